@@ -1,0 +1,84 @@
+//! Everything that is known about the ops, as the passes and the runtime see it.
+
+use crate::Trace;
+use crate::emit::LibraryCall;
+use crate::flatbuffer::{TableReader, TableWriter};
+use ir::{DType, OpState, Result, Value};
+use sim::device::Workaround;
+use sim::{Dynamic, Graph, Traced};
+
+pub struct Catalogue {
+    /// Sorted by name, as is `ttnn`.
+    pub ttir: &'static [&'static TtirOp],
+    pub ttnn: &'static [&'static TtnnOp],
+    pub implementations: &'static [Implementation],
+    /// The dtype that stands for a dtype on the device.
+    pub device_dtype: fn(DType) -> DType,
+    pub device_dtypes: &'static [DeviceDType],
+}
+
+/// A layer's entry point, or the spec's reason for having none.
+pub type Support<T> = std::result::Result<T, &'static str>;
+
+/// What ops of both dialects have.
+pub struct OpDef {
+    /// With its dialect: `ttir.add`.
+    pub name: &'static str,
+    pub trace: Trace,
+    /// Without values, `trace` still verifies, but gives no outputs to infer results from.
+    pub values: Support<()>,
+    /// The positions of the operands that change in place; one past the last operand is absent.
+    /// Such an op has no results, and its outputs are these operands' new values.
+    pub in_place: &'static [usize],
+    /// Whether the formula reads its result's dtype, so that it gives exactly that dtype.
+    pub reads_result_dtype: bool,
+}
+
+pub struct TtirOp {
+    pub def: OpDef,
+    pub lower: Support<Trace>,
+}
+
+pub struct TtnnOp {
+    pub def: OpDef,
+    /// Whether the op has a last operand of type `!ttnn.device`, which its struct leaves out.
+    pub takes_device: bool,
+    pub workarounds: for<'g> fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Workaround>>,
+    pub library_call: for<'g> fn(&'g Graph, &OpState<Traced<'g>>) -> Result<LibraryCall<'g>>,
+    /// The op's place in the flatbuffer's unions, from the lock file. The first is 1.
+    pub tag: u32,
+    pub encode: fn(&OpState<Value>, &mut TableWriter) -> Result<()>,
+    /// The state that comes back has no result types.
+    pub decode: fn(&TableReader) -> Result<OpState<Value>>,
+    pub op_model: Support<()>,
+}
+
+/// How one primitive is written with ops, or with other primitives.
+pub struct Implementation {
+    pub primitive: &'static str,
+    /// Takes the primitive's arguments as one list, in the order of [`sim::Node::arguments`].
+    pub apply: for<'g> fn(&'g Graph, &Dynamic<'g>) -> Result<Traced<'g>>,
+}
+
+/// How the ttnn library spells one of its dtypes.
+pub struct DeviceDType {
+    pub dtype: DType,
+    pub python: &'static str,
+    pub cpp: &'static str,
+    /// The C++ type of one element.
+    pub cpp_element: &'static str,
+}
+
+impl Catalogue {
+    pub fn ttir_op(&self, name: &str) -> Option<&'static TtirOp> {
+        self.ttir.binary_search_by(|op| op.def.name.cmp(name)).ok().map(|index| self.ttir[index])
+    }
+
+    pub fn ttnn_op(&self, name: &str) -> Option<&'static TtnnOp> {
+        self.ttnn.binary_search_by(|op| op.def.name.cmp(name)).ok().map(|index| self.ttnn[index])
+    }
+
+    pub fn def(&self, name: &str) -> Option<&'static OpDef> {
+        self.ttir_op(name).map(|op| &op.def).or_else(|| self.ttnn_op(name).map(|op| &op.def))
+    }
+}

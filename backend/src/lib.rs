@@ -1,0 +1,10 @@
+//! The half of the compiler and runtime that knows no op. Each op reaches it through a
+//! [`Catalogue`], which the `generated` crate fills in.
+
+mod catalogue;
+pub mod emit;
+pub mod flatbuffer;
+mod semantics;
+
+pub use catalogue::{Catalogue, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp};
+pub use semantics::{DeviceOp, Lower, Semantics, Trace, call, call_one, lower, trace};

@@ -1,0 +1,7 @@
+pub static CATALOGUE: backend::Catalogue = backend::Catalogue {
+    ttir: &[],
+    ttnn: &[],
+    implementations: &[],
+    device_dtype: |dtype| dtype,
+    device_dtypes: &[],
+};

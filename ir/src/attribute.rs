@@ -1,0 +1,121 @@
+use crate::{DType, Elements, Number, Type};
+use std::sync::Arc;
+
+pub type Name = Arc<str>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Attribute {
+    Unit,
+    /// A bool, an integer or a float, as its bit pattern, so that NaN equals itself.
+    Scalar {
+        bits: u64,
+        dtype: DType,
+    },
+    String(Arc<str>),
+    Symbol(Arc<str>),
+    Type(Type),
+    Array(Arc<[Attribute]>),
+    /// `array<i32: 1, 2>`, as bit patterns.
+    DenseArray {
+        bits: Arc<[u64]>,
+        dtype: DType,
+    },
+    Dictionary(Arc<Attributes>),
+    Elements(Arc<Elements>),
+    /// Any other attribute, kept as its text with aliases written out.
+    Other(Arc<str>),
+}
+
+impl Attribute {
+    pub fn number(value: impl Into<Number>, dtype: DType) -> Self {
+        Self::Scalar { bits: dtype.encode(value.into()), dtype }
+    }
+
+    pub fn bool(value: bool) -> Self {
+        Self::Scalar { bits: value.into(), dtype: DType::I1 }
+    }
+
+    pub fn dense_array(values: impl IntoIterator<Item = i128>, dtype: DType) -> Self {
+        let bits = values.into_iter().map(|value| dtype.encode(value.into())).collect();
+        Self::DenseArray { bits, dtype }
+    }
+
+    pub fn as_number(&self) -> Option<Number> {
+        match self {
+            Self::Scalar { bits, dtype } => Some(dtype.decode(*bits)),
+            _ => None,
+        }
+    }
+
+    /// The numbers of an array of either kind, or of a dense constant of rank 1.
+    pub fn as_numbers(&self) -> Option<Vec<Number>> {
+        match self {
+            Self::Array(items) => items.iter().map(Self::as_number).collect(),
+            Self::DenseArray { bits, dtype } => {
+                Some(bits.iter().map(|&bits| dtype.decode(bits)).collect())
+            }
+            Self::Elements(elements) if matches!(elements.shape(), [0..=1024]) => {
+                Some(elements.values().collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// The text of a string or the name of a symbol.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) | Self::Symbol(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_dictionary(&self) -> Option<&Attributes> {
+        match self {
+            Self::Dictionary(entries) => Some(entries),
+            _ => None,
+        }
+    }
+}
+
+/// Named attributes, sorted by name as MLIR keeps them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attributes(Vec<(Name, Attribute)>);
+
+impl Attributes {
+    fn search(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(key, _)| (**key).cmp(name))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Attribute> {
+        self.search(name).ok().map(|index| &self.0[index].1)
+    }
+
+    pub fn set(&mut self, name: impl Into<Name>, value: Attribute) {
+        let name = name.into();
+        match self.search(&name) {
+            Ok(index) => self.0[index].1 = value,
+            Err(index) => self.0.insert(index, (name, value)),
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Attribute> {
+        self.search(name).ok().map(|index| self.0.remove(index).1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Name, Attribute)> {
+        self.0.iter()
+    }
+
+    /// Sorts `entries`, or returns a name that is there twice.
+    pub(crate) fn from_entries(mut entries: Vec<(Name, Attribute)>) -> Result<Self, Name> {
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        match entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            Some(pair) => Err(pair[0].0.clone()),
+            None => Ok(Self(entries)),
+        }
+    }
+}

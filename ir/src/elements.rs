@@ -1,0 +1,71 @@
+use crate::{DType, Number, Result, checked_volume, ensure};
+use std::sync::Arc;
+
+/// A dense constant. One that repeats a single value stores it once.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Elements {
+    shape: Vec<usize>,
+    dtype: DType,
+    bytes: Arc<[u8]>,
+}
+
+impl Elements {
+    /// From little-endian bytes: every element in row-major order, or one to repeat.
+    pub fn from_bytes(shape: Vec<usize>, dtype: DType, bytes: &[u8]) -> Result<Self> {
+        let (count, width) = (checked_volume(&shape)?, dtype.bytes());
+        ensure!(
+            bytes.len() == count * width || bytes.len() == width,
+            "a constant of shape {shape:?} needs {count} elements of {dtype}, but has {} bytes",
+            bytes.len()
+        );
+        let repeats = bytes.chunks(width).all(|element| element == &bytes[..width]);
+        let kept = match count {
+            0 => 0,
+            _ if repeats => width,
+            _ => bytes.len(),
+        };
+        Ok(Self { shape, dtype, bytes: bytes[..kept].into() })
+    }
+
+    pub fn new(shape: Vec<usize>, dtype: DType, values: &[Number]) -> Result<Self> {
+        let bytes = |&value| dtype.encode(value).to_le_bytes().into_iter().take(dtype.bytes());
+        Self::from_bytes(shape, dtype, &values.iter().flat_map(bytes).collect::<Vec<_>>())
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The value of every element, if they are all the same.
+    pub fn splat(&self) -> Option<Number> {
+        (self.bytes.len() == self.dtype.bytes()).then(|| self.stored().next())?
+    }
+
+    /// The stored values: a single one for a splat.
+    pub fn stored(&self) -> impl ExactSizeIterator<Item = Number> {
+        self.bytes.chunks(self.dtype.bytes()).map(|element| {
+            let mut word = [0; 8];
+            word[..element.len()].copy_from_slice(element);
+            self.dtype.decode(u64::from_le_bytes(word))
+        })
+    }
+
+    /// Every element in row-major order.
+    pub fn values(&self) -> impl Iterator<Item = Number> {
+        let repeats = if self.splat().is_some() { self.shape.iter().product() } else { 1 };
+        self.stored().flat_map(move |value| std::iter::repeat_n(value, repeats))
+    }
+
+    /// The same values in another dtype.
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        Self::new(self.shape.clone(), dtype, &self.stored().collect::<Vec<_>>())
+    }
+}

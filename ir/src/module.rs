@@ -1,0 +1,144 @@
+use crate::{Attribute, Attributes, Error, Name, Position, Result, TensorType, Type};
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+pub const MODULE: &str = "builtin.module";
+
+/// An SSA value: an index into its module's [`Values`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub u32);
+
+/// The type of every value in a module.
+#[derive(Clone, Debug, Default)]
+pub struct Values(Vec<Type>);
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub root: Operation,
+    pub values: Values,
+    /// `#loc1 = loc(..)`, which locations refer to by name.
+    pub location_aliases: Vec<(Name, Arc<str>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub name: Name,
+    pub operands: Vec<Value>,
+    pub results: Vec<Value>,
+    /// The attributes that the op defines: `<{..}>`.
+    pub properties: Attributes,
+    /// The attributes that anyone may attach: `{..}`.
+    pub attributes: Attributes,
+    pub regions: Vec<Region>,
+    pub location: Location,
+    /// For another dialect's custom syntax, the text around the operands, which passes through.
+    pub foreign_syntax: Option<Arc<[String]>>,
+}
+
+/// A region of one block.
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub arguments: Vec<Value>,
+    pub operations: Vec<Operation>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Location {
+    /// Where the op, or the op that it was lowered from, stands in the input.
+    pub position: Option<Position>,
+    /// The text inside its `loc(..)`.
+    pub text: Option<Arc<str>>,
+}
+
+impl Location {
+    /// `loc("name")`
+    pub fn named(name: &str) -> Self {
+        Self { position: None, text: Some(Attribute::String(name.into()).to_string().into()) }
+    }
+}
+
+impl Values {
+    pub fn add(&mut self, ty: impl Into<Type>) -> Value {
+        self.0.push(ty.into());
+        Value(self.0.len() as u32 - 1)
+    }
+
+    pub fn tensor(&self, value: Value) -> Result<&Arc<TensorType>> {
+        self[value].tensor()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn types(&self, values: &[Value]) -> Arc<[Type]> {
+        values.iter().map(|&value| self[value].clone()).collect()
+    }
+}
+
+impl Index<Value> for Values {
+    type Output = Type;
+
+    fn index(&self, value: Value) -> &Type {
+        &self.0[value.0 as usize]
+    }
+}
+
+impl IndexMut<Value> for Values {
+    fn index_mut(&mut self, value: Value) -> &mut Type {
+        &mut self.0[value.0 as usize]
+    }
+}
+
+impl Module {
+    pub fn new(operations: Vec<Operation>, values: Values) -> Self {
+        let mut root = Operation::new(MODULE, Vec::new(), Vec::new());
+        root.regions.push(Region { arguments: Vec::new(), operations });
+        Self { root, values, location_aliases: Vec::new() }
+    }
+}
+
+impl Operation {
+    pub fn new(name: impl Into<Name>, operands: Vec<Value>, results: Vec<Value>) -> Self {
+        Self {
+            name: name.into(),
+            operands,
+            results,
+            properties: Attributes::default(),
+            attributes: Attributes::default(),
+            regions: Vec::new(),
+            location: Location::default(),
+            foreign_syntax: None,
+        }
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        *self.name == *name
+    }
+
+    pub fn dialect(&self) -> &str {
+        self.name.split_once('.').map_or("", |(dialect, _)| dialect)
+    }
+
+    /// As in MLIR, an op's own attribute may also be written among the discardable ones.
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.properties.get(name).or_else(|| self.attributes.get(name))
+    }
+
+    /// The ops directly inside this one.
+    pub fn children(&self) -> impl DoubleEndedIterator<Item = &Operation> {
+        self.regions.iter().flat_map(|region| &region.operations)
+    }
+
+    /// Visits this op and then every op inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Operation)) {
+        visit(self);
+        self.children().for_each(|child| child.walk(visit));
+    }
+
+    /// Names this op in `error`, and points at it.
+    pub fn blame(&self, error: Error) -> Error {
+        Error { message: format!("'{}' op {}", self.name, error.message), ..error }
+            .at(self.location.position)
+    }
+}

@@ -1,0 +1,174 @@
+//! Operations in generic syntax, regions, and SSA names.
+
+use super::{Parser, Scope};
+use crate::{FUNCTION, MODULE, Operation, Region, Result, Type, Value};
+
+/// A use of a value, and its offset in the text.
+pub(super) type Use = (Value, usize);
+
+/// A name for a block argument, its offset in the text, and its type.
+pub(super) type Argument<'a> = (&'a str, usize, Type);
+
+impl<'a> Parser<'a> {
+    pub(super) fn operation(&mut self) -> Result<Operation> {
+        let start = self.next_offset();
+        let mut names = Vec::new();
+        if self.byte() == Some(b'%') {
+            names = self.separated(Self::result_name)?;
+            self.expect("=")?;
+        }
+        let name_offset = self.next_offset();
+        let position = Some(self.position(name_offset));
+        let (mut op, types) = match self.byte() {
+            Some(b'"') => self.generic_operation()?,
+            _ => self.custom_operation(!names.is_empty())?,
+        };
+        op.location.position = position;
+        op.location.text = self.location()?;
+
+        let named: usize = names.iter().map(|&(_, _, count)| count as usize).sum();
+        if !names.is_empty() && named != types.len() {
+            let found = types.len();
+            return self.fail_at(start, format!("{named} names are given to {found} results"));
+        }
+        op.results = types.into_iter().map(|ty| self.values.add(ty)).collect();
+        let mut next = 0;
+        for (name, offset, count) in names {
+            self.define(name, offset, op.results[next], count)?;
+            next += count as usize;
+        }
+        Ok(op)
+    }
+
+    fn result_name(&mut self) -> Result<(&'a str, usize, u32)> {
+        let (name, offset) = self.value_name()?;
+        match if self.eat(":") { self.unsigned()? } else { 1 } {
+            0 => self.fail_at(offset, "a name must stand for at least one result"),
+            count => Ok((name, offset, count)),
+        }
+    }
+
+    fn value_name(&mut self) -> Result<(&'a str, usize)> {
+        if self.peek() != Some(b'%') {
+            return self.expected("a value such as %0");
+        }
+        let offset = self.offset;
+        Ok((self.prefixed_name()?, offset))
+    }
+
+    fn define(&mut self, name: &'a str, offset: usize, first: Value, count: u32) -> Result<()> {
+        let scope = self.scopes.last_mut();
+        match scope.and_then(|scope| scope.values.insert(name, (first, count))) {
+            Some(_) => self.fail_at(offset, format!("{name} is defined twice")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn value(&mut self) -> Result<Use> {
+        let (name, offset) = self.value_name()?;
+        let index = if self.byte() == Some(b'#') && self.eat("#") { self.unsigned()? } else { 0 };
+        for scope in self.scopes.iter().rev() {
+            match scope.values.get(name) {
+                Some(&(first, count)) if index < count => {
+                    return Ok((Value(first.0 + index), offset));
+                }
+                Some(_) => return self.fail_at(offset, format!("{name} has no result #{index}")),
+                None if scope.isolated => break,
+                None => {}
+            }
+        }
+        self.fail_at(offset, format!("{name} is not defined before this use"))
+    }
+
+    /// Checks `uses` against the types that the op writes for them.
+    pub(super) fn typed_operands(&self, uses: &[Use], types: &[Type]) -> Result<Vec<Value>> {
+        if uses.len() != types.len() {
+            let (operands, types) = (uses.len(), types.len());
+            return self.fail(format!("there are {operands} operands, but {types} operand types"));
+        }
+        let check = |(&(value, offset), ty): (&Use, &Type)| match &self.values[value] {
+            actual if actual == ty => Ok(value),
+            actual => {
+                self.fail_at(offset, format!("this value is a {actual}, but is used as a {ty}"))
+            }
+        };
+        uses.iter().zip(types).map(check).collect()
+    }
+
+    fn generic_operation(&mut self) -> Result<(Operation, Vec<Type>)> {
+        let name = match self.string()? {
+            std::borrow::Cow::Borrowed(name) => self.intern(name),
+            name => name.into(),
+        };
+        let mut op = Operation::new(name, Vec::new(), Vec::new());
+        self.expect("(")?;
+        let uses = self.list(")", Self::value)?;
+        if self.eat("<") {
+            op.properties = self.dictionary()?;
+            self.expect(">")?;
+        }
+        if self.eat("(") {
+            let isolated = op.is(MODULE) || op.is(FUNCTION);
+            op.regions = self.list(")", |parser| parser.region(Vec::new(), isolated))?;
+        }
+        op.attributes = self.optional_dictionary()?;
+        let results = self.signature(&mut op, &uses)?;
+        Ok((op, results))
+    }
+
+    /// Reads `: (operand types) -> result types`, and sets the op's operands.
+    pub(super) fn signature(&mut self, op: &mut Operation, uses: &[Use]) -> Result<Vec<Type>> {
+        self.expect(":")?;
+        self.expect("(")?;
+        let types = self.list(")", Self::ty)?;
+        op.operands = self.typed_operands(uses, &types)?;
+        self.expect("->")?;
+        self.result_types()
+    }
+
+    pub(super) fn argument(&mut self) -> Result<Argument<'a>> {
+        let (name, offset) = self.value_name()?;
+        self.expect(":")?;
+        Ok((name, offset, self.ty()?))
+    }
+
+    pub(super) fn region(
+        &mut self,
+        arguments: Vec<Argument<'a>>,
+        isolated: bool,
+    ) -> Result<Region> {
+        self.scopes.push(Scope { isolated, ..Scope::default() });
+        let region = self.nested(|parser| parser.block(arguments));
+        self.scopes.pop();
+        region
+    }
+
+    fn block(&mut self, mut arguments: Vec<Argument<'a>>) -> Result<Region> {
+        let start = self.next_offset();
+        self.expect("{")?;
+        if self.peek() == Some(b'^') {
+            self.prefixed_name()?;
+            if self.eat("(") {
+                arguments.extend(self.list(")", |parser| {
+                    let argument = parser.argument()?;
+                    parser.location().map(|_| argument)
+                })?);
+            }
+            self.expect(":")?;
+        }
+        let mut region = Region::default();
+        for (name, offset, ty) in arguments {
+            let value = self.values.add(ty);
+            self.define(name, offset, value, 1)?;
+            region.arguments.push(value);
+        }
+        while !self.eat("}") {
+            match self.byte() {
+                None => return self.fail_at(start, "this `{` is never closed"),
+                Some(b'^') => return self.fail("a region of several blocks is not supported"),
+                _ => region.operations.push(self.operation()?),
+            }
+        }
+        Ok(region)
+    }
+}

@@ -1,0 +1,311 @@
+//! Prints a module as MLIR text.
+
+mod attributes;
+
+use crate::{Attribute, CALL, FUNCTION, MODULE, Module, Operation, RETURN, Region, Type, Value};
+use attributes::Symbol;
+use rustc_hash::FxHashMap;
+use std::fmt::{Display, Write};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PrintOptions {
+    /// Use the generic syntax for `module` and `func` ops too.
+    pub generic: bool,
+    pub locations: bool,
+}
+
+pub fn print(module: &Module, options: PrintOptions) -> String {
+    let mut printer = Printer {
+        module,
+        options,
+        out: String::new(),
+        names: vec![ValueName::Result(0); module.values.count()],
+        next: (0, 0),
+        layouts: FxHashMap::default(),
+        tensor_texts: FxHashMap::default(),
+    };
+    printer.operation(&module.root, 0);
+    let mut header = printer.layout_aliases();
+    for (name, location) in module.location_aliases.iter().filter(|_| options.locations) {
+        header += &format!("{name} = loc({location})\n");
+    }
+    printer.out.insert_str(0, &header);
+    printer.out
+}
+
+#[derive(Clone, Copy)]
+enum ValueName {
+    Argument(u32),
+    Result(u32),
+    OneOfSeveral(u32, u32),
+}
+
+struct Printer<'a> {
+    module: &'a Module,
+    options: PrintOptions,
+    out: String,
+    names: Vec<ValueName>,
+    /// The numbers of the next argument and the next result.
+    next: (u32, u32),
+    /// The number of each layout's alias.
+    layouts: FxHashMap<&'a str, usize>,
+    tensor_texts: FxHashMap<*const crate::TensorType, String>,
+}
+
+fn layout_alias(number: usize) -> String {
+    if number == 0 { "#ttnn_layout".into() } else { format!("#ttnn_layout{number}") }
+}
+
+impl<'a> Printer<'a> {
+    fn put(&mut self, text: impl Display) {
+        // Writing to a String cannot fail.
+        let _ = write!(self.out, "{text}");
+    }
+
+    fn separated<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut put: impl FnMut(&mut Self, T),
+    ) {
+        for (index, item) in items.into_iter().enumerate() {
+            self.out += if index > 0 { ", " } else { "" };
+            put(self, item);
+        }
+    }
+
+    fn layout_aliases(&self) -> String {
+        let mut layouts: Vec<_> =
+            self.layouts.iter().map(|(text, number)| (number, text)).collect();
+        layouts.sort();
+        let line = |(&number, text)| format!("{} = {text}\n", layout_alias(number));
+        let mut layouts: String = layouts.into_iter().map(line).collect();
+        let mut buffers = String::new();
+        for buffer in ["dram", "l1", "system_memory"] {
+            let attribute = format!("#ttnn.buffer_type<{buffer}>");
+            if layouts.contains(&attribute) {
+                layouts = layouts.replace(&attribute, &format!("#{buffer}"));
+                buffers += &format!("#{buffer} = {attribute}\n");
+            }
+        }
+        buffers + &layouts
+    }
+
+    fn ty(&mut self, ty: &'a Type) {
+        let Type::Tensor(tensor) = ty else { return self.put(ty) };
+        let layouts = &mut self.layouts;
+        self.out +=
+            self.tensor_texts.entry(std::sync::Arc::as_ptr(tensor)).or_insert_with(
+                || match &tensor.encoding {
+                    Some(encoding) if encoding.text.starts_with("#ttnn.ttnn_layout<") => {
+                        let count = layouts.len();
+                        let alias = layout_alias(*layouts.entry(&encoding.text).or_insert(count));
+                        format!("tensor<{}, {alias}>", tensor.shape_and_element())
+                    }
+                    _ => tensor.to_string(),
+                },
+            );
+    }
+
+    fn value(&mut self, value: Value) {
+        match self.names[value.0 as usize] {
+            ValueName::Argument(number) => self.put(format_args!("%arg{number}")),
+            ValueName::Result(number) => self.put(format_args!("%{number}")),
+            ValueName::OneOfSeveral(number, index) => self.put(format_args!("%{number}#{index}")),
+        }
+    }
+
+    fn values(&mut self, values: &[Value]) {
+        self.separated(values.iter().copied(), Self::value);
+    }
+
+    fn value_types(&mut self, values: &[Value]) {
+        let types = &self.module.values;
+        self.separated(values, |printer, &value| printer.ty(&types[value]));
+    }
+
+    fn operation(&mut self, op: &'a Operation, depth: usize) {
+        self.indent(depth);
+        self.result_names(&op.results);
+        let outer = self.next;
+        let isolated = op.is(FUNCTION) || op.is(MODULE);
+        if isolated {
+            self.next = (0, 0);
+        }
+        if let Some(pieces) = &op.foreign_syntax {
+            self.put(&op.name);
+            for (index, piece) in pieces.iter().enumerate() {
+                self.out += piece;
+                op.operands.get(index).into_iter().for_each(|&operand| self.value(operand));
+            }
+        } else if self.options.generic || !self.custom(op, depth) {
+            self.generic(op, depth);
+        }
+        if isolated {
+            self.next = outer;
+        }
+        if let Some(location) = op.location.text.as_ref().filter(|_| self.options.locations) {
+            self.put(format_args!(" loc({location})"));
+        }
+        self.out.push('\n');
+    }
+
+    fn indent(&mut self, depth: usize) {
+        self.out.extend(std::iter::repeat_n("  ", depth));
+    }
+
+    fn result_names(&mut self, results: &[Value]) {
+        let number = self.next.1;
+        match results {
+            [] => return,
+            [only] => {
+                self.names[only.0 as usize] = ValueName::Result(number);
+                self.put(format_args!("%{number} = "));
+            }
+            _ => {
+                for (index, result) in (0..).zip(results) {
+                    self.names[result.0 as usize] = ValueName::OneOfSeveral(number, index);
+                }
+                self.put(format_args!("%{number}:{} = ", results.len()));
+            }
+        }
+        self.next.1 += 1;
+    }
+
+    fn argument(&mut self, argument: Value) {
+        self.names[argument.0 as usize] = ValueName::Argument(self.next.0);
+        self.next.0 += 1;
+        self.value(argument);
+        self.out += ": ";
+        self.ty(&self.module.values[argument]);
+    }
+
+    fn generic(&mut self, op: &'a Operation, depth: usize) {
+        self.put(attributes::Quoted(&op.name));
+        self.out.push('(');
+        self.values(&op.operands);
+        self.out.push(')');
+        if !op.properties.is_empty() {
+            self.put(format_args!(" <{}>", op.properties));
+        }
+        if !op.regions.is_empty() {
+            self.out += " (";
+            self.separated(&op.regions, |printer, region| {
+                let needs_label = !region.arguments.is_empty() || region.operations.is_empty();
+                printer.region(
+                    region,
+                    needs_label && !(op.is(FUNCTION) && region.operations.is_empty()),
+                    depth,
+                );
+            });
+            self.out.push(')');
+        }
+        self.attributes_and_signature(op);
+    }
+
+    fn attributes_and_signature(&mut self, op: &Operation) {
+        if !op.attributes.is_empty() {
+            self.put(format_args!(" {}", op.attributes));
+        }
+        self.out += " : (";
+        self.value_types(&op.operands);
+        let (open, close) = if op.results.len() == 1 { (") -> ", "") } else { (") -> (", ")") };
+        self.out += open;
+        self.value_types(&op.results);
+        self.out += close;
+    }
+
+    fn region(&mut self, region: &'a Region, with_label: bool, depth: usize) {
+        self.out += "{\n";
+        if with_label {
+            self.indent(depth);
+            self.out += "^bb0";
+            if !region.arguments.is_empty() {
+                self.out.push('(');
+                self.separated(region.arguments.iter().copied(), Self::argument);
+                self.out.push(')');
+            }
+            self.out += ":\n";
+        }
+        region.operations.iter().for_each(|op| self.operation(op, depth + 1));
+        self.indent(depth);
+        self.out.push('}');
+    }
+
+    /// Prints `op` in its custom syntax, if it has one that can say all of it.
+    fn custom(&mut self, op: &'a Operation, depth: usize) -> bool {
+        let is_module = op.is(MODULE) || op.name.ends_with("_module");
+        match (&*op.name, &op.regions[..]) {
+            (_, [body]) if is_module && body.arguments.is_empty() && op.operands.is_empty() => {
+                self.put(if depth == 0 { "module" } else { &op.name });
+                if let Some(name) = op.properties.get("sym_name").and_then(Attribute::as_str) {
+                    self.put(format_args!(" {}", Symbol(name)));
+                }
+                self.keyword_attributes(op);
+                self.out.push(' ');
+                self.region(body, false, depth);
+            }
+            (FUNCTION, [body]) if op.properties.get("function_type").is_some() => {
+                self.function(op, body, depth);
+            }
+            (RETURN, []) if op.attributes.is_empty() => {
+                self.out += "return";
+                if !op.operands.is_empty() {
+                    self.out.push(' ');
+                    self.values(&op.operands);
+                    self.out += " : ";
+                    self.value_types(&op.operands);
+                }
+            }
+            (CALL, []) if op.properties.get("callee").is_some() => {
+                self.put(format_args!("call {}(", Symbol(op.callee())));
+                self.values(&op.operands);
+                self.out.push(')');
+                self.attributes_and_signature(op);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn keyword_attributes(&mut self, op: &Operation) {
+        if !op.attributes.is_empty() {
+            self.put(format_args!(" attributes {}", op.attributes));
+        }
+    }
+
+    fn function(&mut self, op: &'a Operation, body: &'a Region, depth: usize) {
+        let (inputs, results) = op.signature().unwrap_or_default();
+        self.out += "func.func ";
+        if let Some(visibility) = op.properties.get("sym_visibility").and_then(Attribute::as_str) {
+            self.put(format_args!("{visibility} "));
+        }
+        self.put(format_args!("{}(", Symbol(op.symbol())));
+        let put_attributes = |printer: &mut Self, list, index| {
+            if let Some(attributes) = op.entry_attributes(list, index) {
+                printer.put(format_args!(" {attributes}"));
+            }
+        };
+        self.separated(inputs.iter().enumerate(), |printer, (index, ty)| {
+            match body.arguments.get(index) {
+                Some(&argument) => printer.argument(argument),
+                None => printer.ty(ty),
+            }
+            put_attributes(printer, "arg_attrs", index);
+        });
+        self.out.push(')');
+        if !results.is_empty() {
+            let bare = results.len() == 1 && op.entry_attributes("res_attrs", 0).is_none();
+            self.out += if bare { " -> " } else { " -> (" };
+            self.separated(results.iter().enumerate(), |printer, (index, ty)| {
+                printer.ty(ty);
+                put_attributes(printer, "res_attrs", index);
+            });
+            self.out += if bare { "" } else { ")" };
+        }
+        self.keyword_attributes(op);
+        if !body.operations.is_empty() {
+            self.out.push(' ');
+            self.region(body, false, depth);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+use crate::{DType, Layout, Result, bail, ensure};
+use std::fmt::Display;
+use std::sync::Arc;
+
+pub const MAX_RANK: usize = 32;
+/// Far beyond any memory, yet small enough that byte counts and tile padding cannot overflow.
+pub const MAX_ELEMENTS: usize = 1 << 48;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Tensor(Arc<TensorType>),
+    Scalar(DType),
+    Function {
+        inputs: Arc<[Type]>,
+        results: Arc<[Type]>,
+    },
+    /// Any other type, kept as its text: `!ttnn.device`, `memref<..>`, a dynamic tensor.
+    Other(Arc<str>),
+}
+
+/// A tensor type of static shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TensorType {
+    pub shape: Vec<usize>,
+    pub element: Element,
+    pub encoding: Option<Encoding>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Element {
+    Plain(DType),
+    Quantized(Arc<Quantization>),
+    Complex(DType),
+}
+
+/// The parameters of `!quant.uniform`: one scale and zero point, or one of each along `axis`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantization {
+    pub storage: DType,
+    pub storage_range: Option<(i128, i128)>,
+    pub expressed: DType,
+    pub axis: Option<usize>,
+    pub scales: Vec<f64>,
+    pub zero_points: Vec<i128>,
+}
+
+/// A tensor's encoding attribute as text, and its meaning when it is a TTNN layout.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Encoding {
+    pub text: Arc<str>,
+    pub layout: Option<Layout>,
+}
+
+/// The number of elements in `shape`, or an error past the limits on rank and size.
+pub fn checked_volume(shape: &[usize]) -> Result<usize> {
+    ensure!(shape.len() <= MAX_RANK, "rank {} is past the limit of {MAX_RANK}", shape.len());
+    let bound = shape.iter().try_fold(1usize, |total, &size| total.checked_mul(size.max(1)));
+    ensure!(
+        bound.is_some_and(|bound| bound <= MAX_ELEMENTS),
+        "shape {shape:?} is past the limit of 2^48 elements"
+    );
+    Ok(shape.iter().product())
+}
+
+/// The items' text with `separator` between them.
+pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+impl Type {
+    pub fn as_tensor(&self) -> Option<&Arc<TensorType>> {
+        match self {
+            Self::Tensor(tensor) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    pub fn tensor(&self) -> Result<&Arc<TensorType>> {
+        match self {
+            Self::Tensor(tensor) => Ok(tensor),
+            _ if self.to_string().contains('?') => {
+                bail!("{self} has a dynamic size, and only static shapes are supported")
+            }
+            _ => bail!("expected a ranked tensor, but found {self}"),
+        }
+    }
+}
+
+impl From<TensorType> for Type {
+    fn from(tensor: TensorType) -> Self {
+        Self::Tensor(Arc::new(tensor))
+    }
+}
+
+impl TensorType {
+    pub fn new(shape: Vec<usize>, dtype: DType) -> Self {
+        Self { shape, element: Element::Plain(dtype), encoding: None }
+    }
+
+    /// A tensor type that states where and how its elements are stored.
+    pub fn with_layout(shape: Vec<usize>, dtype: DType, layout: Option<Layout>) -> Self {
+        let encoding = layout.map(|layout| layout.encoding(&shape, dtype));
+        Self { shape, element: Element::Plain(dtype), encoding }
+    }
+
+    /// The dtype that elements are stored in.
+    pub fn dtype(&self) -> DType {
+        match &self.element {
+            Element::Plain(dtype) | Element::Complex(dtype) => *dtype,
+            Element::Quantized(quantization) => quantization.storage,
+        }
+    }
+
+    pub fn quantization(&self) -> Option<&Arc<Quantization>> {
+        match &self.element {
+            Element::Quantized(quantization) => Some(quantization),
+            _ => None,
+        }
+    }
+
+    pub fn layout(&self) -> Option<Layout> {
+        self.encoding.as_ref().and_then(|encoding| encoding.layout)
+    }
+
+    pub fn volume(&self) -> usize {
+        self.shape.iter().product()
+    }
+}

@@ -1,0 +1,67 @@
+use crate::Tensor;
+use crate::tensor::BLOCK;
+use ir::{Result, ensure};
+
+/// How near a tensor is to the expected one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Agreement {
+    /// Pearson's correlation. It is blind to scale and offset.
+    pub pcc: f64,
+    /// The norm of the difference over the norm of the expected tensor.
+    pub relative_error: f64,
+}
+
+impl Agreement {
+    pub const MIN_PCC: f64 = 0.99;
+
+    pub fn is_within(self, tolerance: f64) -> bool {
+        self.pcc >= Self::MIN_PCC && self.relative_error <= tolerance
+    }
+}
+
+impl std::fmt::Display for Agreement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "PCC {:.6}, relative error {:.2e}", self.pcc, self.relative_error)
+    }
+}
+
+/// An infinity or a NaN must be matched by its like, and is then left out of the figures.
+pub fn compare(actual: &Tensor, expected: &Tensor) -> Result<Agreement> {
+    let (shape, expected_shape) = (actual.shape(), expected.shape());
+    ensure!(shape == expected_shape, "the shape is {shape:?}, but should be {expected_shape:?}");
+    let (actual, expected, volume) = (actual.coalesced(), expected.coalesced(), actual.volume());
+    let (mut count, mut difference, mut norm) = (0.0, 0.0, 0.0);
+    let (mut mean_a, mut mean_e, mut spread_a, mut spread_e, mut together) =
+        (0.0, 0.0, 0.0, 0.0, 0.0);
+    for range in (0..volume).step_by(BLOCK).map(|at| at..volume.min(at + BLOCK)) {
+        for (a, e) in actual.load::<f64>(range.clone()).into_iter().zip(expected.load::<f64>(range))
+        {
+            if !a.is_finite() || !e.is_finite() {
+                if a == e || a.is_nan() && e.is_nan() {
+                    continue;
+                }
+                return Ok(Agreement { pcc: 0.0, relative_error: f64::INFINITY });
+            }
+            count += 1.0;
+            let (step_a, step_e) = (a - mean_a, e - mean_e);
+            mean_a += step_a / count;
+            mean_e += step_e / count;
+            spread_a += step_a * (a - mean_a);
+            spread_e += step_e * (e - mean_e);
+            together += step_a * (e - mean_e);
+            difference += (a - e) * (a - e);
+            norm += e * e;
+        }
+    }
+    let relative_error = if difference == 0.0 { 0.0 } else { (difference / norm).sqrt() };
+    // A nearly constant tensor has only rounding left to correlate; its error tells instead.
+    let flat = spread_e <= 1e-2 * norm;
+    let pcc = match together / (spread_a.sqrt() * spread_e.sqrt()) {
+        pcc if flat && (pcc.is_nan() || pcc < 1.0 - relative_error) => {
+            (1.0 - relative_error).max(0.0)
+        }
+        pcc if pcc.is_nan() => 0.0,
+        pcc => pcc,
+    };
+    Ok(Agreement { pcc, relative_error })
+}

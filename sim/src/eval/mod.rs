@@ -1,0 +1,184 @@
+//! Computes the values of a recorded formula.
+
+mod arithmetic;
+mod combine;
+mod contract;
+mod elementwise;
+mod indexing;
+
+use crate::lane::wide;
+use crate::{Graph, Node, NodeId, Primitive, Tensor};
+use elementwise::Fused;
+use ir::{DType, Number, Result, ensure};
+
+pub(crate) fn cast(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
+    Fused::Leaf(tensor.clone()).compute(tensor.shape(), dtype)
+}
+
+/// A value, or elementwise work that its only user will take into its own loop.
+#[derive(Clone)]
+enum Slot {
+    Ready(Tensor),
+    Deferred(Fused),
+    Freed,
+}
+
+/// The values of `outputs` on each chip, given the graph's inputs on each chip.
+///
+/// An output keeps its full precision unless the formula ends in a cast.
+pub fn evaluate(
+    graph: &Graph,
+    inputs: &[Vec<Tensor>],
+    outputs: &[NodeId],
+) -> Result<Vec<Vec<Tensor>>> {
+    let mut uses = graph.use_counts(outputs);
+    let nodes = graph.nodes();
+    let mut chips = vec![vec![Slot::Freed; nodes.len()]; inputs.len()];
+    for (id, node) in nodes.iter().enumerate() {
+        if uses[id] == 0 {
+            continue;
+        }
+        for chip in 0..chips.len() {
+            let slots = &mut chips[chip];
+            chips[chip][id] = match node.primitive {
+                Primitive::Input => Slot::Ready(inputs[chip][id].clone()),
+                Primitive::Collective { mesh_axis } => Slot::Ready(collect(
+                    &mut chips,
+                    &nodes,
+                    node,
+                    graph.mesh_shape(),
+                    chip,
+                    mesh_axis,
+                )?),
+                Primitive::Output { .. } if uses[id] == 1 && uses[node.operands[0]] == 1 => {
+                    std::mem::replace(&mut slots[node.operands[0]], Slot::Freed)
+                }
+                _ if node.primitive.is_elementwise() => fuse(slots, &nodes, node, uses[id] == 1)?,
+                _ => {
+                    let operands =
+                        node.operands.iter().map(|&id| force(&mut slots[id], &nodes[id]));
+                    Slot::Ready(apply(node, &operands.collect::<Result<Vec<_>>>()?, &nodes)?)
+                }
+            };
+        }
+        for &operand in &node.operands {
+            uses[operand] -= 1;
+            if uses[operand] == 0 {
+                chips.iter_mut().for_each(|slots| slots[operand] = Slot::Freed);
+            }
+        }
+    }
+    let results = |slots: &mut Vec<Slot>| {
+        outputs.iter().map(|&id| force(&mut slots[id], &nodes[id])).collect()
+    };
+    chips.iter_mut().map(results).collect()
+}
+
+fn force(slot: &mut Slot, node: &Node) -> Result<Tensor> {
+    let tensor = match std::mem::replace(slot, Slot::Freed) {
+        Slot::Ready(tensor) => tensor,
+        Slot::Deferred(Fused::Round(inner, dtype)) => inner.compute(&node.shape, dtype)?,
+        Slot::Deferred(fused) => fused.compute(&node.shape, wide(node.dtype))?,
+        Slot::Freed => ir::bail!("a value was used after it was freed"),
+    };
+    *slot = Slot::Ready(tensor.clone());
+    Ok(tensor)
+}
+
+fn fuse(slots: &mut [Slot], nodes: &[Node], node: &Node, defer: bool) -> Result<Slot> {
+    let mut operands = Vec::new();
+    for &id in &node.operands {
+        operands.push(match &slots[id] {
+            Slot::Deferred(fused) if nodes[id].shape == node.shape && fused.is_shallow() => {
+                fused.clone()
+            }
+            _ => Fused::Leaf(force(&mut slots[id], &nodes[id])?.expand(&node.shape)),
+        });
+    }
+    if let (Primitive::Cast, [Fused::Leaf(tensor)]) = (&node.primitive, &operands[..])
+        && tensor.dtype().same_values(node.dtype)
+    {
+        return Ok(Slot::Ready(tensor.reinterpret(node.dtype)));
+    }
+    let mut slot = Slot::Deferred(Fused::new(node, operands));
+    if !defer {
+        force(&mut slot, node)?;
+    }
+    Ok(slot)
+}
+
+fn collect(
+    chips: &mut [Vec<Slot>],
+    nodes: &[Node],
+    node: &Node,
+    [rows, columns]: [usize; 2],
+    chip: usize,
+    mesh_axis: usize,
+) -> Result<Tensor> {
+    ensure!(
+        chips.len() == rows * columns,
+        "a collective needs inputs on all {} chips",
+        rows * columns
+    );
+    let (id, stacked) = (node.operands[0], [&[1], &node.shape[1..]].concat());
+    let peers = (0..node.shape[0]).map(|step| match mesh_axis {
+        0 => step * columns + chip % columns,
+        _ => chip - chip % columns + step,
+    });
+    let parts = peers.map(|peer| force(&mut chips[peer][id], &nodes[id])?.reshape(&stacked));
+    indexing::concat(&parts.collect::<Result<Vec<_>>>()?, 0, node)
+}
+
+fn apply(node: &Node, operands: &[Tensor], nodes: &[Node]) -> Result<Tensor> {
+    let shape = &node.shape[..];
+    match (&node.primitive, operands) {
+        (Primitive::Scalar(value) | Primitive::Full(value), _) => match value {
+            Number::Float(_) => Tensor::full(shape, DType::F64, *value),
+            Number::Int(..0) => Tensor::full(shape, DType::I64, *value),
+            Number::Int(_) => Tensor::full(shape, DType::Ui64, *value),
+        }
+        .and_then(|full| match node.primitive {
+            // A scalar keeps every digit until the dtype of its user is known.
+            Primitive::Scalar(_) => Ok(full),
+            _ => full.cast(wide(node.dtype)),
+        }),
+        (Primitive::Constant(elements), _) => Tensor::from_elements(elements),
+        (&Primitive::Iota { axis }, _) => indexing::iota(shape, axis),
+        (&Primitive::Random { seed }, _) => {
+            crate::seeded(shape, DType::F32, (0.0, 1.0), seed.into())
+        }
+        (Primitive::Output { .. }, [x]) => Ok(x.clone()),
+        (Primitive::Bitcast, [x]) => {
+            Ok(x.cast(nodes[node.operands[0]].dtype)?.reinterpret(node.dtype))
+        }
+        (Primitive::Reshape, [x]) => x.reshape(shape),
+        (Primitive::Permute { order }, [x]) => Ok(x.permute(order)),
+        (Primitive::Expand, [x]) => Ok(x.expand(shape)),
+        (Primitive::Flip { axes }, [x]) => Ok(axes.iter().fold(x.clone(), |x, &axis| {
+            x.slice(axis, shape[axis].saturating_sub(1), shape[axis], -1)
+        })),
+        (&Primitive::Slice { axis, start, step }, [x]) => {
+            Ok(x.slice(axis, start, shape[axis], step as isize))
+        }
+        (&Primitive::Windows { axis, stride, dilation }, [x]) => {
+            Ok(x.windows(axis, [shape[axis], shape[shape.len() - 1]], [stride, dilation]))
+        }
+        (&Primitive::Pad { axis, low, high, value }, [x]) => {
+            indexing::pad(x, axis, [low, high], value, node)
+        }
+        (&Primitive::Concat { axis }, parts) => indexing::concat(parts, axis, node),
+        (&Primitive::Take { axis }, [x, index]) => indexing::take(x, index, axis),
+        (&Primitive::Put { axis, combine }, [x, index, source]) => {
+            combine::put([x, index, source], axis, combine, node.dtype)
+        }
+        (&Primitive::Argsort { axis, descending }, [x]) => combine::argsort(x, axis, descending),
+        (Primitive::Reduce { axes, combine }, [x]) => combine::reduce(x, axes, *combine, node),
+        (&Primitive::Scan { axis, combine }, [x]) => combine::scan(x, axis, combine, node.dtype),
+        (Primitive::Contract { batch, contracted }, [a, b]) => {
+            contract::contract([a, b], batch, contracted, node)
+        }
+        (primitive, _) => {
+            ir::bail!("{primitive:?} cannot be evaluated on {} operands", operands.len())
+        }
+    }
+}

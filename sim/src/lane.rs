@@ -1,0 +1,94 @@
+//! The three types that arithmetic happens in, and the way to and from every dtype.
+
+use crate::Tensor;
+use bytemuck::cast_slice_mut;
+use half::{bf16, f16};
+use ir::DType;
+use std::ops::Range;
+
+pub(crate) trait Lane: bytemuck::Pod + Default + PartialOrd + Send + Sync {
+    fn from_f32(value: f32) -> Self;
+    fn from_f64(value: f64) -> Self;
+    fn from_i64(value: i64) -> Self;
+    fn from_u64(value: u64) -> Self;
+    fn to_f32(self) -> f32;
+    fn to_f64(self) -> f64;
+    fn to_i64(self) -> i64;
+}
+
+macro_rules! lanes {
+    ($($ty:ty),+) => {$(
+        impl Lane for $ty {
+            fn from_f32(value: f32) -> Self { value as Self }
+            fn from_f64(value: f64) -> Self { value as Self }
+            fn from_i64(value: i64) -> Self { value as Self }
+            fn from_u64(value: u64) -> Self { value as Self }
+            fn to_f32(self) -> f32 { self as f32 }
+            fn to_f64(self) -> f64 { self as f64 }
+            fn to_i64(self) -> i64 { self as i128 as i64 }
+        }
+    )+};
+}
+lanes!(f32, f64, i64, u64);
+
+/// Runs `$body` with `$lane` as the type that `$dtype` is computed in.
+macro_rules! by_lane {
+    ($dtype:expr, $lane:ident => $body:expr) => {
+        match $crate::lane::wide($dtype) {
+            ir::DType::F32 => by_lane!(f32 as $lane => $body),
+            ir::DType::F64 => by_lane!(f64 as $lane => $body),
+            ir::DType::Ui64 => by_lane!(u64 as $lane => $body),
+            _ => by_lane!(i64 as $lane => $body),
+        }
+    };
+    ($ty:ty as $lane:ident => $body:expr) => {{
+        type $lane = $ty;
+        $body
+    }};
+}
+pub(crate) use by_lane;
+
+/// The dtype that holds an intermediate value without rounding or wrapping it.
+pub(crate) fn wide(dtype: DType) -> DType {
+    match dtype {
+        DType::F64 | DType::Ui64 | DType::I1 | DType::Ui1 => dtype,
+        _ if dtype.is_float() => DType::F32,
+        _ => DType::I64,
+    }
+}
+
+pub(crate) fn load<L: Lane>(tensor: &Tensor, range: Range<usize>, out: &mut [L]) {
+    use DType::*;
+    match tensor.dtype() {
+        F32 => tensor.gather(range, out, L::from_f32),
+        F64 => tensor.gather(range, out, L::from_f64),
+        Bf16 => tensor.gather(range, out, |x: u16| L::from_f32(f32::from_bits(u32::from(x) << 16))),
+        F16 => tensor.gather(range, out, |x| L::from_f32(f16::from_bits(x).to_f32())),
+        I1 | Ui1 => tensor.gather(range, out, |x: u8| L::from_i64((x != 0).into())),
+        I8 | Si8 => tensor.gather(range, out, |x: i8| L::from_i64(x.into())),
+        I16 | Si16 => tensor.gather(range, out, |x: i16| L::from_i64(x.into())),
+        I32 | Si32 => tensor.gather(range, out, |x: i32| L::from_i64(x.into())),
+        I64 | Si64 => tensor.gather(range, out, L::from_i64),
+        Ui8 => tensor.gather(range, out, |x: u8| L::from_i64(x.into())),
+        Ui16 => tensor.gather(range, out, |x: u16| L::from_i64(x.into())),
+        Ui32 => tensor.gather(range, out, |x: u32| L::from_i64(x.into())),
+        Ui64 => tensor.gather(range, out, L::from_u64),
+    }
+}
+
+pub(crate) fn store<L: Lane>(values: &[L], dtype: DType, bytes: &mut [u8]) {
+    fn write<L: Lane, T: bytemuck::Pod>(values: &[L], bytes: &mut [u8], convert: impl Fn(L) -> T) {
+        cast_slice_mut(bytes).iter_mut().zip(values).for_each(|(to, &from)| *to = convert(from));
+    }
+    match (dtype, dtype.bits()) {
+        (DType::F32, _) => write(values, bytes, L::to_f32),
+        (DType::F64, _) => write(values, bytes, L::to_f64),
+        (DType::Bf16, _) => write(values, bytes, |x| bf16::from_f32(x.to_f32()).to_bits()),
+        (DType::F16, _) => write(values, bytes, |x| f16::from_f32(x.to_f32()).to_bits()),
+        (_, 1) => write(values, bytes, |x| u8::from(x != L::default())),
+        (_, 8) => write(values, bytes, |x| x.to_i64() as u8),
+        (_, 16) => write(values, bytes, |x| x.to_i64() as u16),
+        (_, 32) => write(values, bytes, |x| x.to_i64() as u32),
+        _ => write(values, bytes, L::to_i64),
+    }
+}

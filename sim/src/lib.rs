@@ -1,0 +1,25 @@
+//! Tensors, the primitives of the formula language, their evaluation, and the device model.
+//!
+//! A formula is a function that records primitives in a [`Graph`]. Recording gives shapes and
+//! dtypes; [`evaluate`] gives values; [`Cost`] and the compiler's decomposition read the record.
+
+mod compare;
+mod cost;
+pub mod device;
+mod dynamic;
+mod eval;
+pub mod files;
+mod graph;
+mod lane;
+pub mod meta;
+mod random;
+mod tensor;
+
+pub use compare::{Agreement, compare};
+pub use cost::Cost;
+pub use dynamic::{Dynamic, FromDynamic};
+pub use eval::evaluate;
+pub use graph::{Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Traced, Unary};
+pub use meta::Int;
+pub use random::seeded;
+pub use tensor::Tensor;
