@@ -1,0 +1,56 @@
+//! From an op in a module to the untyped state that the catalogue's entry points take.
+
+use crate::pass_ops::is_device;
+use crate::{Catalogue, OpDef, TtnnOp};
+use ir::{Error, OpState, Operation, Result, Value, Values, error};
+use sim::{Graph, Traced};
+
+impl Catalogue {
+    /// The op's definition, or an error for [`Operation::blame`].
+    pub fn known_def(&self, name: &str) -> Result<&'static OpDef> {
+        self.def(name).ok_or_else(unknown_op)
+    }
+
+    pub fn known_ttnn_op(&self, name: &str) -> Result<&'static TtnnOp> {
+        self.ttnn_op(name).ok_or_else(unknown_op)
+    }
+
+    /// The op with its two kinds of attributes merged, and without its device operand.
+    pub fn op_state(&self, op: &Operation, values: &Values) -> Result<OpState<Value>> {
+        let name = self.known_def(&op.name)?.name;
+        let mut operands = op.operands.clone();
+        if op.dialect() == "ttnn" {
+            operands.pop_if(|last| is_device(&values[*last]));
+        }
+        let mut attributes = op.attributes.clone();
+        for (name, value) in op.properties.iter() {
+            attributes.set(name.clone(), value.clone());
+        }
+        let results = op.results.iter().map(|&result| values.tensor(result).cloned());
+        Ok(OpState { name, operands, attributes, results: results.collect::<Result<_>>()? })
+    }
+
+    /// [`Self::op_state`] on the inputs of an empty graph: one for each operand, even where two
+    /// operands are the same value, so that an input's id is its operand's position.
+    pub fn traced_state<'g>(
+        &self,
+        g: &'g Graph,
+        op: &Operation,
+        values: &Values,
+    ) -> Result<OpState<Traced<'g>>> {
+        let OpState { name, operands, attributes, results } = self.op_state(op, values)?;
+        let inputs = operands.iter().map(|&operand| Ok(g.input(values.tensor(operand)?)));
+        Ok(OpState { name, operands: inputs.collect::<Result<_>>()?, attributes, results })
+    }
+}
+
+impl OpDef {
+    /// The positions of the operands that change in place, among `count` operands.
+    pub fn changed_operands(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
+        self.in_place.iter().copied().filter(move |&position| position < count)
+    }
+}
+
+fn unknown_op() -> Error {
+    error!("is unknown: no spec defines it")
+}
