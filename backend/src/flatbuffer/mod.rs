@@ -1,5 +1,17 @@
 //! The flatbuffer that carries a compiled program to the runtime.
 
+mod fields;
+mod read;
+mod schema;
 mod table;
+mod types;
+mod write;
 
+pub use read::read;
 pub use table::{Field, TableReader, TableWriter};
+pub use write::write;
+
+/// Whether the bytes carry this format's file identifier. Only [`read`] verifies them.
+pub fn is_flatbuffer(bytes: &[u8]) -> bool {
+    bytes.get(4..8) == Some(schema::IDENTIFIER.as_bytes())
+}

@@ -1,0 +1,187 @@
+//! From untrusted bytes to a module.
+
+use super::schema::{UnionMember, VERSION};
+use super::schema::{call, function, location, location_alias, open_device, operation, program};
+use super::table::File;
+use super::types::read_type;
+use super::{TableReader, is_flatbuffer};
+use crate::pass_ops::{GET_DEVICE, is_device};
+use crate::{Catalogue, TtnnOp};
+use ir::{Attribute, Attributes, CALL, Location, Module, Operation, Position, Region};
+use ir::{Result, Type, Value, Values, bail, ensure, error};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The module in a flatbuffer. Its structure is checked: offsets, types, the definition of each
+/// value before its use, and calls. The ops' own rules are left to the verifier, as after parsing.
+pub fn read(bytes: &[u8], catalogue: &Catalogue) -> Result<Module> {
+    ensure!(is_flatbuffer(bytes), "not an Opsmith flatbuffer: the file identifier is missing");
+    let invalid = |cause: ir::Error| error!("not a valid flatbuffer: {}", cause.message);
+    let file = File::new(bytes);
+    let root = file.root().map_err(invalid)?;
+    let version: u32 = root.required(program::VERSION, "version").map_err(invalid)?;
+    ensure!(
+        version == VERSION,
+        "the flatbuffer has format version {version}, but this build reads version {VERSION}"
+    );
+    read_program(&root, catalogue).map_err(invalid)
+}
+
+fn read_program(root: &TableReader, catalogue: &Catalogue) -> Result<Module> {
+    let members = catalogue.ttnn.iter().map(|&op| (UnionMember::of_tag(op.tag), op));
+    let mut reader = Reader {
+        ops: members.collect(),
+        union_slots: Vec::new(),
+        types: each(root, program::TYPES, "type", read_type)?,
+        locations: each(root, program::LOCATIONS, "location", read_location)?,
+        values: Values::default(),
+        defined: Vec::new(),
+    };
+    let last_slot = reader.ops.keys().map(|member| member.slot).max().unwrap_or_default();
+    reader.union_slots.extend((operation::FIRST_UNION..=last_slot).step_by(2));
+    let functions = each(root, program::FUNCTIONS, "function", |table| reader.function(table))?;
+    let mut module = Module::new(functions, reader.values);
+    module.root.properties = attributes(root, program::PROPERTIES)?;
+    module.root.attributes = attributes(root, program::ATTRIBUTES)?;
+    module.location_aliases = each(root, program::LOCATION_ALIASES, "location alias", |table| {
+        let name: String = table.required(location_alias::NAME, "name")?;
+        let text: String = table.required(location_alias::TEXT, "text")?;
+        Ok((name.into(), text.into()))
+    })?;
+    module.verify_functions()?;
+    Ok(module)
+}
+
+struct Reader {
+    ops: FxHashMap<UnionMember, &'static TtnnOp>,
+    union_slots: Vec<u16>,
+    types: Vec<Type>,
+    locations: Vec<Location>,
+    values: Values,
+    /// The values of the function being read, by their number in the file.
+    defined: Vec<Value>,
+}
+
+impl Reader {
+    fn function(&mut self, table: &TableReader) -> Result<Operation> {
+        self.defined.clear();
+        let name: String = table.required(function::NAME, "name")?;
+        let arguments = self.new_values(table, function::ARGUMENTS, "arguments")?;
+        self.defined.extend(&arguments);
+        let operations = each(table, function::OPERATIONS, "op", |table| self.operation(table))?;
+        let returned = self.uses(table.required(function::RETURNED, "returned")?)?;
+        let body = Region { arguments, operations };
+        let mut op = Operation::function(&name, body, returned, &self.values);
+        let mut properties = attributes(table, function::PROPERTIES)?;
+        for (name, value) in op.properties.iter() {
+            properties.set(name.clone(), value.clone());
+        }
+        op.properties = properties;
+        op.attributes = attributes(table, function::ATTRIBUTES)?;
+        op.location = self.location(table, function::LOCATION)?;
+        if let Some(last) = op.regions[0].operations.last_mut() {
+            last.location = self.location(table, function::RETURN_LOCATION)?;
+        }
+        Ok(op)
+    }
+
+    fn operation(&mut self, table: &TableReader) -> Result<Operation> {
+        let results = self.new_values(table, operation::RESULTS, "results")?;
+        let mut op = if let Some(table) = table.table(operation::CALL)? {
+            let callee: String = table.required(call::CALLEE, "callee")?;
+            let operands = self.uses(table.required(call::OPERANDS, "operands")?)?;
+            let mut op = Operation::new(CALL, operands, results);
+            op.properties.set("callee", Attribute::Symbol(callee.into()));
+            op
+        } else if let Some(table) = table.table(operation::OPEN_DEVICE)? {
+            let gives_device = matches!(results[..], [only] if is_device(&self.values[only]));
+            ensure!(gives_device, "{GET_DEVICE} must give one device");
+            let properties = attributes(&table, open_device::PROPERTIES)?;
+            Operation { properties, ..Operation::new(GET_DEVICE, Vec::new(), results) }
+        } else {
+            self.library_op(table, results)?
+        };
+        self.defined.extend(&op.results);
+        op.attributes = attributes(table, operation::ATTRIBUTES)?;
+        for (name, _) in op.properties.iter() {
+            op.attributes.remove(name);
+        }
+        op.location = self.location(table, operation::LOCATION)?;
+        Ok(op)
+    }
+
+    fn library_op(&self, table: &TableReader, results: Vec<Value>) -> Result<Operation> {
+        let (definition, fields) = self.union_member(table)?;
+        let name = definition.def.name;
+        let types = results.iter().map(|&result| self.values.tensor(result).cloned());
+        let types = types.collect::<Result<Vec<_>>>()?;
+        let state = (definition.decode)(&fields.with_results(&types));
+        let mut state = state.map_err(|error| error.context(name))?;
+        state.operands.extend(table.optional::<Value>(operation::DEVICE, "device")?);
+        let op = Operation::new(name, self.uses(state.operands)?, results);
+        Ok(Operation { properties: state.attributes, ..op })
+    }
+
+    fn union_member<'a>(
+        &self,
+        table: &TableReader<'a>,
+    ) -> Result<(&'static TtnnOp, TableReader<'a>)> {
+        for &slot in &self.union_slots {
+            let discriminant = table.optional(slot, "op type")?.unwrap_or_default();
+            if let Some(definition) = self.ops.get(&UnionMember { slot, discriminant }) {
+                let fields = table.table(slot + 1)?.ok_or_else(|| error!("its table is missing"));
+                return Ok((definition, fields?));
+            }
+        }
+        bail!("no spec of this build defines it; was the file written by a newer build?")
+    }
+
+    fn new_values(&mut self, table: &TableReader, slot: u16, name: &str) -> Result<Vec<Value>> {
+        let indices: Vec<u32> = table.required(slot, name)?;
+        let value = |index| Ok(self.values.add(entry(&self.types, index, "type")?));
+        indices.into_iter().map(value).collect()
+    }
+
+    fn uses(&self, numbers: Vec<Value>) -> Result<Vec<Value>> {
+        numbers.into_iter().map(|number| entry(&self.defined, number.0, "value")).collect()
+    }
+
+    fn location(&self, table: &TableReader, slot: u16) -> Result<Location> {
+        match table.optional(slot, "location")? {
+            Some(index) => entry(&self.locations, index, "location"),
+            None => Ok(Location::default()),
+        }
+    }
+}
+
+fn entry<T: Clone>(items: &[T], index: u32, what: &str) -> Result<T> {
+    items.get(index as usize).cloned().ok_or_else(|| error!("{what} {index} is not defined"))
+}
+
+/// Reads a vector of tables. An error says which one is at fault.
+fn each<T>(
+    table: &TableReader,
+    slot: u16,
+    what: &str,
+    mut read: impl FnMut(&TableReader) -> Result<T>,
+) -> Result<Vec<T>> {
+    let item = |(index, table)| read(table).map_err(|e| e.context(format_args!("{what} {index}")));
+    table.tables(slot)?.iter().enumerate().map(item).collect()
+}
+
+fn read_location(table: &TableReader) -> Result<Location> {
+    let line = table.optional(location::LINE, "line")?;
+    let column = table.optional(location::COLUMN, "column")?;
+    Ok(Location {
+        position: line.zip(column).map(|(line, column)| Position { line, column }),
+        text: table.optional::<String>(location::TEXT, "text")?.map(Arc::from),
+    })
+}
+
+fn attributes(table: &TableReader, slot: u16) -> Result<Attributes> {
+    match table.optional(slot, "attributes")? {
+        None => Ok(Attributes::default()),
+        Some(Attribute::Dictionary(entries)) => Ok(Arc::unwrap_or_clone(entries)),
+        Some(other) => bail!("attributes must be a dictionary, not {other:.80}"),
+    }
+}
