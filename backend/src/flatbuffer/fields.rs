@@ -85,7 +85,8 @@ impl Field for Attribute {
     }
 
     fn read(reader: &TableReader, position: usize) -> Result<Self> {
-        parse_attribute(&String::read(reader, position)?).map_err(|cause| error!("{}", cause.message))
+        parse_attribute(&String::read(reader, position)?)
+            .map_err(|cause| error!("{}", cause.message))
     }
 }
 

@@ -236,6 +236,8 @@ impl<'a> TableReader<'a> {
     pub(super) fn slot(&self, slot: u16) -> Result<Option<usize>> {
         let mut verifier = self.file.verifier();
         let table = verifier.visit_table(self.position);
-        table.and_then(|mut table| table.deref(field_index_to_field_offset(slot))).map_err(malformed)
+        table
+            .and_then(|mut table| table.deref(field_index_to_field_offset(slot)))
+            .map_err(malformed)
     }
 }

@@ -20,7 +20,8 @@ pub(super) fn write_type(table: &mut TableWriter, ty: &Type) {
                 Ok(())
             });
         }
-        let rebuilt = TensorType::with_layout(tensor.shape.clone(), tensor.dtype(), tensor.layout());
+        let rebuilt =
+            TensorType::with_layout(tensor.shape.clone(), tensor.dtype(), tensor.layout());
         stated = rebuilt == **tensor;
     }
     if !stated {
