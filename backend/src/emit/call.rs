@@ -137,6 +137,11 @@ fn check_value(param: &str, value: &Dynamic, cpp: &CppType) -> Result<()> {
             );
             Ok(())
         }
+        (Dynamic::Float(value), CppType::Float | CppType::Plain) => {
+            let fits = (*value as f32).is_finite() || !value.is_finite();
+            ensure!(fits, "{param} = {value:?} does not fit in ttnn's float");
+            Ok(())
+        }
         (Dynamic::List(items), CppType::List { name, element, length, .. }) => {
             let fits = length.is_none_or(|length| length == items.len());
             ensure!(fits, "{param} = {value} does not fit in ttnn's {name}");

@@ -1,5 +1,16 @@
 //! Programs that call the ttnn library, in Python and in C++.
+//!
+//! `program` turns a module into statements that both languages share. `python` and `cpp` spell
+//! them, and `text` breaks long lines.
 
+mod arguments;
 mod call;
+mod cpp;
+mod names;
+mod program;
+mod python;
+mod text;
 
 pub use call::{Arg, CppType, Language, LibraryCall, Param, Returns};
+pub use cpp::cpp;
+pub use python::python;

@@ -1,0 +1,206 @@
+//! A lowered module as named statements, with each call's arguments already spelled.
+
+use super::arguments::{Arguments, Spelling};
+use super::names::Names;
+use super::text::Text;
+use super::{Language, Returns};
+use crate::Catalogue;
+use crate::pass_ops::{GET_DEVICE, is_device};
+use ir::{CALL, Module, Operation, RETURN, Result, TensorType, Value, ensure, error};
+use rustc_hash::{FxHashMap, FxHashSet};
+use sim::Graph;
+use std::collections::BTreeSet;
+
+/// The parameter that every function takes first.
+pub const DEVICE: &str = "device";
+/// Bytes of each core's L1 kept for the index tables of convolutions and pooling.
+pub const L1_SMALL_SIZE: usize = 1 << 15;
+
+pub struct Program<'a> {
+    pub functions: Vec<Function>,
+    /// What `main` runs, in order. Neighbours that share a mesh share one opening of it.
+    pub sessions: Vec<Session<'a>>,
+    pub headers: BTreeSet<&'static str>,
+}
+
+pub struct Function {
+    pub name: String,
+    pub arguments: Vec<String>,
+    pub statements: Vec<Statement>,
+    pub returned: Vec<String>,
+}
+
+pub struct Statement {
+    pub results: Vec<String>,
+    pub callee: Callee,
+    pub arguments: Vec<Text>,
+}
+
+pub enum Callee {
+    Library(&'static str, Returns),
+    Function(String),
+}
+
+pub struct Session<'a> {
+    pub mesh: [usize; 2],
+    pub checks: Vec<Check<'a>>,
+}
+
+/// One call from `main`.
+pub struct Check<'a> {
+    /// The name of the function that makes the inputs, calls `function` and checks its results.
+    pub name: String,
+    pub function: String,
+    pub inputs: Vec<Input<'a>>,
+    pub results: Vec<&'a TensorType>,
+}
+
+/// A tensor of values uniform in `low..high`.
+pub struct Input<'a> {
+    pub ty: &'a TensorType,
+    pub range: (f64, f64),
+}
+
+impl<'a> Program<'a> {
+    pub fn new(module: &'a Module, catalogue: &Catalogue, spelling: &dyn Spelling) -> Result<Self> {
+        let functions = module.functions();
+        ensure!(!functions.is_empty(), "the module has no function to emit");
+        let mut globals = Names::new(&spelling.reserved().join(" "));
+        let mut function_names = FxHashMap::default();
+        for op in &functions {
+            if function_names.insert(op.symbol(), globals.claim(op.symbol())).is_some() {
+                return Err(
+                    op.blame(error!("redefines @{}, which another module has", op.symbol()))
+                );
+            }
+        }
+        let mut builder =
+            Builder { module, catalogue, spelling, function_names, headers: BTreeSet::new() };
+        let bodies = functions.iter().map(|op| builder.function(op, globals.inner()));
+        let bodies = bodies.collect::<Result<_>>()?;
+        let sessions = builder.sessions(&functions, &mut globals)?;
+        Ok(Self { functions: bodies, sessions, headers: builder.headers })
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.functions.iter().flat_map(|function| &function.statements)
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = &Check<'a>> {
+        self.sessions.iter().flat_map(|session| &session.checks)
+    }
+}
+
+struct Builder<'a, 'b> {
+    module: &'a Module,
+    catalogue: &'b Catalogue,
+    spelling: &'b dyn Spelling,
+    function_names: FxHashMap<&'a str, String>,
+    headers: BTreeSet<&'static str>,
+}
+
+type Scope = FxHashMap<Value, String>;
+
+impl<'a> Builder<'a, '_> {
+    fn function(&mut self, function: &Operation, mut names: Names) -> Result<Function> {
+        let (mut scope, mut statements) = (Scope::default(), Vec::new());
+        for (index, &argument) in function.arguments().iter().enumerate() {
+            scope.insert(argument, names.claim(&format!("arg{index}")));
+        }
+        let mesh = self.mesh(function);
+        for op in function.children().filter(|op| !op.is(RETURN) && !op.is(GET_DEVICE)) {
+            let stem = op.name.rsplit('.').next().unwrap_or_default();
+            let results: Vec<_> = op.results.iter().map(|_| names.numbered(stem)).collect();
+            let call = self.call(op, &scope, mesh).map_err(|error| op.blame(error));
+            let (callee, arguments) = call?;
+            scope.extend(op.results.iter().copied().zip(results.iter().cloned()));
+            statements.push(Statement { results, callee, arguments });
+        }
+        let named = |values| self.named(values, &scope).map_err(|error| function.blame(error));
+        Ok(Function {
+            name: self.function_names[function.symbol()].clone(),
+            arguments: named(function.arguments())?,
+            statements,
+            returned: named(function.returned())?,
+        })
+    }
+
+    fn named(&self, values: &[Value], scope: &Scope) -> Result<Vec<String>> {
+        let name = |value: &Value| {
+            self.module.values.tensor(*value)?;
+            scope.get(value).cloned().ok_or_else(|| error!("uses a value that is not defined"))
+        };
+        values.iter().map(name).collect()
+    }
+
+    fn call(
+        &mut self,
+        op: &Operation,
+        scope: &Scope,
+        mesh: [usize; 2],
+    ) -> Result<(Callee, Vec<Text>)> {
+        if op.is(CALL) {
+            let name = self.function_names.get(op.callee());
+            let name = name.ok_or_else(|| error!("calls @{}, which has no body", op.callee()))?;
+            let operands = self.named(&op.operands, scope)?.into_iter().map(Text::from);
+            let arguments = std::iter::once(DEVICE.into()).chain(operands).collect();
+            return Ok((Callee::Function(name.clone()), arguments));
+        }
+        ensure!(op.dialect() == "ttnn", "has no call in the ttnn library: it is not a TTNN op");
+        let values = &self.module.values;
+        let graph = Graph::on_mesh(mesh);
+        let state = self.catalogue.traced_state(&graph, op, values)?;
+        let call = (self.catalogue.known_ttnn_op(&op.name)?.library_call)(&graph, &state);
+        let call = graph.checked(call)?;
+        call.check()?;
+        let count = op.results.len();
+        let several = matches!(call.returns, Returns::List | Returns::Tuple);
+        ensure!(count <= 1 || several, "has {count} results, but {} returns one", call.python);
+        let tensors = op.operands.iter().copied().filter(|&value| !is_device(&values[value]));
+        let arguments = Arguments {
+            spelling: self.spelling,
+            catalogue: self.catalogue,
+            operands: &self.named(&tensors.collect::<Vec<_>>(), scope)?,
+            result: state.results.first().map(|result| &**result),
+        };
+        self.headers.insert(call.header);
+        let name = match self.spelling.language() {
+            Language::Python => call.python,
+            Language::Cpp => call.cpp,
+        };
+        Ok((Callee::Library(name, call.returns), arguments.of(&call)?))
+    }
+
+    fn sessions(&self, functions: &[&'a Operation], names: &mut Names) -> Result<Vec<Session<'a>>> {
+        let ops = functions.iter().flat_map(|function| function.children());
+        let called: FxHashSet<_> = ops.filter(|op| op.is(CALL)).map(Operation::callee).collect();
+        let mut sessions: Vec<Session> = Vec::new();
+        for function in functions.iter().filter(|f| f.is_public() || !called.contains(f.symbol())) {
+            let (mesh, check) = (self.mesh(function), self.check(function, names)?);
+            match sessions.last_mut() {
+                Some(session) if session.mesh == mesh => session.checks.push(check),
+                _ => sessions.push(Session { mesh, checks: vec![check] }),
+            }
+        }
+        Ok(sessions)
+    }
+
+    fn check(&self, op: &Operation, names: &mut Names) -> Result<Check<'a>> {
+        let values = &self.module.values;
+        let ty = |&value| Ok(&**values.tensor(value)?);
+        let ranges = std::iter::repeat((0.0, 1.0));
+        let inputs = op.arguments().iter().zip(ranges);
+        let inputs = inputs.map(|(value, range)| Ok(Input { ty: ty(value)?, range }));
+        let function = self.function_names[op.symbol()].clone();
+        Ok(Check {
+            name: names.claim(&format!("check_{function}")),
+            function,
+            inputs: inputs.collect::<Result<_>>()?,
+            results: op.returned().iter().map(ty).collect::<Result<_>>()?,
+        })
+    }
+
+    fn mesh(&self, _function: &Operation) -> [usize; 2] {
+        crate::mesh_of(self.module)
+    }
+}
