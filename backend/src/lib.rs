@@ -2,13 +2,28 @@
 //! [`Catalogue`], which the `generated` crate fills in.
 
 mod catalogue;
+mod device;
 pub mod emit;
 pub mod flatbuffer;
+mod inline;
+pub mod inputs;
 mod mesh;
+mod op_model;
 pub mod pass_ops;
+pub mod passes;
+mod program;
+pub mod round_trip;
+pub mod run;
 mod semantics;
+mod split;
 mod state;
+pub mod testing;
+mod verify;
 
 pub use catalogue::{Catalogue, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp};
-pub use mesh::mesh_of;
+pub use mesh::{Mesh, mesh_of, set_mesh};
+pub use op_model::{Estimate, op_model};
+pub use program::Program;
 pub use semantics::{DeviceOp, Lower, Semantics, Trace, call, call_one, lower, trace};
+pub use split::split;
+pub use verify::verify;

@@ -8,11 +8,21 @@ use sim::{Graph, Traced};
 impl Catalogue {
     /// The op's definition, or an error for [`Operation::blame`].
     pub fn known_def(&self, name: &str) -> Result<&'static OpDef> {
-        self.def(name).ok_or_else(unknown_op)
+        self.def(name).ok_or_else(|| self.unknown_op(name))
     }
 
     pub fn known_ttnn_op(&self, name: &str) -> Result<&'static TtnnOp> {
-        self.ttnn_op(name).ok_or_else(unknown_op)
+        self.ttnn_op(name).ok_or_else(|| self.unknown_op(name))
+    }
+
+    fn unknown_op(&self, name: &str) -> Error {
+        let ttir = self.ttir.iter().map(|op| op.def.name);
+        let names = ttir.chain(self.ttnn.iter().map(|op| op.def.name));
+        let nearest = names.map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
+        match nearest.filter(|&(distance, _)| (1..=name.len() / 4).contains(&distance)) {
+            Some((_, known)) => error!("is unknown: no spec defines it; did you mean '{known}'?"),
+            None => error!("is unknown: no spec defines it"),
+        }
     }
 
     /// The op with its two kinds of attributes merged, and without its device operand.
@@ -49,8 +59,4 @@ impl OpDef {
     pub fn changed_operands(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
         self.in_place.iter().copied().filter(move |&position| position < count)
     }
-}
-
-fn unknown_op() -> Error {
-    error!("is unknown: no spec defines it")
 }

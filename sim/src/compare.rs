@@ -13,6 +13,15 @@ pub struct Agreement {
 
 impl Agreement {
     pub const MIN_PCC: f64 = 0.99;
+    pub const EXACT: Self = Self { pcc: 1.0, relative_error: 0.0 };
+
+    /// The worse of each figure.
+    pub fn worse(self, other: Self) -> Self {
+        Self {
+            pcc: self.pcc.min(other.pcc),
+            relative_error: self.relative_error.max(other.relative_error),
+        }
+    }
 
     pub fn is_within(self, tolerance: f64) -> bool {
         self.pcc >= Self::MIN_PCC && self.relative_error <= tolerance
@@ -53,7 +62,10 @@ pub fn compare(actual: &Tensor, expected: &Tensor) -> Result<Agreement> {
             norm += e * e;
         }
     }
-    let relative_error = if difference == 0.0 { 0.0 } else { (difference / norm).sqrt() };
+    if difference == 0.0 {
+        return Ok(Agreement::EXACT);
+    }
+    let relative_error = (difference / norm).sqrt();
     // A nearly constant tensor has only rounding left to correlate; its error tells instead.
     let flat = spread_e <= 1e-2 * norm;
     let pcc = match together / (spread_a.sqrt() * spread_e.sqrt()) {

@@ -2,7 +2,7 @@
 
 use crate::Tensor;
 use bytemuck::cast_slice_mut;
-use half::{bf16, f16};
+use half::f16;
 use ir::DType;
 use std::ops::Range;
 
@@ -57,23 +57,49 @@ pub(crate) fn wide(dtype: DType) -> DType {
     }
 }
 
+/// Runs `$body` with `$decode` as the function from one stored element of `$dtype` to `L`.
+macro_rules! with_decoder {
+    ($dtype:expr, $decode:ident => $body:expr) => {{
+        macro_rules! using {
+            ($function:expr) => {{
+                let $decode = $function;
+                $body
+            }};
+        }
+        use DType::*;
+        match $dtype {
+            F32 => using!(L::from_f32),
+            F64 => using!(L::from_f64),
+            Bf16 => using!(|x: u16| L::from_f32(f32::from_bits(u32::from(x) << 16))),
+            F16 => using!(|x: u16| L::from_f32(f16::from_bits(x).to_f32())),
+            I1 | Ui1 => using!(|x: u8| L::from_i64((x != 0).into())),
+            I8 | Si8 => using!(|x: i8| L::from_i64(x.into())),
+            I16 | Si16 => using!(|x: i16| L::from_i64(x.into())),
+            I32 | Si32 => using!(|x: i32| L::from_i64(x.into())),
+            I64 | Si64 => using!(L::from_i64),
+            Ui8 => using!(|x: u8| L::from_i64(x.into())),
+            Ui16 => using!(|x: u16| L::from_i64(x.into())),
+            Ui32 => using!(|x: u32| L::from_i64(x.into())),
+            Ui64 => using!(L::from_u64),
+        }
+    }};
+}
+
 pub(crate) fn load<L: Lane>(tensor: &Tensor, range: Range<usize>, out: &mut [L]) {
-    use DType::*;
-    match tensor.dtype() {
-        F32 => tensor.gather(range, out, L::from_f32),
-        F64 => tensor.gather(range, out, L::from_f64),
-        Bf16 => tensor.gather(range, out, |x: u16| L::from_f32(f32::from_bits(u32::from(x) << 16))),
-        F16 => tensor.gather(range, out, |x| L::from_f32(f16::from_bits(x).to_f32())),
-        I1 | Ui1 => tensor.gather(range, out, |x: u8| L::from_i64((x != 0).into())),
-        I8 | Si8 => tensor.gather(range, out, |x: i8| L::from_i64(x.into())),
-        I16 | Si16 => tensor.gather(range, out, |x: i16| L::from_i64(x.into())),
-        I32 | Si32 => tensor.gather(range, out, |x: i32| L::from_i64(x.into())),
-        I64 | Si64 => tensor.gather(range, out, L::from_i64),
-        Ui8 => tensor.gather(range, out, |x: u8| L::from_i64(x.into())),
-        Ui16 => tensor.gather(range, out, |x: u16| L::from_i64(x.into())),
-        Ui32 => tensor.gather(range, out, |x: u32| L::from_i64(x.into())),
-        Ui64 => tensor.gather(range, out, L::from_u64),
-    }
+    with_decoder!(tensor.dtype(), decode => tensor.gather(range, out, decode));
+}
+
+pub(crate) fn load_bytes<L: Lane>(bytes: &[u8], dtype: DType, out: &mut [L]) {
+    with_decoder!(dtype, decode => {
+        out.iter_mut().zip(bytemuck::cast_slice(bytes)).for_each(|(to, &from)| *to = decode(from));
+    });
+}
+
+/// Rounds to nearest even. Unlike `half`'s, it has no branch, so that a loop of it vectorises.
+fn to_bf16(value: f32) -> u16 {
+    let bits = value.to_bits();
+    let rounded = bits.wrapping_add(0x7FFF + (bits >> 16 & 1)) >> 16;
+    (if value.is_nan() { bits >> 16 | 0x40 } else { rounded }) as u16
 }
 
 pub(crate) fn store<L: Lane>(values: &[L], dtype: DType, bytes: &mut [u8]) {
@@ -83,7 +109,7 @@ pub(crate) fn store<L: Lane>(values: &[L], dtype: DType, bytes: &mut [u8]) {
     match (dtype, dtype.bits()) {
         (DType::F32, _) => write(values, bytes, L::to_f32),
         (DType::F64, _) => write(values, bytes, L::to_f64),
-        (DType::Bf16, _) => write(values, bytes, |x| bf16::from_f32(x.to_f32()).to_bits()),
+        (DType::Bf16, _) => write(values, bytes, |x| to_bf16(x.to_f32())),
         (DType::F16, _) => write(values, bytes, |x| f16::from_f32(x.to_f32()).to_bits()),
         (_, 1) => write(values, bytes, |x| u8::from(x != L::default())),
         (_, 8) => write(values, bytes, |x| x.to_i64() as u8),

@@ -13,6 +13,7 @@ mod graph;
 mod lane;
 pub mod meta;
 mod random;
+mod storage;
 mod tensor;
 
 pub use compare::{Agreement, compare};
@@ -22,4 +23,5 @@ pub use eval::evaluate;
 pub use graph::{Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Traced, Unary};
 pub use meta::Int;
 pub use random::seeded;
+pub use storage::{peak_memory, set_memory_limit};
 pub use tensor::Tensor;

@@ -1,13 +1,12 @@
 //! Tensors of real values. Views share their storage.
 
 use crate::lane::{self, Lane};
+use crate::storage::Storage;
 use ir::{DType, Elements, Number, Result, ensure, error};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The most that one tensor may occupy.
-const MAX_BYTES: usize = 32 << 30;
 /// Elements handled at a time: enough to spread the bookkeeping, few enough to stay in cache.
 pub(crate) const BLOCK: usize = 4096;
 
@@ -17,8 +16,7 @@ pub struct Tensor {
     shape: Vec<usize>,
     strides: Vec<isize>,
     offset: isize,
-    /// Words, so that the bytes are aligned for every dtype.
-    words: Arc<Vec<u64>>,
+    words: Arc<Storage>,
 }
 
 /// Runs `$body` with `$word` as the unsigned integer as wide as `$dtype`.
@@ -54,13 +52,10 @@ impl Tensor {
         fill: &mut dyn FnMut(&mut [u8]) -> Result<()>,
     ) -> Result<Self> {
         let bytes = ir::checked_volume(shape)? * dtype.bytes();
-        ensure!(
-            bytes <= MAX_BYTES,
-            "a {dtype} tensor of shape {shape:?} is past the limit of 32 GiB"
-        );
-        let mut words = bytemuck::allocation::try_zeroed_vec::<u64>(bytes.div_ceil(8))
-            .map_err(|()| error!("there is no memory for a {dtype} tensor of shape {shape:?}"))?;
-        fill(&mut bytemuck::cast_slice_mut(&mut words)[..bytes])?;
+        let mut words = Storage::zeroed(bytes).map_err(|cause| {
+            error!("has no memory for a {dtype} tensor of shape {shape:?}: {cause}")
+        })?;
+        fill(&mut bytemuck::cast_slice_mut(words.words_mut())[..bytes])?;
         let strides = row_major_strides(shape);
         Ok(Self { dtype, shape: shape.to_vec(), strides, offset: 0, words: Arc::new(words) })
     }
@@ -112,6 +107,24 @@ impl Tensor {
         Ok(Self::from_bytes(&[], dtype, &bytes[..dtype.bytes()])?.expand(shape))
     }
 
+    /// Tensors of one shape and dtype, along a new first axis.
+    pub fn stack(parts: &[Self]) -> Result<Self> {
+        let first = parts.first().ok_or_else(|| error!("there is nothing to stack"))?;
+        let alike = parts.iter().all(|part| part.shape == first.shape && part.dtype == first.dtype);
+        ensure!(alike, "only tensors of one shape and dtype can be stacked");
+        let shape = [&[parts.len()], first.shape()].concat();
+        Self::build_in_blocks(&shape, first.dtype, first.volume(), &|range, bytes| {
+            parts[range.start / range.len()].coalesced().copy_range(0..range.len(), bytes);
+            Ok(())
+        })
+    }
+
+    /// The tensors along the first axis.
+    pub fn unstack(&self) -> Vec<Self> {
+        let (count, stride) = self.axes().next().unwrap_or((0, 0));
+        (0..count as isize).map(|index| self.view(self.axes().skip(1), index * stride)).collect()
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }
@@ -150,7 +163,7 @@ impl Tensor {
     }
 
     pub(crate) fn storage<T: bytemuck::Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&self.words)
+        bytemuck::cast_slice(self.words.words())
     }
 
     pub(crate) fn strides(&self) -> &[isize] {

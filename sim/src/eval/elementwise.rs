@@ -126,14 +126,13 @@ impl Fused {
                     .collect()
             }
             Self::Round(x, dtype) => {
-                let rounded = Tensor::build(&[range.len()], *dtype, &mut |bytes| {
-                    x.store(range.clone(), *dtype, bytes);
-                    Ok(())
-                });
-                rounded.map_or_else(
-                    |_| vec![L::default(); range.len()],
-                    |block| block.load(0..range.len()),
-                )
+                let mut words = vec![0u64; (range.len() * dtype.bytes()).div_ceil(8)];
+                let bytes =
+                    &mut bytemuck::cast_slice_mut(&mut words)[..range.len() * dtype.bytes()];
+                x.store(range.clone(), *dtype, bytes);
+                let mut values = vec![L::default(); range.len()];
+                lane::load_bytes(bytes, *dtype, &mut values);
+                values
             }
         }
     }

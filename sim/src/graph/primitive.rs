@@ -143,6 +143,11 @@ impl Primitive {
         matches!(self, Self::Unary(_) | Self::Binary(..) | Self::Select | Self::Cast)
     }
 
+    /// Whether chips that hold the same operands may still need each other, or differ.
+    pub fn depends_on_mesh(&self) -> bool {
+        matches!(self, Self::Collective { .. })
+    }
+
     /// Whether it only moves its first operand's elements about.
     pub fn is_view(&self) -> bool {
         use Primitive::*;

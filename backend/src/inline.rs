@@ -1,0 +1,154 @@
+//! Replaces each call by a copy of the function that it calls.
+
+use ir::{Attribute, CALL, FUNCTION, Module, Operation, RETURN, Region, Result, Value, Values};
+use ir::{bail, ensure};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const MAX_DEPTH: usize = 64;
+/// Functions that each call the next twice double the work at every step.
+const MAX_ADDED_OPS: usize = 1 << 20;
+
+type Renames = FxHashMap<Value, Value>;
+
+/// The function that a call runs, or that a composite stands for.
+fn callee(op: &Operation) -> Option<&str> {
+    match op.attribute("decomposition") {
+        Some(Attribute::Symbol(name)) => Some(name),
+        _ => op.is(CALL).then(|| op.callee()),
+    }
+}
+
+struct Inliner<'a> {
+    functions: FxHashMap<&'a str, &'a Operation>,
+    source: &'a Values,
+    target: &'a mut Values,
+    called: FxHashSet<&'a str>,
+    active: Vec<&'a str>,
+    added: usize,
+}
+
+/// A copy of one function of `module` that calls nothing. Its values are added to `target`.
+pub(crate) fn flattened(
+    module: &Module,
+    function: &Operation,
+    target: &mut Values,
+) -> Result<Operation> {
+    let mut scope = &module.root;
+    if function.children().any(|op| callee(op).is_some()) {
+        module.root.walk(&mut |op| {
+            if op.children().any(|child| std::ptr::eq(child, function)) {
+                scope = op;
+            }
+        });
+        return Inliner::new(scope.children(), &module.values, target).function(function);
+    }
+    Inliner::new([].iter(), &module.values, target).function(function)
+}
+
+/// Inlines every call, and drops the private functions that were called.
+pub(crate) fn inline_calls(module: &mut Module) -> Result<()> {
+    let source = module.values.clone();
+    let mut scopes = vec![&mut module.root];
+    while let Some(scope) = scopes.pop() {
+        for region in &mut scope.regions {
+            let mut inliner = Inliner::new(region.operations.iter(), &source, &mut module.values);
+            let mut changed = Vec::new();
+            for (index, op) in region.operations.iter().enumerate() {
+                if op.is(FUNCTION) && op.children().any(|op| callee(op).is_some()) {
+                    changed.push((index, inliner.function(op)?));
+                }
+            }
+            let called: FxHashSet<String> = inliner.called.into_iter().map(Into::into).collect();
+            changed.into_iter().for_each(|(index, function)| region.operations[index] = function);
+            region.operations.retain(|op| op.is_public() || !called.contains(op.symbol()));
+            scopes.extend(region.operations.iter_mut().filter(|op| !op.is(FUNCTION)));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Inliner<'a> {
+    fn new(
+        scope: impl Iterator<Item = &'a Operation>,
+        source: &'a Values,
+        target: &'a mut Values,
+    ) -> Self {
+        let functions = scope.filter(|op| op.is(FUNCTION)).map(|op| (op.symbol(), op)).collect();
+        Self { functions, source, target, called: FxHashSet::default(), active: vec![], added: 0 }
+    }
+
+    fn function(&mut self, function: &'a Operation) -> Result<Operation> {
+        self.active = vec![function.symbol()];
+        self.copy(function, &mut Renames::default())
+    }
+
+    fn define(&mut self, values: &[Value], renames: &mut Renames) -> Vec<Value> {
+        let copies: Vec<_> =
+            values.iter().map(|&value| self.target.add(self.source[value].clone())).collect();
+        renames.extend(values.iter().copied().zip(copies.iter().copied()));
+        copies
+    }
+
+    fn copy(&mut self, op: &'a Operation, renames: &mut Renames) -> Result<Operation> {
+        let mut regions = Vec::new();
+        for region in &op.regions {
+            let arguments = self.define(&region.arguments, renames);
+            let mut operations = Vec::new();
+            for op in &region.operations {
+                self.append(op, renames, &mut operations)?;
+            }
+            regions.push(Region { arguments, operations });
+        }
+        Ok(Operation {
+            name: op.name.clone(),
+            operands: op.operands.iter().map(|operand| renames[operand]).collect(),
+            results: self.define(&op.results, renames),
+            properties: op.properties.clone(),
+            attributes: op.attributes.clone(),
+            regions,
+            location: op.location.clone(),
+            foreign_syntax: op.foreign_syntax.clone(),
+        })
+    }
+
+    fn append(
+        &mut self,
+        op: &'a Operation,
+        renames: &mut Renames,
+        out: &mut Vec<Operation>,
+    ) -> Result<()> {
+        let Some(name) = callee(op) else {
+            out.push(self.copy(op, renames)?);
+            return Ok(());
+        };
+        let function = self.enter(op, name).map_err(|error| op.blame(error))?;
+        let operands = op.operands.iter().map(|operand| renames[operand]);
+        let mut inner: Renames = function.arguments().iter().copied().zip(operands).collect();
+        for op in function.children().filter(|op| !op.is(RETURN)) {
+            self.append(op, &mut inner, out)?;
+        }
+        let returned = function.returned().iter().map(|value| inner[value]);
+        renames.extend(op.results.iter().copied().zip(returned));
+        self.active.pop();
+        Ok(())
+    }
+
+    fn enter(&mut self, call: &Operation, name: &'a str) -> Result<&'a Operation> {
+        let Some(function) = self.functions.get(name).filter(|f| f.children().next().is_some())
+        else {
+            bail!("calls @{name}, which has no body in this module");
+        };
+        let same = |a, b| self.source.types(a) == self.source.types(b);
+        ensure!(
+            same(&call.operands, function.arguments()) && same(&call.results, function.returned()),
+            "does not match the type of @{name}"
+        );
+        ensure!(!self.active.contains(&name), "calls @{name} from within itself");
+        ensure!(self.active.len() < MAX_DEPTH, "nests calls deeper than the limit of {MAX_DEPTH}");
+        self.added += function.children().count();
+        ensure!(self.added <= MAX_ADDED_OPS, "inlines more than the limit of {MAX_ADDED_OPS} ops");
+        self.active.push(name);
+        self.called.insert(name);
+        Ok(function)
+    }
+}

@@ -1,0 +1,52 @@
+//! OpModel: what a TTNN op needs and gives, and how long it takes, without running it.
+
+use crate::pass_ops::{DEALLOCATE, GET_DEVICE};
+use crate::{Catalogue, Program, Support};
+use ir::{Memory, Operation, Result, TensorType};
+use sim::{Cost, Graph};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    /// The type of each result, with the layout that the op gives it.
+    pub outputs: Vec<Arc<TensorType>>,
+    /// What the op's operands and results take together, padding included.
+    pub dram_bytes: usize,
+    pub l1_bytes: usize,
+    pub cost: Cost,
+    pub nanoseconds: f64,
+}
+
+/// Each op of a lowered program that computes something, with its estimate or the reason that its
+/// spec gives for having none. An op that the device would refuse is an error.
+pub fn op_model<'a>(
+    program: &'a Program,
+    catalogue: &Catalogue,
+) -> Result<Vec<(&'a Operation, Support<Estimate>)>> {
+    let ops = program.operations().iter().filter(|op| !op.is(GET_DEVICE) && !op.is(DEALLOCATE));
+    ops.map(|op| Ok((op, estimate(program, catalogue, op).map_err(|e| op.blame(e))?))).collect()
+}
+
+fn estimate(program: &Program, catalogue: &Catalogue, op: &Operation) -> Result<Support<Estimate>> {
+    if let Err(reason) = catalogue.known_ttnn_op(&op.name)?.op_model {
+        return Ok(Err(reason));
+    }
+    let (g, values) = (Graph::on_mesh(program.mesh()), program.values());
+    let formula = catalogue.formula(&g, op, values)?;
+    catalogue.check_on_device(&g, &formula, op, values)?;
+    let mut tensors: Vec<_> = op.operands.iter().chain(&op.results).collect();
+    tensors.sort();
+    tensors.dedup();
+    let (mut dram_bytes, mut l1_bytes) = (0, 0);
+    for ty in tensors.into_iter().filter_map(|&value| values[value].as_tensor()) {
+        let layout = ty.layout().unwrap_or_default();
+        match layout.memory {
+            Memory::Host => {}
+            Memory::Dram => dram_bytes += layout.bytes(&ty.shape, ty.dtype()),
+            _ => l1_bytes += layout.bytes(&ty.shape, ty.dtype()),
+        }
+    }
+    let cost = Cost::of(&g, &formula.output_ids());
+    let nanoseconds = cost.nanoseconds(dram_bytes);
+    Ok(Ok(Estimate { outputs: formula.state.results, dram_bytes, l1_bytes, cost, nanoseconds }))
+}

@@ -1,0 +1,121 @@
+//! `--ttnn-deallocate`
+
+use crate::Catalogue;
+use crate::mesh::{Mesh, Meshes};
+use crate::pass_ops::DEALLOCATE;
+use ir::{Attribute, Memory, Module, Operation, Result, Value, Values};
+use rustc_hash::{FxHashMap, FxHashSet};
+use sim::{Graph, Node, NodeId, Primitive};
+
+pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
+    let meshes = Meshes::of(module);
+    module.edit_functions(&mut |function, values| {
+        let mut freed = lifetimes(function, values, catalogue, meshes.get(function))?.into_iter();
+        let old = std::mem::take(&mut function.regions[0].operations);
+        let mut location = function.location.clone();
+        for op in old {
+            for value in freed.next().into_iter().flatten() {
+                let mut free = Operation::new(DEALLOCATE, vec![value], Vec::new());
+                free.properties.set("force", Attribute::bool(false));
+                free.location = location.clone();
+                function.regions[0].operations.push(free);
+            }
+            location = op.location.clone();
+            function.regions[0].operations.push(op);
+        }
+        Ok(())
+    })
+}
+
+/// For each op, the values to free just before it.
+///
+/// A view and the tensor that it looks at share one buffer, which lives as long as either does.
+fn lifetimes(
+    function: &Operation,
+    values: &Values,
+    catalogue: &Catalogue,
+    mesh: Mesh,
+) -> Result<Vec<Vec<Value>>> {
+    let mut defined = function.arguments().to_vec();
+    let mut buffer_of: FxHashMap<_, _> = defined.iter().map(|&value| (value, value)).collect();
+    let mut ends: FxHashMap<Value, usize> = FxHashMap::default();
+    let mut kept = FxHashSet::default();
+    let arguments: FxHashSet<_> = defined.iter().copied().collect();
+    kept.extend((0..defined.len()).filter(|&at| is_weight(function, at)).map(|at| defined[at]));
+    for (index, op) in function.children().enumerate() {
+        let viewed =
+            viewed_operands(op, values, catalogue, mesh).map_err(|error| op.blame(error))?;
+        for (&result, viewed) in op.results.iter().zip(viewed) {
+            buffer_of.insert(result, viewed.map_or(result, |operand| buffer_of[&operand]));
+            defined.push(result);
+        }
+        op.walk(&mut |op| {
+            let buffers = op.operands.iter().chain(&op.results).filter_map(|v| buffer_of.get(v));
+            ends.extend(buffers.map(|&buffer| (buffer, index + 1)));
+        });
+        // The caller sees what happens to its own tensors in place.
+        let changed = catalogue.changed_values(op).into_iter().map(|value| buffer_of[&value]);
+        kept.extend(changed.filter(|buffer| arguments.contains(buffer)));
+        if op.is(DEALLOCATE) {
+            kept.extend(op.operands.iter().map(|value| buffer_of[value]));
+        }
+    }
+    let mut freed = vec![Vec::new(); function.children().count()];
+    for value in defined.into_iter().rev() {
+        let on_device = |ty: &ir::TensorType| ty.layout().is_none_or(|l| l.memory != Memory::Host);
+        let buffer = buffer_of[&value];
+        // What the return uses ends past the last op.
+        if values[value].as_tensor().is_some_and(|ty| on_device(ty))
+            && !kept.contains(&buffer)
+            && let Some(freed) = freed.get_mut(ends.get(&buffer).copied().unwrap_or(0))
+        {
+            freed.push(value);
+        }
+    }
+    Ok(freed)
+}
+
+/// Parameters and constants are kept for the next call.
+fn is_weight(function: &Operation, index: usize) -> bool {
+    let attributes = function.argument_attributes(index);
+    let kind = attributes.and_then(|attributes| attributes.get("ttcore.argument_type"));
+    kind.is_some_and(|kind| !kind.to_string().contains("<input>"))
+}
+
+/// For each result, the operand whose buffer the library may hand back in it.
+fn viewed_operands(
+    op: &Operation,
+    values: &Values,
+    catalogue: &Catalogue,
+    mesh: Mesh,
+) -> Result<Vec<Option<Value>>> {
+    let mut viewed = vec![None; op.results.len()];
+    if catalogue.def(&op.name).is_some() {
+        let g = Graph::on_mesh(mesh);
+        let outputs = catalogue.formula(&g, op, values)?.output_ids();
+        let form = |value: Value| values[value].as_tensor().map(|ty| (ty.dtype(), ty.layout()));
+        for ((viewed, &result), output) in viewed.iter_mut().zip(&op.results).zip(outputs) {
+            let operand = same_bytes_as(&g.nodes(), output).map(|position| op.operands[position]);
+            *viewed = operand.filter(|&operand| form(operand) == form(result));
+        }
+    }
+    Ok(viewed)
+}
+
+/// The input that has the same elements in the same order as node `id`, if there is one.
+fn same_bytes_as(nodes: &[Node], mut id: NodeId) -> Option<NodeId> {
+    while nodes[id].primitive != Primitive::Input {
+        let (node, &[source]) = (&nodes[id], &nodes[id].operands[..]) else { return None };
+        let keeps_order = match &node.primitive {
+            Primitive::Output { .. } | Primitive::Reshape | Primitive::Cast => true,
+            Primitive::Concat { .. } => true,
+            Primitive::Permute { order } => {
+                order.iter().filter(|&&axis| nodes[source].shape[axis] > 1).is_sorted()
+            }
+            Primitive::Reduce { .. } => node.shape == nodes[source].shape,
+            _ => false,
+        };
+        id = keeps_order.then_some(source)?;
+    }
+    Some(id)
+}

@@ -1,0 +1,249 @@
+//! Walks a recorded formula, and lowers each call and each bare primitive in it.
+//!
+//! A formula's arithmetic is done wide and rounded once. So is its decomposition, except where a
+//! single device op already does just that.
+
+use super::lowering::{Lowered, Lowering};
+use ir::{DType, Element, Number, OpState, Result, TensorType, error};
+use rustc_hash::FxHashMap;
+use sim::{Binary, Call, Combine, Graph, Node, NodeId, Primitive, Unary};
+use std::sync::Arc;
+
+/// The `wanted` nodes of `g`, each in its dtype.
+pub(super) fn lower_graph(
+    lowering: &mut Lowering,
+    g: &Graph,
+    inputs: &[Lowered],
+    wanted: &[(NodeId, DType)],
+) -> Result<Vec<Lowered>> {
+    let (nodes, calls) = (g.nodes(), g.calls());
+    let mut walk = Walk {
+        lowering,
+        g,
+        nodes: &nodes,
+        calls: &calls,
+        lowered: inputs.iter().copied().enumerate().collect(),
+        constants: FxHashMap::default(),
+    };
+    for (id, need) in needs(&nodes, &calls, wanted).into_iter().enumerate() {
+        if need != Need::Nothing && !walk.lowered.contains_key(&id) && !is_constant(&nodes, id) {
+            walk.lower(id, need)?;
+        }
+    }
+    wanted.iter().map(|&(id, dtype)| walk.value(id, dtype)).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Nothing,
+    /// Every user rounds the value to its own dtype first.
+    Rounded,
+    Unrounded,
+}
+
+fn needs(nodes: &[Node], calls: &[Call], wanted: &[(NodeId, DType)]) -> Vec<Need> {
+    let mut needs = vec![Need::Nothing; nodes.len()];
+    let cast = |id: NodeId, to| if nodes[id].dtype == to { Need::Rounded } else { Need::Unrounded };
+    wanted.iter().for_each(|&(id, dtype)| needs[id] = needs[id].max(cast(id, dtype)));
+    for (id, node) in nodes.iter().enumerate().rev() {
+        let (operands, need) = match &node.primitive {
+            _ if needs[id] == Need::Nothing || is_constant(nodes, id) => continue,
+            &Primitive::Output { call, .. } => (&calls[call].op.operands, Need::Rounded),
+            Primitive::Cast => (&node.operands, cast(node.operands[0], node.dtype)),
+            Primitive::Bitcast => (&node.operands, Need::Rounded),
+            primitive if only_moves(primitive) => (&node.operands, needs[id]),
+            _ => (&node.operands, Need::Unrounded),
+        };
+        operands.iter().for_each(|&operand| needs[operand] = needs[operand].max(need));
+    }
+    needs
+}
+
+/// Whether the node is made afresh in the dtype that each user wants.
+fn is_constant(nodes: &[Node], id: NodeId) -> bool {
+    let is_literal = |id: NodeId| {
+        matches!(
+            nodes[id].primitive,
+            Primitive::Scalar(_) | Primitive::Full(_) | Primitive::Constant(_)
+        )
+    };
+    match nodes[id].primitive {
+        Primitive::Input => false,
+        // The op that makes empty tensors must itself be lowered as it says.
+        Primitive::Output { .. } if !depends_on_inputs(nodes, id) => false,
+        _ if nodes[id].shape.contains(&0) => true,
+        Primitive::Cast => is_literal(nodes[id].operands[0]),
+        _ => is_literal(id),
+    }
+}
+
+fn depends_on_inputs(nodes: &[Node], id: NodeId) -> bool {
+    nodes[..id].first().is_some_and(|first| first.primitive == Primitive::Input)
+}
+
+fn only_moves(primitive: &Primitive) -> bool {
+    use Primitive::*;
+    primitive.is_view()
+        || matches!(
+            primitive,
+            Select | Pad { .. } | Concat { .. } | Take { .. } | Collective { .. }
+        )
+        || matches!(primitive, Put { combine: Combine::Replace, .. })
+}
+
+/// Whether the exact result may need more digits than the operands have.
+fn rounds(primitive: &Primitive) -> bool {
+    match primitive {
+        Primitive::Unary(op) => !op.keeps_integers() && *op != Unary::Not,
+        Primitive::Binary(op, _) => !op.gives_bool() && !matches!(op, Binary::Min | Binary::Max),
+        Primitive::Reduce { combine, .. }
+        | Primitive::Scan { combine, .. }
+        | Primitive::Put { combine, .. } => matches!(combine, Combine::Sum | Combine::Prod),
+        primitive => matches!(primitive, Primitive::Contract { .. }),
+    }
+}
+
+/// Whether the operand at `position` is a condition or an index, whose dtype is its own.
+fn only_steers(primitive: &Primitive, position: usize) -> bool {
+    match primitive {
+        Primitive::Select => position == 0,
+        Primitive::Take { .. } | Primitive::Put { .. } => position == 1,
+        _ => false,
+    }
+}
+
+fn widened(dtype: DType) -> DType {
+    match dtype.bits() {
+        1 | 32.. => dtype,
+        _ if dtype.is_float() => DType::F32,
+        _ => DType::I32,
+    }
+}
+
+struct Walk<'a, 'l, 'v> {
+    lowering: &'a mut Lowering<'l, 'v>,
+    g: &'a Graph,
+    nodes: &'a [Node],
+    calls: &'a [Call],
+    /// A value here may have a wider dtype than its node.
+    lowered: FxHashMap<NodeId, Lowered>,
+    constants: FxHashMap<(NodeId, DType), Lowered>,
+}
+
+impl Walk<'_, '_, '_> {
+    fn value(&mut self, id: NodeId, dtype: DType) -> Result<Lowered> {
+        if let Some(&lowered) = self.lowered.get(&id) {
+            return self.lowering.cast(lowered, dtype);
+        }
+        if let Some(&constant) = self.constants.get(&(id, dtype)) {
+            return Ok(constant);
+        }
+        let shape = self.nodes[id].shape.clone();
+        let node = Node { primitive: self.constant(id, dtype)?, operands: vec![], shape, dtype };
+        let constant = self.lowering.primitive(&node, &[])?;
+        self.constants.insert((id, dtype), constant);
+        Ok(constant)
+    }
+
+    fn constant(&self, id: NodeId, dtype: DType) -> Result<Primitive> {
+        let node = &self.nodes[id];
+        let source = match node.primitive {
+            _ if node.shape.contains(&0) => Primitive::Full(Number::Int(0)),
+            Primitive::Cast => self.constant(node.operands[0], node.dtype)?,
+            _ => node.primitive.clone(),
+        };
+        match source {
+            Primitive::Scalar(value) | Primitive::Full(value) => {
+                Ok(Primitive::Full(dtype.round(value)))
+            }
+            Primitive::Constant(values) => Ok(Primitive::Constant(Arc::new(values.cast(dtype)?))),
+            other => Err(error!("lowers to {other:?} before its operands")),
+        }
+    }
+
+    fn lower(&mut self, id: NodeId, need: Need) -> Result<()> {
+        let node = &self.nodes[id];
+        let lowered = match node.primitive {
+            Primitive::Output { call, .. } => return self.call(&self.calls[call]),
+            Primitive::Cast => self.value(node.operands[0], node.dtype)?,
+            _ => self.primitive(node, need)?,
+        };
+        self.lowered.insert(id, lowered);
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call) -> Result<()> {
+        let operands = call.op.operands.iter().map(|&id| self.value(id, self.nodes[id].dtype));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let def = self.lowering.catalogue.known_def(call.op.name)?;
+        let changed = def.changed_operands(operands.len()).count();
+        let results = call.outputs.iter().take(call.outputs.len().saturating_sub(changed));
+        let results = results.enumerate().map(|(index, &id)| {
+            let inferred = self.g.get(id).ty();
+            let declared = call.op.results.get(index).filter(|ty| ty.quantization().is_some());
+            declared.filter(|ty| ty.shape == inferred.shape).cloned().unwrap_or(inferred.into())
+        });
+        let attributes = call.op.attributes.clone();
+        let op = OpState { name: def.name, operands, attributes, results: results.collect() };
+        let outputs = if def.name.starts_with("ttnn.") {
+            self.lowering.ttnn(&op)?
+        } else {
+            let types: Vec<_> = call.op.operands.iter().map(|&id| self.logical_type(id)).collect();
+            self.lowering.ttir(&op, &types)?
+        };
+        self.lowered.extend(call.outputs.iter().copied().zip(outputs));
+        Ok(())
+    }
+
+    fn logical_type(&self, id: NodeId) -> TensorType {
+        let (ty, quantization) = (self.g.get(id).ty(), self.g.get(id).quantization());
+        TensorType { element: quantization.map_or(ty.element.clone(), Element::Quantized), ..ty }
+    }
+
+    fn primitive(&mut self, node: &Node, need: Need) -> Result<Lowered> {
+        let common = match node.primitive {
+            Primitive::Binary(_, common) => common,
+            Primitive::Unary(Unary::Not) | Primitive::Argsort { .. } | Primitive::Bitcast => {
+                self.nodes[node.operands[0]].dtype
+            }
+            _ => node.dtype,
+        };
+        let steers = |position| only_steers(&node.primitive, position);
+        let mut data = node.operands.iter().enumerate().filter(|&(position, _)| !steers(position));
+        let is_wide = node.primitive != Primitive::Bitcast
+            && (rounds(&node.primitive) && need == Need::Unrounded
+                || data.any(|(_, &id)| !self.fits(id, common)));
+        let working = if is_wide { widened(common) } else { common };
+
+        let is_empty_part = |id: NodeId| {
+            matches!(node.primitive, Primitive::Concat { .. }) && self.nodes[id].shape.contains(&0)
+        };
+        let used: Vec<_> = node
+            .operands
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|&(_, id)| !is_empty_part(id))
+            .collect();
+        let mut operands = Vec::new();
+        for (position, id) in used {
+            operands.push(self.value(id, if steers(position) { self.held(id) } else { working })?);
+        }
+        let keeps_dtype =
+            node.dtype != common || matches!(node.primitive, Primitive::Argsort { .. });
+        let dtype = if keeps_dtype { node.dtype } else { working };
+        self.lowering.primitive(&Node { dtype, ..node.clone() }, &operands)
+    }
+
+    fn held(&self, id: NodeId) -> DType {
+        self.lowered.get(&id).map_or(self.nodes[id].dtype, |lowered| lowered.dtype)
+    }
+
+    /// Whether `dtype` holds the node's values exactly.
+    fn fits(&self, id: NodeId, dtype: DType) -> bool {
+        match self.nodes[id].primitive {
+            Primitive::Scalar(value) => dtype.round(value).to_f64() == value.to_f64(),
+            _ => self.held(id).is_bool() || self.held(id).same_values(dtype),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Builds the TTNN ops for one TTIR op, from the calls that its `lower` formula records.
+
+use super::result_dtypes::{on_types, result_dtypes};
+use crate::pass_ops::TYPECAST;
+use crate::{Catalogue, Mesh};
+use ir::{Attributes, DType, OpState, Result, Rewriter, TensorType, Value, bail, ensure, error};
+use rustc_hash::FxHashMap;
+use sim::{Dynamic, Graph, Node, Traced};
+use std::sync::Arc;
+
+const MAX_DEPTH: usize = 64;
+
+/// A device value that holds the numbers of a tensor whose logical dtype is `dtype`.
+///
+/// The value's own dtype is whatever its op gave, until [`Lowering::settled`] is asked for it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lowered {
+    pub value: Value,
+    pub dtype: DType,
+}
+
+type Conversions = FxHashMap<(Value, DType), Value>;
+
+pub(super) struct Lowering<'a, 'v> {
+    pub rewriter: &'a mut Rewriter<'v>,
+    pub catalogue: &'a Catalogue,
+    pub device: Value,
+    mesh: Mesh,
+    conversions: &'a mut Conversions,
+    depth: usize,
+}
+
+impl<'a, 'v> Lowering<'a, 'v> {
+    pub fn new(
+        rewriter: &'a mut Rewriter<'v>,
+        catalogue: &'a Catalogue,
+        mesh: Mesh,
+        device: Value,
+        conversions: &'a mut Conversions,
+    ) -> Self {
+        Self { rewriter, catalogue, device, mesh, conversions, depth: 0 }
+    }
+
+    /// The op's results and then its changed operands. `types` are its operands' logical types.
+    pub fn ttir(&mut self, op: &OpState<Lowered>, types: &[TensorType]) -> Result<Vec<Lowered>> {
+        let Some(ttir) = self.catalogue.ttir_op(op.name) else { bail!("is not a TTIR op") };
+        let lower = ttir.lower.map_err(|reason| error!("has no device form: {reason}"))?;
+        let changed = ttir.def.changed_operands(types.len()).map(|position| &types[position]);
+        let targets: Vec<_> = op.results.iter().map(Arc::as_ref).chain(changed).collect();
+        let g = Graph::on_mesh(self.mesh);
+        let outputs = lower(&g, &on_types(&g, op, types))?;
+        ensure!(
+            outputs.len() == targets.len(),
+            "lowers to {} values, but has {}",
+            outputs.len(),
+            targets.len()
+        );
+        self.nested(&g, &op.operands, &outputs, &targets)
+    }
+
+    /// Lowers the graph that gives `outputs`, and brings each to the type of its target.
+    fn nested(
+        &mut self,
+        g: &Graph,
+        inputs: &[Lowered],
+        outputs: &[Traced],
+        targets: &[&TensorType],
+    ) -> Result<Vec<Lowered>> {
+        for (shape, target) in outputs.iter().map(|output| output.sizes()).zip(targets) {
+            ensure!(shape == target.shape, "lowers to shape {shape:?}, not {:?}", target.shape);
+        }
+        ensure!(
+            self.depth < MAX_DEPTH,
+            "is still not lowered after {MAX_DEPTH} steps: its lowering leads back to itself"
+        );
+        let wanted: Vec<_> =
+            outputs.iter().zip(targets).map(|(x, ty)| (x.id(), ty.dtype())).collect();
+        self.depth += 1;
+        let lowered = super::decompose::lower_graph(self, g, inputs, &wanted);
+        self.depth -= 1;
+        lowered
+    }
+
+    /// Lowers a primitive through the op that implements it. `node` has its wanted dtype.
+    pub fn primitive(&mut self, node: &Node, operands: &[Lowered]) -> Result<Lowered> {
+        let g = Graph::on_mesh(self.mesh);
+        let inputs = operands.iter().map(|&operand| Ok(g.input(&self.logical_type(operand)?)));
+        let Some((name, arguments)): Option<(_, Dynamic)> =
+            node.arguments(&inputs.collect::<Result<Vec<_>>>()?)
+        else {
+            bail!("lowers to {:?}, which is not a primitive", node.primitive);
+        };
+        let implementations = self.catalogue.implementations;
+        let Some(implementation) = implementations.iter().find(|i| i.primitive == name) else {
+            bail!("is lowered through the primitive `{name}`, but no spec implements that");
+        };
+        let output = g.checked((implementation.apply)(&g, &arguments));
+        let output = output.map_err(|error| error.context(format_args!("lowering `{name}`")))?;
+        let target = TensorType::new(node.shape.clone(), node.dtype);
+        Ok(self.nested(&g, operands, &[output], &[&target])?[0])
+    }
+
+    /// Appends one TTNN op. The results of `op` are logical types.
+    pub fn ttnn(&mut self, op: &OpState<Lowered>) -> Result<Vec<Lowered>> {
+        if let (TYPECAST, &[x], [result]) = (op.name, &op.operands[..], &op.results[..]) {
+            return Ok(vec![self.cast(x, result.dtype())?]);
+        }
+        let device_op = self.catalogue.known_ttnn_op(op.name)?;
+        let changed: Vec<_> = device_op.def.changed_operands(op.operands.len()).collect();
+        if !changed.is_empty() {
+            self.forget_conversions();
+        }
+        let mut operands =
+            op.operands.iter().map(|&x| self.settled(x)).collect::<Result<Vec<_>>>()?;
+        let types =
+            operands.iter().map(|&x| self.rewriter.values.tensor(x).map(|ty| (**ty).clone()));
+        let types = types.collect::<Result<Vec<_>>>()?;
+        let on_device = |ty: &Arc<TensorType>| {
+            Arc::new(TensorType::new(ty.shape.clone(), (self.catalogue.device_dtype)(ty.dtype())))
+        };
+        let declared =
+            OpState { results: op.results.iter().map(on_device).collect(), ..op.clone() };
+        let dtypes = result_dtypes(self.catalogue, self.mesh, device_op, &declared, &types)
+            .map_err(|error| error.context(format_args!("lowers to '{}', which fails", op.name)))?;
+        let results = op.results.iter().zip(dtypes);
+        let results = results.map(|(ty, dtype)| TensorType::new(ty.shape.clone(), dtype).into());
+
+        let changed: Vec<_> = changed
+            .into_iter()
+            .map(|at| Lowered { value: operands[at], ..op.operands[at] })
+            .collect();
+        if !changed.is_empty() {
+            self.forget_conversions();
+        }
+        operands.extend(device_op.takes_device.then_some(self.device));
+        let results =
+            self.rewriter.create(op.name, operands, op.attributes.clone(), results.collect());
+        let results = results.into_iter().zip(&op.results);
+        Ok(results.map(|(value, ty)| Lowered { value, dtype: ty.dtype() }).chain(changed).collect())
+    }
+
+    pub fn cast(&mut self, x: Lowered, dtype: DType) -> Result<Lowered> {
+        if x.dtype.same_values(dtype) || x.dtype.is_bool() {
+            return Ok(Lowered { dtype, ..x });
+        }
+        if dtype.is_bool() {
+            // A typecast to the float that stands for a bool would keep a 5 as 5.
+            let (g, ty) = (Graph::on_mesh(self.mesh), self.logical_type(x)?);
+            let nonzero = g.ne(g.input(&ty), 0);
+            return Ok(self.nested(&g, &[x], &[nonzero], &[&TensorType::new(ty.shape, dtype)])?[0]);
+        }
+        Ok(Lowered { value: self.settled(Lowered { dtype, ..x })?, dtype })
+    }
+
+    /// `x` in the dtype that stands for its logical one on the device.
+    pub fn settled(&mut self, x: Lowered) -> Result<Value> {
+        let dtype = (self.catalogue.device_dtype)(x.dtype);
+        let ty = self.rewriter.values.tensor(x.value)?;
+        if ty.dtype() == dtype {
+            return Ok(x.value);
+        }
+        let converted = vec![TensorType::new(ty.shape.clone(), dtype).into()];
+        Ok(*self.conversions.entry((x.value, dtype)).or_insert_with(|| {
+            self.rewriter.create(TYPECAST, vec![x.value], Attributes::default(), converted)[0]
+        }))
+    }
+
+    /// An op that changes a tensor in place makes it differ from its conversions.
+    pub fn forget_conversions(&mut self) {
+        self.conversions.clear();
+    }
+
+    fn logical_type(&self, x: Lowered) -> Result<TensorType> {
+        Ok(TensorType::new(self.rewriter.values.tensor(x.value)?.shape.clone(), x.dtype))
+    }
+}

@@ -1,0 +1,234 @@
+//! `--ttnn-workaround`
+
+use super::dead_code;
+use super::result_dtypes::{on_types, result_dtypes};
+use crate::mesh::{Mesh, Meshes};
+use crate::pass_ops::{DEALLOCATE, FROM_DEVICE, TO_DEVICE, TO_LAYOUT, TO_MEMORY_CONFIG, TYPECAST};
+use crate::{Catalogue, TtnnOp};
+use ir::{Attributes, DType, Layout, Memory, Module, OpState, Operation, Result, Rewriter};
+use ir::{TensorType, Value, bail};
+use rustc_hash::{FxHashMap, FxHashSet};
+use sim::Graph;
+use sim::device::{Target, fitted};
+use std::sync::Arc;
+
+/// One workaround can bring another into play, but not for ever.
+const MAX_ROUNDS: usize = 8;
+
+/// How a tensor is held.
+type Form = (DType, Layout);
+
+pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
+    let meshes = Meshes::of(module);
+    module.edit_functions(&mut |function, values| {
+        let mut pass = Workarounds {
+            catalogue,
+            mesh: meshes.get(function),
+            changing: function.children().flat_map(|op| catalogue.changed_values(op)).collect(),
+            copies: FxHashMap::default(),
+        };
+        let freed = function.children().filter(|op| op.is(DEALLOCATE));
+        pass.changing.extend(freed.flat_map(|op| &op.operands));
+        Rewriter::run(function, values, &mut |rewriter, op| {
+            match catalogue.ttnn_op(&op.name).filter(|_| !op.is(DEALLOCATE)) {
+                Some(device_op) => {
+                    pass.rewrite(rewriter, device_op, &op).map_err(|e| op.blame(e))?
+                }
+                None => rewriter.operations.push(op),
+            }
+            Ok(())
+        })?;
+        dead_code::remove(function, catalogue);
+        Ok(())
+    })
+}
+
+struct Workarounds<'a> {
+    catalogue: &'a Catalogue,
+    mesh: Mesh,
+    /// Values that are changed in place or freed, so that no copy can stand for them.
+    changing: FxHashSet<Value>,
+    /// For a value, those that hold what converting it to their form would give.
+    copies: FxHashMap<Value, Vec<Value>>,
+}
+
+fn form_of(ty: &TensorType) -> Form {
+    (ty.dtype(), ty.layout().unwrap_or_default())
+}
+
+fn in_form(ty: &TensorType, form: Form) -> TensorType {
+    if form_of(ty) == form {
+        return ty.clone();
+    }
+    TensorType::with_layout(ty.shape.clone(), form.0, Some(form.1))
+}
+
+/// Whether a conversion from `dtype` to `through` and back changes nothing.
+fn survives(dtype: DType, through: DType) -> bool {
+    match (dtype.is_float(), through.is_float()) {
+        (true, true) => sim::meta::promote(dtype, through) == through,
+        (false, false) => dtype.bits() <= through.bits(),
+        _ => false,
+    }
+}
+
+impl Workarounds<'_> {
+    fn rewrite(
+        &mut self,
+        rewriter: &mut Rewriter,
+        device_op: &TtnnOp,
+        op: &Operation,
+    ) -> Result<()> {
+        let mut state = self.catalogue.op_state(op, rewriter.values)?;
+        let declared = state.results.clone();
+        if let (TYPECAST, &[x], &[result]) = (state.name, &state.operands[..], &op.results[..])
+            && !self.changing.contains(&result)
+            && let Some(copy) = self.copy(rewriter, x, form_of(&declared[0]))
+        {
+            rewriter.replace(result, copy);
+            return Ok(());
+        }
+        let types =
+            state.operands.iter().map(|&x| rewriter.values.tensor(x).map(|ty| (**ty).clone()));
+        let mut types = types.collect::<Result<Vec<_>>>()?;
+        self.fit(device_op, op, &mut state, &mut types)?;
+
+        let mut fitted = op.clone();
+        for (operand, ty) in fitted.operands.iter_mut().zip(&types) {
+            *operand = self.convert(rewriter, *operand, form_of(ty))?;
+        }
+        for ((result, ty), declared) in fitted.results.iter_mut().zip(state.results).zip(declared) {
+            if form_of(&ty) != form_of(&declared) {
+                *result = rewriter.values.add(ir::Type::Tensor(ty));
+            }
+        }
+        let outputs =
+            |op: &Operation| [op.results.clone(), self.catalogue.changed_values(op)].concat();
+        let pairs: Vec<_> = outputs(op).into_iter().zip(outputs(&fitted)).collect();
+        rewriter.operations.push(fitted);
+        if let (TYPECAST, &[x], &[result]) = (state.name, &op.operands[..], &op.results[..])
+            && pairs[0].0 == pairs[0].1
+        {
+            self.record(rewriter, x, result)?;
+        }
+        for (old, new) in pairs.into_iter().filter(|(old, new)| old != new) {
+            self.convert_back(rewriter, old, new)?;
+        }
+        Ok(())
+    }
+
+    /// Changes the operands' `types` and the results of `state` until the op demands no more.
+    fn fit(
+        &self,
+        device_op: &TtnnOp,
+        op: &Operation,
+        state: &mut OpState<Value>,
+        types: &mut [TensorType],
+    ) -> Result<()> {
+        let original: Vec<_> = types.iter().map(TensorType::dtype).collect();
+        for _ in 0..MAX_ROUNDS {
+            let g = Graph::on_mesh(self.mesh);
+            let demands = self.catalogue.demands(device_op, op, &g, &on_types(&g, state, types))?;
+            let mut changed = false;
+            for (position, ty) in types.iter_mut().enumerate() {
+                let form = fitted(ty, demands.iter().filter(|d| d.covers_operand(position)));
+                changed |= form != form_of(ty);
+                *ty = in_form(ty, form);
+            }
+            let dtypes = match types.iter().map(TensorType::dtype).eq(original.iter().copied()) {
+                true => state.results.iter().map(|ty| ty.dtype()).collect(),
+                false => result_dtypes(self.catalogue, self.mesh, device_op, state, types)?,
+            };
+            for (index, (ty, dtype)) in state.results.iter_mut().zip(dtypes).enumerate() {
+                let natural = in_form(ty, (dtype, form_of(ty).1));
+                let form =
+                    fitted(&natural, demands.iter().filter(|d| d.target == Target::Result(index)));
+                if form != form_of(ty) {
+                    (*ty, changed) = (Arc::new(in_form(ty, form)), true);
+                }
+            }
+            if !changed {
+                return Ok(());
+            }
+        }
+        bail!("has workarounds that undo each other")
+    }
+
+    /// Makes later users of `old` see `new`, in the form that `old` had.
+    fn convert_back(&mut self, rewriter: &mut Rewriter, old: Value, new: Value) -> Result<()> {
+        let is_changing = self.changing.contains(&old);
+        self.changing.extend(is_changing.then_some(new));
+        let form = form_of(rewriter.values.tensor(old)?);
+        let back = self.convert(rewriter, new, form)?;
+        self.changing.extend(is_changing.then_some(back));
+        rewriter.replace(old, back);
+        Ok(())
+    }
+
+    fn copy(&self, rewriter: &Rewriter, value: Value, form: Form) -> Option<Value> {
+        let has_form =
+            |copy: &Value| rewriter.values.tensor(*copy).is_ok_and(|ty| form_of(ty) == form);
+        self.copies.get(&value)?.iter().copied().find(has_form)
+    }
+
+    /// Notes that `converted` was made from `source`.
+    fn record(&mut self, rewriter: &Rewriter, source: Value, converted: Value) -> Result<()> {
+        if self.changing.contains(&source) || self.changing.contains(&converted) {
+            return Ok(());
+        }
+        let (from, to) = (rewriter.values.tensor(source)?, rewriter.values.tensor(converted)?);
+        // L1 is too small to keep a tensor in it for a later use.
+        let lasts = |ty: &TensorType| matches!(form_of(ty).1.memory, Memory::Dram | Memory::Host);
+        if lasts(to) {
+            self.copies.entry(source).or_default().push(converted);
+        }
+        if lasts(from) && survives(from.dtype(), to.dtype()) {
+            self.copies.entry(converted).or_default().push(source);
+        }
+        Ok(())
+    }
+
+    fn convert(
+        &mut self,
+        rewriter: &mut Rewriter,
+        mut value: Value,
+        wanted: Form,
+    ) -> Result<Value> {
+        let is_changing = self.changing.contains(&value);
+        loop {
+            let ty = rewriter.values.tensor(value)?.clone();
+            let Some((name, form)) = next_step(form_of(&ty), wanted) else { return Ok(value) };
+            if let Some(copy) =
+                self.copy(rewriter, value, wanted).or(self.copy(rewriter, value, form))
+            {
+                value = copy;
+                continue;
+            }
+            let converted = vec![in_form(&ty, form).into()];
+            let converted = rewriter.create(name, vec![value], Attributes::default(), converted)[0];
+            self.changing.extend(is_changing.then_some(converted));
+            self.record(rewriter, value, converted)?;
+            value = converted;
+        }
+    }
+}
+
+/// The first op on the way from one form to another, and the form that it gives.
+///
+/// Dtypes change in tiles on the device, and neither dtypes nor tiling change while sharded.
+fn next_step((dtype, layout): Form, wanted: Form) -> Option<(&'static str, Form)> {
+    let moved = |name, memory| Some((name, (dtype, Layout { memory, ..layout })));
+    let tiled = wanted.1.tiled || dtype != wanted.0;
+    let must_compute = dtype != wanted.0 || layout.tiled != tiled;
+    match (layout.memory, wanted.1.memory) {
+        (Memory::Host, to) if to != Memory::Host || dtype != wanted.0 => {
+            moved(TO_DEVICE, Memory::Dram)
+        }
+        (Memory::HeightSharded { .. }, _) if must_compute => moved(TO_MEMORY_CONFIG, Memory::Dram),
+        _ if layout.tiled != tiled => Some((TO_LAYOUT, (dtype, Layout { tiled, ..layout }))),
+        _ if dtype != wanted.0 => Some((TYPECAST, (wanted.0, layout))),
+        (from, to) if from == to => None,
+        (_, Memory::Host) => moved(FROM_DEVICE, Memory::Host),
+        (_, to) => moved(TO_MEMORY_CONFIG, to),
+    }
+}

@@ -1,0 +1,133 @@
+//! One function, taken out of its module so that it can be compiled and run alone.
+
+use crate::mesh::{Mesh, Meshes, declare_mesh};
+use crate::pass_ops::{self, is_device};
+use crate::{Catalogue, inline, passes};
+use ir::{Module, Operation, Region, Result, TensorType, Value, Values};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// A module of exactly one public function, which calls no other.
+#[derive(Clone, Debug)]
+pub struct Program {
+    module: Module,
+    mesh: Mesh,
+}
+
+impl Program {
+    /// `function` is one of the functions of the verified `module`.
+    pub fn new(module: &Module, function: &Operation) -> Result<Self> {
+        let mut values = Values::default();
+        let flattened = inline::flattened(module, function, &mut values)?;
+        Ok(Self::of(flattened, values, Meshes::of(module).get(function)))
+    }
+
+    /// A program for each public function of the verified `module`.
+    pub fn all(module: &Module) -> impl Iterator<Item = Result<Self>> {
+        let meshes = Meshes::of(module);
+        module.functions().into_iter().filter(|f| f.is_public()).map(move |function| {
+            let mut values = Values::default();
+            let flattened = inline::flattened(module, function, &mut values)?;
+            Ok(Self::of(flattened, values, meshes.get(function)))
+        })
+    }
+
+    fn of(mut function: Operation, values: Values, mesh: Mesh) -> Self {
+        function.properties.remove("sym_visibility");
+        function.attributes.remove("sym_visibility");
+        if mesh != [1, 1] {
+            declare_mesh(&mut function, mesh);
+        }
+        Self { module: Module::new(vec![function], values), mesh }
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    pub fn function(&self) -> &Operation {
+        // The pipeline wraps the function in further modules.
+        let mut op = &self.module.root;
+        while !op.is(ir::FUNCTION) {
+            op = &op.regions[0].operations[0];
+        }
+        op
+    }
+
+    pub fn values(&self) -> &Values {
+        &self.module.values
+    }
+
+    pub fn mesh(&self) -> Mesh {
+        self.mesh
+    }
+
+    pub fn chips(&self) -> usize {
+        self.mesh[0] * self.mesh[1]
+    }
+
+    /// The ops before the return.
+    pub fn operations(&self) -> &[Operation] {
+        let body = &self.function().regions[0].operations;
+        &body[..body.len() - 1]
+    }
+
+    pub fn argument_types(&self) -> Result<Vec<&Arc<TensorType>>> {
+        self.tensor_types(self.function().arguments())
+    }
+
+    pub fn result_types(&self) -> Result<Vec<&Arc<TensorType>>> {
+        self.tensor_types(self.function().returned())
+    }
+
+    fn tensor_types(&self, values: &[Value]) -> Result<Vec<&Arc<TensorType>>> {
+        let types = values.iter().map(|&value| self.values().tensor(value));
+        types.collect::<Result<_>>().map_err(|error| self.function().blame(error))
+    }
+
+    pub fn is_lowered(&self) -> bool {
+        passes::is_lowered(&self.module)
+    }
+
+    /// The program after the whole TTIR to TTNN pipeline.
+    pub fn lowered(&self, catalogue: &Catalogue) -> Result<Self> {
+        let mut lowered = self.clone();
+        passes::lower_to_ttnn(&mut lowered.module, catalogue)?;
+        Ok(lowered)
+    }
+
+    /// `op` alone, and the value here that each of the new program's arguments stands for.
+    /// The program returns the op's results, and then the operands that it changes.
+    pub(crate) fn single_op(&self, op: &Operation, catalogue: &Catalogue) -> (Self, Vec<Value>) {
+        let (mut values, mut body) = (Values::default(), Region::default());
+        let (mut renames, mut sources) = (FxHashMap::default(), Vec::new());
+        let mut copy = op.clone();
+        for operand in &mut copy.operands {
+            let ty = &self.values()[*operand];
+            *operand = *renames.entry(*operand).or_insert_with(|| {
+                if is_device(ty) {
+                    body.operations.push(pass_ops::get_device(&mut values, self.mesh));
+                    return body.operations[body.operations.len() - 1].results[0];
+                }
+                sources.push(*operand);
+                body.arguments.push(values.add(ty.clone()));
+                body.arguments[body.arguments.len() - 1]
+            });
+        }
+        copy.results.iter_mut().for_each(|r| *r = values.add(self.values()[*r].clone()));
+        copy.regions.clear();
+        let returned = [copy.results.clone(), catalogue.changed_values(&copy)].concat();
+        body.operations.push(copy);
+        let name = op.name.replace('.', "_");
+        let function = Operation::function(&name, body, returned, &values);
+        (Self::of(function, values, self.mesh), sources)
+    }
+
+    pub(crate) fn function_mut(&mut self) -> &mut Operation {
+        let mut op = &mut self.module.root;
+        while !op.is(ir::FUNCTION) {
+            op = &mut op.regions[0].operations[0];
+        }
+        op
+    }
+}

@@ -1,0 +1,41 @@
+use ir::{DType, Result};
+use sim::Tensor;
+
+/// A tensor on each chip of the mesh, in row-major order, or one that all the chips share.
+#[derive(Clone, Debug)]
+pub struct MeshTensor(Vec<Tensor>);
+
+impl From<Tensor> for MeshTensor {
+    fn from(tensor: Tensor) -> Self {
+        Self(vec![tensor])
+    }
+}
+
+impl MeshTensor {
+    /// There is at least one shard, and all have one shape and dtype.
+    pub fn per_chip(shards: Vec<Tensor>) -> Self {
+        assert!(!shards.is_empty(), "a mesh has at least one chip");
+        Self(shards)
+    }
+
+    pub fn shards(&self) -> &[Tensor] {
+        &self.0
+    }
+
+    pub fn on_chip(&self, chip: usize) -> &Tensor {
+        self.0.get(chip).unwrap_or(&self.0[0])
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        self.0[0].shape()
+    }
+
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        self.0.iter().map(|shard| shard.cast(dtype)).collect::<Result<_>>().map(Self)
+    }
+
+    /// The tensors of all `chips`, along a new first axis.
+    pub fn stacked(&self, chips: usize) -> Result<Tensor> {
+        Tensor::stack(&(0..chips).map(|chip| self.on_chip(chip).clone()).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,85 @@
+//! The tensors of a running program, each kept only until its last use.
+
+use super::MeshTensor;
+use crate::Program;
+use ir::{Memory, Operation, Result, Value, Values, ensure, error};
+use rustc_hash::FxHashMap;
+use sim::device::{DRAM_BYTES, L1_BYTES};
+
+pub(super) struct Pool<'a> {
+    values: &'a Values,
+    tensors: FxHashMap<Value, MeshTensor>,
+    last_uses: FxHashMap<Value, usize>,
+    /// The bytes in use in one chip's DRAM and in its L1, if they are limited.
+    device_bytes: Option<[usize; 2]>,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(program: &'a Program, on_device: bool) -> Self {
+        let uses = program.function().children().enumerate();
+        let uses =
+            uses.flat_map(|(index, op)| op.operands.iter().map(move |&value| (value, index)));
+        Self {
+            values: program.values(),
+            tensors: FxHashMap::default(),
+            last_uses: uses.collect(),
+            device_bytes: on_device.then_some([0; 2]),
+        }
+    }
+
+    pub fn is_used(&self, value: Value) -> bool {
+        self.last_uses.contains_key(&value)
+    }
+
+    pub fn get(&self, value: Value) -> Result<MeshTensor> {
+        self.tensors
+            .get(&value)
+            .cloned()
+            .ok_or_else(|| error!("uses a tensor that was deallocated"))
+    }
+
+    pub fn set(&mut self, value: Value, tensor: MeshTensor) -> Result<()> {
+        self.free(value);
+        self.tensors.insert(value, tensor);
+        let needed = self.footprint(value);
+        let Some(used) = &mut self.device_bytes else { return Ok(()) };
+        for (at, (memory, capacity)) in
+            [("DRAM", DRAM_BYTES), ("L1", L1_BYTES)].into_iter().enumerate()
+        {
+            used[at] += needed[at];
+            ensure!(
+                used[at] <= capacity,
+                "is refused by the device: it needs {} MiB of {memory}, and a chip has {} MiB",
+                used[at] >> 20,
+                capacity >> 20
+            );
+        }
+        Ok(())
+    }
+
+    pub fn free(&mut self, value: Value) {
+        let [dram, l1] = self.footprint(value);
+        if let (Some(_), Some(used)) = (self.tensors.remove(&value), &mut self.device_bytes) {
+            *used = [used[0] - dram, used[1] - l1];
+        }
+    }
+
+    /// Frees the tensors of `op`, the program's op number `index`, that no later op uses.
+    pub fn free_after(&mut self, index: usize, op: &Operation) {
+        for &value in op.operands.iter().chain(&op.results) {
+            if self.last_uses.get(&value).is_none_or(|&last| last <= index) {
+                self.free(value);
+            }
+        }
+    }
+
+    fn footprint(&self, value: Value) -> [usize; 2] {
+        let Some(ty) = self.values[value].as_tensor() else { return [0, 0] };
+        let layout = ty.layout().unwrap_or_default();
+        match layout.memory {
+            Memory::Host => [0, 0],
+            Memory::Dram => [layout.bytes(&ty.shape, ty.dtype()), 0],
+            _ => [0, layout.bytes(&ty.shape, ty.dtype())],
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Holds a module against the catalogue.
+
+use crate::mesh::{Mesh, Meshes, check_mesh};
+use crate::pass_ops::{GET_DEVICE, is_device};
+use crate::{Catalogue, OpDef};
+use ir::{FUNCTION, Module, OpState, Operation, Result, Value, Values, bail, ensure};
+use sim::{Graph, NodeId, Traced};
+
+/// Checks functions, calls, and every TTIR and TTNN op. Ops of other dialects pass through.
+pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
+    let meshes = Meshes::of(module);
+    let mut pending = vec![(&module.root, meshes.get(&module.root))];
+    while let Some((op, mut mesh)) = pending.pop() {
+        if op.is(FUNCTION) {
+            mesh = meshes.get(op);
+        }
+        verify_op(op, &module.values, catalogue, mesh).map_err(|error| op.blame(error))?;
+        pending.extend(op.children().rev().map(|child| (child, mesh)));
+    }
+    module.verify_functions()
+}
+
+fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, mesh: Mesh) -> Result<()> {
+    if op.is(FUNCTION) {
+        check_mesh(op)
+    } else if op.is(GET_DEVICE) {
+        let gives_device = matches!(op.results[..], [only] if is_device(&values[only]));
+        ensure!(op.operands.is_empty() && gives_device, "takes nothing, and gives one device");
+        Ok(())
+    } else if matches!(op.dialect(), "ttir" | "ttnn") {
+        catalogue.formula(&Graph::on_mesh(mesh), op, values).map(drop)
+    } else {
+        Ok(())
+    }
+}
+
+/// A valid op's formula, recorded in a graph whose inputs are the op's tensor operands.
+pub(crate) struct Formula<'g> {
+    pub def: &'static OpDef,
+    pub state: OpState<Traced<'g>>,
+    /// Empty if the op has no values.
+    pub outputs: Vec<Traced<'g>>,
+    /// What each output is the new value of: the results, then the operands changed in place.
+    pub targets: Vec<Value>,
+}
+
+impl Formula<'_> {
+    pub fn output_ids(&self) -> Vec<NodeId> {
+        self.outputs.iter().map(|output| output.id()).collect()
+    }
+}
+
+impl Catalogue {
+    /// Verifies `op` and records its formula in the empty graph `g`.
+    pub(crate) fn formula<'g>(
+        &self,
+        g: &'g Graph,
+        op: &Operation,
+        values: &Values,
+    ) -> Result<Formula<'g>> {
+        let def = self.known_def(&op.name)?;
+        let state = self.traced_state(g, op, values)?;
+        let outputs = (def.trace)(g, &state)?;
+        let changed = def.changed_operands(state.operands.len()).map(|at| op.operands[at]);
+        let targets: Vec<_> = op.results.iter().copied().chain(changed).collect();
+        if def.values.is_ok() && outputs.len() != targets.len() {
+            let expected = (outputs.len() + op.results.len()).saturating_sub(targets.len());
+            let plural = if expected == 1 { "" } else { "s" };
+            bail!("expects {expected} result{plural}, but has {}", op.results.len());
+        }
+        for (index, (output, &target)) in outputs.iter().zip(&targets).enumerate() {
+            let (declared, inferred) = (&values.tensor(target)?.shape, output.sizes());
+            let what = || match op.results.len() {
+                count if index >= count => "the operand that it changes".to_owned(),
+                1 => "the result".to_owned(),
+                _ => format!("result {index}"),
+            };
+            ensure!(
+                *declared == inferred,
+                "{} has shape {declared:?}, but the operands and attributes give {inferred:?}",
+                what()
+            );
+        }
+        Ok(Formula { def, state, outputs, targets })
+    }
+
+    /// The operands that `op` changes in place.
+    pub(crate) fn changed_values(&self, op: &Operation) -> Vec<Value> {
+        let positions = self.def(&op.name).map(|def| def.changed_operands(op.operands.len()));
+        positions.into_iter().flatten().map(|position| op.operands[position]).collect()
+    }
+}
