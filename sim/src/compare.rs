@@ -77,3 +77,41 @@ pub fn compare(actual: &Tensor, expected: &Tensor) -> Result<Agreement> {
     };
     Ok(Agreement { pcc, relative_error })
 }
+
+/// The spread of a tensor's finite values, and how many others it has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Summary {
+    /// The least, the mean and the greatest.
+    pub finite: Option<[f64; 3]>,
+    pub not_finite: usize,
+}
+
+impl Summary {
+    pub fn of(tensor: &Tensor) -> Self {
+        let (tensor, volume) = (tensor.coalesced(), tensor.volume());
+        let (mut least, mut greatest) = (f64::INFINITY, f64::NEG_INFINITY);
+        let (mut sum, mut count) = (0.0, 0);
+        let blocks = (0..volume).step_by(BLOCK).map(|at| tensor.load(at..volume.min(at + BLOCK)));
+        for value in blocks.flatten().filter(|value: &f64| value.is_finite()) {
+            (least, greatest) = (least.min(value), greatest.max(value));
+            (sum, count) = (sum + value, count + 1);
+        }
+        let finite = (count > 0).then(|| [least, sum / count as f64, greatest]);
+        Self { finite, not_finite: volume - count }
+    }
+}
+
+impl std::fmt::Display for Summary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.finite {
+            Some([least, mean, greatest]) => {
+                write!(f, "min {least:.3e}, mean {mean:.3e}, max {greatest:.3e}")?
+            }
+            None => f.write_str("no finite values")?,
+        }
+        match self.not_finite {
+            0 => Ok(()),
+            count => write!(f, " ({count} infinite or NaN)"),
+        }
+    }
+}

@@ -16,7 +16,7 @@ mod random;
 mod storage;
 mod tensor;
 
-pub use compare::{Agreement, compare};
+pub use compare::{Agreement, Summary, compare};
 pub use cost::Cost;
 pub use dynamic::{Dynamic, FromDynamic};
 pub use eval::evaluate;

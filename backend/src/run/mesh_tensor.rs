@@ -1,3 +1,4 @@
+use crate::Mesh;
 use ir::{DType, Result};
 use sim::Tensor;
 
@@ -34,8 +35,9 @@ impl MeshTensor {
         self.0.iter().map(|shard| shard.cast(dtype)).collect::<Result<_>>().map(Self)
     }
 
-    /// The tensors of all `chips`, along a new first axis.
-    pub fn stacked(&self, chips: usize) -> Result<Tensor> {
-        Tensor::stack(&(0..chips).map(|chip| self.on_chip(chip).clone()).collect::<Vec<_>>())
+    /// The tensors of all chips, along two new first axes: the mesh's rows and its columns.
+    pub fn stacked(&self, [rows, columns]: Mesh) -> Result<Tensor> {
+        let chips: Vec<_> = (0..rows * columns).map(|chip| self.on_chip(chip).clone()).collect();
+        Tensor::stack(&chips.chunks(columns).map(Tensor::stack).collect::<Result<Vec<_>>>()?)
     }
 }

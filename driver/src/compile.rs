@@ -1,0 +1,61 @@
+use crate::failure::{Failure, InFile, Outcome};
+use crate::files;
+use crate::source::Source;
+use backend::{emit, flatbuffer, passes};
+use generated::CATALOGUE;
+use ir::{Module, PrintOptions};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+/// Compile TTIR to one target
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  opc compile model.mlir --emit python -o model.py
+  opc compile model.mlir --emit flatbuffer -o model.ttnn")]
+pub struct Compile {
+    #[command(flatten)]
+    source: Source,
+    /// The target
+    #[arg(long)]
+    emit: Target,
+    /// Where to write it
+    #[arg(short, long, default_value = "-", value_name = "OUT")]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Target {
+    /// MLIR text in the TTNN dialect
+    Ttnn,
+    /// A script that calls the ttnn library
+    Python,
+    /// A program that calls the ttnn library
+    Cpp,
+    /// A binary for `opc run`
+    Flatbuffer,
+}
+
+impl Compile {
+    pub fn run(self) -> Outcome {
+        let to_terminal = files::is_standard(&self.output) && std::io::stdout().is_terminal();
+        if self.emit == Target::Flatbuffer && to_terminal {
+            return Err(Failure::new(
+                &self.source.file,
+                "a flatbuffer is binary; name a file with -o",
+            ));
+        }
+        let compiled = self.compile(self.source.load()?).in_file(&self.source.file)?;
+        files::write(&self.output, compiled)
+    }
+
+    fn compile(&self, mut module: Module) -> ir::Result<Vec<u8>> {
+        passes::lower_to_ttnn(&mut module, &CATALOGUE)?;
+        match self.emit {
+            Target::Ttnn => Ok(ir::print(&module, PrintOptions::default()).into()),
+            Target::Python => emit::python(&module, &CATALOGUE).map(Into::into),
+            Target::Cpp => emit::cpp(&module, &CATALOGUE).map(Into::into),
+            Target::Flatbuffer => flatbuffer::write(&module, &CATALOGUE),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+use crate::failure::{Failure, Outcome, name_of};
+use crate::files::{self, MAX_MODULE_BYTES};
+use crate::source::{MeshOption, as_text, parse_mesh, parse_module};
+use backend::passes::{self, PIPELINE, PIPELINE_ALIAS, PIPELINE_NAME};
+use backend::{Catalogue, Mesh};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use generated::CATALOGUE;
+use ir::{Module, Pass, PrintOptions};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// Parse, verify, run passes in the order given, and print
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  opc opt model.mlir
+  opc opt model.mlir --convert-ttir-to-ttnn --ttnn-layout
+  opc opt tests.mlir --split-input-file --ttir-to-ttnn-runtime-pipeline | FileCheck tests.mlir")]
+pub struct Opt {
+    /// MLIR text or a flatbuffer; `-` reads stdin
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Where to write the module
+    #[arg(short, long, default_value = "-", value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    mesh: MeshOption,
+    /// Treat each part between `// -----` lines as a file of its own
+    #[arg(long)]
+    split_input_file: bool,
+    /// Print every op in the generic syntax
+    #[arg(long)]
+    mlir_print_op_generic: bool,
+    /// Print locations
+    #[arg(long)]
+    mlir_print_debuginfo: bool,
+    /// Print the module to stderr after each pass
+    #[arg(long)]
+    mlir_print_ir_after_all: bool,
+    /// As in mlir-opt; other dialects pass through even without it
+    #[arg(long)]
+    allow_unregistered_dialect: bool,
+    #[command(flatten)]
+    passes: Passes,
+}
+
+impl Opt {
+    pub fn run(self) -> Outcome {
+        let message = |error: ir::Error| error.in_file(&name_of(&self.file));
+        let modules = self.modules().map_err(|error| Failure::Message(message(error)))?;
+        let (mut parts, mut errors) = (Vec::new(), Vec::new());
+        for module in modules {
+            match module.and_then(|module| self.transform(module)) {
+                Ok(text) => parts.push(text),
+                Err(error) => errors.push(message(error)),
+            }
+        }
+        let text = parts.join("\n// -----\n");
+        if errors.is_empty() {
+            return files::write(&self.output, text);
+        }
+        if files::is_standard(&self.output) {
+            // The errors matter more than a reader that has gone.
+            let _ = files::print(text);
+        }
+        Err(Failure::Message(errors.join("\n")))
+    }
+
+    fn modules(&self) -> ir::Result<Vec<ir::Result<Module>>> {
+        let bytes = files::read(&self.file, MAX_MODULE_BYTES)?;
+        Ok(match self.split_input_file {
+            true => ir::split_input(as_text(&bytes)?),
+            false => vec![parse_module(&bytes)],
+        })
+    }
+
+    fn transform(&self, mut module: Module) -> ir::Result<String> {
+        let options = PrintOptions {
+            generic: self.mlir_print_op_generic,
+            locations: self.mlir_print_debuginfo,
+        };
+        MeshOption { mesh: self.mesh.mesh.or(self.passes.mesh) }.verify(&mut module)?;
+        passes::run(&mut module, &self.passes.in_order, &CATALOGUE, &mut |pass, module| {
+            if self.mlir_print_ir_after_all {
+                let text = ir::print(module, options);
+                crate::note(format_args!(
+                    "// -----// IR Dump After {} //----- //\n{text}",
+                    pass.name
+                ));
+            }
+        })?;
+        Ok(ir::print(&module, options))
+    }
+}
+
+/// A flag for each pass, and one for the pipeline.
+struct Passes {
+    in_order: Vec<&'static Pass<Catalogue>>,
+    mesh: Option<Mesh>,
+}
+
+fn pipeline_options(text: &str) -> Result<Option<Mesh>, String> {
+    text.split_whitespace().try_fold(None, |_, option| match option.split_once('=') {
+        Some(("mesh-shape", mesh)) => parse_mesh(mesh).map(Some),
+        _ => Err(format!("`{option}` is not an option of the pipeline, which has only mesh-shape")),
+    })
+}
+
+impl Args for Passes {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name: &'static str| {
+            let flag = Arg::new(name).long(name).action(ArgAction::Append);
+            flag.default_missing_value("").help_heading("Passes")
+        };
+        let pipeline = flag(PIPELINE_NAME)
+            .visible_alias(PIPELINE_ALIAS)
+            .num_args(0..=1)
+            .require_equals(true)
+            .value_name("mesh-shape=1,2")
+            .value_parser(pipeline_options)
+            .help("All of the above, in that order");
+        let passes = PIPELINE.iter().map(|pass| flag(pass.name).num_args(0).help(pass.summary));
+        command.args(passes).arg(pipeline)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Passes {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let flags =
+            PIPELINE.chunks(1).map(|one| (one[0].name, one)).chain([(PIPELINE_NAME, PIPELINE)]);
+        let mut given = Vec::new();
+        for (name, passes) in flags {
+            given.extend(matches.indices_of(name).into_iter().flatten().map(|at| (at, passes)));
+        }
+        given.sort_by_key(|&(position, _)| position);
+        let meshes = matches.get_many::<Option<Mesh>>(PIPELINE_NAME).into_iter().flatten();
+        Ok(Self {
+            in_order: given.into_iter().flat_map(|(_, passes)| passes).copied().collect(),
+            mesh: meshes.copied().flatten().next_back(),
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|passes| *self = passes)
+    }
+}
+
+/// mlir-opt takes its long flags with one dash too, and lit tests often spell them so.
+pub fn with_long_flags(
+    arguments: impl Iterator<Item = OsString>,
+) -> impl Iterator<Item = OsString> {
+    let command = Opt::augment_args(Command::new("opt"));
+    arguments.map(move |argument| {
+        let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
+        let mut flags = command.get_arguments().filter_map(Arg::get_long).chain([PIPELINE_ALIAS]);
+        match name.is_some_and(|name| name.contains('-') && flags.any(|flag| flag == name)) {
+            true => format!("-{}", argument.display()).into(),
+            false => argument,
+        }
+    })
+}

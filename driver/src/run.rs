@@ -1,0 +1,190 @@
+use crate::failure::{Failure, InFile, Outcome};
+use crate::source::{self, Source};
+use crate::tensors::{Destination, read_inputs};
+use crate::{files, progress};
+use backend::Program;
+use backend::inputs::seeded_inputs;
+use backend::run::{self, Engine, MeshTensor, agreements, first_divergence};
+use generated::CATALOGUE;
+use ir::{Error, Result, ensure, error};
+use sim::{Agreement, Summary};
+use std::path::{Path, PathBuf};
+
+/// Run TTIR, TTNN or a flatbuffer, and compare the simulator's results with the golden's
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  opc run model.mlir
+  opc run model.mlir --on golden --inputs in.safetensors --outputs out.safetensors
+  opc run model.ttnn --golden model.mlir
+  opc run model.ttnn --inputs x.npy --inputs weight.npy --outputs y.npy")]
+pub struct Run {
+    #[command(flatten)]
+    source: Source,
+    /// What computes the results
+    #[arg(long, default_value = "sim")]
+    on: On,
+    /// The function [default: the first public one]
+    #[arg(long, value_name = "NAME")]
+    func: Option<String>,
+    /// A safetensors file of arg0, arg1, ...; or repeat it with a .npy file for each argument
+    #[arg(long, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    /// A safetensors file for result0, result1, ...; or repeat it with a .npy file for each result
+    #[arg(long, value_name = "FILE")]
+    outputs: Vec<PathBuf>,
+    /// Write the inputs, as --outputs writes results
+    #[arg(long, value_name = "FILE")]
+    save_inputs: Vec<PathBuf>,
+    /// The seed of the inputs that are made up without --inputs
+    #[arg(long, default_value_t = 0, conflicts_with = "inputs")]
+    seed: u64,
+    /// The TTIR that a flatbuffer or a TTNN module was compiled from, to compare it with
+    #[arg(long, value_name = "FILE")]
+    golden: Option<PathBuf>,
+    /// Do not run the golden
+    #[arg(long, conflicts_with = "golden")]
+    no_golden: bool,
+    /// The relative error allowed [default: 2e-2 with 16-bit floats, else 1e-4; 0 for integers]
+    #[arg(long, value_parser = not_negative)]
+    tolerance: Option<f64>,
+    /// The most that tensors may take together
+    #[arg(long, value_name = "GIB", default_value_t = 16.0, value_parser = not_negative)]
+    memory_limit: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum On {
+    /// Each op's formula, as the module stands
+    Golden,
+    /// The simulated device, after lowering
+    Sim,
+}
+
+pub fn not_negative(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| *number >= 0.0).ok_or("expected a number, at least 0")
+}
+
+pub fn limit_memory(gibibytes: f64) {
+    sim::set_memory_limit((gibibytes * f64::from(1 << 30)) as usize);
+}
+
+impl Run {
+    pub fn run(self) -> Outcome {
+        limit_memory(self.memory_limit);
+        let file = &self.source.file;
+        let program = source::program(&self.source.load()?, self.func.as_deref()).in_file(file)?;
+        let golden = self.golden_of(&program)?;
+        let (typed, typed_file) = golden.as_ref().map_or((&program, &**file), |(p, f)| (p, *f));
+        let result_types = typed.result_types().in_file(typed_file)?;
+        let outputs = Destination::new(&self.outputs, "result", result_types.len())?;
+        let (engine, runnable) = match self.on {
+            On::Golden => (Engine::Golden, program.clone()),
+            On::Sim => (Engine::Simulator, source::on_device(&program).in_file(file)?),
+        };
+
+        let mut inputs = self.inputs(typed, typed_file)?;
+        let given = if golden.is_some() { inputs.clone() } else { std::mem::take(&mut inputs) };
+        let results = with_progress(&runnable, engine, given).in_file(file)?;
+        let results = results.iter().zip(&result_types).map(|(result, ty)| result.cast(ty.dtype()));
+        let results = results.collect::<Result<Vec<_>>>().in_file(file)?;
+        outputs.write(&results, &program)?;
+
+        let Some((golden, golden_file)) = &golden else { return self.report(&results, &[]) };
+        let expected =
+            with_progress(golden, Engine::Golden, inputs.clone()).in_file(golden_file)?;
+        let agreements = agreements(&results, &expected).in_file(file)?;
+        let reported = self.report(&results, &agreements);
+        let tolerance = self.tolerance.unwrap_or_else(|| run::tolerance(golden, &runnable));
+        check_agreements(golden, inputs, &agreements, tolerance).in_file(golden_file)?;
+        reported
+    }
+
+    /// The program whose golden the results are compared with, and its file.
+    fn golden_of(&self, program: &Program) -> Outcome<Option<(Program, &Path)>> {
+        let Some(path) = &self.golden else {
+            let is_own = self.on == On::Sim && !self.no_golden && !program.is_lowered();
+            return Ok(is_own.then(|| (program.clone(), &*self.source.file)));
+        };
+        let module = self.source.mesh.load(path)?;
+        let golden = source::program(&module, Some(program.function().symbol())).in_file(path)?;
+        let shapes = |program: &Program| -> Result<_> {
+            let types = [program.argument_types()?, program.result_types()?];
+            Ok(types.map(|types| types.iter().map(|ty| ty.shape.clone()).collect::<Vec<_>>()))
+        };
+        if shapes(&golden).in_file(path)? != shapes(program).in_file(&self.source.file)? {
+            return Err(Failure::new(
+                path,
+                "its function has other shapes than the one that is run",
+            ));
+        }
+        Ok(Some((golden, path)))
+    }
+
+    fn inputs(&self, program: &Program, file: &Path) -> Outcome<Vec<MeshTensor>> {
+        let types = program.argument_types().in_file(file)?;
+        let types: Vec<_> = types.into_iter().map(AsRef::as_ref).collect();
+        let saved = Destination::new(&self.save_inputs, "arg", types.len())?;
+        let inputs = match &self.inputs[..] {
+            [] => seeded_inputs(program, &CATALOGUE, self.seed).in_file(file)?,
+            paths => read_inputs(paths, &types, program.mesh())?,
+        };
+        saved.write(&inputs, program).map(|()| inputs)
+    }
+
+    fn report(&self, results: &[MeshTensor], agreements: &[Agreement]) -> Outcome {
+        let mut text = String::new();
+        for (index, result) in results.iter().enumerate() {
+            let tensor = result.on_chip(0);
+            let ty = ir::TensorType::new(tensor.shape().to_vec(), tensor.dtype());
+            let agreement = agreements.get(index).map(|a| format!("{a}; ")).unwrap_or_default();
+            let (ty, summary) = (ty.shape_and_element(), Summary::of(tensor));
+            text += &format!("result{index} {ty}: {agreement}{summary}\n");
+        }
+        if self.outputs.iter().chain(&self.save_inputs).any(|path| files::is_standard(path)) {
+            crate::note(text.trim_end());
+            return Ok(());
+        }
+        files::print(text)
+    }
+}
+
+fn with_progress(
+    program: &Program,
+    engine: Engine,
+    inputs: Vec<MeshTensor>,
+) -> Result<Vec<MeshTensor>> {
+    let label = if engine == Engine::Golden { "golden" } else { "simulator" };
+    let bar = progress::bar(label, program.operations().len());
+    run::run(program, &CATALOGUE, engine, inputs, &mut |step| {
+        bar.set_position(step.index as u64 + 1);
+        bar.set_message(step.op.name.to_string());
+        Ok(())
+    })
+}
+
+/// Fails, at the first op that diverges, unless every result agrees with its golden.
+pub fn check_agreements(
+    golden: &Program,
+    inputs: Vec<MeshTensor>,
+    agreements: &[Agreement],
+    tolerance: f64,
+) -> Result<()> {
+    let Some(index) = agreements.iter().position(|a| !a.is_within(tolerance)) else {
+        return Ok(());
+    };
+    let verdict = format!(
+        "result{index} disagrees with the golden ({}; tolerance {tolerance:e})",
+        agreements[index]
+    );
+    ensure!(!golden.is_lowered(), "{verdict}");
+    let Some(found) = first_divergence(golden, &CATALOGUE, inputs, tolerance)? else {
+        return Err(error!("{verdict}, although each op alone agrees exactly"));
+    };
+    let (name, agreement) = (&found.op.name, found.agreement);
+    let cause = match found.fails_alone {
+        true => format!("'{name}' is the first op that diverges ({agreement})"),
+        false => format!("no op diverges alone, and '{name}' adds the most error ({agreement})"),
+    };
+    Err(Error::new(format!("{verdict}: {cause}")).at(found.op.location.position))
+}

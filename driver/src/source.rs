@@ -1,0 +1,82 @@
+//! The module that a command works on.
+
+use crate::failure::{InFile, Outcome};
+use crate::files::{self, MAX_MODULE_BYTES};
+use backend::{Mesh, Program, flatbuffer};
+use generated::CATALOGUE;
+use ir::{Module, Position, Result, error};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Source {
+    /// MLIR text or a flatbuffer; `-` reads stdin
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub mesh: MeshOption,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct MeshOption {
+    /// The mesh of chips, in place of the one that the module declares
+    #[arg(long, value_name = "ROWSxCOLUMNS", value_parser = parse_mesh)]
+    pub mesh: Option<Mesh>,
+}
+
+pub fn parse_mesh(text: &str) -> Result<Mesh, String> {
+    let size = |text: &str| text.parse().ok().filter(|size| (1..=64).contains(size));
+    let mesh = text.split_once(['x', ',']).and_then(|(a, b)| Some([size(a)?, size(b)?]));
+    mesh.ok_or_else(|| "expected rows and columns from 1 to 64, such as 2x4".to_owned())
+}
+
+impl MeshOption {
+    pub fn verify(self, module: &mut Module) -> Result<()> {
+        if let Some(mesh) = self.mesh {
+            // Setting a mesh edits functions, which would mend a wrong signature.
+            module.verify_functions()?;
+            backend::set_mesh(module, mesh)?;
+        }
+        backend::verify(module, &CATALOGUE)
+    }
+
+    pub fn load(self, path: &Path) -> Outcome<Module> {
+        let mut module = read_module(path).in_file(path)?;
+        self.verify(&mut module).in_file(path).map(|()| module)
+    }
+}
+
+impl Source {
+    /// The module, verified.
+    pub fn load(&self) -> Outcome<Module> {
+        self.mesh.load(&self.file)
+    }
+}
+
+/// The function called `name`, or else the first public one.
+pub fn program(module: &Module, name: Option<&str>) -> Result<Program> {
+    Program::new(module, module.function(name)?)
+}
+
+/// TTNN is taken as it stands, so that what the device would refuse in it is seen.
+pub fn on_device(program: &Program) -> Result<Program> {
+    if program.is_lowered() { Ok(program.clone()) } else { program.lowered(&CATALOGUE) }
+}
+
+pub fn read_module(path: &Path) -> Result<Module> {
+    parse_module(&files::read(path, MAX_MODULE_BYTES)?)
+}
+
+pub fn parse_module(bytes: &[u8]) -> Result<Module> {
+    match flatbuffer::is_flatbuffer(bytes) {
+        true => flatbuffer::read(bytes, &CATALOGUE),
+        false => ir::parse(as_text(bytes)?),
+    }
+}
+
+pub fn as_text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|cause| {
+        let lines = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n');
+        let column = lines.clone().next_back().map_or(0, <[u8]>::len) as u32 + 1;
+        error!("the file is neither UTF-8 text nor a flatbuffer of this compiler")
+            .at(Some(Position { line: lines.count() as u32, column }))
+    })
+}

@@ -1,0 +1,164 @@
+use crate::failure::{Failure, Outcome};
+use crate::run::{check_agreements, limit_memory, not_negative};
+use crate::source::{self, MeshOption};
+use crate::{files, progress};
+use backend::inputs::seeded_inputs;
+use backend::run::{Engine, agreements, run, tolerance};
+use backend::{Program, emit, passes, round_trip};
+use generated::CATALOGUE;
+use ir::{Module, Result};
+use sim::Agreement;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// Take every module in a folder through the compiler, and print a table of verdicts
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  opc survey tests/
+  opc survey models/ --simulate --python scripts/
+
+A module stops at its first failure, whose cause ends its row.")]
+pub struct Survey {
+    /// Folders to search for .mlir files, or such files
+    #[arg(required = true, value_name = "DIR")]
+    paths: Vec<PathBuf>,
+    /// Run each public function from its flatbuffer, and compare it with its golden
+    #[arg(long)]
+    simulate: bool,
+    /// Write each module's Python into this folder
+    #[arg(long, value_name = "DIR")]
+    python: Option<PathBuf>,
+    #[command(flatten)]
+    mesh: MeshOption,
+    /// The most that one module's tensors may take together
+    #[arg(long, value_name = "GIB", default_value_t = 8.0, value_parser = not_negative)]
+    memory_limit: f64,
+}
+
+/// How far one module got.
+#[derive(Default)]
+struct Verdict {
+    passed: usize,
+    script: Option<String>,
+    agreement: Option<Agreement>,
+}
+
+impl Verdict {
+    fn stage<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        self.passed += usize::from(outcome.is_ok());
+        outcome
+    }
+}
+
+impl Survey {
+    pub fn run(self) -> Outcome {
+        limit_memory(self.memory_limit);
+        let modules = self.modules()?;
+        let mut stages = vec!["parse", "verify", "round-trip", "lower", "flatbuffer"];
+        stages.extend(self.python.as_ref().map(|_| "python"));
+        stages.extend(self.simulate.then_some("simulate"));
+        let total = format!("passed, of {}", modules.len());
+        let names = modules.iter().map(|(_, name)| name.as_os_str().len());
+        let width = names.fold(total.len(), usize::max);
+        let row = |name: &str, cell: &dyn Fn(usize) -> String, rest: &str| {
+            let cells = stages
+                .iter()
+                .enumerate()
+                .map(|(at, stage)| format!("{:1$}", cell(at), stage.len()));
+            format!("{}\n", format!("{name:width$}  {}  {rest}", ir::join(cells, "  ")).trim_end())
+        };
+
+        files::print(row("module", &|at| stages[at].into(), "seconds"))?;
+        let bar = progress::bar("survey", modules.len());
+        let mut passed = vec![0; stages.len()];
+        for (path, name) in &modules {
+            bar.set_message(name.display().to_string());
+            let (start, mut verdict) = (Instant::now(), Verdict::default());
+            let remark = match self.examine(path, &mut verdict) {
+                Ok(()) => verdict.agreement.map(|a| a.to_string()).unwrap_or_default(),
+                Err(error) => error.to_string().replace('\n', " "),
+            };
+            self.write_script(name, verdict.script)?;
+            passed.iter_mut().take(verdict.passed).for_each(|count| *count += 1);
+            let cell = |at: usize| {
+                ["ok", "FAIL", "-"][(at.cmp(&verdict.passed) as isize + 1) as usize].into()
+            };
+            let rest = format!("{:7.2}  {remark}", start.elapsed().as_secs_f64());
+            bar.suspend(|| files::print(row(&name.display().to_string(), &cell, &rest)))?;
+            bar.inc(1);
+        }
+        drop(bar);
+        files::print(row(&total, &|at| passed[at].to_string(), ""))?;
+        match modules.len() - passed[stages.len() - 1] {
+            0 => Ok(()),
+            failed => Err(Failure::Message(format!(
+                "error: {failed} of {} modules failed",
+                modules.len()
+            ))),
+        }
+    }
+
+    /// Each module's path, and its name in the table.
+    fn modules(&self) -> Outcome<Vec<(PathBuf, PathBuf)>> {
+        let mut modules = Vec::new();
+        for root in &self.paths {
+            // With several roots, a name keeps its root's own, which tells them apart.
+            let keeps_root = self.paths.len() > 1 || root.is_file();
+            let base = root.parent().filter(|_| keeps_root).unwrap_or(root);
+            let count = modules.len();
+            for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
+                let path = entry.map_err(|cause| Failure::new(root, cause))?.into_path();
+                if path.extension().is_some_and(|extension| extension == "mlir") && !path.is_dir() {
+                    modules
+                        .push((path.clone(), path.strip_prefix(base).unwrap_or(&path).to_owned()));
+                }
+            }
+            if modules.len() == count {
+                return Err(Failure::new(root, "there is no .mlir file here"));
+            }
+        }
+        Ok(modules)
+    }
+
+    fn examine(&self, path: &Path, verdict: &mut Verdict) -> Result<()> {
+        let mut module = verdict.stage(source::read_module(path))?;
+        verdict.stage(self.mesh.verify(&mut module))?;
+        verdict.stage(round_trip::through_text(&module))?;
+        let mut lowered = module.clone();
+        verdict.stage(passes::lower_to_ttnn(&mut lowered, &CATALOGUE))?;
+        let loaded = verdict.stage(round_trip::through_flatbuffer(&lowered, &CATALOGUE))?;
+        if self.python.is_some() {
+            verdict.script = Some(verdict.stage(emit::python(&lowered, &CATALOGUE))?);
+        }
+        if self.simulate {
+            verdict.agreement = Some(verdict.stage(simulate(&module, &loaded))?);
+        }
+        Ok(())
+    }
+
+    fn write_script(&self, name: &Path, script: Option<String>) -> Outcome {
+        let (Some(folder), Some(script)) = (&self.python, script) else { return Ok(()) };
+        let inside =
+            name.components().filter(|part| matches!(part, std::path::Component::Normal(_)));
+        let path = folder.join(inside.collect::<PathBuf>()).with_extension("py");
+        files::create_folder(path.parent().unwrap_or(folder))?;
+        files::write(&path, script)
+    }
+}
+
+/// The worst agreement of any result of any public function.
+fn simulate(module: &Module, loaded: &Module) -> Result<Agreement> {
+    let mut worst = Agreement::EXACT;
+    for golden in Program::all(module) {
+        let golden = golden?;
+        let lowered = source::program(loaded, Some(golden.function().symbol()))?;
+        let inputs = seeded_inputs(&golden, &CATALOGUE, 0)?;
+        let expected = run(&golden, &CATALOGUE, Engine::Golden, inputs.clone(), &mut |_| Ok(()))?;
+        let actual = run(&lowered, &CATALOGUE, Engine::Simulator, inputs.clone(), &mut |_| Ok(()))?;
+        let agreements = agreements(&actual, &expected)?;
+        check_agreements(&golden, inputs, &agreements, tolerance(&golden, &lowered))?;
+        worst = agreements.into_iter().fold(worst, Agreement::worse);
+    }
+    Ok(worst)
+}
