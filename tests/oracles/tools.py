@@ -1,0 +1,44 @@
+"""Where the outside tools and the built compiler are, and how to run them."""
+
+import functools
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LLVM = Path("/usr/lib/llvm-22/bin")
+FLATC = Path(sys.executable).parent / "flatc"
+WORKERS = len(os.sched_getaffinity(0))
+
+
+class ToolError(Exception):
+    """A tool failed. The message is what it said."""
+
+
+def run(*command: str | Path, stdin: str | None = None) -> str:
+    """The command's output, or a `ToolError` with its complaint."""
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        words = " ".join(map(str, command))
+        raise ToolError(f"{words} exited with {done.returncode}:\n{done.stderr or done.stdout}")
+    return done.stdout
+
+
+@functools.cache
+def opc_path() -> Path:
+    """The compiler, built first so that no test judges a stale one."""
+    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "driver")
+    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug/opc"
+
+
+def opc(*arguments: str | Path, stdin: str | None = None) -> str:
+    return run(opc_path(), *arguments, stdin=stdin)
+
+
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """For work that waits on another process."""
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return list(pool.map(work, items))

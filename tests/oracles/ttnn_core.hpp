@@ -1,0 +1,103 @@
+// The core types of the ttnn library, as far as emitted programs use them. The wheel ships too few
+// headers to compile against, so cpp_declarations.py adds each function from its symbol.
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+// Stands for a default argument, whose value no symbol shows.
+template <typename T>
+T default_argument();
+
+struct bfloat16 {
+    bfloat16();
+    bfloat16(float value);
+};
+
+namespace ttsl {
+template <typename T, std::size_t Inline = 8>
+struct SmallVector {
+    SmallVector();
+    SmallVector(std::initializer_list<T> items);
+    T* begin() const;
+    T* end() const;
+};
+template <typename T, typename Tag>
+struct StrongType {
+    explicit StrongType(T value);
+};
+template <typename T>
+struct optional_reference {
+    optional_reference(std::nullopt_t);
+    optional_reference(T& value);
+};
+}  // namespace ttsl
+
+namespace tt::tt_metal {
+struct Shape {
+    explicit Shape(std::initializer_list<uint32_t> sizes);
+    uint64_t volume() const;
+    bool operator==(const Shape& other) const;
+};
+std::ostream& operator<<(std::ostream& out, const Shape& shape);
+
+struct CoreCoord {
+    CoreCoord(std::size_t x, std::size_t y);
+};
+struct CoreRange {
+    CoreRange(const CoreCoord& start, const CoreCoord& end);
+};
+struct CoreRangeSet {
+    explicit CoreRangeSet(std::vector<CoreRange>&& ranges);
+};
+struct ShardSpec {
+    ShardSpec(const CoreRangeSet& cores, const std::array<uint32_t, 2>& shape, ShardOrientation order);
+};
+struct MemoryConfig {
+    MemoryConfig(TensorMemoryLayout layout, BufferType buffer, std::optional<ShardSpec> shards);
+};
+
+namespace distributed {
+struct MeshShape {
+    MeshShape(uint32_t rows, uint32_t columns);
+};
+struct MeshDeviceConfig {
+    explicit MeshDeviceConfig(const MeshShape& shape);
+};
+struct MeshDevice {
+    MeshDevice(const MeshDevice&) = delete;
+    static std::shared_ptr<MeshDevice> create(const MeshDeviceConfig& config, std::size_t l1_small);
+    static std::shared_ptr<MeshDevice> create_unit_mesh(int id, std::size_t l1_small);
+    bool close();
+};
+}  // namespace distributed
+}  // namespace tt::tt_metal
+
+namespace tt::tt_fabric {
+void SetFabricConfig(FabricConfig config);
+}
+
+namespace ttnn {
+using tt::tt_metal::BufferType, tt::tt_metal::DataType, tt::tt_metal::Layout;
+using tt::tt_metal::CoreCoord, tt::tt_metal::CoreRange, tt::tt_metal::CoreRangeSet;
+using tt::tt_metal::MemoryConfig, tt::tt_metal::Shape, tt::tt_metal::TensorMemoryLayout;
+using tt::tt_metal::distributed::MeshDevice, tt::tt_metal::distributed::MeshShape;
+using ttsl::SmallVector;
+
+extern const MemoryConfig DRAM_MEMORY_CONFIG, L1_MEMORY_CONFIG;
+
+struct Tensor {
+    Tensor();
+    const Shape& logical_shape() const;
+};
+}  // namespace ttnn
