@@ -39,7 +39,9 @@ FROM_PYTHON = {
 
 def cpp_type(annotation: str) -> str:
     """The C++ type that nanobind shows as this annotation."""
-    choices = [choice.replace(",", "|") for choice in ttnn_api.split_types(annotation.replace("|", ","))]
+    choices = [
+        choice.replace(",", "|") for choice in ttnn_api.split_types(annotation.replace("|", ","))
+    ]
     if len(choices) > 1 and choices[-1] == "None":
         return f"std::optional<{cpp_type(annotation.removesuffix(' | None'))}>"
     if len(choices) > 1:
@@ -62,7 +64,9 @@ def closest(parameters: list[str], signatures: list[Signature]) -> Signature | N
 
     def likeness(signature: Signature) -> tuple[int, int]:
         pairs = zip(signature.parameters, parameters, strict=False)
-        alike = [same_kind(python.annotation, cpp) for python, cpp in pairs if not python.has_default]
+        alike = [
+            same_kind(python.annotation, cpp) for python, cpp in pairs if not python.has_default
+        ]
         return -alike.count(False), len(alike)
 
     return max(signatures, key=likeness, default=None)

@@ -1,4 +1,4 @@
-"""Reads the functions of a module in MLIR's generic syntax, as `opc opt` prints it: an op a line."""
+"""Reads the functions of a module in generic syntax, as `opc opt` prints it: an op a line."""
 
 import json
 import re
@@ -58,12 +58,19 @@ class Operation:
 @dataclass
 class Function:
     attributes: dict[str, str]
+    module_mesh: list[int]
     arguments: dict[str, str] = field(default_factory=dict)
     operations: list[Operation] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         return str(attribute(self.attributes["sym_name"]))
+
+    @property
+    def mesh(self) -> list[int]:
+        """The rows and columns of devices that it runs on."""
+        own = self.attributes.get("opsmith.mesh")
+        return [1, *(attribute(own) if own else self.module_mesh)][-2:]
 
     @property
     def is_public(self) -> bool:
@@ -106,9 +113,11 @@ def functions(text: str) -> list[Function]:
     """Every function that has a body."""
     found: list[Function] = []
     current = None
+    declared = re.search(r"ttcore\.meshes = [^=]*= ([\dx]+)", text)
+    mesh = [int(size) for size in declared[1].split("x")] if declared else [1, 1]
     for line in map(str.strip, text.splitlines()):
         if line.startswith('"func.func"() '):
-            current = Function(leading_attributes(line.removeprefix('"func.func"() '))[0])
+            current = Function(leading_attributes(line.removeprefix('"func.func"() '))[0], mesh)
         elif current and line.startswith("^bb0("):
             pairs = (argument.split(": ", 1) for argument in split(bracketed(line[4:])[0]))
             current.arguments = {name: ty for name, ty in pairs}

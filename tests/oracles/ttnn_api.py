@@ -18,7 +18,9 @@ from typing import Any
 
 from tools import run
 
-SYMBOL = re.compile(r"\w+ [TW] (?:ttnn::Tensor )?(ttnn::[\w:]+)(?:\[abi:\w+\])?(?:<[^(]*>)?\((.*)\)")
+SYMBOL = re.compile(
+    r"\w+ [TW] (?:ttnn::Tensor )?(ttnn::[\w:]+)(?:\[abi:\w+\])?(?:<[^(]*>)?\((.*)\)"
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def split_types(text: str) -> list[str]:
 @functools.cache
 def cpp_symbols() -> dict[str, list[list[str]]]:
     """The parameter types of each overload of each function, by its qualified name."""
-    symbols = defaultdict(list)
+    symbols = defaultdict[str, list[list[str]]](list)
     listing = run("nm", "-DC", "--defined-only", wheel() / "build/lib/_ttnncpp.so")
     for parts in filter(None, map(SYMBOL.fullmatch, listing.splitlines())):
         if (parameters := split_types(parts[2])) not in symbols[parts[1]]:
@@ -75,15 +77,21 @@ def namesakes(name: str) -> list[str]:
     """The symbols that end as `name` does, apart from the library's inner layers."""
     last = "::" + re.split(r"::|\.", name)[-1]
     inner = re.compile(r"::(prim|quasar|detail|Tensor)::")
-    return sorted(found for found in cpp_symbols() if found.endswith(last) and not inner.search(found))
+    return sorted(
+        found for found in cpp_symbols() if found.endswith(last) and not inner.search(found)
+    )
 
 
 def python_signatures(path: str) -> list[Signature]:
     """The overloads of `ttnn.<path>`: none if it is missing, or is written in Python."""
-    op = functools.reduce(lambda scope, name: getattr(scope, name, None), path.split("."), library())
+    op = functools.reduce(
+        lambda scope, name: getattr(scope, name, None), path.split("."), library()
+    )
     function = getattr(op, "function", op)
     bound = function if hasattr(function, "__nb_signature__") else type(function).__call__
-    return [signature(text, defaults) for text, _, defaults in getattr(bound, "__nb_signature__", [])]
+    return [
+        signature(text, defaults) for text, _, defaults in getattr(bound, "__nb_signature__", [])
+    ]
 
 
 def signature(text: str, defaults: tuple[Any, ...] | None) -> Signature:
@@ -113,13 +121,17 @@ def python_enums() -> dict[str, list[str]]:
 
 
 def shortened(cpp_type: str) -> str:
-    cpp_type = re.sub(r", (18446744073709551615ul|std::allocator<[\w: ]+> )|tt::tt_metal::", "", cpp_type)
+    cpp_type = re.sub(
+        r", (18446744073709551615ul|std::allocator<[\w: ]+> )|tt::tt_metal::", "", cpp_type
+    )
     cpp_type = re.sub(r"(SmallVector<.*), 8ul|\bconst&| const\b", r"\1", cpp_type)
     return re.sub(r" (?=[>&]|$)", "", cpp_type).replace("ttnn::Tensor", "Tensor")[:150]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("function", nargs="+", help="a function's name under `ttnn.`")
     status = 0
     for path in (name.removeprefix("ttnn.") for name in parser.parse_args().function):

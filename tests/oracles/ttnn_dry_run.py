@@ -42,7 +42,9 @@ def chip_count(script: Path) -> int:
     shapes = re.findall(r"MeshShape\((\d+), *(\d+)\)", script.read_text())
     counts = {int(rows) * int(columns) for rows, columns in shapes} or {1}
     if len(counts) > 1:
-        raise ValueError("the script opens meshes of different sizes, but a process has one cluster")
+        raise ValueError(
+            "the script opens meshes of different sizes, but a process has one cluster"
+        )
     return counts.pop()
 
 
@@ -112,7 +114,9 @@ def dry_run(scripts: list[Path], jobs: int, seconds: int, quiet: bool) -> Iterat
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("paths", nargs="+", type=Path, help="scripts, or folders of them")
     parser.add_argument("--jobs", type=int, default=WORKERS, help="scripts to run at once")
     parser.add_argument("--timeout", type=int, default=900, help="seconds allowed to each script")

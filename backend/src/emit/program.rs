@@ -5,6 +5,8 @@ use super::names::Names;
 use super::text::Text;
 use super::{Language, Returns};
 use crate::Catalogue;
+use crate::inputs::{Range, input_ranges};
+use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{GET_DEVICE, is_device};
 use ir::{CALL, Module, Operation, RETURN, Result, TensorType, Value, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,7 +44,7 @@ pub enum Callee {
 }
 
 pub struct Session<'a> {
-    pub mesh: [usize; 2],
+    pub mesh: Mesh,
     pub checks: Vec<Check<'a>>,
 }
 
@@ -58,7 +60,7 @@ pub struct Check<'a> {
 /// A tensor of values uniform in `low..high`.
 pub struct Input<'a> {
     pub ty: &'a TensorType,
-    pub range: (f64, f64),
+    pub range: Range,
 }
 
 impl<'a> Program<'a> {
@@ -74,8 +76,14 @@ impl<'a> Program<'a> {
                 );
             }
         }
-        let mut builder =
-            Builder { module, catalogue, spelling, function_names, headers: BTreeSet::new() };
+        let mut builder = Builder {
+            module,
+            catalogue,
+            spelling,
+            meshes: Meshes::of(module),
+            function_names,
+            headers: BTreeSet::new(),
+        };
         let bodies = functions.iter().map(|op| builder.function(op, globals.inner()));
         let bodies = bodies.collect::<Result<_>>()?;
         let sessions = builder.sessions(&functions, &mut globals)?;
@@ -95,6 +103,7 @@ struct Builder<'a, 'b> {
     module: &'a Module,
     catalogue: &'b Catalogue,
     spelling: &'b dyn Spelling,
+    meshes: Meshes,
     function_names: FxHashMap<&'a str, String>,
     headers: BTreeSet<&'static str>,
 }
@@ -107,7 +116,7 @@ impl<'a> Builder<'a, '_> {
         for (index, &argument) in function.arguments().iter().enumerate() {
             scope.insert(argument, names.claim(&format!("arg{index}")));
         }
-        let mesh = self.mesh(function);
+        let mesh = self.meshes.get(function);
         for op in function.children().filter(|op| !op.is(RETURN) && !op.is(GET_DEVICE)) {
             let stem = op.name.rsplit('.').next().unwrap_or_default();
             let results: Vec<_> = op.results.iter().map(|_| names.numbered(stem)).collect();
@@ -133,12 +142,7 @@ impl<'a> Builder<'a, '_> {
         values.iter().map(name).collect()
     }
 
-    fn call(
-        &mut self,
-        op: &Operation,
-        scope: &Scope,
-        mesh: [usize; 2],
-    ) -> Result<(Callee, Vec<Text>)> {
+    fn call(&mut self, op: &Operation, scope: &Scope, mesh: Mesh) -> Result<(Callee, Vec<Text>)> {
         if op.is(CALL) {
             let name = self.function_names.get(op.callee());
             let name = name.ok_or_else(|| error!("calls @{}, which has no body", op.callee()))?;
@@ -176,7 +180,7 @@ impl<'a> Builder<'a, '_> {
         let called: FxHashSet<_> = ops.filter(|op| op.is(CALL)).map(Operation::callee).collect();
         let mut sessions: Vec<Session> = Vec::new();
         for function in functions.iter().filter(|f| f.is_public() || !called.contains(f.symbol())) {
-            let (mesh, check) = (self.mesh(function), self.check(function, names)?);
+            let (mesh, check) = (self.meshes.get(function), self.check(function, names)?);
             match sessions.last_mut() {
                 Some(session) if session.mesh == mesh => session.checks.push(check),
                 _ => sessions.push(Session { mesh, checks: vec![check] }),
@@ -188,7 +192,7 @@ impl<'a> Builder<'a, '_> {
     fn check(&self, op: &Operation, names: &mut Names) -> Result<Check<'a>> {
         let values = &self.module.values;
         let ty = |&value| Ok(&**values.tensor(value)?);
-        let ranges = std::iter::repeat((0.0, 1.0));
+        let ranges = input_ranges(self.module, op, self.catalogue)?;
         let inputs = op.arguments().iter().zip(ranges);
         let inputs = inputs.map(|(value, range)| Ok(Input { ty: ty(value)?, range }));
         let function = self.function_names[op.symbol()].clone();
@@ -198,9 +202,5 @@ impl<'a> Builder<'a, '_> {
             inputs: inputs.collect::<Result<_>>()?,
             results: op.returned().iter().map(ty).collect::<Result<_>>()?,
         })
-    }
-
-    fn mesh(&self, _function: &Operation) -> [usize; 2] {
-        crate::mesh_of(self.module)
     }
 }

@@ -1,0 +1,118 @@
+"""Run a TTIR module with `opc run` and in PyTorch on the same inputs, and compare the results.
+
+python torch_compare.py model.mlir
+python torch_compare.py model.mlir --run model.ttnn
+"""
+
+import argparse
+import math
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+
+import generic_mlir as mlir
+from tools import ToolError, opc
+from torch_interpreter import Interpreter, ReferenceFailure, Value
+
+
+@dataclass
+class Outcome:
+    """Each result of one function, with a leading axis for the devices."""
+
+    actual: list[torch.Tensor]
+    expected: list[torch.Tensor]
+    is_random: bool
+
+
+def functions_of(module: Path) -> dict[str, mlir.Function]:
+    text = opc("opt", module, "--mlir-print-op-generic")
+    return {function.name: function for function in mlir.functions(text)}
+
+
+def load(file: Path, prefix: str, types: list[mlir.TensorType], chips: int) -> list[Value]:
+    """A tensor that differs between devices has leading axes for the mesh."""
+    values = []
+    with safe_open(file, "pt") as tensors:
+        for index, ty in enumerate(types):
+            tensor = tensors.get_tensor(f"{prefix}{index}")
+            shared = tensor.shape == ty.shape
+            values.append(
+                Value(ty, [tensor] * chips if shared else [*tensor.reshape(chips, *ty.shape)])
+            )
+    return values
+
+
+def execute(program: Path, engine: str, function: mlir.Function, folder: Path) -> None:
+    """Leaves the inputs and outputs of `opc run` in `folder`."""
+    inputs, outputs = folder / "inputs.safetensors", folder / "outputs.safetensors"
+    files = ["--save-inputs", str(inputs), "--outputs", str(outputs)]
+    opc("run", program, "--on", engine, f"--func={function.name}", *files)
+
+
+def replay(functions: dict[str, mlir.Function], function: mlir.Function, folder: Path) -> Outcome:
+    """Runs in PyTorch what `execute` left in `folder`."""
+    chips = math.prod(function.mesh)
+    types = [mlir.tensor_type(text) for text in function.arguments.values()]
+    interpreter = Interpreter(functions, function.mesh)
+    expected = interpreter.call(function, load(folder / "inputs.safetensors", "arg", types, chips))
+    types = [value.type for value in expected]
+    actual = load(folder / "outputs.safetensors", "result", types, chips)
+    return Outcome(
+        [torch.stack(value.shards) for value in actual],
+        [torch.stack(value.shards) for value in expected],
+        interpreter.drew_random,
+    )
+
+
+def relative_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    """The norm of the difference over the norm of `expected`. Infinities and NaNs must match."""
+    actual, expected = actual.double(), expected.double()
+    finite = expected.isfinite()
+    if not actual[~finite].allclose(expected[~finite], equal_nan=True):
+        return math.inf
+    difference = float((actual[finite] - expected[finite]).norm().nan_to_num(math.inf, math.inf))
+    scale = float(expected[finite].norm())
+    return difference / scale if scale else difference
+
+
+def compare(options: argparse.Namespace) -> bool:
+    functions = functions_of(options.module)
+    public = (name for name, function in functions.items() if function.is_public)
+    function = functions.get(options.func or next(public, ""))
+    if function is None:
+        raise ReferenceFailure(f"no such function; the module has: {', '.join(functions)}")
+    with tempfile.TemporaryDirectory() as folder:
+        execute(options.run or options.module, options.on, function, Path(folder))
+        outcome = replay(functions, function, Path(folder))
+    errors = list(map(relative_error, outcome.actual, outcome.expected))
+    for index, (error, expected) in enumerate(zip(errors, outcome.expected, strict=True)):
+        word = "ok" if error <= options.tolerance else "FAIL"
+        print(f"result{index}  {list(expected.shape[1:])}  relative error {error:.3g}  {word}")
+    if outcome.is_random:
+        print("note: the function draws random values, which differ in PyTorch", file=sys.stderr)
+    return all(error <= options.tolerance for error in errors)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("module", type=Path, help="a TTIR module")
+    parser.add_argument("--run", type=Path, help="what opc runs instead, such as its flatbuffer")
+    parser.add_argument("--on", default="sim", help="as for `opc run` (default: sim)")
+    parser.add_argument("--func", help="default: the first public function")
+    parser.add_argument("--tolerance", type=float, default=0.02, help="default: 0.02")
+    options = parser.parse_args()
+    try:
+        return 0 if compare(options) else 1
+    except (ToolError, ReferenceFailure, ValueError) as error:
+        print(f"{options.module}: {error}", file=sys.stderr)
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
