@@ -15,6 +15,11 @@ SELECTIONS = {
     "op": [*OPS],
     "op_with_torch": [op for op, facts in OPS.items() if facts["torch"]],
     "lowering_op": [op for op, facts in OPS.items() if facts["lowers"]],
+    "repeatable_op": [
+        op
+        for op, facts in OPS.items()
+        if facts["lowers"] and facts["torch"] and not facts["random"]
+    ],
 }
 
 

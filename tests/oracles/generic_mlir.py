@@ -67,6 +67,10 @@ class Function:
         return str(attribute(self.attributes["sym_name"]))
 
     @property
+    def result_types(self) -> list[str]:
+        return returned_types(self.attributes["function_type"])
+
+    @property
     def mesh(self) -> list[int]:
         """The rows and columns of devices that it runs on."""
         own = self.attributes.get("opsmith.mesh")
@@ -135,10 +139,14 @@ def operation(line: str) -> Operation:
     if not parts or line.endswith("({"):
         raise ValueError(f"not a generic op without regions: {line[:120]}")
     attributes, signature = leading_attributes(parts[4])
-    returned = bracketed(signature.removeprefix(": "))[1].removeprefix("-> ")
-    types = split(bracketed(returned)[0]) if returned.startswith("(") else [returned]
+    types = returned_types(signature.removeprefix(": "))
     names = [parts[1]] if len(types) == 1 else [f"{parts[1]}#{n}" for n in range(len(types))]
     return Operation(parts[2].strip('"'), names, split(parts[3]), attributes, types)
+
+
+def returned_types(function_type: str) -> list[str]:
+    returned = bracketed(function_type)[1].removeprefix("-> ")
+    return split(bracketed(returned)[0]) if returned.startswith("(") else [returned]
 
 
 def tensor_type(text: str) -> TensorType:

@@ -48,7 +48,7 @@ def test_golden(op_with_torch, cases, tmp_path):
 
     def execute(name):
         (tmp_path / name).mkdir()
-        torch_compare.execute(module, "golden", functions[name], tmp_path / name)
+        torch_compare.execute(functions[name], tmp_path / name, module, "--on=golden")
 
     in_parallel(execute, functions)
     for name, function in functions.items():

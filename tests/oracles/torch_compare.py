@@ -33,11 +33,11 @@ def functions_of(module: Path) -> dict[str, mlir.Function]:
     return {function.name: function for function in mlir.functions(text)}
 
 
-def load(file: Path, prefix: str, types: list[mlir.TensorType], chips: int) -> list[Value]:
+def load(file: Path, prefix: str, types: list[str], mesh: list[int]) -> list[Value]:
     """A tensor that differs between devices has leading axes for the mesh."""
-    values = []
+    values, chips = [], math.prod(mesh)
     with safe_open(file, "pt") as tensors:
-        for index, ty in enumerate(types):
+        for index, ty in enumerate(map(mlir.tensor_type, types)):
             tensor = tensors.get_tensor(f"{prefix}{index}")
             shared = tensor.shape == ty.shape
             values.append(
@@ -46,23 +46,26 @@ def load(file: Path, prefix: str, types: list[mlir.TensorType], chips: int) -> l
     return values
 
 
-def execute(program: Path, engine: str, function: mlir.Function, folder: Path) -> None:
+def execute(function: mlir.Function, folder: Path, *arguments: str | Path) -> None:
     """Leaves the inputs and outputs of `opc run` in `folder`."""
     inputs, outputs = folder / "inputs.safetensors", folder / "outputs.safetensors"
-    files = ["--save-inputs", str(inputs), "--outputs", str(outputs)]
-    opc("run", program, "--on", engine, f"--func={function.name}", *files)
+    opc("run", *arguments, f"--func={function.name}", "--save-inputs", inputs, "--outputs", outputs)
+
+
+def saved_inputs(function: mlir.Function, folder: Path) -> list[Value]:
+    return load(folder / "inputs.safetensors", "arg", [*function.arguments.values()], function.mesh)
+
+
+def saved_outputs(function: mlir.Function, folder: Path) -> list[Value]:
+    return load(folder / "outputs.safetensors", "result", function.result_types, function.mesh)
 
 
 def replay(functions: dict[str, mlir.Function], function: mlir.Function, folder: Path) -> Outcome:
     """Runs in PyTorch what `execute` left in `folder`."""
-    chips = math.prod(function.mesh)
-    types = [mlir.tensor_type(text) for text in function.arguments.values()]
     interpreter = Interpreter(functions, function.mesh)
-    expected = interpreter.call(function, load(folder / "inputs.safetensors", "arg", types, chips))
-    types = [value.type for value in expected]
-    actual = load(folder / "outputs.safetensors", "result", types, chips)
+    expected = interpreter.call(function, saved_inputs(function, folder))
     return Outcome(
-        [torch.stack(value.shards) for value in actual],
+        [torch.stack(value.shards) for value in saved_outputs(function, folder)],
         [torch.stack(value.shards) for value in expected],
         interpreter.drew_random,
     )
@@ -85,8 +88,11 @@ def compare(options: argparse.Namespace) -> bool:
     function = functions.get(options.func or next(public, ""))
     if function is None:
         raise ReferenceFailure(f"no such function; the module has: {', '.join(functions)}")
+    # A flatbuffer has the device's dtypes. Naming its source makes the files have the module's.
+    compiled = [options.run, "--golden", options.module, "--tolerance=inf"]
+    program = compiled if options.run else [options.module, "--no-golden"]
     with tempfile.TemporaryDirectory() as folder:
-        execute(options.run or options.module, options.on, function, Path(folder))
+        execute(function, Path(folder), *program, "--on", options.on)
         outcome = replay(functions, function, Path(folder))
     errors = list(map(relative_error, outcome.actual, outcome.expected))
     for index, (error, expected) in enumerate(zip(errors, outcome.expected, strict=True)):
