@@ -1,4 +1,4 @@
-use crate::{DType, Number, Result, checked_volume, ensure};
+use crate::{DType, Number, Result, checked_volume, ensure, error};
 use std::sync::Arc;
 
 /// A dense constant. One that repeats a single value stores it once.
@@ -7,6 +7,8 @@ pub struct Elements {
     shape: Vec<usize>,
     dtype: DType,
     bytes: Arc<[u8]>,
+    /// The name of the resource that should hold the values, if it does not.
+    missing_resource: Option<Arc<str>>,
 }
 
 impl Elements {
@@ -24,7 +26,26 @@ impl Elements {
             _ if repeats => width,
             _ => bytes.len(),
         };
-        Ok(Self { shape, dtype, bytes: bytes[..kept].into() })
+        Ok(Self { shape, dtype, bytes: bytes[..kept].into(), missing_resource: None })
+    }
+
+    /// A `dense_resource` whose blob was left out or has the wrong size. As in MLIR, it is valid
+    /// until its values are needed.
+    pub(crate) fn without_values(shape: Vec<usize>, dtype: DType, resource: &str) -> Self {
+        Self { shape, dtype, bytes: [].into(), missing_resource: Some(resource.into()) }
+    }
+
+    pub(crate) fn missing_resource(&self) -> Option<&str> {
+        self.missing_resource.as_deref()
+    }
+
+    pub fn check_has_values(&self) -> Result<()> {
+        self.missing_resource().map_or(Ok(()), |name| {
+            let (count, dtype) = (self.shape.iter().product::<usize>(), self.dtype);
+            Err(error!(
+                "needs the resource {name}, but the file has no blob of {count} {dtype} for it"
+            ))
+        })
     }
 
     pub fn new(shape: Vec<usize>, dtype: DType, values: &[Number]) -> Result<Self> {
@@ -66,6 +87,7 @@ impl Elements {
 
     /// The same values in another dtype.
     pub fn cast(&self, dtype: DType) -> Result<Self> {
+        self.check_has_values()?;
         Self::new(self.shape.clone(), dtype, &self.stored().collect::<Vec<_>>())
     }
 }

@@ -97,6 +97,7 @@ impl Tensor {
     }
 
     pub fn from_elements(elements: &Elements) -> Result<Self> {
+        elements.check_has_values()?;
         let stored_shape = if elements.splat().is_some() { &[] } else { elements.shape() };
         Ok(Self::from_bytes(stored_shape, elements.dtype(), elements.bytes())?
             .expand(elements.shape()))

@@ -103,6 +103,7 @@ fn interval_of(node: &Node, operands: &[Interval], nodes: &[Node]) -> Option<Int
         (&Primitive::Argsort { axis, .. }, _) => {
             Interval::new(0.0, node.shape[axis].max(1) as f64 - 1.0)
         }
+        (Primitive::MeshPosition { .. }, _) => Interval::at_least(0.0),
         (Primitive::Random { .. }, _) => Interval::new(0.0, 1.0),
         (&Primitive::Unary(op), &[x]) => unary(op, x)?,
         (Primitive::Binary(Binary::Mul, _), &[x, _]) if is_square(node, nodes) => {

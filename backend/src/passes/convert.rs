@@ -5,7 +5,9 @@ use super::lowering::{Lowered, Lowering};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{self, GET_DEVICE, is_device};
 use crate::{Catalogue, inline};
-use ir::{Element, Module, Operation, RETURN, Result, Rewriter, TensorType, Value, Values};
+use ir::{
+    Attribute, Element, Module, Operation, RETURN, Result, Rewriter, TensorType, Value, Values,
+};
 use ir::{bail, ensure};
 use rustc_hash::FxHashMap;
 
@@ -80,6 +82,11 @@ impl Bindings<'_> {
     fn convert_ttir(&mut self, lowering: &mut Lowering, op: &Operation) -> Result<()> {
         let values = &*lowering.rewriter.values;
         let state = self.catalogue.op_state(op, values)?;
+        for (_, attribute) in state.attributes.iter() {
+            if let Attribute::Elements(elements) = attribute {
+                elements.check_has_values()?;
+            }
+        }
         op.results.iter().try_for_each(|&result| real_tensor(values, result).map(drop))?;
         let types = op.operands.iter().map(|&operand| real_tensor(values, operand).cloned());
         let types = types.collect::<Result<Vec<_>>>()?;

@@ -232,41 +232,47 @@ impl<'a> Parser<'a> {
         self.expect(":")?;
         let ty = self.ty()?;
         let end = self.offset;
-        let resource =
-            self.resources.get(body[1..body.len() - 1].trim().trim_matches('"')).copied();
         let (shape, dtype) = match &ty {
-            Type::Tensor(tensor)
-                if !matches!(tensor.element, Element::Complex(_))
-                    && (keyword == "dense" || resource.is_some()) =>
-            {
+            Type::Tensor(tensor) if !matches!(tensor.element, Element::Complex(_)) => {
                 (tensor.shape.clone(), tensor.dtype())
             }
             _ => return Ok(Attribute::Other(format!("{keyword}{body} : {ty}").into())),
         };
+        if keyword == "dense_resource" {
+            return self.resource(body[1..body.len() - 1].trim(), shape, dtype);
+        }
         self.offset = start + 1;
         let mut bytes = Vec::new();
-        match (resource, self.peek()) {
-            // A blob starts with four bytes that give its alignment.
-            (Some(blob), _) => bytes = self.hex(blob)?.into_iter().skip(4).collect(),
-            (_, Some(b'"')) => {
+        match self.peek() {
+            Some(b'"') => {
                 bytes = self.string().and_then(|text| self.hex(&text))?;
                 let count: usize = shape.iter().product();
                 if dtype.is_bool() && bytes.len() == count.div_ceil(8) {
                     bytes = (0..count).map(|i| bytes[i / 8] >> (i % 8) & 1).collect();
                 }
             }
-            (_, Some(b'>')) => {}
-            (_, Some(b'[')) => self.dense_values(&shape, dtype, &mut bytes)?,
+            Some(b'>') => {}
+            Some(b'[') => self.dense_values(&shape, dtype, &mut bytes)?,
             _ => self.dense_values(&[], dtype, &mut bytes)?,
         }
-        if resource.is_none() {
-            self.expect(">")?;
-        }
+        self.expect(">")?;
         self.offset = end;
         match Elements::from_bytes(shape, dtype, &bytes) {
             Ok(elements) => Ok(Attribute::Elements(Arc::new(elements))),
             Err(error) => self.fail_at(start, error.message),
         }
+    }
+
+    fn resource(&self, name: &str, shape: Vec<usize>, dtype: DType) -> Result<Attribute> {
+        let blob =
+            self.resources.get(name.trim_matches('"')).map(|blob| self.hex(blob)).transpose()?;
+        let size = shape.iter().product::<usize>() * dtype.bytes();
+        // A blob starts with four bytes that give its alignment.
+        let elements = match blob.as_ref().and_then(|blob| blob.get(4..)) {
+            Some(bytes) if bytes.len() == size => Elements::from_bytes(shape, dtype, bytes)?,
+            _ => Elements::without_values(shape, dtype, name),
+        };
+        Ok(Attribute::Elements(Arc::new(elements)))
     }
 
     fn dense_values(&mut self, shape: &[usize], dtype: DType, bytes: &mut Vec<u8>) -> Result<()> {

@@ -83,6 +83,11 @@ impl Parser<'_> {
     /// `None` for a dynamic size, and for an element type that no op computes with.
     fn element(&mut self) -> Result<Option<Element>> {
         if self.eat("!quant.uniform<") {
+            // A bracket that is never closed is the cause of whatever else would look wrong in it.
+            let inside = self.offset;
+            self.offset -= 1;
+            self.balanced()?;
+            self.offset = inside;
             return Ok(Some(Element::Quantized(Arc::new(self.quantization()?))));
         }
         if self.eat("complex<") {
@@ -93,7 +98,9 @@ impl Parser<'_> {
             Some(b'?' | b'*') => Ok(None),
             Some(b'!') => match self.ty()? {
                 Type::Scalar(dtype) => Ok(Some(Element::Plain(dtype))),
-                Type::Other(text) if text.starts_with("!quant.") => Parser::new(&text).element(),
+                Type::Other(text) if text.starts_with("!quant.uniform<") => {
+                    Parser::new(&text).element()
+                }
                 _ => Ok(None),
             },
             _ if self.eat_keyword("index") => Ok(None),

@@ -121,6 +121,13 @@ impl Display for Type {
 impl Display for Elements {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let dtype = self.dtype();
+        if let Some(name) = self.missing_resource() {
+            return write!(
+                f,
+                "dense_resource<{name}> : {}",
+                TensorType::new(self.shape().to_vec(), dtype)
+            );
+        }
         let mut literals = self.stored().map(|value| Literal(dtype.encode(value), dtype));
         f.write_str("dense<")?;
         match literals.len() {

@@ -42,6 +42,11 @@ pub fn evaluate(
             let slots = &mut chips[chip];
             chips[chip][id] = match node.primitive {
                 Primitive::Input => Slot::Ready(inputs[chip][id].clone()),
+                Primitive::MeshPosition { mesh_axis } => {
+                    let columns = graph.mesh_shape()[1];
+                    let position = [chip / columns, chip % columns][mesh_axis] as i128;
+                    Slot::Ready(Tensor::full(&[], DType::I64, position.into())?)
+                }
                 Primitive::Collective { mesh_axis } => Slot::Ready(collect(
                     &mut chips,
                     &nodes,

@@ -49,6 +49,7 @@ impl Node {
             Primitive::Contract { batch, contracted } => {
                 ("contract", all![batch[0], contracted[0], batch[1], contracted[1]])
             }
+            Primitive::MeshPosition { mesh_axis } => ("mesh_position", all![mesh_axis]),
             Primitive::Collective { mesh_axis } => ("collective", all![mesh_axis]),
         };
         let name = match &self.primitive {

@@ -79,6 +79,10 @@ pub enum Primitive {
     Collective {
         mesh_axis: usize,
     },
+    /// Where the chip stands along one axis of the mesh.
+    MeshPosition {
+        mesh_axis: usize,
+    },
 }
 
 macro_rules! named {
@@ -145,7 +149,7 @@ impl Primitive {
 
     /// Whether chips that hold the same operands may still need each other, or differ.
     pub fn depends_on_mesh(&self) -> bool {
-        matches!(self, Self::Collective { .. })
+        matches!(self, Self::Collective { .. } | Self::MeshPosition { .. })
     }
 
     /// Whether it only moves its first operand's elements about.

@@ -355,6 +355,14 @@ impl Graph {
         })
     }
 
+    /// The chip's row (axis 0) or column (axis 1) in the mesh, as an i32 of rank 0.
+    pub fn mesh_position(&self, mesh_axis: Int) -> Traced<'_> {
+        self.record(&[], || {
+            let mesh_axis = meta::axis(mesh_axis, 2, "the mesh axis")? as usize;
+            Ok((Primitive::MeshPosition { mesh_axis }, Vec::new(), DType::I32))
+        })
+    }
+
     /// Records a primitive that keeps its operand's dtype, unless it would change nothing.
     fn view<'g>(&'g self, x: Traced<'g>, infer: &ShapeRule) -> Traced<'g> {
         let from = x.sizes();
