@@ -79,7 +79,11 @@ impl<T: Copy> OpState<T> {
         let Some(attribute) = self.attributes.get(name) else { return Ok(None) };
         match codec.decode(attribute) {
             Some(value) => Ok(Some(value)),
-            None => bail!("attribute '{name}' must be {}, not {attribute:.80}", codec.describe()),
+            None => bail!(
+                "attribute '{name}' must be {}, not {:.80}",
+                codec.describe(),
+                attribute.to_string()
+            ),
         }
     }
 

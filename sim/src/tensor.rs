@@ -10,6 +10,8 @@ use std::sync::Arc;
 /// Elements handled at a time: enough to spread the bookkeeping, few enough to stay in cache.
 pub(crate) const BLOCK: usize = 4096;
 
+type Fill<'a> = dyn Fn(Range<usize>, &mut [u8]) -> Result<()> + Sync + 'a;
+
 #[derive(Clone, Debug)]
 pub struct Tensor {
     dtype: DType,
@@ -65,7 +67,7 @@ impl Tensor {
         shape: &[usize],
         dtype: DType,
         block: usize,
-        fill: &(dyn Fn(Range<usize>, &mut [u8]) -> Result<()> + Sync),
+        fill: &Fill,
     ) -> Result<Self> {
         let (block, width) = (block.max(1), dtype.bytes());
         Self::build(shape, dtype, &mut |bytes| {

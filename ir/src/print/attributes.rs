@@ -162,9 +162,6 @@ fn nested(
 
 impl Display for Attribute {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        if f.precision().is_some() {
-            return f.pad(&self.to_string());
-        }
         match self {
             Self::Unit => f.write_str("unit"),
             Self::Scalar { bits, dtype: DType::I1 } => Literal(*bits, DType::I1).fmt(f),

@@ -118,7 +118,7 @@ macro_rules! integers {
             fn unary(op: Unary, values: &mut [Self]) {
                 match op {
                     Unary::Neg => each(values, Self::wrapping_neg),
-                    Unary::Abs => each(values, |x| i128::from(x).abs() as Self),
+                    Unary::Abs => each(values, |x| i128::from(x).unsigned_abs() as Self),
                     Unary::Sign => each(values, |x| i128::from(x).signum() as Self),
                     Unary::Not => each(values, |x| truth(x == 0)),
                     Unary::BitNot => each(values, |x| !x),

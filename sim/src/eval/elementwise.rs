@@ -118,12 +118,11 @@ impl Fused {
                 let [condition, a, b] = &**operands;
                 let mut chosen = vec![0; range.len()];
                 condition.store(range.clone(), DType::I1, &mut chosen);
-                let (a, b) = (a.block::<L>(range.clone()), b.block::<L>(range));
-                a.into_iter()
-                    .zip(b)
-                    .zip(chosen)
-                    .map(|((a, b), c)| if c != 0 { a } else { b })
-                    .collect()
+                let (mut a, b) = (a.block::<L>(range.clone()), b.block::<L>(range));
+                for ((a, &b), &chosen) in a.iter_mut().zip(&b).zip(&chosen) {
+                    *a = std::hint::select_unpredictable(chosen != 0, *a, b);
+                }
+                a
             }
             Self::Round(x, dtype) => {
                 let mut words = vec![0u64; (range.len() * dtype.bytes()).div_ceil(8)];
