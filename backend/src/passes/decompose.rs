@@ -67,18 +67,27 @@ fn is_constant(nodes: &[Node], id: NodeId) -> bool {
             Primitive::Scalar(_) | Primitive::Full(_) | Primitive::Constant(_)
         )
     };
-    match nodes[id].primitive {
+    let node = &nodes[id];
+    match node.primitive {
         Primitive::Input => false,
-        // The op that makes empty tensors must itself be lowered as it says.
-        Primitive::Output { .. } if !depends_on_inputs(nodes, id) => false,
-        _ if nodes[id].shape.contains(&0) => true,
-        Primitive::Cast => is_literal(nodes[id].operands[0]),
-        _ => is_literal(id),
+        // An op without operands may be the very one that makes empty tensors.
+        Primitive::Output { .. } if nodes[0].primitive != Primitive::Input => false,
+        Primitive::Cast if is_literal(node.operands[0]) => true,
+        _ => is_literal(id) || fill_without_data(nodes, id).is_some(),
     }
 }
 
-fn depends_on_inputs(nodes: &[Node], id: NodeId) -> bool {
-    nodes[..id].first().is_some_and(|first| first.primitive == Primitive::Input)
+/// The one value of a node that is empty, or that is made from an empty tensor.
+fn fill_without_data(nodes: &[Node], id: NodeId) -> Option<Number> {
+    let (node, is_empty) = (&nodes[id], |id: NodeId| nodes[id].shape.contains(&0));
+    match node.primitive {
+        _ if is_empty(id) => Some(Number::Int(0)),
+        _ if !is_empty(*node.operands.first()?) => None,
+        Primitive::Reduce { combine, .. } => Some(combine.identity(node.dtype)),
+        Primitive::Contract { .. } => Some(Number::Int(0)),
+        Primitive::Pad { value, .. } => Some(value),
+        _ => None,
+    }
 }
 
 fn only_moves(primitive: &Primitive) -> bool {
@@ -148,7 +157,7 @@ impl Walk<'_, '_, '_> {
     fn constant(&self, id: NodeId, dtype: DType) -> Result<Primitive> {
         let node = &self.nodes[id];
         let source = match node.primitive {
-            _ if node.shape.contains(&0) => Primitive::Full(Number::Int(0)),
+            _ if let Some(value) = fill_without_data(self.nodes, id) => Primitive::Full(value),
             Primitive::Cast => self.constant(node.operands[0], node.dtype)?,
             _ => node.primitive.clone(),
         };
@@ -166,6 +175,9 @@ impl Walk<'_, '_, '_> {
         let lowered = match node.primitive {
             Primitive::Output { call, .. } => return self.call(&self.calls[call]),
             Primitive::Cast => self.value(node.operands[0], node.dtype)?,
+            Primitive::Put { .. } if self.nodes[node.operands[1]].shape.contains(&0) => {
+                self.value(node.operands[0], node.dtype)?
+            }
             _ => self.primitive(node, need)?,
         };
         self.lowered.insert(id, lowered);

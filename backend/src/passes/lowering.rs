@@ -45,6 +45,9 @@ impl<'a, 'v> Lowering<'a, 'v> {
     pub fn ttir(&mut self, op: &OpState<Lowered>, types: &[TensorType]) -> Result<Vec<Lowered>> {
         let Some(ttir) = self.catalogue.ttir_op(op.name) else { bail!("is not a TTIR op") };
         let lower = ttir.lower.map_err(|reason| error!("has no device form: {reason}"))?;
+        // The device has no empty tensors to compute with, but the formula shows what is left to do.
+        let has_empty = types.iter().any(|ty| ty.volume() == 0) && ttir.def.values.is_ok();
+        let lower = if has_empty { ttir.def.trace } else { lower };
         let changed = ttir.def.changed_operands(types.len()).map(|position| &types[position]);
         let targets: Vec<_> = op.results.iter().map(Arc::as_ref).chain(changed).collect();
         let g = Graph::on_mesh(self.mesh);

@@ -4,7 +4,7 @@ use super::arithmetic::Arithmetic;
 use super::indexing::addresses;
 use crate::lane::{self, by_lane, wide};
 use crate::tensor::BLOCK;
-use crate::{Combine, Node, Tensor, meta};
+use crate::{Combine, Node, Tensor};
 use ir::{DType, Result};
 
 /// Runs `$body` with `$merge` bound to the function for `$combine`, so that its loop is compiled
@@ -49,12 +49,7 @@ pub(super) fn reduce(x: &Tensor, axes: &[usize], combine: Combine, node: &Node) 
     let (rows, length, _) = rows_along(x, axes);
     let (rows, dtype) = (rows.coalesced(), wide(node.dtype));
     if length == 0 {
-        let identity = match combine {
-            Combine::Max => meta::lowest(node.dtype),
-            Combine::Min => meta::highest(node.dtype),
-            _ => i128::from(combine == Combine::Prod).into(),
-        };
-        return Tensor::full(&node.shape, dtype, identity);
+        return Tensor::full(&node.shape, dtype, combine.identity(node.dtype));
     }
     Tensor::build_in_blocks(&node.shape, dtype, BLOCK.div_ceil(length), &|range, bytes| {
         by_lane!(dtype, L => {

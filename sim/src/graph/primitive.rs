@@ -124,6 +124,17 @@ named! {
     Combine { Sum "sum", Prod "prod", Max "max", Min "min", Replace "replace" }
 }
 
+impl Combine {
+    /// What no values at all combine to.
+    pub fn identity(self, dtype: DType) -> Number {
+        match self {
+            Self::Max => crate::meta::lowest(dtype),
+            Self::Min => crate::meta::highest(dtype),
+            _ => i128::from(self == Self::Prod).into(),
+        }
+    }
+}
+
 impl Unary {
     /// Whether an integer operand gives an integer.
     pub fn keeps_integers(self) -> bool {
