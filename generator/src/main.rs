@@ -1,1 +1,88 @@
-fn main() {}
+//! `opsmith`: spec text -> checked model -> one emitter for each layer -> one writer.
+
+mod commands;
+mod emit;
+mod formula;
+mod model;
+mod text;
+mod workspace;
+mod writer;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use workspace::Workspace;
+
+/// `syn` recurses once for each token of the longest expression that a spec may hold.
+const STACK_BYTES: usize = 512 << 20;
+
+const EXAMPLES: &str = "\
+Examples:
+  opsmith add-op NAME                 Take one spec through every layer
+  opsmith add-op NAME --like OTHER    Start a spec from another
+  opsmith check NAME                  Report the mistakes in one spec
+  opsmith generate --check            Fail if a generated file is out of date";
+
+/// Derives every layer of a tt-mlir op from one TOML spec.
+#[derive(Parser)]
+#[command(name = "opsmith", version, after_help = EXAMPLES)]
+struct Arguments {
+    /// The workspace [default: the nearest folder, here or above, that has specs/types.toml]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a spec, regenerate, build, and run its cases through every layer.
+    /// For an op without a spec, write a starter
+    #[command(after_help = EXAMPLES)]
+    AddOp {
+        /// The op, which is the name of its file under specs/
+        name: String,
+        /// Start from a copy of this op's spec
+        #[arg(long, value_name = "OP")]
+        like: Option<String>,
+    },
+    /// Regenerate everything from the specs
+    #[command(after_help = EXAMPLES)]
+    Generate {
+        /// Write nothing, and fail with the diff if anything is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Report the mistakes in specs
+    #[command(after_help = EXAMPLES)]
+    Check {
+        /// Names or paths of specs [default: all]
+        #[arg(value_name = "SPEC")]
+        specs: Vec<String>,
+    },
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let workspace = Workspace::find(arguments.root.as_deref())?;
+    match &arguments.command {
+        Command::AddOp { name, like } => commands::add_op::run(&workspace, name, like.as_deref()),
+        Command::Generate { check } => commands::generate::run(&workspace, *check),
+        Command::Check { specs } => commands::check::run(&workspace, specs),
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    match threads
+        .map_err(anyhow::Error::from)
+        .and_then(|threads| threads.install(|| run(&arguments)))
+    {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            anstream::eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

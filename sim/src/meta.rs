@@ -140,6 +140,15 @@ pub fn chain<T: Clone>(first: &[T], second: &[T]) -> Result<Vec<T>> {
     Ok([first, second].concat())
 }
 
+pub fn flatten<T: Clone>(lists: &[Vec<T>]) -> Result<Vec<T>> {
+    range(0, lists.iter().map(|list| len(list)).sum())?;
+    Ok(lists.concat())
+}
+
+pub fn unwrap<T>(option: Option<T>) -> Result<T> {
+    option.ok_or_else(|| error!("needs a value that is absent"))
+}
+
 pub fn map<T: Clone, U>(list: &[T], f: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
     list.iter().cloned().map(f).collect()
 }
@@ -216,8 +225,8 @@ pub fn position(list: &[Int], value: Int) -> Result<Int> {
     found.map(|(index, _)| index).ok_or_else(|| error!("{list:?} does not contain {value}"))
 }
 
-pub fn reversed(list: &[Int]) -> Vec<Int> {
-    list.iter().rev().copied().collect()
+pub fn reversed<T: Clone>(list: &[T]) -> Vec<T> {
+    list.iter().rev().cloned().collect()
 }
 
 pub fn sorted(list: &[Int]) -> Vec<Int> {

@@ -1,0 +1,22 @@
+//! `opsmith generate`
+
+use crate::workspace::Workspace;
+use crate::{emit, writer};
+use anstream::{print, println};
+use anyhow::{Result, ensure};
+
+pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
+    let model = workspace.load()?.into_model()?;
+    let output = emit::everything(&workspace.root, &model)?;
+    let changes = writer::changes(&workspace.root, &output)?;
+    if check {
+        changes.iter().for_each(|change| print!("{}", change.unified_diff()));
+        let paths = ir::join(changes.iter().map(|change| format!("\n  {}", change.path)), "");
+        ensure!(changes.is_empty(), "these files are out of date; run `opsmith generate`:{paths}");
+    } else {
+        writer::apply(&workspace.root, &changes)?;
+        changes.iter().for_each(|change| println!("{}", change.summary()));
+    }
+    println!("{} files from {} specs are up to date", output.files().count(), model.specs.len());
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The layers that an op goes through, and which of them a spec has.
+
+use crate::model::{Body, Model, Spec};
+
+pub struct Layer {
+    pub title: &'static str,
+    /// The name of its generated test.
+    pub test: &'static str,
+    needs: Need,
+}
+
+#[derive(PartialEq)]
+enum Need {
+    Nothing,
+    Values,
+    Device,
+    ValuesAndDevice,
+    Model,
+}
+
+pub const LAYERS: &[Layer] = &[
+    Layer { title: "verifier", test: "verifier", needs: Need::Nothing },
+    Layer { title: "MLIR text", test: "text_round_trip", needs: Need::Nothing },
+    Layer { title: "golden", test: "golden", needs: Need::Values },
+    Layer { title: "conversion", test: "conversion", needs: Need::Device },
+    Layer { title: "EmitPy", test: "emit_python", needs: Need::Device },
+    Layer { title: "EmitC", test: "emit_cpp", needs: Need::Device },
+    Layer { title: "flatbuffer", test: "flatbuffer", needs: Need::Device },
+    Layer { title: "runtime and simulator", test: "simulator", needs: Need::ValuesAndDevice },
+    Layer { title: "OpModel", test: "op_model", needs: Need::Model },
+];
+
+/// The spec's reason for not having `layer`.
+pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'a String> {
+    let values = model.ops[&spec.op].formula.missing();
+    let device = spec.lowering.as_ref().and_then(Body::missing);
+    let answer = spec.device.as_ref().and_then(|op| model.devices[op].no_model.as_ref());
+    match layer.needs {
+        Need::Nothing => None,
+        Need::Values => values,
+        Need::Device => device,
+        Need::ValuesAndDevice => values.or(device),
+        Need::Model => values.or(device).or(answer),
+    }
+}
+
+pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {
+    let body = match layer.test {
+        "golden" => Some(&model.ops[&spec.op].formula),
+        "conversion" => spec.lowering.as_ref(),
+        _ => None,
+    };
+    matches!(body, Some(Body::Custom))
+}

@@ -1,0 +1,133 @@
+//! What a TTNN op has beyond its meaning: workarounds, its library call, and its catalogue entry.
+
+use super::names::{ident, number, struct_type};
+use super::printer::{Printed, Printer};
+use super::semantics::{definition, support};
+use super::{flatbuffer, types};
+use crate::emit::lock::LockedOp;
+use crate::formula::Ty;
+use crate::model::{Demand, Device, Library, LibraryArg, Model, Op, Target, Workaround};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub fn items(model: &Model, op: &Op, device: &Device, locked: &LockedOp) -> Vec<TokenStream> {
+    let signature = &op.signature;
+    let workarounds = (!device.workarounds.value.is_empty()).then(|| {
+        let Printed { body, g } = Printer::function(model, signature, |printer| {
+            let (steps, list) = (
+                printer.steps(&device.workarounds.steps),
+                workarounds(printer, &device.workarounds.value),
+            );
+            quote!(#steps #list)
+        });
+        quote!(fn workarounds(&self, #g: &'g Graph) -> Result<Vec<Workaround>> { #body })
+    });
+    let Printed { body, g } = Printer::function(model, signature, |printer| {
+        let (steps, call) =
+            (printer.steps(&device.library.steps), library_call(printer, &device.library.value));
+        quote!(#steps let call = #call; Ok(call))
+    });
+    let (ty, name) =
+        (struct_type(signature, quote!(Traced<'g>)), super::names::struct_ident(&signature.name));
+    let (def, takes_device, tag) =
+        (definition(op), device.library.value.takes_device(), number(locked.tag));
+    let op_model = support(device.no_model.as_ref().or(op.formula.missing()), quote!(()));
+    vec![
+        quote! {
+            impl<'g> DeviceOp<'g> for #ty {
+                #workarounds
+                fn library_call(&self, #g: &'g Graph) -> Result<LibraryCall<'g>> { #body }
+            }
+        },
+        flatbuffer::encode(signature, locked),
+        flatbuffer::decode(model, signature, locked),
+        quote! {
+            pub(crate) static ENTRY: TtnnOp = TtnnOp {
+                def: #def,
+                takes_device: #takes_device,
+                workarounds: |g, state| #name::read(state)?.workarounds(g),
+                library_call: |g, state| #name::read(state)?.library_call(g),
+                tag: #tag,
+                encode,
+                decode,
+                op_model: #op_model,
+            };
+        },
+    ]
+}
+
+fn workarounds(printer: &mut Printer, workarounds: &[Workaround]) -> TokenStream {
+    let each: Vec<_> = workarounds.iter().map(|it| workaround(printer, it)).collect();
+    if workarounds.iter().all(|it| it.when.is_none()) {
+        return quote!(Ok(vec![#(#each),*]));
+    }
+    let pushes = workarounds.iter().zip(each).map(|(workaround, built)| match &workaround.when {
+        Some(when) => {
+            let when = printer.owned(when);
+            quote!(if #when { needed.push(#built); })
+        }
+        None => quote!(needed.push(#built);),
+    });
+    quote!(let mut needed = Vec::new(); #(#pushes)* Ok(needed))
+}
+
+fn workaround(printer: &mut Printer, workaround: &Workaround) -> TokenStream {
+    let target = match &workaround.target {
+        Target::Result(index) => {
+            let index = number(*index);
+            quote!(result(#index))
+        }
+        Target::Operand(operand) => {
+            let tensors = printer.owned(operand);
+            if operand.ty == Ty::Tensor {
+                quote!(operand([#tensors]))
+            } else {
+                quote!(operand(#tensors))
+            }
+        }
+    };
+    let demands = workaround.demands.iter().map(|demand| match demand {
+        Demand::Tile => quote!(.tile()),
+        Demand::RowMajor => quote!(.row_major()),
+        Demand::Anywhere => quote!(.anywhere()),
+        Demand::DTypes(dtypes) => {
+            let dtypes = printer.borrowed(dtypes);
+            quote!(.dtypes(#dtypes))
+        }
+        Demand::Memory(memory) => {
+            let memory = ident(memory);
+            quote!(.memory(Memory::#memory))
+        }
+        Demand::HeightSharded(cores) => {
+            let cores = printer.owned(cores);
+            quote!(.height_sharded(#cores)?)
+        }
+    });
+    quote!(Workaround::#target #(#demands)*)
+}
+
+fn library_call(printer: &mut Printer, library: &Library) -> TokenStream {
+    let Library { python, cpp, header, returns, params } = library;
+    let returns = (*returns != "Tensor").then(|| ident(returns)).into_iter();
+    let params = params.iter().map(|param| {
+        let (name, method) =
+            (&param.name, ident(if param.is_keyword { "keyword" } else { "positional" }));
+        let only = param.only.iter().map(|language| ident(&format!("{language:?}")));
+        let arg = match &param.arg {
+            LibraryArg::Value(value, cpp) => {
+                let (value, cpp) = (printer.dynamic(value), types::cpp_reference(cpp));
+                quote!(Arg::of(#value, &#cpp))
+            }
+            LibraryArg::Constant(value) => printer.owned(value),
+            LibraryArg::Absent => quote!(Arg::Absent),
+            LibraryArg::ResultMemoryConfig => quote!(Arg::ResultMemoryConfig),
+            LibraryArg::ResultDType => quote!(Arg::ResultDType),
+            LibraryArg::ResultLayout => quote!(Arg::ResultLayout),
+            LibraryArg::Device { by_reference } => {
+                quote!(Arg::Device { by_reference: #by_reference })
+            }
+        };
+        quote!(.#method(#name, #arg) #(.only(Language::#only))*)
+    });
+    quote!(LibraryCall::new(#python, #cpp, #header) #(.returns(Returns::#returns))* #(#params)*)
+}

@@ -1,0 +1,63 @@
+//! The Rust of the generated crate.
+
+mod catalogue;
+mod code;
+mod device;
+mod expr;
+mod fields;
+mod flatbuffer;
+mod names;
+mod printer;
+mod semantics;
+mod source;
+mod statements;
+mod structure;
+mod tests;
+mod types;
+
+use super::File;
+use super::lock::Lock;
+use crate::model::{Dialect, Model, Op, Spec};
+use anyhow::Result;
+use source::Source;
+
+pub fn shared_files(model: &Model) -> Result<Vec<File>> {
+    let types = Source::new("specs/types.toml", "The type table.").with(types::items(model));
+    let sources = [
+        ("src/lib.rs", Some(catalogue::root(model))),
+        ("src/custom.rs", catalogue::custom(model)),
+        ("src/types.rs", Some(types)),
+        ("src/ttir/mod.rs", Some(catalogue::dialect(model, Dialect::Ttir))),
+        ("src/ttnn/mod.rs", Some(catalogue::dialect(model, Dialect::Ttnn))),
+        ("tests/ops/main.rs", Some(tests::root(model))),
+    ];
+    let present = sources.into_iter().filter_map(|(path, source)| Some((path, source?)));
+    present.map(|(path, source)| Ok(File::generated(path, source.text()?))).collect()
+}
+
+pub fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    for op in model.ops.values().filter(|op| op.spec == spec.name) {
+        let path = format!("src/{}/{}.rs", op.signature.dialect, op.signature.name);
+        files.push(File::generated(&path, op_module(model, spec, op, lock).text()?));
+    }
+    files.push(File::generated(
+        &format!("tests/ops/{}.rs", spec.name),
+        tests::suite(model, spec).text()?,
+    ));
+    Ok(files)
+}
+
+fn op_module(model: &Model, spec: &Spec, op: &Op, lock: &Lock) -> Source {
+    let (signature, name) = (&op.signature, op.signature.full_name());
+    let dialect_items = match model.devices.get(&name) {
+        Some(device) => device::items(model, op, device, &lock.ops[&signature.name]),
+        None => semantics::ttir_items(model, spec, op),
+    };
+    let implementations = spec.implementations.iter().filter(|_| name == spec.op);
+    Source::new(&spec.path, &format!("`{name}`"))
+        .with(structure::items(model, signature, &spec.summary))
+        .with([semantics::semantics(model, op)])
+        .with(dialect_items)
+        .with(implementations.map(|it| semantics::implementation(model, signature, it)))
+}

@@ -1,0 +1,155 @@
+//! From items to the text of a Rust file, with the imports that they need.
+
+use super::names::ident;
+use anyhow::{Context, Result};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+use std::collections::BTreeSet;
+
+/// Every name that generated code uses without a path, by the module that it comes from.
+const IMPORTS: &[(&str, &[&str])] = &[
+    ("crate", &["custom", "ttir", "ttnn", "types"]),
+    ("backend::emit", &["Arg", "CppType", "Language", "LibraryCall", "Returns"]),
+    ("backend::flatbuffer", &["TableReader", "TableWriter"]),
+    ("backend::testing", &["Suite"]),
+    (
+        "backend",
+        &[
+            "Catalogue",
+            "DeviceDType",
+            "DeviceOp",
+            "Implementation",
+            "Lower",
+            "OpDef",
+            "Semantics",
+            "TtirOp",
+            "TtnnOp",
+        ],
+    ),
+    ("ir::codec", &["OneOrMany"]),
+    (
+        "ir",
+        &[
+            "Arity",
+            "Attribute",
+            "DType",
+            "Elements",
+            "Error",
+            "Memory",
+            "Number",
+            "Op",
+            "OpState",
+            "Quantization",
+            "Result",
+            "TensorType",
+            "Value",
+            "codec",
+        ],
+    ),
+    ("sim::device", &["Workaround"]),
+    ("sim", &["Combine", "Dynamic", "Graph", "Int", "Traced", "meta"]),
+    ("std", &["fmt"]),
+    ("std::str", &["FromStr"]),
+    ("std::sync", &["Arc"]),
+];
+
+/// The first segment of each path, and each name in upper case that stands alone.
+fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let is_separator = |at: usize| {
+        let colon =
+            |token: &TokenTree| matches!(token, TokenTree::Punct(it) if it.as_char() == ':');
+        tokens.get(at..at + 2).is_some_and(|pair| pair.iter().all(colon))
+    };
+    for (index, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Group(group) => roots(group.stream(), found),
+            TokenTree::Ident(name) if index < 2 || !is_separator(index - 2) => {
+                let name = name.to_string();
+                if is_separator(index + 1) || name.starts_with(char::is_uppercase) {
+                    found.insert(name);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+pub struct Source {
+    /// What the file is made from, for its first line.
+    origin: String,
+    attributes: TokenStream,
+    /// A blank line stands between each two.
+    sections: Vec<TokenStream>,
+    /// Names that the file defines itself.
+    own: Vec<&'static str>,
+}
+
+impl Source {
+    pub fn new(origin: &str, title: &str) -> Self {
+        let title = format!(" {title}");
+        Self {
+            origin: origin.to_owned(),
+            attributes: quote!(#![doc = #title]),
+            sections: Vec::new(),
+            own: Vec::new(),
+        }
+    }
+
+    pub fn defining(self, own: &[&'static str]) -> Self {
+        Self { own: own.to_vec(), ..self }
+    }
+
+    pub fn with_attributes(mut self, attributes: TokenStream) -> Self {
+        self.attributes.extend(attributes);
+        self
+    }
+
+    pub fn with(mut self, sections: impl IntoIterator<Item = TokenStream>) -> Self {
+        self.sections.extend(sections);
+        self
+    }
+
+    fn imports(&self) -> TokenStream {
+        let mut used = BTreeSet::new();
+        self.sections.iter().for_each(|section| roots(section.clone(), &mut used));
+        let lines = IMPORTS.iter().map(|(module, names)| {
+            let names =
+                names.iter().filter(|&&name| used.contains(name) && !self.own.contains(&name));
+            let (names, module): (Vec<_>, Vec<_>) =
+                (names.map(|it| ident(it)).collect(), module.split("::").collect());
+            let module = module.into_iter().map(|part| quote::format_ident!("{part}"));
+            match &names[..] {
+                [] => quote!(),
+                [name] => quote!(use #(#module::)* #name;),
+                _ => quote!(use #(#module::)* {#(#names),*};),
+            }
+        });
+        lines.collect()
+    }
+
+    pub fn text(self) -> Result<String> {
+        let mut text = format!("// {}\n", crate::emit::notice(&self.origin));
+        let head = [self.attributes.clone(), self.imports()];
+        for section in head.into_iter().chain(self.sections).filter(|it| !it.is_empty()) {
+            let file =
+                syn::parse2(section.clone()).with_context(|| format!("cannot print {section}"))?;
+            text += "\n";
+            // prettyplease puts no blank lines between the members of an impl.
+            let mut ends_member = false;
+            for line in prettyplease::unparse(&file).lines() {
+                if ends_member
+                    && ["    fn ", "    pub fn ", "    ///"].iter().any(|it| line.starts_with(it))
+                {
+                    text += "\n";
+                }
+                ends_member = line == "    }"
+                    || line.starts_with("    const ")
+                    || line.starts_with("    type ");
+                text += line;
+                text += "\n";
+            }
+        }
+        Ok(text)
+    }
+}

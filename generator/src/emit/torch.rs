@@ -1,0 +1,56 @@
+//! What the PyTorch oracle needs to know of a spec.
+
+use super::File;
+use crate::formula::{Const, Kind, Ty};
+use crate::model::{Attr, Body, Form, Model, Op, Spec, Value};
+use anyhow::Result;
+use serde_json::json;
+
+pub fn file(model: &Model, spec: &Spec) -> Result<File> {
+    let op = &model.ops[&spec.op];
+    let operands = op.signature.operands.iter().map(|operand| {
+        let arity = format!("{:?}", operand.arity).to_lowercase();
+        json!({ "name": operand.name, "arity": arity, "in_place": operand.in_place })
+    });
+    let description = json!({
+        "op": spec.op,
+        "lowers": spec.lowering.as_ref().and_then(Body::missing).is_none(),
+        "torch": spec.torch,
+        "random": is_random(model, op),
+        "operands": operands.collect::<Vec<_>>(),
+        "attrs": op.signature.attrs.iter().map(attribute).collect::<Vec<_>>(),
+        "results": op.signature.results.iter().map(|result| &result.name).collect::<Vec<_>>(),
+    });
+    let text = serde_json::to_string_pretty(&description)? + "\n";
+    Ok(File::generated(&format!("tests/torch/{}.json", spec.name), text))
+}
+
+fn attribute(attr: &Attr) -> serde_json::Value {
+    let default = attr.default.as_ref().map(|value| match value {
+        Value::Scalar(Const::Int(value)) => json!(value),
+        Value::Scalar(Const::Float(value)) if value.is_finite() => json!(value),
+        Value::Scalar(Const::Bool(value)) => json!(value),
+        Value::Ints(values) => json!(values),
+        other => json!(other.dynamic().to_string()),
+    });
+    let cases = match &attr.ty.form {
+        Form::Enum(definition) => Some(serde_json::Map::from_iter(
+            definition.cases.iter().map(|it| (it.clone(), json!(it))),
+        )),
+        _ => None,
+    };
+    let spread = attr.lengths.last().filter(|_| attr.ty.ty() == Ty::OneOrMany);
+    json!({ "name": attr.name, "default": default, "float": attr.ty.ty() == Ty::Float, "spread": spread, "cases": cases })
+}
+
+fn is_random(model: &Model, op: &Op) -> bool {
+    let mut found = false;
+    for expr in op.formula.routine().into_iter().flat_map(|routine| routine.exprs()) {
+        expr.walk(&mut |expr| match &expr.kind {
+            Kind::Builtin(builtin, _) => found |= builtin.name == "random",
+            Kind::Call(callee, _) => found |= is_random(model, &model.ops[callee]),
+            _ => {}
+        });
+    }
+    found
+}

@@ -1,0 +1,22 @@
+//! The formula language: text is parsed, checked into a typed tree, and then interpreted here or
+//! printed by an emitter.
+
+mod builtins;
+mod check;
+mod interpret;
+mod primitives;
+mod routine;
+mod scope;
+mod syntax;
+mod tree;
+mod ty;
+
+pub use builtins::{Builtin, Style};
+pub use check::{Checker, Context};
+pub use interpret::{Arguments, Interpreter};
+pub use primitives::{primitive_names, primitive_parameters};
+pub use routine::{Routine, RoutineBuilder, Rule, Step};
+pub use scope::Scope;
+pub use syntax::{conjuncts, facts_read, let_statements, names_in, plain_names_in};
+pub use tree::{Binding, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern};
+pub use ty::{Enum, Ty};

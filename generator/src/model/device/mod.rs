@@ -1,0 +1,78 @@
+//! The `[ttnn]` table: the device op that a spec defines, and the way to it.
+
+mod kernel;
+mod library;
+mod lowering;
+mod params;
+mod workarounds;
+
+pub use library::{Library, LibraryArg};
+pub use lowering::lowering;
+pub use params::Plan;
+pub use workarounds::{Demand, Target, Workaround};
+
+use super::op::Draft;
+use super::{Body, Op};
+use crate::formula::Routine;
+use crate::text::Table;
+
+pub const KEYS: &[&str] = &[
+    "header",
+    "function",
+    "op",
+    "cpp_function",
+    "returns",
+    "params",
+    "when",
+    "lower",
+    "none",
+    "results",
+    "formula",
+    "verify",
+    "workarounds",
+    "no_model",
+];
+
+pub struct Device {
+    pub library: Routine<Library>,
+    pub workarounds: Routine<Vec<Workaround>>,
+    /// Why OpModel has no answer.
+    pub no_model: Option<String>,
+}
+
+impl Device {
+    /// `draft` is the device op's.
+    pub fn read(plan: &Plan, draft: &Draft, ttnn: Table) -> Option<Self> {
+        let workarounds = workarounds::read(draft, ttnn);
+        Some(Self {
+            library: library::read(plan, draft, ttnn)?,
+            workarounds,
+            no_model: ttnn.string("no_model"),
+        })
+    }
+}
+
+/// The device op of a spec that has a TTIR op too, which `ttir` is the draft of.
+pub fn device_op(
+    plan: &Plan,
+    ttir: (&Draft, &Op),
+    spec: Table,
+    ttnn: Table,
+) -> Option<(Op, Device)> {
+    let mut draft = Draft::new(ttir.0.context, &plan.signature);
+    draft.add_rules(ttnn);
+    let device = Device::read(plan, &draft, ttnn);
+    let own = ttnn.text("formula");
+    let formula = match (own, &ttir.1.formula) {
+        (Some(text), _) => Body::Formula(Routine::of(&draft.scope, draft.formula(text)?)),
+        (None, Body::None(reason)) => Body::None(reason.clone()),
+        (None, _) => {
+            Body::Formula(Routine::of(&draft.scope, kernel::from_golden(plan, &draft, ttir, spec)?))
+        }
+    };
+    let mut op = draft.finish(&ttir.1.spec, formula);
+    if own.is_none() {
+        op.reads_result_dtype = ttir.1.reads_result_dtype;
+    }
+    Some((op, device?))
+}

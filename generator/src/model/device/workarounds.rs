@@ -1,0 +1,117 @@
+//! What a device op demands of its operands, and makes of its results.
+
+use crate::formula::{Const, Expr, Kind, Routine, RoutineBuilder, Ty};
+use crate::model::Field;
+use crate::model::op::Draft;
+use crate::text::{Data, Table};
+
+const KEYS: &[&str] = &["operand", "result", "dtypes", "layout", "memory", "cores", "when"];
+
+pub struct Workaround {
+    pub when: Option<Expr>,
+    pub target: Target,
+    pub demands: Vec<Demand>,
+}
+
+pub enum Target {
+    Operand(Expr),
+    Result(usize),
+}
+
+#[derive(Clone)]
+pub enum Demand {
+    DTypes(Expr),
+    Tile,
+    RowMajor,
+    /// A case of `ir::Memory`.
+    Memory(&'static str),
+    Anywhere,
+    HeightSharded(Expr),
+}
+
+impl Workaround {
+    pub fn exprs(&self) -> Vec<&Expr> {
+        let operand =
+            if let Target::Operand(operand) = &self.target { Some(operand) } else { None };
+        let demanded = self.demands.iter().filter_map(|demand| match demand {
+            Demand::DTypes(value) | Demand::HeightSharded(value) => Some(value),
+            _ => None,
+        });
+        self.when.iter().chain(operand).chain(demanded).collect()
+    }
+}
+
+pub fn read(draft: &Draft, ttnn: Table) -> Routine<Vec<Workaround>> {
+    let tables = ttnn.tables("workarounds", KEYS).into_iter();
+    let workarounds: Vec<_> = tables.filter_map(|table| workaround(table, draft)).collect();
+    let mut routine = RoutineBuilder::new(&draft.scope);
+    routine.need(workarounds.iter().flat_map(Workaround::exprs));
+    routine.finish(workarounds)
+}
+
+fn workaround(table: Table, draft: &Draft) -> Option<Workaround> {
+    let when = table.text("when").and_then(|text| draft.checker(text).check(&Ty::Bool));
+    let layout = table.choice("layout", &[("tile", Demand::Tile), ("row_major", Demand::RowMajor)]);
+    let demands =
+        [dtypes(table, draft), layout, memory(table, draft)].into_iter().flatten().collect();
+    if !["dtypes", "layout", "memory"].iter().any(|key| table.has(key)) {
+        table.diagnostics.error(table.span(), "a workaround needs `dtypes`, `layout` or `memory`");
+    }
+    Some(Workaround { when, target: target(table, draft)?, demands })
+}
+
+fn target(table: Table, draft: &Draft) -> Option<Target> {
+    let (signature, diagnostics) = (&draft.scope.signature, table.diagnostics);
+    match (table.text("operand"), table.text("result")) {
+        (Some(name), None) => match signature.find(&name.value) {
+            Some(Field::Operand(_)) => draft.scope.get(&name.value).map(Target::Operand),
+            _ if signature.broken.contains(&name.value) => None,
+            _ => diagnostics.unknown(
+                name.span,
+                "operand",
+                &name.value,
+                signature.operands.iter().map(|it| &it.name),
+            ),
+        },
+        (None, Some(name)) => {
+            signature.result_index(&name.value).map(Target::Result).or_else(|| {
+                diagnostics.unknown(
+                    name.span,
+                    "result",
+                    &name.value,
+                    signature.results.iter().map(|it| &it.name),
+                )
+            })
+        }
+        _ => diagnostics.fail(table.span(), "a workaround names one `operand` or one `result`"),
+    }
+}
+
+fn dtypes(table: Table, draft: &Draft) -> Option<Demand> {
+    let (node, ty) = (table.get("dtypes")?, Ty::DType.list());
+    if let Data::Text(text) = &node.data {
+        return draft.checker(text).check(&ty).map(Demand::DTypes);
+    }
+    let dtypes = table.array("dtypes").iter().filter_map(|node| node.dtype(table.diagnostics));
+    let dtypes = dtypes.map(|dtype| Expr::constant(Const::DType(dtype), Ty::DType));
+    Some(Demand::DTypes(Expr::new(Kind::List(dtypes.collect()), ty)))
+}
+
+fn memory(table: Table, draft: &Draft) -> Option<Demand> {
+    let choices = [
+        ("host", Some(Demand::Memory("Host"))),
+        ("dram", Some(Demand::Memory("Dram"))),
+        ("l1", Some(Demand::Memory("L1"))),
+        ("any", Some(Demand::Anywhere)),
+        ("height_sharded", None),
+    ];
+    match table.choice("memory", &choices) {
+        Some(None) => {
+            draft.checker(table.required_text("cores")?).check(&Ty::Int).map(Demand::HeightSharded)
+        }
+        chosen => {
+            table.forbid(&["cores"], "unless `memory` is \"height_sharded\"");
+            chosen.flatten()
+        }
+    }
+}

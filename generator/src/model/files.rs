@@ -1,0 +1,82 @@
+//! Finds the spec files, and lays each over the base that it extends.
+
+use super::op_name_fault;
+use crate::text::{Diagnostic, Diagnostics, Node, Sources, Span};
+use anyhow::{Context, Result};
+use heck::ToUpperCamelCase;
+use std::collections::BTreeMap;
+use std::path::Path;
+use walkdir::WalkDir;
+
+pub const TYPE_TABLE: &str = "specs/types.toml";
+const APPENDED: &[&str] = &["let", "verify", "cases"];
+const MAX_BASES: usize = 8;
+
+pub struct SpecFile {
+    pub name: String,
+    /// From the workspace's root.
+    pub path: String,
+    /// `None` if the file, or its base, cannot be made sense of.
+    pub node: Option<Node>,
+}
+
+/// Sorted by name.
+pub fn read_specs(
+    root: &Path,
+    sources: &mut Sources,
+    diagnostics: &Diagnostics,
+) -> Result<Vec<SpecFile>> {
+    let (mut specs, mut bases) = (Vec::new(), BTreeMap::new());
+    let mut first_named: BTreeMap<String, Span> = BTreeMap::new();
+    let is_shown =
+        |entry: &walkdir::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
+    for entry in
+        WalkDir::new(root.join("specs")).sort_by_file_name().into_iter().filter_entry(is_shown)
+    {
+        let entry = entry.context("cannot list specs/")?;
+        let path =
+            ir::join(entry.path().strip_prefix(root)?.iter().map(|it| it.to_string_lossy()), "/");
+        let name = entry.file_name().to_string_lossy();
+        let Some(name) = name.strip_suffix(".toml").filter(|_| path != TYPE_TABLE) else {
+            continue;
+        };
+        let file = sources.read(entry.path(), &path)?;
+        let (start, base) = (Span::new(file, 0..0), name.strip_prefix('_'));
+        let node = Node::parse(sources, file, diagnostics);
+        let key = base.map_or_else(|| name.to_upper_camel_case(), |_| name.to_owned());
+        if let Some(fault) = op_name_fault(base.unwrap_or(name)) {
+            diagnostics.error(start, fault);
+        } else if let Some(first) = first_named.insert(key, start) {
+            let clash = Diagnostic::new(start, format!("two files define `{name}`"));
+            diagnostics.report::<()>(clash.related(first, "the other"));
+        } else if let Some(base) = base {
+            bases.insert(base.to_owned(), node);
+        } else {
+            specs.push(SpecFile { name: name.to_owned(), path, node });
+        }
+    }
+    for spec in &mut specs {
+        spec.node = spec.node.take().and_then(|node| extended(node, &bases, 0, diagnostics));
+    }
+    specs.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(specs)
+}
+
+fn extended(
+    node: Node,
+    bases: &BTreeMap<String, Option<Node>>,
+    depth: usize,
+    diagnostics: &Diagnostics,
+) -> Option<Node> {
+    let Some(name) = node.get("extends") else { return Some(node) };
+    let name = name.text(diagnostics)?;
+    if depth == MAX_BASES {
+        return diagnostics
+            .fail(name.span, format!("bases form a cycle, or a chain of over {MAX_BASES}"));
+    }
+    let base = bases
+        .get(&name.value)
+        .or_else(|| diagnostics.unknown(name.span, "base", &name.value, bases.keys()))?;
+    let base = extended(base.clone()?, bases, depth + 1, diagnostics)?;
+    Some(node.over(&base, APPENDED))
+}

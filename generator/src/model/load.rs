@@ -1,0 +1,215 @@
+//! From the `specs` folder to the model, with the checks that concern several specs.
+
+use super::call_graph::{CallGraph, body_calls};
+use super::case_runs::Subject;
+use super::cases::Case;
+use super::files::{SpecFile, TYPE_TABLE, read_specs};
+use super::spec::Header;
+use super::{Body, Dialect, Model, Signature, Spec, TypeTable};
+use crate::formula::{Context, Step};
+use crate::text::{Diagnostic, Diagnostics, Node, Sources, Span};
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+pub struct Loaded {
+    /// Whole only if there are no diagnostics.
+    pub model: Model,
+    pub sources: Sources,
+    pub diagnostics: Diagnostics,
+    /// The name and path of every spec, sound or not.
+    pub paths: BTreeMap<String, String>,
+}
+
+pub fn load(root: &Path) -> Result<Loaded> {
+    let (mut sources, diagnostics) = (Sources::default(), Diagnostics::default());
+    let file = sources.read(&root.join(TYPE_TABLE), TYPE_TABLE)?;
+    let types =
+        Node::parse(&sources, file, &diagnostics).map(|it| TypeTable::read(&it, &diagnostics));
+    let files = read_specs(root, &mut sources, &diagnostics)?;
+    // Without the type table, every spec would seem wrong.
+    let checked = if types.is_some() { &files[..] } else { &[] };
+    let model = build(root, types.unwrap_or_default(), checked, &diagnostics);
+    let paths = files.into_iter().map(|file| (file.name, file.path)).collect();
+    Ok(Loaded { model, sources, diagnostics, paths })
+}
+
+fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagnostics) -> Model {
+    let mut headers: Vec<_> =
+        files.iter().filter_map(|file| Header::read(file, &types, diagnostics)).collect();
+    let mut signatures = BTreeMap::new();
+    for file in files {
+        // Calls to a spec that could not be read are not mistakes of their own.
+        let unread =
+            Signature { broken: vec![String::new()], ..Signature::new(Dialect::Ttir, &file.name) };
+        if headers.iter().all(|header| header.file.name != file.name) {
+            signatures.extend(
+                ["ttir", "ttnn"]
+                    .map(|dialect| (format!("{dialect}.{}", file.name), unread.clone())),
+            );
+        }
+    }
+    let owners = device_owners(&mut headers, diagnostics);
+    for header in &headers {
+        let device = header
+            .plan
+            .iter()
+            .filter(|_| owners.contains(&header.file.name))
+            .map(|plan| &plan.signature);
+        let own = [&header.signature].into_iter().filter(|it| it.dialect == Dialect::Ttir);
+        signatures.extend(own.chain(device).map(|it| (it.full_name(), it.clone())));
+    }
+    let tiles = headers.iter().filter_map(|header| header.llk?.string("tile")).collect();
+    let context = Context { types: &types, signatures: &signatures, tiles: &tiles, diagnostics };
+    let (mut specs, mut ops, mut devices, mut pending) =
+        (Vec::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
+    for header in &headers {
+        check_custom_file(root, header);
+        let Some(checked) = header.check(context) else { continue };
+        let is_owner = owners.contains(&header.file.name);
+        let owned =
+            checked.ops.into_iter().filter(|op| is_owner || op.signature.dialect == Dialect::Ttir);
+        ops.extend(owned.map(|op| (op.signature.full_name(), op)));
+        devices.extend(checked.spec.device.clone().zip(checked.device).filter(|_| is_owner));
+        specs.push(checked.spec);
+        pending.push((header, checked.cases));
+    }
+    let implemented = specs.iter().flat_map(|spec| &spec.implementations);
+    check_unique("primitive", implemented.map(|it| (&it.primitive, it.span)), diagnostics);
+    check_unique(
+        "composite",
+        specs.iter().flat_map(|spec| &spec.composites).map(|it| (&it.value, it.span)),
+        diagnostics,
+    );
+    let mut model = Model { types: TypeTable::default(), specs, ops, devices };
+    run_cases(&mut model, &pending, diagnostics);
+    Model { types, ..model }
+}
+
+/// The specs that own a device op: the one named after it, or else the first. A spec that
+/// disagrees with the owner is reported and dropped.
+fn device_owners(headers: &mut Vec<Header>, diagnostics: &Diagnostics) -> BTreeSet<String> {
+    let mut sharing: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for header in headers.iter() {
+        if let (Some(plan), Some(ttnn)) = (&header.plan, header.ttnn) {
+            sharing.entry(plan.signature.name.clone()).or_default().push((
+                header,
+                plan,
+                plan.aspects(ttnn),
+            ));
+        }
+    }
+    let (mut owners, mut dropped) = (BTreeSet::new(), BTreeSet::new());
+    for (op, mut specs) in sharing {
+        specs.sort_by_key(|(header, ..)| {
+            (header.signature.dialect == Dialect::Ttir, header.file.name != op)
+        });
+        let (owner, owners_plan, expected) = &specs[0];
+        owners.insert(owner.file.name.clone());
+        for (header, plan, aspects) in &specs[1..] {
+            let (name, other) = (&header.file.name, &owner.file.name);
+            let differing =
+                aspects.iter().zip(expected).find(|(a, b)| (&a.0, &a.1) != (&b.0, &b.1));
+            let conflict = match differing {
+                _ if owner.signature.dialect == Dialect::Ttnn => {
+                    let message = format!("`{other}` defines ttnn.{op}: call it from `lower`");
+                    Diagnostic::new(plan.span, message).related(owners_plan.span, "defined here")
+                }
+                Some(((aspect, _, span), (_, _, theirs))) => {
+                    let message =
+                        format!("`{name}` and `{other}` disagree on ttnn.{op}, in {aspect}");
+                    Diagnostic::new(*span, message).related(*theirs, &format!("`{other}` has this"))
+                }
+                None => continue,
+            };
+            diagnostics.report::<()>(conflict);
+            dropped.insert(name.clone());
+        }
+    }
+    for header in headers.iter_mut().filter(|header| dropped.contains(&header.file.name)) {
+        header.plan.iter_mut().for_each(|plan| plan.signature.broken.push(String::new()));
+    }
+    owners
+}
+
+fn check_custom_file(root: &Path, header: &Header) {
+    let path = format!("custom/{}.rs", header.file.name);
+    if let Some(node) = header.table.get("custom").filter(|_| !root.join(&path).is_file()) {
+        header
+            .table
+            .diagnostics
+            .error(node.span, format!("the custom layer needs the file {path}"));
+    }
+}
+
+fn check_unique<'a>(
+    what: &str,
+    claims: impl Iterator<Item = (&'a String, Span)>,
+    diagnostics: &Diagnostics,
+) {
+    let mut seen = BTreeMap::new();
+    for (name, span) in claims {
+        if let Some(first) = seen.insert(name, span) {
+            let clash = Diagnostic::new(span, format!("two specs claim the {what} `{name}`"));
+            diagnostics.report::<()>(clash.related(first, "the other"));
+        }
+    }
+}
+
+/// The TTIR ops whose lowering that of `spec` sets off.
+fn lowering_calls<'a>(model: &'a Model, spec: &'a Spec) -> BTreeSet<&'a str> {
+    let routine = spec.lowering.as_ref().and_then(Body::routine);
+    let falls_back =
+        routine.is_some_and(|it| it.steps.iter().any(|step| matches!(step, Step::OnlyWhen(_))));
+    let formula = model
+        .ops
+        .get(&spec.op)
+        .map(|op| &op.formula)
+        .filter(|_| spec.lowering.is_none() || falls_back);
+    spec.lowering
+        .iter()
+        .chain(formula)
+        .flat_map(body_calls)
+        .filter(|op| op.starts_with("ttir."))
+        .collect()
+}
+
+fn run_cases(model: &mut Model, pending: &[(&Header, Vec<Case>)], diagnostics: &Diagnostics) {
+    let (formulas, mut lowerings) = (CallGraph::of_formulas(&model.ops), CallGraph::default());
+    model.specs.iter().for_each(|spec| lowerings.add(&spec.op, lowering_calls(model, spec)));
+    let cyclic: BTreeSet<_> =
+        model.ops.keys().map(String::as_str).filter(|op| formulas.cycle(op).is_some()).collect();
+    let runs = model.specs.iter().zip(pending).map(|(spec, (header, cases))| {
+        let place =
+            |table, key| header.table.get(table).and_then(|it| it.get(key)).map(|it| it.span);
+        let golden = place("golden", "formula").unwrap_or(header.table.span());
+        let cycles = [
+            (formulas.cycle(&spec.op), Some(golden)),
+            (spec.device.as_ref().and_then(|op| formulas.cycle(op)), place("ttnn", "formula")),
+            (lowerings.cycle(&spec.op), place("ttnn", "lower")),
+        ];
+        if let Some((Some(cycle), span)) = cycles.into_iter().find(|(cycle, _)| cycle.is_some()) {
+            diagnostics.error(
+                span.unwrap_or(golden),
+                format!("calls form a cycle: {}", cycle.join(" -> ")),
+            );
+        }
+        let starts: Vec<_> =
+            spec.lowering.iter().flat_map(body_calls).chain([spec.op.as_str()]).collect();
+        let needed = formulas.reached(starts.iter().copied()).into_keys().chain(starts);
+        let needed: Option<Vec<_>> =
+            needed.map(|op| model.ops.get(op).filter(|_| !cyclic.contains(op))).collect();
+        needed.map_or_else(Vec::new, |needed| {
+            let has_values = needed.iter().all(|op| op.formula.routine().is_some());
+            Subject {
+                ops: &model.ops,
+                op: &model.ops[&spec.op],
+                has_values,
+                lowering: spec.lowering.as_ref(),
+            }
+            .runs(cases, diagnostics)
+        })
+    });
+    let runs: Vec<_> = runs.collect();
+    model.specs.iter_mut().zip(runs).for_each(|(spec, runs)| spec.runs = runs);
+}

@@ -1,0 +1,48 @@
+//! The checked model of all specs. It is immutable, and holds no target code.
+
+mod attr_type;
+mod call_graph;
+mod case_runs;
+mod cases;
+mod cpp;
+mod device;
+mod files;
+mod implements;
+mod load;
+mod names;
+mod op;
+mod signature;
+mod spec;
+mod tile;
+mod type_table;
+
+pub use attr_type::{AttrType, Form, Value};
+pub use case_runs::{Run, Verdict};
+pub use cases::Input;
+pub use cpp::CppType;
+pub use device::{Demand, Device, Library, LibraryArg, Target, Workaround};
+pub use implements::Implementation;
+pub use load::{Loaded, load};
+pub use names::{is_lower_case_name, op_name_fault};
+pub use op::{Body, Op};
+pub use signature::{Attr, Dialect, Fact, Field, Signature};
+pub use spec::Spec;
+pub use type_table::TypeTable;
+
+use std::collections::BTreeMap;
+
+pub struct Model {
+    pub types: TypeTable,
+    /// Sorted by name.
+    pub specs: Vec<Spec>,
+    /// The ops of both dialects, by full name.
+    pub ops: BTreeMap<String, Op>,
+    /// What each TTNN op has beyond its meaning, by full name.
+    pub devices: BTreeMap<String, Device>,
+}
+
+impl Model {
+    pub fn spec(&self, name: &str) -> Option<&Spec> {
+        self.specs.iter().find(|spec| spec.name == name)
+    }
+}

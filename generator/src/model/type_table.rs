@@ -1,0 +1,108 @@
+//! `specs/types.toml`.
+
+use super::attr_type::{AttrType, Form};
+use super::cpp::CppTable;
+use super::names::is_identifier;
+use crate::formula::Enum;
+use crate::text::{Diagnostics, Node, Table, Text};
+use ir::DType;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct TypeTable {
+    pub device_dtypes: Vec<(DType, DeviceSpelling)>,
+    pub stand_ins: Vec<(DType, DType)>,
+    pub attributes: BTreeMap<String, Arc<AttrType>>,
+    pub cpp: CppTable,
+    pub params: BTreeMap<String, Node>,
+    /// How Python and C++ spell each.
+    pub constants: BTreeMap<String, (String, String)>,
+}
+
+pub struct DeviceSpelling {
+    pub python: String,
+    pub cpp: String,
+    pub element: String,
+}
+
+/// Each entry of the table at `key`, itself a table of the `known` keys.
+fn section<'a>(parent: Table<'a>, key: &str, known: &[&str]) -> Vec<(&'a Text, Table<'a>)> {
+    let entries = parent.entries(key).iter();
+    entries
+        .filter_map(|(name, node)| Some((name, node.table(known, parent.diagnostics)?)))
+        .collect()
+}
+
+impl TypeTable {
+    pub fn read(node: &Node, diagnostics: &Diagnostics) -> Self {
+        let mut types = Self::default();
+        let known = ["device", "attributes", "cpp", "params", "constants"];
+        let Some(root) = node.table(&known, diagnostics) else { return types };
+        let string = |table: Table, key| {
+            table.required_text(key).map(|it| it.value.clone()).unwrap_or_default()
+        };
+        if let Some(device) =
+            root.required("device").and(root.table("device", &["dtypes", "stand_ins"]))
+        {
+            for (name, table) in section(device, "dtypes", &["python", "cpp", "element"]) {
+                let [python, cpp, element] =
+                    ["python", "cpp", "element"].map(|key| string(table, key));
+                let spelling = DeviceSpelling { python, cpp, element };
+                types.device_dtypes.extend(name.dtype(diagnostics).map(|dtype| (dtype, spelling)));
+            }
+            types.read_stand_ins(device);
+        }
+        for (name, table) in section(root, "cpp", &["form", "dtype", "element"]) {
+            types.cpp.add(name, table);
+        }
+        for (name, table) in section(root, "attributes", AttrType::KEYS) {
+            types
+                .attributes
+                .extend(AttrType::read(name, table).map(|ty| (name.value.clone(), ty.into())));
+        }
+        let params = root.entries("params").iter();
+        types.params = params.map(|(name, node)| (name.value.clone(), node.clone())).collect();
+        for (name, table) in section(root, "constants", &["python", "cpp"]) {
+            if !is_identifier(&name.value) || name.value.contains(char::is_lowercase) {
+                diagnostics
+                    .error(name.span, "a constant's name is in upper case, like `TILE_LAYOUT`");
+            }
+            types
+                .constants
+                .insert(name.value.clone(), (string(table, "python"), string(table, "cpp")));
+        }
+        types
+    }
+
+    fn read_stand_ins(&mut self, device: Table) {
+        let diagnostics = device.diagnostics;
+        let on_device = |dtype| self.device_dtypes.iter().any(|(known, _)| *known == dtype);
+        for (name, node) in device.entries("stand_ins") {
+            match (name.dtype(diagnostics), node.dtype(diagnostics)) {
+                (Some(from), Some(to)) if on_device(to) => self.stand_ins.push((from, to)),
+                (Some(_), Some(to)) => {
+                    diagnostics.error(node.span, format!("the device has no {to}"))
+                }
+                _ => return,
+            }
+        }
+        let is_covered = |dtype| on_device(dtype) || self.stand_ins.iter().any(|it| it.0 == dtype);
+        if let Some(dtype) = DType::ALL.iter().find(|&&dtype| !is_covered(dtype)) {
+            diagnostics.error(device.span(), format!("nothing stands in for {dtype}"));
+        }
+    }
+
+    pub fn attribute(&self, name: &Text, diagnostics: &Diagnostics) -> Option<Arc<AttrType>> {
+        let unknown =
+            || diagnostics.unknown(name.span, "type", &name.value, self.attributes.keys());
+        self.attributes.get(&name.value).cloned().or_else(unknown)
+    }
+
+    pub fn enums(&self) -> impl Iterator<Item = &Arc<Enum>> {
+        self.attributes.values().filter_map(|ty| match &ty.form {
+            Form::Enum(definition) => Some(definition),
+            _ => None,
+        })
+    }
+}

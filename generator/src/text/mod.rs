@@ -1,0 +1,11 @@
+//! Spec text: files, TOML with a place for every value, and the mistakes found in it.
+
+mod diagnostics;
+mod document;
+mod sources;
+mod table;
+
+pub use diagnostics::{Diagnostic, Diagnostics, suggestion};
+pub use document::{Data, Node, Text};
+pub use sources::{Sources, Span};
+pub use table::Table;
