@@ -121,6 +121,7 @@ def functions(text: str) -> list[Function]:
     mesh = [int(size) for size in declared[1].split("x")] if declared else [1, 1]
     for line in map(str.strip, text.splitlines()):
         if line.startswith('"func.func"() '):
+            devices: list[str] = []
             current = Function(leading_attributes(line.removeprefix('"func.func"() '))[0], mesh)
         elif current and line.startswith("^bb0("):
             pairs = (argument.split(": ", 1) for argument in split(bracketed(line[4:])[0]))
@@ -130,7 +131,13 @@ def functions(text: str) -> list[Function]:
             found += [current] if current.operations else []
             current = None
         elif current and not line.startswith("^bb0"):
-            current.operations.append(operation(line))
+            op = operation(line)
+            # The device is no tensor, and has no part in any value.
+            op.operands = [name for name in op.operands if name not in devices]
+            if op.result_types == ["!ttnn.device"]:
+                devices += op.results
+            else:
+                current.operations.append(op)
     return found
 
 

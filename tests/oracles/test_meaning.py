@@ -14,9 +14,12 @@ def errors_of(module, script, folder):
     """The worst relative error of each case on one chip, or why ttnn cannot judge the case."""
     functions = [f for f in torch_compare.functions_of(module).values() if f.mesh == [1, 1]]
 
+    compiled = folder / "cases.ttnn"
+    opc("compile", module, "--emit", "flatbuffer", "-o", compiled)
+
     def execute(function):
         (folder / function.name).mkdir(exist_ok=True)
-        torch_compare.execute(function, folder / function.name, module, "--no-golden")
+        torch_compare.execute(function, folder / function.name, compiled)
 
     def error(function):
         inputs = torch_compare.saved_inputs(function, folder / function.name)
@@ -25,8 +28,8 @@ def errors_of(module, script, folder):
             theirs = ttnn_goldens.evaluate(script, function.name, [x.shards[0] for x in inputs])
         except ttnn_goldens.NoReference as reason:
             return str(reason)
-        pairs = zip(outputs, theirs, strict=True)
-        return max(torch_compare.relative_error(x.shards[0], y.to(x.type.dtype)) for x, y in pairs)
+        pairs = zip([x.shards[0] for x in outputs], theirs, strict=True)
+        return max(torch_compare.relative_error(x, y.to(x.dtype)) for x, y in pairs)
 
     in_parallel(execute, functions)
     return {function.name: error(function) for function in functions}

@@ -41,12 +41,16 @@ class Value:
 
 
 @functools.cache
+def descriptions() -> dict[str, dict[str, Any]]:
+    """What the generator says of each op, by the op's name with its dialect."""
+    every = (json.loads(path.read_text()) for path in DESCRIPTIONS.glob("*.json"))
+    return {facts["op"]: facts for facts in every}
+
+
 def description(op: str) -> dict[str, Any]:
-    """What the generator says of an op, named without its dialect."""
-    path = DESCRIPTIONS / f"{op}.json"
-    if not path.exists():
+    if op not in descriptions():
         raise ReferenceFailure("no spec defines it")
-    return dict(json.loads(path.read_text()))
+    return descriptions()[op]
 
 
 @functools.cache
@@ -194,8 +198,7 @@ class Interpreter:
         if op.name == "func.call":
             callee = self.functions[mlir.attribute(op.attributes["callee"])]
             return self.call(callee, [live[name] for name in op.operands])
-        name = op.name.partition(".")[2]
-        spec = description(name)
+        spec = description(op.name)
         self.drew_random |= spec["random"]
         groups = list(zip(spec["operands"], operand_groups(op, spec["operands"]), strict=True))
         results = [Value(mlir.tensor_type(text), []) for text in op.result_types]
@@ -214,7 +217,7 @@ class Interpreter:
                 tensors = [scope.operand(live[used], operand["in_place"]) for used in group]
                 variadic = operand["arity"] == "variadic"
                 scope.set(operand["name"], tensors if variadic else next(iter(tensors), None))
-            per_device.append(scope.evaluate(name))
+            per_device.append(scope.evaluate(op.name))
         for index, value in enumerate(results or changed):
             value.shards = [narrow(outputs[index], value.type) for outputs in per_device]
         return results

@@ -167,8 +167,8 @@ fn write_check(out: &mut Source, check: &Check, catalogue: &Catalogue) -> Result
     let mut arguments = vec![DEVICE.into()];
     for input in &check.inputs {
         let made = Arguments::for_input(&Cpp, catalogue, input.ty);
-        let function = format!("make_input<{}>", made.result_dtype()?.cpp_element);
-        arguments.push(Text::call(&function, made.of_input(input)?));
+        let function = format!("make_input<{}>(", made.result_dtype()?.cpp_element);
+        arguments.push(Text::packed(function, made.of_input(input)?, ")"));
     }
     let call = Text::call(&format!("program::{}", check.function), arguments).suffixed(";");
     out.raw(&format!("\nvoid {}(ttnn::MeshDevice* {DEVICE}) {{\n", check.name));

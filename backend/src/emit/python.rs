@@ -97,7 +97,7 @@ fn write_check(out: &mut Source, check: &Check, catalogue: &Catalogue) -> Result
     let mut arguments = vec![DEVICE.into()];
     for input in &check.inputs {
         let made = Arguments::for_input(&Python, catalogue, input.ty).of_input(input)?;
-        arguments.push(Text::call("make_input", made));
+        arguments.push(Text::packed("make_input(", made, ")"));
     }
     let call = Text::call(&check.function, arguments);
     out.raw(&format!("\n\ndef {}({DEVICE}):\n", check.name));

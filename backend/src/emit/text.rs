@@ -28,6 +28,11 @@ impl Text {
         Self::group(format!("{function}("), arguments, ")")
     }
 
+    pub fn packed(open: impl Into<String>, items: Vec<Self>, close: &str) -> Self {
+        Self { packed: true, ..Self::group(open, items, close) }
+    }
+
+    /// Packed, unless an item has items of its own.
     pub fn list(open: impl Into<String>, items: Vec<Self>, close: &str) -> Self {
         let packed = items.iter().all(|item| item.items.is_empty());
         Self { packed, ..Self::group(open, items, close) }

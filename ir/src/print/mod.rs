@@ -82,7 +82,8 @@ impl<'a> Printer<'a> {
         let mut buffers = String::new();
         for buffer in ["dram", "l1", "system_memory"] {
             let attribute = format!("#ttnn.buffer_type<{buffer}>");
-            if layouts.contains(&attribute) {
+            // To a reader without the dialect a layout is text, which must match `function_type`'s.
+            if !self.options.generic && layouts.contains(&attribute) {
                 layouts = layouts.replace(&attribute, &format!("#{buffer}"));
                 buffers += &format!("#{buffer} = {attribute}\n");
             }

@@ -1,0 +1,148 @@
+//! What a flatbuffer keeps, and what its reader refuses.
+
+use backend::flatbuffer::{is_flatbuffer, read, write};
+use backend::run::{Engine, agreements, run};
+use backend::{Catalogue, OpDef, Program, TtnnOp};
+use generated::CATALOGUE;
+use ir::{Module, PrintOptions};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tests::compile::{assert_has, lowered, mlir, through_flatbuffer, verified};
+
+const SOURCE: &str = include_str!("../data/version1.mlir");
+const STORED: &[u8] = include_bytes!("../data/version1.ttnn");
+
+/// Each function's text with its locations, without the modules around it.
+fn functions(module: &Module) -> String {
+    let functions = module.functions().into_iter().cloned().collect();
+    let flat = Module::new(functions, module.values.clone());
+    ir::print(&flat, PrintOptions { generic: true, locations: true })
+}
+
+fn refusal(bytes: &[u8]) -> String {
+    read(bytes, &CATALOGUE).map(|module| mlir(&module)).unwrap_err().message
+}
+
+/// Whatever the bytes, reading them and using what comes back gives a value or an error.
+fn survives(bytes: &[u8]) -> bool {
+    let Ok(module) = read(bytes, &CATALOGUE) else { return false };
+    !mlir(&module).is_empty() && backend::verify(&module, &CATALOGUE).is_ok()
+}
+
+#[test]
+fn ops_attributes_and_locations_are_kept() {
+    let module = lowered(SOURCE);
+    let read = through_flatbuffer(&module);
+    assert_eq!(functions(&read), functions(&module));
+    assert_has(&functions(&read), "ttir.name = \"table\"");
+    assert_has(&mlir(&read), "module @stored attributes {note = \"kept\"}");
+    assert_eq!(read.location_aliases, module.location_aliases);
+    let gather = read.functions()[0].children().find(|op| op.is("ttnn.gather")).unwrap();
+    assert_eq!(gather.location.position.map(|position| position.line), Some(4));
+}
+
+#[test]
+fn calls_and_types_without_a_layout_are_kept() {
+    let ty = "tensor<2x!quant.uniform<i8:f32, 0.5:3>>";
+    let module = verified(&format!(
+        "func.func private @\"a b\"(%x: {ty}) -> {ty} {{ return %x : {ty} }}
+         func.func @f(%x: {ty}) -> {ty} {{ %0 = call @\"a b\"(%x) : ({ty}) -> {ty} return %0 : {ty} }}"
+    ));
+    assert_eq!(functions(&through_flatbuffer(&module)), functions(&module));
+}
+
+#[test]
+fn a_stored_version_1_file_still_computes_its_source() {
+    let program = |module: &Module| Program::new(module, module.function(None).unwrap()).unwrap();
+    let (source, stored) =
+        (program(&verified(SOURCE)), program(&read(STORED, &CATALOGUE).unwrap()));
+    let inputs = backend::inputs::seeded_inputs(&source, &CATALOGUE, 0).unwrap();
+    let results = |program, engine| {
+        run(program, &CATALOGUE, engine, inputs.clone(), &mut |_| Ok(())).unwrap()
+    };
+    let (actual, expected) =
+        (results(&stored, Engine::Simulator), results(&source, Engine::Golden));
+    assert!(agreements(&actual, &expected).unwrap()[0].is_within(1e-6));
+}
+
+#[test]
+fn tags_past_255_go_in_further_unions_which_an_older_build_refuses() {
+    let spread = CATALOGUE.ttnn.iter().map(|&op| {
+        let def = OpDef { ..op.def };
+        &*Box::leak(Box::new(TtnnOp { def, tag: op.tag * 255 + 1020 + op.tag % 2, ..*op }))
+    });
+    let newer = Catalogue { ttnn: spread.collect::<Vec<_>>().leak(), ..CATALOGUE };
+    let module = lowered(SOURCE);
+    let bytes = write(&module, &newer).unwrap();
+    assert_eq!(functions(&read(&bytes, &newer).unwrap()), functions(&module));
+    assert_has(&refusal(&bytes), "no spec of this build defines it");
+}
+
+#[test]
+fn another_format_or_version_is_refused() {
+    assert!(is_flatbuffer(STORED) && !is_flatbuffer(SOURCE.as_bytes()) && !is_flatbuffer(b""));
+    assert_has(&refusal(SOURCE.as_bytes()), "the file identifier is missing");
+    let with_a_2 = |at: usize| [&STORED[..at], &[2], &STORED[at + 1..]].concat();
+    let mut errors = (0..64).filter_map(|at| read(&with_a_2(at), &CATALOGUE).err());
+    assert!(errors.any(|e| e.message.contains("version 2, but this build reads version 1")));
+}
+
+#[test]
+fn ttir_is_refused_at_its_line() {
+    let error = write(&verified(SOURCE), &CATALOGUE).unwrap_err().in_file("a.mlir");
+    assert!(error.starts_with("a.mlir:4:"), "{error}");
+    assert_has(&error, "'ttir.gather_dim' op cannot go in a flatbuffer");
+}
+
+#[test]
+fn a_file_cut_short_is_refused() {
+    // The last bytes are a string's terminator and padding.
+    assert!((0..STORED.len() - 4).all(|length| read(&STORED[..length], &CATALOGUE).is_err()));
+}
+
+#[test]
+fn a_huge_length_or_offset_anywhere_is_survived() {
+    let damaged =
+        |at: usize| [&STORED[..at], &[0xFF, 0xFF, 0xFF, 0x7F], &STORED[at + 4..]].concat();
+    let words = (0..STORED.len()).step_by(4);
+    let refused = words.clone().filter(|&at| !survives(&damaged(at))).count();
+    assert!(refused > words.len() / 2, "only {refused} were refused");
+}
+
+#[test]
+fn many_offsets_to_one_long_string_are_refused() {
+    let mut builder = flatbuffers::FlatBufferBuilder::new();
+    let slot = flatbuffers::field_index_to_field_offset;
+    let text = builder.create_string(&"x".repeat(1 << 20));
+    let start = builder.start_table();
+    builder.push_slot_always(slot(2), text);
+    let location = builder.end_table(start);
+    let locations = builder.create_vector(&vec![location; 1 << 18]);
+    let start = builder.start_table();
+    builder.push_slot_always(slot(0), 1u32);
+    builder.push_slot_always(slot(5), locations);
+    let program = builder.end_table(start);
+    builder.finish(program, Some("OPSM"));
+    assert_has(&refusal(builder.finished_data()), "expands to over 4 times the size of the file");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 3000,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_mutated_file_is_refused_or_is_a_sound_module(
+        edits in prop::collection::vec((8..STORED.len(), prop_oneof![0..8u8, any::<u8>()]), 1..4),
+    ) {
+        let mut bytes = STORED.to_vec();
+        edits.into_iter().for_each(|(at, byte)| bytes[at] = byte);
+        if survives(&bytes) {
+            let module = read(&bytes, &CATALOGUE).unwrap();
+            prop_assert_eq!(functions(&through_flatbuffer(&module)), functions(&module));
+        }
+    }
+}
