@@ -92,6 +92,26 @@ pub(crate) const CPP_INT8_T: CppType = CppType::Int {
     dtype: DType::I8,
 };
 
+pub(crate) const CPP_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
+    name: "std::array<uint32_t, 2>",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
+    length: Some(2),
+    wrapped: false,
+};
+
+pub(crate) const CPP_STD_ARRAY_UINT32_T_4: CppType = CppType::List {
+    name: "std::array<uint32_t, 4>",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
+    length: Some(4),
+    wrapped: false,
+};
+
 pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
     name: "std::vector<{}>",
     element: &CppType::Plain,
@@ -117,6 +137,11 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_INT32_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
+};
+
+pub(crate) const CPP_UINT32_T: CppType = CppType::Int {
+    name: "uint32_t",
+    dtype: DType::Ui32,
 };
 
 /// The dtype that stands for `dtype` on the device.

@@ -6,15 +6,18 @@ use backend::TtnnOp;
 
 pub(crate) mod add;
 pub(crate) mod constant;
+pub(crate) mod conv2d;
 pub(crate) mod cos;
 pub(crate) mod deallocate;
 pub(crate) mod from_device;
 pub(crate) mod full;
 pub(crate) mod gather;
 pub(crate) mod layer_norm;
+pub(crate) mod max_pool2d;
 pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod reshape;
+pub(crate) mod rms_norm;
 pub(crate) mod selu;
 pub(crate) mod sin;
 pub(crate) mod to_device;
@@ -24,15 +27,18 @@ pub(crate) mod typecast;
 
 pub use self::add::AddOp;
 pub use self::constant::ConstantOp;
+pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
 pub use self::deallocate::DeallocateOp;
 pub use self::from_device::FromDeviceOp;
 pub use self::full::FullOp;
 pub use self::gather::GatherOp;
 pub use self::layer_norm::LayerNormOp;
+pub use self::max_pool2d::MaxPool2dOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::reshape::ReshapeOp;
+pub use self::rms_norm::RmsNormOp;
 pub use self::selu::SeluOp;
 pub use self::sin::SinOp;
 pub use self::to_device::ToDeviceOp;
@@ -43,15 +49,18 @@ pub use self::typecast::TypecastOp;
 pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::add::ENTRY,
     &self::constant::ENTRY,
+    &self::conv2d::ENTRY,
     &self::cos::ENTRY,
     &self::deallocate::ENTRY,
     &self::from_device::ENTRY,
     &self::full::ENTRY,
     &self::gather::ENTRY,
     &self::layer_norm::ENTRY,
+    &self::max_pool2d::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
     &self::reshape::ENTRY,
+    &self::rms_norm::ENTRY,
     &self::selu::ENTRY,
     &self::sin::ENTRY,
     &self::to_device::ENTRY,

@@ -4,15 +4,18 @@
 
 mod add;
 mod constant;
+mod conv2d;
 mod cos;
 mod deallocate;
 mod from_device;
 mod full;
 mod gather_dim;
 mod layer_norm;
+mod max_pool2d;
 mod multiply;
 mod ne;
 mod reshape;
+mod rms_norm;
 mod selu;
 mod sin;
 mod squeeze;
