@@ -38,8 +38,36 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::cos::implement_cos,
     },
     Implementation {
+        primitive: "scan_prod",
+        apply: ttir::cumprod::implement_scan_prod,
+    },
+    Implementation {
+        primitive: "scan_sum",
+        apply: ttir::cumsum::implement_scan_sum,
+    },
+    Implementation {
+        primitive: "contract",
+        apply: ttir::dot_general::implement_contract,
+    },
+    Implementation {
         primitive: "full",
         apply: ttir::full::implement_full,
+    },
+    Implementation {
+        primitive: "reduce_max",
+        apply: ttir::max::implement_reduce_max,
+    },
+    Implementation {
+        primitive: "scan_max",
+        apply: ttir::max::implement_scan_max,
+    },
+    Implementation {
+        primitive: "reduce_min",
+        apply: ttir::min::implement_reduce_min,
+    },
+    Implementation {
+        primitive: "scan_min",
+        apply: ttir::min::implement_scan_min,
     },
     Implementation {
         primitive: "mul",
@@ -50,11 +78,23 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::ne::implement_ne,
     },
     Implementation {
+        primitive: "reduce_prod",
+        apply: ttir::prod::implement_reduce_prod,
+    },
+    Implementation {
         primitive: "reshape",
         apply: ttir::reshape::implement_reshape,
     },
     Implementation {
         primitive: "sin",
         apply: ttir::sin::implement_sin,
+    },
+    Implementation {
+        primitive: "argsort",
+        apply: ttir::sort::implement_argsort,
+    },
+    Implementation {
+        primitive: "reduce_sum",
+        apply: ttir::sum::implement_reduce_sum,
     },
 ];

@@ -87,6 +87,16 @@ pub const TILE_LAYOUT: Arg = Arg::Constant {
     cpp: "ttnn::Layout::TILE",
 };
 
+pub(crate) const CPP_INT32_T: CppType = CppType::Int {
+    name: "int32_t",
+    dtype: DType::I32,
+};
+
+pub(crate) const CPP_INT64_T: CppType = CppType::Int {
+    name: "int64_t",
+    dtype: DType::I64,
+};
+
 pub(crate) const CPP_INT8_T: CppType = CppType::Int {
     name: "int8_t",
     dtype: DType::I8,

@@ -5,54 +5,102 @@
 use backend::TtirOp;
 
 pub(crate) mod add;
+pub(crate) mod argmax;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
+pub(crate) mod cumprod;
+pub(crate) mod cumsum;
+pub(crate) mod dot_general;
 pub(crate) mod full;
 pub(crate) mod gather_dim;
 pub(crate) mod layer_norm;
+pub(crate) mod linear;
+pub(crate) mod matmul;
+pub(crate) mod max;
 pub(crate) mod max_pool2d;
+pub(crate) mod mean;
+pub(crate) mod min;
 pub(crate) mod multiply;
 pub(crate) mod ne;
+pub(crate) mod prod;
+pub(crate) mod reduce_and;
+pub(crate) mod reduce_or;
 pub(crate) mod reshape;
 pub(crate) mod rms_norm;
 pub(crate) mod selu;
 pub(crate) mod sin;
+pub(crate) mod softmax;
+pub(crate) mod sort;
 pub(crate) mod squeeze;
+pub(crate) mod sum;
+pub(crate) mod topk;
 pub(crate) mod typecast;
 
 pub use self::add::AddOp;
+pub use self::argmax::ArgmaxOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
+pub use self::cumprod::CumprodOp;
+pub use self::cumsum::CumsumOp;
+pub use self::dot_general::DotGeneralOp;
 pub use self::full::FullOp;
 pub use self::gather_dim::GatherDimOp;
 pub use self::layer_norm::LayerNormOp;
+pub use self::linear::LinearOp;
+pub use self::matmul::MatmulOp;
+pub use self::max::MaxOp;
 pub use self::max_pool2d::MaxPool2dOp;
+pub use self::mean::MeanOp;
+pub use self::min::MinOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
+pub use self::prod::ProdOp;
+pub use self::reduce_and::ReduceAndOp;
+pub use self::reduce_or::ReduceOrOp;
 pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::selu::SeluOp;
 pub use self::sin::SinOp;
+pub use self::softmax::SoftmaxOp;
+pub use self::sort::SortOp;
 pub use self::squeeze::SqueezeOp;
+pub use self::sum::SumOp;
+pub use self::topk::TopkOp;
 pub use self::typecast::TypecastOp;
 
 pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::add::ENTRY,
+    &self::argmax::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
+    &self::cumprod::ENTRY,
+    &self::cumsum::ENTRY,
+    &self::dot_general::ENTRY,
     &self::full::ENTRY,
     &self::gather_dim::ENTRY,
     &self::layer_norm::ENTRY,
+    &self::linear::ENTRY,
+    &self::matmul::ENTRY,
+    &self::max::ENTRY,
     &self::max_pool2d::ENTRY,
+    &self::mean::ENTRY,
+    &self::min::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
+    &self::prod::ENTRY,
+    &self::reduce_and::ENTRY,
+    &self::reduce_or::ENTRY,
     &self::reshape::ENTRY,
     &self::rms_norm::ENTRY,
     &self::selu::ENTRY,
     &self::sin::ENTRY,
+    &self::softmax::ENTRY,
+    &self::sort::ENTRY,
     &self::squeeze::ENTRY,
+    &self::sum::ENTRY,
+    &self::topk::ENTRY,
     &self::typecast::ENTRY,
 ];

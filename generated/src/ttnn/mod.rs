@@ -5,66 +5,105 @@
 use backend::TtnnOp;
 
 pub(crate) mod add;
+pub(crate) mod argmax;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
+pub(crate) mod cumprod;
+pub(crate) mod cumsum;
 pub(crate) mod deallocate;
 pub(crate) mod from_device;
 pub(crate) mod full;
 pub(crate) mod gather;
 pub(crate) mod layer_norm;
+pub(crate) mod linear;
+pub(crate) mod matmul;
+pub(crate) mod max;
 pub(crate) mod max_pool2d;
+pub(crate) mod mean;
+pub(crate) mod min;
 pub(crate) mod multiply;
 pub(crate) mod ne;
+pub(crate) mod prod;
 pub(crate) mod reshape;
 pub(crate) mod rms_norm;
 pub(crate) mod selu;
 pub(crate) mod sin;
+pub(crate) mod softmax;
+pub(crate) mod sort;
+pub(crate) mod sum;
 pub(crate) mod to_device;
 pub(crate) mod to_layout;
 pub(crate) mod to_memory_config;
+pub(crate) mod topk;
 pub(crate) mod typecast;
 
 pub use self::add::AddOp;
+pub use self::argmax::ArgmaxOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
+pub use self::cumprod::CumprodOp;
+pub use self::cumsum::CumsumOp;
 pub use self::deallocate::DeallocateOp;
 pub use self::from_device::FromDeviceOp;
 pub use self::full::FullOp;
 pub use self::gather::GatherOp;
 pub use self::layer_norm::LayerNormOp;
+pub use self::linear::LinearOp;
+pub use self::matmul::MatmulOp;
+pub use self::max::MaxOp;
 pub use self::max_pool2d::MaxPool2dOp;
+pub use self::mean::MeanOp;
+pub use self::min::MinOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
+pub use self::prod::ProdOp;
 pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::selu::SeluOp;
 pub use self::sin::SinOp;
+pub use self::softmax::SoftmaxOp;
+pub use self::sort::SortOp;
+pub use self::sum::SumOp;
 pub use self::to_device::ToDeviceOp;
 pub use self::to_layout::ToLayoutOp;
 pub use self::to_memory_config::ToMemoryConfigOp;
+pub use self::topk::TopkOp;
 pub use self::typecast::TypecastOp;
 
 pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::add::ENTRY,
+    &self::argmax::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
+    &self::cumprod::ENTRY,
+    &self::cumsum::ENTRY,
     &self::deallocate::ENTRY,
     &self::from_device::ENTRY,
     &self::full::ENTRY,
     &self::gather::ENTRY,
     &self::layer_norm::ENTRY,
+    &self::linear::ENTRY,
+    &self::matmul::ENTRY,
+    &self::max::ENTRY,
     &self::max_pool2d::ENTRY,
+    &self::mean::ENTRY,
+    &self::min::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
+    &self::prod::ENTRY,
     &self::reshape::ENTRY,
     &self::rms_norm::ENTRY,
     &self::selu::ENTRY,
     &self::sin::ENTRY,
+    &self::softmax::ENTRY,
+    &self::sort::ENTRY,
+    &self::sum::ENTRY,
     &self::to_device::ENTRY,
     &self::to_layout::ENTRY,
     &self::to_memory_config::ENTRY,
+    &self::topk::ENTRY,
     &self::typecast::ENTRY,
 ];
