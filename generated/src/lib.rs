@@ -26,8 +26,64 @@ pub static CATALOGUE: Catalogue = Catalogue {
 
 static IMPLEMENTATIONS: &[Implementation] = &[
     Implementation {
+        primitive: "abs",
+        apply: ttir::abs::implement_abs,
+    },
+    Implementation {
+        primitive: "acos",
+        apply: ttir::acos::implement_acos,
+    },
+    Implementation {
         primitive: "add",
         apply: ttir::add::implement_add,
+    },
+    Implementation {
+        primitive: "iota",
+        apply: ttir::arange::implement_iota,
+    },
+    Implementation {
+        primitive: "asin",
+        apply: ttir::asin::implement_asin,
+    },
+    Implementation {
+        primitive: "asinh",
+        apply: ttir::asinh::implement_asinh,
+    },
+    Implementation {
+        primitive: "atan",
+        apply: ttir::atan::implement_atan,
+    },
+    Implementation {
+        primitive: "atan2",
+        apply: ttir::atan2::implement_atan2,
+    },
+    Implementation {
+        primitive: "bitcast",
+        apply: ttir::bitcast_convert::implement_bitcast,
+    },
+    Implementation {
+        primitive: "bit_and",
+        apply: ttir::bitwise_and::implement_bit_and,
+    },
+    Implementation {
+        primitive: "bit_not",
+        apply: ttir::bitwise_not::implement_bit_not,
+    },
+    Implementation {
+        primitive: "bit_or",
+        apply: ttir::bitwise_or::implement_bit_or,
+    },
+    Implementation {
+        primitive: "bit_xor",
+        apply: ttir::bitwise_xor::implement_bit_xor,
+    },
+    Implementation {
+        primitive: "cbrt",
+        apply: ttir::cbrt::implement_cbrt,
+    },
+    Implementation {
+        primitive: "ceil",
+        apply: ttir::ceil::implement_ceil,
     },
     Implementation {
         primitive: "constant",
@@ -46,12 +102,84 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::cumsum::implement_scan_sum,
     },
     Implementation {
+        primitive: "div",
+        apply: ttir::div::implement_div,
+    },
+    Implementation {
         primitive: "contract",
         apply: ttir::dot_general::implement_contract,
     },
     Implementation {
+        primitive: "eq",
+        apply: ttir::eq::implement_eq,
+    },
+    Implementation {
+        primitive: "erf",
+        apply: ttir::erf::implement_erf,
+    },
+    Implementation {
+        primitive: "erfc",
+        apply: ttir::erfc::implement_erfc,
+    },
+    Implementation {
+        primitive: "exp",
+        apply: ttir::exp::implement_exp,
+    },
+    Implementation {
+        primitive: "expm1",
+        apply: ttir::expm1::implement_expm1,
+    },
+    Implementation {
+        primitive: "floor",
+        apply: ttir::floor::implement_floor,
+    },
+    Implementation {
         primitive: "full",
         apply: ttir::full::implement_full,
+    },
+    Implementation {
+        primitive: "ge",
+        apply: ttir::ge::implement_ge,
+    },
+    Implementation {
+        primitive: "gt",
+        apply: ttir::gt::implement_gt,
+    },
+    Implementation {
+        primitive: "le",
+        apply: ttir::le::implement_le,
+    },
+    Implementation {
+        primitive: "log",
+        apply: ttir::log::implement_log,
+    },
+    Implementation {
+        primitive: "log1p",
+        apply: ttir::log1p::implement_log1p,
+    },
+    Implementation {
+        primitive: "and",
+        apply: ttir::logical_and::implement_and,
+    },
+    Implementation {
+        primitive: "shl",
+        apply: ttir::logical_left_shift::implement_shl,
+    },
+    Implementation {
+        primitive: "not",
+        apply: ttir::logical_not::implement_not,
+    },
+    Implementation {
+        primitive: "or",
+        apply: ttir::logical_or::implement_or,
+    },
+    Implementation {
+        primitive: "xor",
+        apply: ttir::logical_xor::implement_xor,
+    },
+    Implementation {
+        primitive: "lt",
+        apply: ttir::lt::implement_lt,
     },
     Implementation {
         primitive: "reduce_max",
@@ -62,12 +190,20 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::max::implement_scan_max,
     },
     Implementation {
+        primitive: "max",
+        apply: ttir::maximum::implement_max,
+    },
+    Implementation {
         primitive: "reduce_min",
         apply: ttir::min::implement_reduce_min,
     },
     Implementation {
         primitive: "scan_min",
         apply: ttir::min::implement_scan_min,
+    },
+    Implementation {
+        primitive: "min",
+        apply: ttir::minimum::implement_min,
     },
     Implementation {
         primitive: "mul",
@@ -78,12 +214,40 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::ne::implement_ne,
     },
     Implementation {
+        primitive: "neg",
+        apply: ttir::neg::implement_neg,
+    },
+    Implementation {
+        primitive: "pow",
+        apply: ttir::pow::implement_pow,
+    },
+    Implementation {
         primitive: "reduce_prod",
         apply: ttir::prod::implement_reduce_prod,
     },
     Implementation {
+        primitive: "random",
+        apply: ttir::rand::implement_random,
+    },
+    Implementation {
+        primitive: "rem",
+        apply: ttir::remainder::implement_rem,
+    },
+    Implementation {
         primitive: "reshape",
         apply: ttir::reshape::implement_reshape,
+    },
+    Implementation {
+        primitive: "shr",
+        apply: ttir::right_shift::implement_shr,
+    },
+    Implementation {
+        primitive: "rsqrt",
+        apply: ttir::rsqrt::implement_rsqrt,
+    },
+    Implementation {
+        primitive: "sign",
+        apply: ttir::sign::implement_sign,
     },
     Implementation {
         primitive: "sin",
@@ -94,7 +258,27 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::sort::implement_argsort,
     },
     Implementation {
+        primitive: "sqrt",
+        apply: ttir::sqrt::implement_sqrt,
+    },
+    Implementation {
+        primitive: "sub",
+        apply: ttir::subtract::implement_sub,
+    },
+    Implementation {
         primitive: "reduce_sum",
         apply: ttir::sum::implement_reduce_sum,
+    },
+    Implementation {
+        primitive: "tan",
+        apply: ttir::tan::implement_tan,
+    },
+    Implementation {
+        primitive: "tanh",
+        apply: ttir::tanh::implement_tanh,
+    },
+    Implementation {
+        primitive: "select",
+        apply: ttir::r#where::implement_select,
     },
 ];

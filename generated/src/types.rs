@@ -77,9 +77,24 @@ pub const FLATTENED_COMPAT_INFO_CODEC: codec::Record = codec::Record(
     &["batch_size", "input_height", "input_width"],
 );
 
+pub const GELU_ACCURATE: Arg = Arg::Constant {
+    python: "ttnn.GeluVariant.Accurate",
+    cpp: "ttnn::operations::unary::GeluVariant::ACCURATE",
+};
+
+pub const GELU_TANH: Arg = Arg::Constant {
+    python: "ttnn.GeluVariant.Tanh",
+    cpp: "ttnn::operations::unary::GeluVariant::TANH",
+};
+
 pub const ROW_MAJOR_LAYOUT: Arg = Arg::Constant {
     python: "ttnn.ROW_MAJOR_LAYOUT",
     cpp: "ttnn::Layout::ROW_MAJOR",
+};
+
+pub const SIGMOID_ACCURATE: Arg = Arg::Constant {
+    python: "ttnn.SigmoidMode.Accurate",
+    cpp: "ttnn::operations::unary::SigmoidMode::ACCURATE",
 };
 
 pub const TILE_LAYOUT: Arg = Arg::Constant {

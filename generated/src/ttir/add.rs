@@ -46,6 +46,9 @@ impl<'g> Semantics<'g> for AddOp<Traced<'g>> {
 impl<'g> Lower<'g> for AddOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { lhs, rhs } = *self;
+        if !lhs.dtype().same_values(rhs.dtype()) || lhs.dtype().is_bool() {
+            return self.formula(g);
+        }
         let op = ttnn::AddOp { lhs, rhs };
         Ok(vec![backend::call_one(g, op)?])
     }

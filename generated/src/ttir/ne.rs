@@ -10,7 +10,7 @@ use sim::{Dynamic, Graph, Traced};
 const NAME: &str = "ttir.ne";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::One];
 
-/// Whether two tensors differ.
+/// Whether `lhs` differs from `rhs`.
 #[derive(Clone, Debug)]
 pub struct NeOp<T> {
     pub lhs: T,
@@ -46,6 +46,9 @@ impl<'g> Semantics<'g> for NeOp<Traced<'g>> {
 impl<'g> Lower<'g> for NeOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { lhs, rhs } = *self;
+        if !lhs.dtype().same_values(rhs.dtype()) {
+            return self.formula(g);
+        }
         let op = ttnn::NeOp { lhs, rhs };
         Ok(vec![backend::call_one(g, op)?])
     }

@@ -45,6 +45,9 @@ impl<'g> Semantics<'g> for SinOp<Traced<'g>> {
 impl<'g> Lower<'g> for SinOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
+        if !input.dtype().is_float() {
+            return self.formula(g);
+        }
         let op = ttnn::SinOp { input };
         Ok(vec![backend::call_one(g, op)?])
     }

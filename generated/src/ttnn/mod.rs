@@ -4,106 +4,316 @@
 
 use backend::TtnnOp;
 
+pub(crate) mod abs;
+pub(crate) mod acos;
 pub(crate) mod add;
+pub(crate) mod arange;
 pub(crate) mod argmax;
+pub(crate) mod asin;
+pub(crate) mod asinh;
+pub(crate) mod atan;
+pub(crate) mod atan2;
+pub(crate) mod bitcast_convert;
+pub(crate) mod bitwise_and;
+pub(crate) mod bitwise_not;
+pub(crate) mod bitwise_or;
+pub(crate) mod bitwise_right_shift;
+pub(crate) mod bitwise_xor;
+pub(crate) mod cbrt;
+pub(crate) mod ceil;
+pub(crate) mod clamp_scalar;
+pub(crate) mod clamp_tensor;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
 pub(crate) mod deallocate;
+pub(crate) mod divide;
+pub(crate) mod dropout;
+pub(crate) mod empty;
+pub(crate) mod eq;
+pub(crate) mod erf;
+pub(crate) mod erfc;
+pub(crate) mod exp;
+pub(crate) mod exp2;
+pub(crate) mod expm1;
+pub(crate) mod floor;
+pub(crate) mod frac;
 pub(crate) mod from_device;
 pub(crate) mod full;
 pub(crate) mod gather;
+pub(crate) mod ge;
+pub(crate) mod gelu;
+pub(crate) mod gelu_bw;
+pub(crate) mod gt;
+pub(crate) mod hardsigmoid;
+pub(crate) mod isfinite;
 pub(crate) mod layer_norm;
+pub(crate) mod le;
+pub(crate) mod leaky_relu;
 pub(crate) mod linear;
+pub(crate) mod log;
+pub(crate) mod log1p;
+pub(crate) mod logical_and;
+pub(crate) mod logical_left_shift;
+pub(crate) mod logical_not;
+pub(crate) mod logical_or;
+pub(crate) mod logical_right_shift;
+pub(crate) mod logical_xor;
+pub(crate) mod lt;
 pub(crate) mod matmul;
 pub(crate) mod max;
 pub(crate) mod max_pool2d;
+pub(crate) mod maximum;
 pub(crate) mod mean;
 pub(crate) mod min;
+pub(crate) mod minimum;
+pub(crate) mod mish;
 pub(crate) mod multiply;
 pub(crate) mod ne;
+pub(crate) mod neg;
+pub(crate) mod ones;
+pub(crate) mod pow_tensor;
 pub(crate) mod prod;
+pub(crate) mod rand;
+pub(crate) mod reciprocal;
+pub(crate) mod relu;
+pub(crate) mod relu6;
+pub(crate) mod remainder;
 pub(crate) mod reshape;
 pub(crate) mod rms_norm;
+pub(crate) mod rsqrt;
 pub(crate) mod selu;
+pub(crate) mod sigmoid;
+pub(crate) mod sign;
+pub(crate) mod signbit;
+pub(crate) mod silu;
 pub(crate) mod sin;
 pub(crate) mod softmax;
+pub(crate) mod softsign;
 pub(crate) mod sort;
+pub(crate) mod sqrt;
+pub(crate) mod square;
+pub(crate) mod subtract;
 pub(crate) mod sum;
+pub(crate) mod tan;
+pub(crate) mod tanh;
 pub(crate) mod to_device;
 pub(crate) mod to_layout;
 pub(crate) mod to_memory_config;
 pub(crate) mod topk;
+pub(crate) mod trunc;
 pub(crate) mod typecast;
+pub(crate) mod r#where;
+pub(crate) mod zeros;
 
+pub use self::abs::AbsOp;
+pub use self::acos::AcosOp;
 pub use self::add::AddOp;
+pub use self::arange::ArangeOp;
 pub use self::argmax::ArgmaxOp;
+pub use self::asin::AsinOp;
+pub use self::asinh::AsinhOp;
+pub use self::atan::AtanOp;
+pub use self::atan2::Atan2Op;
+pub use self::bitcast_convert::BitcastConvertOp;
+pub use self::bitwise_and::BitwiseAndOp;
+pub use self::bitwise_not::BitwiseNotOp;
+pub use self::bitwise_or::BitwiseOrOp;
+pub use self::bitwise_right_shift::BitwiseRightShiftOp;
+pub use self::bitwise_xor::BitwiseXorOp;
+pub use self::cbrt::CbrtOp;
+pub use self::ceil::CeilOp;
+pub use self::clamp_scalar::ClampScalarOp;
+pub use self::clamp_tensor::ClampTensorOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
 pub use self::deallocate::DeallocateOp;
+pub use self::divide::DivideOp;
+pub use self::dropout::DropoutOp;
+pub use self::empty::EmptyOp;
+pub use self::eq::EqOp;
+pub use self::erf::ErfOp;
+pub use self::erfc::ErfcOp;
+pub use self::exp::ExpOp;
+pub use self::exp2::Exp2Op;
+pub use self::expm1::Expm1Op;
+pub use self::floor::FloorOp;
+pub use self::frac::FracOp;
 pub use self::from_device::FromDeviceOp;
 pub use self::full::FullOp;
 pub use self::gather::GatherOp;
+pub use self::ge::GeOp;
+pub use self::gelu::GeluOp;
+pub use self::gelu_bw::GeluBwOp;
+pub use self::gt::GtOp;
+pub use self::hardsigmoid::HardsigmoidOp;
+pub use self::isfinite::IsfiniteOp;
 pub use self::layer_norm::LayerNormOp;
+pub use self::le::LeOp;
+pub use self::leaky_relu::LeakyReluOp;
 pub use self::linear::LinearOp;
+pub use self::log::LogOp;
+pub use self::log1p::Log1pOp;
+pub use self::logical_and::LogicalAndOp;
+pub use self::logical_left_shift::LogicalLeftShiftOp;
+pub use self::logical_not::LogicalNotOp;
+pub use self::logical_or::LogicalOrOp;
+pub use self::logical_right_shift::LogicalRightShiftOp;
+pub use self::logical_xor::LogicalXorOp;
+pub use self::lt::LtOp;
 pub use self::matmul::MatmulOp;
 pub use self::max::MaxOp;
 pub use self::max_pool2d::MaxPool2dOp;
+pub use self::maximum::MaximumOp;
 pub use self::mean::MeanOp;
 pub use self::min::MinOp;
+pub use self::minimum::MinimumOp;
+pub use self::mish::MishOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
+pub use self::neg::NegOp;
+pub use self::ones::OnesOp;
+pub use self::pow_tensor::PowTensorOp;
 pub use self::prod::ProdOp;
+pub use self::rand::RandOp;
+pub use self::reciprocal::ReciprocalOp;
+pub use self::relu::ReluOp;
+pub use self::relu6::Relu6Op;
+pub use self::remainder::RemainderOp;
 pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
+pub use self::rsqrt::RsqrtOp;
 pub use self::selu::SeluOp;
+pub use self::sigmoid::SigmoidOp;
+pub use self::sign::SignOp;
+pub use self::signbit::SignbitOp;
+pub use self::silu::SiluOp;
 pub use self::sin::SinOp;
 pub use self::softmax::SoftmaxOp;
+pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
+pub use self::sqrt::SqrtOp;
+pub use self::square::SquareOp;
+pub use self::subtract::SubtractOp;
 pub use self::sum::SumOp;
+pub use self::tan::TanOp;
+pub use self::tanh::TanhOp;
 pub use self::to_device::ToDeviceOp;
 pub use self::to_layout::ToLayoutOp;
 pub use self::to_memory_config::ToMemoryConfigOp;
 pub use self::topk::TopkOp;
+pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
+pub use self::r#where::WhereOp;
+pub use self::zeros::ZerosOp;
 
 pub(crate) static ENTRIES: &[&TtnnOp] = &[
+    &self::abs::ENTRY,
+    &self::acos::ENTRY,
     &self::add::ENTRY,
+    &self::arange::ENTRY,
     &self::argmax::ENTRY,
+    &self::asin::ENTRY,
+    &self::asinh::ENTRY,
+    &self::atan::ENTRY,
+    &self::atan2::ENTRY,
+    &self::bitcast_convert::ENTRY,
+    &self::bitwise_and::ENTRY,
+    &self::bitwise_not::ENTRY,
+    &self::bitwise_or::ENTRY,
+    &self::bitwise_right_shift::ENTRY,
+    &self::bitwise_xor::ENTRY,
+    &self::cbrt::ENTRY,
+    &self::ceil::ENTRY,
+    &self::clamp_scalar::ENTRY,
+    &self::clamp_tensor::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,
     &self::deallocate::ENTRY,
+    &self::divide::ENTRY,
+    &self::dropout::ENTRY,
+    &self::empty::ENTRY,
+    &self::eq::ENTRY,
+    &self::erf::ENTRY,
+    &self::erfc::ENTRY,
+    &self::exp::ENTRY,
+    &self::exp2::ENTRY,
+    &self::expm1::ENTRY,
+    &self::floor::ENTRY,
+    &self::frac::ENTRY,
     &self::from_device::ENTRY,
     &self::full::ENTRY,
     &self::gather::ENTRY,
+    &self::ge::ENTRY,
+    &self::gelu::ENTRY,
+    &self::gelu_bw::ENTRY,
+    &self::gt::ENTRY,
+    &self::hardsigmoid::ENTRY,
+    &self::isfinite::ENTRY,
     &self::layer_norm::ENTRY,
+    &self::le::ENTRY,
+    &self::leaky_relu::ENTRY,
     &self::linear::ENTRY,
+    &self::log::ENTRY,
+    &self::log1p::ENTRY,
+    &self::logical_and::ENTRY,
+    &self::logical_left_shift::ENTRY,
+    &self::logical_not::ENTRY,
+    &self::logical_or::ENTRY,
+    &self::logical_right_shift::ENTRY,
+    &self::logical_xor::ENTRY,
+    &self::lt::ENTRY,
     &self::matmul::ENTRY,
     &self::max::ENTRY,
     &self::max_pool2d::ENTRY,
+    &self::maximum::ENTRY,
     &self::mean::ENTRY,
     &self::min::ENTRY,
+    &self::minimum::ENTRY,
+    &self::mish::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
+    &self::neg::ENTRY,
+    &self::ones::ENTRY,
+    &self::pow_tensor::ENTRY,
     &self::prod::ENTRY,
+    &self::rand::ENTRY,
+    &self::reciprocal::ENTRY,
+    &self::relu::ENTRY,
+    &self::relu6::ENTRY,
+    &self::remainder::ENTRY,
     &self::reshape::ENTRY,
     &self::rms_norm::ENTRY,
+    &self::rsqrt::ENTRY,
     &self::selu::ENTRY,
+    &self::sigmoid::ENTRY,
+    &self::sign::ENTRY,
+    &self::signbit::ENTRY,
+    &self::silu::ENTRY,
     &self::sin::ENTRY,
     &self::softmax::ENTRY,
+    &self::softsign::ENTRY,
     &self::sort::ENTRY,
+    &self::sqrt::ENTRY,
+    &self::square::ENTRY,
+    &self::subtract::ENTRY,
     &self::sum::ENTRY,
+    &self::tan::ENTRY,
+    &self::tanh::ENTRY,
     &self::to_device::ENTRY,
     &self::to_layout::ENTRY,
     &self::to_memory_config::ENTRY,
     &self::topk::ENTRY,
+    &self::trunc::ENTRY,
     &self::typecast::ENTRY,
+    &self::r#where::ENTRY,
+    &self::zeros::ENTRY,
 ];

@@ -6,7 +6,8 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Op, OpState, Result, Value};
+use ir::{Arity, DType, Op, OpState, Result, Value};
+use sim::device::Workaround;
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttnn.multiply";
@@ -47,6 +48,22 @@ impl<'g> Semantics<'g> for MultiplyOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for MultiplyOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let Self { lhs, rhs } = *self;
+        Ok(
+            vec![
+                Workaround::operand([lhs])
+                    .dtypes(
+                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                    ),
+                Workaround::operand([rhs])
+                    .dtypes(
+                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                    ),
+            ],
+        )
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.multiply",

@@ -6,13 +6,14 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Op, OpState, Result, Value};
+use ir::{Arity, DType, Op, OpState, Result, Value};
+use sim::device::Workaround;
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttnn.ne";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::One];
 
-/// Whether two tensors differ.
+/// Whether `lhs` differs from `rhs`.
 #[derive(Clone, Debug)]
 pub struct NeOp<T> {
     pub lhs: T,
@@ -47,6 +48,22 @@ impl<'g> Semantics<'g> for NeOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for NeOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let Self { lhs, rhs } = *self;
+        Ok(
+            vec![
+                Workaround::operand([lhs])
+                    .dtypes(
+                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                    ),
+                Workaround::operand([rhs])
+                    .dtypes(
+                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                    ),
+            ],
+        )
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.ne",

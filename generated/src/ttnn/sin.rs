@@ -6,7 +6,8 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Op, OpState, Result, Value};
+use ir::{Arity, DType, Op, OpState, Result, Value};
+use sim::device::Workaround;
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttnn.sin";
@@ -46,6 +47,11 @@ impl<'g> Semantics<'g> for SinOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for SinOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let input = self.input;
+        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32])])
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.sin",

@@ -15,9 +15,9 @@ func.func @case_1(%arg0: tensor<33x70xbf16>, %arg1: tensor<33x70xbf16>) -> tenso
 // CHECK: "ttir.add"
 // TTNN-LABEL: func.func @case_2(
 // TTNN-DAG: "ttnn.add"
-func.func @case_2(%arg0: tensor<2x1x3x5x7xf32>, %arg1: tensor<5x1xf32>) -> tensor<2x1x3x5x7xf32> {
-  %0 = "ttir.add"(%arg0, %arg1) : (tensor<2x1x3x5x7xf32>, tensor<5x1xf32>) -> tensor<2x1x3x5x7xf32>
-  return %0 : tensor<2x1x3x5x7xf32>
+func.func @case_2(%arg0: tensor<2x1x3x5x7xf32>, %arg1: tensor<4x1x5x1xf32>) -> tensor<2x4x3x5x7xf32> {
+  %0 = "ttir.add"(%arg0, %arg1) : (tensor<2x1x3x5x7xf32>, tensor<4x1x5x1xf32>) -> tensor<2x4x3x5x7xf32>
+  return %0 : tensor<2x4x3x5x7xf32>
 }
 
 // CHECK-LABEL: func.func @case_3(
@@ -27,4 +27,46 @@ func.func @case_2(%arg0: tensor<2x1x3x5x7xf32>, %arg1: tensor<5x1xf32>) -> tenso
 func.func @case_3(%arg0: tensor<f32>, %arg1: tensor<f32>) -> tensor<f32> {
   %0 = "ttir.add"(%arg0, %arg1) : (tensor<f32>, tensor<f32>) -> tensor<f32>
   return %0 : tensor<f32>
+}
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.add"
+// TTNN-LABEL: func.func @case_4(
+// TTNN-DAG: "ttnn.add"
+func.func @case_4(%arg0: tensor<5x33xi32> {opsmith.range = array<f64: -9.000000e+00, 1.000000e+01>}, %arg1: tensor<33xi32> {opsmith.range = array<f64: 1.000000e+00, 5.000000e+00>}) -> tensor<5x33xi32> {
+  %0 = "ttir.add"(%arg0, %arg1) : (tensor<5x33xi32>, tensor<33xi32>) -> tensor<5x33xi32>
+  return %0 : tensor<5x33xi32>
+}
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.add"
+// TTNN-LABEL: func.func @case_5(
+// TTNN-DAG: "ttnn.add"
+func.func @case_5(%arg0: tensor<3x1xui8> {opsmith.range = array<f64: 4.000000e+00, 8.000000e+00>}, %arg1: tensor<7xui8> {opsmith.range = array<f64: 1.000000e+00, 3.000000e+00>}) -> tensor<3x7xui8> {
+  %0 = "ttir.add"(%arg0, %arg1) : (tensor<3x1xui8>, tensor<7xui8>) -> tensor<3x7xui8>
+  return %0 : tensor<3x7xui8>
+}
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.add"
+// TTNN-LABEL: func.func @case_6(
+func.func @case_6(%arg0: tensor<bf16>, %arg1: tensor<3x5xi64> {opsmith.range = array<f64: 1.000000e+00, 4.000000e+00>}) -> tensor<3x5xf32> {
+  %0 = "ttir.add"(%arg0, %arg1) : (tensor<bf16>, tensor<3x5xi64>) -> tensor<3x5xf32>
+  return %0 : tensor<3x5xf32>
+}
+
+// CHECK-LABEL: func.func @case_9(
+// CHECK: "ttir.add"
+// TTNN-LABEL: func.func @case_9(
+func.func @case_9(%arg0: tensor<5x33xi1>, %arg1: tensor<33xi1>) -> tensor<5x33xi1> {
+  %0 = "ttir.add"(%arg0, %arg1) : (tensor<5x33xi1>, tensor<33xi1>) -> tensor<5x33xi1>
+  return %0 : tensor<5x33xi1>
+}
+
+// CHECK-LABEL: func.func @case_10(
+// CHECK: "ttir.add"
+// TTNN-LABEL: func.func @case_10(
+func.func @case_10(%arg0: tensor<5x33xi1>, %arg1: tensor<33xi32> {opsmith.range = array<f64: 1.000000e+05, 2.000000e+05>}) -> tensor<5x33xi32> {
+  %0 = "ttir.add"(%arg0, %arg1) : (tensor<5x33xi1>, tensor<33xi32>) -> tensor<5x33xi32>
+  return %0 : tensor<5x33xi32>
 }

@@ -28,3 +28,11 @@ func.func @case_3(%arg0: tensor<2x1x3x5x7xf32>) -> tensor<2x1x3x5x7xf32> {
   %0 = "ttir.cos"(%arg0) : (tensor<2x1x3x5x7xf32>) -> tensor<2x1x3x5x7xf32>
   return %0 : tensor<2x1x3x5x7xf32>
 }
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.cos"
+// TTNN-LABEL: func.func @case_5(
+func.func @case_5(%arg0: tensor<3x5xi32> {opsmith.range = array<f64: 1.000000e+00, 4.000000e+00>}) -> tensor<3x5xf32> {
+  %0 = "ttir.cos"(%arg0) : (tensor<3x5xi32>) -> tensor<3x5xf32>
+  return %0 : tensor<3x5xf32>
+}

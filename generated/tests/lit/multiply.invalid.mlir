@@ -3,7 +3,16 @@
 
 // CHECK: error: 'ttir.multiply' op
 // CHECK-SAME{LITERAL}: do not broadcast
-func.func @case_4(%arg0: tensor<4x8xf32>, %arg1: tensor<3x8xf32>) -> tensor<4x8xf32> {
+func.func @case_7(%arg0: tensor<4x8xf32>, %arg1: tensor<3x8xf32>) -> tensor<4x8xf32> {
   %0 = "ttir.multiply"(%arg0, %arg1) : (tensor<4x8xf32>, tensor<3x8xf32>) -> tensor<4x8xf32>
   return %0 : tensor<4x8xf32>
+}
+
+// -----
+
+// CHECK: error: 'ttir.multiply' op
+// CHECK-SAME{LITERAL}: has shape [4, 1]
+func.func @case_8(%arg0: tensor<4x1xf32>, %arg1: tensor<4xf32>) -> tensor<4x1xf32> {
+  %0 = "ttir.multiply"(%arg0, %arg1) : (tensor<4x1xf32>, tensor<4xf32>) -> tensor<4x1xf32>
+  return %0 : tensor<4x1xf32>
 }

@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.add",
     cases: include_str!("../lit/add.mlir"),
     rejected: include_str!("../lit/add.invalid.mlir"),
-    reasons: &["do not broadcast"],
+    reasons: &["do not broadcast", "has shape [4, 1]"],
 };
 
 #[test]

@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.multiply",
     cases: include_str!("../lit/multiply.mlir"),
     rejected: include_str!("../lit/multiply.invalid.mlir"),
-    reasons: &["do not broadcast"],
+    reasons: &["do not broadcast", "has shape [4, 1]"],
 };
 
 #[test]

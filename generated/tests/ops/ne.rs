@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.ne",
     cases: include_str!("../lit/ne.mlir"),
     rejected: include_str!("../lit/ne.invalid.mlir"),
-    reasons: &["do not broadcast"],
+    reasons: &["do not broadcast", "has shape [4, 1]"],
 };
 
 #[test]
