@@ -78,12 +78,20 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::bitwise_xor::implement_bit_xor,
     },
     Implementation {
+        primitive: "expand",
+        apply: ttir::broadcast::implement_expand,
+    },
+    Implementation {
         primitive: "cbrt",
         apply: ttir::cbrt::implement_cbrt,
     },
     Implementation {
         primitive: "ceil",
         apply: ttir::ceil::implement_ceil,
+    },
+    Implementation {
+        primitive: "concat",
+        apply: ttir::concat::implement_concat,
     },
     Implementation {
         primitive: "constant",
@@ -136,6 +144,14 @@ static IMPLEMENTATIONS: &[Implementation] = &[
     Implementation {
         primitive: "full",
         apply: ttir::full::implement_full,
+    },
+    Implementation {
+        primitive: "take",
+        apply: ttir::gather::implement_take,
+    },
+    Implementation {
+        primitive: "windows",
+        apply: ttir::gather::implement_windows,
     },
     Implementation {
         primitive: "ge",
@@ -218,6 +234,14 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::neg::implement_neg,
     },
     Implementation {
+        primitive: "pad",
+        apply: ttir::pad::implement_pad,
+    },
+    Implementation {
+        primitive: "permute",
+        apply: ttir::permute::implement_permute,
+    },
+    Implementation {
         primitive: "pow",
         apply: ttir::pow::implement_pow,
     },
@@ -238,6 +262,10 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::reshape::implement_reshape,
     },
     Implementation {
+        primitive: "flip",
+        apply: ttir::reverse::implement_flip,
+    },
+    Implementation {
         primitive: "shr",
         apply: ttir::right_shift::implement_shr,
     },
@@ -246,12 +274,36 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::rsqrt::implement_rsqrt,
     },
     Implementation {
+        primitive: "put_replace",
+        apply: ttir::scatter::implement_put_replace,
+    },
+    Implementation {
+        primitive: "put_sum",
+        apply: ttir::scatter::implement_put_sum,
+    },
+    Implementation {
+        primitive: "put_prod",
+        apply: ttir::scatter::implement_put_prod,
+    },
+    Implementation {
+        primitive: "put_max",
+        apply: ttir::scatter::implement_put_max,
+    },
+    Implementation {
+        primitive: "put_min",
+        apply: ttir::scatter::implement_put_min,
+    },
+    Implementation {
         primitive: "sign",
         apply: ttir::sign::implement_sign,
     },
     Implementation {
         primitive: "sin",
         apply: ttir::sin::implement_sin,
+    },
+    Implementation {
+        primitive: "slice",
+        apply: ttir::slice_static::implement_slice,
     },
     Implementation {
         primitive: "argsort",

@@ -87,6 +87,11 @@ pub const GELU_TANH: Arg = Arg::Constant {
     cpp: "ttnn::operations::unary::GeluVariant::TANH",
 };
 
+pub const GENERIC_EMBEDDINGS: Arg = Arg::Constant {
+    python: "ttnn.EmbeddingsType.GENERIC",
+    cpp: "ttnn::prim::EmbeddingsType::GENERIC",
+};
+
 pub const ROW_MAJOR_LAYOUT: Arg = Arg::Constant {
     python: "ttnn.ROW_MAJOR_LAYOUT",
     cpp: "ttnn::Layout::ROW_MAJOR",
@@ -144,6 +149,13 @@ pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
     wrapped: false,
 };
 
+pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
+    name: "std::vector<Tensor>",
+    element: &CppType::Plain,
+    length: None,
+    wrapped: false,
+};
+
 pub(crate) const CPP_TTNN_SHAPE: CppType = CppType::List {
     name: "ttnn::Shape",
     element: &CppType::Int {
@@ -159,6 +171,41 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_INT32_T: CppType = CppType::List {
     element: &CppType::Int {
         name: "int32_t",
         dtype: DType::I32,
+    },
+    length: None,
+    wrapped: false,
+};
+
+pub(crate) const CPP_TTSL_SMALL_VECTOR_INT64_T: CppType = CppType::List {
+    name: "ttsl::SmallVector<int64_t>",
+    element: &CppType::Int {
+        name: "int64_t",
+        dtype: DType::I64,
+    },
+    length: None,
+    wrapped: false,
+};
+
+pub(crate) const CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
+    name: "ttsl::SmallVector<std::array<uint32_t, 2>>",
+    element: &CppType::List {
+        name: "std::array<uint32_t, 2>",
+        element: &CppType::Int {
+            name: "uint32_t",
+            dtype: DType::Ui32,
+        },
+        length: Some(2),
+        wrapped: false,
+    },
+    length: None,
+    wrapped: false,
+};
+
+pub(crate) const CPP_TTSL_SMALL_VECTOR_UINT32_T: CppType = CppType::List {
+    name: "ttsl::SmallVector<uint32_t>",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
     },
     length: None,
     wrapped: false,

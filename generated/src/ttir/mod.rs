@@ -18,10 +18,12 @@ pub(crate) mod bitwise_and;
 pub(crate) mod bitwise_not;
 pub(crate) mod bitwise_or;
 pub(crate) mod bitwise_xor;
+pub(crate) mod broadcast;
 pub(crate) mod cbrt;
 pub(crate) mod ceil;
 pub(crate) mod clamp_scalar;
 pub(crate) mod clamp_tensor;
+pub(crate) mod concat;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
@@ -30,6 +32,8 @@ pub(crate) mod cumsum;
 pub(crate) mod div;
 pub(crate) mod dot_general;
 pub(crate) mod dropout;
+pub(crate) mod embedding;
+pub(crate) mod embedding_backward;
 pub(crate) mod empty;
 pub(crate) mod eq;
 pub(crate) mod erf;
@@ -40,6 +44,7 @@ pub(crate) mod expm1;
 pub(crate) mod floor;
 pub(crate) mod frac;
 pub(crate) mod full;
+pub(crate) mod gather;
 pub(crate) mod gather_dim;
 pub(crate) mod ge;
 pub(crate) mod gelu;
@@ -47,6 +52,8 @@ pub(crate) mod gelu_bw;
 pub(crate) mod get_dimension_size;
 pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
+pub(crate) mod index;
+pub(crate) mod index_select;
 pub(crate) mod isfinite;
 pub(crate) mod layer_norm;
 pub(crate) mod le;
@@ -73,25 +80,34 @@ pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
 pub(crate) mod ones;
+pub(crate) mod pad;
+pub(crate) mod permute;
 pub(crate) mod pow;
 pub(crate) mod prod;
 pub(crate) mod rand;
+pub(crate) mod rearrange;
 pub(crate) mod reciprocal;
 pub(crate) mod reduce_and;
 pub(crate) mod reduce_or;
 pub(crate) mod relu;
 pub(crate) mod relu6;
 pub(crate) mod remainder;
+pub(crate) mod repeat;
+pub(crate) mod repeat_interleave;
 pub(crate) mod reshape;
+pub(crate) mod reverse;
 pub(crate) mod right_shift;
 pub(crate) mod rms_norm;
 pub(crate) mod rsqrt;
+pub(crate) mod scatter;
 pub(crate) mod selu;
 pub(crate) mod sigmoid;
 pub(crate) mod sign;
 pub(crate) mod signbit;
 pub(crate) mod silu;
 pub(crate) mod sin;
+pub(crate) mod slice_dynamic;
+pub(crate) mod slice_static;
 pub(crate) mod softmax;
 pub(crate) mod softsign;
 pub(crate) mod sort;
@@ -103,8 +119,10 @@ pub(crate) mod sum;
 pub(crate) mod tan;
 pub(crate) mod tanh;
 pub(crate) mod topk;
+pub(crate) mod transpose;
 pub(crate) mod trunc;
 pub(crate) mod typecast;
+pub(crate) mod unsqueeze;
 pub(crate) mod r#where;
 pub(crate) mod zeros;
 
@@ -122,10 +140,12 @@ pub use self::bitwise_and::BitwiseAndOp;
 pub use self::bitwise_not::BitwiseNotOp;
 pub use self::bitwise_or::BitwiseOrOp;
 pub use self::bitwise_xor::BitwiseXorOp;
+pub use self::broadcast::BroadcastOp;
 pub use self::cbrt::CbrtOp;
 pub use self::ceil::CeilOp;
 pub use self::clamp_scalar::ClampScalarOp;
 pub use self::clamp_tensor::ClampTensorOp;
+pub use self::concat::ConcatOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
@@ -134,6 +154,8 @@ pub use self::cumsum::CumsumOp;
 pub use self::div::DivOp;
 pub use self::dot_general::DotGeneralOp;
 pub use self::dropout::DropoutOp;
+pub use self::embedding::EmbeddingOp;
+pub use self::embedding_backward::EmbeddingBackwardOp;
 pub use self::empty::EmptyOp;
 pub use self::eq::EqOp;
 pub use self::erf::ErfOp;
@@ -144,6 +166,7 @@ pub use self::expm1::Expm1Op;
 pub use self::floor::FloorOp;
 pub use self::frac::FracOp;
 pub use self::full::FullOp;
+pub use self::gather::GatherOp;
 pub use self::gather_dim::GatherDimOp;
 pub use self::ge::GeOp;
 pub use self::gelu::GeluOp;
@@ -151,6 +174,8 @@ pub use self::gelu_bw::GeluBwOp;
 pub use self::get_dimension_size::GetDimensionSizeOp;
 pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
+pub use self::index::IndexOp;
+pub use self::index_select::IndexSelectOp;
 pub use self::isfinite::IsfiniteOp;
 pub use self::layer_norm::LayerNormOp;
 pub use self::le::LeOp;
@@ -177,25 +202,34 @@ pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
 pub use self::ones::OnesOp;
+pub use self::pad::PadOp;
+pub use self::permute::PermuteOp;
 pub use self::pow::PowOp;
 pub use self::prod::ProdOp;
 pub use self::rand::RandOp;
+pub use self::rearrange::RearrangeOp;
 pub use self::reciprocal::ReciprocalOp;
 pub use self::reduce_and::ReduceAndOp;
 pub use self::reduce_or::ReduceOrOp;
 pub use self::relu::ReluOp;
 pub use self::relu6::Relu6Op;
 pub use self::remainder::RemainderOp;
+pub use self::repeat::RepeatOp;
+pub use self::repeat_interleave::RepeatInterleaveOp;
 pub use self::reshape::ReshapeOp;
+pub use self::reverse::ReverseOp;
 pub use self::right_shift::RightShiftOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::rsqrt::RsqrtOp;
+pub use self::scatter::ScatterOp;
 pub use self::selu::SeluOp;
 pub use self::sigmoid::SigmoidOp;
 pub use self::sign::SignOp;
 pub use self::signbit::SignbitOp;
 pub use self::silu::SiluOp;
 pub use self::sin::SinOp;
+pub use self::slice_dynamic::SliceDynamicOp;
+pub use self::slice_static::SliceStaticOp;
 pub use self::softmax::SoftmaxOp;
 pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
@@ -207,8 +241,10 @@ pub use self::sum::SumOp;
 pub use self::tan::TanOp;
 pub use self::tanh::TanhOp;
 pub use self::topk::TopkOp;
+pub use self::transpose::TransposeOp;
 pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
+pub use self::unsqueeze::UnsqueezeOp;
 pub use self::r#where::WhereOp;
 pub use self::zeros::ZerosOp;
 
@@ -227,10 +263,12 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::bitwise_not::ENTRY,
     &self::bitwise_or::ENTRY,
     &self::bitwise_xor::ENTRY,
+    &self::broadcast::ENTRY,
     &self::cbrt::ENTRY,
     &self::ceil::ENTRY,
     &self::clamp_scalar::ENTRY,
     &self::clamp_tensor::ENTRY,
+    &self::concat::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
@@ -239,6 +277,8 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::div::ENTRY,
     &self::dot_general::ENTRY,
     &self::dropout::ENTRY,
+    &self::embedding::ENTRY,
+    &self::embedding_backward::ENTRY,
     &self::empty::ENTRY,
     &self::eq::ENTRY,
     &self::erf::ENTRY,
@@ -249,6 +289,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::floor::ENTRY,
     &self::frac::ENTRY,
     &self::full::ENTRY,
+    &self::gather::ENTRY,
     &self::gather_dim::ENTRY,
     &self::ge::ENTRY,
     &self::gelu::ENTRY,
@@ -256,6 +297,8 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::get_dimension_size::ENTRY,
     &self::gt::ENTRY,
     &self::hardsigmoid::ENTRY,
+    &self::index::ENTRY,
+    &self::index_select::ENTRY,
     &self::isfinite::ENTRY,
     &self::layer_norm::ENTRY,
     &self::le::ENTRY,
@@ -282,25 +325,34 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::ne::ENTRY,
     &self::neg::ENTRY,
     &self::ones::ENTRY,
+    &self::pad::ENTRY,
+    &self::permute::ENTRY,
     &self::pow::ENTRY,
     &self::prod::ENTRY,
     &self::rand::ENTRY,
+    &self::rearrange::ENTRY,
     &self::reciprocal::ENTRY,
     &self::reduce_and::ENTRY,
     &self::reduce_or::ENTRY,
     &self::relu::ENTRY,
     &self::relu6::ENTRY,
     &self::remainder::ENTRY,
+    &self::repeat::ENTRY,
+    &self::repeat_interleave::ENTRY,
     &self::reshape::ENTRY,
+    &self::reverse::ENTRY,
     &self::right_shift::ENTRY,
     &self::rms_norm::ENTRY,
     &self::rsqrt::ENTRY,
+    &self::scatter::ENTRY,
     &self::selu::ENTRY,
     &self::sigmoid::ENTRY,
     &self::sign::ENTRY,
     &self::signbit::ENTRY,
     &self::silu::ENTRY,
     &self::sin::ENTRY,
+    &self::slice_dynamic::ENTRY,
+    &self::slice_static::ENTRY,
     &self::softmax::ENTRY,
     &self::softsign::ENTRY,
     &self::sort::ENTRY,
@@ -312,8 +364,10 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::tan::ENTRY,
     &self::tanh::ENTRY,
     &self::topk::ENTRY,
+    &self::transpose::ENTRY,
     &self::trunc::ENTRY,
     &self::typecast::ENTRY,
+    &self::unsqueeze::ENTRY,
     &self::r#where::ENTRY,
     &self::zeros::ENTRY,
 ];

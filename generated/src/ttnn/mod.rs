@@ -23,6 +23,7 @@ pub(crate) mod cbrt;
 pub(crate) mod ceil;
 pub(crate) mod clamp_scalar;
 pub(crate) mod clamp_tensor;
+pub(crate) mod concat;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
@@ -31,6 +32,8 @@ pub(crate) mod cumsum;
 pub(crate) mod deallocate;
 pub(crate) mod divide;
 pub(crate) mod dropout;
+pub(crate) mod embedding;
+pub(crate) mod embedding_bw;
 pub(crate) mod empty;
 pub(crate) mod eq;
 pub(crate) mod erf;
@@ -74,6 +77,8 @@ pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
 pub(crate) mod ones;
+pub(crate) mod pad;
+pub(crate) mod permute;
 pub(crate) mod pow_tensor;
 pub(crate) mod prod;
 pub(crate) mod rand;
@@ -81,15 +86,19 @@ pub(crate) mod reciprocal;
 pub(crate) mod relu;
 pub(crate) mod relu6;
 pub(crate) mod remainder;
+pub(crate) mod repeat;
+pub(crate) mod repeat_interleave;
 pub(crate) mod reshape;
 pub(crate) mod rms_norm;
 pub(crate) mod rsqrt;
+pub(crate) mod scatter;
 pub(crate) mod selu;
 pub(crate) mod sigmoid;
 pub(crate) mod sign;
 pub(crate) mod signbit;
 pub(crate) mod silu;
 pub(crate) mod sin;
+pub(crate) mod slice_static;
 pub(crate) mod softmax;
 pub(crate) mod softsign;
 pub(crate) mod sort;
@@ -103,6 +112,7 @@ pub(crate) mod to_device;
 pub(crate) mod to_layout;
 pub(crate) mod to_memory_config;
 pub(crate) mod topk;
+pub(crate) mod transpose;
 pub(crate) mod trunc;
 pub(crate) mod typecast;
 pub(crate) mod r#where;
@@ -127,6 +137,7 @@ pub use self::cbrt::CbrtOp;
 pub use self::ceil::CeilOp;
 pub use self::clamp_scalar::ClampScalarOp;
 pub use self::clamp_tensor::ClampTensorOp;
+pub use self::concat::ConcatOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
@@ -135,6 +146,8 @@ pub use self::cumsum::CumsumOp;
 pub use self::deallocate::DeallocateOp;
 pub use self::divide::DivideOp;
 pub use self::dropout::DropoutOp;
+pub use self::embedding::EmbeddingOp;
+pub use self::embedding_bw::EmbeddingBwOp;
 pub use self::empty::EmptyOp;
 pub use self::eq::EqOp;
 pub use self::erf::ErfOp;
@@ -178,6 +191,8 @@ pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
 pub use self::ones::OnesOp;
+pub use self::pad::PadOp;
+pub use self::permute::PermuteOp;
 pub use self::pow_tensor::PowTensorOp;
 pub use self::prod::ProdOp;
 pub use self::rand::RandOp;
@@ -185,15 +200,19 @@ pub use self::reciprocal::ReciprocalOp;
 pub use self::relu::ReluOp;
 pub use self::relu6::Relu6Op;
 pub use self::remainder::RemainderOp;
+pub use self::repeat::RepeatOp;
+pub use self::repeat_interleave::RepeatInterleaveOp;
 pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::rsqrt::RsqrtOp;
+pub use self::scatter::ScatterOp;
 pub use self::selu::SeluOp;
 pub use self::sigmoid::SigmoidOp;
 pub use self::sign::SignOp;
 pub use self::signbit::SignbitOp;
 pub use self::silu::SiluOp;
 pub use self::sin::SinOp;
+pub use self::slice_static::SliceStaticOp;
 pub use self::softmax::SoftmaxOp;
 pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
@@ -207,6 +226,7 @@ pub use self::to_device::ToDeviceOp;
 pub use self::to_layout::ToLayoutOp;
 pub use self::to_memory_config::ToMemoryConfigOp;
 pub use self::topk::TopkOp;
+pub use self::transpose::TransposeOp;
 pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
 pub use self::r#where::WhereOp;
@@ -232,6 +252,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::ceil::ENTRY,
     &self::clamp_scalar::ENTRY,
     &self::clamp_tensor::ENTRY,
+    &self::concat::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
@@ -240,6 +261,8 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::deallocate::ENTRY,
     &self::divide::ENTRY,
     &self::dropout::ENTRY,
+    &self::embedding::ENTRY,
+    &self::embedding_bw::ENTRY,
     &self::empty::ENTRY,
     &self::eq::ENTRY,
     &self::erf::ENTRY,
@@ -283,6 +306,8 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::ne::ENTRY,
     &self::neg::ENTRY,
     &self::ones::ENTRY,
+    &self::pad::ENTRY,
+    &self::permute::ENTRY,
     &self::pow_tensor::ENTRY,
     &self::prod::ENTRY,
     &self::rand::ENTRY,
@@ -290,15 +315,19 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::relu::ENTRY,
     &self::relu6::ENTRY,
     &self::remainder::ENTRY,
+    &self::repeat::ENTRY,
+    &self::repeat_interleave::ENTRY,
     &self::reshape::ENTRY,
     &self::rms_norm::ENTRY,
     &self::rsqrt::ENTRY,
+    &self::scatter::ENTRY,
     &self::selu::ENTRY,
     &self::sigmoid::ENTRY,
     &self::sign::ENTRY,
     &self::signbit::ENTRY,
     &self::silu::ENTRY,
     &self::sin::ENTRY,
+    &self::slice_static::ENTRY,
     &self::softmax::ENTRY,
     &self::softsign::ENTRY,
     &self::sort::ENTRY,
@@ -312,6 +341,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::to_layout::ENTRY,
     &self::to_memory_config::ENTRY,
     &self::topk::ENTRY,
+    &self::transpose::ENTRY,
     &self::trunc::ENTRY,
     &self::typecast::ENTRY,
     &self::r#where::ENTRY,

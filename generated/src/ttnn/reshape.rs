@@ -7,6 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttnn.reshape";
@@ -54,6 +55,16 @@ impl<'g> Semantics<'g> for ReshapeOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for ReshapeOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let input = self.input;
+        Ok(
+            vec![
+                Workaround::operand([input])
+                    .dtypes(&[DType::Ui32, DType::Si32, DType::Bf16, DType::F32]),
+            ],
+        )
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.reshape",

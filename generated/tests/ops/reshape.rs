@@ -8,8 +8,8 @@ const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
     op: "ttir.reshape",
     cases: include_str!("../lit/reshape.mlir"),
-    rejected: "",
-    reasons: &[],
+    rejected: include_str!("../lit/reshape.invalid.mlir"),
+    reasons: &["numbers of elements differ", "at most one -1"],
 };
 
 #[test]
