@@ -8,6 +8,7 @@ pub mod flatbuffer;
 mod inline;
 pub mod inputs;
 mod mesh;
+mod mesh_fit;
 mod op_model;
 pub mod pass_ops;
 pub mod passes;
@@ -22,6 +23,7 @@ mod verify;
 
 pub use catalogue::{Catalogue, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp};
 pub use mesh::{Mesh, mesh_of, set_mesh};
+pub use mesh_fit::settle_mesh;
 pub use op_model::{Estimate, op_model};
 pub use program::Program;
 pub use semantics::{DeviceOp, Lower, Semantics, Trace, call, call_one, lower, trace};

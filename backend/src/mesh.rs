@@ -7,7 +7,7 @@ use ir::{Attribute, DType, Module, Operation, Result, bail};
 pub type Mesh = [usize; 2];
 
 const MESH: &str = "opsmith.mesh";
-const MAX_SIDE: usize = 64;
+pub(crate) const MAX_SIDE: usize = 64;
 
 /// The largest mesh that any function of the module runs on.
 pub fn mesh_of(module: &Module) -> Mesh {
@@ -53,15 +53,19 @@ impl Meshes {
 
     /// The function's own mesh, or else its module's, or else the one it opens, or else one chip.
     pub fn get(self, function: &Operation) -> Mesh {
+        self.stated(function).unwrap_or([1, 1])
+    }
+
+    pub fn stated(self, function: &Operation) -> Option<Mesh> {
         let opened = || {
             let op = function.children().find(|op| op.is(GET_DEVICE))?;
             shape_after(op.attribute("mesh_shape")?, "mesh_shape")
         };
-        own_mesh(function).or(self.declared).or_else(opened).unwrap_or([1, 1])
+        own_mesh(function).or(self.declared).or_else(opened)
     }
 }
 
-fn own_mesh(function: &Operation) -> Option<Mesh> {
+pub(crate) fn own_mesh(function: &Operation) -> Option<Mesh> {
     let sizes = function.attribute(MESH)?.as_numbers()?;
     mesh_from(sizes.into_iter().map(|size| usize::try_from(size.to_int()).ok()))
 }

@@ -1,26 +1,33 @@
 //! Holds a module against the catalogue.
 
-use crate::mesh::{Mesh, Meshes, check_mesh};
+use crate::mesh::{Meshes, check_mesh, own_mesh};
 use crate::pass_ops::{GET_DEVICE, is_device};
 use crate::{Catalogue, OpDef};
 use ir::{FUNCTION, Module, OpState, Operation, Result, Value, Values, bail, ensure};
 use sim::{Graph, NodeId, Traced};
 
 /// Checks functions, calls, and every TTIR and TTNN op. Ops of other dialects pass through.
+///
+/// As in tt-mlir, a mesh may still be given later. So whether an op fits its mesh is left to
+/// [`crate::settle_mesh`], unless the function has a mesh of its own.
 pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
     let meshes = Meshes::of(module);
-    let mut pending = vec![(&module.root, meshes.get(&module.root))];
-    while let Some((op, mut mesh)) = pending.pop() {
+    let mut pending = vec![(&module.root, meshes.get(&module.root), false)];
+    while let Some((op, mut mesh, mut is_final)) = pending.pop() {
         if op.is(FUNCTION) {
-            mesh = meshes.get(op);
+            (mesh, is_final) = (meshes.get(op), own_mesh(op).is_some());
         }
-        verify_op(op, &module.values, catalogue, mesh).map_err(|error| op.blame(error))?;
-        pending.extend(op.children().rev().map(|child| (child, mesh)));
+        let g = Graph::on_mesh(mesh);
+        let verdict = verify_op(op, &module.values, catalogue, &g);
+        if is_final || !g.has_read_mesh() {
+            verdict.map_err(|error| op.blame(error))?;
+        }
+        pending.extend(op.children().rev().map(|child| (child, mesh, is_final)));
     }
     module.verify_functions()
 }
 
-fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, mesh: Mesh) -> Result<()> {
+fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, g: &Graph) -> Result<()> {
     if op.is(FUNCTION) {
         check_mesh(op)
     } else if op.is(GET_DEVICE) {
@@ -28,7 +35,7 @@ fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, mesh: Mesh)
         ensure!(op.operands.is_empty() && gives_device, "takes nothing, and gives one device");
         Ok(())
     } else if matches!(op.dialect(), "ttir" | "ttnn") {
-        catalogue.formula(&Graph::on_mesh(mesh), op, values).map(drop)
+        catalogue.formula(g, op, values).map(drop)
     } else {
         Ok(())
     }

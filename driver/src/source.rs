@@ -40,7 +40,8 @@ impl MeshOption {
 
     pub fn load(self, path: &Path) -> Outcome<Module> {
         let mut module = read_module(path).in_file(path)?;
-        self.verify(&mut module).in_file(path).map(|()| module)
+        self.verify(&mut module).in_file(path)?;
+        backend::settle_mesh(&mut module, &CATALOGUE).in_file(path).map(|()| module)
     }
 }
 

@@ -132,7 +132,7 @@ impl Survey {
             verdict.script = Some(verdict.stage(emit::python(&lowered, &CATALOGUE))?);
         }
         if self.simulate {
-            verdict.agreement = Some(verdict.stage(simulate(&module, &loaded))?);
+            verdict.agreement = Some(verdict.stage(simulate(&mut module, &loaded))?);
         }
         Ok(())
     }
@@ -148,7 +148,8 @@ impl Survey {
 }
 
 /// The worst agreement of any result of any public function.
-fn simulate(module: &Module, loaded: &Module) -> Result<Agreement> {
+fn simulate(module: &mut Module, loaded: &Module) -> Result<Agreement> {
+    backend::settle_mesh(module, &CATALOGUE)?;
     let mut worst = Agreement::EXACT;
     for golden in Program::all(module) {
         let golden = golden?;

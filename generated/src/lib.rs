@@ -38,6 +38,10 @@ static IMPLEMENTATIONS: &[Implementation] = &[
         apply: ttir::add::implement_add,
     },
     Implementation {
+        primitive: "collective",
+        apply: ttir::all_gather::implement_collective,
+    },
+    Implementation {
         primitive: "iota",
         apply: ttir::arange::implement_iota,
     },
@@ -208,6 +212,10 @@ static IMPLEMENTATIONS: &[Implementation] = &[
     Implementation {
         primitive: "max",
         apply: ttir::maximum::implement_max,
+    },
+    Implementation {
+        primitive: "mesh_position",
+        apply: ttir::mesh_partition::implement_mesh_position,
     },
     Implementation {
         primitive: "reduce_min",

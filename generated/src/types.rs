@@ -72,6 +72,96 @@ impl From<ReduceType> for Dynamic<'_> {
     }
 }
 
+/// `#ttcore.shard_direction`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShardDirection {
+    FullToShard,
+    ShardToFull,
+}
+
+impl ShardDirection {
+    pub const CODEC: codec::Enum<Self> = codec::Enum(
+        "ttcore.shard_direction",
+        &[(Self::FullToShard, "full_to_shard"), (Self::ShardToFull, "shard_to_full")],
+    );
+}
+
+impl fmt::Display for ShardDirection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::CODEC.1[*self as usize].1)
+    }
+}
+
+impl FromStr for ShardDirection {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "full_to_shard" => Ok(Self::FullToShard),
+            "shard_to_full" => Ok(Self::ShardToFull),
+            other => {
+                Err(
+                    Error::new(
+                        format!("`{other}` is not a case of #ttcore.shard_direction"),
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl From<ShardDirection> for Dynamic<'_> {
+    fn from(case: ShardDirection) -> Self {
+        Self::Text(case.to_string())
+    }
+}
+
+/// `#ttcore.shard_type`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShardType {
+    Replicate,
+    Maximal,
+    Devices,
+}
+
+impl ShardType {
+    pub const CODEC: codec::Enum<Self> = codec::Enum(
+        "ttcore.shard_type",
+        &[
+            (Self::Replicate, "replicate"),
+            (Self::Maximal, "maximal"),
+            (Self::Devices, "devices"),
+        ],
+    );
+}
+
+impl fmt::Display for ShardType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::CODEC.1[*self as usize].1)
+    }
+}
+
+impl FromStr for ShardType {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "replicate" => Ok(Self::Replicate),
+            "maximal" => Ok(Self::Maximal),
+            "devices" => Ok(Self::Devices),
+            other => {
+                Err(Error::new(format!("`{other}` is not a case of #ttcore.shard_type")))
+            }
+        }
+    }
+}
+
+impl From<ShardType> for Dynamic<'_> {
+    fn from(case: ShardType) -> Self {
+        Self::Text(case.to_string())
+    }
+}
+
 pub const FLATTENED_COMPAT_INFO_CODEC: codec::Record = codec::Record(
     "ttir.flattened_compat",
     &["batch_size", "input_height", "input_width"],
@@ -90,6 +180,16 @@ pub const GELU_TANH: Arg = Arg::Constant {
 pub const GENERIC_EMBEDDINGS: Arg = Arg::Constant {
     python: "ttnn.EmbeddingsType.GENERIC",
     cpp: "ttnn::prim::EmbeddingsType::GENERIC",
+};
+
+pub const LINEAR_TOPOLOGY: Arg = Arg::Constant {
+    python: "ttnn.Topology.Linear",
+    cpp: "tt::tt_fabric::Topology::Linear",
+};
+
+pub const REDUCE_SUM: Arg = Arg::Constant {
+    python: "ttnn.ReduceType.Sum",
+    cpp: "reduction_common::ReduceType::Sum",
 };
 
 pub const ROW_MAJOR_LAYOUT: Arg = Arg::Constant {
@@ -130,6 +230,7 @@ pub(crate) const CPP_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
     },
     length: Some(2),
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_STD_ARRAY_UINT32_T_4: CppType = CppType::List {
@@ -140,6 +241,7 @@ pub(crate) const CPP_STD_ARRAY_UINT32_T_4: CppType = CppType::List {
     },
     length: Some(4),
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
@@ -147,6 +249,7 @@ pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
     element: &CppType::Plain,
     length: None,
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
@@ -154,6 +257,18 @@ pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
     element: &CppType::Plain,
     length: None,
     wrapped: false,
+    python: None,
+};
+
+pub(crate) const CPP_TTNN_MESH_COORDINATE: CppType = CppType::List {
+    name: "ttnn::MeshCoordinate",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
+    length: None,
+    wrapped: false,
+    python: Some("ttnn.MeshCoordinate"),
 };
 
 pub(crate) const CPP_TTNN_SHAPE: CppType = CppType::List {
@@ -164,6 +279,7 @@ pub(crate) const CPP_TTNN_SHAPE: CppType = CppType::List {
     },
     length: None,
     wrapped: true,
+    python: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_INT32_T: CppType = CppType::List {
@@ -174,6 +290,7 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_INT32_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_INT64_T: CppType = CppType::List {
@@ -184,6 +301,7 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_INT64_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
@@ -196,9 +314,11 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2: CppType = CppType::
         },
         length: Some(2),
         wrapped: false,
+        python: None,
     },
     length: None,
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_UINT32_T: CppType = CppType::List {
@@ -209,6 +329,7 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_UINT32_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
+    python: None,
 };
 
 pub(crate) const CPP_UINT32_T: CppType = CppType::Int {

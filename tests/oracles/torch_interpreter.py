@@ -153,8 +153,10 @@ class Scope:
     def declared(self, x: torch.Tensor | mlir.TensorType) -> mlir.TensorType:
         return x if isinstance(x, mlir.TensorType) else self.source(x).type
 
-    def gathered(self, x: torch.Tensor, mesh_axis: int) -> list[torch.Tensor]:
+    def gathered(self, x: torch.Tensor, mesh_axis: int | None) -> list[torch.Tensor]:
         shards, columns = self.source(x).shards, self.mesh[1]
+        if mesh_axis is None:
+            return [widen(shard) for shard in shards]
         row, column = divmod(self.device, columns)
         along = shards[column::columns] if mesh_axis == 0 else shards[row * columns :][:columns]
         return [widen(shard) for shard in along]

@@ -71,6 +71,9 @@ namespace distributed {
 struct MeshShape {
     MeshShape(uint32_t rows, uint32_t columns);
 };
+struct MeshCoordinate {
+    MeshCoordinate(uint32_t row, uint32_t column);
+};
 struct MeshDeviceConfig {
     explicit MeshDeviceConfig(const MeshShape& shape);
 };
@@ -92,6 +95,7 @@ using tt::tt_metal::BufferType, tt::tt_metal::DataType, tt::tt_metal::Layout;
 using tt::tt_metal::CoreCoord, tt::tt_metal::CoreRange, tt::tt_metal::CoreRangeSet;
 using tt::tt_metal::MemoryConfig, tt::tt_metal::Shape, tt::tt_metal::TensorMemoryLayout;
 using tt::tt_metal::distributed::MeshDevice, tt::tt_metal::distributed::MeshShape;
+using tt::tt_metal::distributed::MeshCoordinate;
 using ttsl::SmallVector;
 
 extern const MemoryConfig DRAM_MEMORY_CONFIG, L1_MEMORY_CONFIG;

@@ -20,6 +20,8 @@ pub trait Spelling {
     fn double(&self, value: f64) -> String;
     /// `name` is the C++ type, which takes its braces inside parentheses if `wrapped`.
     fn list(&self, name: &str, wrapped: bool, items: Vec<Text>) -> Text;
+    /// A list that Python passes as an object of `class`.
+    fn object(&self, class: &str, list: Text) -> Text;
     fn repeated(&self, name: &str, item: String, count: usize) -> Text;
     /// One entry of a list that holds a tensor's values.
     fn element(&self, value: Number, dtype: &DeviceDType) -> String;
@@ -123,13 +125,17 @@ impl<'a> Arguments<'a> {
                 Some(name) => name.into(),
                 None => bail!("a call can pass an operand, but not a tensor computed from it"),
             },
-            (Dynamic::List(items), CppType::List { name, element, wrapped, .. }) => {
+            (Dynamic::List(items), CppType::List { name, element, wrapped, python, .. }) => {
                 let items = items.iter().map(|item| match (item, element) {
                     // The list's own type says what its integers are.
                     (Dynamic::Int(_), CppType::Int { .. }) => self.value(item, &CppType::Plain),
                     _ => self.value(item, element),
                 });
-                spelling.list(name, *wrapped, items.collect::<Result<_>>()?)
+                let list = spelling.list(name, *wrapped, items.collect::<Result<_>>()?);
+                match python {
+                    Some(class) => spelling.object(class, list),
+                    None => list,
+                }
             }
             (Dynamic::List(items), CppType::Plain) => {
                 let items = items.iter().map(|item| self.value(item, ty));

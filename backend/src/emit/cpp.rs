@@ -284,6 +284,10 @@ impl Spelling for Cpp {
         Text::list(format!("{name}{open}"), items, close)
     }
 
+    fn object(&self, _: &str, list: Text) -> Text {
+        list
+    }
+
     fn repeated(&self, name: &str, item: String, count: usize) -> Text {
         format!("{name}({count}, {item})").into()
     }

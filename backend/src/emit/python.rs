@@ -176,6 +176,10 @@ impl Spelling for Python {
         Text::list("[", items, "]")
     }
 
+    fn object(&self, class: &str, list: Text) -> Text {
+        Text::group(format!("{class}("), vec![list], ")")
+    }
+
     fn repeated(&self, _: &str, item: String, count: usize) -> Text {
         format!("[{item}] * {count}").into()
     }

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     inline::inline_calls(module)?;
+    crate::settle_mesh(module, catalogue)?;
     let meshes = Meshes::of(module);
     module.edit_functions(&mut |function, values| {
         convert_function(function, values, catalogue, meshes.get(function))

@@ -7,6 +7,10 @@ use backend::TtirOp;
 pub(crate) mod abs;
 pub(crate) mod acos;
 pub(crate) mod add;
+pub(crate) mod all_gather;
+pub(crate) mod all_reduce;
+pub(crate) mod all_reduce_async;
+pub(crate) mod all_to_all;
 pub(crate) mod arange;
 pub(crate) mod argmax;
 pub(crate) mod asin;
@@ -23,12 +27,16 @@ pub(crate) mod cbrt;
 pub(crate) mod ceil;
 pub(crate) mod clamp_scalar;
 pub(crate) mod clamp_tensor;
+pub(crate) mod collective_broadcast;
+pub(crate) mod collective_permute;
 pub(crate) mod concat;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
+pub(crate) mod distributed_layer_norm;
+pub(crate) mod distributed_rms_norm;
 pub(crate) mod div;
 pub(crate) mod dot_general;
 pub(crate) mod dropout;
@@ -73,6 +81,8 @@ pub(crate) mod max;
 pub(crate) mod max_pool2d;
 pub(crate) mod maximum;
 pub(crate) mod mean;
+pub(crate) mod mesh_partition;
+pub(crate) mod mesh_shard;
 pub(crate) mod min;
 pub(crate) mod minimum;
 pub(crate) mod mish;
@@ -89,6 +99,7 @@ pub(crate) mod rearrange;
 pub(crate) mod reciprocal;
 pub(crate) mod reduce_and;
 pub(crate) mod reduce_or;
+pub(crate) mod reduce_scatter;
 pub(crate) mod relu;
 pub(crate) mod relu6;
 pub(crate) mod remainder;
@@ -129,6 +140,10 @@ pub(crate) mod zeros;
 pub use self::abs::AbsOp;
 pub use self::acos::AcosOp;
 pub use self::add::AddOp;
+pub use self::all_gather::AllGatherOp;
+pub use self::all_reduce::AllReduceOp;
+pub use self::all_reduce_async::AllReduceAsyncOp;
+pub use self::all_to_all::AllToAllOp;
 pub use self::arange::ArangeOp;
 pub use self::argmax::ArgmaxOp;
 pub use self::asin::AsinOp;
@@ -145,12 +160,16 @@ pub use self::cbrt::CbrtOp;
 pub use self::ceil::CeilOp;
 pub use self::clamp_scalar::ClampScalarOp;
 pub use self::clamp_tensor::ClampTensorOp;
+pub use self::collective_broadcast::CollectiveBroadcastOp;
+pub use self::collective_permute::CollectivePermuteOp;
 pub use self::concat::ConcatOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
+pub use self::distributed_layer_norm::DistributedLayerNormOp;
+pub use self::distributed_rms_norm::DistributedRmsNormOp;
 pub use self::div::DivOp;
 pub use self::dot_general::DotGeneralOp;
 pub use self::dropout::DropoutOp;
@@ -195,6 +214,8 @@ pub use self::max::MaxOp;
 pub use self::max_pool2d::MaxPool2dOp;
 pub use self::maximum::MaximumOp;
 pub use self::mean::MeanOp;
+pub use self::mesh_partition::MeshPartitionOp;
+pub use self::mesh_shard::MeshShardOp;
 pub use self::min::MinOp;
 pub use self::minimum::MinimumOp;
 pub use self::mish::MishOp;
@@ -211,6 +232,7 @@ pub use self::rearrange::RearrangeOp;
 pub use self::reciprocal::ReciprocalOp;
 pub use self::reduce_and::ReduceAndOp;
 pub use self::reduce_or::ReduceOrOp;
+pub use self::reduce_scatter::ReduceScatterOp;
 pub use self::relu::ReluOp;
 pub use self::relu6::Relu6Op;
 pub use self::remainder::RemainderOp;
@@ -252,6 +274,10 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::abs::ENTRY,
     &self::acos::ENTRY,
     &self::add::ENTRY,
+    &self::all_gather::ENTRY,
+    &self::all_reduce::ENTRY,
+    &self::all_reduce_async::ENTRY,
+    &self::all_to_all::ENTRY,
     &self::arange::ENTRY,
     &self::argmax::ENTRY,
     &self::asin::ENTRY,
@@ -268,12 +294,16 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::ceil::ENTRY,
     &self::clamp_scalar::ENTRY,
     &self::clamp_tensor::ENTRY,
+    &self::collective_broadcast::ENTRY,
+    &self::collective_permute::ENTRY,
     &self::concat::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,
+    &self::distributed_layer_norm::ENTRY,
+    &self::distributed_rms_norm::ENTRY,
     &self::div::ENTRY,
     &self::dot_general::ENTRY,
     &self::dropout::ENTRY,
@@ -318,6 +348,8 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::max_pool2d::ENTRY,
     &self::maximum::ENTRY,
     &self::mean::ENTRY,
+    &self::mesh_partition::ENTRY,
+    &self::mesh_shard::ENTRY,
     &self::min::ENTRY,
     &self::minimum::ENTRY,
     &self::mish::ENTRY,
@@ -334,6 +366,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::reciprocal::ENTRY,
     &self::reduce_and::ENTRY,
     &self::reduce_or::ENTRY,
+    &self::reduce_scatter::ENTRY,
     &self::relu::ENTRY,
     &self::relu6::ENTRY,
     &self::remainder::ENTRY,

@@ -7,6 +7,9 @@ use backend::TtnnOp;
 pub(crate) mod abs;
 pub(crate) mod acos;
 pub(crate) mod add;
+pub(crate) mod all_gather;
+pub(crate) mod all_reduce;
+pub(crate) mod all_reduce_async;
 pub(crate) mod arange;
 pub(crate) mod argmax;
 pub(crate) mod asin;
@@ -53,6 +56,8 @@ pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
 pub(crate) mod isfinite;
 pub(crate) mod layer_norm;
+pub(crate) mod layer_norm_post_all_gather;
+pub(crate) mod layer_norm_pre_all_gather;
 pub(crate) mod le;
 pub(crate) mod leaky_relu;
 pub(crate) mod linear;
@@ -70,6 +75,7 @@ pub(crate) mod max;
 pub(crate) mod max_pool2d;
 pub(crate) mod maximum;
 pub(crate) mod mean;
+pub(crate) mod mesh_partition;
 pub(crate) mod min;
 pub(crate) mod minimum;
 pub(crate) mod mish;
@@ -79,10 +85,12 @@ pub(crate) mod neg;
 pub(crate) mod ones;
 pub(crate) mod pad;
 pub(crate) mod permute;
+pub(crate) mod point_to_point;
 pub(crate) mod pow_tensor;
 pub(crate) mod prod;
 pub(crate) mod rand;
 pub(crate) mod reciprocal;
+pub(crate) mod reduce_scatter;
 pub(crate) mod relu;
 pub(crate) mod relu6;
 pub(crate) mod remainder;
@@ -90,6 +98,8 @@ pub(crate) mod repeat;
 pub(crate) mod repeat_interleave;
 pub(crate) mod reshape;
 pub(crate) mod rms_norm;
+pub(crate) mod rms_norm_post_all_gather;
+pub(crate) mod rms_norm_pre_all_gather;
 pub(crate) mod rsqrt;
 pub(crate) mod scatter;
 pub(crate) mod selu;
@@ -121,6 +131,9 @@ pub(crate) mod zeros;
 pub use self::abs::AbsOp;
 pub use self::acos::AcosOp;
 pub use self::add::AddOp;
+pub use self::all_gather::AllGatherOp;
+pub use self::all_reduce::AllReduceOp;
+pub use self::all_reduce_async::AllReduceAsyncOp;
 pub use self::arange::ArangeOp;
 pub use self::argmax::ArgmaxOp;
 pub use self::asin::AsinOp;
@@ -167,6 +180,8 @@ pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
 pub use self::isfinite::IsfiniteOp;
 pub use self::layer_norm::LayerNormOp;
+pub use self::layer_norm_post_all_gather::LayerNormPostAllGatherOp;
+pub use self::layer_norm_pre_all_gather::LayerNormPreAllGatherOp;
 pub use self::le::LeOp;
 pub use self::leaky_relu::LeakyReluOp;
 pub use self::linear::LinearOp;
@@ -184,6 +199,7 @@ pub use self::max::MaxOp;
 pub use self::max_pool2d::MaxPool2dOp;
 pub use self::maximum::MaximumOp;
 pub use self::mean::MeanOp;
+pub use self::mesh_partition::MeshPartitionOp;
 pub use self::min::MinOp;
 pub use self::minimum::MinimumOp;
 pub use self::mish::MishOp;
@@ -193,10 +209,12 @@ pub use self::neg::NegOp;
 pub use self::ones::OnesOp;
 pub use self::pad::PadOp;
 pub use self::permute::PermuteOp;
+pub use self::point_to_point::PointToPointOp;
 pub use self::pow_tensor::PowTensorOp;
 pub use self::prod::ProdOp;
 pub use self::rand::RandOp;
 pub use self::reciprocal::ReciprocalOp;
+pub use self::reduce_scatter::ReduceScatterOp;
 pub use self::relu::ReluOp;
 pub use self::relu6::Relu6Op;
 pub use self::remainder::RemainderOp;
@@ -204,6 +222,8 @@ pub use self::repeat::RepeatOp;
 pub use self::repeat_interleave::RepeatInterleaveOp;
 pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
+pub use self::rms_norm_post_all_gather::RmsNormPostAllGatherOp;
+pub use self::rms_norm_pre_all_gather::RmsNormPreAllGatherOp;
 pub use self::rsqrt::RsqrtOp;
 pub use self::scatter::ScatterOp;
 pub use self::selu::SeluOp;
@@ -236,6 +256,9 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::abs::ENTRY,
     &self::acos::ENTRY,
     &self::add::ENTRY,
+    &self::all_gather::ENTRY,
+    &self::all_reduce::ENTRY,
+    &self::all_reduce_async::ENTRY,
     &self::arange::ENTRY,
     &self::argmax::ENTRY,
     &self::asin::ENTRY,
@@ -282,6 +305,8 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::hardsigmoid::ENTRY,
     &self::isfinite::ENTRY,
     &self::layer_norm::ENTRY,
+    &self::layer_norm_post_all_gather::ENTRY,
+    &self::layer_norm_pre_all_gather::ENTRY,
     &self::le::ENTRY,
     &self::leaky_relu::ENTRY,
     &self::linear::ENTRY,
@@ -299,6 +324,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::max_pool2d::ENTRY,
     &self::maximum::ENTRY,
     &self::mean::ENTRY,
+    &self::mesh_partition::ENTRY,
     &self::min::ENTRY,
     &self::minimum::ENTRY,
     &self::mish::ENTRY,
@@ -308,10 +334,12 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::ones::ENTRY,
     &self::pad::ENTRY,
     &self::permute::ENTRY,
+    &self::point_to_point::ENTRY,
     &self::pow_tensor::ENTRY,
     &self::prod::ENTRY,
     &self::rand::ENTRY,
     &self::reciprocal::ENTRY,
+    &self::reduce_scatter::ENTRY,
     &self::relu::ENTRY,
     &self::relu6::ENTRY,
     &self::remainder::ENTRY,
@@ -319,6 +347,8 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::repeat_interleave::ENTRY,
     &self::reshape::ENTRY,
     &self::rms_norm::ENTRY,
+    &self::rms_norm_post_all_gather::ENTRY,
+    &self::rms_norm_pre_all_gather::ENTRY,
     &self::rsqrt::ENTRY,
     &self::scatter::ENTRY,
     &self::selu::ENTRY,

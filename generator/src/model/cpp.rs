@@ -23,6 +23,7 @@ pub enum CppType {
         element: Box<CppType>,
         length: Option<usize>,
         wrapped: bool,
+        python: Option<String>,
     },
 }
 
@@ -38,7 +39,7 @@ pub enum Role {
 #[derive(Clone)]
 enum Entry {
     Value(CppType),
-    List { wrapped: bool, element: Option<String> },
+    List { wrapped: bool, element: Option<String>, python: Option<String> },
     Role(Role),
 }
 
@@ -56,7 +57,11 @@ pub fn bare(spelling: &str) -> (&str, bool) {
 
 impl CppTable {
     pub fn add(&mut self, name: &Text, table: Table) -> Option<()> {
-        let list = |wrapped| Entry::List { wrapped, element: table.string("element") };
+        let list = |wrapped| Entry::List {
+            wrapped,
+            element: table.string("element"),
+            python: table.string("python"),
+        };
         let int = match table.get("dtype") {
             Some(dtype) => dtype.dtype(table.diagnostics)?,
             None => DType::I32,
@@ -115,10 +120,12 @@ impl CppTable {
         let (head, arguments) =
             template.map_or((spelling, None), |(head, rest)| (head.trim(), Some(rest)));
         let (name, entry) = self.entry(head).filter(|_| depth < 4).ok_or(head)?;
-        let (wrapped, fixed) = match (entry, arguments) {
+        let (wrapped, fixed, python) = match (entry, arguments) {
             (Entry::Value(ty), None) => return Ok((name.clone(), ty.clone())),
             (Entry::Role(_), None) => return Ok((name.clone(), CppType::Plain)),
-            (Entry::List { wrapped, element }, _) => (*wrapped, element.as_deref()),
+            (Entry::List { wrapped, element, python }, _) => {
+                (*wrapped, element.as_deref(), python.clone())
+            }
             _ => return Err(spelling),
         };
         let element = arguments.or(fixed).ok_or(spelling)?;
@@ -131,7 +138,7 @@ impl CppTable {
             (_, None) => format!("{name}<{inner}>"),
             (_, Some(length)) => format!("{name}<{inner}, {length}>"),
         };
-        Ok((name.clone(), CppType::List { name, element: element.into(), length, wrapped }))
+        Ok((name.clone(), CppType::List { name, element: element.into(), length, wrapped, python }))
     }
 }
 

@@ -53,7 +53,7 @@ impl TypeTable {
             }
             types.read_stand_ins(device);
         }
-        for (name, table) in section(root, "cpp", &["form", "dtype", "element"]) {
+        for (name, table) in section(root, "cpp", &["form", "dtype", "element", "python"]) {
             types.cpp.add(name, table);
         }
         for (name, table) in section(root, "attributes", AttrType::KEYS) {

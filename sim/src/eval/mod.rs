@@ -47,6 +47,13 @@ pub fn evaluate(
                     let position = [chip / columns, chip % columns][mesh_axis] as i128;
                     Slot::Ready(Tensor::full(&[], DType::I64, position.into())?)
                 }
+                // The chips of one row or column collect the same tensor, so they share it.
+                Primitive::Collective { mesh_axis: 0 } if chip >= graph.mesh_shape()[1] => {
+                    chips[chip - graph.mesh_shape()[1]][id].clone()
+                }
+                Primitive::Collective { mesh_axis: 1 } if chip % graph.mesh_shape()[1] > 0 => {
+                    chips[chip - 1][id].clone()
+                }
                 Primitive::Collective { mesh_axis } => Slot::Ready(collect(
                     &mut chips,
                     &nodes,

@@ -9,7 +9,7 @@ pub use primitive::{Binary, Combine, Primitive, Unary};
 
 use crate::Int;
 use ir::{DType, Error, Number, OpState, Quantization, Result, TensorType, ensure};
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
 
 /// A formula that records more primitives than this is refused.
@@ -45,6 +45,7 @@ pub struct Graph {
     quantized_inputs: RefCell<Vec<(NodeId, Arc<Quantization>)>>,
     error: RefCell<Option<Error>>,
     mesh: [usize; 2],
+    has_read_mesh: Cell<bool>,
 }
 
 /// A tensor inside a formula: its shape and dtype are known, and its values are not.
@@ -91,11 +92,18 @@ impl Graph {
             quantized_inputs: RefCell::default(),
             error: RefCell::default(),
             mesh,
+            has_read_mesh: Cell::new(false),
         }
     }
 
     pub fn mesh(&self) -> Vec<Int> {
+        self.has_read_mesh.set(true);
         crate::meta::sizes(&self.mesh)
+    }
+
+    /// Whether another mesh might have given other shapes, or another verdict.
+    pub fn has_read_mesh(&self) -> bool {
+        self.has_read_mesh.get()
     }
 
     pub(crate) fn mesh_shape(&self) -> [usize; 2] {

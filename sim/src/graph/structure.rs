@@ -351,7 +351,8 @@ impl Graph {
     pub fn collective<'g>(&'g self, x: impl Operand<'g>, mesh_axis: Int) -> Traced<'g> {
         self.view(x.traced(self), &|from| {
             let mesh_axis = meta::axis(mesh_axis, 2, "the mesh axis")? as usize;
-            Ok((Primitive::Collective { mesh_axis }, [&[self.mesh[mesh_axis]], from].concat()))
+            let chips = self.mesh()[mesh_axis] as usize;
+            Ok((Primitive::Collective { mesh_axis }, [&[chips], from].concat()))
         })
     }
 
