@@ -1,8 +1,8 @@
 //! Everything that is known about the ops, as the passes and the runtime see it.
 
-use crate::Trace;
 use crate::emit::LibraryCall;
 use crate::flatbuffer::{TableReader, TableWriter};
+use crate::{Legalization, Trace};
 use ir::{DType, OpState, Result, Value};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Traced};
@@ -12,6 +12,7 @@ pub struct Catalogue {
     pub ttir: &'static [&'static TtirOp],
     pub ttnn: &'static [&'static TtnnOp],
     pub implementations: &'static [Implementation],
+    pub composites: &'static [Legalization],
     /// The dtype that stands for a dtype on the device.
     pub device_dtype: fn(DType) -> DType,
     pub device_dtypes: &'static [DeviceDType],

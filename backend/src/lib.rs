@@ -1,7 +1,9 @@
 //! The half of the compiler and runtime that knows no op. Each op reaches it through a
 //! [`Catalogue`], which the `generated` crate fills in.
 
+mod builder;
 mod catalogue;
+mod composite;
 mod device;
 pub mod emit;
 pub mod flatbuffer;
@@ -21,7 +23,9 @@ mod state;
 pub mod testing;
 mod verify;
 
+pub use builder::Builder;
 pub use catalogue::{Catalogue, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp};
+pub use composite::{Composite, Legalization, Lenient, lenient_case};
 pub use mesh::{Mesh, mesh_of, set_mesh};
 pub use mesh_fit::settle_mesh;
 pub use op_model::{Estimate, op_model};

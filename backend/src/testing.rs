@@ -4,7 +4,7 @@
 
 use crate::inputs::seeded_inputs;
 use crate::run::{Engine, MeshTensor, agreements, run, tolerance};
-use crate::{Catalogue, Program, emit, op_model, round_trip, verify};
+use crate::{Catalogue, Program, emit, op_model, passes, round_trip, verify};
 use ir::{Module, PrintOptions, Result, bail, ensure, error};
 
 pub struct Suite {
@@ -173,6 +173,29 @@ impl Suite {
                 error!("{}\n\nlowered:\n{}", cause.message, text(lowered.module()))
             })
         });
+    }
+
+    /// Every composite in the module `text` becomes ops that verify, this one among them.
+    pub fn composites(&self, text: &str) {
+        let legalized = ir::parse(text).and_then(|mut module| {
+            passes::run(
+                &mut module,
+                &[passes::LEGALIZE_COMPOSITES],
+                self.catalogue,
+                &mut |_, _| {},
+            )?;
+            Ok(module)
+        });
+        let module = legalized.unwrap_or_else(|error| panic!("{}: {error}\n{text}", self.op));
+        assert!(!module.functions().is_empty(), "no case of {} fits a composite", self.op);
+        for function in module.functions() {
+            let holds = |name| function.children().any(|op| op.is(name));
+            assert!(
+                holds(self.op) && !holds(passes::COMPOSITE),
+                "@{} is not legalized",
+                function.symbol()
+            );
+        }
     }
 
     fn each_case(&self, check: impl Fn(&Program) -> Result<()>) {

@@ -118,8 +118,8 @@ impl Args for Passes {
             .require_equals(true)
             .value_name("mesh-shape=1,2")
             .value_parser(pipeline_options)
-            .help("All of the above, in that order");
-        let passes = PIPELINE.iter().map(|pass| flag(pass.name).num_args(0).help(pass.summary));
+            .help("All of the above but the first, in that order");
+        let passes = single_passes().map(|one| flag(one[0].name).num_args(0).help(one[0].summary));
         command.args(passes).arg(pipeline)
     }
 
@@ -128,10 +128,14 @@ impl Args for Passes {
     }
 }
 
+fn single_passes() -> impl Iterator<Item = &'static [&'static Pass<Catalogue>]> {
+    [passes::LEGALIZE_COMPOSITES].chunks(1).chain(PIPELINE.chunks(1))
+}
+
 impl FromArgMatches for Passes {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let flags =
-            PIPELINE.chunks(1).map(|one| (one[0].name, one)).chain([(PIPELINE_NAME, PIPELINE)]);
+            single_passes().map(|one| (one[0].name, one)).chain([(PIPELINE_NAME, PIPELINE)]);
         let mut given = Vec::new();
         for (name, passes) in flags {
             given.extend(matches.indices_of(name).into_iter().flatten().map(|at| (at, passes)));

@@ -10,16 +10,20 @@
     clippy::erasing_op
 )]
 
-use backend::{Catalogue, Implementation};
+use backend::{Catalogue, Legalization, Implementation};
 
+mod builder;
 pub mod ttir;
 pub mod ttnn;
 pub mod types;
+
+pub use builder::BuildOps;
 
 pub static CATALOGUE: Catalogue = Catalogue {
     ttir: ttir::ENTRIES,
     ttnn: ttnn::ENTRIES,
     implementations: IMPLEMENTATIONS,
+    composites: COMPOSITES,
     device_dtype: types::device_dtype,
     device_dtypes: types::DEVICE_DTYPES,
 };
@@ -340,5 +344,13 @@ static IMPLEMENTATIONS: &[Implementation] = &[
     Implementation {
         primitive: "select",
         apply: ttir::r#where::implement_select,
+    },
+];
+
+static COMPOSITES: &[Legalization] = &[
+    Legalization {
+        name: "tenstorrent.layer_norm",
+        operands: 1..=3,
+        apply: ttir::layer_norm::legalize_tenstorrent_layer_norm,
     },
 ];

@@ -3,8 +3,8 @@
 //! The type table.
 
 use backend::emit::{Arg, CppType};
-use backend::DeviceDType;
-use ir::{DType, Error, Result, codec};
+use backend::{Lenient, DeviceDType};
+use ir::{Attribute, DType, Error, Result, codec};
 use sim::Dynamic;
 use std::fmt;
 use std::str::FromStr;
@@ -66,6 +66,12 @@ impl FromStr for ReduceType {
     }
 }
 
+impl Lenient for ReduceType {
+    fn read(attribute: &Attribute) -> Option<Self> {
+        backend::lenient_case(attribute, Self::CODEC)
+    }
+}
+
 impl From<ReduceType> for Dynamic<'_> {
     fn from(case: ReduceType) -> Self {
         Self::Text(case.to_string())
@@ -107,6 +113,12 @@ impl FromStr for ShardDirection {
                 )
             }
         }
+    }
+}
+
+impl Lenient for ShardDirection {
+    fn read(attribute: &Attribute) -> Option<Self> {
+        backend::lenient_case(attribute, Self::CODEC)
     }
 }
 
@@ -153,6 +165,12 @@ impl FromStr for ShardType {
                 Err(Error::new(format!("`{other}` is not a case of #ttcore.shard_type")))
             }
         }
+    }
+}
+
+impl Lenient for ShardType {
+    fn read(attribute: &Attribute) -> Option<Self> {
+        backend::lenient_case(attribute, Self::CODEC)
     }
 }
 

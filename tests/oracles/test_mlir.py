@@ -27,7 +27,9 @@ def test_mlir_opt_reads_the_lowered_cases(lowering_op, cases):
 
 def test_filecheck(op, cases):
     path = os.pathsep.join([str(opc_path().parent), str(LLVM), os.environ["PATH"]])
-    for file in [cases(op), *cases(op).parent.glob(f"{op}.invalid.mlir")]:
+    tests = cases(op).parents[1]
+    optional = [*tests.glob(f"lit/{op}.invalid.mlir"), *tests.glob(f"composites/{op}.mlir")]
+    for file in [cases(op), *optional]:
         commands = re.findall(r"^// RUN: (.*)", file.read_text(), re.MULTILINE)
         assert any("FileCheck" in command for command in commands), f"{file} checks nothing"
         for command in commands:

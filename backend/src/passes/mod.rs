@@ -1,5 +1,6 @@
 //! The passes from TTIR to TTNN, under the names that tt-mlir gives them.
 
+mod composites;
 mod convert;
 mod dead_code;
 mod deallocate;
@@ -12,6 +13,14 @@ mod wrap;
 
 use crate::{Catalogue, verify};
 use ir::{Module, Pass, Result, run_passes};
+
+pub use composites::COMPOSITE;
+
+pub const LEGALIZE_COMPOSITES: &Pass<Catalogue> = &Pass {
+    name: "legalize-stablehlo-composite-to-ttir",
+    summary: "Turn each StableHLO composite that a spec names into its op",
+    run: composites::run,
+};
 
 pub const PIPELINE_NAME: &str = "ttir-to-ttnn-runtime-pipeline";
 pub const PIPELINE_ALIAS: &str = "ttir-to-ttnn-backend-pipeline";

@@ -8,8 +8,9 @@ pub use agreement::{Divergence, agreements, first_divergence, tolerance};
 pub use mesh_tensor::MeshTensor;
 
 use crate::pass_ops::{DEALLOCATE, GET_DEVICE};
-use crate::{Catalogue, Program};
-use ir::{Element, Operation, Result, bail, ensure};
+use crate::verify::Formula;
+use crate::{Catalogue, Mesh, Program};
+use ir::{Element, Operation, Result, Values, bail, ensure};
 use pool::Pool;
 use sim::{Graph, Primitive};
 
@@ -107,6 +108,21 @@ fn execute(
         catalogue.check_on_device(&g, &formula, op, values)?;
     }
     let inputs = operands.iter().map(|&operand| pool.get(operand)).collect::<Result<Vec<_>>>()?;
+    let outputs = evaluate(&g, &formula, values, program.mesh(), &inputs)?;
+    for (&target, output) in formula.targets.iter().zip(&outputs) {
+        pool.set(target, output.clone())?;
+    }
+    Ok((inputs, outputs))
+}
+
+/// The outputs of `formula`, each rounded to its declared dtype.
+pub(crate) fn evaluate<'g>(
+    g: &'g Graph,
+    formula: &Formula<'g>,
+    values: &Values,
+    mesh: Mesh,
+    inputs: &[MeshTensor],
+) -> Result<Vec<MeshTensor>> {
     let rounded = formula.outputs.iter().zip(&formula.targets);
     let rounded = rounded.map(|(&x, &target)| Ok(g.cast(x, values.tensor(target)?.dtype()).id()));
     let rounded = rounded.collect::<Result<Vec<_>>>()?;
@@ -114,17 +130,12 @@ fn execute(
     // Chips that hold the same inputs and do not talk to each other give the same outputs.
     let chips_differ = inputs.iter().any(|input| input.shards().len() > 1)
         || g.nodes().iter().map(|node| &node.primitive).any(Primitive::depends_on_mesh);
-    let chips = 0..if chips_differ { program.chips() } else { 1 };
+    let chips = 0..if chips_differ { mesh[0] * mesh[1] } else { 1 };
     let by_chip: Vec<_> = chips
         .map(|chip| inputs.iter().map(|input| input.on_chip(chip).clone()).collect())
         .collect();
-    let by_chip = sim::evaluate(&g, &by_chip, &rounded)?;
+    let by_chip = sim::evaluate(g, &by_chip, &rounded)?;
 
-    let mut outputs = Vec::new();
-    for (index, &target) in formula.targets.iter().enumerate() {
-        outputs
-            .push(MeshTensor::per_chip(by_chip.iter().map(|chip| chip[index].clone()).collect()));
-        pool.set(target, outputs[index].clone())?;
-    }
-    Ok((inputs, outputs))
+    let output = |index: usize| by_chip.iter().map(|chip| chip[index].clone()).collect();
+    Ok((0..formula.targets.len()).map(output).map(MeshTensor::per_chip).collect())
 }

@@ -4,8 +4,8 @@
 // CHECK: error: 'ttir.sort' op
 // CHECK-SAME{LITERAL}: values has dtype f32
 func.func @case_5(%arg0: tensor<4x8xbf16>) -> (tensor<4x8xf32>, tensor<4x8xi32>) {
-  %0:2 = "ttir.sort"(%arg0) : (tensor<4x8xbf16>) -> (tensor<4x8xf32>, tensor<4x8xi32>)
-  return %0#0, %0#1 : tensor<4x8xf32>, tensor<4x8xi32>
+  %0, %1 = "ttir.sort"(%arg0) : (tensor<4x8xbf16>) -> (tensor<4x8xf32>, tensor<4x8xi32>)
+  return %0, %1 : tensor<4x8xf32>, tensor<4x8xi32>
 }
 
 // -----
@@ -13,6 +13,6 @@ func.func @case_5(%arg0: tensor<4x8xbf16>) -> (tensor<4x8xf32>, tensor<4x8xi32>)
 // CHECK: error: 'ttir.sort' op
 // CHECK-SAME{LITERAL}: out of range
 func.func @case_6(%arg0: tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x8xf32>) {
-  %0:2 = "ttir.sort"(%arg0) <{dim = 2 : si32}> : (tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x8xf32>)
-  return %0#0, %0#1 : tensor<4x8xf32>, tensor<4x8xf32>
+  %0, %1 = "ttir.sort"(%arg0) <{dim = 2 : si32}> : (tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x8xf32>)
+  return %0, %1 : tensor<4x8xf32>, tensor<4x8xf32>
 }

@@ -7,8 +7,8 @@
 // TTNN-LABEL: func.func @case_1(
 // TTNN-DAG: "ttnn.sort"
 func.func @case_1(%arg0: tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x70xi32>) {
-  %0:2 = "ttir.sort"(%arg0) : (tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x70xi32>)
-  return %0#0, %0#1 : tensor<33x70xbf16>, tensor<33x70xi32>
+  %0, %1 = "ttir.sort"(%arg0) : (tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x70xi32>)
+  return %0, %1 : tensor<33x70xbf16>, tensor<33x70xi32>
 }
 
 // CHECK-LABEL: func.func @case_2(
@@ -16,8 +16,8 @@ func.func @case_1(%arg0: tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x7
 // TTNN-LABEL: func.func @case_2(
 // TTNN-DAG: "ttnn.sort"
 func.func @case_2(%arg0: tensor<2x1x3x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>) {
-  %0:2 = "ttir.sort"(%arg0) <{descending = true, dim = -3 : si32}> : (tensor<2x1x3x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>)
-  return %0#0, %0#1 : tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>
+  %0, %1 = "ttir.sort"(%arg0) <{descending = true, dim = -3 : si32}> : (tensor<2x1x3x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>)
+  return %0, %1 : tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>
 }
 
 // CHECK-LABEL: func.func @case_3(
@@ -25,14 +25,14 @@ func.func @case_2(%arg0: tensor<2x1x3x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tenso
 // TTNN-LABEL: func.func @case_3(
 // TTNN-DAG: "ttnn.sort"
 func.func @case_3(%arg0: tensor<1x32769xbf16>) -> (tensor<1x32769xbf16>, tensor<1x32769xi32>) {
-  %0:2 = "ttir.sort"(%arg0) <{stable = true}> : (tensor<1x32769xbf16>) -> (tensor<1x32769xbf16>, tensor<1x32769xi32>)
-  return %0#0, %0#1 : tensor<1x32769xbf16>, tensor<1x32769xi32>
+  %0, %1 = "ttir.sort"(%arg0) <{stable = true}> : (tensor<1x32769xbf16>) -> (tensor<1x32769xbf16>, tensor<1x32769xi32>)
+  return %0, %1 : tensor<1x32769xbf16>, tensor<1x32769xi32>
 }
 
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.sort"
 // TTNN-LABEL: func.func @case_4(
 func.func @case_4(%arg0: tensor<7xi32> {opsmith.values = dense<[16777217, -5, 16777216, 65536, -16777217, -16777216, -5]> : tensor<7xi32>}) -> (tensor<7xi32>, tensor<7xi32>) {
-  %0:2 = "ttir.sort"(%arg0) <{descending = true, stable = true}> : (tensor<7xi32>) -> (tensor<7xi32>, tensor<7xi32>)
-  return %0#0, %0#1 : tensor<7xi32>, tensor<7xi32>
+  %0, %1 = "ttir.sort"(%arg0) <{descending = true, stable = true}> : (tensor<7xi32>) -> (tensor<7xi32>, tensor<7xi32>)
+  return %0, %1 : tensor<7xi32>, tensor<7xi32>
 }

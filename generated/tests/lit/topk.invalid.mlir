@@ -4,6 +4,6 @@
 // CHECK: error: 'ttir.topk' op
 // CHECK-SAME{LITERAL}: must be from 1 to 8
 func.func @case_4(%arg0: tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x8xf32>) {
-  %0:2 = "ttir.topk"(%arg0) <{k = 9 : i32}> : (tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x8xf32>)
-  return %0#0, %0#1 : tensor<4x8xf32>, tensor<4x8xf32>
+  %0, %1 = "ttir.topk"(%arg0) <{k = 9 : i32}> : (tensor<4x8xf32>) -> (tensor<4x8xf32>, tensor<4x8xf32>)
+  return %0, %1 : tensor<4x8xf32>, tensor<4x8xf32>
 }

@@ -7,8 +7,8 @@
 // TTNN-LABEL: func.func @case_1(
 // TTNN-DAG: "ttnn.topk"
 func.func @case_1(%arg0: tensor<2x3xbf16> {opsmith.values = dense<[[5.000000e-01, -1.000000e+00, 3.000000e+00], [2.000000e+00, 1.000000e+00, 0.000000e+00]]> : tensor<2x3xbf16>}) -> (tensor<2x2xbf16>, tensor<2x2xi32>) {
-  %0:2 = "ttir.topk"(%arg0) <{k = 2 : i32}> : (tensor<2x3xbf16>) -> (tensor<2x2xbf16>, tensor<2x2xi32>)
-  return %0#0, %0#1 : tensor<2x2xbf16>, tensor<2x2xi32>
+  %0, %1 = "ttir.topk"(%arg0) <{k = 2 : i32}> : (tensor<2x3xbf16>) -> (tensor<2x2xbf16>, tensor<2x2xi32>)
+  return %0, %1 : tensor<2x2xbf16>, tensor<2x2xi32>
 }
 
 // CHECK-LABEL: func.func @case_2(
@@ -16,14 +16,14 @@ func.func @case_1(%arg0: tensor<2x3xbf16> {opsmith.values = dense<[[5.000000e-01
 // TTNN-LABEL: func.func @case_2(
 // TTNN-DAG: "ttnn.topk"
 func.func @case_2(%arg0: tensor<2x1x35x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>) {
-  %0:2 = "ttir.topk"(%arg0) <{dim = -3 : i32, k = 3 : i32, largest = false, sorted = true}> : (tensor<2x1x35x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>)
-  return %0#0, %0#1 : tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>
+  %0, %1 = "ttir.topk"(%arg0) <{dim = -3 : i32, k = 3 : i32, largest = false, sorted = true}> : (tensor<2x1x35x5x7xf32>) -> (tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>)
+  return %0, %1 : tensor<2x1x3x5x7xf32>, tensor<2x1x3x5x7xi32>
 }
 
 // CHECK-LABEL: func.func @case_3(
 // CHECK: "ttir.topk"
 // TTNN-LABEL: func.func @case_3(
 func.func @case_3(%arg0: tensor<70xi32>) -> (tensor<33xi32>, tensor<33xi32>) {
-  %0:2 = "ttir.topk"(%arg0) <{k = 33 : i32}> : (tensor<70xi32>) -> (tensor<33xi32>, tensor<33xi32>)
-  return %0#0, %0#1 : tensor<33xi32>, tensor<33xi32>
+  %0, %1 = "ttir.topk"(%arg0) <{k = 33 : i32}> : (tensor<70xi32>) -> (tensor<33xi32>, tensor<33xi32>)
+  return %0, %1 : tensor<33xi32>, tensor<33xi32>
 }

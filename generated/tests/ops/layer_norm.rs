@@ -56,3 +56,8 @@ fn simulator() {
 fn op_model() {
     SUITE.op_model();
 }
+
+#[test]
+fn composites() {
+    SUITE.composites(include_str!("../composites/layer_norm.mlir"));
+}

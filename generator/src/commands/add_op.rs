@@ -1,7 +1,7 @@
 //! `opsmith add-op`: one spec, through every layer.
 
 use super::{starter, test_run};
-use crate::emit::layers::{self, LAYERS};
+use crate::emit::layers;
 use crate::model::{Model, Spec};
 use crate::workspace::Workspace;
 use crate::{emit, writer};
@@ -26,8 +26,8 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>) -> Result<()> 
     let generated = start.elapsed();
     let tests = test_run::build(&workspace.root)?;
     let built = start.elapsed();
-    let failures =
-        print_layers(&model, spec, &test_run::run(&tests, name, &tested_layers(&model, spec))?);
+    let tested: Vec<_> = layers::tested(&model, spec).map(|layer| layer.test).collect();
+    let failures = print_layers(&model, spec, &test_run::run(&tests, name, &tested)?);
     let tested = start.elapsed();
 
     println!("\nFiles");
@@ -54,20 +54,12 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>) -> Result<()> 
     Ok(())
 }
 
-fn tested_layers(model: &Model, spec: &Spec) -> Vec<&'static str> {
-    LAYERS
-        .iter()
-        .filter(|layer| layers::missing(model, spec, layer).is_none())
-        .map(|layer| layer.test)
-        .collect()
-}
-
 /// Gives the number of layers that failed.
 fn print_layers(model: &Model, spec: &Spec, outcome: &test_run::Outcome) -> usize {
     let count = spec.runs.len();
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
     let mut failures = 0;
-    for layer in LAYERS {
+    for layer in layers::of(spec) {
         let verdict = match layers::missing(model, spec, layer) {
             Some(reason) => format!("none: {reason}"),
             None if outcome.passed(layer.test) => "ok".to_owned(),

@@ -103,6 +103,7 @@ pub fn page(model: &Model, spec: &Spec) -> Result<File> {
         "no_values": op.formula.missing().map(|reason| plain(reason)),
         "route": route(model, spec),
         "device": device,
+        "composites": Value::from_iter(spec.composites.iter().map(|it| it.name.value.as_str())),
     });
     let text = render(include_str!("../../templates/op.md.tera"), &context)?;
     Ok(File::generated(&format!("docs/{}.md", spec.name), text))

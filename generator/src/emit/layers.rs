@@ -30,6 +30,19 @@ pub const LAYERS: &[Layer] = &[
     Layer { title: "OpModel", test: "op_model", needs: Need::Model },
 ];
 
+/// Only for a spec that names a composite.
+pub const COMPOSITES: Layer =
+    Layer { title: "StableHLO composites", test: "composites", needs: Need::Nothing };
+
+/// The layers that there is something to say of.
+pub fn of(spec: &Spec) -> impl Iterator<Item = &'static Layer> {
+    LAYERS.iter().chain((!spec.composites.is_empty()).then_some(&COMPOSITES))
+}
+
+pub fn tested(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
+    of(spec).filter(|layer| missing(model, spec, layer).is_none())
+}
+
 /// The spec's reason for not having `layer`.
 pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'a String> {
     let values = model.ops[&spec.op].formula.missing();

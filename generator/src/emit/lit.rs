@@ -85,6 +85,10 @@ fn function(model: &Model, signature: &Signature, run: &Run) -> String {
             .attributes
             .set("opsmith.mesh", Attribute::dense_array(mesh.map(|it| it as i128), DType::I64));
     }
+    function_text(function, values)
+}
+
+pub fn function_text(function: Operation, values: Values) -> String {
     let module = ir::print(
         &Module::new(vec![function], values),
         PrintOptions { generic: false, locations: false },

@@ -1,5 +1,6 @@
 //! One emitter for each kind of output. They give text, and only the writer touches the disk.
 
+mod composite_cases;
 mod docs;
 pub mod layers;
 mod lit;
@@ -62,6 +63,7 @@ pub fn everything(root: &Path, model: &Model) -> Result<Output> {
 fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> {
     let mut files = rust::spec_files(model, spec, lock)?;
     files.extend(lit::files(model, spec)?);
+    files.extend(composite_cases::file(spec)?);
     files.extend([torch::file(model, spec)?, docs::page(model, spec)?]);
     Ok(files)
 }

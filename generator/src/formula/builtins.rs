@@ -193,6 +193,7 @@ fn compile_time() -> Vec<Builtin> {
         "rank" = x.rank(x: Tensor) -> Int;
         "dtype" = x.dtype(x: Tensor) -> DType;
         "quantization" = x.quantization(x: Tensor) -> [Quantization];
+        "splat" = x.splat(x: Tensor) -> [Number];
         "mesh" = g.mesh() -> Ints;
 
         "min" = Int::min(a: Int, b: Int) -> Int;

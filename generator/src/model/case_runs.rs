@@ -2,7 +2,7 @@
 //! formulas. That gives the result types of its tests, and shows a wrong case at its line.
 
 use super::cases::{Case, Input};
-use super::{Body, Fact, Field, Op, Value};
+use super::{Body, Dialect, Fact, Field, Op, Value};
 use crate::formula::{Arguments, Interpreter};
 use crate::text::Diagnostics;
 use ir::{Arity, Result, TensorType, bail, ensure};
@@ -107,8 +107,13 @@ impl Subject<'_> {
 
     fn fields<'g>(&self, g: &'g Graph, run: &Run) -> Result<Arguments<'g>> {
         let (signature, mut fields) = (&self.op.signature, Arguments::new());
+        // A composite can see the value of an operand that is a constant.
+        let trace = |input: &Input| match &input.values {
+            Some(values) if signature.dialect == Dialect::Composite => g.constant(values),
+            _ => g.input(&input.ty),
+        };
         for (index, (inputs, port)) in run.operands.iter().zip(&signature.operands).enumerate() {
-            let mut tensors: Vec<_> = inputs.iter().map(|input| g.input(&input.ty)).collect();
+            let mut tensors: Vec<_> = inputs.iter().map(trace).collect();
             let value =
                 if port.arity == Arity::Variadic { tensors.into() } else { tensors.pop().into() };
             fields.insert(Field::Operand(index), value);

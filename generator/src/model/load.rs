@@ -5,10 +5,11 @@ use super::case_runs::Subject;
 use super::cases::Case;
 use super::files::{SpecFile, TYPE_TABLE, read_specs};
 use super::spec::Header;
-use super::{Body, Dialect, Model, Signature, Spec, TypeTable};
+use super::{Body, Dialect, Model, Op, Signature, Spec, TypeTable};
 use crate::formula::{Context, Step};
 use crate::text::{Diagnostic, Diagnostics, Node, Sources, Span};
 use anyhow::Result;
+use heck::ToSnakeCase;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -75,10 +76,13 @@ fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagno
         pending.push((header, checked.cases));
     }
     let implemented = specs.iter().flat_map(|spec| &spec.implementations);
-    check_unique("primitive", implemented.map(|it| (&it.primitive, it.span)), diagnostics);
+    check_unique("primitive", implemented.map(|it| (it.primitive.clone(), it.span)), diagnostics);
     check_unique(
         "composite",
-        specs.iter().flat_map(|spec| &spec.composites).map(|it| (&it.value, it.span)),
+        specs
+            .iter()
+            .flat_map(|spec| &spec.composites)
+            .map(|it| (it.name.value.to_snake_case(), it.name.span)),
         diagnostics,
     );
     let mut model = Model { types: TypeTable::default(), specs, ops, devices };
@@ -142,14 +146,14 @@ fn check_custom_file(root: &Path, header: &Header) {
     }
 }
 
-fn check_unique<'a>(
+fn check_unique(
     what: &str,
-    claims: impl Iterator<Item = (&'a String, Span)>,
+    claims: impl Iterator<Item = (String, Span)>,
     diagnostics: &Diagnostics,
 ) {
     let mut seen = BTreeMap::new();
     for (name, span) in claims {
-        if let Some(first) = seen.insert(name, span) {
+        if let Some(first) = seen.insert(name.clone(), span) {
             let clash = Diagnostic::new(span, format!("two specs claim the {what} `{name}`"));
             diagnostics.report::<()>(clash.related(first, "the other"));
         }
@@ -194,22 +198,30 @@ fn run_cases(model: &mut Model, pending: &[(&Header, Vec<Case>)], diagnostics: &
                 format!("calls form a cycle: {}", cycle.join(" -> ")),
             );
         }
-        let starts: Vec<_> =
-            spec.lowering.iter().flat_map(body_calls).chain([spec.op.as_str()]).collect();
-        let needed = formulas.reached(starts.iter().copied()).into_keys().chain(starts);
-        let needed: Option<Vec<_>> =
-            needed.map(|op| model.ops.get(op).filter(|_| !cyclic.contains(op))).collect();
-        needed.map_or_else(Vec::new, |needed| {
-            let has_values = needed.iter().all(|op| op.formula.routine().is_some());
-            Subject {
-                ops: &model.ops,
-                op: &model.ops[&spec.op],
-                has_values,
-                lowering: spec.lowering.as_ref(),
-            }
-            .runs(cases, diagnostics)
-        })
+        let run = |op: &Op, lowering: Option<&Body>, cases: &[Case]| {
+            let starts: Vec<_> =
+                lowering.into_iter().chain([&op.formula]).flat_map(body_calls).collect();
+            let needed = formulas
+                .reached(starts.iter().copied().chain([spec.op.as_str()]))
+                .into_keys()
+                .chain(starts);
+            let needed: Option<Vec<_>> =
+                needed.map(|op| model.ops.get(op).filter(|_| !cyclic.contains(op))).collect();
+            needed.map_or_else(Vec::new, |needed| {
+                let has_values =
+                    needed.into_iter().chain([op]).all(|op| op.formula.routine().is_some());
+                Subject { ops: &model.ops, op, has_values, lowering }.runs(cases, diagnostics)
+            })
+        };
+        let composites = spec
+            .composites
+            .iter()
+            .map(|it| run(&it.op, None, it.cases.as_deref().unwrap_or_default()));
+        (run(&model.ops[&spec.op], spec.lowering.as_ref(), cases), composites.collect::<Vec<_>>())
     });
     let runs: Vec<_> = runs.collect();
-    model.specs.iter_mut().zip(runs).for_each(|(spec, runs)| spec.runs = runs);
+    for (spec, (runs, of_composites)) in model.specs.iter_mut().zip(runs) {
+        spec.runs = runs;
+        spec.composites.iter_mut().zip(of_composites).for_each(|(it, runs)| it.runs = runs);
+    }
 }

@@ -17,6 +17,8 @@ const MAX_FIELDS: usize = 200;
 pub enum Dialect {
     Ttir,
     Ttnn,
+    /// A StableHLO composite, which has a signature and no struct.
+    Composite,
 }
 
 /// What only a result's declared type can tell.
@@ -72,7 +74,7 @@ pub struct Signature {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Ttir { "ttir" } else { "ttnn" })
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 

@@ -1,15 +1,15 @@
 //! One spec, read in two steps: first what other specs need to know of it, and then the rest.
 
 use super::cases::{self, Case};
+use super::composite::{self, Composite};
 use super::device::{self, Device, Plan};
 use super::files::SpecFile;
-use super::names::qualified_name;
 use super::op::Draft;
 use super::{
     Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, implements, tile,
 };
 use crate::formula::{Checker, Context, Routine, names_in};
-use crate::text::{Diagnostic, Diagnostics, Node, Table, Text};
+use crate::text::{Diagnostic, Diagnostics, Node, Table};
 use std::collections::BTreeSet;
 
 const VERSION: i128 = 1;
@@ -48,7 +48,7 @@ pub struct Spec {
     pub rules: Vec<String>,
     pub formula: Option<String>,
     pub torch: Option<String>,
-    pub composites: Vec<Text>,
+    pub composites: Vec<Composite>,
     pub runs: Vec<Run>,
 }
 
@@ -149,7 +149,6 @@ impl<'a> Header<'a> {
             (Some(plan), Some(ttnn)) => device::device_op(plan, (&draft, &op), table, ttnn).unzip(),
             _ => (None, None),
         };
-        let composites = table.texts("composites").into_iter();
         let spec = Spec {
             name: self.file.name.clone(),
             path: self.file.path.clone(),
@@ -172,10 +171,7 @@ impl<'a> Header<'a> {
                 )
             }),
             torch: golden.and_then(|golden| golden.string("torch")),
-            composites: composites
-                .filter(|it| qualified_name(it, ".", diagnostics).is_some())
-                .cloned()
-                .collect(),
+            composites: composite::read(context, &self.signature, table),
             runs: Vec::new(),
             lowering: lowering.clone().flatten(),
         };

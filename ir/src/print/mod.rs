@@ -126,7 +126,7 @@ impl<'a> Printer<'a> {
 
     fn operation(&mut self, op: &'a Operation, depth: usize) {
         self.indent(depth);
-        self.result_names(&op.results);
+        self.result_names(op);
         let outer = self.next;
         let isolated = op.is(FUNCTION) || op.is(MODULE);
         if isolated {
@@ -154,13 +154,18 @@ impl<'a> Printer<'a> {
         self.out.extend(std::iter::repeat_n("  ", depth));
     }
 
-    fn result_names(&mut self, results: &[Value]) {
-        let number = self.next.1;
+    fn result_names(&mut self, op: &Operation) {
+        let (results, number) = (&op.results[..], self.next.1);
         match results {
             [] => return,
-            [only] => {
-                self.names[only.0 as usize] = ValueName::Result(number);
-                self.put(format_args!("%{number} = "));
+            // tt-mlir gives each result of its own ops a name.
+            _ if results.len() == 1 || matches!(op.dialect(), "ttir" | "ttnn") => {
+                for (own, result) in (number..).zip(results) {
+                    self.names[result.0 as usize] = ValueName::Result(own);
+                    self.put(format_args!("{}%{own}", if own == number { "" } else { ", " }));
+                }
+                self.put(format_args!(" = "));
+                self.next.1 += results.len() as u32 - 1;
             }
             _ => {
                 for (index, result) in (0..).zip(results) {

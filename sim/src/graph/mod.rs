@@ -244,6 +244,14 @@ impl<'g> Traced<'g> {
         TensorType::new(self.sizes(), self.dtype())
     }
 
+    /// The one value that it holds everywhere, if that is known without running anything.
+    pub fn splat(self) -> Option<Number> {
+        match self.node().primitive {
+            Primitive::Scalar(value) | Primitive::Full(value) => Some(value),
+            _ => None,
+        }
+    }
+
     pub fn is_scalar(self) -> bool {
         matches!(self.node().primitive, Primitive::Scalar(_))
     }

@@ -32,6 +32,9 @@ pub fn root(model: &Model) -> Source {
             quote!(Implementation { primitive: #primitive, apply: #dialect::#module::#function })
         })
     });
+    let composites = model.specs.iter().flat_map(|spec| {
+        spec.composites.iter().map(|it| super::composite::entry(it, &ident(&spec.name)))
+    });
     let custom = custom(model).map(|_| {
         quote!(
             mod custom;
@@ -44,17 +47,22 @@ pub fn root(model: &Model) -> Source {
     };
     let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints);
     source.defining(&["custom", "ttir", "ttnn", "types"]).with([
-        quote!(#custom pub mod ttir; pub mod ttnn; pub mod types;),
+        quote!(mod builder; #custom pub mod ttir; pub mod ttnn; pub mod types;),
+        quote!(
+            pub use builder::BuildOps;
+        ),
         quote! {
             pub static CATALOGUE: Catalogue = Catalogue {
                 ttir: ttir::ENTRIES,
                 ttnn: ttnn::ENTRIES,
                 implementations: IMPLEMENTATIONS,
+                composites: COMPOSITES,
                 device_dtype: types::device_dtype,
                 device_dtypes: types::DEVICE_DTYPES,
             };
         },
         quote!(static IMPLEMENTATIONS: &[Implementation] = &[#(#implementations),*];),
+        quote!(static COMPOSITES: &[Legalization] = &[#(#composites),*];),
     ])
 }
 

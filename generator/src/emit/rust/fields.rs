@@ -4,7 +4,7 @@ use super::code::{Code, Precedence};
 use super::names::{field_ident, field_type, field_value, ident, number, struct_ident};
 use super::printer::{Printer, float};
 use crate::formula::{Const, Expr, Kind, Ty};
-use crate::model::{Attr, Fact, Field, Form, Signature};
+use crate::model::{Attr, Dialect, Fact, Field, Form, Signature};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
@@ -16,6 +16,9 @@ impl Printer<'_> {
 
     pub(super) fn field(&self, field: Field) -> Code {
         let attr = match field {
+            _ if self.signature.dialect == Dialect::Composite => {
+                return self.composite_field(field);
+            }
             Field::Attr(index) => &self.signature.attrs[index],
             Field::Fact(result, fact) if !self.signature.facts.contains(&field) => {
                 let result = number(result);
@@ -77,11 +80,11 @@ impl Printer<'_> {
 
     /// `value`, as a field of `callee` stores it.
     pub fn argument(&mut self, callee: &Signature, field: Field, value: &Expr) -> TokenStream {
-        let wanted = field_type(callee, field).to_string();
+        let stored = |signature, field| field_type(signature, field, quote!(T)).to_string();
         match (&value.kind, field) {
             (Kind::Const(Const::Absent), _) => quote!(None),
             (Kind::Field(own @ Field::Attr(_)), _)
-                if field_type(self.signature, *own).to_string() == wanted =>
+                if stored(self.signature, *own) == stored(callee, field) =>
             {
                 self.stored(*own).owned()
             }

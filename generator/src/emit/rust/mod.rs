@@ -1,7 +1,9 @@
 //! The Rust of the generated crate.
 
+mod builder;
 mod catalogue;
 mod code;
+mod composite;
 mod device;
 mod expr;
 mod fields;
@@ -25,6 +27,7 @@ pub fn shared_files(model: &Model) -> Result<Vec<File>> {
     let types = Source::new("specs/types.toml", "The type table.").with(types::items(model));
     let sources = [
         ("src/lib.rs", Some(catalogue::root(model))),
+        ("src/builder.rs", Some(builder::source(model))),
         ("src/custom.rs", catalogue::custom(model)),
         ("src/types.rs", Some(types)),
         ("src/ttir/mod.rs", Some(catalogue::dialect(model, Dialect::Ttir))),
@@ -54,10 +57,12 @@ fn op_module(model: &Model, spec: &Spec, op: &Op, lock: &Lock) -> Source {
         Some(device) => device::items(model, op, device, &lock.ops[&signature.name]),
         None => semantics::ttir_items(model, spec, op),
     };
+    let composites = spec.composites.iter().filter(|_| name == spec.op);
     let implementations = spec.implementations.iter().filter(|_| name == spec.op);
     Source::new(&spec.path, &format!("`{name}`"))
         .with(structure::items(model, signature, &spec.summary))
         .with([semantics::semantics(model, op)])
         .with(dialect_items)
         .with(implementations.map(|it| semantics::implementation(model, signature, it)))
+        .with(composites.filter_map(|it| composite::function(model, it)))
 }

@@ -8,7 +8,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// The names that generated functions give their own parameters and variables.
-const PARAMETERS: &[&str] = &["g", "state", "declared", "arguments", "needed"];
+const PARAMETERS: &[&str] = &["g", "state", "declared", "arguments", "needed", "composite"];
 
 pub fn ident(name: &str) -> Ident {
     match name {
@@ -98,13 +98,13 @@ pub fn stored_type(ty: &AttrType) -> TokenStream {
     }
 }
 
-/// The type of a field of an op's struct, whose operands are `T`.
-pub fn field_type(signature: &Signature, field: Field) -> TokenStream {
+/// The type of a field of an op's struct, whose operands have type `operand`.
+pub fn field_type(signature: &Signature, field: Field, operand: TokenStream) -> TokenStream {
     match field {
         Field::Operand(index) => match signature.operands[index].arity {
-            Arity::One => quote!(T),
-            Arity::Optional => quote!(Option<T>),
-            Arity::Variadic => quote!(Vec<T>),
+            Arity::One => operand,
+            Arity::Optional => quote!(Option<#operand>),
+            Arity::Variadic => quote!(Vec<#operand>),
         },
         Field::Attr(index) if signature.attrs[index].optional => {
             wrapped(quote!(Option), stored_type(&signature.attrs[index].ty))

@@ -15,7 +15,11 @@ const IMPORTS: &[(&str, &[&str])] = &[
     (
         "backend",
         &[
+            "Builder",
             "Catalogue",
+            "Composite",
+            "Legalization",
+            "Lenient",
             "DeviceDType",
             "DeviceOp",
             "Implementation",

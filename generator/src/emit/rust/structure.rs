@@ -38,7 +38,8 @@ pub fn items(model: &Model, signature: &Signature, summary: &str) -> Vec<TokenSt
     let generics = (!signature.operands.is_empty()).then(|| quote!(<T>));
     let ty = struct_type(signature, quote!(T));
     let fields = signature.fields().into_iter().map(|field| {
-        let (name, ty) = (field_ident(&signature.field_name(field)), field_type(signature, field));
+        let (name, ty) =
+            (field_ident(&signature.field_name(field)), field_type(signature, field, quote!(T)));
         let note = note(signature, field).into_iter();
         quote!(#(#[doc = #note])* pub #name: #ty)
     });
@@ -93,7 +94,7 @@ fn constructor(model: &Model, signature: &Signature) -> TokenStream {
         match default_value(model, signature, field) {
             Some(default) => fields.push(quote!(#name: #default)),
             None => {
-                let ty = field_type(signature, field);
+                let ty = field_type(signature, field, quote!(T));
                 parameters.push(quote!(#name: #ty));
                 fields.push(quote!(#name));
             }

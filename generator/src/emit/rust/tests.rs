@@ -3,7 +3,7 @@
 use super::catalogue::ORIGIN;
 use super::names::ident;
 use super::source::Source;
-use crate::emit::layers::{self, LAYERS};
+use crate::emit::layers::{self, COMPOSITES};
 use crate::model::{Model, Spec, Verdict};
 use quote::quote;
 
@@ -30,10 +30,12 @@ pub fn suite(model: &Model, spec: &Spec) -> Source {
             reasons: &[#(#reasons),*],
         };
     };
-    let layers = LAYERS.iter().filter(|layer| layers::missing(model, spec, layer).is_none());
+    let layers = layers::tested(model, spec);
     let tests = layers.map(|layer| {
         let test = ident(layer.test);
-        quote!(#[test] fn #test() { SUITE.#test(); })
+        let path = format!("../composites/{}.mlir", spec.name);
+        let text = (layer.test == COMPOSITES.test).then(|| quote!(include_str!(#path)));
+        quote!(#[test] fn #test() { SUITE.#test(#text); })
     });
     Source::new(&spec.path, &format!("The cases of `{op}`, through each layer."))
         .with([suite])

@@ -66,7 +66,7 @@ pub fn items(model: &Model) -> Vec<TokenStream> {
     items
 }
 
-fn enumeration(Enum { name, mnemonic, cases }: &Enum) -> [TokenStream; 5] {
+fn enumeration(Enum { name, mnemonic, cases }: &Enum) -> [TokenStream; 6] {
     let (name, variants): (_, Vec<_>) =
         (ident(name), cases.iter().map(|case| camel_ident(case)).collect());
     let (note, unknown) =
@@ -98,6 +98,11 @@ fn enumeration(Enum { name, mnemonic, cases }: &Enum) -> [TokenStream; 5] {
                         other => Err(Error::new(format!(#unknown))),
                     }
                 }
+            }
+        },
+        quote! {
+            impl Lenient for #name {
+                fn read(attribute: &Attribute) -> Option<Self> { backend::lenient_case(attribute, Self::CODEC) }
             }
         },
         quote! {

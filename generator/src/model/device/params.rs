@@ -48,7 +48,7 @@ impl Plan {
         let span = ttnn.get("function").or(ttnn.get("header")).map_or(ttnn.span(), |it| it.span);
         let signature = match own.dialect {
             Dialect::Ttir => Signature::new(Dialect::Ttnn, &name),
-            Dialect::Ttnn => Signature { name, ..own.clone() },
+            _ => Signature { name, ..own.clone() },
         };
         let mut plan = Self { signature, function, params: Vec::new(), span };
         let entries = if ttnn.has("params") {
@@ -102,10 +102,10 @@ impl Plan {
                 );
                 from
             }
-            Dialect::Ttir if from.is_some() || table.has("type") => {
+            _ if from.is_some() || table.has("type") => {
                 Some(self.add_field(Text::derived(&name, text.span), from, table, own, types)?)
             }
-            Dialect::Ttir => None,
+            _ => None,
         };
         self.params.push(Param { name, entry: table.node.clone(), from, field });
         Some(())

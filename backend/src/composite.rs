@@ -1,0 +1,99 @@
+//! A `stablehlo.composite`, as the generated code that turns it into TTIR ops reads it.
+
+use ir::codec::{self, Codec, OneOrMany};
+use ir::{Attribute, Attributes, Elements, Number, Result, TensorType, error};
+use sim::{Graph, Int, Traced, meta};
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// What one composite becomes.
+pub struct Legalization {
+    pub name: &'static str,
+    /// How many operands the composite may have.
+    pub operands: RangeInclusive<usize>,
+    pub apply: for<'g> fn(&'g Graph, &Composite<'g>) -> Result<Vec<Traced<'g>>>,
+}
+
+pub struct Composite<'g> {
+    pub operands: Vec<Traced<'g>>,
+    pub(crate) attributes: Attributes,
+    pub(crate) results: Vec<Arc<TensorType>>,
+    /// Set once it turns out not to have the form that the spec expects.
+    pub(crate) differs: Cell<bool>,
+}
+
+impl Composite<'_> {
+    fn differs(&self, what: &str) -> ir::Error {
+        self.differs.set(true);
+        error!("has no fitting {what}")
+    }
+
+    pub fn required<T: Lenient>(&self, name: &str) -> Result<T> {
+        self.optional(name)?.ok_or_else(|| self.differs(name))
+    }
+
+    pub fn optional<T: Lenient>(&self, name: &str) -> Result<Option<T>> {
+        let read = |attribute| T::read(attribute).ok_or_else(|| self.differs(name));
+        self.attributes.get(name).map(read).transpose()
+    }
+
+    pub fn result(&self, index: usize) -> Result<&TensorType> {
+        self.results.get(index).map(|ty| &**ty).ok_or_else(|| self.differs("result"))
+    }
+}
+
+/// A value that a frontend may write in any attribute form that can hold it.
+pub trait Lenient: Sized {
+    fn read(attribute: &Attribute) -> Option<Self>;
+}
+
+fn numbers(attribute: &Attribute) -> Option<Vec<Number>> {
+    match attribute {
+        Attribute::Elements(elements) => {
+            meta::range(0, elements.shape().iter().product::<usize>() as Int).ok()?;
+            Some(elements.values().collect())
+        }
+        Attribute::Array(items) => items.iter().map(Attribute::as_number).collect(),
+        other => other.as_numbers().or_else(|| Some(vec![other.as_number()?])),
+    }
+}
+
+fn whole(number: Number) -> Option<Int> {
+    if let Number::Int(value) = number { Some(value) } else { None }
+}
+
+macro_rules! lenient {
+    ($($ty:ty: |$attribute:ident| $read:expr;)+) => {$(
+        impl Lenient for $ty {
+            fn read($attribute: &Attribute) -> Option<Self> {
+                $read
+            }
+        }
+    )+};
+}
+
+lenient! {
+    Number: |it| numbers(it).filter(|numbers| numbers.len() == 1)?.pop();
+    Int: |it| whole(Number::read(it)?);
+    f64: |it| Number::read(it).map(Number::to_f64);
+    bool: |it| Int::read(it).map(|value| value != 0);
+    String: |it| codec::Text.decode(it);
+    Vec<Int>: |it| numbers(it)?.into_iter().map(whole).collect();
+    Arc<Elements>: |it| codec::Dense.decode(it);
+    Attribute: |it| Some(it.clone());
+    OneOrMany: |it| match meta::fit_all(&Vec::<Int>::read(it)?, "").ok()?[..] {
+        [one] => Some(OneOrMany::One(one)),
+        ref many => Some(OneOrMany::Many(many.to_vec())),
+    };
+}
+
+/// An enum's case, from its own attribute, its name or its position.
+pub fn lenient_case<T: Copy + PartialEq>(
+    attribute: &Attribute,
+    cases: codec::Enum<T>,
+) -> Option<T> {
+    let by_name = || cases.1.iter().find(|(_, name)| attribute.as_str() == Some(name));
+    let by_position = || cases.1.get(usize::try_from(Int::read(attribute)?).ok()?);
+    cases.decode(attribute).or_else(|| Some(by_name().or_else(by_position)?.0))
+}

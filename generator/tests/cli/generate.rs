@@ -1,0 +1,107 @@
+//! What `generate` writes, leaves alone and removes.
+
+use crate::scratch::{PICK, Scratch, edited, files_under, repository};
+use std::fs;
+
+const LOCK: &str = "specs/flatbuffer.lock";
+
+fn generated(spec: &str) -> Scratch {
+    let scratch = Scratch::with_spec("pick", spec);
+    scratch.succeed(&["generate"]);
+    scratch
+}
+
+#[test]
+fn the_checked_in_crate_comes_back_from_the_specs_alone() {
+    let scratch = Scratch::new();
+    for folder in ["specs", "custom"].into_iter().filter(|it| repository().join(it).exists()) {
+        for (path, text) in files_under(&repository().join(folder)) {
+            scratch.write(&format!("{folder}/{path}"), &text);
+        }
+    }
+    scratch.succeed(&["generate"]);
+    let mut expected = files_under(&repository().join("generated"));
+    expected.remove("Cargo.toml");
+    let restored = files_under(&scratch.path("generated"));
+    assert!(restored == expected, "generated/ is out of date: run `opsmith generate`");
+}
+
+#[test]
+fn a_changed_formula_rewrites_only_what_shows_it() {
+    let scratch = generated(PICK);
+    let modified =
+        || fs::metadata(scratch.path("generated/src/lib.rs")).unwrap().modified().unwrap();
+    let (before, time) = (scratch.files(), modified());
+    scratch.spec("pick", &edited(PICK, "take(input,", "take(input * 2,"));
+    assert!(
+        scratch
+            .fail(&["generate", "--check"])
+            .contains("+        Ok(vec![g.take(input * 2, index, dim)])")
+    );
+    scratch.succeed(&["generate"]);
+    let changed: Vec<_> = scratch
+        .files()
+        .into_iter()
+        .filter(|(path, text)| before[path] != *text)
+        .map(|it| it.0)
+        .collect();
+    assert_eq!(
+        changed,
+        ["generated/docs/pick.md", "generated/src/ttir/pick.rs", "specs/test/pick.toml"]
+    );
+    assert_eq!(modified(), time);
+}
+
+#[test]
+fn files_without_a_spec_are_found_and_removed() {
+    let scratch = generated(PICK);
+    scratch.write("generated/Cargo.toml", "by hand");
+    let before = scratch.files();
+    scratch.write("generated/src/ttir/stray.rs", "");
+    assert!(scratch.fail(&["generate", "--check"]).contains("generated/src/ttir/stray.rs"));
+    scratch.succeed(&["generate"]);
+    assert!(scratch.files() == before);
+}
+
+#[test]
+fn a_file_as_editors_save_it_gives_the_same_output() {
+    let saved = format!("\u{feff}{}", PICK.replace(" = ", "\t=  ").replace('\n', " \r\n"));
+    let output = |spec| files_under(&generated(spec).path("generated"));
+    assert!(output(&saved) == output(PICK));
+}
+
+#[test]
+fn tags_and_slots_never_move() {
+    let scratch = generated(PICK);
+    scratch.spec("early", &edited(PICK, "\"gather\"", "\"aardvark\""));
+    scratch.spec("pick", &edited(PICK, r#"{ from = "dim","#, r#"{ from = "dim", type = "i64","#));
+    scratch.succeed(&["generate"]);
+    let lock: toml::Table = scratch.read(LOCK).parse().unwrap();
+    let slots = ["input: tensor", "index: tensor", "dim: int32", "dim: int64"];
+    assert_eq!(lock["ops"]["gather"]["slots"], slots.to_vec().into());
+    assert_eq!(
+        [&lock["ops"]["gather"]["tag"], &lock["ops"]["aardvark"]["tag"]],
+        [&1.into(), &2.into()]
+    );
+
+    let locked = scratch.read(LOCK);
+    fs::remove_file(scratch.path("specs/test/pick.toml")).unwrap();
+    scratch.succeed(&["generate"]);
+    assert_eq!(scratch.read(LOCK), locked);
+    assert!(scratch.read("generated/schema/program.fbs").contains("GatherOp = 1"));
+}
+
+#[test]
+fn a_lock_that_cannot_be_trusted_is_refused() {
+    let scratch = generated(PICK);
+    let lock = scratch.read(LOCK);
+    scratch.write(LOCK, &format!("{lock}\n[ops.merged]\ntag = 1\nslots = []\n"));
+    assert!(scratch.fail(&["generate"]).contains("two ops have tag 1"));
+    scratch.write(LOCK, &edited(&lock, "version = 1", "version = 2"));
+    assert!(scratch.fail(&["generate"]).contains("it has version 2"));
+}
+
+#[test]
+fn bad_usage_has_its_own_status() {
+    assert_eq!(Scratch::new().run(&["generate", "--force"]).status, Some(2));
+}
