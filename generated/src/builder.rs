@@ -26,6 +26,41 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// One step of the AdamW optimiser, or of AMSGrad if the largest second moment is given.
+    fn adamw(
+        &mut self,
+        param: Value,
+        grad: Value,
+        exp_avg: Value,
+        exp_avg_sq: Value,
+        max_exp_avg_sq: Option<Value>,
+        lr: f32,
+        beta1: f32,
+        beta2: f32,
+        beta1_pow: f32,
+        beta2_pow: f32,
+        epsilon: f32,
+        weight_decay: f32,
+        stochastic_rounding: bool,
+    ) -> Result<Vec<Value>> {
+        let op = ttir::AdamwOp {
+            param,
+            grad,
+            exp_avg,
+            exp_avg_sq,
+            max_exp_avg_sq,
+            lr,
+            beta1,
+            beta2,
+            beta1_pow,
+            beta2_pow,
+            epsilon,
+            weight_decay,
+            stochastic_rounding,
+        };
+        self.as_mut().apply(&op, Vec::new())
+    }
+
     /// Sum of two tensors.
     fn add(&mut self, lhs: Value, rhs: Value) -> Result<Value> {
         let op = ttir::AddOp { lhs, rhs };
@@ -232,6 +267,30 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Causal attention for a chunk of queries that starts at a given position, over paged keys.
+    fn chunked_scaled_dot_product_attention(
+        &mut self,
+        query: Value,
+        key: Value,
+        value: Value,
+        page_table: Value,
+        chunk_start_idx: Value,
+        output: Value,
+        scale: Option<f32>,
+    ) -> Result<Value> {
+        let op = ttir::ChunkedScaledDotProductAttentionOp {
+            query,
+            key,
+            value,
+            page_table,
+            chunk_start_idx,
+            output,
+            scale,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Hold each value between two numbers. If they cross, `max` wins.
     fn clamp_scalar(&mut self, input: Value, min: Number, max: Number) -> Result<Value> {
         let op = ttir::ClampScalarOp {
@@ -285,6 +344,13 @@ pub trait BuildOps: AsMut<Builder> {
     /// Join tensors end to end along one axis.
     fn concat(&mut self, inputs: Vec<Value>, dim: i32) -> Result<Value> {
         let op = ttir::ConcatOp { inputs, dim };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Join attention heads: [batch, heads, positions, size] becomes [batch, positions, heads * size].
+    fn concatenate_heads(&mut self, input: Value) -> Result<Value> {
+        let op = ttir::ConcatenateHeadsOp { input };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
     }
@@ -515,6 +581,21 @@ pub trait BuildOps: AsMut<Builder> {
         let op = ttir::Expm1Op { input };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
+    }
+
+    /// Write whole sequences to the start of a key or value cache, from one user onwards.
+    fn fill_cache(
+        &mut self,
+        cache: Value,
+        input: Value,
+        batch_offset: i32,
+    ) -> Result<()> {
+        let op = ttir::FillCacheOp {
+            cache,
+            input,
+            batch_offset,
+        };
+        self.as_mut().apply(&op, Vec::new()).map(drop)
     }
 
     /// Round down to an integer.
@@ -987,6 +1068,104 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Write whole sequences to the blocks of a cache that a page table gives their users.
+    fn paged_fill_cache(
+        &mut self,
+        cache: Value,
+        input: Value,
+        page_table: Value,
+        batch_idx_tensor: Option<Value>,
+    ) -> Result<()> {
+        let op = ttir::PagedFillCacheOp {
+            cache,
+            input,
+            page_table,
+            batch_idx_tensor,
+        };
+        self.as_mut().apply(&op, Vec::new()).map(drop)
+    }
+
+    /// Paged decode attention with one key head, whose first columns serve as the values if none are given.
+    fn paged_flash_multi_latent_attention_decode(
+        &mut self,
+        query: Value,
+        key: Value,
+        value: Option<Value>,
+        page_table: Value,
+        attention_mask: Option<Value>,
+        cur_pos_tensor: Option<Value>,
+        attention_sink: Option<Value>,
+        head_dim_v: u32,
+        is_causal: bool,
+        scale: Option<f32>,
+    ) -> Result<Value> {
+        let op = ttir::PagedFlashMultiLatentAttentionDecodeOp {
+            query,
+            key,
+            value,
+            page_table,
+            attention_mask,
+            cur_pos_tensor,
+            attention_sink,
+            head_dim_v,
+            is_causal,
+            scale,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Attention for one new token of each user, over keys whose blocks a page table lists.
+    fn paged_scaled_dot_product_attention_decode(
+        &mut self,
+        query: Value,
+        key: Value,
+        value: Value,
+        page_table: Value,
+        output: Value,
+        attention_mask: Option<Value>,
+        cur_pos_tensor: Option<Value>,
+        attention_sink: Option<Value>,
+        is_causal: bool,
+        scale: Option<f32>,
+        sliding_window_size: Option<u32>,
+    ) -> Result<Value> {
+        let op = ttir::PagedScaledDotProductAttentionDecodeOp {
+            query,
+            key,
+            value,
+            page_table,
+            output,
+            attention_mask,
+            cur_pos_tensor,
+            attention_sink,
+            is_causal,
+            scale,
+            sliding_window_size,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Write one token for each user to a cache, whose blocks a page table may hand out.
+    fn paged_update_cache(
+        &mut self,
+        cache: Value,
+        input: Value,
+        update_index: Value,
+        page_table: Option<Value>,
+        share_cache: bool,
+    ) -> Result<()> {
+        let op = ttir::PagedUpdateCacheOp {
+            cache,
+            input,
+            update_index,
+            page_table,
+            share_cache,
+        };
+        self.as_mut().apply(&op, Vec::new()).map(drop)
+    }
+
     /// Put the axes in another order.
     fn permute(&mut self, input: Value, permutation: Vec<i64>) -> Result<Value> {
         let op = ttir::PermuteOp {
@@ -1205,6 +1384,58 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Average the values by the softmax of query times key. Query heads may share key heads.
+    fn scaled_dot_product_attention(
+        &mut self,
+        query: Value,
+        key: Value,
+        value: Value,
+        attention_mask: Option<Value>,
+        attention_sink: Option<Value>,
+        is_causal: bool,
+        scale: Option<f32>,
+        sliding_window_size: Option<u32>,
+    ) -> Result<Value> {
+        let op = ttir::ScaledDotProductAttentionOp {
+            query,
+            key,
+            value,
+            attention_mask,
+            attention_sink,
+            is_causal,
+            scale,
+            sliding_window_size,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Attention for one new token of each user, over that user's keys up to a position.
+    fn scaled_dot_product_attention_decode(
+        &mut self,
+        query: Value,
+        key: Value,
+        value: Value,
+        attention_mask: Option<Value>,
+        cur_pos_tensor: Value,
+        attention_sink: Option<Value>,
+        is_causal: bool,
+        scale: Option<f32>,
+    ) -> Result<Value> {
+        let op = ttir::ScaledDotProductAttentionDecodeOp {
+            query,
+            key,
+            value,
+            attention_mask,
+            cur_pos_tensor,
+            attention_sink,
+            is_causal,
+            scale,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Write elements along one axis at the positions that an index tensor gives, or combine them with what is there.
     fn scatter(
         &mut self,
@@ -1223,6 +1454,56 @@ pub trait BuildOps: AsMut<Builder> {
         };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
+    }
+
+    /// The gradients of attention's query, key and value, from what its forward pass gave.
+    fn sdpa_bw(
+        &mut self,
+        grad_output: Value,
+        attn_output: Value,
+        query: Value,
+        key: Value,
+        value: Value,
+        intermediates: Value,
+        attention_mask: Option<Value>,
+        mask_type: types::AttentionMaskType,
+        dropout_probability: f32,
+    ) -> Result<[Value; 3]> {
+        let op = ttir::SdpaBwOp {
+            grad_output,
+            attn_output,
+            query,
+            key,
+            value,
+            intermediates,
+            attention_mask,
+            mask_type,
+            dropout_probability,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
+    /// Attention for training, which can also give each row's log-sum-exp for the backward pass.
+    fn sdpa_fw(
+        &mut self,
+        query: Value,
+        key: Value,
+        value: Value,
+        attention_mask: Option<Value>,
+        mask_type: types::AttentionMaskType,
+        dropout_probability: f32,
+        return_intermediates: bool,
+    ) -> Result<Vec<Value>> {
+        let op = ttir::SdpaFwOp {
+            query,
+            key,
+            value,
+            attention_mask,
+            mask_type,
+            dropout_probability,
+            return_intermediates,
+        };
+        self.as_mut().apply(&op, Vec::new())
     }
 
     /// Scaled exponential linear unit.
@@ -1349,6 +1630,25 @@ pub trait BuildOps: AsMut<Builder> {
         self.as_mut().apply_fixed(&op, Vec::new())
     }
 
+    /// Cut a fused projection into query, key and value, each [batch, heads, positions, size].
+    fn split_query_key_value_and_split_heads(
+        &mut self,
+        input_tensor: Value,
+        kv_input_tensor: Option<Value>,
+        num_heads: u32,
+        num_kv_heads: Option<u32>,
+        transpose_key: bool,
+    ) -> Result<[Value; 3]> {
+        let op = ttir::SplitQueryKeyValueAndSplitHeadsOp {
+            input_tensor,
+            kv_input_tensor,
+            num_heads,
+            num_kv_heads,
+            transpose_key,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
     /// Square root.
     fn sqrt(&mut self, input: Value) -> Result<Value> {
         let op = ttir::SqrtOp { input };
@@ -1465,6 +1765,23 @@ pub trait BuildOps: AsMut<Builder> {
         let op = ttir::UnsqueezeOp { input, dim };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
+    }
+
+    /// Write one token for each user to a key or value cache, at a position known at run time.
+    fn update_cache(
+        &mut self,
+        cache: Value,
+        input: Value,
+        update_index: Value,
+        batch_offset: i32,
+    ) -> Result<()> {
+        let op = ttir::UpdateCacheOp {
+            cache,
+            input,
+            update_index,
+            batch_offset,
+        };
+        self.as_mut().apply(&op, Vec::new()).map(drop)
     }
 
     /// `second` where `first` is not zero, and `third` elsewhere.

@@ -9,6 +9,58 @@ use sim::Dynamic;
 use std::fmt;
 use std::str::FromStr;
 
+/// `#ttcore.attention_mask_type`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AttentionMaskType {
+    None,
+    Causal,
+    Arbitrary,
+}
+
+impl AttentionMaskType {
+    pub const CODEC: codec::Enum<Self> = codec::Enum(
+        "ttcore.attention_mask_type",
+        &[(Self::None, "none"), (Self::Causal, "causal"), (Self::Arbitrary, "arbitrary")],
+    );
+}
+
+impl fmt::Display for AttentionMaskType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::CODEC.1[*self as usize].1)
+    }
+}
+
+impl FromStr for AttentionMaskType {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "none" => Ok(Self::None),
+            "causal" => Ok(Self::Causal),
+            "arbitrary" => Ok(Self::Arbitrary),
+            other => {
+                Err(
+                    Error::new(
+                        format!("`{other}` is not a case of #ttcore.attention_mask_type"),
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl Lenient for AttentionMaskType {
+    fn read(attribute: &Attribute) -> Option<Self> {
+        backend::lenient_case(attribute, Self::CODEC)
+    }
+}
+
+impl From<AttentionMaskType> for Dynamic<'_> {
+    fn from(case: AttentionMaskType) -> Self {
+        Self::Text(case.to_string())
+    }
+}
+
 /// `#ttcore.reduce_type`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReduceType {
@@ -273,6 +325,17 @@ pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
 pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
     name: "std::vector<Tensor>",
     element: &CppType::Plain,
+    length: None,
+    wrapped: false,
+    python: None,
+};
+
+pub(crate) const CPP_STD_VECTOR_UINT32_T: CppType = CppType::List {
+    name: "std::vector<uint32_t>",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
     length: None,
     wrapped: false,
     python: None,

@@ -6,6 +6,7 @@ use backend::TtirOp;
 
 pub(crate) mod abs;
 pub(crate) mod acos;
+pub(crate) mod adamw;
 pub(crate) mod add;
 pub(crate) mod all_gather;
 pub(crate) mod all_reduce;
@@ -25,11 +26,13 @@ pub(crate) mod bitwise_xor;
 pub(crate) mod broadcast;
 pub(crate) mod cbrt;
 pub(crate) mod ceil;
+pub(crate) mod chunked_scaled_dot_product_attention;
 pub(crate) mod clamp_scalar;
 pub(crate) mod clamp_tensor;
 pub(crate) mod collective_broadcast;
 pub(crate) mod collective_permute;
 pub(crate) mod concat;
+pub(crate) mod concatenate_heads;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
@@ -49,6 +52,7 @@ pub(crate) mod erfc;
 pub(crate) mod exp;
 pub(crate) mod exp2;
 pub(crate) mod expm1;
+pub(crate) mod fill_cache;
 pub(crate) mod floor;
 pub(crate) mod frac;
 pub(crate) mod full;
@@ -91,6 +95,10 @@ pub(crate) mod ne;
 pub(crate) mod neg;
 pub(crate) mod ones;
 pub(crate) mod pad;
+pub(crate) mod paged_fill_cache;
+pub(crate) mod paged_flash_multi_latent_attention_decode;
+pub(crate) mod paged_scaled_dot_product_attention_decode;
+pub(crate) mod paged_update_cache;
 pub(crate) mod permute;
 pub(crate) mod pow;
 pub(crate) mod prod;
@@ -110,7 +118,11 @@ pub(crate) mod reverse;
 pub(crate) mod right_shift;
 pub(crate) mod rms_norm;
 pub(crate) mod rsqrt;
+pub(crate) mod scaled_dot_product_attention;
+pub(crate) mod scaled_dot_product_attention_decode;
 pub(crate) mod scatter;
+pub(crate) mod sdpa_bw;
+pub(crate) mod sdpa_fw;
 pub(crate) mod selu;
 pub(crate) mod sigmoid;
 pub(crate) mod sign;
@@ -122,6 +134,7 @@ pub(crate) mod slice_static;
 pub(crate) mod softmax;
 pub(crate) mod softsign;
 pub(crate) mod sort;
+pub(crate) mod split_query_key_value_and_split_heads;
 pub(crate) mod sqrt;
 pub(crate) mod square;
 pub(crate) mod squeeze;
@@ -134,11 +147,13 @@ pub(crate) mod transpose;
 pub(crate) mod trunc;
 pub(crate) mod typecast;
 pub(crate) mod unsqueeze;
+pub(crate) mod update_cache;
 pub(crate) mod r#where;
 pub(crate) mod zeros;
 
 pub use self::abs::AbsOp;
 pub use self::acos::AcosOp;
+pub use self::adamw::AdamwOp;
 pub use self::add::AddOp;
 pub use self::all_gather::AllGatherOp;
 pub use self::all_reduce::AllReduceOp;
@@ -158,11 +173,13 @@ pub use self::bitwise_xor::BitwiseXorOp;
 pub use self::broadcast::BroadcastOp;
 pub use self::cbrt::CbrtOp;
 pub use self::ceil::CeilOp;
+pub use self::chunked_scaled_dot_product_attention::ChunkedScaledDotProductAttentionOp;
 pub use self::clamp_scalar::ClampScalarOp;
 pub use self::clamp_tensor::ClampTensorOp;
 pub use self::collective_broadcast::CollectiveBroadcastOp;
 pub use self::collective_permute::CollectivePermuteOp;
 pub use self::concat::ConcatOp;
+pub use self::concatenate_heads::ConcatenateHeadsOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
@@ -182,6 +199,7 @@ pub use self::erfc::ErfcOp;
 pub use self::exp::ExpOp;
 pub use self::exp2::Exp2Op;
 pub use self::expm1::Expm1Op;
+pub use self::fill_cache::FillCacheOp;
 pub use self::floor::FloorOp;
 pub use self::frac::FracOp;
 pub use self::full::FullOp;
@@ -224,6 +242,10 @@ pub use self::ne::NeOp;
 pub use self::neg::NegOp;
 pub use self::ones::OnesOp;
 pub use self::pad::PadOp;
+pub use self::paged_fill_cache::PagedFillCacheOp;
+pub use self::paged_flash_multi_latent_attention_decode::PagedFlashMultiLatentAttentionDecodeOp;
+pub use self::paged_scaled_dot_product_attention_decode::PagedScaledDotProductAttentionDecodeOp;
+pub use self::paged_update_cache::PagedUpdateCacheOp;
 pub use self::permute::PermuteOp;
 pub use self::pow::PowOp;
 pub use self::prod::ProdOp;
@@ -243,7 +265,11 @@ pub use self::reverse::ReverseOp;
 pub use self::right_shift::RightShiftOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::rsqrt::RsqrtOp;
+pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
+pub use self::scaled_dot_product_attention_decode::ScaledDotProductAttentionDecodeOp;
 pub use self::scatter::ScatterOp;
+pub use self::sdpa_bw::SdpaBwOp;
+pub use self::sdpa_fw::SdpaFwOp;
 pub use self::selu::SeluOp;
 pub use self::sigmoid::SigmoidOp;
 pub use self::sign::SignOp;
@@ -255,6 +281,7 @@ pub use self::slice_static::SliceStaticOp;
 pub use self::softmax::SoftmaxOp;
 pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
+pub use self::split_query_key_value_and_split_heads::SplitQueryKeyValueAndSplitHeadsOp;
 pub use self::sqrt::SqrtOp;
 pub use self::square::SquareOp;
 pub use self::squeeze::SqueezeOp;
@@ -267,12 +294,14 @@ pub use self::transpose::TransposeOp;
 pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
 pub use self::unsqueeze::UnsqueezeOp;
+pub use self::update_cache::UpdateCacheOp;
 pub use self::r#where::WhereOp;
 pub use self::zeros::ZerosOp;
 
 pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::abs::ENTRY,
     &self::acos::ENTRY,
+    &self::adamw::ENTRY,
     &self::add::ENTRY,
     &self::all_gather::ENTRY,
     &self::all_reduce::ENTRY,
@@ -292,11 +321,13 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::broadcast::ENTRY,
     &self::cbrt::ENTRY,
     &self::ceil::ENTRY,
+    &self::chunked_scaled_dot_product_attention::ENTRY,
     &self::clamp_scalar::ENTRY,
     &self::clamp_tensor::ENTRY,
     &self::collective_broadcast::ENTRY,
     &self::collective_permute::ENTRY,
     &self::concat::ENTRY,
+    &self::concatenate_heads::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
@@ -316,6 +347,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::exp::ENTRY,
     &self::exp2::ENTRY,
     &self::expm1::ENTRY,
+    &self::fill_cache::ENTRY,
     &self::floor::ENTRY,
     &self::frac::ENTRY,
     &self::full::ENTRY,
@@ -358,6 +390,10 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::neg::ENTRY,
     &self::ones::ENTRY,
     &self::pad::ENTRY,
+    &self::paged_fill_cache::ENTRY,
+    &self::paged_flash_multi_latent_attention_decode::ENTRY,
+    &self::paged_scaled_dot_product_attention_decode::ENTRY,
+    &self::paged_update_cache::ENTRY,
     &self::permute::ENTRY,
     &self::pow::ENTRY,
     &self::prod::ENTRY,
@@ -377,7 +413,11 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::right_shift::ENTRY,
     &self::rms_norm::ENTRY,
     &self::rsqrt::ENTRY,
+    &self::scaled_dot_product_attention::ENTRY,
+    &self::scaled_dot_product_attention_decode::ENTRY,
     &self::scatter::ENTRY,
+    &self::sdpa_bw::ENTRY,
+    &self::sdpa_fw::ENTRY,
     &self::selu::ENTRY,
     &self::sigmoid::ENTRY,
     &self::sign::ENTRY,
@@ -389,6 +429,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::softmax::ENTRY,
     &self::softsign::ENTRY,
     &self::sort::ENTRY,
+    &self::split_query_key_value_and_split_heads::ENTRY,
     &self::sqrt::ENTRY,
     &self::square::ENTRY,
     &self::squeeze::ENTRY,
@@ -401,6 +442,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::trunc::ENTRY,
     &self::typecast::ENTRY,
     &self::unsqueeze::ENTRY,
+    &self::update_cache::ENTRY,
     &self::r#where::ENTRY,
     &self::zeros::ENTRY,
 ];

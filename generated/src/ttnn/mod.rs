@@ -24,9 +24,11 @@ pub(crate) mod bitwise_right_shift;
 pub(crate) mod bitwise_xor;
 pub(crate) mod cbrt;
 pub(crate) mod ceil;
+pub(crate) mod chunked_scaled_dot_product_attention;
 pub(crate) mod clamp_scalar;
 pub(crate) mod clamp_tensor;
 pub(crate) mod concat;
+pub(crate) mod concatenate_heads;
 pub(crate) mod constant;
 pub(crate) mod conv2d;
 pub(crate) mod cos;
@@ -44,6 +46,7 @@ pub(crate) mod erfc;
 pub(crate) mod exp;
 pub(crate) mod exp2;
 pub(crate) mod expm1;
+pub(crate) mod fill_cache;
 pub(crate) mod floor;
 pub(crate) mod frac;
 pub(crate) mod from_device;
@@ -84,6 +87,10 @@ pub(crate) mod ne;
 pub(crate) mod neg;
 pub(crate) mod ones;
 pub(crate) mod pad;
+pub(crate) mod paged_fill_cache;
+pub(crate) mod paged_flash_multi_latent_attention_decode;
+pub(crate) mod paged_scaled_dot_product_attention_decode;
+pub(crate) mod paged_update_cache;
 pub(crate) mod permute;
 pub(crate) mod point_to_point;
 pub(crate) mod pow_tensor;
@@ -101,6 +108,8 @@ pub(crate) mod rms_norm;
 pub(crate) mod rms_norm_post_all_gather;
 pub(crate) mod rms_norm_pre_all_gather;
 pub(crate) mod rsqrt;
+pub(crate) mod scaled_dot_product_attention;
+pub(crate) mod scaled_dot_product_attention_decode;
 pub(crate) mod scatter;
 pub(crate) mod selu;
 pub(crate) mod sigmoid;
@@ -112,6 +121,7 @@ pub(crate) mod slice_static;
 pub(crate) mod softmax;
 pub(crate) mod softsign;
 pub(crate) mod sort;
+pub(crate) mod split_query_key_value_and_split_heads;
 pub(crate) mod sqrt;
 pub(crate) mod square;
 pub(crate) mod subtract;
@@ -148,9 +158,11 @@ pub use self::bitwise_right_shift::BitwiseRightShiftOp;
 pub use self::bitwise_xor::BitwiseXorOp;
 pub use self::cbrt::CbrtOp;
 pub use self::ceil::CeilOp;
+pub use self::chunked_scaled_dot_product_attention::ChunkedScaledDotProductAttentionOp;
 pub use self::clamp_scalar::ClampScalarOp;
 pub use self::clamp_tensor::ClampTensorOp;
 pub use self::concat::ConcatOp;
+pub use self::concatenate_heads::ConcatenateHeadsOp;
 pub use self::constant::ConstantOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::cos::CosOp;
@@ -168,6 +180,7 @@ pub use self::erfc::ErfcOp;
 pub use self::exp::ExpOp;
 pub use self::exp2::Exp2Op;
 pub use self::expm1::Expm1Op;
+pub use self::fill_cache::FillCacheOp;
 pub use self::floor::FloorOp;
 pub use self::frac::FracOp;
 pub use self::from_device::FromDeviceOp;
@@ -208,6 +221,10 @@ pub use self::ne::NeOp;
 pub use self::neg::NegOp;
 pub use self::ones::OnesOp;
 pub use self::pad::PadOp;
+pub use self::paged_fill_cache::PagedFillCacheOp;
+pub use self::paged_flash_multi_latent_attention_decode::PagedFlashMultiLatentAttentionDecodeOp;
+pub use self::paged_scaled_dot_product_attention_decode::PagedScaledDotProductAttentionDecodeOp;
+pub use self::paged_update_cache::PagedUpdateCacheOp;
 pub use self::permute::PermuteOp;
 pub use self::point_to_point::PointToPointOp;
 pub use self::pow_tensor::PowTensorOp;
@@ -225,6 +242,8 @@ pub use self::rms_norm::RmsNormOp;
 pub use self::rms_norm_post_all_gather::RmsNormPostAllGatherOp;
 pub use self::rms_norm_pre_all_gather::RmsNormPreAllGatherOp;
 pub use self::rsqrt::RsqrtOp;
+pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
+pub use self::scaled_dot_product_attention_decode::ScaledDotProductAttentionDecodeOp;
 pub use self::scatter::ScatterOp;
 pub use self::selu::SeluOp;
 pub use self::sigmoid::SigmoidOp;
@@ -236,6 +255,7 @@ pub use self::slice_static::SliceStaticOp;
 pub use self::softmax::SoftmaxOp;
 pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
+pub use self::split_query_key_value_and_split_heads::SplitQueryKeyValueAndSplitHeadsOp;
 pub use self::sqrt::SqrtOp;
 pub use self::square::SquareOp;
 pub use self::subtract::SubtractOp;
@@ -273,9 +293,11 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::bitwise_xor::ENTRY,
     &self::cbrt::ENTRY,
     &self::ceil::ENTRY,
+    &self::chunked_scaled_dot_product_attention::ENTRY,
     &self::clamp_scalar::ENTRY,
     &self::clamp_tensor::ENTRY,
     &self::concat::ENTRY,
+    &self::concatenate_heads::ENTRY,
     &self::constant::ENTRY,
     &self::conv2d::ENTRY,
     &self::cos::ENTRY,
@@ -293,6 +315,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::exp::ENTRY,
     &self::exp2::ENTRY,
     &self::expm1::ENTRY,
+    &self::fill_cache::ENTRY,
     &self::floor::ENTRY,
     &self::frac::ENTRY,
     &self::from_device::ENTRY,
@@ -333,6 +356,10 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::neg::ENTRY,
     &self::ones::ENTRY,
     &self::pad::ENTRY,
+    &self::paged_fill_cache::ENTRY,
+    &self::paged_flash_multi_latent_attention_decode::ENTRY,
+    &self::paged_scaled_dot_product_attention_decode::ENTRY,
+    &self::paged_update_cache::ENTRY,
     &self::permute::ENTRY,
     &self::point_to_point::ENTRY,
     &self::pow_tensor::ENTRY,
@@ -350,6 +377,8 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::rms_norm_post_all_gather::ENTRY,
     &self::rms_norm_pre_all_gather::ENTRY,
     &self::rsqrt::ENTRY,
+    &self::scaled_dot_product_attention::ENTRY,
+    &self::scaled_dot_product_attention_decode::ENTRY,
     &self::scatter::ENTRY,
     &self::selu::ENTRY,
     &self::sigmoid::ENTRY,
@@ -361,6 +390,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::softmax::ENTRY,
     &self::softsign::ENTRY,
     &self::sort::ENTRY,
+    &self::split_query_key_value_and_split_heads::ENTRY,
     &self::sqrt::ENTRY,
     &self::square::ENTRY,
     &self::subtract::ENTRY,
