@@ -201,6 +201,81 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// The mean of each window of a batch of images.
+    fn avg_pool2d(
+        &mut self,
+        input: Value,
+        kernel: OneOrMany,
+        stride: OneOrMany,
+        dilation: OneOrMany,
+        padding: OneOrMany,
+        ceil_mode: bool,
+        count_include_pad: bool,
+        flattened_compat_info: Option<Vec<i64>>,
+    ) -> Result<Value> {
+        let op = ttir::AvgPool2dOp {
+            input,
+            kernel,
+            stride,
+            dilation,
+            padding,
+            ceil_mode,
+            count_include_pad,
+            flattened_compat_info,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Normalise each channel by a given mean and variance, then scale and shift it.
+    fn batch_norm_inference(
+        &mut self,
+        operand: Value,
+        scale: Value,
+        offset: Value,
+        mean: Value,
+        variance: Value,
+        epsilon: f32,
+        dimension: i32,
+    ) -> Result<Value> {
+        let op = ttir::BatchNormInferenceOp {
+            operand,
+            scale,
+            offset,
+            mean,
+            variance,
+            epsilon,
+            dimension,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Normalise each channel by the batch's own mean and variance, and blend those into the running ones.
+    fn batch_norm_training(
+        &mut self,
+        operand: Value,
+        scale: Value,
+        offset: Value,
+        running_mean: Value,
+        running_variance: Value,
+        epsilon: f32,
+        dimension: i32,
+        momentum: f32,
+    ) -> Result<[Value; 3]> {
+        let op = ttir::BatchNormTrainingOp {
+            operand,
+            scale,
+            offset,
+            running_mean,
+            running_variance,
+            epsilon,
+            dimension,
+            momentum,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
     /// Read the same bits as the result's dtype.
     fn bitcast_convert(&mut self, input: Value, result: TensorType) -> Result<Value> {
         let op = ttir::BitcastConvertOp {
@@ -362,6 +437,36 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Slide a bank of filters along a batch of sequences.
+    fn conv1d(
+        &mut self,
+        input: Value,
+        weight: Value,
+        bias: Option<Value>,
+        stride: OneOrMany,
+        padding: OneOrMany,
+        dilation: OneOrMany,
+        groups: i32,
+        batch_dim: i64,
+        length_dim: i64,
+        channel_dim: i64,
+    ) -> Result<Value> {
+        let op = ttir::Conv1dOp {
+            input,
+            weight,
+            bias,
+            stride,
+            padding,
+            dilation,
+            groups,
+            batch_dim,
+            length_dim,
+            channel_dim,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Slide a bank of filters over a batch of images.
     fn conv2d(
         &mut self,
@@ -384,6 +489,76 @@ pub trait BuildOps: AsMut<Builder> {
             bias,
             stride,
             padding,
+            dilation,
+            groups,
+            batch_dim,
+            height_dim,
+            width_dim,
+            channel_dim,
+            flattened_compat_info,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Slide a bank of filters through a batch of volumes.
+    fn conv3d(
+        &mut self,
+        input: Value,
+        weight: Value,
+        bias: Option<Value>,
+        stride: OneOrMany,
+        padding: OneOrMany,
+        groups: i32,
+        batch_dim: i64,
+        depth_dim: i64,
+        height_dim: i64,
+        width_dim: i64,
+        channel_dim: i64,
+        padding_mode: String,
+    ) -> Result<Value> {
+        let op = ttir::Conv3dOp {
+            input,
+            weight,
+            bias,
+            stride,
+            padding,
+            groups,
+            batch_dim,
+            depth_dim,
+            height_dim,
+            width_dim,
+            channel_dim,
+            padding_mode,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Spread each pixel of a batch of images over a bank of filters: the gradient of a convolution.
+    fn conv_transpose2d(
+        &mut self,
+        input: Value,
+        weight: Value,
+        bias: Option<Value>,
+        stride: OneOrMany,
+        padding: OneOrMany,
+        output_padding: OneOrMany,
+        dilation: OneOrMany,
+        groups: i32,
+        batch_dim: i64,
+        height_dim: i64,
+        width_dim: i64,
+        channel_dim: i64,
+        flattened_compat_info: Option<Vec<i64>>,
+    ) -> Result<Value> {
+        let op = ttir::ConvTranspose2dOp {
+            input,
+            weight,
+            bias,
+            stride,
+            padding,
+            output_padding,
             dilation,
             groups,
             batch_dim,
@@ -692,6 +867,37 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// The mean of each channel of a batch of images.
+    fn global_avg_pool2d(&mut self, input: Value) -> Result<Value> {
+        let op = ttir::GlobalAvgPool2dOp { input };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Bring each group of a sample's channels to zero mean and unit variance, then scale and shift each channel.
+    fn group_norm(
+        &mut self,
+        input: Value,
+        input_mask: Option<Value>,
+        weight: Option<Value>,
+        bias: Option<Value>,
+        num_groups: i64,
+        epsilon: f32,
+        channel_dim: i64,
+    ) -> Result<Value> {
+        let op = ttir::GroupNormOp {
+            input,
+            input_mask,
+            weight,
+            bias,
+            num_groups,
+            epsilon,
+            channel_dim,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Whether `lhs` is greater than `rhs`.
     fn gt(&mut self, lhs: Value, rhs: Value) -> Result<Value> {
         let op = ttir::GtOp { lhs, rhs };
@@ -935,6 +1141,31 @@ pub trait BuildOps: AsMut<Builder> {
         };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
+    }
+
+    /// The greatest value in each window of a batch of images, and where in its image it first stands.
+    fn max_pool2d_with_indices(
+        &mut self,
+        input: Value,
+        output: Vec<Value>,
+        kernel: OneOrMany,
+        stride: OneOrMany,
+        dilation: OneOrMany,
+        padding: OneOrMany,
+        ceil_mode: bool,
+        flattened_compat_info: Option<Vec<i64>>,
+    ) -> Result<[Value; 2]> {
+        let op = ttir::MaxPool2dWithIndicesOp {
+            input,
+            output,
+            kernel,
+            stride,
+            dilation,
+            padding,
+            ceil_mode,
+            flattened_compat_info,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
     }
 
     /// The greater of two values.
@@ -1782,6 +2013,22 @@ pub trait BuildOps: AsMut<Builder> {
             batch_offset,
         };
         self.as_mut().apply(&op, Vec::new()).map(drop)
+    }
+
+    /// Enlarge a batch of channels-last images by whole factors.
+    fn upsample2d(
+        &mut self,
+        input: Value,
+        scale_factor: OneOrMany,
+        mode: String,
+    ) -> Result<Value> {
+        let op = ttir::Upsample2dOp {
+            input,
+            scale_factor,
+            mode,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
     }
 
     /// `second` where `first` is not zero, and `third` elsewhere.

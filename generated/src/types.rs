@@ -277,6 +277,11 @@ pub const TILE_LAYOUT: Arg = Arg::Constant {
     cpp: "ttnn::Layout::TILE",
 };
 
+pub(crate) const CPP_INT: CppType = CppType::Int {
+    name: "int",
+    dtype: DType::I32,
+};
+
 pub(crate) const CPP_INT32_T: CppType = CppType::Int {
     name: "int32_t",
     dtype: DType::I32,
@@ -292,6 +297,17 @@ pub(crate) const CPP_INT8_T: CppType = CppType::Int {
     dtype: DType::I8,
 };
 
+pub(crate) const CPP_STD_ARRAY_INT_2: CppType = CppType::List {
+    name: "std::array<int, 2>",
+    element: &CppType::Int {
+        name: "int",
+        dtype: DType::I32,
+    },
+    length: Some(2),
+    wrapped: false,
+    python: None,
+};
+
 pub(crate) const CPP_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
     name: "std::array<uint32_t, 2>",
     element: &CppType::Int {
@@ -299,6 +315,17 @@ pub(crate) const CPP_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
         dtype: DType::Ui32,
     },
     length: Some(2),
+    wrapped: false,
+    python: None,
+};
+
+pub(crate) const CPP_STD_ARRAY_UINT32_T_3: CppType = CppType::List {
+    name: "std::array<uint32_t, 3>",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
+    length: Some(3),
     wrapped: false,
     python: None,
 };

@@ -196,12 +196,13 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if let Some(bias) = bias
-            && meta::at(&bias.shape(), channel_dim)? != meta::at(&weight.shape(), 0)?
+        let offsets = bias;
+        if let Some(offsets) = offsets
+            && meta::at(&offsets.shape(), channel_dim)? != meta::at(&weight.shape(), 0)?
         {
             let message = format!(
                 "bias has {} channels, but weight gives {} output channels",
-                meta::at(&bias.shape(), channel_dim)?,
+                meta::at(&offsets.shape(), channel_dim)?,
                 meta::at(&weight.shape(), 0)?,
             );
             return Err(Error::new(message));
@@ -373,6 +374,7 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             }),
             &[meta::at(&weight.shape(), 0)?],
         )?;
+        let offsets = bias;
         let n = meta::len(&kernel);
         let grouped = g
             .reshape(
@@ -422,7 +424,11 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
                 )?,
             );
         let output = g.permute(g.reshape(pixels, &output_shape), &restored);
-        if let Some(bias) = bias { Ok(vec![output + bias]) } else { Ok(vec![output]) }
+        if let Some(offsets) = offsets {
+            Ok(vec![output + offsets])
+        } else {
+            Ok(vec![output])
+        }
     }
 }
 
@@ -524,59 +530,39 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
             }),
             &[meta::at(&weight.shape(), 0)?],
         )?;
-        let flat = g
-            .reshape(
-                g.permute(input, &order),
-                &[1, 1, meta::product(&sizes)?, channels],
-            );
-        let fused = if let Some(bias) = bias {
-            meta::product(&bias.shape())? == meta::at(&weight.shape(), 0)?
-        } else {
-            false
-        };
-        let offsets = if fused {
-            Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
-        } else {
-            None::<Traced>
-        };
-        let output = g
-            .permute(
-                g
+        let fused = bias.is_some()
+            && meta::product(&meta::unwrap(bias)?.shape())?
+                == meta::at(&weight.shape(), 0)?;
+        let flat = backend::call_one(
+            g,
+            ttnn::Conv2dOp {
+                input: g
                     .reshape(
-                        backend::call_one(
-                            g,
-                            ttnn::Conv2dOp {
-                                input: flat,
-                                weight,
-                                bias: offsets,
-                                in_channels: meta::fit(channels, "in_channels")?,
-                                out_channels: meta::fit(
-                                    meta::at(&weight.shape(), 0)?,
-                                    "out_channels",
-                                )?,
-                                batch_size: meta::fit(meta::at(&sizes, 0)?, "batch_size")?,
-                                input_height: meta::fit(
-                                    meta::at(&sizes, 1)?,
-                                    "input_height",
-                                )?,
-                                input_width: meta::fit(
-                                    meta::at(&sizes, 2)?,
-                                    "input_width",
-                                )?,
-                                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-                                stride: meta::fit_all(&stride, "stride")?,
-                                padding: meta::fit_all(
-                                    &meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?,
-                                    "padding",
-                                )?,
-                                dilation: meta::fit_all(&dilation, "dilation")?,
-                                groups: self.groups,
-                            },
-                        )?,
-                        &output_shape,
+                        g.permute(input, &order),
+                        &[1, 1, meta::product(&sizes)?, channels],
                     ),
-                &restored,
-            );
+                weight,
+                bias: if fused {
+                    Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
+                } else {
+                    None::<Traced>
+                },
+                in_channels: meta::fit(channels, "in_channels")?,
+                out_channels: meta::fit(meta::at(&weight.shape(), 0)?, "out_channels")?,
+                batch_size: meta::fit(meta::at(&sizes, 0)?, "batch_size")?,
+                input_height: meta::fit(meta::at(&sizes, 1)?, "input_height")?,
+                input_width: meta::fit(meta::at(&sizes, 2)?, "input_width")?,
+                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+                stride: meta::fit_all(&stride, "stride")?,
+                padding: meta::fit_all(
+                    &meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?,
+                    "padding",
+                )?,
+                dilation: meta::fit_all(&dilation, "dilation")?,
+                groups: self.groups,
+            },
+        )?;
+        let output = g.permute(g.reshape(flat, &output_shape), &restored);
         if bias.is_some() && !fused {
             Ok(vec![output + meta::unwrap(bias)?])
         } else {

@@ -18,6 +18,9 @@ pub(crate) mod asin;
 pub(crate) mod asinh;
 pub(crate) mod atan;
 pub(crate) mod atan2;
+pub(crate) mod avg_pool2d;
+pub(crate) mod batch_norm_inference;
+pub(crate) mod batch_norm_training;
 pub(crate) mod bitcast_convert;
 pub(crate) mod bitwise_and;
 pub(crate) mod bitwise_not;
@@ -34,7 +37,10 @@ pub(crate) mod collective_permute;
 pub(crate) mod concat;
 pub(crate) mod concatenate_heads;
 pub(crate) mod constant;
+pub(crate) mod conv1d;
 pub(crate) mod conv2d;
+pub(crate) mod conv3d;
+pub(crate) mod conv_transpose2d;
 pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
@@ -62,6 +68,8 @@ pub(crate) mod ge;
 pub(crate) mod gelu;
 pub(crate) mod gelu_bw;
 pub(crate) mod get_dimension_size;
+pub(crate) mod global_avg_pool2d;
+pub(crate) mod group_norm;
 pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
 pub(crate) mod index;
@@ -83,6 +91,7 @@ pub(crate) mod lt;
 pub(crate) mod matmul;
 pub(crate) mod max;
 pub(crate) mod max_pool2d;
+pub(crate) mod max_pool2d_with_indices;
 pub(crate) mod maximum;
 pub(crate) mod mean;
 pub(crate) mod mesh_partition;
@@ -148,6 +157,7 @@ pub(crate) mod trunc;
 pub(crate) mod typecast;
 pub(crate) mod unsqueeze;
 pub(crate) mod update_cache;
+pub(crate) mod upsample2d;
 pub(crate) mod r#where;
 pub(crate) mod zeros;
 
@@ -165,6 +175,9 @@ pub use self::asin::AsinOp;
 pub use self::asinh::AsinhOp;
 pub use self::atan::AtanOp;
 pub use self::atan2::Atan2Op;
+pub use self::avg_pool2d::AvgPool2dOp;
+pub use self::batch_norm_inference::BatchNormInferenceOp;
+pub use self::batch_norm_training::BatchNormTrainingOp;
 pub use self::bitcast_convert::BitcastConvertOp;
 pub use self::bitwise_and::BitwiseAndOp;
 pub use self::bitwise_not::BitwiseNotOp;
@@ -181,7 +194,10 @@ pub use self::collective_permute::CollectivePermuteOp;
 pub use self::concat::ConcatOp;
 pub use self::concatenate_heads::ConcatenateHeadsOp;
 pub use self::constant::ConstantOp;
+pub use self::conv1d::Conv1dOp;
 pub use self::conv2d::Conv2dOp;
+pub use self::conv3d::Conv3dOp;
+pub use self::conv_transpose2d::ConvTranspose2dOp;
 pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
@@ -209,6 +225,8 @@ pub use self::ge::GeOp;
 pub use self::gelu::GeluOp;
 pub use self::gelu_bw::GeluBwOp;
 pub use self::get_dimension_size::GetDimensionSizeOp;
+pub use self::global_avg_pool2d::GlobalAvgPool2dOp;
+pub use self::group_norm::GroupNormOp;
 pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
 pub use self::index::IndexOp;
@@ -230,6 +248,7 @@ pub use self::lt::LtOp;
 pub use self::matmul::MatmulOp;
 pub use self::max::MaxOp;
 pub use self::max_pool2d::MaxPool2dOp;
+pub use self::max_pool2d_with_indices::MaxPool2dWithIndicesOp;
 pub use self::maximum::MaximumOp;
 pub use self::mean::MeanOp;
 pub use self::mesh_partition::MeshPartitionOp;
@@ -295,6 +314,7 @@ pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
 pub use self::unsqueeze::UnsqueezeOp;
 pub use self::update_cache::UpdateCacheOp;
+pub use self::upsample2d::Upsample2dOp;
 pub use self::r#where::WhereOp;
 pub use self::zeros::ZerosOp;
 
@@ -313,6 +333,9 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::asinh::ENTRY,
     &self::atan::ENTRY,
     &self::atan2::ENTRY,
+    &self::avg_pool2d::ENTRY,
+    &self::batch_norm_inference::ENTRY,
+    &self::batch_norm_training::ENTRY,
     &self::bitcast_convert::ENTRY,
     &self::bitwise_and::ENTRY,
     &self::bitwise_not::ENTRY,
@@ -329,7 +352,10 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::concat::ENTRY,
     &self::concatenate_heads::ENTRY,
     &self::constant::ENTRY,
+    &self::conv1d::ENTRY,
     &self::conv2d::ENTRY,
+    &self::conv3d::ENTRY,
+    &self::conv_transpose2d::ENTRY,
     &self::cos::ENTRY,
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,
@@ -357,6 +383,8 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::gelu::ENTRY,
     &self::gelu_bw::ENTRY,
     &self::get_dimension_size::ENTRY,
+    &self::global_avg_pool2d::ENTRY,
+    &self::group_norm::ENTRY,
     &self::gt::ENTRY,
     &self::hardsigmoid::ENTRY,
     &self::index::ENTRY,
@@ -378,6 +406,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::matmul::ENTRY,
     &self::max::ENTRY,
     &self::max_pool2d::ENTRY,
+    &self::max_pool2d_with_indices::ENTRY,
     &self::maximum::ENTRY,
     &self::mean::ENTRY,
     &self::mesh_partition::ENTRY,
@@ -443,6 +472,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::typecast::ENTRY,
     &self::unsqueeze::ENTRY,
     &self::update_cache::ENTRY,
+    &self::upsample2d::ENTRY,
     &self::r#where::ENTRY,
     &self::zeros::ENTRY,
 ];

@@ -151,9 +151,10 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for Conv2dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { weight, bias, .. } = *self;
+        let Self { input, weight, bias, .. } = *self;
         Ok(
             vec![
+                Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
                 Workaround::operand([weight]).row_major().memory(Memory::Host),
                 Workaround::operand(bias).row_major().memory(Memory::Host),
             ],

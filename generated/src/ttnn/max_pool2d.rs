@@ -7,7 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -93,6 +93,21 @@ impl<T: Copy> Op<T> for MaxPool2dOp<T> {
 }
 
 impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
+    fn verify(&self, _g: &'g Graph) -> Result<()> {
+        let kernel_size = meta::ints(&self.kernel_size);
+        let padding = meta::ints(&self.padding);
+        if !meta::all(
+            &meta::range(0, 4)?,
+            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel_size, side / 2)? / 2),
+        )? {
+            let message = format!(
+                "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
+            );
+            return Err(Error::new(message));
+        }
+        Ok(())
+    }
+
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, ceil_mode, .. } = *self;
         let batch_size = Int::from(self.batch_size);

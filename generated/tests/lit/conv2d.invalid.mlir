@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.conv2d' op
 // CHECK-SAME{LITERAL}: 4 input channels do not divide into 3 groups
-func.func @case_4(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x1x3x3xbf16>) -> tensor<1x5x5x4xbf16> {
+func.func @case_5(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x1x3x3xbf16>) -> tensor<1x5x5x4xbf16> {
   %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 1 : i32, groups = 3 : i32, padding = 0 : i32, stride = 1 : i32}> : (tensor<1x5x5x4xbf16>, tensor<6x1x3x3xbf16>) -> tensor<1x5x5x4xbf16>
   return %0 : tensor<1x5x5x4xbf16>
 }
@@ -12,7 +12,7 @@ func.func @case_4(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x1x3x3xbf16>) -> t
 
 // CHECK: error: 'ttir.conv2d' op
 // CHECK-SAME{LITERAL}: weight takes 3 input channels
-func.func @case_5(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x3x3x3xbf16>) -> tensor<1x5x5x4xbf16> {
+func.func @case_6(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x3x3x3xbf16>) -> tensor<1x5x5x4xbf16> {
   %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 1 : i32, groups = 1 : i32, padding = 0 : i32, stride = 1 : i32}> : (tensor<1x5x5x4xbf16>, tensor<6x3x3x3xbf16>) -> tensor<1x5x5x4xbf16>
   return %0 : tensor<1x5x5x4xbf16>
 }
@@ -21,7 +21,7 @@ func.func @case_5(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x3x3x3xbf16>) -> t
 
 // CHECK: error: 'ttir.conv2d' op
 // CHECK-SAME{LITERAL}: the kernel spans [7, 7]
-func.func @case_6(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x4x3x3xbf16>) -> tensor<1x5x5x4xbf16> {
+func.func @case_7(%arg0: tensor<1x5x5x4xbf16>, %arg1: tensor<6x4x3x3xbf16>) -> tensor<1x5x5x4xbf16> {
   %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 3 : i32, groups = 1 : i32, padding = 0 : i32, stride = 1 : i32}> : (tensor<1x5x5x4xbf16>, tensor<6x4x3x3xbf16>) -> tensor<1x5x5x4xbf16>
   return %0 : tensor<1x5x5x4xbf16>
 }

@@ -55,3 +55,11 @@ func.func @case_3_no_bias(%arg0: tensor<1x1x70x33xbf16>, %arg1: tensor<33x1x3x3x
   %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 1 : i32, flattened_compat_info = #ttir<flattened_compat batch_size = 2, input_height = 5, input_width = 7>, groups = 33 : i32, padding = 1 : i32, stride = 1 : i32}> : (tensor<1x1x70x33xbf16>, tensor<33x1x3x3xbf16>) -> tensor<1x1x70x33xbf16>
   return %0 : tensor<1x1x70x33xbf16>
 }
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.conv2d"
+// TTNN-LABEL: func.func @case_4(
+func.func @case_4(%arg0: tensor<1x4x5x4xi32>, %arg1: tensor<6x2x2x2xi32>) -> tensor<1x3x4x6xi32> {
+  %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 1 : i32, groups = 2 : i32, padding = 0 : i32, stride = 1 : i32}> : (tensor<1x4x5x4xi32>, tensor<6x2x2x2xi32>) -> tensor<1x3x4x6xi32>
+  return %0 : tensor<1x3x4x6xi32>
+}

@@ -19,3 +19,20 @@ func.func @case_4(%arg0: tensor<1x1x140x33xf32>) -> tensor<1x1x40x33xf32> {
   %0 = "ttir.max_pool2d"(%arg0) <{ceil_mode = true, dilation = array<i32: 2, 1>, flattened_compat_info = #ttir<flattened_compat batch_size = 2, input_height = 10, input_width = 7>, kernel = 3 : i32, padding = 1 : i32, stride = 2 : i32}> : (tensor<1x1x140x33xf32>) -> tensor<1x1x40x33xf32>
   return %0 : tensor<1x1x40x33xf32>
 }
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.max_pool2d"
+// TTNN-LABEL: func.func @case_5(
+// TTNN-DAG: "ttnn.max_pool2d"
+func.func @case_5(%arg0: tensor<1x5x4x3xbf16>) -> tensor<1x6x4x3xbf16> {
+  %0 = "ttir.max_pool2d"(%arg0) <{ceil_mode = false, dilation = 1 : i32, kernel = 3 : i32, padding = array<i32: 2, 0, 1, 2>, stride = 1 : i32}> : (tensor<1x5x4x3xbf16>) -> tensor<1x6x4x3xbf16>
+  return %0 : tensor<1x6x4x3xbf16>
+}
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.max_pool2d"
+// TTNN-LABEL: func.func @case_6(
+func.func @case_6(%arg0: tensor<1x5x6x3xi32> {opsmith.range = array<f64: -1.000000e+05, 0.000000e+00>}) -> tensor<1x3x4x3xi32> {
+  %0 = "ttir.max_pool2d"(%arg0) <{ceil_mode = true, dilation = 1 : i32, kernel = 2 : i32, padding = 1 : i32, stride = 2 : i32}> : (tensor<1x5x6x3xi32>) -> tensor<1x3x4x3xi32>
+  return %0 : tensor<1x3x4x3xi32>
+}
