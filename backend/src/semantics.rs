@@ -1,7 +1,7 @@
 //! The traits that an op's generated struct implements.
 
 use crate::emit::LibraryCall;
-use ir::{Op, OpState, Result, TensorType, error};
+use ir::{Element, Op, OpState, Quantization, Result, TensorType, error};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
 use std::sync::Arc;
@@ -21,6 +21,11 @@ pub trait Semantics<'g>: Op<Traced<'g>> {
     /// How many of the formula's outputs this op has, if some are optional.
     fn output_count(&self, _g: &'g Graph) -> Result<Option<usize>> {
         Ok(None)
+    }
+
+    /// How the result at `index` is declared to be quantized, if the formula reads that.
+    fn result_quantization(&self, _index: usize) -> Option<Arc<Quantization>> {
+        None
     }
 
     /// The outputs: each result, or else the new value of each in-place operand.
@@ -83,7 +88,13 @@ pub fn call<'g, O: Semantics<'g>, const N: usize>(g: &'g Graph, op: O) -> Result
     g.checked(Ok(()))?;
     let body = g.checked(op.verify(g).and_then(|()| op.formula(g)));
     let body = body.map_err(|error| error.context(format_args!("in {}", O::NAME)))?;
-    let mut outputs = g.call(&op.write(), &present(g, &op, body.clone())?);
+    let given = present(g, &op, body.clone())?;
+    let results = given.iter().enumerate().map(|(index, output)| {
+        let ty = output.ty();
+        let element = op.result_quantization(index).map_or(ty.element, Element::Quantized);
+        Arc::new(TensorType { element, ..ty })
+    });
+    let mut outputs = g.call(&OpState { results: results.collect(), ..op.write() }, &given);
     outputs.extend(&body[outputs.len()..]);
     outputs.try_into().map_err(|_| error!("{} does not have {N} outputs", O::NAME))
 }

@@ -592,6 +592,36 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// The floats that quantized integers stand for.
+    fn dequantize(&mut self, input: Value, result: TensorType) -> Result<Value> {
+        let op = ttir::DequantizeOp {
+            input,
+            result_dtype: result.dtype(),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
+    /// The floats that quantized integers stand for, with the scales and zero points as operands.
+    fn dequantize_unrolled(
+        &mut self,
+        input: Value,
+        scale: Value,
+        zero_point: Value,
+        axis: Option<i32>,
+        result: TensorType,
+    ) -> Result<Value> {
+        let op = ttir::DequantizeUnrolledOp {
+            input,
+            scale,
+            zero_point,
+            axis,
+            result_dtype: result.dtype(),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
     /// Add the residual, then bring a last axis that the chips share to zero mean and unit variance.
     fn distributed_layer_norm(
         &mut self,
@@ -1430,6 +1460,38 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Round floats to the quantized integers of the result's type.
+    fn quantize(&mut self, input: Value, result: TensorType) -> Result<Value> {
+        let op = ttir::QuantizeOp {
+            input,
+            result_dtype: result.dtype(),
+            result_quantization: result.quantization().cloned(),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
+    /// Round floats to quantized integers, with the scales and zero points as operands.
+    fn quantize_unrolled(
+        &mut self,
+        input: Value,
+        scale: Value,
+        zero_point: Value,
+        axis: Option<i32>,
+        result: TensorType,
+    ) -> Result<Value> {
+        let op = ttir::QuantizeUnrolledOp {
+            input,
+            scale,
+            zero_point,
+            axis,
+            result_dtype: result.dtype(),
+            result_quantization: result.quantization().cloned(),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
     /// Random values, uniform from `low` up to `high`.
     fn rand(
         &mut self,
@@ -1564,6 +1626,42 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Move quantized integers to the scales and zero points of the result's type.
+    fn requantize(&mut self, input: Value, result: TensorType) -> Result<Value> {
+        let op = ttir::RequantizeOp {
+            input,
+            result_dtype: result.dtype(),
+            result_quantization: result.quantization().cloned(),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
+    /// Move quantized integers to other scales and zero points, which are operands.
+    fn requantize_unrolled(
+        &mut self,
+        input: Value,
+        in_scale: Value,
+        in_zero_point: Value,
+        out_scale: Value,
+        out_zero_point: Value,
+        axis: Option<i32>,
+        result: TensorType,
+    ) -> Result<Value> {
+        let op = ttir::RequantizeUnrolledOp {
+            input,
+            in_scale,
+            in_zero_point,
+            out_scale,
+            out_zero_point,
+            axis,
+            result_dtype: result.dtype(),
+            result_quantization: result.quantization().cloned(),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
     /// The same elements, in the same order, in another shape.
     fn reshape(&mut self, input: Value, shape: Vec<i32>) -> Result<Value> {
         let op = ttir::ReshapeOp { input, shape };
@@ -1611,6 +1709,28 @@ pub trait BuildOps: AsMut<Builder> {
     /// One over the square root.
     fn rsqrt(&mut self, input: Value) -> Result<Value> {
         let op = ttir::RsqrtOp { input };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Draw one index for each row, from its `k` likeliest candidates, up to a total probability of `p`.
+    fn sampling(
+        &mut self,
+        input_values: Value,
+        input_indices: Value,
+        k: Value,
+        p: Value,
+        temp: Value,
+        seed: Option<u32>,
+    ) -> Result<Value> {
+        let op = ttir::SamplingOp {
+            input_values,
+            input_indices,
+            k,
+            p,
+            temp,
+            seed,
+        };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
     }

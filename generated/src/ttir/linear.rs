@@ -178,7 +178,8 @@ impl<'g> Lower<'g> for LinearOp<Traced<'g>> {
         let fits_device = a.rank() >= 2 && b.rank() >= 2
             && (batch_a == batch_b
                 || meta::product(&batch_b)? == 1 && b.rank() <= a.rank());
-        let bias_shape = if let Some(bias) = bias { bias.shape() } else { vec![1] };
+        let bias_shape = meta::map_some(bias, |bias| Ok(bias.shape()))?
+            .unwrap_or(<Vec<Int>>::new());
         if fits_device
             && meta::broadcast(&multiplied.shape(), &bias_shape)? == multiplied.shape()
         {

@@ -44,6 +44,8 @@ pub(crate) mod conv_transpose2d;
 pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
+pub(crate) mod dequantize;
+pub(crate) mod dequantize_unrolled;
 pub(crate) mod distributed_layer_norm;
 pub(crate) mod distributed_rms_norm;
 pub(crate) mod div;
@@ -111,6 +113,8 @@ pub(crate) mod paged_update_cache;
 pub(crate) mod permute;
 pub(crate) mod pow;
 pub(crate) mod prod;
+pub(crate) mod quantize;
+pub(crate) mod quantize_unrolled;
 pub(crate) mod rand;
 pub(crate) mod rearrange;
 pub(crate) mod reciprocal;
@@ -122,11 +126,14 @@ pub(crate) mod relu6;
 pub(crate) mod remainder;
 pub(crate) mod repeat;
 pub(crate) mod repeat_interleave;
+pub(crate) mod requantize;
+pub(crate) mod requantize_unrolled;
 pub(crate) mod reshape;
 pub(crate) mod reverse;
 pub(crate) mod right_shift;
 pub(crate) mod rms_norm;
 pub(crate) mod rsqrt;
+pub(crate) mod sampling;
 pub(crate) mod scaled_dot_product_attention;
 pub(crate) mod scaled_dot_product_attention_decode;
 pub(crate) mod scatter;
@@ -201,6 +208,8 @@ pub use self::conv_transpose2d::ConvTranspose2dOp;
 pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
+pub use self::dequantize::DequantizeOp;
+pub use self::dequantize_unrolled::DequantizeUnrolledOp;
 pub use self::distributed_layer_norm::DistributedLayerNormOp;
 pub use self::distributed_rms_norm::DistributedRmsNormOp;
 pub use self::div::DivOp;
@@ -268,6 +277,8 @@ pub use self::paged_update_cache::PagedUpdateCacheOp;
 pub use self::permute::PermuteOp;
 pub use self::pow::PowOp;
 pub use self::prod::ProdOp;
+pub use self::quantize::QuantizeOp;
+pub use self::quantize_unrolled::QuantizeUnrolledOp;
 pub use self::rand::RandOp;
 pub use self::rearrange::RearrangeOp;
 pub use self::reciprocal::ReciprocalOp;
@@ -279,11 +290,14 @@ pub use self::relu6::Relu6Op;
 pub use self::remainder::RemainderOp;
 pub use self::repeat::RepeatOp;
 pub use self::repeat_interleave::RepeatInterleaveOp;
+pub use self::requantize::RequantizeOp;
+pub use self::requantize_unrolled::RequantizeUnrolledOp;
 pub use self::reshape::ReshapeOp;
 pub use self::reverse::ReverseOp;
 pub use self::right_shift::RightShiftOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::rsqrt::RsqrtOp;
+pub use self::sampling::SamplingOp;
 pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
 pub use self::scaled_dot_product_attention_decode::ScaledDotProductAttentionDecodeOp;
 pub use self::scatter::ScatterOp;
@@ -359,6 +373,8 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::cos::ENTRY,
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,
+    &self::dequantize::ENTRY,
+    &self::dequantize_unrolled::ENTRY,
     &self::distributed_layer_norm::ENTRY,
     &self::distributed_rms_norm::ENTRY,
     &self::div::ENTRY,
@@ -426,6 +442,8 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::permute::ENTRY,
     &self::pow::ENTRY,
     &self::prod::ENTRY,
+    &self::quantize::ENTRY,
+    &self::quantize_unrolled::ENTRY,
     &self::rand::ENTRY,
     &self::rearrange::ENTRY,
     &self::reciprocal::ENTRY,
@@ -437,11 +455,14 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::remainder::ENTRY,
     &self::repeat::ENTRY,
     &self::repeat_interleave::ENTRY,
+    &self::requantize::ENTRY,
+    &self::requantize_unrolled::ENTRY,
     &self::reshape::ENTRY,
     &self::reverse::ENTRY,
     &self::right_shift::ENTRY,
     &self::rms_norm::ENTRY,
     &self::rsqrt::ENTRY,
+    &self::sampling::ENTRY,
     &self::scaled_dot_product_attention::ENTRY,
     &self::scaled_dot_product_attention_decode::ENTRY,
     &self::scatter::ENTRY,

@@ -41,6 +41,7 @@ pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
 pub(crate) mod deallocate;
+pub(crate) mod dequantize;
 pub(crate) mod divide;
 pub(crate) mod dropout;
 pub(crate) mod embedding;
@@ -103,6 +104,7 @@ pub(crate) mod permute;
 pub(crate) mod point_to_point;
 pub(crate) mod pow_tensor;
 pub(crate) mod prod;
+pub(crate) mod quantize;
 pub(crate) mod rand;
 pub(crate) mod reciprocal;
 pub(crate) mod reduce_scatter;
@@ -111,11 +113,13 @@ pub(crate) mod relu6;
 pub(crate) mod remainder;
 pub(crate) mod repeat;
 pub(crate) mod repeat_interleave;
+pub(crate) mod requantize;
 pub(crate) mod reshape;
 pub(crate) mod rms_norm;
 pub(crate) mod rms_norm_post_all_gather;
 pub(crate) mod rms_norm_pre_all_gather;
 pub(crate) mod rsqrt;
+pub(crate) mod sampling;
 pub(crate) mod scaled_dot_product_attention;
 pub(crate) mod scaled_dot_product_attention_decode;
 pub(crate) mod scatter;
@@ -184,6 +188,7 @@ pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
 pub use self::deallocate::DeallocateOp;
+pub use self::dequantize::DequantizeOp;
 pub use self::divide::DivideOp;
 pub use self::dropout::DropoutOp;
 pub use self::embedding::EmbeddingOp;
@@ -246,6 +251,7 @@ pub use self::permute::PermuteOp;
 pub use self::point_to_point::PointToPointOp;
 pub use self::pow_tensor::PowTensorOp;
 pub use self::prod::ProdOp;
+pub use self::quantize::QuantizeOp;
 pub use self::rand::RandOp;
 pub use self::reciprocal::ReciprocalOp;
 pub use self::reduce_scatter::ReduceScatterOp;
@@ -254,11 +260,13 @@ pub use self::relu6::Relu6Op;
 pub use self::remainder::RemainderOp;
 pub use self::repeat::RepeatOp;
 pub use self::repeat_interleave::RepeatInterleaveOp;
+pub use self::requantize::RequantizeOp;
 pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::rms_norm_post_all_gather::RmsNormPostAllGatherOp;
 pub use self::rms_norm_pre_all_gather::RmsNormPreAllGatherOp;
 pub use self::rsqrt::RsqrtOp;
+pub use self::sampling::SamplingOp;
 pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
 pub use self::scaled_dot_product_attention_decode::ScaledDotProductAttentionDecodeOp;
 pub use self::scatter::ScatterOp;
@@ -328,6 +336,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,
     &self::deallocate::ENTRY,
+    &self::dequantize::ENTRY,
     &self::divide::ENTRY,
     &self::dropout::ENTRY,
     &self::embedding::ENTRY,
@@ -390,6 +399,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::point_to_point::ENTRY,
     &self::pow_tensor::ENTRY,
     &self::prod::ENTRY,
+    &self::quantize::ENTRY,
     &self::rand::ENTRY,
     &self::reciprocal::ENTRY,
     &self::reduce_scatter::ENTRY,
@@ -398,11 +408,13 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::remainder::ENTRY,
     &self::repeat::ENTRY,
     &self::repeat_interleave::ENTRY,
+    &self::requantize::ENTRY,
     &self::reshape::ENTRY,
     &self::rms_norm::ENTRY,
     &self::rms_norm_post_all_gather::ENTRY,
     &self::rms_norm_pre_all_gather::ENTRY,
     &self::rsqrt::ENTRY,
+    &self::sampling::ENTRY,
     &self::scaled_dot_product_attention::ENTRY,
     &self::scaled_dot_product_attention_decode::ENTRY,
     &self::scatter::ENTRY,

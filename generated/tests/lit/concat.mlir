@@ -14,7 +14,6 @@ func.func @case_1(%arg0: tensor<2x1x3x5x7xbf16>, %arg1: tensor<2x1x3x33x7xbf16>,
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.concat"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.concat"
 func.func @case_2(%arg0: tensor<5xi32>, %arg1: tensor<0xi32>, %arg2: tensor<33xi32>) -> tensor<38xi32> {
   %0 = "ttir.concat"(%arg0, %arg1, %arg2) <{dim = 0 : si32}> : (tensor<5xi32>, tensor<0xi32>, tensor<33xi32>) -> tensor<38xi32>
   return %0 : tensor<38xi32>

@@ -7,7 +7,7 @@
 // TTNN-LABEL: func.func @case_1(
 // TTNN-DAG: "ttnn.sort"
 func.func @case_1(%arg0: tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x70xi32>) {
-  %0, %1 = "ttir.sort"(%arg0) : (tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x70xi32>)
+  %0, %1 = "ttir.sort"(%arg0) <{stable = true}> : (tensor<33x70xbf16>) -> (tensor<33x70xbf16>, tensor<33x70xi32>)
   return %0, %1 : tensor<33x70xbf16>, tensor<33x70xi32>
 }
 

@@ -74,7 +74,6 @@ func.func @case_11(%arg0: tensor<2x1001xi1>) -> tensor<2xi32> {
 // CHECK-LABEL: func.func @case_12(
 // CHECK: "ttir.sum"
 // TTNN-LABEL: func.func @case_12(
-// TTNN-DAG: "ttnn.sum"
 func.func @case_12(%arg0: tensor<3x0xf32>) -> tensor<3xf32> {
   %0 = "ttir.sum"(%arg0) <{dim_arg = [1 : i32], keep_dim = false}> : (tensor<3x0xf32>) -> tensor<3xf32>
   return %0 : tensor<3xf32>

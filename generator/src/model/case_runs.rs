@@ -171,7 +171,8 @@ impl Subject<'_> {
         let Some(outputs) = interpreter.run(lowering, fields)? else { return Ok(()) };
         let outputs = Interpreter::outputs(&outputs)?;
         self.check_shapes(&outputs, run, "the lowering gives")?;
-        let has_work = outputs.iter().all(|output| !output.sizes().contains(&0));
+        let has_work = outputs.iter().all(|output| !output.sizes().contains(&0))
+            && run.operands.iter().flatten().all(|input| input.ty.volume() > 0);
         let called = interpreter
             .ops_called(&outputs)
             .into_iter()

@@ -202,7 +202,7 @@ impl<'a> Printer<'a> {
                 let is_typed = parameter.ty == value.ty;
                 match &value.kind {
                     Kind::Const(Const::Absent) if is_typed => quote!(None),
-                    Kind::List(items) if items.is_empty() && !is_typed => {
+                    Kind::List(items) if items.is_empty() && !is_typed && parameter.borrowed => {
                         self.code(value).borrowed()
                     }
                     _ if parameter.borrowed => self.borrowed(value),

@@ -1,9 +1,9 @@
 //! An op's verifier and formula, its lowering, and its entry in the catalogue.
 
-use super::names::{ident, number, struct_type, value_type};
+use super::names::{field_ident, ident, number, struct_type, value_type};
 use super::printer::{Printed, Printer};
 use crate::formula::{Expr, Kind, Routine};
-use crate::model::{Body, Implementation, Model, Op, Signature, Spec};
+use crate::model::{Body, Fact, Field, Implementation, Model, Op, Signature, Spec};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
@@ -34,6 +34,20 @@ fn output_count(model: &Model, op: &Op, routine: &Routine<Expr>) -> TokenStream 
     quote!(fn output_count(&self, #g: &'g Graph) -> Result<Option<usize>> { #body })
 }
 
+fn result_quantization(signature: &Signature) -> Option<TokenStream> {
+    let arms = signature.facts.iter().filter_map(|&field| {
+        let Field::Fact(index, Fact::Quantization) = field else { return None };
+        let (index, name) = (number(index), field_ident(&signature.field_name(field)));
+        Some(quote!(#index => self.#name.clone(),))
+    });
+    let arms: Vec<_> = arms.collect();
+    (!arms.is_empty()).then(|| {
+        quote!(fn result_quantization(&self, index: usize) -> Option<Arc<Quantization>> {
+            match index { #(#arms)* _ => None }
+        })
+    })
+}
+
 pub fn semantics(model: &Model, op: &Op) -> TokenStream {
     let verify = rules(model, op, &op.verify)
         .map(|Printed { body, g }| quote!(fn verify(&self, #g: &'g Graph) -> Result<()> { #body Ok(()) }));
@@ -43,7 +57,8 @@ pub fn semantics(model: &Model, op: &Op) -> TokenStream {
     let count = op.output_count.as_ref().map(|routine| output_count(model, op, routine));
     let formula = outputs_method(model, op, "formula", &op.formula);
     let ty = struct_type(&op.signature, quote!(Traced<'g>));
-    quote!(impl<'g> Semantics<'g> for #ty { #verify #verify_results #count #formula })
+    let quantization = result_quantization(&op.signature);
+    quote!(impl<'g> Semantics<'g> for #ty { #verify #verify_results #quantization #count #formula })
 }
 
 pub fn support(missing: Option<&String>, present: TokenStream) -> TokenStream {
