@@ -90,4 +90,16 @@ impl Elements {
         self.check_has_values()?;
         Self::new(self.shape.clone(), dtype, &self.stored().collect::<Vec<_>>())
     }
+
+    /// The same tensor, with each integer held within the range of `dtype`.
+    pub fn saturated(&self, dtype: DType) -> Result<Self> {
+        self.check_has_values()?;
+        let held = |value| match value {
+            Number::Int(value) if dtype.is_int() => {
+                Number::Int(value.clamp(dtype.int_range().0, dtype.int_range().1))
+            }
+            value => value,
+        };
+        Self::new(self.shape.clone(), self.dtype, &self.stored().map(held).collect::<Vec<_>>())
+    }
 }

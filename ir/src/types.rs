@@ -111,6 +111,10 @@ impl TensorType {
         }
     }
 
+    pub fn is_complex(&self) -> bool {
+        matches!(self.element, Element::Complex(_))
+    }
+
     pub fn quantization(&self) -> Option<&Arc<Quantization>> {
         match &self.element {
             Element::Quantized(quantization) => Some(quantization),

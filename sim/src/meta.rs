@@ -326,6 +326,11 @@ pub fn cast_elements(value: &Arc<Elements>, dtype: DType) -> Result<Arc<Elements
     value.cast(dtype).map(Arc::new)
 }
 
+/// Integers that `dtype` cannot hold become its least or greatest value. The dtype stays.
+pub fn saturate(value: &Arc<Elements>, dtype: DType) -> Result<Arc<Elements>> {
+    value.saturated(dtype).map(Arc::new)
+}
+
 pub fn scales(quantization: &Arc<Quantization>) -> Vec<Number> {
     quantization.scales.iter().map(|&scale| scale.into()).collect()
 }

@@ -24,6 +24,7 @@ CORE_ENUMS = {
 # What stands in each language for the same kind of argument.
 KINDS = [
     (r"\bTensor\b", r"\bTensor\b"),
+    (r"ComplexTensor", r"ComplexTensor"),
     (r"Sequence|list|Shape", r"vector|Vector|array|span|Shape|tuple"),
     (r"\b(int|float|bool)\b", r"\b(int|long|char|short|float|double|bool)\b"),
     (r"\bstr\b", r"basic_string"),
@@ -109,6 +110,9 @@ def in_namespace(name: str, declaration: str) -> str:
 def declare_type(name: str, is_template: bool) -> str:
     cases = ttnn_api.python_enums().get(name.rpartition("::")[2])
     if cases and not is_template:
+        # Symbols show no cases, and some that Python calls `FastLut` are `FAST_LUT` in C++.
+        capitals = [re.sub(r"(?<=[a-z])(?=[A-Z])", "_", case).upper() for case in cases]
+        cases = list(dict.fromkeys([*cases, *capitals]))
         return in_namespace(name, f"enum class NAME {{ {', '.join(cases)} }};")
     return in_namespace(name, "template <typename...> " * is_template + "struct NAME {};")
 

@@ -4,8 +4,9 @@
 
 use crate::{ttir, ttnn};
 use backend::{Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result};
+use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
 use sim::{Dynamic, Graph, Traced, meta};
+use std::sync::Arc;
 
 const NAME: &str = "ttir.bitcast_convert";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -41,6 +42,26 @@ impl<T: Copy> Op<T> for BitcastConvertOp<T> {
 }
 
 impl<'g> Semantics<'g> for BitcastConvertOp<Traced<'g>> {
+    fn verify(&self, _g: &'g Graph) -> Result<()> {
+        let input = self.input;
+        if input.is_complex() || input.quantization().is_some() {
+            return Err(Error::new("the input must hold plain integers or floats"));
+        }
+        Ok(())
+    }
+
+    fn verify_results(&self, _g: &'g Graph, declared: &[Arc<TensorType>]) -> Result<()> {
+        if declared.is_empty() {
+            return Ok(());
+        }
+        let result_quantization = declared[0].quantization().cloned();
+        let result_complex = declared[0].is_complex();
+        if result_complex || result_quantization.is_some() {
+            return Err(Error::new("the result must hold plain integers or floats"));
+        }
+        Ok(())
+    }
+
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, result_dtype } = *self;
         Ok(vec![g.bitcast(input, result_dtype)])

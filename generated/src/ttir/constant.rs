@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Elements, Op, OpState, Result, codec};
+use ir::{Arity, DType, Elements, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -48,18 +48,23 @@ impl<'g> Semantics<'g> for ConstantOp {
 impl<'g> Lower<'g> for ConstantOp {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let value = self.value.clone();
+        let dtype = meta::elements_dtype(&value);
         match meta::splat(&value) {
             Some(number) => {
-                let op = ttir::FullOp {
-                    shape: meta::fit_all(&meta::elements_shape(&value), "shape")?,
-                    fill_value: meta::fit_number(number, "fill_value")?,
-                    result_dtype: meta::elements_dtype(&value),
-                };
-                Ok(vec![backend::call_one(g, op)?])
+                let output = g
+                    .cast(g.full(&meta::elements_shape(&value), number), dtype);
+                Ok(vec![output])
             }
             None => {
                 let op = ttnn::ConstantOp {
-                    value: value.clone(),
+                    value: if meta::bits(dtype) > 32 {
+                        meta::saturate(
+                            &value,
+                            if dtype.is_unsigned() { DType::Ui32 } else { DType::I32 },
+                        )?
+                    } else {
+                        value.clone()
+                    },
                 };
                 Ok(vec![backend::call_one(g, op)?])
             }

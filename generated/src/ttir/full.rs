@@ -67,7 +67,12 @@ impl<'g> Semantics<'g> for FullOp {
 
 impl<'g> Lower<'g> for FullOp {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let result_dtype = self.result_dtype;
+        let Self { fill_value, result_dtype, .. } = *self;
+        if result_dtype.is_bool()
+            && !meta::any(&[0.0, 1.0], |truth| Ok(Number::to_f64(fill_value) == truth))?
+        {
+            return self.formula(g);
+        }
         let op = ttnn::FullOp {
             shape: meta::fit_all(&meta::ints(&self.shape), "shape")?,
             fill_value: self.fill_value,
@@ -96,13 +101,43 @@ pub(crate) fn implement_full<'g>(
     let shape: Vec<Int> = arguments.entry(0)?;
     let value: Number = arguments.entry(1)?;
     let dtype: DType = arguments.entry(2)?;
-    let op = ttir::FullOp {
-        shape: meta::fit_all(&shape, "shape")?,
-        fill_value: meta::fit_number(
-            if dtype.is_float() { Number::Float(Number::to_f64(value)) } else { value },
-            "fill_value",
-        )?,
-        result_dtype: dtype,
-    };
-    backend::call_one(g, op)
+    if dtype.is_float() {
+        let op = ttir::FullOp {
+            shape: meta::fit_all(&shape, "shape")?,
+            fill_value: meta::fit_number(
+                Number::Float(Number::to_f64(value)),
+                "fill_value",
+            )?,
+            result_dtype: dtype,
+        };
+        backend::call_one(g, op)
+    } else if !dtype.is_unsigned() {
+        let op = ttir::FullOp {
+            shape: meta::fit_all(&shape, "shape")?,
+            fill_value: meta::fit_number(
+                Number::Int(
+                    Int::max(
+                        Int::min(Number::to_int(value), meta::shl(1, 31)? - 1),
+                        -meta::shl(1, 31)?,
+                    ),
+                ),
+                "fill_value",
+            )?,
+            result_dtype: dtype,
+        };
+        backend::call_one(g, op)
+    } else {
+        let op = ttir::FullOp {
+            shape: meta::fit_all(&shape, "shape")?,
+            fill_value: meta::fit_number(
+                Number::Int(
+                    (Int::min(Number::to_int(value), meta::shl(1, 32)? - 1)
+                        ^ meta::shl(1, 31)?) - meta::shl(1, 31)?,
+                ),
+                "fill_value",
+            )?,
+            result_dtype: dtype,
+        };
+        backend::call_one(g, op)
+    }
 }

@@ -40,12 +40,12 @@ impl<T: Copy> Op<T> for LogicalLeftShiftOp<T> {
 impl<'g> Semantics<'g> for LogicalLeftShiftOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { lhs, rhs } = *self;
-        if !lhs.dtype().is_int() {
-            let message = format!("lhs must have an integer dtype, not {}", lhs.dtype());
-            return Err(Error::new(message));
-        }
-        if !rhs.dtype().is_int() {
-            let message = format!("rhs must have an integer dtype, not {}", rhs.dtype());
+        if lhs.dtype().is_float() || rhs.dtype().is_float() {
+            let message = format!(
+                "the operands must be integers, not {} and {}",
+                lhs.dtype(),
+                rhs.dtype(),
+            );
             return Err(Error::new(message));
         }
         Ok(())
@@ -56,10 +56,8 @@ impl<'g> Semantics<'g> for LogicalLeftShiftOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if !result_dtype.is_int() {
-            let message = format!(
-                "result must have an integer dtype, not {result_dtype}",
-            );
+        if result_dtype.is_float() {
+            let message = format!("the result must be an integer, not {result_dtype}");
             return Err(Error::new(message));
         }
         Ok(())

@@ -64,7 +64,7 @@ impl<'g> DeviceOp<'g> for EmptyOp {
             )
             .keyword("dtype", Arg::ResultDType)
             .keyword("layout", Arg::ResultLayout)
-            .positional("device", Arg::Device { by_reference: false })
+            .keyword("device", Arg::Device { by_reference: false })
             .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }

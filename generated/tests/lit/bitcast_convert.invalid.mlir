@@ -7,3 +7,21 @@ func.func @case_7(%arg0: tensor<4xf32>) -> tensor<4xbf16> {
   %0 = "ttir.bitcast_convert"(%arg0) : (tensor<4xf32>) -> tensor<4xbf16>
   return %0 : tensor<4xbf16>
 }
+
+// -----
+
+// CHECK: error: 'ttir.bitcast_convert' op
+// CHECK-SAME{LITERAL}: the input must hold plain
+func.func @case_8(%arg0: tensor<4xcomplex<f32>>) -> tensor<4xui64> {
+  %0 = "ttir.bitcast_convert"(%arg0) : (tensor<4xcomplex<f32>>) -> tensor<4xui64>
+  return %0 : tensor<4xui64>
+}
+
+// -----
+
+// CHECK: error: 'ttir.bitcast_convert' op
+// CHECK-SAME{LITERAL}: the result must hold plain
+func.func @case_9(%arg0: tensor<4xui64>) -> tensor<4xcomplex<f32>> {
+  %0 = "ttir.bitcast_convert"(%arg0) : (tensor<4xui64>) -> tensor<4xcomplex<f32>>
+  return %0 : tensor<4xcomplex<f32>>
+}

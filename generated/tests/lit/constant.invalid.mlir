@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.constant' op
 // CHECK-SAME{LITERAL}: has shape [3]
-func.func @case_4() -> tensor<3xi32> {
+func.func @case_9() -> tensor<3xi32> {
   %0 = "ttir.constant"() <{value = dense<1> : tensor<2xi32>}> : () -> tensor<3xi32>
   return %0 : tensor<3xi32>
 }

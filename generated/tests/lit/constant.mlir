@@ -27,3 +27,47 @@ func.func @case_3() -> tensor<2x1x3x33x70xbf16> {
   %0 = "ttir.constant"() <{value = dense<5.000000e-01> : tensor<2x1x3x33x70xbf16>}> : () -> tensor<2x1x3x33x70xbf16>
   return %0 : tensor<2x1x3x33x70xbf16>
 }
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.constant"
+// TTNN-LABEL: func.func @case_4(
+func.func @case_4() -> tensor<3xui32> {
+  %0 = "ttir.constant"() <{value = dense<4294967295> : tensor<3xui32>}> : () -> tensor<3xui32>
+  return %0 : tensor<3xui32>
+}
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.constant"
+// TTNN-LABEL: func.func @case_5(
+// TTNN-DAG: "ttnn.constant"
+func.func @case_5() -> tensor<3xi1> {
+  %0 = "ttir.constant"() <{value = dense<[true, false, true]> : tensor<3xi1>}> : () -> tensor<3xi1>
+  return %0 : tensor<3xi1>
+}
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.constant"
+// TTNN-LABEL: func.func @case_6(
+// TTNN-DAG: "ttnn.constant"
+func.func @case_6() -> tensor<2xui32> {
+  %0 = "ttir.constant"() <{value = dense<[4000000000, 1]> : tensor<2xui32>}> : () -> tensor<2xui32>
+  return %0 : tensor<2xui32>
+}
+
+// CHECK-LABEL: func.func @case_7(
+// CHECK: "ttir.constant"
+// TTNN-LABEL: func.func @case_7(
+// TTNN-DAG: "ttnn.constant"
+func.func @case_7() -> tensor<2xbf16> {
+  %0 = "ttir.constant"() <{value = dense<[1.500000e+00, 0xFF80]> : tensor<2xbf16>}> : () -> tensor<2xbf16>
+  return %0 : tensor<2xbf16>
+}
+
+// CHECK-LABEL: func.func @case_8(
+// CHECK: "ttir.constant"
+// TTNN-LABEL: func.func @case_8(
+// TTNN-DAG: "ttnn.constant"
+func.func @case_8() -> tensor<2xui8> {
+  %0 = "ttir.constant"() <{value = dense<[200, 1]> : tensor<2xui8>}> : () -> tensor<2xui8>
+  return %0 : tensor<2xui8>
+}

@@ -19,3 +19,20 @@ func.func @case_2() -> tensor<i32> {
   %0 = "ttir.full"() <{fill_value = -7 : i32, shape = array<i32>}> : () -> tensor<i32>
   return %0 : tensor<i32>
 }
+
+// CHECK-LABEL: func.func @case_3(
+// CHECK: "ttir.full"
+// TTNN-LABEL: func.func @case_3(
+func.func @case_3() -> tensor<2x1x3x5x7xi1> {
+  %0 = "ttir.full"() <{fill_value = 5 : i32, shape = array<i32: 2, 1, 3, 5, 7>}> : () -> tensor<2x1x3x5x7xi1>
+  return %0 : tensor<2x1x3x5x7xi1>
+}
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.full"
+// TTNN-LABEL: func.func @case_4(
+// TTNN-DAG: "ttnn.full"
+func.func @case_4() -> tensor<3xui32> {
+  %0 = "ttir.full"() <{fill_value = 2.000000e+00 : f32, shape = array<i32: 3>}> : () -> tensor<3xui32>
+  return %0 : tensor<3xui32>
+}

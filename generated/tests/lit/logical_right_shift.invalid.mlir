@@ -2,7 +2,7 @@
 // RUN: not opc opt --split-input-file %s 2>&1 | FileCheck %s
 
 // CHECK: error: 'ttir.logical_right_shift' op
-// CHECK-SAME{LITERAL}: lhs
+// CHECK-SAME{LITERAL}: must be integers
 func.func @case_5(%arg0: tensor<4xf32>, %arg1: tensor<4xi32>) -> tensor<4xi32> {
   %0 = "ttir.logical_right_shift"(%arg0, %arg1) : (tensor<4xf32>, tensor<4xi32>) -> tensor<4xi32>
   return %0 : tensor<4xi32>
@@ -11,7 +11,7 @@ func.func @case_5(%arg0: tensor<4xf32>, %arg1: tensor<4xi32>) -> tensor<4xi32> {
 // -----
 
 // CHECK: error: 'ttir.logical_right_shift' op
-// CHECK-SAME{LITERAL}: result
+// CHECK-SAME{LITERAL}: must be an integer
 func.func @case_6(%arg0: tensor<4xi32>, %arg1: tensor<4xi32>) -> tensor<4xf32> {
   %0 = "ttir.logical_right_shift"(%arg0, %arg1) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xf32>
   return %0 : tensor<4xf32>

@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.typecast' op
 // CHECK-SAME{LITERAL}: has shape [8, 4]
-func.func @case_4(%arg0: tensor<4x8xf32>) -> tensor<8x4xbf16> {
+func.func @case_6(%arg0: tensor<4x8xf32>) -> tensor<8x4xbf16> {
   %0 = "ttir.typecast"(%arg0) : (tensor<4x8xf32>) -> tensor<8x4xbf16>
   return %0 : tensor<8x4xbf16>
 }

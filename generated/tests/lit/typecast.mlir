@@ -28,3 +28,20 @@ func.func @case_3(%arg0: tensor<i32> {opsmith.range = array<f64: 0.000000e+00, 2
   %0 = "ttir.typecast"(%arg0) : (tensor<i32>) -> tensor<i1>
   return %0 : tensor<i1>
 }
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.typecast"
+// TTNN-LABEL: func.func @case_4(
+func.func @case_4(%arg0: tensor<33xi32> {opsmith.range = array<f64: -9.990000e+02, 9.990000e+02>}) -> tensor<33xi8> {
+  %0 = "ttir.typecast"(%arg0) : (tensor<33xi32>) -> tensor<33xi8>
+  return %0 : tensor<33xi8>
+}
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.typecast"
+// TTNN-LABEL: func.func @case_5(
+// TTNN-DAG: "ttnn.typecast"
+func.func @case_5(%arg0: tensor<4xf32> {opsmith.values = dense<[0.000000e+00, 2.500000e-01, -7.000000e+00, 1.000000e+00]> : tensor<4xf32>}) -> tensor<4xi1> {
+  %0 = "ttir.typecast"(%arg0) : (tensor<4xf32>) -> tensor<4xi1>
+  return %0 : tensor<4xi1>
+}

@@ -9,7 +9,11 @@ const SUITE: Suite = Suite {
     op: "ttir.bitcast_convert",
     cases: include_str!("../lit/bitcast_convert.mlir"),
     rejected: include_str!("../lit/bitcast_convert.invalid.mlir"),
-    reasons: &["widths differ"],
+    reasons: &[
+        "widths differ",
+        "the input must hold plain",
+        "the result must hold plain",
+    ],
 };
 
 #[test]

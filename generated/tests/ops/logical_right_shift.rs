@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.logical_right_shift",
     cases: include_str!("../lit/logical_right_shift.mlir"),
     rejected: include_str!("../lit/logical_right_shift.invalid.mlir"),
-    reasons: &["lhs", "result", "do not broadcast"],
+    reasons: &["must be integers", "must be an integer", "do not broadcast"],
 };
 
 #[test]

@@ -194,6 +194,7 @@ fn compile_time() -> Vec<Builtin> {
         "dtype" = x.dtype(x: Tensor) -> DType;
         "quantization" = x.quantization(x: Tensor) -> [Quantization];
         "splat" = x.splat(x: Tensor) -> [Number];
+        "is_complex" = x.is_complex(x: Tensor) -> Bool;
         "mesh" = g.mesh() -> Ints;
 
         "min" = Int::min(a: Int, b: Int) -> Int;
@@ -268,6 +269,7 @@ fn compile_time() -> Vec<Builtin> {
         "splat" = meta::splat(value: Elements) -> [Number];
         "entries" = meta::entries(value: Elements) -> Ints or error;
         "cast" = meta::cast_elements(value: Elements, dtype: DType) -> Elements or error;
+        "saturate" = meta::saturate(value: Elements, dtype: DType) -> Elements or error;
         "scales" = meta::scales(quantization: Quantization) -> Numbers;
         "zero_points" = meta::zero_points(quantization: Quantization) -> Numbers;
         "quantized_axis" = meta::quantized_axis(quantization: Quantization) -> [Int];

@@ -200,4 +200,5 @@ fn declare(fields: &mut Arguments, result: usize, ty: &TensorType) {
     fields.insert(Field::Fact(result, Fact::Shape), ty.shape.clone().into());
     fields.insert(Field::Fact(result, Fact::DType), ty.dtype().into());
     fields.insert(Field::Fact(result, Fact::Quantization), ty.quantization().cloned().into());
+    fields.insert(Field::Fact(result, Fact::Complex), ty.is_complex().into());
 }

@@ -27,6 +27,7 @@ pub enum Fact {
     Shape,
     DType,
     Quantization,
+    Complex,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,13 +80,14 @@ impl fmt::Display for Dialect {
 }
 
 impl Fact {
-    pub const ALL: [Self; 3] = [Self::Shape, Self::DType, Self::Quantization];
+    pub const ALL: [Self; 4] = [Self::Shape, Self::DType, Self::Quantization, Self::Complex];
 
     pub fn read_by(function: &str) -> Option<Self> {
         match function {
             "shape" | "rank" => Some(Self::Shape),
             "dtype" => Some(Self::DType),
             "quantization" => Some(Self::Quantization),
+            "is_complex" => Some(Self::Complex),
             _ => None,
         }
     }
@@ -279,6 +281,7 @@ impl Signature {
             Field::Fact(_, Fact::Shape) => Ty::ints(),
             Field::Fact(_, Fact::DType) => Ty::DType,
             Field::Fact(_, Fact::Quantization) => Ty::Quantization.optional(),
+            Field::Fact(_, Fact::Complex) => Ty::Bool,
         };
         Expr::new(Kind::Field(field), ty)
     }

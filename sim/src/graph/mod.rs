@@ -43,6 +43,7 @@ pub struct Graph {
     nodes: RefCell<Vec<Node>>,
     calls: RefCell<Vec<Call>>,
     quantized_inputs: RefCell<Vec<(NodeId, Arc<Quantization>)>>,
+    complex_inputs: RefCell<Vec<NodeId>>,
     error: RefCell<Option<Error>>,
     mesh: [usize; 2],
     has_read_mesh: Cell<bool>,
@@ -90,6 +91,7 @@ impl Graph {
             nodes: RefCell::default(),
             calls: RefCell::default(),
             quantized_inputs: RefCell::default(),
+            complex_inputs: RefCell::default(),
             error: RefCell::default(),
             mesh,
             has_read_mesh: Cell::new(false),
@@ -114,6 +116,7 @@ impl Graph {
     pub fn input(&self, ty: &TensorType) -> Traced<'_> {
         let input = self.push(Primitive::Input, &[], ty.shape.clone(), ty.dtype());
         self.quantized_inputs.borrow_mut().extend(ty.quantization().map(|q| (input.id, q.clone())));
+        self.complex_inputs.borrow_mut().extend(ty.is_complex().then_some(input.id));
         input
     }
 
@@ -234,6 +237,10 @@ impl<'g> Traced<'g> {
             .iter()
             .find(|(id, _)| *id == self.id)
             .map(|(_, quantization)| quantization.clone())
+    }
+
+    pub fn is_complex(self) -> bool {
+        self.graph.complex_inputs.borrow().contains(&self.id)
     }
 
     pub fn sizes(self) -> Vec<usize> {

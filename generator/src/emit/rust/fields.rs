@@ -127,6 +127,7 @@ pub fn fact_of(ty: TokenStream, fact: Fact) -> TokenStream {
         Fact::Shape => quote!(meta::sizes(&#ty.shape)),
         Fact::DType => quote!(#ty.dtype()),
         Fact::Quantization => quote!(#ty.quantization().cloned()),
+        Fact::Complex => quote!(#ty.is_complex()),
     }
 }
 
