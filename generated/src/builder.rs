@@ -136,6 +136,72 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Bring the outputs of each token's experts back to the chip that the token came from.
+    fn all_to_all_combine(
+        &mut self,
+        input_tensor: Value,
+        expert_metadata: Value,
+        expert_mapping: Value,
+        num_devices: i64,
+        cluster_axis: i64,
+        num_experts_per_tok: i64,
+        output_shard_dim: i64,
+        result: TensorType,
+    ) -> Result<Value> {
+        let op = ttir::AllToAllCombineOp {
+            input_tensor,
+            expert_metadata,
+            expert_mapping,
+            num_devices,
+            cluster_axis,
+            num_experts_per_tok,
+            output_shard_dim,
+            result_shape: meta::sizes(&result.shape),
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
+    }
+
+    /// Send each token to the chips of its row or column that hold one of its experts. Every chip gets every token's choices.
+    fn all_to_all_dispatch(
+        &mut self,
+        input_tensor: Value,
+        expert_indices: Value,
+        expert_mapping: Value,
+        num_devices: i64,
+        cluster_axis: i64,
+    ) -> Result<[Value; 2]> {
+        let op = ttir::AllToAllDispatchOp {
+            input_tensor,
+            expert_indices,
+            expert_mapping,
+            num_devices,
+            cluster_axis,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
+    /// Send each token to the chips of its row or column that hold one of its experts. Every chip gets every token's choices and scores.
+    fn all_to_all_dispatch_metadata(
+        &mut self,
+        input_tensor: Value,
+        expert_indices: Value,
+        expert_scores: Value,
+        expert_mapping: Value,
+        num_devices: i64,
+        cluster_axis: i64,
+    ) -> Result<[Value; 3]> {
+        let op = ttir::AllToAllDispatchMetadataOp {
+            input_tensor,
+            expert_indices,
+            expert_scores,
+            expert_mapping,
+            num_devices,
+            cluster_axis,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
     /// Evenly spaced values along one axis, repeated along the others.
     fn arange(
         &mut self,
@@ -1287,6 +1353,112 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Run each token through the gated feed-forward layers of its experts, and bring the outputs back to the token's chip.
+    fn moe_compute(
+        &mut self,
+        tilize_input_tensor: Value,
+        tilize_expert_indices_tensor: Value,
+        tilize_expert_scores_tensor: Value,
+        tilize_expert_mapping_tensor: Value,
+        w0: Value,
+        w1: Value,
+        w2: Value,
+        bias_0: Option<Value>,
+        bias_1: Option<Value>,
+        bias_2: Option<Value>,
+        layer_id: u32,
+        output_height_shard_dim: u32,
+        intermediate_size: u32,
+        activation_function: types::MoeActivationFunction,
+        cluster_axis: u32,
+    ) -> Result<Value> {
+        let op = ttir::MoeComputeOp {
+            tilize_input_tensor,
+            tilize_expert_indices_tensor,
+            tilize_expert_scores_tensor,
+            tilize_expert_mapping_tensor,
+            w0,
+            w1,
+            w2,
+            bias_0,
+            bias_1,
+            bias_2,
+            layer_id,
+            output_height_shard_dim,
+            intermediate_size,
+            activation_function,
+            cluster_axis,
+        };
+        let [combine_output] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(combine_output)
+    }
+
+    /// Keep each token's scores for the chosen experts that this chip holds, and mark the blocks of tokens that have any.
+    fn moe_expert_token_remap(
+        &mut self,
+        topk_tensor: Value,
+        expert_mapping: Value,
+        expert_metadata: Value,
+        reduction_size: i64,
+    ) -> Result<[Value; 2]> {
+        let op = ttir::MoeExpertTokenRemapOp {
+            topk_tensor,
+            expert_mapping,
+            expert_metadata,
+            reduction_size,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
+    /// List the tokens of each expert on this chip, and run them through its SwiGLU layers, whose weights are packed by core.
+    fn moe_gpt(
+        &mut self,
+        input_tensor: Value,
+        expert_indices: Value,
+        expert_scores: Value,
+        expert_mapping: Value,
+        w0_w1_tensor: Value,
+        w2_tensor: Value,
+        output_height_shard_dim: u32,
+        output_width_shard_dim: u32,
+        hidden_size: u32,
+        cluster_axis: Option<u32>,
+        token_counts: TensorType,
+        activation_records: TensorType,
+        token_indices: TensorType,
+        tilize_out: TensorType,
+        tilize_out_rm: TensorType,
+    ) -> Result<[Value; 5]> {
+        let op = ttir::MoeGptOp {
+            input_tensor,
+            expert_indices,
+            expert_scores,
+            expert_mapping,
+            w0_w1_tensor,
+            w2_tensor,
+            output_height_shard_dim,
+            output_width_shard_dim,
+            hidden_size,
+            cluster_axis,
+            token_counts_shape: meta::sizes(&token_counts.shape),
+            activation_records_shape: meta::sizes(&activation_records.shape),
+            token_indices_shape: meta::sizes(&token_indices.shape),
+            tilize_out_shape: meta::sizes(&tilize_out.shape),
+            tilize_out_rm_shape: meta::sizes(&tilize_out_rm.shape),
+        };
+        self.as_mut()
+            .apply_fixed(
+                &op,
+                vec![
+                    token_counts,
+                    activation_records,
+                    token_indices,
+                    tilize_out,
+                    tilize_out_rm,
+                ],
+            )
+    }
+
     /// Product of two tensors.
     fn multiply(&mut self, lhs: Value, rhs: Value) -> Result<Value> {
         let op = ttir::MultiplyOp { lhs, rhs };
@@ -1857,6 +2029,34 @@ pub trait BuildOps: AsMut<Builder> {
         self.as_mut().apply(&op, Vec::new())
     }
 
+    /// Bring the experts' outputs, packed as moe_gpt leaves them on a grid of 4 by 3 cores, back to each token's chip in its column.
+    fn selective_reduce_combine(
+        &mut self,
+        dense_input_tensor: Value,
+        dense_activations_tensor: Value,
+        dense_token_maps_tensor: Value,
+        dense_token_counts_tensor: Value,
+        hidden_size: u32,
+        batch_size: u32,
+        seq_size: u32,
+        select_experts_k: u32,
+        experts: u32,
+    ) -> Result<Value> {
+        let op = ttir::SelectiveReduceCombineOp {
+            dense_input_tensor,
+            dense_activations_tensor,
+            dense_token_maps_tensor,
+            dense_token_counts_tensor,
+            hidden_size,
+            batch_size,
+            seq_size,
+            select_experts_k,
+            experts,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Scaled exponential linear unit.
     fn selu(&mut self, input: Value, scale: f32, alpha: f32) -> Result<Value> {
         let op = ttir::SeluOp {
@@ -1981,6 +2181,28 @@ pub trait BuildOps: AsMut<Builder> {
         self.as_mut().apply_fixed(&op, Vec::new())
     }
 
+    /// Multiply by one matrix for each expert, giving zeros for the blocks that `sparsity` leaves out.
+    fn sparse_matmul(
+        &mut self,
+        a: Value,
+        b: Value,
+        sparsity: Value,
+        is_input_a_sparse: bool,
+        is_input_b_sparse: bool,
+        nnz: Option<i64>,
+    ) -> Result<Value> {
+        let op = ttir::SparseMatmulOp {
+            a,
+            b,
+            sparsity,
+            is_input_a_sparse,
+            is_input_b_sparse,
+            nnz,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Cut a fused projection into query, key and value, each [batch, heads, positions, size].
     fn split_query_key_value_and_split_heads(
         &mut self,
@@ -2073,6 +2295,25 @@ pub trait BuildOps: AsMut<Builder> {
             dim,
             largest,
             sorted,
+        };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
+    /// Score the experts with a linear layer, and give each token its best k with the softmax of their scores.
+    fn topk_router_gpt(
+        &mut self,
+        input: Value,
+        weight: Value,
+        bias: Value,
+        k: i32,
+        num_experts: i32,
+    ) -> Result<[Value; 2]> {
+        let op = ttir::TopkRouterGptOp {
+            input,
+            weight,
+            bias,
+            k,
+            num_experts,
         };
         self.as_mut().apply_fixed(&op, Vec::new())
     }

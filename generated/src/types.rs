@@ -61,6 +61,58 @@ impl From<AttentionMaskType> for Dynamic<'_> {
     }
 }
 
+/// `#ttcore.moe_activation_function`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoeActivationFunction {
+    Silu,
+    Swiglu,
+}
+
+impl MoeActivationFunction {
+    pub const CODEC: codec::Enum<Self> = codec::Enum(
+        "ttcore.moe_activation_function",
+        &[(Self::Silu, "silu"), (Self::Swiglu, "swiglu")],
+    );
+}
+
+impl fmt::Display for MoeActivationFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::CODEC.1[*self as usize].1)
+    }
+}
+
+impl FromStr for MoeActivationFunction {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "silu" => Ok(Self::Silu),
+            "swiglu" => Ok(Self::Swiglu),
+            other => {
+                Err(
+                    Error::new(
+                        format!(
+                            "`{other}` is not a case of #ttcore.moe_activation_function",
+                        ),
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl Lenient for MoeActivationFunction {
+    fn read(attribute: &Attribute) -> Option<Self> {
+        backend::lenient_case(attribute, Self::CODEC)
+    }
+}
+
+impl From<MoeActivationFunction> for Dynamic<'_> {
+    fn from(case: MoeActivationFunction) -> Self {
+        Self::Text(case.to_string())
+    }
+}
+
 /// `#ttcore.reduce_type`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReduceType {
@@ -297,6 +349,20 @@ pub(crate) const CPP_INT8_T: CppType = CppType::Int {
     dtype: DType::I8,
 };
 
+pub(crate) const CPP_MATMUL_MULTI_CORE_REUSE_MULTI_CAST1_D_PROGRAM_CONFIG: CppType = CppType::List {
+    name: "MatmulMultiCoreReuseMultiCast1DProgramConfig",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
+    length: None,
+    wrapped: false,
+    templates: Some([
+        "ttnn.MatmulMultiCoreReuseMultiCast1DProgramConfig(\n    compute_with_storage_grid_size=ttnn.CoreCoord($0, 1)\n    in0_block_w=1\n    out_subblock_h=1\n    out_subblock_w=1\n    out_block_h=1\n    out_block_w=1\n    per_core_M=$1\n    per_core_N=$2\n    fuse_batch=False\n    mcast_in0=True\n)",
+        "ttnn::operations::matmul::MatmulMultiCoreReuseMultiCast1DProgramConfig{\n    .compute_with_storage_grid_size = ttnn::CoreCoord($0, 1)\n    .in0_block_w = 1\n    .out_subblock_h = 1\n    .out_subblock_w = 1\n    .out_block_h = 1\n    .out_block_w = 1\n    .per_core_M = $1\n    .per_core_N = $2\n    .fuse_batch = false\n    .mcast_in0 = true\n}",
+    ]),
+};
+
 pub(crate) const CPP_STD_ARRAY_INT_2: CppType = CppType::List {
     name: "std::array<int, 2>",
     element: &CppType::Int {
@@ -305,7 +371,7 @@ pub(crate) const CPP_STD_ARRAY_INT_2: CppType = CppType::List {
     },
     length: Some(2),
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
@@ -316,7 +382,7 @@ pub(crate) const CPP_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
     },
     length: Some(2),
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_STD_ARRAY_UINT32_T_3: CppType = CppType::List {
@@ -327,7 +393,7 @@ pub(crate) const CPP_STD_ARRAY_UINT32_T_3: CppType = CppType::List {
     },
     length: Some(3),
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_STD_ARRAY_UINT32_T_4: CppType = CppType::List {
@@ -338,7 +404,7 @@ pub(crate) const CPP_STD_ARRAY_UINT32_T_4: CppType = CppType::List {
     },
     length: Some(4),
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
@@ -346,7 +412,7 @@ pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
     element: &CppType::Plain,
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
@@ -354,7 +420,7 @@ pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
     element: &CppType::Plain,
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_STD_VECTOR_UINT32_T: CppType = CppType::List {
@@ -365,7 +431,18 @@ pub(crate) const CPP_STD_VECTOR_UINT32_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
+};
+
+pub(crate) const CPP_TTNN_CORE_COORD: CppType = CppType::List {
+    name: "ttnn::CoreCoord",
+    element: &CppType::Int {
+        name: "uint32_t",
+        dtype: DType::Ui32,
+    },
+    length: None,
+    wrapped: false,
+    templates: Some(["[$0, $1]", "ttnn::CoreCoord($0, $1)"]),
 };
 
 pub(crate) const CPP_TTNN_MESH_COORDINATE: CppType = CppType::List {
@@ -376,7 +453,7 @@ pub(crate) const CPP_TTNN_MESH_COORDINATE: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
-    python: Some("ttnn.MeshCoordinate"),
+    templates: Some(["ttnn.MeshCoordinate($0, $1)", "ttnn::MeshCoordinate($0, $1)"]),
 };
 
 pub(crate) const CPP_TTNN_SHAPE: CppType = CppType::List {
@@ -387,7 +464,7 @@ pub(crate) const CPP_TTNN_SHAPE: CppType = CppType::List {
     },
     length: None,
     wrapped: true,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_INT32_T: CppType = CppType::List {
@@ -398,7 +475,7 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_INT32_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_INT64_T: CppType = CppType::List {
@@ -409,7 +486,7 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_INT64_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2: CppType = CppType::List {
@@ -422,11 +499,11 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2: CppType = CppType::
         },
         length: Some(2),
         wrapped: false,
-        python: None,
+        templates: None,
     },
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_TTSL_SMALL_VECTOR_UINT32_T: CppType = CppType::List {
@@ -437,7 +514,7 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_UINT32_T: CppType = CppType::List {
     },
     length: None,
     wrapped: false,
-    python: None,
+    templates: None,
 };
 
 pub(crate) const CPP_UINT32_T: CppType = CppType::Int {

@@ -43,6 +43,12 @@ struct optional_reference {
 };
 }  // namespace ttsl
 
+namespace tt {
+struct xy_pair {
+    xy_pair(std::size_t x, std::size_t y);
+};
+}  // namespace tt
+
 namespace tt::tt_metal {
 struct Shape {
     explicit Shape(std::initializer_list<uint32_t> sizes);
@@ -51,9 +57,7 @@ struct Shape {
 };
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
-struct CoreCoord {
-    CoreCoord(std::size_t x, std::size_t y);
-};
+using CoreCoord = xy_pair;
 struct CoreRange {
     CoreRange(const CoreCoord& start, const CoreCoord& end);
 };
@@ -105,3 +109,12 @@ struct Tensor {
     const Shape& logical_shape() const;
 };
 }  // namespace ttnn
+
+namespace ttnn::operations::matmul {
+struct MatmulMultiCoreReuseMultiCast1DProgramConfig {
+    CoreCoord compute_with_storage_grid_size;
+    std::size_t in0_block_w, out_subblock_h, out_subblock_w, out_block_h, out_block_w;
+    std::size_t per_core_M, per_core_N;
+    bool fuse_batch, mcast_in0;
+};
+}  // namespace ttnn::operations::matmul

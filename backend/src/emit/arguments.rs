@@ -20,8 +20,8 @@ pub trait Spelling {
     fn double(&self, value: f64) -> String;
     /// `name` is the C++ type, which takes its braces inside parentheses if `wrapped`.
     fn list(&self, name: &str, wrapped: bool, items: Vec<Text>) -> Text;
-    /// A list that Python passes as an object of `class`.
-    fn object(&self, class: &str, list: Text) -> Text;
+    /// This language's text, of Python's and C++'s.
+    fn template<'t>(&self, templates: [&'t str; 2]) -> &'t str;
     fn repeated(&self, name: &str, item: String, count: usize) -> Text;
     /// One entry of a list that holds a tensor's values.
     fn element(&self, value: Number, dtype: &DeviceDType) -> String;
@@ -125,17 +125,16 @@ impl<'a> Arguments<'a> {
                 Some(name) => name.into(),
                 None => bail!("a call can pass an operand, but not a tensor computed from it"),
             },
-            (Dynamic::List(items), CppType::List { name, element, wrapped, python, .. }) => {
+            (Dynamic::List(items), CppType::List { templates: Some(templates), .. }) => {
+                filled(spelling.template(*templates), items)?
+            }
+            (Dynamic::List(items), CppType::List { name, element, wrapped, .. }) => {
                 let items = items.iter().map(|item| match (item, element) {
                     // The list's own type says what its integers are.
                     (Dynamic::Int(_), CppType::Int { .. }) => self.value(item, &CppType::Plain),
                     _ => self.value(item, element),
                 });
-                let list = spelling.list(name, *wrapped, items.collect::<Result<_>>()?);
-                match python {
-                    Some(class) => spelling.object(class, list),
-                    None => list,
-                }
+                spelling.list(name, *wrapped, items.collect::<Result<_>>()?)
             }
             (Dynamic::List(items), CppType::Plain) => {
                 let items = items.iter().map(|item| self.value(item, ty));
@@ -188,5 +187,23 @@ fn layout(ty: &TensorType) -> Result<Layout> {
     ty.layout().ok_or_else(|| match ty.encoding {
         Some(_) => error!("{ty} has a layout that is neither interleaved nor height-sharded"),
         None => error!("{ty} has no layout"),
+    })
+}
+
+/// A template of several lines is a group: its opening, one item a line, and its closing.
+fn filled(template: &str, items: &[Dynamic]) -> Result<Text> {
+    let mut text = template.to_owned();
+    for (index, item) in items.iter().enumerate().rev() {
+        let Dynamic::Int(value) = item else { bail!("a template takes only integers") };
+        text = text.replace(&format!("${index}"), &value.to_string());
+    }
+    if text.contains('$') {
+        bail!("a template needs more than the {} integers that it is given", items.len());
+    }
+    Ok(match text.lines().map(str::trim).collect::<Vec<_>>()[..] {
+        [open, ref items @ .., close] => {
+            Text::group(open, items.iter().map(|&item| item.into()).collect(), close)
+        }
+        _ => text.into(),
     })
 }

@@ -84,8 +84,8 @@ pub enum CppType {
         element: &'static CppType,
         length: Option<usize>,
         wrapped: bool,
-        /// The class that Python makes of the list, if it does not take a plain one.
-        python: Option<&'static str>,
+        /// Python and C++ text to write instead, in which `$0` is the first item.
+        templates: Option<[&'static str; 2]>,
     },
 }
 

@@ -284,8 +284,8 @@ impl Spelling for Cpp {
         Text::list(format!("{name}{open}"), items, close)
     }
 
-    fn object(&self, _: &str, list: Text) -> Text {
-        list
+    fn template<'t>(&self, [_, cpp]: [&'t str; 2]) -> &'t str {
+        cpp
     }
 
     fn repeated(&self, name: &str, item: String, count: usize) -> Text {

@@ -176,8 +176,8 @@ impl Spelling for Python {
         Text::list("[", items, "]")
     }
 
-    fn object(&self, class: &str, list: Text) -> Text {
-        Text::group(format!("{class}("), vec![list], ")")
+    fn template<'t>(&self, [python, _]: [&'t str; 2]) -> &'t str {
+        python
     }
 
     fn repeated(&self, _: &str, item: String, count: usize) -> Text {

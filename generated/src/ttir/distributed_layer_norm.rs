@@ -167,14 +167,14 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, residual, .. } = *self;
         let width = meta::at(&input.shape(), -1)?;
-        if width % 32 != 0 || !input.dtype().is_float()
+        let x = if let Some(other) = residual { input + other } else { input };
+        if width % 32 != 0 || x.dtype() != DType::Bf16
             || weight.is_none() && bias.is_some()
         {
             return self.formula(g);
         }
         let cluster_axis = Int::from(self.cluster_axis);
         let epsilon = f64::from(self.epsilon);
-        let x = if let Some(other) = residual { input + other } else { input };
         let rows = g
             .reshape(
                 x,

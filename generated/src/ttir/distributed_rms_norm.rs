@@ -133,12 +133,12 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, residual, .. } = *self;
         let width = meta::at(&input.shape(), -1)?;
-        if width % 32 != 0 || !input.dtype().is_float() {
+        let x = if let Some(other) = residual { input + other } else { input };
+        if width % 32 != 0 || x.dtype() != DType::Bf16 {
             return self.formula(g);
         }
         let cluster_axis = Int::from(self.cluster_axis);
         let epsilon = f64::from(self.epsilon);
-        let x = if let Some(other) = residual { input + other } else { input };
         let rows = g
             .reshape(
                 x,

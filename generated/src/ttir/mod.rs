@@ -12,6 +12,9 @@ pub(crate) mod all_gather;
 pub(crate) mod all_reduce;
 pub(crate) mod all_reduce_async;
 pub(crate) mod all_to_all;
+pub(crate) mod all_to_all_combine;
+pub(crate) mod all_to_all_dispatch;
+pub(crate) mod all_to_all_dispatch_metadata;
 pub(crate) mod arange;
 pub(crate) mod argmax;
 pub(crate) mod asin;
@@ -101,6 +104,9 @@ pub(crate) mod mesh_shard;
 pub(crate) mod min;
 pub(crate) mod minimum;
 pub(crate) mod mish;
+pub(crate) mod moe_compute;
+pub(crate) mod moe_expert_token_remap;
+pub(crate) mod moe_gpt;
 pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
@@ -139,6 +145,7 @@ pub(crate) mod scaled_dot_product_attention_decode;
 pub(crate) mod scatter;
 pub(crate) mod sdpa_bw;
 pub(crate) mod sdpa_fw;
+pub(crate) mod selective_reduce_combine;
 pub(crate) mod selu;
 pub(crate) mod sigmoid;
 pub(crate) mod sign;
@@ -150,6 +157,7 @@ pub(crate) mod slice_static;
 pub(crate) mod softmax;
 pub(crate) mod softsign;
 pub(crate) mod sort;
+pub(crate) mod sparse_matmul;
 pub(crate) mod split_query_key_value_and_split_heads;
 pub(crate) mod sqrt;
 pub(crate) mod square;
@@ -159,6 +167,7 @@ pub(crate) mod sum;
 pub(crate) mod tan;
 pub(crate) mod tanh;
 pub(crate) mod topk;
+pub(crate) mod topk_router_gpt;
 pub(crate) mod transpose;
 pub(crate) mod trunc;
 pub(crate) mod typecast;
@@ -176,6 +185,9 @@ pub use self::all_gather::AllGatherOp;
 pub use self::all_reduce::AllReduceOp;
 pub use self::all_reduce_async::AllReduceAsyncOp;
 pub use self::all_to_all::AllToAllOp;
+pub use self::all_to_all_combine::AllToAllCombineOp;
+pub use self::all_to_all_dispatch::AllToAllDispatchOp;
+pub use self::all_to_all_dispatch_metadata::AllToAllDispatchMetadataOp;
 pub use self::arange::ArangeOp;
 pub use self::argmax::ArgmaxOp;
 pub use self::asin::AsinOp;
@@ -265,6 +277,9 @@ pub use self::mesh_shard::MeshShardOp;
 pub use self::min::MinOp;
 pub use self::minimum::MinimumOp;
 pub use self::mish::MishOp;
+pub use self::moe_compute::MoeComputeOp;
+pub use self::moe_expert_token_remap::MoeExpertTokenRemapOp;
+pub use self::moe_gpt::MoeGptOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
@@ -303,6 +318,7 @@ pub use self::scaled_dot_product_attention_decode::ScaledDotProductAttentionDeco
 pub use self::scatter::ScatterOp;
 pub use self::sdpa_bw::SdpaBwOp;
 pub use self::sdpa_fw::SdpaFwOp;
+pub use self::selective_reduce_combine::SelectiveReduceCombineOp;
 pub use self::selu::SeluOp;
 pub use self::sigmoid::SigmoidOp;
 pub use self::sign::SignOp;
@@ -314,6 +330,7 @@ pub use self::slice_static::SliceStaticOp;
 pub use self::softmax::SoftmaxOp;
 pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
+pub use self::sparse_matmul::SparseMatmulOp;
 pub use self::split_query_key_value_and_split_heads::SplitQueryKeyValueAndSplitHeadsOp;
 pub use self::sqrt::SqrtOp;
 pub use self::square::SquareOp;
@@ -323,6 +340,7 @@ pub use self::sum::SumOp;
 pub use self::tan::TanOp;
 pub use self::tanh::TanhOp;
 pub use self::topk::TopkOp;
+pub use self::topk_router_gpt::TopkRouterGptOp;
 pub use self::transpose::TransposeOp;
 pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
@@ -341,6 +359,9 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::all_reduce::ENTRY,
     &self::all_reduce_async::ENTRY,
     &self::all_to_all::ENTRY,
+    &self::all_to_all_combine::ENTRY,
+    &self::all_to_all_dispatch::ENTRY,
+    &self::all_to_all_dispatch_metadata::ENTRY,
     &self::arange::ENTRY,
     &self::argmax::ENTRY,
     &self::asin::ENTRY,
@@ -430,6 +451,9 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::min::ENTRY,
     &self::minimum::ENTRY,
     &self::mish::ENTRY,
+    &self::moe_compute::ENTRY,
+    &self::moe_expert_token_remap::ENTRY,
+    &self::moe_gpt::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
     &self::neg::ENTRY,
@@ -468,6 +492,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::scatter::ENTRY,
     &self::sdpa_bw::ENTRY,
     &self::sdpa_fw::ENTRY,
+    &self::selective_reduce_combine::ENTRY,
     &self::selu::ENTRY,
     &self::sigmoid::ENTRY,
     &self::sign::ENTRY,
@@ -479,6 +504,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::softmax::ENTRY,
     &self::softsign::ENTRY,
     &self::sort::ENTRY,
+    &self::sparse_matmul::ENTRY,
     &self::split_query_key_value_and_split_heads::ENTRY,
     &self::sqrt::ENTRY,
     &self::square::ENTRY,
@@ -488,6 +514,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::tan::ENTRY,
     &self::tanh::ENTRY,
     &self::topk::ENTRY,
+    &self::topk_router_gpt::ENTRY,
     &self::transpose::ENTRY,
     &self::trunc::ENTRY,
     &self::typecast::ENTRY,

@@ -57,21 +57,25 @@ impl<'g> Semantics<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
         let input = self.input;
         let x = g.cast(input, DType::F32);
         let output = g
-            .concat(
-                &meta::map(
-                    &[x * x, x],
-                    |terms| Ok(
-                        g
-                            .pad(
-                                g.reduce(terms, &[3], Combine::Sum),
-                                3,
-                                0,
-                                31,
-                                Number::Int(0),
+            .cast(
+                g
+                    .concat(
+                        &meta::map(
+                            &[x * x, x],
+                            |terms| Ok(
+                                g
+                                    .pad(
+                                        g.reduce(terms, &[3], Combine::Sum),
+                                        3,
+                                        0,
+                                        31,
+                                        Number::Int(0),
+                                    ),
                             ),
+                        )?,
+                        3,
                     ),
-                )?,
-                3,
+                input.dtype(),
             );
         Ok(vec![output])
     }

@@ -10,6 +10,9 @@ pub(crate) mod add;
 pub(crate) mod all_gather;
 pub(crate) mod all_reduce;
 pub(crate) mod all_reduce_async;
+pub(crate) mod all_to_all_combine;
+pub(crate) mod all_to_all_dispatch;
+pub(crate) mod all_to_all_dispatch_metadata;
 pub(crate) mod arange;
 pub(crate) mod argmax;
 pub(crate) mod asin;
@@ -91,6 +94,7 @@ pub(crate) mod mesh_partition;
 pub(crate) mod min;
 pub(crate) mod minimum;
 pub(crate) mod mish;
+pub(crate) mod moe_expert_token_remap;
 pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
@@ -133,6 +137,7 @@ pub(crate) mod slice_static;
 pub(crate) mod softmax;
 pub(crate) mod softsign;
 pub(crate) mod sort;
+pub(crate) mod sparse_matmul;
 pub(crate) mod split_query_key_value_and_split_heads;
 pub(crate) mod sqrt;
 pub(crate) mod square;
@@ -144,6 +149,7 @@ pub(crate) mod to_device;
 pub(crate) mod to_layout;
 pub(crate) mod to_memory_config;
 pub(crate) mod topk;
+pub(crate) mod topk_router_gpt;
 pub(crate) mod transpose;
 pub(crate) mod trunc;
 pub(crate) mod typecast;
@@ -157,6 +163,9 @@ pub use self::add::AddOp;
 pub use self::all_gather::AllGatherOp;
 pub use self::all_reduce::AllReduceOp;
 pub use self::all_reduce_async::AllReduceAsyncOp;
+pub use self::all_to_all_combine::AllToAllCombineOp;
+pub use self::all_to_all_dispatch::AllToAllDispatchOp;
+pub use self::all_to_all_dispatch_metadata::AllToAllDispatchMetadataOp;
 pub use self::arange::ArangeOp;
 pub use self::argmax::ArgmaxOp;
 pub use self::asin::AsinOp;
@@ -238,6 +247,7 @@ pub use self::mesh_partition::MeshPartitionOp;
 pub use self::min::MinOp;
 pub use self::minimum::MinimumOp;
 pub use self::mish::MishOp;
+pub use self::moe_expert_token_remap::MoeExpertTokenRemapOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
@@ -280,6 +290,7 @@ pub use self::slice_static::SliceStaticOp;
 pub use self::softmax::SoftmaxOp;
 pub use self::softsign::SoftsignOp;
 pub use self::sort::SortOp;
+pub use self::sparse_matmul::SparseMatmulOp;
 pub use self::split_query_key_value_and_split_heads::SplitQueryKeyValueAndSplitHeadsOp;
 pub use self::sqrt::SqrtOp;
 pub use self::square::SquareOp;
@@ -291,6 +302,7 @@ pub use self::to_device::ToDeviceOp;
 pub use self::to_layout::ToLayoutOp;
 pub use self::to_memory_config::ToMemoryConfigOp;
 pub use self::topk::TopkOp;
+pub use self::topk_router_gpt::TopkRouterGptOp;
 pub use self::transpose::TransposeOp;
 pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
@@ -305,6 +317,9 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::all_gather::ENTRY,
     &self::all_reduce::ENTRY,
     &self::all_reduce_async::ENTRY,
+    &self::all_to_all_combine::ENTRY,
+    &self::all_to_all_dispatch::ENTRY,
+    &self::all_to_all_dispatch_metadata::ENTRY,
     &self::arange::ENTRY,
     &self::argmax::ENTRY,
     &self::asin::ENTRY,
@@ -386,6 +401,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::min::ENTRY,
     &self::minimum::ENTRY,
     &self::mish::ENTRY,
+    &self::moe_expert_token_remap::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
     &self::neg::ENTRY,
@@ -428,6 +444,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::softmax::ENTRY,
     &self::softsign::ENTRY,
     &self::sort::ENTRY,
+    &self::sparse_matmul::ENTRY,
     &self::split_query_key_value_and_split_heads::ENTRY,
     &self::sqrt::ENTRY,
     &self::square::ENTRY,
@@ -439,6 +456,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::to_layout::ENTRY,
     &self::to_memory_config::ENTRY,
     &self::topk::ENTRY,
+    &self::topk_router_gpt::ENTRY,
     &self::transpose::ENTRY,
     &self::trunc::ENTRY,
     &self::typecast::ENTRY,

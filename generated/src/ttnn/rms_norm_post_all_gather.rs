@@ -5,7 +5,8 @@
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
 
 const NAME: &str = "ttnn.rms_norm_post_all_gather";
@@ -131,6 +132,16 @@ impl<'g> Semantics<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let Self { input, stats, .. } = *self;
+        Ok(
+            vec![
+                Workaround::operand([input]).dtypes(&[DType::Bf16]),
+                Workaround::operand([stats]).dtypes(&[DType::Bf16]),
+            ],
+        )
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.rms_norm_post_all_gather",

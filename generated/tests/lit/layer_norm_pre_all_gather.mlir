@@ -5,7 +5,7 @@
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttnn.layer_norm_pre_all_gather"
 // TTNN-LABEL: func.func @case_1(
-func.func @case_1(%arg0: tensor<1x2x33x64xbf16>) -> tensor<1x2x33x64xf32> {
-  %0 = "ttnn.layer_norm_pre_all_gather"(%arg0) : (tensor<1x2x33x64xbf16>) -> tensor<1x2x33x64xf32>
-  return %0 : tensor<1x2x33x64xf32>
+func.func @case_1(%arg0: tensor<1x2x33x64xbf16>) -> tensor<1x2x33x64xbf16> {
+  %0 = "ttnn.layer_norm_pre_all_gather"(%arg0) : (tensor<1x2x33x64xbf16>) -> tensor<1x2x33x64xbf16>
+  return %0 : tensor<1x2x33x64xbf16>
 }

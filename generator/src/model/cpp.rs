@@ -23,7 +23,7 @@ pub enum CppType {
         element: Box<CppType>,
         length: Option<usize>,
         wrapped: bool,
-        python: Option<String>,
+        templates: Option<[String; 2]>,
     },
 }
 
@@ -39,7 +39,7 @@ pub enum Role {
 #[derive(Clone)]
 enum Entry {
     Value(CppType),
-    List { wrapped: bool, element: Option<String>, python: Option<String> },
+    List { wrapped: bool, element: Option<String>, templates: Option<[String; 2]> },
     Role(Role),
 }
 
@@ -60,7 +60,7 @@ impl CppTable {
         let list = |wrapped| Entry::List {
             wrapped,
             element: table.string("element"),
-            python: table.string("python"),
+            templates: table.string("python").zip(table.string("cpp")).map(Into::into),
         };
         let int = match table.get("dtype") {
             Some(dtype) => dtype.dtype(table.diagnostics)?,
@@ -120,11 +120,11 @@ impl CppTable {
         let (head, arguments) =
             template.map_or((spelling, None), |(head, rest)| (head.trim(), Some(rest)));
         let (name, entry) = self.entry(head).filter(|_| depth < 4).ok_or(head)?;
-        let (wrapped, fixed, python) = match (entry, arguments) {
+        let (wrapped, fixed, templates) = match (entry, arguments) {
             (Entry::Value(ty), None) => return Ok((name.clone(), ty.clone())),
             (Entry::Role(_), None) => return Ok((name.clone(), CppType::Plain)),
-            (Entry::List { wrapped, element, python }, _) => {
-                (*wrapped, element.as_deref(), python.clone())
+            (Entry::List { wrapped, element, templates }, _) => {
+                (*wrapped, element.as_deref(), templates.clone())
             }
             _ => return Err(spelling),
         };
@@ -138,7 +138,10 @@ impl CppTable {
             (_, None) => format!("{name}<{inner}>"),
             (_, Some(length)) => format!("{name}<{inner}, {length}>"),
         };
-        Ok((name.clone(), CppType::List { name, element: element.into(), length, wrapped, python }))
+        Ok((
+            name.clone(),
+            CppType::List { name, element: element.into(), length, wrapped, templates },
+        ))
     }
 }
 

@@ -53,7 +53,7 @@ impl TypeTable {
             }
             types.read_stand_ins(device);
         }
-        for (name, table) in section(root, "cpp", &["form", "dtype", "element", "python"]) {
+        for (name, table) in section(root, "cpp", &["form", "dtype", "element", "python", "cpp"]) {
             types.cpp.add(name, table);
         }
         for (name, table) in section(root, "attributes", AttrType::KEYS) {

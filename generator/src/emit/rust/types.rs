@@ -33,11 +33,13 @@ fn cpp_value(ty: &CppType) -> TokenStream {
             let dtype = names::dtype(*dtype);
             quote!(CppType::Int { name: #name, dtype: #dtype })
         }
-        CppType::List { name, element, length, wrapped, python } => {
-            let python = python.as_ref().map_or(quote!(None), |class| quote!(Some(#class)));
+        CppType::List { name, element, length, wrapped, templates } => {
+            let templates = templates
+                .as_ref()
+                .map_or(quote!(None), |[python, cpp]| quote!(Some([#python, #cpp])));
             let element = cpp_value(element);
             let length = length.map(number).map_or(quote!(None), |length| quote!(Some(#length)));
-            quote!(CppType::List { name: #name, element: &#element, length: #length, wrapped: #wrapped, python: #python })
+            quote!(CppType::List { name: #name, element: &#element, length: #length, wrapped: #wrapped, templates: #templates })
         }
     }
 }
