@@ -93,7 +93,7 @@ impl<T: Copy> Op<T> for PagedFlashMultiLatentAttentionDecodeOp<T> {
 
 impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { query, key, value, page_table, cur_pos_tensor, .. } = *self;
+        let Self { query, key, value, page_table, attention_mask, cur_pos_tensor, .. } = *self;
         if !query.dtype().is_float() {
             let message = format!(
                 "query must have a float dtype, not {}",
@@ -166,6 +166,20 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             let message = format!(
                 "cur_pos_tensor {:?} must have one position for each of the {users} users of query",
                 cur_pos_tensor.shape(),
+            );
+            return Err(Error::new(message));
+        }
+        if let Some(attention_mask) = attention_mask
+            && (attention_mask.rank() != 4
+                || !meta::contains(&[1, users], meta::at(&attention_mask.shape(), 0)?)
+                || !meta::contains(
+                    &[1, heads],
+                    meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
+                ))
+        {
+            let message = format!(
+                "attention_mask {:?} must have rank 4, for 1 or {users} users and 1 or {heads} heads",
+                attention_mask.shape(),
             );
             return Err(Error::new(message));
         }
@@ -255,10 +269,30 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             g.le(at, last)
         };
         let bias = meta::map_some(
-                attention_mask,
-                |x| Ok(g.permute(g.cast(x, DType::F32), &[0, 2, 1, 3]) * factor),
-            )?
-            .unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0)));
+            attention_mask,
+            |x| {
+                let width = meta::at(&x.shape(), -1)?;
+                let scaled = g
+                    .reshape(
+                        g.cast(x, DType::F32),
+                        &[meta::at(&x.shape(), 0)?, -1, 1, width],
+                    ) * factor;
+                if width < length {
+                    Ok(
+                        g
+                            .pad(
+                                scaled,
+                                3,
+                                0,
+                                length - width,
+                                Number::Float(-f64::INFINITY),
+                            ),
+                    )
+                } else {
+                    Ok(g.slice(scaled, 3, 0, length, 1))
+                }
+            },
+        )?;
         let value_size = meta::at(&values.shape(), 3)?;
         let size = Int::max(head_size, value_size);
         let wide = meta::map(
@@ -290,7 +324,14 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
                 query: meta::at(&wide, 0)?,
                 key: meta::at(&wide, 1)?,
                 value: meta::at(&wide, 2)?,
-                attention_mask: Some(g.select(visible, bias, -f64::INFINITY)),
+                attention_mask: Some(
+                    g
+                        .select(
+                            visible,
+                            bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                            -f64::INFINITY,
+                        ),
+                ),
                 attention_sink: scaled_sink,
                 is_causal: false,
                 scale: Some(factor as f32),

@@ -205,6 +205,20 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
+        if let Some(attention_mask) = attention_mask
+            && (attention_mask.rank() != 4
+                || !meta::contains(&[1, users], meta::at(&attention_mask.shape(), 0)?)
+                || !meta::contains(
+                    &[1, heads],
+                    meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
+                ))
+        {
+            let message = format!(
+                "attention_mask {:?} must have rank 4, for 1 or {users} users and 1 or {heads} heads",
+                attention_mask.shape(),
+            );
+            return Err(Error::new(message));
+        }
         if value.shape() != key.shape() || value.dtype() != key.dtype() {
             return Err(Error::new("key and value must have the same shape and dtype"));
         }
@@ -300,10 +314,30 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             g.le(at, last)
         };
         let bias = meta::map_some(
-                attention_mask,
-                |x| Ok(g.permute(g.cast(x, DType::F32), &[0, 2, 1, 3]) * factor),
-            )?
-            .unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0)));
+            attention_mask,
+            |x| {
+                let width = meta::at(&x.shape(), -1)?;
+                let scaled = g
+                    .reshape(
+                        g.cast(x, DType::F32),
+                        &[meta::at(&x.shape(), 0)?, -1, 1, width],
+                    ) * factor;
+                if width < length {
+                    Ok(
+                        g
+                            .pad(
+                                scaled,
+                                3,
+                                0,
+                                length - width,
+                                Number::Float(-f64::INFINITY),
+                            ),
+                    )
+                } else {
+                    Ok(g.slice(scaled, 3, 0, length, 1))
+                }
+            },
+        )?;
         let value_size = meta::at(&values.shape(), 3)?;
         let size = Int::max(head_size, value_size);
         let wide = meta::map(
@@ -335,7 +369,14 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 query: meta::at(&wide, 0)?,
                 key: meta::at(&wide, 1)?,
                 value: meta::at(&wide, 2)?,
-                attention_mask: Some(g.select(visible, bias, -f64::INFINITY)),
+                attention_mask: Some(
+                    g
+                        .select(
+                            visible,
+                            bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                            -f64::INFINITY,
+                        ),
+                ),
                 attention_sink: scaled_sink,
                 is_causal: false,
                 scale: Some(factor as f32),
@@ -372,9 +413,18 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             680 - rows * ((columns + 2) * helpers + 9 * columns + 12),
             4 * columns + 2 * rows,
         )?;
+        let pages = meta::at(&page_table.shape(), 1)?;
+        let length = pages * meta::at(&key.shape(), 2)?;
         let window = sliding_window_size.unwrap_or(0);
-        if !is_causal && window != 0 || users > 64 || users * key_heads <= 1
-            || longest_chunk < 8
+        if users > 64 || users * key_heads <= 1 || longest_chunk < 8
+            || !meta::map_some(
+                    attention_mask,
+                    |x| Ok(
+                        window == 0 && meta::at(&x.shape(), 1)? == 1
+                            && meta::at(&x.shape(), 3)? == length,
+                    ),
+                )?
+                .unwrap_or(true)
         {
             return self.formula(g);
         }
@@ -405,8 +455,6 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 }
             },
         )?;
-        let pages = meta::at(&page_table.shape(), 1)?;
-        let length = pages * meta::at(&key.shape(), 2)?;
         let device_position = if is_causal {
             Some(cur_pos_tensor.unwrap_or(g.full(&[users], Number::Int(length - 1))))
         } else {

@@ -5,7 +5,7 @@
 use crate::ttnn;
 use backend::{Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
-use sim::{Combine, Graph, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.paged_update_cache";
 const OPERANDS: [Arity; 4] = [Arity::One, Arity::One, Arity::One, Arity::Optional];
@@ -184,9 +184,11 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
 impl<'g> Lower<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { cache, input, update_index, page_table, share_cache } = *self;
-        let [blocks, _, _, _] = meta::unpack(&cache.shape())?;
+        let [blocks, _, _, head_size] = meta::unpack(&cache.shape())?;
         let users = meta::at(&update_index.shape(), 0)?;
         if !cache.dtype().is_float() || users > 64
+            || (users + 8) * meta::ceil_div(head_size, 32)?
+                * Int::min(meta::bits(cache.dtype()), 32) > 10400
             || !(match page_table {
                 Some(table) => !share_cache && meta::at(&table.shape(), 1)? <= blocks,
                 None => blocks == (if share_cache { 1 } else { users }),

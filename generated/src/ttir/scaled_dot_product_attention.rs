@@ -218,7 +218,7 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         let peak = g
             .max(
                 g.reduce(scores, &[3], Combine::Max),
-                sink.unwrap_or(g.scalar(meta::lowest(DType::Bf16))),
+                sink.unwrap_or(g.scalar(-3.4028234e38)),
             );
         let weights = g.exp(scores - peak);
         let total = g.reduce(weights, &[3], Combine::Sum);

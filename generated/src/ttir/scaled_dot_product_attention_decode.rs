@@ -239,10 +239,30 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             g.le(at, last)
         };
         let bias = meta::map_some(
-                attention_mask,
-                |x| Ok(g.permute(g.cast(x, DType::F32), &[0, 2, 1, 3]) * factor),
-            )?
-            .unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0)));
+            attention_mask,
+            |x| {
+                let width = meta::at(&x.shape(), -1)?;
+                let scaled = g
+                    .reshape(
+                        g.cast(x, DType::F32),
+                        &[meta::at(&x.shape(), 0)?, -1, 1, width],
+                    ) * factor;
+                if width < length {
+                    Ok(
+                        g
+                            .pad(
+                                scaled,
+                                3,
+                                0,
+                                length - width,
+                                Number::Float(-f64::INFINITY),
+                            ),
+                    )
+                } else {
+                    Ok(g.slice(scaled, 3, 0, length, 1))
+                }
+            },
+        )?;
         let value_size = meta::at(&values.shape(), 3)?;
         let size = Int::max(head_size, value_size);
         let wide = meta::map(
@@ -274,7 +294,14 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 query: meta::at(&wide, 0)?,
                 key: meta::at(&wide, 1)?,
                 value: meta::at(&wide, 2)?,
-                attention_mask: Some(g.select(visible, bias, -f64::INFINITY)),
+                attention_mask: Some(
+                    g
+                        .select(
+                            visible,
+                            bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                            -f64::INFINITY,
+                        ),
+                ),
                 attention_sink: scaled_sink,
                 is_causal: false,
                 scale: Some(factor as f32),

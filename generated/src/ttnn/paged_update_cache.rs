@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -67,6 +67,31 @@ impl<T: Copy> Op<T> for PagedUpdateCacheOp<T> {
 }
 
 impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
+    fn verify(&self, _g: &'g Graph) -> Result<()> {
+        let Self { cache, input, page_table, share_cache, .. } = *self;
+        if let Some(page_table) = page_table
+            && (share_cache
+                || meta::at(&page_table.shape(), 1)? > meta::at(&cache.shape(), 0)?)
+        {
+            let message = format!(
+                "page_table rules out share_cache, and may list at most {} blocks for a user",
+                meta::at(&cache.shape(), 0)?,
+            );
+            return Err(Error::new(message));
+        }
+        if page_table.is_none()
+            && meta::at(&cache.shape(), 0)?
+                != (if share_cache { 1 } else { meta::at(&input.shape(), 1)? })
+        {
+            return Err(
+                Error::new(
+                    "without page_table, dim 0 of the cache must be the number of users, or 1 with share_cache",
+                ),
+            );
+        }
+        Ok(())
+    }
+
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { cache, input, update_index, page_table, .. } = *self;
         let op = ttir::PagedUpdateCacheOp {

@@ -6,8 +6,9 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
-use sim::{Graph, Int, Traced};
+use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, Value, codec};
+use sim::{Graph, Int, Traced, meta};
+use std::sync::Arc;
 
 const NAME: &str = "ttnn.split_query_key_value_and_split_heads";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::Optional];
@@ -67,6 +68,24 @@ impl<T: Copy> Op<T> for SplitQueryKeyValueAndSplitHeadsOp<T> {
 }
 
 impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
+    fn verify_results(&self, _g: &'g Graph, declared: &[Arc<TensorType>]) -> Result<()> {
+        if declared.len() <= 2 {
+            return Ok(());
+        }
+        let query_shape = meta::sizes(&declared[0].shape);
+        let value_shape = meta::sizes(&declared[2].shape);
+        if meta::at(&query_shape, 3)? % 32 != 0
+            || meta::part(&value_shape, 2, None) != meta::part(&query_shape, 2, None)
+        {
+            return Err(
+                Error::new(
+                    "query and value must have one sequence length, and one head size that is a multiple of 32",
+                ),
+            );
+        }
+        Ok(())
+    }
+
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input_tensor, kv_input_tensor, .. } = *self;
         let outputs = backend::call::<

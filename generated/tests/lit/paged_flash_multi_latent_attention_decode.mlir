@@ -95,8 +95,8 @@ func.func @case_2_no_cur_pos_tensor(%arg0: tensor<1x1x2x32xf32>, %arg1: tensor<3
 // CHECK-LABEL: func.func @case_3(
 // CHECK: "ttir.paged_flash_multi_latent_attention_decode"
 // TTNN-LABEL: func.func @case_3(
-func.func @case_3(%arg0: tensor<1x2x2x8xbf16>, %arg1: tensor<3x1x5x8xbf16>, %arg2: tensor<2x2xi32>, %arg3: tensor<2x1x2x10xbf16> {opsmith.range = array<f64: -3.000000e+00, 3.000000e+00>}) -> tensor<1x2x2x5xbf16> {
-  %0 = "ttir.paged_flash_multi_latent_attention_decode"(%arg0, %arg1, %arg2, %arg3) <{head_dim_v = 5 : ui32, is_causal = false, operandSegmentSizes = array<i32: 1, 1, 0, 1, 1, 0, 0>}> : (tensor<1x2x2x8xbf16>, tensor<3x1x5x8xbf16>, tensor<2x2xi32>, tensor<2x1x2x10xbf16>) -> tensor<1x2x2x5xbf16>
+func.func @case_3(%arg0: tensor<1x2x2x8xbf16>, %arg1: tensor<3x1x5x8xbf16>, %arg2: tensor<2x2xi32>, %arg3: tensor<2x2x1x8xbf16> {opsmith.range = array<f64: -3.000000e+00, 3.000000e+00>}) -> tensor<1x2x2x5xbf16> {
+  %0 = "ttir.paged_flash_multi_latent_attention_decode"(%arg0, %arg1, %arg2, %arg3) <{head_dim_v = 5 : ui32, is_causal = false, operandSegmentSizes = array<i32: 1, 1, 0, 1, 1, 0, 0>}> : (tensor<1x2x2x8xbf16>, tensor<3x1x5x8xbf16>, tensor<2x2xi32>, tensor<2x2x1x8xbf16>) -> tensor<1x2x2x5xbf16>
   return %0 : tensor<1x2x2x5xbf16>
 }
 
