@@ -253,10 +253,10 @@ impl Codec for Record<'_> {
     type Value = Vec<i64>;
 
     fn decode(&self, attribute: &Attribute) -> Option<Vec<i64>> {
-        let entries: Vec<_> = body(attribute, self.0)?.split(',').collect();
-        let values = entries.iter().zip(self.1).map(|(entry, field)| {
-            let (name, value) = entry.split_once('=')?;
-            (name.trim() == *field).then(|| value.trim().parse().ok())?
+        let entries: Vec<_> = body(attribute, self.0)?.trim_end().split_terminator(',').collect();
+        let values = self.1.iter().map(|field| {
+            let mut pairs = entries.iter().filter_map(|entry| entry.split_once('='));
+            pairs.find(|(name, _)| name.trim() == *field)?.1.trim().parse().ok()
         });
         (entries.len() == self.1.len()).then(|| values.collect())?
     }

@@ -24,7 +24,7 @@ BRACKET = re.compile(rf"{STRING}|->|>=|[<>()\[\]{{}},]")
 QUANTIZED = re.compile(
     r"!quant\.uniform<(\w+)(?:<(-?\d+):(-?\d+)>)?:\w+(?::(\d+))?, \{?([^}]*)\}?>"
 )
-OPERATION = re.compile(rf"\s*(?:(%\w+)(?::\d+)? = )?({STRING})\(([^)]*)\) (.*)")
+OPERATION = re.compile(rf"\s*(?:(%\w+(?:, %\w+)*) = )?({STRING})\(([^)]*)\) (.*)")
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def operation(line: str) -> Operation:
         raise ValueError(f"not a generic op without regions: {line[:120]}")
     attributes, signature = leading_attributes(parts[4])
     types = returned_types(signature.removeprefix(": "))
-    names = [parts[1]] if len(types) == 1 else [f"{parts[1]}#{n}" for n in range(len(types))]
+    names = split(parts[1] or "")
     return Operation(parts[2].strip('"'), names, split(parts[3]), attributes, types)
 
 

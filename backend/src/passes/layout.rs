@@ -1,14 +1,22 @@
 //! `--ttnn-layout`
 
+use super::result_dtypes::on_types;
+use crate::mesh::{Mesh, Meshes};
 use crate::{Catalogue, inline};
-use ir::{Layout, Module, Result, TensorType, Type};
+use ir::{Layout, Memory, Module, Operation, Result, TensorType, Type, Value, Values};
 use rustc_hash::FxHashMap;
+use sim::Graph;
+use sim::device::fitted;
 
-pub(super) fn run(module: &mut Module, _: &Catalogue) -> Result<()> {
+pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     // A declaration has no values to give layouts to, so a call to one could not keep its type.
     inline::inline_calls(module)?;
     let mut laid_out: FxHashMap<_, Type> = FxHashMap::default();
+    let meshes = Meshes::of(module);
     module.edit_functions(&mut |function, values| {
+        let is_open =
+            |&value: &Value| values[value].as_tensor().is_some_and(|ty| ty.encoding.is_none());
+        let open: Vec<_> = function.arguments().iter().copied().filter(is_open).collect();
         let results = function.children().flat_map(|op| &op.results);
         for &value in function.arguments().iter().chain(results) {
             let Some(ty) = values[value].as_tensor().filter(|ty| ty.encoding.is_none()) else {
@@ -24,6 +32,56 @@ pub(super) fn run(module: &mut Module, _: &Catalogue) -> Result<()> {
                 _ => TensorType { element: ty.element.clone(), ..make() }.into(),
             };
         }
-        Ok(())
+        keep_on_host(function, &open, values, catalogue, meshes.get(function))
     })
+}
+
+/// Leaves on the host each of `arguments` that is only ever wanted there. In tiles on the device,
+/// a convolution's weights would take up to a thousand times their size.
+fn keep_on_host(
+    function: &Operation,
+    arguments: &[Value],
+    values: &mut Values,
+    catalogue: &Catalogue,
+    mesh: Mesh,
+) -> Result<()> {
+    let mut wanted: FxHashMap<_, _> = arguments.iter().map(|&value| (value, Vec::new())).collect();
+    for op in function.children() {
+        if !op.operands.iter().any(|operand| wanted.contains_key(operand)) {
+            continue;
+        }
+        let layouts =
+            wanted_layouts(op, values, catalogue, mesh).map_err(|error| op.blame(error))?;
+        for (position, operand) in op.operands.iter().enumerate() {
+            if let Some(uses) = wanted.get_mut(operand) {
+                uses.push(layouts.get(position).copied().unwrap_or_default());
+            }
+        }
+    }
+    for (value, uses) in wanted {
+        if !uses.is_empty() && uses.iter().all(|layout| layout.memory == Memory::Host) {
+            let ty = values.tensor(value)?;
+            let on_host = TensorType::with_layout(ty.shape.clone(), ty.dtype(), Some(uses[0]));
+            values[value] = TensorType { element: ty.element.clone(), ..on_host }.into();
+        }
+    }
+    Ok(())
+}
+
+/// The layout that a device op wants each of its tensor operands in.
+fn wanted_layouts(
+    op: &Operation,
+    values: &Values,
+    catalogue: &Catalogue,
+    mesh: Mesh,
+) -> Result<Vec<Layout>> {
+    let Some(device_op) = catalogue.ttnn_op(&op.name) else { return Ok(Vec::new()) };
+    let state = catalogue.op_state(op, values)?;
+    let types = state.operands.iter().map(|&x| values.tensor(x).map(|ty| (**ty).clone()));
+    let types = types.collect::<Result<Vec<_>>>()?;
+    let g = Graph::on_mesh(mesh);
+    let demands = catalogue.demands(device_op, op, &g, &on_types(&g, &state, &types))?;
+    let layout =
+        |(position, ty)| fitted(ty, demands.iter().filter(|it| it.covers_operand(position))).1;
+    Ok(types.iter().enumerate().map(layout).collect())
 }

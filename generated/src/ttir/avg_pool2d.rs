@@ -251,45 +251,29 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
                     ),
             ),
         )?;
+        let ones = g
+            .full(
+                &[1, meta::at(&sizes, 1)?, meta::at(&sizes, 2)?, 1],
+                Number::Float(1.0),
+            );
+        let framed = meta::fold(
+            &[0, 1],
+            ones,
+            |x, i| Ok(
+                g
+                    .pad(
+                        x,
+                        i + 1,
+                        meta::at(&padding, i)?,
+                        meta::at(&padding, i + 2)?,
+                        if count_include_pad { Number::Int(1) } else { Number::Int(0) },
+                    ),
+            ),
+        )?;
         let counted = meta::fold(
             &[0, 1],
-            g
-                .full(
-                    &[1, meta::at(&sizes, 1)?, meta::at(&sizes, 2)?, 1],
-                    Number::Float(1.0),
-                ),
-            |x, i| {
-                if count_include_pad {
-                    Ok(
-                        g
-                            .pad(
-                                g
-                                    .pad(
-                                        x,
-                                        i + 1,
-                                        meta::at(&padding, i)?,
-                                        meta::at(&padding, i + 2)?,
-                                        Number::Int(1),
-                                    ),
-                                i + 1,
-                                0,
-                                meta::at(&overhang, i)?,
-                                Number::Int(0),
-                            ),
-                    )
-                } else {
-                    Ok(
-                        g
-                            .pad(
-                                x,
-                                i + 1,
-                                meta::at(&padding, i)?,
-                                meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
-                                Number::Int(0),
-                            ),
-                    )
-                }
-            },
+            framed,
+            |x, i| Ok(g.pad(x, i + 1, 0, meta::at(&overhang, i)?, Number::Int(0))),
         )?;
         let sums = meta::map(
             &[padded, counted],

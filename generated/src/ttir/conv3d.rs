@@ -412,8 +412,12 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let channels = meta::at(&input.shape(), channel_dim)?;
+        let spare = meta::map(
+            &[channels, meta::at(&weight.shape(), 0)?],
+            |count| Ok(meta::ceil_div(count, 32)? * 32 - count),
+        )?;
         if !input.dtype().is_float() || !weight.dtype().is_float()
-            || groups != 1 && channels % 32 != 0
+            || groups != 1 && spare != [0, 0]
         {
             return self.formula(g);
         }
@@ -446,22 +450,40 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
         )?;
         let volume = g.permute(input, &order);
         let kernel = meta::part(&weight.shape(), 2, None);
-        let spare = meta::ceil_div(channels, 32)? * 32 - channels;
         let fused = bias.is_some()
             && meta::product(&meta::unwrap(bias)?.shape())?
                 == meta::at(&weight.shape(), 0)?;
-        let output = backend::call_one(
+        let whole = backend::call_one(
             g,
             ttnn::Conv3dOp {
-                input: g.pad(volume, 4, 0, spare, Number::Int(0)),
-                weight: g.pad(weight, 1, 0, spare, Number::Int(0)),
+                input: g.pad(volume, 4, 0, meta::at(&spare, 0)?, Number::Int(0)),
+                weight: g
+                    .pad(
+                        g.pad(weight, 1, 0, meta::at(&spare, 0)?, Number::Int(0)),
+                        0,
+                        0,
+                        meta::at(&spare, 1)?,
+                        Number::Int(0),
+                    ),
                 bias: if fused {
-                    Some(g.reshape(meta::unwrap(bias)?, &[1, -1]))
+                    Some(
+                        g
+                            .pad(
+                                g.reshape(meta::unwrap(bias)?, &[1, -1]),
+                                1,
+                                0,
+                                meta::at(&spare, 1)?,
+                                Number::Int(0),
+                            ),
+                    )
                 } else {
                     None::<Traced>
                 },
-                in_channels: meta::fit(channels + spare, "in_channels")?,
-                out_channels: meta::fit(meta::at(&weight.shape(), 0)?, "out_channels")?,
+                in_channels: meta::fit(channels + meta::at(&spare, 0)?, "in_channels")?,
+                out_channels: meta::fit(
+                    meta::at(&weight.shape(), 0)? + meta::at(&spare, 1)?,
+                    "out_channels",
+                )?,
                 batch_size: meta::fit(meta::at(&volume.shape(), 0)?, "batch_size")?,
                 input_depth: meta::fit(meta::at(&volume.shape(), 1)?, "input_depth")?,
                 input_height: meta::fit(meta::at(&volume.shape(), 2)?, "input_height")?,
@@ -473,10 +495,12 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
                 groups: self.groups,
             },
         )?;
+        let output = g
+            .permute(g.slice(whole, 4, 0, meta::at(&weight.shape(), 0)?, 1), &restored);
         if bias.is_some() && !fused {
-            Ok(vec![g.permute(output, &restored) + meta::unwrap(bias)?])
+            Ok(vec![output + meta::unwrap(bias)?])
         } else {
-            Ok(vec![g.permute(output, &restored)])
+            Ok(vec![output])
         }
     }
 }

@@ -133,9 +133,10 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if in_channels % 32 != 0 {
+        let out_channels = Int::from(self.out_channels);
+        if in_channels % 32 != 0 || out_channels % 32 != 0 {
             let message = format!(
-                "in_channels must be a multiple of 32, not {in_channels}",
+                "in_channels and out_channels must be multiples of 32, not {in_channels} and {out_channels}",
             );
             return Err(Error::new(message));
         }
