@@ -4,8 +4,8 @@
 
 use crate::{ttir, ttnn};
 use backend::{Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result};
-use sim::{Dynamic, Graph, Traced};
+use ir::{Arity, DType, Op, OpState, Result};
+use sim::{Dynamic, Graph, Traced, meta};
 
 const NAME: &str = "ttir.div";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::One];
@@ -49,8 +49,25 @@ impl<'g> Lower<'g> for DivOp<Traced<'g>> {
         if !lhs.dtype().same_values(rhs.dtype()) {
             return self.formula(g);
         }
-        let op = ttnn::DivideOp { lhs, rhs };
-        Ok(vec![backend::call_one(g, op)?])
+        let word = lhs.dtype();
+        if word.is_unsigned() && meta::bits(word) >= 32 {
+            let half = g
+                .cast(
+                    backend::call_one(
+                        g,
+                        ttnn::DivideOp {
+                            lhs: g.cast(lhs >> 1, DType::I32),
+                            rhs: g.cast(rhs & 2147483647, DType::I32),
+                        },
+                    )?,
+                    word,
+                );
+            let even = g.select(rhs >> 31, 0, half << 1);
+            Ok(vec![even + g.cast(g.ge(lhs - even * rhs, rhs), word)])
+        } else {
+            let op = ttnn::DivideOp { lhs, rhs };
+            Ok(vec![backend::call_one(g, op)?])
+        }
     }
 }
 

@@ -63,3 +63,12 @@ func.func @case_9(%arg0: tensor<3xi32> {opsmith.values = dense<[2000000001, -17,
   %0 = "ttir.div"(%arg0, %arg1) : (tensor<3xi32>, tensor<3xi32>) -> tensor<3xi32>
   return %0 : tensor<3xi32>
 }
+
+// CHECK-LABEL: func.func @case_10(
+// CHECK: "ttir.div"
+// TTNN-LABEL: func.func @case_10(
+// TTNN-DAG: "ttnn.divide"
+func.func @case_10(%arg0: tensor<4xui32> {opsmith.values = dense<[4294967295, 4000000001, 7, 4000000000]> : tensor<4xui32>}, %arg1: tensor<4xui32> {opsmith.values = dense<[1, 3, 4000000000, 3000000000]> : tensor<4xui32>}) -> tensor<4xui32> {
+  %0 = "ttir.div"(%arg0, %arg1) : (tensor<4xui32>, tensor<4xui32>) -> tensor<4xui32>
+  return %0 : tensor<4xui32>
+}

@@ -40,8 +40,16 @@ func.func @case_5(%arg0: tensor<3x5xi32> {opsmith.range = array<f64: 1.000000e+0
 // CHECK-LABEL: func.func @case_6(
 // CHECK: "ttir.sigmoid"
 // TTNN-LABEL: func.func @case_6(
+func.func @case_6(%arg0: tensor<7xui8> {opsmith.range = array<f64: 1.000000e+00, 5.000000e+00>}) -> tensor<7xf32> {
+  %0 = "ttir.sigmoid"(%arg0) : (tensor<7xui8>) -> tensor<7xf32>
+  return %0 : tensor<7xf32>
+}
+
+// CHECK-LABEL: func.func @case_7(
+// CHECK: "ttir.sigmoid"
+// TTNN-LABEL: func.func @case_7(
 // TTNN-DAG: "ttnn.sigmoid"
-func.func @case_6(%arg0: tensor<5x33xf32> {opsmith.range = array<f64: -8.000000e+00, 8.000000e+00>}) -> tensor<5x33xf32> {
+func.func @case_7(%arg0: tensor<5x33xf32> {opsmith.range = array<f64: -8.000000e+00, 8.000000e+00>}) -> tensor<5x33xf32> {
   %0 = "ttir.sigmoid"(%arg0) : (tensor<5x33xf32>) -> tensor<5x33xf32>
   return %0 : tensor<5x33xf32>
 }

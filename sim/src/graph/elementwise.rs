@@ -36,6 +36,11 @@ fn floating(dtype: DType) -> DType {
     if dtype.is_float() { dtype } else { DType::F32 }
 }
 
+/// `-x` as a float: an unsigned integer would wrap.
+fn negated(x: Traced) -> Traced {
+    if x.dtype().is_float() { -x } else { -x.graph.cast(x, DType::F32) }
+}
+
 macro_rules! methods {
     (unary: $($name:ident $variant:ident),+) => {$(
         pub fn $name<'g>(&'g self, x: impl Operand<'g>) -> Traced<'g> {
@@ -163,11 +168,11 @@ impl Graph {
         exp2(x) = g.pow(2.0, x);
         log2(x) = g.log(x) / LN_2;
         log10(x) = g.log(x) / LN_10;
-        sinh(x) = (g.expm1(x) - g.expm1(-x)) * 0.5;
-        cosh(x) = (g.exp(x) + g.exp(-x)) * 0.5;
+        sinh(x) = (g.expm1(x) - g.expm1(negated(x))) * 0.5;
+        cosh(x) = (g.exp(x) + g.exp(negated(x))) * 0.5;
         acosh(x) = g.log(x + g.sqrt(x - 1.0) * g.sqrt(x + 1.0));
-        atanh(x) = (g.log1p(x) - g.log1p(-x)) * 0.5;
-        sigmoid(x) = 1.0 / (1.0 + g.exp(-x));
+        atanh(x) = (g.log1p(x) - g.log1p(negated(x))) * 0.5;
+        sigmoid(x) = 1.0 / (1.0 + g.exp(negated(x)));
         is_nan(x) = g.ne(x, x);
         is_inf(x) = g.eq(g.abs(x), f64::INFINITY);
         is_finite(x) = g.lt(g.abs(x), f64::INFINITY);
