@@ -15,7 +15,7 @@ BATCH = 16
 
 
 def called(source):
-    return set(re.findall(r"\b(ttnn::(?:\w+::)*[a-z]\w*)\(", source.read_text()))
+    return set(re.findall(r"\b(ttnn(?:::[a-z]\w*)+)\(", source.read_text()))
 
 
 def compile_errors(sources, folder):

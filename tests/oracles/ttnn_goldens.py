@@ -16,6 +16,8 @@ import ttnn_api
 # Where a tensor is stored has no bearing on its values, and some references reject these.
 PLACEMENT = {"memory_config", "layout", "device"}
 KEEP_VALUES = {"to_layout", "to_memory_config", "to_device", "from_device", "deallocate"}
+# These references take the keyword, and then compute as if it were not there.
+IGNORED = {"scatter": "reduce"}
 
 
 class NoReference(Exception):
@@ -47,6 +49,8 @@ class References:
 
     def call(self, name: str, op: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         keywords = {key: value for key, value in keywords.items() if key not in PLACEMENT}
+        if IGNORED.get(name) in keywords:
+            raise NoReference(f"{name}: its reference ignores `{IGNORED[name]}`")
         try:
             result = ttnn_api.library().get_golden_function(op)(*arguments, **keywords)
         except Exception as cause:

@@ -88,6 +88,8 @@ pub fn cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
     write_includes(&mut out, &program);
     // The namespace keeps a function called `sin` or `select` apart from the C library's.
     out.raw("\nnamespace program {\n");
+    // The type table names a list's element as the library's own headers do.
+    out.raw("\nusing ttnn::Tensor;\n");
     for (returns, helper) in [(Returns::List, FROM_LIST), (Returns::Tuple, FROM_TUPLE)] {
         let needs = |s: &Statement| matches!(s.callee, Callee::Library(_, how) if how == returns);
         if program.statements().any(needs) {
