@@ -58,7 +58,6 @@ class Operation:
 @dataclass
 class Function:
     attributes: dict[str, str]
-    module_mesh: list[int]
     arguments: dict[str, str] = field(default_factory=dict)
     operations: list[Operation] = field(default_factory=list)
 
@@ -69,12 +68,6 @@ class Function:
     @property
     def result_types(self) -> list[str]:
         return returned_types(self.attributes["function_type"])
-
-    @property
-    def mesh(self) -> list[int]:
-        """The rows and columns of devices that it runs on."""
-        own = self.attributes.get("opsmith.mesh")
-        return [1, *(attribute(own) if own else self.module_mesh)][-2:]
 
     @property
     def is_public(self) -> bool:
@@ -117,12 +110,10 @@ def functions(text: str) -> list[Function]:
     """Every function that has a body."""
     found: list[Function] = []
     current = None
-    declared = re.search(r"ttcore\.meshes = [^=]*= ([\dx]+)", text)
-    mesh = [int(size) for size in declared[1].split("x")] if declared else [1, 1]
     for line in map(str.strip, text.splitlines()):
         if line.startswith('"func.func"() '):
             devices: list[str] = []
-            current = Function(leading_attributes(line.removeprefix('"func.func"() '))[0], mesh)
+            current = Function(leading_attributes(line.removeprefix('"func.func"() '))[0])
         elif current and line.startswith("^bb0("):
             pairs = (argument.split(": ", 1) for argument in split(bracketed(line[4:])[0]))
             current.arguments = {name: ty for name, ty in pairs}

@@ -11,8 +11,8 @@ TOLERANCE = 0.05
 
 
 def errors_of(module, script, folder):
-    """The worst relative error of each case on one chip, or why ttnn cannot judge the case."""
-    functions = [f for f in torch_compare.functions_of(module).values() if f.mesh == [1, 1]]
+    """The worst relative error of each case, or why ttnn cannot judge the case."""
+    functions = torch_compare.functions_of(module).values()
 
     compiled = folder / "cases.ttnn"
     opc("compile", module, "--emit", "flatbuffer", "-o", compiled)
@@ -22,6 +22,8 @@ def errors_of(module, script, folder):
         torch_compare.execute(function, folder / function.name, compiled)
 
     def error(function):
+        if torch_compare.saved_mesh(function, folder / function.name) != [1, 1]:
+            return "the references know one chip only"
         inputs = torch_compare.saved_inputs(function, folder / function.name)
         outputs = torch_compare.saved_outputs(function, folder / function.name)
         try:

@@ -52,17 +52,30 @@ def execute(function: mlir.Function, folder: Path, *arguments: str | Path) -> No
     opc("run", *arguments, f"--func={function.name}", "--save-inputs", inputs, "--outputs", outputs)
 
 
+def saved_mesh(function: mlir.Function, folder: Path) -> list[int]:
+    """The mesh that opc ran on, which a module need not state: a result's two extra axes."""
+    if not function.result_types:
+        raise ReferenceFailure(f"@{function.name} returns nothing to compare")
+    with safe_open(folder / "outputs.safetensors", "pt") as tensors:
+        shape = tensors.get_slice("result0").get_shape()
+    return (
+        shape[:2] if len(shape) > len(mlir.tensor_type(function.result_types[0]).shape) else [1, 1]
+    )
+
+
 def saved_inputs(function: mlir.Function, folder: Path) -> list[Value]:
-    return load(folder / "inputs.safetensors", "arg", [*function.arguments.values()], function.mesh)
+    types = [*function.arguments.values()]
+    return load(folder / "inputs.safetensors", "arg", types, saved_mesh(function, folder))
 
 
 def saved_outputs(function: mlir.Function, folder: Path) -> list[Value]:
-    return load(folder / "outputs.safetensors", "result", function.result_types, function.mesh)
+    types = function.result_types
+    return load(folder / "outputs.safetensors", "result", types, saved_mesh(function, folder))
 
 
 def replay(functions: dict[str, mlir.Function], function: mlir.Function, folder: Path) -> Outcome:
     """Runs in PyTorch what `execute` left in `folder`."""
-    interpreter = Interpreter(functions, function.mesh)
+    interpreter = Interpreter(functions, saved_mesh(function, folder))
     expected = interpreter.call(function, saved_inputs(function, folder))
     return Outcome(
         [torch.stack(value.shards) for value in saved_outputs(function, folder)],
