@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::Builder;
 use ir::codec::OneOrMany;
-use ir::{Elements, Number, Result, TensorType, Value};
+use ir::{Attribute, Elements, Number, Result, TensorType, Value};
 use sim::meta;
 use std::sync::Arc;
 
@@ -200,6 +200,23 @@ pub trait BuildOps: AsMut<Builder> {
             cluster_axis,
         };
         self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
+    /// Claim a range of memory for a tensor.
+    fn alloc(
+        &mut self,
+        address: i64,
+        size: i64,
+        memory_space: types::MemorySpace,
+        result: TensorType,
+    ) -> Result<Value> {
+        let op = ttir::AllocOp {
+            address,
+            size,
+            memory_space,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
+        Ok(result)
     }
 
     /// Evenly spaced values along one axis, repeated along the others.
@@ -656,6 +673,12 @@ pub trait BuildOps: AsMut<Builder> {
         let op = ttir::CumsumOp { input, dim };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
+    }
+
+    /// Give back the memory that `alloc` claimed.
+    fn dealloc(&mut self, result: Value) -> Result<()> {
+        let op = ttir::DeallocOp { result };
+        self.as_mut().apply(&op, vec![]).map(drop)
     }
 
     /// The floats that quantized integers stand for.
@@ -2280,6 +2303,22 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// The same values, in the dtype and the layout of `output`.
+    fn to_layout(
+        &mut self,
+        input: Value,
+        output: Value,
+        layout: Option<Attribute>,
+    ) -> Result<Value> {
+        let op = ttir::ToLayoutOp {
+            input,
+            output,
+            layout,
+        };
+        let [results] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(results)
+    }
+
     /// The `k` largest or smallest elements along one axis, and where each came from.
     fn topk(
         &mut self,
@@ -2333,6 +2372,43 @@ pub trait BuildOps: AsMut<Builder> {
     fn trunc(&mut self, input: Value) -> Result<Value> {
         let op = ttir::TruncOp { input };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Call a kernel that is written in tt-lang and compiled elsewhere.
+    fn tt_lang_op(
+        &mut self,
+        inputs: Vec<Value>,
+        kernel_id: String,
+        version_tag: String,
+        arg_roles: String,
+        shard_spec: String,
+        results: Vec<TensorType>,
+    ) -> Result<Vec<Value>> {
+        let op = ttir::TtLangOpOp {
+            inputs,
+            kernel_id,
+            version_tag,
+            arg_roles,
+            shard_spec,
+        };
+        self.as_mut().apply(&op, results)
+    }
+
+    /// See one buffer under a TTNN layout in place of a Metal layout, or the other way round.
+    fn ttnn_metal_layout_cast(
+        &mut self,
+        input: Value,
+        virtual_grid_inverse_mapping: Option<Attribute>,
+        virtual_grid_forward_mapping: Option<Attribute>,
+        result: TensorType,
+    ) -> Result<Value> {
+        let op = ttir::TtnnMetalLayoutCastOp {
+            input,
+            virtual_grid_inverse_mapping,
+            virtual_grid_forward_mapping,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, vec![result])?;
         Ok(result)
     }
 

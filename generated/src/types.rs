@@ -61,6 +61,68 @@ impl From<AttentionMaskType> for Dynamic<'_> {
     }
 }
 
+/// `#ttcore.memory_space`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemorySpace {
+    System,
+    Mmio,
+    Dram,
+    L1,
+    Dst,
+}
+
+impl MemorySpace {
+    pub const CODEC: codec::Enum<Self> = codec::Enum(
+        "ttcore.memory_space",
+        &[
+            (Self::System, "system"),
+            (Self::Mmio, "mmio"),
+            (Self::Dram, "dram"),
+            (Self::L1, "l1"),
+            (Self::Dst, "dst"),
+        ],
+    );
+}
+
+impl fmt::Display for MemorySpace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::CODEC.1[*self as usize].1)
+    }
+}
+
+impl FromStr for MemorySpace {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "system" => Ok(Self::System),
+            "mmio" => Ok(Self::Mmio),
+            "dram" => Ok(Self::Dram),
+            "l1" => Ok(Self::L1),
+            "dst" => Ok(Self::Dst),
+            other => {
+                Err(
+                    Error::new(
+                        format!("`{other}` is not a case of #ttcore.memory_space"),
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl Lenient for MemorySpace {
+    fn read(attribute: &Attribute) -> Option<Self> {
+        backend::lenient_case(attribute, Self::CODEC)
+    }
+}
+
+impl From<MemorySpace> for Dynamic<'_> {
+    fn from(case: MemorySpace) -> Self {
+        Self::Text(case.to_string())
+    }
+}
+
 /// `#ttcore.moe_activation_function`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MoeActivationFunction {
@@ -415,8 +477,8 @@ pub(crate) const CPP_STD_VECTOR_ELEMENT: CppType = CppType::List {
     templates: None,
 };
 
-pub(crate) const CPP_STD_VECTOR_TENSOR: CppType = CppType::List {
-    name: "std::vector<Tensor>",
+pub(crate) const CPP_STD_VECTOR_TTNN_TENSOR: CppType = CppType::List {
+    name: "std::vector<ttnn::Tensor>",
     element: &CppType::Plain,
     length: None,
     wrapped: false,

@@ -122,6 +122,11 @@ impl TensorType {
         }
     }
 
+    /// Empty if the type has no encoding.
+    pub fn encoding_text(&self) -> String {
+        self.encoding.as_ref().map(|encoding| encoding.text.to_string()).unwrap_or_default()
+    }
+
     pub fn layout(&self) -> Option<Layout> {
         self.encoding.as_ref().and_then(|encoding| encoding.layout)
     }

@@ -19,6 +19,7 @@ module @m attributes {x.flag, x.map = #map} {
       "x.yield"(%i) : (i32) -> ()
     }) : () -> (tensor<i1>, tensor<4x!quant.uniform<i8:f32, 0.5:3>>)
     %r = "x.blob"(%c#1) <{value = dense_resource<w> : tensor<2xi16>}> : (tensor<4x!quant.uniform<i8:f32, 0.5:3>>) -> !x.device
+    %t = x.move %a, %a : tensor<2x3xf32> into tensor<2x3xf32> -> tensor<2x3xf32>
     %s = stablehlo.add %a, %a : tensor<2x3xf32>
     %0 = call @twice(%s) : (tensor<2x3xf32>) -> tensor<2x3xf32>
     return %0 : tensor<2x3xf32>

@@ -64,11 +64,31 @@ impl<'g> Lower<'g> for ConcatOp<Traced<'g>> {
             meta::at(&inputs, 0)?.dtype(),
             |common, x| Ok(meta::promote(common, x.dtype())),
         )?;
-        if meta::len(&inputs) == 1 {
-            Ok(vec![meta::at(&inputs, 0)?])
+        let (parts, axes) = (
+            meta::map(&inputs, |x| Ok(g.cast(x, common)))?,
+            meta::range(0, meta::at(&inputs, 0)?.rank())?,
+        );
+        if meta::len(&parts) == 1 {
+            Ok(vec![meta::at(&parts, 0)?])
+        } else if dim == meta::len(&axes) - 2
+            && meta::at(&meta::at(&parts, 0)?.shape(), -1)? > 150000
+        {
+            let order = meta::chain(&meta::part(&axes, 0, Some(-2)), &[dim + 1, dim])?;
+            let output = g
+                .permute(
+                    backend::call_one(
+                        g,
+                        ttnn::ConcatOp {
+                            inputs: meta::map(&parts, |x| Ok(g.permute(x, &order)))?,
+                            dim: meta::fit(dim + 1, "dim")?,
+                        },
+                    )?,
+                    &order,
+                );
+            Ok(vec![output])
         } else {
             let op = ttnn::ConcatOp {
-                inputs: meta::map(&inputs, |x| Ok(g.cast(x, common)))?,
+                inputs: parts.clone(),
                 dim: meta::fit(dim, "dim")?,
             };
             Ok(vec![backend::call_one(g, op)?])

@@ -164,17 +164,13 @@ pub(crate) fn implement_windows<'g>(
             axis,
         )
     } else {
+        let grid = g.iota(&[size, 1], 0) * dilation + g.iota(&[1, count], 1) * stride;
         let at = g
-            .iota(&meta::with(&meta::repeat(1, x.rank())?, axis, size * count)?, axis);
-        g.take(
-            x,
-            g
-                .expand(
-                    at / count * dilation + at % count * stride,
-                    &meta::with(&x.shape(), axis, size * count)?,
-                ),
-            axis,
-        )
+            .reshape(
+                grid,
+                &meta::with(&meta::repeat(1, x.rank())?, axis, size * count)?,
+            );
+        g.take(x, g.expand(at, &meta::with(&x.shape(), axis, size * count)?), axis)
     };
     Ok(
         g

@@ -15,6 +15,7 @@ pub(crate) mod all_to_all;
 pub(crate) mod all_to_all_combine;
 pub(crate) mod all_to_all_dispatch;
 pub(crate) mod all_to_all_dispatch_metadata;
+pub(crate) mod alloc;
 pub(crate) mod arange;
 pub(crate) mod argmax;
 pub(crate) mod asin;
@@ -47,6 +48,7 @@ pub(crate) mod conv_transpose2d;
 pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
+pub(crate) mod dealloc;
 pub(crate) mod dequantize;
 pub(crate) mod dequantize_unrolled;
 pub(crate) mod distributed_layer_norm;
@@ -166,10 +168,13 @@ pub(crate) mod subtract;
 pub(crate) mod sum;
 pub(crate) mod tan;
 pub(crate) mod tanh;
+pub(crate) mod to_layout;
 pub(crate) mod topk;
 pub(crate) mod topk_router_gpt;
 pub(crate) mod transpose;
 pub(crate) mod trunc;
+pub(crate) mod tt_lang_op;
+pub(crate) mod ttnn_metal_layout_cast;
 pub(crate) mod typecast;
 pub(crate) mod unsqueeze;
 pub(crate) mod update_cache;
@@ -188,6 +193,7 @@ pub use self::all_to_all::AllToAllOp;
 pub use self::all_to_all_combine::AllToAllCombineOp;
 pub use self::all_to_all_dispatch::AllToAllDispatchOp;
 pub use self::all_to_all_dispatch_metadata::AllToAllDispatchMetadataOp;
+pub use self::alloc::AllocOp;
 pub use self::arange::ArangeOp;
 pub use self::argmax::ArgmaxOp;
 pub use self::asin::AsinOp;
@@ -220,6 +226,7 @@ pub use self::conv_transpose2d::ConvTranspose2dOp;
 pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
+pub use self::dealloc::DeallocOp;
 pub use self::dequantize::DequantizeOp;
 pub use self::dequantize_unrolled::DequantizeUnrolledOp;
 pub use self::distributed_layer_norm::DistributedLayerNormOp;
@@ -339,10 +346,13 @@ pub use self::subtract::SubtractOp;
 pub use self::sum::SumOp;
 pub use self::tan::TanOp;
 pub use self::tanh::TanhOp;
+pub use self::to_layout::ToLayoutOp;
 pub use self::topk::TopkOp;
 pub use self::topk_router_gpt::TopkRouterGptOp;
 pub use self::transpose::TransposeOp;
 pub use self::trunc::TruncOp;
+pub use self::tt_lang_op::TtLangOpOp;
+pub use self::ttnn_metal_layout_cast::TtnnMetalLayoutCastOp;
 pub use self::typecast::TypecastOp;
 pub use self::unsqueeze::UnsqueezeOp;
 pub use self::update_cache::UpdateCacheOp;
@@ -362,6 +372,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::all_to_all_combine::ENTRY,
     &self::all_to_all_dispatch::ENTRY,
     &self::all_to_all_dispatch_metadata::ENTRY,
+    &self::alloc::ENTRY,
     &self::arange::ENTRY,
     &self::argmax::ENTRY,
     &self::asin::ENTRY,
@@ -394,6 +405,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::cos::ENTRY,
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,
+    &self::dealloc::ENTRY,
     &self::dequantize::ENTRY,
     &self::dequantize_unrolled::ENTRY,
     &self::distributed_layer_norm::ENTRY,
@@ -513,10 +525,13 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::sum::ENTRY,
     &self::tan::ENTRY,
     &self::tanh::ENTRY,
+    &self::to_layout::ENTRY,
     &self::topk::ENTRY,
     &self::topk_router_gpt::ENTRY,
     &self::transpose::ENTRY,
     &self::trunc::ENTRY,
+    &self::tt_lang_op::ENTRY,
+    &self::ttnn_metal_layout_cast::ENTRY,
     &self::typecast::ENTRY,
     &self::unsqueeze::ENTRY,
     &self::update_cache::ENTRY,

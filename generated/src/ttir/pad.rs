@@ -97,17 +97,37 @@ impl<'g> Lower<'g> for PadOp<Traced<'g>> {
             || !input.dtype().is_float() && (!(value >= 0.0) || !(value < 16777216.0))
             || meta::sum(&lows) != 0
                 && meta::at(&input.shape(), -1)? + meta::at(&padding, -2)?
-                    + meta::at(&padding, -1)? > 150000
+                    + meta::at(&padding, -1)? > 100000
         {
             return self.formula(g);
         }
-        let op = ttnn::PadOp {
-            input,
-            padding: self.padding.clone(),
-            value: self.value,
-            use_multicore: true,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        if input.rank() == 1 {
+            let output = g
+                .reshape(
+                    backend::call_one(
+                        g,
+                        ttnn::PadOp {
+                            input: g.reshape(input, &[1, -1]),
+                            padding: meta::fit_all(
+                                &meta::chain(&[0, 0], &padding)?,
+                                "padding",
+                            )?,
+                            value: self.value,
+                            use_multicore: true,
+                        },
+                    )?,
+                    &[-1],
+                );
+            Ok(vec![output])
+        } else {
+            let op = ttnn::PadOp {
+                input,
+                padding: self.padding.clone(),
+                value: self.value,
+                use_multicore: true,
+            };
+            Ok(vec![backend::call_one(g, op)?])
+        }
     }
 }
 
@@ -141,7 +161,7 @@ pub(crate) fn implement_pad<'g>(
     if is_exact
         && (low == 0
             || meta::at(&x.shape(), -1)? + meta::at(&amounts, -2)?
-                + meta::at(&amounts, -1)? <= 150000)
+                + meta::at(&amounts, -1)? <= 100000)
     {
         let op = ttir::PadOp {
             input: x,

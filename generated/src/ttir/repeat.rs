@@ -103,11 +103,43 @@ impl<'g> Lower<'g> for RepeatOp<Traced<'g>> {
         if meta::product(&repeat_dimensions)? <= 1 {
             return self.formula(g);
         }
-        let op = ttnn::RepeatOp {
-            input,
-            repeat_dims: self.repeat_dimensions.clone(),
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        let (sizes, counts) = (
+            meta::chain(&[1], &input.shape())?,
+            meta::chain(&[1], &repeat_dimensions)?,
+        );
+        let is_wide = meta::at(&counts, -1)? > 1 && meta::at(&sizes, -1)? > 40000
+            || meta::at(&counts, -2)? > 1
+                && meta::at(&sizes, -1)? * meta::at(&counts, -1)? > 150000;
+        if is_wide {
+            let [order, by] = meta::unpack(
+                &meta::map(
+                    &[meta::range(0, meta::len(&sizes))?, counts.clone()],
+                    |list| meta::chain(
+                        &meta::part(&list, 0, Some(-2)),
+                        &[meta::at(&list, -1)?, meta::at(&list, -2)?],
+                    ),
+                )?,
+            )?;
+            let repeated = g
+                .permute(
+                    backend::call_one(
+                        g,
+                        ttnn::RepeatOp {
+                            input: g.permute(g.reshape(input, &sizes), &order),
+                            repeat_dims: meta::fit_all(&by, "repeat_dims")?,
+                        },
+                    )?,
+                    &order,
+                );
+            let output = g.reshape(repeated, &meta::part(&repeated.shape(), 1, None));
+            Ok(vec![output])
+        } else {
+            let op = ttnn::RepeatOp {
+                input,
+                repeat_dims: self.repeat_dimensions.clone(),
+            };
+            Ok(vec![backend::call_one(g, op)?])
+        }
     }
 }
 

@@ -145,14 +145,32 @@ impl<'g> Lower<'g> for ScatterOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let op = ttnn::ScatterOp {
-            input,
-            index,
-            source,
-            dim: self.dim,
-            scatter_reduce_type: self.scatter_reduce_type,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        if input.dtype().is_bool() {
+            let output = g
+                .cast(
+                    backend::call_one(
+                        g,
+                        ttnn::ScatterOp {
+                            input: g.cast(input, DType::Bf16),
+                            index,
+                            source: g.cast(source, DType::Bf16),
+                            dim: self.dim,
+                            scatter_reduce_type: self.scatter_reduce_type,
+                        },
+                    )?,
+                    DType::I1,
+                );
+            Ok(vec![output])
+        } else {
+            let op = ttnn::ScatterOp {
+                input,
+                index,
+                source,
+                dim: self.dim,
+                scatter_reduce_type: self.scatter_reduce_type,
+            };
+            Ok(vec![backend::call_one(g, op)?])
+        }
     }
 }
 

@@ -87,7 +87,7 @@ impl<'g> DeviceOp<'g> for ConcatOp<Traced<'g>> {
             )
             .positional(
                 "inputs",
-                Arg::of(self.inputs.clone(), &types::CPP_STD_VECTOR_TENSOR),
+                Arg::of(self.inputs.clone(), &types::CPP_STD_VECTOR_TTNN_TENSOR),
             )
             .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
             .keyword("memory_config", Arg::ResultMemoryConfig);

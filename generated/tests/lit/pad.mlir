@@ -23,7 +23,7 @@ func.func @case_2(%arg0: tensor<5x33xi32>) -> tensor<6x32xi32> {
 // CHECK: "ttir.pad"
 // TTNN-LABEL: func.func @case_3(
 // TTNN-DAG: "ttnn.pad"
-func.func @case_3(%arg0: tensor<33xui8>) -> tensor<37xui8> {
-  %0 = "ttir.pad"(%arg0) <{padding = array<i32: 0, 4>, value = 3.000000e+00 : f32}> : (tensor<33xui8>) -> tensor<37xui8>
-  return %0 : tensor<37xui8>
+func.func @case_3(%arg0: tensor<33xui8>) -> tensor<73xui8> {
+  %0 = "ttir.pad"(%arg0) <{padding = array<i32: 0, 40>, value = 3.000000e+00 : f32}> : (tensor<33xui8>) -> tensor<73xui8>
+  return %0 : tensor<73xui8>
 }

@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.repeat' op
 // CHECK-SAME{LITERAL}: has 1 entries
-func.func @case_3(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
+func.func @case_4(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %0 = "ttir.repeat"(%arg0) <{repeat_dimensions = array<i64: 2>}> : (tensor<4x8xf32>) -> tensor<4x8xf32>
   return %0 : tensor<4x8xf32>
 }

@@ -19,3 +19,12 @@ func.func @case_2(%arg0: tensor<33xi32>) -> tensor<66xi32> {
   %0 = "ttir.repeat"(%arg0) <{repeat_dimensions = array<i64: 2>}> : (tensor<33xi32>) -> tensor<66xi32>
   return %0 : tensor<66xi32>
 }
+
+// CHECK-LABEL: func.func @case_3(
+// CHECK: "ttir.repeat"
+// TTNN-LABEL: func.func @case_3(
+// TTNN-DAG: "ttnn.repeat"
+func.func @case_3(%arg0: tensor<50001xf32>) -> tensor<100002xf32> {
+  %0 = "ttir.repeat"(%arg0) <{repeat_dimensions = array<i64: 2>}> : (tensor<50001xf32>) -> tensor<100002xf32>
+  return %0 : tensor<100002xf32>
+}

@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.scatter' op
 // CHECK-SAME{LITERAL}: but source has shape [3, 8]
-func.func @case_4(%arg0: tensor<4x8xf32>, %arg1: tensor<2x8xi32>, %arg2: tensor<3x8xf32>) -> tensor<4x8xf32> {
+func.func @case_7(%arg0: tensor<4x8xf32>, %arg1: tensor<2x8xi32>, %arg2: tensor<3x8xf32>) -> tensor<4x8xf32> {
   %0 = "ttir.scatter"(%arg0, %arg1, %arg2) <{dim = 0 : i32, scatter_reduce_type = #ttcore.reduce_type<invalid>}> : (tensor<4x8xf32>, tensor<2x8xi32>, tensor<3x8xf32>) -> tensor<4x8xf32>
   return %0 : tensor<4x8xf32>
 }

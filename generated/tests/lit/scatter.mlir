@@ -28,3 +28,27 @@ func.func @case_3(%arg0: tensor<3x5xf32>, %arg1: tensor<4x5xi32> {opsmith.range 
   %0 = "ttir.scatter"(%arg0, %arg1, %arg2) <{dim = 0 : i32, scatter_reduce_type = #ttcore.reduce_type<prod>}> : (tensor<3x5xf32>, tensor<4x5xi32>, tensor<4x5xf32>) -> tensor<3x5xf32>
   return %0 : tensor<3x5xf32>
 }
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.scatter"
+// TTNN-LABEL: func.func @case_4(
+func.func @case_4(%arg0: tensor<3x5xbf16>, %arg1: tensor<3x9xi32> {opsmith.range = array<f64: 0.000000e+00, 5.000000e+00>}, %arg2: tensor<3x9xbf16>) -> tensor<3x5xbf16> {
+  %0 = "ttir.scatter"(%arg0, %arg1, %arg2) <{dim = 1 : i32, scatter_reduce_type = #ttcore.reduce_type<max>}> : (tensor<3x5xbf16>, tensor<3x9xi32>, tensor<3x9xbf16>) -> tensor<3x5xbf16>
+  return %0 : tensor<3x5xbf16>
+}
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.scatter"
+// TTNN-LABEL: func.func @case_5(
+func.func @case_5(%arg0: tensor<3x5xi32>, %arg1: tensor<3x9xi32> {opsmith.range = array<f64: 0.000000e+00, 5.000000e+00>}, %arg2: tensor<3x9xi32>) -> tensor<3x5xi32> {
+  %0 = "ttir.scatter"(%arg0, %arg1, %arg2) <{dim = 1 : i32, scatter_reduce_type = #ttcore.reduce_type<min>}> : (tensor<3x5xi32>, tensor<3x9xi32>, tensor<3x9xi32>) -> tensor<3x5xi32>
+  return %0 : tensor<3x5xi32>
+}
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.scatter"
+// TTNN-LABEL: func.func @case_6(
+func.func @case_6(%arg0: tensor<3x5xf32>, %arg1: tensor<3x9xi32> {opsmith.range = array<f64: 0.000000e+00, 5.000000e+00>}, %arg2: tensor<3x9xf32>) -> tensor<3x5xf32> {
+  %0 = "ttir.scatter"(%arg0, %arg1, %arg2) <{dim = 1 : i32, scatter_reduce_type = #ttcore.reduce_type<mean>}> : (tensor<3x5xf32>, tensor<3x9xi32>, tensor<3x9xf32>) -> tensor<3x5xf32>
+  return %0 : tensor<3x5xf32>
+}

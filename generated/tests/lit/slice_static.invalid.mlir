@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.slice_static' op
 // CHECK-SAME{LITERAL}: ends [9] is out of range
-func.func @case_4(%arg0: tensor<8xf32>) -> tensor<8xf32> {
+func.func @case_5(%arg0: tensor<8xf32>) -> tensor<8xf32> {
   %0 = "ttir.slice_static"(%arg0) <{begins = [0 : i32], ends = [9 : i32], step = [1 : i32]}> : (tensor<8xf32>) -> tensor<8xf32>
   return %0 : tensor<8xf32>
 }
@@ -12,7 +12,7 @@ func.func @case_4(%arg0: tensor<8xf32>) -> tensor<8xf32> {
 
 // CHECK: error: 'ttir.slice_static' op
 // CHECK-SAME{LITERAL}: away from ends
-func.func @case_5(%arg0: tensor<8xf32>) -> tensor<8xf32> {
+func.func @case_6(%arg0: tensor<8xf32>) -> tensor<8xf32> {
   %0 = "ttir.slice_static"(%arg0) <{begins = [5 : i32], ends = [2 : i32], step = [1 : i32]}> : (tensor<8xf32>) -> tensor<8xf32>
   return %0 : tensor<8xf32>
 }

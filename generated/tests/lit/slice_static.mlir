@@ -26,3 +26,12 @@ func.func @case_3(%arg0: tensor<4x8xf32>) -> tensor<4x0xf32> {
   %0 = "ttir.slice_static"(%arg0) <{begins = [0 : i32, 8 : i32], ends = [4 : i32, 8 : i32], step = [1 : i32, 1 : i32]}> : (tensor<4x8xf32>) -> tensor<4x0xf32>
   return %0 : tensor<4x0xf32>
 }
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.slice_static"
+// TTNN-LABEL: func.func @case_4(
+// TTNN-DAG: "ttnn.slice_static"
+func.func @case_4(%arg0: tensor<2x400000xbf16>) -> tensor<2x400xbf16> {
+  %0 = "ttir.slice_static"(%arg0) <{begins = [0 : i32, 7 : i32], ends = [2 : i32, -1 : i32], step = [1 : i32, 1000 : i32]}> : (tensor<2x400000xbf16>) -> tensor<2x400xbf16>
+  return %0 : tensor<2x400xbf16>
+}

@@ -94,8 +94,15 @@ pub fn function_text(function: Operation, values: Values) -> String {
         PrintOptions { generic: false, locations: false },
     );
     let inside = module.lines().filter_map(|line| line.strip_prefix("  "));
+    // The function stands alone, so its layouts are written out.
+    let aliases = module.lines().filter(|line| line.starts_with('#'));
+    let text = aliases
+        .filter_map(|line| line.split_once(" = "))
+        .fold(ir::join(inside, "\n"), |text, (alias, layout)| {
+            text.replace(&format!(", {alias}>"), &format!(", {layout}>"))
+        });
     // In a string, this is the same text to MLIR, and no longer a command to a test runner.
-    ir::join(inside, "\n").replace("RUN:", "RUN\\3A")
+    text.replace("RUN:", "RUN\\3A")
 }
 
 fn input_attributes(input: &Input) -> Attributes {

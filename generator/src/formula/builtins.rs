@@ -195,6 +195,7 @@ fn compile_time() -> Vec<Builtin> {
         "quantization" = x.quantization(x: Tensor) -> [Quantization];
         "splat" = x.splat(x: Tensor) -> [Number];
         "is_complex" = x.is_complex(x: Tensor) -> Bool;
+        "encoding" = x.encoding(x: Tensor) -> Text;
         "mesh" = g.mesh() -> Ints;
 
         "min" = Int::min(a: Int, b: Int) -> Int;

@@ -2,7 +2,7 @@
 //! generated code does, which gives a case's result types before anything is compiled.
 
 use super::{Expr, Kind, Loop, Message, Operator, Part, Pattern, Routine, Rule, Step, Ty};
-use crate::model::{Body, Field, Op};
+use crate::model::{Body, Fact, Field, Op};
 use ir::{Result, bail, ensure, error};
 use sim::{Binary, Dynamic, Graph, Traced, meta};
 use std::cell::{Cell, RefCell};
@@ -78,10 +78,9 @@ impl<'g> Frame<'_, '_, 'g> {
                 Step::Let(pattern, value) => self.define(pattern, value).map(|()| true)?,
                 Step::Require(rule) => self.require(rule).map(|()| true)?,
                 Step::OnlyWhen(condition) => self.holds(condition)?,
-                Step::NeedResult(index) => self
-                    .fields
-                    .keys()
-                    .any(|it| matches!(it, Field::Fact(result, _) if result == index)),
+                Step::NeedResult(index) => {
+                    self.fields.contains_key(&Field::Fact(*index, Fact::Shape))
+                }
             };
             if !goes_on {
                 return Ok(false);

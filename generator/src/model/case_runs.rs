@@ -140,6 +140,8 @@ impl Subject<'_> {
             let is_needed =
                 is_read || !self.has_values && port.arity == Arity::One && case.rejects.is_none();
             ensure!(!is_needed || !declared.is_empty(), "it must give the type of `{}`", port.name);
+            let count = if port.arity == Arity::Variadic { declared.len() } else { 1 };
+            fields.insert(Field::Fact(index, Fact::Count), Dynamic::Int(count as i128));
             declared.first().into_iter().for_each(|ty| declare(&mut fields, index, ty));
         }
         interpreter.verify(&op.verify, &fields)?;
@@ -201,4 +203,5 @@ fn declare(fields: &mut Arguments, result: usize, ty: &TensorType) {
     fields.insert(Field::Fact(result, Fact::DType), ty.dtype().into());
     fields.insert(Field::Fact(result, Fact::Quantization), ty.quantization().cloned().into());
     fields.insert(Field::Fact(result, Fact::Complex), ty.is_complex().into());
+    fields.insert(Field::Fact(result, Fact::Encoding), ty.encoding_text().into());
 }

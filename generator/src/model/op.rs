@@ -262,7 +262,14 @@ impl<'a> Draft<'a> {
             (RoutineBuilder::new(&self.scope), RoutineBuilder::new(&self.scope));
         let mut declared = None;
         for (result, rule) in rules {
-            if let Some(result) = result.filter(|&result| declared.replace(result) != Some(result))
+            // Results can be counted even if there are none.
+            let reads_type = self
+                .scope
+                .fields_read(&rule.exprs())
+                .iter()
+                .any(|field| matches!(field, Field::Fact(_, fact) if *fact != Fact::Count));
+            if let Some(result) =
+                result.filter(|&result| reads_type && declared.replace(result) != Some(result))
             {
                 verify_results.push(Step::NeedResult(result));
             }

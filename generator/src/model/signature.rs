@@ -28,6 +28,9 @@ pub enum Fact {
     DType,
     Quantization,
     Complex,
+    Encoding,
+    /// How many results the op has. Only a rule reads it.
+    Count,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +83,8 @@ impl fmt::Display for Dialect {
 }
 
 impl Fact {
-    pub const ALL: [Self; 4] = [Self::Shape, Self::DType, Self::Quantization, Self::Complex];
+    pub const ALL: [Self; 6] =
+        [Self::Shape, Self::DType, Self::Quantization, Self::Complex, Self::Encoding, Self::Count];
 
     pub fn read_by(function: &str) -> Option<Self> {
         match function {
@@ -88,6 +92,8 @@ impl Fact {
             "dtype" => Some(Self::DType),
             "quantization" => Some(Self::Quantization),
             "is_complex" => Some(Self::Complex),
+            "encoding" => Some(Self::Encoding),
+            "len" => Some(Self::Count),
             _ => None,
         }
     }
@@ -282,6 +288,8 @@ impl Signature {
             Field::Fact(_, Fact::DType) => Ty::DType,
             Field::Fact(_, Fact::Quantization) => Ty::Quantization.optional(),
             Field::Fact(_, Fact::Complex) => Ty::Bool,
+            Field::Fact(_, Fact::Encoding) => Ty::Text,
+            Field::Fact(_, Fact::Count) => Ty::Int,
         };
         Expr::new(Kind::Field(field), ty)
     }

@@ -35,6 +35,9 @@ impl Parser<'_> {
                 self.expect(":")?;
                 results.push(self.ty()?);
             }
+            _ if name.contains('.') && self.peek() == Some(b'%') => {
+                results = self.conversion(&mut op)?
+            }
             _ => {
                 let message = format!("`{name}` has no custom syntax; write \"{name}\"(..) : ..");
                 return self.fail_at(start, message);
@@ -109,6 +112,20 @@ impl Parser<'_> {
         let uses = self.list(")", Self::value)?;
         op.attributes = self.optional_dictionary()?;
         self.signature(op, &uses)
+    }
+
+    /// `%a : A -> R`, or with a destination `%a, %b : A into B -> R`.
+    fn conversion(&mut self, op: &mut Operation) -> Result<Vec<Type>> {
+        let uses = self.separated(Self::value)?;
+        op.attributes = self.optional_dictionary()?;
+        self.expect(":")?;
+        let mut types = vec![self.ty()?];
+        if self.eat_keyword("into") {
+            types.push(self.ty()?);
+            op.attributes = self.optional_dictionary()?;
+        }
+        op.operands = self.typed_operands(&uses, &types)?;
+        if self.eat("->") { self.separated(Self::ty) } else { Ok(Vec::new()) }
     }
 
     fn composite(&mut self, op: &mut Operation) -> Result<Vec<Type>> {

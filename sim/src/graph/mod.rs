@@ -44,6 +44,7 @@ pub struct Graph {
     calls: RefCell<Vec<Call>>,
     quantized_inputs: RefCell<Vec<(NodeId, Arc<Quantization>)>>,
     complex_inputs: RefCell<Vec<NodeId>>,
+    encoded_inputs: RefCell<Vec<(NodeId, Arc<str>)>>,
     error: RefCell<Option<Error>>,
     mesh: [usize; 2],
     has_read_mesh: Cell<bool>,
@@ -92,6 +93,7 @@ impl Graph {
             calls: RefCell::default(),
             quantized_inputs: RefCell::default(),
             complex_inputs: RefCell::default(),
+            encoded_inputs: RefCell::default(),
             error: RefCell::default(),
             mesh,
             has_read_mesh: Cell::new(false),
@@ -117,6 +119,9 @@ impl Graph {
         let input = self.push(Primitive::Input, &[], ty.shape.clone(), ty.dtype());
         self.quantized_inputs.borrow_mut().extend(ty.quantization().map(|q| (input.id, q.clone())));
         self.complex_inputs.borrow_mut().extend(ty.is_complex().then_some(input.id));
+        self.encoded_inputs
+            .borrow_mut()
+            .extend(ty.encoding.iter().map(|it| (input.id, it.text.clone())));
         input
     }
 
@@ -241,6 +246,16 @@ impl<'g> Traced<'g> {
 
     pub fn is_complex(self) -> bool {
         self.graph.complex_inputs.borrow().contains(&self.id)
+    }
+
+    /// The text of an operand's encoding. Empty for any other tensor.
+    pub fn encoding(self) -> String {
+        let encoded = self.graph.encoded_inputs.borrow();
+        encoded
+            .iter()
+            .find(|(id, _)| *id == self.id)
+            .map(|(_, text)| text.to_string())
+            .unwrap_or_default()
     }
 
     pub fn sizes(self) -> Vec<usize> {

@@ -128,6 +128,9 @@ pub fn fact_of(ty: TokenStream, fact: Fact) -> TokenStream {
         Fact::DType => quote!(#ty.dtype()),
         Fact::Quantization => quote!(#ty.quantization().cloned()),
         Fact::Complex => quote!(#ty.is_complex()),
+        Fact::Encoding => quote!(#ty.encoding_text()),
+        // Only a rule may count a variadic result, and it sees all the declared types.
+        Fact::Count => quote!(meta::len(declared)),
     }
 }
 

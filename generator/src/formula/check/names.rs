@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::formula::{Const, Expr, Ty};
-use crate::model::Fact;
+use crate::model::{Fact, Field};
 use heck::ToUpperCamelCase;
 use ir::DType;
 use sim::Combine;
@@ -97,8 +97,14 @@ impl Checker<'_> {
     pub(super) fn fact(&self, function: &str, arguments: &[&syn::Expr]) -> Option<Expr> {
         let [argument] = arguments else { return None };
         let name = plain_name(argument).filter(|name| self.variable(name).is_none())?;
-        let fact =
-            self.scope.fact(self.scope.signature.result_index(&name)?, Fact::read_by(function)?);
+        let (result, fact) = (self.scope.signature.result_index(&name)?, Fact::read_by(function)?);
+        let signature = &self.scope.signature;
+        let can_count =
+            signature.results.len() == 1 && !signature.facts.contains(&Field::Fact(result, fact));
+        if fact == Fact::Count && !can_count {
+            return None;
+        }
+        let fact = self.scope.fact(result, fact);
         if function == "rank" { self.builtin("len", vec![fact], argument) } else { Some(fact) }
     }
 }
