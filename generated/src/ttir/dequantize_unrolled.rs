@@ -4,9 +4,8 @@
 
 use crate::ttnn;
 use backend::{Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
-use std::sync::Arc;
 
 const NAME: &str = "ttir.dequantize_unrolled";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::One, Arity::One];
@@ -74,24 +73,8 @@ impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if input.quantization().is_none() {
-            let message = format!("input must be quantized, not {}", input.dtype());
-            return Err(Error::new(message));
-        }
-        Ok(())
-    }
-
-    fn verify_results(&self, _g: &'g Graph, declared: &[Arc<TensorType>]) -> Result<()> {
-        let input = self.input;
-        if declared.is_empty() {
-            return Ok(());
-        }
-        let result_quantization = declared[0].quantization().cloned();
         let quantizations = meta::map(
-            &meta::filter(
-                &[input.quantization(), result_quantization.clone()],
-                |given| Ok(given.is_some()),
-            )?,
+            &meta::filter(&[input.quantization()], |given| Ok(given.is_some()))?,
             |given| meta::unwrap(given.clone()),
         )?;
         if !meta::all(
@@ -104,7 +87,6 @@ impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let axis = self.axis.map(Int::from);
         if let Some(_) = axis
             && !meta::all(
                 &quantizations,
@@ -139,6 +121,10 @@ impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
             return Err(
                 Error::new("a zero point is outside the range of the storage type"),
             );
+        }
+        if input.quantization().is_none() {
+            let message = format!("input must be quantized, not {}", input.dtype());
+            return Err(Error::new(message));
         }
         Ok(())
     }

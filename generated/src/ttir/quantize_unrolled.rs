@@ -83,10 +83,7 @@ impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
         }
         let result_quantization = self.result_quantization.clone();
         let quantizations = meta::map(
-            &meta::filter(
-                &[input.quantization(), result_quantization.clone()],
-                |given| Ok(given.is_some()),
-            )?,
+            &meta::filter(&[result_quantization.clone()], |given| Ok(given.is_some()))?,
             |given| meta::unwrap(given.clone()),
         )?;
         if !meta::all(

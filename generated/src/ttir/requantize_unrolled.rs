@@ -213,15 +213,7 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
 
 impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self {
-            input,
-            in_scale,
-            in_zero_point,
-            out_scale,
-            out_zero_point,
-            result_dtype,
-            ..
-        } = *self;
+        let Self { input, in_scale, in_zero_point, out_scale, out_zero_point, .. } = *self;
         let result_quantization = self.result_quantization.clone();
         let axis = self.axis.map(Int::from);
         let one_each = vec![
@@ -238,7 +230,6 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let held = if result_dtype == DType::Ui8 { DType::Ui8 } else { DType::Si32 };
         let steps = backend::call_one(
             g,
             ttnn::RequantizeOp {
@@ -248,12 +239,10 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
                 out_scale,
                 out_zero_point,
                 axis: self.axis,
-                result_dtype: held,
+                result_dtype: DType::Si32,
             },
         )?;
-        if low == Number::to_int(meta::lowest(held))
-            && high == Number::to_int(meta::highest(held))
-        {
+        if low == -meta::shl(1, 31)? && high == meta::shl(1, 31)? - 1 {
             Ok(vec![steps])
         } else {
             Ok(vec![g.clamp(steps, low, high)])

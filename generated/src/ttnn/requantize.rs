@@ -107,12 +107,7 @@ impl<'g> Semantics<'g> for RequantizeOp<Traced<'g>> {
             * g.reshape(in_scale, &along);
         let steps = g.round(value / g.reshape(out_scale, &along))
             + g.reshape(out_zero_point, &along);
-        let output = g
-            .cast(
-                g.clamp(steps, meta::lowest(result_dtype), meta::highest(result_dtype)),
-                result_dtype,
-            );
-        Ok(vec![output])
+        Ok(vec![g.cast(g.cast(steps, DType::Si32), result_dtype)])
     }
 }
 

@@ -16,3 +16,12 @@ func.func @case_5(%arg0: tensor<4x!quant.uniform<i8:f32, 1.000000e-01>>) -> tens
   %0 = "ttir.dequantize"(%arg0) : (tensor<4x!quant.uniform<i8:f32, 1.000000e-01>>) -> tensor<4xi32>
   return %0 : tensor<4xi32>
 }
+
+// -----
+
+// CHECK: error: 'ttir.dequantize' op
+// CHECK-SAME{LITERAL}: number of scales
+func.func @case_6(%arg0: tensor<4x3x!quant.uniform<i32:f32:1, {1.000000e-01,2.000000e-01}>>) -> tensor<4x3xf32> {
+  %0 = "ttir.dequantize"(%arg0) : (tensor<4x3x!quant.uniform<i32:f32:1, {1.000000e-01,2.000000e-01}>>) -> tensor<4x3xf32>
+  return %0 : tensor<4x3xf32>
+}

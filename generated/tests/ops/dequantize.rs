@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.dequantize",
     cases: include_str!("../lit/dequantize.mlir"),
     rejected: include_str!("../lit/dequantize.invalid.mlir"),
-    reasons: &["must be quantized", "float"],
+    reasons: &["must be quantized", "float", "number of scales"],
 };
 
 #[test]
