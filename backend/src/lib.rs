@@ -9,6 +9,7 @@ pub mod emit;
 pub mod flatbuffer;
 mod inline;
 pub mod inputs;
+pub mod linalg;
 mod mesh;
 mod mesh_fit;
 mod op_model;

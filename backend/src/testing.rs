@@ -175,6 +175,23 @@ impl Suite {
         });
     }
 
+    /// Each case becomes upstream ops alone, with results of the same shapes.
+    pub fn linalg(&self) {
+        self.each_case(|case| {
+            let module = crate::linalg::from_programs(std::slice::from_ref(case), self.catalogue)?;
+            let function = module.function(None)?;
+            let upstream = ["linalg", "tensor", "arith", "scf", "func"];
+            ensure!(
+                function.children().all(|op| upstream.contains(&op.dialect())),
+                "an op is left"
+            );
+            for (&result, ty) in function.returned().iter().zip(case.result_types()?) {
+                ensure!(module.values.tensor(result)?.shape == ty.shape, "a result is not a {ty}");
+            }
+            Ok(())
+        });
+    }
+
     /// Every composite in the module `text` becomes ops that verify, this one among them.
     pub fn composites(&self, text: &str) {
         let legalized = ir::parse(text).and_then(|mut module| {

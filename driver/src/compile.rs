@@ -34,6 +34,8 @@ enum Target {
     Cpp,
     /// A binary for `opc run`
     Flatbuffer,
+    /// MLIR text in upstream dialects, for the CPU
+    Linalg,
 }
 
 impl Compile {
@@ -50,9 +52,12 @@ impl Compile {
     }
 
     fn compile(&self, mut module: Module) -> ir::Result<Vec<u8>> {
-        passes::lower_to_ttnn(&mut module, &CATALOGUE)?;
         match self.emit {
-            Target::Ttnn => Ok(ir::print(&module, PrintOptions::default()).into()),
+            Target::Linalg => (passes::TO_LINALG.run)(&mut module, &CATALOGUE)?,
+            _ => passes::lower_to_ttnn(&mut module, &CATALOGUE)?,
+        }
+        match self.emit {
+            Target::Ttnn | Target::Linalg => Ok(ir::print(&module, PrintOptions::default()).into()),
             Target::Python => emit::python(&module, &CATALOGUE).map(Into::into),
             Target::Cpp => emit::cpp(&module, &CATALOGUE).map(Into::into),
             Target::Flatbuffer => flatbuffer::write(&module, &CATALOGUE),

@@ -118,7 +118,7 @@ impl Args for Passes {
             .require_equals(true)
             .value_name("mesh-shape=1,2")
             .value_parser(pipeline_options)
-            .help("All of the above but the first, in that order");
+            .help("All of the above but the first two, in that order");
         let passes = single_passes().map(|one| flag(one[0].name).num_args(0).help(one[0].summary));
         command.args(passes).arg(pipeline)
     }
@@ -129,7 +129,7 @@ impl Args for Passes {
 }
 
 fn single_passes() -> impl Iterator<Item = &'static [&'static Pass<Catalogue>]> {
-    [passes::LEGALIZE_COMPOSITES].chunks(1).chain(PIPELINE.chunks(1))
+    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG].chunks(1).chain(PIPELINE.chunks(1))
 }
 
 impl FromArgMatches for Passes {

@@ -349,8 +349,83 @@ static IMPLEMENTATIONS: &[Implementation] = &[
 
 static COMPOSITES: &[Legalization] = &[
     Legalization {
+        name: "tenstorrent.adamw",
+        operands: 4..=5,
+        apply: ttir::adamw::legalize_tenstorrent_adamw,
+    },
+    Legalization {
+        name: "tenstorrent.argmax",
+        operands: 1..=1,
+        apply: ttir::argmax::legalize_tenstorrent_argmax,
+    },
+    Legalization {
+        name: "tenstorrent.gather",
+        operands: 2..=2,
+        apply: ttir::gather::legalize_tenstorrent_gather,
+    },
+    Legalization {
+        name: "tenstorrent.gather_dim",
+        operands: 2..=2,
+        apply: ttir::gather::legalize_tenstorrent_gather_dim,
+    },
+    Legalization {
+        name: "tenstorrent.gelu",
+        operands: 1..=1,
+        apply: ttir::gelu::legalize_tenstorrent_gelu,
+    },
+    Legalization {
+        name: "tenstorrent.gelu_tanh",
+        operands: 1..=1,
+        apply: ttir::gelu::legalize_tenstorrent_gelu_tanh,
+    },
+    Legalization {
+        name: "tenstorrent.group_norm",
+        operands: 1..=3,
+        apply: ttir::group_norm::legalize_tenstorrent_group_norm,
+    },
+    Legalization {
         name: "tenstorrent.layer_norm",
         operands: 1..=3,
         apply: ttir::layer_norm::legalize_tenstorrent_layer_norm,
+    },
+    Legalization {
+        name: "tenstorrent.uniform",
+        operands: 3..=3,
+        apply: ttir::rand::legalize_tenstorrent_uniform,
+    },
+    Legalization {
+        name: "tenstorrent.rms_norm",
+        operands: 1..=3,
+        apply: ttir::rms_norm::legalize_tenstorrent_rms_norm,
+    },
+    Legalization {
+        name: "tenstorrent.scaled_dot_product_attention",
+        operands: 3..=4,
+        apply: ttir::scaled_dot_product_attention::legalize_tenstorrent_scaled_dot_product_attention,
+    },
+    Legalization {
+        name: "tenstorrent.sdpa_bw",
+        operands: 6..=7,
+        apply: ttir::sdpa_bw::legalize_tenstorrent_sdpa_bw,
+    },
+    Legalization {
+        name: "tenstorrent.sdpa_fw",
+        operands: 3..=4,
+        apply: ttir::sdpa_fw::legalize_tenstorrent_sdpa_fw,
+    },
+    Legalization {
+        name: "tenstorrent.topk",
+        operands: 1..=1,
+        apply: ttir::topk::legalize_tenstorrent_topk,
+    },
+    Legalization {
+        name: "tenstorrent.topk_values",
+        operands: 1..=1,
+        apply: ttir::topk::legalize_tenstorrent_topk_values,
+    },
+    Legalization {
+        name: "tenstorrent.topk_indices",
+        operands: 1..=1,
+        apply: ttir::topk::legalize_tenstorrent_topk_indices,
     },
 ];

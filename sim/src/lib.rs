@@ -22,6 +22,6 @@ pub use dynamic::{Dynamic, FromDynamic};
 pub use eval::evaluate;
 pub use graph::{Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Traced, Unary};
 pub use meta::Int;
-pub use random::seeded;
+pub use random::{random_stream, seeded};
 pub use storage::{peak_memory, set_memory_limit};
 pub use tensor::Tensor;

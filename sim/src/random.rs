@@ -9,9 +9,14 @@ fn mix(state: u64) -> u64 {
     x ^ x >> 31
 }
 
+/// The generator's state for the first element.
+pub fn random_stream(seed: u64) -> u64 {
+    mix(seed.wrapping_add(1))
+}
+
 /// A tensor of values uniform in `low..high`, the same for the same seed on every machine.
 pub fn seeded(shape: &[usize], dtype: DType, (low, high): (f64, f64), seed: u64) -> Result<Tensor> {
-    let stream = mix(seed.wrapping_add(1));
+    let stream = random_stream(seed);
     let draw =
         |at: usize| mix(stream.wrapping_add((at as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15)));
     Tensor::build_in_blocks(shape, dtype, BLOCK, &|range, bytes| {

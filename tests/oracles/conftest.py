@@ -15,6 +15,7 @@ SELECTIONS = {
     "op": [*OPS],
     "op_with_torch": [op for op, facts in OPS.items() if facts["torch"]],
     "lowering_op": [op for op, facts in OPS.items() if facts["lowers"]],
+    "linalg_op": [op for op, facts in OPS.items() if facts["linalg"]],
     "repeatable_op": [
         op
         for op, facts in OPS.items()

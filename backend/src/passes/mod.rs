@@ -22,6 +22,12 @@ pub const LEGALIZE_COMPOSITES: &Pass<Catalogue> = &Pass {
     run: composites::run,
 };
 
+pub const TO_LINALG: &Pass<Catalogue> = &Pass {
+    name: "convert-ttir-to-linalg",
+    summary: "Inline calls, and turn each TTIR op into upstream Linalg",
+    run: crate::linalg::run,
+};
+
 pub const PIPELINE_NAME: &str = "ttir-to-ttnn-runtime-pipeline";
 pub const PIPELINE_ALIAS: &str = "ttir-to-ttnn-backend-pipeline";
 

@@ -2,7 +2,8 @@
 
 //! `ttir.adamw`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::ttir;
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -226,3 +227,47 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<AdamwOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.adamw` becomes.
+pub(crate) fn legalize_tenstorrent_adamw<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let param = composite.operands[0];
+    let grad = composite.operands[1];
+    let exp_avg = composite.operands[2];
+    let exp_avg_sq = composite.operands[3];
+    let max_exp_avg_sq = composite.operands.get(4).copied();
+    let lr = composite.required::<f64>("lr")?;
+    let beta1 = composite.required::<f64>("beta1")?;
+    let beta2 = composite.required::<f64>("beta2")?;
+    let beta1_pow = composite.required::<f64>("beta1_pow")?;
+    let beta2_pow = composite.required::<f64>("beta2_pow")?;
+    let epsilon = composite.required::<f64>("epsilon")?;
+    let weight_decay = composite.required::<f64>("weight_decay")?;
+    let stochastic_rounding = composite
+        .optional::<bool>("stochastic_rounding")?
+        .unwrap_or(false);
+    let outputs = backend::call::<
+        _,
+        4,
+    >(
+        g,
+        ttir::AdamwOp {
+            param,
+            grad,
+            exp_avg,
+            exp_avg_sq,
+            max_exp_avg_sq,
+            lr: lr as f32,
+            beta1: beta1 as f32,
+            beta2: beta2 as f32,
+            beta1_pow: beta1_pow as f32,
+            beta2_pow: beta2_pow as f32,
+            epsilon: epsilon as f32,
+            weight_decay: weight_decay as f32,
+            stochastic_rounding,
+        },
+    )?;
+    Ok(outputs.to_vec())
+}

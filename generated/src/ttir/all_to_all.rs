@@ -67,29 +67,26 @@ impl<T: Copy> Op<T> for AllToAllOp<T> {
 impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        let split_dim = meta::axis(
-            Int::from(self.split_dim),
-            input.rank(),
-            "split_dim",
-        )?;
-        if split_dim < 0 {
-            let message = format!("split_dim must be at least 0, not {split_dim}");
-            return Err(Error::new(message));
-        }
-        let concat_dim = meta::axis(
-            Int::from(self.concat_dim),
-            input.rank(),
-            "concat_dim",
-        )?;
-        if concat_dim < 0 {
-            let message = format!("concat_dim must be at least 0, not {concat_dim}");
-            return Err(Error::new(message));
-        }
         let split_count = Int::from(self.split_count);
         if split_count < 1 {
             let message = format!("split_count must be at least 1, not {split_count}");
             return Err(Error::new(message));
         }
+        let split_dim = Int::from(self.split_dim);
+        if split_dim < 0 {
+            let message = format!("split_dim must be at least 0, not {split_dim}");
+            return Err(Error::new(message));
+        }
+        let concat_dim = Int::from(self.concat_dim);
+        if concat_dim < 0 {
+            let message = format!("concat_dim must be at least 0, not {concat_dim}");
+            return Err(Error::new(message));
+        }
+        let split_dim = meta::axis(
+            Int::from(self.split_dim),
+            input.rank(),
+            "split_dim",
+        )?;
         if meta::rem(meta::at(&input.shape(), split_dim)?, split_count)? != 0 {
             let message = format!(
                 "the size {} of split_dim must be divisible by split_count {split_count}",
@@ -125,6 +122,7 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
+        meta::axis(Int::from(self.concat_dim), input.rank(), "concat_dim")?;
         Ok(())
     }
 

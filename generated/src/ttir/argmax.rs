@@ -2,10 +2,10 @@
 
 //! `ttir.argmax`
 
-use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, ttnn};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
-use sim::{Combine, Graph, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.argmax";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -161,3 +161,19 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<ArgmaxOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.argmax` becomes.
+pub(crate) fn legalize_tenstorrent_argmax<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
+    let keepdim = composite.optional::<bool>("keepdim")?.unwrap_or(false);
+    let op = ttir::ArgmaxOp {
+        input,
+        keep_dim: keepdim,
+        dim_arg: Some(meta::fit_all(&[dim], "dim_arg")?),
+    };
+    Ok(vec![backend::call_one(g, op)?])
+}

@@ -3,7 +3,7 @@
 //! `ttir.gather`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -186,4 +186,60 @@ pub(crate) fn implement_windows<'g>(
                 )?,
             ),
     )
+}
+
+/// What the composite `tenstorrent.gather` becomes.
+pub(crate) fn legalize_tenstorrent_gather<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let index = composite.operands[1];
+    let dim = composite.required::<Int>("dim")?;
+    let is_ready = index.dtype() == DType::Ui32 || index.dtype() == DType::Ui16;
+    let op = ttir::GatherOp {
+        input,
+        index: if is_ready {
+            index
+        } else {
+            backend::call_one(
+                g,
+                ttir::TypecastOp {
+                    input: index,
+                    conservative_folding: false,
+                    result_dtype: DType::Ui32,
+                },
+            )?
+        },
+        dim: meta::fit(dim, "dim")?,
+    };
+    Ok(vec![backend::call_one(g, op)?])
+}
+
+/// What the composite `tenstorrent.gather_dim` becomes.
+pub(crate) fn legalize_tenstorrent_gather_dim<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let index = composite.operands[1];
+    let dim = composite.required::<Int>("dim")?;
+    let is_ready = index.dtype() == DType::Ui32 || index.dtype() == DType::Ui16;
+    let op = ttir::GatherOp {
+        input,
+        index: if is_ready {
+            index
+        } else {
+            backend::call_one(
+                g,
+                ttir::TypecastOp {
+                    input: index,
+                    conservative_folding: false,
+                    result_dtype: DType::Ui32,
+                },
+            )?
+        },
+        dim: meta::fit(dim, "dim")?,
+    };
+    Ok(vec![backend::call_one(g, op)?])
 }

@@ -2,8 +2,8 @@
 
 //! `ttir.gelu`
 
-use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, ttnn};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Op, OpState, Result};
 use sim::{Graph, Traced};
 
@@ -63,3 +63,23 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<GeluOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.gelu` becomes.
+pub(crate) fn legalize_tenstorrent_gelu<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let op = ttir::GeluOp { input };
+    Ok(vec![backend::call_one(g, op)?])
+}
+
+/// What the composite `tenstorrent.gelu_tanh` becomes.
+pub(crate) fn legalize_tenstorrent_gelu_tanh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let op = ttir::GeluOp { input };
+    Ok(vec![backend::call_one(g, op)?])
+}

@@ -59,15 +59,12 @@ impl<T: Copy> Op<T> for GetDimensionSizeOp<T> {
 impl<'g> Semantics<'g> for GetDimensionSizeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let operand = self.operand;
-        let dimension = meta::axis(
-            Int::from(self.dimension),
-            operand.rank(),
-            "dimension",
-        )?;
+        let dimension = Int::from(self.dimension);
         if dimension < 0 {
             let message = format!("dimension must be at least 0, not {dimension}");
             return Err(Error::new(message));
         }
+        meta::axis(Int::from(self.dimension), operand.rank(), "dimension")?;
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 
 //! `ttir.group_norm`
 
-use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, ttnn};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -211,3 +211,56 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<GroupNormOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.group_norm` becomes.
+pub(crate) fn legalize_tenstorrent_group_norm<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let weight = composite.operands.get(1).copied();
+    let bias = composite.operands.get(2).copied();
+    let num_groups = composite.required::<Int>("num_groups")?;
+    let epsilon = composite.optional::<f64>("epsilon")?.unwrap_or(1e-12);
+    let channel_dim = composite.optional::<Int>("channel_dim")?.unwrap_or(3);
+    if input.rank() >= 4 {
+        let op = ttir::GroupNormOp {
+            input,
+            input_mask: None,
+            weight,
+            bias,
+            num_groups: meta::fit(num_groups, "num_groups")?,
+            epsilon: epsilon as f32,
+            channel_dim: meta::fit(channel_dim, "channel_dim")?,
+        };
+        Ok(vec![backend::call_one(g, op)?])
+    } else {
+        let padded = backend::call_one(
+            g,
+            ttir::ReshapeOp {
+                input,
+                shape: meta::fit_all(
+                    &meta::chain(&input.shape(), &meta::repeat(1, 4 - input.rank())?)?,
+                    "shape",
+                )?,
+            },
+        )?;
+        let channel_dim = meta::axis(channel_dim, input.rank(), "channel_dim")?;
+        let op = ttir::ReshapeOp {
+            input: backend::call_one(
+                g,
+                ttir::GroupNormOp {
+                    input: padded,
+                    input_mask: None,
+                    weight,
+                    bias,
+                    num_groups: meta::fit(num_groups, "num_groups")?,
+                    epsilon: epsilon as f32,
+                    channel_dim: meta::fit(channel_dim, "channel_dim")?,
+                },
+            )?,
+            shape: meta::fit_all(&input.shape(), "shape")?,
+        };
+        Ok(vec![backend::call_one(g, op)?])
+    }
+}

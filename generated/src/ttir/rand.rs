@@ -3,8 +3,8 @@
 //! `ttir.rand`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.rand";
@@ -129,4 +129,30 @@ pub(crate) fn implement_random<'g>(
         result_dtype: DType::F32,
     };
     backend::call_one(g, op)
+}
+
+/// What the composite `tenstorrent.uniform` becomes.
+pub(crate) fn legalize_tenstorrent_uniform<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let low = composite.operands[1];
+    let high = composite.operands[2];
+    let result_dtype = composite.result(0)?.dtype();
+    let shape = composite.required::<Vec<Int>>("shape")?;
+    match (low.splat(), high.splat()) {
+        (Some(low), Some(high)) => {
+            let op = ttir::RandOp {
+                size: meta::fit_all(&shape, "size")?,
+                low: Number::to_f64(low) as f32,
+                high: Number::to_f64(high) as f32,
+                seed: 0,
+                result_dtype,
+            };
+            Ok(vec![backend::call_one(g, op)?])
+        }
+        _ => {
+            return Err(Error::new("needs bounds that are constants"));
+        }
+    }
 }

@@ -2,10 +2,10 @@
 
 //! `ttir.rms_norm`
 
-use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, ttnn};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
-use sim::{Combine, Graph, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.rms_norm";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::Optional, Arity::Optional];
@@ -168,3 +168,23 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<RmsNormOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.rms_norm` becomes.
+pub(crate) fn legalize_tenstorrent_rms_norm<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let weight = composite.operands.get(1).copied();
+    let bias = composite.operands.get(2).copied();
+    let normalized_shape = composite.required::<Vec<Int>>("normalized_shape")?;
+    let epsilon = composite.optional::<f64>("epsilon")?.unwrap_or(1e-5);
+    let op = ttir::RmsNormOp {
+        input,
+        weight,
+        bias,
+        normalized_shape: meta::fit_all(&normalized_shape, "normalized_shape")?,
+        epsilon: epsilon as f32,
+    };
+    Ok(vec![backend::call_one(g, op)?])
+}

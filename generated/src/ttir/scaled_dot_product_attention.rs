@@ -2,8 +2,8 @@
 
 //! `ttir.scaled_dot_product_attention`
 
-use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, ttnn};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -340,3 +340,81 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<ScaledDotProductAttentionOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.scaled_dot_product_attention` becomes.
+pub(crate) fn legalize_tenstorrent_scaled_dot_product_attention<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let mask = composite.operands.get(3).copied();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let scale = composite.optional::<f64>("scale")?;
+    let sliding_window_size = composite.optional::<Int>("sliding_window_size")?;
+    let lacks_heads = query.rank() == 3;
+    let [q, k, v] = meta::unpack(
+        &meta::map(
+            &[query, key, value],
+            |x| {
+                if lacks_heads {
+                    let op = ttir::ReshapeOp {
+                        input: x,
+                        shape: meta::fit_all(&meta::insert(&x.shape(), 1, 1)?, "shape")?,
+                    };
+                    backend::call_one(g, op)
+                } else {
+                    Ok(x)
+                }
+            },
+        )?,
+    )?;
+    let mask = if is_causal { None::<Traced> } else { mask };
+    let mask = meta::map_some(
+        mask,
+        |mask| match mask.rank() {
+            4 => Ok(mask),
+            _ => {
+                let sizes = if lacks_heads && mask.rank() == 3 {
+                    meta::insert(&mask.shape(), 1, 1)?
+                } else {
+                    mask.shape()
+                };
+                let op = ttir::ReshapeOp {
+                    input: mask,
+                    shape: meta::fit_all(
+                        &meta::chain(&meta::repeat(1, 4 - meta::len(&sizes))?, &sizes)?,
+                        "shape",
+                    )?,
+                };
+                backend::call_one(g, op)
+            }
+        },
+    )?;
+    let output = backend::call_one(
+        g,
+        ttir::ScaledDotProductAttentionOp {
+            query: q,
+            key: k,
+            value: v,
+            attention_mask: mask,
+            attention_sink: None,
+            is_causal,
+            scale: meta::map_some(scale, |value| Ok(value as f32))?,
+            sliding_window_size: meta::map_some(
+                sliding_window_size,
+                |value| meta::fit(value, "sliding_window_size"),
+            )?,
+        },
+    )?;
+    if lacks_heads {
+        let op = ttir::ReshapeOp {
+            input: output,
+            shape: meta::fit_all(&meta::without(&output.shape(), 1)?, "shape")?,
+        };
+        Ok(vec![backend::call_one(g, op)?])
+    } else {
+        Ok(vec![output])
+    }
+}

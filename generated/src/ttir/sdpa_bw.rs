@@ -2,8 +2,8 @@
 
 //! `ttir.sdpa_bw`
 
-use crate::types;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, types};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -350,3 +350,41 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<SdpaBwOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.sdpa_bw` becomes.
+pub(crate) fn legalize_tenstorrent_sdpa_bw<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let grad_output = composite.operands[0];
+    let attn_output = composite.operands[1];
+    let query = composite.operands[2];
+    let key = composite.operands[3];
+    let value = composite.operands[4];
+    let intermediates = composite.operands[5];
+    let attention_mask = composite.operands.get(6).copied();
+    let mask_type = composite
+        .optional::<types::AttentionMaskType>("mask_type")?
+        .unwrap_or(types::AttentionMaskType::Arbitrary);
+    let dropout_probability = composite
+        .optional::<f64>("dropout_probability")?
+        .unwrap_or(0.0);
+    let outputs = backend::call::<
+        _,
+        3,
+    >(
+        g,
+        ttir::SdpaBwOp {
+            grad_output,
+            attn_output,
+            query,
+            key,
+            value,
+            intermediates,
+            attention_mask,
+            mask_type,
+            dropout_probability: dropout_probability as f32,
+        },
+    )?;
+    Ok(outputs.to_vec())
+}

@@ -2,10 +2,10 @@
 
 //! `ttir.sdpa_fw`
 
-use crate::types;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, types};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
-use sim::{Combine, Graph, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.sdpa_fw";
 const OPERANDS: [Arity; 4] = [Arity::One, Arity::One, Arity::One, Arity::Optional];
@@ -268,3 +268,37 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<SdpaFwOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.sdpa_fw` becomes.
+pub(crate) fn legalize_tenstorrent_sdpa_fw<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let attention_mask = composite.operands.get(3).copied();
+    let mask_type = composite
+        .optional::<types::AttentionMaskType>("mask_type")?
+        .unwrap_or(types::AttentionMaskType::Causal);
+    let dropout_probability = composite
+        .optional::<f64>("dropout_probability")?
+        .unwrap_or(0.0);
+    let result_count = composite.optional::<Int>("result_count")?.unwrap_or(2);
+    let outputs = backend::call::<
+        _,
+        2,
+    >(
+        g,
+        ttir::SdpaFwOp {
+            query,
+            key,
+            value,
+            attention_mask,
+            mask_type,
+            dropout_probability: dropout_probability as f32,
+            return_intermediates: result_count == 2,
+        },
+    )?;
+    Ok(outputs.to_vec())
+}

@@ -2,8 +2,8 @@
 
 //! `ttir.topk`
 
-use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use crate::{ttir, ttnn};
+use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -114,3 +114,81 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     },
     lower: Ok(|g, state| backend::lower::<TopkOp<_>>(g, state)),
 };
+
+/// What the composite `tenstorrent.topk` becomes.
+pub(crate) fn legalize_tenstorrent_topk<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input_tensor = composite.operands[0];
+    let k = composite.required::<Int>("k")?;
+    let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
+    let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
+    let sorted = composite.optional::<bool>("sorted")?.unwrap_or(false);
+    let outputs = backend::call::<
+        _,
+        2,
+    >(
+        g,
+        ttir::TopkOp {
+            input_tensor,
+            k: meta::fit(k, "k")?,
+            dim: meta::fit(dim, "dim")?,
+            largest,
+            sorted,
+        },
+    )?;
+    Ok(outputs.to_vec())
+}
+
+/// What the composite `tenstorrent.topk_values` becomes.
+pub(crate) fn legalize_tenstorrent_topk_values<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input_tensor = composite.operands[0];
+    let k = composite.required::<Int>("k")?;
+    let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
+    let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
+    let sorted = composite.optional::<bool>("sorted")?.unwrap_or(false);
+    let [values, _] = backend::call::<
+        _,
+        2,
+    >(
+        g,
+        ttir::TopkOp {
+            input_tensor,
+            k: meta::fit(k, "k")?,
+            dim: meta::fit(dim, "dim")?,
+            largest,
+            sorted,
+        },
+    )?;
+    Ok(vec![values])
+}
+
+/// What the composite `tenstorrent.topk_indices` becomes.
+pub(crate) fn legalize_tenstorrent_topk_indices<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input_tensor = composite.operands[0];
+    let k = composite.required::<Int>("k")?;
+    let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
+    let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
+    let sorted = composite.optional::<bool>("sorted")?.unwrap_or(false);
+    let [_, indices] = backend::call::<
+        _,
+        2,
+    >(
+        g,
+        ttir::TopkOp {
+            input_tensor,
+            k: meta::fit(k, "k")?,
+            dim: meta::fit(dim, "dim")?,
+            largest,
+            sorted,
+        },
+    )?;
+    Ok(vec![indices])
+}

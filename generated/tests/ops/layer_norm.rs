@@ -58,6 +58,11 @@ fn op_model() {
 }
 
 #[test]
+fn linalg() {
+    SUITE.linalg();
+}
+
+#[test]
 fn composites() {
     SUITE.composites(include_str!("../composites/layer_norm.mlir"));
 }

@@ -62,3 +62,8 @@ fn simulator() {
 fn op_model() {
     SUITE.op_model();
 }
+
+#[test]
+fn linalg() {
+    SUITE.linalg();
+}

@@ -56,3 +56,8 @@ fn simulator() {
 fn op_model() {
     SUITE.op_model();
 }
+
+#[test]
+fn linalg() {
+    SUITE.linalg();
+}

@@ -56,3 +56,13 @@ fn simulator() {
 fn op_model() {
     SUITE.op_model();
 }
+
+#[test]
+fn linalg() {
+    SUITE.linalg();
+}
+
+#[test]
+fn composites() {
+    SUITE.composites(include_str!("../composites/sdpa_bw.mlir"));
+}

@@ -1,6 +1,6 @@
 //! The layers that an op goes through, and which of them a spec has.
 
-use crate::model::{Body, Model, Spec};
+use crate::model::{Body, Dialect, Model, Spec};
 
 pub struct Layer {
     pub title: &'static str,
@@ -16,6 +16,7 @@ enum Need {
     Device,
     ValuesAndDevice,
     Model,
+    Cpu,
 }
 
 pub const LAYERS: &[Layer] = &[
@@ -28,6 +29,7 @@ pub const LAYERS: &[Layer] = &[
     Layer { title: "flatbuffer", test: "flatbuffer", needs: Need::Device },
     Layer { title: "runtime and simulator", test: "simulator", needs: Need::ValuesAndDevice },
     Layer { title: "OpModel", test: "op_model", needs: Need::Model },
+    Layer { title: "Linalg", test: "linalg", needs: Need::Cpu },
 ];
 
 /// Only for a spec that names a composite.
@@ -44,17 +46,28 @@ pub fn tested(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer
 }
 
 /// The spec's reason for not having `layer`.
-pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'a String> {
+pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'a str> {
     let values = model.ops[&spec.op].formula.missing();
     let device = spec.lowering.as_ref().and_then(Body::missing);
     let answer = spec.device.as_ref().and_then(|op| model.devices[op].no_model.as_ref());
-    match layer.needs {
+    let reason = match layer.needs {
+        Need::Cpu => return not_on_the_cpu(model, spec),
         Need::Nothing => None,
         Need::Values => values,
         Need::Device => device,
         Need::ValuesAndDevice => values.or(device),
         Need::Model => values.or(device).or(answer),
-    }
+    };
+    reason.map(String::as_str)
+}
+
+/// Why the op cannot be computed on the host.
+pub fn not_on_the_cpu<'a>(model: &'a Model, spec: &Spec) -> Option<&'a str> {
+    let op = &model.ops[&spec.op];
+    let needs_mesh = model.uses_builtin(op, &["collective", "mesh_position", "mesh"]);
+    (op.formula.missing().map(String::as_str))
+        .or((op.signature.dialect == Dialect::Ttnn).then_some("It exists only on the device."))
+        .or(needs_mesh.then_some("It needs a mesh of devices."))
 }
 
 pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {

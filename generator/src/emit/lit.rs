@@ -24,8 +24,9 @@ pub fn files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
         }
     }
     let lowers = spec.lowering.as_ref().and_then(Body::missing).is_none();
+    let linalg = super::layers::not_on_the_cpu(model, spec).is_none();
     let file = |suffix: &str, template, cases: Vec<Value>| {
-        let context = json!({ "notice": notice(&spec.path), "op": spec.op, "lowers": lowers, "cases": cases });
+        let context = json!({ "notice": notice(&spec.path), "op": spec.op, "lowers": lowers, "linalg": linalg, "cases": cases });
         Ok(File::generated(
             &format!("tests/lit/{}{suffix}.mlir", spec.name),
             render(template, &context)?,

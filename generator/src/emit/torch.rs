@@ -1,8 +1,8 @@
 //! What the PyTorch oracle needs to know of a spec.
 
-use super::File;
-use crate::formula::{Const, Kind, Ty};
-use crate::model::{Attr, Body, Form, Model, Op, Spec, Value};
+use super::{File, layers};
+use crate::formula::{Const, Ty};
+use crate::model::{Attr, Body, Form, Model, Spec, Value};
 use anyhow::Result;
 use serde_json::json;
 
@@ -15,8 +15,9 @@ pub fn file(model: &Model, spec: &Spec) -> Result<File> {
     let description = json!({
         "op": spec.op,
         "lowers": spec.lowering.as_ref().and_then(Body::missing).is_none(),
+        "linalg": layers::not_on_the_cpu(model, spec).is_none(),
         "torch": spec.torch,
-        "random": is_random(model, op),
+        "random": model.uses_builtin(op, &["random"]),
         "operands": operands.collect::<Vec<_>>(),
         "attrs": op.signature.attrs.iter().map(attribute).collect::<Vec<_>>(),
         "results": op.signature.results.iter().map(|result| &result.name).collect::<Vec<_>>(),
@@ -41,16 +42,4 @@ fn attribute(attr: &Attr) -> serde_json::Value {
     };
     let spread = attr.lengths.last().filter(|_| attr.ty.ty() == Ty::OneOrMany);
     json!({ "name": attr.name, "default": default, "float": attr.ty.ty() == Ty::Float, "spread": spread, "cases": cases })
-}
-
-fn is_random(model: &Model, op: &Op) -> bool {
-    let mut found = false;
-    for expr in op.formula.routine().into_iter().flat_map(|routine| routine.exprs()) {
-        expr.walk(&mut |expr| match &expr.kind {
-            Kind::Builtin(builtin, _) => found |= builtin.name == "random",
-            Kind::Call(callee, _) => found |= is_random(model, &model.ops[callee]),
-            _ => {}
-        });
-    }
-    found
 }

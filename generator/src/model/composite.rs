@@ -20,14 +20,22 @@ pub struct Composite {
 }
 
 pub fn read(context: Context, own: &Signature, spec: Table) -> Vec<Composite> {
-    let entries = spec.array("composites").iter().map(|node| node.spelled_out("name"));
-    entries
-        .filter_map(|entry| composite(context, own, entry.table(KEYS, spec.diagnostics)?))
-        .collect()
+    let mut composites = Vec::new();
+    for entry in spec.array("composites").iter().map(|node| node.spelled_out("name")) {
+        let Some(table) =
+            entry.table(KEYS, spec.diagnostics).filter(|it| it.required("name").is_some())
+        else {
+            continue;
+        };
+        composites.extend(
+            table.texts("name").into_iter().filter_map(|name| composite(context, own, name, table)),
+        );
+    }
+    composites
 }
 
-fn composite(context: Context, own: &Signature, table: Table) -> Option<Composite> {
-    let (name, diagnostics) = (table.required_text("name")?, table.diagnostics);
+fn composite(context: Context, own: &Signature, name: &Text, table: Table) -> Option<Composite> {
+    let diagnostics = table.diagnostics;
     qualified_name(name, ".", diagnostics)?;
     if own.dialect != Dialect::Ttir || !own.in_place().is_empty() {
         return diagnostics

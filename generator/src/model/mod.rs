@@ -31,6 +31,7 @@ pub use signature::{Attr, Dialect, Fact, Field, Signature};
 pub use spec::Spec;
 pub use type_table::TypeTable;
 
+use crate::formula::Kind;
 use std::collections::BTreeMap;
 
 pub struct Model {
@@ -44,6 +45,21 @@ pub struct Model {
 }
 
 impl Model {
+    /// Whether the op's formula, or one that it calls, uses one of these builtins.
+    pub fn uses_builtin(&self, op: &Op, names: &[&str]) -> bool {
+        let mut found = false;
+        for expr in op.formula.routine().into_iter().flat_map(|routine| routine.exprs()) {
+            expr.walk(&mut |expr| match &expr.kind {
+                Kind::Builtin(builtin, _) => found |= names.contains(&builtin.name),
+                Kind::Call(callee, _) => {
+                    found = found || self.uses_builtin(&self.ops[callee], names)
+                }
+                _ => {}
+            });
+        }
+        found
+    }
+
     pub fn spec(&self, name: &str) -> Option<&Spec> {
         self.specs.iter().find(|spec| spec.name == name)
     }

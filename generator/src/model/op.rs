@@ -59,13 +59,20 @@ impl<'a> Draft<'a> {
         let mut attrs: Vec<_> = signature.attrs.iter().enumerate().collect();
         attrs.sort_by_key(|(_, attr)| attr.axis_of.is_some());
         for (index, attr) in attrs {
-            let value = draft.normalised(attr, signature.field(Field::Attr(index)));
+            let mut value = draft.spread(attr, signature.field(Field::Attr(index)));
+            draft.scope.define(&attr.name, value.clone());
+            // These rules are about an axis as it is written, with its sign.
+            draft.attr_rules(attr);
+            if let Some(axis_of) = &attr.axis_of {
+                value = value.and_then(|value| draft.axis(attr, axis_of, value));
+                draft.scope.define(&attr.name, value.clone());
+            }
             let is_checked = value.as_ref().is_some_and(|it| !matches!(it.kind, Kind::Field(_)));
-            draft.scope.define(&attr.name, value);
             draft.checked.extend(draft.scope.get(&attr.name).filter(|_| is_checked));
         }
+        let of_attrs = std::mem::take(&mut draft.rules);
         signature.operands.iter().chain(&signature.results).for_each(|port| draft.port_rules(port));
-        signature.attrs.iter().for_each(|attr| draft.attr_rules(attr));
+        draft.rules.extend(of_attrs);
         draft
     }
 
@@ -73,27 +80,29 @@ impl<'a> Draft<'a> {
         Checker::new(self.context, &self.scope, text)
     }
 
-    /// The attribute as formulas see it.
-    fn normalised(&self, attr: &Attr, mut value: Expr) -> Option<Expr> {
-        let nothing = Text::default();
-        let checker = self.checker(&nothing);
-        if *value.ty.present() == Ty::OneOrMany {
-            let lengths = Kind::List(attr.lengths.iter().copied().map(Expr::int).collect());
-            value = checker.normalised(
-                &attr.name,
-                "@spread",
-                value,
-                vec![Expr::new(lengths, Ty::ints())],
-            )?;
+    /// A one-or-many attribute as a list, and any other as it is.
+    fn spread(&self, attr: &Attr, value: Expr) -> Option<Expr> {
+        if *value.ty.present() != Ty::OneOrMany {
+            return Some(value);
         }
-        let Some(axis_of) = &attr.axis_of else { return Some(value) };
+        let lengths = Kind::List(attr.lengths.iter().copied().map(Expr::int).collect());
+        self.checker(&Text::default()).normalised(
+            &attr.name,
+            "@spread",
+            value,
+            vec![Expr::new(lengths, Ty::ints())],
+        )
+    }
+
+    /// The attribute, counted from the front.
+    fn axis(&self, attr: &Attr, axis_of: &Text, value: Expr) -> Option<Expr> {
         let rank = match self.scope.type_of(axis_of.value.trim()) {
             Some(Ty::Tensor) => Text::derived(format!("rank({})", axis_of.value), axis_of.span),
             Some(Ty::List(_)) => Text::derived(format!("rank({}[0])", axis_of.value), axis_of.span),
             _ => axis_of.clone(),
         };
         let rank = self.checker(&rank).check(&Ty::Int)?;
-        checker.normalised(&attr.name, "axis", value, vec![rank]).or_else(|| {
+        self.checker(axis_of).normalised(&attr.name, "axis", value, vec![rank]).or_else(|| {
             self.context
                 .diagnostics
                 .fail(axis_of.span, "only an integer or a list of them can be an axis")

@@ -135,7 +135,7 @@ impl<'a> Printer<'a> {
         if let Some(pieces) = &op.foreign_syntax {
             self.put(&op.name);
             for (index, piece) in pieces.iter().enumerate() {
-                self.out += piece;
+                self.out += &piece.replace('\n', &format!("\n{}", "  ".repeat(depth)));
                 op.operands.get(index).into_iter().for_each(|&operand| self.value(operand));
             }
         } else if self.options.generic || !self.custom(op, depth) {
