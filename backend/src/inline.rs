@@ -1,5 +1,7 @@
 //! Replaces each call by a copy of the function that it calls.
 
+use crate::hoisted::{self, Kind};
+use crate::pass_ops::LOAD_CACHED;
 use ir::{Attribute, CALL, FUNCTION, Module, Operation, RETURN, Region, Result, Value, Values};
 use ir::{bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +16,7 @@ type Renames = FxHashMap<Value, Value>;
 fn callee(op: &Operation) -> Option<&str> {
     match op.attribute("decomposition") {
         Some(Attribute::Symbol(name)) => Some(name),
-        _ => op.is(CALL).then(|| op.callee()),
+        _ => hoisted::is_call(op).then(|| op.callee()),
     }
 }
 
@@ -25,27 +27,38 @@ struct Inliner<'a> {
     called: FxHashSet<&'a str>,
     active: Vec<&'a str>,
     added: usize,
+    /// The hoisted functions that are called. If `None`, calls to them are inlined too.
+    kept: Option<Vec<&'a Operation>>,
 }
 
-/// A copy of one function of `module` that calls nothing. Its values are added to `target`.
-pub(crate) fn flattened(
-    module: &Module,
-    function: &Operation,
-    target: &mut Values,
-) -> Result<Operation> {
-    let mut scope = &module.root;
+/// A copy of one function of `module` with its calls inlined, and then copies of the hoisted
+/// functions that it still calls, unless `all` inlines those too. Values are added to `target`.
+pub(crate) fn flattened<'a>(
+    module: &'a Module,
+    function: &'a Operation,
+    all: bool,
+    target: &'a mut Values,
+) -> Result<Vec<Operation>> {
+    let mut scope = None;
     if function.children().any(|op| callee(op).is_some()) {
         module.root.walk(&mut |op| {
             if op.children().any(|child| std::ptr::eq(child, function)) {
-                scope = op;
+                scope = Some(op);
             }
         });
-        return Inliner::new(scope.children(), &module.values, target).function(function);
     }
-    Inliner::new([].iter(), &module.values, target).function(function)
+    let mut inliner =
+        Inliner::new(scope.into_iter().flat_map(Operation::children), &module.values, target);
+    inliner.kept = (!all).then(Vec::new);
+    let mut copies = vec![inliner.function(function)?];
+    while let Some(&next) = inliner.kept.as_ref().and_then(|kept| kept.get(copies.len() - 1)) {
+        ensure!(!std::ptr::eq(next, function), "@{} calls itself", function.symbol());
+        copies.push(inliner.function(next)?);
+    }
+    Ok(copies)
 }
 
-/// Inlines every call, and drops the private functions that were called.
+/// Inlines every call but those to hoisted functions, and drops the private functions that were called.
 pub(crate) fn inline_calls(module: &mut Module) -> Result<()> {
     let source = module.values.clone();
     let mut scopes = vec![&mut module.root];
@@ -74,7 +87,15 @@ impl<'a> Inliner<'a> {
         target: &'a mut Values,
     ) -> Self {
         let functions = scope.filter(|op| op.is(FUNCTION)).map(|op| (op.symbol(), op)).collect();
-        Self { functions, source, target, called: FxHashSet::default(), active: vec![], added: 0 }
+        Self {
+            functions,
+            source,
+            target,
+            called: FxHashSet::default(),
+            active: vec![],
+            added: 0,
+            kept: Some(Vec::new()),
+        }
     }
 
     fn function(&mut self, function: &'a Operation) -> Result<Operation> {
@@ -121,6 +142,17 @@ impl<'a> Inliner<'a> {
             out.push(self.copy(op, renames)?);
             return Ok(());
         };
+        if let (Some(kept), Some(&function)) = (&mut self.kept, self.functions.get(name))
+            && let Some(kind) = Kind::of(function)
+            && op.is(if kind == Kind::Cpu { CALL } else { LOAD_CACHED })
+            && function.children().next().is_some()
+        {
+            if !kept.iter().any(|&known| std::ptr::eq(known, function)) {
+                kept.push(function);
+            }
+            out.push(self.copy(op, renames)?);
+            return Ok(());
+        }
         let function = self.enter(op, name).map_err(|error| op.blame(error))?;
         let operands = op.operands.iter().map(|operand| renames[operand]);
         let mut inner: Renames = function.arguments().iter().copied().zip(operands).collect();

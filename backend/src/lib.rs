@@ -7,6 +7,7 @@ mod composite;
 mod device;
 pub mod emit;
 pub mod flatbuffer;
+pub mod hoisted;
 mod inline;
 pub mod inputs;
 pub mod linalg;

@@ -1,8 +1,8 @@
 //! OpModel: what a TTNN op needs and gives, and how long it takes, without running it.
 
-use crate::pass_ops::{DEALLOCATE, GET_DEVICE};
+use crate::pass_ops::{DEALLOCATE, GET_DEVICE, LOAD_CACHED};
 use crate::{Catalogue, Program, Support};
-use ir::{Memory, Operation, Result, TensorType};
+use ir::{CALL, Memory, Operation, Result, TensorType};
 use sim::{Cost, Graph};
 use std::sync::Arc;
 
@@ -28,6 +28,13 @@ pub fn op_model<'a>(
 }
 
 fn estimate(program: &Program, catalogue: &Catalogue, op: &Operation) -> Result<Support<Estimate>> {
+    if op.is(CALL) || op.is(LOAD_CACHED) {
+        return Ok(Err(if op.is(CALL) {
+            "it runs on the CPU"
+        } else {
+            "it runs once, and is then cached"
+        }));
+    }
     if let Err(reason) = catalogue.known_ttnn_op(&op.name)?.op_model {
         return Ok(Err(reason));
     }

@@ -10,6 +10,10 @@ pub const TO_MEMORY_CONFIG: &str = "ttnn.to_memory_config";
 pub const TO_DEVICE: &str = "ttnn.to_device";
 pub const FROM_DEVICE: &str = "ttnn.from_device";
 pub const DEALLOCATE: &str = "ttnn.deallocate";
+/// Calls a const-eval function, unless its results are already known.
+pub const LOAD_CACHED: &str = "ttcore.load_cached";
+/// Converts between the device's dtypes and those of a CPU function.
+pub const CPU_TYPECAST: &str = "ttir.typecast";
 
 pub const DEVICE_TYPE: &str = "!ttnn.device";
 

@@ -2,12 +2,13 @@
 
 use crate::mesh::{Mesh, Meshes, declare_mesh};
 use crate::pass_ops::{self, is_device};
+use crate::passes::ConstEval;
 use crate::{Catalogue, inline, passes};
 use ir::{Module, Operation, Region, Result, TensorType, Value, Values};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// A module of exactly one public function, which calls no other.
+/// A module of one public function, followed by the hoisted functions that it calls.
 #[derive(Clone, Debug)]
 pub struct Program {
     module: Module,
@@ -17,28 +18,34 @@ pub struct Program {
 impl Program {
     /// `function` is one of the functions of the verified `module`.
     pub fn new(module: &Module, function: &Operation) -> Result<Self> {
-        let mut values = Values::default();
-        let flattened = inline::flattened(module, function, &mut values)?;
-        Ok(Self::of(flattened, values, Meshes::of(module).get(function)))
+        Self::flattened(module, function, Meshes::of(module).get(function), false)
     }
 
     /// A program for each public function of the verified `module`.
     pub fn all(module: &Module) -> impl Iterator<Item = Result<Self>> {
         let meshes = Meshes::of(module);
-        module.functions().into_iter().filter(|f| f.is_public()).map(move |function| {
-            let mut values = Values::default();
-            let flattened = inline::flattened(module, function, &mut values)?;
-            Ok(Self::of(flattened, values, meshes.get(function)))
-        })
+        let public = module.functions().into_iter().filter(|function| function.is_public());
+        public.map(move |function| Self::flattened(module, function, meshes.get(function), false))
     }
 
-    fn of(mut function: Operation, values: Values, mesh: Mesh) -> Self {
-        function.properties.remove("sym_visibility");
-        function.attributes.remove("sym_visibility");
+    /// The same ops in one function, with those of the hoisted functions back in their places.
+    pub fn inlined(&self) -> Result<Self> {
+        Self::flattened(&self.module, self.function(), self.mesh, true)
+    }
+
+    fn flattened(module: &Module, function: &Operation, mesh: Mesh, all: bool) -> Result<Self> {
+        let mut values = Values::default();
+        let functions = inline::flattened(module, function, all, &mut values)?;
+        Ok(Self::of(functions, values, mesh))
+    }
+
+    fn of(mut functions: Vec<Operation>, values: Values, mesh: Mesh) -> Self {
+        functions[0].properties.remove("sym_visibility");
+        functions[0].attributes.remove("sym_visibility");
         if mesh != [1, 1] {
-            declare_mesh(&mut function, mesh);
+            functions.iter_mut().for_each(|function| declare_mesh(function, mesh));
         }
-        Self { module: Module::new(vec![function], values), mesh }
+        Self { module: Module::new(functions, values), mesh }
     }
 
     pub fn module(&self) -> &Module {
@@ -91,8 +98,12 @@ impl Program {
 
     /// The program after the whole TTIR to TTNN pipeline.
     pub fn lowered(&self, catalogue: &Catalogue) -> Result<Self> {
+        self.lowered_with(catalogue, ConstEval::default())
+    }
+
+    pub fn lowered_with(&self, catalogue: &Catalogue, const_eval: ConstEval) -> Result<Self> {
         let mut lowered = self.clone();
-        passes::lower_to_ttnn(&mut lowered.module, catalogue)?;
+        passes::lower_with(&mut lowered.module, catalogue, const_eval)?;
         Ok(lowered)
     }
 
@@ -120,7 +131,7 @@ impl Program {
         body.operations.push(copy);
         let name = op.name.replace('.', "_");
         let function = Operation::function(&name, body, returned, &values);
-        (Self::of(function, values, self.mesh), sources)
+        (Self::of(vec![function], values, self.mesh), sources)
     }
 
     pub(crate) fn function_mut(&mut self) -> &mut Operation {

@@ -9,10 +9,8 @@ use rustc_hash::FxHashMap;
 /// Each op that computes something, and a program that holds it alone.
 ///
 /// An operand that was an argument or a constant keeps what is known of its values.
-pub fn split<'a>(
-    program: &'a Program,
-    catalogue: &Catalogue,
-) -> Result<Vec<(&'a Operation, Program)>> {
+pub fn split(program: &Program, catalogue: &Catalogue) -> Result<Vec<(Operation, Program)>> {
+    let program = &program.inlined()?;
     let function = program.function();
     let mut known: FxHashMap<_, Attributes> = FxHashMap::default();
     for (value, range) in value_ranges(program, catalogue)? {
@@ -25,12 +23,12 @@ pub fn split<'a>(
         }
     }
     let computes = |op: &&Operation| !op.is(GET_DEVICE) && !op.is(DEALLOCATE);
-    let part = |op: &'a Operation| {
+    let part = |op: &Operation| {
         let (mut part, sources) = program.single_op(op, catalogue);
         let attributes =
             sources.iter().map(|source| known.get(source).cloned().unwrap_or_default());
         part.function_mut().set_entry_attributes("arg_attrs", attributes.collect());
-        (op, part)
+        (op.clone(), part)
     };
     Ok(program.operations().iter().filter(computes).map(part).collect())
 }

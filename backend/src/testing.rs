@@ -58,7 +58,9 @@ impl Suite {
     /// Each case lowers to TTNN that verifies and survives printing.
     pub fn conversion(&self) {
         self.each_lowered(|_, lowered| {
-            if let Some(op) = lowered.operations().iter().find(|op| op.dialect() != "ttnn") {
+            if let Some(op) =
+                lowered.inlined()?.operations().iter().find(|op| op.dialect() != "ttnn")
+            {
                 bail!("'{}' is left after lowering", op.name);
             }
             round_trip::through_text(lowered.module())
@@ -124,7 +126,7 @@ impl Suite {
     /// Each device op has an estimate that covers its results, or a reason for having none.
     pub fn op_model(&self) {
         self.each_lowered(|_, lowered| {
-            for (op, estimate) in op_model(lowered, self.catalogue)? {
+            for (op, estimate) in op_model(&lowered.inlined()?, self.catalogue)? {
                 let is_sound = match &estimate {
                     Ok(estimate) => {
                         estimate.nanoseconds.is_finite()
@@ -145,6 +147,7 @@ impl Suite {
         source: &str,
         function: fn(&emit::LibraryCall) -> &'static str,
     ) -> Result<()> {
+        let lowered = lowered.inlined()?;
         for op in lowered.operations() {
             let Some(device_op) = self.catalogue.ttnn_op(&op.name) else { continue };
             let g = sim::Graph::on_mesh(lowered.mesh());

@@ -1,5 +1,6 @@
 //! Holds a module against the catalogue.
 
+use crate::hoisted::verify_cached_calls;
 use crate::mesh::{Meshes, check_mesh, own_mesh};
 use crate::pass_ops::{GET_DEVICE, is_device};
 use crate::{Catalogue, OpDef};
@@ -22,6 +23,7 @@ pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
         if is_final || !g.has_read_mesh() {
             verdict.map_err(|error| op.blame(error))?;
         }
+        verify_cached_calls(op, &module.values)?;
         pending.extend(op.children().rev().map(|child| (child, mesh, is_final)));
     }
     module.verify_functions()

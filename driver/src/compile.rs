@@ -1,6 +1,6 @@
 use crate::failure::{Failure, InFile, Outcome};
 use crate::files;
-use crate::source::Source;
+use crate::source::{ConstEvalOption, Source};
 use backend::{emit, flatbuffer, passes};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
@@ -16,6 +16,8 @@ Examples:
 pub struct Compile {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    lowering: ConstEvalOption,
     /// The target
     #[arg(long)]
     emit: Target,
@@ -54,7 +56,7 @@ impl Compile {
     fn compile(&self, mut module: Module) -> ir::Result<Vec<u8>> {
         match self.emit {
             Target::Linalg => (passes::TO_LINALG.run)(&mut module, &CATALOGUE)?,
-            _ => passes::lower_to_ttnn(&mut module, &CATALOGUE)?,
+            _ => passes::lower_with(&mut module, &CATALOGUE, self.lowering.const_eval)?,
         }
         match self.emit {
             Target::Ttnn | Target::Linalg => Ok(ir::print(&module, PrintOptions::default()).into()),

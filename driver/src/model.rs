@@ -1,6 +1,7 @@
 use crate::failure::{InFile, Outcome};
 use crate::files;
 use crate::source::{self, Source};
+use backend::passes::ConstEval;
 use backend::{Estimate, Program, op_model};
 use generated::CATALOGUE;
 use ir::{Result, join};
@@ -26,7 +27,9 @@ impl Model {
             Some(name) => vec![source::program(&module, Some(name))],
             None => Program::all(&module).collect(),
         };
-        let tables = programs.into_iter().map(|program| table(&source::on_device(&program?)?));
+        let tables = programs
+            .into_iter()
+            .map(|program| table(&source::on_device(&program?, ConstEval::Off)?));
         files::print(tables.collect::<Result<Vec<_>>>().in_file(&self.source.file)?.join("\n"))
     }
 }

@@ -1,13 +1,15 @@
 use crate::failure::{Failure, Outcome, name_of};
 use crate::files::{self, MAX_MODULE_BYTES};
 use crate::source::{MeshOption, as_text, parse_mesh, parse_module};
-use backend::passes::{self, PIPELINE, PIPELINE_ALIAS, PIPELINE_NAME};
+use backend::passes::{self, ConstEval, PIPELINE_ALIAS, PIPELINE_NAME};
 use backend::{Catalogue, Mesh};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use generated::CATALOGUE;
 use ir::{Module, Pass, PrintOptions};
 use std::ffi::OsString;
 use std::path::PathBuf;
+
+const PIPELINE_OPTIONS: &str = "mesh-shape, enable-const-eval, enable-cpu-hoisted-const-eval";
 
 /// Parse, verify, run passes in the order given, and print
 #[derive(Args)]
@@ -99,11 +101,31 @@ struct Passes {
     mesh: Option<Mesh>,
 }
 
-fn pipeline_options(text: &str) -> Result<Option<Mesh>, String> {
-    text.split_whitespace().try_fold(None, |_, option| match option.split_once('=') {
-        Some(("mesh-shape", mesh)) => parse_mesh(mesh).map(Some),
-        _ => Err(format!("`{option}` is not an option of the pipeline, which has only mesh-shape")),
-    })
+#[derive(Clone, Copy, Default)]
+struct PipelineOptions {
+    mesh: Option<Mesh>,
+    const_eval: ConstEval,
+}
+
+fn pipeline_options(text: &str) -> Result<PipelineOptions, String> {
+    let (mut mesh, mut enabled, mut on_cpu) = (None, None, false);
+    for option in text.split_whitespace() {
+        let flag =
+            |value: &str| value.parse().map_err(|_| format!("`{option}` needs true or false"));
+        match option.split_once('=').unwrap_or((option, "true")) {
+            ("mesh-shape", value) => mesh = Some(parse_mesh(value)?),
+            ("enable-const-eval", value) => enabled = Some(flag(value)?),
+            ("enable-cpu-hoisted-const-eval", value) => on_cpu = flag(value)?,
+            _ => return Err(format!("`{option}` is not one of {PIPELINE_OPTIONS}")),
+        }
+    }
+    let const_eval = match (enabled, on_cpu) {
+        (Some(false), _) => ConstEval::Off,
+        (_, true) => ConstEval::Cpu,
+        (Some(true), false) => ConstEval::Device,
+        (None, false) => ConstEval::default(),
+    };
+    Ok(PipelineOptions { mesh, const_eval })
 }
 
 impl Args for Passes {
@@ -116,10 +138,10 @@ impl Args for Passes {
             .visible_alias(PIPELINE_ALIAS)
             .num_args(0..=1)
             .require_equals(true)
-            .value_name("mesh-shape=1,2")
+            .value_name("OPTIONS")
             .value_parser(pipeline_options)
-            .help("All of the above but the first two, in that order");
-        let passes = single_passes().map(|one| flag(one[0].name).num_args(0).help(one[0].summary));
+            .help(format!("All the way from TTIR to TTNN; options: {PIPELINE_OPTIONS}"));
+        let passes = single_passes().map(|pass| flag(pass.name).num_args(0).help(pass.summary));
         command.args(passes).arg(pipeline)
     }
 
@@ -128,23 +150,23 @@ impl Args for Passes {
     }
 }
 
-fn single_passes() -> impl Iterator<Item = &'static [&'static Pass<Catalogue>]> {
-    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG].chunks(1).chain(PIPELINE.chunks(1))
+fn single_passes() -> impl Iterator<Item = &'static Pass<Catalogue>> {
+    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG].into_iter().chain(passes::LOWERING.iter().copied())
 }
 
 impl FromArgMatches for Passes {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let flags =
-            single_passes().map(|one| (one[0].name, one)).chain([(PIPELINE_NAME, PIPELINE)]);
-        let mut given = Vec::new();
-        for (name, passes) in flags {
-            given.extend(matches.indices_of(name).into_iter().flatten().map(|at| (at, passes)));
+        let positions = |name| matches.indices_of(name).into_iter().flatten();
+        let pipelines = || matches.get_many::<PipelineOptions>(PIPELINE_NAME).into_iter().flatten();
+        let passes = pipelines().map(|options| passes::pipeline(options.const_eval));
+        let mut given: Vec<_> = positions(PIPELINE_NAME).zip(passes).collect();
+        for pass in single_passes() {
+            given.extend(positions(pass.name).map(|at| (at, vec![pass])));
         }
         given.sort_by_key(|&(position, _)| position);
-        let meshes = matches.get_many::<Option<Mesh>>(PIPELINE_NAME).into_iter().flatten();
         Ok(Self {
-            in_order: given.into_iter().flat_map(|(_, passes)| passes).copied().collect(),
-            mesh: meshes.copied().flatten().next_back(),
+            in_order: given.into_iter().flat_map(|(_, passes)| passes).collect(),
+            mesh: pipelines().filter_map(|options| options.mesh).next_back(),
         })
     }
 

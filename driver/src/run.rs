@@ -1,10 +1,10 @@
 use crate::failure::{Failure, InFile, Outcome};
-use crate::source::{self, Source};
+use crate::source::{self, ConstEvalOption, Source};
 use crate::tensors::{Destination, read_inputs};
 use crate::{files, progress};
 use backend::Program;
 use backend::inputs::seeded_inputs;
-use backend::run::{self, Engine, MeshTensor, agreements, first_divergence};
+use backend::run::{self, Engine, MeshTensor, Session, Step, agreements, first_divergence};
 use generated::CATALOGUE;
 use ir::{Error, Result, ensure, error};
 use sim::{Agreement, Summary};
@@ -21,6 +21,8 @@ Examples:
 pub struct Run {
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    lowering: ConstEvalOption,
     /// What computes the results
     #[arg(long, default_value = "sim")]
     on: On,
@@ -48,6 +50,9 @@ pub struct Run {
     /// The relative error allowed [default: 2e-2 with 16-bit floats, else 1e-4; 0 for integers]
     #[arg(long, value_parser = not_negative)]
     tolerance: Option<f64>,
+    /// Call the function this many times on the same inputs, keeping what const-eval gives
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    calls: u32,
     /// The most that tensors may take together
     #[arg(long, value_name = "GIB", default_value_t = 16.0, value_parser = not_negative)]
     memory_limit: f64,
@@ -80,19 +85,22 @@ impl Run {
         let outputs = Destination::new(&self.outputs, "result", result_types.len())?;
         let (engine, runnable) = match self.on {
             On::Golden => (Engine::Golden, program.clone()),
-            On::Sim => (Engine::Simulator, source::on_device(&program).in_file(file)?),
+            On::Sim => (
+                Engine::Simulator,
+                source::on_device(&program, self.lowering.const_eval).in_file(file)?,
+            ),
         };
 
         let mut inputs = self.inputs(typed, typed_file)?;
         let given = if golden.is_some() { inputs.clone() } else { std::mem::take(&mut inputs) };
-        let results = with_progress(&runnable, engine, given).in_file(file)?;
+        let results = with_progress(&runnable, engine, given, self.calls).in_file(file)?;
         let results = results.iter().zip(&result_types).map(|(result, ty)| result.cast(ty.dtype()));
         let results = results.collect::<Result<Vec<_>>>().in_file(file)?;
         outputs.write(&results, &program)?;
 
         let Some((golden, golden_file)) = &golden else { return self.report(&results, &[]) };
         let expected =
-            with_progress(golden, Engine::Golden, inputs.clone()).in_file(golden_file)?;
+            with_progress(golden, Engine::Golden, inputs.clone(), 1).in_file(golden_file)?;
         let agreements = agreements(&results, &expected).in_file(file)?;
         let reported = self.report(&results, &agreements);
         let tolerance = self.tolerance.unwrap_or_else(|| run::tolerance(golden, &runnable));
@@ -149,18 +157,34 @@ impl Run {
     }
 }
 
+/// The results of the last of `calls` calls.
 fn with_progress(
     program: &Program,
     engine: Engine,
     inputs: Vec<MeshTensor>,
+    calls: u32,
 ) -> Result<Vec<MeshTensor>> {
     let label = if engine == Engine::Golden { "golden" } else { "simulator" };
     let bar = progress::bar(label, program.operations().len());
-    run::run(program, &CATALOGUE, engine, inputs, &mut |step| {
+    let mut show = |step: &Step| {
         bar.set_position(step.index as u64 + 1);
         bar.set_message(step.op.name.to_string());
         Ok(())
-    })
+    };
+    if calls == 1 {
+        return run::run(program, &CATALOGUE, engine, inputs, &mut show);
+    }
+    let mut session = Session::new(program, &CATALOGUE, engine);
+    for _ in 1..calls {
+        session.call(inputs.clone(), &mut show)?;
+    }
+    let results = session.call(inputs, &mut show)?;
+    drop(bar);
+    crate::note(format_args!(
+        "calls: {calls}; runs of const-eval functions: {}",
+        session.const_eval_runs()
+    ));
+    Ok(results)
 }
 
 /// Fails, at the first op that diverges, unless every result agrees with its golden.

@@ -2,7 +2,9 @@
 
 use crate::failure::{InFile, Outcome};
 use crate::files::{self, MAX_MODULE_BYTES};
+use backend::passes::ConstEval;
 use backend::{Mesh, Program, flatbuffer};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use generated::CATALOGUE;
 use ir::{Module, Position, Result, error};
 use std::path::{Path, PathBuf};
@@ -20,6 +22,19 @@ pub struct MeshOption {
     /// The mesh of chips, in place of the one that the module declares
     #[arg(long, value_name = "ROWSxCOLUMNS", value_parser = parse_mesh)]
     pub mesh: Option<Mesh>,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct ConstEvalOption {
+    /// Where what depends only on constants and parameters is computed, once for all calls
+    #[arg(long, value_name = "WHERE", default_value = ConstEval::default().name(), value_parser = const_evals())]
+    pub const_eval: ConstEval,
+}
+
+fn const_evals() -> impl TypedValueParser<Value = ConstEval> {
+    PossibleValuesParser::new(ConstEval::ALL.map(ConstEval::name)).map(|name| {
+        ConstEval::ALL.into_iter().find(|known| known.name() == name).unwrap_or_default()
+    })
 }
 
 pub fn parse_mesh(text: &str) -> Result<Mesh, String> {
@@ -57,9 +72,15 @@ pub fn program(module: &Module, name: Option<&str>) -> Result<Program> {
     Program::new(module, module.function(name)?)
 }
 
-/// TTNN is taken as it stands, so that what the device would refuse in it is seen.
-pub fn on_device(program: &Program) -> Result<Program> {
-    if program.is_lowered() { Ok(program.clone()) } else { program.lowered(&CATALOGUE) }
+/// TTNN that has its layouts is taken as it stands, so that what the device would refuse in it is seen.
+pub fn on_device(program: &Program, const_eval: ConstEval) -> Result<Program> {
+    let mut used = program.function().children().flat_map(|op| &op.operands);
+ let has_layout = |&value| program.values()[value].as_tensor().is_none_or(|ty| ty.encoding.is_some());
+ if program.is_lowered() && used.all(has_layout) {
+        Ok(program.clone())
+    } else {
+        program.lowered_with(&CATALOGUE, const_eval)
+    }
 }
 
 pub fn read_module(path: &Path) -> Result<Module> {

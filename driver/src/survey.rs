@@ -1,13 +1,13 @@
 use crate::failure::{Failure, Outcome};
 use crate::run::{check_agreements, limit_memory, not_negative};
-use crate::source::{self, MeshOption};
+use crate::source::{self, ConstEvalOption, MeshOption};
 use crate::{files, progress};
 use backend::inputs::seeded_inputs;
 use backend::run::{Engine, agreements, run, tolerance};
 use backend::{Program, emit, passes, round_trip};
 use generated::CATALOGUE;
 use ir::{Module, Result};
-use sim::Agreement;
+use sim::{Agreement, Summary};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -31,6 +31,8 @@ pub struct Survey {
     python: Option<PathBuf>,
     #[command(flatten)]
     mesh: MeshOption,
+    #[command(flatten)]
+    lowering: ConstEvalOption,
     /// The most that one module's tensors may take together
     #[arg(long, value_name = "GIB", default_value_t = 8.0, value_parser = not_negative)]
     memory_limit: f64,
@@ -41,7 +43,7 @@ pub struct Survey {
 struct Verdict {
     passed: usize,
     script: Option<String>,
-    agreement: Option<Agreement>,
+    remark: String,
 }
 
 impl Verdict {
@@ -76,7 +78,7 @@ impl Survey {
             bar.set_message(name.display().to_string());
             let (start, mut verdict) = (Instant::now(), Verdict::default());
             let remark = match self.examine(path, &mut verdict) {
-                Ok(()) => verdict.agreement.map(|a| a.to_string()).unwrap_or_default(),
+                Ok(()) => verdict.remark,
                 Err(error) => error.to_string().replace('\n', " "),
             };
             self.write_script(name, verdict.script)?;
@@ -126,13 +128,13 @@ impl Survey {
         verdict.stage(self.mesh.verify(&mut module))?;
         verdict.stage(round_trip::through_text(&module))?;
         let mut lowered = module.clone();
-        verdict.stage(passes::lower_to_ttnn(&mut lowered, &CATALOGUE))?;
+        verdict.stage(passes::lower_with(&mut lowered, &CATALOGUE, self.lowering.const_eval))?;
         let loaded = verdict.stage(round_trip::through_flatbuffer(&lowered, &CATALOGUE))?;
         if self.python.is_some() {
             verdict.script = Some(verdict.stage(emit::python(&lowered, &CATALOGUE))?);
         }
         if self.simulate {
-            verdict.agreement = Some(verdict.stage(simulate(&mut module, &loaded))?);
+            verdict.remark = verdict.stage(simulate(&mut module, &loaded))?;
         }
         Ok(())
     }
@@ -147,10 +149,10 @@ impl Survey {
     }
 }
 
-/// The worst agreement of any result of any public function.
-fn simulate(module: &mut Module, loaded: &Module) -> Result<Agreement> {
+/// The worst agreement of any result of any public function, and how many values it leaves out.
+fn simulate(module: &mut Module, loaded: &Module) -> Result<String> {
     backend::settle_mesh(module, &CATALOGUE)?;
-    let mut worst = Agreement::EXACT;
+    let (mut worst, mut not_finite) = (Agreement::EXACT, 0);
     for golden in Program::all(module) {
         let golden = golden?;
         let lowered = source::program(loaded, Some(golden.function().symbol()))?;
@@ -160,6 +162,11 @@ fn simulate(module: &mut Module, loaded: &Module) -> Result<Agreement> {
         let agreements = agreements(&actual, &expected)?;
         check_agreements(&golden, inputs, &agreements, tolerance(&golden, &lowered))?;
         worst = agreements.into_iter().fold(worst, Agreement::worse);
+        not_finite +=
+            expected.iter().map(|result| Summary::of(result.on_chip(0)).not_finite).sum::<usize>();
     }
-    Ok(worst)
+    Ok(match not_finite {
+        0 => worst.to_string(),
+        _ => format!("{worst}; {not_finite} values are infinite or NaN in both"),
+    })
 }

@@ -57,7 +57,8 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn remap(&self, op: &mut Operation) {
+    /// Applies the replacements so far to the operands of `op`.
+    pub fn remap(&self, op: &mut Operation) {
         for operand in &mut op.operands {
             while let Some(&replacement) = self.replacements.get(operand) {
                 *operand = replacement;

@@ -39,10 +39,12 @@ pub fn compare(actual: &Tensor, expected: &Tensor) -> Result<Agreement> {
     let (shape, expected_shape) = (actual.shape(), expected.shape());
     ensure!(shape == expected_shape, "the shape is {shape:?}, but should be {expected_shape:?}");
     let (actual, expected, volume) = (actual.coalesced(), expected.coalesced(), actual.volume());
-    let (mut count, mut difference, mut norm) = (0.0, 0.0, 0.0);
-    let (mut mean_a, mut mean_e, mut spread_a, mut spread_e, mut together) =
-        (0.0, 0.0, 0.0, 0.0, 0.0);
-    for range in (0..volume).step_by(BLOCK).map(|at| at..volume.min(at + BLOCK)) {
+    let blocks = (0..volume).step_by(BLOCK).map(|at| at..volume.min(at + BLOCK));
+    // Sums are taken about the first expected value, so that an offset does not drown the spread.
+    let mut origin = None;
+    let [mut count, mut difference, mut norm, mut sum_a, mut sum_e] = [0.0; 5];
+    let [mut spread_a, mut spread_e, mut together] = [0.0; 3];
+    for range in blocks {
         for (a, e) in actual.load::<f64>(range.clone()).into_iter().zip(expected.load::<f64>(range))
         {
             if !a.is_finite() || !e.is_finite() {
@@ -51,17 +53,16 @@ pub fn compare(actual: &Tensor, expected: &Tensor) -> Result<Agreement> {
                 }
                 return Ok(Agreement { pcc: 0.0, relative_error: f64::INFINITY });
             }
-            count += 1.0;
-            let (step_a, step_e) = (a - mean_a, e - mean_e);
-            mean_a += step_a / count;
-            mean_e += step_e / count;
-            spread_a += step_a * (a - mean_a);
-            spread_e += step_e * (e - mean_e);
-            together += step_a * (e - mean_e);
-            difference += (a - e) * (a - e);
-            norm += e * e;
+            (count, difference, norm) = (count + 1.0, difference + (a - e) * (a - e), norm + e * e);
+            let origin = *origin.get_or_insert(e);
+            let (a, e) = (a - origin, e - origin);
+            (sum_a, sum_e) = (sum_a + a, sum_e + e);
+            (spread_a, spread_e, together) = (spread_a + a * a, spread_e + e * e, together + a * e);
         }
     }
+    spread_a -= sum_a * sum_a / count;
+    spread_e -= sum_e * sum_e / count;
+    together -= sum_a * sum_e / count;
     if difference == 0.0 {
         return Ok(Agreement::EXACT);
     }
@@ -73,7 +74,7 @@ pub fn compare(actual: &Tensor, expected: &Tensor) -> Result<Agreement> {
             (1.0 - relative_error).max(0.0)
         }
         pcc if pcc.is_nan() => 0.0,
-        pcc => pcc,
+        pcc => pcc.min(1.0),
     };
     Ok(Agreement { pcc, relative_error })
 }

@@ -128,6 +128,13 @@ impl Tensor {
         (0..count as isize).map(|index| self.view(self.axes().skip(1), index * stride)).collect()
     }
 
+    /// Whether both are one view of one storage, as a tensor and its clone are.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.words, &other.words)
+            && (self.dtype, self.offset) == (other.dtype, other.offset)
+            && self.axes().eq(other.axes())
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }

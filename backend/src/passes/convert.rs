@@ -1,9 +1,10 @@
 //! `--convert-ttir-to-ttnn`
 
 use super::dead_code;
-use super::lowering::{Lowered, Lowering};
+use super::lowering::{Lowered, Lowering, saturated_elements};
+use crate::hoisted::{self, Kind};
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::{self, GET_DEVICE, is_device};
+use crate::pass_ops::{self, CPU_TYPECAST, GET_DEVICE, is_device};
 use crate::{Catalogue, inline};
 use ir::{
     Attribute, Element, Module, Operation, RETURN, Result, Rewriter, TensorType, Value, Values,
@@ -15,9 +16,39 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     inline::inline_calls(module)?;
     crate::settle_mesh(module, catalogue)?;
     let meshes = Meshes::of(module);
-    module.edit_functions(&mut |function, values| {
-        convert_function(function, values, catalogue, meshes.get(function))
+    module.edit_functions(&mut |function, values| match Kind::of(function) {
+        Some(Kind::Cpu) => {
+            convert_signature(function, values, catalogue).map_err(|error| function.blame(error))
+        }
+        _ => convert_function(function, values, catalogue, meshes.get(function)),
     })
+}
+
+/// Makes a CPU function take and return the device's dtypes, and convert them itself.
+fn convert_signature(
+    function: &mut Operation,
+    values: &mut Values,
+    catalogue: &Catalogue,
+) -> Result<()> {
+    let mut bindings = Bindings { catalogue, lowered: FxHashMap::default() };
+    let location = function.location.clone();
+    let cast = |from, to| Operation {
+        location: location.clone(),
+        ..Operation::new(CPU_TYPECAST, vec![from], vec![to])
+    };
+    let (body, mut converted) = (&mut function.regions[0], Vec::new());
+    for argument in &mut body.arguments {
+        let inner = std::mem::replace(argument, bindings.define(*argument, values)?);
+        converted.extend((*argument != inner).then(|| cast(*argument, inner)));
+    }
+    let mut end = body.operations.split_off(body.operations.len() - 1);
+    converted.append(&mut body.operations);
+    for returned in &mut end[0].operands {
+        let inner = std::mem::replace(returned, bindings.define(*returned, values)?);
+        converted.extend((*returned != inner).then(|| cast(inner, *returned)));
+    }
+    body.operations = [converted, end].concat();
+    Ok(())
 }
 
 fn convert_function(
@@ -75,17 +106,22 @@ impl Bindings<'_> {
             "ttir" => self.convert_ttir(lowering, op),
             // The function opens the device once, at its start.
             _ if op.is(GET_DEVICE) => Ok(()),
-            dialect if dialect == "ttnn" || op.is(RETURN) => self.keep(lowering, op),
+            dialect if dialect == "ttnn" || op.is(RETURN) || hoisted::is_call(op) => {
+                self.keep(lowering, op)
+            }
             dialect => bail!("cannot be lowered: only TTIR ops can, and this one is of {dialect}"),
         }
     }
 
     fn convert_ttir(&mut self, lowering: &mut Lowering, op: &Operation) -> Result<()> {
         let values = &*lowering.rewriter.values;
-        let state = self.catalogue.op_state(op, values)?;
-        for (_, attribute) in state.attributes.iter() {
+        let mut state = self.catalogue.op_state(op, values)?;
+        for (name, attribute) in state.attributes.clone().iter() {
             if let Attribute::Elements(elements) = attribute {
-                elements.check_has_values()?;
+                state.attributes.set(
+                    name.clone(),
+                    Attribute::Elements(saturated_elements(self.catalogue, elements)?),
+                );
             }
         }
         op.results.iter().try_for_each(|&result| real_tensor(values, result).map(drop))?;

@@ -1,8 +1,9 @@
 //! `--ttnn-deallocate`
 
 use crate::Catalogue;
+use crate::hoisted::{Kind, is_weight};
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::DEALLOCATE;
+use crate::pass_ops::{DEALLOCATE, LOAD_CACHED};
 use ir::{Attribute, Memory, Module, Operation, Result, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::{Graph, Node, NodeId, Primitive};
@@ -10,6 +11,9 @@ use sim::{Graph, Node, NodeId, Primitive};
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     let meshes = Meshes::of(module);
     module.edit_functions(&mut |function, values| {
+        if Kind::of(function) == Some(Kind::Cpu) {
+            return Ok(());
+        }
         let mut freed = lifetimes(function, values, catalogue, meshes.get(function))?.into_iter();
         let old = std::mem::take(&mut function.regions[0].operations);
         let mut location = function.location.clone();
@@ -41,7 +45,8 @@ fn lifetimes(
     let mut ends: FxHashMap<Value, usize> = FxHashMap::default();
     let mut kept = FxHashSet::default();
     let arguments: FxHashSet<_> = defined.iter().copied().collect();
-    kept.extend((0..defined.len()).filter(|&at| is_weight(function, at)).map(|at| defined[at]));
+    let is_callers = |&at: &usize| Kind::of(function).is_some() || is_weight(function, at);
+    kept.extend((0..defined.len()).filter(is_callers).map(|at| defined[at]));
     for (index, op) in function.children().enumerate() {
         let viewed =
             viewed_operands(op, values, catalogue, mesh).map_err(|error| op.blame(error))?;
@@ -56,6 +61,9 @@ fn lifetimes(
         // The caller sees what happens to its own tensors in place.
         let changed = catalogue.changed_values(op).into_iter().map(|value| buffer_of[&value]);
         kept.extend(changed.filter(|buffer| arguments.contains(buffer)));
+        if op.is(LOAD_CACHED) {
+            kept.extend(&op.results);
+        }
         if op.is(DEALLOCATE) {
             kept.extend(op.operands.iter().map(|value| buffer_of[value]));
         }
@@ -73,13 +81,6 @@ fn lifetimes(
         }
     }
     Ok(freed)
-}
-
-/// Parameters and constants are kept for the next call.
-fn is_weight(function: &Operation, index: usize) -> bool {
-    let attributes = function.argument_attributes(index);
-    let kind = attributes.and_then(|attributes| attributes.get("ttcore.argument_type"));
-    kind.is_some_and(|kind| !kind.to_string().contains("<input>"))
 }
 
 /// For each result, the operand whose buffer the library may hand back in it.

@@ -3,7 +3,7 @@
 //! A formula's arithmetic is done wide and rounded once. So is its decomposition, except where a
 //! single device op already does just that.
 
-use super::lowering::{Lowered, Lowering};
+use super::lowering::{Lowered, Lowering, saturated};
 use ir::{DType, Element, Number, OpState, Result, TensorType, error};
 use rustc_hash::FxHashMap;
 use sim::{Binary, Call, Combine, Graph, Node, NodeId, Primitive, Unary};
@@ -163,7 +163,7 @@ impl Walk<'_, '_, '_> {
         };
         match source {
             Primitive::Scalar(value) | Primitive::Full(value) => {
-                Ok(Primitive::Full(dtype.round(value)))
+                Ok(Primitive::Full(saturated(self.lowering.catalogue, dtype.round(value), dtype)))
             }
             Primitive::Constant(values) => Ok(Primitive::Constant(Arc::new(values.cast(dtype)?))),
             other => Err(error!("lowers to {other:?} before its operands")),

@@ -1,15 +1,17 @@
 //! `--ttnn-layout`
 
 use super::result_dtypes::on_types;
+use super::transfers::{self, ON_HOST};
+use crate::hoisted::Kind;
 use crate::mesh::{Mesh, Meshes};
 use crate::{Catalogue, inline};
-use ir::{Layout, Memory, Module, Operation, Result, TensorType, Type, Value, Values};
+use ir::{CALL, Layout, Memory, Module, Operation, Result, TensorType, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use sim::Graph;
 use sim::device::fitted;
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    // A declaration has no values to give layouts to, so a call to one could not keep its type.
+    // After this, every `func.call` goes to the CPU.
     inline::inline_calls(module)?;
     let mut laid_out: FxHashMap<_, Type> = FxHashMap::default();
     let meshes = Meshes::of(module);
@@ -17,22 +19,31 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
         let is_open =
             |&value: &Value| values[value].as_tensor().is_some_and(|ty| ty.encoding.is_none());
         let open: Vec<_> = function.arguments().iter().copied().filter(is_open).collect();
-        let results = function.children().flat_map(|op| &op.results);
+        let kind = Kind::of(function);
+let on_cpu = kind == Some(Kind::Cpu);
+let layout = if on_cpu { ON_HOST } else { Layout::default() };
+let results = function.children().flat_map(|op| &op.results);
         for &value in function.arguments().iter().chain(results) {
-            let Some(ty) = values[value].as_tensor().filter(|ty| ty.encoding.is_none()) else {
+            let Some(ty) = values[value].as_tensor().filter(|ty| on_cpu || ty.encoding.is_none()) else {
                 continue;
             };
             let make =
-                || TensorType::with_layout(ty.shape.clone(), ty.dtype(), Some(Layout::default()));
+                || TensorType::with_layout(ty.shape.clone(), ty.dtype(), Some(layout));
             values[value] = match ty.element {
                 ir::Element::Plain(dtype) => laid_out
-                    .entry((ty.shape.clone(), dtype))
+                    .entry((ty.shape.clone(), dtype, layout))
                     .or_insert_with(|| make().into())
                     .clone(),
                 _ => TensorType { element: ty.element.clone(), ..make() }.into(),
             };
         }
-        keep_on_host(function, &open, values, catalogue, meshes.get(function))
+        let mesh = meshes.get(function);
+ if kind.is_none() { keep_on_host(function, &open, values, catalogue, mesh)?; }
+ if function.children().any(|op| op.is(CALL)) {
+   transfers::around_cpu_calls(function, values, catalogue)?;
+   transfers::supply_device(function, values, catalogue, mesh);
+ }
+ Ok(())
     })
 }
 

@@ -4,6 +4,7 @@ use super::result_dtypes::{on_types, result_dtypes};
 use crate::pass_ops::TYPECAST;
 use crate::{Catalogue, Mesh};
 use ir::{Attributes, DType, OpState, Result, Rewriter, TensorType, Value, bail, ensure, error};
+use ir::{Elements, Number};
 use rustc_hash::FxHashMap;
 use sim::{Dynamic, Graph, Node, Traced};
 use std::sync::Arc;
@@ -176,4 +177,29 @@ impl<'a, 'v> Lowering<'a, 'v> {
     fn logical_type(&self, x: Lowered) -> Result<TensorType> {
         Ok(TensorType::new(self.rewriter.values.tensor(x.value)?.shape.clone(), x.dtype))
     }
+}
+
+/// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it
+/// can, since such a constant stands for "no bound".
+pub(super) fn saturated(catalogue: &Catalogue, value: Number, dtype: DType) -> Number {
+    match (value, (catalogue.device_dtype)(dtype)) {
+        (Number::Int(value), held) if held.is_int() => {
+            value.clamp(held.int_range().0, held.int_range().1).into()
+        }
+        _ => value,
+    }
+}
+
+pub(super) fn saturated_elements(
+    catalogue: &Catalogue,
+    elements: &Arc<Elements>,
+) -> Result<Arc<Elements>> {
+    elements.check_has_values()?;
+    let dtype = elements.dtype();
+    if !dtype.is_int() || dtype.bits() <= (catalogue.device_dtype)(dtype).bits() {
+        return Ok(elements.clone());
+    }
+    let values: Vec<_> =
+        elements.stored().map(|value| saturated(catalogue, value, dtype)).collect();
+    Elements::new(elements.shape().to_vec(), dtype, &values).map(Arc::new)
 }

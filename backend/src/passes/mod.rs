@@ -1,16 +1,22 @@
 //! The passes from TTIR to TTNN, under the names that tt-mlir gives them.
 
 mod composites;
+mod const_eval;
 mod convert;
+mod cpu_hoist;
 mod dead_code;
 mod deallocate;
 mod decompose;
+mod form;
 mod layout;
 mod lowering;
+mod outline;
 mod result_dtypes;
+mod transfers;
 mod workaround;
 mod wrap;
 
+use crate::hoisted::Kind;
 use crate::{Catalogue, verify};
 use ir::{Module, Pass, Result, run_passes};
 
@@ -31,34 +37,92 @@ pub const TO_LINALG: &Pass<Catalogue> = &Pass {
 pub const PIPELINE_NAME: &str = "ttir-to-ttnn-runtime-pipeline";
 pub const PIPELINE_ALIAS: &str = "ttir-to-ttnn-backend-pipeline";
 
-/// Every pass, in the order of the pipeline.
-pub const PIPELINE: &[&Pass<Catalogue>] = &[
-    &Pass {
-        name: "ttcore-wrap-device-module",
-        summary: "Move the functions into a device module",
-        run: wrap::run,
-    },
-    &Pass {
-        name: "convert-ttir-to-ttnn",
-        summary: "Inline calls, and turn each TTIR op into TTNN ops on the device's dtypes",
-        run: convert::run,
-    },
-    &Pass {
-        name: "ttnn-layout",
-        summary: "Put each tensor that has no layout in tiles, in DRAM",
-        run: layout::run,
-    },
-    &Pass {
-        name: "ttnn-workaround",
-        summary: "Convert tensors to the dtypes and layouts that each op demands",
-        run: workaround::run,
-    },
-    &Pass {
-        name: "ttnn-deallocate",
-        summary: "Free each tensor after its last use",
-        run: deallocate::run,
-    },
-];
+const WRAP: &Pass<Catalogue> = &Pass {
+    name: "ttcore-wrap-device-module",
+    summary: "Move the functions into a device module",
+    run: wrap::run,
+};
+
+const HOIST_TAGGED: &Pass<Catalogue> = &Pass {
+    name: "cpu-hoist-manually-tagged",
+    summary: "Move each op that is tagged ttir.should_hoist into a CPU function",
+    run: cpu_hoist::tagged,
+};
+
+const CONST_EVAL: &Pass<Catalogue> = &Pass {
+    name: "const-eval-hoist-transform",
+    summary: "Move what depends only on constants and parameters into cached functions",
+    run: const_eval::run,
+};
+
+const HOIST_CONST_EVAL: &Pass<Catalogue> = &Pass {
+    name: "cpu-hoist-const-eval",
+    summary: "Make the cached functions of TTIR ops run on the CPU",
+    run: cpu_hoist::const_eval,
+};
+
+const CONVERT: &Pass<Catalogue> = &Pass {
+    name: "convert-ttir-to-ttnn",
+    summary: "Inline calls, and turn each TTIR op into TTNN ops on the device's dtypes",
+    run: convert::run,
+};
+
+const LAYOUT: &Pass<Catalogue> = &Pass {
+    name: "ttnn-layout",
+    summary: "Put tensors in tiles in DRAM, and move them to and from CPU functions",
+    run: layout::run,
+};
+
+const WORKAROUND: &Pass<Catalogue> = &Pass {
+    name: "ttnn-workaround",
+    summary: "Convert tensors to the dtypes and layouts that each op demands",
+    run: workaround::run,
+};
+
+const DEALLOCATE: &Pass<Catalogue> = &Pass {
+    name: "ttnn-deallocate",
+    summary: "Free each tensor after its last use",
+    run: deallocate::run,
+};
+
+/// Every pass that a pipeline may hold.
+pub const LOWERING: &[&Pass<Catalogue>] =
+    &[WRAP, HOIST_TAGGED, CONST_EVAL, HOIST_CONST_EVAL, CONVERT, LAYOUT, WORKAROUND, DEALLOCATE];
+
+/// Where the ops that depend only on constants and parameters run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ConstEval {
+    /// In place, in every call.
+    #[default]
+    Off,
+    /// On the device, in the first call.
+    Device,
+    /// On the CPU, in the first call.
+    Cpu,
+}
+
+impl ConstEval {
+    pub const ALL: [Self; 3] = [Self::Off, Self::Device, Self::Cpu];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Device => "device",
+            Self::Cpu => "cpu",
+        }
+    }
+}
+
+/// The passes from TTIR to TTNN, in order.
+pub fn pipeline(const_eval: ConstEval) -> Vec<&'static Pass<Catalogue>> {
+    let (early, late): (&[_], &[_]) = match const_eval {
+        ConstEval::Off => (&[], &[]),
+        // After the workarounds, so that the conversions of weights are cached too.
+        ConstEval::Device => (&[], &[CONST_EVAL]),
+        ConstEval::Cpu => (&[CONST_EVAL, HOIST_CONST_EVAL], &[CONST_EVAL]),
+    };
+    [&[WRAP, HOIST_TAGGED], early, &[CONVERT, LAYOUT, WORKAROUND], late, &[DEALLOCATE]].concat()
+}
 
 /// Runs `passes` on a verified module, and verifies what each of them leaves.
 pub fn run(
@@ -75,16 +139,22 @@ pub fn run(
 
 /// The whole pipeline.
 pub fn lower_to_ttnn(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    run_passes(module, PIPELINE, catalogue, &mut |_, _| Ok(()))?;
+    lower_with(module, catalogue, ConstEval::default())
+}
+
+pub fn lower_with(module: &mut Module, catalogue: &Catalogue, const_eval: ConstEval) -> Result<()> {
+    run_passes(module, &pipeline(const_eval), catalogue, &mut |_, _| Ok(()))?;
     verify(module, catalogue).map_err(|error| error.context("after lowering"))
 }
 
-/// Whether the module holds TTNN ops, and none of TTIR.
+/// Whether the module holds TTNN ops, and TTIR ops only in its CPU functions.
 pub fn is_lowered(module: &Module) -> bool {
-    let (mut ttir, mut ttnn) = (false, false);
-    module.root.walk(&mut |op| {
-        ttir |= op.dialect() == "ttir";
-        ttnn |= op.dialect() == "ttnn";
-    });
-    ttnn && !ttir
+    let on_device = module.functions().into_iter().filter(|f| Kind::of(f) != Some(Kind::Cpu));
+    let dialects: Vec<_> = on_device.flat_map(|f| f.children()).map(|op| op.dialect()).collect();
+    dialects.contains(&"ttnn") && !dialects.contains(&"ttir")
+}
+
+/// Whether the formula in `g` differs from chip to chip, or from mesh to mesh.
+fn uses_mesh(g: &sim::Graph) -> bool {
+    g.has_read_mesh() || g.nodes().iter().any(|node| node.primitive.depends_on_mesh())
 }

@@ -1,11 +1,12 @@
 //! `--ttnn-workaround`
 
 use super::dead_code;
+use super::form::{Form, form_of, in_form, next_step};
 use super::result_dtypes::{on_types, result_dtypes};
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::{DEALLOCATE, FROM_DEVICE, TO_DEVICE, TO_LAYOUT, TO_MEMORY_CONFIG, TYPECAST};
+use crate::pass_ops::{DEALLOCATE, TYPECAST};
 use crate::{Catalogue, TtnnOp};
-use ir::{Attributes, DType, Layout, Memory, Module, OpState, Operation, Result, Rewriter};
+use ir::{Attributes, DType, Memory, Module, OpState, Operation, Result, Rewriter};
 use ir::{TensorType, Value, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
@@ -14,9 +15,6 @@ use std::sync::Arc;
 
 /// One workaround can bring another into play, but not for ever.
 const MAX_ROUNDS: usize = 8;
-
-/// How a tensor is held.
-type Form = (DType, Layout);
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     let meshes = Meshes::of(module);
@@ -39,6 +37,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             Ok(())
         })?;
         dead_code::remove(function, catalogue);
+super::transfers::supply_device(function, values, catalogue, pass.mesh);
         Ok(())
     })
 }
@@ -50,17 +49,6 @@ struct Workarounds<'a> {
     changing: FxHashSet<Value>,
     /// For a value, those that hold what converting it to their form would give.
     copies: FxHashMap<Value, Vec<Value>>,
-}
-
-fn form_of(ty: &TensorType) -> Form {
-    (ty.dtype(), ty.layout().unwrap_or_default())
-}
-
-fn in_form(ty: &TensorType, form: Form) -> TensorType {
-    if form_of(ty) == form {
-        return ty.clone();
-    }
-    TensorType::with_layout(ty.shape.clone(), form.0, Some(form.1))
 }
 
 /// Whether a conversion from `dtype` to `through` and back changes nothing.
@@ -210,25 +198,5 @@ impl Workarounds<'_> {
             self.record(rewriter, value, converted)?;
             value = converted;
         }
-    }
-}
-
-/// The first op on the way from one form to another, and the form that it gives.
-///
-/// Dtypes change in tiles on the device, and neither dtypes nor tiling change while sharded.
-fn next_step((dtype, layout): Form, wanted: Form) -> Option<(&'static str, Form)> {
-    let moved = |name, memory| Some((name, (dtype, Layout { memory, ..layout })));
-    let tiled = wanted.1.tiled || dtype != wanted.0;
-    let must_compute = dtype != wanted.0 || layout.tiled != tiled;
-    match (layout.memory, wanted.1.memory) {
-        (Memory::Host, to) if to != Memory::Host || dtype != wanted.0 => {
-            moved(TO_DEVICE, Memory::Dram)
-        }
-        (Memory::HeightSharded { .. }, _) if must_compute => moved(TO_MEMORY_CONFIG, Memory::Dram),
-        _ if layout.tiled != tiled => Some((TO_LAYOUT, (dtype, Layout { tiled, ..layout }))),
-        _ if dtype != wanted.0 => Some((TYPECAST, (wanted.0, layout))),
-        (from, to) if from == to => None,
-        (_, Memory::Host) => moved(FROM_DEVICE, Memory::Host),
-        (_, to) => moved(TO_MEMORY_CONFIG, to),
     }
 }

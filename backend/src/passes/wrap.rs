@@ -1,14 +1,15 @@
 //! `--ttcore-wrap-device-module`
 
 use crate::Catalogue;
+use crate::hoisted::FUNCTION_TYPE;
 use ir::{Attribute, MODULE, Module, Operation, Region, Result};
 
 const DEVICE_MODULE: &str = "ttcore.device_module";
 
 pub(super) fn run(module: &mut Module, _: &Catalogue) -> Result<()> {
     module.edit_functions(&mut |function, _| {
-        if function.is_public() && function.attribute("tt.function_type").is_none() {
-            function.attributes.set("tt.function_type", Attribute::String("forward_device".into()));
+        if function.is_public() && function.attribute(FUNCTION_TYPE).is_none() {
+            function.attributes.set(FUNCTION_TYPE, Attribute::String("forward_device".into()));
         }
         Ok(())
     })?;

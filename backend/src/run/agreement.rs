@@ -14,7 +14,12 @@ pub fn tolerance(program: &Program, lowered: &Program) -> f64 {
         return given.to_f64();
     }
     let float_bits = [program, lowered].into_iter().flat_map(|program| {
-        let values = program.function().children().flat_map(|op| &op.operands);
+        let values = program
+            .module()
+            .functions()
+            .into_iter()
+            .flat_map(Operation::children)
+            .flat_map(|op| &op.operands);
         let dtypes = values.filter_map(|&value| Some(program.values()[value].as_tensor()?.dtype()));
         dtypes.filter(|dtype| dtype.is_float()).map(|dtype| dtype.bits())
     });
@@ -52,6 +57,7 @@ pub fn first_divergence(
     tolerance: f64,
 ) -> Result<Option<Divergence>> {
     let mut found: Option<Divergence> = None;
+    let program = &program.inlined()?;
     run(program, catalogue, Engine::Golden, inputs, &mut |step| {
         if found.as_ref().is_some_and(|found| found.fails_alone) {
             return Ok(());

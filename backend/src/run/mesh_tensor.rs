@@ -31,6 +31,10 @@ impl MeshTensor {
         self.0[0].shape()
     }
 
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| a.is_same(b))
+    }
+
     pub fn cast(&self, dtype: DType) -> Result<Self> {
         self.0.iter().map(|shard| shard.cast(dtype)).collect::<Result<_>>().map(Self)
     }

@@ -3,15 +3,20 @@
 mod agreement;
 mod mesh_tensor;
 mod pool;
+mod session;
 
 pub use agreement::{Divergence, agreements, first_divergence, tolerance};
 pub use mesh_tensor::MeshTensor;
+pub use session::Session;
 
-use crate::pass_ops::{DEALLOCATE, GET_DEVICE};
+use crate::hoisted::{self, Kind};
+use crate::pass_ops::{DEALLOCATE, GET_DEVICE, LOAD_CACHED};
 use crate::verify::Formula;
 use crate::{Catalogue, Mesh, Program};
-use ir::{Element, Operation, Result, Values, bail, ensure};
+use ir::{Element, Operation, RETURN, Result, Value, Values, bail, ensure};
 use pool::Pool;
+use rustc_hash::FxHashMap;
+use session::Cache;
 use sim::{Graph, Primitive};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +29,7 @@ pub enum Engine {
 
 /// One op that has just run.
 pub struct Step<'a> {
-    /// Its position among the program's operations.
+    /// Its position among the program's operations, or that of the call that it runs in.
     pub index: usize,
     pub op: &'a Operation,
     /// Its tensor operands, as they were before it ran.
@@ -37,6 +42,8 @@ pub struct Step<'a> {
 pub type Observer<'a> = dyn FnMut(&Step) -> Result<()> + 'a;
 
 /// The program's results. Inputs are converted to the dtypes of its arguments.
+///
+/// Nothing is cached, so what a const-eval function gives is freed after its last use.
 pub fn run(
     program: &Program,
     catalogue: &Catalogue,
@@ -44,75 +51,156 @@ pub fn run(
     inputs: Vec<MeshTensor>,
     observer: &mut Observer,
 ) -> Result<Vec<MeshTensor>> {
-    let function = program.function();
-    let mut pool = Pool::new(program, engine == Engine::Simulator);
-    bind_arguments(program, inputs, &mut pool).map_err(|error| function.blame(error))?;
-    for (index, op) in program.operations().iter().enumerate() {
-        let (inputs, outputs) =
-            execute(program, catalogue, engine, op, &mut pool).map_err(|error| op.blame(error))?;
-        if !outputs.is_empty() {
-            observer(&Step { index, op, inputs: &inputs, outputs: &outputs })?;
-        }
-        pool.free_after(index, op);
-    }
-    let results = function.returned().iter().map(|&value| pool.get(value));
-    results.collect::<Result<_>>().map_err(|error| function.blame(error))
+    Execution::new(program, catalogue, engine, None, observer).run(inputs)
 }
 
-fn bind_arguments(program: &Program, inputs: Vec<MeshTensor>, pool: &mut Pool) -> Result<()> {
-    let (arguments, given) = (program.function().arguments(), inputs.len());
-    ensure!(given == arguments.len(), "takes {} inputs, but was given {given}", arguments.len());
-    for (index, (&argument, input)) in arguments.iter().zip(inputs).enumerate() {
-        let ty = program.values().tensor(argument)?;
-        let shape = input.shape();
-        ensure!(shape == ty.shape, "needs shape {:?} in argument {index}, not {shape:?}", ty.shape);
-        let (shards, chips) = (input.shards().len(), program.chips());
-        ensure!(
-            shards == 1 || shards == chips,
-            "runs on {chips} chips, but an input is for {shards}"
-        );
-        if pool.is_used(argument) {
-            pool.set(argument, input.cast(ty.dtype())?)?;
-        }
-    }
-    Ok(())
-}
-
-/// Runs `op` on the pool's tensors, and gives its inputs and its outputs.
-fn execute(
-    program: &Program,
-    catalogue: &Catalogue,
+/// One call to a program.
+struct Execution<'a, 'o> {
+    program: &'a Program,
+    catalogue: &'a Catalogue,
     engine: Engine,
-    op: &Operation,
-    pool: &mut Pool,
-) -> Result<(Vec<MeshTensor>, Vec<MeshTensor>)> {
-    if op.is(GET_DEVICE) || op.is(DEALLOCATE) {
-        op.operands.iter().for_each(|&operand| pool.free(operand));
-        return Ok((Vec::new(), Vec::new()));
+    cache: Option<&'a mut Cache>,
+    observer: &'a mut Observer<'o>,
+    functions: FxHashMap<&'a str, &'a Operation>,
+    pool: Pool<'a>,
+    /// The position of the op that is running, in the program's function and each that it calls.
+    positions: Vec<usize>,
+}
+
+impl<'a, 'o> Execution<'a, 'o> {
+    fn new(
+        program: &'a Program,
+        catalogue: &'a Catalogue,
+        engine: Engine,
+        cache: Option<&'a mut Cache>,
+        observer: &'a mut Observer<'o>,
+    ) -> Self {
+        let functions = program.module().functions().into_iter().map(|f| (f.symbol(), f)).collect();
+        let pool = Pool::new(program, engine == Engine::Simulator);
+        Self { program, catalogue, engine, cache, observer, functions, pool, positions: Vec::new() }
     }
-    ensure!(matches!(op.dialect(), "ttir" | "ttnn"), "cannot be run: only TTIR and TTNN ops can");
-    let (g, values) = (Graph::on_mesh(program.mesh()), program.values());
-    let formula = catalogue.formula(&g, op, values)?;
-    if let Err(reason) = formula.def.values {
-        bail!("has no values: {reason}");
+
+    fn run(mut self, inputs: Vec<MeshTensor>) -> Result<Vec<MeshTensor>> {
+        self.function(self.program.function(), inputs)
     }
-    let operands = &op.operands[..formula.state.operands.len()];
-    for &value in operands.iter().chain(&op.results) {
-        let ty = values.tensor(value)?;
+
+    fn function(
+        &mut self,
+        function: &Operation,
+        inputs: Vec<MeshTensor>,
+    ) -> Result<Vec<MeshTensor>> {
+        self.bind(function.arguments(), inputs).map_err(|error| function.blame(error))?;
+        let on_device = self.engine == Engine::Simulator && Kind::of(function) != Some(Kind::Cpu);
+        for (index, op) in function.children().filter(|op| !op.is(RETURN)).enumerate() {
+            self.positions.push(index);
+            if op.is(GET_DEVICE) || op.is(DEALLOCATE) {
+                op.operands.iter().for_each(|&operand| self.pool.free(operand));
+            } else if hoisted::is_call(op) {
+                self.call(op)?;
+            } else {
+                let (inputs, outputs) = self.op(op, on_device).map_err(|error| op.blame(error))?;
+                let index = self.positions[0];
+                (self.observer)(&Step { index, op, inputs: &inputs, outputs: &outputs })?;
+            }
+            self.positions.pop();
+            self.pool.free_after(index, op);
+        }
+        let results = self.tensors(function.returned()).map_err(|error| function.blame(error));
+        function.returned().iter().for_each(|&value| self.pool.free(value));
+        results
+    }
+
+    fn bind(&mut self, arguments: &[Value], inputs: Vec<MeshTensor>) -> Result<()> {
+        let given = inputs.len();
         ensure!(
-            !matches!(ty.element, Element::Complex(_)),
-            "has a {ty}: complex numbers cannot be run"
+            given == arguments.len(),
+            "takes {} inputs, but was given {given}",
+            arguments.len()
         );
+        for (index, (&argument, input)) in arguments.iter().zip(inputs).enumerate() {
+            let (ty, shape) = (self.program.values().tensor(argument)?, input.shape());
+            ensure!(
+                shape == ty.shape,
+                "needs shape {:?} in argument {index}, not {shape:?}",
+                ty.shape
+            );
+            let (shards, chips) = (input.shards().len(), self.program.chips());
+            ensure!(
+                shards == 1 || shards == chips,
+                "runs on {chips} chips, but an input is for {shards}"
+            );
+            if self.pool.is_used(argument) {
+                self.pool.set(argument, input.cast(ty.dtype())?)?;
+            }
+        }
+        Ok(())
     }
-    if engine == Engine::Simulator {
-        catalogue.check_on_device(&g, &formula, op, values)?;
+
+    fn tensors(&self, values: &[Value]) -> Result<Vec<MeshTensor>> {
+        values.iter().map(|&value| self.pool.get(value)).collect()
     }
-    let inputs = operands.iter().map(|&operand| pool.get(operand)).collect::<Result<Vec<_>>>()?;
-    let outputs = evaluate(&g, &formula, values, program.mesh(), &inputs)?;
-    for (&target, output) in formula.targets.iter().zip(&outputs) {
-        pool.set(target, output.clone())?;
+
+    fn store(&mut self, values: &[Value], tensors: &[MeshTensor]) -> Result<()> {
+        values.iter().zip(tensors).try_for_each(|(&value, x)| self.pool.set(value, x.clone()))
     }
-    Ok((inputs, outputs))
+
+    fn call(&mut self, op: &Operation) -> Result<()> {
+        let is_cached = op.is(LOAD_CACHED) && self.positions.len() == 1;
+        let known = self.cache.as_ref().filter(|_| is_cached).and_then(|cache| cache.get(op));
+        let results = match known {
+            Some(results) => results,
+            None => {
+                let (callee, inputs) = self.callee(op).map_err(|error| op.blame(error))?;
+                let results = self.function(callee, inputs)?;
+                if let Some(cache) = self.cache.as_mut().filter(|_| is_cached) {
+                    cache.insert(op, results.clone());
+                }
+                results
+            }
+        };
+        self.store(&op.results, &results).map_err(|error| op.blame(error))
+    }
+
+    fn callee(&self, op: &Operation) -> Result<(&'a Operation, Vec<MeshTensor>)> {
+        // The most that the passes make: a const-eval function that calls a CPU function.
+        ensure!(self.positions.len() <= 2, "nests hoisted functions more than two deep");
+        let Some(&callee) = self.functions.get(op.callee()) else {
+            bail!("calls @{}, which has no body", op.callee());
+        };
+        Ok((callee, self.tensors(&op.operands)?))
+    }
+
+    /// Runs `op` on the pool's tensors, and gives its inputs and its outputs.
+    fn op(
+        &mut self,
+        op: &Operation,
+        on_device: bool,
+    ) -> Result<(Vec<MeshTensor>, Vec<MeshTensor>)> {
+        ensure!(
+            matches!(op.dialect(), "ttir" | "ttnn"),
+            "cannot be run: only TTIR and TTNN ops can"
+        );
+        let (g, values) = (Graph::on_mesh(self.program.mesh()), self.program.values());
+        let formula = self.catalogue.formula(&g, op, values)?;
+        if let Err(reason) = formula.def.values {
+            bail!("has no values: {reason}");
+        }
+        let operands = &op.operands[..formula.state.operands.len()];
+        for &value in operands.iter().chain(&op.results) {
+            let ty = values.tensor(value)?;
+            ensure!(
+                !matches!(ty.element, Element::Complex(_)),
+                "has a {ty}: complex numbers cannot be run"
+            );
+        }
+        if on_device {
+            self.catalogue.check_on_device(&g, &formula, op, values)?;
+        }
+        let inputs = self.tensors(operands)?;
+        let outputs = evaluate(&g, &formula, values, self.program.mesh(), &inputs)?;
+        self.store(&formula.targets, &outputs)?;
+        Ok((inputs, outputs))
+    }
 }
 
 /// The outputs of `formula`, each rounded to its declared dtype.

@@ -16,7 +16,7 @@ pub(super) struct Pool<'a> {
 
 impl<'a> Pool<'a> {
     pub fn new(program: &'a Program, on_device: bool) -> Self {
-        let uses = program.function().children().enumerate();
+        let uses = program.module().functions().into_iter().flat_map(|f| f.children().enumerate());
         let uses =
             uses.flat_map(|(index, op)| op.operands.iter().map(move |&value| (value, index)));
         Self {
@@ -64,7 +64,7 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Frees the tensors of `op`, the program's op number `index`, that no later op uses.
+    /// Frees the tensors of `op`, op number `index` of its function, that no later op uses.
     pub fn free_after(&mut self, index: usize, op: &Operation) {
         for &value in op.operands.iter().chain(&op.results) {
             if self.last_uses.get(&value).is_none_or(|&last| last <= index) {

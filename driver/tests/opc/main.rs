@@ -1,6 +1,7 @@
 //! `opc` as its users call it.
 
 mod commands;
+mod hoisting;
 mod inputs;
 mod passes;
 mod running;

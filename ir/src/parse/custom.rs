@@ -25,6 +25,7 @@ impl Parser<'_> {
             FUNCTION => self.function(&mut op)?,
             RETURN => self.return_operands(&mut op)?,
             CALL => results = self.call(&mut op)?,
+            "ttcore.load_cached" => results = self.load_cached(&mut op)?,
             "stablehlo.composite" => results = self.composite(&mut op)?,
             _ if name.ends_with("_module") => self.module_body(&mut op)?,
             _ if FOREIGN_DIALECTS.contains(&op.dialect()) => {
@@ -126,6 +127,17 @@ impl Parser<'_> {
         }
         op.operands = self.typed_operands(&uses, &types)?;
         if self.eat("->") { self.separated(Self::ty) } else { Ok(Vec::new()) }
+    }
+
+    fn load_cached(&mut self, op: &mut Operation) -> Result<Vec<Type>> {
+        self.expect("(")?;
+        op.properties.set("callee", Attribute::Symbol(self.symbol()?.into()));
+        self.expect(",")?;
+        self.expect("[")?;
+        let uses = self.list("]", Self::value)?;
+        self.expect(")")?;
+        op.attributes = self.optional_dictionary()?;
+        self.signature(op, &uses)
     }
 
     fn composite(&mut self, op: &mut Operation) -> Result<Vec<Type>> {

@@ -1,0 +1,38 @@
+//! The dtype and layout that a tensor is held in, and the ops that change them.
+
+use crate::pass_ops::{FROM_DEVICE, TO_DEVICE, TO_LAYOUT, TO_MEMORY_CONFIG, TYPECAST};
+use ir::{DType, Layout, Memory, TensorType};
+
+/// How a tensor is held.
+pub(super) type Form = (DType, Layout);
+
+pub(super) fn form_of(ty: &TensorType) -> Form {
+    (ty.dtype(), ty.layout().unwrap_or_default())
+}
+
+pub(super) fn in_form(ty: &TensorType, form: Form) -> TensorType {
+    if form_of(ty) == form {
+        return ty.clone();
+    }
+    TensorType::with_layout(ty.shape.clone(), form.0, Some(form.1))
+}
+
+/// The first op on the way from one form to another, and the form that it gives.
+///
+/// Dtypes change in tiles on the device, and neither dtypes nor tiling change while sharded.
+pub(super) fn next_step((dtype, layout): Form, wanted: Form) -> Option<(&'static str, Form)> {
+    let moved = |name, memory| Some((name, (dtype, Layout { memory, ..layout })));
+    let tiled = wanted.1.tiled || dtype != wanted.0;
+    let must_compute = dtype != wanted.0 || layout.tiled != tiled;
+    match (layout.memory, wanted.1.memory) {
+        (Memory::Host, to) if to != Memory::Host || dtype != wanted.0 => {
+            moved(TO_DEVICE, Memory::Dram)
+        }
+        (Memory::HeightSharded { .. }, _) if must_compute => moved(TO_MEMORY_CONFIG, Memory::Dram),
+        _ if layout.tiled != tiled => Some((TO_LAYOUT, (dtype, Layout { tiled, ..layout }))),
+        _ if dtype != wanted.0 => Some((TYPECAST, (wanted.0, layout))),
+        (from, to) if from == to => None,
+        (_, Memory::Host) => moved(FROM_DEVICE, Memory::Host),
+        (_, to) => moved(TO_MEMORY_CONFIG, to),
+    }
+}
