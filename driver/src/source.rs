@@ -75,8 +75,9 @@ pub fn program(module: &Module, name: Option<&str>) -> Result<Program> {
 /// TTNN that has its layouts is taken as it stands, so that what the device would refuse in it is seen.
 pub fn on_device(program: &Program, const_eval: ConstEval) -> Result<Program> {
     let mut used = program.function().children().flat_map(|op| &op.operands);
- let has_layout = |&value| program.values()[value].as_tensor().is_none_or(|ty| ty.encoding.is_some());
- if program.is_lowered() && used.all(has_layout) {
+    let has_layout =
+        |&value| program.values()[value].as_tensor().is_none_or(|ty| ty.encoding.is_some());
+    if program.is_lowered() && used.all(has_layout) {
         Ok(program.clone())
     } else {
         program.lowered_with(&CATALOGUE, const_eval)

@@ -20,15 +20,15 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             |&value: &Value| values[value].as_tensor().is_some_and(|ty| ty.encoding.is_none());
         let open: Vec<_> = function.arguments().iter().copied().filter(is_open).collect();
         let kind = Kind::of(function);
-let on_cpu = kind == Some(Kind::Cpu);
-let layout = if on_cpu { ON_HOST } else { Layout::default() };
-let results = function.children().flat_map(|op| &op.results);
+        let on_cpu = kind == Some(Kind::Cpu);
+        let layout = if on_cpu { ON_HOST } else { Layout::default() };
+        let results = function.children().flat_map(|op| &op.results);
         for &value in function.arguments().iter().chain(results) {
-            let Some(ty) = values[value].as_tensor().filter(|ty| on_cpu || ty.encoding.is_none()) else {
+            let Some(ty) = values[value].as_tensor().filter(|ty| on_cpu || ty.encoding.is_none())
+            else {
                 continue;
             };
-            let make =
-                || TensorType::with_layout(ty.shape.clone(), ty.dtype(), Some(layout));
+            let make = || TensorType::with_layout(ty.shape.clone(), ty.dtype(), Some(layout));
             values[value] = match ty.element {
                 ir::Element::Plain(dtype) => laid_out
                     .entry((ty.shape.clone(), dtype, layout))
@@ -38,12 +38,14 @@ let results = function.children().flat_map(|op| &op.results);
             };
         }
         let mesh = meshes.get(function);
- if kind.is_none() { keep_on_host(function, &open, values, catalogue, mesh)?; }
- if function.children().any(|op| op.is(CALL)) {
-   transfers::around_cpu_calls(function, values, catalogue)?;
-   transfers::supply_device(function, values, catalogue, mesh);
- }
- Ok(())
+        if kind.is_none() {
+            keep_on_host(function, &open, values, catalogue, mesh)?;
+        }
+        if function.children().any(|op| op.is(CALL)) {
+            transfers::around_cpu_calls(function, values, catalogue)?;
+            transfers::supply_device(function, values, catalogue, mesh);
+        }
+        Ok(())
     })
 }
 

@@ -4,7 +4,9 @@ use super::dead_code;
 use super::form::{form_of, in_form, next_step};
 use crate::pass_ops::{GET_DEVICE, get_device, is_device};
 use crate::{Catalogue, Mesh};
-use ir::{Attributes, CALL, Layout, Memory, Operation, Result, Rewriter, TensorType, Value, Values};
+use ir::{
+    Attributes, CALL, Layout, Memory, Operation, Result, Rewriter, TensorType, Value, Values,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) const ON_HOST: Layout = Layout { tiled: false, memory: Memory::Host };
@@ -64,7 +66,12 @@ fn moved(rewriter: &mut Rewriter, mut value: Value, layout: Layout) -> Result<Va
 }
 
 /// Gives the device to each new op that takes it, and opens it if the function has not.
-pub(super) fn supply_device(function: &mut Operation, values: &mut Values, catalogue: &Catalogue, mesh: Mesh) {
+pub(super) fn supply_device(
+    function: &mut Operation,
+    values: &mut Values,
+    catalogue: &Catalogue,
+    mesh: Mesh,
+) {
     let lacks_device = |op: &Operation, values: &Values| {
         catalogue.ttnn_op(&op.name).is_some_and(|device_op| device_op.takes_device)
             && !op.operands.last().is_some_and(|&last| is_device(&values[last]))
@@ -77,6 +84,8 @@ pub(super) fn supply_device(function: &mut Operation, values: &mut Values, catal
         Some(position) => body.remove(position),
         None => Operation { location: function.location.clone(), ..get_device(values, mesh) },
     };
-    body.iter_mut().filter(|op| lacks_device(op, values)).for_each(|op| op.operands.push(open.results[0]));
+    body.iter_mut()
+        .filter(|op| lacks_device(op, values))
+        .for_each(|op| op.operands.push(open.results[0]));
     body.insert(0, open);
 }

@@ -37,7 +37,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             Ok(())
         })?;
         dead_code::remove(function, catalogue);
-super::transfers::supply_device(function, values, catalogue, pass.mesh);
+        super::transfers::supply_device(function, values, catalogue, pass.mesh);
         Ok(())
     })
 }

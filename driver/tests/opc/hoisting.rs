@@ -33,7 +33,7 @@ fn functions(flags: &str, module: &str) -> Vec<String> {
 #[test]
 fn tagged_ops_move_to_the_cpu_and_pass_tensors_between_them_there() {
     let module = typed("4x4xf32", TAGGED);
-    let on_device = "to_layout from_device call call to_device to_layout add";
+    let on_device = "get_device to_layout from_device call call to_device to_layout add";
     assert_eq!(functions("", &module), [on_device, "add", "multiply"]);
     assert!(opc("run - --tolerance 0", module).ok().contains("PCC 1.000000"));
 }
