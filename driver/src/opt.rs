@@ -151,7 +151,9 @@ impl Args for Passes {
 }
 
 fn single_passes() -> impl Iterator<Item = &'static Pass<Catalogue>> {
-    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG].into_iter().chain(passes::LOWERING.iter().copied())
+    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG]
+        .into_iter()
+        .chain(passes::LOWERING.iter().copied())
 }
 
 impl FromArgMatches for Passes {
