@@ -30,7 +30,7 @@ pub use catalogue::{Catalogue, DeviceDType, Implementation, OpDef, Support, Ttir
 pub use composite::{Composite, Legalization, Lenient, lenient_case};
 pub use mesh::{Mesh, mesh_of, set_mesh};
 pub use mesh_fit::settle_mesh;
-pub use op_model::{Estimate, op_model};
+pub use op_model::{Estimate, op_model, operation_count};
 pub use program::Program;
 pub use semantics::{DeviceOp, Lower, Semantics, Trace, call, call_one, lower, trace};
 pub use split::split;

@@ -57,3 +57,16 @@ fn estimate(program: &Program, catalogue: &Catalogue, op: &Operation) -> Result<
     let nanoseconds = cost.nanoseconds(dram_bytes);
     Ok(Ok(Estimate { outputs: formula.state.results, dram_bytes, l1_bytes, cost, nanoseconds }))
 }
+
+/// The arithmetic operations of one run of a verified program, on all its chips together.
+pub fn operation_count(program: &Program, catalogue: &Catalogue) -> Result<f64> {
+    let program = program.inlined()?;
+    let count = |op: &Operation| {
+        let g = Graph::on_mesh(program.mesh());
+        let formula =
+            catalogue.formula(&g, op, program.values()).map_err(|error| op.blame(error))?;
+        let cost = Cost::of(&g, &formula.output_ids());
+        Ok((cost.matrix_ops + cost.vector_ops) * program.chips() as f64)
+    };
+    program.operations().iter().filter(|op| catalogue.def(&op.name).is_some()).map(count).sum()
+}

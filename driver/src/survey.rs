@@ -36,6 +36,9 @@ pub struct Survey {
     /// The most that one module's tensors may take together
     #[arg(long, value_name = "GIB", default_value_t = 8.0, value_parser = not_negative)]
     memory_limit: f64,
+    /// The most arithmetic, in billions of operations, that a simulated function may take
+    #[arg(long, value_name = "GIGAOPS", default_value_t = 2000.0, value_parser = not_negative)]
+    work_limit: f64,
 }
 
 /// How far one module got.
@@ -134,7 +137,7 @@ impl Survey {
             verdict.script = Some(verdict.stage(emit::python(&lowered, &CATALOGUE))?);
         }
         if self.simulate {
-            verdict.remark = verdict.stage(simulate(&mut module, &loaded))?;
+            verdict.remark = verdict.stage(simulate(&mut module, &loaded, self.work_limit))?;
         }
         Ok(())
     }
@@ -150,11 +153,18 @@ impl Survey {
 }
 
 /// The worst agreement of any result of any public function, and how many values it leaves out.
-fn simulate(module: &mut Module, loaded: &Module) -> Result<String> {
+fn simulate(module: &mut Module, loaded: &Module, work_limit: f64) -> Result<String> {
     backend::settle_mesh(module, &CATALOGUE)?;
     let (mut worst, mut not_finite) = (Agreement::EXACT, 0);
     for golden in Program::all(module) {
         let golden = golden?;
+        let work = backend::operation_count(&golden, &CATALOGUE)? / 1e9;
+        if work > work_limit {
+            let cause = ir::error!(
+                "takes {work:.0} billion operations, past the work limit of {work_limit}"
+            );
+            return Err(golden.function().blame(cause));
+        }
         let lowered = source::program(loaded, Some(golden.function().symbol()))?;
         let inputs = seeded_inputs(&golden, &CATALOGUE, 0)?;
         let expected = run(&golden, &CATALOGUE, Engine::Golden, inputs.clone(), &mut |_| Ok(()))?;

@@ -151,4 +151,7 @@ fn survey_gives_every_module_a_verdict() {
     assert!(rows[3].contains("ok FAIL") && rows[3].contains("memory limit"), "{rows:#?}");
     assert_eq!(rows[4], "passed, of 3 3 2 2 2 2 2 1");
     assert!(folder.path().join("scripts/good.py").is_file());
+    fs::write(folder.path().join("add.mlir"), typed("8xf32", crate::running::ADD)).unwrap();
+    let limited = opc_in(folder.path(), "survey add.mlir --simulate --work-limit 0", "");
+    assert!(limited.stdout.contains("past the work limit of 0"), "{limited:?}");
 }

@@ -4,7 +4,7 @@ use sim::Tensor;
 use sim::files::{read_npy, read_safetensors, write_npy, write_safetensors};
 use std::fs;
 
-const ADD: &str = r#"func.func @f(%a: T, %b: T) -> T {
+pub const ADD: &str = r#"func.func @f(%a: T, %b: T) -> T {
   %0 = "ttir.add"(%a, %b) : (T, T) -> T
   return %0 : T
 }"#;
