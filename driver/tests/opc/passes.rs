@@ -135,3 +135,19 @@ fn later_ops_see_a_change_made_in_place() {
         "{report}"
     );
 }
+
+#[test]
+fn an_argument_stays_on_the_host_only_if_every_user_wants_it_there() {
+    let module = typed(
+        "1x1x1x1xbf16",
+        r#"
+      func.func @f(%x: T, %w: T) -> T {
+        %0 = "ttir.conv2d"(%x, %w) <{stride = 1 : i32, padding = 0 : i32, dilation = 1 : i32, groups = 1 : i32,
+          flattened_compat_info = #ttir<flattened_compat input_width = 1, batch_size = 1, input_height = 1,>}> : (T, T) -> T
+        return %0 : T
+      }"#,
+    );
+    assert_eq!(ops(WITHOUT_FREEING, &module), "get_device conv2d");
+    let shared = module.replace("(%x, %w)", "(%w, %w)");
+    assert_eq!(ops(WITHOUT_FREEING, &shared), "get_device to_layout from_device conv2d");
+}

@@ -5,8 +5,8 @@
 use crate::{ttnn, types};
 use backend::{Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
-use sim::{Combine, Graph, Traced, meta};
+use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
 const NAME: &str = "ttir.max_pool2d_with_indices";
@@ -252,59 +252,65 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             }),
             &[channels],
         )?;
-        let area = meta::at(&sizes, 1)? * meta::at(&sizes, 2)?;
         let places = g
             .reshape(
-                g.iota(&[area], 0),
+                g.iota(&[meta::at(&sizes, 1)? * meta::at(&sizes, 2)?], 0),
                 &[1, meta::at(&sizes, 1)?, meta::at(&sizes, 2)?, 1],
             );
-        let taps = meta::map(
-            &[(image, meta::lowest(input.dtype())), (places, meta::highest(DType::I32))],
-            |pair| {
-                let padded = meta::fold(
-                    &[0, 1],
-                    pair.0,
-                    |x, i| Ok(
-                        g
-                            .pad(
-                                x,
-                                i + 1,
-                                meta::at(&padding, i)?,
-                                meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
-                                pair.1,
-                            ),
-                    ),
+        let (greatest, first) = meta::fold(
+            &[1, 0],
+            (image, places),
+            |found, i| {
+                let values = g
+                    .pad(
+                        found.0,
+                        i + 1,
+                        meta::at(&padding, i)?,
+                        meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
+                        meta::lowest(input.dtype()),
+                    );
+                let places = g
+                    .pad(
+                        found.1,
+                        i + 1,
+                        meta::at(&padding, i)?,
+                        meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
+                        Number::Int(-1),
+                    );
+                let taps = meta::map(
+                    &meta::range(0, meta::at(&kernel, i)?)?,
+                    |k| {
+                        let (start, end) = (
+                            k * meta::at(&dilation, i)?,
+                            k * meta::at(&dilation, i)?
+                                + meta::at(&steps, i)? * meta::at(&stride, i)? + 1,
+                        );
+                        Ok((
+                            g.slice(values, i + 1, start, end, meta::at(&stride, i)?),
+                            g.slice(places, i + 1, start, end, meta::at(&stride, i)?),
+                        ))
+                    },
                 )?;
                 meta::fold(
-                    &[0, 1],
-                    padded,
-                    |x, i| Ok(
-                        g
-                            .windows(
-                                x,
-                                i + 1,
-                                meta::at(&kernel, i)?,
-                                meta::at(&stride, i)?,
-                                meta::at(&dilation, i)?,
-                            ),
-                    ),
+                    &meta::part(&taps, 1, None),
+                    meta::at(&taps, 0)?,
+                    |best, tap| {
+                        let wins = (g.gt(tap.0, best.0) | g.is_nan(tap.0))
+                            | g.lt(best.1, 0);
+                        Ok((
+                            g.select(wins, tap.0, best.0),
+                            g.select(wins, tap.1, best.1),
+                        ))
+                    },
                 )
             },
         )?;
-        let greatest = g.reduce(meta::at(&taps, 0)?, &[4, 5], Combine::Max);
-        let first = g
-            .reduce(
-                g
-                    .select(
-                        g.eq(meta::at(&taps, 0)?, greatest)
-                            | g.is_nan(meta::at(&taps, 0)?),
-                        meta::at(&taps, 1)?,
-                        area,
-                    ),
-                &[4, 5],
-                Combine::Min,
-            );
-        Ok(vec![g.reshape(greatest, &output_shape), g.reshape(first, &output_shape)])
+        Ok(
+            vec![
+                g.reshape(greatest, &output_shape),
+                g.reshape(g.expand(first, &greatest.shape()), &output_shape),
+            ],
+        )
     }
 }
 
@@ -312,16 +318,9 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, ceil_mode, .. } = *self;
         let kernel = meta::spread(&self.kernel, &[2], "kernel")?;
-        let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
-        let device_pads = meta::all(
-            &meta::range(0, 4)?,
-            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel, side % 2)? / 2),
-        )?;
-        if input.dtype() != DType::Bf16 || !device_pads {
-            return self.formula(g);
-        }
         let stride = meta::spread(&self.stride, &[2], "stride")?;
         let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
+        let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
         let flattened_compat_info = self
             .flattened_compat_info
             .as_deref()
@@ -375,6 +374,16 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             }),
             &[channels],
         )?;
+        let device_pads = meta::all(
+            &meta::range(0, 4)?,
+            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel, side % 2)? / 2),
+        )?;
+        if input.dtype() != DType::Bf16 || !device_pads
+            || meta::product(&input.shape())? + 3 * meta::product(&output_shape)?
+                > meta::shl(1, 24)?
+        {
+            return self.formula(g);
+        }
         let [greatest, first] = backend::call::<
             _,
             2,

@@ -97,39 +97,38 @@ impl<'g> Semantics<'g> for Upsample2dOp<Traced<'g>> {
         let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
         let mode = self.mode.clone();
         let output = meta::fold(
-            &[1, 2],
+            &scale_factor,
             input,
-            |x, axis| {
-                let (size, scale) = (
-                    meta::at(&x.shape(), axis)?,
-                    meta::at(&scale_factor, axis - 1)?,
-                );
-                let here = g.reshape(x, &meta::insert(&x.shape(), axis + 1, 1)?);
+            |x, scale| {
+                let [batch, size, across, channels] = meta::unpack(&x.shape())?;
+                let here = g.reshape(x, &[batch, size, 1, across, channels]);
                 let copies = if mode == "nearest" {
-                    g.expand(here, &meta::with(&here.shape(), axis + 1, scale)?)
+                    g.expand(here, &meta::with(&here.shape(), 2, scale)?)
                 } else {
-                    let lean = (g
-                        .iota(
-                            &meta::with(&meta::repeat(1, 5)?, axis + 1, scale)?,
-                            axis + 1,
-                        ) + 0.5) / scale - 0.5;
+                    let lean = (g.iota(&[scale, 1, 1], 0) + 0.5) / scale - 0.5;
                     let framed = g
                         .concat(
                             &[
-                                g.slice(here, axis, 0, 1, 1),
+                                g.slice(here, 1, 0, 1, 1),
                                 here,
-                                g.slice(here, axis, size - 1, size, 1),
+                                g.slice(here, 1, size - 1, size, 1),
                             ],
-                            axis,
+                            1,
                         );
                     let (before, after) = (
-                        g.slice(framed, axis, 0, size, 1),
-                        g.slice(framed, axis, 2, size + 2, 1),
+                        g.slice(framed, 1, 0, size, 1),
+                        g.slice(framed, 1, 2, size + 2, 1),
                     );
                     before * g.max(-lean, 0.0) + here * (1.0 - g.abs(lean))
                         + after * g.max(lean, 0.0)
                 };
-                Ok(g.reshape(copies, &meta::with(&x.shape(), axis, size * scale)?))
+                Ok(
+                    g
+                        .permute(
+                            g.reshape(copies, &[batch, size * scale, across, channels]),
+                            &[0, 2, 1, 3],
+                        ),
+                )
             },
         )?;
         Ok(vec![output])
@@ -139,17 +138,20 @@ impl<'g> Semantics<'g> for Upsample2dOp<Traced<'g>> {
 impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        let mode = self.mode.clone();
-        if mode != "nearest" && !input.dtype().is_float() {
-            return self.formula(g);
-        }
         let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
+        let mode = self.mode.clone();
         let channels = meta::at(&input.shape(), 3)?;
         let spare = if mode == "nearest" {
             0
         } else {
             meta::ceil_div(channels, 32)? * 32 - channels
         };
+        let fits_l1 = meta::product(&meta::part(&input.shape(), 0, Some(3)))?
+            * (channels + spare) * (1 + meta::product(&scale_factor)?)
+            <= meta::shl(1, 24)?;
+        if mode != "nearest" && (!input.dtype().is_float() || !fits_l1) {
+            return self.formula(g);
+        }
         let output = g
             .slice(
                 backend::call_one(
