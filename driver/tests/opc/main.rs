@@ -3,6 +3,7 @@
 mod commands;
 mod hoisting;
 mod inputs;
+mod meshes;
 mod passes;
 mod running;
 

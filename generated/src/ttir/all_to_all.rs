@@ -116,12 +116,6 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
         if !meta::is_unique(&ids) {
             return Err(Error::new("replica_groups has a duplicate id"));
         }
-        if meta::at(&meta::elements_shape(&replica_groups), 1)? != split_count {
-            let message = format!(
-                "each of replica_groups must have split_count = {split_count} chips",
-            );
-            return Err(Error::new(message));
-        }
         meta::axis(Int::from(self.concat_dim), input.rank(), "concat_dim")?;
         Ok(())
     }
@@ -161,6 +155,15 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
             return Err(
                 Error::new("the input and the result must have the same element type"),
             );
+        }
+        let replica_groups = self.replica_groups.clone();
+        if meta::at(&meta::elements_shape(&replica_groups), 1)? != split_count
+            && result_shape == joined
+        {
+            let message = format!(
+                "each of replica_groups must have split_count = {split_count} chips",
+            );
+            return Err(Error::new(message));
         }
         Ok(())
     }

@@ -42,7 +42,7 @@ impl<T: Copy> Op<T> for CollectiveBroadcastOp<T> {
 }
 
 impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
-    fn verify(&self, g: &'g Graph) -> Result<()> {
+    fn verify(&self, _g: &'g Graph) -> Result<()> {
         let replica_groups = self.replica_groups.clone();
         if meta::len(&meta::elements_shape(&replica_groups)) != 2 {
             let message = format!(
@@ -64,14 +64,6 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
         }
         if !meta::is_unique(&ids) {
             return Err(Error::new("replica_groups has a duplicate id"));
-        }
-        let chips = meta::product(&g.mesh())?;
-        if meta::len(&ids) > chips {
-            let message = format!(
-                "replica_groups names {} chips, but there are {chips}",
-                meta::len(&ids),
-            );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -96,10 +88,19 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
         let columns = meta::at(&g.mesh(), 1)?;
         let ids = meta::entries(&replica_groups)?;
         let group_size = meta::at(&meta::elements_shape(&replica_groups), 1)?;
+        let grouped = if meta::len(&ids) <= chips {
+            meta::len(&ids)
+        } else {
+            let message = format!(
+                "replica_groups names {} chips, but there are {chips}",
+                meta::len(&ids),
+            );
+            return Err(Error::new(message));
+        };
         let senders = meta::map(
             &meta::range(0, chips)?,
             |chip| {
-                if chip < meta::len(&ids) {
+                if chip < grouped {
                     meta::at(
                         &ids,
                         meta::div(meta::position(&ids, chip)?, group_size)? * group_size,
@@ -150,10 +151,19 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
         let columns = meta::at(&g.mesh(), 1)?;
         let ids = meta::entries(&replica_groups)?;
         let group_size = meta::at(&meta::elements_shape(&replica_groups), 1)?;
+        let grouped = if meta::len(&ids) <= chips {
+            meta::len(&ids)
+        } else {
+            let message = format!(
+                "replica_groups names {} chips, but there are {chips}",
+                meta::len(&ids),
+            );
+            return Err(Error::new(message));
+        };
         let senders = meta::map(
             &meta::range(0, chips)?,
             |chip| {
-                if chip < meta::len(&ids) {
+                if chip < grouped {
                     meta::at(
                         &ids,
                         meta::div(meta::position(&ids, chip)?, group_size)? * group_size,

@@ -81,23 +81,31 @@ impl<'g> DeviceOp<'g> for MeshPartitionOp<Traced<'g>> {
         let cluster_axis = self.cluster_axis.map(Int::from);
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let mut needed = Vec::new();
-        if dim >= input.rank() - 2
-            && meta::rem(
-                meta::at(&input.shape(), dim)?,
-                32
-                    * meta::map_some(cluster_axis, |along| meta::at(&g.mesh(), along))?
-                        .unwrap_or(meta::product(&g.mesh())?),
-            )? != 0
+        if input.rank() == 1
+            || dim >= input.rank() - 2
+                && meta::rem(
+                    meta::at(&input.shape(), dim)?,
+                    32
+                        * meta::map_some(
+                                cluster_axis,
+                                |along| meta::at(&g.mesh(), along),
+                            )?
+                            .unwrap_or(meta::product(&g.mesh())?),
+                )? != 0
         {
             needed.push(Workaround::operand([input]).row_major());
         }
-        if dim >= input.rank() - 2
-            && meta::rem(
-                meta::at(&input.shape(), dim)?,
-                32
-                    * meta::map_some(cluster_axis, |along| meta::at(&g.mesh(), along))?
-                        .unwrap_or(meta::product(&g.mesh())?),
-            )? != 0
+        if input.rank() == 1
+            || dim >= input.rank() - 2
+                && meta::rem(
+                    meta::at(&input.shape(), dim)?,
+                    32
+                        * meta::map_some(
+                                cluster_axis,
+                                |along| meta::at(&g.mesh(), along),
+                            )?
+                            .unwrap_or(meta::product(&g.mesh())?),
+                )? != 0
         {
             needed.push(Workaround::result(0).row_major());
         }

@@ -7,3 +7,12 @@ func.func @case_3(%arg0: tensor<5xf32>) -> tensor<5xf32> {
   %0 = "ttir.all_to_all"(%arg0) <{concat_dim = 0 : si32, replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>, split_count = 2 : si32, split_dim = 0 : si32}> : (tensor<5xf32>) -> tensor<5xf32>
   return %0 : tensor<5xf32>
 }
+
+// -----
+
+// CHECK: error: 'ttir.all_to_all' op
+// CHECK-SAME{LITERAL}: split_dim must be at least 0
+func.func @case_4(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = "ttir.all_to_all"(%arg0) <{concat_dim = 0 : si32, replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>, split_count = 2 : si32, split_dim = -1 : si32}> : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}

@@ -7,3 +7,12 @@ func.func @case_3(%arg0: tensor<4xf32>) -> tensor<4xf32> {
   %0 = "ttir.collective_broadcast"(%arg0) <{replica_groups = dense<[[0, 2]]> : tensor<1x2xi64>}> : (tensor<4xf32>) -> tensor<4xf32>
   return %0 : tensor<4xf32>
 }
+
+// -----
+
+// CHECK: error: 'ttir.collective_broadcast' op
+// CHECK-SAME{LITERAL}: same type
+func.func @case_4(%arg0: tensor<4xf32>) -> tensor<4xbf16> {
+  %0 = "ttir.collective_broadcast"(%arg0) <{replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>}> : (tensor<4xf32>) -> tensor<4xbf16>
+  return %0 : tensor<4xbf16>
+}

@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.mesh_partition' op
 // CHECK-SAME{LITERAL}: evenly
-func.func @case_3(%arg0: tensor<5xf32>) -> tensor<5xf32> attributes {opsmith.mesh = array<i64: 1, 2>} {
+func.func @case_4(%arg0: tensor<5xf32>) -> tensor<5xf32> attributes {opsmith.mesh = array<i64: 1, 2>} {
   %0 = "ttir.mesh_partition"(%arg0) <{cluster_axis = 1 : ui32, dim = 0 : si32}> : (tensor<5xf32>) -> tensor<5xf32>
   return %0 : tensor<5xf32>
 }
@@ -12,7 +12,7 @@ func.func @case_3(%arg0: tensor<5xf32>) -> tensor<5xf32> attributes {opsmith.mes
 
 // CHECK: error: 'ttir.mesh_partition' op
 // CHECK-SAME{LITERAL}: cluster_axis
-func.func @case_4(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+func.func @case_5(%arg0: tensor<4xf32>) -> tensor<4xf32> {
   %0 = "ttir.mesh_partition"(%arg0) <{cluster_axis = 2 : ui32, dim = 0 : si32}> : (tensor<4xf32>) -> tensor<4xf32>
   return %0 : tensor<4xf32>
 }

@@ -19,3 +19,12 @@ func.func @case_2(%arg0: tensor<128x5xi32>) -> tensor<32x5xi32> attributes {opsm
   %0 = "ttir.mesh_partition"(%arg0) <{dim = 0 : si32}> : (tensor<128x5xi32>) -> tensor<32x5xi32>
   return %0 : tensor<32x5xi32>
 }
+
+// CHECK-LABEL: func.func @case_3(
+// CHECK: "ttir.mesh_partition"
+// TTNN-LABEL: func.func @case_3(
+// TTNN-DAG: "ttnn.mesh_partition"
+func.func @case_3(%arg0: tensor<64xbf16>) -> tensor<32xbf16> attributes {opsmith.mesh = array<i64: 1, 2>} {
+  %0 = "ttir.mesh_partition"(%arg0) <{cluster_axis = 1 : ui32, dim = 0 : si32}> : (tensor<64xbf16>) -> tensor<32xbf16>
+  return %0 : tensor<32xbf16>
+}

@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.all_to_all",
     cases: include_str!("../lit/all_to_all.mlir"),
     rejected: include_str!("../lit/all_to_all.invalid.mlir"),
-    reasons: &["divisible"],
+    reasons: &["divisible", "split_dim must be at least 0"],
 };
 
 #[test]

@@ -9,7 +9,7 @@ const SUITE: Suite = Suite {
     op: "ttir.collective_broadcast",
     cases: include_str!("../lit/collective_broadcast.mlir"),
     rejected: include_str!("../lit/collective_broadcast.invalid.mlir"),
-    reasons: &["range 0 to 1"],
+    reasons: &["range 0 to 1", "same type"],
 };
 
 #[test]
