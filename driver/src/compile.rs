@@ -1,6 +1,6 @@
 use crate::failure::{Failure, InFile, Outcome};
-use crate::files;
 use crate::source::{ConstEvalOption, Source};
+use crate::{files, native};
 use backend::{emit, flatbuffer, passes};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
@@ -24,6 +24,12 @@ pub struct Compile {
     /// Where to write it
     #[arg(short, long, default_value = "-", value_name = "OUT")]
     output: PathBuf,
+    /// Also build the hoisted CPU functions into this shared library, with LLVM's tools
+    #[arg(long, value_name = "FILE")]
+    cpu_library: Option<PathBuf>,
+    /// The folder that has mlir-opt, mlir-translate and clang
+    #[arg(long, value_name = "DIR", default_value = "/usr/lib/llvm-22/bin")]
+    llvm: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -49,20 +55,24 @@ impl Compile {
                 "a flatbuffer is binary; name a file with -o",
             ));
         }
-        let compiled = self.compile(self.source.load()?).in_file(&self.source.file)?;
+        let (mut module, file) = (self.source.load()?, &self.source.file);
+        let compiled = self.compile(&mut module).in_file(file)?;
+        if let Some(library) = &self.cpu_library {
+            files::write(library, native::build(&module, &self.llvm).in_file(file)?)?;
+        }
         files::write(&self.output, compiled)
     }
 
-    fn compile(&self, mut module: Module) -> ir::Result<Vec<u8>> {
+    fn compile(&self, module: &mut Module) -> ir::Result<Vec<u8>> {
         match self.emit {
-            Target::Linalg => (passes::TO_LINALG.run)(&mut module, &CATALOGUE)?,
-            _ => passes::lower_with(&mut module, &CATALOGUE, self.lowering.const_eval)?,
+            Target::Linalg => (passes::TO_LINALG.run)(module, &CATALOGUE)?,
+            _ => passes::lower_with(module, &CATALOGUE, self.lowering.const_eval)?,
         }
         match self.emit {
-            Target::Ttnn | Target::Linalg => Ok(ir::print(&module, PrintOptions::default()).into()),
-            Target::Python => emit::python(&module, &CATALOGUE).map(Into::into),
-            Target::Cpp => emit::cpp(&module, &CATALOGUE).map(Into::into),
-            Target::Flatbuffer => flatbuffer::write(&module, &CATALOGUE),
+            Target::Ttnn | Target::Linalg => Ok(ir::print(module, PrintOptions::default()).into()),
+            Target::Python => emit::python(module, &CATALOGUE).map(Into::into),
+            Target::Cpp => emit::cpp(module, &CATALOGUE).map(Into::into),
+            Target::Flatbuffer => flatbuffer::write(module, &CATALOGUE),
         }
     }
 }

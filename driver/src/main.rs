@@ -4,6 +4,7 @@ mod compile;
 mod failure;
 mod files;
 mod model;
+mod native;
 mod opt;
 mod progress;
 mod run;

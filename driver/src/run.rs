@@ -1,4 +1,5 @@
 use crate::failure::{Failure, InFile, Outcome};
+use crate::native::Library;
 use crate::source::{self, ConstEvalOption, Source};
 use crate::tensors::{Destination, read_inputs};
 use crate::{files, progress};
@@ -53,6 +54,9 @@ pub struct Run {
     /// Call the function this many times on the same inputs, keeping what const-eval gives
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     calls: u32,
+    /// Run CPU functions in this library from `compile --cpu-library`. It is native code: trust it
+    #[arg(long, value_name = "FILE")]
+    load_cpu_library: Option<PathBuf>,
     /// The most that tensors may take together
     #[arg(long, value_name = "GIB", default_value_t = 16.0, value_parser = not_negative)]
     memory_limit: f64,
@@ -91,16 +95,19 @@ impl Run {
             ),
         };
 
+        let library = self.load_cpu_library.as_ref().map(|path| Library::load(path).in_file(path));
+        let library = library.transpose()?;
         let mut inputs = self.inputs(typed, typed_file)?;
         let given = if golden.is_some() { inputs.clone() } else { std::mem::take(&mut inputs) };
-        let results = with_progress(&runnable, engine, given, self.calls).in_file(file)?;
+        let results =
+            with_progress(&runnable, engine, given, self.calls, library.as_ref()).in_file(file)?;
         let results = results.iter().zip(&result_types).map(|(result, ty)| result.cast(ty.dtype()));
         let results = results.collect::<Result<Vec<_>>>().in_file(file)?;
         outputs.write(&results, &program)?;
 
         let Some((golden, golden_file)) = &golden else { return self.report(&results, &[]) };
         let expected =
-            with_progress(golden, Engine::Golden, inputs.clone(), 1).in_file(golden_file)?;
+            with_progress(golden, Engine::Golden, inputs.clone(), 1, None).in_file(golden_file)?;
         let agreements = agreements(&results, &expected).in_file(file)?;
         let reported = self.report(&results, &agreements);
         let tolerance = self.tolerance.unwrap_or_else(|| run::tolerance(golden, &runnable));
@@ -163,6 +170,7 @@ fn with_progress(
     engine: Engine,
     inputs: Vec<MeshTensor>,
     calls: u32,
+    library: Option<&Library>,
 ) -> Result<Vec<MeshTensor>> {
     let label = if engine == Engine::Golden { "golden" } else { "simulator" };
     let bar = progress::bar(label, program.operations().len());
@@ -171,10 +179,16 @@ fn with_progress(
         bar.set_message(step.op.name.to_string());
         Ok(())
     };
-    if calls == 1 {
+    if calls == 1 && library.is_none() {
         return run::run(program, &CATALOGUE, engine, inputs, &mut show);
     }
+    let native = library.map(|library| {
+        |function: &ir::Operation, inputs: &[MeshTensor]| library.call(program, function, inputs)
+    });
     let mut session = Session::new(program, &CATALOGUE, engine);
+    if let Some(native) = &native {
+        session = session.with_native(native);
+    }
     for _ in 1..calls {
         session.call(inputs.clone(), &mut show)?;
     }

@@ -14,11 +14,11 @@ if [ -z "${OPSMITH_PYTHON:-}" ] && ! cmp -s "$0" "$here/.env/installed-by"; then
     cp "$0" "$here/.env/installed-by"
 fi >&2
 
-if [ ! -x /usr/lib/llvm-22/bin/mlir-opt ] || [ ! -x /usr/lib/llvm-22/bin/FileCheck ]; then
+if [ ! -x /usr/lib/llvm-22/bin/mlir-opt ] || [ ! -x /usr/lib/llvm-22/bin/FileCheck ] || [ ! -x /usr/lib/llvm-22/bin/clang ]; then
     as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     "${as_root[@]}" apt-get update --quiet
-    "${as_root[@]}" apt-get install --yes --quiet mlir-22-tools llvm-22-tools
+    "${as_root[@]}" apt-get install --yes --quiet mlir-22-tools llvm-22-tools clang-22
 fi >&2
 
 echo "$python"

@@ -125,7 +125,7 @@ def outcomes(module: Path, folder: Path) -> dict[str, torch_compare.Outcome]:
     found = {}
     results = execute(module, functions, inputs, folder)
     for function, given, actual in zip(functions, inputs, results, strict=True):
-        interpreter = Interpreter(known, function.mesh)
+        interpreter = Interpreter(known, [1, 1])
         expected = [value.shards[0] for value in interpreter.call(function, given)]
         found[function.name] = torch_compare.Outcome(actual, expected, interpreter.drew_random)
     return found

@@ -23,7 +23,11 @@ impl Block {
                 self.apply("arith.subi", &[&zero, x], dtype)
             }
             Unary::Abs if dtype.is_unsigned() => x.to_owned(),
-            Unary::Abs => self.by_kind(["math.absf", "math.absi"], &[x], dtype),
+            Unary::Abs if !dtype.is_float() => {
+                let negated = self.unary(Unary::Neg, x, dtype);
+                self.binary(Binary::Max, x, &negated, dtype)
+            }
+            Unary::Abs => self.apply("math.absf", &[x], dtype),
             Unary::Sign => {
                 [("gt", 1), ("lt", -1)].into_iter().fold(x.to_owned(), |rest, (relation, value)| {
                     let (holds, value) =

@@ -20,7 +20,8 @@ use writer::{Held, Writer};
 
 /// Leaves the public functions, with their calls inlined and nothing of Tenstorrent's dialects.
 pub(crate) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    *module = from_programs(&Program::all(module).collect::<Result<Vec<_>>>()?, catalogue)?;
+    let programs = Program::all(module).map(|program| program?.inlined());
+    *module = from_programs(&programs.collect::<Result<Vec<_>>>()?, catalogue)?;
     Ok(())
 }
 

@@ -41,6 +41,9 @@ pub struct Step<'a> {
 /// Sees each op that computes something. An error stops the run.
 pub type Observer<'a> = dyn FnMut(&Step) -> Result<()> + 'a;
 
+/// Runs a CPU function, on these arguments, in place of its ops.
+pub type Native<'a> = dyn Fn(&Operation, &[MeshTensor]) -> Result<Vec<MeshTensor>> + 'a;
+
 /// The program's results. Inputs are converted to the dtypes of its arguments.
 ///
 /// Nothing is cached, so what a const-eval function gives is freed after its last use.
@@ -61,6 +64,7 @@ struct Execution<'a, 'o> {
     engine: Engine,
     cache: Option<&'a mut Cache>,
     observer: &'a mut Observer<'o>,
+    native: Option<&'a Native<'a>>,
     functions: FxHashMap<&'a str, &'a Operation>,
     pool: Pool<'a>,
     /// The position of the op that is running, in the program's function and each that it calls.
@@ -77,7 +81,17 @@ impl<'a, 'o> Execution<'a, 'o> {
     ) -> Self {
         let functions = program.module().functions().into_iter().map(|f| (f.symbol(), f)).collect();
         let pool = Pool::new(program, engine == Engine::Simulator);
-        Self { program, catalogue, engine, cache, observer, functions, pool, positions: Vec::new() }
+        Self {
+            program,
+            catalogue,
+            engine,
+            cache,
+            observer,
+            native: None,
+            functions,
+            pool,
+            positions: Vec::new(),
+        }
     }
 
     fn run(mut self, inputs: Vec<MeshTensor>) -> Result<Vec<MeshTensor>> {
@@ -151,7 +165,10 @@ impl<'a, 'o> Execution<'a, 'o> {
             Some(results) => results,
             None => {
                 let (callee, inputs) = self.callee(op).map_err(|error| op.blame(error))?;
-                let results = self.function(callee, inputs)?;
+                let results = match self.native.filter(|_| Kind::of(callee) == Some(Kind::Cpu)) {
+                    Some(native) => native(callee, &inputs).map_err(|error| op.blame(error))?,
+                    None => self.function(callee, inputs)?,
+                };
                 if let Some(cache) = self.cache.as_mut().filter(|_| is_cached) {
                     cache.insert(op, results.clone());
                 }

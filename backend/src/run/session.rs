@@ -1,6 +1,6 @@
 //! Several calls to one program, which share the results of its const-eval functions.
 
-use super::{Engine, Execution, MeshTensor, Observer};
+use super::{Engine, Execution, MeshTensor, Native, Observer};
 use crate::{Catalogue, Program};
 use ir::{Operation, Result, Value};
 use rustc_hash::FxHashMap;
@@ -10,6 +10,7 @@ pub struct Session<'a> {
     catalogue: &'a Catalogue,
     engine: Engine,
     cache: Cache,
+    native: Option<&'a Native<'a>>,
 }
 
 #[derive(Default)]
@@ -23,7 +24,11 @@ pub(super) struct Cache {
 
 impl<'a> Session<'a> {
     pub fn new(program: &'a Program, catalogue: &'a Catalogue, engine: Engine) -> Self {
-        Self { program, catalogue, engine, cache: Cache::default() }
+        Self { program, catalogue, engine, cache: Cache::default(), native: None }
+    }
+
+    pub fn with_native(self, native: &'a Native<'a>) -> Self {
+        Self { native: Some(native), ..self }
     }
 
     /// As [`super::run`], but a const-eval function runs again only if one of its arguments is
@@ -40,7 +45,10 @@ impl<'a> Session<'a> {
             }
         }
         let cache = Some(&mut self.cache);
-        Execution::new(self.program, self.catalogue, self.engine, cache, observer).run(inputs)
+        let mut execution =
+            Execution::new(self.program, self.catalogue, self.engine, cache, observer);
+        execution.native = self.native.map(|native| native as &Native);
+        execution.run(inputs)
     }
 
     /// How often a const-eval function has run, over all calls.
