@@ -55,7 +55,14 @@ impl<'g> DeviceOp<'g> for EmbeddingOp<Traced<'g>> {
         let Self { input, weight } = *self;
         Ok(
             vec![
-                Workaround::operand([input]).dtypes(&[DType::Ui32, DType::Bf16]),
+                Workaround::operand([input])
+                    .dtypes(
+                        &(if input.dtype() == DType::Bf16 {
+                            vec![DType::Bf16]
+                        } else {
+                            vec![DType::Ui32]
+                        }),
+                    ),
                 Workaround::operand([weight]).dtypes(&[DType::Bf16]),
             ],
         )

@@ -96,7 +96,13 @@ impl<'g> DeviceOp<'g> for EmbeddingBwOp<Traced<'g>> {
         Ok(
             vec![
                 Workaround::operand([input])
-                    .dtypes(&[DType::Ui32, DType::Bf16])
+                    .dtypes(
+                        &(if input.dtype() == DType::Bf16 {
+                            vec![DType::Bf16]
+                        } else {
+                            vec![DType::Ui32]
+                        }),
+                    )
                     .row_major(),
                 Workaround::operand([in_gradient]).dtypes(&[DType::Bf16]),
             ],

@@ -20,8 +20,8 @@ func.func @case_1(%arg0: tensor<3x33xi64> {opsmith.range = array<f64: 0.000000e+
 // TTNN-DAG: "ttnn.embedding"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2(%arg0: tensor<f32> {opsmith.values = dense<4.000000e+00> : tensor<f32>}, %arg1: tensor<5x7xf32>) -> tensor<7xf32> {
-  %0 = "ttir.embedding"(%arg0, %arg1) : (tensor<f32>, tensor<5x7xf32>) -> tensor<7xf32>
+func.func @case_2(%arg0: tensor<f32> {opsmith.values = dense<3.010000e+02> : tensor<f32>}, %arg1: tensor<400x7xf32>) -> tensor<7xf32> {
+  %0 = "ttir.embedding"(%arg0, %arg1) : (tensor<f32>, tensor<400x7xf32>) -> tensor<7xf32>
   return %0 : tensor<7xf32>
 }
 

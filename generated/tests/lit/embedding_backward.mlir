@@ -20,7 +20,7 @@ func.func @case_1(%arg0: tensor<3x11xi32> {opsmith.range = array<f64: 0.000000e+
 // TTNN-DAG: "ttnn.embedding_bw"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2(%arg0: tensor<32xui32> {opsmith.range = array<f64: 0.000000e+00, 4.000000e+01>}, %arg1: tensor<40x32xf32>, %arg2: tensor<32x32xf32>) -> tensor<40x32xf32> {
-  %0 = "ttir.embedding_backward"(%arg0, %arg1, %arg2) : (tensor<32xui32>, tensor<40x32xf32>, tensor<32x32xf32>) -> tensor<40x32xf32>
-  return %0 : tensor<40x32xf32>
+func.func @case_2(%arg0: tensor<32xf32> {opsmith.range = array<f64: 0.000000e+00, 6.000000e+02>}, %arg1: tensor<600x32xf32>, %arg2: tensor<32x32xf32>) -> tensor<600x32xf32> {
+  %0 = "ttir.embedding_backward"(%arg0, %arg1, %arg2) : (tensor<32xf32>, tensor<600x32xf32>, tensor<32x32xf32>) -> tensor<600x32xf32>
+  return %0 : tensor<600x32xf32>
 }
