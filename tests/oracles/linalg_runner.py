@@ -90,7 +90,7 @@ def harness(functions: list[mlir.Function], outputs: list[mlir.TensorType]) -> s
 
 
 def raw(tensor: torch.Tensor) -> bytes:
-    return tensor.flatten().contiguous().view(torch.uint8).numpy().tobytes()
+    return bytes(tensor.flatten().contiguous().view(torch.uint8).numpy().tobytes())
 
 
 def execute(
@@ -102,7 +102,7 @@ def execute(
     whole = f"{linalg.rstrip().removesuffix('}')}{harness(functions, types)}\n}}"
     (folder / "llvm.mlir").write_text(run(LLVM / "mlir-opt", *TO_LLVM, stdin=whole))
     (folder / "stdin").write_bytes(b"".join(raw(v.shards[0]) for each in inputs for v in each))
-    runner = [LLVM / "mlir-runner", folder / "llvm.mlir", "-e=run_all", "-entry-point-result=void"]
+    runner = (LLVM / "mlir-runner", folder / "llvm.mlir", "-e=run_all", "-entry-point-result=void")
     libraries = f"-shared-libs={SUPPORT}"
     run("sh", "-c", '"$@" <"$0/stdin" >"$0/stdout"', folder, *runner, "-O1", libraries)
     with (folder / "stdout").open("rb") as written:
