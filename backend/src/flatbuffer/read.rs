@@ -1,11 +1,11 @@
 //! From untrusted bytes to a module.
 
-use super::schema::{UnionMember, VERSION};
+use super::schema::{UnionMember, VERSION, cpu_operation};
 use super::schema::{call, function, location, location_alias, open_device, operation, program};
 use super::table::File;
 use super::types::read_type;
 use super::{TableReader, is_flatbuffer};
-use crate::pass_ops::{GET_DEVICE, is_device};
+use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
 use crate::{Catalogue, TtnnOp};
 use ir::{Attribute, Attributes, CALL, Location, Module, Operation, Position, Region};
 use ir::{Result, Type, Value, Values, bail, ensure, error};
@@ -68,7 +68,11 @@ impl Reader {
         let name: String = table.required(function::NAME, "name")?;
         let arguments = self.new_values(table, function::ARGUMENTS, "arguments")?;
         self.defined.extend(&arguments);
-        let operations = each(table, function::OPERATIONS, "op", |table| self.operation(table))?;
+        let mut operations =
+            each(table, function::OPERATIONS, "op", |table| self.operation(table))?;
+        operations.extend(each(table, function::CPU_OPERATIONS, "op", |table| {
+            self.cpu_operation(table)
+        })?);
         let returned = self.uses(table.required(function::RETURNED, "returned")?)?;
         let body = Region { arguments, operations };
         let mut op = Operation::function(&name, body, returned, &self.values);
@@ -90,7 +94,9 @@ impl Reader {
         let mut op = if let Some(table) = table.table(operation::CALL)? {
             let callee: String = table.required(call::CALLEE, "callee")?;
             let operands = self.uses(table.required(call::OPERANDS, "operands")?)?;
-            let mut op = Operation::new(CALL, operands, results);
+            let is_cached = table.optional(call::CACHED, "cached")?.unwrap_or(false);
+            let mut op =
+                Operation::new(if is_cached { LOAD_CACHED } else { CALL }, operands, results);
             op.properties.set("callee", Attribute::Symbol(callee.into()));
             op
         } else if let Some(table) = table.table(operation::OPEN_DEVICE)? {
@@ -108,6 +114,20 @@ impl Reader {
         }
         op.location = self.location(table, operation::LOCATION)?;
         Ok(op)
+    }
+
+    fn cpu_operation(&mut self, table: &TableReader) -> Result<Operation> {
+        let name: String = table.required(cpu_operation::NAME, "name")?;
+        ensure!(name.starts_with("ttir."), "'{name:.80}' is not a TTIR op");
+        let operands = self.uses(table.required(cpu_operation::OPERANDS, "operands")?)?;
+        let results = self.new_values(table, cpu_operation::RESULTS, "results")?;
+        self.defined.extend(&results);
+        Ok(Operation {
+            properties: attributes(table, cpu_operation::PROPERTIES)?,
+            attributes: attributes(table, cpu_operation::ATTRIBUTES)?,
+            location: self.location(table, cpu_operation::LOCATION)?,
+            ..Operation::new(name, operands, results)
+        })
     }
 
     fn library_op(&self, table: &TableReader, results: Vec<Value>) -> Result<Operation> {
@@ -182,6 +202,6 @@ fn attributes(table: &TableReader, slot: u16) -> Result<Attributes> {
     match table.optional(slot, "attributes")? {
         None => Ok(Attributes::default()),
         Some(Attribute::Dictionary(entries)) => Ok(Arc::unwrap_or_clone(entries)),
-        Some(other) => bail!("attributes must be a dictionary, not {other:.80}"),
+        Some(other) => bail!("attributes must be a dictionary, not {:.80}", other.to_string()),
     }
 }

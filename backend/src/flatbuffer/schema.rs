@@ -22,13 +22,16 @@ tables! {
     layout { TILED = 0, MEMORY = 1, CORES = 2 }
     function {
         NAME = 0, ARGUMENTS = 1, OPERATIONS = 2, RETURNED = 3, PROPERTIES = 4, ATTRIBUTES = 5,
-        LOCATION = 6, RETURN_LOCATION = 7
+        LOCATION = 6, RETURN_LOCATION = 7, CPU_OPERATIONS = 8
     }
     operation {
         RESULTS = 0, LOCATION = 1, ATTRIBUTES = 2, DEVICE = 3, CALL = 4, OPEN_DEVICE = 5,
         FIRST_UNION = 6
     }
-    call { CALLEE = 0, OPERANDS = 1 }
+    cpu_operation {
+        RESULTS = 0, LOCATION = 1, ATTRIBUTES = 2, NAME = 3, OPERANDS = 4, PROPERTIES = 5
+    }
+    call { CALLEE = 0, OPERANDS = 1, CACHED = 2 }
     open_device { PROPERTIES = 0 }
     number { INTEGER = 0, REAL = 1 }
     one_or_many { ONE = 0, MANY = 1 }

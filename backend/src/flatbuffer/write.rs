@@ -1,19 +1,20 @@
 //! From a lowered module to a flatbuffer.
 
 use super::TableWriter;
-use super::schema::{IDENTIFIER, UnionMember, VERSION};
+use super::schema::{IDENTIFIER, UnionMember, VERSION, cpu_operation};
 use super::schema::{call, function, location, location_alias, open_device, operation, program};
 use super::types::write_type;
 use crate::Catalogue;
-use crate::pass_ops::{GET_DEVICE, is_device};
-use ir::{Attribute, Attributes, CALL, FUNCTION, Location, MODULE, Module, Operation, RETURN};
+use crate::hoisted::{self, Kind};
+use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
+use ir::{Attribute, Attributes, FUNCTION, Location, MODULE, Module, Operation, RETURN};
 use ir::{Result, Type, Value, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::sync::Arc;
 
-/// Serialises a module of TTNN ops. Nested modules become one.
+/// Serialises a module of TTNN ops and CPU functions. Nested modules become one.
 pub fn write(module: &Module, catalogue: &Catalogue) -> Result<Vec<u8>> {
     let functions = module.functions();
     let mut names = FxHashSet::default();
@@ -87,8 +88,12 @@ impl<'a> Writer<'a> {
         table.set(function::NAME, &op.symbol().to_owned());
         table.set(function::ARGUMENTS, &self.define(op.arguments()));
         let body = op.children().filter(|op| !op.is(RETURN));
-        table.set_tables(function::OPERATIONS, body, |table, op| {
-            self.operation(table, op).map_err(|error| op.blame(error))
+        let on_cpu = Kind::of(op) == Some(Kind::Cpu);
+        let slot = if on_cpu { function::CPU_OPERATIONS } else { function::OPERATIONS };
+        table.set_tables(slot, body, |table, op| {
+            let written =
+                if on_cpu { self.cpu_operation(table, op) } else { self.operation(table, op) };
+            written.map_err(|error| op.blame(error))
         });
         table.set(function::RETURNED, &self.uses(op.returned())?);
         for (slot, attributes) in
@@ -107,11 +112,12 @@ impl<'a> Writer<'a> {
     }
 
     fn operation(&mut self, table: &mut TableWriter, op: &'a Operation) -> Result<()> {
-        if op.is(CALL) {
+        if hoisted::is_call(op) {
             let operands = self.uses(&op.operands)?;
             table.set_table(operation::CALL, |table| {
                 table.set(call::CALLEE, &op.callee().to_owned());
                 table.set(call::OPERANDS, &operands);
+                table.set_optional(call::CACHED, op.is(LOAD_CACHED).then_some(&true));
                 Ok(())
             });
         } else if op.is(GET_DEVICE) {
@@ -125,6 +131,17 @@ impl<'a> Writer<'a> {
         table.set(operation::RESULTS, &self.define(&op.results));
         set_attributes(table, operation::ATTRIBUTES, &op.attributes);
         self.set_location(table, operation::LOCATION, op);
+        Ok(())
+    }
+
+    fn cpu_operation(&mut self, table: &mut TableWriter, op: &'a Operation) -> Result<()> {
+        ensure!(op.dialect() == "ttir", "cannot go in a CPU function, which holds TTIR ops only");
+        table.set(cpu_operation::NAME, &op.name.to_string());
+        table.set(cpu_operation::OPERANDS, &self.uses(&op.operands)?);
+        table.set(cpu_operation::RESULTS, &self.define(&op.results));
+        set_attributes(table, cpu_operation::PROPERTIES, &op.properties);
+        set_attributes(table, cpu_operation::ATTRIBUTES, &op.attributes);
+        self.set_location(table, cpu_operation::LOCATION, op);
         Ok(())
     }
 

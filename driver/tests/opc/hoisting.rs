@@ -1,4 +1,4 @@
-use crate::{opc, typed};
+use crate::{opc, opc_in, typed};
 use backend::Program;
 use backend::inputs::seeded_inputs;
 use backend::passes::ConstEval;
@@ -139,4 +139,16 @@ fn a_cached_call_is_verified() {
     );
     opc("opt", module)
         .fails_with("2:12: error: 'ttcore.load_cached' op calls @g, which is not a const-eval");
+}
+
+#[test]
+fn a_flatbuffer_carries_both_kinds_of_function() {
+    let folder = tempfile::tempdir().unwrap();
+    let module = typed("4x4xf32", &WEIGHTED.replace("(%x, %1)", "(%x, %1) {ttir.should_hoist}"));
+    let opc = |arguments| opc_in(folder.path(), arguments, &module);
+    opc("compile - --emit flatbuffer --const-eval cpu -o f.ttnn").ok();
+    assert_eq!(opc("opt f.ttnn").ok().matches("forward_cpu").count(), 2);
+    let finished = opc("run f.ttnn --golden - --calls 3 --tolerance 0");
+    assert_eq!(finished.stderr, "calls: 3; runs of const-eval functions: 1\n");
+    finished.ok();
 }
