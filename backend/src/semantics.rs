@@ -50,6 +50,17 @@ pub trait DeviceOp<'g>: Semantics<'g> {
     fn library_call(&self, g: &'g Graph) -> Result<LibraryCall<'g>>;
 }
 
+/// A formula's `list[index]`, in which a negative index counts from the end.
+pub trait At<T> {
+    fn at(&self, index: sim::Int) -> Result<T>;
+}
+
+impl<T: Clone> At<T> for [T] {
+    fn at(&self, index: sim::Int) -> Result<T> {
+        sim::meta::at(self, index)
+    }
+}
+
 /// Records something about an untyped op whose operands are the graph's inputs, in order.
 pub type Trace = for<'g> fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Traced<'g>>>;
 

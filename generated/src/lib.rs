@@ -5,6 +5,7 @@
 #![allow(
     clippy::style,
     clippy::complexity,
+    clippy::perf,
     clippy::approx_constant,
     clippy::eq_op,
     clippy::erasing_op

@@ -3,6 +3,7 @@
 use crate::model::{self, Loaded, Model};
 use anstream::eprintln;
 use anyhow::{Context, Result, bail, ensure};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 const MARKER: &str = "specs/types.toml";
@@ -24,6 +25,13 @@ impl Workspace {
             format!("no folder here or above has {MARKER}: name one with --root")
         })?;
         Ok(Self { root: root.to_owned() })
+    }
+
+    /// Keeps any other `opsmith` from writing here until the file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let lock =
+            || File::open(self.root.join(MARKER)).and_then(|file| file.lock().map(|()| file));
+        lock().with_context(|| format!("cannot lock {MARKER}"))
     }
 
     pub fn load(&self) -> Result<Loaded> {

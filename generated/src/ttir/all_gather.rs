@@ -3,7 +3,7 @@
 //! `ttir.all_gather`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -71,16 +71,14 @@ impl<'g> Semantics<'g> for AllGatherOp<Traced<'g>> {
         )?;
         let parts = g.collective(input, cluster_axis);
         let order = meta::insert(&meta::range(1, parts.rank())?, all_gather_dim, 0)?;
-        let output = g
-            .reshape(
-                g.permute(parts, &order),
-                &meta::with(
-                    &input.shape(),
-                    all_gather_dim,
-                    meta::at(&parts.shape(), 0)?
-                        * meta::at(&input.shape(), all_gather_dim)?,
-                )?,
-            );
+        let output = g.reshape(
+            g.permute(parts, &order),
+            &meta::with(
+                &input.shape(),
+                all_gather_dim,
+                parts.shape().at(0)? * input.shape().at(all_gather_dim)?,
+            )?,
+        );
         Ok(vec![output])
     }
 }
@@ -89,7 +87,7 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let cluster_axis = Int::from(self.cluster_axis);
-        if meta::at(&g.mesh(), cluster_axis)? == 1 {
+        if g.mesh().at(cluster_axis)? == 1 {
             Ok(vec![input])
         } else {
             let op = ttnn::AllGatherOp {

@@ -3,9 +3,9 @@
 //! `ttir.all_reduce`
 
 use crate::{ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
-use sim::{Combine, Graph, Int, Traced, meta};
+use sim::{Combine, Graph, Int, Traced};
 
 const NAME: &str = "ttir.all_reduce";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -60,11 +60,10 @@ impl<'g> Semantics<'g> for AllReduceOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let cluster_axis = Int::from(self.cluster_axis);
-        let output = g
-            .reshape(
-                g.reduce(g.collective(input, cluster_axis), &[0], Combine::Sum),
-                &input.shape(),
-            );
+        let output = g.reshape(
+            g.reduce(g.collective(input, cluster_axis), &[0], Combine::Sum),
+            &input.shape(),
+        );
         Ok(vec![output])
     }
 }
@@ -73,7 +72,7 @@ impl<'g> Lower<'g> for AllReduceOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let cluster_axis = Int::from(self.cluster_axis);
-        if meta::at(&g.mesh(), cluster_axis)? == 1 {
+        if g.mesh().at(cluster_axis)? == 1 {
             Ok(vec![input])
         } else {
             let op = ttnn::AllReduceOp {

@@ -3,7 +3,7 @@
 //! `ttir.all_to_all`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Elements, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -87,10 +87,10 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
             input.rank(),
             "split_dim",
         )?;
-        if meta::rem(meta::at(&input.shape(), split_dim)?, split_count)? != 0 {
+        if meta::rem(input.shape().at(split_dim)?, split_count)? != 0 {
             let message = format!(
                 "the size {} of split_dim must be divisible by split_count {split_count}",
-                meta::at(&input.shape(), split_dim)?,
+                input.shape().at(split_dim)?,
             );
             return Err(Error::new(message));
         }
@@ -137,13 +137,9 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
             input.rank(),
             "concat_dim",
         )?;
-        let size = meta::div(meta::at(&input.shape(), split_dim)?, split_count)?;
+        let size = meta::div(input.shape().at(split_dim)?, split_count)?;
         let part = meta::with(&input.shape(), split_dim, size)?;
-        let joined = meta::with(
-            &part,
-            concat_dim,
-            meta::at(&part, concat_dim)? * split_count,
-        )?;
+        let joined = meta::with(&part, concat_dim, part.at(concat_dim)? * split_count)?;
         if result_shape != joined {
             let message = format!(
                 "the result has shape {result_shape:?}, but the operands and attributes give {joined:?}",
@@ -157,7 +153,7 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
             );
         }
         let replica_groups = self.replica_groups.clone();
-        if meta::at(&meta::elements_shape(&replica_groups), 1)? != split_count
+        if meta::elements_shape(&replica_groups).at(1)? != split_count
             && result_shape == joined
         {
             let message = format!(
@@ -189,93 +185,79 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
                 meta::part(&ids, group * split_count, Some((group + 1) * split_count)),
             ),
         )?;
-        let size = meta::div(meta::at(&input.shape(), split_dim)?, split_count)?;
+        let size = meta::div(input.shape().at(split_dim)?, split_count)?;
         let part = meta::with(&input.shape(), split_dim, size)?;
-        let columns = meta::at(&g.mesh(), 1)?;
+        let columns = g.mesh().at(1)?;
         let chips = if meta::len(&ids) == meta::product(&g.mesh())? {
             meta::len(&ids)
         } else {
             return Err(Error::new("replica_groups must name every chip of the mesh"));
         };
-        let everyone = g
-            .reshape(
-                g.collective(g.collective(input, 1), 0),
-                &meta::chain(&[chips], &meta::insert(&part, split_dim, split_count)?)?,
-            );
+        let everyone = g.reshape(
+            g.collective(g.collective(input, 1), 0),
+            &meta::chain(&[chips], &meta::insert(&part, split_dim, split_count)?)?,
+        );
         let chip = g.reshape(g.mesh_position(0) * columns + g.mesh_position(1), &[1]);
         let places = meta::map(&meta::range(0, chips)?, |id| meta::position(&ids, id))?;
-        let own_part = g
-            .reshape(
-                g
-                    .take(
-                        g
-                            .tensor(
+        let own_part = g.reshape(
+            g.take(
+                g.tensor(
+                    &meta::map(
+                        &meta::map(&places, |place| meta::rem(place, split_count))?,
+                        |item| Ok(Number::Int(item)),
+                    )?,
+                    DType::I32,
+                ),
+                chip,
+                0,
+            ),
+            &[],
+        );
+        let offered = g.reshape(
+            g.take(
+                everyone,
+                g.expand(
+                    own_part,
+                    &meta::with(&everyone.shape(), split_dim + 1, 1)?,
+                ),
+                split_dim + 1,
+            ),
+            &meta::chain(&[chips], &part)?,
+        );
+        let output = g.concat(
+            &meta::map(
+                &meta::range(0, split_count)?,
+                |member| {
+                    let sender = g.take(
+                        g.tensor(
+                            &meta::map(
                                 &meta::map(
-                                    &meta::map(&places, |place| meta::rem(place, split_count))?,
-                                    |item| Ok(Number::Int(item)),
+                                    &places,
+                                    |place| {
+                                        groups.at(meta::div(place, split_count)?)?.at(member)
+                                    },
                                 )?,
-                                DType::I32,
-                            ),
+                                |item| Ok(Number::Int(item)),
+                            )?,
+                            DType::I32,
+                        ),
                         chip,
                         0,
-                    ),
-                &[],
-            );
-        let offered = g
-            .reshape(
-                g
-                    .take(
-                        everyone,
-                        g
-                            .expand(
-                                own_part,
-                                &meta::with(&everyone.shape(), split_dim + 1, 1)?,
-                            ),
-                        split_dim + 1,
-                    ),
-                &meta::chain(&[chips], &part)?,
-            );
-        let output = g
-            .concat(
-                &meta::map(
-                    &meta::range(0, split_count)?,
-                    |member| {
-                        let sender = g
-                            .take(
-                                g
-                                    .tensor(
-                                        &meta::map(
-                                            &meta::map(
-                                                &places,
-                                                |place| meta::at(
-                                                    &meta::at(&groups, meta::div(place, split_count)?)?,
-                                                    member,
-                                                ),
-                                            )?,
-                                            |item| Ok(Number::Int(item)),
-                                        )?,
-                                        DType::I32,
-                                    ),
-                                chip,
+                    );
+                    Ok(
+                        g.reshape(
+                            g.take(
+                                offered,
+                                g.expand(g.reshape(sender, &[]), &meta::chain(&[1], &part)?),
                                 0,
-                            );
-                        Ok(
-                            g
-                                .reshape(
-                                    g
-                                        .take(
-                                            offered,
-                                            g
-                                                .expand(g.reshape(sender, &[]), &meta::chain(&[1], &part)?),
-                                            0,
-                                        ),
-                                    &part,
-                                ),
-                        )
-                    },
-                )?,
-                concat_dim,
-            );
+                            ),
+                            &part,
+                        ),
+                    )
+                },
+            )?,
+            concat_dim,
+        );
         Ok(vec![output])
     }
 }
@@ -292,22 +274,18 @@ impl<'g> Lower<'g> for AllToAllOp<Traced<'g>> {
                 meta::part(&ids, group * split_count, Some((group + 1) * split_count)),
             ),
         )?;
-        let columns = meta::at(&g.mesh(), 1)?;
+        let columns = g.mesh().at(1)?;
         if !meta::all(
             &groups,
             |group| Ok(
                 meta::all(
                     &group,
-                    |id| Ok(
-                        meta::div(id, columns)?
-                            == meta::div(meta::at(&group, 0)?, columns)?,
-                    ),
+                    |id| Ok(meta::div(id, columns)? == meta::div(group.at(0)?, columns)?),
                 )?
                     || meta::all(
                         &group,
                         |id| Ok(
-                            meta::rem(id, columns)?
-                                == meta::rem(meta::at(&group, 0)?, columns)?,
+                            meta::rem(id, columns)? == meta::rem(group.at(0)?, columns)?,
                         ),
                     )?,
             ),
@@ -324,45 +302,41 @@ impl<'g> Lower<'g> for AllToAllOp<Traced<'g>> {
             input.rank(),
             "concat_dim",
         )?;
-        let size = meta::div(meta::at(&input.shape(), split_dim)?, split_count)?;
+        let size = meta::div(input.shape().at(split_dim)?, split_count)?;
         let part = meta::with(&input.shape(), split_dim, size)?;
         let parts = meta::map(
             &meta::range(0, split_count)?,
             |member| Ok(g.slice(input, split_dim, member * size, (member + 1) * size, 1)),
         )?;
-        let output = g
-            .concat(
-                &meta::map(
-                    &meta::range(0, split_count)?,
-                    |member| meta::fold(
-                        &meta::range(0, meta::len(&ids))?,
-                        g.cast(g.full(&part, Number::Int(0)), input.dtype()),
-                        |received, place| {
-                            let (from, to) = (
-                                meta::at(
-                                    &meta::at(&groups, meta::div(place, split_count)?)?,
-                                    member,
-                                )?,
-                                meta::at(&ids, place)?,
-                            );
-                            let op = ttnn::PointToPointOp {
-                                input: meta::at(&parts, meta::rem(place, split_count)?)?,
-                                output_tensor: received,
-                                sender_coord: meta::fit_all(
-                                    &[meta::div(from, columns)?, meta::rem(from, columns)?],
-                                    "sender_coord",
-                                )?,
-                                receiver_coord: meta::fit_all(
-                                    &[meta::div(to, columns)?, meta::rem(to, columns)?],
-                                    "receiver_coord",
-                                )?,
-                            };
-                            backend::call_one(g, op)
-                        },
-                    ),
-                )?,
-                concat_dim,
-            );
+        let output = g.concat(
+            &meta::map(
+                &meta::range(0, split_count)?,
+                |member| meta::fold(
+                    &meta::range(0, meta::len(&ids))?,
+                    g.cast(g.full(&part, Number::Int(0)), input.dtype()),
+                    |received, place| {
+                        let (from, to) = (
+                            groups.at(meta::div(place, split_count)?)?.at(member)?,
+                            ids.at(place)?,
+                        );
+                        let op = ttnn::PointToPointOp {
+                            input: parts.at(meta::rem(place, split_count)?)?,
+                            output_tensor: received,
+                            sender_coord: meta::fit_all(
+                                &[meta::div(from, columns)?, meta::rem(from, columns)?],
+                                "sender_coord",
+                            )?,
+                            receiver_coord: meta::fit_all(
+                                &[meta::div(to, columns)?, meta::rem(to, columns)?],
+                                "receiver_coord",
+                            )?,
+                        };
+                        backend::call_one(g, op)
+                    },
+                ),
+            )?,
+            concat_dim,
+        );
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.all_to_all_combine`
 
 use crate::{ttir, ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -157,46 +157,36 @@ impl<'g> Semantics<'g> for AllToAllCombineOp<Traced<'g>> {
             let message = format!("expert_mapping is for {mapped_chips} chips");
             return Err(Error::new(message));
         };
-        let is_held = g
-            .cast(
-                g
-                    .ne(
-                        g
-                            .reshape(
-                                backend::call_one(
-                                    g,
-                                    ttir::MeshPartitionOp {
-                                        input: mapping_rows,
-                                        dim: 1,
-                                        cluster_axis: None,
-                                    },
-                                )?,
-                                &[experts],
-                            ),
-                        0,
-                    ),
-                DType::I32,
-            );
+        let is_held = g.cast(
+            g.ne(
+                g.reshape(
+                    backend::call_one(
+                        g,
+                        ttir::MeshPartitionOp {
+                            input: mapping_rows,
+                            dim: 1,
+                            cluster_axis: None,
+                        },
+                    )?,
+                    &[experts],
+                ),
+                0,
+            ),
+            DType::I32,
+        );
         let slots = g.scan(is_held, 0, Combine::Sum) * is_held - 1;
         let [local, batch, sequence, hidden] = meta::unpack(&input_tensor.shape())?;
         let whole = vec![num_experts_per_tok, batch, sequence, hidden];
-        let shard_dim = if meta::at(&result_shape, 1)? != batch {
-            1
-        } else {
-            output_shard_dim
-        };
-        let choices = g
-            .permute(
-                g.reshape(expert_metadata, &[batch * sequence, num_experts_per_tok]),
-                &[1, 0],
-            );
-        let slot = g
-            .reshape(
-                g.take(slots, g.reshape(choices, &[-1]), 0),
-                &meta::with(&whole, 3, 1)?,
-            );
-        let outputs = g
-            .take(input_tensor, g.expand(g.clamp(slot, 0, local - 1), &whole), 0);
+        let shard_dim = if result_shape.at(1)? != batch { 1 } else { output_shard_dim };
+        let choices = g.permute(
+            g.reshape(expert_metadata, &[batch * sequence, num_experts_per_tok]),
+            &[1, 0],
+        );
+        let slot = g.reshape(
+            g.take(slots, g.reshape(choices, &[-1]), 0),
+            &meta::with(&whole, 3, 1)?,
+        );
+        let outputs = g.take(input_tensor, g.expand(g.clamp(slot, 0, local - 1), &whole), 0);
         let op = ttir::ReduceScatterOp {
             input: g.select(g.ge(slot, 0) & g.lt(slot, local), outputs, 0),
             reduce_type: types::ReduceType::Sum,
@@ -214,7 +204,7 @@ impl<'g> Lower<'g> for AllToAllCombineOp<Traced<'g>> {
         let cluster_axis = Int::from(self.cluster_axis);
         let chips = meta::product(&g.mesh())?;
         let [_, _, experts, _] = meta::unpack(&expert_mapping.shape())?;
-        let peers = if meta::at(&g.mesh(), cluster_axis)? == num_devices {
+        let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
             let message = format!(
@@ -229,11 +219,7 @@ impl<'g> Lower<'g> for AllToAllCombineOp<Traced<'g>> {
         }
         let result_shape = self.result_shape.clone();
         let output_shard_dim = Int::from(self.output_shard_dim);
-        let shard_dim = if meta::at(&result_shape, 1)? != batch {
-            1
-        } else {
-            output_shard_dim
-        };
+        let shard_dim = if result_shape.at(1)? != batch { 1 } else { output_shard_dim };
         let op = ttnn::AllToAllCombineOp {
             input_tensor,
             expert_metadata,

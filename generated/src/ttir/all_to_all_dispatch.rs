@@ -3,7 +3,7 @@
 //! `ttir.all_to_all_dispatch`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -140,27 +140,24 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
             let message = format!("expert_mapping is for {mapped_chips} chips");
             return Err(Error::new(message));
         };
-        let is_held = g
-            .cast(
-                g
-                    .ne(
-                        g
-                            .reshape(
-                                backend::call_one(
-                                    g,
-                                    ttir::MeshPartitionOp {
-                                        input: mapping_rows,
-                                        dim: 1,
-                                        cluster_axis: None,
-                                    },
-                                )?,
-                                &[experts],
-                            ),
-                        0,
-                    ),
-                DType::I32,
-            );
-        let peers = if meta::at(&g.mesh(), cluster_axis)? == num_devices {
+        let is_held = g.cast(
+            g.ne(
+                g.reshape(
+                    backend::call_one(
+                        g,
+                        ttir::MeshPartitionOp {
+                            input: mapping_rows,
+                            dim: 1,
+                            cluster_axis: None,
+                        },
+                    )?,
+                    &[experts],
+                ),
+                0,
+            ),
+            DType::I32,
+        );
+        let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
             let message = format!(
@@ -168,22 +165,20 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         };
-        let batch = meta::at(&input_tensor.shape(), 0)?;
+        let batch = input_tensor.shape().at(0)?;
         let sequence = meta::product(&meta::part(&input_tensor.shape(), 1, Some(3)))?;
         let [tokens, choices] = meta::unpack(
             &meta::map(
                 &[input_tensor, expert_indices],
                 |x| Ok(
-                    g
-                        .reshape(
-                            g.collective(x, cluster_axis),
-                            &[1, peers * batch, sequence, -1],
-                        ),
+                    g.reshape(
+                        g.collective(x, cluster_axis),
+                        &[1, peers * batch, sequence, -1],
+                    ),
                 ),
             )?,
         )?;
-        let held = g
-            .reshape(g.take(is_held, g.reshape(choices, &[-1]), 0), &choices.shape());
+        let held = g.reshape(g.take(is_held, g.reshape(choices, &[-1]), 0), &choices.shape());
         Ok(
             vec![
                 g.select(g.ne(g.reduce(held, &[3], Combine::Max), 0), tokens, 0),
@@ -198,7 +193,7 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
         let Self { input_tensor, expert_indices, expert_mapping, .. } = *self;
         let num_devices = Int::from(self.num_devices);
         let cluster_axis = Int::from(self.cluster_axis);
-        let peers = if meta::at(&g.mesh(), cluster_axis)? == num_devices {
+        let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
             let message = format!(
@@ -209,7 +204,7 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
         if peers <= 1 || input_tensor.dtype() != DType::Bf16 {
             return self.formula(g);
         }
-        let batch = meta::at(&input_tensor.shape(), 0)?;
+        let batch = input_tensor.shape().at(0)?;
         let sequence = meta::product(&meta::part(&input_tensor.shape(), 1, Some(3)))?;
         let [tokens, choices] = meta::unpack(
             &meta::map(

@@ -3,7 +3,7 @@
 //! `ttir.all_to_all_dispatch_metadata`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -159,7 +159,7 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         let Self { input_tensor, expert_indices, expert_scores, expert_mapping, .. } = *self;
         let num_devices = Int::from(self.num_devices);
         let cluster_axis = Int::from(self.cluster_axis);
-        let peers = if meta::at(&g.mesh(), cluster_axis)? == num_devices {
+        let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
             let message = format!(
@@ -167,31 +167,24 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         };
-        let chip = g.mesh_position(0) * meta::at(&g.mesh(), 1)? + g.mesh_position(1);
-        let owners = g
-            .reshape(
-                g
-                    .slice(
-                        g
-                            .reshape(
-                                expert_mapping,
-                                &[-1, meta::at(&expert_mapping.shape(), -1)?],
-                            ),
-                        0,
-                        0,
-                        1,
-                        1,
-                    ),
-                &[-1],
-            );
+        let chip = g.mesh_position(0) * g.mesh().at(1)? + g.mesh_position(1);
+        let owners = g.reshape(
+            g.slice(
+                g.reshape(expert_mapping, &[-1, expert_mapping.shape().at(-1)?]),
+                0,
+                0,
+                1,
+                1,
+            ),
+            &[-1],
+        );
         let is_held = g.cast(g.eq(g.cast(owners, DType::I32), chip), DType::I32);
-        let count = if meta::at(&expert_mapping.shape(), 2)? == meta::product(&g.mesh())?
-        {
+        let count = if expert_mapping.shape().at(2)? == meta::product(&g.mesh())? {
             peers * meta::product(&meta::part(&input_tensor.shape(), 0, Some(3)))?
         } else {
             let message = format!(
                 "expert_mapping is for {} chips",
-                meta::at(&expert_mapping.shape(), 2)?,
+                expert_mapping.shape().at(2)?,
             );
             return Err(Error::new(message));
         };
@@ -201,8 +194,7 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
                 |x| Ok(g.reshape(g.collective(x, cluster_axis), &[1, count, -1])),
             )?,
         )?;
-        let held = g
-            .reshape(g.take(is_held, g.reshape(choices, &[-1]), 0), &choices.shape());
+        let held = g.reshape(g.take(is_held, g.reshape(choices, &[-1]), 0), &choices.shape());
         Ok(
             vec![
                 g.select(g.ne(g.reduce(held, &[2], Combine::Max), 0), tokens, 0),
@@ -218,7 +210,7 @@ impl<'g> Lower<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         let Self { input_tensor, expert_indices, expert_scores, expert_mapping, .. } = *self;
         let num_devices = Int::from(self.num_devices);
         let cluster_axis = Int::from(self.cluster_axis);
-        let peers = if meta::at(&g.mesh(), cluster_axis)? == num_devices {
+        let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
             let message = format!(
@@ -227,8 +219,7 @@ impl<'g> Lower<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
             return Err(Error::new(message));
         };
         if peers <= 1 || input_tensor.dtype() != DType::Bf16
-            || expert_scores.dtype() != DType::Bf16
-            || meta::at(&input_tensor.shape(), 1)? != 1
+            || expert_scores.dtype() != DType::Bf16 || input_tensor.shape().at(1)? != 1
         {
             return self.formula(g);
         }
@@ -241,11 +232,10 @@ impl<'g> Lower<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
                 input_tensor,
                 expert_indices,
                 expert_scores,
-                mapping_rows: g
-                    .reshape(
-                        expert_mapping,
-                        &meta::part(&expert_mapping.shape(), 2, None),
-                    ),
+                mapping_rows: g.reshape(
+                    expert_mapping,
+                    &meta::part(&expert_mapping.shape(), 2, None),
+                ),
                 num_devices: self.num_devices,
                 cluster_axis: self.cluster_axis,
             },

@@ -3,7 +3,7 @@
 //! `ttir.alloc`
 
 use crate::types;
-use backend::{OpDef, Semantics, TtirOp};
+use backend::{At, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, meta};
 use std::sync::Arc;
@@ -83,7 +83,7 @@ impl<'g> Semantics<'g> for AllocOp {
             return Ok(());
         }
         let result_encoding = declared[0].encoding_text();
-        if meta::at(&meta::split(&result_encoding, "<"), 0)? != "#ttcore.metal_layout" {
+        if meta::split(&result_encoding, "<").at(0)? != "#ttcore.metal_layout" {
             return Err(Error::new("result needs a #ttcore.metal_layout"));
         }
         if !({
@@ -96,7 +96,7 @@ impl<'g> Semantics<'g> for AllocOp {
             };
             meta::any(
                 &meta::split(&result_encoding, ","),
-                |parameter| Ok(meta::at(&meta::split(&parameter, ">"), 0)? == name),
+                |parameter| Ok(meta::split(&parameter, ">").at(0)? == name),
             )?
         }) {
             let message = format!(

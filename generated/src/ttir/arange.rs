@@ -3,7 +3,7 @@
 //! `ttir.arange`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -94,10 +94,10 @@ impl<'g> Semantics<'g> for ArangeOp {
             meta::len(&result_shape),
             "arange_dimension",
         )?;
-        if count != meta::at(&result_shape, arange_dimension)? {
+        if count != result_shape.at(arange_dimension)? {
             let message = format!(
                 "the range holds {count} values, but axis {arange_dimension} of the result has {}",
-                meta::at(&result_shape, arange_dimension)?,
+                result_shape.at(arange_dimension)?,
             );
             return Err(Error::new(message));
         }
@@ -114,12 +114,11 @@ impl<'g> Semantics<'g> for ArangeOp {
             meta::len(&result_shape),
             "arange_dimension",
         )?;
-        let output = g
-            .cast(
-                start
-                    + step * g.cast(g.iota(&result_shape, arange_dimension), DType::I64),
-                result_dtype,
-            );
+        let output = g.cast(
+            start
+                + step * g.cast(g.iota(&result_shape, arange_dimension), DType::I64),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }
@@ -142,32 +141,29 @@ impl<'g> Lower<'g> for ArangeOp {
         } else {
             result_dtype
         };
-        let line = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttnn::ArangeOp {
-                        start: meta::fit(start, "start")?,
-                        end: meta::fit(start + count * step, "end")?,
-                        step: meta::fit(step, "step")?,
-                        result_dtype: made_in,
-                    },
+        let line = g.cast(
+            backend::call_one(
+                g,
+                ttnn::ArangeOp {
+                    start: meta::fit(start, "start")?,
+                    end: meta::fit(start + count * step, "end")?,
+                    step: meta::fit(step, "step")?,
+                    result_dtype: made_in,
+                },
+            )?,
+            result_dtype,
+        );
+        let output = g.expand(
+            g.reshape(
+                line,
+                &meta::with(
+                    &meta::repeat(1, meta::len(&result_shape))?,
+                    arange_dimension,
+                    count,
                 )?,
-                result_dtype,
-            );
-        let output = g
-            .expand(
-                g
-                    .reshape(
-                        line,
-                        &meta::with(
-                            &meta::repeat(1, meta::len(&result_shape))?,
-                            arange_dimension,
-                            count,
-                        )?,
-                    ),
-                &result_shape,
-            );
+            ),
+            &result_shape,
+        );
         Ok(vec![output])
     }
 }
@@ -192,7 +188,7 @@ pub(crate) fn implement_iota<'g>(
     let axis: Int = arguments.entry(1)?;
     let op = ttir::ArangeOp {
         start: 0,
-        end: meta::fit(meta::at(&shape, axis)?, "end")?,
+        end: meta::fit(shape.at(axis)?, "end")?,
         step: 1,
         arange_dimension: meta::fit(axis, "arange_dimension")?,
         result_shape: shape.clone(),

@@ -3,7 +3,7 @@
 //! `ttir.argmax`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -78,26 +78,20 @@ impl<'g> Semantics<'g> for ArgmaxOp<Traced<'g>> {
             meta::without_all(&input.shape(), &axes)?
         };
         let kept = meta::without_all(&meta::range(0, input.rank())?, &axes)?;
-        let count = meta::product(
-            &meta::map(&axes, |axis| meta::at(&input.shape(), axis))?,
-        )?;
-        let rows = g
-            .reshape(
-                g.permute(input, &meta::chain(&kept, &axes)?),
-                &meta::chain(&meta::without_all(&input.shape(), &axes)?, &[count])?,
-            );
-        let is_largest = g
-            .or(g.eq(rows, g.reduce(rows, &[-1], Combine::Max)), g.is_nan(rows));
-        let output = g
-            .reshape(
-                g
-                    .reduce(
-                        g.select(is_largest, g.iota(&[count], 0), count),
-                        &[-1],
-                        Combine::Min,
-                    ),
-                &reduced_shape,
-            );
+        let count = meta::product(&meta::map(&axes, |axis| input.shape().at(axis))?)?;
+        let rows = g.reshape(
+            g.permute(input, &meta::chain(&kept, &axes)?),
+            &meta::chain(&meta::without_all(&input.shape(), &axes)?, &[count])?,
+        );
+        let is_largest = g.or(g.eq(rows, g.reduce(rows, &[-1], Combine::Max)), g.is_nan(rows));
+        let output = g.reshape(
+            g.reduce(
+                g.select(is_largest, g.iota(&[count], 0), count),
+                &[-1],
+                Combine::Min,
+            ),
+            &reduced_shape,
+        );
         Ok(vec![output])
     }
 }
@@ -118,34 +112,30 @@ impl<'g> Lower<'g> for ArgmaxOp<Traced<'g>> {
             meta::without_all(&input.shape(), &axes)?
         };
         let kept = meta::without_all(&meta::range(0, input.rank())?, &axes)?;
-        let count = meta::product(
-            &meta::map(&axes, |axis| meta::at(&input.shape(), axis))?,
-        )?;
-        let rows = g
-            .reshape(
-                g.permute(input, &meta::chain(&kept, &axes)?),
-                &meta::chain(&meta::without_all(&input.shape(), &axes)?, &[count])?,
-            );
+        let count = meta::product(&meta::map(&axes, |axis| input.shape().at(axis))?)?;
+        let rows = g.reshape(
+            g.permute(input, &meta::chain(&kept, &axes)?),
+            &meta::chain(&meta::without_all(&input.shape(), &axes)?, &[count])?,
+        );
         if meta::len(&axes) == 1 && input.dtype().is_float() {
             let op = ttnn::ArgmaxOp {
                 input,
-                dim: Some(meta::fit(meta::at(&axes, 0)?, "dim")?),
+                dim: Some(meta::fit(axes.at(0)?, "dim")?),
                 keep_dim,
             };
             Ok(vec![backend::call_one(g, op)?])
         } else {
-            let output = g
-                .reshape(
-                    backend::call_one(
-                        g,
-                        ttnn::ArgmaxOp {
-                            input: rows,
-                            dim: Some(meta::fit(meta::len(&kept), "dim")?),
-                            keep_dim: false,
-                        },
-                    )?,
-                    &reduced_shape,
-                );
+            let output = g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::ArgmaxOp {
+                        input: rows,
+                        dim: Some(meta::fit(meta::len(&kept), "dim")?),
+                        keep_dim: false,
+                    },
+                )?,
+                &reduced_shape,
+            );
             Ok(vec![output])
         }
     }

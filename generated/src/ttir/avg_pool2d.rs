@@ -3,7 +3,7 @@
 //! `ttir.avg_pool2d`
 
 use crate::{ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Traced, meta};
@@ -116,11 +116,11 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             .as_deref()
             .map(meta::ints);
         if let Some(flattened_compat_info) = flattened_compat_info.clone()
-            && meta::product(&flattened_compat_info)? != meta::at(&input.shape(), 2)?
+            && meta::product(&flattened_compat_info)? != input.shape().at(2)?
         {
             let message = format!(
                 "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
-                meta::at(&input.shape(), 2)?,
+                input.shape().at(2)?,
             );
             return Err(Error::new(message));
         }
@@ -129,18 +129,13 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             .unwrap_or(meta::part(&input.shape(), 0, Some(3)));
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let padded_sizes = meta::map(
             &[0, 1],
-            |i| Ok(
-                meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                    + meta::at(&padding, i + 2)?,
-            ),
+            |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
-        if meta::at(&span, 0)? > meta::at(&padded_sizes, 0)?
-            || meta::at(&span, 1)? > meta::at(&padded_sizes, 1)?
-        {
+        if span.at(0)? > padded_sizes.at(0)? || span.at(1)? > padded_sizes.at(1)? {
             let message = format!(
                 "the kernel spans {span:?}, more than the padded input's {padded_sizes:?}",
             );
@@ -174,37 +169,29 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        let channels = meta::at(&input.shape(), 3)?;
+        let channels = input.shape().at(3)?;
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(meta::part(&input.shape(), 0, Some(3)));
         let image = g.reshape(input, &meta::chain(&sizes, &[channels])?);
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let padded_sizes = meta::map(
             &[0, 1],
-            |i| Ok(
-                meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                    + meta::at(&padding, i + 2)?,
-            ),
+            |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
         let steps = meta::map(
             &[0, 1],
             |i| {
                 let most = meta::ceil_div(
-                    meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                    meta::at(&stride, i)?,
+                    padded_sizes.at(i)? - span.at(i)?,
+                    stride.at(i)?,
                 )?;
                 if !ceil_mode {
-                    meta::div(
-                        meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                        meta::at(&stride, i)?,
-                    )
-                } else if most * meta::at(&stride, i)?
-                    < meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                {
+                    meta::div(padded_sizes.at(i)? - span.at(i)?, stride.at(i)?)
+                } else if most * stride.at(i)? < padding.at(i)? + sizes.at(i + 1)? {
                     Ok(most)
                 } else {
                     Ok(most - 1)
@@ -215,20 +202,13 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             &[0, 1],
             |i| {
                 if ceil_mode {
-                    Ok(
-                        meta::at(&steps, i)? * meta::at(&stride, i)?
-                            + meta::at(&span, i)? - meta::at(&padded_sizes, i)?,
-                    )
+                    Ok(steps.at(i)? * stride.at(i)? + span.at(i)? - padded_sizes.at(i)?)
                 } else {
                     Ok(0)
                 }
             },
         )?;
-        let positions = vec![
-            meta::at(&sizes, 0)?,
-            meta::at(&steps, 0)? + 1,
-            meta::at(&steps, 1)? + 1,
-        ];
+        let positions = vec![sizes.at(0)?, steps.at(0)? + 1, steps.at(1)? + 1];
         let output_shape = meta::chain(
             &(if flattened_compat_info.is_some() {
                 vec![1, 1, meta::product(&positions)?]
@@ -241,69 +221,57 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             &[0, 1],
             image,
             |x, i| Ok(
-                g
-                    .pad(
-                        x,
-                        i + 1,
-                        meta::at(&padding, i)?,
-                        meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
-                        Number::Int(0),
-                    ),
+                g.pad(
+                    x,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)? + overhang.at(i)?,
+                    Number::Int(0),
+                ),
             ),
         )?;
-        let ones = g
-            .full(
-                &[1, meta::at(&sizes, 1)?, meta::at(&sizes, 2)?, 1],
-                Number::Float(1.0),
-            );
+        let ones = g.full(&[1, sizes.at(1)?, sizes.at(2)?, 1], Number::Float(1.0));
         let framed = meta::fold(
             &[0, 1],
             ones,
             |x, i| Ok(
-                g
-                    .pad(
-                        x,
-                        i + 1,
-                        meta::at(&padding, i)?,
-                        meta::at(&padding, i + 2)?,
-                        if count_include_pad { Number::Int(1) } else { Number::Int(0) },
-                    ),
+                g.pad(
+                    x,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)?,
+                    if count_include_pad { Number::Int(1) } else { Number::Int(0) },
+                ),
             ),
         )?;
         let counted = meta::fold(
             &[0, 1],
             framed,
-            |x, i| Ok(g.pad(x, i + 1, 0, meta::at(&overhang, i)?, Number::Int(0))),
+            |x, i| Ok(g.pad(x, i + 1, 0, overhang.at(i)?, Number::Int(0))),
         )?;
         let sums = meta::map(
             &[padded, counted],
             |x| Ok(
-                g
-                    .reduce(
-                        meta::fold(
-                            &[0, 1],
-                            x,
-                            |x, i| Ok(
-                                g
-                                    .windows(
-                                        x,
-                                        i + 1,
-                                        meta::at(&kernel, i)?,
-                                        meta::at(&stride, i)?,
-                                        meta::at(&dilation, i)?,
-                                    ),
+                g.reduce(
+                    meta::fold(
+                        &[0, 1],
+                        x,
+                        |x, i| Ok(
+                            g.windows(
+                                x,
+                                i + 1,
+                                kernel.at(i)?,
+                                stride.at(i)?,
+                                dilation.at(i)?,
                             ),
-                        )?,
-                        &[4, 5],
-                        Combine::Sum,
-                    ),
+                        ),
+                    )?,
+                    &[4, 5],
+                    Combine::Sum,
+                ),
             ),
         )?;
-        let output = g
-            .reshape(
-                meta::at(&sums, 0)? / g.max(meta::at(&sums, 1)?, 1.0),
-                &output_shape,
-            );
+        let output = g.reshape(sums.at(0)? / g.max(sums.at(1)?, 1.0), &output_shape);
         Ok(vec![output])
     }
 }
@@ -316,7 +284,7 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
         let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
         let device_pads = meta::all(
             &meta::range(0, 4)?,
-            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel, side % 2)? / 2),
+            |side| Ok(padding.at(side)? <= kernel.at(side % 2)? / 2),
         )?;
         if !input.dtype().is_float() || dilation != [1, 1]
             || !device_pads && (!count_include_pad || ceil_mode)
@@ -328,37 +296,29 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        let channels = meta::at(&input.shape(), 3)?;
+        let channels = input.shape().at(3)?;
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(meta::part(&input.shape(), 0, Some(3)));
         let image = g.reshape(input, &meta::chain(&sizes, &[channels])?);
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let padded_sizes = meta::map(
             &[0, 1],
-            |i| Ok(
-                meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                    + meta::at(&padding, i + 2)?,
-            ),
+            |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
         let steps = meta::map(
             &[0, 1],
             |i| {
                 let most = meta::ceil_div(
-                    meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                    meta::at(&stride, i)?,
+                    padded_sizes.at(i)? - span.at(i)?,
+                    stride.at(i)?,
                 )?;
                 if !ceil_mode {
-                    meta::div(
-                        meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                        meta::at(&stride, i)?,
-                    )
-                } else if most * meta::at(&stride, i)?
-                    < meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                {
+                    meta::div(padded_sizes.at(i)? - span.at(i)?, stride.at(i)?)
+                } else if most * stride.at(i)? < padding.at(i)? + sizes.at(i + 1)? {
                     Ok(most)
                 } else {
                     Ok(most - 1)
@@ -369,20 +329,13 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
             &[0, 1],
             |i| {
                 if ceil_mode {
-                    Ok(
-                        meta::at(&steps, i)? * meta::at(&stride, i)?
-                            + meta::at(&span, i)? - meta::at(&padded_sizes, i)?,
-                    )
+                    Ok(steps.at(i)? * stride.at(i)? + span.at(i)? - padded_sizes.at(i)?)
                 } else {
                     Ok(0)
                 }
             },
         )?;
-        let positions = vec![
-            meta::at(&sizes, 0)?,
-            meta::at(&steps, 0)? + 1,
-            meta::at(&steps, 1)? + 1,
-        ];
+        let positions = vec![sizes.at(0)?, steps.at(0)? + 1, steps.at(1)? + 1];
         let output_shape = meta::chain(
             &(if flattened_compat_info.is_some() {
                 vec![1, 1, meta::product(&positions)?]
@@ -395,35 +348,33 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
             &[0, 1],
             image,
             |x, i| Ok(
-                g
-                    .pad(
-                        x,
-                        i + 1,
-                        meta::at(&padding, i)?,
-                        meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
-                        Number::Int(0),
-                    ),
+                g.pad(
+                    x,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)? + overhang.at(i)?,
+                    Number::Int(0),
+                ),
             ),
         )?;
         let x = if device_pads { image } else { padded };
         let pooled = backend::call_one(
             g,
             ttnn::AvgPool2dOp {
-                input: g
-                    .reshape(
-                        if device_pads { input } else { padded },
-                        &[1, 1, -1, channels],
-                    ),
-                batch_size: meta::fit(meta::at(&sizes, 0)?, "batch_size")?,
-                input_height: meta::fit(meta::at(&x.shape(), 1)?, "input_height")?,
-                input_width: meta::fit(meta::at(&x.shape(), 2)?, "input_width")?,
+                input: g.reshape(
+                    if device_pads { input } else { padded },
+                    &[1, 1, -1, channels],
+                ),
+                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+                input_height: meta::fit(x.shape().at(1)?, "input_height")?,
+                input_width: meta::fit(x.shape().at(2)?, "input_width")?,
                 channels: meta::fit(channels, "channels")?,
                 kernel_size: meta::fit_all(&kernel, "kernel_size")?,
                 stride: meta::fit_all(&stride, "stride")?,
                 padding: meta::fit_all(
                     &meta::map(
                         &[0, 2, 1, 3],
-                        |side| if device_pads { meta::at(&padding, side) } else { Ok(0) },
+                        |side| if device_pads { padding.at(side) } else { Ok(0) },
                     )?,
                     "padding",
                 )?,

@@ -3,7 +3,7 @@
 //! `ttir.batch_norm_inference`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -101,7 +101,7 @@ impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&operand.shape(), dimension)?;
+        let channels = operand.shape().at(dimension)?;
         if !meta::all(
             &[scale, offset, mean, variance],
             |x| Ok(meta::product(&x.shape())? == channels),
@@ -118,7 +118,7 @@ impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
         let Self { operand, scale, offset, mean, variance, .. } = *self;
         let epsilon = f64::from(self.epsilon);
         let dimension = Int::from(self.dimension);
-        let channels = meta::at(&operand.shape(), dimension)?;
+        let channels = operand.shape().at(dimension)?;
         let per_channel = meta::with(
             &meta::repeat(1, operand.rank())?,
             dimension,
@@ -141,7 +141,7 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
             return self.formula(g);
         }
         let dimension = Int::from(self.dimension);
-        let channels = meta::at(&operand.shape(), dimension)?;
+        let channels = operand.shape().at(dimension)?;
         let is_nchw = operand.rank() == 4 && dimension == 1;
         let order = if is_nchw {
             meta::range(0, 4)?
@@ -159,7 +159,7 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
         let nchw = if is_nchw {
             operand
         } else {
-            g.reshape(moved, &[1, channels, -1, meta::at(&moved.shape(), -1)?])
+            g.reshape(moved, &[1, channels, -1, moved.shape().at(-1)?])
         };
         let [mean, variance, scale, offset] = meta::unpack(
             &meta::map(
@@ -167,25 +167,23 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
                 |x| Ok(g.reshape(x, &[1, channels, 1, 1])),
             )?,
         )?;
-        let output = g
-            .permute(
-                g
-                    .reshape(
-                        backend::call_one(
-                            g,
-                            ttnn::BatchNormInferenceOp {
-                                input: nchw,
-                                running_mean: mean,
-                                running_var: variance,
-                                weight: scale,
-                                bias: offset,
-                                epsilon: self.epsilon,
-                            },
-                        )?,
-                        &moved.shape(),
-                    ),
-                &restored,
-            );
+        let output = g.permute(
+            g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::BatchNormInferenceOp {
+                        input: nchw,
+                        running_mean: mean,
+                        running_var: variance,
+                        weight: scale,
+                        bias: offset,
+                        epsilon: self.epsilon,
+                    },
+                )?,
+                &moved.shape(),
+            ),
+            &restored,
+        );
         Ok(vec![output])
     }
 }

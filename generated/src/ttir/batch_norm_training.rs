@@ -3,7 +3,7 @@
 //! `ttir.batch_norm_training`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -107,7 +107,7 @@ impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&operand.shape(), dimension)?;
+        let channels = operand.shape().at(dimension)?;
         if !meta::all(
             &[scale, offset, running_mean, running_variance],
             |x| Ok(meta::product(&x.shape())? == channels),
@@ -125,7 +125,7 @@ impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
         let epsilon = f64::from(self.epsilon);
         let dimension = Int::from(self.dimension);
         let momentum = f64::from(self.momentum);
-        let channels = meta::at(&operand.shape(), dimension)?;
+        let channels = operand.shape().at(dimension)?;
         let per_channel = meta::with(
             &meta::repeat(1, operand.rank())?,
             dimension,
@@ -161,7 +161,7 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
         }
         let dimension = Int::from(self.dimension);
         let momentum = f64::from(self.momentum);
-        let channels = meta::at(&operand.shape(), dimension)?;
+        let channels = operand.shape().at(dimension)?;
         let is_nchw = operand.rank() == 4 && dimension == 1;
         let order = if is_nchw {
             meta::range(0, 4)?
@@ -179,7 +179,7 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
         let nchw = if is_nchw {
             operand
         } else {
-            g.reshape(moved, &[1, channels, -1, meta::at(&moved.shape(), -1)?])
+            g.reshape(moved, &[1, channels, -1, moved.shape().at(-1)?])
         };
         let axes = meta::without(&meta::range(0, operand.rank())?, dimension)?;
         let count = meta::float(

@@ -95,21 +95,20 @@ impl<'g> Lower<'g> for BitcastConvertOp<Traced<'g>> {
             Ok(vec![backend::call_one(g, op)?])
         } else {
             let sign = meta::shl(1, meta::bits(to) - 1)?;
-            let word = g
-                .cast(
-                    if from == DType::Bf16 {
-                        backend::call_one(
-                            g,
-                            ttnn::BitcastConvertOp {
-                                input,
-                                result_dtype: DType::Ui16,
-                            },
-                        )?
-                    } else {
-                        input
-                    },
-                    DType::I32,
-                ) & (2 * sign - 1);
+            let word = g.cast(
+                if from == DType::Bf16 {
+                    backend::call_one(
+                        g,
+                        ttnn::BitcastConvertOp {
+                            input,
+                            result_dtype: DType::Ui16,
+                        },
+                    )?
+                } else {
+                    input
+                },
+                DType::I32,
+            ) & (2 * sign - 1);
             if to == DType::Bf16 {
                 let op = ttnn::BitcastConvertOp {
                     input: g.cast(word, DType::Ui16),

@@ -3,7 +3,7 @@
 //! `ttir.broadcast`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -75,9 +75,7 @@ impl<'g> Semantics<'g> for BroadcastOp<Traced<'g>> {
         let axes = meta::range(0, input.rank())?;
         let stretched = meta::map(
             &axes,
-            |axis| Ok(
-                meta::at(&input.shape(), axis)? * meta::at(&broadcast_dimensions, axis)?,
-            ),
+            |axis| Ok(input.shape().at(axis)? * broadcast_dimensions.at(axis)?),
         )?;
         Ok(vec![g.expand(input, &stretched)])
     }
@@ -90,9 +88,7 @@ impl<'g> Lower<'g> for BroadcastOp<Traced<'g>> {
         let axes = meta::range(0, input.rank())?;
         let stretched = meta::map(
             &axes,
-            |axis| Ok(
-                meta::at(&input.shape(), axis)? * meta::at(&broadcast_dimensions, axis)?,
-            ),
+            |axis| Ok(input.shape().at(axis)? * broadcast_dimensions.at(axis)?),
         )?;
         if meta::product(&stretched)? <= 0 {
             return self.formula(g);
@@ -132,7 +128,7 @@ pub(crate) fn implement_expand<'g>(
         broadcast_dimensions: meta::fit_all(
             &meta::map(
                 &meta::range(0, meta::len(&shape))?,
-                |axis| meta::div(meta::at(&shape, axis)?, meta::at(&sizes, axis)?),
+                |axis| meta::div(shape.at(axis)?, sizes.at(axis)?),
             )?,
             "broadcast_dimensions",
         )?,

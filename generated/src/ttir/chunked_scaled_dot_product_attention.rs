@@ -3,7 +3,7 @@
 //! `ttir.chunked_scaled_dot_product_attention`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -156,10 +156,10 @@ impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let [users, heads, _, head_size] = meta::unpack(&query.shape())?;
-        if meta::at(&key.shape(), 3)? != head_size {
+        if key.shape().at(3)? != head_size {
             let message = format!(
                 "query has head size {head_size}, but key has {}",
-                meta::at(&key.shape(), 3)?,
+                key.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
@@ -176,10 +176,10 @@ impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&page_table.shape(), 0)? != users {
+        if page_table.shape().at(0)? != users {
             let message = format!(
                 "page_table has {} users, but query has {users}",
-                meta::at(&page_table.shape(), 0)?,
+                page_table.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -191,40 +191,35 @@ impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
         let scale = self.scale.map(f64::from);
         let [users, _, queries, head_size] = meta::unpack(&query.shape())?;
         let [_, key_heads, block_size, _] = meta::unpack(&key.shape())?;
-        let pages = meta::at(&page_table.shape(), 1)?;
+        let pages = page_table.shape().at(1)?;
         let length = pages * block_size;
-        let index = g
-            .expand(
-                g.reshape(page_table, &[-1, 1, 1, 1]),
-                &meta::with(&key.shape(), 0, users * pages)?,
-            );
+        let index = g.expand(
+            g.reshape(page_table, &[-1, 1, 1, 1]),
+            &meta::with(&key.shape(), 0, users * pages)?,
+        );
         let [keys, values] = meta::unpack(
             &meta::map(
                 &[key, value],
                 |x| {
-                    let listed = g
-                        .reshape(
-                            g.take(x, index, 0),
-                            &[users, pages, key_heads, block_size, head_size],
-                        );
+                    let listed = g.reshape(
+                        g.take(x, index, 0),
+                        &[users, pages, key_heads, block_size, head_size],
+                    );
                     Ok(
-                        g
-                            .reshape(
-                                g.permute(listed, &[0, 2, 1, 3, 4]),
-                                &[users, key_heads, length, head_size],
-                            ),
+                        g.reshape(
+                            g.permute(listed, &[0, 2, 1, 3, 4]),
+                            &[users, key_heads, length, head_size],
+                        ),
                     )
                 },
             )?,
         )?;
-        let position = g
-            .take(
-                g.iota(&[length], 0),
-                g.iota(&[queries], 0) + g.cast(chunk_start_idx, DType::I32),
-                0,
-            );
-        let visible = g
-            .le(g.iota(&[1, 1, 1, length], 3), g.reshape(position, &[queries, 1]));
+        let position = g.take(
+            g.iota(&[length], 0),
+            g.iota(&[queries], 0) + g.cast(chunk_start_idx, DType::I32),
+            0,
+        );
+        let visible = g.le(g.iota(&[1, 1, 1, length], 3), g.reshape(position, &[queries, 1]));
         let op = ttir::ScaledDotProductAttentionOp {
             query,
             key: keys,
@@ -246,7 +241,7 @@ impl<'g> Lower<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
         if head_size % 32 != 0 {
             return self.formula(g);
         }
-        let pages = meta::at(&page_table.shape(), 1)?;
+        let pages = page_table.shape().at(1)?;
         let op = ttnn::ChunkedScaledDotProductAttentionOp {
             query,
             key,

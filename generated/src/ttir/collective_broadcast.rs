@@ -3,7 +3,7 @@
 //! `ttir.collective_broadcast`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Elements, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -85,9 +85,9 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
         let input = self.input;
         let replica_groups = self.replica_groups.clone();
         let chips = meta::product(&g.mesh())?;
-        let columns = meta::at(&g.mesh(), 1)?;
+        let columns = g.mesh().at(1)?;
         let ids = meta::entries(&replica_groups)?;
-        let group_size = meta::at(&meta::elements_shape(&replica_groups), 1)?;
+        let group_size = meta::elements_shape(&replica_groups).at(1)?;
         let grouped = if meta::len(&ids) <= chips {
             meta::len(&ids)
         } else {
@@ -101,8 +101,7 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
             &meta::range(0, chips)?,
             |chip| {
                 if chip < grouped {
-                    meta::at(
-                        &ids,
+                    ids.at(
                         meta::div(meta::position(&ids, chip)?, group_size)? * group_size,
                     )
                 } else {
@@ -110,35 +109,29 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
                 }
             },
         )?;
-        let everyone = g
-            .reshape(
-                g.collective(g.collective(input, 1), 0),
-                &meta::chain(&[chips], &input.shape())?,
-            );
-        let sender = g
-            .take(
-                g
-                    .tensor(
-                        &meta::map(&senders, |item| Ok(Number::Int(item)))?,
-                        DType::I32,
-                    ),
-                g.reshape(g.mesh_position(0) * columns + g.mesh_position(1), &[1]),
+        let everyone = g.reshape(
+            g.collective(g.collective(input, 1), 0),
+            &meta::chain(&[chips], &input.shape())?,
+        );
+        let sender = g.take(
+            g.tensor(
+                &meta::map(&senders, |item| Ok(Number::Int(item)))?,
+                DType::I32,
+            ),
+            g.reshape(g.mesh_position(0) * columns + g.mesh_position(1), &[1]),
+            0,
+        );
+        let output = g.reshape(
+            g.take(
+                g.pad(everyone, 0, 1, 0, Number::Int(0)),
+                g.expand(
+                    g.reshape(sender + 1, &[]),
+                    &meta::chain(&[1], &input.shape())?,
+                ),
                 0,
-            );
-        let output = g
-            .reshape(
-                g
-                    .take(
-                        g.pad(everyone, 0, 1, 0, Number::Int(0)),
-                        g
-                            .expand(
-                                g.reshape(sender + 1, &[]),
-                                &meta::chain(&[1], &input.shape())?,
-                            ),
-                        0,
-                    ),
-                &input.shape(),
-            );
+            ),
+            &input.shape(),
+        );
         Ok(vec![output])
     }
 }
@@ -148,9 +141,9 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
         let input = self.input;
         let replica_groups = self.replica_groups.clone();
         let chips = meta::product(&g.mesh())?;
-        let columns = meta::at(&g.mesh(), 1)?;
+        let columns = g.mesh().at(1)?;
         let ids = meta::entries(&replica_groups)?;
-        let group_size = meta::at(&meta::elements_shape(&replica_groups), 1)?;
+        let group_size = meta::elements_shape(&replica_groups).at(1)?;
         let grouped = if meta::len(&ids) <= chips {
             meta::len(&ids)
         } else {
@@ -164,8 +157,7 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
             &meta::range(0, chips)?,
             |chip| {
                 if chip < grouped {
-                    meta::at(
-                        &ids,
+                    ids.at(
                         meta::div(meta::position(&ids, chip)?, group_size)? * group_size,
                     )
                 } else {
@@ -174,20 +166,15 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
             },
         )?;
         let output = meta::fold(
-            &meta::filter(
-                &meta::range(0, chips)?,
-                |chip| Ok(meta::at(&senders, chip)? >= 0),
-            )?,
+            &meta::filter(&meta::range(0, chips)?, |chip| Ok(senders.at(chip)? >= 0))?,
             g.cast(g.full(&input.shape(), Number::Int(0)), input.dtype()),
             |received, chip| {
                 let from = vec![
-                    meta::div(meta::at(&senders, chip)?, columns)?,
-                    meta::rem(meta::at(&senders, chip)?, columns)?,
+                    meta::div(senders.at(chip)?, columns)?,
+                    meta::rem(senders.at(chip)?, columns)?,
                 ];
                 let to = vec![meta::div(chip, columns)?, meta::rem(chip, columns)?];
-                if meta::at(&from, 0)? == meta::at(&to, 0)?
-                    || meta::at(&from, 1)? == meta::at(&to, 1)?
-                {
+                if from.at(0)? == to.at(0)? || from.at(1)? == to.at(1)? {
                     let op = ttnn::PointToPointOp {
                         input,
                         output_tensor: received,
@@ -196,16 +183,15 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
                     };
                     backend::call_one(g, op)
                 } else {
-                    let corner = vec![meta::at(&from, 0)?, meta::at(&to, 1)?];
+                    let corner = vec![from.at(0)?, to.at(1)?];
                     let halfway = backend::call_one(
                         g,
                         ttnn::PointToPointOp {
                             input,
-                            output_tensor: g
-                                .cast(
-                                    g.full(&input.shape(), Number::Int(0)),
-                                    input.dtype(),
-                                ),
+                            output_tensor: g.cast(
+                                g.full(&input.shape(), Number::Int(0)),
+                                input.dtype(),
+                            ),
                             sender_coord: meta::fit_all(&from, "sender_coord")?,
                             receiver_coord: meta::fit_all(&corner, "receiver_coord")?,
                         },

@@ -3,7 +3,7 @@
 //! `ttir.collective_permute`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Elements, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -54,11 +54,11 @@ impl<'g> Semantics<'g> for CollectivePermuteOp<Traced<'g>> {
         let ids = meta::entries(&source_target_pairs)?;
         let sources = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
-            |pair| meta::at(&ids, 2 * pair),
+            |pair| ids.at(2 * pair),
         )?;
         let targets = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
-            |pair| meta::at(&ids, 2 * pair + 1),
+            |pair| ids.at(2 * pair + 1),
         )?;
         if !meta::is_unique(&sources) || !meta::is_unique(&targets) {
             return Err(
@@ -66,8 +66,7 @@ impl<'g> Semantics<'g> for CollectivePermuteOp<Traced<'g>> {
             );
         }
         let chips = meta::product(&g.mesh())?;
-        if meta::len(&ids)
-            != 2 * meta::at(&meta::elements_shape(&source_target_pairs), 0)?
+        if meta::len(&ids) != 2 * meta::elements_shape(&source_target_pairs).at(0)?
             || !meta::all(&ids, |id| Ok(0 <= id && id < chips))?
         {
             let message = format!(
@@ -83,55 +82,49 @@ impl<'g> Semantics<'g> for CollectivePermuteOp<Traced<'g>> {
         let input = self.input;
         let source_target_pairs = self.source_target_pairs.clone();
         let chips = meta::product(&g.mesh())?;
-        let columns = meta::at(&g.mesh(), 1)?;
+        let columns = g.mesh().at(1)?;
         let ids = meta::entries(&source_target_pairs)?;
         let sources = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
-            |pair| meta::at(&ids, 2 * pair),
+            |pair| ids.at(2 * pair),
         )?;
         let targets = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
-            |pair| meta::at(&ids, 2 * pair + 1),
+            |pair| ids.at(2 * pair + 1),
         )?;
         let senders = meta::map(
             &meta::range(0, chips)?,
             |chip| {
                 if meta::contains(&targets, chip) {
-                    meta::at(&sources, meta::position(&targets, chip)?)
+                    sources.at(meta::position(&targets, chip)?)
                 } else {
                     Ok(-1)
                 }
             },
         )?;
-        let everyone = g
-            .reshape(
-                g.collective(g.collective(input, 1), 0),
-                &meta::chain(&[chips], &input.shape())?,
-            );
-        let sender = g
-            .take(
-                g
-                    .tensor(
-                        &meta::map(&senders, |item| Ok(Number::Int(item)))?,
-                        DType::I32,
-                    ),
-                g.reshape(g.mesh_position(0) * columns + g.mesh_position(1), &[1]),
+        let everyone = g.reshape(
+            g.collective(g.collective(input, 1), 0),
+            &meta::chain(&[chips], &input.shape())?,
+        );
+        let sender = g.take(
+            g.tensor(
+                &meta::map(&senders, |item| Ok(Number::Int(item)))?,
+                DType::I32,
+            ),
+            g.reshape(g.mesh_position(0) * columns + g.mesh_position(1), &[1]),
+            0,
+        );
+        let output = g.reshape(
+            g.take(
+                g.pad(everyone, 0, 1, 0, Number::Int(0)),
+                g.expand(
+                    g.reshape(sender + 1, &[]),
+                    &meta::chain(&[1], &input.shape())?,
+                ),
                 0,
-            );
-        let output = g
-            .reshape(
-                g
-                    .take(
-                        g.pad(everyone, 0, 1, 0, Number::Int(0)),
-                        g
-                            .expand(
-                                g.reshape(sender + 1, &[]),
-                                &meta::chain(&[1], &input.shape())?,
-                            ),
-                        0,
-                    ),
-                &input.shape(),
-            );
+            ),
+            &input.shape(),
+        );
         Ok(vec![output])
     }
 }
@@ -141,41 +134,36 @@ impl<'g> Lower<'g> for CollectivePermuteOp<Traced<'g>> {
         let input = self.input;
         let source_target_pairs = self.source_target_pairs.clone();
         let chips = meta::product(&g.mesh())?;
-        let columns = meta::at(&g.mesh(), 1)?;
+        let columns = g.mesh().at(1)?;
         let ids = meta::entries(&source_target_pairs)?;
         let sources = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
-            |pair| meta::at(&ids, 2 * pair),
+            |pair| ids.at(2 * pair),
         )?;
         let targets = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
-            |pair| meta::at(&ids, 2 * pair + 1),
+            |pair| ids.at(2 * pair + 1),
         )?;
         let senders = meta::map(
             &meta::range(0, chips)?,
             |chip| {
                 if meta::contains(&targets, chip) {
-                    meta::at(&sources, meta::position(&targets, chip)?)
+                    sources.at(meta::position(&targets, chip)?)
                 } else {
                     Ok(-1)
                 }
             },
         )?;
         let output = meta::fold(
-            &meta::filter(
-                &meta::range(0, chips)?,
-                |chip| Ok(meta::at(&senders, chip)? >= 0),
-            )?,
+            &meta::filter(&meta::range(0, chips)?, |chip| Ok(senders.at(chip)? >= 0))?,
             g.cast(g.full(&input.shape(), Number::Int(0)), input.dtype()),
             |received, chip| {
                 let from = vec![
-                    meta::div(meta::at(&senders, chip)?, columns)?,
-                    meta::rem(meta::at(&senders, chip)?, columns)?,
+                    meta::div(senders.at(chip)?, columns)?,
+                    meta::rem(senders.at(chip)?, columns)?,
                 ];
                 let to = vec![meta::div(chip, columns)?, meta::rem(chip, columns)?];
-                if meta::at(&from, 0)? == meta::at(&to, 0)?
-                    || meta::at(&from, 1)? == meta::at(&to, 1)?
-                {
+                if from.at(0)? == to.at(0)? || from.at(1)? == to.at(1)? {
                     let op = ttnn::PointToPointOp {
                         input,
                         output_tensor: received,
@@ -184,16 +172,15 @@ impl<'g> Lower<'g> for CollectivePermuteOp<Traced<'g>> {
                     };
                     backend::call_one(g, op)
                 } else {
-                    let corner = vec![meta::at(&from, 0)?, meta::at(&to, 1)?];
+                    let corner = vec![from.at(0)?, to.at(1)?];
                     let halfway = backend::call_one(
                         g,
                         ttnn::PointToPointOp {
                             input,
-                            output_tensor: g
-                                .cast(
-                                    g.full(&input.shape(), Number::Int(0)),
-                                    input.dtype(),
-                                ),
+                            output_tensor: g.cast(
+                                g.full(&input.shape(), Number::Int(0)),
+                                input.dtype(),
+                            ),
                             sender_coord: meta::fit_all(&from, "sender_coord")?,
                             receiver_coord: meta::fit_all(&corner, "receiver_coord")?,
                         },

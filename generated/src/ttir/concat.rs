@@ -3,7 +3,7 @@
 //! `ttir.concat`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -44,13 +44,13 @@ impl<T: Copy> Op<T> for ConcatOp<T> {
 impl<'g> Semantics<'g> for ConcatOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let inputs = self.inputs.clone();
-        meta::axis(Int::from(self.dim), meta::at(&inputs, 0)?.rank(), "dim")?;
+        meta::axis(Int::from(self.dim), inputs.at(0)?.rank(), "dim")?;
         Ok(())
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let inputs = self.inputs.clone();
-        let dim = meta::axis(Int::from(self.dim), meta::at(&inputs, 0)?.rank(), "dim")?;
+        let dim = meta::axis(Int::from(self.dim), inputs.at(0)?.rank(), "dim")?;
         Ok(vec![g.concat(&inputs, dim)])
     }
 }
@@ -58,33 +58,30 @@ impl<'g> Semantics<'g> for ConcatOp<Traced<'g>> {
 impl<'g> Lower<'g> for ConcatOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let inputs = self.inputs.clone();
-        let dim = meta::axis(Int::from(self.dim), meta::at(&inputs, 0)?.rank(), "dim")?;
+        let dim = meta::axis(Int::from(self.dim), inputs.at(0)?.rank(), "dim")?;
         let common = meta::fold(
             &inputs,
-            meta::at(&inputs, 0)?.dtype(),
+            inputs.at(0)?.dtype(),
             |common, x| Ok(meta::promote(common, x.dtype())),
         )?;
         let (parts, axes) = (
             meta::map(&inputs, |x| Ok(g.cast(x, common)))?,
-            meta::range(0, meta::at(&inputs, 0)?.rank())?,
+            meta::range(0, inputs.at(0)?.rank())?,
         );
         if meta::len(&parts) == 1 {
-            Ok(vec![meta::at(&parts, 0)?])
-        } else if dim == meta::len(&axes) - 2
-            && meta::at(&meta::at(&parts, 0)?.shape(), -1)? > 150000
-        {
+            Ok(vec![parts.at(0)?])
+        } else if dim == meta::len(&axes) - 2 && parts.at(0)?.shape().at(-1)? > 150000 {
             let order = meta::chain(&meta::part(&axes, 0, Some(-2)), &[dim + 1, dim])?;
-            let output = g
-                .permute(
-                    backend::call_one(
-                        g,
-                        ttnn::ConcatOp {
-                            inputs: meta::map(&parts, |x| Ok(g.permute(x, &order)))?,
-                            dim: meta::fit(dim + 1, "dim")?,
-                        },
-                    )?,
-                    &order,
-                );
+            let output = g.permute(
+                backend::call_one(
+                    g,
+                    ttnn::ConcatOp {
+                        inputs: meta::map(&parts, |x| Ok(g.permute(x, &order)))?,
+                        dim: meta::fit(dim + 1, "dim")?,
+                    },
+                )?,
+                &order,
+            );
             Ok(vec![output])
         } else {
             let op = ttnn::ConcatOp {

@@ -64,11 +64,10 @@ impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let [batch, heads, length, head_size] = meta::unpack(&input.shape())?;
-        let output = g
-            .reshape(
-                g.permute(input, &[0, 2, 1, 3]),
-                &[batch, length, heads * head_size],
-            );
+        let output = g.reshape(
+            g.permute(input, &[0, 2, 1, 3]),
+            &[batch, length, heads * head_size],
+        );
         Ok(vec![output])
     }
 }

@@ -51,8 +51,7 @@ impl<'g> Lower<'g> for ConstantOp {
         let dtype = meta::elements_dtype(&value);
         match meta::splat(&value) {
             Some(number) => {
-                let output = g
-                    .cast(g.full(&meta::elements_shape(&value), number), dtype);
+                let output = g.cast(g.full(&meta::elements_shape(&value), number), dtype);
                 Ok(vec![output])
             }
             None => {

@@ -3,7 +3,7 @@
 //! `ttir.conv1d`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
@@ -153,24 +153,24 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         if meta::rem(channels, groups)? != 0 {
             let message = format!(
                 "the {channels} input channels do not divide into {groups} groups",
             );
             return Err(Error::new(message));
         }
-        if meta::rem(meta::at(&weight.shape(), 0)?, groups)? != 0 {
+        if meta::rem(weight.shape().at(0)?, groups)? != 0 {
             let message = format!(
                 "the {} output channels do not divide into {groups} groups",
-                meta::at(&weight.shape(), 0)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
-        if meta::at(&weight.shape(), 1)? != meta::div(channels, groups)? {
+        if weight.shape().at(1)? != meta::div(channels, groups)? {
             let message = format!(
                 "weight takes {} input channels, but each group has {}",
-                meta::at(&weight.shape(), 1)?,
+                weight.shape().at(1)?,
                 meta::div(channels, groups)?,
             );
             return Err(Error::new(message));
@@ -180,28 +180,27 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
             |x| Ok(g.reshape(x, &meta::with(&[1, 1, 1], channel_dim, -1)?)),
         )?;
         if let Some(offsets) = offsets
-            && meta::at(&offsets.shape(), channel_dim)? != meta::at(&weight.shape(), 0)?
+            && offsets.shape().at(channel_dim)? != weight.shape().at(0)?
         {
             let message = format!(
                 "bias has {} channels, but weight gives {} output channels",
-                meta::at(&offsets.shape(), channel_dim)?,
-                meta::at(&weight.shape(), 0)?,
+                offsets.shape().at(channel_dim)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
-        let padded = g
-            .pad(
-                g.permute(input, &order),
-                1,
-                meta::at(&padding, 0)?,
-                meta::at(&padding, 1)?,
-                Number::Int(0),
-            );
+        let padded = g.pad(
+            g.permute(input, &order),
+            1,
+            padding.at(0)?,
+            padding.at(1)?,
+            Number::Int(0),
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
-        let span = vec![(meta::at(&kernel, 0)? - 1) * meta::at(&dilation, 0)? + 1];
+        let span = vec![(kernel.at(0)? - 1) * dilation.at(0)? + 1];
         if !meta::all(
             &meta::range(0, meta::len(&span))?,
-            |i| Ok(meta::at(&span, i)? <= meta::at(&padded.shape(), i + 1)?),
+            |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
         )? {
             let message = format!(
                 "the kernel spans {span:?}, more than the padded input's {:?}",
@@ -253,78 +252,63 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
             &meta::range(0, 3)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
-        let padded = g
-            .pad(
-                g.permute(input, &order),
-                1,
-                meta::at(&padding, 0)?,
-                meta::at(&padding, 1)?,
-                Number::Int(0),
-            );
+        let channels = input.shape().at(channel_dim)?;
+        let padded = g.pad(
+            g.permute(input, &order),
+            1,
+            padding.at(0)?,
+            padding.at(1)?,
+            Number::Int(0),
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
         let dilations = dilation.clone();
-        let span = vec![(meta::at(&kernel, 0)? - 1) * meta::at(&dilation, 0)? + 1];
+        let span = vec![(kernel.at(0)? - 1) * dilation.at(0)? + 1];
         let output_shape = vec![
-            meta::at(&padded.shape(), 0)?,
-            meta::div(
-                meta::at(&padded.shape(), 1)? - meta::at(&span, 0)?,
-                meta::at(&stride, 0)?,
-            )? + 1,
-            meta::at(&weight.shape(), 0)?,
+            padded.shape().at(0)?,
+            meta::div(padded.shape().at(1)? - span.at(0)?, stride.at(0)?)? + 1,
+            weight.shape().at(0)?,
         ];
         let offsets = meta::map_some(
             bias,
             |x| Ok(g.reshape(x, &meta::with(&[1, 1, 1], channel_dim, -1)?)),
         )?;
         let n = meta::len(&kernel);
-        let grouped = g
-            .reshape(
-                padded,
-                &meta::chain(
-                    &meta::part(&padded.shape(), 0, Some(-1)),
-                    &[groups, meta::div(channels, groups)?],
-                )?,
-            );
+        let grouped = g.reshape(
+            padded,
+            &meta::chain(
+                &meta::part(&padded.shape(), 0, Some(-1)),
+                &[groups, meta::div(channels, groups)?],
+            )?,
+        );
         let taps = meta::fold(
             &meta::range(0, n)?,
             grouped,
             |x, i| Ok(
-                g
-                    .windows(
-                        x,
-                        i + 1,
-                        meta::at(&kernel, i)?,
-                        meta::at(&stride, i)?,
-                        meta::at(&dilations, i)?,
-                    ),
+                g.windows(x, i + 1, kernel.at(i)?, stride.at(i)?, dilations.at(i)?),
             ),
         )?;
-        let filters = g
-            .reshape(
-                weight,
-                &meta::chain(
-                    &[groups, meta::div(meta::at(&weight.shape(), 0)?, groups)?],
-                    &meta::part(&weight.shape(), 1, None),
-                )?,
-            );
-        let sums = g
-            .contract(
-                taps,
-                filters,
-                &[n + 1],
-                &meta::chain(&meta::range(n + 3, 2 * n + 3)?, &[n + 2])?,
-                &[0],
-                &meta::chain(&meta::range(3, n + 3)?, &[2])?,
-            );
-        let pixels = g
-            .reshape(
-                g.permute(sums, &meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?),
-                &meta::chain(
-                    &meta::part(&sums.shape(), 1, Some(-1)),
-                    &[meta::at(&weight.shape(), 0)?],
-                )?,
-            );
+        let filters = g.reshape(
+            weight,
+            &meta::chain(
+                &[groups, meta::div(weight.shape().at(0)?, groups)?],
+                &meta::part(&weight.shape(), 1, None),
+            )?,
+        );
+        let sums = g.contract(
+            taps,
+            filters,
+            &[n + 1],
+            &meta::chain(&meta::range(n + 3, 2 * n + 3)?, &[n + 2])?,
+            &[0],
+            &meta::chain(&meta::range(3, n + 3)?, &[2])?,
+        );
+        let pixels = g.reshape(
+            g.permute(sums, &meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?),
+            &meta::chain(
+                &meta::part(&sums.shape(), 1, Some(-1)),
+                &[weight.shape().at(0)?],
+            )?,
+        );
         let output = g.permute(g.reshape(pixels, &output_shape), &restored);
         if let Some(offsets) = offsets {
             Ok(vec![output + offsets])
@@ -363,24 +347,20 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
             &meta::range(0, 3)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
-        let padded = g
-            .pad(
-                g.permute(input, &order),
-                1,
-                meta::at(&padding, 0)?,
-                meta::at(&padding, 1)?,
-                Number::Int(0),
-            );
+        let channels = input.shape().at(channel_dim)?;
+        let padded = g.pad(
+            g.permute(input, &order),
+            1,
+            padding.at(0)?,
+            padding.at(1)?,
+            Number::Int(0),
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
-        let span = vec![(meta::at(&kernel, 0)? - 1) * meta::at(&dilation, 0)? + 1];
+        let span = vec![(kernel.at(0)? - 1) * dilation.at(0)? + 1];
         let output_shape = vec![
-            meta::at(&padded.shape(), 0)?,
-            meta::div(
-                meta::at(&padded.shape(), 1)? - meta::at(&span, 0)?,
-                meta::at(&stride, 0)?,
-            )? + 1,
-            meta::at(&weight.shape(), 0)?,
+            padded.shape().at(0)?,
+            meta::div(padded.shape().at(1)? - span.at(0)?, stride.at(0)?)? + 1,
+            weight.shape().at(0)?,
         ];
         let flat = backend::call_one(
             g,
@@ -389,19 +369,13 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
                 weight,
                 bias: meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, 1, -1])))?,
                 in_channels: meta::fit(channels, "in_channels")?,
-                out_channels: meta::fit(meta::at(&weight.shape(), 0)?, "out_channels")?,
-                batch_size: meta::fit(
-                    meta::at(&input.shape(), batch_dim)?,
-                    "batch_size",
-                )?,
-                input_length: meta::fit(
-                    meta::at(&input.shape(), length_dim)?,
-                    "input_length",
-                )?,
-                kernel_size: meta::fit(meta::at(&kernel, 0)?, "kernel_size")?,
-                stride: meta::fit(meta::at(&stride, 0)?, "stride")?,
+                out_channels: meta::fit(weight.shape().at(0)?, "out_channels")?,
+                batch_size: meta::fit(input.shape().at(batch_dim)?, "batch_size")?,
+                input_length: meta::fit(input.shape().at(length_dim)?, "input_length")?,
+                kernel_size: meta::fit(kernel.at(0)?, "kernel_size")?,
+                stride: meta::fit(stride.at(0)?, "stride")?,
                 padding: meta::fit_all(&padding, "padding")?,
-                dilation: meta::fit(meta::at(&dilation, 0)?, "dilation")?,
+                dilation: meta::fit(dilation.at(0)?, "dilation")?,
                 groups: self.groups,
             },
         )?;

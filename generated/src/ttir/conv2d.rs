@@ -3,7 +3,7 @@
 //! `ttir.conv2d`
 
 use crate::{ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
@@ -174,36 +174,36 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         if meta::rem(channels, groups)? != 0 {
             let message = format!(
                 "the {channels} input channels do not divide into {groups} groups",
             );
             return Err(Error::new(message));
         }
-        if meta::rem(meta::at(&weight.shape(), 0)?, groups)? != 0 {
+        if meta::rem(weight.shape().at(0)?, groups)? != 0 {
             let message = format!(
                 "the {} output channels do not divide into {groups} groups",
-                meta::at(&weight.shape(), 0)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
-        if meta::at(&weight.shape(), 1)? != meta::div(channels, groups)? {
+        if weight.shape().at(1)? != meta::div(channels, groups)? {
             let message = format!(
                 "weight takes {} input channels, but each group has {}",
-                meta::at(&weight.shape(), 1)?,
+                weight.shape().at(1)?,
                 meta::div(channels, groups)?,
             );
             return Err(Error::new(message));
         }
         let offsets = bias;
         if let Some(offsets) = offsets
-            && meta::at(&offsets.shape(), channel_dim)? != meta::at(&weight.shape(), 0)?
+            && offsets.shape().at(channel_dim)? != weight.shape().at(0)?
         {
             let message = format!(
                 "bias has {} channels, but weight gives {} output channels",
-                meta::at(&offsets.shape(), channel_dim)?,
-                meta::at(&weight.shape(), 0)?,
+                offsets.shape().at(channel_dim)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -216,43 +216,35 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             .unwrap_or(
                 meta::map(
                     &meta::part(&order, 0, Some(3)),
-                    |axis| meta::at(&input.shape(), axis),
+                    |axis| input.shape().at(axis),
                 )?,
             );
-        let image = if meta::product(&sizes)? == meta::at(&input.shape(), 2)?
+        let image = if meta::product(&sizes)? == input.shape().at(2)?
             || flattened_compat_info.is_none()
         {
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?)
         } else {
             let message = format!(
                 "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
-                meta::at(&input.shape(), 2)?,
+                input.shape().at(2)?,
             );
             return Err(Error::new(message));
         };
-        let padded = g
-            .pad(
-                g
-                    .pad(
-                        image,
-                        1,
-                        meta::at(&padding, 0)?,
-                        meta::at(&padding, 2)?,
-                        Number::Int(0),
-                    ),
-                2,
-                meta::at(&padding, 1)?,
-                meta::at(&padding, 3)?,
-                Number::Int(0),
-            );
+        let padded = g.pad(
+            g.pad(image, 1, padding.at(0)?, padding.at(2)?, Number::Int(0)),
+            2,
+            padding.at(1)?,
+            padding.at(3)?,
+            Number::Int(0),
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         if !meta::all(
             &meta::range(0, meta::len(&span))?,
-            |i| Ok(meta::at(&span, i)? <= meta::at(&padded.shape(), i + 1)?),
+            |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
         )? {
             let message = format!(
                 "the kernel spans {span:?}, more than the padded input's {:?}",
@@ -313,56 +305,46 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             &meta::range(0, 4)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(
                 meta::map(
                     &meta::part(&order, 0, Some(3)),
-                    |axis| meta::at(&input.shape(), axis),
+                    |axis| input.shape().at(axis),
                 )?,
             );
-        let image = if meta::product(&sizes)? == meta::at(&input.shape(), 2)?
+        let image = if meta::product(&sizes)? == input.shape().at(2)?
             || flattened_compat_info.is_none()
         {
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?)
         } else {
             let message = format!(
                 "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
-                meta::at(&input.shape(), 2)?,
+                input.shape().at(2)?,
             );
             return Err(Error::new(message));
         };
-        let padded = g
-            .pad(
-                g
-                    .pad(
-                        image,
-                        1,
-                        meta::at(&padding, 0)?,
-                        meta::at(&padding, 2)?,
-                        Number::Int(0),
-                    ),
-                2,
-                meta::at(&padding, 1)?,
-                meta::at(&padding, 3)?,
-                Number::Int(0),
-            );
+        let padded = g.pad(
+            g.pad(image, 1, padding.at(0)?, padding.at(2)?, Number::Int(0)),
+            2,
+            padding.at(1)?,
+            padding.at(3)?,
+            Number::Int(0),
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
         let dilations = dilation.clone();
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let positions = meta::chain(
-            &[meta::at(&sizes, 0)?],
+            &[sizes.at(0)?],
             &meta::map(
                 &[0, 1],
                 |i| Ok(
-                    meta::div(
-                        meta::at(&padded.shape(), i + 1)? - meta::at(&span, i)?,
-                        meta::at(&stride, i)?,
-                    )? + 1,
+                    meta::div(padded.shape().at(i + 1)? - span.at(i)?, stride.at(i)?)?
+                        + 1,
                 ),
             )?,
         )?;
@@ -372,57 +354,46 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             } else {
                 positions.clone()
             }),
-            &[meta::at(&weight.shape(), 0)?],
+            &[weight.shape().at(0)?],
         )?;
         let offsets = bias;
         let n = meta::len(&kernel);
-        let grouped = g
-            .reshape(
-                padded,
-                &meta::chain(
-                    &meta::part(&padded.shape(), 0, Some(-1)),
-                    &[groups, meta::div(channels, groups)?],
-                )?,
-            );
+        let grouped = g.reshape(
+            padded,
+            &meta::chain(
+                &meta::part(&padded.shape(), 0, Some(-1)),
+                &[groups, meta::div(channels, groups)?],
+            )?,
+        );
         let taps = meta::fold(
             &meta::range(0, n)?,
             grouped,
             |x, i| Ok(
-                g
-                    .windows(
-                        x,
-                        i + 1,
-                        meta::at(&kernel, i)?,
-                        meta::at(&stride, i)?,
-                        meta::at(&dilations, i)?,
-                    ),
+                g.windows(x, i + 1, kernel.at(i)?, stride.at(i)?, dilations.at(i)?),
             ),
         )?;
-        let filters = g
-            .reshape(
-                weight,
-                &meta::chain(
-                    &[groups, meta::div(meta::at(&weight.shape(), 0)?, groups)?],
-                    &meta::part(&weight.shape(), 1, None),
-                )?,
-            );
-        let sums = g
-            .contract(
-                taps,
-                filters,
-                &[n + 1],
-                &meta::chain(&meta::range(n + 3, 2 * n + 3)?, &[n + 2])?,
-                &[0],
-                &meta::chain(&meta::range(3, n + 3)?, &[2])?,
-            );
-        let pixels = g
-            .reshape(
-                g.permute(sums, &meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?),
-                &meta::chain(
-                    &meta::part(&sums.shape(), 1, Some(-1)),
-                    &[meta::at(&weight.shape(), 0)?],
-                )?,
-            );
+        let filters = g.reshape(
+            weight,
+            &meta::chain(
+                &[groups, meta::div(weight.shape().at(0)?, groups)?],
+                &meta::part(&weight.shape(), 1, None),
+            )?,
+        );
+        let sums = g.contract(
+            taps,
+            filters,
+            &[n + 1],
+            &meta::chain(&meta::range(n + 3, 2 * n + 3)?, &[n + 2])?,
+            &[0],
+            &meta::chain(&meta::range(3, n + 3)?, &[2])?,
+        );
+        let pixels = g.reshape(
+            g.permute(sums, &meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?),
+            &meta::chain(
+                &meta::part(&sums.shape(), 1, Some(-1)),
+                &[weight.shape().at(0)?],
+            )?,
+        );
         let output = g.permute(g.reshape(pixels, &output_shape), &restored);
         if let Some(offsets) = offsets {
             Ok(vec![output + offsets])
@@ -470,55 +441,45 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
             &meta::range(0, 4)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(
                 meta::map(
                     &meta::part(&order, 0, Some(3)),
-                    |axis| meta::at(&input.shape(), axis),
+                    |axis| input.shape().at(axis),
                 )?,
             );
-        let image = if meta::product(&sizes)? == meta::at(&input.shape(), 2)?
+        let image = if meta::product(&sizes)? == input.shape().at(2)?
             || flattened_compat_info.is_none()
         {
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?)
         } else {
             let message = format!(
                 "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
-                meta::at(&input.shape(), 2)?,
+                input.shape().at(2)?,
             );
             return Err(Error::new(message));
         };
-        let padded = g
-            .pad(
-                g
-                    .pad(
-                        image,
-                        1,
-                        meta::at(&padding, 0)?,
-                        meta::at(&padding, 2)?,
-                        Number::Int(0),
-                    ),
-                2,
-                meta::at(&padding, 1)?,
-                meta::at(&padding, 3)?,
-                Number::Int(0),
-            );
+        let padded = g.pad(
+            g.pad(image, 1, padding.at(0)?, padding.at(2)?, Number::Int(0)),
+            2,
+            padding.at(1)?,
+            padding.at(3)?,
+            Number::Int(0),
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let positions = meta::chain(
-            &[meta::at(&sizes, 0)?],
+            &[sizes.at(0)?],
             &meta::map(
                 &[0, 1],
                 |i| Ok(
-                    meta::div(
-                        meta::at(&padded.shape(), i + 1)? - meta::at(&span, i)?,
-                        meta::at(&stride, i)?,
-                    )? + 1,
+                    meta::div(padded.shape().at(i + 1)? - span.at(i)?, stride.at(i)?)?
+                        + 1,
                 ),
             )?,
         )?;
@@ -528,19 +489,17 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
             } else {
                 positions.clone()
             }),
-            &[meta::at(&weight.shape(), 0)?],
+            &[weight.shape().at(0)?],
         )?;
         let fused = bias.is_some()
-            && meta::product(&meta::unwrap(bias)?.shape())?
-                == meta::at(&weight.shape(), 0)?;
+            && meta::product(&meta::unwrap(bias)?.shape())? == weight.shape().at(0)?;
         let flat = backend::call_one(
             g,
             ttnn::Conv2dOp {
-                input: g
-                    .reshape(
-                        g.permute(input, &order),
-                        &[1, 1, meta::product(&sizes)?, channels],
-                    ),
+                input: g.reshape(
+                    g.permute(input, &order),
+                    &[1, 1, meta::product(&sizes)?, channels],
+                ),
                 weight,
                 bias: if fused {
                     Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
@@ -548,14 +507,14 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
                     None::<Traced>
                 },
                 in_channels: meta::fit(channels, "in_channels")?,
-                out_channels: meta::fit(meta::at(&weight.shape(), 0)?, "out_channels")?,
-                batch_size: meta::fit(meta::at(&sizes, 0)?, "batch_size")?,
-                input_height: meta::fit(meta::at(&sizes, 1)?, "input_height")?,
-                input_width: meta::fit(meta::at(&sizes, 2)?, "input_width")?,
+                out_channels: meta::fit(weight.shape().at(0)?, "out_channels")?,
+                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+                input_height: meta::fit(sizes.at(1)?, "input_height")?,
+                input_width: meta::fit(sizes.at(2)?, "input_width")?,
                 kernel_size: meta::fit_all(&kernel, "kernel_size")?,
                 stride: meta::fit_all(&stride, "stride")?,
                 padding: meta::fit_all(
-                    &meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?,
+                    &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
                     "padding",
                 )?,
                 dilation: meta::fit_all(&dilation, "dilation")?,

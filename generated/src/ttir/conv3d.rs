@@ -3,7 +3,7 @@
 //! `ttir.conv3d`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
@@ -180,36 +180,36 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         if meta::rem(channels, groups)? != 0 {
             let message = format!(
                 "the {channels} input channels do not divide into {groups} groups",
             );
             return Err(Error::new(message));
         }
-        if meta::rem(meta::at(&weight.shape(), 0)?, groups)? != 0 {
+        if meta::rem(weight.shape().at(0)?, groups)? != 0 {
             let message = format!(
                 "the {} output channels do not divide into {groups} groups",
-                meta::at(&weight.shape(), 0)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
-        if meta::at(&weight.shape(), 1)? != meta::div(channels, groups)? {
+        if weight.shape().at(1)? != meta::div(channels, groups)? {
             let message = format!(
                 "weight takes {} input channels, but each group has {}",
-                meta::at(&weight.shape(), 1)?,
+                weight.shape().at(1)?,
                 meta::div(channels, groups)?,
             );
             return Err(Error::new(message));
         }
         let offsets = bias;
         if let Some(offsets) = offsets
-            && meta::at(&offsets.shape(), channel_dim)? != meta::at(&weight.shape(), 0)?
+            && offsets.shape().at(channel_dim)? != weight.shape().at(0)?
         {
             let message = format!(
                 "bias has {} channels, but weight gives {} output channels",
-                meta::at(&offsets.shape(), channel_dim)?,
-                meta::at(&weight.shape(), 0)?,
+                offsets.shape().at(channel_dim)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -218,21 +218,20 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             &meta::range(1, 4)?,
             volume,
             |x, axis| {
-                let width = meta::at(&padding, axis - 1)?;
+                let width = padding.at(axis - 1)?;
                 if padding_mode == "zeros" || width == 0 {
                     Ok(g.pad(x, axis, width, width, Number::Int(0)))
                 } else {
                     let edges = meta::map(
-                        &[0, meta::at(&x.shape(), axis)? - 1],
+                        &[0, x.shape().at(axis)? - 1],
                         |at| Ok(
-                            g
-                                .expand(
-                                    g.slice(x, axis, at, at + 1, 1),
-                                    &meta::with(&x.shape(), axis, width)?,
-                                ),
+                            g.expand(
+                                g.slice(x, axis, at, at + 1, 1),
+                                &meta::with(&x.shape(), axis, width)?,
+                            ),
                         ),
                     )?;
-                    Ok(g.concat(&[meta::at(&edges, 0)?, x, meta::at(&edges, 1)?], axis))
+                    Ok(g.concat(&[edges.at(0)?, x, edges.at(1)?], axis))
                 }
             },
         )?;
@@ -240,7 +239,7 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
         let span = kernel.clone();
         if !meta::all(
             &meta::range(0, meta::len(&span))?,
-            |i| Ok(meta::at(&span, i)? <= meta::at(&padded.shape(), i + 1)?),
+            |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
         )? {
             let message = format!(
                 "the kernel spans {span:?}, more than the padded input's {:?}",
@@ -302,27 +301,26 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             &meta::range(0, 5)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         let volume = g.permute(input, &order);
         let padded = meta::fold(
             &meta::range(1, 4)?,
             volume,
             |x, axis| {
-                let width = meta::at(&padding, axis - 1)?;
+                let width = padding.at(axis - 1)?;
                 if padding_mode == "zeros" || width == 0 {
                     Ok(g.pad(x, axis, width, width, Number::Int(0)))
                 } else {
                     let edges = meta::map(
-                        &[0, meta::at(&x.shape(), axis)? - 1],
+                        &[0, x.shape().at(axis)? - 1],
                         |at| Ok(
-                            g
-                                .expand(
-                                    g.slice(x, axis, at, at + 1, 1),
-                                    &meta::with(&x.shape(), axis, width)?,
-                                ),
+                            g.expand(
+                                g.slice(x, axis, at, at + 1, 1),
+                                &meta::with(&x.shape(), axis, width)?,
+                            ),
                         ),
                     )?;
-                    Ok(g.concat(&[meta::at(&edges, 0)?, x, meta::at(&edges, 1)?], axis))
+                    Ok(g.concat(&[edges.at(0)?, x, edges.at(1)?], axis))
                 }
             },
         )?;
@@ -331,68 +329,57 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
         let span = kernel.clone();
         let output_shape = meta::chain(
             &meta::chain(
-                &[meta::at(&volume.shape(), 0)?],
+                &[volume.shape().at(0)?],
                 &meta::map(
                     &meta::range(0, 3)?,
                     |i| Ok(
                         meta::div(
-                            meta::at(&padded.shape(), i + 1)? - meta::at(&span, i)?,
-                            meta::at(&stride, i)?,
+                            padded.shape().at(i + 1)? - span.at(i)?,
+                            stride.at(i)?,
                         )? + 1,
                     ),
                 )?,
             )?,
-            &[meta::at(&weight.shape(), 0)?],
+            &[weight.shape().at(0)?],
         )?;
         let offsets = bias;
         let n = meta::len(&kernel);
-        let grouped = g
-            .reshape(
-                padded,
-                &meta::chain(
-                    &meta::part(&padded.shape(), 0, Some(-1)),
-                    &[groups, meta::div(channels, groups)?],
-                )?,
-            );
+        let grouped = g.reshape(
+            padded,
+            &meta::chain(
+                &meta::part(&padded.shape(), 0, Some(-1)),
+                &[groups, meta::div(channels, groups)?],
+            )?,
+        );
         let taps = meta::fold(
             &meta::range(0, n)?,
             grouped,
             |x, i| Ok(
-                g
-                    .windows(
-                        x,
-                        i + 1,
-                        meta::at(&kernel, i)?,
-                        meta::at(&stride, i)?,
-                        meta::at(&dilations, i)?,
-                    ),
+                g.windows(x, i + 1, kernel.at(i)?, stride.at(i)?, dilations.at(i)?),
             ),
         )?;
-        let filters = g
-            .reshape(
-                weight,
-                &meta::chain(
-                    &[groups, meta::div(meta::at(&weight.shape(), 0)?, groups)?],
-                    &meta::part(&weight.shape(), 1, None),
-                )?,
-            );
-        let sums = g
-            .contract(
-                taps,
-                filters,
-                &[n + 1],
-                &meta::chain(&meta::range(n + 3, 2 * n + 3)?, &[n + 2])?,
-                &[0],
-                &meta::chain(&meta::range(3, n + 3)?, &[2])?,
-            );
-        let pixels = g
-            .reshape(
-                g.permute(sums, &meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?),
-                &meta::chain(
-                    &meta::part(&sums.shape(), 1, Some(-1)),
-                    &[meta::at(&weight.shape(), 0)?],
-                )?,
-            );
+        let filters = g.reshape(
+            weight,
+            &meta::chain(
+                &[groups, meta::div(weight.shape().at(0)?, groups)?],
+                &meta::part(&weight.shape(), 1, None),
+            )?,
+        );
+        let sums = g.contract(
+            taps,
+            filters,
+            &[n + 1],
+            &meta::chain(&meta::range(n + 3, 2 * n + 3)?, &[n + 2])?,
+            &[0],
+            &meta::chain(&meta::range(3, n + 3)?, &[2])?,
+        );
+        let pixels = g.reshape(
+            g.permute(sums, &meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?),
+            &meta::chain(
+                &meta::part(&sums.shape(), 1, Some(-1)),
+                &[weight.shape().at(0)?],
+            )?,
+        );
         let output = g.permute(g.reshape(pixels, &output_shape), &restored);
         if let Some(offsets) = offsets {
             Ok(vec![output + offsets])
@@ -411,9 +398,9 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
             input.rank(),
             "channel_dim",
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         let spare = meta::map(
-            &[channels, meta::at(&weight.shape(), 0)?],
+            &[channels, weight.shape().at(0)?],
             |count| Ok(meta::ceil_div(count, 32)? * 32 - count),
         )?;
         if !input.dtype().is_float() || !weight.dtype().is_float()
@@ -451,43 +438,40 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
         let volume = g.permute(input, &order);
         let kernel = meta::part(&weight.shape(), 2, None);
         let fused = bias.is_some()
-            && meta::product(&meta::unwrap(bias)?.shape())?
-                == meta::at(&weight.shape(), 0)?;
+            && meta::product(&meta::unwrap(bias)?.shape())? == weight.shape().at(0)?;
         let whole = backend::call_one(
             g,
             ttnn::Conv3dOp {
-                input: g.pad(volume, 4, 0, meta::at(&spare, 0)?, Number::Int(0)),
-                weight: g
-                    .pad(
-                        g.pad(weight, 1, 0, meta::at(&spare, 0)?, Number::Int(0)),
-                        0,
-                        0,
-                        meta::at(&spare, 1)?,
-                        Number::Int(0),
-                    ),
+                input: g.pad(volume, 4, 0, spare.at(0)?, Number::Int(0)),
+                weight: g.pad(
+                    g.pad(weight, 1, 0, spare.at(0)?, Number::Int(0)),
+                    0,
+                    0,
+                    spare.at(1)?,
+                    Number::Int(0),
+                ),
                 bias: if fused {
                     Some(
-                        g
-                            .pad(
-                                g.reshape(meta::unwrap(bias)?, &[1, -1]),
-                                1,
-                                0,
-                                meta::at(&spare, 1)?,
-                                Number::Int(0),
-                            ),
+                        g.pad(
+                            g.reshape(meta::unwrap(bias)?, &[1, -1]),
+                            1,
+                            0,
+                            spare.at(1)?,
+                            Number::Int(0),
+                        ),
                     )
                 } else {
                     None::<Traced>
                 },
-                in_channels: meta::fit(channels + meta::at(&spare, 0)?, "in_channels")?,
+                in_channels: meta::fit(channels + spare.at(0)?, "in_channels")?,
                 out_channels: meta::fit(
-                    meta::at(&weight.shape(), 0)? + meta::at(&spare, 1)?,
+                    weight.shape().at(0)? + spare.at(1)?,
                     "out_channels",
                 )?,
-                batch_size: meta::fit(meta::at(&volume.shape(), 0)?, "batch_size")?,
-                input_depth: meta::fit(meta::at(&volume.shape(), 1)?, "input_depth")?,
-                input_height: meta::fit(meta::at(&volume.shape(), 2)?, "input_height")?,
-                input_width: meta::fit(meta::at(&volume.shape(), 3)?, "input_width")?,
+                batch_size: meta::fit(volume.shape().at(0)?, "batch_size")?,
+                input_depth: meta::fit(volume.shape().at(1)?, "input_depth")?,
+                input_height: meta::fit(volume.shape().at(2)?, "input_height")?,
+                input_width: meta::fit(volume.shape().at(3)?, "input_width")?,
                 kernel_size: meta::fit_all(&kernel, "kernel_size")?,
                 stride: meta::fit_all(&stride, "stride")?,
                 padding: meta::fit_all(&padding, "padding")?,
@@ -495,8 +479,7 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
                 groups: self.groups,
             },
         )?;
-        let output = g
-            .permute(g.slice(whole, 4, 0, meta::at(&weight.shape(), 0)?, 1), &restored);
+        let output = g.permute(g.slice(whole, 4, 0, weight.shape().at(0)?, 1), &restored);
         if bias.is_some() && !fused {
             Ok(vec![output + meta::unwrap(bias)?])
         } else {

@@ -3,7 +3,7 @@
 //! `ttir.conv_transpose2d`
 
 use crate::{ttir, ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
@@ -196,25 +196,25 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             .as_deref()
             .map(meta::ints);
         if let Some(flattened_compat_info) = flattened_compat_info.clone()
-            && meta::product(&flattened_compat_info)? != meta::at(&input.shape(), 2)?
+            && meta::product(&flattened_compat_info)? != input.shape().at(2)?
         {
             let message = format!(
                 "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
-                meta::at(&input.shape(), 2)?,
+                input.shape().at(2)?,
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         if meta::rem(channels, groups)? != 0 {
             let message = format!(
                 "the {channels} input channels do not divide into {groups} groups",
             );
             return Err(Error::new(message));
         }
-        if meta::at(&weight.shape(), 0)? != channels {
+        if weight.shape().at(0)? != channels {
             let message = format!(
                 "weight takes {} input channels, but input has {channels}",
-                meta::at(&weight.shape(), 0)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -224,19 +224,15 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             .unwrap_or(
                 meta::map(
                     &meta::part(&order, 0, Some(3)),
-                    |axis| meta::at(&input.shape(), axis),
+                    |axis| input.shape().at(axis),
                 )?,
             );
-        let reach = meta::map(
-            &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)?),
-        )?;
+        let reach = meta::map(&[0, 1], |i| Ok((kernel.at(i)? - 1) * dilation.at(i)?))?;
         let grown = meta::map(
             &[0, 1],
             |i| Ok(
-                (meta::at(&sizes, i + 1)? - 1) * meta::at(&stride, i)? + 1
-                    + meta::at(&reach, i)? + meta::at(&output_padding, i)?
-                    - meta::at(&padding, i)? - meta::at(&padding, i + 2)?,
+                (sizes.at(i + 1)? - 1) * stride.at(i)? + 1 + reach.at(i)?
+                    + output_padding.at(i)? - padding.at(i)? - padding.at(i + 2)?,
             ),
         )?;
         if !meta::all(&grown, |size| Ok(size > 0))? {
@@ -267,30 +263,29 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             input.rank(),
             "channel_dim",
         )?;
-        if meta::rem(meta::at(&result_shape, channel_dim)?, groups)? != 0 {
+        if meta::rem(result_shape.at(channel_dim)?, groups)? != 0 {
             let message = format!(
                 "the {} output channels do not divide into {groups} groups",
-                meta::at(&result_shape, channel_dim)?,
+                result_shape.at(channel_dim)?,
             );
             return Err(Error::new(message));
         }
-        let out_channels = meta::at(&weight.shape(), 1)? * groups;
-        if meta::at(&result_shape, channel_dim)? != out_channels {
+        let out_channels = weight.shape().at(1)? * groups;
+        if result_shape.at(channel_dim)? != out_channels {
             let message = format!(
                 "weight gives {} output channels for each group, but result has {}",
-                meta::at(&weight.shape(), 1)?,
-                meta::div(meta::at(&result_shape, channel_dim)?, groups)?,
+                weight.shape().at(1)?,
+                meta::div(result_shape.at(channel_dim)?, groups)?,
             );
             return Err(Error::new(message));
         }
         if let Some(bias) = bias
-            && meta::at(&bias.shape(), channel_dim)?
-                != meta::at(&result_shape, channel_dim)?
+            && bias.shape().at(channel_dim)? != result_shape.at(channel_dim)?
         {
             let message = format!(
                 "bias has {} channels, but result has {}",
-                meta::at(&bias.shape(), channel_dim)?,
-                meta::at(&result_shape, channel_dim)?,
+                bias.shape().at(channel_dim)?,
+                result_shape.at(channel_dim)?,
             );
             return Err(Error::new(message));
         }
@@ -333,89 +328,74 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             &meta::range(0, 4)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
-        let out_channels = meta::at(&weight.shape(), 1)? * groups;
+        let channels = input.shape().at(channel_dim)?;
+        let out_channels = weight.shape().at(1)? * groups;
         let kernel = meta::part(&weight.shape(), 2, None);
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(
                 meta::map(
                     &meta::part(&order, 0, Some(3)),
-                    |axis| meta::at(&input.shape(), axis),
+                    |axis| input.shape().at(axis),
                 )?,
             );
-        let reach = meta::map(
-            &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)?),
-        )?;
+        let reach = meta::map(&[0, 1], |i| Ok((kernel.at(i)? - 1) * dilation.at(i)?))?;
         let grown = meta::map(
             &[0, 1],
             |i| Ok(
-                (meta::at(&sizes, i + 1)? - 1) * meta::at(&stride, i)? + 1
-                    + meta::at(&reach, i)? + meta::at(&output_padding, i)?
-                    - meta::at(&padding, i)? - meta::at(&padding, i + 2)?,
+                (sizes.at(i + 1)? - 1) * stride.at(i)? + 1 + reach.at(i)?
+                    + output_padding.at(i)? - padding.at(i)? - padding.at(i + 2)?,
             ),
         )?;
         let positions = if flattened_compat_info.is_some() {
-            vec![1, 1, meta::at(&sizes, 0)? * meta::product(&grown)?]
+            vec![1, 1, sizes.at(0)? * meta::product(&grown)?]
         } else {
-            meta::chain(&[meta::at(&sizes, 0)?], &grown)?
+            meta::chain(&[sizes.at(0)?], &grown)?
         };
         let spread = meta::fold(
             &[0, 1],
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?),
             |x, i| {
-                let gaps = g
-                    .pad(
-                        g.reshape(x, &meta::insert(&x.shape(), i + 2, 1)?),
-                        i + 2,
-                        0,
-                        meta::at(&stride, i)? - 1,
-                        Number::Int(0),
-                    );
-                let spaced = g
-                    .reshape(
-                        gaps,
-                        &meta::with(
-                            &x.shape(),
-                            i + 1,
-                            meta::at(&sizes, i + 1)? * meta::at(&stride, i)?,
-                        )?,
-                    );
-                let enough = g
-                    .pad(
-                        spaced,
-                        i + 1,
-                        meta::at(&reach, i)?,
-                        meta::at(&reach, i)? + meta::at(&output_padding, i)?,
-                        Number::Int(0),
-                    );
+                let gaps = g.pad(
+                    g.reshape(x, &meta::insert(&x.shape(), i + 2, 1)?),
+                    i + 2,
+                    0,
+                    stride.at(i)? - 1,
+                    Number::Int(0),
+                );
+                let spaced = g.reshape(
+                    gaps,
+                    &meta::with(&x.shape(), i + 1, sizes.at(i + 1)? * stride.at(i)?)?,
+                );
+                let enough = g.pad(
+                    spaced,
+                    i + 1,
+                    reach.at(i)?,
+                    reach.at(i)? + output_padding.at(i)?,
+                    Number::Int(0),
+                );
                 Ok(
-                    g
-                        .slice(
-                            enough,
-                            i + 1,
-                            meta::at(&padding, i)?,
-                            meta::at(&padding, i)? + meta::at(&grown, i)?
-                                + meta::at(&reach, i)?,
-                            1,
-                        ),
+                    g.slice(
+                        enough,
+                        i + 1,
+                        padding.at(i)?,
+                        padding.at(i)? + grown.at(i)? + reach.at(i)?,
+                        1,
+                    ),
                 )
             },
         )?;
-        let grouped = g
-            .reshape(
-                g.flip(weight, &[2, 3]),
-                &meta::chain(
-                    &[groups, meta::div(channels, groups)?],
-                    &meta::part(&weight.shape(), 1, None),
-                )?,
-            );
-        let filters = g
-            .reshape(
-                g.permute(grouped, &[0, 2, 1, 3, 4]),
-                &meta::chain(&[out_channels, meta::div(channels, groups)?], &kernel)?,
-            );
+        let grouped = g.reshape(
+            g.flip(weight, &[2, 3]),
+            &meta::chain(
+                &[groups, meta::div(channels, groups)?],
+                &meta::part(&weight.shape(), 1, None),
+            )?,
+        );
+        let filters = g.reshape(
+            g.permute(grouped, &[0, 2, 1, 3, 4]),
+            &meta::chain(&[out_channels, meta::div(channels, groups)?], &kernel)?,
+        );
         let pixels = backend::call_one(
             g,
             ttir::Conv2dOp {
@@ -433,11 +413,10 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
                 flattened_compat_info: None,
             },
         )?;
-        let output = g
-            .permute(
-                g.reshape(pixels, &meta::chain(&positions, &[out_channels])?),
-                &restored,
-            );
+        let output = g.permute(
+            g.reshape(pixels, &meta::chain(&positions, &[out_channels])?),
+            &restored,
+        );
         if let Some(bias) = bias { Ok(vec![output + bias]) } else { Ok(vec![output]) }
     }
 }
@@ -482,44 +461,39 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
             &meta::range(0, 4)?,
             |axis| meta::position(&order, axis),
         )?;
-        let channels = meta::at(&input.shape(), channel_dim)?;
-        let out_channels = meta::at(&weight.shape(), 1)? * groups;
+        let channels = input.shape().at(channel_dim)?;
+        let out_channels = weight.shape().at(1)? * groups;
         let kernel = meta::part(&weight.shape(), 2, None);
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(
                 meta::map(
                     &meta::part(&order, 0, Some(3)),
-                    |axis| meta::at(&input.shape(), axis),
+                    |axis| input.shape().at(axis),
                 )?,
             );
-        let reach = meta::map(
-            &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)?),
-        )?;
+        let reach = meta::map(&[0, 1], |i| Ok((kernel.at(i)? - 1) * dilation.at(i)?))?;
         let grown = meta::map(
             &[0, 1],
             |i| Ok(
-                (meta::at(&sizes, i + 1)? - 1) * meta::at(&stride, i)? + 1
-                    + meta::at(&reach, i)? + meta::at(&output_padding, i)?
-                    - meta::at(&padding, i)? - meta::at(&padding, i + 2)?,
+                (sizes.at(i + 1)? - 1) * stride.at(i)? + 1 + reach.at(i)?
+                    + output_padding.at(i)? - padding.at(i)? - padding.at(i + 2)?,
             ),
         )?;
         let positions = if flattened_compat_info.is_some() {
-            vec![1, 1, meta::at(&sizes, 0)? * meta::product(&grown)?]
+            vec![1, 1, sizes.at(0)? * meta::product(&grown)?]
         } else {
-            meta::chain(&[meta::at(&sizes, 0)?], &grown)?
+            meta::chain(&[sizes.at(0)?], &grown)?
         };
         let fused = bias.is_some()
             && meta::product(&meta::unwrap(bias)?.shape())? == out_channels;
         let flat = backend::call_one(
             g,
             ttnn::ConvTranspose2dOp {
-                input: g
-                    .reshape(
-                        g.permute(input, &order),
-                        &[1, 1, meta::product(&sizes)?, channels],
-                    ),
+                input: g.reshape(
+                    g.permute(input, &order),
+                    &[1, 1, meta::product(&sizes)?, channels],
+                ),
                 weight,
                 bias: if fused {
                     Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
@@ -528,13 +502,13 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
                 },
                 in_channels: meta::fit(channels, "in_channels")?,
                 out_channels: meta::fit(out_channels, "out_channels")?,
-                batch_size: meta::fit(meta::at(&sizes, 0)?, "batch_size")?,
-                input_height: meta::fit(meta::at(&sizes, 1)?, "input_height")?,
-                input_width: meta::fit(meta::at(&sizes, 2)?, "input_width")?,
+                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+                input_height: meta::fit(sizes.at(1)?, "input_height")?,
+                input_width: meta::fit(sizes.at(2)?, "input_width")?,
                 kernel_size: meta::fit_all(&kernel, "kernel_size")?,
                 stride: meta::fit_all(&stride, "stride")?,
                 padding: meta::fit_all(
-                    &meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?,
+                    &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
                     "padding",
                 )?,
                 output_padding: meta::fit_all(&output_padding, "output_padding")?,
@@ -542,11 +516,10 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
                 groups: self.groups,
             },
         )?;
-        let output = g
-            .permute(
-                g.reshape(flat, &meta::chain(&positions, &[out_channels])?),
-                &restored,
-            );
+        let output = g.permute(
+            g.reshape(flat, &meta::chain(&positions, &[out_channels])?),
+            &restored,
+        );
         if bias.is_some() && !fused {
             Ok(vec![output + meta::unwrap(bias)?])
         } else {

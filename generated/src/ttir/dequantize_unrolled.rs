@@ -3,7 +3,7 @@
 //! `ttir.dequantize_unrolled`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -92,10 +92,7 @@ impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
                 &quantizations,
                 |q| {
                     if let Some(axis) = meta::quantized_axis(&q) {
-                        Ok(
-                            meta::len(&meta::scales(&q))
-                                == meta::at(&input.shape(), axis)?,
-                        )
+                        Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
                     } else {
                         Ok(true)
                     }
@@ -113,8 +110,8 @@ impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
             |q| meta::all(
                 &meta::zero_points(&q),
                 |zero| Ok(
-                    Number::to_int(zero) >= meta::at(&meta::storage_range(&q), 0)?
-                        && Number::to_int(zero) <= meta::at(&meta::storage_range(&q), 1)?,
+                    Number::to_int(zero) >= meta::storage_range(&q).at(0)?
+                        && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
                 ),
             ),
         )? {
@@ -136,12 +133,11 @@ impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
             &meta::range(0, input.rank())?,
             |each| if axis == Some(each) { Ok(-1) } else { Ok(1) },
         )?;
-        let output = g
-            .cast(
-                (g.cast(input, DType::F32) - g.reshape(zero_point, &along))
-                    * g.reshape(scale, &along),
-                result_dtype,
-            );
+        let output = g.cast(
+            (g.cast(input, DType::F32) - g.reshape(zero_point, &along))
+                * g.reshape(scale, &along),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }
@@ -151,7 +147,7 @@ impl<'g> Lower<'g> for DequantizeUnrolledOp<Traced<'g>> {
         let Self { input, scale, zero_point, result_dtype, .. } = *self;
         let axis = self.axis.map(Int::from);
         let one_each = vec![
-            if let Some(axis) = axis { meta::at(&input.shape(), axis)? } else { 1 },
+            if let Some(axis) = axis { input.shape().at(axis)? } else { 1 },
         ];
         if input.rank() <= 0 || scale.shape() != one_each
             || zero_point.shape() != one_each || input.dtype() == DType::Ui32

@@ -3,7 +3,7 @@
 //! `ttir.distributed_layer_norm`
 
 use crate::{ttir, ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -93,7 +93,7 @@ impl<'g> Semantics<'g> for DistributedLayerNormOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let width = meta::at(&input.shape(), -1)?;
+        let width = input.shape().at(-1)?;
         if let Some(weight) = weight && !meta::ends_with(&weight.shape(), &[width]) {
             let message = format!(
                 "the last size of weight {:?} must be the input's, {width}",
@@ -131,11 +131,11 @@ impl<'g> Semantics<'g> for DistributedLayerNormOp<Traced<'g>> {
         let Self { input, weight, bias, residual, .. } = *self;
         let cluster_axis = Int::from(self.cluster_axis);
         let epsilon = f64::from(self.epsilon);
-        let width = meta::at(&input.shape(), -1)?;
+        let width = input.shape().at(-1)?;
         let x = if let Some(other) = residual { input + other } else { input };
         let scale = meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?;
         let shift = meta::map_some(bias, |b| Ok(g.reshape(b, &[width])))?;
-        let count = width * meta::at(&g.mesh(), cluster_axis)?;
+        let count = width * g.mesh().at(cluster_axis)?;
         let centred = x
             - backend::call_one(
                 g,
@@ -153,12 +153,11 @@ impl<'g> Semantics<'g> for DistributedLayerNormOp<Traced<'g>> {
                 cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
             },
         )? / count;
-        let output = g
-            .cast(
-                centred * g.rsqrt(variance + epsilon) * scale.unwrap_or(g.scalar(1.0))
-                    + shift.unwrap_or(g.scalar(0.0)),
-                input.dtype(),
-            );
+        let output = g.cast(
+            centred * g.rsqrt(variance + epsilon) * scale.unwrap_or(g.scalar(1.0))
+                + shift.unwrap_or(g.scalar(0.0)),
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }
@@ -166,7 +165,7 @@ impl<'g> Semantics<'g> for DistributedLayerNormOp<Traced<'g>> {
 impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, residual, .. } = *self;
-        let width = meta::at(&input.shape(), -1)?;
+        let width = input.shape().at(-1)?;
         let x = if let Some(other) = residual { input + other } else { input };
         if width % 32 != 0 || x.dtype() != DType::Bf16
             || weight.is_none() && bias.is_some()
@@ -175,11 +174,10 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
         }
         let cluster_axis = Int::from(self.cluster_axis);
         let epsilon = f64::from(self.epsilon);
-        let rows = g
-            .reshape(
-                x,
-                &[1, 1, meta::product(&meta::part(&input.shape(), 0, Some(-1)))?, width],
-            );
+        let rows = g.reshape(
+            x,
+            &[1, 1, meta::product(&meta::part(&input.shape(), 0, Some(-1)))?, width],
+        );
         let scale = meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?;
         let shift = meta::map_some(bias, |b| Ok(g.reshape(b, &[width])))?;
         let stats = backend::call_one(
@@ -195,20 +193,19 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
                 cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
             },
         )?;
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttnn::LayerNormPostAllGatherOp {
-                        input: rows,
-                        stats,
-                        weight: scale,
-                        bias: shift,
-                        epsilon: epsilon as f32,
-                    },
-                )?,
-                &input.shape(),
-            );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttnn::LayerNormPostAllGatherOp {
+                    input: rows,
+                    stats,
+                    weight: scale,
+                    bias: shift,
+                    epsilon: epsilon as f32,
+                },
+            )?,
+            &input.shape(),
+        );
         Ok(vec![output])
     }
 }

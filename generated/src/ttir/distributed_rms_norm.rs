@@ -3,7 +3,7 @@
 //! `ttir.distributed_rms_norm`
 
 use crate::{ttir, ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -80,7 +80,7 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let width = meta::at(&input.shape(), -1)?;
+        let width = input.shape().at(-1)?;
         if let Some(weight) = weight && !meta::ends_with(&weight.shape(), &[width]) {
             let message = format!(
                 "the last size of weight {:?} must be the input's, {width}",
@@ -111,7 +111,7 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
         let Self { input, weight, residual, .. } = *self;
         let cluster_axis = Int::from(self.cluster_axis);
         let epsilon = f64::from(self.epsilon);
-        let width = meta::at(&input.shape(), -1)?;
+        let width = input.shape().at(-1)?;
         let x = if let Some(other) = residual { input + other } else { input };
         let squares = backend::call_one(
             g,
@@ -122,7 +122,7 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
             },
         )?;
         let output = x
-            * g.rsqrt(squares / (width * meta::at(&g.mesh(), cluster_axis)?) + epsilon)
+            * g.rsqrt(squares / (width * g.mesh().at(cluster_axis)?) + epsilon)
             * meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?
                 .unwrap_or(g.scalar(1.0));
         Ok(vec![output])
@@ -132,18 +132,17 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
 impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, residual, .. } = *self;
-        let width = meta::at(&input.shape(), -1)?;
+        let width = input.shape().at(-1)?;
         let x = if let Some(other) = residual { input + other } else { input };
         if width % 32 != 0 || x.dtype() != DType::Bf16 {
             return self.formula(g);
         }
         let cluster_axis = Int::from(self.cluster_axis);
         let epsilon = f64::from(self.epsilon);
-        let rows = g
-            .reshape(
-                x,
-                &[1, 1, meta::product(&meta::part(&input.shape(), 0, Some(-1)))?, width],
-            );
+        let rows = g.reshape(
+            x,
+            &[1, 1, meta::product(&meta::part(&input.shape(), 0, Some(-1)))?, width],
+        );
         let stats = backend::call_one(
             g,
             ttir::AllGatherOp {
@@ -157,20 +156,19 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
                 cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
             },
         )?;
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttnn::RmsNormPostAllGatherOp {
-                        input: rows,
-                        stats,
-                        weight: meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?,
-                        bias: None,
-                        epsilon: epsilon as f32,
-                    },
-                )?,
-                &input.shape(),
-            );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttnn::RmsNormPostAllGatherOp {
+                    input: rows,
+                    stats,
+                    weight: meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?,
+                    bias: None,
+                    epsilon: epsilon as f32,
+                },
+            )?,
+            &input.shape(),
+        );
         Ok(vec![output])
     }
 }

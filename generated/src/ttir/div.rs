@@ -51,17 +51,16 @@ impl<'g> Lower<'g> for DivOp<Traced<'g>> {
         }
         let word = lhs.dtype();
         if word.is_unsigned() && meta::bits(word) >= 32 {
-            let half = g
-                .cast(
-                    backend::call_one(
-                        g,
-                        ttnn::DivideOp {
-                            lhs: g.cast(lhs >> 1, DType::I32),
-                            rhs: g.cast(rhs & 2147483647, DType::I32),
-                        },
-                    )?,
-                    word,
-                );
+            let half = g.cast(
+                backend::call_one(
+                    g,
+                    ttnn::DivideOp {
+                        lhs: g.cast(lhs >> 1, DType::I32),
+                        rhs: g.cast(rhs & 2147483647, DType::I32),
+                    },
+                )?,
+                word,
+            );
             let even = g.select(rhs >> 31, 0, half << 1);
             Ok(vec![even + g.cast(g.ge(lhs - even * rhs, rhs), word)])
         } else {

@@ -3,7 +3,7 @@
 //! `ttir.dot_general`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -129,15 +129,14 @@ impl<'g> Semantics<'g> for DotGeneralOp<Traced<'g>> {
             rhs.rank(),
             "contract_dims_rhs",
         )?;
-        let output = g
-            .contract(
-                lhs,
-                rhs,
-                &batch_dims_lhs,
-                &contract_dims_lhs,
-                &batch_dims_rhs,
-                &contract_dims_rhs,
-            );
+        let output = g.contract(
+            lhs,
+            rhs,
+            &batch_dims_lhs,
+            &contract_dims_lhs,
+            &batch_dims_rhs,
+            &contract_dims_rhs,
+        );
         Ok(vec![output])
     }
 }
@@ -173,28 +172,24 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
             &meta::range(0, rhs.rank())?,
             &meta::chain(&batch_dims_rhs, &contract_dims_rhs)?,
         )?;
-        let batch = meta::map(&batch_dims_lhs, |axis| meta::at(&lhs.shape(), axis))?;
-        let rows = meta::map(&free_lhs, |axis| meta::at(&lhs.shape(), axis))?;
-        let columns = meta::map(&free_rhs, |axis| meta::at(&rhs.shape(), axis))?;
+        let batch = meta::map(&batch_dims_lhs, |axis| lhs.shape().at(axis))?;
+        let rows = meta::map(&free_lhs, |axis| lhs.shape().at(axis))?;
+        let columns = meta::map(&free_rhs, |axis| rhs.shape().at(axis))?;
         let (m, k, n) = (
             meta::product(&rows)?,
-            meta::product(
-                &meta::map(&contract_dims_lhs, |axis| meta::at(&lhs.shape(), axis))?,
-            )?,
+            meta::product(&meta::map(&contract_dims_lhs, |axis| lhs.shape().at(axis))?)?,
             meta::product(&columns)?,
         );
-        let a = g
-            .reshape(
-                g
-                    .permute(
-                        lhs,
-                        &meta::chain(
-                            &meta::chain(&batch_dims_lhs, &free_lhs)?,
-                            &contract_dims_lhs,
-                        )?,
-                    ),
-                &meta::chain(&batch, &[m, k])?,
-            );
+        let a = g.reshape(
+            g.permute(
+                lhs,
+                &meta::chain(
+                    &meta::chain(&batch_dims_lhs, &free_lhs)?,
+                    &contract_dims_lhs,
+                )?,
+            ),
+            &meta::chain(&batch, &[m, k])?,
+        );
         let is_transposed = k > 1
             && meta::chain(
                 &meta::chain(&batch_dims_rhs, &free_rhs)?,
@@ -204,34 +199,32 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
             g.reshape(rhs, &meta::chain(&batch, &[n, k])?)
         } else {
             g.reshape(
-                g
-                    .permute(
-                        rhs,
-                        &meta::chain(
-                            &meta::chain(&batch_dims_rhs, &contract_dims_rhs)?,
-                            &free_rhs,
-                        )?,
-                    ),
+                g.permute(
+                    rhs,
+                    &meta::chain(
+                        &meta::chain(&batch_dims_rhs, &contract_dims_rhs)?,
+                        &free_rhs,
+                    )?,
+                ),
                 &meta::chain(&batch, &[k, n])?,
             )
         };
-        let output = g
-            .reshape(
-                if k == 1 {
-                    a * b
-                } else {
-                    backend::call_one(
-                        g,
-                        ttir::MatmulOp {
-                            a,
-                            b,
-                            transpose_a: false,
-                            transpose_b: is_transposed,
-                        },
-                    )?
-                },
-                &meta::chain(&meta::chain(&batch, &rows)?, &columns)?,
-            );
+        let output = g.reshape(
+            if k == 1 {
+                a * b
+            } else {
+                backend::call_one(
+                    g,
+                    ttir::MatmulOp {
+                        a,
+                        b,
+                        transpose_a: false,
+                        transpose_b: is_transposed,
+                    },
+                )?
+            },
+            &meta::chain(&meta::chain(&batch, &rows)?, &columns)?,
+        );
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.dropout`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -108,7 +108,7 @@ impl<'g> Semantics<'g> for DropoutOp<Traced<'g>> {
         let draw = g.random(&input.shape(), seed);
         let draw = if use_per_device_seed && meta::product(&g.mesh())? > 1 {
             let moved = draw
-                + (g.mesh_position(0) * meta::at(&g.mesh(), 1)? + g.mesh_position(1))
+                + (g.mesh_position(0) * g.mesh().at(1)? + g.mesh_position(1))
                     * g.random(&input.shape(), seed ^ 1);
             moved - g.floor(moved)
         } else {

@@ -70,21 +70,18 @@ impl<'g> Semantics<'g> for EmbeddingOp<Traced<'g>> {
         let Self { input, weight } = *self;
         let [rows, width] = meta::unpack(&meta::part(&weight.shape(), -2, None))?;
         let count = meta::product(&input.shape())?;
-        let at = g
-            .reshape(
-                if input.dtype().is_float() { g.cast(input, DType::I32) } else { input },
-                &[count, 1],
-            );
-        let output = g
-            .reshape(
-                g
-                    .take(
-                        g.reshape(weight, &[rows, width]),
-                        g.expand(at, &[count, width]),
-                        0,
-                    ),
-                &meta::chain(&input.shape(), &[width])?,
-            );
+        let at = g.reshape(
+            if input.dtype().is_float() { g.cast(input, DType::I32) } else { input },
+            &[count, 1],
+        );
+        let output = g.reshape(
+            g.take(
+                g.reshape(weight, &[rows, width]),
+                g.expand(at, &[count, width]),
+                0,
+            ),
+            &meta::chain(&input.shape(), &[width])?,
+        );
         Ok(vec![output])
     }
 }
@@ -97,17 +94,16 @@ impl<'g> Lower<'g> for EmbeddingOp<Traced<'g>> {
         }
         let [rows, width] = meta::unpack(&meta::part(&weight.shape(), -2, None))?;
         let at = if input.rank() == 0 { g.reshape(input, &[1]) } else { input };
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttnn::EmbeddingOp {
-                        input: at,
-                        weight: g.reshape(weight, &[rows, width]),
-                    },
-                )?,
-                &meta::chain(&input.shape(), &[width])?,
-            );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttnn::EmbeddingOp {
+                    input: at,
+                    weight: g.reshape(weight, &[rows, width]),
+                },
+            )?,
+            &meta::chain(&input.shape(), &[width])?,
+        );
         Ok(vec![output])
     }
 }

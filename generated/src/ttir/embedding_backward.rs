@@ -3,7 +3,7 @@
 //! `ttir.embedding_backward`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType};
 use sim::{Combine, Graph, Traced, meta};
 use std::sync::Arc;
@@ -74,24 +74,19 @@ impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, in_gradient } = *self;
-        let (count, width) = (
-            meta::product(&input.shape())?,
-            meta::at(&weight.shape(), 1)?,
+        let (count, width) = (meta::product(&input.shape())?, weight.shape().at(1)?);
+        let at = g.reshape(
+            if input.dtype().is_float() { g.cast(input, DType::I32) } else { input },
+            &[count, 1],
         );
-        let at = g
-            .reshape(
-                if input.dtype().is_float() { g.cast(input, DType::I32) } else { input },
-                &[count, 1],
-            );
         let zeros = g.cast(g.full(&weight.shape(), Number::Int(0)), in_gradient.dtype());
-        let output = g
-            .put(
-                zeros,
-                g.expand(at, &[count, width]),
-                g.reshape(in_gradient, &[count, width]),
-                0,
-                Combine::Sum,
-            );
+        let output = g.put(
+            zeros,
+            g.expand(at, &[count, width]),
+            g.reshape(in_gradient, &[count, width]),
+            0,
+            Combine::Sum,
+        );
         Ok(vec![output])
     }
 }
@@ -102,32 +97,27 @@ impl<'g> Lower<'g> for EmbeddingBackwardOp<Traced<'g>> {
         if !in_gradient.dtype().is_float() {
             return self.formula(g);
         }
-        let (count, width) = (
-            meta::product(&input.shape())?,
-            meta::at(&weight.shape(), 1)?,
-        );
+        let (count, width) = (meta::product(&input.shape())?, weight.shape().at(1)?);
         let spare = meta::ceil_div(count, 32)? * 32 - count;
         let at = g.pad(g.reshape(input, &[1, 1, 1, count]), 3, 0, spare, Number::Int(0));
-        let rows = g
-            .pad(
-                g.reshape(in_gradient, &[1, 1, count, width]),
-                2,
-                0,
-                spare,
-                Number::Int(0),
-            );
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttnn::EmbeddingBwOp {
-                        input: at,
-                        weight,
-                        in_gradient: rows,
-                    },
-                )?,
-                &weight.shape(),
-            );
+        let rows = g.pad(
+            g.reshape(in_gradient, &[1, 1, count, width]),
+            2,
+            0,
+            spare,
+            Number::Int(0),
+        );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttnn::EmbeddingBwOp {
+                    input: at,
+                    weight,
+                    in_gradient: rows,
+                },
+            )?,
+            &weight.shape(),
+        );
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.fill_cache`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -68,9 +68,7 @@ impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let [users, heads, positions, head_size] = meta::unpack(&cache.shape())?;
-        if meta::at(&input.shape(), 1)? != heads
-            || meta::at(&input.shape(), 3)? != head_size
-        {
+        if input.shape().at(1)? != heads || input.shape().at(3)? != head_size {
             let message = format!(
                 "input {:?} must match cache {:?} in dims 1 and 3",
                 input.shape(),
@@ -100,17 +98,15 @@ impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
         let [users, _, positions, _] = meta::unpack(&cache.shape())?;
         let [count, _, length, _] = meta::unpack(&input.shape())?;
         let end = batch_offset + count;
-        let kept = g
-            .slice(g.slice(cache, 0, batch_offset, end, 1), 2, length, positions, 1);
-        let output = g
-            .concat(
-                &[
-                    g.slice(cache, 0, 0, batch_offset, 1),
-                    g.concat(&[input, kept], 2),
-                    g.slice(cache, 0, end, users, 1),
-                ],
-                0,
-            );
+        let kept = g.slice(g.slice(cache, 0, batch_offset, end, 1), 2, length, positions, 1);
+        let output = g.concat(
+            &[
+                g.slice(cache, 0, 0, batch_offset, 1),
+                g.concat(&[input, kept], 2),
+                g.slice(cache, 0, end, users, 1),
+            ],
+            0,
+        );
         Ok(vec![output])
     }
 }

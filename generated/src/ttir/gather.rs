@@ -3,7 +3,7 @@
 //! `ttir.gather`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -88,18 +88,17 @@ impl<'g> Lower<'g> for GatherOp<Traced<'g>> {
             };
             Ok(vec![backend::call_one(g, op)?])
         } else {
-            let output = g
-                .reshape(
-                    backend::call_one(
-                        g,
-                        ttnn::GatherOp {
-                            input: g.reshape(x, &[1, -1]),
-                            index: g.reshape(index, &[1, -1]),
-                            dim: 1,
-                        },
-                    )?,
-                    &index.shape(),
-                );
+            let output = g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::GatherOp {
+                        input: g.reshape(x, &[1, -1]),
+                        index: g.reshape(index, &[1, -1]),
+                        dim: 1,
+                    },
+                )?,
+                &index.shape(),
+            );
             Ok(vec![output])
         }
     }
@@ -142,49 +141,42 @@ pub(crate) fn implement_windows<'g>(
     let size: Int = arguments.entry(2)?;
     let stride: Int = arguments.entry(3)?;
     let dilation: Int = arguments.entry(4)?;
-    let count = meta::div(
-        meta::at(&x.shape(), axis)? - (size - 1) * dilation - 1,
-        stride,
-    )? + 1;
+    let count = meta::div(x.shape().at(axis)? - (size - 1) * dilation - 1, stride)? + 1;
     let joined = if size <= 16 {
         g.concat(
             &meta::map(
                 &meta::range(0, size)?,
                 |at| Ok(
-                    g
-                        .slice(
-                            x,
-                            axis,
-                            at * dilation,
-                            at * dilation + (count - 1) * stride + 1,
-                            stride,
-                        ),
+                    g.slice(
+                        x,
+                        axis,
+                        at * dilation,
+                        at * dilation + (count - 1) * stride + 1,
+                        stride,
+                    ),
                 ),
             )?,
             axis,
         )
     } else {
         let grid = g.iota(&[size, 1], 0) * dilation + g.iota(&[1, count], 1) * stride;
-        let at = g
-            .reshape(
-                grid,
-                &meta::with(&meta::repeat(1, x.rank())?, axis, size * count)?,
-            );
+        let at = g.reshape(
+            grid,
+            &meta::with(&meta::repeat(1, x.rank())?, axis, size * count)?,
+        );
         g.take(x, g.expand(at, &meta::with(&x.shape(), axis, size * count)?), axis)
     };
     Ok(
-        g
-            .permute(
-                g
-                    .reshape(
-                        joined,
-                        &meta::insert(&meta::with(&x.shape(), axis, count)?, axis, size)?,
-                    ),
-                &meta::chain(
-                    &meta::without(&meta::range(0, x.rank() + 1)?, axis)?,
-                    &[axis],
-                )?,
+        g.permute(
+            g.reshape(
+                joined,
+                &meta::insert(&meta::with(&x.shape(), axis, count)?, axis, size)?,
             ),
+            &meta::chain(
+                &meta::without(&meta::range(0, x.rank() + 1)?, axis)?,
+                &[axis],
+            )?,
+        ),
     )
 }
 

@@ -2,7 +2,7 @@
 
 //! `ttir.get_dimension_size`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -76,15 +76,10 @@ impl<'g> Semantics<'g> for GetDimensionSizeOp<Traced<'g>> {
             operand.rank(),
             "dimension",
         )?;
-        let output = g
-            .cast(
-                g
-                    .full(
-                        &result_shape,
-                        Number::Int(meta::at(&operand.shape(), dimension)?),
-                    ),
-                result_dtype,
-            );
+        let output = g.cast(
+            g.full(&result_shape, Number::Int(operand.shape().at(dimension)?)),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.global_avg_pool2d`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, TensorType};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -63,26 +63,26 @@ impl<'g> Semantics<'g> for GlobalAvgPool2dOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&result_shape, 0)? != meta::at(&input.shape(), 0)? {
+        if result_shape.at(0)? != input.shape().at(0)? {
             let message = format!(
                 "result has a batch of {}, but input has {}",
-                meta::at(&result_shape, 0)?,
-                meta::at(&input.shape(), 0)?,
+                result_shape.at(0)?,
+                input.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
         let axes = meta::range(Int::max(input.rank() - 3, 0), input.rank() - 1)?;
-        if !meta::all(&axes, |axis| Ok(meta::at(&result_shape, axis)? == 1))? {
+        if !meta::all(&axes, |axis| Ok(result_shape.at(axis)? == 1))? {
             let message = format!(
                 "result must have a height and a width of 1, but its shape is {result_shape:?}",
             );
             return Err(Error::new(message));
         }
-        if meta::at(&result_shape, -1)? != meta::at(&input.shape(), -1)? {
+        if result_shape.at(-1)? != input.shape().at(-1)? {
             let message = format!(
                 "result has {} channels, but input has {}",
-                meta::at(&result_shape, -1)?,
-                meta::at(&input.shape(), -1)?,
+                result_shape.at(-1)?,
+                input.shape().at(-1)?,
             );
             return Err(Error::new(message));
         }
@@ -94,7 +94,7 @@ impl<'g> Semantics<'g> for GlobalAvgPool2dOp<Traced<'g>> {
         let axes = meta::range(Int::max(input.rank() - 3, 0), input.rank() - 1)?;
         let output = g.reduce(input, &axes, Combine::Sum)
             / meta::float(
-                meta::product(&meta::map(&axes, |axis| meta::at(&input.shape(), axis))?)?,
+                meta::product(&meta::map(&axes, |axis| input.shape().at(axis))?)?,
             );
         Ok(vec![output])
     }

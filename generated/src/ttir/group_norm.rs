@@ -3,7 +3,7 @@
 //! `ttir.group_norm`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -100,7 +100,7 @@ impl<'g> Semantics<'g> for GroupNormOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         if meta::rem(channels, num_groups)? != 0 {
             let message = format!(
                 "the {channels} channels do not divide into {num_groups} groups",
@@ -126,7 +126,7 @@ impl<'g> Semantics<'g> for GroupNormOp<Traced<'g>> {
         let num_groups = Int::from(self.num_groups);
         let epsilon = f64::from(self.epsilon);
         let channel_dim = Int::from(self.channel_dim);
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         let order = meta::chain(
             &meta::without(&meta::range(0, input.rank())?, channel_dim)?,
             &[channel_dim],
@@ -137,29 +137,26 @@ impl<'g> Semantics<'g> for GroupNormOp<Traced<'g>> {
         )?;
         let samples = g.permute(input, &order);
         let (batch, area) = (
-            meta::at(&samples.shape(), 0)?,
+            samples.shape().at(0)?,
             meta::product(&meta::part(&samples.shape(), 1, Some(-1)))?,
         );
-        let groups = g
-            .reshape(
-                samples,
-                &[batch, area, num_groups, meta::div(channels, num_groups)?],
-            );
+        let groups = g.reshape(
+            samples,
+            &[batch, area, num_groups, meta::div(channels, num_groups)?],
+        );
         let count = meta::float(meta::div(area * channels, num_groups)?);
         let centred = groups - g.reduce(groups, &[1, 3], Combine::Sum) / count;
         let variance = g.reduce(centred * centred, &[1, 3], Combine::Sum) / count;
-        let normalised = g
-            .reshape(centred * g.rsqrt(variance + epsilon), &samples.shape());
+        let normalised = g.reshape(centred * g.rsqrt(variance + epsilon), &samples.shape());
         let scaled = if let Some(weight) = weight {
             normalised * weight
         } else {
             normalised
         };
-        let output = g
-            .permute(
-                if let Some(bias) = bias { scaled + bias } else { scaled },
-                &restored,
-            );
+        let output = g.permute(
+            if let Some(bias) = bias { scaled + bias } else { scaled },
+            &restored,
+        );
         Ok(vec![output])
     }
 }
@@ -168,14 +165,14 @@ impl<'g> Lower<'g> for GroupNormOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, .. } = *self;
         let channel_dim = Int::from(self.channel_dim);
-        let channels = meta::at(&input.shape(), channel_dim)?;
+        let channels = input.shape().at(channel_dim)?;
         let order = meta::chain(
             &meta::without(&meta::range(0, input.rank())?, channel_dim)?,
             &[channel_dim],
         )?;
         let samples = g.permute(input, &order);
         let (batch, area) = (
-            meta::at(&samples.shape(), 0)?,
+            samples.shape().at(0)?,
             meta::product(&meta::part(&samples.shape(), 1, Some(-1)))?,
         );
         if !input.dtype().is_float() || channels % 32 != 0 || area % 32 != 0 {

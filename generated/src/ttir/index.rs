@@ -2,9 +2,9 @@
 
 //! `ttir.index`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
-use sim::{Graph, Int, Traced, meta};
+use sim::{Graph, Int, Traced};
 use std::sync::Arc;
 
 const NAME: &str = "ttir.index";
@@ -74,7 +74,7 @@ impl<'g> Semantics<'g> for IndexOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let begin = Int::from(self.begin);
-        let size = meta::at(&input.shape(), dim)?;
+        let size = input.shape().at(dim)?;
         let first = if begin < 0 { begin + size } else { begin };
         if first < 0 || first >= size {
             let message = format!(

@@ -2,7 +2,7 @@
 
 //! `ttir.index_select`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -81,7 +81,7 @@ impl<'g> Semantics<'g> for IndexSelectOp<Traced<'g>> {
             return Err(Error::new("input has rank 0, so it has no axis to cut"));
         }
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
-        let size = meta::at(&input.shape(), dim)?;
+        let size = input.shape().at(dim)?;
         if stride > size {
             let message = format!(
                 "stride {stride} is more than the size {size} of axis {dim}",
@@ -130,23 +130,20 @@ impl<'g> Semantics<'g> for IndexSelectOp<Traced<'g>> {
         let length = Int::from(self.length);
         let stride = Int::from(self.stride);
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
-        let size = meta::at(&input.shape(), dim)?;
+        let size = input.shape().at(dim)?;
         let period = if stride == 0 { size } else { stride };
         let runs = meta::ceil_div(size - begin, period)?;
         let kept = (runs - 1) * length
             + Int::min(length, size - begin - (runs - 1) * period);
-        let whole = g
-            .pad(input, dim, -begin, runs * period + begin - size, Number::Int(0));
-        let rows = g
-            .reshape(
-                whole,
-                &meta::insert(&meta::with(&input.shape(), dim, period)?, dim, runs)?,
-            );
-        let joined = g
-            .reshape(
-                g.slice(rows, dim + 1, 0, length, 1),
-                &meta::with(&input.shape(), dim, runs * length)?,
-            );
+        let whole = g.pad(input, dim, -begin, runs * period + begin - size, Number::Int(0));
+        let rows = g.reshape(
+            whole,
+            &meta::insert(&meta::with(&input.shape(), dim, period)?, dim, runs)?,
+        );
+        let joined = g.reshape(
+            g.slice(rows, dim + 1, 0, length, 1),
+            &meta::with(&input.shape(), dim, runs * length)?,
+        );
         if runs == 1 {
             Ok(vec![g.slice(input, dim, begin, begin + length, 1)])
         } else {

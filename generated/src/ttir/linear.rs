@@ -3,7 +3,7 @@
 //! `ttir.linear`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -65,11 +65,11 @@ impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
         }
         let inner_a = a.rank() - (if transpose_a && a.rank() > 1 { 2 } else { 1 });
         let inner_b = b.rank() - (if transpose_b || b.rank() == 1 { 1 } else { 2 });
-        if meta::at(&a.shape(), inner_a)? != meta::at(&b.shape(), inner_b)? {
+        if a.shape().at(inner_a)? != b.shape().at(inner_b)? {
             let message = format!(
                 "the inner sizes differ: {} in a, and {} in b",
-                meta::at(&a.shape(), inner_a)?,
-                meta::at(&b.shape(), inner_b)?,
+                a.shape().at(inner_a)?,
+                b.shape().at(inner_b)?,
             );
             return Err(Error::new(message));
         }

@@ -67,12 +67,11 @@ impl<'g> Semantics<'g> for LogicalRightShiftOp<Traced<'g>> {
         let Self { lhs, rhs } = *self;
         let word = if lhs.dtype().is_bool() { DType::I32 } else { lhs.dtype() };
         let (value, count) = (g.cast(lhs, word), g.cast(rhs, word));
-        let output = g
-            .cast(
-                g.cast(value, meta::unsigned(word))
-                    >> g.cast(count, meta::unsigned(word)),
-                word,
-            );
+        let output = g.cast(
+            g.cast(value, meta::unsigned(word))
+                >> g.cast(count, meta::unsigned(word)),
+            word,
+        );
         Ok(vec![output])
     }
 }
@@ -91,18 +90,17 @@ impl<'g> Lower<'g> for LogicalRightShiftOp<Traced<'g>> {
         } else {
             let low_bits = g.cast(value, DType::I32)
                 & (meta::shl(1, meta::bits(word))? - 1);
-            let output = g
-                .select(
-                    g.eq(count, 0),
-                    value,
-                    backend::call_one(
-                        g,
-                        ttnn::LogicalRightShiftOp {
-                            lhs: low_bits,
-                            rhs: g.cast(count, DType::I32),
-                        },
-                    )?,
-                );
+            let output = g.select(
+                g.eq(count, 0),
+                value,
+                backend::call_one(
+                    g,
+                    ttnn::LogicalRightShiftOp {
+                        lhs: low_bits,
+                        rhs: g.cast(count, DType::I32),
+                    },
+                )?,
+            );
             Ok(vec![output])
         }
     }

@@ -3,7 +3,7 @@
 //! `ttir.max`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 
@@ -141,7 +141,7 @@ pub(crate) fn implement_scan_max<'g>(
 ) -> Result<Traced<'g>> {
     let x: Traced = arguments.entry(0)?;
     let axis: Int = arguments.entry(1)?;
-    let size = meta::at(&x.shape(), axis)?;
+    let size = x.shape().at(axis)?;
     meta::fold(
         &meta::filter(
             &meta::map(&meta::range(0, 48)?, |step| meta::shl(1, step))?,
@@ -149,11 +149,10 @@ pub(crate) fn implement_scan_max<'g>(
         )?,
         x,
         |best, reach| {
-            let later = g
-                .max(
-                    g.slice(best, axis, reach, size, 1),
-                    g.slice(best, axis, 0, size - reach, 1),
-                );
+            let later = g.max(
+                g.slice(best, axis, reach, size, 1),
+                g.slice(best, axis, 0, size - reach, 1),
+            );
             Ok(g.concat(&[g.slice(best, axis, 0, reach, 1), later], axis))
         },
     )

@@ -3,7 +3,7 @@
 //! `ttir.max_pool2d_with_indices`
 
 use crate::{ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Traced, meta};
@@ -114,11 +114,11 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             .as_deref()
             .map(meta::ints);
         if let Some(flattened_compat_info) = flattened_compat_info.clone()
-            && meta::product(&flattened_compat_info)? != meta::at(&input.shape(), 2)?
+            && meta::product(&flattened_compat_info)? != input.shape().at(2)?
         {
             let message = format!(
                 "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
-                meta::at(&input.shape(), 2)?,
+                input.shape().at(2)?,
             );
             return Err(Error::new(message));
         }
@@ -127,18 +127,13 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             .unwrap_or(meta::part(&input.shape(), 0, Some(3)));
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let padded_sizes = meta::map(
             &[0, 1],
-            |i| Ok(
-                meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                    + meta::at(&padding, i + 2)?,
-            ),
+            |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
-        if meta::at(&span, 0)? > meta::at(&padded_sizes, 0)?
-            || meta::at(&span, 1)? > meta::at(&padded_sizes, 1)?
-        {
+        if span.at(0)? > padded_sizes.at(0)? || span.at(1)? > padded_sizes.at(1)? {
             let message = format!(
                 "the kernel spans {span:?}, more than the padded input's {padded_sizes:?}",
             );
@@ -189,37 +184,29 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        let channels = meta::at(&input.shape(), 3)?;
+        let channels = input.shape().at(3)?;
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(meta::part(&input.shape(), 0, Some(3)));
         let image = g.reshape(input, &meta::chain(&sizes, &[channels])?);
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let padded_sizes = meta::map(
             &[0, 1],
-            |i| Ok(
-                meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                    + meta::at(&padding, i + 2)?,
-            ),
+            |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
         let steps = meta::map(
             &[0, 1],
             |i| {
                 let most = meta::ceil_div(
-                    meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                    meta::at(&stride, i)?,
+                    padded_sizes.at(i)? - span.at(i)?,
+                    stride.at(i)?,
                 )?;
                 if !ceil_mode {
-                    meta::div(
-                        meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                        meta::at(&stride, i)?,
-                    )
-                } else if most * meta::at(&stride, i)?
-                    < meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                {
+                    meta::div(padded_sizes.at(i)? - span.at(i)?, stride.at(i)?)
+                } else if most * stride.at(i)? < padding.at(i)? + sizes.at(i + 1)? {
                     Ok(most)
                 } else {
                     Ok(most - 1)
@@ -230,20 +217,13 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             &[0, 1],
             |i| {
                 if ceil_mode {
-                    Ok(
-                        meta::at(&steps, i)? * meta::at(&stride, i)?
-                            + meta::at(&span, i)? - meta::at(&padded_sizes, i)?,
-                    )
+                    Ok(steps.at(i)? * stride.at(i)? + span.at(i)? - padded_sizes.at(i)?)
                 } else {
                     Ok(0)
                 }
             },
         )?;
-        let positions = vec![
-            meta::at(&sizes, 0)?,
-            meta::at(&steps, 0)? + 1,
-            meta::at(&steps, 1)? + 1,
-        ];
+        let positions = vec![sizes.at(0)?, steps.at(0)? + 1, steps.at(1)? + 1];
         let output_shape = meta::chain(
             &(if flattened_compat_info.is_some() {
                 vec![1, 1, meta::product(&positions)?]
@@ -252,48 +232,44 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             }),
             &[channels],
         )?;
-        let places = g
-            .reshape(
-                g.iota(&[meta::at(&sizes, 1)? * meta::at(&sizes, 2)?], 0),
-                &[1, meta::at(&sizes, 1)?, meta::at(&sizes, 2)?, 1],
-            );
+        let places = g.reshape(
+            g.iota(&[sizes.at(1)? * sizes.at(2)?], 0),
+            &[1, sizes.at(1)?, sizes.at(2)?, 1],
+        );
         let (greatest, first) = meta::fold(
             &[1, 0],
             (image, places),
             |found, i| {
-                let values = g
-                    .pad(
-                        found.0,
-                        i + 1,
-                        meta::at(&padding, i)?,
-                        meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
-                        meta::lowest(input.dtype()),
-                    );
-                let places = g
-                    .pad(
-                        found.1,
-                        i + 1,
-                        meta::at(&padding, i)?,
-                        meta::at(&padding, i + 2)? + meta::at(&overhang, i)?,
-                        Number::Int(-1),
-                    );
+                let values = g.pad(
+                    found.0,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)? + overhang.at(i)?,
+                    meta::lowest(input.dtype()),
+                );
+                let places = g.pad(
+                    found.1,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)? + overhang.at(i)?,
+                    Number::Int(-1),
+                );
                 let taps = meta::map(
-                    &meta::range(0, meta::at(&kernel, i)?)?,
+                    &meta::range(0, kernel.at(i)?)?,
                     |k| {
                         let (start, end) = (
-                            k * meta::at(&dilation, i)?,
-                            k * meta::at(&dilation, i)?
-                                + meta::at(&steps, i)? * meta::at(&stride, i)? + 1,
+                            k * dilation.at(i)?,
+                            k * dilation.at(i)? + steps.at(i)? * stride.at(i)? + 1,
                         );
                         Ok((
-                            g.slice(values, i + 1, start, end, meta::at(&stride, i)?),
-                            g.slice(places, i + 1, start, end, meta::at(&stride, i)?),
+                            g.slice(values, i + 1, start, end, stride.at(i)?),
+                            g.slice(places, i + 1, start, end, stride.at(i)?),
                         ))
                     },
                 )?;
                 meta::fold(
                     &meta::part(&taps, 1, None),
-                    meta::at(&taps, 0)?,
+                    taps.at(0)?,
                     |best, tap| {
                         let wins = (g.gt(tap.0, best.0) | g.is_nan(tap.0))
                             | g.lt(best.1, 0);
@@ -325,47 +301,35 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        let channels = meta::at(&input.shape(), 3)?;
+        let channels = input.shape().at(3)?;
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(meta::part(&input.shape(), 0, Some(3)));
         let span = meta::map(
             &[0, 1],
-            |i| Ok((meta::at(&kernel, i)? - 1) * meta::at(&dilation, i)? + 1),
+            |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
         let padded_sizes = meta::map(
             &[0, 1],
-            |i| Ok(
-                meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                    + meta::at(&padding, i + 2)?,
-            ),
+            |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
         let steps = meta::map(
             &[0, 1],
             |i| {
                 let most = meta::ceil_div(
-                    meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                    meta::at(&stride, i)?,
+                    padded_sizes.at(i)? - span.at(i)?,
+                    stride.at(i)?,
                 )?;
                 if !ceil_mode {
-                    meta::div(
-                        meta::at(&padded_sizes, i)? - meta::at(&span, i)?,
-                        meta::at(&stride, i)?,
-                    )
-                } else if most * meta::at(&stride, i)?
-                    < meta::at(&padding, i)? + meta::at(&sizes, i + 1)?
-                {
+                    meta::div(padded_sizes.at(i)? - span.at(i)?, stride.at(i)?)
+                } else if most * stride.at(i)? < padding.at(i)? + sizes.at(i + 1)? {
                     Ok(most)
                 } else {
                     Ok(most - 1)
                 }
             },
         )?;
-        let positions = vec![
-            meta::at(&sizes, 0)?,
-            meta::at(&steps, 0)? + 1,
-            meta::at(&steps, 1)? + 1,
-        ];
+        let positions = vec![sizes.at(0)?, steps.at(0)? + 1, steps.at(1)? + 1];
         let output_shape = meta::chain(
             &(if flattened_compat_info.is_some() {
                 vec![1, 1, meta::product(&positions)?]
@@ -376,7 +340,7 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         )?;
         let device_pads = meta::all(
             &meta::range(0, 4)?,
-            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel, side % 2)? / 2),
+            |side| Ok(padding.at(side)? <= kernel.at(side % 2)? / 2),
         )?;
         if input.dtype() != DType::Bf16 || !device_pads
             || meta::product(&input.shape())? + 3 * meta::product(&output_shape)?
@@ -391,14 +355,14 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             g,
             ttnn::MaxPool2dWithIndicesOp {
                 input: g.reshape(input, &[1, 1, -1, channels]),
-                batch_size: meta::fit(meta::at(&sizes, 0)?, "batch_size")?,
-                input_height: meta::fit(meta::at(&sizes, 1)?, "input_height")?,
-                input_width: meta::fit(meta::at(&sizes, 2)?, "input_width")?,
+                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+                input_height: meta::fit(sizes.at(1)?, "input_height")?,
+                input_width: meta::fit(sizes.at(2)?, "input_width")?,
                 channels: meta::fit(channels, "channels")?,
                 kernel_size: meta::fit_all(&kernel, "kernel_size")?,
                 stride: meta::fit_all(&stride, "stride")?,
                 padding: meta::fit_all(
-                    &meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?,
+                    &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
                     "padding",
                 )?,
                 dilation: meta::fit_all(&dilation, "dilation")?,

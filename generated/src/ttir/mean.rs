@@ -3,7 +3,7 @@
 //! `ttir.mean`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -77,14 +77,11 @@ impl<'g> Semantics<'g> for MeanOp<Traced<'g>> {
         } else {
             meta::without_all(&input.shape(), &axes)?
         };
-        let count = meta::product(
-            &meta::map(&axes, |axis| meta::at(&input.shape(), axis))?,
-        )?;
-        let output = g
-            .reshape(
-                g.reduce(input, &axes, Combine::Sum) / meta::float(count),
-                &reduced_shape,
-            );
+        let count = meta::product(&meta::map(&axes, |axis| input.shape().at(axis))?)?;
+        let output = g.reshape(
+            g.reduce(input, &axes, Combine::Sum) / meta::float(count),
+            &reduced_shape,
+        );
         Ok(vec![output])
     }
 }

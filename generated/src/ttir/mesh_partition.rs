@@ -3,7 +3,7 @@
 //! `ttir.mesh_partition`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -66,11 +66,11 @@ impl<'g> Semantics<'g> for MeshPartitionOp<Traced<'g>> {
         }
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let chips = if let Some(along) = cluster_axis {
-            meta::at(&g.mesh(), along)?
+            g.mesh().at(along)?
         } else {
             meta::product(&g.mesh())?
         };
-        let size = meta::at(&input.shape(), dim)?;
+        let size = input.shape().at(dim)?;
         if meta::rem(size, chips)? != 0 {
             let message = format!(
                 "cannot share {size} entries evenly between {chips} chips",
@@ -85,23 +85,22 @@ impl<'g> Semantics<'g> for MeshPartitionOp<Traced<'g>> {
         let cluster_axis = self.cluster_axis.map(Int::from);
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let chips = if let Some(along) = cluster_axis {
-            meta::at(&g.mesh(), along)?
+            g.mesh().at(along)?
         } else {
             meta::product(&g.mesh())?
         };
-        let size = meta::at(&input.shape(), dim)?;
+        let size = input.shape().at(dim)?;
         let place = if let Some(along) = cluster_axis {
             g.mesh_position(along)
         } else {
-            g.mesh_position(0) * meta::at(&g.mesh(), 1)? + g.mesh_position(1)
+            g.mesh_position(0) * g.mesh().at(1)? + g.mesh_position(1)
         };
         let part = meta::with(&input.shape(), dim, meta::div(size, chips)?)?;
         let parts = g.reshape(input, &meta::insert(&part, dim, chips)?);
-        let output = g
-            .reshape(
-                g.take(parts, g.expand(place, &meta::insert(&part, dim, 1)?), dim),
-                &part,
-            );
+        let output = g.reshape(
+            g.take(parts, g.expand(place, &meta::insert(&part, dim, 1)?), dim),
+            &part,
+        );
         Ok(vec![output])
     }
 }
@@ -111,7 +110,7 @@ impl<'g> Lower<'g> for MeshPartitionOp<Traced<'g>> {
         let input = self.input;
         let cluster_axis = self.cluster_axis.map(Int::from);
         let chips = if let Some(along) = cluster_axis {
-            meta::at(&g.mesh(), along)?
+            g.mesh().at(along)?
         } else {
             meta::product(&g.mesh())?
         };
@@ -146,21 +145,16 @@ pub(crate) fn implement_mesh_position<'g>(
 ) -> Result<Traced<'g>> {
     let mesh_axis: Int = arguments.entry(0)?;
     Ok(
-        g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttir::MeshPartitionOp {
-                        input: g
-                            .cast(
-                                g.iota(&[meta::at(&g.mesh(), mesh_axis)?], 0),
-                                DType::I32,
-                            ),
-                        dim: 0,
-                        cluster_axis: Some(meta::fit(mesh_axis, "cluster_axis")?),
-                    },
-                )?,
-                &[],
-            ),
+        g.reshape(
+            backend::call_one(
+                g,
+                ttir::MeshPartitionOp {
+                    input: g.cast(g.iota(&[g.mesh().at(mesh_axis)?], 0), DType::I32),
+                    dim: 0,
+                    cluster_axis: Some(meta::fit(mesh_axis, "cluster_axis")?),
+                },
+            )?,
+            &[],
+        ),
     )
 }

@@ -3,7 +3,7 @@
 //! `ttir.mesh_shard`
 
 use crate::{ttir, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -81,7 +81,7 @@ impl<'g> Semantics<'g> for MeshShardOp<Traced<'g>> {
             && meta::product(&shard_shape)? != 1;
         let mesh_axes = meta::filter(
             &meta::range(0, meta::len(&shard_dims))?,
-            |along| Ok(is_split && meta::at(&shard_dims, along)? >= 0),
+            |along| Ok(is_split && shard_dims.at(along)? >= 0),
         )?;
         match shard_direction {
             types::ShardDirection::FullToShard => {
@@ -91,7 +91,7 @@ impl<'g> Semantics<'g> for MeshShardOp<Traced<'g>> {
                     |x, along| {
                         let op = ttir::MeshPartitionOp {
                             input: x,
-                            dim: meta::fit(meta::at(&shard_dims, along)?, "dim")?,
+                            dim: meta::fit(shard_dims.at(along)?, "dim")?,
                             cluster_axis: Some(meta::fit(along, "cluster_axis")?),
                         };
                         backend::call_one(g, op)
@@ -107,7 +107,7 @@ impl<'g> Semantics<'g> for MeshShardOp<Traced<'g>> {
                         let op = ttir::AllGatherOp {
                             input: x,
                             all_gather_dim: meta::fit(
-                                meta::at(&shard_dims, along)?,
+                                shard_dims.at(along)?,
                                 "all_gather_dim",
                             )?,
                             cluster_axis: meta::fit(along, "cluster_axis")?,

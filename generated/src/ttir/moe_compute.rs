@@ -3,7 +3,7 @@
 //! `ttir.moe_compute`
 
 use crate::{ttir, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -192,15 +192,15 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
         if tilize_input_tensor.rank() < 2 {
             return Err(Error::new("tilize_input_tensor must have rank 2 or more"));
         }
-        if meta::at(&tilize_input_tensor.shape(), -1)? <= 0
-            || meta::at(&tilize_input_tensor.shape(), -1)? % 32 != 0
+        if tilize_input_tensor.shape().at(-1)? <= 0
+            || tilize_input_tensor.shape().at(-1)? % 32 != 0
         {
             return Err(Error::new("the hidden size must be a positive multiple of 32"));
         }
-        if meta::at(&tilize_input_tensor.shape(), -1)? != hidden {
+        if tilize_input_tensor.shape().at(-1)? != hidden {
             let message = format!(
                 "w0 has hidden size {hidden}, but the input has {}",
-                meta::at(&tilize_input_tensor.shape(), -1)?,
+                tilize_input_tensor.shape().at(-1)?,
             );
             return Err(Error::new(message));
         }
@@ -224,33 +224,29 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
         let layer_id = Int::from(self.layer_id);
         let cluster_axis = Int::from(self.cluster_axis);
         let [_, local, hidden, _] = meta::unpack(&w0.shape())?;
-        let chip = g.mesh_position(0) * meta::at(&g.mesh(), 1)? + g.mesh_position(1);
-        let owners = g
-            .reshape(
-                g
-                    .slice(
-                        g
-                            .reshape(
-                                tilize_expert_mapping_tensor,
-                                &[-1, meta::at(&tilize_expert_mapping_tensor.shape(), -1)?],
-                            ),
-                        0,
-                        0,
-                        1,
-                        1,
-                    ),
-                &[-1],
-            );
+        let chip = g.mesh_position(0) * g.mesh().at(1)? + g.mesh_position(1);
+        let owners = g.reshape(
+            g.slice(
+                g.reshape(
+                    tilize_expert_mapping_tensor,
+                    &[-1, tilize_expert_mapping_tensor.shape().at(-1)?],
+                ),
+                0,
+                0,
+                1,
+                1,
+            ),
+            &[-1],
+        );
         let is_held = g.cast(g.eq(g.cast(owners, DType::I32), chip), DType::I32);
         let [gate_weight, up_weight, down_weight] = meta::unpack(
             &meta::map(
                 &[w0, w1, w2],
                 |w| Ok(
-                    g
-                        .reshape(
-                            g.slice(w, 0, layer_id, layer_id + 1, 1),
-                            &meta::part(&w.shape(), 1, None),
-                        ),
+                    g.reshape(
+                        g.slice(w, 0, layer_id, layer_id + 1, 1),
+                        &meta::part(&w.shape(), 1, None),
+                    ),
                 ),
             )?,
         )?;
@@ -261,11 +257,10 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
                     meta::map_some(
                             bias,
                             |b| Ok(
-                                g
-                                    .reshape(
-                                        g.slice(b, 0, layer_id, layer_id + 1, 1),
-                                        &[local, 1, -1],
-                                    ),
+                                g.reshape(
+                                    g.slice(b, 0, layer_id, layer_id + 1, 1),
+                                    &[local, 1, -1],
+                                ),
                             ),
                         )?
                         .unwrap_or(g.scalar(0)),
@@ -273,7 +268,7 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
             )?,
         )?;
         let x = g.reshape(tilize_input_tensor, &[-1, hidden]);
-        let tokens = meta::at(&x.shape(), 0)?;
+        let tokens = x.shape().at(0)?;
         let [gate, up] = meta::unpack(
             &meta::map(
                 &[(gate_weight, gate_bias), (up_weight, up_bias)],
@@ -290,28 +285,23 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
             }
         };
         let outputs = g.contract(gated, down_weight, &[0], &[2], &[0], &[1]) + down_bias;
-        let choices = g
-            .permute(g.reshape(tilize_expert_indices_tensor, &[tokens, -1]), &[1, 0]);
-        let slot = g
-            .reshape(
-                g
-                    .take(
-                        g.scan(is_held, 0, Combine::Sum) * is_held - 1,
-                        g.reshape(choices, &[-1]),
-                        0,
-                    ),
-                &meta::chain(&choices.shape(), &[1])?,
-            );
-        let chosen = g
-            .take(
-                outputs,
-                g
-                    .expand(
-                        g.clamp(slot, 0, local - 1),
-                        &meta::chain(&choices.shape(), &[hidden])?,
-                    ),
+        let choices = g.permute(g.reshape(tilize_expert_indices_tensor, &[tokens, -1]), &[1, 0]);
+        let slot = g.reshape(
+            g.take(
+                g.scan(is_held, 0, Combine::Sum) * is_held - 1,
+                g.reshape(choices, &[-1]),
                 0,
-            );
+            ),
+            &meta::chain(&choices.shape(), &[1])?,
+        );
+        let chosen = g.take(
+            outputs,
+            g.expand(
+                g.clamp(slot, 0, local - 1),
+                &meta::chain(&choices.shape(), &[hidden])?,
+            ),
+            0,
+        );
         let op = ttir::ReduceScatterOp {
             input: g.select(g.ge(slot, 0) & g.lt(slot, local), chosen, 0),
             reduce_type: types::ReduceType::Sum,

@@ -132,81 +132,70 @@ impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
             let message = format!("expert_mapping is for {mapped_chips} chips");
             return Err(Error::new(message));
         };
-        let is_held = g
-            .cast(
-                g
-                    .ne(
-                        g
-                            .reshape(
-                                backend::call_one(
-                                    g,
-                                    ttir::MeshPartitionOp {
-                                        input: mapping_rows,
-                                        dim: 1,
-                                        cluster_axis: None,
-                                    },
-                                )?,
-                                &[experts],
-                            ),
-                        0,
-                    ),
-                DType::I32,
-            );
+        let is_held = g.cast(
+            g.ne(
+                g.reshape(
+                    backend::call_one(
+                        g,
+                        ttir::MeshPartitionOp {
+                            input: mapping_rows,
+                            dim: 1,
+                            cluster_axis: None,
+                        },
+                    )?,
+                    &[experts],
+                ),
+                0,
+            ),
+            DType::I32,
+        );
         let slots = g.scan(is_held, 0, Combine::Sum) * is_held - 1;
         let [_, batch, sequence, _] = meta::unpack(&topk_tensor.shape())?;
         let tokens = batch * sequence;
         let local = meta::div(experts, chips)?;
         let choices = g.reshape(expert_metadata, &[tokens, -1, 1]);
-        let is_chosen = g
-            .reduce(
-                g.cast(g.eq(choices, g.iota(&[experts], 0)), DType::F32),
-                &[1],
-                Combine::Max,
-            );
+        let is_chosen = g.reduce(
+            g.cast(g.eq(choices, g.iota(&[experts], 0)), DType::F32),
+            &[1],
+            Combine::Max,
+        );
         let scores = g.reshape(topk_tensor, &[tokens, experts])
             * g.reshape(is_chosen, &[tokens, experts]);
-        let kept = g
-            .contract(
-                scores,
-                g
-                    .cast(
-                        g.eq(g.reshape(slots, &[experts, 1]), g.iota(&[local], 0)),
-                        DType::F32,
-                    ),
-                &[],
-                &[1],
-                &[],
-                &[0],
-            );
+        let kept = g.contract(
+            scores,
+            g.cast(
+                g.eq(g.reshape(slots, &[experts, 1]), g.iota(&[local], 0)),
+                DType::F32,
+            ),
+            &[],
+            &[1],
+            &[],
+            &[0],
+        );
         let blocks = meta::ceil_div(tokens, reduction_size)?;
-        let marks = g
-            .reshape(
-                g
-                    .pad(
-                        g.cast(g.ne(kept, 0), DType::F32),
-                        0,
-                        0,
-                        blocks * reduction_size - tokens,
-                        Number::Int(0),
-                    ),
-                &[blocks, reduction_size, local],
-            );
+        let marks = g.reshape(
+            g.pad(
+                g.cast(g.ne(kept, 0), DType::F32),
+                0,
+                0,
+                blocks * reduction_size - tokens,
+                Number::Int(0),
+            ),
+            &[blocks, reduction_size, local],
+        );
         Ok(
             vec![
-                g
-                    .cast(
-                        g.reshape(kept, &[1, batch, sequence, local]),
-                        topk_tensor.dtype(),
+                g.cast(
+                    g.reshape(kept, &[1, batch, sequence, local]),
+                    topk_tensor.dtype(),
+                ),
+                g.cast(
+                    g.reshape(
+                        g.reduce(marks, &[1], Combine::Max),
+                        &[1, 1, blocks, local],
                     ),
-                g
-                    .cast(
-                        g
-                            .reshape(
-                                g.reduce(marks, &[1], Combine::Max),
-                                &[1, 1, blocks, local],
-                            ),
-                        DType::Ui16,
-                    ),
+                    DType::Ui16,
+                ),
             ],
         )
     }

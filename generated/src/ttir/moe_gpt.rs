@@ -2,7 +2,7 @@
 
 //! `ttir.moe_gpt`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -157,21 +157,21 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&w0_w1_tensor.shape(), 5)? != 128 {
+        if w0_w1_tensor.shape().at(5)? != 128 {
             return Err(Error::new("the last size of w0_w1_tensor must be 128"));
         }
-        if meta::at(&w2_tensor.shape(), 5)? != 128 {
+        if w2_tensor.shape().at(5)? != 128 {
             return Err(Error::new("the last size of w2_tensor must be 128"));
         }
         let [cores, _, local, _, _, _] = meta::unpack(&w0_w1_tensor.shape())?;
-        if meta::at(&w2_tensor.shape(), 0)? != cores {
+        if w2_tensor.shape().at(0)? != cores {
             return Err(
                 Error::new(
                     "w0_w1_tensor and w2_tensor must be for the same number of cores",
                 ),
             );
         }
-        if meta::at(&w2_tensor.shape(), 2)? != local {
+        if w2_tensor.shape().at(2)? != local {
             return Err(
                 Error::new(
                     "w0_w1_tensor and w2_tensor must be for the same number of experts",
@@ -205,56 +205,44 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
         let output_height_shard_dim = Int::from(self.output_height_shard_dim);
         let output_width_shard_dim = Int::from(self.output_width_shard_dim);
         let hidden_size = Int::from(self.hidden_size);
-        let chip = g.mesh_position(0) * meta::at(&g.mesh(), 1)? + g.mesh_position(1);
-        let owners = g
-            .reshape(
-                g
-                    .slice(
-                        g
-                            .reshape(
-                                expert_mapping,
-                                &[-1, meta::at(&expert_mapping.shape(), -1)?],
-                            ),
-                        0,
-                        0,
-                        1,
-                        1,
-                    ),
-                &[-1],
-            );
+        let chip = g.mesh_position(0) * g.mesh().at(1)? + g.mesh_position(1);
+        let owners = g.reshape(
+            g.slice(
+                g.reshape(expert_mapping, &[-1, expert_mapping.shape().at(-1)?]),
+                0,
+                0,
+                1,
+                1,
+            ),
+            &[-1],
+        );
         let is_held = g.cast(g.eq(g.cast(owners, DType::I32), chip), DType::I32);
         let [cores, _, local, _, _, _] = meta::unpack(&w0_w1_tensor.shape())?;
-        let k = meta::at(&expert_indices.shape(), -1)?;
+        let k = expert_indices.shape().at(-1)?;
         let tokens = meta::product(&meta::part(&expert_indices.shape(), 0, Some(-1)))?;
-        let slot = g
-            .reshape(
-                g
-                    .take(
-                        g.scan(is_held, 0, Combine::Sum) * is_held - 1,
-                        g.reshape(expert_indices, &[-1]),
-                        0,
-                    ),
-                &[tokens, k],
-            );
-        let picked = g
-            .reshape(
-                g
-                    .reduce(
-                        g
-                            .select(
-                                g.eq(slot, g.iota(&[local, 1, 1], 0)),
-                                g.iota(&[k], 0),
-                                k + 1,
-                            ),
-                        &[2],
-                        Combine::Min,
-                    ),
-                &[local, tokens],
-            );
+        let slot = g.reshape(
+            g.take(
+                g.scan(is_held, 0, Combine::Sum) * is_held - 1,
+                g.reshape(expert_indices, &[-1]),
+                0,
+            ),
+            &[tokens, k],
+        );
+        let picked = g.reshape(
+            g.reduce(
+                g.select(
+                    g.eq(slot, g.iota(&[local, 1, 1], 0)),
+                    g.iota(&[k], 0),
+                    k + 1,
+                ),
+                &[2],
+                Combine::Min,
+            ),
+            &[local, tokens],
+        );
         let is_routed = g.cast(g.lt(picked, k), DType::I32);
         let counts = g.reduce(is_routed, &[1], Combine::Sum);
-        let routed_first = g
-            .argsort((1 - is_routed) * tokens + g.iota(&[tokens], 0), 1, false);
+        let routed_first = g.argsort((1 - is_routed) * tokens + g.iota(&[tokens], 0), 1, false);
         let spare_order = meta::chain(
             &meta::filter(&meta::range(0, cores)?, |core| Ok(core % 4 < 2))?,
             &meta::filter(&meta::range(0, cores)?, |core| Ok(core % 4 >= 2))?,
@@ -273,71 +261,56 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
             &meta::map(
                 &[w0_w1_tensor, w2_tensor],
                 |w| {
-                    let first_layer = g
-                        .slice(
-                            g.reshape(w, &[cores, meta::at(&w.shape(), 1)?, -1, 128]),
-                            1,
-                            0,
-                            1,
-                            1,
-                        );
+                    let first_layer = g.slice(
+                        g.reshape(w, &[cores, w.shape().at(1)?, -1, 128]),
+                        1,
+                        0,
+                        1,
+                        1,
+                    );
                     meta::map(
                         &meta::range(0, cores)?,
                         |core| Ok(
-                            g
-                                .reshape(
-                                    g.slice(first_layer, 0, core, core + 1, 1),
-                                    &meta::part(&w.shape(), 2, None),
-                                ),
+                            g.reshape(
+                                g.slice(first_layer, 0, core, core + 1, 1),
+                                &meta::part(&w.shape(), 2, None),
+                            ),
                         ),
                     )
                 },
             )?,
         )?;
-        let x = g
-            .pad(
-                g.reshape(input_tensor, &[tokens, hidden_size]),
-                1,
-                0,
-                meta::at(&w0_w1_tensor.shape(), 4)? - hidden_size,
-                Number::Int(1),
-            );
+        let x = g.pad(
+            g.reshape(input_tensor, &[tokens, hidden_size]),
+            1,
+            0,
+            w0_w1_tensor.shape().at(4)? - hidden_size,
+            Number::Int(1),
+        );
         let gated = meta::map(
             &meta::range(0, cores)?,
             |core| {
-                let pairs = g
-                    .reshape(
-                        g
-                            .permute(
-                                g
-                                    .contract(
-                                        x,
-                                        meta::at(&up_weights, core)?,
-                                        &[],
-                                        &[1],
-                                        &[],
-                                        &[2],
-                                    ),
-                                &[1, 0, 2, 3],
-                            ),
-                        &[local, tokens, -1, 64],
-                    );
+                let pairs = g.reshape(
+                    g.permute(
+                        g.contract(x, up_weights.at(core)?, &[], &[1], &[], &[2]),
+                        &[1, 0, 2, 3],
+                    ),
+                    &[local, tokens, -1, 64],
+                );
                 let [gate, up] = meta::unpack(
                     &meta::map(
                         &[0, 32],
                         |first| Ok(
-                            g
-                                .slice(
-                                    g
-                                        .reshape(
-                                            g.slice(pairs, 3, first, first + 32, 1),
-                                            &[local, tokens, -1],
-                                        ),
-                                    2,
-                                    0,
-                                    meta::at(&widths, core)?,
-                                    1,
+                            g.slice(
+                                g.reshape(
+                                    g.slice(pairs, 3, first, first + 32, 1),
+                                    &[local, tokens, -1],
                                 ),
+                                2,
+                                0,
+                                widths.at(core)?,
+                                1,
+                            ),
                         ),
                     )?,
                 )?;
@@ -347,175 +320,147 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
                 )
             },
         )?;
-        let outputs = g
-            .concat(
-                &meta::map(
-                    &meta::range(0, cores)?,
-                    |core| {
-                        let delivered = g
-                            .concat(
-                                &meta::map(
-                                    &meta::range(0, cores)?,
-                                    |step| meta::at(
-                                        &gated,
-                                        meta::rem(core + cores - step, cores)?,
-                                    ),
-                                )?,
-                                2,
-                            );
-                        let rows = g
-                            .pad(
-                                delivered,
-                                2,
-                                0,
-                                meta::at(&w2_tensor.shape(), 4)? - hidden_size,
-                                Number::Int(1),
-                            );
-                        Ok(
-                            g
-                                .slice(
-                                    g
-                                        .reshape(
-                                            g
-                                                .contract(
-                                                    rows,
-                                                    meta::at(&down_weights, core)?,
-                                                    &[0],
-                                                    &[2],
-                                                    &[0],
-                                                    &[2],
-                                                ),
-                                            &[local, tokens, -1],
-                                        ),
-                                    2,
-                                    0,
-                                    meta::at(&widths, core)?,
-                                    1,
+        let outputs = g.concat(
+            &meta::map(
+                &meta::range(0, cores)?,
+                |core| {
+                    let delivered = g.concat(
+                        &meta::map(
+                            &meta::range(0, cores)?,
+                            |step| gated.at(meta::rem(core + cores - step, cores)?),
+                        )?,
+                        2,
+                    );
+                    let rows = g.pad(
+                        delivered,
+                        2,
+                        0,
+                        w2_tensor.shape().at(4)? - hidden_size,
+                        Number::Int(1),
+                    );
+                    Ok(
+                        g.slice(
+                            g.reshape(
+                                g.contract(
+                                    rows,
+                                    down_weights.at(core)?,
+                                    &[0],
+                                    &[2],
+                                    &[0],
+                                    &[2],
                                 ),
-                        )
-                    },
-                )?,
-                2,
-            );
+                                &[local, tokens, -1],
+                            ),
+                            2,
+                            0,
+                            widths.at(core)?,
+                            1,
+                        ),
+                    )
+                },
+            )?,
+            2,
+        );
         let (heights, columns) = (output_height_shard_dim, output_width_shard_dim);
         let place = g.iota(&[tokens + 1], 0);
-        let lists = g
-            .select(
-                g.lt(place, counts),
-                g.pad(routed_first, 1, 0, 1, Number::Int(0)),
-                -g.cast(g.eq(place, counts), DType::I32),
-            );
-        let score_bits = g
-            .cast(
-                g
-                    .bitcast(
-                        g.cast(g.reshape(expert_scores, &[tokens, k]), DType::Bf16),
-                        DType::Ui16,
-                    ),
-                DType::I32,
-            );
+        let lists = g.select(
+            g.lt(place, counts),
+            g.pad(routed_first, 1, 0, 1, Number::Int(0)),
+            -g.cast(g.eq(place, counts), DType::I32),
+        );
+        let score_bits = g.cast(
+            g.bitcast(
+                g.cast(g.reshape(expert_scores, &[tokens, k]), DType::Bf16),
+                DType::Ui16,
+            ),
+            DType::I32,
+        );
         let scores = g.take(score_bits, g.permute(g.min(picked, k - 1), &[1, 0]), 1)
             * g.permute(is_routed, &[1, 0]);
-        let records = g
-            .concat(&[g.iota(&[tokens, 1], 0), g.permute(picked, &[1, 0]), scores], 1);
+        let records = g.concat(&[g.iota(&[tokens, 1], 0), g.permute(picked, &[1, 0]), scores], 1);
         let is_active = g.reshape(g.reduce(is_routed, &[0], Combine::Max), &[tokens]);
-        let active_first = g
-            .reshape(
-                g.argsort((1 - is_active) * tokens + g.iota(&[tokens], 0), 0, false),
-                &[tokens, 1],
-            );
-        let ranked = g
-            .pad(
-                g
-                    .pad(
-                        g.take(records, g.expand(active_first, &records.shape()), 0),
-                        0,
-                        0,
-                        1,
-                        Number::Int(0),
-                    ),
-                1,
+        let active_first = g.reshape(
+            g.argsort((1 - is_active) * tokens + g.iota(&[tokens], 0), 0, false),
+            &[tokens, 1],
+        );
+        let ranked = g.pad(
+            g.pad(
+                g.take(records, g.expand(active_first, &records.shape()), 0),
                 0,
-                3 - 2 * local % 4,
+                0,
+                1,
                 Number::Int(0),
-            );
+            ),
+            1,
+            0,
+            3 - 2 * local % 4,
+            Number::Int(0),
+        );
         let (row, active) = (
             g.reshape(place, &[-1, 1]),
             g.reduce(is_active, &[0], Combine::Sum),
         );
-        let table = g
-            .select(
-                g.lt(row, active),
-                ranked,
-                -g
-                    .cast(
-                        g.eq(row, active)
-                            & g.eq(g.iota(&meta::part(&ranked.shape(), 1, None), 0), 0),
-                        DType::I32,
-                    ),
-            );
+        let table = g.select(
+            g.lt(row, active),
+            ranked,
+            -g
+                .cast(
+                    g.eq(row, active)
+                        & g.eq(g.iota(&meta::part(&ranked.shape(), 1, None), 0), 0),
+                    DType::I32,
+                ),
+        );
         let (shard, line, total) = (
             g.iota(&[heights, 1], 0),
             g.iota(&[32], 0),
             g.reshape(counts, &[local, 1, 1]),
         );
-        let nth = g
-            .reshape(
-                shard * (total / heights) + g.min(shard, total % heights) + line,
-                &[local, -1],
-            );
-        let is_filled = g
-            .reshape(
-                g
-                    .lt(
-                        line,
-                        total / heights
-                            + g.cast(g.lt(shard, total % heights), DType::I32),
-                    ),
-                &[local, -1, 1],
-            );
-        let token = g
-            .reshape(g.take(routed_first, g.min(nth, tokens - 1), 1), &[local, -1, 1]);
-        let dense = g
-            .select(
-                is_filled,
-                g.take(outputs, g.expand(token, &[local, heights * 32, hidden_size]), 1),
-                0,
-            );
-        let by_height = g
-            .reshape(
-                g
-                    .permute(
-                        g.reshape(dense, &[local, heights, 32, hidden_size]),
-                        &[1, 0, 2, 3],
-                    ),
-                &[heights, 1, -1, hidden_size],
-            );
-        let is_own = g
-            .eq(
-                g.iota(&[hidden_size], 0) / meta::div(hidden_size, columns)?,
-                g.iota(&[columns, 1, 1], 0),
-            );
-        let grid = g
-            .reshape(g.select(is_own, by_height, 0), &[-1, local, 32, hidden_size]);
+        let nth = g.reshape(
+            shard * (total / heights) + g.min(shard, total % heights) + line,
+            &[local, -1],
+        );
+        let is_filled = g.reshape(
+            g.lt(
+                line,
+                total / heights
+                    + g.cast(g.lt(shard, total % heights), DType::I32),
+            ),
+            &[local, -1, 1],
+        );
+        let token = g.reshape(g.take(routed_first, g.min(nth, tokens - 1), 1), &[local, -1, 1]);
+        let dense = g.select(
+            is_filled,
+            g.take(outputs, g.expand(token, &[local, heights * 32, hidden_size]), 1),
+            0,
+        );
+        let by_height = g.reshape(
+            g.permute(
+                g.reshape(dense, &[local, heights, 32, hidden_size]),
+                &[1, 0, 2, 3],
+            ),
+            &[heights, 1, -1, hidden_size],
+        );
+        let is_own = g.eq(
+            g.iota(&[hidden_size], 0) / meta::div(hidden_size, columns)?,
+            g.iota(&[columns, 1, 1], 0),
+        );
+        let grid = g.reshape(g.select(is_own, by_height, 0), &[-1, local, 32, hidden_size]);
         let [counted, recorded, listed, tiled, row_major] = meta::unpack(
             &meta::map(
                 &[
                     (g.reshape(counts, &[1, local]), token_counts_shape.clone()),
                     (g.reshape(table, &[1, -1]), activation_records_shape.clone()),
                     (
-                        g
-                            .reshape(
-                                g
-                                    .pad(
-                                        g.reshape(lists, &[local, -1, 1]),
-                                        2,
-                                        0,
-                                        3,
-                                        Number::Int(0),
-                                    ),
-                                &[local, -1],
+                        g.reshape(
+                            g.pad(
+                                g.reshape(lists, &[local, -1, 1]),
+                                2,
+                                0,
+                                3,
+                                Number::Int(0),
                             ),
+                            &[local, -1],
+                        ),
                         token_indices_shape.clone(),
                     ),
                     (grid, tilize_out_shape.clone()),
@@ -525,25 +470,19 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
                     &meta::range(0, meta::len(&sizes))?,
                     content,
                     |fitted, along| Ok(
-                        g
-                            .slice(
-                                g
-                                    .pad(
-                                        fitted,
-                                        along,
-                                        0,
-                                        Int::max(
-                                            meta::at(&sizes, along)?
-                                                - meta::at(&fitted.shape(), along)?,
-                                            0,
-                                        ),
-                                        Number::Int(0),
-                                    ),
+                        g.slice(
+                            g.pad(
+                                fitted,
                                 along,
                                 0,
-                                meta::at(&sizes, along)?,
-                                1,
+                                Int::max(sizes.at(along)? - fitted.shape().at(along)?, 0),
+                                Number::Int(0),
                             ),
+                            along,
+                            0,
+                            sizes.at(along)?,
+                            1,
+                        ),
                     ),
                 ),
             )?,

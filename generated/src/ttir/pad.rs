@@ -3,7 +3,7 @@
 //! `ttir.pad`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -64,20 +64,19 @@ impl<'g> Semantics<'g> for PadOp<Traced<'g>> {
         let value = f64::from(self.value);
         let lows = meta::map(
             &meta::range(0, input.rank())?,
-            |axis| meta::at(&padding, 2 * axis),
+            |axis| padding.at(2 * axis),
         )?;
         let output = meta::fold(
             &meta::range(0, input.rank())?,
             input,
             |x, axis| Ok(
-                g
-                    .pad(
-                        x,
-                        axis,
-                        meta::at(&lows, axis)?,
-                        meta::at(&padding, 2 * axis + 1)?,
-                        Number::Float(value),
-                    ),
+                g.pad(
+                    x,
+                    axis,
+                    lows.at(axis)?,
+                    padding.at(2 * axis + 1)?,
+                    Number::Float(value),
+                ),
             ),
         )?;
         Ok(vec![output])
@@ -91,33 +90,31 @@ impl<'g> Lower<'g> for PadOp<Traced<'g>> {
         let value = f64::from(self.value);
         let lows = meta::map(
             &meta::range(0, input.rank())?,
-            |axis| meta::at(&padding, 2 * axis),
+            |axis| padding.at(2 * axis),
         )?;
         if !meta::all(&padding, |amount| Ok(amount >= 0))? || meta::sum(&padding) <= 0
             || !input.dtype().is_float() && (!(value >= 0.0) || !(value < 16777216.0))
             || meta::sum(&lows) != 0
-                && meta::at(&input.shape(), -1)? + meta::at(&padding, -2)?
-                    + meta::at(&padding, -1)? > 100000
+                && input.shape().at(-1)? + padding.at(-2)? + padding.at(-1)? > 100000
         {
             return self.formula(g);
         }
         if input.rank() == 1 {
-            let output = g
-                .reshape(
-                    backend::call_one(
-                        g,
-                        ttnn::PadOp {
-                            input: g.reshape(input, &[1, -1]),
-                            padding: meta::fit_all(
-                                &meta::chain(&[0, 0], &padding)?,
-                                "padding",
-                            )?,
-                            value: self.value,
-                            use_multicore: true,
-                        },
-                    )?,
-                    &[-1],
-                );
+            let output = g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::PadOp {
+                        input: g.reshape(input, &[1, -1]),
+                        padding: meta::fit_all(
+                            &meta::chain(&[0, 0], &padding)?,
+                            "padding",
+                        )?,
+                        value: self.value,
+                        use_multicore: true,
+                    },
+                )?,
+                &[-1],
+            );
             Ok(vec![output])
         } else {
             let op = ttnn::PadOp {
@@ -159,9 +156,7 @@ pub(crate) fn implement_pad<'g>(
     let is_exact = x.dtype().is_float()
         || Number::to_f64(value) >= 0.0 && Number::to_f64(value) < 16777216.0;
     if is_exact
-        && (low == 0
-            || meta::at(&x.shape(), -1)? + meta::at(&amounts, -2)?
-                + meta::at(&amounts, -1)? <= 100000)
+        && (low == 0 || x.shape().at(-1)? + amounts.at(-2)? + amounts.at(-1)? <= 100000)
     {
         let op = ttir::PadOp {
             input: x,

@@ -3,7 +3,7 @@
 //! `ttir.paged_fill_cache`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -117,10 +117,10 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let [_, heads, block_size, head_size] = meta::unpack(&cache.shape())?;
-        if meta::at(&input.shape(), 3)? != head_size {
+        if input.shape().at(3)? != head_size {
             let message = format!(
                 "input has head size {}, but the cache has {head_size}",
-                meta::at(&input.shape(), 3)?,
+                input.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
@@ -138,7 +138,7 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
         {
             let message = format!(
                 "batch_idx_tensor has {} entries, but the input batch is {batch}",
-                meta::at(&batch_idx_tensor.shape(), 0)?,
+                batch_idx_tensor.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -154,14 +154,14 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&input.shape(), 1)? != heads {
+        if input.shape().at(1)? != heads {
             let message = format!(
                 "input has {} heads, but the cache has {heads}",
-                meta::at(&input.shape(), 1)?,
+                input.shape().at(1)?,
             );
             return Err(Error::new(message));
         }
-        let pages = meta::at(&page_table.shape(), 1)?;
+        let pages = page_table.shape().at(1)?;
         if length > pages * block_size {
             let message = format!(
                 "{length} positions do not fit in {pages} blocks of {block_size}",
@@ -176,7 +176,7 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
         let [blocks, heads, block_size, head_size] = meta::unpack(&cache.shape())?;
         let rows = g.reshape(cache, &[blocks * heads * block_size, head_size]);
         let [batch, _, length, _] = meta::unpack(&input.shape())?;
-        let pages = meta::at(&page_table.shape(), 1)?;
+        let pages = page_table.shape().at(1)?;
         let table = match batch_idx_tensor {
             Some(users) => {
                 g.take(
@@ -190,22 +190,18 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
         let block = g.reshape(g.cast(table, DType::I32), &[batch, 1, pages, 1]);
         let row = (block * heads + g.iota(&[heads, 1, 1], 0)) * block_size
             + g.iota(&[block_size], 0);
-        let row = g
-            .slice(g.reshape(row, &[batch, heads, pages * block_size]), 2, 0, length, 1);
-        let index = g
-            .expand(g.reshape(row, &[-1, 1]), &[batch * heads * length, head_size]);
-        let output = g
-            .reshape(
-                g
-                    .put(
-                        rows,
-                        index,
-                        g.reshape(input, &index.shape()),
-                        0,
-                        Combine::Replace,
-                    ),
-                &cache.shape(),
-            );
+        let row = g.slice(g.reshape(row, &[batch, heads, pages * block_size]), 2, 0, length, 1);
+        let index = g.expand(g.reshape(row, &[-1, 1]), &[batch * heads * length, head_size]);
+        let output = g.reshape(
+            g.put(
+                rows,
+                index,
+                g.reshape(input, &index.shape()),
+                0,
+                Combine::Replace,
+            ),
+            &cache.shape(),
+        );
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.paged_flash_multi_latent_attention_decode`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -132,32 +132,32 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             let message = format!("head_dim_v must be at least 1, not {head_dim_v}");
             return Err(Error::new(message));
         }
-        if meta::at(&query.shape(), 0)? != 1 {
+        if query.shape().at(0)? != 1 {
             let message = format!(
                 "dim 0 of query must have size 1, not {}",
-                meta::at(&query.shape(), 0)?,
+                query.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        if meta::at(&key.shape(), 3)? != head_size {
+        if key.shape().at(3)? != head_size {
             let message = format!(
                 "query has head size {head_size}, but key has {}",
-                meta::at(&key.shape(), 3)?,
+                key.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
             let message = format!(
                 "the {heads} query heads must be divisible by the {key_heads} key heads",
             );
             return Err(Error::new(message));
         }
-        if meta::at(&page_table.shape(), 0)? != users {
+        if page_table.shape().at(0)? != users {
             let message = format!(
                 "page_table has {} users, but query has {users}",
-                meta::at(&page_table.shape(), 0)?,
+                page_table.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -171,7 +171,7 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         }
         if let Some(attention_mask) = attention_mask
             && (attention_mask.rank() != 4
-                || !meta::contains(&[1, users], meta::at(&attention_mask.shape(), 0)?)
+                || !meta::contains(&[1, users], attention_mask.shape().at(0)?)
                 || !meta::contains(
                     &[1, heads],
                     meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
@@ -193,10 +193,10 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             let message = format!("key must have 1 head, not {key_heads}");
             return Err(Error::new(message));
         }
-        if let Some(value) = value && meta::at(&value.shape(), 1)? != 1 {
+        if let Some(value) = value && value.shape().at(1)? != 1 {
             let message = format!(
                 "value must have 1 head, not {}",
-                meta::at(&value.shape(), 1)?,
+                value.shape().at(1)?,
             );
             return Err(Error::new(message));
         }
@@ -226,8 +226,8 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
                 Ok(g.slice(g.reshape(column, &[-1, 1]), 0, 0, heads, 1))
             },
         )?;
-        let pages = meta::at(&page_table.shape(), 1)?;
-        let length = pages * meta::at(&key.shape(), 2)?;
+        let pages = page_table.shape().at(1)?;
+        let length = pages * key.shape().at(2)?;
         let position = cur_pos_tensor;
         let block_of_page = g.reshape(page_table, &[users * pages, 1, 1, 1]);
         let window = 0;
@@ -235,20 +235,17 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             &meta::map(
                 &[key, g.slice(value.unwrap_or(key), 3, 0, head_dim_v, 1)],
                 |x| Ok(
-                    g
-                        .reshape(
-                            g
-                                .take(
-                                    x,
-                                    g
-                                        .expand(
-                                            block_of_page,
-                                            &meta::with(&x.shape(), 0, users * pages)?,
-                                        ),
-                                    0,
-                                ),
-                            &[users, 1, length, meta::at(&x.shape(), 3)?],
+                    g.reshape(
+                        g.take(
+                            x,
+                            g.expand(
+                                block_of_page,
+                                &meta::with(&x.shape(), 0, users * pages)?,
+                            ),
+                            0,
                         ),
+                        &[users, 1, length, x.shape().at(3)?],
+                    ),
                 ),
             )?,
         )?;
@@ -271,46 +268,33 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         let bias = meta::map_some(
             attention_mask,
             |x| {
-                let width = meta::at(&x.shape(), -1)?;
-                let scaled = g
-                    .reshape(
-                        g.cast(x, DType::F32),
-                        &[meta::at(&x.shape(), 0)?, -1, 1, width],
-                    ) * factor;
+                let width = x.shape().at(-1)?;
+                let scaled = g.reshape(g.cast(x, DType::F32), &[x.shape().at(0)?, -1, 1, width])
+                    * factor;
                 if width < length {
                     Ok(
-                        g
-                            .pad(
-                                scaled,
-                                3,
-                                0,
-                                length - width,
-                                Number::Float(-f64::INFINITY),
-                            ),
+                        g.pad(
+                            scaled,
+                            3,
+                            0,
+                            length - width,
+                            Number::Float(-f64::INFINITY),
+                        ),
                     )
                 } else {
                     Ok(g.slice(scaled, 3, 0, length, 1))
                 }
             },
         )?;
-        let value_size = meta::at(&values.shape(), 3)?;
+        let value_size = values.shape().at(3)?;
         let size = Int::max(head_size, value_size);
         let wide = meta::map(
             &[g.permute(query, &[1, 2, 0, 3]), keys, values],
             |x| {
-                if meta::at(&x.shape(), 3)? == size {
+                if x.shape().at(3)? == size {
                     Ok(x)
                 } else {
-                    Ok(
-                        g
-                            .pad(
-                                x,
-                                3,
-                                0,
-                                size - meta::at(&x.shape(), 3)?,
-                                Number::Float(0.0),
-                            ),
-                    )
+                    Ok(g.pad(x, 3, 0, size - x.shape().at(3)?, Number::Float(0.0)))
                 }
             },
         )?;
@@ -321,16 +305,15 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         let attended = backend::call_one(
             g,
             ttir::ScaledDotProductAttentionOp {
-                query: meta::at(&wide, 0)?,
-                key: meta::at(&wide, 1)?,
-                value: meta::at(&wide, 2)?,
+                query: wide.at(0)?,
+                key: wide.at(1)?,
+                value: wide.at(2)?,
                 attention_mask: Some(
-                    g
-                        .select(
-                            visible,
-                            bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                            -f64::INFINITY,
-                        ),
+                    g.select(
+                        visible,
+                        bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                        -f64::INFINITY,
+                    ),
                 ),
                 attention_sink: scaled_sink,
                 is_causal: false,
@@ -358,7 +341,7 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         } = *self;
         let head_dim_v = Int::from(self.head_dim_v);
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         let (rows, columns) = (
             meta::ceil_div(heads, 32)?,
             meta::ceil_div(head_size, 32)?,
@@ -369,9 +352,9 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             4 * columns + 2 * rows,
         )?;
         if !is_causal || attention_mask.is_some() || users > 64 || longest_chunk < 8
-            || meta::at(&key.shape(), 2)? % 32 != 0 || head_dim_v % 32 != 0
+            || key.shape().at(2)? % 32 != 0 || head_dim_v % 32 != 0
             || head_dim_v > head_size
-            || !meta::map_some(value, |x| Ok(meta::at(&x.shape(), 3)? == head_dim_v))?
+            || !meta::map_some(value, |x| Ok(x.shape().at(3)? == head_dim_v))?
                 .unwrap_or(true)
         {
             return self.formula(g);
@@ -393,8 +376,8 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         } else {
             meta::map_some(sink, |x| Ok(g.pad(x, 1, 0, 31, Number::Float(0.0))))?
         };
-        let pages = meta::at(&page_table.shape(), 1)?;
-        let length = pages * meta::at(&key.shape(), 2)?;
+        let pages = page_table.shape().at(1)?;
+        let length = pages * key.shape().at(2)?;
         let device_position = if is_causal {
             Some(cur_pos_tensor.unwrap_or(g.full(&[users], Number::Int(length - 1))))
         } else {

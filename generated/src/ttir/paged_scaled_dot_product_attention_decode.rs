@@ -3,7 +3,7 @@
 //! `ttir.paged_scaled_dot_product_attention_decode`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -168,32 +168,32 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&query.shape(), 0)? != 1 {
+        if query.shape().at(0)? != 1 {
             let message = format!(
                 "dim 0 of query must have size 1, not {}",
-                meta::at(&query.shape(), 0)?,
+                query.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        if meta::at(&key.shape(), 3)? != head_size {
+        if key.shape().at(3)? != head_size {
             let message = format!(
                 "query has head size {head_size}, but key has {}",
-                meta::at(&key.shape(), 3)?,
+                key.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
             let message = format!(
                 "the {heads} query heads must be divisible by the {key_heads} key heads",
             );
             return Err(Error::new(message));
         }
-        if meta::at(&page_table.shape(), 0)? != users {
+        if page_table.shape().at(0)? != users {
             let message = format!(
                 "page_table has {} users, but query has {users}",
-                meta::at(&page_table.shape(), 0)?,
+                page_table.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -207,7 +207,7 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         }
         if let Some(attention_mask) = attention_mask
             && (attention_mask.rank() != 4
-                || !meta::contains(&[1, users], meta::at(&attention_mask.shape(), 0)?)
+                || !meta::contains(&[1, users], attention_mask.shape().at(0)?)
                 || !meta::contains(
                     &[1, heads],
                     meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
@@ -222,10 +222,10 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         if value.shape() != key.shape() || value.dtype() != key.dtype() {
             return Err(Error::new("key and value must have the same shape and dtype"));
         }
-        if meta::at(&key.shape(), 2)? % 32 != 0 {
+        if key.shape().at(2)? % 32 != 0 {
             let message = format!(
                 "the block size must be a multiple of 32, not {}",
-                meta::at(&key.shape(), 2)?,
+                key.shape().at(2)?,
             );
             return Err(Error::new(message));
         }
@@ -254,7 +254,7 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let scale = self.scale.map(f64::from);
         let sliding_window_size = self.sliding_window_size.map(Int::from);
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         let factor = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
         let sink = meta::map_some(
             attention_sink,
@@ -263,8 +263,8 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 Ok(g.slice(g.reshape(column, &[-1, 1]), 0, 0, heads, 1))
             },
         )?;
-        let pages = meta::at(&page_table.shape(), 1)?;
-        let length = pages * meta::at(&key.shape(), 2)?;
+        let pages = page_table.shape().at(1)?;
+        let length = pages * key.shape().at(2)?;
         let position = cur_pos_tensor;
         let block_of_page = g.reshape(page_table, &[users * pages, 1, 1, 1]);
         let window = sliding_window_size.unwrap_or(0);
@@ -272,27 +272,22 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             &meta::map(
                 &[key, value],
                 |x| {
-                    let listed = g
-                        .take(
-                            x,
-                            g
-                                .expand(
-                                    block_of_page,
-                                    &meta::with(&x.shape(), 0, users * pages)?,
-                                ),
-                            0,
-                        );
+                    let listed = g.take(
+                        x,
+                        g.expand(
+                            block_of_page,
+                            &meta::with(&x.shape(), 0, users * pages)?,
+                        ),
+                        0,
+                    );
                     Ok(
-                        g
-                            .reshape(
-                                g
-                                    .permute(
-                                        g
-                                            .reshape(listed, &[users, pages, key_heads, -1, head_size]),
-                                        &[0, 2, 1, 3, 4],
-                                    ),
-                                &[users, key_heads, length, head_size],
+                        g.reshape(
+                            g.permute(
+                                g.reshape(listed, &[users, pages, key_heads, -1, head_size]),
+                                &[0, 2, 1, 3, 4],
                             ),
+                            &[users, key_heads, length, head_size],
+                        ),
                     )
                 },
             )?,
@@ -316,46 +311,33 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let bias = meta::map_some(
             attention_mask,
             |x| {
-                let width = meta::at(&x.shape(), -1)?;
-                let scaled = g
-                    .reshape(
-                        g.cast(x, DType::F32),
-                        &[meta::at(&x.shape(), 0)?, -1, 1, width],
-                    ) * factor;
+                let width = x.shape().at(-1)?;
+                let scaled = g.reshape(g.cast(x, DType::F32), &[x.shape().at(0)?, -1, 1, width])
+                    * factor;
                 if width < length {
                     Ok(
-                        g
-                            .pad(
-                                scaled,
-                                3,
-                                0,
-                                length - width,
-                                Number::Float(-f64::INFINITY),
-                            ),
+                        g.pad(
+                            scaled,
+                            3,
+                            0,
+                            length - width,
+                            Number::Float(-f64::INFINITY),
+                        ),
                     )
                 } else {
                     Ok(g.slice(scaled, 3, 0, length, 1))
                 }
             },
         )?;
-        let value_size = meta::at(&values.shape(), 3)?;
+        let value_size = values.shape().at(3)?;
         let size = Int::max(head_size, value_size);
         let wide = meta::map(
             &[g.permute(query, &[1, 2, 0, 3]), keys, values],
             |x| {
-                if meta::at(&x.shape(), 3)? == size {
+                if x.shape().at(3)? == size {
                     Ok(x)
                 } else {
-                    Ok(
-                        g
-                            .pad(
-                                x,
-                                3,
-                                0,
-                                size - meta::at(&x.shape(), 3)?,
-                                Number::Float(0.0),
-                            ),
-                    )
+                    Ok(g.pad(x, 3, 0, size - x.shape().at(3)?, Number::Float(0.0)))
                 }
             },
         )?;
@@ -366,16 +348,15 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let attended = backend::call_one(
             g,
             ttir::ScaledDotProductAttentionOp {
-                query: meta::at(&wide, 0)?,
-                key: meta::at(&wide, 1)?,
-                value: meta::at(&wide, 2)?,
+                query: wide.at(0)?,
+                key: wide.at(1)?,
+                value: wide.at(2)?,
                 attention_mask: Some(
-                    g
-                        .select(
-                            visible,
-                            bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                            -f64::INFINITY,
-                        ),
+                    g.select(
+                        visible,
+                        bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                        -f64::INFINITY,
+                    ),
                 ),
                 attention_sink: scaled_sink,
                 is_causal: false,
@@ -403,7 +384,7 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         } = *self;
         let sliding_window_size = self.sliding_window_size.map(Int::from);
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         let (rows, columns) = (
             meta::ceil_div(heads, 32)?,
             meta::ceil_div(head_size, 32)?,
@@ -413,15 +394,15 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             680 - rows * ((columns + 2) * helpers + 9 * columns + 12),
             4 * columns + 2 * rows,
         )?;
-        let pages = meta::at(&page_table.shape(), 1)?;
-        let length = pages * meta::at(&key.shape(), 2)?;
+        let pages = page_table.shape().at(1)?;
+        let length = pages * key.shape().at(2)?;
         let window = sliding_window_size.unwrap_or(0);
         if users > 64 || users * key_heads <= 1 || longest_chunk < 8
             || !meta::map_some(
                     attention_mask,
                     |x| Ok(
-                        window == 0 && meta::at(&x.shape(), 1)? == 1
-                            && meta::at(&x.shape(), 3)? == length,
+                        window == 0 && x.shape().at(1)? == 1
+                            && x.shape().at(3)? == length,
                     ),
                 )?
                 .unwrap_or(true)
@@ -448,7 +429,7 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let device_mask = meta::map_some(
             attention_mask,
             |x| {
-                if meta::at(&x.shape(), 2)? == heads {
+                if x.shape().at(2)? == heads {
                     Ok(x)
                 } else {
                     Ok(g.expand(x, &meta::with(&x.shape(), 2, heads)?))

@@ -3,7 +3,7 @@
 //! `ttir.paged_update_cache`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -89,10 +89,10 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let [blocks, heads, block_size, head_size] = meta::unpack(&cache.shape())?;
-        if meta::at(&input.shape(), 3)? != head_size {
+        if input.shape().at(3)? != head_size {
             let message = format!(
                 "input has head size {}, but the cache has {head_size}",
-                meta::at(&input.shape(), 3)?,
+                input.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
@@ -102,9 +102,9 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        let users = meta::at(&update_index.shape(), 0)?;
+        let users = update_index.shape().at(0)?;
         if meta::part(&input.shape(), 0, Some(2)) != [1, users]
-            || meta::at(&input.shape(), 2)? < heads
+            || input.shape().at(2)? < heads
         {
             let message = format!(
                 "input {:?} must have size 1 in dim 0, then the {users} users of update_index, then at least {heads} heads",
@@ -112,12 +112,10 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if let Some(page_table) = page_table
-            && meta::at(&page_table.shape(), 0)? != users
-        {
+        if let Some(page_table) = page_table && page_table.shape().at(0)? != users {
             let message = format!(
                 "page_table has {} users in dim 0, but update_index has {users}",
-                meta::at(&page_table.shape(), 0)?,
+                page_table.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
@@ -132,7 +130,7 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
         let Self { cache, input, update_index, page_table, share_cache } = *self;
         let [blocks, heads, block_size, head_size] = meta::unpack(&cache.shape())?;
         let rows = g.reshape(cache, &[blocks * heads * block_size, head_size]);
-        let users = meta::at(&update_index.shape(), 0)?;
+        let users = update_index.shape().at(0)?;
         let tokens = g.slice(input, 2, 0, heads, 1);
         let position = g.reshape(g.cast(update_index, DType::I32), &[users, 1]);
         if let Some(table) = page_table {
@@ -140,42 +138,37 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
             let row = (block * heads + g.iota(&[1, heads], 1)) * block_size
                 + position % block_size;
             let index = g.expand(g.reshape(row, &[-1, 1]), &[users * heads, head_size]);
-            let output = g
-                .reshape(
-                    g
-                        .put(
-                            rows,
-                            index,
-                            g.reshape(tokens, &index.shape()),
-                            0,
-                            Combine::Replace,
-                        ),
-                    &cache.shape(),
-                );
+            let output = g.reshape(
+                g.put(
+                    rows,
+                    index,
+                    g.reshape(tokens, &index.shape()),
+                    0,
+                    Combine::Replace,
+                ),
+                &cache.shape(),
+            );
             Ok(vec![output])
         } else {
-            let tokens = g
-                .permute(
-                    tokens,
-                    &(if share_cache { vec![0, 2, 1, 3] } else { vec![1, 2, 0, 3] }),
-                );
-            let index = g
-                .reshape(
-                    position,
-                    &(if share_cache {
-                        vec![1, 1, users, 1]
-                    } else {
-                        vec![users, 1, 1, 1]
-                    }),
-                );
-            let output = g
-                .put(
-                    cache,
-                    g.expand(index, &tokens.shape()),
-                    tokens,
-                    2,
-                    Combine::Replace,
-                );
+            let tokens = g.permute(
+                tokens,
+                &(if share_cache { vec![0, 2, 1, 3] } else { vec![1, 2, 0, 3] }),
+            );
+            let index = g.reshape(
+                position,
+                &(if share_cache {
+                    vec![1, 1, users, 1]
+                } else {
+                    vec![users, 1, 1, 1]
+                }),
+            );
+            let output = g.put(
+                cache,
+                g.expand(index, &tokens.shape()),
+                tokens,
+                2,
+                Combine::Replace,
+            );
             Ok(vec![output])
         }
     }
@@ -185,12 +178,12 @@ impl<'g> Lower<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { cache, input, update_index, page_table, share_cache } = *self;
         let [blocks, _, _, head_size] = meta::unpack(&cache.shape())?;
-        let users = meta::at(&update_index.shape(), 0)?;
+        let users = update_index.shape().at(0)?;
         if !cache.dtype().is_float() || users > 64
             || (users + 8) * meta::ceil_div(head_size, 32)?
                 * Int::min(meta::bits(cache.dtype()), 32) > 10400
             || !(match page_table {
-                Some(table) => !share_cache && meta::at(&table.shape(), 1)? <= blocks,
+                Some(table) => !share_cache && table.shape().at(1)? <= blocks,
                 None => blocks == (if share_cache { 1 } else { users }),
             })
         {

@@ -54,30 +54,27 @@ impl<'g> Lower<'g> for PowOp<Traced<'g>> {
             Ok(vec![backend::call_one(g, op)?])
         } else {
             let (base, exponent) = (g.cast(lhs, DType::I32), g.cast(rhs, DType::I32));
-            let steps = g
-                .select(
-                    g.or(g.lt(exponent, 0), g.gt(exponent, 31)),
-                    30 + (exponent & 1),
-                    exponent,
-                );
+            let steps = g.select(
+                g.or(g.lt(exponent, 0), g.gt(exponent, 31)),
+                30 + (exponent & 1),
+                exponent,
+            );
             let (power, _) = meta::fold(
                 &meta::range(1, 5)?,
                 (g.select(steps & 1, base, 1), base),
                 |state_, bit| {
                     let square = state_.1 * state_.1;
                     Ok((
-                        g
-                            .select(
-                                steps & meta::shl(1, bit)?,
-                                state_.0 * square,
-                                state_.0,
-                            ),
+                        g.select(
+                            steps & meta::shl(1, bit)?,
+                            state_.0 * square,
+                            state_.0,
+                        ),
                         square,
                     ))
                 },
             )?;
-            let output = g
-                .select(g.and(g.lt(exponent, 0), g.ne(g.abs(base), 1)), 0, power);
+            let output = g.select(g.and(g.lt(exponent, 0), g.ne(g.abs(base), 1)), 0, power);
             Ok(vec![output])
         }
     }

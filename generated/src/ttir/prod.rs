@@ -3,7 +3,7 @@
 //! `ttir.prod`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 
@@ -110,14 +110,13 @@ impl<'g> Lower<'g> for ProdOp<Traced<'g>> {
                     backend::call_one(g, op)
                 } else {
                     Ok(
-                        g
-                            .slice(
-                                g.scan(x, axis, Combine::Prod),
-                                axis,
-                                meta::at(&x.shape(), axis)? - 1,
-                                meta::at(&x.shape(), axis)?,
-                                1,
-                            ),
+                        g.slice(
+                            g.scan(x, axis, Combine::Prod),
+                            axis,
+                            x.shape().at(axis)? - 1,
+                            x.shape().at(axis)?,
+                            1,
+                        ),
                     )
                 }
             },

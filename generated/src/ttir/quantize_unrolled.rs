@@ -3,7 +3,7 @@
 //! `ttir.quantize_unrolled`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Quantization, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -101,10 +101,7 @@ impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
                 &quantizations,
                 |q| {
                     if let Some(axis) = meta::quantized_axis(&q) {
-                        Ok(
-                            meta::len(&meta::scales(&q))
-                                == meta::at(&input.shape(), axis)?,
-                        )
+                        Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
                     } else {
                         Ok(true)
                     }
@@ -122,8 +119,8 @@ impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
             |q| meta::all(
                 &meta::zero_points(&q),
                 |zero| Ok(
-                    Number::to_int(zero) >= meta::at(&meta::storage_range(&q), 0)?
-                        && Number::to_int(zero) <= meta::at(&meta::storage_range(&q), 1)?,
+                    Number::to_int(zero) >= meta::storage_range(&q).at(0)?
+                        && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
                 ),
             ),
         )? {
@@ -156,17 +153,15 @@ impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
         let [low, high] = meta::unpack(
             &meta::storage_range(&meta::unwrap(result_quantization.clone())?),
         )?;
-        let output = g
-            .cast(
-                g
-                    .clamp(
-                        g.round(input / g.reshape(scale, &along))
-                            + g.reshape(zero_point, &along),
-                        low,
-                        high,
-                    ),
-                result_dtype,
-            );
+        let output = g.cast(
+            g.clamp(
+                g.round(input / g.reshape(scale, &along))
+                    + g.reshape(zero_point, &along),
+                low,
+                high,
+            ),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }
@@ -177,7 +172,7 @@ impl<'g> Lower<'g> for QuantizeUnrolledOp<Traced<'g>> {
         let result_quantization = self.result_quantization.clone();
         let axis = self.axis.map(Int::from);
         let one_each = vec![
-            if let Some(axis) = axis { meta::at(&input.shape(), axis)? } else { 1 },
+            if let Some(axis) = axis { input.shape().at(axis)? } else { 1 },
         ];
         let [low, high] = meta::unpack(
             &meta::storage_range(&meta::unwrap(result_quantization.clone())?),

@@ -2,7 +2,7 @@
 
 //! `ttir.rearrange`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -58,10 +58,7 @@ impl<'g> Semantics<'g> for RearrangeOp<Traced<'g>> {
                         )?;
                         meta::chain(
                             &meta::part(&halves, 0, Some(meta::len(&halves) - 1)),
-                            &meta::map(
-                                &meta::at(&halves, -1)?,
-                                |name| Ok(vec![name.clone()]),
-                            )?,
+                            &meta::map(&halves.at(-1)?, |name| Ok(vec![name.clone()]))?,
                         )
                     },
                 )?,
@@ -71,13 +68,13 @@ impl<'g> Semantics<'g> for RearrangeOp<Traced<'g>> {
             let message = format!("pattern `{pattern}` needs exactly one `->`");
             return Err(Error::new(message));
         }
-        if !meta::all(&meta::at(&sides, 0)?, |group| Ok(meta::len(&group) == 1))? {
+        if !meta::all(&sides.at(0)?, |group| Ok(meta::len(&group) == 1))? {
             let message = format!(
                 "pattern `{pattern}` splits an axis of input, whose parts have no known sizes",
             );
             return Err(Error::new(message));
         }
-        let names = meta::flatten(&meta::at(&sides, 0)?)?;
+        let names = meta::flatten(&sides.at(0)?)?;
         if meta::len(&names) != input.rank() {
             let message = format!(
                 "pattern `{pattern}` names {} axes, but input has rank {}",
@@ -87,18 +84,18 @@ impl<'g> Semantics<'g> for RearrangeOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let groups = meta::map(
-            &meta::at(&sides, 1)?,
+            &sides.at(1)?,
             |group| meta::flatten(
                 &meta::map(
                     &group,
                     |name| meta::filter(
                         &meta::range(0, meta::len(&names))?,
-                        |axis| Ok(meta::at(&names, axis)? == name),
+                        |axis| Ok(names.at(axis)? == name),
                     ),
                 )?,
             ),
         )?;
-        if meta::len(&meta::flatten(&meta::at(&sides, 1)?)?) != input.rank()
+        if meta::len(&meta::flatten(&sides.at(1)?)?) != input.rank()
             || meta::sorted(&meta::flatten(&groups)?) != meta::range(0, input.rank())?
         {
             let message = format!(
@@ -127,33 +124,28 @@ impl<'g> Semantics<'g> for RearrangeOp<Traced<'g>> {
                         )?;
                         meta::chain(
                             &meta::part(&halves, 0, Some(meta::len(&halves) - 1)),
-                            &meta::map(
-                                &meta::at(&halves, -1)?,
-                                |name| Ok(vec![name.clone()]),
-                            )?,
+                            &meta::map(&halves.at(-1)?, |name| Ok(vec![name.clone()]))?,
                         )
                     },
                 )?,
             ),
         )?;
-        let names = meta::flatten(&meta::at(&sides, 0)?)?;
+        let names = meta::flatten(&sides.at(0)?)?;
         let groups = meta::map(
-            &meta::at(&sides, 1)?,
+            &sides.at(1)?,
             |group| meta::flatten(
                 &meta::map(
                     &group,
                     |name| meta::filter(
                         &meta::range(0, meta::len(&names))?,
-                        |axis| Ok(meta::at(&names, axis)? == name),
+                        |axis| Ok(names.at(axis)? == name),
                     ),
                 )?,
             ),
         )?;
         let merged = meta::map(
             &groups,
-            |group| meta::product(
-                &meta::map(&group, |axis| meta::at(&input.shape(), axis))?,
-            ),
+            |group| meta::product(&meta::map(&group, |axis| input.shape().at(axis))?),
         )?;
         let output = g.reshape(g.permute(input, &meta::flatten(&groups)?), &merged);
         Ok(vec![output])

@@ -76,8 +76,7 @@ impl<'g> Semantics<'g> for ReduceAndOp<Traced<'g>> {
         } else {
             meta::without_all(&input.shape(), &axes)?
         };
-        let output = g
-            .reshape(g.reduce(g.ne(input, 0), &axes, Combine::Min), &reduced_shape);
+        let output = g.reshape(g.reduce(g.ne(input, 0), &axes, Combine::Min), &reduced_shape);
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.reduce_scatter`
 
 use crate::{ttir, ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -99,7 +99,7 @@ impl<'g> Lower<'g> for ReduceScatterOp<Traced<'g>> {
         let Self { input, reduce_type, .. } = *self;
         let cluster_axis = Int::from(self.cluster_axis);
         if reduce_type != types::ReduceType::Sum || input.rank() <= 1
-            || meta::at(&g.mesh(), cluster_axis)? <= 1
+            || g.mesh().at(cluster_axis)? <= 1
         {
             return self.formula(g);
         }

@@ -40,12 +40,11 @@ impl<'g> Semantics<'g> for RemainderOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { lhs, rhs } = *self;
         let left = lhs % rhs;
-        let output = g
-            .select(
-                g.and(g.ne(left, 0), g.ne(g.lt(left, 0), g.lt(rhs, 0))),
-                left + rhs,
-                left,
-            );
+        let output = g.select(
+            g.and(g.ne(left, 0), g.ne(g.lt(left, 0), g.lt(rhs, 0))),
+            left + rhs,
+            left,
+        );
         Ok(vec![output])
     }
 }

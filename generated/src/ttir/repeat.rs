@@ -3,7 +3,7 @@
 //! `ttir.repeat`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -73,21 +73,19 @@ impl<'g> Semantics<'g> for RepeatOp<Traced<'g>> {
             &meta::range(0, input.rank())?,
             input,
             |x, axis| {
-                let (sizes, count) = (x.shape(), meta::at(&repeat_dimensions, axis)?);
-                let copies = g
-                    .expand(
-                        g.reshape(x, &meta::insert(&sizes, axis, 1)?),
-                        &meta::insert(&sizes, axis, count)?,
-                    );
+                let (sizes, count) = (x.shape(), repeat_dimensions.at(axis)?);
+                let copies = g.expand(
+                    g.reshape(x, &meta::insert(&sizes, axis, 1)?),
+                    &meta::insert(&sizes, axis, count)?,
+                );
                 if count == 1 {
                     Ok(x)
                 } else {
                     Ok(
-                        g
-                            .reshape(
-                                copies,
-                                &meta::with(&sizes, axis, count * meta::at(&sizes, axis)?)?,
-                            ),
+                        g.reshape(
+                            copies,
+                            &meta::with(&sizes, axis, count * sizes.at(axis)?)?,
+                        ),
                     )
                 }
             },
@@ -107,30 +105,28 @@ impl<'g> Lower<'g> for RepeatOp<Traced<'g>> {
             meta::chain(&[1], &input.shape())?,
             meta::chain(&[1], &repeat_dimensions)?,
         );
-        let is_wide = meta::at(&counts, -1)? > 1 && meta::at(&sizes, -1)? > 40000
-            || meta::at(&counts, -2)? > 1
-                && meta::at(&sizes, -1)? * meta::at(&counts, -1)? > 150000;
+        let is_wide = counts.at(-1)? > 1 && sizes.at(-1)? > 40000
+            || counts.at(-2)? > 1 && sizes.at(-1)? * counts.at(-1)? > 150000;
         if is_wide {
             let [order, by] = meta::unpack(
                 &meta::map(
                     &[meta::range(0, meta::len(&sizes))?, counts.clone()],
                     |list| meta::chain(
                         &meta::part(&list, 0, Some(-2)),
-                        &[meta::at(&list, -1)?, meta::at(&list, -2)?],
+                        &[list.at(-1)?, list.at(-2)?],
                     ),
                 )?,
             )?;
-            let repeated = g
-                .permute(
-                    backend::call_one(
-                        g,
-                        ttnn::RepeatOp {
-                            input: g.permute(g.reshape(input, &sizes), &order),
-                            repeat_dims: meta::fit_all(&by, "repeat_dims")?,
-                        },
-                    )?,
-                    &order,
-                );
+            let repeated = g.permute(
+                backend::call_one(
+                    g,
+                    ttnn::RepeatOp {
+                        input: g.permute(g.reshape(input, &sizes), &order),
+                        repeat_dims: meta::fit_all(&by, "repeat_dims")?,
+                    },
+                )?,
+                &order,
+            );
             let output = g.reshape(repeated, &meta::part(&repeated.shape(), 1, None));
             Ok(vec![output])
         } else {

@@ -3,7 +3,7 @@
 //! `ttir.repeat_interleave`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -61,16 +61,11 @@ impl<'g> Semantics<'g> for RepeatInterleaveOp<Traced<'g>> {
         let repeats = Int::from(self.repeats);
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let sizes = input.shape();
-        let copies = g
-            .expand(
-                g.reshape(input, &meta::insert(&sizes, dim + 1, 1)?),
-                &meta::insert(&sizes, dim + 1, repeats)?,
-            );
-        let output = g
-            .reshape(
-                copies,
-                &meta::with(&sizes, dim, meta::at(&sizes, dim)? * repeats)?,
-            );
+        let copies = g.expand(
+            g.reshape(input, &meta::insert(&sizes, dim + 1, 1)?),
+            &meta::insert(&sizes, dim + 1, repeats)?,
+        );
+        let output = g.reshape(copies, &meta::with(&sizes, dim, sizes.at(dim)? * repeats)?);
         Ok(vec![output])
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.requantize_unrolled`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Quantization, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -123,10 +123,7 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
                 &quantizations,
                 |q| {
                     if let Some(axis) = meta::quantized_axis(&q) {
-                        Ok(
-                            meta::len(&meta::scales(&q))
-                                == meta::at(&input.shape(), axis)?,
-                        )
+                        Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
                     } else {
                         Ok(true)
                     }
@@ -144,8 +141,8 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
             |q| meta::all(
                 &meta::zero_points(&q),
                 |zero| Ok(
-                    Number::to_int(zero) >= meta::at(&meta::storage_range(&q), 0)?
-                        && Number::to_int(zero) <= meta::at(&meta::storage_range(&q), 1)?,
+                    Number::to_int(zero) >= meta::storage_range(&q).at(0)?
+                        && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
                 ),
             ),
         )? {
@@ -156,8 +153,8 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
         if meta::len(&quantizations) != 2 {
             return Err(Error::new("input and the result must both be quantized"));
         }
-        if meta::quantized_axis(&meta::at(&quantizations, 0)?).is_some()
-            != meta::quantized_axis(&meta::at(&quantizations, 1)?).is_some()
+        if meta::quantized_axis(&quantizations.at(0)?).is_some()
+            != meta::quantized_axis(&quantizations.at(1)?).is_some()
         {
             return Err(
                 Error::new(
@@ -196,17 +193,15 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
         )?;
         let value = (g.cast(input, DType::F32) - g.reshape(in_zero_point, &along))
             * g.reshape(in_scale, &along);
-        let output = g
-            .cast(
-                g
-                    .clamp(
-                        g.round(value / g.reshape(out_scale, &along))
-                            + g.reshape(out_zero_point, &along),
-                        low,
-                        high,
-                    ),
-                result_dtype,
-            );
+        let output = g.cast(
+            g.clamp(
+                g.round(value / g.reshape(out_scale, &along))
+                    + g.reshape(out_zero_point, &along),
+                low,
+                high,
+            ),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }
@@ -217,7 +212,7 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
         let result_quantization = self.result_quantization.clone();
         let axis = self.axis.map(Int::from);
         let one_each = vec![
-            if let Some(axis) = axis { meta::at(&input.shape(), axis)? } else { 1 },
+            if let Some(axis) = axis { input.shape().at(axis)? } else { 1 },
         ];
         let [low, high] = meta::unpack(
             &meta::storage_range(&meta::unwrap(result_quantization.clone())?),

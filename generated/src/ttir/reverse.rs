@@ -3,7 +3,7 @@
 //! `ttir.reverse`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -75,35 +75,31 @@ impl<'g> Lower<'g> for ReverseOp<Traced<'g>> {
             &dimensions,
             input,
             |x, axis| {
-                let size = meta::at(&x.shape(), axis)?;
+                let size = x.shape().at(axis)?;
                 if size <= 4 {
                     Ok(
-                        g
-                            .concat(
-                                &meta::map(
-                                    &meta::reversed(&meta::range(0, size)?),
-                                    |at| Ok(g.slice(x, axis, at, at + 1, 1)),
-                                )?,
-                                axis,
-                            ),
+                        g.concat(
+                            &meta::map(
+                                &meta::reversed(&meta::range(0, size)?),
+                                |at| Ok(g.slice(x, axis, at, at + 1, 1)),
+                            )?,
+                            axis,
+                        ),
                     )
                 } else {
                     Ok(
-                        g
-                            .take(
-                                x,
-                                g
-                                    .expand(
-                                        size - 1
-                                            - g
-                                                .iota(
-                                                    &meta::with(&meta::repeat(1, x.rank())?, axis, size)?,
-                                                    axis,
-                                                ),
-                                        &x.shape(),
+                        g.take(
+                            x,
+                            g.expand(
+                                size - 1
+                                    - g.iota(
+                                        &meta::with(&meta::repeat(1, x.rank())?, axis, size)?,
+                                        axis,
                                     ),
-                                axis,
+                                &x.shape(),
                             ),
+                            axis,
+                        ),
                     )
                 }
             },

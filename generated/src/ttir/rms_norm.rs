@@ -129,31 +129,29 @@ impl<'g> Lower<'g> for RmsNormOp<Traced<'g>> {
         }
         let normalized_shape = meta::ints(&self.normalized_shape);
         let row = vec![meta::product(&normalized_shape)?];
-        let rows = g
-            .reshape(
-                input,
-                &meta::chain(
-                    &meta::part(
-                        &input.shape(),
-                        0,
-                        Some(input.rank() - meta::len(&normalized_shape)),
-                    ),
-                    &row,
-                )?,
-            );
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttnn::RmsNormOp {
-                        input: rows,
-                        weight: meta::map_some(weight, |x| Ok(g.reshape(x, &row)))?,
-                        bias: meta::map_some(bias, |x| Ok(g.reshape(x, &row)))?,
-                        epsilon: self.epsilon,
-                    },
-                )?,
-                &input.shape(),
-            );
+        let rows = g.reshape(
+            input,
+            &meta::chain(
+                &meta::part(
+                    &input.shape(),
+                    0,
+                    Some(input.rank() - meta::len(&normalized_shape)),
+                ),
+                &row,
+            )?,
+        );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttnn::RmsNormOp {
+                    input: rows,
+                    weight: meta::map_some(weight, |x| Ok(g.reshape(x, &row)))?,
+                    bias: meta::map_some(bias, |x| Ok(g.reshape(x, &row)))?,
+                    epsilon: self.epsilon,
+                },
+            )?,
+            &input.shape(),
+        );
         Ok(vec![output])
     }
 }

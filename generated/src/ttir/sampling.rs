@@ -3,7 +3,7 @@
 //! `ttir.sampling`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -132,44 +132,35 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
         let order = g.argsort(input_values, 1, true);
         let logits = g.take(input_values, order, 1);
         let place = g.iota(&[1, count], 1);
-        let weights = g
-            .exp((logits - g.slice(logits, 1, 0, 1, 1)) * g.reshape(temp, &[batch, 1]));
-        let top_k = g
-            .select(
-                g
-                    .or(
-                        g.eq(place, 0),
-                        g
-                            .and(
-                                g.lt(place, g.reshape(k, &[batch, 1])),
-                                g.gt(logits, -f64::INFINITY),
-                            ),
-                    ),
-                weights,
-                0.0,
-            );
+        let weights = g.exp((logits - g.slice(logits, 1, 0, 1, 1)) * g.reshape(temp, &[batch, 1]));
+        let top_k = g.select(
+            g.or(
+                g.eq(place, 0),
+                g.and(
+                    g.lt(place, g.reshape(k, &[batch, 1])),
+                    g.gt(logits, -f64::INFINITY),
+                ),
+            ),
+            weights,
+            0.0,
+        );
         let enough = g.reshape(p, &[batch, 1]) * g.reduce(top_k, &[1], Combine::Sum);
-        let running = g
-            .scan(
-                g
-                    .select(
-                        g
-                            .or(
-                                g.eq(place, 0),
-                                g.lt(g.scan(top_k, 1, Combine::Sum) - top_k, enough),
-                            ),
-                        top_k,
-                        0.0,
-                    ),
-                1,
-                Combine::Sum,
-            );
+        let running = g.scan(
+            g.select(
+                g.or(
+                    g.eq(place, 0),
+                    g.lt(g.scan(top_k, 1, Combine::Sum) - top_k, enough),
+                ),
+                top_k,
+                0.0,
+            ),
+            1,
+            Combine::Sum,
+        );
         let draw = g.random(&[batch, 1], seed.unwrap_or(0))
             * g.reduce(running, &[1], Combine::Max);
-        let chosen = g
-            .reduce(g.select(g.lt(running, draw), place + 1, 0), &[1], Combine::Max);
-        let output = g
-            .reshape(g.take(input_indices, g.take(order, chosen, 1), 1), &[batch]);
+        let chosen = g.reduce(g.select(g.lt(running, draw), place + 1, 0), &[1], Combine::Max);
+        let output = g.reshape(g.take(input_indices, g.take(order, chosen, 1), 1), &[batch]);
         Ok(vec![output])
     }
 }
@@ -186,38 +177,33 @@ impl<'g> Lower<'g> for SamplingOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let width = meta::at(
-            &meta::filter(
+        let width = meta::filter(
                 &meta::map(&meta::range(5, 48)?, |power| meta::shl(1, power))?,
                 |width| Ok(width >= count),
+            )?
+            .at(0)?;
+        let values = g.reshape(
+            g.pad(input_values, 1, 0, width - count, Number::Float(-f64::INFINITY)),
+            &[1, 1, batch, width],
+        );
+        let indices = g.reshape(
+            g.pad(input_indices, 1, 0, width - count, Number::Int(0)),
+            &[1, 1, batch, width],
+        );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttnn::SamplingOp {
+                    input_values: values,
+                    input_indices: indices,
+                    k,
+                    p,
+                    temp,
+                    seed: self.seed,
+                },
             )?,
-            0,
-        )?;
-        let values = g
-            .reshape(
-                g.pad(input_values, 1, 0, width - count, Number::Float(-f64::INFINITY)),
-                &[1, 1, batch, width],
-            );
-        let indices = g
-            .reshape(
-                g.pad(input_indices, 1, 0, width - count, Number::Int(0)),
-                &[1, 1, batch, width],
-            );
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttnn::SamplingOp {
-                        input_values: values,
-                        input_indices: indices,
-                        k,
-                        p,
-                        temp,
-                        seed: self.seed,
-                    },
-                )?,
-                &[batch],
-            );
+            &[batch],
+        );
         Ok(vec![output])
     }
 }

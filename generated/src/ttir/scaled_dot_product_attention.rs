@@ -3,7 +3,7 @@
 //! `ttir.scaled_dot_product_attention`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -109,8 +109,7 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             return Err(Error::new("key and value must have the same type"));
         }
         let [batch, heads, queries, head_size] = meta::unpack(&query.shape())?;
-        if meta::at(&key.shape(), 0)? != batch || meta::at(&key.shape(), 3)? != head_size
-        {
+        if key.shape().at(0)? != batch || key.shape().at(3)? != head_size {
             let message = format!(
                 "key {:?} must have the batch size and head size of query {:?}",
                 key.shape(),
@@ -131,13 +130,13 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             );
         }
         if let Some(attention_mask) = attention_mask
-            && (meta::at(&attention_mask.shape(), 3)? != keys
+            && (attention_mask.shape().at(3)? != keys
                 || !meta::all(
                     &meta::range(0, 3)?,
                     |i| Ok(
                         meta::contains(
-                            &[1, meta::at(&query.shape(), i)?],
-                            meta::at(&attention_mask.shape(), i)?,
+                            &[1, query.shape().at(i)?],
+                            attention_mask.shape().at(i)?,
                         ),
                     ),
                 )?)
@@ -191,19 +190,17 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             |x| if x.rank() == 1 { Ok(g.reshape(x, &[1, -1, 1, 1])) } else { Ok(x) },
         )?;
         let grouped = vec![batch, key_heads, meta::div(heads, key_heads)? * queries];
-        let scores = g
-            .contract(
-                g
-                    .reshape(
-                        g.cast(query, DType::F32),
-                        &meta::chain(&grouped, &[head_size])?,
-                    ),
-                key,
-                &[0, 1],
-                &[3],
-                &[0, 1],
-                &[3],
-            );
+        let scores = g.contract(
+            g.reshape(
+                g.cast(query, DType::F32),
+                &meta::chain(&grouped, &[head_size])?,
+            ),
+            key,
+            &[0, 1],
+            &[3],
+            &[0, 1],
+            &[3],
+        );
         let scores = g.reshape(scores, &[batch, heads, queries, keys]) * factor;
         let scores = if let Some(mask) = attention_mask {
             scores + mask
@@ -215,24 +212,21 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         } else {
             scores
         };
-        let peak = g
-            .max(
-                g.reduce(scores, &[3], Combine::Max),
-                sink.unwrap_or(g.scalar(-3.4028234e38)),
-            );
+        let peak = g.max(
+            g.reduce(scores, &[3], Combine::Max),
+            sink.unwrap_or(g.scalar(-3.4028234e38)),
+        );
         let weights = g.exp(scores - peak);
         let total = g.reduce(weights, &[3], Combine::Sum);
-        let total = g
-            .max(if let Some(x) = sink { total + g.exp(x - peak) } else { total }, 1.0);
-        let mixed = g
-            .contract(
-                g.reshape(weights / total, &meta::chain(&grouped, &[keys])?),
-                value,
-                &[0, 1],
-                &[3],
-                &[0, 1],
-                &[2],
-            );
+        let total = g.max(if let Some(x) = sink { total + g.exp(x - peak) } else { total }, 1.0);
+        let mixed = g.contract(
+            g.reshape(weights / total, &meta::chain(&grouped, &[keys])?),
+            value,
+            &[0, 1],
+            &[3],
+            &[0, 1],
+            &[2],
+        );
         let output = g.cast(g.reshape(mixed, &query.shape()), query.dtype());
         Ok(vec![output])
     }
@@ -268,13 +262,12 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         let bakes_window = window > 0 && (attention_mask.is_some() || queries != keys);
         let mask = if bakes_window {
             Some(
-                g
-                    .select(
-                        visible,
-                        attention_mask
-                            .unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                        -f64::INFINITY,
-                    ),
+                g.select(
+                    visible,
+                    attention_mask
+                        .unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                    -f64::INFINITY,
+                ),
             )
         } else {
             attention_mask
@@ -293,13 +286,13 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         let attended = backend::call_one(
             g,
             ttnn::ScaledDotProductAttentionOp {
-                query: meta::at(&padded, 0)?,
-                key: meta::at(&padded, 1)?,
-                value: meta::at(&padded, 2)?,
+                query: padded.at(0)?,
+                key: padded.at(1)?,
+                value: padded.at(2)?,
                 attention_mask: meta::map_some(
                     mask,
                     |x| {
-                        if meta::at(&x.shape(), 2)? == queries {
+                        if x.shape().at(2)? == queries {
                             Ok(x)
                         } else {
                             Ok(g.expand(x, &meta::with(&x.shape(), 2, queries)?))

@@ -3,7 +3,7 @@
 //! `ttir.scaled_dot_product_attention_decode`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -115,22 +115,22 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&query.shape(), 0)? != 1 {
+        if query.shape().at(0)? != 1 {
             let message = format!(
                 "dim 0 of query must have size 1, not {}",
-                meta::at(&query.shape(), 0)?,
+                query.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        if meta::at(&key.shape(), 3)? != head_size {
+        if key.shape().at(3)? != head_size {
             let message = format!(
                 "query has head size {head_size}, but key has {}",
-                meta::at(&key.shape(), 3)?,
+                key.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
             let message = format!(
                 "the {heads} query heads must be divisible by the {key_heads} key heads",
@@ -140,7 +140,7 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         if value.shape() != key.shape() || value.dtype() != key.dtype() {
             return Err(Error::new("key and value must have the same type"));
         }
-        if cur_pos_tensor.shape() != [users] || meta::at(&key.shape(), 0)? != users {
+        if cur_pos_tensor.shape() != [users] || key.shape().at(0)? != users {
             let message = format!(
                 "cur_pos_tensor {:?} and key {:?} must have the batch size of query, {users}",
                 cur_pos_tensor.shape(),
@@ -156,18 +156,18 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let (_, _, length, _, _) = (
             key,
             value,
-            meta::at(&key.shape(), 2)?,
+            key.shape().at(2)?,
             Some(cur_pos_tensor),
             0,
         );
         if let Some(attention_mask) = attention_mask
-            && (meta::at(&attention_mask.shape(), 3)? != length
+            && (attention_mask.shape().at(3)? != length
                 || !meta::all(
                     &meta::range(0, 3)?,
                     |i| Ok(
                         meta::contains(
-                            &[1, meta::at(&[users, 1, heads], i)?],
-                            meta::at(&attention_mask.shape(), i)?,
+                            &[1, vec![users, 1, heads].at(i)?],
+                            attention_mask.shape().at(i)?,
                         ),
                     ),
                 )?)
@@ -218,7 +218,7 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let (keys, values, length, position, window) = (
             key,
             value,
-            meta::at(&key.shape(), 2)?,
+            key.shape().at(2)?,
             Some(cur_pos_tensor),
             0,
         );
@@ -241,46 +241,33 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let bias = meta::map_some(
             attention_mask,
             |x| {
-                let width = meta::at(&x.shape(), -1)?;
-                let scaled = g
-                    .reshape(
-                        g.cast(x, DType::F32),
-                        &[meta::at(&x.shape(), 0)?, -1, 1, width],
-                    ) * factor;
+                let width = x.shape().at(-1)?;
+                let scaled = g.reshape(g.cast(x, DType::F32), &[x.shape().at(0)?, -1, 1, width])
+                    * factor;
                 if width < length {
                     Ok(
-                        g
-                            .pad(
-                                scaled,
-                                3,
-                                0,
-                                length - width,
-                                Number::Float(-f64::INFINITY),
-                            ),
+                        g.pad(
+                            scaled,
+                            3,
+                            0,
+                            length - width,
+                            Number::Float(-f64::INFINITY),
+                        ),
                     )
                 } else {
                     Ok(g.slice(scaled, 3, 0, length, 1))
                 }
             },
         )?;
-        let value_size = meta::at(&values.shape(), 3)?;
+        let value_size = values.shape().at(3)?;
         let size = Int::max(head_size, value_size);
         let wide = meta::map(
             &[g.permute(query, &[1, 2, 0, 3]), keys, values],
             |x| {
-                if meta::at(&x.shape(), 3)? == size {
+                if x.shape().at(3)? == size {
                     Ok(x)
                 } else {
-                    Ok(
-                        g
-                            .pad(
-                                x,
-                                3,
-                                0,
-                                size - meta::at(&x.shape(), 3)?,
-                                Number::Float(0.0),
-                            ),
-                    )
+                    Ok(g.pad(x, 3, 0, size - x.shape().at(3)?, Number::Float(0.0)))
                 }
             },
         )?;
@@ -291,16 +278,15 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let attended = backend::call_one(
             g,
             ttir::ScaledDotProductAttentionOp {
-                query: meta::at(&wide, 0)?,
-                key: meta::at(&wide, 1)?,
-                value: meta::at(&wide, 2)?,
+                query: wide.at(0)?,
+                key: wide.at(1)?,
+                value: wide.at(2)?,
                 attention_mask: Some(
-                    g
-                        .select(
-                            visible,
-                            bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                            -f64::INFINITY,
-                        ),
+                    g.select(
+                        visible,
+                        bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                        -f64::INFINITY,
+                    ),
                 ),
                 attention_sink: scaled_sink,
                 is_causal: false,
@@ -325,7 +311,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             ..
         } = *self;
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        let key_heads = meta::at(&key.shape(), 1)?;
+        let key_heads = key.shape().at(1)?;
         let (rows, columns) = (
             meta::ceil_div(heads, 32)?,
             meta::ceil_div(head_size, 32)?,
@@ -338,7 +324,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let (_, _, length, _, _) = (
             key,
             value,
-            meta::at(&key.shape(), 2)?,
+            key.shape().at(2)?,
             Some(cur_pos_tensor),
             0,
         );
@@ -367,7 +353,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let device_mask = meta::map_some(
             attention_mask,
             |x| {
-                if meta::at(&x.shape(), 2)? == heads {
+                if x.shape().at(2)? == heads {
                     Ok(x)
                 } else {
                     Ok(g.expand(x, &meta::with(&x.shape(), 2, heads)?))

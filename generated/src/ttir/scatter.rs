@@ -115,14 +115,13 @@ impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
             }
             types::ReduceType::Mean => {
                 let output = g.put(input, at, source, dim, Combine::Sum)
-                    / g
-                        .put(
-                            g.full(&input.shape(), Number::Float(1.0)),
-                            at,
-                            1.0,
-                            dim,
-                            Combine::Sum,
-                        );
+                    / g.put(
+                        g.full(&input.shape(), Number::Float(1.0)),
+                        at,
+                        1.0,
+                        dim,
+                        Combine::Sum,
+                    );
                 Ok(vec![output])
             }
             _ => {
@@ -146,20 +145,19 @@ impl<'g> Lower<'g> for ScatterOp<Traced<'g>> {
             return self.formula(g);
         }
         if input.dtype().is_bool() {
-            let output = g
-                .cast(
-                    backend::call_one(
-                        g,
-                        ttnn::ScatterOp {
-                            input: g.cast(input, DType::Bf16),
-                            index,
-                            source: g.cast(source, DType::Bf16),
-                            dim: self.dim,
-                            scatter_reduce_type: self.scatter_reduce_type,
-                        },
-                    )?,
-                    DType::I1,
-                );
+            let output = g.cast(
+                backend::call_one(
+                    g,
+                    ttnn::ScatterOp {
+                        input: g.cast(input, DType::Bf16),
+                        index,
+                        source: g.cast(source, DType::Bf16),
+                        dim: self.dim,
+                        scatter_reduce_type: self.scatter_reduce_type,
+                    },
+                )?,
+                DType::I1,
+            );
             Ok(vec![output])
         } else {
             let op = ttnn::ScatterOp {
@@ -253,18 +251,16 @@ pub(crate) fn implement_put_max<'g>(
     let axis: Int = arguments.entry(3)?;
     let order = g.argsort(source, axis, false);
     Ok(
-        g
-            .max(
+        g.max(
+            x,
+            g.put(
                 x,
-                g
-                    .put(
-                        x,
-                        g.take(index, order, axis),
-                        g.take(source, order, axis),
-                        axis,
-                        Combine::Replace,
-                    ),
+                g.take(index, order, axis),
+                g.take(source, order, axis),
+                axis,
+                Combine::Replace,
             ),
+        ),
     )
 }
 
@@ -283,17 +279,15 @@ pub(crate) fn implement_put_min<'g>(
         g.argsort(source, axis, true)
     };
     Ok(
-        g
-            .min(
+        g.min(
+            x,
+            g.put(
                 x,
-                g
-                    .put(
-                        x,
-                        g.take(index, order, axis),
-                        g.take(source, order, axis),
-                        axis,
-                        Combine::Replace,
-                    ),
+                g.take(index, order, axis),
+                g.take(source, order, axis),
+                axis,
+                Combine::Replace,
             ),
+        ),
     )
 }

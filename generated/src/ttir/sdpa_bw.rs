@@ -3,7 +3,7 @@
 //! `ttir.sdpa_bw`
 
 use crate::{ttir, types};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -121,14 +121,13 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
                         Ok(x)
                     } else {
                         Ok(
-                            g
-                                .reshape(
-                                    x,
-                                    &meta::chain(
-                                        &[1, -1],
-                                        &meta::part(&x.shape(), x.rank() - 2, None),
-                                    )?,
-                                ),
+                            g.reshape(
+                                x,
+                                &meta::chain(
+                                    &[1, -1],
+                                    &meta::part(&x.shape(), x.rank() - 2, None),
+                                )?,
+                            ),
                         )
                     }
                 },
@@ -137,9 +136,7 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
         let [batch, heads, length, head_size] = meta::unpack(&q.shape())?;
         if !meta::all(
             &[k, v],
-            |x| Ok(
-                meta::at(&x.shape(), 0)? == batch && meta::at(&x.shape(), 2)? == length,
-            ),
+            |x| Ok(x.shape().at(0)? == batch && x.shape().at(2)? == length),
         )? {
             let message = format!(
                 "query {:?}, key {:?} and value {:?} must have one batch size and one sequence length",
@@ -149,21 +146,18 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&k.shape(), 3)? != head_size {
+        if k.shape().at(3)? != head_size {
             let message = format!(
                 "query has head size {head_size}, but key has {}",
-                meta::at(&k.shape(), 3)?,
+                k.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
-        let (key_heads, value_size) = (
-            meta::at(&k.shape(), 1)?,
-            meta::at(&v.shape(), 3)?,
-        );
-        if meta::at(&v.shape(), 1)? != key_heads {
+        let (key_heads, value_size) = (k.shape().at(1)?, v.shape().at(3)?);
+        if v.shape().at(1)? != key_heads {
             let message = format!(
                 "key has {key_heads} heads, but value has {}",
-                meta::at(&v.shape(), 1)?,
+                v.shape().at(1)?,
             );
             return Err(Error::new(message));
         }
@@ -240,29 +234,27 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
                         Ok(x)
                     } else {
                         Ok(
-                            g
-                                .reshape(
-                                    x,
-                                    &meta::chain(
-                                        &[1, -1],
-                                        &meta::part(&x.shape(), x.rank() - 2, None),
-                                    )?,
-                                ),
+                            g.reshape(
+                                x,
+                                &meta::chain(
+                                    &[1, -1],
+                                    &meta::part(&x.shape(), x.rank() - 2, None),
+                                )?,
+                            ),
                         )
                     }
                 },
             )?,
         )?;
         let [batch, heads, length, head_size] = meta::unpack(&q.shape())?;
-        let (key_heads, _) = (meta::at(&k.shape(), 1)?, meta::at(&v.shape(), 3)?);
+        let (key_heads, _) = (k.shape().at(1)?, v.shape().at(3)?);
         let factor = 1.0 / f64::sqrt(meta::float(head_size));
         let grouped = vec![batch, key_heads, meta::div(heads, key_heads)? * length, -1];
         let grouped_query = g.reshape(g.cast(q, DType::F32), &grouped);
-        let products = g
-            .reshape(
-                g.contract(grouped_query, k, &[0, 1], &[3], &[0, 1], &[3]),
-                &[batch, heads, length, length],
-            ) * factor;
+        let products = g.reshape(
+            g.contract(grouped_query, k, &[0, 1], &[3], &[0, 1], &[3]),
+            &[batch, heads, length, length],
+        ) * factor;
         let scores = match attention_mask {
             Some(mask) => products + g.reshape(mask, &[length, length]),
             None => {
@@ -277,51 +269,42 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
                 }
             }
         };
-        let log_total = g
-            .reshape(g.slice(intermediates, -1, 0, 1, 1), &[batch, heads, length, 1]);
+        let log_total = g.reshape(g.slice(intermediates, -1, 0, 1, 1), &[batch, heads, length, 1]);
         let weights = g.reshape(g.exp(scores - log_total), &grouped);
         let grad = g.reshape(g.cast(grad_output, DType::F32), &grouped);
-        let expected = g
-            .reduce(grad * g.reshape(attn_output, &grouped), &[3], Combine::Sum);
+        let expected = g.reduce(grad * g.reshape(attn_output, &grouped), &[3], Combine::Sum);
         let grad_scores = weights
             * (g.contract(grad, v, &[0, 1], &[3], &[0, 1], &[3]) - expected) * factor;
         Ok(
             vec![
-                g
-                    .cast(
-                        g
-                            .reshape(
-                                g.contract(grad_scores, k, &[0, 1], &[3], &[0, 1], &[2]),
-                                &query.shape(),
-                            ),
-                        query.dtype(),
+                g.cast(
+                    g.reshape(
+                        g.contract(grad_scores, k, &[0, 1], &[3], &[0, 1], &[2]),
+                        &query.shape(),
                     ),
-                g
-                    .cast(
-                        g
-                            .reshape(
-                                g
-                                    .contract(
-                                        grad_scores,
-                                        grouped_query,
-                                        &[0, 1],
-                                        &[2],
-                                        &[0, 1],
-                                        &[2],
-                                    ),
-                                &key.shape(),
-                            ),
-                        key.dtype(),
+                    query.dtype(),
+                ),
+                g.cast(
+                    g.reshape(
+                        g.contract(
+                            grad_scores,
+                            grouped_query,
+                            &[0, 1],
+                            &[2],
+                            &[0, 1],
+                            &[2],
+                        ),
+                        &key.shape(),
                     ),
-                g
-                    .cast(
-                        g
-                            .reshape(
-                                g.contract(weights, grad, &[0, 1], &[2], &[0, 1], &[2]),
-                                &value.shape(),
-                            ),
-                        value.dtype(),
+                    key.dtype(),
+                ),
+                g.cast(
+                    g.reshape(
+                        g.contract(weights, grad, &[0, 1], &[2], &[0, 1], &[2]),
+                        &value.shape(),
                     ),
+                    value.dtype(),
+                ),
             ],
         )
     }

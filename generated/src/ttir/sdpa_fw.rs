@@ -3,7 +3,7 @@
 //! `ttir.sdpa_fw`
 
 use crate::{ttir, types};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -90,14 +90,13 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
                         Ok(x)
                     } else {
                         Ok(
-                            g
-                                .reshape(
-                                    x,
-                                    &meta::chain(
-                                        &[1, -1],
-                                        &meta::part(&x.shape(), x.rank() - 2, None),
-                                    )?,
-                                ),
+                            g.reshape(
+                                x,
+                                &meta::chain(
+                                    &[1, -1],
+                                    &meta::part(&x.shape(), x.rank() - 2, None),
+                                )?,
+                            ),
                         )
                     }
                 },
@@ -106,9 +105,7 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
         let [batch, heads, length, head_size] = meta::unpack(&q.shape())?;
         if !meta::all(
             &[k, v],
-            |x| Ok(
-                meta::at(&x.shape(), 0)? == batch && meta::at(&x.shape(), 2)? == length,
-            ),
+            |x| Ok(x.shape().at(0)? == batch && x.shape().at(2)? == length),
         )? {
             let message = format!(
                 "query {:?}, key {:?} and value {:?} must have one batch size and one sequence length",
@@ -118,18 +115,18 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&k.shape(), 3)? != head_size {
+        if k.shape().at(3)? != head_size {
             let message = format!(
                 "query has head size {head_size}, but key has {}",
-                meta::at(&k.shape(), 3)?,
+                k.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
-        let (key_heads, _) = (meta::at(&k.shape(), 1)?, meta::at(&v.shape(), 3)?);
-        if meta::at(&v.shape(), 1)? != key_heads {
+        let (key_heads, _) = (k.shape().at(1)?, v.shape().at(3)?);
+        if v.shape().at(1)? != key_heads {
             let message = format!(
                 "key has {key_heads} heads, but value has {}",
-                meta::at(&v.shape(), 1)?,
+                v.shape().at(1)?,
             );
             return Err(Error::new(message));
         }
@@ -175,32 +172,27 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
                         Ok(x)
                     } else {
                         Ok(
-                            g
-                                .reshape(
-                                    x,
-                                    &meta::chain(
-                                        &[1, -1],
-                                        &meta::part(&x.shape(), x.rank() - 2, None),
-                                    )?,
-                                ),
+                            g.reshape(
+                                x,
+                                &meta::chain(
+                                    &[1, -1],
+                                    &meta::part(&x.shape(), x.rank() - 2, None),
+                                )?,
+                            ),
                         )
                     }
                 },
             )?,
         )?;
         let [batch, heads, length, head_size] = meta::unpack(&q.shape())?;
-        let (key_heads, value_size) = (
-            meta::at(&k.shape(), 1)?,
-            meta::at(&v.shape(), 3)?,
-        );
+        let (key_heads, value_size) = (k.shape().at(1)?, v.shape().at(3)?);
         let factor = 1.0 / f64::sqrt(meta::float(head_size));
         let grouped = vec![batch, key_heads, meta::div(heads, key_heads)? * length, -1];
         let grouped_query = g.reshape(g.cast(q, DType::F32), &grouped);
-        let products = g
-            .reshape(
-                g.contract(grouped_query, k, &[0, 1], &[3], &[0, 1], &[3]),
-                &[batch, heads, length, length],
-            ) * factor;
+        let products = g.reshape(
+            g.contract(grouped_query, k, &[0, 1], &[3], &[0, 1], &[3]),
+            &[batch, heads, length, length],
+        ) * factor;
         let scores = match attention_mask {
             Some(mask) => products + g.reshape(mask, &[length, length]),
             None => {
@@ -218,28 +210,25 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
         let peak = g.reduce(scores, &[3], Combine::Max);
         let weights = g.exp(scores - peak);
         let total = g.reduce(weights, &[3], Combine::Sum);
-        let mixed = g
-            .contract(
-                g.reshape(weights / total, &grouped),
-                v,
-                &[0, 1],
-                &[3],
-                &[0, 1],
-                &[2],
-            );
+        let mixed = g.contract(
+            g.reshape(weights / total, &grouped),
+            v,
+            &[0, 1],
+            &[3],
+            &[0, 1],
+            &[2],
+        );
         let rows = meta::part(&query.shape(), 0, Some(query.rank() - 1));
         Ok(
             vec![
-                g
-                    .cast(
-                        g.reshape(mixed, &meta::chain(&rows, &[value_size])?),
-                        query.dtype(),
-                    ),
-                g
-                    .expand(
-                        g.reshape(peak + g.log(total), &meta::chain(&rows, &[1])?),
-                        &meta::chain(&rows, &[32])?,
-                    ),
+                g.cast(
+                    g.reshape(mixed, &meta::chain(&rows, &[value_size])?),
+                    query.dtype(),
+                ),
+                g.expand(
+                    g.reshape(peak + g.log(total), &meta::chain(&rows, &[1])?),
+                    &meta::chain(&rows, &[32])?,
+                ),
             ],
         )
     }

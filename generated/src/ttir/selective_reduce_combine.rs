@@ -3,7 +3,7 @@
 //! `ttir.selective_reduce_combine`
 
 use crate::{ttir, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -132,12 +132,12 @@ impl<'g> Semantics<'g> for SelectiveReduceCombineOp<Traced<'g>> {
         let tokens = batch_size * seq_size;
         let stride = 4 * meta::ceil_div(2 * local + 1, 4)?;
         let is_packed = dense_input_tensor.rank() == 4
-            && meta::at(&dense_input_tensor.shape(), 0)? >= 12
-            && meta::at(&dense_input_tensor.shape(), 1)? == local
+            && dense_input_tensor.shape().at(0)? >= 12
+            && dense_input_tensor.shape().at(1)? == local
             && dense_token_maps_tensor.shape() == [local, 4 * (tokens + 1)]
             && dense_activations_tensor.shape() == [1, stride * (tokens + 1)];
         let lines = if is_packed {
-            meta::at(&dense_input_tensor.shape(), 2)?
+            dense_input_tensor.shape().at(2)?
         } else {
             let message = format!(
                 "the operands are not what moe_gpt gives for {local} experts a chip and {tokens} tokens",
@@ -156,80 +156,67 @@ impl<'g> Semantics<'g> for SelectiveReduceCombineOp<Traced<'g>> {
         )?;
         let table = g.reshape(records, &[-1, stride]);
         let recorded = g.slice(table, 1, 0, 1, 1);
-        let is_record = g
-            .eq(g.scan(g.cast(g.lt(recorded, 0), DType::I32), 0, Combine::Sum), 0)
+        let is_record = g.eq(g.scan(g.cast(g.lt(recorded, 0), DType::I32), 0, Combine::Sum), 0)
             & g.eq(recorded, g.iota(&[tokens], 0));
-        let picked = g
-            .contract(
-                g.cast(g.slice(table, 1, 1, 1 + local, 1), DType::F32),
-                g.cast(is_record, DType::F32),
-                &[],
-                &[0],
-                &[],
-                &[0],
-            );
+        let picked = g.contract(
+            g.cast(g.slice(table, 1, 1, 1 + local, 1), DType::F32),
+            g.cast(is_record, DType::F32),
+            &[],
+            &[0],
+            &[],
+            &[0],
+        );
         let (shard, line, total) = (
             g.iota(&[4, 1], 0),
             g.iota(&[lines], 0),
             g.reshape(g.slice(g.reshape(counts, &[-1]), 0, 0, local, 1), &[local, 1, 1]),
         );
-        let nth = g
-            .reshape(shard * (total / 4) + g.min(shard, total % 4) + line, &[local, -1]);
-        let is_filled = g
-            .reshape(
-                g.lt(line, total / 4 + g.cast(g.lt(shard, total % 4), DType::I32)),
-                &[local, -1, 1],
-            );
+        let nth = g.reshape(shard * (total / 4) + g.min(shard, total % 4) + line, &[local, -1]);
+        let is_filled = g.reshape(
+            g.lt(line, total / 4 + g.cast(g.lt(shard, total % 4), DType::I32)),
+            &[local, -1, 1],
+        );
         let is_token = is_filled
-            & g
-                .eq(
-                    g.reshape(g.take(lists, 4 * g.min(nth, tokens), 1), &[local, -1, 1]),
-                    g.iota(&[tokens], 0),
-                );
-        let is_own = g
-            .eq(g.iota(&[hidden_size], 0) / (hidden_size / 3), g.iota(&[3, 1, 1], 0));
-        let by_height = g
-            .reduce(
-                g
-                    .select(
-                        is_own,
-                        g
-                            .reshape(
-                                g.slice(dense_input_tensor, 0, 0, 12, 1),
-                                &[4, 3, -1, hidden_size],
-                            ),
-                        0,
-                    ),
-                &[1],
-                Combine::Sum,
+            & g.eq(
+                g.reshape(g.take(lists, 4 * g.min(nth, tokens), 1), &[local, -1, 1]),
+                g.iota(&[tokens], 0),
             );
-        let dense = g
-            .reshape(
-                g
-                    .permute(
-                        g.reshape(by_height, &[4, local, lines, hidden_size]),
-                        &[1, 0, 2, 3],
-                    ),
-                &[local, -1, hidden_size],
-            );
-        let outputs = g
-            .contract(
-                g.cast(is_token, DType::F32),
-                g.select(is_filled, dense, 0),
-                &[0],
-                &[1],
-                &[0],
-                &[1],
-            );
-        let chosen = g
-            .contract(
-                g.cast(g.eq(picked, g.iota(&[select_experts_k, 1, 1], 0)), DType::F32),
-                outputs,
-                &[2],
-                &[1],
-                &[1],
-                &[0],
-            );
+        let is_own = g.eq(g.iota(&[hidden_size], 0) / (hidden_size / 3), g.iota(&[3, 1, 1], 0));
+        let by_height = g.reduce(
+            g.select(
+                is_own,
+                g.reshape(
+                    g.slice(dense_input_tensor, 0, 0, 12, 1),
+                    &[4, 3, -1, hidden_size],
+                ),
+                0,
+            ),
+            &[1],
+            Combine::Sum,
+        );
+        let dense = g.reshape(
+            g.permute(
+                g.reshape(by_height, &[4, local, lines, hidden_size]),
+                &[1, 0, 2, 3],
+            ),
+            &[local, -1, hidden_size],
+        );
+        let outputs = g.contract(
+            g.cast(is_token, DType::F32),
+            g.select(is_filled, dense, 0),
+            &[0],
+            &[1],
+            &[0],
+            &[1],
+        );
+        let chosen = g.contract(
+            g.cast(g.eq(picked, g.iota(&[select_experts_k, 1, 1], 0)), DType::F32),
+            outputs,
+            &[2],
+            &[1],
+            &[1],
+            &[0],
+        );
         let op = ttir::ReduceScatterOp {
             input: g.cast(g.permute(chosen, &[1, 0, 2]), dense_input_tensor.dtype()),
             reduce_type: types::ReduceType::Sum,

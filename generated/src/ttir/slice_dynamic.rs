@@ -2,7 +2,7 @@
 
 //! `ttir.slice_dynamic`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -70,11 +70,8 @@ impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
         }
         let step = self.step.as_deref().map(meta::ints);
         let steps = step.clone().unwrap_or(meta::repeat(1, input.rank())?);
-        if vec![
-            meta::at(&begins.shape(), 0)?,
-            meta::at(&ends.shape(), 0)?,
-            meta::len(&steps),
-        ] != meta::repeat(input.rank(), 3)?
+        if vec![begins.shape().at(0)?, ends.shape().at(0)?, meta::len(&steps)]
+            != meta::repeat(input.rank(), 3)?
         {
             let message = format!(
                 "begins, ends and step each need one entry for each of the {} axes of input",
@@ -124,34 +121,31 @@ impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
             input,
             |x, axis| {
                 let (size, count, by) = (
-                    meta::at(&x.shape(), axis)?,
-                    meta::at(&result_shape, axis)?,
-                    meta::at(&steps, axis)?,
+                    x.shape().at(axis)?,
+                    result_shape.at(axis)?,
+                    steps.at(axis)?,
                 );
                 let reach = (count - 1) * by;
                 let begin = g.cast(g.slice(begins, 0, axis, axis + 1, 1), DType::I32);
-                let first = g
-                    .clamp(
-                        g.select(g.lt(begin, 0), begin + size, begin),
-                        Int::max(-reach, 0),
-                        size - 1 - Int::max(reach, 0),
-                    );
+                let first = g.clamp(
+                    g.select(g.lt(begin, 0), begin + size, begin),
+                    Int::max(-reach, 0),
+                    size - 1 - Int::max(reach, 0),
+                );
                 let positions = first
-                    + g
-                        .iota(
-                            &meta::with(&meta::repeat(1, x.rank())?, axis, count)?,
-                            axis,
-                        ) * by;
+                    + g.iota(
+                        &meta::with(&meta::repeat(1, x.rank())?, axis, count)?,
+                        axis,
+                    ) * by;
                 if count == size && by > 0 {
                     Ok(x)
                 } else {
                     Ok(
-                        g
-                            .take(
-                                x,
-                                g.expand(positions, &meta::with(&x.shape(), axis, count)?),
-                                axis,
-                            ),
+                        g.take(
+                            x,
+                            g.expand(positions, &meta::with(&x.shape(), axis, count)?),
+                            axis,
+                        ),
                     )
                 }
             },

@@ -3,7 +3,7 @@
 //! `ttir.slice_static`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -69,35 +69,20 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
         let first = meta::map(
             &axes,
             |axis| Ok(
-                meta::at(&begins, axis)?
-                    + (if meta::at(&begins, axis)? < 0 {
-                        meta::at(&sizes, axis)?
-                    } else {
-                        0
-                    }),
+                begins.at(axis)?
+                    + (if begins.at(axis)? < 0 { sizes.at(axis)? } else { 0 }),
             ),
         )?;
         let stop = meta::map(
             &axes,
             |axis| Ok(
-                meta::at(&ends, axis)?
-                    + (if meta::at(&ends, axis)? < 0 {
-                        meta::at(&sizes, axis)?
-                    } else {
-                        0
-                    }),
+                ends.at(axis)? + (if ends.at(axis)? < 0 { sizes.at(axis)? } else { 0 }),
             ),
         )?;
-        let filled = meta::filter(
-            &axes,
-            |axis| Ok(meta::at(&first, axis)? != meta::at(&stop, axis)?),
-        )?;
+        let filled = meta::filter(&axes, |axis| Ok(first.at(axis)? != stop.at(axis)?))?;
         if !meta::all(
             &filled,
-            |axis| Ok(
-                meta::at(&first, axis)? >= 0
-                    && meta::at(&first, axis)? < meta::at(&sizes, axis)?,
-            ),
+            |axis| Ok(first.at(axis)? >= 0 && first.at(axis)? < sizes.at(axis)?),
         )? {
             let message = format!(
                 "begins {begins:?} is out of range for shape {sizes:?}",
@@ -106,10 +91,7 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
         }
         if !meta::all(
             &filled,
-            |axis| Ok(
-                meta::at(&stop, axis)? >= 0
-                    && meta::at(&stop, axis)? <= meta::at(&sizes, axis)?,
-            ),
+            |axis| Ok(stop.at(axis)? >= 0 && stop.at(axis)? <= sizes.at(axis)?),
         )? {
             let message = format!("ends {ends:?} is out of range for shape {sizes:?}");
             return Err(Error::new(message));
@@ -120,10 +102,7 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
         }
         if !meta::all(
             &filled,
-            |axis| Ok(
-                (meta::at(&step, axis)? > 0)
-                    == (meta::at(&first, axis)? < meta::at(&stop, axis)?),
-            ),
+            |axis| Ok((step.at(axis)? > 0) == (first.at(axis)? < stop.at(axis)?)),
         )? {
             let message = format!(
                 "step {step:?} leads from begins {first:?} away from ends {stop:?}",
@@ -159,14 +138,7 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
             &axes,
             input,
             |x, axis| Ok(
-                g
-                    .slice(
-                        x,
-                        axis,
-                        meta::at(&begins, axis)?,
-                        meta::at(&ends, axis)?,
-                        meta::at(&step, axis)?,
-                    ),
+                g.slice(x, axis, begins.at(axis)?, ends.at(axis)?, step.at(axis)?),
             ),
         )?;
         Ok(vec![output])
@@ -183,39 +155,25 @@ impl<'g> Lower<'g> for SliceStaticOp<Traced<'g>> {
         let first = meta::map(
             &axes,
             |axis| Ok(
-                meta::at(&begins, axis)?
-                    + (if meta::at(&begins, axis)? < 0 {
-                        meta::at(&sizes, axis)?
-                    } else {
-                        0
-                    }),
+                begins.at(axis)?
+                    + (if begins.at(axis)? < 0 { sizes.at(axis)? } else { 0 }),
             ),
         )?;
         let stop = meta::map(
             &axes,
             |axis| Ok(
-                meta::at(&ends, axis)?
-                    + (if meta::at(&ends, axis)? < 0 {
-                        meta::at(&sizes, axis)?
-                    } else {
-                        0
-                    }),
+                ends.at(axis)? + (if ends.at(axis)? < 0 { sizes.at(axis)? } else { 0 }),
             ),
         )?;
-        let filled = meta::filter(
-            &axes,
-            |axis| Ok(meta::at(&first, axis)? != meta::at(&stop, axis)?),
-        )?;
+        let filled = meta::filter(&axes, |axis| Ok(first.at(axis)? != stop.at(axis)?))?;
         if filled != axes || !meta::all(&step, |by| Ok(by > 0))? {
             return self.formula(g);
         }
         let is_whole = meta::all(
             &axes,
             |axis| Ok(
-                meta::ceil_div(
-                    meta::at(&stop, axis)? - meta::at(&first, axis)?,
-                    meta::at(&step, axis)?,
-                )? == meta::at(&sizes, axis)?,
+                meta::ceil_div(stop.at(axis)? - first.at(axis)?, step.at(axis)?)?
+                    == sizes.at(axis)?,
             ),
         )?;
         let is_by_rows = meta::product(&step)? > 1
@@ -224,9 +182,9 @@ impl<'g> Lower<'g> for SliceStaticOp<Traced<'g>> {
                 |at| Ok(at % 32 != 0),
             )?;
         let row = if meta::product(&step)? > 1 {
-            meta::at(&sizes, -1)?
+            sizes.at(-1)?
         } else {
-            meta::at(&stop, -1)? - meta::at(&first, -1)?
+            stop.at(-1)? - first.at(-1)?
         };
         if is_whole {
             Ok(vec![input])
@@ -239,22 +197,21 @@ impl<'g> Lower<'g> for SliceStaticOp<Traced<'g>> {
             };
             Ok(vec![backend::call_one(g, op)?])
         } else if input.rank() == 1 {
-            let output = g
-                .reshape(
-                    backend::call_one(
-                        g,
-                        ttnn::SliceStaticOp {
-                            input: g.reshape(input, &[-1, 1]),
-                            begins: meta::fit_all(
-                                &meta::chain(&first, &[0])?,
-                                "begins",
-                            )?,
-                            ends: meta::fit_all(&meta::chain(&stop, &[1])?, "ends")?,
-                            step: meta::fit_all(&meta::chain(&step, &[1])?, "step")?,
-                        },
-                    )?,
-                    &[-1],
-                );
+            let output = g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::SliceStaticOp {
+                        input: g.reshape(input, &[-1, 1]),
+                        begins: meta::fit_all(
+                            &meta::chain(&first, &[0])?,
+                            "begins",
+                        )?,
+                        ends: meta::fit_all(&meta::chain(&stop, &[1])?, "ends")?,
+                        step: meta::fit_all(&meta::chain(&step, &[1])?, "step")?,
+                    },
+                )?,
+                &[-1],
+            );
             Ok(vec![output])
         } else {
             let [order, from, to, by] = meta::unpack(
@@ -262,23 +219,22 @@ impl<'g> Lower<'g> for SliceStaticOp<Traced<'g>> {
                     &[axes.clone(), first.clone(), stop.clone(), step.clone()],
                     |list| meta::chain(
                         &meta::part(&list, 0, Some(-2)),
-                        &[meta::at(&list, -1)?, meta::at(&list, -2)?],
+                        &[list.at(-1)?, list.at(-2)?],
                     ),
                 )?,
             )?;
-            let output = g
-                .permute(
-                    backend::call_one(
-                        g,
-                        ttnn::SliceStaticOp {
-                            input: g.permute(input, &order),
-                            begins: meta::fit_all(&from, "begins")?,
-                            ends: meta::fit_all(&to, "ends")?,
-                            step: meta::fit_all(&by, "step")?,
-                        },
-                    )?,
-                    &order,
-                );
+            let output = g.permute(
+                backend::call_one(
+                    g,
+                    ttnn::SliceStaticOp {
+                        input: g.permute(input, &order),
+                        begins: meta::fit_all(&from, "begins")?,
+                        ends: meta::fit_all(&to, "ends")?,
+                        step: meta::fit_all(&by, "step")?,
+                    },
+                )?,
+                &order,
+            );
             Ok(vec![output])
         }
     }

@@ -169,29 +169,28 @@ pub(crate) fn implement_argsort<'g>(
             .1;
         let high = g.take(g.cast(x - low, DType::F32), by_low, axis);
         Ok(
-            g
-                .take(
-                    by_low,
-                    <(
-                        _,
-                        _,
-                    )>::from(
-                            backend::call::<
-                                _,
-                                2,
-                            >(
-                                g,
-                                ttir::SortOp {
-                                    input: high,
-                                    dim: meta::fit(axis, "dim")?,
-                                    descending,
-                                    stable: true,
-                                },
-                            )?,
-                        )
-                        .1,
-                    axis,
-                ),
+            g.take(
+                by_low,
+                <(
+                    _,
+                    _,
+                )>::from(
+                        backend::call::<
+                            _,
+                            2,
+                        >(
+                            g,
+                            ttir::SortOp {
+                                input: high,
+                                dim: meta::fit(axis, "dim")?,
+                                descending,
+                                stable: true,
+                            },
+                        )?,
+                    )
+                    .1,
+                axis,
+            ),
         )
     }
 }

@@ -3,7 +3,7 @@
 //! `ttir.sparse_matmul`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -89,22 +89,22 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
                 ),
             );
         }
-        if meta::at(&b.shape(), 0)? != 1 {
+        if b.shape().at(0)? != 1 {
             let message = format!(
                 "the first size of b must be 1, not {}",
-                meta::at(&b.shape(), 0)?,
+                b.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
         let [_, experts, inner, _] = meta::unpack(&b.shape())?;
-        if meta::at(&a.shape(), -1)? != inner {
+        if a.shape().at(-1)? != inner {
             let message = format!(
                 "the inner sizes of a and b differ: {} and {inner}",
-                meta::at(&a.shape(), -1)?,
+                a.shape().at(-1)?,
             );
             return Err(Error::new(message));
         }
-        if meta::at(&sparsity.shape(), -1)? != experts {
+        if sparsity.shape().at(-1)? != experts {
             let message = format!(
                 "the last size of sparsity must be the {experts} experts of b",
             );
@@ -116,39 +116,37 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { a, b, sparsity, is_input_a_sparse, is_input_b_sparse, .. } = *self;
         let [_, experts, inner, columns] = meta::unpack(&b.shape())?;
-        let rows = meta::at(&a.shape(), -2)?;
+        let rows = a.shape().at(-2)?;
         let blocks = if !is_input_a_sparse {
             meta::chain(&meta::part(&a.shape(), 0, Some(2)), &[1, experts])?
         } else if is_input_b_sparse {
             vec![1, experts]
         } else {
-            vec![meta::at(&a.shape(), 0)?, experts]
+            vec![a.shape().at(0)?, experts]
         };
         let matrices = g.reshape(b, &[experts, inner, columns]);
         let products = if is_input_a_sparse {
             g.permute(
-                g
-                    .contract(
-                        g.expand(a, &meta::chain(&blocks, &[rows, inner])?),
-                        matrices,
-                        &[1],
-                        &[3],
-                        &[0],
-                        &[1],
-                    ),
+                g.contract(
+                    g.expand(a, &meta::chain(&blocks, &[rows, inner])?),
+                    matrices,
+                    &[1],
+                    &[3],
+                    &[0],
+                    &[1],
+                ),
                 &[1, 0, 2, 3],
             )
         } else {
             g.permute(
-                g
-                    .contract(
-                        g.reshape(a, &[-1, rows, inner]),
-                        matrices,
-                        &[],
-                        &[2],
-                        &[],
-                        &[1],
-                    ),
+                g.contract(
+                    g.reshape(a, &[-1, rows, inner]),
+                    matrices,
+                    &[],
+                    &[2],
+                    &[],
+                    &[1],
+                ),
                 &[0, 2, 1, 3],
             )
         };
@@ -157,12 +155,11 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
         } else {
             g.reshape(sparsity, &[experts, 1, 1])
         };
-        let output = g
-            .select(
-                g.ne(kept, 0),
-                g.reshape(products, &meta::chain(&blocks, &[rows, columns])?),
-                0,
-            );
+        let output = g.select(
+            g.ne(kept, 0),
+            g.reshape(products, &meta::chain(&blocks, &[rows, columns])?),
+            0,
+        );
         Ok(vec![output])
     }
 }
@@ -176,14 +173,14 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
         } else if is_input_b_sparse {
             vec![1, experts]
         } else {
-            vec![meta::at(&a.shape(), 0)?, experts]
+            vec![a.shape().at(0)?, experts]
         };
         if a.rank() != 4 || !a.dtype().is_float() || !b.dtype().is_float()
             || meta::product(&sparsity.shape())? != meta::product(&blocks)?
         {
             return self.formula(g);
         }
-        let rows = meta::at(&a.shape(), -2)?;
+        let rows = a.shape().at(-2)?;
         let column_tiles = meta::ceil_div(columns, 32)?;
         let tiles_per_core = meta::ceil_div(column_tiles, 8)?;
         let op = ttnn::SparseMatmulOp {

@@ -3,7 +3,7 @@
 //! `ttir.split_query_key_value_and_split_heads`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -137,34 +137,32 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
         let kv = kv_input_tensor.unwrap_or(input_tensor);
         let is_fused = kv_input_tensor.is_none();
         let size = meta::div(
-            meta::at(&input_tensor.shape(), 2)?,
+            input_tensor.shape().at(2)?,
             if is_fused { num_heads + 2 * kv_heads } else { num_heads },
         )?;
         let kv_size = if is_fused {
             size
         } else {
-            meta::div(meta::at(&kv.shape(), 2)?, 2 * kv_heads)?
+            meta::div(kv.shape().at(2)?, 2 * kv_heads)?
         };
         let key_start = if is_fused { num_heads * size } else { 0 };
         let kv_width = kv_heads * kv_size;
-        let q = g
-            .reshape(
-                g.slice(input_tensor, 2, 0, num_heads * size, 1),
-                &meta::chain(
-                    &meta::part(&input_tensor.shape(), 0, Some(2)),
-                    &[num_heads, size],
-                )?,
-            );
+        let q = g.reshape(
+            g.slice(input_tensor, 2, 0, num_heads * size, 1),
+            &meta::chain(
+                &meta::part(&input_tensor.shape(), 0, Some(2)),
+                &[num_heads, size],
+            )?,
+        );
         let kv_shape = meta::chain(
             &meta::part(&kv.shape(), 0, Some(2)),
             &[kv_heads, kv_size],
         )?;
         let k = g.reshape(g.slice(kv, 2, key_start, key_start + kv_width, 1), &kv_shape);
-        let v = g
-            .reshape(
-                g.slice(kv, 2, key_start + kv_width, key_start + 2 * kv_width, 1),
-                &kv_shape,
-            );
+        let v = g.reshape(
+            g.slice(kv, 2, key_start + kv_width, key_start + 2 * kv_width, 1),
+            &kv_shape,
+        );
         let key_order = if transpose_key { vec![0, 2, 3, 1] } else { vec![0, 2, 1, 3] };
         Ok(
             vec![
@@ -185,13 +183,13 @@ impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
         let kv = kv_input_tensor.unwrap_or(input_tensor);
         let is_fused = kv_input_tensor.is_none();
         let size = meta::div(
-            meta::at(&input_tensor.shape(), 2)?,
+            input_tensor.shape().at(2)?,
             if is_fused { num_heads + 2 * kv_heads } else { num_heads },
         )?;
         let kv_size = if is_fused {
             size
         } else {
-            meta::div(meta::at(&kv.shape(), 2)?, 2 * kv_heads)?
+            meta::div(kv.shape().at(2)?, 2 * kv_heads)?
         };
         let key_start = if is_fused { num_heads * size } else { 0 };
         let kv_width = kv_heads * kv_size;
@@ -201,8 +199,7 @@ impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
                 != meta::chain(
                     &meta::part(&input_tensor.shape(), 0, Some(2)),
                     &[key_start + 2 * kv_width],
-                )?
-            || !is_fused && meta::at(&input_tensor.shape(), 2)? != num_heads * size
+                )? || !is_fused && input_tensor.shape().at(2)? != num_heads * size
         {
             return self.formula(g);
         }

@@ -3,7 +3,7 @@
 //! `ttir.squeeze`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -45,10 +45,10 @@ impl<'g> Semantics<'g> for SqueezeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
-        if meta::at(&input.shape(), dim)? != 1 {
+        if input.shape().at(dim)? != 1 {
             let message = format!(
                 "axis {dim} has size {}, not 1",
-                meta::at(&input.shape(), dim)?,
+                input.shape().at(dim)?,
             );
             return Err(Error::new(message));
         }

@@ -3,7 +3,7 @@
 //! `ttir.topk`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -62,10 +62,10 @@ impl<'g> Semantics<'g> for TopkOp<Traced<'g>> {
         let input_tensor = self.input_tensor;
         let k = Int::from(self.k);
         let dim = meta::axis(Int::from(self.dim), input_tensor.rank(), "dim")?;
-        if k < 1 || k > meta::at(&input_tensor.shape(), dim)? {
+        if k < 1 || k > input_tensor.shape().at(dim)? {
             let message = format!(
                 "k is {k}, but must be from 1 to {}, the size of axis {dim}",
-                meta::at(&input_tensor.shape(), dim)?,
+                input_tensor.shape().at(dim)?,
             );
             return Err(Error::new(message));
         }

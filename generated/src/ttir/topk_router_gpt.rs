@@ -3,7 +3,7 @@
 //! `ttir.topk_router_gpt`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -79,25 +79,25 @@ impl<'g> Semantics<'g> for TopkRouterGptOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let [tokens, hidden] = meta::unpack(&input.shape())?;
-        if meta::at(&weight.shape(), 0)? != hidden {
+        if weight.shape().at(0)? != hidden {
             let message = format!(
                 "weight has {} rows, but the input's hidden size is {hidden}",
-                meta::at(&weight.shape(), 0)?,
+                weight.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
-        if bias.shape() != [tokens, meta::at(&weight.shape(), 1)?] {
+        if bias.shape() != [tokens, weight.shape().at(1)?] {
             let message = format!(
                 "bias has shape {:?}, not {:?}",
                 bias.shape(),
-                vec![tokens, meta::at(&weight.shape(), 1)?],
+                vec![tokens, weight.shape().at(1)?],
             );
             return Err(Error::new(message));
         }
-        if meta::at(&weight.shape(), 1)? != num_experts {
+        if weight.shape().at(1)? != num_experts {
             let message = format!(
                 "num_experts is {num_experts}, but weight has {} columns",
-                meta::at(&weight.shape(), 1)?,
+                weight.shape().at(1)?,
             );
             return Err(Error::new(message));
         }

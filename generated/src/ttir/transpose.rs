@@ -64,15 +64,14 @@ impl<'g> Semantics<'g> for TransposeOp<Traced<'g>> {
         let input = self.input;
         let dim0 = meta::axis(Int::from(self.dim0), input.rank(), "dim0")?;
         let dim1 = meta::axis(Int::from(self.dim1), input.rank(), "dim1")?;
-        let output = g
-            .permute(
-                input,
-                &meta::with(
-                    &meta::with(&meta::range(0, input.rank())?, dim0, dim1)?,
-                    dim1,
-                    dim0,
-                )?,
-            );
+        let output = g.permute(
+            input,
+            &meta::with(
+                &meta::with(&meta::range(0, input.rank())?, dim0, dim1)?,
+                dim1,
+                dim0,
+            )?,
+        );
         Ok(vec![output])
     }
 }

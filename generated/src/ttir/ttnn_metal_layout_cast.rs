@@ -2,7 +2,7 @@
 
 //! `ttir.ttnn_metal_layout_cast`
 
-use backend::{OpDef, Semantics, TtirOp};
+use backend::{At, OpDef, Semantics, TtirOp};
 use ir::{Arity, Attribute, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -68,7 +68,7 @@ impl<'g> Semantics<'g> for TtnnMetalLayoutCastOp<Traced<'g>> {
         let [from, to] = meta::unpack(
             &meta::map(
                 &[input.encoding(), result_encoding.clone()],
-                |text| match meta::at(&meta::split(&text, "<"), 0)?.as_str() {
+                |text| match meta::split(&text, "<").at(0)?.as_str() {
                     "#ttnn.ttnn_layout" => Ok(String::from("TTNN")),
                     "#ttnn.ttnn_nd_layout" => Ok(String::from("TTNN")),
                     "#ttcore.metal_layout" => Ok(String::from("Metal")),

@@ -3,7 +3,7 @@
 //! `ttir.update_cache`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -79,9 +79,7 @@ impl<'g> Semantics<'g> for UpdateCacheOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         let [users, heads, _, head_size] = meta::unpack(&cache.shape())?;
-        if meta::at(&input.shape(), 1)? != heads
-            || meta::at(&input.shape(), 3)? != head_size
-        {
+        if input.shape().at(1)? != heads || input.shape().at(3)? != head_size {
             let message = format!(
                 "input {:?} must match cache {:?} in dims 1 and 3",
                 input.shape(),
@@ -89,14 +87,14 @@ impl<'g> Semantics<'g> for UpdateCacheOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&input.shape(), 0)? != 1 {
+        if input.shape().at(0)? != 1 {
             let message = format!(
                 "dim 0 of input must have size 1, not {}",
-                meta::at(&input.shape(), 0)?,
+                input.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
-        let count = meta::at(&input.shape(), 2)?;
+        let count = input.shape().at(2)?;
         if batch_offset + count > users {
             let message = format!(
                 "{count} users from batch_offset {batch_offset} do not fit in a cache of {users}",
@@ -117,34 +115,31 @@ impl<'g> Semantics<'g> for UpdateCacheOp<Traced<'g>> {
         let Self { cache, input, update_index, .. } = *self;
         let batch_offset = Int::from(self.batch_offset);
         let [users, heads, _, head_size] = meta::unpack(&cache.shape())?;
-        let count = meta::at(&input.shape(), 2)?;
+        let count = input.shape().at(2)?;
         let position = g.expand(g.reshape(update_index, &[-1]), &[count]);
         let end = batch_offset + count;
-        let index = g
-            .expand(
-                g.reshape(g.cast(position, DType::I32), &[count, 1, 1, 1]),
-                &[count, heads, 1, head_size],
-            );
-        let written = g
-            .put(
-                g.slice(cache, 0, batch_offset, end, 1),
-                index,
-                g.permute(input, &[2, 1, 0, 3]),
-                2,
-                Combine::Replace,
-            );
+        let index = g.expand(
+            g.reshape(g.cast(position, DType::I32), &[count, 1, 1, 1]),
+            &[count, heads, 1, head_size],
+        );
+        let written = g.put(
+            g.slice(cache, 0, batch_offset, end, 1),
+            index,
+            g.permute(input, &[2, 1, 0, 3]),
+            2,
+            Combine::Replace,
+        );
         if count == users {
             Ok(vec![written])
         } else {
-            let output = g
-                .concat(
-                    &[
-                        g.slice(cache, 0, 0, batch_offset, 1),
-                        written,
-                        g.slice(cache, 0, end, users, 1),
-                    ],
-                    0,
-                );
+            let output = g.concat(
+                &[
+                    g.slice(cache, 0, 0, batch_offset, 1),
+                    written,
+                    g.slice(cache, 0, end, users, 1),
+                ],
+                0,
+            );
             Ok(vec![output])
         }
     }
@@ -154,7 +149,7 @@ impl<'g> Lower<'g> for UpdateCacheOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { cache, input, update_index, .. } = *self;
         let [users, _, _, _] = meta::unpack(&cache.shape())?;
-        let count = meta::at(&input.shape(), 2)?;
+        let count = input.shape().at(2)?;
         if count != users {
             return self.formula(g);
         }

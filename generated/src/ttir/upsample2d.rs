@@ -3,7 +3,7 @@
 //! `ttir.upsample2d`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Traced, meta};
@@ -106,15 +106,14 @@ impl<'g> Semantics<'g> for Upsample2dOp<Traced<'g>> {
                     g.expand(here, &meta::with(&here.shape(), 2, scale)?)
                 } else {
                     let lean = (g.iota(&[scale, 1, 1], 0) + 0.5) / scale - 0.5;
-                    let framed = g
-                        .concat(
-                            &[
-                                g.slice(here, 1, 0, 1, 1),
-                                here,
-                                g.slice(here, 1, size - 1, size, 1),
-                            ],
-                            1,
-                        );
+                    let framed = g.concat(
+                        &[
+                            g.slice(here, 1, 0, 1, 1),
+                            here,
+                            g.slice(here, 1, size - 1, size, 1),
+                        ],
+                        1,
+                    );
                     let (before, after) = (
                         g.slice(framed, 1, 0, size, 1),
                         g.slice(framed, 1, 2, size + 2, 1),
@@ -123,11 +122,10 @@ impl<'g> Semantics<'g> for Upsample2dOp<Traced<'g>> {
                         + after * g.max(lean, 0.0)
                 };
                 Ok(
-                    g
-                        .permute(
-                            g.reshape(copies, &[batch, size * scale, across, channels]),
-                            &[0, 2, 1, 3],
-                        ),
+                    g.permute(
+                        g.reshape(copies, &[batch, size * scale, across, channels]),
+                        &[0, 2, 1, 3],
+                    ),
                 )
             },
         )?;
@@ -140,7 +138,7 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
         let input = self.input;
         let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
         let mode = self.mode.clone();
-        let channels = meta::at(&input.shape(), 3)?;
+        let channels = input.shape().at(3)?;
         let spare = if mode == "nearest" {
             0
         } else {
@@ -152,21 +150,20 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
         if mode != "nearest" && (!input.dtype().is_float() || !fits_l1) {
             return self.formula(g);
         }
-        let output = g
-            .slice(
-                backend::call_one(
-                    g,
-                    ttnn::UpsampleOp {
-                        input: g.pad(input, 3, 0, spare, Number::Int(0)),
-                        scale_factor: meta::fit_all(&scale_factor, "scale_factor")?,
-                        mode: self.mode.clone(),
-                    },
-                )?,
-                3,
-                0,
-                channels,
-                1,
-            );
+        let output = g.slice(
+            backend::call_one(
+                g,
+                ttnn::UpsampleOp {
+                    input: g.pad(input, 3, 0, spare, Number::Int(0)),
+                    scale_factor: meta::fit_all(&scale_factor, "scale_factor")?,
+                    mode: self.mode.clone(),
+                },
+            )?,
+            3,
+            0,
+            channels,
+            1,
+        );
         Ok(vec![output])
     }
 }

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -61,7 +61,7 @@ impl<'g> Semantics<'g> for AllGatherOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let input = self.input;
         let cluster_axis = Int::from(self.cluster_axis);
-        if meta::at(&g.mesh(), cluster_axis)? <= 1 {
+        if g.mesh().at(cluster_axis)? <= 1 {
             let message = format!("needs several chips along mesh axis {cluster_axis}");
             return Err(Error::new(message));
         }

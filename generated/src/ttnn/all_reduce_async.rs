@@ -5,10 +5,10 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Graph, Int, Traced};
 
 const NAME: &str = "ttnn.all_reduce_async";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -54,7 +54,7 @@ impl<T: Copy> Op<T> for AllReduceAsyncOp<T> {
 impl<'g> Semantics<'g> for AllReduceAsyncOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let cluster_axis = Int::from(self.cluster_axis);
-        if meta::at(&g.mesh(), cluster_axis)? <= 1 {
+        if g.mesh().at(cluster_axis)? <= 1 {
             let message = format!("needs several chips along mesh axis {cluster_axis}");
             return Err(Error::new(message));
         }

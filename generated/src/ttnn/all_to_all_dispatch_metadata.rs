@@ -90,11 +90,10 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
                 input_tensor,
                 expert_indices,
                 expert_scores,
-                expert_mapping: g
-                    .reshape(
-                        mapping_rows,
-                        &meta::chain(&[1, 1], &mapping_rows.shape())?,
-                    ),
+                expert_mapping: g.reshape(
+                    mapping_rows,
+                    &meta::chain(&[1, 1], &mapping_rows.shape())?,
+                ),
                 num_devices: meta::fit(num_devices, "num_devices")?,
                 cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
             },

@@ -60,17 +60,15 @@ impl<'g> Semantics<'g> for ArangeOp {
         let start = Int::from(self.start);
         let end = Int::from(self.end);
         let step = Int::from(self.step);
-        let output = g
-            .cast(
-                start
-                    + step
-                        * g
-                            .cast(
-                                g.iota(&[meta::ceil_div(end - start, step)?], 0),
-                                DType::I64,
-                            ),
-                result_dtype,
-            );
+        let output = g.cast(
+            start
+                + step
+                    * g.cast(
+                        g.iota(&[meta::ceil_div(end - start, step)?], 0),
+                        DType::I64,
+                    ),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }

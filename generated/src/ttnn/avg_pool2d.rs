@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
@@ -105,7 +105,7 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
         let padding = meta::ints(&self.padding);
         if !meta::all(
             &meta::range(0, 4)?,
-            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel_size, side / 2)? / 2),
+            |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
         )? {
             let message = format!(
                 "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
@@ -129,27 +129,26 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
         let stride = meta::ints(&self.stride);
         let padding = meta::ints(&self.padding);
         let dilation = meta::ints(&self.dilation);
-        let sides = meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?;
+        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::AvgPool2dOp {
-                        input,
-                        kernel: OneOrMany::Many(meta::fit_all(&kernel_size, "kernel")?),
-                        stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
-                        dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
-                        padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
-                        ceil_mode,
-                        count_include_pad,
-                        flattened_compat_info: Some(
-                            meta::fit_all(&sizes, "flattened_compat_info")?,
-                        ),
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::AvgPool2dOp {
+                    input,
+                    kernel: OneOrMany::Many(meta::fit_all(&kernel_size, "kernel")?),
+                    stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+                    dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
+                    padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
+                    ceil_mode,
+                    count_include_pad,
+                    flattened_compat_info: Some(
+                        meta::fit_all(&sizes, "flattened_compat_info")?,
+                    ),
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -86,22 +86,21 @@ impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, running_mean, running_var, weight, bias, .. } = *self;
         let epsilon = f64::from(self.epsilon);
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::BatchNormInferenceOp {
-                        operand: input,
-                        scale: weight,
-                        offset: bias,
-                        mean: running_mean,
-                        variance: running_var,
-                        epsilon: epsilon as f32,
-                        dimension: 1,
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::BatchNormInferenceOp {
+                    operand: input,
+                    scale: weight,
+                    offset: bias,
+                    mean: running_mean,
+                    variance: running_var,
+                    epsilon: epsilon as f32,
+                    dimension: 1,
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

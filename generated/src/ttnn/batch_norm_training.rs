@@ -62,33 +62,32 @@ impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
         let epsilon = f64::from(self.epsilon);
         let momentum = f64::from(self.momentum);
         let unread = g.full(&weight.shape(), Number::Float(0.0));
-        let output = g
-            .cast(
-                <(
-                    _,
-                    _,
-                    _,
-                )>::from(
-                        backend::call::<
-                            _,
-                            3,
-                        >(
-                            g,
-                            ttir::BatchNormTrainingOp {
-                                operand: input,
-                                scale: weight,
-                                offset: bias,
-                                running_mean: unread,
-                                running_variance: unread,
-                                epsilon: epsilon as f32,
-                                dimension: 1,
-                                momentum: momentum as f32,
-                            },
-                        )?,
-                    )
-                    .0,
-                input.dtype(),
-            );
+        let output = g.cast(
+            <(
+                _,
+                _,
+                _,
+            )>::from(
+                    backend::call::<
+                        _,
+                        3,
+                    >(
+                        g,
+                        ttir::BatchNormTrainingOp {
+                            operand: input,
+                            scale: weight,
+                            offset: bias,
+                            running_mean: unread,
+                            running_variance: unread,
+                            epsilon: epsilon as f32,
+                            dimension: 1,
+                            momentum: momentum as f32,
+                        },
+                    )?,
+                )
+                .0,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -5,7 +5,7 @@
 use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
@@ -79,9 +79,7 @@ impl<T: Copy> Op<T> for ChunkedScaledDotProductAttentionOp<T> {
 impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, page_table, .. } = *self;
-        if meta::at(&query.shape(), 3)? % 32 != 0
-            || meta::at(&page_table.shape(), 1)? % 8 != 0
-        {
+        if query.shape().at(3)? % 32 != 0 || page_table.shape().at(1)? % 8 != 0 {
             return Err(
                 Error::new(
                     "the head size must be a multiple of 32, and the pages of each user a multiple of 8",

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Int, Traced, meta};
@@ -46,7 +46,7 @@ impl<T: Copy> Op<T> for ConcatOp<T> {
 impl<'g> Semantics<'g> for ConcatOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let inputs = self.inputs.clone();
-        if !meta::all(&inputs, |x| Ok(x.dtype() == meta::at(&inputs, 0)?.dtype()))? {
+        if !meta::all(&inputs, |x| Ok(x.dtype() == inputs.at(0)?.dtype()))? {
             let message = format!(
                 "the inputs have several dtypes: {}",
                 Dynamic::from(meta::map(&inputs, |x| Ok(x.dtype()))?),

@@ -5,9 +5,9 @@
 use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, Error, Op, OpState, Result, Value};
-use sim::{Graph, Traced, meta};
+use sim::{Graph, Traced};
 
 const NAME: &str = "ttnn.concatenate_heads";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -40,10 +40,10 @@ impl<T: Copy> Op<T> for ConcatenateHeadsOp<T> {
 impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if meta::at(&input.shape(), 3)? % 32 != 0 {
+        if input.shape().at(3)? % 32 != 0 {
             let message = format!(
                 "the head size must be a multiple of 32, not {}",
-                meta::at(&input.shape(), 3)?,
+                input.shape().at(3)?,
             );
             return Err(Error::new(message));
         }

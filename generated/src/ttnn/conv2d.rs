@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
@@ -120,31 +120,30 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
         let padding = meta::ints(&self.padding);
         let dilation = meta::ints(&self.dilation);
         let groups = Int::from(self.groups);
-        let sides = meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?;
+        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::Conv2dOp {
-                        input,
-                        weight,
-                        bias,
-                        stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
-                        padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
-                        dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
-                        groups: meta::fit(groups, "groups")?,
-                        batch_dim: 0,
-                        height_dim: 1,
-                        width_dim: 2,
-                        channel_dim: 3,
-                        flattened_compat_info: Some(
-                            meta::fit_all(&sizes, "flattened_compat_info")?,
-                        ),
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::Conv2dOp {
+                    input,
+                    weight,
+                    bias,
+                    stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+                    padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
+                    dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
+                    groups: meta::fit(groups, "groups")?,
+                    batch_dim: 0,
+                    height_dim: 1,
+                    width_dim: 2,
+                    channel_dim: 3,
+                    flattened_compat_info: Some(
+                        meta::fit_all(&sizes, "flattened_compat_info")?,
+                    ),
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -154,27 +154,26 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             bias,
             |x| Ok(g.reshape(x, &[1, 1, 1, 1, out_channels])),
         )?;
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::Conv3dOp {
-                        input,
-                        weight,
-                        bias: offsets,
-                        stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
-                        padding: OneOrMany::Many(meta::fit_all(&padding, "padding")?),
-                        groups: meta::fit(groups, "groups")?,
-                        batch_dim: 0,
-                        depth_dim: 1,
-                        height_dim: 2,
-                        width_dim: 3,
-                        channel_dim: 4,
-                        padding_mode: padding_mode.clone(),
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::Conv3dOp {
+                    input,
+                    weight,
+                    bias: offsets,
+                    stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+                    padding: OneOrMany::Many(meta::fit_all(&padding, "padding")?),
+                    groups: meta::fit(groups, "groups")?,
+                    batch_dim: 0,
+                    depth_dim: 1,
+                    height_dim: 2,
+                    width_dim: 3,
+                    channel_dim: 4,
+                    padding_mode: padding_mode.clone(),
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
@@ -131,7 +131,7 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
         let output_padding = meta::ints(&self.output_padding);
         let dilation = meta::ints(&self.dilation);
         let groups = Int::from(self.groups);
-        let sides = meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?;
+        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
         let output = backend::call_one(
             g,

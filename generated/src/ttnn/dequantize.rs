@@ -69,12 +69,11 @@ impl<'g> Semantics<'g> for DequantizeOp<Traced<'g>> {
             &meta::range(0, input.rank())?,
             |each| if axis == Some(each) { Ok(-1) } else { Ok(1) },
         )?;
-        let output = g
-            .cast(
-                (g.cast(input, DType::F32) - g.reshape(zero_point, &along))
-                    * g.reshape(scale, &along),
-                result_dtype,
-            );
+        let output = g.cast(
+            (g.cast(input, DType::F32) - g.reshape(zero_point, &along))
+                * g.reshape(scale, &along),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }

@@ -5,7 +5,7 @@
 use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
@@ -52,7 +52,7 @@ impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, in_gradient } = *self;
         if input.rank() != 4 || meta::part(&input.shape(), 1, Some(3)) != [1, 1]
-            || meta::at(&input.shape(), 3)? % 32 != 0
+            || input.shape().at(3)? % 32 != 0
         {
             let message = format!(
                 "input has shape {:?}, not [batch, 1, 1, a multiple of 32]",
@@ -61,7 +61,7 @@ impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
             return Err(Error::new(message));
         }
         if in_gradient.shape()
-            != [1, 1, meta::product(&input.shape())?, meta::at(&weight.shape(), -1)?]
+            != [1, 1, meta::product(&input.shape())?, weight.shape().at(-1)?]
         {
             let message = format!(
                 "in_gradient has shape {:?}, not one row of weight for each index, behind two axes of size 1",
@@ -74,18 +74,17 @@ impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, in_gradient } = *self;
-        let output = g
-            .reshape(
-                backend::call_one(
-                    g,
-                    ttir::EmbeddingBackwardOp {
-                        input,
-                        weight,
-                        in_gradient,
-                    },
-                )?,
-                &meta::chain(&[1, 1], &weight.shape())?,
-            );
+        let output = g.reshape(
+            backend::call_one(
+                g,
+                ttir::EmbeddingBackwardOp {
+                    input,
+                    weight,
+                    in_gradient,
+                },
+            )?,
+            &meta::chain(&[1, 1], &weight.shape())?,
+        );
         Ok(vec![output])
     }
 }

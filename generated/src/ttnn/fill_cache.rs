@@ -5,10 +5,10 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Graph, Int, Traced};
 
 const NAME: &str = "ttnn.fill_cache";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::One];
@@ -49,10 +49,10 @@ impl<T: Copy> Op<T> for FillCacheOp<T> {
 impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if meta::at(&input.shape(), 0)? != 1 {
+        if input.shape().at(0)? != 1 {
             let message = format!(
                 "the device fills one user at a time, not {}",
-                meta::at(&input.shape(), 0)?,
+                input.shape().at(0)?,
             );
             return Err(Error::new(message));
         }

@@ -83,22 +83,21 @@ impl<'g> Semantics<'g> for GroupNormOp<Traced<'g>> {
             meta::map_some(weight, |x| Ok(g.reshape(x, &[-1])))?,
             meta::map_some(bias, |x| Ok(g.reshape(x, &[-1])))?,
         );
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::GroupNormOp {
-                        input,
-                        input_mask,
-                        weight: scale,
-                        bias: shift,
-                        num_groups: meta::fit(num_groups, "num_groups")?,
-                        epsilon: epsilon as f32,
-                        channel_dim: 3,
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::GroupNormOp {
+                    input,
+                    input_mask,
+                    weight: scale,
+                    bias: shift,
+                    num_groups: meta::fit(num_groups, "num_groups")?,
+                    epsilon: epsilon as f32,
+                    channel_dim: 3,
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -4,7 +4,7 @@
 
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
@@ -100,7 +100,7 @@ impl<'g> Semantics<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
         let stats_width = 64;
         if meta::part(&stats.shape(), 0, Some(3))
             != meta::part(&input.shape(), 0, Some(3))
-            || meta::rem(meta::at(&stats.shape(), 3)?, stats_width)? != 0
+            || meta::rem(stats.shape().at(3)?, stats_width)? != 0
         {
             let message = format!(
                 "stats {:?} must have the input's rows, and {stats_width} columns for each chip",
@@ -118,34 +118,24 @@ impl<'g> Semantics<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
         let Self { input, stats, weight, bias, .. } = *self;
         let epsilon = f64::from(self.epsilon);
         let stats_width = 64;
-        let count = meta::div(meta::at(&stats.shape(), 3)?, stats_width)?
-            * meta::at(&input.shape(), 3)?;
+        let count = meta::div(stats.shape().at(3)?, stats_width)? * input.shape().at(3)?;
         let [mean_square, mean] = meta::unpack(
             &meta::map(
                 &[0, 32],
                 |first| Ok(
-                    g
-                        .reduce(
-                            g
-                                .slice(
-                                    stats,
-                                    3,
-                                    first,
-                                    meta::at(&stats.shape(), 3)?,
-                                    stats_width,
-                                ),
-                            &[3],
-                            Combine::Sum,
-                        ) / count,
+                    g.reduce(
+                        g.slice(stats, 3, first, stats.shape().at(3)?, stats_width),
+                        &[3],
+                        Combine::Sum,
+                    ) / count,
                 ),
             )?,
         )?;
-        let output = g
-            .cast(
-                (input - mean) * g.rsqrt(mean_square - mean * mean + epsilon)
-                    * weight.unwrap_or(g.scalar(1.0)) + bias.unwrap_or(g.scalar(0.0)),
-                input.dtype(),
-            );
+        let output = g.cast(
+            (input - mean) * g.rsqrt(mean_square - mean * mean + epsilon)
+                * weight.unwrap_or(g.scalar(1.0)) + bias.unwrap_or(g.scalar(0.0)),
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

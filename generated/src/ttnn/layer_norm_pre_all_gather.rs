@@ -56,27 +56,24 @@ impl<'g> Semantics<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let x = g.cast(input, DType::F32);
-        let output = g
-            .cast(
-                g
-                    .concat(
-                        &meta::map(
-                            &[x * x, x],
-                            |terms| Ok(
-                                g
-                                    .pad(
-                                        g.reduce(terms, &[3], Combine::Sum),
-                                        3,
-                                        0,
-                                        31,
-                                        Number::Int(0),
-                                    ),
-                            ),
-                        )?,
-                        3,
+        let output = g.cast(
+            g.concat(
+                &meta::map(
+                    &[x * x, x],
+                    |terms| Ok(
+                        g.pad(
+                            g.reduce(terms, &[3], Combine::Sum),
+                            3,
+                            0,
+                            31,
+                            Number::Int(0),
+                        ),
                     ),
-                input.dtype(),
-            );
+                )?,
+                3,
+            ),
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
@@ -98,7 +98,7 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         let padding = meta::ints(&self.padding);
         if !meta::all(
             &meta::range(0, 4)?,
-            |side| Ok(meta::at(&padding, side)? <= meta::at(&kernel_size, side / 2)? / 2),
+            |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
         )? {
             let message = format!(
                 "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
@@ -117,7 +117,7 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         let stride = meta::ints(&self.stride);
         let padding = meta::ints(&self.padding);
         let dilation = meta::ints(&self.dilation);
-        let sides = meta::map(&[0, 2, 1, 3], |i| meta::at(&padding, i))?;
+        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
         let [greatest, first] = backend::call::<
             _,
@@ -140,15 +140,14 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         Ok(
             vec![
                 greatest,
-                g
-                    .cast(
-                        first,
-                        if input_height * input_width > 65535 {
-                            DType::Ui32
-                        } else {
-                            DType::Ui16
-                        },
-                    ),
+                g.cast(
+                    first,
+                    if input_height * input_width > 65535 {
+                        DType::Ui32
+                    } else {
+                        DType::Ui16
+                    },
+                ),
             ],
         )
     }

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -84,12 +84,9 @@ impl<'g> DeviceOp<'g> for MeshPartitionOp<Traced<'g>> {
         if input.rank() == 1
             || dim >= input.rank() - 2
                 && meta::rem(
-                    meta::at(&input.shape(), dim)?,
+                    input.shape().at(dim)?,
                     32
-                        * meta::map_some(
-                                cluster_axis,
-                                |along| meta::at(&g.mesh(), along),
-                            )?
+                        * meta::map_some(cluster_axis, |along| g.mesh().at(along))?
                             .unwrap_or(meta::product(&g.mesh())?),
                 )? != 0
         {
@@ -98,12 +95,9 @@ impl<'g> DeviceOp<'g> for MeshPartitionOp<Traced<'g>> {
         if input.rank() == 1
             || dim >= input.rank() - 2
                 && meta::rem(
-                    meta::at(&input.shape(), dim)?,
+                    input.shape().at(dim)?,
                     32
-                        * meta::map_some(
-                                cluster_axis,
-                                |along| meta::at(&g.mesh(), along),
-                            )?
+                        * meta::map_some(cluster_axis, |along| g.mesh().at(along))?
                             .unwrap_or(meta::product(&g.mesh())?),
                 )? != 0
         {

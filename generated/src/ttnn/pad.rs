@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
@@ -80,13 +80,13 @@ impl<'g> DeviceOp<'g> for PadOp<Traced<'g>> {
             );
         if meta::any(
             &meta::range(0, input.rank())?,
-            |axis| Ok(meta::at(&padding, 2 * axis)? > 0),
+            |axis| Ok(padding.at(2 * axis)? > 0),
         )? {
             needed.push(Workaround::operand([input]).row_major());
         }
         if meta::any(
             &meta::range(0, input.rank())?,
-            |axis| Ok(meta::at(&padding, 2 * axis)? > 0),
+            |axis| Ok(padding.at(2 * axis)? > 0),
         )? {
             needed.push(Workaround::result(0).row_major());
         }

@@ -5,10 +5,10 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Graph, Int, Traced};
 
 const NAME: &str = "ttnn.paged_update_cache";
 const OPERANDS: [Arity; 4] = [Arity::One, Arity::One, Arity::One, Arity::Optional];
@@ -70,18 +70,17 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { cache, input, page_table, share_cache, .. } = *self;
         if let Some(page_table) = page_table
-            && (share_cache
-                || meta::at(&page_table.shape(), 1)? > meta::at(&cache.shape(), 0)?)
+            && (share_cache || page_table.shape().at(1)? > cache.shape().at(0)?)
         {
             let message = format!(
                 "page_table rules out share_cache, and may list at most {} blocks for a user",
-                meta::at(&cache.shape(), 0)?,
+                cache.shape().at(0)?,
             );
             return Err(Error::new(message));
         }
         if page_table.is_none()
-            && meta::at(&cache.shape(), 0)?
-                != (if share_cache { 1 } else { meta::at(&input.shape(), 1)? })
+            && cache.shape().at(0)?
+                != (if share_cache { 1 } else { input.shape().at(1)? })
         {
             return Err(
                 Error::new(
@@ -113,7 +112,7 @@ impl<'g> DeviceOp<'g> for PagedUpdateCacheOp<Traced<'g>> {
                 Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]),
                 Workaround::operand([input])
                     .dtypes(&[DType::Bf16, DType::F32])
-                    .height_sharded(meta::at(&input.shape(), 1)?)?,
+                    .height_sharded(input.shape().at(1)?)?,
                 Workaround::operand([update_index]).dtypes(&[DType::Si32]).row_major(),
                 Workaround::operand(page_table).dtypes(&[DType::Si32]).row_major(),
             ],

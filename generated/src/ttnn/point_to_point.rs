@@ -5,7 +5,7 @@
 use crate::types;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -102,9 +102,7 @@ impl<'g> Semantics<'g> for PointToPointOp<Traced<'g>> {
         }
         if !meta::any(
             &meta::range(0, 2)?,
-            |along| Ok(
-                meta::at(&sender_coord, along)? == meta::at(&receiver_coord, along)?,
-            ),
+            |along| Ok(sender_coord.at(along)? == receiver_coord.at(along)?),
         )? {
             let message = format!(
                 "chips {sender_coord:?} and {receiver_coord:?} share no row or column",
@@ -114,10 +112,8 @@ impl<'g> Semantics<'g> for PointToPointOp<Traced<'g>> {
         if !meta::all(
             &meta::range(0, 2)?,
             |along| Ok(
-                Int::max(
-                    meta::at(&sender_coord, along)?,
-                    meta::at(&receiver_coord, along)?,
-                ) < meta::at(&g.mesh(), along)?,
+                Int::max(sender_coord.at(along)?, receiver_coord.at(along)?)
+                    < g.mesh().at(along)?,
             ),
         )? {
             let message = format!(
@@ -133,21 +129,16 @@ impl<'g> Semantics<'g> for PointToPointOp<Traced<'g>> {
         let Self { input, output_tensor, .. } = *self;
         let sender_coord = meta::ints(&self.sender_coord);
         let receiver_coord = meta::ints(&self.receiver_coord);
-        let along = if meta::at(&sender_coord, 0)? == meta::at(&receiver_coord, 0)? {
-            1
-        } else {
-            0
-        };
-        let sent = g
-            .slice(
-                g.collective(input, along),
-                0,
-                meta::at(&sender_coord, along)?,
-                meta::at(&sender_coord, along)? + 1,
-                1,
-            );
-        let receives = g.eq(g.mesh_position(0), meta::at(&receiver_coord, 0)?)
-            & g.eq(g.mesh_position(1), meta::at(&receiver_coord, 1)?);
+        let along = if sender_coord.at(0)? == receiver_coord.at(0)? { 1 } else { 0 };
+        let sent = g.slice(
+            g.collective(input, along),
+            0,
+            sender_coord.at(along)?,
+            sender_coord.at(along)? + 1,
+            1,
+        );
+        let receives = g.eq(g.mesh_position(0), receiver_coord.at(0)?)
+            & g.eq(g.mesh_position(1), receiver_coord.at(1)?);
         let output = g.select(receives, g.reshape(sent, &input.shape()), output_tensor);
         Ok(vec![output])
     }

@@ -71,11 +71,10 @@ impl<'g> Semantics<'g> for QuantizeOp<Traced<'g>> {
         )?;
         let steps = g.round(input / g.reshape(scale, &along))
             + g.reshape(zero_point, &along);
-        let output = g
-            .cast(
-                g.clamp(steps, meta::lowest(result_dtype), meta::highest(result_dtype)),
-                result_dtype,
-            );
+        let output = g.cast(
+            g.clamp(steps, meta::lowest(result_dtype), meta::highest(result_dtype)),
+            result_dtype,
+        );
         Ok(vec![output])
     }
 }

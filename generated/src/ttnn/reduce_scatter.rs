@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -71,7 +71,7 @@ impl<'g> Semantics<'g> for ReduceScatterOp<Traced<'g>> {
             return Err(Error::new("needs rank 2 or more"));
         }
         let cluster_axis = Int::from(self.cluster_axis);
-        if meta::at(&g.mesh(), cluster_axis)? <= 1 {
+        if g.mesh().at(cluster_axis)? <= 1 {
             let message = format!("needs several chips along mesh axis {cluster_axis}");
             return Err(Error::new(message));
         }

@@ -60,23 +60,22 @@ impl<'g> Semantics<'g> for RmsNormOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, .. } = *self;
         let epsilon = f64::from(self.epsilon);
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::RmsNormOp {
-                        input,
-                        weight,
-                        bias,
-                        normalized_shape: meta::fit_all(
-                            &meta::part(&input.shape(), -1, None),
-                            "normalized_shape",
-                        )?,
-                        epsilon: epsilon as f32,
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::RmsNormOp {
+                    input,
+                    weight,
+                    bias,
+                    normalized_shape: meta::fit_all(
+                        &meta::part(&input.shape(), -1, None),
+                        "normalized_shape",
+                    )?,
+                    epsilon: epsilon as f32,
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -4,7 +4,7 @@
 
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
@@ -100,7 +100,7 @@ impl<'g> Semantics<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
         let stats_width = 32;
         if meta::part(&stats.shape(), 0, Some(3))
             != meta::part(&input.shape(), 0, Some(3))
-            || meta::rem(meta::at(&stats.shape(), 3)?, stats_width)? != 0
+            || meta::rem(stats.shape().at(3)?, stats_width)? != 0
         {
             let message = format!(
                 "stats {:?} must have the input's rows, and {stats_width} columns for each chip",
@@ -118,15 +118,14 @@ impl<'g> Semantics<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
         let Self { input, stats, weight, bias, .. } = *self;
         let epsilon = f64::from(self.epsilon);
         let stats_width = 32;
-        let squares = g.slice(stats, 3, 0, meta::at(&stats.shape(), 3)?, stats_width);
+        let squares = g.slice(stats, 3, 0, stats.shape().at(3)?, stats_width);
         let mean_square = g.reduce(squares, &[3], Combine::Sum)
-            / (meta::at(&squares.shape(), 3)? * meta::at(&input.shape(), 3)?);
-        let output = g
-            .cast(
-                input * g.rsqrt(mean_square + epsilon) * weight.unwrap_or(g.scalar(1.0))
-                    + bias.unwrap_or(g.scalar(0.0)),
-                input.dtype(),
-            );
+            / (squares.shape().at(3)? * input.shape().at(3)?);
+        let output = g.cast(
+            input * g.rsqrt(mean_square + epsilon) * weight.unwrap_or(g.scalar(1.0))
+                + bias.unwrap_or(g.scalar(0.0)),
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

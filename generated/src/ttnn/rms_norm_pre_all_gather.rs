@@ -56,11 +56,10 @@ impl<'g> Semantics<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let x = g.cast(input, DType::F32);
-        let output = g
-            .cast(
-                g.pad(g.reduce(x * x, &[3], Combine::Sum), 3, 0, 31, Number::Int(0)),
-                input.dtype(),
-            );
+        let output = g.cast(
+            g.pad(g.reduce(x * x, &[3], Combine::Sum), 3, 0, 31, Number::Int(0)),
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

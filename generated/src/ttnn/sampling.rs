@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -78,10 +78,10 @@ impl<T: Copy> Op<T> for SamplingOp<T> {
 impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input_values = self.input_values;
-        if input_values.rank() != 4 || meta::at(&input_values.shape(), 2)? > 32
+        if input_values.rank() != 4 || input_values.shape().at(2)? > 32
             || !meta::any(
                 &meta::range(5, 48)?,
-                |power| Ok(meta::at(&input_values.shape(), 3)? == meta::shl(1, power)?),
+                |power| Ok(input_values.shape().at(3)? == meta::shl(1, power)?),
             )?
         {
             let message = format!(
@@ -108,7 +108,7 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
                 seed: meta::map_some(seed, |value| meta::fit(value, "seed"))?,
             },
         )?;
-        Ok(vec![g.reshape(drawn, &[1, 1, 1, meta::at(&rows, 0)?])])
+        Ok(vec![g.reshape(drawn, &[1, 1, 1, rows.at(0)?])])
     }
 }
 

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -92,16 +92,16 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
 impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, attention_mask, .. } = *self;
-        if meta::at(&query.shape(), 3)? % 32 != 0 {
+        if query.shape().at(3)? % 32 != 0 {
             let message = format!(
                 "the head size must be a multiple of 32, not {}",
-                meta::at(&query.shape(), 3)?,
+                query.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
         let sliding_window_size = self.sliding_window_size.map(Int::from);
         if let Some(attention_mask) = attention_mask
-            && (meta::at(&attention_mask.shape(), 2)? != meta::at(&query.shape(), 2)?
+            && (attention_mask.shape().at(2)? != query.shape().at(2)?
                 || sliding_window_size.is_some())
         {
             return Err(
@@ -121,10 +121,7 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             attention_sink,
             |x| Ok(
                 g.cast(x, DType::F32)
-                    * scale
-                        .unwrap_or(
-                            1.0 / f64::sqrt(meta::float(meta::at(&query.shape(), 3)?)),
-                        ),
+                    * scale.unwrap_or(1.0 / f64::sqrt(meta::float(query.shape().at(3)?))),
             ),
         )?;
         let op = ttir::ScaledDotProductAttentionOp {

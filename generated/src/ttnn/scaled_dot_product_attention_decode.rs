@@ -5,10 +5,10 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Graph, Int, Traced};
 
 const NAME: &str = "ttnn.scaled_dot_product_attention_decode";
 const OPERANDS: [Arity; 6] = [
@@ -89,11 +89,11 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, key, attention_mask, attention_sink, .. } = *self;
         if let Some(attention_mask) = attention_mask
-            && meta::at(&attention_mask.shape(), 2)? != meta::at(&query.shape(), 2)?
+            && attention_mask.shape().at(2)? != query.shape().at(2)?
         {
             let message = format!(
                 "attention_mask must have a row for each of the {} heads",
-                meta::at(&query.shape(), 2)?,
+                query.shape().at(2)?,
             );
             return Err(Error::new(message));
         }
@@ -104,17 +104,17 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             );
             return Err(Error::new(message));
         }
-        if meta::at(&query.shape(), 1)? * meta::at(&key.shape(), 1)? <= 1 {
+        if query.shape().at(1)? * key.shape().at(1)? <= 1 {
             return Err(
                 Error::new(
                     "a lone key head would be spread over more than the 64 cores that can share one",
                 ),
             );
         }
-        if meta::at(&key.shape(), 2)? % 32 != 0 {
+        if key.shape().at(2)? % 32 != 0 {
             let message = format!(
                 "the number of keys must be a multiple of 32, not {}",
-                meta::at(&key.shape(), 2)?,
+                key.shape().at(2)?,
             );
             return Err(Error::new(message));
         }

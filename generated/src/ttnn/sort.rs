@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -92,7 +92,7 @@ impl<'g> DeviceOp<'g> for SortOp<Traced<'g>> {
                 Workaround::result(1)
                     .dtypes(
                         &(if input.dtype() == DType::Bf16
-                            && meta::at(&input.shape(), dim)? <= 32768
+                            && input.shape().at(dim)? <= 32768
                         {
                             vec![DType::Ui16]
                         } else {

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, Value, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -74,7 +74,7 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
         }
         let query_shape = meta::sizes(&declared[0].shape);
         let value_shape = meta::sizes(&declared[2].shape);
-        if meta::at(&query_shape, 3)? % 32 != 0
+        if query_shape.at(3)? % 32 != 0
             || meta::part(&value_shape, 2, None) != meta::part(&query_shape, 2, None)
         {
             return Err(

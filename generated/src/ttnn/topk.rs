@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -96,7 +96,7 @@ impl<'g> DeviceOp<'g> for TopkOp<Traced<'g>> {
                 Workaround::result(1)
                     .dtypes(
                         &(if input_tensor.dtype() == DType::Bf16
-                            && meta::at(&input_tensor.shape(), dim)? <= 65536
+                            && input_tensor.shape().at(dim)? <= 65536
                         {
                             vec![DType::Ui16]
                         } else {

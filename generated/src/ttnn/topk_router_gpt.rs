@@ -5,10 +5,10 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Memory, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Graph, Int, Traced};
 
 const NAME: &str = "ttnn.topk_router_gpt";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::One, Arity::One];
@@ -60,7 +60,7 @@ impl<'g> Semantics<'g> for TopkRouterGptOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let num_experts = Int::from(self.num_experts);
-        if num_experts != 128 || meta::at(&input.shape(), 1)? % 32 != 0 {
+        if num_experts != 128 || input.shape().at(1)? % 32 != 0 {
             return Err(
                 Error::new(
                     "the device needs 128 experts and a hidden size of whole tiles",

@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
@@ -59,10 +59,10 @@ impl<'g> Semantics<'g> for UpsampleOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let mode = self.mode.clone();
-        if mode != "nearest" && meta::at(&input.shape(), 3)? % 32 != 0 {
+        if mode != "nearest" && input.shape().at(3)? % 32 != 0 {
             let message = format!(
                 "bilinear mode needs a multiple of 32 channels, not {}",
-                meta::at(&input.shape(), 3)?,
+                input.shape().at(3)?,
             );
             return Err(Error::new(message));
         }
@@ -73,20 +73,19 @@ impl<'g> Semantics<'g> for UpsampleOp<Traced<'g>> {
         let input = self.input;
         let scale_factor = meta::ints(&self.scale_factor);
         let mode = self.mode.clone();
-        let output = g
-            .cast(
-                backend::call_one(
-                    g,
-                    ttir::Upsample2dOp {
-                        input,
-                        scale_factor: OneOrMany::Many(
-                            meta::fit_all(&scale_factor, "scale_factor")?,
-                        ),
-                        mode: mode.clone(),
-                    },
-                )?,
-                input.dtype(),
-            );
+        let output = g.cast(
+            backend::call_one(
+                g,
+                ttir::Upsample2dOp {
+                    input,
+                    scale_factor: OneOrMany::Many(
+                        meta::fit_all(&scale_factor, "scale_factor")?,
+                    ),
+                    mode: mode.clone(),
+                },
+            )?,
+            input.dtype(),
+        );
         Ok(vec![output])
     }
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use std::time::Instant;
 
 pub fn run(workspace: &Workspace, name: &str, like: Option<&str>) -> Result<()> {
+    let _lock = workspace.lock()?;
     let start = Instant::now();
     let loaded = workspace.load()?;
     let Some(path) = loaded.paths.get(name) else {

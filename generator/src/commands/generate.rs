@@ -6,6 +6,7 @@ use anstream::{print, println};
 use anyhow::{Result, ensure};
 
 pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
+    let _lock = workspace.lock()?;
     let model = workspace.load()?.into_model()?;
     let output = emit::everything(&workspace.root, &model)?;
     let changes = writer::changes(&workspace.root, &output)?;

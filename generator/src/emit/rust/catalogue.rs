@@ -43,7 +43,7 @@ pub fn root(model: &Model) -> Source {
     // Formulas are printed as their specs have them, where clippy would rather have them reworded.
     let lints = quote! {
         #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
-        #![allow(clippy::style, clippy::complexity, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
+        #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
     };
     let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints);
     source.defining(&["custom", "ttir", "ttnn", "types"]).with([

@@ -179,6 +179,10 @@ impl<'a> Printer<'a> {
 
     fn builtin(&mut self, builtin: &Builtin, arguments: &[Expr]) -> Code {
         let (callee, skipped) = match builtin.style {
+            _ if builtin.name == "@at" => {
+                let list = self.code(&arguments[0]).viewed(Precedence::Postfix);
+                (quote!(#list.at), 1)
+            }
             Style::Graph(name) => {
                 let (g, name) = (self.graph(), ident(name));
                 (quote!(#g.#name), 0)

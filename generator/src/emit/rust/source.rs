@@ -15,6 +15,7 @@ const IMPORTS: &[(&str, &[&str])] = &[
     (
         "backend",
         &[
+            "At",
             "Builder",
             "Catalogue",
             "Composite",
@@ -70,6 +71,10 @@ fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
             TokenTree::Group(group) => roots(group.stream(), found),
             TokenTree::Ident(name) if index < 2 || !is_separator(index - 2) => {
                 let name = name.to_string();
+                // The one method that comes from a trait which the code does not name.
+                if name == "at" && index > 0 && tokens[index - 1].to_string() == "." {
+                    found.insert("At".to_owned());
+                }
                 if is_separator(index + 1) || name.starts_with(char::is_uppercase) {
                     found.insert(name);
                 }
@@ -77,6 +82,25 @@ fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
             _ => {}
         }
     }
+}
+
+/// prettyplease leaves `g` alone on a line before a long `.method(..)`. This puts them together.
+fn rejoined(text: &str) -> Vec<String> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+    for index in (1..lines.len()).rev() {
+        let ends_in_graph = lines[index - 1].rsplit([' ', '(']).next() == Some("g");
+        if ends_in_graph && lines[index].trim_start().starts_with('.') {
+            let method = lines.remove(index);
+            lines[index - 1] += method.trim_start();
+            if method.ends_with('(') {
+                let inside =
+                    lines[index..].iter().take_while(|it| indent(it) > indent(&method)).count();
+                lines[index..=index + inside].iter_mut().for_each(|line| drop(line.drain(..4)));
+            }
+        }
+    }
+    lines
 }
 
 pub struct Source {
@@ -141,7 +165,7 @@ impl Source {
             text += "\n";
             // prettyplease puts no blank lines between the members of an impl.
             let mut ends_member = false;
-            for line in prettyplease::unparse(&file).lines() {
+            for line in &rejoined(&prettyplease::unparse(&file)) {
                 if ends_member
                     && ["    fn ", "    pub fn ", "    ///"].iter().any(|it| line.starts_with(it))
                 {
