@@ -11,6 +11,8 @@ pub struct Catalogue {
     /// Sorted by name, as is `ttnn`.
     pub ttir: &'static [&'static TtirOp],
     pub ttnn: &'static [&'static TtnnOp],
+    /// Sorted by TTIR op.
+    pub tiles: &'static [&'static sfpu::TileOp],
     pub implementations: &'static [Implementation],
     pub composites: &'static [Legalization],
     /// The dtype that stands for a dtype on the device.
@@ -77,6 +79,10 @@ impl Catalogue {
 
     pub fn ttnn_op(&self, name: &str) -> Option<&'static TtnnOp> {
         self.ttnn.binary_search_by(|op| op.def.name.cmp(name)).ok().map(|index| self.ttnn[index])
+    }
+
+    pub fn tile_op(&self, ttir: &str) -> Option<&'static sfpu::TileOp> {
+        self.tiles.binary_search_by(|op| op.ttir.cmp(ttir)).ok().map(|index| self.tiles[index])
     }
 
     pub fn def(&self, name: &str) -> Option<&'static OpDef> {

@@ -23,6 +23,7 @@ mod semantics;
 mod split;
 mod state;
 pub mod testing;
+mod tile_accuracy;
 mod verify;
 
 pub use builder::Builder;
@@ -34,4 +35,5 @@ pub use op_model::{Estimate, op_model, operation_count};
 pub use program::Program;
 pub use semantics::{At, DeviceOp, Lower, Semantics, Trace, call, call_one, lower, trace};
 pub use split::split;
+pub use tile_accuracy::f64_reference;
 pub use verify::verify;

@@ -23,6 +23,7 @@ pub use builder::BuildOps;
 pub static CATALOGUE: Catalogue = Catalogue {
     ttir: ttir::ENTRIES,
     ttnn: ttnn::ENTRIES,
+    tiles: kernels::OPS,
     implementations: IMPLEMENTATIONS,
     composites: COMPOSITES,
     device_dtype: types::device_dtype,

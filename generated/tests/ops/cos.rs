@@ -3,6 +3,7 @@
 //! The cases of `ttir.cos`, through each layer.
 
 use backend::testing::Suite;
+use sfpu::accuracy::Format;
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -60,4 +61,9 @@ fn op_model() {
 #[test]
 fn linalg() {
     SUITE.linalg();
+}
+
+#[test]
+fn max_ulp() {
+    SUITE.max_ulp(&[(Format::Bf16, 1f64), (Format::F32, 3f64)], [-10000.0, 10000.0]);
 }

@@ -3,6 +3,7 @@
 //! The cases of `ttir.gelu`, through each layer.
 
 use backend::testing::Suite;
+use sfpu::accuracy::Format;
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -65,4 +66,9 @@ fn linalg() {
 #[test]
 fn composites() {
     SUITE.composites(include_str!("../composites/gelu.mlir"));
+}
+
+#[test]
+fn max_ulp() {
+    SUITE.max_ulp(&[(Format::Bf16, 1f64), (Format::F32, 16f64)], [-1.0, f64::INFINITY]);
 }

@@ -3,6 +3,7 @@
 //! The cases of `ttir.silu`, through each layer.
 
 use backend::testing::Suite;
+use sfpu::accuracy::Format;
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -60,4 +61,9 @@ fn op_model() {
 #[test]
 fn linalg() {
     SUITE.linalg();
+}
+
+#[test]
+fn max_ulp() {
+    SUITE.max_ulp(&[(Format::Bf16, 2f64), (Format::F32, 4f64)], [-87.0, f64::INFINITY]);
 }

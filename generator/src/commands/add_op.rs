@@ -60,7 +60,7 @@ fn print_layers(model: &Model, spec: &Spec, outcome: &test_run::Outcome) -> usiz
     let count = spec.runs.len();
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
     let mut failures = 0;
-    for layer in layers::of(spec) {
+    for layer in layers::of(model, spec) {
         let verdict = match layers::missing(model, spec, layer) {
             Some(reason) => format!("none: {reason}"),
             None if outcome.passed(layer.test) => "ok".to_owned(),

@@ -29,7 +29,8 @@ pub fn checklist(model: &Model) -> Result<File> {
             None if layers::is_custom(model, spec, layer) => "custom".to_owned(),
             None => "yes".to_owned(),
         });
-        json!({ "name": spec.name, "route": route(model, spec), "cells": Value::from_iter(cells) })
+        let tile = model.tiles.get(&spec.name).map_or("", |path| if path.is_ported { "ported" } else { "plain" });
+        json!({ "name": spec.name, "route": route(model, spec), "tile": tile, "cells": Value::from_iter(cells) })
     });
     let is_custom = |spec: &&Spec| LAYERS.iter().any(|layer| layers::is_custom(model, spec, layer));
     let context = json!({

@@ -36,13 +36,18 @@ pub const LAYERS: &[Layer] = &[
 pub const COMPOSITES: Layer =
     Layer { title: "StableHLO composites", test: "composites", needs: Need::Nothing };
 
+/// Only for a spec whose tile kernel has a bound.
+pub const MAX_ULP: Layer = Layer { title: "tile accuracy", test: "max_ulp", needs: Need::Values };
+
 /// The layers that there is something to say of.
-pub fn of(spec: &Spec) -> impl Iterator<Item = &'static Layer> {
-    LAYERS.iter().chain((!spec.composites.is_empty()).then_some(&COMPOSITES))
+pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
+    let has_bound = model.tiles.get(&spec.name).is_some_and(|path| !path.max_ulp.is_empty());
+    let composites = (!spec.composites.is_empty()).then_some(&COMPOSITES);
+    LAYERS.iter().chain(composites).chain(has_bound.then_some(&MAX_ULP))
 }
 
 pub fn tested(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
-    of(spec).filter(|layer| missing(model, spec, layer).is_none())
+    of(model, spec).filter(|layer| missing(model, spec, layer).is_none())
 }
 
 /// The spec's reason for not having `layer`.

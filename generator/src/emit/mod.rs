@@ -7,6 +7,7 @@ mod lit;
 mod lock;
 mod rust;
 mod schema;
+pub mod shims;
 mod torch;
 
 use crate::model::{Model, Spec};
@@ -57,6 +58,7 @@ pub fn everything(root: &Path, model: &Model) -> Result<Output> {
         docs::checklist(model)?,
     ];
     shared.extend(rust::shared_files(model)?);
+    shared.extend(shims::files(model)?);
     Ok(Output { owned, shared })
 }
 

@@ -8,6 +8,7 @@ mod primitives;
 mod routine;
 mod scope;
 mod syntax;
+pub mod tile;
 mod tree;
 mod ty;
 

@@ -60,8 +60,7 @@ fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagno
         let own = [&header.signature].into_iter().filter(|it| it.dialect == Dialect::Ttir);
         signatures.extend(own.chain(device).map(|it| (it.full_name(), it.clone())));
     }
-    let tiles = headers.iter().filter_map(|header| header.llk?.string("tile")).collect();
-    let context = Context { types: &types, signatures: &signatures, tiles: &tiles, diagnostics };
+    let context = Context { types: &types, signatures: &signatures, diagnostics };
     let (mut specs, mut ops, mut devices, mut pending) =
         (Vec::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
     for header in &headers {
@@ -85,7 +84,8 @@ fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagno
             .map(|it| (it.name.value.to_snake_case(), it.name.span)),
         diagnostics,
     );
-    let mut model = Model { types: TypeTable::default(), specs, ops, devices };
+    let tiles = super::tile::read_all(&headers, diagnostics);
+    let mut model = Model { types: TypeTable::default(), specs, ops, tiles, devices };
     run_cases(&mut model, &pending, diagnostics);
     Model { types, ..model }
 }

@@ -14,7 +14,7 @@ mod names;
 mod op;
 mod signature;
 mod spec;
-mod tile;
+pub mod tile;
 mod type_table;
 
 pub use attr_type::{AttrType, Form, Value};
@@ -40,6 +40,8 @@ pub struct Model {
     pub specs: Vec<Spec>,
     /// The ops of both dialects, by full name.
     pub ops: BTreeMap<String, Op>,
+    /// By the name of the spec.
+    pub tiles: BTreeMap<String, tile::TilePath>,
     /// What each TTNN op has beyond its meaning, by full name.
     pub devices: BTreeMap<String, Device>,
 }

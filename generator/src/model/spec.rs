@@ -140,7 +140,8 @@ impl<'a> Header<'a> {
             table.required("golden").and(table.table("golden", &["formula", "torch", "none"]));
         let formula = golden.and_then(|golden| read_golden(&draft, golden, custom));
         let lowering = self.lowering(&draft, custom, formula.as_ref());
-        let tile_params = self.llk.map(|llk| tile::check(&draft, llk)).unwrap_or_default();
+        let tile_params =
+            self.llk.map(|llk| tile::attributes(&self.signature, llk)).unwrap_or_default();
         let op = draft.finish(&self.file.name, formula.unwrap_or(Body::None(String::new())));
         let (device_op, device) = match (&self.plan, self.ttnn) {
             (Some(plan), Some(ttnn)) if self.signature.dialect == Dialect::Ttnn => {

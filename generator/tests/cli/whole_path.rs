@@ -17,14 +17,14 @@ fn copy_of_the_project() -> Scratch {
     }
     let read = |path| fs::read_to_string(root.join(path)).unwrap();
     let mut manifest: toml::Table = read("Cargo.toml").parse().unwrap();
-    manifest["workspace"]["members"] = vec!["generated"].into();
-    for name in ["backend", "ir", "sim"] {
+    manifest["workspace"]["members"] = vec!["generated", "kernels"].into();
+    for name in ["backend", "ir", "sfpu", "sim"] {
         manifest["workspace"]["dependencies"][name]["path"] =
             root.join(name).to_str().unwrap().into();
     }
     manifest["profile"]["dev"].as_table_mut().unwrap().remove("package");
     scratch.write("Cargo.toml", &manifest.to_string());
-    ["Cargo.lock", "generated/Cargo.toml"]
+    ["Cargo.lock", "generated/Cargo.toml", "kernels/Cargo.toml"]
         .into_iter()
         .for_each(|path| scratch.write(path, &read(path)));
     scratch

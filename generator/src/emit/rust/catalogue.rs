@@ -55,6 +55,7 @@ pub fn root(model: &Model) -> Source {
             pub static CATALOGUE: Catalogue = Catalogue {
                 ttir: ttir::ENTRIES,
                 ttnn: ttnn::ENTRIES,
+                tiles: kernels::OPS,
                 implementations: IMPLEMENTATIONS,
                 composites: COMPOSITES,
                 device_dtype: types::device_dtype,

@@ -8,6 +8,7 @@ mod device;
 mod expr;
 mod fields;
 mod flatbuffer;
+mod kernels;
 mod names;
 mod printer;
 mod semantics;
@@ -32,6 +33,7 @@ pub fn shared_files(model: &Model) -> Result<Vec<File>> {
         ("src/types.rs", Some(types)),
         ("src/ttir/mod.rs", Some(catalogue::dialect(model, Dialect::Ttir))),
         ("src/ttnn/mod.rs", Some(catalogue::dialect(model, Dialect::Ttnn))),
+        ("kernels/lib.rs", Some(kernels::root(model))),
         ("tests/ops/main.rs", Some(tests::root(model))),
     ];
     let present = sources.into_iter().filter_map(|(path, source)| Some((path, source?)));
@@ -48,6 +50,10 @@ pub fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> 
         &format!("tests/ops/{}.rs", spec.name),
         tests::suite(model, spec).text()?,
     ));
+    if let Some(path) = model.tiles.get(&spec.name) {
+        let text = kernels::module(spec, path).text()?;
+        files.push(File::generated(&format!("kernels/ops/{}.rs", spec.name), text));
+    }
     Ok(files)
 }
 

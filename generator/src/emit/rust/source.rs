@@ -51,6 +51,12 @@ const IMPORTS: &[(&str, &[&str])] = &[
             "codec",
         ],
     ),
+    ("sfpu::accuracy", &["Format"]),
+    ("sfpu::lane", &["Word"]),
+    (
+        "sfpu",
+        &["Element", "Formula", "Kernel", "Lane", "Mode", "Param", "Pattern", "TileOp", "lane"],
+    ),
     ("sim::device", &["Workaround"]),
     ("sim", &["Combine", "Dynamic", "Graph", "Int", "Traced", "meta"]),
     ("std", &["fmt"]),

@@ -1,9 +1,10 @@
 //! One test for each layer of each op.
 
 use super::catalogue::ORIGIN;
+use super::kernels::bounds;
 use super::names::ident;
 use super::source::Source;
-use crate::emit::layers::{self, COMPOSITES};
+use crate::emit::layers::{self, COMPOSITES, MAX_ULP};
 use crate::model::{Model, Spec, Verdict};
 use quote::quote;
 
@@ -35,7 +36,8 @@ pub fn suite(model: &Model, spec: &Spec) -> Source {
         let test = ident(layer.test);
         let path = format!("../composites/{}.mlir", spec.name);
         let text = (layer.test == COMPOSITES.test).then(|| quote!(include_str!(#path)));
-        quote!(#[test] fn #test() { SUITE.#test(#text); })
+        let bounds = (layer.test == MAX_ULP.test).then(|| bounds(&model.tiles[&spec.name]));
+        quote!(#[test] fn #test() { SUITE.#test(#text #bounds); })
     });
     Source::new(&spec.path, &format!("The cases of `{op}`, through each layer."))
         .with([suite])

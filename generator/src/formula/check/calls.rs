@@ -1,4 +1,4 @@
-//! Calls: to builtins, to other ops, and to tile formulas.
+//! Calls: to builtins and to other ops.
 
 use super::Checker;
 use super::names::{plain_name, segments};
@@ -41,7 +41,7 @@ impl Checker<'_> {
                 Some(self.convert(value, &ty))
             }
             [_] => self.function(&path.segments[0].ident, &arguments, &whole),
-            [dialect @ ("ttir" | "ttnn"), name] if !self.on_tiles => {
+            [dialect @ ("ttir" | "ttnn"), name] => {
                 let Some(signature) = self.context.signatures.get(&format!("{dialect}.{name}"))
                 else {
                     let ops = self.context.signatures.keys();
@@ -50,10 +50,6 @@ impl Checker<'_> {
                     return self.context.diagnostics.unknown(self.span(path), &what, name, known);
                 };
                 self.op_call(signature, call)
-            }
-            ["llk", name] if self.on_tiles => self.tile_call(name, call),
-            _ if self.on_tiles => {
-                self.fail(path, "a tile formula calls only functions and `llk::name`")
             }
             _ => self.fail(path, "expected a function, `ttir::op` or `ttnn::op`"),
         }
@@ -141,21 +137,6 @@ impl Checker<'_> {
         });
         let kind = Kind::Builtin(builtin, converted.collect::<Option<_>>()?);
         Some(Expr::new(kind, builtin.returns.replace(&Ty::Generic, &generic)))
-    }
-
-    /// Stands for its first argument: a tile formula is checked, and nothing runs it.
-    fn tile_call(&mut self, name: &str, call: &syn::ExprCall) -> Option<Expr> {
-        let arguments = self.all(&call.args)?;
-        if self.context.tiles.contains(name) {
-            let first =
-                arguments.into_iter().next().or_else(|| self.fail(call, "expected a tile"))?;
-            return self.expect(first, &Ty::Tensor, self.span(&call.args[0]));
-        }
-        if Builtin::named(name).next().is_some() {
-            return self.builtin(name, arguments, call);
-        }
-        let known = Builtin::names().map(str::to_owned).chain(self.context.tiles.iter().cloned());
-        self.context.diagnostics.unknown(self.span(&call.func), "tile formula", name, known)
     }
 
     fn op_call(&mut self, op: &Signature, call: &syn::ExprCall) -> Option<Expr> {

@@ -14,7 +14,7 @@ use super::syntax::{self, MAX_DEPTH};
 use super::{Const, Expr, Kind, Scope, Ty};
 use crate::model::{Signature, TypeTable};
 use crate::text::{Diagnostic, Diagnostics, Span, Text};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use syn::spanned::Spanned;
 
 /// What is known of all specs before any formula is checked.
@@ -23,7 +23,6 @@ pub struct Context<'a> {
     pub types: &'a TypeTable,
     /// By name, with the dialect.
     pub signatures: &'a BTreeMap<String, Signature>,
-    pub tiles: &'a BTreeSet<String>,
     pub diagnostics: &'a Diagnostics,
 }
 
@@ -37,21 +36,16 @@ pub struct Checker<'a> {
     locals: Vec<(String, Option<Expr>)>,
     /// An op, and what stands for each argument that a call to it leaves out.
     own_call: Option<(&'a str, &'a [Option<Expr>])>,
-    on_tiles: bool,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(context: Context<'a>, scope: &'a Scope, text: &'a Text) -> Self {
         let locals = Vec::new();
-        Self { context, scope, text, offset: 0, depth: 0, locals, own_call: None, on_tiles: false }
+        Self { context, scope, text, offset: 0, depth: 0, locals, own_call: None }
     }
 
     pub fn with_own_call(self, op: &'a str, arguments: &'a [Option<Expr>]) -> Self {
         Self { own_call: Some((op, arguments)), ..self }
-    }
-
-    pub fn on_tiles(self) -> Self {
-        Self { on_tiles: true, ..self }
     }
 
     /// Adds a name that the caller binds.

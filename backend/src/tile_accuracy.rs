@@ -1,0 +1,48 @@
+//! The generated test of a spec's `max_ulp`.
+
+use crate::testing::Suite;
+use ir::{DType, OpState, Result, TensorType, ensure, error};
+use sfpu::accuracy::{Domain, Format, Sweep};
+use sim::{Graph, Tensor, Traced};
+
+/// What `formula` gives in f64 on each of the format's inputs, which it gets as rows of a tile.
+pub fn f64_reference(
+    format: Format,
+    formula: &dyn for<'g> Fn(&'g Graph, Traced<'g>) -> Result<Vec<Traced<'g>>>,
+) -> Result<Vec<f64>> {
+    let inputs = format.inputs();
+    let shape = vec![inputs.len() / sfpu::SIDE, sfpu::SIDE];
+    let values: Vec<_> = inputs.iter().map(|&input| ir::Number::Float(input.into())).collect();
+    let tensor = Tensor::from_values(&shape, DType::F64, &values)?;
+    let g = Graph::on_mesh([1, 1]);
+    let outputs = formula(&g, g.input(&TensorType::new(shape, DType::F64)))?;
+    let output = outputs.first().ok_or_else(|| error!("the op has no values"))?;
+    let values = sim::evaluate(&g, &[vec![tensor]], &[output.id()])?[0][0].values()?;
+    ensure!(values.len() == inputs.len(), "the op does not give one value for each input");
+    Ok(values.into_iter().map(|value| value.to_f64()).collect())
+}
+
+impl Suite {
+    /// In the exact mode, the tile kernel is within each bound of the golden formula.
+    pub fn max_ulp(&self, bounds: &[(Format, f64)], domain: Domain) {
+        let kernel = self.catalogue.tile_op(self.op).and_then(|op| op.float);
+        let kernel = kernel.expect("a bound needs a float kernel");
+        let params: Vec<_> = kernel.params.iter().filter_map(|param| param.default).collect();
+        for &(format, bound) in bounds {
+            let expected = f64_reference(format, &|g, input| {
+                let (operands, results) = (vec![input], vec![input.ty().into()]);
+                let op = OpState { name: self.op, operands, attributes: <_>::default(), results };
+                (self.catalogue.known_def(self.op)?.trace)(g, &op)
+            });
+            let expected = expected.unwrap_or_else(|error| panic!("{}: {error}", self.op));
+            let sweep = Sweep::new(&kernel.run, (format, false), &params, &expected);
+            let worst = sweep.worst(domain).expect("the domain holds no input");
+            assert!(
+                worst.ulps <= bound,
+                "{}: {} is over its bound of {bound} ULP at {worst:?}; `opsmith accuracy` tells why",
+                self.op,
+                format.name(),
+            );
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! tt-emule's shim headers, and the header that includes each under its guard.
+
+use super::{File, notice};
+use crate::model::Model;
+use crate::model::tile::{COMMON, Declaration, Function, Kernel, WIRING};
+use anyhow::Result;
+use sfpu::{Lane, Node, Pattern, Program, Source, Type};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+pub const FOLDER: &str = "include/jit_hw";
+
+#[derive(Default)]
+struct Header<'a> {
+    specs: BTreeSet<&'a str>,
+    includes: BTreeSet<&'a str>,
+    enums: Vec<String>,
+    inits: BTreeSet<&'a str>,
+    functions: Vec<String>,
+}
+
+pub fn files(model: &Model) -> Result<Vec<File>> {
+    let kernels = || model.tiles.values().flat_map(|path| path.kernels());
+    let mut headers: BTreeMap<&str, Header> = BTreeMap::new();
+    for spec in &model.specs {
+        let Some(path) = model.tiles.get(&spec.name) else { continue };
+        for (index, kernel) in path.kernels().enumerate() {
+            let header = headers.entry(&kernel.api.header).or_default();
+            header.specs.insert(&spec.path);
+            let enums = path.enums.iter().filter(|_| index == 0);
+            header.enums.extend(enums.map(|(name, cases)| {
+                format!("enum class {} {{ {} }};\n", name.value, cases.join(", "))
+            }));
+            if kernel.pattern == Pattern::Composed {
+                let parts = kernels().filter(|part| kernel.called.contains(&part.api.tile.value));
+                header.includes.extend(parts.map(|part| part.api.header.as_str()));
+                continue;
+            }
+            if header.inits.insert(&kernel.api.init.name.value) {
+                header.functions.push(init(kernel));
+            }
+            header.functions.push(function(kernel)?);
+        }
+    }
+    let guards = kernels().filter_map(|it| Some((it.api.guard.as_ref()?, &it.api.header)));
+    let mut wiring = format!("// {}\n#pragma once\n", notice("specs/"));
+    for (guard, header) in guards.collect::<BTreeSet<_>>() {
+        write!(wiring, "\n#if {guard}\n#include \"{header}\"\n#endif\n")?;
+    }
+    let texts = headers.iter().map(|(path, header)| (*path, header.text(path)));
+    let texts = texts.chain([(WIRING, wiring)]);
+    Ok(texts.map(|(path, text)| File::generated(&format!("{FOLDER}/{path}"), text)).collect())
+}
+
+impl Header<'_> {
+    fn text(&self, own_path: &str) -> String {
+        let origin = self.specs.first().filter(|_| self.specs.len() == 1).unwrap_or(&"specs/");
+        let includes =
+            [&COMMON].into_iter().chain(&self.includes).filter(|path| **path != own_path);
+        let includes = ir::join(includes.map(|path| format!("#include \"jit_hw/{path}\"\n")), "");
+        let items = ir::join(self.enums.iter().chain(&self.functions), "\n");
+        format!(
+            "// {}\n#pragma once\n\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
+             namespace ckernel {{\n\n{items}\n}}  // namespace ckernel\n",
+            notice(origin)
+        )
+    }
+}
+
+fn declaration(Declaration { ty, name, default }: &Declaration) -> String {
+    default.as_ref().map_or(format!("{ty} {name}"), |value| format!("{ty} {name} = {value}"))
+}
+
+/// On lines of its own, since tt-emule finds symbols by scanning lines.
+fn head(function: &Function, arguments: Vec<String>) -> String {
+    let template = match &function.template[..] {
+        [] => String::new(),
+        parameters => {
+            format!("template <{}>\n", ir::join(parameters.iter().map(declaration), ", "))
+        }
+    };
+    let ignored =
+        function.trailing.iter().map(|it| format!("[[maybe_unused]] {}", declaration(it)));
+    let arguments = ir::join(arguments.into_iter().chain(ignored), ", ");
+    format!("{template}ALWI void {}({arguments})", function.name.value)
+}
+
+fn init(kernel: &Kernel) -> String {
+    let init = &kernel.api.init;
+    if kernel.pattern != Pattern::Seeded {
+        return format!("{} {{}}\n", head(init, Vec::new()));
+    }
+    let streams = format!("{}_streams", init.name.value);
+    format!(
+        "inline thread_local uint32_t {streams}[32];
+
+{} {{
+    for (uint32_t column = 0; column < 32; column++) {{
+        const uint32_t spread = (seed + column + 1) * 0x9e3779b9u;
+        {streams}[column] = (spread ^ (spread >> 16)) * 0x85ebca6bu | 1;
+    }}
+}}
+",
+        head(init, vec!["uint32_t seed = 0".to_owned()])
+    )
+}
+
+fn function(kernel: &Kernel) -> Result<String> {
+    let (api, symbol) = (&kernel.api, &kernel.api.function.name.value);
+    let slots: Vec<_> = match api.inputs.len() {
+        1 => vec!["idst".to_owned()],
+        count => (0..count).map(|at| format!("idst{at}")).chain(["odst".to_owned()]).collect(),
+    };
+    // An attribute's name may be a word of C++, or of this function.
+    let params = (0..api.params.len()).map(|at| {
+        let unused = if kernel.program.reads(Source::Param(at)) { "" } else { "[[maybe_unused]] " };
+        format!("{unused}uint32_t param{at}")
+    });
+    let mut arguments: Vec<_> =
+        slots.iter().map(|slot| format!("uint32_t {slot}")).chain(params).collect();
+    let ty = if api.lane == Lane::Float { "float" } else { "int32_t" };
+    let store = |at: &str, value: &str| match (api.lane, &slots[slots.len() - 1]) {
+        (Lane::Float, slot) => format!("__emule_compute_ctx().dst[{slot}][{at}] = {value};"),
+        (Lane::Int, slot) => format!("__emule_dst_store_i32({slot}, {at}, {value});"),
+    };
+    const LOOP: &str = "    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {";
+
+    let mut text = String::new();
+    if kernel.pattern == Pattern::Running {
+        writeln!(text, "inline thread_local {ty} {symbol}_carry[32];\n")?;
+        arguments.push("bool first = true".to_owned());
+    }
+    for (at, param) in api.params.iter().enumerate() {
+        let encoding = if param.lane == Lane::Float { "the bits of a float" } else { "an integer" };
+        writeln!(text, "// param{at} is `{}`, as {encoding}.", param.name)?;
+    }
+    writeln!(text, "{} {{", head(&api.function, arguments))?;
+    for slot in &slots {
+        writeln!(text, "    __emule_dst_check({slot}, \"{symbol}\");")?;
+    }
+    match kernel.pattern {
+        Pattern::Transposed => writeln!(text, "    {ty} results[__EMULE_TILE_ELEMS];\n{LOOP}")?,
+        Pattern::Running => {
+            writeln!(text, "{LOOP}\n        if (first && i < 32) {symbol}_carry[i] = 0;")?
+        }
+        Pattern::Seeded => writeln!(
+            text,
+            "{LOOP}
+        uint32_t& stream = {}_streams[i % 32];
+        stream ^= stream << 13;
+        stream ^= stream >> 17;
+        stream ^= stream << 5;",
+            api.init.name.value
+        )?,
+        _ => writeln!(text, "{LOOP}")?,
+    }
+    let program = &kernel.program;
+    for (index, node) in program.nodes.iter().enumerate() {
+        let computed = match node {
+            Node::Constant(..) => continue,
+            Node::Read(ty, source) => read(kernel, &slots, *ty, *source),
+            Node::Apply(instruction, arguments) => {
+                let holes = ["$a", "$b", "$c"].into_iter().zip(arguments);
+                holes.fold(instruction.cpp.to_owned(), |text, (hole, &it)| {
+                    text.replace(hole, &value(program, it))
+                })
+            }
+        };
+        // One rounding in each statement, so that no compiler fuses two of them.
+        writeln!(text, "        const {} v{index} = {computed};", cpp_type(node.ty()))?;
+    }
+    let result = value(program, program.nodes.len() - 1);
+    match kernel.pattern {
+        Pattern::Transposed => writeln!(
+            text,
+            "        results[i % 32 * 32 + i / 32] = {result};\n    }}\n{LOOP}\n        {}",
+            store("i", "results[i]")
+        )?,
+        Pattern::Running => {
+            writeln!(
+                text,
+                "        {symbol}_carry[i % 32] = {result};\n        {}",
+                store("i", &result)
+            )?;
+        }
+        _ => writeln!(text, "        {}", store("i", &result))?,
+    }
+    Ok(text + "    }\n}\n")
+}
+
+fn cpp_type(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "bool",
+        Type::Int => "int32_t",
+        Type::Float => "float",
+    }
+}
+
+fn read(Kernel { api, .. }: &Kernel, slots: &[String], ty: Type, source: Source) -> String {
+    match source {
+        Source::Input(at) if ty == Type::Int => format!("__emule_dst_load_i32({}, i)", slots[at]),
+        Source::Input(at) => format!("__emule_compute_ctx().dst[{}][i]", slots[at]),
+        Source::Param(at) => format!("__builtin_bit_cast({}, param{at})", cpp_type(ty)),
+        Source::Approx => api.approx.as_deref().unwrap_or(api.function.approx()).to_owned(),
+        Source::Dst32 => api.dst32.as_deref().unwrap_or(api.function.dst32()).to_owned(),
+        Source::Carry => format!("{}_carry[i % 32]", api.function.name.value),
+        Source::First => "first && i < 32".to_owned(),
+        Source::Random => "int32_t(stream)".to_owned(),
+    }
+}
+
+fn value(program: &Program, index: usize) -> String {
+    let Node::Constant(ty, bits) = program.nodes[index] else { return format!("v{index}") };
+    match (ty, f32::from_bits(bits)) {
+        (Type::Bool, _) => (bits != 0).to_string(),
+        (Type::Int, _) if bits < 1 << 16 => bits.to_string(),
+        (Type::Int, _) => format!("int32_t({bits:#x}u)"),
+        (_, value) if value.is_finite() => format!("{value:?}f"),
+        _ => format!("__builtin_bit_cast(float, {bits:#x}u)"),
+    }
+}

@@ -1,0 +1,102 @@
+//! Straight-line code under construction: constants fold, and equal values are shared.
+
+use sfpu::lane::INSTRUCTIONS;
+use sfpu::{Instruction, Node, Program, Source, Type};
+use std::collections::BTreeMap;
+
+/// The index of a node.
+pub type Value = usize;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    Constant(Type, u32),
+    Read(Source),
+    Apply(&'static str, Vec<Value>),
+}
+
+#[derive(Default)]
+pub struct Code {
+    nodes: Vec<Node>,
+    known: BTreeMap<Key, Value>,
+}
+
+pub fn named(name: &str) -> impl Iterator<Item = &'static Instruction> {
+    INSTRUCTIONS.iter().filter(move |instruction| instruction.name == name)
+}
+
+impl Code {
+    pub fn ty(&self, value: Value) -> Type {
+        self.nodes[value].ty()
+    }
+
+    pub fn push(&mut self, node: Node) -> Value {
+        let key = match &node {
+            Node::Constant(ty, bits) => Key::Constant(*ty, *bits),
+            Node::Read(_, source) => Key::Read(*source),
+            Node::Apply(instruction, values) => Key::Apply(instruction.function, values.clone()),
+        };
+        *self.known.entry(key).or_insert_with(|| {
+            self.nodes.push(node);
+            self.nodes.len() - 1
+        })
+    }
+
+    /// The first instruction of that name whose parameters the arguments widen to.
+    pub fn apply(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let instruction = named(name).find(|it| {
+            it.parameters.len() == arguments.len()
+                && it.parameters.iter().zip(arguments).all(|(&ty, &value)| self.ty(value) <= ty)
+        })?;
+        let widened = arguments.iter().zip(instruction.parameters);
+        let arguments: Vec<_> =
+            widened.map(|(&value, &ty)| self.widen(value, ty)).collect::<Option<_>>()?;
+        let constants = arguments.iter().map(|&value| match self.nodes[value] {
+            Node::Constant(_, bits) => Some(bits),
+            _ => None,
+        });
+        let node = match constants.collect::<Option<Vec<_>>>() {
+            Some(words) => Node::Constant(instruction.result, (instruction.apply)(&words)),
+            None => Node::Apply(instruction, arguments),
+        };
+        Some(self.push(node))
+    }
+
+    /// A bool widens to an int, and an int to a float.
+    pub fn widen(&mut self, value: Value, ty: Type) -> Option<Value> {
+        match (self.ty(value), ty) {
+            (from, to) if from == to => Some(value),
+            (Type::Bool, Type::Int) => self.apply("int", &[value]),
+            (_, Type::Float) => self.apply("float", &[value]),
+            _ => None,
+        }
+    }
+
+    /// Whether a number is other than zero.
+    pub fn truth(&mut self, value: Value) -> Option<Value> {
+        if self.ty(value) == Type::Bool {
+            return Some(value);
+        }
+        let zero = self.push(Node::Constant(Type::Int, 0));
+        self.apply("!=", &[value, zero])
+    }
+
+    /// Keeps only what `result` depends on.
+    pub fn finish(self, result: Value) -> Program {
+        let mut is_live = vec![false; result + 1];
+        is_live[result] = true;
+        for index in (0..=result).rev() {
+            if let (true, Node::Apply(_, arguments)) = (is_live[index], &self.nodes[index]) {
+                arguments.iter().for_each(|&value| is_live[value] = true);
+            }
+        }
+        let (mut nodes, mut moved) = (Vec::new(), Vec::new());
+        for (mut node, is_live) in self.nodes.into_iter().zip(is_live) {
+            moved.push(nodes.len());
+            if let Node::Apply(_, arguments) = &mut node {
+                arguments.iter_mut().for_each(|value| *value = moved[*value]);
+            }
+            nodes.extend(is_live.then_some(node));
+        }
+        Program { nodes }
+    }
+}

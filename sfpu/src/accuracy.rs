@@ -1,0 +1,157 @@
+//! How far a kernel of one input is from an f64 reference.
+
+use crate::lane::flush;
+use crate::{Call, Mode, State, TILE_ELEMENTS, Tile};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Format {
+    Bf16,
+    F32,
+}
+
+/// The inputs that a bound holds for, with both ends.
+pub type Domain = [f64; 2];
+pub const EVERYWHERE: Domain = [f64::NEG_INFINITY, f64::INFINITY];
+
+const F32_SAMPLES: u32 = 1 << 20;
+
+impl Format {
+    pub const ALL: [Self; 2] = [Self::Bf16, Self::F32];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bf16 => "bf16",
+            Self::F32 => "f32",
+        }
+    }
+
+    /// Every bf16 value. For f32, 16 values from each of them up to the next, itself first.
+    /// Subnormals become zero, as they do on their way to DST.
+    pub fn inputs(self) -> Vec<f32> {
+        let spread = |index: u32| {
+            let low = if index.is_multiple_of(16) { 0 } else { index.wrapping_mul(0x9e37_79b9) };
+            index << 12 | low >> 20
+        };
+        let bits: Vec<u32> = match self {
+            Self::Bf16 => (0..1 << 16).map(|index| index << 16).collect(),
+            Self::F32 => (0..F32_SAMPLES).map(spread).collect(),
+        };
+        bits.into_iter().map(|bits| flush(f32::from_bits(bits))).collect()
+    }
+
+    /// As the SFPU converts: ties go away from zero.
+    fn round(self, value: f32) -> f32 {
+        match self {
+            Self::Bf16 if !value.is_nan() => f32::from_bits((value.to_bits() + 0x8000) & !0xffff),
+            _ => value,
+        }
+    }
+
+    /// The error in units of the last place of `expected`. It is infinite for a wrong NaN or
+    /// infinity, and a result that underflows may be zero.
+    pub fn ulps(self, actual: f32, expected: f64) -> f64 {
+        let rounded = self.round(expected as f32);
+        let underflows = rounded.abs() < f32::MIN_POSITIVE && actual.abs() <= f32::MIN_POSITIVE;
+        if underflows || actual.is_nan() && expected.is_nan() {
+            return 0.0;
+        }
+        if !actual.is_finite() || !expected.is_finite() {
+            return if actual == rounded { 0.0 } else { f64::INFINITY };
+        }
+        let fraction_bits = if self == Self::Bf16 { 7 } else { 23 };
+        let exponent = libm::ilogb(expected).max(f32::MIN_EXP - 1);
+        libm::ldexp((f64::from(actual) - expected).abs(), fraction_bits - exponent)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    pub input: f32,
+    pub actual: f32,
+    pub expected: f64,
+    pub ulps: f64,
+}
+
+pub struct Sweep {
+    pub points: Vec<Point>,
+}
+
+impl Sweep {
+    /// `expected` holds the reference for each of the format's inputs.
+    pub fn new(
+        kernel: &dyn Fn(Call, &mut Tile),
+        (format, approx): (Format, bool),
+        params: &[u32],
+        expected: &[f64],
+    ) -> Self {
+        let (mode, mut state) = (Mode { approx, dst32: format == Format::F32 }, State::default());
+        let (inputs, mut actual) = (format.inputs(), Vec::new());
+        for chunk in inputs.as_chunks::<TILE_ELEMENTS>().0 {
+            let (tile, mut output) = (chunk.map(f32::to_bits), [0; TILE_ELEMENTS]);
+            kernel(Call { mode, inputs: &[&tile], params, state: &mut state }, &mut output);
+            actual.extend(output.map(|bits| format.round(f32::from_bits(bits))));
+        }
+        let points =
+            inputs.into_iter().zip(actual).zip(expected).map(|((input, actual), &expected)| {
+                Point { input, actual, expected, ulps: format.ulps(actual, expected) }
+            });
+        Self { points: points.collect() }
+    }
+
+    /// The points whose inputs are finite and in `domain`.
+    pub fn within(&self, [low, high]: Domain) -> impl Iterator<Item = &Point> {
+        let is_inside = move |input: f32| input.is_finite() && (low..=high).contains(&input.into());
+        self.points.iter().filter(move |point| is_inside(point.input))
+    }
+
+    pub fn worst(&self, domain: Domain) -> Option<Point> {
+        self.within(domain).max_by(|a, b| a.ulps.total_cmp(&b.ulps)).copied()
+    }
+
+    /// Pearson's correlation, over the points where both sides are finite in f32.
+    pub fn pcc(&self, domain: Domain) -> f64 {
+        let finite = self.within(domain).filter(|it| (it.expected as f32).is_finite());
+        let pairs = finite.filter(|it| it.actual.is_finite());
+        let pairs: Vec<(f64, f64)> = pairs.map(|it| (it.actual.into(), it.expected)).collect();
+        let mean = |term: &dyn Fn(f64, f64) -> f64| {
+            pairs.iter().map(|&(a, b)| term(a, b)).sum::<f64>() / pairs.len() as f64
+        };
+        let (mean_a, mean_b) = (mean(&|a, _| a), mean(&|_, b| b));
+        let spread_a = mean(&|a, _| (a - mean_a).powi(2)).sqrt();
+        let spread_b = mean(&|_, b| (b - mean_b).powi(2)).sqrt();
+        if spread_a == 0.0 || spread_b == 0.0 {
+            return f64::from(pairs.iter().all(|(a, b)| a == b));
+        }
+        mean(&|a, b| (a - mean_a) * (b - mean_b)) / spread_a / spread_b
+    }
+
+    /// The largest error for each sign and exponent, with the input's sign and exponent bits.
+    pub fn by_binade(&self) -> Vec<(u32, f64)> {
+        let mut worst = [None::<f64>; 512];
+        for point in self.within(EVERYWHERE) {
+            let slot = &mut worst[point.input.to_bits() as usize >> 23];
+            *slot = Some(slot.unwrap_or(0.0).max(point.ulps));
+        }
+        (0..).zip(worst).filter_map(|(binade, ulps)| Some((binade, ulps?))).collect()
+    }
+
+    /// The first point with exactly this input.
+    pub fn at(&self, input: f32) -> Option<Point> {
+        self.points.iter().find(|point| point.input.to_bits() == input.to_bits()).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_count_in_the_last_place_of_the_reference() {
+        assert_eq!(Format::F32.ulps(1.0 + f32::EPSILON, 1.0), 1.0);
+        assert_eq!(Format::Bf16.ulps(-3.0, -3.0 - 1.0 / 128.0), 0.5);
+        assert_eq!(Format::Bf16.ulps(f32::INFINITY, 1e39), 0.0);
+        assert_eq!(Format::F32.ulps(0.0, 1e-40), 0.0);
+        assert_eq!(Format::F32.ulps(f32::NAN, 1.0), f64::INFINITY);
+        assert_eq!(Format::F32.ulps(1.0, f64::NAN), f64::INFINITY);
+    }
+}

@@ -1,0 +1,116 @@
+//! What the catalogue knows of an op's tile path.
+
+/// Elements on one side of a tile.
+pub const SIDE: usize = 32;
+pub const TILE_ELEMENTS: usize = SIDE * SIDE;
+
+/// One DST slot, row-major: the bits of an `f32` or of an `i32` for each element.
+pub type Tile = [u32; TILE_ELEMENTS];
+
+/// How a kernel reads 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Float,
+    Int,
+}
+
+/// Which elements an element of the result depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// Those at its own place.
+    Elementwise,
+    /// As well, a random stream that the init seeds.
+    Seeded,
+    /// As well, the result above it, which the last row hands to the next call.
+    Running,
+    /// Those at its mirror image in the diagonal.
+    Transposed,
+    /// As `Elementwise`, but made of other kernels: the compute API has no function for it.
+    Composed,
+}
+
+/// The tile path of one TTIR op.
+pub struct TileOp {
+    /// With its dialect, as is `d2m`.
+    pub ttir: &'static str,
+    pub d2m: &'static str,
+    /// The stem of the matrix unit's `<stem>_tiles`, which computes the same as `float`.
+    pub fpu: Option<&'static str>,
+    pub float: Option<&'static Kernel>,
+    pub int: Option<&'static Kernel>,
+}
+
+/// One function of the compute API. Its arguments are the input slots, an output slot unless it
+/// works in place, and then `params`.
+pub struct Kernel {
+    pub symbol: &'static str,
+    pub init: &'static str,
+    pub header: &'static str,
+    pub pattern: Pattern,
+    pub lane: Lane,
+    pub inputs: usize,
+    /// Whether the result replaces the first input.
+    pub in_place: bool,
+    pub params: &'static [Param],
+    /// Whether a call, or its init, must name a `DataFormat` as its template argument.
+    pub takes_format: bool,
+    pub init_takes_format: bool,
+    /// The template arguments that ask for the exact mode, if the defaults do not.
+    pub exact_arguments: &'static str,
+    pub exact_init_arguments: &'static str,
+    /// Writes the result at full width. Rounding to a 16-bit DST is the caller's part.
+    pub run: fn(Call, &mut Tile),
+}
+
+/// An attribute that travels as a 32-bit pattern.
+pub struct Param {
+    pub name: &'static str,
+    pub lane: Lane,
+    /// The bits of the attribute's default.
+    pub default: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mode {
+    pub approx: bool,
+    /// Whether DST holds 32 bits for each element.
+    pub dst32: bool,
+}
+
+pub struct Call<'a> {
+    pub mode: Mode,
+    pub inputs: &'a [&'a Tile],
+    pub params: &'a [u32],
+    pub state: &'a mut State,
+}
+
+/// What lasts from one call to the next.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// One random stream for each column.
+    pub(crate) streams: [u32; SIDE],
+    /// The last row of a running kernel.
+    pub(crate) carry: Option<[u32; SIDE]>,
+}
+
+impl State {
+    pub fn seeded(seed: u32) -> Self {
+        let streams = std::array::from_fn(|column| {
+            let spread = seed.wrapping_add(column as u32 + 1).wrapping_mul(0x9e37_79b9);
+            // A xorshift stream never leaves zero.
+            (spread ^ (spread >> 16)).wrapping_mul(0x85eb_ca6b) | 1
+        });
+        Self { streams, carry: None }
+    }
+
+    /// Makes the next call the `first` of a running kernel.
+    pub fn restart(&mut self) {
+        self.carry = None;
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::seeded(0)
+    }
+}
