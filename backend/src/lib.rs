@@ -24,6 +24,7 @@ mod split;
 mod state;
 pub mod testing;
 mod tile_accuracy;
+pub mod tiles;
 mod verify;
 
 pub use builder::Builder;

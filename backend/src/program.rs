@@ -134,6 +134,10 @@ impl Program {
         (Self::of(vec![function], values, self.mesh), sources)
     }
 
+    pub(crate) fn module_mut(&mut self) -> &mut Module {
+        &mut self.module
+    }
+
     pub(crate) fn function_mut(&mut self) -> &mut Operation {
         let mut op = &mut self.module.root;
         while !op.is(ir::FUNCTION) {

@@ -3,8 +3,8 @@
 //! Each panics with the case, the cause and the module if its layer is wrong.
 
 use crate::inputs::seeded_inputs;
-use crate::run::{Engine, MeshTensor, agreements, run, tolerance};
-use crate::{Catalogue, Program, emit, op_model, passes, round_trip, verify};
+use crate::run::{Engine, MeshTensor, TileProgram, agreements, run, tolerance};
+use crate::{Catalogue, Program, emit, op_model, passes, round_trip, tiles, verify};
 use ir::{Module, PrintOptions, Result, bail, ensure, error};
 
 pub struct Suite {
@@ -121,6 +121,28 @@ impl Suite {
             let actual = self.results(case, lowered, Engine::Simulator)?;
             within(tolerance(case, lowered), &actual, &expected)
         });
+    }
+
+    /// Each case agrees with its golden on tiles, from the text of its kernels. The op itself
+    /// becomes a kernel in at least one case.
+    pub fn tiles(&self) {
+        let ran_on_tiles = std::cell::Cell::new(false);
+        self.each_case(|case| {
+            let mut module = case.module().clone();
+            tiles::lower(&mut module, self.catalogue)?;
+            let module = ir::parse(&text(&module))?;
+            let host = Program::new(&module, module.function(None)?)?;
+            let tiled = TileProgram::new(&host, &module, self.catalogue)?;
+            if tiled.kernel_count() == 0 {
+                return Ok(());
+            }
+            ran_on_tiles.set(true);
+            tiles::kernel_cpp(&module, self.catalogue)?;
+            let inputs = seeded_inputs(case, self.catalogue, 0)?;
+            let actual = tiled.run(self.catalogue, inputs, &mut |_| Ok(()))?;
+            within(tolerance(case, case), &actual, &self.results(case, case, Engine::Golden)?)
+        });
+        assert!(ran_on_tiles.get(), "no case of {} has dtypes that its kernels take", self.op);
     }
 
     /// Each device op has an estimate that covers its results, or a reason for having none.

@@ -1,7 +1,7 @@
 use crate::failure::{Failure, InFile, Outcome};
 use crate::source::{ConstEvalOption, Source};
 use crate::{files, native};
-use backend::{emit, flatbuffer, passes};
+use backend::{emit, flatbuffer, passes, tiles};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
 use std::io::IsTerminal;
@@ -44,6 +44,12 @@ enum Target {
     Flatbuffer,
     /// MLIR text in upstream dialects, for the CPU
     Linalg,
+    /// MLIR text with chains of elementwise ops on tiles
+    D2m,
+    /// MLIR text with a compute kernel for each chain
+    Ttkernel,
+    /// Those kernels in C++, with `// -----` between them
+    KernelCpp,
 }
 
 impl Compile {
@@ -66,10 +72,15 @@ impl Compile {
     fn compile(&self, module: &mut Module) -> ir::Result<Vec<u8>> {
         match self.emit {
             Target::Linalg => (passes::TO_LINALG.run)(module, &CATALOGUE)?,
+            Target::D2m => (tiles::TO_D2M.run)(module, &CATALOGUE)?,
+            Target::Ttkernel | Target::KernelCpp => tiles::lower(module, &CATALOGUE)?,
             _ => passes::lower_with(module, &CATALOGUE, self.lowering.const_eval)?,
         }
         match self.emit {
-            Target::Ttnn | Target::Linalg => Ok(ir::print(module, PrintOptions::default()).into()),
+            Target::Ttnn | Target::Linalg | Target::D2m | Target::Ttkernel => {
+                Ok(ir::print(module, PrintOptions::default()).into())
+            }
+            Target::KernelCpp => tiles::kernel_cpp(module, &CATALOGUE).map(Into::into),
             Target::Python => emit::python(module, &CATALOGUE).map(Into::into),
             Target::Cpp => emit::cpp(module, &CATALOGUE).map(Into::into),
             Target::Flatbuffer => flatbuffer::write(module, &CATALOGUE),

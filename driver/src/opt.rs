@@ -2,7 +2,7 @@ use crate::failure::{Failure, Outcome, name_of};
 use crate::files::{self, MAX_MODULE_BYTES};
 use crate::source::{MeshOption, as_text, parse_mesh, parse_module};
 use backend::passes::{self, ConstEval, PIPELINE_ALIAS, PIPELINE_NAME};
-use backend::{Catalogue, Mesh};
+use backend::{Catalogue, Mesh, tiles};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use generated::CATALOGUE;
 use ir::{Module, Pass, PrintOptions};
@@ -151,7 +151,7 @@ impl Args for Passes {
 }
 
 fn single_passes() -> impl Iterator<Item = &'static Pass<Catalogue>> {
-    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG]
+    [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG, tiles::TO_D2M, tiles::TO_TTKERNEL]
         .into_iter()
         .chain(passes::LOWERING.iter().copied())
 }

@@ -3,9 +3,11 @@ use crate::native::Library;
 use crate::source::{self, ConstEvalOption, Source};
 use crate::tensors::{Destination, read_inputs};
 use crate::{files, progress};
-use backend::Program;
 use backend::inputs::seeded_inputs;
-use backend::run::{self, Engine, MeshTensor, Session, Step, agreements, first_divergence};
+use backend::run::{
+    self, Engine, MeshTensor, Runner, Session, Step, TileProgram, agreements, first_divergence,
+};
+use backend::{Program, tiles};
 use generated::CATALOGUE;
 use ir::{Error, Result, ensure, error};
 use sim::{Agreement, Summary};
@@ -68,6 +70,8 @@ enum On {
     Golden,
     /// The simulated device, after lowering
     Sim,
+    /// Compute kernels on simulated cores, and the simulated device for the other ops
+    Tiles,
 }
 
 pub fn not_negative(text: &str) -> Result<f64, &'static str> {
@@ -82,13 +86,17 @@ impl Run {
     pub fn run(self) -> Outcome {
         limit_memory(self.memory_limit);
         let file = &self.source.file;
-        let program = source::program(&self.source.load()?, self.func.as_deref()).in_file(file)?;
+        let module = self.source.load()?;
+        let program = source::program(&module, self.func.as_deref()).in_file(file)?;
+        let tiled = (self.on == On::Tiles).then(|| self.tiled(&program, &module));
+        let tiled = tiled.transpose().in_file(file)?;
+        drop(module);
         let golden = self.golden_of(&program)?;
         let (typed, typed_file) = golden.as_ref().map_or((&program, &**file), |(p, f)| (p, *f));
         let result_types = typed.result_types().in_file(typed_file)?;
         let outputs = Destination::new(&self.outputs, "result", result_types.len())?;
         let (engine, runnable) = match self.on {
-            On::Golden => (Engine::Golden, program.clone()),
+            On::Golden | On::Tiles => (Engine::Golden, program.clone()),
             On::Sim => (
                 Engine::Simulator,
                 source::on_device(&program, self.lowering.const_eval).in_file(file)?,
@@ -99,8 +107,11 @@ impl Run {
         let library = library.transpose()?;
         let mut inputs = self.inputs(typed, typed_file)?;
         let given = if golden.is_some() { inputs.clone() } else { std::mem::take(&mut inputs) };
-        let results =
-            with_progress(&runnable, engine, given, self.calls, library.as_ref()).in_file(file)?;
+        let results = match &tiled {
+            Some(tiled) => on_tiles(tiled, given),
+            None => with_progress(&runnable, engine, given, self.calls, library.as_ref()),
+        };
+        let results = results.in_file(file)?;
         let results = results.iter().zip(&result_types).map(|(result, ty)| result.cast(ty.dtype()));
         let results = results.collect::<Result<Vec<_>>>().in_file(file)?;
         outputs.write(&results, &program)?;
@@ -110,15 +121,27 @@ impl Run {
             with_progress(golden, Engine::Golden, inputs.clone(), 1, None).in_file(golden_file)?;
         let agreements = agreements(&results, &expected).in_file(file)?;
         let reported = self.report(&results, &agreements);
-        let tolerance = self.tolerance.unwrap_or_else(|| run::tolerance(golden, &runnable));
-        check_agreements(golden, inputs, &agreements, tolerance).in_file(golden_file)?;
+        let (least, runner): (_, Runner) = match &tiled {
+            Some(tiled) => (tiled.format_tolerance(), run::on_tiles),
+            None => (0.0, run::on_simulator),
+        };
+        let tolerance =
+            self.tolerance.unwrap_or_else(|| run::tolerance(golden, &runnable).max(least));
+        check_agreements(golden, inputs, &agreements, tolerance, runner).in_file(golden_file)?;
         reported
+    }
+
+    fn tiled(&self, program: &Program, module: &ir::Module) -> Result<TileProgram> {
+        let is_plain = self.calls == 1 && self.load_cpu_library.is_none();
+        ensure!(is_plain, "--on tiles takes neither --calls nor --load-cpu-library");
+        TileProgram::new(program, module, &CATALOGUE)
     }
 
     /// The program whose golden the results are compared with, and its file.
     fn golden_of(&self, program: &Program) -> Outcome<Option<(Program, &Path)>> {
         let Some(path) = &self.golden else {
-            let is_own = self.on == On::Sim && !self.no_golden && !program.is_lowered();
+            let is_ttir = !program.is_lowered() && !tiles::is_tiled(program.module());
+            let is_own = self.on != On::Golden && !self.no_golden && is_ttir;
             return Ok(is_own.then(|| (program.clone(), &*self.source.file)));
         };
         let module = self.source.mesh.load(path)?;
@@ -165,6 +188,21 @@ impl Run {
 }
 
 /// The results of the last of `calls` calls.
+fn on_tiles(program: &TileProgram, inputs: Vec<MeshTensor>) -> Result<Vec<MeshTensor>> {
+    let others = program.ops_without_tile_path().into_iter();
+    let others = ir::join(others.map(|(name, count)| format!("{name} ({count})")), ", ");
+    let others = if others.is_empty() { "none" } else { &others };
+    crate::note(format_args!(
+        "kernels: {}; ops without a tile path: {others}",
+        program.kernel_count()
+    ));
+    let bar = progress::bar("tiles", program.host().operations().len());
+    program.run(&CATALOGUE, inputs, &mut |step| {
+        bar.set_position(step.index as u64 + 1);
+        Ok(())
+    })
+}
+
 fn with_progress(
     program: &Program,
     engine: Engine,
@@ -207,6 +245,7 @@ pub fn check_agreements(
     inputs: Vec<MeshTensor>,
     agreements: &[Agreement],
     tolerance: f64,
+    runner: Runner,
 ) -> Result<()> {
     let Some(index) = agreements.iter().position(|a| !a.is_within(tolerance)) else {
         return Ok(());
@@ -216,7 +255,7 @@ pub fn check_agreements(
         agreements[index]
     );
     ensure!(!golden.is_lowered(), "{verdict}");
-    let Some(found) = first_divergence(golden, &CATALOGUE, inputs, tolerance)? else {
+    let Some(found) = first_divergence(golden, &CATALOGUE, inputs, tolerance, runner)? else {
         return Err(error!("{verdict}, although each op alone agrees exactly"));
     };
     let (name, agreement) = (&found.op.name, found.agreement);

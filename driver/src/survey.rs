@@ -170,7 +170,13 @@ fn simulate(module: &mut Module, loaded: &Module, work_limit: f64) -> Result<Str
         let expected = run(&golden, &CATALOGUE, Engine::Golden, inputs.clone(), &mut |_| Ok(()))?;
         let actual = run(&lowered, &CATALOGUE, Engine::Simulator, inputs.clone(), &mut |_| Ok(()))?;
         let agreements = agreements(&actual, &expected)?;
-        check_agreements(&golden, inputs, &agreements, tolerance(&golden, &lowered))?;
+        check_agreements(
+            &golden,
+            inputs,
+            &agreements,
+            tolerance(&golden, &lowered),
+            backend::run::on_simulator,
+        )?;
         worst = agreements.into_iter().fold(worst, Agreement::worse);
         not_finite +=
             expected.iter().map(|result| Summary::of(result.on_chip(0)).not_finite).sum::<usize>();

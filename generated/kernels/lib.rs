@@ -6,68 +6,215 @@
 use sfpu::{Kernel, TileOp};
 
 mod ops {
+    pub mod abs;
+    pub mod acos;
+    pub mod add;
+    pub mod asin;
+    pub mod atan;
+    pub mod atan2;
+    pub mod bitwise_and;
+    pub mod bitwise_not;
+    pub mod bitwise_or;
+    pub mod bitwise_xor;
+    pub mod ceil;
+    pub mod clamp_scalar;
+    pub mod clamp_tensor;
     pub mod cos;
     pub mod cumsum;
+    pub mod div;
     pub mod dropout;
+    pub mod eq;
     pub mod erf;
+    pub mod erfc;
     pub mod exp;
     pub mod exp2;
     pub mod expm1;
+    pub mod floor;
+    pub mod frac;
+    pub mod ge;
     pub mod gelu;
+    pub mod gt;
+    pub mod hardsigmoid;
+    pub mod le;
     pub mod log;
     pub mod log1p;
+    pub mod logical_and;
+    pub mod logical_left_shift;
+    pub mod logical_not;
+    pub mod logical_or;
+    pub mod logical_right_shift;
+    pub mod logical_xor;
+    pub mod lt;
+    pub mod maximum;
+    pub mod minimum;
+    pub mod multiply;
+    pub mod ne;
+    pub mod neg;
+    pub mod pow;
     pub mod reciprocal;
+    pub mod relu;
+    pub mod right_shift;
     pub mod rsqrt;
     pub mod selu;
     pub mod sigmoid;
+    pub mod sign;
+    pub mod signbit;
     pub mod silu;
     pub mod sin;
+    pub mod softsign;
     pub mod sqrt;
+    pub mod square;
+    pub mod subtract;
+    pub mod tan;
     pub mod tanh;
     pub mod transpose;
+    pub mod trunc;
+    pub mod r#where;
 }
 
 pub static OPS: &[&TileOp] = &[
+    &ops::abs::OP,
+    &ops::acos::OP,
+    &ops::add::OP,
+    &ops::asin::OP,
+    &ops::atan::OP,
+    &ops::atan2::OP,
+    &ops::bitwise_and::OP,
+    &ops::bitwise_not::OP,
+    &ops::bitwise_or::OP,
+    &ops::bitwise_xor::OP,
+    &ops::ceil::OP,
+    &ops::clamp_scalar::OP,
+    &ops::clamp_tensor::OP,
     &ops::cos::OP,
     &ops::cumsum::OP,
+    &ops::div::OP,
     &ops::dropout::OP,
+    &ops::eq::OP,
     &ops::erf::OP,
+    &ops::erfc::OP,
     &ops::exp::OP,
     &ops::exp2::OP,
     &ops::expm1::OP,
+    &ops::floor::OP,
+    &ops::frac::OP,
+    &ops::ge::OP,
     &ops::gelu::OP,
+    &ops::gt::OP,
+    &ops::hardsigmoid::OP,
+    &ops::le::OP,
     &ops::log::OP,
     &ops::log1p::OP,
+    &ops::logical_and::OP,
+    &ops::logical_left_shift::OP,
+    &ops::logical_not::OP,
+    &ops::logical_or::OP,
+    &ops::logical_right_shift::OP,
+    &ops::logical_xor::OP,
+    &ops::lt::OP,
+    &ops::maximum::OP,
+    &ops::minimum::OP,
+    &ops::multiply::OP,
+    &ops::ne::OP,
+    &ops::neg::OP,
+    &ops::pow::OP,
     &ops::reciprocal::OP,
+    &ops::relu::OP,
+    &ops::right_shift::OP,
     &ops::rsqrt::OP,
     &ops::selu::OP,
     &ops::sigmoid::OP,
+    &ops::sign::OP,
+    &ops::signbit::OP,
     &ops::silu::OP,
     &ops::sin::OP,
+    &ops::softsign::OP,
     &ops::sqrt::OP,
+    &ops::square::OP,
+    &ops::subtract::OP,
+    &ops::tan::OP,
     &ops::tanh::OP,
     &ops::transpose::OP,
+    &ops::trunc::OP,
+    &ops::r#where::OP,
 ];
 
 /// With those that are only parts of composed ops.
 pub static KERNELS: &[&Kernel] = &[
+    &ops::abs::FLOAT,
+    &ops::abs::INT,
+    &ops::acos::FLOAT,
+    &ops::add::FLOAT,
+    &ops::add::INT,
+    &ops::asin::FLOAT,
+    &ops::atan::FLOAT,
+    &ops::atan2::FLOAT,
+    &ops::bitwise_and::INT,
+    &ops::bitwise_not::INT,
+    &ops::bitwise_or::INT,
+    &ops::bitwise_xor::INT,
+    &ops::ceil::FLOAT,
+    &ops::clamp_scalar::FLOAT,
+    &ops::clamp_scalar::INT,
     &ops::cos::FLOAT,
     &ops::cumsum::FLOAT,
+    &ops::div::FLOAT,
     &ops::dropout::FLOAT,
+    &ops::eq::FLOAT,
+    &ops::eq::INT,
     &ops::erf::FLOAT,
+    &ops::erfc::FLOAT,
     &ops::exp::FLOAT,
     &ops::exp2::FLOAT,
     &ops::expm1::FLOAT,
+    &ops::floor::FLOAT,
+    &ops::frac::FLOAT,
+    &ops::ge::FLOAT,
+    &ops::ge::INT,
     &ops::gelu::FLOAT,
+    &ops::gt::FLOAT,
+    &ops::gt::INT,
+    &ops::hardsigmoid::FLOAT,
+    &ops::le::FLOAT,
+    &ops::le::INT,
     &ops::log::FLOAT,
     &ops::log1p::FLOAT,
+    &ops::logical_left_shift::INT,
+    &ops::logical_not::FLOAT,
+    &ops::logical_not::INT,
+    &ops::logical_right_shift::INT,
+    &ops::lt::FLOAT,
+    &ops::lt::INT,
+    &ops::maximum::FLOAT,
+    &ops::maximum::INT,
+    &ops::minimum::FLOAT,
+    &ops::minimum::INT,
+    &ops::multiply::FLOAT,
+    &ops::multiply::INT,
+    &ops::ne::FLOAT,
+    &ops::ne::INT,
+    &ops::neg::FLOAT,
+    &ops::neg::INT,
+    &ops::pow::FLOAT,
     &ops::reciprocal::FLOAT,
+    &ops::relu::FLOAT,
+    &ops::relu::INT,
+    &ops::right_shift::INT,
     &ops::rsqrt::FLOAT,
     &ops::selu::FLOAT,
     &ops::sigmoid::FLOAT,
+    &ops::sign::FLOAT,
+    &ops::signbit::FLOAT,
     &ops::silu::FLOAT,
     &ops::sin::FLOAT,
+    &ops::softsign::FLOAT,
     &ops::sqrt::FLOAT,
+    &ops::square::FLOAT,
+    &ops::subtract::FLOAT,
+    &ops::subtract::INT,
+    &ops::tan::FLOAT,
     &ops::tanh::FLOAT,
     &ops::transpose::FLOAT,
+    &ops::trunc::FLOAT,
+    &ops::r#where::FLOAT,
 ];

@@ -38,6 +38,15 @@ pub struct TileOp {
     pub fpu: Option<&'static str>,
     pub float: Option<&'static Kernel>,
     pub int: Option<&'static Kernel>,
+    /// For an op with no kernel of its own, the calls that give its result.
+    pub steps: &'static [Step],
+}
+
+/// A call to another op's kernel.
+pub struct Step {
+    pub ttir: &'static str,
+    /// Positions among the operands, which the results of earlier steps follow.
+    pub inputs: &'static [usize],
 }
 
 /// One function of the compute API. Its arguments are the input slots, an output slot unless it

@@ -16,6 +16,7 @@ SELECTIONS = {
     "op_with_torch": [op for op, facts in OPS.items() if facts["torch"]],
     "lowering_op": [op for op, facts in OPS.items() if facts["lowers"]],
     "linalg_op": [op for op, facts in OPS.items() if facts["linalg"]],
+    "tile_op": [op for op, facts in OPS.items() if facts["tiles"] and facts["torch"]],
     "repeatable_op": [
         op
         for op, facts in OPS.items()

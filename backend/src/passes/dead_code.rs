@@ -3,7 +3,7 @@ use ir::Operation;
 use rustc_hash::FxHashSet;
 
 /// Removes the ops of the catalogue that change nothing in place and whose results are unused.
-pub(super) fn remove(function: &mut Operation, catalogue: &Catalogue) {
+pub(crate) fn remove(function: &mut Operation, catalogue: &Catalogue) {
     let body = &mut function.regions[0].operations;
     let mut used = FxHashSet::default();
     body.reverse();

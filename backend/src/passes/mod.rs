@@ -21,6 +21,7 @@ use crate::{Catalogue, verify};
 use ir::{Module, Pass, Result, run_passes};
 
 pub use composites::COMPOSITE;
+pub(crate) use dead_code::remove as remove_dead_code;
 
 pub const LEGALIZE_COMPOSITES: &Pass<Catalogue> = &Pass {
     name: "legalize-stablehlo-composite-to-ttir",

@@ -1,6 +1,7 @@
 //! Holds the simulator's results against the golden's.
 
-use super::{Engine, MeshTensor, Step, run};
+use super::on_tiles::run_alone;
+use super::{Engine, MeshTensor, Runner, run};
 use crate::{Catalogue, Program};
 use ir::{Operation, Result};
 use sim::Agreement;
@@ -55,6 +56,7 @@ pub fn first_divergence(
     catalogue: &Catalogue,
     inputs: Vec<MeshTensor>,
     tolerance: f64,
+    runner: Runner,
 ) -> Result<Option<Divergence>> {
     let mut found: Option<Divergence> = None;
     let program = &program.inlined()?;
@@ -62,7 +64,10 @@ pub fn first_divergence(
         if found.as_ref().is_some_and(|found| found.fails_alone) {
             return Ok(());
         }
-        let agreement = simulate_alone(program, catalogue, step)?;
+        let outputs = run_alone(program, step.op, step.inputs, catalogue, runner)?;
+        let agreement = agreements(&outputs, step.outputs)?
+            .into_iter()
+            .fold(Agreement::EXACT, Agreement::worse);
         let fails_alone = !agreement.is_within(tolerance);
         let most = found.as_ref().map_or(0.0, |found| found.agreement.relative_error);
         if fails_alone || agreement.relative_error > most {
@@ -71,14 +76,4 @@ pub fn first_divergence(
         Ok(())
     })?;
     Ok(found)
-}
-
-fn simulate_alone(program: &Program, catalogue: &Catalogue, step: &Step) -> Result<Agreement> {
-    let (alone, sources) = program.single_op(step.op, catalogue);
-    let operands = || step.op.operands.iter().zip(step.inputs);
-    let inputs = sources.iter().filter_map(|source| operands().find(|(value, _)| *value == source));
-    let inputs = inputs.map(|(_, input)| input.clone()).collect();
-    let outputs =
-        run(&alone.lowered(catalogue)?, catalogue, Engine::Simulator, inputs, &mut |_| Ok(()))?;
-    Ok(agreements(&outputs, step.outputs)?.into_iter().fold(Agreement::EXACT, Agreement::worse))
 }

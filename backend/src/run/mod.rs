@@ -2,11 +2,13 @@
 
 mod agreement;
 mod mesh_tensor;
+mod on_tiles;
 mod pool;
 mod session;
 
 pub use agreement::{Divergence, agreements, first_divergence, tolerance};
 pub use mesh_tensor::MeshTensor;
+pub use on_tiles::{Runner, TileProgram, on_simulator, on_tiles};
 pub use session::Session;
 
 use crate::hoisted::{self, Kind};

@@ -6,6 +6,7 @@ mod inputs;
 mod meshes;
 mod passes;
 mod running;
+mod tiles;
 
 use std::io::Write;
 use std::path::Path;

@@ -11,6 +11,7 @@ pub static OP: TileOp = TileOp {
     fpu: None,
     float: Some(&FLOAT),
     int: None,
+    steps: &[],
 };
 
 pub static FLOAT: Kernel = Kernel {

@@ -2,6 +2,8 @@
 // RUN: opc opt %s | FileCheck %s
 // RUN: opc opt --ttir-to-ttnn-runtime-pipeline %s | FileCheck %s --check-prefix=TTNN --implicit-check-not='"ttir.'
 // RUN: opc opt --convert-ttir-to-linalg %s | FileCheck %s --check-prefix=LINALG --implicit-check-not=ttir.
+// RUN: opc opt --ttir-to-d2m %s | FileCheck %s --check-prefix=D2M
+// D2M: "d2m.tile_atan"
 
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttir.atan"

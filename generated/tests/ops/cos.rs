@@ -64,6 +64,11 @@ fn linalg() {
 }
 
 #[test]
+fn tiles() {
+    SUITE.tiles();
+}
+
+#[test]
 fn max_ulp() {
     SUITE.max_ulp(&[(Format::Bf16, 1f64), (Format::F32, 3f64)], [-10000.0, 10000.0]);
 }

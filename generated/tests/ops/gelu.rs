@@ -69,6 +69,11 @@ fn composites() {
 }
 
 #[test]
+fn tiles() {
+    SUITE.tiles();
+}
+
+#[test]
 fn max_ulp() {
     SUITE.max_ulp(&[(Format::Bf16, 1f64), (Format::F32, 16f64)], [-1.0, f64::INFINITY]);
 }

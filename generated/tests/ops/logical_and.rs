@@ -61,3 +61,8 @@ fn op_model() {
 fn linalg() {
     SUITE.linalg();
 }
+
+#[test]
+fn tiles() {
+    SUITE.tiles();
+}

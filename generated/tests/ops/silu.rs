@@ -64,6 +64,11 @@ fn linalg() {
 }
 
 #[test]
+fn tiles() {
+    SUITE.tiles();
+}
+
+#[test]
 fn max_ulp() {
     SUITE.max_ulp(&[(Format::Bf16, 2f64), (Format::F32, 4f64)], [-87.0, f64::INFINITY]);
 }

@@ -64,6 +64,11 @@ fn linalg() {
 }
 
 #[test]
+fn tiles() {
+    SUITE.tiles();
+}
+
+#[test]
 fn max_ulp() {
     SUITE
         .max_ulp(

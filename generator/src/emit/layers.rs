@@ -36,6 +36,13 @@ pub const LAYERS: &[Layer] = &[
 pub const COMPOSITES: Layer =
     Layer { title: "StableHLO composites", test: "composites", needs: Need::Nothing };
 
+/// Only for a spec whose tile path the compiler takes.
+pub const TILES: Layer = Layer { title: "D2M and TTKernel", test: "tiles", needs: Need::Values };
+
+pub fn has_tiles(model: &Model, spec: &Spec) -> bool {
+    model.tiles.get(&spec.name).is_some_and(|path| path.is_compiled())
+}
+
 /// Only for a spec whose tile kernel has a bound.
 pub const MAX_ULP: Layer = Layer { title: "tile accuracy", test: "max_ulp", needs: Need::Values };
 
@@ -43,7 +50,8 @@ pub const MAX_ULP: Layer = Layer { title: "tile accuracy", test: "max_ulp", need
 pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
     let has_bound = model.tiles.get(&spec.name).is_some_and(|path| !path.max_ulp.is_empty());
     let composites = (!spec.composites.is_empty()).then_some(&COMPOSITES);
-    LAYERS.iter().chain(composites).chain(has_bound.then_some(&MAX_ULP))
+    let tiles = has_tiles(model, spec).then_some(&TILES);
+    LAYERS.iter().chain(composites).chain(tiles).chain(has_bound.then_some(&MAX_ULP))
 }
 
 pub fn tested(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {

@@ -16,6 +16,7 @@ pub fn file(model: &Model, spec: &Spec) -> Result<File> {
         "op": spec.op,
         "lowers": spec.lowering.as_ref().and_then(Body::missing).is_none(),
         "linalg": layers::not_on_the_cpu(model, spec).is_none(),
+        "tiles": layers::has_tiles(model, spec),
         "torch": spec.torch,
         "random": model.uses_builtin(op, &["random"]),
         "operands": operands.collect::<Vec<_>>(),

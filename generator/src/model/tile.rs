@@ -2,6 +2,7 @@
 
 mod api;
 mod kernel;
+mod steps;
 
 pub use api::{Declaration, Function};
 pub use kernel::{COMMON, Kernel, WIRING};
@@ -20,7 +21,7 @@ pub const KEYS: &[&str] = &[
     "tile", "symbol", "init", "header", "guard", "formula",
     "template", "trailing", "init_template", "init_trailing", "modes",
     "params", "transposed", "composed",
-    "d2m", "fpu", "float", "int", "parts", "functions", "enums", "ported", "max_ulp", "domain",
+    "steps", "d2m", "fpu", "float", "int", "parts", "functions", "enums", "ported", "max_ulp", "domain",
 ];
 /// Those that `int` and each of `parts` have too.
 const KERNEL_KEYS: &[&str] = KEYS.split_at(11).0;
@@ -33,6 +34,8 @@ pub struct TilePath {
     pub int: Option<Kernel>,
     /// Kernels that no op has to itself.
     pub parts: Vec<Kernel>,
+    /// In place of kernels, the calls to those of other ops.
+    pub steps: Vec<steps::Step>,
     /// The enums that its header declares, with their cases.
     pub enums: Vec<(Text, Vec<String>)>,
     /// Whether the formula is the hardware's approximation, or calls one.
@@ -42,6 +45,12 @@ pub struct TilePath {
 }
 
 impl TilePath {
+    /// Whether `--ttir-to-d2m` takes the op.
+    pub fn is_compiled(&self) -> bool {
+        let mut own = self.float.iter().chain(&self.int);
+        !self.steps.is_empty() || own.any(|kernel| kernel.pattern == Pattern::Elementwise)
+    }
+
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.float.iter().chain(&self.int).chain(&self.parts)
     }
@@ -97,6 +106,7 @@ pub fn read_all(headers: &[Header], diagnostics: &Diagnostics) -> BTreeMap<Strin
     }
     // A function is checked where it is called, since only then are its types known.
     if diagnostics.reports() == before {
+        steps::check(&paths, diagnostics);
         let called: BTreeSet<_> =
             paths.values().flat_map(TilePath::kernels).flat_map(|it| &it.called).collect();
         for (name, _) in functions.iter().filter(|(name, _)| !called.contains(&name.value)) {
@@ -111,7 +121,10 @@ pub fn read_all(headers: &[Header], diagnostics: &Diagnostics) -> BTreeMap<Strin
 fn read_kernels<'a>(defaults: &Defaults<'a>) -> impl Iterator<Item = (Role, Draft<'a>)> + use<'a> {
     let llk = defaults.llk;
     let mut drafts = Vec::new();
-    if llk.bool("float") == Some(false) {
+    if llk.get("steps").is_some() {
+        let others: Vec<_> = KEYS.iter().copied().filter(|&key| key != "steps").collect();
+        llk.forbid(&others, "beside `steps`");
+    } else if llk.bool("float") == Some(false) {
         llk.forbid(&["int", "fpu", "max_ulp"], "beside `float = false`");
         drafts.push((Role::Int, Draft::read(llk, defaults, Lane::Int, "")));
     } else {
@@ -145,6 +158,10 @@ fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath 
         float: None,
         int: None,
         parts: Vec::new(),
+        steps: llk
+            .text("steps")
+            .and_then(|it| steps::read(it, signature, diagnostics))
+            .unwrap_or_default(),
         enums: enums.collect(),
         is_ported: llk.flag("ported"),
         max_ulp: read_bounds(signature, llk),

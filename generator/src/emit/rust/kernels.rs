@@ -33,14 +33,19 @@ fn statics(path: &TilePath) -> impl Iterator<Item = (Ident, &Kernel)> {
     own.chain(path.parts.iter().enumerate().map(|(at, part)| (format_ident!("PART{at}"), part)))
 }
 
-pub fn module(spec: &Spec, path: &TilePath) -> Source {
+pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
     let optional = |value: Option<TokenStream>| value.map_or(quote!(None), |it| quote!(Some(#it)));
     let (ttir, d2m) = (&spec.op, format!("d2m.tile_{}", path.d2m.value));
     let fpu = optional(path.fpu.as_ref().map(|stem| quote!(#stem)));
     let float = optional(path.float.as_ref().map(|_| quote!(&FLOAT)));
     let int = optional(path.int.as_ref().map(|_| quote!(&INT)));
+    let steps = path.steps.iter().map(|step| {
+        let ttir = &model.specs.iter().find(|spec| spec.name == step.spec.value)?.op;
+        let inputs = step.inputs.iter().copied().map(Literal::usize_unsuffixed);
+        Some(quote!(sfpu::Step { ttir: #ttir, inputs: &[#(#inputs),*] }))
+    });
     let op = quote! {
-        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, float: #float, int: #int };
+        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, float: #float, int: #int, steps: &[#(#steps),*] };
     };
     Source::new(&spec.path, &format!("The tile kernels of `{ttir}`."))
         .with([op])

@@ -51,7 +51,7 @@ pub fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> 
         tests::suite(model, spec).text()?,
     ));
     if let Some(path) = model.tiles.get(&spec.name) {
-        let text = kernels::module(spec, path).text()?;
+        let text = kernels::module(model, spec, path).text()?;
         files.push(File::generated(&format!("kernels/ops/{}.rs", spec.name), text));
     }
     Ok(files)

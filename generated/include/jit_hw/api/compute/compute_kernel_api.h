@@ -8,6 +8,26 @@
 
 namespace ckernel {
 
+ALWI void abs_tile_init() {}
+
+ALWI void abs_tile(uint32_t idst) {
+    __emule_dst_check(idst, "abs_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = std::fabs(v0);
+        __emule_compute_ctx().dst[idst][i] = v1;
+    }
+}
+
+ALWI void abs_tile_int32(uint32_t idst) {
+    __emule_dst_check(idst, "abs_tile_int32");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const int32_t v0 = __emule_dst_load_i32(idst, i);
+        const int32_t v1 = v0 < 0 ? int32_t(0u - uint32_t(v0)) : v0;
+        __emule_dst_store_i32(idst, i, v1);
+    }
+}
+
 template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
 ALWI void exp2_tile_init() {}
 
@@ -246,6 +266,31 @@ ALWI void sigmoid_tile(uint32_t idst) {
     }
 }
 
+ALWI void sign_tile_init() {}
+
+ALWI void sign_tile(uint32_t idst) {
+    __emule_dst_check(idst, "sign_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = float(v0 > 0) - float(v0 < 0);
+        __emule_compute_ctx().dst[idst][i] = v1;
+    }
+}
+
+ALWI void signbit_tile_init() {}
+
+ALWI void signbit_tile(uint32_t idst) {
+    __emule_dst_check(idst, "signbit_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const int32_t v1 = __builtin_bit_cast(int32_t, v0);
+        const bool v3 = v1 < 0;
+        const int32_t v4 = int32_t(v3);
+        const float v5 = float(v4);
+        __emule_compute_ctx().dst[idst][i] = v5;
+    }
+}
+
 ALWI void silu_tile_init() {}
 
 template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
@@ -322,6 +367,18 @@ ALWI void silu_tile(uint32_t idst) {
         const float v96 = v87 ? v71 : v95;
         const float v97 = v0 * v96;
         __emule_compute_ctx().dst[idst][i] = v97;
+    }
+}
+
+ALWI void square_tile_init() {}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void square_tile(uint32_t idst) {
+    __emule_dst_check(idst, "square_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = v0 * v0;
+        __emule_compute_ctx().dst[idst][i] = v1;
     }
 }
 

@@ -8,6 +8,45 @@
 
 namespace ckernel {
 
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void acos_tile_init() {}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void acos_tile(uint32_t idst) {
+    __emule_dst_check(idst, "acos_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = float(std::acos(double(v0)));
+        __emule_compute_ctx().dst[idst][i] = v1;
+    }
+}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void asin_tile_init() {}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void asin_tile(uint32_t idst) {
+    __emule_dst_check(idst, "asin_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = float(std::asin(double(v0)));
+        __emule_compute_ctx().dst[idst][i] = v1;
+    }
+}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void atan_tile_init() {}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void atan_tile(uint32_t idst) {
+    __emule_dst_check(idst, "atan_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = float(std::atan(double(v0)));
+        __emule_compute_ctx().dst[idst][i] = v1;
+    }
+}
+
 ALWI void cos_tile_init() {}
 
 template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
@@ -71,6 +110,18 @@ ALWI void sin_tile(uint32_t idst) {
         const float v34 = v18 * v19;
         const float v35 = std::fma(v33, v34, v18);
         __emule_compute_ctx().dst[idst][i] = v35;
+    }
+}
+
+ALWI void tan_tile_init() {}
+
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
+ALWI void tan_tile(uint32_t idst) {
+    __emule_dst_check(idst, "tan_tile");
+    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
+        const float v0 = __emule_compute_ctx().dst[idst][i];
+        const float v1 = float(std::tan(double(v0)));
+        __emule_compute_ctx().dst[idst][i] = v1;
     }
 }
 

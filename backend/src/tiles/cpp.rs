@@ -1,0 +1,123 @@
+//! Compute kernels as C++ for tt-metal's compute API.
+
+use super::kernel::{Argument, Call, Statement, THREAD, Template, TileKernel};
+use super::machine::{Api, Function};
+use super::names::spellings;
+use crate::Catalogue;
+use ir::{Attribute, Module, Result, bail, ensure, join};
+use std::collections::BTreeSet;
+
+/// One source for each kernel of the module, with `// -----` between them.
+pub fn kernel_cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
+    let (api, mut sources) = (Api::new(catalogue), Vec::new());
+    for function in module.functions().into_iter().filter(|it| it.attribute(THREAD).is_some()) {
+        let kernel = TileKernel::read(function, &module.values)?;
+        let mut source = Source { api: &api, headers: BTreeSet::new(), body: String::new() };
+        source.statements(&kernel.statements, 1)?;
+        sources.push(source.finish(function.symbol(), &kernel));
+    }
+    ensure!(
+        !sources.is_empty(),
+        "there is no kernel to write: no op of the module has a tile path"
+    );
+    Ok(sources.join("\n// -----\n"))
+}
+
+struct Source<'a> {
+    api: &'a Api,
+    headers: BTreeSet<&'static str>,
+    body: String,
+}
+
+impl Source<'_> {
+    fn finish(self, name: &str, kernel: &TileKernel) -> String {
+        let (name, dst32) = (Attribute::String(name.into()), kernel.dst32);
+        let mut text =
+            format!("// Kernel {name}, for fp32_dest_acc_en = {dst32}.\n#include <cstdint>\n\n");
+        text.extend(self.headers.iter().map(|header| format!("#include \"{header}\"\n")));
+        text += "\nvoid kernel_main() {\n";
+        for (index, &(tiles, format)) in kernel.buffers.iter().enumerate() {
+            text +=
+                &format!("    constexpr uint32_t cb{index} = get_compile_time_arg_val({index});");
+            text += &format!("  // {tiles} tiles of {}\n", spellings(format).1);
+        }
+        text + "    const uint32_t tile_count = get_arg_val<uint32_t>(0);\n" + &self.body + "}\n"
+    }
+
+    fn statements(&mut self, statements: &[Statement], depth: usize) -> Result<()> {
+        let indent = "    ".repeat(depth);
+        for statement in statements {
+            match statement {
+                Statement::Call(call) => {
+                    let text = self.call(call).map_err(|error| call.blame(error))?;
+                    self.body += &format!("{indent}{text};\n");
+                }
+                Statement::Loop { count, body } => {
+                    let count = argument(count);
+                    self.body += &format!("{indent}for (uint32_t i = 0; i < {count}; ++i) {{\n");
+                    self.statements(body, depth + 1)?;
+                    self.body += &format!("{indent}}}\n");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call) -> Result<String> {
+        let (mut name, mut arguments) = (call.name.clone(), &call.arguments[..]);
+        let (header, exact) = match self.api.get(&name) {
+            Some(Function::Sfpu(kernel)) => (kernel.header, kernel.exact_arguments),
+            Some(Function::SfpuInit(kernel)) => (kernel.header, kernel.exact_init_arguments),
+            Some(Function::Fpu(_) | Function::FpuInit) => ("api/compute/eltwise_binary.h", ""),
+            None => (fixed_header(&name)?, ""),
+        };
+        self.headers.insert(header);
+        // Where the compute API has moved on from the dialect.
+        match self.api.get(&name) {
+            Some(Function::FpuInit) => name = name.replace("_tiles_init", "_init"),
+            _ if name == "copy_tile_init" => name = "copy_init".into(),
+            _ if name == "unary_bcast_init" => arguments = &arguments[..arguments.len().min(1)],
+            _ => {}
+        }
+        let data_format = |format| format!("DataFormat::{}", spellings(format).1);
+        let template = match call.template {
+            Template::None if exact.is_empty() => String::new(),
+            Template::None => format!("<{exact}>"),
+            Template::Format(format) => format!("<{}>", data_format(format)),
+            Template::Cast(from, to) => {
+                format!("<uint32_t({}), uint32_t({})>", data_format(from), data_format(to))
+            }
+            Template::Broadcast(kind) => format!("<BroadcastType::{}>", kind.name().to_uppercase()),
+        };
+        Ok(format!("{name}{template}({})", join(arguments.iter().map(argument), ", ")))
+    }
+}
+
+fn argument(argument: &Argument) -> String {
+    match argument {
+        Argument::Buffer(index) => format!("cb{index}"),
+        Argument::Index(number) | Argument::Word(number @ ..0x10000) => number.to_string(),
+        Argument::Word(bits) => format!("{bits:#010x}u"),
+        Argument::TileCount => "tile_count".into(),
+    }
+}
+
+/// The header of a function that no spec defines.
+fn fixed_header(name: &str) -> Result<&'static str> {
+    Ok(match name {
+        "compute_kernel_hw_startup" => "api/compute/compute_kernel_hw_startup.h",
+        "reconfig_data_format_srca" => "api/compute/reconfig_data_format.h",
+        "cb_wait_front" | "cb_pop_front" | "cb_reserve_back" | "cb_push_back" => {
+            "api/compute/cb_api.h"
+        }
+        "tile_regs_acquire" | "tile_regs_commit" | "tile_regs_wait" | "tile_regs_release" => {
+            "api/compute/reg_api.h"
+        }
+        "pack_tile" => "api/compute/pack.h",
+        "copy_tile" | "copy_tile_init" => "api/compute/tile_move_copy.h",
+        "unary_bcast" | "unary_bcast_init" => "api/compute/bcast.h",
+        "copy_dest_values" | "copy_dest_values_init" => "api/compute/copy_dest_values.h",
+        "typecast_tile" | "typecast_tile_init" => "api/compute/eltwise_unary/typecast.h",
+        _ => bail!("is unknown: no spec defines it"),
+    })
+}
