@@ -3,7 +3,7 @@
 use crate::emit::LibraryCall;
 use crate::flatbuffer::{TableReader, TableWriter};
 use crate::{Legalization, Trace};
-use ir::{DType, OpState, Result, Value};
+use ir::{Arity, DType, OpState, Result, Value};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Traced};
 
@@ -18,6 +18,8 @@ pub struct Catalogue {
     /// The dtype that stands for a dtype on the device.
     pub device_dtype: fn(DType) -> DType,
     pub device_dtypes: &'static [DeviceDType],
+    /// The source of `ttir_cpu.py`.
+    pub ttir_cpu: &'static str,
 }
 
 /// A layer's entry point, or the spec's reason for having none.
@@ -40,6 +42,30 @@ pub struct OpDef {
 pub struct TtirOp {
     pub def: OpDef,
     pub lower: Support<Trace>,
+    pub cpu: Support<CpuFunction>,
+}
+
+/// How to call an op's function in `ttir_cpu.py`.
+pub struct CpuFunction {
+    pub name: &'static str,
+    pub operands: &'static [(&'static str, Arity)],
+    /// The values of each operand.
+    pub groups: fn(&OpState<Value>) -> Result<Vec<&[Value]>>,
+    /// Each one's name in MLIR, and its keyword.
+    pub attributes: &'static [(&'static str, &'static str, CpuForm)],
+    pub results: &'static [&'static str],
+    pub reads_result_shapes: bool,
+    pub reads_encodings: bool,
+}
+
+/// What an attribute is in Python. The last three hold the arguments of their codecs.
+pub enum CpuForm {
+    /// A bool, a number, a string or a list of numbers.
+    Plain,
+    Tensor,
+    Shape(&'static str),
+    Record(&'static str, &'static [&'static str]),
+    Enum(&'static str, &'static [(&'static str, &'static str)]),
 }
 
 pub struct TtnnOp {

@@ -28,7 +28,9 @@ pub mod tiles;
 mod verify;
 
 pub use builder::Builder;
-pub use catalogue::{Catalogue, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp};
+pub use catalogue::{
+    Catalogue, CpuForm, CpuFunction, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp,
+};
 pub use composite::{Composite, Legalization, Lenient, lenient_case};
 pub use mesh::{Mesh, mesh_of, set_mesh};
 pub use mesh_fit::settle_mesh;

@@ -67,6 +67,19 @@ impl Suite {
         });
     }
 
+    /// Each case becomes a call of a function that `ttir_cpu.py` defines.
+    pub fn ttir_cpu(&self) {
+        self.each_case(|case| {
+            let op = self.catalogue.ttir_op(self.op).and_then(|op| op.cpu.as_ref().ok());
+            let name = op.ok_or_else(|| error!("the catalogue names no function"))?.name;
+            let script = emit::torch(case.module(), self.catalogue)?;
+            ensure!(script.contains(&format!("ttir_cpu.{name}(")), "it is not called:\n{script}");
+            let is_defined = self.catalogue.ttir_cpu.contains(&format!("\ndef {name}("));
+            ensure!(is_defined, "ttir_cpu.py does not define {name}");
+            Ok(())
+        });
+    }
+
     pub fn emit_python(&self) {
         self.each_lowered(|_, lowered| {
             self.calls_every_op(lowered, &emit::python(lowered.module(), self.catalogue)?, |c| {

@@ -5,7 +5,7 @@ use backend::{emit, flatbuffer, passes, tiles};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Compile TTIR to one target
 #[derive(clap::Args)]
@@ -50,6 +50,8 @@ enum Target {
     Ttkernel,
     /// Those kernels in C++, with `// -----` between them
     KernelCpp,
+    /// Python functions that run on the CPU, through ttir_cpu.py
+    Torch,
 }
 
 impl Compile {
@@ -66,7 +68,10 @@ impl Compile {
         if let Some(library) = &self.cpu_library {
             files::write(library, native::build(&module, &self.llvm).in_file(file)?)?;
         }
-        files::write(&self.output, compiled)
+        match self.emit {
+            Target::Python | Target::Torch => write_script(&self.output, &compiled),
+            _ => files::write(&self.output, compiled),
+        }
     }
 
     fn compile(&self, module: &mut Module) -> ir::Result<Vec<u8>> {
@@ -74,6 +79,7 @@ impl Compile {
             Target::Linalg => (passes::TO_LINALG.run)(module, &CATALOGUE)?,
             Target::D2m => (tiles::TO_D2M.run)(module, &CATALOGUE)?,
             Target::Ttkernel | Target::KernelCpp => tiles::lower(module, &CATALOGUE)?,
+            Target::Torch => {}
             _ => passes::lower_with(module, &CATALOGUE, self.lowering.const_eval)?,
         }
         match self.emit {
@@ -82,8 +88,23 @@ impl Compile {
             }
             Target::KernelCpp => tiles::kernel_cpp(module, &CATALOGUE).map(Into::into),
             Target::Python => emit::python(module, &CATALOGUE).map(Into::into),
+            Target::Torch => emit::torch(module, &CATALOGUE).map(Into::into),
             Target::Cpp => emit::cpp(module, &CATALOGUE).map(Into::into),
             Target::Flatbuffer => flatbuffer::write(module, &CATALOGUE),
         }
     }
+}
+
+/// Writes a script and, if it is a file that imports `ttir_cpu`, that module beside it.
+pub fn write_script(path: &Path, script: &[u8]) -> Outcome {
+    let imports = script.split(|&byte| byte == b'\n').any(|line| line == b"import ttir_cpu");
+    let is_stream = files::is_standard(path) || path.metadata().is_ok_and(|it| !it.is_file());
+    if imports && !is_stream {
+        let module = path.with_file_name("ttir_cpu.py");
+        if module == path {
+            return Err(Failure::new(path, "the script imports this name; choose another"));
+        }
+        files::write(&module, CATALOGUE.ttir_cpu)?;
+    }
+    files::write(path, script)
 }

@@ -148,7 +148,7 @@ impl Survey {
             name.components().filter(|part| matches!(part, std::path::Component::Normal(_)));
         let path = folder.join(inside.collect::<PathBuf>()).with_extension("py");
         files::create_folder(path.parent().unwrap_or(folder))?;
-        files::write(&path, script)
+        crate::compile::write_script(&path, script.as_bytes())
     }
 }
 

@@ -28,6 +28,7 @@ pub static CATALOGUE: Catalogue = Catalogue {
     composites: COMPOSITES,
     device_dtype: types::device_dtype,
     device_dtypes: types::DEVICE_DTYPES,
+    ttir_cpu: include_str!("../python/ttir_cpu.py"),
 };
 
 static IMPLEMENTATIONS: &[Implementation] = &[

@@ -17,6 +17,7 @@ SELECTIONS = {
     "lowering_op": [op for op, facts in OPS.items() if facts["lowers"]],
     "linalg_op": [op for op, facts in OPS.items() if facts["linalg"]],
     "tile_op": [op for op, facts in OPS.items() if facts["tiles"] and facts["torch"]],
+    "cpu_op": [op for op, facts in OPS.items() if facts["ttir_cpu"]],
     "repeatable_op": [
         op
         for op, facts in OPS.items()

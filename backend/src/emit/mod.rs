@@ -6,11 +6,15 @@
 mod arguments;
 mod call;
 mod cpp;
+mod cpu_call;
 mod names;
 mod program;
 mod python;
 mod text;
+mod torch;
 
 pub use call::{Arg, CppType, Language, LibraryCall, Param, Returns};
 pub use cpp::cpp;
+pub use cpu_call::torch_dtype;
 pub use python::python;
+pub use torch::torch;

@@ -128,7 +128,7 @@ fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &S
     }
 }
 
-struct Python;
+pub(super) struct Python;
 
 impl Spelling for Python {
     fn language(&self) -> Language {

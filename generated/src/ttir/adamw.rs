@@ -3,7 +3,7 @@
 //! `ttir.adamw`
 
 use crate::ttir;
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -226,6 +226,30 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<AdamwOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "adamw",
+        operands: &[
+            ("param", Arity::One),
+            ("grad", Arity::One),
+            ("exp_avg", Arity::One),
+            ("exp_avg_sq", Arity::One),
+            ("max_exp_avg_sq", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("lr", "lr", CpuForm::Plain),
+            ("beta1", "beta1", CpuForm::Plain),
+            ("beta2", "beta2", CpuForm::Plain),
+            ("beta1_pow", "beta1_pow", CpuForm::Plain),
+            ("beta2_pow", "beta2_pow", CpuForm::Plain),
+            ("epsilon", "epsilon", CpuForm::Plain),
+            ("weight_decay", "weight_decay", CpuForm::Plain),
+            ("stochastic_rounding", "stochastic_rounding", CpuForm::Plain),
+        ],
+        results: &["param_out", "exp_avg_out", "exp_avg_sq_out", "max_exp_avg_sq_out"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.adamw` becomes.

@@ -109,6 +109,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<AllGatherOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };
 
 /// Lowers the primitive `collective`.

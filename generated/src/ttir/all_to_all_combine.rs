@@ -243,4 +243,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<AllToAllCombineOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

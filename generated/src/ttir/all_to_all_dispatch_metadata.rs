@@ -253,4 +253,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<AllToAllDispatchMetadataOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

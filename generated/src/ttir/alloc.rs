@@ -117,4 +117,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Err("ttnn chooses every address itself."),
+    cpu: Err("The memory holds whatever was there before."),
 };

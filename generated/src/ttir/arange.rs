@@ -3,7 +3,7 @@
 //! `ttir.arange`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -177,6 +177,20 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<ArangeOp>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "arange",
+        operands: &[],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("start", "start", CpuForm::Plain),
+            ("end", "end", CpuForm::Plain),
+            ("step", "step", CpuForm::Plain),
+            ("arange_dimension", "arange_dimension", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: true,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `iota`.

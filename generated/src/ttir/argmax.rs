@@ -3,7 +3,7 @@
 //! `ttir.argmax`
 
 use crate::{ttir, ttnn};
-use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -150,6 +150,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ArgmaxOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "argmax",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("keep_dim", "keep_dim", CpuForm::Plain),
+            ("dim_arg", "dim_arg", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.argmax` becomes.

@@ -3,7 +3,7 @@
 //! `ttir.batch_norm_inference`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -197,4 +197,22 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<BatchNormInferenceOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "batch_norm_inference",
+        operands: &[
+            ("operand", Arity::One),
+            ("scale", Arity::One),
+            ("offset", Arity::One),
+            ("mean", Arity::One),
+            ("variance", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("epsilon", "epsilon", CpuForm::Plain),
+            ("dimension", "dimension", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

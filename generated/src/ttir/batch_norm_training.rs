@@ -3,7 +3,7 @@
 //! `ttir.batch_norm_training`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -224,4 +224,23 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<BatchNormTrainingOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "batch_norm_training",
+        operands: &[
+            ("operand", Arity::One),
+            ("scale", Arity::One),
+            ("offset", Arity::One),
+            ("running_mean", Arity::One),
+            ("running_variance", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("epsilon", "epsilon", CpuForm::Plain),
+            ("dimension", "dimension", CpuForm::Plain),
+            ("momentum", "momentum", CpuForm::Plain),
+        ],
+        results: &["result", "batch_mean", "batch_variance"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

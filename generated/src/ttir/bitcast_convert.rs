@@ -3,7 +3,7 @@
 //! `ttir.bitcast_convert`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
 use sim::{Dynamic, Graph, Traced, meta};
 use std::sync::Arc;
@@ -133,6 +133,15 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<BitcastConvertOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "bitcast_convert",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `bitcast`.

@@ -3,7 +3,7 @@
 //! `ttir.bitwise_xor`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result};
 use sim::{Dynamic, Graph, Traced, meta};
 
@@ -69,6 +69,15 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<BitwiseXorOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "bitwise_xor",
+        operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `bit_xor`.

@@ -3,7 +3,7 @@
 //! `ttir.chunked_scaled_dot_product_attention`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -271,4 +271,20 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Ok(|g, state| backend::lower::<
         ChunkedScaledDotProductAttentionOp<_>,
     >(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "chunked_scaled_dot_product_attention",
+        operands: &[
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::One),
+            ("page_table", Arity::One),
+            ("chunk_start_idx", Arity::One),
+            ("output", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("scale", "scale", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

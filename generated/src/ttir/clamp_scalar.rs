@@ -3,7 +3,7 @@
 //! `ttir.clamp_scalar`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Number, Op, OpState, Result, codec};
 use sim::{Graph, Traced};
 
@@ -74,4 +74,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ClampScalarOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "clamp_scalar",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("min", "min", CpuForm::Plain), ("max", "max", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

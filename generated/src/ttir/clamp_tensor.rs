@@ -3,7 +3,7 @@
 //! `ttir.clamp_tensor`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Op, OpState, Result};
 use sim::{Graph, Traced, meta};
 
@@ -75,4 +75,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ClampTensorOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "clamp_tensor",
+        operands: &[("input", Arity::One), ("min", Arity::One), ("max", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -219,4 +219,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<CollectiveBroadcastOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

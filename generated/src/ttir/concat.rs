@@ -3,7 +3,7 @@
 //! `ttir.concat`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -102,6 +102,15 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ConcatOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "concat",
+        operands: &[("inputs", Arity::Variadic)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("dim", "dim", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `concat`.

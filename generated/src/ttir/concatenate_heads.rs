@@ -3,7 +3,7 @@
 //! `ttir.concatenate_heads`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, TensorType};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -95,4 +95,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ConcatenateHeadsOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "concatenate_heads",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

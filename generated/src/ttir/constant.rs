@@ -3,7 +3,7 @@
 //! `ttir.constant`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Elements, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Traced, meta};
 use std::sync::Arc;
@@ -80,6 +80,15 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ConstantOp>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "constant",
+        operands: &[],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("value", "value", CpuForm::Tensor)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `constant`.

@@ -3,7 +3,7 @@
 //! `ttir.conv1d`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
@@ -392,4 +392,25 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<Conv1dOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "conv1d",
+        operands: &[
+            ("input", Arity::One),
+            ("weight", Arity::One),
+            ("bias", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("stride", "stride", CpuForm::Plain),
+            ("padding", "padding", CpuForm::Plain),
+            ("dilation", "dilation", CpuForm::Plain),
+            ("groups", "groups", CpuForm::Plain),
+            ("batch_dim", "batch_dim", CpuForm::Plain),
+            ("length_dim", "length_dim", CpuForm::Plain),
+            ("channel_dim", "channel_dim", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

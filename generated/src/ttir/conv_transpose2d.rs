@@ -3,7 +3,7 @@
 //! `ttir.conv_transpose2d`
 
 use crate::{ttir, ttnn, types};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
@@ -537,4 +537,35 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ConvTranspose2dOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "conv_transpose2d",
+        operands: &[
+            ("input", Arity::One),
+            ("weight", Arity::One),
+            ("bias", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("stride", "stride", CpuForm::Plain),
+            ("padding", "padding", CpuForm::Plain),
+            ("output_padding", "output_padding", CpuForm::Plain),
+            ("dilation", "dilation", CpuForm::Plain),
+            ("groups", "groups", CpuForm::Plain),
+            ("batch_dim", "batch_dim", CpuForm::Plain),
+            ("height_dim", "height_dim", CpuForm::Plain),
+            ("width_dim", "width_dim", CpuForm::Plain),
+            ("channel_dim", "channel_dim", CpuForm::Plain),
+            (
+                "flattened_compat_info",
+                "flattened_compat_info",
+                CpuForm::Record(
+                    "ttir.flattened_compat",
+                    &["batch_size", "input_height", "input_width"],
+                ),
+            ),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

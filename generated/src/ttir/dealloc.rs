@@ -47,4 +47,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Err(
         "It undoes `alloc`, which has none. `--ttnn-deallocate` frees ttnn's own tensors.",
     ),
+    cpu: Err("It only frees memory."),
 };

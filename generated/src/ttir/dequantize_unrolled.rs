@@ -3,7 +3,7 @@
 //! `ttir.dequantize_unrolled`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -174,4 +174,17 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<DequantizeUnrolledOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "dequantize_unrolled",
+        operands: &[
+            ("input", Arity::One),
+            ("scale", Arity::One),
+            ("zero_point", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("axis", "axis", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

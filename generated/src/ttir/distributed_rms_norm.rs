@@ -182,4 +182,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<DistributedRmsNormOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

@@ -3,7 +3,7 @@
 //! `ttir.dot_general`
 
 use crate::ttir;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -238,6 +238,20 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<DotGeneralOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "dot_general",
+        operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("batch_dims_lhs", "batch_dims_lhs", CpuForm::Plain),
+            ("contract_dims_lhs", "contract_dims_lhs", CpuForm::Plain),
+            ("batch_dims_rhs", "batch_dims_rhs", CpuForm::Plain),
+            ("contract_dims_rhs", "contract_dims_rhs", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `contract`.

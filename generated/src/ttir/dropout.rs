@@ -145,4 +145,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<DropoutOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

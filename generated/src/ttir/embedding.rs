@@ -3,7 +3,7 @@
 //! `ttir.embedding`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result};
 use sim::{Graph, Traced, meta};
 
@@ -117,4 +117,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<EmbeddingOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "embedding",
+        operands: &[("input", Arity::One), ("weight", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

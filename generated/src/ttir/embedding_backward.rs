@@ -3,7 +3,7 @@
 //! `ttir.embedding_backward`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType};
 use sim::{Combine, Graph, Traced, meta};
 use std::sync::Arc;
@@ -131,4 +131,17 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<EmbeddingBackwardOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "embedding_backward",
+        operands: &[
+            ("input", Arity::One),
+            ("weight", Arity::One),
+            ("in_gradient", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.empty`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Number, Op, OpState, Result};
 use sim::{Graph, Int, Traced, meta};
 
@@ -71,4 +71,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<EmptyOp>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "empty",
+        operands: &[],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: true,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.fill_cache`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -149,4 +149,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<FillCacheOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "fill_cache",
+        operands: &[("cache", Arity::One), ("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("batch_offset", "batch_offset", CpuForm::Plain)],
+        results: &[],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

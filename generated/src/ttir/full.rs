@@ -3,7 +3,7 @@
 //! `ttir.full`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -91,6 +91,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<FullOp>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "full",
+        operands: &[],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("shape", "shape", CpuForm::Plain),
+            ("fill_value", "fill_value", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `full`.

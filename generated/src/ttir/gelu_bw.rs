@@ -3,7 +3,7 @@
 //! `ttir.gelu_bw`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -121,4 +121,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<GeluBwOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "gelu_bw",
+        operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("approximate", "approximate", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

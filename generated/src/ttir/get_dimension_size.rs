@@ -2,7 +2,7 @@
 
 //! `ttir.get_dimension_size`
 
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -100,4 +100,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<GetDimensionSizeOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "get_dimension_size",
+        operands: &[("operand", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("dimension", "dimension", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: true,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.global_avg_pool2d`
 
 use crate::ttir;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, TensorType};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -122,4 +122,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<GlobalAvgPool2dOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "global_avg_pool2d",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.group_norm`
 
 use crate::{ttir, ttnn};
-use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -207,6 +207,24 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<GroupNormOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "group_norm",
+        operands: &[
+            ("input", Arity::One),
+            ("input_mask", Arity::Optional),
+            ("weight", Arity::Optional),
+            ("bias", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("num_groups", "num_groups", CpuForm::Plain),
+            ("epsilon", "epsilon", CpuForm::Plain),
+            ("channel_dim", "channel_dim", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.group_norm` becomes.

@@ -2,7 +2,7 @@
 
 //! `ttir.index`
 
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced};
 use std::sync::Arc;
@@ -142,4 +142,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<IndexOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "index",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("dim", "dim", CpuForm::Plain),
+            ("begin", "begin", CpuForm::Plain),
+            ("end", "end", CpuForm::Plain),
+            ("step", "step", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -2,7 +2,7 @@
 
 //! `ttir.index_select`
 
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -168,4 +168,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<IndexSelectOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "index_select",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("dim", "dim", CpuForm::Plain),
+            ("begin", "begin", CpuForm::Plain),
+            ("length", "length", CpuForm::Plain),
+            ("stride", "stride", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

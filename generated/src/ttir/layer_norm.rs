@@ -3,7 +3,7 @@
 //! `ttir.layer_norm`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -143,6 +143,22 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<LayerNormOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "layer_norm",
+        operands: &[
+            ("input", Arity::One),
+            ("weight", Arity::Optional),
+            ("bias", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("normalized_shape", "normalized_shape", CpuForm::Plain),
+            ("epsilon", "epsilon", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.layer_norm` becomes.

@@ -3,7 +3,7 @@
 //! `ttir.leaky_relu`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Op, OpState, Result, codec};
 use sim::{Graph, Traced};
 
@@ -71,4 +71,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<LeakyReluOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "leaky_relu",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("parameter", "parameter", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

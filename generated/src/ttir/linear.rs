@@ -3,7 +3,7 @@
 //! `ttir.linear`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -219,4 +219,16 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<LinearOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "linear",
+        operands: &[("a", Arity::One), ("b", Arity::One), ("bias", Arity::Optional)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("transpose_a", "transpose_a", CpuForm::Plain),
+            ("transpose_b", "transpose_b", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

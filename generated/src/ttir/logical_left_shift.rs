@@ -3,7 +3,7 @@
 //! `ttir.logical_left_shift`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
 use sim::{Dynamic, Graph, Traced};
 use std::sync::Arc;
@@ -93,6 +93,15 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<LogicalLeftShiftOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "logical_left_shift",
+        operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `shl`.

@@ -3,7 +3,7 @@
 //! `ttir.logical_right_shift`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -115,4 +115,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<LogicalRightShiftOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "logical_right_shift",
+        operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

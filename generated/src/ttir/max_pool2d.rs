@@ -3,7 +3,7 @@
 //! `ttir.max_pool2d`
 
 use crate::{ttnn, types};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Traced, meta};
@@ -351,4 +351,27 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<MaxPool2dOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "max_pool2d",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("kernel", "kernel", CpuForm::Plain),
+            ("stride", "stride", CpuForm::Plain),
+            ("dilation", "dilation", CpuForm::Plain),
+            ("padding", "padding", CpuForm::Plain),
+            ("ceil_mode", "ceil_mode", CpuForm::Plain),
+            (
+                "flattened_compat_info",
+                "flattened_compat_info",
+                CpuForm::Record(
+                    "ttir.flattened_compat",
+                    &["batch_size", "input_height", "input_width"],
+                ),
+            ),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

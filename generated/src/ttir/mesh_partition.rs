@@ -136,6 +136,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<MeshPartitionOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };
 
 /// Lowers the primitive `mesh_position`.

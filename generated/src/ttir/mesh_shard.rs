@@ -137,4 +137,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<MeshShardOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

@@ -3,7 +3,7 @@
 //! `ttir.min`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 
@@ -113,6 +113,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<MinOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "min",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("keep_dim", "keep_dim", CpuForm::Plain),
+            ("dim_arg", "dim_arg", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `reduce_min`.

@@ -328,4 +328,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<MoeComputeOp<_>>(g, state)),
+    cpu: Err("It needs a mesh of devices."),
 };

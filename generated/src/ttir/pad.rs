@@ -3,7 +3,7 @@
 //! `ttir.pad`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -137,6 +137,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<PadOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "pad",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("padding", "padding", CpuForm::Plain),
+            ("value", "value", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `pad`.

@@ -3,7 +3,7 @@
 //! `ttir.paged_fill_cache`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -228,4 +228,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<PagedFillCacheOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "paged_fill_cache",
+        operands: &[
+            ("cache", Arity::One),
+            ("input", Arity::One),
+            ("page_table", Arity::One),
+            ("batch_idx_tensor", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &[],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

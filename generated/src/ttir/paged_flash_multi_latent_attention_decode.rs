@@ -3,7 +3,7 @@
 //! `ttir.paged_flash_multi_latent_attention_decode`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -426,4 +426,25 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Ok(|g, state| backend::lower::<
         PagedFlashMultiLatentAttentionDecodeOp<_>,
     >(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "paged_flash_multi_latent_attention_decode",
+        operands: &[
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::Optional),
+            ("page_table", Arity::One),
+            ("attention_mask", Arity::Optional),
+            ("cur_pos_tensor", Arity::Optional),
+            ("attention_sink", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("head_dim_v", "head_dim_v", CpuForm::Plain),
+            ("is_causal", "is_causal", CpuForm::Plain),
+            ("scale", "scale", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.paged_scaled_dot_product_attention_decode`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -470,4 +470,26 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Ok(|g, state| backend::lower::<
         PagedScaledDotProductAttentionDecodeOp<_>,
     >(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "paged_scaled_dot_product_attention_decode",
+        operands: &[
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::One),
+            ("page_table", Arity::One),
+            ("output", Arity::One),
+            ("attention_mask", Arity::Optional),
+            ("cur_pos_tensor", Arity::Optional),
+            ("attention_sink", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("is_causal", "is_causal", CpuForm::Plain),
+            ("scale", "scale", CpuForm::Plain),
+            ("sliding_window_size", "sliding_window_size", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

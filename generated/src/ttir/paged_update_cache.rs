@@ -3,7 +3,7 @@
 //! `ttir.paged_update_cache`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -209,4 +209,18 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<PagedUpdateCacheOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "paged_update_cache",
+        operands: &[
+            ("cache", Arity::One),
+            ("input", Arity::One),
+            ("update_index", Arity::One),
+            ("page_table", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("share_cache", "share_cache", CpuForm::Plain)],
+        results: &[],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.quantize_unrolled`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Quantization, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -212,4 +212,17 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<QuantizeUnrolledOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "quantize_unrolled",
+        operands: &[
+            ("input", Arity::One),
+            ("scale", Arity::One),
+            ("zero_point", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("axis", "axis", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.rand`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -112,6 +112,20 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<RandOp>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "rand",
+        operands: &[],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("size", "size", CpuForm::Plain),
+            ("low", "low", CpuForm::Plain),
+            ("high", "high", CpuForm::Plain),
+            ("seed", "seed", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `random`.

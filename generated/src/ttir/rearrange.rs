@@ -2,7 +2,7 @@
 
 //! `ttir.rearrange`
 
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Error, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -168,4 +168,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<RearrangeOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "rearrange",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("pattern", "pattern", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -2,7 +2,7 @@
 
 //! `ttir.reduce_or`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -97,4 +97,16 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ReduceOrOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "reduce_or",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("keep_dim", "keep_dim", CpuForm::Plain),
+            ("dim_arg", "dim_arg", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.repeat`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Traced, meta};
 
@@ -148,4 +148,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<RepeatOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "repeat",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("repeat_dimensions", "repeat_dimensions", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

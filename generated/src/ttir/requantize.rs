@@ -3,7 +3,7 @@
 //! `ttir.requantize`
 
 use crate::ttir;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Quantization, Result};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
@@ -117,4 +117,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<RequantizeOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "requantize",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.requantize_unrolled`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Quantization, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -254,4 +254,19 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: true,
     },
     lower: Ok(|g, state| backend::lower::<RequantizeUnrolledOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "requantize_unrolled",
+        operands: &[
+            ("input", Arity::One),
+            ("in_scale", Arity::One),
+            ("in_zero_point", Arity::One),
+            ("out_scale", Arity::One),
+            ("out_zero_point", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("axis", "axis", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.right_shift`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
 use sim::{Dynamic, Graph, Traced};
 use std::sync::Arc;
@@ -101,6 +101,15 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<RightShiftOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "right_shift",
+        operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `shr`.

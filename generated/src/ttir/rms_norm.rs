@@ -3,7 +3,7 @@
 //! `ttir.rms_norm`
 
 use crate::{ttir, ttnn};
-use backend::{Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -165,6 +165,22 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<RmsNormOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "rms_norm",
+        operands: &[
+            ("input", Arity::One),
+            ("weight", Arity::Optional),
+            ("bias", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("normalized_shape", "normalized_shape", CpuForm::Plain),
+            ("epsilon", "epsilon", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.rms_norm` becomes.

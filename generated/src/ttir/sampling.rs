@@ -3,7 +3,7 @@
 //! `ttir.sampling`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -217,4 +217,19 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SamplingOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "sampling",
+        operands: &[
+            ("input_values", Arity::One),
+            ("input_indices", Arity::One),
+            ("k", Arity::One),
+            ("p", Arity::One),
+            ("temp", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("seed", "seed", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.scaled_dot_product_attention`
 
 use crate::{ttir, ttnn};
-use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -332,6 +332,25 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ScaledDotProductAttentionOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "scaled_dot_product_attention",
+        operands: &[
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::One),
+            ("attention_mask", Arity::Optional),
+            ("attention_sink", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("is_causal", "is_causal", CpuForm::Plain),
+            ("scale", "scale", CpuForm::Plain),
+            ("sliding_window_size", "sliding_window_size", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.scaled_dot_product_attention` becomes.

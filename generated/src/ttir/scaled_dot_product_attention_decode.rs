@@ -3,7 +3,7 @@
 //! `ttir.scaled_dot_product_attention_decode`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -387,4 +387,23 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Ok(|g, state| backend::lower::<
         ScaledDotProductAttentionDecodeOp<_>,
     >(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "scaled_dot_product_attention_decode",
+        operands: &[
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::One),
+            ("attention_mask", Arity::Optional),
+            ("cur_pos_tensor", Arity::One),
+            ("attention_sink", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("is_causal", "is_causal", CpuForm::Plain),
+            ("scale", "scale", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

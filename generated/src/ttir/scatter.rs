@@ -3,7 +3,7 @@
 //! `ttir.scatter`
 
 use crate::{ttir, ttnn, types};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
 use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 
@@ -181,6 +181,38 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ScatterOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "scatter",
+        operands: &[
+            ("input", Arity::One),
+            ("index", Arity::One),
+            ("source", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("dim", "dim", CpuForm::Plain),
+            (
+                "scatter_reduce_type",
+                "scatter_reduce_type",
+                CpuForm::Enum(
+                    "ttcore.reduce_type",
+                    &[
+                        ("sum", "sum"),
+                        ("mean", "mean"),
+                        ("max", "max"),
+                        ("min", "min"),
+                        ("std", "std"),
+                        ("var", "var"),
+                        ("prod", "prod"),
+                        ("invalid", "invalid"),
+                    ],
+                ),
+            ),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `put_replace`.

@@ -3,7 +3,7 @@
 //! `ttir.sdpa_bw`
 
 use crate::{ttir, types};
-use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -332,6 +332,33 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SdpaBwOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "sdpa_bw",
+        operands: &[
+            ("grad_output", Arity::One),
+            ("attn_output", Arity::One),
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::One),
+            ("intermediates", Arity::One),
+            ("attention_mask", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            (
+                "mask_type",
+                "mask_type",
+                CpuForm::Enum(
+                    "ttcore.attention_mask_type",
+                    &[("none", "none"), ("causal", "causal"), ("arbitrary", "arbitrary")],
+                ),
+            ),
+            ("dropout_probability", "dropout_probability", CpuForm::Plain),
+        ],
+        results: &["grad_query", "grad_key", "grad_value"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.sdpa_bw` becomes.

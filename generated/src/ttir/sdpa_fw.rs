@@ -3,7 +3,7 @@
 //! `ttir.sdpa_fw`
 
 use crate::{ttir, types};
-use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -256,6 +256,31 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SdpaFwOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "sdpa_fw",
+        operands: &[
+            ("query", Arity::One),
+            ("key", Arity::One),
+            ("value", Arity::One),
+            ("attention_mask", Arity::Optional),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            (
+                "mask_type",
+                "mask_type",
+                CpuForm::Enum(
+                    "ttcore.attention_mask_type",
+                    &[("none", "none"), ("causal", "causal"), ("arbitrary", "arbitrary")],
+                ),
+            ),
+            ("dropout_probability", "dropout_probability", CpuForm::Plain),
+            ("return_intermediates", "return_intermediates", CpuForm::Plain),
+        ],
+        results: &["output", "intermediates"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.sdpa_fw` becomes.

@@ -2,7 +2,7 @@
 
 //! `ttir.slice_dynamic`
 
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -170,4 +170,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SliceDynamicOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "slice_dynamic",
+        operands: &[("input", Arity::One), ("begins", Arity::One), ("ends", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("step", "step", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: true,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.slice_static`
 
 use crate::{ttir, ttnn};
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -249,6 +249,19 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SliceStaticOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "slice_static",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("begins", "begins", CpuForm::Plain),
+            ("ends", "ends", CpuForm::Plain),
+            ("step", "step", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `slice`.

@@ -3,7 +3,7 @@
 //! `ttir.sort`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -116,6 +116,19 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SortOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "sort",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("dim", "dim", CpuForm::Plain),
+            ("descending", "descending", CpuForm::Plain),
+            ("stable", "stable", CpuForm::Plain),
+        ],
+        results: &["values", "indices"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `argsort`.

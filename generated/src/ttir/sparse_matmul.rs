@@ -3,7 +3,7 @@
 //! `ttir.sparse_matmul`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -212,4 +212,17 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<SparseMatmulOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "sparse_matmul",
+        operands: &[("a", Arity::One), ("b", Arity::One), ("sparsity", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("is_input_a_sparse", "is_input_a_sparse", CpuForm::Plain),
+            ("is_input_b_sparse", "is_input_b_sparse", CpuForm::Plain),
+            ("nnz", "nnz", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

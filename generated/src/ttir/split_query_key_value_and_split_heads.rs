@@ -3,7 +3,7 @@
 //! `ttir.split_query_key_value_and_split_heads`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
@@ -233,4 +233,17 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Ok(|g, state| backend::lower::<
         SplitQueryKeyValueAndSplitHeadsOp<_>,
     >(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "split_query_key_value_and_split_heads",
+        operands: &[("input_tensor", Arity::One), ("kv_input_tensor", Arity::Optional)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("num_heads", "num_heads", CpuForm::Plain),
+            ("num_kv_heads", "num_kv_heads", CpuForm::Plain),
+            ("transpose_key", "transpose_key", CpuForm::Plain),
+        ],
+        results: &["query", "key", "value"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -2,7 +2,7 @@
 
 //! `ttir.to_layout`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, Attribute, Op, OpState, Result, codec};
 use sim::{Graph, Traced};
 
@@ -70,4 +70,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<ToLayoutOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "to_layout",
+        operands: &[("input", Arity::One), ("output", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["results"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

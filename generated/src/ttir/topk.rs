@@ -3,7 +3,7 @@
 //! `ttir.topk`
 
 use crate::{ttir, ttnn};
-use backend::{At, Composite, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -113,6 +113,20 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<TopkOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "topk",
+        operands: &[("input_tensor", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("k", "k", CpuForm::Plain),
+            ("dim", "dim", CpuForm::Plain),
+            ("largest", "largest", CpuForm::Plain),
+            ("sorted", "sorted_", CpuForm::Plain),
+        ],
+        results: &["values", "indices"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// What the composite `tenstorrent.topk` becomes.

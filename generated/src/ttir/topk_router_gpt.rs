@@ -3,7 +3,7 @@
 //! `ttir.topk_router_gpt`
 
 use crate::ttnn;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -161,4 +161,16 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<TopkRouterGptOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "topk_router_gpt",
+        operands: &[("input", Arity::One), ("weight", Arity::One), ("bias", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("k", "k", CpuForm::Plain),
+            ("num_experts", "num_experts", CpuForm::Plain),
+        ],
+        results: &["expert_indices", "expert_weights"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.transpose`
 
 use crate::ttnn;
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -102,4 +102,16 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<TransposeOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "transpose",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[
+            ("dim0", "dim0", CpuForm::Plain),
+            ("dim1", "dim1", CpuForm::Plain),
+        ],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -127,4 +127,5 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Err("The kernel's code is not in the module, and tt-lang has to compile it."),
+    cpu: Err("The kernel's code is not in the module."),
 };

@@ -103,4 +103,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
     lower: Err(
         "It marks the border with the Metal backend, and ttnn has no Metal layouts.",
     ),
+    cpu: Err(
+        "It renames a buffer. Which value lies where depends on the Metal backend's grid of shards.",
+    ),
 };

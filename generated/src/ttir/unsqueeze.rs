@@ -2,7 +2,7 @@
 
 //! `ttir.unsqueeze`
 
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
 use sim::{Graph, Int, Traced, meta};
 
@@ -71,4 +71,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<UnsqueezeOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "unsqueeze",
+        operands: &[("input", Arity::One)],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("dim", "dim", CpuForm::Plain)],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

@@ -3,7 +3,7 @@
 //! `ttir.update_cache`
 
 use crate::ttir;
-use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Error, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -174,4 +174,17 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<UpdateCacheOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "update_cache",
+        operands: &[
+            ("cache", Arity::One),
+            ("input", Arity::One),
+            ("update_index", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[("batch_offset", "batch_offset", CpuForm::Plain)],
+        results: &[],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };

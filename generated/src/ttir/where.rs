@@ -3,7 +3,7 @@
 //! `ttir.where`
 
 use crate::{ttir, ttnn};
-use backend::{Lower, OpDef, Semantics, TtirOp};
+use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result};
 use sim::{Dynamic, Graph, Traced};
 
@@ -77,6 +77,19 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         reads_result_dtype: false,
     },
     lower: Ok(|g, state| backend::lower::<WhereOp<_>>(g, state)),
+    cpu: Ok(CpuFunction {
+        name: "where",
+        operands: &[
+            ("first", Arity::One),
+            ("second", Arity::One),
+            ("third", Arity::One),
+        ],
+        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        attributes: &[],
+        results: &["result"],
+        reads_result_shapes: false,
+        reads_encodings: false,
+    }),
 };
 
 /// Lowers the primitive `select`.

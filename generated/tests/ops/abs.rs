@@ -63,6 +63,11 @@ fn linalg() {
 }
 
 #[test]
+fn ttir_cpu() {
+    SUITE.ttir_cpu();
+}
+
+#[test]
 fn tiles() {
     SUITE.tiles();
 }

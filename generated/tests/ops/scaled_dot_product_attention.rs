@@ -67,6 +67,11 @@ fn linalg() {
 }
 
 #[test]
+fn ttir_cpu() {
+    SUITE.ttir_cpu();
+}
+
+#[test]
 fn composites() {
     SUITE.composites(include_str!("../composites/scaled_dot_product_attention.mlir"));
 }

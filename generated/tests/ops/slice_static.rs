@@ -61,3 +61,8 @@ fn op_model() {
 fn linalg() {
     SUITE.linalg();
 }
+
+#[test]
+fn ttir_cpu() {
+    SUITE.ttir_cpu();
+}

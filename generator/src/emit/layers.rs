@@ -1,6 +1,7 @@
 //! The layers that an op goes through, and which of them a spec has.
 
 use crate::model::{Body, Dialect, Model, Spec};
+use std::collections::BTreeSet;
 
 pub struct Layer {
     pub title: &'static str,
@@ -17,7 +18,10 @@ enum Need {
     ValuesAndDevice,
     Model,
     Cpu,
+    Python,
 }
+
+pub const MESH_BUILTINS: &[&str] = &["collective", "mesh_position", "mesh"];
 
 pub const LAYERS: &[Layer] = &[
     Layer { title: "verifier", test: "verifier", needs: Need::Nothing },
@@ -30,6 +34,7 @@ pub const LAYERS: &[Layer] = &[
     Layer { title: "runtime and simulator", test: "simulator", needs: Need::ValuesAndDevice },
     Layer { title: "OpModel", test: "op_model", needs: Need::Model },
     Layer { title: "Linalg", test: "linalg", needs: Need::Cpu },
+    Layer { title: "ttir_cpu.py", test: "ttir_cpu", needs: Need::Python },
 ];
 
 /// Only for a spec that names a composite.
@@ -65,6 +70,7 @@ pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'
     let answer = spec.device.as_ref().and_then(|op| model.devices[op].no_model.as_ref());
     let reason = match layer.needs {
         Need::Cpu => return not_on_the_cpu(model, spec),
+        Need::Python => return not_in_python(model, spec),
         Need::Nothing => None,
         Need::Values => values,
         Need::Device => device,
@@ -77,10 +83,18 @@ pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'
 /// Why the op cannot be computed on the host.
 pub fn not_on_the_cpu<'a>(model: &'a Model, spec: &Spec) -> Option<&'a str> {
     let op = &model.ops[&spec.op];
-    let needs_mesh = model.uses_builtin(op, &["collective", "mesh_position", "mesh"]);
+    let needs_mesh = model.uses_builtin(op, MESH_BUILTINS);
     (op.formula.missing().map(String::as_str))
         .or((op.signature.dialect == Dialect::Ttnn).then_some("It exists only on the device."))
         .or(needs_mesh.then_some("It needs a mesh of devices."))
+}
+
+/// Why `ttir_cpu.py` has no function for the op.
+pub fn not_in_python<'a>(model: &'a Model, spec: &Spec) -> Option<&'a str> {
+    let mut reached = BTreeSet::new();
+    super::python::reach(model, &spec.op, &mut reached);
+    let is_rust = reached.iter().any(|&name| matches!(model.ops[name].formula, Body::Custom));
+    not_on_the_cpu(model, spec).or(is_rust.then_some("Its golden is written in Rust."))
 }
 
 pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {

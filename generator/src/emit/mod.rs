@@ -5,6 +5,7 @@ mod docs;
 pub mod layers;
 mod lit;
 mod lock;
+mod python;
 mod rust;
 mod schema;
 pub mod shims;
@@ -55,6 +56,7 @@ pub fn everything(root: &Path, model: &Model) -> Result<Output> {
         File { path: lock::PATH.into(), text: lock.text()? },
         File::generated("rustfmt.toml", formatting),
         schema::file(model, &lock)?,
+        python::file(model),
         docs::checklist(model)?,
     ];
     shared.extend(rust::shared_files(model)?);

@@ -17,6 +17,7 @@ pub fn file(model: &Model, spec: &Spec) -> Result<File> {
         "lowers": spec.lowering.as_ref().and_then(Body::missing).is_none(),
         "linalg": layers::not_on_the_cpu(model, spec).is_none(),
         "tiles": layers::has_tiles(model, spec),
+        "ttir_cpu": layers::not_in_python(model, spec).is_none(),
         "torch": spec.torch,
         "random": model.uses_builtin(op, &["random"]),
         "operands": operands.collect::<Vec<_>>(),

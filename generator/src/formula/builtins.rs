@@ -327,6 +327,11 @@ impl Builtin {
         BUILTINS.iter().filter(move |builtin| builtin.name == name)
     }
 
+    #[cfg(test)]
+    pub fn all() -> &'static [Self] {
+        &BUILTINS
+    }
+
     pub fn names() -> impl Iterator<Item = &'static str> {
         BUILTINS.iter().map(|builtin| builtin.name).filter(|name| !name.starts_with('@'))
     }

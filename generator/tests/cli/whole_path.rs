@@ -64,7 +64,7 @@ fn the_tutorial_and_every_form_of_the_language() {
 
     scratch.spec("type", include_str!("../data/type.toml"));
     let outcome = scratch.succeed(&["add-op", "type"]);
-    assert_eq!(outcome.stdout.matches(" ok\n").count(), 10, "{}", outcome.stdout);
+    assert_eq!(outcome.stdout.matches(" ok\n").count(), 11, "{}", outcome.stdout);
     assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
     assert!(!scratch.read("generated/tests/lit/type.invalid.mlir").contains("RUN: false"));
     assert!(

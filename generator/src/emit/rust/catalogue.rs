@@ -45,6 +45,7 @@ pub fn root(model: &Model) -> Source {
         #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
         #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
     };
+    let python = format!("../{}", crate::emit::python::PATH);
     let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints);
     source.defining(&["custom", "ttir", "ttnn", "types"]).with([
         quote!(mod builder; #custom pub mod ttir; pub mod ttnn; pub mod types;),
@@ -60,6 +61,7 @@ pub fn root(model: &Model) -> Source {
                 composites: COMPOSITES,
                 device_dtype: types::device_dtype,
                 device_dtypes: types::DEVICE_DTYPES,
+                ttir_cpu: include_str!(#python),
             };
         },
         quote!(static IMPLEMENTATIONS: &[Implementation] = &[#(#implementations),*];),

@@ -4,6 +4,7 @@ mod builder;
 mod catalogue;
 mod code;
 mod composite;
+mod cpu;
 mod device;
 mod expr;
 mod fields;

@@ -96,10 +96,11 @@ pub fn ttir_items(model: &Model, spec: &Spec, op: &Op) -> Vec<TokenStream> {
         definition(op),
         support(missing, quote!(|g, state| backend::lower::<#inferred>(g, state))),
     );
+    let cpu = super::cpu::function(model, spec, op);
     let lowering = method.map(|method| quote!(impl<'g> Lower<'g> for #traced { #method }));
     lowering
         .into_iter()
-        .chain([quote!(pub(crate) static ENTRY: TtirOp = TtirOp { def: #def, lower: #lower };)])
+        .chain([quote!(pub(crate) static ENTRY: TtirOp = TtirOp { def: #def, lower: #lower, cpu: #cpu };)])
         .collect()
 }
 

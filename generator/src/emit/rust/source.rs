@@ -19,6 +19,8 @@ const IMPORTS: &[(&str, &[&str])] = &[
             "Builder",
             "Catalogue",
             "Composite",
+            "CpuForm",
+            "CpuFunction",
             "Legalization",
             "Lenient",
             "DeviceDType",
