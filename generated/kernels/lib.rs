@@ -35,7 +35,9 @@ mod ops {
     pub mod gelu;
     pub mod gt;
     pub mod hardsigmoid;
+    pub mod i1;
     pub mod le;
+    pub mod lgamma;
     pub mod log;
     pub mod log1p;
     pub mod logical_and;
@@ -102,7 +104,9 @@ pub static OPS: &[&TileOp] = &[
     &ops::gelu::OP,
     &ops::gt::OP,
     &ops::hardsigmoid::OP,
+    &ops::i1::OP,
     &ops::le::OP,
+    &ops::lgamma::OP,
     &ops::log::OP,
     &ops::log1p::OP,
     &ops::logical_and::OP,
@@ -175,8 +179,13 @@ pub static KERNELS: &[&Kernel] = &[
     &ops::gt::FLOAT,
     &ops::gt::INT,
     &ops::hardsigmoid::FLOAT,
+    &ops::i1::FLOAT,
     &ops::le::FLOAT,
     &ops::le::INT,
+    &ops::lgamma::FLOAT,
+    &ops::lgamma::PART0,
+    &ops::lgamma::PART1,
+    &ops::lgamma::PART2,
     &ops::log::FLOAT,
     &ops::log1p::FLOAT,
     &ops::logical_left_shift::INT,

@@ -1546,6 +1546,30 @@ def hardsigmoid(input, **_):
 
 
 @_op("result")
+def i1(input, **_):
+    """Modified Bessel function of the first kind, of order one."""
+    x = _cast(input, torch.float64)
+    size = _abs(x)
+    one = _full(x.shape, 1.0)
+    sum = one
+    for k in list(range(1, 30 + 1))[::-1]:
+        sum = 1.0 + sum * x * x / float(4 * k * (k + 1))
+    near = sum
+    sum_2 = one
+    for k in list(range(1, 10 + 1))[::-1]:
+        sum_2 = 1.0 + sum_2 * float(4 * k * (k - 1) - 3) / (float(8 * k) * size)
+    far = sum_2
+    return _cast(
+        _select(
+            _lt(size, 15.0),
+            0.5 * x * near,
+            _sign(x) * _exp(size) / _sqrt(2.0 * 3.141592653589793 * size) * far
+        ),
+        input.dtype
+    )
+
+
+@_op("result")
 def index(input, *, dim, begin, end, step, **_):
     """Keep every `step`th element from `begin` up to `end`, along one axis."""
     return _slice(input, dim, begin, end, step)
@@ -1596,6 +1620,33 @@ def le(lhs, rhs, **_):
 def leaky_relu(input, *, parameter, **_):
     """Scale each negative value by `parameter`."""
     return _select(_gt(input, 0), input, parameter * input)
+
+
+@_op("result")
+def lgamma(input, **_):
+    """The logarithm of the absolute value of the gamma function."""
+    x = _cast(input, torch.float64)
+    z = _select(_lt(x, 0.5), 1.0 - x, x)
+    w = z + 12.0
+    sum = 1.0 / (1188.0 * w)
+    for d in [-1680.0, 1260.0, -360.0, 12.0]:
+        sum = sum / (w * w) + 1.0 / (d * w)
+    series = sum
+    sum_2 = (w - 0.5) * _log(w) - w + 0.5 * _ieee(torch.log, 2.0 * 3.141592653589793) + series
+    for k in list(range(0, 12)):
+        sum_2 = sum_2 - _log(z + float(k))
+    value = sum_2
+    reflected = _ieee(torch.log, 3.141592653589793) - _log(
+        _abs(_sin(3.141592653589793 * (x - _round(x))))
+    ) - value
+    return _cast(
+        _select(
+            _is_inf(x),
+            math.inf,
+            _select(_or(_eq(x, 1.0), _eq(x, 2.0)), 0.0, _select(_lt(x, 0.5), reflected, value))
+        ),
+        input.dtype
+    )
 
 
 @_op("result")

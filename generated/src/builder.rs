@@ -1031,6 +1031,13 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Modified Bessel function of the first kind, of order one.
+    fn i1(&mut self, input: Value) -> Result<Value> {
+        let op = ttir::I1Op { input };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Keep every `step`th element from `begin` up to `end`, along one axis.
     fn index(
         &mut self,
@@ -1111,6 +1118,13 @@ pub trait BuildOps: AsMut<Builder> {
             input,
             parameter,
         };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// The logarithm of the absolute value of the gamma function.
+    fn lgamma(&mut self, input: Value) -> Result<Value> {
+        let op = ttir::LgammaOp { input };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
     }

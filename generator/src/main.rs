@@ -61,6 +61,31 @@ enum Command {
         #[arg(value_name = "SPEC")]
         specs: Vec<String>,
     },
+    /// Sweep an op's tile formula against its golden in f64, and plot the error
+    Accuracy {
+        /// The op
+        name: String,
+        /// Where the plot goes [default: target/accuracy/NAME.svg]
+        #[arg(long, value_name = "FILE")]
+        plot: Option<PathBuf>,
+    },
+    /// Give tt-emule's verdict on functions of the compute API
+    Supports {
+        #[arg(required = true, value_name = "SYMBOL")]
+        symbols: Vec<String>,
+        /// Also count the shims in this folder, such as tt-emule's include/jit_hw
+        #[arg(long, value_name = "DIR")]
+        emule: Option<PathBuf>,
+    },
+    /// Give tt-emule's verdict on compute kernels, and rank the shims that they lack
+    Classify {
+        /// C++ files, or folders of them
+        #[arg(required = true, value_name = "KERNEL")]
+        kernels: Vec<PathBuf>,
+        /// Also count the shims in this folder, such as tt-emule's include/jit_hw
+        #[arg(long, value_name = "DIR")]
+        emule: Option<PathBuf>,
+    },
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
@@ -68,6 +93,15 @@ fn run(arguments: &Arguments) -> Result<()> {
     match &arguments.command {
         Command::AddOp { name, like } => commands::add_op::run(&workspace, name, like.as_deref()),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
+        Command::Accuracy { name, plot } => {
+            commands::accuracy::run(&workspace, name, plot.as_deref())
+        }
+        Command::Supports { symbols, emule } => {
+            commands::bring_up::supports(&workspace, symbols, emule.as_deref())
+        }
+        Command::Classify { kernels, emule } => {
+            commands::bring_up::classify(&workspace, kernels, emule.as_deref())
+        }
         Command::Check { specs } => commands::check::run(&workspace, specs),
     }
 }

@@ -95,27 +95,32 @@ impl Formula for FloatFormula {
         let v84 = lane::select(v81, v60, v83);
         let v85 = lane::select(v18, v58, v84);
         let v86 = lane::add(1.0, v85);
-        let v90 = lane::bits(v86);
-        let v91 = lane::bit_and(v90, 8388607);
-        let v93 = lane::bit_or(v91, -1082130432);
-        let v94 = lane::from_bits(v93);
-        let v95 = lane::fma(0.3232325, v94, 1.454546);
-        let v96 = lane::fma(v95, v94, 2.1212125);
-        let v97 = lane::fma(v94, v96, 1.0);
-        let v98 = lane::fma(v96, v97, v96);
-        let v99 = lane::fma(v94, v98, 1.0);
-        let v100 = lane::fma(v98, v99, v98);
-        let v101 = lane::select(v18, v100, v98);
-        let v102 = lane::is_nan(v86);
-        let v103 = lane::bit_not(v90);
-        let v104 = lane::bit_and(v103, 2139095040);
-        let v105 = lane::from_bits(v104);
-        let v106 = lane::mul(v105, 0.5);
-        let v107 = lane::mul(v101, v106);
-        let v108 = lane::flush(v107);
-        let v109 = lane::copysign(v108, v86);
-        let v110 = lane::select(v102, v86, v109);
-        let v111 = lane::select(v14, v16, v110);
-        <f32 as Word>::store(v111)
+        let v91 = lane::bits(v86);
+        let v92 = lane::bit_and(v91, 8388607);
+        let v94 = lane::bit_or(v92, -1082130432);
+        let v95 = lane::from_bits(v94);
+        let v96 = lane::fma(0.3232325, v95, 1.454546);
+        let v97 = lane::fma(v96, v95, 2.1212125);
+        let v98 = lane::fma(v95, v97, 1.0);
+        let v99 = lane::fma(v97, v98, v97);
+        let v100 = lane::fma(v95, v99, 1.0);
+        let v101 = lane::fma(v99, v100, v99);
+        let v102 = lane::select(v18, v101, v99);
+        let v103 = lane::bits(v102);
+        let v105 = lane::add_int(v103, 32768);
+        let v107 = lane::bit_and(v105, -65536);
+        let v108 = lane::from_bits(v107);
+        let v109 = lane::select(false, v108, v102);
+        let v110 = lane::is_nan(v86);
+        let v111 = lane::bit_not(v91);
+        let v112 = lane::bit_and(v111, 2139095040);
+        let v113 = lane::from_bits(v112);
+        let v114 = lane::mul(v113, 0.5);
+        let v115 = lane::mul(v109, v114);
+        let v116 = lane::flush(v115);
+        let v117 = lane::copysign(v116, v86);
+        let v118 = lane::select(v110, v86, v117);
+        let v119 = lane::select(v14, v16, v118);
+        <f32 as Word>::store(v119)
     }
 }

@@ -85,27 +85,32 @@ impl Formula for FloatFormula {
         let v69 = lane::select(v66, v45, v68);
         let v70 = lane::select(v3, v43, v69);
         let v71 = lane::add(1.0, v70);
-        let v75 = lane::bits(v71);
-        let v76 = lane::bit_and(v75, 8388607);
-        let v78 = lane::bit_or(v76, -1082130432);
-        let v79 = lane::from_bits(v78);
-        let v80 = lane::fma(0.3232325, v79, 1.454546);
-        let v81 = lane::fma(v80, v79, 2.1212125);
-        let v82 = lane::fma(v79, v81, 1.0);
-        let v83 = lane::fma(v81, v82, v81);
-        let v84 = lane::fma(v79, v83, 1.0);
-        let v85 = lane::fma(v83, v84, v83);
-        let v86 = lane::select(v3, v85, v83);
-        let v87 = lane::is_nan(v71);
-        let v88 = lane::bit_not(v75);
-        let v89 = lane::bit_and(v88, 2139095040);
-        let v90 = lane::from_bits(v89);
-        let v92 = lane::mul(v90, 0.5);
-        let v93 = lane::mul(v86, v92);
-        let v94 = lane::flush(v93);
-        let v95 = lane::copysign(v94, v71);
-        let v96 = lane::select(v87, v71, v95);
-        let v97 = lane::mul(v0, v96);
-        <f32 as Word>::store(v97)
+        let v76 = lane::bits(v71);
+        let v77 = lane::bit_and(v76, 8388607);
+        let v79 = lane::bit_or(v77, -1082130432);
+        let v80 = lane::from_bits(v79);
+        let v81 = lane::fma(0.3232325, v80, 1.454546);
+        let v82 = lane::fma(v81, v80, 2.1212125);
+        let v83 = lane::fma(v80, v82, 1.0);
+        let v84 = lane::fma(v82, v83, v82);
+        let v85 = lane::fma(v80, v84, 1.0);
+        let v86 = lane::fma(v84, v85, v84);
+        let v87 = lane::select(v3, v86, v84);
+        let v88 = lane::bits(v87);
+        let v90 = lane::add_int(v88, 32768);
+        let v92 = lane::bit_and(v90, -65536);
+        let v93 = lane::from_bits(v92);
+        let v94 = lane::select(false, v93, v87);
+        let v95 = lane::is_nan(v71);
+        let v96 = lane::bit_not(v76);
+        let v97 = lane::bit_and(v96, 2139095040);
+        let v98 = lane::from_bits(v97);
+        let v100 = lane::mul(v98, 0.5);
+        let v101 = lane::mul(v94, v100);
+        let v102 = lane::flush(v101);
+        let v103 = lane::copysign(v102, v71);
+        let v104 = lane::select(v95, v71, v103);
+        let v105 = lane::mul(v0, v104);
+        <f32 as Word>::store(v105)
     }
 }

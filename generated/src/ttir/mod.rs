@@ -79,12 +79,14 @@ pub(crate) mod global_avg_pool2d;
 pub(crate) mod group_norm;
 pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
+pub(crate) mod i1;
 pub(crate) mod index;
 pub(crate) mod index_select;
 pub(crate) mod isfinite;
 pub(crate) mod layer_norm;
 pub(crate) mod le;
 pub(crate) mod leaky_relu;
+pub(crate) mod lgamma;
 pub(crate) mod linear;
 pub(crate) mod log;
 pub(crate) mod log1p;
@@ -257,12 +259,14 @@ pub use self::global_avg_pool2d::GlobalAvgPool2dOp;
 pub use self::group_norm::GroupNormOp;
 pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
+pub use self::i1::I1Op;
 pub use self::index::IndexOp;
 pub use self::index_select::IndexSelectOp;
 pub use self::isfinite::IsfiniteOp;
 pub use self::layer_norm::LayerNormOp;
 pub use self::le::LeOp;
 pub use self::leaky_relu::LeakyReluOp;
+pub use self::lgamma::LgammaOp;
 pub use self::linear::LinearOp;
 pub use self::log::LogOp;
 pub use self::log1p::Log1pOp;
@@ -436,12 +440,14 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::group_norm::ENTRY,
     &self::gt::ENTRY,
     &self::hardsigmoid::ENTRY,
+    &self::i1::ENTRY,
     &self::index::ENTRY,
     &self::index_select::ENTRY,
     &self::isfinite::ENTRY,
     &self::layer_norm::ENTRY,
     &self::le::ENTRY,
     &self::leaky_relu::ENTRY,
+    &self::lgamma::ENTRY,
     &self::linear::ENTRY,
     &self::log::ENTRY,
     &self::log1p::ENTRY,

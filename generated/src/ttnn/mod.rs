@@ -68,12 +68,14 @@ pub(crate) mod gelu_bw;
 pub(crate) mod group_norm;
 pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
+pub(crate) mod i1;
 pub(crate) mod isfinite;
 pub(crate) mod layer_norm;
 pub(crate) mod layer_norm_post_all_gather;
 pub(crate) mod layer_norm_pre_all_gather;
 pub(crate) mod le;
 pub(crate) mod leaky_relu;
+pub(crate) mod lgamma;
 pub(crate) mod linear;
 pub(crate) mod log;
 pub(crate) mod log1p;
@@ -221,12 +223,14 @@ pub use self::gelu_bw::GeluBwOp;
 pub use self::group_norm::GroupNormOp;
 pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
+pub use self::i1::I1Op;
 pub use self::isfinite::IsfiniteOp;
 pub use self::layer_norm::LayerNormOp;
 pub use self::layer_norm_post_all_gather::LayerNormPostAllGatherOp;
 pub use self::layer_norm_pre_all_gather::LayerNormPreAllGatherOp;
 pub use self::le::LeOp;
 pub use self::leaky_relu::LeakyReluOp;
+pub use self::lgamma::LgammaOp;
 pub use self::linear::LinearOp;
 pub use self::log::LogOp;
 pub use self::log1p::Log1pOp;
@@ -375,12 +379,14 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::group_norm::ENTRY,
     &self::gt::ENTRY,
     &self::hardsigmoid::ENTRY,
+    &self::i1::ENTRY,
     &self::isfinite::ENTRY,
     &self::layer_norm::ENTRY,
     &self::layer_norm_post_all_gather::ENTRY,
     &self::layer_norm_pre_all_gather::ENTRY,
     &self::le::ENTRY,
     &self::leaky_relu::ENTRY,
+    &self::lgamma::ENTRY,
     &self::linear::ENTRY,
     &self::log::ENTRY,
     &self::log1p::ENTRY,

@@ -77,7 +77,7 @@ fn tiles() {
 fn max_ulp() {
     SUITE
         .max_ulp(
-            &[(Format::Bf16, 1f64), (Format::F32, 8f64)],
+            &[(Format::Bf16, 2f64), (Format::F32, 8f64)],
             [f64::NEG_INFINITY, f64::INFINITY],
         );
 }

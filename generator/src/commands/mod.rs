@@ -1,7 +1,10 @@
 //! One module for each command.
 
+pub mod accuracy;
 pub mod add_op;
+pub mod bring_up;
 pub mod check;
+mod cpp_scan;
 pub mod generate;
 mod starter;
 mod test_run;

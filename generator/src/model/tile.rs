@@ -5,7 +5,7 @@ mod kernel;
 mod steps;
 
 pub use api::{Declaration, Function};
-pub use kernel::{COMMON, Kernel, WIRING};
+pub use kernel::{COMMON, Kernel, WIRING, bits};
 
 use super::spec::Header;
 use super::{Dialect, Field, Signature};

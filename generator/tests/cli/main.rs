@@ -5,4 +5,5 @@ mod generate;
 mod hostile;
 mod scratch;
 mod starter;
+mod tiles;
 mod whole_path;

@@ -69,6 +69,14 @@
 #include "api/compute/eltwise_unary/gelu.h"
 #endif
 
+#if SFPU_OP_I1_INCLUDE
+#include "api/compute/eltwise_unary/i1.h"
+#endif
+
+#if SFPU_OP_LGAMMA_INCLUDE
+#include "api/compute/eltwise_unary/lgamma.h"
+#endif
+
 #if SFPU_OP_LOG1P_INCLUDE
 #include "api/compute/eltwise_unary/log1p.h"
 #endif
