@@ -38,7 +38,7 @@ pub struct TileOp {
     pub fpu: Option<&'static str>,
     pub float: Option<&'static Kernel>,
     pub int: Option<&'static Kernel>,
-    /// For an op with no kernel of its own, the calls that give its result.
+    /// For a lane with no kernel of its own, the calls that give its result.
     pub steps: &'static [Step],
 }
 

@@ -67,10 +67,7 @@ impl<'a> Link<'a> {
 
 fn has_kernels(op: &TileOp, lane: Lane, catalogue: &Catalogue) -> bool {
     let has_kernel = |name| catalogue.tile_op(name).and_then(|op| kernel_of(op, lane)).is_some();
-    match op.steps {
-        [] => has_kernel(op.ttir),
-        parts => parts.iter().all(|part| has_kernel(part.ttir)),
-    }
+    has_kernel(op.ttir) || !op.steps.is_empty() && op.steps.iter().all(|it| has_kernel(it.ttir))
 }
 
 /// What building a chain needs to know of its function.
@@ -124,7 +121,7 @@ impl Context<'_> {
             Ok(body.push(action, inputs, link.format, &link.op.location))
         };
         let Some(op) = link.tile_op else { return Ok(steps[0]) };
-        if op.steps.is_empty() {
+        if kernel_of(op, link.format.lane()).is_some() {
             return call(op.ttir, &steps);
         }
         for part in op.steps {

@@ -11,7 +11,12 @@ pub static OP: TileOp = TileOp {
     fpu: None,
     float: Some(&FLOAT),
     int: None,
-    steps: &[],
+    steps: &[
+        sfpu::Step {
+            ttir: "ttir.multiply",
+            inputs: &[0, 0],
+        },
+    ],
 };
 
 pub static FLOAT: Kernel = Kernel {

@@ -11,7 +11,32 @@ pub static OP: TileOp = TileOp {
     fpu: None,
     float: Some(&FLOAT),
     int: None,
-    steps: &[],
+    steps: &[
+        sfpu::Step {
+            ttir: "ttir.logical_not",
+            inputs: &[0],
+        },
+        sfpu::Step {
+            ttir: "ttir.logical_not",
+            inputs: &[3],
+        },
+        sfpu::Step {
+            ttir: "ttir.multiply",
+            inputs: &[4, 1],
+        },
+        sfpu::Step {
+            ttir: "ttir.logical_not",
+            inputs: &[0],
+        },
+        sfpu::Step {
+            ttir: "ttir.multiply",
+            inputs: &[6, 2],
+        },
+        sfpu::Step {
+            ttir: "ttir.add",
+            inputs: &[5, 7],
+        },
+    ],
 };
 
 pub static FLOAT: Kernel = Kernel {

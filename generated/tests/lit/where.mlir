@@ -58,3 +58,14 @@ func.func @case_5(%arg0: tensor<33xi1>, %arg1: tensor<33xi1>, %arg2: tensor<33xi
   %0 = "ttir.where"(%arg0, %arg1, %arg2) : (tensor<33xi1>, tensor<33xi1>, tensor<33xi1>) -> tensor<33xi1>
   return %0 : tensor<33xi1>
 }
+
+// CHECK-LABEL: func.func @case_7(
+// CHECK: "ttir.where"
+// TTNN-LABEL: func.func @case_7(
+// TTNN-DAG: "ttnn.where"
+// LINALG-LABEL: func.func @case_7(
+// LINALG: return
+func.func @case_7(%arg0: tensor<5x33xi32> {opsmith.range = array<f64: -1.000000e+00, 2.000000e+00>}, %arg1: tensor<33xi32> {opsmith.range = array<f64: -2.000000e+09, 2.000000e+09>}, %arg2: tensor<5x1xi32>) -> tensor<5x33xi32> {
+  %0 = "ttir.where"(%arg0, %arg1, %arg2) : (tensor<5x33xi32>, tensor<33xi32>, tensor<5x1xi32>) -> tensor<5x33xi32>
+  return %0 : tensor<5x33xi32>
+}

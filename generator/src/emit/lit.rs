@@ -26,7 +26,12 @@ pub fn files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
     let lowers = spec.lowering.as_ref().and_then(Body::missing).is_none();
     let linalg = super::layers::not_on_the_cpu(model, spec).is_none();
     let tile_op = model.tiles.get(&spec.name).filter(|path| path.is_compiled()).map(|path| {
-        let last = path.steps.last().map_or(path, |step| &model.tiles[&step.spec.value]);
+        let has_kernel = path.kernels().next().is_some();
+        let last = path
+            .steps
+            .last()
+            .filter(|_| !has_kernel)
+            .map_or(path, |step| &model.tiles[&step.spec.value]);
         format!("d2m.tile_{}", last.d2m.value)
     });
     let file = |suffix: &str, template, cases: Vec<Value>| {

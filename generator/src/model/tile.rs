@@ -34,7 +34,7 @@ pub struct TilePath {
     pub int: Option<Kernel>,
     /// Kernels that no op has to itself.
     pub parts: Vec<Kernel>,
-    /// In place of kernels, the calls to those of other ops.
+    /// Calls to other ops' kernels, for a lane that has none of its own.
     pub steps: Vec<steps::Step>,
     /// The enums that its header declares, with their cases.
     pub enums: Vec<(Text, Vec<String>)>,
@@ -80,8 +80,11 @@ pub fn read_all(headers: &[Header], diagnostics: &Diagnostics) -> BTreeMap<Strin
         let tile = llk.text("tile").cloned().unwrap_or(own_name);
         let formula = llk.text("formula").or(golden);
         let defaults = Defaults { signature: &header.signature, llk, tile, formula };
-        drafts
-            .extend(read_kernels(&defaults).map(|(role, draft)| (&header.file.name, role, draft)));
+        drafts.extend(
+            read_kernels(&defaults)
+                .into_iter()
+                .map(|(role, draft)| (&header.file.name, role, draft)),
+        );
         paths.insert(header.file.name.clone(), read_path(&defaults));
         functions.extend(llk.entries("functions").iter().filter_map(|(name, node)| {
             Some((name, formula::Function::closure(node.text(diagnostics)?, diagnostics)?))
@@ -118,13 +121,15 @@ pub fn read_all(headers: &[Header], diagnostics: &Diagnostics) -> BTreeMap<Strin
     paths
 }
 
-fn read_kernels<'a>(defaults: &Defaults<'a>) -> impl Iterator<Item = (Role, Draft<'a>)> + use<'a> {
+fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
     let llk = defaults.llk;
     let mut drafts = Vec::new();
-    if llk.get("steps").is_some() {
-        let others: Vec<_> = KEYS.iter().copied().filter(|&key| key != "steps").collect();
-        llk.forbid(&others, "beside `steps`");
-    } else if llk.bool("float") == Some(false) {
+    // With `steps` alone, the op has no kernel of its own.
+    let is_composed = KEYS.iter().all(|&key| llk.get(key).is_some() == (key == "steps"));
+    if is_composed {
+        return Vec::new();
+    }
+    if llk.bool("float") == Some(false) {
         llk.forbid(&["int", "fpu", "max_ulp"], "beside `float = false`");
         drafts.push((Role::Int, Draft::read(llk, defaults, Lane::Int, "")));
     } else {
@@ -137,7 +142,7 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> impl Iterator<Item = (Role, Draf
             drafts.push((Role::Part, Draft::read(part, defaults, Lane::Float, "")));
         }
     }
-    drafts.into_iter().filter_map(|(role, draft)| Some((role, draft?)))
+    drafts.into_iter().filter_map(|(role, draft)| Some((role, draft?))).collect()
 }
 
 fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath {

@@ -45,6 +45,16 @@ fn mistakes_in_keys() {
 }
 
 #[test]
+fn mistakes_in_tile_steps() {
+    let steps = |text: &str, expected| {
+        check("[golden]", &format!("[llk]\nsteps = {text}\n[golden]"), &[expected]);
+    };
+    steps(r#"§"input + index""#, "`steps` holds nested calls");
+    steps(r#""abs(§inptu)""#, "did you mean `input`?");
+    steps(r#""§pick(input)""#, "`pick` has no elementwise kernel");
+}
+
+#[test]
 fn mistakes_in_formulas() {
     check(FORMULA, "take(§inptu, index, dim)", &["unknown name `inptu`", "did you mean `input`?"]);
     check(
