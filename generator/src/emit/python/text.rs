@@ -76,10 +76,11 @@ fn outermost(code: &str) -> Vec<(usize, char)> {
 /// Writes one statement, broken inside its widest brackets while it is too long.
 pub fn write_line(out: &mut String, indent: usize, code: &str) {
     let brackets: Vec<_> = outermost(code).into_iter().filter(|it| "()[]".contains(it.1)).collect();
-    let pairs = brackets.chunks_exact(2).map(|pair| (pair[0].0 + 1, pair[1].0));
+    let pairs = brackets.chunks(2).map(|pair| (pair[0].0 + 1, pair[1].0));
     let widest = pairs.max_by_key(|(start, end)| end - start).filter(|(start, end)| start < end);
     let Some((start, end)) = widest.filter(|_| indent + code.len() > WIDTH) else {
-        return *out += &format!("{:indent$}{code}\n", "");
+        *out += &format!("{:indent$}{code}\n", "");
+        return;
     };
     *out += &format!("{:indent$}{}\n", "", &code[..start]);
     let (inside, mut from) = (&code[start..end], 0);
@@ -101,7 +102,5 @@ pub fn write_line(out: &mut String, indent: usize, code: &str) {
         }
     }
     write_line(out, indent + 4, &inside[from..]);
-    write_line(out, indent, &code[end..end + 1]);
-    out.pop();
-    *out += &format!("{}\n", &code[end + 1..]);
+    *out += &format!("{:indent$}{}\n", "", &code[end..]);
 }
