@@ -9,7 +9,7 @@ use super::{
     Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, implements, tile,
 };
 use crate::formula::{Checker, Context, Routine, names_in};
-use crate::text::{Diagnostic, Diagnostics, Node, Table};
+use crate::text::{Diagnostic, Diagnostics, Node, Table, Text};
 use std::collections::BTreeSet;
 
 const VERSION: i128 = 1;
@@ -155,7 +155,7 @@ impl<'a> Header<'a> {
             path: self.file.path.clone(),
             summary: table
                 .required_text("summary")
-                .map(|it| one_line(&it.value))
+                .map(|it| one_line(it, diagnostics))
                 .unwrap_or_default(),
             op: self.signature.full_name(),
             device: self.plan.as_ref().map(|plan| plan.signature.full_name()),
@@ -208,7 +208,7 @@ impl<'a> Header<'a> {
         }
         if let Some((ttnn, reason)) = ttnn.and_then(|ttnn| Some((ttnn, ttnn.text("none")?))) {
             ttnn.forbid(&["when", "lower", "header"], "beside `none`");
-            return Some(Some(Body::None(one_line(&reason.value))));
+            return Some(Some(Body::None(one_line(reason, draft.context.diagnostics))));
         }
         if custom == Some(Layer::Lower) {
             ttnn.inspect(|ttnn| ttnn.forbid(&["when", "lower"], "beside `custom = \"lower\"`"));
@@ -252,7 +252,7 @@ impl<'a> Header<'a> {
 fn read_golden(draft: &Draft, golden: Table, custom: Option<Layer>) -> Option<Body> {
     if let Some(reason) = golden.text("none") {
         golden.forbid(&["formula", "torch"], "beside `none`");
-        return Some(Body::None(one_line(&reason.value)));
+        return Some(Body::None(one_line(reason, draft.context.diagnostics)));
     }
     golden.required_text("torch");
     if custom == Some(Layer::Golden) {
@@ -263,8 +263,11 @@ fn read_golden(draft: &Draft, golden: Table, custom: Option<Layer>) -> Option<Bo
     Some(Body::Formula(Routine::of(&draft.scope, formula)))
 }
 
-fn one_line(text: &str) -> String {
-    let words = text.split(|char: char| char.is_whitespace() || char.is_control());
+fn one_line(text: &Text, diagnostics: &Diagnostics) -> String {
+    if text.value.trim().is_empty() {
+        diagnostics.error(text.span, "expected a sentence");
+    }
+    let words = text.value.split(|char: char| char.is_whitespace() || char.is_control());
     ir::join(words.filter(|word| !word.is_empty()), " ")
 }
 

@@ -23,6 +23,7 @@ fn mistakes_in_keys() {
     check("[golden]", "[golden]\n§tourch = 1", &["unknown key `tourch`", "did you mean `torch`?"]);
     check(r#"type = "i32""#, r#"type = §"i33""#, &["unknown type `i33`", "did you mean `i32`?"]);
     check(r#""Pick along an axis.""#, "§3", &["expected a string, found an integer"]);
+    check(r#""Pick along an axis.""#, r#"§" ""#, &["expected a sentence"]);
     check("[golden]", "[golden§", &["expected `]`"]);
     check("summary", "version = §2\nsummary", &["reads specs of version 1"]);
     check("summary", "extends = §\"nothing\"\nsummary", &["unknown base `nothing`"]);
