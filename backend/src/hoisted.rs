@@ -38,6 +38,11 @@ pub fn is_call(op: &Operation) -> bool {
     op.is(CALL) || op.is(LOAD_CACHED)
 }
 
+/// The C symbol of a CPU function in a native library.
+pub fn library_symbol(function: &Operation) -> String {
+    format!("opsmith_{}", function.symbol().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
 /// Whether an argument is marked as a parameter or a constant, and so outlives a call.
 pub(crate) fn is_weight(function: &Operation, index: usize) -> bool {
     let attributes = function.argument_attributes(index);

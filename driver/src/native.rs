@@ -62,8 +62,8 @@ pub fn build(module: &Module, llvm: &Path) -> Result<Vec<u8>> {
             entries +=
                 &format!("void {symbol}(void **buffers) {{ {symbol}_body({arguments}); }}\n");
         }
-        let name = function.symbol().replace(|char: char| !char.is_ascii_alphanumeric(), "_");
-        entries += &format!("void opsmith_{name}(void **buffers) {{ {symbol}(buffers); }}\n");
+        let name = backend::hoisted::library_symbol(function);
+        entries += &format!("void {name}(void **buffers) {{ {symbol}(buffers); }}\n");
     }
     ensure!(
         !bodies.is_empty(),

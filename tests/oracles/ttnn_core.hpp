@@ -107,6 +107,8 @@ extern const MemoryConfig DRAM_MEMORY_CONFIG, L1_MEMORY_CONFIG;
 struct Tensor {
     Tensor();
     const Shape& logical_shape() const;
+    template <typename Element>
+    std::vector<Element> to_vector() const;
 };
 }  // namespace ttnn
 

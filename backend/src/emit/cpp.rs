@@ -18,11 +18,13 @@ const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
 
 /// Lower-case macros, and the types and helpers that the program refers to.
 const NEEDED: &str = "alloca assert errno linux offsetof setjmp stderr stdin stdout unix va_arg \
-    va_copy va_end va_start bfloat16 device expect_shape from_list from_tuple int8_t int16_t \
+    va_copy va_end va_start bfloat16 const_eval_cache load_cached \
+    device expect_shape from_list from_tuple int8_t int16_t \
     int32_t int64_t main make_input results size_t std tt ttnn ttsl uint8_t uint16_t uint32_t \
     uint64_t";
 
-const STANDARD_HEADERS: &str = "array cmath cstdint cstdlib iostream limits optional random string tuple utility variant vector";
+const STANDARD_HEADERS: &str = "any array cmath cstdint cstdlib iostream limits map optional \
+    random string tuple utility variant vector";
 const LIBRARY_HEADERS: &[&str] = &[
     "tt-metalium/bfloat16.hpp",
     "tt-metalium/mesh_device.hpp",
@@ -51,6 +53,20 @@ std::array<ttnn::Tensor, Count> from_tuple(Tuple tuple) {
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
         return std::array{std::optional<ttnn::Tensor>(std::get<Index>(tuple)).value()...};
     }(std::make_index_sequence<Count>());
+}
+";
+
+const LOAD_CACHED: &str = "
+// What each const-eval function gave in its first call. Clear it whenever a weight changes.
+std::map<std::string, std::any> const_eval_cache;
+
+template <typename Function, typename... Arguments>
+auto load_cached(const std::string& name, Function function, Arguments... arguments) {
+    std::any& known = const_eval_cache[name];
+    if (!known.has_value()) {
+        known = function(arguments...);
+    }
+    return std::any_cast<decltype(function(arguments...))>(known);
 }
 ";
 
@@ -86,6 +102,10 @@ pub fn cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
     let program = Program::new(module, catalogue, &Cpp)?;
     let mut out = Source::default();
     write_includes(&mut out, &program);
+ if !program.cpu_symbols.is_empty() {
+   out.raw("\n// Link with the library that `opc compile --cpu-library` builds.\n");
+   for symbol in &program.cpu_symbols { out.line(0, format!("extern \"C\" void {symbol}(void** buffers);")); }
+ }
     // The namespace keeps a function called `sin` or `select` apart from the C library's.
     out.raw("\nnamespace program {\n");
     // The type table names a list's element as the library's own headers do.
@@ -96,7 +116,8 @@ pub fn cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
             out.raw(helper);
         }
     }
-    if program.statements().any(|statement| matches!(statement.callee, Callee::Function(_))) {
+    if program.has_cache() { out.raw(LOAD_CACHED); }
+if program.has_cache() || program.statements().any(|statement| matches!(statement.callee, Callee::Function(_))) {
         out.raw("\n");
         program.functions.iter().for_each(|function| out.line(0, signature(function, ");")));
     }
@@ -104,7 +125,7 @@ pub fn cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
     out.raw(CHECK_HELPERS);
     program.checks().try_for_each(|check| write_check(&mut out, check, catalogue))?;
     out.raw("\n}  // namespace program\n\nint main() {\n");
-    program.sessions.iter().for_each(|session| write_session(&mut out, session));
+    program.sessions.iter().for_each(|session| write_session(&mut out, session, program.has_cache()));
     out.raw("}\n");
     Ok(out.0)
 }
@@ -148,11 +169,17 @@ fn write_function(out: &mut Source, function: &Function) {
 }
 
 fn assignment(statement: &Statement) -> Text {
-    let (name, returns) = match &statement.callee {
+    let mut arguments = statement.arguments.clone();
+ let (name, returns) = match &statement.callee {
+ Callee::Verbatim(text) => return text.clone(),
+ Callee::Cached(name) => {
+   arguments.splice(0..0, [format!("\"{name}\""), format!("program::{name}")].map(Text::from));
+   ("load_cached".to_owned(), Returns::Tensor)
+ }
         Callee::Library(name, returns) => (name.to_string(), *returns),
         Callee::Function(name) => (format!("program::{name}"), Returns::Tensor),
     };
-    let call = Text::call(&name, statement.arguments.clone());
+    let call = Text::call(&name, arguments);
     let (count, results) = (statement.results.len(), statement.results.join(", "));
     let (prefix, suffix) = match (returns, count) {
         (_, 0) => return call,
@@ -184,7 +211,7 @@ fn write_check(out: &mut Source, check: &Check, catalogue: &Catalogue) -> Result
     Ok(())
 }
 
-fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &Session) {
+fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &Session, has_cache: bool) {
     let set_fabric = |out: &mut Source, config| {
         if rows * columns > 1 {
             let config = format!("tt::tt_fabric::FabricConfig::{config}");
@@ -208,7 +235,8 @@ fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &S
     checks
         .iter()
         .for_each(|check| out.line(2, format!("program::{}({DEVICE}.get());", check.name)));
-    out.line(2, format!("{DEVICE}->close();"));
+    if has_cache { out.line(2, "program::const_eval_cache.clear();"); }
+out.line(2, format!("{DEVICE}->close();"));
     set_fabric(out, "DISABLED");
     out.line(1, "}");
 }

@@ -8,6 +8,7 @@ mod call;
 mod cpp;
 mod cpu_call;
 mod names;
+mod on_cpu;
 mod program;
 mod python;
 mod text;

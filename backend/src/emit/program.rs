@@ -2,12 +2,14 @@
 
 use super::arguments::{Arguments, Spelling};
 use super::names::Names;
+use super::on_cpu::CpuBody;
 use super::text::Text;
+use crate::hoisted::{self, Kind};
 use super::{Language, Returns};
 use crate::Catalogue;
 use crate::inputs::{Range, input_ranges};
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::{GET_DEVICE, is_device};
+use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
 use ir::{CALL, Module, Operation, RETURN, Result, TensorType, Value, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
@@ -23,6 +25,8 @@ pub struct Program<'a> {
     /// What `main` runs, in order. Neighbours that share a mesh share one opening of it.
     pub sessions: Vec<Session<'a>>,
     pub headers: BTreeSet<&'static str>,
+/// The C symbol of each CPU function.
+pub cpu_symbols: Vec<String>,
 }
 
 pub struct Function {
@@ -41,6 +45,10 @@ pub struct Statement {
 pub enum Callee {
     Library(&'static str, Returns),
     Function(String),
+ /// A const-eval function.
+ Cached(String),
+ /// A whole statement of a CPU function.
+ Verbatim(Text),
 }
 
 pub struct Session<'a> {
@@ -87,8 +95,13 @@ impl<'a> Program<'a> {
         let bodies = functions.iter().map(|op| builder.function(op, globals.inner()));
         let bodies = bodies.collect::<Result<_>>()?;
         let sessions = builder.sessions(&functions, &mut globals)?;
-        Ok(Self { functions: bodies, sessions, headers: builder.headers })
-    }
+        let on_cpu = functions.iter().filter(|function| Kind::of(function) == Some(Kind::Cpu));
+ let cpu_symbols = on_cpu.map(|function| hoisted::library_symbol(function)).collect();
+ Ok(Self { functions: bodies, sessions, headers: builder.headers, cpu_symbols }) }
+
+ pub fn has_cache(&self) -> bool {
+   self.statements().any(|statement| matches!(statement.callee, Callee::Cached(_)))
+ }
 
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         self.functions.iter().flat_map(|function| &function.statements)
@@ -117,8 +130,11 @@ impl<'a> Builder<'a, '_> {
             scope.insert(argument, names.claim(&format!("arg{index}")));
         }
         let mesh = self.meshes.get(function);
-        for op in function.children().filter(|op| !op.is(RETURN) && !op.is(GET_DEVICE)) {
-            let stem = op.name.rsplit('.').next().unwrap_or_default();
+ if Kind::of(function) == Some(Kind::Cpu) {
+   return self.cpu_function(function, mesh, &scope, &mut names);
+ }
+ for op in function.children().filter(|op| !op.is(RETURN) && !op.is(GET_DEVICE)) {
+            let stem = if op.is(LOAD_CACHED) { "cached" } else { op.name.rsplit('.').next().unwrap_or_default() };
             let results: Vec<_> = op.results.iter().map(|_| names.numbered(stem)).collect();
             let call = self.call(op, &scope, mesh).map_err(|error| op.blame(error));
             let (callee, arguments) = call?;
@@ -134,6 +150,22 @@ impl<'a> Builder<'a, '_> {
         })
     }
 
+    fn cpu_function(&self, function: &Operation, mesh: Mesh, scope: &Scope, names: &mut Names) -> Result<Function> {
+        if mesh != [1, 1] {
+            return Err(function.blame(error!("runs on the CPU, which emitted code does for one chip only")));
+        }
+        let arguments = self.named(function.arguments(), scope)?;
+        let (values, catalogue, spelling) = (&self.module.values, self.catalogue, self.spelling);
+        let (statements, returned) = CpuBody { function, values, catalogue, spelling }.statements(&arguments, names)?;
+        let verbatim = |text| Statement { results: vec![], callee: Callee::Verbatim(text), arguments: vec![] };
+        Ok(Function {
+            name: self.function_names[function.symbol()].clone(),
+            arguments,
+            statements: statements.into_iter().map(verbatim).collect(),
+            returned,
+        })
+    }
+
     fn named(&self, values: &[Value], scope: &Scope) -> Result<Vec<String>> {
         let name = |value: &Value| {
             self.module.values.tensor(*value)?;
@@ -143,12 +175,12 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn call(&mut self, op: &Operation, scope: &Scope, mesh: Mesh) -> Result<(Callee, Vec<Text>)> {
-        if op.is(CALL) {
-            let name = self.function_names.get(op.callee());
+        if hoisted::is_call(op) { let name = self.function_names.get(op.callee());
             let name = name.ok_or_else(|| error!("calls @{}, which has no body", op.callee()))?;
             let operands = self.named(&op.operands, scope)?.into_iter().map(Text::from);
             let arguments = std::iter::once(DEVICE.into()).chain(operands).collect();
-            return Ok((Callee::Function(name.clone()), arguments));
+            let callee = if op.is(CALL) { Callee::Function } else { Callee::Cached };
+return Ok((callee(name.clone()), arguments));
         }
         ensure!(op.dialect() == "ttnn", "has no call in the ttnn library: it is not a TTNN op");
         let values = &self.module.values;
@@ -177,7 +209,7 @@ impl<'a> Builder<'a, '_> {
 
     fn sessions(&self, functions: &[&'a Operation], names: &mut Names) -> Result<Vec<Session<'a>>> {
         let ops = functions.iter().flat_map(|function| function.children());
-        let called: FxHashSet<_> = ops.filter(|op| op.is(CALL)).map(Operation::callee).collect();
+        let called: FxHashSet<_> = ops.filter(|op| hoisted::is_call(op)).map(Operation::callee).collect();
         let mut sessions: Vec<Session> = Vec::new();
         for function in functions.iter().filter(|f| f.is_public() || !called.contains(f.symbol())) {
             let (mesh, check) = (self.meshes.get(function), self.check(function, names)?);

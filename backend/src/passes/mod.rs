@@ -94,10 +94,10 @@ pub const LOWERING: &[&Pass<Catalogue>] =
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ConstEval {
     /// In place, in every call.
-    #[default]
     Off,
     /// On the device, in the first call.
-    Device,
+#[default]
+Device,
     /// On the CPU, in the first call.
     Cpu,
 }
