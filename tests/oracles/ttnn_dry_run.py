@@ -70,6 +70,7 @@ def run_in_child(script: Path, folder: Path, seconds: int, quiet: bool) -> NoRet
         cluster = mock_chip.describe_cluster(folder, chip_count(script))
         os.environ[mock_chip.CLUSTER_VARIABLE] = str(cluster)
         sys.argv = [str(script)]
+        sys.path.insert(0, str(Path(script).parent))  # as Python does for a script
         runpy.run_path(str(script), run_name="__main__")
         status = 0
     except BaseException as error:

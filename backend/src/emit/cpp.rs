@@ -102,10 +102,12 @@ pub fn cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
     let program = Program::new(module, catalogue, &Cpp)?;
     let mut out = Source::default();
     write_includes(&mut out, &program);
- if !program.cpu_symbols.is_empty() {
-   out.raw("\n// Link with the library that `opc compile --cpu-library` builds.\n");
-   for symbol in &program.cpu_symbols { out.line(0, format!("extern \"C\" void {symbol}(void** buffers);")); }
- }
+    if !program.cpu_symbols.is_empty() {
+        out.raw("\n// Link with the library that `opc compile --cpu-library` builds.\n");
+        for symbol in &program.cpu_symbols {
+            out.line(0, format!("extern \"C\" void {symbol}(void** buffers);"));
+        }
+    }
     // The namespace keeps a function called `sin` or `select` apart from the C library's.
     out.raw("\nnamespace program {\n");
     // The type table names a list's element as the library's own headers do.
@@ -116,8 +118,12 @@ pub fn cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
             out.raw(helper);
         }
     }
-    if program.has_cache() { out.raw(LOAD_CACHED); }
-if program.has_cache() || program.statements().any(|statement| matches!(statement.callee, Callee::Function(_))) {
+    if program.has_cache() {
+        out.raw(LOAD_CACHED);
+    }
+    if program.has_cache()
+        || program.statements().any(|statement| matches!(statement.callee, Callee::Function(_)))
+    {
         out.raw("\n");
         program.functions.iter().for_each(|function| out.line(0, signature(function, ");")));
     }
@@ -125,7 +131,10 @@ if program.has_cache() || program.statements().any(|statement| matches!(statemen
     out.raw(CHECK_HELPERS);
     program.checks().try_for_each(|check| write_check(&mut out, check, catalogue))?;
     out.raw("\n}  // namespace program\n\nint main() {\n");
-    program.sessions.iter().for_each(|session| write_session(&mut out, session, program.has_cache()));
+    program
+        .sessions
+        .iter()
+        .for_each(|session| write_session(&mut out, session, program.has_cache()));
     out.raw("}\n");
     Ok(out.0)
 }
@@ -170,12 +179,13 @@ fn write_function(out: &mut Source, function: &Function) {
 
 fn assignment(statement: &Statement) -> Text {
     let mut arguments = statement.arguments.clone();
- let (name, returns) = match &statement.callee {
- Callee::Verbatim(text) => return text.clone(),
- Callee::Cached(name) => {
-   arguments.splice(0..0, [format!("\"{name}\""), format!("program::{name}")].map(Text::from));
-   ("load_cached".to_owned(), Returns::Tensor)
- }
+    let (name, returns) = match &statement.callee {
+        Callee::Verbatim(text) => return text.clone(),
+        Callee::Cached(name) => {
+            arguments
+                .splice(0..0, [format!("\"{name}\""), format!("program::{name}")].map(Text::from));
+            ("load_cached".to_owned(), Returns::Tensor)
+        }
         Callee::Library(name, returns) => (name.to_string(), *returns),
         Callee::Function(name) => (format!("program::{name}"), Returns::Tensor),
     };
@@ -211,7 +221,11 @@ fn write_check(out: &mut Source, check: &Check, catalogue: &Catalogue) -> Result
     Ok(())
 }
 
-fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &Session, has_cache: bool) {
+fn write_session(
+    out: &mut Source,
+    Session { mesh: [rows, columns], checks }: &Session,
+    has_cache: bool,
+) {
     let set_fabric = |out: &mut Source, config| {
         if rows * columns > 1 {
             let config = format!("tt::tt_fabric::FabricConfig::{config}");
@@ -235,8 +249,10 @@ fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &S
     checks
         .iter()
         .for_each(|check| out.line(2, format!("program::{}({DEVICE}.get());", check.name)));
-    if has_cache { out.line(2, "program::const_eval_cache.clear();"); }
-out.line(2, format!("{DEVICE}->close();"));
+    if has_cache {
+        out.line(2, "program::const_eval_cache.clear();");
+    }
+    out.line(2, format!("{DEVICE}->close();"));
     set_fabric(out, "DISABLED");
     out.line(1, "}");
 }

@@ -19,8 +19,13 @@ pub struct CpuBody<'a> {
 
 impl CpuBody<'_> {
     /// Whole statements, and the names of the host tensors that they leave to return.
-    pub fn statements(&self, arguments: &[String], names: &mut Names) -> Result<(Vec<Text>, Vec<String>)> {
-        let returned: Vec<_> = self.function.returned().iter().map(|_| names.numbered("result")).collect();
+    pub fn statements(
+        &self,
+        arguments: &[String],
+        names: &mut Names,
+    ) -> Result<(Vec<Text>, Vec<String>)> {
+        let returned: Vec<_> =
+            self.function.returned().iter().map(|_| names.numbered("result")).collect();
         let statements = match self.spelling.language() {
             Language::Python => self.in_torch(arguments, &returned, names)?,
             Language::Cpp => self.through_library(arguments, &returned, names)?,
@@ -34,10 +39,16 @@ impl CpuBody<'_> {
         Ok((ty, dtype.map_err(|error| self.function.blame(error))?))
     }
 
-    fn in_torch(&self, arguments: &[String], returned: &[String], names: &mut Names) -> Result<Vec<Text>> {
+    fn in_torch(
+        &self,
+        arguments: &[String],
+        returned: &[String],
+        names: &mut Names,
+    ) -> Result<Vec<Text>> {
         let (mut scope, mut statements) = (FxHashMap::default(), Vec::new());
         for (&value, argument) in self.function.arguments().iter().zip(arguments) {
-            let (name, dtype) = (names.numbered("input"), torch_dtype(self.stored(value)?.0.dtype()));
+            let (name, dtype) =
+                (names.numbered("input"), torch_dtype(self.stored(value)?.0.dtype()));
             statements.push(format!("{name} = ttnn.to_torch({argument}).to({dtype})").into());
             scope.insert(value, name);
         }
@@ -55,12 +66,21 @@ impl CpuBody<'_> {
         for (value, name) in self.function.returned().iter().zip(returned) {
             let dtype = self.stored(*value)?.1.python;
             let arguments = [&scope[value], dtype, "layout=ttnn.ROW_MAJOR_LAYOUT"].map(Text::from);
-            statements.push(Text::group(format!("{name} = ttnn.from_torch("), arguments.into(), ")"));
+            statements.push(Text::group(
+                format!("{name} = ttnn.from_torch("),
+                arguments.into(),
+                ")",
+            ));
         }
         Ok(statements)
     }
 
-    fn through_library(&self, arguments: &[String], returned: &[String], names: &mut Names) -> Result<Vec<Text>> {
+    fn through_library(
+        &self,
+        arguments: &[String],
+        returned: &[String],
+        names: &mut Names,
+    ) -> Result<Vec<Text>> {
         let (mut statements, mut buffers, mut wrapping) = (Vec::new(), Vec::new(), Vec::new());
         for (&value, argument) in self.function.arguments().iter().zip(arguments) {
             let (name, element) = (names.numbered("input"), self.stored(value)?.1.cpp_element);
@@ -69,15 +89,24 @@ impl CpuBody<'_> {
         }
         for (&value, result) in self.function.returned().iter().zip(returned) {
             let (name, (ty, dtype)) = (names.numbered("output"), self.stored(value)?);
-            statements.push(format!("std::vector<{}> {name}({})", dtype.cpp_element, ty.volume()).into());
+            statements
+                .push(format!("std::vector<{}> {name}({})", dtype.cpp_element, ty.volume()).into());
             buffers.push(format!("{name}.data()").into());
-            let mut arguments = vec![format!("std::move({name})").into(), shape(self.spelling, &ty.shape)];
-            arguments.extend([dtype.cpp, "nullptr", "ttnn::Layout::ROW_MAJOR", "std::nullopt"].map(Text::from));
-            wrapping.push(Text::packed(format!("ttnn::Tensor {result} = ttnn::from_buffer("), arguments, ")"));
+            let mut arguments =
+                vec![format!("std::move({name})").into(), shape(self.spelling, &ty.shape)];
+            arguments.extend(
+                [dtype.cpp, "nullptr", "ttnn::Layout::ROW_MAJOR", "std::nullopt"].map(Text::from),
+            );
+            wrapping.push(Text::packed(
+                format!("ttnn::Tensor {result} = ttnn::from_buffer("),
+                arguments,
+                ")",
+            ));
         }
         let list = names.claim("buffers");
         statements.push(Text::list(format!("std::vector<void*> {list} = {{"), buffers, "}"));
-        statements.push(format!("::{}({list}.data())", hoisted::library_symbol(self.function)).into());
+        statements
+            .push(format!("::{}({list}.data())", hoisted::library_symbol(self.function)).into());
         Ok([statements, wrapping].concat())
     }
 }

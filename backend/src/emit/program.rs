@@ -4,9 +4,9 @@ use super::arguments::{Arguments, Spelling};
 use super::names::Names;
 use super::on_cpu::CpuBody;
 use super::text::Text;
-use crate::hoisted::{self, Kind};
 use super::{Language, Returns};
 use crate::Catalogue;
+use crate::hoisted::{self, Kind};
 use crate::inputs::{Range, input_ranges};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
@@ -25,8 +25,8 @@ pub struct Program<'a> {
     /// What `main` runs, in order. Neighbours that share a mesh share one opening of it.
     pub sessions: Vec<Session<'a>>,
     pub headers: BTreeSet<&'static str>,
-/// The C symbol of each CPU function.
-pub cpu_symbols: Vec<String>,
+    /// The C symbol of each CPU function.
+    pub cpu_symbols: Vec<String>,
 }
 
 pub struct Function {
@@ -45,10 +45,10 @@ pub struct Statement {
 pub enum Callee {
     Library(&'static str, Returns),
     Function(String),
- /// A const-eval function.
- Cached(String),
- /// A whole statement of a CPU function.
- Verbatim(Text),
+    /// A const-eval function.
+    Cached(String),
+    /// A whole statement of a CPU function.
+    Verbatim(Text),
 }
 
 pub struct Session<'a> {
@@ -96,12 +96,13 @@ impl<'a> Program<'a> {
         let bodies = bodies.collect::<Result<_>>()?;
         let sessions = builder.sessions(&functions, &mut globals)?;
         let on_cpu = functions.iter().filter(|function| Kind::of(function) == Some(Kind::Cpu));
- let cpu_symbols = on_cpu.map(|function| hoisted::library_symbol(function)).collect();
- Ok(Self { functions: bodies, sessions, headers: builder.headers, cpu_symbols }) }
+        let cpu_symbols = on_cpu.map(|function| hoisted::library_symbol(function)).collect();
+        Ok(Self { functions: bodies, sessions, headers: builder.headers, cpu_symbols })
+    }
 
- pub fn has_cache(&self) -> bool {
-   self.statements().any(|statement| matches!(statement.callee, Callee::Cached(_)))
- }
+    pub fn has_cache(&self) -> bool {
+        self.statements().any(|statement| matches!(statement.callee, Callee::Cached(_)))
+    }
 
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         self.functions.iter().flat_map(|function| &function.statements)
@@ -130,11 +131,15 @@ impl<'a> Builder<'a, '_> {
             scope.insert(argument, names.claim(&format!("arg{index}")));
         }
         let mesh = self.meshes.get(function);
- if Kind::of(function) == Some(Kind::Cpu) {
-   return self.cpu_function(function, mesh, &scope, &mut names);
- }
- for op in function.children().filter(|op| !op.is(RETURN) && !op.is(GET_DEVICE)) {
-            let stem = if op.is(LOAD_CACHED) { "cached" } else { op.name.rsplit('.').next().unwrap_or_default() };
+        if Kind::of(function) == Some(Kind::Cpu) {
+            return self.cpu_function(function, mesh, &scope, &mut names);
+        }
+        for op in function.children().filter(|op| !op.is(RETURN) && !op.is(GET_DEVICE)) {
+            let stem = if op.is(LOAD_CACHED) {
+                "cached"
+            } else {
+                op.name.rsplit('.').next().unwrap_or_default()
+            };
             let results: Vec<_> = op.results.iter().map(|_| names.numbered(stem)).collect();
             let call = self.call(op, &scope, mesh).map_err(|error| op.blame(error));
             let (callee, arguments) = call?;
@@ -150,14 +155,23 @@ impl<'a> Builder<'a, '_> {
         })
     }
 
-    fn cpu_function(&self, function: &Operation, mesh: Mesh, scope: &Scope, names: &mut Names) -> Result<Function> {
+    fn cpu_function(
+        &self,
+        function: &Operation,
+        mesh: Mesh,
+        scope: &Scope,
+        names: &mut Names,
+    ) -> Result<Function> {
         if mesh != [1, 1] {
-            return Err(function.blame(error!("runs on the CPU, which emitted code does for one chip only")));
+            return Err(function
+                .blame(error!("runs on the CPU, which emitted code does for one chip only")));
         }
         let arguments = self.named(function.arguments(), scope)?;
         let (values, catalogue, spelling) = (&self.module.values, self.catalogue, self.spelling);
-        let (statements, returned) = CpuBody { function, values, catalogue, spelling }.statements(&arguments, names)?;
-        let verbatim = |text| Statement { results: vec![], callee: Callee::Verbatim(text), arguments: vec![] };
+        let (statements, returned) =
+            CpuBody { function, values, catalogue, spelling }.statements(&arguments, names)?;
+        let verbatim =
+            |text| Statement { results: vec![], callee: Callee::Verbatim(text), arguments: vec![] };
         Ok(Function {
             name: self.function_names[function.symbol()].clone(),
             arguments,
@@ -175,12 +189,13 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn call(&mut self, op: &Operation, scope: &Scope, mesh: Mesh) -> Result<(Callee, Vec<Text>)> {
-        if hoisted::is_call(op) { let name = self.function_names.get(op.callee());
+        if hoisted::is_call(op) {
+            let name = self.function_names.get(op.callee());
             let name = name.ok_or_else(|| error!("calls @{}, which has no body", op.callee()))?;
             let operands = self.named(&op.operands, scope)?.into_iter().map(Text::from);
             let arguments = std::iter::once(DEVICE.into()).chain(operands).collect();
             let callee = if op.is(CALL) { Callee::Function } else { Callee::Cached };
-return Ok((callee(name.clone()), arguments));
+            return Ok((callee(name.clone()), arguments));
         }
         ensure!(op.dialect() == "ttnn", "has no call in the ttnn library: it is not a TTNN op");
         let values = &self.module.values;
@@ -209,7 +224,8 @@ return Ok((callee(name.clone()), arguments));
 
     fn sessions(&self, functions: &[&'a Operation], names: &mut Names) -> Result<Vec<Session<'a>>> {
         let ops = functions.iter().flat_map(|function| function.children());
-        let called: FxHashSet<_> = ops.filter(|op| hoisted::is_call(op)).map(Operation::callee).collect();
+        let called: FxHashSet<_> =
+            ops.filter(|op| hoisted::is_call(op)).map(Operation::callee).collect();
         let mut sessions: Vec<Session> = Vec::new();
         for function in functions.iter().filter(|f| f.is_public() || !called.contains(f.symbol())) {
             let (mesh, check) = (self.meshes.get(function), self.check(function, names)?);

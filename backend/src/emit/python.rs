@@ -58,11 +58,15 @@ pub fn python(module: &Module, catalogue: &Catalogue) -> Result<String> {
     let program = Program::new(module, catalogue, &Python)?;
     let mut out = Source::default();
     out.raw(HEADER);
- if !program.cpu_symbols.is_empty() { out.raw("import ttir_cpu\n"); }
- out.raw("import ttnn\n");
+    if !program.cpu_symbols.is_empty() {
+        out.raw("import ttir_cpu\n");
+    }
+    out.raw("import ttnn\n");
     program.functions.iter().for_each(|function| write_function(&mut out, function));
-    if program.has_cache() { out.raw(LOAD_CACHED); }
-if program.statements().any(needs_first) {
+    if program.has_cache() {
+        out.raw(LOAD_CACHED);
+    }
+    if program.statements().any(needs_first) {
         out.raw(FIRST);
     }
     if program.checks().any(|check| !check.inputs.is_empty()) {
@@ -70,7 +74,10 @@ if program.statements().any(needs_first) {
     }
     program.checks().try_for_each(|check| write_check(&mut out, check, catalogue))?;
     out.raw("\n\ndef main():\n    torch.manual_seed(0)\n");
-    program.sessions.iter().for_each(|session| write_session(&mut out, session, program.has_cache()));
+    program
+        .sessions
+        .iter()
+        .for_each(|session| write_session(&mut out, session, program.has_cache()));
     out.raw("\n\nif __name__ == \"__main__\":\n    main()\n");
     Ok(out.0)
 }
@@ -96,9 +103,12 @@ fn needs_first(statement: &Statement) -> bool {
 
 fn assignment(statement: &Statement) -> Text {
     let mut arguments = statement.arguments.clone();
-let (name, returns) = match &statement.callee {
-Callee::Verbatim(text) => return text.clone(),
-Callee::Cached(name) => { arguments.insert(0, name.into()); ("load_cached", Returns::Tensor) }
+    let (name, returns) = match &statement.callee {
+        Callee::Verbatim(text) => return text.clone(),
+        Callee::Cached(name) => {
+            arguments.insert(0, name.into());
+            ("load_cached", Returns::Tensor)
+        }
         Callee::Library(name, returns) => (*name, *returns),
         Callee::Function(name) => (name.as_str(), Returns::Tensor),
     };
@@ -130,7 +140,11 @@ fn write_check(out: &mut Source, check: &Check, catalogue: &Catalogue) -> Result
     Ok(())
 }
 
-fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &Session, has_cache: bool) {
+fn write_session(
+    out: &mut Source,
+    Session { mesh: [rows, columns], checks }: &Session,
+    has_cache: bool,
+) {
     let (open, which, close) = if rows * columns == 1 {
         ("open_device", "device_id=0".to_owned(), "close_device")
     } else {
@@ -141,7 +155,9 @@ fn write_session(out: &mut Source, Session { mesh: [rows, columns], checks }: &S
     out.line(1, "try:");
     checks.iter().for_each(|check| out.line(2, format!("{}({DEVICE})", check.name)));
     out.line(1, "finally:");
-if has_cache { out.line(2, "const_eval_cache.clear()"); }
+    if has_cache {
+        out.line(2, "const_eval_cache.clear()");
+    }
     out.line(2, format!("ttnn.{close}({DEVICE})"));
     if rows * columns > 1 {
         out.line(2, "ttnn.set_fabric_config(ttnn.FabricConfig.DISABLED)");

@@ -96,8 +96,8 @@ pub enum ConstEval {
     /// In place, in every call.
     Off,
     /// On the device, in the first call.
-#[default]
-Device,
+    #[default]
+    Device,
     /// On the CPU, in the first call.
     Cpu,
 }
