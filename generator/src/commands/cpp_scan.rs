@@ -95,10 +95,17 @@ impl Scan {
                 continue;
             }
             scan.words.insert(token.to_owned());
-            if [".", "->"].contains(&before) || !takes_arguments(&tokens[index + 1..]) {
+            let is_foreign = matches!(tokens[..index], [.., scope, ":", ":"]
+                if scope != "ckernel" && scope.starts_with(is_word));
+            let is_member = [".", "->"].contains(&before);
+            if is_member
+                || is_foreign && !token.contains("llk_")
+                || !takes_arguments(&tokens[index + 1..])
+            {
                 continue;
             }
-            let follows_type = before.starts_with(is_word) && !BEFORE_A_CALL.contains(&before);
+            let follows_type = before.starts_with(is_word) && !BEFORE_A_CALL.contains(&before)
+                || tokens[..index].ends_with(&["void", "\n"]);
             if follows_type { &mut scan.defined } else { &mut scan.called }
                 .insert(token.to_owned());
         }

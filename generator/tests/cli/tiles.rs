@@ -59,7 +59,11 @@ fn mistakes_are_named_at_their_line() {
         (guard, "header = \"api/compute/../../x.h\"", "expected a `.h` file under"),
         (guard, "template = [\"bool a = 1> void f(); //\"]", "or a declaration"),
         (guard, "int = { formula = \"input * 0.5\" }", "gives a float"),
-        (guard, "int = { symbol = \"affine_tile\" }", "the symbol `affine_tile` is defined twice"),
+        (
+            guard,
+            "int = { symbol = \"affine_tile\", formula = \"input\" }",
+            "the symbol `affine_tile` is defined twice",
+        ),
     ] {
         let shown = Scratch::with_spec("affine", &edited(AFFINE, old, new)).fail(&["check"]);
         assert!(shown.contains(message) && shown.contains("affine.toml:"), "{new}: {shown}");
@@ -122,7 +126,7 @@ fn the_worklist_is_ranked_by_kernels_unblocked() {
     let scratch = with_formula(FORMULA);
     for (name, body) in [
         ("a", "affine_tile(0); own_tile(); cb.get_tile(0); /* llk_x(); */ log(\"x_tile()\");"),
-        ("b", "zeta_tile<true, F<1>>(0);"),
+        ("b", "ckernel::zeta_tile<true, F<1>>(Shape::one_tile());"),
         ("c", "mish_tile(0); add_tiles(0);"),
         ("d", "mish_tile(0); if (x) {} else erf_tile (0);"),
         ("e", "mish_tile(0); MATH((llk_math_wait()));"),

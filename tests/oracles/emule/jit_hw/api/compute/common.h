@@ -15,7 +15,6 @@ enum class DataFormat { Float32, Float16_b, Int32 };
 
 namespace ckernel {
 enum class VectorMode { R, C, RC };
-enum class DstRoundingMode { Default, NearestEven };
 struct p_sfpu {
     static constexpr uint16_t kCONST_1_FP16B = 0x3F80;
 };

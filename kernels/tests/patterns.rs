@@ -1,13 +1,12 @@
 //! The kernels that keep state or move elements, which no sweep judges.
 
-use generated::CATALOGUE;
 use sfpu::{Call, Mode, SIDE, State, TILE_ELEMENTS};
 use std::array::from_fn;
 
 type Floats = [f32; TILE_ELEMENTS];
 
 fn run(op: &str, input: Floats, params: &[u32], state: &mut State) -> Floats {
-    let kernel = CATALOGUE.tile_op(op).unwrap().float.unwrap();
+    let kernel = kernels::OPS.iter().find(|it| it.ttir == op).unwrap().float.unwrap();
     let (inputs, mut output) = (&[&input.map(f32::to_bits)], [0; TILE_ELEMENTS]);
     (kernel.run)(Call { mode: Mode::default(), inputs, params, state }, &mut output);
     output.map(f32::from_bits)
