@@ -47,7 +47,12 @@ fn a_changed_formula_rewrites_only_what_shows_it() {
         .collect();
     assert_eq!(
         changed,
-        ["generated/docs/pick.md", "generated/src/ttir/pick.rs", "specs/test/pick.toml"]
+        [
+            "generated/docs/pick.md",
+            "generated/python/ttir_cpu.py",
+            "generated/src/ttir/pick.rs",
+            "specs/test/pick.toml"
+        ]
     );
     assert_eq!(modified(), time);
 }
