@@ -28,8 +28,10 @@ def plain(name):
 
 
 def op_of(operation):
-    if "call" in operation or "open_device" in operation:
-        return "call" if "call" in operation else "getdevice"
+    if "call" in operation:
+        return "loadcached" if operation["call"].get("cached") else "call"
+    if "open_device" in operation:
+        return "getdevice"
     (table,) = [value for field, value in operation.items() if field.endswith("_type")]
     return plain(table.removesuffix("Op"))
 
@@ -44,7 +46,7 @@ def test_flatc(lowering_op, cases, schema, tmp_path):
     assert program["version"] == 1
 
     lowered = opc("compile", cases(lowering_op), "--emit", "ttnn")
-    expected = [plain(name) for name in re.findall(r'"ttnn\.(\w+)"\(', lowered)]
+    expected = [plain(name) for name in re.findall(r'"(?:ttnn|ttcore)\.(\w+)"\(', lowered)]
     operations = [op for function in program["functions"] for op in function["operations"]]
     assert [op_of(operation) for operation in operations] == expected
 
