@@ -28,7 +28,8 @@ STAGES = {
 
 
 def changed_formula(spec: str, turn: int) -> str:
-    return spec.replace("select(input > 0.0,", f"select(input > {turn}e-30,", 1)
+    """The op must mean the same, or its tests would fail."""
+    return spec.replace("select(input > 0.0,", f"select(input * {turn} > 0.0,", 1)
 
 
 def new_attribute(spec: str, turn: int) -> str:
@@ -42,7 +43,9 @@ def new_attribute(spec: str, turn: int) -> str:
 def timed(command: list[str]) -> tuple[float, float]:
     """Wall time, and the CPU time of the command with all its children."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, cwd=COPY, check=True, capture_output=True)
+    done = subprocess.run(command, cwd=COPY, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -76,6 +79,9 @@ def main() -> None:
         shutil.rmtree(COPY / old, ignore_errors=True)
     ignored = shutil.ignore_patterns("target", ".*")
     shutil.copytree(ROOT, COPY, ignore=ignored, dirs_exist_ok=True)
+    # The copies keep their old times, and cargo would take the last run's edits for them.
+    for file in (COPY / "generated").rglob("*.rs"):
+        file.touch()
     wall, cpu = timed(ADD_OP)
     specs = len(list((COPY / "specs").glob("*/[!_]*.toml")))
     print(f"{specs} specs; warming the build took {wall:.0f} s, and {cpu:.0f} CPU s")
