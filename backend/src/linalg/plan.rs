@@ -27,17 +27,7 @@ pub fn plan(nodes: &[Node]) -> Vec<Plan> {
     for node in nodes {
         let operands: Vec<_> = node.operands.iter().map(|&id| plans[id]).collect();
         let alike = |a: &Plan, b: &Plan| a.dtype == b.dtype;
-        let is_view = matches!(
-            node.primitive,
-            Output { .. }
-                | Reshape
-                | Permute { .. }
-                | Expand
-                | Flip { .. }
-                | Slice { .. }
-                | Windows { .. }
-                | Collective { .. }
-        );
+        let is_view = node.primitive.is_view() || matches!(node.primitive, Collective { .. });
         let dtype = match &node.primitive {
             Input | Constant(_) | Cast | Bitcast => node.dtype,
             Pad { .. } | Take { .. } => operands[0].dtype,

@@ -1,7 +1,7 @@
 //! Python's names, literals and lines.
 
 use crate::formula::{Const, Ty};
-use ir::DType;
+use backend::emit::torch_dtype;
 
 const WIDTH: usize = 100;
 
@@ -42,17 +42,6 @@ pub fn constant(value: &Const, ty: &Ty) -> String {
         Const::DType(dtype) => torch_dtype(*dtype),
         Const::Absent => "None".into(),
     }
-}
-
-fn torch_dtype(dtype: DType) -> String {
-    let kind = match dtype {
-        _ if dtype.is_bool() => return "torch.bool".into(),
-        DType::Bf16 => "bfloat",
-        _ if dtype.is_float() => "float",
-        _ if dtype.is_unsigned() => "uint",
-        _ => "int",
-    };
-    format!("torch.{kind}{}", dtype.bits())
 }
 
 /// The places of the characters that stand outside all strings and brackets, with the outermost
