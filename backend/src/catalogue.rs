@@ -1,4 +1,7 @@
 //! Everything that is known about the ops, as the passes and the runtime see it.
+//!
+//! The entry points are closures, so that `opsmith try` can fill a catalogue from the specs at run
+//! time, where `generated` fills one with compiled code.
 
 use crate::emit::LibraryCall;
 use crate::flatbuffer::{TableReader, TableWriter};
@@ -16,7 +19,7 @@ pub struct Catalogue {
     pub implementations: &'static [Implementation],
     pub composites: &'static [Legalization],
     /// The dtype that stands for a dtype on the device.
-    pub device_dtype: fn(DType) -> DType,
+    pub device_dtype: &'static (dyn Fn(DType) -> DType + Sync),
     pub device_dtypes: &'static [DeviceDType],
     /// The source of `ttir_cpu.py`.
     pub ttir_cpu: &'static str,
@@ -24,6 +27,14 @@ pub struct Catalogue {
 
 /// A layer's entry point, or the spec's reason for having none.
 pub type Support<T> = std::result::Result<T, &'static str>;
+
+type Groups = dyn Fn(&OpState<Value>) -> Result<Vec<&[Value]>> + Sync;
+type Workarounds =
+    dyn for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Workaround>> + Sync;
+type Call = dyn for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<LibraryCall<'g>> + Sync;
+type Encode = dyn Fn(&OpState<Value>, &mut TableWriter) -> Result<()> + Sync;
+type Decode = dyn Fn(&TableReader) -> Result<OpState<Value>> + Sync;
+type Apply = dyn for<'g> Fn(&'g Graph, &Dynamic<'g>) -> Result<Traced<'g>> + Sync;
 
 /// What ops of both dialects have.
 pub struct OpDef {
@@ -50,7 +61,7 @@ pub struct CpuFunction {
     pub name: &'static str,
     pub operands: &'static [(&'static str, Arity)],
     /// The values of each operand.
-    pub groups: fn(&OpState<Value>) -> Result<Vec<&[Value]>>,
+    pub groups: &'static Groups,
     /// Each one's name in MLIR, and its keyword.
     pub attributes: &'static [(&'static str, &'static str, CpuForm)],
     pub results: &'static [&'static str],
@@ -72,13 +83,13 @@ pub struct TtnnOp {
     pub def: OpDef,
     /// Whether the op has a last operand of type `!ttnn.device`, which its struct leaves out.
     pub takes_device: bool,
-    pub workarounds: for<'g> fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Workaround>>,
-    pub library_call: for<'g> fn(&'g Graph, &OpState<Traced<'g>>) -> Result<LibraryCall<'g>>,
+    pub workarounds: &'static Workarounds,
+    pub library_call: &'static Call,
     /// The op's place in the flatbuffer's unions, from the lock file. The first is 1.
     pub tag: u32,
-    pub encode: fn(&OpState<Value>, &mut TableWriter) -> Result<()>,
+    pub encode: &'static Encode,
     /// The state that comes back has no result types.
-    pub decode: fn(&TableReader) -> Result<OpState<Value>>,
+    pub decode: &'static Decode,
     pub op_model: Support<()>,
 }
 
@@ -86,7 +97,7 @@ pub struct TtnnOp {
 pub struct Implementation {
     pub primitive: &'static str,
     /// Takes the primitive's arguments as one list, in the order of [`sim::Node::arguments`].
-    pub apply: for<'g> fn(&'g Graph, &Dynamic<'g>) -> Result<Traced<'g>>,
+    pub apply: &'static Apply,
 }
 
 /// How the ttnn library spells one of its dtypes.

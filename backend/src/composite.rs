@@ -12,8 +12,10 @@ pub struct Legalization {
     pub name: &'static str,
     /// How many operands the composite may have.
     pub operands: RangeInclusive<usize>,
-    pub apply: for<'g> fn(&'g Graph, &Composite<'g>) -> Result<Vec<Traced<'g>>>,
+    pub apply: &'static Legalize,
 }
+
+type Legalize = dyn for<'g> Fn(&'g Graph, &Composite<'g>) -> Result<Vec<Traced<'g>>> + Sync;
 
 pub struct Composite<'g> {
     pub operands: Vec<Traced<'g>>,
@@ -24,7 +26,8 @@ pub struct Composite<'g> {
 }
 
 impl Composite<'_> {
-    fn differs(&self, what: &str) -> ir::Error {
+    /// Leaves the composite as it is, since it lacks `what`.
+    pub fn differs(&self, what: &str) -> ir::Error {
         self.differs.set(true);
         error!("has no fitting {what}")
     }
@@ -34,7 +37,15 @@ impl Composite<'_> {
     }
 
     pub fn optional<T: Lenient>(&self, name: &str) -> Result<Option<T>> {
-        let read = |attribute| T::read(attribute).ok_or_else(|| self.differs(name));
+        self.optional_with(name, T::read)
+    }
+
+    pub fn optional_with<T>(
+        &self,
+        name: &str,
+        read: impl Fn(&Attribute) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let read = |attribute| read(attribute).ok_or_else(|| self.differs(name));
         self.attributes.get(name).map(read).transpose()
     }
 

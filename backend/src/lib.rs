@@ -26,6 +26,7 @@ pub mod testing;
 mod tile_accuracy;
 pub mod tiles;
 mod verify;
+pub mod view;
 
 pub use builder::Builder;
 pub use catalogue::{

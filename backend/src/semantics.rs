@@ -62,7 +62,8 @@ impl<T: Clone> At<T> for [T] {
 }
 
 /// Records something about an untyped op whose operands are the graph's inputs, in order.
-pub type Trace = for<'g> fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Traced<'g>>>;
+pub type Trace =
+    &'static (dyn for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Traced<'g>>> + Sync);
 
 fn present<'g>(
     g: &'g Graph,

@@ -1,62 +1,67 @@
-//! What the generated tests of each op call: one method for each layer.
-//!
-//! Each panics with the case, the cause and the module if its layer is wrong.
+//! What `opsmith try` and the generated tests of each op call: one method for each layer.
 
 use crate::inputs::seeded_inputs;
 use crate::run::{Engine, MeshTensor, TileProgram, agreements, run, tolerance};
 use crate::{Catalogue, Program, emit, op_model, passes, round_trip, tiles, verify};
 use ir::{Module, PrintOptions, Result, bail, ensure, error};
+use std::fmt;
 
-pub struct Suite {
-    pub catalogue: &'static Catalogue,
+pub type Outcome = Result<(), Failure>;
+
+/// The case, the cause and the module.
+pub struct Failure(pub String);
+
+/// A test prints its error in this form, which must keep the lines apart.
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub struct Suite<'a> {
+    pub catalogue: &'a Catalogue,
     /// `ttir.x` or `ttnn.x`.
     pub op: &'static str,
     /// One module, with a function for each case.
-    pub cases: &'static str,
+    pub cases: &'a str,
     /// Modules that must not verify, with `// -----` between them.
-    pub rejected: &'static str,
+    pub rejected: &'a str,
     /// For each rejected module, part of its message.
-    pub reasons: &'static [&'static str],
+    pub reasons: &'a [&'a str],
 }
 
-impl Suite {
+impl Suite<'_> {
     /// Every case holds the op and verifies; every rejected module fails for its reason.
-    pub fn verifier(&self) {
+    pub fn verifier(&self) -> Outcome {
         self.each_case(|case| {
             ensure!(case.operations().iter().any(|op| op.is(self.op)), "the op is not in the case");
             Ok(())
-        });
+        })?;
         let rejected = match self.rejected.trim() {
             "" => Vec::new(),
             _ => ir::split_input(self.rejected),
         };
-        assert_eq!(
-            rejected.len(),
-            self.reasons.len(),
-            "{}: each rejection needs a reason",
-            self.op
-        );
+        if rejected.len() != self.reasons.len() {
+            return self.fail("each rejection needs a reason");
+        }
         for (module, reason) in rejected.into_iter().zip(self.reasons) {
-            match module.and_then(|module| verify(&module, self.catalogue).map(|()| module)) {
-                Ok(module) => {
-                    panic!("{}: should be rejected with `{reason}`:\n{}", self.op, text(&module))
-                }
-                Err(error) => assert!(
-                    error.message.contains(reason),
-                    "{}: should be rejected with `{reason}`, not with `{}`",
-                    self.op,
-                    error.message
-                ),
+            let verified = module.and_then(|it| verify(&it, self.catalogue).map(|()| it));
+            let wanted = format!("should be rejected with `{reason}`");
+            match verified {
+                Ok(module) => return self.fail(format!("{wanted}:\n{}", text(&module))),
+                Err(error) if error.message.contains(reason) => {}
+                Err(error) => return self.fail(format!("{wanted}, not with `{}`", error.message)),
             }
         }
+        Ok(())
     }
 
-    pub fn text_round_trip(&self) {
-        self.each_case(|case| round_trip::through_text(case.module()));
+    pub fn text_round_trip(&self) -> Outcome {
+        self.each_case(|case| round_trip::through_text(case.module()))
     }
 
     /// Each case lowers to TTNN that verifies and survives printing.
-    pub fn conversion(&self) {
+    pub fn conversion(&self) -> Outcome {
         self.each_lowered(|_, lowered| {
             if let Some(op) =
                 lowered.inlined()?.operations().iter().find(|op| op.dialect() != "ttnn")
@@ -64,11 +69,11 @@ impl Suite {
                 bail!("'{}' is left after lowering", op.name);
             }
             round_trip::through_text(lowered.module())
-        });
+        })
     }
 
     /// Each case becomes a call of a function that `ttir_cpu.py` defines.
-    pub fn ttir_cpu(&self) {
+    pub fn ttir_cpu(&self) -> Outcome {
         self.each_case(|case| {
             let op = self.catalogue.ttir_op(self.op).and_then(|op| op.cpu.as_ref().ok());
             let name = op.ok_or_else(|| error!("the catalogue names no function"))?.name;
@@ -77,25 +82,25 @@ impl Suite {
             let is_defined = self.catalogue.ttir_cpu.contains(&format!("\ndef {name}("));
             ensure!(is_defined, "ttir_cpu.py does not define {name}");
             Ok(())
-        });
+        })
     }
 
-    pub fn emit_python(&self) {
+    pub fn emit_python(&self) -> Outcome {
         self.each_lowered(|_, lowered| {
             self.calls_every_op(lowered, &emit::python(lowered.module(), self.catalogue)?, |c| {
                 c.python
             })
-        });
+        })
     }
 
-    pub fn emit_cpp(&self) {
+    pub fn emit_cpp(&self) -> Outcome {
         self.each_lowered(|_, lowered| {
             self.calls_every_op(lowered, &emit::cpp(lowered.module(), self.catalogue)?, |c| c.cpp)
-        });
+        })
     }
 
     /// What a flatbuffer reads back as computes exactly what was written.
-    pub fn flatbuffer(&self) {
+    pub fn flatbuffer(&self) -> Outcome {
         self.each_lowered(|case, lowered| {
             let read = round_trip::through_flatbuffer(lowered.module(), self.catalogue)?;
             if self.catalogue.known_def(self.op)?.values.is_err() {
@@ -104,11 +109,11 @@ impl Suite {
             let read = Program::new(&read, read.function(None)?)?;
             let expected = self.results(case, lowered, Engine::Simulator)?;
             within(0.0, &self.results(case, &read, Engine::Simulator)?, &expected)
-        });
+        })
     }
 
     /// The golden gives the declared types, and numbers that the other tests can compare.
-    pub fn golden(&self) {
+    pub fn golden(&self) -> Outcome {
         self.each_case(|case| {
             let results = self.results(case, case, Engine::Golden)?;
             for (index, (result, ty)) in results.iter().zip(case.result_types()?).enumerate() {
@@ -124,21 +129,21 @@ impl Suite {
                 );
             }
             Ok(())
-        });
+        })
     }
 
     /// The lowered case runs on the simulated device, and agrees with its golden.
-    pub fn simulator(&self) {
+    pub fn simulator(&self) -> Outcome {
         self.each_lowered(|case, lowered| {
             let expected = self.results(case, case, Engine::Golden)?;
             let actual = self.results(case, lowered, Engine::Simulator)?;
             within(tolerance(case, lowered), &actual, &expected)
-        });
+        })
     }
 
     /// Each case agrees with its golden on tiles, from the text of its kernels. The op itself
     /// becomes a kernel in at least one case.
-    pub fn tiles(&self) {
+    pub fn tiles(&self) -> Outcome {
         let ran_on_tiles = std::cell::Cell::new(false);
         self.each_case(|case| {
             let mut module = case.module().clone();
@@ -154,12 +159,16 @@ impl Suite {
             let inputs = seeded_inputs(case, self.catalogue, 0)?;
             let actual = tiled.run(self.catalogue, inputs, &mut |_| Ok(()))?;
             within(tolerance(case, case), &actual, &self.results(case, case, Engine::Golden)?)
-        });
-        assert!(ran_on_tiles.get(), "no case of {} has dtypes that its kernels take", self.op);
+        })?;
+        if ran_on_tiles.get() {
+            Ok(())
+        } else {
+            self.fail("no case has dtypes that its kernels take")
+        }
     }
 
     /// Each device op has an estimate that covers its results, or a reason for having none.
-    pub fn op_model(&self) {
+    pub fn op_model(&self) -> Outcome {
         self.each_lowered(|_, lowered| {
             for (op, estimate) in op_model(&lowered.inlined()?, self.catalogue)? {
                 let is_sound = match &estimate {
@@ -173,7 +182,7 @@ impl Suite {
                 ensure!(is_sound, "the model of '{}' gives {estimate:?}", op.name);
             }
             Ok(())
-        });
+        })
     }
 
     fn calls_every_op(
@@ -204,17 +213,17 @@ impl Suite {
         run(program, self.catalogue, engine, inputs, &mut |_| Ok(()))
     }
 
-    fn each_lowered(&self, check: impl Fn(&Program, &Program) -> Result<()>) {
+    fn each_lowered(&self, check: impl Fn(&Program, &Program) -> Result<()>) -> Outcome {
         self.each_case(|case| {
             let lowered = case.lowered(self.catalogue)?;
             check(case, &lowered).map_err(|cause| {
                 error!("{}\n\nlowered:\n{}", cause.message, text(lowered.module()))
             })
-        });
+        })
     }
 
     /// Each case becomes upstream ops alone, with results of the same shapes.
-    pub fn linalg(&self) {
+    pub fn linalg(&self) -> Outcome {
         self.each_case(|case| {
             let module = crate::linalg::from_programs(std::slice::from_ref(case), self.catalogue)?;
             let function = module.function(None)?;
@@ -227,11 +236,11 @@ impl Suite {
                 ensure!(module.values.tensor(result)?.shape == ty.shape, "a result is not a {ty}");
             }
             Ok(())
-        });
+        })
     }
 
     /// Every composite in the module `text` becomes ops that verify, this one among them.
-    pub fn composites(&self, text: &str) {
+    pub fn composites(&self, text: &str) -> Outcome {
         let legalized = ir::parse(text).and_then(|mut module| {
             passes::run(
                 &mut module,
@@ -241,31 +250,38 @@ impl Suite {
             )?;
             Ok(module)
         });
-        let module = legalized.unwrap_or_else(|error| panic!("{}: {error}\n{text}", self.op));
-        assert!(!module.functions().is_empty(), "no case of {} fits a composite", self.op);
+        let module = legalized.or_else(|error| self.fail(format!("{error}\n{text}")))?;
+        if module.functions().is_empty() {
+            return self.fail("no case fits a composite");
+        }
         for function in module.functions() {
             let holds = |name| function.children().any(|op| op.is(name));
-            assert!(
-                holds(self.op) && !holds(passes::COMPOSITE),
-                "@{} is not legalized",
-                function.symbol()
-            );
+            if !holds(self.op) || holds(passes::COMPOSITE) {
+                return self.fail(format!("@{} is not legalized", function.symbol()));
+            }
         }
+        Ok(())
     }
 
-    fn each_case(&self, check: impl Fn(&Program) -> Result<()>) {
+    fn each_case(&self, check: impl Fn(&Program) -> Result<()>) -> Outcome {
         let cases = ir::parse(self.cases).and_then(|module| {
             verify(&module, self.catalogue)?;
             Program::all(&module).collect::<Result<Vec<_>>>()
         });
-        let cases = cases.unwrap_or_else(|error| panic!("{}: {error}\n{}", self.op, self.cases));
-        assert!(!cases.is_empty(), "{} has no cases", self.op);
-        for case in cases {
-            if let Err(error) = check(&case) {
-                let (name, module) = (case.function().symbol(), text(case.module()));
-                panic!("{}, @{name}: {}\ncase:\n{module}", self.op, error.message);
-            }
+        let cases = cases.or_else(|error| self.fail(format!("{error}\n{}", self.cases)))?;
+        if cases.is_empty() {
+            return self.fail("there are no cases");
         }
+        cases.iter().try_for_each(|case| {
+            check(case).or_else(|error| {
+                let (name, module) = (case.function().symbol(), text(case.module()));
+                self.fail(format!("@{name}: {}\ncase:\n{module}", error.message))
+            })
+        })
+    }
+
+    pub(crate) fn fail<T>(&self, cause: impl fmt::Display) -> Result<T, Failure> {
+        Err(Failure(format!("{}: {cause}", self.op)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The generated test of a spec's `max_ulp`.
 
-use crate::testing::Suite;
+use crate::testing::{Outcome, Suite};
 use ir::{DType, OpState, Result, TensorType, ensure, error};
 use sfpu::accuracy::{Domain, Format, Sweep};
 use sim::{Graph, Tensor, Traced};
@@ -22,11 +22,11 @@ pub fn f64_reference(
     Ok(values.into_iter().map(|value| value.to_f64()).collect())
 }
 
-impl Suite {
+impl Suite<'_> {
     /// In the exact mode, the tile kernel is within each bound of the golden formula.
-    pub fn max_ulp(&self, bounds: &[(Format, f64)], domain: Domain) {
+    pub fn max_ulp(&self, bounds: &[(Format, f64)], domain: Domain) -> Outcome {
         let kernel = self.catalogue.tile_op(self.op).and_then(|op| op.float);
-        let kernel = kernel.expect("a bound needs a float kernel");
+        let Some(kernel) = kernel else { return self.fail("a bound needs a float kernel") };
         let params: Vec<_> = kernel.params.iter().filter_map(|param| param.default).collect();
         for &(format, bound) in bounds {
             let expected = f64_reference(format, &|g, input| {
@@ -34,15 +34,16 @@ impl Suite {
                 let op = OpState { name: self.op, operands, attributes: <_>::default(), results };
                 (self.catalogue.known_def(self.op)?.trace)(g, &op)
             });
-            let expected = expected.unwrap_or_else(|error| panic!("{}: {error}", self.op));
-            let sweep = Sweep::new(&kernel.run, (format, false), &params, &expected);
-            let worst = sweep.worst(domain).expect("the domain holds no input");
-            assert!(
-                worst.ulps <= bound,
-                "{}: {} is over its bound of {bound} ULP at {worst:?}; `opsmith accuracy` tells why",
-                self.op,
-                format.name(),
-            );
+            let expected = expected.or_else(|error| self.fail(error))?;
+            let sweep = Sweep::new(kernel.run, (format, false), &params, &expected);
+            let Some(worst) = sweep.worst(domain) else {
+                return self.fail("the domain holds no input");
+            };
+            if worst.ulps > bound || worst.ulps.is_nan() {
+                let over = format!("{} is over its bound of {bound} ULP", format.name());
+                return self.fail(format!("{over} at {worst:?}; `opsmith accuracy` tells why"));
+            }
         }
+        Ok(())
     }
 }

@@ -26,7 +26,7 @@ pub static CATALOGUE: Catalogue = Catalogue {
     tiles: kernels::OPS,
     implementations: IMPLEMENTATIONS,
     composites: COMPOSITES,
-    device_dtype: types::device_dtype,
+    device_dtype: &types::device_dtype,
     device_dtypes: types::DEVICE_DTYPES,
     ttir_cpu: include_str!("../python/ttir_cpu.py"),
 };
@@ -34,319 +34,319 @@ pub static CATALOGUE: Catalogue = Catalogue {
 static IMPLEMENTATIONS: &[Implementation] = &[
     Implementation {
         primitive: "abs",
-        apply: ttir::abs::implement_abs,
+        apply: &ttir::abs::implement_abs,
     },
     Implementation {
         primitive: "acos",
-        apply: ttir::acos::implement_acos,
+        apply: &ttir::acos::implement_acos,
     },
     Implementation {
         primitive: "add",
-        apply: ttir::add::implement_add,
+        apply: &ttir::add::implement_add,
     },
     Implementation {
         primitive: "collective",
-        apply: ttir::all_gather::implement_collective,
+        apply: &ttir::all_gather::implement_collective,
     },
     Implementation {
         primitive: "iota",
-        apply: ttir::arange::implement_iota,
+        apply: &ttir::arange::implement_iota,
     },
     Implementation {
         primitive: "asin",
-        apply: ttir::asin::implement_asin,
+        apply: &ttir::asin::implement_asin,
     },
     Implementation {
         primitive: "asinh",
-        apply: ttir::asinh::implement_asinh,
+        apply: &ttir::asinh::implement_asinh,
     },
     Implementation {
         primitive: "atan",
-        apply: ttir::atan::implement_atan,
+        apply: &ttir::atan::implement_atan,
     },
     Implementation {
         primitive: "atan2",
-        apply: ttir::atan2::implement_atan2,
+        apply: &ttir::atan2::implement_atan2,
     },
     Implementation {
         primitive: "bitcast",
-        apply: ttir::bitcast_convert::implement_bitcast,
+        apply: &ttir::bitcast_convert::implement_bitcast,
     },
     Implementation {
         primitive: "bit_and",
-        apply: ttir::bitwise_and::implement_bit_and,
+        apply: &ttir::bitwise_and::implement_bit_and,
     },
     Implementation {
         primitive: "bit_not",
-        apply: ttir::bitwise_not::implement_bit_not,
+        apply: &ttir::bitwise_not::implement_bit_not,
     },
     Implementation {
         primitive: "bit_or",
-        apply: ttir::bitwise_or::implement_bit_or,
+        apply: &ttir::bitwise_or::implement_bit_or,
     },
     Implementation {
         primitive: "bit_xor",
-        apply: ttir::bitwise_xor::implement_bit_xor,
+        apply: &ttir::bitwise_xor::implement_bit_xor,
     },
     Implementation {
         primitive: "expand",
-        apply: ttir::broadcast::implement_expand,
+        apply: &ttir::broadcast::implement_expand,
     },
     Implementation {
         primitive: "cbrt",
-        apply: ttir::cbrt::implement_cbrt,
+        apply: &ttir::cbrt::implement_cbrt,
     },
     Implementation {
         primitive: "ceil",
-        apply: ttir::ceil::implement_ceil,
+        apply: &ttir::ceil::implement_ceil,
     },
     Implementation {
         primitive: "concat",
-        apply: ttir::concat::implement_concat,
+        apply: &ttir::concat::implement_concat,
     },
     Implementation {
         primitive: "constant",
-        apply: ttir::constant::implement_constant,
+        apply: &ttir::constant::implement_constant,
     },
     Implementation {
         primitive: "cos",
-        apply: ttir::cos::implement_cos,
+        apply: &ttir::cos::implement_cos,
     },
     Implementation {
         primitive: "scan_prod",
-        apply: ttir::cumprod::implement_scan_prod,
+        apply: &ttir::cumprod::implement_scan_prod,
     },
     Implementation {
         primitive: "scan_sum",
-        apply: ttir::cumsum::implement_scan_sum,
+        apply: &ttir::cumsum::implement_scan_sum,
     },
     Implementation {
         primitive: "div",
-        apply: ttir::div::implement_div,
+        apply: &ttir::div::implement_div,
     },
     Implementation {
         primitive: "contract",
-        apply: ttir::dot_general::implement_contract,
+        apply: &ttir::dot_general::implement_contract,
     },
     Implementation {
         primitive: "eq",
-        apply: ttir::eq::implement_eq,
+        apply: &ttir::eq::implement_eq,
     },
     Implementation {
         primitive: "erf",
-        apply: ttir::erf::implement_erf,
+        apply: &ttir::erf::implement_erf,
     },
     Implementation {
         primitive: "erfc",
-        apply: ttir::erfc::implement_erfc,
+        apply: &ttir::erfc::implement_erfc,
     },
     Implementation {
         primitive: "exp",
-        apply: ttir::exp::implement_exp,
+        apply: &ttir::exp::implement_exp,
     },
     Implementation {
         primitive: "expm1",
-        apply: ttir::expm1::implement_expm1,
+        apply: &ttir::expm1::implement_expm1,
     },
     Implementation {
         primitive: "floor",
-        apply: ttir::floor::implement_floor,
+        apply: &ttir::floor::implement_floor,
     },
     Implementation {
         primitive: "full",
-        apply: ttir::full::implement_full,
+        apply: &ttir::full::implement_full,
     },
     Implementation {
         primitive: "take",
-        apply: ttir::gather::implement_take,
+        apply: &ttir::gather::implement_take,
     },
     Implementation {
         primitive: "windows",
-        apply: ttir::gather::implement_windows,
+        apply: &ttir::gather::implement_windows,
     },
     Implementation {
         primitive: "ge",
-        apply: ttir::ge::implement_ge,
+        apply: &ttir::ge::implement_ge,
     },
     Implementation {
         primitive: "gt",
-        apply: ttir::gt::implement_gt,
+        apply: &ttir::gt::implement_gt,
     },
     Implementation {
         primitive: "le",
-        apply: ttir::le::implement_le,
+        apply: &ttir::le::implement_le,
     },
     Implementation {
         primitive: "log",
-        apply: ttir::log::implement_log,
+        apply: &ttir::log::implement_log,
     },
     Implementation {
         primitive: "log1p",
-        apply: ttir::log1p::implement_log1p,
+        apply: &ttir::log1p::implement_log1p,
     },
     Implementation {
         primitive: "and",
-        apply: ttir::logical_and::implement_and,
+        apply: &ttir::logical_and::implement_and,
     },
     Implementation {
         primitive: "shl",
-        apply: ttir::logical_left_shift::implement_shl,
+        apply: &ttir::logical_left_shift::implement_shl,
     },
     Implementation {
         primitive: "not",
-        apply: ttir::logical_not::implement_not,
+        apply: &ttir::logical_not::implement_not,
     },
     Implementation {
         primitive: "or",
-        apply: ttir::logical_or::implement_or,
+        apply: &ttir::logical_or::implement_or,
     },
     Implementation {
         primitive: "xor",
-        apply: ttir::logical_xor::implement_xor,
+        apply: &ttir::logical_xor::implement_xor,
     },
     Implementation {
         primitive: "lt",
-        apply: ttir::lt::implement_lt,
+        apply: &ttir::lt::implement_lt,
     },
     Implementation {
         primitive: "reduce_max",
-        apply: ttir::max::implement_reduce_max,
+        apply: &ttir::max::implement_reduce_max,
     },
     Implementation {
         primitive: "scan_max",
-        apply: ttir::max::implement_scan_max,
+        apply: &ttir::max::implement_scan_max,
     },
     Implementation {
         primitive: "max",
-        apply: ttir::maximum::implement_max,
+        apply: &ttir::maximum::implement_max,
     },
     Implementation {
         primitive: "mesh_position",
-        apply: ttir::mesh_partition::implement_mesh_position,
+        apply: &ttir::mesh_partition::implement_mesh_position,
     },
     Implementation {
         primitive: "reduce_min",
-        apply: ttir::min::implement_reduce_min,
+        apply: &ttir::min::implement_reduce_min,
     },
     Implementation {
         primitive: "scan_min",
-        apply: ttir::min::implement_scan_min,
+        apply: &ttir::min::implement_scan_min,
     },
     Implementation {
         primitive: "min",
-        apply: ttir::minimum::implement_min,
+        apply: &ttir::minimum::implement_min,
     },
     Implementation {
         primitive: "mul",
-        apply: ttir::multiply::implement_mul,
+        apply: &ttir::multiply::implement_mul,
     },
     Implementation {
         primitive: "ne",
-        apply: ttir::ne::implement_ne,
+        apply: &ttir::ne::implement_ne,
     },
     Implementation {
         primitive: "neg",
-        apply: ttir::neg::implement_neg,
+        apply: &ttir::neg::implement_neg,
     },
     Implementation {
         primitive: "pad",
-        apply: ttir::pad::implement_pad,
+        apply: &ttir::pad::implement_pad,
     },
     Implementation {
         primitive: "permute",
-        apply: ttir::permute::implement_permute,
+        apply: &ttir::permute::implement_permute,
     },
     Implementation {
         primitive: "pow",
-        apply: ttir::pow::implement_pow,
+        apply: &ttir::pow::implement_pow,
     },
     Implementation {
         primitive: "reduce_prod",
-        apply: ttir::prod::implement_reduce_prod,
+        apply: &ttir::prod::implement_reduce_prod,
     },
     Implementation {
         primitive: "random",
-        apply: ttir::rand::implement_random,
+        apply: &ttir::rand::implement_random,
     },
     Implementation {
         primitive: "rem",
-        apply: ttir::remainder::implement_rem,
+        apply: &ttir::remainder::implement_rem,
     },
     Implementation {
         primitive: "reshape",
-        apply: ttir::reshape::implement_reshape,
+        apply: &ttir::reshape::implement_reshape,
     },
     Implementation {
         primitive: "flip",
-        apply: ttir::reverse::implement_flip,
+        apply: &ttir::reverse::implement_flip,
     },
     Implementation {
         primitive: "shr",
-        apply: ttir::right_shift::implement_shr,
+        apply: &ttir::right_shift::implement_shr,
     },
     Implementation {
         primitive: "rsqrt",
-        apply: ttir::rsqrt::implement_rsqrt,
+        apply: &ttir::rsqrt::implement_rsqrt,
     },
     Implementation {
         primitive: "put_replace",
-        apply: ttir::scatter::implement_put_replace,
+        apply: &ttir::scatter::implement_put_replace,
     },
     Implementation {
         primitive: "put_sum",
-        apply: ttir::scatter::implement_put_sum,
+        apply: &ttir::scatter::implement_put_sum,
     },
     Implementation {
         primitive: "put_prod",
-        apply: ttir::scatter::implement_put_prod,
+        apply: &ttir::scatter::implement_put_prod,
     },
     Implementation {
         primitive: "put_max",
-        apply: ttir::scatter::implement_put_max,
+        apply: &ttir::scatter::implement_put_max,
     },
     Implementation {
         primitive: "put_min",
-        apply: ttir::scatter::implement_put_min,
+        apply: &ttir::scatter::implement_put_min,
     },
     Implementation {
         primitive: "sign",
-        apply: ttir::sign::implement_sign,
+        apply: &ttir::sign::implement_sign,
     },
     Implementation {
         primitive: "sin",
-        apply: ttir::sin::implement_sin,
+        apply: &ttir::sin::implement_sin,
     },
     Implementation {
         primitive: "slice",
-        apply: ttir::slice_static::implement_slice,
+        apply: &ttir::slice_static::implement_slice,
     },
     Implementation {
         primitive: "argsort",
-        apply: ttir::sort::implement_argsort,
+        apply: &ttir::sort::implement_argsort,
     },
     Implementation {
         primitive: "sqrt",
-        apply: ttir::sqrt::implement_sqrt,
+        apply: &ttir::sqrt::implement_sqrt,
     },
     Implementation {
         primitive: "sub",
-        apply: ttir::subtract::implement_sub,
+        apply: &ttir::subtract::implement_sub,
     },
     Implementation {
         primitive: "reduce_sum",
-        apply: ttir::sum::implement_reduce_sum,
+        apply: &ttir::sum::implement_reduce_sum,
     },
     Implementation {
         primitive: "tan",
-        apply: ttir::tan::implement_tan,
+        apply: &ttir::tan::implement_tan,
     },
     Implementation {
         primitive: "tanh",
-        apply: ttir::tanh::implement_tanh,
+        apply: &ttir::tanh::implement_tanh,
     },
     Implementation {
         primitive: "select",
-        apply: ttir::r#where::implement_select,
+        apply: &ttir::r#where::implement_select,
     },
 ];
 
@@ -354,81 +354,81 @@ static COMPOSITES: &[Legalization] = &[
     Legalization {
         name: "tenstorrent.adamw",
         operands: 4..=5,
-        apply: ttir::adamw::legalize_tenstorrent_adamw,
+        apply: &ttir::adamw::legalize_tenstorrent_adamw,
     },
     Legalization {
         name: "tenstorrent.argmax",
         operands: 1..=1,
-        apply: ttir::argmax::legalize_tenstorrent_argmax,
+        apply: &ttir::argmax::legalize_tenstorrent_argmax,
     },
     Legalization {
         name: "tenstorrent.gather",
         operands: 2..=2,
-        apply: ttir::gather::legalize_tenstorrent_gather,
+        apply: &ttir::gather::legalize_tenstorrent_gather,
     },
     Legalization {
         name: "tenstorrent.gather_dim",
         operands: 2..=2,
-        apply: ttir::gather::legalize_tenstorrent_gather_dim,
+        apply: &ttir::gather::legalize_tenstorrent_gather_dim,
     },
     Legalization {
         name: "tenstorrent.gelu",
         operands: 1..=1,
-        apply: ttir::gelu::legalize_tenstorrent_gelu,
+        apply: &ttir::gelu::legalize_tenstorrent_gelu,
     },
     Legalization {
         name: "tenstorrent.gelu_tanh",
         operands: 1..=1,
-        apply: ttir::gelu::legalize_tenstorrent_gelu_tanh,
+        apply: &ttir::gelu::legalize_tenstorrent_gelu_tanh,
     },
     Legalization {
         name: "tenstorrent.group_norm",
         operands: 1..=3,
-        apply: ttir::group_norm::legalize_tenstorrent_group_norm,
+        apply: &ttir::group_norm::legalize_tenstorrent_group_norm,
     },
     Legalization {
         name: "tenstorrent.layer_norm",
         operands: 1..=3,
-        apply: ttir::layer_norm::legalize_tenstorrent_layer_norm,
+        apply: &ttir::layer_norm::legalize_tenstorrent_layer_norm,
     },
     Legalization {
         name: "tenstorrent.uniform",
         operands: 3..=3,
-        apply: ttir::rand::legalize_tenstorrent_uniform,
+        apply: &ttir::rand::legalize_tenstorrent_uniform,
     },
     Legalization {
         name: "tenstorrent.rms_norm",
         operands: 1..=3,
-        apply: ttir::rms_norm::legalize_tenstorrent_rms_norm,
+        apply: &ttir::rms_norm::legalize_tenstorrent_rms_norm,
     },
     Legalization {
         name: "tenstorrent.scaled_dot_product_attention",
         operands: 3..=4,
-        apply: ttir::scaled_dot_product_attention::legalize_tenstorrent_scaled_dot_product_attention,
+        apply: &ttir::scaled_dot_product_attention::legalize_tenstorrent_scaled_dot_product_attention,
     },
     Legalization {
         name: "tenstorrent.sdpa_bw",
         operands: 6..=7,
-        apply: ttir::sdpa_bw::legalize_tenstorrent_sdpa_bw,
+        apply: &ttir::sdpa_bw::legalize_tenstorrent_sdpa_bw,
     },
     Legalization {
         name: "tenstorrent.sdpa_fw",
         operands: 3..=4,
-        apply: ttir::sdpa_fw::legalize_tenstorrent_sdpa_fw,
+        apply: &ttir::sdpa_fw::legalize_tenstorrent_sdpa_fw,
     },
     Legalization {
         name: "tenstorrent.topk",
         operands: 1..=1,
-        apply: ttir::topk::legalize_tenstorrent_topk,
+        apply: &ttir::topk::legalize_tenstorrent_topk,
     },
     Legalization {
         name: "tenstorrent.topk_values",
         operands: 1..=1,
-        apply: ttir::topk::legalize_tenstorrent_topk_values,
+        apply: &ttir::topk::legalize_tenstorrent_topk_values,
     },
     Legalization {
         name: "tenstorrent.topk_indices",
         operands: 1..=1,
-        apply: ttir::topk::legalize_tenstorrent_topk_indices,
+        apply: &ttir::topk::legalize_tenstorrent_topk_indices,
     },
 ];

@@ -18,7 +18,7 @@ pub enum AttentionMaskType {
 }
 
 impl AttentionMaskType {
-    pub const CODEC: codec::Enum<Self> = codec::Enum(
+    pub const CODEC: codec::Enum<'static, Self> = codec::Enum(
         "ttcore.attention_mask_type",
         &[(Self::None, "none"), (Self::Causal, "causal"), (Self::Arbitrary, "arbitrary")],
     );
@@ -72,7 +72,7 @@ pub enum MemorySpace {
 }
 
 impl MemorySpace {
-    pub const CODEC: codec::Enum<Self> = codec::Enum(
+    pub const CODEC: codec::Enum<'static, Self> = codec::Enum(
         "ttcore.memory_space",
         &[
             (Self::System, "system"),
@@ -131,7 +131,7 @@ pub enum MoeActivationFunction {
 }
 
 impl MoeActivationFunction {
-    pub const CODEC: codec::Enum<Self> = codec::Enum(
+    pub const CODEC: codec::Enum<'static, Self> = codec::Enum(
         "ttcore.moe_activation_function",
         &[(Self::Silu, "silu"), (Self::Swiglu, "swiglu")],
     );
@@ -189,7 +189,7 @@ pub enum ReduceType {
 }
 
 impl ReduceType {
-    pub const CODEC: codec::Enum<Self> = codec::Enum(
+    pub const CODEC: codec::Enum<'static, Self> = codec::Enum(
         "ttcore.reduce_type",
         &[
             (Self::Sum, "sum"),
@@ -252,7 +252,7 @@ pub enum ShardDirection {
 }
 
 impl ShardDirection {
-    pub const CODEC: codec::Enum<Self> = codec::Enum(
+    pub const CODEC: codec::Enum<'static, Self> = codec::Enum(
         "ttcore.shard_direction",
         &[(Self::FullToShard, "full_to_shard"), (Self::ShardToFull, "shard_to_full")],
     );
@@ -303,7 +303,7 @@ pub enum ShardType {
 }
 
 impl ShardType {
-    pub const CODEC: codec::Enum<Self> = codec::Enum(
+    pub const CODEC: codec::Enum<'static, Self> = codec::Enum(
         "ttcore.shard_type",
         &[
             (Self::Replicate, "replicate"),

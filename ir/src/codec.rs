@@ -225,9 +225,9 @@ fn body<'a>(attribute: &'a Attribute, mnemonic: &str) -> Option<&'a str> {
 }
 
 /// `#ttnn.shape<2x3>`, by its mnemonic.
-pub struct Shape(pub &'static str);
+pub struct Shape<'a>(pub &'a str);
 
-impl Codec for Shape {
+impl Codec for Shape<'_> {
     type Value = Vec<i64>;
 
     fn decode(&self, attribute: &Attribute) -> Option<Vec<i64>> {
@@ -274,9 +274,9 @@ impl Codec for Record<'_> {
 }
 
 /// `#ttcore.reduce_type<sum>`: a mnemonic and the name of each case.
-pub struct Enum<T: 'static>(pub &'static str, pub &'static [(T, &'static str)]);
+pub struct Enum<'a, T>(pub &'a str, pub &'a [(T, &'a str)]);
 
-impl<T: Copy + PartialEq> Codec for Enum<T> {
+impl<T: Copy + PartialEq> Codec for Enum<'_, T> {
     type Value = T;
 
     fn decode(&self, attribute: &Attribute) -> Option<T> {

@@ -71,6 +71,14 @@ impl<T: Copy> OpState<T> {
         }))
     }
 
+    /// The same, for arities that are known only at run time.
+    pub fn groups(&self, arities: &[Arity]) -> Result<Vec<&[T]>> {
+        let mut sizes = vec![0; arities.len()];
+        group_sizes(self.operands.len(), &self.attributes, arities, &mut sizes)?;
+        let mut rest = &self.operands[..];
+        Ok(sizes.into_iter().filter_map(|size| rest.split_off(..size)).collect())
+    }
+
     pub fn required<C: Codec>(&self, name: &str, codec: C) -> Result<C::Value> {
         self.optional(name, codec)?.ok_or_else(|| error!("requires attribute '{name}'"))
     }

@@ -68,7 +68,7 @@ pub struct Kernel {
     pub exact_arguments: &'static str,
     pub exact_init_arguments: &'static str,
     /// Writes the result at full width. Rounding to a 16-bit DST is the caller's part.
-    pub run: fn(Call, &mut Tile),
+    pub run: &'static (dyn Fn(Call, &mut Tile) + Sync),
 }
 
 /// An attribute that travels as a 32-bit pattern.

@@ -73,7 +73,7 @@ impl Workaround {
     }
 
     /// Replaces each dtype by the one that stands for it on the device.
-    pub fn on_device(mut self, device_dtype: fn(DType) -> DType) -> Self {
+    pub fn on_device(mut self, device_dtype: impl Fn(DType) -> DType) -> Self {
         self.dtypes.iter_mut().for_each(|dtype| *dtype = device_dtype(*dtype));
         self
     }

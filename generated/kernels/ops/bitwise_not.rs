@@ -27,7 +27,7 @@ pub static INT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: sfpu::run::<IntFormula>,
+    run: &sfpu::run::<IntFormula>,
 };
 
 struct IntFormula;

@@ -27,7 +27,7 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "false",
     exact_init_arguments: "false",
-    run: sfpu::run::<FloatFormula>,
+    run: &sfpu::run::<FloatFormula>,
 };
 
 struct FloatFormula;

@@ -27,7 +27,7 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: sfpu::run::<FloatFormula>,
+    run: &sfpu::run::<FloatFormula>,
 };
 
 struct FloatFormula;
@@ -219,7 +219,7 @@ pub static PART0: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: sfpu::run::<Part0Formula>,
+    run: &sfpu::run::<Part0Formula>,
 };
 
 struct Part0Formula;
@@ -300,7 +300,7 @@ pub static PART1: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: sfpu::run::<Part1Formula>,
+    run: &sfpu::run::<Part1Formula>,
 };
 
 struct Part1Formula;
@@ -390,7 +390,7 @@ pub static PART2: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: sfpu::run::<Part2Formula>,
+    run: &sfpu::run::<Part2Formula>,
 };
 
 struct Part2Formula;

@@ -27,7 +27,7 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: sfpu::run::<FloatFormula>,
+    run: &sfpu::run::<FloatFormula>,
 };
 
 struct FloatFormula;

@@ -220,12 +220,12 @@ impl<'g> Lower<'g> for AdamwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AdamwOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AdamwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<AdamwOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<AdamwOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "adamw",
         operands: &[
@@ -235,7 +235,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("exp_avg_sq", Arity::One),
             ("max_exp_avg_sq", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("lr", "lr", CpuForm::Plain),
             ("beta1", "beta1", CpuForm::Plain),

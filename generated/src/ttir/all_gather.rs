@@ -103,12 +103,12 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AllGatherOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<AllGatherOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<AllGatherOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };
 

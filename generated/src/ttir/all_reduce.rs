@@ -88,11 +88,11 @@ impl<'g> Lower<'g> for AllReduceOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AllReduceOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AllReduceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<AllReduceOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<AllReduceOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };

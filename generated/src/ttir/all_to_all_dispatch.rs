@@ -232,11 +232,11 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AllToAllDispatchOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AllToAllDispatchOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<AllToAllDispatchOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<AllToAllDispatchOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };

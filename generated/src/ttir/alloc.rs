@@ -111,7 +111,7 @@ impl<'g> Semantics<'g> for AllocOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AllocOp>(g, state),
+        trace: &|g, state| backend::trace::<AllocOp>(g, state),
         values: Err("The memory holds whatever was there before."),
         in_place: &[],
         reads_result_dtype: false,

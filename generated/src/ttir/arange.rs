@@ -171,16 +171,16 @@ impl<'g> Lower<'g> for ArangeOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ArangeOp>(g, state),
+        trace: &|g, state| backend::trace::<ArangeOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<ArangeOp>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ArangeOp>(g, state)),
     cpu: Ok(CpuFunction {
         name: "arange",
         operands: &[],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("start", "start", CpuForm::Plain),
             ("end", "end", CpuForm::Plain),

@@ -191,12 +191,12 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<BatchNormInferenceOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<BatchNormInferenceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<BatchNormInferenceOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<BatchNormInferenceOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "batch_norm_inference",
         operands: &[
@@ -206,7 +206,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("mean", Arity::One),
             ("variance", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("epsilon", "epsilon", CpuForm::Plain),
             ("dimension", "dimension", CpuForm::Plain),

@@ -218,12 +218,12 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<BatchNormTrainingOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<BatchNormTrainingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<BatchNormTrainingOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<BatchNormTrainingOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "batch_norm_training",
         operands: &[
@@ -233,7 +233,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("running_mean", Arity::One),
             ("running_variance", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("epsilon", "epsilon", CpuForm::Plain),
             ("dimension", "dimension", CpuForm::Plain),

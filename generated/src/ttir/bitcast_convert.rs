@@ -127,16 +127,16 @@ impl<'g> Lower<'g> for BitcastConvertOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<BitcastConvertOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<BitcastConvertOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<BitcastConvertOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<BitcastConvertOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "bitcast_convert",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -63,16 +63,16 @@ impl<'g> Lower<'g> for BitwiseAndOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<BitwiseAndOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<BitwiseAndOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<BitwiseAndOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<BitwiseAndOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "bitwise_and",
         operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -104,16 +104,16 @@ impl<'g> Lower<'g> for BroadcastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<BroadcastOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<BroadcastOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<BroadcastOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<BroadcastOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "broadcast",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("broadcast_dimensions", "broadcast_dimensions", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -261,16 +261,16 @@ impl<'g> Lower<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             ChunkedScaledDotProductAttentionOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<
-        ChunkedScaledDotProductAttentionOp<_>,
-    >(g, state)),
+    lower: Ok(
+        &|g, state| backend::lower::<ChunkedScaledDotProductAttentionOp<_>>(g, state),
+    ),
     cpu: Ok(CpuFunction {
         name: "chunked_scaled_dot_product_attention",
         operands: &[
@@ -281,7 +281,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("chunk_start_idx", Arity::One),
             ("output", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("scale", "scale", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -68,16 +68,16 @@ impl<'g> Lower<'g> for ClampScalarOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ClampScalarOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ClampScalarOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ClampScalarOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ClampScalarOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "clamp_scalar",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("min", "min", CpuForm::Plain), ("max", "max", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -69,16 +69,16 @@ impl<'g> Lower<'g> for ClampTensorOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ClampTensorOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ClampTensorOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ClampTensorOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ClampTensorOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "clamp_tensor",
         operands: &[("input", Arity::One), ("min", Arity::One), ("max", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

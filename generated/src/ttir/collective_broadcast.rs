@@ -213,11 +213,11 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<CollectiveBroadcastOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<CollectiveBroadcastOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<CollectiveBroadcastOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<CollectiveBroadcastOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };

@@ -96,16 +96,16 @@ impl<'g> Lower<'g> for ConcatOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ConcatOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ConcatOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ConcatOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ConcatOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "concat",
         operands: &[("inputs", Arity::Variadic)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("dim", "dim", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -74,16 +74,16 @@ impl<'g> Lower<'g> for ConstantOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ConstantOp>(g, state),
+        trace: &|g, state| backend::trace::<ConstantOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ConstantOp>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ConstantOp>(g, state)),
     cpu: Ok(CpuFunction {
         name: "constant",
         operands: &[],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("value", "value", CpuForm::Tensor)],
         results: &["result"],
         reads_result_shapes: false,

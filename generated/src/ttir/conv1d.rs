@@ -386,12 +386,12 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<Conv1dOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<Conv1dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<Conv1dOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<Conv1dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "conv1d",
         operands: &[
@@ -399,7 +399,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("weight", Arity::One),
             ("bias", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("stride", "stride", CpuForm::Plain),
             ("padding", "padding", CpuForm::Plain),

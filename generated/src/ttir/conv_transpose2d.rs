@@ -531,12 +531,12 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ConvTranspose2dOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ConvTranspose2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ConvTranspose2dOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ConvTranspose2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "conv_transpose2d",
         operands: &[
@@ -544,7 +544,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("weight", Arity::One),
             ("bias", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("stride", "stride", CpuForm::Plain),
             ("padding", "padding", CpuForm::Plain),

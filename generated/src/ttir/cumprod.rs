@@ -72,16 +72,16 @@ impl<'g> Lower<'g> for CumprodOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<CumprodOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<CumprodOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<CumprodOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<CumprodOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "cumprod",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("dim", "dim", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

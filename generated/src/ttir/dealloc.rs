@@ -39,7 +39,7 @@ impl<'g> Semantics<'g> for DeallocOp<Traced<'g>> {}
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DeallocOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DeallocOp<_>>(g, state),
         values: Err("It only frees memory."),
         in_place: &[],
         reads_result_dtype: false,

@@ -81,16 +81,16 @@ impl<'g> Lower<'g> for DequantizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DequantizeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<DequantizeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<DequantizeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "dequantize",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

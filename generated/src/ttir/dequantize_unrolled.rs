@@ -168,12 +168,12 @@ impl<'g> Lower<'g> for DequantizeUnrolledOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DequantizeUnrolledOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DequantizeUnrolledOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<DequantizeUnrolledOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<DequantizeUnrolledOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "dequantize_unrolled",
         operands: &[
@@ -181,7 +181,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("scale", Arity::One),
             ("zero_point", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("axis", "axis", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

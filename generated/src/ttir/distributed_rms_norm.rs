@@ -176,11 +176,11 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DistributedRmsNormOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DistributedRmsNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<DistributedRmsNormOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<DistributedRmsNormOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };

@@ -232,16 +232,16 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DotGeneralOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DotGeneralOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<DotGeneralOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<DotGeneralOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "dot_general",
         operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("batch_dims_lhs", "batch_dims_lhs", CpuForm::Plain),
             ("contract_dims_lhs", "contract_dims_lhs", CpuForm::Plain),

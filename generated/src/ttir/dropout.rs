@@ -139,11 +139,11 @@ impl<'g> Lower<'g> for DropoutOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DropoutOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DropoutOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<DropoutOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<DropoutOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };

@@ -125,12 +125,12 @@ impl<'g> Lower<'g> for EmbeddingBackwardOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<EmbeddingBackwardOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<EmbeddingBackwardOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<EmbeddingBackwardOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<EmbeddingBackwardOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "embedding_backward",
         operands: &[
@@ -138,7 +138,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("weight", Arity::One),
             ("in_gradient", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -65,16 +65,16 @@ impl<'g> Lower<'g> for EmptyOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<EmptyOp>(g, state),
+        trace: &|g, state| backend::trace::<EmptyOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<EmptyOp>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<EmptyOp>(g, state)),
     cpu: Ok(CpuFunction {
         name: "empty",
         operands: &[],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: true,

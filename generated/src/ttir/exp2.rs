@@ -56,16 +56,16 @@ impl<'g> Lower<'g> for Exp2Op<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<Exp2Op<_>>(g, state),
+        trace: &|g, state| backend::trace::<Exp2Op<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<Exp2Op<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<Exp2Op<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "exp2",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -143,16 +143,16 @@ impl<'g> Lower<'g> for FillCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<FillCacheOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<FillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<FillCacheOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<FillCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "fill_cache",
         operands: &[("cache", Arity::One), ("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("batch_offset", "batch_offset", CpuForm::Plain)],
         results: &[],
         reads_result_shapes: false,

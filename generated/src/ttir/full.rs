@@ -85,16 +85,16 @@ impl<'g> Lower<'g> for FullOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<FullOp>(g, state),
+        trace: &|g, state| backend::trace::<FullOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<FullOp>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<FullOp>(g, state)),
     cpu: Ok(CpuFunction {
         name: "full",
         operands: &[],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("shape", "shape", CpuForm::Plain),
             ("fill_value", "fill_value", CpuForm::Plain),

@@ -115,16 +115,16 @@ impl<'g> Lower<'g> for GeluBwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<GeluBwOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<GeluBwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<GeluBwOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<GeluBwOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "gelu_bw",
         operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("approximate", "approximate", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

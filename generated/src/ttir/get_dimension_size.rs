@@ -94,16 +94,16 @@ impl<'g> Lower<'g> for GetDimensionSizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<GetDimensionSizeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<GetDimensionSizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<GetDimensionSizeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<GetDimensionSizeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "get_dimension_size",
         operands: &[("operand", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("dimension", "dimension", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: true,

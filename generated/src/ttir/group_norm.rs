@@ -201,12 +201,12 @@ impl<'g> Lower<'g> for GroupNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<GroupNormOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<GroupNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<GroupNormOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<GroupNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "group_norm",
         operands: &[
@@ -215,7 +215,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("weight", Arity::Optional),
             ("bias", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("num_groups", "num_groups", CpuForm::Plain),
             ("epsilon", "epsilon", CpuForm::Plain),

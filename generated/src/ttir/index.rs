@@ -136,16 +136,16 @@ impl<'g> Lower<'g> for IndexOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<IndexOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<IndexOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<IndexOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<IndexOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "index",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("dim", "dim", CpuForm::Plain),
             ("begin", "begin", CpuForm::Plain),

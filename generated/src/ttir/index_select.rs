@@ -162,16 +162,16 @@ impl<'g> Lower<'g> for IndexSelectOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<IndexSelectOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<IndexSelectOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<IndexSelectOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<IndexSelectOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "index_select",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("dim", "dim", CpuForm::Plain),
             ("begin", "begin", CpuForm::Plain),

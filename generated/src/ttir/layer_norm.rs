@@ -137,12 +137,12 @@ impl<'g> Lower<'g> for LayerNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<LayerNormOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<LayerNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<LayerNormOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<LayerNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "layer_norm",
         operands: &[
@@ -150,7 +150,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("weight", Arity::Optional),
             ("bias", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("normalized_shape", "normalized_shape", CpuForm::Plain),
             ("epsilon", "epsilon", CpuForm::Plain),

@@ -65,16 +65,16 @@ impl<'g> Lower<'g> for LeakyReluOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<LeakyReluOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<LeakyReluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<LeakyReluOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<LeakyReluOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "leaky_relu",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("parameter", "parameter", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -213,16 +213,16 @@ impl<'g> Lower<'g> for LinearOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<LinearOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<LinearOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<LinearOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<LinearOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "linear",
         operands: &[("a", Arity::One), ("b", Arity::One), ("bias", Arity::Optional)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("transpose_a", "transpose_a", CpuForm::Plain),
             ("transpose_b", "transpose_b", CpuForm::Plain),

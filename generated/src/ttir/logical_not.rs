@@ -53,16 +53,16 @@ impl<'g> Lower<'g> for LogicalNotOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<LogicalNotOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<LogicalNotOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<LogicalNotOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<LogicalNotOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "logical_not",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -109,16 +109,16 @@ impl<'g> Lower<'g> for LogicalRightShiftOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<LogicalRightShiftOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<LogicalRightShiftOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<LogicalRightShiftOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<LogicalRightShiftOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "logical_right_shift",
         operands: &[("lhs", Arity::One), ("rhs", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

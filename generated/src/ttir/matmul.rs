@@ -134,16 +134,16 @@ impl<'g> Lower<'g> for MatmulOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MatmulOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<MatmulOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<MatmulOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "matmul",
         operands: &[("a", Arity::One), ("b", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("transpose_a", "transpose_a", CpuForm::Plain),
             ("transpose_b", "transpose_b", CpuForm::Plain),

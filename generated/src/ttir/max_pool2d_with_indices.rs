@@ -376,16 +376,16 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MaxPool2dWithIndicesOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MaxPool2dWithIndicesOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<MaxPool2dWithIndicesOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<MaxPool2dWithIndicesOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "max_pool2d_with_indices",
         operands: &[("input", Arity::One), ("output", Arity::Variadic)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("kernel", "kernel", CpuForm::Plain),
             ("stride", "stride", CpuForm::Plain),

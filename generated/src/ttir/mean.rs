@@ -111,16 +111,16 @@ impl<'g> Lower<'g> for MeanOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MeanOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MeanOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<MeanOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<MeanOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "mean",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("keep_dim", "keep_dim", CpuForm::Plain),
             ("dim_arg", "dim_arg", CpuForm::Plain),

@@ -130,12 +130,12 @@ impl<'g> Lower<'g> for MeshPartitionOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MeshPartitionOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MeshPartitionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<MeshPartitionOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<MeshPartitionOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };
 

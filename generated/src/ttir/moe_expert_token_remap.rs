@@ -233,11 +233,11 @@ impl<'g> Lower<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MoeExpertTokenRemapOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MoeExpertTokenRemapOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<MoeExpertTokenRemapOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<MoeExpertTokenRemapOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),
 };

@@ -131,16 +131,16 @@ impl<'g> Lower<'g> for PadOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<PadOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<PadOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<PadOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<PadOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "pad",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("padding", "padding", CpuForm::Plain),
             ("value", "value", CpuForm::Plain),

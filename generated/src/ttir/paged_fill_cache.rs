@@ -222,12 +222,12 @@ impl<'g> Lower<'g> for PagedFillCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<PagedFillCacheOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<PagedFillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<PagedFillCacheOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<PagedFillCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "paged_fill_cache",
         operands: &[
@@ -236,7 +236,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("page_table", Arity::One),
             ("batch_idx_tensor", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &[],
         reads_result_shapes: false,

@@ -416,16 +416,16 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             PagedFlashMultiLatentAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<
-        PagedFlashMultiLatentAttentionDecodeOp<_>,
-    >(g, state)),
+    lower: Ok(
+        &|g, state| backend::lower::<PagedFlashMultiLatentAttentionDecodeOp<_>>(g, state),
+    ),
     cpu: Ok(CpuFunction {
         name: "paged_flash_multi_latent_attention_decode",
         operands: &[
@@ -437,7 +437,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("cur_pos_tensor", Arity::Optional),
             ("attention_sink", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("head_dim_v", "head_dim_v", CpuForm::Plain),
             ("is_causal", "is_causal", CpuForm::Plain),

@@ -460,16 +460,16 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             PagedScaledDotProductAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<
-        PagedScaledDotProductAttentionDecodeOp<_>,
-    >(g, state)),
+    lower: Ok(
+        &|g, state| backend::lower::<PagedScaledDotProductAttentionDecodeOp<_>>(g, state),
+    ),
     cpu: Ok(CpuFunction {
         name: "paged_scaled_dot_product_attention_decode",
         operands: &[
@@ -482,7 +482,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("cur_pos_tensor", Arity::Optional),
             ("attention_sink", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("is_causal", "is_causal", CpuForm::Plain),
             ("scale", "scale", CpuForm::Plain),

@@ -203,12 +203,12 @@ impl<'g> Lower<'g> for PagedUpdateCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<PagedUpdateCacheOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<PagedUpdateCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<PagedUpdateCacheOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<PagedUpdateCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "paged_update_cache",
         operands: &[
@@ -217,7 +217,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("update_index", Arity::One),
             ("page_table", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("share_cache", "share_cache", CpuForm::Plain)],
         results: &[],
         reads_result_shapes: false,

@@ -80,16 +80,16 @@ impl<'g> Lower<'g> for PermuteOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<PermuteOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<PermuteOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<PermuteOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<PermuteOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "permute",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("permutation", "permutation", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -206,12 +206,12 @@ impl<'g> Lower<'g> for QuantizeUnrolledOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<QuantizeUnrolledOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<QuantizeUnrolledOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<QuantizeUnrolledOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<QuantizeUnrolledOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "quantize_unrolled",
         operands: &[
@@ -219,7 +219,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("scale", Arity::One),
             ("zero_point", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("axis", "axis", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

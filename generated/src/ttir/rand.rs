@@ -106,16 +106,16 @@ impl<'g> Lower<'g> for RandOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RandOp>(g, state),
+        trace: &|g, state| backend::trace::<RandOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<RandOp>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RandOp>(g, state)),
     cpu: Ok(CpuFunction {
         name: "rand",
         operands: &[],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("size", "size", CpuForm::Plain),
             ("low", "low", CpuForm::Plain),

@@ -162,16 +162,16 @@ impl<'g> Lower<'g> for RearrangeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RearrangeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RearrangeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<RearrangeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RearrangeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "rearrange",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("pattern", "pattern", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

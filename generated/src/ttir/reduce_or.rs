@@ -91,16 +91,16 @@ impl<'g> Lower<'g> for ReduceOrOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ReduceOrOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ReduceOrOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ReduceOrOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ReduceOrOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "reduce_or",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("keep_dim", "keep_dim", CpuForm::Plain),
             ("dim_arg", "dim_arg", CpuForm::Plain),

@@ -53,16 +53,16 @@ impl<'g> Lower<'g> for Relu6Op<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<Relu6Op<_>>(g, state),
+        trace: &|g, state| backend::trace::<Relu6Op<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<Relu6Op<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<Relu6Op<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "relu6",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -142,16 +142,16 @@ impl<'g> Lower<'g> for RepeatOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RepeatOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RepeatOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<RepeatOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RepeatOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "repeat",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("repeat_dimensions", "repeat_dimensions", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

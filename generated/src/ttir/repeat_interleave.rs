@@ -89,16 +89,16 @@ impl<'g> Lower<'g> for RepeatInterleaveOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RepeatInterleaveOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RepeatInterleaveOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<RepeatInterleaveOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RepeatInterleaveOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "repeat_interleave",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("repeats", "repeats", CpuForm::Plain),
             ("dim", "dim", CpuForm::Plain),

@@ -111,16 +111,16 @@ impl<'g> Lower<'g> for RequantizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RequantizeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<RequantizeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RequantizeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "requantize",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

@@ -248,12 +248,12 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RequantizeUnrolledOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RequantizeUnrolledOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<RequantizeUnrolledOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RequantizeUnrolledOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "requantize_unrolled",
         operands: &[
@@ -263,7 +263,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("out_scale", Arity::One),
             ("out_zero_point", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("axis", "axis", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -71,16 +71,16 @@ impl<'g> Lower<'g> for ReshapeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ReshapeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ReshapeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ReshapeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ReshapeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "reshape",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("shape", "shape", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -111,16 +111,16 @@ impl<'g> Lower<'g> for ReverseOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ReverseOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ReverseOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ReverseOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ReverseOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "reverse",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("dimensions", "dimensions", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

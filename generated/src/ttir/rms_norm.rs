@@ -159,12 +159,12 @@ impl<'g> Lower<'g> for RmsNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RmsNormOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RmsNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<RmsNormOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<RmsNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "rms_norm",
         operands: &[
@@ -172,7 +172,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("weight", Arity::Optional),
             ("bias", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("normalized_shape", "normalized_shape", CpuForm::Plain),
             ("epsilon", "epsilon", CpuForm::Plain),

@@ -211,12 +211,12 @@ impl<'g> Lower<'g> for SamplingOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SamplingOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SamplingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SamplingOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SamplingOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "sampling",
         operands: &[
@@ -226,7 +226,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("p", Arity::One),
             ("temp", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("seed", "seed", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

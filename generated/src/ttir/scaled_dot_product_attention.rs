@@ -326,12 +326,12 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ScaledDotProductAttentionOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ScaledDotProductAttentionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ScaledDotProductAttentionOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ScaledDotProductAttentionOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "scaled_dot_product_attention",
         operands: &[
@@ -341,7 +341,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("attention_mask", Arity::Optional),
             ("attention_sink", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("is_causal", "is_causal", CpuForm::Plain),
             ("scale", "scale", CpuForm::Plain),

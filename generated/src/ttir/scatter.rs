@@ -175,12 +175,12 @@ impl<'g> Lower<'g> for ScatterOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ScatterOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ScatterOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ScatterOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ScatterOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "scatter",
         operands: &[
@@ -188,7 +188,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("index", Arity::One),
             ("source", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("dim", "dim", CpuForm::Plain),
             (

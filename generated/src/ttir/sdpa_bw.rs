@@ -326,12 +326,12 @@ impl<'g> Lower<'g> for SdpaBwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SdpaBwOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SdpaBwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SdpaBwOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SdpaBwOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "sdpa_bw",
         operands: &[
@@ -343,7 +343,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("intermediates", Arity::One),
             ("attention_mask", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             (
                 "mask_type",

@@ -250,12 +250,12 @@ impl<'g> Lower<'g> for SdpaFwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SdpaFwOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SdpaFwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SdpaFwOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SdpaFwOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "sdpa_fw",
         operands: &[
@@ -264,7 +264,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("value", Arity::One),
             ("attention_mask", Arity::Optional),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             (
                 "mask_type",

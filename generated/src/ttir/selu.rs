@@ -85,16 +85,16 @@ impl<'g> Lower<'g> for SeluOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SeluOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SeluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SeluOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SeluOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "selu",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("scale", "scale", CpuForm::Plain),
             ("alpha", "alpha", CpuForm::Plain),

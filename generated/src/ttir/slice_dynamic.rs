@@ -164,16 +164,16 @@ impl<'g> Lower<'g> for SliceDynamicOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SliceDynamicOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SliceDynamicOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SliceDynamicOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SliceDynamicOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "slice_dynamic",
         operands: &[("input", Arity::One), ("begins", Arity::One), ("ends", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("step", "step", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: true,

@@ -243,16 +243,16 @@ impl<'g> Lower<'g> for SliceStaticOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SliceStaticOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SliceStaticOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SliceStaticOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SliceStaticOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "slice_static",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("begins", "begins", CpuForm::Plain),
             ("ends", "ends", CpuForm::Plain),

@@ -85,16 +85,16 @@ impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SoftmaxOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SoftmaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SoftmaxOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SoftmaxOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "softmax",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("dimension", "dimension", CpuForm::Plain),
             ("numericStable", "numericStable", CpuForm::Plain),

@@ -110,16 +110,16 @@ impl<'g> Lower<'g> for SortOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SortOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SortOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SortOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SortOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "sort",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("dim", "dim", CpuForm::Plain),
             ("descending", "descending", CpuForm::Plain),

@@ -206,16 +206,16 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SparseMatmulOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SparseMatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SparseMatmulOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SparseMatmulOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "sparse_matmul",
         operands: &[("a", Arity::One), ("b", Arity::One), ("sparsity", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("is_input_a_sparse", "is_input_a_sparse", CpuForm::Plain),
             ("is_input_b_sparse", "is_input_b_sparse", CpuForm::Plain),

@@ -223,20 +223,20 @@ impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             SplitQueryKeyValueAndSplitHeadsOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<
-        SplitQueryKeyValueAndSplitHeadsOp<_>,
-    >(g, state)),
+    lower: Ok(
+        &|g, state| backend::lower::<SplitQueryKeyValueAndSplitHeadsOp<_>>(g, state),
+    ),
     cpu: Ok(CpuFunction {
         name: "split_query_key_value_and_split_heads",
         operands: &[("input_tensor", Arity::One), ("kv_input_tensor", Arity::Optional)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("num_heads", "num_heads", CpuForm::Plain),
             ("num_kv_heads", "num_kv_heads", CpuForm::Plain),

@@ -77,16 +77,16 @@ impl<'g> Lower<'g> for SqueezeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SqueezeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SqueezeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SqueezeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SqueezeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "squeeze",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("dim", "dim", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -107,16 +107,16 @@ impl<'g> Lower<'g> for SumOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SumOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SumOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<SumOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<SumOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "sum",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("keep_dim", "keep_dim", CpuForm::Plain),
             ("dim_arg", "dim_arg", CpuForm::Plain),

@@ -64,16 +64,16 @@ impl<'g> Lower<'g> for ToLayoutOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ToLayoutOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ToLayoutOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<ToLayoutOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ToLayoutOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "to_layout",
         operands: &[("input", Arity::One), ("output", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["results"],
         reads_result_shapes: false,

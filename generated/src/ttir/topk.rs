@@ -107,16 +107,16 @@ impl<'g> Lower<'g> for TopkOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<TopkOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<TopkOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<TopkOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<TopkOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "topk",
         operands: &[("input_tensor", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("k", "k", CpuForm::Plain),
             ("dim", "dim", CpuForm::Plain),

@@ -155,16 +155,16 @@ impl<'g> Lower<'g> for TopkRouterGptOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<TopkRouterGptOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<TopkRouterGptOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<TopkRouterGptOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<TopkRouterGptOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "topk_router_gpt",
         operands: &[("input", Arity::One), ("weight", Arity::One), ("bias", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("k", "k", CpuForm::Plain),
             ("num_experts", "num_experts", CpuForm::Plain),

@@ -96,16 +96,16 @@ impl<'g> Lower<'g> for TransposeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<TransposeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<TransposeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<TransposeOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<TransposeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "transpose",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("dim0", "dim0", CpuForm::Plain),
             ("dim1", "dim1", CpuForm::Plain),

@@ -121,7 +121,7 @@ impl<'g> Semantics<'g> for TtLangOpOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<TtLangOpOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<TtLangOpOp<_>>(g, state),
         values: Err("The kernel's code is not in the module."),
         in_place: &[],
         reads_result_dtype: false,

@@ -79,16 +79,16 @@ impl<'g> Lower<'g> for TypecastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<TypecastOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<TypecastOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<TypecastOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<TypecastOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "typecast",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("conservative_folding", "conservative_folding", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

@@ -168,12 +168,12 @@ impl<'g> Lower<'g> for UpdateCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<UpdateCacheOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<UpdateCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<UpdateCacheOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<UpdateCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "update_cache",
         operands: &[
@@ -181,7 +181,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("input", Arity::One),
             ("update_index", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("batch_offset", "batch_offset", CpuForm::Plain)],
         results: &[],
         reads_result_shapes: false,

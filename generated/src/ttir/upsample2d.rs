@@ -171,16 +171,16 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<Upsample2dOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<Upsample2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<Upsample2dOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<Upsample2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "upsample2d",
         operands: &[("input", Arity::One)],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[
             ("scale_factor", "scale_factor", CpuForm::Plain),
             ("mode", "mode", CpuForm::Plain),

@@ -71,12 +71,12 @@ impl<'g> Lower<'g> for WhereOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<WhereOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<WhereOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
-    lower: Ok(|g, state| backend::lower::<WhereOp<_>>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<WhereOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
         name: "where",
         operands: &[
@@ -84,7 +84,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             ("second", Arity::One),
             ("third", Arity::One),
         ],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[],
         results: &["result"],
         reads_result_shapes: false,

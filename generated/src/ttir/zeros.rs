@@ -72,16 +72,16 @@ impl<'g> Lower<'g> for ZerosOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ZerosOp>(g, state),
+        trace: &|g, state| backend::trace::<ZerosOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
-    lower: Ok(|g, state| backend::lower::<ZerosOp>(g, state)),
+    lower: Ok(&|g, state| backend::lower::<ZerosOp>(g, state)),
     cpu: Ok(CpuFunction {
         name: "zeros",
         operands: &[],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[("shape", "shape", CpuForm::Plain)],
         results: &["result"],
         reads_result_shapes: false,

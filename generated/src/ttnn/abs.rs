@@ -74,16 +74,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AbsOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AbsOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| AbsOp::read(state)?.workarounds(g),
-    library_call: |g, state| AbsOp::read(state)?.library_call(g),
+    workarounds: &|g, state| AbsOp::read(state)?.workarounds(g),
+    library_call: &|g, state| AbsOp::read(state)?.library_call(g),
     tag: 34,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -80,16 +80,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AcosOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AcosOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| AcosOp::read(state)?.workarounds(g),
-    library_call: |g, state| AcosOp::read(state)?.library_call(g),
+    workarounds: &|g, state| AcosOp::read(state)?.workarounds(g),
+    library_call: &|g, state| AcosOp::read(state)?.library_call(g),
     tag: 35,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

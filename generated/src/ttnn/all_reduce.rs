@@ -120,16 +120,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AllReduceOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AllReduceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| AllReduceOp::read(state)?.workarounds(g),
-    library_call: |g, state| AllReduceOp::read(state)?.library_call(g),
+    workarounds: &|g, state| AllReduceOp::read(state)?.workarounds(g),
+    library_call: &|g, state| AllReduceOp::read(state)?.library_call(g),
     tag: 115,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

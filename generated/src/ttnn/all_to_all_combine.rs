@@ -184,16 +184,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AllToAllCombineOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AllToAllCombineOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| AllToAllCombineOp::read(state)?.workarounds(g),
-    library_call: |g, state| AllToAllCombineOp::read(state)?.library_call(g),
+    workarounds: &|g, state| AllToAllCombineOp::read(state)?.workarounds(g),
+    library_call: &|g, state| AllToAllCombineOp::read(state)?.library_call(g),
     tag: 147,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

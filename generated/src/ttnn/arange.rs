@@ -112,16 +112,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ArangeOp>(g, state),
+        trace: &|g, state| backend::trace::<ArangeOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: true,
-    workarounds: |g, state| ArangeOp::read(state)?.workarounds(g),
-    library_call: |g, state| ArangeOp::read(state)?.library_call(g),
+    workarounds: &|g, state| ArangeOp::read(state)?.workarounds(g),
+    library_call: &|g, state| ArangeOp::read(state)?.library_call(g),
     tag: 36,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

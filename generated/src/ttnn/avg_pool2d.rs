@@ -246,16 +246,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<AvgPool2dOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<AvgPool2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| AvgPool2dOp::read(state)?.workarounds(g),
-    library_call: |g, state| AvgPool2dOp::read(state)?.library_call(g),
+    workarounds: &|g, state| AvgPool2dOp::read(state)?.workarounds(g),
+    library_call: &|g, state| AvgPool2dOp::read(state)?.library_call(g),
     tag: 134,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -165,7 +165,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             ChunkedScaledDotProductAttentionOp<_>,
         >(g, state),
         values: Ok(()),
@@ -173,14 +173,14 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| {
+    workarounds: &|g, state| {
         ChunkedScaledDotProductAttentionOp::read(state)?.workarounds(g)
     },
-    library_call: |g, state| {
+    library_call: &|g, state| {
         ChunkedScaledDotProductAttentionOp::read(state)?.library_call(g)
     },
     tag: 124,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -103,16 +103,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ClampScalarOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ClampScalarOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| ClampScalarOp::read(state)?.workarounds(g),
-    library_call: |g, state| ClampScalarOp::read(state)?.library_call(g),
+    workarounds: &|g, state| ClampScalarOp::read(state)?.workarounds(g),
+    library_call: &|g, state| ClampScalarOp::read(state)?.library_call(g),
     tag: 49,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -89,16 +89,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ConstantOp>(g, state),
+        trace: &|g, state| backend::trace::<ConstantOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: true,
-    workarounds: |g, state| ConstantOp::read(state)?.workarounds(g),
-    library_call: |g, state| ConstantOp::read(state)?.library_call(g),
+    workarounds: &|g, state| ConstantOp::read(state)?.workarounds(g),
+    library_call: &|g, state| ConstantOp::read(state)?.library_call(g),
     tag: 2,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -229,16 +229,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<Conv1dOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<Conv1dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: true,
-    workarounds: |g, state| Conv1dOp::read(state)?.workarounds(g),
-    library_call: |g, state| Conv1dOp::read(state)?.library_call(g),
+    workarounds: &|g, state| Conv1dOp::read(state)?.workarounds(g),
+    library_call: &|g, state| Conv1dOp::read(state)?.library_call(g),
     tag: 137,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

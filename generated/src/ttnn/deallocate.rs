@@ -81,16 +81,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DeallocateOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DeallocateOp<_>>(g, state),
         values: Err("It only frees memory."),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| DeallocateOp::read(state)?.workarounds(g),
-    library_call: |g, state| DeallocateOp::read(state)?.library_call(g),
+    workarounds: &|g, state| DeallocateOp::read(state)?.workarounds(g),
+    library_call: &|g, state| DeallocateOp::read(state)?.library_call(g),
     tag: 4,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Err("It only frees memory."),
 };

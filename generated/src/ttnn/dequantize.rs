@@ -128,16 +128,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DequantizeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: false,
-    workarounds: |g, state| DequantizeOp::read(state)?.workarounds(g),
-    library_call: |g, state| DequantizeOp::read(state)?.library_call(g),
+    workarounds: &|g, state| DequantizeOp::read(state)?.workarounds(g),
+    library_call: &|g, state| DequantizeOp::read(state)?.library_call(g),
     tag: 143,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -124,16 +124,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<DropoutOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<DropoutOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| DropoutOp::read(state)?.workarounds(g),
-    library_call: |g, state| DropoutOp::read(state)?.library_call(g),
+    workarounds: &|g, state| DropoutOp::read(state)?.workarounds(g),
+    library_call: &|g, state| DropoutOp::read(state)?.library_call(g),
     tag: 52,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

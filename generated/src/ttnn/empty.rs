@@ -87,16 +87,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<EmptyOp>(g, state),
+        trace: &|g, state| backend::trace::<EmptyOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: true,
-    workarounds: |g, state| EmptyOp::read(state)?.workarounds(g),
-    library_call: |g, state| EmptyOp::read(state)?.library_call(g),
+    workarounds: &|g, state| EmptyOp::read(state)?.workarounds(g),
+    library_call: &|g, state| EmptyOp::read(state)?.library_call(g),
     tag: 53,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

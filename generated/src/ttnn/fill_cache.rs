@@ -117,16 +117,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<FillCacheOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<FillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| FillCacheOp::read(state)?.workarounds(g),
-    library_call: |g, state| FillCacheOp::read(state)?.library_call(g),
+    workarounds: &|g, state| FillCacheOp::read(state)?.workarounds(g),
+    library_call: &|g, state| FillCacheOp::read(state)?.library_call(g),
     tag: 126,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -80,16 +80,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<FracOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<FracOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| FracOp::read(state)?.workarounds(g),
-    library_call: |g, state| FracOp::read(state)?.library_call(g),
+    workarounds: &|g, state| FracOp::read(state)?.workarounds(g),
+    library_call: &|g, state| FracOp::read(state)?.library_call(g),
     tag: 61,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -101,16 +101,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<FullOp>(g, state),
+        trace: &|g, state| backend::trace::<FullOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: true,
-    workarounds: |g, state| FullOp::read(state)?.workarounds(g),
-    library_call: |g, state| FullOp::read(state)?.library_call(g),
+    workarounds: &|g, state| FullOp::read(state)?.workarounds(g),
+    library_call: &|g, state| FullOp::read(state)?.library_call(g),
     tag: 6,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

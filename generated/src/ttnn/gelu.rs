@@ -81,16 +81,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<GeluOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<GeluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| GeluOp::read(state)?.workarounds(g),
-    library_call: |g, state| GeluOp::read(state)?.library_call(g),
+    workarounds: &|g, state| GeluOp::read(state)?.workarounds(g),
+    library_call: &|g, state| GeluOp::read(state)?.library_call(g),
     tag: 63,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -191,16 +191,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<LayerNormPostAllGatherOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<LayerNormPostAllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| LayerNormPostAllGatherOp::read(state)?.workarounds(g),
-    library_call: |g, state| LayerNormPostAllGatherOp::read(state)?.library_call(g),
+    workarounds: &|g, state| LayerNormPostAllGatherOp::read(state)?.workarounds(g),
+    library_call: &|g, state| LayerNormPostAllGatherOp::read(state)?.library_call(g),
     tag: 117,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

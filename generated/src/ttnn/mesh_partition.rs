@@ -143,16 +143,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MeshPartitionOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MeshPartitionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| MeshPartitionOp::read(state)?.workarounds(g),
-    library_call: |g, state| MeshPartitionOp::read(state)?.library_call(g),
+    workarounds: &|g, state| MeshPartitionOp::read(state)?.workarounds(g),
+    library_call: &|g, state| MeshPartitionOp::read(state)?.library_call(g),
     tag: 119,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -81,16 +81,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<MishOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<MishOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| MishOp::read(state)?.workarounds(g),
-    library_call: |g, state| MishOp::read(state)?.library_call(g),
+    workarounds: &|g, state| MishOp::read(state)?.workarounds(g),
+    library_call: &|g, state| MishOp::read(state)?.library_call(g),
     tag: 81,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -90,16 +90,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<OnesOp>(g, state),
+        trace: &|g, state| backend::trace::<OnesOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: true,
-    workarounds: |g, state| OnesOp::read(state)?.workarounds(g),
-    library_call: |g, state| OnesOp::read(state)?.library_call(g),
+    workarounds: &|g, state| OnesOp::read(state)?.workarounds(g),
+    library_call: &|g, state| OnesOp::read(state)?.library_call(g),
     tag: 83,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

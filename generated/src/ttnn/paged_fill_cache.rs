@@ -128,16 +128,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<PagedFillCacheOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<PagedFillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| PagedFillCacheOp::read(state)?.workarounds(g),
-    library_call: |g, state| PagedFillCacheOp::read(state)?.library_call(g),
+    workarounds: &|g, state| PagedFillCacheOp::read(state)?.workarounds(g),
+    library_call: &|g, state| PagedFillCacheOp::read(state)?.library_call(g),
     tag: 127,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

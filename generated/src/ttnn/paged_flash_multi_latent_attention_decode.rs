@@ -256,7 +256,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             PagedFlashMultiLatentAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
@@ -264,14 +264,14 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| {
+    workarounds: &|g, state| {
         PagedFlashMultiLatentAttentionDecodeOp::read(state)?.workarounds(g)
     },
-    library_call: |g, state| {
+    library_call: &|g, state| {
         PagedFlashMultiLatentAttentionDecodeOp::read(state)?.library_call(g)
     },
     tag: 128,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -258,7 +258,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             PagedScaledDotProductAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
@@ -266,14 +266,14 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| {
+    workarounds: &|g, state| {
         PagedScaledDotProductAttentionDecodeOp::read(state)?.workarounds(g)
     },
-    library_call: |g, state| {
+    library_call: &|g, state| {
         PagedScaledDotProductAttentionDecodeOp::read(state)?.library_call(g)
     },
     tag: 129,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -191,16 +191,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<PointToPointOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<PointToPointOp<_>>(g, state),
         values: Ok(()),
         in_place: &[1],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| PointToPointOp::read(state)?.workarounds(g),
-    library_call: |g, state| PointToPointOp::read(state)?.library_call(g),
+    workarounds: &|g, state| PointToPointOp::read(state)?.workarounds(g),
+    library_call: &|g, state| PointToPointOp::read(state)?.library_call(g),
     tag: 120,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -114,16 +114,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ProdOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<ProdOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| ProdOp::read(state)?.workarounds(g),
-    library_call: |g, state| ProdOp::read(state)?.library_call(g),
+    workarounds: &|g, state| ProdOp::read(state)?.workarounds(g),
+    library_call: &|g, state| ProdOp::read(state)?.library_call(g),
     tag: 29,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -169,16 +169,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<RequantizeOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<RequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: false,
-    workarounds: |g, state| RequantizeOp::read(state)?.workarounds(g),
-    library_call: |g, state| RequantizeOp::read(state)?.library_call(g),
+    workarounds: &|g, state| RequantizeOp::read(state)?.workarounds(g),
+    library_call: &|g, state| RequantizeOp::read(state)?.library_call(g),
     tag: 145,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

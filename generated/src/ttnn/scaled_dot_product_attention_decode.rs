@@ -226,7 +226,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             ScaledDotProductAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
@@ -234,14 +234,14 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| {
+    workarounds: &|g, state| {
         ScaledDotProductAttentionDecodeOp::read(state)?.workarounds(g)
     },
-    library_call: |g, state| {
+    library_call: &|g, state| {
         ScaledDotProductAttentionDecodeOp::read(state)?.library_call(g)
     },
     tag: 132,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -82,16 +82,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<SigmoidOp<_>>(g, state),
+        trace: &|g, state| backend::trace::<SigmoidOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| SigmoidOp::read(state)?.workarounds(g),
-    library_call: |g, state| SigmoidOp::read(state)?.library_call(g),
+    workarounds: &|g, state| SigmoidOp::read(state)?.workarounds(g),
+    library_call: &|g, state| SigmoidOp::read(state)?.library_call(g),
     tag: 91,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

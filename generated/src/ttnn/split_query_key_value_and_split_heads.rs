@@ -156,7 +156,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<
+        trace: &|g, state| backend::trace::<
             SplitQueryKeyValueAndSplitHeadsOp<_>,
         >(g, state),
         values: Ok(()),
@@ -164,14 +164,14 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         reads_result_dtype: false,
     },
     takes_device: false,
-    workarounds: |g, state| {
+    workarounds: &|g, state| {
         SplitQueryKeyValueAndSplitHeadsOp::read(state)?.workarounds(g)
     },
-    library_call: |g, state| {
+    library_call: &|g, state| {
         SplitQueryKeyValueAndSplitHeadsOp::read(state)?.library_call(g)
     },
     tag: 133,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

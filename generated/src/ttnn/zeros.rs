@@ -90,16 +90,16 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<ZerosOp>(g, state),
+        trace: &|g, state| backend::trace::<ZerosOp>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
     },
     takes_device: true,
-    workarounds: |g, state| ZerosOp::read(state)?.workarounds(g),
-    library_call: |g, state| ZerosOp::read(state)?.library_call(g),
+    workarounds: &|g, state| ZerosOp::read(state)?.workarounds(g),
+    library_call: &|g, state| ZerosOp::read(state)?.library_call(g),
     tag: 103,
-    encode,
-    decode,
+    encode: &encode,
+    decode: &decode,
     op_model: Ok(()),
 };

@@ -2,7 +2,7 @@
 
 //! The cases of `ttir.alloc`, through each layer.
 
-use backend::testing::Suite;
+use backend::testing::{Outcome, Suite};
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -17,11 +17,11 @@ const SUITE: Suite = Suite {
 };
 
 #[test]
-fn verifier() {
-    SUITE.verifier();
+fn verifier() -> Outcome {
+    SUITE.verifier()
 }
 
 #[test]
-fn text_round_trip() {
-    SUITE.text_round_trip();
+fn text_round_trip() -> Outcome {
+    SUITE.text_round_trip()
 }

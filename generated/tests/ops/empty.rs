@@ -2,7 +2,7 @@
 
 //! The cases of `ttir.empty`, through each layer.
 
-use backend::testing::Suite;
+use backend::testing::{Outcome, Suite};
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -13,56 +13,56 @@ const SUITE: Suite = Suite {
 };
 
 #[test]
-fn verifier() {
-    SUITE.verifier();
+fn verifier() -> Outcome {
+    SUITE.verifier()
 }
 
 #[test]
-fn text_round_trip() {
-    SUITE.text_round_trip();
+fn text_round_trip() -> Outcome {
+    SUITE.text_round_trip()
 }
 
 #[test]
-fn golden() {
-    SUITE.golden();
+fn golden() -> Outcome {
+    SUITE.golden()
 }
 
 #[test]
-fn conversion() {
-    SUITE.conversion();
+fn conversion() -> Outcome {
+    SUITE.conversion()
 }
 
 #[test]
-fn emit_python() {
-    SUITE.emit_python();
+fn emit_python() -> Outcome {
+    SUITE.emit_python()
 }
 
 #[test]
-fn emit_cpp() {
-    SUITE.emit_cpp();
+fn emit_cpp() -> Outcome {
+    SUITE.emit_cpp()
 }
 
 #[test]
-fn flatbuffer() {
-    SUITE.flatbuffer();
+fn flatbuffer() -> Outcome {
+    SUITE.flatbuffer()
 }
 
 #[test]
-fn simulator() {
-    SUITE.simulator();
+fn simulator() -> Outcome {
+    SUITE.simulator()
 }
 
 #[test]
-fn op_model() {
-    SUITE.op_model();
+fn op_model() -> Outcome {
+    SUITE.op_model()
 }
 
 #[test]
-fn linalg() {
-    SUITE.linalg();
+fn linalg() -> Outcome {
+    SUITE.linalg()
 }
 
 #[test]
-fn ttir_cpu() {
-    SUITE.ttir_cpu();
+fn ttir_cpu() -> Outcome {
+    SUITE.ttir_cpu()
 }

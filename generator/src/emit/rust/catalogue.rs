@@ -29,7 +29,7 @@ pub fn root(model: &Model) -> Source {
         spec.implementations.iter().map(move |implementation| {
             let (primitive, function) =
                 (&implementation.primitive, implementation_ident(implementation));
-            quote!(Implementation { primitive: #primitive, apply: #dialect::#module::#function })
+            quote!(Implementation { primitive: #primitive, apply: &#dialect::#module::#function })
         })
     });
     let composites = model.specs.iter().flat_map(|spec| {
@@ -59,7 +59,7 @@ pub fn root(model: &Model) -> Source {
                 tiles: kernels::OPS,
                 implementations: IMPLEMENTATIONS,
                 composites: COMPOSITES,
-                device_dtype: types::device_dtype,
+                device_dtype: &types::device_dtype,
                 device_dtypes: types::DEVICE_DTYPES,
                 ttir_cpu: include_str!(#python),
             };

@@ -86,5 +86,5 @@ pub fn entry(composite: &Composite, module: &Ident) -> TokenStream {
     } else {
         quote!(#most)
     };
-    quote!(Legalization { name: #name, operands: #least..=#most, apply: ttir::#module::#function })
+    quote!(Legalization { name: #name, operands: #least..=#most, apply: &ttir::#module::#function })
 }

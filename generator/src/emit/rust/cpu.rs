@@ -37,7 +37,7 @@ pub fn function(model: &Model, spec: &Spec, op: &Op) -> TokenStream {
     let function = quote!(CpuFunction {
         name: #name,
         operands: &[#(#operands),*],
-        groups: |state| state.operand_groups(OPERANDS).map(Vec::from),
+        groups: &|state| state.operand_groups(OPERANDS).map(Vec::from),
         attributes: &[#(#attributes),*],
         results: &[#(#results),*],
         reads_result_shapes: #shapes,

@@ -45,11 +45,11 @@ pub fn items(model: &Model, op: &Op, device: &Device, locked: &LockedOp) -> Vec<
             pub(crate) static ENTRY: TtnnOp = TtnnOp {
                 def: #def,
                 takes_device: #takes_device,
-                workarounds: |g, state| #name::read(state)?.workarounds(g),
-                library_call: |g, state| #name::read(state)?.library_call(g),
+                workarounds: &|g, state| #name::read(state)?.workarounds(g),
+                library_call: &|g, state| #name::read(state)?.library_call(g),
                 tag: #tag,
-                encode,
-                decode,
+                encode: &encode,
+                decode: &decode,
                 op_model: #op_model,
             };
         },

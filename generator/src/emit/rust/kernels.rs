@@ -87,7 +87,7 @@ fn items(name: &Ident, Kernel { api, pattern, program, .. }: &Kernel) -> [TokenS
             init_takes_format: #init_takes_format,
             exact_arguments: #exact,
             exact_init_arguments: #exact_init,
-            run: sfpu::run::<#formula>,
+            run: &sfpu::run::<#formula>,
         };
     };
     let implementation = quote! {

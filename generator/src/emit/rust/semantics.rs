@@ -73,7 +73,7 @@ pub fn definition(op: &Op) -> TokenStream {
     let in_place = op.signature.in_place().into_iter().map(number);
     quote!(OpDef {
         name: NAME,
-        trace: |g, state| backend::trace::<#ty>(g, state),
+        trace: &|g, state| backend::trace::<#ty>(g, state),
         values: #values,
         in_place: &[#(#in_place),*],
         reads_result_dtype: #reads_result_dtype,
@@ -94,7 +94,7 @@ pub fn ttir_items(model: &Model, spec: &Spec, op: &Op) -> Vec<TokenStream> {
     let missing = spec.lowering.as_ref().and_then(Body::missing);
     let (def, lower) = (
         definition(op),
-        support(missing, quote!(|g, state| backend::lower::<#inferred>(g, state))),
+        support(missing, quote!(&|g, state| backend::lower::<#inferred>(g, state))),
     );
     let cpu = super::cpu::function(model, spec, op);
     let lowering = method.map(|method| quote!(impl<'g> Lower<'g> for #traced { #method }));

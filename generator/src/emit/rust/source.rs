@@ -11,7 +11,7 @@ const IMPORTS: &[(&str, &[&str])] = &[
     ("crate", &["custom", "ttir", "ttnn", "types"]),
     ("backend::emit", &["Arg", "CppType", "Language", "LibraryCall", "Returns"]),
     ("backend::flatbuffer", &["TableReader", "TableWriter"]),
-    ("backend::testing", &["Suite"]),
+    ("backend::testing", &["Outcome", "Suite"]),
     (
         "backend",
         &[

@@ -37,7 +37,7 @@ pub fn suite(model: &Model, spec: &Spec) -> Source {
         let path = format!("../composites/{}.mlir", spec.name);
         let text = (layer.test == COMPOSITES.test).then(|| quote!(include_str!(#path)));
         let bounds = (layer.test == MAX_ULP.test).then(|| bounds(&model.tiles[&spec.name]));
-        quote!(#[test] fn #test() { SUITE.#test(#text #bounds); })
+        quote!(#[test] fn #test() -> Outcome { SUITE.#test(#text #bounds) })
     });
     Source::new(&spec.path, &format!("The cases of `{op}`, through each layer."))
         .with([suite])

@@ -81,7 +81,7 @@ fn enumeration(Enum { name, mnemonic, cases }: &Enum) -> [TokenStream; 6] {
         },
         quote! {
             impl #name {
-                pub const CODEC: codec::Enum<Self> = codec::Enum(#mnemonic, &[#((Self::#variants, #cases)),*]);
+                pub const CODEC: codec::Enum<'static, Self> = codec::Enum(#mnemonic, &[#((Self::#variants, #cases)),*]);
             }
         },
         quote! {
