@@ -3,6 +3,7 @@
 mod commands;
 mod emit;
 mod formula;
+mod kit;
 mod model;
 mod text;
 mod workspace;
@@ -37,6 +38,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(commands::init::Init),
+    /// Bring a workspace that another opsmith made to this version, keeping your edits
+    #[command(after_help = EXAMPLES)]
+    Upgrade,
     /// Check a spec, regenerate, build, and run its cases through every layer.
     /// For an op without a spec, write a starter
     #[command(after_help = EXAMPLES)]
@@ -89,8 +94,13 @@ enum Command {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
+    if let Command::Init(init) = &arguments.command {
+        return init.run();
+    }
     let workspace = Workspace::find(arguments.root.as_deref())?;
     match &arguments.command {
+        Command::Init(_) => unreachable!("it needs no workspace"),
+        Command::Upgrade => commands::upgrade::run(&workspace),
         Command::AddOp { name, like } => commands::add_op::run(&workspace, name, like.as_deref()),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
         Command::Accuracy { name, plot } => {

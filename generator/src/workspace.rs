@@ -1,5 +1,6 @@
 //! The folder that holds `specs/`, and the steps that every command takes in it.
 
+use crate::kit::Stamp;
 use crate::model::{self, Loaded, Model};
 use anstream::eprintln;
 use anyhow::{Context, Result, bail, ensure};
@@ -35,6 +36,7 @@ impl Workspace {
     }
 
     pub fn load(&self) -> Result<Loaded> {
+        Stamp::read(&self.root)?.as_ref().map_or(Ok(()), Stamp::ensure_current)?;
         model::load(&self.root)
     }
 }

@@ -6,5 +6,7 @@ pub mod bring_up;
 pub mod check;
 mod cpp_scan;
 pub mod generate;
+pub mod init;
 mod starter;
 mod test_run;
+pub mod upgrade;

@@ -14,6 +14,7 @@ mod torch;
 use crate::model::{Model, Spec};
 use anyhow::Result;
 use lock::Lock;
+pub use lock::PATH as LOCK_FILE;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::Path;

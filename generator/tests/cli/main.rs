@@ -3,6 +3,7 @@
 mod diagnostics;
 mod generate;
 mod hostile;
+mod init;
 mod scratch;
 mod starter;
 mod tiles;

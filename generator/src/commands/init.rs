@@ -1,0 +1,55 @@
+//! `opsmith init`: a workspace outside Opsmith's repository.
+
+use crate::kit::{self, Stamp};
+use crate::workspace::Workspace;
+use crate::{emit, writer};
+use anstream::println;
+use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  opsmith init mine && cd mine && opsmith add-op NAME";
+
+/// Make a workspace: starter specs, the support crates, the oracles and a CI workflow
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Init {
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Init {
+    pub fn run(&self) -> Result<()> {
+        let (folder, shown) = (&self.folder, self.folder.display());
+        let open = || fs::create_dir_all(folder).and_then(|()| fs::File::open(folder));
+        let lock = open().with_context(|| format!("cannot create the folder {shown}"))?;
+        lock.lock().with_context(|| format!("cannot lock {shown}"))?;
+        let first = fs::read_dir(folder).with_context(|| format!("cannot list {shown}"))?.next();
+        ensure!(first.is_none(), "{shown} is not empty: name a new or empty folder");
+
+        // A failure on the way leaves the folder empty, and so fit for another try.
+        let staged =
+            tempfile::tempdir_in(folder).with_context(|| format!("cannot write in {shown}"))?;
+        let specs = fill(staged.path())?;
+        for entry in fs::read_dir(staged.path())?.collect::<Result<Vec<_>, _>>()? {
+            fs::rename(entry.path(), folder.join(entry.file_name()))
+                .with_context(|| format!("cannot write in {shown}"))?;
+        }
+        println!(
+            "Made a workspace of {specs} specs in {shown}. Its README.md says what to run next."
+        );
+        Ok(())
+    }
+}
+
+/// Gives the number of specs.
+fn fill(root: &Path) -> Result<usize> {
+    kit::files()?.iter().try_for_each(|file| file.write(root))?;
+    Stamp::current().write(root)?;
+    let model = Workspace { root: root.to_owned() }.load()?.into_model()?;
+    writer::apply(root, &writer::changes(root, &emit::everything(root, &model)?)?)?;
+    Ok(model.specs.len())
+}
