@@ -23,6 +23,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NoReturn
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "templates/library"))
+
 import mock_chip
 import ttnn_api
 from tools import WORKERS

@@ -7,16 +7,17 @@ import argparse
 import enum
 import functools
 import importlib.util
+import inspect
+import math
 import os
 import re
+import subprocess
 import sys
 import types
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from tools import run
 
 SYMBOL = re.compile(
     r"\w+ [TW] (?:ttnn::Tensor )?(ttnn::[\w:]+)(?:\[abi:\w+\])?(?:<[^(]*>)?\((.*)\)"
@@ -28,6 +29,9 @@ class Parameter:
     name: str
     annotation: str
     has_default: bool
+    keyword_only: bool
+    # As JSON has it. Any other value is `{"library": its spelling}`.
+    default: Any
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,12 @@ class Signature:
 def wheel() -> Path:
     spec = importlib.util.find_spec("ttnn")
     if spec is None or spec.origin is None:
-        sys.exit(f"ttnn is not installed for {sys.executable}: run tests/oracles/install.sh")
+        raise ModuleNotFoundError(f"{sys.executable} has no ttnn", name="ttnn")
     return Path(spec.origin).parent
+
+
+def cpp_library() -> Path:
+    return wheel() / "build/lib/_ttnncpp.so"
 
 
 def library() -> Any:
@@ -64,9 +72,10 @@ def split_types(text: str) -> list[str]:
 
 @functools.cache
 def cpp_symbols() -> dict[str, list[list[str]]]:
-    """The parameter types of each overload of each function, by its qualified name."""
+    """The parameter types of each overload of each function, by name, in address order."""
     symbols = defaultdict[str, list[list[str]]](list)
-    listing = run("nm", "-DC", "--defined-only", wheel() / "build/lib/_ttnncpp.so")
+    command = ["nm", "-DC", "--defined-only", "--numeric-sort", str(cpp_library())]
+    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for parts in filter(None, map(SYMBOL.fullmatch, listing.splitlines())):
         if (parameters := split_types(parts[2])) not in symbols[parts[1]]:
             symbols[parts[1]].append(parameters)
@@ -82,11 +91,32 @@ def namesakes(name: str) -> list[str]:
     )
 
 
+def member(path: str) -> Any:
+    """`ttnn.<path>`, or None. What the library only imports, such as `os`, is not its member."""
+    found = library()
+    for name in path.split("."):
+        found = getattr(found, name, None) if not name.startswith("_") else None
+        if isinstance(found, types.ModuleType) and found.__name__.split(".")[0] != "ttnn":
+            return None
+    owner = getattr(found, "__module__", None) or type(found).__module__
+    return found if owner.split(".")[0] == "ttnn" else None
+
+
+def operations() -> list[str]:
+    """The path under `ttnn.` of each op that the library registers."""
+    found = library().query_registered_operations(include_experimental=True)
+    return sorted(op.python_fully_qualified_name.removeprefix("ttnn.") for op in found)
+
+
+def documented_dtypes(path: str) -> list[str]:
+    """Those that the function's tables of supported dtypes name, for any of its tensors."""
+    _, _, tables = (member(path).__doc__ or "").partition("list-table")
+    return sorted({*re.findall(r"\b(?:B?FLOAT|U?INT)\d+\b", tables)})
+
+
 def python_signatures(path: str) -> list[Signature]:
     """The overloads of `ttnn.<path>`: none if it is missing, or is written in Python."""
-    op = functools.reduce(
-        lambda scope, name: getattr(scope, name, None), path.split("."), library()
-    )
+    op = member(path)
     function = getattr(op, "function", op)
     bound = function if hasattr(function, "__nb_signature__") else type(function).__call__
     return [
@@ -94,14 +124,49 @@ def python_signatures(path: str) -> list[Signature]:
     ]
 
 
+def written_in_python(path: str) -> list[Signature]:
+    """The signature of a function that nanobind does not describe. It has no types."""
+    op = member(path)
+    function = getattr(op, "function", op)
+    if not inspect.isfunction(function):
+        return []
+    own = inspect.signature(function)
+    if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in own.parameters.values()):
+        return []
+    parameters = [
+        Parameter(name, "", has_default, p.kind == p.KEYWORD_ONLY, default)
+        for name, p in own.parameters.items()
+        for has_default in [p.default is not p.empty]
+        for default in [as_json(p.default) if has_default else None]
+    ]
+    return [Signature(f"({', '.join(own.parameters)})", parameters, "")]
+
+
+def as_json(value: Any) -> Any:
+    if isinstance(value, enum.Enum):
+        return {"library": f"ttnn.{type(value).__name__}.{value.name}"}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"library": str(value)}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    return {"library": f"{type(value).__name__}(...)"}
+
+
 def signature(text: str, defaults: tuple[Any, ...] | None) -> Signature:
     text = re.sub(r"ttnn\._ttnn\.(\w+\.)+(?=\w)|collections\.abc\.|def \w+(?=\()|self, ", "", text)
-    text = re.sub(r"\\=?(\d+)", lambda slot: repr((defaults or ())[int(slot[1])])[:40], text)
+    slot = re.compile(r"\\=?(\d+)")
     inside, _, returns = text.removeprefix("(").rpartition(") -> ")
-    parameters = []
+    parameters, keyword_only = [], False
     for name, _, rest in (entry.partition(": ") for entry in split_types(inside)):
+        keyword_only |= name.startswith("*")
         if name.isidentifier() and rest:
-            parameters.append(Parameter(name, rest.partition(" = ")[0], " = " in rest))
+            annotation, has_default, written = rest.partition(" = ")
+            found = slot.fullmatch(written)
+            default = as_json((defaults or ())[int(found[1])]) if found else None
+            parameters.append(Parameter(name, annotation, bool(has_default), keyword_only, default))
+    text = slot.sub(lambda found: repr((defaults or ())[int(found[1])])[:40], text)
     return Signature(text, parameters, returns)
 
 
@@ -111,12 +176,12 @@ def python_enums() -> dict[str, list[str]]:
     enums: dict[str, list[str]] = {}
     pending, seen = [library()._ttnn], set()
     while pending:
-        for member in vars(pending.pop()).values():
-            if isinstance(member, enum.EnumType):
-                enums[member.__name__] = list(member.__members__)
-            elif isinstance(member, types.ModuleType) and member not in seen:
-                seen.add(member)
-                pending += [member] if member.__name__.startswith("ttnn._ttnn") else []
+        for found in vars(pending.pop()).values():
+            if isinstance(found, enum.EnumMeta):
+                enums[found.__name__] = list(found.__members__)
+            elif isinstance(found, types.ModuleType) and found not in seen:
+                seen.add(found)
+                pending += [found] if found.__name__.startswith("ttnn._ttnn") else []
     return enums
 
 
