@@ -2,7 +2,7 @@
 //! to the op that implements it, and everything in the generator's interpreter.
 
 use crate::{Combine, Int, Traced};
-use ir::{DType, Elements, Number, Quantization, Result, bail};
+use ir::{Attribute, DType, Elements, Number, Quantization, Result, Type, bail};
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,6 +17,10 @@ pub enum Dynamic<'g> {
     Tensor(Traced<'g>),
     Elements(Arc<Elements>),
     Quantization(Arc<Quantization>),
+    Type(Type),
+    Attribute(Attribute),
+    /// A value, an op or a region of the IR that a dialect's formula looks at.
+    Handle(u32),
     /// A list or a tuple.
     List(Vec<Self>),
     /// An absent optional. A present one is its value.
@@ -61,7 +65,7 @@ macro_rules! conversions {
 }
 conversions! {
     Int(Int), Float(f64), Bool(bool), Text(String), DType(DType), Tensor(Traced<'g>),
-    Elements(Arc<Elements>), Quantization(Arc<Quantization>)
+    Elements(Arc<Elements>), Quantization(Arc<Quantization>), Type(Type), Attribute(Attribute)
 }
 
 impl From<Number> for Dynamic<'_> {
@@ -128,6 +132,9 @@ impl PartialEq for Dynamic<'_> {
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Text(a), Self::Text(b)) => a == b,
             (Self::DType(a), Self::DType(b)) => a == b,
+            (Self::Type(a), Self::Type(b)) => a == b,
+            (Self::Attribute(a), Self::Attribute(b)) => a == b,
+            (Self::Handle(a), Self::Handle(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
             _ => false,
         }
@@ -145,6 +152,9 @@ impl fmt::Display for Dynamic<'_> {
             Self::Tensor(tensor) => write!(f, "{}", tensor.ty()),
             Self::Elements(elements) => write!(f, "{elements}"),
             Self::Quantization(_) => f.write_str("a quantization"),
+            Self::Type(ty) => write!(f, "{ty}"),
+            Self::Attribute(attribute) => write!(f, "{attribute}"),
+            Self::Handle(_) => f.write_str("a part of the IR"),
             Self::List(items) => write!(f, "[{}]", ir::join(items, ", ")),
             Self::Absent => f.write_str("None"),
         }

@@ -223,6 +223,7 @@ impl<'g> Frame<'_, '_, 'g> {
                 self.call(name, arguments)?
             }
             Kind::Fail(message) => self.fail(message)?,
+            Kind::Ir(..) => bail!("only the formula of a dialect can read the IR"),
         })
     }
 

@@ -4,6 +4,7 @@
 mod builtins;
 mod check;
 mod interpret;
+mod intrinsic;
 mod primitives;
 mod routine;
 mod scope;
@@ -15,6 +16,7 @@ mod ty;
 pub use builtins::{Builtin, Style};
 pub use check::{Checker, Context};
 pub use interpret::{Arguments, Interpreter};
+pub use intrinsic::{Intrinsic, IrTy};
 pub use primitives::{primitive_names, primitive_parameters};
 pub use routine::{Routine, RoutineBuilder, Rule, Step};
 pub use scope::Scope;

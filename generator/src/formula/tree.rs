@@ -1,6 +1,6 @@
 //! The checked form of a formula. Every conversion is explicit, and every name is resolved.
 
-use super::{Builtin, Ty};
+use super::{Builtin, Intrinsic, Ty};
 use crate::model::Field;
 use ir::DType;
 use sim::Dynamic;
@@ -39,6 +39,8 @@ pub enum Kind {
     /// One argument for each field of the op, which has its dialect in its name.
     Call(String, Vec<Expr>),
     Fail(Message),
+    /// Only in the formulas of a dialect.
+    Ir(Intrinsic, Vec<Expr>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -179,7 +181,9 @@ impl Expr {
         match &self.kind {
             Kind::Const(_) | Kind::Field(_) | Kind::Local(_) => Vec::new(),
             Kind::List(items) | Kind::Tuple(items) => items.iter().collect(),
-            Kind::Builtin(_, items) | Kind::Call(_, items) => items.iter().collect(),
+            Kind::Builtin(_, items) | Kind::Call(_, items) | Kind::Ir(_, items) => {
+                items.iter().collect()
+            }
             Kind::Entry(inner, _) | Kind::Convert(inner) => vec![inner],
             Kind::Negate(inner) | Kind::Not(inner) => vec![inner],
             Kind::Binary(_, left, right) => vec![left, right],

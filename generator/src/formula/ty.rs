@@ -1,5 +1,6 @@
 //! The types of formula values.
 
+use super::IrTy;
 use heck::ToUpperCamelCase;
 use std::fmt;
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub enum Ty {
     Opaque,
     /// An entry of the type table's constants.
     Constant,
+    /// Only in the formulas of a dialect.
+    Ir(IrTy),
     List(Box<Ty>),
     Optional(Box<Ty>),
     Tuple(Vec<Ty>),
@@ -82,6 +85,7 @@ impl Ty {
         match self {
             Self::Text | Self::Elements | Self::Quantization | Self::List(_) => false,
             Self::OneOrMany | Self::Opaque | Self::Constant => false,
+            Self::Ir(IrTy::Type | IrTy::Attribute) => false,
             Self::Optional(inner) => inner.is_copy(),
             Self::Tuple(items) => items.iter().all(Self::is_copy),
             _ => true,
@@ -91,6 +95,7 @@ impl Ty {
     pub fn has_equality(&self) -> bool {
         match self {
             Self::Int | Self::Float | Self::Bool | Self::Text | Self::DType | Self::Enum(_) => true,
+            Self::Ir(_) => true,
             Self::List(inner) | Self::Optional(inner) => inner.has_equality(),
             Self::Tuple(items) => items.iter().all(Self::has_equality),
             _ => false,
@@ -103,6 +108,7 @@ impl Ty {
             _ if self == wanted => true,
             (Self::Never, _) | (Self::Int, Self::Float) => true,
             (Self::Int | Self::Float, Self::Number) => true,
+            (Self::Ir(IrTy::Op(_)), Self::Ir(IrTy::Op(None))) => true,
             (_, Self::Tensor) => self.is_scalar(),
             (Self::List(from), Self::List(to)) => from.fits(to),
             (Self::Tuple(from), Self::Tuple(to)) => {
@@ -121,6 +127,7 @@ impl Ty {
             (Self::Tuple(a), Self::Tuple(b)) if a.len() == b.len() => {
                 a.iter().zip(b).map(|(a, b)| a.join(b)).collect::<Option<_>>().map(Self::Tuple)
             }
+            (Self::Ir(IrTy::Op(_)), Self::Ir(IrTy::Op(_))) => Some(Self::OP),
             (Self::Optional(_), _) | (_, Self::Optional(_)) => {
                 self.present().join(other.present()).map(Self::optional)
             }
@@ -165,6 +172,7 @@ impl fmt::Display for Ty {
             Self::Opaque => "opaque",
             Self::Constant => "library constant",
             Self::Never | Self::Generic => "_",
+            Self::Ir(ty) => return ty.fmt(f),
             Self::List(inner) => return write!(f, "[{inner}]"),
             Self::Optional(inner) => return write!(f, "optional {inner}"),
             Self::Tuple(items) => return write!(f, "({})", ir::join(items, ", ")),

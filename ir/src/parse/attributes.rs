@@ -94,6 +94,12 @@ impl<'a> Parser<'a> {
     pub(super) fn dialect_symbol(&mut self) -> Result<Attribute> {
         let start = self.offset;
         let name = self.prefixed_name()?;
+        if let Some(syntax) = self.syntax
+            && let Some(text) =
+                self.nested(|it| syntax.read_symbol(name, &mut super::Reader(it)))?
+        {
+            return Ok(Attribute::Other(text.into()));
+        }
         if self.byte() == Some(b'<') {
             return Ok(Attribute::Other(format!("{name}{}", self.expanded_brackets()?).into()));
         }
@@ -197,6 +203,14 @@ impl<'a> Parser<'a> {
             return self.fail_at(offset, format!("{value} does not fit in {dtype}"));
         }
         Ok((value.to_int() & all_ones) as u64)
+    }
+
+    pub(super) fn scalar(&mut self, dtype: DType) -> Result<Attribute> {
+        let literal = self.literal()?;
+        if dtype.is_float() && !literal.hexadecimal && matches!(literal.value, Number::Int(_)) {
+            return self.fail_at(literal.offset, "a float needs a decimal point");
+        }
+        Ok(Attribute::Scalar { bits: self.literal_bits(literal, dtype)?, dtype })
     }
 
     fn typed_number(&mut self) -> Result<Attribute> {

@@ -19,6 +19,11 @@ impl Parser<'_> {
             name => name,
         };
         let mut op = Operation::new(self.intern(name), Vec::new(), Vec::new());
+        if let Some(syntax) = self.syntax
+            && let Some(results) = syntax.read_op(&mut op, &mut super::Reader(self))?
+        {
+            return Ok((op, results));
+        }
         let mut results = Vec::new();
         match name {
             MODULE => self.module_body(&mut op)?,
@@ -58,7 +63,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn function(&mut self, op: &mut Operation) -> Result<()> {
+    pub(super) fn function(&mut self, op: &mut Operation) -> Result<()> {
         if let Some(visibility) =
             ["private", "public", "nested"].iter().find(|v| self.eat_keyword(v))
         {

@@ -4,9 +4,12 @@ mod attributes;
 mod cursor;
 mod custom;
 mod operations;
+mod reader;
 mod types;
 
-use crate::{Attribute, MODULE, Module, Name, Result, Type, Value, Values};
+pub use reader::Reader;
+
+use crate::{Attribute, MODULE, Module, Name, Result, Syntax, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -32,6 +35,7 @@ struct Parser<'a> {
     /// The names in reach, innermost region last: the first value of each, and how many.
     scopes: Vec<Scope<'a>>,
     values: Values,
+    syntax: Option<&'a dyn Syntax>,
 }
 
 struct Alias {
@@ -49,7 +53,11 @@ struct Scope<'a> {
 
 /// Parses a module. Top-level ops outside a `module` are wrapped in one.
 pub fn parse(text: &str) -> Result<Module> {
-    Parser::new(text).module()
+    parse_with(text, None)
+}
+
+pub fn parse_with(text: &str, syntax: Option<&dyn Syntax>) -> Result<Module> {
+    Parser { syntax, ..Parser::new(text) }.module()
 }
 
 pub fn parse_type(text: &str) -> Result<Type> {
@@ -64,9 +72,13 @@ pub fn parse_attribute(text: &str) -> Result<Attribute> {
 
 /// Parses each part between `// -----` lines. Positions count from the start of `text`.
 pub fn split_input(text: &str) -> Vec<Result<Module>> {
+    split_input_with(text, None)
+}
+
+pub fn split_input_with(text: &str, syntax: Option<&dyn Syntax>) -> Vec<Result<Module>> {
     let (mut parts, mut start, mut end, mut first_line) = (Vec::new(), 0, 0, 1);
     let mut part = |range: std::ops::Range<usize>, line| {
-        let parser = Parser::new(&text[range]);
+        let parser = Parser { syntax, ..Parser::new(&text[range]) };
         parser.known_position.set((0, line, 1));
         parts.push(parser.module());
     };
@@ -97,6 +109,7 @@ impl<'a> Parser<'a> {
             names: FxHashMap::default(),
             scopes: vec![Scope::default()],
             values: Values::default(),
+            syntax: None,
         }
     }
 

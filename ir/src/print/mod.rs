@@ -1,7 +1,11 @@
 //! Prints a module as MLIR text.
 
 mod attributes;
+mod writer;
 
+pub use writer::Writer;
+
+use crate::Syntax;
 use crate::{Attribute, CALL, FUNCTION, MODULE, Module, Operation, RETURN, Region, Type, Value};
 use attributes::Symbol;
 use rustc_hash::FxHashMap;
@@ -15,7 +19,12 @@ pub struct PrintOptions {
 }
 
 pub fn print(module: &Module, options: PrintOptions) -> String {
+    print_with(module, options, None)
+}
+
+pub fn print_with(module: &Module, options: PrintOptions, syntax: Option<&dyn Syntax>) -> String {
     let mut printer = Printer {
+        syntax,
         module,
         options,
         out: String::new(),
@@ -42,6 +51,7 @@ enum ValueName {
 
 struct Printer<'a> {
     module: &'a Module,
+    syntax: Option<&'a dyn Syntax>,
     options: PrintOptions,
     out: String,
     names: Vec<ValueName>,
@@ -128,7 +138,8 @@ impl<'a> Printer<'a> {
         self.indent(depth);
         self.result_names(op);
         let outer = self.next;
-        let isolated = op.is(FUNCTION) || op.is(MODULE);
+        let isolated =
+            op.is(FUNCTION) || op.is(MODULE) || self.syntax.is_some_and(|it| it.is_isolated(op));
         if isolated {
             self.next = (0, 0);
         }
@@ -197,9 +208,11 @@ impl<'a> Printer<'a> {
             self.out += " (";
             self.separated(&op.regions, |printer, region| {
                 let needs_label = !region.arguments.is_empty() || region.operations.is_empty();
+                let omitted =
+                    op.is(FUNCTION) || printer.syntax.is_some_and(|it| it.omits_empty_block(op));
                 printer.region(
                     region,
-                    needs_label && !(op.is(FUNCTION) && region.operations.is_empty()),
+                    needs_label && !(omitted && region.operations.is_empty()),
                     depth,
                 );
             });
@@ -239,6 +252,9 @@ impl<'a> Printer<'a> {
 
     /// Prints `op` in its custom syntax, if it has one that can say all of it.
     fn custom(&mut self, op: &'a Operation, depth: usize) -> bool {
+        if self.syntax.is_some_and(|it| it.write_op(op, &mut Writer { printer: self, depth })) {
+            return true;
+        }
         let is_module = op.is(MODULE) || op.name.ends_with("_module");
         match (&*op.name, &op.regions[..]) {
             (_, [body]) if is_module && body.arguments.is_empty() && op.operands.is_empty() => {
@@ -281,7 +297,7 @@ impl<'a> Printer<'a> {
 
     fn function(&mut self, op: &'a Operation, body: &'a Region, depth: usize) {
         let (inputs, results) = op.signature().unwrap_or_default();
-        self.out += "func.func ";
+        self.put(format_args!("{} ", op.name));
         if let Some(visibility) = op.properties.get("sym_visibility").and_then(Attribute::as_str) {
             self.put(format_args!("{visibility} "));
         }

@@ -104,6 +104,7 @@ impl Printer<'_> {
             Kind::Binary(op, a, b) => self.binary(*op, a, b, &expr.ty),
             Kind::Builtin(builtin, arguments) => self.builtin(builtin, arguments),
             Kind::Call(name, arguments) => self.call(name, arguments),
+            Kind::Ir(..) => unreachable!("the checker keeps the IR out of tensor formulas"),
             Kind::Fail(message) => Code::atom(self.failure(message)),
             Kind::Block(lets, last) => {
                 lets.iter().for_each(|(pattern, value)| self.define(pattern, value));

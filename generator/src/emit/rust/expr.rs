@@ -61,6 +61,7 @@ impl<'a> Printer<'a> {
                 self.looping(*kind, arguments, parameters, body)
             }
             Kind::Call(op, arguments) => self.call(op, arguments),
+            Kind::Ir(..) => unreachable!("the checker keeps the IR out of tensor formulas"),
             Kind::Block(..) | Kind::Fail(_) => {
                 let body = self.body(expr, &Self::owned);
                 Code::new(quote!({ #body }), Precedence::Block)

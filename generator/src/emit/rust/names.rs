@@ -70,7 +70,7 @@ pub fn value_type(ty: &Ty) -> TokenStream {
         Ty::Quantization => quote!(Arc<Quantization>),
         Ty::Combine => quote!(Combine),
         Ty::OneOrMany => quote!(OneOrMany),
-        Ty::Opaque => quote!(Attribute),
+        Ty::Opaque | Ty::Ir(_) => quote!(Attribute),
         Ty::Constant => quote!(Arg),
         Ty::Enum(definition) => {
             let name = ident(&definition.name);

@@ -1,0 +1,111 @@
+//! The part of the parser that a dialect's own syntax is read with.
+
+use super::Parser;
+use crate::{Attribute, Attributes, DType, Operation, Region, Result, Syntax, Type, Value};
+
+pub struct Reader<'p, 'a>(pub(super) &'p mut Parser<'a>);
+
+impl<'a> Reader<'_, 'a> {
+    /// Lets `read` take `text` apart, all of it.
+    pub fn whole<T>(
+        text: &str,
+        syntax: Option<&dyn Syntax>,
+        read: impl FnOnce(&mut Reader) -> Result<T>,
+    ) -> Result<T> {
+        let mut parser = Parser::new(text);
+        parser.syntax = syntax;
+        let value = read(&mut Reader(&mut parser))?;
+        parser.expect_end().map(|()| value)
+    }
+
+    /// Gives `None`, and takes nothing from the text, if `read` fails.
+    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        let start = self.0.offset;
+        read(self).inspect_err(|_| self.0.offset = start).ok()
+    }
+
+    /// The text from the next token on.
+    pub fn ahead(&mut self) -> &'a str {
+        self.0.peek();
+        self.0.rest()
+    }
+
+    /// Whether `token` comes next with no space before it.
+    pub fn touches(&self, token: char) -> bool {
+        self.0.rest().starts_with(token)
+    }
+
+    pub fn offset(&mut self) -> usize {
+        self.0.next_offset()
+    }
+
+    /// Takes a keyword or punctuation, if it comes next.
+    pub fn eat(&mut self, token: &str) -> bool {
+        match token.starts_with(|char: char| char.is_alphabetic() || char == '_') {
+            true => self.0.eat_keyword(token),
+            false => self.0.eat(token),
+        }
+    }
+
+    pub fn expect(&mut self, token: &str) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { self.expected(&format!("`{token}`")) }
+    }
+
+    pub fn expected<T>(&mut self, what: &str) -> Result<T> {
+        self.0.expected(what)
+    }
+
+    pub fn fail_at<T>(&self, offset: usize, message: impl Into<String>) -> Result<T> {
+        self.0.fail_at(offset, message)
+    }
+
+    pub fn word(&mut self) -> &'a str {
+        self.0.word()
+    }
+
+    pub fn ty(&mut self) -> Result<Type> {
+        self.0.ty()
+    }
+
+    pub fn attribute(&mut self) -> Result<Attribute> {
+        self.0.attribute()
+    }
+
+    /// A number that is written without its type.
+    pub fn scalar(&mut self, dtype: DType) -> Result<Attribute> {
+        self.0.scalar(dtype)
+    }
+
+    pub fn optional_dictionary(&mut self) -> Result<Attributes> {
+        self.0.optional_dictionary()
+    }
+
+    /// A use of a value, and its offset.
+    pub fn value(&mut self) -> Result<(Value, usize)> {
+        self.0.value()
+    }
+
+    pub fn type_of(&self, value: Value) -> &Type {
+        &self.0.values[value]
+    }
+
+    /// Checks `uses` against the types that are written for them.
+    pub fn typed(&self, uses: &[(Value, usize)], types: &[Type]) -> Result<Vec<Value>> {
+        self.0.typed_operands(uses, types)
+    }
+
+    /// `arguments` are names, with their offsets and types, that came before the region.
+    pub fn region(&mut self, arguments: Vec<(&'a str, usize, Type)>) -> Result<Region> {
+        self.0.region(arguments, false)
+    }
+
+    /// The name of a value that is yet to be defined, and its offset.
+    pub fn value_name(&mut self) -> Result<(&'a str, usize)> {
+        self.0.value_name()
+    }
+
+    /// What follows the name of an op that is written as `func.func` is.
+    pub fn function(&mut self, op: &mut Operation) -> Result<()> {
+        self.0.function(op)
+    }
+}
