@@ -2,6 +2,7 @@
 
 mod commands;
 mod emit;
+mod export;
 mod formula;
 mod kit;
 mod model;
@@ -66,6 +67,9 @@ enum Command {
         #[arg(value_name = "SPEC")]
         specs: Vec<String>,
     },
+    /// Write ops into another project's tree
+    #[command(subcommand)]
+    Export(commands::export::Target),
     /// Sweep an op's tile formula against its golden in f64, and plot the error
     Accuracy {
         /// The op
@@ -112,6 +116,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Classify { kernels, emule } => {
             commands::bring_up::classify(&workspace, kernels, emule.as_deref())
         }
+        Command::Export(target) => commands::export::run(&workspace, target),
         Command::Check { specs } => commands::check::run(&workspace, specs),
     }
 }

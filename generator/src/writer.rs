@@ -17,8 +17,8 @@ const MANIFEST: &str = "generated/Cargo.toml";
 /// A file that is not as it should be. `None` is no file.
 pub struct Change {
     pub path: String,
-    old: Option<String>,
-    new: Option<String>,
+    pub old: Option<String>,
+    pub new: Option<String>,
 }
 
 /// What must change under `root` for it to hold just `output`.

@@ -5,6 +5,7 @@ pub mod add_op;
 pub mod bring_up;
 pub mod check;
 mod cpp_scan;
+pub mod export;
 pub mod generate;
 pub mod init;
 mod starter;

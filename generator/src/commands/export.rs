@@ -1,0 +1,74 @@
+//! `opsmith export`
+
+use crate::export::{self, Options, Patch, Tree};
+use crate::model::{Model, Spec};
+use crate::workspace::Workspace;
+use anyhow::{Result, anyhow};
+use clap::{Args, Subcommand};
+use std::collections::BTreeSet;
+
+const EXAMPLES: &str = "\
+Examples:
+  opsmith export tt-mlir NAME --into ../tt-mlir              Add the op, or bring it up to date
+  opsmith export tt-mlir NAME --into ../tt-mlir --dry-run    Print the patch instead
+  opsmith export tt-mlir NAME --into ../tt-mlir --remove     Take the op out again";
+
+#[derive(Subcommand)]
+pub enum Target {
+    /// Add ops to a checkout of tt-mlir
+    #[command(after_help = EXAMPLES)]
+    TtMlir(Ops),
+}
+
+#[derive(Args)]
+pub struct Ops {
+    /// The ops
+    #[arg(required = true, value_name = "NAME")]
+    names: Vec<String>,
+    /// Take out what an earlier export wrote for these ops
+    #[arg(long)]
+    remove: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
+    match target {
+        Target::TtMlir(ops) => {
+            ops.export(workspace, Tree::open(&ops.options, "tt-mlir")?, export::tt_mlir::patches)
+        }
+    }
+}
+
+impl Ops {
+    fn export(
+        &self,
+        workspace: &Workspace,
+        tree: Tree,
+        patches: fn(&Model, &[&Spec], &Tree) -> Result<Vec<Patch>>,
+    ) -> Result<()> {
+        let mut seen = BTreeSet::new();
+        let names = self.names.iter().filter(|name| seen.insert(*name));
+        if self.remove {
+            let removal = |name: &String| match tree.has_exported(name) {
+                true => Ok(Patch::new(name)),
+                false => Err(anyhow!("{name} was not exported into this tree")),
+            };
+            let removals = names.map(removal).collect::<Result<Vec<_>>>()?;
+            return tree.apply(&removals);
+        }
+        let model = workspace.load()?.into_model()?;
+        let specs = names.map(|name| spec(&model, name)).collect::<Result<Vec<_>>>()?;
+        let patches = patches(&model, &specs, &tree)?;
+        tree.apply(&patches)
+    }
+}
+
+fn spec<'a>(model: &'a Model, name: &str) -> Result<&'a Spec> {
+    model.spec(name).ok_or_else(|| {
+        let distance = |spec: &&Spec| strsim::damerau_levenshtein(&spec.name, name);
+        let close = model.specs.iter().min_by_key(distance).filter(|spec| distance(spec) <= 2);
+        let hint = close.map(|spec| format!(": did you mean {}?", spec.name));
+        anyhow!("there is no spec for {name}{}", hint.unwrap_or_default())
+    })
+}

@@ -1,0 +1,137 @@
+//! Runs the tree's own formatters over new code, and over nothing else.
+
+use super::document::Document;
+use super::merge::Wanted;
+use super::patch::Action;
+use super::{Options, Tree};
+use anyhow::{Context, Result, ensure};
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::Command;
+
+/// Stands on a line before and after each piece, in a copy of the file that only clang-format sees.
+const FENCE: &str = "// opsmith-fence-";
+
+pub struct Formatter<'a> {
+    options: &'a Options,
+    formats_cpp: bool,
+    hooks: String,
+}
+
+impl<'a> Formatter<'a> {
+    pub fn of(tree: &'a Tree) -> Result<Self> {
+        Ok(Self {
+            options: tree.options,
+            formats_cpp: tree.read(".clang-format")?.is_some(),
+            hooks: tree.read(".pre-commit-config.yaml")?.unwrap_or_default(),
+        })
+    }
+
+    pub fn format(&self, path: &str, document: &Document, wanted: &mut [Wanted]) -> Result<()> {
+        let is_code = |it: &&mut Wanted| {
+            it.edit.action != Action::Link && !it.place.is_some_and(|it| it.is_sorted())
+        };
+        let mut wanted: Vec<_> = wanted.iter_mut().filter(is_code).collect();
+        match path.rsplit('.').next() {
+            _ if self.options.no_format || wanted.is_empty() => Ok(()),
+            Some("cpp" | "h" | "hpp") if self.formats_cpp => self.cpp(path, document, &mut wanted),
+            Some("py") if self.pinned("black").is_some() => {
+                wanted.into_iter().try_for_each(|wanted| self.python(path, wanted))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The version that the tree's pre-commit hooks ask for.
+    fn pinned(&self, tool: &str) -> Option<&str> {
+        let mut lines = self.hooks.lines().map(str::trim);
+        lines.find(|line| line.contains("repo:") && line.contains(tool))?;
+        let version = lines.find_map(|line| line.strip_prefix("rev:"))?;
+        Some(version.trim_matches([' ', '"', '\'', 'v']))
+    }
+
+    fn run(&self, tool: &str, program: &Path, arguments: &[String], text: &str) -> Result<String> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(text.as_bytes()).and_then(|()| input.rewind())?;
+        let output = Command::new(program).args(arguments).stdin(input).output();
+        let output = output.with_context(|| {
+            let pin = self.pinned(tool).map(|version| format!("=={version}")).unwrap_or_default();
+            format!(
+                "cannot run {}, which this tree formats with. Install it (`pip install {tool}{pin}`), \
+                 name it with --{tool}, or pass --no-format",
+                program.display()
+            )
+        })?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{tool} failed: {}", complaint.trim());
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    fn cpp(&self, path: &str, document: &Document, wanted: &mut [&mut Wanted]) -> Result<()> {
+        let assumed = format!("--assume-filename={}", self.options.into.join(path).display());
+        let mut arguments = vec!["--style=file".to_owned(), assumed];
+        let run = |arguments: &[String], text: &str| {
+            self.run("clang-format", &self.options.clang_format, arguments, text)
+        };
+        let mut draft = document.clone();
+        for (index, wanted) in wanted.iter_mut().enumerate() {
+            let Some(place) = wanted.place else {
+                wanted.text = run(&arguments, &wanted.text)?;
+                continue;
+            };
+            let start = match wanted.piece_in(&draft) {
+                Some(piece) => draft.lines_of(piece).start,
+                None => draft.site(place, &wanted.text)?.start,
+            };
+            let code = wanted.text.trim_matches('\n');
+            let fenced = format!("{FENCE}{index}<\n{code}\n{FENCE}{index}>\n");
+            draft.splice(start..start, &fenced, Some(usize::MAX));
+        }
+        let text = draft.text_of(draft.all_lines());
+        let fences = text.lines().zip(1..).filter(|(line, _)| line.starts_with(FENCE));
+        let fences: Vec<usize> = fences.map(|(_, number)| number).collect();
+        if fences.is_empty() {
+            return Ok(());
+        }
+        arguments.extend(fences.chunks(2).map(|pair| format!("--lines={}", ir::join(pair, ":"))));
+        arguments.push("--sort-includes=false".to_owned());
+        let text = run(&arguments, &text)?;
+        for (index, wanted) in wanted.iter_mut().enumerate().filter(|(_, it)| it.place.is_some()) {
+            let rest = text.split_once(&format!("{FENCE}{index}<\n"));
+            let code = rest.and_then(|(_, rest)| rest.split_once(&format!("{FENCE}{index}>")));
+            let (code, _) = code.with_context(|| format!("clang-format lost a part of {path}"))?;
+            wanted.text = spaced_like(&wanted.text, code);
+        }
+        Ok(())
+    }
+
+    /// Old versions of black take no ranges, so each piece goes alone, nested as deep as it stands.
+    fn python(&self, path: &str, wanted: &mut Wanted) -> Result<()> {
+        let code = wanted.text.trim_matches('\n');
+        let depth = (code.len() - code.trim_start_matches(' ').len()) / 4;
+        let is_entry = code.ends_with(',') && depth > 0;
+        let indent = |level: usize| "    ".repeat(level);
+        let opening = |level: usize| match is_entry && level + 1 == depth {
+            true => format!("{}_ = {{\n", indent(level)),
+            false => format!("{}class _:\n", indent(level)),
+        };
+        let mut text = (0..depth).map(opening).collect::<String>() + code + "\n";
+        if is_entry {
+            text += &format!("{}}}\n", indent(depth - 1));
+        }
+        let name = self.options.into.join(path).display().to_string();
+        let arguments = ["--quiet", "--stdin-filename", &name, "-"].map(str::to_owned);
+        let text = self.run("black", &self.options.black, &arguments, &text)?;
+        let lines: Vec<_> = text.lines().skip(depth).collect();
+        let code = lines[..lines.len().saturating_sub(usize::from(is_entry))].join("\n");
+        wanted.text = spaced_like(&wanted.text, &code);
+        Ok(())
+    }
+}
+
+/// `code` between the blank lines that `model` has round it.
+fn spaced_like(model: &str, code: &str) -> String {
+    let before = &model[..model.len() - model.trim_start_matches('\n').len()];
+    let after = &model[model.trim_end_matches('\n').len()..];
+    format!("{before}{}{after}", code.trim_start_matches('\n').trim_end())
+}

@@ -1,0 +1,76 @@
+//! What one op, or one dialect, wants a tree to hold.
+
+pub struct Patch {
+    pub(super) owner: String,
+    pub(super) edits: Vec<Edit>,
+    /// Places, and words that their files must not have yet.
+    pub(super) claims: Vec<(String, String)>,
+    pub(super) notes: Vec<String>,
+}
+
+pub(super) struct Edit {
+    pub action: Action,
+    /// Empty for a whole file.
+    pub place: String,
+    /// For a whole file, its path.
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Action {
+    Insert,
+    Ensure,
+    Create,
+    Link,
+}
+
+impl Patch {
+    pub fn new(owner: &str) -> Self {
+        Self { owner: owner.to_owned(), edits: Vec::new(), claims: Vec::new(), notes: Vec::new() }
+    }
+
+    fn add(&mut self, action: Action, place: &str, name: &str, mut text: String) {
+        if action != Action::Link && !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        self.edits.push(Edit { action, place: place.to_owned(), name: name.to_owned(), text });
+    }
+
+    /// Whole lines. Owners that give the same place and name share the piece. The text must
+    /// mention the name, in any case: that tells an edited piece from a stranger in its place.
+    pub fn insert(&mut self, place: &str, name: &str, text: impl Into<String>) {
+        self.add(Action::Insert, place, name, text.into());
+    }
+
+    /// As `insert`, unless the file has the words `sought` of its own.
+    pub fn ensure(&mut self, place: &str, sought: &str, text: impl Into<String>) {
+        self.add(Action::Ensure, place, sought, text.into());
+    }
+
+    pub fn create(&mut self, path: &str, text: impl Into<String>) {
+        self.add(Action::Create, "", path, text.into());
+    }
+
+    /// This owner's item among those from which a `replace` place is composed.
+    pub fn link(&mut self, place: &str, item: impl Into<String>) {
+        self.add(Action::Link, place, "", item.into());
+    }
+
+    /// Refuses the export if the file of the place has these words from anyone else.
+    pub fn claim(&mut self, place: &str, words: impl Into<String>) {
+        self.claims.push((place.to_owned(), words.into()));
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+}
+
+/// The lines that open each of Tenstorrent's files, behind this mark of a comment.
+pub fn license(mark: &str) -> String {
+    format!(
+        "{mark} SPDX-FileCopyrightText: (c) 2026 Tenstorrent AI ULC\n{mark}\n\
+         {mark} SPDX-License-Identifier: Apache-2.0\n"
+    )
+}

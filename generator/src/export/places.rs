@@ -1,0 +1,164 @@
+//! Where code goes: `templates/export/places.toml`.
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+const PLACES: &str = include_str!("../../templates/export/places.toml");
+
+pub struct Places {
+    target: String,
+    places: BTreeMap<String, Place>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Place {
+    pub file: String,
+    from: Option<String>,
+    before: Option<String>,
+    after: Option<String>,
+    among: Option<String>,
+    replace: Option<String>,
+    through: Option<String>,
+    #[serde(default)]
+    end: bool,
+    #[serde(default)]
+    last: bool,
+}
+
+/// In terms of the lines that were searched.
+pub enum Spot {
+    Before(usize),
+    After(usize),
+    /// In order, among these lines.
+    Among(Range<usize>),
+    Replace(Range<usize>),
+    End,
+}
+
+impl Places {
+    pub fn of(target: &str) -> Result<Self> {
+        let mut targets: BTreeMap<String, _> = toml::from_str(PLACES)?;
+        Ok(Self { target: target.to_owned(), places: targets.remove(target).unwrap_or_default() })
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Place> {
+        self.places.get(name).with_context(|| format!("{} has no place {name}", self.target))
+    }
+
+    pub fn no_file(&self, path: &str, root: &Path) -> String {
+        format!("{path}: no such file. Is {} a checkout of {}?", root.display(), self.target)
+    }
+}
+
+impl Place {
+    /// `lines` come with their numbers in the file.
+    pub fn find(&self, lines: &[(usize, &str)]) -> Result<Spot> {
+        let text = Squeezed::new(lines.iter().map(|(_, line)| *line));
+        let missing = |sought: &str| {
+            let after = self.from.iter().filter(|from| *from != sought);
+            let after: String = after.map(|from| format!(" after `{from}`")).collect();
+            anyhow!("{}: cannot find `{sought}`{after}", self.file)
+        };
+        let only = |sought: &str| match &text.find(sought)[..] {
+            [] => Err(missing(sought)),
+            [only] => Ok(only.clone()),
+            many => {
+                let numbers = ir::join(many.iter().take(5).map(|it| lines[it.start].0), ", ");
+                bail!("{}: `{sought}` is ambiguous: it is on lines {numbers}", self.file)
+            }
+        };
+        let first = |sought: &str, start: usize| {
+            text.find(sought)
+                .into_iter()
+                .find(|it| it.start >= start)
+                .ok_or_else(|| missing(sought))
+        };
+        let start = self.from.as_deref().map(only).transpose()?.map(|from| from.end - 1);
+        let find = |sought: &str| match start {
+            _ if self.last => text.find(sought).pop().ok_or_else(|| missing(sought)),
+            Some(start) => first(sought, start),
+            None => only(sought),
+        };
+        if let Some(sought) = &self.before {
+            // What introduces that line stays with it.
+            let introduces =
+                |line: &str| ["//", "# ", "@"].iter().any(|it| line.trim_start().starts_with(it));
+            let line = find(sought)?.start;
+            let above = lines[..line].iter().rev().take_while(|(_, line)| introduces(line));
+            Ok(Spot::Before(line - above.count()))
+        } else if let Some(sought) = &self.after {
+            Ok(Spot::After(find(sought)?.end - 1))
+        } else if let Some(prefix) = &self.among {
+            let belongs = |(_, line): &(usize, &str)| line.trim_start().starts_with(prefix);
+            let start = start.unwrap_or(0);
+            let start =
+                start + lines[start..].iter().position(belongs).ok_or_else(|| missing(prefix))?;
+            Ok(Spot::Among(
+                start..start + lines[start..].iter().take_while(|it| belongs(it)).count(),
+            ))
+        } else if let Some(sought) = &self.replace {
+            let found = find(sought)?;
+            let through = self.through.as_deref().map(|it| first(it, found.end - 1)).transpose()?;
+            Ok(Spot::Replace(found.start..through.map_or(found.end, |it| it.end)))
+        } else if self.end {
+            Ok(Spot::End)
+        } else {
+            bail!("a place in {} does not say where it is", self.file)
+        }
+    }
+
+    /// Whether new lines are sorted into a list, which a formatter must not then reorder.
+    pub fn is_sorted(&self) -> bool {
+        self.among.is_some()
+    }
+}
+
+/// Text with no white space but one blank between two words, so that wrapping does not matter.
+struct Squeezed {
+    text: String,
+    line_ends: Vec<usize>,
+}
+
+fn is_word(char: char) -> bool {
+    char.is_alphanumeric() || char == '_'
+}
+
+impl Squeezed {
+    fn new<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
+        let (mut text, mut line_ends) = (String::new(), Vec::new());
+        for line in lines {
+            for word in line.split_whitespace() {
+                if text.ends_with(is_word) && word.starts_with(is_word) {
+                    text.push(' ');
+                }
+                text.push_str(word);
+            }
+            line_ends.push(text.len());
+        }
+        Self { text, line_ends }
+    }
+
+    /// The lines of each match that splits no word.
+    fn find(&self, sought: &str) -> Vec<Range<usize>> {
+        let sought = Self::new(sought.lines()).text;
+        let splits =
+            |at: usize| self.text[..at].ends_with(is_word) && self.text[at..].starts_with(is_word);
+        let line = |at: usize| self.line_ends.partition_point(|&end| end <= at);
+        let matches = self.text.match_indices(&sought).map(|(at, _)| (at, at + sought.len()));
+        let whole = matches.filter(|&(start, end)| start < end && !splits(start) && !splits(end));
+        whole.map(|(start, end)| line(start)..line(end - 1) + 1).collect()
+    }
+}
+
+/// The index of the first line that has `words`, however they are spaced.
+pub fn line_of<'a>(lines: impl Iterator<Item = &'a str>, words: &str) -> Option<usize> {
+    Squeezed::new(lines).find(words).first().map(|lines| lines.start)
+}
+
+pub fn contains_words(text: &str, words: &str) -> bool {
+    line_of(text.lines(), words).is_some()
+}

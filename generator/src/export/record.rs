@@ -1,0 +1,46 @@
+//! What earlier exports wrote into a tree.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+pub const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    version: u64,
+    pub files: BTreeMap<String, File>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    /// All of it, as the last export left it. A diff against this finds a piece that was edited.
+    pub text: String,
+    /// With their lines in `text`.
+    pub pieces: Vec<(Piece, Range<usize>)>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Piece {
+    /// Empty for a whole file.
+    pub place: String,
+    pub name: String,
+    /// As it was written, with `\n` for line ends.
+    pub text: String,
+    /// In the order of their first export, each with its item if the piece is composed.
+    pub owners: Vec<(String, String)>,
+    /// The lines that a composed piece stands in for.
+    pub replaced: String,
+}
+
+impl Record {
+    pub fn new(files: BTreeMap<String, File>) -> Self {
+        Self { version: VERSION, files }
+    }
+}
+
+impl Piece {
+    pub fn is_of(&self, owner: &str) -> bool {
+        self.owners.iter().any(|(it, _)| it == owner)
+    }
+}

@@ -1,0 +1,48 @@
+//! An op as a pull request to tt-mlir: one layer for each step of that project's guide.
+
+mod names;
+
+use super::{Patch, Tree, contains_words};
+use crate::model::{Device, Dialect, Model, Op, Spec};
+use anyhow::{Context, Result};
+
+type Layer = fn(&Export, &mut Patch) -> Result<()>;
+
+const LAYERS: &[Layer] = &[claims];
+
+/// One spec on its way into the tree.
+pub struct Export<'a> {
+    pub model: &'a Model,
+    pub spec: &'a Spec,
+    pub tree: &'a Tree<'a>,
+    /// `None` for a TTNN-only spec.
+    pub ttir: Option<&'a Op>,
+    /// `None` if the spec has no device op, or the tree has it already.
+    pub ttnn: Option<(&'a Op, &'a Device)>,
+}
+
+pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>> {
+    let device_ops = tree.original("ttnn_op")?;
+    let patch = |spec: &&Spec| {
+        let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
+        let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));
+        let is_there =
+            |op: &Op| contains_words(&device_ops, &format!("<\"{}\"", op.signature.name));
+        let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || !is_there(op));
+        let (export, mut patch) =
+            (Export { model, spec, tree, ttir, ttnn }, Patch::new(&spec.name));
+        let added = LAYERS.iter().try_for_each(|layer| layer(&export, &mut patch));
+        added.map(|()| patch).with_context(|| format!("cannot export {}", spec.path))
+    };
+    specs.iter().map(patch).collect()
+}
+
+fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
+    for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
+        let signature = &op.signature;
+        let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
+        patch.claim(&place, format!("<\"{}\"", signature.name));
+        patch.claim(&place, format!("def {prefix}_{}", names::class(signature)));
+    }
+    Ok(())
+}
