@@ -23,6 +23,7 @@ mod ops {
     pub mod cumsum;
     pub mod div;
     pub mod dropout;
+    pub mod elu;
     pub mod eq;
     pub mod erf;
     pub mod erfc;
@@ -92,6 +93,7 @@ pub static OPS: &[&TileOp] = &[
     &ops::cumsum::OP,
     &ops::div::OP,
     &ops::dropout::OP,
+    &ops::elu::OP,
     &ops::eq::OP,
     &ops::erf::OP,
     &ops::erfc::OP,
@@ -164,6 +166,7 @@ pub static KERNELS: &[&Kernel] = &[
     &ops::cumsum::FLOAT,
     &ops::div::FLOAT,
     &ops::dropout::FLOAT,
+    &ops::elu::FLOAT,
     &ops::eq::FLOAT,
     &ops::eq::INT,
     &ops::erf::FLOAT,

@@ -829,6 +829,13 @@ def atan2(lhs, rhs, **_):
     return _atan2(lhs, rhs)
 
 
+@_op("lhs_grad", "rhs_grad")
+def atan2_bw(grad, lhs, rhs, **_):
+    """The gradients of `atan2(lhs, rhs)`, times the incoming gradient."""
+    scaled = grad / (lhs * lhs + rhs * rhs)
+    return (scaled * rhs, -scaled * lhs)
+
+
 @_op("result")
 def avg_pool2d(
     input,
@@ -1366,6 +1373,12 @@ def dot_general(
 
 
 @_op("result")
+def elu(input, *, alpha=1.0, **_):
+    """Exponential linear unit."""
+    return _select(_gt(input, 0.0), input, alpha * _expm1(input))
+
+
+@_op("result")
 def embedding(input, weight, **_):
     """Look up one row of a table for each index."""
     [rows, width] = weight.shape[-2:]
@@ -1515,6 +1528,16 @@ def global_avg_pool2d(input, **_):
 
 
 @_op("result")
+def glu(input, *, dim=-1, **_):
+    """Gated linear unit: the first half along one axis, times the sigmoid of the second."""
+    dim = _axis(dim, input.rank, "dim")
+    size = input.shape[dim]
+    return _slice(input, dim, 0, _div(size, 2), 1) * _ttir.sigmoid(
+        _slice(input, dim, _div(size, 2), size, 1)
+    )
+
+
+@_op("result")
 def group_norm(
     input, input_mask=None, weight=None, bias=None, *, num_groups, epsilon=1e-12, channel_dim=3, **_
 ):
@@ -1543,6 +1566,13 @@ def gt(lhs, rhs, **_):
 def hardsigmoid(input, **_):
     """A sigmoid of three straight pieces."""
     return _clamp(input / 6.0 + 0.5, 0.0, 1.0)
+
+
+@_op("result")
+def hypot(lhs, rhs, **_):
+    """The length of the hypotenuse, from those of the other two sides."""
+    [a, b] = (1.0 * lhs, 1.0 * rhs)
+    return _sqrt(a * a + b * b)
 
 
 @_op("result")
@@ -1926,6 +1956,13 @@ def minimum(lhs, rhs, **_):
 def mish(input, **_):
     """The input times the hyperbolic tangent of its softplus."""
     return input * _tanh(_log1p(_exp(input)))
+
+
+@_op("result")
+def moreh_linear(input, weight, bias=None, **_):
+    """Each row times the transposed weight, plus a bias."""
+    rows = _contract(input, weight, [], [1], [], [1])
+    return rows + bias if bias is not None else rows
 
 
 @_op("result")
@@ -2396,6 +2433,18 @@ def rms_norm(input, weight=None, bias=None, *, normalized_shape, epsilon=1e-5, *
     normalised = input * _rsqrt(mean_square + epsilon)
     scaled = normalised * weight if weight is not None else normalised
     return scaled + bias if bias is not None else scaled
+
+
+@_op("result")
+def roll(input, *, shifts, dims, **_):
+    """Shift elements along some axes, and bring those that fall off round to the front."""
+    dims = _axes(dims, input.rank, "dims")
+    rolled = input
+    for at in list(range(0, len(dims))):
+        [dim, size] = (dims[at], input.shape[dims[at]])
+        cut = size - _rem(_rem(shifts[at], builtins.max(size, 1)) + size, builtins.max(size, 1))
+        rolled = _concat([_slice(rolled, dim, cut, size, 1), _slice(rolled, dim, 0, cut, 1)], dim)
+    return rolled
 
 
 @_op("result")
@@ -2882,6 +2931,13 @@ def transpose(input, *, dim0, dim1, **_):
     dim0 = _axis(dim0, input.rank, "dim0")
     dim1 = _axis(dim1, input.rank, "dim1")
     return _permute(input, _with(_with(list(range(0, input.rank)), dim0, dim1), dim1, dim0))
+
+
+@_op("result")
+def tril(input, *, diagonal=0, **_):
+    """Zero each matrix above one of its diagonals."""
+    matrix = input.shape[-2:]
+    return _select(_le(_iota(matrix, 1) - _iota(matrix, 0), diagonal), input, 0)
 
 
 @_op("result")

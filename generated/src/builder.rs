@@ -284,6 +284,12 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// The gradients of `atan2(lhs, rhs)`, times the incoming gradient.
+    fn atan2_bw(&mut self, grad: Value, lhs: Value, rhs: Value) -> Result<[Value; 2]> {
+        let op = ttir::Atan2BwOp { grad, lhs, rhs };
+        self.as_mut().apply_fixed(&op, Vec::new())
+    }
+
     /// The mean of each window of a batch of images.
     fn avg_pool2d(
         &mut self,
@@ -802,6 +808,13 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Exponential linear unit.
+    fn elu(&mut self, input: Value, alpha: f32) -> Result<Value> {
+        let op = ttir::EluOp { input, alpha };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Look up one row of a table for each index.
     fn embedding(&mut self, input: Value, weight: Value) -> Result<Value> {
         let op = ttir::EmbeddingOp { input, weight };
@@ -993,6 +1006,13 @@ pub trait BuildOps: AsMut<Builder> {
         Ok(result)
     }
 
+    /// Gated linear unit: the first half along one axis, times the sigmoid of the second.
+    fn glu(&mut self, input: Value, dim: i32) -> Result<Value> {
+        let op = ttir::GluOp { input, dim };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Bring each group of a sample's channels to zero mean and unit variance, then scale and shift each channel.
     fn group_norm(
         &mut self,
@@ -1027,6 +1047,13 @@ pub trait BuildOps: AsMut<Builder> {
     /// A sigmoid of three straight pieces.
     fn hardsigmoid(&mut self, input: Value) -> Result<Value> {
         let op = ttir::HardsigmoidOp { input };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// The length of the hypotenuse, from those of the other two sides.
+    fn hypot(&mut self, lhs: Value, rhs: Value) -> Result<Value> {
+        let op = ttir::HypotOp { lhs, rhs };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
     }
@@ -1496,6 +1523,22 @@ pub trait BuildOps: AsMut<Builder> {
             )
     }
 
+    /// Each row times the transposed weight, plus a bias.
+    fn moreh_linear(
+        &mut self,
+        input: Value,
+        weight: Value,
+        bias: Option<Value>,
+    ) -> Result<Value> {
+        let op = ttir::MorehLinearOp {
+            input,
+            weight,
+            bias,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
     /// Product of two tensors.
     fn multiply(&mut self, lhs: Value, rhs: Value) -> Result<Value> {
         let op = ttir::MultiplyOp { lhs, rhs };
@@ -1910,6 +1953,17 @@ pub trait BuildOps: AsMut<Builder> {
             bias,
             normalized_shape,
             epsilon,
+        };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Shift elements along some axes, and bring those that fall off round to the front.
+    fn roll(&mut self, input: Value, shifts: Vec<i32>, dims: Vec<i32>) -> Result<Value> {
+        let op = ttir::RollOp {
+            input,
+            shifts,
+            dims,
         };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
@@ -2378,6 +2432,13 @@ pub trait BuildOps: AsMut<Builder> {
             dim0,
             dim1,
         };
+        let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
+        Ok(result)
+    }
+
+    /// Zero each matrix above one of its diagonals.
+    fn tril(&mut self, input: Value, diagonal: i32) -> Result<Value> {
+        let op = ttir::TrilOp { input, diagonal };
         let [result] = self.as_mut().apply_fixed(&op, Vec::new())?;
         Ok(result)
     }

@@ -392,6 +392,11 @@ static COMPOSITES: &[Legalization] = &[
         apply: &ttir::layer_norm::legalize_tenstorrent_layer_norm,
     },
     Legalization {
+        name: "tenstorrent.moreh_linear",
+        operands: 2..=3,
+        apply: &ttir::moreh_linear::legalize_tenstorrent_moreh_linear,
+    },
+    Legalization {
         name: "tenstorrent.uniform",
         operands: 3..=3,
         apply: &ttir::rand::legalize_tenstorrent_uniform,

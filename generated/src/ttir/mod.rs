@@ -22,6 +22,7 @@ pub(crate) mod asin;
 pub(crate) mod asinh;
 pub(crate) mod atan;
 pub(crate) mod atan2;
+pub(crate) mod atan2_bw;
 pub(crate) mod avg_pool2d;
 pub(crate) mod batch_norm_inference;
 pub(crate) mod batch_norm_training;
@@ -56,6 +57,7 @@ pub(crate) mod distributed_rms_norm;
 pub(crate) mod div;
 pub(crate) mod dot_general;
 pub(crate) mod dropout;
+pub(crate) mod elu;
 pub(crate) mod embedding;
 pub(crate) mod embedding_backward;
 pub(crate) mod empty;
@@ -76,9 +78,11 @@ pub(crate) mod gelu;
 pub(crate) mod gelu_bw;
 pub(crate) mod get_dimension_size;
 pub(crate) mod global_avg_pool2d;
+pub(crate) mod glu;
 pub(crate) mod group_norm;
 pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
+pub(crate) mod hypot;
 pub(crate) mod i1;
 pub(crate) mod index;
 pub(crate) mod index_select;
@@ -111,6 +115,7 @@ pub(crate) mod mish;
 pub(crate) mod moe_compute;
 pub(crate) mod moe_expert_token_remap;
 pub(crate) mod moe_gpt;
+pub(crate) mod moreh_linear;
 pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
@@ -142,6 +147,7 @@ pub(crate) mod reshape;
 pub(crate) mod reverse;
 pub(crate) mod right_shift;
 pub(crate) mod rms_norm;
+pub(crate) mod roll;
 pub(crate) mod rsqrt;
 pub(crate) mod sampling;
 pub(crate) mod scaled_dot_product_attention;
@@ -174,6 +180,7 @@ pub(crate) mod to_layout;
 pub(crate) mod topk;
 pub(crate) mod topk_router_gpt;
 pub(crate) mod transpose;
+pub(crate) mod tril;
 pub(crate) mod trunc;
 pub(crate) mod tt_lang_op;
 pub(crate) mod ttnn_metal_layout_cast;
@@ -202,6 +209,7 @@ pub use self::asin::AsinOp;
 pub use self::asinh::AsinhOp;
 pub use self::atan::AtanOp;
 pub use self::atan2::Atan2Op;
+pub use self::atan2_bw::Atan2BwOp;
 pub use self::avg_pool2d::AvgPool2dOp;
 pub use self::batch_norm_inference::BatchNormInferenceOp;
 pub use self::batch_norm_training::BatchNormTrainingOp;
@@ -236,6 +244,7 @@ pub use self::distributed_rms_norm::DistributedRmsNormOp;
 pub use self::div::DivOp;
 pub use self::dot_general::DotGeneralOp;
 pub use self::dropout::DropoutOp;
+pub use self::elu::EluOp;
 pub use self::embedding::EmbeddingOp;
 pub use self::embedding_backward::EmbeddingBackwardOp;
 pub use self::empty::EmptyOp;
@@ -256,9 +265,11 @@ pub use self::gelu::GeluOp;
 pub use self::gelu_bw::GeluBwOp;
 pub use self::get_dimension_size::GetDimensionSizeOp;
 pub use self::global_avg_pool2d::GlobalAvgPool2dOp;
+pub use self::glu::GluOp;
 pub use self::group_norm::GroupNormOp;
 pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
+pub use self::hypot::HypotOp;
 pub use self::i1::I1Op;
 pub use self::index::IndexOp;
 pub use self::index_select::IndexSelectOp;
@@ -291,6 +302,7 @@ pub use self::mish::MishOp;
 pub use self::moe_compute::MoeComputeOp;
 pub use self::moe_expert_token_remap::MoeExpertTokenRemapOp;
 pub use self::moe_gpt::MoeGptOp;
+pub use self::moreh_linear::MorehLinearOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
@@ -322,6 +334,7 @@ pub use self::reshape::ReshapeOp;
 pub use self::reverse::ReverseOp;
 pub use self::right_shift::RightShiftOp;
 pub use self::rms_norm::RmsNormOp;
+pub use self::roll::RollOp;
 pub use self::rsqrt::RsqrtOp;
 pub use self::sampling::SamplingOp;
 pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
@@ -354,6 +367,7 @@ pub use self::to_layout::ToLayoutOp;
 pub use self::topk::TopkOp;
 pub use self::topk_router_gpt::TopkRouterGptOp;
 pub use self::transpose::TransposeOp;
+pub use self::tril::TrilOp;
 pub use self::trunc::TruncOp;
 pub use self::tt_lang_op::TtLangOpOp;
 pub use self::ttnn_metal_layout_cast::TtnnMetalLayoutCastOp;
@@ -383,6 +397,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::asinh::ENTRY,
     &self::atan::ENTRY,
     &self::atan2::ENTRY,
+    &self::atan2_bw::ENTRY,
     &self::avg_pool2d::ENTRY,
     &self::batch_norm_inference::ENTRY,
     &self::batch_norm_training::ENTRY,
@@ -417,6 +432,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::div::ENTRY,
     &self::dot_general::ENTRY,
     &self::dropout::ENTRY,
+    &self::elu::ENTRY,
     &self::embedding::ENTRY,
     &self::embedding_backward::ENTRY,
     &self::empty::ENTRY,
@@ -437,9 +453,11 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::gelu_bw::ENTRY,
     &self::get_dimension_size::ENTRY,
     &self::global_avg_pool2d::ENTRY,
+    &self::glu::ENTRY,
     &self::group_norm::ENTRY,
     &self::gt::ENTRY,
     &self::hardsigmoid::ENTRY,
+    &self::hypot::ENTRY,
     &self::i1::ENTRY,
     &self::index::ENTRY,
     &self::index_select::ENTRY,
@@ -472,6 +490,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::moe_compute::ENTRY,
     &self::moe_expert_token_remap::ENTRY,
     &self::moe_gpt::ENTRY,
+    &self::moreh_linear::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
     &self::neg::ENTRY,
@@ -503,6 +522,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::reverse::ENTRY,
     &self::right_shift::ENTRY,
     &self::rms_norm::ENTRY,
+    &self::roll::ENTRY,
     &self::rsqrt::ENTRY,
     &self::sampling::ENTRY,
     &self::scaled_dot_product_attention::ENTRY,
@@ -535,6 +555,7 @@ pub(crate) static ENTRIES: &[&TtirOp] = &[
     &self::topk::ENTRY,
     &self::topk_router_gpt::ENTRY,
     &self::transpose::ENTRY,
+    &self::tril::ENTRY,
     &self::trunc::ENTRY,
     &self::tt_lang_op::ENTRY,
     &self::ttnn_metal_layout_cast::ENTRY,

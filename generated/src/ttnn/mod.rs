@@ -19,6 +19,7 @@ pub(crate) mod asin;
 pub(crate) mod asinh;
 pub(crate) mod atan;
 pub(crate) mod atan2;
+pub(crate) mod atan2_bw;
 pub(crate) mod avg_pool2d;
 pub(crate) mod batch_norm_inference;
 pub(crate) mod batch_norm_training;
@@ -47,6 +48,7 @@ pub(crate) mod deallocate;
 pub(crate) mod dequantize;
 pub(crate) mod divide;
 pub(crate) mod dropout;
+pub(crate) mod elu;
 pub(crate) mod embedding;
 pub(crate) mod embedding_bw;
 pub(crate) mod empty;
@@ -68,6 +70,7 @@ pub(crate) mod gelu_bw;
 pub(crate) mod group_norm;
 pub(crate) mod gt;
 pub(crate) mod hardsigmoid;
+pub(crate) mod hypot;
 pub(crate) mod i1;
 pub(crate) mod isfinite;
 pub(crate) mod layer_norm;
@@ -97,6 +100,7 @@ pub(crate) mod min;
 pub(crate) mod minimum;
 pub(crate) mod mish;
 pub(crate) mod moe_expert_token_remap;
+pub(crate) mod moreh_linear;
 pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
@@ -124,6 +128,7 @@ pub(crate) mod reshape;
 pub(crate) mod rms_norm;
 pub(crate) mod rms_norm_post_all_gather;
 pub(crate) mod rms_norm_pre_all_gather;
+pub(crate) mod roll;
 pub(crate) mod rsqrt;
 pub(crate) mod sampling;
 pub(crate) mod scaled_dot_product_attention;
@@ -153,6 +158,7 @@ pub(crate) mod to_memory_config;
 pub(crate) mod topk;
 pub(crate) mod topk_router_gpt;
 pub(crate) mod transpose;
+pub(crate) mod tril;
 pub(crate) mod trunc;
 pub(crate) mod typecast;
 pub(crate) mod upsample;
@@ -174,6 +180,7 @@ pub use self::asin::AsinOp;
 pub use self::asinh::AsinhOp;
 pub use self::atan::AtanOp;
 pub use self::atan2::Atan2Op;
+pub use self::atan2_bw::Atan2BwOp;
 pub use self::avg_pool2d::AvgPool2dOp;
 pub use self::batch_norm_inference::BatchNormInferenceOp;
 pub use self::batch_norm_training::BatchNormTrainingOp;
@@ -202,6 +209,7 @@ pub use self::deallocate::DeallocateOp;
 pub use self::dequantize::DequantizeOp;
 pub use self::divide::DivideOp;
 pub use self::dropout::DropoutOp;
+pub use self::elu::EluOp;
 pub use self::embedding::EmbeddingOp;
 pub use self::embedding_bw::EmbeddingBwOp;
 pub use self::empty::EmptyOp;
@@ -223,6 +231,7 @@ pub use self::gelu_bw::GeluBwOp;
 pub use self::group_norm::GroupNormOp;
 pub use self::gt::GtOp;
 pub use self::hardsigmoid::HardsigmoidOp;
+pub use self::hypot::HypotOp;
 pub use self::i1::I1Op;
 pub use self::isfinite::IsfiniteOp;
 pub use self::layer_norm::LayerNormOp;
@@ -252,6 +261,7 @@ pub use self::min::MinOp;
 pub use self::minimum::MinimumOp;
 pub use self::mish::MishOp;
 pub use self::moe_expert_token_remap::MoeExpertTokenRemapOp;
+pub use self::moreh_linear::MorehLinearOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
@@ -279,6 +289,7 @@ pub use self::reshape::ReshapeOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::rms_norm_post_all_gather::RmsNormPostAllGatherOp;
 pub use self::rms_norm_pre_all_gather::RmsNormPreAllGatherOp;
+pub use self::roll::RollOp;
 pub use self::rsqrt::RsqrtOp;
 pub use self::sampling::SamplingOp;
 pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
@@ -308,6 +319,7 @@ pub use self::to_memory_config::ToMemoryConfigOp;
 pub use self::topk::TopkOp;
 pub use self::topk_router_gpt::TopkRouterGptOp;
 pub use self::transpose::TransposeOp;
+pub use self::tril::TrilOp;
 pub use self::trunc::TruncOp;
 pub use self::typecast::TypecastOp;
 pub use self::upsample::UpsampleOp;
@@ -330,6 +342,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::asinh::ENTRY,
     &self::atan::ENTRY,
     &self::atan2::ENTRY,
+    &self::atan2_bw::ENTRY,
     &self::avg_pool2d::ENTRY,
     &self::batch_norm_inference::ENTRY,
     &self::batch_norm_training::ENTRY,
@@ -358,6 +371,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::dequantize::ENTRY,
     &self::divide::ENTRY,
     &self::dropout::ENTRY,
+    &self::elu::ENTRY,
     &self::embedding::ENTRY,
     &self::embedding_bw::ENTRY,
     &self::empty::ENTRY,
@@ -379,6 +393,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::group_norm::ENTRY,
     &self::gt::ENTRY,
     &self::hardsigmoid::ENTRY,
+    &self::hypot::ENTRY,
     &self::i1::ENTRY,
     &self::isfinite::ENTRY,
     &self::layer_norm::ENTRY,
@@ -408,6 +423,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::minimum::ENTRY,
     &self::mish::ENTRY,
     &self::moe_expert_token_remap::ENTRY,
+    &self::moreh_linear::ENTRY,
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
     &self::neg::ENTRY,
@@ -435,6 +451,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::rms_norm::ENTRY,
     &self::rms_norm_post_all_gather::ENTRY,
     &self::rms_norm_pre_all_gather::ENTRY,
+    &self::roll::ENTRY,
     &self::rsqrt::ENTRY,
     &self::sampling::ENTRY,
     &self::scaled_dot_product_attention::ENTRY,
@@ -464,6 +481,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::topk::ENTRY,
     &self::topk_router_gpt::ENTRY,
     &self::transpose::ENTRY,
+    &self::tril::ENTRY,
     &self::trunc::ENTRY,
     &self::typecast::ENTRY,
     &self::upsample::ENTRY,

@@ -57,6 +57,10 @@
 #include "api/compute/eltwise_unary/dropout.h"
 #endif
 
+#if SFPU_OP_ELU_INCLUDE
+#include "api/compute/eltwise_unary/elu.h"
+#endif
+
 #if SFPU_OP_ERF_ERFC_INCLUDE
 #include "api/compute/eltwise_unary/erf_erfc.h"
 #endif
