@@ -2,7 +2,7 @@
 
 use crate::pass_ops::LOAD_CACHED;
 use ir::{Attribute, CALL, FUNCTION, Operation, Result, Values, bail, ensure};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) const FUNCTION_TYPE: &str = "tt.function_type";
 
@@ -53,10 +53,10 @@ pub(crate) fn is_weight(function: &Operation, index: usize) -> bool {
 
 /// Checks each `ttcore.load_cached` in the functions directly inside `scope`.
 pub(crate) fn verify_cached_calls(scope: &Operation, values: &Values) -> Result<()> {
-    let functions = || scope.children().filter(|op| op.is(FUNCTION));
+    let functions = || scope.children_named(FUNCTION).into_iter();
     let const_eval = functions().filter(|function| Kind::of(function) == Some(Kind::ConstEval));
     let const_eval: FxHashMap<_, _> = const_eval.map(|f| (f.symbol(), f)).collect();
-    let verify = |caller: &Operation, op: &Operation| {
+    let verify = |arguments: &FxHashSet<_>, op: &Operation| {
         let Some(callee) = const_eval.get(op.callee()) else {
             bail!("calls @{}, which is not a const-eval function of this module", op.callee());
         };
@@ -66,12 +66,18 @@ pub(crate) fn verify_cached_calls(scope: &Operation, values: &Values) -> Result<
             "does not match the type of @{}",
             op.callee()
         );
-        let are_arguments = op.operands.iter().all(|operand| caller.arguments().contains(operand));
+        let are_arguments = op.operands.iter().all(|operand| arguments.contains(operand));
         ensure!(are_arguments, "takes only arguments of its function");
         Ok(())
     };
     functions().try_for_each(|caller| {
-        let mut cached = caller.children().filter(|op| op.is(LOAD_CACHED));
-        cached.try_for_each(|op| verify(caller, op).map_err(|error| op.blame(error)))
+        let cached = caller.children_named(LOAD_CACHED);
+        if cached.is_empty() {
+            return Ok(());
+        }
+        let arguments = caller.arguments().iter().copied().collect();
+        cached
+            .into_iter()
+            .try_for_each(|op| verify(&arguments, op).map_err(|error| op.blame(error)))
     })
 }

@@ -29,6 +29,7 @@ struct Inliner<'a> {
     added: usize,
     /// The hoisted functions that are called. If `None`, calls to them are inlined too.
     kept: Option<Vec<&'a Operation>>,
+    kept_names: FxHashSet<&'a str>,
 }
 
 /// A copy of one function of `module` with its calls inlined, and then copies of the hoisted
@@ -95,6 +96,7 @@ impl<'a> Inliner<'a> {
             active: vec![],
             added: 0,
             kept: Some(Vec::new()),
+            kept_names: FxHashSet::default(),
         }
     }
 
@@ -147,7 +149,7 @@ impl<'a> Inliner<'a> {
             && op.is(if kind == Kind::Cpu { CALL } else { LOAD_CACHED })
             && function.children().next().is_some()
         {
-            if !kept.iter().any(|&known| std::ptr::eq(known, function)) {
+            if self.kept_names.insert(name) {
                 kept.push(function);
             }
             out.push(self.copy(op, renames)?);

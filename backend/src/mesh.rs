@@ -46,7 +46,9 @@ impl Meshes {
     pub fn of(module: &Module) -> Self {
         let mut declared = None;
         module.root.walk(&mut |op| {
-            declared = declared.or_else(|| shape_after(op.attribute("ttcore.meshes")?, "="));
+            if !op.regions.is_empty() {
+                declared = declared.or_else(|| shape_after(op.attribute("ttcore.meshes")?, "="));
+            }
         });
         Self { declared }
     }
@@ -58,7 +60,7 @@ impl Meshes {
 
     pub fn stated(self, function: &Operation) -> Option<Mesh> {
         let opened = || {
-            let op = function.children().find(|op| op.is(GET_DEVICE))?;
+            let op = *function.children_named(GET_DEVICE).first()?;
             shape_after(op.attribute("mesh_shape")?, "mesh_shape")
         };
         own_mesh(function).or(self.declared).or_else(opened)

@@ -2,7 +2,7 @@
 
 use crate::Catalogue;
 use crate::mesh::{MAX_SIDE, Mesh, Meshes, declare_mesh};
-use ir::{Module, Operation, Result, Values};
+use ir::{Kinds, Module, Operation, Result, Values};
 use sim::Graph;
 
 /// Checks that each op of the verified `module` fits its function's mesh. Functions that state
@@ -45,7 +45,9 @@ impl<'a> Dependents<'a> {
             drop(catalogue.formula(&g, op, values));
             g.has_read_mesh()
         };
-        let ops = functions.flat_map(|function| function.children()).filter(reads_mesh);
+        let mut kinds = Kinds::default();
+        let ops =
+            functions.flat_map(|function| kinds.new_children(function, values)).filter(reads_mesh);
         Self { ops: ops.collect(), values, catalogue }
     }
 

@@ -32,8 +32,10 @@ impl Catalogue {
         if op.dialect() == "ttnn" {
             operands.pop_if(|last| is_device(&values[*last]));
         }
-        let mut attributes = op.attributes.clone();
-        for (name, value) in op.properties.iter() {
+        let mut attributes = op.properties.clone();
+        for (name, value) in
+            op.attributes.iter().filter(|(name, _)| op.properties.get(name).is_none())
+        {
             attributes.set(name.clone(), value.clone());
         }
         let results = op.results.iter().map(|&result| values.tensor(result).cloned());

@@ -4,7 +4,8 @@ use crate::hoisted::verify_cached_calls;
 use crate::mesh::{Meshes, check_mesh, own_mesh};
 use crate::pass_ops::{GET_DEVICE, is_device};
 use crate::{Catalogue, OpDef};
-use ir::{FUNCTION, Module, OpState, Operation, Result, Value, Values, bail, ensure};
+use ir::{FUNCTION, Kinds, Module, OpState, Operation, Result, Value, Values, bail, ensure};
+use rustc_hash::FxHashMap;
 use sim::{Graph, NodeId, Traced};
 
 /// Checks functions, calls, and every TTIR and TTNN op. Ops of other dialects pass through.
@@ -13,6 +14,7 @@ use sim::{Graph, NodeId, Traced};
 /// [`crate::settle_mesh`], unless the function has a mesh of its own.
 pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
     let meshes = Meshes::of(module);
+    let mut verified: FxHashMap<_, Kinds> = FxHashMap::default();
     let mut pending = vec![(&module.root, meshes.get(&module.root), false)];
     while let Some((op, mut mesh, mut is_final)) = pending.pop() {
         if op.is(FUNCTION) {
@@ -24,7 +26,11 @@ pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
             verdict.map_err(|error| op.blame(error))?;
         }
         verify_cached_calls(op, &module.values)?;
-        pending.extend(op.children().rev().map(|child| (child, mesh, is_final)));
+        if !op.regions.is_empty() {
+            let children =
+                verified.entry((mesh, is_final)).or_default().new_children(op, &module.values);
+            pending.extend(children.into_iter().rev().map(|child| (child, mesh, is_final)));
+        }
     }
     module.verify_functions()
 }

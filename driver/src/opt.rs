@@ -57,7 +57,8 @@ impl Opt {
                 Err(error) => errors.push(message(error)),
             }
         }
-        let text = parts.join("\n// -----\n");
+        let text = parts.into_iter().reduce(|all, part| all + "\n// -----\n" + &part);
+        let text = text.unwrap_or_default();
         if errors.is_empty() {
             return files::write(&self.output, text);
         }
@@ -91,7 +92,12 @@ impl Opt {
                 ));
             }
         })?;
-        Ok(ir::print(&module, options))
+        let text = ir::print(&module, options);
+        if !self.split_input_file {
+            // The process is about to end, and freeing op by op would take a tenth of its time.
+            std::mem::forget(module);
+        }
+        Ok(text)
     }
 }
 

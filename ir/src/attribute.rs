@@ -77,37 +77,60 @@ impl Attribute {
     }
 }
 
-/// Named attributes, sorted by name as MLIR keeps them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Attributes(Vec<(Name, Attribute)>);
+/// Named attributes, sorted by name as MLIR keeps them. Clones share them until one changes.
+#[derive(Clone, Debug, Default)]
+pub struct Attributes(Option<Arc<Vec<(Name, Attribute)>>>);
+
+impl PartialEq for Attributes {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.entries(), other.entries()) || self.entries() == other.entries()
+    }
+}
 
 impl Attributes {
+    pub(crate) fn entries(&self) -> &[(Name, Attribute)] {
+        self.0.as_ref().map_or(&[], |entries| entries)
+    }
+
+    fn entries_mut(&mut self) -> &mut Vec<(Name, Attribute)> {
+        Arc::make_mut(self.0.get_or_insert_default())
+    }
+
     fn search(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(key, _)| (**key).cmp(name))
+        self.entries().binary_search_by(|(key, _)| (**key).cmp(name))
     }
 
     pub fn get(&self, name: &str) -> Option<&Attribute> {
-        self.search(name).ok().map(|index| &self.0[index].1)
+        self.search(name).ok().map(|index| &self.entries()[index].1)
     }
 
     pub fn set(&mut self, name: impl Into<Name>, value: Attribute) {
-        let name = name.into();
+        self.set_named(name.into(), value);
+    }
+
+    fn set_named(&mut self, name: Name, value: Attribute) {
         match self.search(&name) {
-            Ok(index) => self.0[index].1 = value,
-            Err(index) => self.0.insert(index, (name, value)),
+            Ok(index) => self.entries_mut()[index].1 = value,
+            Err(index) => {
+                // Most ops have one or two, and a model has many ops.
+                if self.entries().len() < 4 {
+                    self.entries_mut().reserve_exact(1);
+                }
+                self.entries_mut().insert(index, (name, value));
+            }
         }
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Attribute> {
-        self.search(name).ok().map(|index| self.0.remove(index).1)
+        self.search(name).ok().map(|index| self.entries_mut().remove(index).1)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries().is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(Name, Attribute)> {
-        self.0.iter()
+        self.entries().iter()
     }
 
     /// Sorts `entries`, or returns a name that is there twice.
@@ -115,7 +138,7 @@ impl Attributes {
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         match entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(pair) => Err(pair[0].0.clone()),
-            None => Ok(Self(entries)),
+            None => Ok(Self(Some(Arc::new(entries)))),
         }
     }
 }

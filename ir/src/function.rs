@@ -128,7 +128,7 @@ fn verify_scope(scope: &Operation, values: &Values) -> Result<()> {
             return Err(op.blame(error!("redefines the symbol @{}", op.symbol())));
         }
     }
-    for op in scope.children() {
+    for op in scope.children().filter(|op| op.is(FUNCTION) || !op.regions.is_empty()) {
         if !op.is(FUNCTION) {
             verify_scope(op, values)?;
             continue;

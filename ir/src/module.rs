@@ -1,4 +1,6 @@
 use crate::{Attribute, Attributes, Error, Name, Position, Result, TensorType, Type};
+use rustc_hash::{FxHashMap, FxHasher};
+use std::hash::Hasher;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -10,7 +12,11 @@ pub struct Value(pub u32);
 
 /// The type of every value in a module.
 #[derive(Clone, Debug, Default)]
-pub struct Values(Vec<Type>);
+pub struct Values {
+    types: Vec<Type>,
+    /// Tensor types by their hash, so that the values that passes add share them.
+    shared: FxHashMap<u64, Arc<TensorType>>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Module {
@@ -59,8 +65,26 @@ impl Location {
 
 impl Values {
     pub fn add(&mut self, ty: impl Into<Type>) -> Value {
-        self.0.push(ty.into());
-        Value(self.0.len() as u32 - 1)
+        let ty = self.share(ty.into());
+        self.push(ty)
+    }
+
+    /// [`Self::add`], for a type that is already shared.
+    pub(crate) fn push(&mut self, ty: Type) -> Value {
+        self.types.push(ty);
+        Value(self.types.len() as u32 - 1)
+    }
+
+    pub fn set(&mut self, value: Value, ty: impl Into<Type>) {
+        self[value] = self.share(ty.into());
+    }
+
+    fn share(&mut self, ty: Type) -> Type {
+        let Type::Tensor(tensor) = ty else { return ty };
+        let mut hasher = FxHasher::default();
+        crate::memo::hash_tensor(&tensor, &mut hasher);
+        let known = self.shared.entry(hasher.finish()).or_insert_with(|| tensor.clone());
+        Type::Tensor(if *known == tensor { known.clone() } else { tensor })
     }
 
     pub fn tensor(&self, value: Value) -> Result<&Arc<TensorType>> {
@@ -68,7 +92,7 @@ impl Values {
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.types.len()
     }
 
     pub fn types(&self, values: &[Value]) -> Arc<[Type]> {
@@ -80,13 +104,13 @@ impl Index<Value> for Values {
     type Output = Type;
 
     fn index(&self, value: Value) -> &Type {
-        &self.0[value.0 as usize]
+        &self.types[value.0 as usize]
     }
 }
 
 impl IndexMut<Value> for Values {
     fn index_mut(&mut self, value: Value) -> &mut Type {
-        &mut self.0[value.0 as usize]
+        &mut self.types[value.0 as usize]
     }
 }
 
@@ -130,10 +154,17 @@ impl Operation {
         self.regions.iter().flat_map(|region| &region.operations)
     }
 
+    /// The ops directly inside this one that are called `name`.
+    pub fn children_named(&self, name: &str) -> Vec<&Operation> {
+        self.children().filter(|op| op.is(name)).collect()
+    }
+
     /// Visits this op and then every op inside it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Operation)) {
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Operation)) {
         visit(self);
-        self.children().for_each(|child| child.walk(visit));
+        for region in &self.regions {
+            region.operations.iter().for_each(|child| child.walk(visit));
+        }
     }
 
     /// Names this op in `error`, and points at it.

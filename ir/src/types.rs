@@ -19,11 +19,20 @@ pub enum Type {
 }
 
 /// A tensor type of static shape.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct TensorType {
     pub shape: Vec<usize>,
     pub element: Element,
     pub encoding: Option<Encoding>,
+}
+
+impl PartialEq for TensorType {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { shape, element, encoding } = self;
+        // Most equal types are one shared type.
+        std::ptr::eq(self, other)
+            || (shape, element, encoding) == (&other.shape, &other.element, &other.encoding)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use super::outline::{self, Outliner};
 use crate::hoisted::{Kind, is_weight};
 use crate::pass_ops::{DEALLOCATE, GET_DEVICE, is_device};
 use crate::{Catalogue, Mesh, inline};
-use ir::{Memory, Module, Operation, RETURN, Result, Rewriter, Value, Values};
+use ir::{Memo, Memory, Module, Operation, RETURN, Result, Rewriter, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::{Graph, Primitive};
 
@@ -63,6 +63,7 @@ fn constant_groups(
     let used: FxHashSet<_> = users.flat_map(|op| op.operands.iter().copied()).collect();
 
     let (mut group_of, mut parents) = (FxHashMap::default(), Vec::new());
+    let mut repeatable = Memo::default();
     for op in function.children() {
         let tensors: Vec<_> = op.operands.iter().filter(|&&x| !is_device(&values[x])).collect();
         // A constant that is only returned is the caller's to keep, and costs no more than a copy.
@@ -71,7 +72,9 @@ fn constant_groups(
             || op.results.is_empty()
             || !tensors.iter().all(|&x| weights.contains(x) || group_of.contains_key(x))
             || op.operands.iter().chain(&op.results).any(|value| unstable.contains(value))
-            || !is_repeatable(op, values, catalogue, mesh)
+            || !repeatable
+                .get(op, values, || Ok(is_repeatable(op, values, catalogue, mesh)))
+                .is_ok_and(|&is| is)
         {
             continue;
         }

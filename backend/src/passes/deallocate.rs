@@ -4,24 +4,32 @@ use crate::Catalogue;
 use crate::hoisted::{Kind, is_weight};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{DEALLOCATE, LOAD_CACHED};
-use ir::{Attribute, Memory, Module, Operation, Result, Value, Values};
+use ir::{Attribute, Memo, Memory, Module, Operation, Result, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::{Graph, Node, NodeId, Primitive};
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     let meshes = Meshes::of(module);
+    let mut template = Operation::new(DEALLOCATE, Vec::new(), Vec::new());
+    template.properties.set("force", Attribute::bool(false));
+    let mut views = FxHashMap::default();
     module.edit_functions(&mut |function, values| {
         if Kind::of(function) == Some(Kind::Cpu) {
             return Ok(());
         }
-        let mut freed = lifetimes(function, values, catalogue, meshes.get(function))?.into_iter();
+        let mesh = meshes.get(function);
+        let mut freed =
+            lifetimes(function, values, catalogue, mesh, views.entry(mesh).or_default())?
+                .into_iter();
         let old = std::mem::take(&mut function.regions[0].operations);
         let mut location = function.location.clone();
         for op in old {
             for value in freed.next().into_iter().flatten() {
-                let mut free = Operation::new(DEALLOCATE, vec![value], Vec::new());
-                free.properties.set("force", Attribute::bool(false));
-                free.location = location.clone();
+                let free = Operation {
+                    operands: vec![value],
+                    location: location.clone(),
+                    ..template.clone()
+                };
                 function.regions[0].operations.push(free);
             }
             location = op.location.clone();
@@ -39,6 +47,7 @@ fn lifetimes(
     values: &Values,
     catalogue: &Catalogue,
     mesh: Mesh,
+    views: &mut Memo<Vec<Option<usize>>>,
 ) -> Result<Vec<Vec<Value>>> {
     let mut defined = function.arguments().to_vec();
     let mut buffer_of: FxHashMap<_, _> = defined.iter().map(|&value| (value, value)).collect();
@@ -48,10 +57,10 @@ fn lifetimes(
     let is_callers = |&at: &usize| Kind::of(function).is_some() || is_weight(function, at);
     kept.extend((0..defined.len()).filter(is_callers).map(|at| defined[at]));
     for (index, op) in function.children().enumerate() {
-        let viewed =
-            viewed_operands(op, values, catalogue, mesh).map_err(|error| op.blame(error))?;
+        let viewed = views.get(op, values, || viewed_operands(op, values, catalogue, mesh));
+        let viewed = viewed.map_err(|error| op.blame(error))?;
         for (&result, viewed) in op.results.iter().zip(viewed) {
-            buffer_of.insert(result, viewed.map_or(result, |operand| buffer_of[&operand]));
+            buffer_of.insert(result, viewed.map_or(result, |at| buffer_of[&op.operands[at]]));
             defined.push(result);
         }
         op.walk(&mut |op| {
@@ -83,21 +92,21 @@ fn lifetimes(
     Ok(freed)
 }
 
-/// For each result, the operand whose buffer the library may hand back in it.
+/// For each result, the position of the operand whose buffer the library may hand back in it.
 fn viewed_operands(
     op: &Operation,
     values: &Values,
     catalogue: &Catalogue,
     mesh: Mesh,
-) -> Result<Vec<Option<Value>>> {
+) -> Result<Vec<Option<usize>>> {
     let mut viewed = vec![None; op.results.len()];
     if catalogue.def(&op.name).is_some() {
         let g = Graph::on_mesh(mesh);
         let outputs = catalogue.formula(&g, op, values)?.output_ids();
         let form = |value: Value| values[value].as_tensor().map(|ty| (ty.dtype(), ty.layout()));
         for ((viewed, &result), output) in viewed.iter_mut().zip(&op.results).zip(outputs) {
-            let operand = same_bytes_as(&g.nodes(), output).map(|position| op.operands[position]);
-            *viewed = operand.filter(|&operand| form(operand) == form(result));
+            *viewed = same_bytes_as(&g.nodes(), output)
+                .filter(|&at| form(op.operands[at]) == form(result));
         }
     }
     Ok(viewed)

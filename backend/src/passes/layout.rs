@@ -5,7 +5,7 @@ use super::transfers::{self, ON_HOST};
 use crate::hoisted::Kind;
 use crate::mesh::{Mesh, Meshes};
 use crate::{Catalogue, inline};
-use ir::{CALL, Layout, Memory, Module, Operation, Result, TensorType, Type, Value, Values};
+use ir::{CALL, Layout, Memo, Memory, Module, Operation, Result, TensorType, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use sim::Graph;
 use sim::device::fitted;
@@ -59,12 +59,13 @@ fn keep_on_host(
     mesh: Mesh,
 ) -> Result<()> {
     let mut wanted: FxHashMap<_, _> = arguments.iter().map(|&value| (value, Vec::new())).collect();
+    let mut known = Memo::default();
     for op in function.children() {
         if !op.operands.iter().any(|operand| wanted.contains_key(operand)) {
             continue;
         }
-        let layouts =
-            wanted_layouts(op, values, catalogue, mesh).map_err(|error| op.blame(error))?;
+        let layouts = known.get(op, values, || wanted_layouts(op, values, catalogue, mesh));
+        let layouts = layouts.map_err(|error| op.blame(error))?;
         for (position, operand) in op.operands.iter().enumerate() {
             if let Some(uses) = wanted.get_mut(operand) {
                 uses.push(layouts.get(position).copied().unwrap_or_default());
@@ -75,7 +76,7 @@ fn keep_on_host(
         if !uses.is_empty() && uses.iter().all(|layout| layout.memory == Memory::Host) {
             let ty = values.tensor(value)?;
             let on_host = TensorType::with_layout(ty.shape.clone(), ty.dtype(), Some(uses[0]));
-            values[value] = TensorType { element: ty.element.clone(), ..on_host }.into();
+            values.set(value, TensorType { element: ty.element.clone(), ..on_host });
         }
     }
     Ok(())

@@ -171,7 +171,8 @@ impl<'a, 'v> Lowering<'a, 'v> {
 
     /// An op that changes a tensor in place makes it differ from its conversions.
     pub fn forget_conversions(&mut self) {
-        self.conversions.clear();
+        // Not `clear`, whose time grows with the most that the map ever held.
+        *self.conversions = Conversions::default();
     }
 
     fn logical_type(&self, x: Lowered) -> Result<TensorType> {

@@ -6,8 +6,8 @@ use super::result_dtypes::{on_types, result_dtypes};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{DEALLOCATE, TYPECAST};
 use crate::{Catalogue, TtnnOp};
-use ir::{Attributes, DType, Memory, Module, OpState, Operation, Result, Rewriter};
-use ir::{TensorType, Value, bail};
+use ir::{Attributes, DType, Memo, Memory, Module, Operation, Result, Rewriter};
+use ir::{TensorType, Value, Values, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
 use sim::device::{Target, fitted};
@@ -24,6 +24,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             mesh: meshes.get(function),
             changing: function.children().flat_map(|op| catalogue.changed_values(op)).collect(),
             copies: FxHashMap::default(),
+            fits: Memo::default(),
         };
         let freed = function.children().filter(|op| op.is(DEALLOCATE));
         pass.changing.extend(freed.flat_map(|op| &op.operands));
@@ -49,7 +50,11 @@ struct Workarounds<'a> {
     changing: FxHashSet<Value>,
     /// For a value, those that hold what converting it to their form would give.
     copies: FxHashMap<Value, Vec<Value>>,
+    fits: Memo<Fit>,
 }
+
+/// The forms of an op's tensor operands, and its result types, once it demands no more.
+type Fit = (Vec<Form>, Vec<Arc<TensorType>>);
 
 /// Whether a conversion from `dtype` to `through` and back changes nothing.
 fn survives(dtype: DType, through: DType) -> bool {
@@ -67,26 +72,22 @@ impl Workarounds<'_> {
         device_op: &TtnnOp,
         op: &Operation,
     ) -> Result<()> {
-        let mut state = self.catalogue.op_state(op, rewriter.values)?;
-        let declared = state.results.clone();
-        if let (TYPECAST, &[x], &[result]) = (state.name, &state.operands[..], &op.results[..])
+        if let (TYPECAST, &[x], &[result]) = (&*op.name, &op.operands[..], &op.results[..])
             && !self.changing.contains(&result)
-            && let Some(copy) = self.copy(rewriter, x, form_of(&declared[0]))
+            && let Some(copy) = self.copy(rewriter, x, form_of(rewriter.values.tensor(result)?))
         {
             rewriter.replace(result, copy);
             return Ok(());
         }
-        let types =
-            state.operands.iter().map(|&x| rewriter.values.tensor(x).map(|ty| (**ty).clone()));
-        let mut types = types.collect::<Result<Vec<_>>>()?;
-        self.fit(device_op, op, &mut state, &mut types)?;
+        let fit = || fit(self.catalogue, self.mesh, device_op, op, rewriter.values);
+        let (forms, results) = self.fits.get(op, rewriter.values, fit)?.clone();
 
         let mut fitted = op.clone();
-        for (operand, ty) in fitted.operands.iter_mut().zip(&types) {
-            *operand = self.convert(rewriter, *operand, form_of(ty))?;
+        for (operand, form) in fitted.operands.iter_mut().zip(forms) {
+            *operand = self.convert(rewriter, *operand, form)?;
         }
-        for ((result, ty), declared) in fitted.results.iter_mut().zip(state.results).zip(declared) {
-            if form_of(&ty) != form_of(&declared) {
+        for (result, ty) in fitted.results.iter_mut().zip(results) {
+            if form_of(&ty) != form_of(rewriter.values.tensor(*result)?) {
                 *result = rewriter.values.add(ir::Type::Tensor(ty));
             }
         }
@@ -94,7 +95,7 @@ impl Workarounds<'_> {
             |op: &Operation| [op.results.clone(), self.catalogue.changed_values(op)].concat();
         let pairs: Vec<_> = outputs(op).into_iter().zip(outputs(&fitted)).collect();
         rewriter.operations.push(fitted);
-        if let (TYPECAST, &[x], &[result]) = (state.name, &op.operands[..], &op.results[..])
+        if let (TYPECAST, &[x], &[result]) = (&*op.name, &op.operands[..], &op.results[..])
             && pairs[0].0 == pairs[0].1
         {
             self.record(rewriter, x, result)?;
@@ -103,43 +104,6 @@ impl Workarounds<'_> {
             self.convert_back(rewriter, old, new)?;
         }
         Ok(())
-    }
-
-    /// Changes the operands' `types` and the results of `state` until the op demands no more.
-    fn fit(
-        &self,
-        device_op: &TtnnOp,
-        op: &Operation,
-        state: &mut OpState<Value>,
-        types: &mut [TensorType],
-    ) -> Result<()> {
-        let original: Vec<_> = types.iter().map(TensorType::dtype).collect();
-        for _ in 0..MAX_ROUNDS {
-            let g = Graph::on_mesh(self.mesh);
-            let demands = self.catalogue.demands(device_op, op, &g, &on_types(&g, state, types))?;
-            let mut changed = false;
-            for (position, ty) in types.iter_mut().enumerate() {
-                let form = fitted(ty, demands.iter().filter(|d| d.covers_operand(position)));
-                changed |= form != form_of(ty);
-                *ty = in_form(ty, form);
-            }
-            let dtypes = match types.iter().map(TensorType::dtype).eq(original.iter().copied()) {
-                true => state.results.iter().map(|ty| ty.dtype()).collect(),
-                false => result_dtypes(self.catalogue, self.mesh, device_op, state, types)?,
-            };
-            for (index, (ty, dtype)) in state.results.iter_mut().zip(dtypes).enumerate() {
-                let natural = in_form(ty, (dtype, form_of(ty).1));
-                let form =
-                    fitted(&natural, demands.iter().filter(|d| d.target == Target::Result(index)));
-                if form != form_of(ty) {
-                    (*ty, changed) = (Arc::new(in_form(ty, form)), true);
-                }
-            }
-            if !changed {
-                return Ok(());
-            }
-        }
-        bail!("has workarounds that undo each other")
     }
 
     /// Makes later users of `old` see `new`, in the form that `old` had.
@@ -199,4 +163,43 @@ impl Workarounds<'_> {
             value = converted;
         }
     }
+}
+
+fn fit(
+    catalogue: &Catalogue,
+    mesh: Mesh,
+    device_op: &TtnnOp,
+    op: &Operation,
+    values: &Values,
+) -> Result<Fit> {
+    let mut state = catalogue.op_state(op, values)?;
+    let types = state.operands.iter().map(|&x| values.tensor(x).map(|ty| (**ty).clone()));
+    let mut types = types.collect::<Result<Vec<_>>>()?;
+    let original: Vec<_> = types.iter().map(TensorType::dtype).collect();
+    for _ in 0..MAX_ROUNDS {
+        let g = Graph::on_mesh(mesh);
+        let demands = catalogue.demands(device_op, op, &g, &on_types(&g, &state, &types))?;
+        let mut changed = false;
+        for (position, ty) in types.iter_mut().enumerate() {
+            let form = fitted(ty, demands.iter().filter(|d| d.covers_operand(position)));
+            changed |= form != form_of(ty);
+            *ty = in_form(ty, form);
+        }
+        let dtypes = match types.iter().map(TensorType::dtype).eq(original.iter().copied()) {
+            true => state.results.iter().map(|ty| ty.dtype()).collect(),
+            false => result_dtypes(catalogue, mesh, device_op, &state, &types)?,
+        };
+        for (index, (ty, dtype)) in state.results.iter_mut().zip(dtypes).enumerate() {
+            let natural = in_form(ty, (dtype, form_of(ty).1));
+            let form =
+                fitted(&natural, demands.iter().filter(|d| d.target == Target::Result(index)));
+            if form != form_of(ty) {
+                (*ty, changed) = (Arc::new(in_form(ty, form)), true);
+            }
+        }
+        if !changed {
+            return Ok((types.iter().map(form_of).collect(), state.results));
+        }
+    }
+    bail!("has workarounds that undo each other")
 }

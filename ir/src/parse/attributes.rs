@@ -24,7 +24,7 @@ impl<'a> Parser<'a> {
             Some(b'"') => return Ok(Attribute::String(self.string()?.into())),
             Some(b'#') => return self.dialect_symbol(),
             Some(b'@') => return self.symbol_reference(),
-            Some(b'{') => return Ok(Attribute::Dictionary(Arc::new(self.dictionary()?))),
+            Some(b'{') => return Ok(Attribute::Dictionary(Arc::new(self.entries()?))),
             Some(b'[') => {
                 self.offset += 1;
                 return Ok(Attribute::Array(self.list("]", Self::attribute)?.into()));
@@ -47,7 +47,23 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The dictionary of an op or an argument. Ops that write the same one share it.
     pub(super) fn dictionary(&mut self) -> Result<Attributes> {
+        let (start, expansion) = (self.next_offset(), self.expansion);
+        let text = self.up_to(b'}');
+        if let Some(known) = self.known_dictionaries.get(text) {
+            self.offset += text.len();
+            return Ok(known.clone());
+        }
+        let entries = self.entries()?;
+        // Each use of an alias must count against the limit on expansion.
+        if self.offset == start + text.len() && self.expansion == expansion {
+            self.known_dictionaries.insert(text, entries.clone());
+        }
+        Ok(entries)
+    }
+
+    fn entries(&mut self) -> Result<Attributes> {
         let start = self.next_offset();
         self.expect("{")?;
         let entries = self.list("}", |parser| {

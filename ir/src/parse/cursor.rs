@@ -18,6 +18,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Skips space and comments, and returns the byte after them.
+    #[inline(always)]
     pub(super) fn peek(&mut self) -> Option<u8> {
         loop {
             match self.byte()? {
@@ -34,13 +35,22 @@ impl<'a> Parser<'a> {
         self.offset
     }
 
+    #[cold]
     fn skip_line(&mut self) {
         self.offset += self.rest().find('\n').unwrap_or(self.rest().len());
     }
 
+    /// The rest of the text up to and including the first `byte`, or else nothing.
+    pub(super) fn up_to(&self, byte: u8) -> &'a str {
+        let rest = self.rest();
+        rest.bytes().position(|next| next == byte).map_or("", |end| &rest[..=end])
+    }
+
+    /// Inlined, so that a token of one byte costs one comparison.
+    #[inline(always)]
     pub(super) fn eat(&mut self, token: &str) -> bool {
         self.peek();
-        let found = self.rest().starts_with(token);
+        let found = self.text.as_bytes()[self.offset..].starts_with(token.as_bytes());
         self.offset += if found { token.len() } else { 0 };
         found
     }
@@ -52,8 +62,14 @@ impl<'a> Parser<'a> {
         found
     }
 
+    #[inline(always)]
     pub(super) fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { self.expected(&format!("`{token}`")) }
+        if self.eat(token) { Ok(()) } else { self.expected_token(token) }
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &str) -> Result<()> {
+        self.expected(&format!("`{token}`"))
     }
 
     pub(super) fn expect_end(&mut self) -> Result<()> {
@@ -180,6 +196,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Items with commas between them, up to and including `close`.
+    #[inline]
     pub(super) fn list<T>(
         &mut self,
         close: &str,
@@ -207,12 +224,12 @@ impl<'a> Parser<'a> {
     /// Counts on from the last position asked for, so that a whole file costs one pass.
     pub(super) fn position(&self, offset: usize) -> Position {
         let (known, mut line, mut column) = self.known_position.get();
-        let newlines = |text: &str| text.bytes().filter(|&byte| byte == b'\n').count() as u32;
         let between = &self.text[known.min(offset)..known.max(offset)];
-        if offset >= known && !between.contains('\n') {
+        let lines = between.bytes().map(|byte| u32::from(byte == b'\n')).fold(0, u32::wrapping_add);
+        if offset >= known && lines == 0 {
             column += between.chars().count() as u32;
         } else {
-            line = if offset < known { line - newlines(between) } else { line + newlines(between) };
+            line = if offset < known { line - lines } else { line + lines };
             let before = &self.text[..offset];
             column = before[before.rfind('\n').map_or(0, |at| at + 1)..].chars().count() as u32 + 1;
         }

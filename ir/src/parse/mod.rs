@@ -5,12 +5,14 @@ mod cursor;
 mod custom;
 mod operations;
 mod reader;
+mod scope;
 mod types;
 
 pub use reader::Reader;
 
-use crate::{Attribute, MODULE, Module, Name, Result, Syntax, Type, Value, Values};
+use crate::{Attribute, Attributes, MODULE, Module, Name, Result, Syntax, Type, Values};
 use rustc_hash::FxHashMap;
+use scope::Scope;
 use std::sync::Arc;
 
 /// How deep regions, attributes and types may nest, aliases included.
@@ -31,8 +33,10 @@ struct Parser<'a> {
     resources: FxHashMap<&'a str, &'a str>,
     /// Tensor types by their text. A model has few, used many times.
     known_types: FxHashMap<&'a str, Type>,
+    /// The dictionaries of ops and arguments, likewise.
+    known_dictionaries: FxHashMap<&'a str, Attributes>,
     names: FxHashMap<&'a str, Name>,
-    /// The names in reach, innermost region last: the first value of each, and how many.
+    /// The names in reach, innermost region last.
     scopes: Vec<Scope<'a>>,
     values: Values,
     syntax: Option<&'a dyn Syntax>,
@@ -42,13 +46,6 @@ struct Alias {
     value: Attribute,
     expanded_size: usize,
     depth: usize,
-}
-
-#[derive(Default)]
-struct Scope<'a> {
-    values: FxHashMap<&'a str, (Value, u32)>,
-    /// A function or module cannot use values from outside.
-    isolated: bool,
 }
 
 /// Parses a module. Top-level ops outside a `module` are wrapped in one.
@@ -106,6 +103,7 @@ impl<'a> Parser<'a> {
             location_aliases: Vec::new(),
             resources: FxHashMap::default(),
             known_types: FxHashMap::default(),
+            known_dictionaries: FxHashMap::default(),
             names: FxHashMap::default(),
             scopes: vec![Scope::default()],
             values: Values::default(),
@@ -138,6 +136,10 @@ impl<'a> Parser<'a> {
 
     /// Resource blobs stand at the end of the file, after the constants that name them.
     fn read_resources(&mut self) {
+        // `contains` is vectorised, and `rfind` is not.
+        if !self.text.contains("{-#") {
+            return;
+        }
         let Some(start) = self.text.rfind("\n{-#") else { return };
         for entry in self.text[start..].split([',', '{', '}']) {
             if let Some((name, blob)) = entry.rsplit_once(':') {

@@ -31,7 +31,7 @@ impl<'a> Parser<'a> {
             let found = types.len();
             return self.fail_at(start, format!("{named} names are given to {found} results"));
         }
-        op.results = types.into_iter().map(|ty| self.values.add(ty)).collect();
+        op.results = types.iter().map(|ty| self.values.push(ty.clone())).collect();
         let mut next = 0;
         for (name, offset, count) in names {
             self.define(name, offset, op.results[next], count)?;
@@ -57,10 +57,9 @@ impl<'a> Parser<'a> {
     }
 
     fn define(&mut self, name: &'a str, offset: usize, first: Value, count: u32) -> Result<()> {
-        let scope = self.scopes.last_mut();
-        match scope.and_then(|scope| scope.values.insert(name, (first, count))) {
-            Some(_) => self.fail_at(offset, format!("{name} is defined twice")),
-            None => Ok(()),
+        match self.scopes.last_mut().is_none_or(|scope| scope.define(name, (first, count))) {
+            true => Ok(()),
+            false => self.fail_at(offset, format!("{name} is defined twice")),
         }
     }
 
@@ -68,7 +67,7 @@ impl<'a> Parser<'a> {
         let (name, offset) = self.value_name()?;
         let index = if self.byte() == Some(b'#') && self.eat("#") { self.unsigned()? } else { 0 };
         for scope in self.scopes.iter().rev() {
-            match scope.values.get(name) {
+            match scope.get(name) {
                 Some(&(first, count)) if index < count => {
                     return Ok((Value(first.0 + index), offset));
                 }
@@ -137,7 +136,7 @@ impl<'a> Parser<'a> {
         arguments: Vec<Argument<'a>>,
         isolated: bool,
     ) -> Result<Region> {
-        self.scopes.push(Scope { isolated, ..Scope::default() });
+        self.scopes.push(Scope::new(isolated));
         let region = self.nested(|parser| parser.block(arguments));
         self.scopes.pop();
         region
@@ -158,7 +157,7 @@ impl<'a> Parser<'a> {
         }
         let mut region = Region::default();
         for (name, offset, ty) in arguments {
-            let value = self.values.add(ty);
+            let value = self.values.push(ty);
             self.define(name, offset, value, 1)?;
             region.arguments.push(value);
         }

@@ -10,6 +10,10 @@ impl Parser<'_> {
     pub(super) fn ty(&mut self) -> Result<Type> {
         let start = self.next_offset();
         match self.byte() {
+            Some(b't') if self.rest().starts_with("tensor<") => {
+                self.offset += "tensor".len();
+                return self.cached_tensor_type();
+            }
             Some(b'(') => return self.nested(Self::function_type),
             Some(b'!') => {
                 return match self.dialect_symbol()? {
@@ -47,7 +51,7 @@ impl Parser<'_> {
 
     fn cached_tensor_type(&mut self) -> Result<Type> {
         let start = self.offset;
-        let up_to_bracket = self.rest().find('>').map_or("", |end| &self.rest()[..=end]);
+        let up_to_bracket = self.up_to(b'>');
         if let Some(ty) = self.known_types.get(up_to_bracket) {
             self.offset += up_to_bracket.len();
             return Ok(ty.clone());

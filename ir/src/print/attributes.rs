@@ -15,10 +15,13 @@ struct Literal(u64, DType);
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         f.write_char('"')?;
-        for byte in self.0.bytes() {
+        let is_plain = |byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+        let (plain, rest) = self.0.split_at(self.0.bytes().take_while(|&b| is_plain(b)).count());
+        f.write_str(plain)?;
+        for byte in rest.bytes() {
             match byte {
                 b'\\' => f.write_str("\\\\")?,
-                b' '..=b'~' if byte != b'"' => f.write_char(byte.into())?,
+                _ if is_plain(byte) => f.write_char(byte.into())?,
                 _ => write!(f, "\\{byte:02X}")?,
             }
         }

@@ -7,9 +7,11 @@ pub use writer::Writer;
 
 use crate::Syntax;
 use crate::{Attribute, CALL, FUNCTION, MODULE, Module, Operation, RETURN, Region, Type, Value};
+use crate::{Attributes, Name};
 use attributes::Symbol;
 use rustc_hash::FxHashMap;
 use std::fmt::{Display, Write};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PrintOptions {
@@ -32,13 +34,16 @@ pub fn print_with(module: &Module, options: PrintOptions, syntax: Option<&dyn Sy
         next: (0, 0),
         layouts: FxHashMap::default(),
         tensor_texts: FxHashMap::default(),
+        dictionary_texts: FxHashMap::default(),
     };
     printer.operation(&module.root, 0);
     let mut header = printer.layout_aliases();
     for (name, location) in module.location_aliases.iter().filter(|_| options.locations) {
         header += &format!("{name} = loc({location})\n");
     }
-    printer.out.insert_str(0, &header);
+    if !header.is_empty() {
+        printer.out.insert_str(0, &header);
+    }
     printer.out
 }
 
@@ -60,6 +65,8 @@ struct Printer<'a> {
     /// The number of each layout's alias.
     layouts: FxHashMap<&'a str, usize>,
     tensor_texts: FxHashMap<*const crate::TensorType, String>,
+    /// Where in `out` each shared dictionary was first printed.
+    dictionary_texts: FxHashMap<*const (Name, Attribute), Range<usize>>,
 }
 
 fn layout_alias(number: usize) -> String {
@@ -119,10 +126,32 @@ impl<'a> Printer<'a> {
 
     fn value(&mut self, value: Value) {
         match self.names[value.0 as usize] {
-            ValueName::Argument(number) => self.put(format_args!("%arg{number}")),
-            ValueName::Result(number) => self.put(format_args!("%{number}")),
+            ValueName::Argument(number) => self.numbered("%arg", number),
+            ValueName::Result(number) => self.numbered("%", number),
             ValueName::OneOfSeveral(number, index) => self.put(format_args!("%{number}#{index}")),
         }
+    }
+
+    fn numbered(&mut self, prefix: &str, number: u32) {
+        self.out += prefix;
+        self.digits(number);
+    }
+
+    fn digits(&mut self, number: u32) {
+        if number >= 10 {
+            self.digits(number / 10);
+        }
+        self.out.push(char::from(b'0' + (number % 10) as u8));
+    }
+
+    fn dictionary(&mut self, attributes: &'a Attributes) {
+        let key = attributes.entries().as_ptr();
+        if let Some(range) = self.dictionary_texts.get(&key) {
+            return self.out.extend_from_within(range.clone());
+        }
+        let start = self.out.len();
+        self.put(attributes);
+        self.dictionary_texts.insert(key, start..self.out.len());
     }
 
     fn values(&mut self, values: &[Value]) {
@@ -173,9 +202,9 @@ impl<'a> Printer<'a> {
             _ if results.len() == 1 || matches!(op.dialect(), "ttir" | "ttnn") => {
                 for (own, result) in (number..).zip(results) {
                     self.names[result.0 as usize] = ValueName::Result(own);
-                    self.put(format_args!("{}%{own}", if own == number { "" } else { ", " }));
+                    self.numbered(if own == number { "%" } else { ", %" }, own);
                 }
-                self.put(format_args!(" = "));
+                self.out += " = ";
                 self.next.1 += results.len() as u32 - 1;
             }
             _ => {
@@ -202,7 +231,9 @@ impl<'a> Printer<'a> {
         self.values(&op.operands);
         self.out.push(')');
         if !op.properties.is_empty() {
-            self.put(format_args!(" <{}>", op.properties));
+            self.out += " <";
+            self.dictionary(&op.properties);
+            self.out.push('>');
         }
         if !op.regions.is_empty() {
             self.out += " (";
@@ -221,9 +252,10 @@ impl<'a> Printer<'a> {
         self.attributes_and_signature(op);
     }
 
-    fn attributes_and_signature(&mut self, op: &Operation) {
+    fn attributes_and_signature(&mut self, op: &'a Operation) {
         if !op.attributes.is_empty() {
-            self.put(format_args!(" {}", op.attributes));
+            self.out.push(' ');
+            self.dictionary(&op.attributes);
         }
         self.out += " : (";
         self.value_types(&op.operands);
@@ -304,7 +336,8 @@ impl<'a> Printer<'a> {
         self.put(format_args!("{}(", Symbol(op.symbol())));
         let put_attributes = |printer: &mut Self, list, index| {
             if let Some(attributes) = op.entry_attributes(list, index) {
-                printer.put(format_args!(" {attributes}"));
+                printer.out.push(' ');
+                printer.dictionary(attributes);
             }
         };
         self.separated(inputs.iter().enumerate(), |printer, (index, ty)| {
