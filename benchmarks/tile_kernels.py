@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 ELEMENTS = 64 * 1024
-EITHER_SIGN, POSITIVE = (-6.0, 6.0), (0.01, 12.0)
+EITHER_SIGN, POSITIVE, UNIT = (-6.0, 6.0), (0.01, 12.0), (-1.0, 1.0)
 
 # What a shim that is written with <cmath> computes, and the range of its inputs.
 BASELINES = {
@@ -36,6 +36,11 @@ BASELINES = {
     "recip": ("1.0f / x", POSITIVE),
     "tan": ("std::tan(x)", EITHER_SIGN),
     "atan": ("std::atan(x)", EITHER_SIGN),
+    "asin": ("std::asin(x)", UNIT),
+    "acos": ("std::acos(x)", UNIT),
+    "erfc": ("std::erfc(x)", EITHER_SIGN),
+    "atan2_binary": ("std::atan2(x, other)", EITHER_SIGN),
+    "power_binary": ("std::pow(x, other)", POSITIVE),
 }
 
 HARNESS = """
@@ -52,7 +57,7 @@ template <class F> void time(F formula) {
     for (int round = 0; round < 50; round++) {
         const auto start = std::chrono::steady_clock::now();
         for (const float* tile = tiles; tile < tiles + ELEMENTS; tile += 1024) {
-            for (int i = 0; i < 1024; i++) result[i] = formula(tile[i]);
+            for (int i = 0; i < 1024; i++) result[i] = formula(tile[i], tiles[1023 - i]);
             asm volatile("" : : "r"(result) : "memory");
         }
         const auto taken = std::chrono::steady_clock::now() - start;
@@ -73,7 +78,8 @@ def run(*command: str | Path) -> str:
 def build_baseline(folder: Path) -> Path:
     source, program = folder / "baseline.cpp", folder / "baseline"
     choices = "".join(
-        f'    if (!std::strcmp(arguments[1], "{name}")) time([](float x) {{ return {body}; }});\n'
+        f'    if (!std::strcmp(arguments[1], "{name}"))\n'
+        f"        time([](float x, float other) {{ return {body}; }});\n"
         for name, (body, _) in BASELINES.items()
     )
     source.write_text(HARNESS + choices + "}\n")

@@ -99,9 +99,14 @@ fn padded<'a>(call: &Call<'a>) -> ([&'a Tile; MAX_INPUTS], Element) {
 #[inline(always)]
 fn each_element(call: &Call, output: &mut Tile, mut formula: impl FnMut(Element) -> u32) {
     let ([a, b, c, d], shared) = padded(call);
+    // A long formula waits on its own latency. LLVM overlaps several vectors of it only in a loop
+    // that reduces something.
+    let mut reduced = 0;
     for at in 0..TILE_ELEMENTS {
         output[at] = formula(Element { inputs: [a[at], b[at], c[at], d[at]], ..shared });
+        reduced |= output[at];
     }
+    std::hint::black_box(reduced);
 }
 
 #[inline(always)]

@@ -152,15 +152,15 @@ impl Formula for FloatFormula {
         let v176 = lane::bit_and(v174, -65536);
         let v177 = lane::from_bits(v176);
         let v178 = lane::select(false, v177, v171);
-        let v179 = lane::is_nan(v49);
-        let v180 = lane::bit_not(v160);
-        let v181 = lane::bit_and(v180, 2139095040);
-        let v182 = lane::from_bits(v181);
-        let v183 = lane::mul(v182, 0.5);
-        let v184 = lane::mul(v178, v183);
-        let v185 = lane::flush(v184);
-        let v186 = lane::copysign(v185, v49);
-        let v187 = lane::select(v179, v49, v186);
+        let v179 = lane::bit_not(v160);
+        let v180 = lane::bit_and(v179, 2139095040);
+        let v181 = lane::from_bits(v180);
+        let v182 = lane::mul(v181, 0.5);
+        let v183 = lane::mul(v178, v182);
+        let v184 = lane::flush(v183);
+        let v185 = lane::is_nan(v49);
+        let v186 = lane::copysign(v184, v49);
+        let v187 = lane::select(v185, v49, v186);
         let v188 = lane::mul(v153, v187);
         let v189 = lane::select(v83, v152, v188);
         <f32 as Word>::store(v189)

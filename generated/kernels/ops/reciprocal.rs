@@ -58,15 +58,15 @@ impl Formula for FloatFormula {
         let v27 = lane::bit_and(v25, -65536);
         let v28 = lane::from_bits(v27);
         let v29 = lane::select(false, v28, v22);
-        let v30 = lane::is_nan(v0);
-        let v31 = lane::bit_not(v9);
-        let v33 = lane::bit_and(v31, 2139095040);
-        let v34 = lane::from_bits(v33);
-        let v36 = lane::mul(v34, 0.5);
-        let v37 = lane::mul(v29, v36);
-        let v38 = lane::flush(v37);
-        let v39 = lane::copysign(v38, v0);
-        let v40 = lane::select(v30, v0, v39);
+        let v30 = lane::bit_not(v9);
+        let v32 = lane::bit_and(v30, 2139095040);
+        let v33 = lane::from_bits(v32);
+        let v35 = lane::mul(v33, 0.5);
+        let v36 = lane::mul(v29, v35);
+        let v37 = lane::flush(v36);
+        let v38 = lane::is_nan(v0);
+        let v39 = lane::copysign(v37, v0);
+        let v40 = lane::select(v38, v0, v39);
         let v45 = lane::fma(0.321334, v15, 1.4514148);
         let v46 = lane::fma(v45, v15, 2.1200883);
         let v47 = lane::fma(v15, v46, 1.0);
@@ -79,10 +79,10 @@ impl Formula for FloatFormula {
         let v54 = lane::bit_and(v53, -65536);
         let v55 = lane::from_bits(v54);
         let v56 = lane::select(true, v55, v51);
-        let v57 = lane::mul(v56, v36);
+        let v57 = lane::mul(v56, v35);
         let v58 = lane::flush(v57);
         let v59 = lane::copysign(v58, v0);
-        let v60 = lane::select(v30, v0, v59);
+        let v60 = lane::select(v38, v0, v59);
         let v61 = lane::select(v3, v40, v60);
         <f32 as Word>::store(v61)
     }

@@ -3,6 +3,7 @@
 //! The cases of `ttir.asin`, through each layer.
 
 use backend::testing::{Outcome, Suite};
+use sfpu::accuracy::Format;
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -70,4 +71,13 @@ fn ttir_cpu() -> Outcome {
 #[test]
 fn tiles() -> Outcome {
     SUITE.tiles()
+}
+
+#[test]
+fn max_ulp() -> Outcome {
+    SUITE
+        .max_ulp(
+            &[(Format::Bf16, 1f64), (Format::F32, 3f64)],
+            [f64::NEG_INFINITY, f64::INFINITY],
+        )
 }

@@ -3,6 +3,7 @@
 //! The cases of `ttir.tan`, through each layer.
 
 use backend::testing::{Outcome, Suite};
+use sfpu::accuracy::Format;
 
 const SUITE: Suite = Suite {
     catalogue: &generated::CATALOGUE,
@@ -70,4 +71,9 @@ fn ttir_cpu() -> Outcome {
 #[test]
 fn tiles() -> Outcome {
     SUITE.tiles()
+}
+
+#[test]
+fn max_ulp() -> Outcome {
+    SUITE.max_ulp(&[(Format::Bf16, 1f64), (Format::F32, 3f64)], [-10000.0, 10000.0])
 }

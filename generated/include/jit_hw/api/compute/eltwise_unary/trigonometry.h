@@ -16,8 +16,51 @@ ALWI void acos_tile(uint32_t idst) {
     __emule_dst_check(idst, "acos_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float v0 = __emule_compute_ctx().dst[idst][i];
-        const float v1 = float(std::acos(double(v0)));
-        __emule_compute_ctx().dst[idst][i] = v1;
+        const float v1 = std::fabs(v0);
+        const bool v3 = v1 >= 0.5625f;
+        const float v5 = 0.5f * v1;
+        const float v6 = 0.5f - v5;
+        const float v7 = std::sqrt(v6);
+        const float v8 = std::copysign(v7, v0);
+        const float v9 = -v0;
+        const float v10 = v3 ? v8 : v9;
+        const float v11 = v10 * v10;
+        const float v18 = std::fma(0.04724121f, v11, 0.0069885254f);
+        const float v19 = std::fma(v18, v11, 0.03387451f);
+        const float v20 = std::fma(v19, v11, 0.044281006f);
+        const float v21 = std::fma(v20, v11, 0.07501327f);
+        const float v22 = std::fma(v21, v11, 0.16666664f);
+        const float v23 = v22 * v11;
+        const float v24 = std::fma(v23, v10, v10);
+        const bool v26 = v0 > 0.0f;
+        const bool v27 = v3 && v26;
+        const float v30 = v24 + 1.5707964f;
+        const float v31 = v27 ? v24 : v30;
+        const bool v32 = is_fp32_dest_acc_en;
+        const bool v33 = !v32;
+        const float v35 = v32 ? 0.5625f : 0.625f;
+        const bool v36 = v1 >= v35;
+        const float v37 = v36 ? v7 : v1;
+        const float v38 = v37 * v37;
+        const float v44 = std::fma(0.05053711f, v38, 0.018936157f);
+        const float v45 = std::fma(v44, v38, 0.04660034f);
+        const float v46 = std::fma(v45, v38, 0.07485433f);
+        const float v47 = std::fma(v46, v38, 0.16667089f);
+        const float v48 = v38 * v47;
+        const float v49 = std::fma(v48, v37, v37);
+        const float v54 = std::fma(0.083148845f, v38, 0.06381263f);
+        const float v55 = std::fma(v54, v38, 0.16771226f);
+        const float v56 = std::fma(v55, v38, 0.9999786f);
+        const float v57 = v37 * v56;
+        const float v58 = v32 ? v49 : v57;
+        const float v60 = std::fma(-2.0f, v58, 1.5707964f);
+        const float v61 = v36 ? v60 : v58;
+        const float v62 = std::copysign(v61, v0);
+        const float v63 = 1.5707964f - v62;
+        const float v64 = 2.0f * v31;
+        const float v65 = v3 ? v64 : v31;
+        const float v66 = v33 ? v63 : v65;
+        __emule_compute_ctx().dst[idst][i] = v66;
     }
 }
 
@@ -29,8 +72,30 @@ ALWI void asin_tile(uint32_t idst) {
     __emule_dst_check(idst, "asin_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float v0 = __emule_compute_ctx().dst[idst][i];
-        const float v1 = float(std::asin(double(v0)));
-        __emule_compute_ctx().dst[idst][i] = v1;
+        const float v1 = std::fabs(v0);
+        const bool v2 = is_fp32_dest_acc_en;
+        const float v5 = v2 ? 0.5625f : 0.625f;
+        const bool v6 = v1 >= v5;
+        const float v8 = 0.5f * v1;
+        const float v9 = 0.5f - v8;
+        const float v10 = std::sqrt(v9);
+        const float v11 = v6 ? v10 : v1;
+        const float v12 = v11 * v11;
+        const float v18 = std::fma(0.05053711f, v12, 0.018936157f);
+        const float v19 = std::fma(v18, v12, 0.04660034f);
+        const float v20 = std::fma(v19, v12, 0.07485433f);
+        const float v21 = std::fma(v20, v12, 0.16667089f);
+        const float v22 = v12 * v21;
+        const float v23 = std::fma(v22, v11, v11);
+        const float v28 = std::fma(0.083148845f, v12, 0.06381263f);
+        const float v29 = std::fma(v28, v12, 0.16771226f);
+        const float v30 = std::fma(v29, v12, 0.9999786f);
+        const float v31 = v11 * v30;
+        const float v32 = v2 ? v23 : v31;
+        const float v35 = std::fma(-2.0f, v32, 1.5707964f);
+        const float v36 = v6 ? v35 : v32;
+        const float v37 = std::copysign(v36, v0);
+        __emule_compute_ctx().dst[idst][i] = v37;
     }
 }
 
@@ -42,8 +107,54 @@ ALWI void atan_tile(uint32_t idst) {
     __emule_dst_check(idst, "atan_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float v0 = __emule_compute_ctx().dst[idst][i];
-        const float v1 = float(std::atan(double(v0)));
-        __emule_compute_ctx().dst[idst][i] = v1;
+        const float v1 = std::fabs(v0);
+        const bool v3 = v1 < 1.0f;
+        const bool v4 = is_fp32_dest_acc_en;
+        const int32_t v9 = __builtin_bit_cast(int32_t, v1);
+        const int32_t v11 = v9 & int32_t(0x7fffffu);
+        const int32_t v13 = v11 | int32_t(0xbf800000u);
+        const float v14 = __builtin_bit_cast(float, v13);
+        const float v15 = std::fma(0.3232325f, v14, 1.454546f);
+        const float v16 = std::fma(v15, v14, 2.1212125f);
+        const float v17 = std::fma(v14, v16, 1.0f);
+        const float v18 = std::fma(v16, v17, v16);
+        const float v19 = std::fma(v14, v18, 1.0f);
+        const float v20 = std::fma(v18, v19, v18);
+        const float v21 = v4 ? v20 : v18;
+        const int32_t v22 = __builtin_bit_cast(int32_t, v21);
+        const int32_t v24 = int32_t(uint32_t(v22) + uint32_t(32768));
+        const int32_t v26 = v24 & int32_t(0xffff0000u);
+        const float v27 = __builtin_bit_cast(float, v26);
+        const float v28 = false ? v27 : v21;
+        const int32_t v29 = ~v9;
+        const int32_t v31 = v29 & int32_t(0x7f800000u);
+        const float v32 = __builtin_bit_cast(float, v31);
+        const float v34 = v32 * 0.5f;
+        const float v35 = v28 * v34;
+        const float v36 = std::fabs(v35) < 0x1p-126f ? std::copysign(0.0f, v35) : v35;
+        const bool v37 = std::isnan(v1);
+        const float v38 = std::copysign(v36, v1);
+        const float v39 = v37 ? v1 : v38;
+        const float v40 = v3 ? v1 : v39;
+        const float v41 = v40 * v40;
+        const float v50 = std::fma(0.003932953f, v41, -0.020248413f);
+        const float v51 = std::fma(v50, v41, 0.049194336f);
+        const float v52 = std::fma(v51, v41, -0.08026123f);
+        const float v53 = std::fma(v52, v41, 0.10870361f);
+        const float v54 = std::fma(v53, v41, -0.14257813f);
+        const float v55 = std::fma(v54, v41, 0.1999884f);
+        const float v56 = std::fma(v55, v41, -0.33333328f);
+        const float v57 = v41 * v40;
+        const float v58 = std::fma(v56, v57, v40);
+        const float v63 = std::fma(-0.044326745f, v41, 0.155579f);
+        const float v64 = std::fma(v63, v41, -0.32580858f);
+        const float v65 = std::fma(v64, v41, 0.99978787f);
+        const float v66 = v40 * v65;
+        const float v67 = v4 ? v58 : v66;
+        const float v69 = 1.5707964f - v67;
+        const float v70 = v3 ? v67 : v69;
+        const float v71 = std::copysign(v70, v0);
+        __emule_compute_ctx().dst[idst][i] = v71;
     }
 }
 
@@ -120,8 +231,62 @@ ALWI void tan_tile(uint32_t idst) {
     __emule_dst_check(idst, "tan_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float v0 = __emule_compute_ctx().dst[idst][i];
-        const float v1 = float(std::tan(double(v0)));
-        __emule_compute_ctx().dst[idst][i] = v1;
+        const float v3 = std::fma(v0, 0.63661975f, 12582912.0f);
+        const float v4 = v3 - 12582912.0f;
+        const float v7 = std::fma(v4, -1.5703125f, v0);
+        const float v8 = std::fma(v4, -0.00048351288f, v7);
+        const float v11 = std::fma(v4, -3.138557e-7f, v8);
+        const float v12 = std::fma(v4, -6.0771006e-11f, v11);
+        const float v13 = v12 * v12;
+        const bool v14 = is_fp32_dest_acc_en;
+        const float v22 = std::fma(0.0038652273f, v13, 0.0011415519f);
+        const float v23 = std::fma(v22, v13, 0.009995438f);
+        const float v24 = std::fma(v23, v13, 0.021609005f);
+        const float v25 = std::fma(v24, v13, 0.053996604f);
+        const float v26 = std::fma(v25, v13, 0.13333215f);
+        const float v27 = std::fma(v26, v13, 0.33333334f);
+        const float v31 = std::fma(0.081816964f, v13, 0.12633038f);
+        const float v32 = std::fma(v31, v13, 0.33357692f);
+        const float v33 = v14 ? v27 : v32;
+        const float v34 = v33 * v13;
+        const float v35 = std::fma(v34, v12, v12);
+        const float v36 = v12 - v35;
+        const float v37 = std::fma(v34, v12, v36);
+        const float v38 = -v35;
+        const int32_t v43 = __builtin_bit_cast(int32_t, v38);
+        const int32_t v45 = v43 & int32_t(0x7fffffu);
+        const int32_t v48 = v45 | int32_t(0xbf800000u);
+        const float v49 = __builtin_bit_cast(float, v48);
+        const float v50 = std::fma(0.3232325f, v49, 1.454546f);
+        const float v51 = std::fma(v50, v49, 2.1212125f);
+        const float v52 = std::fma(v49, v51, 1.0f);
+        const float v53 = std::fma(v51, v52, v51);
+        const float v54 = std::fma(v49, v53, 1.0f);
+        const float v55 = std::fma(v53, v54, v53);
+        const float v56 = false ? v55 : v53;
+        const int32_t v57 = __builtin_bit_cast(int32_t, v56);
+        const int32_t v59 = int32_t(uint32_t(v57) + uint32_t(32768));
+        const int32_t v61 = v59 & int32_t(0xffff0000u);
+        const float v62 = __builtin_bit_cast(float, v61);
+        const float v63 = false ? v62 : v56;
+        const int32_t v64 = ~v43;
+        const int32_t v66 = v64 & int32_t(0x7f800000u);
+        const float v67 = __builtin_bit_cast(float, v66);
+        const float v69 = v67 * 0.5f;
+        const float v70 = v63 * v69;
+        const float v71 = std::fabs(v70) < 0x1p-126f ? std::copysign(0.0f, v70) : v70;
+        const bool v72 = std::isnan(v38);
+        const float v73 = std::copysign(v71, v38);
+        const float v74 = v72 ? v38 : v73;
+        const float v75 = std::fma(v35, v74, 1.0f);
+        const float v76 = std::fma(v37, v74, v75);
+        const float v77 = std::fma(v76, v74, v74);
+        const float v78 = v14 ? v77 : v74;
+        const int32_t v79 = __builtin_bit_cast(int32_t, v3);
+        const int32_t v81 = v79 & 1;
+        const bool v82 = v81 == 1;
+        const float v83 = v82 ? v78 : v35;
+        __emule_compute_ctx().dst[idst][i] = v83;
     }
 }
 

@@ -1,0 +1,46 @@
+//! The approximations of two inputs, which the sweep of `max_ulp` does not reach.
+
+use sfpu::{Call, Mode, State, TILE_ELEMENTS};
+use std::array::from_fn;
+
+const EDGES: [f32; 12] =
+    [0.0, -0.0, 1.0, 2.0, -2.0, 3.0, -3.0, 0.5, 1e-30, 1e30, f32::INFINITY, f32::NAN];
+
+/// Every pair of edges, and then an even spread of magnitudes from 1/8 to 8, of either sign.
+fn pairs() -> [(f32, f32); TILE_ELEMENTS] {
+    let spread = |at: usize, step: f32| {
+        let place = (at as f32 * step).fract() * 12.0 - 6.0;
+        (place.abs() - 3.0).exp2().copysign(place)
+    };
+    from_fn(|at| match EDGES.get(at / EDGES.len()) {
+        Some(&first) => (first, EDGES[at % EDGES.len()]),
+        None => (spread(at, 0.754_877_7), spread(at, 0.569_840_3)),
+    })
+}
+
+fn check(op: &str, reference: fn(f64, f64) -> f64) {
+    let kernel = kernels::OPS.iter().find(|it| it.ttir == op).unwrap().float.unwrap();
+    let pairs = pairs();
+    let inputs = &[&pairs.map(|pair| pair.0.to_bits()), &pairs.map(|pair| pair.1.to_bits())];
+    for (dst32, tolerance) in [(false, 2e-3), (true, 1e-6)] {
+        let (mode, mut output) = (Mode { approx: false, dst32 }, [0; TILE_ELEMENTS]);
+        (kernel.run)(Call { mode, inputs, params: &[], state: &mut State::default() }, &mut output);
+        for ((lhs, rhs), actual) in pairs.into_iter().zip(output.map(f32::from_bits)) {
+            let expected = reference(lhs.into(), rhs.into()) as f32;
+            let agrees = actual == expected
+                || actual.is_nan() && expected.is_nan()
+                || ((actual - expected) / expected).abs() <= tolerance;
+            assert!(agrees, "{op}({lhs}, {rhs}) in {mode:?} gives {actual}, not {expected}");
+        }
+    }
+}
+
+#[test]
+fn pow_agrees_with_libm() {
+    check("ttir.pow", f64::powf);
+}
+
+#[test]
+fn atan2_agrees_with_libm() {
+    check("ttir.atan2", f64::atan2);
+}
