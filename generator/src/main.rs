@@ -5,6 +5,7 @@ mod emit;
 mod export;
 mod formula;
 mod kit;
+mod live;
 mod model;
 mod text;
 mod workspace;
@@ -23,6 +24,7 @@ const EXAMPLES: &str = "\
 Examples:
   opsmith add-op NAME                 Take one spec through every layer
   opsmith add-op NAME --like OTHER    Start a spec from another
+  opsmith try NAME --watch            Run its cases on each save, with no build
   opsmith check NAME                  Report the mistakes in one spec
   opsmith generate --check            Fail if a generated file is out of date";
 
@@ -53,6 +55,8 @@ enum Command {
         #[arg(long, value_name = "OP")]
         like: Option<String>,
     },
+    /// Run a spec's cases through every layer, with no Rust build
+    Try(commands::try_op::Arguments),
     /// Regenerate everything from the specs
     #[command(after_help = EXAMPLES)]
     Generate {
@@ -106,6 +110,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Init(_) => unreachable!("it needs no workspace"),
         Command::Upgrade => commands::upgrade::run(&workspace),
         Command::AddOp { name, like } => commands::add_op::run(&workspace, name, like.as_deref()),
+        Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
         Command::Accuracy { name, plot } => {
             commands::accuracy::run(&workspace, name, plot.as_deref())
@@ -130,6 +135,8 @@ fn main() -> ExitCode {
     {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            let mistakes = error.downcast_ref().into_iter().flat_map(|it: &model::Mistakes| &it.0);
+            mistakes.for_each(|mistake| anstream::eprintln!("{mistake}\n"));
             anstream::eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }

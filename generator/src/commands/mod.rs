@@ -10,4 +10,6 @@ pub mod generate;
 pub mod init;
 mod starter;
 mod test_run;
+pub mod try_op;
 pub mod upgrade;
+mod watch;

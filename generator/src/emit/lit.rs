@@ -48,7 +48,7 @@ pub fn files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
 }
 
 /// The text of a function that applies the op once, and returns its outputs.
-fn function(model: &Model, signature: &Signature, run: &Run) -> String {
+pub fn function(model: &Model, signature: &Signature, run: &Run) -> String {
     let mut values = Values::default();
     let mut add = |ty: &std::sync::Arc<ir::TensorType>| values.add(ir::Type::Tensor(ty.clone()));
     let groups: Vec<Vec<_>> =

@@ -1,11 +1,11 @@
 //! One emitter for each kind of output. They give text, and only the writer touches the disk.
 
-mod composite_cases;
+pub mod composite_cases;
 mod docs;
 pub mod layers;
-mod lit;
+pub mod lit;
 mod lock;
-mod python;
+pub mod python;
 mod rust;
 mod schema;
 pub mod shims;

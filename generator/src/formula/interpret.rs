@@ -3,12 +3,13 @@
 
 use super::{Expr, Kind, Loop, Message, Operator, Part, Pattern, Routine, Rule, Step, Ty};
 use crate::model::{Body, Fact, Field, Op};
-use ir::{Result, bail, ensure, error};
+use ir::{Element, OpState, Result, bail, ensure, error};
 use sim::{Binary, Dynamic, Graph, Traced, meta};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const MAX_STEPS: usize = 10_000_000;
+pub const NEEDS_A_BUILD: &str = "has a hand-written layer, which runs only after a build";
 
 /// The value of each field of an op, and of each fact about the results that it declares.
 pub type Arguments<'g> = BTreeMap<Field, Dynamic<'g>>;
@@ -49,6 +50,53 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     ) -> Result<Option<Dynamic<'g>>> {
         self.calls.take();
         self.frame(fields, true).routine(routine)
+    }
+
+    /// What `body` gives, which is the op's formula or its lowering.
+    pub fn all_outputs(&self, op: &Op, body: &Body, fields: &Arguments<'g>) -> Result<Vec<Traced<'g>>> {
+        match body {
+            Body::None(_) => Ok(Vec::new()),
+            Body::Custom => bail!("`{}` {NEEDS_A_BUILD}", op.spec),
+            Body::Formula(routine) => match self.frame(fields, false).routine(routine)? {
+                Some(outputs) => Self::outputs(&outputs),
+                None => self.all_outputs(op, &op.formula, fields),
+            },
+        }
+    }
+
+    /// The same without an optional output that is absent.
+    pub fn present_outputs(&self, op: &Op, body: &Body, fields: &Arguments<'g>) -> Result<Vec<Traced<'g>>> {
+        self.present(op, fields, self.all_outputs(op, body, fields)?)
+    }
+
+    fn present(&self, op: &Op, fields: &Arguments<'g>, mut outputs: Vec<Traced<'g>>) -> Result<Vec<Traced<'g>>> {
+        if let Some(routine) = &op.output_count
+            && let Some(count) = self.frame(fields, false).routine(routine)?
+        {
+            outputs.truncate(meta::fit(count.get()?, "the number of results")?);
+        }
+        Ok(outputs)
+    }
+
+    /// Gives the value of any expression that may follow `steps`.
+    pub fn after<'i>(
+        &'i self,
+        steps: &[Step],
+        fields: &'i Arguments<'g>,
+    ) -> Result<impl FnMut(&Expr) -> Result<Dynamic<'g>> + use<'i, 'a, 'g>> {
+        let mut frame = self.frame(fields, false);
+        frame.steps(steps)?;
+        Ok(move |expr: &Expr| frame.value(expr))
+    }
+
+    /// `body`, with a list of `arguments` for its parameters.
+    pub fn apply(&self, parameters: &[(Pattern, Ty)], arguments: &Dynamic<'g>, body: &Expr) -> Result<Dynamic<'g>> {
+        let fields = Arguments::new();
+        let mut frame = self.frame(&fields, false);
+        for (index, (pattern, _)) in parameters.iter().enumerate() {
+            frame.matches(pattern, &arguments.entry(index)?);
+        }
+        frame.value(body)
     }
 
     /// The ops that the last routine called on the way to `outputs`.
@@ -264,13 +312,23 @@ impl<'g> Frame<'_, '_, 'g> {
                 _ => Ok((field, value)),
             });
         let fields = stored.collect::<Result<Arguments>>()?;
-        let Body::Formula(formula) = &op.formula else { bail!("{name} has no formula to run") };
-        let outputs = (interpreter.verify(&op.verify, &fields))
-            .and_then(|()| interpreter.frame(&fields, false).routine(formula))
+        ensure!(op.formula.missing().is_none(), "{name} has no formula to run");
+        let body = (interpreter.verify(&op.verify, &fields))
+            .and_then(|()| interpreter.all_outputs(op, &op.formula, &fields))
             .map_err(|error| error.context(format_args!("in {name}")))?;
-        let outputs = Interpreter::outputs(&outputs.unwrap_or(Dynamic::Absent))?;
-        // A node of its own, as a compiled call has: the call shows even if it changes nothing.
-        let outputs = meta::map(&outputs, |it| Ok(interpreter.g.cast(it, it.dtype())))?;
+        let given = interpreter.present(op, &fields, body.clone())?;
+        let results = given.iter().enumerate().map(|(index, output)| {
+            let mut ty = output.ty();
+            if let Some(Dynamic::Quantization(declared)) =
+                fields.get(&Field::Fact(index, Fact::Quantization))
+            {
+                ty.element = Element::Quantized(declared.clone());
+            }
+            ty.into()
+        });
+        let state = OpState { results: results.collect(), ..op.signature.write_state(&fields)? };
+        let mut outputs = interpreter.g.call(&state, &given);
+        outputs.extend(&body[outputs.len()..]);
         if self.outermost {
             interpreter.calls.borrow_mut().push((name, outputs.iter().map(|it| it.id()).collect()));
         }

@@ -69,10 +69,13 @@ fn free_keywords(tokens: TokenStream, depth: usize) -> Option<TokenStream> {
     freed.collect()
 }
 
+fn is_word(char: char) -> bool {
+    char.is_alphanumeric() || char == '_'
+}
+
 /// Each word of `source`, with the text that follows it.
 fn words(source: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = source;
-    let is_word = |char: char| char.is_alphanumeric() || char == '_';
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|char| !is_word(char));
         let (word, after) = rest.split_at(rest.find(|char| !is_word(char)).unwrap_or(rest.len()));
@@ -84,6 +87,16 @@ fn words(source: &str) -> impl Iterator<Item = (&str, &str)> {
 /// Every word that may be a name. For use before the text can be checked.
 pub fn names_in(source: &str) -> BTreeSet<&str> {
     words(source).map(|(word, _)| word).collect()
+}
+
+/// Both words of each `owner::name(`.
+pub fn qualified_calls(source: &str) -> impl Iterator<Item = (&str, &str)> {
+    source.match_indices("::").filter_map(|(at, _)| {
+        let owner = source[..at].trim_end().rsplit(|char| !is_word(char)).next()?;
+        let rest = source[at + 2..].trim_start().trim_start_matches("r#");
+        let (name, after) = rest.split_at(rest.find(|char| !is_word(char))?);
+        after.trim_start().starts_with('(').then_some((owner, name))
+    })
 }
 
 /// The words that stand somewhere without a method that only an optional has.

@@ -44,6 +44,11 @@ pub struct Enum {
 }
 
 impl Enum {
+    /// For [`ir::codec::Enum`], with its name standing for each case.
+    pub fn named_cases(&self) -> Vec<(&str, &str)> {
+        self.cases.iter().map(|case| (case.as_str(), case.as_str())).collect()
+    }
+
     /// The case that formulas call `name`.
     pub fn case(&self, name: &str) -> Option<&String> {
         self.cases.iter().find(|case| case.to_upper_camel_case() == name)

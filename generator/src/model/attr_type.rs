@@ -234,10 +234,17 @@ impl AttrType {
         }
     }
 
+    /// In the words of the generated code, which names the struct's Rust type.
+    fn misfit(&self, value: i128) -> String {
+        let dtype = self.integers().unwrap_or(DType::I64);
+        let sign = if dtype.is_unsigned() { 'u' } else { 'i' };
+        format!("{value} does not fit in {sign}{}", dtype.bits())
+    }
+
     /// `value` as the struct would hold it: rounded, or refused if it does not fit.
     pub fn store<'g>(&self, value: Dynamic<'g>) -> Result<Dynamic<'g>, String> {
         Ok(match value {
-            Dynamic::Int(value) => self.fit(value)?.into(),
+            Dynamic::Int(value) => self.fit(value).map_err(|_| self.misfit(value))?.into(),
             Dynamic::Float(value) if self.form != Form::Double => {
                 DType::F32.round(Number::Float(value)).into()
             }

@@ -2,7 +2,7 @@
 //! formulas. That gives the result types of its tests, and shows a wrong case at its line.
 
 use super::cases::{Case, Input};
-use super::{Body, Dialect, Fact, Field, Op, Value};
+use super::{Body, Dialect, Fact, Field, Op, Value, declare};
 use crate::formula::{Arguments, Interpreter};
 use crate::text::Diagnostics;
 use ir::{Arity, Result, TensorType, bail, ensure};
@@ -196,12 +196,4 @@ impl Subject<'_> {
         }
         Ok(())
     }
-}
-
-fn declare(fields: &mut Arguments, result: usize, ty: &TensorType) {
-    fields.insert(Field::Fact(result, Fact::Shape), ty.shape.clone().into());
-    fields.insert(Field::Fact(result, Fact::DType), ty.dtype().into());
-    fields.insert(Field::Fact(result, Fact::Quantization), ty.quantization().cloned().into());
-    fields.insert(Field::Fact(result, Fact::Complex), ty.is_complex().into());
-    fields.insert(Field::Fact(result, Fact::Encoding), ty.encoding_text().into());
 }

@@ -5,12 +5,12 @@ use crate::text::{Diagnostic, Diagnostics, Node, Sources, Span};
 use anyhow::{Context, Result};
 use heck::ToUpperCamelCase;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 pub const TYPE_TABLE: &str = "specs/types.toml";
 const APPENDED: &[&str] = &["let", "verify", "cases"];
-const MAX_BASES: usize = 8;
+pub const MAX_BASES: usize = 8;
 
 pub struct SpecFile {
     pub name: String,
@@ -20,14 +20,16 @@ pub struct SpecFile {
     pub node: Option<Node>,
 }
 
-/// Sorted by name.
-pub fn read_specs(
-    root: &Path,
-    sources: &mut Sources,
-    diagnostics: &Diagnostics,
-) -> Result<Vec<SpecFile>> {
-    let (mut specs, mut bases) = (Vec::new(), BTreeMap::new());
-    let mut first_named: BTreeMap<String, Span> = BTreeMap::new();
+/// A spec or a base, not yet read.
+pub struct Listed {
+    pub name: String,
+    /// From the workspace's root.
+    pub path: String,
+    pub file: PathBuf,
+}
+
+pub fn list(root: &Path) -> Result<Vec<Listed>> {
+    let mut listed = Vec::new();
     let is_shown =
         |entry: &walkdir::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
     for entry in
@@ -40,7 +42,21 @@ pub fn read_specs(
         let Some(name) = name.strip_suffix(".toml").filter(|_| path != TYPE_TABLE) else {
             continue;
         };
-        let file = sources.read(entry.path(), &path)?;
+        listed.push(Listed { name: name.to_owned(), path, file: entry.path().to_owned() });
+    }
+    Ok(listed)
+}
+
+/// Sorted by name.
+pub fn read_specs(
+    root: &Path,
+    sources: &mut Sources,
+    diagnostics: &Diagnostics,
+) -> Result<Vec<SpecFile>> {
+    let (mut specs, mut bases) = (Vec::new(), BTreeMap::new());
+    let mut first_named: BTreeMap<String, Span> = BTreeMap::new();
+    for Listed { name, path, file } in list(root)? {
+        let (name, file) = (name.as_str(), sources.read(&file, &path)?);
         let (start, base) = (Span::new(file, 0..0), name.strip_prefix('_'));
         let node = Node::parse(sources, file, diagnostics);
         let key = base.map_or_else(|| name.to_upper_camel_case(), |_| name.to_owned());
@@ -62,7 +78,7 @@ pub fn read_specs(
     Ok(specs)
 }
 
-fn extended(
+pub fn extended(
     node: Node,
     bases: &BTreeMap<String, Option<Node>>,
     depth: usize,

@@ -30,12 +30,21 @@ pub fn load(root: &Path) -> Result<Loaded> {
     let files = read_specs(root, &mut sources, &diagnostics)?;
     // Without the type table, every spec would seem wrong.
     let checked = if types.is_some() { &files[..] } else { &[] };
-    let model = build(root, types.unwrap_or_default(), checked, &diagnostics);
+    let model = build(root, types.unwrap_or_default(), checked, None, &diagnostics);
     let paths = files.into_iter().map(|file| (file.name, file.path)).collect();
     Ok(Loaded { model, sources, diagnostics, paths })
 }
 
-fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagnostics) -> Model {
+/// What to check where the files are only those that one command needs.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    /// The one spec whose cases run.
+    pub subject: Option<&'a str>,
+    /// The specs whose `[llk]` is read.
+    pub tiled: &'a BTreeSet<String>,
+}
+
+pub fn build(root: &Path, types: TypeTable, files: &[SpecFile], part: Option<Part>, diagnostics: &Diagnostics) -> Model {
     let mut headers: Vec<_> =
         files.iter().filter_map(|file| Header::read(file, &types, diagnostics)).collect();
     let mut signatures = BTreeMap::new();
@@ -72,7 +81,8 @@ fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagno
         ops.extend(owned.map(|op| (op.signature.full_name(), op)));
         devices.extend(checked.spec.device.clone().zip(checked.device).filter(|_| is_owner));
         specs.push(checked.spec);
-        pending.push((header, checked.cases));
+        let is_run = part.is_none_or(|part| part.subject == Some(&header.file.name));
+        pending.push((header, if is_run { checked.cases } else { Vec::new() }));
     }
     let implemented = specs.iter().flat_map(|spec| &spec.implementations);
     check_unique("primitive", implemented.map(|it| (it.primitive.clone(), it.span)), diagnostics);
@@ -84,7 +94,7 @@ fn build(root: &Path, types: TypeTable, files: &[SpecFile], diagnostics: &Diagno
             .map(|it| (it.name.value.to_snake_case(), it.name.span)),
         diagnostics,
     );
-    let tiles = super::tile::read_all(&headers, diagnostics);
+    let tiles = super::tile::read_all(&headers, part.map(|part| part.tiled), diagnostics);
     let mut model = Model { types: TypeTable::default(), specs, ops, tiles, devices };
     run_cases(&mut model, &pending, diagnostics);
     Model { types, ..model }

@@ -70,11 +70,13 @@ pub fn attributes(signature: &Signature, llk: Table) -> BTreeSet<Field> {
 }
 
 /// By the name of the spec. All are read at once, since any formula may call any other.
-pub fn read_all(headers: &[Header], diagnostics: &Diagnostics) -> BTreeMap<String, TilePath> {
+/// With `only`, those are the specs to read, and others that call them may be missing.
+pub fn read_all(headers: &[Header], only: Option<&BTreeSet<String>>, diagnostics: &Diagnostics) -> BTreeMap<String, TilePath> {
     let (mut paths, mut drafts, mut functions) = (BTreeMap::new(), Vec::new(), Vec::new());
     let before = diagnostics.reports();
     for header in headers.iter().filter(|header| header.signature.broken.is_empty()) {
-        let Some(llk) = header.llk else { continue };
+        let is_wanted = only.is_none_or(|only| only.contains(&header.file.name));
+        let Some(llk) = header.llk.filter(|_| is_wanted) else { continue };
         let own_name = Text::derived(&header.file.name, llk.span());
         let golden = header.table.get("golden").and_then(|it| it.get("formula")?.as_text());
         let tile = llk.text("tile").cloned().unwrap_or(own_name);
@@ -112,7 +114,7 @@ pub fn read_all(headers: &[Header], diagnostics: &Diagnostics) -> BTreeMap<Strin
         steps::check(&paths, diagnostics);
         let called: BTreeSet<_> =
             paths.values().flat_map(TilePath::kernels).flat_map(|it| &it.called).collect();
-        for (name, _) in functions.iter().filter(|(name, _)| !called.contains(&name.value)) {
+        for (name, _) in functions.iter().filter(|(name, _)| only.is_none() && !called.contains(&name.value)) {
             diagnostics.error(name.span, format!("no tile formula calls `llk::{}`", name.value));
         }
     }

@@ -6,12 +6,11 @@ mod expr;
 mod function;
 mod text;
 
-pub use function::facts_read;
 pub use text::identifier;
 
 use super::{File, layers, notice};
 use crate::formula::Kind;
-use crate::model::{Dialect, Model, Op};
+use crate::model::{Dialect, Fact, Field, Model, Op};
 use std::collections::BTreeSet;
 
 pub const PATH: &str = "python/ttir_cpu.py";
@@ -68,6 +67,14 @@ pub fn reach<'a>(model: &'a Model, name: &'a str, names: &mut BTreeSet<&'a str>)
             }
         });
     }
+}
+
+/// Whether the op's function reads the shapes of its results, and any encoding.
+pub fn types_read(model: &Model, op: &Op) -> (bool, bool) {
+    let facts = function::facts_read(op);
+    let reads =
+        |wanted| facts.iter().any(|it| matches!(it, Field::Fact(_, fact) if *fact == wanted));
+    (reads(Fact::Shape), reads(Fact::Encoding) || model.uses_builtin(op, &["encoding"]))
 }
 
 /// A device op is there only for the formulas that call it.

@@ -3,7 +3,7 @@
 use super::names::ident;
 use super::semantics::support;
 use crate::emit::{layers, python};
-use crate::model::{Fact, Field, Form, Model, Op, Spec};
+use crate::model::{Form, Model, Op, Spec};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -29,11 +29,7 @@ pub fn function(model: &Model, spec: &Spec, op: &Op) -> TokenStream {
         Some(quote!((#name, #keyword, CpuForm::#form)))
     });
     let results = signature.results.iter().map(|result| &result.name);
-    let facts = python::facts_read(op);
-    let reads =
-        |wanted| facts.iter().any(|it| matches!(it, Field::Fact(_, fact) if *fact == wanted));
-    let shapes = reads(Fact::Shape);
-    let encodings = reads(Fact::Encoding) || model.uses_builtin(op, &["encoding"]);
+    let (shapes, encodings) = python::types_read(model, op);
     let function = quote!(CpuFunction {
         name: #name,
         operands: &[#(#operands),*],

@@ -6,7 +6,7 @@ mod lowering;
 mod params;
 mod workarounds;
 
-pub use library::{Library, LibraryArg};
+pub use library::{Language, Library, LibraryArg};
 pub use lowering::lowering;
 pub use params::Plan;
 pub use workarounds::{Demand, Target, Workaround};

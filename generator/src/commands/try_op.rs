@@ -1,0 +1,132 @@
+//! `opsmith try`: a spec's cases, or a file, straight from the model.
+
+use super::watch;
+use crate::emit::layers::Layer;
+use crate::live::trial::{self, Finding, Trial};
+use crate::live::{self, Live};
+use crate::model::Shelf;
+use crate::workspace::Workspace;
+use anstream::{eprintln, print, println};
+use anyhow::{Context, Result, anyhow, ensure};
+use backend::view::View;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ir::Module;
+
+const EXAMPLES: &str = "\
+Examples:
+  opsmith try NAME                       Run the cases through every layer
+  opsmith try NAME --watch               Do so again whenever a spec is saved
+  opsmith try NAME --emit python,cpp     Print the emitted code
+  opsmith try model.mlir --emit ttnn     Lower a file with the specs as they are now";
+
+const SEPARATOR: &str = "// -----";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The op; or a .mlir file, whose modules `// -----` may part; or - for stdin
+    #[arg(value_name = "NAME|FILE")]
+    subject: String,
+    /// Print these instead of the layers' verdicts
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = view_parser())]
+    emit: Vec<View>,
+    /// Run again whenever a file under specs/ changes
+    #[arg(long)]
+    watch: bool,
+}
+
+fn view_parser() -> impl TypedValueParser<Value = View> {
+    let named = |name: String| View::ALL.into_iter().find(|view| view.name() == name);
+    PossibleValuesParser::new(View::ALL.map(View::name))
+        .try_map(move |name| named(name).ok_or("there is no such output"))
+}
+
+pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
+    let Arguments { subject, emit, watch } = arguments;
+    let is_file = subject == "-" || subject.ends_with(".mlir");
+    if *watch {
+        ensure!(subject != "-", "--watch cannot read stdin twice; name a file");
+        let file = is_file.then(|| subject.into());
+        return watch::rerun(&Vec::from_iter(file.into_iter().chain([workspace.root.join("specs")])));
+    }
+    let mut shelf = Shelf::open(&workspace.root)?;
+    if is_file { try_file(&mut shelf, subject, emit) } else { try_spec(&mut shelf, subject, emit) }
+}
+
+fn try_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
+    shelf.path_of(name)?;
+    if !views.is_empty() {
+        let shown = live::with(shelf, Some(name), trial::needs(name), |live| {
+            show(&ir::parse(&Trial::new(live, name).cases)?, views, live)
+        })?;
+        print!("{}", shown.map_err(|error| anyhow!("{}", error.message))?);
+        return Ok(());
+    }
+    let (spec, findings) = live::with(shelf, Some(name), trial::needs(name), |live| {
+        let trial = Trial::new(live, name);
+        (trial.spec, trial.findings())
+    })?;
+    let count = spec.runs.len();
+    println!("{}: {}", spec.path, spec.summary);
+    println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
+    report(name, &findings)
+}
+
+fn report(name: &str, findings: &[(&Layer, Finding)]) -> Result<()> {
+    let mut failures: Vec<(&Layer, &String)> = Vec::new();
+    for (layer, finding) in findings {
+        let verdict = match finding {
+            Finding::Passed => "ok".to_owned(),
+            Finding::Missing(reason) => format!("none: {reason}"),
+            Finding::NeedsBuild => "not run: it has hand-written Rust".to_owned(),
+            Finding::Failed(cause) => {
+                failures.push((layer, cause));
+                "FAILED".to_owned()
+            }
+        };
+        println!("  {:<22} {verdict}", layer.title);
+    }
+    for (index, (layer, cause)) in failures.iter().enumerate() {
+        // A fault in the lowering fails every later layer in the same words.
+        if failures[..index].iter().all(|(_, earlier)| earlier != cause) {
+            eprintln!("\n{}: {}", layer.title, cause.trim_end());
+        }
+    }
+    ensure!(failures.is_empty(), "`{name}` fails in {} of its layers", failures.len());
+    let has_run = findings.iter().any(|(_, finding)| matches!(finding, Finding::Passed));
+    ensure!(has_run, "no layer runs without a build; use `opsmith add-op {name}`");
+    Ok(())
+}
+
+/// A module that fails leaves its place in the output empty, and the others go on.
+fn try_file(shelf: &mut Shelf, file: &str, views: &[View]) -> Result<()> {
+    let text = match file {
+        "-" => std::io::read_to_string(std::io::stdin()),
+        _ => std::fs::read_to_string(file),
+    };
+    let modules = ir::split_input(&text.with_context(|| format!("cannot read {file}"))?);
+    let views = if views.is_empty() { &[View::Ttir] } else { views };
+    let on_tiles = views.contains(&View::Ttkernel);
+    let needs = modules.iter().flatten().flat_map(|it| live::needs_of(it, on_tiles)).collect();
+    let shown: Vec<_> = live::with(shelf, None, needs, |live| {
+        modules.iter().map(|it| show(it.as_ref().map_err(Clone::clone)?, views, live)).collect()
+    })?;
+    for (index, outcome) in shown.iter().enumerate() {
+        if index > 0 {
+            println!("{SEPARATOR}");
+        }
+        match outcome {
+            Ok(text) => print!("{text}"),
+            Err(error) => eprintln!("{}", error.in_file(file)),
+        }
+    }
+    let failed = shown.iter().filter(|outcome| outcome.is_err()).count();
+    ensure!(failed == 0, "{failed} of the {} modules in {file} failed", shown.len());
+    Ok(())
+}
+
+fn show(module: &Module, views: &[View], live: Live) -> ir::Result<String> {
+    backend::verify(module, live.catalogue)?;
+    let texts = views.iter().map(|view| view.of(module, live.catalogue));
+    Ok(texts.collect::<ir::Result<Vec<_>>>()?.join("\n"))
+}

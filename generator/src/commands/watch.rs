@@ -1,0 +1,42 @@
+//! `--watch`
+
+use anstream::{eprint, eprintln};
+use anyhow::{Context, Result};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant, SystemTime};
+use walkdir::WalkDir;
+
+/// Polling also works on the network file systems that remote machines have.
+const INTERVAL: Duration = Duration::from_millis(100);
+const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
+
+/// Runs this command line without `--watch`, now and after each change under `paths`.
+/// Each run is a process of its own, since a live catalogue is never freed.
+pub fn rerun(paths: &[PathBuf]) -> Result<()> {
+    let program = std::env::current_exe().context("cannot find opsmith itself")?;
+    let arguments: Vec<_> = std::env::args_os().skip(1).filter(|it| it != "--watch").collect();
+    loop {
+        let (seen, start) = (stamps(paths), Instant::now());
+        if std::io::stderr().is_terminal() {
+            eprint!("{CLEAR_SCREEN}");
+        }
+        Command::new(&program).args(&arguments).status().context("cannot run opsmith again")?;
+        eprintln!("\nTook {} ms. Watching for changes; Ctrl-C ends.", start.elapsed().as_millis());
+        while stamps(paths) == seen {
+            std::thread::sleep(INTERVAL);
+        }
+    }
+}
+
+/// An editor's swap and backup files do not count.
+fn stamps(paths: &[PathBuf]) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
+    let entries = paths.iter().flat_map(|path| WalkDir::new(path).sort_by_file_name()).flatten();
+    let read = entries.filter(|it| it.path().extension().is_some_and(|it| it == "toml" || it == "mlir"));
+    let stamp = |path: PathBuf| {
+        let metadata = path.metadata().ok()?;
+        Some((path, metadata.len(), metadata.modified().ok()))
+    };
+    read.filter_map(|entry| stamp(entry.into_path())).collect()
+}
