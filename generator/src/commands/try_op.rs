@@ -47,7 +47,9 @@ pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
     if *watch {
         ensure!(subject != "-", "--watch cannot read stdin twice; name a file");
         let file = is_file.then(|| subject.into());
-        return watch::rerun(&Vec::from_iter(file.into_iter().chain([workspace.root.join("specs")])));
+        return watch::rerun(&Vec::from_iter(
+            file.into_iter().chain([workspace.root.join("specs")]),
+        ));
     }
     let mut shelf = Shelf::open(&workspace.root)?;
     if is_file { try_file(&mut shelf, subject, emit) } else { try_spec(&mut shelf, subject, emit) }

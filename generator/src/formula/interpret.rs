@@ -53,7 +53,12 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     }
 
     /// What `body` gives, which is the op's formula or its lowering.
-    pub fn all_outputs(&self, op: &Op, body: &Body, fields: &Arguments<'g>) -> Result<Vec<Traced<'g>>> {
+    pub fn all_outputs(
+        &self,
+        op: &Op,
+        body: &Body,
+        fields: &Arguments<'g>,
+    ) -> Result<Vec<Traced<'g>>> {
         match body {
             Body::None(_) => Ok(Vec::new()),
             Body::Custom => bail!("`{}` {NEEDS_A_BUILD}", op.spec),
@@ -65,11 +70,21 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     }
 
     /// The same without an optional output that is absent.
-    pub fn present_outputs(&self, op: &Op, body: &Body, fields: &Arguments<'g>) -> Result<Vec<Traced<'g>>> {
+    pub fn present_outputs(
+        &self,
+        op: &Op,
+        body: &Body,
+        fields: &Arguments<'g>,
+    ) -> Result<Vec<Traced<'g>>> {
         self.present(op, fields, self.all_outputs(op, body, fields)?)
     }
 
-    fn present(&self, op: &Op, fields: &Arguments<'g>, mut outputs: Vec<Traced<'g>>) -> Result<Vec<Traced<'g>>> {
+    fn present(
+        &self,
+        op: &Op,
+        fields: &Arguments<'g>,
+        mut outputs: Vec<Traced<'g>>,
+    ) -> Result<Vec<Traced<'g>>> {
         if let Some(routine) = &op.output_count
             && let Some(count) = self.frame(fields, false).routine(routine)?
         {
@@ -90,7 +105,12 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     }
 
     /// `body`, with a list of `arguments` for its parameters.
-    pub fn apply(&self, parameters: &[(Pattern, Ty)], arguments: &Dynamic<'g>, body: &Expr) -> Result<Dynamic<'g>> {
+    pub fn apply(
+        &self,
+        parameters: &[(Pattern, Ty)],
+        arguments: &Dynamic<'g>,
+        body: &Expr,
+    ) -> Result<Dynamic<'g>> {
         let fields = Arguments::new();
         let mut frame = self.frame(&fields, false);
         for (index, (pattern, _)) in parameters.iter().enumerate() {

@@ -72,7 +72,9 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
         ttir: leak_all(ttir.map(|(spec, op)| leak(ttir_op(model, spec, op, gaps)))),
         ttnn: leak_all(ttnn.map(|((name, it), tag)| leak(device::entry(model, name, it, tag)))),
         tiles: leak_all(model.tiles.iter().map(|(name, it)| leak(tiles::entry(model, name, it)))),
-        implementations: leak_all(primitive_names().iter().map(|it| implementation(model, it, gaps))),
+        implementations: leak_all(
+            primitive_names().iter().map(|it| implementation(model, it, gaps)),
+        ),
         composites: leak_all(composites.map(|it| composite::entry(model, it))),
         device_dtype: leak(|dtype: DType| {
             types.stand_ins.iter().find(|(from, _)| *from == dtype).map_or(dtype, |(_, to)| *to)

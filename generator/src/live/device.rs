@@ -13,7 +13,12 @@ use sim::{Dynamic, Graph, Traced};
 
 type Evaluate<'a, 'g> = &'a mut dyn FnMut(&Expr) -> Result<Dynamic<'g>>;
 
-pub fn entry(model: &'static Model, name: &'static str, device: &'static Device, tag: u32) -> TtnnOp {
+pub fn entry(
+    model: &'static Model,
+    name: &'static str,
+    device: &'static Device,
+    tag: u32,
+) -> TtnnOp {
     let (op, library) = (&model.ops[name], &device.library.value);
     let cpp_types = leak_all(library.params.iter().map(|param| match &param.arg {
         LibraryArg::Value(_, ty) => cpp_type(ty),
@@ -38,7 +43,9 @@ pub fn entry(model: &'static Model, name: &'static str, device: &'static Device,
         tag,
         encode: leak(move |state: &OpState<Value>, table: &mut TableWriter| {
             table.set(0, &state.operands);
-            stored.iter().for_each(|&(name, slot)| table.set_optional(slot, state.attributes.get(name)));
+            stored
+                .iter()
+                .for_each(|&(name, slot)| table.set_optional(slot, state.attributes.get(name)));
             Ok(())
         }),
         decode: leak(move |table: &TableReader| {
@@ -55,7 +62,9 @@ pub fn entry(model: &'static Model, name: &'static str, device: &'static Device,
 }
 
 // These two give a closure its lifetimes.
-fn workarounds<F: for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Workaround>>>(f: F) -> F {
+fn workarounds<F: for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Workaround>>>(
+    f: F,
+) -> F {
     f
 }
 

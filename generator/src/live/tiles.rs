@@ -7,7 +7,8 @@ use sfpu::{Call, Param, Step, Tile, TileOp};
 
 pub fn entry(model: &'static Model, name: &str, path: &'static TilePath) -> TileOp {
     let op_of = |name: &str| model.spec(name).map_or("", |spec| &spec.op);
-    let steps = path.steps.iter().map(|it| Step { ttir: op_of(&it.spec.value), inputs: &it.inputs });
+    let steps =
+        path.steps.iter().map(|it| Step { ttir: op_of(&it.spec.value), inputs: &it.inputs });
     TileOp {
         ttir: op_of(name),
         d2m: interned(&format!("d2m.tile_{}", path.d2m.value)),

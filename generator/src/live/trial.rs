@@ -102,7 +102,8 @@ impl Trial {
             "ttir_cpu" => suite.ttir_cpu(),
             "tiles" => suite.tiles(),
             "composites" => {
-                let file = composite_cases::file(self.spec).map_err(|it| Failure(it.to_string()))?;
+                let file =
+                    composite_cases::file(self.spec).map_err(|it| Failure(it.to_string()))?;
                 suite.composites(&file.map(|file| file.text).unwrap_or_default())
             }
             "max_ulp" => {

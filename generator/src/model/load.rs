@@ -44,7 +44,13 @@ pub struct Part<'a> {
     pub tiled: &'a BTreeSet<String>,
 }
 
-pub fn build(root: &Path, types: TypeTable, files: &[SpecFile], part: Option<Part>, diagnostics: &Diagnostics) -> Model {
+pub fn build(
+    root: &Path,
+    types: TypeTable,
+    files: &[SpecFile],
+    part: Option<Part>,
+    diagnostics: &Diagnostics,
+) -> Model {
     let mut headers: Vec<_> =
         files.iter().filter_map(|file| Header::read(file, &types, diagnostics)).collect();
     let mut signatures = BTreeMap::new();

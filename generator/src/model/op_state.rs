@@ -38,7 +38,9 @@ impl Signature {
         for (index, attr) in self.attrs.iter().enumerate() {
             let value = match attr.decode(state)? {
                 Some(value) => value,
-                None => attr.or_default().ok_or_else(|| error!("requires attribute '{}'", attr.name))??,
+                None => attr
+                    .or_default()
+                    .ok_or_else(|| error!("requires attribute '{}'", attr.name))??,
             };
             fields.insert(Field::Attr(index), value);
         }

@@ -12,12 +12,11 @@ use std::path::{Path, PathBuf};
 /// Something that one spec defines.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
-    Spec(String),
     /// With its dialect.
     Op(String),
     Primitive(String),
     Composite(String),
-    /// The `[llk]` table of the spec with this name, if it has one.
+    /// The spec of this name, with its `[llk]` table if it has one.
     Tiles(String),
     /// What `llk::name` calls.
     TileFormula(String),
@@ -165,7 +164,7 @@ impl Shelf {
     /// Looks at the file of the same name, then at those that hold the word, and last at all.
     fn find(&mut self, need: &Need) -> Result<Option<String>> {
         let (word, is_file_name) = match need {
-            Need::Spec(name) | Need::Tiles(name) => (name.as_str(), true),
+            Need::Tiles(name) => (name.as_str(), true),
             Need::Op(op) => {
                 op.split_once('.').map_or((op.as_str(), true), |(of, name)| (name, of == "ttir"))
             }
@@ -285,8 +284,10 @@ fn device_op<'a>(name: &'a str, spec: &'a Node) -> Option<&'a str> {
 
 fn meets(name: &str, spec: &Node, need: &Need) -> bool {
     match need {
-        Need::Spec(wanted) | Need::Tiles(wanted) => name == wanted,
-        Need::Op(op) => device_op(name, spec).is_some_and(|it| op.strip_prefix("ttnn.") == Some(it)),
+        Need::Tiles(wanted) => name == wanted,
+        Need::Op(op) => {
+            device_op(name, spec).is_some_and(|it| op.strip_prefix("ttnn.") == Some(it))
+        }
         Need::Primitive(wanted) => names_at(spec, "implements").contains(&wanted.as_str()),
         Need::Composite(wanted) => entries_at(spec, "composites")
             .iter()

@@ -71,7 +71,11 @@ pub fn attributes(signature: &Signature, llk: Table) -> BTreeSet<Field> {
 
 /// By the name of the spec. All are read at once, since any formula may call any other.
 /// With `only`, those are the specs to read, and others that call them may be missing.
-pub fn read_all(headers: &[Header], only: Option<&BTreeSet<String>>, diagnostics: &Diagnostics) -> BTreeMap<String, TilePath> {
+pub fn read_all(
+    headers: &[Header],
+    only: Option<&BTreeSet<String>>,
+    diagnostics: &Diagnostics,
+) -> BTreeMap<String, TilePath> {
     let (mut paths, mut drafts, mut functions) = (BTreeMap::new(), Vec::new(), Vec::new());
     let before = diagnostics.reports();
     for header in headers.iter().filter(|header| header.signature.broken.is_empty()) {
@@ -114,7 +118,9 @@ pub fn read_all(headers: &[Header], only: Option<&BTreeSet<String>>, diagnostics
         steps::check(&paths, diagnostics);
         let called: BTreeSet<_> =
             paths.values().flat_map(TilePath::kernels).flat_map(|it| &it.called).collect();
-        for (name, _) in functions.iter().filter(|(name, _)| only.is_none() && !called.contains(&name.value)) {
+        for (name, _) in
+            functions.iter().filter(|(name, _)| only.is_none() && !called.contains(&name.value))
+        {
             diagnostics.error(name.span, format!("no tile formula calls `llk::{}`", name.value));
         }
     }
