@@ -44,6 +44,16 @@ fn saturate(value: f32) -> i32 {
     if value <= -LIMIT { i32::MIN } else { above }
 }
 
+/// `c0 + c1 * x + ...`, by fused steps.
+#[inline(always)]
+pub fn horner<const TERMS: usize>(x: f32, coefficients: [f32; TERMS]) -> f32 {
+    let mut sum = coefficients[TERMS - 1];
+    for at in (0..TERMS - 1).rev() {
+        sum = sum.mul_add(x, coefficients[at]);
+    }
+    sum
+}
+
 macro_rules! instructions {
     ($($name:literal: $function:ident($($arg:ident: $ty:ty),*) -> $result:ty { $body:expr }
         $cpp:literal;)*) => {

@@ -3,7 +3,7 @@
 use super::arguments::{Arguments, Spelling, shape};
 use super::program::{Callee, Check, DEVICE, Function, L1_SMALL_SIZE, Program, Session, Statement};
 use super::text::{Source, Text, float_digits};
-use super::{CppType, Language, Returns};
+use super::{CppType, Language, Names, Returns};
 use crate::{Catalogue, DeviceDType};
 use ir::{DType, Layout, Memory, Module, Number, Result};
 
@@ -22,6 +22,11 @@ const NEEDED: &str = "alloca assert errno linux offsetof setjmp stderr stdin std
     device expect_shape from_list from_tuple int8_t int16_t \
     int32_t int64_t main make_input results size_t std tt ttnn ttsl uint8_t uint16_t uint32_t \
     uint64_t";
+
+/// A scope of C++ in which the words of `taken` are not free either.
+pub fn cpp_names(taken: &str) -> Names<'static> {
+    Names::new(&format!("{KEYWORDS} {NEEDED} {taken}"))
+}
 
 const STANDARD_HEADERS: &str = "any array cmath cstdint cstdlib iostream limits map optional \
     random string tuple utility variant vector";

@@ -15,7 +15,8 @@ mod text;
 mod torch;
 
 pub use call::{Arg, CppType, Language, LibraryCall, Param, Returns};
-pub use cpp::cpp;
+pub use cpp::{cpp, cpp_names};
 pub use cpu_call::torch_dtype;
+pub use names::Names;
 pub use python::python;
 pub use torch::torch;

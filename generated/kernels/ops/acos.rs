@@ -37,51 +37,55 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v3 = lane::ge(v1, 0.5625);
-        let v5 = lane::mul(0.5, v1);
-        let v6 = lane::sub(0.5, v5);
-        let v7 = lane::sqrt(v6);
-        let v8 = lane::copysign(v7, v0);
-        let v9 = lane::neg(v0);
-        let v10 = lane::select(v3, v8, v9);
-        let v11 = lane::mul(v10, v10);
-        let v18 = lane::fma(0.04724121, v11, 0.0069885254);
-        let v19 = lane::fma(v18, v11, 0.03387451);
-        let v20 = lane::fma(v19, v11, 0.044281006);
-        let v21 = lane::fma(v20, v11, 0.07501327);
-        let v22 = lane::fma(v21, v11, 0.16666664);
-        let v23 = lane::mul(v22, v11);
-        let v24 = lane::fma(v23, v10, v10);
-        let v26 = lane::gt(v0, 0.0);
-        let v27 = lane::and(v3, v26);
-        let v30 = lane::add(v24, 1.5707964);
-        let v31 = lane::select(v27, v24, v30);
-        let v32 = mode.dst32;
-        let v33 = lane::not(v32);
-        let v35 = lane::select(v32, 0.5625, 0.625);
-        let v36 = lane::ge(v1, v35);
-        let v37 = lane::select(v36, v7, v1);
-        let v38 = lane::mul(v37, v37);
-        let v44 = lane::fma(0.05053711, v38, 0.018936157);
-        let v45 = lane::fma(v44, v38, 0.04660034);
-        let v46 = lane::fma(v45, v38, 0.07485433);
-        let v47 = lane::fma(v46, v38, 0.16667089);
-        let v48 = lane::mul(v38, v47);
-        let v49 = lane::fma(v48, v37, v37);
-        let v54 = lane::fma(0.083148845, v38, 0.06381263);
-        let v55 = lane::fma(v54, v38, 0.16771226);
-        let v56 = lane::fma(v55, v38, 0.9999786);
-        let v57 = lane::mul(v37, v56);
-        let v58 = lane::select(v32, v49, v57);
-        let v60 = lane::fma(-2.0, v58, 1.5707964);
-        let v61 = lane::select(v36, v60, v58);
-        let v62 = lane::copysign(v61, v0);
-        let v63 = lane::sub(1.5707964, v62);
-        let v64 = lane::mul(2.0, v31);
-        let v65 = lane::select(v3, v64, v31);
-        let v66 = lane::select(v33, v63, v65);
-        <f32 as Word>::store(v66)
+        let input = f32::load(element.inputs[0]);
+        let magnitude = lane::abs(input);
+        let value = lane::sqrt(0.5 - 0.5 * magnitude);
+        let value_0 = if !mode.dst32 {
+            let is_steep = magnitude >= lane::select(mode.dst32, 0.5625, 0.625);
+            let sine = lane::select(is_steep, value, magnitude);
+            let square = sine * sine;
+            let angle = if mode.dst32 {
+                let polynomial = lane::horner(
+                    square,
+                    [0.16667089, 0.07485433, 0.04660034, 0.018936157, 0.05053711],
+                );
+                lane::fma(square * polynomial, sine, sine)
+            } else {
+                let polynomial_0 = lane::horner(
+                    square,
+                    [0.9999786, 0.16771226, 0.06381263, 0.083148845],
+                );
+                sine * polynomial_0
+            };
+            let chosen = lane::select(
+                is_steep,
+                lane::fma(-2.0, angle, 1.5707964),
+                angle,
+            );
+            1.5707964 - lane::copysign(chosen, input)
+        } else {
+            let is_steep_0 = magnitude >= 0.5625;
+            let sine_0 = lane::select(is_steep_0, lane::copysign(value, input), -input);
+            let square_0 = sine_0 * sine_0;
+            let curve = lane::horner(
+                square_0,
+                [
+                    0.16666664,
+                    0.07501327,
+                    0.044281006,
+                    0.03387451,
+                    0.0069885254,
+                    0.04724121,
+                ],
+            );
+            let angle_0 = lane::fma(curve * square_0, sine_0, sine_0);
+            let turned = lane::select(
+                is_steep_0 && input > 0.0,
+                angle_0,
+                angle_0 + 1.5707964,
+            );
+            lane::select(is_steep_0, 2.0 * turned, turned)
+        };
+        Word::store(value_0)
     }
 }

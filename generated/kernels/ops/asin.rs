@@ -37,30 +37,25 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v2 = mode.dst32;
-        let v5 = lane::select(v2, 0.5625, 0.625);
-        let v6 = lane::ge(v1, v5);
-        let v8 = lane::mul(0.5, v1);
-        let v9 = lane::sub(0.5, v8);
-        let v10 = lane::sqrt(v9);
-        let v11 = lane::select(v6, v10, v1);
-        let v12 = lane::mul(v11, v11);
-        let v18 = lane::fma(0.05053711, v12, 0.018936157);
-        let v19 = lane::fma(v18, v12, 0.04660034);
-        let v20 = lane::fma(v19, v12, 0.07485433);
-        let v21 = lane::fma(v20, v12, 0.16667089);
-        let v22 = lane::mul(v12, v21);
-        let v23 = lane::fma(v22, v11, v11);
-        let v28 = lane::fma(0.083148845, v12, 0.06381263);
-        let v29 = lane::fma(v28, v12, 0.16771226);
-        let v30 = lane::fma(v29, v12, 0.9999786);
-        let v31 = lane::mul(v11, v30);
-        let v32 = lane::select(v2, v23, v31);
-        let v35 = lane::fma(-2.0, v32, 1.5707964);
-        let v36 = lane::select(v6, v35, v32);
-        let v37 = lane::copysign(v36, v0);
-        <f32 as Word>::store(v37)
+        let input = f32::load(element.inputs[0]);
+        let magnitude = lane::abs(input);
+        let is_steep = magnitude >= lane::select(mode.dst32, 0.5625, 0.625);
+        let sine = lane::select(is_steep, lane::sqrt(0.5 - 0.5 * magnitude), magnitude);
+        let square = sine * sine;
+        let angle = if mode.dst32 {
+            let polynomial = lane::horner(
+                square,
+                [0.16667089, 0.07485433, 0.04660034, 0.018936157, 0.05053711],
+            );
+            lane::fma(square * polynomial, sine, sine)
+        } else {
+            let polynomial_0 = lane::horner(
+                square,
+                [0.9999786, 0.16771226, 0.06381263, 0.083148845],
+            );
+            sine * polynomial_0
+        };
+        let chosen = lane::select(is_steep, lane::fma(-2.0, angle, 1.5707964), angle);
+        Word::store(lane::copysign(chosen, input))
     }
 }

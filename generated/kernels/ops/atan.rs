@@ -37,54 +37,50 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v3 = lane::lt(v1, 1.0);
-        let v4 = mode.dst32;
-        let v9 = lane::bits(v1);
-        let v11 = lane::bit_and(v9, 8388607);
-        let v13 = lane::bit_or(v11, -1082130432);
-        let v14 = lane::from_bits(v13);
-        let v15 = lane::fma(0.3232325, v14, 1.454546);
-        let v16 = lane::fma(v15, v14, 2.1212125);
-        let v17 = lane::fma(v14, v16, 1.0);
-        let v18 = lane::fma(v16, v17, v16);
-        let v19 = lane::fma(v14, v18, 1.0);
-        let v20 = lane::fma(v18, v19, v18);
-        let v21 = lane::select(v4, v20, v18);
-        let v22 = lane::bits(v21);
-        let v24 = lane::add_int(v22, 32768);
-        let v26 = lane::bit_and(v24, -65536);
-        let v27 = lane::from_bits(v26);
-        let v28 = lane::select(false, v27, v21);
-        let v29 = lane::bit_not(v9);
-        let v31 = lane::bit_and(v29, 2139095040);
-        let v32 = lane::from_bits(v31);
-        let v34 = lane::mul(v32, 0.5);
-        let v35 = lane::mul(v28, v34);
-        let v36 = lane::flush(v35);
-        let v37 = lane::is_nan(v1);
-        let v38 = lane::copysign(v36, v1);
-        let v39 = lane::select(v37, v1, v38);
-        let v40 = lane::select(v3, v1, v39);
-        let v41 = lane::mul(v40, v40);
-        let v50 = lane::fma(0.003932953, v41, -0.020248413);
-        let v51 = lane::fma(v50, v41, 0.049194336);
-        let v52 = lane::fma(v51, v41, -0.08026123);
-        let v53 = lane::fma(v52, v41, 0.10870361);
-        let v54 = lane::fma(v53, v41, -0.14257813);
-        let v55 = lane::fma(v54, v41, 0.1999884);
-        let v56 = lane::fma(v55, v41, -0.33333328);
-        let v57 = lane::mul(v41, v40);
-        let v58 = lane::fma(v56, v57, v40);
-        let v63 = lane::fma(-0.044326745, v41, 0.155579);
-        let v64 = lane::fma(v63, v41, -0.32580858);
-        let v65 = lane::fma(v64, v41, 0.99978787);
-        let v66 = lane::mul(v40, v65);
-        let v67 = lane::select(v4, v58, v66);
-        let v69 = lane::sub(1.5707964, v67);
-        let v70 = lane::select(v3, v67, v69);
-        let v71 = lane::copysign(v70, v0);
-        <f32 as Word>::store(v71)
+        let input = f32::load(element.inputs[0]);
+        let size = lane::abs(input);
+        let holds = size < 1.0;
+        let word = lane::bits(size);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = if mode.dst32 {
+            lane::fma(once, lane::fma(minus, once, 1.0), once)
+        } else {
+            once
+        };
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let value = lane::copysign(newton_inverse, size);
+        let small = lane::select(
+            holds,
+            size,
+            lane::select(lane::is_nan(size), size, value),
+        );
+        let square = small * small;
+        let angle = if mode.dst32 {
+            let atan_tail = lane::horner(
+                square,
+                [
+                    -0.33333328,
+                    0.1999884,
+                    -0.14257813,
+                    0.10870361,
+                    -0.08026123,
+                    0.049194336,
+                    -0.020248413,
+                    0.003932953,
+                ],
+            );
+            lane::fma(atan_tail, square * small, small)
+        } else {
+            let polynomial = lane::horner(
+                square,
+                [0.99978787, -0.32580858, 0.155579, -0.044326745],
+            );
+            small * polynomial
+        };
+        Word::store(lane::copysign(lane::select(holds, angle, 1.5707964 - angle), input))
     }
 }

@@ -37,65 +37,48 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = lane::abs(v0);
-        let v3 = lane::abs(v1);
-        let v4 = lane::max(v2, v3);
-        let v5 = lane::flush(v4);
-        let v6 = lane::min(v2, v3);
-        let v7 = mode.dst32;
-        let v12 = lane::bits(v5);
-        let v14 = lane::bit_and(v12, 8388607);
-        let v17 = lane::bit_or(v14, -1082130432);
-        let v18 = lane::from_bits(v17);
-        let v19 = lane::fma(0.3232325, v18, 1.454546);
-        let v20 = lane::fma(v19, v18, 2.1212125);
-        let v21 = lane::fma(v18, v20, 1.0);
-        let v22 = lane::fma(v20, v21, v20);
-        let v23 = lane::fma(v18, v22, 1.0);
-        let v24 = lane::fma(v22, v23, v22);
-        let v25 = lane::select(v7, v24, v22);
-        let v26 = lane::bits(v25);
-        let v28 = lane::add_int(v26, 32768);
-        let v30 = lane::bit_and(v28, -65536);
-        let v31 = lane::from_bits(v30);
-        let v32 = lane::select(false, v31, v25);
-        let v33 = lane::bit_not(v12);
-        let v35 = lane::bit_and(v33, 2139095040);
-        let v36 = lane::from_bits(v35);
-        let v38 = lane::mul(v36, 0.5);
-        let v39 = lane::mul(v32, v38);
-        let v40 = lane::flush(v39);
-        let v41 = lane::is_nan(v5);
-        let v42 = lane::copysign(v40, v5);
-        let v43 = lane::select(v41, v5, v42);
-        let v44 = lane::mul(v6, v43);
-        let v45 = lane::mul(v44, v44);
-        let v54 = lane::fma(0.003932953, v45, -0.020248413);
-        let v55 = lane::fma(v54, v45, 0.049194336);
-        let v56 = lane::fma(v55, v45, -0.08026123);
-        let v57 = lane::fma(v56, v45, 0.10870361);
-        let v58 = lane::fma(v57, v45, -0.14257813);
-        let v59 = lane::fma(v58, v45, 0.19998844);
-        let v60 = lane::fma(v59, v45, -0.33333337);
-        let v64 = lane::fma(-0.058410645, v45, 0.17504883);
-        let v65 = lane::fma(v64, v45, -0.33203125);
-        let v66 = lane::select(v7, v60, v65);
-        let v67 = lane::mul(v66, v45);
-        let v68 = lane::fma(v67, v44, v44);
-        let v70 = lane::eq(v5, 0.0);
-        let v71 = lane::eq(v2, v3);
-        let v74 = lane::gt(v2, v3);
-        let v76 = lane::sub(1.5707964, v68);
-        let v77 = lane::select(v74, v76, v68);
-        let v78 = lane::select(v71, 0.7853982, v77);
-        let v79 = lane::select(v70, 0.0, v78);
-        let v80 = lane::bits(v1);
-        let v82 = lane::lt_int(v80, 0);
-        let v83 = lane::sub(3.1415927, v79);
-        let v84 = lane::select(v82, v83, v79);
-        let v85 = lane::copysign(v84, v0);
-        <f32 as Word>::store(v85)
+        let lhs = f32::load(element.inputs[0]);
+        let rhs = f32::load(element.inputs[1]);
+        let rise = lane::abs(lhs);
+        let run = lane::abs(rhs);
+        let most = lane::flush(lane::max(rise, run));
+        let word = lane::bits(most);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = if mode.dst32 {
+            lane::fma(once, lane::fma(minus, once, 1.0), once)
+        } else {
+            once
+        };
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let value = lane::copysign(newton_inverse, most);
+        let slope = lane::min(rise, run) * lane::select(lane::is_nan(most), most, value);
+        let square = slope * slope;
+        let curve = if mode.dst32 {
+            lane::horner(
+                square,
+                [
+                    -0.33333337,
+                    0.19998844,
+                    -0.14257813,
+                    0.10870361,
+                    -0.08026123,
+                    0.049194336,
+                    -0.020248413,
+                    0.003932953,
+                ],
+            )
+        } else {
+            lane::horner(square, [-0.33203125, 0.17504883, -0.058410645])
+        };
+        let octant = lane::fma(curve * square, slope, slope);
+        let chosen = lane::select(rise > run, 1.5707964 - octant, octant);
+        let chosen_0 = lane::select(rise == run, 0.7853982, chosen);
+        let quadrant = lane::select(most == 0.0, 0.0, chosen_0);
+        let chosen_1 = lane::select(lane::bits(rhs) < 0, 3.1415927 - quadrant, quadrant);
+        Word::store(lane::copysign(chosen_1, lhs))
     }
 }

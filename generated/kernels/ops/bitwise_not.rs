@@ -3,7 +3,7 @@
 //! The tile kernels of `ttir.bitwise_not`.
 
 use sfpu::lane::Word;
-use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp, lane};
+use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp};
 
 pub static OP: TileOp = TileOp {
     ttir: "ttir.bitwise_not",
@@ -40,8 +40,7 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = lane::bit_not(v0);
-        <i32 as Word>::store(v1)
+        let input = i32::load(element.inputs[0]);
+        Word::store(!input)
     }
 }

@@ -3,7 +3,7 @@
 //! The tile kernels of `ttir.bitwise_or`.
 
 use sfpu::lane::Word;
-use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp, lane};
+use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp};
 
 pub static OP: TileOp = TileOp {
     ttir: "ttir.bitwise_or",
@@ -40,9 +40,8 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = i32::load(element.inputs[1]);
-        let v2 = lane::bit_or(v0, v1);
-        <i32 as Word>::store(v2)
+        let lhs = i32::load(element.inputs[0]);
+        let rhs = i32::load(element.inputs[1]);
+        Word::store(lhs | rhs)
     }
 }

@@ -51,12 +51,10 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.params[0]);
-        let v2 = f32::load(element.params[1]);
-        let v3 = lane::max(v0, v1);
-        let v4 = lane::min(v3, v2);
-        <f32 as Word>::store(v4)
+        let input = f32::load(element.inputs[0]);
+        let min = f32::load(element.params[0]);
+        let max = f32::load(element.params[1]);
+        Word::store(lane::min(lane::max(input, min), max))
     }
 }
 
@@ -97,11 +95,9 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = i32::load(element.params[0]);
-        let v2 = i32::load(element.params[1]);
-        let v3 = lane::max_int(v0, v1);
-        let v4 = lane::min_int(v3, v2);
-        <i32 as Word>::store(v4)
+        let input = i32::load(element.inputs[0]);
+        let min = i32::load(element.params[0]);
+        let max = i32::load(element.params[1]);
+        Word::store(lane::min_int(lane::max_int(input, min), max))
     }
 }

@@ -37,30 +37,22 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::fma(v0, 0.31830987, 0.5);
-        let v5 = lane::add(v3, 12582912.0);
-        let v6 = lane::sub(v5, 12582912.0);
-        let v7 = lane::sub(v6, 0.5);
-        let v8 = lane::bits(v5);
-        let v11 = lane::fma(v7, -3.140625, v0);
-        let v12 = lane::fma(v7, -0.00096702576, v11);
-        let v15 = lane::fma(v7, -6.277114e-7, v12);
-        let v16 = lane::fma(v7, -1.2154201e-10, v15);
-        let v17 = lane::bits(v16);
-        let v19 = lane::shl(v8, 31);
-        let v20 = lane::bit_xor(v17, v19);
-        let v21 = lane::from_bits(v20);
-        let v22 = lane::mul(v16, v16);
-        let v23 = mode.dst32;
-        let v28 = lane::fma(2.6061034e-6, v22, -0.00019809778);
-        let v29 = lane::fma(v28, v22, 0.008333069);
-        let v30 = lane::fma(v29, v22, -0.1666666);
-        let v34 = lane::fma(-0.00018838167, v22, 0.008323983);
-        let v35 = lane::fma(v34, v22, -0.16666535);
-        let v36 = lane::select(v23, v30, v35);
-        let v37 = lane::mul(v21, v22);
-        let v38 = lane::fma(v36, v37, v21);
-        <f32 as Word>::store(v38)
+        let input = f32::load(element.inputs[0]);
+        let biased = lane::fma(input, 0.31830987, 0.5) + 12582912.0;
+        let turns = biased - 12582912.0 - 0.5;
+        let rest = lane::fma(turns, -0.00096702576, lane::fma(turns, -3.140625, input));
+        let rest_0 = lane::fma(
+            turns,
+            -1.2154201e-10,
+            lane::fma(turns, -6.277114e-7, rest),
+        );
+        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
+        let square = rest_0 * rest_0;
+        let curve = if mode.dst32 {
+            lane::horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
+        } else {
+            lane::horner(square, [-0.16666535, 0.008323983, -0.00018838167])
+        };
+        Word::store(lane::fma(curve, signed * square, signed))
     }
 }

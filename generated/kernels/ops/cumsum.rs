@@ -40,11 +40,8 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = element.first;
-        let v2 = f32::load(element.carry);
-        let v3 = lane::add(v2, v0);
-        let v4 = lane::select(v1, v0, v3);
-        <f32 as Word>::store(v4)
+        let input = f32::load(element.inputs[0]);
+        let carry = f32::load(element.carry);
+        Word::store(lane::select(element.first, input, carry + input))
     }
 }

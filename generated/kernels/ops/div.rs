@@ -3,7 +3,7 @@
 //! The tile kernels of `ttir.div`.
 
 use sfpu::lane::Word;
-use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp, lane};
+use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp};
 
 pub static OP: TileOp = TileOp {
     ttir: "ttir.div",
@@ -40,9 +40,8 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = lane::div(v0, v1);
-        <f32 as Word>::store(v2)
+        let lhs = f32::load(element.inputs[0]);
+        let rhs = f32::load(element.inputs[1]);
+        Word::store(lhs / rhs)
     }
 }

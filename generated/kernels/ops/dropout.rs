@@ -51,14 +51,12 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = i32::load(element.params[0]);
-        let v2 = f32::load(element.params[1]);
-        let v3 = i32::load(element.random);
-        let v5 = lane::bit_and(v3, 2147483647);
-        let v6 = lane::lt_int(v5, v1);
-        let v8 = lane::mul(v0, v2);
-        let v9 = lane::select(v6, 0.0, v8);
-        <f32 as Word>::store(v9)
+        let input = f32::load(element.inputs[0]);
+        let probability = i32::load(element.params[0]);
+        let scale = f32::load(element.params[1]);
+        let random = i32::load(element.random);
+        Word::store(
+            lane::select((random & 0x7fffffff) < probability, 0.0, input * scale),
+        )
     }
 }

@@ -43,51 +43,43 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.params[0]);
-        let v3 = lane::ge(v0, 0.0);
-        let v6 = lane::max(v0, -87.0);
-        let v7 = lane::min(v6, 89.0);
-        let v10 = lane::fma(v7, 1.442695, 12582912.0);
-        let v11 = lane::sub(v10, 12582912.0);
-        let v12 = lane::to_int(v11);
-        let v14 = lane::add_int(v12, 126);
-        let v16 = lane::shl(v14, 23);
-        let v17 = lane::from_bits(v16);
-        let v18 = mode.dst32;
-        let v21 = lane::fma(v11, -0.69314575, v7);
-        let v22 = lane::fma(v11, -1.4286068e-6, v21);
-        let v29 = lane::fma(0.00019741058, v22, 0.0013931079);
-        let v30 = lane::fma(v29, v22, 0.00833344);
-        let v31 = lane::fma(v30, v22, 0.041666802);
-        let v32 = lane::fma(v31, v22, 0.16666672);
-        let v33 = lane::fma(v32, v22, 0.49999997);
-        let v34 = lane::mul(v22, v22);
-        let v36 = lane::eq(v11, 1.0);
-        let v38 = lane::add(v22, 0.5);
-        let v39 = lane::select(v36, v38, v22);
-        let v40 = lane::fma(v33, v34, v39);
-        let v41 = lane::sub(v17, 0.5);
-        let v42 = lane::sub(v17, v41);
-        let v43 = lane::sub(v42, 0.5);
-        let v44 = lane::fma(v40, v17, v43);
-        let v45 = lane::add(v44, v41);
-        let v46 = lane::eq(v11, 0.0);
-        let v48 = lane::select(v36, v40, v45);
-        let v49 = lane::mul(2.0, v48);
-        let v50 = lane::select(v46, v40, v49);
-        let v52 = lane::fma(v11, -0.6931472, v7);
-        let v56 = lane::fma(0.008361816, v52, 0.041778564);
-        let v57 = lane::fma(v56, v52, 0.16662598);
-        let v58 = lane::fma(v57, v52, 0.5);
-        let v59 = lane::mul(v52, v52);
-        let v60 = lane::fma(v58, v59, v52);
-        let v61 = lane::fma(v17, v60, v41);
-        let v62 = lane::mul(2.0, v61);
-        let v63 = lane::select(v46, v60, v62);
-        let v64 = lane::select(v18, v50, v63);
-        let v65 = lane::mul(v1, v64);
-        let v66 = lane::select(v3, v0, v65);
-        <f32 as Word>::store(v66)
+        let input = f32::load(element.inputs[0]);
+        let alpha = f32::load(element.params[0]);
+        let x = lane::min(lane::max(input, -87.0), 89.0);
+        let turns = lane::fma(x, 1.442695, 12582912.0) - 12582912.0;
+        let half = lane::from_bits(lane::add_int(lane::to_int(turns), 126) << 23);
+        let offset = half - 0.5;
+        let holds = turns == 0.0;
+        let expm1 = if mode.dst32 {
+            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, x));
+            let curve = lane::horner(
+                rest,
+                [
+                    0.49999997,
+                    0.16666672,
+                    0.041666802,
+                    0.00833344,
+                    0.0013931079,
+                    0.00019741058,
+                ],
+            );
+            let holds_0 = turns == 1.0;
+            let small = lane::fma(
+                curve,
+                rest * rest,
+                lane::select(holds_0, rest + 0.5, rest),
+            );
+            let scaled = lane::fma(small, half, half - offset - 0.5) + offset;
+            lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
+        } else {
+            let rest_0 = lane::fma(turns, -0.6931472, x);
+            let polynomial = lane::horner(
+                rest_0,
+                [0.5, 0.16662598, 0.041778564, 0.008361816],
+            );
+            let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
+            lane::select(holds, small_0, 2.0 * lane::fma(half, small_0, offset))
+        };
+        Word::store(lane::select(input >= 0.0, input, alpha * expm1))
     }
 }

@@ -40,12 +40,9 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = lane::eq(v0, v1);
-        let v3 = lane::bool_to_int(v2);
-        let v4 = lane::to_float(v3);
-        <f32 as Word>::store(v4)
+        let lhs = f32::load(element.inputs[0]);
+        let rhs = f32::load(element.inputs[1]);
+        Word::store(lane::to_float(lane::bool_to_int(lhs == rhs)))
     }
 }
 
@@ -75,10 +72,8 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = i32::load(element.inputs[1]);
-        let v2 = lane::eq_int(v0, v1);
-        let v3 = lane::bool_to_int(v2);
-        <i32 as Word>::store(v3)
+        let lhs = i32::load(element.inputs[0]);
+        let rhs = i32::load(element.inputs[1]);
+        Word::store(lane::bool_to_int(lhs == rhs))
     }
 }

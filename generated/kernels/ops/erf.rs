@@ -37,94 +37,84 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::max(v0, -10.0);
-        let v4 = lane::min(v3, 10.0);
-        let v5 = lane::mul(v4, v4);
-        let v10 = lane::fma(0.00074481184, v5, 0.04540028);
-        let v11 = lane::fma(v10, v5, 0.2760921);
-        let v12 = lane::fma(v11, v5, 1.1280932);
-        let v13 = lane::mul(v4, v12);
-        let v19 = lane::fma(2.4813862e-5, v5, 0.008284461);
-        let v20 = lane::fma(v19, v5, 0.13675764);
-        let v21 = lane::fma(v20, v5, 0.5743919);
-        let v22 = lane::fma(v21, v5, 1.0);
-        let v23 = mode.dst32;
-        let v24 = mode.approx;
-        let v25 = lane::not(v24);
-        let v34 = lane::fma(-2.8632063e-10, v5, 2.7384647e-8);
-        let v35 = lane::fma(v34, v5, 1.7678321e-5);
-        let v36 = lane::fma(v35, v5, 0.00061307044);
-        let v37 = lane::fma(v36, v5, 0.0056230435);
-        let v38 = lane::fma(v37, v5, 0.062133435);
-        let v39 = lane::fma(v38, v5, 0.21477433);
-        let v40 = lane::fma(v39, v5, 1.1283791);
-        let v41 = lane::mul(v4, v40);
-        let v50 = lane::fma(-6.7350726e-12, v5, -3.5153889e-9);
-        let v51 = lane::fma(v50, v5, 1.3156344e-6);
-        let v52 = lane::fma(v51, v5, 0.00013179057);
-        let v53 = lane::fma(v52, v5, 0.0019545555);
-        let v54 = lane::fma(v53, v5, 0.019642571);
-        let v55 = lane::fma(v54, v5, 0.12961707);
-        let v56 = lane::fma(v55, v5, 0.52367276);
-        let v57 = lane::fma(v56, v5, 1.0);
-        let v62 = lane::bits(v57);
-        let v64 = lane::bit_and(v62, 8388607);
-        let v67 = lane::bit_or(v64, -1082130432);
-        let v68 = lane::from_bits(v67);
-        let v69 = lane::fma(0.3232325, v68, 1.454546);
-        let v70 = lane::fma(v69, v68, 2.1212125);
-        let v71 = lane::fma(v68, v70, 1.0);
-        let v72 = lane::fma(v70, v71, v70);
-        let v73 = lane::fma(v68, v72, 1.0);
-        let v74 = lane::fma(v72, v73, v72);
-        let v75 = lane::select(v25, v74, v72);
-        let v76 = lane::bits(v75);
-        let v78 = lane::add_int(v76, 32768);
-        let v80 = lane::bit_and(v78, -65536);
-        let v81 = lane::from_bits(v80);
-        let v82 = lane::select(false, v81, v75);
-        let v83 = lane::bit_not(v62);
-        let v85 = lane::bit_and(v83, 2139095040);
-        let v86 = lane::from_bits(v85);
-        let v88 = lane::mul(v86, 0.5);
-        let v89 = lane::mul(v82, v88);
-        let v90 = lane::flush(v89);
-        let v91 = lane::is_nan(v57);
-        let v92 = lane::copysign(v90, v57);
-        let v93 = lane::select(v91, v57, v92);
-        let v94 = lane::mul(v41, v93);
-        let v95 = lane::max(v94, -1.0);
-        let v96 = lane::min(v95, 1.0);
-        let v97 = lane::bits(v22);
-        let v98 = lane::bit_and(v97, 8388607);
-        let v99 = lane::bit_or(v98, -1082130432);
-        let v100 = lane::from_bits(v99);
-        let v101 = lane::fma(0.3232325, v100, 1.454546);
-        let v102 = lane::fma(v101, v100, 2.1212125);
-        let v103 = lane::fma(v100, v102, 1.0);
-        let v104 = lane::fma(v102, v103, v102);
-        let v105 = lane::fma(v100, v104, 1.0);
-        let v106 = lane::fma(v104, v105, v104);
-        let v107 = lane::select(v25, v106, v104);
-        let v108 = lane::bits(v107);
-        let v109 = lane::add_int(v108, 32768);
-        let v110 = lane::bit_and(v109, -65536);
-        let v111 = lane::from_bits(v110);
-        let v112 = lane::select(false, v111, v107);
-        let v113 = lane::bit_not(v97);
-        let v114 = lane::bit_and(v113, 2139095040);
-        let v115 = lane::from_bits(v114);
-        let v116 = lane::mul(v115, 0.5);
-        let v117 = lane::mul(v112, v116);
-        let v118 = lane::flush(v117);
-        let v119 = lane::is_nan(v22);
-        let v120 = lane::copysign(v118, v22);
-        let v121 = lane::select(v119, v22, v120);
-        let v122 = lane::mul(v13, v121);
-        let v123 = lane::max(v122, -1.0);
-        let v124 = lane::min(v123, 1.0);
-        let v125 = lane::select(v23, v96, v124);
-        <f32 as Word>::store(v125)
+        let input = f32::load(element.inputs[0]);
+        let x = lane::min(lane::max(input, -10.0), 10.0);
+        let square = x * x;
+        let twice = !mode.approx;
+        let value_1 = if mode.dst32 {
+            let polynomial = lane::horner(
+                square,
+                [
+                    1.1283791,
+                    0.21477433,
+                    0.062133435,
+                    0.0056230435,
+                    0.00061307044,
+                    1.7678321e-5,
+                    2.7384647e-8,
+                    -2.8632063e-10,
+                ],
+            );
+            let above = x * polynomial;
+            let below = lane::horner(
+                square,
+                [
+                    1.0,
+                    0.52367276,
+                    0.12961707,
+                    0.019642571,
+                    0.0019545555,
+                    0.00013179057,
+                    1.3156344e-6,
+                    -3.5153889e-9,
+                    -6.7350726e-12,
+                ],
+            );
+            let word = lane::bits(below);
+            let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+            let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+            let refined = if twice {
+                lane::fma(once, lane::fma(minus, once, 1.0), once)
+            } else {
+                once
+            };
+            let newton_inverse = lane::flush(
+                refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+            );
+            let value = lane::copysign(newton_inverse, below);
+            let bounded = lane::max(
+                above * lane::select(lane::is_nan(below), below, value),
+                -1.0,
+            );
+            lane::min(bounded, 1.0)
+        } else {
+            let polynomial_0 = lane::horner(
+                square,
+                [1.1280932, 0.2760921, 0.04540028, 0.00074481184],
+            );
+            let above_0 = x * polynomial_0;
+            let below_0 = lane::horner(
+                square,
+                [1.0, 0.5743919, 0.13675764, 0.008284461, 2.4813862e-5],
+            );
+            let word_0 = lane::bits(below_0);
+            let minus_0 = lane::from_bits((word_0 & 0x7fffff) | !0x407fffff);
+            let guess_0 = lane::horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = lane::fma(guess_0, lane::fma(minus_0, guess_0, 1.0), guess_0);
+            let refined_0 = if twice {
+                lane::fma(once_0, lane::fma(minus_0, once_0, 1.0), once_0)
+            } else {
+                once_0
+            };
+            let newton_inverse_0 = lane::flush(
+                refined_0 * (lane::from_bits(!word_0 & 0x7f800000) * 0.5),
+            );
+            let value_0 = lane::copysign(newton_inverse_0, below_0);
+            let product = above_0
+                * lane::select(lane::is_nan(below_0), below_0, value_0);
+            lane::min(lane::max(product, -1.0), 1.0)
+        };
+        Word::store(value_1)
     }
 }

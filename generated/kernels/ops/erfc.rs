@@ -40,59 +40,37 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v3 = lane::min(v1, 5.0);
-        let v5 = lane::lt(v3, 2.5);
-        let v11 = lane::fma(0.013746745, v3, -0.15691982);
-        let v12 = lane::fma(v11, v3, 0.68185544);
-        let v13 = lane::fma(v12, v3, -1.3375676);
-        let v14 = lane::fma(v13, v3, 1.0000234);
-        let v20 = lane::fma(-4.7387182e-8, v3, 9.143977e-7);
-        let v21 = lane::fma(v20, v3, -6.6162156e-6);
-        let v22 = lane::fma(v21, v3, 2.1275577e-5);
-        let v23 = lane::fma(v22, v3, -2.5655238e-5);
-        let v24 = lane::select(v5, v14, v23);
-        let v31 = lane::fma(0.028375532, v3, 0.025104774);
-        let v32 = lane::fma(v31, v3, -0.0034568668);
-        let v33 = lane::fma(v32, v3, 0.43667087);
-        let v34 = lane::fma(v33, v3, -0.20801517);
-        let v35 = lane::fma(v34, v3, 1.0);
-        let v41 = lane::fma(-0.021375392, v3, 0.12677097);
-        let v42 = lane::fma(v41, v3, -0.13888636);
-        let v43 = lane::fma(v42, v3, -0.20572184);
-        let v44 = lane::fma(v43, v3, -0.16457209);
-        let v45 = lane::fma(v44, v3, 1.0);
-        let v46 = lane::select(v5, v35, v45);
-        let v52 = lane::bits(v46);
-        let v54 = lane::bit_and(v52, 8388607);
-        let v56 = lane::bit_or(v54, -1082130432);
-        let v57 = lane::from_bits(v56);
-        let v58 = lane::fma(0.3232325, v57, 1.454546);
-        let v59 = lane::fma(v58, v57, 2.1212125);
-        let v60 = lane::fma(v57, v59, 1.0);
-        let v61 = lane::fma(v59, v60, v59);
-        let v62 = lane::fma(v57, v61, 1.0);
-        let v63 = lane::fma(v61, v62, v61);
-        let v64 = lane::select(true, v63, v61);
-        let v65 = lane::bits(v64);
-        let v67 = lane::add_int(v65, 32768);
-        let v69 = lane::bit_and(v67, -65536);
-        let v70 = lane::from_bits(v69);
-        let v71 = lane::select(false, v70, v64);
-        let v72 = lane::bit_not(v52);
-        let v74 = lane::bit_and(v72, 2139095040);
-        let v75 = lane::from_bits(v74);
-        let v77 = lane::mul(v75, 0.5);
-        let v78 = lane::mul(v71, v77);
-        let v79 = lane::flush(v78);
-        let v80 = lane::is_nan(v46);
-        let v81 = lane::copysign(v79, v46);
-        let v82 = lane::select(v80, v46, v81);
-        let v83 = lane::mul(v24, v82);
-        let v85 = lane::lt(v0, 0.0);
-        let v87 = lane::sub(2.0, v83);
-        let v88 = lane::select(v85, v87, v83);
-        <f32 as Word>::store(v88)
+        let input = f32::load(element.inputs[0]);
+        let size = lane::min(lane::abs(input), 5.0);
+        let is_near = size < 2.5;
+        let polynomial = lane::horner(
+            size,
+            [1.0000234, -1.3375676, 0.68185544, -0.15691982, 0.013746745],
+        );
+        let polynomial_0 = lane::horner(
+            size,
+            [-2.5655238e-5, 2.1275577e-5, -6.6162156e-6, 9.143977e-7, -4.7387182e-8],
+        );
+        let above = lane::select(is_near, polynomial, polynomial_0);
+        let polynomial_1 = lane::horner(
+            size,
+            [1.0, -0.20801517, 0.43667087, -0.0034568668, 0.025104774, 0.028375532],
+        );
+        let polynomial_2 = lane::horner(
+            size,
+            [1.0, -0.16457209, -0.20572184, -0.13888636, 0.12677097, -0.021375392],
+        );
+        let below = lane::select(is_near, polynomial_1, polynomial_2);
+        let word = lane::bits(below);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let value = lane::copysign(newton_inverse, below);
+        let tail = above * lane::select(lane::is_nan(below), below, value);
+        Word::store(lane::select(input < 0.0, 2.0 - tail, tail))
     }
 }

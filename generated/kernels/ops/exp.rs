@@ -37,64 +37,57 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::fma(v0, 369.32993, 32500.818);
-        let v6 = lane::max(v3, 0.0);
-        let v7 = lane::min(v6, 65280.0);
-        let v8 = mode.approx;
-        let v9 = lane::is_nan(v0);
-        let v10 = lane::round(v7);
-        let v11 = lane::to_int(v10);
-        let v13 = lane::shl(v11, 15);
-        let v14 = lane::from_bits(v13);
-        let v15 = lane::flush(v14);
-        let v16 = lane::select(v9, v0, v15);
-        let v17 = mode.dst32;
-        let v20 = lane::max(v0, -100.0);
-        let v21 = lane::min(v20, 100.0);
-        let v23 = lane::mul(v21, 1.442695);
-        let v24 = lane::round(v23);
-        let v27 = lane::fma(v24, -0.69314575, v21);
-        let v28 = lane::fma(v24, -1.4286068e-6, v27);
-        let v35 = lane::fma(0.0013780594, v28, 0.0083731245);
-        let v36 = lane::fma(v35, v28, 0.041669536);
-        let v37 = lane::fma(v36, v28, 0.16666472);
-        let v38 = lane::fma(v37, v28, 0.49999985);
-        let v39 = lane::fma(v38, v28, 1.0);
-        let v40 = lane::fma(v39, v28, 1.0);
-        let v41 = lane::to_int(v24);
-        let v42 = lane::bits(v40);
-        let v44 = lane::shr(v42, 23);
-        let v46 = lane::bit_and(v44, 255);
-        let v47 = lane::add_int(v46, v41);
-        let v48 = lane::ge_int(v47, 255);
-        let v50 = lane::add(v40, f32::from_bits(0x7f800000));
-        let v52 = lane::lt_int(v47, 1);
-        let v53 = lane::shl(v41, 23);
-        let v54 = lane::add_int(v42, v53);
-        let v55 = lane::from_bits(v54);
-        let v56 = lane::select(v52, 0.0, v55);
-        let v57 = lane::select(v48, v50, v56);
-        let v59 = lane::fma(v0, 1.442695, 127.0);
-        let v61 = lane::max(v59, 0.0);
-        let v62 = lane::min(v61, 255.0);
-        let v64 = lane::mul(v62, 8388608.0);
-        let v65 = lane::to_int(v64);
-        let v67 = lane::bit_and(v65, 8388607);
-        let v68 = lane::to_float(v67);
-        let v72 = lane::fma(4.79175e-15, v68, 7.8396354e-8);
-        let v73 = lane::fma(v72, v68, 1.0017248);
-        let v75 = lane::bit_and(v65, 2139095040);
-        let v76 = lane::bits(v73);
-        let v77 = lane::bit_and(v76, 8388607);
-        let v78 = lane::bit_or(v75, v77);
-        let v79 = lane::min_int(v78, 2139095040);
-        let v80 = lane::is_nan(v59);
-        let v81 = lane::from_bits(v79);
-        let v82 = lane::flush(v81);
-        let v83 = lane::select(v80, v59, v82);
-        let v84 = lane::select(v17, v57, v83);
-        let v85 = lane::select(v8, v16, v84);
-        <f32 as Word>::store(v85)
+        let input = f32::load(element.inputs[0]);
+        let value_2 = if mode.approx {
+            let bounded = lane::max(lane::fma(input, 369.32993, 32500.818), 0.0);
+            let line = lane::min(bounded, 65280.0);
+            let value = lane::flush(
+                lane::from_bits(lane::to_int(lane::round(line)) << 15),
+            );
+            lane::select(lane::is_nan(input), input, value)
+        } else {
+            if mode.dst32 {
+                let x = lane::min(lane::max(input, -100.0), 100.0);
+                let turns = lane::round(x * 1.442695);
+                let less_log_two = lane::fma(
+                    turns,
+                    -1.4286068e-6,
+                    lane::fma(turns, -0.69314575, x),
+                );
+                let exp_near_zero = lane::horner(
+                    less_log_two,
+                    [
+                        1.0,
+                        1.0,
+                        0.49999985,
+                        0.16666472,
+                        0.041669536,
+                        0.0083731245,
+                        0.0013780594,
+                    ],
+                );
+                let power = lane::to_int(turns);
+                let word = lane::bits(exp_near_zero);
+                let exponent = lane::add_int((word >> 23) & 255, power);
+                let value_0 = lane::from_bits(lane::add_int(word, power << 23));
+                let chosen = lane::select(exponent < 1, 0.0, value_0);
+                lane::select(exponent >= 255, exp_near_zero + f32::INFINITY, chosen)
+            } else {
+                let biased = lane::fma(input, 1.442695, 127.0);
+                let fixed = lane::to_int(
+                    lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0,
+                );
+                let fraction = lane::to_float(fixed & 0x7fffff);
+                let mantissa = lane::horner(
+                    fraction,
+                    [1.0017248, 7.8396354e-8, 4.79175e-15],
+                );
+                let word_0 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
+                let word_1 = lane::min_int(word_0, 0x7f800000);
+                let value_1 = lane::flush(lane::from_bits(word_1));
+                lane::select(lane::is_nan(biased), biased, value_1)
+            }
+        };
+        Word::store(value_2)
     }
 }

@@ -37,50 +37,44 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::max(v0, -200.0);
-        let v4 = lane::min(v3, 200.0);
-        let v5 = lane::round(v4);
-        let v6 = lane::sub(v4, v5);
-        let v14 = lane::fma(0.00015342236, v6, 0.0013399124);
-        let v15 = lane::fma(v14, v6, 0.0096206665);
-        let v16 = lane::fma(v15, v6, 0.05550377);
-        let v17 = lane::fma(v16, v6, 0.24022603);
-        let v18 = lane::fma(v17, v6, 0.6931471);
-        let v19 = lane::fma(v18, v6, 1.0);
-        let v20 = mode.dst32;
-        let v21 = lane::to_int(v5);
-        let v22 = lane::bits(v19);
-        let v24 = lane::shr(v22, 23);
-        let v26 = lane::bit_and(v24, 255);
-        let v27 = lane::add_int(v26, v21);
-        let v28 = lane::ge_int(v27, 255);
-        let v30 = lane::add(v19, f32::from_bits(0x7f800000));
-        let v32 = lane::lt_int(v27, 1);
-        let v34 = lane::shl(v21, 23);
-        let v35 = lane::add_int(v22, v34);
-        let v36 = lane::from_bits(v35);
-        let v37 = lane::select(v32, 0.0, v36);
-        let v38 = lane::select(v28, v30, v37);
-        let v40 = lane::add(v0, 127.0);
-        let v42 = lane::max(v40, 0.0);
-        let v43 = lane::min(v42, 255.0);
-        let v45 = lane::mul(v43, 8388608.0);
-        let v46 = lane::to_int(v45);
-        let v48 = lane::bit_and(v46, 8388607);
-        let v49 = lane::to_float(v48);
-        let v53 = lane::fma(4.79175e-15, v49, 7.8396354e-8);
-        let v54 = lane::fma(v53, v49, 1.0017248);
-        let v56 = lane::bit_and(v46, 2139095040);
-        let v57 = lane::bits(v54);
-        let v58 = lane::bit_and(v57, 8388607);
-        let v59 = lane::bit_or(v56, v58);
-        let v60 = lane::min_int(v59, 2139095040);
-        let v61 = lane::is_nan(v40);
-        let v62 = lane::from_bits(v60);
-        let v63 = lane::flush(v62);
-        let v64 = lane::select(v61, v40, v63);
-        let v65 = lane::select(v20, v38, v64);
-        <f32 as Word>::store(v65)
+        let input = f32::load(element.inputs[0]);
+        let value_2 = if mode.dst32 {
+            let x = lane::min(lane::max(input, -200.0), 200.0);
+            let value = lane::round(x);
+            let difference = x - value;
+            let near_one = lane::horner(
+                difference,
+                [
+                    1.0,
+                    0.6931471,
+                    0.24022603,
+                    0.05550377,
+                    0.0096206665,
+                    0.0013399124,
+                    0.00015342236,
+                ],
+            );
+            let power = lane::to_int(value);
+            let word = lane::bits(near_one);
+            let exponent = lane::add_int((word >> 23) & 255, power);
+            let value_0 = lane::from_bits(lane::add_int(word, power << 23));
+            let chosen = lane::select(exponent < 1, 0.0, value_0);
+            lane::select(exponent >= 255, near_one + f32::INFINITY, chosen)
+        } else {
+            let biased = input + 127.0;
+            let fixed = lane::to_int(
+                lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0,
+            );
+            let fraction = lane::to_float(fixed & 0x7fffff);
+            let mantissa = lane::horner(
+                fraction,
+                [1.0017248, 7.8396354e-8, 4.79175e-15],
+            );
+            let word_0 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
+            let word_1 = lane::min_int(word_0, 0x7f800000);
+            let value_1 = lane::flush(lane::from_bits(word_1));
+            lane::select(lane::is_nan(biased), biased, value_1)
+        };
+        Word::store(value_2)
     }
 }

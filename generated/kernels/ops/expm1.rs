@@ -37,47 +37,42 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::max(v0, -87.0);
-        let v4 = lane::min(v3, 89.0);
-        let v7 = lane::fma(v4, 1.442695, 12582912.0);
-        let v8 = lane::sub(v7, 12582912.0);
-        let v9 = lane::to_int(v8);
-        let v11 = lane::add_int(v9, 126);
-        let v13 = lane::shl(v11, 23);
-        let v14 = lane::from_bits(v13);
-        let v15 = mode.dst32;
-        let v18 = lane::fma(v8, -0.69314575, v4);
-        let v19 = lane::fma(v8, -1.4286068e-6, v18);
-        let v26 = lane::fma(0.00019741058, v19, 0.0013931079);
-        let v27 = lane::fma(v26, v19, 0.00833344);
-        let v28 = lane::fma(v27, v19, 0.041666802);
-        let v29 = lane::fma(v28, v19, 0.16666672);
-        let v30 = lane::fma(v29, v19, 0.49999997);
-        let v31 = lane::mul(v19, v19);
-        let v33 = lane::eq(v8, 1.0);
-        let v35 = lane::add(v19, 0.5);
-        let v36 = lane::select(v33, v35, v19);
-        let v37 = lane::fma(v30, v31, v36);
-        let v38 = lane::sub(v14, 0.5);
-        let v39 = lane::sub(v14, v38);
-        let v40 = lane::sub(v39, 0.5);
-        let v41 = lane::fma(v37, v14, v40);
-        let v42 = lane::add(v41, v38);
-        let v44 = lane::eq(v8, 0.0);
-        let v46 = lane::select(v33, v37, v42);
-        let v47 = lane::mul(2.0, v46);
-        let v48 = lane::select(v44, v37, v47);
-        let v50 = lane::fma(v8, -0.6931472, v4);
-        let v54 = lane::fma(0.008361816, v50, 0.041778564);
-        let v55 = lane::fma(v54, v50, 0.16662598);
-        let v56 = lane::fma(v55, v50, 0.5);
-        let v57 = lane::mul(v50, v50);
-        let v58 = lane::fma(v56, v57, v50);
-        let v59 = lane::fma(v14, v58, v38);
-        let v60 = lane::mul(2.0, v59);
-        let v61 = lane::select(v44, v58, v60);
-        let v62 = lane::select(v15, v48, v61);
-        <f32 as Word>::store(v62)
+        let input = f32::load(element.inputs[0]);
+        let x = lane::min(lane::max(input, -87.0), 89.0);
+        let turns = lane::fma(x, 1.442695, 12582912.0) - 12582912.0;
+        let half = lane::from_bits(lane::add_int(lane::to_int(turns), 126) << 23);
+        let offset = half - 0.5;
+        let holds = turns == 0.0;
+        let value = if mode.dst32 {
+            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, x));
+            let curve = lane::horner(
+                rest,
+                [
+                    0.49999997,
+                    0.16666672,
+                    0.041666802,
+                    0.00833344,
+                    0.0013931079,
+                    0.00019741058,
+                ],
+            );
+            let holds_0 = turns == 1.0;
+            let small = lane::fma(
+                curve,
+                rest * rest,
+                lane::select(holds_0, rest + 0.5, rest),
+            );
+            let scaled = lane::fma(small, half, half - offset - 0.5) + offset;
+            lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
+        } else {
+            let rest_0 = lane::fma(turns, -0.6931472, x);
+            let polynomial = lane::horner(
+                rest_0,
+                [0.5, 0.16662598, 0.041778564, 0.008361816],
+            );
+            let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
+            lane::select(holds, small_0, 2.0 * lane::fma(half, small_0, offset))
+        };
+        Word::store(value)
     }
 }

@@ -40,8 +40,7 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::floor(v0);
-        <f32 as Word>::store(v1)
+        let input = f32::load(element.inputs[0]);
+        Word::store(lane::floor(input))
     }
 }

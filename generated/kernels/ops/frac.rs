@@ -40,9 +40,7 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::trunc(v0);
-        let v2 = lane::sub(v0, v1);
-        <f32 as Word>::store(v2)
+        let input = f32::load(element.inputs[0]);
+        Word::store(input - lane::trunc(input))
     }
 }

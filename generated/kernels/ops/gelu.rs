@@ -37,119 +37,124 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v3 = lane::lt(v1, 0.5);
-        let v6 = lane::fma(v1, 0.1928, -0.00010443);
-        let v8 = lane::lt(v1, 1.0);
-        let v11 = lane::fma(v1, 0.4939, -0.1604);
-        let v13 = lane::lt(v1, 1.5);
-        let v16 = lane::fma(v1, 0.6188, -0.2796);
-        let v18 = lane::lt(v1, 2.0);
-        let v21 = lane::fma(v1, 0.6099, -0.2635);
-        let v23 = lane::lt(v1, 3.0);
-        let v26 = lane::fma(v1, 0.5402, -0.1194);
-        let v27 = lane::mul(v1, 0.5);
-        let v28 = lane::select(v23, v26, v27);
-        let v29 = lane::select(v18, v21, v28);
-        let v30 = lane::select(v13, v16, v29);
-        let v31 = lane::select(v8, v11, v30);
-        let v32 = lane::select(v3, v6, v31);
-        let v33 = lane::mul(v0, v0);
-        let v35 = lane::mul(v0, 0.70710677);
-        let v37 = lane::min(v35, 10.0);
-        let v39 = lane::mul(v37, v37);
-        let v48 = lane::fma(-2.8632063e-10, v39, 2.7384647e-8);
-        let v49 = lane::fma(v48, v39, 1.7678321e-5);
-        let v50 = lane::fma(v49, v39, 0.00061307044);
-        let v51 = lane::fma(v50, v39, 0.0056230435);
-        let v52 = lane::fma(v51, v39, 0.062133435);
-        let v53 = lane::fma(v52, v39, 0.21477433);
-        let v54 = lane::fma(v53, v39, 1.1283791);
-        let v55 = lane::mul(v37, v54);
-        let v64 = lane::fma(-6.7350726e-12, v39, -3.5153889e-9);
-        let v65 = lane::fma(v64, v39, 1.3156344e-6);
-        let v66 = lane::fma(v65, v39, 0.00013179057);
-        let v67 = lane::fma(v66, v39, 0.0019545555);
-        let v68 = lane::fma(v67, v39, 0.019642571);
-        let v69 = lane::fma(v68, v39, 0.12961707);
-        let v70 = lane::fma(v69, v39, 0.52367276);
-        let v71 = lane::fma(v70, v39, 1.0);
-        let v76 = lane::bits(v71);
-        let v78 = lane::bit_and(v76, 8388607);
-        let v81 = lane::bit_or(v78, -1082130432);
-        let v82 = lane::from_bits(v81);
-        let v83 = lane::fma(0.3232325, v82, 1.454546);
-        let v84 = lane::fma(v83, v82, 2.1212125);
-        let v85 = lane::fma(v82, v84, 1.0);
-        let v86 = lane::fma(v84, v85, v84);
-        let v87 = lane::fma(v82, v86, 1.0);
-        let v88 = lane::fma(v86, v87, v86);
-        let v89 = lane::select(true, v88, v86);
-        let v90 = lane::bits(v89);
-        let v92 = lane::add_int(v90, 32768);
-        let v94 = lane::bit_and(v92, -65536);
-        let v95 = lane::from_bits(v94);
-        let v96 = lane::select(false, v95, v89);
-        let v97 = lane::bit_not(v76);
-        let v99 = lane::bit_and(v97, 2139095040);
-        let v100 = lane::from_bits(v99);
-        let v101 = lane::mul(v100, 0.5);
-        let v102 = lane::mul(v96, v101);
-        let v103 = lane::flush(v102);
-        let v104 = lane::is_nan(v71);
-        let v105 = lane::copysign(v103, v71);
-        let v106 = lane::select(v104, v71, v105);
-        let v107 = lane::mul(v55, v106);
-        let v108 = lane::max(v107, -1.0);
-        let v109 = lane::min(v108, 1.0);
-        let v112 = lane::fma(v33, -0.7213475, 127.0);
-        let v115 = lane::max(v112, 0.0);
-        let v116 = lane::min(v115, 255.0);
-        let v118 = lane::mul(v116, 8388608.0);
-        let v119 = lane::to_int(v118);
-        let v120 = lane::bit_and(v119, 8388607);
-        let v121 = lane::to_float(v120);
-        let v125 = lane::fma(4.79175e-15, v121, 7.8396354e-8);
-        let v126 = lane::fma(v125, v121, 1.0017248);
-        let v127 = lane::bit_and(v119, 2139095040);
-        let v128 = lane::bits(v126);
-        let v129 = lane::bit_and(v128, 8388607);
-        let v130 = lane::bit_or(v127, v129);
-        let v131 = lane::min_int(v130, 2139095040);
-        let v132 = lane::is_nan(v112);
-        let v133 = lane::from_bits(v131);
-        let v134 = lane::flush(v133);
-        let v135 = lane::select(v132, v112, v134);
-        let v140 = lane::fma(0.0007595048, v0, 0.013809984);
-        let v141 = lane::fma(v140, v0, 0.09541339);
-        let v142 = lane::fma(v141, v0, 0.3036999);
-        let v143 = lane::mul(v135, v142);
-        let v145 = lane::add(v143, 0.375);
-        let v146 = lane::sub(v145, 0.375);
-        let v154 = lane::fma(7.982141e-8, v33, -3.8082057e-6);
-        let v155 = lane::fma(v154, v33, 8.181216e-5);
-        let v156 = lane::fma(v155, v33, -0.0010717807);
-        let v157 = lane::fma(v156, v33, 0.0097720055);
-        let v158 = lane::fma(v157, v33, -0.06636104);
-        let v159 = lane::fma(v158, v33, 0.3989423);
-        let v160 = mode.dst32;
-        let v161 = lane::eq(v109, -1.0);
-        let v163 = lane::fma(v109, 0.5, 0.5);
-        let v164 = lane::select(v161, 2.9802322e-8, v163);
-        let v166 = lane::ge(v0, 2.78125);
-        let v168 = lane::ge(v0, -3.125);
-        let v169 = lane::fma(v0, v159, 0.5);
-        let v170 = lane::select(v168, v169, v146);
-        let v171 = lane::select(v166, 1.0, v170);
-        let v172 = lane::select(v160, v164, v171);
-        let v173 = mode.approx;
-        let v174 = lane::mul(v0, 0.5);
-        let v175 = lane::add(v174, v32);
-        let v177 = lane::le(v0, -5.5425944);
-        let v178 = lane::mul(v0, v172);
-        let v179 = lane::select(v177, 0.0, v178);
-        let v180 = lane::select(v173, v175, v179);
-        <f32 as Word>::store(v180)
+        let input = f32::load(element.inputs[0]);
+        let value_1 = if mode.approx {
+            let size = lane::abs(input);
+            let chosen = lane::select(
+                size < 3.0,
+                lane::fma(size, 0.5402, -0.1194),
+                size * 0.5,
+            );
+            let chosen_0 = lane::select(
+                size < 2.0,
+                lane::fma(size, 0.6099, -0.2635),
+                chosen,
+            );
+            let chosen_1 = lane::select(
+                size < 1.5,
+                lane::fma(size, 0.6188, -0.2796),
+                chosen_0,
+            );
+            let chosen_2 = lane::select(
+                size < 1.0,
+                lane::fma(size, 0.4939, -0.1604),
+                chosen_1,
+            );
+            let table = lane::select(
+                size < 0.5,
+                lane::fma(size, 0.1928, -0.00010443),
+                chosen_2,
+            );
+            input * 0.5 + table
+        } else {
+            let share = if mode.dst32 {
+                let x = lane::min(input * 0.70710677, 10.0);
+                let square = x * x;
+                let polynomial = lane::horner(
+                    square,
+                    [
+                        1.1283791,
+                        0.21477433,
+                        0.062133435,
+                        0.0056230435,
+                        0.00061307044,
+                        1.7678321e-5,
+                        2.7384647e-8,
+                        -2.8632063e-10,
+                    ],
+                );
+                let above = x * polynomial;
+                let below = lane::horner(
+                    square,
+                    [
+                        1.0,
+                        0.52367276,
+                        0.12961707,
+                        0.019642571,
+                        0.0019545555,
+                        0.00013179057,
+                        1.3156344e-6,
+                        -3.5153889e-9,
+                        -6.7350726e-12,
+                    ],
+                );
+                let word = lane::bits(below);
+                let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+                let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+                let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+                let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
+                let newton_inverse = lane::flush(
+                    refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+                );
+                let value = lane::copysign(newton_inverse, below);
+                let bounded = lane::max(
+                    above * lane::select(lane::is_nan(below), below, value),
+                    -1.0,
+                );
+                let error = lane::min(bounded, 1.0);
+                lane::select(error == -1.0, 2.9802322e-8, lane::fma(error, 0.5, 0.5))
+            } else {
+                let square_0 = input * input;
+                let biased = lane::fma(square_0, -0.7213475, 127.0);
+                let fixed = lane::to_int(
+                    lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0,
+                );
+                let fraction = lane::to_float(fixed & 0x7fffff);
+                let mantissa = lane::horner(
+                    fraction,
+                    [1.0017248, 7.8396354e-8, 4.79175e-15],
+                );
+                let word_0 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
+                let word_1 = lane::min_int(word_0, 0x7f800000);
+                let value_0 = lane::flush(lane::from_bits(word_1));
+                let polynomial_0 = lane::horner(
+                    input,
+                    [0.3036999, 0.09541339, 0.013809984, 0.0007595048],
+                );
+                let product = lane::select(lane::is_nan(biased), biased, value_0)
+                    * polynomial_0;
+                let tail = product + 0.375 - 0.375;
+                let core = lane::horner(
+                    square_0,
+                    [
+                        0.3989423,
+                        -0.06636104,
+                        0.0097720055,
+                        -0.0010717807,
+                        8.181216e-5,
+                        -3.8082057e-6,
+                        7.982141e-8,
+                    ],
+                );
+                let chosen_3 = lane::select(
+                    input >= -3.125,
+                    lane::fma(input, core, 0.5),
+                    tail,
+                );
+                lane::select(input >= 2.78125, 1.0, chosen_3)
+            };
+            lane::select(input <= -5.5425944, 0.0, input * share)
+        };
+        Word::store(value_1)
     }
 }

@@ -40,11 +40,7 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::div(v0, 6.0);
-        let v4 = lane::add(v2, 0.5);
-        let v7 = lane::max(v4, 0.0);
-        let v8 = lane::min(v7, 1.0);
-        <f32 as Word>::store(v8)
+        let input = f32::load(element.inputs[0]);
+        Word::store(lane::min(lane::max(input / 6.0 + 0.5, 0.0), 1.0))
     }
 }

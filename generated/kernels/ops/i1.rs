@@ -37,132 +37,119 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::max(v0, -88.5);
-        let v4 = lane::min(v3, 88.5);
-        let v5 = lane::mul(v4, v4);
-        let v6 = mode.dst32;
-        let v14 = lane::fma(1.2293556e-12, v5, 7.7937085e-10);
-        let v15 = lane::fma(v14, v5, 2.0916868e-7);
-        let v16 = lane::fma(v15, v5, 2.8397364e-5);
-        let v17 = lane::fma(v16, v5, 0.0019247246);
-        let v18 = lane::fma(v17, v5, 0.05681939);
-        let v19 = lane::fma(v18, v5, 0.5);
-        let v24 = lane::fma(2.0223499e-5, v5, 0.0016126292);
-        let v25 = lane::fma(v24, v5, 0.054503594);
-        let v26 = lane::fma(v25, v5, 0.49992737);
-        let v27 = lane::select(v6, v19, v26);
-        let v36 = lane::fma(7.43015e-19, v5, -3.063553e-16);
-        let v37 = lane::fma(v36, v5, -3.121817e-13);
-        let v38 = lane::fma(v37, v5, 3.812755e-10);
-        let v39 = lane::fma(v38, v5, -1.9771713e-7);
-        let v40 = lane::fma(v39, v5, 6.126814e-5);
-        let v41 = lane::fma(v40, v5, -0.011361219);
-        let v42 = lane::fma(v41, v5, 1.0);
-        let v46 = lane::fma(-2.5076133e-7, v5, 0.000103336606);
-        let v47 = lane::fma(v46, v5, -0.016242592);
-        let v48 = lane::fma(v47, v5, 1.0);
-        let v49 = lane::select(v6, v42, v48);
-        let v50 = lane::abs(v4);
-        let v52 = lane::bits(v50);
-        let v54 = lane::shr_logical(v52, 1);
-        let v55 = lane::sub_int(1594953888, v54);
-        let v56 = lane::from_bits(v55);
-        let v57 = lane::neg(v56);
-        let v58 = lane::mul(v50, v56);
-        let v59 = lane::mul(v57, v58);
-        let v61 = lane::add(2.253305, v59);
-        let v63 = lane::fma(v59, v61, 2.2825186);
-        let v64 = lane::mul(v56, v63);
-        let v65 = lane::neg(v64);
-        let v66 = lane::mul(v50, v64);
-        let v67 = lane::fma(v65, v66, 1.0);
-        let v68 = lane::mul(0.5, v64);
-        let v69 = lane::fma(v67, v68, v64);
-        let v70 = lane::mul(v69, v69);
-        let v77 = lane::fma(-0.33467922, v70, -0.019748323);
-        let v78 = lane::fma(v77, v70, -0.043674592);
-        let v79 = lane::fma(v78, v70, -0.046652924);
-        let v80 = lane::fma(v79, v70, -0.14960496);
-        let v81 = lane::fma(v80, v70, 0.3989423);
-        let v83 = lane::gt(v50, 10.0);
-        let v86 = lane::max(v50, -100.0);
-        let v87 = lane::min(v86, 100.0);
-        let v89 = lane::mul(v87, 1.442695);
-        let v90 = lane::round(v89);
-        let v93 = lane::fma(v90, -0.69314575, v87);
-        let v94 = lane::fma(v90, -1.4286068e-6, v93);
-        let v100 = lane::fma(0.0013780594, v94, 0.0083731245);
-        let v101 = lane::fma(v100, v94, 0.041669536);
-        let v102 = lane::fma(v101, v94, 0.16666472);
-        let v103 = lane::fma(v102, v94, 0.49999985);
-        let v104 = lane::fma(v103, v94, 1.0);
-        let v105 = lane::fma(v104, v94, 1.0);
-        let v106 = lane::to_int(v90);
-        let v107 = lane::bits(v105);
-        let v109 = lane::shr(v107, 23);
-        let v111 = lane::bit_and(v109, 255);
-        let v112 = lane::add_int(v111, v106);
-        let v113 = lane::ge_int(v112, 255);
-        let v115 = lane::add(v105, f32::from_bits(0x7f800000));
-        let v116 = lane::lt_int(v112, 1);
-        let v118 = lane::shl(v106, 23);
-        let v119 = lane::add_int(v107, v118);
-        let v120 = lane::from_bits(v119);
-        let v121 = lane::select(v116, 0.0, v120);
-        let v122 = lane::select(v113, v115, v121);
-        let v124 = lane::fma(v50, 1.442695, 127.0);
-        let v126 = lane::max(v124, 0.0);
-        let v127 = lane::min(v126, 255.0);
-        let v129 = lane::mul(v127, 8388608.0);
-        let v130 = lane::to_int(v129);
-        let v132 = lane::bit_and(v130, 8388607);
-        let v133 = lane::to_float(v132);
-        let v137 = lane::fma(4.79175e-15, v133, 7.8396354e-8);
-        let v138 = lane::fma(v137, v133, 1.0017248);
-        let v140 = lane::bit_and(v130, 2139095040);
-        let v141 = lane::bits(v138);
-        let v142 = lane::bit_and(v141, 8388607);
-        let v143 = lane::bit_or(v140, v142);
-        let v144 = lane::min_int(v143, 2139095040);
-        let v145 = lane::is_nan(v124);
-        let v146 = lane::from_bits(v144);
-        let v147 = lane::flush(v146);
-        let v148 = lane::select(v145, v124, v147);
-        let v149 = lane::select(v6, v122, v148);
-        let v150 = lane::mul(v149, v69);
-        let v151 = lane::mul(v150, v81);
-        let v152 = lane::copysign(v151, v4);
-        let v153 = lane::mul(v27, v4);
-        let v154 = mode.approx;
-        let v155 = lane::not(v154);
-        let v160 = lane::bits(v49);
-        let v161 = lane::bit_and(v160, 8388607);
-        let v163 = lane::bit_or(v161, -1082130432);
-        let v164 = lane::from_bits(v163);
-        let v165 = lane::fma(0.3232325, v164, 1.454546);
-        let v166 = lane::fma(v165, v164, 2.1212125);
-        let v167 = lane::fma(v164, v166, 1.0);
-        let v168 = lane::fma(v166, v167, v166);
-        let v169 = lane::fma(v164, v168, 1.0);
-        let v170 = lane::fma(v168, v169, v168);
-        let v171 = lane::select(v155, v170, v168);
-        let v172 = lane::bits(v171);
-        let v174 = lane::add_int(v172, 32768);
-        let v176 = lane::bit_and(v174, -65536);
-        let v177 = lane::from_bits(v176);
-        let v178 = lane::select(false, v177, v171);
-        let v179 = lane::bit_not(v160);
-        let v180 = lane::bit_and(v179, 2139095040);
-        let v181 = lane::from_bits(v180);
-        let v182 = lane::mul(v181, 0.5);
-        let v183 = lane::mul(v178, v182);
-        let v184 = lane::flush(v183);
-        let v185 = lane::is_nan(v49);
-        let v186 = lane::copysign(v184, v49);
-        let v187 = lane::select(v185, v49, v186);
-        let v188 = lane::mul(v153, v187);
-        let v189 = lane::select(v83, v152, v188);
-        <f32 as Word>::store(v189)
+        let input = f32::load(element.inputs[0]);
+        let x = lane::min(lane::max(input, -88.5), 88.5);
+        let square = x * x;
+        let above = if mode.dst32 {
+            lane::horner(
+                square,
+                [
+                    0.5,
+                    0.05681939,
+                    0.0019247246,
+                    2.8397364e-5,
+                    2.0916868e-7,
+                    7.7937085e-10,
+                    1.2293556e-12,
+                ],
+            )
+        } else {
+            lane::horner(square, [0.49992737, 0.054503594, 0.0016126292, 2.0223499e-5])
+        };
+        let below = if mode.dst32 {
+            lane::horner(
+                square,
+                [
+                    1.0,
+                    -0.011361219,
+                    6.126814e-5,
+                    -1.9771713e-7,
+                    3.812755e-10,
+                    -3.121817e-13,
+                    -3.063553e-16,
+                    7.43015e-19,
+                ],
+            )
+        } else {
+            lane::horner(square, [1.0, -0.016242592, 0.000103336606, -2.5076133e-7])
+        };
+        let x_0 = lane::abs(x);
+        let difference = lane::sub_int(
+            0x5f1110a0,
+            lane::shr_logical(lane::bits(x_0), 1),
+        );
+        let seed = lane::from_bits(difference);
+        let miss = -seed * (x_0 * seed);
+        let guess = seed * lane::fma(miss, 2.253305 + miss, 2.2825186);
+        let root = lane::fma(lane::fma(-guess, x_0 * guess, 1.0), 0.5 * guess, guess);
+        let square_0 = root * root;
+        let series = lane::horner(
+            square_0,
+            [
+                0.3989423,
+                -0.14960496,
+                -0.046652924,
+                -0.043674592,
+                -0.019748323,
+                -0.33467922,
+            ],
+        );
+        let word = lane::bits(below);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess_0 = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess_0, lane::fma(minus, guess_0, 1.0), guess_0);
+        let refined = if !mode.approx {
+            lane::fma(once, lane::fma(minus, once, 1.0), once)
+        } else {
+            once
+        };
+        let exp_exact = if mode.dst32 {
+            let x_1 = lane::min(lane::max(x_0, -100.0), 100.0);
+            let turns = lane::round(x_1 * 1.442695);
+            let less_log_two = lane::fma(
+                turns,
+                -1.4286068e-6,
+                lane::fma(turns, -0.69314575, x_1),
+            );
+            let exp_near_zero = lane::horner(
+                less_log_two,
+                [
+                    1.0,
+                    1.0,
+                    0.49999985,
+                    0.16666472,
+                    0.041669536,
+                    0.0083731245,
+                    0.0013780594,
+                ],
+            );
+            let power = lane::to_int(turns);
+            let word_0 = lane::bits(exp_near_zero);
+            let exponent = lane::add_int((word_0 >> 23) & 255, power);
+            let value = lane::from_bits(lane::add_int(word_0, power << 23));
+            let chosen = lane::select(exponent < 1, 0.0, value);
+            lane::select(exponent >= 255, exp_near_zero + f32::INFINITY, chosen)
+        } else {
+            let biased = lane::fma(x_0, 1.442695, 127.0);
+            let fixed = lane::to_int(
+                lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0,
+            );
+            let fraction = lane::to_float(fixed & 0x7fffff);
+            let mantissa = lane::horner(
+                fraction,
+                [1.0017248, 7.8396354e-8, 4.79175e-15],
+            );
+            let word_1 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
+            let word_2 = lane::min_int(word_1, 0x7f800000);
+            let value_0 = lane::flush(lane::from_bits(word_2));
+            lane::select(lane::is_nan(biased), biased, value_0)
+        };
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let value_1 = lane::copysign(newton_inverse, below);
+        let product = above * x * lane::select(lane::is_nan(below), below, value_1);
+        let value_2 = lane::copysign(exp_exact * root * series, x);
+        Word::store(lane::select(x_0 > 10.0, value_2, product))
     }
 }

@@ -37,172 +37,140 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::lt(v0, 0.5);
-        let v4 = lane::sub(1.0, v0);
-        let v5 = lane::select(v2, v4, v0);
-        let v6 = lane::bits(v5);
-        let v8 = lane::sub_int(v6, 1061158912);
-        let v10 = lane::bit_and(v8, -8388608);
-        let v11 = lane::sub_int(v6, v10);
-        let v12 = lane::from_bits(v11);
-        let v13 = lane::sub(v12, 1.0);
-        let v14 = mode.dst32;
-        let v24 = lane::fma(-0.04916382, v13, 0.10748291);
-        let v25 = lane::fma(v24, v13, -0.13098145);
-        let v26 = lane::fma(v25, v13, 0.14416504);
-        let v27 = lane::fma(v26, v13, -0.1665039);
-        let v28 = lane::fma(v27, v13, 0.19995117);
-        let v29 = lane::fma(v28, v13, -0.2500004);
-        let v30 = lane::fma(v29, v13, 0.33333376);
-        let v31 = lane::fma(v30, v13, -0.5);
-        let v36 = lane::fma(-0.25, v13, 0.3635254);
-        let v37 = lane::fma(v36, v13, -0.50097656);
-        let v38 = lane::select(v14, v31, v37);
-        let v39 = lane::to_float(v10);
-        let v41 = lane::mul(v13, v13);
-        let v42 = lane::fma(v38, v41, v13);
-        let v43 = lane::fma(v39, 8.262958e-8, v42);
-        let v44 = lane::flush(v5);
-        let v46 = lane::eq(v44, 0.0);
-        let v49 = lane::lt(v5, 0.0);
-        let v51 = lane::is_finite(v5);
-        let v52 = lane::select(v51, v43, v5);
-        let v53 = lane::select(v49, f32::from_bits(0x7fc00000), v52);
-        let v54 = lane::select(v46, f32::from_bits(0xff800000), v53);
-        let v55 = lane::sub(v5, 0.5);
-        let v56 = lane::abs(v55);
-        let v58 = lane::lt(v56, 0.01);
-        let v60 = lane::sub(v5, 1.0);
-        let v61 = lane::abs(v60);
-        let v62 = lane::le(v61, 0.25);
-        let v68 = lane::fma(-0.20738555, v60, 0.2705808);
-        let v69 = lane::fma(v68, v60, -0.40068564);
-        let v70 = lane::fma(v69, v60, 0.822467);
-        let v71 = lane::fma(v70, v60, -0.5772157);
-        let v72 = lane::mul(v60, v71);
-        let v74 = lane::sub(v5, 2.0);
-        let v75 = lane::abs(v74);
-        let v76 = lane::le(v75, 0.25);
-        let v82 = lane::fma(-0.00738555, v74, 0.02058081);
-        let v83 = lane::fma(v82, v74, -0.0673523);
-        let v84 = lane::fma(v83, v74, 0.32246703);
-        let v85 = lane::fma(v84, v74, 0.42278433);
-        let v86 = lane::mul(v74, v85);
-        let v95 = lane::bit_and(v6, 8388607);
-        let v97 = lane::bit_or(v95, -1082130432);
-        let v98 = lane::from_bits(v97);
-        let v99 = lane::fma(0.3232325, v98, 1.454546);
-        let v100 = lane::fma(v99, v98, 2.1212125);
-        let v101 = lane::fma(v98, v100, 1.0);
-        let v102 = lane::fma(v100, v101, v100);
-        let v103 = lane::fma(v98, v102, 1.0);
-        let v104 = lane::fma(v102, v103, v102);
-        let v105 = lane::select(true, v104, v102);
-        let v106 = lane::bits(v105);
-        let v108 = lane::add_int(v106, 32768);
-        let v110 = lane::bit_and(v108, -65536);
-        let v111 = lane::from_bits(v110);
-        let v112 = lane::select(false, v111, v105);
-        let v113 = lane::bit_not(v6);
-        let v115 = lane::bit_and(v113, 2139095040);
-        let v116 = lane::from_bits(v115);
-        let v117 = lane::mul(v116, 0.5);
-        let v118 = lane::mul(v112, v117);
-        let v119 = lane::flush(v118);
-        let v120 = lane::is_nan(v5);
-        let v121 = lane::copysign(v119, v5);
-        let v122 = lane::select(v120, v5, v121);
-        let v123 = lane::mul(v122, v122);
-        let v126 = lane::fma(-0.000595238, v123, 0.0007936507);
-        let v127 = lane::fma(v126, v123, -0.0027777776);
-        let v128 = lane::fma(v127, v123, 0.083333336);
-        let v129 = lane::neg(v5);
-        let v130 = lane::fma(v55, v54, v129);
-        let v132 = lane::add(v130, 0.9189385);
-        let v133 = lane::fma(v122, v128, v132);
-        let v134 = lane::select(v76, v86, v133);
-        let v135 = lane::select(v62, v72, v134);
-        let v136 = lane::select(v58, 0.5723649, v135);
-        let v138 = lane::bit_or(v95, 1065353216);
-        let v139 = lane::from_bits(v138);
-        let v144 = lane::fma(0.14171147, v139, -0.86891425);
-        let v145 = lane::fma(v144, v139, 2.3098683);
-        let v146 = lane::fma(v145, v139, -1.5826656);
-        let v148 = lane::shr(v6, 23);
-        let v150 = lane::sub_int(v148, 127);
-        let v151 = lane::to_float(v150);
-        let v153 = lane::fma(v151, 0.692871, v146);
-        let v154 = lane::eq(v0, 1.0);
-        let v155 = lane::eq(v0, 2.0);
-        let v156 = lane::or(v154, v155);
-        let v157 = lane::fma(0.0, v123, 0.0);
-        let v158 = lane::fma(v157, v123, -0.0027777776);
-        let v159 = lane::fma(v158, v123, 0.083333336);
-        let v160 = lane::fma(v55, v153, v129);
-        let v161 = lane::add(v160, 0.9189385);
-        let v162 = lane::fma(v122, v159, v161);
-        let v163 = lane::select(v156, 0.0, v162);
-        let v164 = lane::select(v14, v136, v163);
-        let v166 = lane::trunc(v0);
-        let v167 = lane::sub(v0, v166);
-        let v168 = lane::mul(3.1415927, v167);
-        let v171 = lane::fma(v168, 0.31830987, 12582912.0);
-        let v172 = lane::sub(v171, 12582912.0);
-        let v173 = lane::bits(v171);
-        let v176 = lane::fma(v172, -3.140625, v168);
-        let v177 = lane::fma(v172, -0.00096702576, v176);
-        let v180 = lane::fma(v172, -6.277114e-7, v177);
-        let v181 = lane::fma(v172, -1.2154201e-10, v180);
-        let v182 = lane::bits(v181);
-        let v184 = lane::shl(v173, 31);
-        let v185 = lane::bit_xor(v182, v184);
-        let v186 = lane::from_bits(v185);
-        let v187 = lane::mul(v181, v181);
-        let v192 = lane::fma(2.6061034e-6, v187, -0.00019809778);
-        let v193 = lane::fma(v192, v187, 0.008333069);
-        let v194 = lane::fma(v193, v187, -0.1666666);
-        let v198 = lane::fma(-0.00018838167, v187, 0.008323983);
-        let v199 = lane::fma(v198, v187, -0.16666535);
-        let v200 = lane::select(v14, v194, v199);
-        let v201 = lane::mul(v186, v187);
-        let v202 = lane::fma(v200, v201, v186);
-        let v203 = lane::abs(v202);
-        let v204 = lane::bits(v203);
-        let v205 = lane::sub_int(v204, 1061158912);
-        let v206 = lane::bit_and(v205, -8388608);
-        let v207 = lane::sub_int(v204, v206);
-        let v208 = lane::from_bits(v207);
-        let v209 = lane::sub(v208, 1.0);
-        let v210 = lane::fma(-0.04916382, v209, 0.10748291);
-        let v211 = lane::fma(v210, v209, -0.13098145);
-        let v212 = lane::fma(v211, v209, 0.14416504);
-        let v213 = lane::fma(v212, v209, -0.1665039);
-        let v214 = lane::fma(v213, v209, 0.19995117);
-        let v215 = lane::fma(v214, v209, -0.2500004);
-        let v216 = lane::fma(v215, v209, 0.33333376);
-        let v217 = lane::fma(v216, v209, -0.5);
-        let v218 = lane::fma(-0.25, v209, 0.3635254);
-        let v219 = lane::fma(v218, v209, -0.50097656);
-        let v220 = lane::select(v14, v217, v219);
-        let v221 = lane::to_float(v206);
-        let v222 = lane::mul(v209, v209);
-        let v223 = lane::fma(v220, v222, v209);
-        let v224 = lane::fma(v221, 8.262958e-8, v223);
-        let v225 = lane::flush(v203);
-        let v226 = lane::eq(v225, 0.0);
-        let v227 = lane::lt(v203, 0.0);
-        let v228 = lane::is_finite(v203);
-        let v229 = lane::select(v228, v224, v203);
-        let v230 = lane::select(v227, f32::from_bits(0x7fc00000), v229);
-        let v231 = lane::select(v226, f32::from_bits(0xff800000), v230);
-        let v232 = lane::is_inf(v0);
-        let v233 = lane::and(v14, v232);
-        let v235 = lane::sub(1.1447299, v231);
-        let v236 = lane::sub(v235, v164);
-        let v237 = lane::select(v2, v236, v164);
-        let v238 = lane::select(v233, f32::from_bits(0x7f800000), v237);
-        <f32 as Word>::store(v238)
+        let input = f32::load(element.inputs[0]);
+        let holds = input < 0.5;
+        let z = lane::select(holds, 1.0 - input, input);
+        let word = lane::bits(z);
+        let difference = z - 0.5;
+        let word_0 = word & 0x7fffff;
+        let minus = lane::from_bits(word_0 | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let inverse = lane::select(
+            lane::is_nan(z),
+            z,
+            lane::copysign(newton_inverse, z),
+        );
+        let square = inverse * inverse;
+        let negated = -z;
+        let stirling_1 = if mode.dst32 {
+            let exponent = lane::sub_int(word, 0x3f400000) & !0x7fffff;
+            let m = lane::from_bits(lane::sub_int(word, exponent)) - 1.0;
+            let curve = if mode.dst32 {
+                lane::horner(
+                    m,
+                    [
+                        -0.5,
+                        0.33333376,
+                        -0.2500004,
+                        0.19995117,
+                        -0.1665039,
+                        0.14416504,
+                        -0.13098145,
+                        0.10748291,
+                        -0.04916382,
+                    ],
+                )
+            } else {
+                lane::horner(m, [-0.50097656, 0.3635254, -0.25])
+            };
+            let sum = lane::fma(curve, m * m, m);
+            let value = lane::fma(lane::to_float(exponent), 8.262958e-8, sum);
+            let chosen = lane::select(lane::is_finite(z), value, z);
+            let chosen_0 = lane::select(z < 0.0, f32::NAN, chosen);
+            let log_z = lane::select(lane::flush(z) == 0.0, f32::NEG_INFINITY, chosen_0);
+            let difference_0 = z - 1.0;
+            let difference_1 = z - 2.0;
+            let series = lane::horner(
+                square,
+                [0.083333336, -0.0027777776, 0.0007936507, -0.000595238],
+            );
+            let polynomial_1 = lane::horner(
+                difference_0,
+                [-0.5772157, 0.822467, -0.40068564, 0.2705808, -0.20738555],
+            );
+            let polynomial_2 = lane::horner(
+                difference_1,
+                [0.42278433, 0.32246703, -0.0673523, 0.02058081, -0.00738555],
+            );
+            let sum_0 = lane::fma(difference, log_z, negated) + 0.9189385;
+            let stirling = lane::fma(inverse, series, sum_0);
+            let holds_0 = lane::abs(difference_1) <= 0.25;
+            let chosen_1 = lane::select(holds_0, difference_1 * polynomial_2, stirling);
+            let holds_1 = lane::abs(difference_0) <= 0.25;
+            let chosen_2 = lane::select(holds_1, difference_0 * polynomial_1, chosen_1);
+            lane::select(lane::abs(difference) < 0.01, 0.5723649, chosen_2)
+        } else {
+            let value_0 = lane::from_bits(word_0 | 0x3f800000);
+            let cubic = lane::horner(
+                value_0,
+                [-1.5826656, 2.3098683, -0.86891425, 0.14171147],
+            );
+            let value_1 = lane::to_float(lane::sub_int(word >> 23, 127));
+            let log_z_0 = lane::fma(value_1, 0.692871, cubic);
+            let series_0 = lane::horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
+            let sum_1 = lane::fma(difference, log_z_0, negated) + 0.9189385;
+            let stirling_0 = lane::fma(inverse, series_0, sum_1);
+            lane::select(input == 1.0 || input == 2.0, 0.0, stirling_0)
+        };
+        let input_0 = 3.1415927 * (input - lane::trunc(input));
+        let biased = lane::fma(input_0, 0.31830987, 12582912.0);
+        let turns = biased - 12582912.0;
+        let rest = lane::fma(
+            turns,
+            -0.00096702576,
+            lane::fma(turns, -3.140625, input_0),
+        );
+        let rest_0 = lane::fma(
+            turns,
+            -1.2154201e-10,
+            lane::fma(turns, -6.277114e-7, rest),
+        );
+        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
+        let square_0 = rest_0 * rest_0;
+        let curve_0 = if mode.dst32 {
+            lane::horner(
+                square_0,
+                [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6],
+            )
+        } else {
+            lane::horner(square_0, [-0.16666535, 0.008323983, -0.00018838167])
+        };
+        let input_1 = lane::abs(lane::fma(curve_0, signed * square_0, signed));
+        let word_1 = lane::bits(input_1);
+        let exponent_0 = lane::sub_int(word_1, 0x3f400000) & !0x7fffff;
+        let m_0 = lane::from_bits(lane::sub_int(word_1, exponent_0)) - 1.0;
+        let curve_1 = if mode.dst32 {
+            lane::horner(
+                m_0,
+                [
+                    -0.5,
+                    0.33333376,
+                    -0.2500004,
+                    0.19995117,
+                    -0.1665039,
+                    0.14416504,
+                    -0.13098145,
+                    0.10748291,
+                    -0.04916382,
+                ],
+            )
+        } else {
+            lane::horner(m_0, [-0.50097656, 0.3635254, -0.25])
+        };
+        let sum_2 = lane::fma(curve_1, m_0 * m_0, m_0);
+        let value_2 = lane::fma(lane::to_float(exponent_0), 8.262958e-8, sum_2);
+        let chosen_3 = lane::select(lane::is_finite(input_1), value_2, input_1);
+        let chosen_4 = lane::select(input_1 < 0.0, f32::NAN, chosen_3);
+        let log = lane::select(lane::flush(input_1) == 0.0, f32::NEG_INFINITY, chosen_4);
+        let chosen_5 = lane::select(holds, 1.1447299 - log - stirling_1, stirling_1);
+        Word::store(
+            lane::select(mode.dst32 && lane::is_inf(input), f32::INFINITY, chosen_5),
+        )
     }
 }
 
@@ -232,58 +200,37 @@ impl Formula for Part0Formula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::lt(v0, 0.5);
-        let v4 = lane::sub(1.0, v0);
-        let v5 = lane::select(v2, v4, v0);
-        let v6 = lane::bits(v5);
-        let v8 = lane::bit_and(v6, 8388607);
-        let v10 = lane::bit_or(v8, 1065353216);
-        let v11 = lane::from_bits(v10);
-        let v16 = lane::fma(0.14171147, v11, -0.86891425);
-        let v17 = lane::fma(v16, v11, 2.3098683);
-        let v18 = lane::fma(v17, v11, -1.5826656);
-        let v20 = lane::shr(v6, 23);
-        let v22 = lane::sub_int(v20, 127);
-        let v23 = lane::to_float(v22);
-        let v25 = lane::fma(v23, 0.692871, v18);
-        let v26 = lane::eq(v0, 1.0);
-        let v28 = lane::eq(v0, 2.0);
-        let v29 = lane::or(v26, v28);
-        let v37 = lane::bit_or(v8, -1082130432);
-        let v38 = lane::from_bits(v37);
-        let v39 = lane::fma(0.3232325, v38, 1.454546);
-        let v40 = lane::fma(v39, v38, 2.1212125);
-        let v41 = lane::fma(v38, v40, 1.0);
-        let v42 = lane::fma(v40, v41, v40);
-        let v43 = lane::fma(v38, v42, 1.0);
-        let v44 = lane::fma(v42, v43, v42);
-        let v45 = lane::select(true, v44, v42);
-        let v46 = lane::bits(v45);
-        let v48 = lane::add_int(v46, 32768);
-        let v50 = lane::bit_and(v48, -65536);
-        let v51 = lane::from_bits(v50);
-        let v52 = lane::select(false, v51, v45);
-        let v53 = lane::bit_not(v6);
-        let v55 = lane::bit_and(v53, 2139095040);
-        let v56 = lane::from_bits(v55);
-        let v57 = lane::mul(v56, 0.5);
-        let v58 = lane::mul(v52, v57);
-        let v59 = lane::flush(v58);
-        let v60 = lane::is_nan(v5);
-        let v61 = lane::copysign(v59, v5);
-        let v62 = lane::select(v60, v5, v61);
-        let v63 = lane::mul(v62, v62);
-        let v66 = lane::fma(0.0, v63, 0.0);
-        let v67 = lane::fma(v66, v63, -0.0027777776);
-        let v68 = lane::fma(v67, v63, 0.083333336);
-        let v69 = lane::sub(v5, 0.5);
-        let v70 = lane::neg(v5);
-        let v71 = lane::fma(v69, v25, v70);
-        let v73 = lane::add(v71, 0.9189385);
-        let v74 = lane::fma(v62, v68, v73);
-        let v75 = lane::select(v29, 0.0, v74);
-        <f32 as Word>::store(v75)
+        let x = f32::load(element.inputs[0]);
+        let z = lane::select(x < 0.5, 1.0 - x, x);
+        let word = lane::bits(z);
+        let word_0 = word & 0x7fffff;
+        let value = lane::from_bits(word_0 | 0x3f800000);
+        let cubic = lane::horner(
+            value,
+            [-1.5826656, 2.3098683, -0.86891425, 0.14171147],
+        );
+        let value_0 = lane::to_float(lane::sub_int(word >> 23, 127));
+        let log_z = lane::fma(value_0, 0.692871, cubic);
+        let minus = lane::from_bits(word_0 | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let inverse = lane::select(
+            lane::is_nan(z),
+            z,
+            lane::copysign(newton_inverse, z),
+        );
+        let square = inverse * inverse;
+        let series = lane::horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
+        let stirling = lane::fma(
+            inverse,
+            series,
+            lane::fma(z - 0.5, log_z, -z) + 0.9189385,
+        );
+        Word::store(lane::select(x == 1.0 || x == 2.0, 0.0, stirling))
     }
 }
 
@@ -313,67 +260,48 @@ impl Formula for Part1Formula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v3 = lane::lt(v0, 0.5);
-        let v5 = lane::sub(1.0, v0);
-        let v6 = lane::select(v3, v5, v0);
-        let v7 = lane::sub(v6, 0.5);
-        let v8 = lane::abs(v7);
-        let v10 = lane::lt(v8, 0.01);
-        let v12 = lane::sub(v6, 1.0);
-        let v13 = lane::abs(v12);
-        let v15 = lane::le(v13, 0.25);
-        let v21 = lane::fma(-0.20738555, v12, 0.2705808);
-        let v22 = lane::fma(v21, v12, -0.40068564);
-        let v23 = lane::fma(v22, v12, 0.822467);
-        let v24 = lane::fma(v23, v12, -0.5772157);
-        let v25 = lane::mul(v12, v24);
-        let v27 = lane::sub(v6, 2.0);
-        let v28 = lane::abs(v27);
-        let v29 = lane::le(v28, 0.25);
-        let v35 = lane::fma(-0.00738555, v27, 0.02058081);
-        let v36 = lane::fma(v35, v27, -0.0673523);
-        let v37 = lane::fma(v36, v27, 0.32246703);
-        let v38 = lane::fma(v37, v27, 0.42278433);
-        let v39 = lane::mul(v27, v38);
-        let v47 = lane::bits(v6);
-        let v49 = lane::bit_and(v47, 8388607);
-        let v51 = lane::bit_or(v49, -1082130432);
-        let v52 = lane::from_bits(v51);
-        let v53 = lane::fma(0.3232325, v52, 1.454546);
-        let v54 = lane::fma(v53, v52, 2.1212125);
-        let v55 = lane::fma(v52, v54, 1.0);
-        let v56 = lane::fma(v54, v55, v54);
-        let v57 = lane::fma(v52, v56, 1.0);
-        let v58 = lane::fma(v56, v57, v56);
-        let v59 = lane::select(true, v58, v56);
-        let v60 = lane::bits(v59);
-        let v62 = lane::add_int(v60, 32768);
-        let v64 = lane::bit_and(v62, -65536);
-        let v65 = lane::from_bits(v64);
-        let v66 = lane::select(false, v65, v59);
-        let v67 = lane::bit_not(v47);
-        let v69 = lane::bit_and(v67, 2139095040);
-        let v70 = lane::from_bits(v69);
-        let v71 = lane::mul(v70, 0.5);
-        let v72 = lane::mul(v66, v71);
-        let v73 = lane::flush(v72);
-        let v74 = lane::is_nan(v6);
-        let v75 = lane::copysign(v73, v6);
-        let v76 = lane::select(v74, v6, v75);
-        let v77 = lane::mul(v76, v76);
-        let v80 = lane::fma(-0.000595238, v77, 0.0007936507);
-        let v81 = lane::fma(v80, v77, -0.0027777776);
-        let v82 = lane::fma(v81, v77, 0.083333336);
-        let v83 = lane::neg(v6);
-        let v84 = lane::fma(v7, v1, v83);
-        let v86 = lane::add(v84, 0.9189385);
-        let v87 = lane::fma(v76, v82, v86);
-        let v88 = lane::select(v29, v39, v87);
-        let v89 = lane::select(v15, v25, v88);
-        let v90 = lane::select(v10, 0.5723649, v89);
-        <f32 as Word>::store(v90)
+        let x = f32::load(element.inputs[0]);
+        let log_z = f32::load(element.inputs[1]);
+        let z = lane::select(x < 0.5, 1.0 - x, x);
+        let difference = z - 0.5;
+        let difference_0 = z - 1.0;
+        let difference_1 = z - 2.0;
+        let word = lane::bits(z);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let inverse = lane::select(
+            lane::is_nan(z),
+            z,
+            lane::copysign(newton_inverse, z),
+        );
+        let square = inverse * inverse;
+        let series = lane::horner(
+            square,
+            [0.083333336, -0.0027777776, 0.0007936507, -0.000595238],
+        );
+        let polynomial = lane::horner(
+            difference_0,
+            [-0.5772157, 0.822467, -0.40068564, 0.2705808, -0.20738555],
+        );
+        let polynomial_0 = lane::horner(
+            difference_1,
+            [0.42278433, 0.32246703, -0.0673523, 0.02058081, -0.00738555],
+        );
+        let stirling = lane::fma(
+            inverse,
+            series,
+            lane::fma(difference, log_z, -z) + 0.9189385,
+        );
+        let holds = lane::abs(difference_1) <= 0.25;
+        let chosen = lane::select(holds, difference_1 * polynomial_0, stirling);
+        let holds_0 = lane::abs(difference_0) <= 0.25;
+        let chosen_0 = lane::select(holds_0, difference_0 * polynomial, chosen);
+        Word::store(lane::select(lane::abs(difference) < 0.01, 0.5723649, chosen_0))
     }
 }
 
@@ -400,17 +328,10 @@ impl Formula for Part2Formula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = f32::load(element.inputs[2]);
-        let v3 = mode.dst32;
-        let v4 = lane::is_inf(v2);
-        let v5 = lane::and(v3, v4);
-        let v8 = lane::lt(v2, 0.5);
-        let v10 = lane::sub(1.1447299, v1);
-        let v11 = lane::sub(v10, v0);
-        let v12 = lane::select(v8, v11, v0);
-        let v13 = lane::select(v5, f32::from_bits(0x7f800000), v12);
-        <f32 as Word>::store(v13)
+        let stirling = f32::load(element.inputs[0]);
+        let log_sine = f32::load(element.inputs[1]);
+        let x = f32::load(element.inputs[2]);
+        let chosen = lane::select(x < 0.5, 1.1447299 - log_sine - stirling, stirling);
+        Word::store(lane::select(mode.dst32 && lane::is_inf(x), f32::INFINITY, chosen))
     }
 }

@@ -37,36 +37,32 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::bits(v0);
-        let v3 = lane::sub_int(v1, 1061158912);
-        let v5 = lane::bit_and(v3, -8388608);
-        let v6 = lane::sub_int(v1, v5);
-        let v7 = lane::from_bits(v6);
-        let v9 = lane::sub(v7, 1.0);
-        let v10 = mode.dst32;
-        let v20 = lane::fma(-0.04916382, v9, 0.10748291);
-        let v21 = lane::fma(v20, v9, -0.13098145);
-        let v22 = lane::fma(v21, v9, 0.14416504);
-        let v23 = lane::fma(v22, v9, -0.1665039);
-        let v24 = lane::fma(v23, v9, 0.19995117);
-        let v25 = lane::fma(v24, v9, -0.2500004);
-        let v26 = lane::fma(v25, v9, 0.33333376);
-        let v27 = lane::fma(v26, v9, -0.5);
-        let v31 = lane::fma(-0.25, v9, 0.3635254);
-        let v32 = lane::fma(v31, v9, -0.50097656);
-        let v33 = lane::select(v10, v27, v32);
-        let v34 = lane::to_float(v5);
-        let v36 = lane::mul(v9, v9);
-        let v37 = lane::fma(v33, v36, v9);
-        let v38 = lane::fma(v34, 8.262958e-8, v37);
-        let v39 = lane::flush(v0);
-        let v41 = lane::eq(v39, 0.0);
-        let v43 = lane::lt(v0, 0.0);
-        let v45 = lane::is_finite(v0);
-        let v46 = lane::select(v45, v38, v0);
-        let v47 = lane::select(v43, f32::from_bits(0x7fc00000), v46);
-        let v48 = lane::select(v41, f32::from_bits(0xff800000), v47);
-        <f32 as Word>::store(v48)
+        let input = f32::load(element.inputs[0]);
+        let word = lane::bits(input);
+        let exponent = lane::sub_int(word, 0x3f400000) & !0x7fffff;
+        let m = lane::from_bits(lane::sub_int(word, exponent)) - 1.0;
+        let curve = if mode.dst32 {
+            lane::horner(
+                m,
+                [
+                    -0.5,
+                    0.33333376,
+                    -0.2500004,
+                    0.19995117,
+                    -0.1665039,
+                    0.14416504,
+                    -0.13098145,
+                    0.10748291,
+                    -0.04916382,
+                ],
+            )
+        } else {
+            lane::horner(m, [-0.50097656, 0.3635254, -0.25])
+        };
+        let sum = lane::fma(curve, m * m, m);
+        let value = lane::fma(lane::to_float(exponent), 8.262958e-8, sum);
+        let chosen = lane::select(lane::is_finite(input), value, input);
+        let chosen_0 = lane::select(input < 0.0, f32::NAN, chosen);
+        Word::store(lane::select(lane::flush(input) == 0.0, f32::NEG_INFINITY, chosen_0))
     }
 }

@@ -37,40 +37,34 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::add(v0, 1.0);
-        let v3 = lane::bits(v2);
-        let v5 = lane::sub_int(v3, 1061158912);
-        let v7 = lane::bit_and(v5, -8388608);
-        let v8 = lane::bits(v0);
-        let v9 = lane::sub_int(v8, v7);
-        let v10 = lane::from_bits(v9);
-        let v13 = lane::sub_int(-1065353216, v7);
-        let v14 = lane::from_bits(v13);
-        let v16 = lane::fma(-0.25, v14, -1.0);
-        let v17 = lane::add(v10, v16);
-        let v19 = lane::eq(v2, 0.0);
-        let v21 = lane::lt(v2, 0.0);
-        let v23 = lane::is_finite(v2);
-        let v24 = mode.dst32;
-        let v34 = lane::fma(-0.04916382, v17, 0.10748291);
-        let v35 = lane::fma(v34, v17, -0.13098145);
-        let v36 = lane::fma(v35, v17, 0.14416504);
-        let v37 = lane::fma(v36, v17, -0.1665039);
-        let v38 = lane::fma(v37, v17, 0.19995117);
-        let v39 = lane::fma(v38, v17, -0.2500004);
-        let v40 = lane::fma(v39, v17, 0.33333376);
-        let v41 = lane::fma(v40, v17, -0.5);
-        let v44 = lane::fma(-0.25, v17, 0.3635254);
-        let v45 = lane::fma(v44, v17, -0.50097656);
-        let v46 = lane::select(v24, v41, v45);
-        let v47 = lane::to_float(v7);
-        let v49 = lane::mul(v17, v17);
-        let v50 = lane::fma(v46, v49, v17);
-        let v51 = lane::fma(v47, 8.262958e-8, v50);
-        let v52 = lane::select(v23, v51, v2);
-        let v53 = lane::select(v21, f32::from_bits(0x7fc00000), v52);
-        let v54 = lane::select(v19, f32::from_bits(0xff800000), v53);
-        <f32 as Word>::store(v54)
+        let input = f32::load(element.inputs[0]);
+        let sum = input + 1.0;
+        let exponent = lane::sub_int(lane::bits(sum), 0x3f400000) & !0x7fffff;
+        let value = lane::from_bits(lane::sub_int(!0x3f7fffff, exponent));
+        let value_0 = lane::from_bits(lane::sub_int(lane::bits(input), exponent));
+        let m = value_0 + lane::fma(-0.25, value, -1.0);
+        let curve = if mode.dst32 {
+            lane::horner(
+                m,
+                [
+                    -0.5,
+                    0.33333376,
+                    -0.2500004,
+                    0.19995117,
+                    -0.1665039,
+                    0.14416504,
+                    -0.13098145,
+                    0.10748291,
+                    -0.04916382,
+                ],
+            )
+        } else {
+            lane::horner(m, [-0.50097656, 0.3635254, -0.25])
+        };
+        let sum_0 = lane::fma(curve, m * m, m);
+        let log_of_parts = lane::fma(lane::to_float(exponent), 8.262958e-8, sum_0);
+        let chosen = lane::select(lane::is_finite(sum), log_of_parts, sum);
+        let chosen_0 = lane::select(sum < 0.0, f32::NAN, chosen);
+        Word::store(lane::select(sum == 0.0, f32::NEG_INFINITY, chosen_0))
     }
 }

@@ -40,9 +40,8 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = i32::load(element.inputs[1]);
-        let v2 = lane::shl(v0, v1);
-        <i32 as Word>::store(v2)
+        let lhs = i32::load(element.inputs[0]);
+        let rhs = i32::load(element.inputs[1]);
+        Word::store(lane::shl(lhs, rhs))
     }
 }

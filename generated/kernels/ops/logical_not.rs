@@ -40,11 +40,8 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::eq(v0, 0.0);
-        let v3 = lane::bool_to_int(v2);
-        let v4 = lane::to_float(v3);
-        <f32 as Word>::store(v4)
+        let input = f32::load(element.inputs[0]);
+        Word::store(lane::to_float(lane::bool_to_int(input == 0.0)))
     }
 }
 
@@ -74,9 +71,7 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v2 = lane::eq_int(v0, 0);
-        let v3 = lane::bool_to_int(v2);
-        <i32 as Word>::store(v3)
+        let input = i32::load(element.inputs[0]);
+        Word::store(lane::bool_to_int(input == 0))
     }
 }

@@ -40,10 +40,9 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = lane::mul(v0, v1);
-        <f32 as Word>::store(v2)
+        let lhs = f32::load(element.inputs[0]);
+        let rhs = f32::load(element.inputs[1]);
+        Word::store(lhs * rhs)
     }
 }
 
@@ -73,9 +72,8 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = i32::load(element.inputs[1]);
-        let v2 = lane::mul_int(v0, v1);
-        <i32 as Word>::store(v2)
+        let lhs = i32::load(element.inputs[0]);
+        let rhs = i32::load(element.inputs[1]);
+        Word::store(lane::mul_int(lhs, rhs))
     }
 }

@@ -40,9 +40,8 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::neg(v0);
-        <f32 as Word>::store(v1)
+        let input = f32::load(element.inputs[0]);
+        Word::store(-input)
     }
 }
 
@@ -72,8 +71,7 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v1 = lane::neg_int(v0);
-        <i32 as Word>::store(v1)
+        let input = i32::load(element.inputs[0]);
+        Word::store(lane::neg_int(input))
     }
 }

@@ -40,67 +40,41 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = lane::abs(v0);
-        let v3 = lane::bits(v2);
-        let v5 = lane::sub_int(v3, 1060439283);
-        let v7 = lane::bit_and(v5, -8388608);
-        let v8 = lane::sub_int(v3, v7);
-        let v9 = lane::from_bits(v8);
-        let v11 = lane::lt(v2, 1.1754944e-38);
-        let v14 = lane::lt(v2, f32::from_bits(0x7f800000));
-        let v16 = lane::shr(v7, 23);
-        let v17 = lane::to_float(v16);
-        let v18 = lane::select(v14, v17, v2);
-        let v19 = lane::select(v11, f32::from_bits(0xff800000), v18);
-        let v21 = lane::sub(v9, 1.0);
-        let v22 = lane::add(v9, 1.0);
-        let v23 = lane::div(v21, v22);
-        let v24 = lane::mul(v23, v23);
-        let v30 = lane::fma(0.3205989, v24, 0.41219857);
-        let v31 = lane::fma(v30, v24, 0.57707804);
-        let v32 = lane::fma(v31, v24, 0.9617967);
-        let v33 = lane::fma(v32, v24, 2.88539);
-        let v34 = lane::mul(v23, v33);
-        let v35 = lane::add(v19, v34);
-        let v36 = lane::mul(v1, v35);
-        let v37 = lane::round(v36);
-        let v39 = lane::neg(v37);
-        let v40 = lane::fma(v1, v19, v39);
-        let v41 = lane::fma(v1, v34, v40);
-        let v42 = lane::mul(0.6931472, v41);
-        let v48 = lane::fma(0.0013780594, v42, 0.0083731245);
-        let v49 = lane::fma(v48, v42, 0.041669536);
-        let v50 = lane::fma(v49, v42, 0.16666472);
-        let v51 = lane::fma(v50, v42, 0.49999985);
-        let v52 = lane::fma(v51, v42, 1.0);
-        let v53 = lane::fma(v52, v42, 1.0);
-        let v54 = lane::bits(v53);
-        let v56 = lane::add(v37, 12582912.0);
-        let v57 = lane::bits(v56);
-        let v58 = lane::shl(v57, 23);
-        let v59 = lane::add_int(v54, v58);
-        let v60 = lane::from_bits(v59);
-        let v62 = lane::lt(v36, -126.0);
-        let v65 = lane::lt(v36, 128.0);
-        let v66 = lane::add(v36, f32::from_bits(0x7f800000));
-        let v67 = lane::select(v65, v60, v66);
-        let v68 = lane::select(v62, 0.0, v67);
-        let v70 = lane::mul(0.5, v1);
-        let v71 = lane::trunc(v1);
-        let v72 = lane::ne(v71, v1);
-        let v73 = lane::lt(v0, 0.0);
-        let v75 = lane::select(v73, f32::from_bits(0x7fc00000), v68);
-        let v76 = lane::trunc(v70);
-        let v77 = lane::eq(v76, v70);
-        let v78 = lane::copysign(v68, v0);
-        let v79 = lane::select(v77, v68, v78);
-        let v80 = lane::select(v72, v75, v79);
-        let v81 = lane::eq(v1, 0.0);
-        let v82 = lane::eq(v0, 1.0);
-        let v83 = lane::or(v81, v82);
-        let v84 = lane::select(v83, 1.0, v80);
-        <f32 as Word>::store(v84)
+        let lhs = f32::load(element.inputs[0]);
+        let rhs = f32::load(element.inputs[1]);
+        let size = lane::abs(lhs);
+        let word = lane::bits(size);
+        let exponent = lane::sub_int(word, 0x3f3504f3) & !0x7fffff;
+        let mantissa = lane::from_bits(lane::sub_int(word, exponent));
+        let chosen = lane::select(
+            size < f32::INFINITY,
+            lane::to_float(exponent >> 23),
+            size,
+        );
+        let whole = lane::select(size < 1.1754944e-38, f32::NEG_INFINITY, chosen);
+        let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+        let square = ratio * ratio;
+        let polynomial = lane::horner(
+            square,
+            [2.88539, 0.9617967, 0.57707804, 0.41219857, 0.3205989],
+        );
+        let fraction = ratio * polynomial;
+        let rough = rhs * (whole + fraction);
+        let turns = lane::round(rough);
+        let x = 0.6931472 * lane::fma(rhs, fraction, lane::fma(rhs, whole, -turns));
+        let near_one = lane::horner(
+            x,
+            [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
+        );
+        let word_0 = lane::bits(turns + 12582912.0) << 23;
+        let inside = lane::from_bits(lane::add_int(lane::bits(near_one), word_0));
+        let chosen_0 = lane::select(rough < 128.0, inside, rough + f32::INFINITY);
+        let power = lane::select(rough < -126.0, 0.0, chosen_0);
+        let half = 0.5 * rhs;
+        let value = lane::copysign(power, lhs);
+        let chosen_1 = lane::select(lane::trunc(half) == half, power, value);
+        let chosen_2 = lane::select(lhs < 0.0, f32::NAN, power);
+        let signed = lane::select(lane::trunc(rhs) != rhs, chosen_2, chosen_1);
+        Word::store(lane::select(rhs == 0.0 || lhs == 1.0, 1.0, signed))
     }
 }

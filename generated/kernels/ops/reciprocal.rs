@@ -37,53 +37,30 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = mode.dst32;
-        let v2 = mode.approx;
-        let v3 = lane::or(v1, v2);
-        let v4 = lane::not(v2);
-        let v9 = lane::bits(v0);
-        let v11 = lane::bit_and(v9, 8388607);
-        let v14 = lane::bit_or(v11, -1082130432);
-        let v15 = lane::from_bits(v14);
-        let v16 = lane::fma(0.3232325, v15, 1.454546);
-        let v17 = lane::fma(v16, v15, 2.1212125);
-        let v18 = lane::fma(v15, v17, 1.0);
-        let v19 = lane::fma(v17, v18, v17);
-        let v20 = lane::fma(v15, v19, 1.0);
-        let v21 = lane::fma(v19, v20, v19);
-        let v22 = lane::select(v4, v21, v19);
-        let v23 = lane::bits(v22);
-        let v25 = lane::add_int(v23, 32768);
-        let v27 = lane::bit_and(v25, -65536);
-        let v28 = lane::from_bits(v27);
-        let v29 = lane::select(false, v28, v22);
-        let v30 = lane::bit_not(v9);
-        let v32 = lane::bit_and(v30, 2139095040);
-        let v33 = lane::from_bits(v32);
-        let v35 = lane::mul(v33, 0.5);
-        let v36 = lane::mul(v29, v35);
-        let v37 = lane::flush(v36);
-        let v38 = lane::is_nan(v0);
-        let v39 = lane::copysign(v37, v0);
-        let v40 = lane::select(v38, v0, v39);
-        let v45 = lane::fma(0.321334, v15, 1.4514148);
-        let v46 = lane::fma(v45, v15, 2.1200883);
-        let v47 = lane::fma(v15, v46, 1.0);
-        let v48 = lane::fma(v46, v47, v46);
-        let v49 = lane::fma(v15, v48, 1.0);
-        let v50 = lane::fma(v48, v49, v48);
-        let v51 = lane::select(false, v50, v48);
-        let v52 = lane::bits(v51);
-        let v53 = lane::add_int(v52, 32768);
-        let v54 = lane::bit_and(v53, -65536);
-        let v55 = lane::from_bits(v54);
-        let v56 = lane::select(true, v55, v51);
-        let v57 = lane::mul(v56, v35);
-        let v58 = lane::flush(v57);
-        let v59 = lane::copysign(v58, v0);
-        let v60 = lane::select(v38, v0, v59);
-        let v61 = lane::select(v3, v40, v60);
-        <f32 as Word>::store(v61)
+        let input = f32::load(element.inputs[0]);
+        let word = lane::bits(input);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let product = lane::from_bits(!word & 0x7f800000) * 0.5;
+        let holds = lane::is_nan(input);
+        let value_1 = if mode.dst32 || mode.approx {
+            let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+            let refined = if !mode.approx {
+                lane::fma(once, lane::fma(minus, once, 1.0), once)
+            } else {
+                once
+            };
+            let value = lane::copysign(lane::flush(refined * product), input);
+            lane::select(holds, input, value)
+        } else {
+            let guess_0 = lane::horner(minus, [2.1200883, 1.4514148, 0.321334]);
+            let once_0 = lane::fma(guess_0, lane::fma(minus, guess_0, 1.0), guess_0);
+            let refined_0 = lane::from_bits(
+                lane::add_int(lane::bits(once_0), 0x8000) & !0xffff,
+            );
+            let value_0 = lane::copysign(lane::flush(refined_0 * product), input);
+            lane::select(holds, input, value_0)
+        };
+        Word::store(value_1)
     }
 }

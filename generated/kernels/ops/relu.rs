@@ -40,9 +40,8 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::max(v0, 0.0);
-        <f32 as Word>::store(v2)
+        let input = f32::load(element.inputs[0]);
+        Word::store(lane::max(input, 0.0))
     }
 }
 
@@ -72,8 +71,7 @@ impl Formula for IntFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = i32::load(element.inputs[0]);
-        let v2 = lane::max_int(v0, 0);
-        <i32 as Word>::store(v2)
+        let input = i32::load(element.inputs[0]);
+        Word::store(lane::max_int(input, 0))
     }
 }

@@ -37,38 +37,20 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: false };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::flush(v0);
-        let v3 = lane::bits(v1);
-        let v5 = lane::shr_logical(v3, 1);
-        let v6 = lane::sub_int(1594570898, v5);
-        let v7 = lane::from_bits(v6);
-        let v8 = mode.approx;
-        let v9 = lane::neg(v7);
-        let v10 = lane::mul(v1, v7);
-        let v12 = lane::fma(v9, v10, 1.8909901);
-        let v13 = lane::mul(v7, v12);
-        let v15 = lane::sub_int(1594953888, v5);
-        let v16 = lane::from_bits(v15);
-        let v17 = lane::neg(v16);
-        let v18 = lane::mul(v1, v16);
-        let v19 = lane::mul(v17, v18);
-        let v21 = lane::add(2.253305, v19);
-        let v23 = lane::fma(v19, v21, 2.2825186);
-        let v24 = lane::mul(v16, v23);
-        let v25 = lane::neg(v24);
-        let v26 = lane::mul(v1, v24);
-        let v28 = lane::fma(v25, v26, 1.0);
-        let v30 = lane::mul(0.5, v24);
-        let v31 = lane::fma(v28, v30, v24);
-        let v32 = lane::select(v8, v13, v31);
-        let v34 = lane::eq(v1, 0.0);
-        let v36 = lane::copysign(f32::from_bits(0x7f800000), v1);
-        let v37 = lane::eq(v1, f32::from_bits(0x7f800000));
-        let v38 = lane::lt(v1, 0.0);
-        let v40 = lane::select(v38, f32::from_bits(0x7fc00000), v32);
-        let v41 = lane::select(v37, 0.0, v40);
-        let v42 = lane::select(v34, v36, v41);
-        <f32 as Word>::store(v42)
+        let input = f32::load(element.inputs[0]);
+        let x = lane::flush(input);
+        let word = lane::shr_logical(lane::bits(x), 1);
+        let value = if mode.approx {
+            let rough = lane::from_bits(lane::sub_int(0x5f0b3892, word));
+            rough * lane::fma(-rough, x * rough, 1.8909901)
+        } else {
+            let seed = lane::from_bits(lane::sub_int(0x5f1110a0, word));
+            let miss = -seed * (x * seed);
+            let guess = seed * lane::fma(miss, 2.253305 + miss, 2.2825186);
+            lane::fma(lane::fma(-guess, x * guess, 1.0), 0.5 * guess, guess)
+        };
+        let chosen = lane::select(x < 0.0, f32::NAN, value);
+        let chosen_0 = lane::select(x == f32::INFINITY, 0.0, chosen);
+        Word::store(lane::select(x == 0.0, lane::copysign(f32::INFINITY, x), chosen_0))
     }
 }

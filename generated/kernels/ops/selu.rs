@@ -48,54 +48,44 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.params[0]);
-        let v2 = f32::load(element.params[1]);
-        let v4 = lane::ge(v0, 0.0);
-        let v5 = lane::mul(v1, v0);
-        let v6 = lane::mul(v1, v2);
-        let v9 = lane::max(v0, -87.0);
-        let v10 = lane::min(v9, 89.0);
-        let v13 = lane::fma(v10, 1.442695, 12582912.0);
-        let v14 = lane::sub(v13, 12582912.0);
-        let v15 = lane::to_int(v14);
-        let v17 = lane::add_int(v15, 126);
-        let v19 = lane::shl(v17, 23);
-        let v20 = lane::from_bits(v19);
-        let v21 = mode.dst32;
-        let v24 = lane::fma(v14, -0.69314575, v10);
-        let v25 = lane::fma(v14, -1.4286068e-6, v24);
-        let v32 = lane::fma(0.00019741058, v25, 0.0013931079);
-        let v33 = lane::fma(v32, v25, 0.00833344);
-        let v34 = lane::fma(v33, v25, 0.041666802);
-        let v35 = lane::fma(v34, v25, 0.16666672);
-        let v36 = lane::fma(v35, v25, 0.49999997);
-        let v37 = lane::mul(v25, v25);
-        let v39 = lane::eq(v14, 1.0);
-        let v41 = lane::add(v25, 0.5);
-        let v42 = lane::select(v39, v41, v25);
-        let v43 = lane::fma(v36, v37, v42);
-        let v44 = lane::sub(v20, 0.5);
-        let v45 = lane::sub(v20, v44);
-        let v46 = lane::sub(v45, 0.5);
-        let v47 = lane::fma(v43, v20, v46);
-        let v48 = lane::add(v47, v44);
-        let v49 = lane::eq(v14, 0.0);
-        let v51 = lane::select(v39, v43, v48);
-        let v52 = lane::mul(2.0, v51);
-        let v53 = lane::select(v49, v43, v52);
-        let v55 = lane::fma(v14, -0.6931472, v10);
-        let v59 = lane::fma(0.008361816, v55, 0.041778564);
-        let v60 = lane::fma(v59, v55, 0.16662598);
-        let v61 = lane::fma(v60, v55, 0.5);
-        let v62 = lane::mul(v55, v55);
-        let v63 = lane::fma(v61, v62, v55);
-        let v64 = lane::fma(v20, v63, v44);
-        let v65 = lane::mul(2.0, v64);
-        let v66 = lane::select(v49, v63, v65);
-        let v67 = lane::select(v21, v53, v66);
-        let v68 = lane::mul(v6, v67);
-        let v69 = lane::select(v4, v5, v68);
-        <f32 as Word>::store(v69)
+        let input = f32::load(element.inputs[0]);
+        let scale = f32::load(element.params[0]);
+        let alpha = f32::load(element.params[1]);
+        let x = lane::min(lane::max(input, -87.0), 89.0);
+        let turns = lane::fma(x, 1.442695, 12582912.0) - 12582912.0;
+        let half = lane::from_bits(lane::add_int(lane::to_int(turns), 126) << 23);
+        let offset = half - 0.5;
+        let holds = turns == 0.0;
+        let expm1 = if mode.dst32 {
+            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, x));
+            let curve = lane::horner(
+                rest,
+                [
+                    0.49999997,
+                    0.16666672,
+                    0.041666802,
+                    0.00833344,
+                    0.0013931079,
+                    0.00019741058,
+                ],
+            );
+            let holds_0 = turns == 1.0;
+            let small = lane::fma(
+                curve,
+                rest * rest,
+                lane::select(holds_0, rest + 0.5, rest),
+            );
+            let scaled = lane::fma(small, half, half - offset - 0.5) + offset;
+            lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
+        } else {
+            let rest_0 = lane::fma(turns, -0.6931472, x);
+            let polynomial = lane::horner(
+                rest_0,
+                [0.5, 0.16662598, 0.041778564, 0.008361816],
+            );
+            let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
+            lane::select(holds, small_0, 2.0 * lane::fma(half, small_0, offset))
+        };
+        Word::store(lane::select(input >= 0.0, scale * input, scale * alpha * expm1))
     }
 }

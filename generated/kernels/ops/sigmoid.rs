@@ -37,69 +37,62 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v3 = lane::lt(v1, 1.0);
-        let v5 = lane::mul(v1, 0.2265625);
-        let v7 = lane::lt(v1, 2.0);
-        let v10 = lane::fma(v1, 0.265625, -0.046875);
-        let v12 = lane::select(v7, v10, 0.5);
-        let v13 = lane::select(v3, v5, v12);
-        let v14 = mode.approx;
-        let v15 = lane::copysign(v13, v0);
-        let v16 = lane::add(v15, 0.5);
-        let v17 = lane::neg(v0);
-        let v20 = lane::max(v17, -80.0);
-        let v21 = lane::min(v20, 88.0);
-        let v22 = mode.dst32;
-        let v24 = lane::mul(v21, 1.442695);
-        let v25 = lane::round(v24);
-        let v26 = lane::floor(v24);
-        let v27 = lane::select(v22, v25, v26);
-        let v30 = lane::fma(v27, -0.69314575, v21);
-        let v31 = lane::fma(v27, -1.4286068e-6, v30);
-        let v37 = lane::fma(0.0013780594, v31, 0.0083731245);
-        let v38 = lane::fma(v37, v31, 0.041669536);
-        let v39 = lane::fma(v38, v31, 0.16666472);
-        let v40 = lane::fma(v39, v31, 0.49999985);
-        let v41 = lane::fma(v40, v31, 1.0);
-        let v42 = lane::fma(v41, v31, 1.0);
-        let v43 = lane::neg(v27);
-        let v44 = lane::fma(v21, 1.442695, v43);
-        let v46 = lane::mul(v44, 8388608.0);
-        let v50 = lane::fma(4.79175e-15, v46, 7.8396354e-8);
-        let v51 = lane::fma(v50, v46, 1.0017248);
-        let v52 = lane::select(v22, v42, v51);
-        let v54 = lane::add(v27, 12583039.0);
-        let v55 = lane::bits(v54);
-        let v57 = lane::shl(v55, 23);
-        let v58 = lane::from_bits(v57);
-        let v59 = lane::fma(v52, v58, 1.0);
-        let v60 = lane::is_nan(v0);
-        let v65 = lane::bits(v59);
-        let v67 = lane::bit_and(v65, 8388607);
-        let v69 = lane::bit_or(v67, -1082130432);
-        let v70 = lane::from_bits(v69);
-        let v71 = lane::fma(0.3232325, v70, 1.454546);
-        let v72 = lane::fma(v71, v70, 2.1212125);
-        let v73 = lane::fma(v70, v72, 1.0);
-        let v74 = lane::fma(v72, v73, v72);
-        let v75 = lane::fma(v70, v74, 1.0);
-        let v76 = lane::fma(v74, v75, v74);
-        let v77 = lane::select(v22, v76, v74);
-        let v78 = lane::bits(v77);
-        let v80 = lane::add_int(v78, 32768);
-        let v82 = lane::bit_and(v80, -65536);
-        let v83 = lane::from_bits(v82);
-        let v84 = lane::select(false, v83, v77);
-        let v85 = lane::bit_not(v65);
-        let v87 = lane::bit_and(v85, 2139095040);
-        let v88 = lane::from_bits(v87);
-        let v89 = lane::mul(v88, 0.5);
-        let v90 = lane::mul(v84, v89);
-        let v91 = lane::flush(v90);
-        let v92 = lane::select(v60, v0, v91);
-        let v93 = lane::select(v14, v16, v92);
-        <f32 as Word>::store(v93)
+        let input = f32::load(element.inputs[0]);
+        let value_0 = if mode.approx {
+            let size = lane::abs(input);
+            let chosen = lane::select(
+                size < 2.0,
+                lane::fma(size, 0.265625, -0.046875),
+                0.5,
+            );
+            let table = lane::select(size < 1.0, size * 0.2265625, chosen);
+            lane::copysign(table, input) + 0.5
+        } else {
+            let power = lane::min(lane::max(-input, -80.0), 88.0);
+            let product = power * 1.442695;
+            let turns = if mode.dst32 {
+                lane::round(product)
+            } else {
+                lane::floor(product)
+            };
+            let mantissa = if mode.dst32 {
+                let less_log_two = lane::fma(
+                    turns,
+                    -1.4286068e-6,
+                    lane::fma(turns, -0.69314575, power),
+                );
+                lane::horner(
+                    less_log_two,
+                    [
+                        1.0,
+                        1.0,
+                        0.49999985,
+                        0.16666472,
+                        0.041669536,
+                        0.0083731245,
+                        0.0013780594,
+                    ],
+                )
+            } else {
+                let fraction = lane::fma(power, 1.442695, -turns) * 8388608.0;
+                lane::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15])
+            };
+            let value = lane::from_bits(lane::bits(turns + 12583039.0) << 23);
+            let sum = lane::fma(mantissa, value, 1.0);
+            let word = lane::bits(sum);
+            let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+            let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+            let refined = if mode.dst32 {
+                lane::fma(once, lane::fma(minus, once, 1.0), once)
+            } else {
+                once
+            };
+            let newton_inverse = lane::flush(
+                refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+            );
+            lane::select(lane::is_nan(input), input, newton_inverse)
+        };
+        Word::store(value_0)
     }
 }

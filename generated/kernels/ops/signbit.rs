@@ -40,11 +40,7 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::bits(v0);
-        let v3 = lane::lt_int(v1, 0);
-        let v4 = lane::bool_to_int(v3);
-        let v5 = lane::to_float(v4);
-        <f32 as Word>::store(v5)
+        let input = f32::load(element.inputs[0]);
+        Word::store(lane::to_float(lane::bool_to_int(lane::bits(input) < 0)))
     }
 }

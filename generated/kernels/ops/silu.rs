@@ -37,59 +37,46 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::neg(v0);
-        let v4 = lane::max(v1, -80.0);
-        let v5 = lane::min(v4, 88.0);
-        let v6 = mode.dst32;
-        let v8 = lane::mul(v5, 1.442695);
-        let v9 = lane::round(v8);
-        let v10 = lane::floor(v8);
-        let v11 = lane::select(v6, v9, v10);
-        let v14 = lane::fma(v11, -0.69314575, v5);
-        let v15 = lane::fma(v11, -1.4286068e-6, v14);
-        let v22 = lane::fma(0.0013780594, v15, 0.0083731245);
-        let v23 = lane::fma(v22, v15, 0.041669536);
-        let v24 = lane::fma(v23, v15, 0.16666472);
-        let v25 = lane::fma(v24, v15, 0.49999985);
-        let v26 = lane::fma(v25, v15, 1.0);
-        let v27 = lane::fma(v26, v15, 1.0);
-        let v28 = lane::neg(v11);
-        let v29 = lane::fma(v5, 1.442695, v28);
-        let v31 = lane::mul(v29, 8388608.0);
-        let v35 = lane::fma(4.79175e-15, v31, 7.8396354e-8);
-        let v36 = lane::fma(v35, v31, 1.0017248);
-        let v37 = lane::select(v6, v27, v36);
-        let v39 = lane::add(v11, 12583039.0);
-        let v40 = lane::bits(v39);
-        let v42 = lane::shl(v40, 23);
-        let v43 = lane::from_bits(v42);
-        let v44 = lane::fma(v37, v43, 1.0);
-        let v45 = lane::is_nan(v0);
-        let v50 = lane::bits(v44);
-        let v52 = lane::bit_and(v50, 8388607);
-        let v54 = lane::bit_or(v52, -1082130432);
-        let v55 = lane::from_bits(v54);
-        let v56 = lane::fma(0.3232325, v55, 1.454546);
-        let v57 = lane::fma(v56, v55, 2.1212125);
-        let v58 = lane::fma(v55, v57, 1.0);
-        let v59 = lane::fma(v57, v58, v57);
-        let v60 = lane::fma(v55, v59, 1.0);
-        let v61 = lane::fma(v59, v60, v59);
-        let v62 = lane::select(v6, v61, v59);
-        let v63 = lane::bits(v62);
-        let v65 = lane::add_int(v63, 32768);
-        let v67 = lane::bit_and(v65, -65536);
-        let v68 = lane::from_bits(v67);
-        let v69 = lane::select(false, v68, v62);
-        let v70 = lane::bit_not(v50);
-        let v72 = lane::bit_and(v70, 2139095040);
-        let v73 = lane::from_bits(v72);
-        let v75 = lane::mul(v73, 0.5);
-        let v76 = lane::mul(v69, v75);
-        let v77 = lane::flush(v76);
-        let v78 = lane::select(v45, v0, v77);
-        let v79 = lane::mul(v0, v78);
-        <f32 as Word>::store(v79)
+        let input = f32::load(element.inputs[0]);
+        let power = lane::min(lane::max(-input, -80.0), 88.0);
+        let product = power * 1.442695;
+        let turns = if mode.dst32 { lane::round(product) } else { lane::floor(product) };
+        let mantissa = if mode.dst32 {
+            let less_log_two = lane::fma(
+                turns,
+                -1.4286068e-6,
+                lane::fma(turns, -0.69314575, power),
+            );
+            lane::horner(
+                less_log_two,
+                [
+                    1.0,
+                    1.0,
+                    0.49999985,
+                    0.16666472,
+                    0.041669536,
+                    0.0083731245,
+                    0.0013780594,
+                ],
+            )
+        } else {
+            let fraction = lane::fma(power, 1.442695, -turns) * 8388608.0;
+            lane::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15])
+        };
+        let value = lane::from_bits(lane::bits(turns + 12583039.0) << 23);
+        let sum = lane::fma(mantissa, value, 1.0);
+        let word = lane::bits(sum);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let refined = if mode.dst32 {
+            lane::fma(once, lane::fma(minus, once, 1.0), once)
+        } else {
+            once
+        };
+        let newton_inverse = lane::flush(
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        Word::store(input * lane::select(lane::is_nan(input), input, newton_inverse))
     }
 }

@@ -37,28 +37,22 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::fma(v0, 0.31830987, 12582912.0);
-        let v4 = lane::sub(v3, 12582912.0);
-        let v5 = lane::bits(v3);
-        let v8 = lane::fma(v4, -3.140625, v0);
-        let v9 = lane::fma(v4, -0.00096702576, v8);
-        let v12 = lane::fma(v4, -6.277114e-7, v9);
-        let v13 = lane::fma(v4, -1.2154201e-10, v12);
-        let v14 = lane::bits(v13);
-        let v16 = lane::shl(v5, 31);
-        let v17 = lane::bit_xor(v14, v16);
-        let v18 = lane::from_bits(v17);
-        let v19 = lane::mul(v13, v13);
-        let v20 = mode.dst32;
-        let v25 = lane::fma(2.6061034e-6, v19, -0.00019809778);
-        let v26 = lane::fma(v25, v19, 0.008333069);
-        let v27 = lane::fma(v26, v19, -0.1666666);
-        let v31 = lane::fma(-0.00018838167, v19, 0.008323983);
-        let v32 = lane::fma(v31, v19, -0.16666535);
-        let v33 = lane::select(v20, v27, v32);
-        let v34 = lane::mul(v18, v19);
-        let v35 = lane::fma(v33, v34, v18);
-        <f32 as Word>::store(v35)
+        let input = f32::load(element.inputs[0]);
+        let biased = lane::fma(input, 0.31830987, 12582912.0);
+        let turns = biased - 12582912.0;
+        let rest = lane::fma(turns, -0.00096702576, lane::fma(turns, -3.140625, input));
+        let rest_0 = lane::fma(
+            turns,
+            -1.2154201e-10,
+            lane::fma(turns, -6.277114e-7, rest),
+        );
+        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
+        let square = rest_0 * rest_0;
+        let curve = if mode.dst32 {
+            lane::horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
+        } else {
+            lane::horner(square, [-0.16666535, 0.008323983, -0.00018838167])
+        };
+        Word::store(lane::fma(curve, signed * square, signed))
     }
 }

@@ -40,10 +40,7 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v2 = lane::abs(v0);
-        let v3 = lane::add(1.0, v2);
-        let v4 = lane::div(v0, v3);
-        <f32 as Word>::store(v4)
+        let input = f32::load(element.inputs[0]);
+        Word::store(input / (1.0 + lane::abs(input)))
     }
 }

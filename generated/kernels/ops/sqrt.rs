@@ -37,37 +37,21 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: false };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::flush(v0);
-        let v3 = lane::bits(v1);
-        let v5 = lane::shr_logical(v3, 1);
-        let v6 = lane::sub_int(1594570898, v5);
-        let v7 = lane::from_bits(v6);
-        let v9 = lane::sub_int(1594953888, v5);
-        let v10 = lane::from_bits(v9);
-        let v11 = lane::neg(v10);
-        let v12 = lane::mul(v1, v10);
-        let v13 = lane::mul(v11, v12);
-        let v15 = lane::add(2.253305, v13);
-        let v17 = lane::fma(v13, v15, 2.2825186);
-        let v18 = lane::mul(v10, v17);
-        let v19 = lane::mul(v1, v18);
-        let v20 = mode.approx;
-        let v21 = lane::mul(v1, v7);
-        let v22 = lane::neg(v7);
-        let v24 = lane::fma(v22, v21, 1.8909901);
-        let v25 = lane::mul(v21, v24);
-        let v26 = lane::neg(v18);
-        let v28 = lane::fma(v26, v19, 1.0);
-        let v30 = lane::mul(0.5, v19);
-        let v31 = lane::fma(v28, v30, v19);
-        let v32 = lane::select(v20, v25, v31);
-        let v34 = lane::eq(v1, 0.0);
-        let v36 = lane::eq(v1, f32::from_bits(0x7f800000));
-        let v37 = lane::or(v34, v36);
-        let v38 = lane::lt(v1, 0.0);
-        let v40 = lane::select(v38, f32::from_bits(0x7fc00000), v32);
-        let v41 = lane::select(v37, v1, v40);
-        <f32 as Word>::store(v41)
+        let input = f32::load(element.inputs[0]);
+        let x = lane::flush(input);
+        let word = lane::shr_logical(lane::bits(x), 1);
+        let value = if mode.approx {
+            let rough = lane::from_bits(lane::sub_int(0x5f0b3892, word));
+            let product = x * rough;
+            product * lane::fma(-rough, product, 1.8909901)
+        } else {
+            let seed = lane::from_bits(lane::sub_int(0x5f1110a0, word));
+            let miss = -seed * (x * seed);
+            let guess = seed * lane::fma(miss, 2.253305 + miss, 2.2825186);
+            let root = x * guess;
+            lane::fma(lane::fma(-guess, root, 1.0), 0.5 * root, root)
+        };
+        let chosen = lane::select(x < 0.0, f32::NAN, value);
+        Word::store(lane::select(x == 0.0 || x == f32::INFINITY, x, chosen))
     }
 }

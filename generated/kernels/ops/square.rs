@@ -3,7 +3,7 @@
 //! The tile kernels of `ttir.square`.
 
 use sfpu::lane::Word;
-use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp, lane};
+use sfpu::{Element, Formula, Kernel, Lane, Mode, Pattern, TileOp};
 
 pub static OP: TileOp = TileOp {
     ttir: "ttir.square",
@@ -45,8 +45,7 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::mul(v0, v0);
-        <f32 as Word>::store(v1)
+        let input = f32::load(element.inputs[0]);
+        Word::store(input * input)
     }
 }

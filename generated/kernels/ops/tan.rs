@@ -37,62 +37,53 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: false, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v3 = lane::fma(v0, 0.63661975, 12582912.0);
-        let v4 = lane::sub(v3, 12582912.0);
-        let v7 = lane::fma(v4, -1.5703125, v0);
-        let v8 = lane::fma(v4, -0.00048351288, v7);
-        let v11 = lane::fma(v4, -3.138557e-7, v8);
-        let v12 = lane::fma(v4, -6.0771006e-11, v11);
-        let v13 = lane::mul(v12, v12);
-        let v14 = mode.dst32;
-        let v22 = lane::fma(0.0038652273, v13, 0.0011415519);
-        let v23 = lane::fma(v22, v13, 0.009995438);
-        let v24 = lane::fma(v23, v13, 0.021609005);
-        let v25 = lane::fma(v24, v13, 0.053996604);
-        let v26 = lane::fma(v25, v13, 0.13333215);
-        let v27 = lane::fma(v26, v13, 0.33333334);
-        let v31 = lane::fma(0.081816964, v13, 0.12633038);
-        let v32 = lane::fma(v31, v13, 0.33357692);
-        let v33 = lane::select(v14, v27, v32);
-        let v34 = lane::mul(v33, v13);
-        let v35 = lane::fma(v34, v12, v12);
-        let v36 = lane::sub(v12, v35);
-        let v37 = lane::fma(v34, v12, v36);
-        let v38 = lane::neg(v35);
-        let v43 = lane::bits(v38);
-        let v45 = lane::bit_and(v43, 8388607);
-        let v48 = lane::bit_or(v45, -1082130432);
-        let v49 = lane::from_bits(v48);
-        let v50 = lane::fma(0.3232325, v49, 1.454546);
-        let v51 = lane::fma(v50, v49, 2.1212125);
-        let v52 = lane::fma(v49, v51, 1.0);
-        let v53 = lane::fma(v51, v52, v51);
-        let v54 = lane::fma(v49, v53, 1.0);
-        let v55 = lane::fma(v53, v54, v53);
-        let v56 = lane::select(false, v55, v53);
-        let v57 = lane::bits(v56);
-        let v59 = lane::add_int(v57, 32768);
-        let v61 = lane::bit_and(v59, -65536);
-        let v62 = lane::from_bits(v61);
-        let v63 = lane::select(false, v62, v56);
-        let v64 = lane::bit_not(v43);
-        let v66 = lane::bit_and(v64, 2139095040);
-        let v67 = lane::from_bits(v66);
-        let v69 = lane::mul(v67, 0.5);
-        let v70 = lane::mul(v63, v69);
-        let v71 = lane::flush(v70);
-        let v72 = lane::is_nan(v38);
-        let v73 = lane::copysign(v71, v38);
-        let v74 = lane::select(v72, v38, v73);
-        let v75 = lane::fma(v35, v74, 1.0);
-        let v76 = lane::fma(v37, v74, v75);
-        let v77 = lane::fma(v76, v74, v74);
-        let v78 = lane::select(v14, v77, v74);
-        let v79 = lane::bits(v3);
-        let v81 = lane::bit_and(v79, 1);
-        let v82 = lane::eq_int(v81, 1);
-        let v83 = lane::select(v82, v78, v35);
-        <f32 as Word>::store(v83)
+        let input = f32::load(element.inputs[0]);
+        let biased = lane::fma(input, 0.63661975, 12582912.0);
+        let turns = biased - 12582912.0;
+        let rest = lane::fma(turns, -0.00048351288, lane::fma(turns, -1.5703125, input));
+        let rest_0 = lane::fma(
+            turns,
+            -6.0771006e-11,
+            lane::fma(turns, -3.138557e-7, rest),
+        );
+        let square = rest_0 * rest_0;
+        let curve = if mode.dst32 {
+            lane::horner(
+                square,
+                [
+                    0.33333334,
+                    0.13333215,
+                    0.053996604,
+                    0.021609005,
+                    0.009995438,
+                    0.0011415519,
+                    0.0038652273,
+                ],
+            )
+        } else {
+            lane::horner(square, [0.33357692, 0.12633038, 0.081816964])
+        };
+        let product = curve * square;
+        let near = lane::fma(product, rest_0, rest_0);
+        let x = -near;
+        let word = lane::bits(x);
+        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
+        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
+        let newton_inverse = lane::flush(
+            once * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        );
+        let guess_0 = lane::select(
+            lane::is_nan(x),
+            x,
+            lane::copysign(newton_inverse, x),
+        );
+        let far = if mode.dst32 {
+            let lost = lane::fma(product, rest_0, rest_0 - near);
+            lane::horner(guess_0, [guess_0, lane::fma(near, guess_0, 1.0), lost])
+        } else {
+            guess_0
+        };
+        Word::store(lane::select((lane::bits(biased) & 1) == 1, far, near))
     }
 }

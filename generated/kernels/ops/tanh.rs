@@ -37,66 +37,75 @@ impl Formula for FloatFormula {
     const READS: Mode = Mode { approx: true, dst32: true };
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = lane::abs(v0);
-        let v3 = lane::lt(v1, 0.5);
-        let v5 = lane::mul(v1, 0.96191406);
-        let v7 = lane::lt(v1, 1.0);
-        let v10 = lane::fma(v1, 0.5761719, 0.1928711);
-        let v12 = lane::lt(v1, 1.5);
-        let v15 = lane::fma(v1, 0.28710938, 0.4819336);
-        let v17 = lane::lt(v1, 2.0);
-        let v20 = lane::fma(v1, 0.09643555, 0.7680664);
-        let v22 = lane::lt(v1, 3.0);
-        let v25 = lane::fma(v1, 0.0390625, 0.8828125);
-        let v26 = lane::select(v22, v25, 1.0);
-        let v27 = lane::select(v17, v20, v26);
-        let v28 = lane::select(v12, v15, v27);
-        let v29 = lane::select(v7, v10, v28);
-        let v30 = lane::select(v3, v5, v29);
-        let v37 = lane::fma(0.005876734, v1, -0.06664902);
-        let v38 = lane::fma(v37, v1, 0.28191763);
-        let v39 = lane::fma(v38, v1, -0.48906597);
-        let v40 = lane::fma(v39, v1, 0.030897439);
-        let v41 = lane::fma(v40, v1, 0.99900436);
-        let v42 = lane::mul(v1, v41);
-        let v43 = mode.approx;
-        let v44 = mode.dst32;
-        let v46 = lane::mul(v1, 2.88539);
-        let v47 = lane::round(v46);
-        let v49 = lane::add(v1, v1);
-        let v50 = lane::fma(v47, -0.6931472, v49);
-        let v56 = lane::fma(0.00019741058, v50, 0.0013933182);
-        let v57 = lane::fma(v56, v50, 0.008331299);
-        let v58 = lane::fma(v57, v50, 0.041666802);
-        let v59 = lane::fma(v58, v50, 0.16666672);
-        let v60 = lane::fma(v59, v50, 0.5);
-        let v61 = lane::to_int(v47);
-        let v63 = lane::add_int(v61, 126);
-        let v65 = lane::shl(v63, 23);
-        let v66 = lane::from_bits(v65);
-        let v67 = lane::mul(v50, v50);
-        let v68 = lane::fma(v60, v67, v50);
-        let v69 = lane::sub(v66, 0.5);
-        let v70 = lane::fma(v68, v66, v69);
-        let v71 = lane::add(v70, 1.0);
-        let v73 = lane::bits(v71);
-        let v74 = lane::sub_int(-17629184, v73);
-        let v75 = lane::from_bits(v74);
-        let v76 = lane::fma(v71, v75, 1.0);
-        let v77 = lane::fma(v76, v76, v76);
-        let v78 = lane::fma(v75, v77, v75);
-        let v79 = lane::mul(v70, v78);
-        let v81 = lane::ge(v47, 61.0);
-        let v83 = lane::lt(v1, 0.00024414063);
-        let v84 = lane::fma(v71, v79, v70);
-        let v85 = lane::fma(v84, v78, v79);
-        let v86 = lane::select(v83, v1, v85);
-        let v87 = lane::select(v81, 1.0, v86);
-        let v88 = lane::min(v42, 1.0);
-        let v89 = lane::select(v44, v87, v88);
-        let v90 = lane::select(v43, v30, v89);
-        let v91 = lane::copysign(v90, v0);
-        <f32 as Word>::store(v91)
+        let input = f32::load(element.inputs[0]);
+        let size = lane::abs(input);
+        let value_0 = if mode.approx {
+            let chosen = lane::select(
+                size < 3.0,
+                lane::fma(size, 0.0390625, 0.8828125),
+                1.0,
+            );
+            let chosen_0 = lane::select(
+                size < 2.0,
+                lane::fma(size, 0.09643555, 0.7680664),
+                chosen,
+            );
+            let sum = lane::fma(size, 0.28710938, 0.4819336);
+            let chosen_1 = lane::select(size < 1.5, sum, chosen_0);
+            let sum_0 = lane::fma(size, 0.5761719, 0.1928711);
+            let chosen_2 = lane::select(size < 1.0, sum_0, chosen_1);
+            lane::select(size < 0.5, size * 0.96191406, chosen_2)
+        } else {
+            if mode.dst32 {
+                let turns = lane::round(size * 2.88539);
+                let rest = lane::fma(turns, -0.6931472, size + size);
+                let curve = lane::horner(
+                    rest,
+                    [
+                        0.5,
+                        0.16666672,
+                        0.041666802,
+                        0.008331299,
+                        0.0013933182,
+                        0.00019741058,
+                    ],
+                );
+                let half = lane::from_bits(
+                    lane::add_int(lane::to_int(turns), 126) << 23,
+                );
+                let above = lane::fma(
+                    lane::fma(curve, rest * rest, rest),
+                    half,
+                    half - 0.5,
+                );
+                let below = above + 1.0;
+                let seed = lane::from_bits(lane::sub_int(!0x10cffff, lane::bits(below)));
+                let miss = lane::fma(below, seed, 1.0);
+                let inverse = lane::fma(seed, lane::fma(miss, miss, miss), seed);
+                let quotient = above * inverse;
+                let sum_1 = lane::fma(
+                    lane::fma(below, quotient, above),
+                    inverse,
+                    quotient,
+                );
+                let chosen_3 = lane::select(size < 0.00024414063, size, sum_1);
+                lane::select(turns >= 61.0, 1.0, chosen_3)
+            } else {
+                let polynomial = lane::horner(
+                    size,
+                    [
+                        0.99900436,
+                        0.030897439,
+                        -0.48906597,
+                        0.28191763,
+                        -0.06664902,
+                        0.005876734,
+                    ],
+                );
+                let curve_0 = size * polynomial;
+                lane::min(curve_0, 1.0)
+            }
+        };
+        Word::store(lane::copysign(value_0, input))
     }
 }

@@ -40,7 +40,6 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        <f32 as Word>::store(v0)
+        Word::store(f32::load(element.inputs[0]))
     }
 }

@@ -65,11 +65,9 @@ impl Formula for FloatFormula {
     };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
-        let v0 = f32::load(element.inputs[0]);
-        let v1 = f32::load(element.inputs[1]);
-        let v2 = f32::load(element.inputs[2]);
-        let v4 = lane::ne(v0, 0.0);
-        let v5 = lane::select(v4, v1, v2);
-        <f32 as Word>::store(v5)
+        let first = f32::load(element.inputs[0]);
+        let second = f32::load(element.inputs[1]);
+        let third = f32::load(element.inputs[2]);
+        Word::store(lane::select(first != 0.0, second, third))
     }
 }

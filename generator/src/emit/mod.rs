@@ -2,6 +2,7 @@
 
 pub mod composite_cases;
 mod docs;
+mod lanes;
 pub mod layers;
 pub mod lit;
 mod lock;

@@ -1,10 +1,11 @@
 //! tt-emule's shim headers, and the header that includes each under its guard.
 
+use super::lanes::cpp;
 use super::{File, notice};
 use crate::model::Model;
 use crate::model::tile::{COMMON, Declaration, Function, Kernel, WIRING};
 use anyhow::Result;
-use sfpu::{Lane, Node, Pattern, Program, Source, Type};
+use sfpu::{Lane, Pattern, Source, Type};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
@@ -60,7 +61,7 @@ impl Header<'_> {
         let includes = ir::join(includes.map(|path| format!("#include \"jit_hw/{path}\"\n")), "");
         let items = ir::join(self.enums.iter().chain(&self.functions), "\n");
         format!(
-            "// {}\n#pragma once\n\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
+            "// {}\n#pragma once\n\n#include <algorithm>\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
              namespace ckernel {{\n\n{items}\n}}  // namespace ckernel\n",
             notice(origin)
         )
@@ -154,22 +155,12 @@ fn function(kernel: &Kernel) -> Result<String> {
         )?,
         _ => writeln!(text, "{LOOP}")?,
     }
-    let program = &kernel.program;
-    for (index, node) in program.nodes.iter().enumerate() {
-        let computed = match node {
-            Node::Constant(..) => continue,
-            Node::Read(ty, source) => read(kernel, &slots, *ty, *source),
-            Node::Apply(instruction, arguments) => {
-                let holes = ["$a", "$b", "$c"].into_iter().zip(arguments);
-                holes.fold(instruction.cpp.to_owned(), |text, (hole, &it)| {
-                    text.replace(hole, &value(program, it))
-                })
-            }
-        };
-        // One rounding in each statement, so that no compiler fuses two of them.
-        writeln!(text, "        const {} v{index} = {computed};", cpp_type(node.ty()))?;
-    }
-    let result = value(program, program.nodes.len() - 1);
+    let declared = api.function.template.iter().chain(&api.function.trailing);
+    let taken = ir::join(declared.map(|it| &it.name).chain(&slots), " ")
+        + &ir::join((0..api.params.len()).map(|at| format!(" param{at}")), "")
+        + " i first stream";
+    let (statements, result) = cpp::body(kernel, &taken, 2, &|ty, it| read(kernel, &slots, ty, it));
+    text += &statements;
     match kernel.pattern {
         Pattern::Transposed => writeln!(
             text,
@@ -180,7 +171,7 @@ fn function(kernel: &Kernel) -> Result<String> {
             writeln!(
                 text,
                 "        {symbol}_carry[i % 32] = {result};\n        {}",
-                store("i", &result)
+                store("i", &format!("{symbol}_carry[i % 32]"))
             )?;
         }
         _ => writeln!(text, "        {}", store("i", &result))?,
@@ -188,34 +179,15 @@ fn function(kernel: &Kernel) -> Result<String> {
     Ok(text + "    }\n}\n")
 }
 
-fn cpp_type(ty: Type) -> &'static str {
-    match ty {
-        Type::Bool => "bool",
-        Type::Int => "int32_t",
-        Type::Float => "float",
-    }
-}
-
 fn read(Kernel { api, .. }: &Kernel, slots: &[String], ty: Type, source: Source) -> String {
     match source {
         Source::Input(at) if ty == Type::Int => format!("__emule_dst_load_i32({}, i)", slots[at]),
         Source::Input(at) => format!("__emule_compute_ctx().dst[{}][i]", slots[at]),
-        Source::Param(at) => format!("__builtin_bit_cast({}, param{at})", cpp_type(ty)),
+        Source::Param(at) => format!("__builtin_bit_cast({}, param{at})", cpp::type_name(ty)),
         Source::Approx => api.approx.as_deref().unwrap_or(api.function.approx()).to_owned(),
         Source::Dst32 => api.dst32.as_deref().unwrap_or(api.function.dst32()).to_owned(),
         Source::Carry => format!("{}_carry[i % 32]", api.function.name.value),
         Source::First => "first && i < 32".to_owned(),
         Source::Random => "int32_t(stream)".to_owned(),
-    }
-}
-
-fn value(program: &Program, index: usize) -> String {
-    let Node::Constant(ty, bits) = program.nodes[index] else { return format!("v{index}") };
-    match (ty, f32::from_bits(bits)) {
-        (Type::Bool, _) => (bits != 0).to_string(),
-        (Type::Int, _) if bits < 1 << 16 => bits.to_string(),
-        (Type::Int, _) => format!("int32_t({bits:#x}u)"),
-        (_, value) if value.is_finite() => format!("{value:?}f"),
-        _ => format!("__builtin_bit_cast(float, {bits:#x}u)"),
     }
 }

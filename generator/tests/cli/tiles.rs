@@ -43,6 +43,28 @@ fn a_table_gives_a_kernel_a_shim_and_its_wiring() {
 }
 
 #[test]
+fn a_shim_keeps_the_specs_names_where_cpp_allows_them() {
+    let scratch = with_formula(
+        "let scaled = slope * input; let i = scaled + offset; let int = i * i; \
+         if dst32 { int + i } else { i }",
+    );
+    scratch.succeed(&["generate"]);
+    let shim = scratch.read("generated/include/jit_hw/api/compute/eltwise_unary/affine.h");
+    let expected = "
+        const float scaled = slope * input;
+        const float i_0 = scaled + offset;
+        float value;
+        if (is_fp32_dest_acc_en) {
+            const float int_0 = i_0 * i_0;
+            value = int_0 + i_0;
+        } else {
+            value = i_0;
+        }
+";
+    assert!(shim.contains(expected), "{shim}");
+}
+
+#[test]
 fn mistakes_are_named_at_their_line() {
     let functions = |text| format!("functions = {{ f = \"{text}\" }}\nformula = \"llk::f(input)\"");
     let (formula, guard) =

@@ -1,13 +1,14 @@
-//! The `kernels` crate: each tile formula as a straight-line function of one element.
+//! The `kernels` crate: each tile formula as a function of one element.
 
 use super::catalogue::ORIGIN;
 use super::names::ident;
 use super::source::Source;
+use crate::emit::lanes;
 use crate::model::tile::{Kernel, TilePath};
 use crate::model::{Model, Spec};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
-use sfpu::{Node, Program, Source as Read, Type};
+use sfpu::{Node, Source as Read};
 use std::fmt::Debug;
 
 pub fn root(model: &Model) -> Source {
@@ -16,7 +17,7 @@ pub fn root(model: &Model) -> Source {
         let module = ident(name);
         statics(path).map(move |(name, _)| quote!(&ops::#module::#name))
     });
-    let lints = quote!(#![allow(clippy::approx_constant, clippy::let_and_return)]);
+    let lints = quote!(#![allow(clippy::all, reason = "the arithmetic is as the specs write it")]);
     Source::new(ORIGIN, "Every tile kernel.").with_attributes(lints).with([
         quote!(mod ops { #(pub mod #modules;)* }),
         quote!(pub static OPS: &[&TileOp] = &[#(&ops::#modules::OP),*];),
@@ -56,7 +57,8 @@ fn variant(value: impl Debug) -> Ident {
     format_ident!("{}", format!("{value:?}"))
 }
 
-fn items(name: &Ident, Kernel { api, pattern, program, .. }: &Kernel) -> [TokenStream; 3] {
+fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
+    let Kernel { api, pattern, program, .. } = kernel;
     let formula = format_ident!("{}Formula", heck::AsUpperCamelCase(name.to_string()).to_string());
     let (symbol, init, header) = (&api.function.name.value, &api.init.name.value, &api.header);
     let (pattern, lane) = (variant(pattern), variant(api.lane));
@@ -72,7 +74,7 @@ fn items(name: &Ident, Kernel { api, pattern, program, .. }: &Kernel) -> [TokenS
     let is_element = |node: &Node| matches!(node, Node::Read(_, it) if !matches!(it, Read::Approx | Read::Dst32));
     let mode = if approx || dst32 { quote!(mode) } else { quote!(_) };
     let element = if program.nodes.iter().any(is_element) { quote!(element) } else { quote!(_) };
-    let body = body(program);
+    let body = lanes::rust::body(kernel);
     let entry = quote! {
         pub static #name: Kernel = Kernel {
             symbol: #symbol,
@@ -102,69 +104,6 @@ fn items(name: &Ident, Kernel { api, pattern, program, .. }: &Kernel) -> [TokenS
         }
     };
     [entry, quote!(struct #formula;), implementation]
-}
-
-fn body(program: &Program) -> TokenStream {
-    let value = |index: usize| match program.nodes[index] {
-        Node::Constant(ty, bits) => constant(ty, bits),
-        _ => {
-            let name = format_ident!("v{index}");
-            quote!(#name)
-        }
-    };
-    let statements = program.nodes.iter().enumerate().filter_map(|(index, node)| {
-        let computed = match node {
-            Node::Constant(..) => return None,
-            Node::Read(ty, source) => read(*ty, *source),
-            Node::Apply(instruction, arguments) => {
-                let (function, arguments) =
-                    (ident(instruction.function), arguments.iter().map(|&it| value(it)));
-                quote!(lane::#function(#(#arguments),*))
-            }
-        };
-        let name = value(index);
-        Some(quote!(let #name = #computed;))
-    });
-    let last = program.nodes.len() - 1;
-    let (ty, result) = (rust_type(program.nodes[last].ty()), value(last));
-    quote!(#(#statements)* <#ty as Word>::store(#result))
-}
-
-fn rust_type(ty: Type) -> TokenStream {
-    match ty {
-        Type::Bool => quote!(bool),
-        Type::Int => quote!(i32),
-        Type::Float => quote!(f32),
-    }
-}
-
-fn read(ty: Type, source: Read) -> TokenStream {
-    let (ty, index) = (rust_type(ty), Literal::usize_unsuffixed);
-    match source {
-        Read::Input(at) => {
-            let at = index(at);
-            quote!(#ty::load(element.inputs[#at]))
-        }
-        Read::Param(at) => {
-            let at = index(at);
-            quote!(#ty::load(element.params[#at]))
-        }
-        Read::Carry => quote!(#ty::load(element.carry)),
-        Read::Random => quote!(#ty::load(element.random)),
-        Read::First => quote!(element.first),
-        Read::Approx => quote!(mode.approx),
-        Read::Dst32 => quote!(mode.dst32),
-    }
-}
-
-fn constant(ty: Type, bits: u32) -> TokenStream {
-    let text = match (ty, f32::from_bits(bits)) {
-        (Type::Bool, _) => (bits != 0).to_string(),
-        (Type::Int, _) => bits.cast_signed().to_string(),
-        (_, value) if value.is_finite() => format!("{value:?}"),
-        _ => format!("f32::from_bits({bits:#x})"),
-    };
-    text.parse().expect("a number is a token")
 }
 
 /// The arguments of the generated `max_ulp` test.

@@ -10,7 +10,7 @@ mod expr;
 mod fields;
 mod flatbuffer;
 mod kernels;
-mod names;
+pub mod names;
 mod printer;
 mod semantics;
 mod source;

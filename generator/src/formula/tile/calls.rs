@@ -1,7 +1,7 @@
 //! Calls in a tile formula: to instructions, to the few functions made of them, and to `llk::`.
 
 use super::Compiler;
-use super::code::{Value, named};
+use super::code::{Label, Value, named};
 use sfpu::Type;
 use sfpu::lane::INSTRUCTIONS;
 use std::mem::replace;
@@ -60,10 +60,12 @@ impl Compiler<'_> {
                 .fail(call, format!("expected llk::{name}({})", callee.parameters.join(", ")));
         }
         self.called.insert(name.to_owned());
-        let locals = callee.parameters.iter().cloned().zip(arguments).collect();
+        let locals: Vec<_> = callee.parameters.iter().cloned().zip(arguments).collect();
+        locals.iter().for_each(|(name, it)| self.code.label(*it, Label::Passed(name.clone())));
         let outer = replace(&mut self.locals, locals);
         self.callers.push(replace(&mut self.function, callee));
         let value = self.block(&callee.body)?;
+        self.code.label(value, Label::Passed(name.to_owned()));
         (self.function, self.locals) = (self.callers.pop()?, outer);
         Some(value)
     }

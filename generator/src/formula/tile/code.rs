@@ -14,9 +14,25 @@ enum Key {
     Apply(&'static str, Vec<Value>),
 }
 
+/// What the spec calls a value.
+#[derive(Clone)]
+pub enum Label {
+    Let(String),
+    /// A function's parameter, or the function that gave it.
+    Passed(String),
+}
+
+impl Label {
+    pub fn name(&self) -> &str {
+        let (Self::Let(name) | Self::Passed(name)) = self;
+        name
+    }
+}
+
 #[derive(Default)]
 pub struct Code {
     nodes: Vec<Node>,
+    labels: BTreeMap<Value, Label>,
     known: BTreeMap<Key, Value>,
 }
 
@@ -27,6 +43,14 @@ pub fn named(name: &str) -> impl Iterator<Item = &'static Instruction> {
 impl Code {
     pub fn ty(&self, value: Value) -> Type {
         self.nodes[value].ty()
+    }
+
+    /// The first label stays, unless this is the first `let`.
+    pub fn label(&mut self, value: Value, label: Label) {
+        let known = self.labels.entry(value).or_insert_with(|| label.clone());
+        if let (Label::Passed(_), Label::Let(_)) = (&known, &label) {
+            *known = label;
+        }
     }
 
     pub fn push(&mut self, node: Node) -> Value {
@@ -50,6 +74,9 @@ impl Code {
         let widened = arguments.iter().zip(instruction.parameters);
         let arguments: Vec<_> =
             widened.map(|(&value, &ty)| self.widen(value, ty)).collect::<Option<_>>()?;
+        if let ("select", Node::Constant(_, holds)) = (name, &self.nodes[arguments[0]]) {
+            return Some(arguments[if *holds != 0 { 1 } else { 2 }]);
+        }
         let constants = arguments.iter().map(|&value| match self.nodes[value] {
             Node::Constant(_, bits) => Some(bits),
             _ => None,
@@ -81,7 +108,7 @@ impl Code {
     }
 
     /// Keeps only what `result` depends on.
-    pub fn finish(self, result: Value) -> Program {
+    pub fn finish(mut self, result: Value) -> (Program, Vec<Option<Label>>) {
         let mut is_live = vec![false; result + 1];
         is_live[result] = true;
         for index in (0..=result).rev() {
@@ -89,6 +116,8 @@ impl Code {
                 arguments.iter().for_each(|&value| is_live[value] = true);
             }
         }
+        let live = (0..=result).filter(|&value| is_live[value]);
+        let labels = live.map(|value| self.labels.remove(&value)).collect();
         let (mut nodes, mut moved) = (Vec::new(), Vec::new());
         for (mut node, is_live) in self.nodes.into_iter().zip(is_live) {
             moved.push(nodes.len());
@@ -97,6 +126,6 @@ impl Code {
             }
             nodes.extend(is_live.then_some(node));
         }
-        Program { nodes }
+        (Program { nodes }, labels)
     }
 }

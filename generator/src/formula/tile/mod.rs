@@ -4,6 +4,8 @@
 mod calls;
 mod code;
 
+pub use code::Label;
+
 use super::syntax;
 use crate::text::{Diagnostics, Span, Text};
 use code::{Code, Value};
@@ -40,6 +42,8 @@ pub type Library<'a> = BTreeMap<String, &'a Function>;
 
 pub struct Compiled {
     pub program: Program,
+    /// One for each node of the program.
+    pub labels: Vec<Option<Label>>,
     /// The functions of the library that were inlined.
     pub called: BTreeSet<String>,
 }
@@ -80,7 +84,8 @@ impl Function {
     ) -> Option<Compiled> {
         let mut code = Code::default();
         let values = arguments.iter().map(|&(ty, source)| code.push(Node::Read(ty, source)));
-        let locals = self.parameters.iter().cloned().zip(values).collect();
+        let locals: Vec<_> = self.parameters.iter().cloned().zip(values).collect();
+        locals.iter().for_each(|(name, value)| code.label(*value, Label::Let(name.clone())));
         let mut compiler = Compiler {
             library,
             diagnostics,
@@ -97,7 +102,8 @@ impl Function {
         let value = compiler.code.widen(value, result).or_else(|| {
             diagnostics.fail(self.text.span, "an integer kernel's formula gives a float")
         })?;
-        Some(Compiled { program: compiler.code.finish(value), called: compiler.called })
+        let (program, labels) = compiler.code.finish(value);
+        Some(Compiled { program, labels, called: compiler.called })
     }
 }
 
@@ -144,6 +150,7 @@ impl Compiler<'_> {
             let (name, init) =
                 binding.or_else(|| self.fail(statement, "expected `let name = ...;`"))?;
             let value = self.expr(&init.expr)?;
+            self.code.label(value, Label::Let(name.clone()));
             self.locals.push((name, value));
         }
         let value = self.expr(last);

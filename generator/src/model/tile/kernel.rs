@@ -20,6 +20,8 @@ pub struct Kernel {
     pub api: Api,
     pub pattern: Pattern,
     pub program: Program,
+    /// One for each node of the program.
+    pub labels: Vec<Option<formula::Label>>,
     /// The `tile` names and functions that its formula calls.
     pub called: BTreeSet<String>,
 }
@@ -221,7 +223,7 @@ impl<'a> Draft<'a> {
 
     pub fn finish(
         self,
-        formula::Compiled { program, called }: formula::Compiled,
+        formula::Compiled { program, labels, called }: formula::Compiled,
     ) -> Option<Kernel> {
         let Self { mut api, table, .. } = self;
         let claims = [
@@ -240,6 +242,6 @@ impl<'a> Draft<'a> {
         if program.reads(Source::Dst32) && !table.has("template") {
             api.function.take_dst();
         }
-        Some(Kernel { api, pattern, program, called })
+        Some(Kernel { api, pattern, program, labels, called })
     }
 }
