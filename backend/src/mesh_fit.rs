@@ -61,6 +61,9 @@ impl<'a> Dependents<'a> {
 
     /// Real meshes have sides that are powers of two, so those come first.
     fn smallest_mesh(&self) -> Option<Mesh> {
+        if self.fit([1, 1]).is_ok() {
+            return Some([1, 1]);
+        }
         let sides = || 1..=MAX_SIDE;
         let mut meshes: Vec<_> = sides().flat_map(|a| sides().map(move |b| [a, b])).collect();
         meshes.sort_by_key(|[rows, columns]| (!(rows * columns).is_power_of_two(), rows * columns));

@@ -161,7 +161,7 @@ impl Shelf {
         })
     }
 
-    /// Looks at the file of the same name, then at those that hold the word, and last at all.
+    /// Looks at the file of the same name, and then at those that hold the word.
     fn find(&mut self, need: &Need) -> Result<Option<String>> {
         let (word, is_file_name) = match need {
             Need::Tiles(name) => (name.as_str(), true),
@@ -187,12 +187,14 @@ impl Shelf {
             Need::TileFormula(_) => "llk",
             _ => "ttnn",
         };
-        let names: Vec<_> = self.names().cloned().collect();
-        let (likely, others): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| {
-            let text = self.text(name);
-            text.contains(key) && text.contains(word)
-        });
-        for name in likely.into_iter().chain(others) {
+        let (bases, names): (Vec<_>, Vec<_>) =
+            self.listed.keys().cloned().partition(|name| name.starts_with('_'));
+        let mentions = |text: &str| text.contains(word) && text.contains(key);
+        let may_be_inherited = bases.iter().any(|base| mentions(self.text(base)));
+        for name in names {
+            if !may_be_inherited && !mentions(self.text(&name)) {
+                continue;
+            }
             self.parse(&name)?;
             if self.parsed[&name].as_ref().is_some_and(|node| meets(&name, node, need)) {
                 return Ok(Some(name));
@@ -204,9 +206,9 @@ impl Shelf {
     /// Empty for a file that cannot be read, which parsing it will report.
     fn text(&mut self, name: &str) -> &str {
         self.searched.entry(name.to_owned()).or_insert_with(|| {
-            let (mut scratch, Listed { file, path, .. }) =
-                (Sources::default(), &self.listed[name][0]);
-            scratch.read(file, path).map(|file| scratch.get(file).text.clone()).unwrap_or_default()
+            let (mut scratch, listed) = (Sources::default(), &self.listed[name][0]);
+            let file = scratch.read(&listed.file, &listed.path);
+            file.map(|file| scratch.get(file).text.clone()).unwrap_or_default()
         })
     }
 

@@ -50,6 +50,9 @@ impl Text {
         let openings = ["\"\"\"\n", "'''\n", "\"\"\"", "'''", "\"", "'"];
         let opening = openings.into_iter().find(|opening| self.raw.starts_with(opening));
         let mut offset = opening.map_or(0, str::len);
+        if !self.raw.contains('\\') {
+            return (offset + self.value.ceil_char_boundary(target)).min(self.raw.len());
+        }
         for (_, char) in self.value.char_indices().take_while(|&(at, _)| at < target) {
             let escape = |offset| {
                 let rest = self.raw.get(offset..).filter(|_| self.raw.starts_with('"'))?;

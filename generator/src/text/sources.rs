@@ -35,7 +35,8 @@ impl Sources {
         let size = fs::metadata(path).with_context(context)?.len();
         ensure!(size <= MAX_FILE_BYTES, "{shown_as} is past the limit of {MAX_FILE_BYTES} bytes");
         let text = fs::read_to_string(path).with_context(context)?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text.trim_start_matches('\u{feff}');
+        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
         self.0.push(Source { path: shown_as.to_owned(), text });
         Ok(self.0.len() - 1)
     }
