@@ -1,6 +1,7 @@
 //! `opc`, the command line of the generated compiler.
 
 mod compile;
+mod completions;
 mod failure;
 mod files;
 mod model;
@@ -13,7 +14,7 @@ mod split;
 mod survey;
 mod tensors;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use failure::Failure;
 use std::io::Write;
 use std::process::ExitCode;
@@ -43,9 +44,11 @@ enum Command {
     Split(split::Split),
     Model(model::Model),
     Survey(survey::Survey),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
+    completions::answer(Cli::command);
     let outcome = match Cli::parse_from(opt::with_long_flags(std::env::args_os())).command {
         Command::Opt(command) => command.run(),
         Command::Compile(command) => command.run(),
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Command::Split(command) => command.run(),
         Command::Model(command) => command.run(),
         Command::Survey(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

@@ -12,7 +12,7 @@ mod workspace;
 mod writer;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use workspace::Workspace;
@@ -70,6 +70,9 @@ enum Command {
         /// Names or paths of specs [default: all]
         #[arg(value_name = "SPEC")]
         specs: Vec<String>,
+        /// How to print the mistakes
+        #[arg(long, value_name = "FORMAT", default_value = "human")]
+        message_format: commands::check::Format,
     },
     /// Write ops into another project's tree
     #[command(subcommand)]
@@ -99,15 +102,19 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         emule: Option<PathBuf>,
     },
+    Completions(commands::completions::Completions),
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
     if let Command::Init(init) = &arguments.command {
         return init.run();
     }
+    if let Command::Completions(completions) = &arguments.command {
+        return completions.run();
+    }
     let workspace = Workspace::find(arguments.root.as_deref())?;
     match &arguments.command {
-        Command::Init(_) => unreachable!("it needs no workspace"),
+        Command::Init(_) | Command::Completions(_) => unreachable!("it needs no workspace"),
         Command::Upgrade => commands::upgrade::run(&workspace),
         Command::AddOp { name, like } => commands::add_op::run(&workspace, name, like.as_deref()),
         Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
@@ -122,11 +129,12 @@ fn run(arguments: &Arguments) -> Result<()> {
             commands::bring_up::classify(&workspace, kernels, emule.as_deref())
         }
         Command::Export(target) => commands::export::run(&workspace, target),
-        Command::Check { specs } => commands::check::run(&workspace, specs),
+        Command::Check { specs, message_format } => commands::check::run(&workspace, specs, *message_format),
     }
 }
 
 fn main() -> ExitCode {
+    commands::completions::answer(Arguments::command);
     let arguments = Arguments::parse();
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     match threads

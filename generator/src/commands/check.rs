@@ -3,11 +3,19 @@
 use crate::text::suggestion;
 use crate::workspace::Workspace;
 use anstream::println;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub fn run(workspace: &Workspace, specs: &[String]) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// As rustc shows them, on stderr
+    Human,
+    /// One JSON object on each line of stdout
+    Json,
+}
+
+pub fn run(workspace: &Workspace, specs: &[String], format: Format) -> Result<()> {
     let loaded = workspace.load()?;
     let find = |given: &String| {
         let is_file = |path: &&String| same_file(Path::new(given), &workspace.root.join(path));
@@ -23,7 +31,15 @@ pub fn run(workspace: &Workspace, specs: &[String]) -> Result<()> {
     // Bases and the type table are part of every spec.
     let is_other_spec =
         |path: &str| loaded.paths.values().any(|spec| spec == path && !named.contains(spec));
-    loaded.report(|path| specs.is_empty() || !is_other_spec(path))?;
+    let is_wanted = |path: &str| specs.is_empty() || !is_other_spec(path);
+    if format == Format::Json {
+        let sources = &loaded.sources;
+        let mistakes = loaded.diagnostics.json(sources, |file| is_wanted(&sources.get(file).path));
+        mistakes.iter().for_each(|mistake| println!("{mistake}"));
+        ensure!(mistakes.is_empty(), "the specs have mistakes");
+        return Ok(());
+    }
+    loaded.report(is_wanted)?;
     let count = if specs.is_empty() { loaded.paths.len() } else { named.len() };
     println!("{count} {} no mistakes", if count == 1 { "spec has" } else { "specs have" });
     Ok(())

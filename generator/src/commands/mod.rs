@@ -4,6 +4,7 @@ pub mod accuracy;
 pub mod add_op;
 pub mod bring_up;
 pub mod check;
+pub mod completions;
 mod cpp_scan;
 pub mod export;
 pub mod generate;

@@ -3,6 +3,7 @@
 pub mod composite_cases;
 mod docs;
 mod lanes;
+mod editor;
 pub mod layers;
 pub mod lit;
 mod lock;
@@ -63,6 +64,7 @@ pub fn everything(root: &Path, model: &Model) -> Result<Output> {
     ];
     shared.extend(rust::shared_files(model)?);
     shared.extend(shims::files(model)?);
+    shared.extend(editor::files(root, model)?);
     Ok(Output { owned, shared })
 }
 

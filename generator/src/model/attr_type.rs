@@ -1,5 +1,6 @@
 //! Attribute types, and their values as a spec writes them.
 
+use crate::model::keys;
 use super::names::{is_identifier, qualified_name};
 use crate::formula::{Const, Enum, Expr, Kind, Ty};
 use crate::text::{Data, Diagnostics, Node, Table, Text};
@@ -45,25 +46,8 @@ pub enum Value {
     Mlir(Attribute),
 }
 
-const FORMS: &[&str] = &[
-    "bool",
-    "integer",
-    "float",
-    "double",
-    "float_or_integer",
-    "string",
-    "array",
-    "dense_array",
-    "integer_or_array",
-    "elements",
-    "shape",
-    "record",
-    "enum",
-    "opaque",
-];
 
 impl AttrType {
-    pub const KEYS: &[&str] = &["form", "dtype", "cpp", "device", "mnemonic", "cases", "fields"];
 
     pub fn read(name: &Text, table: Table) -> Option<Self> {
         let diagnostics = table.diagnostics;
@@ -103,7 +87,7 @@ impl AttrType {
                 Form::Enum(Arc::new(Enum { name, mnemonic: mnemonic()?, cases: words("cases")? }))
             }
             "opaque" => Form::Opaque,
-            other => return diagnostics.unknown(form.span, "form", other, FORMS),
+            other => return diagnostics.unknown(form.span, "form", other, keys::types::ATTRIBUTE_FORMS),
         };
         let (cpp, device) = (table.text("cpp").cloned(), table.text("device").cloned());
         Some(Self { name: name.value.clone(), form, cpp, device })

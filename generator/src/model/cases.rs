@@ -1,5 +1,6 @@
 //! `[[cases]]`, as they are written.
 
+use crate::model::keys;
 use super::{Field, Signature, Value};
 use crate::text::{Data, Diagnostics, Node, Span, Table, Text};
 use ir::{Arity, Elements, Number, TensorType};
@@ -29,10 +30,11 @@ pub struct Input {
 pub fn read(signature: &Signature, spec: Table) -> Vec<Case> {
     let ports = signature.operands.iter().chain(&signature.results).map(|it| &it.name);
     let names = ports.chain(signature.attrs.iter().map(|it| &it.name)).chain(&signature.broken);
-    let keys: Vec<_> = names.map(String::as_str).chain(["rejects", "tolerance", "mesh"]).collect();
+    let own = keys::op::CASE.iter().map(|key| key.name);
+    let known: Vec<_> = names.map(String::as_str).chain(own).collect();
     let cases = spec.array("cases").iter().filter_map(|node| {
         let before = spec.diagnostics.reports();
-        let case = case(signature, node.table(&keys, spec.diagnostics)?);
+        let case = case(signature, node.table(&known, spec.diagnostics)?);
         (spec.diagnostics.reports() == before).then_some(case)
     });
     cases.collect()
@@ -109,7 +111,7 @@ fn tensor_type(node: &Node, diagnostics: &Diagnostics) -> Option<Arc<TensorType>
 
 fn input(node: &Node, diagnostics: &Diagnostics) -> Option<Input> {
     let node = node.spelled_out("type");
-    let table = node.table(&["type", "range", "values"], diagnostics)?;
+    let table = node.table(keys::op::INPUT, diagnostics)?;
     let ty = tensor_type(table.required("type")?, diagnostics)?;
     let range = table.get("range").and_then(|node| {
         match table

@@ -1,5 +1,6 @@
 //! `composites`: the StableHLO composites that become this op.
 
+use crate::model::keys;
 use super::cases::{self, Case};
 use super::names::qualified_name;
 use super::op::Draft;
@@ -8,7 +9,6 @@ use crate::formula::{Context, Routine};
 use crate::text::{Table, Text};
 use ir::Arity;
 
-const KEYS: &[&str] = &["name", "operands", "attrs", "results", "becomes", "cases"];
 
 pub struct Composite {
     pub name: Text,
@@ -23,7 +23,7 @@ pub fn read(context: Context, own: &Signature, spec: Table) -> Vec<Composite> {
     let mut composites = Vec::new();
     for entry in spec.array("composites").iter().map(|node| node.spelled_out("name")) {
         let Some(table) =
-            entry.table(KEYS, spec.diagnostics).filter(|it| it.required("name").is_some())
+            entry.table(keys::op::COMPOSITE, spec.diagnostics).filter(|it| it.required("name").is_some())
         else {
             continue;
         };

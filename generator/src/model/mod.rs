@@ -9,6 +9,7 @@ mod cpp;
 mod device;
 mod files;
 mod implements;
+pub mod keys;
 mod load;
 mod names;
 mod op;

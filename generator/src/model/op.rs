@@ -1,5 +1,6 @@
 //! What an op of either dialect means: its rules and its formula.
 
+use crate::model::keys;
 use super::signature::Port;
 use super::{Attr, Fact, Field, Signature};
 use crate::formula::{
@@ -211,7 +212,7 @@ impl<'a> Draft<'a> {
 
     /// Adds the `verify` entries of `table`.
     pub fn add_rules(&mut self, table: Table) {
-        for rule in table.tables("verify", &["that", "error"]) {
+        for rule in table.tables("verify", keys::op::RULE) {
             if let (Some(that), Some(error)) =
                 (rule.required_text("that"), rule.required_text("error"))
             {

@@ -80,7 +80,7 @@ impl Shelf {
         })
     }
 
-    fn names(&self) -> impl Iterator<Item = &String> {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
         self.listed.keys().filter(|name| !name.starts_with('_'))
     }
 

@@ -1,9 +1,10 @@
 //! An op's operands, attributes and results: all that a caller needs to know of it.
 
+use crate::model::keys;
 use super::names::field_name;
 use super::{AttrType, TypeTable, Value};
 use crate::formula::{Expr, Kind, Ty, facts_read};
-use crate::text::{Diagnostic, Diagnostics, Node, Span, Table, Text};
+use crate::text::{Diagnostic, Diagnostics, Key, Node, Span, Table, Text};
 use heck::ToSnakeCase;
 use ir::Arity;
 use sim::Dynamic;
@@ -100,7 +101,7 @@ impl Fact {
 }
 
 impl Port {
-    fn read(node: &Node, keys: &[&str], diagnostics: &Diagnostics) -> Option<Self> {
+    fn read(node: &Node, keys: &[Key], diagnostics: &Diagnostics) -> Option<Self> {
         let entry = node.spelled_out("name");
         let table = entry.table(keys, diagnostics)?;
         let arity = match (table.flag("optional") || table.has("when"), table.flag("variadic")) {
@@ -119,8 +120,7 @@ impl Port {
 
     /// The `results` of `table`, if it has that key.
     pub fn results(table: Table) -> Option<Vec<Self>> {
-        let keys = ["name", "dtype", "rank", "variadic", "when"];
-        let read = |node| Self::read(node, &keys, table.diagnostics);
+        let read = |node| Self::read(node, keys::op::RESULT, table.diagnostics);
         table.has("results").then(|| table.array("results").iter().filter_map(read).collect())
     }
 
@@ -132,8 +132,6 @@ impl Port {
 }
 
 impl Attr {
-    const KEYS: &[&str] =
-        &["name", "type", "default", "optional", "axis_of", "len", "min", "one_of", "unused"];
 
     fn read(name: String, table: Table, types: &TypeTable) -> Option<Self> {
         let diagnostics = table.diagnostics;
@@ -171,11 +169,10 @@ impl Signature {
 
     pub fn read(dialect: Dialect, name: &str, spec: Table, types: &TypeTable) -> Self {
         let (mut signature, diagnostics) = (Self::new(dialect, name), spec.diagnostics);
-        let keys = ["name", "dtype", "rank", "optional", "variadic", "in_place"];
         let operands = spec.array("operands").iter();
         signature.operands =
-            operands.filter_map(|node| Port::read(node, &keys, diagnostics)).collect();
-        for table in spec.tables("attrs", Attr::KEYS) {
+            operands.filter_map(|node| Port::read(node, keys::op::OPERAND, diagnostics)).collect();
+        for table in spec.tables("attrs", keys::op::ATTR) {
             let Some(name) = table.required_text("name").and_then(|it| field_name(it, diagnostics))
             else {
                 continue;

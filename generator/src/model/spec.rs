@@ -1,5 +1,6 @@
 //! One spec, read in two steps: first what other specs need to know of it, and then the rest.
 
+use crate::model::keys;
 use super::cases::{self, Case};
 use super::composite::{self, Composite};
 use super::device::{self, Device, Plan};
@@ -13,24 +14,6 @@ use crate::text::{Diagnostic, Diagnostics, Node, Table, Text};
 use std::collections::BTreeSet;
 
 const VERSION: i128 = 1;
-const KEYS: &[&str] = &[
-    "summary",
-    "extends",
-    "operands",
-    "attrs",
-    "results",
-    "let",
-    "verify",
-    "golden",
-    "ttnn",
-    "llk",
-    "cases",
-    "implements",
-    "composites",
-    "ttir",
-    "custom",
-    "version",
-];
 
 pub struct Spec {
     pub name: String,
@@ -88,8 +71,8 @@ impl<'a> Header<'a> {
             return diagnostics
                 .fail(version.span, format!("this opsmith reads specs of version {VERSION}"));
         }
-        let table = node.table(KEYS, diagnostics)?;
-        let (ttnn, llk) = (table.table("ttnn", device::KEYS), table.table("llk", tile::KEYS));
+        let table = node.table(keys::op::SPEC, diagnostics)?;
+        let (ttnn, llk) = (table.table("ttnn", keys::op::TTNN), table.table("llk", &keys::tile::LLK.concat()));
         let dialect = if table.bool("ttir") == Some(false) { Dialect::Ttnn } else { Dialect::Ttir };
         let mut signature = Signature::read(dialect, &file.name, table, types);
         live_texts(table).iter().for_each(|text| signature.note_facts(text));
@@ -137,7 +120,7 @@ impl<'a> Header<'a> {
             .for_each(|text| Checker::define_all(context, &mut draft.scope, text));
         draft.add_rules(table);
         let golden =
-            table.required("golden").and(table.table("golden", &["formula", "torch", "none"]));
+            table.required("golden").and(table.table("golden", keys::op::GOLDEN));
         let formula = golden.and_then(|golden| read_golden(&draft, golden, custom));
         let lowering = self.lowering(&draft, custom, formula.as_ref());
         let tile_params =

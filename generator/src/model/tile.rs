@@ -7,6 +7,7 @@ mod steps;
 pub use api::{Declaration, Function};
 pub use kernel::{COMMON, Kernel, WIRING, bits};
 
+use crate::model::keys;
 use super::spec::Header;
 use super::{Dialect, Field, Signature};
 use crate::formula::tile::{self as formula, Library};
@@ -16,15 +17,6 @@ use sfpu::accuracy::{Domain, EVERYWHERE, Format};
 use sfpu::{Lane, Pattern};
 use std::collections::{BTreeMap, BTreeSet};
 
-#[rustfmt::skip]
-pub const KEYS: &[&str] = &[
-    "tile", "symbol", "init", "header", "guard", "formula",
-    "template", "trailing", "init_template", "init_trailing", "modes",
-    "params", "transposed", "composed",
-    "steps", "d2m", "fpu", "float", "int", "parts", "functions", "enums", "ported", "max_ulp", "domain",
-];
-/// Those that `int` and each of `parts` have too.
-const KERNEL_KEYS: &[&str] = KEYS.split_at(11).0;
 
 pub struct TilePath {
     /// The name of the D2M op, less `tile_`.
@@ -133,7 +125,7 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
     let llk = defaults.llk;
     let mut drafts = Vec::new();
     // With `steps` alone, the op has no kernel of its own.
-    let is_composed = KEYS.iter().all(|&key| llk.get(key).is_some() == (key == "steps"));
+    let is_composed = keys::tile::LLK.concat().iter().all(|key| llk.has(key.name) == (key.name == "steps"));
     if is_composed {
         return Vec::new();
     }
@@ -142,10 +134,10 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
         drafts.push((Role::Int, Draft::read(llk, defaults, Lane::Int, "")));
     } else {
         drafts.push((Role::Float, Draft::read(llk, defaults, Lane::Float, "")));
-        let int = llk.table("int", KERNEL_KEYS);
+        let int = llk.table("int", &keys::tile::INT.concat());
         drafts.extend(int.map(|int| (Role::Int, Draft::read(int, defaults, Lane::Int, "_int32"))));
     }
-    for part in llk.tables("parts", &[KERNEL_KEYS, &["inputs"]].concat()) {
+    for part in llk.tables("parts", &keys::tile::PART.concat()) {
         if ["tile", "inputs", "formula"].map(|key| part.required(key)).iter().all(Option::is_some) {
             drafts.push((Role::Part, Draft::read(part, defaults, Lane::Float, "")));
         }
@@ -186,7 +178,7 @@ fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath 
 }
 
 fn read_bounds(signature: &Signature, llk: Table) -> Vec<(Format, f64)> {
-    let Some(bounds) = llk.table("max_ulp", &Format::ALL.map(Format::name)) else {
+    let Some(bounds) = llk.table("max_ulp", keys::tile::BOUNDS) else {
         return Vec::new();
     };
     if signature.operands.len() != 1

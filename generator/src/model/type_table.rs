@@ -1,10 +1,11 @@
 //! `specs/types.toml`.
 
+use crate::model::keys;
 use super::attr_type::{AttrType, Form};
 use super::cpp::CppTable;
 use super::names::is_identifier;
 use crate::formula::Enum;
-use crate::text::{Diagnostics, Node, Table, Text};
+use crate::text::{Diagnostics, Key, Node, Table, Text};
 use ir::DType;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ pub struct DeviceSpelling {
 }
 
 /// Each entry of the table at `key`, itself a table of the `known` keys.
-fn section<'a>(parent: Table<'a>, key: &str, known: &[&str]) -> Vec<(&'a Text, Table<'a>)> {
+fn section<'a>(parent: Table<'a>, key: &str, known: &[Key]) -> Vec<(&'a Text, Table<'a>)> {
     let entries = parent.entries(key).iter();
     entries
         .filter_map(|(name, node)| Some((name, node.table(known, parent.diagnostics)?)))
@@ -37,15 +38,14 @@ fn section<'a>(parent: Table<'a>, key: &str, known: &[&str]) -> Vec<(&'a Text, T
 impl TypeTable {
     pub fn read(node: &Node, diagnostics: &Diagnostics) -> Self {
         let mut types = Self::default();
-        let known = ["device", "attributes", "cpp", "params", "constants"];
-        let Some(root) = node.table(&known, diagnostics) else { return types };
+        let Some(root) = node.table(keys::types::TABLE, diagnostics) else { return types };
         let string = |table: Table, key| {
             table.required_text(key).map(|it| it.value.clone()).unwrap_or_default()
         };
         if let Some(device) =
-            root.required("device").and(root.table("device", &["dtypes", "stand_ins"]))
+            root.required("device").and(root.table("device", keys::types::DEVICE))
         {
-            for (name, table) in section(device, "dtypes", &["python", "cpp", "element"]) {
+            for (name, table) in section(device, "dtypes", keys::types::DEVICE_DTYPE) {
                 let [python, cpp, element] =
                     ["python", "cpp", "element"].map(|key| string(table, key));
                 let spelling = DeviceSpelling { python, cpp, element };
@@ -53,17 +53,17 @@ impl TypeTable {
             }
             types.read_stand_ins(device);
         }
-        for (name, table) in section(root, "cpp", &["form", "dtype", "element", "python", "cpp"]) {
+        for (name, table) in section(root, "cpp", keys::types::CPP) {
             types.cpp.add(name, table);
         }
-        for (name, table) in section(root, "attributes", AttrType::KEYS) {
+        for (name, table) in section(root, "attributes", keys::types::ATTRIBUTE) {
             types
                 .attributes
                 .extend(AttrType::read(name, table).map(|ty| (name.value.clone(), ty.into())));
         }
         let params = root.entries("params").iter();
         types.params = params.map(|(name, node)| (name.value.clone(), node.clone())).collect();
-        for (name, table) in section(root, "constants", &["python", "cpp"]) {
+        for (name, table) in section(root, "constants", keys::types::CONSTANT) {
             if !is_identifier(&name.value) || name.value.contains(char::is_lowercase) {
                 diagnostics
                     .error(name.span, "a constant's name is in upper case, like `TILE_LAYOUT`");

@@ -2,8 +2,11 @@
 
 use super::{Sources, Span};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+
+const JSON_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
@@ -25,6 +28,28 @@ impl Diagnostic {
 
     pub fn related(self, span: Span, label: &str) -> Self {
         Self { related: Some((span, label.to_owned())), ..self }
+    }
+
+    fn json(&self, sources: &Sources) -> Value {
+        let place = |span: Span| {
+            let source = sources.get(span.file);
+            let position = |offset| {
+                let before = &source.text[..source.text.floor_char_boundary(offset)];
+                let column = before.chars().rev().take_while(|&char| char != '\n').count() + 1;
+                json!({ "line": before.matches('\n').count() + 1, "column": column })
+            };
+            json!({ "file": source.path, "start": position(span.start), "end": position(span.end) })
+        };
+        let related = self.related.iter().map(|(at, it)| json!({ "message": it, "span": place(*at) }));
+        json!({
+            "version": JSON_VERSION,
+            "level": "error",
+            "message": self.message,
+            "span": place(self.span),
+            "help": self.help,
+            "related": Value::from_iter(related),
+            "rendered": anstream::adapter::strip_str(&self.render(sources)).to_string(),
+        })
     }
 
     fn render(&self, sources: &Sources) -> String {
@@ -85,11 +110,20 @@ impl Diagnostics {
 
     /// Each mistake in a file that `wanted` accepts, or in conflict with one.
     pub fn render(&self, sources: &Sources, wanted: impl Fn(usize) -> bool) -> Vec<String> {
+        self.each(wanted, |diagnostic| diagnostic.render(sources))
+    }
+
+    /// The same for a program to read.
+    pub fn json(&self, sources: &Sources, wanted: impl Fn(usize) -> bool) -> Vec<Value> {
+        self.each(wanted, |diagnostic| diagnostic.json(sources))
+    }
+
+    fn each<T>(&self, wanted: impl Fn(usize) -> bool, show: impl Fn(&Diagnostic) -> T) -> Vec<T> {
         let found = self.found.borrow();
         let shown = found.iter().filter(|found| {
             wanted(found.span.file) || found.related.iter().any(|(span, _)| wanted(span.file))
         });
-        shown.map(|diagnostic| diagnostic.render(sources)).collect()
+        shown.map(show).collect()
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod diagnostics;
 mod document;
+mod key;
 mod sources;
 mod table;
 
 pub use diagnostics::{Diagnostic, Diagnostics, suggestion};
 pub use document::{Data, Node, Text};
+pub use key::{Key, Names, Shape, key};
 pub use sources::{Sources, Span};
 pub use table::Table;

@@ -65,9 +65,9 @@ impl Node {
     }
 
     /// A table that has no keys but `known`.
-    pub fn table<'a>(&'a self, known: &[&str], diagnostics: &'a Diagnostics) -> Option<Table<'a>> {
+    pub fn table<'a>(&'a self, known: &[impl AsRef<str>], diagnostics: &'a Diagnostics) -> Option<Table<'a>> {
         for (key, _) in self.entries(diagnostics)? {
-            if !known.contains(&key.value.as_str()) {
+            if known.iter().all(|known| known.as_ref() != key.value) {
                 diagnostics.unknown::<()>(key.span, "key", &key.value, known);
             }
         }
@@ -155,11 +155,11 @@ impl<'a> Table<'a> {
         self.get(key).and_then(|node| node.entries(self.diagnostics)).unwrap_or_default()
     }
 
-    pub fn table(self, key: &str, known: &[&str]) -> Option<Table<'a>> {
+    pub fn table(self, key: &str, known: &[impl AsRef<str>]) -> Option<Table<'a>> {
         self.get(key)?.table(known, self.diagnostics)
     }
 
-    pub fn tables(self, key: &str, known: &[&str]) -> Vec<Table<'a>> {
+    pub fn tables(self, key: &str, known: &[impl AsRef<str>]) -> Vec<Table<'a>> {
         self.array(key).iter().filter_map(|node| node.table(known, self.diagnostics)).collect()
     }
 

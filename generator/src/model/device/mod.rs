@@ -16,22 +16,6 @@ use super::{Body, Op};
 use crate::formula::Routine;
 use crate::text::Table;
 
-pub const KEYS: &[&str] = &[
-    "header",
-    "function",
-    "op",
-    "cpp_function",
-    "returns",
-    "params",
-    "when",
-    "lower",
-    "none",
-    "results",
-    "formula",
-    "verify",
-    "workarounds",
-    "no_model",
-];
 
 pub struct Device {
     pub library: Routine<Library>,

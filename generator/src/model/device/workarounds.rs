@@ -1,11 +1,11 @@
 //! What a device op demands of its operands, and makes of its results.
 
+use crate::model::keys;
 use crate::formula::{Const, Expr, Kind, Routine, RoutineBuilder, Ty};
 use crate::model::Field;
 use crate::model::op::Draft;
 use crate::text::{Data, Table};
 
-const KEYS: &[&str] = &["operand", "result", "dtypes", "layout", "memory", "cores", "when"];
 
 pub struct Workaround {
     pub when: Option<Expr>,
@@ -42,7 +42,7 @@ impl Workaround {
 }
 
 pub fn read(draft: &Draft, ttnn: Table) -> Routine<Vec<Workaround>> {
-    let tables = ttnn.tables("workarounds", KEYS).into_iter();
+    let tables = ttnn.tables("workarounds", keys::op::WORKAROUND).into_iter();
     let workarounds: Vec<_> = tables.filter_map(|table| workaround(table, draft)).collect();
     let mut routine = RoutineBuilder::new(&draft.scope);
     routine.need(workarounds.iter().flat_map(Workaround::exprs));

@@ -1,5 +1,6 @@
 //! One kernel: an `[llk]` table, its `int`, or one of its `parts`.
 
+use crate::model::keys;
 use super::api::{Function, constant_expression};
 use crate::formula::Const;
 use crate::formula::tile::{self as formula, Library};
@@ -93,7 +94,7 @@ impl Param {
         diagnostics: &Diagnostics,
     ) -> Option<Self> {
         let Some(name) = node.as_text() else {
-            let table = node.table(&["name", "lane"], diagnostics)?;
+            let table = node.table(keys::tile::PARAM, diagnostics)?;
             let lane =
                 table.choice("lane", &[("float", Lane::Float), ("int", Lane::Int)]).unwrap_or(lane);
             let name = field_name(table.required_text("name")?, diagnostics)?;
@@ -190,7 +191,7 @@ impl<'a> Draft<'a> {
             );
         }
 
-        let modes = table.table("modes", &["approx", "dst32"]);
+        let modes = table.table("modes", keys::tile::MODES);
         let mode = |key| {
             let text = modes?.text(key)?;
             let expected = "expected a comparison, such as `mode == Mode::Fast`";
