@@ -19,7 +19,13 @@ impl Completions {
         let (shells, mut script) = (Shells::builtins(), Vec::new());
         let shell = shells.completer(&self.shell).expect("clap has checked the name");
         let written = std::env::current_exe().and_then(|program| {
-            shell.write_registration(VARIABLE, "opc", "opc", &program.to_string_lossy(), &mut script)
+            shell.write_registration(
+                VARIABLE,
+                "opc",
+                "opc",
+                &program.to_string_lossy(),
+                &mut script,
+            )
         });
         written.map_err(|error| Failure::new("opc".as_ref(), error))?;
         crate::files::write("-".as_ref(), script)

@@ -129,7 +129,9 @@ fn run(arguments: &Arguments) -> Result<()> {
             commands::bring_up::classify(&workspace, kernels, emule.as_deref())
         }
         Command::Export(target) => commands::export::run(&workspace, target),
-        Command::Check { specs, message_format } => commands::check::run(&workspace, specs, *message_format),
+        Command::Check { specs, message_format } => {
+            commands::check::run(&workspace, specs, *message_format)
+        }
     }
 }
 

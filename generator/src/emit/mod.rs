@@ -2,8 +2,8 @@
 
 pub mod composite_cases;
 mod docs;
-mod lanes;
 mod editor;
+mod lanes;
 pub mod layers;
 pub mod lit;
 mod lock;

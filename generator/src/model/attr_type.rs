@@ -1,8 +1,8 @@
 //! Attribute types, and their values as a spec writes them.
 
-use crate::model::keys;
 use super::names::{is_identifier, qualified_name};
 use crate::formula::{Const, Enum, Expr, Kind, Ty};
+use crate::model::keys;
 use crate::text::{Data, Diagnostics, Node, Table, Text};
 use heck::ToUpperCamelCase;
 use ir::codec::{self, Codec};
@@ -46,9 +46,7 @@ pub enum Value {
     Mlir(Attribute),
 }
 
-
 impl AttrType {
-
     pub fn read(name: &Text, table: Table) -> Option<Self> {
         let diagnostics = table.diagnostics;
         let dtype = || {
@@ -87,7 +85,9 @@ impl AttrType {
                 Form::Enum(Arc::new(Enum { name, mnemonic: mnemonic()?, cases: words("cases")? }))
             }
             "opaque" => Form::Opaque,
-            other => return diagnostics.unknown(form.span, "form", other, keys::types::ATTRIBUTE_FORMS),
+            other => {
+                return diagnostics.unknown(form.span, "form", other, keys::types::ATTRIBUTE_FORMS);
+            }
         };
         let (cpp, device) = (table.text("cpp").cloned(), table.text("device").cloned());
         Some(Self { name: name.value.clone(), form, cpp, device })

@@ -1,7 +1,7 @@
 //! `[[cases]]`, as they are written.
 
-use crate::model::keys;
 use super::{Field, Signature, Value};
+use crate::model::keys;
 use crate::text::{Data, Diagnostics, Node, Span, Table, Text};
 use ir::{Arity, Elements, Number, TensorType};
 use std::sync::Arc;

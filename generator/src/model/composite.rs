@@ -1,14 +1,13 @@
 //! `composites`: the StableHLO composites that become this op.
 
-use crate::model::keys;
 use super::cases::{self, Case};
 use super::names::qualified_name;
 use super::op::Draft;
 use super::{Body, Dialect, Field, Op, Run, Signature};
 use crate::formula::{Context, Routine};
+use crate::model::keys;
 use crate::text::{Table, Text};
 use ir::Arity;
-
 
 pub struct Composite {
     pub name: Text,
@@ -22,8 +21,9 @@ pub struct Composite {
 pub fn read(context: Context, own: &Signature, spec: Table) -> Vec<Composite> {
     let mut composites = Vec::new();
     for entry in spec.array("composites").iter().map(|node| node.spelled_out("name")) {
-        let Some(table) =
-            entry.table(keys::op::COMPOSITE, spec.diagnostics).filter(|it| it.required("name").is_some())
+        let Some(table) = entry
+            .table(keys::op::COMPOSITE, spec.diagnostics)
+            .filter(|it| it.required("name").is_some())
         else {
             continue;
         };

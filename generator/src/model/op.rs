@@ -1,11 +1,11 @@
 //! What an op of either dialect means: its rules and its formula.
 
-use crate::model::keys;
 use super::signature::Port;
 use super::{Attr, Fact, Field, Signature};
 use crate::formula::{
     Checker, Context, Expr, Kind, Routine, RoutineBuilder, Rule, Scope, Step, Ty,
 };
+use crate::model::keys;
 use crate::text::{Data, Node, Span, Table, Text};
 use ir::Arity;
 use std::collections::BTreeSet;

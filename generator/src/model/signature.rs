@@ -1,9 +1,9 @@
 //! An op's operands, attributes and results: all that a caller needs to know of it.
 
-use crate::model::keys;
 use super::names::field_name;
 use super::{AttrType, TypeTable, Value};
 use crate::formula::{Expr, Kind, Ty, facts_read};
+use crate::model::keys;
 use crate::text::{Diagnostic, Diagnostics, Key, Node, Span, Table, Text};
 use heck::ToSnakeCase;
 use ir::Arity;
@@ -132,7 +132,6 @@ impl Port {
 }
 
 impl Attr {
-
     fn read(name: String, table: Table, types: &TypeTable) -> Option<Self> {
         let diagnostics = table.diagnostics;
         let ty = types.attribute(table.required_text("type")?, diagnostics)?;

@@ -1,6 +1,5 @@
 //! One spec, read in two steps: first what other specs need to know of it, and then the rest.
 
-use crate::model::keys;
 use super::cases::{self, Case};
 use super::composite::{self, Composite};
 use super::device::{self, Device, Plan};
@@ -10,6 +9,7 @@ use super::{
     Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, implements, tile,
 };
 use crate::formula::{Checker, Context, Routine, names_in};
+use crate::model::keys;
 use crate::text::{Diagnostic, Diagnostics, Node, Table, Text};
 use std::collections::BTreeSet;
 
@@ -72,7 +72,8 @@ impl<'a> Header<'a> {
                 .fail(version.span, format!("this opsmith reads specs of version {VERSION}"));
         }
         let table = node.table(keys::op::SPEC, diagnostics)?;
-        let (ttnn, llk) = (table.table("ttnn", keys::op::TTNN), table.table("llk", &keys::tile::LLK.concat()));
+        let (ttnn, llk) =
+            (table.table("ttnn", keys::op::TTNN), table.table("llk", &keys::tile::LLK.concat()));
         let dialect = if table.bool("ttir") == Some(false) { Dialect::Ttnn } else { Dialect::Ttir };
         let mut signature = Signature::read(dialect, &file.name, table, types);
         live_texts(table).iter().for_each(|text| signature.note_facts(text));
@@ -119,8 +120,7 @@ impl<'a> Header<'a> {
             .into_iter()
             .for_each(|text| Checker::define_all(context, &mut draft.scope, text));
         draft.add_rules(table);
-        let golden =
-            table.required("golden").and(table.table("golden", keys::op::GOLDEN));
+        let golden = table.required("golden").and(table.table("golden", keys::op::GOLDEN));
         let formula = golden.and_then(|golden| read_golden(&draft, golden, custom));
         let lowering = self.lowering(&draft, custom, formula.as_ref());
         let tile_params =

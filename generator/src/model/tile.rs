@@ -7,16 +7,15 @@ mod steps;
 pub use api::{Declaration, Function};
 pub use kernel::{COMMON, Kernel, WIRING, bits};
 
-use crate::model::keys;
 use super::spec::Header;
 use super::{Dialect, Field, Signature};
 use crate::formula::tile::{self as formula, Library};
+use crate::model::keys;
 use crate::text::{Diagnostic, Diagnostics, Node, Span, Table, Text};
 use kernel::{Defaults, Draft, identifier};
 use sfpu::accuracy::{Domain, EVERYWHERE, Format};
 use sfpu::{Lane, Pattern};
 use std::collections::{BTreeMap, BTreeSet};
-
 
 pub struct TilePath {
     /// The name of the D2M op, less `tile_`.
@@ -125,7 +124,8 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
     let llk = defaults.llk;
     let mut drafts = Vec::new();
     // With `steps` alone, the op has no kernel of its own.
-    let is_composed = keys::tile::LLK.concat().iter().all(|key| llk.has(key.name) == (key.name == "steps"));
+    let is_composed =
+        keys::tile::LLK.concat().iter().all(|key| llk.has(key.name) == (key.name == "steps"));
     if is_composed {
         return Vec::new();
     }

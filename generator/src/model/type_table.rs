@@ -1,10 +1,10 @@
 //! `specs/types.toml`.
 
-use crate::model::keys;
 use super::attr_type::{AttrType, Form};
 use super::cpp::CppTable;
 use super::names::is_identifier;
 use crate::formula::Enum;
+use crate::model::keys;
 use crate::text::{Diagnostics, Key, Node, Table, Text};
 use ir::DType;
 use std::collections::BTreeMap;
@@ -42,8 +42,7 @@ impl TypeTable {
         let string = |table: Table, key| {
             table.required_text(key).map(|it| it.value.clone()).unwrap_or_default()
         };
-        if let Some(device) =
-            root.required("device").and(root.table("device", keys::types::DEVICE))
+        if let Some(device) = root.required("device").and(root.table("device", keys::types::DEVICE))
         {
             for (name, table) in section(device, "dtypes", keys::types::DEVICE_DTYPE) {
                 let [python, cpp, element] =

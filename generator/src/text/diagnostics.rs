@@ -40,7 +40,8 @@ impl Diagnostic {
             };
             json!({ "file": source.path, "start": position(span.start), "end": position(span.end) })
         };
-        let related = self.related.iter().map(|(at, it)| json!({ "message": it, "span": place(*at) }));
+        let related =
+            self.related.iter().map(|(at, it)| json!({ "message": it, "span": place(*at) }));
         json!({
             "version": JSON_VERSION,
             "level": "error",

@@ -65,7 +65,11 @@ impl Node {
     }
 
     /// A table that has no keys but `known`.
-    pub fn table<'a>(&'a self, known: &[impl AsRef<str>], diagnostics: &'a Diagnostics) -> Option<Table<'a>> {
+    pub fn table<'a>(
+        &'a self,
+        known: &[impl AsRef<str>],
+        diagnostics: &'a Diagnostics,
+    ) -> Option<Table<'a>> {
         for (key, _) in self.entries(diagnostics)? {
             if known.iter().all(|known| known.as_ref() != key.value) {
                 diagnostics.unknown::<()>(key.span, "key", &key.value, known);

@@ -16,7 +16,6 @@ use super::{Body, Op};
 use crate::formula::Routine;
 use crate::text::Table;
 
-
 pub struct Device {
     pub library: Routine<Library>,
     pub workarounds: Routine<Vec<Workaround>>,

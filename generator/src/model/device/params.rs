@@ -1,13 +1,12 @@
 //! `params`: the one list from which the device op's signature and its library call both come.
 
-use crate::model::keys;
 use crate::formula::Ty;
+use crate::model::keys;
 use crate::model::names::{field_name, op_name_fault, qualified_name};
 use crate::model::signature::Port;
 use crate::model::{Attr, Dialect, Field, Signature, TypeTable};
 use crate::text::{Data, Node, Span, Table, Text};
 use ir::Arity;
-
 
 pub struct Plan {
     pub signature: Signature,
@@ -57,8 +56,9 @@ impl Plan {
             default_entries(own, span)
         };
         for entry in entries.iter().map(|entry| spelled_out(entry, own, types)) {
-            let added =
-                entry.table(keys::op::PARAM, ttnn.diagnostics).and_then(|table| plan.add(table, own, types));
+            let added = entry
+                .table(keys::op::PARAM, ttnn.diagnostics)
+                .and_then(|table| plan.add(table, own, types));
             if added.is_none() {
                 let name = entry.get("name").or(entry.get("from")).and_then(Node::as_text);
                 plan.signature.broken.push(name.map(|it| it.value.clone()).unwrap_or_default());

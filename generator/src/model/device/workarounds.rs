@@ -1,11 +1,10 @@
 //! What a device op demands of its operands, and makes of its results.
 
-use crate::model::keys;
 use crate::formula::{Const, Expr, Kind, Routine, RoutineBuilder, Ty};
 use crate::model::Field;
+use crate::model::keys;
 use crate::model::op::Draft;
 use crate::text::{Data, Table};
-
 
 pub struct Workaround {
     pub when: Option<Expr>,

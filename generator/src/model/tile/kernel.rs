@@ -1,10 +1,10 @@
 //! One kernel: an `[llk]` table, its `int`, or one of its `parts`.
 
-use crate::model::keys;
 use super::api::{Function, constant_expression};
 use crate::formula::Const;
 use crate::formula::tile::{self as formula, Library};
 use crate::model::attr_type::Form;
+use crate::model::keys;
 use crate::model::names::{field_name, header_path, is_identifier};
 use crate::model::{Attr, Signature, Value};
 use crate::text::{Diagnostics, Node, Table, Text};
