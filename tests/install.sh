@@ -42,4 +42,4 @@ done
 cd ../..
 cargo run --quiet --locked -p generator -- generate --check
 cargo test --quiet --locked -p generated --test ops gather_dim
-cargo check --quiet --locked -p driver
+cargo build --quiet --locked -p driver

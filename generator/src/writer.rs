@@ -58,6 +58,10 @@ pub fn apply(root: &Path, changes: &[Change]) -> Result<()> {
         let path = root.join(&change.path);
         let folder = path.parent().unwrap_or(root);
         fs::create_dir_all(folder)?;
+        // What a killed run leaves under generated/ is a stray to the next.
+        let own = root.join(FOLDER);
+        let folder = if folder.starts_with(&own) { folder } else { &own };
+        fs::create_dir_all(folder)?;
         let mut staged =
             tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
         staged.write_all(text.as_bytes())?;

@@ -198,6 +198,14 @@ impl<'a> TableReader<'a> {
         value.transpose().map_err(|error| error.context(name))
     }
 
+    /// A value in a field's former slot must not be passed over for the field's default.
+    pub fn refuse_retyped(&self, slot: u16, name: &str) -> Result<()> {
+        match self.slot(slot)? {
+            Some(_) => Err(error!("{name} has changed its type since the file was written")),
+            None => Ok(()),
+        }
+    }
+
     /// The type of one of the op's results.
     pub fn result(&self, index: usize) -> Result<&TensorType> {
         self.results.get(index).map(Arc::as_ref).ok_or_else(|| error!("result {index} is missing"))

@@ -31,7 +31,10 @@ pub fn write(workspace: &Workspace, loaded: &Loaded, name: &str, like: Option<&s
     let path = format!("{folder}/{name}.toml");
     let create = || {
         fs::create_dir_all(workspace.root.join(folder))?;
-        fs::File::create_new(workspace.root.join(&path))?.write_all(text.as_bytes())
+        let create = |path: &std::path::Path| fs::File::create_new(path);
+        let mut staged = tempfile::Builder::new().make_in(workspace.root.join(folder), create)?;
+        staged.write_all(text.as_bytes())?;
+        staged.persist_noclobber(workspace.root.join(&path)).map(drop).map_err(|it| it.error)
     };
     create().with_context(|| format!("cannot write {path}"))?;
     warn_of_clashes(loaded, name);

@@ -2,10 +2,10 @@
 
 use crate::formula::Ty;
 use crate::model::{Dialect, Field, Form, Model, Signature};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ir::Arity;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const PATH: &str = "specs/flatbuffer.lock";
@@ -15,6 +15,11 @@ const NOTICE: &str = "\
 # Each op's flatbuffer tag, and its fields in slot order. opsmith adds to this file and never
 # takes from it. Keep it in version control: stored programs depend on these numbers.
 ";
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,6 +72,13 @@ impl LockedOp {
         let key = slot_key(signature, field)?;
         self.slots.iter().position(|slot| *slot == key)
     }
+
+    /// The slots that held the field while it had another type.
+    pub fn former_slots(&self, signature: &Signature, field: Field) -> Vec<usize> {
+        let (name, own) = (format!("{}: ", signature.field_name(field)), self.slot(signature, field));
+        let named = (0..self.slots.len()).filter(|&slot| self.slots[slot].starts_with(&name));
+        named.filter(|&slot| Some(slot) != own).collect()
+    }
 }
 
 impl Lock {
@@ -96,23 +108,27 @@ impl Lock {
         if !path.exists() {
             return Ok(Self { version: VERSION, ops: BTreeMap::new() });
         }
-        let lock: Self = toml::from_str(&std::fs::read_to_string(path)?)?;
+        let text = std::fs::read_to_string(path)?;
         ensure!(
-            lock.version == VERSION,
-            "it has version {}, and this opsmith reads {VERSION}",
-            lock.version
+            !text.lines().any(|line| line.starts_with("<<<<<<<")),
+            "it has a merge conflict: keep the side that stored programs were written with"
         );
-        let mut tags = BTreeSet::new();
+        // The version comes first, since a later one may have other keys.
+        let Versioned { version } = toml::from_str(&text)?;
+        ensure!(version == VERSION, "it has version {version}, and this opsmith reads {VERSION}");
+        let lock: Self = toml::from_str(&text)?;
+        let mut tags = BTreeMap::new();
         for (name, op) in &lock.ops {
             ensure!(
                 (1..=MAX_TAG).contains(&op.tag),
                 "the tag of {name} is not from 1 to {MAX_TAG}"
             );
-            ensure!(
-                tags.insert(op.tag),
-                "two ops have tag {}: remove the entry of the newer one",
-                op.tag
-            );
+            if let Some(other) = tags.insert(op.tag, name) {
+                bail!(
+                    "two ops have tag {}, {other} and {name}: remove the entry of the newer one",
+                    op.tag
+                );
+            }
             ensure!(
                 op.slots.iter().all(|slot| slot.contains(": ")),
                 "a slot of {name} is not `name: type`"

@@ -8,7 +8,9 @@ use sim::{Binary, Dynamic, Graph, Traced, meta};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-const MAX_STEPS: usize = 10_000_000;
+pub const MAX_STEPS: usize = 10_000_000;
+/// What it costs to set up a call or a case.
+const STEPS_PER_CALL: usize = 100;
 pub const NEEDS_A_BUILD: &str = "has a hand-written layer, which runs only after a build";
 
 /// The value of each field of an op, and of each fact about the results that it declares.
@@ -32,6 +34,16 @@ struct Frame<'i, 'a, 'g> {
 impl<'a, 'g> Interpreter<'a, 'g> {
     pub fn new(ops: &'a BTreeMap<String, Op>, g: &'g Graph) -> Self {
         Self { ops, g, steps: Cell::new(0), calls: RefCell::default() }
+    }
+
+    /// Counts on from `steps`, so that several runs share the limit.
+    pub fn having_spent(self, steps: usize) -> Self {
+        Self { steps: Cell::new(steps + STEPS_PER_CALL), ..self }
+    }
+
+    /// `None` once the steps are past the limit.
+    pub fn spent(&self) -> Option<usize> {
+        Some(self.steps.get()).filter(|&steps| steps <= MAX_STEPS)
     }
 
     fn frame<'i>(&'i self, fields: &'i Arguments<'g>, outermost: bool) -> Frame<'i, 'a, 'g> {
@@ -222,14 +234,14 @@ impl<'g> Frame<'_, '_, 'g> {
 
     fn spend(&self, steps: usize) -> Result<()> {
         let spent = &self.interpreter.steps;
-        spent.set(spent.get() + steps);
+        spent.set(spent.get().saturating_add(steps));
         ensure!(spent.get() <= MAX_STEPS, "the formula takes over {MAX_STEPS} compile-time steps");
         Ok(())
     }
 
     fn value(&mut self, expr: &Expr) -> Result<Dynamic<'g>> {
         let value = self.form(expr)?;
-        self.spend(if let Dynamic::List(items) = &value { 1 + items.len() } else { 1 })?;
+        self.spend(weight(&value))?;
         Ok(value)
     }
 
@@ -267,7 +279,13 @@ impl<'g> Frame<'_, '_, 'g> {
                 let values = builtin.parameters.iter().zip(arguments).map(|(parameter, value)| {
                     if parameter.takes_scalar { self.operand(value) } else { self.value(value) }
                 });
-                (builtin.run)(g, &values.collect::<Result<Vec<_>>>()?)?
+                let values = values.collect::<Result<Vec<_>>>()?;
+                // The one builtin whose result may be far larger than its arguments and a list.
+                if let ("@repeat", [item, Dynamic::Int(count)]) = (builtin.name, &values[..]) {
+                    let count = usize::try_from(*count).unwrap_or(0);
+                    self.spend((weight(item) - 1).saturating_mul(count))?;
+                }
+                (builtin.run)(g, &values)?
             }
             Kind::Block(lets, last) => {
                 lets.iter().try_for_each(|(pattern, value)| self.define(pattern, value))?;
@@ -322,7 +340,7 @@ impl<'g> Frame<'_, '_, 'g> {
 
     fn call(&mut self, name: &str, values: Vec<Dynamic<'g>>) -> Result<Dynamic<'g>> {
         let interpreter = self.interpreter;
-        interpreter.g.checked(Ok(()))?;
+        interpreter.g.checked(self.spend(STEPS_PER_CALL))?;
         let Some((name, op)) = interpreter.ops.get_key_value(name) else {
             bail!("{name} has a mistake")
         };
@@ -353,6 +371,15 @@ impl<'g> Frame<'_, '_, 'g> {
             interpreter.calls.borrow_mut().push((name, outputs.iter().map(|it| it.id()).collect()));
         }
         Ok(if let [output] = outputs[..] { output.into() } else { outputs.into() })
+    }
+}
+
+/// What it costs to copy the value.
+fn weight(value: &Dynamic) -> usize {
+    1 + match value {
+        Dynamic::List(items) => items.iter().map(weight).sum(),
+        Dynamic::Text(text) => text.len() / size_of::<Dynamic>(),
+        _ => 0,
     }
 }
 

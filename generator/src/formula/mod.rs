@@ -15,7 +15,7 @@ mod ty;
 
 pub use builtins::{Builtin, Style};
 pub use check::{Checker, Context};
-pub use interpret::{Arguments, Interpreter, NEEDS_A_BUILD};
+pub use interpret::{Arguments, Interpreter, MAX_STEPS, NEEDS_A_BUILD};
 pub use intrinsic::{Intrinsic, IrTy};
 pub use primitives::{primitive_names, primitive_parameters};
 pub use routine::{Routine, RoutineBuilder, Rule, Step};

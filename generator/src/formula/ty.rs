@@ -64,6 +64,15 @@ impl Ty {
         Self::Optional(Box::new(self))
     }
 
+    /// This type and all those in it.
+    pub fn parts(&self) -> usize {
+        1 + match self {
+            Self::List(inner) | Self::Optional(inner) => inner.parts(),
+            Self::Tuple(items) => items.iter().map(Self::parts).sum(),
+            _ => 0,
+        }
+    }
+
     pub fn ints() -> Self {
         Self::Int.list()
     }

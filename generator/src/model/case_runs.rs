@@ -3,7 +3,7 @@
 
 use super::cases::{Case, Input};
 use super::{Body, Dialect, Fact, Field, Op, Value, declare};
-use crate::formula::{Arguments, Interpreter};
+use crate::formula::{Arguments, Interpreter, MAX_STEPS};
 use crate::text::Diagnostics;
 use ir::{Arity, Result, TensorType, bail, ensure};
 use sim::{Dynamic, Graph, Traced, meta};
@@ -38,18 +38,18 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     pub fn runs(&self, cases: &[Case], diagnostics: &Diagnostics) -> Vec<Run> {
-        let numbered = cases.iter().zip(1..);
-        numbered.flat_map(|(case, number)| self.case_runs(case, number, diagnostics)).collect()
+        let (numbered, mut steps) = (cases.iter().zip(1..), 0);
+        numbered.flat_map(|(case, number)| self.case_runs(case, number, &mut steps, diagnostics)).collect()
     }
 
-    fn case_runs(&self, case: &Case, number: usize, diagnostics: &Diagnostics) -> Vec<Run> {
+    fn case_runs(&self, case: &Case, number: usize, steps: &mut usize, diagnostics: &Diagnostics) -> Vec<Run> {
         let ports = &self.op.signature.operands;
         let is_optional = |&index: &usize| {
             ports[index].arity == Arity::Optional && !case.operands[index].is_empty()
         };
         let optional: Vec<_> =
             (0..ports.len()).filter(is_optional).filter(|_| case.rejects.is_none()).collect();
-        let runs = (0..1usize << optional.len()).filter_map(|mask| {
+        let runs = (0..1usize << optional.len()).take_while(|_| !diagnostics.has_given_up()).filter_map(|mask| {
             let mut run = Run {
                 name: format!("case_{number}"),
                 operands: case.operands.clone(),
@@ -64,8 +64,19 @@ impl Subject<'_> {
                 run.name += &format!("_no_{}", ports[index].name);
             }
             let g = Graph::on_mesh(case.mesh.unwrap_or([1, 1]));
-            match (self.accept(&g, case, &mut run), &case.rejects) {
-                (Ok(fields), None) => match self.lower(&g, &fields, &mut run) {
+            let interpreter = Interpreter::new(self.ops, &g).having_spent(*steps);
+            let accepted = self.accept(&g, &interpreter, case, &mut run);
+            let lowered = match (&accepted, &case.rejects) {
+                (Ok(fields), None) => self.lower(&interpreter, fields, &mut run),
+                _ => Ok(()),
+            };
+            let Some(spent) = interpreter.spent() else {
+                let message = format!("the cases up to this one take over {MAX_STEPS} compile-time steps");
+                return diagnostics.give_up(case.span, message);
+            };
+            *steps = spent;
+            match (accepted, &case.rejects) {
+                (Ok(_), None) => match lowered {
                     Ok(()) => Some(run),
                     Err(error) => diagnostics
                         .fail(case.span, format!("this case does not lower: {}", error.message)),
@@ -127,8 +138,8 @@ impl Subject<'_> {
     }
 
     /// Verifies the run as the compiler will, and fills in its result types.
-    fn accept<'g>(&self, g: &'g Graph, case: &Case, run: &mut Run) -> Result<Arguments<'g>> {
-        let (op, interpreter) = (self.op, Interpreter::new(self.ops, g));
+    fn accept<'g>(&self, g: &'g Graph, interpreter: &Interpreter<'_, 'g>, case: &Case, run: &mut Run) -> Result<Arguments<'g>> {
+        let op = self.op;
         let mut fields = self.fields(g, run)?;
         for (index, declared) in case.results.iter().enumerate() {
             let port = &op.signature.results[index];
@@ -165,11 +176,10 @@ impl Subject<'_> {
         Ok(fields)
     }
 
-    fn lower<'g>(&self, g: &'g Graph, fields: &Arguments<'g>, run: &mut Run) -> Result<()> {
+    fn lower<'g>(&self, interpreter: &Interpreter<'_, 'g>, fields: &Arguments<'g>, run: &mut Run) -> Result<()> {
         let (Some(Body::Formula(lowering)), true) = (self.lowering, self.has_values) else {
             return Ok(());
         };
-        let interpreter = Interpreter::new(self.ops, g);
         let Some(outputs) = interpreter.run(lowering, fields)? else { return Ok(()) };
         let outputs = Interpreter::outputs(&outputs)?;
         self.check_shapes(&outputs, run, "the lowering gives")?;

@@ -26,7 +26,7 @@ pub fn load(root: &Path) -> Result<Loaded> {
     let (mut sources, diagnostics) = (Sources::default(), Diagnostics::default());
     let file = sources.read(&root.join(TYPE_TABLE), TYPE_TABLE)?;
     let types =
-        Node::parse(&sources, file, &diagnostics).map(|it| TypeTable::read(&it, &diagnostics));
+        Node::parse(&sources, file, &diagnostics).and_then(|it| TypeTable::read(&it, &diagnostics));
     let files = read_specs(root, &mut sources, &diagnostics)?;
     // Without the type table, every spec would seem wrong.
     let checked = if types.is_some() { &files[..] } else { &[] };

@@ -140,7 +140,7 @@ impl Shelf {
     }
 
     fn build(&self, names: &BTreeSet<String>, subject: Option<&str>, found: &Diagnostics) -> Model {
-        let types = self.types.as_ref().map(|node| TypeTable::read(node, found));
+        let types = self.types.as_ref().and_then(|node| TypeTable::read(node, found));
         let files = names.iter().filter(|_| types.is_some()).map(|name| SpecFile {
             name: name.clone(),
             path: self.listed[name][0].path.clone(),

@@ -15,6 +15,18 @@ use std::collections::BTreeSet;
 
 const VERSION: i128 = 1;
 
+/// Comes before any other check, since a later format may have other keys.
+pub(super) fn check_version(file: &Node, diagnostics: &Diagnostics) -> Option<()> {
+    let Some(node) = file.get("version") else { return Some(()) };
+    match node.int(diagnostics)? {
+        VERSION => Some(()),
+        other => diagnostics.fail(
+            node.span,
+            format!("the file has version {other}, and this opsmith reads specs of version {VERSION}"),
+        ),
+    }
+}
+
 pub struct Spec {
     pub name: String,
     pub path: String,
@@ -65,12 +77,7 @@ impl<'a> Header<'a> {
         diagnostics: &'a Diagnostics,
     ) -> Option<Self> {
         let node = file.node.as_ref()?;
-        if let Some(version) =
-            node.get("version").filter(|it| it.int(diagnostics).is_some_and(|it| it != VERSION))
-        {
-            return diagnostics
-                .fail(version.span, format!("this opsmith reads specs of version {VERSION}"));
-        }
+        check_version(node, diagnostics)?;
         let table = node.table(keys::op::SPEC, diagnostics)?;
         let (ttnn, llk) =
             (table.table("ttnn", keys::op::TTNN), table.table("llk", &keys::tile::LLK.concat()));

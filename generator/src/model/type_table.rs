@@ -36,7 +36,12 @@ fn section<'a>(parent: Table<'a>, key: &str, known: &[Key]) -> Vec<(&'a Text, Ta
 }
 
 impl TypeTable {
-    pub fn read(node: &Node, diagnostics: &Diagnostics) -> Self {
+    /// `None` for a table of another version.
+    pub fn read(node: &Node, diagnostics: &Diagnostics) -> Option<Self> {
+        super::spec::check_version(node, diagnostics).map(|()| Self::sections(node, diagnostics))
+    }
+
+    fn sections(node: &Node, diagnostics: &Diagnostics) -> Self {
         let mut types = Self::default();
         let Some(root) = node.table(keys::types::TABLE, diagnostics) else { return types };
         let string = |table: Table, key| {

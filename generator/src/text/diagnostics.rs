@@ -3,9 +3,11 @@
 use super::{Sources, Span};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde_json::{Value, json};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
+/// Showing one takes time in step with the size of its file.
+const MAX_SHOWN_OF_A_FILE: usize = 100;
 const JSON_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,7 +76,8 @@ impl Diagnostic {
 #[derive(Default)]
 pub struct Diagnostics {
     found: RefCell<BTreeSet<Diagnostic>>,
-    reports: std::cell::Cell<usize>,
+    reports: Cell<usize>,
+    has_given_up: Cell<bool>,
 }
 
 impl Diagnostics {
@@ -87,6 +90,16 @@ impl Diagnostics {
 
     pub fn fail<T>(&self, span: Span, message: impl Into<String>) -> Option<T> {
         self.report(Diagnostic::new(span, message))
+    }
+
+    /// Reports work past a limit. Other specs would meet it too, so no more cases run.
+    pub fn give_up<T>(&self, span: Span, message: String) -> Option<T> {
+        self.has_given_up.set(true);
+        self.fail(span, message)
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.has_given_up.get()
     }
 
     pub fn error(&self, span: Span, message: impl Into<String>) {
@@ -124,7 +137,14 @@ impl Diagnostics {
         let shown = found.iter().filter(|found| {
             wanted(found.span.file) || found.related.iter().any(|(span, _)| wanted(span.file))
         });
-        shown.map(show).collect()
+        let shown: Vec<_> = shown.collect();
+        let of_one_file = |all: &[&Diagnostic]| {
+            let (first, rest) = all.split_at(all.len().min(MAX_SHOWN_OF_A_FILE));
+            let more = format!("{} more mistakes, from here on, are not shown", rest.len());
+            let more = rest.first().map(|next| Diagnostic::new(next.span, more));
+            first.iter().copied().chain(&more).map(&show).collect::<Vec<_>>()
+        };
+        shown.chunk_by(|a, b| a.span.file == b.span.file).flat_map(of_one_file).collect()
     }
 }
 

@@ -27,6 +27,45 @@ fn limits_are_refusals() {
     );
 }
 
+/// `a60`, after each of 60 `let`s has applied `step` to the one before, for which `@` stands.
+fn doubled(step: &str) -> String {
+    let lets = (0..60).map(|n| format!("let a{} = {};", n + 1, step.replace('@', &format!("a{n}"))));
+    format!("let a0 = [dim]; {} input + len([a60])", ir::join(lets, ""))
+}
+
+#[test]
+fn a_short_formula_cannot_expand_without_bound() {
+    assert!(with_formula(&doubled("(@, @)")).contains("at most 64 parts"));
+    assert!(with_formula(&doubled("[@, @]")).contains("compile-time steps"));
+    assert!(with_formula("input + len([[dim; 1000000]; 1000000])").contains("compile-time steps"));
+}
+
+#[test]
+fn calls_that_double_are_refused_once() {
+    let spec = |formula: &str| {
+        format!("summary = 'A'\noperands = ['x']\ngolden = {{ formula = '{formula}', torch = 'x' }}\ncases = [{{ x = 'f32' }}]")
+    };
+    let scratch = Scratch::with_spec("c40", &spec("-x"));
+    for n in 0..40 {
+        scratch.spec(&format!("c{n}"), &spec(&format!("ttir::c{0}(ttir::c{0}(x))", n + 1)));
+    }
+    assert_eq!(scratch.fail(&["check"]).matches("compile-time steps").count(), 1);
+}
+
+#[test]
+fn a_flood_of_mistakes_is_cut_short() {
+    let spec = edited(PICK, "attrs = [", &format!("attrs = [{}", "\n1,".repeat(150)));
+    let shown = Scratch::with_spec("pick", &spec).fail(&["check"]);
+    assert!(shown.contains("50 more mistakes, from here on, are not shown"), "{shown}");
+}
+
+#[test]
+fn a_broken_parameter_of_a_shared_device_op_is_reported() {
+    let scratch = Scratch::with_spec("gather", PICK);
+    scratch.spec("pick", &edited(PICK, r#""int8_t" }, "index""#, r#""int8_t" }, "a b""#));
+    assert!(scratch.fail(&["check"]).contains("--> specs/test/pick.toml:"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 150,

@@ -1,6 +1,6 @@
 //! Specs that the project does not have, through `add-op` and the compiler, in a copy of it.
 
-use crate::scratch::{Scratch, files_under, repository};
+use crate::scratch::{Scratch, edited, files_under, repository};
 use std::fs;
 
 /// The specs and a generated crate of its own, on the repository's other crates.
@@ -55,7 +55,36 @@ fn replay(page: &str, scratch: &Scratch) -> usize {
     commands
 }
 
-/// One test, since both parts build in one folder.
+/// What the scratch build reads in the stored flatbuffer.
+fn stored_program(scratch: &Scratch) -> String {
+    scratch.succeed(&["generate"]);
+    scratch.write("generated/tests/stored.rs", include_str!("../data/stored.rs"));
+    let copy = scratch.path("generated/tests/version1.ttnn");
+    fs::copy(repository().join("tests/data/version1.ttnn"), copy).unwrap();
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["test", "-p", "generated", "--test", "stored", "--", "--nocapture"]);
+    cargo.current_dir(scratch.path("")).env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR"));
+    let output = cargo.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// By now the project has gained ops. It loses one, and `selu` swaps `alpha` for `gain`.
+fn an_old_flatbuffer_outlives_changes(scratch: &Scratch) {
+    const SELU: &str = "specs/elementwise/selu.toml";
+    fs::remove_file(scratch.path("specs/elementwise/mish.toml")).unwrap();
+    let selu = edited(&scratch.read(SELU), "1.6732635498046875", "4.0").replace("alpha", "gain");
+    scratch.write(SELU, &selu);
+    let program = stored_program(scratch);
+    assert!(program.contains("<{gain = 4.000000e+00 : f32, scale = 7.500000e-01 : f32}>"), "{program}");
+
+    let retyped = edited(&selu, r#""scale", type = "f32""#, r#""scale", type = "f64""#);
+    scratch.write(SELU, &retyped.split("[llk]").next().map(|it| format!("{it}[[cases]]\ninput = \"f32\"")).unwrap());
+    let refusal = stored_program(scratch);
+    assert!(refusal.contains("ttnn.selu: scale has changed its type"), "{refusal}");
+}
+
+/// One test, since all parts build in one folder.
 #[test]
 fn the_tutorial_and_every_form_of_the_language() {
     let scratch = copy_of_the_project();
@@ -72,4 +101,6 @@ fn the_tutorial_and_every_form_of_the_language() {
             .read("generated/docs/type.md")
             .contains(r"\*/ /\* \}\] \{\{ x \}\} \{% if %\} \<b\>\|\` and a")
     );
+
+    an_old_flatbuffer_outlives_changes(&scratch);
 }

@@ -62,10 +62,15 @@ pub fn decode(model: &Model, signature: &Signature, locked: &LockedOp) -> TokenS
         let name = field_ident(&name);
         quote!(#name: #value)
     });
+    let retyped = signature.fields().into_iter().flat_map(|field| {
+        let (name, slots) = (signature.field_name(field), locked.former_slots(signature, field));
+        slots.into_iter().map(number).map(move |slot| quote!(table.refuse_retyped(#slot, #name)?;))
+    });
     let name = struct_ident(&signature.name);
     let table = if signature.fields().is_empty() { quote!(_) } else { quote!(table) };
     quote! {
         fn decode(#table: &TableReader) -> Result<OpState<Value>> {
+            #(#retyped)*
             let op = #name { #(#fields),* };
             Ok(op.write())
         }

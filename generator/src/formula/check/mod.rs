@@ -17,6 +17,9 @@ use crate::text::{Diagnostic, Diagnostics, Span, Text};
 use std::collections::BTreeMap;
 use syn::spanned::Spanned;
 
+/// Each `let` can double a type.
+const MAX_TYPE_PARTS: usize = 64;
+
 /// What is known of all specs before any formula is checked.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -124,6 +127,9 @@ impl<'a> Checker<'a> {
         self.depth += 1;
         let checked = self.form(expr, hint);
         self.depth -= 1;
+        if checked.as_ref().is_some_and(|it| it.ty.parts() > MAX_TYPE_PARTS) {
+            return self.fail(expr, format!("a value's type has at most {MAX_TYPE_PARTS} parts"));
+        }
         checked
     }
 

@@ -9,6 +9,10 @@ use crate::text::{Table, Text};
 /// `None` for a mistake. Otherwise the lowering, or nothing if it is just the golden formula.
 pub fn lowering(draft: &Draft, plan: Option<&Plan>, ttnn: Table) -> Option<Option<Body>> {
     let when = ttnn.text("when").map(|text| draft.checker(text).check(&Ty::Bool));
+    // Its arguments need not fit the op of that name, which another spec may own.
+    if plan.is_some_and(|plan| !plan.signature.broken.is_empty()) {
+        return None;
+    }
     let arguments = plan.map(|plan| implied_arguments(draft, plan)).unwrap_or(Some(Vec::new()))?;
     let own_op = plan.map(|plan| plan.signature.full_name()).unwrap_or_default();
     let direct =

@@ -5,6 +5,7 @@ use crate::text::Shape::*;
 use crate::text::{Key, key};
 
 pub const TABLE: &[Key] = &[
+    key("version", Int, "The format of this file. Default: 1."),
     key("device", Table(DEVICE), "The device's dtypes, and which stands in for each of the others."),
     key("attributes", Map(&Table(ATTRIBUTE)), "Attribute types, by the name that specs give them."),
     key("cpp", Map(&Table(CPP)), "The library's C++ types."),
