@@ -75,7 +75,8 @@ impl LockedOp {
 
     /// The slots that held the field while it had another type.
     pub fn former_slots(&self, signature: &Signature, field: Field) -> Vec<usize> {
-        let (name, own) = (format!("{}: ", signature.field_name(field)), self.slot(signature, field));
+        let (name, own) =
+            (format!("{}: ", signature.field_name(field)), self.slot(signature, field));
         let named = (0..self.slots.len()).filter(|&slot| self.slots[slot].starts_with(&name));
         named.filter(|&slot| Some(slot) != own).collect()
     }

@@ -39,63 +39,80 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     pub fn runs(&self, cases: &[Case], diagnostics: &Diagnostics) -> Vec<Run> {
         let (numbered, mut steps) = (cases.iter().zip(1..), 0);
-        numbered.flat_map(|(case, number)| self.case_runs(case, number, &mut steps, diagnostics)).collect()
+        numbered
+            .flat_map(|(case, number)| self.case_runs(case, number, &mut steps, diagnostics))
+            .collect()
     }
 
-    fn case_runs(&self, case: &Case, number: usize, steps: &mut usize, diagnostics: &Diagnostics) -> Vec<Run> {
+    fn case_runs(
+        &self,
+        case: &Case,
+        number: usize,
+        steps: &mut usize,
+        diagnostics: &Diagnostics,
+    ) -> Vec<Run> {
         let ports = &self.op.signature.operands;
         let is_optional = |&index: &usize| {
             ports[index].arity == Arity::Optional && !case.operands[index].is_empty()
         };
         let optional: Vec<_> =
             (0..ports.len()).filter(is_optional).filter(|_| case.rejects.is_none()).collect();
-        let runs = (0..1usize << optional.len()).take_while(|_| !diagnostics.has_given_up()).filter_map(|mask| {
-            let mut run = Run {
-                name: format!("case_{number}"),
-                operands: case.operands.clone(),
-                attrs: case.attrs.clone(),
-                results: Vec::new(),
-                tolerance: case.tolerance,
-                mesh: case.mesh,
-                verdict: Verdict::Accepted(BTreeSet::new()),
-            };
-            for (_, &index) in optional.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1) {
-                run.operands[index].clear();
-                run.name += &format!("_no_{}", ports[index].name);
-            }
-            let g = Graph::on_mesh(case.mesh.unwrap_or([1, 1]));
-            let interpreter = Interpreter::new(self.ops, &g).having_spent(*steps);
-            let accepted = self.accept(&g, &interpreter, case, &mut run);
-            let lowered = match (&accepted, &case.rejects) {
-                (Ok(fields), None) => self.lower(&interpreter, fields, &mut run),
-                _ => Ok(()),
-            };
-            let Some(spent) = interpreter.spent() else {
-                let message = format!("the cases up to this one take over {MAX_STEPS} compile-time steps");
-                return diagnostics.give_up(case.span, message);
-            };
-            *steps = spent;
-            match (accepted, &case.rejects) {
-                (Ok(_), None) => match lowered {
-                    Ok(()) => Some(run),
-                    Err(error) => diagnostics
-                        .fail(case.span, format!("this case does not lower: {}", error.message)),
-                },
-                (Err(_), None) if mask != 0 => None,
-                (Err(error), None) => {
-                    diagnostics.fail(case.span, format!("this case fails: {}", error.message))
+        let runs = (0..1usize << optional.len())
+            .take_while(|_| !diagnostics.has_given_up())
+            .filter_map(|mask| {
+                let mut run = Run {
+                    name: format!("case_{number}"),
+                    operands: case.operands.clone(),
+                    attrs: case.attrs.clone(),
+                    results: Vec::new(),
+                    tolerance: case.tolerance,
+                    mesh: case.mesh,
+                    verdict: Verdict::Accepted(BTreeSet::new()),
+                };
+                for (_, &index) in
+                    optional.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1)
+                {
+                    run.operands[index].clear();
+                    run.name += &format!("_no_{}", ports[index].name);
                 }
-                (Err(error), Some(reason)) if !error.message.contains(&reason.value) => diagnostics
-                    .fail(
-                        reason.span,
-                        format!("the case is rejected for another reason: {}", error.message),
-                    ),
-                (Ok(_), Some(reason)) if self.has_values => {
-                    diagnostics.fail(reason.span, "the case is not rejected")
+                let g = Graph::on_mesh(case.mesh.unwrap_or([1, 1]));
+                let interpreter = Interpreter::new(self.ops, &g).having_spent(*steps);
+                let accepted = self.accept(&g, &interpreter, case, &mut run);
+                let lowered = match (&accepted, &case.rejects) {
+                    (Ok(fields), None) => self.lower(&interpreter, fields, &mut run),
+                    _ => Ok(()),
+                };
+                let Some(spent) = interpreter.spent() else {
+                    let message = format!(
+                        "the cases up to this one take over {MAX_STEPS} compile-time steps"
+                    );
+                    return diagnostics.give_up(case.span, message);
+                };
+                *steps = spent;
+                match (accepted, &case.rejects) {
+                    (Ok(_), None) => match lowered {
+                        Ok(()) => Some(run),
+                        Err(error) => diagnostics.fail(
+                            case.span,
+                            format!("this case does not lower: {}", error.message),
+                        ),
+                    },
+                    (Err(_), None) if mask != 0 => None,
+                    (Err(error), None) => {
+                        diagnostics.fail(case.span, format!("this case fails: {}", error.message))
+                    }
+                    (Err(error), Some(reason)) if !error.message.contains(&reason.value) => {
+                        diagnostics.fail(
+                            reason.span,
+                            format!("the case is rejected for another reason: {}", error.message),
+                        )
+                    }
+                    (Ok(_), Some(reason)) if self.has_values => {
+                        diagnostics.fail(reason.span, "the case is not rejected")
+                    }
+                    (_, Some(reason)) => Some(self.rejected(case, run, &reason.value)),
                 }
-                (_, Some(reason)) => Some(self.rejected(case, run, &reason.value)),
-            }
-        });
+            });
         runs.collect()
     }
 
@@ -138,7 +155,13 @@ impl Subject<'_> {
     }
 
     /// Verifies the run as the compiler will, and fills in its result types.
-    fn accept<'g>(&self, g: &'g Graph, interpreter: &Interpreter<'_, 'g>, case: &Case, run: &mut Run) -> Result<Arguments<'g>> {
+    fn accept<'g>(
+        &self,
+        g: &'g Graph,
+        interpreter: &Interpreter<'_, 'g>,
+        case: &Case,
+        run: &mut Run,
+    ) -> Result<Arguments<'g>> {
         let op = self.op;
         let mut fields = self.fields(g, run)?;
         for (index, declared) in case.results.iter().enumerate() {
@@ -176,7 +199,12 @@ impl Subject<'_> {
         Ok(fields)
     }
 
-    fn lower<'g>(&self, interpreter: &Interpreter<'_, 'g>, fields: &Arguments<'g>, run: &mut Run) -> Result<()> {
+    fn lower<'g>(
+        &self,
+        interpreter: &Interpreter<'_, 'g>,
+        fields: &Arguments<'g>,
+        run: &mut Run,
+    ) -> Result<()> {
         let (Some(Body::Formula(lowering)), true) = (self.lowering, self.has_values) else {
             return Ok(());
         };

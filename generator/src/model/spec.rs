@@ -22,7 +22,9 @@ pub(super) fn check_version(file: &Node, diagnostics: &Diagnostics) -> Option<()
         VERSION => Some(()),
         other => diagnostics.fail(
             node.span,
-            format!("the file has version {other}, and this opsmith reads specs of version {VERSION}"),
+            format!(
+                "the file has version {other}, and this opsmith reads specs of version {VERSION}"
+            ),
         ),
     }
 }

@@ -47,7 +47,10 @@ fn a_newer_format_is_named_before_the_keys_that_it_brings() {
 
     for path in ["specs/softmax.toml", "specs/types.toml"] {
         let text = scratch.read(path);
-        scratch.write(path, &format!("version = 2\nnovelty = true\n{}", text.replace("version = 1\n", "")));
+        scratch.write(
+            path,
+            &format!("version = 2\nnovelty = true\n{}", text.replace("version = 1\n", "")),
+        );
         let shown = scratch.fail(&["check"]);
         assert!(shown.contains(&format!("{path}:1:")) && shown.contains("version 2"), "{shown}");
         assert!(!shown.contains("unknown key"), "{shown}");
@@ -60,8 +63,18 @@ fn two_branches_that_each_add_an_op_do_not_clash_in_silence() {
     let scratch = version_1();
     let git = |arguments: &str| {
         let mut git = Command::new("git");
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").args(["-c", "user.name=a", "-c", "user.email=a@b"]);
-        git.args(arguments.split(' ')).current_dir(scratch.path("")).output().unwrap().status.success()
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").args([
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@b",
+        ]);
+        git.args(arguments.split(' '))
+            .current_dir(scratch.path(""))
+            .output()
+            .unwrap()
+            .status
+            .success()
     };
     let commit = || assert!(git("add specs") && git("commit -m step"));
     assert!(git("init -b first"));

@@ -29,7 +29,8 @@ fn limits_are_refusals() {
 
 /// `a60`, after each of 60 `let`s has applied `step` to the one before, for which `@` stands.
 fn doubled(step: &str) -> String {
-    let lets = (0..60).map(|n| format!("let a{} = {};", n + 1, step.replace('@', &format!("a{n}"))));
+    let lets =
+        (0..60).map(|n| format!("let a{} = {};", n + 1, step.replace('@', &format!("a{n}"))));
     format!("let a0 = [dim]; {} input + len([a60])", ir::join(lets, ""))
 }
 
@@ -43,7 +44,9 @@ fn a_short_formula_cannot_expand_without_bound() {
 #[test]
 fn calls_that_double_are_refused_once() {
     let spec = |formula: &str| {
-        format!("summary = 'A'\noperands = ['x']\ngolden = {{ formula = '{formula}', torch = 'x' }}\ncases = [{{ x = 'f32' }}]")
+        format!(
+            "summary = 'A'\noperands = ['x']\ngolden = {{ formula = '{formula}', torch = 'x' }}\ncases = [{{ x = 'f32' }}]"
+        )
     };
     let scratch = Scratch::with_spec("c40", &spec("-x"));
     for n in 0..40 {

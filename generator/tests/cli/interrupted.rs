@@ -24,7 +24,11 @@ fn up_to_date() -> Scratch {
 fn with_file_limit(scratch: &Scratch, blocks: usize, kills: bool, arguments: &str) -> Output {
     let trap = if kills { "" } else { "trap '' XFSZ;" };
     let script = format!("{trap} ulimit -c 0; ulimit -f {blocks}; exec \"$0\" {arguments}");
-    Command::new("sh").args(["-c", &script, OPSMITH]).current_dir(scratch.path("")).output().unwrap()
+    Command::new("sh")
+        .args(["-c", &script, OPSMITH])
+        .current_dir(scratch.path(""))
+        .output()
+        .unwrap()
 }
 
 #[test]
@@ -38,7 +42,10 @@ fn a_full_disk_changes_nothing() {
             assert!(output.status.code() == Some(1) && scratch.files() == before, "{output:?}");
         }
     }
-    assert_eq!(with_file_limit(&scratch, 0, false, "add-op fresh --like pick").status.code(), Some(1));
+    assert_eq!(
+        with_file_limit(&scratch, 0, false, "add-op fresh --like pick").status.code(),
+        Some(1)
+    );
     assert!(scratch.files() == before, "a part of a starter is left");
 }
 
@@ -60,7 +67,9 @@ fn after_a_kill_the_files_are_whole_and_the_next_run_leaves_no_trace() {
 fn runs_at_once_take_turns() {
     let scratch = out_of_date();
     let outcomes = std::thread::scope(|scope| {
-        [(); 4].map(|()| scope.spawn(|| scratch.succeed(&["generate"]))).map(|it| it.join().unwrap())
+        [(); 4]
+            .map(|()| scope.spawn(|| scratch.succeed(&["generate"])))
+            .map(|it| it.join().unwrap())
     });
     assert_eq!(outcomes.iter().filter(|it| it.stdout.contains("added")).count(), 1);
     assert!(scratch.files() == up_to_date().files());

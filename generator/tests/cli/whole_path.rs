@@ -76,10 +76,16 @@ fn an_old_flatbuffer_outlives_changes(scratch: &Scratch) {
     let selu = edited(&scratch.read(SELU), "1.6732635498046875", "4.0").replace("alpha", "gain");
     scratch.write(SELU, &selu);
     let program = stored_program(scratch);
-    assert!(program.contains("<{gain = 4.000000e+00 : f32, scale = 7.500000e-01 : f32}>"), "{program}");
+    assert!(
+        program.contains("<{gain = 4.000000e+00 : f32, scale = 7.500000e-01 : f32}>"),
+        "{program}"
+    );
 
     let retyped = edited(&selu, r#""scale", type = "f32""#, r#""scale", type = "f64""#);
-    scratch.write(SELU, &retyped.split("[llk]").next().map(|it| format!("{it}[[cases]]\ninput = \"f32\"")).unwrap());
+    scratch.write(
+        SELU,
+        &retyped.split("[llk]").next().map(|it| format!("{it}[[cases]]\ninput = \"f32\"")).unwrap(),
+    );
     let refusal = stored_program(scratch);
     assert!(refusal.contains("ttnn.selu: scale has changed its type"), "{refusal}");
 }
