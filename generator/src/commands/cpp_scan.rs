@@ -14,6 +14,7 @@ const BEFORE_A_CALL: [&str; 4] = ["return", "else", "do", "template"];
 #[derive(Default)]
 pub struct Scan {
     pub defined: BTreeSet<String>,
+    pub enums: BTreeSet<String>,
     /// Free functions only, less those that the file defines.
     pub called: BTreeSet<String>,
     pub words: BTreeSet<String>,
@@ -84,8 +85,11 @@ impl Scan {
             .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
         read.with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(bytes.len() as u64 <= MAX_BYTES, "{} is over {MAX_BYTES} bytes", path.display());
-        let text = String::from_utf8_lossy(&bytes);
-        let (tokens, mut scan) = (tokens(&text), Self::default());
+        Ok(Self::of(&String::from_utf8_lossy(&bytes)))
+    }
+
+    pub fn of(text: &str) -> Self {
+        let (tokens, mut scan) = (tokens(text), Self::default());
         for (index, &token) in tokens.iter().enumerate() {
             let before = index.checked_sub(1).map_or("\n", |index| tokens[index]);
             if before == "include" && token.starts_with('"') {
@@ -95,6 +99,9 @@ impl Scan {
                 continue;
             }
             scan.words.insert(token.to_owned());
+            if tokens[..index].ends_with(&["enum", "class"]) {
+                scan.enums.insert(token.to_owned());
+            }
             let is_foreign = matches!(tokens[..index], [.., scope, ":", ":"]
                 if scope != "ckernel" && scope.starts_with(is_word));
             let is_member = [".", "->"].contains(&before);
@@ -110,6 +117,6 @@ impl Scan {
                 .insert(token.to_owned());
         }
         scan.called.retain(|name| !scan.defined.contains(name));
-        Ok(scan)
+        scan
     }
 }

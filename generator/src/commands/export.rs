@@ -18,6 +18,9 @@ pub enum Target {
     /// Add ops to a checkout of tt-mlir
     #[command(after_help = EXAMPLES)]
     TtMlir(Ops),
+    /// Add the shims of ops' tile kernels to a checkout of tt-emule
+    #[command(after_help = EXAMPLES.replace("tt-mlir", "tt-emule"))]
+    TtEmule(Ops),
 }
 
 #[derive(Args)]
@@ -35,7 +38,11 @@ pub struct Ops {
 pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
     match target {
         Target::TtMlir(ops) => {
-            ops.export(workspace, Tree::open(&ops.options, "tt-mlir")?, export::tt_mlir::patches)
+            let tree = Tree::open(&ops.options, "tt-mlir")?.composing(export::tt_mlir::compose);
+            ops.export(workspace, tree, export::tt_mlir::patches)
+        }
+        Target::TtEmule(ops) => {
+            ops.export(workspace, Tree::open(&ops.options, "tt-emule")?, export::tt_emule::patches)
         }
     }
 }

@@ -5,7 +5,7 @@ pub mod add_op;
 pub mod bring_up;
 pub mod check;
 pub mod completions;
-mod cpp_scan;
+pub mod cpp_scan;
 pub mod export;
 pub mod generate;
 pub mod init;

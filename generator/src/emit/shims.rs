@@ -2,8 +2,9 @@
 
 use super::lanes::cpp;
 use super::{File, notice};
-use crate::model::Model;
 use crate::model::tile::{COMMON, Declaration, Function, Kernel, WIRING};
+use crate::model::{Model, Spec};
+use crate::text::Text;
 use anyhow::Result;
 use sfpu::{Lane, Pattern, Source, Type};
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,59 +12,101 @@ use std::fmt::Write;
 
 pub const FOLDER: &str = "include/jit_hw";
 
+/// An enum or a function.
+pub struct Definition {
+    pub header: String,
+    pub name: String,
+    pub text: String,
+    /// Rather than an enum or an init, which only serve one.
+    pub is_kernel: bool,
+}
+
 #[derive(Default)]
-struct Header<'a> {
-    specs: BTreeSet<&'a str>,
+pub struct Header<'a> {
+    pub specs: Vec<&'a Spec>,
     includes: BTreeSet<&'a str>,
-    enums: Vec<String>,
-    inits: BTreeSet<&'a str>,
-    functions: Vec<String>,
+    definitions: Vec<Definition>,
+}
+
+fn kernels<'a>(model: &'a Model, spec: &Spec) -> impl Iterator<Item = &'a Kernel> + use<'a> {
+    model.tiles.get(&spec.name).into_iter().flat_map(|path| path.kernels())
+}
+
+pub fn definitions(model: &Model, spec: &Spec) -> Result<Vec<Definition>> {
+    let mut definitions = Vec::new();
+    for (index, kernel) in kernels(model, spec).enumerate() {
+        let mut define = |name: &Text, text, is_kernel| {
+            let (header, name) = (kernel.api.header.clone(), name.value.clone());
+            definitions.push(Definition { header, name, text, is_kernel });
+        };
+        for (name, cases) in model.tiles[&spec.name].enums.iter().filter(|_| index == 0) {
+            define(name, format!("enum class {} {{ {} }};\n", name.value, cases.join(", ")), false);
+        }
+        if kernel.pattern != Pattern::Composed {
+            define(&kernel.api.init.name, init(kernel), false);
+            define(&kernel.api.function.name, function(kernel)?, true);
+        }
+    }
+    // Kernels may share an init.
+    let mut seen = BTreeSet::new();
+    definitions.retain(|it| seen.insert(it.name.clone()));
+    Ok(definitions)
 }
 
 pub fn files(model: &Model) -> Result<Vec<File>> {
-    let kernels = || model.tiles.values().flat_map(|path| path.kernels());
     let mut headers: BTreeMap<&str, Header> = BTreeMap::new();
     for spec in &model.specs {
-        let Some(path) = model.tiles.get(&spec.name) else { continue };
-        for (index, kernel) in path.kernels().enumerate() {
-            let header = headers.entry(&kernel.api.header).or_default();
-            header.specs.insert(&spec.path);
-            let enums = path.enums.iter().filter(|_| index == 0);
-            header.enums.extend(enums.map(|(name, cases)| {
-                format!("enum class {} {{ {} }};\n", name.value, cases.join(", "))
-            }));
-            if kernel.pattern == Pattern::Composed {
-                let parts = kernels().filter(|part| kernel.called.contains(&part.api.tile.value));
-                header.includes.extend(parts.map(|part| part.api.header.as_str()));
-                continue;
-            }
-            if header.inits.insert(&kernel.api.init.name.value) {
-                header.functions.push(init(kernel));
-            }
-            header.functions.push(function(kernel)?);
+        for path in BTreeSet::from_iter(kernels(model, spec).map(|it| it.api.header.as_str())) {
+            headers.entry(path).or_default().add(model, spec, path, definitions(model, spec)?);
         }
     }
-    let guards = kernels().filter_map(|it| Some((it.api.guard.as_ref()?, &it.api.header)));
+    let kernels = model.tiles.values().flat_map(|path| path.kernels());
+    let guards = kernels.filter_map(|it| Some((it.api.guard.as_ref()?, &it.api.header)));
     let mut wiring = format!("// {}\n#pragma once\n", notice("specs/"));
     for (guard, header) in guards.collect::<BTreeSet<_>>() {
         write!(wiring, "\n#if {guard}\n#include \"{header}\"\n#endif\n")?;
     }
-    let texts = headers.iter().map(|(path, header)| (*path, header.text(path)));
+    let texts = headers.iter().map(|(path, header)| {
+        let origin = if let [only] = header.specs[..] { &only.path } else { "specs/" };
+        (*path, format!("// {}\n#pragma once\n\n{}", notice(origin), header.body(path)))
+    });
     let texts = texts.chain([(WIRING, wiring)]);
     Ok(texts.map(|(path, text)| File::generated(&format!("{FOLDER}/{path}"), text)).collect())
 }
 
-impl Header<'_> {
-    fn text(&self, own_path: &str) -> String {
-        let origin = self.specs.first().filter(|_| self.specs.len() == 1).unwrap_or(&"specs/");
+impl<'a> Header<'a> {
+    /// Takes those of the spec's `definitions` that belong at `path`.
+    pub fn add(
+        &mut self,
+        model: &'a Model,
+        spec: &'a Spec,
+        path: &str,
+        definitions: Vec<Definition>,
+    ) {
+        let own: Vec<_> = kernels(model, spec).filter(|it| it.api.header == path).collect();
+        self.specs.extend((!own.is_empty()).then_some(spec));
+        for kernel in own.iter().filter(|it| it.pattern == Pattern::Composed) {
+            let all = model.tiles.values().flat_map(|path| path.kernels());
+            let parts = all.filter(|part| kernel.called.contains(&part.api.tile.value));
+            self.includes.extend(parts.map(|part| part.api.header.as_str()));
+        }
+        for definition in definitions.into_iter().filter(|it| it.header == path) {
+            if self.definitions.iter().all(|it| it.name != definition.name) {
+                self.definitions.push(definition);
+            }
+        }
+        self.definitions.sort_by_key(|it| !it.text.starts_with("enum"));
+    }
+
+    /// All that follows `#pragma once`.
+    pub fn body(&self, own_path: &str) -> String {
         let includes =
             [&COMMON].into_iter().chain(&self.includes).filter(|path| **path != own_path);
         let includes = ir::join(includes.map(|path| format!("#include \"jit_hw/{path}\"\n")), "");
-        let items = ir::join(self.enums.iter().chain(&self.functions), "\n");
+        let items = ir::join(self.definitions.iter().map(|it| &it.text), "\n");
         format!(
-            "// {}\n#pragma once\n\n#include <algorithm>\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
-             namespace ckernel {{\n\n{items}\n}}  // namespace ckernel\n",
-            notice(origin)
+            "#include <algorithm>\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
+             namespace ckernel {{\n\n{items}\n}}  // namespace ckernel\n"
         )
     }
 }

@@ -97,7 +97,7 @@ impl<'a> Merge<'a> {
             for edit in &patch.edits {
                 let is_file = edit.action == Action::Create;
                 let place = (!is_file).then(|| tree.places.get(&edit.place)).transpose()?;
-                let path = place.map_or(&edit.name, |place| &place.file);
+                let path = place.map_or(&edit.name, |it| edit.file.as_ref().unwrap_or(&it.file));
                 let wanted = Wanted { owner: &patch.owner, edit, place, text: edit.text.clone() };
                 let document = self.load(path)?;
                 let is_there = |text: String| super::contains_words(&text, &edit.name);
@@ -108,7 +108,10 @@ impl<'a> Merge<'a> {
                     Some(_) if document.on_disk.is_none() => {
                         Some(tree.places.no_file(path, &tree.options.into))
                     }
-                    Some(place) => document.site(place, "").err().map(|it| it.to_string()),
+                    Some(place) => {
+                        let fault = document.site(place, "").err();
+                        fault.map(|it| it.to_string().replacen(&place.file, path, 1))
+                    }
                     None => None,
                 };
                 fault.into_iter().for_each(|fault| self.fault(fault));

@@ -7,6 +7,7 @@ mod patch;
 mod places;
 mod record;
 mod store;
+pub mod tt_emule;
 pub mod tt_mlir;
 
 pub use patch::{Patch, license};

@@ -12,6 +12,8 @@ pub(super) struct Edit {
     pub action: Action,
     /// Empty for a whole file.
     pub place: String,
+    /// In place of the file that the place names.
+    pub file: Option<String>,
     /// For a whole file, its path.
     pub name: String,
     pub text: String,
@@ -34,13 +36,20 @@ impl Patch {
         if action != Action::Link && !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        self.edits.push(Edit { action, place: place.to_owned(), name: name.to_owned(), text });
+        let (place, name) = (place.to_owned(), name.to_owned());
+        self.edits.push(Edit { action, place, file: None, name, text });
     }
 
     /// Whole lines. Owners that give the same place and name share the piece. The text must
     /// mention the name, in any case: that tells an edited piece from a stranger in its place.
     pub fn insert(&mut self, place: &str, name: &str, text: impl Into<String>) {
         self.add(Action::Insert, place, name, text.into());
+    }
+
+    /// As `insert`, for a place that many files have.
+    pub fn insert_into(&mut self, file: &str, place: &str, name: &str, text: impl Into<String>) {
+        self.insert(place, name, text);
+        self.edits.last_mut().into_iter().for_each(|edit| edit.file = Some(file.to_owned()));
     }
 
     /// As `insert`, unless the file has the words `sought` of its own.

@@ -32,7 +32,7 @@ pub use names::{is_lower_case_name, op_name_fault};
 pub use op::{Body, Op};
 pub use op_state::{declare, interned, one_or_many};
 pub use shelf::{Mistakes, Need, Shelf};
-pub use signature::{Attr, Dialect, Fact, Field, Signature};
+pub use signature::{Attr, Dialect, Fact, Field, Port, Signature};
 pub use spec::Spec;
 pub use type_table::TypeTable;
 

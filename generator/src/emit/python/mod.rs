@@ -6,7 +6,7 @@ mod expr;
 mod function;
 mod text;
 
-pub use text::identifier;
+pub use text::{constant, identifier, string};
 
 use super::{File, layers, notice};
 use crate::formula::Kind;

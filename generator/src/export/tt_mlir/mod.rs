@@ -1,6 +1,16 @@
 //! An op as a pull request to tt-mlir: one layer for each step of that project's guide.
 
+mod call;
+mod flatbuffer;
+mod folders;
+mod hoisting;
 mod names;
+mod op_model;
+mod python;
+mod runtime;
+mod tiles;
+
+pub use tiles::compose;
 
 use super::{Patch, Tree, contains_words};
 use crate::model::{Device, Dialect, Model, Op, Spec};
@@ -8,13 +18,16 @@ use anyhow::{Context, Result};
 
 type Layer = fn(&Export, &mut Patch) -> Result<()>;
 
-const LAYERS: &[Layer] = &[claims];
+const LAYERS: &[Layer] =
+    &[claims, flatbuffer::add, runtime::add, op_model::add, python::add, hoisting::add, tiles::add];
 
 /// One spec on its way into the tree.
 pub struct Export<'a> {
     pub model: &'a Model,
     pub spec: &'a Spec,
     pub tree: &'a Tree<'a>,
+    /// Every spec of this export.
+    pub together: &'a [&'a Spec],
     /// `None` for a TTNN-only spec.
     pub ttir: Option<&'a Op>,
     /// `None` if the spec has no device op, or the tree has it already.
@@ -30,7 +43,7 @@ pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>
             |op: &Op| contains_words(&device_ops, &format!("<\"{}\"", op.signature.name));
         let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || !is_there(op));
         let (export, mut patch) =
-            (Export { model, spec, tree, ttir, ttnn }, Patch::new(&spec.name));
+            (Export { model, spec, tree, together: specs, ttir, ttnn }, Patch::new(&spec.name));
         let added = LAYERS.iter().try_for_each(|layer| layer(&export, &mut patch));
         added.map(|()| patch).with_context(|| format!("cannot export {}", spec.path))
     };
