@@ -129,7 +129,12 @@ impl Exporter<'_> {
             };
             for (library, words) in LIBRARIES {
                 if is_used(words) && !contains_words(&text, library) {
-                    patch.insert_into(&file, "shim_include", library, format!("#include {library}"));
+                    patch.insert_into(
+                        &file,
+                        "shim_include",
+                        library,
+                        format!("#include {library}"),
+                    );
                 }
             }
         }
