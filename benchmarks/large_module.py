@@ -1,5 +1,9 @@
-"""A TTIR model of any size: decoder layers in one function, as a front end would write them."""
+"""A TTIR model of any size: decoder layers in one function, as a front end would write them.
 
+python3 benchmarks/large_module.py FILE OPS
+"""
+
+import sys
 from pathlib import Path
 
 TOKENS, WIDTH, HEADS = 32, 256, 4
@@ -91,3 +95,7 @@ def write(path: Path, ops: int) -> None:
         file.write(f" -> {type_of(x)} {{\n")
         file.writelines(function.lines)
         file.write(f"    return {x[0]} : {type_of(x)}\n  }}\n}}\n")
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]), int(sys.argv[2]))

@@ -56,6 +56,9 @@ pub struct Run {
     /// Call the function this many times on the same inputs, keeping what const-eval gives
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     calls: u32,
+    /// Print how long each call took, without reading, lowering and making inputs
+    #[arg(long)]
+    timing: bool,
     /// Run CPU functions in this library from `compile --cpu-library`. It is native code: trust it
     #[arg(long, value_name = "FILE")]
     load_cpu_library: Option<PathBuf>,
@@ -109,7 +112,9 @@ impl Run {
         let given = if golden.is_some() { inputs.clone() } else { std::mem::take(&mut inputs) };
         let results = match &tiled {
             Some(tiled) => on_tiles(tiled, given),
-            None => with_progress(&runnable, engine, given, self.calls, library.as_ref()),
+            None => {
+                with_progress(&runnable, engine, given, self.calls, library.as_ref(), self.timing)
+            }
         };
         let results = results.in_file(file)?;
         let results = results.iter().zip(&result_types).map(|(result, ty)| result.cast(ty.dtype()));
@@ -117,8 +122,8 @@ impl Run {
         outputs.write(&results, &program)?;
 
         let Some((golden, golden_file)) = &golden else { return self.report(&results, &[]) };
-        let expected =
-            with_progress(golden, Engine::Golden, inputs.clone(), 1, None).in_file(golden_file)?;
+        let expected = with_progress(golden, Engine::Golden, inputs.clone(), 1, None, false)
+            .in_file(golden_file)?;
         let agreements = agreements(&results, &expected).in_file(file)?;
         let reported = self.report(&results, &agreements);
         let (least, runner): (_, Runner) = match &tiled {
@@ -132,8 +137,8 @@ impl Run {
     }
 
     fn tiled(&self, program: &Program, module: &ir::Module) -> Result<TileProgram> {
-        let is_plain = self.calls == 1 && self.load_cpu_library.is_none();
-        ensure!(is_plain, "--on tiles takes neither --calls nor --load-cpu-library");
+        let is_plain = self.calls == 1 && self.load_cpu_library.is_none() && !self.timing;
+        ensure!(is_plain, "--on tiles takes neither --calls, --timing nor --load-cpu-library");
         TileProgram::new(program, module, &CATALOGUE)
     }
 
@@ -209,6 +214,7 @@ fn with_progress(
     inputs: Vec<MeshTensor>,
     calls: u32,
     library: Option<&Library>,
+    timing: bool,
 ) -> Result<Vec<MeshTensor>> {
     let label = if engine == Engine::Golden { "golden" } else { "simulator" };
     let bar = progress::bar(label, program.operations().len());
@@ -218,7 +224,7 @@ fn with_progress(
         Ok(())
     };
     if calls == 1 && library.is_none() {
-        return run::run(program, &CATALOGUE, engine, inputs, &mut show);
+        return timed(timing, &bar, || run::run(program, &CATALOGUE, engine, inputs, &mut show));
     }
     let native = library.map(|library| {
         |function: &ir::Operation, inputs: &[MeshTensor]| library.call(program, function, inputs)
@@ -228,15 +234,23 @@ fn with_progress(
         session = session.with_native(native);
     }
     for _ in 1..calls {
-        session.call(inputs.clone(), &mut show)?;
+        timed(timing, &bar, || session.call(inputs.clone(), &mut show))?;
     }
-    let results = session.call(inputs, &mut show)?;
+    let results = timed(timing, &bar, || session.call(inputs, &mut show))?;
     drop(bar);
     crate::note(format_args!(
         "calls: {calls}; runs of const-eval functions: {}",
         session.const_eval_runs()
     ));
     Ok(results)
+}
+
+fn timed<T>(timing: bool, bar: &indicatif::ProgressBar, call: impl FnOnce() -> T) -> T {
+    let (start, outcome) = (std::time::Instant::now(), call());
+    if timing {
+        bar.suspend(|| crate::note(format_args!("call: {:.4} s", start.elapsed().as_secs_f64())));
+    }
+    outcome
 }
 
 /// Fails, at the first op that diverges, unless every result agrees with its golden.

@@ -1,6 +1,6 @@
 //! The three types that arithmetic happens in, and the way to and from every dtype.
 
-use crate::Tensor;
+use crate::{Tensor, simd};
 use bytemuck::cast_slice_mut;
 use half::f16;
 use ir::DType;
@@ -25,7 +25,10 @@ macro_rules! lanes {
             fn from_u64(value: u64) -> Self { value as Self }
             fn to_f32(self) -> f32 { self as f32 }
             fn to_f64(self) -> f64 { self as f64 }
-            fn to_i64(self) -> i64 { self as i128 as i64 }
+            fn to_i64(self) -> i64 {
+                // The way through i128, which wraps, is a library call.
+                if (self as f64).abs() < 9e18 { self as i64 } else { self as i128 as i64 }
+            }
         }
     )+};
 }
@@ -86,17 +89,28 @@ macro_rules! with_decoder {
 }
 
 pub(crate) fn load<L: Lane>(tensor: &Tensor, range: Range<usize>, out: &mut [L]) {
-    with_decoder!(tensor.dtype(), decode => tensor.gather(range, out, decode));
+    // A short row that repeats, such as a value for each channel, is decoded once.
+    let period = match (tensor.shape(), tensor.strides()) {
+        (&[_, row], [0, _]) => row.min(range.len()),
+        _ => range.len(),
+    };
+    with_decoder!(tensor.dtype(), decode => tensor.gather(range.start..range.start + period, out, decode));
+    let mut filled = period;
+    while filled < range.len() {
+        out.copy_within(..filled.min(range.len() - filled), filled);
+        filled *= 2;
+    }
 }
 
 pub(crate) fn load_bytes<L: Lane>(bytes: &[u8], dtype: DType, out: &mut [L]) {
     with_decoder!(dtype, decode => {
-        out.iter_mut().zip(bytemuck::cast_slice(bytes)).for_each(|(to, &from)| *to = decode(from));
+        simd::zip::<L, _, _>(out, bytemuck::cast_slice(bytes), |_, from| decode(from));
     });
 }
 
 /// Rounds to nearest even. Unlike `half`'s, it has no branch, so that a loop of it vectorises.
-fn to_bf16(value: f32) -> u16 {
+#[inline(always)]
+pub(crate) fn to_bf16(value: f32) -> u16 {
     let bits = value.to_bits();
     let rounded = bits.wrapping_add(0x7FFF + (bits >> 16 & 1)) >> 16;
     (if value.is_nan() { bits >> 16 | 0x40 } else { rounded }) as u16
@@ -104,7 +118,7 @@ fn to_bf16(value: f32) -> u16 {
 
 pub(crate) fn store<L: Lane>(values: &[L], dtype: DType, bytes: &mut [u8]) {
     fn write<L: Lane, T: bytemuck::Pod>(values: &[L], bytes: &mut [u8], convert: impl Fn(L) -> T) {
-        cast_slice_mut(bytes).iter_mut().zip(values).for_each(|(to, &from)| *to = convert(from));
+        simd::zip::<L, _, _>(cast_slice_mut(bytes), values, |_, from| convert(from));
     }
     match (dtype, dtype.bits()) {
         (DType::F32, _) => write(values, bytes, L::to_f32),

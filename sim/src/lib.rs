@@ -13,6 +13,7 @@ mod graph;
 mod lane;
 pub mod meta;
 mod random;
+mod simd;
 mod storage;
 mod tensor;
 

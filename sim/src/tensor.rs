@@ -1,6 +1,7 @@
 //! Tensors of real values. Views share their storage.
 
 use crate::lane::{self, Lane};
+use crate::simd;
 use crate::storage::Storage;
 use ir::{DType, Elements, Number, Result, ensure, error};
 use rayon::prelude::*;
@@ -47,14 +48,14 @@ fn row_major_strides(shape: &[usize]) -> Vec<isize> {
 }
 
 impl Tensor {
-    /// A new tensor whose bytes, at first zero, `fill` writes in row-major order.
+    /// A new tensor whose bytes `fill` must all write, in row-major order.
     pub(crate) fn build(
         shape: &[usize],
         dtype: DType,
         fill: &mut dyn FnMut(&mut [u8]) -> Result<()>,
     ) -> Result<Self> {
         let bytes = ir::checked_volume(shape)? * dtype.bytes();
-        let mut words = Storage::zeroed(bytes).map_err(|cause| {
+        let mut words = Storage::new(bytes).map_err(|cause| {
             error!("has no memory for a {dtype} tensor of shape {shape:?}: {cause}")
         })?;
         fill(&mut bytemuck::cast_slice_mut(words.words_mut())[..bytes])?;
@@ -180,9 +181,13 @@ impl Tensor {
         &self.strides
     }
 
-    /// Whether every element is the one stored value.
-    pub(crate) fn is_splat(&self) -> bool {
-        self.volume() > 0 && self.axes().all(|(size, stride)| size == 1 || stride == 0)
+    pub(crate) fn offset(&self) -> isize {
+        self.offset
+    }
+
+    /// Whether the elements along `axis` are not all one stored value.
+    pub(crate) fn varies_along(&self, axis: usize) -> bool {
+        self.shape[axis] != 1 && self.strides[axis] != 0
     }
 
     fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> {
@@ -247,10 +252,7 @@ impl Tensor {
             (run, out) = std::mem::take(&mut out).split_at_mut(length);
             match stride {
                 0 => run.fill(convert(storage[start])),
-                1 => run
-                    .iter_mut()
-                    .zip(&storage[start..])
-                    .for_each(|(to, &from)| *to = convert(from)),
+                1 => simd::zip::<T, _, _>(run, &storage[start..], |_, from| convert(from)),
                 _ => (0..).zip(run).for_each(|(step, to)| {
                     *to = convert(storage[start.wrapping_add_signed(step * stride)]);
                 }),

@@ -249,6 +249,52 @@ fn a_batched_product_spans_several_panels() {
     assert_eq!(actual, Plain::build(&[2, 3, 600], sum));
 }
 
+/// Sizes on both sides of each edge of the vector kernels, with each operand stored both ways.
+#[test]
+fn products_hold_at_every_edge_and_in_every_layout() {
+    let sizes = [
+        [1, 1, 1],
+        [7, 5, 17],
+        [8, 33, 65],
+        [40, 2, 400],
+        [65, 16, 48],
+        [390, 3, 130],
+        [9, 8300, 66],
+    ];
+    for ([m, k, n], dtype) in
+        sizes.into_iter().flat_map(|s| [DType::F32, DType::Bf16, DType::F16].map(|d| (s, d)))
+    {
+        let (a, b) = (whole(&[m, k], dtype, 1), whole(&[n, k], dtype, 2));
+        let (left, right) = (Plain::of(&a).values, Plain::of(&b).values);
+        let sum = |i: &[usize]| (0..k).map(|at| left[i[0] * k + at] * right[i[1] * k + at]).sum();
+        let expected = Plain::build(&[m, n], sum);
+        let rounded = Plain::of(&row(DType::Bf16, &expected.values)).values;
+        let transposed = |x: &Tensor| {
+            let x = evaluate(&[x], &|g, x| g.permute(x[0], &[1, 0])).unwrap();
+            Tensor::from_bytes(x.shape(), dtype, &x.to_bytes().unwrap()).unwrap()
+        };
+        for (a, a_axis) in [(&a, 1), (&transposed(&a), 0)] {
+            for (b, b_axis) in [(&b, 1), (&transposed(&b), 0)] {
+                let product: Formula =
+                    &|g, v| g.contract(v[0], v[1], &[], &[a_axis], &[], &[b_axis]);
+                let case = format!("{m}x{k}x{n} {dtype} along {a_axis} and {b_axis}");
+                assert!(computed(&[a, b], product) == expected, "{case}");
+                let narrow = computed(&[a, b], &|g, v| g.cast(product(g, v), DType::Bf16));
+                assert!(narrow.values == rounded, "{case}, rounded");
+            }
+        }
+    }
+}
+
+#[test]
+fn reused_memory_leaves_no_trace_in_a_result() {
+    let x = whole(&[300, 400], DType::F32, 1);
+    drop(evaluate(&[&x], &|_, x| x[0] + 9.0));
+    let (a, b) = (whole(&[300, 0], DType::F32, 1), whole(&[0, 400], DType::F32, 2));
+    let product = computed(&[&a, &b], &|g, v| g.contract(v[0], v[1], &[], &[1], &[], &[0]));
+    assert!(product.values.iter().all(|&value| value == 0.0));
+}
+
 #[test]
 fn floats_round_once_and_integers_stay_exact() {
     let x = row(DType::Bf16, &[256.0]);

@@ -3,23 +3,24 @@
 mod agreement;
 mod mesh_tensor;
 mod on_tiles;
+mod plan;
 mod pool;
 mod session;
 
 pub use agreement::{Divergence, agreements, first_divergence, tolerance};
 pub use mesh_tensor::MeshTensor;
 pub use on_tiles::{Runner, TileProgram, on_simulator, on_tiles};
+pub(crate) use plan::evaluate;
 pub use session::Session;
 
 use crate::hoisted::{self, Kind};
 use crate::pass_ops::{DEALLOCATE, GET_DEVICE, LOAD_CACHED};
-use crate::verify::Formula;
-use crate::{Catalogue, Mesh, Program};
-use ir::{Element, Operation, RETURN, Result, Value, Values, bail, ensure};
+use crate::{Catalogue, Program};
+use ir::{Memo, Operation, RETURN, Result, Value, bail, ensure};
+use plan::Plan;
 use pool::Pool;
 use rustc_hash::FxHashMap;
 use session::Cache;
-use sim::{Graph, Primitive};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Engine {
@@ -69,6 +70,8 @@ struct Execution<'a, 'o> {
     native: Option<&'a Native<'a>>,
     functions: FxHashMap<&'a str, &'a Operation>,
     pool: Pool<'a>,
+    /// Off the device, and on it.
+    plans: [Memo<Plan>; 2],
     /// The position of the op that is running, in the program's function and each that it calls.
     positions: Vec<usize>,
 }
@@ -92,6 +95,7 @@ impl<'a, 'o> Execution<'a, 'o> {
             native: None,
             functions,
             pool,
+            plans: Default::default(),
             positions: Vec::new(),
         }
     }
@@ -195,54 +199,13 @@ impl<'a, 'o> Execution<'a, 'o> {
         op: &Operation,
         on_device: bool,
     ) -> Result<(Vec<MeshTensor>, Vec<MeshTensor>)> {
-        ensure!(
-            matches!(op.dialect(), "ttir" | "ttnn"),
-            "cannot be run: only TTIR and TTNN ops can"
-        );
-        let (g, values) = (Graph::on_mesh(self.program.mesh()), self.program.values());
-        let formula = self.catalogue.formula(&g, op, values)?;
-        if let Err(reason) = formula.def.values {
-            bail!("has no values: {reason}");
-        }
-        let operands = &op.operands[..formula.state.operands.len()];
-        for &value in operands.iter().chain(&op.results) {
-            let ty = values.tensor(value)?;
-            ensure!(
-                !matches!(ty.element, Element::Complex(_)),
-                "has a {ty}: complex numbers cannot be run"
-            );
-        }
-        if on_device {
-            self.catalogue.check_on_device(&g, &formula, op, values)?;
-        }
-        let inputs = self.tensors(operands)?;
-        let outputs = evaluate(&g, &formula, values, self.program.mesh(), &inputs)?;
-        self.store(&formula.targets, &outputs)?;
+        let (mesh, values) = (self.program.mesh(), self.program.values());
+        let plan = || Plan::new(op, values, self.catalogue, mesh, on_device);
+        let plan = self.plans[usize::from(on_device)].get(op, values, plan)?;
+        let inputs = op.operands[..plan.operands].iter().map(|&value| self.pool.get(value));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let outputs = plan.run(&inputs)?;
+        self.store(&[op.results.clone(), self.catalogue.changed_values(op)].concat(), &outputs)?;
         Ok((inputs, outputs))
     }
-}
-
-/// The outputs of `formula`, each rounded to its declared dtype.
-pub(crate) fn evaluate<'g>(
-    g: &'g Graph,
-    formula: &Formula<'g>,
-    values: &Values,
-    mesh: Mesh,
-    inputs: &[MeshTensor],
-) -> Result<Vec<MeshTensor>> {
-    let rounded = formula.outputs.iter().zip(&formula.targets);
-    let rounded = rounded.map(|(&x, &target)| Ok(g.cast(x, values.tensor(target)?.dtype()).id()));
-    let rounded = rounded.collect::<Result<Vec<_>>>()?;
-
-    // Chips that hold the same inputs and do not talk to each other give the same outputs.
-    let chips_differ = inputs.iter().any(|input| input.shards().len() > 1)
-        || g.nodes().iter().map(|node| &node.primitive).any(Primitive::depends_on_mesh);
-    let chips = 0..if chips_differ { mesh[0] * mesh[1] } else { 1 };
-    let by_chip: Vec<_> = chips
-        .map(|chip| inputs.iter().map(|input| input.on_chip(chip).clone()).collect())
-        .collect();
-    let by_chip = sim::evaluate(g, &by_chip, &rounded)?;
-
-    let output = |index: usize| by_chip.iter().map(|chip| chip[index].clone()).collect();
-    Ok((0..formula.targets.len()).map(output).map(MeshTensor::per_chip).collect())
 }

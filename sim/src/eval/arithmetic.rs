@@ -1,7 +1,8 @@
 //! What each elementwise primitive means for floats and for integers.
 
+use super::special;
 use crate::lane::Lane;
-use crate::{Binary, Unary};
+use crate::{Binary, Unary, simd};
 
 pub(super) trait Arithmetic: Lane {
     fn to<L: Lane>(self) -> L;
@@ -16,11 +17,18 @@ pub(super) trait Arithmetic: Lane {
 }
 
 fn each<L: Copy>(values: &mut [L], f: impl Fn(L) -> L) {
-    values.iter_mut().for_each(|value| *value = f(*value));
+    simd::vectorised::<L, _>(
+        #[inline(always)]
+        move || {
+            for value in values {
+                *value = f(*value);
+            }
+        },
+    );
 }
 
 fn pairs<L: Copy>(a: &mut [L], b: &[L], f: impl Fn(L, L) -> L) {
-    a.iter_mut().zip(b).for_each(|(a, &b)| *a = f(*a, b));
+    simd::zip::<L, _, _>(a, b, f);
 }
 
 fn truth<L: Lane>(holds: bool) -> L {
@@ -49,18 +57,19 @@ fn shared_binary<L: Arithmetic>(op: Binary, a: &mut [L], b: &[L]) {
 }
 
 macro_rules! floats {
-    ($($ty:ident $from:ident),+) => {$(
+    ($($ty:ident $from:ident $exp:path, $erfc:path);+) => {$(
         impl Arithmetic for $ty {
             fn to<L: Lane>(self) -> L { L::$from(self) }
             fn add(self, other: Self) -> Self { self + other }
             fn mul(self, other: Self) -> Self { self * other }
 
             fn greatest(self, other: Self) -> Self {
-                if self >= other || self.is_nan() { self } else { other }
+                // Written so that it does not become a masked store, which is slow on AMD.
+                if other.is_nan() { Self::NAN } else if self < other { other } else { self }
             }
 
             fn least(self, other: Self) -> Self {
-                if self <= other || self.is_nan() { self } else { other }
+                if other.is_nan() { Self::NAN } else if self > other { other } else { self }
             }
 
             fn unary(op: Unary, values: &mut [Self]) {
@@ -71,7 +80,7 @@ macro_rules! floats {
                     Unary::Floor => each(values, Self::floor),
                     Unary::Ceil => each(values, Self::ceil),
                     Unary::Not | Unary::BitNot => each(values, |x| truth(x == 0.0)),
-                    Unary::Exp => each(values, Self::exp),
+                    Unary::Exp => each(values, $exp),
                     Unary::Expm1 => each(values, Self::exp_m1),
                     Unary::Log => each(values, Self::ln),
                     Unary::Log1p => each(values, Self::ln_1p),
@@ -87,7 +96,7 @@ macro_rules! floats {
                     Unary::Asinh => each(values, libm::Libm::<Self>::asinh),
                     Unary::Tanh => each(values, Self::tanh),
                     Unary::Erf => each(values, libm::Libm::<Self>::erf),
-                    Unary::Erfc => each(values, libm::Libm::<Self>::erfc),
+                    Unary::Erfc => each(values, $erfc),
                 }
             }
 
@@ -96,6 +105,7 @@ macro_rules! floats {
                     Binary::Sub => pairs(a, b, |a, b| a - b),
                     Binary::Div => pairs(a, b, |a, b| a / b),
                     Binary::Rem => pairs(a, b, |a, b| a % b),
+                    Binary::Pow if b.iter().fold(true, |all, &b| all & (b == 2.0)) => each(a, |a| a * a),
                     Binary::Pow => pairs(a, b, |a, b| if b == 2.0 { a * a } else { a.powf(b) }),
                     Binary::Atan2 => pairs(a, b, Self::atan2),
                     _ => shared_binary(op, a, b),
@@ -104,7 +114,7 @@ macro_rules! floats {
         }
     )+};
 }
-floats!(f32 from_f32, f64 from_f64);
+floats!(f32 from_f32 special::exp, special::erfc; f64 from_f64 f64::exp, libm::erfc);
 
 macro_rules! integers {
     ($($ty:ident $from:ident),+) => {$(

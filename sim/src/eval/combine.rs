@@ -2,10 +2,14 @@
 
 use super::arithmetic::Arithmetic;
 use super::indexing::addresses;
+use super::order::inverse;
 use crate::lane::{self, by_lane, wide};
-use crate::tensor::BLOCK;
-use crate::{Combine, Node, Tensor};
+use crate::tensor::{BLOCK, by_width};
+use crate::{Combine, Node, Tensor, simd};
 use ir::{DType, Result};
+
+/// So few values may be merged one after another, without much rounding error.
+const MAX_LAYERS: usize = 64;
 
 /// Runs `$body` with `$merge` bound to the function for `$combine`, so that its loop is compiled
 /// for that function alone.
@@ -30,7 +34,7 @@ fn merge_all<L: Arithmetic>(values: &mut [L], combine: Combine) -> Option<L> {
     let mut length = values.len();
     with_merge!(combine, merge => while length > 1 {
         let (kept, merged) = values[..length].split_at_mut(length.div_ceil(2));
-        kept.iter_mut().zip(merged).for_each(|(kept, merged)| *kept = merge(*kept, *merged));
+        simd::zip::<L, _, _>(kept, merged, merge);
         length = kept.len();
     });
     values.first().copied()
@@ -40,8 +44,7 @@ fn merge_all<L: Arithmetic>(values: &mut [L], combine: Combine) -> Option<L> {
 fn rows_along(x: &Tensor, axes: &[usize]) -> (Tensor, usize, Vec<usize>) {
     let others = (0..x.shape().len()).filter(|axis| !axes.contains(axis));
     let order: Vec<_> = others.chain(axes.iter().copied()).collect();
-    let mut back: Vec<_> = (0..order.len()).collect();
-    back.sort_by_key(|&position| order[position]);
+    let back = inverse(&order);
     (x.permute(&order), axes.iter().map(|&axis| x.shape()[axis]).product(), back)
 }
 
@@ -50,6 +53,13 @@ pub(super) fn reduce(x: &Tensor, axes: &[usize], combine: Combine, node: &Node) 
     let (rows, dtype) = (rows.coalesced(), wide(node.dtype));
     if length == 0 {
         return Tensor::full(&node.shape, dtype, combine.identity(node.dtype));
+    }
+    if length <= MAX_LAYERS && node.shape.iter().product::<usize>() > length {
+        let others = (0..x.shape().len()).filter(|axis| !axes.contains(axis));
+        let layers = x.permute(&axes.iter().copied().chain(others).collect::<Vec<_>>()).coalesced();
+        if layers.strides().last() == Some(&1) {
+            return merge_layers(&layers, length, combine, node);
+        }
     }
     Tensor::build_in_blocks(&node.shape, dtype, BLOCK.div_ceil(length), &|range, bytes| {
         by_lane!(dtype, L => {
@@ -61,6 +71,23 @@ pub(super) fn reduce(x: &Tensor, axes: &[usize], combine: Combine, node: &Node) 
                 let mut partial: Vec<L> = blocks.filter_map(|mut block| merge_all(&mut block, combine)).collect();
                 merge_all(&mut partial, combine).into_iter().collect()
             };
+            lane::store(&merged, dtype, bytes);
+        });
+        Ok(())
+    })
+}
+
+/// Merges `count` layers that each have the result's shape, as the taps of a pooling have.
+fn merge_layers(layers: &Tensor, count: usize, combine: Combine, node: &Node) -> Result<Tensor> {
+    let (dtype, size) = (wide(node.dtype), layers.volume() / count);
+    Tensor::build_in_blocks(&node.shape, dtype, BLOCK, &|range, bytes| {
+        by_lane!(dtype, L => {
+            let mut merged = layers.load::<L>(range.clone());
+            let mut next = merged.clone();
+            for shift in (1..count).map(|layer| layer * size) {
+                lane::load(layers, shift + range.start..shift + range.end, &mut next);
+                with_merge!(combine, merge => simd::zip::<L, _, _>(&mut merged, &next, merge));
+            }
             lane::store(&merged, dtype, bytes);
         });
         Ok(())
@@ -124,7 +151,12 @@ pub(super) fn put(
     combine: Combine,
     dtype: DType,
 ) -> Result<Tensor> {
-    let dtype = if dtype.is_bool() { DType::I64 } else { wide(dtype) };
+    let copies = combine == Combine::Replace && x.dtype() == source.dtype();
+    let dtype = match dtype {
+        _ if copies => x.dtype(),
+        _ if dtype.is_bool() => DType::I64,
+        _ => wide(dtype),
+    };
     let start = x.cast(dtype)?.coalesced();
     let target = Tensor::row_major_frame(x.shape());
     Tensor::build(x.shape(), dtype, &mut |bytes| {
@@ -132,6 +164,14 @@ pub(super) fn put(
         for at in (0..index.volume()).step_by(BLOCK) {
             let range = at..index.volume().min(at + BLOCK);
             let addresses = addresses(&target, index, axis, range.clone())?;
+            if copies {
+                by_width!(dtype, Word => {
+                    let (values, mut new) = (bytemuck::cast_slice_mut::<u8, Word>(bytes), vec![0; range.len()]);
+                    source.copy_range(range, bytemuck::cast_slice_mut(&mut new));
+                    addresses.into_iter().zip(new).for_each(|(to, new)| values[to] = new);
+                });
+                continue;
+            }
             by_lane!(dtype, L => {
                 let values = bytemuck::cast_slice_mut::<u8, L>(bytes);
                 with_merge!(combine, merge => for (to, new) in addresses.into_iter().zip(source.load(range)) {

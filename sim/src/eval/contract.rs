@@ -1,9 +1,9 @@
-//! Matrix products. Operands are widened a panel at a time, so no whole copy of one is made.
+//! Matrix products of any dtype on any CPU. Operands are widened a panel at a time, so no whole copy of one is made.
 
 use super::arithmetic::Arithmetic;
 use crate::lane::{self, by_lane, wide};
 use crate::{Node, Tensor};
-use ir::Result;
+use ir::{DType, Result};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -99,7 +99,18 @@ pub(super) fn contract(
     batch: &[Vec<usize>; 2],
     contracted: &[Vec<usize>; 2],
     node: &Node,
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused))] rounding: Option<DType>,
 ) -> Result<Tensor> {
+    #[cfg(target_arch = "x86_64")]
+    if wide(node.dtype) == DType::F32
+        && let Some(product) = super::product::Product::new(operands, batch, contracted)
+    {
+        let dtype = rounding.filter(|&dtype| dtype == DType::Bf16).unwrap_or(DType::F32);
+        return Tensor::build(&node.shape, dtype, &mut |bytes| {
+            product.write(bytes, dtype);
+            Ok(())
+        });
+    }
     let [a, b] = [0, 1].map(|side| Matrices::new(operands[side], &batch[side], &contracted[side]));
     let dtype = wide(node.dtype);
     Tensor::build(&node.shape, dtype, &mut |bytes| {

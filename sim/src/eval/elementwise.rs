@@ -1,14 +1,27 @@
 //! Runs a tree of elementwise primitives in one pass, a block at a time.
 
 use super::arithmetic::Arithmetic;
-use crate::lane::{self, by_lane};
-use crate::tensor::BLOCK;
-use crate::{Binary, Node, Primitive, Tensor, Unary};
+use super::order::{inverse, storage_order};
+use crate::lane::{self, by_lane, wide};
+use crate::{Binary, Node, Primitive, Tensor, Unary, simd};
+use bytemuck::cast_slice_mut;
 use ir::{DType, Result};
+use std::any::TypeId;
+use std::cell::RefCell;
 use std::ops::Range;
 
 /// Deeper trees are cut, which bounds both recursion and copying.
 const MAX_DEPTH: usize = 24;
+/// Elements handled at a time, so that a few buffers of them stay in the L1 cache.
+const STEP: usize = 2048;
+/// The most that a step holds: its result before storing and before converting, and two operands.
+const BUFFERS_PER_LEVEL: usize = 4;
+/// A larger result is stored in full, so that the memory limit refuses it and no op walks it.
+const MAX_REPEATED: usize = 1 << 30;
+
+thread_local! {
+    static SCRATCH: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
+}
 
 /// Every leaf has the shape of the whole. Each dtype is the one that the step computes in.
 #[derive(Clone)]
@@ -61,78 +74,117 @@ impl Fused {
         self.depth() < MAX_DEPTH
     }
 
-    fn is_splat(&self) -> bool {
+    fn leaves<'a>(&'a mut self, found: &mut Vec<&'a mut Tensor>) {
         match self {
-            Self::Leaf(tensor) => tensor.is_splat(),
-            _ => self.children().iter().all(Self::is_splat),
+            Self::Leaf(tensor) => found.push(tensor),
+            Self::Unary(_, _, x) | Self::Round(x, _) => x.leaves(found),
+            Self::Binary(_, _, operands) => operands.iter_mut().for_each(|x| x.leaves(found)),
+            Self::Select(_, operands) => operands.iter_mut().for_each(|x| x.leaves(found)),
         }
     }
 
-    fn coalesce(&mut self) {
-        match self {
-            Self::Leaf(tensor) => *tensor = tensor.coalesced(),
-            Self::Unary(_, _, x) | Self::Round(x, _) => x.coalesce(),
-            Self::Binary(_, _, operands) => operands.iter_mut().for_each(Self::coalesce),
-            Self::Select(_, operands) => operands.iter_mut().for_each(Self::coalesce),
+    /// Turns the leaves to the order of their storage, and cuts each axis that they all repeat
+    /// along to one element. Gives that order, and the shape that is left to compute.
+    fn arrange(&mut self, shape: &[usize]) -> (Vec<usize>, Vec<usize>) {
+        let mut leaves = Vec::new();
+        self.leaves(&mut leaves);
+        let order = storage_order(leaves.iter().map(|leaf| &**leaf), shape.len());
+        let varies = |axis: usize| leaves.iter().any(|leaf| leaf.varies_along(axis));
+        let may_cut =
+            shape.iter().product::<usize>() <= MAX_REPEATED || !(0..shape.len()).any(varies);
+        let size =
+            |axis: usize| if may_cut && !varies(axis) { shape[axis].min(1) } else { shape[axis] };
+        let stored: Vec<_> = order.iter().map(|&axis| size(axis)).collect();
+        for leaf in leaves {
+            *leaf = leaf.permute(&order).expand(&stored).coalesced();
         }
+        (order, stored)
     }
 
     pub(super) fn compute(mut self, shape: &[usize], dtype: DType) -> Result<Tensor> {
-        self.coalesce();
-        let stored_shape = if self.is_splat() { &[] } else { shape };
-        let tensor = Tensor::build_in_blocks(stored_shape, dtype, BLOCK, &|range, bytes| {
-            self.store(range, dtype, bytes);
+        let (order, stored) = self.arrange(shape);
+        let needed = BUFFERS_PER_LEVEL
+            * self.depth()
+            * STEP.min(stored.iter().product()).next_multiple_of(8);
+        let tensor = Tensor::build_in_blocks(&stored, dtype, 16 * STEP, &|range, bytes| {
+            SCRATCH.with_borrow_mut(|scratch| {
+                scratch.resize(scratch.len().max(needed), 0);
+                for (start, bytes) in
+                    range.clone().step_by(STEP).zip(bytes.chunks_mut(STEP * dtype.bytes()))
+                {
+                    self.store(start..range.end.min(start + STEP), dtype, bytes, scratch);
+                }
+            });
             Ok(())
         })?;
-        Ok(tensor.expand(shape))
+        Ok(tensor.permute(&inverse(&order)).expand(shape))
     }
 
-    fn store(&self, range: Range<usize>, dtype: DType, bytes: &mut [u8]) {
-        by_lane!(self.dtype(), L => lane::store(&self.block::<L>(range), dtype, bytes));
+    /// The dtype whose lane this step computes in. Bools take the lane that vectorises best.
+    fn lane(&self) -> DType {
+        if self.dtype().is_bool() { DType::F32 } else { wide(self.dtype()) }
     }
 
-    /// The values at `range`, converted to `L`.
-    fn block<L: Arithmetic>(&self, range: Range<usize>) -> Vec<L> {
+    fn store(&self, range: Range<usize>, dtype: DType, bytes: &mut [u8], scratch: &mut [u64]) {
         match self {
-            Self::Leaf(tensor) => tensor.load(range),
-            _ => {
-                by_lane!(self.dtype(), Own => self.own_block::<Own>(range).into_iter().map(Own::to).collect())
-            }
+            Self::Round(x, own) if *own == dtype => x.store(range, dtype, bytes, scratch),
+            _ if dtype == DType::F32 => self.fill::<f32>(range, cast_slice_mut(bytes), scratch),
+            _ => by_lane!(if wide(dtype) == DType::F32 { dtype } else { self.lane() }, L => {
+                let (values, scratch) = take::<L>(scratch, range.len());
+                self.fill(range, values, scratch);
+                lane::store(values, dtype, bytes);
+            }),
         }
     }
 
-    fn own_block<L: Arithmetic>(&self, range: Range<usize>) -> Vec<L> {
+    /// Sets `out` to the values at `range`, converted to `L`.
+    fn fill<L: Arithmetic>(&self, range: Range<usize>, out: &mut [L], scratch: &mut [u64]) {
         match self {
-            Self::Leaf(tensor) => tensor.load(range),
+            Self::Leaf(tensor) => lane::load(tensor, range, out),
+            Self::Round(x, dtype) => {
+                let (bytes, scratch) = take(scratch, range.len() * dtype.bytes());
+                x.store(range, *dtype, bytes, scratch);
+                lane::load_bytes(bytes, *dtype, out);
+            }
+            _ if by_lane!(self.lane(), Own => TypeId::of::<Own>() != TypeId::of::<L>()) => {
+                by_lane!(self.lane(), Own => {
+                    let (own, scratch) = take::<Own>(scratch, range.len());
+                    self.fill(range, own, scratch);
+                    out.iter_mut().zip(own).for_each(|(to, from)| *to = from.to());
+                })
+            }
             Self::Unary(op, _, x) => {
-                let mut values = x.block(range);
-                L::unary(*op, &mut values);
-                values
+                x.fill(range, out, scratch);
+                L::unary(*op, out);
             }
             Self::Binary(op, _, operands) => {
-                let mut values = operands[0].block(range.clone());
-                L::binary(*op, &mut values, &operands[1].block(range));
-                values
+                operands[0].fill(range.clone(), out, scratch);
+                let (right, scratch) = take(scratch, range.len());
+                operands[1].fill(range, right, scratch);
+                L::binary(*op, out, right);
             }
             Self::Select(_, operands) => {
                 let [condition, a, b] = &**operands;
-                let mut chosen = vec![0; range.len()];
-                condition.store(range.clone(), DType::I1, &mut chosen);
-                let (mut a, b) = (a.block::<L>(range.clone()), b.block::<L>(range));
-                for ((a, &b), &chosen) in a.iter_mut().zip(&b).zip(&chosen) {
-                    *a = std::hint::select_unpredictable(chosen != 0, *a, b);
-                }
-                a
-            }
-            Self::Round(x, dtype) => {
-                let mut words = vec![0u64; (range.len() * dtype.bytes()).div_ceil(8)];
-                let bytes =
-                    &mut bytemuck::cast_slice_mut(&mut words)[..range.len() * dtype.bytes()];
-                x.store(range.clone(), *dtype, bytes);
-                let mut values = vec![L::default(); range.len()];
-                lane::load_bytes(bytes, *dtype, &mut values);
-                values
+                a.fill(range.clone(), out, scratch);
+                let (others, scratch) = take::<L>(scratch, range.len());
+                b.fill(range.clone(), others, scratch);
+                let (chosen, scratch) = take(scratch, range.len());
+                condition.store(range, DType::I1, chosen, scratch);
+                simd::vectorised::<L, _>(
+                    #[inline(always)]
+                    move || {
+                        for ((a, &b), &chosen) in out.iter_mut().zip(&*others).zip(&*chosen) {
+                            *a = std::hint::select_unpredictable(chosen != 0, *a, b);
+                        }
+                    },
+                );
             }
         }
     }
+}
+
+/// A buffer of `count` elements from the start of `scratch`, and the rest.
+fn take<T: bytemuck::Pod>(scratch: &mut [u64], count: usize) -> (&mut [T], &mut [u64]) {
+    let (taken, rest) = scratch.split_at_mut((count * size_of::<T>()).div_ceil(8));
+    (&mut cast_slice_mut(taken)[..count], rest)
 }

@@ -5,6 +5,10 @@ mod combine;
 mod contract;
 mod elementwise;
 mod indexing;
+mod order;
+#[cfg(target_arch = "x86_64")]
+mod product;
+mod special;
 
 use crate::lane::wide;
 use crate::{Graph, Node, NodeId, Primitive, Tensor};
@@ -33,6 +37,7 @@ pub fn evaluate(
 ) -> Result<Vec<Vec<Tensor>>> {
     let mut uses = graph.use_counts(outputs);
     let nodes = graph.nodes();
+    let roundings = roundings(&nodes, &uses);
     let mut chips = vec![vec![Slot::Freed; nodes.len()]; inputs.len()];
     for (id, node) in nodes.iter().enumerate() {
         if uses[id] == 0 {
@@ -69,7 +74,12 @@ pub fn evaluate(
                 _ => {
                     let operands =
                         node.operands.iter().map(|&id| force(&mut slots[id], &nodes[id]));
-                    Slot::Ready(apply(node, &operands.collect::<Result<Vec<_>>>()?, &nodes)?)
+                    Slot::Ready(apply(
+                        node,
+                        &operands.collect::<Result<Vec<_>>>()?,
+                        &nodes,
+                        roundings[id],
+                    )?)
                 }
             };
         }
@@ -84,6 +94,23 @@ pub fn evaluate(
         outputs.iter().map(|&id| force(&mut slots[id], &nodes[id])).collect()
     };
     chips.iter_mut().map(results).collect()
+}
+
+/// For each node, the dtype that it is cast to, if nothing but views lies between and nothing else
+/// uses it. Such a node may round as it goes, and spare a wide copy.
+fn roundings(nodes: &[Node], uses: &[u32]) -> Vec<Option<DType>> {
+    let mut roundings = vec![None; nodes.len()];
+    for (id, node) in nodes.iter().enumerate().rev().filter(|&(id, _)| uses[id] > 0) {
+        if let [operand] = node.operands[..]
+            && uses[operand] == 1
+        {
+            roundings[operand] = match node.primitive {
+                Primitive::Cast => Some(node.dtype),
+                _ => roundings[id].filter(|_| node.primitive.is_view()),
+            };
+        }
+    }
+    roundings
 }
 
 fn force(slot: &mut Slot, node: &Node) -> Result<Tensor> {
@@ -141,7 +168,12 @@ fn collect(
     indexing::concat(&parts.collect::<Result<Vec<_>>>()?, 0, node)
 }
 
-fn apply(node: &Node, operands: &[Tensor], nodes: &[Node]) -> Result<Tensor> {
+fn apply(
+    node: &Node,
+    operands: &[Tensor],
+    nodes: &[Node],
+    rounding: Option<DType>,
+) -> Result<Tensor> {
     let shape = &node.shape[..];
     match (&node.primitive, operands) {
         (Primitive::Scalar(value) | Primitive::Full(value), _) => match value {
@@ -187,7 +219,7 @@ fn apply(node: &Node, operands: &[Tensor], nodes: &[Node]) -> Result<Tensor> {
         (Primitive::Reduce { axes, combine }, [x]) => combine::reduce(x, axes, *combine, node),
         (&Primitive::Scan { axis, combine }, [x]) => combine::scan(x, axis, combine, node.dtype),
         (Primitive::Contract { batch, contracted }, [a, b]) => {
-            contract::contract([a, b], batch, contracted, node)
+            contract::contract([a, b], batch, contracted, node, rounding)
         }
         (primitive, _) => {
             ir::bail!("{primitive:?} cannot be evaluated on {} operands", operands.len())
