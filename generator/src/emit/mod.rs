@@ -1,6 +1,7 @@
 //! One emitter for each kind of output. They give text, and only the writer touches the disk.
 
 pub mod composite_cases;
+pub mod cpp;
 mod docs;
 mod editor;
 mod lanes;

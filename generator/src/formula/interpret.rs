@@ -272,7 +272,7 @@ impl<'g> Frame<'_, '_, 'g> {
             Kind::Binary(Operator::And, a, b) => (self.holds(a)? && self.holds(b)?).into(),
             Kind::Binary(Operator::Or, a, b) => (self.holds(a)? || self.holds(b)?).into(),
             Kind::Binary(op, a, b) if expr.ty == Ty::Tensor => {
-                g.binary(primitive(*op), self.operand(a)?.get()?, self.operand(b)?.get()?).into()
+                g.binary(Binary::from(*op), self.operand(a)?.get()?, self.operand(b)?.get()?).into()
             }
             Kind::Binary(op, a, b) => binary(*op, &self.value(a)?, &self.value(b)?)?,
             Kind::Builtin(builtin, arguments) => {
@@ -394,18 +394,20 @@ fn equal<'g>(a: &Dynamic<'g>, b: &Dynamic<'g>) -> bool {
 }
 
 /// Comparisons, `&&` and `||` on tensors are builtins, and never come here.
-fn primitive(op: Operator) -> Binary {
-    match op {
-        Operator::Sub => Binary::Sub,
-        Operator::Mul => Binary::Mul,
-        Operator::Div => Binary::Div,
-        Operator::Rem => Binary::Rem,
-        Operator::BitAnd => Binary::BitAnd,
-        Operator::BitOr => Binary::BitOr,
-        Operator::BitXor => Binary::BitXor,
-        Operator::Shl => Binary::Shl,
-        Operator::Shr => Binary::Shr,
-        _ => Binary::Add,
+impl From<Operator> for Binary {
+    fn from(op: Operator) -> Self {
+        match op {
+            Operator::Sub => Binary::Sub,
+            Operator::Mul => Binary::Mul,
+            Operator::Div => Binary::Div,
+            Operator::Rem => Binary::Rem,
+            Operator::BitAnd => Binary::BitAnd,
+            Operator::BitOr => Binary::BitOr,
+            Operator::BitXor => Binary::BitXor,
+            Operator::Shl => Binary::Shl,
+            Operator::Shr => Binary::Shr,
+            _ => Binary::Add,
+        }
     }
 }
 
