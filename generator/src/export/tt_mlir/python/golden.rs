@@ -103,7 +103,8 @@ fn shard_function(op: &Reference) -> Vec<String> {
         let changed = ir::join(signature.in_place().iter().map(|&at| &parameters[at]), ", ");
         body.push(format!("dtypes = [x.dtype for x in [{changed}] if x is not None]"));
     }
-    let read = (0..parameters.len()).filter(|&at| names.contains(&parameters[at]));
+    let read = (0..parameters.len())
+        .filter(|&at| signature.operands[at].in_place || text.reads_as_given(&parameters[at]));
     body.extend(read.flat_map(|index| widening(op, index)));
     if op.uses_mesh {
         body.push("device = list(divmod(device_id, mesh[1]))".to_owned());

@@ -90,17 +90,21 @@ impl<'a> Reference<'a> {
         self.signature.operands.iter().position(|it| it.arity != Arity::Optional)
     }
 
-    /// What a result's dtype is in most of the cases.
+    /// What a result's dtype is in most of the cases. Those on floats decide, if there are any,
+    /// since integers are often promoted.
     pub fn usual_dtype(&self, result: usize) -> UsualDType {
+        let is_on_floats =
+            |run: &&Run| run.operands.iter().flatten().any(|it| it.ty.dtype().is_float());
+        let on_floats: Vec<_> = self.accepted().filter(is_on_floats).collect();
+        let runs = if on_floats.is_empty() { self.accepted().collect() } else { on_floats };
         let operands = self.signature.operands.iter().enumerate();
         let operands = operands.filter(|(_, it)| it.arity != Arity::Optional);
-        let seen = self.accepted().filter_map(|run| Some(run.results.get(result)?.dtype()));
+        let seen = runs.iter().filter_map(|run| Some(run.results.get(result)?.dtype()));
         let choices = operands.map(|(index, _)| UsualDType::OfOperand(index));
         let choices: Vec<_> = choices.chain(seen.map(UsualDType::Fixed)).collect();
-        let agreeing =
-            |choice: &UsualDType| self.accepted().filter(|run| choice.holds(run, result)).count();
-        // Of equals, this takes the last.
-        choices.into_iter().rev().max_by_key(agreeing).unwrap_or(UsualDType::Fixed(DType::F32))
+        let disagreeing =
+            |choice: &UsualDType| runs.iter().filter(|run| !choice.holds(run, result)).count();
+        choices.into_iter().min_by_key(disagreeing).unwrap_or(UsualDType::Fixed(DType::F32))
     }
 }
 

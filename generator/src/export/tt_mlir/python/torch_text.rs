@@ -101,6 +101,17 @@ impl TorchText {
         !places.is_empty()
     }
 
+    /// Whether it reads the variable other than to give it a wide dtype at once.
+    pub fn reads_as_given(&self, name: &str) -> bool {
+        let is_widened = |at: usize| match &self.tokens[at + 1..] {
+            [dot, method, ..] => {
+                dot == "." && ["double", "float", "long"].contains(&method.as_str())
+            }
+            _ => false,
+        };
+        self.variables().into_iter().any(|at| self.tokens[at] == name && !is_widened(at))
+    }
+
     /// The lines before the last expression, and that expression.
     fn split(&self) -> (Vec<String>, Self) {
         let (mut start, mut depth, mut has_ended) = (0, 0, false);
@@ -131,23 +142,28 @@ impl TorchText {
     pub fn body(&self, signature: &Signature) -> Vec<String> {
         let (mut lines, value) = self.split();
         let code = value.tokens.concat();
-        let rounded =
-            |index: usize| format!("outputs[{index}].to({}_dtype)", signature.results[index].name);
+        let is_fixed = signature.results.last().is_some_and(|it| it.arity == Arity::One);
+        let is_named = is_fixed && value.tokens.len() == 1;
+        let outputs = if is_named { code.as_str() } else { "outputs" };
+        let rounded = |index: usize| {
+            format!("{outputs}[{index}].to({}_dtype)", signature.results[index].name)
+        };
         let any_count = "outputs = outputs if isinstance(outputs, (tuple, list)) else [outputs]";
         match &signature.results[..] {
             [only] if only.arity == Arity::One => {
-                let code = if value.is_primary() { code } else { format!("({code})") };
-                lines.push(format!("return {code}.to({}_dtype)", only.name));
+                let output = if value.is_primary() { code.as_str() } else { "output" };
+                lines.extend((!value.is_primary()).then(|| format!("output = {code}")));
+                lines.push(format!("return {output}.to({}_dtype)", only.name));
             }
             [] => lines.extend([
                 format!("outputs = {code}"),
                 any_count.to_owned(),
                 "return tuple(new.to(dtype) for new, dtype in zip(outputs, dtypes))".to_owned(),
             ]),
-            [fixed @ .., last] if last.arity == Arity::One => lines.extend([
-                format!("outputs = {code}"),
-                format!("return {}", ir::join((0..=fixed.len()).map(rounded), ", ")),
-            ]),
+            results if is_fixed => {
+                lines.extend((!is_named).then(|| format!("outputs = {code}")));
+                lines.push(format!("return {}", ir::join((0..results.len()).map(rounded), ", ")));
+            }
             [fixed @ .., last] => {
                 let (count, dtype) = (fixed.len(), format!("{}_dtype", last.name));
                 lines.extend([format!("outputs = {code}"), any_count.to_owned()]);

@@ -163,7 +163,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert(
         "d2m_registration",
         &source,
-        format!("    D2MNamedElementwiseRewriter<{first:22} {second}>,"),
+        format!("    D2MNamedElementwiseRewriter<{first:24} {second}>,"),
     );
     chain::add(export, &op.signature, &mnemonic, patch);
     Ok(())
