@@ -26,6 +26,12 @@ pub enum Attribute {
     Other(Arc<str>),
 }
 
+impl From<Type> for Attribute {
+    fn from(ty: Type) -> Self {
+        Self::Type(ty)
+    }
+}
+
 impl Attribute {
     pub fn number(value: impl Into<Number>, dtype: DType) -> Self {
         Self::Scalar { bits: dtype.encode(value.into()), dtype }

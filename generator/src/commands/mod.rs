@@ -11,6 +11,7 @@ pub mod generate;
 pub mod init;
 mod starter;
 mod test_run;
+pub mod try_dialect;
 pub mod try_op;
 pub mod upgrade;
 mod watch;

@@ -1,6 +1,6 @@
 //! `opsmith try`: a spec's cases, or a file, straight from the model.
 
-use super::watch;
+use super::{try_dialect, watch};
 use crate::emit::layers::Layer;
 use crate::live::trial::{self, Finding, Trial};
 use crate::live::{self, Live};
@@ -17,7 +17,8 @@ Examples:
   opsmith try NAME                       Run the cases through every layer
   opsmith try NAME --watch               Do so again whenever a spec is saved
   opsmith try NAME --emit python,cpp     Print the emitted code
-  opsmith try model.mlir --emit ttnn     Lower a file with the specs as they are now";
+  opsmith try model.mlir --emit ttnn     Lower a file with the specs as they are now
+  opsmith try input.mlir --my-pass       Run a dialect's passes, as `opc opt` would";
 
 const SEPARATOR: &str = "// -----";
 
@@ -33,6 +34,9 @@ pub struct Arguments {
     /// Run again whenever a file under specs/ changes
     #[arg(long)]
     watch: bool,
+    /// For a file of a dialect, its passes and the other flags of `opc opt`
+    #[arg(value_name = "PASS", allow_hyphen_values = true)]
+    flags: Vec<std::ffi::OsString>,
 }
 
 fn view_parser() -> impl TypedValueParser<Value = View> {
@@ -42,7 +46,7 @@ fn view_parser() -> impl TypedValueParser<Value = View> {
 }
 
 pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
-    let Arguments { subject, emit, watch } = arguments;
+    let Arguments { subject, emit, watch, flags } = arguments;
     let is_file = subject == "-" || subject.ends_with(".mlir");
     if *watch {
         ensure!(subject != "-", "--watch cannot read stdin twice; name a file");
@@ -51,6 +55,19 @@ pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
             file.into_iter().chain([workspace.root.join("specs")]),
         ));
     }
+    let has_passes = is_file && !flags.is_empty();
+    if emit.is_empty() && (has_passes || try_dialect::is_for(workspace, subject, is_file)) {
+        ensure!(is_file || flags.is_empty(), "passes run on a .mlir file, and `{subject}` is none");
+        return match is_file {
+            true => try_dialect::file(workspace, subject, flags),
+            false => try_dialect::spec(workspace, subject),
+        };
+    }
+    ensure!(
+        flags.is_empty(),
+        "unexpected `{}`: passes go with a dialect's .mlir file",
+        flags[0].display()
+    );
     let mut shelf = Shelf::open(&workspace.root)?;
     if is_file { try_file(&mut shelf, subject, emit) } else { try_spec(&mut shelf, subject, emit) }
 }

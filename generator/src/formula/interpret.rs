@@ -1,6 +1,10 @@
 //! Runs checked formulas straight from the model. It records primitives in a graph just as the
 //! generated code does, which gives a case's result types before anything is compiled.
 
+mod on_ir;
+
+pub use on_ir::Subject;
+
 use super::{Expr, Kind, Loop, Message, Operator, Part, Pattern, Routine, Rule, Step, Ty};
 use crate::model::{Body, Fact, Field, Op};
 use ir::{Element, OpState, Result, bail, ensure, error};
@@ -19,6 +23,8 @@ pub type Arguments<'g> = BTreeMap<Field, Dynamic<'g>>;
 pub struct Interpreter<'a, 'g> {
     ops: &'a BTreeMap<String, Op>,
     g: &'g Graph,
+    /// What a dialect's formula reads and changes.
+    host: Option<&'a dyn on_ir::Host>,
     steps: Cell<usize>,
     /// The ops that the outermost routine called, each with the outputs that it gave.
     calls: RefCell<Vec<(&'a str, Vec<usize>)>>,
@@ -33,7 +39,7 @@ struct Frame<'i, 'a, 'g> {
 
 impl<'a, 'g> Interpreter<'a, 'g> {
     pub fn new(ops: &'a BTreeMap<String, Op>, g: &'g Graph) -> Self {
-        Self { ops, g, steps: Cell::new(0), calls: RefCell::default() }
+        Self { ops, g, host: None, steps: Cell::new(0), calls: RefCell::default() }
     }
 
     /// Counts on from `steps`, so that several runs share the limit.
@@ -309,7 +315,7 @@ impl<'g> Frame<'_, '_, 'g> {
                 self.call(name, arguments)?
             }
             Kind::Fail(message) => self.fail(message)?,
-            Kind::Ir(..) => bail!("only the formula of a dialect can read the IR"),
+            Kind::Ir(intrinsic, arguments) => self.intrinsic(intrinsic, arguments, expr)?,
         })
     }
 

@@ -15,11 +15,11 @@ mod ty;
 
 pub use builtins::{Builtin, Style};
 pub use check::{Checker, Context};
-pub use interpret::{Arguments, Interpreter, MAX_STEPS, NEEDS_A_BUILD};
-pub use intrinsic::{Intrinsic, IrTy};
+pub use interpret::{Arguments, Interpreter, MAX_STEPS, NEEDS_A_BUILD, Subject};
+pub use intrinsic::{Intrinsic, IrTy, Member, Query};
 pub use primitives::{primitive_names, primitive_parameters};
 pub use routine::{Routine, RoutineBuilder, Rule, Step};
-pub use scope::Scope;
+pub use scope::{IrScope, Reach, Scope};
 pub use syntax::{
     conjuncts, facts_read, let_statements, names_in, parse as parse_statements, plain_names_in,
     qualified_calls,

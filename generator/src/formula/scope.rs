@@ -1,9 +1,11 @@
 //! The names that every expression of one op can see.
 
 use super::{Binding, Expr, Kind, Pattern, Ty};
-use crate::model::{Fact, Field, Signature};
+use crate::model::dialect::Declarations;
+use crate::model::{Dialect, Fact, Field, Signature};
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// An operand, an attribute, a fact about a result, or a top-level `let`.
 pub struct Definition {
@@ -11,7 +13,27 @@ pub struct Definition {
     pub value: Expr,
 }
 
+/// What the formulas of a dialect know, in place of a signature.
+pub struct IrScope {
+    pub declared: Arc<Declarations>,
+    pub dialect: String,
+    pub reach: Reach,
+    /// Whether a type converter is at hand.
+    pub converts: bool,
+}
+
+/// How much of the IR a formula may read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Operands, attributes and parameters: all that there is while an op or a type is being made.
+    Parts,
+    /// All but methods, which therefore cannot recurse.
+    Method,
+    All,
+}
+
 pub struct Scope {
+    pub ir: Option<IrScope>,
     pub signature: Signature,
     /// Each may use those before it.
     pub definitions: Vec<Definition>,
@@ -25,7 +47,16 @@ impl Scope {
     /// A scope without names.
     pub fn empty(signature: Signature) -> Self {
         let (names, facts) = Default::default();
-        Self { signature, definitions: Vec::new(), names, facts, bindings: Cell::new(0) }
+        Self { ir: None, signature, definitions: Vec::new(), names, facts, bindings: Cell::new(0) }
+    }
+
+    pub fn on_ir(ir: IrScope) -> Self {
+        Self { ir: Some(ir), ..Self::empty(Signature::new(Dialect::Ttir, "")) }
+    }
+
+    /// Makes `name` stand for `value` itself, with no definition.
+    pub fn alias(&mut self, name: &str, value: Expr) {
+        self.names.insert(name.to_owned(), Some(value));
     }
 
     /// A scope with the operands, and the facts about results. Attributes are for the caller.

@@ -17,12 +17,32 @@ const FREE_KEYWORDS: &[&str] = &[
     "trait", "try", "type", "typeof", "unsafe", "unsized", "use", "virtual", "where", "yield",
 ];
 
+/// Those that are names only after `::`, as in `scf::while`.
+const OP_KEYWORDS: &[&str] = &[
+    "as", "break", "continue", "else", "false", "fn", "for", "if", "in", "let", "loop", "match",
+    "mut", "return", "true", "while",
+];
+
 /// The statements in `range` of `text`. Their spans count from the start of that range.
 pub fn parse(
     text: &Text,
     range: Range<usize>,
     diagnostics: &Diagnostics,
 ) -> Option<Vec<syn::Stmt>> {
+    parse_with(syn::Block::parse_within, text, range, diagnostics)
+}
+
+/// The whole text as the condition of an `if`, which may hold `let`.
+pub fn parse_condition(text: &Text, diagnostics: &Diagnostics) -> Option<syn::Expr> {
+    parse_with(<syn::Expr as syn::parse::Parse>::parse, text, 0..text.value.len(), diagnostics)
+}
+
+fn parse_with<P: Parser>(
+    parser: P,
+    text: &Text,
+    range: Range<usize>,
+    diagnostics: &Diagnostics,
+) -> Option<P::Output> {
     let source = &text.value[range.clone()];
     let locate = |span: proc_macro2::Span| {
         let found = span.byte_range();
@@ -42,7 +62,7 @@ pub fn parse(
             return diagnostics.fail(locate(error.span()), message);
         }
     };
-    match syn::Block::parse_within.parse2(tokens) {
+    match parser.parse2(tokens) {
         Ok(statements) => Some(statements),
         Err(error) => diagnostics.fail(locate(error.span()), error.to_string()),
     }
@@ -53,7 +73,20 @@ pub fn too_deep() -> String {
 }
 
 fn free_keywords(tokens: TokenStream, depth: usize) -> Option<TokenStream> {
-    let freed = tokens.into_iter().map(|token| match token {
+    let mut colons = 0;
+    let mut follows_path = |token: &TokenTree| {
+        let is_colon = matches!(token, TokenTree::Punct(it) if it.as_char() == ':');
+        let before = colons;
+        colons = if is_colon { before + 1 } else { 0 };
+        before == 2
+    };
+    let freed = tokens.into_iter().map(|token| (follows_path(&token), token));
+    let freed = freed.map(|(follows_path, token)| match token {
+        TokenTree::Ident(name)
+            if follows_path && OP_KEYWORDS.iter().any(|keyword| name == keyword) =>
+        {
+            Some(TokenTree::from(Ident::new_raw(&name.to_string(), name.span())))
+        }
         TokenTree::Ident(name) if FREE_KEYWORDS.iter().any(|keyword| name == keyword) => {
             Some(TokenTree::from(Ident::new_raw(&name.to_string(), name.span())))
         }

@@ -169,6 +169,10 @@ impl Expr {
         Self::constant(Const::Text(value.to_owned()), Ty::Text)
     }
 
+    pub fn unit() -> Self {
+        Self::new(Kind::Tuple(Vec::new()), Ty::UNIT)
+    }
+
     pub fn absent(ty: Ty) -> Self {
         Self::constant(Const::Absent, ty)
     }

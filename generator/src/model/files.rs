@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 pub const TYPE_TABLE: &str = "specs/types.toml";
-const APPENDED: &[&str] = &["let", "verify", "cases"];
+const APPENDED: &[&str] = &["let", "verify", "cases", "traits", "folds"];
 pub const MAX_BASES: usize = 8;
 
 pub struct SpecFile {
@@ -28,13 +28,19 @@ pub struct Listed {
     pub file: PathBuf,
 }
 
+/// The specs of TTIR and TTNN.
 pub fn list(root: &Path) -> Result<Vec<Listed>> {
+    let (mut listed, dialects) =
+        (list_under(root, &root.join("specs"))?, super::dialect::folders(root));
+    listed.retain(|it| !dialects.iter().any(|folder| it.file.starts_with(folder)));
+    Ok(listed)
+}
+
+pub fn list_under(root: &Path, folder: &Path) -> Result<Vec<Listed>> {
     let mut listed = Vec::new();
     let is_shown =
         |entry: &walkdir::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
-    for entry in
-        WalkDir::new(root.join("specs")).sort_by_file_name().into_iter().filter_entry(is_shown)
-    {
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown) {
         let entry = entry.context("cannot list specs/")?;
         let path =
             ir::join(entry.path().strip_prefix(root)?.iter().map(|it| it.to_string_lossy()), "/");

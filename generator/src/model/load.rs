@@ -24,15 +24,20 @@ pub struct Loaded {
 
 pub fn load(root: &Path) -> Result<Loaded> {
     let (mut sources, diagnostics) = (Sources::default(), Diagnostics::default());
-    let file = sources.read(&root.join(TYPE_TABLE), TYPE_TABLE)?;
-    let types =
-        Node::parse(&sources, file, &diagnostics).and_then(|it| TypeTable::read(&it, &diagnostics));
+    let mut types = None;
+    // A workspace of dialects alone needs no type table.
+    if root.join(TYPE_TABLE).exists() || !super::files::list(root)?.is_empty() {
+        let file = sources.read(&root.join(TYPE_TABLE), TYPE_TABLE)?;
+        types = Node::parse(&sources, file, &diagnostics)
+            .and_then(|it| TypeTable::read(&it, &diagnostics));
+    }
     let files = read_specs(root, &mut sources, &diagnostics)?;
+    let (dialects, mut paths) = super::dialect::load(root, &mut sources, &diagnostics)?;
     // Without the type table, every spec would seem wrong.
     let checked = if types.is_some() { &files[..] } else { &[] };
     let model = build(root, types.unwrap_or_default(), checked, None, &diagnostics);
-    let paths = files.into_iter().map(|file| (file.name, file.path)).collect();
-    Ok(Loaded { model, sources, diagnostics, paths })
+    paths.extend(files.into_iter().map(|file| (file.name, file.path)));
+    Ok(Loaded { model: Model { dialects, ..model }, sources, diagnostics, paths })
 }
 
 /// What to check where the files are only those that one command needs.
@@ -101,7 +106,8 @@ pub fn build(
         diagnostics,
     );
     let tiles = super::tile::read_all(&headers, part.map(|part| part.tiled), diagnostics);
-    let mut model = Model { types: TypeTable::default(), specs, ops, tiles, devices };
+    let (no_types, dialects) = Default::default();
+    let mut model = Model { types: no_types, specs, ops, tiles, devices, dialects };
     run_cases(&mut model, &pending, diagnostics);
     Model { types, ..model }
 }

@@ -7,6 +7,7 @@ mod cases;
 mod composite;
 mod cpp;
 mod device;
+pub mod dialect;
 mod files;
 mod implements;
 pub mod keys;
@@ -49,6 +50,8 @@ pub struct Model {
     pub tiles: BTreeMap<String, tile::TilePath>,
     /// What each TTNN op has beyond its meaning, by full name.
     pub devices: BTreeMap<String, Device>,
+    /// The dialects that the workspace declares for itself.
+    pub dialects: std::sync::Arc<dialect::Dialects>,
 }
 
 impl Model {

@@ -53,9 +53,12 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    pub fn in_scope(context: Context<'a>, scope: Scope) -> Self {
+        Self { context, scope, rules: Vec::new(), checked: Vec::new() }
+    }
+
     pub fn new(context: Context<'a>, signature: &Signature) -> Self {
-        let mut draft =
-            Self { context, scope: Scope::new(signature), rules: Vec::new(), checked: Vec::new() };
+        let mut draft = Self::in_scope(context, Scope::new(signature));
         // Axes come last, so that the rank that they count in may depend on other attributes.
         let mut attrs: Vec<_> = signature.attrs.iter().enumerate().collect();
         attrs.sort_by_key(|(_, attr)| attr.axis_of.is_some());
@@ -178,13 +181,19 @@ impl<'a> Draft<'a> {
 
     fn attr_rules(&mut self, attr: &Attr) {
         let (Some(node), diagnostics) = (&attr.entry, self.context.diagnostics) else { return };
-        let (table, name) = (Table { node, diagnostics }, &attr.name);
-        if let Some(node) = table.get("len").filter(|_| attr.ty.ty() != Ty::OneOrMany) {
+        self.value_rules(&attr.name, Table { node, diagnostics }, attr.ty.ty() != Ty::OneOrMany);
+    }
+
+    /// The rules that `min`, `one_of` and perhaps `len` in `table` ask of `name`.
+    pub fn value_rules(&mut self, name: &str, table: Table, checks_length: bool) {
+        let diagnostics = table.diagnostics;
+        if let Some(node) = table.get("len").filter(|_| checks_length) {
+            let lengths = table.ints("len");
             let error = format!(
                 "{name} must have {} entries, not {{len({name})}}",
-                ir::join(&attr.lengths, " or ")
+                ir::join(&lengths, " or ")
             );
-            self.derived_rule(is_one_of(&format!("len({name})"), &attr.lengths), error, node.span);
+            self.derived_rule(is_one_of(&format!("len({name})"), &lengths), error, node.span);
         }
         let is_list = matches!(self.scope.type_of(name).map(Ty::present), Some(Ty::List(_)));
         let each = |test: &dyn Fn(&str) -> String| {

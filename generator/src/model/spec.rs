@@ -255,7 +255,7 @@ fn read_golden(draft: &Draft, golden: Table, custom: Option<Layer>) -> Option<Bo
     Some(Body::Formula(Routine::of(&draft.scope, formula)))
 }
 
-fn one_line(text: &Text, diagnostics: &Diagnostics) -> String {
+pub fn one_line(text: &Text, diagnostics: &Diagnostics) -> String {
     if text.value.trim().is_empty() {
         diagnostics.error(text.span, "expected a sentence");
     }

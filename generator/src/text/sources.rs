@@ -35,10 +35,14 @@ impl Sources {
         let size = fs::metadata(path).with_context(context)?.len();
         ensure!(size <= MAX_FILE_BYTES, "{shown_as} is past the limit of {MAX_FILE_BYTES} bytes");
         let text = fs::read_to_string(path).with_context(context)?;
+        Ok(self.add(shown_as, &text))
+    }
+
+    pub fn add(&mut self, shown_as: &str, text: &str) -> usize {
         let text = text.trim_start_matches('\u{feff}');
         let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
         self.0.push(Source { path: shown_as.to_owned(), text });
-        Ok(self.0.len() - 1)
+        self.0.len() - 1
     }
 
     pub fn get(&self, file: usize) -> &Source {

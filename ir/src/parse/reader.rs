@@ -18,10 +18,9 @@ impl<'a> Reader<'_, 'a> {
         parser.expect_end().map(|()| value)
     }
 
-    /// Gives `None`, and takes nothing from the text, if `read` fails.
-    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
-        let start = self.0.offset;
-        read(self).inspect_err(|_| self.0.offset = start).ok()
+    /// Lets `read` take the start of `text` apart.
+    pub fn start<T>(text: &str, read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
+        read(&mut Reader(&mut Parser::new(text)))
     }
 
     /// The text from the next token on.
@@ -37,6 +36,11 @@ impl<'a> Reader<'_, 'a> {
 
     pub fn offset(&mut self) -> usize {
         self.0.next_offset()
+    }
+
+    /// Where `name`, which has just been read, starts.
+    pub fn offset_behind(&self, name: &str) -> usize {
+        self.0.text.floor_char_boundary(self.0.offset.saturating_sub(name.len()))
     }
 
     /// Takes a keyword or punctuation, if it comes next.
@@ -94,14 +98,8 @@ impl<'a> Reader<'_, 'a> {
         self.0.typed_operands(uses, types)
     }
 
-    /// `arguments` are names, with their offsets and types, that came before the region.
-    pub fn region(&mut self, arguments: Vec<(&'a str, usize, Type)>) -> Result<Region> {
-        self.0.region(arguments, false)
-    }
-
-    /// The name of a value that is yet to be defined, and its offset.
-    pub fn value_name(&mut self) -> Result<(&'a str, usize)> {
-        self.0.value_name()
+    pub fn region(&mut self) -> Result<Region> {
+        self.0.region(Vec::new(), false)
     }
 
     /// What follows the name of an op that is written as `func.func` is.

@@ -40,7 +40,10 @@ impl Checker<'_> {
                 let ty = value.ty.present().clone().optional();
                 Some(self.convert(value, &ty))
             }
-            [_] => self.function(&path.segments[0].ident, &arguments, &whole),
+            [name] if self.ir().is_none() || name.starts_with(char::is_lowercase) => {
+                self.function(&path.segments[0].ident, &arguments, &whole)
+            }
+            _ if let Some(ir) = self.ir() => self.ir_call(ir, path, call),
             [dialect @ ("ttir" | "ttnn"), name] => {
                 let Some(signature) = self.context.signatures.get(&format!("{dialect}.{name}"))
                 else {
@@ -67,6 +70,9 @@ impl Checker<'_> {
         }
         if name == "fail" {
             return self.failure(arguments, whole);
+        }
+        if let Some(ir) = self.ir() {
+            return self.ir_function(ir, ident, arguments, whole);
         }
         if let Some(fact) = self.fact(&name, arguments) {
             return Some(fact);
@@ -118,7 +124,7 @@ impl Checker<'_> {
         })
     }
 
-    fn apply(&self, builtin: &'static Builtin, arguments: &[Expr]) -> Option<Expr> {
+    pub(super) fn apply(&self, builtin: &'static Builtin, arguments: &[Expr]) -> Option<Expr> {
         if builtin.parameters.len() != arguments.len() {
             return None;
         }

@@ -15,6 +15,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn statement(&mut self, statement: &syn::Stmt) -> Option<(Pattern, Expr)> {
+        if let (syn::Stmt::Expr(effect, _), true) = (statement, self.builds) {
+            return Some((Pattern::Any, self.expr(effect, None).map(|it| self.settle(it))?));
+        }
         let syn::Stmt::Local(local) = statement else {
             return self.fail(statement, "expected `let`");
         };
@@ -33,15 +36,17 @@ impl Checker<'_> {
         end: Span,
         hint: Option<&Ty>,
     ) -> Option<Expr> {
-        let Some((syn::Stmt::Expr(last, None), lets)) = statements.split_last() else {
-            return self
-                .context
-                .diagnostics
-                .fail(end, "expected a last expression, with no `;` after it");
+        let (last, lets) = match statements.split_last() {
+            Some((syn::Stmt::Expr(last, None), lets)) => (Some(last), lets),
+            _ if self.builds => (None, statements),
+            _ => {
+                let message = "expected a last expression, with no `;` after it";
+                return self.context.diagnostics.fail(end, message);
+            }
         };
         self.nested(|checker| {
             let lets: Vec<_> = lets.iter().map(|statement| checker.statement(statement)).collect();
-            let last = checker.expr(last, hint)?;
+            let last = last.map_or(Some(Expr::unit()), |last| checker.expr(last, hint))?;
             let lets: Vec<_> = lets.into_iter().collect::<Option<_>>()?;
             let ty = last.ty.clone();
             Some(if lets.is_empty() { last } else { Expr::new(Kind::Block(lets, last.into()), ty) })
@@ -52,6 +57,7 @@ impl Checker<'_> {
         let (statements, end) = (&choice.then_branch.stmts, self.span(&choice.then_branch));
         let no = match &choice.else_branch {
             Some((_, no)) => self.expr(no, hint),
+            None if self.builds => Some(Expr::unit()),
             None => self.fail(&choice.if_token, "this `if` needs an `else`"),
         };
         if let syn::Expr::Let(test) = &*choice.cond {
@@ -156,7 +162,7 @@ impl Checker<'_> {
         Some(Expr::new(Kind::Loop { kind, arguments: values, parameters, body }, ty))
     }
 
-    fn closure(
+    pub(super) fn closure(
         &mut self,
         closure: &syn::ExprClosure,
         types: &[Ty],

@@ -4,9 +4,11 @@
 mod calls;
 mod control;
 mod convert;
+mod ir;
 mod names;
 mod operators;
 mod patterns;
+mod rewrite;
 mod rules;
 
 use super::scope::Definition;
@@ -39,12 +41,14 @@ pub struct Checker<'a> {
     locals: Vec<(String, Option<Expr>)>,
     /// An op, and what stands for each argument that a call to it leaves out.
     own_call: Option<(&'a str, &'a [Option<Expr>])>,
+    /// Whether the text may build ops of a dialect.
+    builds: bool,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(context: Context<'a>, scope: &'a Scope, text: &'a Text) -> Self {
         let locals = Vec::new();
-        Self { context, scope, text, offset: 0, depth: 0, locals, own_call: None }
+        Self { context, scope, text, offset: 0, depth: 0, locals, own_call: None, builds: false }
     }
 
     pub fn with_own_call(self, op: &'a str, arguments: &'a [Option<Expr>]) -> Self {

@@ -34,7 +34,7 @@ pub(super) fn case_of(ty: &Ty, name: &str) -> Option<Expr> {
 }
 
 impl Checker<'_> {
-    fn variable(&self, name: &str) -> Option<&Option<Expr>> {
+    pub(super) fn variable(&self, name: &str) -> Option<&Option<Expr>> {
         let local = self.locals.iter().rev().find(|(local, _)| local == name);
         local.map(|(_, value)| value).or_else(|| self.scope.names.get(name))
     }
@@ -43,21 +43,29 @@ impl Checker<'_> {
         [Ty::Combine].into_iter().chain(self.context.types.enums().cloned().map(Ty::Enum))
     }
 
-    fn constant(&self, name: &str, hint: Option<&Ty>) -> Option<Expr> {
+    /// A constant that every formula has.
+    pub(super) fn plain_constant(&self, name: &str) -> Option<Expr> {
         if let Some(&(_, value)) = FLOATS.iter().find(|(known, _)| *known == name) {
             return Some(Expr::constant(Const::Float(value), Ty::Float));
+        }
+        (name == "None").then(|| Expr::absent(Ty::Never.optional()))
+    }
+
+    fn constant(&self, name: &str, hint: Option<&Ty>) -> Option<Expr> {
+        if let Some(constant) = self.plain_constant(name) {
+            return Some(constant);
         }
         if self.context.types.constants.contains_key(name) {
             return Some(Expr::constant(Const::Text(name.to_owned()), Ty::Constant));
         }
         (DType::from_name(name).map(|dtype| Expr::constant(Const::DType(dtype), Ty::DType)))
-            .or_else(|| (name == "None").then(|| Expr::absent(Ty::Never.optional())))
             .or_else(|| case_of(hint?.present(), name))
             .or_else(|| self.enums().find_map(|ty| case_of(&ty, name)))
     }
 
     pub(super) fn path(&self, path: &syn::Path, hint: Option<&Ty>) -> Option<Expr> {
         match &segments(path)[..] {
+            _ if let Some(ir) = self.ir() => self.ir_path(ir, path, hint),
             [name] => self.name(name, path, hint),
             [owner, name] => (self.enums())
                 .filter(|ty| ty.to_string().eq_ignore_ascii_case(owner))

@@ -182,6 +182,9 @@ impl Checker<'_> {
         {
             return Some(Expr::new(Kind::Entry(base.into(), position.index as usize), ty));
         }
+        if let (Some(ir), syn::Member::Named(name)) = (self.ir(), &field.member) {
+            return self.member(ir, base, name);
+        }
         let member = field.member.to_token_stream();
         self.fail(&field.member, format!("{} has no field `{member}`", base.ty))
     }

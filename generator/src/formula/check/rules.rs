@@ -36,7 +36,7 @@ fn is_printable(ty: &Ty) -> bool {
     match ty {
         Ty::List(item) | Ty::Optional(item) => is_printable(item) && !matches!(**item, Ty::Enum(_)),
         Ty::Int | Ty::Float | Ty::Number | Ty::Bool | Ty::Text | Ty::DType | Ty::Enum(_) => true,
-        _ => false,
+        ty => *ty == Ty::TYPE || *ty == Ty::ATTRIBUTE,
     }
 }
 

@@ -1,0 +1,141 @@
+//! Refuses a format that cannot say all of an op, or that `mlir-tblgen` would refuse.
+
+use super::{Element, Parsed, Typed, fault};
+use crate::{AttrKind, Constraint, OpDef, Port};
+use ir::Arity;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+const ATTR_DICT: &str = "`attr-dict`";
+
+fn type_of(port: &Port) -> String {
+    format!("the type of `{}`", port.name)
+}
+
+/// What an element writes, as messages name it.
+fn covered(element: &Element, op: &OpDef) -> Vec<String> {
+    let named = |name: &String| format!("`{name}`");
+    let types = |typed: &Typed| {
+        let range = typed.ports(op);
+        op.ports().skip(range.start).take(range.len()).map(type_of)
+    };
+    match element {
+        Element::Literal(_) | Element::Optional { .. } => Vec::new(),
+        Element::Operand(index) => vec![named(&op.operands[*index].name)],
+        Element::Attr(index) => vec![named(&op.attrs[*index].name)],
+        Element::Region(index) => vec![named(&op.regions[*index].name)],
+        Element::Operands => op.operands.iter().map(|it| named(&it.name)).collect(),
+        Element::Regions => op.regions.iter().map(|it| named(&it.name)).collect(),
+        Element::AttrDict { .. } => vec![ATTR_DICT.to_owned()],
+        Element::Types(typed) => types(typed).collect(),
+        Element::Functional(inputs, outputs) => types(inputs).chain(types(outputs)).collect(),
+    }
+}
+
+fn may_be_absent(element: &Element, op: &OpDef) -> bool {
+    match element {
+        Element::Operand(index) | Element::Types(Typed::Operand(index)) => {
+            op.operands[*index].arity != Arity::One
+        }
+        Element::Types(Typed::Result(index)) => op.results[*index].arity != Arity::One,
+        Element::Attr(index) => op.attrs[*index].optional || op.attrs[*index].default.is_some(),
+        Element::Region(_) => true,
+        _ => false,
+    }
+}
+
+fn misplaced(element: &Element, next: Option<&Element>, op: &OpDef) -> Option<&'static str> {
+    let is_unit =
+        |it: &Element| matches!(it, Element::Attr(i) if op.attrs[*i].kind == AttrKind::Unit);
+    let is_ambiguous = |typed: &Typed| match typed {
+        Typed::Results => Port::need_segments(&op.results),
+        _ => false,
+    };
+    Some(match (element, next.map(|next| &next.leaves()[0])) {
+        (Element::Optional { elements, anchor }, _) => {
+            let is_free = |it: &Element| matches!(it, Element::Literal(_)) || may_be_absent(it, op);
+            match &elements[0] {
+                _ if !may_be_absent(&elements[*anchor], op) => "this anchor is always there",
+                _ if !elements.iter().all(is_free) => "a group holds only what may be absent",
+                Element::Literal(text) if text.trim().is_empty() => {
+                    "a group cannot start with a space"
+                }
+                Element::Literal(_) => {
+                    let mut others = elements.iter().enumerate().filter(|(at, _)| at != anchor);
+                    others
+                        .any(|(_, it)| is_unit(it))
+                        .then_some("a unit attribute must be the anchor")?
+                }
+                first if *anchor != 0 || is_unit(first) => {
+                    "a group starts with a literal, or with an anchor that has a value"
+                }
+                _ => return None,
+            }
+        }
+        (Element::Attr(index), _) if op.attrs[*index].optional => {
+            "an optional attribute belongs in an optional group, `( .. ^)?`"
+        }
+        (Element::Attr(index), Some(Element::Literal(colon)))
+            if colon == ":"
+                && matches!(
+                    op.attrs[*index].kind,
+                    AttrKind::Other(_) | AttrKind::DenseArray(_)
+                ) =>
+        {
+            "a `:` after this attribute would be read as a part of it"
+        }
+        (Element::AttrDict { has_keyword: false }, Some(Element::Region(_) | Element::Regions)) => {
+            "the region after this would be read as attributes: use `attr-dict-with-keyword`"
+        }
+        (Element::Operands, _) if Port::need_segments(&op.operands) => {
+            "this cannot tell several optional or variadic operands apart: name each"
+        }
+        (Element::Types(typed) | Element::Functional(_, typed), _) if is_ambiguous(typed) => {
+            "this cannot tell several optional or variadic results apart: name each"
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn check(
+    elements: &[(Element, Range<usize>)],
+    op: &OpDef,
+    infers: bool,
+    whole: Range<usize>,
+) -> Parsed<()> {
+    let mut seen = BTreeSet::new();
+    for (index, (element, range)) in elements.iter().enumerate() {
+        if let Some(message) = misplaced(element, elements.get(index + 1).map(|it| &it.0), op) {
+            return fault(range.clone(), message);
+        }
+        for part in element.leaves().iter().flat_map(|leaf| covered(leaf, op)) {
+            if !seen.insert(part.clone()) {
+                return fault(range.clone(), format!("the format has {part} twice"));
+            }
+        }
+    }
+    let is_given = |port: &Port| {
+        seen.contains(&type_of(port)) || matches!(port.constraint, Constraint::Exact(_))
+    };
+    let is_known = |port: &Port| {
+        let is_tied = |other: &Port| {
+            let is_same = port.same_as.as_ref() == Some(&other.name)
+                || (other.same_as.as_ref() == Some(&port.name) && other.arity == Arity::One);
+            is_same && is_given(other)
+        };
+        is_given(port) || op.ports().any(is_tied)
+    };
+    // Without its types, nothing would tell how many values such a result has.
+    let is_counted = |port: &Port| port.arity == Arity::One || seen.contains(&type_of(port));
+    let needed = [Element::Operands, Element::Regions, Element::AttrDict { has_keyword: false }];
+    let missing = needed.iter().flat_map(|it| covered(it, op)).filter(|it| !seen.contains(it));
+    // MLIR's own formats have other ways to tell an operand's type.
+    let operands = op.operands.iter().filter(|port| !is_known(port) && !op.is_upstream);
+    let is_inferred = infers && op.results.iter().all(|port| !seen.contains(&type_of(port)));
+    let results = op.results.iter().filter(|it| !(is_inferred || is_known(it) && is_counted(it)));
+    let missing: Vec<_> = missing.chain(operands.chain(results).map(type_of)).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    fault(whole, format!("the format lacks {}", missing.join(" and ")))
+}

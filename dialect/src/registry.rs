@@ -1,0 +1,145 @@
+//! Every dialect of a workspace, and the way in and out of text.
+
+use crate::format::{self, Element, parse_format};
+use crate::{Ir, OpDef, PassDef, SymbolDef, Trait};
+use ir::{Module, Operation, PrintOptions, Reader, Result, Syntax, Type, Writer, error};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Registry {
+    ops: BTreeMap<String, OpDef>,
+    formats: FxHashMap<String, Vec<Element>>,
+    symbols: BTreeMap<String, SymbolDef>,
+    passes: BTreeMap<String, PassDef>,
+    /// The dialects that are declared in full, so that any other name in them is a mistake.
+    closed: FxHashSet<String>,
+}
+
+impl Registry {
+    pub fn add_dialect(&mut self, name: &str) {
+        self.closed.insert(name.to_owned());
+    }
+
+    /// An op whose format has a mistake, which the generator refuses, has none.
+    pub fn add_op(&mut self, op: OpDef) {
+        let format = op.format.as_ref().map(|text| parse_format(text, &op, op.infer.is_some()));
+        self.formats.extend(format.and_then(Result::ok).map(|it| (op.name.clone(), it)));
+        self.ops.insert(op.name.clone(), op);
+    }
+
+    pub fn add_symbol(&mut self, symbol: SymbolDef) {
+        self.symbols.insert(symbol.name.clone(), symbol);
+    }
+
+    pub fn add_pass(&mut self, pass: PassDef) {
+        self.passes.insert(pass.name.clone(), pass);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.closed.is_empty()
+    }
+
+    pub fn op(&self, name: &str) -> Option<&OpDef> {
+        self.ops.get(name)
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&SymbolDef> {
+        self.symbols.get(name)
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = &SymbolDef> + Clone {
+        self.symbols.values()
+    }
+
+    pub fn pass(&self, name: &str) -> Option<&PassDef> {
+        self.passes.get(name)
+    }
+
+    pub fn passes(&self) -> impl Iterator<Item = &PassDef> {
+        self.passes.values()
+    }
+
+    pub fn is_closed(&self, dialect: &str) -> bool {
+        self.closed.contains(dialect)
+    }
+
+    /// For the parser and the printer, which are faster with none.
+    pub fn syntax(&self) -> Option<&dyn Syntax> {
+        (!self.is_empty()).then_some(self)
+    }
+
+    /// Parses and verifies.
+    pub fn read(&self, text: &str) -> Result<Module> {
+        self.verified(ir::parse_with(text, self.syntax())?)
+    }
+
+    /// The module with its defaults filled in, if it is valid.
+    pub fn verified(&self, module: Module) -> Result<Module> {
+        if self.is_empty() {
+            return Ok(module);
+        }
+        let ir = Ir::new(self, module);
+        ir.verify().map(|()| ir.into_module())
+    }
+
+    pub fn print(&self, module: &Module, options: PrintOptions) -> String {
+        ir::print_with(module, options, self.syntax())
+    }
+
+    fn has(&self, op: &Operation, wanted: &Trait) -> bool {
+        self.op(&op.name).is_some_and(|def| def.has(wanted))
+    }
+}
+
+impl Syntax for Registry {
+    fn read_op(&self, op: &mut Operation, reader: &mut Reader) -> Result<Option<Vec<Type>>> {
+        match (self.op(&op.name), self.formats.get(&*op.name)) {
+            (Some(def), Some(format)) => format::read(self, def, format, op, reader).map(Some),
+            (Some(def), None) if def.has(&Trait::FunctionLike) => {
+                reader.function(op).map(|()| Some(Vec::new()))
+            }
+            // The parser knows these by itself.
+            (Some(def), None) if matches!(def.dialect(), "builtin" | "func") => Ok(None),
+            (Some(def), None) => {
+                let name = &def.name;
+                let message = format!("`{name}` has no format here; write \"{name}\"(..) : ..");
+                let start = reader.offset_behind(name);
+                reader.fail_at(start, message)
+            }
+            (None, _) if self.is_closed(op.dialect()) => {
+                let (message, start) = (unknown_op(op).message, reader.offset_behind(&op.name));
+                reader.fail_at(start, message)
+            }
+            (None, _) => Ok(None),
+        }
+    }
+
+    fn read_symbol(&self, name: &str, reader: &mut Reader) -> Result<Option<String>> {
+        self.parse_symbol(name, reader)
+    }
+
+    fn write_op<'a>(&self, op: &'a Operation, writer: &mut Writer<'_, 'a>) -> bool {
+        let Some(def) = self.op(&op.name) else { return false };
+        match (self.formats.get(&*op.name), &op.regions[..]) {
+            (Some(format), _) => format::write(def, format, op, writer),
+            (None, [body]) if def.has(&Trait::FunctionLike) => {
+                writer.function(op, body);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn is_isolated(&self, op: &Operation) -> bool {
+        !op.regions.is_empty() && self.has(op, &Trait::IsolatedFromAbove)
+    }
+
+    fn omits_empty_block(&self, op: &Operation) -> bool {
+        self.op(&op.name).is_some_and(|def| !def.has(&Trait::NoTerminator))
+    }
+}
+
+pub(crate) fn unknown_op(op: &Operation) -> ir::Error {
+    error!("the dialect `{}` has no op '{}'", op.dialect(), op.name)
+}

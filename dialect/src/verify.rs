@@ -1,0 +1,211 @@
+//! Holds a module against the definitions of its ops.
+
+use crate::graph::Graph;
+use crate::registry::unknown_op;
+use crate::{Ir, OpDef, OpId, Port, RegionDef, RegionId, Trait};
+use ir::{Attribute, Result, Type, Value, bail, ensure, error, join};
+
+/// As deep as the parser reads.
+const MAX_DEPTH: usize = 100;
+
+impl Ir<'_> {
+    /// Rules may look at any op, so they run only once all have their declared form.
+    pub(crate) fn verify(&self) -> Result<()> {
+        let graph = self.graph.borrow();
+        let mut ops = graph.inside(Self::ROOT);
+        ops.insert(0, Self::ROOT);
+        self.check_scopes(&graph, Self::ROOT, &mut vec![None; graph.values.count()], 0, 0)?;
+        for &op in &ops {
+            let node = &graph[op];
+            match node.def {
+                Some(def) => self.check_form(&graph, op, def).map_err(|it| node.op.blame(it))?,
+                None if self.registry.is_closed(node.op.dialect()) => {
+                    return Err(unknown_op(&node.op).at(node.op.location.position));
+                }
+                None => {}
+            }
+        }
+        let defined = ops.into_iter().filter_map(|op| Some((op, graph[op].def?)));
+        let defined: Vec<_> = defined.collect();
+        drop(graph);
+        defined
+            .into_iter()
+            .try_for_each(|(op, def)| self.check_rules(op, def).map_err(|it| self.blame(op, it)))
+    }
+
+    fn check_rules(&self, op: OpId, def: &OpDef) -> Result<()> {
+        def.verify.iter().try_for_each(|verify| verify(self, op))?;
+        let Some(infer) = &def.infer else { return Ok(()) };
+        let (inferred, declared) = (infer(self, op)?, self.types_of(&self.results(op)));
+        ensure!(
+            inferred == declared,
+            "inferred type(s) {} are incompatible with return type(s) {}",
+            join(&inferred, ", "),
+            join(&declared, ", ")
+        );
+        Ok(())
+    }
+
+    /// `depths` has the depth of each value that is in reach. Those above `floor` are isolated.
+    fn check_scopes(
+        &self,
+        graph: &Graph,
+        op: OpId,
+        depths: &mut [Option<usize>],
+        depth: usize,
+        floor: usize,
+    ) -> Result<()> {
+        let node = &graph[op];
+        let fail = |message: &str| Err(node.op.blame(error!("{message}")));
+        for operand in &node.op.operands {
+            match depths[operand.0 as usize] {
+                None => return fail("uses a value that is not defined before it"),
+                Some(defined) if defined < floor => {
+                    return fail("is using a value defined outside the region, which is isolated");
+                }
+                Some(_) => {}
+            }
+        }
+        if depth > MAX_DEPTH {
+            return fail(&format!("nests deeper than the limit of {MAX_DEPTH}"));
+        }
+        let floor = if graph.has(op, &Trait::IsolatedFromAbove) { depth + 1 } else { floor };
+        let mark = |depths: &mut [Option<usize>], values: &[Value], depth| {
+            values.iter().for_each(|value| depths[value.0 as usize] = depth);
+        };
+        for &region in &node.regions {
+            mark(depths, &graph[region].arguments, Some(depth + 1));
+            for child in graph.children(region) {
+                self.check_scopes(graph, child, depths, depth + 1, floor)?;
+                mark(depths, &graph[child].op.results, Some(depth + 1));
+            }
+            mark(depths, &graph[region].arguments, None);
+            graph.children(region).for_each(|child| mark(depths, &graph[child].op.results, None));
+        }
+        Ok(())
+    }
+
+    fn check_form(&self, graph: &Graph, op: OpId, def: &OpDef) -> Result<()> {
+        let node = &graph[op];
+        let groups = [def.operand_groups(&node.op)?, def.result_groups(&node.op)?].concat();
+        let (wanted, found) = (def.regions.len(), node.regions.len());
+        ensure!(wanted == found, "requires {wanted} regions, but has {found}");
+        for attr in &def.attrs {
+            let (name, kind) = (&attr.name, &attr.kind);
+            match node.op.attribute(name) {
+                None => ensure!(attr.optional, "requires attribute '{name}'"),
+                Some(value) => ensure!(
+                    kind.allows(value, self.registry),
+                    "attribute '{name}' must be {kind}, not {:.80}",
+                    value.to_string()
+                ),
+            }
+        }
+        let ports = || def.ports().zip(&groups);
+        for (index, (Port { name, constraint, same_as, .. }, values)) in ports().enumerate() {
+            let what = if index < def.operands.len() { "operand" } else { "result" };
+            let other = ports().find(|(port, _)| Some(&port.name) == same_as.as_ref());
+            for ty in values.iter().map(|&value| &graph.values[value]) {
+                let is_allowed = constraint.allows_type(ty, self.registry);
+                ensure!(is_allowed, "{what} '{name}' must be {constraint}, but got {ty}");
+                if let Some((Port { name: other, .. }, [value])) = other {
+                    let wanted = &graph.values[*value];
+                    ensure!(
+                        ty == wanted,
+                        "{what} '{name}' must have the same type as '{other}', {wanted}, not {ty}"
+                    );
+                }
+            }
+        }
+        def.traits.iter().try_for_each(|it| check_trait(graph, op, it))?;
+        let mut regions = def.regions.iter().zip(&node.regions);
+        regions.try_for_each(|(wanted, &region)| self.check_region(graph, def, wanted, region))
+    }
+
+    fn check_region(
+        &self,
+        graph: &Graph,
+        def: &OpDef,
+        wanted: &RegionDef,
+        region: RegionId,
+    ) -> Result<()> {
+        let (name, block) = (&wanted.name, &graph[region]);
+        if let Some(constraints) = &wanted.arguments {
+            let types = graph.values.types(&block.arguments);
+            let fits = |(ty, it): (&Type, &crate::Constraint)| it.allows_type(ty, self.registry);
+            ensure!(
+                types.len() == constraints.len() && types.iter().zip(constraints).all(fits),
+                "region '{name}' must have the arguments ({}), not ({})",
+                join(constraints, ", "),
+                join(&*types, ", ")
+            );
+        }
+        let last = block.last.map(|last| &graph[last]);
+        if let Some(end) = &wanted.ends_with {
+            ensure!(last.is_some_and(|it| it.op.is(end)), "region '{name}' must end with '{end}'");
+        }
+        let has_block = !block.arguments.is_empty() || wanted.arguments.is_some();
+        let is_terminated =
+            last.map_or(!has_block, |last| last.def.is_none_or(|it| it.has(&Trait::Terminator)));
+        ensure!(
+            is_terminated || def.has(&Trait::NoTerminator),
+            "region '{name}' has a block with no terminator"
+        );
+        Ok(())
+    }
+}
+
+fn check_trait(graph: &Graph, op: OpId, wanted: &Trait) -> Result<()> {
+    let (node, parent) = (&graph[op], graph.parent(op).map(|parent| &graph[parent]));
+    match wanted {
+        Trait::Terminator => {
+            ensure!(node.next.is_none(), "must be the last operation in the parent block");
+        }
+        Trait::ParentOneOf(ops) if !ops.iter().any(|it| parent.is_some_and(|p| p.op.is(it))) => {
+            let several = if ops.len() > 1 { "to be one of " } else { "" };
+            bail!("expects parent op {several}'{}'", ops.join(", "));
+        }
+        Trait::Symbol => {
+            let visibility = node.op.attribute("sym_visibility").and_then(Attribute::as_str);
+            ensure!(
+                matches!(visibility, None | Some("public" | "private" | "nested")),
+                "visibility expected to be one of public, private, nested"
+            );
+            let is_in_table =
+                parent.and_then(|it| it.def).is_none_or(|it| it.has(&Trait::SymbolTable));
+            ensure!(is_in_table, "symbol's parent must have the SymbolTable trait");
+        }
+        Trait::SymbolTable => {
+            let mut seen = rustc_hash::FxHashSet::default();
+            for child in node.regions.iter().flat_map(|&region| graph.children(region)) {
+                if let Some(name) = graph.symbol(child).filter(|&name| !seen.insert(name)) {
+                    let position = graph[child].op.location.position;
+                    return Err(error!("has a redefinition of symbol named '{name}'").at(position));
+                }
+            }
+        }
+        Trait::FunctionLike => check_function(graph, op)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn check_function(graph: &Graph, op: OpId) -> Result<()> {
+    let (node, body) = (&graph[op], &graph[graph[op].regions[0]]);
+    let Some(Attribute::Type(Type::Function { inputs, .. })) = node.op.attribute("function_type")
+    else {
+        bail!("requires attribute 'function_type'");
+    };
+    if body.first.is_none() && body.arguments.is_empty() {
+        ensure!(!node.op.is_public(), "symbol declaration cannot have public visibility");
+        return Ok(());
+    }
+    let arguments = graph.values.types(&body.arguments);
+    ensure!(
+        *arguments == **inputs,
+        "has the arguments ({}), but its type has ({})",
+        join(&*arguments, ", "),
+        join(&**inputs, ", ")
+    );
+    Ok(())
+}

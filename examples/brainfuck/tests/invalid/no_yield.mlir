@@ -1,0 +1,5 @@
+// error: bf.yield
+bf.main {
+^bb0(%p: !bf.ptr):
+  bf.inc %p
+}

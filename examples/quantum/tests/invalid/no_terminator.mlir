@@ -1,0 +1,4 @@
+// error: terminator
+quantum.func @f() {
+  %q = quantum.alloc
+}

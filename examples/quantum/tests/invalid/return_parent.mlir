@@ -1,0 +1,4 @@
+// error: expects parent op 'quantum.func'
+func.func @f() {
+  quantum.return
+}

@@ -1,0 +1,7 @@
+// error: redefinition of symbol
+quantum.func @f() {
+  quantum.return
+}
+quantum.func @f() {
+  quantum.return
+}
