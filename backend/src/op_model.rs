@@ -2,7 +2,8 @@
 
 use crate::pass_ops::{DEALLOCATE, GET_DEVICE, LOAD_CACHED};
 use crate::{Catalogue, Program, Support};
-use ir::{CALL, Memory, Operation, Result, TensorType};
+use ir::{CALL, Operation, Result, TensorType};
+use sim::device::footprint;
 use sim::{Cost, Graph};
 use std::sync::Arc;
 
@@ -10,10 +11,11 @@ use std::sync::Arc;
 pub struct Estimate {
     /// The type of each result, with the layout that the op gives it.
     pub outputs: Vec<Arc<TensorType>>,
-    /// What the op's operands and results take together, padding included.
+    /// What the op's operands and results take together, with the padding of tiles and rows.
     pub dram_bytes: usize,
     pub l1_bytes: usize,
     pub cost: Cost,
+    /// A roofline estimate, which no card has confirmed.
     pub nanoseconds: f64,
 }
 
@@ -44,15 +46,9 @@ fn estimate(program: &Program, catalogue: &Catalogue, op: &Operation) -> Result<
     let mut tensors: Vec<_> = op.operands.iter().chain(&op.results).collect();
     tensors.sort();
     tensors.dedup();
-    let (mut dram_bytes, mut l1_bytes) = (0, 0);
-    for ty in tensors.into_iter().filter_map(|&value| values[value].as_tensor()) {
-        let layout = ty.layout().unwrap_or_default();
-        match layout.memory {
-            Memory::Host => {}
-            Memory::Dram => dram_bytes += layout.bytes(&ty.shape, ty.dtype()),
-            _ => l1_bytes += layout.bytes(&ty.shape, ty.dtype()),
-        }
-    }
+    let each = tensors.into_iter().filter_map(|&value| values[value].as_tensor());
+    let [dram_bytes, l1_bytes] =
+        each.map(|ty| footprint(ty)).fold([0, 0], |[dram, l1], own| [dram + own[0], l1 + own[1]]);
     let cost = Cost::of(&g, &formula.output_ids());
     let nanoseconds = cost.nanoseconds(dram_bytes);
     Ok(Ok(Estimate { outputs: formula.state.results, dram_bytes, l1_bytes, cost, nanoseconds }))

@@ -39,7 +39,7 @@ fn table(program: &Program) -> Result<String> {
     let width = answers.iter().map(|(op, _)| op.name.len()).fold("total".len(), usize::max);
     let row = |line: &str, op: &str, [dram, l1, operations, time]: [String; 4], output: &str| {
         let row = format!(
-            "{line:>6}  {op:width$}  {dram:>12}  {l1:>9}  {operations:>10}  {time:>11}  {output}"
+            "{line:>6}  {op:width$}  {dram:>12}  {l1:>9}  {operations:>10}  {time:>12}  {output}"
         );
         format!("{}\n", row.trim_end())
     };
@@ -47,7 +47,7 @@ fn table(program: &Program) -> Result<String> {
     text += &row(
         "line",
         "op",
-        ["DRAM bytes", "L1 bytes", "operations", "time (us)"].map(Into::into),
+        ["DRAM bytes", "L1 bytes", "operations", "estimated us"].map(Into::into),
         "output",
     );
     let (mut nanoseconds, mut unknown) = (0.0, 0);

@@ -5,6 +5,7 @@ mod emit;
 mod export;
 mod formula;
 mod kit;
+mod library;
 mod live;
 mod model;
 mod text;
@@ -54,9 +55,14 @@ enum Command {
         /// Start from a copy of this op's spec
         #[arg(long, value_name = "OP")]
         like: Option<String>,
+        #[command(flatten)]
+        library: library::Options,
     },
     /// Run a spec's cases through every layer, with no Rust build
     Try(commands::try_op::Arguments),
+    Probe(commands::probe::Probe),
+    Audit(commands::audit::Audit),
+    Starters(commands::starters::Starters),
     /// Regenerate everything from the specs
     #[command(after_help = EXAMPLES)]
     Generate {
@@ -116,7 +122,12 @@ fn run(arguments: &Arguments) -> Result<()> {
     match &arguments.command {
         Command::Init(_) | Command::Completions(_) => unreachable!("it needs no workspace"),
         Command::Upgrade => commands::upgrade::run(&workspace),
-        Command::AddOp { name, like } => commands::add_op::run(&workspace, name, like.as_deref()),
+        Command::AddOp { name, like, library } => {
+            commands::add_op::run(&workspace, name, like.as_deref(), library)
+        }
+        Command::Probe(probe) => probe.run(&workspace),
+        Command::Audit(audit) => audit.run(&workspace),
+        Command::Starters(starters) => starters.run(&workspace),
         Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
         Command::Accuracy { name, plot } => {

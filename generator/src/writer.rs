@@ -83,6 +83,11 @@ pub fn apply(root: &Path, changes: &[Change]) -> Result<()> {
 }
 
 impl Change {
+    /// For a file that is not generated, such as a spec.
+    pub fn replacing(path: &str, text: String) -> Self {
+        Self { path: path.to_owned(), old: None, new: Some(text) }
+    }
+
     fn diff(&self) -> TextDiff<'_, '_, str> {
         let [old, new] = [&self.old, &self.new].map(|text| text.as_deref().unwrap_or_default());
         TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new)

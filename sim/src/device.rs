@@ -7,6 +7,24 @@ use ir::{DType, Layout, Memory, Result, TensorType, bail, ensure};
 pub const DRAM_BYTES: usize = 12 << 30;
 pub const L1_BYTES: usize = 64 * (1_464 << 10);
 
+/// Each page of a buffer starts at a multiple of this. A page is a tile, or else a row.
+const DRAM_ALIGNMENT: usize = 32;
+const L1_ALIGNMENT: usize = 16;
+
+/// The bytes of DRAM and of L1 that the device sets aside for a tensor.
+pub fn footprint(ty: &TensorType) -> [usize; 2] {
+    let layout = ty.layout().unwrap_or_default();
+    let [rows, columns] = layout.shard_shape(&ty.shape);
+    let bytes = |alignment| {
+        rows * layout.cores() as usize * (columns * ty.dtype().bytes()).next_multiple_of(alignment)
+    };
+    match layout.memory {
+        Memory::Host => [0, 0],
+        Memory::Dram => [bytes(DRAM_ALIGNMENT), 0],
+        _ => [0, bytes(L1_ALIGNMENT)],
+    }
+}
+
 /// The tensors of an op that a [`Workaround`] is about.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {

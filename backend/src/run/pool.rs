@@ -2,9 +2,9 @@
 
 use super::MeshTensor;
 use crate::Program;
-use ir::{Memory, Operation, Result, Value, Values, ensure, error};
+use ir::{Operation, Result, Value, Values, ensure, error};
 use rustc_hash::FxHashMap;
-use sim::device::{DRAM_BYTES, L1_BYTES};
+use sim::device::{DRAM_BYTES, L1_BYTES, footprint};
 
 pub(super) struct Pool<'a> {
     values: &'a Values,
@@ -74,12 +74,6 @@ impl<'a> Pool<'a> {
     }
 
     fn footprint(&self, value: Value) -> [usize; 2] {
-        let Some(ty) = self.values[value].as_tensor() else { return [0, 0] };
-        let layout = ty.layout().unwrap_or_default();
-        match layout.memory {
-            Memory::Host => [0, 0],
-            Memory::Dram => [layout.bytes(&ty.shape, ty.dtype()), 0],
-            _ => [0, layout.bytes(&ty.shape, ty.dtype())],
-        }
+        self.values[value].as_tensor().map_or([0, 0], |ty| footprint(ty))
     }
 }

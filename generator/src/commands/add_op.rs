@@ -2,6 +2,7 @@
 
 use super::{starter, test_run};
 use crate::emit::layers;
+use crate::library::Options;
 use crate::model::{Model, Spec};
 use crate::workspace::Workspace;
 use crate::{emit, writer};
@@ -9,12 +10,12 @@ use anstream::{eprintln, println};
 use anyhow::{Context, Result, ensure};
 use std::time::Instant;
 
-pub fn run(workspace: &Workspace, name: &str, like: Option<&str>) -> Result<()> {
+pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Options) -> Result<()> {
     let _lock = workspace.lock()?;
     let start = Instant::now();
     let loaded = workspace.load()?;
     let Some(path) = loaded.paths.get(name) else {
-        return starter::write(workspace, &loaded, name, like);
+        return starter::write(workspace, &loaded, name, like, library);
     };
     ensure!(like.is_none(), "{path} exists, and --like never overwrites a spec");
     let model = loaded.into_model()?;

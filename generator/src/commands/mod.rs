@@ -2,6 +2,7 @@
 
 pub mod accuracy;
 pub mod add_op;
+pub mod audit;
 pub mod bring_up;
 pub mod check;
 pub mod completions;
@@ -9,7 +10,9 @@ pub mod cpp_scan;
 pub mod export;
 pub mod generate;
 pub mod init;
+pub mod probe;
 mod starter;
+pub mod starters;
 mod test_run;
 pub mod try_dialect;
 pub mod try_op;

@@ -85,6 +85,6 @@ fn notice(origin: &str) -> String {
     )
 }
 
-fn render(template: &str, context: &serde_json::Value) -> Result<String> {
+pub fn render(template: &str, context: &serde_json::Value) -> Result<String> {
     Ok(tera::Tera::one_off(template, &tera::Context::from_serialize(context)?, false)?)
 }

@@ -26,8 +26,15 @@ pub struct Interpreter<'a, 'g> {
     /// What a dialect's formula reads and changes.
     host: Option<&'a dyn on_ir::Host>,
     steps: Cell<usize>,
-    /// The ops that the outermost routine called, each with the outputs that it gave.
-    calls: RefCell<Vec<(&'a str, Vec<usize>)>>,
+    /// Those of the outermost routine.
+    calls: RefCell<Vec<OpCall<'a, 'g>>>,
+}
+
+#[derive(Clone)]
+pub struct OpCall<'a, 'g> {
+    pub op: &'a str,
+    pub fields: Arguments<'g>,
+    pub outputs: Vec<Traced<'g>>,
 }
 
 struct Frame<'i, 'a, 'g> {
@@ -137,12 +144,21 @@ impl<'a, 'g> Interpreter<'a, 'g> {
         frame.value(body)
     }
 
+    /// One expression that follows `steps`.
+    pub fn value(&self, steps: &[Step], expr: &Expr, fields: &Arguments<'g>) -> Result<Dynamic<'g>> {
+        self.g.checked(self.after(steps, fields).and_then(|mut value| value(expr)))
+    }
+
     /// The ops that the last routine called on the way to `outputs`.
     pub fn ops_called(&self, outputs: &[Traced<'g>]) -> BTreeSet<&'a str> {
+        self.calls_made(outputs).iter().map(|call| call.op).collect()
+    }
+
+    pub fn calls_made(&self, outputs: &[Traced<'g>]) -> Vec<OpCall<'a, 'g>> {
         let uses = self.g.use_counts(&outputs.iter().map(|it| it.id()).collect::<Vec<_>>());
         let calls = self.calls.borrow();
-        let used = calls.iter().filter(|(_, outputs)| outputs.iter().any(|&id| uses[id] > 0));
-        used.map(|(name, _)| *name).collect()
+        let used = calls.iter().filter(|call| call.outputs.iter().any(|it| uses[it.id()] > 0));
+        used.cloned().collect()
     }
 
     pub fn outputs(value: &Dynamic<'g>) -> Result<Vec<Traced<'g>>> {
@@ -374,7 +390,7 @@ impl<'g> Frame<'_, '_, 'g> {
         let mut outputs = interpreter.g.call(&state, &given);
         outputs.extend(&body[outputs.len()..]);
         if self.outermost {
-            interpreter.calls.borrow_mut().push((name, outputs.iter().map(|it| it.id()).collect()));
+            interpreter.calls.borrow_mut().push(OpCall { op: name, fields, outputs: outputs.clone() });
         }
         Ok(if let [output] = outputs[..] { output.into() } else { outputs.into() })
     }

@@ -95,7 +95,10 @@ fn workaround(entry: &model::Workaround, value: Evaluate) -> Result<Option<Worka
             tensors => Workaround::operand(Interpreter::outputs(&tensors)?),
         },
     };
-    let demanding = entry.demands.iter().try_fold(bare, |workaround, demand| {
+    entry.demands.iter().try_fold(bare, |it, demand| with_demand(it, demand, value)).map(Some)
+}
+
+pub fn with_demand(workaround: Workaround, demand: &Demand, value: Evaluate) -> Result<Workaround> {
         Ok(match demand {
             Demand::Tile => workaround.tile(),
             Demand::RowMajor => workaround.row_major(),
@@ -106,8 +109,6 @@ fn workaround(entry: &model::Workaround, value: Evaluate) -> Result<Option<Worka
             Demand::Memory(_) => workaround.memory(Memory::Dram),
             Demand::HeightSharded(cores) => workaround.height_sharded(value(cores)?.get()?)?,
         })
-    });
-    demanding.map(Some)
 }
 
 fn library_call<'g>(

@@ -7,6 +7,8 @@ mod device;
 mod tiles;
 pub mod trial;
 
+pub use device::with_demand;
+
 use crate::model::{Model, Need, Shelf};
 use anyhow::Result;
 use backend::{Catalogue, pass_ops, passes};

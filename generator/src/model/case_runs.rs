@@ -2,7 +2,7 @@
 //! formulas. That gives the result types of its tests, and shows a wrong case at its line.
 
 use super::cases::{Case, Input};
-use super::{Body, Dialect, Fact, Field, Op, Value, declare};
+use super::{Body, Dialect, Fact, Field, Op, Signature, Value, declare};
 use crate::formula::{Arguments, Interpreter, MAX_STEPS};
 use crate::text::Diagnostics;
 use ir::{Arity, Result, TensorType, bail, ensure};
@@ -10,6 +10,7 @@ use sim::{Dynamic, Graph, Traced, meta};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Run {
     /// The name of its test function.
     pub name: String,
@@ -21,6 +22,7 @@ pub struct Run {
     pub verdict: Verdict,
 }
 
+#[derive(Clone)]
 pub enum Verdict {
     /// With the device ops that its lowering calls directly.
     Accepted(BTreeSet<String>),
@@ -34,6 +36,30 @@ pub struct Subject<'a> {
     /// Whether the formula, and every formula that it calls, can be interpreted.
     pub has_values: bool,
     pub lowering: Option<&'a Body>,
+}
+
+impl Run {
+    /// Its operands, as inputs of `g`, and its attributes.
+    pub fn fields<'g>(&self, signature: &Signature, g: &'g Graph) -> Result<Arguments<'g>> {
+        let mut fields = Arguments::new();
+        // A composite can see the value of an operand that is a constant.
+        let trace = |input: &Input| match &input.values {
+            Some(values) if signature.dialect == Dialect::Composite => g.constant(values),
+            _ => g.input(&input.ty),
+        };
+        for (index, (inputs, port)) in self.operands.iter().zip(&signature.operands).enumerate() {
+            let mut tensors: Vec<_> = inputs.iter().map(trace).collect();
+            let value =
+                if port.arity == Arity::Variadic { tensors.into() } else { tensors.pop().into() };
+            fields.insert(Field::Operand(index), value);
+        }
+        for (index, (value, attr)) in self.attrs.iter().zip(&signature.attrs).enumerate() {
+            let value =
+                value.as_ref().or(attr.default.as_ref()).map_or(Dynamic::Absent, Value::dynamic);
+            fields.insert(Field::Attr(index), attr.store(value)?);
+        }
+        Ok(fields)
+    }
 }
 
 impl Subject<'_> {
@@ -133,27 +159,6 @@ impl Subject<'_> {
         Run { verdict: Verdict::Rejected(reason.to_owned()), ..run }
     }
 
-    fn fields<'g>(&self, g: &'g Graph, run: &Run) -> Result<Arguments<'g>> {
-        let (signature, mut fields) = (&self.op.signature, Arguments::new());
-        // A composite can see the value of an operand that is a constant.
-        let trace = |input: &Input| match &input.values {
-            Some(values) if signature.dialect == Dialect::Composite => g.constant(values),
-            _ => g.input(&input.ty),
-        };
-        for (index, (inputs, port)) in run.operands.iter().zip(&signature.operands).enumerate() {
-            let mut tensors: Vec<_> = inputs.iter().map(trace).collect();
-            let value =
-                if port.arity == Arity::Variadic { tensors.into() } else { tensors.pop().into() };
-            fields.insert(Field::Operand(index), value);
-        }
-        for (index, (value, attr)) in run.attrs.iter().zip(&signature.attrs).enumerate() {
-            let value =
-                value.as_ref().or(attr.default.as_ref()).map_or(Dynamic::Absent, Value::dynamic);
-            fields.insert(Field::Attr(index), attr.store(value)?);
-        }
-        Ok(fields)
-    }
-
     /// Verifies the run as the compiler will, and fills in its result types.
     fn accept<'g>(
         &self,
@@ -163,7 +168,7 @@ impl Subject<'_> {
         run: &mut Run,
     ) -> Result<Arguments<'g>> {
         let op = self.op;
-        let mut fields = self.fields(g, run)?;
+        let mut fields = run.fields(&op.signature, g)?;
         for (index, declared) in case.results.iter().enumerate() {
             let port = &op.signature.results[index];
             let is_read = op

@@ -3,6 +3,7 @@
 use super::call_graph::{CallGraph, body_calls};
 use super::case_runs::Subject;
 use super::cases::Case;
+use super::device::beyond_owner;
 use super::files::{SpecFile, TYPE_TABLE, read_specs};
 use super::spec::Header;
 use super::{Body, Dialect, Model, Op, Signature, Spec, TypeTable};
@@ -146,7 +147,16 @@ fn device_owners(headers: &mut Vec<Header>, diagnostics: &Diagnostics) -> BTreeS
                         format!("`{name}` and `{other}` disagree on ttnn.{op}, in {aspect}");
                     Diagnostic::new(*span, message).related(*theirs, &format!("`{other}` has this"))
                 }
-                None => continue,
+                None => {
+                    let tables = header.ttnn.zip(owner.ttnn);
+                    let Some((key, entry)) = tables.and_then(|(a, b)| beyond_owner(a, b)) else {
+                        continue;
+                    };
+                    let message =
+                        format!("`{name}` and `{other}` disagree on ttnn.{op}, in `{key}`");
+                    Diagnostic::new(entry.span, message)
+                        .related(owners_plan.span, &format!("`{other}` has no such entry"))
+                }
             };
             diagnostics.report::<()>(conflict);
             dropped.insert(name.clone());

@@ -34,6 +34,10 @@ pub fn op_name_fault(name: &str) -> Option<String> {
     reserved.then(|| format!("`{name}` cannot name an op: the word is reserved"))
 }
 
+pub fn is_field_name(name: &str) -> bool {
+    is_identifier(name) && !name.starts_with(char::is_uppercase) && !SYNTAX.contains(&name)
+}
+
 /// The name of an operand, an attribute, a result or a parameter.
 pub fn field_name(text: &Text, diagnostics: &Diagnostics) -> Option<String> {
     let name = &text.value;

@@ -103,6 +103,11 @@ impl TypeTable {
         self.attributes.get(&name.value).cloned().or_else(unknown)
     }
 
+    /// The dtype that stands for `dtype` on the device.
+    pub fn on_device(&self, dtype: DType) -> DType {
+        self.stand_ins.iter().find(|(from, _)| *from == dtype).map_or(dtype, |(_, to)| *to)
+    }
+
     pub fn enums(&self) -> impl Iterator<Item = &Arc<Enum>> {
         self.attributes.values().filter_map(|ty| match &ty.form {
             Form::Enum(definition) => Some(definition),

@@ -117,6 +117,10 @@ impl Diagnostics {
         self.report(diagnostic.help(suggestion(name, known)))
     }
 
+    pub fn first_message(&self) -> Option<String> {
+        self.found.borrow().first().map(|first| first.message.clone())
+    }
+
     /// Grows with every report, even a repeated one.
     pub fn reports(&self) -> usize {
         self.reports.get()

@@ -84,7 +84,7 @@ impl Scratch {
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         let mut command = Command::new(env!("CARGO_BIN_EXE_opsmith"));
-        command.args(arguments).current_dir(self.path("specs"));
+        command.args(arguments).current_dir(self.path("specs")).env_remove("OPSMITH_PYTHON");
         let output = command.env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());

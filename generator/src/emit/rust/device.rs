@@ -107,7 +107,7 @@ fn workaround(printer: &mut Printer, workaround: &Workaround) -> TokenStream {
 }
 
 fn library_call(printer: &mut Printer, library: &Library) -> TokenStream {
-    let Library { python, cpp, header, returns, params } = library;
+    let Library { python, cpp, header, returns, params, .. } = library;
     let returns = (*returns != "Tensor").then(|| ident(returns)).into_iter();
     let params = params.iter().map(|param| {
         let (name, method) =

@@ -6,7 +6,7 @@ use crate::model::Field;
 use crate::model::cpp::{CppType, Role, bare};
 use crate::model::names::{header_path, is_identifier, qualified_name};
 use crate::model::op::Draft;
-use crate::text::{Data, Table, Text};
+use crate::text::{Data, Node, Span, Table, Text};
 use ir::Arity;
 
 pub struct Library {
@@ -16,6 +16,8 @@ pub struct Library {
     /// A case of `backend::emit::Returns`.
     pub returns: &'static str,
     pub params: Vec<LibraryParam>,
+    /// Where the spec gives `python`, `cpp` and `header`.
+    pub spans: [Span; 3],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +32,10 @@ pub struct LibraryParam {
     pub is_keyword: bool,
     pub only: Option<Language>,
     pub arg: LibraryArg,
+    /// Its entry in `params`.
+    pub entry: Node,
+    /// The field of the spec's own op that it passes on.
+    pub from: Option<Field>,
 }
 
 pub enum LibraryArg {
@@ -74,7 +80,9 @@ pub fn read(plan: &Plan, draft: &Draft, ttnn: Table) -> Option<Routine<Library>>
         Some(text) => qualified_name(text, "::", diagnostics),
         None => Some(plan.function.replace('.', "::")),
     };
+    let span_of = |key| ttnn.get(key).map_or(plan.span, |node| node.span);
     let library = Library {
+        spans: ["function", "cpp_function", "header"].map(span_of),
         python: format!("ttnn.{}", plan.function),
         returns: ttnn.choice("returns", &kinds).unwrap_or(usual),
         header: header_path(ttnn.required_text("header")?, diagnostics)?,
@@ -106,7 +114,7 @@ fn library_param(param: &Param, table: Table, draft: &Draft) -> Option<LibraryPa
         (None, Some(text)) => valued(draft.checker(text).infer()?, None, table, draft)?,
         (None, None) => implied(table, draft)?,
     };
-    Some(LibraryParam { name, is_keyword, only, arg })
+    Some(LibraryParam { name, is_keyword, only, arg, entry: param.entry.clone(), from: param.from })
 }
 
 fn valued(value: Expr, field: Option<Field>, table: Table, draft: &Draft) -> Option<LibraryArg> {

@@ -6,9 +6,9 @@ mod lowering;
 mod params;
 mod workarounds;
 
-pub use library::{Language, Library, LibraryArg};
+pub use library::{Language, Library, LibraryArg, LibraryParam};
 pub use lowering::lowering;
-pub use params::Plan;
+pub use params::{Plan, beyond_owner};
 pub use workarounds::{Demand, Target, Workaround};
 
 use super::op::Draft;

@@ -210,8 +210,6 @@ impl Plan {
             "returns",
             "results",
             "formula",
-            "verify",
-            "workarounds",
             "no_model",
         ];
         let mut aspects = vec![("`function`".to_owned(), self.function.clone(), self.span)];
@@ -247,6 +245,15 @@ impl Plan {
         }));
         aspects
     }
+}
+
+/// The first rule or workaround of `sharer` that `owner` lacks. The device op has the owner's.
+pub fn beyond_owner<'a>(sharer: Table<'a>, owner: Table) -> Option<(&'static str, &'a Node)> {
+    ["verify", "workarounds"].into_iter().find_map(|key| {
+        let theirs: Vec<_> = owner.array(key).iter().map(Node::fingerprint).collect();
+        let extra = sharer.array(key).iter().find(|it| !theirs.contains(&it.fingerprint()));
+        Some((key, extra?))
+    })
 }
 
 fn default_entries(own: &Signature, span: Span) -> Vec<Node> {

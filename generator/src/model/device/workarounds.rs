@@ -4,12 +4,14 @@ use crate::formula::{Const, Expr, Kind, Routine, RoutineBuilder, Ty};
 use crate::model::Field;
 use crate::model::keys;
 use crate::model::op::Draft;
-use crate::text::{Data, Table};
+use crate::text::{Data, Node, Table};
 
 pub struct Workaround {
     pub when: Option<Expr>,
     pub target: Target,
     pub demands: Vec<Demand>,
+    /// As the spec has it.
+    pub entry: Node,
 }
 
 pub enum Target {
@@ -56,7 +58,8 @@ fn workaround(table: Table, draft: &Draft) -> Option<Workaround> {
     if !["dtypes", "layout", "memory"].iter().any(|key| table.has(key)) {
         table.diagnostics.error(table.span(), "a workaround needs `dtypes`, `layout` or `memory`");
     }
-    Some(Workaround { when, target: target(table, draft)?, demands })
+    table.text("reason");
+    Some(Workaround { when, target: target(table, draft)?, demands, entry: table.node.clone() })
 }
 
 fn target(table: Table, draft: &Draft) -> Option<Target> {

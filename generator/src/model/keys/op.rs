@@ -107,6 +107,7 @@ pub const WORKAROUND: &[Key] = &[
     key("layout", Choice(&["tile", "row_major"]), "The layout that the tensor must have."),
     key("memory", Choice(&["host", "dram", "l1", "any", "height_sharded"]), "Where the tensor must be. `any` allows the host too."),
     key("cores", Expression, "How many cores a `height_sharded` tensor is spread over."),
+    key("reason", Text, "Why it stays although the mock chip takes the call without it."),
     key("when", Expression, "When the entry applies."),
 ];
 

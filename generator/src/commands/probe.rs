@@ -1,0 +1,157 @@
+//! `opsmith probe`: what the library accepts, and the workarounds that follow from it.
+
+use crate::library::repair::{Repair, repair};
+use crate::library::{Cell, Change, Need, Options, Session, Trials, defaults::Defaults, edit, signature};
+use crate::model::{Loaded, Spec};
+use crate::text::suggestion;
+use crate::workspace::Workspace;
+use crate::writer;
+use anstream::{eprintln, println};
+use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeSet;
+
+const EXAMPLES: &str = "\
+Examples:
+  opsmith probe NAME            Show what ttnn accepts
+  opsmith probe NAME --write    Put the workarounds in the spec";
+
+/// Try dtypes, layouts and memory on ttnn's mock chip, and propose the smallest workarounds
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Probe {
+    /// The op
+    name: String,
+    /// Put the workarounds in the spec, keeping its comments and layout
+    #[arg(long)]
+    write: bool,
+    #[command(flatten)]
+    library: Options,
+}
+
+impl Probe {
+    pub fn run(&self, workspace: &Workspace) -> Result<()> {
+        let _lock = self.write.then(|| workspace.lock()).transpose()?;
+        let (loaded, name) = (workspace.load()?, &self.name);
+        loaded.report(|_| true)?;
+        let spec = loaded.model.spec(name).with_context(|| {
+            let hint = suggestion(name, loaded.paths.keys()).map(|hint| format!("; {hint}"));
+            format!("`{name}` has no spec{}", hint.unwrap_or_default())
+        })?;
+        let device_op = spec.device.as_ref().with_context(|| {
+            format!("`{name}` calls no ttnn function of its own: {} has no `ttnn.header`", spec.path)
+        })?;
+        let session = Session::start(&self.library, &workspace.root)?;
+        let faults = signature::check(&session, &loaded.model, device_op, &Defaults::default())?.python;
+        faults.into_iter().for_each(|fault| _ = loaded.diagnostics.report::<()>(fault));
+        loaded.report(|_| true)?;
+
+        let trials = Trials::new(&session, &loaded.model, device_op);
+        ensure!(!trials.samples.is_empty(), "no case of `{name}` reaches {device_op}: add one");
+        let repair = repair(&trials)?;
+        print_table(&trials, &repair.needs, name)?;
+        let entries = edit::entries(&repair.needs, &trials.op.signature, trials.device, &loaded.sources)?;
+        print_changes(&trials, &repair, &loaded);
+        match entries.is_empty() {
+            true => println!("\nNo workarounds are proposed."),
+            false => println!("\nworkarounds = {}", edit::list(entries.clone())),
+        }
+        let is_changed = !repair.added.is_empty() || !repair.dropped.is_empty();
+        if self.write {
+            write(workspace, &loaded, spec, &entries, is_changed)?;
+        } else if is_changed {
+            eprintln!("`opsmith probe {name} --write` puts this in {}", spec.path);
+        }
+        if !repair.left.is_empty() {
+            repair.left.iter().for_each(|fault| eprintln!("{fault}"));
+            bail!("no workaround mends that: mend the spec, or keep it from ttnn with `when`");
+        }
+        Ok(())
+    }
+}
+
+fn print_table(trials: &Trials, needs: &[Need], name: &str) -> Result<()> {
+    // The fullest case that the library takes, and of those the spec's own first.
+    let mut ranked = Vec::new();
+    for sample in trials.samples.iter().filter(|sample| sample.is_case) {
+        let is_own = sample.origin.ends_with(&format!("`{name}`"));
+        ranked.push(((!trials.verdict(sample, needs)?.is_accepted(), usize::MAX - sample.operands.len(), !is_own), sample));
+    }
+    let sample = ranked.iter().min_by_key(|(rank, _)| *rank).map_or(&trials.samples[0], |it| it.1);
+    let operands = trials.fit(sample, needs)?;
+    let (ports, changes) = (&trials.op.signature.operands, trials.changes());
+    println!("{} of ttnn {}, on {}", trials.device.library.value.python, trials.session.version, sample.origin);
+    for ((index, _), ty) in sample.operands.iter().zip(&operands) {
+        println!("  {}: {} {}", ports[*index].name, ty.shape_and_element(), ty.layout().unwrap_or_default());
+    }
+    let width = ports.iter().map(|port| port.name.len()).max().unwrap_or_default();
+    let print_row = |label: &str, cells: Vec<String>| {
+        let padded = cells.iter().zip(&changes).map(|(cell, change)| format!("{cell:0$}", change.name().len().max(4)));
+        println!("{}", format!("  {label:width$}  {}", ir::join(padded, "  ")).trim_end());
+    };
+    println!();
+    print_row("", changes.iter().map(|change| Change::name(*change).to_owned()).collect());
+    let (mut reasons, mut is_tied) = (Vec::new(), false);
+    for operand in sample.operands.iter().map(|(index, _)| *index).collect::<BTreeSet<_>>() {
+        let mut cells = Vec::new();
+        for &change in &changes {
+            cells.push(match trials.cell(sample, needs, &operands, (operand, change))? {
+                Cell::Accepted => "ok".to_owned(),
+                Cell::Together => {
+                    is_tied = true;
+                    "ok*".to_owned()
+                }
+                Cell::Refused(reason) => {
+                    let known = reasons.iter().position(|it| *it == reason);
+                    reasons.extend(known.is_none().then_some(reason));
+                    format!("[{}]", known.map_or(reasons.len(), |at| at + 1))
+                }
+            });
+        }
+        print_row(&ports[operand].name, cells);
+    }
+    println!();
+    if is_tied {
+        println!("  *   only if the operands that are like it change too");
+    }
+    reasons.iter().zip(1..).for_each(|(reason, number)| println!("  [{number}] {reason}"));
+    Ok(())
+}
+
+fn print_changes(trials: &Trials, repair: &Repair, loaded: &Loaded) {
+    let shown = |need| super::audit::shown(need, trials, &loaded.sources);
+    for (need, fault) in &repair.added {
+        println!("\nNeeded: {}\n  {fault}", shown(need));
+    }
+    for need in &repair.dropped {
+        println!("\nNot needed: {}", shown(need));
+    }
+}
+
+/// Also changes the specs that share the device op, since they must agree.
+fn write(
+    workspace: &Workspace,
+    loaded: &Loaded,
+    spec: &Spec,
+    entries: &[toml_edit::InlineTable],
+    is_changed: bool,
+) -> Result<()> {
+    let owner = spec.device.as_ref().map(|op| &loaded.model.ops[op].spec);
+    let mut edits = Vec::new();
+    for other in loaded.model.specs.iter().filter(|other| other.device == spec.device) {
+        let old = std::fs::read_to_string(workspace.root.join(&other.path))
+            .with_context(|| format!("cannot read {}", other.path))?;
+        let has_base = old.trim_start_matches('\u{feff}').parse::<toml::Table>()?.contains_key("extends");
+        let is_concerned = match is_changed {
+            true => other.name == spec.name || Some(&other.name) == owner || has_base || edit::has_workarounds(&old)?,
+            false => other.name == spec.name && !has_base,
+        };
+        let new = edit::with_workarounds(&old, entries.to_vec(), has_base)?;
+        edits.extend((is_concerned && new != old).then(|| writer::Change::replacing(&other.path, new)));
+    }
+    if edits.is_empty() {
+        eprintln!("{} has these already", spec.path);
+    }
+    writer::apply(&workspace.root, &edits)?;
+    edits.iter().for_each(|edit| eprintln!("Wrote {}", edit.path));
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! Workarounds taken apart into single demands, so that each can be tried, dropped or added.
+
+use super::call::memory_name;
+use crate::model::{Demand, Device, Signature, Target};
+use crate::text::{Node, Sources};
+use ir::{DType, Memory};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Port {
+    Operand(usize),
+    Result(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wanted {
+    /// By its place among the demands of the entry.
+    Written(usize),
+    DTypes(Vec<DType>),
+    /// The dtype of this operand.
+    DTypeOf(usize),
+    Tiled(bool),
+    Memory(Memory),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Need {
+    pub port: Port,
+    /// `dtypes`, `layout` or `memory`.
+    pub key: &'static str,
+    pub wanted: Wanted,
+    /// The spec's workaround that it belongs to, if any.
+    pub entry: Option<usize>,
+}
+
+impl Port {
+    /// The key and the value that name it in a workaround.
+    pub fn named(self, signature: &Signature) -> (&'static str, &str) {
+        match self {
+            Self::Operand(index) => ("operand", &signature.operands[index].name),
+            Self::Result(index) => ("result", &signature.results[index].name),
+        }
+    }
+}
+
+impl Need {
+    pub fn found(port: Port, wanted: Wanted) -> Self {
+        let key = match wanted {
+            Wanted::Tiled(_) => "layout",
+            Wanted::Memory(_) => "memory",
+            _ => "dtypes",
+        };
+        Self { port, key, wanted, entry: None }
+    }
+
+    /// Those that the spec has.
+    pub fn written(signature: &Signature, device: &Device) -> Vec<Self> {
+        let mut needs = Vec::new();
+        for (entry, workaround) in device.workarounds.value.iter().enumerate() {
+            let name = workaround.entry.get("operand").and_then(Node::as_text);
+            let position = |name: &str| signature.operands.iter().position(|it| it.name == name);
+            let port = match workaround.target {
+                Target::Result(index) => Some(Port::Result(index)),
+                Target::Operand(_) => name.and_then(|it| position(&it.value)).map(Port::Operand),
+            };
+            needs.extend(workaround.demands.iter().enumerate().filter_map(|(at, demand)| {
+                let key = match demand {
+                    Demand::DTypes(_) => "dtypes",
+                    Demand::Tile | Demand::RowMajor => "layout",
+                    _ => "memory",
+                };
+                Some(Self { port: port?, key, wanted: Wanted::Written(at), entry: Some(entry) })
+            }));
+        }
+        needs
+    }
+
+    pub fn is_written(&self) -> bool {
+        matches!(self.wanted, Wanted::Written(_))
+    }
+
+    /// The value of `key` in its workaround.
+    pub fn node<'a>(&self, device: &'a Device, key: &str) -> Option<&'a Node> {
+        device.workarounds.value[self.entry?].entry.get(key)
+    }
+
+    /// Its keys, with their values as TOML.
+    pub fn values(
+        &self,
+        signature: &Signature,
+        device: &Device,
+        sources: &Sources,
+    ) -> Vec<(&'static str, String)> {
+        let written = |key| {
+            let span = self.node(device, key)?.span;
+            Some((key, sources.get(span.file).text[span.start..span.end].to_owned()))
+        };
+        let quoted = |text: &str| format!("\"{text}\"");
+        let (value, cores) = match &self.wanted {
+            Wanted::Written(_) => {
+                let cores = written("cores").filter(|_| self.key == "memory");
+                return written(self.key).into_iter().chain(cores).collect();
+            }
+            Wanted::DTypes(dtypes) => {
+                (format!("[{}]", ir::join(dtypes.iter().map(|it| quoted(it.name())), ", ")), None)
+            }
+            Wanted::DTypeOf(index) => {
+                (quoted(&format!("[dtype({})]", signature.operands[*index].name)), None)
+            }
+            Wanted::Tiled(tiled) => (quoted(if *tiled { "tile" } else { "row_major" }), None),
+            Wanted::Memory(memory @ Memory::HeightSharded { cores }) => {
+                (quoted(memory_name(*memory)), Some(("cores", quoted(&cores.to_string()))))
+            }
+            Wanted::Memory(memory) => (quoted(memory_name(*memory)), None),
+        };
+        [(self.key, value)].into_iter().chain(cores).collect()
+    }
+}
