@@ -8,13 +8,7 @@ from typing import Any
 import ttnn
 
 MARK = "opsmith.call"
-ENDING = 'if __name__ == "__main__":\n    main()\n'
 Json = dict[str, Any]
-
-
-def instrumented(script: str) -> str:
-    """A script that also writes its records beside itself, as JSON."""
-    return script.replace(ENDING, "import graph_capture\ngraph_capture.record(globals())\n")
 
 
 def tensors_in(value: Any) -> list[Any]:
@@ -58,29 +52,22 @@ class Watched:
         return given
 
 
-def peaks(trace: list[Json]) -> list[Json]:
-    """For each marked call, the most that it has allocated at once."""
-    found: list[Json] = []
-    live: dict[str, int] | None = None
+def peaks(trace: list[Json]) -> list[int]:
+    """For each marked call, the most bytes of buffers that it has added at once."""
+    found, live = list[int](), None
     for node in trace:
         kind, facts = node["node_type"], node["params"] or {}
         if facts.get("name") == MARK:
-            live = dict(DRAM=0, L1=0, circular=0) if kind == "function_start" else None
-            found += [dict(live)] if live else []
-        elif live is not None:
-            if kind in ("buffer_allocate", "buffer_deallocate"):
-                sign = 1 if kind == "buffer_allocate" else -1
-                live[facts["type"].removesuffix("_SMALL")] += sign * int(facts["size"])
-            elif kind == "circular_buffer_deallocate_all":
-                live["circular"] = 0
-            elif kind in ("circular_buffer_allocate", "dataflow_buffer_allocate"):
-                is_borrowed = facts.get("globally_allocated", facts.get("borrows_memory"))
-                live["circular"] += 0 if int(is_borrowed) else int(facts["size"])
-            found[-1] = {key: max(value, found[-1][key]) for key, value in live.items()}
+            live = 0 if kind == "function_start" else None
+            found += [0] if live == 0 else []
+        elif live is not None and kind in ("buffer_allocate", "buffer_deallocate"):
+            live += int(facts["size"]) * (1 if kind == "buffer_allocate" else -1)
+            found[-1] = max(found[-1], live)
     return found
 
 
 def record(script: dict[str, Any]) -> None:
+    """Runs the script that has these globals, and writes the records beside it as JSON."""
     records: dict[str, list[Json]] = {}
 
     def captured(name: str, function: Any, *arguments: Any) -> Any:

@@ -137,7 +137,10 @@ impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
 impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { operand, scale, offset, mean, variance, .. } = *self;
-        if !operand.dtype().is_float() {
+        if !meta::all(
+            &[operand, scale, offset, mean, variance],
+            |x| Ok(x.dtype().is_float()),
+        )? {
             return self.formula(g);
         }
         let dimension = Int::from(self.dimension);

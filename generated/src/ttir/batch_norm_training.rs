@@ -156,10 +156,20 @@ impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
 impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { operand, scale, offset, running_mean, running_variance, .. } = *self;
-        if !operand.dtype().is_float() {
+        let dimension = Int::from(self.dimension);
+        let axes = meta::without(&meta::range(0, operand.rank())?, dimension)?;
+        let count = meta::float(
+            meta::product(&meta::without(&operand.shape(), dimension)?)?,
+        );
+        let mean = g.reduce(operand, &axes, Combine::Sum) / count;
+        let centred = operand - mean;
+        let variance = g.reduce(centred * centred, &axes, Combine::Sum) / count;
+        if !meta::all(
+            &[operand, scale, offset, mean, variance],
+            |x| Ok(x.dtype().is_float()),
+        )? {
             return self.formula(g);
         }
-        let dimension = Int::from(self.dimension);
         let momentum = f64::from(self.momentum);
         let channels = operand.shape().at(dimension)?;
         let is_nchw = operand.rank() == 4 && dimension == 1;
@@ -181,13 +191,6 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
         } else {
             g.reshape(moved, &[1, channels, -1, moved.shape().at(-1)?])
         };
-        let axes = meta::without(&meta::range(0, operand.rank())?, dimension)?;
-        let count = meta::float(
-            meta::product(&meta::without(&operand.shape(), dimension)?)?,
-        );
-        let mean = g.reduce(operand, &axes, Combine::Sum) / count;
-        let centred = operand - mean;
-        let variance = g.reduce(centred * centred, &axes, Combine::Sum) / count;
         let new_mean = running_mean * (1.0 - momentum)
             + g.reshape(mean, &running_mean.shape()) * momentum;
         let new_variance = running_variance * (1.0 - momentum)

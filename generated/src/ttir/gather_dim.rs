@@ -75,6 +75,9 @@ impl<'g> Semantics<'g> for GatherDimOp<Traced<'g>> {
 impl<'g> Lower<'g> for GatherDimOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, index, .. } = *self;
+        if input.rank() <= 1 || input.dtype() == DType::Ui8 {
+            return self.formula(g);
+        }
         let op = ttnn::GatherOp {
             input,
             index,

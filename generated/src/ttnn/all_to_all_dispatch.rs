@@ -96,7 +96,7 @@ impl<'g> DeviceOp<'g> for AllToAllDispatchOp<Traced<'g>> {
                 Workaround::operand([expert_indices]).dtypes(&[DType::Ui16]).row_major(),
                 Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
                 Workaround::result(0).row_major(),
-                Workaround::result(1).dtypes(&[DType::Ui16]).row_major(),
+                Workaround::result(1).row_major(),
             ],
         )
     }

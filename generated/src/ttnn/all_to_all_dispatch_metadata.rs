@@ -112,10 +112,7 @@ impl<'g> DeviceOp<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
                 Workaround::operand([expert_scores]).dtypes(&[DType::Bf16]).row_major(),
                 Workaround::operand([mapping_rows]).dtypes(&[DType::Ui16]).row_major(),
                 Workaround::result(0).row_major(),
-                Workaround::result(1)
-                    .dtypes(&[DType::Ui16])
-                    .row_major()
-                    .height_sharded(1)?,
+                Workaround::result(1).row_major().height_sharded(1)?,
                 Workaround::result(2).row_major().height_sharded(1)?,
             ],
         )

@@ -80,11 +80,12 @@ impl<'g> Semantics<'g> for DequantizeOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for DequantizeOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, zero_point, .. } = *self;
+        let Self { input, scale, zero_point, .. } = *self;
         Ok(
             vec![
                 Workaround::operand([input]).dtypes(&[DType::Si32, DType::Ui8]),
                 Workaround::operand([zero_point]).dtypes(&[DType::Si32]),
+                Workaround::operand([scale]).dtypes(&[DType::F32, DType::Bf16]),
             ],
         )
     }

@@ -7,6 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, Op, OpState, Result, Value, codec};
+use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttnn.layer_norm";
@@ -74,6 +75,11 @@ impl<'g> Semantics<'g> for LayerNormOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for LayerNormOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let input = self.input;
+        Ok(vec![Workaround::result(0).dtypes(&[input.dtype()])])
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.layer_norm",

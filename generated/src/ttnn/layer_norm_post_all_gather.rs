@@ -142,11 +142,13 @@ impl<'g> Semantics<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, stats, .. } = *self;
+        let Self { input, stats, weight, bias, .. } = *self;
         Ok(
             vec![
                 Workaround::operand([input]).dtypes(&[DType::Bf16]),
                 Workaround::operand([stats]).dtypes(&[DType::Bf16]),
+                Workaround::operand(weight).dtypes(&[DType::F32, DType::Bf16]),
+                Workaround::operand(bias).dtypes(&[DType::F32, DType::Bf16]),
             ],
         )
     }

@@ -6,6 +6,7 @@ use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, Value};
+use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
 
 const NAME: &str = "ttnn.layer_norm_pre_all_gather";
@@ -79,6 +80,11 @@ impl<'g> Semantics<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let input = self.input;
+        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16])])
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.layer_norm_pre_all_gather",

@@ -69,7 +69,6 @@ impl<'g> DeviceOp<'g> for MorehLinearOp<Traced<'g>> {
                 Workaround::operand([input]).dtypes(&[DType::Bf16]),
                 Workaround::operand([weight]).dtypes(&[DType::Bf16]),
                 Workaround::operand(bias).dtypes(&[DType::Bf16]),
-                Workaround::result(0).dtypes(&[DType::Bf16]),
             ],
         )
     }

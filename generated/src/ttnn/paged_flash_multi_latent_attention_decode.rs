@@ -188,9 +188,7 @@ impl<'g> DeviceOp<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
                 Workaround::operand(value).dtypes(&[DType::Bf16]),
                 Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
                 Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
-                Workaround::operand(cur_pos_tensor)
-                    .dtypes(&[DType::Si32, DType::Ui32])
-                    .row_major(),
+                Workaround::operand(cur_pos_tensor).dtypes(&[DType::Si32]).row_major(),
                 Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
             ],
         )

@@ -81,12 +81,13 @@ impl<'g> Semantics<'g> for QuantizeOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for QuantizeOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, zero_point, .. } = *self;
+        let Self { input, scale, zero_point, .. } = *self;
         Ok(
             vec![
                 Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
                 Workaround::operand([zero_point]).dtypes(&[DType::Si32]),
                 Workaround::result(0).dtypes(&[DType::Si32, DType::Ui8]),
+                Workaround::operand([scale]).dtypes(&[DType::F32, DType::Bf16]),
             ],
         )
     }

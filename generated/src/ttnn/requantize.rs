@@ -113,13 +113,15 @@ impl<'g> Semantics<'g> for RequantizeOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for RequantizeOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, in_zero_point, out_zero_point, .. } = *self;
+        let Self { input, in_scale, in_zero_point, out_scale, out_zero_point, .. } = *self;
         Ok(
             vec![
                 Workaround::operand([input]).dtypes(&[DType::Si32, DType::Ui8]),
                 Workaround::operand([in_zero_point]).dtypes(&[DType::Si32]),
                 Workaround::operand([out_zero_point]).dtypes(&[DType::Si32]),
                 Workaround::result(0).dtypes(&[DType::Si32, DType::Ui8]),
+                Workaround::operand([in_scale]).dtypes(&[DType::F32, DType::Bf16]),
+                Workaround::operand([out_scale]).dtypes(&[DType::F32, DType::Bf16]),
             ],
         )
     }

@@ -132,11 +132,12 @@ impl<'g> Semantics<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, stats, .. } = *self;
+        let Self { input, stats, weight, .. } = *self;
         Ok(
             vec![
                 Workaround::operand([input]).dtypes(&[DType::Bf16]),
                 Workaround::operand([stats]).dtypes(&[DType::Bf16]),
+                Workaround::operand(weight).dtypes(&[DType::F32, DType::Bf16]),
             ],
         )
     }

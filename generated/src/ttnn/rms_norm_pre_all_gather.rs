@@ -6,6 +6,7 @@ use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Error, Number, Op, OpState, Result, Value};
+use sim::device::Workaround;
 use sim::{Combine, Graph, Traced};
 
 const NAME: &str = "ttnn.rms_norm_pre_all_gather";
@@ -65,6 +66,11 @@ impl<'g> Semantics<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let input = self.input;
+        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16])])
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.rms_norm_pre_all_gather",

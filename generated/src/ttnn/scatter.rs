@@ -97,7 +97,7 @@ impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for ScatterOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, index, source, .. } = *self;
+        let Self { input, source, .. } = *self;
         Ok(
             vec![
                 Workaround::operand([input])
@@ -110,7 +110,6 @@ impl<'g> DeviceOp<'g> for ScatterOp<Traced<'g>> {
                         &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
                     )
                     .row_major(),
-                Workaround::operand([index]).row_major(),
                 Workaround::result(0).row_major(),
             ],
         )

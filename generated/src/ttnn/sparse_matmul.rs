@@ -91,8 +91,13 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for SparseMatmulOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let sparsity = self.sparsity;
-        Ok(vec![Workaround::operand([sparsity]).dtypes(&[DType::Bf16]).row_major()])
+        let Self { a, sparsity, .. } = *self;
+        Ok(
+            vec![
+                Workaround::operand([sparsity]).dtypes(&[DType::Bf16]).row_major(),
+                Workaround::result(0).dtypes(&[a.dtype()]),
+            ],
+        )
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {

@@ -48,20 +48,28 @@ impl Audit {
                 let hint = suggestion(name, loaded.paths.keys()).map(|hint| format!("; {hint}"));
                 format!("`{name}` has no spec{}", hint.unwrap_or_default())
             })?;
-            spec.device.as_ref().with_context(|| format!("`{name}` calls no ttnn function of its own"))
+            spec.device
+                .as_ref()
+                .with_context(|| format!("`{name}` calls no ttnn function of its own"))
         });
         let named: BTreeSet<_> = named.collect::<Result<_>>()?;
-        let ops: Vec<_> = model.devices.keys().filter(|op| named.is_empty() || named.contains(op)).collect();
+        let ops: Vec<_> =
+            model.devices.keys().filter(|op| named.is_empty() || named.contains(op)).collect();
 
         let accepted = Defaults::read(&workspace.root)?;
-        let mut recorded = if named.is_empty() { accepted.emptied() } else { Defaults::read(&workspace.root)? };
-        let (sources, jobs) = (&loaded.sources, ops.len().div_ceil(OPS_PER_JOB).clamp(1, rayon::current_num_threads()));
+        let mut recorded =
+            if named.is_empty() { accepted.emptied() } else { Defaults::read(&workspace.root)? };
+        let (sources, jobs) = (
+            &loaded.sources,
+            ops.len().div_ceil(OPS_PER_JOB).clamp(1, rayon::current_num_threads()),
+        );
         let shares = (0..jobs).into_par_iter().map(|job| {
             let session = Session::start(&self.library, &workspace.root)?;
             let each = ops.iter().skip(job).step_by(jobs).map(|op| {
                 let found = signature::check(&session, model, op, &accepted)?;
                 let is_callable = found.python.is_empty() && !self.signatures;
-                let tried = is_callable.then(|| workarounds(&Trials::new(&session, model, op), sources));
+                let tried =
+                    is_callable.then(|| workarounds(&Trials::new(&session, model, op), sources));
                 Ok((*op, found, tried.transpose()?.unwrap_or_default()))
             });
             Ok((each.collect::<Result<Vec<_>>>()?, session.version.clone(), session.attempts()))
@@ -92,14 +100,21 @@ impl Audit {
         findings.extend(unused.filter_map(|(_, mut all)| all.pop()));
 
         if self.accept {
-            writer::apply(&workspace.root, &[writer::Change::replacing(defaults::PATH, recorded.text()?)])?;
+            writer::apply(
+                &workspace.root,
+                &[writer::Change::replacing(defaults::PATH, recorded.text()?)],
+            )?;
             eprintln!("Wrote {}", defaults::PATH);
         }
         findings.into_iter().for_each(|finding| _ = loaded.diagnostics.report::<()>(finding));
         let shown = loaded.diagnostics.render(&loaded.sources, |_| true);
         shown.iter().for_each(|finding| eprintln!("{finding}\n"));
         let count = shown.len();
-        ensure!(count == 0, "the specs differ from ttnn {version} in {count} {}", if count == 1 { "place" } else { "places" });
+        ensure!(
+            count == 0,
+            "the specs differ from ttnn {version} in {count} {}",
+            if count == 1 { "place" } else { "places" }
+        );
         let subject = if ops.len() == 1 { "device op agrees" } else { "device ops agree" };
         println!("{} {subject} with ttnn {version}, on {calls} calls", ops.len());
         Ok(())
@@ -127,7 +142,9 @@ fn workarounds(trials: &Trials, sources: &Sources) -> Result<Tried> {
     let place = |need: &Need| need.node(device, need.key).map(|node| node.span);
     let needless = repair.dropped.iter().map(|need| {
         let message = format!("{function} no longer needs {}", shown(need, trials, sources));
-        let help = format!("`opsmith probe {spec} --write` drops it; if it guards values, give it a `reason`");
+        let help = format!(
+            "`opsmith probe {spec} --write` drops it; if it guards values, give it a `reason`"
+        );
         let span = place(need).unwrap_or(at_function);
         (span, Diagnostic::new(span, message).help(help))
     });
@@ -137,8 +154,9 @@ fn workarounds(trials: &Trials, sources: &Sources) -> Result<Tried> {
             .help(format!("{fault}\n`opsmith probe {spec} --write` adds it"))
     });
     let left = repair.left.iter().map(|fault| {
-        Diagnostic::new(at_function, format!("{function} fails on {fault}"))
-            .help("no workaround mends that: mend the spec, or keep it from ttnn with `when`".to_owned())
+        Diagnostic::new(at_function, format!("{function} fails on {fault}")).help(
+            "no workaround mends that: mend the spec, or keep it from ttnn with `when`".to_owned(),
+        )
     });
     Ok(Tried { missing: added.chain(left).collect(), needless: needless.collect() })
 }

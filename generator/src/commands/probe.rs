@@ -1,7 +1,9 @@
 //! `opsmith probe`: what the library accepts, and the workarounds that follow from it.
 
 use crate::library::repair::{Repair, repair};
-use crate::library::{Cell, Change, Need, Options, Session, Trials, defaults::Defaults, edit, signature};
+use crate::library::{
+    Cell, Change, Need, Options, Session, Trials, defaults::Defaults, edit, signature,
+};
 use crate::model::{Loaded, Spec};
 use crate::text::suggestion;
 use crate::workspace::Workspace;
@@ -38,10 +40,14 @@ impl Probe {
             format!("`{name}` has no spec{}", hint.unwrap_or_default())
         })?;
         let device_op = spec.device.as_ref().with_context(|| {
-            format!("`{name}` calls no ttnn function of its own: {} has no `ttnn.header`", spec.path)
+            format!(
+                "`{name}` calls no ttnn function of its own: {} has no `ttnn.header`",
+                spec.path
+            )
         })?;
         let session = Session::start(&self.library, &workspace.root)?;
-        let faults = signature::check(&session, &loaded.model, device_op, &Defaults::default())?.python;
+        let faults =
+            signature::check(&session, &loaded.model, device_op, &Defaults::default())?.python;
         faults.into_iter().for_each(|fault| _ = loaded.diagnostics.report::<()>(fault));
         loaded.report(|_| true)?;
 
@@ -49,7 +55,8 @@ impl Probe {
         ensure!(!trials.samples.is_empty(), "no case of `{name}` reaches {device_op}: add one");
         let repair = repair(&trials)?;
         print_table(&trials, &repair.needs, name)?;
-        let entries = edit::entries(&repair.needs, &trials.op.signature, trials.device, &loaded.sources)?;
+        let entries =
+            edit::entries(&repair.needs, &trials.op.signature, trials.device, &loaded.sources)?;
         print_changes(&trials, &repair, &loaded);
         match entries.is_empty() {
             true => println!("\nNo workarounds are proposed."),
@@ -74,18 +81,36 @@ fn print_table(trials: &Trials, needs: &[Need], name: &str) -> Result<()> {
     let mut ranked = Vec::new();
     for sample in trials.samples.iter().filter(|sample| sample.is_case) {
         let is_own = sample.origin.ends_with(&format!("`{name}`"));
-        ranked.push(((!trials.verdict(sample, needs)?.is_accepted(), usize::MAX - sample.operands.len(), !is_own), sample));
+        ranked.push((
+            (
+                !trials.verdict(sample, needs)?.is_accepted(),
+                usize::MAX - sample.operands.len(),
+                !is_own,
+            ),
+            sample,
+        ));
     }
     let sample = ranked.iter().min_by_key(|(rank, _)| *rank).map_or(&trials.samples[0], |it| it.1);
     let operands = trials.fit(sample, needs)?;
     let (ports, changes) = (&trials.op.signature.operands, trials.changes());
-    println!("{} of ttnn {}, on {}", trials.device.library.value.python, trials.session.version, sample.origin);
+    println!(
+        "{} of ttnn {}, on {}",
+        trials.device.library.value.python, trials.session.version, sample.origin
+    );
     for ((index, _), ty) in sample.operands.iter().zip(&operands) {
-        println!("  {}: {} {}", ports[*index].name, ty.shape_and_element(), ty.layout().unwrap_or_default());
+        println!(
+            "  {}: {} {}",
+            ports[*index].name,
+            ty.shape_and_element(),
+            ty.layout().unwrap_or_default()
+        );
     }
     let width = ports.iter().map(|port| port.name.len()).max().unwrap_or_default();
     let print_row = |label: &str, cells: Vec<String>| {
-        let padded = cells.iter().zip(&changes).map(|(cell, change)| format!("{cell:0$}", change.name().len().max(4)));
+        let padded = cells
+            .iter()
+            .zip(&changes)
+            .map(|(cell, change)| format!("{cell:0$}", change.name().len().max(4)));
         println!("{}", format!("  {label:width$}  {}", ir::join(padded, "  ")).trim_end());
     };
     println!();
@@ -140,13 +165,21 @@ fn write(
     for other in loaded.model.specs.iter().filter(|other| other.device == spec.device) {
         let old = std::fs::read_to_string(workspace.root.join(&other.path))
             .with_context(|| format!("cannot read {}", other.path))?;
-        let has_base = old.trim_start_matches('\u{feff}').parse::<toml::Table>()?.contains_key("extends");
+        let has_base =
+            old.trim_start_matches('\u{feff}').parse::<toml::Table>()?.contains_key("extends");
         let is_concerned = match is_changed {
-            true => other.name == spec.name || Some(&other.name) == owner || has_base || edit::has_workarounds(&old)?,
+            true => {
+                other.name == spec.name
+                    || Some(&other.name) == owner
+                    || has_base
+                    || edit::has_workarounds(&old)?
+            }
             false => other.name == spec.name && !has_base,
         };
         let new = edit::with_workarounds(&old, entries.to_vec(), has_base)?;
-        edits.extend((is_concerned && new != old).then(|| writer::Change::replacing(&other.path, new)));
+        edits.extend(
+            (is_concerned && new != old).then(|| writer::Change::replacing(&other.path, new)),
+        );
     }
     if edits.is_empty() {
         eprintln!("{} has these already", spec.path);

@@ -25,7 +25,13 @@ struct Draft {
     steps: Vec<String>,
 }
 
-pub fn write(workspace: &Workspace, loaded: &Loaded, name: &str, like: Option<&str>, options: &Options) -> Result<()> {
+pub fn write(
+    workspace: &Workspace,
+    loaded: &Loaded,
+    name: &str,
+    like: Option<&str>,
+    options: &Options,
+) -> Result<()> {
     if let Some(fault) = op_name_fault(name) {
         bail!("{fault}");
     }
@@ -72,7 +78,11 @@ pub fn write(workspace: &Workspace, loaded: &Loaded, name: &str, like: Option<&s
 }
 
 /// The library, and the path of its function for the op. Says why if there is none.
-fn function(workspace: &Workspace, name: &str, options: &Options) -> Result<Option<(Session, String)>> {
+fn function(
+    workspace: &Workspace,
+    name: &str,
+    options: &Options,
+) -> Result<Option<(Session, String)>> {
     let session = match Session::start(options, &workspace.root) {
         Ok(session) => session,
         Err(error) => {
@@ -106,7 +116,9 @@ fn fresh(name: &str, source: Option<(Source, &str)>) -> Result<Draft> {
 
 /// The neighbour's spec, turned to the library's function for this op if there is one.
 fn copy(text: String, name: &str, other: &str, source: Option<(Source, &str)>) -> Result<Draft> {
-    let first = format!("change what differs from `{other}`, and drop its `implements`, `composites` and `[llk]`");
+    let first = format!(
+        "change what differs from `{other}`, and drop its `implements`, `composites` and `[llk]`"
+    );
     let names = source.as_ref().map(|(source, path)| source.names(path)).transpose()?.flatten();
     let Some((names, (_, path))) = names.zip(source) else {
         return Ok(Draft { text, steps: vec![first, NAME_THE_FUNCTION.to_owned()] });
@@ -116,13 +128,21 @@ fn copy(text: String, name: &str, other: &str, source: Option<(Source, &str)>) -
     let keys = [
         ("function", Some(path).filter(|_| path != name || has("function"))),
         ("op", Some(name).filter(|_| !path.ends_with(name) || has("\nop"))),
-        ("cpp_function", Some(&*names.cpp_function).filter(|it| *it != path.replace('.', "::") || has("cpp_function"))),
+        (
+            "cpp_function",
+            Some(&*names.cpp_function)
+                .filter(|it| *it != path.replace('.', "::") || has("cpp_function")),
+        ),
         ("header", names.header.as_ref().map(|it| it.path.as_str())),
     ];
     let keys: Vec<_> = keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
     let check = format!("`opsmith audit {name}` holds its `params` against {}", names.signature);
-    let header = names.header.as_ref().is_none_or(|it| it.is_guess).then(|| CHECK_HEADER.to_owned());
-    Ok(Draft { text: edit::with_keys(&text, &keys)?, steps: [first, check].into_iter().chain(header).collect() })
+    let header =
+        names.header.as_ref().is_none_or(|it| it.is_guess).then(|| CHECK_HEADER.to_owned());
+    Ok(Draft {
+        text: edit::with_keys(&text, &keys)?,
+        steps: [first, check].into_iter().chain(header).collect(),
+    })
 }
 
 fn warn_of_clashes(loaded: &Loaded, name: &str) {

@@ -27,17 +27,20 @@ impl Starters {
         let model = workspace.load()?.into_model()?;
         let session = Session::start(&self.library, &workspace.root)?;
         let source = Source::new(&session, &model, &workspace.root)?;
-        let called: BTreeSet<_> = model.devices.values().map(|it| &it.library.value.python).collect();
+        let called: BTreeSet<_> =
+            model.devices.values().map(|it| &it.library.value.python).collect();
         let operations = session.operations()?;
         let is_wanted = |path: &&String| {
-            !called.contains(&format!("ttnn.{path}")) && path.contains(self.part.as_deref().unwrap_or(""))
+            !called.contains(&format!("ttnn.{path}"))
+                && path.contains(self.part.as_deref().unwrap_or(""))
         };
         let (mut counts, mut guesses) = (BTreeMap::<_, usize>::new(), 0);
         for path in operations.iter().filter(is_wanted) {
             let name = names(path).find(|name| function_for(name, &operations) == Some(path));
             let name = name.unwrap_or_else(|| path.replace('.', "_"));
             let starter = source.starter(&name, path)?;
-            let (kind, detail) = starter.gaps.first().map_or(("ready", ""), |(kind, it)| (kind, it));
+            let (kind, detail) =
+                starter.gaps.first().map_or(("ready", ""), |(kind, it)| (kind, it));
             println!("{}", format!("{name:<40}  {kind:<11}  {detail}").trim_end());
             *counts.entry(kind.to_owned()).or_default() += 1;
             guesses += usize::from(starter.gaps.is_empty() && starter.header_is_guess);

@@ -145,7 +145,12 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     }
 
     /// One expression that follows `steps`.
-    pub fn value(&self, steps: &[Step], expr: &Expr, fields: &Arguments<'g>) -> Result<Dynamic<'g>> {
+    pub fn value(
+        &self,
+        steps: &[Step],
+        expr: &Expr,
+        fields: &Arguments<'g>,
+    ) -> Result<Dynamic<'g>> {
         self.g.checked(self.after(steps, fields).and_then(|mut value| value(expr)))
     }
 
@@ -390,7 +395,11 @@ impl<'g> Frame<'_, '_, 'g> {
         let mut outputs = interpreter.g.call(&state, &given);
         outputs.extend(&body[outputs.len()..]);
         if self.outermost {
-            interpreter.calls.borrow_mut().push(OpCall { op: name, fields, outputs: outputs.clone() });
+            interpreter.calls.borrow_mut().push(OpCall {
+                op: name,
+                fields,
+                outputs: outputs.clone(),
+            });
         }
         Ok(if let [output] = outputs[..] { output.into() } else { outputs.into() })
     }

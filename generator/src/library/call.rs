@@ -20,7 +20,10 @@ pub struct Call {
 pub enum Outcome {
     Accepted(Vec<Output>),
     /// A crash and a hang are refusals too. `place` is the check that failed.
-    Refused { reason: String, place: String },
+    Refused {
+        reason: String,
+        place: String,
+    },
 }
 
 #[derive(Clone, Deserialize)]

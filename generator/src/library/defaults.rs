@@ -42,7 +42,9 @@ impl Defaults {
 
     /// Takes the entries of `function` from `seen`.
     pub fn replace(&mut self, function: &str, seen: Self) {
-        for (own, new) in [(&mut self.relied_on, seen.relied_on), (&mut self.differing, seen.differing)] {
+        for (own, new) in
+            [(&mut self.relied_on, seen.relied_on), (&mut self.differing, seen.differing)]
+        {
             own.retain(|key, _| key.rsplit_once('.').is_none_or(|(it, _)| it != function));
             own.extend(new);
         }

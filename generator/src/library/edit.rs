@@ -87,15 +87,20 @@ fn update(old: &mut dyn TableLike, wanted: &mut Vec<InlineTable>) -> bool {
     true
 }
 
-/// On one line if there is room, and otherwise one to a line.
 pub fn list(entries: Vec<InlineTable>) -> Array {
     let mut array = Array::from_iter(entries);
-    if array.len() > 1 && format!("workarounds = {array}").len() > MAX_WIDTH {
+    wrap(&mut array);
+    array
+}
+
+/// Gives each entry a line, if they are all on one that is too long.
+fn wrap(array: &mut Array) {
+    let line = format!("workarounds = {array}");
+    if array.len() > 1 && line.len() > MAX_WIDTH && !line.contains('\n') {
         array.iter_mut().for_each(|entry| entry.decor_mut().set_prefix("\n  "));
         array.set_trailing_comma(true);
         array.set_trailing("\n");
     }
-    array
 }
 
 pub fn has_workarounds(text: &str) -> Result<bool> {
@@ -108,7 +113,11 @@ pub fn has_workarounds(text: &str) -> Result<bool> {
 }
 
 /// `keeps_key` leaves an empty list in place, to override that of a base.
-pub fn with_workarounds(text: &str, mut wanted: Vec<InlineTable>, keeps_key: bool) -> Result<String> {
+pub fn with_workarounds(
+    text: &str,
+    mut wanted: Vec<InlineTable>,
+    keeps_key: bool,
+) -> Result<String> {
     edited(text, |ttnn| {
         let is_empty = wanted.is_empty();
         match ttnn.get_mut("workarounds") {
@@ -119,10 +128,18 @@ pub fn with_workarounds(text: &str, mut wanted: Vec<InlineTable>, keeps_key: boo
                 tables.extend(wanted.into_iter().map(InlineTable::into_table));
             }
             Some(Item::Value(Value::Array(array))) if !array.is_empty() => {
+                let grows = wanted.len() > array.len();
                 update_array(array, wanted);
-                let has_comment = ttnn.key("workarounds").is_some_and(|key| {
-                    key.leaf_decor().prefix().and_then(|it| it.as_str()).is_some_and(|it| it.contains('#'))
-                }) || ttnn.get("workarounds").is_some_and(|it| it.to_string().contains('#'));
+                if grows {
+                    wrap(array);
+                }
+                let has_comment =
+                    ttnn.key("workarounds").is_some_and(|key| {
+                        key.leaf_decor()
+                            .prefix()
+                            .and_then(|it| it.as_str())
+                            .is_some_and(|it| it.contains('#'))
+                    }) || ttnn.get("workarounds").is_some_and(|it| it.to_string().contains('#'));
                 if is_empty && !keeps_key && !has_comment {
                     ttnn.remove("workarounds");
                 }
@@ -135,13 +152,16 @@ pub fn with_workarounds(text: &str, mut wanted: Vec<InlineTable>, keeps_key: boo
 }
 
 fn update_array(array: &mut Array, mut wanted: Vec<InlineTable>) {
-    let prefix = |value: &Value| value.decor().prefix().and_then(|it| it.as_str()).unwrap_or("").to_owned();
+    let prefix =
+        |value: &Value| value.decor().prefix().and_then(|it| it.as_str()).unwrap_or("").to_owned();
     let indent = array.iter().find_map(|it| Some(format!("\n{}", prefix(it).rsplit_once('\n')?.1)));
     // A comment is held by what follows it, so a dropped entry hands its comments on.
     let (mut carried, mut at) = (String::new(), 0);
     while let Some(value) = array.get_mut(at) {
         let before = format!("{carried}{}", prefix(value));
-        let keys = |value: &Value| value.as_inline_table().map(|it| ir::join(it.iter().map(|it| it.0), " "));
+        let keys = |value: &Value| {
+            value.as_inline_table().map(|it| ir::join(it.iter().map(|it| it.0), " "))
+        };
         let old_keys = keys(value);
         if value.as_inline_table_mut().is_some_and(|table| update(table, &mut wanted)) {
             if keys(value) != old_keys {
@@ -164,4 +184,56 @@ fn update_array(array: &mut Array, mut wanted: Vec<InlineTable>) {
     }
     let end = if comments.is_empty() || end.contains('\n') { end } else { "\n" };
     array.set_trailing(format!("{comments}{end}"));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(before: &str, entries: &str) -> String {
+        let entries: Value = entries.parse().unwrap();
+        let entries = entries.as_array().unwrap().iter();
+        let entries = entries.map(|it| it.as_inline_table().unwrap().clone()).collect();
+        with_workarounds(before, entries, false).unwrap()
+    }
+
+    const BEFORE: &str = r#"[ttnn]
+workarounds = [ # all
+  { operand = "a",  dtypes = ["f32"] }, # about a
+  # before b
+  { operand = "b", layout = "tile" },
+  { operand = "c", dtypes = ["f32"], layout = "row_major" }, # about c
+] # end
+"#;
+
+    #[test]
+    fn entries_change_in_place_and_every_comment_stays() {
+        let wanted = r#"[{ operand = "a", dtypes = ["bf16"] }, { operand = "c", dtypes = ["f32"] }, { result = "d", memory = "l1" }]"#;
+        let after = r#"[ttnn]
+workarounds = [ # all
+  { operand = "a",  dtypes = ["bf16"] }, # about a
+  # before b
+  { operand = "c", dtypes = ["f32"] }, # about c
+  { result = "d", memory = "l1" },
+] # end
+"#;
+        assert_eq!(written(BEFORE, wanted), after);
+        assert_eq!(written(after, wanted), after);
+        assert_eq!(written(BEFORE, "[]").matches('#').count(), BEFORE.matches('#').count());
+    }
+
+    #[test]
+    fn every_way_of_writing_the_list_is_understood() {
+        let wanted = r#"[{ operand = "b", layout = "tile" }]"#;
+        let expected: toml::Table = format!("ttnn.workarounds = {wanted}").parse().unwrap();
+        for before in [
+            "[ttnn]\n",
+            "ttnn = { workarounds = [{ operand = 'a', layout = 'tile' }] }\n",
+            "[[ttnn.workarounds]]\noperand = 'a'\nlayout = 'tile'\n",
+            "[[ttnn.workarounds]]\noperand = 'b'\ndtypes = ['f32']\n",
+        ] {
+            assert_eq!(written(before, wanted).parse::<toml::Table>().unwrap(), expected);
+            assert!(!written(before, "[]").contains("workarounds"));
+        }
+    }
 }

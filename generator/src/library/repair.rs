@@ -61,7 +61,8 @@ pub fn repair(trials: &Trials) -> Result<Repair> {
 
 fn loses_nothing(trials: &Trials, old: &[Need], new: &[Need]) -> Result<bool> {
     for sample in &trials.samples {
-        if trials.verdict(sample, old)?.is_accepted() && !trials.verdict(sample, new)?.is_accepted() {
+        if trials.verdict(sample, old)?.is_accepted() && !trials.verdict(sample, new)?.is_accepted()
+        {
             return Ok(false);
         }
     }
@@ -74,16 +75,21 @@ fn loses_nothing(trials: &Trials, old: &[Need], new: &[Need]) -> Result<bool> {
 /// function's documentation, or the workaround's `reason`, speaks for those.
 fn is_baseless(trials: &Trials, need: &Need, needs: &[Need]) -> Result<bool> {
     let (Some(entry), Wanted::Written(at)) = (need.entry, &need.wanted) else { return Ok(false) };
-    let is_permission = matches!(trials.device.workarounds.value[entry].demands[*at], Demand::Anywhere);
+    let is_permission =
+        matches!(trials.device.workarounds.value[entry].demands[*at], Demand::Anywhere);
     if is_permission || need.node(trials.device, "reason").is_some() {
         return Ok(false);
     }
     let path = trials.device.library.value.python.trim_start_matches("ttnn.");
     let names = trials.session.function(path)?.map(|it| it.dtypes).unwrap_or_default();
-    let is_documented =
-        |dtype| names.is_empty() || names.iter().any(|it| dtype_named(&trials.model.types, it) == Some(dtype));
+    let is_documented = |dtype| {
+        names.is_empty()
+            || names.iter().any(|it| dtype_named(&trials.model.types, it) == Some(dtype))
+    };
     let changes: Vec<_> = match need.key {
-        "dtypes" if matches!(need.port, Port::Operand(_)) && !trials.dtypes().all(is_documented) => {
+        "dtypes"
+            if matches!(need.port, Port::Operand(_)) && !trials.dtypes().all(is_documented) =>
+        {
             return Ok(false);
         }
         // Here it limits what a result may be declared as, which the samples do not vary.
@@ -147,19 +153,29 @@ fn set(trials: &Trials, needs: &mut Vec<Need>, new: Need) {
 }
 
 /// `needs` with what the library makes of each result. `None` if the sample still fails.
-fn with_results(trials: &Trials, sample: &Sample, mut needs: Vec<Need>) -> Result<Option<Vec<Need>>> {
+fn with_results(
+    trials: &Trials,
+    sample: &Sample,
+    mut needs: Vec<Need>,
+) -> Result<Option<Vec<Need>>> {
     for _ in 0..=sample.results.len() {
         let (port, expected, found) = match trials.verdict(sample, &needs)? {
             Verdict::Accepted => return Ok(Some(needs)),
-            Verdict::Differs { result, expected, found: Some(found) } => (Port::Result(result), expected, found),
+            Verdict::Differs { result, expected, found: Some(found) } => {
+                (Port::Result(result), expected, found)
+            }
             _ => break,
         };
-        let (Some(dtype), Some(layout)) = (dtype_named(&trials.model.types, &found.dtype), found.layout()) else {
+        let (Some(dtype), Some(layout)) =
+            (dtype_named(&trials.model.types, &found.dtype), found.layout())
+        else {
             break;
         };
-        let first = sample.operands.first().zip(trials.fit(sample, &needs)?.first().map(TensorType::dtype));
+        let first =
+            sample.operands.first().zip(trials.fit(sample, &needs)?.first().map(TensorType::dtype));
         let leader = first.filter(|((index, _), own)| *own == dtype && is_one(trials, *index));
-        let dtypes = leader.map_or(Wanted::DTypes(vec![dtype]), |((index, _), _)| Wanted::DTypeOf(*index));
+        let dtypes =
+            leader.map_or(Wanted::DTypes(vec![dtype]), |((index, _), _)| Wanted::DTypeOf(*index));
         let differences = [
             (dtype != expected.dtype(), dtypes),
             (layout.tiled != layout_of(&expected).tiled, Wanted::Tiled(layout.tiled)),
@@ -195,7 +211,9 @@ fn with_operands(
         }
         let taken = taken_dtypes(trials, sample, needs, found, operand)?;
         // A dtype that the library takes was refused, so it must be the same as another's.
-        let leader = tensors().find(|(index, ty)| *index != operand && is_one(trials, *index) && ty.dtype() == new.dtype());
+        let leader = tensors().find(|(index, ty)| {
+            *index != operand && is_one(trials, *index) && ty.dtype() == new.dtype()
+        });
         add(match leader.filter(|_| taken.contains(&old.dtype())) {
             Some((leader, _)) => Wanted::DTypeOf(leader),
             None => Wanted::DTypes(taken),
@@ -212,7 +230,11 @@ fn taken_dtypes(
     operands: &[TensorType],
     operand: usize,
 ) -> Result<Vec<DType>> {
-    let own: Vec<_> = needs.iter().filter(|it| it.port == Port::Operand(operand) && it.key == "dtypes").cloned().collect();
+    let own: Vec<_> = needs
+        .iter()
+        .filter(|it| it.port == Port::Operand(operand) && it.key == "dtypes")
+        .cloned()
+        .collect();
     let as_found = trials.judge(sample, needs, operands)?.is_accepted();
     let mut taken = Vec::new();
     for dtype in trials.dtypes() {

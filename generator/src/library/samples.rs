@@ -60,7 +60,8 @@ fn detached<'h>(value: &Dynamic) -> Option<Dynamic<'h>> {
 
 /// The cases come first, and no two are the same call.
 pub fn of(model: &Model, device_op: &str) -> Vec<Sample> {
-    let calls_it = |run: &Run| matches!(&run.verdict, Verdict::Accepted(ops) if ops.contains(device_op));
+    let calls_it =
+        |run: &Run| matches!(&run.verdict, Verdict::Accepted(ops) if ops.contains(device_op));
     let mut callers: Vec<_> = (model.specs.iter())
         .filter(|it| it.device.as_deref() == Some(device_op) || it.runs.iter().any(calls_it))
         .collect();
@@ -68,18 +69,26 @@ pub fn of(model: &Model, device_op: &str) -> Vec<Sample> {
     let mut samples = Vec::new();
     for spec in callers {
         for run in spec.runs.iter().filter(|run| matches!(run.verdict, Verdict::Accepted(_))) {
-            for (change, varied) in [(String::new(), run.clone())].into_iter().chain(variations(model, spec, run)) {
+            for (change, varied) in
+                [(String::new(), run.clone())].into_iter().chain(variations(model, spec, run))
+            {
                 let origin = format!("{} of `{}`{change}", run.name, spec.name);
                 // A variation that the op rejects never reaches the device.
                 let made = calls(model, spec, &varied, device_op).unwrap_or_default();
                 let is_case = change.is_empty();
-                samples.extend(made.into_iter().map(|it| Sample { origin: origin.clone(), is_case, ..it }));
+                samples.extend(made.into_iter().map(|it| Sample {
+                    origin: origin.clone(),
+                    is_case,
+                    ..it
+                }));
             }
         }
     }
     samples.sort_by_key(|sample| !sample.is_case);
     let mut seen = BTreeSet::new();
-    samples.retain(|it| seen.insert(format!("{:?}", (it.mesh, &it.operands, &it.results, &it.others))));
+    samples.retain(|it| {
+        seen.insert(format!("{:?}", (it.mesh, &it.operands, &it.results, &it.others)))
+    });
     samples
 }
 
@@ -123,7 +132,11 @@ fn calls(model: &Model, spec: &Spec, run: &Run, device_op: &str) -> Result<Vec<S
     interpreter.verify(&op.verify, &fields)?;
     interpreter.verify(&op.verify_results, &fields)?;
     let on_device = |ty: &TensorType| {
-        TensorType::with_layout(ty.shape.clone(), model.types.on_device(ty.dtype()), Some(ty.layout().unwrap_or_default()))
+        TensorType::with_layout(
+            ty.shape.clone(),
+            model.types.on_device(ty.dtype()),
+            Some(ty.layout().unwrap_or_default()),
+        )
     };
     let sample = |fields: &Arguments, results: Vec<TensorType>| -> Result<Sample> {
         let (mut operands, mut others) = (Vec::new(), Arguments::new());

@@ -58,9 +58,13 @@ pub struct Session {
 impl Session {
     pub fn start(options: &Options, root: &Path) -> Result<Self> {
         let python = options.python(root);
-        let python = python.with_context(|| format!("no Python with ttnn is named: {HOW_TO_INSTALL}"))?;
+        let python =
+            python.with_context(|| format!("no Python with ttnn is named: {HOW_TO_INSTALL}"))?;
         Self::with(&python, options.timeout).map_err(|error| {
-            anyhow!("cannot load ttnn with {}: {error:#}\nTo get it, {HOW_TO_INSTALL}", python.display())
+            anyhow!(
+                "cannot load ttnn with {}: {error:#}\nTo get it, {HOW_TO_INSTALL}",
+                python.display()
+            )
         })
     }
 
@@ -82,7 +86,8 @@ impl Session {
 
     fn ask<T: DeserializeOwned>(&self, question: &Value) -> Result<T> {
         let ((child, answers), mut line) = (&mut *self.process.borrow_mut(), String::new());
-        let sent = child.stdin.as_mut().map(|input| input.write_all(format!("{question}\n").as_bytes()));
+        let sent =
+            child.stdin.as_mut().map(|input| input.write_all(format!("{question}\n").as_bytes()));
         if !matches!(sent, Some(Ok(()))) || answers.read_line(&mut line)? == 0 {
             let status = child.wait()?;
             let log = fs::read(self.folder.path().join(LOG))?;

@@ -4,7 +4,9 @@ use super::api::{Kind, Overload, Parameter, cpp_kinds, cpp_spelling, python_kind
 use super::defaults::Defaults;
 use super::session::Session;
 use crate::formula::{Const, Ty};
-use crate::model::{Attr, CppType, Field, Language, Library, LibraryArg, LibraryParam, Model, Value};
+use crate::model::{
+    Attr, CppType, Field, Language, Library, LibraryArg, LibraryParam, Model, Value,
+};
 use crate::text::{Diagnostic, suggestion};
 use anyhow::Result;
 use serde_json::{Value as Json, json};
@@ -20,21 +22,30 @@ pub struct Findings {
     pub seen: Defaults,
 }
 
-pub fn check(session: &Session, model: &Model, device_op: &str, accepted: &Defaults) -> Result<Findings> {
+pub fn check(
+    session: &Session,
+    model: &Model,
+    device_op: &str,
+    accepted: &Defaults,
+) -> Result<Findings> {
     let library = &model.devices[device_op].library.value;
     let (path, mut findings) = (library.python.trim_start_matches("ttnn."), Findings::default());
     let Some(function) = session.function(path)? else {
         let operations = session.operations()?;
         let last = path.rsplit('.').next();
-        let moved = operations.iter().filter(|it| it.rsplit('.').next() == last).min_by_key(|it| it.len());
-        let help = moved.map(|it| format!("it has ttnn.{it}")).or_else(|| suggestion(path, &operations));
+        let moved =
+            operations.iter().filter(|it| it.rsplit('.').next() == last).min_by_key(|it| it.len());
+        let help =
+            moved.map(|it| format!("it has ttnn.{it}")).or_else(|| suggestion(path, &operations));
         let message = format!("ttnn {} has no function `{path}`", session.version);
         findings.python.push(Diagnostic::new(library.spans[0], message).help(help));
         return Ok(findings);
     };
     let bindings = function.overloads.iter().map(|overload| bind(library, overload));
     if let Some(binding) = bindings.min_by_key(|binding| binding.faults.len()) {
-        let signature = &model.ops[&model.spec(&model.ops[device_op].spec).map_or(device_op, |it| &it.op).to_owned()].signature;
+        let signature = &model.ops
+            [&model.spec(&model.ops[device_op].spec).map_or(device_op, |it| &it.op).to_owned()]
+            .signature;
         let attr = |param: &LibraryParam| match param.from {
             Some(Field::Attr(index)) => Some(&signature.attrs[index]),
             _ => None,
@@ -42,7 +53,8 @@ pub fn check(session: &Session, model: &Model, device_op: &str, accepted: &Defau
         for (parameter, param) in binding.overload.parameters.iter().zip(&binding.passed) {
             let key = format!("{path}.{}", parameter.name);
             let fault = match param {
-                Some(param) => attr(param).and_then(|it| own_default(key, it, parameter, accepted, &mut findings.seen)),
+                Some(param) => attr(param)
+                    .and_then(|it| own_default(key, it, parameter, accepted, &mut findings.seen)),
                 None => left_out(key, library, parameter, accepted, &mut findings.seen),
             };
             findings.defaults.extend(fault);
@@ -58,7 +70,9 @@ fn passed(param: &LibraryParam) -> (Option<Kind>, bool) {
     fn kind(ty: &Ty, cpp: &CppType) -> Kind {
         match (ty.present(), cpp) {
             (_, CppType::List { templates: Some(_), name, .. }) => Kind::Other(name.clone()),
-            (Ty::List(item), CppType::List { element, .. }) => Kind::List(kind(item, element).into()),
+            (Ty::List(item), CppType::List { element, .. }) => {
+                Kind::List(kind(item, element).into())
+            }
             (_, CppType::List { .. }) => Kind::List(Kind::Float.into()),
             (_, CppType::Int { dtype, .. }) => Kind::Int(Some(*dtype)),
             (_, CppType::Double) => Kind::Double,
@@ -84,7 +98,8 @@ fn passed(param: &LibraryParam) -> (Option<Kind>, bool) {
 fn fits(given: &Kind, taken: &[Kind]) -> bool {
     taken.iter().any(|taken| match (given, taken) {
         // A class of the library may be made from a number or a list, and we cannot see its makers.
-        (Kind::Int(_) | Kind::List(_), Kind::Other(_)) | (Kind::Other(_), Kind::Layout | Kind::List(_)) => true,
+        (Kind::Int(_) | Kind::List(_), Kind::Other(_))
+        | (Kind::Other(_), Kind::Layout | Kind::List(_)) => true,
         (Kind::List(given), Kind::List(taken)) => fits(given, std::slice::from_ref(taken)),
         _ => given.is_like(taken),
     })
@@ -94,7 +109,8 @@ fn fits_python(param: &LibraryParam, parameter: &Parameter) -> bool {
     let ((kind, may_be_absent), taken) = (passed(param), python_kinds(&parameter.annotation));
     let is_open = ["", "object"].contains(&parameter.annotation.trim_end_matches(" | None"));
     // A keyword with nothing to pass is left out.
-    let takes_absent = if param.is_keyword { parameter.has_default } else { taken.contains(&Kind::Absent) };
+    let takes_absent =
+        if param.is_keyword { parameter.has_default } else { taken.contains(&Kind::Absent) };
     is_open || kind.is_none_or(|kind| fits(&kind, &taken)) && (takes_absent || !may_be_absent)
 }
 
@@ -117,12 +133,17 @@ fn bind<'a>(library: &'a Library, overload: &'a Overload) -> Binding<'a> {
     let signature = || format!("it is {function}{}", overload.text);
     let in_python = library.params.iter().filter(|it| !matches!(it.only, Some(Language::Cpp)));
     let (keywords, positional): (Vec<_>, Vec<_>) = in_python.partition(|param| param.is_keyword);
-    let (mut given, mut faults, mut unknown) = (vec![None; parameters.len()], Vec::new(), Vec::new());
-    let mut fault = |param: &LibraryParam, message, help| faults.push(Diagnostic::new(param.entry.span, message).help(help));
+    let (mut given, mut faults, mut unknown) =
+        (vec![None; parameters.len()], Vec::new(), Vec::new());
+    let mut fault = |param: &LibraryParam, message, help| {
+        faults.push(Diagnostic::new(param.entry.span, message).help(help))
+    };
     let named = |name: &str| parameters.iter().position(|parameter| parameter.name == name);
     // A spec's names are its own, so `dim0, dim1` may stand for the library's `dim1, dim2`.
     let is_renamed = |at: usize| {
-        positional.get(at).is_some_and(|it| named(&it.name).is_none() && fits_python(it, &parameters[at]))
+        positional
+            .get(at)
+            .is_some_and(|it| named(&it.name).is_none() && fits_python(it, &parameters[at]))
     };
     for (index, &param) in positional.iter().enumerate() {
         let (name, place) = (&param.name, index + 1);
@@ -134,18 +155,29 @@ fn bind<'a>(library: &'a Library, overload: &'a Overload) -> Binding<'a> {
                 given[at] = Some(param);
             }
             (Some(at), _) if at != index && !is_renamed(at) => {
-                let message = format!("`{name}` is parameter {} of {function}, but is passed as {place}", at + 1);
+                let message = format!(
+                    "`{name}` is parameter {} of {function}, but is passed as {place}",
+                    at + 1
+                );
                 fault(param, message, signature());
                 given[at] = Some(param);
             }
             (_, Some(_)) => given[index] = given[index].or(Some(param)),
-            (_, None) => fault(param, format!("{function} has no parameter {place} to take `{name}`"), signature()),
+            (_, None) => fault(
+                param,
+                format!("{function} has no parameter {place} to take `{name}`"),
+                signature(),
+            ),
         }
     }
     for param in keywords {
         match named(&param.name) {
             Some(at) if given[at].is_some() => {
-                fault(param, format!("{function} gets `{}` twice: by position too", param.name), signature());
+                fault(
+                    param,
+                    format!("{function} gets `{}` twice: by position too", param.name),
+                    signature(),
+                );
             }
             Some(at) => given[at] = Some(param),
             None => unknown.push(param),
@@ -153,19 +185,34 @@ fn bind<'a>(library: &'a Library, overload: &'a Overload) -> Binding<'a> {
     }
     // A keyword that is never passed cannot be wrong.
     for param in unknown.into_iter().filter(|param| passed(param).0.is_some()) {
-        let free = (0..parameters.len()).filter(|&at| given[at].is_none() && fits_python(param, &parameters[at]));
-        let nearest = free.min_by_key(|&at| strsim::osa_distance(&param.name, &parameters[at].name));
-        let help = nearest.map(|at| format!("ttnn calls it `{0}`: write `keyword = \"{0}\"`", parameters[at].name));
-        fault(param, format!("{function} has no parameter `{}`", param.name), help.unwrap_or_else(signature));
+        let free = (0..parameters.len())
+            .filter(|&at| given[at].is_none() && fits_python(param, &parameters[at]));
+        let nearest =
+            free.min_by_key(|&at| strsim::osa_distance(&param.name, &parameters[at].name));
+        let help = nearest.map(|at| {
+            format!("ttnn calls it `{0}`: write `keyword = \"{0}\"`", parameters[at].name)
+        });
+        fault(
+            param,
+            format!("{function} has no parameter `{}`", param.name),
+            help.unwrap_or_else(signature),
+        );
         nearest.into_iter().for_each(|at| given[at] = Some(param));
     }
-    for (Parameter { name, annotation, .. }, param) in (parameters.iter().zip(&given))
-        .filter_map(|(parameter, param)| Some((parameter, param.filter(|it| !fits_python(it, parameter))?)))
+    for (Parameter { name, annotation, .. }, param) in
+        (parameters.iter().zip(&given)).filter_map(|(parameter, param)| {
+            Some((parameter, param.filter(|it| !fits_python(it, parameter))?))
+        })
     {
-        let message = format!("`{name}` of {function} is `{annotation}`, but the spec passes {}", passes(param));
+        let message = format!(
+            "`{name}` of {function} is `{annotation}`, but the spec passes {}",
+            passes(param)
+        );
         fault(param, message, signature());
     }
-    for (parameter, _) in parameters.iter().zip(&given).filter(|(it, param)| !it.has_default && param.is_none()) {
+    for (parameter, _) in
+        parameters.iter().zip(&given).filter(|(it, param)| !it.has_default && param.is_none())
+    {
         let message = format!("{function} needs `{}`, which `params` lacks", parameter.name);
         faults.push(Diagnostic::new(library.spans[0], message).help(signature()));
     }
@@ -178,7 +225,9 @@ const ACCEPT: &str = "if that is meant, `opsmith audit --accept` records it";
 pub fn shown(default: &Json) -> String {
     match default {
         Json::Null => "None".to_owned(),
-        Json::Number(number) if number.is_f64() => format!("{:?}", number.as_f64().unwrap_or_default() as f32),
+        Json::Number(number) if number.is_f64() => {
+            format!("{:?}", number.as_f64().unwrap_or_default() as f32)
+        }
         Json::Array(items) => format!("[{}]", ir::join(items.iter().map(shown), ", ")),
         Json::String(text) => format!("'{text}'"),
         _ => default["library"].as_str().map_or_else(|| default.to_string(), str::to_owned),
@@ -222,9 +271,12 @@ fn left_out(
 ) -> Option<Diagnostic> {
     let now = shown(&parameter.default);
     let is_trivial = parameter.default.is_null() || parameter.default == json!([]);
-    let before = accepted.relied_on.get(&key).filter(|before| parameter.has_default && **before != now);
+    let before =
+        accepted.relied_on.get(&key).filter(|before| parameter.has_default && **before != now);
     let fault = before.map(|before| {
-        let message = format!("the default of ttnn.{key}, which the spec relies on, was {before} and is now {now}");
+        let message = format!(
+            "the default of ttnn.{key}, which the spec relies on, was {before} and is now {now}"
+        );
         Diagnostic::new(library.spans[0], message).help(format!("pass it in `params`, or {ACCEPT}"))
     });
     seen.relied_on.extend((!is_trivial).then_some((key, now)));
@@ -239,7 +291,8 @@ fn check_cpp(session: &Session, library: &Library, path: &str) -> Result<Vec<Dia
         if symbols.contains_key(&format!("{name}_impl")) {
             return Ok(Vec::new());
         }
-        let help = (!symbols.is_empty()).then(|| format!("it has {}", ir::join(symbols.keys(), ", ")));
+        let help =
+            (!symbols.is_empty()).then(|| format!("it has {}", ir::join(symbols.keys(), ", ")));
         let message = format!("ttnn {} has no C++ function {name}", session.version);
         return Ok(vec![Diagnostic::new(at_name, message).help(help)]);
     };
@@ -248,7 +301,10 @@ fn check_cpp(session: &Session, library: &Library, path: &str) -> Result<Vec<Dia
     if session.header_is_gone(&library.header)? {
         let found = session.header(path, name, &BTreeMap::new())?.filter(|it| !it.is_guess);
         let message = format!("ttnn {} has no header {}", session.version, library.header);
-        faults.push(Diagnostic::new(at_header, message).help(found.map(|it| format!("{} declares {name}", it.path))));
+        faults.push(
+            Diagnostic::new(at_header, message)
+                .help(found.map(|it| format!("{} declares {name}", it.path))),
+        );
     }
     Ok(faults)
 }
@@ -264,13 +320,18 @@ fn cpp_faults(library: &Library, types: &[String]) -> Vec<Diagnostic> {
                 // C++ converts between integers, but a `cpp` key is a claim about the library.
                 let is_misstated = param.entry.get("cpp").is_some()
                     && matches!(kind, Some(Kind::Int(Some(_))))
-                    && !taken.iter().any(|it| Some(it) == kind.as_ref() || matches!(it, Kind::Other(_)));
+                    && !taken
+                        .iter()
+                        .any(|it| Some(it) == kind.as_ref() || matches!(it, Kind::Other(_)));
                 let is_sound = kind.is_none_or(|kind| fits(&kind, &taken))
                     && (!may_be_absent || taken.contains(&Kind::Absent));
                 if is_sound && !is_misstated {
                     return None;
                 }
-                format!("parameter {place} of {function} is `{spelling}`, but `{name}` passes {}", passes(param))
+                format!(
+                    "parameter {place} of {function} is `{spelling}`, but `{name}` passes {}",
+                    passes(param)
+                )
             }
         };
         let all = ir::join(types.iter().map(|ty| cpp_spelling(ty)), ", ");

@@ -27,9 +27,16 @@ pub struct Trials<'a> {
 
 pub enum Verdict {
     Accepted,
-    Refused { reason: String, place: String },
+    Refused {
+        reason: String,
+        place: String,
+    },
     /// The call is accepted, but this result is not what the compiler takes it for.
-    Differs { result: usize, expected: TensorType, found: Option<Output> },
+    Differs {
+        result: usize,
+        expected: TensorType,
+        found: Option<Output>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,7 +115,8 @@ impl<'a> Trials<'a> {
     /// Every dtype, layout and memory.
     pub fn changes(&self) -> Vec<Change> {
         let memories = [Memory::Dram, Memory::L1, Memory::HeightSharded { cores: 1 }, Memory::Host];
-        let placements = [true, false].map(Change::Tiled).into_iter().chain(memories.map(Change::Memory));
+        let placements =
+            [true, false].map(Change::Tiled).into_iter().chain(memories.map(Change::Memory));
         self.dtypes().map(Change::DType).chain(placements).collect()
     }
 
@@ -119,7 +127,8 @@ impl<'a> Trials<'a> {
         g: &'g Graph,
         fields: &Arguments<'g>,
     ) -> ir::Result<Option<Workaround>> {
-        let (routine, interpreter) = (&self.device.workarounds, Interpreter::new(&self.model.ops, g));
+        let (routine, interpreter) =
+            (&self.device.workarounds, Interpreter::new(&self.model.ops, g));
         let mut value = |expr: &Expr| interpreter.value(&routine.steps, expr, fields);
         let entry = need.entry.map(|entry| &routine.value[entry]);
         if let Some(when) = entry.and_then(|entry| entry.when.as_ref())
@@ -130,7 +139,9 @@ impl<'a> Trials<'a> {
         // The caller knows which tensors it is for.
         let plain = Workaround::result(0);
         let demand = match (&need.wanted, entry) {
-            (Wanted::Written(at), Some(entry)) => with_demand(plain, &entry.demands[*at], &mut value)?,
+            (Wanted::Written(at), Some(entry)) => {
+                with_demand(plain, &entry.demands[*at], &mut value)?
+            }
             (Wanted::Written(_), None) => plain,
             (Wanted::DTypes(list), _) => plain.dtypes(list),
             (Wanted::DTypeOf(index), _) => {
@@ -164,7 +175,12 @@ impl<'a> Trials<'a> {
     }
 
     fn failure(&self, sample: &Sample, error: &ir::Error) -> anyhow::Error {
-        anyhow::anyhow!("{}, in {}: {}", self.op.signature.full_name(), sample.origin, error.message)
+        anyhow::anyhow!(
+            "{}, in {}: {}",
+            self.op.signature.full_name(),
+            sample.origin,
+            error.message
+        )
     }
 
     /// The sample's operands once `needs` have converted them.
@@ -181,16 +197,24 @@ impl<'a> Trials<'a> {
     }
 
     /// The results that the compiler expects of these operands.
-    fn results(&self, sample: &Sample, needs: &[Need], operands: &[TensorType]) -> Result<Vec<TensorType>> {
+    fn results(
+        &self,
+        sample: &Sample,
+        needs: &[Need],
+        operands: &[TensorType],
+    ) -> Result<Vec<TensorType>> {
         let g = Graph::on_mesh(sample.mesh);
-        let (fields, interpreter) = (sample.fields(self.op, &g, operands), Interpreter::new(&self.model.ops, &g));
+        let (fields, interpreter) =
+            (sample.fields(self.op, &g, operands), Interpreter::new(&self.model.ops, &g));
         let formula = self.op.formula.routine();
         let outputs = formula.and_then(|it| interpreter.value(&it.steps, &it.value, &fields).ok());
         let outputs = outputs.and_then(|it| Interpreter::outputs(&it).ok()).unwrap_or_default();
         let natural = sample.results.iter().enumerate().map(|(index, declared)| {
             let dtype = match (outputs.get(index).map(|it| it.dtype()), operands.first()) {
                 // The device has no bools: a comparison answers in the dtype that it compares.
-                (Some(dtype), Some(first)) if dtype.is_bool() && !self.op.reads_result_dtype => first.dtype(),
+                (Some(dtype), Some(first)) if dtype.is_bool() && !self.op.reads_result_dtype => {
+                    first.dtype()
+                }
                 (Some(dtype), _) if !dtype.is_bool() => self.model.types.on_device(dtype),
                 _ => declared.dtype(),
             };
@@ -199,17 +223,28 @@ impl<'a> Trials<'a> {
         self.meeting(sample, needs, operands, natural)
     }
 
-    fn call(&self, sample: &Sample, operands: &[TensorType], result: Option<&TensorType>) -> ir::Result<Call> {
+    fn call(
+        &self,
+        sample: &Sample,
+        operands: &[TensorType],
+        result: Option<&TensorType>,
+    ) -> ir::Result<Call> {
         let (routine, types) = (&self.device.library, &self.model.types);
         let g = Graph::on_mesh(sample.mesh);
-        let (mut fields, interpreter) = (sample.fields(self.op, &g, operands), Interpreter::new(&self.model.ops, &g));
+        let (mut fields, interpreter) =
+            (sample.fields(self.op, &g, operands), Interpreter::new(&self.model.ops, &g));
         fields.extend(result.map(|ty| (Field::Fact(0, Fact::DType), Dynamic::DType(ty.dtype()))));
         let value = |expr| interpreter.value(&routine.steps, expr, &fields);
         let (arguments, keywords) = Default::default();
-        let mut made = Call { function: routine.value.python.clone(), mesh: sample.mesh, arguments, keywords };
-        for param in routine.value.params.iter().filter(|it| !matches!(it.only, Some(Language::Cpp))) {
+        let mut made =
+            Call { function: routine.value.python.clone(), mesh: sample.mesh, arguments, keywords };
+        for param in
+            routine.value.params.iter().filter(|it| !matches!(it.only, Some(Language::Cpp)))
+        {
             let argument = match (&param.arg, result) {
-                (LibraryArg::Value(expr, cpp), _) => call::value(types, &value(expr)?, cpp, operands)?,
+                (LibraryArg::Value(expr, cpp), _) => {
+                    call::value(types, &value(expr)?, cpp, operands)?
+                }
                 (LibraryArg::Constant(expr), _) => {
                     call::constant(&types.constants[&value(expr)?.get::<String>()?].0)
                 }
@@ -229,7 +264,12 @@ impl<'a> Trials<'a> {
     }
 
     /// Calls the library on exactly these operands. `needs` say what to expect of the results.
-    pub fn judge(&self, sample: &Sample, needs: &[Need], operands: &[TensorType]) -> Result<Verdict> {
+    pub fn judge(
+        &self,
+        sample: &Sample,
+        needs: &[Need],
+        operands: &[TensorType],
+    ) -> Result<Verdict> {
         let expected = self.results(sample, needs, operands)?;
         let made = self.call(sample, operands, expected.first());
         let outputs = match self.session.attempt(&made.map_err(|it| self.failure(sample, &it))?)? {
@@ -263,11 +303,13 @@ impl<'a> Trials<'a> {
         change: Change,
     ) -> Result<[Vec<TensorType>; 2]> {
         let tensors = || sample.operands.iter().map(|(index, _)| *index).zip(operands);
-        let own = tensors().find(|(index, _)| *index == operand).context("the operand is absent")?;
+        let own =
+            tensors().find(|(index, _)| *index == operand).context("the operand is absent")?;
         Ok([false, true].map(|together| {
             let is_alike = |ty| together && change.held_by(ty) == change.held_by(own.1);
-            let each = tensors()
-                .map(|(index, ty)| if index == operand || is_alike(ty) { change.of(ty) } else { ty.clone() });
+            let each = tensors().map(|(index, ty)| {
+                if index == operand || is_alike(ty) { change.of(ty) } else { ty.clone() }
+            });
             each.collect()
         }))
     }

@@ -99,16 +99,16 @@ fn workaround(entry: &model::Workaround, value: Evaluate) -> Result<Option<Worka
 }
 
 pub fn with_demand(workaround: Workaround, demand: &Demand, value: Evaluate) -> Result<Workaround> {
-        Ok(match demand {
-            Demand::Tile => workaround.tile(),
-            Demand::RowMajor => workaround.row_major(),
-            Demand::Anywhere => workaround.anywhere(),
-            Demand::DTypes(dtypes) => workaround.dtypes(&value(dtypes)?.get::<Vec<_>>()?),
-            Demand::Memory("Host") => workaround.memory(Memory::Host),
-            Demand::Memory("L1") => workaround.memory(Memory::L1),
-            Demand::Memory(_) => workaround.memory(Memory::Dram),
-            Demand::HeightSharded(cores) => workaround.height_sharded(value(cores)?.get()?)?,
-        })
+    Ok(match demand {
+        Demand::Tile => workaround.tile(),
+        Demand::RowMajor => workaround.row_major(),
+        Demand::Anywhere => workaround.anywhere(),
+        Demand::DTypes(dtypes) => workaround.dtypes(&value(dtypes)?.get::<Vec<_>>()?),
+        Demand::Memory("Host") => workaround.memory(Memory::Host),
+        Demand::Memory("L1") => workaround.memory(Memory::L1),
+        Demand::Memory(_) => workaround.memory(Memory::Dram),
+        Demand::HeightSharded(cores) => workaround.height_sharded(value(cores)?.get()?)?,
+    })
 }
 
 fn library_call<'g>(

@@ -160,6 +160,10 @@ fn specs_that_share_a_device_op_must_agree() {
     let scratch = Scratch::with_spec("pick", PICK);
     scratch.spec("pluck", &PICK.replace(", ", " ,  "));
     scratch.succeed(&["check"]);
+    scratch.spec("pluck", &edited(PICK, "workarounds", "# workarounds"));
+    scratch.succeed(&["check"]);
+    scratch.spec("pluck", &edited(PICK, "ui32", "ui16"));
+    assert!(scratch.fail(&["check"]).contains("disagree on ttnn.gather, in `workarounds`"));
     scratch.spec("pluck", &edited(PICK, "int8_t", "int32_t"));
     let shown = scratch.fail(&["check", "pick"]);
     assert!(shown.contains("disagree on ttnn.gather, in parameter 2"), "{shown}");

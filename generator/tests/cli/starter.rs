@@ -42,3 +42,17 @@ fn a_name_is_never_a_path() {
         assert!(Scratch::new().fail(&["add-op", name]).contains("cannot name an op"));
     }
 }
+
+#[test]
+fn without_ttnn_each_command_says_how_to_get_it() {
+    let scratch = Scratch::with_spec("pick", PICK);
+    for arguments in
+        [&["probe", "pick"][..], &["audit"], &["starters"], &["audit", "--python", "none"]]
+    {
+        assert!(scratch.fail(arguments).contains("pip install ttnn"));
+    }
+    assert!(scratch.fail(&["probe", "pikc"]).contains("did you mean `pick`?"));
+    let outcome = scratch.succeed(&["add-op", "softshrink", "--python", "false"]);
+    assert!(outcome.stderr.contains("pip install ttnn"), "{}", outcome.stderr);
+    assert!(scratch.read("specs/new/softshrink.toml").contains("Say in one sentence"));
+}

@@ -25,7 +25,14 @@ pub struct Case {
 }
 
 pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<Case> {
-    let first = Case { shape: SHAPES[0], dtype: DType::Bf16, tiled: true, count: 1, takes_both: true, outcome: Err(None) };
+    let first = Case {
+        shape: SHAPES[0],
+        dtype: DType::Bf16,
+        tiled: true,
+        count: 1,
+        takes_both: true,
+        outcome: Err(None),
+    };
     if !can_call {
         return Ok(first);
     }
@@ -90,9 +97,10 @@ impl Case {
         let Role::Attr(attr) = &entry.role else { return None };
         let has = |words: &[&str]| words.iter().any(|word| entry.name.contains(word));
         let last_axis = self.shape.len() - 1;
-        let length = entry.cpp.split_once("std::array<").and_then(|(_, rest)| {
-            rest.split_once(", ")?.1.split('>').next()?.parse().ok()
-        });
+        let length = entry
+            .cpp
+            .split_once("std::array<")
+            .and_then(|(_, rest)| rest.split_once(", ")?.1.split('>').next()?.parse().ok());
         (attr.default.is_none() && !attr.is_optional).then(|| match &entry.kind {
             Kind::Bool => json!(false),
             Kind::Text => json!("none"),

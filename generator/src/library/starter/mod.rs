@@ -83,7 +83,8 @@ impl<'a> Source<'a> {
     }
 
     pub fn starter(&self, name: &str, path: &str) -> Result<Starter> {
-        let without_text = |gap| Ok(Starter { text: None, gaps: vec![gap], header_is_guess: false });
+        let without_text =
+            |gap| Ok(Starter { text: None, gaps: vec![gap], header_is_guess: false });
         if let Some(fault) = op_name_fault(name) {
             return without_text(("name", fault));
         }
@@ -99,7 +100,9 @@ impl<'a> Source<'a> {
         let returns = &function.overloads[plan.overload].returns;
         let returned = match returns.split('[').next() {
             _ if returns.contains("None") => {
-                let what = format!("ttnn returns `{returns}`: say which results there are, or which operand is `in_place`");
+                let what = format!(
+                    "ttnn returns `{returns}`: say which results there are, or which operand is `in_place`"
+                );
                 gaps.push(("results", what));
                 None
             }
@@ -115,7 +118,8 @@ impl<'a> Source<'a> {
             gaps.push(("header", format!("nothing tells which header declares {}", plan.symbol)));
         }
         let header_is_guess = names.header.as_ref().is_some_and(|it| it.is_guess);
-        let results = (outputs.len() > 1).then(|| list("results", (0..outputs.len()).map(|at| format!("result_{at}").into())));
+        let results = (outputs.len() > 1)
+            .then(|| list("results", (0..outputs.len()).map(|at| format!("result_{at}").into())));
         let context = json!({
             "summary": quoted(if function.summary.is_empty() { name } else { &function.summary }),
             "operands": list("operands", plan.entries.iter().filter_map(|it| operand(it, &case))),
@@ -149,21 +153,30 @@ impl<'a> Source<'a> {
         let root = tempfile::tempdir()?;
         fs::create_dir(root.path().join("specs"))?;
         fs::write(root.path().join("specs/types.toml"), &self.type_table)?;
-        fs::write(root.path().join(format!("specs/{name}.toml")), text.replace(NO_FORMULA, &formula))?;
+        fs::write(
+            root.path().join(format!("specs/{name}.toml")),
+            text.replace(NO_FORMULA, &formula),
+        )?;
         let loaded = model::load(root.path())?;
         if let Some(message) = loaded.diagnostics.first_message() {
             return Ok(Some(("check", message)));
         }
         let Some(op) = loaded.model.devices.keys().next() else { return Ok(None) };
         let found = signature::check(self.session, &loaded.model, op, &Defaults::default())?;
-        found.python.into_iter().chain(found.cpp).for_each(|it| _ = loaded.diagnostics.report::<()>(it));
+        found
+            .python
+            .into_iter()
+            .chain(found.cpp)
+            .for_each(|it| _ = loaded.diagnostics.report::<()>(it));
         if let Some(message) = loaded.diagnostics.first_message() {
             return Ok(Some(("check", message)));
         }
         let trials = Trials::new(self.session, &loaded.model, op);
         let verdict = trials.samples.first().map(|it| trials.verdict(it, &[])).transpose()?;
         let fault = verdict.and_then(|verdict| verdict.fault());
-        Ok(fault.map(|it| ("workarounds", format!("`opsmith probe {name} --write` must mend this: {it}"))))
+        Ok(fault.map(|it| {
+            ("workarounds", format!("`opsmith probe {name} --write` must mend this: {it}"))
+        }))
     }
 }
 
@@ -175,12 +188,17 @@ fn quoted(text: &str) -> String {
 fn list(key: &str, values: impl Iterator<Item = Value>) -> String {
     let values: Vec<_> = values.map(|value| value.to_string()).collect();
     let line = format!("{key} = [{}]", values.join(", "));
-    if line.len() <= MAX_WIDTH { line } else { format!("{key} = [\n  {},\n]", values.join(",\n  ")) }
+    if line.len() <= MAX_WIDTH {
+        line
+    } else {
+        format!("{key} = [\n  {},\n]", values.join(",\n  "))
+    }
 }
 
 /// A table of the keys that have values, or just its name if that says it all.
 fn table<const N: usize>(keys: [(&str, Option<Value>); N]) -> Value {
-    let table = InlineTable::from_iter(keys.into_iter().filter_map(|(key, value)| Some((key, value?))));
+    let table =
+        InlineTable::from_iter(keys.into_iter().filter_map(|(key, value)| Some((key, value?))));
     match table.iter().collect::<Vec<_>>()[..] {
         [(_, only)] => only.clone(),
         _ => table.into(),
@@ -217,13 +235,19 @@ fn attrs(plan: &Plan) -> String {
 }
 
 fn param(entry: &Entry) -> Value {
-    let (name, text) = (Some(Value::from(&entry.name)), |text: &Option<String>| text.as_ref().map(Value::from));
-    let keyword = entry.keyword.as_ref().map(|it| if *it == entry.name { true.into() } else { Value::from(it) });
+    let (name, text) =
+        (Some(Value::from(&entry.name)), |text: &Option<String>| text.as_ref().map(Value::from));
+    let keyword = entry
+        .keyword
+        .as_ref()
+        .map(|it| if *it == entry.name { true.into() } else { Value::from(it) });
     match &entry.role {
         Role::Operand(_) => table([("from", name), ("keyword", keyword)]),
         Role::Attr(attr) => table([("from", name), ("cpp", text(&attr.cpp)), ("keyword", keyword)]),
         Role::Shared => table([("name", name)]),
-        Role::Constant(constant) => table([("name", name), ("value", Some(constant.into())), ("keyword", keyword)]),
+        Role::Constant(constant) => {
+            table([("name", name), ("value", Some(constant.into())), ("keyword", keyword)])
+        }
         Role::Implied | Role::Unknown => table([
             ("name", name),
             ("cpp", Some(entry.cpp.as_str().into())),

@@ -56,7 +56,9 @@ impl Entry {
 impl Plan {
     pub fn gaps(&self) -> Vec<Gap> {
         let unknown = self.entries.iter().filter(|entry| matches!(entry.role, Role::Unknown));
-        unknown.map(|it| ("parameter", format!("`{}` is a `{}`, and needs a value", it.name, it.cpp))).collect()
+        unknown
+            .map(|it| ("parameter", format!("`{}` is a `{}`, and needs a value", it.name, it.cpp)))
+            .collect()
     }
 }
 
@@ -71,28 +73,51 @@ fn paired<'a>(types: &[String], overload: &'a Overload) -> Vec<Option<&'a Parame
     let mut free: Vec<_> = overload.parameters.iter().collect();
     let each = types.iter().map(|ty| {
         let is_namesake = |it: &&Parameter| {
-            python_kinds(&it.annotation).iter().any(|kind| matches!(kind, Kind::Other(_)) && cpp_kinds(ty).contains(kind))
+            python_kinds(&it.annotation)
+                .iter()
+                .any(|kind| matches!(kind, Kind::Other(_)) && cpp_kinds(ty).contains(kind))
         };
-        let at = free.iter().position(is_namesake).or_else(|| free.iter().position(|it| is_match(ty, it)));
+        let at = free
+            .iter()
+            .position(is_namesake)
+            .or_else(|| free.iter().position(|it| is_match(ty, it)));
         at.map(|at| free.remove(at))
     });
     each.collect()
 }
 
 /// From the overloads that are most alike, and of those the one with the most tensors.
-pub fn plan(function: &Function, symbols: &Symbols, usual: &str, types: &TypeTable) -> Option<Plan> {
+pub fn plan(
+    function: &Function,
+    symbols: &Symbols,
+    usual: &str,
+    types: &TypeTable,
+) -> Option<Plan> {
     let inner = format!("{usual}_impl");
     let mut candidates = Vec::new();
-    for (symbol, cpp) in symbols.iter().filter(|it| *it.0 != inner).flat_map(|(name, all)| all.iter().map(move |it| (name, it))) {
+    for (symbol, cpp) in symbols
+        .iter()
+        .filter(|it| *it.0 != inner)
+        .flat_map(|(name, all)| all.iter().map(move |it| (name, it)))
+    {
         for (index, overload) in function.overloads.iter().enumerate() {
             let pairs = paired(cpp, overload);
-            let is_paired = |it: &Parameter| pairs.iter().flatten().any(|other| other.name == it.name);
+            let is_paired =
+                |it: &Parameter| pairs.iter().flatten().any(|other| other.name == it.name);
             if overload.parameters.iter().all(|it| it.has_default || is_paired(it)) {
-                let count = |kind: fn(&Kind) -> bool| cpp.iter().filter(|ty| cpp_kinds(ty).iter().all(kind)).count();
+                let count = |kind: fn(&Kind) -> bool| {
+                    cpp.iter().filter(|ty| cpp_kinds(ty).iter().all(kind)).count()
+                };
                 let unpaired = pairs.iter().filter(|it| it.is_none()).count();
                 let tensors = count(|kind| *kind == Kind::Tensor);
                 let required = overload.parameters.iter().filter(|it| !it.has_default).count();
-                let rank = (symbol != usual, unpaired, usize::MAX - tensors, usize::MAX - required, symbol.len());
+                let rank = (
+                    symbol != usual,
+                    unpaired,
+                    usize::MAX - tensors,
+                    usize::MAX - required,
+                    symbol.len(),
+                );
                 candidates.push((rank, symbol, cpp, index, pairs));
             }
         }
@@ -101,7 +126,9 @@ pub fn plan(function: &Function, symbols: &Symbols, usual: &str, types: &TypeTab
     let (mut entries, mut by_position) = (Vec::<Entry>::new(), 0);
     for (at, (ty, parameter)) in cpp.iter().zip(pairs).enumerate() {
         let next = function.overloads[index].parameters.get(by_position);
-        let is_positional = parameter.zip(next).is_some_and(|(own, next)| own.name == next.name && !own.has_default && !own.keyword_only);
+        let is_positional = parameter.zip(next).is_some_and(|(own, next)| {
+            own.name == next.name && !own.has_default && !own.keyword_only
+        });
         by_position += usize::from(is_positional);
         let mut entry = entry(ty, parameter, at, is_positional, types);
         if entries.iter().any(|other| other.name == entry.name) || entry.name == "result" {
@@ -129,12 +156,20 @@ fn widest(ty: &str) -> &str {
         _ => 3,
     };
     match name {
-        "std::optional" | "std::variant" => arguments.into_iter().min_by_key(rank).map_or(ty, widest),
+        "std::optional" | "std::variant" => {
+            arguments.into_iter().min_by_key(rank).map_or(ty, widest)
+        }
         _ => ty,
     }
 }
 
-fn entry(ty: &str, parameter: Option<&Parameter>, at: usize, is_positional: bool, types: &TypeTable) -> Entry {
+fn entry(
+    ty: &str,
+    parameter: Option<&Parameter>,
+    at: usize,
+    is_positional: bool,
+    types: &TypeTable,
+) -> Entry {
     let python = parameter.map(|it| it.name.clone());
     let name = match python.as_deref().map(str::to_lowercase) {
         Some(name) if name == "input_tensor" => "input".to_owned(),
@@ -150,13 +185,19 @@ fn entry(ty: &str, parameter: Option<&Parameter>, at: usize, is_positional: bool
         Kind::Device => "MeshDevice".to_owned(),
         _ => cpp_spelling(ty),
     };
-    let constant = default.and_then(|it| types.constants.iter().find(|(_, (python, _))| it["library"] == **python));
+    let constant = default
+        .and_then(|it| types.constants.iter().find(|(_, (python, _))| it["library"] == **python));
     let is_shared = types.params.get(&name).is_some_and(|shared| {
         let is_same = shared.get("cpp").and_then(Node::as_text).is_some_and(|it| it.value == cpp);
-        is_same && shared.get("keyword").is_some() && !is_positional && python.as_ref() == Some(&name)
+        is_same
+            && shared.get("keyword").is_some()
+            && !is_positional
+            && python.as_ref() == Some(&name)
     });
     // A tensor that the caller may allocate for a result is no operand.
-    let is_output = name.split('_').any(|word| ["out", "output", "outputs", "preallocated"].contains(&word)) || name.ends_with("_grad");
+    let is_output =
+        name.split('_').any(|word| ["out", "output", "outputs", "preallocated"].contains(&word))
+            || name.ends_with("_grad");
     let attr = parameter.and_then(|_| attr(&kind, held, default, takes_nothing));
     let role = match (&kind, attr, constant) {
         _ if is_shared => Role::Shared,
@@ -164,7 +205,9 @@ fn entry(ty: &str, parameter: Option<&Parameter>, at: usize, is_positional: bool
         (Kind::DType | Kind::Layout, ..) => Role::Implied,
         (Kind::Tensor, ..) if !takes_nothing && parameter.is_some() => Role::Operand(Arity::One),
         (Kind::Tensor, ..) if !is_output && parameter.is_some() => Role::Operand(Arity::Optional),
-        (Kind::List(item), ..) if **item == Kind::Tensor && is_required && !ty.contains("optional") => {
+        (Kind::List(item), ..)
+            if **item == Kind::Tensor && is_required && !ty.contains("optional") =>
+        {
             Role::Operand(Arity::Variadic)
         }
         (_, Some(attr), _) => Role::Attr(attr),
@@ -185,12 +228,15 @@ fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -
         Kind::Int(Some(DType::I32)) => ("i32", None),
         Kind::Int(Some(DType::Ui32)) => ("ui32", None),
         Kind::Int(Some(DType::I64)) => ("i64", None),
-        Kind::Int(Some(dtype)) => (if dtype.bits() > 32 { "i64" } else { "i32" }, Some(int_spelling(*dtype))),
+        Kind::Int(Some(dtype)) => {
+            (if dtype.bits() > 32 { "i64" } else { "i32" }, Some(int_spelling(*dtype)))
+        }
         Kind::List(item) => {
             let Kind::Int(Some(dtype)) = **item else { return None };
             let ty = if dtype.bits() > 32 { "i64s" } else { "i32s" };
             let spelling = cpp_spelling(held).replace("std::span", "std::vector");
-            let spelling = if spelling.ends_with("Shape") { "ttnn::Shape".to_owned() } else { spelling };
+            let spelling =
+                if spelling.ends_with("Shape") { "ttnn::Shape".to_owned() } else { spelling };
             (ty, Some(spelling).filter(|it| !it.starts_with("ttsl::SmallVector<int")))
         }
         _ => return None,

@@ -204,14 +204,7 @@ impl Plan {
 
     /// What two specs that share this op must agree on, each with its place in this spec.
     pub fn aspects(&self, ttnn: Table) -> Vec<(String, String, Span)> {
-        let keys = [
-            "header",
-            "cpp_function",
-            "returns",
-            "results",
-            "formula",
-            "no_model",
-        ];
+        let keys = ["header", "cpp_function", "returns", "results", "formula", "no_model"];
         let mut aspects = vec![("`function`".to_owned(), self.function.clone(), self.span)];
         for (index, param) in self.params.iter().enumerate() {
             let held = param.field.map(|field| match field {

@@ -1,0 +1,171 @@
+"""The commands that ask the real ttnn library: audit, probe, and add-op's starter."""
+
+import functools
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tools import ROOT, opc_path, run
+
+HANGING_PYTHON = f"""#!{sys.executable}
+import runpy, sys, time
+sys.path.insert(0, sys.argv[1].rpartition("/")[0])
+import ttnn_api
+real = ttnn_api.member
+
+def member(path):
+    def hanging(x, **keywords):
+        time.sleep(600 * (x.dtype.name == "UINT16"))
+        return real(path)(x, **keywords)
+    return hanging if path == "selu" else real(path)
+
+ttnn_api.member = member
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
+
+
+@functools.cache
+def opsmith_path():
+    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
+    return opc_path().with_name("opsmith")
+
+
+def opsmith(root, *arguments, python=sys.executable):
+    """The exit status, and all that the command says."""
+    named = [] if arguments[0] == "check" else ["--python", python]
+    command = [opsmith_path(), "--root", root, *arguments, *named]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def spec(name):
+    return next(ROOT.glob(f"specs/*/{name}.toml")).read_text().partition("[llk]")[0]
+
+
+def unary(ttnn, more=""):
+    return (
+        f'summary = "An op."\noperands = ["input"]\n{more}\n[golden]\nformula = "input"\n'
+        f'torch = "input"\n[ttnn]\n{ttnn}\nheader = "unary.hpp"\n[[cases]]\ninput = "33x70xbf16"\n'
+    )
+
+
+def selu():
+    return spec("selu") + '[[cases]]\ninput = "33x70xf32"\n'
+
+
+def edited(text, old, new):
+    assert old in text
+    return text.replace(old, new)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "specs").mkdir()
+    for name in ["types.toml", "ttnn.lock"]:
+        shutil.copy(ROOT / "specs" / name, tmp_path / "specs")
+    return tmp_path
+
+
+def test_every_spec_agrees_with_the_library():
+    status, said = opsmith(ROOT, "audit")
+    assert status == 0, said
+
+
+def test_the_audit_gives_each_difference_at_its_line(workspace):
+    def floats(ttnn, more=""):
+        return unary(ttnn, more).replace('["input"]', '[{ name = "input", dtype = "float" }]')
+
+    def attr(name, kind, default):
+        return f'attrs = [{{ name = "{name}", type = "{kind}", default = {default} }}]'
+
+    def passing(name):
+        return f'params = ["input", {{ from = "{name}", keyword = true }}]'
+
+    gather = spec("gather_dim")
+    swapped = edited(gather, '  { from = "index" },\n', "")
+    swapped = edited(swapped, '"input" },\n  { from', '"input" },\n  { from = "index" },\n  { from')
+    relied = floats('function = "hardshrink"\nparams = ["input"]')
+    # The spec, part of the line at fault, and part of the message.
+    faults = {
+        "gone": (unary('function = "softshrunk"'), "softshrunk", "did you mean `softshrink`?"),
+        "moved": (unary('function = "dropout"'), "dropout", "it has ttnn.experimental.dropout"),
+        "softshrink": (floats(passing("limit"), attr("limit", "f32", 0.5)), "params", "it `lambd`"),
+        "tril": (floats(passing("diagonal"), attr("diagonal", "bool", "false")), "params", "`int`"),
+        "selu": (edited(selu(), "1.0507009873390197", "2.0"), "2.0", "1.0507 in ttnn, 2.0 in"),
+        "relied": (relied, "hardshrink", "was 0.25 and is now 0.5"),
+        "swapped": (swapped, 'from = "dim"', "`dim` is parameter 2 of ttnn.gather"),
+        "sinh": (
+            unary('function = "sinh"'),
+            "function",
+            'needs the workaround { operand = "input"',
+        ),
+        "cosh": (
+            floats('workarounds = [{ operand = "input", memory = "l1" }]'),
+            "workarounds",
+            "no longer needs",
+        ),
+    }
+    for name, (text, _, _) in faults.items():
+        (workspace / f"specs/{name}.toml").write_text(text)
+    lock = workspace / "specs/ttnn.lock"
+    relying = '[relied_on]\n"hardshrink.lambd" = "0.25"\n'
+    lock.write_text(edited(lock.read_text(), "[relied_on]\n", relying))
+    status, said = opsmith(workspace, "audit")
+    assert status == 1
+    for name, (text, part, message) in faults.items():
+        line = next(at for at, it in enumerate(text.splitlines(), 1) if part in it)
+        here = [it for it in said.split("error: ") if f"specs/{name}.toml:{line}:" in it]
+        assert any(message in it for it in here), f"{name}:{line}\n{said}"
+
+
+def test_probe_finds_the_index_dtypes_and_keeps_the_layout(workspace):
+    wanted = 'workarounds = [{ operand = "index", dtypes = ["ui32", "ui16"] }]\n'
+    whole = "\ufeff# Kept.\n" + edited(spec("gather_dim"), "[ttnn]\n", "[ttnn]   # and this\n")
+    path = workspace / "specs/gather_dim.toml"
+    path.write_text(edited(whole, wanted, ""), newline="\r\n")
+    status, said = opsmith(workspace, "probe", "gather_dim", "--write")
+    assert status == 0, said
+    assert re.search(r"index +(\[\d\] +){3}ok +ok +\[\d\]", said), said
+    assert "must be of type UINT32 or UINT16" in said
+    assert path.read_bytes() == whole.replace("\n", "\r\n").encode()
+
+
+def test_a_crash_or_a_hang_is_one_cell(workspace):
+    python = workspace / "python"
+    python.write_text(HANGING_PYTHON)
+    python.chmod(0o755)
+    (workspace / "specs/selu.toml").write_text(selu())
+    status, said = opsmith(workspace, "probe", "selu", "--timeout=3", python=python)
+    assert status == 0, said
+    names, cells = re.search(r"\n +(f32 .*)\n +input +(.*)", said).groups()
+    reasons = dict(re.findall(r"^  (\[\d+\]) (.*)", said, re.MULTILINE))
+    table = {a: reasons.get(b, b) for a, b in zip(names.split(), cells.split(), strict=True)}
+    assert table["ui16"] == "ttnn hangs: no answer in 3 s"
+    assert table["host"] == "ttnn crashes with SIGSEGV"
+    assert table["bf16"] == table["l1"] == "ok"
+
+
+def test_a_starter_needs_only_its_formula(workspace):
+    (workspace / "specs/selu.toml").write_text(selu())
+    status, said = opsmith(workspace, "add-op", "softshrink")
+    assert status == 0, said
+    path = workspace / "specs/new/softshrink.toml"
+    text = path.read_text()
+    assert 'operands = [{ name = "input", dtype = "float" }]' in text
+    assert 'attrs = [{ name = "lambd", type = "f32", default = 0.5 }]' in text
+    assert 'header = "ttnn/operations/eltwise/unary/unary.hpp"' in text
+    assert 'params = ["input", { from = "lambd", keyword = true }, "memory_config"]' in text
+    text = edited(text, '# formula = ""', 'formula = "sign(input) * max(abs(input) - lambd, 0.0)"')
+    path.write_text(edited(text, '# torch = ""', 'torch = "torch.softshrink(input, lambd)"'))
+    assert opsmith(workspace, "check") == (0, "2 specs have no mistakes\n")
+
+
+def test_like_turns_a_neighbour_to_the_new_function(workspace):
+    (workspace / "specs/selu.toml").write_text(selu())
+    status, said = opsmith(workspace, "add-op", "celu", "--like", "selu")
+    assert status == 0 and "ttnn.celu(input_tensor: Tensor" in said, said
+    wanted = edited(selu(), 'function = "selu"', 'function = "celu"')
+    assert (workspace / "specs/celu.toml").read_text() == wanted
