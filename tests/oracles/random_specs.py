@@ -10,7 +10,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-# Keywords, builtins and macros of the targets, and names that generated code has for its own things.
+# Keywords, builtins and macros of the targets, and names that generated code has for itself.
 WORDS = """
     abstract alignas and arguments assert async attribute auto await bit bits bool box builder call
     case catch char class code const context dag declared def default defm defvar del delete do
@@ -20,12 +20,12 @@ WORDS = """
     pass print priv private properties public raise ref register results root_type short signed
     sizeof state static stdin str string struct switch table template this throw trait try type
     typedef typename union unix unsafe unsigned use using value virtual void volatile with xor yield
-""".split()
+""".split()  # noqa: SIM905
 # These would hide something from a random PyTorch text, or are ops already.
 MORE_WORDS = """
     abs all any backend codec dtype len map math max min none ok range rank shape sim some std sum
     torch ttir ttnn tuple vec zip
-""".split()
+""".split()  # noqa: SIM905
 TEXT = (
     "\"Quoted\" 'twice' \"\"\" ''' \\ \\n */ /* }] [{ $x %s ??/ {% if %} <b>|` # // RUN: false é\\"
 )
@@ -181,7 +181,9 @@ class Spec:
         at = rng.randrange(rank)
         size, (axis, dim) = x.shape[at], self.integer(rng.choice([at, at - rank]))
         start, step = rng.randrange(size), rng.randint(1, 3)
-        form = rng.choice("flip slice pad concat take reduce scan windows iota".split())
+        form = rng.choice(
+            ["flip", "slice", "pad", "concat", "take", "reduce", "scan", "windows", "iota"]
+        )
         if form == "flip":
             return x.then(f"flip(@, [{axis}])", f"@.flip({dim})")
         if form == "slice":

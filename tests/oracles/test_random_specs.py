@@ -22,14 +22,16 @@ SPECS = random_specs.specs(SEED, COUNT, taken={*CATALOGUE})
 
 
 def needed_for_lowering():
-    """The specs that implement a primitive or move a tensor, and all that those use."""
-    names = [name for name, text in CATALOGUE.items() if re.search("implements|ttir = false", text)]
+    """The specs that implement a primitive or move a tensor, and those they use, without tiles."""
+    names = [name for name, text in CATALOGUE.items() if "implements" in text]
+    names += [path.stem for path in ROOT.glob("specs/device/*.toml")]
     for name in names:
         text = CATALOGUE[name]
-        used = re.findall(r"(?:ttir|ttnn|llk)::(\w+)\(", text)
+        used = re.findall(r"(?:ttir|ttnn)::(\w+)\(", text)
         used += [f"_{base}" for base in re.findall(r'extends = "(\w+)"', text)]
         names += sorted({*used} & CATALOGUE.keys() - {*names})
-    return {name: CATALOGUE[name] for name in names}
+    tile_tables = re.compile(r"^\[+llk\b.*?(?=^\[+(?!llk)[\w.]+\]+$|\Z)", re.MULTILINE | re.DOTALL)
+    return {name: tile_tables.sub("", CATALOGUE[name]) for name in names}
 
 
 @pytest.fixture(scope="module")

@@ -48,6 +48,7 @@ impl Init {
 /// Gives the number of specs.
 fn fill(root: &Path) -> Result<usize> {
     kit::files()?.iter().try_for_each(|file| file.write(root))?;
+    std::os::unix::fs::symlink("../templates", root.join("generator/templates"))?;
     Stamp::current().write(root)?;
     let model = Workspace { root: root.to_owned() }.load()?.into_model()?;
     writer::apply(root, &writer::changes(root, &emit::everything(root, &model)?)?)?;

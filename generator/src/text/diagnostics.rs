@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-/// Showing one takes time in step with the size of its file.
 const MAX_SHOWN_OF_A_FILE: usize = 100;
+/// Showing a mistake reads its whole file, so a very large one has fewer shown.
+const MAX_BYTES_READ: usize = 4 << 20;
 const JSON_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -128,22 +129,28 @@ impl Diagnostics {
 
     /// Each mistake in a file that `wanted` accepts, or in conflict with one.
     pub fn render(&self, sources: &Sources, wanted: impl Fn(usize) -> bool) -> Vec<String> {
-        self.each(wanted, |diagnostic| diagnostic.render(sources))
+        self.each(sources, wanted, |diagnostic| diagnostic.render(sources))
     }
 
     /// The same for a program to read.
     pub fn json(&self, sources: &Sources, wanted: impl Fn(usize) -> bool) -> Vec<Value> {
-        self.each(wanted, |diagnostic| diagnostic.json(sources))
+        self.each(sources, wanted, |diagnostic| diagnostic.json(sources))
     }
 
-    fn each<T>(&self, wanted: impl Fn(usize) -> bool, show: impl Fn(&Diagnostic) -> T) -> Vec<T> {
+    fn each<T>(
+        &self,
+        sources: &Sources,
+        wanted: impl Fn(usize) -> bool,
+        show: impl Fn(&Diagnostic) -> T,
+    ) -> Vec<T> {
         let found = self.found.borrow();
         let shown = found.iter().filter(|found| {
             wanted(found.span.file) || found.related.iter().any(|(span, _)| wanted(span.file))
         });
         let shown: Vec<_> = shown.collect();
         let of_one_file = |all: &[&Diagnostic]| {
-            let (first, rest) = all.split_at(all.len().min(MAX_SHOWN_OF_A_FILE));
+            let most = MAX_BYTES_READ / (sources.get(all[0].span.file).text.len() + 1);
+            let (first, rest) = all.split_at(all.len().min(most).min(MAX_SHOWN_OF_A_FILE));
             let more = format!("{} more mistakes, from here on, are not shown", rest.len());
             let more = rest.first().map(|next| Diagnostic::new(next.span, more));
             first.iter().copied().chain(&more).map(&show).collect::<Vec<_>>()
