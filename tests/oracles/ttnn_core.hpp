@@ -29,6 +29,9 @@ template <typename T, std::size_t Inline = 8>
 struct SmallVector {
     SmallVector();
     SmallVector(std::initializer_list<T> items);
+    template <typename Iterator>
+    SmallVector(Iterator first, Iterator last);
+    void push_back(const T& item);
     T* begin() const;
     T* end() const;
 };
@@ -52,6 +55,7 @@ struct xy_pair {
 namespace tt::tt_metal {
 struct Shape {
     explicit Shape(std::initializer_list<uint32_t> sizes);
+    explicit Shape(const ttsl::SmallVector<uint32_t>& sizes);
     uint64_t volume() const;
     bool operator==(const Shape& other) const;
 };

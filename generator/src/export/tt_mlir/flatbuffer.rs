@@ -19,7 +19,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("flatbuffer_include", &file, format!("include \"ttmlir/Target/TTNN/{file}\";"));
     // Last, so that the tags of existing binaries keep their meaning.
     patch.insert("flatbuffer_union", &class, format!("  {class},"));
-    patch.insert("flatbuffer_writer", &class, writer(&call)?);
+    let writer = writer(&call)?;
+    call.support("flatbuffer", &writer, patch);
+    patch.insert("flatbuffer_writer", &class, writer);
     let name = variable(&format!("{}_op", call.signature.name));
     let dispatch = format!(
         "  if (auto {name} = dyn_cast<{class}>(op); {name}) {{\n\
@@ -114,7 +116,7 @@ fn writer(call: &LibraryCall) -> Result<String> {
     let mut values = Vec::new();
     for stored in &call.stored {
         let (more, argument) = serialised(stored);
-        values.push(stored.definition("op.", false)? + &more);
+        values.push(call.definition(stored, "op.", false)? + &more);
         arguments.push(argument);
     }
     if call.takes_memory_config() {

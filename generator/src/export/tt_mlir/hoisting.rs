@@ -1,9 +1,10 @@
 //! CPU hoisting: the op's call to `ttir_cpu`, that function, and its way to Linalg.
 
-use super::call::{int_type, string, variable};
+use super::call::{int_type, variable};
 use super::names::{class, getter};
 use super::python::{Reference, identifier, ttir_cpu};
 use super::{Export, Patch};
+use crate::emit::cpp::string_literal;
 use crate::emit::layers::not_on_the_cpu;
 use crate::model::{Attr, Form};
 use anyhow::Result;
@@ -78,7 +79,7 @@ return success();
 
 /// The statement that passes an attribute, from what its accessor gives.
 fn keyword_argument(attr: &Attr, got: &str) -> String {
-    let (name, keyword) = (variable(&attr.name), string(&identifier(&attr.name)));
+    let (name, keyword) = (variable(&attr.name), string_literal(&identifier(&attr.name)));
     let text = match &attr.ty.form {
         Form::Bool => format!("{got} ? \"True\" : \"False\""),
         Form::Integer(dtype) if dtype.is_signless() => {
@@ -130,7 +131,7 @@ fn arguments(op: &Reference) -> Vec<String> {
             (variable(&operand.name), format!("adaptor.{}()", getter(&operand.name)));
         lines.push(match operand.arity {
             Arity::One => format!("b.addOperand({value});"),
-            Arity::Optional => guarded(true, &value, format!("b.addKwarg({}, {value});", string(&identifier(&operand.name)))),
+            Arity::Optional => guarded(true, &value, format!("b.addKwarg({}, {value});", string_literal(&identifier(&operand.name)))),
             Arity::Variadic => format!(
                 "auto {name}List = rewriter.create<emitpy::CallOpaqueOp>(op.getLoc(), \
                  emitpy::OpaqueType::get(rewriter.getContext(), \"[torch.Tensor]\"), \

@@ -36,6 +36,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             interface(&call)?
         }
     };
+    call.support("op_model", &methods, patch);
     let methods = titled(" - TTNN Op Model Interface", methods);
     patch.insert("op_model_interface", &class, format!("\n{methods}"));
     Ok(())
@@ -213,7 +214,7 @@ fn interface(call: &LibraryCall) -> Result<String> {
     let class = class(call.signature);
     let (mut lines, mut arguments) = shapes_and_layouts(call);
     for stored in &call.stored {
-        lines.push(stored.definition("", true)?);
+        lines.push(call.definition(stored, "", true)?);
         arguments.push(match stored.held {
             Held::Ints(_) => format!("{}({})", parameter_type(stored), stored.variable()),
             _ => stored.variable(),

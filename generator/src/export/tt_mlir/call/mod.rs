@@ -2,30 +2,27 @@
 //! the op, and the C++ that makes arguments of them. The runtime and OpModel share it.
 
 mod arguments;
+mod computed;
 mod stored;
 
 pub use arguments::Side;
 pub use stored::{Held, Stored, int_type};
 
+use crate::emit::cpp::{Helpers, KEYWORDS, string_literal};
 use crate::formula::{Const, Expr, Kind, Ty};
 use crate::model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature};
 use anyhow::{Context, Result, bail};
 use heck::ToLowerCamelCase;
 use ir::DType;
 
-/// The keywords of C++ that may be a field's name, and the names that the functions here use.
-const RESERVED: &str = "alignas alignof and asm auto bitand bitor bool break case catch char class \
-    compl concept const constexpr continue default delete do double else enum explicit export \
-    extern false float for friend goto if inline int long module mutable namespace new not \
-    operator or private protected public register requires return short signed sizeof static \
-    struct switch template this throw true try typedef typeid typename union unsigned using \
-    virtual void volatile while xor \
-    cache context device op out outputs invoke memory_config tensor_pool op_config live_records \
+/// The names that the functions round a call use.
+const RESERVED: &str = "cache context device op out outputs invoke memory_config tensor_pool op_config live_records \
     initial_state output output_layout output_dtype next_input";
 
 /// The name of the flatbuffer field for an operand or a parameter.
 pub fn field(name: &str) -> String {
-    let is_reserved = RESERVED.split_whitespace().any(|word| word == name);
+    let is_reserved =
+        KEYWORDS.split_whitespace().chain(RESERVED.split_whitespace()).any(|word| word == name);
     if is_reserved { format!("{name}_arg") } else { name.to_owned() }
 }
 
@@ -64,12 +61,20 @@ pub struct LibraryCall<'a> {
     /// With the names of their parameters.
     pub arguments: Vec<(&'a str, Argument)>,
     model: &'a Model,
+    helpers: Helpers,
 }
 
 impl<'a> LibraryCall<'a> {
     pub fn new(model: &'a Model, (op, device): (&'a Op, &'a Device)) -> Result<Self> {
         let signature = &op.signature;
-        let mut call = Self { signature, device, stored: Vec::new(), arguments: Vec::new(), model };
+        let mut call = Self {
+            signature,
+            device,
+            stored: Vec::new(),
+            arguments: Vec::new(),
+            model,
+            helpers: Helpers::default(),
+        };
         let params = device.library.value.params.iter();
         for param in params.filter(|param| !matches!(param.only, Some(Language::Python))) {
             let argument = match &param.arg {
@@ -170,7 +175,7 @@ impl<'a> LibraryCall<'a> {
             (Kind::Const(Const::Text(name)), _) if value.ty == Ty::Constant => {
                 from_root(&types.constants.get(name)?.1)
             }
-            (Kind::Const(Const::Text(text)), _) => format!("std::string({})", string(text)),
+            (Kind::Const(Const::Text(text)), _) => format!("std::string({})", string_literal(text)),
             (Kind::Const(Const::DType(dtype)), _) => {
                 let stand_in = types.stand_ins.iter().find(|it| it.0 == *dtype);
                 let dtype = stand_in.map_or(*dtype, |it| it.1);
@@ -201,15 +206,6 @@ fn float(value: f64, ty: &CppType) -> String {
         _ if value.is_infinite() => format!("{sign}std::numeric_limits<{name}>::infinity()"),
         _ => format!("{value:?}{suffix}"),
     }
-}
-
-pub fn string(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'"' | b'\\' => format!("\\{}", byte as char),
-        b' '..=b'~' => (byte as char).to_string(),
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
 }
 
 /// A list type's template from `types.toml`, on one line, with its integers put in.

@@ -65,6 +65,10 @@ impl<'a> Stored<'a> {
         };
         let is_optional = matches!(value.ty, Ty::Optional(_));
         ensure!(!is_optional || held != Held::Number, "a float or integer cannot be optional here");
+        ensure!(
+            attr.is_some() || held != Held::Number,
+            "give it a `cpp` type: float, or an integer"
+        );
         let name = attr.map_or(name, |attr| &attr.name).to_owned();
         Ok(Self { name, held, is_optional, value, attr })
     }
@@ -114,7 +118,7 @@ impl<'a> Stored<'a> {
         self.hashable(plain, is_hashed)
     }
 
-    fn hashable(&self, value: String, is_hashed: bool) -> String {
+    pub fn hashable(&self, value: String, is_hashed: bool) -> String {
         match self.held {
             Held::Float | Held::Double if is_hashed => {
                 format!("llvm::APFloat(static_cast<{}>({value}))", self.cpp_type(false))
@@ -139,15 +143,15 @@ impl<'a> Stored<'a> {
         }
     }
 
-    /// Statements that define its variable. `op` is what goes before an accessor.
-    pub fn definition(&self, op: &str, is_hashed: bool) -> Result<String> {
-        let Some(attr) = self.attr else { bail!("`{}` is computed", self.name) };
+    /// Statements that define its variable, if it is an attribute.
+    pub fn read(&self, op: &str, is_hashed: bool) -> Option<String> {
+        let attr = self.attr?;
         let (name, form) = (self.variable(), &attr.ty.form);
         let declared = format!("{} {name}", self.optional(self.cpp_type(is_hashed)));
         let accessor = format!("{op}{}()", getter(&attr.name));
         let got = if self.is_optional { format!("{accessor}.value()") } else { accessor.clone() };
         let guarded = |body: String| format!("{declared};\nif ({accessor}) {{\n{body}\n}}");
-        Ok(match (self.held, self.is_optional) {
+        Some(match (self.held, self.is_optional) {
             (Held::Ints(_), false) => format!("{declared};\n{}", Self::entries(form, &got, &name)),
             (Held::Ints(_), true) => {
                 let entries = Self::entries(form, &got, &format!("(*{name})"));

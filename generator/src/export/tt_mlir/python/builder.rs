@@ -146,7 +146,11 @@ impl Methods<'_> {
                 attrs::annotation(attr)
             ));
         }
-        let shape = |&index: &usize| format!("{}: Shape", about_result(signature, index, "shape"));
+        let shape = |&index: &usize| {
+            let is_optional = signature.results[index].arity == Arity::Optional;
+            let ty = if is_optional { "Optional[Shape] = None" } else { "Shape" };
+            format!("{}: {ty}", about_result(signature, index, "shape"))
+        };
         parameters.extend(self.op.shaped.iter().map(shape));
         parameters.sort_by_key(|it| it.contains(" = "));
         for (index, result) in signature.results.iter().enumerate() {
@@ -323,7 +327,8 @@ impl Methods<'_> {
         body.extend(naming);
         let creation =
             self.creation(results, |it| format!("old_op.{}", member(it)), "old_op.location");
-        body.push(format!("\nnew_op = {creation}\n"));
+        let target = if signature.results.is_empty() { "" } else { "new_op = " };
+        body.push(format!("\n{target}{creation}\n"));
         let copy = |values: &str, old: &str, new: &str| {
             format!(
                 "for old, new in zip(old_op.{values}, {old}):\n    \

@@ -84,6 +84,7 @@ impl TorchText {
                 "\n" | ";" if depth == 0 => pending.clear(),
                 _ if !variables.contains(&at) => {}
                 _ if binding => _ = bound.insert(token.clone()),
+                _ if self.tokens.get(at + 1).is_some_and(|next| next == "(") => {}
                 _ => pending.push(token.clone()),
             }
         }

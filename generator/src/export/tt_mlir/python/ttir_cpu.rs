@@ -34,7 +34,8 @@ pub fn function(op: &Reference) -> String {
         body.extend(attrs::spread(attr, &name));
         keywords.push(attrs::default(attr).map_or(name.clone(), |it| format!("{name}={it}")));
     }
-    keywords.extend(op.shaped.iter().map(|&at| format!("{}_shape", signature.results[at].name)));
+    keywords
+        .extend(op.shaped.iter().map(|&at| format!("{}_shape=None", signature.results[at].name)));
     keywords.extend(signature.results.iter().map(|it| format!("{}_dtype=None", it.name)));
     keywords.insert(optional_operands, "*".to_owned());
     body.extend(text.body(signature));

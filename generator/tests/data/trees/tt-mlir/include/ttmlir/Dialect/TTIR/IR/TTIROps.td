@@ -1,0 +1,4 @@
+#ifndef TTIR_OPS
+#define TTIR_OPS
+
+#endif

@@ -1,0 +1,4 @@
+#ifndef TTNN_OPS
+#define TTNN_OPS
+
+#endif

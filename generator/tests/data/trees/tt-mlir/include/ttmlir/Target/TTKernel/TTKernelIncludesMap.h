@@ -1,0 +1,6 @@
+// clang-format off
+const Mapping mappings[] = {
+        // Compute.
+        {"erf_tile_init",                                  {"api/compute/eltwise_unary/erf_erfc.h", ""}},
+};
+// clang-format on

@@ -1,0 +1,20 @@
+struct TTKernelToEmitCOpaqueRewriter {
+  ArrayAttr getTemplateArgs(Builder &builder, SourceOp op) {
+    if constexpr (isSample) {
+      return sample();
+    } else if constexpr (std::is_same_v<SourceOp, ttkernel::WhereTileOp> ||
+                         takesFormat<SourceOp>) {
+      return format();
+    }
+  }
+};
+
+struct Pass {
+  void runOnOperation() {
+    // The remaining patterns are added in a separate call.
+    patterns.add<
+        TTKernelToEmitCOpaqueRewriter<ttkernel::SampleWithALongNameTileInitOp>,
+        TTKernelToEmitCOpaqueRewriter<ttkernel::SampleWithALongNameTileOp>>(
+        typeConverter, context);
+  }
+};

@@ -1,0 +1,4 @@
+namespace mlir::tt::ttnn::op_model {
+void sample();
+
+} // namespace mlir::tt::ttnn::op_model

@@ -1,0 +1,1 @@
+#define LOG_ASSERT(condition, ...) static_cast<void>(condition)

@@ -1,0 +1,5 @@
+#include "tt/runtime/detail/ttnn/types/types.h"
+
+namespace tt::runtime::ttnn::operations::utils {
+::ttnn::DataType getDataType(Reference);
+} // namespace tt::runtime::ttnn::operations::utils

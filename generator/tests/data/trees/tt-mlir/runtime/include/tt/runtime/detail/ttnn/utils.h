@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tt/runtime/detail/ttnn/types/types.h"
+
+namespace tt::runtime::ttnn::utils {
+using Stored = ::flatbuffers::Offset<::tt::target::ttnn::TensorRef>;
+
+References convertFbTensorRefsToVector(const ::flatbuffers::Vector<Stored> *);
+::ttnn::Layout inferLayoutFromTileShape(Reference);
+std::optional<::ttnn::MemoryConfig>
+createMemoryConfigIfNeeded(const ::tt::target::ttnn::MemoryConfig *);
+} // namespace tt::runtime::ttnn::utils

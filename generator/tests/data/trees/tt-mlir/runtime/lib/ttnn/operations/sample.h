@@ -1,0 +1,1 @@
+#include "tt/runtime/detail/ttnn/types/types.h"

@@ -1,0 +1,3 @@
+class TTIRBuilder:
+    def sample(self):
+        pass

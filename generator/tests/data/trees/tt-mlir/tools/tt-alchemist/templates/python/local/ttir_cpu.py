@@ -1,0 +1,7 @@
+import builtins
+
+import torch
+
+
+def sample(t, **_):
+    return t

@@ -1,0 +1,1 @@
+#include "ttnn/tensor/tensor.hpp"
