@@ -23,7 +23,7 @@ pub fn file(spec: &Spec) -> Result<Option<File>> {
         .then(|| File::generated(&format!("tests/composites/{}.mlir", spec.name), text)))
 }
 
-fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> {
+pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> {
     let (mut values, mut body, mut operands) = (Values::default(), Region::default(), Vec::new());
     for input in run.operands.iter().flatten() {
         let operand = values.add(Type::Tensor(input.ty.clone()));

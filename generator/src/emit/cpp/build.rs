@@ -81,12 +81,18 @@ impl<'a> Printer<'a> {
             let value = self.obstacle(&format!("no spec implements `{name}`"), &Ty::Tensor);
             return Tensor { value: Some(value), ..result };
         };
+        if self.implementing.iter().any(|it| it == name) {
+            let reason = format!("`{name}` is implemented by an op that cannot be created here");
+            return Tensor { value: Some(self.obstacle(&reason, &Ty::Tensor)), ..result };
+        }
+        self.implementing.push(name.to_owned());
         let outer = std::mem::take(&mut self.locals);
         for ((pattern, _), argument) in implementation.parameters.iter().zip(arguments) {
             self.bind(pattern, argument);
         }
         let made = self.tail(&implementation.body, Some(std::slice::from_ref(&result)));
         self.locals = outer;
+        self.implementing.pop();
         Tensor { value: Some(self.code(&made)), ..result }
     }
 

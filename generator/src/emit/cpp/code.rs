@@ -194,6 +194,11 @@ impl Code {
         }
     }
 
+    /// Whether this dtype is `other`, or was promoted from it.
+    pub fn derives_from(&self, other: &Self) -> bool {
+        self.text == other.text || self.known.covers.contains(&other.text)
+    }
+
     /// This condition and all that follow from it.
     pub(super) fn facts(&self) -> BTreeSet<String> {
         self.known.implies.iter().chain([&self.text]).cloned().collect()

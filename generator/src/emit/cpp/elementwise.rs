@@ -6,6 +6,10 @@ use crate::formula::{Builtin, Ty};
 use ir::{DType, Number, TensorType};
 use sim::{Binary, Dynamic, Graph, Primitive, Traced, Unary};
 
+fn is_bool(dtype: &Code) -> bool {
+    dtype.as_dtype().is_some_and(DType::is_bool)
+}
+
 impl Printer<'_> {
     pub(super) fn scalar(&mut self, is_float: &Code, number: &Code) -> Tensor {
         let dtype = is_float.choose(&self.dtype(DType::F32), &self.dtype(DType::I32));
@@ -62,12 +66,24 @@ impl Printer<'_> {
     }
 
     pub fn cast(&mut self, x: &Tensor, dtype: &Code) -> Tensor {
-        let (from, to) = (self.physical(&x.dtype), self.physical(dtype));
+        if self.builds && is_bool(dtype) && x.fill.is_none() {
+            let zero = self.scalar(&Code::bool(false), &Code::int(0));
+            return if is_bool(&x.dtype) { x.clone() } else { self.binary(Binary::Ne, x, &zero) };
+        }
+        let (from, to) = (self.held_as(x), self.physical(dtype));
         if !self.builds || x.fill.is_some() || self.holds(&from.equals(&to)) {
             return Tensor { dtype: dtype.clone(), is_scalar: false, ..x.clone() };
         }
         let cast = self.structural("cast", &[x.clone().into(), dtype.clone().into()]);
         Tensor { shape: x.shape.clone(), dtype: dtype.clone(), ..cast }
+    }
+
+    /// A bool is held as 0 or 1, in the dtype of whatever was compared.
+    fn held_as(&mut self, x: &Tensor) -> Code {
+        match &x.value {
+            Some(value) if self.builds && is_bool(&x.dtype) => Tensor::of_value(value).dtype,
+            _ => self.physical(&x.dtype),
+        }
     }
 
     /// A number is made at the full size, which every backend takes.
@@ -78,17 +94,18 @@ impl Printer<'_> {
     }
 
     pub(super) fn unary(&mut self, op: Unary, x: &Tensor) -> Tensor {
-        let is_bool = x.dtype.as_dtype().is_some_and(DType::is_bool);
-        let op = if op == Unary::BitNot && is_bool { Unary::Not } else { op };
+        let op = if op == Unary::BitNot && is_bool(&x.dtype) { Unary::Not } else { op };
         let working = match op {
-            Unary::Not => x.dtype.clone(),
+            Unary::Not => self.held_as(x),
             _ if op.keeps_integers() => self.numeric(&x.dtype),
             _ => self.floating(&x.dtype),
         };
         let dtype = if op == Unary::Not { self.dtype(DType::I1) } else { working.clone() };
         let apply = |printer: &mut Self| {
             let operand = printer.cast(x, &working).into();
-            printer.primitive(op.name(), &[operand], Tensor::new(x.shape.clone(), dtype)).into()
+            let result =
+                printer.primitive(op.name(), &[operand], Tensor::new(x.shape.clone(), working));
+            Tensor { dtype, ..result }.into()
         };
         let applies = if matches!(op, Unary::Floor | Unary::Ceil) {
             self.is_float(&x.dtype)
@@ -101,7 +118,7 @@ impl Printer<'_> {
 
     pub(super) fn binary(&mut self, op: Binary, a: &Tensor, b: &Tensor) -> Tensor {
         let common = self.common_dtype(a, b);
-        let op = match (op, common.as_dtype().is_some_and(DType::is_bool)) {
+        let op = match (op, is_bool(&common)) {
             (Binary::BitAnd, true) => Binary::And,
             (Binary::BitOr, true) => Binary::Or,
             (Binary::BitXor, true) => Binary::Xor,
@@ -119,16 +136,21 @@ impl Printer<'_> {
             _ => self.numeric(&common),
         };
         let shape = self.broadcast(&a.shape, &b.shape);
-        let operands = [a, b].map(|x| self.operand_of(x, &shape, &working));
+        let held = if is_bool(&working) { self.held_as(a) } else { working.clone() };
+        let operands = [a, b].map(|x| self.operand_of(x, &shape, &held));
         let dtype = if op.gives_bool() { self.dtype(DType::I1) } else { working };
-        self.primitive(op.name(), &operands, Tensor::new(shape, dtype))
+        Tensor { dtype, ..self.primitive(op.name(), &operands, Tensor::new(shape, held)) }
     }
 
     fn select(&mut self, condition: &Tensor, a: &Tensor, b: &Tensor) -> Tensor {
         let (dtype, shape) = (self.common_dtype(a, b), self.broadcast(&condition.shape, &a.shape));
         let shape = self.broadcast(&shape, &b.shape);
-        let [a, b] = [a, b].map(|x| self.operand_of(x, &shape, &dtype));
-        self.primitive("select", &[condition.clone().into(), a, b], Tensor::new(shape, dtype))
+        let held = if is_bool(&dtype) { self.held_as(a) } else { dtype.clone() };
+        let [a, b] = [a, b].map(|x| self.operand_of(x, &shape, &held));
+        Tensor {
+            dtype,
+            ..self.primitive("select", &[condition.clone().into(), a, b], Tensor::new(shape, held))
+        }
     }
 
     pub(super) fn tensor_function(

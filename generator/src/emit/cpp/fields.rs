@@ -2,7 +2,7 @@
 
 use super::{Code, Printer, Tensor, Value};
 use crate::formula::Ty;
-use crate::model::{Attr, Fact, Field, Form, Signature};
+use crate::model::{Attr, AttrType, Fact, Field, Form, Signature};
 use ir::Arity;
 
 /// As `mlir-tblgen` derives it, which keeps an underscore that no letter follows.
@@ -49,6 +49,7 @@ impl Printer<'_> {
         };
         for (index, operand) in signature.operands.iter().enumerate() {
             let value = port(self, &operand.name, operand.arity, from.values);
+            self.remember_operand(&value, &get(from.values, &operand.name, Ty::Tensor));
             self.keep(Field::Operand(index), value, &operand.name);
         }
         for (index, result) in signature.results.iter().enumerate() {
@@ -69,8 +70,31 @@ impl Printer<'_> {
         }
         for (index, attr) in signature.attrs.iter().enumerate() {
             let value = self.read_attr(attr, from.op);
+            let stored = Code::atom(format!("{}{}Attr()", from.op, getter(&attr.name)), Ty::Opaque);
+            self.accessors.push((value.key(), attr.ty.name.clone(), stored));
             self.keep(Field::Attr(index), value, &attr.name);
         }
+    }
+
+    /// `accessor` gives the operand as it is, be it absent or a range.
+    pub fn remember_operand(&mut self, value: &Value, accessor: &Code) {
+        self.accessors.push((value.key(), String::new(), accessor.clone()));
+    }
+
+    fn accessor(&self, value: &Value, ty: &str) -> Option<Code> {
+        let held = value.presence();
+        let key = if held.0.as_bool() == Some(true) { held.1.key() } else { value.key() };
+        self.accessors.iter().find(|it| it.0 == key && it.1 == ty).map(|it| it.2.clone())
+    }
+
+    /// The op's own operand, if that is what `value` is.
+    pub fn stored_operand(&self, value: &Value) -> Option<Code> {
+        self.accessor(value, "")
+    }
+
+    /// The op's own attribute, if it has that type and is what `value` was read from.
+    pub fn stored_attr(&self, value: &Value, ty: &AttrType) -> Option<Code> {
+        self.accessor(value, &ty.name)
     }
 
     pub fn keep(&mut self, field: Field, value: Value, name: &str) {

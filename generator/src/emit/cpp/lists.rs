@@ -36,7 +36,7 @@ impl Printer<'_> {
     }
 
     /// `index` is in range, and counts from the front.
-    pub(super) fn entry(&mut self, list: &Value, index: &Code) -> Value {
+    pub fn entry(&mut self, list: &Value, index: &Code) -> Value {
         if let (Value::Items(items, _), Some(at)) = (list, index.as_int()) {
             return items.get(at as usize).cloned().unwrap_or(Value::Never);
         }
@@ -221,7 +221,7 @@ impl Printer<'_> {
     }
 
     /// A variable for the `SmallVector` that a helper returns.
-    pub(super) fn computed(&mut self, list: &Code) -> Value {
+    pub fn computed(&mut self, list: &Code) -> Value {
         self.once(list.text.clone(), |printer| {
             printer.variable("values", &list.ty, Some(list)).1.into()
         })

@@ -30,6 +30,10 @@ pub struct Printer<'a> {
     /// Whether tensors are made by new ops, and not only known by their types.
     pub(super) builds: bool,
     pub fields: BTreeMap<Field, Value>,
+    /// For the key of a field's value, the attribute type if it has one, and its accessor.
+    pub(super) accessors: Vec<(String, String, Code)>,
+    /// The primitives whose `implements` is being written out.
+    pub(super) implementing: Vec<String>,
     /// The declared type of each result, as a tensor that may be optional.
     pub results: Vec<Value>,
     pub(super) locals: HashMap<usize, Value>,
@@ -89,6 +93,8 @@ impl<'a> Printer<'a> {
             checks: false,
             builds: false,
             fields: BTreeMap::new(),
+            accessors: Vec::new(),
+            implementing: Vec::new(),
             results: Vec::new(),
             locals: HashMap::new(),
             variables: Variables::default(),

@@ -67,11 +67,13 @@ impl Value {
         if let Self::Tuple(items) = self { items } else { std::slice::from_ref(self) }
     }
 
-    /// Equal for two lists that are spelled alike.
-    pub(super) fn key(&self) -> String {
+    /// Equal for two values that are spelled alike. For a list it is also C++.
+    pub fn key(&self) -> String {
         match self {
             Self::Code(code) | Self::Number(_, code) => code.text.clone(),
             Self::Items(items, _) => format!("{{{}}}", ir::join(items.iter().map(Self::key), ", ")),
+            Self::Maybe(is_there, inner) => format!("{is_there} {}", inner.key()),
+            Self::Tensor(tensor) => tensor.value.as_ref().map(Code::to_string).unwrap_or_default(),
             _ => String::new(),
         }
     }

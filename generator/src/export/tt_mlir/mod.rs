@@ -1,31 +1,54 @@
 //! An op as a pull request to tt-mlir: one layer for each step of that project's guide.
 
 mod call;
+mod composites;
+mod definitions;
+mod emitters;
 mod flatbuffer;
 mod folders;
 mod hoisting;
+mod lit;
+mod lowering;
 mod names;
+mod ods;
 mod op_model;
 mod python;
 mod runtime;
+mod target;
 mod tiles;
+mod workarounds;
 
 pub use tiles::compose;
 
-use super::{Patch, Tree, contains_words};
+use super::{Patch, Tree};
 use crate::model::{Device, Dialect, Model, Op, Spec};
 use anyhow::{Context, Result};
+use definitions::Definitions;
 
 type Layer = fn(&Export, &mut Patch) -> Result<()>;
 
-const LAYERS: &[Layer] =
-    &[claims, flatbuffer::add, runtime::add, op_model::add, python::add, hoisting::add, tiles::add];
+const LAYERS: &[Layer] = &[
+    claims,
+    ods::add,
+    workarounds::add,
+    lowering::add,
+    emitters::add,
+    composites::add,
+    lit::add,
+    flatbuffer::add,
+    runtime::add,
+    op_model::add,
+    python::add,
+    hoisting::add,
+    tiles::add,
+];
 
 /// One spec on its way into the tree.
 pub struct Export<'a> {
     pub model: &'a Model,
     pub spec: &'a Spec,
     pub tree: &'a Tree<'a>,
+    definitions: &'a Definitions,
     /// Every spec of this export.
     pub together: &'a [&'a Spec],
     /// `None` for a TTNN-only spec.
@@ -35,15 +58,16 @@ pub struct Export<'a> {
 }
 
 pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>> {
-    let device_ops = tree.original("ttnn_op")?;
+    let definitions = &Definitions::read(tree)?;
     let patch = |spec: &&Spec| {
         let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
         let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));
-        let is_there =
-            |op: &Op| contains_words(&device_ops, &format!("<\"{}\"", op.signature.name));
+        let is_there = |op: &Op| definitions.ops.contains_key(&op.signature.full_name());
         let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || !is_there(op));
-        let (export, mut patch) =
-            (Export { model, spec, tree, together: specs, ttir, ttnn }, Patch::new(&spec.name));
+        let (export, mut patch) = (
+            Export { model, spec, tree, definitions, together: specs, ttir, ttnn },
+            Patch::new(&spec.name),
+        );
         let added = LAYERS.iter().try_for_each(|layer| layer(&export, &mut patch));
         added.map(|()| patch).with_context(|| format!("cannot export {}", spec.path))
     };

@@ -1,0 +1,51 @@
+// Returns the type of a tiled tensor that is interleaved in DRAM.
+static RankedTensorType getDeviceTensorType(llvm::ArrayRef<int64_t> shape,
+                                            Type elementType) {
+  ttnn::TTNNLayoutAttr layout =
+      ttnn::TTNNLayoutAttr::Builder(elementType.getContext(), shape,
+                                    ttcore::TileType::get(elementType))
+          .build();
+  return RankedTensorType::get(shape, elementType, layout);
+}
+
+// Returns nothing if `elementType` is supported. Otherwise returns the first
+// supported type that holds its values, or else the nearest.
+static TensorDataTypeWorkaround
+getDataTypeWorkaround(Type elementType,
+                      llvm::ArrayRef<ttcore::DataType> supported) {
+  std::optional<ttcore::DataType> current =
+      ttcore::elementTypeToDataTypeImpl(elementType);
+  if (!current || !elementType.isIntOrFloat() ||
+      llvm::is_contained(supported, *current)) {
+    return std::nullopt;
+  }
+  TensorDataTypeWorkaround nearest;
+  int bestScore = -1;
+  for (ttcore::DataType dataType : supported) {
+    Type type =
+        ttcore::dataTypeToElementType(elementType.getContext(), dataType);
+    int score = type.getIntOrFloatBitWidth();
+    if (type.isInteger() == elementType.isInteger()) {
+      if (getCommonElementType(type, elementType) == type) {
+        return dataType;
+      }
+      score = std::numeric_limits<int>::max();
+    }
+    if (score > bestScore) {
+      bestScore = score;
+      nearest = dataType;
+    }
+  }
+  return nearest;
+}
+
+// Frontends write a number as a scalar, or as a tensor of one element. Returns
+// the scalar, or null.
+static Attribute getScalarAttr(Attribute attr) {
+  if (auto elements = mlir::dyn_cast_if_present<DenseElementsAttr>(attr);
+      elements && elements.getNumElements() == 1) {
+    attr = elements.getSplatValue<Attribute>();
+  }
+  return mlir::isa_and_present<IntegerAttr, FloatAttr>(attr) ? attr
+                                                             : Attribute();
+}
