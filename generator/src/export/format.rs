@@ -35,9 +35,7 @@ impl<'a> Formatter<'a> {
         match path.rsplit('.').next() {
             _ if self.options.no_format || wanted.is_empty() => Ok(()),
             Some("cpp" | "h" | "hpp") if self.formats_cpp => self.cpp(path, document, &mut wanted),
-            Some("py") if self.pinned("black").is_some() => {
-                wanted.into_iter().try_for_each(|wanted| self.python(path, wanted))
-            }
+            Some("py") if self.pinned("black").is_some() => self.python(path, &mut wanted),
             _ => Ok(()),
         }
     }
@@ -105,26 +103,35 @@ impl<'a> Formatter<'a> {
         Ok(())
     }
 
-    /// Old versions of black take no ranges, so each piece goes alone, nested as deep as it stands.
-    fn python(&self, path: &str, wanted: &mut Wanted) -> Result<()> {
-        let code = wanted.text.trim_matches('\n');
-        let depth = (code.len() - code.trim_start_matches(' ').len()) / 4;
-        let is_entry = code.ends_with(',') && depth > 0;
-        let indent = |level: usize| "    ".repeat(level);
-        let opening = |level: usize| match is_entry && level + 1 == depth {
-            true => format!("{}_ = {{\n", indent(level)),
-            false => format!("{}class _:\n", indent(level)),
-        };
-        let mut text = (0..depth).map(opening).collect::<String>() + code + "\n";
-        if is_entry {
-            text += &format!("{}}}\n", indent(depth - 1));
-        }
+    /// Old versions of black take no ranges, so the pieces go alone, each nested as deep as it stands.
+    fn python(&self, path: &str, wanted: &mut [&mut Wanted]) -> Result<()> {
         let name = self.options.into.join(path).display().to_string();
         let arguments = ["--quiet", "--stdin-filename", &name, "-"].map(str::to_owned);
+        let (fence, indent) = ("\n_ = \"opsmith-fence\"\n", |level: usize| "    ".repeat(level));
+        let (mut text, mut nestings) = (String::new(), Vec::new());
+        for wanted in wanted.iter() {
+            let code = wanted.text.trim_matches('\n');
+            let depth = (code.len() - code.trim_start_matches(' ').len()) / 4;
+            let is_entry = code.ends_with(',') && depth > 0;
+            for level in 0..depth {
+                text += &(indent(level)
+                    + if is_entry && level + 1 == depth { "_ = {\n" } else { "class _:\n" });
+            }
+            text += code;
+            if is_entry {
+                text += &format!("\n{}}}", indent(depth - 1));
+            }
+            text += fence;
+            nestings.push((depth, usize::from(is_entry)));
+        }
         let text = self.run("black", &self.options.black, &arguments, &text)?;
-        let lines: Vec<_> = text.lines().skip(depth).collect();
-        let code = lines[..lines.len().saturating_sub(usize::from(is_entry))].join("\n");
-        wanted.text = spaced_like(&wanted.text, &code);
+        for ((wanted, piece), (opening, closing)) in
+            wanted.iter_mut().zip(text.split(fence)).zip(nestings)
+        {
+            let lines: Vec<_> = piece.trim_matches('\n').lines().skip(opening).collect();
+            wanted.text =
+                spaced_like(&wanted.text, &lines[..lines.len().saturating_sub(closing)].join("\n"));
+        }
         Ok(())
     }
 }

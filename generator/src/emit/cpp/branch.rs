@@ -1,7 +1,7 @@
 //! A choice between two values: `?:` where that will do, and otherwise `if` and a variable.
 
 use super::printer::Scope;
-use super::statements::{Statement, variables_in};
+use super::statements::{Statement, as_variable, rename, variables_in};
 use super::{Code, Printer, Tensor, Value};
 use crate::formula::Ty;
 
@@ -10,6 +10,8 @@ struct Join {
     scopes: [Scope; 2],
     /// Variables from this one on belong to one of the two sides.
     first_inner: usize,
+    /// Whether the value is one tensor.
+    is_single: bool,
 }
 
 /// One side's value, and the condition under which it may be evaluated.
@@ -29,8 +31,12 @@ impl Printer<'_> {
         }
         let scope = |condition: &Code| Scope { facts: condition.facts(), ..Scope::default() };
         let scopes = [scope(condition), scope(&condition.not())];
-        let mut join =
-            Join { condition: condition.clone(), scopes, first_inner: self.variables.count() };
+        let mut join = Join {
+            condition: condition.clone(),
+            scopes,
+            first_inner: self.variables.count(),
+            is_single: false,
+        };
         let a = self.within(&mut join.scopes[0], then);
         let b = self.within(&mut join.scopes[1], otherwise);
         if matches!(a, Value::Never) || matches!(b, Value::Never) {
@@ -46,6 +52,7 @@ impl Printer<'_> {
             scope.remembered.extend(rest.remembered);
             return value;
         }
+        join.is_single = matches!(a, Value::Tensor(_));
         let value = self.join(&mut join, [(&a, Code::bool(true)), (&b, Code::bool(true))]);
         let [then, otherwise] = join.scopes.map(|scope| scope.statements);
         self.push(match then.is_empty() {
@@ -154,6 +161,7 @@ impl Printer<'_> {
             Ty::Bool => "holds",
             Ty::DType => "elementType",
             _ if is_list => "values",
+            Ty::Tensor => "result",
             _ => "value",
         };
         let (variable, mut result) = self.variable(name, &ty, None);
@@ -165,6 +173,18 @@ impl Printer<'_> {
             else {
                 continue;
             };
+            // A chain of choices has one variable.
+            let statements = &mut join.scopes[side].statements;
+            let is_declaration = |it: &Statement| matches!(it, Statement::Sets(_, text) if *text == format!("Value {code};"));
+            if let (Some(inner), Some(at), true) = (
+                as_variable(&code.text),
+                statements.iter().position(is_declaration),
+                join.is_single,
+            ) {
+                statements.remove(at);
+                rename(statements, inner, variable);
+                continue;
+            }
             let code = if is_list { self.owned(code) } else { code.clone() };
             self.within(&mut join.scopes[side], |printer| {
                 printer.when(&sides[side].1, |printer| {

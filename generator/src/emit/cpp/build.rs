@@ -3,12 +3,18 @@
 use super::expr::Expected;
 use super::statements::placeholder;
 use super::{Code, Failure, Printer, Tensor, Value};
-use crate::formula::Ty;
-use crate::model::{Implementation, Op};
+use crate::formula::{Binding, Expr, Kind, Pattern, Ty};
+use crate::model::{Fact, Field, Op};
+use backend::pass_ops::TTIR_TYPECAST;
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use ir::{Arity, DType};
 
-impl<'a> Printer<'a> {
+struct Implementation {
+    parameters: Vec<(Pattern, Ty)>,
+    body: Expr,
+}
+
+impl Printer<'_> {
     /// From here on a tensor is a value that `builder` makes.
     pub fn start_building(&mut self, builder: &'static str, location: &str) {
         let location = self.declare("Location", "loc", &Code::atom(location, Ty::Opaque));
@@ -64,12 +70,29 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn implementation(&self, name: &str) -> Option<&'a Implementation> {
-        self.model
-            .specs
-            .iter()
-            .flat_map(|spec| &spec.implementations)
-            .find(|it| it.primitive == name)
+    fn implementation(&self, name: &str) -> Option<Implementation> {
+        let mut all = self.model.specs.iter().flat_map(|spec| &spec.implementations);
+        if let Some(found) = all.find(|it| it.primitive == name) {
+            return Some(Implementation {
+                parameters: found.parameters.clone(),
+                body: found.body.clone(),
+            });
+        }
+        // As in `opc`, a cast is the op that the passes create.
+        let signature = &self.model.ops.get(TTIR_TYPECAST).filter(|_| name == "cast")?.signature;
+        let [x, dtype] = [(0, "x", Ty::Tensor), (1, "dtype", Ty::DType)]
+            .map(|(id, name, ty)| (Binding { id, name: name.to_owned() }, ty));
+        let local = |(binding, ty): &(Binding, Ty)| {
+            Some(Expr::new(Kind::Local(binding.clone()), ty.clone()))
+        };
+        let arguments = signature.fields().into_iter().map(|field| match field {
+            Field::Operand(_) => local(&x),
+            Field::Fact(_, Fact::DType) => local(&dtype),
+            _ => signature.default_of(field),
+        });
+        let call = Kind::Call(TTIR_TYPECAST.to_owned(), arguments.collect::<Option<_>>()?);
+        let parameters = [x, dtype].map(|(binding, ty)| (Pattern::Bind(binding), ty)).into();
+        Some(Implementation { parameters, body: Expr::new(call, Ty::Tensor) })
     }
 
     /// `arguments` are as `implements` takes them.
@@ -88,7 +111,7 @@ impl<'a> Printer<'a> {
         self.implementing.push(name.to_owned());
         let outer = std::mem::take(&mut self.locals);
         for ((pattern, _), argument) in implementation.parameters.iter().zip(arguments) {
-            self.bind(pattern, argument);
+            self.locals.extend(pattern.bindings().iter().map(|it| (it.id, argument.clone())));
         }
         let made = self.tail(&implementation.body, Some(std::slice::from_ref(&result)));
         self.locals = outer;
@@ -130,7 +153,7 @@ impl<'a> Printer<'a> {
             };
             passed.push(code.text);
         }
-        let call = match self.define_helper(name, &function, implementation) {
+        let call = match self.define_helper(name, &function, &implementation) {
             Ok(()) => Code::atom(format!("{function}({})", passed.join(", ")), Ty::Tensor),
             Err(reason) => self.obstacle(&reason, &Ty::Tensor),
         };
@@ -278,6 +301,11 @@ impl<'a> Printer<'a> {
             );
             types.push(self.code(&ty));
         }
+        for (field, argument) in signature.fields().into_iter().zip(arguments) {
+            if let (Field::Attr(index), Value::Code(_)) = (field, argument) {
+                self.hint(argument, &signature.attrs[index].name);
+            }
+        }
         let created = self.target.create(self, op, arguments, &types);
         let outputs: Vec<Value> = match &results[..] {
             [] => {
@@ -340,7 +368,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn result_name(primitive: &str) -> &str {
+pub(super) fn result_name(primitive: &str) -> &str {
     match primitive.split('_').next().unwrap_or(primitive) {
         "full" => "constant",
         "cast" => "converted",
@@ -349,6 +377,9 @@ fn result_name(primitive: &str) -> &str {
         "expand" => "expanded",
         "reduce" => "reduced",
         "pad" => "padded",
+        "contract" => "product",
+        "flip" => "flipped",
+        "take" => "gathered",
         stem => stem,
     }
 }

@@ -221,8 +221,18 @@ impl Printer<'_> {
     }
 
     pub(super) fn without(&mut self, list: &Value, positions: &Value) -> Value {
+        let length = self.length(list);
+        let known = |items: &[Value]| {
+            items.iter().map(|it| it.key().parse().ok()).collect::<Option<Vec<i128>>>()
+        };
         match positions {
             Value::Items(none, _) if none.is_empty() => list.clone(),
+            Value::Items(items, _)
+                if let (Some(dropped), Some(count)) = (known(items), self.fixed(&length)) =>
+            {
+                let kept = (0..count).filter(|at| !dropped.contains(at));
+                Value::Items(kept.map(|at| self.entry(list, &Code::int(at))).collect(), Ty::Int)
+            }
             _ => {
                 let call = Code::call(
                     "dropEntries",

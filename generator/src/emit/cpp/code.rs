@@ -34,6 +34,8 @@ pub(super) struct Known {
     pub length: Option<Box<Code>>,
     /// An int, or each of a list, is at least zero and less than this.
     pub below: Option<String>,
+    /// An int, or each of a list, is at least this.
+    pub least: Option<i128>,
     /// Of a shape: those that were broadcast to it.
     pub covers: BTreeSet<String>,
     /// Of a bool: other conditions that hold if it does.
@@ -147,7 +149,11 @@ impl Code {
 
     /// Fit to stand after `<<`.
     pub(super) fn streamed(&self) -> String {
-        self.within(Level::Sum)
+        if self.level == Level::Atom { self.uncast().to_owned() } else { self.within(Level::Sum) }
+    }
+
+    pub(super) fn uncast(&self) -> &str {
+        uncast(&self.text)
     }
 
     pub fn method(&self, call: &str, ty: Ty) -> Self {
@@ -278,11 +284,22 @@ impl Code {
             (Some(a), Some(b)) if matches!(op, Eq | Ne) => {
                 return Self::bool((a == b) == (op == Eq));
             }
+            (None, Some(Const::Int(0))) if op == Ne && self.known.least > Some(0) => {
+                return Self::bool(true);
+            }
             _ if is_ordered && self.text == other.text => return Self::bool(holds(0.cmp(&0))),
             _ => {}
         }
         let spell = |op: Operator| {
-            let (a, b) = (self.within(Level::Sum), other.within(Level::Sum));
+            // A size needs no cast beside another size, or beside a count.
+            let is_unsigned = |it: &Self| {
+                it.uncast() != it.text
+                    || it.as_int().is_some_and(|it| it > 0 || it == 0 && op != Ge && op != Lt)
+            };
+            let [a, b] = [self, other].map(|it| match is_unsigned(self) && is_unsigned(other) {
+                true => it.uncast().to_owned(),
+                false => it.within(Level::Sum),
+            });
             let mut code = Self::at(Level::Comparison, format!("{a} {} {b}", sign(op)), Ty::Bool);
             let least = match op {
                 Eq | Ge => other.as_int(),
@@ -311,6 +328,7 @@ impl Code {
     pub fn at_least(&self, bound: i128) -> Self {
         match self.known.below {
             Some(_) if bound <= 0 => Self::bool(true),
+            _ if self.known.least.is_some_and(|least| least >= bound) => Self::bool(true),
             _ => self.compare(Operator::Ge, &Self::int(bound)),
         }
     }
@@ -361,7 +379,12 @@ impl Code {
             _ if self.ty == Ty::Float => {
                 Self::call(&format!("std::f{which}"), &[self, other], Ty::Float)
             }
-            _ => Self::call(&format!("std::{which}<int64_t>"), &[self, other], Ty::Int),
+            _ => {
+                let mut extreme =
+                    Self::call(&format!("std::{which}<int64_t>"), &[self, other], Ty::Int);
+                extreme.known.least = self.as_int().max(other.as_int()).filter(|_| which == "max");
+                extreme
+            }
         }
     }
 
@@ -372,6 +395,12 @@ impl Code {
             None => Self::call("static_cast<double>", &[self], Ty::Float),
         }
     }
+}
+
+/// `list.size()`, if `text` is that as an `int64_t`.
+pub(super) fn uncast(text: &str) -> &str {
+    let inner = text.strip_prefix("static_cast<int64_t>(").and_then(|it| it.strip_suffix(')'));
+    inner.filter(|it| it.ends_with(".size()") && !it.contains(' ')).unwrap_or(text)
 }
 
 fn folded(a: &Const, op: Operator, b: &Const) -> Option<Code> {

@@ -53,7 +53,9 @@ impl Printer<'_> {
     pub(super) fn promote(&mut self, a: &Code, b: &Code) -> Code {
         match (a.as_dtype(), b.as_dtype()) {
             (Some(a), Some(b)) => self.dtype(meta::promote(a, b)),
-            _ if self.holds(&a.equals(b)) || b.as_dtype().is_some_and(DType::is_bool) => a.clone(),
+            _ if self.are_equal(&a.text, &b.text) || b.as_dtype().is_some_and(DType::is_bool) => {
+                a.clone()
+            }
             (Some(bool), _) if bool.is_bool() => b.clone(),
             _ if a.known.covers.contains(&b.text) => a.clone(),
             _ if b.known.covers.contains(&a.text) => b.clone(),

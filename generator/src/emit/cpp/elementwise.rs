@@ -27,9 +27,16 @@ impl Printer<'_> {
             _ => [shape.key()].into(),
         };
         let (covered_a, covered_b, same) = (covered(a), covered(b), self.equal(a, b));
-        if covered_a.is_superset(&covered_b) || self.holds(&same) {
+        let is_end_of = |end: &Value, whole: &Value| {
+            end.key().starts_with(&format!("{}.take_back(", whole.key()))
+        };
+        if covered_a.is_superset(&covered_b)
+            || self.holds(&same)
+            || self.are_equal(&a.key(), &b.key())
+            || is_end_of(b, a)
+        {
             return a.clone();
-        } else if covered_b.is_superset(&covered_a) {
+        } else if covered_b.is_superset(&covered_a) || is_end_of(a, b) {
             return b.clone();
         }
         let covers = &covered_a | &covered_b;
@@ -71,7 +78,7 @@ impl Printer<'_> {
             return if is_bool(&x.dtype) { x.clone() } else { self.binary(Binary::Ne, x, &zero) };
         }
         let (from, to) = (self.held_as(x), self.physical(dtype));
-        if !self.builds || x.fill.is_some() || self.holds(&from.equals(&to)) {
+        if !self.builds || x.fill.is_some() || self.are_equal(&from.text, &to.text) {
             return Tensor { dtype: dtype.clone(), is_scalar: false, ..x.clone() };
         }
         let cast = self.structural("cast", &[x.clone().into(), dtype.clone().into()]);

@@ -45,13 +45,13 @@ impl Printer<'_> {
             Some(tensor) => Code::atom(format!("{tensor}getDimSize({index})"), ty),
             None => Code::atom(format!("{}[{index}]", list.receiver()), ty),
         };
-        item.known.below = list.known.below.clone();
+        (item.known.below, item.known.least) = (list.known.below.clone(), list.known.least);
         self.unpack(&item)
     }
 
     /// Checks `index` against `length`, and counts it from the front. With a `name` it is an axis.
     pub(super) fn position(&mut self, index: &Code, length: &Code, name: Option<&str>) -> Code {
-        if index.known.below.as_ref() == Some(&length.text) {
+        if index.known.below.as_ref().is_some_and(|below| self.are_equal(below, &length.text)) {
             return index.clone();
         }
         let fits = match index.as_int() {
@@ -91,7 +91,10 @@ impl Printer<'_> {
             if let Value::Code(counted) = &mut counted {
                 counted.known.below = Some(rank.text.clone());
             }
-            printer.name(&counted, &format!("normalized_{name}"));
+            printer.name(
+                &counted,
+                &format!("normalized_{}", if name == "axis" { "axes" } else { name }),
+            );
             let (is_unique, name) = (printer.is_unique(&counted), Code::string(name));
             printer.check(&is_unique, &say![name, " = ", axes, " names an axis twice"]);
             counted
@@ -114,10 +117,12 @@ impl Printer<'_> {
     /// A copy of `list` after `change`, in which [`COPY`] stands for the copy.
     pub(super) fn changed(&mut self, list: &Value, change: &str, length: Option<Code>) -> Value {
         let start = self.code(list);
+        let is_shape = start.known.least == Some(0);
         self.once(format!("{start} {change}"), |printer| {
             let start = printer.owned(&start);
             let start = Some(&start).filter(|it| !it.text.ends_with(">{}"));
-            let (variable, mut copy) = printer.variable("values", &item_type(list).list(), start);
+            let name = if is_shape { "shape" } else { "values" };
+            let (variable, mut copy) = printer.variable(name, &item_type(list).list(), start);
             printer.sets(
                 variable,
                 change.replace(COPY, &copy.text) + if change.ends_with('}') { "" } else { ";" },
@@ -207,14 +212,12 @@ impl Printer<'_> {
             (Some(0), Some(Some(end))) if has(-end) => Some(format!("drop_back({})", -end)),
             _ => None,
         };
-        if let (Some(start @ -2..0), None) = bounds
-            && has(-start)
-        {
-            let items = (start..0).map(|at| self.at(list, &Code::int(at))).collect();
-            return Value::Items(items, item_type(list));
-        }
+        let count = bounds.0.filter(|&start| start < 0 && bounds.1.is_none() && has(-start));
         if let Some(view) = view.filter(|_| is_shape) {
-            return code.method(&view, ty).into();
+            let mut part = code.method(&view, ty);
+            (part.known.least, part.known.length) =
+                (Some(0), count.map(|start| Code::int(-start).into()));
+            return part.into();
         }
         let function = format!("getSublist<{}>", self.cpp_type(&item_type(list)));
         self.computed(&Code::call(&function, &[&code, start, &end.unwrap_or(length)], ty))

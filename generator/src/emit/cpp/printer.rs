@@ -1,5 +1,6 @@
 //! The state of one C++ function while it is being written.
 
+use super::code::uncast;
 use super::statements::{Statement, Variables, as_variable, placeholder};
 use super::{Code, Helpers, Target, Tensor, Value, string_literal};
 use crate::formula::Ty;
@@ -149,7 +150,18 @@ impl<'a> Printer<'a> {
             (Some(start), _) => {
                 match start.text.strip_prefix(&cpp_type).filter(|it| it.starts_with('{')) {
                     Some(braces) => format!(" = {braces}"),
-                    None => format!(" = {start}"),
+                    None => match (
+                        start.text.strip_prefix(&cpp_type),
+                        start.text.strip_prefix("llvm::to_vector"),
+                    ) {
+                        (Some(arguments), _)
+                            if arguments.starts_with('(') && matches!(ty, Ty::List(_)) =>
+                        {
+                            arguments.to_owned()
+                        }
+                        (_, Some(shape)) if shape.ends_with("getShape())") => shape.to_owned(),
+                        _ => format!(" = {start}"),
+                    },
                 }
             }
             (None, Ty::Int | Ty::Float) => " = 0".to_owned(),
@@ -242,6 +254,28 @@ impl<'a> Printer<'a> {
 
     pub(super) fn holds(&self, condition: &Code) -> bool {
         self.settled(condition).as_bool() == Some(true)
+    }
+
+    /// Whether the rules so far make the two equal, directly or by way of a third.
+    pub(super) fn are_equal(&self, a: &str, b: &str) -> bool {
+        let equals = |text: &str| -> BTreeSet<String> {
+            let (text, facts) = (uncast(text), self.scopes.iter().flat_map(|scope| &scope.facts));
+            let others = facts.filter_map(|fact| fact.strip_prefix(text)?.strip_prefix(" == "));
+            others.chain([text]).map(str::to_owned).collect()
+        };
+        !equals(a).is_disjoint(&equals(b))
+    }
+
+    /// The length of a list, if a rule has fixed it.
+    pub(super) fn fixed(&self, length: &Code) -> Option<i128> {
+        (0..=ir::MAX_RANK as i128).find(|&count| self.holds(&length.equals(&Code::int(count))))
+    }
+
+    /// A name for the variable that `value` is, until a `let` has a better one.
+    pub(super) fn hint(&mut self, value: &Value, name: &str) {
+        if let Some(variable) = as_variable(&value.key()) {
+            self.variables.hint(variable, name.to_lower_camel_case());
+        }
     }
 
     pub fn assume(&mut self, condition: &Code) {

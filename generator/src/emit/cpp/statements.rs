@@ -55,6 +55,29 @@ pub fn as_variable(text: &str) -> Option<usize> {
     text.strip_prefix(OPEN)?.strip_suffix(CLOSE)?.parse().ok()
 }
 
+/// Makes the statements speak of the variable `to` wherever they spoke of `from`.
+pub fn rename(body: &mut [Statement], from: usize, to: usize) {
+    let respell = |text: &mut String| *text = text.replace(&placeholder(from), &placeholder(to));
+    for statement in body {
+        match statement {
+            Statement::Sets(variable, text) | Statement::Depends(variable, text) => {
+                *variable = if *variable == from { to } else { *variable };
+                respell(text);
+            }
+            Statement::Refuses(text) | Statement::Does(text) => respell(text),
+            Statement::If(condition, then, otherwise) => {
+                respell(condition);
+                rename(then, from, to);
+                rename(otherwise, from, to);
+            }
+            Statement::For(_, header, body) => {
+                respell(header);
+                rename(body, from, to);
+            }
+        }
+    }
+}
+
 impl Variables {
     pub fn count(&self) -> usize {
         self.entries.len()
@@ -69,6 +92,13 @@ impl Variables {
         let variable = self.add("", false);
         self.entries[variable].obstacle = Some(reason.to_owned());
         variable
+    }
+
+    pub fn hint(&mut self, variable: usize, name: String) {
+        let variable = &mut self.entries[variable];
+        if variable.is_anonymous {
+            variable.name = name;
+        }
     }
 
     pub fn suggest(&mut self, variable: usize, name: String) {
@@ -93,6 +123,9 @@ impl Variables {
         while std::mem::replace(&mut known, live.len()) != live.len() {
             mark_live(&body, &mut live);
         }
+        let mut uses = BTreeMap::new();
+        prune(&mut body, &live, &mut uses);
+        shorten(&mut body, &uses);
         let taken = KEYWORDS.split(' ').chain(TAKEN.split(' ')).map(str::to_owned).collect();
         let mut writer =
             Writer { variables: self, live, names: BTreeMap::new(), text: String::new() };
@@ -193,6 +226,75 @@ fn mark_live(body: &[Statement], live: &mut BTreeSet<usize>) {
     }
 }
 
+/// Drops what does not matter, and counts the mentions of each variable in the rest.
+fn prune(body: &mut Vec<Statement>, live: &BTreeSet<usize>, uses: &mut BTreeMap<usize, usize>) {
+    body.retain(|statement| matters(statement, live));
+    for statement in body {
+        let text = match statement {
+            Statement::If(text, then, otherwise) => {
+                prune(then, live, uses);
+                prune(otherwise, live, uses);
+                text
+            }
+            Statement::For(_, text, body) => {
+                prune(body, live, uses);
+                text
+            }
+            Statement::Sets(_, text)
+            | Statement::Depends(_, text)
+            | Statement::Refuses(text)
+            | Statement::Does(text) => text,
+        };
+        variables_in(text).for_each(|variable| *uses.entry(variable).or_default() += 1);
+    }
+}
+
+/// Does without a variable that is only handed on, and without an `if` that only holds another.
+fn shorten(body: &mut Vec<Statement>, uses: &BTreeMap<usize, usize>) {
+    for mut statement in std::mem::take(body) {
+        match &mut statement {
+            Statement::If(condition, then, otherwise) => {
+                shorten(then, uses);
+                shorten(otherwise, uses);
+                if let ([Statement::If(second, inner, rest)], []) = (&mut then[..], &otherwise[..])
+                    && rest.is_empty()
+                {
+                    let side = |it: &str| {
+                        if it.contains("||") || it.contains(" ? ") {
+                            format!("({it})")
+                        } else {
+                            it.to_owned()
+                        }
+                    };
+                    (*condition, *then) =
+                        (format!("{} && {}", side(condition), side(second)), std::mem::take(inner));
+                }
+            }
+            Statement::For(_, _, body) => shorten(body, uses),
+            Statement::Sets(_, text) | Statement::Does(text) => {
+                if let Some(Statement::Sets(variable, declaration)) = body.last()
+                    && let name = placeholder(*variable)
+                    && let Some((_, value)) = declaration.split_once(&format!(" {name} = "))
+                    && uses.get(variable) == Some(&2)
+                    && !value.starts_with('{')
+                    && [
+                        format!("= {name};"),
+                        format!("return {name};"),
+                        format!("push_back({name});"),
+                    ]
+                    .iter()
+                    .any(|it| text.contains(it))
+                {
+                    *text = text.replace(&name, value.trim_end_matches(';'));
+                    body.pop();
+                }
+            }
+            _ => {}
+        }
+        body.push(statement);
+    }
+}
+
 struct Writer<'a> {
     variables: &'a Variables,
     live: BTreeSet<usize>,
@@ -222,9 +324,11 @@ impl Writer<'_> {
 
     fn block(&mut self, body: &[Statement], outer: &BTreeSet<String>) {
         let mut taken = outer.clone();
-        let body: Vec<_> = body.iter().filter(|it| matters(it, &self.live)).collect();
+        let is_block = |it: &Statement| matches!(it, Statement::If(..) | Statement::For(..));
+        // A run of declarations stands apart from what follows it.
+        let opening = body.iter().position(is_block).filter(|&count| count > 1);
         for (index, statement) in body.iter().enumerate() {
-            if index > 0 && matches!(body[index - 1], Statement::If(..) | Statement::For(..)) {
+            if index > 0 && is_block(&body[index - 1]) || Some(index) == opening {
                 self.text.push('\n');
             }
             match statement {
@@ -254,13 +358,12 @@ impl Writer<'_> {
         otherwise: &[Statement],
         taken: &mut BTreeSet<String>,
     ) {
-        let rest: Vec<_> = otherwise.iter().filter(|it| matters(it, &self.live)).collect();
-        if !then.iter().any(|it| matters(it, &self.live)) {
+        if then.is_empty() {
             return self.choice(&format!("!({condition})"), otherwise, &[], taken);
         }
         self.line(&format!("if ({condition}) {{"), taken);
         self.block(then, taken);
-        match rest[..] {
+        match otherwise {
             [] => self.text.push_str("}\n"),
             [Statement::If(condition, then, otherwise)] => {
                 self.text.push_str("} else ");

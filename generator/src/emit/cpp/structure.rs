@@ -60,17 +60,12 @@ impl Printer<'_> {
     }
 
     fn check_sizes(&mut self, shape: &Value, least: i128) {
-        let is_size =
-            |size: &Code| size.text.contains("getDimSize(") && !size.text.contains(['-', '?']);
-        if !self.checks || shape.key().ends_with("getShape()") {
+        if !self.checks || self.code(shape).known.least >= Some(0) {
             return;
         }
         self.for_each(shape, "size", &mut |printer, size| {
             let size = printer.code(&size);
-            if !is_size(&size) {
-                printer
-                    .check(&size.at_least(least), &say!["a size must be at least 0, not ", size]);
-            }
+            printer.check(&size.at_least(least), &say!["a size must be at least 0, not ", size]);
         });
     }
 
@@ -138,6 +133,7 @@ impl Printer<'_> {
                 &self.obstacle(&format!("`{name}` has no form in C++"), &Ty::Tensor),
             ),
         };
+        self.hint(&result.shape, &format!("{}_shape", super::build::result_name(name)));
         self.primitive(name, &arguments, result)
     }
 
@@ -262,7 +258,7 @@ impl Printer<'_> {
     }
 
     fn reshaped(&mut self, from: &Value, given: &Value) -> Value {
-        let is_closed = |size: &Value| matches!(size, Value::Code(it) if it.as_int().is_some_and(|it| it >= 0) || it.text.ends_with(')') && it.text.contains("getDimSize("));
+        let is_closed = |size: &Value| matches!(size, Value::Code(it) if it.at_least(0).as_bool() == Some(true));
         let volume = self.product(from);
         let shape = match given {
             Value::Items(sizes, _) if sizes.iter().all(is_closed) => given.clone(),

@@ -87,6 +87,7 @@ impl Tensor {
     /// From an expression of type `RankedTensorType`.
     pub fn of_type(ty: &Code, value: Option<Code>) -> Self {
         let mut shape = ty.method("getShape()", Ty::ints());
+        shape.known.least = Some(0);
         shape.known.length = Some(ty.method("getRank()", Ty::Int).into());
         Self { value, ..Self::new(shape.into(), ty.method("getElementType()", Ty::DType)) }
     }

@@ -71,7 +71,11 @@ pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>
         let added = LAYERS.iter().try_for_each(|layer| layer(&export, &mut patch));
         added.map(|()| patch).with_context(|| format!("cannot export {}", spec.path))
     };
-    specs.iter().map(patch).collect()
+    let (patches, errors): (Vec<_>, Vec<_>) = specs.iter().map(patch).partition(Result::is_ok);
+    let errors = errors.into_iter().filter_map(Result::err).map(|error| format!("{error:#}"));
+    let errors = ir::join(errors, "\nerror: ");
+    anyhow::ensure!(errors.is_empty(), "{errors}");
+    patches.into_iter().collect()
 }
 
 fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
