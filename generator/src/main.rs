@@ -63,6 +63,8 @@ enum Command {
     Probe(commands::probe::Probe),
     Audit(commands::audit::Audit),
     Starters(commands::starters::Starters),
+    /// Show an op's test results, diff, emitted code and IR in a browser
+    Review(commands::review::Arguments),
     /// Regenerate everything from the specs
     #[command(after_help = EXAMPLES)]
     Generate {
@@ -129,6 +131,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Audit(audit) => audit.run(&workspace),
         Command::Starters(starters) => starters.run(&workspace),
         Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
+        Command::Review(arguments) => commands::review::run(&workspace, arguments),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
         Command::Accuracy { name, plot } => {
             commands::accuracy::run(&workspace, name, plot.as_deref())

@@ -34,6 +34,12 @@ def opc_path() -> Path:
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug/opc"
 
 
+@functools.cache
+def opsmith_path() -> Path:
+    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
+    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug/opsmith"
+
+
 def opc(*arguments: str | Path, stdin: str | None = None) -> str:
     return run(opc_path(), *arguments, stdin=stdin)
 

@@ -1,7 +1,10 @@
 //! `opsmith accuracy`
 
 mod plot;
+mod summary;
 mod triage;
+
+pub use summary::summary;
 
 use crate::formula::{Arguments, Interpreter};
 use crate::model::tile::{Kernel, TilePath, bits};
@@ -31,13 +34,11 @@ struct Subject<'a> {
 pub fn run(workspace: &Workspace, name: &str, plot: Option<&Path>) -> Result<()> {
     let model = workspace.load()?.into_model()?;
     let subject = Subject::new(&model, name)?;
-    let (path, kernel) = (subject.path, subject.kernel);
+    let path = subject.path;
     println!("{name}, against its golden formula in f64");
-    let modes = [false, true].into_iter().filter(|&it| !it || kernel.program.reads(Source::Approx));
     let (mut curves, mut failed) = (Vec::new(), Vec::new());
-    for (approx, format) in modes.flat_map(|approx| Format::ALL.map(|format| (approx, format))) {
+    for (title, format, approx) in subject.modes() {
         let sweep = subject.sweep(format, approx, &subject.params);
-        let title = format!("{}, {}", format.name(), if approx { "approximate" } else { "exact" });
         println!("\n{title}: {} inputs", sweep.points.len());
         print_worst("all finite inputs", &sweep, EVERYWHERE)?;
         if path.domain != EVERYWHERE {
@@ -89,6 +90,14 @@ impl<'a> Subject<'a> {
         let references =
             Format::ALL.into_iter().map(|it| Ok((it, reference(model, op, &values, it)?)));
         Ok(Self { op, path, kernel, params, references: references.collect::<Result<_>>()? })
+    }
+
+    /// Each format with its title: exact, and then approximate if the kernel has that mode.
+    fn modes(&self) -> Vec<(String, Format, bool)> {
+        let count = if self.kernel.program.reads(Source::Approx) { 2 } else { 1 };
+        let modes = [(false, "exact"), (true, "approximate")].into_iter().take(count);
+        let each = |(approx, mode)| Format::ALL.map(|it| (format!("{}, {mode}", it.name()), it, approx));
+        modes.flat_map(each).collect()
     }
 
     fn sweep(&self, format: Format, approx: bool, params: &[u32]) -> Sweep {
@@ -159,7 +168,8 @@ fn print_special_values(sweep: &Sweep, format: Format) {
     println!("  special values: {}", ir::join(shown, ", "));
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
+/// Leaves the file either as it was or complete.
+pub fn save(path: &Path, text: &str) -> Result<()> {
     ensure!(!path.is_dir(), "it is a folder");
     let path = std::path::absolute(path)?;
     let folder = path.parent().context("it has no folder")?;

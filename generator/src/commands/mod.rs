@@ -15,6 +15,7 @@ mod starter;
 pub mod starters;
 mod test_run;
 pub mod try_dialect;
+pub mod review;
 pub mod try_op;
 pub mod upgrade;
 mod watch;

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use backend::view::View;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ir::Module;
+use rayon::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,9 +77,10 @@ fn try_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
     shelf.path_of(name)?;
     if !views.is_empty() {
         let shown = live::with(shelf, Some(name), trial::needs(name), |live| {
-            show(&ir::parse(&Trial::new(live, name).cases)?, views, live)
+            let modules = Trial::new(live, name).modules()?;
+            modules.iter().map(|it| show(it, views, live)).collect::<ir::Result<Vec<_>>>()
         })?;
-        print!("{}", shown.map_err(|error| anyhow!("{}", error.message))?);
+        print!("{}", shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n")));
         return Ok(());
     }
     let (spec, findings) = live::with(shelf, Some(name), trial::needs(name), |live| {
@@ -128,7 +130,7 @@ fn try_file(shelf: &mut Shelf, file: &str, views: &[View]) -> Result<()> {
     let on_tiles = views.contains(&View::Ttkernel);
     let needs = modules.iter().flatten().flat_map(|it| live::needs_of(it, on_tiles)).collect();
     let shown: Vec<_> = live::with(shelf, None, needs, |live| {
-        modules.iter().map(|it| show(it.as_ref().map_err(Clone::clone)?, views, live)).collect()
+        modules.par_iter().map(|it| show(it.as_ref().map_err(Clone::clone)?, views, live)).collect()
     })?;
     for (index, outcome) in shown.iter().enumerate() {
         if index > 0 {

@@ -1,6 +1,6 @@
 //! CHECKLIST.md, and each op's reference page.
 
-use super::layers::{self, LAYERS};
+use super::layers::{self, LAYERS, Layer};
 use super::{File, notice, render};
 use crate::model::{Body, Dialect, Field, LibraryArg, Model, Signature, Spec};
 use anyhow::Result;
@@ -22,15 +22,31 @@ fn block(code: &str) -> String {
     )
 }
 
+fn cell(model: &Model, spec: &Spec, layer: &Layer) -> String {
+    match layers::missing(model, spec, layer) {
+        Some(reason) => format!("none: {reason}"),
+        None if layers::is_custom(model, spec, layer) => "custom".to_owned(),
+        None => "yes".to_owned(),
+    }
+}
+
+fn tile_formula(model: &Model, spec: &Spec) -> &'static str {
+    model.tiles.get(&spec.name).map_or("", |path| if path.is_ported { "ported" } else { "plain" })
+}
+
+/// Each column of the checklist with the spec's entry, as plain text.
+pub fn checklist_row(model: &Model, spec: &Spec) -> Vec<(&'static str, String)> {
+    let device = ("on the device", route(model, spec).replace('`', ""));
+    let tile = ("tile formula", tile_formula(model, spec).to_owned());
+    let cells = LAYERS.iter().map(|layer| (layer.title, cell(model, spec, layer)));
+    [device, tile].into_iter().chain(cells).collect()
+}
+
 pub fn checklist(model: &Model) -> Result<File> {
     let rows = model.specs.iter().map(|spec| {
-        let cells = LAYERS.iter().map(|layer| match layers::missing(model, spec, layer) {
-            Some(reason) => format!("none: {}", plain(reason)),
-            None if layers::is_custom(model, spec, layer) => "custom".to_owned(),
-            None => "yes".to_owned(),
-        });
-        let tile = model.tiles.get(&spec.name).map_or("", |path| if path.is_ported { "ported" } else { "plain" });
-        json!({ "name": spec.name, "route": route(model, spec), "tile": tile, "cells": Value::from_iter(cells) })
+        let cells = Value::from_iter(LAYERS.iter().map(|layer| plain(&cell(model, spec, layer))));
+        let (route, tile) = (route(model, spec), tile_formula(model, spec));
+        json!({ "name": spec.name, "route": route, "tile": tile, "cells": cells })
     });
     let is_custom = |spec: &&Spec| LAYERS.iter().any(|layer| layers::is_custom(model, spec, layer));
     let context = json!({

@@ -74,7 +74,8 @@ impl Definitions<'_> {
             Shape::Any => json!({}),
             Shape::Bool => json!({ "type": "boolean" }),
             Shape::Int => json!({ "type": "integer" }),
-            Shape::Number => json!({ "type": "number" }),
+            // JSON has no `inf` or `nan`, so Taplo hands them over as null.
+            Shape::Number => json!({ "type": ["number", "null"] }),
             Shape::Text | Shape::Expression => json!({ "type": "string" }),
             Shape::Choice(names) => json!({ "enum": names }),
             Shape::Named(names) => self.reference(names),

@@ -2,7 +2,7 @@
 
 pub mod composite_cases;
 pub mod cpp;
-mod docs;
+pub mod docs;
 mod editor;
 mod lanes;
 pub mod layers;

@@ -5,7 +5,9 @@ use crate::emit::layers::{self, Layer};
 use crate::emit::{composite_cases, lit};
 use crate::formula::NEEDS_A_BUILD;
 use crate::model::{Need, Spec, Verdict};
-use backend::Program;
+use backend::{Mesh, Program};
+use ir::Module;
+use std::collections::BTreeMap;
 use backend::testing::{Failure, Outcome, Suite};
 use rayon::prelude::*;
 
@@ -23,7 +25,8 @@ pub struct Trial {
     live: Live,
     pub spec: &'static Spec,
     /// A module with a function for each case that the op accepts.
-    pub cases: String,
+    cases: String,
+    by_mesh: BTreeMap<Mesh, Vec<String>>,
     rejected: String,
     reasons: Vec<&'static str>,
 }
@@ -37,10 +40,14 @@ impl Trial {
     pub fn new(live: Live, name: &str) -> Self {
         let spec = live.model.spec(name).expect("a model without mistakes has its subject");
         let (mut accepted, mut rejected, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
+        let mut by_mesh: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for run in &spec.runs {
             let function = lit::function(live.model, &live.model.ops[&spec.op].signature, run);
             match &run.verdict {
-                Verdict::Accepted(_) => accepted.push(function),
+                Verdict::Accepted(_) => {
+ by_mesh.entry(run.mesh.unwrap_or([1, 1])).or_default().push(function.clone());
+ accepted.push(function);
+}
                 Verdict::Rejected(reason) => {
                     rejected.push(function);
                     reasons.push(reason.as_str());
@@ -48,7 +55,7 @@ impl Trial {
             }
         }
         let (cases, rejected) = (accepted.join("\n"), rejected.join("\n// -----\n"));
-        Self { live, spec, cases, rejected, reasons }
+        Self { live, spec, cases, by_mesh, rejected, reasons }
     }
 
     pub fn findings(&self) -> Vec<(&'static Layer, Finding)> {
@@ -65,7 +72,8 @@ impl Trial {
         let at = layers.iter().position(|layer| layer.test == "conversion").unwrap_or_default();
         let first = (layers[at], finding(layers[at]));
         if self.live.has_gaps() {
-            self.find_gaps();
+            // A test stops at its first failing case, and the later ones may miss other specs.
+            self.programs().par_iter().for_each(|case| drop(case.lowered(self.live.catalogue)));
             return Vec::new();
         }
         let others = layers.par_iter().filter(|layer| layer.test != first.0.test);
@@ -74,10 +82,14 @@ impl Trial {
         findings
     }
 
-    /// A test stops at its first failing case, and the later ones may miss other specs.
-    fn find_gaps(&self) {
-        let Ok(module) = ir::parse(&self.cases) else { return };
-        Program::all(&module).flatten().for_each(|case| drop(case.lowered(self.live.catalogue)));
+    /// Each case that the op accepts.
+    pub fn programs(&self) -> Vec<Program> {
+        ir::parse(&self.cases).iter().flat_map(|module| Program::all(module).flatten()).collect()
+    }
+
+    /// The same in one module for each mesh, since a script opens only one.
+    pub fn modules(&self) -> ir::Result<Vec<Module>> {
+        self.by_mesh.values().map(|functions| ir::parse(&functions.join("\n"))).collect()
     }
 
     fn test(&self, layer: &Layer) -> Outcome {

@@ -2,11 +2,14 @@
 
 mod diagnostics;
 mod formats;
+mod editor;
 mod generate;
 mod hostile;
 mod init;
 mod interrupted;
+mod review;
 mod scratch;
 mod starter;
 mod tiles;
+mod try_op;
 mod whole_path;

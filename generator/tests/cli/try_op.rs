@@ -1,0 +1,113 @@
+//! `try`
+
+use crate::scratch::{PICK, Scratch, edited, files_under, repository};
+use rayon::prelude::*;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+/// Ends the process when its test does.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+impl Scratch {
+    /// With every spec of the repository, and `pick`.
+    pub fn with_catalogue(pick: &str) -> Self {
+        let scratch = Self::with_spec("pick", &edited(pick, "[ttnn]", "[ttnn]\nop = \"pick\""));
+        let specs = files_under(&repository().join("specs"));
+        specs.iter().for_each(|(path, text)| scratch.write(&format!("specs/{path}"), text));
+        scratch
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_opsmith"));
+        command.args(arguments).current_dir(self.path("")).stdout(Stdio::piped());
+        Running(command.stderr(Stdio::piped()).spawn().unwrap())
+    }
+}
+
+#[test]
+fn every_spec_passes_from_the_specs_that_it_needs() {
+    let scratch = Scratch::with_catalogue(PICK);
+    let pages = files_under(&repository().join("generated/docs"));
+    let names: Vec<_> = pages.keys().filter_map(|page| page.strip_suffix(".md")).filter(|it| !it.contains('/')).collect();
+    assert!(names.len() > 100);
+    names.par_iter().for_each(|name| {
+        let shown = scratch.succeed(&["try", name]).stdout;
+        assert!(shown.contains("  verifier               ok"), "{shown}");
+    });
+}
+
+#[test]
+fn only_a_needed_spec_can_fail_it() {
+    let scratch = Scratch::with_catalogue(PICK);
+    scratch.spec("aaa", "ttnn = deallocate [");
+    scratch.write("specs/elementwise/tanh.toml", "implements = \"tanh\"\nsummary = 3");
+    scratch.succeed(&["try", "pick"]);
+    let calling = edited(PICK, "take(input,", "take(ttir::tanh(input),");
+    scratch.spec("pick", &edited(&calling, "[ttnn]", "[ttnn]\nop = \"pick\""));
+    let said = scratch.fail(&["try", "pick"]);
+    assert!(said.contains("specs/elementwise/tanh.toml:2") && !said.contains("aaa"), "{said}");
+}
+
+#[test]
+fn a_misspelt_name_gets_a_suggestion() {
+    let scratch = Scratch::with_catalogue(&edited(PICK, "take(input,", "take(ttir::sigmod(input),"));
+    assert!(scratch.fail(&["try", "pick"]).contains("did you mean `sigmoid`?"));
+    assert!(scratch.fail(&["try", "pik"]).contains("there is no spec `pik`; did you mean `pick`?"));
+}
+
+#[test]
+fn a_wrong_device_formula_fails_in_the_simulator_alone() {
+    let wrong = edited(PICK, "[ttnn]", "[ttnn]\nformula = \"-take(input, index, dim)\"");
+    let said = Scratch::with_catalogue(&wrong).fail(&["try", "pick"]);
+    assert!(said.contains("runtime and simulator  FAILED") && said.contains("@case_1: result 0 disagrees"), "{said}");
+    assert!(said.contains("`pick` fails in 1 of its layers"), "{said}");
+}
+
+#[test]
+fn it_prints_what_is_asked_for_and_writes_nothing() {
+    let scratch = Scratch::with_catalogue(PICK);
+    let before = scratch.files();
+    let shown = scratch.succeed(&["try", "pick", "--emit", "python,cpp,passes,values"]).stdout;
+    for part in ["ttnn.gather(", "ttnn::gather(", "After ttnn-workaround", "golden 0: tensor<4x32xbf16>"] {
+        assert!(shown.contains(part), "`{part}` is not in:\n{shown}");
+    }
+    assert!(scratch.files() == before);
+}
+
+#[test]
+fn a_hand_written_layer_is_left_to_a_build() {
+    let scratch = Scratch::with_catalogue(&format!("custom = \"lower\"\n{PICK}"));
+    scratch.write("custom/pick.rs", "");
+    let shown = scratch.succeed(&["try", "pick"]).stdout;
+    assert!(shown.contains("golden                 ok") && shown.contains("conversion             not run"), "{shown}");
+}
+
+#[test]
+fn a_file_fails_at_its_line() {
+    let scratch = Scratch::with_catalogue(PICK);
+    let module = "func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> {
+      %0 = \"ttir.abs\"(%a) : (tensor<4xf32>) -> tensor<4xf32>
+      return %0 : tensor<4xf32>\n}\n";
+    scratch.write("m.mlir", &format!("{module}// -----\n{}", edited(module, "-> tensor<4xf32>\n", "-> tensor<5xf32>\n")));
+    let said = scratch.fail(&["try", "../m.mlir", "--emit", "ttnn"]);
+    assert!(said.contains("\"ttnn.abs\"") && said.contains("m.mlir:"), "{said}");
+}
+
+#[test]
+fn watch_runs_again_after_a_save() {
+    let scratch = Scratch::with_catalogue(PICK);
+    let mut watching = scratch.start(&["try", "pick", "--watch"]);
+    let mut lines = BufReader::new(watching.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut next_run = || ir::join(lines.by_ref().take_while(|it| !it.contains("Watching")), "\n");
+    assert_eq!(next_run().trim(), "");
+    // In one step, so that no run sees half a file.
+    scratch.write("new", &edited(&scratch.read("specs/test/pick.toml"), "take(input,", "take(inpt,"));
+    std::fs::rename(scratch.path("new"), scratch.path("specs/test/pick.toml")).unwrap();
+    assert!(next_run().contains("unknown name `inpt`"));
+}
