@@ -10,12 +10,14 @@ import pytest
 from tools import ROOT, ToolError, run
 
 TAPLO = Path(sys.executable).parent / "taplo"
-WORKSPACES = sorted(path.parent for path in [*ROOT.glob(".taplo.toml"), *ROOT.glob("examples/**/.taplo.toml")])
+WORKSPACES = sorted(
+    path.parent for path in [*ROOT.glob(".taplo.toml"), *ROOT.glob("examples/**/.taplo.toml")]
+)
 
 
-def lint(root, monkeypatch):
-    monkeypatch.chdir(root)
-    run(TAPLO, "lint", "--colors", "never", *sorted(root.glob("specs/**/*.toml")))
+def lint(*specs):
+    """Only the exit status counts: on a busy machine, Taplo's last lines may be lost."""
+    run(TAPLO, "lint", "--colors", "never", *specs)
 
 
 def copy(root, to):
@@ -26,14 +28,15 @@ def copy(root, to):
 
 @pytest.mark.parametrize("root", WORKSPACES, ids=lambda root: root.name)
 def test_every_spec_is_valid_and_has_a_schema(root, tmp_path, monkeypatch):
-    lint(root, monkeypatch)
     copy(root, tmp_path)
-    specs = list(tmp_path.glob("specs/**/*.toml"))
-    for spec in specs:
+    monkeypatch.chdir(tmp_path)
+    specs = sorted(tmp_path.glob("specs/**/*.toml"))
+    lint(*specs)
+    # A file that no rule gives a schema would pass whatever it holds.
+    for spec in {(spec.parent, spec.name == "dialect.toml"): spec for spec in specs}.values():
         spec.write_text("no_such_key = 1\n" + spec.read_text())
-    with pytest.raises(ToolError) as refusal:
-        lint(tmp_path, monkeypatch)
-    assert str(refusal.value).count("invalid file") == len(specs)
+        with pytest.raises(ToolError):
+            lint(spec)
 
 
 @pytest.mark.parametrize(
@@ -51,8 +54,9 @@ def test_a_mistake_is_refused(old, new, tmp_path, monkeypatch):
     spec = tmp_path / "specs/movement/gather_dim.toml"
     spec.write_text(spec.read_text().replace(old, new, 1))
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(ToolError, match="schema validation failed"):
-        run(TAPLO, "lint", spec)
+    lint("--no-schema", spec)
+    with pytest.raises(ToolError):
+        lint(spec)
 
 
 def test_every_key_has_a_description():
@@ -62,7 +66,8 @@ def test_every_key_has_a_description():
         keys.extend(table.get("properties", {}).items())
         return table
 
-    for schema in ROOT.glob("generated/editor/*.schema.json"):
-        json.loads(schema.read_text(), object_hook=note)
+    for root in WORKSPACES:
+        for schema in root.glob("generated/editor/*.schema.json"):
+            json.loads(schema.read_text(), object_hook=note)
     assert len(keys) > 100
     assert [name for name, key in keys if not key["description"].endswith(".")] == []

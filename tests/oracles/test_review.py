@@ -1,4 +1,4 @@
-"""The review page in Chromium. With OPSMITH_SCREENSHOTS naming a folder, each tab is saved there."""
+"""The review page in Chromium. OPSMITH_SCREENSHOTS may name a folder to save each tab in."""
 
 import os
 import shutil
@@ -113,7 +113,9 @@ def test_a_failing_op_has_its_page(page, workspace):
     expect(panel(page, "python")).to_contain_text("ttnn.other(")
 
 
-@pytest.mark.parametrize("formula", ["take(input,", f"{MARKUP}take(input,"], ids=["sound", "broken"])
+@pytest.mark.parametrize(
+    "formula", ["take(input,", f"{MARKUP}take(input,"], ids=["sound", "broken"]
+)
 def test_spec_text_stays_text(page, workspace, formula):
     edit(workspace, "gather_dim", "take(input,", formula)
     edit(workspace, "gather_dim", 'summary = "', f'# {MARKUP}\nsummary = "{MARKUP}')

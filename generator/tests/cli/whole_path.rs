@@ -95,7 +95,7 @@ fn an_old_flatbuffer_outlives_changes(scratch: &Scratch) {
 fn the_tutorial_and_every_form_of_the_language() {
     let scratch = copy_of_the_project();
     let tutorial = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
-    assert_eq!(replay(&tutorial, &scratch), 4);
+    assert_eq!(replay(&tutorial, &scratch), 6);
 
     scratch.spec("type", include_str!("../data/type.toml"));
     let outcome = scratch.succeed(&["add-op", "type"]);

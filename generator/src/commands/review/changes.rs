@@ -71,7 +71,7 @@ pub fn since(root: &Path, base: &str, name: &str, spec: &str) -> Changes {
     if changed == 0 && commit.is_some() {
         notes.push(format!("Nothing differs from {base}. --base names an earlier commit."));
     } else if paths.iter().any(|it| it == spec) && !paths.iter().any(|it| it.starts_with("generated/")) {
-        notes.push(format!("No generated file has changed. `opsmith add-op {name}` writes them."));
+        notes.push(format!("No generated file has changed. To write them, run: opsmith add-op {name}"));
     }
     paths.push(spec.to_owned());
     let is_own = |path: &str| path.split(['/', '.']).any(|part| part == name);

@@ -52,10 +52,10 @@ fn op(live: Live, name: &str) -> Value {
     }
     let layers = findings.iter().map(|(layer, finding)| {
         let (verdict, detail) = match finding {
-            Finding::Passed => ("ok", ""),
+            Finding::Passed => ("ok", claim(layer.test)),
             Finding::Failed(cause) => ("failed", cause.as_str()),
             Finding::Missing(reason) => ("none", *reason),
-            Finding::NeedsBuild => ("not run", "It has hand-written Rust: `opsmith add-op` tests it."),
+            Finding::NeedsBuild => ("not run", "It has hand-written Rust, which only add-op runs."),
         };
         json!({ "title": layer.title, "verdict": verdict, "detail": detail })
     });
@@ -74,6 +74,26 @@ fn op(live: Live, name: &str) -> Value {
         "accuracy": accuracy::summary(live.model, name).unwrap_or_else(|error| json!({ "none": format!("{error:#}") })),
         "checklist": Value::from_iter(checklist.map(|(column, cell)| json!({ "column": column, "cell": cell }))),
     })
+}
+
+/// What a layer's test shows when it passes.
+fn claim(test: &str) -> &'static str {
+    match test {
+        "verifier" => "Each case verifies, or is rejected for its reason.",
+        "text_round_trip" => "Printing and parsing change nothing, in either syntax.",
+        "golden" => "The formula gives values of the declared types.",
+        "conversion" => "Only TTNN ops are left, and they verify.",
+        "emit_python" | "emit_cpp" => "The program calls the library for each device op.",
+        "flatbuffer" => "What is read back computes the same.",
+        "simulator" => "The lowered cases agree with the golden.",
+        "op_model" => "Each device op has an estimate, or a reason for none.",
+        "linalg" => "Only upstream ops are left.",
+        "ttir_cpu" => "The op has a function, and the script calls it.",
+        "composites" => "Each composite becomes the op.",
+        "tiles" => "The tile kernels agree with the golden.",
+        "max_ulp" => "The tile kernel is within its bounds.",
+        _ => "",
+    }
 }
 
 fn case(program: &Program, Live { catalogue, .. }: Live) -> Value {
