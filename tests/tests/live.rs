@@ -46,7 +46,9 @@ fn retyped(function: &str, random: &mut Random) -> Option<String> {
         Err(_) => return None,
     };
     let (is_everywhere, mut text) = (random.below(4) > 0, function.to_owned());
-    for range in types.into_iter().rev().filter(|it| is_everywhere || function[it.clone()] == *chosen) {
+    for range in
+        types.into_iter().rev().filter(|it| is_everywhere || function[it.clone()] == *chosen)
+    {
         let words = function[range.clone()].split('x').map(|it| if it == old { &new } else { it });
         text.replace_range(range, &ir::join(words, "x"));
     }
@@ -56,15 +58,20 @@ fn retyped(function: &str, random: &mut Random) -> Option<String> {
 /// Changes a number, a bool or a name among the op's attributes.
 fn reattributed(function: &str, random: &mut Random) -> Option<String> {
     let range = between(function, "<{", "}>").pop()?;
-    let mut words: Vec<_> = function[range.clone()].split_inclusive([' ', ',', '[', ']', '>']).collect();
+    let mut words: Vec<_> =
+        function[range.clone()].split_inclusive([' ', ',', '[', ']', '>']).collect();
     let at = random.below(words.len());
     let old = words[at].trim_end_matches([' ', ',', '[', ']', '>']);
     let new = match (old, old.parse::<i64>()) {
-        (_, Ok(number)) => random.pick(&[0, 1, -1, 2, 7, number + 1, number - 1, -number])?.to_string(),
+        (_, Ok(number)) => {
+            random.pick(&[0, 1, -1, 2, 7, number + 1, number - 1, -number])?.to_string()
+        }
         ("true", _) => "false".to_owned(),
         ("false", _) => "true".to_owned(),
         ("i32", _) => "i64".to_owned(),
-        _ if old.parse::<f64>().is_ok() => random.pick(&["0.0", "-1.5", "0.1", "300.0"])?.to_owned(),
+        _ if old.parse::<f64>().is_ok() => {
+            random.pick(&["0.0", "-1.5", "0.1", "300.0"])?.to_owned()
+        }
         _ if words.get(at + 1) == Some(&"= ") && random.below(3) == 0 => format!("no_{old}"),
         _ => return None,
     };
@@ -82,7 +89,9 @@ fn repaired(function: &str) -> Option<String> {
     };
     let [old, new] = between(shapes, "[", "]").try_into().map(|it: [_; 2]| it.map(sizes)).ok()?;
     let places = ["-> tensor<", "return %0 : tensor<"].into_iter();
-    Some(places.fold(function.to_owned(), |text, it| text.replace(&format!("{it}{old}"), &format!("{it}{new}"))))
+    Some(places.fold(function.to_owned(), |text, it| {
+        text.replace(&format!("{it}{old}"), &format!("{it}{new}"))
+    }))
 }
 
 fn variants() -> Vec<String> {
@@ -110,9 +119,11 @@ fn variants() -> Vec<String> {
 
 /// Holds the two against each other, and gives the modules that have those views.
 fn compare(modules: &[String], views: &[View]) -> Vec<String> {
-    let (file, text) = (tempfile::NamedTempFile::with_suffix(".mlir").unwrap(), modules.join(SEPARATOR));
+    let (file, text) =
+        (tempfile::NamedTempFile::with_suffix(".mlir").unwrap(), modules.join(SEPARATOR));
     std::fs::write(&file, &text).unwrap();
-    let (path, names) = (file.path().to_str().unwrap(), ir::join(views.iter().map(|it| it.name()), ","));
+    let (path, names) =
+        (file.path().to_str().unwrap(), ir::join(views.iter().map(|it| it.name()), ","));
     let mut command = Command::new(env!("CARGO"));
     command.args(["run", "--quiet", "-p", "generator", "--", "try", path, "--emit", &names]);
     let output = command.output().unwrap();
@@ -130,12 +141,17 @@ fn compare(modules: &[String], views: &[View]) -> Vec<String> {
     let mut complaints = stderr.lines().filter(|line| line.starts_with(path));
     let mut differences = Vec::new();
     for ((module, printed), compiled) in modules.iter().zip(&printed).zip(&compiled) {
-        let tried = if printed.is_empty() { complaints.next().unwrap_or_default() } else { printed };
+        let tried =
+            if printed.is_empty() { complaints.next().unwrap_or_default() } else { printed };
         let compiled = compiled.clone().unwrap_or_else(|error| error.in_file(path));
         if tried != compiled {
-            let (tried, compiled) =
-                tried.lines().zip(compiled.lines()).find(|(a, b)| a != b).unwrap_or((tried, &compiled));
-            differences.push(format!("{module}try:      {tried:.400}\ncompiled: {compiled:.400}\n"));
+            let (tried, compiled) = tried
+                .lines()
+                .zip(compiled.lines())
+                .find(|(a, b)| a != b)
+                .unwrap_or((tried, &compiled));
+            differences
+                .push(format!("{module}try:      {tried:.400}\ncompiled: {compiled:.400}\n"));
         }
     }
     assert!(differences.is_empty(), "{names} differs on:\n{}", differences.join("\n"));

@@ -96,7 +96,8 @@ impl<'a> Subject<'a> {
     fn modes(&self) -> Vec<(String, Format, bool)> {
         let count = if self.kernel.program.reads(Source::Approx) { 2 } else { 1 };
         let modes = [(false, "exact"), (true, "approximate")].into_iter().take(count);
-        let each = |(approx, mode)| Format::ALL.map(|it| (format!("{}, {mode}", it.name()), it, approx));
+        let each =
+            |(approx, mode)| Format::ALL.map(|it| (format!("{}, {mode}", it.name()), it, approx));
         modes.flat_map(each).collect()
     }
 

@@ -80,7 +80,10 @@ fn try_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
             let modules = Trial::new(live, name).modules()?;
             modules.iter().map(|it| show(it, views, live)).collect::<ir::Result<Vec<_>>>()
         })?;
-        print!("{}", shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n")));
+        print!(
+            "{}",
+            shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n"))
+        );
         return Ok(());
     }
     let (spec, findings) = live::with(shelf, Some(name), trial::needs(name), |live| {

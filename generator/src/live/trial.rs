@@ -5,11 +5,11 @@ use crate::emit::layers::{self, Layer};
 use crate::emit::{composite_cases, lit};
 use crate::formula::NEEDS_A_BUILD;
 use crate::model::{Need, Spec, Verdict};
+use backend::testing::{Failure, Outcome, Suite};
 use backend::{Mesh, Program};
 use ir::Module;
-use std::collections::BTreeMap;
-use backend::testing::{Failure, Outcome, Suite};
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 pub enum Finding {
     Passed,
@@ -45,9 +45,9 @@ impl Trial {
             let function = lit::function(live.model, &live.model.ops[&spec.op].signature, run);
             match &run.verdict {
                 Verdict::Accepted(_) => {
- by_mesh.entry(run.mesh.unwrap_or([1, 1])).or_default().push(function.clone());
- accepted.push(function);
-}
+                    by_mesh.entry(run.mesh.unwrap_or([1, 1])).or_default().push(function.clone());
+                    accepted.push(function);
+                }
                 Verdict::Rejected(reason) => {
                     rejected.push(function);
                     reasons.push(reason.as_str());

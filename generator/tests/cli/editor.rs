@@ -17,7 +17,10 @@ fn json_has_each_mistake_with_its_place() {
     let wrong = edited(PICK, "\"take(input,", "\"/* é */ take(inpt,").replace('\n', "\r\n");
     let [mistake] = &mistakes(&Scratch::with_spec("pick", &wrong))[..] else { panic!() };
     let at = |column| json!({ "line": 10, "column": column });
-    assert_eq!(mistake["span"], json!({ "file": "specs/test/pick.toml", "start": at(25), "end": at(29) }));
+    assert_eq!(
+        mistake["span"],
+        json!({ "file": "specs/test/pick.toml", "start": at(25), "end": at(29) })
+    );
     assert_eq!(mistake["message"], "unknown name `inpt`");
     assert_eq!(mistake["help"], "did you mean `input`?");
     assert!(mistake["rendered"].as_str().unwrap().starts_with("error: unknown name"));
@@ -28,7 +31,10 @@ fn the_schemas_offer_the_choices_that_check_takes() {
     let scratch = Scratch::with_spec("pick", PICK);
     scratch.succeed(&["generate"]);
     let mut pending: Vec<Value> = ["op", "types"]
-        .map(|it| serde_json::from_str(&scratch.read(&format!("generated/editor/{it}.schema.json"))).unwrap())
+        .map(|it| {
+            serde_json::from_str(&scratch.read(&format!("generated/editor/{it}.schema.json")))
+                .unwrap()
+        })
         .to_vec();
     let mut offered = BTreeSet::new();
     while let Some(node) = pending.pop() {
@@ -38,10 +44,17 @@ fn the_schemas_offer_the_choices_that_check_takes() {
         pending.extend(node.as_object().into_iter().flat_map(|it| it.values().cloned()));
     }
     let wrong = edited(PICK, "dtypes = [\"ui32\"]", "layout = \"?\", memory = \"?\"");
-    let wrong = edited(&wrong, "cpp = \"int8_t\" }, \"index\"]", "only = \"?\" }, \"index\"]\nreturns = \"?\"");
+    let wrong = edited(
+        &wrong,
+        "cpp = \"int8_t\" }, \"index\"]",
+        "only = \"?\" }, \"index\"]\nreturns = \"?\"",
+    );
     let tile = "[llk]\nformula = \"input\"\nparams = [{ name = \"a\", lane = \"?\" }]";
     scratch.spec("pick", &format!("custom = \"?\"\n{wrong}{tile}"));
-    scratch.write("specs/types.toml", &format!("{}\n[cpp.Odd]\nform = \"?\"", scratch.read("specs/types.toml")));
+    scratch.write(
+        "specs/types.toml",
+        &format!("{}\n[cpp.Odd]\nform = \"?\"", scratch.read("specs/types.toml")),
+    );
     let found = mistakes(&scratch);
     let helps: Vec<_> = found.iter().filter_map(|mistake| mistake["help"].as_str()).collect();
     assert_eq!(helps.len(), 7, "{found:#?}");
@@ -65,7 +78,8 @@ fn bash_completes_commands_specs_and_values() {
             "source completions.bash; COMP_WORDS=(opsmith {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              $(complete -p opsmith | grep -o '_clap\\w*') opsmith \"${{COMP_WORDS[-1]}}\"; echo \"${{COMPREPLY[@]}}\""
         );
-        let output = Command::new("bash").args(["-c", &script]).current_dir(scratch.path("")).output();
+        let output =
+            Command::new("bash").args(["-c", &script]).current_dir(scratch.path("")).output();
         String::from_utf8(output.unwrap().stdout).unwrap()
     };
     assert_eq!(completed("rev"), "review\n");

@@ -1,8 +1,8 @@
 //! `opsmith`, run as its users run it.
 
 mod diagnostics;
-mod formats;
 mod editor;
+mod formats;
 mod generate;
 mod hostile;
 mod init;

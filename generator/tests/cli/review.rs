@@ -13,14 +13,16 @@ struct Served {
 
 impl Served {
     fn new(scratch: &Scratch) -> Self {
-        let (mut server, mut line) = (scratch.start(&["review", "pick", "--port", "0"]), String::new());
+        let (mut server, mut line) =
+            (scratch.start(&["review", "pick", "--port", "0"]), String::new());
         BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let port = line.trim_end_matches(['/', '\n']).rsplit(':').next().unwrap().parse().unwrap();
         Self { server, port }
     }
 
     fn ask(&self, request: &str, headers: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
+        let (mut stream, mut answer) =
+            (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
         write!(stream, "{request} HTTP/1.0\r\n{headers}\r\n").unwrap();
         stream.read_to_string(&mut answer).unwrap();
         answer
@@ -67,15 +69,27 @@ fn the_diff_holds_no_file_that_git_would_not_show() {
     let scratch = Scratch::with_catalogue(PICK);
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");
-        git.args(["-c", "user.name=a", "-c", "user.email=a@example.test", "-c", "commit.gpgsign=false"]);
-        assert!(git.args(arguments).current_dir(scratch.path("")).output().unwrap().status.success());
+        git.args([
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@example.test",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
+        assert!(
+            git.args(arguments).current_dir(scratch.path("")).output().unwrap().status.success()
+        );
     };
     git(&["init"]);
     git(&["add", "."]);
     git(&["commit", "-m", "Start"]);
     scratch.write("notes.txt", "private words");
     std::os::unix::fs::symlink("../notes.txt", scratch.path("specs/link")).unwrap();
-    scratch.write("specs/test/pick.toml", &edited(&scratch.read("specs/test/pick.toml"), "along", "by"));
+    scratch.write(
+        "specs/test/pick.toml",
+        &edited(&scratch.read("specs/test/pick.toml"), "along", "by"),
+    );
     let page = || scratch.succeed(&["review", "pick", "--static", "-"]).stdout;
     assert!(page().contains("specs/link") && page().contains("No generated file has changed"));
     assert!(!page().contains("private words"));

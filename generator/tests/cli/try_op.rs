@@ -34,7 +34,11 @@ impl Scratch {
 fn every_spec_passes_from_the_specs_that_it_needs() {
     let scratch = Scratch::with_catalogue(PICK);
     let pages = files_under(&repository().join("generated/docs"));
-    let names: Vec<_> = pages.keys().filter_map(|page| page.strip_suffix(".md")).filter(|it| !it.contains('/')).collect();
+    let names: Vec<_> = pages
+        .keys()
+        .filter_map(|page| page.strip_suffix(".md"))
+        .filter(|it| !it.contains('/'))
+        .collect();
     assert!(names.len() > 100);
     names.par_iter().for_each(|name| {
         let shown = scratch.succeed(&["try", name]).stdout;
@@ -56,7 +60,8 @@ fn only_a_needed_spec_can_fail_it() {
 
 #[test]
 fn a_misspelt_name_gets_a_suggestion() {
-    let scratch = Scratch::with_catalogue(&edited(PICK, "take(input,", "take(ttir::sigmod(input),"));
+    let scratch =
+        Scratch::with_catalogue(&edited(PICK, "take(input,", "take(ttir::sigmod(input),"));
     assert!(scratch.fail(&["try", "pick"]).contains("did you mean `sigmoid`?"));
     assert!(scratch.fail(&["try", "pik"]).contains("there is no spec `pik`; did you mean `pick`?"));
 }
@@ -65,7 +70,11 @@ fn a_misspelt_name_gets_a_suggestion() {
 fn a_wrong_device_formula_fails_in_the_simulator_alone() {
     let wrong = edited(PICK, "[ttnn]", "[ttnn]\nformula = \"-take(input, index, dim)\"");
     let said = Scratch::with_catalogue(&wrong).fail(&["try", "pick"]);
-    assert!(said.contains("runtime and simulator  FAILED") && said.contains("@case_1: result 0 disagrees"), "{said}");
+    assert!(
+        said.contains("runtime and simulator  FAILED")
+            && said.contains("@case_1: result 0 disagrees"),
+        "{said}"
+    );
     assert!(said.contains("`pick` fails in 1 of its layers"), "{said}");
 }
 
@@ -74,7 +83,9 @@ fn it_prints_what_is_asked_for_and_writes_nothing() {
     let scratch = Scratch::with_catalogue(PICK);
     let before = scratch.files();
     let shown = scratch.succeed(&["try", "pick", "--emit", "python,cpp,passes,values"]).stdout;
-    for part in ["ttnn.gather(", "ttnn::gather(", "After ttnn-workaround", "golden 0: tensor<4x32xbf16>"] {
+    for part in
+        ["ttnn.gather(", "ttnn::gather(", "After ttnn-workaround", "golden 0: tensor<4x32xbf16>"]
+    {
         assert!(shown.contains(part), "`{part}` is not in:\n{shown}");
     }
     assert!(scratch.files() == before);
@@ -85,7 +96,11 @@ fn a_hand_written_layer_is_left_to_a_build() {
     let scratch = Scratch::with_catalogue(&format!("custom = \"lower\"\n{PICK}"));
     scratch.write("custom/pick.rs", "");
     let shown = scratch.succeed(&["try", "pick"]).stdout;
-    assert!(shown.contains("golden                 ok") && shown.contains("conversion             not run"), "{shown}");
+    assert!(
+        shown.contains("golden                 ok")
+            && shown.contains("conversion             not run"),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -94,7 +109,13 @@ fn a_file_fails_at_its_line() {
     let module = "func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> {
       %0 = \"ttir.abs\"(%a) : (tensor<4xf32>) -> tensor<4xf32>
       return %0 : tensor<4xf32>\n}\n";
-    scratch.write("m.mlir", &format!("{module}// -----\n{}", edited(module, "-> tensor<4xf32>\n", "-> tensor<5xf32>\n")));
+    scratch.write(
+        "m.mlir",
+        &format!(
+            "{module}// -----\n{}",
+            edited(module, "-> tensor<4xf32>\n", "-> tensor<5xf32>\n")
+        ),
+    );
     let said = scratch.fail(&["try", "../m.mlir", "--emit", "ttnn"]);
     assert!(said.contains("\"ttnn.abs\"") && said.contains("m.mlir:"), "{said}");
 }
@@ -107,7 +128,8 @@ fn watch_runs_again_after_a_save() {
     let mut next_run = || ir::join(lines.by_ref().take_while(|it| !it.contains("Watching")), "\n");
     assert_eq!(next_run().trim(), "");
     // In one step, so that no run sees half a file.
-    scratch.write("new", &edited(&scratch.read("specs/test/pick.toml"), "take(input,", "take(inpt,"));
+    scratch
+        .write("new", &edited(&scratch.read("specs/test/pick.toml"), "take(input,", "take(inpt,"));
     std::fs::rename(scratch.path("new"), scratch.path("specs/test/pick.toml")).unwrap();
     assert!(next_run().contains("unknown name `inpt`"));
 }

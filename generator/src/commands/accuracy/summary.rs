@@ -10,7 +10,8 @@ pub fn summary(model: &Model, name: &str) -> Result<Value> {
     let (mut curves, mut rows) = (Vec::new(), Vec::new());
     for (title, format, approx) in subject.modes() {
         let sweep = subject.sweep(format, approx, &subject.params);
-        let worst = sweep.worst(subject.path.domain).context("`domain` holds none of the inputs")?;
+        let worst =
+            sweep.worst(subject.path.domain).context("`domain` holds none of the inputs")?;
         let bound = subject.bound(format).filter(|_| !approx);
         rows.push(json!({
             "title": title,

@@ -54,7 +54,8 @@ pub fn commit_of(root: &Path, base: &str) -> Result<String> {
 }
 
 fn changed_paths(root: &Path, commit: &str) -> Result<Vec<String>> {
-    let tracked = git(root, &["diff", "--name-only", "--no-renames", "--relative", "-z", commit, "--"])?;
+    let tracked =
+        git(root, &["diff", "--name-only", "--no-renames", "--relative", "-z", commit, "--"])?;
     let others = ["ls-files", "--others", "--exclude-standard", "-z", "--"];
     let listed = [tracked, git(root, &[&others[..], &OWN_PLACES].concat())?].concat();
     Ok(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect())
@@ -70,12 +71,24 @@ pub fn since(root: &Path, base: &str, name: &str, spec: &str) -> Changes {
     let changed = paths.len();
     if changed == 0 && commit.is_some() {
         notes.push(format!("Nothing differs from {base}. --base names an earlier commit."));
-    } else if paths.iter().any(|it| it == spec) && !paths.iter().any(|it| it.starts_with("generated/")) {
-        notes.push(format!("No generated file has changed. To write them, run: opsmith add-op {name}"));
+    } else if paths.iter().any(|it| it == spec)
+        && !paths.iter().any(|it| it.starts_with("generated/"))
+    {
+        notes.push(format!(
+            "No generated file has changed. To write them, run: opsmith add-op {name}"
+        ));
     }
     paths.push(spec.to_owned());
     let is_own = |path: &str| path.split(['/', '.']).any(|part| part == name);
-    paths.sort_by_cached_key(|it| (it != spec, it.starts_with("generated/") && !is_own(it), !it.starts_with("specs/"), !is_own(it), it.clone()));
+    paths.sort_by_cached_key(|it| {
+        (
+            it != spec,
+            it.starts_with("generated/") && !is_own(it),
+            !it.starts_with("specs/"),
+            !is_own(it),
+            it.clone(),
+        )
+    });
     paths.dedup();
     if paths.len() > MAX_FILES {
         notes.push(format!("Only the first {MAX_FILES} of {} files are shown.", paths.len()));
@@ -110,7 +123,9 @@ impl File {
         let mut file = Self { path: path.to_owned(), status, ..Self::default() };
         let [old, new] = [old, new].map(Option::unwrap_or_default);
         match (str::from_utf8(&old), str::from_utf8(&new)) {
-            _ if old.len().max(new.len()) > MAX_FILE_BYTES => file.note = "It is too large to show.",
+            _ if old.len().max(new.len()) > MAX_FILE_BYTES => {
+                file.note = "It is too large to show."
+            }
             (Ok(old), Ok(new)) if !old.contains('\0') && !new.contains('\0') => {
                 if file.compare(old, new, is_whole).is_err() {
                     file.note = "It has too many changes to show.";
@@ -122,9 +137,11 @@ impl File {
     }
 
     fn compare(&mut self, old: &str, new: &str, is_whole: bool) -> Result<()> {
-        let [old, new] = [old, new].map(|text| Vec::from_iter(text.trim_start_matches('\u{feff}').lines()));
+        let [old, new] =
+            [old, new].map(|text| Vec::from_iter(text.trim_start_matches('\u{feff}').lines()));
         let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
-        let hunks = if is_whole { vec![diff.ops().to_vec()] } else { diff.grouped_ops(CONTEXT_LINES) };
+        let hunks =
+            if is_whole { vec![diff.ops().to_vec()] } else { diff.grouped_ops(CONTEXT_LINES) };
         for op in diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal) {
             self.removed += op.old_range().len();
             self.added += op.new_range().len();
@@ -145,7 +162,8 @@ impl File {
             highlighted(&new[starts[1]..last.new_range().end], extension),
         ];
         if starts != [0, 0] {
-            let gap = format!(r#"<tr class="gap"><td colspan="4">Line {}</td></tr>"#, starts[1] + 1);
+            let gap =
+                format!(r#"<tr class="gap"><td colspan="4">Line {}</td></tr>"#, starts[1] + 1);
             self.unified += &gap;
             self.split += &gap;
         }
@@ -162,9 +180,12 @@ impl File {
                 self.split += &format!("<tr>{}</tr>\n", cells.concat());
             }
             self.unified.extend(match op.tag() {
-                DiffTag::Equal => rows.map(|row| whole(side(0, row), side(1, row), "same")).collect(),
+                DiffTag::Equal => {
+                    rows.map(|row| whole(side(0, row), side(1, row), "same")).collect()
+                }
                 _ => {
-                    let removed = (0..ranges[0].len()).map(|row| whole(side(0, row), None, "removed"));
+                    let removed =
+                        (0..ranges[0].len()).map(|row| whole(side(0, row), None, "removed"));
                     let added = (0..ranges[1].len()).map(|row| whole(None, side(1, row), "added"));
                     removed.chain(added).collect::<Vec<_>>()
                 }

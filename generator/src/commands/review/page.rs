@@ -22,11 +22,13 @@ pub fn render(root: &Path, name: &str, base: &str) -> Result<String> {
     let mut shelf = Shelf::open(root)?;
     let path = shelf.path_of(name)?.to_owned();
     let changes = || changes::since(root, base, name, &path);
-    let (changes, op) = (changes(), live::with(&mut shelf, Some(name), trial::needs(name), |live| op(live, name)));
+    let (changes, op) =
+        (changes(), live::with(&mut shelf, Some(name), trial::needs(name), |live| op(live, name)));
     let (op, mistakes) = match op {
         Ok(op) => (op, Vec::new()),
         Err(error) => {
-            let shown = error.downcast().map_or_else(|it| vec![format!("{it:#}")], |Mistakes(it)| it);
+            let shown =
+                error.downcast().map_or_else(|it| vec![format!("{it:#}")], |Mistakes(it)| it);
             (Value::Null, shown.iter().map(|it| strip_str(it).to_string()).collect())
         }
     };
