@@ -82,7 +82,11 @@ def guess(path: str, symbol: str, known: dict[str, str]) -> str | None:
                 header := known.get(other) or named_after(other.rpartition("::")[2], other)
             ):
                 return header
-    return named_after(module.rpartition(".")[2], symbol)
+    family = module.rpartition(".")[2]
+    # The wheel names no file of some families, which lie beside the family of their first word.
+    beside = named_after(family.partition("_")[0], symbol)
+    folder = beside and PurePosixPath(beside).parents[1] / family
+    return named_after(family, symbol) or (folder and f"{folder}/{family}.hpp") or None
 
 
 def is_gone(header: str) -> bool:

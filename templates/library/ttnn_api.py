@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 SYMBOL = re.compile(
-    r"\w+ [TW] (?:ttnn::Tensor )?(ttnn::[\w:]+)(?:\[abi:\w+\])?(?:<[^(]*>)?\((.*)\)"
+    r"\w+ [TW] (?:[\w:]+::Tensor )?(ttnn::[\w:]+)(?:\[abi:\w+\])?(?:<[^(]*>)?\((.*)\)"
 )
 
 

@@ -76,7 +76,7 @@ def test_every_spec_agrees_with_the_library():
 
 def test_the_audit_gives_each_difference_at_its_line(workspace):
     def floats(ttnn, more=""):
-        return unary(ttnn, more).replace('["input"]', '[{ name = "input", dtype = "float" }]')
+        return unary(ttnn, more).replace('["input"]', '[{ name = "input", dtype = "float" }]', 1)
 
     def attr(name, kind, default):
         return f'attrs = [{{ name = "{name}", type = "{kind}", default = {default} }}]'

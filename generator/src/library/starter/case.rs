@@ -10,6 +10,14 @@ use serde_json::{Value, json};
 
 /// The first fills no tile, and so shows mistakes in padding.
 const SHAPES: [&[usize]; 4] = [&[33, 70], &[1, 1, 32, 64], &[2, 32, 64], &[1, 1, 32, 32]];
+/// The dtype, whether it is in tiles, and whether optional attributes are given.
+const KINDS: [(DType, bool, bool); 5] = [
+    (DType::Bf16, true, false),
+    (DType::Bf16, true, true),
+    (DType::F32, true, false),
+    (DType::I32, true, false),
+    (DType::Bf16, false, false),
+];
 
 #[derive(Clone)]
 pub struct Case {
@@ -18,6 +26,8 @@ pub struct Case {
     tiled: bool,
     /// What an integer attribute is.
     count: i64,
+    /// Whether optional attributes are given too.
+    is_full: bool,
     /// Whether the library takes the other class of dtype too.
     takes_both: bool,
     /// The results, or else the first refusal, if the library was asked.
@@ -30,6 +40,7 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
         dtype: DType::Bf16,
         tiled: true,
         count: 1,
+        is_full: false,
         takes_both: true,
         outcome: Err(None),
     };
@@ -41,9 +52,9 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
         source.session.attempt(&call)
     };
     let mut refusal = None;
-    for (dtype, tiled) in [(DType::Bf16, true), (DType::I32, true), (DType::Bf16, false)] {
+    for (dtype, tiled, is_full) in KINDS {
         for (shape, count) in SHAPES.into_iter().flat_map(|shape| [(shape, 2), (shape, 1)]) {
-            let case = Case { shape, dtype, tiled, count, ..first.clone() };
+            let case = Case { shape, dtype, tiled, count, is_full, ..first.clone() };
             match attempt(&case)? {
                 Outcome::Accepted(outputs) => {
                     let other = attempt(&Case { dtype: DType::I32, ..case.clone() })?;
@@ -101,7 +112,7 @@ impl Case {
             .cpp
             .split_once("std::array<")
             .and_then(|(_, rest)| rest.split_once(", ")?.1.split('>').next()?.parse().ok());
-        (attr.default.is_none() && !attr.is_optional).then(|| match &entry.kind {
+        (attr.default.is_none() && (self.is_full || !attr.is_optional)).then(|| match &entry.kind {
             Kind::Bool => json!(false),
             Kind::Text => json!("none"),
             Kind::Int(_) if entry.is_axis() => json!(last_axis),

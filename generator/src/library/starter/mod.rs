@@ -6,7 +6,8 @@ mod params;
 use super::api::{Function, Header};
 use super::call::{Output, dtype_named};
 use super::defaults::Defaults;
-use super::{Session, Trials, signature};
+use super::repair::{Repair, repair};
+use super::{Session, Trials, edit, signature};
 use crate::model::{self, Model, op_name_fault};
 use anyhow::Result;
 use case::Case;
@@ -99,7 +100,7 @@ impl<'a> Source<'a> {
         });
         let returns = &function.overloads[plan.overload].returns;
         let returned = match returns.split('[').next() {
-            _ if returns.contains("None") => {
+            _ if returns.contains("None") || case.outcome.as_ref().is_ok_and(Vec::is_empty) => {
                 let what = format!(
                     "ttnn returns `{returns}`: say which results there are, or which operand is `in_place`"
                 );
@@ -136,15 +137,16 @@ impl<'a> Source<'a> {
             "case": case.lines(&plan),
         });
         let template = include_str!("../../../templates/library_starter.toml.tera");
-        let text = crate::emit::render(template, &context)?;
+        let mut text = crate::emit::render(template, &context)?;
         if gaps.is_empty() {
-            gaps.extend(self.first_fault(name, &text, &outputs)?);
+            gaps.extend(self.try_out(name, &mut text, &outputs)?);
         }
         Ok(Starter { text: Some(text), gaps, header_is_guess })
     }
 
-    /// Checks, audits and runs the starter, with zeros of the right types for a formula.
-    fn first_fault(&self, name: &str, text: &str, outputs: &[Output]) -> Result<Option<Gap>> {
+    /// Checks, audits and runs the starter, with zeros of the right types for a formula, and adds
+    /// the workarounds that its case needs.
+    fn try_out(&self, name: &str, text: &mut String, outputs: &[Output]) -> Result<Option<Gap>> {
         let zeros = outputs.iter().map(|output| {
             let dtype = dtype_named(&self.model.types, &output.dtype).unwrap_or(ir::DType::Bf16);
             format!("cast(full({:?}, 0.0), {dtype})", output.shape)
@@ -171,12 +173,13 @@ impl<'a> Source<'a> {
         if let Some(message) = loaded.diagnostics.first_message() {
             return Ok(Some(("check", message)));
         }
-        let trials = Trials::new(self.session, &loaded.model, op);
-        let verdict = trials.samples.first().map(|it| trials.verdict(it, &[])).transpose()?;
-        let fault = verdict.and_then(|verdict| verdict.fault());
-        Ok(fault.map(|it| {
-            ("workarounds", format!("`opsmith probe {name} --write` must mend this: {it}"))
-        }))
+        // Other dtypes wait for `probe`: only the real formula tells what they would give.
+        let mut trials = Trials::new(self.session, &loaded.model, op);
+        trials.samples.truncate(1);
+        let Repair { needs, left, .. } = repair(&trials)?;
+        let entries = edit::entries(&needs, &trials.op.signature, trials.device, &loaded.sources)?;
+        *text = edit::with_workarounds(text, entries, false)?;
+        Ok(left.into_iter().next().map(|fault| ("case", format!("ttnn fails on {fault}"))))
     }
 }
 

@@ -141,6 +141,10 @@ pub fn plan(
         Role::Operand(_) | Role::Attr(_) => true,
         _ => entry.is_required || [Kind::MemoryConfig, Kind::Device].contains(&entry.kind),
     };
+    // So does all from the first thing that it could not pass, unless some of that is required.
+    let optional_from = entries.iter().rposition(|it| it.is_required).map_or(0, |last| last + 1);
+    let unknown = entries[optional_from..].iter().position(|it| matches!(it.role, Role::Unknown));
+    entries.truncate(unknown.map_or(entries.len(), |at| optional_from + at));
     entries.truncate(entries.iter().rposition(matters).map_or(0, |last| last + 1));
     Some(Plan { symbol: symbol.clone(), overload: index, entries })
 }
