@@ -239,9 +239,11 @@ impl Graph<'_> {
     /// Erases `root` and all that is inside it.
     pub fn erase(&mut self, root: OpId) {
         for op in self.inside(root).into_iter().rev().chain([root]) {
-            let operands = self[op].op.operands.to_vec();
-            self.set_operands(op, Vec::new());
-            for operand in operands {
+            if std::mem::replace(&mut self[op].is_erased, true) {
+                continue;
+            }
+            for operand in self[op].op.operands.clone() {
+                self.facts(operand).uses -= 1;
                 if self.facts(operand).uses <= FEW_USES && self.users(operand).len() <= 1 {
                     let producer = self.facts(operand).producer;
                     self.touched.extend(producer);

@@ -222,11 +222,16 @@ fn run_matches(registry: &Registry, mut command: Command, matches: &ArgMatches) 
     opt.run(registry, &passes).map_err(note).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
+/// Every name that the flag has after two dashes.
+pub fn long_flags(flag: &Arg) -> impl Iterator<Item = &str> {
+    flag.get_long().into_iter().chain(flag.get_all_aliases().into_iter().flatten())
+}
+
 /// mlir-opt takes its long flags with one dash too.
 fn with_long_flags(command: &Command, arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let lengthened = arguments.map(|argument| {
         let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
-        let mut flags = command.get_arguments().filter_map(Arg::get_long);
+        let mut flags = command.get_arguments().flat_map(long_flags);
         match name.is_some_and(|name| name.len() > 1 && flags.any(|flag| flag == name)) {
             true => format!("-{}", argument.display()).into(),
             false => argument,

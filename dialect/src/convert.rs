@@ -1,6 +1,7 @@
 //! Dialect conversion. As in MLIR, old ops and values stay in place until every pattern has run.
 
 use crate::graph::Graph;
+use crate::verify::MAX_DEPTH;
 use crate::{Conversion, Ir, OpId, PassDef, RegionId};
 use ir::{Attribute, MODULE, Operation, Result, Type, Value, ensure, error};
 
@@ -45,7 +46,10 @@ impl<'r> Ir<'r> {
     pub fn converted_type(&self, ty: &Type) -> Result<Type> {
         let mut rules = self.conversion().into_iter().flat_map(|conversion| &conversion.types);
         let rule = rules.find(|(from, _)| from.allows_type(ty, self.registry));
-        rule.map_or_else(|| Ok(ty.clone()), |(_, convert)| convert(self, ty.clone()))
+        let Some((_, convert)) = rule else { return Ok(ty.clone()) };
+        let depth = self.converting.replace(self.converting.get() + 1);
+        ensure!(depth < MAX_DEPTH, "the conversion of {ty} never ends");
+        convert(self, ty.clone()).inspect(|_| self.converting.set(depth))
     }
 
     fn converted_types(&self, types: &[Type]) -> Result<Vec<Type>> {

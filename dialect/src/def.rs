@@ -233,6 +233,12 @@ impl Port {
         Self { effects: effects.to_vec(), ..self }
     }
 
+    /// Whether `other` has one value, whose type is this one's.
+    pub fn follows(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|port| port.same_as.as_ref().unwrap_or(&port.name));
+        own == others && other.arity == Arity::One
+    }
+
     /// Whether only an attribute can tell which values belong to which of `ports`.
     pub fn need_segments(ports: &[Self]) -> bool {
         ports.iter().filter(|port| port.arity != Arity::One).count() > 1
@@ -252,6 +258,11 @@ impl AttrDef {
     /// A value that does not fit gives no default. The generator has refused those.
     pub fn or(self, value: impl Into<crate::Plain>) -> Self {
         Self { default: self.kind.encode(value.into()).ok().flatten(), ..self }
+    }
+
+    /// The same for a default that is MLIR text.
+    pub fn or_text(self, text: &str) -> Self {
+        Self { default: ir::parse_attribute(text).ok(), ..self }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{OpDef, PassDef, Registry, Trait};
 use ir::{Attributes, Location, Module, Name, Operation, Region, Type, Value, Values};
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem::take;
 
 /// The attributes that the syntax of a function has a place for.
@@ -24,6 +24,8 @@ pub struct Ir<'r> {
     pub(crate) graph: RefCell<Graph<'r>>,
     /// The pass that is running, and the value of each of its options.
     pub(crate) pass: Option<(&'r PassDef, Attributes)>,
+    /// How many type conversions are under way, each inside the last.
+    pub(crate) converting: Cell<usize>,
     /// The module without its ops and values.
     shell: Module,
 }
@@ -55,6 +57,8 @@ pub(crate) struct Node<'r> {
     pub next: Option<OpId>,
     /// Erased, or in a conversion replaced, when it stays in place for patterns to look at.
     pub is_gone: bool,
+    /// Its operands no longer count as uses, though a pattern may still read them.
+    pub is_erased: bool,
 }
 
 pub(crate) struct Block {
@@ -109,7 +113,7 @@ impl<'r> Ir<'r> {
         let mut graph = Graph { values, facts, ..Graph::default() };
         let hole = Operation::new(ir::MODULE, Vec::new(), Vec::new());
         graph.add(std::mem::replace(&mut module.root, hole), registry);
-        Self { registry, graph: graph.into(), pass: None, shell: module }
+        Self { registry, graph: graph.into(), pass: None, converting: Cell::new(0), shell: module }
     }
 
     /// For formulas on types and attributes, and for an op that is still being parsed.
@@ -146,7 +150,7 @@ impl<'r> Graph<'r> {
         op.results.iter().for_each(|&result| self.facts(result).producer = Some(id));
         let regions = take(&mut op.regions);
         let (parent, previous, next) = (None, None, None);
-        let node = Node { op, def, regions: Vec::new(), parent, previous, next, is_gone: false };
+        let node = Node { op, def, regions: Vec::new(), parent, previous, next, is_gone: false, is_erased: false };
         self.nodes.push(node);
         for Region { arguments, operations } in regions {
             let region = RegionId(self.blocks.len() as u32);
@@ -257,7 +261,7 @@ impl<'r> Graph<'r> {
     /// The oldest use first.
     pub fn users(&mut self, value: Value) -> Vec<OpId> {
         let mut users = take(&mut self.facts(value).users);
-        users.retain(|&user| self[user].op.operands.contains(&value));
+        users.retain(|&user| !self[user].is_erased && self[user].op.operands.contains(&value));
         users.dedup();
         self.facts(value).users.clone_from(&users);
         users

@@ -7,6 +7,10 @@ use ir::{Arity, Attribute, DType, Operation, Result, Type, Value, bail, ensure, 
 /// An op that is known to be one op, or to have one interface.
 pub trait Kind: From<OpId> {
     const NAME: &'static str;
+
+    fn dyn_cast(ir: &Ir, op: Option<OpId>) -> Option<Self> {
+        op.filter(|&op| ir.is(op, Self::NAME)).map(Self::from)
+    }
 }
 
 /// The values of each of `ports`. `what` is "operand" or "result".
@@ -68,10 +72,6 @@ impl OpDef {
 impl Ir<'_> {
     pub fn is(&self, op: OpId, kind: &str) -> bool {
         self.graph.borrow()[op].def.is_some_and(|def| def.is_of_kind(kind))
-    }
-
-    pub fn cast<K: Kind>(&self, op: Option<OpId>) -> Option<K> {
-        op.filter(|&op| self.is(op, K::NAME)).map(K::from)
     }
 
     /// The values of the operand or the result that is called `name`.

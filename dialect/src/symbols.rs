@@ -3,6 +3,9 @@
 use crate::{AttrDef, AttrKind, FromPlain, Ir, Plain, Registry, SymbolDef};
 use ir::{Attribute, Reader, Result, Type, bail, ensure, error, join};
 
+/// A pattern could double a type with each rewrite.
+const MAX_TEXT: usize = 1 << 16;
+
 impl SymbolDef {
     /// The value with these parameters, as it is printed.
     pub fn text(&self, params: &[Attribute]) -> String {
@@ -78,7 +81,9 @@ impl Registry {
             let owner = &def.name;
             ensure!(kind.allows(value, self), "{owner}: {name} must be {kind}, not {value}");
         }
-        let text = def.text(params).into();
+        let text = def.text(params);
+        ensure!(text.len() <= MAX_TEXT, "{} is past the limit of {MAX_TEXT} bytes", def.name);
+        let text = text.into();
         let value =
             if def.is_type() { Attribute::Type(Type::Other(text)) } else { Attribute::Other(text) };
         if let Some(verify) = &def.verify {

@@ -2,6 +2,7 @@
 
 use crate::Registry;
 use ir::{Module, PrintOptions, Result, ensure, error};
+use std::path::Path;
 
 /// Reads `text`, runs the pass if there is one, and prints. What is printed must read back.
 pub fn outcome(registry: &Registry, text: &str, pass: Option<(&str, &str)>) -> Result<String> {
@@ -39,4 +40,26 @@ pub fn gives(registry: &Registry, pass: (&str, &str), text: &str, expected: &str
 pub fn rejects(registry: &Registry, pass: Option<(&str, &str)>, text: &str, cause: &str) {
     let outcome = outcome(registry, text, pass);
     assert!(outcome.as_ref().is_err_and(|error| error.message.contains(cause)), "{outcome:?}");
+}
+
+/// Runs the files in `valid/` of `folder`, which start with `// passes: --a --b=OPTIONS`, and those
+/// in `invalid/`, which start with `// error: CAUSE`.
+pub fn files(registry: &Registry, folder: &Path) {
+    for (verdict, marker) in [("valid", "// passes:"), ("invalid", "// error:")] {
+        for entry in folder.join(verdict).read_dir().expect("the folder of test files") {
+            let path = entry.expect("a test file").path();
+            let text = std::fs::read_to_string(&path).expect("a test file's text");
+            let header = text.lines().next().and_then(|line| line.strip_prefix(marker));
+            let header = header.unwrap_or_else(|| panic!("{} lacks `{marker}`", path.display()));
+            if verdict == "invalid" {
+                rejects(registry, None, &text, header.trim());
+                continue;
+            }
+            let flags = header.split_whitespace().map(|flag| flag.trim_start_matches('-'));
+            let mut passes = flags.map(|flag| flag.split_once('=').unwrap_or((flag, "")));
+            let ran = passes.try_fold(text.clone(), |text, it| outcome(registry, &text, Some(it)));
+            let ran = ran.and_then(|text| outcome(registry, &text, None));
+            assert_eq!(ran.err(), None, "in {}", path.display());
+        }
+    }
 }

@@ -6,7 +6,7 @@ use crate::{Ir, OpDef, OpId, Port, RegionDef, RegionId, Trait};
 use ir::{Attribute, Result, Type, Value, bail, ensure, error, join};
 
 /// As deep as the parser reads.
-const MAX_DEPTH: usize = 100;
+pub(crate) const MAX_DEPTH: usize = 100;
 
 impl Ir<'_> {
     /// Rules may look at any op, so they run only once all have their declared form.

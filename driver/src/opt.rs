@@ -4,10 +4,15 @@ use crate::source::{MeshOption, as_text, parse_mesh, parse_module};
 use backend::passes::{self, ConstEval, PIPELINE_ALIAS, PIPELINE_NAME};
 use backend::{Catalogue, Mesh, tiles};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use dialect::cli::{self, Dumps};
+use dialect::{Invocation, Registry};
 use generated::CATALOGUE;
 use ir::{Module, Pass, PrintOptions};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::LazyLock;
+
+static DIALECTS: LazyLock<Registry> = LazyLock::new(generated::dialects::registry);
 
 const PIPELINE_OPTIONS: &str = "mesh-shape, enable-const-eval, enable-cpu-hoisted-const-eval";
 
@@ -36,9 +41,8 @@ pub struct Opt {
     /// Print locations
     #[arg(long)]
     mlir_print_debuginfo: bool,
-    /// Print the module to stderr after each pass
-    #[arg(long)]
-    mlir_print_ir_after_all: bool,
+    #[command(flatten)]
+    dumps: Dumps,
     /// As in mlir-opt; other dialects pass through even without it
     #[arg(long)]
     allow_unregistered_dialect: bool,
@@ -48,6 +52,10 @@ pub struct Opt {
 
 impl Opt {
     pub fn run(self) -> Outcome {
+        let names: Vec<_> = self.passes.in_order.iter().map(Step::name).collect();
+        if let Err(message) = self.dumps.check(&names) {
+            clap::Error::raw(clap::error::ErrorKind::ValueValidation, message + "\n").exit();
+        }
         let message = |error: ir::Error| error.in_file(&name_of(&self.file));
         let modules = self.modules().map_err(|error| Failure::Message(message(error)))?;
         let (mut parts, mut errors) = (Vec::new(), Vec::new());
@@ -72,27 +80,34 @@ impl Opt {
     fn modules(&self) -> ir::Result<Vec<ir::Result<Module>>> {
         let bytes = files::read(&self.file, MAX_MODULE_BYTES)?;
         Ok(match self.split_input_file {
-            true => ir::split_input(as_text(&bytes)?),
-            false => vec![parse_module(&bytes)],
+            true => ir::split_input_with(as_text(&bytes)?, DIALECTS.syntax()),
+            false if DIALECTS.is_empty() || backend::flatbuffer::is_flatbuffer(&bytes) => vec![parse_module(&bytes)],
+            false => vec![ir::parse_with(as_text(&bytes)?, DIALECTS.syntax())],
         })
     }
 
-    fn transform(&self, mut module: Module) -> ir::Result<String> {
+    fn transform(&self, module: Module) -> ir::Result<String> {
+        let mut module = DIALECTS.verified(module)?;
         let options = PrintOptions {
             generic: self.mlir_print_op_generic,
             locations: self.mlir_print_debuginfo,
         };
         MeshOption { mesh: self.mesh.mesh.or(self.passes.mesh) }.verify(&mut module)?;
-        passes::run(&mut module, &self.passes.in_order, &CATALOGUE, &mut |pass, module| {
-            if self.mlir_print_ir_after_all {
-                let text = ir::print(module, options);
-                crate::note(format_args!(
-                    "// -----// IR Dump After {} //----- //\n{text}",
-                    pass.name
-                ));
+        for step in &self.passes.in_order {
+            self.dumps.before(step.name(), || DIALECTS.print(&module, options));
+            match step {
+                Step::Own(pass) => passes::run(&mut module, &[pass], &CATALOGUE, &mut |_, module| {
+                    self.dumps.after(pass.name, || DIALECTS.print(module, options));
+                })?,
+                Step::Declared(invocation) => {
+                    module = DIALECTS.run(module, invocation)?;
+                    self.dumps.after(step.name(), || DIALECTS.print(&module, options));
+                    let after = |error: ir::Error| error.context(format!("after --{}", step.name()));
+                    backend::verify(&module, &CATALOGUE).map_err(after)?;
+                }
             }
-        })?;
-        let text = ir::print(&module, options);
+        }
+        let text = DIALECTS.print(&module, options);
         if !self.split_input_file {
             // The process is about to end, and freeing op by op would take a tenth of its time.
             std::mem::forget(module);
@@ -101,9 +116,23 @@ impl Opt {
     }
 }
 
+enum Step {
+    Own(&'static Pass<Catalogue>),
+    Declared(Invocation),
+}
+
+impl Step {
+    fn name(&self) -> &str {
+        match self {
+            Self::Own(pass) => pass.name,
+            Self::Declared(invocation) => &invocation.pass,
+        }
+    }
+}
+
 /// A flag for each pass, and one for the pipeline.
 struct Passes {
-    in_order: Vec<&'static Pass<Catalogue>>,
+    in_order: Vec<Step>,
     mesh: Option<Mesh>,
 }
 
@@ -148,7 +177,7 @@ impl Args for Passes {
             .value_parser(pipeline_options)
             .help(format!("All the way from TTIR to TTNN; options: {PIPELINE_OPTIONS}"));
         let passes = single_passes().map(|pass| flag(pass.name).num_args(0).help(pass.summary));
-        command.args(passes).arg(pipeline)
+        command.args(passes).arg(pipeline).args(cli::pass_flags(&DIALECTS))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -171,9 +200,12 @@ impl FromArgMatches for Passes {
         for pass in single_passes() {
             given.extend(positions(pass.name).map(|at| (at, vec![pass])));
         }
+        let own = given.into_iter().flat_map(|(at, passes)| passes.into_iter().map(move |it| (at, Step::Own(it))));
+        let declared = cli::invocations(&DIALECTS, matches).into_iter();
+        let mut given: Vec<_> = own.chain(declared.map(|(at, it)| (at, Step::Declared(it)))).collect();
         given.sort_by_key(|&(position, _)| position);
         Ok(Self {
-            in_order: given.into_iter().flat_map(|(_, passes)| passes).collect(),
+            in_order: given.into_iter().map(|(_, step)| step).collect(),
             mesh: pipelines().filter_map(|options| options.mesh).next_back(),
         })
     }
@@ -190,7 +222,7 @@ pub fn with_long_flags(
     let command = Opt::augment_args(Command::new("opt"));
     arguments.map(move |argument| {
         let name = argument.to_str().and_then(|text| text.strip_prefix('-')?.split('=').next());
-        let mut flags = command.get_arguments().filter_map(Arg::get_long).chain([PIPELINE_ALIAS]);
+        let mut flags = command.get_arguments().flat_map(cli::long_flags);
         match name.is_some_and(|name| name.contains('-') && flags.any(|flag| flag == name)) {
             true => format!("-{}", argument.display()).into(),
             false => argument,

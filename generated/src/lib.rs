@@ -14,6 +14,7 @@
 use backend::{Catalogue, Legalization, Implementation};
 
 mod builder;
+pub mod dialects;
 pub mod ttir;
 pub mod ttnn;
 pub mod types;

@@ -117,14 +117,7 @@ pub(super) fn check(
     let is_given = |port: &Port| {
         seen.contains(&type_of(port)) || matches!(port.constraint, Constraint::Exact(_))
     };
-    let is_known = |port: &Port| {
-        let is_tied = |other: &Port| {
-            let is_same = port.same_as.as_ref() == Some(&other.name)
-                || (other.same_as.as_ref() == Some(&port.name) && other.arity == Arity::One);
-            is_same && is_given(other)
-        };
-        is_given(port) || op.ports().any(is_tied)
-    };
+    let is_known = |port: &Port| is_given(port) || op.ports().any(|it| port.follows(it) && is_given(it));
     // Without its types, nothing would tell how many values such a result has.
     let is_counted = |port: &Port| port.arity == Arity::One || seen.contains(&type_of(port));
     let needed = [Element::Operands, Element::Regions, Element::AttrDict { has_keyword: false }];

@@ -144,6 +144,8 @@ impl Parts<'_> {
     fn finish(self, registry: &Registry, reader: &Reader) -> Result<Vec<Type>> {
         let Self { def, op, operands, types } = self;
         op.operands = operands.iter().flatten().map(|&(value, _)| value).collect();
+        // The format has told how many values each port has.
+        [OPERAND_SEGMENTS, RESULT_SEGMENTS].iter().for_each(|name| drop(op.attributes.remove(name)));
         set_segments(op, OPERAND_SEGMENTS, &def.operands, &operands);
         let mut written: Vec<Option<Vec<Type>>> = vec![None; def.results.len()];
         for (typed, types) in types {
@@ -183,14 +185,11 @@ impl Parts<'_> {
 }
 
 fn implied_type(port: &Port, known: &[(&Port, Option<Type>)], registry: &Registry) -> Result<Type> {
-    let is_tied = |other: &Port| {
-        port.same_as.as_ref() == Some(&other.name) || other.same_as.as_ref() == Some(&port.name)
-    };
     let exact = |port: &Port| match &port.constraint {
         Constraint::Exact(text) => Ir::empty(registry).ty(text).ok(),
         _ => None,
     };
-    let mut tied = known.iter().filter(|(other, _)| is_tied(other));
+    let mut tied = known.iter().filter(|(other, _)| port.follows(other));
     exact(port)
         .or_else(|| tied.find_map(|(other, ty)| ty.clone().or_else(|| exact(other))))
         .ok_or_else(|| error!("does not tell the type of '{}'", port.name))

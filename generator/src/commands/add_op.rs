@@ -1,6 +1,6 @@
 //! `opsmith add-op`: one spec, through every layer.
 
-use super::{starter, test_run};
+use super::{add_dialect, starter, test_run};
 use crate::emit::layers;
 use crate::library::Options;
 use crate::model::{Model, Spec};
@@ -15,10 +15,17 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
     let start = Instant::now();
     let loaded = workspace.load()?;
     let Some(path) = loaded.paths.get(name) else {
+        if name.contains('.') || !workspace.has_ttir() {
+            let path = |other| loaded.paths.get(other).with_context(|| format!("--like names `{other}`, which has no spec"));
+            return add_dialect::start(workspace, name, like.map(path).transpose()?);
+        }
         return starter::write(workspace, &loaded, name, like, library);
     };
     ensure!(like.is_none(), "{path} exists, and --like never overwrites a spec");
     let model = loaded.into_model()?;
+    if model.spec(name).is_none() && !model.dialects.dialects.is_empty() {
+        return add_dialect::run(workspace, &model, name);
+    }
     let spec = model.spec(name).with_context(|| format!("`{name}` has no checked spec"))?;
     println!("{}: {}", spec.path, spec.summary);
 
@@ -26,7 +33,7 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
     let changes = writer::changes(&workspace.root, &output)?;
     writer::apply(&workspace.root, &changes)?;
     let generated = start.elapsed();
-    let tests = test_run::build(&workspace.root)?;
+    let tests = test_run::build(&workspace.root, "ops")?;
     let built = start.elapsed();
     let tested: Vec<_> = layers::tested(&model, spec).map(|layer| layer.test).collect();
     let failures = print_layers(&model, spec, &test_run::run(&tests, name, &tested)?);

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 
 pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
     let _lock = workspace.lock()?;
-    let model = workspace.load()?.into_model()?;
+    let loaded = workspace.load()?;
+    let (specs, model) = (loaded.paths.len(), loaded.into_model()?);
     let output = emit::everything(&workspace.root, &model)?;
     let changes = writer::changes(&workspace.root, &output)?;
     if check {
@@ -18,6 +19,6 @@ pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
         writer::apply(&workspace.root, &changes)?;
         changes.iter().for_each(|change| println!("{}", change.summary()));
     }
-    println!("{} files from {} specs are up to date", output.files().count(), model.specs.len());
+    println!("{} files from {specs} specs are up to date", output.files().count());
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod accuracy;
+mod add_dialect;
 pub mod add_op;
 pub mod audit;
 pub mod bring_up;

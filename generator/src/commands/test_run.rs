@@ -10,9 +10,9 @@ pub struct Outcome {
 }
 
 /// Gives the test program. The compiler's messages go to stderr.
-pub fn build(root: &Path) -> Result<PathBuf> {
+pub fn build(root: &Path, test: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["test", "--no-run", "-p", "generated", "--test", "ops"]);
+    cargo.args(["test", "--no-run", "--manifest-path", "generated/Cargo.toml", "--test", test]);
     cargo
         .arg("--message-format=json-render-diagnostics")
         .current_dir(root)

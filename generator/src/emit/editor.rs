@@ -2,6 +2,7 @@
 
 use super::{File, notice};
 use crate::formula::primitive_names;
+use crate::model::dialect::DIALECT_FILE;
 use crate::model::{Model, keys};
 use crate::text::{Key, Names, Shape};
 use anyhow::Result;
@@ -21,13 +22,15 @@ struct Kind {
 }
 
 pub fn files(root: &Path, model: &Model) -> Result<Vec<File>> {
-    let kinds = [
+    let folders = model.dialects.dialects.keys().filter(|it| root.join("specs").join(it).join(DIALECT_FILE).is_file());
+    let in_dialects = |pattern: &str| Vec::from_iter(folders.clone().map(|it| format!("specs/{it}/{pattern}")));
+    let of_ttir = [
         Kind {
             name: "op",
             title: "An Opsmith op spec",
             keys: keys::op::SPEC,
             include: vec!["specs/**/*.toml".into()],
-            exclude: vec![TYPE_TABLE.into()],
+            exclude: [vec![TYPE_TABLE.into()], in_dialects("**")].concat(),
         },
         Kind {
             name: "types",
@@ -37,6 +40,16 @@ pub fn files(root: &Path, model: &Model) -> Result<Vec<File>> {
             exclude: Vec::new(),
         },
     ];
+    let (heads, passes) = (in_dialects(DIALECT_FILE), in_dialects("passes/**/*.toml"));
+    let kind = |name, title, keys, include, exclude| Kind { name, title, keys, include, exclude };
+    let not_ops = [heads.clone(), passes.clone()].concat();
+    let of_dialects = [
+        kind("dialect", "An Opsmith dialect", keys::dialect::DIALECT, heads, Vec::new()),
+        kind("dialect_op", "An op of an Opsmith dialect", keys::dialect::OP, in_dialects("**/*.toml"), not_ops),
+        kind("pass", "A pass of an Opsmith dialect", keys::dialect::PASS, passes, Vec::new()),
+    ];
+    let kinds = of_ttir.into_iter().filter(|_| model.has_ttir());
+    let kinds = kinds.chain(of_dialects.into_iter().filter(|kind| !kind.include.is_empty()));
     let (mut files, mut settings) = (Vec::new(), format!("# {}\n", notice("specs/")));
     for Kind { name, title, keys, include, exclude } in kinds {
         let mut schema = json!({

@@ -18,6 +18,7 @@ use crate::model::{Model, Spec};
 use anyhow::Result;
 use lock::Lock;
 pub use lock::PATH as LOCK_FILE;
+pub use rust::dialect::test_module;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -48,24 +49,36 @@ impl Output {
 
 /// Everything that `model` gives. It reads the lock file under `root`.
 pub fn everything(root: &Path, model: &Model) -> Result<Output> {
-    let lock = Lock::updated(root, model)?;
-    let owned =
-        model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
-    let owned = owned.collect::<Result<_>>()?;
+    let rust::dialect::Files { owned, mut shared } = rust::dialect::files(model)?;
     let formatting = format!(
         "# {}\n# prettyplease has formatted this crate.\ndisable_all_formatting = true\n",
         notice("specs/")
     );
+    shared.push(File::generated("rustfmt.toml", formatting));
+    shared.extend(editor::files(root, model)?);
+    if !model.has_ttir() {
+        shared.push(rust::dialect::crate_root()?);
+        return Ok(Output { owned, shared });
+    }
+    let mut output = of_ttir(root, model)?;
+    owned.into_iter().for_each(|(name, files)| output.owned.entry(name).or_default().extend(files));
+    output.shared.extend(shared);
+    Ok(output)
+}
+
+fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
+    let lock = Lock::updated(root, model)?;
+    let owned =
+        model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
+    let owned = owned.collect::<Result<_>>()?;
     let mut shared = vec![
         File { path: lock::PATH.into(), text: lock.text()? },
-        File::generated("rustfmt.toml", formatting),
         schema::file(model, &lock)?,
         python::file(model),
         docs::checklist(model)?,
     ];
     shared.extend(rust::shared_files(model)?);
     shared.extend(shims::files(model)?);
-    shared.extend(editor::files(root, model)?);
     Ok(Output { owned, shared })
 }
 

@@ -55,6 +55,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// Whether the workspace has more than dialects of its own.
+    pub fn has_ttir(&self) -> bool {
+        !self.types.device_dtypes.is_empty() || self.dialects.dialects.is_empty()
+    }
+
     /// Whether the op's formula, or one that it calls, uses one of these builtins.
     pub fn uses_builtin(&self, op: &Op, names: &[&str]) -> bool {
         let mut found = false;

@@ -1,6 +1,8 @@
 //! `opsmith`, run as its users run it.
 
 mod diagnostics;
+mod dialect_mistakes;
+mod dialects;
 mod editor;
 mod formats;
 mod generate;

@@ -40,15 +40,10 @@ pub fn root(model: &Model) -> Source {
             mod custom;
         )
     });
-    // Formulas are printed as their specs have them, where clippy would rather have them reworded.
-    let lints = quote! {
-        #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
-        #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
-    };
     let python = format!("../{}", crate::emit::python::PATH);
-    let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints);
+    let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints());
     source.defining(&["custom", "ttir", "ttnn", "types"]).with([
-        quote!(mod builder; #custom pub mod ttir; pub mod ttnn; pub mod types;),
+        quote!(mod builder; #custom pub mod dialects; pub mod ttir; pub mod ttnn; pub mod types;),
         quote!(
             pub use builder::BuildOps;
         ),
@@ -84,4 +79,12 @@ pub fn custom(model: &Model) -> Option<Source> {
     (!modules.is_empty()).then(|| {
         Source::new(ORIGIN, "The layers that specs declare to be hand-written.").with(modules)
     })
+}
+
+/// Formulas are printed as their specs have them, where clippy would rather have them reworded.
+pub fn lints() -> proc_macro2::TokenStream {
+quote! {
+        #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
+        #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
+    }
 }

@@ -61,7 +61,7 @@ impl<'a> Printer<'a> {
                 self.looping(*kind, arguments, parameters, body)
             }
             Kind::Call(op, arguments) => self.call(op, arguments),
-            Kind::Ir(..) => unreachable!("the checker keeps the IR out of tensor formulas"),
+            Kind::Ir(intrinsic, arguments) => self.intrinsic(intrinsic, arguments, &expr.ty),
             Kind::Block(..) | Kind::Fail(_) => {
                 let body = self.body(expr, &Self::owned);
                 Code::new(quote!({ #body }), Precedence::Block)
@@ -124,6 +124,9 @@ impl<'a> Printer<'a> {
     }
 
     fn conversion(&mut self, inner: &Expr, to: &Ty) -> Code {
+        if *to == Ty::OP {
+            return Code::atom(self.op_id(inner));
+        }
         let value = self.owned(inner);
         Code::atom(match (&inner.ty, to) {
             (_, Ty::Optional(_)) => quote!(Some(#value)),
@@ -180,7 +183,7 @@ impl<'a> Printer<'a> {
 
     fn builtin(&mut self, builtin: &Builtin, arguments: &[Expr]) -> Code {
         let (callee, skipped) = match builtin.style {
-            _ if builtin.name == "@at" => {
+            _ if builtin.name == "@at" && !self.is_on_ir => {
                 let list = self.code(&arguments[0]).viewed(Precedence::Postfix);
                 (quote!(#list.at), 1)
             }

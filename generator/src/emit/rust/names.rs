@@ -1,6 +1,6 @@
 //! Spec names and types as Rust spells them.
 
-use crate::formula::Ty;
+use crate::formula::{IrTy, Ty};
 use crate::model::{AttrType, Field, Form, Signature};
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use ir::{Arity, DType};
@@ -8,7 +8,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// The names that generated functions give their own parameters and variables.
-const PARAMETERS: &[&str] = &["g", "state", "declared", "arguments", "needed", "composite"];
+const PARAMETERS: &[&str] = &["g", "state", "declared", "arguments", "needed", "composite", "ir", "op", "this", "replacement"];
 
 pub fn ident(name: &str) -> Ident {
     match name {
@@ -35,6 +35,19 @@ pub fn camel_ident(name: &str) -> Ident {
 
 pub fn struct_ident(op: &str) -> Ident {
     format_ident!("{}Op", op.to_upper_camel_case())
+}
+
+/// The struct of a dialect's op or interface, from its full name.
+pub fn kind_ident(kind: &str) -> Ident {
+    match kind.split_once('.').unwrap_or_default().1 {
+        name if name.starts_with(char::is_uppercase) => format_ident!("{name}Interface"),
+        name => struct_ident(name),
+    }
+}
+
+pub fn kind_path(kind: &str) -> TokenStream {
+    let (dialect, name) = (ident(crate::model::dialect::dialect_of(kind)), kind_ident(kind));
+    quote!(#dialect::#name)
 }
 
 /// The op's struct, on operands of type `operand`.
@@ -70,7 +83,15 @@ pub fn value_type(ty: &Ty) -> TokenStream {
         Ty::Quantization => quote!(Arc<Quantization>),
         Ty::Combine => quote!(Combine),
         Ty::OneOrMany => quote!(OneOrMany),
-        Ty::Opaque | Ty::Ir(_) => quote!(Attribute),
+        Ty::Opaque | Ty::Ir(IrTy::Attribute) => quote!(Attribute),
+        Ty::Ir(IrTy::Type) => quote!(Type),
+        Ty::Ir(IrTy::Value) => quote!(Value),
+        Ty::Ir(IrTy::Region) => quote!(RegionId),
+        Ty::Ir(IrTy::Op(kind)) => kind.as_deref().map_or(quote!(OpId), kind_path),
+        Ty::Enum(definition) if let Some((dialect, name)) = definition.name.split_once("::") => {
+            let (dialect, name) = (ident(dialect), ident(name));
+            quote!(#dialect::#name)
+        }
         Ty::Constant => quote!(Arg),
         Ty::Enum(definition) => {
             let name = ident(&definition.name);

@@ -19,6 +19,10 @@ pub struct Printer<'a> {
     uses_graph: bool,
     /// Set where nothing else would tell Rust an integer literal's type.
     pub(super) suffixes_integers: bool,
+    /// Set for a dialect's formulas, whose crate may have no `backend`.
+    pub(super) is_on_ir: bool,
+    /// Set for those of an upstream op that has no struct.
+    pub(super) is_this_untyped: bool,
 }
 
 /// A function's body, and the name for its graph parameter.
@@ -43,6 +47,8 @@ impl<'a> Printer<'a> {
             renamed,
             uses_graph: false,
             suffixes_integers: false,
+            is_on_ir: false,
+            is_this_untyped: false,
         };
         printer.scoped(&print);
         let body = print(&mut printer);

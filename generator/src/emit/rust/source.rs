@@ -66,6 +66,10 @@ const IMPORTS: &[(&str, &[&str])] = &[
     ("std::sync", &["Arc"]),
 ];
 
+fn owned(imports: &[(&'static str, &[&str])]) -> Vec<(&'static str, Vec<String>)> {
+    imports.iter().map(|(module, names)| (*module, names.iter().map(|&it| it.into()).collect())).collect()
+}
+
 /// The first segment of each path, and each name in upper case that stands alone.
 fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
     let tokens: Vec<_> = tokens.into_iter().collect();
@@ -77,9 +81,10 @@ fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
     for (index, token) in tokens.iter().enumerate() {
         match token {
             TokenTree::Group(group) => roots(group.stream(), found),
+            TokenTree::Ident(name) if name == "dyn_cast" => _ = found.insert("Kind".to_owned()),
             TokenTree::Ident(name) if index < 2 || !is_separator(index - 2) => {
-                let name = name.to_string();
-                // The one method that comes from a trait which the code does not name.
+                let name = name.to_string().trim_start_matches("r#").to_owned();
+                // A method that comes from a trait which the code does not name.
                 if name == "at" && index > 0 && tokens[index - 1].to_string() == "." {
                     found.insert("At".to_owned());
                 }
@@ -119,6 +124,8 @@ pub struct Source {
     sections: Vec<TokenStream>,
     /// Names that the file defines itself.
     own: Vec<&'static str>,
+    /// Each module, with the names that may come from it.
+    imports: Vec<(&'static str, Vec<String>)>,
 }
 
 impl Source {
@@ -129,11 +136,17 @@ impl Source {
             attributes: quote!(#![doc = #title]),
             sections: Vec::new(),
             own: Vec::new(),
+            imports: owned(IMPORTS),
         }
     }
 
     pub fn defining(self, own: &[&'static str]) -> Self {
         Self { own: own.to_vec(), ..self }
+    }
+
+    /// With these imports in place of the usual ones.
+    pub fn importing(self, fixed: &[(&'static str, &[&str])], more: (&'static str, Vec<String>)) -> Self {
+        Self { imports: [vec![more], owned(fixed)].concat(), ..self }
     }
 
     pub fn with_attributes(mut self, attributes: TokenStream) -> Self {
@@ -149,9 +162,9 @@ impl Source {
     fn imports(&self) -> TokenStream {
         let mut used = BTreeSet::new();
         self.sections.iter().for_each(|section| roots(section.clone(), &mut used));
-        let lines = IMPORTS.iter().map(|(module, names)| {
+        let lines = self.imports.iter().map(|(module, names)| {
             let names =
-                names.iter().filter(|&&name| used.contains(name) && !self.own.contains(&name));
+                names.iter().filter(|&name| used.contains(name) && !self.own.contains(&&**name));
             let (names, module): (Vec<_>, Vec<_>) =
                 (names.map(|it| ident(it)).collect(), module.split("::").collect());
             let module = module.into_iter().map(|part| quote::format_ident!("{part}"));

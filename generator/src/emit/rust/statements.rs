@@ -78,6 +78,12 @@ impl Printer<'_> {
     }
 
     pub(super) fn define(&mut self, pattern: &Pattern, value: &Expr) -> TokenStream {
+        if let (Pattern::Any, Kind::If(parts), true) = (pattern, &value.kind, value.ty == Ty::UNIT)
+            && matches!(parts[2].kind, Kind::Tuple(_))
+        {
+            let (condition, yes) = (self.owned(&parts[0]), self.body(&parts[1], &Self::statement));
+            return quote!(if #condition { #yes });
+        }
         let (pattern, value) = match (pattern, &value.kind) {
             (Pattern::Tuple(items), Kind::Call(op, arguments)) => {
                 let call = self.call_for_array(op, arguments);
@@ -89,12 +95,19 @@ impl Printer<'_> {
             }
             _ => (pattern, self.owned(value)),
         };
-        let is_only_a_check = matches!(pattern, Pattern::Bind(_)) && !self.is_used(pattern);
+        let is_only_a_check = matches!(pattern, Pattern::Bind(_) | Pattern::Any) && !self.is_used(pattern);
         let pattern = self.pattern(pattern);
         if is_only_a_check && value.to_string().ends_with('?') {
             quote!(#value;)
         } else {
             quote!(let #pattern = #value;)
+        }
+    }
+
+    fn statement(&mut self, effect: &Expr) -> TokenStream {
+        match &effect.kind {
+            Kind::Tuple(_) => quote!(),
+            _ => self.define(&Pattern::Any, effect),
         }
     }
 

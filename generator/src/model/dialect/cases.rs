@@ -1,6 +1,7 @@
 //! Runs the cases of ops and passes, so that a wrong one is shown at its line.
 
 use super::IrCase;
+use crate::model::keys::dialect as keys;
 use crate::text::{Diagnostic, Span, Table, Text};
 use dialect::Registry;
 use dialect::testing::outcome;
@@ -16,8 +17,7 @@ fn place(text: &Text, error: &ir::Error) -> Span {
 
 /// `pass` is `None` for those of an op. Without a registry, only their keys are checked.
 pub fn read(table: Table, pass: Option<&str>, registry: Option<&Registry>) -> Vec<IrCase> {
-    let keys: &[_] =
-        if pass.is_some() { &["ir", "options", "gives", "rejects"] } else { &["ir", "rejects"] };
+    let keys = if pass.is_some() { keys::PASS_CASE } else { keys::OP_CASE };
     table.tables("cases", keys).into_iter().filter_map(|case| run(case, pass, registry)).collect()
 }
 

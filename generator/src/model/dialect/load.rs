@@ -11,7 +11,8 @@ use crate::formula::{Context, Routine};
 use crate::model::names::{is_identifier, qualified_name};
 use crate::model::spec::check_version;
 use crate::model::{TypeTable, is_lower_case_name};
-use crate::text::{Diagnostic, Diagnostics, Node, Sources, Table, Text};
+use crate::model::keys::dialect as keys;
+use crate::text::{Key, Diagnostic, Diagnostics, Node, Sources, Table, Text};
 use anyhow::Result;
 use dialect::{AttrKind, EnumDef, Registry, SymbolDef};
 use heck::ToUpperCamelCase;
@@ -20,20 +21,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-const KEYS: &[&str] = &[
-    "summary",
-    "cpp_namespace",
-    "depends",
-    "upstream",
-    "enums",
-    "types",
-    "attributes",
-    "traits",
-    "interfaces",
-    "ops",
-    "passes",
-    "version",
-];
 /// Names of Rust's that an enum would hide.
 const TAKEN: &[&str] = &["From", "Into", "None", "Option", "Self", "Some"];
 
@@ -85,10 +72,10 @@ pub fn load(
     if let Some(Dialects { ops, passes, .. }) = Arc::get_mut(&mut dialects) {
         of_ops
             .into_iter()
-            .for_each(|(name, cases)| drop(ops.get_mut(&name).map(|it| it.cases = cases)));
+            .for_each(|(name, cases)| _ = ops.get_mut(&name).map(|it| it.cases = cases));
         of_passes
             .into_iter()
-            .for_each(|(name, cases)| drop(passes.get_mut(&name).map(|it| it.cases = cases)));
+            .for_each(|(name, cases)| _ = passes.get_mut(&name).map(|it| it.cases = cases));
     }
     Ok((dialects, paths))
 }
@@ -116,8 +103,8 @@ fn declare(heads: &[Head], diagnostics: &Diagnostics) -> Declarations {
     for head in heads {
         for (name, table, is_trait) in head.interfaces() {
             match interface(head.site(&declared), &name, table, is_trait) {
-                Some(interface) => drop(declared.interfaces.insert(name, interface)),
-                None => drop(declared.broken.insert(name)),
+                Some(interface) => _ = declared.interfaces.insert(name, interface),
+                None => _ = declared.broken.insert(name),
             }
         }
     }
@@ -128,7 +115,7 @@ fn declare(heads: &[Head], diagnostics: &Diagnostics) -> Declarations {
     };
     let names: Vec<_> = files().map(|(_, name, _)| name).collect();
     for (head, name, file) in files() {
-        let table = head.spec(file.node.as_ref(), op::KEYS);
+        let table = head.spec(file.node.as_ref(), keys::OP);
         let op = table
             .and_then(|it| op::declare(head.site(&declared), &name, it, &names, head.is_upstream));
         declared.inferring.remove(&name);
@@ -147,7 +134,7 @@ fn declare(heads: &[Head], diagnostics: &Diagnostics) -> Declarations {
 }
 
 fn symbol(site: Site, name: &str, table: Table) -> SymbolDef {
-    let params = table.tables("params", &["name", "type", "of", "min", "one_of", "len"]);
+    let params = table.tables("params", keys::PARAM);
     let params: Vec<_> = params.into_iter().filter_map(|it| site.attr(it)).collect();
     check_distinct(
         name,
@@ -163,10 +150,10 @@ fn symbol(site: Site, name: &str, table: Table) -> SymbolDef {
 }
 
 fn interface(site: Site, name: &str, table: Table, is_trait: bool) -> Option<InterfaceDef> {
-    let attrs = table.tables("attrs", &["name", "type", "of", "optional", "min", "one_of", "len"]);
+    let attrs = table.tables("attrs", keys::SHARED_ATTR);
     let attrs: Vec<_> = attrs.into_iter().map(|it| site.attr(it)).collect();
     let methods =
-        table.tables("methods", &["name", "type", "default", "summary"]).into_iter().map(|it| {
+        table.tables("methods", keys::METHOD).into_iter().map(|it| {
             let ty = it.required_text("type").and_then(|ty| site.method_type(ty));
             Some((member_name(it)?, ty?, it.has("default")))
         });
@@ -187,7 +174,7 @@ impl<'a> Head<'a> {
     fn read(folder: &'a Folder, all: &[Folder], diagnostics: &'a Diagnostics) -> Option<Self> {
         let table = folder
             .node
-            .table(KEYS, diagnostics)
+            .table(keys::DIALECT, diagnostics)
             .filter(|_| check_version(&folder.node, diagnostics).is_some())?;
         let is_upstream = table.flag("upstream");
         if !is_upstream && all.iter().any(|it| it.is_built_in && it.name == folder.name) {
@@ -212,7 +199,7 @@ impl<'a> Head<'a> {
         format!("{}.{name}", self.folder.name)
     }
 
-    fn spec(&self, node: Option<&'a Node>, keys: &[&str]) -> Option<Table<'a>> {
+    fn spec(&self, node: Option<&'a Node>, keys: &[Key]) -> Option<Table<'a>> {
         let diagnostics = self.table.diagnostics;
         node.filter(|it| check_version(it, diagnostics).is_some())?.table(keys, diagnostics)
     }
@@ -220,7 +207,7 @@ impl<'a> Head<'a> {
     fn section<'d>(
         &self,
         key: &str,
-        keys: &'d [&str],
+        keys: &'d [Key],
         diagnostics: &'d Diagnostics,
     ) -> impl Iterator<Item = (&'d Text, Table<'d>)>
     where
@@ -261,7 +248,7 @@ impl<'a> Head<'a> {
     }
 
     fn enums(&self) -> impl Iterator<Item = EnumDef> {
-        self.section("enums", &["summary", "cases", "dtype"], self.table.diagnostics).map(
+        self.section("enums", keys::ENUM, self.table.diagnostics).map(
             |(name, table)| {
                 let cases: Vec<_> =
                     table.texts("cases").iter().map(|it| it.value.clone()).collect();
@@ -285,14 +272,13 @@ impl<'a> Head<'a> {
         diagnostics: &'d Diagnostics,
     ) -> impl Iterator<Item = (String, Table<'d>)> {
         [("types", '!'), ("attributes", '#')].into_iter().flat_map(move |(key, sigil)| {
-            let section = self.section(key, &["summary", "params", "let", "verify"], diagnostics);
+            let section = self.section(key, keys::SYMBOL, diagnostics);
             section.map(move |(name, table)| (format!("{sigil}{}", self.full(&name.value)), table))
         })
     }
 
     fn interfaces(&self) -> impl Iterator<Item = (String, Table<'a>, bool)> {
-        const KEYS: &[&str] = &["summary", "let", "verify", "attrs", "methods"];
-        [("traits", &KEYS[..3]), ("interfaces", KEYS)].into_iter().flat_map(move |(key, keys)| {
+        [("traits", keys::TRAIT), ("interfaces", keys::INTERFACE)].into_iter().flat_map(move |(key, keys)| {
             let section = self.section(key, keys, self.table.diagnostics);
             section.map(move |(name, table)| (self.full(&name.value), table, key == "traits"))
         })
@@ -313,7 +299,7 @@ impl<'a> Head<'a> {
             );
         }
         for file in &folder.ops {
-            let (name, table) = (self.full(&file.name), self.spec(file.node.as_ref(), op::KEYS));
+            let (name, table) = (self.full(&file.name), self.spec(file.node.as_ref(), keys::OP));
             let (Some(def), Some(table)) = (declared.ops.get(&name), table) else { continue };
             let op = desk.op(def, &file.path, table);
             depends.extend(
@@ -329,7 +315,7 @@ impl<'a> Head<'a> {
             model.ops.insert(name, op);
         }
         for file in &folder.passes {
-            let Some(table) = self.spec(file.node.as_ref(), passes::KEYS) else { continue };
+            let Some(table) = self.spec(file.node.as_ref(), keys::PASS) else { continue };
             let pass = passes::read(desk, site, file, table);
             if let Some(other) = model.passes.insert(pass.name.clone(), pass) {
                 diagnostics
@@ -344,7 +330,7 @@ impl<'a> Head<'a> {
                 diagnostics,
             )
         });
-        let enums = self.section("enums", &["summary", "cases", "dtype"], diagnostics);
+        let enums = self.section("enums", keys::ENUM, diagnostics);
         let spec = DialectSpec {
             name: folder.name.clone(),
             path: folder.path.clone(),
@@ -356,7 +342,7 @@ impl<'a> Head<'a> {
         };
         match model.dialects.get_mut(&folder.name) {
             Some(built_in) => built_in.enums.extend(spec.enums),
-            None => drop(model.dialects.insert(folder.name.clone(), spec)),
+            None => _ = model.dialects.insert(folder.name.clone(), spec),
         }
     }
 }

@@ -2,16 +2,11 @@
 
 use super::attrs::{check_distinct, member_name};
 use super::constraints::Site;
+use crate::model::keys::dialect as keys;
 use crate::text::{Diagnostic, Node, Span, Table, Text, suggestion};
 use dialect::{AttrDef, AttrKind, Constraint, Effect, OpDef, Port, RegionDef, Trait};
 use ir::Arity;
 
-pub const KEYS: &[&str] = &[
-    "summary", "extends", "operands", "attrs", "results", "regions", "traits", "effects", "format",
-    "let", "verify", "methods", "folds", "cases", "version",
-];
-pub const ATTR_KEYS: &[&str] =
-    &["name", "type", "of", "default", "optional", "min", "one_of", "len"];
 
 const EFFECTS: [(&str, Effect); 4] = [
     ("read", Effect::Read),
@@ -62,6 +57,8 @@ struct Draft<'a> {
     names: Vec<(String, Span)>,
     /// Whether it has all the names that its spec meant it to.
     is_whole: bool,
+    /// With a type that could not be read, the op would seem unable to tell its types.
+    has_unread_type: bool,
 }
 
 /// The definition and whether it infers its results, or `None` if a part of it is missing.
@@ -73,17 +70,17 @@ pub fn declare(
     is_upstream: bool,
 ) -> Option<(OpDef, bool)> {
     let def = OpDef { is_upstream, effects: effects(table), ..OpDef::new(name) };
-    let mut draft = Draft { site, table, ops, def, names: Vec::new(), is_whole: true };
+    let mut draft = Draft { site, table, ops, def, names: Vec::new(), is_whole: true, has_unread_type: false };
     draft.def.operands = draft.ports("operands");
     for node in table.array("attrs") {
-        let attr = node.table(ATTR_KEYS, site.diagnostics).and_then(|it| site.attr(it));
-        let attr = draft.note(attr);
+        let attr = node.table(keys::ATTR, site.diagnostics).and_then(|it| site.attr(it));
+        let attr = draft.note(attr, |it| &it.name);
         draft.def.attrs.extend(attr);
     }
     draft.def.results = draft.ports("results");
     for node in entries(table, "regions") {
         let region = draft.region(&node);
-        let region = draft.note(region);
+        let region = draft.note(region, |it| &it.name);
         draft.def.regions.extend(region);
     }
     table.texts("traits").into_iter().for_each(|text| draft.add_trait(text));
@@ -100,19 +97,15 @@ pub fn declare(
 }
 
 impl Draft<'_> {
-    fn note<T>(&mut self, entry: Option<(T, Span)>) -> Option<T>
-    where
-        T: Named,
-    {
+    fn note<T>(&mut self, entry: Option<(T, Span)>, name: fn(&T) -> &String) -> Option<T> {
         self.is_whole &= entry.is_some();
         let (entry, span) = entry?;
-        self.names.push((entry.name().to_owned(), span));
+        self.names.push((name(&entry).clone(), span));
         Some(entry)
     }
 
     fn ports(&mut self, key: &str) -> Vec<Port> {
-        let keys = ["name", "type", "same_as", "optional", "variadic", "effects", "infer"];
-        let (keys, site) = (&keys[..keys.len() - usize::from(key == "operands")], self.site);
+        let (keys, site) = (if key == "operands" { keys::OPERAND } else { keys::RESULT }, self.site);
         let port = |node: &Node| {
             let table = node.table(keys, site.diagnostics)?;
             let arity = match (table.flag("optional"), table.flag("variadic")) {
@@ -131,15 +124,13 @@ impl Draft<'_> {
         };
         let reports = site.diagnostics.reports();
         let ports =
-            entries(self.table, key).iter().filter_map(|node| self.note(port(node))).collect();
-        // With a type that could not be read, the format would seem to lack one.
-        self.def.format =
-            self.def.format.take().or((reports != site.diagnostics.reports()).then(String::new));
+            entries(self.table, key).iter().filter_map(|node| self.note(port(node), |it| &it.name)).collect();
+        self.has_unread_type |= reports != site.diagnostics.reports();
         ports
     }
 
     fn region(&self, node: &Node) -> Option<(RegionDef, Span)> {
-        let table = node.table(&["name", "arguments", "ends_with"], self.site.diagnostics)?;
+        let table = node.table(keys::REGION, self.site.diagnostics)?;
         let constraints =
             || table.array("arguments").iter().map(|it| self.site.constraint(it)).collect();
         let arguments = table.has("arguments").then(constraints);
@@ -279,12 +270,12 @@ impl Draft<'_> {
                     .site
                     .diagnostics
                     .error(text.span, "`same_as` does not lead to a port with a type of its own"),
-                None => drop(self.site.diagnostics.unknown::<()>(
+                None => _ = self.site.diagnostics.unknown::<()>(
                     text.span,
                     "operand or result",
                     &text.value,
                     ports.iter().map(|it| &it.name),
-                )),
+                ),
             }
         }
     }
@@ -300,7 +291,7 @@ impl Draft<'_> {
         if let Some(node) = nodes
             .iter()
             .find_map(|node| node.get("infer"))
-            .filter(|_| !infers && def.format.is_none())
+            .filter(|_| !infers && !self.has_unread_type)
         {
             self.site.diagnostics.error(node.span, "an op infers all its results or none, and at most one of them is optional or variadic");
         }
@@ -308,12 +299,11 @@ impl Draft<'_> {
     }
 
     fn format(&mut self, infers: bool) {
-        let has_unread_type = self.def.format.take().is_some();
-        let Some(text) = self.table.text("format").filter(|_| !has_unread_type) else { return };
+        let Some(text) = self.table.text("format").filter(|_| !self.has_unread_type) else { return };
         match dialect::parse_format(&text.value, &self.def, infers) {
             Ok(_) => {
                 self.def.format =
-                    Some(text.value.split_ascii_whitespace().collect::<Vec<_>>().join(" "))
+                    Some(ir::join(text.value.split_whitespace(), " "))
             }
             Err(fault) => {
                 let help = fault.unknown.and_then(|(name, known)| suggestion(&name, known));
@@ -328,28 +318,10 @@ impl Draft<'_> {
 /// A formula for the type of a result that is exact, or tied to an operand.
 pub fn implied_type(op: &OpDef, result: &Port) -> Option<String> {
     let head = op.ports().find(|it| Some(&it.name) == result.same_as.as_ref()).unwrap_or(result);
-    let is_tied = |it: &&Port| {
-        it.arity == Arity::One && (it.name == head.name || it.same_as.as_ref() == Some(&head.name))
-    };
     let exact = [result, head].into_iter().find_map(|port| match &port.constraint {
         Constraint::Exact(text) => Some(format!("type({text:?})")),
         _ => None,
     });
-    let tied = || op.operands.iter().find(is_tied).map(|it| format!("type({})", it.name));
+    let tied = || op.operands.iter().find(|it| result.follows(it)).map(|it| format!("type({})", it.name));
     exact.or_else(tied).filter(|_| result.arity == Arity::One)
 }
-
-trait Named {
-    fn name(&self) -> &str;
-}
-
-macro_rules! named {
-    ($($ty:ty),+) => {$(
-        impl Named for $ty {
-            fn name(&self) -> &str {
-                &self.name
-            }
-        }
-    )+};
-}
-named!(Port, AttrDef, RegionDef);

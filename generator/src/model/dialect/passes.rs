@@ -4,30 +4,14 @@ use super::attrs::check_distinct;
 use super::constraints::Site;
 use super::rules::{Desk, dialects_made, summary, this};
 use super::{ConversionSpec, PassSpec, Rewrite, dialect_of, formula_type};
-use crate::formula::{Checker, Expr, Intrinsic, Kind, Query, Reach, Routine, Scope, Ty};
+use crate::formula::{Checker, Expr, Intrinsic, Kind, Reach, Routine, Scope, Ty};
 use crate::model::files::SpecFile;
 use crate::model::is_lower_case_name;
+use crate::model::keys::dialect as keys;
 use crate::text::{Diagnostic, Table};
 use dialect::{AttrDef, AttrKind, Trait};
 use ir::DType;
 
-pub const KEYS: &[&str] = &[
-    "summary",
-    "extends",
-    "anchor",
-    "depends",
-    "options",
-    "prelude",
-    "patterns",
-    "fold",
-    "conversion",
-    "types",
-    "legal",
-    "illegal",
-    "retyped",
-    "cases",
-    "version",
-];
 
 fn is_taken(flag: &str) -> bool {
     use backend::{passes, tiles};
@@ -105,7 +89,7 @@ impl Site<'_> {
 impl Reading<'_> {
     fn options(&mut self) {
         let mut names = Vec::new();
-        for table in self.table.tables("options", &["name", "type", "default", "summary"]) {
+        for table in self.table.tables("options", keys::OPTION) {
             table.required("default");
             let option = self.site.attr(table).filter(|(option, span)| {
                 use AttrKind::{Bool, Float, Int, String};
@@ -174,22 +158,12 @@ impl Reading<'_> {
             });
             entries.collect()
         });
-        let types = table.tables("types", &["from", "to"]).into_iter().filter_map(|rule| {
+        let types = table.tables("types", keys::TYPE_RULE).into_iter().filter_map(|rule| {
             let from = rule.required("from").map(|it| self.site.constraint(it));
             let mut scope = self.scope(true);
             scope.alias("from", this(Ty::TYPE));
-            let text = rule.required_text("to")?;
-            let to = self.desk.value(&scope, text, &Ty::TYPE)?;
-            to.value.walk(&mut |expr| {
-                if let Kind::Ir(Intrinsic::Query(Query::ConvertedType), parts) = &expr.kind
-                    && matches!(parts[0].kind, Kind::Ir(Intrinsic::This, _))
-                {
-                    table
-                        .diagnostics
-                        .error(text.span, "a type cannot be converted by converting itself");
-                }
-            });
-            Some((from?, to))
+            let to = self.desk.value(&scope, rule.required_text("to")?, &Ty::TYPE);
+ Some((from?, to?))
         });
         Some(ConversionSpec { is_full, legal, illegal, retyped, types: types.collect() })
     }
@@ -199,7 +173,7 @@ impl Reading<'_> {
         let reports = diagnostics.reports();
         let (mut names, mut patterns) = (Vec::new(), Vec::new());
         for table in
-            self.table.tables("patterns", &["name", "summary", "on", "when", "becomes", "erase"])
+            self.table.tables("patterns", keys::PATTERN)
         {
             let name = table.required_text("name");
             if let Some(name) = name.filter(|it| {

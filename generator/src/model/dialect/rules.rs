@@ -11,6 +11,7 @@ use crate::formula::{
 };
 use crate::model::op::Draft;
 use crate::model::spec::one_line;
+use crate::model::keys::dialect as keys;
 use crate::text::{Node, Table, Text};
 use dialect::{OpDef, SymbolDef};
 use ir::Arity;
@@ -141,7 +142,7 @@ impl<'a> Desk<'a> {
 
     pub fn op(self, def: &OpDef, path: &str, table: Table) -> OpSpec {
         let scope = || self.with_op(self.scope(Reach::All, false), &def.name);
-        let folds = table.tables("folds", &["when", "becomes"]);
+        let folds = table.tables("folds", keys::FOLD);
         let name = |index| {
             format!(
                 "fold_{}{}",

@@ -1,6 +1,8 @@
 //! Every key of every spec file, with what an editor says of it.
 
 #[rustfmt::skip]
+pub mod dialect;
+#[rustfmt::skip]
 pub mod op;
 #[rustfmt::skip]
 pub mod tile;

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    dialect::cli::main(&generated::dialects::registry())
+}

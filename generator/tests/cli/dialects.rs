@@ -1,0 +1,116 @@
+//! Dialects through the commands: `try` with no build, and `add-op` with one.
+
+use crate::scratch::{PICK, Scratch, repository};
+use std::fs;
+use std::process::Command;
+
+const DEMO: &str = include_str!("../data/demo/dialect.toml");
+
+const SUM: &str = "func.func @f() -> i32 {
+  %0 = demo.constant 2
+  %1 = demo.add %0, %0 : i32
+  return %1 : i32
+}
+";
+
+fn with_demo(scratch: Scratch) -> Scratch {
+    scratch.write("specs/demo/dialect.toml", DEMO);
+    scratch.write("sum.mlir", SUM);
+    scratch
+}
+
+#[test]
+fn try_runs_passes_in_order_and_prints_around_them() {
+    let scratch = with_demo(Scratch::empty());
+    let flags = ["--demo-simplify=ratio=0.25", "-demo-lower", "--print-ir-before=demo-lower"];
+    let outcome = scratch.succeed(&[&["try", "../sum.mlir"], &flags[..]].concat());
+    assert!(
+        outcome.stdout.contains("%0 = arith.constant 4 : i32\n    return %0"),
+        "{}",
+        outcome.stdout
+    );
+    assert!(outcome.stderr.starts_with("// -----// IR Dump Before demo-lower"));
+    assert!(outcome.stderr.contains("demo.constant 4") && !outcome.stderr.contains("After"));
+    let both = scratch.succeed(&[
+        "try",
+        "../sum.mlir",
+        "--demo-simplify",
+        "--demo-lower",
+        "--print-ir-after",
+    ]);
+    assert_eq!(both.stderr.matches("IR Dump After").count(), 2);
+}
+
+#[test]
+fn try_tells_bad_input_from_bad_usage() {
+    let scratch = with_demo(Scratch::empty());
+    scratch.write("bad.mlir", &SUM.replace("demo.add", "demo.sub"));
+    let shown = scratch.fail(&["try", "../bad.mlir"]);
+    assert_eq!(shown, "../bad.mlir:3:8: error: the dialect `demo` has no op 'demo.sub'\n");
+    assert!(scratch.fail(&["try", "../none.mlir"]).contains("cannot read the file"));
+    assert!(scratch.fail(&["try", "demo.ad"]).contains("did you mean `demo.add`?"));
+    for (flag, cause) in [
+        ("--demo-simplfy", "--demo-simplify"),
+        ("--demo-simplify=max-times=many", "`max-times` must be an integer"),
+        ("--print-ir-after=demo-lower", "no such pass runs"),
+    ] {
+        let outcome = scratch.run(&["try", "../sum.mlir", flag]);
+        assert!(outcome.status == Some(2) && outcome.stderr.contains(cause), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_dialect_stands_beside_ttir() {
+    let scratch = with_demo(Scratch::with_spec("pick", PICK));
+    scratch.succeed(&["generate"]);
+    assert!(scratch.read("generated/src/lib.rs").contains("pub mod dialects;\npub mod ttir;"));
+    assert!(scratch.read("generated/src/dialects/demo/ops/add.rs").contains("pub struct AddOp"));
+    assert!(scratch.succeed(&["try", "../sum.mlir"]).stdout.contains("demo.add %0, %0 : i32"));
+    assert!(scratch.succeed(&["try", "pick"]).stdout.contains("Layers"));
+    assert!(scratch.succeed(&["try", "demo.add"]).stdout.contains("ok, on 3 cases"));
+}
+
+#[test]
+fn a_workspace_declares_more_of_mlir() {
+    let scratch = with_demo(Scratch::empty());
+    let more = "upstream = true\n[ops.ctpop]\noperands = [\"x\"]\nresults = [{ name = \"y\", same_as = \"x\" }]\ntraits = [\"Pure\"]";
+    scratch.write("specs/math/dialect.toml", more);
+    scratch.write("dead.mlir", "%0 = demo.constant 1\n%1 = \"math.ctpop\"(%0) : (i32) -> i32");
+    assert_eq!(
+        scratch.succeed(&["try", "../dead.mlir", "--demo-simplify"]).stdout,
+        "module {\n}\n"
+    );
+}
+
+/// The cases passed in the interpreter when they were loaded, so the two agree.
+#[test]
+fn add_op_starts_an_op_and_passes_every_case_compiled() {
+    let (scratch, root) = (with_demo(Scratch::empty()), repository().canonicalize().unwrap());
+    assert!(
+        scratch.succeed(&["add-op", "demo.same"]).stdout.contains("Wrote specs/demo/same.toml")
+    );
+    let manifest = fs::read_to_string(root.join("examples/quantum/generated/Cargo.toml")).unwrap();
+    let manifest = manifest.replace("../../..", root.to_str().unwrap()).replace("quantum", "demo");
+    scratch.write("generated/Cargo.toml", &(manifest + "[lints.rust]\nwarnings = \"deny\"\n"));
+    // The profile of the examples, whose build of the support crates this shares.
+    let profile = "[profile.dev]\ndebug = false\noverflow-checks = false";
+    scratch.write(
+        "Cargo.toml",
+        &format!("[workspace]\nresolver = \"3\"\nmembers = [\"generated\"]\n{profile}"),
+    );
+    scratch.write("Cargo.lock", &fs::read_to_string(root.join("Cargo.lock")).unwrap());
+    let output = Command::new(env!("CARGO_BIN_EXE_opsmith"))
+        .args(["add-op", "demo"])
+        .current_dir(scratch.path("specs"))
+        .env("CARGO_TARGET_DIR", root.join("target/examples"))
+        .output()
+        .unwrap();
+    let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(output.status.success(), "{shown}");
+    for spec in ["demo.same ", "demo.mix ", "demo-lower "] {
+        assert!(
+            shown.lines().any(|line| line.contains(spec) && line.contains("ok, on")),
+            "{shown}"
+        );
+    }
+}
