@@ -150,7 +150,16 @@ impl<'r> Graph<'r> {
         op.results.iter().for_each(|&result| self.facts(result).producer = Some(id));
         let regions = take(&mut op.regions);
         let (parent, previous, next) = (None, None, None);
-        let node = Node { op, def, regions: Vec::new(), parent, previous, next, is_gone: false, is_erased: false };
+        let node = Node {
+            op,
+            def,
+            regions: Vec::new(),
+            parent,
+            previous,
+            next,
+            is_gone: false,
+            is_erased: false,
+        };
         self.nodes.push(node);
         for Region { arguments, operations } in regions {
             let region = RegionId(self.blocks.len() as u32);

@@ -100,7 +100,7 @@ impl Syntax for Registry {
                 reader.function(op).map(|()| Some(Vec::new()))
             }
             // The parser knows these by itself.
-            (Some(def), None) if matches!(def.dialect(), "builtin" | "func") => Ok(None),
+            (Some(def), None) if matches!(def.dialect(), "builtin" | "func" | "scf") => Ok(None),
             (Some(def), None) => {
                 let name = &def.name;
                 let message = format!("`{name}` has no format here; write \"{name}\"(..) : ..");

@@ -81,7 +81,9 @@ impl Opt {
         let bytes = files::read(&self.file, MAX_MODULE_BYTES)?;
         Ok(match self.split_input_file {
             true => ir::split_input_with(as_text(&bytes)?, DIALECTS.syntax()),
-            false if DIALECTS.is_empty() || backend::flatbuffer::is_flatbuffer(&bytes) => vec![parse_module(&bytes)],
+            false if DIALECTS.is_empty() || backend::flatbuffer::is_flatbuffer(&bytes) => {
+                vec![parse_module(&bytes)]
+            }
             false => vec![ir::parse_with(as_text(&bytes)?, DIALECTS.syntax())],
         })
     }
@@ -96,13 +98,16 @@ impl Opt {
         for step in &self.passes.in_order {
             self.dumps.before(step.name(), || DIALECTS.print(&module, options));
             match step {
-                Step::Own(pass) => passes::run(&mut module, &[pass], &CATALOGUE, &mut |_, module| {
-                    self.dumps.after(pass.name, || DIALECTS.print(module, options));
-                })?,
+                Step::Own(pass) => {
+                    passes::run(&mut module, &[pass], &CATALOGUE, &mut |_, module| {
+                        self.dumps.after(pass.name, || DIALECTS.print(module, options));
+                    })?
+                }
                 Step::Declared(invocation) => {
                     module = DIALECTS.run(module, invocation)?;
                     self.dumps.after(step.name(), || DIALECTS.print(&module, options));
-                    let after = |error: ir::Error| error.context(format!("after --{}", step.name()));
+                    let after =
+                        |error: ir::Error| error.context(format!("after --{}", step.name()));
                     backend::verify(&module, &CATALOGUE).map_err(after)?;
                 }
             }
@@ -200,9 +205,12 @@ impl FromArgMatches for Passes {
         for pass in single_passes() {
             given.extend(positions(pass.name).map(|at| (at, vec![pass])));
         }
-        let own = given.into_iter().flat_map(|(at, passes)| passes.into_iter().map(move |it| (at, Step::Own(it))));
+        let own = given
+            .into_iter()
+            .flat_map(|(at, passes)| passes.into_iter().map(move |it| (at, Step::Own(it))));
         let declared = cli::invocations(&DIALECTS, matches).into_iter();
-        let mut given: Vec<_> = own.chain(declared.map(|(at, it)| (at, Step::Declared(it)))).collect();
+        let mut given: Vec<_> =
+            own.chain(declared.map(|(at, it)| (at, Step::Declared(it)))).collect();
         given.sort_by_key(|&(position, _)| position);
         Ok(Self {
             in_order: given.into_iter().map(|(_, step)| step).collect(),

@@ -117,7 +117,8 @@ pub(super) fn check(
     let is_given = |port: &Port| {
         seen.contains(&type_of(port)) || matches!(port.constraint, Constraint::Exact(_))
     };
-    let is_known = |port: &Port| is_given(port) || op.ports().any(|it| port.follows(it) && is_given(it));
+    let is_known =
+        |port: &Port| is_given(port) || op.ports().any(|it| port.follows(it) && is_given(it));
     // Without its types, nothing would tell how many values such a result has.
     let is_counted = |port: &Port| port.arity == Arity::One || seen.contains(&type_of(port));
     let needed = [Element::Operands, Element::Regions, Element::AttrDict { has_keyword: false }];

@@ -145,7 +145,9 @@ impl Parts<'_> {
         let Self { def, op, operands, types } = self;
         op.operands = operands.iter().flatten().map(|&(value, _)| value).collect();
         // The format has told how many values each port has.
-        [OPERAND_SEGMENTS, RESULT_SEGMENTS].iter().for_each(|name| drop(op.attributes.remove(name)));
+        [OPERAND_SEGMENTS, RESULT_SEGMENTS]
+            .iter()
+            .for_each(|name| drop(op.attributes.remove(name)));
         set_segments(op, OPERAND_SEGMENTS, &def.operands, &operands);
         let mut written: Vec<Option<Vec<Type>>> = vec![None; def.results.len()];
         for (typed, types) in types {

@@ -42,7 +42,8 @@ pub fn run(workspace: &Workspace, model: &Model, name: &str) -> Result<()> {
 /// Writes the first spec of `dialect.op`, perhaps as a copy of the file `like`.
 pub fn start(workspace: &Workspace, name: &str, like: Option<&String>) -> Result<()> {
     let (dialect, root) = (dialect_of(name), &workspace.root);
-    let op = name.strip_prefix(&format!("{dialect}.")).filter(|it| crate::model::is_lower_case_name(it));
+    let op =
+        name.strip_prefix(&format!("{dialect}.")).filter(|it| crate::model::is_lower_case_name(it));
     let op = op.filter(|_| root.join("specs").join(dialect).join(DIALECT_FILE).is_file());
     let op = op.with_context(|| {
         format!("`{name}` is not DIALECT.OP, in lower case, for a dialect with a specs/DIALECT/{DIALECT_FILE}")
@@ -56,10 +57,11 @@ pub fn start(workspace: &Workspace, name: &str, like: Option<&String>) -> Result
     };
     let path = format!("specs/{dialect}/{op}.toml");
     let create = |path: &std::path::Path| fs::File::create_new(path);
-    let written = tempfile::Builder::new().make_in(root.join("specs"), create).and_then(|mut staged| {
-        staged.write_all(text.as_bytes())?;
-        staged.persist_noclobber(root.join(&path)).map_err(|it| it.error)
-    });
+    let written =
+        tempfile::Builder::new().make_in(root.join("specs"), create).and_then(|mut staged| {
+            staged.write_all(text.as_bytes())?;
+            staged.persist_noclobber(root.join(&path)).map_err(|it| it.error)
+        });
     written.with_context(|| format!("cannot write {path}"))?;
     println!("Wrote {path}. Fill it in, and run `opsmith add-op {name}` again.");
     println!("docs/dialect-specs.md has every key.");

@@ -16,7 +16,12 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
     let loaded = workspace.load()?;
     let Some(path) = loaded.paths.get(name) else {
         if name.contains('.') || !workspace.has_ttir() {
-            let path = |other| loaded.paths.get(other).with_context(|| format!("--like names `{other}`, which has no spec"));
+            let path = |other| {
+                loaded
+                    .paths
+                    .get(other)
+                    .with_context(|| format!("--like names `{other}`, which has no spec"))
+            };
             return add_dialect::start(workspace, name, like.map(path).transpose()?);
         }
         return starter::write(workspace, &loaded, name, like, library);

@@ -22,8 +22,13 @@ struct Kind {
 }
 
 pub fn files(root: &Path, model: &Model) -> Result<Vec<File>> {
-    let folders = model.dialects.dialects.keys().filter(|it| root.join("specs").join(it).join(DIALECT_FILE).is_file());
-    let in_dialects = |pattern: &str| Vec::from_iter(folders.clone().map(|it| format!("specs/{it}/{pattern}")));
+    let folders = model
+        .dialects
+        .dialects
+        .keys()
+        .filter(|it| root.join("specs").join(it).join(DIALECT_FILE).is_file());
+    let in_dialects =
+        |pattern: &str| Vec::from_iter(folders.clone().map(|it| format!("specs/{it}/{pattern}")));
     let of_ttir = [
         Kind {
             name: "op",
@@ -45,7 +50,13 @@ pub fn files(root: &Path, model: &Model) -> Result<Vec<File>> {
     let not_ops = [heads.clone(), passes.clone()].concat();
     let of_dialects = [
         kind("dialect", "An Opsmith dialect", keys::dialect::DIALECT, heads, Vec::new()),
-        kind("dialect_op", "An op of an Opsmith dialect", keys::dialect::OP, in_dialects("**/*.toml"), not_ops),
+        kind(
+            "dialect_op",
+            "An op of an Opsmith dialect",
+            keys::dialect::OP,
+            in_dialects("**/*.toml"),
+            not_ops,
+        ),
         kind("pass", "A pass of an Opsmith dialect", keys::dialect::PASS, passes, Vec::new()),
     ];
     let kinds = of_ttir.into_iter().filter(|_| model.has_ttir());

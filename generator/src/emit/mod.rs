@@ -18,8 +18,8 @@ use crate::model::{Model, Spec};
 use anyhow::Result;
 use lock::Lock;
 pub use lock::PATH as LOCK_FILE;
-pub use rust::dialect::test_module;
 use rayon::prelude::*;
+pub use rust::dialect::test_module;
 use std::collections::BTreeMap;
 use std::path::Path;
 

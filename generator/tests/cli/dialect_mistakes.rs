@@ -310,4 +310,12 @@ fn one_run_shows_every_mistake() {
         [(RULE, "stpe > 0"), (FORMAT, "$input"), (BECOMES, "frist.input"), ("size > 0", "size")];
     let text = edits.iter().fold(TOY.to_owned(), |text, (old, new)| edited(&text, old, new));
     assert!(errors(&text).contains("have 4 mistakes"));
+    let in_one_op = [
+        (RULE, "stpe > 0"),
+        (FORMAT, "$inptu"),
+        ("\"Sized\"]", "\"Size\"]"),
+        ("= \"mode\", d", "= \"mod\", d"),
+    ];
+    let text = in_one_op.iter().fold(TOY.to_owned(), |text, (old, new)| edited(&text, old, new));
+    assert!(errors(&text).contains("have 4 mistakes"));
 }

@@ -66,7 +66,9 @@ fn a_dialect_stands_beside_ttir() {
     assert!(scratch.read("generated/src/lib.rs").contains("pub mod dialects;\npub mod ttir;"));
     assert!(scratch.read("generated/src/dialects/demo/ops/add.rs").contains("pub struct AddOp"));
     assert!(scratch.succeed(&["try", "../sum.mlir"]).stdout.contains("demo.add %0, %0 : i32"));
-    assert!(scratch.succeed(&["try", "pick"]).stdout.contains("Layers"));
+    assert!(
+        scratch.succeed(&["try", "pick", "--emit", "linalg"]).stdout.contains("linalg.generic")
+    );
     assert!(scratch.succeed(&["try", "demo.add"]).stdout.contains("ok, on 3 cases"));
 }
 
@@ -113,4 +115,20 @@ fn add_op_starts_an_op_and_passes_every_case_compiled() {
             "{shown}"
         );
     }
+}
+
+#[test]
+fn the_page_on_dialects_gives_what_it_shows() {
+    let (scratch, page) =
+        (Scratch::empty(), fs::read_to_string(repository().join("docs/dialects.md")).unwrap());
+    let blocks =
+        || page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1);
+    for block in blocks() {
+        let path =
+            block.lines().next().and_then(|it| it.strip_prefix("# ").or(it.strip_prefix("// ")));
+        path.into_iter().for_each(|path| scratch.write(path, block));
+    }
+    let outcome =
+        scratch.succeed(&["try", "../square.mlir", "--poly-simplify", "--convert-poly-to-arith"]);
+    assert!(blocks().any(|block| block == outcome.stdout), "{}", outcome.stdout);
 }

@@ -45,9 +45,13 @@ pub struct Outcome {
 }
 
 impl Scratch {
+    pub fn empty() -> Self {
+        Self(tempfile::Builder::new().prefix("op smith").tempdir().unwrap())
+    }
+
     /// With the type table and no spec.
     pub fn new() -> Self {
-        let scratch = Self(tempfile::Builder::new().prefix("op smith").tempdir().unwrap());
+        let scratch = Self::empty();
         scratch.write(
             "specs/types.toml",
             &fs::read_to_string(repository().join("specs/types.toml")).unwrap(),

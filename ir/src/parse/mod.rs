@@ -6,6 +6,7 @@ mod custom;
 mod operations;
 mod reader;
 mod scope;
+mod structured;
 mod types;
 
 pub use reader::Reader;

@@ -48,7 +48,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn value_name(&mut self) -> Result<(&'a str, usize)> {
+    pub(super) fn value_name(&mut self) -> Result<(&'a str, usize)> {
         if self.peek() != Some(b'%') {
             return self.expected("a value such as %0");
         }

@@ -83,7 +83,7 @@ pub fn custom(model: &Model) -> Option<Source> {
 
 /// Formulas are printed as their specs have them, where clippy would rather have them reworded.
 pub fn lints() -> proc_macro2::TokenStream {
-quote! {
+    quote! {
         #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
         #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
     }

@@ -49,13 +49,16 @@ impl Printer<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: &Intrinsic, arguments: &[Expr], ty: &Ty) -> Code {
         let rust_type = names::value_type(ty);
         Code::fallible(match intrinsic {
-            Intrinsic::This if matches!(*ty, Ty::TYPE | Ty::ATTRIBUTE) => return Code::place(quote!(this), false),
+            Intrinsic::This if matches!(*ty, Ty::TYPE | Ty::ATTRIBUTE) => {
+                return Code::place(quote!(this), false);
+            }
             Intrinsic::This => return Code::atom(quote!(op)),
             Intrinsic::Member(member, name) if self.is_untyped(&arguments[0]) => {
                 return member_by_name(quote!(op), *member, name, ty);
             }
             Intrinsic::Member(member, name) => {
-                let (op, name) = (self.code(&arguments[0]).viewed(Precedence::Postfix), field_ident(name));
+                let (op, name) =
+                    (self.code(&arguments[0]).viewed(Precedence::Postfix), field_ident(name));
                 if !matches!(member, Member::Attr | Member::Method) {
                     return Code::atom(quote!(#op.#name(ir)));
                 }
@@ -66,7 +69,9 @@ impl Printer<'_> {
                 return Code::atom(quote!(#kind::dyn_cast(ir, #op)));
             }
             Intrinsic::Query(query) => {
-                let arguments = arguments.iter().map(|it| if it.ty.is_copy() { self.owned(it) } else { self.borrowed(it) });
+                let arguments = arguments
+                    .iter()
+                    .map(|it| if it.ty.is_copy() { self.owned(it) } else { self.borrowed(it) });
                 let (arguments, method): (Vec<_>, _) = (arguments.collect(), ident(query.method()));
                 if !is_fallible(*query) {
                     return Code::atom(quote!(ir.#method(#(#arguments),*)));
@@ -87,18 +92,25 @@ impl Printer<'_> {
                 return Code::atom(quote!(ir.is_symbol(#value, #name)));
             }
             Intrinsic::Parameter(name, index) => {
-                let (value, param) = (self.owned(&arguments[0]), &self.model.dialects.symbols[name].def.params[*index].name);
+                let (value, param) = (
+                    self.owned(&arguments[0]),
+                    &self.model.dialects.symbols[name].def.params[*index].name,
+                );
                 quote!(ir.param::<#rust_type>(#value, #name, #param))
             }
             Intrinsic::Option(name) => quote!(ir.option::<#rust_type>(#name)),
             Intrinsic::Build(op) => {
-                let (op, arguments): (_, Vec<_>) = (kind_path(op), arguments.iter().map(|it| self.part_of_op(it)).collect());
+                let (op, arguments): (_, Vec<_>) =
+                    (kind_path(op), arguments.iter().map(|it| self.part_of_op(it)).collect());
                 quote!(#op::build(ir #(, #arguments)*))
             }
             Intrinsic::NewRegion(binding) => {
                 let types = self.owned(&arguments[0]);
                 return self.scoped(|printer| {
-                    let (parameter, body) = (printer.pattern(&Pattern::Bind(binding.clone())), printer.effects(&arguments[1]));
+                    let (parameter, body) = (
+                        printer.pattern(&Pattern::Bind(binding.clone())),
+                        printer.effects(&arguments[1]),
+                    );
                     Code::atom(quote!(Body::new(#types, |#parameter| { #body })))
                 });
             }
@@ -142,7 +154,9 @@ impl Printer<'_> {
             last = rest;
         }
         let values = match &last.kind {
-            Kind::List(items) if items.iter().all(|it| it.children().is_empty()) => self.borrowed(last),
+            Kind::List(items) if items.iter().all(|it| it.children().is_empty()) => {
+                self.borrowed(last)
+            }
             Kind::Local(_) => self.borrowed(last),
             _ => {
                 let values = match &last.kind {
@@ -159,7 +173,9 @@ impl Printer<'_> {
         let erased: Vec<_> = rewrite.erase.iter().map(|op| self.owned(op)).collect();
         match erased.is_empty() {
             true => quote!(#(#statements)* ir.replace(op.0, #values)),
-            false => quote!(#(#statements)* ir.replace(op.0, #values)?; #(ir.erase(#erased)?;)* Ok(true)),
+            false => {
+                quote!(#(#statements)* ir.replace(op.0, #values)?; #(ir.erase(#erased)?;)* Ok(true))
+            }
         }
     }
 
@@ -167,7 +183,8 @@ impl Printer<'_> {
         match guard {
             Guard::Let(pattern, value) => self.define(pattern, value),
             Guard::Present(pattern, optional) => {
-                let (optional, pattern) = (self.code(optional).operand(Precedence::Postfix), self.pattern(pattern));
+                let (optional, pattern) =
+                    (self.code(optional).operand(Precedence::Postfix), self.pattern(pattern));
                 quote!(let Some(#pattern) = #optional else { return Ok(false); };)
             }
             Guard::That(condition) => {

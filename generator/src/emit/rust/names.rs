@@ -8,7 +8,18 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// The names that generated functions give their own parameters and variables.
-const PARAMETERS: &[&str] = &["g", "state", "declared", "arguments", "needed", "composite", "ir", "op", "this", "replacement"];
+const PARAMETERS: &[&str] = &[
+    "g",
+    "state",
+    "declared",
+    "arguments",
+    "needed",
+    "composite",
+    "ir",
+    "op",
+    "this",
+    "replacement",
+];
 
 pub fn ident(name: &str) -> Ident {
     match name {

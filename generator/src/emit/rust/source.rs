@@ -67,7 +67,10 @@ const IMPORTS: &[(&str, &[&str])] = &[
 ];
 
 fn owned(imports: &[(&'static str, &[&str])]) -> Vec<(&'static str, Vec<String>)> {
-    imports.iter().map(|(module, names)| (*module, names.iter().map(|&it| it.into()).collect())).collect()
+    imports
+        .iter()
+        .map(|(module, names)| (*module, names.iter().map(|&it| it.into()).collect()))
+        .collect()
 }
 
 /// The first segment of each path, and each name in upper case that stands alone.
@@ -145,7 +148,11 @@ impl Source {
     }
 
     /// With these imports in place of the usual ones.
-    pub fn importing(self, fixed: &[(&'static str, &[&str])], more: (&'static str, Vec<String>)) -> Self {
+    pub fn importing(
+        self,
+        fixed: &[(&'static str, &[&str])],
+        more: (&'static str, Vec<String>),
+    ) -> Self {
         Self { imports: [vec![more], owned(fixed)].concat(), ..self }
     }
 

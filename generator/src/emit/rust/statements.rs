@@ -95,7 +95,8 @@ impl Printer<'_> {
             }
             _ => (pattern, self.owned(value)),
         };
-        let is_only_a_check = matches!(pattern, Pattern::Bind(_) | Pattern::Any) && !self.is_used(pattern);
+        let is_only_a_check =
+            matches!(pattern, Pattern::Bind(_) | Pattern::Any) && !self.is_used(pattern);
         let pattern = self.pattern(pattern);
         if is_only_a_check && value.to_string().ends_with('?') {
             quote!(#value;)

@@ -212,7 +212,7 @@ impl<'a> Checker<'a> {
             })
         };
         let mut members: Vec<_> = of(op.clone(), kind).collect();
-        for interface in ir.declared.ops.get(kind).into_iter().flat_map(|op| &op.interfaces) {
+        for interface in ir.declared.op(kind).into_iter().flat_map(|op| &op.interfaces) {
             let unwrap = Builtin::named("unwrap").next();
             let cast =
                 unwrap.map(|it| Kind::Builtin(it, vec![self.cast_to(op.clone(), interface)]));
@@ -251,6 +251,7 @@ impl<'a> Checker<'a> {
                 self.fail(ident, "a method cannot read a method")
             }
             Some((.., value)) => Some(value.clone()),
+            None if ir.declared.broken.contains(kind) => None,
             None => {
                 let (what, known) = (format!("field of {kind}"), members.iter().map(|it| &it.0));
                 self.context.diagnostics.unknown(self.span(ident), &what, &name, known)

@@ -25,8 +25,10 @@ fn empty(ty: &Ty) -> Option<Expr> {
 fn default_of(attr: &AttrDef) -> Option<Expr> {
     let ty = formula_type(attr);
     let literal = |text: String| Kind::Ir(Intrinsic::Literal(text), Vec::new());
-    let kind = match attr.kind.decode(attr.default.as_ref())? {
-        Plain::Absent => attr.optional.then_some(Kind::Const(Const::Absent))?,
+    let kind = match attr.kind.decode(attr.default.as_ref()).unwrap_or(Plain::Absent) {
+        Plain::Absent => {
+            (attr.optional || attr.default.is_some()).then_some(Kind::Const(Const::Absent))?
+        }
         Plain::Bool(value) => Kind::Const(Const::Bool(value)),
         Plain::Int(value) => Kind::Const(Const::Int(value)),
         Plain::Float(value) => Kind::Const(Const::Float(value)),

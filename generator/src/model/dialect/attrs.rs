@@ -120,7 +120,10 @@ impl Site<'_> {
     pub fn attr(self, table: Table) -> Option<(AttrDef, Span)> {
         let (name, kind) = (member_name(table), self.kind(table));
         let ((name, span), kind) = (name?, kind?);
-        let default = table.get("default").and_then(|node| self.default(&kind, node));
+        // A default with a mistake still counts as one, so that no call is faulted for lacking it.
+        let default = table
+            .get("default")
+            .map(|node| self.default(&kind, node).unwrap_or(ir::Attribute::Unit));
         let mut attr = AttrDef::new(&name, kind);
         attr.optional |= table.flag("optional") && default.is_none();
         Some((AttrDef { default, ..attr }, span))

@@ -19,6 +19,8 @@ pub struct Declarations {
     pub inferring: BTreeSet<String>,
     /// The ops and interfaces that have a mistake, whose uses are not reported.
     pub broken: BTreeSet<String>,
+    /// The sound parts of those ops, against which their own formulas are still checked.
+    pub partial: BTreeMap<String, OpDef>,
 }
 
 #[derive(Clone)]
@@ -89,6 +91,10 @@ impl Declarations {
         }
     }
 
+    pub fn op(&self, name: &str) -> Option<&OpDef> {
+        self.ops.get(name).or_else(|| self.partial.get(name))
+    }
+
     pub fn enum_types(&self) -> impl Iterator<Item = Ty> {
         self.enums.values().map(|definition| enum_type(definition))
     }
@@ -102,7 +108,7 @@ impl Declarations {
             let methods = methods.map(|(name, ty)| (name, Member::Method, ty));
             return interface.attrs.iter().map(attr).chain(methods).collect();
         }
-        let Some(op) = self.ops.get(kind) else { return Vec::new() };
+        let Some(op) = self.op(kind) else { return Vec::new() };
         let port = |it: &Port, member| (it.name.clone(), member, Self::port_type(it, Ty::VALUE));
         (op.operands.iter().map(|it| port(it, Member::Operand)))
             .chain(op.attrs.iter().map(attr))

@@ -22,8 +22,28 @@ const UPSTREAM: [(&str, &str); 7] = [
 
 /// Names that the generated crate needs for itself, or that Rust cannot give to a module.
 const NOT_DIALECTS: &[&str] = &[
-    "backend", "core", "crate", "custom", "dialect", "dialects", "fmt", "ir", "main", "meta",
-    "mod", "self", "sim", "std", "super", "ttir", "ttnn", "types", "codec", "lane", "testing", "generated",
+    "backend",
+    "core",
+    "crate",
+    "custom",
+    "dialect",
+    "dialects",
+    "fmt",
+    "ir",
+    "main",
+    "meta",
+    "mod",
+    "self",
+    "sim",
+    "std",
+    "super",
+    "ttir",
+    "ttnn",
+    "types",
+    "codec",
+    "lane",
+    "testing",
+    "generated",
 ];
 const NOT_OPS: &[&str] = &["crate", "mod", "self", "super"];
 

@@ -8,11 +8,11 @@ use super::{
     Declarations, DialectSpec, Dialects, InterfaceDef, Rewrite, cases, dialect_of, op, passes,
 };
 use crate::formula::{Context, Routine};
+use crate::model::keys::dialect as keys;
 use crate::model::names::{is_identifier, qualified_name};
 use crate::model::spec::check_version;
 use crate::model::{TypeTable, is_lower_case_name};
-use crate::model::keys::dialect as keys;
-use crate::text::{Key, Diagnostic, Diagnostics, Node, Sources, Table, Text};
+use crate::text::{Diagnostic, Diagnostics, Key, Node, Sources, Table, Text};
 use anyhow::Result;
 use dialect::{AttrKind, EnumDef, Registry, SymbolDef};
 use heck::ToUpperCamelCase;
@@ -116,16 +116,17 @@ fn declare(heads: &[Head], diagnostics: &Diagnostics) -> Declarations {
     let names: Vec<_> = files().map(|(_, name, _)| name).collect();
     for (head, name, file) in files() {
         let table = head.spec(file.node.as_ref(), keys::OP);
-        let op = table
-            .and_then(|it| op::declare(head.site(&declared), &name, it, &names, head.is_upstream));
-        declared.inferring.remove(&name);
+        let op =
+            table.map(|it| op::declare(head.site(&declared), &name, it, &names, head.is_upstream));
         match op {
-            Some((op, infers)) => {
+            Some(Ok((op, infers))) => {
                 declared.inferring.extend(infers.then(|| name.clone()));
                 declared.ops.insert(name, op);
             }
-            None => {
-                declared.ops.remove(&name);
+            unsound => {
+                declared
+                    .partial
+                    .extend(unsound.and_then(Result::err).map(|it| (name.clone(), *it)));
                 declared.broken.insert(name);
             }
         }
@@ -152,11 +153,10 @@ fn symbol(site: Site, name: &str, table: Table) -> SymbolDef {
 fn interface(site: Site, name: &str, table: Table, is_trait: bool) -> Option<InterfaceDef> {
     let attrs = table.tables("attrs", keys::SHARED_ATTR);
     let attrs: Vec<_> = attrs.into_iter().map(|it| site.attr(it)).collect();
-    let methods =
-        table.tables("methods", keys::METHOD).into_iter().map(|it| {
-            let ty = it.required_text("type").and_then(|ty| site.method_type(ty));
-            Some((member_name(it)?, ty?, it.has("default")))
-        });
+    let methods = table.tables("methods", keys::METHOD).into_iter().map(|it| {
+        let ty = it.required_text("type").and_then(|ty| site.method_type(ty));
+        Some((member_name(it)?, ty?, it.has("default")))
+    });
     let methods: Vec<_> = methods.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
     let attrs: Vec<_> = attrs.into_iter().collect::<Option<_>>()?;
     let names = attrs.iter().map(|(it, span)| (it.name.clone(), *span));
@@ -248,23 +248,17 @@ impl<'a> Head<'a> {
     }
 
     fn enums(&self) -> impl Iterator<Item = EnumDef> {
-        self.section("enums", keys::ENUM, self.table.diagnostics).map(
-            |(name, table)| {
-                let cases: Vec<_> =
-                    table.texts("cases").iter().map(|it| it.value.clone()).collect();
-                let distinct: BTreeSet<_> =
-                    cases.iter().map(|it| it.to_upper_camel_case()).collect();
-                let is_sound =
-                    cases.iter().all(|it| is_identifier(it)) && distinct.len() == cases.len();
-                if let Some(node) =
-                    table.required("cases").filter(|_| cases.is_empty() || !is_sound)
-                {
-                    table.diagnostics.error(node.span, "expected one or more distinct names");
-                }
-                let dtype = table.choice("dtype", &[("i32", DType::I32), ("i64", DType::I64)]);
-                EnumDef { name: self.full(&name.value), dtype: dtype.unwrap_or(DType::I32), cases }
-            },
-        )
+        self.section("enums", keys::ENUM, self.table.diagnostics).map(|(name, table)| {
+            let cases: Vec<_> = table.texts("cases").iter().map(|it| it.value.clone()).collect();
+            let distinct: BTreeSet<_> = cases.iter().map(|it| it.to_upper_camel_case()).collect();
+            let is_sound =
+                cases.iter().all(|it| is_identifier(it)) && distinct.len() == cases.len();
+            if let Some(node) = table.required("cases").filter(|_| cases.is_empty() || !is_sound) {
+                table.diagnostics.error(node.span, "expected one or more distinct names");
+            }
+            let dtype = table.choice("dtype", &[("i32", DType::I32), ("i64", DType::I64)]);
+            EnumDef { name: self.full(&name.value), dtype: dtype.unwrap_or(DType::I32), cases }
+        })
     }
 
     fn symbols<'d>(
@@ -278,10 +272,12 @@ impl<'a> Head<'a> {
     }
 
     fn interfaces(&self) -> impl Iterator<Item = (String, Table<'a>, bool)> {
-        [("traits", keys::TRAIT), ("interfaces", keys::INTERFACE)].into_iter().flat_map(move |(key, keys)| {
-            let section = self.section(key, keys, self.table.diagnostics);
-            section.map(move |(name, table)| (self.full(&name.value), table, key == "traits"))
-        })
+        [("traits", keys::TRAIT), ("interfaces", keys::INTERFACE)].into_iter().flat_map(
+            move |(key, keys)| {
+                let section = self.section(key, keys, self.table.diagnostics);
+                section.map(move |(name, table)| (self.full(&name.value), table, key == "traits"))
+            },
+        )
     }
 
     fn check(&self, context: Context, declared: &Arc<Declarations>, model: &mut Dialects) {
@@ -300,8 +296,11 @@ impl<'a> Head<'a> {
         }
         for file in &folder.ops {
             let (name, table) = (self.full(&file.name), self.spec(file.node.as_ref(), keys::OP));
-            let (Some(def), Some(table)) = (declared.ops.get(&name), table) else { continue };
+            let (Some(def), Some(table)) = (declared.op(&name), table) else { continue };
             let op = desk.op(def, &file.path, table);
+            if declared.broken.contains(&name) {
+                continue;
+            }
             depends.extend(
                 def.ports().flat_map(|it| declared.dialects_in(&it.constraint.to_string())),
             );

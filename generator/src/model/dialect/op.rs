@@ -4,9 +4,8 @@ use super::attrs::{check_distinct, member_name};
 use super::constraints::Site;
 use crate::model::keys::dialect as keys;
 use crate::text::{Diagnostic, Node, Span, Table, Text, suggestion};
-use dialect::{AttrDef, AttrKind, Constraint, Effect, OpDef, Port, RegionDef, Trait};
+use dialect::{AttrDef, AttrKind, Constraint, Effect, FormatFault, OpDef, Port, RegionDef, Trait};
 use ir::Arity;
-
 
 const EFFECTS: [(&str, Effect); 4] = [
     ("read", Effect::Read),
@@ -61,16 +60,17 @@ struct Draft<'a> {
     has_unread_type: bool,
 }
 
-/// The definition and whether it infers its results, or `None` if a part of it is missing.
+/// The definition and whether it infers its results; or if a part has a mistake, all the others.
 pub fn declare(
     site: Site,
     name: &str,
     table: Table,
     ops: &[String],
     is_upstream: bool,
-) -> Option<(OpDef, bool)> {
+) -> Result<(OpDef, bool), Box<OpDef>> {
     let def = OpDef { is_upstream, effects: effects(table), ..OpDef::new(name) };
-    let mut draft = Draft { site, table, ops, def, names: Vec::new(), is_whole: true, has_unread_type: false };
+    let mut draft =
+        Draft { site, table, ops, def, names: Vec::new(), is_whole: true, has_unread_type: false };
     draft.def.operands = draft.ports("operands");
     for node in table.array("attrs") {
         let attr = node.table(keys::ATTR, site.diagnostics).and_then(|it| site.attr(it));
@@ -88,12 +88,19 @@ pub fn declare(
     let reports = site.diagnostics.reports();
     check_distinct(name, draft.names.clone(), site.diagnostics);
     draft.link_same_types();
-    let is_whole = draft.is_whole && reports == site.diagnostics.reports();
-    let infers = is_whole && draft.infers();
-    if is_whole {
-        draft.format(infers);
-    }
-    is_whole.then_some((draft.def, infers))
+    draft.is_whole &= reports == site.diagnostics.reports();
+    let infers = draft.is_whole && draft.infers();
+    draft.format(infers);
+    if draft.is_whole { Ok((draft.def, infers)) } else { Err(draft.def.into()) }
+}
+
+/// Every name that the spec gives the op or may have meant to, sound or not.
+pub fn names_meant(table: Table) -> Vec<String> {
+    let lists = ["operands", "attrs", "results", "regions"].map(|key| entries(table, key)).concat();
+    let names = lists.iter().filter_map(|it| it.get("name")?.as_text());
+    let names = names.chain(table.entries("methods").iter().map(|(name, _)| name));
+    let of_traits = ["sym_name", "sym_visibility", "function_type", "body"].map(String::from);
+    names.map(|name| name.value.clone()).chain(of_traits).collect()
 }
 
 impl Draft<'_> {
@@ -105,7 +112,8 @@ impl Draft<'_> {
     }
 
     fn ports(&mut self, key: &str) -> Vec<Port> {
-        let (keys, site) = (if key == "operands" { keys::OPERAND } else { keys::RESULT }, self.site);
+        let (keys, site) =
+            (if key == "operands" { keys::OPERAND } else { keys::RESULT }, self.site);
         let port = |node: &Node| {
             let table = node.table(keys, site.diagnostics)?;
             let arity = match (table.flag("optional"), table.flag("variadic")) {
@@ -123,8 +131,10 @@ impl Draft<'_> {
             Some((Port { name, arity, constraint, same_as, effects: effects(table) }, span))
         };
         let reports = site.diagnostics.reports();
-        let ports =
-            entries(self.table, key).iter().filter_map(|node| self.note(port(node), |it| &it.name)).collect();
+        let ports = entries(self.table, key)
+            .iter()
+            .filter_map(|node| self.note(port(node), |it| &it.name))
+            .collect();
         self.has_unread_type |= reports != site.diagnostics.reports();
         ports
     }
@@ -270,12 +280,14 @@ impl Draft<'_> {
                     .site
                     .diagnostics
                     .error(text.span, "`same_as` does not lead to a port with a type of its own"),
-                None => _ = self.site.diagnostics.unknown::<()>(
-                    text.span,
-                    "operand or result",
-                    &text.value,
-                    ports.iter().map(|it| &it.name),
-                ),
+                None => {
+                    _ = self.site.diagnostics.unknown::<()>(
+                        text.span,
+                        "operand or result",
+                        &text.value,
+                        ports.iter().map(|it| &it.name),
+                    )
+                }
             }
         }
     }
@@ -299,12 +311,20 @@ impl Draft<'_> {
     }
 
     fn format(&mut self, infers: bool) {
-        let Some(text) = self.table.text("format").filter(|_| !self.has_unread_type) else { return };
-        match dialect::parse_format(&text.value, &self.def, infers) {
-            Ok(_) => {
-                self.def.format =
-                    Some(ir::join(text.value.split_whitespace(), " "))
+        let Some(text) = self.table.text("format") else { return };
+        // What follows from a mistake in the op's parts is not one of its own.
+        let follows = |fault: &FormatFault| match &fault.unknown {
+            Some((name, _)) => {
+                !self.is_whole
+                    && names_meant(self.table).iter().any(|it| name.strip_prefix('$') == Some(it))
             }
+            None => {
+                (!self.is_whole || self.has_unread_type) && fault.range == (0..text.value.len())
+            }
+        };
+        match dialect::parse_format(&text.value, &self.def, infers) {
+            Ok(_) => self.def.format = Some(ir::join(text.value.split_whitespace(), " ")),
+            Err(fault) if follows(&fault) => {}
             Err(fault) => {
                 let help = fault.unknown.and_then(|(name, known)| suggestion(&name, known));
                 self.site.diagnostics.report::<()>(
@@ -322,6 +342,7 @@ pub fn implied_type(op: &OpDef, result: &Port) -> Option<String> {
         Constraint::Exact(text) => Some(format!("type({text:?})")),
         _ => None,
     });
-    let tied = || op.operands.iter().find(|it| result.follows(it)).map(|it| format!("type({})", it.name));
+    let tied =
+        || op.operands.iter().find(|it| result.follows(it)).map(|it| format!("type({})", it.name));
     exact.or_else(tied).filter(|_| result.arity == Arity::One)
 }

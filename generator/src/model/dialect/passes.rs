@@ -12,7 +12,6 @@ use crate::text::{Diagnostic, Table};
 use dialect::{AttrDef, AttrKind, Trait};
 use ir::DType;
 
-
 fn is_taken(flag: &str) -> bool {
     use backend::{passes, tiles};
     let single =
@@ -163,7 +162,7 @@ impl Reading<'_> {
             let mut scope = self.scope(true);
             scope.alias("from", this(Ty::TYPE));
             let to = self.desk.value(&scope, rule.required_text("to")?, &Ty::TYPE);
- Some((from?, to?))
+            Some((from?, to?))
         });
         Some(ConversionSpec { is_full, legal, illegal, retyped, types: types.collect() })
     }
@@ -172,9 +171,7 @@ impl Reading<'_> {
         let (declared, diagnostics) = (self.site.declared, self.site.diagnostics);
         let reports = diagnostics.reports();
         let (mut names, mut patterns) = (Vec::new(), Vec::new());
-        for table in
-            self.table.tables("patterns", keys::PATTERN)
-        {
+        for table in self.table.tables("patterns", keys::PATTERN) {
             let name = table.required_text("name");
             if let Some(name) = name.filter(|it| {
                 !is_lower_case_name(&it.value) || ["definition", "prelude"].contains(&&*it.value)

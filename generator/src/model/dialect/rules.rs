@@ -1,6 +1,6 @@
 //! Checks the formulas of ops, types and interfaces.
 
-use super::op::{entries, implied_type};
+use super::op::{entries, implied_type, names_meant};
 use super::{
     Declarations, Guard, Interface, InterfaceDef, OpSpec, Rewrite, SymbolSpec, dialect_of,
     formula_type,
@@ -9,9 +9,9 @@ use crate::formula::{
     Checker, Context, Expr, Intrinsic, IrScope, Kind, Member, Reach, Routine, RoutineBuilder,
     Scope, Step, Ty,
 };
+use crate::model::keys::dialect as keys;
 use crate::model::op::Draft;
 use crate::model::spec::one_line;
-use crate::model::keys::dialect as keys;
 use crate::text::{Node, Table, Text};
 use dialect::{OpDef, SymbolDef};
 use ir::Arity;
@@ -140,8 +140,16 @@ impl<'a> Desk<'a> {
         Interface { def: def.clone(), summary: summary(table), verify, defaults }
     }
 
+    fn own_scope(self, reach: Reach, def: &OpDef, table: Table) -> Scope {
+        let mut scope = self.scope(reach, false);
+        if self.declared.broken.contains(&def.name) {
+            names_meant(table).iter().for_each(|name| scope.define(name, None));
+        }
+        self.with_op(scope, &def.name)
+    }
+
     pub fn op(self, def: &OpDef, path: &str, table: Table) -> OpSpec {
-        let scope = || self.with_op(self.scope(Reach::All, false), &def.name);
+        let scope = || self.own_scope(Reach::All, def, table);
         let folds = table.tables("folds", keys::FOLD);
         let name = |index| {
             format!(
@@ -196,15 +204,16 @@ impl<'a> Desk<'a> {
     }
 
     fn methods(self, def: &OpDef, table: Table) -> BTreeMap<(String, String), Routine<Expr>> {
-        let scope = self.with_op(self.scope(Reach::Method, false), &def.name);
+        let scope = self.own_scope(Reach::Method, def, table);
         let (given, diagnostics) = (table.entries("methods"), table.diagnostics);
         let interfaces = || def.interfaces.iter().map(|it| &self.declared.interfaces[it]);
         let known = || interfaces().flat_map(|it| &it.methods).map(|(name, _)| name);
         let stray: Vec<_> =
             given.iter().filter(|(name, _)| known().all(|it| *it != name.value)).collect();
-        stray.iter().for_each(|(name, _)| {
-            drop(diagnostics.unknown::<()>(name.span, "method", &name.value, known()))
-        });
+        let is_broken = self.declared.broken.contains(&def.name);
+        for (name, _) in stray.iter().filter(|_| !is_broken) {
+            diagnostics.unknown::<()>(name.span, "method", &name.value, known());
+        }
         let span = table.get("traits").map_or(table.span(), |it| it.span);
         let mut methods = BTreeMap::new();
         for interface in interfaces() {
@@ -213,7 +222,12 @@ impl<'a> Desk<'a> {
                 let text = match given.iter().find(|(given, _)| given.value == *name) {
                     Some((_, node)) => node.text(diagnostics),
                     None if scope.get(name).is_some() => Some(&field),
-                    None if interface.defaulted.contains(name) || !stray.is_empty() => None,
+                    None if interface.defaulted.contains(name)
+                        || !stray.is_empty()
+                        || is_broken =>
+                    {
+                        None
+                    }
                     None => diagnostics.fail(
                         span,
                         format!(

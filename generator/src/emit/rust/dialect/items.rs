@@ -18,7 +18,8 @@ pub fn symbol_function(symbol: &SymbolDef) -> Ident {
 fn enumeration(def: &EnumDef, summary: &str) -> [TokenStream; 5] {
     let EnumDef { name: full, cases, .. } = def;
     let (name, doc) = (camel_ident(full.split_once('.').unwrap_or_default().1), doc(summary));
-    let (variants, dtype): (Vec<_>, _) = (cases.iter().map(|it| camel_ident(it)).collect(), names::dtype(def.dtype));
+    let (variants, dtype): (Vec<_>, _) =
+        (cases.iter().map(|it| camel_ident(it)).collect(), names::dtype(def.dtype));
     [
         quote!(#doc #[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum #name { #(#variants),* }),
         quote! {
@@ -46,9 +47,13 @@ fn enumeration(def: &EnumDef, summary: &str) -> [TokenStream; 5] {
 
 impl Emitter<'_> {
     pub(super) fn enums(&self, dialect: &DialectSpec) -> Option<Source> {
-        let items = dialect.enums.iter().flat_map(|(name, summary)| enumeration(&self.all.declared.enums[name], summary));
+        let items = dialect
+            .enums
+            .iter()
+            .flat_map(|(name, summary)| enumeration(&self.all.declared.enums[name], summary));
         let source = Source::new(&dialect.path, &format!("The enums of `{}`.", dialect.name));
-        (!dialect.enums.is_empty()).then(|| source.importing(&[], ("crate", Vec::new())).with(items))
+        (!dialect.enums.is_empty())
+            .then(|| source.importing(&[], ("crate", Vec::new())).with(items))
     }
 
     pub(super) fn symbols(&self, dialect: &DialectSpec) -> Option<Source> {
@@ -61,13 +66,16 @@ impl Emitter<'_> {
             quote!(#doc pub(super) fn #function() -> SymbolDef { SymbolDef::new(#name) #(.param(#names, #kinds))* #verifier })
         });
         let functions: Vec<_> = functions.collect();
-        let source = self.source(&dialect.path, &format!("The types and attributes of `{}`.", dialect.name));
+        let source =
+            self.source(&dialect.path, &format!("The types and attributes of `{}`.", dialect.name));
         (!functions.is_empty()).then(|| source.with(functions))
     }
 
     pub(super) fn interfaces(&self, dialect: &DialectSpec) -> Option<Source> {
-        let items: Vec<_> = self.all.interfaces_of(&dialect.name).flat_map(|it| self.interface(it)).collect();
-        let source = self.source(&dialect.path, &format!("The traits and interfaces of `{}`.", dialect.name));
+        let items: Vec<_> =
+            self.all.interfaces_of(&dialect.name).flat_map(|it| self.interface(it)).collect();
+        let source = self
+            .source(&dialect.path, &format!("The traits and interfaces of `{}`.", dialect.name));
         (!items.is_empty()).then(|| source.with(items))
     }
 
@@ -77,7 +85,8 @@ impl Emitter<'_> {
         let methods = def.methods.iter().map(|(name, ty)| self.method(interface, name, ty));
         let rules = self.print(true, |printer| printer.steps(&interface.verify.steps));
         let verify = (!rules.is_empty()).then(|| {
-            let (ir, op) = (parameter("ir", &rules), mentions(&rules, "op").then(|| quote!(let op = self;)));
+            let (ir, op) =
+                (parameter("ir", &rules), mentions(&rules, "op").then(|| quote!(let op = self;)));
             quote!(pub fn verify(self, #ir: &Ir) -> Result<()> { #op #rules Ok(()) })
         });
         let members = quote!(#(#attrs)* #(#methods)* #verify);

@@ -26,9 +26,26 @@ const IMPORTS: &[(&str, &[&str])] = &[
     (
         "dialect",
         &[
-            "AttrDef", "AttrKind", "Body", "Constraint", "Conversion", "Effect", "Ir", "Kind", "OpDef",
-            "OpId", "PassDef", "Pattern", "Plain", "Port", "RegionDef", "RegionId", "Registry",
-            "SymbolDef", "Trait", "testing",
+            "AttrDef",
+            "AttrKind",
+            "Body",
+            "Constraint",
+            "Conversion",
+            "Effect",
+            "Ir",
+            "Kind",
+            "OpDef",
+            "OpId",
+            "PassDef",
+            "Pattern",
+            "Plain",
+            "Port",
+            "RegionDef",
+            "RegionId",
+            "Registry",
+            "SymbolDef",
+            "Trait",
+            "testing",
         ],
     ),
     ("ir", &["Attribute", "DType", "Error", "Number", "Result", "Type", "Value"]),
@@ -51,20 +68,35 @@ struct Emitter<'a> {
 
 /// The root of a crate that has nothing but dialects.
 pub fn crate_root() -> Result<File> {
-    let source = Source::new(ORIGIN, "The dialects that the specs declare.").with_attributes(lints());
-    Ok(File::generated("src/lib.rs", source.with([quote!(pub mod dialects;)]).text()?))
+    let source =
+        Source::new(ORIGIN, "The dialects that the specs declare.").with_attributes(lints());
+    Ok(File::generated(
+        "src/lib.rs",
+        source
+            .with([quote!(
+                pub mod dialects;
+            )])
+            .text()?,
+    ))
 }
 
 pub fn files(model: &Model) -> Result<Files> {
     let all = &*model.dialects;
     let emitter = Emitter { model, all, named: named_ops(all) };
     let mut files = Files::default();
-    let file = |path: &str, source: Source| anyhow::Ok(File::generated(&format!("src/dialects/{path}.rs"), source.text()?));
+    let file = |path: &str, source: Source| {
+        anyhow::Ok(File::generated(&format!("src/dialects/{path}.rs"), source.text()?))
+    };
     files.shared.push(file("mod", emitter.root())?);
     for dialect in all.dialects.values() {
         let name = &dialect.name;
-        let parts = [("enums", emitter.enums(dialect)), ("types", emitter.symbols(dialect)), ("interfaces", emitter.interfaces(dialect))];
-        let present: Vec<_> = parts.iter().filter(|(_, source)| source.is_some()).map(|it| it.0).collect();
+        let parts = [
+            ("enums", emitter.enums(dialect)),
+            ("types", emitter.symbols(dialect)),
+            ("interfaces", emitter.interfaces(dialect)),
+        ];
+        let present: Vec<_> =
+            parts.iter().filter(|(_, source)| source.is_some()).map(|it| it.0).collect();
         for (part, source) in parts {
             files.shared.extend(source.map(|it| file(&format!("{name}/{part}"), it)).transpose()?);
         }
@@ -74,7 +106,10 @@ pub fn files(model: &Model) -> Result<Files> {
             files.owned.entry(op.def.name.clone()).or_default().push(module);
         }
         for pass in all.passes_of(name) {
-            let module = file(&format!("{name}/passes/{}", pass.name.replace('-', "_")), emitter.pass_module(pass))?;
+            let module = file(
+                &format!("{name}/passes/{}", pass.name.replace('-', "_")),
+                emitter.pass_module(pass),
+            )?;
             files.owned.entry(pass.name.clone()).or_default().push(module);
         }
     }
@@ -89,11 +124,19 @@ fn named_ops(all: &Dialects) -> BTreeSet<&str> {
     let routines = (all.ops.values().flat_map(|it| it.methods.values()))
         .chain(all.interfaces.values().flat_map(|it| it.defaults.values()))
         .chain(all.passes.values().flat_map(|it| &it.prelude));
-    let rewrites = || all.ops.values().flat_map(|it| &it.folds).chain(all.passes.values().flat_map(|it| &it.patterns));
+    let rewrites = || {
+        all.ops
+            .values()
+            .flat_map(|it| &it.folds)
+            .chain(all.passes.values().flat_map(|it| &it.patterns))
+    };
     let preludes = all.passes.values().filter(|it| it.prelude.is_some());
-    let mut named: BTreeSet<_> = preludes.map(|it| it.anchor.as_deref().unwrap_or(ir::MODULE)).collect();
+    let mut named: BTreeSet<_> =
+        preludes.map(|it| it.anchor.as_deref().unwrap_or(ir::MODULE)).collect();
     named.extend(rewrites().map(|it| it.on.as_str()));
-    for expr in rules.chain(routines.flat_map(Routine::exprs)).chain(rewrites().flat_map(Rewrite::exprs)) {
+    for expr in
+        rules.chain(routines.flat_map(Routine::exprs)).chain(rewrites().flat_map(Rewrite::exprs))
+    {
         expr.walk(&mut |expr| {
             if let Kind::Ir(Intrinsic::Build(op) | Intrinsic::Cast(op), _) = &expr.kind {
                 named.insert(op);
@@ -151,10 +194,15 @@ impl Emitter<'_> {
         let modules: Vec<_> = self.all.dialects.keys().map(|name| ident(name)).collect();
         let body = match modules.is_empty() {
             true => quote!(Registry::default()),
-            false => quote!(let mut registry = Registry::default(); #(self::#modules::register(&mut registry);)* registry),
+            false => {
+                quote!(let mut registry = Registry::default(); #(self::#modules::register(&mut registry);)* registry)
+            }
         };
-        self.source(ORIGIN, "The dialects that the specs declare, and those of MLIR that they can use.")
-            .with([quote!(#(pub mod #modules;)*), quote!(pub fn registry() -> Registry { #body })])
+        self.source(
+            ORIGIN,
+            "The dialects that the specs declare, and those of MLIR that they can use.",
+        )
+        .with([quote!(#(pub mod #modules;)*), quote!(pub fn registry() -> Registry { #body })])
     }
 
     fn dialect(&self, dialect: &DialectSpec, parts: &[&str]) -> Source {
@@ -168,14 +216,18 @@ impl Emitter<'_> {
         if dialect.is_upstream {
             let definitions = all.ops_of(name).map(|op| self.inline_definition(op));
             let register = quote!(pub(super) fn register(registry: &mut Registry) { #symbols #(registry.add_op(#definitions);)* });
-            let structs = all.ops_of(name).filter(|op| self.has_struct(op)).flat_map(|op| self.op_struct(op));
-            let folds = all.ops_of(name).flat_map(|op| &op.folds).map(|it| self.pattern_function(it));
+            let structs =
+                all.ops_of(name).filter(|op| self.has_struct(op)).flat_map(|op| self.op_struct(op));
+            let folds =
+                all.ops_of(name).flat_map(|op| &op.folds).map(|it| self.pattern_function(it));
             return source.with([head, exported, register]).with(structs).with(folds);
         }
         let ops: Vec<_> = all.ops_of(name).map(|op| ident(op.def.mnemonic())).collect();
         let structs = all.ops_of(name).map(|op| struct_ident(op.def.mnemonic()));
-        let passes: Vec<_> = all.passes_of(name).map(|it| ident(&it.name.replace('-', "_"))).collect();
-        let folders = [("ops", &ops), ("passes", &passes)].into_iter().filter(|it| !it.1.is_empty());
+        let passes: Vec<_> =
+            all.passes_of(name).map(|it| ident(&it.name.replace('-', "_"))).collect();
+        let folders =
+            [("ops", &ops), ("passes", &passes)].into_iter().filter(|it| !it.1.is_empty());
         let folders = folders.map(|(folder, modules)| {
             let folder = ident(folder);
             quote!(mod #folder { #(pub(super) mod #modules;)* })

@@ -2,7 +2,9 @@
 
 use super::{Emitter, data, doc, parameter};
 use crate::emit::rust::intrinsics::member_by_name;
-use crate::emit::rust::names::{field_ident, ident, kind_path, struct_ident, value_type, variable_name};
+use crate::emit::rust::names::{
+    field_ident, ident, kind_path, struct_ident, value_type, variable_name,
+};
 use crate::emit::rust::printer::tuple;
 use crate::emit::rust::source::Source;
 use crate::formula::{Member, Ty};
@@ -55,13 +57,19 @@ impl Emitter<'_> {
         };
         let results = def.results.iter().filter(|_| op.infer.is_none());
         let parts: Vec<_> = (def.operands.iter().map(|it| port(it, Ty::VALUE, quote!(operand))))
-            .chain(def.attrs.iter().map(|it| plain(&it.name, value_type(&formula_type(it)), quote!(attr))))
+            .chain(
+                def.attrs
+                    .iter()
+                    .map(|it| plain(&it.name, value_type(&formula_type(it)), quote!(attr))),
+            )
             .chain(def.regions.iter().map(|it| plain(&it.name, quote!(Body), quote!(region))))
             .chain(results.map(|it| port(it, Ty::TYPE, quote!(result))))
             .collect();
-        let (parameters, steps) = (parts.iter().map(|(name, ty, _)| quote!(#name: #ty)), parts.iter().map(|it| &it.2));
+        let (parameters, steps) =
+            (parts.iter().map(|(name, ty, _)| quote!(#name: #ty)), parts.iter().map(|it| &it.2));
         let build = quote!(ir.op(Self::NAME) #(#steps)* .build());
-        let results = def.results.iter().map(|it| field_ident(&it.name)).map(|it| quote!(op.#it(ir)));
+        let results =
+            def.results.iter().map(|it| field_ident(&it.name)).map(|it| quote!(op.#it(ir)));
         let body = match results.collect::<Vec<_>>() {
             none if none.is_empty() => quote!(#build.map(drop)),
             results => {
@@ -76,10 +84,12 @@ impl Emitter<'_> {
     /// The bodies of `verify` and `infer`.
     fn op_functions(&self, op: &OpSpec) -> [Option<TokenStream>; 2] {
         let has_rules = |name: &&String| !self.all.interfaces[*name].verify.steps.is_empty();
-        let inherited: Vec<_> = op.def.interfaces.iter().filter(has_rules).map(|it| kind_path(it)).collect();
+        let inherited: Vec<_> =
+            op.def.interfaces.iter().filter(has_rules).map(|it| kind_path(it)).collect();
         let id = if self.has_struct(op) { quote!(op.0) } else { quote!(op) };
         let own = self.print(self.has_struct(op), |printer| printer.steps(&op.verify.steps));
-        let verify = (!own.is_empty() || !inherited.is_empty()).then(|| quote!(#(#inherited(#id).verify(ir)?;)* #own Ok(())));
+        let verify = (!own.is_empty() || !inherited.is_empty())
+            .then(|| quote!(#(#inherited(#id).verify(ir)?;)* #own Ok(())));
         [verify, op.infer.as_ref().map(|infer| self.routine(self.has_struct(op), infer))]
     }
 
@@ -99,17 +109,27 @@ impl Emitter<'_> {
 
     pub(super) fn op_module(&self, op: &OpSpec) -> Source {
         let own = struct_ident(op.def.mnemonic());
-        let shapes = [("verify", quote!(()), quote!(verifier)), ("infer", quote!(Vec<Type>), quote!(inferring))];
-        let functions = shapes.into_iter().zip(self.op_functions(op)).filter_map(|((name, returned, hook), body)| {
-            let (name, body) = (ident(name), body?);
-            let (ir, op) = (parameter("ir", &body), parameter("op", &body));
-            Some((quote!(.#hook(#name)), quote!(fn #name(#ir: &Ir, #op: #own) -> Result<#returned> { #body })))
-        });
+        let shapes = [
+            ("verify", quote!(()), quote!(verifier)),
+            ("infer", quote!(Vec<Type>), quote!(inferring)),
+        ];
+        let functions = shapes.into_iter().zip(self.op_functions(op)).filter_map(
+            |((name, returned, hook), body)| {
+                let (name, body) = (ident(name), body?);
+                let (ir, op) = (parameter("ir", &body), parameter("op", &body));
+                Some((
+                    quote!(.#hook(#name)),
+                    quote!(fn #name(#ir: &Ir, #op: #own) -> Result<#returned> { #body }),
+                ))
+            },
+        );
         let (hooks, functions): (Vec<_>, Vec<_>) = functions.unzip();
         let (data, folds) = (data::op(&op.def), op.folds.iter().map(super::passes::pattern));
         self.source(&op.path, &format!("`{}`", op.def.name))
             .with(self.op_struct(op))
-            .with([quote!(pub(crate) fn definition() -> OpDef { #data #(#hooks)* #(.fold(#folds))* })])
+            .with([
+                quote!(pub(crate) fn definition() -> OpDef { #data #(#hooks)* #(.fold(#folds))* }),
+            ])
             .with(functions)
             .with(op.folds.iter().map(|it| self.pattern_function(it)))
     }

@@ -21,7 +21,11 @@ impl Emitter<'_> {
 
     fn conversion(&self, conversion: &ConversionSpec) -> TokenStream {
         let new = if conversion.is_full { quote!(full) } else { quote!(partial) };
-        let lists = [("legal", &conversion.legal), ("illegal", &conversion.illegal), ("retyped", &conversion.retyped)];
+        let lists = [
+            ("legal", &conversion.legal),
+            ("illegal", &conversion.illegal),
+            ("retyped", &conversion.retyped),
+        ];
         let lists = lists.into_iter().filter(|it| !it.1.is_empty()).map(|(list, names)| {
             let list = ident(list);
             quote!(.#list(&[#(#names),*]))
@@ -37,14 +41,20 @@ impl Emitter<'_> {
     pub(super) fn pass_module(&self, pass: &PassSpec) -> Source {
         let PassSpec { name, summary, .. } = pass;
         let prelude = pass.prelude.as_ref().map(|prelude| {
-            let (anchor, body) = (kind_path(pass.anchor.as_deref().unwrap_or(ir::MODULE)), self.routine(true, prelude));
+            let (anchor, body) = (
+                kind_path(pass.anchor.as_deref().unwrap_or(ir::MODULE)),
+                self.routine(true, prelude),
+            );
             let (ir, op) = (parameter("ir", &body), parameter("op", &body));
             quote!(fn prelude(#ir: &Ir, #op: #anchor) -> Result<()> { #body })
         });
         let with_prelude = prelude.as_ref().map(|_| quote!(.prelude(prelude)));
         let (anchor, fold) = (pass.anchor.iter(), pass.fold.then(|| quote!(.folding())));
         let options = pass.options.iter().map(|(option, _)| data::attr(option));
-        let (patterns, conversion) = (pass.patterns.iter().map(pattern), pass.conversion.iter().map(|it| self.conversion(it)));
+        let (patterns, conversion) = (
+            pass.patterns.iter().map(pattern),
+            pass.conversion.iter().map(|it| self.conversion(it)),
+        );
         let definition = quote! {
             pub(crate) fn definition() -> PassDef {
                 PassDef::new(#name, #summary) #(.anchor(#anchor))* #(.option(#options))* #fold

@@ -17,7 +17,8 @@ pub fn module_name(name: &str) -> String {
 
 /// MLIR text as a literal that keeps its lines.
 fn raw(text: &str) -> TokenStream {
-    let is_plain = text.chars().all(|char| char == '\n' || (' '..='~').contains(&char)) && !text.contains("\"#");
+    let is_plain = text.chars().all(|char| char == '\n' || (' '..='~').contains(&char))
+        && !text.contains("\"#");
     let raw = is_plain.then(|| format!("r#\"{text}\"#").parse().ok()).flatten();
     raw.unwrap_or_else(|| quote!(#text))
 }
@@ -40,17 +41,23 @@ fn test(number: usize, case: &IrCase, pass: Option<&str>) -> TokenStream {
 impl Emitter<'_> {
     pub(super) fn tests(&self, files: &mut Files) -> Result<()> {
         let ops = self.all.ops.values().map(|op| (&op.def.name, &op.path, &op.cases, None));
-        let passes = self.all.passes.values().map(|it| (&it.name, &it.path, &it.cases, Some(&*it.name)));
+        let passes =
+            self.all.passes.values().map(|it| (&it.name, &it.path, &it.cases, Some(&*it.name)));
         let mut modules = Vec::new();
         for (name, path, cases, pass) in ops.chain(passes).filter(|it| !it.2.is_empty()) {
             let tests = (1..).zip(cases).map(|(number, case)| test(number, case, pass));
             let source = self.source(path, &format!("The cases of `{name}`.")).with(tests);
-            let file = File::generated(&format!("tests/dialects/{}.rs", module_name(name)), source.text()?);
+            let file = File::generated(
+                &format!("tests/dialects/{}.rs", module_name(name)),
+                source.text()?,
+            );
             files.owned.entry(name.clone()).or_default().push(file);
             modules.push(format_ident!("{}", module_name(name)));
         }
         if !self.all.dialects.is_empty() {
-            let source = self.source(ORIGIN, "The cases of each dialect's ops and passes.").with([quote!(#(mod #modules;)*)]);
+            let source = self
+                .source(ORIGIN, "The cases of each dialect's ops and passes.")
+                .with([quote!(#(mod #modules;)*)]);
             files.shared.push(File::generated("tests/dialects/main.rs", source.text()?));
         }
         Ok(())

@@ -22,7 +22,7 @@ pub(super) fn register(registry: &mut Registry) {
                 )
                 .verifier(|ir, op: CallOp| {
                     let callee = op.callee(ir)?;
-                    let target = ir.cast::<func::FuncOp>(ir.lookup(op.0, &callee));
+                    let target = func::FuncOp::dyn_cast(ir, ir.lookup(op.0, &callee));
                     if target.is_none() {
                         let message = format!(
                             "calls @{callee}, which is not a function of this module",
@@ -77,16 +77,16 @@ pub(super) fn register(registry: &mut Registry) {
                 )
                 .verifier(|ir, op: ReturnOp| {
                     let values = op.values(ir);
-                    let declared_ = ir
+                    let wanted = ir
                         .outputs(
-                            &meta::unwrap(ir.cast::<func::FuncOp>(ir.parent(op.0)))?
+                            &meta::unwrap(func::FuncOp::dyn_cast(ir, ir.parent(op.0)))?
                                 .function_type(ir)?,
                         )?;
-                    if ir.types_of(&values) != declared_ {
+                    if ir.types_of(&values) != wanted {
                         let message = format!(
                             "returns {}, but the function declares {}",
                             Dynamic::from(ir.types_of(&values)),
-                            Dynamic::from(declared_.clone()),
+                            Dynamic::from(wanted.clone()),
                         );
                         return Err(Error::new(message));
                     }

@@ -132,7 +132,7 @@ pub(super) fn register(registry: &mut Registry) {
                     let owner = meta::unwrap(ir.parent(op))?;
                     let wanted = ir
                         .types_of(
-                            &(if ir.cast::<scf::WhileOp>(Some(owner)).is_some() {
+                            &(if scf::WhileOp::dyn_cast(ir, Some(owner)).is_some() {
                                 ir.operands(owner)
                             } else {
                                 ir.results(owner)

@@ -3,7 +3,7 @@
 //! `--bf-simplify`
 
 use crate::dialects::bf;
-use dialect::{Ir, PassDef, Pattern};
+use dialect::{Ir, Kind, PassDef, Pattern};
 use ir::Result;
 
 pub(crate) fn definition() -> PassDef {
@@ -14,7 +14,7 @@ pub(crate) fn definition() -> PassDef {
 
 fn cancel_moves(ir: &Ir, op: bf::MoveInterface) -> Result<bool> {
     let from = op.from(ir)?;
-    let Some(first) = ir.cast::<bf::MoveInterface>(ir.producer(from)) else {
+    let Some(first) = bf::MoveInterface::dyn_cast(ir, ir.producer(from)) else {
         return Ok(false);
     };
     let offset = op.offset(ir)?;
@@ -26,7 +26,7 @@ fn cancel_moves(ir: &Ir, op: bf::MoveInterface) -> Result<bool> {
 }
 
 fn cancel_additions(ir: &Ir, op: bf::AddInterface) -> Result<bool> {
-    let Some(first) = ir.cast::<bf::AddInterface>(ir.previous(op.0)) else {
+    let Some(first) = bf::AddInterface::dyn_cast(ir, ir.previous(op.0)) else {
         return Ok(false);
     };
     let cell = op.cell(ir)?;

@@ -52,16 +52,16 @@ pub(crate) fn definition() -> OpDef {
 fn verify(ir: &Ir, op: ReturnOp) -> Result<()> {
     quantum::LinearInterface(op.0).verify(ir)?;
     let values = op.values(ir);
-    let declared_ = ir
+    let wanted = ir
         .outputs(
-            &meta::unwrap(ir.cast::<quantum::FuncOp>(ir.parent(op.0)))?
+            &meta::unwrap(quantum::FuncOp::dyn_cast(ir, ir.parent(op.0)))?
                 .function_type(ir)?,
         )?;
-    if ir.types_of(&values) != declared_ {
+    if ir.types_of(&values) != wanted {
         let message = format!(
             "returns {}, but the function declares {}",
             Dynamic::from(ir.types_of(&values)),
-            Dynamic::from(declared_.clone()),
+            Dynamic::from(wanted.clone()),
         );
         return Err(Error::new(message));
     }

@@ -33,15 +33,12 @@ fn lower_func(ir: &Ir, op: quantum::FuncOp) -> Result<bool> {
     let function_type = op.function_type(ir)?;
     let sym_visibility = op.sym_visibility(ir)?;
     let body = op.body(ir);
-    let signature = ir
-        .function_type(
-            &meta::map(&ir.inputs(&function_type)?, |it| ir.converted_type(&it))?,
-            &meta::map(&ir.outputs(&function_type)?, |it| ir.converted_type(&it))?,
-        );
+    let taken = meta::map(&ir.inputs(&function_type)?, |it| ir.converted_type(&it))?;
+    let given = meta::map(&ir.outputs(&function_type)?, |it| ir.converted_type(&it))?;
     func::FuncOp::build(
         ir,
         sym_name.clone(),
-        signature.clone(),
+        ir.function_type(&taken, &given),
         sym_visibility.clone(),
         None,
         None,

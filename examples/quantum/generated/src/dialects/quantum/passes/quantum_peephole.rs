@@ -3,7 +3,7 @@
 //! `--quantum-peephole`
 
 use crate::dialects::quantum;
-use dialect::{AttrDef, AttrKind, Ir, PassDef, Pattern, Plain};
+use dialect::{AttrDef, AttrKind, Ir, Kind, PassDef, Pattern, Plain};
 use ir::Result;
 use sim::meta;
 
@@ -21,10 +21,10 @@ pub(crate) fn definition() -> PassDef {
 
 /// A Hermitian gate undoes the same gate on the same qubits.
 fn cancel_pair(ir: &Ir, op: quantum::HermitianInterface) -> Result<bool> {
-    let Some(first) = ir
-        .cast::<
-            quantum::HermitianInterface,
-        >(ir.producer(meta::at(&ir.operands(op.0), 0)?)) else {
+    let Some(first) = quantum::HermitianInterface::dyn_cast(
+        ir,
+        ir.producer(meta::at(&ir.operands(op.0), 0)?),
+    ) else {
         return Ok(false);
     };
     let gate = op.gate(ir)?;
@@ -45,7 +45,7 @@ fn merge_angles(ir: &Ir, op: quantum::RotationInterface) -> Result<bool> {
         return Ok(false);
     }
     let input = op.input(ir)?;
-    let Some(first) = ir.cast::<quantum::RotationInterface>(ir.producer(input)) else {
+    let Some(first) = quantum::RotationInterface::dyn_cast(ir, ir.producer(input)) else {
         return Ok(false);
     };
     let axis = op.axis(ir)?;
