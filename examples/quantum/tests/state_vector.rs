@@ -2,12 +2,12 @@
 //! by their names, and shares nothing with the specs.
 
 use dialect::Registry;
-use std::sync::LazyLock;
 use ir::{Module, Operation, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::HashMap;
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::LazyLock;
 
 const QUBITS: usize = 3;
 
@@ -52,7 +52,9 @@ fn circuit(gates: &[Gate]) -> String {
         }
     }
     let wires = wires.join(", ");
-    format!("quantum.func @f({arguments}) -> ({types}) {{\n{body}quantum.return {wires} : {types}\n}}")
+    format!(
+        "quantum.func @f({arguments}) -> ({types}) {{\n{body}quantum.return {wires} : {types}\n}}"
+    )
 }
 
 fn matrix(gate: &str, angle: f64) -> Matrix {
@@ -85,12 +87,14 @@ fn gate_of(op: &Operation) -> Matrix {
 fn final_state(module: &Module) -> Vec<Amplitude> {
     let function = module.root.children().next().unwrap();
     let mut wires: HashMap<Value, usize> = function.arguments().iter().copied().zip(0..).collect();
-    let mut state: Vec<_> = (1..=1 << QUBITS).map(f64::from).map(|it| [it.sin(), it.cos()]).collect();
+    let mut state: Vec<_> =
+        (1..=1 << QUBITS).map(f64::from).map(|it| [it.sin(), it.cos()]).collect();
     let ops: Vec<_> = function.children().collect();
     for op in &ops[..ops.len() - 1] {
         let qubits: Vec<_> = op.operands.iter().map(|operand| wires[operand]).collect();
         let (gate, (target, controls)) = (gate_of(op), qubits.split_last().unwrap());
-        let is_affected = |at: &usize| at >> target & 1 == 0 && controls.iter().all(|it| at >> it & 1 == 1);
+        let is_affected =
+            |at: &usize| at >> target & 1 == 0 && controls.iter().all(|it| at >> it & 1 == 1);
         for low in (0..state.len()).filter(is_affected) {
             let high = low | 1 << target;
             let ([ar, ai], [br, bi]) = (state[low], state[high]);
