@@ -49,3 +49,10 @@ static Attribute getScalarAttr(Attribute attr) {
   return mlir::isa_and_present<IntegerAttr, FloatAttr>(attr) ? attr
                                                              : Attribute();
 }
+
+// Returns the rows and columns of the mesh that `op` runs on.
+static llvm::SmallVector<int64_t> getMeshSizes(Operation *op) {
+  llvm::SmallVector<int64_t> sizes(ttcore::lookupDevice(op).getMeshShape());
+  sizes.resize(2, 1);
+  return sizes;
+}

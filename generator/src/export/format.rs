@@ -51,7 +51,9 @@ impl<'a> Formatter<'a> {
     fn run(&self, tool: &str, program: &Path, arguments: &[String], text: &str) -> Result<String> {
         let mut input = tempfile::tempfile()?;
         input.write_all(text.as_bytes()).and_then(|()| input.rewind())?;
-        let output = Command::new(program).args(arguments).stdin(input).output();
+        // black prints nothing for a file outside the current project.
+let located = if program.components().count() > 1 { std::path::absolute(program)? } else { program.to_owned() };
+let output = Command::new(located).args(arguments).current_dir(&self.options.into).stdin(input).output();
         let output = output.with_context(|| {
             let pin = self.pinned(tool).map(|version| format!("=={version}")).unwrap_or_default();
             format!(
@@ -62,11 +64,12 @@ impl<'a> Formatter<'a> {
         })?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "{tool} failed: {}", complaint.trim());
-        Ok(String::from_utf8(output.stdout)?)
+        ensure!(!output.stdout.is_empty(), "{tool} printed nothing");
+Ok(String::from_utf8(output.stdout)?)
     }
 
     fn cpp(&self, path: &str, document: &Document, wanted: &mut [&mut Wanted]) -> Result<()> {
-        let assumed = format!("--assume-filename={}", self.options.into.join(path).display());
+        let assumed = format!("--assume-filename={path}");
         let mut arguments = vec!["--style=file".to_owned(), assumed];
         let run = |arguments: &[String], text: &str| {
             self.run("clang-format", &self.options.clang_format, arguments, text)
@@ -105,8 +108,8 @@ impl<'a> Formatter<'a> {
 
     /// Old versions of black take no ranges, so the pieces go alone, each nested as deep as it stands.
     fn python(&self, path: &str, wanted: &mut [&mut Wanted]) -> Result<()> {
-        let name = self.options.into.join(path).display().to_string();
-        let arguments = ["--quiet", "--stdin-filename", &name, "-"].map(str::to_owned);
+        
+        let arguments = ["--quiet", "--stdin-filename", path, "-"].map(str::to_owned);
         let (fence, indent) = ("\n_ = \"opsmith-fence\"\n", |level: usize| "    ".repeat(level));
         let (mut text, mut nestings) = (String::new(), Vec::new());
         for wanted in wanted.iter() {
@@ -125,7 +128,8 @@ impl<'a> Formatter<'a> {
             nestings.push((depth, usize::from(is_entry)));
         }
         let text = self.run("black", &self.options.black, &arguments, &text)?;
-        for ((wanted, piece), (opening, closing)) in
+        ensure!(text.matches(fence).count() == wanted.len(), "black lost a part of {path}");
+for ((wanted, piece), (opening, closing)) in
             wanted.iter_mut().zip(text.split(fence)).zip(nestings)
         {
             let lines: Vec<_> = piece.trim_matches('\n').lines().skip(opening).collect();

@@ -46,7 +46,10 @@ pub trait Target {
         name.to_owned()
     }
 
-    fn stand_in(&self, dtype: DType) -> DType {
+    /// The rows and columns of the mesh on which this builder makes ops.
+fn mesh(&self, _builder: &str) -> Option<String> { None }
+
+fn stand_in(&self, dtype: DType) -> DType {
         dtype
     }
 

@@ -93,7 +93,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     );
     if decomposes {
         let runs = [
-            "ttmlir-opt --ttir-to-ttir-decomposition=\"config=cpu-fallback\" -o %t %s",
+            "ttmlir-opt --ttcore-register-device --ttir-to-ttir-decomposition=\"config=cpu-fallback\" -o %t %s",
             &format!("{check} --implicit-check-not='\"{}\"'", spec.op),
         ];
         let functions = lowered.iter().map(|(.., it)| checked(it, &[label(it)]));

@@ -194,7 +194,8 @@ fn decomposition(
     let (body, name) = (decomposed(&source, op)?, format!("{class}DecompositionPattern"));
 
     let mut printer = source.printer("op.getContext()", "return true;");
-    let is_mode = |mode: &str| {
+    printer.mesh = Some("getMeshSizes(op)".to_owned());
+let is_mode = |mode: &str| {
         Code::atom("decompConfig", Ty::Opaque)
             .equals(&Code::atom(format!("DecompMode::{mode}"), Ty::Opaque))
     };

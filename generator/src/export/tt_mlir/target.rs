@@ -54,7 +54,11 @@ impl<'a> Source<'a> {
             patch.ensure(&format!("{place}_helper"), sought, format!("{}\n", helper.text));
             all += &helper.text;
         }
-        for header in cpp::headers(&all) {
+        if all.contains("ttcore::lookupDevice(") {
+let header = "ttmlir/Dialect/TTCore/IR/Utils.h";
+patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
+}
+for header in cpp::headers(&all) {
             patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
         }
         patch.insert(place, name, text);
@@ -267,7 +271,11 @@ impl cpp::Target for Source<'_> {
         }
     }
 
-    fn stand_in(&self, dtype: DType) -> DType {
+    fn mesh(&self, builder: &str) -> Option<String> {
+(self.stage != Stage::Frontend).then(|| format!("getMeshSizes({builder}.getInsertionBlock()->getParentOp())"))
+}
+
+fn stand_in(&self, dtype: DType) -> DType {
         let mut stand_ins =
             self.export.model.types.stand_ins.iter().filter(|_| self.stage != Stage::Frontend);
         stand_ins.find(|(it, _)| *it == dtype).map_or(dtype, |(_, stand_in)| *stand_in)
