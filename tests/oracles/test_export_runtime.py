@@ -20,8 +20,10 @@ from torch_interpreter import attribute_value, description, operand_groups
 
 TREES = ROOT / "generator/tests/data/trees"
 # Between them: every kind of operand, result and library argument, a mesh, and each tile arity.
-OPS = """all_gather clamp_scalar concat div fill_cache full gelu_bw layer_norm multiply pad scatter
-    selu sort upsample2d""".split()
+OPS = [
+    *["all_gather", "clamp_scalar", "concat", "div", "fill_cache", "full", "gelu_bw"],
+    *["layer_norm", "multiply", "pad", "scatter", "selu", "sort", "upsample2d"],
+]
 
 
 @functools.cache

@@ -11,7 +11,7 @@ const TENSOR: &str = "tt.target.ttnn.TensorRef";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
-    let call = LibraryCall::new(export.model, op)?;
+    let call = LibraryCall::new(export, op)?;
     let (class, file) = (class(call.signature), format!("operations/{}.fbs", call.signature.name));
     patch.claim("flatbuffer_union", &class);
     patch.create(&format!("include/ttmlir/Target/TTNN/{file}"), schema(&call));
@@ -19,9 +19,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("flatbuffer_include", &file, format!("include \"ttmlir/Target/TTNN/{file}\";"));
     // Last, so that the tags of existing binaries keep their meaning.
     patch.insert("flatbuffer_union", &class, format!("  {class},"));
-    let writer = writer(&call)?;
-    call.support("flatbuffer", &writer, patch);
-    patch.insert("flatbuffer_writer", &class, writer);
+    call.source.insert(patch, "flatbuffer_writer", &class, writer(&call)?);
     let name = variable(&format!("{}_op", call.signature.name));
     let dispatch = format!(
         "  if (auto {name} = dyn_cast<{class}>(op); {name}) {{\n\

@@ -3,13 +3,16 @@
 use super::call::{int_type, variable};
 use super::names::{class, getter};
 use super::python::{Reference, identifier, ttir_cpu};
-use super::{Export, Patch};
+use super::{Export, Patch, lit, lowering};
 use crate::emit::cpp::string_literal;
 use crate::emit::layers::not_on_the_cpu;
-use crate::model::{Attr, Form};
+use crate::model::{Attr, Body, Form};
 use anyhow::Result;
 use heck::ToUpperCamelCase;
 use ir::Arity;
+
+/// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`.
+const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "put", "random", "take"];
 
 /// Why the op cannot be hoisted.
 pub fn obstacle(export: &Export) -> Option<String> {
@@ -38,7 +41,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let (None, Ok(reference)) = (obstacle(export), Reference::new(export.model, export.spec))
     else {
         patch.note(format!(
-            "{name} cannot be hoisted to the CPU. {}",
+            "{name} gets no function in ttir_cpu.py. {}",
             obstacle(export).unwrap_or_default()
         ));
         return Ok(());
@@ -74,7 +77,35 @@ return success();
         &pattern,
         format!("    patterns.add<{pattern}>(typeConverter, &getContext());\n\n"),
     );
-    Ok(())
+    if !reaches_linalg(export) {
+ patch.note(format!("{name} can be hoisted for EmitPy only: tt-mlir cannot lower all of its formula to Linalg"));
+}
+lit_test(export, &reference, patch);
+Ok(())
+}
+
+/// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
+pub fn reaches_linalg(export: &Export) -> bool {
+    let is_beyond = |op| export.model.uses_builtin(op, BEYOND_LINALG);
+    lowering::decomposes(export) && !export.ttir.is_some_and(is_beyond)
+}
+
+fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) {
+    let (name, lowers) = (&export.spec.name, export.spec.lowering.as_ref().and_then(Body::missing).is_none());
+    let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return };
+    let function = lit::function(export, run);
+    let Some((op_text, rest)) = function.rsplit_once(" : (") else { return };
+    let text = format!(
+        "// RUN: ttmlir-opt --ttir-to-emitpy-pipeline=\"enable-const-eval=false\" -o %t.mlir %s
+// RUN: ttmlir-translate --mlir-to-python -o %t.py %t.mlir
+// RUN: FileCheck %s --input-file=%t.py
+
+// CHECK: def cpu_hoisted_ttir_{name}_
+// CHECK: ttir_cpu.{name}(
+{op_text} {{ttir.should_hoist}} : ({rest}
+"
+    );
+    patch.create(&format!("test/ttmlir/EmitPy/{name}/cpu_hoisted_{name}.mlir"), text);
 }
 
 /// The statement that passes an attribute, from what its accessor gives.

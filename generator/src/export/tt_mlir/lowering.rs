@@ -199,7 +199,7 @@ let is_mode = |mode: &str| {
         Code::atom("decompConfig", Ty::Opaque)
             .equals(&Code::atom(format!("DecompMode::{mode}"), Ty::Opaque))
     };
-    let has_tiles = export.model.tiles.get(&export.spec.name).is_some_and(|it| it.is_compiled());
+    let has_tiles = super::tiles::is_exported(export)?;
     let on_tiles = if has_tiles { is_mode("TTMetal") } else { Code::bool(false) };
     let is_legal = match lowering.map(condition) {
         Some(Some((steps, condition))) => {

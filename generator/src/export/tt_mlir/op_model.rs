@@ -19,7 +19,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn.filter(|(_, device)| device.no_model.is_none()) else {
         return Ok(());
     };
-    let call = LibraryCall::new(export.model, (op, device))?;
+    let call = LibraryCall::new(export, (op, device))?;
     let class = class(call.signature);
     let titled =
         |title: &str, code: String| format!("{RULE}\n// {class}{title}\n{RULE}\n\n{code}\n");
@@ -36,9 +36,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             interface(&call)?
         }
     };
-    call.support("op_model", &methods, patch);
+    
     let methods = titled(" - TTNN Op Model Interface", methods);
-    patch.insert("op_model_interface", &class, format!("\n{methods}"));
+    call.source.insert(patch, "op_model_interface", &class, format!("\n{methods}"));
     Ok(())
 }
 

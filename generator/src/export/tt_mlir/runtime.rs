@@ -12,7 +12,7 @@ const TENSOR: &str = "::ttnn::Tensor";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
-    let call = LibraryCall::new(export.model, op)?;
+    let call = LibraryCall::new(export, op)?;
     let (name, class) = (&call.signature.name, class(call.signature));
     let stem = format!("{}/{name}", folders::runtime(export.spec));
     let (path, scope) =

@@ -1,17 +1,9 @@
 //! A stored value that a formula works out from the op.
 
 use super::{Held, LibraryCall, Stored};
-use crate::emit::cpp::{Accessors, Failure, Printer, Value, headers};
-use crate::export::Patch;
+use crate::emit::cpp::{Accessors, Printer, Value};
 use crate::formula::Ty;
 use anyhow::{Context, Result};
-
-struct T;
-impl crate::emit::cpp::Target for T {
-    fn enumeration(&self, it: &crate::formula::Enum) -> Option<String> {
-        Some(format!("ttcore::{}", it.name))
-    }
-}
 
 impl LibraryCall<'_> {
     /// Statements that define the value's variable. `op` is what goes before an accessor.
@@ -29,9 +21,8 @@ impl LibraryCall<'_> {
     }
 
     fn body(&self, stored: &Stored, op: &str, is_hashed: bool) -> Result<String> {
-        let failure = Failure::Run("llvm_unreachable(\"the op has been verified\");".into());
-        let context = format!("{op}getContext()");
-        let mut printer = Printer::new(self.model, &T, &self.helpers, &context, failure);
+        let failure = "llvm_unreachable(\"the op has been verified\");";
+ let mut printer = self.source.printer(&format!("{op}getContext()"), failure);
         printer.read_fields(self.signature, Accessors { op, values: op });
         printer.steps(&self.device.library.steps);
         let value = printer.value(stored.value);
@@ -49,23 +40,6 @@ impl LibraryCall<'_> {
             printer.does(format!("return {};", stored.hashable(code, is_hashed)));
         }
         Ok(printer.finish()?.text)
-    }
-
-    /// Gives a file the functions and headers that `code` calls for, at `<file>_helper` and
-    /// `<file>_library_include`.
-    pub fn support(&self, file: &str, code: &str, patch: &mut Patch) {
-        let mut text = code.to_owned();
-        for helper in self.helpers.needed_by(code) {
-            patch.insert(&format!("{file}_helper"), &helper.name, format!("\n{}", helper.text));
-            text += &helper.text;
-        }
-        for header in headers(&text) {
-            patch.ensure(
-                &format!("{file}_library_include"),
-                header,
-                format!("#include \"{header}\""),
-            );
-        }
     }
 }
 

@@ -8,7 +8,9 @@ mod stored;
 pub use arguments::Side;
 pub use stored::{Held, Stored, int_type};
 
-use crate::emit::cpp::{Helpers, KEYWORDS, string_literal};
+use super::Export;
+use super::target::{Source, Stage};
+use crate::emit::cpp::{KEYWORDS, string_literal};
 use crate::formula::{Const, Expr, Kind, Ty};
 use crate::model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature};
 use anyhow::{Context, Result, bail};
@@ -61,19 +63,18 @@ pub struct LibraryCall<'a> {
     /// With the names of their parameters.
     pub arguments: Vec<(&'a str, Argument)>,
     model: &'a Model,
-    helpers: Helpers,
+    pub source: Source<'a>,
 }
 
 impl<'a> LibraryCall<'a> {
-    pub fn new(model: &'a Model, (op, device): (&'a Op, &'a Device)) -> Result<Self> {
+    pub fn new(export: &'a Export<'a>, (op, device): (&'a Op, &'a Device)) -> Result<Self> {
         let signature = &op.signature;
         let mut call = Self {
             signature,
             device,
             stored: Vec::new(),
             arguments: Vec::new(),
-            model,
-            helpers: Helpers::default(),
+            model: export.model, source: Source::new(export, Stage::Ttnn),
         };
         let params = device.library.value.params.iter();
         for param in params.filter(|param| !matches!(param.only, Some(Language::Python))) {

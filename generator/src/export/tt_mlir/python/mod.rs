@@ -11,7 +11,7 @@ pub mod ttir_cpu;
 pub use reference::{Reference, identifier};
 
 use super::names::class;
-use super::{Export, Patch, folders, hoisting, tiles};
+use super::{Export, Patch, folders, hoisting, lit, tiles};
 use crate::export::license;
 use crate::model::Body;
 use anyhow::Result;
@@ -35,10 +35,16 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let methods = builder::Methods { op: &reference, class: &class }.text();
     patch.insert("builder_methods", &class, format!("\n{methods}"));
 
-    let targets = pytest::Targets {
+    if let Some(run) = reference.plain_runs().next() {
+let function = lit::function(export, run).replacen(&run.name.replacen("case", name, 1), name, 1);
+let snippet = ir::join(function.lines().map(|line| format!("  {line}\n")), "");
+patch.create(&format!("test/python/golden/mlir_snippets/ttir/ttir_{name}.mlir"), format!("module {{\n{snippet}}}\n"));
+}
+let targets = pytest::Targets {
         ttnn: spec.lowering.as_ref().and_then(Body::missing).is_none(),
         cpu: hoisting::obstacle(export).is_none(),
-        ttmetal: tiles::is_exported(export)?,
+        linalg: hoisting::reaches_linalg(export),
+ttmetal: tiles::is_exported(export)?,
     };
     if let Some(tests) = pytest::module(&reference, &targets) {
         let path =

@@ -6,7 +6,7 @@ use super::golden::about_result;
 use super::reference::{Reference, avoiding, identifier, indented};
 use crate::model::{Input, Run};
 use backend::emit::torch_dtype;
-use ir::{Arity, Element, Number, TensorType};
+use ir::{Arity, Number};
 
 /// What the tile path is tested on, since it takes fewer shapes than most ops do.
 const TILED_SHAPE: [usize; 2] = [128, 128];
@@ -14,6 +14,7 @@ const TILED_SHAPE: [usize; 2] = [128, 128];
 pub struct Targets {
     pub ttnn: bool,
     pub cpu: bool,
+pub linalg: bool,
     pub ttmetal: bool,
 }
 
@@ -59,14 +60,6 @@ fn tensor(input: &Input) -> String {
     let flat =
         format!("torch.tensor([{}], dtype={dtype})", ir::join(values.values().map(shortest), ", "));
     if shape.len() == 1 { flat } else { format!("{flat}.reshape{}", tuple(shape)) }
-}
-
-/// Whether a torch tensor on one device can stand for each of its types.
-fn is_plain(run: &Run) -> bool {
-    let is_plain =
-        |ty: &TensorType| matches!(ty.element, Element::Plain(_)) && ty.encoding.is_none();
-    let types = run.operands.iter().flatten().map(|it| &it.ty).chain(&run.results);
-    run.mesh.is_none_or(|mesh| mesh == [1, 1]) && types.into_iter().all(|ty| is_plain(ty))
 }
 
 fn operands(op: &Reference, run: &Run, tensor: impl Fn(&Input) -> String) -> String {
@@ -158,7 +151,7 @@ fn test(op: &Reference, head: &str, module: &str, target: &str) -> String {
 /// The module after its licence. `None` if the builder can express no case, or there is no target.
 pub fn module(op: &Reference, targets: &Targets) -> Option<String> {
     let (name, runs) =
-        (&op.signature.name, Vec::from_iter(op.accepted().filter(|run| is_plain(run))));
+        (&op.signature.name, Vec::from_iter(op.plain_runs()));
     let first = runs.first().filter(|_| targets.ttnn || targets.ttmetal)?;
     let cases = runs.iter().map(|run| {
         let (operands, options) = (operands(op, run, tensor), options(op, run));
@@ -185,7 +178,7 @@ pub fn module(op: &Reference, targets: &Targets) -> Option<String> {
         parts.push(test(op, &head, "make_module(make_operands(), options)", "target"));
     }
     if is_hoisted {
-        let marks = parametrized(r#""ttnn", "emitpy""#);
+        let marks = parametrized(if targets.linalg { r#""ttnn", "emitpy""# } else { r#""emitpy""# });
         let head = format!("@x86_only\n{marks}\ndef test_cpu_hoistable_{name}({arguments}):");
         let module = "make_module(make_operands(), options, unit_attrs=[\"ttir.should_hoist\"])";
         parts.push(test(op, &head, module, "target"));

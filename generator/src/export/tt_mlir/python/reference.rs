@@ -2,7 +2,7 @@
 
 use super::torch_text::TorchText;
 use crate::model::{Model, Run, Signature, Spec, Verdict};
-use ir::{Arity, DType};
+use ir::{Arity, DType, Element, TensorType};
 use std::collections::BTreeSet;
 
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del \
@@ -85,7 +85,11 @@ impl<'a> Reference<'a> {
         self.spec.runs.iter().filter(|run| matches!(run.verdict, Verdict::Accepted(_)))
     }
 
-    /// The first operand that is always there.
+    pub fn plain_runs(&self) -> impl Iterator<Item = &'a Run> + use<'a> {
+self.accepted().filter(|run| is_plain(run))
+}
+
+/// The first operand that is always there.
     pub fn anchor(&self) -> Option<usize> {
         self.signature.operands.iter().position(|it| it.arity != Arity::Optional)
     }
@@ -106,6 +110,14 @@ impl<'a> Reference<'a> {
             |choice: &UsualDType| runs.iter().filter(|run| !choice.holds(run, result)).count();
         choices.into_iter().min_by_key(disagreeing).unwrap_or(UsualDType::Fixed(DType::F32))
     }
+}
+
+/// Whether a torch tensor on one device can stand for each of its types.
+fn is_plain(run: &Run) -> bool {
+    let is_plain =
+        |ty: &TensorType| matches!(ty.element, Element::Plain(_)) && ty.encoding.is_none();
+    let types = run.operands.iter().flatten().map(|it| &it.ty).chain(&run.results);
+    run.mesh.is_none_or(|mesh| mesh == [1, 1]) && types.into_iter().all(|ty| is_plain(ty))
 }
 
 impl UsualDType {

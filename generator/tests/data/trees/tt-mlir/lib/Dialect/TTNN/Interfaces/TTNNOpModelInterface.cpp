@@ -2,5 +2,7 @@
 
 namespace mlir::tt::ttnn {
 
+namespace detail {
 void sample();
+} // namespace detail
 } // namespace mlir::tt::ttnn
