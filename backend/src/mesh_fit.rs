@@ -40,6 +40,9 @@ impl<'a> Dependents<'a> {
         catalogue: &'a Catalogue,
     ) -> Self {
         let reads_mesh = |op: &&Operation| {
+            if catalogue.def(&op.name).is_none() {
+                return false;
+            }
             let g = Graph::default();
             // Only what the formula asks for matters here, not whether one chip satisfies it.
             drop(catalogue.formula(&g, op, values));

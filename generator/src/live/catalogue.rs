@@ -68,6 +68,8 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
         cpp_element: &spelling.element,
     });
     let composites = model.specs.iter().flat_map(|spec| &spec.composites);
+    // Only the tests of a spec's cases read the Python.
+    let with_cases = model.specs.iter().filter(|spec| !spec.runs.is_empty());
     Catalogue {
         ttir: leak_all(ttir.map(|(spec, op)| leak(ttir_op(model, spec, op, gaps)))),
         ttnn: leak_all(ttnn.map(|((name, it), tag)| leak(device::entry(model, name, it, tag)))),
@@ -80,7 +82,7 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
             types.stand_ins.iter().find(|(from, _)| *from == dtype).map_or(dtype, |(_, to)| *to)
         }),
         device_dtypes: leak_all(device_dtypes),
-        ttir_cpu: python::file(model).text.leak(),
+        ttir_cpu: python::definitions(model, with_cases).leak(),
     }
 }
 

@@ -181,6 +181,14 @@ impl Shelf {
         if is_file_name {
             return Ok(None);
         }
+        // A TTNN-only spec, which always owns its op, is named so if TTIR has an op of that name.
+        let prefixed = format!("ttnn_{word}");
+        if self.listed.contains_key(&prefixed) {
+            self.parse(&prefixed)?;
+            if self.parsed[&prefixed].as_ref().is_some_and(|it| meets(&prefixed, it, need)) {
+                return Ok(Some(prefixed));
+            }
+        }
         let key = match need {
             Need::Primitive(_) => "implements",
             Need::Composite(_) => "composites",

@@ -10,7 +10,7 @@ pub use text::{constant, identifier, string};
 
 use super::{File, layers, notice};
 use crate::formula::Kind;
-use crate::model::{Dialect, Fact, Field, Model, Op};
+use crate::model::{Dialect, Fact, Field, Model, Op, Spec};
 use std::collections::BTreeSet;
 
 pub const PATH: &str = "python/ttir_cpu.py";
@@ -45,14 +45,19 @@ pub fn file(model: &Model) -> File {
     let mut text = format!("# {}\n{HEADER}", notice("specs/"));
     RUNTIME.iter().for_each(|source| text += &section(source));
     text += "\n\n# The ops.\n";
-    let specs = model.specs.iter().filter(|spec| layers::not_in_python(model, spec).is_none());
-    let mut names = BTreeSet::new();
+    File::generated(PATH, text + &definitions(model, &model.specs))
+}
+
+/// The function of each spec that has one, and those that they call.
+pub fn definitions<'a>(model: &'a Model, specs: impl IntoIterator<Item = &'a Spec>) -> String {
+    let specs = specs.into_iter().filter(|spec| layers::not_in_python(model, spec).is_none());
+    let (mut text, mut names) = (String::new(), BTreeSet::new());
     specs.for_each(|spec| reach(model, &spec.op, &mut names));
     for op in names.into_iter().map(|name| &model.ops[name]) {
         text += "\n\n";
         text += &function::definition(model, op);
     }
-    File::generated(PATH, text)
+    text
 }
 
 /// Adds an op, and those that its formula calls.
