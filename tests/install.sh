@@ -16,18 +16,19 @@ cd "$source"
 git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet --message test
 git reset --quiet --hard
 
-cargo package --quiet --no-verify -p generator -p backend -p ir -p sfpu -p sim
+packages=(generator backend dialect ir sfpu sim)
+cargo package --quiet --no-verify "${packages[@]/#/--package=}"
 cd "$scratch"
 cargo install --quiet --debug --locked --root from-git --git "file://${source// /%20}" generator
 
 patches=()
-for name in generator backend ir sfpu sim; do
+for name in "${packages[@]}"; do
     mkdir "$name"
     tar -xmf "$CARGO_TARGET_DIR/package/$name"-*.crate -C "$name" --strip-components 1
     [ "$name" = generator ] || patches+=(--config "patch.crates-io.$name.path='$name'")
 done
 cargo install --quiet --debug --locked --root from-packages --path generator "${patches[@]}"
-rm -rf "$source" generator backend ir sfpu sim
+rm -rf "$source" "${packages[@]}"
 
 from-git/bin/opsmith init mine
 from-packages/bin/opsmith init twin

@@ -75,6 +75,7 @@ class Spec:
         self.attrs: list[str] = []
         self.lets: list[tuple[str, str]] = []
         self.case: list[str] = []
+        self.workarounds: list[str] = []
 
     def input(self, shape: tuple[int, ...], is_float: bool, bounds: str = "[-3, 4]") -> Term:
         name = self.free_names.pop()
@@ -206,6 +207,7 @@ class Spec:
             return x.then(formula, torch, resized(x.shape, at, size + step))
         if form == "take":
             index = self.input(resized(x.shape, at, step), False, f"[0, {size}]")
+            self.workarounds.append(f'{{ operand = "{index.formula}", dtypes = ["ui32"] }}')
             torch = f"@.gather({dim}, {index.torch}.long())"
             return x.then(f"take(@, {index.formula}, {axis})", torch, index.shape)
         if form == "iota":
@@ -261,13 +263,14 @@ class Spec:
         formula, torch = (
             "\n".join(side) for side in zip(*self.lets, (x.formula, x.torch), strict=True)
         )
+        device = f'[ttnn]\nheader = "{name}.hpp"\nworkarounds = [{", ".join(self.workarounds)}]'
         lines = [
             f"summary = {json.dumps(TEXT)}",
             f"operands = [{', '.join(self.operands)}]",
             f"attrs = [{', '.join(self.attrs)}]",
             f"[golden]\nformula = '''\n{formula}\n'''\ntorch = '''\n{torch}\n'''",
             # Without a device op of its own, it is lowered primitive by primitive.
-            f'[ttnn]\nheader = "{name}.hpp"' * (self.rng.random() < 0.5),
+            device * (self.rng.random() < 0.5),
             "[[cases]]",
             *self.case,
         ]

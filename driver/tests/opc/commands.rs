@@ -1,6 +1,5 @@
 use crate::{GATHER, PIPELINE, opc, opc_in, typed};
 use std::fs;
-use std::process::{Command, Stdio};
 
 #[test]
 fn every_command_has_examples_and_bad_usage_exits_with_2() {
@@ -85,22 +84,6 @@ fn a_failure_leaves_the_output_file_alone() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     opc_in(folder.path(), "opt -o absent/out", GATHER)
         .fails_with("absent/out: error: cannot write");
-}
-
-#[test]
-fn a_closed_pipe_is_no_error() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("in.mlir"), GATHER).unwrap();
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let mut command = Command::new(env!("CARGO_BIN_EXE_opc"));
-    command
-        .args(["opt", "in.mlir"])
-        .current_dir(folder.path())
-        .stdout(writer)
-        .stderr(Stdio::piped());
-    let output = command.output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod commands;
 mod hoisting;
+mod hostile;
 mod inputs;
 mod meshes;
 mod passes;
