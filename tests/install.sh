@@ -17,6 +17,8 @@ git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commi
 git reset --quiet --hard
 
 packages=(generator backend dialect ir sfpu sim)
+# Cargo takes what it built from an earlier commit of a git source to be fresh.
+cargo clean --quiet "${packages[@]/#/--package=}"
 cargo package --quiet --no-verify "${packages[@]/#/--package=}"
 cd "$scratch"
 cargo install --quiet --debug --locked --root from-git --git "file://${source// /%20}" generator

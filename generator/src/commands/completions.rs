@@ -28,8 +28,10 @@ impl Completions {
     pub fn run(&self) -> Result<()> {
         let (shells, program) = (Shells::builtins(), std::env::current_exe()?);
         let shell = shells.completer(&self.shell).context("there is no such shell")?;
-        let (program, mut out) = (program.to_string_lossy(), std::io::stdout());
-        Ok(shell.write_registration(VARIABLE, "opsmith", "opsmith", &program, &mut out)?)
+        let (program, mut out) = (program.to_string_lossy(), Vec::new());
+        shell.write_registration(VARIABLE, "opsmith", "opsmith", &program, &mut out)?;
+        anstream::print!("{}", String::from_utf8(out)?);
+        Ok(())
     }
 }
 

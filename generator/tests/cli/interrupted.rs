@@ -89,6 +89,7 @@ fn closed_pipes_change_no_exit_status() {
         "accuracy pick",
         "supports exp_tile",
         "classify specs",
+        "completions bash",
         "upgrade",
     ];
     for command in commands {
