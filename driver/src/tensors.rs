@@ -4,9 +4,9 @@ use crate::failure::{Failure, InFile, Outcome};
 use crate::files;
 use backend::run::MeshTensor;
 use backend::{Mesh, Program};
+use driver::{read_npy, read_safetensors, write_npy, write_safetensors};
 use ir::{Result, TensorType, bail, ensure};
 use sim::Tensor;
-use sim::files::{read_npy, read_safetensors, write_npy, write_safetensors};
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 64 << 30;

@@ -1,7 +1,8 @@
 //! The one place that changes generated files.
 
-use crate::emit::Output;
+use crate::emit::{File, Output};
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use similar::{ChangeTag, TextDiff};
 use std::collections::BTreeSet;
 use std::fs;
@@ -29,8 +30,12 @@ pub fn changes(root: &Path, output: &Output) -> Result<Vec<Change>> {
         // A checkout may have turned the line ends.
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).replace("\r\n", "\n")))
     };
+    let files: Vec<_> = output.files().collect();
+    let is_current =
+        |file: &File| fs::read(root.join(&file.path)).is_ok_and(|old| old == file.text.as_bytes());
+    let files: Vec<_> = files.into_par_iter().filter(|file| !is_current(file)).collect();
     let mut changes = Vec::new();
-    for file in output.files() {
+    for file in files {
         let old = read(&file.path)?;
         if old.as_ref() != Some(&file.text) {
             changes.push(Change { path: file.path.clone(), old, new: Some(file.text.clone()) });

@@ -8,7 +8,6 @@ mod cost;
 pub mod device;
 mod dynamic;
 mod eval;
-pub mod files;
 mod graph;
 mod lane;
 pub mod meta;

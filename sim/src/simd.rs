@@ -23,6 +23,17 @@ pub(crate) fn vectorised<T, R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Starts to bring `bytes` into the cache, while the work that is already there goes on.
+pub(crate) fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in bytes.chunks(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it only hints.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+    let _ = bytes;
+}
+
 /// Sets each of `to` from itself and the same element of `from`. `L` is the lane between them.
 #[inline(always)]
 pub(crate) fn zip<L, T: Copy, S: Copy>(to: &mut [T], from: &[S], f: impl Fn(T, S) -> T) {

@@ -232,6 +232,15 @@ impl Tensor {
         });
     }
 
+    /// Hints that the elements at `range` of a coalesced tensor come next.
+    pub(crate) fn prefetch(&self, range: Range<usize>) {
+        if self.strides == [1] {
+            let byte =
+                |at: usize| (self.offset as usize + at.min(self.shape[0])) * self.dtype.bytes();
+            simd::prefetch(&self.storage()[byte(range.start)..byte(range.end)]);
+        }
+    }
+
     /// The elements at `range` of the row-major order.
     pub(crate) fn load<L: Lane>(&self, range: Range<usize>) -> Vec<L> {
         let mut values = vec![L::default(); range.len()];
@@ -312,7 +321,8 @@ impl Tensor {
         Ok(self.view(axes.into_iter().rev(), 0))
     }
 
-    pub(crate) fn permute(&self, order: &[usize]) -> Self {
+    /// A view of these axes, in this order.
+    pub fn permute(&self, order: &[usize]) -> Self {
         self.view(order.iter().map(|&axis| (self.shape[axis], self.strides[axis])), 0)
     }
 

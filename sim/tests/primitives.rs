@@ -225,18 +225,6 @@ proptest! {
             prop_assert_eq!(cast.to_bytes(), row(dtype, &values).to_bytes());
         }
     }
-
-    #[test]
-    fn tensor_files_read_back_and_survive_damage((x, _) in viewed(), at: Index, byte: u8) {
-        use sim::files::{read_npy, read_safetensors, write_npy, write_safetensors};
-        let (mut npy, mut named) = (write_npy(&x).unwrap(), write_safetensors(&[("x".into(), x.clone())]).unwrap());
-        prop_assert_eq!(Plain::of(&read_npy(&npy).unwrap()), Plain::of(&x));
-        prop_assert_eq!(Plain::of(&read_safetensors(&named).unwrap()[0].1), Plain::of(&x));
-        prop_assert!(read_npy(&npy[..at.index(npy.len())]).is_err());
-        prop_assert!(read_safetensors(&named[..at.index(named.len())]).is_err());
-        (npy[at.index(64)], named[at.index(48)]) = (byte, byte);
-        let _ = (read_npy(&npy), read_safetensors(&named));
-    }
 }
 
 #[test]
@@ -258,7 +246,7 @@ fn products_hold_at_every_edge_and_in_every_layout() {
         [8, 33, 65],
         [40, 2, 400],
         [65, 16, 48],
-        [390, 3, 130],
+        [600, 3, 130],
         [9, 8300, 66],
     ];
     for ([m, k, n], dtype) in
@@ -284,6 +272,15 @@ fn products_hold_at_every_edge_and_in_every_layout() {
             }
         }
     }
+}
+
+#[test]
+fn a_product_reads_operands_that_are_dense_along_no_axis() {
+    let (a, b) = (whole(&[600, 2, 5], DType::Bf16, 1), whole(&[20, 5, 2], DType::Bf16, 2));
+    let actual = computed(&[&a, &b], &|g, v| g.contract(v[0], v[1], &[], &[1, 2], &[], &[2, 1]));
+    let (a, b) = (Plain::of(&a), Plain::of(&b));
+    let term = |i: &[usize], k: &[usize]| a.at(&[i[0], k[0], k[1]]) * b.at(&[i[1], k[1], k[0]]);
+    assert_eq!(actual, Plain::build(&[600, 20], |i| indices(&[2, 5]).map(|k| term(i, &k)).sum()));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod inputs;
 mod meshes;
 mod passes;
 mod running;
+mod tensor_files;
 mod tiles;
 
 use std::io::Write;

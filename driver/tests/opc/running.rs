@@ -1,7 +1,7 @@
 use crate::{GATHER, opc, opc_in, typed};
+use driver::{read_npy, read_safetensors, write_npy, write_safetensors};
 use ir::{DType, Number};
 use sim::Tensor;
-use sim::files::{read_npy, read_safetensors, write_npy, write_safetensors};
 use std::fs;
 
 pub const ADD: &str = r#"func.func @f(%a: T, %b: T) -> T {

@@ -87,14 +87,14 @@ impl Lock {
     pub fn updated(root: &Path, model: &Model) -> Result<Self> {
         let mut lock =
             Self::read(&root.join(PATH)).with_context(|| format!("cannot use {PATH}"))?;
+        let mut last_tag = lock.ops.values().map(|op| op.tag).max().unwrap_or(0);
         for signature in
             model.ops.values().map(|op| &op.signature).filter(|it| it.dialect == Dialect::Ttnn)
         {
-            let tag = lock.ops.values().map(|op| op.tag).max().unwrap_or(0) + 1;
-            let locked = lock
-                .ops
-                .entry(signature.name.clone())
-                .or_insert(LockedOp { tag, slots: Vec::new() });
+            let locked = lock.ops.entry(signature.name.clone()).or_insert_with(|| {
+                last_tag += 1;
+                LockedOp { tag: last_tag, slots: Vec::new() }
+            });
             for key in signature.fields().into_iter().filter_map(|field| slot_key(signature, field))
             {
                 if !locked.slots.contains(&key) {

@@ -20,8 +20,10 @@ use lock::Lock;
 pub use lock::PATH as LOCK_FILE;
 use rayon::prelude::*;
 pub use rust::dialect::test_module;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
+use tera::Tera;
 
 pub struct File {
     /// From the workspace's root.
@@ -70,16 +72,21 @@ fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
     let lock = Lock::updated(root, model)?;
     let owned =
         model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
-    let owned = owned.collect::<Result<_>>()?;
+    let (owned, shared) =
+        rayon::join(|| owned.collect::<Result<_>>(), || shared_files(model, &lock));
+    Ok(Output { owned: owned?, shared: shared? })
+}
+
+fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
     let mut shared = vec![
         File { path: lock::PATH.into(), text: lock.text()? },
-        schema::file(model, &lock)?,
+        schema::file(model, lock)?,
         python::file(model),
         docs::checklist(model)?,
     ];
     shared.extend(rust::shared_files(model)?);
     shared.extend(shims::files(model)?);
-    Ok(Output { owned, shared })
+    Ok(shared)
 }
 
 fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> {
@@ -99,5 +106,16 @@ fn notice(origin: &str) -> String {
 }
 
 pub fn render(template: &str, context: &serde_json::Value) -> Result<String> {
-    Ok(tera::Tera::one_off(template, &tera::Context::from_serialize(context)?, false)?)
+    thread_local! {
+        /// By their text. Most templates are rendered once for each spec.
+        static PARSED: RefCell<BTreeMap<String, Tera>> = RefCell::default();
+    }
+    PARSED.with_borrow_mut(|parsed| {
+        if !parsed.contains_key(template) {
+            let mut tera = Tera::new();
+            tera.add_raw_template("template", template)?;
+            parsed.insert(template.to_owned(), tera);
+        }
+        Ok(parsed[template].render("template", &tera::Context::from_serialize(context)?)?)
+    })
 }

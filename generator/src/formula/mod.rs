@@ -21,8 +21,8 @@ pub use primitives::{primitive_names, primitive_parameters};
 pub use routine::{Routine, RoutineBuilder, Rule, Step};
 pub use scope::{IrScope, Reach, Scope};
 pub use syntax::{
-    conjuncts, facts_read, let_statements, names_in, parse as parse_statements, plain_names_in,
-    qualified_calls,
+    conjuncts, facts_read, is_keyword, let_statements, names_in, parse as parse_statements,
+    plain_names_in, qualified_calls,
 };
 pub use tree::{Binding, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern};
 pub use ty::{Enum, Ty};

@@ -17,6 +17,11 @@ const FREE_KEYWORDS: &[&str] = &[
     "trait", "try", "type", "typeof", "unsafe", "unsized", "use", "virtual", "where", "yield",
 ];
 
+/// Whether Rust needs `r#` before the name.
+pub fn is_keyword(name: &str) -> bool {
+    FREE_KEYWORDS.contains(&name) || OP_KEYWORDS.contains(&name)
+}
+
 /// Those that are names only after `::`, as in `scf::while`.
 const OP_KEYWORDS: &[&str] = &[
     "as", "break", "continue", "else", "false", "fn", "for", "if", "in", "let", "loop", "match",

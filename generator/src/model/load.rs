@@ -60,16 +60,14 @@ pub fn build(
     let mut headers: Vec<_> =
         files.iter().filter_map(|file| Header::read(file, &types, diagnostics)).collect();
     let mut signatures = BTreeMap::new();
-    for file in files {
+    let read: BTreeSet<_> = headers.iter().map(|header| &header.file.name).collect();
+    for file in files.iter().filter(|file| !read.contains(&file.name)) {
         // Calls to a spec that could not be read are not mistakes of their own.
         let unread =
             Signature { broken: vec![String::new()], ..Signature::new(Dialect::Ttir, &file.name) };
-        if headers.iter().all(|header| header.file.name != file.name) {
-            signatures.extend(
-                ["ttir", "ttnn"]
-                    .map(|dialect| (format!("{dialect}.{}", file.name), unread.clone())),
-            );
-        }
+        signatures.extend(
+            ["ttir", "ttnn"].map(|dialect| (format!("{dialect}.{}", file.name), unread.clone())),
+        );
     }
     let owners = device_owners(&mut headers, diagnostics);
     for header in &headers {

@@ -26,10 +26,15 @@ struct Panel<L> {
     strides: [usize; 2],
 }
 
+pub(super) fn free_axes(x: &Tensor, batch: &[usize], contracted: &[usize]) -> Vec<usize> {
+    (0..x.shape().len())
+        .filter(|axis| !batch.contains(axis) && !contracted.contains(axis))
+        .collect()
+}
+
 impl Matrices {
     fn new(x: &Tensor, batch: &[usize], contracted: &[usize]) -> Self {
-        let is_free = |axis: &usize| !batch.contains(axis) && !contracted.contains(axis);
-        let free: Vec<_> = (0..x.shape().len()).filter(is_free).collect();
+        let free = free_axes(x, batch, contracted);
         let volume = |axes: &[usize]| axes.iter().map(|&axis| x.shape()[axis]).product();
         let step = |axes: &[usize]| {
             let last = axes.iter().rev().find(|&&axis| x.shape()[axis] > 1);

@@ -13,9 +13,11 @@ use std::ops::Range;
 /// Deeper trees are cut, which bounds both recursion and copying.
 const MAX_DEPTH: usize = 24;
 /// Elements handled at a time, so that a few buffers of them stay in the L1 cache.
-const STEP: usize = 2048;
+const STEP: usize = 1024;
 /// The most that a step holds: its result before storing and before converting, and two operands.
 const BUFFERS_PER_LEVEL: usize = 4;
+/// Buffers start on cache lines, of this many words, so that no vector straddles two.
+const LINE: usize = 8;
 /// A larger result is stored in full, so that the memory limit refuses it and no op walks it.
 const MAX_REPEATED: usize = 1 << 30;
 
@@ -105,10 +107,12 @@ impl Fused {
         let (order, stored) = self.arrange(shape);
         let needed = BUFFERS_PER_LEVEL
             * self.depth()
-            * STEP.min(stored.iter().product()).next_multiple_of(8);
-        let tensor = Tensor::build_in_blocks(&stored, dtype, 16 * STEP, &|range, bytes| {
+            * STEP.min(stored.iter().product()).next_multiple_of(LINE);
+        let tensor = Tensor::build_in_blocks(&stored, dtype, 32 * STEP, &|range, bytes| {
             SCRATCH.with_borrow_mut(|scratch| {
-                scratch.resize(scratch.len().max(needed), 0);
+                scratch.resize(scratch.len().max(needed + LINE), 0);
+                let start = scratch.as_ptr().align_offset(8 * LINE).min(LINE);
+                let scratch = &mut scratch[start..];
                 for (start, bytes) in
                     range.clone().step_by(STEP).zip(bytes.chunks_mut(STEP * dtype.bytes()))
                 {
@@ -140,7 +144,10 @@ impl Fused {
     /// Sets `out` to the values at `range`, converted to `L`.
     fn fill<L: Arithmetic>(&self, range: Range<usize>, out: &mut [L], scratch: &mut [u64]) {
         match self {
-            Self::Leaf(tensor) => lane::load(tensor, range, out),
+            Self::Leaf(tensor) => {
+                lane::load(tensor, range.clone(), out);
+                tensor.prefetch(range.end..range.end + STEP);
+            }
             Self::Round(x, dtype) => {
                 let (bytes, scratch) = take(scratch, range.len() * dtype.bytes());
                 x.store(range, *dtype, bytes, scratch);
@@ -185,6 +192,7 @@ impl Fused {
 
 /// A buffer of `count` elements from the start of `scratch`, and the rest.
 fn take<T: bytemuck::Pod>(scratch: &mut [u64], count: usize) -> (&mut [T], &mut [u64]) {
-    let (taken, rest) = scratch.split_at_mut((count * size_of::<T>()).div_ceil(8));
+    let (taken, rest) =
+        scratch.split_at_mut((count * size_of::<T>()).div_ceil(8).next_multiple_of(LINE));
     (&mut cast_slice_mut(taken)[..count], rest)
 }

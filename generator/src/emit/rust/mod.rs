@@ -26,6 +26,7 @@ use super::lock::Lock;
 use crate::model::{Dialect, Model, Op, Spec};
 use anyhow::Result;
 use source::Source;
+use std::collections::BTreeSet;
 
 pub fn shared_files(model: &Model) -> Result<Vec<File>> {
     let types = Source::new("specs/types.toml", "The type table.").with(types::items(model));
@@ -45,7 +46,10 @@ pub fn shared_files(model: &Model) -> Result<Vec<File>> {
 
 pub fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> {
     let mut files = Vec::new();
-    for op in model.ops.values().filter(|op| op.spec == spec.name) {
+    let names: BTreeSet<_> = spec.device.iter().chain([&spec.op]).collect();
+    for op in
+        names.into_iter().filter_map(|name| model.ops.get(name)).filter(|op| op.spec == spec.name)
+    {
         let path = format!("src/{}/{}.rs", op.signature.dialect, op.signature.name);
         files.push(File::generated(&path, op_module(model, spec, op, lock).text()?));
     }

@@ -1,6 +1,6 @@
 //! Spec names and types as Rust spells them.
 
-use crate::formula::{IrTy, Ty};
+use crate::formula::{IrTy, Ty, is_keyword};
 use crate::model::{AttrType, Field, Form, Signature};
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use ir::{Arity, DType};
@@ -24,9 +24,7 @@ const PARAMETERS: &[&str] = &[
 pub fn ident(name: &str) -> Ident {
     match name {
         "self" | "super" | "crate" | "Self" => format_ident!("{name}_"),
-        _ if name == "gen" || syn::parse_str::<Ident>(name).is_err() => {
-            Ident::new_raw(name, Span::call_site())
-        }
+        _ if is_keyword(name) => Ident::new_raw(name, Span::call_site()),
         _ => Ident::new(name, Span::call_site()),
     }
 }

@@ -188,8 +188,8 @@ impl Source {
         let mut text = format!("// {}\n", crate::emit::notice(&self.origin));
         let head = [self.attributes.clone(), self.imports()];
         for section in head.into_iter().chain(self.sections).filter(|it| !it.is_empty()) {
-            let file =
-                syn::parse2(section.clone()).with_context(|| format!("cannot print {section}"))?;
+            let file = syn::parse2(section)
+                .with_context(|| format!("cannot print the Rust of {}", self.origin))?;
             text += "\n";
             // prettyplease puts no blank lines between the members of an impl.
             let mut ends_member = false;

@@ -18,6 +18,8 @@ use std::ops::Range;
 const DEPTH: usize = 2048;
 /// The words of the panels that one task packs.
 const PACKED_WORDS: usize = 128 << 10;
+/// A task takes at least about this many rows, to pay for its packing.
+const FEWEST_ROWS: usize = 512;
 const WIDEST: usize = 4 * LANES;
 
 pub(super) struct Product {
@@ -63,7 +65,10 @@ impl Product {
         // Few rows times a large weight: packing the weight would cost as much as using it.
         let swapped =
             (LANES / 2..=WIDEST).contains(&a.free()) && b.free() > WIDEST && b.has_dense_rows();
-        let (rows, lanes) = if swapped { (b, a) } else { (a, b) };
+        // Each block of rows packs the lanes anew.
+        let gathered = (a.free() > FEWEST_ROWS)
+            .then(|| Operand::gathered(operands[1], &batch[1], &contracted[1]));
+        let (rows, lanes) = if swapped { (b, a) } else { (a, gathered.flatten().unwrap_or(b)) };
         Some(Self { rows, lanes, swapped, dtype })
     }
 
@@ -78,12 +83,13 @@ impl Product {
     fn tasks<'a>(&self, out: &'a mut [u8], width: usize) -> Vec<Task<'a>> {
         let (rows, lanes) = (self.rows.free(), self.lanes.free());
         let words = (self.rows.inner() * self.dtype.bytes()).div_ceil(4).min(DEPTH);
-        // Enough tasks to keep the threads even, but with enough rows to pay for their packing.
+        // Enough tasks to keep the threads even.
         let wanted = (8 * rayon::current_num_threads()).div_ceil(self.rows.batches());
         let most_lanes =
-            (PACKED_WORDS / words).min(lanes.div_ceil(wanted.div_ceil(rows.div_ceil(384))));
+            (PACKED_WORDS / words).min(lanes.div_ceil(wanted.div_ceil(rows.div_ceil(FEWEST_ROWS))));
         let lanes = pieces(lanes, (most_lanes / WIDEST).max(1) * WIDEST, WIDEST);
-        let rows = pieces(rows, (rows * lanes.len() / wanted).clamp(384, 1536), ROWS);
+        let rows =
+            pieces(rows, (rows * lanes.len() / wanted).clamp(FEWEST_ROWS, 4 * FEWEST_ROWS), ROWS);
 
         let (down, across) = if self.swapped { (&lanes, &rows) } else { (&rows, &lanes) };
         let mut lines = out.chunks_mut(across[across.len() - 1].end * width);

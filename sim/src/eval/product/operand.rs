@@ -3,7 +3,11 @@
 use super::WIDEST;
 use super::kernel::{self, Element, LANES, Vector};
 use crate::Tensor;
+use crate::eval::{contract::free_axes, order::inverse};
 use std::ops::Range;
+
+/// The most elements that are copied to make packing cheaper.
+const MAX_GATHERED: usize = 1 << 24;
 
 /// Three views of one tensor, each along one group of its axes from the first element.
 pub(super) struct Operand {
@@ -35,8 +39,7 @@ impl Steps {
 
 impl Operand {
     pub fn new(x: &Tensor, batch: &[usize], contracted: &[usize]) -> Self {
-        let is_free = |axis: &usize| !batch.contains(axis) && !contracted.contains(axis);
-        let free: Vec<_> = (0..x.shape().len()).filter(is_free).collect();
+        let free = free_axes(x, batch, contracted);
         let [batch, free, inner] =
             [batch, &free, contracted].map(|axes| x.permute(axes).coalesced());
         Self { batch, free, inner }
@@ -56,6 +59,21 @@ impl Operand {
 
     pub fn has_dense_rows(&self) -> bool {
         self.inner.strides() == [1]
+    }
+
+    /// The same matrices in a dense copy, if packing them would pick out elements one by one.
+    pub fn gathered(x: &Tensor, batch: &[usize], contracted: &[usize]) -> Option<Self> {
+        let own = Self::new(x, batch, contracted);
+        if last_stride(&own.inner) == 1 || last_stride(&own.free) == 1 || x.volume() > MAX_GATHERED
+        {
+            return None;
+        }
+        let order = [batch, &free_axes(x, batch, contracted), contracted].concat();
+        Some(Self::new(
+            &x.permute(&order).dense().ok()?.permute(&inverse(&order)),
+            batch,
+            contracted,
+        ))
     }
 
     /// Where in storage each of these rows starts.

@@ -1,8 +1,9 @@
-//! Tensors in safetensors and `.npy` files.
+//! Tensors in safetensors and `.npy` files. They are here, and not in `sim`, so that only `opc`
+//! waits for the crates that read them.
 
-use crate::Tensor;
 use ir::{DType, Result, bail, error};
 use safetensors::tensor::{Dtype, SafeTensors, TensorView};
+use sim::Tensor;
 
 /// Each dtype, its name in safetensors, and its kind and width in NumPy, which lacks bf16.
 const FORMATS: &[(DType, Dtype, &str)] = &[
