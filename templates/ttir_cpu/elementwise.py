@@ -5,7 +5,8 @@ import typing
 
 import torch
 
-from .compile_time import _bits, _fail, _is_float
+from .compile_time import _bits, _is_float
+from .lists import _fail
 from .values import (
     _arithmetic,
     _common,

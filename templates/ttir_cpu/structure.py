@@ -6,8 +6,9 @@ import math
 
 import torch
 
-from .compile_time import _axes, _axis, _highest, _is_float, _lowest, _promote
+from .compile_time import _highest, _is_float, _lowest, _promote
 from .elementwise import _cast, _clamp
+from .lists import _axes, _axis
 from .values import (
     _common,
     _numeric,

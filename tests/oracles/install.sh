@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the outside tools that judge Opsmith, and prints the Python that has them.
 # Needs only Debian's apt. A tool that is already there is left alone.
-# With OPSMITH_PYTHON set, that Python's environment is used as it is, apart from tt-lang.
+# With OPSMITH_PYTHON set, that Python's environment is used as it is, apart from tt-lang and torch-mlir.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 python=${OPSMITH_PYTHON:-$here/.env/bin/python}
@@ -40,8 +40,15 @@ fi >&2
 tt_lang=$("$python" -c 'import sys; print(sys.prefix)')/tt-lang
 [ -d "$tt_lang" ] || "$python" -m pip install --quiet --no-deps --target "$tt_lang" tt-lang==1.1.1 >&2
 
+# torch-mlir has MLIR's Python bindings. It too stays off the import path, and away from torch.
+torch_mlir=$(dirname "$tt_lang")/torch-mlir
+[ -d "$torch_mlir" ] || "$python" -m pip install --quiet --no-deps --target "$torch_mlir" torch-mlir==20261001 >&2
+
 if [ ! -x /usr/lib/llvm-22/bin/mlir-opt ] || [ ! -x /usr/lib/llvm-22/bin/FileCheck ] || [ ! -x /usr/lib/llvm-22/bin/clang ]; then
     from_debian mlir-22-tools llvm-22-tools clang-22
+fi >&2
+if [ ! -e /usr/lib/llvm-22/lib/libMLIR.so ] || [ ! -x /usr/lib/llvm-22/bin/ld.lld ] || ! hash cmake ninja 2>/dev/null; then
+    from_debian libmlir-22-dev llvm-22-dev lld-22 cmake ninja-build
 fi >&2
 command -v g++ >/dev/null || from_debian g++ >&2
 command -v chromium >/dev/null || from_debian --no-install-recommends chromium fonts-dejavu-core >&2

@@ -15,7 +15,7 @@ import cpp_declarations
 import generic_mlir as mlir
 import torch_compare
 from test_golden import assert_same_values
-from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opc_path, run
+from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opc_path, run, opsmith_path
 from torch_interpreter import attribute_value, description, operand_groups
 
 TREES = ROOT / "generator/tests/data/trees"
@@ -24,12 +24,6 @@ OPS = [
     *["all_gather", "clamp_scalar", "concat", "div", "fill_cache", "full", "gelu_bw"],
     *["layer_norm", "multiply", "pad", "scatter", "selu", "sort", "upsample2d"],
 ]
-
-
-@functools.cache
-def opsmith_path():
-    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
-    return opc_path().with_name("opsmith")
 
 
 def export(target, tree, *arguments):

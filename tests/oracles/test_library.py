@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tools import ROOT, opc_path, run
+from tools import ROOT, opc_path, run, opsmith_path
 
 HANGING_PYTHON = f"""#!{sys.executable}
 import runpy, sys, time
@@ -25,12 +25,6 @@ def member(path):
 ttnn_api.member = member
 runpy.run_path(sys.argv[1], run_name="__main__")
 """
-
-
-@functools.cache
-def opsmith_path():
-    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
-    return opc_path().with_name("opsmith")
 
 
 def opsmith(root, *arguments, python=sys.executable):

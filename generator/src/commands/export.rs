@@ -1,5 +1,6 @@
 //! `opsmith export`
 
+use crate::export::dialect::{Bundle, irdl, ods, python, with_bundle};
 use crate::export::{self, Options, Patch, Tree};
 use crate::model::{Model, Spec};
 use crate::workspace::Workspace;
@@ -13,6 +14,11 @@ Examples:
   opsmith export tt-mlir NAME --into ../tt-mlir --dry-run    Print the patch instead
   opsmith export tt-mlir NAME --into ../tt-mlir --remove     Take the op out again";
 
+const DIALECT_EXAMPLES: &str = "\
+Examples:
+  opsmith export TARGET --dialect NAME --into out              Write it, or bring it up to date
+  opsmith export TARGET --dialect NAME --into out --dry-run    Print the patch instead";
+
 #[derive(Subcommand)]
 pub enum Target {
     /// Add ops to a checkout of tt-mlir
@@ -21,6 +27,30 @@ pub enum Target {
     /// Add the shims of ops' tile kernels to a checkout of tt-emule
     #[command(after_help = EXAMPLES.replace("tt-mlir", "tt-emule"))]
     TtEmule(Ops),
+    /// Write a dialect as a CMake project for MLIR: TableGen, C++, an -opt tool and lit tests
+    #[command(after_help = DIALECT_EXAMPLES.replace("TARGET", "ods"))]
+    Ods(Dialect),
+    /// Write a dialect as one file for `mlir-opt --irdl-file`
+    #[command(after_help = DIALECT_EXAMPLES.replace("TARGET", "irdl"))]
+    Irdl(Dialect),
+    /// Write a dialect as a Python package on `mlir.dialects.ext`
+    #[command(after_help = DIALECT_EXAMPLES.replace("TARGET", "python"))]
+    Python {
+        #[command(flatten)]
+        dialect: Dialect,
+        /// The package that holds MLIR's Python bindings, such as torch_mlir
+        #[arg(long, value_name = "NAME", default_value = "mlir")]
+        package: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Dialect {
+    /// A dialect of the workspace, or ttir. The others that it needs come with it
+    #[arg(long, value_name = "NAME")]
+    dialect: String,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Args)]
@@ -44,6 +74,18 @@ pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
         Target::TtEmule(ops) => {
             ops.export(workspace, Tree::open(&ops.options, "tt-emule")?, export::tt_emule::patches)
         }
+        Target::Ods(dialect) => dialect.export(workspace, "ods", ods::patch),
+        Target::Irdl(dialect) => dialect.export(workspace, "irdl", irdl::patch),
+        Target::Python { dialect, package } => {
+            dialect.export(workspace, "python", |bundle| python::patch(bundle, package))
+        }
+    }
+}
+
+impl Dialect {
+    fn export(&self, workspace: &Workspace, target: &str, patch: impl FnOnce(&Bundle) -> Result<Patch>) -> Result<()> {
+        let patch = with_bundle(&workspace.load()?.into_model()?, &self.dialect, patch)?;
+        Tree::open_or_start(&self.options, target)?.apply(&[patch])
     }
 }
 

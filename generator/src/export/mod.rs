@@ -1,5 +1,6 @@
 //! Adds code to somebody else's tree, and can later find it again, with no marks in the code.
 
+pub mod dialect;
 mod document;
 mod format;
 mod merge;
@@ -22,7 +23,7 @@ use places::Places;
 use record::Record;
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use store::Store;
 
 #[derive(clap::Args)]
@@ -63,7 +64,23 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// `target` is a table of the places file.
     pub fn open(options: &'a Options, target: &str) -> Result<Self> {
-        let store = Store::open(&options.into, target, options.dry_run)?;
+        Self::at(&options.into, options, target)
+    }
+
+    /// The same for a folder that need not exist yet.
+    pub fn open_or_start(options: &'a Options, target: &str) -> Result<Self> {
+        let root = &options.into;
+        match (root.exists(), options.dry_run) {
+            (true, _) => {}
+            (false, true) => return Self::at(tempfile::tempdir()?.path(), options, target),
+            (false, false) => std::fs::create_dir_all(root)
+                .with_context(|| format!("cannot create {}", root.display()))?,
+        }
+        Self::open(options, target)
+    }
+
+    fn at(root: &Path, options: &'a Options, target: &str) -> Result<Self> {
+        let store = Store::open(root, target, options.dry_run)?;
         let load = |(path, file): (String, _)| {
             let text = store.read(&path)?;
             Ok((path, Document::recorded(text, file)))

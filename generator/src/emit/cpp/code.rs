@@ -1,6 +1,6 @@
 //! One C++ expression, with what is known about it before the C++ runs.
 
-use crate::formula::{Const, Operator, Ty};
+use crate::formula::{Const, IrTy, Operator, Ty};
 use ir::DType;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -255,6 +255,11 @@ impl Code {
                         format!("llvm::StringRef({it})")
                     }
                     (Some(_), Ty::DType) => format!("Type({it})"),
+                    // The two sides may be of different subclasses.
+                    (_, Ty::Ir(IrTy::Op(None))) => format!("static_cast<Operation *>({it})"),
+                    (_, Ty::Ir(base @ (IrTy::Type | IrTy::Attribute | IrTy::Value))) => {
+                        format!("{base:?}({it})")
+                    }
                     _ => it.within(Level::Or),
                 };
                 let test =

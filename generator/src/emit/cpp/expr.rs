@@ -69,7 +69,7 @@ impl Printer<'_> {
         self.bind(pattern, &value);
     }
 
-    pub(super) fn bind(&mut self, pattern: &Pattern, value: &Value) {
+    pub fn bind(&mut self, pattern: &Pattern, value: &Value) {
         match (pattern, value) {
             (Pattern::Bind(binding), _) => {
                 let value = match value {
@@ -228,7 +228,7 @@ impl Printer<'_> {
                 self.fail(message);
                 Value::Never
             }
-            Kind::Ir(..) => self.unsupported("it reads the IR", &expr.ty),
+            Kind::Ir(it, arguments) => self.target.intrinsic(self, it, arguments, &expr.ty),
         }
     }
 
@@ -236,6 +236,14 @@ impl Printer<'_> {
     pub fn unsupported(&mut self, reason: &str, ty: &Ty) -> Value {
         let code = self.obstacle(reason, ty);
         self.unpack(&code)
+    }
+
+    /// For a formula from another spec, whose names are its own.
+    pub fn apart<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::take(&mut self.locals);
+        let value = write(self);
+        self.locals = outer;
+        value
     }
 
     /// Writes into a scope that is thrown away, but for what it proves.
@@ -270,6 +278,18 @@ impl Printer<'_> {
                 items.into_iter().map(|it| self.convert(it, &ty, item)).collect(),
                 item.settled(),
             ),
+            (list @ Value::Code(_), Ty::List(item))
+                if let Ty::List(held) = from
+                    && matches!(**held, Ty::Int | Ty::Ir(_))
+                    && held != item =>
+            {
+                self.map(&list, "item", item, &mut |printer, it| printer.convert(it, held, item))
+            }
+            (Value::Code(op), Ty::Ir(_))
+                if from != to && from.op_kind().and_then(|it| self.target.op_class(it)).is_some() =>
+            {
+                op.method("getOperation()", to.clone()).into()
+            }
             (value, _) => value,
         }
     }

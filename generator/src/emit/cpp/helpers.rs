@@ -38,7 +38,7 @@ impl Helpers {
     pub fn add(&self, source: &str) {
         for function in source.replace('\r', "").split_inclusive("\n}\n") {
             let head = function.split_once("static ").and_then(|(_, rest)| rest.split_once('('));
-            if let Some(name) = head.and_then(|(head, _)| head.split_whitespace().last()) {
+            if let Some(name) = head.and_then(|(head, _)| head.rsplit([' ', '\n', '*']).next()) {
                 self.functions
                     .borrow_mut()
                     .insert(name.to_owned(), Ok(function.trim_start().to_owned()));

@@ -144,7 +144,7 @@ impl Printer<'_> {
         self.changed(list, &format!("{COPY}[{position}] = {value}"), Some(length))
     }
 
-    pub(super) fn chain(&mut self, first: &Value, second: &Value) -> Value {
+    pub fn chain(&mut self, first: &Value, second: &Value) -> Value {
         match (first, second) {
             (Value::Items(none, _), other) | (other, Value::Items(none, _)) if none.is_empty() => {
                 other.clone()

@@ -28,7 +28,7 @@ pub use statements::KEYWORDS;
 pub use value::{Tensor, Value};
 pub use verifier::verifier;
 
-use crate::formula::{Enum, Ty};
+use crate::formula::{Enum, Expr, Intrinsic, Ty};
 use crate::model::Op;
 use ir::DType;
 
@@ -56,6 +56,16 @@ fn stand_in(&self, dtype: DType) -> DType {
     /// The function from a shape and an element type to the type of a new op's result.
     fn type_maker(&self) -> &'static str {
         "RankedTensorType::get"
+    }
+
+    /// The class of the op or the interface that is called `kind`, if it has one.
+    fn op_class(&self, _kind: &str) -> Option<String> {
+        None
+    }
+
+    /// What only the formulas of a dialect have.
+    fn intrinsic(&self, printer: &mut Printer, _: &Intrinsic, _: &[Expr], ty: &Ty) -> Value {
+        printer.unsupported("it reads the IR", ty)
     }
 
     /// Whether the op can be created. Otherwise its formula stands in for a call.

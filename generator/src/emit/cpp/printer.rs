@@ -3,7 +3,7 @@
 use super::code::uncast;
 use super::statements::{Statement, Variables, as_variable, placeholder};
 use super::{Code, Helpers, Target, Tensor, Value, string_literal};
-use crate::formula::Ty;
+use crate::formula::{IrTy, Ty};
 use crate::model::{Field, Model};
 use anyhow::{Result, anyhow};
 use heck::ToLowerCamelCase;
@@ -136,6 +136,13 @@ impl<'a> Printer<'a> {
         self.push(Statement::Does(text.into()));
     }
 
+    /// A call that changes the IR, and so stays. Gives a variable for what it returns.
+    pub fn performs(&mut self, cpp_type: &str, name: &str, call: &Code) -> Code {
+        let variable = self.variables.add(&name.to_lower_camel_case(), true);
+        self.push(Statement::Performs(variable, cpp_type.to_owned(), call.text.clone()));
+        Code::atom(placeholder(variable), call.ty.clone())
+    }
+
     pub(super) fn sets(&mut self, variable: usize, text: String) {
         self.push(Statement::Sets(variable, text));
     }
@@ -168,7 +175,7 @@ impl<'a> Printer<'a> {
             }
             (None, Ty::Int | Ty::Float) => " = 0".to_owned(),
             (None, Ty::Bool) => " = false".to_owned(),
-            (None, Ty::Enum(_)) => "{}".to_owned(),
+            (None, Ty::Enum(_) | Ty::Ir(IrTy::Op(_) | IrTy::Region)) => "{}".to_owned(),
             (None, _) => String::new(),
         };
         self.owners.extend(matches!(ty, Ty::List(_)).then_some(variable));
@@ -205,6 +212,10 @@ impl<'a> Printer<'a> {
 
     /// `code` as a variable of its own type.
     pub fn hold(&mut self, name: &str, code: &Code) -> Code {
+        let is_named = code.text.trim_start_matches('*').chars().all(char::is_alphanumeric);
+        if is_named && matches!(code.ty, Ty::Ir(_)) {
+            return code.clone();
+        }
         if !matches!(code.ty, Ty::List(_)) {
             let cpp_type = self.cpp_type(&code.ty);
             return self.declare(&cpp_type, name, code);
@@ -373,13 +384,18 @@ impl<'a> Printer<'a> {
                 }
                 (_, Ty::Enum(_)) => stream.code(&Code::call("stringifyEnum", &[code], Ty::Text)),
                 (_, Ty::List(item))
-                    if matches!(**item, Ty::Int | Ty::Float | Ty::Text | Ty::DType) =>
+                    if matches!(**item, Ty::Int | Ty::Float | Ty::Text | Ty::DType)
+                        || [Ty::TYPE, Ty::ATTRIBUTE].contains(item) =>
                 {
                     stream.text("[");
                     stream.code(code);
                     stream.text("]");
                 }
                 (_, Ty::List(_)) => stream.text("[...]"),
+                (_, Ty::Ir(IrTy::Op(_))) => {
+                    stream.code(&Code::atom(format!("{}->getName()", code.receiver()), Ty::Text))
+                }
+                (_, Ty::Ir(IrTy::Region)) => stream.text("a region"),
                 _ => stream.code(code),
             },
         }

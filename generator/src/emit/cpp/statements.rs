@@ -14,7 +14,7 @@ pub const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break
     void volatile while xor";
 /// What the code round a body calls things, and macros of the C library.
 const TAKEN: &str = "op srcOp adaptor rewriter builder emitter args success failure failed llvm mlir \
-    std ttir ttnn ttcore errno assert stdin stdout stderr major minor linux unix";
+    std ttir ttnn ttcore context converter detail emitError inferredTypes loc options errno assert stdin stdout stderr major minor linux unix";
 
 pub enum Statement {
     /// Declares, assigns or changes the variable, and matters only if that does.
@@ -24,6 +24,8 @@ pub enum Statement {
     /// Leaves the function because of a check. It is dropped if it cannot be written.
     Refuses(String),
     Does(String),
+    /// A call that stays, and the variable of that type which it sets if anything reads that.
+    Performs(usize, String, String),
     If(String, Vec<Statement>, Vec<Statement>),
     /// With the variable that it declares.
     For(usize, String, Vec<Statement>),
@@ -61,6 +63,10 @@ pub fn rename(body: &mut [Statement], from: usize, to: usize) {
     for statement in body {
         match statement {
             Statement::Sets(variable, text) | Statement::Depends(variable, text) => {
+                *variable = if *variable == from { to } else { *variable };
+                respell(text);
+            }
+            Statement::Performs(variable, _, text) => {
                 *variable = if *variable == from { to } else { *variable };
                 respell(text);
             }
@@ -156,7 +162,7 @@ fn spread<'a>(body: &[Statement], outer: Option<&'a str>, blocked: &mut Blocked<
             Statement::For(_, header, body) => {
                 spread(body, outer.or(obstacle_in(header, blocked)), blocked)
             }
-            Statement::Refuses(_) | Statement::Does(_) => {}
+            Statement::Refuses(_) | Statement::Does(_) | Statement::Performs(..) => {}
         }
     }
 }
@@ -175,7 +181,7 @@ fn drop_blocked<'a>(
                 dropped.insert(reason.to_owned());
                 continue;
             }
-            Statement::Does(text) if let Some(reason) = reason(text) => {
+            Statement::Does(text) | Statement::Performs(_, _, text) if let Some(reason) = reason(text) => {
                 return Err(reason.to_owned());
             }
             Statement::If(condition, then, otherwise) => {
@@ -195,7 +201,7 @@ fn drop_blocked<'a>(
 fn matters(statement: &Statement, live: &BTreeSet<usize>) -> bool {
     match statement {
         Statement::Sets(variable, _) | Statement::Depends(variable, _) => live.contains(variable),
-        Statement::Refuses(_) | Statement::Does(_) => true,
+        Statement::Refuses(_) | Statement::Does(_) | Statement::Performs(..) => true,
         Statement::If(_, then, otherwise) => {
             then.iter().chain(otherwise).any(|it| matters(it, live))
         }
@@ -210,6 +216,7 @@ fn mark_live(body: &[Statement], live: &mut BTreeSet<usize>) {
         }
         match statement {
             Statement::Depends(..) => {}
+            Statement::Performs(_, _, call) => live.extend(variables_in(call)),
             Statement::Sets(_, text) | Statement::Refuses(text) | Statement::Does(text) => {
                 live.extend(variables_in(text));
             }
@@ -242,6 +249,7 @@ fn prune(body: &mut Vec<Statement>, live: &BTreeSet<usize>, uses: &mut BTreeMap<
             }
             Statement::Sets(_, text)
             | Statement::Depends(_, text)
+            | Statement::Performs(_, _, text)
             | Statement::Refuses(text)
             | Statement::Does(text) => text,
         };
@@ -333,6 +341,11 @@ impl Writer<'_> {
             }
             match statement {
                 Statement::Depends(..) => {}
+                Statement::Performs(variable, cpp_type, call) if self.live.contains(variable) => {
+                    let variable = placeholder(*variable);
+                    self.line(&format!("{cpp_type} {variable} = {call};"), &mut taken);
+                }
+                Statement::Performs(_, _, call) => self.line(&format!("{call};"), &mut taken),
                 Statement::Sets(_, text) | Statement::Refuses(text) | Statement::Does(text) => {
                     self.line(text, &mut taken);
                 }

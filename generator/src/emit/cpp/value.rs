@@ -1,7 +1,7 @@
 //! A formula's value, as the C++ expressions that hold its parts.
 
 use super::{Code, Printer};
-use crate::formula::Ty;
+use crate::formula::{IrTy, Ty};
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -108,6 +108,14 @@ Ty::Constant => "std::string".into(),
             Ty::Tensor => "RankedTensorType".into(),
             Ty::Elements => "ElementsAttr".into(),
             Ty::Opaque => "Attribute".into(),
+            Ty::Ir(IrTy::Type) => "Type".into(),
+            Ty::Ir(IrTy::Attribute) => "Attribute".into(),
+            Ty::Ir(IrTy::Value) => "Value".into(),
+            Ty::Ir(IrTy::Region) => "Region *".into(),
+            Ty::Ir(IrTy::Op(kind)) => {
+                let class = kind.as_ref().and_then(|kind| self.target.op_class(kind));
+                class.unwrap_or("Operation *".into())
+            }
             Ty::OneOrMany => self.cpp_type(&Ty::ints()),
             Ty::Enum(definition) => match self.target.enumeration(definition) {
                 Some(name) => name,
@@ -156,7 +164,7 @@ Ty::Constant => "std::string".into(),
     }
 
     /// The value as one expression of type `cpp_type(ty)`.
-    pub(super) fn pack(&mut self, value: &Value, ty: &Ty) -> Code {
+    pub fn pack(&mut self, value: &Value, ty: &Ty) -> Code {
         let text = match (value, ty) {
             (Value::Number(is_float, number), Ty::Number) => {
                 format!("{}({is_float}, {})", self.cpp_type(ty), number.to_float())
@@ -186,7 +194,7 @@ Ty::Constant => "std::string".into(),
         if is_owned { list.clone() } else { list.spelled(format!("llvm::to_vector({list})")) }
     }
 
-    pub(super) fn unpack(&mut self, code: &Code) -> Value {
+    pub fn unpack(&mut self, code: &Code) -> Value {
         let get =
             |index: usize, ty: &Ty| Code::call(&format!("std::get<{index}>"), &[code], ty.clone());
         match &code.ty {

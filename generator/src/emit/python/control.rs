@@ -33,6 +33,12 @@ impl Printer<'_> {
         self.lines.push((1, last));
     }
 
+    /// A compound statement. `print` gives the last line of its body.
+    pub fn compound(&mut self, head: String, print: impl FnOnce(&mut Self) -> String) {
+        let body = self.nested(|it| Code::atom(print(it)));
+        self.block(head, body.lines, body.value.0);
+    }
+
     /// The left side of an assignment.
     fn target(&mut self, pattern: &Pattern) -> String {
         match pattern {

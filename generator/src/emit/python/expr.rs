@@ -45,9 +45,16 @@ impl Code {
 /// A statement, and how deeply it is nested.
 pub type Line = (usize, String);
 
+/// Prints the parts of a formula that mean something else outside `ttir_cpu.py`.
+pub trait Host {
+    /// `None` leaves the expression to the printer.
+    fn expr(&self, printer: &mut Printer, expr: &Expr) -> Option<Code>;
+}
+
 pub struct Printer<'a> {
     pub model: &'a Model,
     pub signature: &'a Signature,
+    pub host: Option<&'a dyn Host>,
     pub lines: Vec<Line>,
     /// What stands for each binding, by its id.
     pub locals: HashMap<usize, String>,
@@ -70,11 +77,14 @@ impl Printer<'_> {
         name
     }
 
-    fn listed(&mut self, items: &[Expr]) -> String {
+    pub fn listed(&mut self, items: &[Expr]) -> String {
         ir::join(items.iter().map(|item| self.expr(item).0), ", ")
     }
 
     pub fn expr(&mut self, expr: &Expr) -> Code {
+        if let Some(code) = self.host.and_then(|host| host.expr(self, expr)) {
+            return code;
+        }
         match &expr.kind {
             Kind::Const(value) => {
                 let text = constant(value, &expr.ty);

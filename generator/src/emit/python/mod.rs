@@ -6,7 +6,8 @@ mod expr;
 mod function;
 mod text;
 
-pub use text::{constant, identifier, string};
+pub use expr::{Code, Host, Level, Line, Printer};
+pub use text::{constant, identifier, string, write_line};
 
 use super::{File, layers, notice};
 use crate::formula::Kind;
@@ -15,8 +16,12 @@ use std::collections::BTreeSet;
 
 pub const PATH: &str = "python/ttir_cpu.py";
 
+/// The part of the runtime that needs no torch.
+pub const LISTS: &str = include_str!("../../../templates/ttir_cpu/lists.py");
+
 /// In the order in which they need each other.
-const RUNTIME: [&str; 5] = [
+const RUNTIME: [&str; 6] = [
+    LISTS,
     include_str!("../../../templates/ttir_cpu/compile_time.py"),
     include_str!("../../../templates/ttir_cpu/values.py"),
     include_str!("../../../templates/ttir_cpu/elementwise.py"),

@@ -1,0 +1,1 @@
+"""What the dialect needs beyond `mlir.dialects.ext`."""
