@@ -41,7 +41,10 @@ class Row:
     goal: float
 
     def __str__(self) -> str:
-        ours, peer = (f"{each:,.{0 if each >= 100 else 2 if each >= 1 else 3}f}" for each in (self.ours, self.peer))
+        ours, peer = (
+            f"{each:,.{0 if each >= 100 else 2 if each >= 1 else 3}f}"
+            for each in (self.ours, self.peer)
+        )
         ratio = self.peer / self.ours
         figures = f"{ours} {self.unit} | {peer} {self.unit} | {ratio:.2f} | {self.goal:g}"
         return f"| {self.work} | {figures} | {'yes' if ratio >= self.goal else '**no**'} |"
@@ -73,7 +76,9 @@ class Bench:
         output = measure([sys.executable, HERE / "turnaround.py"]).output
         figures = r"^(a [a-z ]+?) +wall s.*?add-op +\S+ +(\S+)\n.*?'s (\d+) CPU s"
         for edit, ours, peer in re.findall(figures, output, re.M | re.S):
-            yield Row(f"`add-op` after {edit}; tt-mlir's rebuild", float(ours), float(peer), "CPU s", 100)
+            yield Row(
+                f"`add-op` after {edit}; tt-mlir's rebuild", float(ours), float(peer), "CPU s", 100
+            )
 
     def try_op(self) -> Iterator[Row]:
         ours, peer = try_op.compare(self.opsmith)
@@ -103,7 +108,9 @@ class Bench:
 
     def run(self) -> Iterator[Row]:
         assert self.models is not None
-        generic, inputs, outputs = (self.folder / name for name in ("model.mlir", "in.safetensors", "out.safetensors"))
+        generic, inputs, outputs = (
+            self.folder / name for name in ("model.mlir", "in.safetensors", "out.safetensors")
+        )
         for title, name in MODELS.items():
             run: Command = [self.opc, "run", self.models / name, "--no-golden"]
             measure([self.opc, "opt", self.models / name, "--mlir-print-op-generic", "-o", generic])
@@ -125,7 +132,10 @@ class Bench:
         for column, dst in enumerate(["bf16", "f32"]):
             times = [(name, float(ours[column]), float(libm)) for name, libm, *ours in lines]
             times.sort(key=lambda kernel: kernel[2] / kernel[1])
-            for which, (name, ours, libm) in {"median": times[len(times) // 2], "worst": times[0]}.items():
+            for which, (name, ours, libm) in {
+                "median": times[len(times) // 2],
+                "worst": times[0],
+            }.items():
                 work = f"Tile kernels, {dst} DST, the {which} of {len(times)} (`{name}`); libm"
                 yield Row(work, ours, libm, "ns", 5)
 
@@ -142,7 +152,10 @@ class Bench:
         yield from growth(work, usages, sizes[1] / sizes[0])
 
     def many_ops(self) -> Iterator[Row]:
-        for work, passes in {"`opc opt`": [], "The TTNN pipeline": ["--ttir-to-ttnn-runtime-pipeline"]}.items():
+        for work, passes in {
+            "`opc opt`": [],
+            "The TTNN pipeline": ["--ttir-to-ttnn-runtime-pipeline"],
+        }.items():
             opt: Command = [self.opc, "opt", *passes, "-o", os.devnull]
             usages = fastest(2, *([*opt, self.module(ops)] for ops in (100_000, 1_000_000)))
             yield from growth(f"{work}, 1,000,000 ops", usages, 10)
@@ -153,7 +166,13 @@ class Bench:
         measure(["cargo", "fetch"], clone)
         add_op: Command = ["cargo", "run", "-p", "generator", "--", "add-op", "gather_dim"]
         usage = measure(["env", "-u", "CARGO_TARGET_DIR", *add_op], clone)
-        yield Row(f"First `add-op` in a clean clone ({usage.wall:.0f} s); tt-mlir's rebuild", usage.cpu, 2720, "CPU s", 1)
+        yield Row(
+            f"First `add-op` in a clean clone ({usage.wall:.0f} s); tt-mlir's rebuild",
+            usage.cpu,
+            2720,
+            "CPU s",
+            1,
+        )
 
 
 def growth(work: str, usages: list[Usage], times: float) -> Iterator[Row]:
@@ -177,10 +196,23 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}\ndefault: all but first-build")
-    parser.add_argument("--models", type=Path, help=f"for `run`, the folder of tt-mlir's\n{', '.join(MODELS.values())}")
-    parser.add_argument("--profile", default="release", help="of opc and opsmith (default: release)")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"{', '.join(BENCHMARKS)}\ndefault: all but first-build",
+    )
+    parser.add_argument(
+        "--models",
+        type=Path,
+        help=f"for `run`, the folder of tt-mlir's\n{', '.join(MODELS.values())}",
+    )
+    parser.add_argument(
+        "--profile", default="release", help="of opc and opsmith (default: release)"
+    )
     options = parser.parse_args()
     names = options.names or [name for name in BENCHMARKS if name != "first-build"]
     if unknown := set(names) - set(BENCHMARKS):
@@ -189,10 +221,14 @@ def main() -> None:
         parser.error("`run` needs --models; or name the other benchmarks")
     threads = str(len(os.sched_getaffinity(0)))
     os.environ.update(RAYON_NUM_THREADS=threads, OMP_NUM_THREADS=threads)
-    print("| Work; its peer | Opsmith | Peer | Peer / Opsmith | Goal | Holds |\n|---|--:|--:|--:|--:|---|")
+    print(
+        "| Work; its peer | Opsmith | Peer | Peer / Opsmith | Goal | Holds |\n|---|--:|--:|--:|--:|---|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         models = options.models and options.models.resolve()
-        bench = Bench(Path(folder), options.profile, models, os.environ.get("OPSMITH_PYTHON", sys.executable))
+        bench = Bench(
+            Path(folder), options.profile, models, os.environ.get("OPSMITH_PYTHON", sys.executable)
+        )
         for name in names:
             rows = 0
             for row in BENCHMARKS[name](bench):

@@ -16,19 +16,9 @@ import typing
 import torch
 
 
-# The compile-time half of the formula language: numbers, lists, dtypes and quantizations.
+# The compile-time half of the formula language: integers, optionals and lists.
 
 _T = typing.TypeVar("_T")
-
-
-@dataclasses.dataclass(frozen=True)
-class Quantization:
-    """One scale and zero point, or one of each along `axis`."""
-
-    scales: list[float]
-    zero_points: list[int]
-    axis: int | None
-    storage_range: list[int]
 
 
 def _fail(*parts: object) -> typing.NoReturn:
@@ -54,11 +44,6 @@ def _rem(a: int, b: int) -> int:
 
 def _ceil_div(a: int, b: int) -> int:
     return -(-a // b)
-
-
-def _ieee(function: typing.Callable[..., torch.Tensor], *numbers: float) -> float:
-    """Gives an infinity or NaN where Python's own arithmetic would raise."""
-    return float(function(*(torch.tensor(number, dtype=torch.float64) for number in numbers)))
 
 
 def _to_int(number: float) -> int:
@@ -133,6 +118,23 @@ def _broadcast(a: list[int], b: list[int]) -> list[int]:
 
 def _split(text: str, separator: str) -> list[str]:
     return [part.strip() for part in text.split(separator)]
+
+
+# The compile-time half of the formula language: floats, dtypes and quantizations.
+
+@dataclasses.dataclass(frozen=True)
+class Quantization:
+    """One scale and zero point, or one of each along `axis`."""
+
+    scales: list[float]
+    zero_points: list[int]
+    axis: int | None
+    storage_range: list[int]
+
+
+def _ieee(function: typing.Callable[..., torch.Tensor], *numbers: float) -> float:
+    """Gives an infinity or NaN where Python's own arithmetic would raise."""
+    return float(function(*(torch.tensor(number, dtype=torch.float64) for number in numbers)))
 
 
 def _is_float(dtype: torch.dtype) -> bool:

@@ -33,7 +33,9 @@ def main() -> None:
     with ir.Context() as context, ir.Location.unknown():
         context.allow_unregistered_dialects = True
         package.load()
-        json.dump([outcome(package, text, flags) for text, flags in json.load(sys.stdin)], sys.stdout)
+        json.dump(
+            [outcome(package, text, flags) for text, flags in json.load(sys.stdin)], sys.stdout
+        )
 
 
 if __name__ == "__main__":

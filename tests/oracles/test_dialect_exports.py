@@ -51,7 +51,9 @@ def samples():
     for path in sorted(ROOT.glob("examples/*/tests/*valid/*.mlir")):
         text = path.read_text()
         flags = "".join(re.findall(r"\A// passes:(.*)", text)).split()
-        yield Sample(f"{path.parts[-4]}-{path.stem}", text, tuple(flags), path.parent.name == "valid")
+        yield Sample(
+            f"{path.parts[-4]}-{path.stem}", text, tuple(flags), path.parent.name == "valid"
+        )
     for path in (path for folder in SPECS for path in sorted(folder.rglob("*.toml"))):
         flag = f"--{path.stem}" if path.parent.name == "passes" else None
         name = f"{path.parent.name}-{path.stem}".removesuffix("-dialect")
@@ -188,7 +190,9 @@ def normal_form(interpret, text):
 def test_hello_world_prints_through_the_execution_engine(interpret, tmp_path):
     example = ROOT / "examples/brainfuck"
     export(example, "python", "bf", tmp_path, "--package", "torch_mlir")
-    _, program = interpret((example / "tests/valid/hello.mlir").read_text(), "--mlir-print-op-generic")
+    _, program = interpret(
+        (example / "tests/valid/hello.mlir").read_text(), "--mlir-print-op-generic"
+    )
     script = """
 import sys
 from torch_mlir import ir
@@ -224,8 +228,16 @@ with ir.Context(), ir.Location.unknown():
     print(module)
 """
     circuit = in_python(tmp_path, "-c", script)
-    lowered = in_python(tmp_path, "-m", "quantum_dialect", "--convert-quantum-to-slots", "--cse", stdin=circuit)
-    assert re.findall(r'"slots\.(\w+)"', lowered) == ["alloc", "rotate", "rotate", "measure", "free"]
+    lowered = in_python(
+        tmp_path, "-m", "quantum_dialect", "--convert-quantum-to-slots", "--cse", stdin=circuit
+    )
+    assert re.findall(r'"slots\.(\w+)"', lowered) == [
+        "alloc",
+        "rotate",
+        "rotate",
+        "measure",
+        "free",
+    ]
     with pytest.raises(ToolError, match="also used elsewhere"):
         in_python(tmp_path, "-m", "quantum_dialect", stdin=circuit.replace("(%1)", "(%0)"))
 
@@ -252,7 +264,9 @@ def irdl_gaps(text):
 
 
 def by_irdl(definitions, text):
-    return outcome(LLVM / "mlir-opt", f"--irdl-file={definitions}", "--allow-unregistered-dialect", text=text)
+    return outcome(
+        LLVM / "mlir-opt", f"--irdl-file={definitions}", "--allow-unregistered-dialect", text=text
+    )
 
 
 def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
@@ -275,7 +289,10 @@ def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
         ('"quantum.cnot"(%q) : (!quantum.qubit) -> !quantum.qubit', None),
         ('"slots.apply"() {gate = 6 : i32} : () -> ()', None),
         ('"demo.add"(%i, %i) : (i32, i32) -> i64', None),
-        ('"demo.add"(%a, %a) : (!demo.array<f32, 2>, !demo.array<f32, 2>) -> !demo.array<f32, 2>', None),
+        (
+            '"demo.add"(%a, %a) : (!demo.array<f32, 2>, !demo.array<f32, 2>) -> !demo.array<f32, 2>',
+            None,
+        ),
         ('"demo.pack"(%i, %q) : (i32, !quantum.qubit) -> !demo.array<i32, 2>', None),
         ('"odd.fill"() {element = i32} : () -> tensor<2x?xi32>', None),
         ('"bf.main"() ({^bb0(%p: i8): llvm.unreachable}) : () -> ()', None),
@@ -288,7 +305,9 @@ def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
 )
 def test_irdl_rejects_each_invalid_op_or_says_why_not(op, gap, workspace, interpret):
     definitions = export(workspace, "irdl", "odd", workspace / "irdl") / "odd.irdl.mlir"
-    text = f"func.func @f(%i: i32, %q: !quantum.qubit, %a: !demo.array<f32, 2>) {{\n{op}\nreturn\n}}"
+    text = (
+        f"func.func @f(%i: i32, %q: !quantum.qubit, %a: !demo.array<f32, 2>) {{\n{op}\nreturn\n}}"
+    )
     assert not interpret(text)[0]
     accepts, error = by_irdl(definitions, text)
     assert accepts == bool(gap), error
@@ -307,7 +326,17 @@ def tensor_cases(is_valid):
 
 def export_ttir(target, into, *options):
     """The ops that the export's notes say it does not check in full."""
-    command = [opsmith_path(), "--root", ROOT, "export", target, "--dialect", "ttir", "--into", into]
+    command = [
+        opsmith_path(),
+        "--root",
+        ROOT,
+        "export",
+        target,
+        "--dialect",
+        "ttir",
+        "--into",
+        into,
+    ]
     notes = subprocess.run([*command, *options], capture_output=True, text=True, check=True).stderr
     return set(re.findall(r"ttir\.(\w+)", notes))
 

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from tools import LLVM, ROOT, ToolError, run
 
 EXAMPLES = ROOT / "examples"

@@ -1,6 +1,5 @@
 """What `opsmith export` writes behind the compiler, in the small trees, under outside tools."""
 
-import functools
 import itertools
 import re
 import runpy
@@ -15,7 +14,7 @@ import cpp_declarations
 import generic_mlir as mlir
 import torch_compare
 from test_golden import assert_same_values
-from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opc_path, run, opsmith_path
+from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opsmith_path, run
 from torch_interpreter import attribute_value, description, operand_groups
 
 TREES = ROOT / "generator/tests/data/trees"

@@ -1,6 +1,5 @@
 """The commands that ask the real ttnn library: audit, probe, and add-op's starter."""
 
-import functools
 import re
 import shutil
 import subprocess
@@ -8,7 +7,7 @@ import sys
 
 import pytest
 
-from tools import ROOT, opc_path, run, opsmith_path
+from tools import ROOT, opsmith_path
 
 HANGING_PYTHON = f"""#!{sys.executable}
 import runpy, sys, time

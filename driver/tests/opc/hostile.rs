@@ -39,7 +39,9 @@ fn a_huge_tensor_in_a_tiny_file_is_never_allocated() {
     };
     let modules = [
         huge(r#"%0 = "ttir.exp"(%x) : (T) -> T"#),
-        huge(r#"%c = "ttir.constant"() <{value = dense<1.0> : T}> : () -> T %0 = "ttir.add"(%c, %x) : (T, T) -> T"#),
+        huge(
+            r#"%c = "ttir.constant"() <{value = dense<1.0> : T}> : () -> T %0 = "ttir.add"(%c, %x) : (T, T) -> T"#,
+        ),
         huge(r#"%0 = "ttir.cumsum"(%x) <{dim = 0 : i64}> : (T) -> T"#),
     ];
     for module in &modules {

@@ -83,7 +83,12 @@ pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
 }
 
 impl Dialect {
-    fn export(&self, workspace: &Workspace, target: &str, patch: impl FnOnce(&Bundle) -> Result<Patch>) -> Result<()> {
+    fn export(
+        &self,
+        workspace: &Workspace,
+        target: &str,
+        patch: impl FnOnce(&Bundle) -> Result<Patch>,
+    ) -> Result<()> {
         let patch = with_bundle(&workspace.load()?.into_model()?, &self.dialect, patch)?;
         Tree::open_or_start(&self.options, target)?.apply(&[patch])
     }

@@ -52,8 +52,16 @@ impl<'a> Formatter<'a> {
         let mut input = tempfile::tempfile()?;
         input.write_all(text.as_bytes()).and_then(|()| input.rewind())?;
         // black prints nothing for a file outside the current project.
-let located = if program.components().count() > 1 { std::path::absolute(program)? } else { program.to_owned() };
-let output = Command::new(located).args(arguments).current_dir(&self.options.into).stdin(input).output();
+        let located = if program.components().count() > 1 {
+            std::path::absolute(program)?
+        } else {
+            program.to_owned()
+        };
+        let output = Command::new(located)
+            .args(arguments)
+            .current_dir(&self.options.into)
+            .stdin(input)
+            .output();
         let output = output.with_context(|| {
             let pin = self.pinned(tool).map(|version| format!("=={version}")).unwrap_or_default();
             format!(
@@ -65,7 +73,7 @@ let output = Command::new(located).args(arguments).current_dir(&self.options.int
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "{tool} failed: {}", complaint.trim());
         ensure!(!output.stdout.is_empty(), "{tool} printed nothing");
-Ok(String::from_utf8(output.stdout)?)
+        Ok(String::from_utf8(output.stdout)?)
     }
 
     fn cpp(&self, path: &str, document: &Document, wanted: &mut [&mut Wanted]) -> Result<()> {
@@ -108,7 +116,6 @@ Ok(String::from_utf8(output.stdout)?)
 
     /// Old versions of black take no ranges, so the pieces go alone, each nested as deep as it stands.
     fn python(&self, path: &str, wanted: &mut [&mut Wanted]) -> Result<()> {
-        
         let arguments = ["--quiet", "--stdin-filename", path, "-"].map(str::to_owned);
         let (fence, indent) = ("\n_ = \"opsmith-fence\"\n", |level: usize| "    ".repeat(level));
         let (mut text, mut nestings) = (String::new(), Vec::new());
@@ -129,7 +136,7 @@ Ok(String::from_utf8(output.stdout)?)
         }
         let text = self.run("black", &self.options.black, &arguments, &text)?;
         ensure!(text.matches(fence).count() == wanted.len(), "black lost a part of {path}");
-for ((wanted, piece), (opening, closing)) in
+        for ((wanted, piece), (opening, closing)) in
             wanted.iter_mut().zip(text.split(fence)).zip(nestings)
         {
             let lines: Vec<_> = piece.trim_matches('\n').lines().skip(opening).collect();

@@ -15,7 +15,17 @@ from mlir.dialects import ext, irdl
 from . import text
 from .fields import SAVED, Fields, Ports, fail
 from .kinds import parameters
-from .traits import CLASSES, Effects, Interface, Pure, RecursiveMemoryEffects, Symbol, Trait, cast, children
+from .traits import (
+    CLASSES,
+    Effects,
+    Interface,
+    Pure,
+    RecursiveMemoryEffects,
+    Symbol,
+    Trait,
+    cast,
+    children,
+)
 
 # What a formula raises when it fails.
 FAILURES = (ValueError, LookupError, ArithmeticError, AttributeError, TypeError, ir.MLIRError)

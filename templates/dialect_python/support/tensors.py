@@ -134,4 +134,6 @@ def _compare_shapes(outputs: Any, *declared: Any) -> None:
         fail(f"has {len(values)} results, but its operands and attributes give {count}")
     for value, output in zip(values, outputs, strict=False):
         if value.type.shape != output.shape:
-            fail(f"has shape {value.type.shape}, but the operands and attributes give {output.shape}")
+            fail(
+                f"has shape {value.type.shape}, but the operands and attributes give {output.shape}"
+            )

@@ -106,7 +106,9 @@ class Interface(ir.OpView):
         for name, field in list(vars(cls).items()):
             if isinstance(field, AttributeField):
                 field.name = field.name or name
-                setattr(cls, name, property(lambda op, it=field: it.decode(it.stored(op.operation))))
+                setattr(
+                    cls, name, property(lambda op, it=field: it.decode(it.stored(op.operation)))
+                )
 
     def verify_rules(self) -> None:
         pass
@@ -121,7 +123,9 @@ def cast(op: Any, kind: Any) -> Any:
     if not has_trait(op.operation, kind):
         return None
     inside = vars(CLASSES[op.operation.name]).values()
-    return view(next((it for it in inside if isinstance(it, type) and kind in it.__mro__), kind), op)
+    return view(
+        next((it for it in inside if isinstance(it, type) and kind in it.__mro__), kind), op
+    )
 
 
 def effects(op: ir.Operation) -> Iterator[tuple[str, Any]]:

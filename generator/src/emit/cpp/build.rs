@@ -18,7 +18,8 @@ impl Printer<'_> {
     /// From here on a tensor is a value that `builder` makes.
     pub fn start_building(&mut self, builder: &'static str, location: &str) {
         let location = self.declare("Location", "loc", &Code::atom(location, Ty::Opaque));
-        (self.builds, self.site, self.mesh) = (true, (builder, location), self.target.mesh(builder));
+        (self.builds, self.site, self.mesh) =
+            (true, (builder, location), self.target.mesh(builder));
     }
 
     /// Works out types, and makes no op.
@@ -197,7 +198,7 @@ impl Printer<'_> {
                 failure,
             );
             (printer.builds, printer.site) = (true, ("builder", Code::atom("loc", Ty::Opaque)));
-printer.mesh = self.target.mesh("builder");
+            printer.mesh = self.target.mesh("builder");
             let (mut parameters, mut arguments) =
                 (vec!["OpBuilder &builder".to_owned(), "Location loc".to_owned()], Vec::new());
             let mut names = Vec::new();

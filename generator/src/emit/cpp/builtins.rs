@@ -39,11 +39,13 @@ impl Printer<'_> {
     }
 
     pub(super) fn mesh(&mut self) -> Value {
-if let Some(mesh) = self.mesh.clone() {
-let mesh = self.computed(&Code::atom(mesh, Ty::ints()));
-self.name(&mesh, "mesh_shape");
-return Value::ints([0, 1].map(|axis| Code::atom(format!("{}[{axis}]", mesh.key()), Ty::Int)));
-}
+        if let Some(mesh) = self.mesh.clone() {
+            let mesh = self.computed(&Code::atom(mesh, Ty::ints()));
+            self.name(&mesh, "mesh_shape");
+            return Value::ints(
+                [0, 1].map(|axis| Code::atom(format!("{}[{axis}]", mesh.key()), Ty::Int)),
+            );
+        }
         Value::ints(
             [0, 1].map(|_| self.obstacle("the shape of the mesh is not known here", &Ty::Int)),
         )

@@ -286,7 +286,8 @@ impl Printer<'_> {
                 self.map(&list, "item", item, &mut |printer, it| printer.convert(it, held, item))
             }
             (Value::Code(op), Ty::Ir(_))
-                if from != to && from.op_kind().and_then(|it| self.target.op_class(it)).is_some() =>
+                if from != to
+                    && from.op_kind().and_then(|it| self.target.op_class(it)).is_some() =>
             {
                 op.method("getOperation()", to.clone()).into()
             }

@@ -47,9 +47,11 @@ pub trait Target {
     }
 
     /// The rows and columns of the mesh on which this builder makes ops.
-fn mesh(&self, _builder: &str) -> Option<String> { None }
+    fn mesh(&self, _builder: &str) -> Option<String> {
+        None
+    }
 
-fn stand_in(&self, dtype: DType) -> DType {
+    fn stand_in(&self, dtype: DType) -> DType {
         dtype
     }
 

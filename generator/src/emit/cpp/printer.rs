@@ -32,8 +32,8 @@ pub struct Printer<'a> {
     pub(super) builds: bool,
     pub fields: BTreeMap<Field, Value>,
     /// An expression for the rows and columns of the mesh, where a function can know them.
-pub mesh: Option<String>,
-/// For the key of a field's value, the attribute type if it has one, and its accessor.
+    pub mesh: Option<String>,
+    /// For the key of a field's value, the attribute type if it has one, and its accessor.
     pub(super) accessors: Vec<(String, String, Code)>,
     /// The primitives whose `implements` is being written out.
     pub(super) implementing: Vec<String>,
@@ -96,7 +96,8 @@ impl<'a> Printer<'a> {
             checks: false,
             builds: false,
             fields: BTreeMap::new(),
-            mesh: None, accessors: Vec::new(),
+            mesh: None,
+            accessors: Vec::new(),
             implementing: Vec::new(),
             results: Vec::new(),
             locals: HashMap::new(),

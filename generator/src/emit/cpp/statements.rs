@@ -181,7 +181,9 @@ fn drop_blocked<'a>(
                 dropped.insert(reason.to_owned());
                 continue;
             }
-            Statement::Does(text) | Statement::Performs(_, _, text) if let Some(reason) = reason(text) => {
+            Statement::Does(text) | Statement::Performs(_, _, text)
+                if let Some(reason) = reason(text) =>
+            {
                 return Err(reason.to_owned());
             }
             Statement::If(condition, then, otherwise) => {

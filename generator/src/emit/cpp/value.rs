@@ -101,8 +101,8 @@ impl Printer<'_> {
             Ty::Number => "std::tuple<bool, double>".into(),
             Ty::Bool => "bool".into(),
             Ty::Text | Ty::Combine => "llvm::StringRef".into(),
-// The text of a library's value, which may have been put together.
-Ty::Constant => "std::string".into(),
+            // The text of a library's value, which may have been put together.
+            Ty::Constant => "std::string".into(),
             Ty::DType => "Type".into(),
             Ty::Tensor if self.builds => "Value".into(),
             Ty::Tensor => "RankedTensorType".into(),

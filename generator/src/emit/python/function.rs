@@ -40,7 +40,8 @@ pub fn definition(model: &Model, op: &Op) -> String {
         text += &format!("    \"\"{}\"\"\n", string(&summary));
     }
     let taken = signature.fields().into_iter().map(|field| keyword(signature, field)).collect();
-    let mut printer = Printer { model, signature, host: None, lines: Vec::new(), locals: [].into(), taken };
+    let mut printer =
+        Printer { model, signature, host: None, lines: Vec::new(), locals: [].into(), taken };
     printer.formula(op);
     printer.lines.iter().for_each(|(depth, line)| write_line(&mut text, 4 + 4 * depth, line));
     text

@@ -58,7 +58,8 @@ type Totals = BTreeMap<(&'static str, &'static str), BTreeSet<String>>;
 fn definition(bundle: &Bundle, dialect: &DialectSpec, totals: &mut Totals) -> String {
     let mut entries = BTreeMap::<_, Vec<_>>::new();
     let mut entry = |owner: &str, summary: &str, head: Option<String>, fill: &dyn Fn(&mut Body)| {
-        let mut body = Body { bundle, lines: Vec::new(), values: 0, is_apart: false, gaps: Vec::new() };
+        let mut body =
+            Body { bundle, lines: Vec::new(), values: 0, is_apart: false, gaps: Vec::new() };
         fill(&mut body);
         let mut text = String::new();
         if !summary.is_empty() {
@@ -76,7 +77,8 @@ fn definition(bundle: &Bundle, dialect: &DialectSpec, totals: &mut Totals) -> St
     for symbol in bundle.all.symbols_of(&dialect.name) {
         let keyword = if symbol.def.is_type() { "type" } else { "attribute" };
         let head = format!("irdl.{keyword} {}", symbol_text(symbol.def.mnemonic()));
-        let text = entry(&symbol.def.name, &symbol.summary, Some(head), &|body| body.symbol(symbol));
+        let text =
+            entry(&symbol.def.name, &symbol.summary, Some(head), &|body| body.symbol(symbol));
         entries.entry(module_of(bundle, symbol)).or_default().push(text);
     }
     let main = entries.entry(None).or_default();
@@ -86,7 +88,9 @@ fn definition(bundle: &Bundle, dialect: &DialectSpec, totals: &mut Totals) -> St
     }
     for pass in bundle.all.passes_of(&dialect.name) {
         let flag = format!("--{}", pass.name);
-        main.push(entry(&flag, "", None, &|it| it.gap(LEFT_OUT, "passes", format!("the pass {flag}"))));
+        main.push(entry(&flag, "", None, &|it| {
+            it.gap(LEFT_OUT, "passes", format!("the pass {flag}"))
+        }));
     }
     let (summary, name) = (one_line(&dialect.summary), symbol_text(&dialect.name));
     let part = |(module, entries): (Option<String>, Vec<String>)| {
@@ -104,7 +108,8 @@ fn symbol_text(name: &str) -> String {
 fn module_of(bundle: &Bundle, symbol: &SymbolSpec) -> Option<String> {
     let (def, full) = (&symbol.def, &symbol.def.name[1..]);
     let namesakes = bundle.symbols().filter(|it| it.def.name[1..] == *full).count();
-    let module = format!("{}.{}", def.dialect(), if def.is_type() { "types" } else { "attributes" });
+    let module =
+        format!("{}.{}", def.dialect(), if def.is_type() { "types" } else { "attributes" });
     (namesakes > 1 || bundle.all.ops.contains_key(full)).then(|| symbol_text(&module))
 }
 
@@ -158,7 +163,8 @@ impl Body<'_> {
     fn rules(&mut self, routine: &Routine<()>) {
         for step in &routine.steps {
             let Step::Require(rule) = step else { continue };
-            let part = |part: &Part| if let Part::Text(it) = part { it.clone() } else { "..".into() };
+            let part =
+                |part: &Part| if let Part::Text(it) = part { it.clone() } else { "..".into() };
             let message = join(rule.message.iter().map(part), "");
             self.gap(UNCHECKED, "rules", format!("the rule behind \"{message}\""));
         }
@@ -223,11 +229,14 @@ impl Body<'_> {
             Constraint::MemRef => self.base("!builtin.memref"),
             Constraint::Function => self.base("!builtin.function"),
             Constraint::Exact(text) => match self.bundle.symbol_in(text) {
-                Some((symbol, params)) => {
-                    self.parametric(symbol, &params.into_iter().map(Constraint::exact).collect::<Vec<_>>())
-                }
+                Some((symbol, params)) => self.parametric(
+                    symbol,
+                    &params.into_iter().map(Constraint::exact).collect::<Vec<_>>(),
+                ),
                 // The file is parsed before its own types exist.
-                None if !text.starts_with('"') && self.bundle.symbols().any(|it| text.contains(&it.def.name)) => {
+                None if !text.starts_with('"')
+                    && self.bundle.symbols().any(|it| text.contains(&it.def.name)) =>
+                {
                     unchecked(self);
                     self.value("any")
                 }
@@ -246,7 +255,11 @@ impl Body<'_> {
     }
 
     /// IRDL picks a choice by its base type, so two with one base become just that base.
-    fn distinct(&mut self, choices: &[Constraint], unchecked: impl Fn(&mut Self)) -> Vec<Constraint> {
+    fn distinct(
+        &mut self,
+        choices: &[Constraint],
+        unchecked: impl Fn(&mut Self),
+    ) -> Vec<Constraint> {
         let bundle = self.bundle;
         let base = |choice: &Constraint| match choice {
             Constraint::Exact(text) | Constraint::Symbol(text, _) => {
@@ -256,7 +269,9 @@ impl Body<'_> {
         };
         let mut kept = Vec::new();
         for choice in choices {
-            let is_shared = |it: &Constraint| choices.iter().filter(|c| base(c).as_ref() == Some(it)).count() > 1;
+            let is_shared = |it: &Constraint| {
+                choices.iter().filter(|c| base(c).as_ref() == Some(it)).count() > 1
+            };
             match base(choice).filter(is_shared) {
                 Some(base) if kept.contains(&base) => unchecked(self),
                 Some(base) => kept.push(base),
@@ -291,7 +306,8 @@ impl Body<'_> {
         self.is_apart = module_of(self.bundle, symbol).is_some();
         let mut names = BTreeSet::new();
         let params = symbol.def.params.iter();
-        let params = params.map(|it| format!("{}: {}", label(&it.name, &mut names), self.attribute(it, true)));
+        let params = params
+            .map(|it| format!("{}: {}", label(&it.name, &mut names), self.attribute(it, true)));
         let params = params.collect();
         self.list("parameters", params);
         self.rules(&symbol.verify);
@@ -310,7 +326,9 @@ impl Body<'_> {
                 match arity {
                     _ if [&Constraint::Any, &port.constraint].contains(&constraint) => {}
                     Arity::One => parts.push(self.constraint(constraint)),
-                    _ => self.gap(UNCHECKED, "constraints", format!("that `{name}` is {constraint}")),
+                    _ => {
+                        self.gap(UNCHECKED, "constraints", format!("that `{name}` is {constraint}"))
+                    }
                 }
             }
             if parts.len() > 1 {
@@ -341,7 +359,11 @@ impl Body<'_> {
         for (index, attr) in op.def.attrs.iter().enumerate() {
             let name = &attr.name;
             if attr.optional || attr.default.is_some() {
-                self.gap(UNCHECKED, "optional attributes", format!("`{name}`, which may be absent"));
+                self.gap(
+                    UNCHECKED,
+                    "optional attributes",
+                    format!("`{name}`, which may be absent"),
+                );
                 continue;
             }
             let ty = self.bundle.tensor_op(op).map(|op| &op.signature.attrs[index].ty);
@@ -393,7 +415,11 @@ impl Body<'_> {
                     self.gap(REFUSED, "symbol tables", "a symbol of MLIR's own inside it".into());
                 }
                 Trait::ParentOneOf(ops) => {
-                    self.gap(UNCHECKED, "traits", format!("that its parent is {}", ops.join(" or ")));
+                    self.gap(
+                        UNCHECKED,
+                        "traits",
+                        format!("that its parent is {}", ops.join(" or ")),
+                    );
                 }
                 Trait::SingleBlock => {}
                 Trait::Pure | Trait::RecursiveMemoryEffects => {
@@ -423,7 +449,8 @@ impl Body<'_> {
             self.rules(&op.verify);
             self.rules(&op.verify_results);
         }
-        let is_open = |it: &Port| it.same_as.is_none() && !matches!(it.constraint, Constraint::Exact(_));
+        let is_open =
+            |it: &Port| it.same_as.is_none() && !matches!(it.constraint, Constraint::Exact(_));
         if (op.infer.is_some() || tensor_op.is_some()) && op.def.results.iter().any(is_open) {
             self.gap(UNCHECKED, "inferred results", "that its results are as inferred".into());
         }

@@ -97,7 +97,10 @@ impl Mentions<'_> {
                         self.names.insert(name.clone());
                         self.attrs(&self.all.ops[name].def.attrs);
                     }
-                    Kind::Ir(Intrinsic::Make(name) | Intrinsic::Is(name) | Intrinsic::Parameter(name, _), _) => {
+                    Kind::Ir(
+                        Intrinsic::Make(name) | Intrinsic::Is(name) | Intrinsic::Parameter(name, _),
+                        _,
+                    ) => {
                         self.names.insert(name.clone());
                     }
                     _ => {}

@@ -6,7 +6,9 @@ pub mod ods;
 pub mod python;
 mod ttir;
 
-use crate::model::dialect::{DialectSpec, Dialects, Interface, OpSpec, PassSpec, SymbolSpec, dialect_of};
+use crate::model::dialect::{
+    DialectSpec, Dialects, Interface, OpSpec, PassSpec, SymbolSpec, dialect_of,
+};
 use crate::model::{Model, Op};
 use anyhow::{Result, bail, ensure};
 use dialect::{AttrDef, AttrKind, Constraint, EnumDef, Plain};
@@ -45,7 +47,11 @@ pub fn with_bundle<T>(
         bundle.own.push(next);
     }
     if let Some(dialect) = bundle.own.iter().find(|it| ods::is_in_mlir(&it.name)) {
-        bail!("{}: MLIR has a dialect called `{}` already. Rename this one", dialect.path, dialect.name);
+        bail!(
+            "{}: MLIR has a dialect called `{}` already. Rename this one",
+            dialect.path,
+            dialect.name
+        );
     }
     for symbol in bundle.upstream().into_iter().flat_map(|it| all.symbols_of(&it.name)) {
         ensure!(
@@ -69,10 +75,17 @@ impl<'a> Bundle<'a> {
 
     fn needed(&self) -> impl Iterator<Item = &'a DialectSpec> + use<'a> {
         let of_passes = self.passes().flat_map(|pass| &pass.depends);
-        let names: BTreeSet<_> = self.own.iter().flat_map(|it| &it.depends).chain(of_passes).collect();
+        let names: BTreeSet<_> =
+            self.own.iter().flat_map(|it| &it.depends).chain(of_passes).collect();
         let (all, mentions) = (self.all, self.mentions());
-        let names = names.into_iter().map(String::as_str).chain(mentions.iter().map(|it| dialect_of(it)));
-        names.collect::<BTreeSet<_>>().into_iter().filter_map(|name| all.dialects.get(name)).collect::<Vec<_>>().into_iter()
+        let names =
+            names.into_iter().map(String::as_str).chain(mentions.iter().map(|it| dialect_of(it)));
+        names
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .filter_map(|name| all.dialects.get(name))
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     fn mentions(&self) -> BTreeSet<String> {
@@ -146,7 +159,10 @@ fn bare(name: &str) -> &str {
 
 /// For a comment, or anything else that ends with its line.
 fn one_line(text: &str) -> String {
-    ir::join(text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|it| !it.is_empty()), " ")
+    ir::join(
+        text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|it| !it.is_empty()),
+        " ",
+    )
 }
 
 /// The names that `code` reads, outside its strings and not as members.

@@ -3,8 +3,8 @@
 use crate::formula::Routine;
 use crate::model::dialect::{DialectSpec, Dialects, OpSpec, SymbolSpec, dialect_of};
 use crate::model::{Attr, Dialect, Form, Model, Op};
-use dialect::{AttrDef, AttrKind, Constraint, OpDef, Port, SymbolDef, Trait};
 use dialect::Effect::{Read, Write};
+use dialect::{AttrDef, AttrKind, Constraint, OpDef, Port, SymbolDef, Trait};
 use ir::{Arity, DType};
 
 pub const NAME: &str = "ttir";
@@ -49,7 +49,8 @@ fn op_spec(model: &Model, op: &Op) -> OpSpec {
         port.effects(if in_place { &[Read, Write] } else { &[] })
     };
     let mut def = OpDef::new(&signature.full_name());
-    def.operands = signature.operands.iter().map(|it| port(&it.name, it.arity, it.in_place)).collect();
+    def.operands =
+        signature.operands.iter().map(|it| port(&it.name, it.arity, it.in_place)).collect();
     def.results = signature.results.iter().map(|it| port(&it.name, it.arity, false)).collect();
     def.attrs = signature.attrs.iter().map(attr).collect();
     // An op without a formula, or one that talks to other chips, may do anything.

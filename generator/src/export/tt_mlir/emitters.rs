@@ -321,17 +321,20 @@ rewriter.replaceOp(srcOp, results);"
             }
         } else {
             let list = match **element {
-CppType::Int { .. } => printer.stored(value, "values"),
-_ => {
-let mut fault = None;
-let texts = printer.map(value, "entry", &Ty::Constant, &mut |printer, item| {
-let text = self.list(printer, &item, element).map_err(|error| fault = Some(error));
-Code::atom(text.unwrap_or_default(), Ty::Text).into()
-});
-if let Some(error) = fault { return Err(error); }
-printer.code(&texts)
-}
-};
+                CppType::Int { .. } => printer.stored(value, "values"),
+                _ => {
+                    let mut fault = None;
+                    let texts = printer.map(value, "entry", &Ty::Constant, &mut |printer, item| {
+                        let text =
+                            self.list(printer, &item, element).map_err(|error| fault = Some(error));
+                        Code::atom(text.unwrap_or_default(), Ty::Text).into()
+                    });
+                    if let Some(error) = fault {
+                        return Err(error);
+                    }
+                    printer.code(&texts)
+                }
+            };
             let (part, more) = hole(format!(
                 "llvm::make_range({}, {})",
                 list.method("begin()", Ty::Opaque),

@@ -78,10 +78,10 @@ return success();
         format!("    patterns.add<{pattern}>(typeConverter, &getContext());\n\n"),
     );
     if !reaches_linalg(export) {
- patch.note(format!("{name} can be hoisted for EmitPy only: tt-mlir cannot lower all of its formula to Linalg"));
-}
-lit_test(export, &reference, patch);
-Ok(())
+        patch.note(format!("{name} can be hoisted for EmitPy only: tt-mlir cannot lower all of its formula to Linalg"));
+    }
+    lit_test(export, &reference, patch);
+    Ok(())
 }
 
 /// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
@@ -91,7 +91,8 @@ pub fn reaches_linalg(export: &Export) -> bool {
 }
 
 fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) {
-    let (name, lowers) = (&export.spec.name, export.spec.lowering.as_ref().and_then(Body::missing).is_none());
+    let (name, lowers) =
+        (&export.spec.name, export.spec.lowering.as_ref().and_then(Body::missing).is_none());
     let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return };
     let function = lit::function(export, run);
     let Some((op_text, rest)) = function.rsplit_once(" : (") else { return };

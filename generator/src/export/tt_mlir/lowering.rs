@@ -195,7 +195,7 @@ fn decomposition(
 
     let mut printer = source.printer("op.getContext()", "return true;");
     printer.mesh = Some("getMeshSizes(op)".to_owned());
-let is_mode = |mode: &str| {
+    let is_mode = |mode: &str| {
         Code::atom("decompConfig", Ty::Opaque)
             .equals(&Code::atom(format!("DecompMode::{mode}"), Ty::Opaque))
     };

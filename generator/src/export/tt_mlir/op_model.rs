@@ -36,7 +36,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             interface(&call)?
         }
     };
-    
+
     let methods = titled(" - TTNN Op Model Interface", methods);
     call.source.insert(patch, "op_model_interface", &class, format!("\n{methods}"));
     Ok(())

@@ -55,10 +55,10 @@ impl<'a> Source<'a> {
             all += &helper.text;
         }
         if all.contains("ttcore::lookupDevice(") {
-let header = "ttmlir/Dialect/TTCore/IR/Utils.h";
-patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
-}
-for header in cpp::headers(&all) {
+            let header = "ttmlir/Dialect/TTCore/IR/Utils.h";
+            patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
+        }
+        for header in cpp::headers(&all) {
             patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
         }
         patch.insert(place, name, text);
@@ -272,10 +272,11 @@ impl cpp::Target for Source<'_> {
     }
 
     fn mesh(&self, builder: &str) -> Option<String> {
-(self.stage != Stage::Frontend).then(|| format!("getMeshSizes({builder}.getInsertionBlock()->getParentOp())"))
-}
+        (self.stage != Stage::Frontend)
+            .then(|| format!("getMeshSizes({builder}.getInsertionBlock()->getParentOp())"))
+    }
 
-fn stand_in(&self, dtype: DType) -> DType {
+    fn stand_in(&self, dtype: DType) -> DType {
         let mut stand_ins =
             self.export.model.types.stand_ins.iter().filter(|_| self.stage != Stage::Frontend);
         stand_ins.find(|(it, _)| *it == dtype).map_or(dtype, |(_, stand_in)| *stand_in)

@@ -292,7 +292,7 @@ pub fn dialects_made<'e>(
     for expr in exprs {
         expr.walk(&mut |expr| match &expr.kind {
             Kind::Ir(Intrinsic::Build(name) | Intrinsic::Make(name), _) => {
-                drop(found.insert(dialect_of(name).to_owned()))
+                found.insert(dialect_of(name).to_owned());
             }
             Kind::Ir(Intrinsic::Literal(text), _) => found.extend(declared.dialects_in(text)),
             _ => {}

@@ -21,8 +21,14 @@ fn listed(printer: &mut Printer, port: &Port, value: &Value, item: &Ty) -> Value
 }
 
 /// All of them as one list, and the attribute that tells them apart, if one must.
-fn flattened(printer: &mut Printer, ports: &[Port], values: &[Value], item: &Ty) -> (Value, Option<String>) {
-    let groups: Vec<_> = ports.iter().zip(values).map(|(port, it)| listed(printer, port, it, item)).collect();
+fn flattened(
+    printer: &mut Printer,
+    ports: &[Port],
+    values: &[Value],
+    item: &Ty,
+) -> (Value, Option<String>) {
+    let groups: Vec<_> =
+        ports.iter().zip(values).map(|(port, it)| listed(printer, port, it, item)).collect();
     let segments = Port::need_segments(ports).then(|| {
         let sizes = join(groups.iter().map(|it| format!("int32_t({})", printer.length(it))), ", ");
         let noun = if *item == Ty::VALUE { "operand" } else { "result" };
@@ -68,7 +74,11 @@ impl Formulas<'_> {
             return Some(encode(printer));
         }
         let class = self.class_of(attr);
-        let stored = printer.performs(&class, &format!("{}_attr", attr.name), &Code::atom(format!("{class}()"), Ty::Opaque));
+        let stored = printer.performs(
+            &class,
+            &format!("{}_attr", attr.name),
+            &Code::atom(format!("{class}()"), Ty::Opaque),
+        );
         printer.when(&is_there, |printer| {
             let encoded = encode(printer);
             printer.does(format!("{stored} = {encoded};"));
@@ -79,7 +89,9 @@ impl Formulas<'_> {
     fn class_of(&self, attr: &AttrDef) -> String {
         let own = match &attr.kind {
             AttrKind::Enum(def) => self.path(Sort::Enum, &def.name).map(|it| it + "Attr"),
-            AttrKind::Other(it) => self.project.sole_symbol(it).and_then(|it| self.path(Sort::Symbol, it)),
+            AttrKind::Other(it) => {
+                self.project.sole_symbol(it).and_then(|it| self.path(Sort::Symbol, it))
+            }
             _ => None,
         };
         own.unwrap_or(storage(&attr.kind))
@@ -88,7 +100,8 @@ impl Formulas<'_> {
     /// The types of the results of an op that is to have these operands and attributes.
     fn inferred(&self, printer: &mut Printer, op: &OpSpec, given: &[Value]) -> Option<Value> {
         let routine = op.infer.as_ref()?;
-        let names = op.def.operands.iter().map(|it| &it.name).chain(op.def.attrs.iter().map(|it| &it.name));
+        let names =
+            op.def.operands.iter().map(|it| &it.name).chain(op.def.attrs.iter().map(|it| &it.name));
         self.draft.replace(Some(names.cloned().zip(given.iter().cloned()).collect()));
         let types = printer.apart(|printer| {
             printer.steps(&routine.steps);
@@ -103,9 +116,15 @@ impl Formulas<'_> {
         let def = &op.def;
         let (given, rest) = arguments.split_at(def.operands.len() + def.attrs.len());
         let (regions, results) = rest.split_at(def.regions.len());
-        let [given, results] = [given, results].map(|it| it.iter().map(|it| printer.value(it)).collect::<Vec<_>>());
+        let [given, results] =
+            [given, results].map(|it| it.iter().map(|it| printer.value(it)).collect::<Vec<_>>());
         let (operands, attrs) = given.split_at(def.operands.len());
-        let attrs: Vec<_> = def.attrs.iter().zip(attrs).map(|(attr, it)| (attr, self.attribute(printer, attr, it))).collect();
+        let attrs: Vec<_> = def
+            .attrs
+            .iter()
+            .zip(attrs)
+            .map(|(attr, it)| (attr, self.attribute(printer, attr, it)))
+            .collect();
         let (types, result_segments) = match self.inferred(printer, op, &given) {
             Some(types) => (types, None),
             None => flattened(printer, &def.results, &results, &Ty::TYPE),
@@ -115,26 +134,46 @@ impl Formulas<'_> {
                 let mut all = vec!["rewriter, loc".to_owned()];
                 match (&types, &def.results[..]) {
                     (_, []) => {}
-                    (Value::Items(items, _), [port]) if port.arity == Arity::One && items.len() == 1 => {
+                    (Value::Items(items, _), [port])
+                        if port.arity == Arity::One && items.len() == 1 =>
+                    {
                         all.push(printer.code(&items[0]).text)
                     }
                     _ => all.push(exactly(printer, "TypeRange", &types)),
                 }
-                all.extend(def.operands.iter().zip(operands).map(|(port, it)| argument(printer, port, it, "Value")));
-                all.extend(attrs.into_iter().map(|(attr, it)| it.map_or(self.class_of(attr) + "()", |it| it.text)));
+                all.extend(
+                    def.operands
+                        .iter()
+                        .zip(operands)
+                        .map(|(port, it)| argument(printer, port, it, "Value")),
+                );
+                all.extend(
+                    attrs
+                        .into_iter()
+                        .map(|(attr, it)| it.map_or(self.class_of(attr) + "()", |it| it.text)),
+                );
                 format!("{class}::create({})", all.join(", "))
             }
             None => {
                 let (operands, segments) = flattened(printer, &def.operands, operands, &Ty::VALUE);
-                let named = attrs.iter().filter_map(|(attr, it)| Some(format!("{{\"{}\", {}}}", attr.name, it.as_ref()?)));
-                let rest = match (join(named.chain(segments).chain(result_segments), ", "), regions.len()) {
-                    (named, 0) if named.is_empty() => named,
-                    (named, 0) => format!(", {{{named}}}"),
-                    (named, count) => format!(", {{{named}}}, /*numRegions=*/{count}"),
-                };
-                let (types, operands) = (exactly(printer, "TypeRange", &types), exactly(printer, "ValueRange", &operands));
-                let call = format!("createOp(rewriter, loc, \"{name}\", {types}, {operands}{rest})");
-                self.op_class(name).map_or(call.clone(), |class| format!("mlir::cast<{class}>({call})"))
+                let named = attrs.iter().filter_map(|(attr, it)| {
+                    Some(format!("{{\"{}\", {}}}", attr.name, it.as_ref()?))
+                });
+                let rest =
+                    match (join(named.chain(segments).chain(result_segments), ", "), regions.len())
+                    {
+                        (named, 0) if named.is_empty() => named,
+                        (named, 0) => format!(", {{{named}}}"),
+                        (named, count) => format!(", {{{named}}}, /*numRegions=*/{count}"),
+                    };
+                let (types, operands) = (
+                    exactly(printer, "TypeRange", &types),
+                    exactly(printer, "ValueRange", &operands),
+                );
+                let call =
+                    format!("createOp(rewriter, loc, \"{name}\", {types}, {operands}{rest})");
+                self.op_class(name)
+                    .map_or(call.clone(), |class| format!("mlir::cast<{class}>({call})"))
             }
         };
         let class = if self.op_class(name).is_some() { "auto" } else { "Operation *" };
@@ -143,7 +182,8 @@ impl Formulas<'_> {
         for (region, body) in def.regions.iter().zip(regions).filter(|(_, it)| !it.is_absent()) {
             self.fill(printer, &self.region(&made, def, &region.name), body);
         }
-        let mut results: Vec<_> = def.results.iter().map(|it| self.port(printer, &made, def, &it.name)).collect();
+        let mut results: Vec<_> =
+            def.results.iter().map(|it| self.port(printer, &made, def, &it.name)).collect();
         if results.len() == 1 { results.remove(0) } else { Value::Tuple(results) }
     }
 
@@ -154,20 +194,39 @@ impl Formulas<'_> {
                 let types = printer.value(&parts[0]);
                 let types = exactly(printer, "TypeRange", &types);
                 let code = |text: String| Code::atom(text, Ty::Opaque);
-                let outside = printer.performs("auto", "outside", &code("rewriter.saveInsertionPoint()".into()));
-                let block = printer.performs("Block *", "block", &code(format!("startBlock(rewriter, loc, {region}, {types})")));
-                let arguments = collected(printer, "arguments", &format!("{block}->getArguments()"), Ty::VALUE);
+                let outside = printer.performs(
+                    "auto",
+                    "outside",
+                    &code("rewriter.saveInsertionPoint()".into()),
+                );
+                let block = printer.performs(
+                    "Block *",
+                    "block",
+                    &code(format!("startBlock(rewriter, loc, {region}, {types})")),
+                );
+                let arguments =
+                    collected(printer, "arguments", &format!("{block}->getArguments()"), Ty::VALUE);
                 printer.bind(&Pattern::Bind(binding.clone()), &arguments);
                 printer.value(&parts[1]);
                 printer.does(format!("rewriter.restoreInsertionPoint({outside});"));
             }
             _ => {
                 let source = printer.expression(body);
-                let source = source.text.strip_prefix('&').map_or(format!("*{}", source.receiver()), str::to_owned);
-                printer.does(format!("rewriter.inlineRegionBefore({source}, {region}, {region}.end());"));
+                let source = source
+                    .text
+                    .strip_prefix('&')
+                    .map_or(format!("*{}", source.receiver()), str::to_owned);
+                printer.does(format!(
+                    "rewriter.inlineRegionBefore({source}, {region}, {region}.end());"
+                ));
                 if self.is_converting {
-                    let call = format!("succeeded(rewriter.convertRegionTypes(&{region}, *typeConverter))");
-                    printer.require(&Code::atom(call, Ty::Bool), &[Said::Text("has a region that cannot be converted")]);
+                    let call = format!(
+                        "succeeded(rewriter.convertRegionTypes(&{region}, *typeConverter))"
+                    );
+                    printer.require(
+                        &Code::atom(call, Ty::Bool),
+                        &[Said::Text("has a region that cannot be converted")],
+                    );
                 }
             }
         }
@@ -185,7 +244,10 @@ impl Formulas<'_> {
         let wanted = Code::atom(format!("{}->getNumOperands()", op.receiver()), Ty::Int);
         let fits = printer.length(&operands).equals(&wanted);
         printer.require(&fits, &[Said::Text("is copied with another number of operands")]);
-        let call = format!("cloneWith(rewriter, {op}, {}, {{{changes}}})", exactly(printer, "ValueRange", &operands));
+        let call = format!(
+            "cloneWith(rewriter, {op}, {}, {{{changes}}})",
+            exactly(printer, "ValueRange", &operands)
+        );
         let copy = printer.performs("Operation *", "copy", &Code::atom(call, Ty::OP));
         collected(printer, "copied", &format!("{copy}->getResults()"), Ty::VALUE)
     }
@@ -195,8 +257,16 @@ impl Formulas<'_> {
         let wanted = Code::atom(format!("{}->getNumArguments()", region.receiver()), Ty::Int);
         let has_ops = Code::is_set(&Code::call("getLastOp", &[&region], Ty::OP));
         let fits = has_ops.and(&printer.length(&values).equals(&wanted));
-        printer.require(&fits, &[Said::Text("inlines a region that is empty, or has other arguments")]);
-        let call = format!("inlineRegion(rewriter, {region}, {})", exactly(printer, "ValueRange", &values));
-        printer.performs("SmallVector<Value>", "yielded", &Code::atom(call, Ty::VALUE.list())).into()
+        printer.require(
+            &fits,
+            &[Said::Text("inlines a region that is empty, or has other arguments")],
+        );
+        let call = format!(
+            "inlineRegion(rewriter, {region}, {})",
+            exactly(printer, "ValueRange", &values)
+        );
+        printer
+            .performs("SmallVector<Value>", "yielded", &Code::atom(call, Ty::VALUE.list()))
+            .into()
     }
 }

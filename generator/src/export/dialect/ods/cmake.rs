@@ -15,8 +15,13 @@ macro_rules! template {
 }
 pub(super) use template;
 
-const LIBRARIES: [&str; 5] =
-    ["MLIRAsmParser", "MLIRFunctionInterfaces", "MLIRIR", "MLIRInferTypeOpInterface", "MLIRSideEffectInterfaces"];
+const LIBRARIES: [&str; 5] = [
+    "MLIRAsmParser",
+    "MLIRFunctionInterfaces",
+    "MLIRIR",
+    "MLIRInferTypeOpInterface",
+    "MLIRSideEffectInterfaces",
+];
 
 fn lines(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     join(items.into_iter().map(|item| format!("  {item}")), "\n")
@@ -38,7 +43,11 @@ impl Project<'_> {
     fn tablegen_rules(&self, dialect: &DialectSpec) -> String {
         let (name, prefix) = (&dialect.name, self.names.prefix(&dialect.name));
         let pair = |file: &str, generator: &str, flag: &str| {
-            let line = |(ending, what)| format!("mlir_tablegen({prefix}{file}.{ending}.inc -gen-{generator}-{what}{flag})\n");
+            let line = |(ending, what)| {
+                format!(
+                    "mlir_tablegen({prefix}{file}.{ending}.inc -gen-{generator}-{what}{flag})\n"
+                )
+            };
             [("h", "decls"), ("cpp", "defs")].map(line).concat()
         };
         let rules = Part::ALL.into_iter().filter(|part| self.has(name, *part)).map(|part| {
@@ -46,23 +55,41 @@ impl Project<'_> {
                 Part::Dialect => pair("Dialect", "dialect", ""),
                 Part::Enums => pair("Enums", "enum", ""),
                 Part::Types => {
-                    let sorts = self.symbol_sorts(dialect).into_iter().map(|(sort, file)| (sort.to_lowercase(), file));
-                    join(sorts.map(|(sort, file)| pair(file, &sort, &format!(" -{sort}s-dialect={name}"))), "")
+                    let sorts = self
+                        .symbol_sorts(dialect)
+                        .into_iter()
+                        .map(|(sort, file)| (sort.to_lowercase(), file));
+                    join(
+                        sorts.map(|(sort, file)| {
+                            pair(file, &sort, &format!(" -{sort}s-dialect={name}"))
+                        }),
+                        "",
+                    )
                 }
                 Part::Interfaces => pair("Interfaces", "op-interface", ""),
                 Part::Ops => pair("Ops", "op", ""),
-                Part::Passes => format!("mlir_tablegen(Passes.h.inc -gen-pass-decls -name {prefix})\n"),
+                Part::Passes => {
+                    format!("mlir_tablegen(Passes.h.inc -gen-pass-decls -name {prefix})\n")
+                }
             };
             let file = self.file(name, part, "td");
-            format!("set(LLVM_TARGET_DEFINITIONS {})\n{outputs}\n", file.rsplit('/').next().unwrap_or_default())
+            format!(
+                "set(LLVM_TARGET_DEFINITIONS {})\n{outputs}\n",
+                file.rsplit('/').next().unwrap_or_default()
+            )
         });
-        format!("{}add_public_tablegen_target({})\n", join(rules, ""), self.library(dialect, "IncGen"))
+        format!(
+            "{}add_public_tablegen_target({})\n",
+            join(rules, ""),
+            self.library(dialect, "IncGen")
+        )
     }
 
     /// `libraries` are MLIR's, beyond those that any dialect needs.
     fn library_rule(&self, name: &str, sources: Vec<String>, libraries: BTreeSet<&str>) -> String {
         let own = &self.bundle.own;
-        let others: Vec<_> = own.iter().map(|it| self.library(it, "Dialect")).filter(|it| it != name).collect();
+        let others: Vec<_> =
+            own.iter().map(|it| self.library(it, "Dialect")).filter(|it| it != name).collect();
         let others = match &others[..] {
             [] => String::new(),
             _ => format!("target_link_libraries({name} PUBLIC {})\n", others.join(" ")),
@@ -88,7 +115,8 @@ impl Project<'_> {
                 passes += &format!("{namespace}::register{}Passes();\n", self.names.prefix(name));
             }
         }
-        let mlir = ["InitAllDialects", "InitAllExtensions", "InitAllPasses", "Tools/mlir-opt/MlirOptMain"];
+        let mlir =
+            ["InitAllDialects", "InitAllExtensions", "InitAllPasses", "Tools/mlir-opt/MlirOptMain"];
         includes.extend(mlir.map(|it| format!("mlir/{it}.h")));
         laid_out(&format!(
             "{}\nint main(int argc, char **argv) {{\nmlir::registerAllPasses();\n{passes}\n\
@@ -110,29 +138,47 @@ impl Project<'_> {
         for dialect in &self.bundle.own {
             let (name, prefix) = (&dialect.name, self.names.prefix(&dialect.name));
             files.push((format!("include/Dialect/{prefix}"), self.tablegen_rules(dialect)));
-            let (library, sources) = (self.library(dialect, "Dialect"), ["Dialect", "Ops"].map(|it| format!("{prefix}{it}.cpp")));
+            let (library, sources) = (
+                self.library(dialect, "Dialect"),
+                ["Dialect", "Ops"].map(|it| format!("{prefix}{it}.cpp")),
+            );
             let needed = &of_mlir(&dialect.depends)? | &["MLIRDialect"].into();
-            files.push((format!("lib/Dialect/{prefix}/IR"), self.library_rule(&library, sources.into(), needed)));
+            files.push((
+                format!("lib/Dialect/{prefix}/IR"),
+                self.library_rule(&library, sources.into(), needed),
+            ));
             libraries.push(library);
             if self.has(name, Part::Passes) {
-                let (mut sources, mut needed) = (Vec::new(), BTreeSet::from(["MLIRPass", "MLIRTransformUtils"]));
+                let (mut sources, mut needed) =
+                    (Vec::new(), BTreeSet::from(["MLIRPass", "MLIRTransformUtils"]));
                 for pass in self.bundle.all.passes_of(name) {
                     sources.push(format!("{}.cpp", self.names.class(Sort::Pass, &pass.name)));
                     needed.extend(of_mlir(&pass.depends)?);
                 }
                 let library = self.library(dialect, "Transforms");
-                files.push((format!("lib/Dialect/{prefix}/Transforms"), self.library_rule(&library, sources, needed)));
+                files.push((
+                    format!("lib/Dialect/{prefix}/Transforms"),
+                    self.library_rule(&library, sources, needed),
+                ));
                 libraries.push(library);
             }
         }
         files.sort();
-        let folders = join(files.iter().map(|(folder, _)| format!("add_subdirectory({folder})")), "\n");
+        let folders =
+            join(files.iter().map(|(folder, _)| format!("add_subdirectory({folder})")), "\n");
         let tool = self.tool();
-        files.push((format!("tools/{tool}"), self.filled(template!("tool.cmake.in")).replace("@libraries@", &lines(libraries))));
+        files.push((
+            format!("tools/{tool}"),
+            self.filled(template!("tool.cmake.in")).replace("@libraries@", &lines(libraries)),
+        ));
         files.push(("test".into(), self.filled(template!("test.cmake.in"))));
-        let lists = files.into_iter().map(|(folder, text)| (format!("{folder}/CMakeLists.txt"), text));
+        let lists =
+            files.into_iter().map(|(folder, text)| (format!("{folder}/CMakeLists.txt"), text));
         let others = [
-            ("CMakeLists.txt".into(), self.filled(template!("CMakeLists.txt.in")).replace("@subdirectories@", &folders)),
+            (
+                "CMakeLists.txt".into(),
+                self.filled(template!("CMakeLists.txt.in")).replace("@subdirectories@", &folders),
+            ),
             ("README.md".into(), self.filled(template!("README.md.in"))),
             ("test/lit.cfg.py".into(), self.filled(template!("lit.cfg.py.in"))),
             ("test/lit.site.cfg.py.in".into(), template!("lit.site.cfg.py.in").into()),

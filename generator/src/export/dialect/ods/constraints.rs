@@ -69,7 +69,9 @@ impl Project<'_> {
     pub fn sole_symbol<'c>(&self, constraint: &'c Constraint) -> Option<&'c str> {
         let name = match constraint {
             Constraint::Exact(name) => name,
-            Constraint::Symbol(name, params) if params.iter().all(|it| *it == Constraint::Any) => name,
+            Constraint::Symbol(name, params) if params.iter().all(|it| *it == Constraint::Any) => {
+                name
+            }
             _ => return None,
         };
         self.names.find(Sort::Symbol, name).map(|_| name.as_str())
@@ -78,22 +80,34 @@ impl Project<'_> {
     pub fn type_record(&self, constraint: &Constraint) -> String {
         let summary = harmless(&constraint.to_string());
         match constraint {
-            _ if let Some(name) = self.sole_symbol(constraint) => self.names.record(Sort::Symbol, name),
+            _ if let Some(name) = self.sole_symbol(constraint) => {
+                self.names.record(Sort::Symbol, name)
+            }
             Constraint::Any => "AnyType".into(),
             Constraint::Int => "AnyInteger".into(),
             Constraint::Float => "AnyFloat".into(),
             Constraint::Tensor(element) if **element == Constraint::Any => "AnyRankedTensor".into(),
-            Constraint::Tensor(element) => format!("RankedTensorOf<[{}]>", self.type_record(element)),
+            Constraint::Tensor(element) => {
+                format!("RankedTensorOf<[{}]>", self.type_record(element))
+            }
             Constraint::MemRef => "AnyMemRef".into(),
             Constraint::Function => "FunctionType".into(),
             Constraint::Exact(text) if text == "index" => "Index".into(),
-            Constraint::Exact(text) if let Some(dtype) = DType::from_name(text) => scalar_record(dtype),
+            Constraint::Exact(text) if let Some(dtype) = DType::from_name(text) => {
+                scalar_record(dtype)
+            }
             Constraint::Exact(text) => format!("SpelledType<{}, {summary}>", quoted(&inert(text))),
             Constraint::OneOf(choices) => {
-                format!("AnyTypeOf<[{}]>", join(choices.iter().map(|it| self.type_record(it)), ", "))
+                format!(
+                    "AnyTypeOf<[{}]>",
+                    join(choices.iter().map(|it| self.type_record(it)), ", ")
+                )
             }
             Constraint::Symbol(..) => {
-                format!("Type<CPred<{}>, {summary}>", quoted(&self.test(constraint, "$_self", true)))
+                format!(
+                    "Type<CPred<{}>, {summary}>",
+                    quoted(&self.test(constraint, "$_self", true))
+                )
             }
         }
     }
@@ -108,15 +122,25 @@ impl Project<'_> {
             Constraint::Float => is("::mlir::FloatType"),
             Constraint::MemRef => is("::mlir::MemRefType"),
             Constraint::Function => is("::mlir::FunctionType"),
-            Constraint::Tensor(element) if **element == Constraint::Any => is("::mlir::RankedTensorType"),
+            Constraint::Tensor(element) if **element == Constraint::Any => {
+                is("::mlir::RankedTensorType")
+            }
             Constraint::Tensor(element) => {
                 let inner = format!("::llvm::cast<::mlir::ShapedType>({subject}).getElementType()");
-                format!("({} && {})", is("::mlir::RankedTensorType"), self.test(element, &inner, true))
+                format!(
+                    "({} && {})",
+                    is("::mlir::RankedTensorType"),
+                    self.test(element, &inner, true)
+                )
             }
             Constraint::Exact(text) if let Some(class) = path(text) => is(&class),
             Constraint::Exact(text) if text == "index" => format!("{subject}.isIndex()"),
             Constraint::Exact(text) if is_type && let Some(dtype) = DType::from_name(text) => {
-                match (dtype.is_float(), dtype.is_unsigned() && !dtype.is_signless(), dtype.is_signless()) {
+                match (
+                    dtype.is_float(),
+                    dtype.is_unsigned() && !dtype.is_signless(),
+                    dtype.is_signless(),
+                ) {
                     (true, ..) => format!("{subject}.is{}()", scalar_record(dtype)),
                     (_, true, _) => format!("{subject}.isUnsignedInteger({})", dtype.bits()),
                     (_, _, true) => format!("{subject}.isSignlessInteger({})", dtype.bits()),
@@ -125,32 +149,49 @@ impl Project<'_> {
             }
             Constraint::Exact(text) | Constraint::Symbol(text, _) if path(text).is_none() => {
                 let what = if is_type { "Type" } else { "Attribute" };
-                format!("({subject} == ::mlir::parse{what}({}, {subject}.getContext()))", inert(text))
+                format!(
+                    "({subject} == ::mlir::parse{what}({}, {subject}.getContext()))",
+                    inert(text)
+                )
             }
             Constraint::Exact(name) | Constraint::Symbol(name, _) => {
                 let class = path(name).unwrap_or_default();
                 let wanted = if let Constraint::Symbol(_, it) = constraint { &it[..] } else { &[] };
                 let params = self.bundle.all.symbols[name].def.params.iter().zip(wanted);
-                let params = params.filter(|(_, it)| **it != Constraint::Any).map(|(param, wanted)| {
-                    let get = getter(self.names.member(name, &param.name));
-                    self.test_param(&param.kind, wanted, &format!("::llvm::cast<{class}>({subject}).{get}()"))
-                });
+                let params =
+                    params.filter(|(_, it)| **it != Constraint::Any).map(|(param, wanted)| {
+                        let get = getter(self.names.member(name, &param.name));
+                        self.test_param(
+                            &param.kind,
+                            wanted,
+                            &format!("::llvm::cast<{class}>({subject}).{get}()"),
+                        )
+                    });
                 format!("({})", join([is(&class)].into_iter().chain(params), " && "))
             }
             Constraint::OneOf(choices) => {
-                format!("({})", join(choices.iter().map(|it| self.test(it, subject, is_type)), " || "))
+                format!(
+                    "({})",
+                    join(choices.iter().map(|it| self.test(it, subject, is_type)), " || ")
+                )
             }
         }
     }
 
     fn test_param(&self, kind: &AttrKind, wanted: &Constraint, subject: &str) -> String {
         match wanted {
-            _ if constraint_of(kind).is_some() => self.test(wanted, subject, matches!(kind, AttrKind::Type(_))),
+            _ if constraint_of(kind).is_some() => {
+                self.test(wanted, subject, matches!(kind, AttrKind::Type(_)))
+            }
             Constraint::OneOf(choices) => {
-                format!("({})", join(choices.iter().map(|it| self.test_param(kind, it, subject)), " || "))
+                format!(
+                    "({})",
+                    join(choices.iter().map(|it| self.test_param(kind, it, subject)), " || ")
+                )
             }
             Constraint::Exact(text)
-                if let Some(value) = ir::parse_attribute(text).ok().and_then(|it| kind.decode(Some(&it)))
+                if let Some(value) =
+                    ir::parse_attribute(text).ok().and_then(|it| kind.decode(Some(&it)))
                     && !matches!(value, Plain::Float(_) | Plain::Ints(_)) =>
             {
                 format!("{subject} == {}", self.constant(kind, &value).unwrap_or_default())
@@ -173,7 +214,9 @@ impl Project<'_> {
             (_, Plain::Int(value)) => Code::int(*value).text,
             (_, Plain::Float(value)) => Code::float(*value).text,
             (_, Plain::Text(text)) => inert(text),
-            (_, Plain::Ints(values)) => format!("{{{}}}", join(values.iter().map(|it| Code::int(*it)), ", ")),
+            (_, Plain::Ints(values)) => {
+                format!("{{{}}}", join(values.iter().map(|it| Code::int(*it)), ", "))
+            }
             _ => return None,
         })
     }
@@ -184,16 +227,21 @@ impl Project<'_> {
             AttrKind::Float(dtype) if dtype.bits() < 32 => {
                 format!("FloatAttrBase<{}, \"{dtype} attribute\">", scalar_record(*dtype))
             }
-            AttrKind::Int(dtype) | AttrKind::Float(dtype) => format!("{}Attr", scalar_record(*dtype)),
+            AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
+                format!("{}Attr", scalar_record(*dtype))
+            }
             AttrKind::Array(dtype) => format!("{}ArrayAttr", scalar_record(*dtype)),
             AttrKind::String => "StrAttr".into(),
             AttrKind::Type(Constraint::Any) | AttrKind::Bool | AttrKind::Unit => storage(kind),
             AttrKind::Symbol | AttrKind::DenseArray(_) => storage(kind),
             AttrKind::Type(it) => format!("TypeAttrOf<{}>", self.type_record(it)),
             AttrKind::Other(Constraint::Any) => "AnyAttr".into(),
-            AttrKind::Other(it) if let Some(name) = self.sole_symbol(it) => self.names.record(Sort::Symbol, name),
+            AttrKind::Other(it) if let Some(name) = self.sole_symbol(it) => {
+                self.names.record(Sort::Symbol, name)
+            }
             AttrKind::Other(it) => {
-                let (test, summary) = (quoted(&self.test(it, "$_self", false)), harmless(&it.to_string()));
+                let (test, summary) =
+                    (quoted(&self.test(it, "$_self", false)), harmless(&it.to_string()));
                 format!("ConfinedAttr<AnyAttr, [AttrConstraint<CPred<{test}>, {summary}>]>")
             }
         }
@@ -205,7 +253,9 @@ impl Project<'_> {
         match (&attr.default, default_of(attr).and_then(|it| self.constant(&attr.kind, &it))) {
             _ if attr.kind == AttrKind::Unit => record,
             (_, Some(value)) => format!("DefaultValuedAttr<{record}, {}>", quoted(&value)),
-            (Some(value), _) => format!("SpelledDefaultAttr<{record}, {}>", quoted(&inert(&value.to_string()))),
+            (Some(value), _) => {
+                format!("SpelledDefaultAttr<{record}, {}>", quoted(&inert(&value.to_string())))
+            }
             _ if attr.optional => format!("OptionalAttr<{record}>"),
             _ => record,
         }
@@ -228,7 +278,9 @@ impl Project<'_> {
             AttrKind::Enum(def) => {
                 format!("CaseParameter<{}>", self.names.record(Sort::Enum, &def.name))
             }
-            AttrKind::Float(dtype) => format!("FloatParameter<\"::mlir::{}\">", float_class(*dtype)),
+            AttrKind::Float(dtype) => {
+                format!("FloatParameter<\"::mlir::{}\">", float_class(*dtype))
+            }
             AttrKind::Int(_) => "IntegerParameter".into(),
             AttrKind::String => "StringParameter".into(),
             _ => quoted(&self.param_type(kind)),

@@ -53,15 +53,22 @@ impl<'a> Formulas<'a> {
     }
 
     /// The statements of a function in which `context` is declared, if they need it.
-    pub fn write(&self, context: &str, failure: Failure, body: impl FnOnce(&mut Printer)) -> Result<String> {
+    pub fn write(
+        &self,
+        context: &str,
+        failure: Failure,
+        body: impl FnOnce(&mut Printer),
+    ) -> Result<String> {
         let project = self.project;
-        let mut printer = Printer::new(project.bundle.model, self, &project.helpers, "context", failure);
+        let mut printer =
+            Printer::new(project.bundle.model, self, &project.helpers, "context", failure);
         printer.checks = true;
         body(&mut printer);
         let text = printer.finish()?.text;
         let declarations = [("MLIRContext *context", context), ("Location loc", "op->getLoc()")];
         let needed = declarations.iter().filter(|(head, value)| {
-            !value.is_empty() && super::mentions(&text, head.rsplit([' ', '*']).next().unwrap_or_default())
+            !value.is_empty()
+                && super::mentions(&text, head.rsplit([' ', '*']).next().unwrap_or_default())
         });
         Ok(ir::join(needed.map(|(head, value)| format!("{head} = {value};\n")), "") + &text)
     }
@@ -79,16 +86,34 @@ impl<'a> Formulas<'a> {
     }
 
     /// Fails with `message` unless the handle is set.
-    pub fn checked(printer: &mut Printer, class: &str, name: &str, handle: &Code, message: &[Said]) -> Code {
+    pub fn checked(
+        printer: &mut Printer,
+        class: &str,
+        name: &str,
+        handle: &Code,
+        message: &[Said],
+    ) -> Code {
         let handle = printer.declare(class, name, handle);
         printer.require(&Code::is_set(&handle), message);
         handle
     }
 
     /// `value` as one of these classes, the first of which names it in the message.
-    pub fn expect(printer: &mut Printer, value: &Code, classes: &str, class: &str, noun: &str) -> Code {
-        let message = [Said::Text("expected "), Said::Text(noun), Said::Text(", but found "), Said::Value(value.clone().into())];
-        printer.require(&Code::call(&format!("mlir::isa<{classes}>"), &[value], Ty::Bool), &message);
+    pub fn expect(
+        printer: &mut Printer,
+        value: &Code,
+        classes: &str,
+        class: &str,
+        noun: &str,
+    ) -> Code {
+        let message = [
+            Said::Text("expected "),
+            Said::Text(noun),
+            Said::Text(", but found "),
+            Said::Value(value.clone().into()),
+        ];
+        printer
+            .require(&Code::call(&format!("mlir::isa<{classes}>"), &[value], Ty::Bool), &message);
         Code::call(&format!("mlir::cast<{class}>"), &[value], Ty::Opaque)
     }
 
@@ -99,7 +124,9 @@ impl<'a> Formulas<'a> {
             false => is_there.choose(&self.plain(op), &Code::atom("nullptr", Ty::OP)),
         };
         let cast = match (self.op_class(kind), self.path(Sort::Kind, kind)) {
-            (Some(class), _) => Code::call(&format!("mlir::dyn_cast_if_present<{class}>"), &[&op], Ty::op(kind)),
+            (Some(class), _) => {
+                Code::call(&format!("mlir::dyn_cast_if_present<{class}>"), &[&op], Ty::op(kind))
+            }
             (_, Some(class)) => Code::call(&format!("castToTrait<{class}>"), &[&op], Ty::op(kind)),
             _ => Code::call("castToName", &[&op, &Code::string(kind)], Ty::op(kind)),
         };
@@ -109,11 +136,17 @@ impl<'a> Formulas<'a> {
 
     /// The values of one port of an op that has no class here, as a `ValueRange`.
     fn range_of(op: &Code, ports: &[Port], index: usize, noun: &str) -> String {
-        let (all, after) = (format!("ValueRange({}->get{noun}s())", op.receiver()), ports.len() - index - 1);
+        let (all, after) =
+            (format!("ValueRange({}->get{noun}s())", op.receiver()), ports.len() - index - 1);
         if Port::need_segments(ports) {
-            return format!("getSegment({op}, \"{}SegmentSizes\", {all}, {index})", noun.to_lowercase());
+            return format!(
+                "getSegment({op}, \"{}SegmentSizes\", {all}, {index})",
+                noun.to_lowercase()
+            );
         }
-        let dropped = |end: &str, count: usize| if count == 0 { String::new() } else { format!(".drop_{end}({count})") };
+        let dropped = |end: &str, count: usize| {
+            if count == 0 { String::new() } else { format!(".drop_{end}({count})") }
+        };
         match ports.iter().position(|port| port.arity != Arity::One) {
             Some(open) if open < index => format!("{all}.take_back({})", after + 1),
             Some(open) if open == index => all + &dropped("front", index) + &dropped("back", after),
@@ -123,7 +156,9 @@ impl<'a> Formulas<'a> {
 
     pub fn port(&self, printer: &mut Printer, op: &Code, def: &OpDef, name: &str) -> Value {
         let lists = [(&def.operands, "Operand"), (&def.results, "Result")];
-        let mut found = lists.iter().filter_map(|(ports, noun)| Some((ports, noun, ports.iter().position(|it| it.name == name)?)));
+        let mut found = lists.iter().filter_map(|(ports, noun)| {
+            Some((ports, noun, ports.iter().position(|it| it.name == name)?))
+        });
         let Some((ports, noun, index)) = found.next() else { return Value::Never };
         let arity = ports[index].arity;
         let text = match (self.op_class(&def.name), arity) {
@@ -159,7 +194,11 @@ impl<'a> Formulas<'a> {
     /// The attribute called `name` of an op or an interface.
     pub fn attr_def(&self, kind: &str, name: &str) -> Option<&'a AttrDef> {
         let declared = &self.project.bundle.all.declared;
-        let attrs = declared.interfaces.get(kind).map(|it| &it.attrs).or(declared.ops.get(kind).map(|it| &it.attrs));
+        let attrs = declared
+            .interfaces
+            .get(kind)
+            .map(|it| &it.attrs)
+            .or(declared.ops.get(kind).map(|it| &it.attrs));
         attrs?.iter().find(|attr| attr.name == name)
     }
 
@@ -189,7 +228,9 @@ impl<'a> Formulas<'a> {
         let stored = match (has_class, &attr.kind) {
             (true, _) => self.getter(op, &format!("{}Attr", getter(name))),
             (false, AttrKind::Other(_)) => format!("{}->getAttr(\"{name}\")", op.receiver()),
-            (false, kind) => format!("{}->getAttrOfType<{}>(\"{name}\")", op.receiver(), storage(kind)),
+            (false, kind) => {
+                format!("{}->getAttrOfType<{}>(\"{name}\")", op.receiver(), storage(kind))
+            }
         };
         let stored = Code::atom(stored, Ty::Opaque);
         let value = self.decoded(printer, &stored, &attr.kind, ty.present());
@@ -217,15 +258,29 @@ impl<'a> Formulas<'a> {
         printer.constant(&constant, ty)
     }
 
-    fn member(&self, printer: &mut Printer, of: &Expr, member: Member, name: &str, ty: &Ty) -> Value {
-        let (Some(kind), Value::Code(op)) = (of.ty.op_kind(), printer.value(of)) else { return Value::Never };
+    fn member(
+        &self,
+        printer: &mut Printer,
+        of: &Expr,
+        member: Member,
+        name: &str,
+        ty: &Ty,
+    ) -> Value {
+        let (Some(kind), Value::Code(op)) = (of.ty.op_kind(), printer.value(of)) else {
+            return Value::Never;
+        };
         let def = || &self.project.bundle.all.ops[kind].def;
         match member {
             Member::Operand | Member::Result => self.port(printer, &op, def(), name),
-            Member::Region => Code::prefixed(format!("&{}", self.region(&op, def(), name)), Ty::REGION).into(),
-            Member::Attr => self.attr_def(kind, name).map_or(Value::Never, |it| self.attr(printer, &op, kind, it)),
+            Member::Region => {
+                Code::prefixed(format!("&{}", self.region(&op, def(), name)), Ty::REGION).into()
+            }
+            Member::Attr => self
+                .attr_def(kind, name)
+                .map_or(Value::Never, |it| self.attr(printer, &op, kind, it)),
             Member::Method => {
-                let call = op.method(&format!("{}()", self.project.names.method(kind, name)), ty.clone());
+                let call =
+                    op.method(&format!("{}()", self.project.names.method(kind, name)), ty.clone());
                 match ty {
                     Ty::List(_) => printer.computed(&call),
                     Ty::Optional(_) => {
@@ -238,19 +293,30 @@ impl<'a> Formulas<'a> {
         }
     }
 
-    fn parameter(&self, printer: &mut Printer, of: &Expr, name: &str, index: usize, ty: &Ty) -> Value {
+    fn parameter(
+        &self,
+        printer: &mut Printer,
+        of: &Expr,
+        name: &str,
+        index: usize,
+        ty: &Ty,
+    ) -> Value {
         let param = &self.project.bundle.all.symbols[name].def.params[index];
-        let (value, member) = (printer.expression(of), self.project.names.member(name, &param.name));
+        let (value, member) =
+            (printer.expression(of), self.project.names.member(name, &param.name));
         // In its own verifier, the type or attribute does not exist yet.
         let stored = match value.text == "self" {
             true => Code::atom(given(member), ty.clone()),
             false => {
                 let class = self.path(Sort::Symbol, name).unwrap_or_default();
-                Self::expect(printer, &value, &class, &class, name).method(&format!("{}()", getter(member)), ty.clone())
+                Self::expect(printer, &value, &class, &class, name)
+                    .method(&format!("{}()", getter(member)), ty.clone())
             }
         };
         match param.kind {
-            AttrKind::Float(_) | AttrKind::DenseArray(_) => self.decoded(printer, &stored, &param.kind, ty),
+            AttrKind::Float(_) | AttrKind::DenseArray(_) => {
+                self.decoded(printer, &stored, &param.kind, ty)
+            }
             _ => stored.into(),
         }
     }
@@ -273,18 +339,26 @@ impl Target for Formulas<'_> {
     }
 
     fn op_class(&self, kind: &str) -> Option<String> {
-        let is_trait = self.project.bundle.all.interfaces.get(kind).is_some_and(|it| it.def.is_trait);
+        let is_trait =
+            self.project.bundle.all.interfaces.get(kind).is_some_and(|it| it.def.is_trait);
         self.path(Sort::Kind, kind).filter(|_| !is_trait)
     }
 
-    fn intrinsic(&self, printer: &mut Printer, intrinsic: &Intrinsic, arguments: &[Expr], ty: &Ty) -> Value {
+    fn intrinsic(
+        &self,
+        printer: &mut Printer,
+        intrinsic: &Intrinsic,
+        arguments: &[Expr],
+        ty: &Ty,
+    ) -> Value {
         let drafted = |name: &str| self.draft.borrow().as_ref()?.get(name).cloned();
         match intrinsic {
-            Intrinsic::This if self.this.starts_with('*') => Code::prefixed(self.this, ty.clone()).into(),
-            Intrinsic::This => Code::atom(self.this, ty.clone()).into(),
-            Intrinsic::Member(member, name) => {
-                drafted(name).unwrap_or_else(|| self.member(printer, &arguments[0], *member, name, ty))
+            Intrinsic::This if self.this.starts_with('*') => {
+                Code::prefixed(self.this, ty.clone()).into()
             }
+            Intrinsic::This => Code::atom(self.this, ty.clone()).into(),
+            Intrinsic::Member(member, name) => drafted(name)
+                .unwrap_or_else(|| self.member(printer, &arguments[0], *member, name, ty)),
             Intrinsic::Cast(kind) => {
                 let optional = printer.value(&arguments[0]);
                 self.cast(printer, kind, &optional)
@@ -296,11 +370,15 @@ impl Target for Formulas<'_> {
             Intrinsic::Literal(text) => self.literal(printer, text, ty).into(),
             Intrinsic::Make(name) => self.make(printer, name, arguments, ty).into(),
             Intrinsic::Is(name) => self.is(printer, name, &arguments[0]).into(),
-            Intrinsic::Parameter(name, index) => self.parameter(printer, &arguments[0], name, *index, ty),
+            Intrinsic::Parameter(name, index) => {
+                self.parameter(printer, &arguments[0], name, *index, ty)
+            }
             Intrinsic::Option(name) if *ty == Ty::Text => {
                 Code::atom(format!("StringRef(options.{})", option_name(name)), Ty::Text).into()
             }
-            Intrinsic::Option(name) => Code::atom(format!("options.{}", option_name(name)), ty.clone()).into(),
+            Intrinsic::Option(name) => {
+                Code::atom(format!("options.{}", option_name(name)), ty.clone()).into()
+            }
             Intrinsic::Build(name) => self.build(printer, name, arguments),
             Intrinsic::NewRegion(_) => printer.unsupported("a new region belongs to a new op", ty),
             Intrinsic::Copy(attrs) => self.copy(printer, attrs, arguments),

@@ -18,15 +18,22 @@ impl Project<'_> {
     /// Includes what `mlir-tblgen` writes for a part, such as `Ops.h.inc`.
     pub fn generated(&self, dialect: &DialectSpec, section: &str, file: &str) -> String {
         let prefix = self.names.prefix(&dialect.name);
-        let section = if section.is_empty() { String::new() } else { format!("#define {section}\n") };
-        let file = if file.starts_with("Passes") { file.to_owned() } else { format!("{prefix}{file}") };
+        let section =
+            if section.is_empty() { String::new() } else { format!("#define {section}\n") };
+        let file =
+            if file.starts_with("Passes") { file.to_owned() } else { format!("{prefix}{file}") };
         format!("\n{section}#include \"Dialect/{prefix}/{file}.inc\"\n")
     }
 
     /// `TYPEDEF` and `Types`, and likewise for attributes, as far as the dialect has them.
     pub fn symbol_sorts(&self, dialect: &DialectSpec) -> Vec<(&'static str, &'static str)> {
-        let has = |is_type| self.bundle.all.symbols_of(&dialect.name).any(|it| it.def.is_type() == is_type);
-        [has(true).then_some(("TYPEDEF", "Types")), has(false).then_some(("ATTRDEF", "Attrs"))].into_iter().flatten().collect()
+        let has = |is_type| {
+            self.bundle.all.symbols_of(&dialect.name).any(|it| it.def.is_type() == is_type)
+        };
+        [has(true).then_some(("TYPEDEF", "Types")), has(false).then_some(("ATTRDEF", "Attrs"))]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub fn header(&self, dialect: &DialectSpec, part: Part) -> String {
@@ -47,19 +54,36 @@ impl Project<'_> {
                 let support = (!opaque.is_empty()).then(|| "Support/OpaqueDialect.h".into());
                 (mlir("IR/Dialect").chain(support).collect(), generated("", "Dialect.h") + &opaque)
             }
-            Part::Enums => (mlir("IR/BuiltinAttributes IR/OpImplementation").collect(), generated("", "Enums.h")),
+            Part::Enums => (
+                mlir("IR/BuiltinAttributes IR/OpImplementation").collect(),
+                generated("", "Enums.h"),
+            ),
             Part::Types => {
                 let sorts = self.symbol_sorts(dialect).into_iter();
-                let body = sorts.map(|(sort, file)| generated(&format!("GET_{sort}_CLASSES"), &format!("{file}.h")));
-                (own(&[Part::Enums]).chain(mlir("IR/BuiltinAttributes IR/BuiltinTypes")).collect(), join(body, ""))
+                let body = sorts.map(|(sort, file)| {
+                    generated(&format!("GET_{sort}_CLASSES"), &format!("{file}.h"))
+                });
+                (
+                    own(&[Part::Enums])
+                        .chain(mlir("IR/BuiltinAttributes IR/BuiltinTypes"))
+                        .collect(),
+                    join(body, ""),
+                )
             }
             Part::Interfaces => {
                 let interfaces = || self.bundle.all.interfaces_of(&dialect.name);
                 let namespace = &dialect.cpp_namespace;
                 let details = join(interfaces().map(|it| self.declarations(it)), "");
-                let traits = join(interfaces().filter(|it| it.def.is_trait).map(|it| self.trait_class(it)), "\n");
-                let body = in_namespace(&format!("{namespace}::detail"), &details) + &in_namespace(namespace, &traits);
-                (own(&[Part::Enums]).chain(mlir("IR/OpDefinition")).collect(), body + &generated("", "Interfaces.h"))
+                let traits = join(
+                    interfaces().filter(|it| it.def.is_trait).map(|it| self.trait_class(it)),
+                    "\n",
+                );
+                let body = in_namespace(&format!("{namespace}::detail"), &details)
+                    + &in_namespace(namespace, &traits);
+                (
+                    own(&[Part::Enums]).chain(mlir("IR/OpDefinition")).collect(),
+                    body + &generated("", "Interfaces.h"),
+                )
             }
             Part::Ops => {
                 let includes = own(&[Part::Enums, Part::Types, Part::Interfaces])
@@ -69,7 +93,8 @@ impl Project<'_> {
                 (includes.collect(), generated("GET_OP_CLASSES", "Ops.h"))
             }
             Part::Passes => {
-                let body = generated("GEN_PASS_DECL", "Passes.h") + &generated("GEN_PASS_REGISTRATION", "Passes.h");
+                let body = generated("GEN_PASS_DECL", "Passes.h")
+                    + &generated("GEN_PASS_REGISTRATION", "Passes.h");
                 (mlir("Pass/Pass").collect(), in_namespace(&dialect.cpp_namespace, &body))
             }
         };
@@ -79,11 +104,16 @@ impl Project<'_> {
     /// Of the functions that hold an interface's rules and defaults.
     fn declarations(&self, Interface { def, verify, defaults, .. }: &Interface) -> String {
         let class = self.names.class(Sort::Kind, &def.name);
-        let verifier = (!verify.steps.is_empty()).then(|| format!("::llvm::LogicalResult verify{class}"));
-        let defaults = def.methods.iter().filter(|(name, _)| defaults.contains_key(name)).map(|(name, ty)| {
-            format!("{} {}ByDefault", self.returned(ty), self.names.method(&def.name, name))
-        });
-        join(verifier.into_iter().chain(defaults).map(|head| head + "(::mlir::Operation *op);\n"), "")
+        let verifier =
+            (!verify.steps.is_empty()).then(|| format!("::llvm::LogicalResult verify{class}"));
+        let defaults =
+            def.methods.iter().filter(|(name, _)| defaults.contains_key(name)).map(|(name, ty)| {
+                format!("{} {}ByDefault", self.returned(ty), self.names.method(&def.name, name))
+            });
+        join(
+            verifier.into_iter().chain(defaults).map(|head| head + "(::mlir::Operation *op);\n"),
+            "",
+        )
     }
 
     fn trait_class(&self, interface: &Interface) -> String {
@@ -91,7 +121,9 @@ impl Project<'_> {
         let hook = if self.sees_regions(interface) { "verifyRegionTrait" } else { "verifyTrait" };
         let verifier = match interface.verify.steps.is_empty() {
             true => String::new(),
-            false => format!("static ::llvm::LogicalResult {hook}(::mlir::Operation *op) {{\nreturn detail::verify{class}(op);\n}}\n"),
+            false => format!(
+                "static ::llvm::LogicalResult {hook}(::mlir::Operation *op) {{\nreturn detail::verify{class}(op);\n}}\n"
+            ),
         };
         format!(
             "{}template <typename ConcreteType>\nstruct {class} : ::mlir::OpTrait::TraitBase<ConcreteType, {class}> {{\n{verifier}}};\n",
@@ -101,5 +133,8 @@ impl Project<'_> {
 }
 
 pub fn comment(summary: &str) -> String {
-    Some(one_line(summary)).filter(|it| !it.is_empty()).map(|it| format!("/// {it}\n")).unwrap_or_default()
+    Some(one_line(summary))
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("/// {it}\n"))
+        .unwrap_or_default()
 }

@@ -26,7 +26,12 @@ fn wrap(out: &mut String, indent: usize, line: &str) {
         let breaks = code.iter().filter_map(|&(at, char, depth)| {
             let (before, after) = line.split_at(at);
             let (at, rank) = match char {
-                ' ' if before.ends_with(',') || before.ends_with("&&") || before.ends_with("||") => (at, 0),
+                ' ' if before.ends_with(',')
+                    || before.ends_with("&&")
+                    || before.ends_with("||") =>
+                {
+                    (at, 0)
+                }
                 ' ' if [" << ", " ? ", " : "].iter().any(|it| after.starts_with(it)) => (at, 0),
                 ' ' if before.ends_with(" =") => (at, 3),
                 '(' if !after.starts_with("()") && !before.ends_with(' ') => (at + 1, 7),
@@ -58,7 +63,11 @@ pub fn laid_out(source: &str) -> String {
     let (mut out, mut depth) = (String::new(), 0usize);
     for line in source.lines().map(str::trim) {
         if line.is_empty() {
-            out += if out.ends_with("\n\n") || (out.ends_with("{\n") && depth > 0) { "" } else { "\n" };
+            out += if out.ends_with("\n\n") || (out.ends_with("{\n") && depth > 0) {
+                ""
+            } else {
+                "\n"
+            };
         } else if let Some(comment) = line.strip_prefix("/// ") {
             out += &commented(&format!("{:1$}///", "", 2 * depth), comment);
         } else if ["#", "namespace ", "} // namespace"].iter().any(|it| line.starts_with(it)) {
@@ -77,11 +86,14 @@ fn commented(mark: &str, text: &str) -> String {
     let mut lines = vec![mark.to_owned()];
     for word in text.split(' ') {
         match lines.last_mut() {
-            Some(line) if line.len() + word.len() < WIDTH || line == mark => *line += &format!(" {word}"),
+            Some(line) if line.len() + word.len() < WIDTH || line == mark => {
+                *line += &format!(" {word}")
+            }
             _ => lines.push(format!("{mark} {word}")),
         }
     }
-    let end = |line: &String| if line.ends_with('\\') || line.ends_with("??/") { " .\n" } else { "\n" };
+    let end =
+        |line: &String| if line.ends_with('\\') || line.ends_with("??/") { " .\n" } else { "\n" };
     lines.iter().map(|line| line.clone() + end(line)).collect()
 }
 
@@ -93,7 +105,9 @@ mod tests {
     fn strings_stay_whole_and_comments_end_with_their_line() {
         let text = format!("\"{} Region * , {{\"", "a, ".repeat(30));
         let source = format!("/// ends in \\\nvoid f() {{\nRegion * r = g({text}, 1);\n}}\n");
-        let expected = format!("/// ends in \\ .\nvoid f() {{\n  Region *r =\n      g({text},\n      1);\n}}\n");
+        let expected = format!(
+            "/// ends in \\ .\nvoid f() {{\n  Region *r =\n      g({text},\n      1);\n}}\n"
+        );
         assert_eq!(laid_out(&source), expected);
     }
 }

@@ -21,13 +21,15 @@ struct Test {
 impl Test {
     /// Gives its path.
     fn part(&mut self, name: String, text: &str) -> String {
-        self.parts += &format!("\n//--- {name}.mlir\n{}\n", text.trim().replace("\n//---", "\n// ---"));
+        self.parts +=
+            &format!("\n//--- {name}.mlir\n{}\n", text.trim().replace("\n//---", "\n// ---"));
         format!("%t/{name}.mlir")
     }
 
     fn text(&self) -> Option<String> {
         let commands = join(self.commands.iter().map(|it| format!("// RUN: {it}\n")), "");
-        (!commands.is_empty()).then(|| format!("// RUN: split-file %s %t\n{commands}// END.\n{}", self.parts))
+        (!commands.is_empty())
+            .then(|| format!("// RUN: split-file %s %t\n{commands}// END.\n{}", self.parts))
     }
 }
 
@@ -35,8 +37,13 @@ impl Project<'_> {
     /// Whether a rule says this. Any other error is in MLIR's own words.
     fn is_message(&self, cause: &str) -> bool {
         let says = |routine: &Routine<()>| {
-            let rules = routine.steps.iter().filter_map(|it| if let Step::Require(rule) = it { Some(rule) } else { None });
-            rules.flat_map(|rule| &rule.message).any(|it| matches!(it, Part::Text(text) if text.contains(cause)))
+            let rules = routine
+                .steps
+                .iter()
+                .filter_map(|it| if let Step::Require(rule) = it { Some(rule) } else { None });
+            rules
+                .flat_map(|rule| &rule.message)
+                .any(|it| matches!(it, Part::Text(text) if text.contains(cause)))
         };
         let bundle = self.bundle;
         let mut routines = (bundle.ops().map(|it| &it.verify))
@@ -58,14 +65,25 @@ impl Project<'_> {
             match &case.outcome {
                 Ok(printed) => {
                     let input = test.part(format!("case{number}"), &case.ir);
-                    let (output, again) = (format!("%t/case{number}.out"), format!("| diff - %t/case{number}.out"));
+                    let (output, again) =
+                        (format!("%t/case{number}.out"), format!("| diff - %t/case{number}.out"));
                     test.commands.push(format!("{tool} {input}{flag} -o {output}"));
-                    let expected = if pass.is_some() { test.part(format!("expected{number}"), printed) } else { output };
+                    let expected = if pass.is_some() {
+                        test.part(format!("expected{number}"), printed)
+                    } else {
+                        output
+                    };
                     test.commands.push(format!("{tool} {expected} {again}"));
                 }
                 Err(cause) => {
-                    let cause = self.is_message(cause).then(|| format!("// CHECK{number}-SAME{{LITERAL}}: {cause}\n"));
-                    let text = format!("// CHECK{number}: error:\n{}{}", cause.unwrap_or_default(), case.ir.trim_start());
+                    let cause = self
+                        .is_message(cause)
+                        .then(|| format!("// CHECK{number}-SAME{{LITERAL}}: {cause}\n"));
+                    let text = format!(
+                        "// CHECK{number}: error:\n{}{}",
+                        cause.unwrap_or_default(),
+                        case.ir.trim_start()
+                    );
                     let input = test.part(format!("case{number}"), &text);
                     test.commands.push(format!("not {tool} {input}{flag} 2>&1 | FileCheck {input} --check-prefix=CHECK{number}"));
                 }
@@ -80,7 +98,8 @@ impl Project<'_> {
         let tensor_op = self.bundle.tensor_op(op)?;
         let runs = &model.spec(&tensor_op.spec)?.runs;
         let text = |run| function(model, &tensor_op.signature, run);
-        let (valid, invalid): (Vec<_>, Vec<_>) = runs.iter().partition(|run| matches!(run.verdict, Verdict::Accepted(_)));
+        let (valid, invalid): (Vec<_>, Vec<_>) =
+            runs.iter().partition(|run| matches!(run.verdict, Verdict::Accepted(_)));
         let input = test.part("valid".into(), &join(valid.into_iter().map(text), "\n"));
         test.commands.push(format!("{tool} {input} -o %t/valid.out"));
         test.commands.push(format!("{tool} %t/valid.out | diff - %t/valid.out"));
@@ -103,9 +122,15 @@ impl Project<'_> {
             Some((format!("{}/Transforms/{}.mlir", folder(&pass.dialect), pass.name), text))
         });
         let (tool, name) = (self.tool(), self.bundle.name());
-        let flags = join(self.bundle.passes().map(|it| format!("// HELP-DAG: --{}\n", it.name)), "");
-        let help = if flags.is_empty() { flags } else { format!("\n// RUN: {tool} --help | FileCheck %s --check-prefix=HELP\n{flags}") };
-        let registration = format!("// RUN: {tool} --show-dialects | FileCheck %s\n// CHECK: {name}\n{help}");
+        let flags =
+            join(self.bundle.passes().map(|it| format!("// HELP-DAG: --{}\n", it.name)), "");
+        let help = if flags.is_empty() {
+            flags
+        } else {
+            format!("\n// RUN: {tool} --help | FileCheck %s --check-prefix=HELP\n{flags}")
+        };
+        let registration =
+            format!("// RUN: {tool} --show-dialects | FileCheck %s\n// CHECK: {name}\n{help}");
         ops.chain(passes).chain([("test/registration.mlir".into(), registration)]).collect()
     }
 }

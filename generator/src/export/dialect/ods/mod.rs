@@ -43,7 +43,8 @@ enum Part {
 }
 
 impl Part {
-    const ALL: [Self; 6] = [Self::Dialect, Self::Enums, Self::Types, Self::Interfaces, Self::Ops, Self::Passes];
+    const ALL: [Self; 6] =
+        [Self::Dialect, Self::Enums, Self::Types, Self::Interfaces, Self::Ops, Self::Passes];
 }
 
 struct Project<'a> {
@@ -61,7 +62,8 @@ pub fn patch(bundle: &Bundle) -> Result<Patch> {
     let mut project = Project { bundle, names: Names::of(bundle)?, helpers, verifiers, omissions };
     project.helpers.add(template!("helpers.cpp"));
     for op in bundle.ops() {
-        let (text, omissions) = project.verifier(op).with_context(|| format!("cannot export {}", op.path))?;
+        let (text, omissions) =
+            project.verifier(op).with_context(|| format!("cannot export {}", op.path))?;
         project.verifiers.extend((!text.is_empty()).then(|| (op.def.name.clone(), text)));
         project.omissions.extend((!omissions.is_empty()).then(|| (op.def.name.clone(), omissions)));
     }
@@ -77,7 +79,9 @@ pub fn patch(bundle: &Bundle) -> Result<Patch> {
         patch.create(&path, text);
     }
     let mut ops_by_reason = BTreeMap::<_, Vec<_>>::new();
-    for (op, reason) in project.omissions.iter().flat_map(|(op, all)| all.iter().map(move |it| (op, it))) {
+    for (op, reason) in
+        project.omissions.iter().flat_map(|(op, all)| all.iter().map(move |it| (op, it)))
+    {
         ops_by_reason.entry(reason).or_default().push(op);
     }
     for (reason, ops) in ops_by_reason {
@@ -101,7 +105,10 @@ impl<'a> Project<'a> {
             for (ending, text) in [("td", records), ("h", self.header(dialect, part))] {
                 let path = self.file(name, part, ending);
                 let guard = path.to_uppercase().replace(['/', '.'], "_");
-                let text = format!("#ifndef {guard}\n#define {guard}\n\n{}\n\n#endif // {guard}\n", text.trim_end());
+                let text = format!(
+                    "#ifndef {guard}\n#define {guard}\n\n{}\n\n#endif // {guard}\n",
+                    text.trim_end()
+                );
                 patch.create(&format!("include/{path}"), text);
             }
         }
@@ -109,8 +116,12 @@ impl<'a> Project<'a> {
         patch.create(&format!("{folder}/IR/{prefix}Dialect.cpp"), self.dialect_source(dialect)?);
         patch.create(&format!("{folder}/IR/{prefix}Ops.cpp"), self.ops_source(dialect)?);
         for pass in self.bundle.all.passes_of(name) {
-            let text = self.pass_source(pass).with_context(|| format!("cannot export {}", pass.path))?;
-            patch.create(&format!("{folder}/Transforms/{}.cpp", self.names.class(Sort::Pass, &pass.name)), text);
+            let text =
+                self.pass_source(pass).with_context(|| format!("cannot export {}", pass.path))?;
+            patch.create(
+                &format!("{folder}/Transforms/{}.cpp", self.names.class(Sort::Pass, &pass.name)),
+                text,
+            );
         }
         Ok(())
     }
@@ -119,7 +130,10 @@ impl<'a> Project<'a> {
         let all = self.bundle.all;
         match part {
             Part::Dialect | Part::Ops => true,
-            Part::Enums => self.names.enums_of(dialect).next().is_some() || ttir::enums(self.bundle).next().is_some(),
+            Part::Enums => {
+                self.names.enums_of(dialect).next().is_some()
+                    || ttir::enums(self.bundle).next().is_some()
+            }
             Part::Types => all.symbols_of(dialect).next().is_some(),
             Part::Interfaces => all.interfaces_of(dialect).next().is_some(),
             Part::Passes => all.passes_of(dialect).next().is_some(),
@@ -129,24 +143,41 @@ impl<'a> Project<'a> {
     /// As an include names it.
     fn file(&self, dialect: &str, part: Part, ending: &str) -> String {
         let prefix = self.names.prefix(dialect);
-        format!("Dialect/{prefix}/{}{part:?}.{ending}", if part == Part::Passes { "" } else { &prefix })
+        format!(
+            "Dialect/{prefix}/{}{part:?}.{ending}",
+            if part == Part::Passes { "" } else { &prefix }
+        )
     }
 
     /// Those parts of every dialect of the project.
-    fn includes(&self, parts: &'static [Part], ending: &'static str) -> impl Iterator<Item = String> {
-        let all = self.bundle.own.iter().flat_map(move |it| parts.iter().map(move |part| (&it.name, *part)));
-        all.filter(|(name, part)| self.has(name, *part)).map(move |(name, part)| self.file(name, part, ending))
+    fn includes(
+        &self,
+        parts: &'static [Part],
+        ending: &'static str,
+    ) -> impl Iterator<Item = String> {
+        let all = self
+            .bundle
+            .own
+            .iter()
+            .flat_map(move |it| parts.iter().map(move |part| (&it.name, *part)));
+        all.filter(|(name, part)| self.has(name, *part))
+            .map(move |(name, part)| self.file(name, part, ending))
     }
 
     fn dialect_classes(&self, names: &BTreeSet<String>) -> Result<Vec<DialectClass>> {
         let class = |name: &String| match self.bundle.has(name) {
             true => Ok(DialectClass {
-                class: format!("::{}::{}Dialect", self.names.namespace(name), self.names.prefix(name)),
+                class: format!(
+                    "::{}::{}Dialect",
+                    self.names.namespace(name),
+                    self.names.prefix(name)
+                ),
                 header: self.file(name, Part::Dialect, "h"),
                 library: None,
             }),
-            false => upstream::class(name)
-                .with_context(|| format!("the export does not know which C++ class is the dialect `{name}`")),
+            false => upstream::class(name).with_context(|| {
+                format!("the export does not know which C++ class is the dialect `{name}`")
+            }),
         };
         names.iter().filter(|name| *name != "builtin").map(class).collect()
     }

@@ -58,7 +58,9 @@ pub fn camel(name: &str) -> String {
 impl<'a> Names<'a> {
     pub fn of(bundle: &'a Bundle<'a>) -> Result<Self> {
         let (classes, members, methods) = Default::default();
-        let is_adopted = |name: &String| bundle.all.declared.enums.contains_key(name) && !bundle.has(dialect_of(name));
+        let is_adopted = |name: &String| {
+            bundle.all.declared.enums.contains_key(name) && !bundle.has(dialect_of(name))
+        };
         let adopted = bundle.mentions().into_iter().filter(is_adopted).collect();
         let mut names = Self { bundle, classes, adopted, members, methods };
         names.name_classes();
@@ -92,14 +94,18 @@ impl<'a> Names<'a> {
                 (Sort::Symbol, &it.def.name, if it.def.is_type() { "Type" } else { "Attr" })
             });
             let rest = (all.interfaces_of(name).map(|it| (Sort::Kind, &it.def.name, "")))
-                .chain(self.enums_of(name).map(|def| (Sort::Enum, &def.name, "")).collect::<Vec<_>>())
+                .chain(
+                    self.enums_of(name).map(|def| (Sort::Enum, &def.name, "")).collect::<Vec<_>>(),
+                )
                 .chain(all.passes_of(name).map(|pass| (Sort::Pass, &pass.name, "")));
             for (sort, name, suffix) in ops.chain(symbols).chain(rest) {
                 let is_adopted = sort == Sort::Enum && self.adopted.contains(name);
- let mut class = camel(if is_adopted { name } else { bare(name) }) + suffix;
+                let mut class = camel(if is_adopted { name } else { bare(name) }) + suffix;
                 let claims = |class: &str| {
                     let attr = (sort == Sort::Enum).then(|| format!("{class}Attr"));
-                    attr.into_iter().chain([class.to_owned()]).map(|it| (&dialect.cpp_namespace, it))
+                    attr.into_iter()
+                        .chain([class.to_owned()])
+                        .map(|it| (&dialect.cpp_namespace, it))
                 };
                 while claims(&class).any(|it| has(CLASSES, &it.1) || taken.contains(&it)) {
                     class.insert_str(0, &prefix);
@@ -115,7 +121,10 @@ impl<'a> Names<'a> {
         let mut taken = BTreeSet::new();
         let mut claim = |name: &str, is_fixed: bool| {
             let claims = ["", "Attr", "AttrName", "Mutable"].map(|end| getter(name) + end);
-            let is_free = !has(KEYWORDS, name) && !has(MEMBERS, name) && (is_fixed || !has(INHERITED, name)) && !claims.iter().any(|it| taken.contains(it));
+            let is_free = !has(KEYWORDS, name)
+                && !has(MEMBERS, name)
+                && (is_fixed || !has(INHERITED, name))
+                && !claims.iter().any(|it| taken.contains(it));
             taken.extend(claims.into_iter().filter(|_| is_free));
             is_free
         };
@@ -126,7 +135,7 @@ impl<'a> Names<'a> {
             let is_fixed = index < op.attrs.len() || self.bundle.is_ttir;
             while !claim(&given, is_fixed) {
                 ensure!(
-!is_fixed,
+                    !is_fixed,
                     "cannot export {}: the C++ that mlir-tblgen writes cannot have a field \
                      called `{name}`. Rename it",
                     op.name
@@ -143,7 +152,11 @@ impl<'a> Names<'a> {
             let mut given = name.clone();
             let is_taken = |it: &str| {
                 let is_another = it != name && symbol.params.iter().any(|param| param.name == it);
-                has(KEYWORDS, it) || has(MEMBERS, it) || has(INHERITED, it) || has("key name storage success failure failed llvm mlir", it) || is_another
+                has(KEYWORDS, it)
+                    || has(MEMBERS, it)
+                    || has(INHERITED, it)
+                    || has("key name storage success failure failed llvm mlir", it)
+                    || is_another
             };
             while is_taken(&given) {
                 given += "_value";
@@ -189,7 +202,11 @@ impl<'a> Names<'a> {
     /// As code in the namespace of the dialect `from` spells it. `""` stands for TableGen.
     pub fn path(&self, sort: Sort, name: &str, from: &str) -> Option<String> {
         let (class, dialect) = (self.find(sort, name)?, self.home(name));
-        Some(if dialect == from { class.into() } else { format!("::{}::{class}", self.namespace(dialect)) })
+        Some(if dialect == from {
+            class.into()
+        } else {
+            format!("::{}::{class}", self.namespace(dialect))
+        })
     }
 
     /// A field of an op, or a parameter.

@@ -74,9 +74,16 @@ impl Project<'_> {
         let ops = ops.collect::<Result<Vec<_>>>()?.join("\n");
         let includes = self.includes(&[Part::Enums, Part::Types, Part::Interfaces], "td");
         let includes = includes
-            .chain([self.file(&dialect.name, Part::Dialect, "td"), "Support/Constraints.td".into(), "mlir/IR/OpAsmInterface.td".into()])
+            .chain([
+                self.file(&dialect.name, Part::Dialect, "td"),
+                "Support/Constraints.td".into(),
+                "mlir/IR/OpAsmInterface.td".into(),
+            ])
             .chain(self.op_interfaces(dialect).map(|name| format!("mlir/{name}.td")))
-            .chain(self.has_trait(dialect, &[Trait::Symbol, Trait::SymbolTable]).then(|| "mlir/IR/SymbolInterfaces.td".into()));
+            .chain(
+                self.has_trait(dialect, &[Trait::Symbol, Trait::SymbolTable])
+                    .then(|| "mlir/IR/SymbolInterfaces.td".into()),
+            );
         Ok(format!(
             "{}\nclass {prefix}_Op<string mnemonic, list<Trait> traits = []>\n    \
              : Op<{prefix}_Dialect, mnemonic, traits>;\n\n{ops}",
@@ -106,12 +113,15 @@ impl Project<'_> {
             };
             match &port.effects[..] {
                 [] => format!("{record}:${}", name(&port.name)),
-                some => format!("{wrapper}<{record}, \"\", {}>:${}", effects(some), name(&port.name)),
+                some => {
+                    format!("{wrapper}<{record}, \"\", {}>:${}", effects(some), name(&port.name))
+                }
             }
         };
         let mut arguments: Vec<_> = def.operands.iter().map(|it| port(it, "Arg")).collect();
         for (index, attr) in def.attrs.iter().enumerate() {
-            let is_of_function = def.has(&Trait::FunctionLike) && matches!(&*attr.name, "arg_attrs" | "res_attrs");
+            let is_of_function =
+                def.has(&Trait::FunctionLike) && matches!(&*attr.name, "arg_attrs" | "res_attrs");
             let record = match self.bundle.tensor_op(op) {
                 Some(op) => ttir::attr_record(self, &op.signature.attrs[index], attr)?,
                 None => self.attr_record(attr, is_of_function.then(|| "DictArrayAttr".into())),
@@ -119,30 +129,54 @@ impl Project<'_> {
             arguments.push(format!("{record}:${}", attr.name));
         }
         let results: Vec<_> = def.results.iter().map(|it| port(it, "Res")).collect();
-        let regions = def.regions.iter().map(|it| format!("{}:${}", self.region_record(it), name(&it.name)));
-        let lists = [("arguments", "ins", arguments), ("results", "outs", results), ("regions", "region", regions.collect())];
+        let regions =
+            def.regions.iter().map(|it| format!("{}:${}", self.region_record(it), name(&it.name)));
+        let lists = [
+            ("arguments", "ins", arguments),
+            ("results", "outs", results),
+            ("regions", "region", regions.collect()),
+        ];
         let lists = lists.into_iter().filter(|(.., items)| !items.is_empty());
         let mut fields = vec![summary(&op.summary)];
-        fields.extend(lists.map(|(key, word, items)| listed(&format!("  let {key} = ({word} "), items, ");")));
+        fields.extend(
+            lists.map(|(key, word, items)| listed(&format!("  let {key} = ({word} "), items, ");")),
+        );
         match &def.format {
             Some(format) => fields.push(field("assemblyFormat", quoted(&self.format(op, format)?))),
-            None if def.has(&Trait::FunctionLike) => fields.push(field("hasCustomAssemblyFormat", 1)),
-            None if self.bundle.is_ttir => fields.extend(ttir::format(def).map(|it| field("assemblyFormat", it))),
+            None if def.has(&Trait::FunctionLike) => {
+                fields.push(field("hasCustomAssemblyFormat", 1))
+            }
+            None if self.bundle.is_ttir => {
+                fields.extend(ttir::format(def).map(|it| field("assemblyFormat", it)))
+            }
             None => {}
         }
         if self.verifiers.contains_key(&def.name) {
-            fields.push(field(if def.regions.is_empty() { "hasVerifier" } else { "hasRegionVerifier" }, 1));
+            fields.push(field(
+                if def.regions.is_empty() { "hasVerifier" } else { "hasRegionVerifier" },
+                1,
+            ));
         }
-        fields.extend(def.has(&Trait::FunctionLike).then(|| field("extraClassDeclaration", FUNCTION_METHODS)));
+        fields.extend(
+            def.has(&Trait::FunctionLike).then(|| field("extraClassDeclaration", FUNCTION_METHODS)),
+        );
         let (prefix, traits) = (self.names.prefix(def.dialect()), self.traits(op));
-        let start = format!("def {} : {prefix}_Op<{}", self.names.record(Sort::Kind, &def.name), quoted(def.mnemonic()));
-        let head = if traits.is_empty() { start + ">" } else { listed(&(start + ", ["), traits, "]>") };
+        let start = format!(
+            "def {} : {prefix}_Op<{}",
+            self.names.record(Sort::Kind, &def.name),
+            quoted(def.mnemonic())
+        );
+        let head =
+            if traits.is_empty() { start + ">" } else { listed(&(start + ", ["), traits, "]>") };
         Ok(record(&head, fields))
     }
 
     fn region_record(&self, region: &RegionDef) -> String {
-        let ending = region.ends_with.as_ref().map(|op| format!("RegionEndingWith<{}>", quoted(op)));
-        let Some(arguments) = &region.arguments else { return ending.unwrap_or("MaxSizedRegion<1>".into()) };
+        let ending =
+            region.ends_with.as_ref().map(|op| format!("RegionEndingWith<{}>", quoted(op)));
+        let Some(arguments) = &region.arguments else {
+            return ending.unwrap_or("MaxSizedRegion<1>".into());
+        };
         let types = format!("[{}]", join(arguments.iter().map(|it| self.type_record(it)), ", "));
         format!("RegionTaking<{}>", join([types].into_iter().chain(ending), ", "))
     }
@@ -150,7 +184,11 @@ impl Project<'_> {
     fn parent_trait(&self, def: &OpDef, parents: &[String]) -> String {
         let class = |op: &String| match op == ir::MODULE {
             true => Some("\"::mlir::ModuleOp\"".to_owned()),
-            false => self.names.find(Sort::Kind, op).filter(|_| dialect_of(op) == def.dialect()).map(quoted),
+            false => self
+                .names
+                .find(Sort::Kind, op)
+                .filter(|_| dialect_of(op) == def.dialect())
+                .map(quoted),
         };
         match parents.iter().map(class).collect::<Option<Vec<_>>>().as_deref() {
             Some([only]) => format!("HasParent<{only}>"),
@@ -168,24 +206,39 @@ impl Project<'_> {
             _ => Some(format!("{it:?}")),
         });
         let mut traits: Vec<_> = builtin.collect();
-        traits.extend((!def.effects.is_empty()).then(|| format!("MemoryEffects<{}>", effects(&def.effects))));
-        traits.extend(Port::need_segments(&def.operands).then(|| "AttrSizedOperandSegments".into()));
+        traits.extend(
+            (!def.effects.is_empty()).then(|| format!("MemoryEffects<{}>", effects(&def.effects))),
+        );
+        traits
+            .extend(Port::need_segments(&def.operands).then(|| "AttrSizedOperandSegments".into()));
         traits.extend(Port::need_segments(&def.results).then(|| "AttrSizedResultSegments".into()));
         // Without it, ODS would print several results under their names and not as `%0:2`.
         traits.extend((def.results.len() > 1).then(|| "OpAsmOpInterface".into()));
         let name = |port: &Port| quoted(self.names.member(&def.name, &port.name));
         for leader in def.ports() {
             let followers = def.ports().filter(|it| it.same_as.as_ref() == Some(&leader.name));
-            let (single, others): (Vec<_>, Vec<_>) = followers.partition(|it| it.arity == Arity::One);
+            let (single, others): (Vec<_>, Vec<_>) =
+                followers.partition(|it| it.arity == Arity::One);
             if !single.is_empty() {
-                traits.push(format!("AllTypesMatch<[{}]>", join([leader].into_iter().chain(single).map(name), ", ")));
+                traits.push(format!(
+                    "AllTypesMatch<[{}]>",
+                    join([leader].into_iter().chain(single).map(name), ", ")
+                ));
             }
-            traits.extend(others.into_iter().map(|it| format!("EachTypeMatches<{}, {}>", name(leader), name(it))));
+            traits.extend(
+                others
+                    .into_iter()
+                    .map(|it| format!("EachTypeMatches<{}, {}>", name(leader), name(it))),
+            );
         }
-        traits.extend(infers_in_cpp(op).then(|| "DeclareOpInterfaceMethods<InferTypeOpInterface>".into()));
+        traits.extend(
+            infers_in_cpp(op).then(|| "DeclareOpInterfaceMethods<InferTypeOpInterface>".into()),
+        );
         for name in def.interfaces.iter().filter(|it| self.names.find(Sort::Kind, it).is_some()) {
-            let (interface, record) = (&self.bundle.all.interfaces[name], self.names.record(Sort::Kind, name));
-            let given: Vec<_> = op.methods.keys().filter(|(of, _)| of == name).map(|(_, it)| it).collect();
+            let (interface, record) =
+                (&self.bundle.all.interfaces[name], self.names.record(Sort::Kind, name));
+            let given: Vec<_> =
+                op.methods.keys().filter(|(of, _)| of == name).map(|(_, it)| it).collect();
             // Its attributes' accessors are the op's own, which must not be declared twice.
             let overrides = given.iter().filter(|it| interface.defaults.contains_key(**it));
             let overrides = join(overrides.map(|it| quoted(self.names.method(name, it))), ", ");
@@ -202,7 +255,10 @@ impl Project<'_> {
         let elements = dialect::parse_format(text, &op.def, op.infer.is_some());
         let elements = elements.map_err(|fault| anyhow!("{}: {}", op.path, fault.message))?;
         if let Some(name) = ambiguous(&op.def, &elements, &[]) {
-            bail!("{}: mlir-tblgen would take the `:` after `${name}` for a part of it. Put another literal first", op.path);
+            bail!(
+                "{}: mlir-tblgen would take the `:` after `${name}` for a part of it. Put another literal first",
+                op.path
+            );
         }
         Ok(join(elements.iter().map(|it| self.element(&op.def, it)), " "))
     }
@@ -211,13 +267,21 @@ impl Project<'_> {
     fn element(&self, def: &OpDef, element: &Element) -> String {
         let variable = |name: &str| format!("${}", self.names.member(&def.name, name));
         let typed = |typed: &Typed| match typed {
-            Typed::Operand(index) => (variable(&def.operands[*index].name), Some(&def.operands[*index])),
-            Typed::Result(index) => (variable(&def.results[*index].name), Some(&def.results[*index])),
+            Typed::Operand(index) => {
+                (variable(&def.operands[*index].name), Some(&def.operands[*index]))
+            }
+            Typed::Result(index) => {
+                (variable(&def.results[*index].name), Some(&def.results[*index]))
+            }
             Typed::Operands => ("operands".into(), None),
             Typed::Results => ("results".into(), None),
         };
         let qualified = |text: String, constraint: Option<&Constraint>| {
-            if constraint.and_then(|it| self.sole_symbol(it)).is_some() { format!("qualified({text})") } else { text }
+            if constraint.and_then(|it| self.sole_symbol(it)).is_some() {
+                format!("qualified({text})")
+            } else {
+                text
+            }
         };
         match element {
             Element::Literal(text) => format!("`{text}`"),
@@ -239,7 +303,8 @@ impl Project<'_> {
                 format!("functional-type({}, {})", typed(inputs).0, typed(outputs).0)
             }
             Element::Optional { elements, anchor } => {
-                let marked = |(at, it)| self.element(def, it) + if at == *anchor { "^" } else { "" };
+                let marked =
+                    |(at, it)| self.element(def, it) + if at == *anchor { "^" } else { "" };
                 format!("({})?", join(elements.iter().enumerate().map(marked), " "))
             }
         }

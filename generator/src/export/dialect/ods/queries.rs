@@ -35,19 +35,41 @@ impl Formulas<'_> {
     pub fn query(&self, printer: &mut Printer, query: Query, arguments: &[Code], ty: &Ty) -> Value {
         let (first, held) = (&arguments[0], ty.present().clone());
         let on = |method: &str| format!("{}->{method}", first.receiver());
-        let call = |function: &str| Code::call(function, &arguments.iter().collect::<Vec<_>>(), held.clone());
-        let op = |printer: &mut Printer, name, text: String| nullable(printer, name, &Code::atom(text, Ty::OP));
+        let call = |function: &str| {
+            Code::call(function, &arguments.iter().collect::<Vec<_>>(), held.clone())
+        };
+        let op = |printer: &mut Printer, name, text: String| {
+            nullable(printer, name, &Code::atom(text, Ty::OP))
+        };
         let shaped = |printer: &mut Printer| {
-            Self::expect(printer, first, "RankedTensorType, MemRefType", "ShapedType", "a ranked tensor or memref")
+            Self::expect(
+                printer,
+                first,
+                "RankedTensorType, MemRefType",
+                "ShapedType",
+                "a ranked tensor or memref",
+            )
         };
         let signature = |printer: &mut Printer, side: &str| {
-            let function = Self::expect(printer, first, "FunctionType", "FunctionType", "a function type");
+            let function =
+                Self::expect(printer, first, "FunctionType", "FunctionType", "a function type");
             collected(printer, side, &format!("{function}.get{side}()"), Ty::TYPE)
         };
         let made = |printer: &mut Printer, function: &str, between| {
-            let (class, message) = (printer.cpp_type(ty), [said(first), Said::Text(between), said(&arguments[1])]);
-            let arguments: Vec<_> = if *ty == Ty::TYPE { arguments.iter().collect() } else { arguments.iter().rev().collect() };
-            Self::checked(printer, &class, &format!("new{class}"), &Code::call(function, &arguments, ty.clone()), &message)
+            let (class, message) =
+                (printer.cpp_type(ty), [said(first), Said::Text(between), said(&arguments[1])]);
+            let arguments: Vec<_> = if *ty == Ty::TYPE {
+                arguments.iter().collect()
+            } else {
+                arguments.iter().rev().collect()
+            };
+            Self::checked(
+                printer,
+                &class,
+                &format!("new{class}"),
+                &Code::call(function, &arguments, ty.clone()),
+                &message,
+            )
         };
         Value::Code(match query {
             Query::Name => Code::atom(on("getName().getStringRef()"), Ty::Text),
@@ -56,26 +78,59 @@ impl Formulas<'_> {
             Query::Next => return op(printer, "next", on("getNextNode()")),
             Query::Lookup => return op(printer, "symbol", call("lookUpSymbol").text),
             Query::Terminator => return op(printer, "terminator", call("getLastOp").text),
-            Query::Producer => return op(printer, "producer", first.method("getDefiningOp()", Ty::OP).text),
-            Query::User => return op(printer, "user", call("getOnlyUser").text),
-            Query::Operands => return collected(printer, "operands", &on("getOperands()"), Ty::VALUE),
-            Query::Results => return collected(printer, "results", &on("getResults()"), Ty::VALUE),
-            Query::Arguments => return collected(printer, "arguments", &on("getArguments()"), Ty::VALUE),
-            Query::Ops => {
-                return collected(printer, "ops", &format!("llvm::make_pointer_range({})", on("getOps()")), Ty::OP);
+            Query::Producer => {
+                return op(printer, "producer", first.method("getDefiningOp()", Ty::OP).text);
             }
-            Query::TypesOf => return collected(printer, "types", &format!("ValueRange({first}).getTypes()"), Ty::TYPE),
-            Query::Uses => Code::call("static_cast<int64_t>", &[&first.method("getNumUses()", Ty::Int)], Ty::Int),
+            Query::User => return op(printer, "user", call("getOnlyUser").text),
+            Query::Operands => {
+                return collected(printer, "operands", &on("getOperands()"), Ty::VALUE);
+            }
+            Query::Results => return collected(printer, "results", &on("getResults()"), Ty::VALUE),
+            Query::Arguments => {
+                return collected(printer, "arguments", &on("getArguments()"), Ty::VALUE);
+            }
+            Query::Ops => {
+                return collected(
+                    printer,
+                    "ops",
+                    &format!("llvm::make_pointer_range({})", on("getOps()")),
+                    Ty::OP,
+                );
+            }
+            Query::TypesOf => {
+                return collected(
+                    printer,
+                    "types",
+                    &format!("ValueRange({first}).getTypes()"),
+                    Ty::TYPE,
+                );
+            }
+            Query::Uses => Code::call(
+                "static_cast<int64_t>",
+                &[&first.method("getNumUses()", Ty::Int)],
+                Ty::Int,
+            ),
             Query::TypeOf => first.method("getType()", Ty::TYPE),
             Query::AttrType => {
-                Self::expect(printer, first, "TypedAttr", "TypedAttr", "an attribute with a type").method("getType()", Ty::TYPE)
+                Self::expect(printer, first, "TypedAttr", "TypedAttr", "an attribute with a type")
+                    .method("getType()", Ty::TYPE)
             }
             Query::IsInt => call("mlir::isa<IntegerType>"),
             Query::IsFloat => call("mlir::isa<FloatType>"),
             Query::IsTensor => call("mlir::isa<RankedTensorType>"),
             Query::Bits => {
-                Self::expect(printer, first, "IntegerType, FloatType", "Type", "an integer or a float type");
-                Code::call("static_cast<int64_t>", &[&first.method("getIntOrFloatBitWidth()", Ty::Int)], Ty::Int)
+                Self::expect(
+                    printer,
+                    first,
+                    "IntegerType, FloatType",
+                    "Type",
+                    "an integer or a float type",
+                );
+                Code::call(
+                    "static_cast<int64_t>",
+                    &[&first.method("getIntOrFloatBitWidth()", Ty::Int)],
+                    Ty::Int,
+                )
             }
             Query::Shape => {
                 shaped(printer);
@@ -84,8 +139,12 @@ impl Formulas<'_> {
             Query::Element => shaped(printer).method("getElementType()", Ty::TYPE),
             Query::Inputs => return signature(printer, "Inputs"),
             Query::Outputs => return signature(printer, "Results"),
-            Query::TensorType => made(printer, "getShapedType<RankedTensorType>", " is no shape for a tensor of "),
-            Query::MemRefType => made(printer, "getShapedType<MemRefType>", " is no shape for a memref of "),
+            Query::TensorType => {
+                made(printer, "getShapedType<RankedTensorType>", " is no shape for a tensor of ")
+            }
+            Query::MemRefType => {
+                made(printer, "getShapedType<MemRefType>", " is no shape for a memref of ")
+            }
             Query::FunctionType => {
                 let sides = join(arguments.iter().map(|it| range("TypeRange", it)), ", ");
                 Code::atom(format!("FunctionType::get(context, {sides})"), Ty::TYPE)
@@ -96,19 +155,31 @@ impl Formulas<'_> {
                 Code::call("FloatAttr::get", &[&arguments[1], first], Ty::ATTRIBUTE)
             }
             Query::IntOf => {
-                let integer = Self::expect(printer, first, "IntegerAttr", "IntegerAttr", "an integer");
+                let integer =
+                    Self::expect(printer, first, "IntegerAttr", "IntegerAttr", "an integer");
                 Code::call("getIntegerValue", &[&integer], Ty::Int)
             }
-            Query::FloatOf => {
-                Self::expect(printer, first, "FloatAttr", "FloatAttr", "a float").method("getValueAsDouble()", Ty::Float)
-            }
+            Query::FloatOf => Self::expect(printer, first, "FloatAttr", "FloatAttr", "a float")
+                .method("getValueAsDouble()", Ty::Float),
             Query::ConvertedValue if self.is_converting => {
                 let message = [Said::Text("uses a value whose type cannot be converted")];
-                Self::checked(printer, "Value", "converted", &call("rewriter.getRemappedValue"), &message)
+                Self::checked(
+                    printer,
+                    "Value",
+                    "converted",
+                    &call("rewriter.getRemappedValue"),
+                    &message,
+                )
             }
             Query::ConvertedType if let Some(converter) = self.converter => {
                 let converted = call(&format!("{converter}convertType"));
-                Self::checked(printer, "Type", "converted", &converted, &[Said::Text("cannot convert "), said(first)])
+                Self::checked(
+                    printer,
+                    "Type",
+                    "converted",
+                    &converted,
+                    &[Said::Text("cannot convert "), said(first)],
+                )
             }
             Query::ConvertedValue | Query::ConvertedType => first.clone(),
         })
@@ -122,32 +193,47 @@ impl Formulas<'_> {
             _ if text == "index" && *ty == Ty::TYPE => "IndexType::get(context)".into(),
             _ => {
                 let class = printer.cpp_type(ty);
-                let parsed = Code::atom(format!("mlir::parse{class}({}, context)", Code::string(text)), ty.clone());
+                let parsed = Code::atom(
+                    format!("mlir::parse{class}({}, context)", Code::string(text)),
+                    ty.clone(),
+                );
                 let message = [Said::Text("MLIR cannot read "), Said::Text(text)];
-                return Self::checked(printer, &class, &format!("parsed{class}"), &parsed, &message);
+                return Self::checked(
+                    printer,
+                    &class,
+                    &format!("parsed{class}"),
+                    &parsed,
+                    &message,
+                );
             }
         };
         Code::atom(code, ty.clone())
     }
 
     pub fn make(&self, printer: &mut Printer, name: &str, arguments: &[Expr], ty: &Ty) -> Code {
-        let Some(class) = self.path(Sort::Symbol, name) else { return self.literal(printer, name, ty) };
+        let Some(class) = self.path(Sort::Symbol, name) else {
+            return self.literal(printer, name, ty);
+        };
         let (symbol, mut params) = (&self.project.bundle.all.symbols[name], String::new());
         for (param, argument) in symbol.def.params.iter().zip(arguments) {
             let value = printer.expression(argument);
             let value = match (&param.kind, value.constant()) {
-                (AttrKind::Float(_) | AttrKind::DenseArray(_), _) => self.encoded(printer, &param.kind, &value),
-                // `get` is also a template, which takes any argument that is not of the exact type.
-                (AttrKind::Int(_) | AttrKind::String | AttrKind::Type(_) | AttrKind::Other(_), _) => {
-                    Code::call(&printer.cpp_type(&argument.ty), &[&value], Ty::Opaque)
+                (AttrKind::Float(_) | AttrKind::DenseArray(_), _) => {
+                    self.encoded(printer, &param.kind, &value)
                 }
+                // `get` is also a template, which takes any argument that is not of the exact type.
+                (
+                    AttrKind::Int(_) | AttrKind::String | AttrKind::Type(_) | AttrKind::Other(_),
+                    _,
+                ) => Code::call(&printer.cpp_type(&argument.ty), &[&value], Ty::Opaque),
                 _ => value,
             };
             params += &format!(", {value}");
         }
         if self.project.is_verified(symbol) {
             let emit = "[&] { return mlir::emitError(UnknownLoc::get(context)); }";
-            let is_valid = Code::atom(format!("succeeded({class}::verify({emit}{params}))"), Ty::Bool);
+            let is_valid =
+                Code::atom(format!("succeeded({class}::verify({emit}{params}))"), Ty::Bool);
             printer.require(&is_valid, &[Said::Text("cannot make this "), Said::Text(name)]);
         }
         Code::atom(format!("{class}::get(context{params})"), ty.clone())
@@ -162,25 +248,41 @@ impl Formulas<'_> {
         };
         let fits = |dtype: &DType| {
             let (low, high) = dtype.int_range();
-            dtype.bits() == 64 && low < 0 || value.as_int().is_some_and(|it| (low..=high).contains(&it))
+            dtype.bits() == 64 && low < 0
+                || value.as_int().is_some_and(|it| (low..=high).contains(&it))
         };
         let text = match kind {
-            AttrKind::Unit => format!("({} ? UnitAttr::get(context) : UnitAttr())", value.receiver()),
-            AttrKind::Int(dtype) if !fits(dtype) => fitted(format!("getIntegerAttr({}, {value})", scalar_type(*dtype)), dtype),
-            AttrKind::Int(dtype) | AttrKind::Float(dtype) => format!("{class}::get({}, {value})", scalar_type(*dtype)),
-            AttrKind::Array(dtype) => fitted(format!("getIntegerArrayAttr({}, {value})", scalar_type(*dtype)), dtype),
-            AttrKind::DenseArray(dtype) if dtype.bits() < 64 => fitted(format!("get{class}(context, {value})"), dtype),
+            AttrKind::Unit => {
+                format!("({} ? UnitAttr::get(context) : UnitAttr())", value.receiver())
+            }
+            AttrKind::Int(dtype) if !fits(dtype) => {
+                fitted(format!("getIntegerAttr({}, {value})", scalar_type(*dtype)), dtype)
+            }
+            AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
+                format!("{class}::get({}, {value})", scalar_type(*dtype))
+            }
+            AttrKind::Array(dtype) => {
+                fitted(format!("getIntegerArrayAttr({}, {value})", scalar_type(*dtype)), dtype)
+            }
+            AttrKind::DenseArray(dtype) if dtype.bits() < 64 => {
+                fitted(format!("get{class}(context, {value})"), dtype)
+            }
             AttrKind::Enum(def) => {
-                format!("{}Attr::get(context, {value})", self.path(Sort::Enum, &def.name).unwrap_or_default())
+                format!(
+                    "{}Attr::get(context, {value})",
+                    self.path(Sort::Enum, &def.name).unwrap_or_default()
+                )
             }
             AttrKind::Type(_) => format!("TypeAttr::get({value})"),
-            AttrKind::Other(wanted) => match self.project.sole_symbol(wanted).filter(|_| *wanted != Constraint::Any) {
-                Some(name) => {
-                    let class = self.path(Sort::Symbol, name).unwrap_or_default();
-                    Self::expect(printer, value, &class, &class, name).text
+            AttrKind::Other(wanted) => {
+                match self.project.sole_symbol(wanted).filter(|_| *wanted != Constraint::Any) {
+                    Some(name) => {
+                        let class = self.path(Sort::Symbol, name).unwrap_or_default();
+                        Self::expect(printer, value, &class, &class, name).text
+                    }
+                    None => format!("Attribute({value})"),
                 }
-                None => format!("Attribute({value})"),
-            },
+            }
             _ => format!("{class}::get(context, {value})"),
         };
         Code::atom(text, Ty::Opaque)

@@ -44,15 +44,27 @@ fn diagnose(diagnostic: &str) -> Failure {
 
 impl Project<'_> {
     /// A whole file. `generated` comes before `code`, which stands in the dialect's namespace.
-    pub fn source(&self, dialect: &DialectSpec, main: String, mut includes: Vec<String>, generated: &str, code: &str) -> String {
-        let helpers = join(self.helpers.needed_by(code).iter().map(|it| format!("\n{}", it.text)), "");
+    pub fn source(
+        &self,
+        dialect: &DialectSpec,
+        main: String,
+        mut includes: Vec<String>,
+        generated: &str,
+        code: &str,
+    ) -> String {
+        let helpers =
+            join(self.helpers.needed_by(code).iter().map(|it| format!("\n{}", it.text)), "");
         let all = format!("{helpers}{code}");
-        includes.extend(HEADERS.iter().filter(|(word, _)| all.contains(word)).map(|it| it.1.to_owned()));
+        includes.extend(
+            HEADERS.iter().filter(|(word, _)| all.contains(word)).map(|it| it.1.to_owned()),
+        );
         includes.extend(cpp::headers(&all).map(str::to_owned));
         includes.retain(|it| *it != main);
         let includes = include_lines("#include", includes);
         let code = laid_out(&in_namespace(&dialect.cpp_namespace, code));
-        format!("#include \"{main}\"\n\n{includes}\nusing namespace mlir;\n{generated}{helpers}{code}")
+        format!(
+            "#include \"{main}\"\n\n{includes}\nusing namespace mlir;\n{generated}{helpers}{code}"
+        )
     }
 
     pub fn dialect_source(&self, dialect: &DialectSpec) -> Result<String> {
@@ -63,18 +75,28 @@ impl Project<'_> {
         }
         let mut lists = Vec::new();
         for (sort, file) in self.symbol_sorts(dialect) {
-            generated += &self.generated(dialect, &format!("GET_{sort}_CLASSES"), &format!("{file}.cpp"));
+            generated +=
+                &self.generated(dialect, &format!("GET_{sort}_CLASSES"), &format!("{file}.cpp"));
             lists.push((if file == "Types" { file } else { "Attributes" }, sort, file));
         }
         lists.push(("Operations", "OP", "Ops"));
         let additions = lists.iter().map(|(what, sort, file)| {
-            format!("add{what}<{}>();\n", self.generated(dialect, &format!("GET_{sort}_LIST"), &format!("{file}.cpp")))
+            format!(
+                "add{what}<{}>();\n",
+                self.generated(dialect, &format!("GET_{sort}_LIST"), &format!("{file}.cpp"))
+            )
         });
         let opaque = ttir::neighbours(self.bundle).into_iter();
-        let opaque = opaque.map(|it| format!("getContext()->loadDialect<{}Dialect>();\n", self.names.prefix(it)));
-        let mut code = format!("void {prefix}Dialect::initialize() {{\n{}}}\n", join(opaque.chain(additions), ""));
+        let opaque = opaque
+            .map(|it| format!("getContext()->loadDialect<{}Dialect>();\n", self.names.prefix(it)));
+        let mut code = format!(
+            "void {prefix}Dialect::initialize() {{\n{}}}\n",
+            join(opaque.chain(additions), "")
+        );
         for symbol in self.bundle.all.symbols_of(name).filter(|it| self.is_verified(it)) {
-            code += &self.symbol_verifier(symbol).with_context(|| format!("cannot export {}", symbol.def.name))?;
+            code += &self
+                .symbol_verifier(symbol)
+                .with_context(|| format!("cannot export {}", symbol.def.name))?;
         }
         let mut includes: Vec<_> = self.includes(&[Part::Ops], "h").collect();
         includes.extend(self.dialect_classes(&dialect.depends)?.into_iter().map(|it| it.header));
@@ -85,16 +107,27 @@ impl Project<'_> {
     fn symbol_verifier(&self, SymbolSpec { def, verify, .. }: &SymbolSpec) -> Result<String> {
         let name = |param: &dialect::AttrDef| given(self.names.member(&def.name, &param.name));
         let checks = def.params.iter().filter_map(|param| {
-            let message = string_literal(&format!("{}: {} must be {}, not ", def.name, param.name, param.kind));
+            let message = string_literal(&format!(
+                "{}: {} must be {}, not ",
+                def.name, param.name, param.kind
+            ));
             let (test, name) = (self.param_check(&param.kind, &name(param))?, name(param));
             Some(format!("if (!{test}) {{\nreturn emitError() << {message} << {name};\n}}\n\n"))
         });
         // Only a parameter that is a type or an attribute knows the context.
-        let holder = def.params.iter().find(|it| self.param_type(&it.kind).starts_with("::mlir::") && !matches!(it.kind, dialect::AttrKind::Enum(_)));
-        let context = holder.map_or("getContextOf(emitError)".into(), |it| format!("{}.getContext()", name(it)));
+        let holder = def.params.iter().find(|it| {
+            self.param_type(&it.kind).starts_with("::mlir::")
+                && !matches!(it.kind, dialect::AttrKind::Enum(_))
+        });
+        let context = holder
+            .map_or("getContextOf(emitError)".into(), |it| format!("{}.getContext()", name(it)));
         let formulas = Formulas::new(self, def.dialect(), "self");
-        let rules = formulas.write(&context, diagnose("emitError()"), |it| it.steps(&verify.steps))?;
-        let params = join(def.params.iter().map(|it| format!("{} {}", self.param_type(&it.kind), name(it))), ", ");
+        let rules =
+            formulas.write(&context, diagnose("emitError()"), |it| it.steps(&verify.steps))?;
+        let params = join(
+            def.params.iter().map(|it| format!("{} {}", self.param_type(&it.kind), name(it))),
+            ", ",
+        );
         Ok(format!(
             "\nLogicalResult {}::verify(function_ref<InFlightDiagnostic()> emitError, {params}) {{\n{}{rules}\nreturn success();\n}}\n",
             self.names.class(Sort::Symbol, &def.name),
@@ -111,39 +144,70 @@ impl Project<'_> {
         generated += &self.generated(dialect, "GET_OP_CLASSES", "Ops.cpp");
         let mut parts = Vec::new();
         for interface in all.interfaces_of(name) {
-            self.interface(interface, &mut parts).with_context(|| format!("cannot export {}", interface.def.name))?;
+            self.interface(interface, &mut parts)
+                .with_context(|| format!("cannot export {}", interface.def.name))?;
         }
         for op in all.ops_of(name) {
             self.op(op, &mut parts).with_context(|| format!("cannot export {}", op.path))?;
         }
         let mut includes: Vec<_> = self.includes(&[Part::Ops], "h").collect();
         includes.push("mlir/AsmParser/AsmParser.h".into());
-        Ok(self.source(dialect, self.file(name, Part::Ops, "h"), includes, &generated, &parts.join("\n")))
+        Ok(self.source(
+            dialect,
+            self.file(name, Part::Ops, "h"),
+            includes,
+            &generated,
+            &parts.join("\n"),
+        ))
     }
 
     /// The statements of a method, which has no way to fail but to stop the program.
-    fn method(&self, dialect: &str, this: &str, routine: &Routine<Expr>, ty: &Ty) -> Result<String> {
+    fn method(
+        &self,
+        dialect: &str,
+        this: &str,
+        routine: &Routine<Expr>,
+        ty: &Ty,
+    ) -> Result<String> {
         let op = if this == "op" { "op->" } else { "" };
-        let failure = Failure::Run(format!("llvm::report_fatal_error(Twine({op}getOperation()->getName().getStringRef()) + \": \" + {{}}, false);"));
-        Formulas::new(self, dialect, this).write(&format!("{op}getContext()"), failure, |printer| {
-            printer.steps(&routine.steps);
-            let value = printer.value(&routine.value);
-            let value = printer.pack(&value, ty);
-            printer.does(format!("return {value};"));
-        })
-        .map(|text| text.replace("op->getOperation()->", "op->"))
+        let failure = Failure::Run(format!(
+            "llvm::report_fatal_error(Twine({op}getOperation()->getName().getStringRef()) + \": \" + {{}}, false);"
+        ));
+        Formulas::new(self, dialect, this)
+            .write(&format!("{op}getContext()"), failure, |printer| {
+                printer.steps(&routine.steps);
+                let value = printer.value(&routine.value);
+                let value = printer.pack(&value, ty);
+                printer.does(format!("return {value};"));
+            })
+            .map(|text| text.replace("op->getOperation()->", "op->"))
     }
 
-    fn interface(&self, Interface { def, verify, defaults, .. }: &Interface, parts: &mut Vec<String>) -> Result<()> {
+    fn interface(
+        &self,
+        Interface { def, verify, defaults, .. }: &Interface,
+        parts: &mut Vec<String>,
+    ) -> Result<()> {
         let (dialect, class) = (dialect_of(&def.name), self.names.class(Sort::Kind, &def.name));
         let formulas = Formulas::new(self, dialect, "op");
-        let function = |head: String, body: String| match formulas.op_class(&def.name).filter(|_| mentions(&body, "op")) {
-            Some(_) => format!("{head}(Operation *srcOp) {{\nauto op = mlir::cast<{class}>(srcOp);\n{body}}}\n"),
+        let function = |head: String, body: String| match formulas
+            .op_class(&def.name)
+            .filter(|_| mentions(&body, "op"))
+        {
+            Some(_) => format!(
+                "{head}(Operation *srcOp) {{\nauto op = mlir::cast<{class}>(srcOp);\n{body}}}\n"
+            ),
             None => format!("{head}(Operation *op) {{\n{body}}}\n"),
         };
         if !verify.steps.is_empty() {
-            let rules = formulas.write("op->getContext()", diagnose("op->emitOpError()"), |it| it.steps(&verify.steps))?;
-            parts.push(function(format!("LogicalResult detail::verify{class}"), rules + "\nreturn success();\n"));
+            let rules =
+                formulas.write("op->getContext()", diagnose("op->emitOpError()"), |it| {
+                    it.steps(&verify.steps)
+                })?;
+            parts.push(function(
+                format!("LogicalResult detail::verify{class}"),
+                rules + "\nreturn success();\n",
+            ));
         }
         for (name, ty) in &def.methods {
             let Some(routine) = defaults.get(name) else { continue };
@@ -157,10 +221,16 @@ impl Project<'_> {
     /// The statements of the op's verifier, and why some checks are left out.
     pub fn verifier(&self, op: &OpSpec) -> Result<(String, Vec<String>)> {
         if let Some(op) = self.bundle.tensor_op(op) {
-            return ttir::verifier(self, op).map(|(text, omissions)| (text, omissions.into_iter().collect()));
+            return ttir::verifier(self, op)
+                .map(|(text, omissions)| (text, omissions.into_iter().collect()));
         }
         let formulas = Formulas::new(self, op.def.dialect(), "*this");
-        Ok((formulas.write("getContext()", diagnose("emitOpError()"), |it| it.steps(&op.verify.steps))?, Vec::new()))
+        Ok((
+            formulas.write("getContext()", diagnose("emitOpError()"), |it| {
+                it.steps(&op.verify.steps)
+            })?,
+            Vec::new(),
+        ))
     }
 
     fn op(&self, op: &OpSpec, parts: &mut Vec<String>) -> Result<()> {
@@ -170,14 +240,23 @@ impl Project<'_> {
         }
         if let Some(rules) = self.verifiers.get(&def.name) {
             let hook = if def.regions.is_empty() { "verify" } else { "verifyRegions" };
-            parts.push(format!("LogicalResult {class}::{hook}() {{\n{rules}\nreturn success();\n}}\n"));
+            parts.push(format!(
+                "LogicalResult {class}::{hook}() {{\n{rules}\nreturn success();\n}}\n"
+            ));
         }
         if let Some(routine) = op.infer.as_ref().filter(|_| infers_in_cpp(op)) {
             parts.push(self.inference(op, class, routine)?);
         }
         for ((interface, name), routine) in &op.methods {
-            let Some((_, ty)) = self.bundle.all.interfaces[interface].def.methods.iter().find(|it| it.0 == *name) else { continue };
-            let (method, body) = (self.names.method(interface, name), self.method(def.dialect(), "*this", routine, ty)?);
+            let Some((_, ty)) =
+                self.bundle.all.interfaces[interface].def.methods.iter().find(|it| it.0 == *name)
+            else {
+                continue;
+            };
+            let (method, body) = (
+                self.names.method(interface, name),
+                self.method(def.dialect(), "*this", routine, ty)?,
+            );
             parts.push(format!("{} {class}::{method}() {{\n{body}}}\n", self.returned(ty)));
         }
         Ok(())
@@ -189,11 +268,22 @@ impl Project<'_> {
             let types = printer.expression(&routine.value);
             printer.does(format!("llvm::append_range(inferredTypes, {types});"));
         };
-        let body = Formulas::new(self, op.def.dialect(), "adaptor").write("", diagnose("mlir::emitError(loc)"), write)?;
+        let body = Formulas::new(self, op.def.dialect(), "adaptor").write(
+            "",
+            diagnose("mlir::emitError(loc)"),
+            write,
+        )?;
         let body = body.replace("Location loc = op->getLoc();\n", "");
-        let properties = match op.def.attrs.is_empty() && !Port::need_segments(&op.def.operands) && !Port::need_segments(&op.def.results) {
-            true => "Adaptor adaptor(srcOperands, srcAttributes, srcProperties, srcRegions);".to_owned(),
-            false => format!("Adaptor adaptor(srcOperands, srcAttributes, gatherProperties<{class}>(context, srcAttributes, srcProperties), srcRegions);"),
+        let properties = match op.def.attrs.is_empty()
+            && !Port::need_segments(&op.def.operands)
+            && !Port::need_segments(&op.def.results)
+        {
+            true => {
+                "Adaptor adaptor(srcOperands, srcAttributes, srcProperties, srcRegions);".to_owned()
+            }
+            false => format!(
+                "Adaptor adaptor(srcOperands, srcAttributes, gatherProperties<{class}>(context, srcAttributes, srcProperties), srcRegions);"
+            ),
         };
         Ok(format!(
             "LogicalResult {class}::inferReturnTypes(MLIRContext *context, std::optional<Location> srcLoc, ValueRange srcOperands, \

@@ -16,7 +16,8 @@ use std::collections::BTreeSet;
 /// `start`, the items and `end`, on one line or with an item on each.
 pub fn listed(start: &str, items: impl IntoIterator<Item = String>, end: &str) -> String {
     let items: Vec<_> = items.into_iter().collect();
-    let (line, margin) = (format!("{start}{}{end}", items.join(", ")), start.len() - start.trim_start().len());
+    let (line, margin) =
+        (format!("{start}{}{end}", items.join(", ")), start.len() - start.trim_start().len());
     if line.len() <= 80 && !line.contains('\n') || items.is_empty() {
         return line;
     }
@@ -34,13 +35,19 @@ pub fn field(name: &str, value: impl std::fmt::Display) -> String {
 
 /// `mlir-tblgen` puts it in a comment, where a last backslash would swallow the next line.
 pub fn summary(text: &str) -> String {
-    field("summary", quoted(text.trim_end_matches(|it: char| ".\\".contains(it) || it.is_whitespace())))
+    field(
+        "summary",
+        quoted(text.trim_end_matches(|it: char| ".\\".contains(it) || it.is_whitespace())),
+    )
 }
 
 /// An option's variable in its pass.
 pub fn option_name(name: &str) -> String {
     let name = name.to_lower_camel_case();
-    let is_taken = crate::emit::cpp::KEYWORDS.split_whitespace().chain(["options", "errno", "linux", "unix", "clone", "initialize", "statistics"]).any(|it| it == name);
+    let is_taken = crate::emit::cpp::KEYWORDS
+        .split_whitespace()
+        .chain(["options", "errno", "linux", "unix", "clone", "initialize", "statistics"])
+        .any(|it| it == name);
     if is_taken { name + "Value" } else { name }
 }
 
@@ -68,21 +75,36 @@ impl Project<'_> {
     }
 
     pub fn enums_td(&self, dialect: &DialectSpec) -> String {
-        let definition = |class: &str, summary: &str, cases: &[String], bits: u32, is_attr: bool| {
-            let case = |(index, case): (usize, &String)| {
-                format!("I{bits}EnumAttrCase<\"{}\", {index}, \"{case}\">", case.to_upper_camel_case())
+        let definition =
+            |class: &str, summary: &str, cases: &[String], bits: u32, is_attr: bool| {
+                let case = |(index, case): (usize, &String)| {
+                    format!(
+                        "I{bits}EnumAttrCase<\"{}\", {index}, \"{case}\">",
+                        case.to_upper_camel_case()
+                    )
+                };
+                let (prefix, summary) =
+                    (self.names.prefix(&dialect.name), harmless(summary.trim_end_matches('.')));
+                let start =
+                    format!("def {prefix}_{class} : I{bits}EnumAttr<\"{class}\", {summary}, [");
+                let namespace = field("cppNamespace", format!("\"::{}\"", dialect.cpp_namespace));
+                let fields = [namespace]
+                    .into_iter()
+                    .chain((!is_attr).then(|| field("genSpecializedAttr", 0)));
+                record(&listed(&start, cases.iter().enumerate().map(case), "]>"), fields)
             };
-            let (prefix, summary) = (self.names.prefix(&dialect.name), harmless(summary.trim_end_matches('.')));
-            let start = format!("def {prefix}_{class} : I{bits}EnumAttr<\"{class}\", {summary}, [");
-            let namespace = field("cppNamespace", format!("\"::{}\"", dialect.cpp_namespace));
-            let fields = [namespace].into_iter().chain((!is_attr).then(|| field("genSpecializedAttr", 0)));
-            record(&listed(&start, cases.iter().enumerate().map(case), "]>"), fields)
-        };
         let own = self.names.enums_of(&dialect.name).map(|def| {
             let summary = dialect.enums.get(&def.name).unwrap_or(&def.name);
-            definition(self.names.class(Sort::Enum, &def.name), summary, &def.cases, def.dtype.bits(), true)
+            definition(
+                self.names.class(Sort::Enum, &def.name),
+                summary,
+                &def.cases,
+                def.dtype.bits(),
+                true,
+            )
         });
-        let foreign = ttir::enums(self.bundle).map(|it| definition(&it.name, &it.mnemonic, &it.cases, 32, false));
+        let foreign = ttir::enums(self.bundle)
+            .map(|it| definition(&it.name, &it.mnemonic, &it.cases, 32, false));
         format!("include \"mlir/IR/EnumAttr.td\"\n\n{}", join(own.chain(foreign), "\n"))
     }
 
@@ -105,13 +127,23 @@ impl Project<'_> {
         let (def, prefix) = (&symbol.def, self.names.prefix(symbol.def.dialect()));
         let class = self.names.class(Sort::Symbol, &def.name);
         let base = if def.is_type() { "Type" } else { "Attr" };
-        let mut fields = vec![field("mnemonic", quoted(def.mnemonic())), field("summary", quoted(&def.name))];
-        fields.extend((!symbol.summary.is_empty()).then(|| field("description", harmless(&symbol.summary))));
+        let mut fields =
+            vec![field("mnemonic", quoted(def.mnemonic())), field("summary", quoted(&def.name))];
+        fields.extend(
+            (!symbol.summary.is_empty()).then(|| field("description", harmless(&symbol.summary))),
+        );
         if !def.params.is_empty() {
-            let name = |param: &dialect::AttrDef| format!("${}", self.names.member(&def.name, &param.name));
-            let params = def.params.iter().map(|it| format!("{}:{}", self.param_record(&it.kind), name(it)));
+            let name = |param: &dialect::AttrDef| {
+                format!("${}", self.names.member(&def.name, &param.name))
+            };
+            let params =
+                def.params.iter().map(|it| format!("{}:{}", self.param_record(&it.kind), name(it)));
             fields.push(listed("  let parameters = (ins ", params, ");"));
-            let format = if self.bundle.is_ttir { "struct(params)".into() } else { join(def.params.iter().map(name), " `,` ") };
+            let format = if self.bundle.is_ttir {
+                "struct(params)".into()
+            } else {
+                join(def.params.iter().map(name), " `,` ")
+            };
             fields.push(field("assemblyFormat", format!("\"`<` {format} `>`\"")));
         }
         fields.extend(self.is_verified(symbol).then(|| field("genVerifyDecl", 1)));
@@ -125,7 +157,9 @@ impl Project<'_> {
             Ty::Float => "double".into(),
             Ty::Bool => "bool".into(),
             Ty::Text => "::llvm::StringRef".into(),
-            Ty::Enum(it) if let Some(class) = self.names.path(Sort::Enum, &it.mnemonic, "") => class,
+            Ty::Enum(it) if let Some(class) = self.names.path(Sort::Enum, &it.mnemonic, "") => {
+                class
+            }
             Ty::Ir(IrTy::Op(_)) => "::mlir::Operation *".into(),
             Ty::Ir(IrTy::Region) => "::mlir::Region *".into(),
             Ty::Ir(it) => format!("::mlir::{it:?}"),
@@ -141,18 +175,23 @@ impl Project<'_> {
     }
 
     pub fn interfaces_td(&self, dialect: &DialectSpec) -> String {
-        let interfaces = self.bundle.all.interfaces_of(&dialect.name).map(|it| self.interface_td(it));
+        let interfaces =
+            self.bundle.all.interfaces_of(&dialect.name).map(|it| self.interface_td(it));
         format!("include \"mlir/IR/OpBase.td\"\n\n{}", join(interfaces, "\n"))
     }
 
     fn interface_td(&self, interface: &Interface) -> String {
         let def = &interface.def;
-        let (class, name) = (self.names.class(Sort::Kind, &def.name), self.names.record(Sort::Kind, &def.name));
+        let (class, name) =
+            (self.names.class(Sort::Kind, &def.name), self.names.record(Sort::Kind, &def.name));
         let namespace = format!("::{}", self.names.namespace(dialect_of(&def.name)));
         let mut fields = vec![field("cppNamespace", quoted(&namespace))];
         if def.is_trait {
             let comment = crate::export::dialect::one_line(&interface.summary);
-            return record(&format!("// {comment}\ndef {name} : NativeOpTrait<\"{class}\">"), fields);
+            return record(
+                &format!("// {comment}\ndef {name} : NativeOpTrait<\"{class}\">"),
+                fields,
+            );
         }
         fields.push(field("description", harmless(&interface.summary)));
         let attrs = def.attrs.iter().map(|attr| {
@@ -168,7 +207,10 @@ impl Project<'_> {
         });
         fields.push(listed("  let methods = [", attrs.chain(methods), "];"));
         if !interface.verify.steps.is_empty() {
-            fields.push(field("verify", format!("[{{ return {namespace}::detail::verify{class}($_op); }}]")));
+            fields.push(field(
+                "verify",
+                format!("[{{ return {namespace}::detail::verify{class}($_op); }}]"),
+            ));
             fields.extend(self.sees_regions(interface).then(|| field("verifyWithRegions", 1)));
         }
         record(&format!("def {name} : OpInterface<\"{class}\">"), fields)
@@ -176,7 +218,10 @@ impl Project<'_> {
 
     pub fn passes_td(&self, dialect: &DialectSpec) -> Result<String> {
         let passes = self.bundle.all.passes_of(&dialect.name).map(|pass| self.pass_td(pass));
-        Ok(format!("include \"mlir/Pass/PassBase.td\"\n\n{}", passes.collect::<Result<Vec<_>>>()?.join("\n")))
+        Ok(format!(
+            "include \"mlir/Pass/PassBase.td\"\n\n{}",
+            passes.collect::<Result<Vec<_>>>()?.join("\n")
+        ))
     }
 
     /// `None` for a pass that must look at the name of each op that it is given.
@@ -196,12 +241,14 @@ impl Project<'_> {
                 Some(Plain::Text(text)) => ("std::string", inert(&text)),
                 _ => ("std::string", String::new()),
             };
-            let (name, flag, value, summary) = (option_name(&option.name), option.flag(), quoted(&value), harmless(summary));
+            let (name, flag, value, summary) =
+                (option_name(&option.name), option.flag(), quoted(&value), harmless(summary));
             format!("Option<\"{name}\", \"{flag}\", \"{ty}\", {value},\n           {summary}>")
         });
         let mut fields = vec![field("summary", harmless(pass.summary.trim_end_matches('.')))];
         fields.extend(self.dependents(&pass.depends)?);
-        fields.extend((!pass.options.is_empty()).then(|| listed("  let options = [", options, "];")));
+        fields
+            .extend((!pass.options.is_empty()).then(|| listed("  let options = [", options, "];")));
         let anchor = self.anchor_class(pass).unwrap_or("::mlir::ModuleOp".into());
         let class = self.names.class(Sort::Pass, &pass.name);
         Ok(record(&format!("def {class} : Pass<{}, \"{anchor}\">", quoted(&pass.name)), fields))

@@ -46,7 +46,9 @@ pub fn attr_record(project: &Project, attr: &Attr, def: &AttrDef) -> Result<Stri
             }
             Some(record)
         }
-        Form::Shape(name) | Form::Record(name, _) if def.kind == AttrKind::Other(Constraint::Any) => {
+        Form::Shape(name) | Form::Record(name, _)
+            if def.kind == AttrKind::Other(Constraint::Any) =>
+        {
             bail!("the attribute `{}` is a #{name}, which only that dialect can read", attr.name)
         }
         _ => None,

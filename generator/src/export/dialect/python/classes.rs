@@ -66,13 +66,16 @@ pub fn upstream(bundle: &Bundle, names: &Names) -> String {
     let dialects = || bundle.all.dialects.values().filter(|it| it.is_upstream);
     let ops = dialects().flat_map(|it| bundle.all.ops_of(&it.name)).map(|op| writer.op(op));
     let interfaces = dialects().flat_map(|it| bundle.all.interfaces_of(&it.name));
-    let parts = dialects().flat_map(|it| writer.enums(it)).chain(interfaces.map(|it| writer.interface(it)));
+    let parts =
+        dialects().flat_map(|it| writer.enums(it)).chain(interfaces.map(|it| writer.interface(it)));
     join(parts.chain(ops).map(|part| format!("\n\n{part}")), "")
 }
 
 /// A constraint as the type hint that `allows` reads.
 pub fn hint(bundle: &Bundle, names: &Names, constraint: &Constraint) -> String {
-    let all = |items: &[Constraint], between| join(items.iter().map(|it| hint(bundle, names, it)), between);
+    let all = |items: &[Constraint], between| {
+        join(items.iter().map(|it| hint(bundle, names, it)), between)
+    };
     match constraint {
         Constraint::Any => "Any".into(),
         Constraint::Int => "ir.IntegerType".into(),
@@ -135,14 +138,21 @@ impl<'a> Writer<'a> {
     fn enums(&self, dialect: &'a DialectSpec) -> impl Iterator<Item = String> {
         self.bundle.enums_of(dialect).map(|(def, _)| {
             let (mut text, name) = (String::new(), self.names.enumeration(&def.name));
-            write_line(&mut text, 0, &format!("{name} = Enum({}, \"{}\")", strings(&def.cases), def.dtype));
+            write_line(
+                &mut text,
+                0,
+                &format!("{name} = Enum({}, \"{}\")", strings(&def.cases), def.dtype),
+            );
             text
         })
     }
 
     /// The Python type of its values, and its kind. A parameter may name a class that comes later.
     fn kind(&self, kind: &AttrKind, is_parameter: bool) -> (&'static str, String) {
-        let mut hint = constraint_of(kind).map(|it| self.hint(it)).filter(|it| it != "Any").unwrap_or_default();
+        let mut hint = constraint_of(kind)
+            .map(|it| self.hint(it))
+            .filter(|it| it != "Any")
+            .unwrap_or_default();
         if is_parameter && super::words(&hint).iter().any(|word| *word != "ir") {
             hint.insert_str(0, "lambda: ");
         }
@@ -162,7 +172,8 @@ impl<'a> Writer<'a> {
     }
 
     fn attribute(&self, attr: &AttrDef, (ty, kind): (&str, String)) -> String {
-        let (name, is_optional) = (member(&attr.name), attr.optional && attr.kind != AttrKind::Unit);
+        let (name, is_optional) =
+            (member(&attr.name), attr.optional && attr.kind != AttrKind::Unit);
         let details = [
             Some(kind),
             default_of(attr).map(|value| format!("default={}", literal(&value))),
@@ -181,7 +192,11 @@ impl<'a> Writer<'a> {
             Arity::Variadic => format!("Sequence[{one}]"),
         };
         let same_as = port.same_as.as_ref().map(|it| format!("same_as=\"{}\"", member(it)));
-        format!("{}: {hint}{}", member(&port.name), specifier("port", [same_as, effects(&port.effects)]))
+        format!(
+            "{}: {hint}{}",
+            member(&port.name),
+            specifier("port", [same_as, effects(&port.effects)])
+        )
     }
 
     fn symbol(&self, SymbolSpec { def, summary, verify }: &SymbolSpec) -> String {
@@ -207,28 +222,42 @@ impl<'a> Writer<'a> {
     fn op_head(&self, OpSpec { def, .. }: &OpSpec) -> String {
         let builtin = def.traits.iter().filter_map(|it| match it {
             Trait::SingleBlock => None,
-            Trait::ParentOneOf(ops) => Some(format!("ParentOneOf({})", join(ops.iter().map(|it| string(it)), ", "))),
+            Trait::ParentOneOf(ops) => {
+                Some(format!("ParentOneOf({})", join(ops.iter().map(|it| string(it)), ", ")))
+            }
             _ => Some(format!("{it:?}")),
         });
-        let traits = join(builtin.chain(def.interfaces.iter().map(|it| self.names.kind(it).into())), ", ");
+        let traits =
+            join(builtin.chain(def.interfaces.iter().map(|it| self.names.kind(it).into())), ", ");
         let base = match def.is_upstream {
             true => format!("UpstreamOp, name={}", string(&def.name)),
-            false => format!("Op, dialect={}, name={}", self.names.dialect(def.dialect()), string(def.mnemonic())),
+            false => format!(
+                "Op, dialect={}, name={}",
+                self.names.dialect(def.dialect()),
+                string(def.mnemonic())
+            ),
         };
-        let details = [Some(base), (!traits.is_empty()).then(|| format!("traits=[{traits}]")), effects(&def.effects)];
+        let details = [
+            Some(base),
+            (!traits.is_empty()).then(|| format!("traits=[{traits}]")),
+            effects(&def.effects),
+        ];
         format!("{}({})", self.names.kind(&def.name), join(details.into_iter().flatten(), ", "))
     }
 
     fn op(&self, op: &'a OpSpec) -> String {
         let (def, tensor_op) = (&op.def, self.bundle.tensor_op(op));
         let attrs = def.attrs.iter().enumerate().map(|(index, attr)| {
-            let special = tensor_op.and_then(|op| tensors::kind(&op.signature.attrs[index].ty.form));
+            let special =
+                tensor_op.and_then(|op| tensors::kind(&op.signature.attrs[index].ty.form));
             self.attribute(attr, special.unwrap_or_else(|| self.kind(&attr.kind, false)))
         });
         let regions = def.regions.iter().map(|region| {
             let arguments = region.arguments.as_ref();
             let details = [
-                arguments.map(|it| format!("arguments=[{}]", join(it.iter().map(|it| self.hint(it)), ", "))),
+                arguments.map(|it| {
+                    format!("arguments=[{}]", join(it.iter().map(|it| self.hint(it)), ", "))
+                }),
                 region.ends_with.as_ref().map(|op| format!("ends_with={}", string(op))),
             ];
             format!("{}: Region{}", member(&region.name), specifier("region", details))
@@ -251,7 +280,9 @@ impl<'a> Writer<'a> {
             class.part(self.function("self").giving("def infer_types(self):", infer));
         }
         match tensor_op {
-            Some(op) => class.part(tensors::verifier(&Function { tensor_op, ..self.function("self") }, op)),
+            Some(op) => {
+                class.part(tensors::verifier(&Function { tensor_op, ..self.function("self") }, op))
+            }
             None if !def.is_upstream => class.part(self.function("self").rules(&op.verify.steps)),
             None => {}
         }

@@ -4,7 +4,9 @@ use super::names::{LOCALS, Names, member};
 use super::tensors;
 use crate::emit::python::{Code, Host, Level, Line, Printer, string, write_line};
 use crate::export::dialect::Bundle;
-use crate::formula::{Expr, Intrinsic, Kind, Operator, Part, Pattern, Query, Routine, Rule, Step, Ty};
+use crate::formula::{
+    Expr, Intrinsic, Kind, Operator, Part, Pattern, Query, Routine, Rule, Step, Ty,
+};
 use crate::model::{Dialect, Op, Signature};
 use ir::join;
 
@@ -29,7 +31,9 @@ impl Function<'_> {
         };
         body(&mut printer);
         let mut text = format!("{head}\n");
-        tidied(printer.lines).iter().for_each(|(depth, line)| write_line(&mut text, 4 + 4 * depth, line));
+        tidied(printer.lines)
+            .iter()
+            .for_each(|(depth, line)| write_line(&mut text, 4 + 4 * depth, line));
         text
     }
 
@@ -52,7 +56,13 @@ impl Function<'_> {
         self.giving(&format!("@property\ndef {}(self):", member(name)), routine)
     }
 
-    fn intrinsic(&self, printer: &mut Printer, intrinsic: &Intrinsic, arguments: &[Expr], ty: &Ty) -> Code {
+    fn intrinsic(
+        &self,
+        printer: &mut Printer,
+        intrinsic: &Intrinsic,
+        arguments: &[Expr],
+        ty: &Ty,
+    ) -> Code {
         let mut first = || printer.expr(&arguments[0]).at_least(Level::Atom);
         Code::atom(match intrinsic {
             Intrinsic::This => self.this.into(),
@@ -72,12 +82,16 @@ impl Function<'_> {
             }
             Intrinsic::Literal(text) if *ty == Ty::TYPE => format!("parse_type({})", string(text)),
             Intrinsic::Literal(text) => format!("parse_attribute({})", string(text)),
-            Intrinsic::Make(name) | Intrinsic::Is(name) if self.bundle.symbol_in(name).is_none() => {
+            Intrinsic::Make(name) | Intrinsic::Is(name)
+                if self.bundle.symbol_in(name).is_none() =>
+            {
                 let function = if name.starts_with('!') { "parse_type" } else { "parse_attribute" };
                 let value = format!("{function}({})", string(name));
                 if arguments.is_empty() { value } else { format!("({} == {value})", first()) }
             }
-            Intrinsic::Make(name) => format!("{}.get({})", self.names.symbol(name), printer.listed(arguments)),
+            Intrinsic::Make(name) => {
+                format!("{}.get({})", self.names.symbol(name), printer.listed(arguments))
+            }
             Intrinsic::Is(name) => format!("isinstance({}, {})", first(), self.names.symbol(name)),
             Intrinsic::Parameter(name, index) => {
                 let param = member(&self.bundle.all.symbols[name].def.params[*index].name);
@@ -92,7 +106,10 @@ impl Function<'_> {
             Intrinsic::Copy(attrs) => {
                 let mut given = vec![printer.listed(&arguments[..2])];
                 let changes = attrs.iter().zip(&arguments[2..]);
-                let changes = join(changes.map(|(name, it)| format!("{}: {}", string(name), printer.expr(it).0)), ", ");
+                let changes = join(
+                    changes.map(|(name, it)| format!("{}: {}", string(name), printer.expr(it).0)),
+                    ", ",
+                );
                 given.extend((!changes.is_empty()).then(|| format!("{{{changes}}}")));
                 statement(printer, "copied", format!("rewriter.copy({})", given.join(", ")))
             }
@@ -112,7 +129,9 @@ impl Function<'_> {
         given.extend(operands.iter().map(|it| printer.expr(it).0));
         let keywords = def.attrs.iter().map(|it| &it.name).zip(attrs);
         for (name, value) in keywords.chain(def.results.iter().map(|it| &it.name).zip(results)) {
-            if !value.is_absent() && !matches!(&value.kind, Kind::List(items) if items.is_empty() && def.results.iter().any(|it| it.name == *name)) {
+            if !value.is_absent()
+                && !matches!(&value.kind, Kind::List(items) if items.is_empty() && def.results.iter().any(|it| it.name == *name))
+            {
                 given.push(format!("{}={}", member(name), printer.expr(value).0));
             }
         }
@@ -132,14 +151,19 @@ impl Function<'_> {
             let (types, name) = (printer.expr(&parts[0]).0, printer.fresh("arguments"));
             printer.locals.insert(binding.id, name.clone());
             let mut is_read = false;
-            parts[1].walk(&mut |it| is_read |= matches!(&it.kind, Kind::Local(local) if local.id == binding.id));
-            let target = if is_read && types != "[]" { format!(" as {name}") } else { String::new() };
-            printer.locals.extend((types == "[]").then(|| (binding.id, "[]".into())));
-            printer.compound(format!("with rewriter.new_block({region}, {types}){target}:"), |it| {
-                format!("_ = {}", it.expr(&parts[1]).0)
+            parts[1].walk(&mut |it| {
+                is_read |= matches!(&it.kind, Kind::Local(local) if local.id == binding.id)
             });
+            let target =
+                if is_read && types != "[]" { format!(" as {name}") } else { String::new() };
+            printer.locals.extend((types == "[]").then(|| (binding.id, "[]".into())));
+            printer
+                .compound(format!("with rewriter.new_block({region}, {types}){target}:"), |it| {
+                    format!("_ = {}", it.expr(&parts[1]).0)
+                });
         }
-        let results: Vec<_> = def.results.iter().map(|it| format!("{op}.{}", member(&it.name))).collect();
+        let results: Vec<_> =
+            def.results.iter().map(|it| format!("{op}.{}", member(&it.name))).collect();
         match &results[..] {
             [only] => only.clone(),
             _ => format!("({})", results.join(", ")),
@@ -158,7 +182,9 @@ impl Function<'_> {
                 "min" => ("fmin", arguments.iter().collect()),
                 "max" => ("fmax", arguments.iter().collect()),
                 "pow" => ("power", arguments.iter().collect()),
-                "sqrt" | "exp" | "log" | "floor" | "ceil" => (builtin.name, arguments.iter().collect()),
+                "sqrt" | "exp" | "log" | "floor" | "ceil" => {
+                    (builtin.name, arguments.iter().collect())
+                }
                 _ => return None,
             },
             _ => return None,
@@ -171,12 +197,18 @@ impl Function<'_> {
 impl Host for Function<'_> {
     fn expr(&self, printer: &mut Printer, expr: &Expr) -> Option<Code> {
         match (&expr.kind, self.tensor_op) {
-            (Kind::Ir(intrinsic, arguments), _) => Some(self.intrinsic(printer, intrinsic, arguments, &expr.ty)),
-            (Kind::Field(field), Some(op)) => Some(Code::atom(tensors::field(&op.signature, *field))),
+            (Kind::Ir(intrinsic, arguments), _) => {
+                Some(self.intrinsic(printer, intrinsic, arguments, &expr.ty))
+            }
+            (Kind::Field(field), Some(op)) => {
+                Some(Code::atom(tensors::field(&op.signature, *field)))
+            }
             (Kind::Fail(message), _) => {
                 let parts = message.iter().map(|part| match part {
                     Part::Text(text) => string(text),
-                    Part::Value(value) if matches!(value.ty, Ty::Int | Ty::Text) => printer.expr(value).0,
+                    Part::Value(value) if matches!(value.ty, Ty::Int | Ty::Text) => {
+                        printer.expr(value).0
+                    }
                     Part::Value(value) => format!("_show({})", printer.expr(value).0),
                 });
                 Some(Code::atom(format!("_fail({})", join(parts, ", "))))
@@ -248,7 +280,9 @@ pub fn run(printer: &mut Printer, steps: &[Step]) {
 
 /// A name for a member of the op is that member.
 pub fn define(printer: &mut Printer, pattern: &Pattern, value: &Expr) {
-    if let (Pattern::Bind(binding), Kind::Ir(Intrinsic::This | Intrinsic::Option(_), _)) = (pattern, &value.kind) {
+    if let (Pattern::Bind(binding), Kind::Ir(Intrinsic::This | Intrinsic::Option(_), _)) =
+        (pattern, &value.kind)
+    {
         let code = printer.expr(value).0;
         printer.locals.insert(binding.id, code);
     } else {
@@ -270,7 +304,8 @@ pub fn negated(printer: &mut Printer, condition: &Expr) -> String {
 fn require(printer: &mut Printer, rule: &Rule, assumes: &[(Pattern, Expr)]) {
     let Some(((pattern, optional), rest)) = assumes.split_first() else {
         let (test, failure) = (negated(printer, &rule.that), Kind::Fail(rule.message.clone()));
-        return printer.compound(format!("if {test}:"), |it| it.expr(&Expr::new(failure, Ty::Never)).0);
+        return printer
+            .compound(format!("if {test}:"), |it| it.expr(&Expr::new(failure, Ty::Never)).0);
     };
     let subject = printer.named(optional, "given");
     let tests = printer.tests(pattern, &subject).join(" and ");
@@ -286,10 +321,17 @@ fn tidied(lines: Vec<Line>) -> Vec<Line> {
     for (index, (depth, line)) in lines.iter().enumerate().rev() {
         let line = match line.split_once(" = ") {
             Some(("_", value)) => value,
-            Some((name, value)) if value.starts_with("rewriter.") && !read.contains(name) && !name.contains(['[', ' ']) => value,
+            Some((name, value))
+                if value.starts_with("rewriter.")
+                    && !read.contains(name)
+                    && !name.contains(['[', ' ']) =>
+            {
+                value
+            }
             _ => line,
         };
-        let is_idle = line == "()" || (lines[index].1.starts_with("_ = ") && !line.trim_start_matches('(').contains('('));
+        let is_idle = line == "()"
+            || (lines[index].1.starts_with("_ = ") && !line.trim_start_matches('(').contains('('));
         let is_alone = index.checked_sub(1).is_none_or(|before| lines[before].0 < *depth)
             && kept.last().is_none_or(|next| next.0 < *depth);
         match (is_idle, is_alone) {

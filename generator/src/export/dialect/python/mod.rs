@@ -22,7 +22,16 @@ macro_rules! support {
 
 /// Each module of `support`, and its text.
 const SUPPORT: [(&str, &str); 10] = support![
-    "__init__", "classes", "conversion", "fields", "kinds", "queries", "rewriting", "text", "tool", "traits"
+    "__init__",
+    "classes",
+    "conversion",
+    "fields",
+    "kinds",
+    "queries",
+    "rewriting",
+    "text",
+    "tool",
+    "traits"
 ];
 
 /// What the generated modules may take from elsewhere.
@@ -56,7 +65,11 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
     library.extend(tensors::modules(bundle));
     let title = |what: &str| format!("{what} of the {} dialect.", bundle.name());
     for (name, title, body) in [
-        ("upstream", "MLIR's own ops, as the specs see them.".into(), classes::upstream(bundle, &names)),
+        (
+            "upstream",
+            "MLIR's own ops, as the specs see them.".into(),
+            classes::upstream(bundle, &names),
+        ),
         ("dialect", title("The types, attributes and ops"), classes::own(bundle, &names)),
         ("passes", title("The patterns and passes"), passes::all(bundle, &names)),
     ] {
@@ -71,7 +84,10 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
             Some(rest) => format!("from {package}{rest}\n"),
             None => format!("{line}\n"),
         };
-        patch.create(&format!("{folder}/{}.py", name.replace('.', "/")), join(text.lines().map(line), ""));
+        patch.create(
+            &format!("{folder}/{}.py", name.replace('.', "/")),
+            join(text.lines().map(line), ""),
+        );
     }
     patch.note(format!("run it with `python -m {folder} FILE.mlir`, or `import {folder}`"));
     tensors::notes(bundle).into_iter().for_each(|note| patch.note(note));
@@ -112,7 +128,9 @@ fn docstring(text: &str) -> String {
 fn import(out: &mut String, module: &str, names: impl IntoIterator<Item = impl std::fmt::Display>) {
     match join(names, ", ") {
         names if names.is_empty() => {}
-        names if module.len() + names.len() < 86 => *out += &format!("from {module} import {names}\n"),
+        names if module.len() + names.len() < 86 => {
+            *out += &format!("from {module} import {names}\n")
+        }
         names => write_line(out, 0, &format!("from {module} import ({names})")),
     }
 }
@@ -120,11 +138,16 @@ fn import(out: &mut String, module: &str, names: impl IntoIterator<Item = impl s
 /// The lines that import what `body` uses. Of two modules that have a name, the later one gives it.
 fn imports(body: &str, library: &[Module]) -> String {
     let (mut used, mut text) = (words(body), String::new());
-    Module { name: String::new(), text: body.into() }.defines().for_each(|name| _ = used.remove(name));
-    let wanted: Vec<_> = IMPORTS.iter().filter(|(name, _)| name.is_empty() || used.remove(name)).collect();
+    Module { name: String::new(), text: body.into() }
+        .defines()
+        .for_each(|name| _ = used.remove(name));
+    let wanted: Vec<_> =
+        IMPORTS.iter().filter(|(name, _)| name.is_empty() || used.remove(name)).collect();
     for group in wanted.chunk_by(|a, b| a.1.split(' ').nth(1) == b.1.split(' ').nth(1)) {
         match group[0].1.strip_prefix("from ").and_then(|rest| rest.split(' ').next()) {
-            Some(module) => import(&mut text, module, group.iter().map(|it| it.0).collect::<BTreeSet<_>>()),
+            Some(module) => {
+                import(&mut text, module, group.iter().map(|it| it.0).collect::<BTreeSet<_>>())
+            }
             None => text += &format!("{}\n", group[0].1),
         }
     }
@@ -150,7 +173,8 @@ fn front(bundle: &Bundle, names: &Names) -> String {
     let passes: BTreeSet<_> = bundle.passes().map(|it| names.pass(&it.name)).collect();
     let mut text = format!("{}\n\n", docstring(&bundle.own[0].summary));
     if bundle.is_ttir {
-        text += "import torch  # noqa: F401 (some builds must be loaded before MLIR's libraries)\n\n";
+        text +=
+            "import torch  # noqa: F401 (some builds must be loaded before MLIR's libraries)\n\n";
     }
     text += "from . import upstream\n";
     import(&mut text, ".dialect", &classes);

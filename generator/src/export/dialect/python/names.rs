@@ -36,7 +36,11 @@ impl Names {
         let mut names = BTreeMap::new();
         let mut add = |sort, name: &str, stem: &str, suffix: &str| {
             let stem = stem.to_upper_camel_case();
-            let stem = if stem.starts_with(|it: char| it.is_ascii_alphabetic()) { stem } else { format!("X{stem}") };
+            let stem = if stem.starts_with(|it: char| it.is_ascii_alphabetic()) {
+                stem
+            } else {
+                format!("X{stem}")
+            };
             let mut class = identifier(&(stem + suffix));
             while !taken.insert(class.clone()) {
                 class.push('_');
@@ -48,13 +52,20 @@ impl Names {
             false => name.to_owned(),
         };
         let all = bundle.all;
-        for dialect in bundle.own.iter().copied().chain(all.dialects.values().filter(|it| it.is_upstream)) {
+        for dialect in
+            bundle.own.iter().copied().chain(all.dialects.values().filter(|it| it.is_upstream))
+        {
             add("dialect", &dialect.name, &dialect.name, "Dialect");
             for name in all.ops_of(&dialect.name).map(|op| &op.def.name) {
                 add("kind", name, &stem(name), "Op");
             }
             for def in all.symbols_of(&dialect.name).map(|it| &it.def) {
-                add("symbol", &def.name, &stem(&def.name), if def.is_type() { "Type" } else { "Attr" });
+                add(
+                    "symbol",
+                    &def.name,
+                    &stem(&def.name),
+                    if def.is_type() { "Type" } else { "Attr" },
+                );
             }
             for name in all.interfaces_of(&dialect.name).map(|it| &it.def.name) {
                 add("kind", name, &stem(name), "");

@@ -23,9 +23,10 @@ pub fn all(bundle: &Bundle, names: &Names) -> String {
     let taken = LOCALS.split_whitespace().chain(["staticmethod"]).map(str::to_owned).collect();
     let mut writer = Writer { function, taken, text: String::new() };
     let is_folding = bundle.passes().any(|pass| pass.fold);
-    let folds = bundle.ops().filter(|_| is_folding).flat_map(|op| {
-        op.folds.iter().map(|fold| (format!("fold_{}", op.def.mnemonic()), fold))
-    });
+    let folds = bundle
+        .ops()
+        .filter(|_| is_folding)
+        .flat_map(|op| op.folds.iter().map(|fold| (format!("fold_{}", op.def.mnemonic()), fold)));
     let folds: Vec<_> = folds.map(|(name, fold)| writer.pattern(&name, fold)).collect();
     for pass in bundle.passes() {
         writer.pass(pass, if pass.fold { &folds } else { &[] });
@@ -40,12 +41,14 @@ impl Writer<'_> {
         let is_word = wanted.starts_with(|it: char| it.is_ascii_alphabetic());
         let mut name = identifier(&if is_word { wanted } else { format!("pattern_{wanted}") });
         // The body of a pass's class names its patterns, and must not find its own members.
-        let members = ["argument", "anchor", "options", "patterns", "is_full", "legal", "illegal", "retyped"];
+        let members =
+            ["argument", "anchor", "options", "patterns", "is_full", "legal", "illegal", "retyped"];
         while members.contains(&&*name) || !self.taken.insert(name.clone()) {
             name.push('_');
         }
         let on = self.function.names.kind(&pattern.on);
-        let mut head = format!("@pattern({on}, {})\ndef {name}(op, rewriter):", string(&pattern.name));
+        let mut head =
+            format!("@pattern({on}, {})\ndef {name}(op, rewriter):", string(&pattern.name));
         if !pattern.summary.trim().is_empty() {
             head += &format!("\n    {}", docstring(&pattern.summary));
         }
@@ -66,13 +69,16 @@ impl Writer<'_> {
         let mut patterns = folds.to_vec();
         patterns.extend(pass.patterns.iter().map(|it| self.pattern(&it.name, it)));
         let base = if pass.conversion.is_some() { "Conversion" } else { "Pass" };
-        let mut class = Class::new(format!("{}({base})", self.function.names.pass(&pass.name)), &pass.summary);
+        let mut class =
+            Class::new(format!("{}({base})", self.function.names.pass(&pass.name)), &pass.summary);
         let options = pass.options.iter().filter_map(|(option, _)| {
             Some(format!("\"{}\": {}", member(&option.name), literal(&default_of(option)?)))
         });
         let mut settings = vec![format!("argument = {}", string(&pass.name))];
         settings.extend(pass.anchor.iter().map(|op| format!("anchor = {}", string(op))));
-        settings.extend((!pass.options.is_empty()).then(|| format!("options = {{{}}}", join(options, ", "))));
+        settings.extend(
+            (!pass.options.is_empty()).then(|| format!("options = {{{}}}", join(options, ", "))),
+        );
         settings.push(format!("patterns = [{}]", patterns.join(", ")));
         if let Some(it) = &pass.conversion {
             settings.extend(it.is_full.then(|| "is_full = True".into()));
@@ -85,10 +91,13 @@ impl Writer<'_> {
             class.part(self.types(conversion));
         }
         if let Some(prelude) = &pass.prelude {
-            class.part(self.function.write("@staticmethod\ndef prelude(op, rewriter):", |printer| {
-                run(printer, &prelude.steps);
-                printer.define(&Pattern::Any, &prelude.value);
-            }));
+            class.part(self.function.write(
+                "@staticmethod\ndef prelude(op, rewriter):",
+                |printer| {
+                    run(printer, &prelude.steps);
+                    printer.define(&Pattern::Any, &prelude.value);
+                },
+            ));
         }
         self.text += &format!("\n\n{}", class.text());
     }

@@ -1,9 +1,9 @@
 //! The rules of tensor ops, which stand on `ttir_cpu.py` and so on torch.
 
+use super::Module;
 use super::classes::strings;
 use super::formulas::{Function, run};
 use super::names::member;
-use super::Module;
 use crate::emit::layers::{MESH_BUILTINS, not_in_python};
 use crate::emit::python::{self, string};
 use crate::export::dialect::Bundle;
@@ -27,30 +27,43 @@ pub fn modules(bundle: &Bundle) -> Vec<Module> {
 pub fn kind(form: &Form) -> Option<(&'static str, String)> {
     Some(match form {
         Form::FloatOrInteger => ("float", "Either(Float(\"f32\"), Int(\"i32\"))".into()),
-        Form::IntegerOrArray(dtype) => ("int | list[int]", format!("Either(Int(\"{dtype}\"), DenseInts(\"i32\"))")),
+        Form::IntegerOrArray(dtype) => {
+            ("int | list[int]", format!("Either(Int(\"{dtype}\"), DenseInts(\"i32\"))"))
+        }
         Form::Elements => ("ir.Attribute", "Elements()".into()),
-        Form::Enum(it) => ("str", format!("Keyword({}, {})", string(&it.mnemonic), strings(&it.cases))),
+        Form::Enum(it) => {
+            ("str", format!("Keyword({}, {})", string(&it.mnemonic), strings(&it.cases)))
+        }
         _ => return None,
     })
 }
 
 pub fn field(signature: &Signature, field: Field) -> String {
     match field {
-        Field::Operand(index) => format!("_tensor(self.{})", member(&signature.operands[index].name)),
-        Field::Attr(index) => match (&signature.attrs[index].ty.form, member(&signature.attrs[index].name)) {
-            (Form::Elements, name) => format!("_elements(self.{name})"),
-            (Form::Record(..), name) => format!("_entries_of(self.{name})"),
-            (_, name) => format!("self.{name}"),
-        },
+        Field::Operand(index) => {
+            format!("_tensor(self.{})", member(&signature.operands[index].name))
+        }
+        Field::Attr(index) => {
+            match (&signature.attrs[index].ty.form, member(&signature.attrs[index].name)) {
+                (Form::Elements, name) => format!("_elements(self.{name})"),
+                (Form::Record(..), name) => format!("_entries_of(self.{name})"),
+                (_, name) => format!("self.{name}"),
+            }
+        }
         Field::Fact(_, Fact::Count) => "len(self.results)".into(),
-        Field::Fact(index, Fact::Complex) => format!("_tensor(self.results[{index}]).dtype.is_complex"),
-        Field::Fact(index, fact) => format!("_tensor(self.results[{index}]).{}", format!("{fact:?}").to_lowercase()),
+        Field::Fact(index, Fact::Complex) => {
+            format!("_tensor(self.results[{index}]).dtype.is_complex")
+        }
+        Field::Fact(index, fact) => {
+            format!("_tensor(self.results[{index}]).{}", format!("{fact:?}").to_lowercase())
+        }
     }
 }
 
 fn infers(bundle: &Bundle, op: &Op) -> bool {
     let spec = bundle.model.spec(&op.spec);
-    op.formula.routine().is_some() && spec.is_some_and(|it| not_in_python(bundle.model, it).is_none())
+    op.formula.routine().is_some()
+        && spec.is_some_and(|it| not_in_python(bundle.model, it).is_none())
 }
 
 /// The steps of its rules, but for those that need to know the mesh.
@@ -83,9 +96,11 @@ pub fn verifier(function: &Function, op: &Op) -> String {
         run(printer, &steps);
         if infers {
             let fields = signature.fields().into_iter().map(|it| signature.field(it)).collect();
-            let outputs = printer.expr(&Expr::new(Kind::Call(signature.full_name(), fields), Ty::Tensor)).0;
+            let outputs =
+                printer.expr(&Expr::new(Kind::Call(signature.full_name(), fields), Ty::Tensor)).0;
             let changed = signature.in_place().into_iter();
-            let changed = changed.map(|at| format!(", self.{}", member(&signature.operands[at].name)));
+            let changed =
+                changed.map(|at| format!(", self.{}", member(&signature.operands[at].name)));
             printer.line(format!("_compare_shapes({outputs}, *self.results{})", join(changed, "")));
         }
     })
@@ -94,7 +109,8 @@ pub fn verifier(function: &Function, op: &Op) -> String {
 pub fn notes(bundle: &Bundle) -> Vec<String> {
     let ops = bundle.ops().filter_map(|op| bundle.tensor_op(op));
     let unchecked = ops.filter(|op| {
-        let lacks_rules = without_the_mesh(op).len() < op.verify.steps.len() + op.verify_results.steps.len();
+        let lacks_rules =
+            without_the_mesh(op).len() < op.verify.steps.len() + op.verify_results.steps.len();
         lacks_rules || op.formula.routine().is_some() && !infers(bundle, op)
     });
     let unchecked = join(unchecked.map(|op| op.signature.full_name()), ", ");

@@ -22,7 +22,7 @@ impl LibraryCall<'_> {
 
     fn body(&self, stored: &Stored, op: &str, is_hashed: bool) -> Result<String> {
         let failure = "llvm_unreachable(\"the op has been verified\");";
- let mut printer = self.source.printer(&format!("{op}getContext()"), failure);
+        let mut printer = self.source.printer(&format!("{op}getContext()"), failure);
         printer.read_fields(self.signature, Accessors { op, values: op });
         printer.steps(&self.device.library.steps);
         let value = printer.value(stored.value);

@@ -74,7 +74,8 @@ impl<'a> LibraryCall<'a> {
             device,
             stored: Vec::new(),
             arguments: Vec::new(),
-            model: export.model, source: Source::new(export, Stage::Ttnn),
+            model: export.model,
+            source: Source::new(export, Stage::Ttnn),
         };
         let params = device.library.value.params.iter();
         for param in params.filter(|param| !matches!(param.only, Some(Language::Python))) {

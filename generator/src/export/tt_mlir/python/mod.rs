@@ -36,15 +36,19 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("builder_methods", &class, format!("\n{methods}"));
 
     if let Some(run) = reference.plain_runs().next() {
-let function = lit::function(export, run).replacen(&run.name.replacen("case", name, 1), name, 1);
-let snippet = ir::join(function.lines().map(|line| format!("  {line}\n")), "");
-patch.create(&format!("test/python/golden/mlir_snippets/ttir/ttir_{name}.mlir"), format!("module {{\n{snippet}}}\n"));
-}
-let targets = pytest::Targets {
+        let function =
+            lit::function(export, run).replacen(&run.name.replacen("case", name, 1), name, 1);
+        let snippet = ir::join(function.lines().map(|line| format!("  {line}\n")), "");
+        patch.create(
+            &format!("test/python/golden/mlir_snippets/ttir/ttir_{name}.mlir"),
+            format!("module {{\n{snippet}}}\n"),
+        );
+    }
+    let targets = pytest::Targets {
         ttnn: spec.lowering.as_ref().and_then(Body::missing).is_none(),
         cpu: hoisting::obstacle(export).is_none(),
         linalg: hoisting::reaches_linalg(export),
-ttmetal: tiles::is_exported(export)?,
+        ttmetal: tiles::is_exported(export)?,
     };
     if let Some(tests) = pytest::module(&reference, &targets) {
         let path =

@@ -14,7 +14,7 @@ const TILED_SHAPE: [usize; 2] = [128, 128];
 pub struct Targets {
     pub ttnn: bool,
     pub cpu: bool,
-pub linalg: bool,
+    pub linalg: bool,
     pub ttmetal: bool,
 }
 
@@ -150,8 +150,7 @@ fn test(op: &Reference, head: &str, module: &str, target: &str) -> String {
 
 /// The module after its licence. `None` if the builder can express no case, or there is no target.
 pub fn module(op: &Reference, targets: &Targets) -> Option<String> {
-    let (name, runs) =
-        (&op.signature.name, Vec::from_iter(op.plain_runs()));
+    let (name, runs) = (&op.signature.name, Vec::from_iter(op.plain_runs()));
     let first = runs.first().filter(|_| targets.ttnn || targets.ttmetal)?;
     let cases = runs.iter().map(|run| {
         let (operands, options) = (operands(op, run, tensor), options(op, run));
@@ -178,7 +177,8 @@ pub fn module(op: &Reference, targets: &Targets) -> Option<String> {
         parts.push(test(op, &head, "make_module(make_operands(), options)", "target"));
     }
     if is_hoisted {
-        let marks = parametrized(if targets.linalg { r#""ttnn", "emitpy""# } else { r#""emitpy""# });
+        let marks =
+            parametrized(if targets.linalg { r#""ttnn", "emitpy""# } else { r#""emitpy""# });
         let head = format!("@x86_only\n{marks}\ndef test_cpu_hoistable_{name}({arguments}):");
         let module = "make_module(make_operands(), options, unit_attrs=[\"ttir.should_hoist\"])";
         parts.push(test(op, &head, module, "target"));

@@ -86,10 +86,10 @@ impl<'a> Reference<'a> {
     }
 
     pub fn plain_runs(&self) -> impl Iterator<Item = &'a Run> + use<'a> {
-self.accepted().filter(|run| is_plain(run))
-}
+        self.accepted().filter(|run| is_plain(run))
+    }
 
-/// The first operand that is always there.
+    /// The first operand that is always there.
     pub fn anchor(&self) -> Option<usize> {
         self.signature.operands.iter().position(|it| it.arity != Arity::Optional)
     }
