@@ -38,9 +38,10 @@ fn a_clash_is_warned_of() {
 
 #[test]
 fn a_name_is_never_a_path() {
-    for name in ["../outside", "Upper", "self", ""] {
+    for name in ["/outside", "Upper", "self", ""] {
         assert!(Scratch::new().fail(&["add-op", name]).contains("cannot name an op"));
     }
+    assert!(Scratch::new().fail(&["add-op", "../outside"]).contains("is not DIALECT.OP"));
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn copy_of_the_project() -> Scratch {
     let read = |path| fs::read_to_string(root.join(path)).unwrap();
     let mut manifest: toml::Table = read("Cargo.toml").parse().unwrap();
     manifest["workspace"]["members"] = vec!["generated", "kernels"].into();
-    for name in ["backend", "ir", "sfpu", "sim"] {
+    for name in ["backend", "dialect", "ir", "sfpu", "sim"] {
         manifest["workspace"]["dependencies"][name]["path"] =
             root.join(name).to_str().unwrap().into();
     }
