@@ -51,7 +51,7 @@ def workspace(tmp_path_factory):
     manifest = (ROOT / "Cargo.toml").read_text().split("[profile.dev.package]")[0]
     manifest = re.sub(r"members = \[[^]]*\]", f"members = {members}", manifest)
     manifest = re.sub(
-        r'path = "(backend|ir|sfpu|sim)"', lambda m: f"path = '{ROOT / m[1]}'", manifest
+        r'path = "(backend|dialect|ir|sfpu|sim)"', lambda m: f"path = '{ROOT / m[1]}'", manifest
     )
     (root / "Cargo.toml").write_text(manifest)
     for name, text in (needed_for_lowering() | SPECS).items():
