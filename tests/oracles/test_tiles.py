@@ -4,6 +4,7 @@ import importlib.util
 import json
 import re
 import sys
+import tomllib
 import warnings
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 import torch_compare
 from test_golden import assert_same_values
-from tools import in_parallel, opc, run
+from tools import ROOT, in_parallel, opc, run
 
 HERE = Path(__file__).parent
 INCLUDE = Path(importlib.util.find_spec("ttnn").origin).parent / "tt_metal/hw/inc"
@@ -41,7 +42,7 @@ save_file({{k: ttnn.to_torch(v).float().contiguous() for k, v in packed.items()}
 """
 
 
-def assert_tiles_agree_with_pytorch(module, folder):
+def assert_tiles_agree_with_pytorch(module, folder, domain=None):
     functions = torch_compare.functions_of(module)
     launching = re.findall(
         r'@(\w+)\((?:(?!func\.func).)*?"d2m\.generic"', opc("opt", module, "--ttir-to-d2m"), re.S
@@ -56,6 +57,12 @@ def assert_tiles_agree_with_pytorch(module, folder):
     for name in launching:
         outcome = torch_compare.replay(functions, functions[name], folder / name)
         for actual, expected in zip(outcome.actual, outcome.expected, strict=True):
+            if domain:
+                # Outside its domain a fit is close only in absolute terms.
+                [x] = torch_compare.saved_inputs(functions[name], folder / name)[0].shards
+                is_outside = (x.double() < domain[0]) | (x.double() > domain[1])
+                is_close = (actual.double() - expected.double()).abs() < 1e-5
+                actual = expected.where(is_outside & is_close, actual)
             assert_same_values(actual, expected, f"@{name} in {module}")
 
 
@@ -93,7 +100,9 @@ def dialect(emit_chosen, chain):
 
 
 def test_tiles_agree_with_pytorch(tile_op, cases, tmp_path):
-    assert_tiles_agree_with_pytorch(cases(tile_op), tmp_path)
+    [spec] = ROOT.glob(f"specs/**/{tile_op}.toml")
+    domain = tomllib.loads(spec.read_text(encoding="utf-8-sig")).get("llk", {}).get("domain")
+    assert_tiles_agree_with_pytorch(cases(tile_op), tmp_path, domain)
 
 
 def test_typecasts_agree_with_pytorch(cases, tmp_path):
