@@ -47,6 +47,25 @@ def declarations() -> dict[str, str]:
 
 
 @functools.cache
+def enums() -> dict[str, list[str]]:
+    """The words in the body of each enum that a header at hand defines."""
+    pattern = re.compile(r"enum (?:class |struct )?(\w+)[^{;]*\{([^}]*)\}")
+    files = (file for root in roots() for file in (root / OPERATIONS).rglob("*.hpp"))
+    texts = (re.sub(r"//.*", "", file.read_text(errors="replace")) for file in files)
+    return {
+        name: re.findall(r"\w+", body) for text in texts for name, body in pattern.findall(text)
+    }
+
+
+def enum_case(name: str, case: str) -> str:
+    """What C++ calls a case of an enum: what Python does, unless a header says otherwise."""
+    letters = case.replace("_", "").lower()
+    return next(
+        (it for it in enums().get(name, []) if it.replace("_", "").lower() == letters), case
+    )
+
+
+@functools.cache
 def folders() -> list[PurePosixPath]:
     """Every folder of ops that the wheel has or names."""
     pattern = re.compile(OPERATIONS.encode() + rb"/[\w/]+\.[ch]pp")

@@ -1,5 +1,6 @@
 """Answers opsmith's questions about ttnn: a line of JSON in, a line of JSON out."""
 
+import enum
 import importlib.metadata
 import json
 import os
@@ -23,13 +24,27 @@ def summary(path: str) -> str:
     return re.split(r"(?<=\.) (?=[A-Z])", text)[0]
 
 
+def enum_cases(name: str, path: str) -> list[tuple[str, str]]:
+    """If `name` is an enum in reach of the function at `path`: its cases in both languages."""
+    parts = path.split(".")
+    for spelling in (".".join([*parts[:depth], name]) for depth in range(len(parts))):
+        if isinstance(found := ttnn_api.member(spelling), enum.EnumMeta):
+            return [
+                (f"ttnn.{spelling}.{it}", headers.enum_case(name, it)) for it in found.__members__
+            ]
+    return []
+
+
 def describe(path: str) -> dict[str, Any] | None:
     if ttnn_api.member(path) is None:
         return None
     overloads = ttnn_api.python_signatures(path) or ttnn_api.written_in_python(path)
+    described = [asdict(overload) for overload in overloads]
+    for parameter in (it for overload in described for it in overload["parameters"]):
+        parameter["cases"] = enum_cases(parameter["annotation"].removesuffix(" | None"), path)
     return {
         "summary": summary(path),
-        "overloads": [asdict(overload) for overload in overloads],
+        "overloads": described,
         "dtypes": ttnn_api.documented_dtypes(path),
     }
 

@@ -1,6 +1,7 @@
 """Calls to ttnn on mock chips. Each call is data, and runs in a child that may crash or hang."""
 
 import ast
+import itertools
 import multiprocessing
 import os
 import re
@@ -109,7 +110,9 @@ def attempt(call: Json, device: Any) -> Json:
         try:
             given = function(*arguments, **keywords)
             results = given if isinstance(given, list | tuple) else [given]
-            return {"accepted": [described(it) for it in results if isinstance(it, ttnn.Tensor)]}
+            # Emitted code takes results from the front, so none counts after a `None`.
+            results = [*itertools.takewhile(lambda it: isinstance(it, ttnn.Tensor), results)]
+            return {"accepted": [*map(described, results)]}
         finally:
             # Before the capture ends, since only it knows these allocations.
             given = results = ()

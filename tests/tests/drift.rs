@@ -55,7 +55,7 @@ fn a_negative_signless_integer_stays_negative() {
     let module = through_flatbuffer(&lowered(&gather(-1)));
     assert_has(&mlir(&module), "dim = -1 : si32");
     assert_has(&python(&module), "ttnn.gather(arg0, -1, ");
-    assert_has(&cpp(&module), "ttnn::gather(arg0, int8_t{-1}, ");
+    assert_has(&cpp(&module), "ttnn::gather(arg0, /*dim=*/int8_t{-1}, ");
     let fill = lowered(&one_op("constant", "value = dense<-1> : tensor<4xi32>", "() -> 4xi32"));
     for source in [python(&fill), cpp(&fill)] {
         assert!(source.contains("-1,") && !source.contains("4294967295"), "{source}");
@@ -92,7 +92,7 @@ fn keywords_and_positions_are_the_library_s() {
     let softmax = lowered(&one_op("softmax", attributes, "(4x64xbf16) -> 4x64xbf16"));
     assert_has(&python(&softmax), "numeric_stable=True");
     // The dialect has the index before the axis.
-    assert_has(&cpp(&lowered(&gather(1))), "ttnn::gather(arg0, int8_t{1}, typecast_0,");
+    assert_has(&cpp(&lowered(&gather(1))), "ttnn::gather(arg0, /*dim=*/int8_t{1}, typecast_0,");
 }
 
 #[test]

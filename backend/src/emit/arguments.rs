@@ -62,7 +62,14 @@ impl<'a> Arguments<'a> {
                 continue;
             }
             let value = value.unwrap_or_else(|| self.spelling.absent().into());
-            arguments.push(match param.keyword {
+            // A bare `true` or `2u` tells a reader nothing, and in C++ a name is only a comment.
+            let is_clear = match &param.arg {
+                Arg::Value(Dynamic::List(items), _) => {
+                    matches!(items[..], [Dynamic::Tensor(_), ..])
+                }
+                arg => matches!(arg, Arg::Value(Dynamic::Tensor(_), _) | Arg::Device { .. }),
+            };
+            arguments.push(match param.keyword || language == Language::Cpp && !is_clear {
                 true => self.spelling.named(param.name, value),
                 false => value,
             });
@@ -148,7 +155,9 @@ impl<'a> Arguments<'a> {
     }
 
     fn elements(&self, elements: &Elements, name: &str) -> Result<Text> {
-        let dtype = self.result_dtype()?;
+        // A list of the library's own floats holds no values of the result.
+        let is_own = name.contains("<float");
+        let dtype = if is_own { self.device_dtype(DType::F32)? } else { self.result_dtype()? };
         let name = name.replace("{}", dtype.cpp_element);
         let literal = |value| self.spelling.element(dtype.dtype.round(value), dtype);
         let count = elements.shape().iter().product();

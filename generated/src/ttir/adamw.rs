@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -95,52 +95,45 @@ impl<T: Copy> Op<T> for AdamwOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.param],
-                    &[self.grad],
-                    &[self.exp_avg],
-                    &[self.exp_avg_sq],
-                    self.max_exp_avg_sq.as_slice(),
-                ],
-            )
-            .with("lr", codec::Float, &self.lr)
-            .with("beta1", codec::Float, &self.beta1)
-            .with("beta2", codec::Float, &self.beta2)
-            .with("beta1_pow", codec::Float, &self.beta1_pow)
-            .with("beta2_pow", codec::Float, &self.beta2_pow)
-            .with("epsilon", codec::Float, &self.epsilon)
-            .with("weight_decay", codec::Float, &self.weight_decay)
-            .with("stochastic_rounding", codec::Bool, &self.stochastic_rounding)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.param],
+                &[self.grad],
+                &[self.exp_avg],
+                &[self.exp_avg_sq],
+                self.max_exp_avg_sq.as_slice(),
+            ],
+        )
+        .with("lr", codec::Float, &self.lr)
+        .with("beta1", codec::Float, &self.beta1)
+        .with("beta2", codec::Float, &self.beta2)
+        .with("beta1_pow", codec::Float, &self.beta1_pow)
+        .with("beta2_pow", codec::Float, &self.beta2_pow)
+        .with("epsilon", codec::Float, &self.epsilon)
+        .with("weight_decay", codec::Float, &self.weight_decay)
+        .with("stochastic_rounding", codec::Bool, &self.stochastic_rounding)
     }
 }
 
 impl<'g> Semantics<'g> for AdamwOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { param, grad, exp_avg, exp_avg_sq, max_exp_avg_sq, .. } = *self;
-        if !meta::all(
-            &[grad, exp_avg, exp_avg_sq],
-            |x| Ok(x.shape() == param.shape()),
-        )? {
-            let message = format!(
-                "grad {:?}, exp_avg {:?} and exp_avg_sq {:?} must have the shape of param, {:?}",
-                grad.shape(),
-                exp_avg.shape(),
-                exp_avg_sq.shape(),
-                param.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(max_exp_avg_sq) = max_exp_avg_sq
-            && max_exp_avg_sq.shape() != param.shape()
-        {
-            let message = format!(
+        ensure!(
+            meta::all(&[grad, exp_avg, exp_avg_sq], |x| Ok(x.shape() == param.shape()))?,
+            "grad {:?}, exp_avg {:?} and exp_avg_sq {:?} must have the shape of param, {:?}",
+            grad.shape(),
+            exp_avg.shape(),
+            exp_avg_sq.shape(),
+            param.shape(),
+        );
+        if let Some(max_exp_avg_sq) = max_exp_avg_sq {
+            ensure!(
+                max_exp_avg_sq.shape() == param.shape(),
                 "max_exp_avg_sq {:?} must have the shape of param, {:?}",
                 max_exp_avg_sq.shape(),
                 param.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -153,24 +146,19 @@ impl<'g> Semantics<'g> for AdamwOp<Traced<'g>> {
         let param_out_dtype = declared[0].dtype();
         let exp_avg_out_dtype = declared[1].dtype();
         let exp_avg_sq_out_dtype = declared[2].dtype();
-        if param_out_dtype != param.dtype() || exp_avg_out_dtype != exp_avg.dtype()
-            || exp_avg_sq_out_dtype != exp_avg_sq.dtype()
-        {
-            return Err(
-                Error::new(
-                    "param_out, exp_avg_out and exp_avg_sq_out must each have the type of the operand that it updates",
-                ),
-            );
-        }
+        ensure!(
+            param_out_dtype == param.dtype() && exp_avg_out_dtype == exp_avg.dtype()
+                && exp_avg_sq_out_dtype == exp_avg_sq.dtype(),
+            "param_out, exp_avg_out and exp_avg_sq_out must each have the type of the operand that it updates",
+        );
         if declared.len() <= 3 {
             return Ok(());
         }
         let max_exp_avg_sq_out_dtype = declared[3].dtype();
-        if let Some(max_exp_avg_sq) = max_exp_avg_sq
-            && max_exp_avg_sq_out_dtype != max_exp_avg_sq.dtype()
-        {
-            return Err(
-                Error::new("max_exp_avg_sq_out must have the type of max_exp_avg_sq"),
+        if let Some(max_exp_avg_sq) = max_exp_avg_sq {
+            ensure!(
+                max_exp_avg_sq_out_dtype == max_exp_avg_sq.dtype(),
+                "max_exp_avg_sq_out must have the type of max_exp_avg_sq",
             );
         }
         Ok(())
@@ -272,26 +260,21 @@ pub(crate) fn legalize_tenstorrent_adamw<'g>(
     let stochastic_rounding = composite
         .optional::<bool>("stochastic_rounding")?
         .unwrap_or(false);
-    let outputs = backend::call::<
-        _,
-        4,
-    >(
-        g,
-        ttir::AdamwOp {
-            param,
-            grad,
-            exp_avg,
-            exp_avg_sq,
-            max_exp_avg_sq,
-            lr: lr as f32,
-            beta1: beta1 as f32,
-            beta2: beta2 as f32,
-            beta1_pow: beta1_pow as f32,
-            beta2_pow: beta2_pow as f32,
-            epsilon: epsilon as f32,
-            weight_decay: weight_decay as f32,
-            stochastic_rounding,
-        },
-    )?;
+    let op = ttir::AdamwOp {
+        param,
+        grad,
+        exp_avg,
+        exp_avg_sq,
+        max_exp_avg_sq,
+        lr: lr as f32,
+        beta1: beta1 as f32,
+        beta2: beta2 as f32,
+        beta1_pow: beta1_pow as f32,
+        beta2_pow: beta2_pow as f32,
+        epsilon: epsilon as f32,
+        weight_decay: weight_decay as f32,
+        stochastic_rounding,
+    };
+    let outputs: [_; 4] = backend::call(g, op)?;
     Ok(outputs.to_vec())
 }

@@ -4,7 +4,7 @@
 
 use crate::{ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced};
 
 const NAME: &str = "ttir.all_reduce";
@@ -51,9 +51,7 @@ impl<T: Copy> Op<T> for AllReduceOp<T> {
 impl<'g> Semantics<'g> for AllReduceOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let reduce_type = self.reduce_type;
-        if reduce_type != types::ReduceType::Sum {
-            return Err(Error::new("the reduction type must be sum"));
-        }
+        ensure!(reduce_type == types::ReduceType::Sum, "the reduction type must be sum");
         Ok(())
     }
 

@@ -4,7 +4,9 @@
 
 use crate::ttnn;
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Elements, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{
+    Arity, DType, Elements, Number, Op, OpState, Result, TensorType, bail, codec, ensure,
+};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -68,54 +70,38 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let split_count = Int::from(self.split_count);
-        if split_count < 1 {
-            let message = format!("split_count must be at least 1, not {split_count}");
-            return Err(Error::new(message));
-        }
+        ensure!(split_count >= 1, "split_count must be at least 1, not {split_count}");
         let split_dim = Int::from(self.split_dim);
-        if split_dim < 0 {
-            let message = format!("split_dim must be at least 0, not {split_dim}");
-            return Err(Error::new(message));
-        }
+        ensure!(split_dim >= 0, "split_dim must be at least 0, not {split_dim}");
         let concat_dim = Int::from(self.concat_dim);
-        if concat_dim < 0 {
-            let message = format!("concat_dim must be at least 0, not {concat_dim}");
-            return Err(Error::new(message));
-        }
+        ensure!(concat_dim >= 0, "concat_dim must be at least 0, not {concat_dim}");
         let split_dim = meta::axis(
             Int::from(self.split_dim),
             input.rank(),
             "split_dim",
         )?;
-        if meta::rem(input.shape().at(split_dim)?, split_count)? != 0 {
-            let message = format!(
-                "the size {} of split_dim must be divisible by split_count {split_count}",
-                input.shape().at(split_dim)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(input.shape().at(split_dim)?, split_count)? == 0,
+            "the size {} of split_dim must be divisible by split_count {split_count}",
+            input.shape().at(split_dim)?,
+        );
         let replica_groups = self.replica_groups.clone();
-        if meta::len(&meta::elements_shape(&replica_groups)) != 2 {
-            let message = format!(
-                "replica_groups must have rank 2, not {}",
-                meta::len(&meta::elements_shape(&replica_groups)),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&meta::elements_shape(&replica_groups)) == 2,
+            "replica_groups must have rank 2, not {}",
+            meta::len(&meta::elements_shape(&replica_groups)),
+        );
         let ids = meta::entries(&replica_groups)?;
-        if !meta::all(&ids, |id| Ok(id >= 0))? {
-            return Err(Error::new("replica_groups cannot hold a negative id"));
-        }
-        if !meta::all(&ids, |id| Ok(id < meta::len(&ids)))? {
-            let message = format!(
-                "the ids of replica_groups must be in the range 0 to {}",
-                meta::len(&ids) - 1,
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::is_unique(&ids) {
-            return Err(Error::new("replica_groups has a duplicate id"));
-        }
+        ensure!(
+            meta::all(&ids, |id| Ok(id >= 0))?,
+            "replica_groups cannot hold a negative id",
+        );
+        ensure!(
+            meta::all(&ids, |id| Ok(id < meta::len(&ids)))?,
+            "the ids of replica_groups must be in the range 0 to {}",
+            meta::len(&ids) - 1,
+        );
+        ensure!(meta::is_unique(&ids), "replica_groups has a duplicate id");
         meta::axis(Int::from(self.concat_dim), input.rank(), "concat_dim")?;
         Ok(())
     }
@@ -140,27 +126,21 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
         let size = meta::div(input.shape().at(split_dim)?, split_count)?;
         let part = meta::with(&input.shape(), split_dim, size)?;
         let joined = meta::with(&part, concat_dim, part.at(concat_dim)? * split_count)?;
-        if result_shape != joined {
-            let message = format!(
-                "the result has shape {result_shape:?}, but the operands and attributes give {joined:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_shape == joined,
+            "the result has shape {result_shape:?}, but the operands and attributes give {joined:?}",
+        );
         let result_dtype = declared[0].dtype();
-        if result_dtype != input.dtype() {
-            return Err(
-                Error::new("the input and the result must have the same element type"),
-            );
-        }
+        ensure!(
+            result_dtype == input.dtype(),
+            "the input and the result must have the same element type",
+        );
         let replica_groups = self.replica_groups.clone();
-        if meta::elements_shape(&replica_groups).at(1)? != split_count
-            && result_shape == joined
-        {
-            let message = format!(
-                "each of replica_groups must have split_count = {split_count} chips",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::elements_shape(&replica_groups).at(1)? == split_count
+                || result_shape != joined,
+            "each of replica_groups must have split_count = {split_count} chips",
+        );
         Ok(())
     }
 
@@ -191,7 +171,7 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
         let chips = if meta::len(&ids) == meta::product(&g.mesh())? {
             meta::len(&ids)
         } else {
-            return Err(Error::new("replica_groups must name every chip of the mesh"));
+            bail!("replica_groups must name every chip of the mesh");
         };
         let everyone = g.reshape(
             g.collective(g.collective(input, 1), 0),

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, bail, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.all_to_all_combine";
@@ -72,74 +72,61 @@ impl<T: Copy> Op<T> for AllToAllCombineOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input_tensor], &[self.expert_metadata], &[self.expert_mapping]],
-            )
-            .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
-            .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
-            .with(
-                "num_experts_per_tok",
-                codec::Integer::of(DType::I64),
-                &self.num_experts_per_tok,
-            )
-            .with(
-                "output_shard_dim",
-                codec::Integer::of(DType::I64),
-                &self.output_shard_dim,
-            )
+            NAME,
+            &OPERANDS,
+            &[&[self.input_tensor], &[self.expert_metadata], &[self.expert_mapping]],
+        )
+        .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
+        .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
+        .with(
+            "num_experts_per_tok",
+            codec::Integer::of(DType::I64),
+            &self.num_experts_per_tok,
+        )
+        .with(
+            "output_shard_dim",
+            codec::Integer::of(DType::I64),
+            &self.output_shard_dim,
+        )
     }
 }
 
 impl<'g> Semantics<'g> for AllToAllCombineOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input_tensor, expert_metadata, expert_mapping, .. } = *self;
-        if input_tensor.rank() != 4 {
-            let message = format!(
-                "input_tensor must have rank 4, not {}",
-                input_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_metadata.rank() != 4 {
-            let message = format!(
-                "expert_metadata must have rank 4, not {}",
-                expert_metadata.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_mapping.rank() != 4 {
-            let message = format!(
-                "expert_mapping must have rank 4, not {}",
-                expert_mapping.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input_tensor.rank() == 4,
+            "input_tensor must have rank 4, not {}",
+            input_tensor.rank(),
+        );
+        ensure!(
+            expert_metadata.rank() == 4,
+            "expert_metadata must have rank 4, not {}",
+            expert_metadata.rank(),
+        );
+        ensure!(
+            expert_mapping.rank() == 4,
+            "expert_mapping must have rank 4, not {}",
+            expert_mapping.rank(),
+        );
         let result_shape = self.result_shape.clone();
-        if meta::len(&result_shape) != 4 {
-            let message = format!(
-                "result must have rank 4, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 4,
+            "result must have rank 4, not {}",
+            meta::len(&result_shape),
+        );
         let num_devices = Int::from(self.num_devices);
-        if num_devices < 1 {
-            let message = format!("num_devices must be at least 1, not {num_devices}");
-            return Err(Error::new(message));
-        }
+        ensure!(num_devices >= 1, "num_devices must be at least 1, not {num_devices}");
         let cluster_axis = Int::from(self.cluster_axis);
-        if cluster_axis != 0 && cluster_axis != 1 {
-            let message = format!("cluster_axis must be 0 or 1, not {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            cluster_axis == 0 || cluster_axis == 1,
+            "cluster_axis must be 0 or 1, not {cluster_axis}",
+        );
         let num_experts_per_tok = Int::from(self.num_experts_per_tok);
-        if num_experts_per_tok < 1 {
-            let message = format!(
-                "num_experts_per_tok must be at least 1, not {num_experts_per_tok}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            num_experts_per_tok >= 1,
+            "num_experts_per_tok must be at least 1, not {num_experts_per_tok}",
+        );
         Ok(())
     }
 
@@ -154,8 +141,7 @@ impl<'g> Semantics<'g> for AllToAllCombineOp<Traced<'g>> {
         let mapping_rows = if mapped_chips == chips {
             g.reshape(expert_mapping, &[experts, chips])
         } else {
-            let message = format!("expert_mapping is for {mapped_chips} chips");
-            return Err(Error::new(message));
+            bail!("expert_mapping is for {mapped_chips} chips");
         };
         let is_held = g.cast(
             g.ne(
@@ -207,10 +193,7 @@ impl<'g> Lower<'g> for AllToAllCombineOp<Traced<'g>> {
         let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
-            let message = format!(
-                "needs {num_devices} chips along mesh axis {cluster_axis}",
-            );
-            return Err(Error::new(message));
+            bail!("needs {num_devices} chips along mesh axis {cluster_axis}");
         };
         let [local, batch, _, _] = meta::unpack(&input_tensor.shape())?;
         if peers <= 1 || experts != local * chips || input_tensor.dtype() != DType::Bf16

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, bail, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -56,49 +56,40 @@ impl<T: Copy> Op<T> for AllToAllDispatchOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input_tensor], &[self.expert_indices], &[self.expert_mapping]],
-            )
-            .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
-            .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
+            NAME,
+            &OPERANDS,
+            &[&[self.input_tensor], &[self.expert_indices], &[self.expert_mapping]],
+        )
+        .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
+        .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
     }
 }
 
 impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input_tensor, expert_indices, expert_mapping, .. } = *self;
-        if input_tensor.rank() != 4 {
-            let message = format!(
-                "input_tensor must have rank 4, not {}",
-                input_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_indices.rank() != 4 {
-            let message = format!(
-                "expert_indices must have rank 4, not {}",
-                expert_indices.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_mapping.rank() != 4 {
-            let message = format!(
-                "expert_mapping must have rank 4, not {}",
-                expert_mapping.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input_tensor.rank() == 4,
+            "input_tensor must have rank 4, not {}",
+            input_tensor.rank(),
+        );
+        ensure!(
+            expert_indices.rank() == 4,
+            "expert_indices must have rank 4, not {}",
+            expert_indices.rank(),
+        );
+        ensure!(
+            expert_mapping.rank() == 4,
+            "expert_mapping must have rank 4, not {}",
+            expert_mapping.rank(),
+        );
         let num_devices = Int::from(self.num_devices);
-        if num_devices < 1 {
-            let message = format!("num_devices must be at least 1, not {num_devices}");
-            return Err(Error::new(message));
-        }
+        ensure!(num_devices >= 1, "num_devices must be at least 1, not {num_devices}");
         let cluster_axis = Int::from(self.cluster_axis);
-        if cluster_axis != 0 && cluster_axis != 1 {
-            let message = format!("cluster_axis must be 0 or 1, not {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            cluster_axis == 0 || cluster_axis == 1,
+            "cluster_axis must be 0 or 1, not {cluster_axis}",
+        );
         Ok(())
     }
 
@@ -107,24 +98,20 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
             return Ok(());
         }
         let dispatched_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&dispatched_shape) != 4 {
-            let message = format!(
-                "dispatched must have rank 4, not {}",
-                meta::len(&dispatched_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&dispatched_shape) == 4,
+            "dispatched must have rank 4, not {}",
+            meta::len(&dispatched_shape),
+        );
         if declared.len() <= 1 {
             return Ok(());
         }
         let metadata_shape = meta::sizes(&declared[1].shape);
-        if meta::len(&metadata_shape) != 4 {
-            let message = format!(
-                "metadata must have rank 4, not {}",
-                meta::len(&metadata_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&metadata_shape) == 4,
+            "metadata must have rank 4, not {}",
+            meta::len(&metadata_shape),
+        );
         Ok(())
     }
 
@@ -137,8 +124,7 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
         let mapping_rows = if mapped_chips == chips {
             g.reshape(expert_mapping, &[experts, chips])
         } else {
-            let message = format!("expert_mapping is for {mapped_chips} chips");
-            return Err(Error::new(message));
+            bail!("expert_mapping is for {mapped_chips} chips");
         };
         let is_held = g.cast(
             g.ne(
@@ -160,10 +146,7 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
         let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
-            let message = format!(
-                "needs {num_devices} chips along mesh axis {cluster_axis}",
-            );
-            return Err(Error::new(message));
+            bail!("needs {num_devices} chips along mesh axis {cluster_axis}");
         };
         let batch = input_tensor.shape().at(0)?;
         let sequence = meta::product(&meta::part(&input_tensor.shape(), 1, Some(3)))?;
@@ -196,10 +179,7 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
         let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
-            let message = format!(
-                "needs {num_devices} chips along mesh axis {cluster_axis}",
-            );
-            return Err(Error::new(message));
+            bail!("needs {num_devices} chips along mesh axis {cluster_axis}");
         };
         if peers <= 1 || input_tensor.dtype() != DType::Bf16 {
             return self.formula(g);
@@ -212,19 +192,14 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
                 |x| Ok(g.reshape(x, &[batch, 1, sequence, -1])),
             )?,
         )?;
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttnn::AllToAllDispatchOp {
-                input_tensor: tokens,
-                expert_indices: choices,
-                expert_mapping,
-                num_devices: self.num_devices,
-                cluster_axis: self.cluster_axis,
-            },
-        )?;
+        let op = ttnn::AllToAllDispatchOp {
+            input_tensor: tokens,
+            expert_indices: choices,
+            expert_mapping,
+            num_devices: self.num_devices,
+            cluster_axis: self.cluster_axis,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }

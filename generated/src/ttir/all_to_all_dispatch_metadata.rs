@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, bail, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -60,61 +60,50 @@ impl<T: Copy> Op<T> for AllToAllDispatchMetadataOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input_tensor],
-                    &[self.expert_indices],
-                    &[self.expert_scores],
-                    &[self.expert_mapping],
-                ],
-            )
-            .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
-            .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input_tensor],
+                &[self.expert_indices],
+                &[self.expert_scores],
+                &[self.expert_mapping],
+            ],
+        )
+        .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
+        .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
     }
 }
 
 impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input_tensor, expert_indices, expert_scores, expert_mapping, .. } = *self;
-        if input_tensor.rank() != 4 {
-            let message = format!(
-                "input_tensor must have rank 4, not {}",
-                input_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_indices.rank() != 4 {
-            let message = format!(
-                "expert_indices must have rank 4, not {}",
-                expert_indices.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_scores.rank() != 4 {
-            let message = format!(
-                "expert_scores must have rank 4, not {}",
-                expert_scores.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_mapping.rank() != 4 {
-            let message = format!(
-                "expert_mapping must have rank 4, not {}",
-                expert_mapping.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input_tensor.rank() == 4,
+            "input_tensor must have rank 4, not {}",
+            input_tensor.rank(),
+        );
+        ensure!(
+            expert_indices.rank() == 4,
+            "expert_indices must have rank 4, not {}",
+            expert_indices.rank(),
+        );
+        ensure!(
+            expert_scores.rank() == 4,
+            "expert_scores must have rank 4, not {}",
+            expert_scores.rank(),
+        );
+        ensure!(
+            expert_mapping.rank() == 4,
+            "expert_mapping must have rank 4, not {}",
+            expert_mapping.rank(),
+        );
         let num_devices = Int::from(self.num_devices);
-        if num_devices < 1 {
-            let message = format!("num_devices must be at least 1, not {num_devices}");
-            return Err(Error::new(message));
-        }
+        ensure!(num_devices >= 1, "num_devices must be at least 1, not {num_devices}");
         let cluster_axis = Int::from(self.cluster_axis);
-        if cluster_axis != 0 && cluster_axis != 1 {
-            let message = format!("cluster_axis must be 0 or 1, not {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            cluster_axis == 0 || cluster_axis == 1,
+            "cluster_axis must be 0 or 1, not {cluster_axis}",
+        );
         Ok(())
     }
 
@@ -123,35 +112,29 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
             return Ok(());
         }
         let dispatched_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&dispatched_shape) != 3 {
-            let message = format!(
-                "dispatched must have rank 3, not {}",
-                meta::len(&dispatched_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&dispatched_shape) == 3,
+            "dispatched must have rank 3, not {}",
+            meta::len(&dispatched_shape),
+        );
         if declared.len() <= 1 {
             return Ok(());
         }
         let indices_shape = meta::sizes(&declared[1].shape);
-        if meta::len(&indices_shape) != 3 {
-            let message = format!(
-                "indices must have rank 3, not {}",
-                meta::len(&indices_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&indices_shape) == 3,
+            "indices must have rank 3, not {}",
+            meta::len(&indices_shape),
+        );
         if declared.len() <= 2 {
             return Ok(());
         }
         let scores_shape = meta::sizes(&declared[2].shape);
-        if meta::len(&scores_shape) != 3 {
-            let message = format!(
-                "scores must have rank 3, not {}",
-                meta::len(&scores_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&scores_shape) == 3,
+            "scores must have rank 3, not {}",
+            meta::len(&scores_shape),
+        );
         Ok(())
     }
 
@@ -162,10 +145,7 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
-            let message = format!(
-                "needs {num_devices} chips along mesh axis {cluster_axis}",
-            );
-            return Err(Error::new(message));
+            bail!("needs {num_devices} chips along mesh axis {cluster_axis}");
         };
         let chip = g.mesh_position(0) * g.mesh().at(1)? + g.mesh_position(1);
         let owners = g.reshape(
@@ -182,11 +162,7 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         let count = if expert_mapping.shape().at(2)? == meta::product(&g.mesh())? {
             peers * meta::product(&meta::part(&input_tensor.shape(), 0, Some(3)))?
         } else {
-            let message = format!(
-                "expert_mapping is for {} chips",
-                expert_mapping.shape().at(2)?,
-            );
-            return Err(Error::new(message));
+            bail!("expert_mapping is for {} chips", expert_mapping.shape().at(2)?);
         };
         let [tokens, choices, weights] = meta::unpack(
             &meta::map(
@@ -213,33 +189,22 @@ impl<'g> Lower<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         let peers = if g.mesh().at(cluster_axis)? == num_devices {
             num_devices
         } else {
-            let message = format!(
-                "needs {num_devices} chips along mesh axis {cluster_axis}",
-            );
-            return Err(Error::new(message));
+            bail!("needs {num_devices} chips along mesh axis {cluster_axis}");
         };
         if peers <= 1 || input_tensor.dtype() != DType::Bf16
             || expert_scores.dtype() != DType::Bf16 || input_tensor.shape().at(1)? != 1
         {
             return self.formula(g);
         }
-        let outputs = backend::call::<
-            _,
-            3,
-        >(
-            g,
-            ttnn::AllToAllDispatchMetadataOp {
-                input_tensor,
-                expert_indices,
-                expert_scores,
-                mapping_rows: g.reshape(
-                    expert_mapping,
-                    &meta::part(&expert_mapping.shape(), 2, None),
-                ),
-                num_devices: self.num_devices,
-                cluster_axis: self.cluster_axis,
-            },
-        )?;
+        let op = ttnn::AllToAllDispatchMetadataOp {
+            input_tensor,
+            expert_indices,
+            expert_scores,
+            mapping_rows: g.reshape(expert_mapping, &meta::part(&expert_mapping.shape(), 2, None)),
+            num_devices: self.num_devices,
+            cluster_axis: self.cluster_axis,
+        };
+        let outputs: [_; 3] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }

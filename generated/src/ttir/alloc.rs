@@ -4,7 +4,7 @@
 
 use crate::types;
 use backend::{At, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, meta};
 use std::sync::Arc;
 
@@ -53,27 +53,18 @@ impl<'g> Semantics<'g> for AllocOp {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let memory_space = self.memory_space;
         let size = Int::from(self.size);
-        if size == 0 {
-            return Err(Error::new("size cannot be zero"));
-        }
+        ensure!(size != 0, "size cannot be zero");
         let address = Int::from(self.address);
-        if (memory_space == types::MemorySpace::System
-            || memory_space == types::MemorySpace::Mmio) && address != 0
-        {
-            let message = format!(
-                "the runtime places host memory, so address must be 0, not {address}",
-            );
-            return Err(Error::new(message));
-        }
-        if (memory_space == types::MemorySpace::Dram
-            || memory_space == types::MemorySpace::L1) && address == 0
-        {
-            return Err(
-                Error::new(
-                    "device memory is placed by the compiler, so address cannot be 0",
-                ),
-            );
-        }
+        ensure!(
+            memory_space != types::MemorySpace::System
+                && memory_space != types::MemorySpace::Mmio || address == 0,
+            "the runtime places host memory, so address must be 0, not {address}",
+        );
+        ensure!(
+            memory_space != types::MemorySpace::Dram
+                && memory_space != types::MemorySpace::L1 || address != 0,
+            "device memory is placed by the compiler, so address cannot be 0",
+        );
         Ok(())
     }
 
@@ -83,27 +74,26 @@ impl<'g> Semantics<'g> for AllocOp {
             return Ok(());
         }
         let result_encoding = declared[0].encoding_text();
-        if meta::split(&result_encoding, "<").at(0)? != "#ttcore.metal_layout" {
-            return Err(Error::new("result needs a #ttcore.metal_layout"));
-        }
-        if !({
-            let name = match memory_space {
-                types::MemorySpace::System => String::from("system"),
-                types::MemorySpace::Mmio => String::from("mmio"),
-                types::MemorySpace::Dram => String::from("dram"),
-                types::MemorySpace::L1 => String::from("l1"),
-                types::MemorySpace::Dst => String::from("dst"),
-            };
-            meta::any(
-                &meta::split(&result_encoding, ","),
-                |parameter| Ok(meta::split(&parameter, ">").at(0)? == name),
-            )?
-        }) {
-            let message = format!(
-                "the layout of result is not in memory_space {memory_space}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::split(&result_encoding, "<").at(0)? == "#ttcore.metal_layout",
+            "result needs a #ttcore.metal_layout",
+        );
+        ensure!(
+            {
+                let name = match memory_space {
+                    types::MemorySpace::System => String::from("system"),
+                    types::MemorySpace::Mmio => String::from("mmio"),
+                    types::MemorySpace::Dram => String::from("dram"),
+                    types::MemorySpace::L1 => String::from("l1"),
+                    types::MemorySpace::Dst => String::from("dst"),
+                };
+                meta::any(
+                    &meta::split(&result_encoding, ","),
+                    |parameter| Ok(meta::split(&parameter, ">").at(0)? == name),
+                )?
+            },
+            "the layout of result is not in memory_space {memory_space}",
+        );
         Ok(())
     }
 }

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.arange";
@@ -76,31 +76,22 @@ impl<T: Copy> Op<T> for ArangeOp {
 impl<'g> Semantics<'g> for ArangeOp {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let step = Int::from(self.step);
-        if step == 0 {
-            return Err(Error::new("the step is zero"));
-        }
+        ensure!(step != 0, "the step is zero");
         let start = Int::from(self.start);
         let end = Int::from(self.end);
         let count = meta::div(end - start, step)?;
-        if count <= 0 {
-            let message = format!(
-                "the range from {start} to {end} holds no step of {step}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(count > 0, "the range from {start} to {end} holds no step of {step}");
         let result_shape = self.result_shape.clone();
         let arange_dimension = meta::axis(
             Int::from(self.arange_dimension),
             meta::len(&result_shape),
             "arange_dimension",
         )?;
-        if count != result_shape.at(arange_dimension)? {
-            let message = format!(
-                "the range holds {count} values, but axis {arange_dimension} of the result has {}",
-                result_shape.at(arange_dimension)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            count == result_shape.at(arange_dimension)?,
+            "the range holds {count} values, but axis {arange_dimension} of the result has {}",
+            result_shape.at(arange_dimension)?,
+        );
         Ok(())
     }
 

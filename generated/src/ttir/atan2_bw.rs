@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result};
+use ir::{Arity, Op, OpState, Result, ensure};
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttir.atan2_bw";
@@ -44,27 +44,28 @@ impl<T: Copy> Op<T> for Atan2BwOp<T> {
 impl<'g> Semantics<'g> for Atan2BwOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { grad, lhs, rhs } = *self;
-        if !grad.dtype().is_float() {
-            let message = format!("grad must have a float dtype, not {}", grad.dtype());
-            return Err(Error::new(message));
-        }
-        if !lhs.dtype().is_float() {
-            let message = format!("lhs must have a float dtype, not {}", lhs.dtype());
-            return Err(Error::new(message));
-        }
-        if !rhs.dtype().is_float() {
-            let message = format!("rhs must have a float dtype, not {}", rhs.dtype());
-            return Err(Error::new(message));
-        }
-        if lhs.shape() != grad.shape() || rhs.shape() != grad.shape() {
-            let message = format!(
-                "the operands must have one shape, not {:?}, {:?} and {:?}",
-                grad.shape(),
-                lhs.shape(),
-                rhs.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            grad.dtype().is_float(),
+            "grad must have a float dtype, not {}",
+            grad.dtype(),
+        );
+        ensure!(
+            lhs.dtype().is_float(),
+            "lhs must have a float dtype, not {}",
+            lhs.dtype(),
+        );
+        ensure!(
+            rhs.dtype().is_float(),
+            "rhs must have a float dtype, not {}",
+            rhs.dtype(),
+        );
+        ensure!(
+            lhs.shape() == grad.shape() && rhs.shape() == grad.shape(),
+            "the operands must have one shape, not {:?}, {:?} and {:?}",
+            grad.shape(),
+            lhs.shape(),
+            rhs.shape(),
+        );
         Ok(())
     }
 
@@ -81,7 +82,8 @@ impl<'g> Lower<'g> for Atan2BwOp<Traced<'g>> {
         if lhs.dtype() != grad.dtype() || rhs.dtype() != grad.dtype() {
             return self.formula(g);
         }
-        let outputs = backend::call::<_, 2>(g, ttnn::Atan2BwOp { grad, lhs, rhs })?;
+        let op = ttnn::Atan2BwOp { grad, lhs, rhs };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }

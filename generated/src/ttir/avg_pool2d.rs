@@ -5,7 +5,7 @@
 use crate::{ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Combine, Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -87,42 +87,37 @@ impl<T: Copy> Op<T> for AvgPool2dOp<T> {
 impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         let kernel = meta::spread(&self.kernel, &[2], "kernel")?;
-        if !meta::all(&kernel, |each| Ok(each >= 1))? {
-            let message = format!("kernel must be at least 1, not {kernel:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&kernel, |each| Ok(each >= 1))?,
+            "kernel must be at least 1, not {kernel:?}",
+        );
         let stride = meta::spread(&self.stride, &[2], "stride")?;
-        if !meta::all(&stride, |each| Ok(each >= 1))? {
-            let message = format!("stride must be at least 1, not {stride:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&stride, |each| Ok(each >= 1))?,
+            "stride must be at least 1, not {stride:?}",
+        );
         let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
-        if !meta::all(&dilation, |each| Ok(each >= 1))? {
-            let message = format!("dilation must be at least 1, not {dilation:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&dilation, |each| Ok(each >= 1))?,
+            "dilation must be at least 1, not {dilation:?}",
+        );
         let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
-        if !meta::all(&padding, |each| Ok(each >= 0))? {
-            let message = format!("padding must be at least 0, not {padding:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&padding, |each| Ok(each >= 0))?,
+            "padding must be at least 0, not {padding:?}",
+        );
         let flattened_compat_info = self
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        if let Some(flattened_compat_info) = flattened_compat_info.clone()
-            && meta::product(&flattened_compat_info)? != input.shape().at(2)?
-        {
-            let message = format!(
+        if let Some(flattened_compat_info) = flattened_compat_info.clone() {
+            ensure!(
+                meta::product(&flattened_compat_info)? == input.shape().at(2)?,
                 "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
                 input.shape().at(2)?,
             );
-            return Err(Error::new(message));
         }
         let sizes = flattened_compat_info
             .clone()
@@ -135,12 +130,10 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             &[0, 1],
             |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
-        if span.at(0)? > padded_sizes.at(0)? || span.at(1)? > padded_sizes.at(1)? {
-            let message = format!(
-                "the kernel spans {span:?}, more than the padded input's {padded_sizes:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            span.at(0)? <= padded_sizes.at(0)? && span.at(1)? <= padded_sizes.at(1)?,
+            "the kernel spans {span:?}, more than the padded input's {padded_sizes:?}",
+        );
         Ok(())
     }
 
@@ -149,13 +142,11 @@ impl<'g> Semantics<'g> for AvgPool2dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 4 {
-            let message = format!(
-                "result must have rank 4, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 4,
+            "result must have rank 4, not {}",
+            meta::len(&result_shape),
+        );
         Ok(())
     }
 
@@ -358,31 +349,29 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
             ),
         )?;
         let x = if device_pads { image } else { padded };
-        let pooled = backend::call_one(
-            g,
-            ttnn::AvgPool2dOp {
-                input: g.reshape(
-                    if device_pads { input } else { padded },
-                    &[1, 1, -1, channels],
-                ),
-                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
-                input_height: meta::fit(x.shape().at(1)?, "input_height")?,
-                input_width: meta::fit(x.shape().at(2)?, "input_width")?,
-                channels: meta::fit(channels, "channels")?,
-                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-                stride: meta::fit_all(&stride, "stride")?,
-                padding: meta::fit_all(
-                    &meta::map(
-                        &[0, 2, 1, 3],
-                        |side| if device_pads { padding.at(side) } else { Ok(0) },
-                    )?,
-                    "padding",
+        let op = ttnn::AvgPool2dOp {
+            input: g.reshape(
+                if device_pads { input } else { padded },
+                &[1, 1, -1, channels],
+            ),
+            batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+            input_height: meta::fit(x.shape().at(1)?, "input_height")?,
+            input_width: meta::fit(x.shape().at(2)?, "input_width")?,
+            channels: meta::fit(channels, "channels")?,
+            kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+            stride: meta::fit_all(&stride, "stride")?,
+            padding: meta::fit_all(
+                &meta::map(
+                    &[0, 2, 1, 3],
+                    |side| if device_pads { padding.at(side) } else { Ok(0) },
                 )?,
-                dilation: meta::fit_all(&dilation, "dilation")?,
-                ceil_mode: self.ceil_mode,
-                count_include_pad: self.count_include_pad,
-            },
-        )?;
+                "padding",
+            )?,
+            dilation: meta::fit_all(&dilation, "dilation")?,
+            ceil_mode: self.ceil_mode,
+            count_include_pad: self.count_include_pad,
+        };
+        let pooled = backend::call_one(g, op)?;
         Ok(vec![g.reshape(pooled, &output_shape)])
     }
 }

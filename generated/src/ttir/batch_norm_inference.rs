@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.batch_norm_inference";
@@ -68,49 +68,43 @@ impl<T: Copy> Op<T> for BatchNormInferenceOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.operand],
-                    &[self.scale],
-                    &[self.offset],
-                    &[self.mean],
-                    &[self.variance],
-                ],
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
-            .with("dimension", codec::Integer::of(DType::I32), &self.dimension)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.operand],
+                &[self.scale],
+                &[self.offset],
+                &[self.mean],
+                &[self.variance],
+            ],
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
+        .with("dimension", codec::Integer::of(DType::I32), &self.dimension)
     }
 }
 
 impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { operand, scale, offset, mean, variance, .. } = *self;
-        if 2 > operand.rank() || operand.rank() > 5 {
-            let message = format!(
-                "operand must have a rank from 2 to 5, not {}",
-                operand.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            2 <= operand.rank() && operand.rank() <= 5,
+            "operand must have a rank from 2 to 5, not {}",
+            operand.rank(),
+        );
         let dimension = Int::from(self.dimension);
-        if 0 > dimension || dimension >= operand.rank() {
-            let message = format!(
-                "dimension must be from 0 to {}, not {dimension}",
-                operand.rank() - 1,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            0 <= dimension && dimension < operand.rank(),
+            "dimension must be from 0 to {}, not {dimension}",
+            operand.rank() - 1,
+        );
         let channels = operand.shape().at(dimension)?;
-        if !meta::all(
-            &[scale, offset, mean, variance],
-            |x| Ok(meta::product(&x.shape())? == channels),
-        )? {
-            let message = format!(
-                "scale, offset, mean and variance must each hold one value for each of the {channels} channels",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &[scale, offset, mean, variance],
+                |x| Ok(meta::product(&x.shape())? == channels),
+            )?,
+            "scale, offset, mean and variance must each hold one value for each of the {channels} channels",
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.batch_norm_training";
@@ -73,50 +73,44 @@ impl<T: Copy> Op<T> for BatchNormTrainingOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.operand],
-                    &[self.scale],
-                    &[self.offset],
-                    &[self.running_mean],
-                    &[self.running_variance],
-                ],
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
-            .with("dimension", codec::Integer::of(DType::I32), &self.dimension)
-            .with("momentum", codec::Float, &self.momentum)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.operand],
+                &[self.scale],
+                &[self.offset],
+                &[self.running_mean],
+                &[self.running_variance],
+            ],
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
+        .with("dimension", codec::Integer::of(DType::I32), &self.dimension)
+        .with("momentum", codec::Float, &self.momentum)
     }
 }
 
 impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { operand, scale, offset, running_mean, running_variance, .. } = *self;
-        if 2 > operand.rank() || operand.rank() > 5 {
-            let message = format!(
-                "operand must have a rank from 2 to 5, not {}",
-                operand.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            2 <= operand.rank() && operand.rank() <= 5,
+            "operand must have a rank from 2 to 5, not {}",
+            operand.rank(),
+        );
         let dimension = Int::from(self.dimension);
-        if 0 > dimension || dimension >= operand.rank() {
-            let message = format!(
-                "dimension must be from 0 to {}, not {dimension}",
-                operand.rank() - 1,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            0 <= dimension && dimension < operand.rank(),
+            "dimension must be from 0 to {}, not {dimension}",
+            operand.rank() - 1,
+        );
         let channels = operand.shape().at(dimension)?;
-        if !meta::all(
-            &[scale, offset, running_mean, running_variance],
-            |x| Ok(meta::product(&x.shape())? == channels),
-        )? {
-            let message = format!(
-                "scale, offset and the running values must each hold one value for each of the {channels} channels",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &[scale, offset, running_mean, running_variance],
+                |x| Ok(meta::product(&x.shape())? == channels),
+            )?,
+            "scale, offset and the running values must each hold one value for each of the {channels} channels",
+        );
         Ok(())
     }
 
@@ -198,16 +192,14 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
         let [scale, offset] = meta::unpack(
             &meta::map(&[scale, offset], |x| Ok(g.reshape(x, &[1, channels, 1, 1])))?,
         )?;
-        let normalised = backend::call_one(
-            g,
-            ttnn::BatchNormTrainingOp {
-                input: nchw,
-                weight: scale,
-                bias: offset,
-                epsilon: self.epsilon,
-                momentum: self.momentum,
-            },
-        )?;
+        let op = ttnn::BatchNormTrainingOp {
+            input: nchw,
+            weight: scale,
+            bias: offset,
+            epsilon: self.epsilon,
+            momentum: self.momentum,
+        };
+        let normalised = backend::call_one(g, op)?;
         Ok(
             vec![
                 g.permute(g.reshape(normalised, &moved.shape()), &restored),

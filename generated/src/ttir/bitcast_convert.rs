@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, bail, ensure};
 use sim::{Dynamic, Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -44,9 +44,10 @@ impl<T: Copy> Op<T> for BitcastConvertOp<T> {
 impl<'g> Semantics<'g> for BitcastConvertOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.is_complex() || input.quantization().is_some() {
-            return Err(Error::new("the input must hold plain integers or floats"));
-        }
+        ensure!(
+            !input.is_complex() && input.quantization().is_none(),
+            "the input must hold plain integers or floats",
+        );
         Ok(())
     }
 
@@ -56,9 +57,10 @@ impl<'g> Semantics<'g> for BitcastConvertOp<Traced<'g>> {
         }
         let result_quantization = declared[0].quantization().cloned();
         let result_complex = declared[0].is_complex();
-        if result_complex || result_quantization.is_some() {
-            return Err(Error::new("the result must hold plain integers or floats"));
-        }
+        ensure!(
+            !result_complex && result_quantization.is_none(),
+            "the result must hold plain integers or floats",
+        );
         Ok(())
     }
 
@@ -78,10 +80,9 @@ impl<'g> Lower<'g> for BitcastConvertOp<Traced<'g>> {
             &[from, to],
             |float| Ok(float == DType::F16 || float == DType::F64),
         )? {
-            let message = format!(
+            bail!(
                 "the device holds f16 and f64 in other formats, so the bits of {from} cannot be read as {to}",
             );
-            return Err(Error::new(message));
         } else if meta::bits(to) >= 32
             || meta::all(
                 &[from, to],

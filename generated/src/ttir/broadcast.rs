@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.broadcast";
@@ -52,20 +52,16 @@ impl<'g> Semantics<'g> for BroadcastOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let broadcast_dimensions = meta::ints(&self.broadcast_dimensions);
-        if !meta::all(&broadcast_dimensions, |each| Ok(each >= 0))? {
-            let message = format!(
-                "broadcast_dimensions must be at least 0, not {broadcast_dimensions:?}",
-            );
-            return Err(Error::new(message));
-        }
-        if meta::len(&broadcast_dimensions) != input.rank() {
-            let message = format!(
-                "broadcast_dimensions has {} entries, but input has rank {}",
-                meta::len(&broadcast_dimensions),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&broadcast_dimensions, |each| Ok(each >= 0))?,
+            "broadcast_dimensions must be at least 0, not {broadcast_dimensions:?}",
+        );
+        ensure!(
+            meta::len(&broadcast_dimensions) == input.rank(),
+            "broadcast_dimensions has {} entries, but input has rank {}",
+            meta::len(&broadcast_dimensions),
+            input.rank(),
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.chunked_scaled_dot_product_attention";
@@ -70,119 +70,87 @@ impl<T: Copy> Op<T> for ChunkedScaledDotProductAttentionOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    &[self.page_table],
-                    &[self.chunk_start_idx],
-                    &[self.output],
-                ],
-            )
-            .with_optional("scale", codec::Float, self.scale.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                &[self.page_table],
+                &[self.chunk_start_idx],
+                &[self.output],
+            ],
+        )
+        .with_optional("scale", codec::Float, self.scale.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, key, value, page_table, chunk_start_idx, .. } = *self;
-        if !query.dtype().is_float() {
-            let message = format!(
-                "query must have a float dtype, not {}",
-                query.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if query.rank() != 4 {
-            let message = format!("query must have rank 4, not {}", query.rank());
-            return Err(Error::new(message));
-        }
-        if key.rank() != 4 {
-            let message = format!("key must have rank 4, not {}", key.rank());
-            return Err(Error::new(message));
-        }
-        if value.rank() != 4 {
-            let message = format!("value must have rank 4, not {}", value.rank());
-            return Err(Error::new(message));
-        }
-        if !page_table.dtype().is_int() {
-            let message = format!(
-                "page_table must have an integer dtype, not {}",
-                page_table.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.rank() != 2 {
-            let message = format!(
-                "page_table must have rank 2, not {}",
-                page_table.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if !chunk_start_idx.dtype().is_int() {
-            let message = format!(
-                "chunk_start_idx must have an integer dtype, not {}",
-                chunk_start_idx.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if chunk_start_idx.rank() != 1 {
-            let message = format!(
-                "chunk_start_idx must have rank 1, not {}",
-                chunk_start_idx.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if chunk_start_idx.shape() != [1] {
-            let message = format!(
-                "chunk_start_idx must have shape [1], one start for all users, not {:?}",
-                chunk_start_idx.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if key.dtype() != query.dtype() || value.dtype() != query.dtype() {
-            return Err(
-                Error::new("query, key and value must have the same element type"),
-            );
-        }
-        if value.shape() != key.shape() {
-            let message = format!(
-                "key and value must have the same shape, not {:?} and {:?}",
-                key.shape(),
-                value.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
+        ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        ensure!(value.rank() == 4, "value must have rank 4, not {}", value.rank());
+        ensure!(
+            page_table.dtype().is_int(),
+            "page_table must have an integer dtype, not {}",
+            page_table.dtype(),
+        );
+        ensure!(
+            page_table.rank() == 2,
+            "page_table must have rank 2, not {}",
+            page_table.rank(),
+        );
+        ensure!(
+            chunk_start_idx.dtype().is_int(),
+            "chunk_start_idx must have an integer dtype, not {}",
+            chunk_start_idx.dtype(),
+        );
+        ensure!(
+            chunk_start_idx.rank() == 1,
+            "chunk_start_idx must have rank 1, not {}",
+            chunk_start_idx.rank(),
+        );
+        ensure!(
+            chunk_start_idx.shape() == [1],
+            "chunk_start_idx must have shape [1], one start for all users, not {:?}",
+            chunk_start_idx.shape(),
+        );
+        ensure!(
+            key.dtype() == query.dtype() && value.dtype() == query.dtype(),
+            "query, key and value must have the same element type",
+        );
+        ensure!(
+            value.shape() == key.shape(),
+            "key and value must have the same shape, not {:?} and {:?}",
+            key.shape(),
+            value.shape(),
+        );
         let [users, heads, _, head_size] = meta::unpack(&query.shape())?;
-        if key.shape().at(3)? != head_size {
-            let message = format!(
-                "query has head size {head_size}, but key has {}",
-                key.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            key.shape().at(3)? == head_size,
+            "query has head size {head_size}, but key has {}",
+            key.shape().at(3)?,
+        );
         let [_, key_heads, block_size, _] = meta::unpack(&key.shape())?;
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be divisible by the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if block_size % 32 != 0 {
-            let message = format!(
-                "the block size must be a multiple of 32, not {block_size}",
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.shape().at(0)? != users {
-            let message = format!(
-                "page_table has {} users, but query has {users}",
-                page_table.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be divisible by the {key_heads} key heads",
+        );
+        ensure!(
+            block_size % 32 == 0,
+            "the block size must be a multiple of 32, not {block_size}",
+        );
+        ensure!(
+            page_table.shape().at(0)? == users,
+            "page_table has {} users, but query has {users}",
+            page_table.shape().at(0)?,
+        );
         Ok(())
     }
 

@@ -4,7 +4,9 @@
 
 use crate::ttnn;
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Elements, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{
+    Arity, DType, Elements, Number, Op, OpState, Result, TensorType, bail, codec, ensure,
+};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -44,27 +46,22 @@ impl<T: Copy> Op<T> for CollectiveBroadcastOp<T> {
 impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let replica_groups = self.replica_groups.clone();
-        if meta::len(&meta::elements_shape(&replica_groups)) != 2 {
-            let message = format!(
-                "replica_groups must have rank 2, not {}",
-                meta::len(&meta::elements_shape(&replica_groups)),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&meta::elements_shape(&replica_groups)) == 2,
+            "replica_groups must have rank 2, not {}",
+            meta::len(&meta::elements_shape(&replica_groups)),
+        );
         let ids = meta::entries(&replica_groups)?;
-        if !meta::all(&ids, |id| Ok(id >= 0))? {
-            return Err(Error::new("replica_groups cannot hold a negative id"));
-        }
-        if !meta::all(&ids, |id| Ok(id < meta::len(&ids)))? {
-            let message = format!(
-                "the ids of replica_groups must be in the range 0 to {}",
-                meta::len(&ids) - 1,
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::is_unique(&ids) {
-            return Err(Error::new("replica_groups has a duplicate id"));
-        }
+        ensure!(
+            meta::all(&ids, |id| Ok(id >= 0))?,
+            "replica_groups cannot hold a negative id",
+        );
+        ensure!(
+            meta::all(&ids, |id| Ok(id < meta::len(&ids)))?,
+            "the ids of replica_groups must be in the range 0 to {}",
+            meta::len(&ids) - 1,
+        );
+        ensure!(meta::is_unique(&ids), "replica_groups has a duplicate id");
         Ok(())
     }
 
@@ -75,9 +72,10 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
         }
         let result_shape = meta::sizes(&declared[0].shape);
         let result_dtype = declared[0].dtype();
-        if result_shape != input.shape() || result_dtype != input.dtype() {
-            return Err(Error::new("the input and the result must have the same type"));
-        }
+        ensure!(
+            result_shape == input.shape() && result_dtype == input.dtype(),
+            "the input and the result must have the same type",
+        );
         Ok(())
     }
 
@@ -91,11 +89,10 @@ impl<'g> Semantics<'g> for CollectiveBroadcastOp<Traced<'g>> {
         let grouped = if meta::len(&ids) <= chips {
             meta::len(&ids)
         } else {
-            let message = format!(
+            bail!(
                 "replica_groups names {} chips, but there are {chips}",
                 meta::len(&ids),
             );
-            return Err(Error::new(message));
         };
         let senders = meta::map(
             &meta::range(0, chips)?,
@@ -147,11 +144,10 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
         let grouped = if meta::len(&ids) <= chips {
             meta::len(&ids)
         } else {
-            let message = format!(
+            bail!(
                 "replica_groups names {} chips, but there are {chips}",
                 meta::len(&ids),
             );
-            return Err(Error::new(message));
         };
         let senders = meta::map(
             &meta::range(0, chips)?,
@@ -184,18 +180,13 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
                     backend::call_one(g, op)
                 } else {
                     let corner = vec![from.at(0)?, to.at(1)?];
-                    let halfway = backend::call_one(
-                        g,
-                        ttnn::PointToPointOp {
-                            input,
-                            output_tensor: g.cast(
-                                g.full(&input.shape(), Number::Int(0)),
-                                input.dtype(),
-                            ),
-                            sender_coord: meta::fit_all(&from, "sender_coord")?,
-                            receiver_coord: meta::fit_all(&corner, "receiver_coord")?,
-                        },
-                    )?;
+                    let op = ttnn::PointToPointOp {
+                        input,
+                        output_tensor: g.cast(g.full(&input.shape(), Number::Int(0)), input.dtype()),
+                        sender_coord: meta::fit_all(&from, "sender_coord")?,
+                        receiver_coord: meta::fit_all(&corner, "receiver_coord")?,
+                    };
+                    let halfway = backend::call_one(g, op)?;
                     let op = ttnn::PointToPointOp {
                         input: halfway,
                         output_tensor: received,

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Elements, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Elements, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -44,13 +44,11 @@ impl<T: Copy> Op<T> for CollectivePermuteOp<T> {
 impl<'g> Semantics<'g> for CollectivePermuteOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let source_target_pairs = self.source_target_pairs.clone();
-        if meta::len(&meta::elements_shape(&source_target_pairs)) != 2 {
-            let message = format!(
-                "source_target_pairs must have rank 2, not {}",
-                meta::len(&meta::elements_shape(&source_target_pairs)),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&meta::elements_shape(&source_target_pairs)) == 2,
+            "source_target_pairs must have rank 2, not {}",
+            meta::len(&meta::elements_shape(&source_target_pairs)),
+        );
         let ids = meta::entries(&source_target_pairs)?;
         let sources = meta::map(
             &meta::range(0, meta::len(&ids) / 2)?,
@@ -60,21 +58,17 @@ impl<'g> Semantics<'g> for CollectivePermuteOp<Traced<'g>> {
             &meta::range(0, meta::len(&ids) / 2)?,
             |pair| ids.at(2 * pair + 1),
         )?;
-        if !meta::is_unique(&sources) || !meta::is_unique(&targets) {
-            return Err(
-                Error::new("source_target_pairs has a duplicate source or target"),
-            );
-        }
+        ensure!(
+            meta::is_unique(&sources) && meta::is_unique(&targets),
+            "source_target_pairs has a duplicate source or target",
+        );
         let chips = meta::product(&g.mesh())?;
-        if meta::len(&ids) != 2 * meta::elements_shape(&source_target_pairs).at(0)?
-            || !meta::all(&ids, |id| Ok(0 <= id && id < chips))?
-        {
-            let message = format!(
-                "source_target_pairs must hold pairs of chips from 0 to {}",
-                chips - 1,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&ids) == 2 * meta::elements_shape(&source_target_pairs).at(0)?
+                && meta::all(&ids, |id| Ok(0 <= id && id < chips))?,
+            "source_target_pairs must hold pairs of chips from 0 to {}",
+            chips - 1,
+        );
         Ok(())
     }
 
@@ -173,18 +167,13 @@ impl<'g> Lower<'g> for CollectivePermuteOp<Traced<'g>> {
                     backend::call_one(g, op)
                 } else {
                     let corner = vec![from.at(0)?, to.at(1)?];
-                    let halfway = backend::call_one(
-                        g,
-                        ttnn::PointToPointOp {
-                            input,
-                            output_tensor: g.cast(
-                                g.full(&input.shape(), Number::Int(0)),
-                                input.dtype(),
-                            ),
-                            sender_coord: meta::fit_all(&from, "sender_coord")?,
-                            receiver_coord: meta::fit_all(&corner, "receiver_coord")?,
-                        },
-                    )?;
+                    let op = ttnn::PointToPointOp {
+                        input,
+                        output_tensor: g.cast(g.full(&input.shape(), Number::Int(0)), input.dtype()),
+                        sender_coord: meta::fit_all(&from, "sender_coord")?,
+                        receiver_coord: meta::fit_all(&corner, "receiver_coord")?,
+                    };
+                    let halfway = backend::call_one(g, op)?;
                     let op = ttnn::PointToPointOp {
                         input: halfway,
                         output_tensor: received,

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, TensorType};
+use ir::{Arity, Op, OpState, Result, TensorType, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -39,10 +39,7 @@ impl<T: Copy> Op<T> for ConcatenateHeadsOp<T> {
 impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         Ok(())
     }
 
@@ -51,13 +48,11 @@ impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 3 {
-            let message = format!(
-                "result must have rank 3, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 3,
+            "result must have rank 3, not {}",
+            meta::len(&result_shape),
+        );
         Ok(())
     }
 

@@ -5,7 +5,7 @@
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -82,55 +82,45 @@ impl<T: Copy> Op<T> for Conv1dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
-            .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
-            .with("dilation", codec::IntegerOrArray(DType::I32), &self.dilation)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
-            .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
-            .with("length_dim", codec::Integer::of(DType::I64), &self.length_dim)
-            .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
+        .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
+        .with("dilation", codec::IntegerOrArray(DType::I32), &self.dilation)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
+        .with("length_dim", codec::Integer::of(DType::I64), &self.length_dim)
+        .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
     }
 }
 
 impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
-        if input.rank() != 3 {
-            let message = format!("input must have rank 3, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if weight.rank() != 3 {
-            let message = format!("weight must have rank 3, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.rank() != 3 {
-            let message = format!("bias must have rank 3, not {}", bias.rank());
-            return Err(Error::new(message));
+        ensure!(input.rank() == 3, "input must have rank 3, not {}", input.rank());
+        ensure!(weight.rank() == 3, "weight must have rank 3, not {}", weight.rank());
+        if let Some(bias) = bias {
+            ensure!(bias.rank() == 3, "bias must have rank 3, not {}", bias.rank());
         }
         let stride = meta::spread(&self.stride, &[1], "stride")?;
-        if !meta::all(&stride, |each| Ok(each >= 1))? {
-            let message = format!("stride must be at least 1, not {stride:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&stride, |each| Ok(each >= 1))?,
+            "stride must be at least 1, not {stride:?}",
+        );
         let padding = meta::spread(&self.padding, &[1, 2], "padding")?;
-        if !meta::all(&padding, |each| Ok(each >= 0))? {
-            let message = format!("padding must be at least 0, not {padding:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&padding, |each| Ok(each >= 0))?,
+            "padding must be at least 0, not {padding:?}",
+        );
         let dilation = meta::spread(&self.dilation, &[1], "dilation")?;
-        if !meta::all(&dilation, |each| Ok(each >= 1))? {
-            let message = format!("dilation must be at least 1, not {dilation:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&dilation, |each| Ok(each >= 1))?,
+            "dilation must be at least 1, not {dilation:?}",
+        );
         let groups = Int::from(self.groups);
-        if groups < 1 {
-            let message = format!("groups must be at least 1, not {groups}");
-            return Err(Error::new(message));
-        }
+        ensure!(groups >= 1, "groups must be at least 1, not {groups}");
         let batch_dim = meta::axis(
             Int::from(self.batch_dim),
             input.rank(),
@@ -147,47 +137,37 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let order = vec![batch_dim, length_dim, channel_dim];
-        if !meta::is_unique(&order) {
-            let message = format!(
-                "the attributes that name axes must all differ, not {order:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::is_unique(&order),
+            "the attributes that name axes must all differ, not {order:?}",
+        );
         let channels = input.shape().at(channel_dim)?;
-        if meta::rem(channels, groups)? != 0 {
-            let message = format!(
-                "the {channels} input channels do not divide into {groups} groups",
-            );
-            return Err(Error::new(message));
-        }
-        if meta::rem(weight.shape().at(0)?, groups)? != 0 {
-            let message = format!(
-                "the {} output channels do not divide into {groups} groups",
-                weight.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
-        if weight.shape().at(1)? != meta::div(channels, groups)? {
-            let message = format!(
-                "weight takes {} input channels, but each group has {}",
-                weight.shape().at(1)?,
-                meta::div(channels, groups)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(channels, groups)? == 0,
+            "the {channels} input channels do not divide into {groups} groups",
+        );
+        ensure!(
+            meta::rem(weight.shape().at(0)?, groups)? == 0,
+            "the {} output channels do not divide into {groups} groups",
+            weight.shape().at(0)?,
+        );
+        ensure!(
+            weight.shape().at(1)? == meta::div(channels, groups)?,
+            "weight takes {} input channels, but each group has {}",
+            weight.shape().at(1)?,
+            meta::div(channels, groups)?,
+        );
         let offsets = meta::map_some(
             bias,
             |x| Ok(g.reshape(x, &meta::with(&[1, 1, 1], channel_dim, -1)?)),
         )?;
-        if let Some(offsets) = offsets
-            && offsets.shape().at(channel_dim)? != weight.shape().at(0)?
-        {
-            let message = format!(
+        if let Some(offsets) = offsets {
+            ensure!(
+                offsets.shape().at(channel_dim)? == weight.shape().at(0)?,
                 "bias has {} channels, but weight gives {} output channels",
                 offsets.shape().at(channel_dim)?,
                 weight.shape().at(0)?,
             );
-            return Err(Error::new(message));
         }
         let padded = g.pad(
             g.permute(input, &order),
@@ -198,16 +178,14 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
         );
         let kernel = meta::part(&weight.shape(), 2, None);
         let span = vec![(kernel.at(0)? - 1) * dilation.at(0)? + 1];
-        if !meta::all(
-            &meta::range(0, meta::len(&span))?,
-            |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
-        )? {
-            let message = format!(
-                "the kernel spans {span:?}, more than the padded input's {:?}",
-                meta::part(&padded.shape(), 1, Some(-1)),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &meta::range(0, meta::len(&span))?,
+                |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
+            )?,
+            "the kernel spans {span:?}, more than the padded input's {:?}",
+            meta::part(&padded.shape(), 1, Some(-1)),
+        );
         Ok(())
     }
 
@@ -216,13 +194,11 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 3 {
-            let message = format!(
-                "result must have rank 3, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 3,
+            "result must have rank 3, not {}",
+            meta::len(&result_shape),
+        );
         Ok(())
     }
 
@@ -362,23 +338,21 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
             meta::div(padded.shape().at(1)? - span.at(0)?, stride.at(0)?)? + 1,
             weight.shape().at(0)?,
         ];
-        let flat = backend::call_one(
-            g,
-            ttnn::Conv1dOp {
-                input: g.permute(input, &order),
-                weight,
-                bias: meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, 1, -1])))?,
-                in_channels: meta::fit(channels, "in_channels")?,
-                out_channels: meta::fit(weight.shape().at(0)?, "out_channels")?,
-                batch_size: meta::fit(input.shape().at(batch_dim)?, "batch_size")?,
-                input_length: meta::fit(input.shape().at(length_dim)?, "input_length")?,
-                kernel_size: meta::fit(kernel.at(0)?, "kernel_size")?,
-                stride: meta::fit(stride.at(0)?, "stride")?,
-                padding: meta::fit_all(&padding, "padding")?,
-                dilation: meta::fit(dilation.at(0)?, "dilation")?,
-                groups: self.groups,
-            },
-        )?;
+        let op = ttnn::Conv1dOp {
+            input: g.permute(input, &order),
+            weight,
+            bias: meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, 1, -1])))?,
+            in_channels: meta::fit(channels, "in_channels")?,
+            out_channels: meta::fit(weight.shape().at(0)?, "out_channels")?,
+            batch_size: meta::fit(input.shape().at(batch_dim)?, "batch_size")?,
+            input_length: meta::fit(input.shape().at(length_dim)?, "input_length")?,
+            kernel_size: meta::fit(kernel.at(0)?, "kernel_size")?,
+            stride: meta::fit(stride.at(0)?, "stride")?,
+            padding: meta::fit_all(&padding, "padding")?,
+            dilation: meta::fit(dilation.at(0)?, "dilation")?,
+            groups: self.groups,
+        };
+        let flat = backend::call_one(g, op)?;
         Ok(vec![g.permute(g.reshape(flat, &output_shape), &restored)])
     }
 }

@@ -5,7 +5,7 @@
 use crate::{ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, bail, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -92,61 +92,51 @@ impl<T: Copy> Op<T> for Conv2dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
-            .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
-            .with("dilation", codec::IntegerOrArray(DType::I32), &self.dilation)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
-            .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
-            .with("height_dim", codec::Integer::of(DType::I64), &self.height_dim)
-            .with("width_dim", codec::Integer::of(DType::I64), &self.width_dim)
-            .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
-            .with_optional(
-                "flattened_compat_info",
-                types::FLATTENED_COMPAT_INFO_CODEC,
-                self.flattened_compat_info.as_ref(),
-            )
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
+        .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
+        .with("dilation", codec::IntegerOrArray(DType::I32), &self.dilation)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
+        .with("height_dim", codec::Integer::of(DType::I64), &self.height_dim)
+        .with("width_dim", codec::Integer::of(DType::I64), &self.width_dim)
+        .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
+        .with_optional(
+            "flattened_compat_info",
+            types::FLATTENED_COMPAT_INFO_CODEC,
+            self.flattened_compat_info.as_ref(),
+        )
     }
 }
 
 impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if weight.rank() != 4 {
-            let message = format!("weight must have rank 4, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.rank() != 4 {
-            let message = format!("bias must have rank 4, not {}", bias.rank());
-            return Err(Error::new(message));
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
+        ensure!(weight.rank() == 4, "weight must have rank 4, not {}", weight.rank());
+        if let Some(bias) = bias {
+            ensure!(bias.rank() == 4, "bias must have rank 4, not {}", bias.rank());
         }
         let stride = meta::spread(&self.stride, &[2], "stride")?;
-        if !meta::all(&stride, |each| Ok(each >= 1))? {
-            let message = format!("stride must be at least 1, not {stride:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&stride, |each| Ok(each >= 1))?,
+            "stride must be at least 1, not {stride:?}",
+        );
         let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
-        if !meta::all(&padding, |each| Ok(each >= 0))? {
-            let message = format!("padding must be at least 0, not {padding:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&padding, |each| Ok(each >= 0))?,
+            "padding must be at least 0, not {padding:?}",
+        );
         let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
-        if !meta::all(&dilation, |each| Ok(each >= 1))? {
-            let message = format!("dilation must be at least 1, not {dilation:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&dilation, |each| Ok(each >= 1))?,
+            "dilation must be at least 1, not {dilation:?}",
+        );
         let groups = Int::from(self.groups);
-        if groups < 1 {
-            let message = format!("groups must be at least 1, not {groups}");
-            return Err(Error::new(message));
-        }
+        ensure!(groups >= 1, "groups must be at least 1, not {groups}");
         let batch_dim = meta::axis(
             Int::from(self.batch_dim),
             input.rank(),
@@ -168,44 +158,34 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let order = vec![batch_dim, height_dim, width_dim, channel_dim];
-        if !meta::is_unique(&order) {
-            let message = format!(
-                "the attributes that name axes must all differ, not {order:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::is_unique(&order),
+            "the attributes that name axes must all differ, not {order:?}",
+        );
         let channels = input.shape().at(channel_dim)?;
-        if meta::rem(channels, groups)? != 0 {
-            let message = format!(
-                "the {channels} input channels do not divide into {groups} groups",
-            );
-            return Err(Error::new(message));
-        }
-        if meta::rem(weight.shape().at(0)?, groups)? != 0 {
-            let message = format!(
-                "the {} output channels do not divide into {groups} groups",
-                weight.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
-        if weight.shape().at(1)? != meta::div(channels, groups)? {
-            let message = format!(
-                "weight takes {} input channels, but each group has {}",
-                weight.shape().at(1)?,
-                meta::div(channels, groups)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(channels, groups)? == 0,
+            "the {channels} input channels do not divide into {groups} groups",
+        );
+        ensure!(
+            meta::rem(weight.shape().at(0)?, groups)? == 0,
+            "the {} output channels do not divide into {groups} groups",
+            weight.shape().at(0)?,
+        );
+        ensure!(
+            weight.shape().at(1)? == meta::div(channels, groups)?,
+            "weight takes {} input channels, but each group has {}",
+            weight.shape().at(1)?,
+            meta::div(channels, groups)?,
+        );
         let offsets = bias;
-        if let Some(offsets) = offsets
-            && offsets.shape().at(channel_dim)? != weight.shape().at(0)?
-        {
-            let message = format!(
+        if let Some(offsets) = offsets {
+            ensure!(
+                offsets.shape().at(channel_dim)? == weight.shape().at(0)?,
                 "bias has {} channels, but weight gives {} output channels",
                 offsets.shape().at(channel_dim)?,
                 weight.shape().at(0)?,
             );
-            return Err(Error::new(message));
         }
         let flattened_compat_info = self
             .flattened_compat_info
@@ -224,11 +204,10 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
         {
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?)
         } else {
-            let message = format!(
+            bail!(
                 "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
                 input.shape().at(2)?,
             );
-            return Err(Error::new(message));
         };
         let padded = g.pad(
             g.pad(image, 1, padding.at(0)?, padding.at(2)?, Number::Int(0)),
@@ -242,16 +221,14 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             &[0, 1],
             |i| Ok((kernel.at(i)? - 1) * dilation.at(i)? + 1),
         )?;
-        if !meta::all(
-            &meta::range(0, meta::len(&span))?,
-            |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
-        )? {
-            let message = format!(
-                "the kernel spans {span:?}, more than the padded input's {:?}",
-                meta::part(&padded.shape(), 1, Some(-1)),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &meta::range(0, meta::len(&span))?,
+                |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
+            )?,
+            "the kernel spans {span:?}, more than the padded input's {:?}",
+            meta::part(&padded.shape(), 1, Some(-1)),
+        );
         Ok(())
     }
 
@@ -260,13 +237,11 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 4 {
-            let message = format!(
-                "result must have rank 4, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 4,
+            "result must have rank 4, not {}",
+            meta::len(&result_shape),
+        );
         Ok(())
     }
 
@@ -319,11 +294,10 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
         {
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?)
         } else {
-            let message = format!(
+            bail!(
                 "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
                 input.shape().at(2)?,
             );
-            return Err(Error::new(message));
         };
         let padded = g.pad(
             g.pad(image, 1, padding.at(0)?, padding.at(2)?, Number::Int(0)),
@@ -455,11 +429,10 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
         {
             g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?)
         } else {
-            let message = format!(
+            bail!(
                 "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
                 input.shape().at(2)?,
             );
-            return Err(Error::new(message));
         };
         let padded = g.pad(
             g.pad(image, 1, padding.at(0)?, padding.at(2)?, Number::Int(0)),
@@ -493,34 +466,32 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
         )?;
         let fused = bias.is_some()
             && meta::product(&meta::unwrap(bias)?.shape())? == weight.shape().at(0)?;
-        let flat = backend::call_one(
-            g,
-            ttnn::Conv2dOp {
-                input: g.reshape(
-                    g.permute(input, &order),
-                    &[1, 1, meta::product(&sizes)?, channels],
-                ),
-                weight,
-                bias: if fused {
-                    Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
-                } else {
-                    None::<Traced>
-                },
-                in_channels: meta::fit(channels, "in_channels")?,
-                out_channels: meta::fit(weight.shape().at(0)?, "out_channels")?,
-                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
-                input_height: meta::fit(sizes.at(1)?, "input_height")?,
-                input_width: meta::fit(sizes.at(2)?, "input_width")?,
-                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-                stride: meta::fit_all(&stride, "stride")?,
-                padding: meta::fit_all(
-                    &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
-                    "padding",
-                )?,
-                dilation: meta::fit_all(&dilation, "dilation")?,
-                groups: self.groups,
+        let op = ttnn::Conv2dOp {
+            input: g.reshape(
+                g.permute(input, &order),
+                &[1, 1, meta::product(&sizes)?, channels],
+            ),
+            weight,
+            bias: if fused {
+                Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
+            } else {
+                None::<Traced>
             },
-        )?;
+            in_channels: meta::fit(channels, "in_channels")?,
+            out_channels: meta::fit(weight.shape().at(0)?, "out_channels")?,
+            batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+            input_height: meta::fit(sizes.at(1)?, "input_height")?,
+            input_width: meta::fit(sizes.at(2)?, "input_width")?,
+            kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+            stride: meta::fit_all(&stride, "stride")?,
+            padding: meta::fit_all(
+                &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
+                "padding",
+            )?,
+            dilation: meta::fit_all(&dilation, "dilation")?,
+            groups: self.groups,
+        };
+        let flat = backend::call_one(g, op)?;
         let output = g.permute(g.reshape(flat, &output_shape), &restored);
         if bias.is_some() && !fused {
             Ok(vec![output + meta::unwrap(bias)?])

@@ -5,7 +5,7 @@
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -95,59 +95,47 @@ impl<T: Copy> Op<T> for Conv3dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
-            .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
-            .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
-            .with("depth_dim", codec::Integer::of(DType::I64), &self.depth_dim)
-            .with("height_dim", codec::Integer::of(DType::I64), &self.height_dim)
-            .with("width_dim", codec::Integer::of(DType::I64), &self.width_dim)
-            .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
-            .with("padding_mode", codec::Text, &self.padding_mode)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
+        .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
+        .with("depth_dim", codec::Integer::of(DType::I64), &self.depth_dim)
+        .with("height_dim", codec::Integer::of(DType::I64), &self.height_dim)
+        .with("width_dim", codec::Integer::of(DType::I64), &self.width_dim)
+        .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
+        .with("padding_mode", codec::Text, &self.padding_mode)
     }
 }
 
 impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
-        if input.rank() != 5 {
-            let message = format!("input must have rank 5, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if weight.rank() != 5 {
-            let message = format!("weight must have rank 5, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.rank() != 5 {
-            let message = format!("bias must have rank 5, not {}", bias.rank());
-            return Err(Error::new(message));
+        ensure!(input.rank() == 5, "input must have rank 5, not {}", input.rank());
+        ensure!(weight.rank() == 5, "weight must have rank 5, not {}", weight.rank());
+        if let Some(bias) = bias {
+            ensure!(bias.rank() == 5, "bias must have rank 5, not {}", bias.rank());
         }
         let stride = meta::spread(&self.stride, &[3], "stride")?;
-        if !meta::all(&stride, |each| Ok(each >= 1))? {
-            let message = format!("stride must be at least 1, not {stride:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&stride, |each| Ok(each >= 1))?,
+            "stride must be at least 1, not {stride:?}",
+        );
         let padding = meta::spread(&self.padding, &[3], "padding")?;
-        if !meta::all(&padding, |each| Ok(each >= 0))? {
-            let message = format!("padding must be at least 0, not {padding:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&padding, |each| Ok(each >= 0))?,
+            "padding must be at least 0, not {padding:?}",
+        );
         let groups = Int::from(self.groups);
-        if groups < 1 {
-            let message = format!("groups must be at least 1, not {groups}");
-            return Err(Error::new(message));
-        }
+        ensure!(groups >= 1, "groups must be at least 1, not {groups}");
         let padding_mode = self.padding_mode.clone();
-        if padding_mode != "zeros" && padding_mode != "replicate" {
-            let message = format!(
-                "padding_mode must be \"zeros\" or \"replicate\", not {padding_mode}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            padding_mode == "zeros" || padding_mode == "replicate",
+            "padding_mode must be \"zeros\" or \"replicate\", not {padding_mode}",
+        );
         let batch_dim = meta::axis(
             Int::from(self.batch_dim),
             input.rank(),
@@ -174,44 +162,34 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let order = vec![batch_dim, depth_dim, height_dim, width_dim, channel_dim];
-        if !meta::is_unique(&order) {
-            let message = format!(
-                "the attributes that name axes must all differ, not {order:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::is_unique(&order),
+            "the attributes that name axes must all differ, not {order:?}",
+        );
         let channels = input.shape().at(channel_dim)?;
-        if meta::rem(channels, groups)? != 0 {
-            let message = format!(
-                "the {channels} input channels do not divide into {groups} groups",
-            );
-            return Err(Error::new(message));
-        }
-        if meta::rem(weight.shape().at(0)?, groups)? != 0 {
-            let message = format!(
-                "the {} output channels do not divide into {groups} groups",
-                weight.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
-        if weight.shape().at(1)? != meta::div(channels, groups)? {
-            let message = format!(
-                "weight takes {} input channels, but each group has {}",
-                weight.shape().at(1)?,
-                meta::div(channels, groups)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(channels, groups)? == 0,
+            "the {channels} input channels do not divide into {groups} groups",
+        );
+        ensure!(
+            meta::rem(weight.shape().at(0)?, groups)? == 0,
+            "the {} output channels do not divide into {groups} groups",
+            weight.shape().at(0)?,
+        );
+        ensure!(
+            weight.shape().at(1)? == meta::div(channels, groups)?,
+            "weight takes {} input channels, but each group has {}",
+            weight.shape().at(1)?,
+            meta::div(channels, groups)?,
+        );
         let offsets = bias;
-        if let Some(offsets) = offsets
-            && offsets.shape().at(channel_dim)? != weight.shape().at(0)?
-        {
-            let message = format!(
+        if let Some(offsets) = offsets {
+            ensure!(
+                offsets.shape().at(channel_dim)? == weight.shape().at(0)?,
                 "bias has {} channels, but weight gives {} output channels",
                 offsets.shape().at(channel_dim)?,
                 weight.shape().at(0)?,
             );
-            return Err(Error::new(message));
         }
         let volume = g.permute(input, &order);
         let padded = meta::fold(
@@ -237,16 +215,14 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
         )?;
         let kernel = meta::part(&weight.shape(), 2, None);
         let span = kernel.clone();
-        if !meta::all(
-            &meta::range(0, meta::len(&span))?,
-            |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
-        )? {
-            let message = format!(
-                "the kernel spans {span:?}, more than the padded input's {:?}",
-                meta::part(&padded.shape(), 1, Some(-1)),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &meta::range(0, meta::len(&span))?,
+                |i| Ok(span.at(i)? <= padded.shape().at(i + 1)?),
+            )?,
+            "the kernel spans {span:?}, more than the padded input's {:?}",
+            meta::part(&padded.shape(), 1, Some(-1)),
+        );
         Ok(())
     }
 
@@ -255,13 +231,11 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 5 {
-            let message = format!(
-                "result must have rank 5, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 5,
+            "result must have rank 5, not {}",
+            meta::len(&result_shape),
+        );
         Ok(())
     }
 
@@ -439,46 +413,44 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
         let kernel = meta::part(&weight.shape(), 2, None);
         let fused = bias.is_some()
             && meta::product(&meta::unwrap(bias)?.shape())? == weight.shape().at(0)?;
-        let whole = backend::call_one(
-            g,
-            ttnn::Conv3dOp {
-                input: g.pad(volume, 4, 0, spare.at(0)?, Number::Int(0)),
-                weight: g.pad(
-                    g.pad(weight, 1, 0, spare.at(0)?, Number::Int(0)),
-                    0,
-                    0,
-                    spare.at(1)?,
-                    Number::Int(0),
-                ),
-                bias: if fused {
-                    Some(
-                        g.pad(
-                            g.reshape(meta::unwrap(bias)?, &[1, -1]),
-                            1,
-                            0,
-                            spare.at(1)?,
-                            Number::Int(0),
-                        ),
-                    )
-                } else {
-                    None::<Traced>
-                },
-                in_channels: meta::fit(channels + spare.at(0)?, "in_channels")?,
-                out_channels: meta::fit(
-                    weight.shape().at(0)? + spare.at(1)?,
-                    "out_channels",
-                )?,
-                batch_size: meta::fit(volume.shape().at(0)?, "batch_size")?,
-                input_depth: meta::fit(volume.shape().at(1)?, "input_depth")?,
-                input_height: meta::fit(volume.shape().at(2)?, "input_height")?,
-                input_width: meta::fit(volume.shape().at(3)?, "input_width")?,
-                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-                stride: meta::fit_all(&stride, "stride")?,
-                padding: meta::fit_all(&padding, "padding")?,
-                padding_mode: self.padding_mode.clone(),
-                groups: self.groups,
+        let op = ttnn::Conv3dOp {
+            input: g.pad(volume, 4, 0, spare.at(0)?, Number::Int(0)),
+            weight: g.pad(
+                g.pad(weight, 1, 0, spare.at(0)?, Number::Int(0)),
+                0,
+                0,
+                spare.at(1)?,
+                Number::Int(0),
+            ),
+            bias: if fused {
+                Some(
+                    g.pad(
+                        g.reshape(meta::unwrap(bias)?, &[1, -1]),
+                        1,
+                        0,
+                        spare.at(1)?,
+                        Number::Int(0),
+                    ),
+                )
+            } else {
+                None::<Traced>
             },
-        )?;
+            in_channels: meta::fit(channels + spare.at(0)?, "in_channels")?,
+            out_channels: meta::fit(
+                weight.shape().at(0)? + spare.at(1)?,
+                "out_channels",
+            )?,
+            batch_size: meta::fit(volume.shape().at(0)?, "batch_size")?,
+            input_depth: meta::fit(volume.shape().at(1)?, "input_depth")?,
+            input_height: meta::fit(volume.shape().at(2)?, "input_height")?,
+            input_width: meta::fit(volume.shape().at(3)?, "input_width")?,
+            kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+            stride: meta::fit_all(&stride, "stride")?,
+            padding: meta::fit_all(&padding, "padding")?,
+            padding_mode: self.padding_mode.clone(),
+            groups: self.groups,
+        };
+        let whole = backend::call_one(g, op)?;
         let output = g.permute(g.slice(whole, 4, 0, weight.shape().at(0)?, 1), &restored);
         if bias.is_some() && !fused {
             Ok(vec![output + meta::unwrap(bias)?])

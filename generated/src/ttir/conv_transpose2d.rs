@@ -5,7 +5,7 @@
 use crate::{ttir, ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -97,73 +97,61 @@ impl<T: Copy> Op<T> for ConvTranspose2dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
-            .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
-            .with(
-                "output_padding",
-                codec::IntegerOrArray(DType::I32),
-                &self.output_padding,
-            )
-            .with("dilation", codec::IntegerOrArray(DType::I32), &self.dilation)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
-            .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
-            .with("height_dim", codec::Integer::of(DType::I64), &self.height_dim)
-            .with("width_dim", codec::Integer::of(DType::I64), &self.width_dim)
-            .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
-            .with_optional(
-                "flattened_compat_info",
-                types::FLATTENED_COMPAT_INFO_CODEC,
-                self.flattened_compat_info.as_ref(),
-            )
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("stride", codec::IntegerOrArray(DType::I32), &self.stride)
+        .with("padding", codec::IntegerOrArray(DType::I32), &self.padding)
+        .with(
+            "output_padding",
+            codec::IntegerOrArray(DType::I32),
+            &self.output_padding,
+        )
+        .with("dilation", codec::IntegerOrArray(DType::I32), &self.dilation)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with("batch_dim", codec::Integer::of(DType::I64), &self.batch_dim)
+        .with("height_dim", codec::Integer::of(DType::I64), &self.height_dim)
+        .with("width_dim", codec::Integer::of(DType::I64), &self.width_dim)
+        .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
+        .with_optional(
+            "flattened_compat_info",
+            types::FLATTENED_COMPAT_INFO_CODEC,
+            self.flattened_compat_info.as_ref(),
+        )
     }
 }
 
 impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if weight.rank() != 4 {
-            let message = format!("weight must have rank 4, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.rank() != 4 {
-            let message = format!("bias must have rank 4, not {}", bias.rank());
-            return Err(Error::new(message));
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
+        ensure!(weight.rank() == 4, "weight must have rank 4, not {}", weight.rank());
+        if let Some(bias) = bias {
+            ensure!(bias.rank() == 4, "bias must have rank 4, not {}", bias.rank());
         }
         let stride = meta::spread(&self.stride, &[2], "stride")?;
-        if !meta::all(&stride, |each| Ok(each >= 1))? {
-            let message = format!("stride must be at least 1, not {stride:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&stride, |each| Ok(each >= 1))?,
+            "stride must be at least 1, not {stride:?}",
+        );
         let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
-        if !meta::all(&padding, |each| Ok(each >= 0))? {
-            let message = format!("padding must be at least 0, not {padding:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&padding, |each| Ok(each >= 0))?,
+            "padding must be at least 0, not {padding:?}",
+        );
         let output_padding = meta::spread(&self.output_padding, &[2], "output_padding")?;
-        if !meta::all(&output_padding, |each| Ok(each >= 0))? {
-            let message = format!(
-                "output_padding must be at least 0, not {output_padding:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&output_padding, |each| Ok(each >= 0))?,
+            "output_padding must be at least 0, not {output_padding:?}",
+        );
         let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
-        if !meta::all(&dilation, |each| Ok(each >= 1))? {
-            let message = format!("dilation must be at least 1, not {dilation:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&dilation, |each| Ok(each >= 1))?,
+            "dilation must be at least 1, not {dilation:?}",
+        );
         let groups = Int::from(self.groups);
-        if groups < 1 {
-            let message = format!("groups must be at least 1, not {groups}");
-            return Err(Error::new(message));
-        }
+        ensure!(groups >= 1, "groups must be at least 1, not {groups}");
         let batch_dim = meta::axis(
             Int::from(self.batch_dim),
             input.rank(),
@@ -185,39 +173,31 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let order = vec![batch_dim, height_dim, width_dim, channel_dim];
-        if !meta::is_unique(&order) {
-            let message = format!(
-                "the attributes that name axes must all differ, not {order:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::is_unique(&order),
+            "the attributes that name axes must all differ, not {order:?}",
+        );
         let flattened_compat_info = self
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        if let Some(flattened_compat_info) = flattened_compat_info.clone()
-            && meta::product(&flattened_compat_info)? != input.shape().at(2)?
-        {
-            let message = format!(
+        if let Some(flattened_compat_info) = flattened_compat_info.clone() {
+            ensure!(
+                meta::product(&flattened_compat_info)? == input.shape().at(2)?,
                 "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
                 input.shape().at(2)?,
             );
-            return Err(Error::new(message));
         }
         let channels = input.shape().at(channel_dim)?;
-        if meta::rem(channels, groups)? != 0 {
-            let message = format!(
-                "the {channels} input channels do not divide into {groups} groups",
-            );
-            return Err(Error::new(message));
-        }
-        if weight.shape().at(0)? != channels {
-            let message = format!(
-                "weight takes {} input channels, but input has {channels}",
-                weight.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(channels, groups)? == 0,
+            "the {channels} input channels do not divide into {groups} groups",
+        );
+        ensure!(
+            weight.shape().at(0)? == channels,
+            "weight takes {} input channels, but input has {channels}",
+            weight.shape().at(0)?,
+        );
         let kernel = meta::part(&weight.shape(), 2, None);
         let sizes = flattened_compat_info
             .clone()
@@ -235,12 +215,10 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
                     + output_padding.at(i)? - padding.at(i)? - padding.at(i + 2)?,
             ),
         )?;
-        if !meta::all(&grown, |size| Ok(size > 0))? {
-            let message = format!(
-                "the padding leaves too small an output, of {grown:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&grown, |size| Ok(size > 0))?,
+            "the padding leaves too small an output, of {grown:?}",
+        );
         Ok(())
     }
 
@@ -250,44 +228,36 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 4 {
-            let message = format!(
-                "result must have rank 4, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 4,
+            "result must have rank 4, not {}",
+            meta::len(&result_shape),
+        );
         let groups = Int::from(self.groups);
         let channel_dim = meta::axis(
             Int::from(self.channel_dim),
             input.rank(),
             "channel_dim",
         )?;
-        if meta::rem(result_shape.at(channel_dim)?, groups)? != 0 {
-            let message = format!(
-                "the {} output channels do not divide into {groups} groups",
-                result_shape.at(channel_dim)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(result_shape.at(channel_dim)?, groups)? == 0,
+            "the {} output channels do not divide into {groups} groups",
+            result_shape.at(channel_dim)?,
+        );
         let out_channels = weight.shape().at(1)? * groups;
-        if result_shape.at(channel_dim)? != out_channels {
-            let message = format!(
-                "weight gives {} output channels for each group, but result has {}",
-                weight.shape().at(1)?,
-                meta::div(result_shape.at(channel_dim)?, groups)?,
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias
-            && bias.shape().at(channel_dim)? != result_shape.at(channel_dim)?
-        {
-            let message = format!(
+        ensure!(
+            result_shape.at(channel_dim)? == out_channels,
+            "weight gives {} output channels for each group, but result has {}",
+            weight.shape().at(1)?,
+            meta::div(result_shape.at(channel_dim)?, groups)?,
+        );
+        if let Some(bias) = bias {
+            ensure!(
+                bias.shape().at(channel_dim)? == result_shape.at(channel_dim)?,
                 "bias has {} channels, but result has {}",
                 bias.shape().at(channel_dim)?,
                 result_shape.at(channel_dim)?,
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -396,23 +366,21 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             g.permute(grouped, &[0, 2, 1, 3, 4]),
             &meta::chain(&[out_channels, meta::div(channels, groups)?], &kernel)?,
         );
-        let pixels = backend::call_one(
-            g,
-            ttir::Conv2dOp {
-                input: spread,
-                weight: filters,
-                bias: None,
-                stride: OneOrMany::Many(vec![1, 1]),
-                padding: OneOrMany::Many(vec![0, 0]),
-                dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
-                groups: meta::fit(groups, "groups")?,
-                batch_dim: 0,
-                height_dim: 1,
-                width_dim: 2,
-                channel_dim: 3,
-                flattened_compat_info: None,
-            },
-        )?;
+        let op = ttir::Conv2dOp {
+            input: spread,
+            weight: filters,
+            bias: None,
+            stride: OneOrMany::Many(vec![1, 1]),
+            padding: OneOrMany::Many(vec![0, 0]),
+            dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
+            groups: meta::fit(groups, "groups")?,
+            batch_dim: 0,
+            height_dim: 1,
+            width_dim: 2,
+            channel_dim: 3,
+            flattened_compat_info: None,
+        };
+        let pixels = backend::call_one(g, op)?;
         let output = g.permute(
             g.reshape(pixels, &meta::chain(&positions, &[out_channels])?),
             &restored,
@@ -487,35 +455,33 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
         };
         let fused = bias.is_some()
             && meta::product(&meta::unwrap(bias)?.shape())? == out_channels;
-        let flat = backend::call_one(
-            g,
-            ttnn::ConvTranspose2dOp {
-                input: g.reshape(
-                    g.permute(input, &order),
-                    &[1, 1, meta::product(&sizes)?, channels],
-                ),
-                weight,
-                bias: if fused {
-                    Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
-                } else {
-                    None::<Traced>
-                },
-                in_channels: meta::fit(channels, "in_channels")?,
-                out_channels: meta::fit(out_channels, "out_channels")?,
-                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
-                input_height: meta::fit(sizes.at(1)?, "input_height")?,
-                input_width: meta::fit(sizes.at(2)?, "input_width")?,
-                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-                stride: meta::fit_all(&stride, "stride")?,
-                padding: meta::fit_all(
-                    &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
-                    "padding",
-                )?,
-                output_padding: meta::fit_all(&output_padding, "output_padding")?,
-                dilation: meta::fit_all(&dilation, "dilation")?,
-                groups: self.groups,
+        let op = ttnn::ConvTranspose2dOp {
+            input: g.reshape(
+                g.permute(input, &order),
+                &[1, 1, meta::product(&sizes)?, channels],
+            ),
+            weight,
+            bias: if fused {
+                Some(g.reshape(meta::unwrap(bias)?, &[1, 1, 1, -1]))
+            } else {
+                None::<Traced>
             },
-        )?;
+            in_channels: meta::fit(channels, "in_channels")?,
+            out_channels: meta::fit(out_channels, "out_channels")?,
+            batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+            input_height: meta::fit(sizes.at(1)?, "input_height")?,
+            input_width: meta::fit(sizes.at(2)?, "input_width")?,
+            kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+            stride: meta::fit_all(&stride, "stride")?,
+            padding: meta::fit_all(
+                &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
+                "padding",
+            )?,
+            output_padding: meta::fit_all(&output_padding, "output_padding")?,
+            dilation: meta::fit_all(&dilation, "dilation")?,
+            groups: self.groups,
+        };
+        let flat = backend::call_one(g, op)?;
         let output = g.permute(
             g.reshape(flat, &meta::chain(&positions, &[out_channels])?),
             &restored,

@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result};
+use ir::{Arity, DType, Op, OpState, Result, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.dequantize";
@@ -43,14 +43,15 @@ impl<T: Copy> Op<T> for DequantizeOp<T> {
 impl<'g> Semantics<'g> for DequantizeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, result_dtype } = *self;
-        if !result_dtype.is_float() {
-            let message = format!("result must have a float dtype, not {result_dtype}");
-            return Err(Error::new(message));
-        }
-        if input.quantization().is_none() {
-            let message = format!("input must be quantized, not {}", input.dtype());
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype.is_float(),
+            "result must have a float dtype, not {result_dtype}",
+        );
+        ensure!(
+            input.quantization().is_some(),
+            "input must be quantized, not {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

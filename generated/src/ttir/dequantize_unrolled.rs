@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.dequantize_unrolled";
@@ -50,79 +50,75 @@ impl<T: Copy> Op<T> for DequantizeUnrolledOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.scale], &[self.zero_point]],
-            )
-            .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.scale], &[self.zero_point]],
+        )
+        .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, result_dtype, .. } = *self;
-        if !result_dtype.is_float() {
-            let message = format!("result must have a float dtype, not {result_dtype}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype.is_float(),
+            "result must have a float dtype, not {result_dtype}",
+        );
         let axis = self.axis.map(Int::from);
-        if let Some(axis) = axis && (axis < 0 || axis >= input.rank()) {
-            let message = format!(
+        if let Some(axis) = axis {
+            ensure!(
+                axis >= 0 && axis < input.rank(),
                 "axis {axis} is out of range: it counts from the front of {:?}",
                 input.shape(),
             );
-            return Err(Error::new(message));
         }
         let quantizations = meta::map(
             &meta::filter(&[input.quantization()], |given| Ok(given.is_some()))?,
             |given| meta::unwrap(given.clone()),
         )?;
-        if !meta::all(
-            &quantizations,
-            |q| Ok(meta::quantized_axis(&q).unwrap_or(-1) < input.rank()),
-        )? {
-            let message = format!(
-                "the quantized axis is out of range for rank {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(_) = axis
-            && !meta::all(
+        ensure!(
+            meta::all(
                 &quantizations,
-                |q| {
-                    if let Some(axis) = meta::quantized_axis(&q) {
-                        Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
-                    } else {
-                        Ok(true)
-                    }
-                },
-            )?
-        {
-            let message = format!(
+                |q| Ok(meta::quantized_axis(&q).unwrap_or(-1) < input.rank()),
+            )?,
+            "the quantized axis is out of range for rank {}",
+            input.rank(),
+        );
+        if let Some(_) = axis {
+            ensure!(
+                meta::all(
+                    &quantizations,
+                    |q| {
+                        if let Some(axis) = meta::quantized_axis(&q) {
+                            Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
+                        } else {
+                            Ok(true)
+                        }
+                    },
+                )?,
                 "the number of scales is not the size of the quantized axis of {:?}",
                 input.shape(),
             );
-            return Err(Error::new(message));
         }
-        if !meta::all(
-            &quantizations,
-            |q| meta::all(
-                &meta::zero_points(&q),
-                |zero| Ok(
-                    Number::to_int(zero) >= meta::storage_range(&q).at(0)?
-                        && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
+        ensure!(
+            meta::all(
+                &quantizations,
+                |q| meta::all(
+                    &meta::zero_points(&q),
+                    |zero| Ok(
+                        Number::to_int(zero) >= meta::storage_range(&q).at(0)?
+                            && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
+                    ),
                 ),
-            ),
-        )? {
-            return Err(
-                Error::new("a zero point is outside the range of the storage type"),
-            );
-        }
-        if input.quantization().is_none() {
-            let message = format!("input must be quantized, not {}", input.dtype());
-            return Err(Error::new(message));
-        }
+            )?,
+            "a zero point is outside the range of the storage type",
+        );
+        ensure!(
+            input.quantization().is_some(),
+            "input must be quantized, not {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

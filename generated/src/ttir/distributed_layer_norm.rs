@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -59,17 +59,17 @@ impl<T: Copy> Op<T> for DistributedLayerNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    self.weight.as_slice(),
-                    self.bias.as_slice(),
-                    self.residual.as_slice(),
-                ],
-            )
-            .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                self.weight.as_slice(),
+                self.bias.as_slice(),
+                self.residual.as_slice(),
+            ],
+        )
+        .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -77,36 +77,34 @@ impl<'g> Semantics<'g> for DistributedLayerNormOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, residual, .. } = *self;
         let cluster_axis = Int::from(self.cluster_axis);
-        if cluster_axis != 0 && cluster_axis != 1 {
-            let message = format!("cluster_axis must be 0 or 1, not {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            cluster_axis == 0 || cluster_axis == 1,
+            "cluster_axis must be 0 or 1, not {cluster_axis}",
+        );
         let epsilon = f64::from(self.epsilon);
-        if !(epsilon > 0.0) {
-            return Err(Error::new("epsilon must be positive"));
-        }
-        if let Some(residual) = residual && residual.shape() != input.shape() {
-            let message = format!(
+        ensure!(epsilon > 0.0, "epsilon must be positive");
+        if let Some(residual) = residual {
+            ensure!(
+                residual.shape() == input.shape(),
                 "residual has shape {:?}, but must have the input's, {:?}",
                 residual.shape(),
                 input.shape(),
             );
-            return Err(Error::new(message));
         }
         let width = input.shape().at(-1)?;
-        if let Some(weight) = weight && !meta::ends_with(&weight.shape(), &[width]) {
-            let message = format!(
+        if let Some(weight) = weight {
+            ensure!(
+                meta::ends_with(&weight.shape(), &[width]),
                 "the last size of weight {:?} must be the input's, {width}",
                 weight.shape(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(bias) = bias && !meta::ends_with(&bias.shape(), &[width]) {
-            let message = format!(
+        if let Some(bias) = bias {
+            ensure!(
+                meta::ends_with(&bias.shape(), &[width]),
                 "the last size of bias {:?} must be the input's, {width}",
                 bias.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -117,13 +115,11 @@ impl<'g> Semantics<'g> for DistributedLayerNormOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if result_shape != input.shape() {
-            let message = format!(
-                "the result has shape {result_shape:?}, but must have the input's, {:?}",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_shape == input.shape(),
+            "the result has shape {result_shape:?}, but must have the input's, {:?}",
+            input.shape(),
+        );
         Ok(())
     }
 
@@ -180,19 +176,17 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
         );
         let scale = meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?;
         let shift = meta::map_some(bias, |b| Ok(g.reshape(b, &[width])))?;
-        let stats = backend::call_one(
-            g,
-            ttir::AllGatherOp {
-                input: backend::call_one(
-                    g,
-                    ttnn::LayerNormPreAllGatherOp {
-                        input: rows,
-                    },
-                )?,
-                all_gather_dim: 3,
-                cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
-            },
-        )?;
+        let op = ttir::AllGatherOp {
+            input: backend::call_one(
+                g,
+                ttnn::LayerNormPreAllGatherOp {
+                    input: rows,
+                },
+            )?,
+            all_gather_dim: 3,
+            cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
+        };
+        let stats = backend::call_one(g, op)?;
         let output = g.reshape(
             backend::call_one(
                 g,

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -51,12 +51,12 @@ impl<T: Copy> Op<T> for DistributedRmsNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], self.weight.as_slice(), self.residual.as_slice()],
-            )
-            .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], self.weight.as_slice(), self.residual.as_slice()],
+        )
+        .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -64,29 +64,27 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, residual, .. } = *self;
         let cluster_axis = Int::from(self.cluster_axis);
-        if cluster_axis != 0 && cluster_axis != 1 {
-            let message = format!("cluster_axis must be 0 or 1, not {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            cluster_axis == 0 || cluster_axis == 1,
+            "cluster_axis must be 0 or 1, not {cluster_axis}",
+        );
         let epsilon = f64::from(self.epsilon);
-        if !(epsilon > 0.0) {
-            return Err(Error::new("epsilon must be positive"));
-        }
-        if let Some(residual) = residual && residual.shape() != input.shape() {
-            let message = format!(
+        ensure!(epsilon > 0.0, "epsilon must be positive");
+        if let Some(residual) = residual {
+            ensure!(
+                residual.shape() == input.shape(),
                 "residual has shape {:?}, but must have the input's, {:?}",
                 residual.shape(),
                 input.shape(),
             );
-            return Err(Error::new(message));
         }
         let width = input.shape().at(-1)?;
-        if let Some(weight) = weight && !meta::ends_with(&weight.shape(), &[width]) {
-            let message = format!(
+        if let Some(weight) = weight {
+            ensure!(
+                meta::ends_with(&weight.shape(), &[width]),
                 "the last size of weight {:?} must be the input's, {width}",
                 weight.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -97,13 +95,11 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if result_shape != input.shape() {
-            let message = format!(
-                "the result has shape {result_shape:?}, but must have the input's, {:?}",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_shape == input.shape(),
+            "the result has shape {result_shape:?}, but must have the input's, {:?}",
+            input.shape(),
+        );
         Ok(())
     }
 
@@ -113,14 +109,12 @@ impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
         let epsilon = f64::from(self.epsilon);
         let width = input.shape().at(-1)?;
         let x = if let Some(other) = residual { input + other } else { input };
-        let squares = backend::call_one(
-            g,
-            ttir::AllReduceOp {
-                input: g.reduce(g.cast(x, DType::F32) * x, &[-1], Combine::Sum),
-                reduce_type: types::ReduceType::Sum,
-                cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
-            },
-        )?;
+        let op = ttir::AllReduceOp {
+            input: g.reduce(g.cast(x, DType::F32) * x, &[-1], Combine::Sum),
+            reduce_type: types::ReduceType::Sum,
+            cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
+        };
+        let squares = backend::call_one(g, op)?;
         let output = x
             * g.rsqrt(squares / (width * g.mesh().at(cluster_axis)?) + epsilon)
             * meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?
@@ -143,19 +137,17 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
             x,
             &[1, 1, meta::product(&meta::part(&input.shape(), 0, Some(-1)))?, width],
         );
-        let stats = backend::call_one(
-            g,
-            ttir::AllGatherOp {
-                input: backend::call_one(
-                    g,
-                    ttnn::RmsNormPreAllGatherOp {
-                        input: rows,
-                    },
-                )?,
-                all_gather_dim: 3,
-                cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
-            },
-        )?;
+        let op = ttir::AllGatherOp {
+            input: backend::call_one(
+                g,
+                ttnn::RmsNormPreAllGatherOp {
+                    input: rows,
+                },
+            )?,
+            all_gather_dim: 3,
+            cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
+        };
+        let stats = backend::call_one(g, op)?;
         let output = g.reshape(
             backend::call_one(
                 g,

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -62,25 +62,18 @@ impl<T: Copy> Op<T> for DropoutOp<T> {
 impl<'g> Semantics<'g> for DropoutOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if !meta::contains(&[2, 3, 4], input.rank()) {
-            let message = format!(
-                "input must have rank 2 or 3 or 4, not {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::contains(&[2, 3, 4], input.rank()),
+            "input must have rank 2 or 3 or 4, not {}",
+            input.rank(),
+        );
         let prob = f64::from(self.prob);
-        if !(0.0 <= prob) || !(prob <= 1.0) {
-            let message = format!(
-                "the probability is {prob:?}, but must be from 0 to 1",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            0.0 <= prob && prob <= 1.0,
+            "the probability is {prob:?}, but must be from 0 to 1",
+        );
         let scale = f64::from(self.scale);
-        if !(scale > 0.0) {
-            let message = format!("the scale is {scale:?}, but must be positive");
-            return Err(Error::new(message));
-        }
+        ensure!(scale > 0.0, "the scale is {scale:?}, but must be positive");
         Ok(())
     }
 
@@ -90,13 +83,11 @@ impl<'g> Semantics<'g> for DropoutOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype != input.dtype() {
-            let message = format!(
-                "the result is {result_dtype}, but the input is {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype == input.dtype(),
+            "the result is {result_dtype}, but the input is {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result};
+use ir::{Arity, DType, Op, OpState, Result, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.embedding";
@@ -42,27 +42,21 @@ impl<T: Copy> Op<T> for EmbeddingOp<T> {
 impl<'g> Semantics<'g> for EmbeddingOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight } = *self;
-        if !meta::contains(&[0, 1, 2], input.rank()) {
-            let message = format!(
-                "input must have rank 0 or 1 or 2, not {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if weight.rank() < 2 {
-            let message = format!(
-                "weight has rank {}, but a table needs two axes",
-                weight.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(&meta::part(&weight.shape(), 0, Some(-2)), |size| Ok(size == 1))? {
-            let message = format!(
-                "weight has shape {:?}, but only its last two sizes may differ from 1",
-                weight.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::contains(&[0, 1, 2], input.rank()),
+            "input must have rank 0 or 1 or 2, not {}",
+            input.rank(),
+        );
+        ensure!(
+            weight.rank() >= 2,
+            "weight has rank {}, but a table needs two axes",
+            weight.rank(),
+        );
+        ensure!(
+            meta::all(&meta::part(&weight.shape(), 0, Some(-2)), |size| Ok(size == 1))?,
+            "weight has shape {:?}, but only its last two sizes may differ from 1",
+            weight.shape(),
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, ensure};
 use sim::{Combine, Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -49,10 +49,7 @@ impl<T: Copy> Op<T> for EmbeddingBackwardOp<T> {
 impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let weight = self.weight;
-        if weight.rank() != 2 {
-            let message = format!("weight must have rank 2, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(weight.rank() == 2, "weight must have rank 2, not {}", weight.rank());
         Ok(())
     }
 
@@ -62,13 +59,11 @@ impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype != in_gradient.dtype() {
-            let message = format!(
-                "result has dtype {result_dtype}, but in_gradient has {}",
-                in_gradient.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype == in_gradient.dtype(),
+            "result has dtype {result_dtype}, but in_gradient has {}",
+            in_gradient.dtype(),
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.fill_cache";
@@ -46,49 +46,35 @@ impl<T: Copy> Op<T> for FillCacheOp<T> {
 impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { cache, input, .. } = *self;
-        if cache.rank() != 4 {
-            let message = format!("cache must have rank 4, not {}", cache.rank());
-            return Err(Error::new(message));
-        }
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(cache.rank() == 4, "cache must have rank 4, not {}", cache.rank());
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         let batch_offset = Int::from(self.batch_offset);
-        if batch_offset < 0 {
-            let message = format!("batch_offset must be at least 0, not {batch_offset}");
-            return Err(Error::new(message));
-        }
-        if !cache.dtype().same_values(input.dtype()) {
-            let message = format!(
-                "cache and input must have the same dtype, not {} and {}",
-                cache.dtype(),
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            batch_offset >= 0,
+            "batch_offset must be at least 0, not {batch_offset}",
+        );
+        ensure!(
+            cache.dtype().same_values(input.dtype()),
+            "cache and input must have the same dtype, not {} and {}",
+            cache.dtype(),
+            input.dtype(),
+        );
         let [users, heads, positions, head_size] = meta::unpack(&cache.shape())?;
-        if input.shape().at(1)? != heads || input.shape().at(3)? != head_size {
-            let message = format!(
-                "input {:?} must match cache {:?} in dims 1 and 3",
-                input.shape(),
-                cache.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(1)? == heads && input.shape().at(3)? == head_size,
+            "input {:?} must match cache {:?} in dims 1 and 3",
+            input.shape(),
+            cache.shape(),
+        );
         let [count, _, length, _] = meta::unpack(&input.shape())?;
-        if length > positions {
-            let message = format!(
-                "input has {length} positions in dim 2, but the cache holds only {positions}",
-            );
-            return Err(Error::new(message));
-        }
-        if batch_offset + count > users {
-            let message = format!(
-                "{count} users from batch_offset {batch_offset} do not fit in a cache of {users}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            length <= positions,
+            "input has {length} positions in dim 2, but the cache holds only {positions}",
+        );
+        ensure!(
+            batch_offset + count <= users,
+            "{count} users from batch_offset {batch_offset} do not fit in a cache of {users}",
+        );
         Ok(())
     }
 

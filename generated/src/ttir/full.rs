@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.full";
@@ -51,10 +51,10 @@ impl<T: Copy> Op<T> for FullOp {
 impl<'g> Semantics<'g> for FullOp {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let shape = meta::ints(&self.shape);
-        if !meta::all(&shape, |each| Ok(each >= 0))? {
-            let message = format!("shape must be at least 0, not {shape:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&shape, |each| Ok(each >= 0))?,
+            "shape must be at least 0, not {shape:?}",
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.gather_dim";
@@ -46,21 +46,17 @@ impl<T: Copy> Op<T> for GatherDimOp<T> {
 impl<'g> Semantics<'g> for GatherDimOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, index, .. } = *self;
-        if !index.dtype().is_int() {
-            let message = format!(
-                "index must have an integer dtype, not {}",
-                index.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if index.rank() != input.rank() {
-            let message = format!(
-                "index has rank {}, but input has rank {}",
-                index.rank(),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            index.dtype().is_int(),
+            "index must have an integer dtype, not {}",
+            index.dtype(),
+        );
+        ensure!(
+            index.rank() == input.rank(),
+            "index has rank {}, but input has rank {}",
+            index.rank(),
+            input.rank(),
+        );
         meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, codec};
+use ir::{Arity, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.gelu_bw";
@@ -52,29 +52,27 @@ impl<T: Copy> Op<T> for GeluBwOp<T> {
 impl<'g> Semantics<'g> for GeluBwOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { lhs, rhs, .. } = *self;
-        if !meta::contains(&[2, 3, 4], lhs.rank()) {
-            let message = format!("lhs must have rank 2 or 3 or 4, not {}", lhs.rank());
-            return Err(Error::new(message));
-        }
-        if !meta::contains(&[2, 3, 4], rhs.rank()) {
-            let message = format!("rhs must have rank 2 or 3 or 4, not {}", rhs.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::contains(&[2, 3, 4], lhs.rank()),
+            "lhs must have rank 2 or 3 or 4, not {}",
+            lhs.rank(),
+        );
+        ensure!(
+            meta::contains(&[2, 3, 4], rhs.rank()),
+            "rhs must have rank 2 or 3 or 4, not {}",
+            rhs.rank(),
+        );
         let approximate = self.approximate.clone();
-        if approximate != "none" && approximate != "tanh" {
-            let message = format!(
-                "approximate must be \"none\" or \"tanh\", not {approximate}",
-            );
-            return Err(Error::new(message));
-        }
-        if lhs.rank() != rhs.rank() {
-            let message = format!(
-                "the gradient has rank {}, but the input has rank {}",
-                lhs.rank(),
-                rhs.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            approximate == "none" || approximate == "tanh",
+            "approximate must be \"none\" or \"tanh\", not {approximate}",
+        );
+        ensure!(
+            lhs.rank() == rhs.rank(),
+            "the gradient has rank {}, but the input has rank {}",
+            lhs.rank(),
+            rhs.rank(),
+        );
         Ok(())
     }
 

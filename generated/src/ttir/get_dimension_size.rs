@@ -3,7 +3,7 @@
 //! `ttir.get_dimension_size`
 
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.get_dimension_size";
@@ -60,10 +60,7 @@ impl<'g> Semantics<'g> for GetDimensionSizeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let operand = self.operand;
         let dimension = Int::from(self.dimension);
-        if dimension < 0 {
-            let message = format!("dimension must be at least 0, not {dimension}");
-            return Err(Error::new(message));
-        }
+        ensure!(dimension >= 0, "dimension must be at least 0, not {dimension}");
         meta::axis(Int::from(self.dimension), operand.rank(), "dimension")?;
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, TensorType};
+use ir::{Arity, Op, OpState, Result, TensorType, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -39,13 +39,11 @@ impl<T: Copy> Op<T> for GlobalAvgPool2dOp<T> {
 impl<'g> Semantics<'g> for GlobalAvgPool2dOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() < 2 {
-            let message = format!(
-                "input must have rank 2 or more, not {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.rank() >= 2,
+            "input must have rank 2 or more, not {}",
+            input.rank(),
+        );
         Ok(())
     }
 
@@ -55,37 +53,29 @@ impl<'g> Semantics<'g> for GlobalAvgPool2dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != input.rank() {
-            let message = format!(
-                "result has rank {}, but input has rank {}",
-                meta::len(&result_shape),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if result_shape.at(0)? != input.shape().at(0)? {
-            let message = format!(
-                "result has a batch of {}, but input has {}",
-                result_shape.at(0)?,
-                input.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == input.rank(),
+            "result has rank {}, but input has rank {}",
+            meta::len(&result_shape),
+            input.rank(),
+        );
+        ensure!(
+            result_shape.at(0)? == input.shape().at(0)?,
+            "result has a batch of {}, but input has {}",
+            result_shape.at(0)?,
+            input.shape().at(0)?,
+        );
         let axes = meta::range(Int::max(input.rank() - 3, 0), input.rank() - 1)?;
-        if !meta::all(&axes, |axis| Ok(result_shape.at(axis)? == 1))? {
-            let message = format!(
-                "result must have a height and a width of 1, but its shape is {result_shape:?}",
-            );
-            return Err(Error::new(message));
-        }
-        if result_shape.at(-1)? != input.shape().at(-1)? {
-            let message = format!(
-                "result has {} channels, but input has {}",
-                result_shape.at(-1)?,
-                input.shape().at(-1)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&axes, |axis| Ok(result_shape.at(axis)? == 1))?,
+            "result must have a height and a width of 1, but its shape is {result_shape:?}",
+        );
+        ensure!(
+            result_shape.at(-1)? == input.shape().at(-1)?,
+            "result has {} channels, but input has {}",
+            result_shape.at(-1)?,
+            input.shape().at(-1)?,
+        );
         Ok(())
     }
 

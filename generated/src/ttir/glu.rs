@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.glu";
@@ -45,19 +45,14 @@ impl<T: Copy> Op<T> for GluOp<T> {
 impl<'g> Semantics<'g> for GluOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let size = input.shape().at(dim)?;
-        if size % 2 != 0 {
-            let message = format!("axis {dim} must have an even size, not {size}");
-            return Err(Error::new(message));
-        }
+        ensure!(size % 2 == 0, "axis {dim} must have an even size, not {size}");
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.group_norm";
@@ -62,18 +62,18 @@ impl<T: Copy> Op<T> for GroupNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    self.input_mask.as_slice(),
-                    self.weight.as_slice(),
-                    self.bias.as_slice(),
-                ],
-            )
-            .with("num_groups", codec::Integer::of(DType::I64), &self.num_groups)
-            .with("epsilon", codec::Float, &self.epsilon)
-            .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                self.input_mask.as_slice(),
+                self.weight.as_slice(),
+                self.bias.as_slice(),
+            ],
+        )
+        .with("num_groups", codec::Integer::of(DType::I64), &self.num_groups)
+        .with("epsilon", codec::Float, &self.epsilon)
+        .with("channel_dim", codec::Integer::of(DType::I64), &self.channel_dim)
     }
 }
 
@@ -81,42 +81,36 @@ impl<'g> Semantics<'g> for GroupNormOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
         let num_groups = Int::from(self.num_groups);
-        if num_groups < 1 {
-            let message = format!("num_groups must be at least 1, not {num_groups}");
-            return Err(Error::new(message));
-        }
-        if input.rank() < 4 {
-            let message = format!(
-                "input must have rank 4 or more, not {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(num_groups >= 1, "num_groups must be at least 1, not {num_groups}");
+        ensure!(
+            input.rank() >= 4,
+            "input must have rank 4 or more, not {}",
+            input.rank(),
+        );
         let channel_dim = Int::from(self.channel_dim);
-        if 0 > channel_dim || channel_dim >= input.rank() {
-            let message = format!(
-                "channel_dim must be from 0 to {}, not {channel_dim}",
-                input.rank() - 1,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            0 <= channel_dim && channel_dim < input.rank(),
+            "channel_dim must be from 0 to {}, not {channel_dim}",
+            input.rank() - 1,
+        );
         let channels = input.shape().at(channel_dim)?;
-        if meta::rem(channels, num_groups)? != 0 {
-            let message = format!(
-                "the {channels} channels do not divide into {num_groups} groups",
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(weight) = weight && weight.shape() != [channels] {
-            let message = format!(
+        ensure!(
+            meta::rem(channels, num_groups)? == 0,
+            "the {channels} channels do not divide into {num_groups} groups",
+        );
+        if let Some(weight) = weight {
+            ensure!(
+                weight.shape() == [channels],
                 "weight has shape {:?}, not [{channels}]",
                 weight.shape(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(bias) = bias && bias.shape() != [channels] {
-            let message = format!("bias has shape {:?}, not [{channels}]", bias.shape());
-            return Err(Error::new(message));
+        if let Some(bias) = bias {
+            ensure!(
+                bias.shape() == [channels],
+                "bias has shape {:?}, not [{channels}]",
+                bias.shape(),
+            );
         }
         Ok(())
     }
@@ -182,17 +176,15 @@ impl<'g> Lower<'g> for GroupNormOp<Traced<'g>> {
             &meta::range(0, input.rank())?,
             |axis| meta::position(&order, axis),
         )?;
-        let normalised = backend::call_one(
-            g,
-            ttnn::GroupNormOp {
-                input: g.reshape(samples, &[batch, 1, area, channels]),
-                input_mask: None,
-                weight: meta::map_some(weight, |x| Ok(g.reshape(x, &[1, 1, -1, 32])))?,
-                bias: meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, -1, 32])))?,
-                num_groups: self.num_groups,
-                epsilon: self.epsilon,
-            },
-        )?;
+        let op = ttnn::GroupNormOp {
+            input: g.reshape(samples, &[batch, 1, area, channels]),
+            input_mask: None,
+            weight: meta::map_some(weight, |x| Ok(g.reshape(x, &[1, 1, -1, 32])))?,
+            bias: meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, -1, 32])))?,
+            num_groups: self.num_groups,
+            epsilon: self.epsilon,
+        };
+        let normalised = backend::call_one(g, op)?;
         let output = g.permute(g.reshape(normalised, &samples.shape()), &restored);
         Ok(vec![output])
     }
@@ -250,16 +242,14 @@ pub(crate) fn legalize_tenstorrent_group_norm<'g>(
         };
         Ok(vec![backend::call_one(g, op)?])
     } else {
-        let padded = backend::call_one(
-            g,
-            ttir::ReshapeOp {
-                input,
-                shape: meta::fit_all(
-                    &meta::chain(&input.shape(), &meta::repeat(1, 4 - input.rank())?)?,
-                    "shape",
-                )?,
-            },
-        )?;
+        let op = ttir::ReshapeOp {
+            input,
+            shape: meta::fit_all(
+                &meta::chain(&input.shape(), &meta::repeat(1, 4 - input.rank())?)?,
+                "shape",
+            )?,
+        };
+        let padded = backend::call_one(g, op)?;
         let channel_dim = meta::axis(channel_dim, input.rank(), "channel_dim")?;
         let op = ttir::ReshapeOp {
             input: backend::call_one(

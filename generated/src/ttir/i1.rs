@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result};
+use ir::{Arity, DType, Number, Op, OpState, Result, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.i1";
@@ -38,13 +38,11 @@ impl<T: Copy> Op<T> for I1Op<T> {
 impl<'g> Semantics<'g> for I1Op<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

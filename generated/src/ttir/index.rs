@@ -3,7 +3,7 @@
 //! `ttir.index`
 
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced};
 use std::sync::Arc;
 
@@ -59,44 +59,31 @@ impl<'g> Semantics<'g> for IndexOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let dim = Int::from(self.dim);
-        if dim < 0 {
-            let message = format!("dim must be at least 0, not {dim}");
-            return Err(Error::new(message));
-        }
-        if input.rank() <= 0 {
-            return Err(Error::new("input has rank 0, so it has no axis to cut"));
-        }
-        if dim >= input.rank() {
-            let message = format!(
-                "dim {dim} is out of range for input, which has rank {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(dim >= 0, "dim must be at least 0, not {dim}");
+        ensure!(input.rank() > 0, "input has rank 0, so it has no axis to cut");
+        ensure!(
+            dim < input.rank(),
+            "dim {dim} is out of range for input, which has rank {}",
+            input.rank(),
+        );
         let begin = Int::from(self.begin);
         let size = input.shape().at(dim)?;
         let first = if begin < 0 { begin + size } else { begin };
-        if first < 0 || first >= size {
-            let message = format!(
-                "begin {begin} is out of range for axis {dim}, of size {size}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            first >= 0 && first < size,
+            "begin {begin} is out of range for axis {dim}, of size {size}",
+        );
         let end = Int::from(self.end);
         let stop = if end < 0 { end + size } else { end };
-        if stop < 0 || stop > size {
-            let message = format!(
-                "end {end} is out of range for axis {dim}, of size {size}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            stop >= 0 && stop <= size,
+            "end {end} is out of range for axis {dim}, of size {size}",
+        );
         let step = Int::from(self.step);
-        if (stop - first) * step < 0 {
-            let message = format!(
-                "step {step} leads from begin {first} away from end {stop}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            (stop - first) * step >= 0,
+            "step {step} leads from begin {first} away from end {stop}",
+        );
         Ok(())
     }
 
@@ -106,13 +93,11 @@ impl<'g> Semantics<'g> for IndexOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype != input.dtype() {
-            let message = format!(
-                "result has dtype {result_dtype}, but input has {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype == input.dtype(),
+            "result has dtype {result_dtype}, but input has {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

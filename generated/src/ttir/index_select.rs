@@ -3,7 +3,7 @@
 //! `ttir.index_select`
 
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -63,48 +63,28 @@ impl<'g> Semantics<'g> for IndexSelectOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let begin = Int::from(self.begin);
-        if begin < 0 {
-            let message = format!("begin must be at least 0, not {begin}");
-            return Err(Error::new(message));
-        }
+        ensure!(begin >= 0, "begin must be at least 0, not {begin}");
         let length = Int::from(self.length);
-        if length < 1 {
-            let message = format!("length must be at least 1, not {length}");
-            return Err(Error::new(message));
-        }
+        ensure!(length >= 1, "length must be at least 1, not {length}");
         let stride = Int::from(self.stride);
-        if stride < 0 {
-            let message = format!("stride must be at least 0, not {stride}");
-            return Err(Error::new(message));
-        }
-        if input.rank() <= 0 {
-            return Err(Error::new("input has rank 0, so it has no axis to cut"));
-        }
+        ensure!(stride >= 0, "stride must be at least 0, not {stride}");
+        ensure!(input.rank() > 0, "input has rank 0, so it has no axis to cut");
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let size = input.shape().at(dim)?;
-        if stride > size {
-            let message = format!(
-                "stride {stride} is more than the size {size} of axis {dim}",
-            );
-            return Err(Error::new(message));
-        }
-        if begin >= size {
-            let message = format!(
-                "begin {begin} is out of range for axis {dim}, of size {size}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            stride <= size,
+            "stride {stride} is more than the size {size} of axis {dim}",
+        );
+        ensure!(
+            begin < size,
+            "begin {begin} is out of range for axis {dim}, of size {size}",
+        );
         let period = if stride == 0 { size } else { stride };
-        if length > period {
-            let message = format!("length {length} is more than the stride, {period}");
-            return Err(Error::new(message));
-        }
-        if begin + length > size {
-            let message = format!(
-                "begin {begin} plus length {length} is more than the size {size} of axis {dim}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(length <= period, "length {length} is more than the stride, {period}");
+        ensure!(
+            begin + length <= size,
+            "begin {begin} plus length {length} is more than the size {size} of axis {dim}",
+        );
         Ok(())
     }
 
@@ -114,13 +94,11 @@ impl<'g> Semantics<'g> for IndexSelectOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype != input.dtype() {
-            let message = format!(
-                "result has dtype {result_dtype}, but input has {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype == input.dtype(),
+            "result has dtype {result_dtype}, but input has {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, codec};
+use ir::{Arity, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.linear";
@@ -57,32 +57,24 @@ impl<T: Copy> Op<T> for LinearOp<T> {
 impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { a, b, bias, transpose_a, transpose_b } = *self;
-        if a.rank() < 1 {
-            return Err(Error::new("a has rank 0, but needs at least one axis"));
-        }
-        if b.rank() < 1 {
-            return Err(Error::new("b has rank 0, but needs at least one axis"));
-        }
+        ensure!(a.rank() >= 1, "a has rank 0, but needs at least one axis");
+        ensure!(b.rank() >= 1, "b has rank 0, but needs at least one axis");
         let inner_a = a.rank() - (if transpose_a && a.rank() > 1 { 2 } else { 1 });
         let inner_b = b.rank() - (if transpose_b || b.rank() == 1 { 1 } else { 2 });
-        if a.shape().at(inner_a)? != b.shape().at(inner_b)? {
-            let message = format!(
-                "the inner sizes differ: {} in a, and {} in b",
-                a.shape().at(inner_a)?,
-                b.shape().at(inner_b)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            a.shape().at(inner_a)? == b.shape().at(inner_b)?,
+            "the inner sizes differ: {} in a, and {} in b",
+            a.shape().at(inner_a)?,
+            b.shape().at(inner_b)?,
+        );
         let batch_a = meta::part(&a.shape(), 0, Some(Int::max(a.rank() - 2, 0)));
         let batch_b = meta::part(&b.shape(), 0, Some(Int::max(b.rank() - 2, 0)));
-        if !meta::can_broadcast(&batch_a, &batch_b) {
-            let message = format!(
-                "the batch sizes {batch_a:?} of a and {batch_b:?} of b do not broadcast",
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.rank() < 1 {
-            return Err(Error::new("bias has rank 0, but needs at least one axis"));
+        ensure!(
+            meta::can_broadcast(&batch_a, &batch_b),
+            "the batch sizes {batch_a:?} of a and {batch_b:?} of b do not broadcast",
+        );
+        if let Some(bias) = bias {
+            ensure!(bias.rank() >= 1, "bias has rank 0, but needs at least one axis");
         }
         let multiplied = if a.rank() == 1 && b.rank() == 1 {
             g.reshape(g.contract(a, b, &[], &[0], &[], &[0]), &[1])
@@ -103,15 +95,13 @@ impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
                 &[inner_b - b.rank()],
             )
         };
-        if let Some(bias) = bias
-            && !meta::can_broadcast(&multiplied.shape(), &bias.shape())
-        {
-            let message = format!(
+        if let Some(bias) = bias {
+            ensure!(
+                meta::can_broadcast(&multiplied.shape(), &bias.shape()),
                 "bias {:?} and the product {:?} do not broadcast",
                 bias.shape(),
                 multiplied.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -192,15 +182,13 @@ impl<'g> Lower<'g> for LinearOp<Traced<'g>> {
             };
             Ok(vec![backend::call_one(g, op)?])
         } else {
-            let unbiased = backend::call_one(
-                g,
-                ttir::MatmulOp {
-                    a,
-                    b,
-                    transpose_a,
-                    transpose_b,
-                },
-            )?;
+            let op = ttir::MatmulOp {
+                a,
+                b,
+                transpose_a,
+                transpose_b,
+            };
+            let unbiased = backend::call_one(g, op)?;
             if let Some(bias) = bias {
                 Ok(vec![unbiased + bias])
             } else {

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, ensure};
 use sim::{Dynamic, Graph, Traced};
 use std::sync::Arc;
 
@@ -40,14 +40,12 @@ impl<T: Copy> Op<T> for LogicalLeftShiftOp<T> {
 impl<'g> Semantics<'g> for LogicalLeftShiftOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { lhs, rhs } = *self;
-        if lhs.dtype().is_float() || rhs.dtype().is_float() {
-            let message = format!(
-                "the operands must be integers, not {} and {}",
-                lhs.dtype(),
-                rhs.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            !lhs.dtype().is_float() && !rhs.dtype().is_float(),
+            "the operands must be integers, not {} and {}",
+            lhs.dtype(),
+            rhs.dtype(),
+        );
         Ok(())
     }
 
@@ -56,10 +54,10 @@ impl<'g> Semantics<'g> for LogicalLeftShiftOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype.is_float() {
-            let message = format!("the result must be an integer, not {result_dtype}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            !result_dtype.is_float(),
+            "the result must be an integer, not {result_dtype}",
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, codec};
+use ir::{Arity, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.matmul";
@@ -54,30 +54,22 @@ impl<T: Copy> Op<T> for MatmulOp<T> {
 impl<'g> Semantics<'g> for MatmulOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { a, b, transpose_a, transpose_b } = *self;
-        if a.rank() < 1 {
-            return Err(Error::new("a has rank 0, but needs at least one axis"));
-        }
-        if b.rank() < 1 {
-            return Err(Error::new("b has rank 0, but needs at least one axis"));
-        }
+        ensure!(a.rank() >= 1, "a has rank 0, but needs at least one axis");
+        ensure!(b.rank() >= 1, "b has rank 0, but needs at least one axis");
         let inner_a = a.rank() - (if transpose_a && a.rank() > 1 { 2 } else { 1 });
         let inner_b = b.rank() - (if transpose_b || b.rank() == 1 { 1 } else { 2 });
-        if a.shape().at(inner_a)? != b.shape().at(inner_b)? {
-            let message = format!(
-                "the inner sizes differ: {} in a, and {} in b",
-                a.shape().at(inner_a)?,
-                b.shape().at(inner_b)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            a.shape().at(inner_a)? == b.shape().at(inner_b)?,
+            "the inner sizes differ: {} in a, and {} in b",
+            a.shape().at(inner_a)?,
+            b.shape().at(inner_b)?,
+        );
         let batch_a = meta::part(&a.shape(), 0, Some(Int::max(a.rank() - 2, 0)));
         let batch_b = meta::part(&b.shape(), 0, Some(Int::max(b.rank() - 2, 0)));
-        if !meta::can_broadcast(&batch_a, &batch_b) {
-            let message = format!(
-                "the batch sizes {batch_a:?} of a and {batch_b:?} of b do not broadcast",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::can_broadcast(&batch_a, &batch_b),
+            "the batch sizes {batch_a:?} of a and {batch_b:?} of b do not broadcast",
+        );
         Ok(())
     }
 

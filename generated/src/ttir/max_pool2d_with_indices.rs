@@ -5,7 +5,7 @@
 use crate::{ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -85,42 +85,37 @@ impl<T: Copy> Op<T> for MaxPool2dWithIndicesOp<T> {
 impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         let kernel = meta::spread(&self.kernel, &[2], "kernel")?;
-        if !meta::all(&kernel, |each| Ok(each >= 1))? {
-            let message = format!("kernel must be at least 1, not {kernel:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&kernel, |each| Ok(each >= 1))?,
+            "kernel must be at least 1, not {kernel:?}",
+        );
         let stride = meta::spread(&self.stride, &[2], "stride")?;
-        if !meta::all(&stride, |each| Ok(each >= 1))? {
-            let message = format!("stride must be at least 1, not {stride:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&stride, |each| Ok(each >= 1))?,
+            "stride must be at least 1, not {stride:?}",
+        );
         let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
-        if !meta::all(&dilation, |each| Ok(each >= 1))? {
-            let message = format!("dilation must be at least 1, not {dilation:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&dilation, |each| Ok(each >= 1))?,
+            "dilation must be at least 1, not {dilation:?}",
+        );
         let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
-        if !meta::all(&padding, |each| Ok(each >= 0))? {
-            let message = format!("padding must be at least 0, not {padding:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&padding, |each| Ok(each >= 0))?,
+            "padding must be at least 0, not {padding:?}",
+        );
         let flattened_compat_info = self
             .flattened_compat_info
             .as_deref()
             .map(meta::ints);
-        if let Some(flattened_compat_info) = flattened_compat_info.clone()
-            && meta::product(&flattened_compat_info)? != input.shape().at(2)?
-        {
-            let message = format!(
+        if let Some(flattened_compat_info) = flattened_compat_info.clone() {
+            ensure!(
+                meta::product(&flattened_compat_info)? == input.shape().at(2)?,
                 "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
                 input.shape().at(2)?,
             );
-            return Err(Error::new(message));
         }
         let sizes = flattened_compat_info
             .clone()
@@ -133,12 +128,10 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             &[0, 1],
             |i| Ok(padding.at(i)? + sizes.at(i + 1)? + padding.at(i + 2)?),
         )?;
-        if span.at(0)? > padded_sizes.at(0)? || span.at(1)? > padded_sizes.at(1)? {
-            let message = format!(
-                "the kernel spans {span:?}, more than the padded input's {padded_sizes:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            span.at(0)? <= padded_sizes.at(0)? && span.at(1)? <= padded_sizes.at(1)?,
+            "the kernel spans {span:?}, more than the padded input's {padded_sizes:?}",
+        );
         Ok(())
     }
 
@@ -147,30 +140,24 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 4 {
-            let message = format!(
-                "result must have rank 4, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 4,
+            "result must have rank 4, not {}",
+            meta::len(&result_shape),
+        );
         if declared.len() <= 1 {
             return Ok(());
         }
         let result_indices_dtype = declared[1].dtype();
-        if !result_indices_dtype.is_int() {
-            let message = format!(
-                "result_indices must have an integer dtype, not {result_indices_dtype}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_indices_dtype.is_int(),
+            "result_indices must have an integer dtype, not {result_indices_dtype}",
+        );
         let result_indices_shape = meta::sizes(&declared[1].shape);
-        if result_indices_shape != result_shape {
-            let message = format!(
-                "result_indices has shape {result_indices_shape:?}, but result has {result_shape:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_indices_shape == result_shape,
+            "result_indices has shape {result_indices_shape:?}, but result has {result_shape:?}",
+        );
         Ok(())
     }
 
@@ -348,27 +335,22 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let [greatest, first] = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttnn::MaxPool2dWithIndicesOp {
-                input: g.reshape(input, &[1, 1, -1, channels]),
-                batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
-                input_height: meta::fit(sizes.at(1)?, "input_height")?,
-                input_width: meta::fit(sizes.at(2)?, "input_width")?,
-                channels: meta::fit(channels, "channels")?,
-                kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-                stride: meta::fit_all(&stride, "stride")?,
-                padding: meta::fit_all(
-                    &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
-                    "padding",
-                )?,
-                dilation: meta::fit_all(&dilation, "dilation")?,
-                ceil_mode: self.ceil_mode,
-            },
-        )?;
+        let op = ttnn::MaxPool2dWithIndicesOp {
+            input: g.reshape(input, &[1, 1, -1, channels]),
+            batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+            input_height: meta::fit(sizes.at(1)?, "input_height")?,
+            input_width: meta::fit(sizes.at(2)?, "input_width")?,
+            channels: meta::fit(channels, "channels")?,
+            kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+            stride: meta::fit_all(&stride, "stride")?,
+            padding: meta::fit_all(
+                &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
+                "padding",
+            )?,
+            dilation: meta::fit_all(&dilation, "dilation")?,
+            ceil_mode: self.ceil_mode,
+        };
+        let [greatest, first] = backend::call(g, op)?;
         Ok(vec![g.reshape(greatest, &output_shape), g.reshape(first, &output_shape)])
     }
 }

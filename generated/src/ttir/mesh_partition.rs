@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.mesh_partition";
@@ -58,11 +58,11 @@ impl<'g> Semantics<'g> for MeshPartitionOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let input = self.input;
         let cluster_axis = self.cluster_axis.map(Int::from);
-        if let Some(cluster_axis) = cluster_axis && cluster_axis != 0
-            && cluster_axis != 1
-        {
-            let message = format!("cluster_axis must be 0 or 1, not {cluster_axis}");
-            return Err(Error::new(message));
+        if let Some(cluster_axis) = cluster_axis {
+            ensure!(
+                cluster_axis == 0 || cluster_axis == 1,
+                "cluster_axis must be 0 or 1, not {cluster_axis}",
+            );
         }
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         let chips = if let Some(along) = cluster_axis {
@@ -71,12 +71,10 @@ impl<'g> Semantics<'g> for MeshPartitionOp<Traced<'g>> {
             meta::product(&g.mesh())?
         };
         let size = input.shape().at(dim)?;
-        if meta::rem(size, chips)? != 0 {
-            let message = format!(
-                "cannot share {size} entries evenly between {chips} chips",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::rem(size, chips)? == 0,
+            "cannot share {size} entries evenly between {chips} chips",
+        );
         Ok(())
     }
 

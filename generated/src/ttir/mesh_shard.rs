@@ -4,7 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.mesh_shard";
@@ -66,9 +66,7 @@ impl<T: Copy> Op<T> for MeshShardOp<T> {
 impl<'g> Semantics<'g> for MeshShardOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let shard_type = self.shard_type;
-        if shard_type == types::ShardType::Maximal {
-            return Err(Error::new("shard_type cannot be maximal"));
-        }
+        ensure!(shard_type != types::ShardType::Maximal, "shard_type cannot be maximal");
         Ok(())
     }
 

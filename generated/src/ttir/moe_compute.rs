@@ -4,7 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.moe_compute";
@@ -109,101 +109,95 @@ impl<T: Copy> Op<T> for MoeComputeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.tilize_input_tensor],
-                    &[self.tilize_expert_indices_tensor],
-                    &[self.tilize_expert_scores_tensor],
-                    &[self.tilize_expert_mapping_tensor],
-                    &[self.w0],
-                    &[self.w1],
-                    &[self.w2],
-                    self.bias_0.as_slice(),
-                    self.bias_1.as_slice(),
-                    self.bias_2.as_slice(),
-                ],
-            )
-            .with("layer_id", codec::Integer::of(DType::Ui32), &self.layer_id)
-            .with(
-                "output_height_shard_dim",
-                codec::Integer::of(DType::Ui32),
-                &self.output_height_shard_dim,
-            )
-            .with(
-                "intermediate_size",
-                codec::Integer::of(DType::Ui32),
-                &self.intermediate_size,
-            )
-            .with(
-                "activation_function",
-                types::MoeActivationFunction::CODEC,
-                &self.activation_function,
-            )
-            .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.tilize_input_tensor],
+                &[self.tilize_expert_indices_tensor],
+                &[self.tilize_expert_scores_tensor],
+                &[self.tilize_expert_mapping_tensor],
+                &[self.w0],
+                &[self.w1],
+                &[self.w2],
+                self.bias_0.as_slice(),
+                self.bias_1.as_slice(),
+                self.bias_2.as_slice(),
+            ],
+        )
+        .with("layer_id", codec::Integer::of(DType::Ui32), &self.layer_id)
+        .with(
+            "output_height_shard_dim",
+            codec::Integer::of(DType::Ui32),
+            &self.output_height_shard_dim,
+        )
+        .with(
+            "intermediate_size",
+            codec::Integer::of(DType::Ui32),
+            &self.intermediate_size,
+        )
+        .with(
+            "activation_function",
+            types::MoeActivationFunction::CODEC,
+            &self.activation_function,
+        )
+        .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
     }
 }
 
 impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { tilize_input_tensor, w0, bias_0, bias_1, bias_2, .. } = *self;
-        if w0.rank() != 4 {
-            let message = format!("w0 must have rank 4, not {}", w0.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(w0.rank() == 4, "w0 must have rank 4, not {}", w0.rank());
         let output_height_shard_dim = Int::from(self.output_height_shard_dim);
-        if output_height_shard_dim < 1 {
-            let message = format!(
-                "output_height_shard_dim must be at least 1, not {output_height_shard_dim}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            output_height_shard_dim >= 1,
+            "output_height_shard_dim must be at least 1, not {output_height_shard_dim}",
+        );
         let intermediate_size = Int::from(self.intermediate_size);
-        if intermediate_size <= 0 || intermediate_size % 32 != 0 {
-            return Err(
-                Error::new("intermediate_size must be a positive multiple of 32"),
-            );
-        }
-        if bias_0.is_some() != bias_1.is_some() || bias_0.is_some() != bias_2.is_some() {
-            return Err(Error::new("needs all three biases or none"));
-        }
+        ensure!(
+            intermediate_size > 0 && intermediate_size % 32 == 0,
+            "intermediate_size must be a positive multiple of 32",
+        );
+        ensure!(
+            bias_0.is_some() == bias_1.is_some() && bias_0.is_some() == bias_2.is_some(),
+            "needs all three biases or none",
+        );
         let [layers, local, hidden, inner] = meta::unpack(&w0.shape())?;
-        if let Some(bias_0) = bias_0 && bias_0.shape() != [layers, local, inner] {
-            let message = format!(
+        if let Some(bias_0) = bias_0 {
+            ensure!(
+                bias_0.shape() == [layers, local, inner],
                 "bias_0 must have shape {:?}",
                 vec![layers, local, inner],
             );
-            return Err(Error::new(message));
         }
-        if let Some(bias_1) = bias_1 && bias_1.shape() != [layers, local, inner] {
-            let message = format!(
+        if let Some(bias_1) = bias_1 {
+            ensure!(
+                bias_1.shape() == [layers, local, inner],
                 "bias_1 must have shape {:?}",
                 vec![layers, local, inner],
             );
-            return Err(Error::new(message));
         }
-        if let Some(bias_2) = bias_2 && bias_2.shape() != [layers, local, hidden] {
-            let message = format!(
+        if let Some(bias_2) = bias_2 {
+            ensure!(
+                bias_2.shape() == [layers, local, hidden],
                 "bias_2 must have shape {:?}",
                 vec![layers, local, hidden],
             );
-            return Err(Error::new(message));
         }
-        if tilize_input_tensor.rank() < 2 {
-            return Err(Error::new("tilize_input_tensor must have rank 2 or more"));
-        }
-        if tilize_input_tensor.shape().at(-1)? <= 0
-            || tilize_input_tensor.shape().at(-1)? % 32 != 0
-        {
-            return Err(Error::new("the hidden size must be a positive multiple of 32"));
-        }
-        if tilize_input_tensor.shape().at(-1)? != hidden {
-            let message = format!(
-                "w0 has hidden size {hidden}, but the input has {}",
-                tilize_input_tensor.shape().at(-1)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            tilize_input_tensor.rank() >= 2,
+            "tilize_input_tensor must have rank 2 or more",
+        );
+        ensure!(
+            tilize_input_tensor.shape().at(-1)? > 0
+                && tilize_input_tensor.shape().at(-1)? % 32 == 0,
+            "the hidden size must be a positive multiple of 32",
+        );
+        ensure!(
+            tilize_input_tensor.shape().at(-1)? == hidden,
+            "w0 has hidden size {hidden}, but the input has {}",
+            tilize_input_tensor.shape().at(-1)?,
+        );
         Ok(())
     }
 
@@ -255,15 +249,15 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
                 &[bias_0, bias_1, bias_2],
                 |bias| Ok(
                     meta::map_some(
-                            bias,
-                            |b| Ok(
-                                g.reshape(
-                                    g.slice(b, 0, layer_id, layer_id + 1, 1),
-                                    &[local, 1, -1],
-                                ),
+                        bias,
+                        |b| Ok(
+                            g.reshape(
+                                g.slice(b, 0, layer_id, layer_id + 1, 1),
+                                &[local, 1, -1],
                             ),
-                        )?
-                        .unwrap_or(g.scalar(0)),
+                        ),
+                    )?
+                    .unwrap_or(g.scalar(0)),
                 ),
             )?,
         )?;

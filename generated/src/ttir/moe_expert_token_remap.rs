@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, bail, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -53,45 +53,37 @@ impl<T: Copy> Op<T> for MoeExpertTokenRemapOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.topk_tensor], &[self.expert_mapping], &[self.expert_metadata]],
-            )
-            .with("reduction_size", codec::Integer::of(DType::I64), &self.reduction_size)
+            NAME,
+            &OPERANDS,
+            &[&[self.topk_tensor], &[self.expert_mapping], &[self.expert_metadata]],
+        )
+        .with("reduction_size", codec::Integer::of(DType::I64), &self.reduction_size)
     }
 }
 
 impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { topk_tensor, expert_mapping, expert_metadata, .. } = *self;
-        if topk_tensor.rank() != 4 {
-            let message = format!(
-                "topk_tensor must have rank 4, not {}",
-                topk_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_mapping.rank() != 4 {
-            let message = format!(
-                "expert_mapping must have rank 4, not {}",
-                expert_mapping.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if expert_metadata.rank() != 4 {
-            let message = format!(
-                "expert_metadata must have rank 4, not {}",
-                expert_metadata.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            topk_tensor.rank() == 4,
+            "topk_tensor must have rank 4, not {}",
+            topk_tensor.rank(),
+        );
+        ensure!(
+            expert_mapping.rank() == 4,
+            "expert_mapping must have rank 4, not {}",
+            expert_mapping.rank(),
+        );
+        ensure!(
+            expert_metadata.rank() == 4,
+            "expert_metadata must have rank 4, not {}",
+            expert_metadata.rank(),
+        );
         let reduction_size = Int::from(self.reduction_size);
-        if reduction_size < 1 {
-            let message = format!(
-                "reduction_size must be at least 1, not {reduction_size}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            reduction_size >= 1,
+            "reduction_size must be at least 1, not {reduction_size}",
+        );
         Ok(())
     }
 
@@ -100,24 +92,20 @@ impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
             return Ok(());
         }
         let mapping_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&mapping_shape) != 4 {
-            let message = format!(
-                "mapping must have rank 4, not {}",
-                meta::len(&mapping_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&mapping_shape) == 4,
+            "mapping must have rank 4, not {}",
+            meta::len(&mapping_shape),
+        );
         if declared.len() <= 1 {
             return Ok(());
         }
         let reduced_shape = meta::sizes(&declared[1].shape);
-        if meta::len(&reduced_shape) != 4 {
-            let message = format!(
-                "reduced must have rank 4, not {}",
-                meta::len(&reduced_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&reduced_shape) == 4,
+            "reduced must have rank 4, not {}",
+            meta::len(&reduced_shape),
+        );
         Ok(())
     }
 
@@ -129,8 +117,7 @@ impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
         let mapping_rows = if mapped_chips == chips {
             g.reshape(expert_mapping, &[experts, chips])
         } else {
-            let message = format!("expert_mapping is for {mapped_chips} chips");
-            return Err(Error::new(message));
+            bail!("expert_mapping is for {mapped_chips} chips");
         };
         let is_held = g.cast(
             g.ne(
@@ -214,18 +201,13 @@ impl<'g> Lower<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttnn::MoeExpertTokenRemapOp {
-                topk_tensor,
-                expert_mapping,
-                expert_metadata,
-                reduction_size: self.reduction_size,
-            },
-        )?;
+        let op = ttnn::MoeExpertTokenRemapOp {
+            topk_tensor,
+            expert_mapping,
+            expert_metadata,
+            reduction_size: self.reduction_size,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }

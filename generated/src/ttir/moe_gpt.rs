@@ -3,7 +3,7 @@
 //! `ttir.moe_gpt`
 
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.moe_gpt";
@@ -110,80 +110,68 @@ impl<T: Copy> Op<T> for MoeGptOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input_tensor],
-                    &[self.expert_indices],
-                    &[self.expert_scores],
-                    &[self.expert_mapping],
-                    &[self.w0_w1_tensor],
-                    &[self.w2_tensor],
-                ],
-            )
-            .with(
-                "output_height_shard_dim",
-                codec::Integer::of(DType::Ui32),
-                &self.output_height_shard_dim,
-            )
-            .with(
-                "output_width_shard_dim",
-                codec::Integer::of(DType::Ui32),
-                &self.output_width_shard_dim,
-            )
-            .with("hidden_size", codec::Integer::of(DType::Ui32), &self.hidden_size)
-            .with_optional(
-                "cluster_axis",
-                codec::Integer::of(DType::Ui32),
-                self.cluster_axis.as_ref(),
-            )
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input_tensor],
+                &[self.expert_indices],
+                &[self.expert_scores],
+                &[self.expert_mapping],
+                &[self.w0_w1_tensor],
+                &[self.w2_tensor],
+            ],
+        )
+        .with(
+            "output_height_shard_dim",
+            codec::Integer::of(DType::Ui32),
+            &self.output_height_shard_dim,
+        )
+        .with(
+            "output_width_shard_dim",
+            codec::Integer::of(DType::Ui32),
+            &self.output_width_shard_dim,
+        )
+        .with("hidden_size", codec::Integer::of(DType::Ui32), &self.hidden_size)
+        .with_optional(
+            "cluster_axis",
+            codec::Integer::of(DType::Ui32),
+            self.cluster_axis.as_ref(),
+        )
     }
 }
 
 impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { expert_indices, expert_scores, w0_w1_tensor, w2_tensor, .. } = *self;
-        if w0_w1_tensor.rank() != 6 {
-            let message = format!(
-                "w0_w1_tensor must have rank 6, not {}",
-                w0_w1_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if w2_tensor.rank() != 6 {
-            let message = format!(
-                "w2_tensor must have rank 6, not {}",
-                w2_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if w0_w1_tensor.shape().at(5)? != 128 {
-            return Err(Error::new("the last size of w0_w1_tensor must be 128"));
-        }
-        if w2_tensor.shape().at(5)? != 128 {
-            return Err(Error::new("the last size of w2_tensor must be 128"));
-        }
+        ensure!(
+            w0_w1_tensor.rank() == 6,
+            "w0_w1_tensor must have rank 6, not {}",
+            w0_w1_tensor.rank(),
+        );
+        ensure!(
+            w2_tensor.rank() == 6,
+            "w2_tensor must have rank 6, not {}",
+            w2_tensor.rank(),
+        );
+        ensure!(
+            w0_w1_tensor.shape().at(5)? == 128,
+            "the last size of w0_w1_tensor must be 128",
+        );
+        ensure!(
+            w2_tensor.shape().at(5)? == 128,
+            "the last size of w2_tensor must be 128",
+        );
         let [cores, _, local, _, _, _] = meta::unpack(&w0_w1_tensor.shape())?;
-        if w2_tensor.shape().at(0)? != cores {
-            return Err(
-                Error::new(
-                    "w0_w1_tensor and w2_tensor must be for the same number of cores",
-                ),
-            );
-        }
-        if w2_tensor.shape().at(2)? != local {
-            return Err(
-                Error::new(
-                    "w0_w1_tensor and w2_tensor must be for the same number of experts",
-                ),
-            );
-        }
-        if expert_indices.rank() < 2 {
-            return Err(Error::new("expert_indices must have rank 2 or more"));
-        }
-        if expert_scores.rank() < 2 {
-            return Err(Error::new("expert_scores must have rank 2 or more"));
-        }
+        ensure!(
+            w2_tensor.shape().at(0)? == cores,
+            "w0_w1_tensor and w2_tensor must be for the same number of cores",
+        );
+        ensure!(
+            w2_tensor.shape().at(2)? == local,
+            "w0_w1_tensor and w2_tensor must be for the same number of experts",
+        );
+        ensure!(expert_indices.rank() >= 2, "expert_indices must have rank 2 or more");
+        ensure!(expert_scores.rank() >= 2, "expert_scores must have rank 2 or more");
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result};
+use ir::{Arity, Op, OpState, Result, ensure};
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttir.moreh_linear";
@@ -49,47 +49,38 @@ impl<T: Copy> Op<T> for MorehLinearOp<T> {
 impl<'g> Semantics<'g> for MorehLinearOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias } = *self;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
+        ensure!(input.rank() == 2, "input must have rank 2, not {}", input.rank());
+        ensure!(
+            weight.dtype().is_float(),
+            "weight must have a float dtype, not {}",
+            weight.dtype(),
+        );
+        ensure!(weight.rank() == 2, "weight must have rank 2, not {}", weight.rank());
+        if let Some(bias) = bias {
+            ensure!(
+                bias.dtype().is_float(),
+                "bias must have a float dtype, not {}",
+                bias.dtype(),
             );
-            return Err(Error::new(message));
         }
-        if input.rank() != 2 {
-            let message = format!("input must have rank 2, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if !weight.dtype().is_float() {
-            let message = format!(
-                "weight must have a float dtype, not {}",
-                weight.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if weight.rank() != 2 {
-            let message = format!("weight must have rank 2, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && !bias.dtype().is_float() {
-            let message = format!("bias must have a float dtype, not {}", bias.dtype());
-            return Err(Error::new(message));
-        }
-        if weight.shape().at(1)? != input.shape().at(1)? {
-            let message = format!(
-                "weight has rows of {}, but input has rows of {}",
-                weight.shape().at(1)?,
-                input.shape().at(1)?,
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.shape() != [1, weight.shape().at(0)?] {
-            let message = format!(
+        ensure!(
+            weight.shape().at(1)? == input.shape().at(1)?,
+            "weight has rows of {}, but input has rows of {}",
+            weight.shape().at(1)?,
+            input.shape().at(1)?,
+        );
+        if let Some(bias) = bias {
+            ensure!(
+                bias.shape() == [1, weight.shape().at(0)?],
                 "bias must have shape [1, {}], not {:?}",
                 weight.shape().at(0)?,
                 bias.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.pad";
@@ -47,14 +47,12 @@ impl<'g> Semantics<'g> for PadOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let padding = meta::ints(&self.padding);
-        if meta::len(&padding) != 2 * input.rank() {
-            let message = format!(
-                "padding has {} entries, but needs two for each of the {} axes of input",
-                meta::len(&padding),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&padding) == 2 * input.rank(),
+            "padding has {} entries, but needs two for each of the {} axes of input",
+            meta::len(&padding),
+            input.rank(),
+        );
         Ok(())
     }
 

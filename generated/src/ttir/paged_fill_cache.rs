@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result};
+use ir::{Arity, DType, Op, OpState, Result, ensure};
 use sim::{Combine, Graph, Traced, meta};
 
 const NAME: &str = "ttir.paged_fill_cache";
@@ -63,111 +63,80 @@ impl<T: Copy> Op<T> for PagedFillCacheOp<T> {
 impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { cache, input, page_table, batch_idx_tensor } = *self;
-        if !cache.dtype().is_float() {
-            let message = format!(
-                "cache must have a float dtype, not {}",
-                cache.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if cache.rank() != 4 {
-            let message = format!("cache must have rank 4, not {}", cache.rank());
-            return Err(Error::new(message));
-        }
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if !page_table.dtype().is_int() {
-            let message = format!(
-                "page_table must have an integer dtype, not {}",
-                page_table.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.rank() != 2 {
-            let message = format!(
-                "page_table must have rank 2, not {}",
-                page_table.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(batch_idx_tensor) = batch_idx_tensor
-            && !batch_idx_tensor.dtype().is_int()
-        {
-            let message = format!(
+        ensure!(
+            cache.dtype().is_float(),
+            "cache must have a float dtype, not {}",
+            cache.dtype(),
+        );
+        ensure!(cache.rank() == 4, "cache must have rank 4, not {}", cache.rank());
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
+        ensure!(
+            page_table.dtype().is_int(),
+            "page_table must have an integer dtype, not {}",
+            page_table.dtype(),
+        );
+        ensure!(
+            page_table.rank() == 2,
+            "page_table must have rank 2, not {}",
+            page_table.rank(),
+        );
+        if let Some(batch_idx_tensor) = batch_idx_tensor {
+            ensure!(
+                batch_idx_tensor.dtype().is_int(),
                 "batch_idx_tensor must have an integer dtype, not {}",
                 batch_idx_tensor.dtype(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(batch_idx_tensor) = batch_idx_tensor && batch_idx_tensor.rank() != 1
-        {
-            let message = format!(
+        if let Some(batch_idx_tensor) = batch_idx_tensor {
+            ensure!(
+                batch_idx_tensor.rank() == 1,
                 "batch_idx_tensor must have rank 1, not {}",
                 batch_idx_tensor.rank(),
             );
-            return Err(Error::new(message));
         }
         let [_, heads, block_size, head_size] = meta::unpack(&cache.shape())?;
-        if input.shape().at(3)? != head_size {
-            let message = format!(
-                "input has head size {}, but the cache has {head_size}",
-                input.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
-        if cache.dtype() != input.dtype() {
-            let message = format!(
-                "cache and input must have the same dtype, not {} and {}",
-                cache.dtype(),
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(3)? == head_size,
+            "input has head size {}, but the cache has {head_size}",
+            input.shape().at(3)?,
+        );
+        ensure!(
+            cache.dtype() == input.dtype(),
+            "cache and input must have the same dtype, not {} and {}",
+            cache.dtype(),
+            input.dtype(),
+        );
         let [batch, _, length, _] = meta::unpack(&input.shape())?;
-        if let Some(batch_idx_tensor) = batch_idx_tensor
-            && batch_idx_tensor.shape() != [batch]
-        {
-            let message = format!(
+        if let Some(batch_idx_tensor) = batch_idx_tensor {
+            ensure!(
+                batch_idx_tensor.shape() == [batch],
                 "batch_idx_tensor has {} entries, but the input batch is {batch}",
                 batch_idx_tensor.shape().at(0)?,
             );
-            return Err(Error::new(message));
         }
-        if batch_idx_tensor.is_none() && batch != 1 {
-            let message = format!(
-                "without batch_idx_tensor the input batch must be 1, not {batch}",
-            );
-            return Err(Error::new(message));
-        }
-        if block_size <= 0 || block_size % 32 != 0 {
-            let message = format!(
-                "the block size must be a multiple of 32, not {block_size}",
-            );
-            return Err(Error::new(message));
-        }
-        if input.shape().at(1)? != heads {
-            let message = format!(
-                "input has {} heads, but the cache has {heads}",
-                input.shape().at(1)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            batch_idx_tensor.is_some() || batch == 1,
+            "without batch_idx_tensor the input batch must be 1, not {batch}",
+        );
+        ensure!(
+            block_size > 0 && block_size % 32 == 0,
+            "the block size must be a multiple of 32, not {block_size}",
+        );
+        ensure!(
+            input.shape().at(1)? == heads,
+            "input has {} heads, but the cache has {heads}",
+            input.shape().at(1)?,
+        );
         let pages = page_table.shape().at(1)?;
-        if length > pages * block_size {
-            let message = format!(
-                "{length} positions do not fit in {pages} blocks of {block_size}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            length <= pages * block_size,
+            "{length} positions do not fit in {pages} blocks of {block_size}",
+        );
         Ok(())
     }
 

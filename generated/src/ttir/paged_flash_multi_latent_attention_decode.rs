@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.paged_flash_multi_latent_attention_decode";
@@ -73,132 +73,101 @@ impl<T: Copy> Op<T> for PagedFlashMultiLatentAttentionDecodeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    self.value.as_slice(),
-                    &[self.page_table],
-                    self.attention_mask.as_slice(),
-                    self.cur_pos_tensor.as_slice(),
-                    self.attention_sink.as_slice(),
-                ],
-            )
-            .with("head_dim_v", codec::Integer::of(DType::Ui32), &self.head_dim_v)
-            .with("is_causal", codec::Bool, &self.is_causal)
-            .with_optional("scale", codec::Float, self.scale.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                self.value.as_slice(),
+                &[self.page_table],
+                self.attention_mask.as_slice(),
+                self.cur_pos_tensor.as_slice(),
+                self.attention_sink.as_slice(),
+            ],
+        )
+        .with("head_dim_v", codec::Integer::of(DType::Ui32), &self.head_dim_v)
+        .with("is_causal", codec::Bool, &self.is_causal)
+        .with_optional("scale", codec::Float, self.scale.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, key, value, page_table, attention_mask, cur_pos_tensor, .. } = *self;
-        if !query.dtype().is_float() {
-            let message = format!(
-                "query must have a float dtype, not {}",
-                query.dtype(),
-            );
-            return Err(Error::new(message));
+        ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
+        ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        if let Some(value) = value {
+            ensure!(value.rank() == 4, "value must have rank 4, not {}", value.rank());
         }
-        if query.rank() != 4 {
-            let message = format!("query must have rank 4, not {}", query.rank());
-            return Err(Error::new(message));
-        }
-        if key.rank() != 4 {
-            let message = format!("key must have rank 4, not {}", key.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(value) = value && value.rank() != 4 {
-            let message = format!("value must have rank 4, not {}", value.rank());
-            return Err(Error::new(message));
-        }
-        if !page_table.dtype().is_int() {
-            let message = format!(
-                "page_table must have an integer dtype, not {}",
-                page_table.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.rank() != 2 {
-            let message = format!(
-                "page_table must have rank 2, not {}",
-                page_table.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            page_table.dtype().is_int(),
+            "page_table must have an integer dtype, not {}",
+            page_table.dtype(),
+        );
+        ensure!(
+            page_table.rank() == 2,
+            "page_table must have rank 2, not {}",
+            page_table.rank(),
+        );
         let head_dim_v = Int::from(self.head_dim_v);
-        if head_dim_v < 1 {
-            let message = format!("head_dim_v must be at least 1, not {head_dim_v}");
-            return Err(Error::new(message));
-        }
-        if query.shape().at(0)? != 1 {
-            let message = format!(
-                "dim 0 of query must have size 1, not {}",
-                query.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(head_dim_v >= 1, "head_dim_v must be at least 1, not {head_dim_v}");
+        ensure!(
+            query.shape().at(0)? == 1,
+            "dim 0 of query must have size 1, not {}",
+            query.shape().at(0)?,
+        );
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        if key.shape().at(3)? != head_size {
-            let message = format!(
-                "query has head size {head_size}, but key has {}",
-                key.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            key.shape().at(3)? == head_size,
+            "query has head size {head_size}, but key has {}",
+            key.shape().at(3)?,
+        );
         let key_heads = key.shape().at(1)?;
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be divisible by the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.shape().at(0)? != users {
-            let message = format!(
-                "page_table has {} users, but query has {users}",
-                page_table.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(cur_pos_tensor) = cur_pos_tensor && cur_pos_tensor.shape() != [users]
-        {
-            let message = format!(
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be divisible by the {key_heads} key heads",
+        );
+        ensure!(
+            page_table.shape().at(0)? == users,
+            "page_table has {} users, but query has {users}",
+            page_table.shape().at(0)?,
+        );
+        if let Some(cur_pos_tensor) = cur_pos_tensor {
+            ensure!(
+                cur_pos_tensor.shape() == [users],
                 "cur_pos_tensor {:?} must have one position for each of the {users} users of query",
                 cur_pos_tensor.shape(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(attention_mask) = attention_mask
-            && (attention_mask.rank() != 4
-                || !meta::contains(&[1, users], attention_mask.shape().at(0)?)
-                || !meta::contains(
-                    &[1, heads],
-                    meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
-                ))
-        {
-            let message = format!(
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.rank() == 4
+                    && meta::contains(&[1, users], attention_mask.shape().at(0)?)
+                    && meta::contains(
+                        &[1, heads],
+                        meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
+                    ),
                 "attention_mask {:?} must have rank 4, for 1 or {users} users and 1 or {heads} heads",
                 attention_mask.shape(),
             );
-            return Err(Error::new(message));
         }
-        if key.dtype() != query.dtype() || value.unwrap_or(key).dtype() != query.dtype()
-        {
-            return Err(
-                Error::new("query, key and value must have the same element type"),
-            );
-        }
-        if key_heads != 1 {
-            let message = format!("key must have 1 head, not {key_heads}");
-            return Err(Error::new(message));
-        }
-        if let Some(value) = value && value.shape().at(1)? != 1 {
-            let message = format!(
+        ensure!(
+            key.dtype() == query.dtype()
+                && value.unwrap_or(key).dtype() == query.dtype(),
+            "query, key and value must have the same element type",
+        );
+        ensure!(key_heads == 1, "key must have 1 head, not {key_heads}");
+        if let Some(value) = value {
+            ensure!(
+                value.shape().at(1)? == 1,
                 "value must have 1 head, not {}",
                 value.shape().at(1)?,
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -302,25 +271,23 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             sink,
             |x| Ok(g.reshape(g.cast(x, DType::F32), &[1, heads, 1, 1]) * factor),
         )?;
-        let attended = backend::call_one(
-            g,
-            ttir::ScaledDotProductAttentionOp {
-                query: wide.at(0)?,
-                key: wide.at(1)?,
-                value: wide.at(2)?,
-                attention_mask: Some(
-                    g.select(
-                        visible,
-                        bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                        -f64::INFINITY,
-                    ),
+        let op = ttir::ScaledDotProductAttentionOp {
+            query: wide.at(0)?,
+            key: wide.at(1)?,
+            value: wide.at(2)?,
+            attention_mask: Some(
+                g.select(
+                    visible,
+                    bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                    -f64::INFINITY,
                 ),
-                attention_sink: scaled_sink,
-                is_causal: false,
-                scale: Some(factor as f32),
-                sliding_window_size: None,
-            },
-        )?;
+            ),
+            attention_sink: scaled_sink,
+            is_causal: false,
+            scale: Some(factor as f32),
+            sliding_window_size: None,
+        };
+        let attended = backend::call_one(g, op)?;
         let output = g.permute(g.slice(attended, 3, 0, value_size, 1), &[2, 0, 1, 3]);
         Ok(vec![output])
     }
@@ -367,10 +334,10 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             },
         )?;
         let device_sink = if meta::map_some(
-                attention_sink,
-                |x| Ok(x.shape() == [heads, 32]),
-            )?
-            .unwrap_or(true)
+            attention_sink,
+            |x| Ok(x.shape() == [heads, 32]),
+        )?
+        .unwrap_or(true)
         {
             attention_sink
         } else {
@@ -383,28 +350,26 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         } else {
             None::<Traced>
         };
-        let attended = backend::call_one(
-            g,
-            ttnn::PagedFlashMultiLatentAttentionDecodeOp {
-                query: if users == 1 { g.concat(&[query, query], 1) } else { query },
-                key,
-                value,
-                page_table: if users == 1 {
-                    g.concat(&[page_table, page_table], 0)
-                } else {
-                    page_table
-                },
-                attention_mask,
-                cur_pos_tensor: meta::map_some(
-                    device_position,
-                    |x| if users == 1 { Ok(g.concat(&[x, x], 0)) } else { Ok(x) },
-                )?,
-                attention_sink: device_sink,
-                head_dim_v: self.head_dim_v,
-                is_causal: self.is_causal,
-                scale: self.scale,
+        let op = ttnn::PagedFlashMultiLatentAttentionDecodeOp {
+            query: if users == 1 { g.concat(&[query, query], 1) } else { query },
+            key,
+            value,
+            page_table: if users == 1 {
+                g.concat(&[page_table, page_table], 0)
+            } else {
+                page_table
             },
-        )?;
+            attention_mask,
+            cur_pos_tensor: meta::map_some(
+                device_position,
+                |x| if users == 1 { Ok(g.concat(&[x, x], 0)) } else { Ok(x) },
+            )?,
+            attention_sink: device_sink,
+            head_dim_v: self.head_dim_v,
+            is_causal: self.is_causal,
+            scale: self.scale,
+        };
+        let attended = backend::call_one(g, op)?;
         if users == 1 {
             Ok(vec![g.slice(attended, 1, 0, 1, 1)])
         } else {

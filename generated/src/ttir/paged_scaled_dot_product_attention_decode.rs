@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.paged_scaled_dot_product_attention_decode";
@@ -78,26 +78,26 @@ impl<T: Copy> Op<T> for PagedScaledDotProductAttentionDecodeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    &[self.page_table],
-                    &[self.output],
-                    self.attention_mask.as_slice(),
-                    self.cur_pos_tensor.as_slice(),
-                    self.attention_sink.as_slice(),
-                ],
-            )
-            .with("is_causal", codec::Bool, &self.is_causal)
-            .with_optional("scale", codec::Float, self.scale.as_ref())
-            .with_optional(
-                "sliding_window_size",
-                codec::Integer::of(DType::Ui32),
-                self.sliding_window_size.as_ref(),
-            )
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                &[self.page_table],
+                &[self.output],
+                self.attention_mask.as_slice(),
+                self.cur_pos_tensor.as_slice(),
+                self.attention_sink.as_slice(),
+            ],
+        )
+        .with("is_causal", codec::Bool, &self.is_causal)
+        .with_optional("scale", codec::Float, self.scale.as_ref())
+        .with_optional(
+            "sliding_window_size",
+            codec::Integer::of(DType::Ui32),
+            self.sliding_window_size.as_ref(),
+        )
     }
 }
 
@@ -113,129 +113,100 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             is_causal,
             ..
         } = *self;
-        if !query.dtype().is_float() {
-            let message = format!(
-                "query must have a float dtype, not {}",
-                query.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if query.rank() != 4 {
-            let message = format!("query must have rank 4, not {}", query.rank());
-            return Err(Error::new(message));
-        }
-        if !key.dtype().is_float() {
-            let message = format!("key must have a float dtype, not {}", key.dtype());
-            return Err(Error::new(message));
-        }
-        if key.rank() != 4 {
-            let message = format!("key must have rank 4, not {}", key.rank());
-            return Err(Error::new(message));
-        }
-        if !value.dtype().is_float() {
-            let message = format!(
-                "value must have a float dtype, not {}",
-                value.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if !page_table.dtype().is_int() {
-            let message = format!(
-                "page_table must have an integer dtype, not {}",
-                page_table.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.rank() != 2 {
-            let message = format!(
-                "page_table must have rank 2, not {}",
-                page_table.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(cur_pos_tensor) = cur_pos_tensor && !cur_pos_tensor.dtype().is_int()
-        {
-            let message = format!(
+        ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
+        ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(
+            key.dtype().is_float(),
+            "key must have a float dtype, not {}",
+            key.dtype(),
+        );
+        ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        ensure!(
+            value.dtype().is_float(),
+            "value must have a float dtype, not {}",
+            value.dtype(),
+        );
+        ensure!(
+            page_table.dtype().is_int(),
+            "page_table must have an integer dtype, not {}",
+            page_table.dtype(),
+        );
+        ensure!(
+            page_table.rank() == 2,
+            "page_table must have rank 2, not {}",
+            page_table.rank(),
+        );
+        if let Some(cur_pos_tensor) = cur_pos_tensor {
+            ensure!(
+                cur_pos_tensor.dtype().is_int(),
                 "cur_pos_tensor must have an integer dtype, not {}",
                 cur_pos_tensor.dtype(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(cur_pos_tensor) = cur_pos_tensor && cur_pos_tensor.rank() != 1 {
-            let message = format!(
+        if let Some(cur_pos_tensor) = cur_pos_tensor {
+            ensure!(
+                cur_pos_tensor.rank() == 1,
                 "cur_pos_tensor must have rank 1, not {}",
                 cur_pos_tensor.rank(),
             );
-            return Err(Error::new(message));
         }
-        if query.shape().at(0)? != 1 {
-            let message = format!(
-                "dim 0 of query must have size 1, not {}",
-                query.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            query.shape().at(0)? == 1,
+            "dim 0 of query must have size 1, not {}",
+            query.shape().at(0)?,
+        );
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        if key.shape().at(3)? != head_size {
-            let message = format!(
-                "query has head size {head_size}, but key has {}",
-                key.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            key.shape().at(3)? == head_size,
+            "query has head size {head_size}, but key has {}",
+            key.shape().at(3)?,
+        );
         let key_heads = key.shape().at(1)?;
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be divisible by the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.shape().at(0)? != users {
-            let message = format!(
-                "page_table has {} users, but query has {users}",
-                page_table.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(cur_pos_tensor) = cur_pos_tensor && cur_pos_tensor.shape() != [users]
-        {
-            let message = format!(
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be divisible by the {key_heads} key heads",
+        );
+        ensure!(
+            page_table.shape().at(0)? == users,
+            "page_table has {} users, but query has {users}",
+            page_table.shape().at(0)?,
+        );
+        if let Some(cur_pos_tensor) = cur_pos_tensor {
+            ensure!(
+                cur_pos_tensor.shape() == [users],
                 "cur_pos_tensor {:?} must have one position for each of the {users} users of query",
                 cur_pos_tensor.shape(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(attention_mask) = attention_mask
-            && (attention_mask.rank() != 4
-                || !meta::contains(&[1, users], attention_mask.shape().at(0)?)
-                || !meta::contains(
-                    &[1, heads],
-                    meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
-                ))
-        {
-            let message = format!(
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.rank() == 4
+                    && meta::contains(&[1, users], attention_mask.shape().at(0)?)
+                    && meta::contains(
+                        &[1, heads],
+                        meta::product(&meta::part(&attention_mask.shape(), 1, Some(3)))?,
+                    ),
                 "attention_mask {:?} must have rank 4, for 1 or {users} users and 1 or {heads} heads",
                 attention_mask.shape(),
             );
-            return Err(Error::new(message));
         }
-        if value.shape() != key.shape() || value.dtype() != key.dtype() {
-            return Err(Error::new("key and value must have the same shape and dtype"));
-        }
-        if key.shape().at(2)? % 32 != 0 {
-            let message = format!(
-                "the block size must be a multiple of 32, not {}",
-                key.shape().at(2)?,
-            );
-            return Err(Error::new(message));
-        }
-        if attention_mask.is_none() != is_causal {
-            return Err(
-                Error::new(
-                    "attention_mask is required when is_causal is false, and not allowed when it is true",
-                ),
-            );
-        }
+        ensure!(
+            value.shape() == key.shape() && value.dtype() == key.dtype(),
+            "key and value must have the same shape and dtype",
+        );
+        ensure!(
+            key.shape().at(2)? % 32 == 0,
+            "the block size must be a multiple of 32, not {}",
+            key.shape().at(2)?,
+        );
+        ensure!(
+            attention_mask.is_none() == is_causal,
+            "attention_mask is required when is_causal is false, and not allowed when it is true",
+        );
         Ok(())
     }
 
@@ -345,25 +316,23 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             sink,
             |x| Ok(g.reshape(g.cast(x, DType::F32), &[1, heads, 1, 1]) * factor),
         )?;
-        let attended = backend::call_one(
-            g,
-            ttir::ScaledDotProductAttentionOp {
-                query: wide.at(0)?,
-                key: wide.at(1)?,
-                value: wide.at(2)?,
-                attention_mask: Some(
-                    g.select(
-                        visible,
-                        bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                        -f64::INFINITY,
-                    ),
+        let op = ttir::ScaledDotProductAttentionOp {
+            query: wide.at(0)?,
+            key: wide.at(1)?,
+            value: wide.at(2)?,
+            attention_mask: Some(
+                g.select(
+                    visible,
+                    bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                    -f64::INFINITY,
                 ),
-                attention_sink: scaled_sink,
-                is_causal: false,
-                scale: Some(factor as f32),
-                sliding_window_size: None,
-            },
-        )?;
+            ),
+            attention_sink: scaled_sink,
+            is_causal: false,
+            scale: Some(factor as f32),
+            sliding_window_size: None,
+        };
+        let attended = backend::call_one(g, op)?;
         let output = g.permute(g.slice(attended, 3, 0, value_size, 1), &[2, 0, 1, 3]);
         Ok(vec![output])
     }
@@ -399,13 +368,13 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let window = sliding_window_size.unwrap_or(0);
         if users > 64 || users * key_heads <= 1 || longest_chunk < 8
             || !meta::map_some(
-                    attention_mask,
-                    |x| Ok(
-                        window == 0 && x.shape().at(1)? == 1
-                            && x.shape().at(3)? == length,
-                    ),
-                )?
-                .unwrap_or(true)
+                attention_mask,
+                |x| Ok(
+                    window == 0 && x.shape().at(1)? == 1
+                        && x.shape().at(3)? == length,
+                ),
+            )?
+            .unwrap_or(true)
         {
             return self.formula(g);
         }
@@ -417,10 +386,10 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             },
         )?;
         let device_sink = if meta::map_some(
-                attention_sink,
-                |x| Ok(x.shape() == [heads, 32]),
-            )?
-            .unwrap_or(true)
+            attention_sink,
+            |x| Ok(x.shape() == [heads, 32]),
+        )?
+        .unwrap_or(true)
         {
             attention_sink
         } else {

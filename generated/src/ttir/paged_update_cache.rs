@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.paged_update_cache";
@@ -50,79 +50,64 @@ impl<T: Copy> Op<T> for PagedUpdateCacheOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.cache],
-                    &[self.input],
-                    &[self.update_index],
-                    self.page_table.as_slice(),
-                ],
-            )
-            .with("share_cache", codec::Bool, &self.share_cache)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.cache],
+                &[self.input],
+                &[self.update_index],
+                self.page_table.as_slice(),
+            ],
+        )
+        .with("share_cache", codec::Bool, &self.share_cache)
     }
 }
 
 impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { cache, input, update_index, page_table, share_cache } = *self;
-        if cache.rank() != 4 {
-            let message = format!("cache must have rank 4, not {}", cache.rank());
-            return Err(Error::new(message));
-        }
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if update_index.rank() != 1 {
-            let message = format!(
-                "update_index must have rank 1, not {}",
-                update_index.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(page_table) = page_table && page_table.rank() != 2 {
-            let message = format!(
+        ensure!(cache.rank() == 4, "cache must have rank 4, not {}", cache.rank());
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
+        ensure!(
+            update_index.rank() == 1,
+            "update_index must have rank 1, not {}",
+            update_index.rank(),
+        );
+        if let Some(page_table) = page_table {
+            ensure!(
+                page_table.rank() == 2,
                 "page_table must have rank 2, not {}",
                 page_table.rank(),
             );
-            return Err(Error::new(message));
         }
         let [blocks, heads, block_size, head_size] = meta::unpack(&cache.shape())?;
-        if input.shape().at(3)? != head_size {
-            let message = format!(
-                "input has head size {}, but the cache has {head_size}",
-                input.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
-        if page_table.is_some() && block_size % 32 != 0 {
-            let message = format!(
-                "the block size must be a multiple of 32, not {block_size}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(3)? == head_size,
+            "input has head size {}, but the cache has {head_size}",
+            input.shape().at(3)?,
+        );
+        ensure!(
+            page_table.is_none() || block_size % 32 == 0,
+            "the block size must be a multiple of 32, not {block_size}",
+        );
         let users = update_index.shape().at(0)?;
-        if meta::part(&input.shape(), 0, Some(2)) != [1, users]
-            || input.shape().at(2)? < heads
-        {
-            let message = format!(
-                "input {:?} must have size 1 in dim 0, then the {users} users of update_index, then at least {heads} heads",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(page_table) = page_table && page_table.shape().at(0)? != users {
-            let message = format!(
+        ensure!(
+            meta::part(&input.shape(), 0, Some(2)) == [1, users]
+                && input.shape().at(2)? >= heads,
+            "input {:?} must have size 1 in dim 0, then the {users} users of update_index, then at least {heads} heads",
+            input.shape(),
+        );
+        if let Some(page_table) = page_table {
+            ensure!(
+                page_table.shape().at(0)? == users,
                 "page_table has {} users in dim 0, but update_index has {users}",
                 page_table.shape().at(0)?,
             );
-            return Err(Error::new(message));
         }
-        if page_table.is_none() && !share_cache && users > blocks {
-            let message = format!("{users} users do not fit in a cache of {blocks}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            page_table.is_some() || share_cache || users <= blocks,
+            "{users} users do not fit in a cache of {blocks}",
+        );
         Ok(())
     }
 

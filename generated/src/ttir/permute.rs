@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.permute";
@@ -45,13 +45,11 @@ impl<'g> Semantics<'g> for PermuteOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let permutation = meta::ints(&self.permutation);
-        if meta::sorted(&permutation) != meta::range(0, input.rank())? {
-            let message = format!(
-                "{permutation:?} is not a permutation of the axes {:?}",
-                meta::range(0, input.rank())?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::sorted(&permutation) == meta::range(0, input.rank())?,
+            "{permutation:?} is not a permutation of the axes {:?}",
+            meta::range(0, input.rank())?,
+        );
         Ok(())
     }
 

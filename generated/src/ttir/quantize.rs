@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Quantization, Result};
+use ir::{Arity, DType, Op, OpState, Quantization, Result, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -52,18 +52,16 @@ impl<T: Copy> Op<T> for QuantizeOp<T> {
 impl<'g> Semantics<'g> for QuantizeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, result_dtype, .. } = *self;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
         let result_quantization = self.result_quantization.clone();
-        if result_quantization.is_none() {
-            let message = format!("the result must be quantized, not {result_dtype}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_quantization.is_some(),
+            "the result must be quantized, not {result_dtype}",
+        );
         Ok(())
     }
 

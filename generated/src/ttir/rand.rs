@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, bail, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.rand";
@@ -60,18 +60,13 @@ impl<T: Copy> Op<T> for RandOp {
 impl<'g> Semantics<'g> for RandOp {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let size = meta::ints(&self.size);
-        if !meta::all(&size, |each| Ok(each >= 0))? {
-            let message = format!("size must be at least 0, not {size:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&size, |each| Ok(each >= 0))?,
+            "size must be at least 0, not {size:?}",
+        );
         let low = f64::from(self.low);
         let high = f64::from(self.high);
-        if !(low < high) {
-            let message = format!(
-                "low is {low:?}, but must be less than high, {high:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(low < high, "low is {low:?}, but must be less than high, {high:?}");
         Ok(())
     }
 
@@ -166,7 +161,7 @@ pub(crate) fn legalize_tenstorrent_uniform<'g>(
             Ok(vec![backend::call_one(g, op)?])
         }
         _ => {
-            return Err(Error::new("needs bounds that are constants"));
+            bail!("needs bounds that are constants");
         }
     }
 }

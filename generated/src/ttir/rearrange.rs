@@ -3,7 +3,7 @@
 //! `ttir.rearrange`
 
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, codec};
+use ir::{Arity, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.rearrange";
@@ -64,25 +64,18 @@ impl<'g> Semantics<'g> for RearrangeOp<Traced<'g>> {
                 )?,
             ),
         )?;
-        if meta::len(&sides) != 2 {
-            let message = format!("pattern `{pattern}` needs exactly one `->`");
-            return Err(Error::new(message));
-        }
-        if !meta::all(&sides.at(0)?, |group| Ok(meta::len(&group) == 1))? {
-            let message = format!(
-                "pattern `{pattern}` splits an axis of input, whose parts have no known sizes",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(meta::len(&sides) == 2, "pattern `{pattern}` needs exactly one `->`");
+        ensure!(
+            meta::all(&sides.at(0)?, |group| Ok(meta::len(&group) == 1))?,
+            "pattern `{pattern}` splits an axis of input, whose parts have no known sizes",
+        );
         let names = meta::flatten(&sides.at(0)?)?;
-        if meta::len(&names) != input.rank() {
-            let message = format!(
-                "pattern `{pattern}` names {} axes, but input has rank {}",
-                meta::len(&names),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&names) == input.rank(),
+            "pattern `{pattern}` names {} axes, but input has rank {}",
+            meta::len(&names),
+            input.rank(),
+        );
         let groups = meta::map(
             &sides.at(1)?,
             |group| meta::flatten(
@@ -95,14 +88,12 @@ impl<'g> Semantics<'g> for RearrangeOp<Traced<'g>> {
                 )?,
             ),
         )?;
-        if meta::len(&meta::flatten(&sides.at(1)?)?) != input.rank()
-            || meta::sorted(&meta::flatten(&groups)?) != meta::range(0, input.rank())?
-        {
-            let message = format!(
-                "pattern `{pattern}` must name each axis once on each side",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&meta::flatten(&sides.at(1)?)?) == input.rank()
+                && meta::sorted(&meta::flatten(&groups)?)
+                    == meta::range(0, input.rank())?,
+            "pattern `{pattern}` must name each axis once on each side",
+        );
         Ok(())
     }
 

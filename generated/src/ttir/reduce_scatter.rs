@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.reduce_scatter";
@@ -61,12 +61,17 @@ impl<T: Copy> Op<T> for ReduceScatterOp<T> {
 impl<'g> Semantics<'g> for ReduceScatterOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, reduce_type, .. } = *self;
-        if !meta::any(
-            &[types::ReduceType::Sum, types::ReduceType::Max, types::ReduceType::Min],
-            |kind| Ok(kind == reduce_type),
-        )? {
-            return Err(Error::new("the reduction type must be sum, max or min"));
-        }
+        ensure!(
+            meta::any(
+                &[
+                    types::ReduceType::Sum,
+                    types::ReduceType::Max,
+                    types::ReduceType::Min,
+                ],
+                |kind| Ok(kind == reduce_type),
+            )?,
+            "the reduction type must be sum, max or min",
+        );
         meta::axis(Int::from(self.scatter_dim), input.rank(), "scatter_dim")?;
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.repeat";
@@ -49,20 +49,16 @@ impl<'g> Semantics<'g> for RepeatOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let repeat_dimensions = meta::ints(&self.repeat_dimensions);
-        if !meta::all(&repeat_dimensions, |each| Ok(each >= 1))? {
-            let message = format!(
-                "repeat_dimensions must be at least 1, not {repeat_dimensions:?}",
-            );
-            return Err(Error::new(message));
-        }
-        if meta::len(&repeat_dimensions) != input.rank() {
-            let message = format!(
-                "repeat_dimensions has {} entries, but input has rank {}",
-                meta::len(&repeat_dimensions),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&repeat_dimensions, |each| Ok(each >= 1))?,
+            "repeat_dimensions must be at least 1, not {repeat_dimensions:?}",
+        );
+        ensure!(
+            meta::len(&repeat_dimensions) == input.rank(),
+            "repeat_dimensions has {} entries, but input has rank {}",
+            meta::len(&repeat_dimensions),
+            input.rank(),
+        );
         Ok(())
     }
 

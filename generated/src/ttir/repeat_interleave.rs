@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.repeat_interleave";
@@ -48,10 +48,7 @@ impl<'g> Semantics<'g> for RepeatInterleaveOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let repeats = Int::from(self.repeats);
-        if repeats < 1 {
-            let message = format!("repeats must be at least 1, not {repeats}");
-            return Err(Error::new(message));
-        }
+        ensure!(repeats >= 1, "repeats must be at least 1, not {repeats}");
         meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Quantization, Result};
+use ir::{Arity, DType, Op, OpState, Quantization, Result, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -53,20 +53,18 @@ impl<'g> Semantics<'g> for RequantizeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let result_quantization = self.result_quantization.clone();
-        if input.quantization().is_none() || result_quantization.is_none() {
-            return Err(Error::new("input and the result must both be quantized"));
-        }
+        ensure!(
+            input.quantization().is_some() && result_quantization.is_some(),
+            "input and the result must both be quantized",
+        );
         let (from, to) = (
             meta::unwrap(input.quantization())?,
             meta::unwrap(result_quantization.clone())?,
         );
-        if meta::quantized_axis(&from) != meta::quantized_axis(&to) {
-            return Err(
-                Error::new(
-                    "input and the result must both be quantized along the same axis, or both per tensor",
-                ),
-            );
-        }
+        ensure!(
+            meta::quantized_axis(&from) == meta::quantized_axis(&to),
+            "input and the result must both be quantized along the same axis, or both per tensor",
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Quantization, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Quantization, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -75,17 +75,17 @@ impl<T: Copy> Op<T> for RequantizeUnrolledOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    &[self.in_scale],
-                    &[self.in_zero_point],
-                    &[self.out_scale],
-                    &[self.out_zero_point],
-                ],
-            )
-            .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                &[self.in_scale],
+                &[self.in_zero_point],
+                &[self.out_scale],
+                &[self.out_zero_point],
+            ],
+        )
+        .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
     }
 }
 
@@ -93,12 +93,12 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let axis = self.axis.map(Int::from);
-        if let Some(axis) = axis && (axis < 0 || axis >= input.rank()) {
-            let message = format!(
+        if let Some(axis) = axis {
+            ensure!(
+                axis >= 0 && axis < input.rank(),
                 "axis {axis} is out of range: it counts from the front of {:?}",
                 input.shape(),
             );
-            return Err(Error::new(message));
         }
         let result_quantization = self.result_quantization.clone();
         let quantizations = meta::map(
@@ -108,60 +108,52 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
             )?,
             |given| meta::unwrap(given.clone()),
         )?;
-        if !meta::all(
-            &quantizations,
-            |q| Ok(meta::quantized_axis(&q).unwrap_or(-1) < input.rank()),
-        )? {
-            let message = format!(
-                "the quantized axis is out of range for rank {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(_) = axis
-            && !meta::all(
+        ensure!(
+            meta::all(
                 &quantizations,
-                |q| {
-                    if let Some(axis) = meta::quantized_axis(&q) {
-                        Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
-                    } else {
-                        Ok(true)
-                    }
-                },
-            )?
-        {
-            let message = format!(
+                |q| Ok(meta::quantized_axis(&q).unwrap_or(-1) < input.rank()),
+            )?,
+            "the quantized axis is out of range for rank {}",
+            input.rank(),
+        );
+        if let Some(_) = axis {
+            ensure!(
+                meta::all(
+                    &quantizations,
+                    |q| {
+                        if let Some(axis) = meta::quantized_axis(&q) {
+                            Ok(meta::len(&meta::scales(&q)) == input.shape().at(axis)?)
+                        } else {
+                            Ok(true)
+                        }
+                    },
+                )?,
                 "the number of scales is not the size of the quantized axis of {:?}",
                 input.shape(),
             );
-            return Err(Error::new(message));
         }
-        if !meta::all(
-            &quantizations,
-            |q| meta::all(
-                &meta::zero_points(&q),
-                |zero| Ok(
-                    Number::to_int(zero) >= meta::storage_range(&q).at(0)?
-                        && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
+        ensure!(
+            meta::all(
+                &quantizations,
+                |q| meta::all(
+                    &meta::zero_points(&q),
+                    |zero| Ok(
+                        Number::to_int(zero) >= meta::storage_range(&q).at(0)?
+                            && Number::to_int(zero) <= meta::storage_range(&q).at(1)?,
+                    ),
                 ),
-            ),
-        )? {
-            return Err(
-                Error::new("a zero point is outside the range of the storage type"),
-            );
-        }
-        if meta::len(&quantizations) != 2 {
-            return Err(Error::new("input and the result must both be quantized"));
-        }
-        if meta::quantized_axis(&quantizations.at(0)?).is_some()
-            != meta::quantized_axis(&quantizations.at(1)?).is_some()
-        {
-            return Err(
-                Error::new(
-                    "input and the result must both be quantized per axis, or both per tensor",
-                ),
-            );
-        }
+            )?,
+            "a zero point is outside the range of the storage type",
+        );
+        ensure!(
+            meta::len(&quantizations) == 2,
+            "input and the result must both be quantized",
+        );
+        ensure!(
+            meta::quantized_axis(&quantizations.at(0)?).is_some()
+                == meta::quantized_axis(&quantizations.at(1)?).is_some(),
+            "input and the result must both be quantized per axis, or both per tensor",
+        );
         Ok(())
     }
 
@@ -225,18 +217,16 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let steps = backend::call_one(
-            g,
-            ttnn::RequantizeOp {
-                input,
-                in_scale,
-                in_zero_point,
-                out_scale,
-                out_zero_point,
-                axis: self.axis,
-                result_dtype: DType::Si32,
-            },
-        )?;
+        let op = ttnn::RequantizeOp {
+            input,
+            in_scale,
+            in_zero_point,
+            out_scale,
+            out_zero_point,
+            axis: self.axis,
+            result_dtype: DType::Si32,
+        };
+        let steps = backend::call_one(g, op)?;
         if low == -meta::shl(1, 31)? && high == meta::shl(1, 31)? - 1 {
             Ok(vec![steps])
         } else {

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.reshape";
@@ -43,10 +43,10 @@ impl<T: Copy> Op<T> for ReshapeOp<T> {
 impl<'g> Semantics<'g> for ReshapeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let shape = meta::ints(&self.shape);
-        if !meta::all(&shape, |each| Ok(each >= -1))? {
-            let message = format!("shape must be at least -1, not {shape:?}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&shape, |each| Ok(each >= -1))?,
+            "shape must be at least -1, not {shape:?}",
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.reverse";
@@ -44,19 +44,16 @@ impl<'g> Semantics<'g> for ReverseOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let dimensions = meta::ints(&self.dimensions);
-        if !meta::all(&dimensions, |each| Ok(each >= 0))? {
-            let message = format!("dimensions must be at least 0, not {dimensions:?}");
-            return Err(Error::new(message));
-        }
-        if !meta::is_unique(&dimensions)
-            || !meta::all(&dimensions, |axis| Ok(axis < input.rank()))?
-        {
-            let message = format!(
-                "dimensions {dimensions:?} must be distinct axes of input, which has rank {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&dimensions, |each| Ok(each >= 0))?,
+            "dimensions must be at least 0, not {dimensions:?}",
+        );
+        ensure!(
+            meta::is_unique(&dimensions)
+                && meta::all(&dimensions, |axis| Ok(axis < input.rank()))?,
+            "dimensions {dimensions:?} must be distinct axes of input, which has rank {}",
+            input.rank(),
+        );
         Ok(())
     }
 

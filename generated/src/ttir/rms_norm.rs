@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.rms_norm";
@@ -50,16 +50,16 @@ impl<T: Copy> Op<T> for RmsNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
-            )
-            .with(
-                "normalized_shape",
-                codec::DenseArray::of(DType::I64),
-                &self.normalized_shape,
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
+        )
+        .with(
+            "normalized_shape",
+            codec::DenseArray::of(DType::I64),
+            &self.normalized_shape,
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -67,36 +67,30 @@ impl<'g> Semantics<'g> for RmsNormOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
         let normalized_shape = meta::ints(&self.normalized_shape);
-        if meta::len(&normalized_shape) <= 0 {
-            return Err(Error::new("normalized_shape is empty"));
-        }
-        if meta::len(&normalized_shape) > input.rank() {
-            let message = format!(
-                "normalized_shape {normalized_shape:?} has more axes than the input, {:?}",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::ends_with(&input.shape(), &normalized_shape) {
-            let message = format!(
-                "normalized_shape {normalized_shape:?} must be the trailing sizes of {:?}",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(weight) = weight && weight.shape() != normalized_shape {
-            let message = format!(
+        ensure!(meta::len(&normalized_shape) > 0, "normalized_shape is empty");
+        ensure!(
+            meta::len(&normalized_shape) <= input.rank(),
+            "normalized_shape {normalized_shape:?} has more axes than the input, {:?}",
+            input.shape(),
+        );
+        ensure!(
+            meta::ends_with(&input.shape(), &normalized_shape),
+            "normalized_shape {normalized_shape:?} must be the trailing sizes of {:?}",
+            input.shape(),
+        );
+        if let Some(weight) = weight {
+            ensure!(
+                weight.shape() == normalized_shape,
                 "weight has shape {:?}, not normalized_shape {normalized_shape:?}",
                 weight.shape(),
             );
-            return Err(Error::new(message));
         }
-        if let Some(bias) = bias && bias.shape() != normalized_shape {
-            let message = format!(
+        if let Some(bias) = bias {
+            ensure!(
+                bias.shape() == normalized_shape,
                 "bias has shape {:?}, not normalized_shape {normalized_shape:?}",
                 bias.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.roll";
@@ -49,12 +49,10 @@ impl<'g> Semantics<'g> for RollOp<Traced<'g>> {
         let input = self.input;
         let shifts = meta::ints(&self.shifts);
         let dims = meta::axes(&meta::ints(&self.dims), input.rank(), "dims")?;
-        if meta::len(&shifts) != meta::len(&dims) || meta::len(&dims) <= 0 {
-            let message = format!(
-                "shifts {shifts:?} must have one entry for each of dims {dims:?}, and at least one",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&shifts) == meta::len(&dims) && meta::len(&dims) > 0,
+            "shifts {shifts:?} must have one entry for each of dims {dims:?}, and at least one",
+        );
         Ok(())
     }
 

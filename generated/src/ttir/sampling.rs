@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.sampling";
@@ -58,70 +58,53 @@ impl<T: Copy> Op<T> for SamplingOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input_values],
-                    &[self.input_indices],
-                    &[self.k],
-                    &[self.p],
-                    &[self.temp],
-                ],
-            )
-            .with_optional("seed", codec::Integer::of(DType::Ui32), self.seed.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input_values],
+                &[self.input_indices],
+                &[self.k],
+                &[self.p],
+                &[self.temp],
+            ],
+        )
+        .with_optional("seed", codec::Integer::of(DType::Ui32), self.seed.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input_values, input_indices, k, p, temp, .. } = *self;
-        if input_values.rank() != 2 {
-            let message = format!(
-                "input_values must have rank 2, not {}",
-                input_values.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if input_indices.rank() != 2 {
-            let message = format!(
-                "input_indices must have rank 2, not {}",
-                input_indices.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if k.rank() != 1 {
-            let message = format!("k must have rank 1, not {}", k.rank());
-            return Err(Error::new(message));
-        }
-        if p.rank() != 1 {
-            let message = format!("p must have rank 1, not {}", p.rank());
-            return Err(Error::new(message));
-        }
-        if temp.rank() != 1 {
-            let message = format!("temp must have rank 1, not {}", temp.rank());
-            return Err(Error::new(message));
-        }
-        if input_indices.shape() != input_values.shape() {
-            let message = format!(
-                "input_indices has shape {:?}, but input_values has {:?}",
-                input_indices.shape(),
-                input_values.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input_values.rank() == 2,
+            "input_values must have rank 2, not {}",
+            input_values.rank(),
+        );
+        ensure!(
+            input_indices.rank() == 2,
+            "input_indices must have rank 2, not {}",
+            input_indices.rank(),
+        );
+        ensure!(k.rank() == 1, "k must have rank 1, not {}", k.rank());
+        ensure!(p.rank() == 1, "p must have rank 1, not {}", p.rank());
+        ensure!(temp.rank() == 1, "temp must have rank 1, not {}", temp.rank());
+        ensure!(
+            input_indices.shape() == input_values.shape(),
+            "input_indices has shape {:?}, but input_values has {:?}",
+            input_indices.shape(),
+            input_values.shape(),
+        );
         let [batch, _] = meta::unpack(&input_values.shape())?;
-        if !meta::all(
-            &[k.shape(), p.shape(), temp.shape()],
-            |sizes| Ok(sizes == [batch]),
-        )? {
-            let message = format!(
-                "k, p and temp have shapes {:?}, {:?} and {:?}, but the batch is {batch}",
-                k.shape(),
-                p.shape(),
-                temp.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &[k.shape(), p.shape(), temp.shape()],
+                |sizes| Ok(sizes == [batch]),
+            )?,
+            "k, p and temp have shapes {:?}, {:?} and {:?}, but the batch is {batch}",
+            k.shape(),
+            p.shape(),
+            temp.shape(),
+        );
         Ok(())
     }
 
@@ -178,10 +161,10 @@ impl<'g> Lower<'g> for SamplingOp<Traced<'g>> {
             return self.formula(g);
         }
         let width = meta::filter(
-                &meta::map(&meta::range(5, 48)?, |power| meta::shl(1, power))?,
-                |width| Ok(width >= count),
-            )?
-            .at(0)?;
+            &meta::map(&meta::range(5, 48)?, |power| meta::shl(1, power))?,
+            |width| Ok(width >= count),
+        )?
+        .at(0)?;
         let values = g.reshape(
             g.pad(input_values, 1, 0, width - count, Number::Float(-f64::INFINITY)),
             &[1, 1, batch, width],

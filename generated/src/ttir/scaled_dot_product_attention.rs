@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -67,92 +67,78 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    self.attention_mask.as_slice(),
-                    self.attention_sink.as_slice(),
-                ],
-            )
-            .with("is_causal", codec::Bool, &self.is_causal)
-            .with_optional("scale", codec::Float, self.scale.as_ref())
-            .with_optional(
-                "sliding_window_size",
-                codec::Integer::of(DType::Ui32),
-                self.sliding_window_size.as_ref(),
-            )
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                self.attention_mask.as_slice(),
+                self.attention_sink.as_slice(),
+            ],
+        )
+        .with("is_causal", codec::Bool, &self.is_causal)
+        .with_optional("scale", codec::Float, self.scale.as_ref())
+        .with_optional(
+            "sliding_window_size",
+            codec::Integer::of(DType::Ui32),
+            self.sliding_window_size.as_ref(),
+        )
     }
 }
 
 impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, key, value, attention_mask, is_causal, .. } = *self;
-        if query.rank() != 4 {
-            let message = format!("query must have rank 4, not {}", query.rank());
-            return Err(Error::new(message));
-        }
-        if key.rank() != 4 {
-            let message = format!("key must have rank 4, not {}", key.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(attention_mask) = attention_mask && attention_mask.rank() != 4 {
-            let message = format!(
+        ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.rank() == 4,
                 "attention_mask must have rank 4, not {}",
                 attention_mask.rank(),
             );
-            return Err(Error::new(message));
         }
-        if value.shape() != key.shape() || value.dtype() != key.dtype() {
-            return Err(Error::new("key and value must have the same type"));
-        }
+        ensure!(
+            value.shape() == key.shape() && value.dtype() == key.dtype(),
+            "key and value must have the same type",
+        );
         let [batch, heads, queries, head_size] = meta::unpack(&query.shape())?;
-        if key.shape().at(0)? != batch || key.shape().at(3)? != head_size {
-            let message = format!(
-                "key {:?} must have the batch size and head size of query {:?}",
-                key.shape(),
-                query.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            key.shape().at(0)? == batch && key.shape().at(3)? == head_size,
+            "key {:?} must have the batch size and head size of query {:?}",
+            key.shape(),
+            query.shape(),
+        );
         let [_, key_heads, keys, _] = meta::unpack(&key.shape())?;
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be divisible by the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if attention_mask.is_some() && is_causal {
-            return Err(
-                Error::new("attention_mask is not allowed when is_causal is true"),
-            );
-        }
-        if let Some(attention_mask) = attention_mask
-            && (attention_mask.shape().at(3)? != keys
-                || !meta::all(
-                    &meta::range(0, 3)?,
-                    |i| Ok(
-                        meta::contains(
-                            &[1, query.shape().at(i)?],
-                            attention_mask.shape().at(i)?,
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be divisible by the {key_heads} key heads",
+        );
+        ensure!(
+            attention_mask.is_none() || !is_causal,
+            "attention_mask is not allowed when is_causal is true",
+        );
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.shape().at(3)? == keys
+                    && meta::all(
+                        &meta::range(0, 3)?,
+                        |i| Ok(
+                            meta::contains(
+                                &[1, query.shape().at(i)?],
+                                attention_mask.shape().at(i)?,
+                            ),
                         ),
-                    ),
-                )?)
-        {
-            let message = format!(
+                    )?,
                 "attention_mask {:?} must be [1 or batch size {batch}, 1 or {heads} heads, 1 or {queries} queries, {keys} keys]",
                 attention_mask.shape(),
             );
-            return Err(Error::new(message));
         }
-        if is_causal && queries != keys {
-            let message = format!(
-                "is_causal needs one sequence length, but query has {queries} and key has {keys}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            !is_causal || queries == keys,
+            "is_causal needs one sequence length, but query has {queries} and key has {keys}",
+        );
         Ok(())
     }
 
@@ -163,9 +149,10 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         }
         let result_shape = meta::sizes(&declared[0].shape);
         let result_dtype = declared[0].dtype();
-        if result_shape != query.shape() || result_dtype != query.dtype() {
-            return Err(Error::new("the result must have the type of query"));
-        }
+        ensure!(
+            result_shape == query.shape() && result_dtype == query.dtype(),
+            "the result must have the type of query",
+        );
         Ok(())
     }
 
@@ -283,38 +270,36 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
                 }
             },
         )?;
-        let attended = backend::call_one(
-            g,
-            ttnn::ScaledDotProductAttentionOp {
-                query: padded.at(0)?,
-                key: padded.at(1)?,
-                value: padded.at(2)?,
-                attention_mask: meta::map_some(
-                    mask,
-                    |x| {
-                        if x.shape().at(2)? == queries {
-                            Ok(x)
-                        } else {
-                            Ok(g.expand(x, &meta::with(&x.shape(), 2, queries)?))
-                        }
-                    },
-                )?,
-                attention_sink: meta::map_some(sink, |x| Ok(x / factor))?,
-                is_causal: self.is_causal,
-                scale: meta::map_some(
-                    if extra == 0 { scale } else { Some(factor) },
-                    |value| Ok(value as f32),
-                )?,
-                sliding_window_size: meta::map_some(
-                    if bakes_window || window == 0 {
-                        None::<Int>
+        let op = ttnn::ScaledDotProductAttentionOp {
+            query: padded.at(0)?,
+            key: padded.at(1)?,
+            value: padded.at(2)?,
+            attention_mask: meta::map_some(
+                mask,
+                |x| {
+                    if x.shape().at(2)? == queries {
+                        Ok(x)
                     } else {
-                        sliding_window_size
-                    },
-                    |value| meta::fit(value, "sliding_window_size"),
-                )?,
-            },
-        )?;
+                        Ok(g.expand(x, &meta::with(&x.shape(), 2, queries)?))
+                    }
+                },
+            )?,
+            attention_sink: meta::map_some(sink, |x| Ok(x / factor))?,
+            is_causal: self.is_causal,
+            scale: meta::map_some(
+                if extra == 0 { scale } else { Some(factor) },
+                |value| Ok(value as f32),
+            )?,
+            sliding_window_size: meta::map_some(
+                if bakes_window || window == 0 {
+                    None::<Int>
+                } else {
+                    sliding_window_size
+                },
+                |value| meta::fit(value, "sliding_window_size"),
+            )?,
+        };
+        let attended = backend::call_one(g, op)?;
         if extra == 0 {
             Ok(vec![attended])
         } else {
@@ -404,22 +389,20 @@ pub(crate) fn legalize_tenstorrent_scaled_dot_product_attention<'g>(
             }
         },
     )?;
-    let output = backend::call_one(
-        g,
-        ttir::ScaledDotProductAttentionOp {
-            query: q,
-            key: k,
-            value: v,
-            attention_mask: mask,
-            attention_sink: None,
-            is_causal,
-            scale: meta::map_some(scale, |value| Ok(value as f32))?,
-            sliding_window_size: meta::map_some(
-                sliding_window_size,
-                |value| meta::fit(value, "sliding_window_size"),
-            )?,
-        },
-    )?;
+    let op = ttir::ScaledDotProductAttentionOp {
+        query: q,
+        key: k,
+        value: v,
+        attention_mask: mask,
+        attention_sink: None,
+        is_causal,
+        scale: meta::map_some(scale, |value| Ok(value as f32))?,
+        sliding_window_size: meta::map_some(
+            sliding_window_size,
+            |value| meta::fit(value, "sliding_window_size"),
+        )?,
+    };
+    let output = backend::call_one(g, op)?;
     if lacks_heads {
         let op = ttir::ReshapeOp {
             input: output,

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -67,92 +67,74 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionDecodeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    self.attention_mask.as_slice(),
-                    &[self.cur_pos_tensor],
-                    self.attention_sink.as_slice(),
-                ],
-            )
-            .with("is_causal", codec::Bool, &self.is_causal)
-            .with_optional("scale", codec::Float, self.scale.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                self.attention_mask.as_slice(),
+                &[self.cur_pos_tensor],
+                self.attention_sink.as_slice(),
+            ],
+        )
+        .with("is_causal", codec::Bool, &self.is_causal)
+        .with_optional("scale", codec::Float, self.scale.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, key, value, attention_mask, cur_pos_tensor, is_causal, .. } = *self;
-        if query.rank() != 4 {
-            let message = format!("query must have rank 4, not {}", query.rank());
-            return Err(Error::new(message));
-        }
-        if key.rank() != 4 {
-            let message = format!("key must have rank 4, not {}", key.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(attention_mask) = attention_mask && attention_mask.rank() != 4 {
-            let message = format!(
+        ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.rank() == 4,
                 "attention_mask must have rank 4, not {}",
                 attention_mask.rank(),
             );
-            return Err(Error::new(message));
         }
-        if !cur_pos_tensor.dtype().is_int() {
-            let message = format!(
-                "cur_pos_tensor must have an integer dtype, not {}",
-                cur_pos_tensor.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if cur_pos_tensor.rank() != 1 {
-            let message = format!(
-                "cur_pos_tensor must have rank 1, not {}",
-                cur_pos_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if query.shape().at(0)? != 1 {
-            let message = format!(
-                "dim 0 of query must have size 1, not {}",
-                query.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            cur_pos_tensor.dtype().is_int(),
+            "cur_pos_tensor must have an integer dtype, not {}",
+            cur_pos_tensor.dtype(),
+        );
+        ensure!(
+            cur_pos_tensor.rank() == 1,
+            "cur_pos_tensor must have rank 1, not {}",
+            cur_pos_tensor.rank(),
+        );
+        ensure!(
+            query.shape().at(0)? == 1,
+            "dim 0 of query must have size 1, not {}",
+            query.shape().at(0)?,
+        );
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
-        if key.shape().at(3)? != head_size {
-            let message = format!(
-                "query has head size {head_size}, but key has {}",
-                key.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            key.shape().at(3)? == head_size,
+            "query has head size {head_size}, but key has {}",
+            key.shape().at(3)?,
+        );
         let key_heads = key.shape().at(1)?;
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be divisible by the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if value.shape() != key.shape() || value.dtype() != key.dtype() {
-            return Err(Error::new("key and value must have the same type"));
-        }
-        if cur_pos_tensor.shape() != [users] || key.shape().at(0)? != users {
-            let message = format!(
-                "cur_pos_tensor {:?} and key {:?} must have the batch size of query, {users}",
-                cur_pos_tensor.shape(),
-                key.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if attention_mask.is_some() && is_causal {
-            return Err(
-                Error::new("attention_mask is not allowed when is_causal is true"),
-            );
-        }
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be divisible by the {key_heads} key heads",
+        );
+        ensure!(
+            value.shape() == key.shape() && value.dtype() == key.dtype(),
+            "key and value must have the same type",
+        );
+        ensure!(
+            cur_pos_tensor.shape() == [users] && key.shape().at(0)? == users,
+            "cur_pos_tensor {:?} and key {:?} must have the batch size of query, {users}",
+            cur_pos_tensor.shape(),
+            key.shape(),
+        );
+        ensure!(
+            attention_mask.is_none() || !is_causal,
+            "attention_mask is not allowed when is_causal is true",
+        );
         let (_, _, length, _, _) = (
             key,
             value,
@@ -160,23 +142,21 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             Some(cur_pos_tensor),
             0,
         );
-        if let Some(attention_mask) = attention_mask
-            && (attention_mask.shape().at(3)? != length
-                || !meta::all(
-                    &meta::range(0, 3)?,
-                    |i| Ok(
-                        meta::contains(
-                            &[1, vec![users, 1, heads].at(i)?],
-                            attention_mask.shape().at(i)?,
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.shape().at(3)? == length
+                    && meta::all(
+                        &meta::range(0, 3)?,
+                        |i| Ok(
+                            meta::contains(
+                                &[1, vec![users, 1, heads].at(i)?],
+                                attention_mask.shape().at(i)?,
+                            ),
                         ),
-                    ),
-                )?)
-        {
-            let message = format!(
+                    )?,
                 "attention_mask {:?} must be [1 or batch size {users}, 1, 1 or {heads} heads, {length} keys]",
                 attention_mask.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -188,9 +168,10 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         }
         let result_shape = meta::sizes(&declared[0].shape);
         let result_dtype = declared[0].dtype();
-        if result_shape != query.shape() || result_dtype != query.dtype() {
-            return Err(Error::new("the result must have the type of query"));
-        }
+        ensure!(
+            result_shape == query.shape() && result_dtype == query.dtype(),
+            "the result must have the type of query",
+        );
         Ok(())
     }
 
@@ -275,25 +256,23 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             sink,
             |x| Ok(g.reshape(g.cast(x, DType::F32), &[1, heads, 1, 1]) * factor),
         )?;
-        let attended = backend::call_one(
-            g,
-            ttir::ScaledDotProductAttentionOp {
-                query: wide.at(0)?,
-                key: wide.at(1)?,
-                value: wide.at(2)?,
-                attention_mask: Some(
-                    g.select(
-                        visible,
-                        bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                        -f64::INFINITY,
-                    ),
+        let op = ttir::ScaledDotProductAttentionOp {
+            query: wide.at(0)?,
+            key: wide.at(1)?,
+            value: wide.at(2)?,
+            attention_mask: Some(
+                g.select(
+                    visible,
+                    bias.unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
+                    -f64::INFINITY,
                 ),
-                attention_sink: scaled_sink,
-                is_causal: false,
-                scale: Some(factor as f32),
-                sliding_window_size: None,
-            },
-        )?;
+            ),
+            attention_sink: scaled_sink,
+            is_causal: false,
+            scale: Some(factor as f32),
+            sliding_window_size: None,
+        };
+        let attended = backend::call_one(g, op)?;
         let output = g.permute(g.slice(attended, 3, 0, value_size, 1), &[2, 0, 1, 3]);
         Ok(vec![output])
     }
@@ -341,10 +320,10 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             },
         )?;
         let device_sink = if meta::map_some(
-                attention_sink,
-                |x| Ok(x.shape() == [heads, 32]),
-            )?
-            .unwrap_or(true)
+            attention_sink,
+            |x| Ok(x.shape() == [heads, 32]),
+        )?
+        .unwrap_or(true)
         {
             attention_sink
         } else {

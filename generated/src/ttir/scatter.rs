@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, bail, codec, ensure};
 use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.scatter";
@@ -68,23 +68,19 @@ impl<T: Copy> Op<T> for ScatterOp<T> {
 impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, index, source, .. } = *self;
-        if index.rank() != input.rank() || source.rank() != input.rank() {
-            let message = format!(
-                "input, index and source have ranks {}, {} and {}, which must be equal",
-                input.rank(),
-                index.rank(),
-                source.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if index.shape() != source.shape() {
-            let message = format!(
-                "index has shape {:?}, but source has shape {:?}",
-                index.shape(),
-                source.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            index.rank() == input.rank() && source.rank() == input.rank(),
+            "input, index and source have ranks {}, {} and {}, which must be equal",
+            input.rank(),
+            index.rank(),
+            source.rank(),
+        );
+        ensure!(
+            index.shape() == source.shape(),
+            "index has shape {:?}, but source has shape {:?}",
+            index.shape(),
+            source.shape(),
+        );
         meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         Ok(())
     }
@@ -125,10 +121,7 @@ impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
                 Ok(vec![output])
             }
             _ => {
-                let message = format!(
-                    "a scatter cannot combine by {scatter_reduce_type}",
-                );
-                return Err(Error::new(message));
+                bail!("a scatter cannot combine by {scatter_reduce_type}");
             }
         }
     }

@@ -4,7 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, bail, codec, ensure};
 use sim::{Combine, Graph, Traced, meta};
 
 const NAME: &str = "ttir.sdpa_bw";
@@ -81,20 +81,20 @@ impl<T: Copy> Op<T> for SdpaBwOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.grad_output],
-                    &[self.attn_output],
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    &[self.intermediates],
-                    self.attention_mask.as_slice(),
-                ],
-            )
-            .with("mask_type", types::AttentionMaskType::CODEC, &self.mask_type)
-            .with("dropout_probability", codec::Float, &self.dropout_probability)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.grad_output],
+                &[self.attn_output],
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                &[self.intermediates],
+                self.attention_mask.as_slice(),
+            ],
+        )
+        .with("mask_type", types::AttentionMaskType::CODEC, &self.mask_type)
+        .with("dropout_probability", codec::Float, &self.dropout_probability)
     }
 }
 
@@ -110,9 +110,10 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
             mask_type,
             ..
         } = *self;
-        if !meta::all(&[query, key, value], |x| Ok(x.rank() >= 2))? {
-            return Err(Error::new("query, key and value must have rank 2 or more"));
-        }
+        ensure!(
+            meta::all(&[query, key, value], |x| Ok(x.rank() >= 2))?,
+            "query, key and value must have rank 2 or more",
+        );
         let [q, k, v] = meta::unpack(
             &meta::map(
                 &[query, key, value],
@@ -134,83 +135,68 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
             )?,
         )?;
         let [batch, heads, length, head_size] = meta::unpack(&q.shape())?;
-        if !meta::all(
-            &[k, v],
-            |x| Ok(x.shape().at(0)? == batch && x.shape().at(2)? == length),
-        )? {
-            let message = format!(
-                "query {:?}, key {:?} and value {:?} must have one batch size and one sequence length",
-                query.shape(),
-                key.shape(),
-                value.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if k.shape().at(3)? != head_size {
-            let message = format!(
-                "query has head size {head_size}, but key has {}",
-                k.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &[k, v],
+                |x| Ok(x.shape().at(0)? == batch && x.shape().at(2)? == length),
+            )?,
+            "query {:?}, key {:?} and value {:?} must have one batch size and one sequence length",
+            query.shape(),
+            key.shape(),
+            value.shape(),
+        );
+        ensure!(
+            k.shape().at(3)? == head_size,
+            "query has head size {head_size}, but key has {}",
+            k.shape().at(3)?,
+        );
         let (key_heads, value_size) = (k.shape().at(1)?, v.shape().at(3)?);
-        if v.shape().at(1)? != key_heads {
-            let message = format!(
-                "key has {key_heads} heads, but value has {}",
-                v.shape().at(1)?,
-            );
-            return Err(Error::new(message));
-        }
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be a multiple of the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if attention_mask.is_some() != (mask_type == types::AttentionMaskType::Arbitrary)
-        {
-            return Err(
-                Error::new(
-                    "attention_mask is required when mask_type is arbitrary, and not allowed otherwise",
-                ),
-            );
-        }
-        if let Some(attention_mask) = attention_mask
-            && (!meta::ends_with(&attention_mask.shape(), &[length, length])
-                || meta::product(&attention_mask.shape())? != length * length)
-        {
-            let message = format!(
+        ensure!(
+            v.shape().at(1)? == key_heads,
+            "key has {key_heads} heads, but value has {}",
+            v.shape().at(1)?,
+        );
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be a multiple of the {key_heads} key heads",
+        );
+        ensure!(
+            attention_mask.is_some()
+                == (mask_type == types::AttentionMaskType::Arbitrary),
+            "attention_mask is required when mask_type is arbitrary, and not allowed otherwise",
+        );
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                meta::ends_with(&attention_mask.shape(), &[length, length])
+                    && meta::product(&attention_mask.shape())? == length * length,
                 "attention_mask must have shape [1, 1, {length}, {length}], not {:?}",
                 attention_mask.shape(),
             );
-            return Err(Error::new(message));
         }
-        if !meta::all(
-            &[grad_output.shape(), attn_output.shape()],
-            |x| Ok(
-                meta::len(&x) >= 2
-                    && vec![batch, heads, length, value_size]
-                        == (if meta::len(&x) == 4 {
-                            x.clone()
-                        } else {
-                            meta::chain(
-                                &[
-                                    1,
-                                    meta::product(&meta::part(&x, 0, Some(meta::len(&x) - 2)))?,
-                                ],
-                                &meta::part(&x, meta::len(&x) - 2, None),
-                            )?
-                        }),
-            ),
-        )? {
-            let message = format!(
-                "grad_output {:?} and attn_output {:?} must have shape {:?}",
-                grad_output.shape(),
-                attn_output.shape(),
-                vec![batch, heads, length, value_size],
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &[grad_output.shape(), attn_output.shape()],
+                |x| Ok(
+                    meta::len(&x) >= 2
+                        && vec![batch, heads, length, value_size]
+                            == (if meta::len(&x) == 4 {
+                                x.clone()
+                            } else {
+                                meta::chain(
+                                    &[
+                                        1,
+                                        meta::product(&meta::part(&x, 0, Some(meta::len(&x) - 2)))?,
+                                    ],
+                                    &meta::part(&x, meta::len(&x) - 2, None),
+                                )?
+                            }),
+                ),
+            )?,
+            "grad_output {:?} and attn_output {:?} must have shape {:?}",
+            grad_output.shape(),
+            attn_output.shape(),
+            vec![batch, heads, length, value_size],
+        );
         Ok(())
     }
 
@@ -316,10 +302,9 @@ impl<'g> Lower<'g> for SdpaBwOp<Traced<'g>> {
         if dropout_probability == 0.0 {
             return self.formula(g);
         }
-        let message = format!(
+        bail!(
             "dropout_probability must be 0 on the device, not {dropout_probability:?}",
         );
-        return Err(Error::new(message));
     }
 }
 
@@ -379,22 +364,17 @@ pub(crate) fn legalize_tenstorrent_sdpa_bw<'g>(
     let dropout_probability = composite
         .optional::<f64>("dropout_probability")?
         .unwrap_or(0.0);
-    let outputs = backend::call::<
-        _,
-        3,
-    >(
-        g,
-        ttir::SdpaBwOp {
-            grad_output,
-            attn_output,
-            query,
-            key,
-            value,
-            intermediates,
-            attention_mask,
-            mask_type,
-            dropout_probability: dropout_probability as f32,
-        },
-    )?;
+    let op = ttir::SdpaBwOp {
+        grad_output,
+        attn_output,
+        query,
+        key,
+        value,
+        intermediates,
+        attention_mask,
+        mask_type,
+        dropout_probability: dropout_probability as f32,
+    };
+    let outputs: [_; 3] = backend::call(g, op)?;
     Ok(outputs.to_vec())
 }

@@ -4,7 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, bail, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.sdpa_fw";
@@ -61,27 +61,28 @@ impl<T: Copy> Op<T> for SdpaFwOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    self.attention_mask.as_slice(),
-                ],
-            )
-            .with("mask_type", types::AttentionMaskType::CODEC, &self.mask_type)
-            .with("dropout_probability", codec::Float, &self.dropout_probability)
-            .with("return_intermediates", codec::Bool, &self.return_intermediates)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                self.attention_mask.as_slice(),
+            ],
+        )
+        .with("mask_type", types::AttentionMaskType::CODEC, &self.mask_type)
+        .with("dropout_probability", codec::Float, &self.dropout_probability)
+        .with("return_intermediates", codec::Bool, &self.return_intermediates)
     }
 }
 
 impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { query, key, value, attention_mask, mask_type, .. } = *self;
-        if !meta::all(&[query, key, value], |x| Ok(x.rank() >= 2))? {
-            return Err(Error::new("query, key and value must have rank 2 or more"));
-        }
+        ensure!(
+            meta::all(&[query, key, value], |x| Ok(x.rank() >= 2))?,
+            "query, key and value must have rank 2 or more",
+        );
         let [q, k, v] = meta::unpack(
             &meta::map(
                 &[query, key, value],
@@ -103,56 +104,43 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
             )?,
         )?;
         let [batch, heads, length, head_size] = meta::unpack(&q.shape())?;
-        if !meta::all(
-            &[k, v],
-            |x| Ok(x.shape().at(0)? == batch && x.shape().at(2)? == length),
-        )? {
-            let message = format!(
-                "query {:?}, key {:?} and value {:?} must have one batch size and one sequence length",
-                query.shape(),
-                key.shape(),
-                value.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if k.shape().at(3)? != head_size {
-            let message = format!(
-                "query has head size {head_size}, but key has {}",
-                k.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &[k, v],
+                |x| Ok(x.shape().at(0)? == batch && x.shape().at(2)? == length),
+            )?,
+            "query {:?}, key {:?} and value {:?} must have one batch size and one sequence length",
+            query.shape(),
+            key.shape(),
+            value.shape(),
+        );
+        ensure!(
+            k.shape().at(3)? == head_size,
+            "query has head size {head_size}, but key has {}",
+            k.shape().at(3)?,
+        );
         let (key_heads, _) = (k.shape().at(1)?, v.shape().at(3)?);
-        if v.shape().at(1)? != key_heads {
-            let message = format!(
-                "key has {key_heads} heads, but value has {}",
-                v.shape().at(1)?,
-            );
-            return Err(Error::new(message));
-        }
-        if key_heads <= 0 || meta::rem(heads, key_heads)? != 0 {
-            let message = format!(
-                "the {heads} query heads must be a multiple of the {key_heads} key heads",
-            );
-            return Err(Error::new(message));
-        }
-        if attention_mask.is_some() != (mask_type == types::AttentionMaskType::Arbitrary)
-        {
-            return Err(
-                Error::new(
-                    "attention_mask is required when mask_type is arbitrary, and not allowed otherwise",
-                ),
-            );
-        }
-        if let Some(attention_mask) = attention_mask
-            && (!meta::ends_with(&attention_mask.shape(), &[length, length])
-                || meta::product(&attention_mask.shape())? != length * length)
-        {
-            let message = format!(
+        ensure!(
+            v.shape().at(1)? == key_heads,
+            "key has {key_heads} heads, but value has {}",
+            v.shape().at(1)?,
+        );
+        ensure!(
+            key_heads > 0 && meta::rem(heads, key_heads)? == 0,
+            "the {heads} query heads must be a multiple of the {key_heads} key heads",
+        );
+        ensure!(
+            attention_mask.is_some()
+                == (mask_type == types::AttentionMaskType::Arbitrary),
+            "attention_mask is required when mask_type is arbitrary, and not allowed otherwise",
+        );
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                meta::ends_with(&attention_mask.shape(), &[length, length])
+                    && meta::product(&attention_mask.shape())? == length * length,
                 "attention_mask must have shape [1, 1, {length}, {length}], not {:?}",
                 attention_mask.shape(),
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -240,10 +228,9 @@ impl<'g> Lower<'g> for SdpaFwOp<Traced<'g>> {
         if dropout_probability == 0.0 {
             return self.formula(g);
         }
-        let message = format!(
+        bail!(
             "dropout_probability must be 0 on the device, not {dropout_probability:?}",
         );
-        return Err(Error::new(message));
     }
 }
 
@@ -299,20 +286,15 @@ pub(crate) fn legalize_tenstorrent_sdpa_fw<'g>(
         .optional::<f64>("dropout_probability")?
         .unwrap_or(0.0);
     let result_count = composite.optional::<Int>("result_count")?.unwrap_or(2);
-    let outputs = backend::call::<
-        _,
-        2,
-    >(
-        g,
-        ttir::SdpaFwOp {
-            query,
-            key,
-            value,
-            attention_mask,
-            mask_type,
-            dropout_probability: dropout_probability as f32,
-            return_intermediates: result_count == 2,
-        },
-    )?;
+    let op = ttir::SdpaFwOp {
+        query,
+        key,
+        value,
+        attention_mask,
+        mask_type,
+        dropout_probability: dropout_probability as f32,
+        return_intermediates: result_count == 2,
+    };
+    let outputs: [_; 2] = backend::call(g, op)?;
     Ok(outputs.to_vec())
 }

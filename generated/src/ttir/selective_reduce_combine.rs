@@ -4,7 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, bail, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.selective_reduce_combine";
@@ -72,46 +72,38 @@ impl<T: Copy> Op<T> for SelectiveReduceCombineOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.dense_input_tensor],
-                    &[self.dense_activations_tensor],
-                    &[self.dense_token_maps_tensor],
-                    &[self.dense_token_counts_tensor],
-                ],
-            )
-            .with("hidden_size", codec::Integer::of(DType::Ui32), &self.hidden_size)
-            .with("batch_size", codec::Integer::of(DType::Ui32), &self.batch_size)
-            .with("seq_size", codec::Integer::of(DType::Ui32), &self.seq_size)
-            .with(
-                "select_experts_k",
-                codec::Integer::of(DType::Ui32),
-                &self.select_experts_k,
-            )
-            .with("experts", codec::Integer::of(DType::Ui32), &self.experts)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.dense_input_tensor],
+                &[self.dense_activations_tensor],
+                &[self.dense_token_maps_tensor],
+                &[self.dense_token_counts_tensor],
+            ],
+        )
+        .with("hidden_size", codec::Integer::of(DType::Ui32), &self.hidden_size)
+        .with("batch_size", codec::Integer::of(DType::Ui32), &self.batch_size)
+        .with("seq_size", codec::Integer::of(DType::Ui32), &self.seq_size)
+        .with(
+            "select_experts_k",
+            codec::Integer::of(DType::Ui32),
+            &self.select_experts_k,
+        )
+        .with("experts", codec::Integer::of(DType::Ui32), &self.experts)
     }
 }
 
 impl<'g> Semantics<'g> for SelectiveReduceCombineOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let hidden_size = Int::from(self.hidden_size);
-        if hidden_size < 1 {
-            let message = format!("hidden_size must be at least 1, not {hidden_size}");
-            return Err(Error::new(message));
-        }
+        ensure!(hidden_size >= 1, "hidden_size must be at least 1, not {hidden_size}");
         let select_experts_k = Int::from(self.select_experts_k);
-        if select_experts_k < 1 {
-            let message = format!(
-                "select_experts_k must be at least 1, not {select_experts_k}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            select_experts_k >= 1,
+            "select_experts_k must be at least 1, not {select_experts_k}",
+        );
         let experts = Int::from(self.experts);
-        if experts < 1 {
-            let message = format!("experts must be at least 1, not {experts}");
-            return Err(Error::new(message));
-        }
+        ensure!(experts >= 1, "experts must be at least 1, not {experts}");
         Ok(())
     }
 
@@ -139,10 +131,9 @@ impl<'g> Semantics<'g> for SelectiveReduceCombineOp<Traced<'g>> {
         let lines = if is_packed {
             dense_input_tensor.shape().at(2)?
         } else {
-            let message = format!(
+            bail!(
                 "the operands are not what moe_gpt gives for {local} experts a chip and {tokens} tokens",
             );
-            return Err(Error::new(message));
         };
         let [records, lists, counts] = meta::unpack(
             &meta::map(

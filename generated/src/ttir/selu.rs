@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, codec};
+use ir::{Arity, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttir.selu";
@@ -51,13 +51,11 @@ impl<T: Copy> Op<T> for SeluOp<T> {
 impl<'g> Semantics<'g> for SeluOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

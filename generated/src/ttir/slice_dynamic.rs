@@ -3,7 +3,7 @@
 //! `ttir.slice_dynamic`
 
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -57,41 +57,25 @@ impl<T: Copy> Op<T> for SliceDynamicOp<T> {
 impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, begins, ends, .. } = *self;
-        if begins.rank() != 1 {
-            let message = format!("begins must have rank 1, not {}", begins.rank());
-            return Err(Error::new(message));
-        }
-        if ends.rank() != 1 {
-            let message = format!("ends must have rank 1, not {}", ends.rank());
-            return Err(Error::new(message));
-        }
-        if input.rank() <= 0 {
-            return Err(Error::new("input has rank 0, so it has no axis to cut"));
-        }
+        ensure!(begins.rank() == 1, "begins must have rank 1, not {}", begins.rank());
+        ensure!(ends.rank() == 1, "ends must have rank 1, not {}", ends.rank());
+        ensure!(input.rank() > 0, "input has rank 0, so it has no axis to cut");
         let step = self.step.as_deref().map(meta::ints);
         let steps = step.clone().unwrap_or(meta::repeat(1, input.rank())?);
-        if vec![begins.shape().at(0)?, ends.shape().at(0)?, meta::len(&steps)]
-            != meta::repeat(input.rank(), 3)?
-        {
-            let message = format!(
-                "begins, ends and step each need one entry for each of the {} axes of input",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            vec![begins.shape().at(0)?, ends.shape().at(0)?, meta::len(&steps)]
+                == meta::repeat(input.rank(), 3)?,
+            "begins, ends and step each need one entry for each of the {} axes of input",
+            input.rank(),
+        );
         let result_shape = self.result_shape.clone();
-        if meta::len(&result_shape) != input.rank() {
-            let message = format!(
-                "result has rank {}, but input has rank {}",
-                meta::len(&result_shape),
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if meta::contains(&steps, 0) {
-            let message = format!("step {steps:?} holds a zero");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == input.rank(),
+            "result has rank {}, but input has rank {}",
+            meta::len(&result_shape),
+            input.rank(),
+        );
+        ensure!(!meta::contains(&steps, 0), "step {steps:?} holds a zero");
         Ok(())
     }
 
@@ -101,13 +85,11 @@ impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype != input.dtype() {
-            let message = format!(
-                "result has dtype {result_dtype}, but input has {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype == input.dtype(),
+            "result has dtype {result_dtype}, but input has {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -50,21 +50,16 @@ impl<T: Copy> Op<T> for SliceStaticOp<T> {
 impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() <= 0 {
-            return Err(Error::new("input has rank 0, so it has no axis to cut"));
-        }
+        ensure!(input.rank() > 0, "input has rank 0, so it has no axis to cut");
         let begins = meta::ints(&self.begins);
         let ends = meta::ints(&self.ends);
         let step = meta::ints(&self.step);
-        if vec![meta::len(&begins), meta::len(&ends), meta::len(&step)]
-            != meta::repeat(input.rank(), 3)?
-        {
-            let message = format!(
-                "begins, ends and step each need one entry for each of the {} axes of input",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            vec![meta::len(&begins), meta::len(&ends), meta::len(&step)]
+                == meta::repeat(input.rank(), 3)?,
+            "begins, ends and step each need one entry for each of the {} axes of input",
+            input.rank(),
+        );
         let (axes, sizes) = (meta::range(0, input.rank())?, input.shape());
         let first = meta::map(
             &axes,
@@ -80,35 +75,28 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
             ),
         )?;
         let filled = meta::filter(&axes, |axis| Ok(first.at(axis)? != stop.at(axis)?))?;
-        if !meta::all(
-            &filled,
-            |axis| Ok(first.at(axis)? >= 0 && first.at(axis)? < sizes.at(axis)?),
-        )? {
-            let message = format!(
-                "begins {begins:?} is out of range for shape {sizes:?}",
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(
-            &filled,
-            |axis| Ok(stop.at(axis)? >= 0 && stop.at(axis)? <= sizes.at(axis)?),
-        )? {
-            let message = format!("ends {ends:?} is out of range for shape {sizes:?}");
-            return Err(Error::new(message));
-        }
-        if meta::contains(&step, 0) {
-            let message = format!("step {step:?} holds a zero");
-            return Err(Error::new(message));
-        }
-        if !meta::all(
-            &filled,
-            |axis| Ok((step.at(axis)? > 0) == (first.at(axis)? < stop.at(axis)?)),
-        )? {
-            let message = format!(
-                "step {step:?} leads from begins {first:?} away from ends {stop:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &filled,
+                |axis| Ok(first.at(axis)? >= 0 && first.at(axis)? < sizes.at(axis)?),
+            )?,
+            "begins {begins:?} is out of range for shape {sizes:?}",
+        );
+        ensure!(
+            meta::all(
+                &filled,
+                |axis| Ok(stop.at(axis)? >= 0 && stop.at(axis)? <= sizes.at(axis)?),
+            )?,
+            "ends {ends:?} is out of range for shape {sizes:?}",
+        );
+        ensure!(!meta::contains(&step, 0), "step {step:?} holds a zero");
+        ensure!(
+            meta::all(
+                &filled,
+                |axis| Ok((step.at(axis)? > 0) == (first.at(axis)? < stop.at(axis)?)),
+            )?,
+            "step {step:?} leads from begins {first:?} away from ends {stop:?}",
+        );
         Ok(())
     }
 
@@ -118,13 +106,11 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
             return Ok(());
         }
         let result_dtype = declared[0].dtype();
-        if result_dtype != input.dtype() {
-            let message = format!(
-                "result has dtype {result_dtype}, but input has {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            result_dtype == input.dtype(),
+            "result has dtype {result_dtype}, but input has {}",
+            input.dtype(),
+        );
         Ok(())
     }
 

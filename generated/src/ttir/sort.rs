@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -67,13 +67,11 @@ impl<'g> Semantics<'g> for SortOp<Traced<'g>> {
             return Ok(());
         }
         let values_dtype = declared[0].dtype();
-        if values_dtype != input.dtype() {
-            let message = format!(
-                "values has dtype {values_dtype}, but input has {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            values_dtype == input.dtype(),
+            "values has dtype {values_dtype}, but input has {}",
+            input.dtype(),
+        );
         Ok(())
     }
 
@@ -91,18 +89,13 @@ impl<'g> Lower<'g> for SortOp<Traced<'g>> {
         if !input.dtype().is_float() && meta::bits(input.dtype()) > 16 {
             return self.formula(g);
         }
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttnn::SortOp {
-                input,
-                dim: meta::fit(Int::from(self.dim), "dim")?,
-                descending: self.descending,
-                stable: self.stable,
-            },
-        )?;
+        let op = ttnn::SortOp {
+            input,
+            dim: meta::fit(Int::from(self.dim), "dim")?,
+            descending: self.descending,
+            stable: self.stable,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -145,20 +138,20 @@ pub(crate) fn implement_argsort<'g>(
                 _,
                 _,
             )>::from(
-                    backend::call::<
-                        _,
-                        2,
-                    >(
-                        g,
-                        ttir::SortOp {
-                            input: x,
-                            dim: meta::fit(axis, "dim")?,
-                            descending,
-                            stable: true,
-                        },
-                    )?,
-                )
-                .1,
+                backend::call::<
+                    _,
+                    2,
+                >(
+                    g,
+                    ttir::SortOp {
+                        input: x,
+                        dim: meta::fit(axis, "dim")?,
+                        descending,
+                        stable: true,
+                    },
+                )?,
+            )
+            .1,
         )
     } else {
         let low = x & 65535;
@@ -166,20 +159,20 @@ pub(crate) fn implement_argsort<'g>(
             _,
             _,
         )>::from(
-                backend::call::<
-                    _,
-                    2,
-                >(
-                    g,
-                    ttir::SortOp {
-                        input: g.cast(low, DType::F32),
-                        dim: meta::fit(axis, "dim")?,
-                        descending,
-                        stable: true,
-                    },
-                )?,
-            )
-            .1;
+            backend::call::<
+                _,
+                2,
+            >(
+                g,
+                ttir::SortOp {
+                    input: g.cast(low, DType::F32),
+                    dim: meta::fit(axis, "dim")?,
+                    descending,
+                    stable: true,
+                },
+            )?,
+        )
+        .1;
         let high = g.take(g.cast(x - low, DType::F32), by_low, axis);
         Ok(
             g.take(
@@ -188,20 +181,20 @@ pub(crate) fn implement_argsort<'g>(
                     _,
                     _,
                 )>::from(
-                        backend::call::<
-                            _,
-                            2,
-                        >(
-                            g,
-                            ttir::SortOp {
-                                input: high,
-                                dim: meta::fit(axis, "dim")?,
-                                descending,
-                                stable: true,
-                            },
-                        )?,
-                    )
-                    .1,
+                    backend::call::<
+                        _,
+                        2,
+                    >(
+                        g,
+                        ttir::SortOp {
+                            input: high,
+                            dim: meta::fit(axis, "dim")?,
+                            descending,
+                            stable: true,
+                        },
+                    )?,
+                )
+                .1,
                 axis,
             ),
         )

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.sparse_matmul";
@@ -65,51 +65,36 @@ impl<T: Copy> Op<T> for SparseMatmulOp<T> {
 impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { a, b, sparsity, is_input_a_sparse, is_input_b_sparse, .. } = *self;
-        if b.rank() != 4 {
-            let message = format!("b must have rank 4, not {}", b.rank());
-            return Err(Error::new(message));
-        }
-        if sparsity.rank() != 4 {
-            let message = format!("sparsity must have rank 4, not {}", sparsity.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(b.rank() == 4, "b must have rank 4, not {}", b.rank());
+        ensure!(
+            sparsity.rank() == 4,
+            "sparsity must have rank 4, not {}",
+            sparsity.rank(),
+        );
         let nnz = self.nnz.map(Int::from);
-        if let Some(nnz) = nnz && nnz < 1 {
-            let message = format!("nnz must be at least 1, not {nnz}");
-            return Err(Error::new(message));
+        if let Some(nnz) = nnz {
+            ensure!(nnz >= 1, "nnz must be at least 1, not {nnz}");
         }
-        if a.rank() < 4 {
-            let message = format!("a must have rank 4 or more, not {}", a.rank());
-            return Err(Error::new(message));
-        }
-        if !is_input_a_sparse && !is_input_b_sparse {
-            return Err(
-                Error::new(
-                    "at least one of is_input_a_sparse and is_input_b_sparse must be true",
-                ),
-            );
-        }
-        if b.shape().at(0)? != 1 {
-            let message = format!(
-                "the first size of b must be 1, not {}",
-                b.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(a.rank() >= 4, "a must have rank 4 or more, not {}", a.rank());
+        ensure!(
+            is_input_a_sparse || is_input_b_sparse,
+            "at least one of is_input_a_sparse and is_input_b_sparse must be true",
+        );
+        ensure!(
+            b.shape().at(0)? == 1,
+            "the first size of b must be 1, not {}",
+            b.shape().at(0)?,
+        );
         let [_, experts, inner, _] = meta::unpack(&b.shape())?;
-        if a.shape().at(-1)? != inner {
-            let message = format!(
-                "the inner sizes of a and b differ: {} and {inner}",
-                a.shape().at(-1)?,
-            );
-            return Err(Error::new(message));
-        }
-        if sparsity.shape().at(-1)? != experts {
-            let message = format!(
-                "the last size of sparsity must be the {experts} experts of b",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            a.shape().at(-1)? == inner,
+            "the inner sizes of a and b differ: {} and {inner}",
+            a.shape().at(-1)?,
+        );
+        ensure!(
+            sparsity.shape().at(-1)? == experts,
+            "the last size of sparsity must be the {experts} experts of b",
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -51,46 +51,43 @@ impl<T: Copy> Op<T> for SplitQueryKeyValueAndSplitHeadsOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input_tensor], self.kv_input_tensor.as_slice()],
-            )
-            .with("num_heads", codec::Integer::of(DType::Ui32), &self.num_heads)
-            .with_optional(
-                "num_kv_heads",
-                codec::Integer::of(DType::Ui32),
-                self.num_kv_heads.as_ref(),
-            )
-            .with("transpose_key", codec::Bool, &self.transpose_key)
+            NAME,
+            &OPERANDS,
+            &[&[self.input_tensor], self.kv_input_tensor.as_slice()],
+        )
+        .with("num_heads", codec::Integer::of(DType::Ui32), &self.num_heads)
+        .with_optional(
+            "num_kv_heads",
+            codec::Integer::of(DType::Ui32),
+            self.num_kv_heads.as_ref(),
+        )
+        .with("transpose_key", codec::Bool, &self.transpose_key)
     }
 }
 
 impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input_tensor, kv_input_tensor, .. } = *self;
-        if input_tensor.rank() != 3 {
-            let message = format!(
-                "input_tensor must have rank 3, not {}",
-                input_tensor.rank(),
-            );
-            return Err(Error::new(message));
-        }
-        if let Some(kv_input_tensor) = kv_input_tensor && kv_input_tensor.rank() != 3 {
-            let message = format!(
+        ensure!(
+            input_tensor.rank() == 3,
+            "input_tensor must have rank 3, not {}",
+            input_tensor.rank(),
+        );
+        if let Some(kv_input_tensor) = kv_input_tensor {
+            ensure!(
+                kv_input_tensor.rank() == 3,
                 "kv_input_tensor must have rank 3, not {}",
                 kv_input_tensor.rank(),
             );
-            return Err(Error::new(message));
         }
         let num_heads = Int::from(self.num_heads);
-        if num_heads < 1 {
-            let message = format!("num_heads must be at least 1, not {num_heads}");
-            return Err(Error::new(message));
-        }
+        ensure!(num_heads >= 1, "num_heads must be at least 1, not {num_heads}");
         let num_kv_heads = self.num_kv_heads.map(Int::from);
-        if let Some(num_kv_heads) = num_kv_heads && num_kv_heads < 1 {
-            let message = format!("num_kv_heads must be at least 1, not {num_kv_heads}");
-            return Err(Error::new(message));
+        if let Some(num_kv_heads) = num_kv_heads {
+            ensure!(
+                num_kv_heads >= 1,
+                "num_kv_heads must be at least 1, not {num_kv_heads}",
+            );
         }
         Ok(())
     }
@@ -100,32 +97,29 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
             return Ok(());
         }
         let query_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&query_shape) != 4 {
-            let message = format!(
-                "query must have rank 4, not {}",
-                meta::len(&query_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&query_shape) == 4,
+            "query must have rank 4, not {}",
+            meta::len(&query_shape),
+        );
         if declared.len() <= 1 {
             return Ok(());
         }
         let key_shape = meta::sizes(&declared[1].shape);
-        if meta::len(&key_shape) != 4 {
-            let message = format!("key must have rank 4, not {}", meta::len(&key_shape));
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&key_shape) == 4,
+            "key must have rank 4, not {}",
+            meta::len(&key_shape),
+        );
         if declared.len() <= 2 {
             return Ok(());
         }
         let value_shape = meta::sizes(&declared[2].shape);
-        if meta::len(&value_shape) != 4 {
-            let message = format!(
-                "value must have rank 4, not {}",
-                meta::len(&value_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&value_shape) == 4,
+            "value must have rank 4, not {}",
+            meta::len(&value_shape),
+        );
         Ok(())
     }
 
@@ -203,19 +197,14 @@ impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let outputs = backend::call::<
-            _,
-            3,
-        >(
-            g,
-            ttnn::SplitQueryKeyValueAndSplitHeadsOp {
-                input_tensor,
-                kv_input_tensor,
-                num_heads: self.num_heads,
-                num_kv_heads: self.num_kv_heads,
-                transpose_key: self.transpose_key,
-            },
-        )?;
+        let op = ttnn::SplitQueryKeyValueAndSplitHeadsOp {
+            input_tensor,
+            kv_input_tensor,
+            num_heads: self.num_heads,
+            num_kv_heads: self.num_kv_heads,
+            transpose_key: self.transpose_key,
+        };
+        let outputs: [_; 3] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }

@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.squeeze";
@@ -45,13 +45,11 @@ impl<'g> Semantics<'g> for SqueezeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
-        if input.shape().at(dim)? != 1 {
-            let message = format!(
-                "axis {dim} has size {}, not 1",
-                input.shape().at(dim)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(dim)? == 1,
+            "axis {dim} has size {}, not 1",
+            input.shape().at(dim)?,
+        );
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.topk";
@@ -62,13 +62,11 @@ impl<'g> Semantics<'g> for TopkOp<Traced<'g>> {
         let input_tensor = self.input_tensor;
         let k = Int::from(self.k);
         let dim = meta::axis(Int::from(self.dim), input_tensor.rank(), "dim")?;
-        if k < 1 || k > input_tensor.shape().at(dim)? {
-            let message = format!(
-                "k is {k}, but must be from 1 to {}, the size of axis {dim}",
-                input_tensor.shape().at(dim)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            k >= 1 && k <= input_tensor.shape().at(dim)?,
+            "k is {k}, but must be from 1 to {}, the size of axis {dim}",
+            input_tensor.shape().at(dim)?,
+        );
         Ok(())
     }
 
@@ -87,19 +85,14 @@ impl<'g> Lower<'g> for TopkOp<Traced<'g>> {
         if !input_tensor.dtype().is_float() {
             return self.formula(g);
         }
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttnn::TopkOp {
-                input_tensor,
-                k: self.k,
-                dim: self.dim,
-                largest: self.largest,
-                sorted: self.sorted,
-            },
-        )?;
+        let op = ttnn::TopkOp {
+            input_tensor,
+            k: self.k,
+            dim: self.dim,
+            largest: self.largest,
+            sorted: self.sorted,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -139,19 +132,14 @@ pub(crate) fn legalize_tenstorrent_topk<'g>(
     let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
     let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
     let sorted = composite.optional::<bool>("sorted")?.unwrap_or(false);
-    let outputs = backend::call::<
-        _,
-        2,
-    >(
-        g,
-        ttir::TopkOp {
-            input_tensor,
-            k: meta::fit(k, "k")?,
-            dim: meta::fit(dim, "dim")?,
-            largest,
-            sorted,
-        },
-    )?;
+    let op = ttir::TopkOp {
+        input_tensor,
+        k: meta::fit(k, "k")?,
+        dim: meta::fit(dim, "dim")?,
+        largest,
+        sorted,
+    };
+    let outputs: [_; 2] = backend::call(g, op)?;
     Ok(outputs.to_vec())
 }
 
@@ -165,19 +153,14 @@ pub(crate) fn legalize_tenstorrent_topk_values<'g>(
     let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
     let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
     let sorted = composite.optional::<bool>("sorted")?.unwrap_or(false);
-    let [values, _] = backend::call::<
-        _,
-        2,
-    >(
-        g,
-        ttir::TopkOp {
-            input_tensor,
-            k: meta::fit(k, "k")?,
-            dim: meta::fit(dim, "dim")?,
-            largest,
-            sorted,
-        },
-    )?;
+    let op = ttir::TopkOp {
+        input_tensor,
+        k: meta::fit(k, "k")?,
+        dim: meta::fit(dim, "dim")?,
+        largest,
+        sorted,
+    };
+    let [values, _] = backend::call(g, op)?;
     Ok(vec![values])
 }
 
@@ -191,18 +174,13 @@ pub(crate) fn legalize_tenstorrent_topk_indices<'g>(
     let dim = composite.optional::<Int>("dim")?.unwrap_or(-1);
     let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
     let sorted = composite.optional::<bool>("sorted")?.unwrap_or(false);
-    let [_, indices] = backend::call::<
-        _,
-        2,
-    >(
-        g,
-        ttir::TopkOp {
-            input_tensor,
-            k: meta::fit(k, "k")?,
-            dim: meta::fit(dim, "dim")?,
-            largest,
-            sorted,
-        },
-    )?;
+    let op = ttir::TopkOp {
+        input_tensor,
+        k: meta::fit(k, "k")?,
+        dim: meta::fit(dim, "dim")?,
+        largest,
+        sorted,
+    };
+    let [_, indices] = backend::call(g, op)?;
     Ok(vec![indices])
 }

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.topk_router_gpt";
@@ -56,55 +56,31 @@ impl<T: Copy> Op<T> for TopkRouterGptOp<T> {
 impl<'g> Semantics<'g> for TopkRouterGptOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
-        if input.rank() != 2 {
-            let message = format!("input must have rank 2, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if weight.rank() != 2 {
-            let message = format!("weight must have rank 2, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if bias.rank() != 2 {
-            let message = format!("bias must have rank 2, not {}", bias.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(input.rank() == 2, "input must have rank 2, not {}", input.rank());
+        ensure!(weight.rank() == 2, "weight must have rank 2, not {}", weight.rank());
+        ensure!(bias.rank() == 2, "bias must have rank 2, not {}", bias.rank());
         let k = Int::from(self.k);
-        if k < 1 {
-            let message = format!("k must be at least 1, not {k}");
-            return Err(Error::new(message));
-        }
+        ensure!(k >= 1, "k must be at least 1, not {k}");
         let num_experts = Int::from(self.num_experts);
-        if num_experts < 1 {
-            let message = format!("num_experts must be at least 1, not {num_experts}");
-            return Err(Error::new(message));
-        }
+        ensure!(num_experts >= 1, "num_experts must be at least 1, not {num_experts}");
         let [tokens, hidden] = meta::unpack(&input.shape())?;
-        if weight.shape().at(0)? != hidden {
-            let message = format!(
-                "weight has {} rows, but the input's hidden size is {hidden}",
-                weight.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
-        if bias.shape() != [tokens, weight.shape().at(1)?] {
-            let message = format!(
-                "bias has shape {:?}, not {:?}",
-                bias.shape(),
-                vec![tokens, weight.shape().at(1)?],
-            );
-            return Err(Error::new(message));
-        }
-        if weight.shape().at(1)? != num_experts {
-            let message = format!(
-                "num_experts is {num_experts}, but weight has {} columns",
-                weight.shape().at(1)?,
-            );
-            return Err(Error::new(message));
-        }
-        if k > num_experts {
-            let message = format!("k is {k}, but there are only {num_experts} experts");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            weight.shape().at(0)? == hidden,
+            "weight has {} rows, but the input's hidden size is {hidden}",
+            weight.shape().at(0)?,
+        );
+        ensure!(
+            bias.shape() == [tokens, weight.shape().at(1)?],
+            "bias has shape {:?}, not {:?}",
+            bias.shape(),
+            vec![tokens, weight.shape().at(1)?],
+        );
+        ensure!(
+            weight.shape().at(1)? == num_experts,
+            "num_experts is {num_experts}, but weight has {} columns",
+            weight.shape().at(1)?,
+        );
+        ensure!(k <= num_experts, "k is {k}, but there are only {num_experts} experts");
         Ok(())
     }
 
@@ -135,19 +111,14 @@ impl<'g> Lower<'g> for TopkRouterGptOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttnn::TopkRouterGptOp {
-                input,
-                weight,
-                bias,
-                k: self.k,
-                num_experts: self.num_experts,
-            },
-        )?;
+        let op = ttnn::TopkRouterGptOp {
+            input,
+            weight,
+            bias,
+            k: self.k,
+            num_experts: self.num_experts,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }

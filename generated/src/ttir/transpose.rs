@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.transpose";
@@ -48,13 +48,11 @@ impl<T: Copy> Op<T> for TransposeOp<T> {
 impl<'g> Semantics<'g> for TransposeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() < 2 {
-            let message = format!(
-                "input has rank {}, but needs at least two axes",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.rank() >= 2,
+            "input has rank {}, but needs at least two axes",
+            input.rank(),
+        );
         meta::axis(Int::from(self.dim0), input.rank(), "dim0")?;
         meta::axis(Int::from(self.dim1), input.rank(), "dim1")?;
         Ok(())

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.tril";
@@ -46,13 +46,11 @@ impl<T: Copy> Op<T> for TrilOp<T> {
 impl<'g> Semantics<'g> for TrilOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() < 2 {
-            let message = format!(
-                "input must have at least 2 axes, not {}",
-                input.rank(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.rank() >= 2,
+            "input must have at least 2 axes, not {}",
+            input.rank(),
+        );
         Ok(())
     }
 

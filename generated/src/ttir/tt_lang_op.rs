@@ -3,7 +3,7 @@
 //! `ttir.tt_lang_op`
 
 use backend::{OpDef, Semantics, TtirOp};
-use ir::{Arity, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -67,39 +67,34 @@ impl<'g> Semantics<'g> for TtLangOpOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let kernel_id = self.kernel_id.clone();
         let version_tag = self.version_tag.clone();
-        if kernel_id == "" || version_tag == "" {
-            return Err(Error::new("kernel_id and version_tag cannot be empty"));
-        }
+        ensure!(
+            kernel_id != "" && version_tag != "",
+            "kernel_id and version_tag cannot be empty",
+        );
         let inputs = self.inputs.clone();
         let arg_roles = self.arg_roles.clone();
         let roles = meta::split(&arg_roles, ",");
-        if meta::len(&roles) != meta::len(&inputs) {
-            let message = format!(
-                "arg_roles `{arg_roles}` needs one role for each of the {} operands",
-                meta::len(&inputs),
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(&roles, |role| Ok(role == "in" || role == "out"))? {
-            let message = format!(
-                "arg_roles `{arg_roles}` may hold only `in` and `out`",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&roles) == meta::len(&inputs),
+            "arg_roles `{arg_roles}` needs one role for each of the {} operands",
+            meta::len(&inputs),
+        );
+        ensure!(
+            meta::all(&roles, |role| Ok(role == "in" || role == "out"))?,
+            "arg_roles `{arg_roles}` may hold only `in` and `out`",
+        );
         let outs = meta::len(&meta::filter(&roles, |role| Ok(role == "out"))?);
-        if outs <= 0 {
-            let message = format!(
-                "arg_roles `{arg_roles}` needs an `out` operand for the kernel to write to",
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(
-            &meta::part(&roles, meta::len(&roles) - outs, None),
-            |role| Ok(role == "out"),
-        )? {
-            let message = format!("arg_roles `{arg_roles}` has an `in` after an `out`");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            outs > 0,
+            "arg_roles `{arg_roles}` needs an `out` operand for the kernel to write to",
+        );
+        ensure!(
+            meta::all(
+                &meta::part(&roles, meta::len(&roles) - outs, None),
+                |role| Ok(role == "out"),
+            )?,
+            "arg_roles `{arg_roles}` has an `in` after an `out`",
+        );
         Ok(())
     }
 
@@ -108,12 +103,10 @@ impl<'g> Semantics<'g> for TtLangOpOp<Traced<'g>> {
         let arg_roles = self.arg_roles.clone();
         let roles = meta::split(&arg_roles, ",");
         let outs = meta::len(&meta::filter(&roles, |role| Ok(role == "out"))?);
-        if results_count != outs {
-            let message = format!(
-                "has {results_count} results, but arg_roles has {outs} `out`",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            results_count == outs,
+            "has {results_count} results, but arg_roles has {outs} `out`",
+        );
         Ok(())
     }
 }

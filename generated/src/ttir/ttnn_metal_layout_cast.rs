@@ -3,7 +3,7 @@
 //! `ttir.ttnn_metal_layout_cast`
 
 use backend::{At, OpDef, Semantics, TtirOp};
-use ir::{Arity, Attribute, Error, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, Attribute, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -76,16 +76,14 @@ impl<'g> Semantics<'g> for TtnnMetalLayoutCastOp<Traced<'g>> {
                 },
             )?,
         )?;
-        if from == "TTNN" && to != "Metal" {
-            return Err(
-                Error::new("input has a TTNN layout, so result needs a Metal layout"),
-            );
-        }
-        if from == "Metal" && to != "TTNN" {
-            return Err(
-                Error::new("input has a Metal layout, so result needs a TTNN layout"),
-            );
-        }
+        ensure!(
+            from != "TTNN" || to == "Metal",
+            "input has a TTNN layout, so result needs a Metal layout",
+        );
+        ensure!(
+            from != "Metal" || to == "TTNN",
+            "input has a Metal layout, so result needs a TTNN layout",
+        );
         Ok(())
     }
 }

@@ -4,7 +4,7 @@
 
 use crate::ttir;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, codec};
+use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.update_cache";
@@ -46,68 +46,52 @@ impl<T: Copy> Op<T> for UpdateCacheOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.cache], &[self.input], &[self.update_index]],
-            )
-            .with("batch_offset", codec::Integer::of(DType::I32), &self.batch_offset)
+            NAME,
+            &OPERANDS,
+            &[&[self.cache], &[self.input], &[self.update_index]],
+        )
+        .with("batch_offset", codec::Integer::of(DType::I32), &self.batch_offset)
     }
 }
 
 impl<'g> Semantics<'g> for UpdateCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { cache, input, update_index, .. } = *self;
-        if cache.rank() != 4 {
-            let message = format!("cache must have rank 4, not {}", cache.rank());
-            return Err(Error::new(message));
-        }
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(cache.rank() == 4, "cache must have rank 4, not {}", cache.rank());
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         let batch_offset = Int::from(self.batch_offset);
-        if batch_offset < 0 {
-            let message = format!("batch_offset must be at least 0, not {batch_offset}");
-            return Err(Error::new(message));
-        }
-        if !cache.dtype().same_values(input.dtype()) {
-            let message = format!(
-                "cache and input must have the same dtype, not {} and {}",
-                cache.dtype(),
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            batch_offset >= 0,
+            "batch_offset must be at least 0, not {batch_offset}",
+        );
+        ensure!(
+            cache.dtype().same_values(input.dtype()),
+            "cache and input must have the same dtype, not {} and {}",
+            cache.dtype(),
+            input.dtype(),
+        );
         let [users, heads, _, head_size] = meta::unpack(&cache.shape())?;
-        if input.shape().at(1)? != heads || input.shape().at(3)? != head_size {
-            let message = format!(
-                "input {:?} must match cache {:?} in dims 1 and 3",
-                input.shape(),
-                cache.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if input.shape().at(0)? != 1 {
-            let message = format!(
-                "dim 0 of input must have size 1, not {}",
-                input.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(1)? == heads && input.shape().at(3)? == head_size,
+            "input {:?} must match cache {:?} in dims 1 and 3",
+            input.shape(),
+            cache.shape(),
+        );
+        ensure!(
+            input.shape().at(0)? == 1,
+            "dim 0 of input must have size 1, not {}",
+            input.shape().at(0)?,
+        );
         let count = input.shape().at(2)?;
-        if batch_offset + count > users {
-            let message = format!(
-                "{count} users from batch_offset {batch_offset} do not fit in a cache of {users}",
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::contains(&[1, count], meta::product(&update_index.shape())?) {
-            let message = format!(
-                "update_index {:?} must hold one position, or one for each of {count} users",
-                update_index.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            batch_offset + count <= users,
+            "{count} users from batch_offset {batch_offset} do not fit in a cache of {users}",
+        );
+        ensure!(
+            meta::contains(&[1, count], meta::product(&update_index.shape())?),
+            "update_index {:?} must hold one position, or one for each of {count} users",
+            update_index.shape(),
+        );
         Ok(())
     }
 

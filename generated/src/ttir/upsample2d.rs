@@ -5,7 +5,7 @@
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, TensorType, codec};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -56,24 +56,17 @@ impl<T: Copy> Op<T> for Upsample2dOp<T> {
 impl<'g> Semantics<'g> for Upsample2dOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
-        if !meta::all(&scale_factor, |each| Ok(each >= 1))? {
-            let message = format!(
-                "scale_factor must be at least 1, not {scale_factor:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&scale_factor, |each| Ok(each >= 1))?,
+            "scale_factor must be at least 1, not {scale_factor:?}",
+        );
         let mode = self.mode.clone();
-        if mode != "nearest" && mode != "bilinear" {
-            let message = format!(
-                "mode must be \"nearest\" or \"bilinear\", not {mode}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            mode == "nearest" || mode == "bilinear",
+            "mode must be \"nearest\" or \"bilinear\", not {mode}",
+        );
         Ok(())
     }
 
@@ -82,13 +75,11 @@ impl<'g> Semantics<'g> for Upsample2dOp<Traced<'g>> {
             return Ok(());
         }
         let result_shape = meta::sizes(&declared[0].shape);
-        if meta::len(&result_shape) != 4 {
-            let message = format!(
-                "result must have rank 4, not {}",
-                meta::len(&result_shape),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&result_shape) == 4,
+            "result must have rank 4, not {}",
+            meta::len(&result_shape),
+        );
         Ok(())
     }
 

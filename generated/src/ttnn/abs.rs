@@ -48,12 +48,12 @@ impl<'g> Semantics<'g> for AbsOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AbsOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.abs",
-                "ttnn::abs",
-                "ttnn/operations/eltwise/unary/unary.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.abs",
+            "ttnn::abs",
+            "ttnn/operations/eltwise/unary/unary.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

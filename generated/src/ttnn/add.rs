@@ -50,30 +50,29 @@ impl<'g> Semantics<'g> for AddOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AddOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { lhs, rhs } = *self;
-        Ok(
-            vec![
-                Workaround::operand([lhs])
-                    .dtypes(
-                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
-                    ),
-                Workaround::operand([rhs])
-                    .dtypes(
-                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([lhs])
+                .dtypes(
+                    &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+            Workaround::operand([rhs])
+                .dtypes(
+                    &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.add",
-                "ttnn::add",
-                "ttnn/operations/eltwise/binary/binary.hpp",
-            )
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.add",
+            "ttnn::add",
+            "ttnn/operations/eltwise/binary/binary.hpp",
+        )
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -61,10 +61,10 @@ impl<'g> Semantics<'g> for AllGatherOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let input = self.input;
         let cluster_axis = Int::from(self.cluster_axis);
-        if g.mesh().at(cluster_axis)? <= 1 {
-            let message = format!("needs several chips along mesh axis {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            g.mesh().at(cluster_axis)? > 1,
+            "needs several chips along mesh axis {cluster_axis}",
+        );
         meta::axis(Int::from(self.all_gather_dim), input.rank(), "all_gather_dim")?;
         Ok(())
     }
@@ -83,32 +83,31 @@ impl<'g> Semantics<'g> for AllGatherOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.all_gather",
-                "ttnn::all_gather",
-                "ttnn/operations/ccl/all_gather/all_gather.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "all_gather_dim",
-                Arg::of(Int::from(self.all_gather_dim), &types::CPP_INT32_T),
-            )
-            .keyword(
-                "cluster_axis",
-                Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.all_gather",
+            "ttnn::all_gather",
+            "ttnn/operations/ccl/all_gather/all_gather.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "all_gather_dim",
+            Arg::of(Int::from(self.all_gather_dim), &types::CPP_INT32_T),
+        )
+        .keyword(
+            "cluster_axis",
+            Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -54,10 +54,10 @@ impl<T: Copy> Op<T> for AllReduceOp<T> {
 impl<'g> Semantics<'g> for AllReduceOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let cluster_axis = Int::from(self.cluster_axis);
-        if g.mesh().at(cluster_axis)? <= 1 {
-            let message = format!("needs several chips along mesh axis {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            g.mesh().at(cluster_axis)? > 1,
+            "needs several chips along mesh axis {cluster_axis}",
+        );
         Ok(())
     }
 
@@ -75,27 +75,25 @@ impl<'g> Semantics<'g> for AllReduceOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllReduceOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.all_reduce",
-                "ttnn::all_reduce",
-                "ttnn/operations/ccl/all_reduce/all_reduce.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword(
-                "cluster_axis",
-                Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
-            )
-            .keyword("subdevice_id", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.all_reduce",
+            "ttnn::all_reduce",
+            "ttnn/operations/ccl/all_reduce/all_reduce.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword(
+            "cluster_axis",
+            Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
+        )
+        .keyword("subdevice_id", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

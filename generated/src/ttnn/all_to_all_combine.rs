@@ -75,22 +75,22 @@ impl<T: Copy> Op<T> for AllToAllCombineOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input_tensor], &[self.expert_metadata], &[self.expert_mapping]],
-            )
-            .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
-            .with(
-                "num_experts_per_tok",
-                codec::Integer::of(DType::I64),
-                &self.num_experts_per_tok,
-            )
-            .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
-            .with(
-                "output_shard_dim",
-                codec::Integer::of(DType::I64),
-                &self.output_shard_dim,
-            )
+            NAME,
+            &OPERANDS,
+            &[&[self.input_tensor], &[self.expert_metadata], &[self.expert_mapping]],
+        )
+        .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
+        .with(
+            "num_experts_per_tok",
+            codec::Integer::of(DType::I64),
+            &self.num_experts_per_tok,
+        )
+        .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
+        .with(
+            "output_shard_dim",
+            codec::Integer::of(DType::I64),
+            &self.output_shard_dim,
+        )
     }
 }
 
@@ -115,42 +115,39 @@ impl<'g> Semantics<'g> for AllToAllCombineOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllToAllCombineOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input_tensor, expert_metadata, expert_mapping, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input_tensor]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::operand([expert_metadata])
-                    .dtypes(&[DType::Ui16])
-                    .row_major(),
-                Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
-                Workaround::result(0).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input_tensor]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::operand([expert_metadata]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::result(0).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.all_to_all_combine",
-                "ttnn::all_to_all_combine",
-                "ttnn/operations/ccl/all_to_all_combine/all_to_all_combine.hpp",
-            )
-            .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
-            .positional(
-                "expert_metadata",
-                Arg::of(self.expert_metadata, &CppType::Plain),
-            )
-            .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
-            .keyword("local_reduce", Arg::of(false, &CppType::Plain))
-            .keyword("num_links", Arg::Absent)
-            .keyword("topology", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword(
-                "cluster_axis",
-                Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "output_shard_dim",
-                Arg::of(Int::from(self.output_shard_dim), &types::CPP_UINT32_T),
-            );
+            "ttnn.all_to_all_combine",
+            "ttnn::all_to_all_combine",
+            "ttnn/operations/ccl/all_to_all_combine/all_to_all_combine.hpp",
+        )
+        .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
+        .positional(
+            "expert_metadata",
+            Arg::of(self.expert_metadata, &CppType::Plain),
+        )
+        .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
+        .keyword("local_reduce", Arg::of(false, &CppType::Plain))
+        .keyword("num_links", Arg::Absent)
+        .keyword("topology", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "cluster_axis",
+            Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "output_shard_dim",
+            Arg::of(Int::from(self.output_shard_dim), &types::CPP_UINT32_T),
+        );
         Ok(call)
     }
 }

@@ -58,31 +58,26 @@ impl<T: Copy> Op<T> for AllToAllDispatchOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input_tensor], &[self.expert_indices], &[self.expert_mapping]],
-            )
-            .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
-            .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
+            NAME,
+            &OPERANDS,
+            &[&[self.input_tensor], &[self.expert_indices], &[self.expert_mapping]],
+        )
+        .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
+        .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
     }
 }
 
 impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input_tensor, expert_indices, expert_mapping, .. } = *self;
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttir::AllToAllDispatchOp {
-                input_tensor,
-                expert_indices,
-                expert_mapping,
-                num_devices: self.num_devices,
-                cluster_axis: self.cluster_axis,
-            },
-        )?;
+        let op = ttir::AllToAllDispatchOp {
+            input_tensor,
+            expert_indices,
+            expert_mapping,
+            num_devices: self.num_devices,
+            cluster_axis: self.cluster_axis,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -90,31 +85,30 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllToAllDispatchOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input_tensor, expert_indices, expert_mapping, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input_tensor]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::operand([expert_indices]).dtypes(&[DType::Ui16]).row_major(),
-                Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
-                Workaround::result(0).row_major(),
-                Workaround::result(1).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input_tensor]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::operand([expert_indices]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::result(0).row_major(),
+            Workaround::result(1).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.all_to_all_dispatch",
-                "ttnn::all_to_all_dispatch",
-                "ttnn/operations/ccl/all_to_all_dispatch/all_to_all_dispatch.hpp",
-            )
-            .returns(Returns::List)
-            .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
-            .positional("expert_indices", Arg::of(self.expert_indices, &CppType::Plain))
-            .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
-            .keyword(
-                "cluster_axis",
-                Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
-            );
+            "ttnn.all_to_all_dispatch",
+            "ttnn::all_to_all_dispatch",
+            "ttnn/operations/ccl/all_to_all_dispatch/all_to_all_dispatch.hpp",
+        )
+        .returns(Returns::List)
+        .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
+        .positional("expert_indices", Arg::of(self.expert_indices, &CppType::Plain))
+        .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
+        .keyword(
+            "cluster_axis",
+            Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
+        );
         Ok(call)
     }
 }

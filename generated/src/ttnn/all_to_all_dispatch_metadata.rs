@@ -62,17 +62,17 @@ impl<T: Copy> Op<T> for AllToAllDispatchMetadataOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input_tensor],
-                    &[self.expert_indices],
-                    &[self.expert_scores],
-                    &[self.mapping_rows],
-                ],
-            )
-            .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
-            .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input_tensor],
+                &[self.expert_indices],
+                &[self.expert_scores],
+                &[self.mapping_rows],
+            ],
+        )
+        .with("num_devices", codec::Integer::of(DType::I64), &self.num_devices)
+        .with("cluster_axis", codec::Integer::of(DType::I64), &self.cluster_axis)
     }
 }
 
@@ -81,23 +81,15 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         let Self { input_tensor, expert_indices, expert_scores, mapping_rows, .. } = *self;
         let num_devices = Int::from(self.num_devices);
         let cluster_axis = Int::from(self.cluster_axis);
-        let outputs = backend::call::<
-            _,
-            3,
-        >(
-            g,
-            ttir::AllToAllDispatchMetadataOp {
-                input_tensor,
-                expert_indices,
-                expert_scores,
-                expert_mapping: g.reshape(
-                    mapping_rows,
-                    &meta::chain(&[1, 1], &mapping_rows.shape())?,
-                ),
-                num_devices: meta::fit(num_devices, "num_devices")?,
-                cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
-            },
-        )?;
+        let op = ttir::AllToAllDispatchMetadataOp {
+            input_tensor,
+            expert_indices,
+            expert_scores,
+            expert_mapping: g.reshape(mapping_rows, &meta::chain(&[1, 1], &mapping_rows.shape())?),
+            num_devices: meta::fit(num_devices, "num_devices")?,
+            cluster_axis: meta::fit(cluster_axis, "cluster_axis")?,
+        };
+        let outputs: [_; 3] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -105,41 +97,40 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input_tensor, expert_indices, expert_scores, mapping_rows, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input_tensor]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::operand([expert_indices]).dtypes(&[DType::Ui16]).row_major(),
-                Workaround::operand([expert_scores]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::operand([mapping_rows]).dtypes(&[DType::Ui16]).row_major(),
-                Workaround::result(0).row_major(),
-                Workaround::result(1).row_major().height_sharded(1)?,
-                Workaround::result(2).row_major().height_sharded(1)?,
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input_tensor]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::operand([expert_indices]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::operand([expert_scores]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::operand([mapping_rows]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::result(0).row_major(),
+            Workaround::result(1).row_major().height_sharded(1)?,
+            Workaround::result(2).row_major().height_sharded(1)?,
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.experimental.all_to_all_dispatch_metadata",
-                "ttnn::experimental::all_to_all_dispatch_metadata",
-                "ttnn/operations/experimental/ccl/all_to_all_dispatch_metadata/all_to_all_dispatch_metadata.hpp",
-            )
-            .returns(Returns::List)
-            .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
-            .positional("expert_indices", Arg::of(self.expert_indices, &CppType::Plain))
-            .positional("expert_scores", Arg::of(self.expert_scores, &CppType::Plain))
-            .positional("mapping_rows", Arg::of(self.mapping_rows, &CppType::Plain))
-            .keyword("shared_expert_ids", Arg::Absent)
-            .keyword(
-                "cluster_axis",
-                Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
-            )
-            .keyword("output_tensors", Arg::Absent)
-            .keyword("num_links", Arg::Absent)
-            .keyword(
-                "drain_sync_tilizer_core",
-                Arg::of(vec![0i128, 0i128], &types::CPP_TTNN_CORE_COORD),
-            );
+            "ttnn.experimental.all_to_all_dispatch_metadata",
+            "ttnn::experimental::all_to_all_dispatch_metadata",
+            "ttnn/operations/experimental/ccl/all_to_all_dispatch_metadata/all_to_all_dispatch_metadata.hpp",
+        )
+        .returns(Returns::List)
+        .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
+        .positional("expert_indices", Arg::of(self.expert_indices, &CppType::Plain))
+        .positional("expert_scores", Arg::of(self.expert_scores, &CppType::Plain))
+        .positional("mapping_rows", Arg::of(self.mapping_rows, &CppType::Plain))
+        .keyword("shared_expert_ids", Arg::Absent)
+        .keyword(
+            "cluster_axis",
+            Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
+        )
+        .keyword("output_tensors", Arg::Absent)
+        .keyword("num_links", Arg::Absent)
+        .keyword(
+            "drain_sync_tilizer_core",
+            Arg::of(vec![0i128, 0i128], &types::CPP_TTNN_CORE_COORD),
+        );
         Ok(call)
     }
 }

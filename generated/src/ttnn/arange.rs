@@ -76,17 +76,17 @@ impl<'g> Semantics<'g> for ArangeOp {
 impl<'g> DeviceOp<'g> for ArangeOp {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.arange",
-                "ttnn::arange",
-                "ttnn/operations/creation/creation.hpp",
-            )
-            .positional("start", Arg::of(Int::from(self.start), &types::CPP_INT64_T))
-            .positional("end", Arg::of(Int::from(self.end), &types::CPP_INT64_T))
-            .positional("step", Arg::of(Int::from(self.step), &types::CPP_INT64_T))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("device", Arg::Device { by_reference: true })
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword("layout", Arg::ResultLayout);
+            "ttnn.arange",
+            "ttnn::arange",
+            "ttnn/operations/creation/creation.hpp",
+        )
+        .positional("start", Arg::of(Int::from(self.start), &types::CPP_INT64_T))
+        .positional("end", Arg::of(Int::from(self.end), &types::CPP_INT64_T))
+        .positional("step", Arg::of(Int::from(self.step), &types::CPP_INT64_T))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("device", Arg::Device { by_reference: true })
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("layout", Arg::ResultLayout);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -51,13 +51,11 @@ impl<'g> Semantics<'g> for ArgmaxOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let dim = self.dim.map(Int::from);
-        if let Some(dim) = dim && !input.dtype().is_float() && dim != -1
-            && dim != input.rank() - 1
-        {
-            let message = format!(
+        if let Some(dim) = dim {
+            ensure!(
+                input.dtype().is_float() || dim == -1 || dim == input.rank() - 1,
                 "integers are searched only along their last axis, not along {dim}",
             );
-            return Err(Error::new(message));
         }
         Ok(())
     }
@@ -82,13 +80,12 @@ impl<'g> DeviceOp<'g> for ArgmaxOp<Traced<'g>> {
         let input = self.input;
         let dim = self.dim.map(Int::from);
         let mut needed = Vec::new();
-        needed
-            .push(
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
-                    ),
-            );
+        needed.push(
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+        );
         if dim.is_none() || !input.dtype().is_float() {
             needed.push(Workaround::operand([input]).row_major());
         }
@@ -98,16 +95,16 @@ impl<'g> DeviceOp<'g> for ArgmaxOp<Traced<'g>> {
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.argmax",
-                "ttnn::argmax",
-                "ttnn/operations/reduction/argmax/argmax.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(self.dim.map(Int::from), &types::CPP_INT32_T))
-            .positional("keep_dim", Arg::of(self.keep_dim, &CppType::Plain))
-            .positional("sub_core_grids", Arg::Absent)
-            .only(Language::Cpp)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.argmax",
+            "ttnn::argmax",
+            "ttnn/operations/reduction/argmax/argmax.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim", Arg::of(self.dim.map(Int::from), &types::CPP_INT32_T))
+        .keyword("keepdim", Arg::of(self.keep_dim, &CppType::Plain))
+        .positional("sub_core_grids", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

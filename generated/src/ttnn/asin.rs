@@ -49,17 +49,20 @@ impl<'g> Semantics<'g> for AsinOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AsinOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32])])
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.asin",
-                "ttnn::asin",
-                "ttnn/operations/eltwise/unary/unary.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.asin",
+            "ttnn::asin",
+            "ttnn/operations/eltwise/unary/unary.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -50,23 +50,22 @@ impl<'g> Semantics<'g> for Atan2Op<Traced<'g>> {
 impl<'g> DeviceOp<'g> for Atan2Op<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { lhs, rhs } = *self;
-        Ok(
-            vec![
-                Workaround::operand([lhs]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([rhs]).dtypes(&[DType::Bf16, DType::F32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([lhs]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([rhs]).dtypes(&[DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.atan2",
-                "ttnn::atan2",
-                "ttnn/operations/eltwise/binary/binary_composite.hpp",
-            )
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.atan2",
+            "ttnn::atan2",
+            "ttnn/operations/eltwise/binary/binary_composite.hpp",
+        )
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

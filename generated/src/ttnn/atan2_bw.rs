@@ -46,7 +46,8 @@ impl<T: Copy> Op<T> for Atan2BwOp<T> {
 impl<'g> Semantics<'g> for Atan2BwOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { grad, lhs, rhs } = *self;
-        let outputs = backend::call::<_, 2>(g, ttir::Atan2BwOp { grad, lhs, rhs })?;
+        let op = ttir::Atan2BwOp { grad, lhs, rhs };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -54,15 +55,15 @@ impl<'g> Semantics<'g> for Atan2BwOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for Atan2BwOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.atan2_bw",
-                "ttnn::atan2_bw",
-                "ttnn/operations/eltwise/binary_backward/binary_backward.hpp",
-            )
-            .returns(Returns::List)
-            .positional("grad", Arg::of(self.grad, &CppType::Plain))
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.atan2_bw",
+            "ttnn::atan2_bw",
+            "ttnn/operations/eltwise/binary_backward/binary_backward.hpp",
+        )
+        .returns(Returns::List)
+        .positional("grad", Arg::of(self.grad, &CppType::Plain))
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -68,17 +68,17 @@ impl<T: Copy> Op<T> for BatchNormInferenceOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    &[self.running_mean],
-                    &[self.running_var],
-                    &[self.weight],
-                    &[self.bias],
-                ],
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                &[self.running_mean],
+                &[self.running_var],
+                &[self.weight],
+                &[self.bias],
+            ],
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -108,32 +108,31 @@ impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for BatchNormInferenceOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { running_mean, running_var, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([running_var]).dtypes(&[running_mean.dtype()]),
-                Workaround::operand([weight]).dtypes(&[running_mean.dtype()]),
-                Workaround::operand([bias]).dtypes(&[running_mean.dtype()]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([running_var]).dtypes(&[running_mean.dtype()]),
+            Workaround::operand([weight]).dtypes(&[running_mean.dtype()]),
+            Workaround::operand([bias]).dtypes(&[running_mean.dtype()]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.batch_norm",
-                "ttnn::batch_norm",
-                "ttnn/operations/normalization/batch_norm/batch_norm.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("running_mean", Arg::of(self.running_mean, &CppType::Plain))
-            .keyword("running_var", Arg::of(self.running_var, &CppType::Plain))
-            .keyword("training", Arg::of(false, &CppType::Plain))
-            .keyword("eps", Arg::of(f64::from(self.epsilon), &CppType::Float))
-            .positional("momentum", Arg::of(0.1, &CppType::Float))
-            .only(Language::Cpp)
-            .keyword("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("output", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.batch_norm",
+            "ttnn::batch_norm",
+            "ttnn/operations/normalization/batch_norm/batch_norm.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("running_mean", Arg::of(self.running_mean, &CppType::Plain))
+        .keyword("running_var", Arg::of(self.running_var, &CppType::Plain))
+        .keyword("training", Arg::of(false, &CppType::Plain))
+        .keyword("eps", Arg::of(f64::from(self.epsilon), &CppType::Float))
+        .positional("momentum", Arg::of(0.1, &CppType::Float))
+        .only(Language::Cpp)
+        .keyword("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("output", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -68,24 +68,24 @@ impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
                 _,
                 _,
             )>::from(
-                    backend::call::<
-                        _,
-                        3,
-                    >(
-                        g,
-                        ttir::BatchNormTrainingOp {
-                            operand: input,
-                            scale: weight,
-                            offset: bias,
-                            running_mean: unread,
-                            running_variance: unread,
-                            epsilon: epsilon as f32,
-                            dimension: 1,
-                            momentum: momentum as f32,
-                        },
-                    )?,
-                )
-                .0,
+                backend::call::<
+                    _,
+                    3,
+                >(
+                    g,
+                    ttir::BatchNormTrainingOp {
+                        operand: input,
+                        scale: weight,
+                        offset: bias,
+                        running_mean: unread,
+                        running_variance: unread,
+                        epsilon: epsilon as f32,
+                        dimension: 1,
+                        momentum: momentum as f32,
+                    },
+                )?,
+            )
+            .0,
             input.dtype(),
         );
         Ok(vec![output])
@@ -95,25 +95,26 @@ impl<'g> Semantics<'g> for BatchNormTrainingOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for BatchNormTrainingOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { weight, bias, .. } = *self;
-        Ok(vec![Workaround::operand([bias]).dtypes(&[weight.dtype()])])
+        let needed = vec![Workaround::operand([bias]).dtypes(&[weight.dtype()])];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.batch_norm",
-                "ttnn::batch_norm",
-                "ttnn/operations/normalization/batch_norm/batch_norm.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("running_mean", Arg::Absent)
-            .keyword("running_var", Arg::Absent)
-            .keyword("training", Arg::of(true, &CppType::Plain))
-            .keyword("eps", Arg::of(f64::from(self.epsilon), &CppType::Float))
-            .keyword("momentum", Arg::of(f64::from(self.momentum), &CppType::Float))
-            .keyword("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("output", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.batch_norm",
+            "ttnn::batch_norm",
+            "ttnn/operations/normalization/batch_norm/batch_norm.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("running_mean", Arg::Absent)
+        .keyword("running_var", Arg::Absent)
+        .keyword("training", Arg::of(true, &CppType::Plain))
+        .keyword("eps", Arg::of(f64::from(self.epsilon), &CppType::Float))
+        .keyword("momentum", Arg::of(f64::from(self.momentum), &CppType::Float))
+        .keyword("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("output", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -50,25 +50,22 @@ impl<'g> Semantics<'g> for BitwiseXorOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for BitwiseXorOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { lhs, rhs } = *self;
-        Ok(
-            vec![
-                Workaround::operand([lhs])
-                    .dtypes(&[DType::Si32, DType::Ui32, DType::Ui16]),
-                Workaround::operand([rhs])
-                    .dtypes(&[DType::Si32, DType::Ui32, DType::Ui16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([lhs]).dtypes(&[DType::Si32, DType::Ui32, DType::Ui16]),
+            Workaround::operand([rhs]).dtypes(&[DType::Si32, DType::Ui32, DType::Ui16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.bitwise_xor",
-                "ttnn::bitwise_xor",
-                "ttnn/operations/eltwise/binary/binary_composite.hpp",
-            )
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.bitwise_xor",
+            "ttnn::bitwise_xor",
+            "ttnn/operations/eltwise/binary/binary_composite.hpp",
+        )
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -62,30 +62,27 @@ impl<T: Copy> Op<T> for ChunkedScaledDotProductAttentionOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    &[self.page_table],
-                    &[self.chunk_start_idx],
-                ],
-            )
-            .with_optional("scale", codec::Float, self.scale.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                &[self.page_table],
+                &[self.chunk_start_idx],
+            ],
+        )
+        .with_optional("scale", codec::Float, self.scale.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, page_table, .. } = *self;
-        if query.shape().at(3)? % 32 != 0 || page_table.shape().at(1)? % 8 != 0 {
-            return Err(
-                Error::new(
-                    "the head size must be a multiple of 32, and the pages of each user a multiple of 8",
-                ),
-            );
-        }
+        ensure!(
+            query.shape().at(3)? % 32 == 0 && page_table.shape().at(1)? % 8 == 0,
+            "the head size must be a multiple of 32, and the pages of each user a multiple of 8",
+        );
         Ok(())
     }
 
@@ -108,33 +105,32 @@ impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { query, key, value, page_table, chunk_start_idx, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([query]).dtypes(&[DType::Bf16]),
-                Workaround::operand([key]).dtypes(&[DType::Bf16]),
-                Workaround::operand([value]).dtypes(&[DType::Bf16]),
-                Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
-                Workaround::operand([chunk_start_idx]).dtypes(&[DType::Si32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([query]).dtypes(&[DType::Bf16]),
+            Workaround::operand([key]).dtypes(&[DType::Bf16]),
+            Workaround::operand([value]).dtypes(&[DType::Bf16]),
+            Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
+            Workaround::operand([chunk_start_idx]).dtypes(&[DType::Si32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.transformer.chunked_scaled_dot_product_attention",
-                "ttnn::transformer::chunked_scaled_dot_product_attention",
-                "ttnn/operations/transformer/sdpa/sdpa.hpp",
-            )
-            .positional("query", Arg::of(self.query, &CppType::Plain))
-            .positional("key", Arg::of(self.key, &CppType::Plain))
-            .positional("value", Arg::of(self.value, &CppType::Plain))
-            .positional("page_table", Arg::of(self.page_table, &CppType::Plain))
-            .keyword(
-                "chunk_start_idx_tensor",
-                Arg::of(self.chunk_start_idx, &CppType::Plain),
-            )
-            .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.transformer.chunked_scaled_dot_product_attention",
+            "ttnn::transformer::chunked_scaled_dot_product_attention",
+            "ttnn/operations/transformer/sdpa/sdpa.hpp",
+        )
+        .positional("query", Arg::of(self.query, &CppType::Plain))
+        .positional("key", Arg::of(self.key, &CppType::Plain))
+        .positional("value", Arg::of(self.value, &CppType::Plain))
+        .positional("page_table", Arg::of(self.page_table, &CppType::Plain))
+        .keyword(
+            "chunk_start_idx_tensor",
+            Arg::of(self.chunk_start_idx, &CppType::Plain),
+        )
+        .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

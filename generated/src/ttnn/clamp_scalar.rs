@@ -61,24 +61,22 @@ impl<'g> Semantics<'g> for ClampScalarOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ClampScalarOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.clamp",
-                "ttnn::clamp",
-                "ttnn/operations/eltwise/unary/unary_composite.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("min", Arg::of(self.min, &CppType::Plain))
-            .positional("max", Arg::of(self.max, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.clamp",
+            "ttnn::clamp",
+            "ttnn/operations/eltwise/unary/unary_composite.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("min", Arg::of(self.min, &CppType::Plain))
+        .positional("max", Arg::of(self.max, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

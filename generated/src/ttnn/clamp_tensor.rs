@@ -59,28 +59,27 @@ impl<'g> Semantics<'g> for ClampTensorOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ClampTensorOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, min, max } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-                Workaround::operand([min])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-                Workaround::operand([max])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+            Workaround::operand([min])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+            Workaround::operand([max])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.clamp",
-                "ttnn::clamp",
-                "ttnn/operations/eltwise/unary/unary_composite.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("min", Arg::of(self.min, &CppType::Plain))
-            .positional("max", Arg::of(self.max, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.clamp",
+            "ttnn::clamp",
+            "ttnn/operations/eltwise/unary/unary_composite.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("min", Arg::of(self.min, &CppType::Plain))
+        .positional("max", Arg::of(self.max, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
@@ -46,13 +46,11 @@ impl<T: Copy> Op<T> for ConcatOp<T> {
 impl<'g> Semantics<'g> for ConcatOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let inputs = self.inputs.clone();
-        if !meta::all(&inputs, |x| Ok(x.dtype() == inputs.at(0)?.dtype()))? {
-            let message = format!(
-                "the inputs have several dtypes: {}",
-                Dynamic::from(meta::map(&inputs, |x| Ok(x.dtype()))?),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&inputs, |x| Ok(x.dtype() == inputs.at(0)?.dtype()))?,
+            "the inputs have several dtypes: {}",
+            Dynamic::from(meta::map(&inputs, |x| Ok(x.dtype()))?),
+        );
         Ok(())
     }
 
@@ -69,28 +67,27 @@ impl<'g> Semantics<'g> for ConcatOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ConcatOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let inputs = self.inputs.clone();
-        Ok(
-            vec![
-                Workaround::operand(inputs.clone())
-                    .dtypes(
-                        &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand(inputs.clone())
+                .dtypes(
+                    &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.concat",
-                "ttnn::concat",
-                "ttnn/operations/data_movement/concat/concat.hpp",
-            )
-            .positional(
-                "inputs",
-                Arg::of(self.inputs.clone(), &types::CPP_STD_VECTOR_TTNN_TENSOR),
-            )
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.concat",
+            "ttnn::concat",
+            "ttnn/operations/data_movement/concat/concat.hpp",
+        )
+        .positional(
+            "inputs",
+            Arg::of(self.inputs.clone(), &types::CPP_STD_VECTOR_TTNN_TENSOR),
+        )
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

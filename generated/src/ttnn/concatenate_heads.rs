@@ -6,7 +6,7 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Error, Op, OpState, Result, Value};
+use ir::{Arity, Op, OpState, Result, Value, ensure};
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttnn.concatenate_heads";
@@ -40,13 +40,11 @@ impl<T: Copy> Op<T> for ConcatenateHeadsOp<T> {
 impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.shape().at(3)? % 32 != 0 {
-            let message = format!(
-                "the head size must be a multiple of 32, not {}",
-                input.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(3)? % 32 == 0,
+            "the head size must be a multiple of 32, not {}",
+            input.shape().at(3)?,
+        );
         Ok(())
     }
 
@@ -60,12 +58,12 @@ impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ConcatenateHeadsOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.transformer.concatenate_heads",
-                "ttnn::transformer::concatenate_heads",
-                "ttnn/operations/transformer/concatenate_heads/concatenate_heads.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.transformer.concatenate_heads",
+            "ttnn::transformer::concatenate_heads",
+            "ttnn/operations/transformer/concatenate_heads/concatenate_heads.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

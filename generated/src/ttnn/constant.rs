@@ -53,22 +53,22 @@ impl<'g> DeviceOp<'g> for ConstantOp {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let value = self.value.clone();
         let call = LibraryCall::new(
-                "ttnn.from_buffer",
-                "ttnn::from_buffer",
-                "ttnn/operations/creation/creation.hpp",
-            )
-            .positional(
-                "value",
-                Arg::of(self.value.clone(), &types::CPP_STD_VECTOR_ELEMENT),
-            )
-            .positional(
-                "shape",
-                Arg::of(meta::elements_shape(&value), &types::CPP_TTNN_SHAPE),
-            )
-            .positional("dtype", Arg::ResultDType)
-            .positional("device", Arg::Device { by_reference: false })
-            .keyword("layout", Arg::ResultLayout)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.from_buffer",
+            "ttnn::from_buffer",
+            "ttnn/operations/creation/creation.hpp",
+        )
+        .positional(
+            "value",
+            Arg::of(self.value.clone(), &types::CPP_STD_VECTOR_ELEMENT),
+        )
+        .positional(
+            "shape",
+            Arg::of(meta::elements_shape(&value), &types::CPP_TTNN_SHAPE),
+        )
+        .positional("dtype", Arg::ResultDType)
+        .positional("device", Arg::Device { by_reference: false })
+        .keyword("layout", Arg::ResultLayout)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

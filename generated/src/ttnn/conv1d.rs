@@ -88,19 +88,19 @@ impl<T: Copy> Op<T> for Conv1dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
-            .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
-            .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
-            .with("input_length", codec::Integer::of(DType::I32), &self.input_length)
-            .with("kernel_size", codec::Integer::of(DType::I32), &self.kernel_size)
-            .with("stride", codec::Integer::of(DType::I32), &self.stride)
-            .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
-            .with("dilation", codec::Integer::of(DType::I32), &self.dilation)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
+        .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
+        .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
+        .with("input_length", codec::Integer::of(DType::I32), &self.input_length)
+        .with("kernel_size", codec::Integer::of(DType::I32), &self.kernel_size)
+        .with("stride", codec::Integer::of(DType::I32), &self.stride)
+        .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
+        .with("dilation", codec::Integer::of(DType::I32), &self.dilation)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
     }
 }
 
@@ -113,21 +113,19 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
         let dilation = Int::from(self.dilation);
         let groups = Int::from(self.groups);
         let offsets = meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, out_channels])))?;
-        let output = backend::call_one(
-            g,
-            ttir::Conv1dOp {
-                input,
-                weight,
-                bias: offsets,
-                stride: OneOrMany::Many(meta::fit_all(&[stride], "stride")?),
-                padding: OneOrMany::Many(meta::fit_all(&padding, "padding")?),
-                dilation: OneOrMany::Many(meta::fit_all(&[dilation], "dilation")?),
-                groups: meta::fit(groups, "groups")?,
-                batch_dim: 0,
-                length_dim: 1,
-                channel_dim: 2,
-            },
-        )?;
+        let op = ttir::Conv1dOp {
+            input,
+            weight,
+            bias: offsets,
+            stride: OneOrMany::Many(meta::fit_all(&[stride], "stride")?),
+            padding: OneOrMany::Many(meta::fit_all(&padding, "padding")?),
+            dilation: OneOrMany::Many(meta::fit_all(&[dilation], "dilation")?),
+            groups: meta::fit(groups, "groups")?,
+            batch_dim: 0,
+            length_dim: 1,
+            channel_dim: 2,
+        };
+        let output = backend::call_one(g, op)?;
         let output = g.cast(g.reshape(output, &[1, 1, -1, out_channels]), input.dtype());
         Ok(vec![output])
     }
@@ -136,57 +134,56 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for Conv1dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([weight]).row_major().memory(Memory::Host),
-                Workaround::operand(bias).row_major().memory(Memory::Host),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([weight]).row_major().memory(Memory::Host),
+            Workaround::operand(bias).row_major().memory(Memory::Host),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.conv1d",
-                "ttnn::conv1d",
-                "ttnn/operations/conv/conv1d/conv1d.hpp",
-            )
-            .returns(Returns::Variant)
-            .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
-            .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
-            .keyword("device", Arg::Device { by_reference: false })
-            .keyword(
-                "in_channels",
-                Arg::of(Int::from(self.in_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "out_channels",
-                Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "batch_size",
-                Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "input_length",
-                Arg::of(Int::from(self.input_length), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "kernel_size",
-                Arg::of(Int::from(self.kernel_size), &types::CPP_UINT32_T),
-            )
-            .keyword("stride", Arg::of(Int::from(self.stride), &types::CPP_UINT32_T))
-            .keyword(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword("dilation", Arg::of(Int::from(self.dilation), &types::CPP_UINT32_T))
-            .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-            .keyword("conv_config", Arg::Absent)
-            .keyword("compute_config", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.conv1d",
+            "ttnn::conv1d",
+            "ttnn/operations/conv/conv1d/conv1d.hpp",
+        )
+        .returns(Returns::Variant)
+        .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
+        .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
+        .keyword("device", Arg::Device { by_reference: false })
+        .keyword(
+            "in_channels",
+            Arg::of(Int::from(self.in_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "out_channels",
+            Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "batch_size",
+            Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "input_length",
+            Arg::of(Int::from(self.input_length), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "kernel_size",
+            Arg::of(Int::from(self.kernel_size), &types::CPP_UINT32_T),
+        )
+        .keyword("stride", Arg::of(Int::from(self.stride), &types::CPP_UINT32_T))
+        .keyword(
+            "padding",
+            Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword("dilation", Arg::of(Int::from(self.dilation), &types::CPP_UINT32_T))
+        .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
+        .keyword("conv_config", Arg::Absent)
+        .keyword("compute_config", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

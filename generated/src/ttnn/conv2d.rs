@@ -93,20 +93,20 @@ impl<T: Copy> Op<T> for Conv2dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
-            .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
-            .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
-            .with("input_height", codec::Integer::of(DType::I32), &self.input_height)
-            .with("input_width", codec::Integer::of(DType::I32), &self.input_width)
-            .with("kernel_size", codec::DenseArray::of(DType::I32), &self.kernel_size)
-            .with("stride", codec::DenseArray::of(DType::I32), &self.stride)
-            .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
-            .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
+        .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
+        .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
+        .with("input_height", codec::Integer::of(DType::I32), &self.input_height)
+        .with("input_width", codec::Integer::of(DType::I32), &self.input_width)
+        .with("kernel_size", codec::DenseArray::of(DType::I32), &self.kernel_size)
+        .with("stride", codec::DenseArray::of(DType::I32), &self.stride)
+        .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
+        .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
     }
 }
 
@@ -151,67 +151,66 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for Conv2dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([weight]).row_major().memory(Memory::Host),
-                Workaround::operand(bias).row_major().memory(Memory::Host),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([weight]).row_major().memory(Memory::Host),
+            Workaround::operand(bias).row_major().memory(Memory::Host),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.conv2d",
-                "ttnn::conv2d",
-                "ttnn/operations/conv/conv2d/conv2d.hpp",
-            )
-            .returns(Returns::Variant)
-            .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
-            .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
-            .keyword("device", Arg::Device { by_reference: false })
-            .keyword(
-                "in_channels",
-                Arg::of(Int::from(self.in_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "out_channels",
-                Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "batch_size",
-                Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "input_height",
-                Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "input_width",
-                Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "kernel_size",
-                Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword(
-                "stride",
-                Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
-            )
-            .keyword(
-                "dilation",
-                Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-            .keyword("conv_config", Arg::Absent)
-            .keyword("compute_config", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.conv2d",
+            "ttnn::conv2d",
+            "ttnn/operations/conv/conv2d/conv2d.hpp",
+        )
+        .returns(Returns::Variant)
+        .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
+        .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
+        .keyword("device", Arg::Device { by_reference: false })
+        .keyword(
+            "in_channels",
+            Arg::of(Int::from(self.in_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "out_channels",
+            Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "batch_size",
+            Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "input_height",
+            Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "input_width",
+            Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "kernel_size",
+            Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword(
+            "stride",
+            Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword(
+            "padding",
+            Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
+        )
+        .keyword(
+            "dilation",
+            Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
+        .keyword("conv_config", Arg::Absent)
+        .keyword("compute_config", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -7,7 +7,7 @@ use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Memory, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -98,21 +98,21 @@ impl<T: Copy> Op<T> for Conv3dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
-            .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
-            .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
-            .with("input_depth", codec::Integer::of(DType::I32), &self.input_depth)
-            .with("input_height", codec::Integer::of(DType::I32), &self.input_height)
-            .with("input_width", codec::Integer::of(DType::I32), &self.input_width)
-            .with("kernel_size", codec::DenseArray::of(DType::I32), &self.kernel_size)
-            .with("stride", codec::DenseArray::of(DType::I32), &self.stride)
-            .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
-            .with("padding_mode", codec::Text, &self.padding_mode)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
+        .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
+        .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
+        .with("input_depth", codec::Integer::of(DType::I32), &self.input_depth)
+        .with("input_height", codec::Integer::of(DType::I32), &self.input_height)
+        .with("input_width", codec::Integer::of(DType::I32), &self.input_width)
+        .with("kernel_size", codec::DenseArray::of(DType::I32), &self.kernel_size)
+        .with("stride", codec::DenseArray::of(DType::I32), &self.stride)
+        .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
+        .with("padding_mode", codec::Text, &self.padding_mode)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
     }
 }
 
@@ -124,22 +124,17 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
         let input_depth = Int::from(self.input_depth);
         let input_height = Int::from(self.input_height);
         let input_width = Int::from(self.input_width);
-        if input.shape()
-            != [batch_size, input_depth, input_height, input_width, in_channels]
-        {
-            let message = format!(
-                "the input's shape, {:?}, is not the one that the attributes give",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape()
+                == [batch_size, input_depth, input_height, input_width, in_channels],
+            "the input's shape, {:?}, is not the one that the attributes give",
+            input.shape(),
+        );
         let out_channels = Int::from(self.out_channels);
-        if in_channels % 32 != 0 || out_channels % 32 != 0 {
-            let message = format!(
-                "in_channels and out_channels must be multiples of 32, not {in_channels} and {out_channels}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            in_channels % 32 == 0 && out_channels % 32 == 0,
+            "in_channels and out_channels must be multiples of 32, not {in_channels} and {out_channels}",
+        );
         Ok(())
     }
 
@@ -181,57 +176,54 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for Conv3dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Bf16, DType::F32])
-                    .row_major(),
-                Workaround::operand([weight])
-                    .dtypes(&[input.dtype()])
-                    .row_major()
-                    .memory(Memory::Host),
-                Workaround::operand(bias).dtypes(&[input.dtype()]),
-                Workaround::result(0).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]).row_major(),
+            Workaround::operand([weight])
+                .dtypes(&[input.dtype()])
+                .row_major()
+                .memory(Memory::Host),
+            Workaround::operand(bias).dtypes(&[input.dtype()]),
+            Workaround::result(0).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.experimental.conv3d",
-                "ttnn::experimental::conv3d",
-                "ttnn/operations/experimental/conv3d/conv3d.hpp",
-            )
-            .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
-            .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
-            .keyword("device", Arg::Device { by_reference: false })
-            .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-            .keyword("config", Arg::Absent)
-            .keyword("dtype", Arg::ResultDType)
-            .keyword(
-                "output_channels",
-                Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "kernel_size",
-                Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_3),
-            )
-            .keyword(
-                "stride",
-                Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_3),
-            )
-            .keyword(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_3),
-            )
-            .positional(
-                "dilation",
-                Arg::of(vec![1i128, 1i128, 1i128], &types::CPP_STD_ARRAY_UINT32_T_3),
-            )
-            .only(Language::Cpp)
-            .keyword("padding_mode", Arg::of(self.padding_mode.clone(), &CppType::Plain))
-            .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.experimental.conv3d",
+            "ttnn::experimental::conv3d",
+            "ttnn/operations/experimental/conv3d/conv3d.hpp",
+        )
+        .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
+        .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
+        .keyword("device", Arg::Device { by_reference: false })
+        .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
+        .keyword("config", Arg::Absent)
+        .keyword("dtype", Arg::ResultDType)
+        .keyword(
+            "output_channels",
+            Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "kernel_size",
+            Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_3),
+        )
+        .keyword(
+            "stride",
+            Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_3),
+        )
+        .keyword(
+            "padding",
+            Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_3),
+        )
+        .positional(
+            "dilation",
+            Arg::of(vec![1i128, 1i128, 1i128], &types::CPP_STD_ARRAY_UINT32_T_3),
+        )
+        .only(Language::Cpp)
+        .keyword("padding_mode", Arg::of(self.padding_mode.clone(), &CppType::Plain))
+        .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -98,25 +98,25 @@ impl<T: Copy> Op<T> for ConvTranspose2dOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.weight], self.bias.as_slice()],
-            )
-            .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
-            .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
-            .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
-            .with("input_height", codec::Integer::of(DType::I32), &self.input_height)
-            .with("input_width", codec::Integer::of(DType::I32), &self.input_width)
-            .with("kernel_size", codec::DenseArray::of(DType::I32), &self.kernel_size)
-            .with("stride", codec::DenseArray::of(DType::I32), &self.stride)
-            .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
-            .with(
-                "output_padding",
-                codec::DenseArray::of(DType::I32),
-                &self.output_padding,
-            )
-            .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
-            .with("groups", codec::Integer::of(DType::I32), &self.groups)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.weight], self.bias.as_slice()],
+        )
+        .with("in_channels", codec::Integer::of(DType::I32), &self.in_channels)
+        .with("out_channels", codec::Integer::of(DType::I32), &self.out_channels)
+        .with("batch_size", codec::Integer::of(DType::I32), &self.batch_size)
+        .with("input_height", codec::Integer::of(DType::I32), &self.input_height)
+        .with("input_width", codec::Integer::of(DType::I32), &self.input_width)
+        .with("kernel_size", codec::DenseArray::of(DType::I32), &self.kernel_size)
+        .with("stride", codec::DenseArray::of(DType::I32), &self.stride)
+        .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
+        .with(
+            "output_padding",
+            codec::DenseArray::of(DType::I32),
+            &self.output_padding,
+        )
+        .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
+        .with("groups", codec::Integer::of(DType::I32), &self.groups)
     }
 }
 
@@ -133,28 +133,24 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
         let groups = Int::from(self.groups);
         let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
-        let output = backend::call_one(
-            g,
-            ttir::ConvTranspose2dOp {
-                input,
-                weight,
-                bias,
-                stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
-                padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
-                output_padding: OneOrMany::Many(
-                    meta::fit_all(&output_padding, "output_padding")?,
-                ),
-                dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
-                groups: meta::fit(groups, "groups")?,
-                batch_dim: 0,
-                height_dim: 1,
-                width_dim: 2,
-                channel_dim: 3,
-                flattened_compat_info: Some(
-                    meta::fit_all(&sizes, "flattened_compat_info")?,
-                ),
-            },
-        )?;
+        let op = ttir::ConvTranspose2dOp {
+            input,
+            weight,
+            bias,
+            stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+            padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
+            output_padding: OneOrMany::Many(
+                meta::fit_all(&output_padding, "output_padding")?,
+            ),
+            dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
+            groups: meta::fit(groups, "groups")?,
+            batch_dim: 0,
+            height_dim: 1,
+            width_dim: 2,
+            channel_dim: 3,
+            flattened_compat_info: Some(meta::fit_all(&sizes, "flattened_compat_info")?),
+        };
+        let output = backend::call_one(g, op)?;
         Ok(vec![g.cast(output, input.dtype())])
     }
 }
@@ -162,74 +158,73 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ConvTranspose2dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([weight]).row_major().memory(Memory::Host),
-                Workaround::operand(bias).row_major().memory(Memory::Host),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([weight]).row_major().memory(Memory::Host),
+            Workaround::operand(bias).row_major().memory(Memory::Host),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.conv_transpose2d",
-                "ttnn::conv_transpose2d",
-                "ttnn/operations/conv/conv_transpose2d/conv_transpose2d.hpp",
-            )
-            .returns(Returns::Variant)
-            .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
-            .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
-            .keyword("device", Arg::Device { by_reference: false })
-            .keyword(
-                "in_channels",
-                Arg::of(Int::from(self.in_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "out_channels",
-                Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "batch_size",
-                Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "input_height",
-                Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "input_width",
-                Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "kernel_size",
-                Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword(
-                "stride",
-                Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
-            )
-            .keyword(
-                "output_padding",
-                Arg::of(
-                    meta::ints(&self.output_padding),
-                    &types::CPP_STD_ARRAY_UINT32_T_2,
-                ),
-            )
-            .keyword(
-                "dilation",
-                Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-            .keyword("conv_config", Arg::Absent)
-            .keyword("compute_config", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.conv_transpose2d",
+            "ttnn::conv_transpose2d",
+            "ttnn/operations/conv/conv_transpose2d/conv_transpose2d.hpp",
+        )
+        .returns(Returns::Variant)
+        .keyword("input_tensor", Arg::of(self.input, &CppType::Plain))
+        .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
+        .keyword("device", Arg::Device { by_reference: false })
+        .keyword(
+            "in_channels",
+            Arg::of(Int::from(self.in_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "out_channels",
+            Arg::of(Int::from(self.out_channels), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "batch_size",
+            Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "input_height",
+            Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "input_width",
+            Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "kernel_size",
+            Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword(
+            "stride",
+            Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword(
+            "padding",
+            Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
+        )
+        .keyword(
+            "output_padding",
+            Arg::of(
+                meta::ints(&self.output_padding),
+                &types::CPP_STD_ARRAY_UINT32_T_2,
+            ),
+        )
+        .keyword(
+            "dilation",
+            Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
+        .keyword("conv_config", Arg::Absent)
+        .keyword("compute_config", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

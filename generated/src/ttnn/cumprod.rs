@@ -63,18 +63,18 @@ impl<'g> Semantics<'g> for CumprodOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for CumprodOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.cumprod",
-                "ttnn::cumprod",
-                "ttnn/operations/reduction/accumulation/cumprod/cumprod.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .positional("reverse_order", Arg::of(false, &CppType::Plain))
-            .only(Language::Cpp)
-            .positional("out", Arg::Absent)
-            .only(Language::Cpp)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.cumprod",
+            "ttnn::cumprod",
+            "ttnn/operations/reduction/accumulation/cumprod/cumprod.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .positional("reverse_order", Arg::of(false, &CppType::Plain))
+        .only(Language::Cpp)
+        .positional("out", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

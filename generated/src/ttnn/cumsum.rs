@@ -63,18 +63,18 @@ impl<'g> Semantics<'g> for CumsumOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for CumsumOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.cumsum",
-                "ttnn::cumsum",
-                "ttnn/operations/reduction/accumulation/cumsum/cumsum.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .positional("reverse_order", Arg::of(false, &CppType::Plain))
-            .only(Language::Cpp)
-            .positional("out", Arg::Absent)
-            .only(Language::Cpp)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.cumsum",
+            "ttnn::cumsum",
+            "ttnn/operations/reduction/accumulation/cumsum/cumsum.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .positional("reverse_order", Arg::of(false, &CppType::Plain))
+        .only(Language::Cpp)
+        .positional("out", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -48,17 +48,18 @@ impl<'g> Semantics<'g> for DeallocateOp<Traced<'g>> {}
 impl<'g> DeviceOp<'g> for DeallocateOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).anywhere()])
+        let needed = vec![Workaround::operand([input]).anywhere()];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.deallocate",
-                "ttnn::operations::core::deallocate",
-                "ttnn/operations/core/core.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("force", Arg::of(self.force, &CppType::Plain));
+            "ttnn.deallocate",
+            "ttnn::operations::core::deallocate",
+            "ttnn/operations/core/core.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("force", Arg::of(self.force, &CppType::Plain));
         Ok(call)
     }
 }

@@ -50,39 +50,36 @@ impl<'g> Semantics<'g> for DivideOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for DivideOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { lhs, rhs } = *self;
-        Ok(
-            vec![
-                Workaround::operand([lhs])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
-                Workaround::operand([rhs])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([lhs]).dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
+            Workaround::operand([rhs]).dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let lhs = self.lhs;
         let call = LibraryCall::new(
-                "ttnn.div",
-                "ttnn::div",
-                "ttnn/operations/eltwise/binary/binary_composite.hpp",
-            )
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("fast_and_approximate_mode", Arg::of(false, &CppType::Plain))
-            .keyword(
-                "rounding_mode",
-                Arg::of(
-                    if lhs.dtype().is_float() {
-                        None::<String>
-                    } else {
-                        Some(String::from("trunc"))
-                    },
-                    &CppType::Plain,
-                ),
-            )
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.div",
+            "ttnn::div",
+            "ttnn/operations/eltwise/binary/binary_composite.hpp",
+        )
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("fast_and_approximate_mode", Arg::of(false, &CppType::Plain))
+        .keyword(
+            "rounding_mode",
+            Arg::of(
+                if lhs.dtype().is_float() {
+                    None::<String>
+                } else {
+                    Some(String::from("trunc"))
+                },
+                &CppType::Plain,
+            ),
+        )
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

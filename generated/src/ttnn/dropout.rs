@@ -78,24 +78,25 @@ impl<'g> Semantics<'g> for DropoutOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for DropoutOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16])])
+        let needed = vec![Workaround::operand([input]).dtypes(&[DType::Bf16])];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.experimental.dropout",
-                "ttnn::experimental::dropout",
-                "ttnn/operations/experimental/dropout/dropout.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("prob", Arg::of(f64::from(self.prob), &CppType::Float))
-            .positional("scale", Arg::of(f64::from(self.scale), &CppType::Float))
-            .positional("seed", Arg::of(Int::from(self.seed), &types::CPP_UINT32_T))
-            .keyword(
-                "use_per_device_seed",
-                Arg::of(self.use_per_device_seed, &CppType::Plain),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.experimental.dropout",
+            "ttnn::experimental::dropout",
+            "ttnn/operations/experimental/dropout/dropout.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("prob", Arg::of(f64::from(self.prob), &CppType::Float))
+        .positional("scale", Arg::of(f64::from(self.scale), &CppType::Float))
+        .positional("seed", Arg::of(Int::from(self.seed), &types::CPP_UINT32_T))
+        .keyword(
+            "use_per_device_seed",
+            Arg::of(self.use_per_device_seed, &CppType::Plain),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -58,18 +58,21 @@ impl<'g> Semantics<'g> for EluOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for EluOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32])])
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.elu",
-                "ttnn::elu",
-                "ttnn/operations/eltwise/unary/unary.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("alpha", Arg::of(f64::from(self.alpha), &CppType::Float))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.elu",
+            "ttnn::elu",
+            "ttnn/operations/eltwise/unary/unary.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("alpha", Arg::of(f64::from(self.alpha), &CppType::Float))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

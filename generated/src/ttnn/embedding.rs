@@ -53,35 +53,31 @@ impl<'g> Semantics<'g> for EmbeddingOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for EmbeddingOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &(if input.dtype() == DType::Bf16 {
-                            vec![DType::Bf16]
-                        } else {
-                            vec![DType::Ui32]
-                        }),
-                    ),
-                Workaround::operand([weight]).dtypes(&[DType::Bf16]),
-            ],
-        )
+        let mut needed = Vec::new();
+        let allowed = if input.dtype() == DType::Bf16 {
+            vec![DType::Bf16]
+        } else {
+            vec![DType::Ui32]
+        };
+        needed.push(Workaround::operand([input]).dtypes(&allowed));
+        needed.push(Workaround::operand([weight]).dtypes(&[DType::Bf16]));
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.embedding",
-                "ttnn::embedding",
-                "ttnn/operations/embedding/embedding.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("padding_idx", Arg::Absent)
-            .keyword("layout", Arg::ResultLayout)
-            .positional("embeddings_type", types::GENERIC_EMBEDDINGS)
-            .only(Language::Cpp)
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.embedding",
+            "ttnn::embedding",
+            "ttnn/operations/embedding/embedding.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("padding_idx", Arg::Absent)
+        .keyword("layout", Arg::ResultLayout)
+        .positional("embeddings_type", types::GENERIC_EMBEDDINGS)
+        .only(Language::Cpp)
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value};
+use ir::{Arity, DType, Op, OpState, Result, Value, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -51,24 +51,18 @@ impl<T: Copy> Op<T> for EmbeddingBwOp<T> {
 impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, in_gradient } = *self;
-        if input.rank() != 4 || meta::part(&input.shape(), 1, Some(3)) != [1, 1]
-            || input.shape().at(3)? % 32 != 0
-        {
-            let message = format!(
-                "input has shape {:?}, not [batch, 1, 1, a multiple of 32]",
-                input.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if in_gradient.shape()
-            != [1, 1, meta::product(&input.shape())?, weight.shape().at(-1)?]
-        {
-            let message = format!(
-                "in_gradient has shape {:?}, not one row of weight for each index, behind two axes of size 1",
-                in_gradient.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.rank() == 4 && meta::part(&input.shape(), 1, Some(3)) == [1, 1]
+                && input.shape().at(3)? % 32 == 0,
+            "input has shape {:?}, not [batch, 1, 1, a multiple of 32]",
+            input.shape(),
+        );
+        ensure!(
+            in_gradient.shape()
+                == [1, 1, meta::product(&input.shape())?, weight.shape().at(-1)?],
+            "in_gradient has shape {:?}, not one row of weight for each index, behind two axes of size 1",
+            in_gradient.shape(),
+        );
         Ok(())
     }
 
@@ -92,33 +86,28 @@ impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for EmbeddingBwOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, in_gradient, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &(if input.dtype() == DType::Bf16 {
-                            vec![DType::Bf16]
-                        } else {
-                            vec![DType::Ui32]
-                        }),
-                    )
-                    .row_major(),
-                Workaround::operand([in_gradient]).dtypes(&[DType::Bf16]),
-            ],
-        )
+        let mut needed = Vec::new();
+        let allowed = if input.dtype() == DType::Bf16 {
+            vec![DType::Bf16]
+        } else {
+            vec![DType::Ui32]
+        };
+        needed.push(Workaround::operand([input]).dtypes(&allowed).row_major());
+        needed.push(Workaround::operand([in_gradient]).dtypes(&[DType::Bf16]));
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.embedding_bw",
-                "ttnn::embedding_bw",
-                "ttnn/operations/embedding_backward/embedding_backward.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("weight", Arg::of(self.weight, &CppType::Plain))
-            .positional("in_gradient", Arg::of(self.in_gradient, &CppType::Plain))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.embedding_bw",
+            "ttnn::embedding_bw",
+            "ttnn/operations/embedding_backward/embedding_backward.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("weight", Arg::of(self.weight, &CppType::Plain))
+        .positional("in_gradient", Arg::of(self.in_gradient, &CppType::Plain))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -54,18 +54,18 @@ impl<'g> Semantics<'g> for EmptyOp {
 impl<'g> DeviceOp<'g> for EmptyOp {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.empty",
-                "ttnn::empty",
-                "ttnn/operations/creation/creation.hpp",
-            )
-            .positional(
-                "shape",
-                Arg::of(meta::ints(&self.shape), &types::CPP_TTNN_SHAPE),
-            )
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("layout", Arg::ResultLayout)
-            .keyword("device", Arg::Device { by_reference: false })
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.empty",
+            "ttnn::empty",
+            "ttnn/operations/creation/creation.hpp",
+        )
+        .positional(
+            "shape",
+            Arg::of(meta::ints(&self.shape), &types::CPP_TTNN_SHAPE),
+        )
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("layout", Arg::ResultLayout)
+        .keyword("device", Arg::Device { by_reference: false })
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

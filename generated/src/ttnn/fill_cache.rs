@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -49,13 +49,11 @@ impl<T: Copy> Op<T> for FillCacheOp<T> {
 impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if input.shape().at(0)? != 1 {
-            let message = format!(
-                "the device fills one user at a time, not {}",
-                input.shape().at(0)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.shape().at(0)? == 1,
+            "the device fills one user at a time, not {}",
+            input.shape().at(0)?,
+        );
         Ok(())
     }
 
@@ -73,26 +71,25 @@ impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for FillCacheOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { cache, input, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.fill_cache",
-                "ttnn::fill_cache",
-                "ttnn/operations/kv_cache/kv_cache.hpp",
-            )
-            .positional("cache", Arg::of(self.cache, &CppType::Plain))
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "batch_offset",
-                Arg::of(Int::from(self.batch_offset), &types::CPP_UINT32_T),
-            );
+            "ttnn.fill_cache",
+            "ttnn::fill_cache",
+            "ttnn/operations/kv_cache/kv_cache.hpp",
+        )
+        .positional("cache", Arg::of(self.cache, &CppType::Plain))
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "batch_offset",
+            Arg::of(Int::from(self.batch_offset), &types::CPP_UINT32_T),
+        );
         Ok(call)
     }
 }

@@ -46,16 +46,17 @@ impl<'g> Semantics<'g> for FromDeviceOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for FromDeviceOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        Ok(vec![Workaround::result(0).memory(Memory::Host)])
+        let needed = vec![Workaround::result(0).memory(Memory::Host)];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.from_device",
-                "ttnn::operations::core::from_device",
-                "ttnn/operations/core/core.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain));
+            "ttnn.from_device",
+            "ttnn::operations::core::from_device",
+            "ttnn/operations/core/core.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain));
         Ok(call)
     }
 }

@@ -65,19 +65,19 @@ impl<'g> Semantics<'g> for FullOp {
 impl<'g> DeviceOp<'g> for FullOp {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.full",
-                "ttnn::full",
-                "ttnn/operations/creation/creation.hpp",
-            )
-            .positional(
-                "shape",
-                Arg::of(meta::ints(&self.shape), &types::CPP_TTNN_SHAPE),
-            )
-            .positional("fill_value", Arg::of(self.fill_value, &CppType::Plain))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("layout", Arg::ResultLayout)
-            .keyword("device", Arg::Device { by_reference: true })
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.full",
+            "ttnn::full",
+            "ttnn/operations/creation/creation.hpp",
+        )
+        .positional(
+            "shape",
+            Arg::of(meta::ints(&self.shape), &types::CPP_TTNN_SHAPE),
+        )
+        .positional("fill_value", Arg::of(self.fill_value, &CppType::Plain))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("layout", Arg::ResultLayout)
+        .keyword("device", Arg::Device { by_reference: true })
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -67,20 +67,23 @@ impl<'g> Semantics<'g> for GatherOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for GatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let index = self.index;
-        Ok(vec![Workaround::operand([index]).dtypes(&[DType::Ui32, DType::Ui16])])
+        let needed = vec![
+            Workaround::operand([index]).dtypes(&[DType::Ui32, DType::Ui16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.gather",
-                "ttnn::gather",
-                "ttnn/operations/data_movement/gather/gather.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT8_T))
-            .positional("index", Arg::of(self.index, &CppType::Plain))
-            .keyword("sparse_grad", Arg::of(false, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.gather",
+            "ttnn::gather",
+            "ttnn/operations/data_movement/gather/gather.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT8_T))
+        .positional("index", Arg::of(self.index, &CppType::Plain))
+        .keyword("sparse_grad", Arg::of(false, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

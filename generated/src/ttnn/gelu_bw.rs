@@ -67,22 +67,22 @@ impl<'g> DeviceOp<'g> for GeluBwOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let approximate = self.approximate.clone();
         let call = LibraryCall::new(
-                "ttnn.gelu_bw",
-                "ttnn::gelu_bw",
-                "ttnn/operations/eltwise/unary_backward/unary_backward.hpp",
-            )
-            .returns(Returns::List)
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword(
-                "variant",
-                if approximate == "tanh" {
-                    types::GELU_TANH
-                } else {
-                    types::GELU_ACCURATE
-                },
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.gelu_bw",
+            "ttnn::gelu_bw",
+            "ttnn/operations/eltwise/unary_backward/unary_backward.hpp",
+        )
+        .returns(Returns::List)
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword(
+            "variant",
+            if approximate == "tanh" {
+                types::GELU_TANH
+            } else {
+                types::GELU_ACCURATE
+            },
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -60,17 +60,17 @@ impl<T: Copy> Op<T> for GroupNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    self.input_mask.as_slice(),
-                    self.weight.as_slice(),
-                    self.bias.as_slice(),
-                ],
-            )
-            .with("num_groups", codec::Integer::of(DType::I64), &self.num_groups)
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                self.input_mask.as_slice(),
+                self.weight.as_slice(),
+                self.bias.as_slice(),
+            ],
+        )
+        .with("num_groups", codec::Integer::of(DType::I64), &self.num_groups)
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -105,30 +105,29 @@ impl<'g> Semantics<'g> for GroupNormOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for GroupNormOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand(weight).dtypes(&[input.dtype()]).row_major(),
-                Workaround::operand(bias).dtypes(&[input.dtype()]).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand(weight).dtypes(&[input.dtype()]).row_major(),
+            Workaround::operand(bias).dtypes(&[input.dtype()]).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.group_norm",
-                "ttnn::group_norm",
-                "ttnn/operations/normalization/groupnorm/groupnorm.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("num_groups", Arg::of(Int::from(self.num_groups), &types::CPP_INT))
-            .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
-            .keyword("input_mask", Arg::of(self.input_mask, &CppType::Plain))
-            .keyword("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("core_grid", Arg::Absent)
-            .keyword("inplace", Arg::of(false, &CppType::Plain));
+            "ttnn.group_norm",
+            "ttnn::group_norm",
+            "ttnn/operations/normalization/groupnorm/groupnorm.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("num_groups", Arg::of(Int::from(self.num_groups), &types::CPP_INT))
+        .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
+        .keyword("input_mask", Arg::of(self.input_mask, &CppType::Plain))
+        .keyword("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("core_grid", Arg::Absent)
+        .keyword("inplace", Arg::of(false, &CppType::Plain));
         Ok(call)
     }
 }

@@ -49,13 +49,13 @@ impl<'g> Semantics<'g> for HypotOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for HypotOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.hypot",
-                "ttnn::hypot",
-                "ttnn/operations/eltwise/binary/binary_composite.hpp",
-            )
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.hypot",
+            "ttnn::hypot",
+            "ttnn/operations/eltwise/binary/binary_composite.hpp",
+        )
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

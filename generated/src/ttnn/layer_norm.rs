@@ -49,11 +49,11 @@ impl<T: Copy> Op<T> for LayerNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -77,21 +77,22 @@ impl<'g> Semantics<'g> for LayerNormOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for LayerNormOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::result(0).dtypes(&[input.dtype()])])
+        let needed = vec![Workaround::result(0).dtypes(&[input.dtype()])];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.layer_norm",
-                "ttnn::layer_norm",
-                "ttnn/operations/normalization/layernorm/layernorm.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
-            .keyword("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("residual_input_tensor", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.layer_norm",
+            "ttnn::layer_norm",
+            "ttnn/operations/normalization/layernorm/layernorm.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
+        .keyword("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("residual_input_tensor", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

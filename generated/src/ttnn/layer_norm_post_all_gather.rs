@@ -5,7 +5,7 @@
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
 
@@ -51,66 +51,53 @@ impl<T: Copy> Op<T> for LayerNormPostAllGatherOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    &[self.stats],
-                    self.weight.as_slice(),
-                    self.bias.as_slice(),
-                ],
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                &[self.stats],
+                self.weight.as_slice(),
+                self.bias.as_slice(),
+            ],
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
 impl<'g> Semantics<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, stats, weight, bias, .. } = *self;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
+        ensure!(
+            stats.dtype().is_float(),
+            "stats must have a float dtype, not {}",
+            stats.dtype(),
+        );
+        ensure!(stats.rank() == 4, "stats must have rank 4, not {}", stats.rank());
+        if let Some(weight) = weight {
+            ensure!(
+                weight.rank() == 1,
+                "weight must have rank 1, not {}",
+                weight.rank(),
             );
-            return Err(Error::new(message));
         }
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
-        if !stats.dtype().is_float() {
-            let message = format!(
-                "stats must have a float dtype, not {}",
-                stats.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if stats.rank() != 4 {
-            let message = format!("stats must have rank 4, not {}", stats.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(weight) = weight && weight.rank() != 1 {
-            let message = format!("weight must have rank 1, not {}", weight.rank());
-            return Err(Error::new(message));
-        }
-        if let Some(bias) = bias && bias.rank() != 1 {
-            let message = format!("bias must have rank 1, not {}", bias.rank());
-            return Err(Error::new(message));
+        if let Some(bias) = bias {
+            ensure!(bias.rank() == 1, "bias must have rank 1, not {}", bias.rank());
         }
         let stats_width = 64;
-        if meta::part(&stats.shape(), 0, Some(3))
-            != meta::part(&input.shape(), 0, Some(3))
-            || meta::rem(stats.shape().at(3)?, stats_width)? != 0
-        {
-            let message = format!(
-                "stats {:?} must have the input's rows, and {stats_width} columns for each chip",
-                stats.shape(),
-            );
-            return Err(Error::new(message));
-        }
-        if bias.is_some() && weight.is_none() {
-            return Err(Error::new("a bias needs a weight"));
-        }
+        ensure!(
+            meta::part(&stats.shape(), 0, Some(3))
+                == meta::part(&input.shape(), 0, Some(3))
+                && meta::rem(stats.shape().at(3)?, stats_width)? == 0,
+            "stats {:?} must have the input's rows, and {stats_width} columns for each chip",
+            stats.shape(),
+        );
+        ensure!(bias.is_none() || weight.is_some(), "a bias needs a weight");
         Ok(())
     }
 
@@ -143,28 +130,27 @@ impl<'g> Semantics<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, stats, weight, bias, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16]),
-                Workaround::operand([stats]).dtypes(&[DType::Bf16]),
-                Workaround::operand(weight).dtypes(&[DType::F32, DType::Bf16]),
-                Workaround::operand(bias).dtypes(&[DType::F32, DType::Bf16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16]),
+            Workaround::operand([stats]).dtypes(&[DType::Bf16]),
+            Workaround::operand(weight).dtypes(&[DType::F32, DType::Bf16]),
+            Workaround::operand(bias).dtypes(&[DType::F32, DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.layer_norm_post_all_gather",
-                "ttnn::layer_norm_post_all_gather",
-                "ttnn/operations/normalization/layernorm_distributed/layernorm_post_all_gather.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("stats", Arg::of(self.stats, &CppType::Plain))
-            .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
-            .keyword("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.layer_norm_post_all_gather",
+            "ttnn::layer_norm_post_all_gather",
+            "ttnn/operations/normalization/layernorm_distributed/layernorm_post_all_gather.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("stats", Arg::of(self.stats, &CppType::Plain))
+        .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
+        .keyword("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -5,7 +5,7 @@
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Number, Op, OpState, Result, Value};
+use ir::{Arity, DType, Number, Op, OpState, Result, Value, ensure};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
 
@@ -40,17 +40,12 @@ impl<T: Copy> Op<T> for LayerNormPreAllGatherOp<T> {
 impl<'g> Semantics<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
-        if !input.dtype().is_float() {
-            let message = format!(
-                "input must have a float dtype, not {}",
-                input.dtype(),
-            );
-            return Err(Error::new(message));
-        }
-        if input.rank() != 4 {
-            let message = format!("input must have rank 4, not {}", input.rank());
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
+        ensure!(input.rank() == 4, "input must have rank 4, not {}", input.rank());
         Ok(())
     }
 
@@ -82,17 +77,18 @@ impl<'g> Semantics<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16])])
+        let needed = vec![Workaround::operand([input]).dtypes(&[DType::Bf16])];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.layer_norm_pre_all_gather",
-                "ttnn::layer_norm_pre_all_gather",
-                "ttnn/operations/normalization/layernorm_distributed/layernorm_pre_all_gather.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("dtype", Arg::ResultDType);
+            "ttnn.layer_norm_pre_all_gather",
+            "ttnn::layer_norm_pre_all_gather",
+            "ttnn/operations/normalization/layernorm_distributed/layernorm_pre_all_gather.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("dtype", Arg::ResultDType);
         Ok(call)
     }
 }

@@ -56,13 +56,13 @@ impl<'g> Semantics<'g> for LeakyReluOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for LeakyReluOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.leaky_relu",
-                "ttnn::leaky_relu",
-                "ttnn/operations/eltwise/unary/unary.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("parameter", Arg::of(f64::from(self.parameter), &CppType::Float))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.leaky_relu",
+            "ttnn::leaky_relu",
+            "ttnn/operations/eltwise/unary/unary.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("parameter", Arg::of(f64::from(self.parameter), &CppType::Float))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -60,21 +60,19 @@ impl<T: Copy> Op<T> for LinearOp<T> {
 impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { a, b, .. } = *self;
-        if !({
-            let (batch_a, batch_b) = (
-                meta::part(&a.shape(), 0, Some(Int::max(a.rank() - 2, 0))),
-                meta::part(&b.shape(), 0, Some(Int::max(b.rank() - 2, 0))),
-            );
-            batch_a == batch_b || meta::product(&batch_b)? == 1
-                || meta::product(&batch_a)? == 1 && a.rank() == b.rank()
-        }) {
-            let message = format!(
-                "the device does not broadcast the batches of {:?} and {:?}",
-                a.shape(),
-                b.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            {
+                let (batch_a, batch_b) = (
+                    meta::part(&a.shape(), 0, Some(Int::max(a.rank() - 2, 0))),
+                    meta::part(&b.shape(), 0, Some(Int::max(b.rank() - 2, 0))),
+                );
+                batch_a == batch_b || meta::product(&batch_b)? == 1
+                    || meta::product(&batch_a)? == 1 && a.rank() == b.rank()
+            },
+            "the device does not broadcast the batches of {:?} and {:?}",
+            a.shape(),
+            b.shape(),
+        );
         Ok(())
     }
 
@@ -94,27 +92,26 @@ impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for LinearOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { a, b, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([a]).dtypes(&[DType::F32, DType::Bf16]),
-                Workaround::operand([b]).dtypes(&[DType::F32, DType::Bf16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([a]).dtypes(&[DType::F32, DType::Bf16]),
+            Workaround::operand([b]).dtypes(&[DType::F32, DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.linear",
-                "ttnn::operations::matmul::linear",
-                "ttnn/operations/matmul/matmul.hpp",
-            )
-            .positional("a", Arg::of(self.a, &CppType::Plain))
-            .positional("b", Arg::of(self.b, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("transpose_a", Arg::of(self.transpose_a, &CppType::Plain))
-            .keyword("transpose_b", Arg::of(self.transpose_b, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword("dtype", Arg::ResultDType);
+            "ttnn.linear",
+            "ttnn::operations::matmul::linear",
+            "ttnn/operations/matmul/matmul.hpp",
+        )
+        .positional("a", Arg::of(self.a, &CppType::Plain))
+        .positional("b", Arg::of(self.b, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("transpose_a", Arg::of(self.transpose_a, &CppType::Plain))
+        .keyword("transpose_b", Arg::of(self.transpose_b, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("dtype", Arg::ResultDType);
         Ok(call)
     }
 }

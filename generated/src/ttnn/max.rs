@@ -80,30 +80,29 @@ impl<'g> Semantics<'g> for MaxOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for MaxOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Si32, DType::Ui32, DType::Bf16, DType::F32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(&[DType::Si32, DType::Ui32, DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.max",
-                "ttnn::max",
-                "ttnn/operations/reduction/generic/generic_reductions.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "dim_arg",
-                Arg::of(
-                    self.dim_arg.as_deref().map(meta::ints),
-                    &types::CPP_TTSL_SMALL_VECTOR_INT32_T,
-                ),
-            )
-            .positional("keep_dim", Arg::of(self.keep_dim, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.max",
+            "ttnn::max",
+            "ttnn/operations/reduction/generic/generic_reductions.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "dim_arg",
+            Arg::of(
+                self.dim_arg.as_deref().map(meta::ints),
+                &types::CPP_TTSL_SMALL_VECTOR_INT32_T,
+            ),
+        )
+        .keyword("keepdim", Arg::of(self.keep_dim, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -7,7 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -96,15 +96,13 @@ impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let kernel_size = meta::ints(&self.kernel_size);
         let padding = meta::ints(&self.padding);
-        if !meta::all(
-            &meta::range(0, 4)?,
-            |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
-        )? {
-            let message = format!(
-                "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &meta::range(0, 4)?,
+                |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
+            )?,
+            "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
+        );
         Ok(())
     }
 
@@ -139,56 +137,55 @@ impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for MaxPool2dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::result(0).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::result(0).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.max_pool2d",
-                "ttnn::operations::pool::max_pool2d",
-                "ttnn/operations/pool/generic/generic_pools.hpp",
-            )
-            .returns(Returns::List)
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "batch_size",
-                Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "input_height",
-                Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "input_width",
-                Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "channels",
-                Arg::of(Int::from(self.channels), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "kernel_size",
-                Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .positional(
-                "stride",
-                Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .positional(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
-            )
-            .positional(
-                "dilation",
-                Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword("ceil_mode", Arg::of(self.ceil_mode, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.max_pool2d",
+            "ttnn::operations::pool::max_pool2d",
+            "ttnn/operations/pool/generic/generic_pools.hpp",
+        )
+        .returns(Returns::List)
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "batch_size",
+            Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "input_height",
+            Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "input_width",
+            Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "channels",
+            Arg::of(Int::from(self.channels), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "kernel_size",
+            Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .positional(
+            "stride",
+            Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .positional(
+            "padding",
+            Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
+        )
+        .positional(
+            "dilation",
+            Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword("ceil_mode", Arg::of(self.ceil_mode, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -7,7 +7,7 @@ use backend::emit::{Arg, CppType, Language, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -96,15 +96,13 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let kernel_size = meta::ints(&self.kernel_size);
         let padding = meta::ints(&self.padding);
-        if !meta::all(
-            &meta::range(0, 4)?,
-            |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
-        )? {
-            let message = format!(
-                "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(
+                &meta::range(0, 4)?,
+                |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
+            )?,
+            "padding {padding:?} must be at most half of kernel_size {kernel_size:?}",
+        );
         Ok(())
     }
 
@@ -119,24 +117,17 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         let dilation = meta::ints(&self.dilation);
         let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
-        let [greatest, first] = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttir::MaxPool2dWithIndicesOp {
-                input,
-                output: <Vec<Traced>>::new(),
-                kernel: OneOrMany::Many(meta::fit_all(&kernel_size, "kernel")?),
-                stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
-                dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
-                padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
-                ceil_mode,
-                flattened_compat_info: Some(
-                    meta::fit_all(&sizes, "flattened_compat_info")?,
-                ),
-            },
-        )?;
+        let op = ttir::MaxPool2dWithIndicesOp {
+            input,
+            output: <Vec<Traced>>::new(),
+            kernel: OneOrMany::Many(meta::fit_all(&kernel_size, "kernel")?),
+            stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+            dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
+            padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
+            ceil_mode,
+            flattened_compat_info: Some(meta::fit_all(&sizes, "flattened_compat_info")?),
+        };
+        let [greatest, first] = backend::call(g, op)?;
         Ok(
             vec![
                 greatest,
@@ -156,64 +147,63 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::result(0).row_major(),
-                Workaround::result(1).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::result(0).row_major(),
+            Workaround::result(1).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.max_pool2d",
-                "ttnn::operations::pool::max_pool2d",
-                "ttnn/operations/pool/generic/generic_pools.hpp",
-            )
-            .returns(Returns::List)
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "batch_size",
-                Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "input_height",
-                Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "input_width",
-                Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "channels",
-                Arg::of(Int::from(self.channels), &types::CPP_UINT32_T),
-            )
-            .positional(
-                "kernel_size",
-                Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .positional(
-                "stride",
-                Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .positional(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
-            )
-            .positional(
-                "dilation",
-                Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
-            )
-            .keyword("ceil_mode", Arg::of(self.ceil_mode, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword("dram_slice_config", Arg::Absent)
-            .keyword("applied_shard_scheme", Arg::Absent)
-            .positional("deallocate_input", Arg::of(false, &CppType::Plain))
-            .only(Language::Cpp)
-            .positional("reallocate_halo_output", Arg::of(true, &CppType::Plain))
-            .only(Language::Cpp)
-            .keyword("return_indices", Arg::of(true, &CppType::Plain));
+            "ttnn.max_pool2d",
+            "ttnn::operations::pool::max_pool2d",
+            "ttnn/operations/pool/generic/generic_pools.hpp",
+        )
+        .returns(Returns::List)
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "batch_size",
+            Arg::of(Int::from(self.batch_size), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "input_height",
+            Arg::of(Int::from(self.input_height), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "input_width",
+            Arg::of(Int::from(self.input_width), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "channels",
+            Arg::of(Int::from(self.channels), &types::CPP_UINT32_T),
+        )
+        .positional(
+            "kernel_size",
+            Arg::of(meta::ints(&self.kernel_size), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .positional(
+            "stride",
+            Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .positional(
+            "padding",
+            Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
+        )
+        .positional(
+            "dilation",
+            Arg::of(meta::ints(&self.dilation), &types::CPP_STD_ARRAY_UINT32_T_2),
+        )
+        .keyword("ceil_mode", Arg::of(self.ceil_mode, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("dram_slice_config", Arg::Absent)
+        .keyword("applied_shard_scheme", Arg::Absent)
+        .positional("deallocate_input", Arg::of(false, &CppType::Plain))
+        .only(Language::Cpp)
+        .positional("reallocate_halo_output", Arg::of(true, &CppType::Plain))
+        .only(Language::Cpp)
+        .keyword("return_indices", Arg::of(true, &CppType::Plain));
         Ok(call)
     }
 }

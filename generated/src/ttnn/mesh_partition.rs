@@ -108,17 +108,17 @@ impl<'g> DeviceOp<'g> for MeshPartitionOp<Traced<'g>> {
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.mesh_partition",
-                "ttnn::mesh_partition",
-                "ttnn/operations/ccl/mesh_partition/mesh_partition.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
-            .positional(
-                "cluster_axis",
-                Arg::of(self.cluster_axis.map(Int::from), &types::CPP_UINT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.mesh_partition",
+            "ttnn::mesh_partition",
+            "ttnn/operations/ccl/mesh_partition/mesh_partition.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
+        .positional(
+            "cluster_axis",
+            Arg::of(self.cluster_axis.map(Int::from), &types::CPP_UINT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -55,29 +55,24 @@ impl<T: Copy> Op<T> for MoeExpertTokenRemapOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.topk_tensor], &[self.expert_mapping], &[self.expert_metadata]],
-            )
-            .with("reduction_size", codec::Integer::of(DType::I64), &self.reduction_size)
+            NAME,
+            &OPERANDS,
+            &[&[self.topk_tensor], &[self.expert_mapping], &[self.expert_metadata]],
+        )
+        .with("reduction_size", codec::Integer::of(DType::I64), &self.reduction_size)
     }
 }
 
 impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { topk_tensor, expert_mapping, expert_metadata, .. } = *self;
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttir::MoeExpertTokenRemapOp {
-                topk_tensor,
-                expert_mapping,
-                expert_metadata,
-                reduction_size: self.reduction_size,
-            },
-        )?;
+        let op = ttir::MoeExpertTokenRemapOp {
+            topk_tensor,
+            expert_mapping,
+            expert_metadata,
+            reduction_size: self.reduction_size,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -85,39 +80,36 @@ impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { topk_tensor, expert_mapping, expert_metadata, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([topk_tensor]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
-                Workaround::operand([expert_metadata])
-                    .dtypes(&[DType::Ui16])
-                    .row_major(),
-                Workaround::result(0).row_major(),
-                Workaround::result(1).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([topk_tensor]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::operand([expert_mapping]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::operand([expert_metadata]).dtypes(&[DType::Ui16]).row_major(),
+            Workaround::result(0).row_major(),
+            Workaround::result(1).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.moe_expert_token_remap",
-                "ttnn::moe_expert_token_remap",
-                "ttnn/operations/data_movement/moe_expert_token_remap/moe_expert_token_remap.hpp",
-            )
-            .returns(Returns::List)
-            .positional("topk_tensor", Arg::of(self.topk_tensor, &CppType::Plain))
-            .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
-            .positional(
-                "expert_metadata",
-                Arg::of(self.expert_metadata, &CppType::Plain),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword("optional_output_mapping_tensor", Arg::Absent)
-            .keyword("optional_output_reduced_tensor", Arg::Absent)
-            .keyword(
-                "reduction_size",
-                Arg::of(Int::from(self.reduction_size), &types::CPP_UINT32_T),
-            );
+            "ttnn.moe_expert_token_remap",
+            "ttnn::moe_expert_token_remap",
+            "ttnn/operations/data_movement/moe_expert_token_remap/moe_expert_token_remap.hpp",
+        )
+        .returns(Returns::List)
+        .positional("topk_tensor", Arg::of(self.topk_tensor, &CppType::Plain))
+        .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
+        .positional(
+            "expert_metadata",
+            Arg::of(self.expert_metadata, &CppType::Plain),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("optional_output_mapping_tensor", Arg::Absent)
+        .keyword("optional_output_reduced_tensor", Arg::Absent)
+        .keyword(
+            "reduction_size",
+            Arg::of(Int::from(self.reduction_size), &types::CPP_UINT32_T),
+        );
         Ok(call)
     }
 }

@@ -64,28 +64,27 @@ impl<'g> Semantics<'g> for MorehLinearOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for MorehLinearOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Bf16]),
-                Workaround::operand([weight]).dtypes(&[DType::Bf16]),
-                Workaround::operand(bias).dtypes(&[DType::Bf16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16]),
+            Workaround::operand([weight]).dtypes(&[DType::Bf16]),
+            Workaround::operand(bias).dtypes(&[DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.moreh_linear",
-                "ttnn::moreh_linear",
-                "ttnn/operations/moreh/moreh_linear/moreh_linear.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("output", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .positional("compute_kernel_config", Arg::Absent)
-            .only(Language::Cpp);
+            "ttnn.moreh_linear",
+            "ttnn::moreh_linear",
+            "ttnn/operations/moreh/moreh_linear/moreh_linear.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("output", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("compute_kernel_config", Arg::Absent)
+        .only(Language::Cpp);
         Ok(call)
     }
 }

@@ -71,13 +71,12 @@ impl<'g> DeviceOp<'g> for PadOp<Traced<'g>> {
         let input = self.input;
         let padding = meta::ints(&self.padding);
         let mut needed = Vec::new();
-        needed
-            .push(
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
-                    ),
-            );
+        needed.push(
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
+                ),
+        );
         if meta::any(
             &meta::range(0, input.rank())?,
             |axis| Ok(padding.at(2 * axis)? > 0),
@@ -97,30 +96,30 @@ impl<'g> DeviceOp<'g> for PadOp<Traced<'g>> {
         let input = self.input;
         let padding = meta::ints(&self.padding);
         let call = LibraryCall::new(
-                "ttnn.pad",
-                "ttnn::pad",
-                "ttnn/operations/data_movement/pad/pad.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "pairs",
-                Arg::of(
-                    meta::map(
-                        &meta::range(0i128, input.rank())?,
-                        |axis| Ok(
-                            meta::part(
-                                &padding,
-                                2i128 * axis,
-                                Some(2i128 * axis + 2i128),
-                            ),
+            "ttnn.pad",
+            "ttnn::pad",
+            "ttnn/operations/data_movement/pad/pad.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "pairs",
+            Arg::of(
+                meta::map(
+                    &meta::range(0i128, input.rank())?,
+                    |axis| Ok(
+                        meta::part(
+                            &padding,
+                            2i128 * axis,
+                            Some(2i128 * axis + 2i128),
                         ),
-                    )?,
-                    &types::CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2,
-                ),
-            )
-            .positional("value", Arg::of(f64::from(self.value), &CppType::Float))
-            .keyword("use_multicore", Arg::of(self.use_multicore, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+                    ),
+                )?,
+                &types::CPP_TTSL_SMALL_VECTOR_STD_ARRAY_UINT32_T_2,
+            ),
+        )
+        .positional("value", Arg::of(f64::from(self.value), &CppType::Float))
+        .keyword("use_multicore", Arg::of(self.use_multicore, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -79,29 +79,28 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for PagedFillCacheOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { page_table, batch_idx_tensor, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
-                Workaround::operand(batch_idx_tensor)
-                    .dtypes(&[DType::Si32, DType::Ui32])
-                    .row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
+            Workaround::operand(batch_idx_tensor)
+                .dtypes(&[DType::Si32, DType::Ui32])
+                .row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.experimental.paged_fill_cache",
-                "ttnn::experimental::paged_fill_cache",
-                "ttnn/operations/experimental/paged_cache/paged_cache.hpp",
-            )
-            .positional("cache", Arg::of(self.cache, &CppType::Plain))
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("page_table", Arg::of(self.page_table, &CppType::Plain))
-            .keyword(
-                "batch_idx_tensor",
-                Arg::of(self.batch_idx_tensor, &CppType::Plain),
-            );
+            "ttnn.experimental.paged_fill_cache",
+            "ttnn::experimental::paged_fill_cache",
+            "ttnn/operations/experimental/paged_cache/paged_cache.hpp",
+        )
+        .positional("cache", Arg::of(self.cache, &CppType::Plain))
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("page_table", Arg::of(self.page_table, &CppType::Plain))
+        .keyword(
+            "batch_idx_tensor",
+            Arg::of(self.batch_idx_tensor, &CppType::Plain),
+        );
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -53,41 +53,35 @@ impl<T: Copy> Op<T> for PagedUpdateCacheOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.cache],
-                    &[self.input],
-                    &[self.update_index],
-                    self.page_table.as_slice(),
-                ],
-            )
-            .with("share_cache", codec::Bool, &self.share_cache)
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.cache],
+                &[self.input],
+                &[self.update_index],
+                self.page_table.as_slice(),
+            ],
+        )
+        .with("share_cache", codec::Bool, &self.share_cache)
     }
 }
 
 impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { cache, input, page_table, share_cache, .. } = *self;
-        if let Some(page_table) = page_table
-            && (share_cache || page_table.shape().at(1)? > cache.shape().at(0)?)
-        {
-            let message = format!(
+        if let Some(page_table) = page_table {
+            ensure!(
+                !share_cache && page_table.shape().at(1)? <= cache.shape().at(0)?,
                 "page_table rules out share_cache, and may list at most {} blocks for a user",
                 cache.shape().at(0)?,
             );
-            return Err(Error::new(message));
         }
-        if page_table.is_none()
-            && cache.shape().at(0)?
-                != (if share_cache { 1 } else { input.shape().at(1)? })
-        {
-            return Err(
-                Error::new(
-                    "without page_table, dim 0 of the cache must be the number of users, or 1 with share_cache",
-                ),
-            );
-        }
+        ensure!(
+            page_table.is_some()
+                || cache.shape().at(0)?
+                    == (if share_cache { 1 } else { input.shape().at(1)? }),
+            "without page_table, dim 0 of the cache must be the number of users, or 1 with share_cache",
+        );
         Ok(())
     }
 
@@ -107,34 +101,33 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { cache, input, update_index, page_table, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([input])
-                    .dtypes(&[DType::Bf16, DType::F32])
-                    .height_sharded(input.shape().at(1)?)?,
-                Workaround::operand([update_index]).dtypes(&[DType::Si32]).row_major(),
-                Workaround::operand(page_table).dtypes(&[DType::Si32]).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([input])
+                .dtypes(&[DType::Bf16, DType::F32])
+                .height_sharded(input.shape().at(1)?)?,
+            Workaround::operand([update_index]).dtypes(&[DType::Si32]).row_major(),
+            Workaround::operand(page_table).dtypes(&[DType::Si32]).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.experimental.paged_update_cache",
-                "ttnn::experimental::paged_update_cache",
-                "ttnn/operations/experimental/paged_cache/paged_cache.hpp",
-            )
-            .positional("cache", Arg::of(self.cache, &CppType::Plain))
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "update_idxs",
-                Arg::of(<Vec<Int>>::new(), &types::CPP_STD_VECTOR_UINT32_T),
-            )
-            .only(Language::Cpp)
-            .keyword("update_idxs_tensor", Arg::of(self.update_index, &CppType::Plain))
-            .keyword("share_cache", Arg::of(self.share_cache, &CppType::Plain))
-            .keyword("page_table", Arg::of(self.page_table, &CppType::Plain));
+            "ttnn.experimental.paged_update_cache",
+            "ttnn::experimental::paged_update_cache",
+            "ttnn/operations/experimental/paged_cache/paged_cache.hpp",
+        )
+        .positional("cache", Arg::of(self.cache, &CppType::Plain))
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "update_idxs",
+            Arg::of(<Vec<Int>>::new(), &types::CPP_STD_VECTOR_UINT32_T),
+        )
+        .only(Language::Cpp)
+        .keyword("update_idxs_tensor", Arg::of(self.update_index, &CppType::Plain))
+        .keyword("share_cache", Arg::of(self.share_cache, &CppType::Plain))
+        .keyword("page_table", Arg::of(self.page_table, &CppType::Plain));
         Ok(call)
     }
 }

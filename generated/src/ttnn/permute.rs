@@ -57,19 +57,19 @@ impl<'g> Semantics<'g> for PermuteOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for PermuteOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.permute",
-                "ttnn::permute",
-                "ttnn/operations/data_movement/permute/permute.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "permutation",
-                Arg::of(
-                    meta::ints(&self.permutation),
-                    &types::CPP_TTSL_SMALL_VECTOR_INT64_T,
-                ),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.permute",
+            "ttnn::permute",
+            "ttnn/operations/data_movement/permute/permute.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "permutation",
+            Arg::of(
+                meta::ints(&self.permutation),
+                &types::CPP_TTSL_SMALL_VECTOR_INT64_T,
+            ),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::types;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttnn.point_to_point";
@@ -68,60 +68,48 @@ impl<'g> Semantics<'g> for PointToPointOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { input, output_tensor, .. } = *self;
         let sender_coord = meta::ints(&self.sender_coord);
-        if meta::len(&sender_coord) != 2 {
-            let message = format!(
-                "sender_coord must have 2 entries, not {}",
-                meta::len(&sender_coord),
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(&sender_coord, |each| Ok(each >= 0))? {
-            let message = format!(
-                "sender_coord must be at least 0, not {sender_coord:?}",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&sender_coord) == 2,
+            "sender_coord must have 2 entries, not {}",
+            meta::len(&sender_coord),
+        );
+        ensure!(
+            meta::all(&sender_coord, |each| Ok(each >= 0))?,
+            "sender_coord must be at least 0, not {sender_coord:?}",
+        );
         let receiver_coord = meta::ints(&self.receiver_coord);
-        if meta::len(&receiver_coord) != 2 {
-            let message = format!(
-                "receiver_coord must have 2 entries, not {}",
-                meta::len(&receiver_coord),
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(&receiver_coord, |each| Ok(each >= 0))? {
-            let message = format!(
-                "receiver_coord must be at least 0, not {receiver_coord:?}",
-            );
-            return Err(Error::new(message));
-        }
-        if input.shape() != output_tensor.shape()
-            || input.dtype() != output_tensor.dtype()
-        {
-            return Err(Error::new("input and output_tensor must have the same type"));
-        }
-        if !meta::any(
-            &meta::range(0, 2)?,
-            |along| Ok(sender_coord.at(along)? == receiver_coord.at(along)?),
-        )? {
-            let message = format!(
-                "chips {sender_coord:?} and {receiver_coord:?} share no row or column",
-            );
-            return Err(Error::new(message));
-        }
-        if !meta::all(
-            &meta::range(0, 2)?,
-            |along| Ok(
-                Int::max(sender_coord.at(along)?, receiver_coord.at(along)?)
-                    < g.mesh().at(along)?,
-            ),
-        )? {
-            let message = format!(
-                "chips {sender_coord:?} and {receiver_coord:?} are not both in the mesh {:?}",
-                g.mesh(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::len(&receiver_coord) == 2,
+            "receiver_coord must have 2 entries, not {}",
+            meta::len(&receiver_coord),
+        );
+        ensure!(
+            meta::all(&receiver_coord, |each| Ok(each >= 0))?,
+            "receiver_coord must be at least 0, not {receiver_coord:?}",
+        );
+        ensure!(
+            input.shape() == output_tensor.shape()
+                && input.dtype() == output_tensor.dtype(),
+            "input and output_tensor must have the same type",
+        );
+        ensure!(
+            meta::any(
+                &meta::range(0, 2)?,
+                |along| Ok(sender_coord.at(along)? == receiver_coord.at(along)?),
+            )?,
+            "chips {sender_coord:?} and {receiver_coord:?} share no row or column",
+        );
+        ensure!(
+            meta::all(
+                &meta::range(0, 2)?,
+                |along| Ok(
+                    Int::max(sender_coord.at(along)?, receiver_coord.at(along)?)
+                        < g.mesh().at(along)?,
+                ),
+            )?,
+            "chips {sender_coord:?} and {receiver_coord:?} are not both in the mesh {:?}",
+            g.mesh(),
+        );
         Ok(())
     }
 
@@ -147,24 +135,24 @@ impl<'g> Semantics<'g> for PointToPointOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for PointToPointOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.point_to_point",
-                "ttnn::point_to_point",
-                "ttnn/operations/point_to_point/point_to_point.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "sender_coord",
-                Arg::of(meta::ints(&self.sender_coord), &types::CPP_TTNN_MESH_COORDINATE),
-            )
-            .positional(
-                "receiver_coord",
-                Arg::of(
-                    meta::ints(&self.receiver_coord),
-                    &types::CPP_TTNN_MESH_COORDINATE,
-                ),
-            )
-            .keyword("topology", types::LINEAR_TOPOLOGY)
-            .keyword("output_tensor", Arg::of(self.output_tensor, &CppType::Plain));
+            "ttnn.point_to_point",
+            "ttnn::point_to_point",
+            "ttnn/operations/point_to_point/point_to_point.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "sender_coord",
+            Arg::of(meta::ints(&self.sender_coord), &types::CPP_TTNN_MESH_COORDINATE),
+        )
+        .positional(
+            "receiver_coord",
+            Arg::of(
+                meta::ints(&self.receiver_coord),
+                &types::CPP_TTNN_MESH_COORDINATE,
+            ),
+        )
+        .keyword("topology", types::LINEAR_TOPOLOGY)
+        .keyword("output_tensor", Arg::of(self.output_tensor, &CppType::Plain));
         Ok(call)
     }
 }

@@ -50,24 +50,23 @@ impl<'g> Semantics<'g> for PowTensorOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for PowTensorOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { lhs, rhs } = *self;
-        Ok(
-            vec![
-                Workaround::operand([lhs]).dtypes(&[DType::Bf16, DType::F32]),
-                Workaround::operand([rhs]).dtypes(&[DType::Bf16, DType::F32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([lhs]).dtypes(&[DType::Bf16, DType::F32]),
+            Workaround::operand([rhs]).dtypes(&[DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.pow",
-                "ttnn::pow",
-                "ttnn/operations/eltwise/binary/binary_composite.hpp",
-            )
-            .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
-            .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.pow",
+            "ttnn::pow",
+            "ttnn/operations/eltwise/binary/binary_composite.hpp",
+        )
+        .positional("lhs", Arg::of(self.lhs, &CppType::Plain))
+        .positional("rhs", Arg::of(self.rhs, &CppType::Plain))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

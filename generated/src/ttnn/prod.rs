@@ -74,22 +74,25 @@ impl<'g> Semantics<'g> for ProdOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ProdOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16])])
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.prod",
-                "ttnn::prod",
-                "ttnn/operations/reduction/prod/prod.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "dim_arg",
-                Arg::of(self.dim_arg.map(Int::from), &types::CPP_INT64_T),
-            )
-            .positional("keep_dim", Arg::of(self.keep_dim, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.prod",
+            "ttnn::prod",
+            "ttnn/operations/reduction/prod/prod.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "dim_arg",
+            Arg::of(self.dim_arg.map(Int::from), &types::CPP_INT64_T),
+        )
+        .keyword("keepdim", Arg::of(self.keep_dim, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

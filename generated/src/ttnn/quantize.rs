@@ -53,11 +53,11 @@ impl<T: Copy> Op<T> for QuantizeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], &[self.scale], &[self.zero_point]],
-            )
-            .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
+            NAME,
+            &OPERANDS,
+            &[&[self.input], &[self.scale], &[self.zero_point]],
+        )
+        .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
     }
 }
 
@@ -82,28 +82,27 @@ impl<'g> Semantics<'g> for QuantizeOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for QuantizeOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, scale, zero_point, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
-                Workaround::operand([zero_point]).dtypes(&[DType::Si32]),
-                Workaround::result(0).dtypes(&[DType::Si32, DType::Ui8]),
-                Workaround::operand([scale]).dtypes(&[DType::F32, DType::Bf16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
+            Workaround::operand([zero_point]).dtypes(&[DType::Si32]),
+            Workaround::result(0).dtypes(&[DType::Si32, DType::Ui8]),
+            Workaround::operand([scale]).dtypes(&[DType::F32, DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.quantize",
-                "ttnn::quantize",
-                "ttnn/operations/eltwise/quantization/quantization.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("scale", Arg::of(self.scale, &CppType::Plain))
-            .positional("zero_point", Arg::of(self.zero_point, &CppType::Plain))
-            .keyword("axis", Arg::of(self.axis.map(Int::from), &types::CPP_INT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.quantize",
+            "ttnn::quantize",
+            "ttnn/operations/eltwise/quantization/quantization.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("scale", Arg::of(self.scale, &CppType::Plain))
+        .positional("zero_point", Arg::of(self.zero_point, &CppType::Plain))
+        .keyword("axis", Arg::of(self.axis.map(Int::from), &types::CPP_INT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -76,18 +76,18 @@ impl<'g> Semantics<'g> for RandOp {
 impl<'g> DeviceOp<'g> for RandOp {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.rand",
-                "ttnn::rand",
-                "ttnn/operations/rand/rand.hpp",
-            )
-            .positional("size", Arg::of(meta::ints(&self.size), &types::CPP_TTNN_SHAPE))
-            .positional("device", Arg::Device { by_reference: true })
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("layout", Arg::ResultLayout)
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword("low", Arg::of(f64::from(self.low), &CppType::Float))
-            .keyword("high", Arg::of(f64::from(self.high), &CppType::Float))
-            .keyword("seed", Arg::of(Int::from(self.seed), &types::CPP_UINT32_T));
+            "ttnn.rand",
+            "ttnn::rand",
+            "ttnn/operations/rand/rand.hpp",
+        )
+        .positional("size", Arg::of(meta::ints(&self.size), &types::CPP_TTNN_SHAPE))
+        .positional("device", Arg::Device { by_reference: true })
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("layout", Arg::ResultLayout)
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("low", Arg::of(f64::from(self.low), &CppType::Float))
+        .keyword("high", Arg::of(f64::from(self.high), &CppType::Float))
+        .keyword("seed", Arg::of(Int::from(self.seed), &types::CPP_UINT32_T));
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -64,17 +64,13 @@ impl<T: Copy> Op<T> for ReduceScatterOp<T> {
 impl<'g> Semantics<'g> for ReduceScatterOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { input, reduce_type, .. } = *self;
-        if reduce_type != types::ReduceType::Sum {
-            return Err(Error::new("the device only sums"));
-        }
-        if input.rank() <= 1 {
-            return Err(Error::new("needs rank 2 or more"));
-        }
+        ensure!(reduce_type == types::ReduceType::Sum, "the device only sums");
+        ensure!(input.rank() > 1, "needs rank 2 or more");
         let cluster_axis = Int::from(self.cluster_axis);
-        if g.mesh().at(cluster_axis)? <= 1 {
-            let message = format!("needs several chips along mesh axis {cluster_axis}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            g.mesh().at(cluster_axis)? > 1,
+            "needs several chips along mesh axis {cluster_axis}",
+        );
         meta::axis(Int::from(self.scatter_dim), input.rank(), "scatter_dim")?;
         Ok(())
     }
@@ -94,33 +90,32 @@ impl<'g> Semantics<'g> for ReduceScatterOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ReduceScatterOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.reduce_scatter",
-                "ttnn::reduce_scatter",
-                "ttnn/operations/ccl/reduce_scatter/reduce_scatter.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "scatter_dim",
-                Arg::of(Int::from(self.scatter_dim), &types::CPP_INT32_T),
-            )
-            .keyword(
-                "cluster_axis",
-                Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
-            )
-            .keyword("subdevice_id", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.reduce_scatter",
+            "ttnn::reduce_scatter",
+            "ttnn/operations/ccl/reduce_scatter/reduce_scatter.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "scatter_dim",
+            Arg::of(Int::from(self.scatter_dim), &types::CPP_INT32_T),
+        )
+        .keyword(
+            "cluster_axis",
+            Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
+        )
+        .keyword("subdevice_id", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -57,31 +57,30 @@ impl<'g> Semantics<'g> for RepeatOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for RepeatOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.repeat",
-                "ttnn::repeat",
-                "ttnn/operations/data_movement/repeat/repeat.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "repeat_dims",
-                Arg::of(
-                    meta::ints(&self.repeat_dims),
-                    &types::CPP_TTSL_SMALL_VECTOR_UINT32_T,
-                ),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.repeat",
+            "ttnn::repeat",
+            "ttnn/operations/data_movement/repeat/repeat.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "repeat_dims",
+            Arg::of(
+                meta::ints(&self.repeat_dims),
+                &types::CPP_TTSL_SMALL_VECTOR_UINT32_T,
+            ),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

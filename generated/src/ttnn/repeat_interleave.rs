@@ -68,27 +68,26 @@ impl<'g> Semantics<'g> for RepeatInterleaveOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for RepeatInterleaveOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::F32, DType::Bf16, DType::Si32, DType::Ui32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(&[DType::F32, DType::Bf16, DType::Si32, DType::Ui32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.repeat_interleave",
-                "ttnn::repeat_interleave",
-                "ttnn/operations/data_movement/repeat_interleave/repeat_interleave.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "repeats",
-                Arg::of(Int::from(self.repeats), &types::CPP_UINT32_T),
-            )
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.repeat_interleave",
+            "ttnn::repeat_interleave",
+            "ttnn/operations/data_movement/repeat_interleave/repeat_interleave.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "repeats",
+            Arg::of(Int::from(self.repeats), &types::CPP_UINT32_T),
+        )
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -73,17 +73,17 @@ impl<T: Copy> Op<T> for RequantizeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input],
-                    &[self.in_scale],
-                    &[self.in_zero_point],
-                    &[self.out_scale],
-                    &[self.out_zero_point],
-                ],
-            )
-            .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input],
+                &[self.in_scale],
+                &[self.in_zero_point],
+                &[self.out_scale],
+                &[self.out_zero_point],
+            ],
+        )
+        .with_optional("axis", codec::Integer::of(DType::I32), self.axis.as_ref())
     }
 }
 
@@ -114,32 +114,31 @@ impl<'g> Semantics<'g> for RequantizeOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for RequantizeOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, in_scale, in_zero_point, out_scale, out_zero_point, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input]).dtypes(&[DType::Si32, DType::Ui8]),
-                Workaround::operand([in_zero_point]).dtypes(&[DType::Si32]),
-                Workaround::operand([out_zero_point]).dtypes(&[DType::Si32]),
-                Workaround::result(0).dtypes(&[DType::Si32, DType::Ui8]),
-                Workaround::operand([in_scale]).dtypes(&[DType::F32, DType::Bf16]),
-                Workaround::operand([out_scale]).dtypes(&[DType::F32, DType::Bf16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Si32, DType::Ui8]),
+            Workaround::operand([in_zero_point]).dtypes(&[DType::Si32]),
+            Workaround::operand([out_zero_point]).dtypes(&[DType::Si32]),
+            Workaround::result(0).dtypes(&[DType::Si32, DType::Ui8]),
+            Workaround::operand([in_scale]).dtypes(&[DType::F32, DType::Bf16]),
+            Workaround::operand([out_scale]).dtypes(&[DType::F32, DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.requantize",
-                "ttnn::requantize",
-                "ttnn/operations/eltwise/quantization/quantization.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("in_scale", Arg::of(self.in_scale, &CppType::Plain))
-            .positional("in_zero_point", Arg::of(self.in_zero_point, &CppType::Plain))
-            .positional("out_scale", Arg::of(self.out_scale, &CppType::Plain))
-            .positional("out_zero_point", Arg::of(self.out_zero_point, &CppType::Plain))
-            .keyword("axis", Arg::of(self.axis.map(Int::from), &types::CPP_INT32_T))
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.requantize",
+            "ttnn::requantize",
+            "ttnn/operations/eltwise/quantization/quantization.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("in_scale", Arg::of(self.in_scale, &CppType::Plain))
+        .positional("in_zero_point", Arg::of(self.in_zero_point, &CppType::Plain))
+        .positional("out_scale", Arg::of(self.out_scale, &CppType::Plain))
+        .positional("out_zero_point", Arg::of(self.out_zero_point, &CppType::Plain))
+        .keyword("axis", Arg::of(self.axis.map(Int::from), &types::CPP_INT32_T))
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -57,26 +57,25 @@ impl<'g> Semantics<'g> for ReshapeOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ReshapeOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Ui32, DType::Si32, DType::Bf16, DType::F32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(&[DType::Ui32, DType::Si32, DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.reshape",
-                "ttnn::reshape",
-                "ttnn/operations/data_movement/reshape_view/reshape.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "shape",
-                Arg::of(meta::ints(&self.shape), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.reshape",
+            "ttnn::reshape",
+            "ttnn/operations/data_movement/reshape_view/reshape.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "shape",
+            Arg::of(meta::ints(&self.shape), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -48,11 +48,11 @@ impl<T: Copy> Op<T> for RmsNormOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
-            )
-            .with("epsilon", codec::Float, &self.epsilon)
+            NAME,
+            &OPERANDS,
+            &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
+        )
+        .with("epsilon", codec::Float, &self.epsilon)
     }
 }
 
@@ -83,16 +83,16 @@ impl<'g> Semantics<'g> for RmsNormOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for RmsNormOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.rms_norm",
-                "ttnn::rms_norm",
-                "ttnn/operations/normalization/rmsnorm/rmsnorm.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
-            .keyword("weight", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-            .keyword("residual_input_tensor", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.rms_norm",
+            "ttnn::rms_norm",
+            "ttnn/operations/normalization/rmsnorm/rmsnorm.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
+        .keyword("weight", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias", Arg::of(self.bias, &CppType::Plain))
+        .keyword("residual_input_tensor", Arg::Absent)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

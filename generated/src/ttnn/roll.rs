@@ -68,32 +68,31 @@ impl<'g> Semantics<'g> for RollOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for RollOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::F32, DType::Bf16, DType::Si32, DType::Ui32, DType::Ui16],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::F32, DType::Bf16, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.roll",
-                "ttnn::roll",
-                "ttnn/operations/data_movement/roll/roll.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "shifts",
-                Arg::of(meta::ints(&self.shifts), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
-            )
-            .positional(
-                "dims",
-                Arg::of(meta::ints(&self.dims), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.roll",
+            "ttnn::roll",
+            "ttnn/operations/data_movement/roll/roll.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "shifts",
+            Arg::of(meta::ints(&self.shifts), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
+        )
+        .positional(
+            "dims",
+            Arg::of(meta::ints(&self.dims), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -61,35 +61,32 @@ impl<T: Copy> Op<T> for SamplingOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.input_values],
-                    &[self.input_indices],
-                    &[self.k],
-                    &[self.p],
-                    &[self.temp],
-                ],
-            )
-            .with_optional("seed", codec::Integer::of(DType::Ui32), self.seed.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.input_values],
+                &[self.input_indices],
+                &[self.k],
+                &[self.p],
+                &[self.temp],
+            ],
+        )
+        .with_optional("seed", codec::Integer::of(DType::Ui32), self.seed.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input_values = self.input_values;
-        if input_values.rank() != 4 || input_values.shape().at(2)? > 32
-            || !meta::any(
-                &meta::range(5, 48)?,
-                |power| Ok(input_values.shape().at(3)? == meta::shl(1, power)?),
-            )?
-        {
-            let message = format!(
-                "input_values has shape {:?}, not [1, 1, at most 32, a power of two from 32]",
-                input_values.shape(),
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            input_values.rank() == 4 && input_values.shape().at(2)? <= 32
+                && meta::any(
+                    &meta::range(5, 48)?,
+                    |power| Ok(input_values.shape().at(3)? == meta::shl(1, power)?),
+                )?,
+            "input_values has shape {:?}, not [1, 1, at most 32, a power of two from 32]",
+            input_values.shape(),
+        );
         Ok(())
     }
 
@@ -97,17 +94,15 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
         let Self { input_values, input_indices, k, p, temp, .. } = *self;
         let seed = self.seed.map(Int::from);
         let rows = meta::part(&input_values.shape(), -2, None);
-        let drawn = backend::call_one(
-            g,
-            ttir::SamplingOp {
-                input_values: g.reshape(input_values, &rows),
-                input_indices: g.reshape(input_indices, &rows),
-                k,
-                p,
-                temp,
-                seed: meta::map_some(seed, |value| meta::fit(value, "seed"))?,
-            },
-        )?;
+        let op = ttir::SamplingOp {
+            input_values: g.reshape(input_values, &rows),
+            input_indices: g.reshape(input_indices, &rows),
+            k,
+            p,
+            temp,
+            seed: meta::map_some(seed, |value| meta::fit(value, "seed"))?,
+        };
+        let drawn = backend::call_one(g, op)?;
         Ok(vec![g.reshape(drawn, &[1, 1, 1, rows.at(0)?])])
     }
 }
@@ -115,32 +110,31 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SamplingOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input_values, input_indices, k, p, temp, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input_values]).dtypes(&[DType::Bf16]),
-                Workaround::operand([input_indices])
-                    .dtypes(&[DType::Si32, DType::Ui32])
-                    .row_major(),
-                Workaround::operand([k]).dtypes(&[DType::Si32, DType::Ui32]).row_major(),
-                Workaround::operand([p]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::operand([temp]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::result(0).dtypes(&[DType::Ui32]).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input_values]).dtypes(&[DType::Bf16]),
+            Workaround::operand([input_indices])
+                .dtypes(&[DType::Si32, DType::Ui32])
+                .row_major(),
+            Workaround::operand([k]).dtypes(&[DType::Si32, DType::Ui32]).row_major(),
+            Workaround::operand([p]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::operand([temp]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::result(0).dtypes(&[DType::Ui32]).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.sampling",
-                "ttnn::sampling",
-                "ttnn/operations/reduction/sampling/sampling.hpp",
-            )
-            .positional("input_values", Arg::of(self.input_values, &CppType::Plain))
-            .positional("input_indices", Arg::of(self.input_indices, &CppType::Plain))
-            .positional("k", Arg::of(self.k, &CppType::Plain))
-            .positional("p", Arg::of(self.p, &CppType::Plain))
-            .positional("temp", Arg::of(self.temp, &CppType::Plain))
-            .keyword("seed", Arg::of(self.seed.map(Int::from), &types::CPP_UINT32_T));
+            "ttnn.sampling",
+            "ttnn::sampling",
+            "ttnn/operations/reduction/sampling/sampling.hpp",
+        )
+        .positional("input_values", Arg::of(self.input_values, &CppType::Plain))
+        .positional("input_indices", Arg::of(self.input_indices, &CppType::Plain))
+        .positional("k", Arg::of(self.k, &CppType::Plain))
+        .positional("p", Arg::of(self.p, &CppType::Plain))
+        .positional("temp", Arg::of(self.temp, &CppType::Plain))
+        .keyword("seed", Arg::of(self.seed.map(Int::from), &types::CPP_UINT32_T));
         Ok(call)
     }
 }

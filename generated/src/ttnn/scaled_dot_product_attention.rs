@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -69,45 +69,40 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    self.attention_mask.as_slice(),
-                    self.attention_sink.as_slice(),
-                ],
-            )
-            .with("is_causal", codec::Bool, &self.is_causal)
-            .with_optional("scale", codec::Float, self.scale.as_ref())
-            .with_optional(
-                "sliding_window_size",
-                codec::Integer::of(DType::Ui32),
-                self.sliding_window_size.as_ref(),
-            )
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                self.attention_mask.as_slice(),
+                self.attention_sink.as_slice(),
+            ],
+        )
+        .with("is_causal", codec::Bool, &self.is_causal)
+        .with_optional("scale", codec::Float, self.scale.as_ref())
+        .with_optional(
+            "sliding_window_size",
+            codec::Integer::of(DType::Ui32),
+            self.sliding_window_size.as_ref(),
+        )
     }
 }
 
 impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, attention_mask, .. } = *self;
-        if query.shape().at(3)? % 32 != 0 {
-            let message = format!(
-                "the head size must be a multiple of 32, not {}",
-                query.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            query.shape().at(3)? % 32 == 0,
+            "the head size must be a multiple of 32, not {}",
+            query.shape().at(3)?,
+        );
         let sliding_window_size = self.sliding_window_size.map(Int::from);
-        if let Some(attention_mask) = attention_mask
-            && (attention_mask.shape().at(2)? != query.shape().at(2)?
-                || sliding_window_size.is_some())
-        {
-            return Err(
-                Error::new(
-                    "attention_mask must have a row for each query, and rules out sliding_window_size",
-                ),
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.shape().at(2)? == query.shape().at(2)?
+                    && sliding_window_size.is_none(),
+                "attention_mask must have a row for each query, and rules out sliding_window_size",
             );
         }
         Ok(())
@@ -144,39 +139,38 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { query, key, value, attention_mask, attention_sink, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([query]).dtypes(&[DType::Bf16]),
-                Workaround::operand([key]).dtypes(&[DType::Bf16]),
-                Workaround::operand([value]).dtypes(&[DType::Bf16]),
-                Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
-                Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([query]).dtypes(&[DType::Bf16]),
+            Workaround::operand([key]).dtypes(&[DType::Bf16]),
+            Workaround::operand([value]).dtypes(&[DType::Bf16]),
+            Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
+            Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.transformer.scaled_dot_product_attention",
-                "ttnn::transformer::scaled_dot_product_attention",
-                "ttnn/operations/transformer/sdpa/sdpa.hpp",
-            )
-            .positional("query", Arg::of(self.query, &CppType::Plain))
-            .positional("key", Arg::of(self.key, &CppType::Plain))
-            .positional("value", Arg::of(self.value, &CppType::Plain))
-            .keyword("attn_mask", Arg::of(self.attention_mask, &CppType::Plain))
-            .keyword("is_causal", Arg::of(self.is_causal, &CppType::Plain))
-            .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
-            .keyword(
-                "sliding_window_size",
-                Arg::of(self.sliding_window_size.map(Int::from), &types::CPP_UINT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .positional("sdpa_program_config", Arg::Absent)
-            .only(Language::Cpp)
-            .positional("compute_kernel_config", Arg::Absent)
-            .only(Language::Cpp)
-            .keyword("attention_sink", Arg::of(self.attention_sink, &CppType::Plain));
+            "ttnn.transformer.scaled_dot_product_attention",
+            "ttnn::transformer::scaled_dot_product_attention",
+            "ttnn/operations/transformer/sdpa/sdpa.hpp",
+        )
+        .positional("query", Arg::of(self.query, &CppType::Plain))
+        .positional("key", Arg::of(self.key, &CppType::Plain))
+        .positional("value", Arg::of(self.value, &CppType::Plain))
+        .keyword("attn_mask", Arg::of(self.attention_mask, &CppType::Plain))
+        .keyword("is_causal", Arg::of(self.is_causal, &CppType::Plain))
+        .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
+        .keyword(
+            "sliding_window_size",
+            Arg::of(self.sliding_window_size.map(Int::from), &types::CPP_UINT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("sdpa_program_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("compute_kernel_config", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword("attention_sink", Arg::of(self.attention_sink, &CppType::Plain));
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -69,55 +69,48 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionDecodeOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[
-                    &[self.query],
-                    &[self.key],
-                    &[self.value],
-                    self.attention_mask.as_slice(),
-                    &[self.cur_pos_tensor],
-                    self.attention_sink.as_slice(),
-                ],
-            )
-            .with("is_causal", codec::Bool, &self.is_causal)
-            .with_optional("scale", codec::Float, self.scale.as_ref())
+            NAME,
+            &OPERANDS,
+            &[
+                &[self.query],
+                &[self.key],
+                &[self.value],
+                self.attention_mask.as_slice(),
+                &[self.cur_pos_tensor],
+                self.attention_sink.as_slice(),
+            ],
+        )
+        .with("is_causal", codec::Bool, &self.is_causal)
+        .with_optional("scale", codec::Float, self.scale.as_ref())
     }
 }
 
 impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { query, key, attention_mask, attention_sink, .. } = *self;
-        if let Some(attention_mask) = attention_mask
-            && attention_mask.shape().at(2)? != query.shape().at(2)?
-        {
-            let message = format!(
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.shape().at(2)? == query.shape().at(2)?,
                 "attention_mask must have a row for each of the {} heads",
                 query.shape().at(2)?,
             );
-            return Err(Error::new(message));
         }
-        if let Some(attention_sink) = attention_sink && attention_sink.rank() != 2 {
-            let message = format!(
+        if let Some(attention_sink) = attention_sink {
+            ensure!(
+                attention_sink.rank() == 2,
                 "attention_sink must have rank 2, not {}",
                 attention_sink.rank(),
             );
-            return Err(Error::new(message));
         }
-        if query.shape().at(1)? * key.shape().at(1)? <= 1 {
-            return Err(
-                Error::new(
-                    "a lone key head would be spread over more than the 64 cores that can share one",
-                ),
-            );
-        }
-        if key.shape().at(2)? % 32 != 0 {
-            let message = format!(
-                "the number of keys must be a multiple of 32, not {}",
-                key.shape().at(2)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            query.shape().at(1)? * key.shape().at(1)? > 1,
+            "a lone key head would be spread over more than the 64 cores that can share one",
+        );
+        ensure!(
+            key.shape().at(2)? % 32 == 0,
+            "the number of keys must be a multiple of 32, not {}",
+            key.shape().at(2)?,
+        );
         Ok(())
     }
 
@@ -156,42 +149,41 @@ impl<'g> DeviceOp<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             attention_sink,
             ..
         } = *self;
-        Ok(
-            vec![
-                Workaround::operand([query]).dtypes(&[DType::Bf16]),
-                Workaround::operand([key]).dtypes(&[DType::Bf16]),
-                Workaround::operand([value]).dtypes(&[DType::Bf16]),
-                Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
-                Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
-                Workaround::operand([cur_pos_tensor])
-                    .dtypes(&[DType::Si32, DType::Ui32])
-                    .row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([query]).dtypes(&[DType::Bf16]),
+            Workaround::operand([key]).dtypes(&[DType::Bf16]),
+            Workaround::operand([value]).dtypes(&[DType::Bf16]),
+            Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
+            Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
+            Workaround::operand([cur_pos_tensor])
+                .dtypes(&[DType::Si32, DType::Ui32])
+                .row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.transformer.scaled_dot_product_attention_decode",
-                "ttnn::transformer::scaled_dot_product_attention_decode",
-                "ttnn/operations/transformer/sdpa_decode/sdpa_decode.hpp",
-            )
-            .positional("query", Arg::of(self.query, &CppType::Plain))
-            .positional("key", Arg::of(self.key, &CppType::Plain))
-            .positional("value", Arg::of(self.value, &CppType::Plain))
-            .keyword("is_causal", Arg::of(self.is_causal, &CppType::Plain))
-            .keyword("attn_mask", Arg::of(self.attention_mask, &CppType::Plain))
-            .positional(
-                "cur_pos",
-                Arg::of(<Vec<Int>>::new(), &types::CPP_STD_VECTOR_UINT32_T),
-            )
-            .only(Language::Cpp)
-            .keyword("cur_pos_tensor", Arg::of(self.cur_pos_tensor, &CppType::Plain))
-            .keyword("attention_sink", Arg::of(self.attention_sink, &CppType::Plain))
-            .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
-            .positional("sliding_window_size", Arg::Absent)
-            .only(Language::Cpp)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.transformer.scaled_dot_product_attention_decode",
+            "ttnn::transformer::scaled_dot_product_attention_decode",
+            "ttnn/operations/transformer/sdpa_decode/sdpa_decode.hpp",
+        )
+        .positional("query", Arg::of(self.query, &CppType::Plain))
+        .positional("key", Arg::of(self.key, &CppType::Plain))
+        .positional("value", Arg::of(self.value, &CppType::Plain))
+        .keyword("is_causal", Arg::of(self.is_causal, &CppType::Plain))
+        .keyword("attn_mask", Arg::of(self.attention_mask, &CppType::Plain))
+        .positional(
+            "cur_pos",
+            Arg::of(<Vec<Int>>::new(), &types::CPP_STD_VECTOR_UINT32_T),
+        )
+        .only(Language::Cpp)
+        .keyword("cur_pos_tensor", Arg::of(self.cur_pos_tensor, &CppType::Plain))
+        .keyword("attention_sink", Arg::of(self.attention_sink, &CppType::Plain))
+        .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
+        .positional("sliding_window_size", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -71,13 +71,12 @@ impl<T: Copy> Op<T> for ScatterOp<T> {
 impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, scatter_reduce_type, .. } = *self;
-        if scatter_reduce_type != types::ReduceType::Invalid
-            && scatter_reduce_type != types::ReduceType::Sum
-            && scatter_reduce_type != types::ReduceType::Prod
-        {
-            let message = format!("the device cannot combine by {scatter_reduce_type}");
-            return Err(Error::new(message));
-        }
+        ensure!(
+            scatter_reduce_type == types::ReduceType::Invalid
+                || scatter_reduce_type == types::ReduceType::Sum
+                || scatter_reduce_type == types::ReduceType::Prod,
+            "the device cannot combine by {scatter_reduce_type}",
+        );
         meta::axis(Int::from(self.dim), input.rank(), "dim")?;
         Ok(())
     }
@@ -98,46 +97,45 @@ impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ScatterOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, source, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
-                    )
-                    .row_major(),
-                Workaround::operand([source])
-                    .dtypes(
-                        &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
-                    )
-                    .row_major(),
-                Workaround::result(0).row_major(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
+                )
+                .row_major(),
+            Workaround::operand([source])
+                .dtypes(
+                    &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
+                )
+                .row_major(),
+            Workaround::result(0).row_major(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let scatter_reduce_type = self.scatter_reduce_type;
         let call = LibraryCall::new(
-                "ttnn.scatter",
-                "ttnn::scatter",
-                "ttnn/operations/data_movement/scatter/scatter.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
-            .positional("index", Arg::of(self.index, &CppType::Plain))
-            .positional("source", Arg::of(self.source, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .keyword(
-                "reduce",
-                Arg::of(
-                    match scatter_reduce_type {
-                        types::ReduceType::Sum => Some(String::from("add")),
-                        types::ReduceType::Prod => Some(String::from("multiply")),
-                        _ => None::<String>,
-                    },
-                    &CppType::Plain,
-                ),
-            );
+            "ttnn.scatter",
+            "ttnn::scatter",
+            "ttnn/operations/data_movement/scatter/scatter.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT32_T))
+        .positional("index", Arg::of(self.index, &CppType::Plain))
+        .positional("source", Arg::of(self.source, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "reduce",
+            Arg::of(
+                match scatter_reduce_type {
+                    types::ReduceType::Sum => Some(String::from("add")),
+                    types::ReduceType::Prod => Some(String::from("multiply")),
+                    _ => None::<String>,
+                },
+                &CppType::Plain,
+            ),
+        );
         Ok(call)
     }
 }

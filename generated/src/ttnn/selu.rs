@@ -65,14 +65,14 @@ impl<'g> Semantics<'g> for SeluOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SeluOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.selu",
-                "ttnn::selu",
-                "ttnn/operations/eltwise/unary/unary.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("scale", Arg::of(f64::from(self.scale), &CppType::Float))
-            .keyword("alpha", Arg::of(f64::from(self.alpha), &CppType::Float))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.selu",
+            "ttnn::selu",
+            "ttnn/operations/eltwise/unary/unary.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("scale", Arg::of(f64::from(self.scale), &CppType::Float))
+        .keyword("alpha", Arg::of(f64::from(self.alpha), &CppType::Float))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

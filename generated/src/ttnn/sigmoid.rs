@@ -49,19 +49,22 @@ impl<'g> Semantics<'g> for SigmoidOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SigmoidOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32])])
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.sigmoid",
-                "ttnn::sigmoid",
-                "ttnn/operations/eltwise/unary/unary.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("vector_mode", Arg::of(4i128, &CppType::Plain))
-            .keyword("mode", types::SIGMOID_ACCURATE)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.sigmoid",
+            "ttnn::sigmoid",
+            "ttnn/operations/eltwise/unary/unary.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("vector_mode", Arg::of(4i128, &CppType::Plain))
+        .keyword("mode", types::SIGMOID_ACCURATE)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

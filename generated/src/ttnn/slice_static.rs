@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -52,12 +52,10 @@ impl<T: Copy> Op<T> for SliceStaticOp<T> {
 impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let step = meta::ints(&self.step);
-        if !meta::all(&step, |by| Ok(by > 0))? {
-            let message = format!(
-                "the device cannot step backwards, as step {step:?} does",
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            meta::all(&step, |by| Ok(by > 0))?,
+            "the device cannot step backwards, as step {step:?} does",
+        );
         Ok(())
     }
 
@@ -76,36 +74,35 @@ impl<'g> Semantics<'g> for SliceStaticOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SliceStaticOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(
-                        &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
-                    ),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Ui32, DType::Si32, DType::Ui16, DType::Bf16, DType::F32],
+                ),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.slice",
-                "ttnn::slice",
-                "ttnn/operations/data_movement/slice/slice.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "begins",
-                Arg::of(meta::ints(&self.begins), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
-            )
-            .positional(
-                "ends",
-                Arg::of(meta::ints(&self.ends), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
-            )
-            .positional(
-                "step",
-                Arg::of(meta::ints(&self.step), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.slice",
+            "ttnn::slice",
+            "ttnn/operations/data_movement/slice/slice.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "begins",
+            Arg::of(meta::ints(&self.begins), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
+        )
+        .positional(
+            "ends",
+            Arg::of(meta::ints(&self.ends), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
+        )
+        .positional(
+            "step",
+            Arg::of(meta::ints(&self.step), &types::CPP_TTSL_SMALL_VECTOR_INT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

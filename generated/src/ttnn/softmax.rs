@@ -75,24 +75,27 @@ impl<'g> Semantics<'g> for SoftmaxOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SoftmaxOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16])])
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.softmax",
-                "ttnn::softmax",
-                "ttnn/operations/normalization/softmax/softmax.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "dimension",
-                Arg::of(Int::from(self.dimension), &types::CPP_INT32_T),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig)
-            .positional("compute_kernel_config", Arg::Absent)
-            .only(Language::Cpp)
-            .keyword("numeric_stable", Arg::of(self.numeric_stable, &CppType::Plain));
+            "ttnn.softmax",
+            "ttnn::softmax",
+            "ttnn/operations/normalization/softmax/softmax.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "dimension",
+            Arg::of(Int::from(self.dimension), &types::CPP_INT32_T),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("compute_kernel_config", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword("numeric_stable", Arg::of(self.numeric_stable, &CppType::Plain));
         Ok(call)
     }
 }

@@ -65,18 +65,13 @@ impl<'g> Semantics<'g> for SortOp<Traced<'g>> {
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttir::SortOp {
-                input,
-                dim: meta::fit(Int::from(self.dim), "dim")?,
-                descending: self.descending,
-                stable: self.stable,
-            },
-        )?;
+        let op = ttir::SortOp {
+            input,
+            dim: meta::fit(Int::from(self.dim), "dim")?,
+            descending: self.descending,
+            stable: self.stable,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -85,36 +80,33 @@ impl<'g> DeviceOp<'g> for SortOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
         let dim = meta::axis(Int::from(self.dim), input.rank(), "dim")?;
-        Ok(
-            vec![
-                Workaround::operand([input])
-                    .dtypes(&[DType::Ui16, DType::F32, DType::Bf16]),
-                Workaround::result(1)
-                    .dtypes(
-                        &(if input.dtype() == DType::Bf16
-                            && input.shape().at(dim)? <= 32768
-                        {
-                            vec![DType::Ui16]
-                        } else {
-                            vec![DType::Ui32]
-                        }),
-                    ),
-            ],
-        )
+        let mut needed = Vec::new();
+        needed.push(
+            Workaround::operand([input])
+                .dtypes(&[DType::Ui16, DType::F32, DType::Bf16]),
+        );
+        let allowed = if input.dtype() == DType::Bf16 && input.shape().at(dim)? <= 32768
+        {
+            vec![DType::Ui16]
+        } else {
+            vec![DType::Ui32]
+        };
+        needed.push(Workaround::result(1).dtypes(&allowed));
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.sort",
-                "ttnn::sort",
-                "ttnn/operations/data_movement/sort/sort.hpp",
-            )
-            .returns(Returns::List)
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT8_T))
-            .positional("descending", Arg::of(self.descending, &CppType::Plain))
-            .positional("stable", Arg::of(self.stable, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.sort",
+            "ttnn::sort",
+            "ttnn/operations/data_movement/sort/sort.hpp",
+        )
+        .returns(Returns::List)
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("dim", Arg::of(Int::from(self.dim), &types::CPP_INT8_T))
+        .keyword("descending", Arg::of(self.descending, &CppType::Plain))
+        .keyword("stable", Arg::of(self.stable, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -92,40 +92,39 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SparseMatmulOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { a, sparsity, .. } = *self;
-        Ok(
-            vec![
-                Workaround::operand([sparsity]).dtypes(&[DType::Bf16]).row_major(),
-                Workaround::result(0).dtypes(&[a.dtype()]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([sparsity]).dtypes(&[DType::Bf16]).row_major(),
+            Workaround::result(0).dtypes(&[a.dtype()]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.sparse_matmul",
-                "ttnn::operations::matmul::sparse_matmul",
-                "ttnn/operations/matmul/matmul.hpp",
-            )
-            .positional("a", Arg::of(self.a, &CppType::Plain))
-            .positional("b", Arg::of(self.b, &CppType::Plain))
-            .keyword("sparsity", Arg::of(self.sparsity, &CppType::Plain))
-            .keyword(
-                "program_config",
-                Arg::of(
-                    meta::ints(&self.program_config),
-                    &types::CPP_MATMUL_MULTI_CORE_REUSE_MULTI_CAST1_D_PROGRAM_CONFIG,
-                ),
-            )
-            .keyword("nnz", Arg::of(self.nnz.map(Int::from), &types::CPP_UINT32_T))
-            .keyword(
-                "is_input_a_sparse",
-                Arg::of(self.is_input_a_sparse, &CppType::Plain),
-            )
-            .keyword(
-                "is_input_b_sparse",
-                Arg::of(self.is_input_b_sparse, &CppType::Plain),
-            )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.sparse_matmul",
+            "ttnn::operations::matmul::sparse_matmul",
+            "ttnn/operations/matmul/matmul.hpp",
+        )
+        .positional("a", Arg::of(self.a, &CppType::Plain))
+        .positional("b", Arg::of(self.b, &CppType::Plain))
+        .keyword("sparsity", Arg::of(self.sparsity, &CppType::Plain))
+        .keyword(
+            "program_config",
+            Arg::of(
+                meta::ints(&self.program_config),
+                &types::CPP_MATMUL_MULTI_CORE_REUSE_MULTI_CAST1_D_PROGRAM_CONFIG,
+            ),
+        )
+        .keyword("nnz", Arg::of(self.nnz.map(Int::from), &types::CPP_UINT32_T))
+        .keyword(
+            "is_input_a_sparse",
+            Arg::of(self.is_input_a_sparse, &CppType::Plain),
+        )
+        .keyword(
+            "is_input_b_sparse",
+            Arg::of(self.is_input_b_sparse, &CppType::Plain),
+        )
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

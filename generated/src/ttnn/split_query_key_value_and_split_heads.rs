@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Op, OpState, Result, TensorType, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, Value, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -53,17 +53,17 @@ impl<T: Copy> Op<T> for SplitQueryKeyValueAndSplitHeadsOp<T> {
 
     fn write(&self) -> OpState<T> {
         OpState::new(
-                NAME,
-                &OPERANDS,
-                &[&[self.input_tensor], self.kv_input_tensor.as_slice()],
-            )
-            .with("num_heads", codec::Integer::of(DType::Ui32), &self.num_heads)
-            .with_optional(
-                "num_kv_heads",
-                codec::Integer::of(DType::Ui32),
-                self.num_kv_heads.as_ref(),
-            )
-            .with("transpose_key", codec::Bool, &self.transpose_key)
+            NAME,
+            &OPERANDS,
+            &[&[self.input_tensor], self.kv_input_tensor.as_slice()],
+        )
+        .with("num_heads", codec::Integer::of(DType::Ui32), &self.num_heads)
+        .with_optional(
+            "num_kv_heads",
+            codec::Integer::of(DType::Ui32),
+            self.num_kv_heads.as_ref(),
+        )
+        .with("transpose_key", codec::Bool, &self.transpose_key)
     }
 }
 
@@ -74,33 +74,25 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
         }
         let query_shape = meta::sizes(&declared[0].shape);
         let value_shape = meta::sizes(&declared[2].shape);
-        if query_shape.at(3)? % 32 != 0
-            || meta::part(&value_shape, 2, None) != meta::part(&query_shape, 2, None)
-        {
-            return Err(
-                Error::new(
-                    "query and value must have one sequence length, and one head size that is a multiple of 32",
-                ),
-            );
-        }
+        ensure!(
+            query_shape.at(3)? % 32 == 0
+                && meta::part(&value_shape, 2, None)
+                    == meta::part(&query_shape, 2, None),
+            "query and value must have one sequence length, and one head size that is a multiple of 32",
+        );
         Ok(())
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input_tensor, kv_input_tensor, .. } = *self;
-        let outputs = backend::call::<
-            _,
-            3,
-        >(
-            g,
-            ttir::SplitQueryKeyValueAndSplitHeadsOp {
-                input_tensor,
-                kv_input_tensor,
-                num_heads: self.num_heads,
-                num_kv_heads: self.num_kv_heads,
-                transpose_key: self.transpose_key,
-            },
-        )?;
+        let op = ttir::SplitQueryKeyValueAndSplitHeadsOp {
+            input_tensor,
+            kv_input_tensor,
+            num_heads: self.num_heads,
+            num_kv_heads: self.num_kv_heads,
+            transpose_key: self.transpose_key,
+        };
+        let outputs: [_; 3] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -108,26 +100,26 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.transformer.split_query_key_value_and_split_heads",
-                "ttnn::transformer::split_query_key_value_and_split_heads",
-                "ttnn/operations/transformer/split_query_key_value_and_split_heads/split_query_key_value_and_split_heads.hpp",
-            )
-            .returns(Returns::Tuple)
-            .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
-            .positional(
-                "kv_input_tensor",
-                Arg::of(self.kv_input_tensor, &CppType::Plain),
-            )
-            .keyword(
-                "num_heads",
-                Arg::of(Int::from(self.num_heads), &types::CPP_UINT32_T),
-            )
-            .keyword(
-                "num_kv_heads",
-                Arg::of(self.num_kv_heads.map(Int::from), &types::CPP_UINT32_T),
-            )
-            .keyword("transpose_key", Arg::of(self.transpose_key, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.transformer.split_query_key_value_and_split_heads",
+            "ttnn::transformer::split_query_key_value_and_split_heads",
+            "ttnn/operations/transformer/split_query_key_value_and_split_heads/split_query_key_value_and_split_heads.hpp",
+        )
+        .returns(Returns::Tuple)
+        .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
+        .positional(
+            "kv_input_tensor",
+            Arg::of(self.kv_input_tensor, &CppType::Plain),
+        )
+        .keyword(
+            "num_heads",
+            Arg::of(Int::from(self.num_heads), &types::CPP_UINT32_T),
+        )
+        .keyword(
+            "num_kv_heads",
+            Arg::of(self.num_kv_heads.map(Int::from), &types::CPP_UINT32_T),
+        )
+        .keyword("transpose_key", Arg::of(self.transpose_key, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -47,18 +47,19 @@ impl<'g> Semantics<'g> for ToDeviceOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ToDeviceOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).memory(Memory::Host)])
+        let needed = vec![Workaround::operand([input]).memory(Memory::Host)];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.to_device",
-                "ttnn::operations::core::to_device",
-                "ttnn/operations/core/core.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("device", Arg::Device { by_reference: false })
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.to_device",
+            "ttnn::operations::core::to_device",
+            "ttnn/operations/core/core.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("device", Arg::Device { by_reference: false })
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -47,22 +47,21 @@ impl<'g> Semantics<'g> for ToLayoutOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ToLayoutOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(
-            vec![
-                Workaround::operand([input]).anywhere(),
-                Workaround::result(0).anywhere(),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([input]).anywhere(),
+            Workaround::result(0).anywhere(),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.to_layout",
-                "ttnn::to_layout",
-                "ttnn/operations/core/core.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("layout", Arg::ResultLayout);
+            "ttnn.to_layout",
+            "ttnn::to_layout",
+            "ttnn/operations/core/core.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("layout", Arg::ResultLayout);
         Ok(call)
     }
 }

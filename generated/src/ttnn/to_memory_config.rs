@@ -46,12 +46,12 @@ impl<'g> Semantics<'g> for ToMemoryConfigOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ToMemoryConfigOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.to_memory_config",
-                "ttnn::to_memory_config",
-                "ttnn/operations/core/core.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.to_memory_config",
+            "ttnn::to_memory_config",
+            "ttnn/operations/core/core.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

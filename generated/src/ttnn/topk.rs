@@ -69,19 +69,14 @@ impl<'g> Semantics<'g> for TopkOp<Traced<'g>> {
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input_tensor = self.input_tensor;
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttir::TopkOp {
-                input_tensor,
-                k: self.k,
-                dim: self.dim,
-                largest: self.largest,
-                sorted: self.sorted,
-            },
-        )?;
+        let op = ttir::TopkOp {
+            input_tensor,
+            k: self.k,
+            dim: self.dim,
+            largest: self.largest,
+            sorted: self.sorted,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
@@ -90,36 +85,34 @@ impl<'g> DeviceOp<'g> for TopkOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input_tensor = self.input_tensor;
         let dim = meta::axis(Int::from(self.dim), input_tensor.rank(), "dim")?;
-        Ok(
-            vec![
-                Workaround::operand([input_tensor]).dtypes(&[DType::F32, DType::Bf16]),
-                Workaround::result(1)
-                    .dtypes(
-                        &(if input_tensor.dtype() == DType::Bf16
-                            && input_tensor.shape().at(dim)? <= 65536
-                        {
-                            vec![DType::Ui16]
-                        } else {
-                            vec![DType::Ui32]
-                        }),
-                    ),
-            ],
-        )
+        let mut needed = Vec::new();
+        needed.push(
+            Workaround::operand([input_tensor]).dtypes(&[DType::F32, DType::Bf16]),
+        );
+        let allowed = if input_tensor.dtype() == DType::Bf16
+            && input_tensor.shape().at(dim)? <= 65536
+        {
+            vec![DType::Ui16]
+        } else {
+            vec![DType::Ui32]
+        };
+        needed.push(Workaround::result(1).dtypes(&allowed));
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.topk",
-                "ttnn::topk",
-                "ttnn/operations/reduction/topk/topk.hpp",
-            )
-            .returns(Returns::List)
-            .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
-            .positional("k", Arg::of(Int::from(self.k), &types::CPP_UINT32_T))
-            .positional("dim", Arg::of(Int::from(self.dim), &types::CPP_INT8_T))
-            .positional("largest", Arg::of(self.largest, &CppType::Plain))
-            .positional("sorted", Arg::of(self.sorted, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.topk",
+            "ttnn::topk",
+            "ttnn/operations/reduction/topk/topk.hpp",
+        )
+        .returns(Returns::List)
+        .positional("input_tensor", Arg::of(self.input_tensor, &CppType::Plain))
+        .keyword("k", Arg::of(Int::from(self.k), &types::CPP_UINT32_T))
+        .keyword("dim", Arg::of(Int::from(self.dim), &types::CPP_INT8_T))
+        .keyword("largest", Arg::of(self.largest, &CppType::Plain))
+        .keyword("sorted", Arg::of(self.sorted, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

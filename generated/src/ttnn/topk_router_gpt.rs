@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Error, Memory, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -60,60 +60,51 @@ impl<'g> Semantics<'g> for TopkRouterGptOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let num_experts = Int::from(self.num_experts);
-        if num_experts != 128 || input.shape().at(1)? % 32 != 0 {
-            return Err(
-                Error::new(
-                    "the device needs 128 experts and a hidden size of whole tiles",
-                ),
-            );
-        }
+        ensure!(
+            num_experts == 128 && input.shape().at(1)? % 32 == 0,
+            "the device needs 128 experts and a hidden size of whole tiles",
+        );
         Ok(())
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, .. } = *self;
-        let outputs = backend::call::<
-            _,
-            2,
-        >(
-            g,
-            ttir::TopkRouterGptOp {
-                input,
-                weight,
-                bias,
-                k: self.k,
-                num_experts: self.num_experts,
-            },
-        )?;
+        let op = ttir::TopkRouterGptOp {
+            input,
+            weight,
+            bias,
+            k: self.k,
+            num_experts: self.num_experts,
+        };
+        let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())
     }
 }
 
 impl<'g> DeviceOp<'g> for TopkRouterGptOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        Ok(
-            vec![
-                Workaround::result(0).row_major().memory(Memory::L1),
-                Workaround::result(1).row_major().memory(Memory::L1),
-            ],
-        )
+        let needed = vec![
+            Workaround::result(0).row_major().memory(Memory::L1),
+            Workaround::result(1).row_major().memory(Memory::L1),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.experimental.topk_router_gpt",
-                "ttnn::experimental::topk_router_gpt",
-                "ttnn/operations/experimental/topk_router_gpt/topk_router_gpt.hpp",
-            )
-            .returns(Returns::Tuple)
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
-            .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-            .keyword("k", Arg::of(Int::from(self.k), &types::CPP_UINT32_T))
-            .keyword(
-                "num_experts",
-                Arg::of(Int::from(self.num_experts), &types::CPP_UINT32_T),
-            );
+            "ttnn.experimental.topk_router_gpt",
+            "ttnn::experimental::topk_router_gpt",
+            "ttnn/operations/experimental/topk_router_gpt/topk_router_gpt.hpp",
+        )
+        .returns(Returns::Tuple)
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("weight_tensor", Arg::of(self.weight, &CppType::Plain))
+        .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
+        .keyword("k", Arg::of(Int::from(self.k), &types::CPP_UINT32_T))
+        .keyword(
+            "num_experts",
+            Arg::of(Int::from(self.num_experts), &types::CPP_UINT32_T),
+        );
         Ok(call)
     }
 }

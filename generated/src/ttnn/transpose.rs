@@ -69,14 +69,14 @@ impl<'g> Semantics<'g> for TransposeOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for TransposeOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.transpose",
-                "ttnn::transpose",
-                "ttnn/operations/data_movement/transpose/transpose.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dim0", Arg::of(Int::from(self.dim0), &types::CPP_INT32_T))
-            .positional("dim1", Arg::of(Int::from(self.dim1), &types::CPP_INT32_T))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.transpose",
+            "ttnn::transpose",
+            "ttnn/operations/data_movement/transpose/transpose.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dim0", Arg::of(Int::from(self.dim0), &types::CPP_INT32_T))
+        .positional("dim1", Arg::of(Int::from(self.dim1), &types::CPP_INT32_T))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

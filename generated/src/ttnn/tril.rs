@@ -60,18 +60,19 @@ impl<'g> Semantics<'g> for TrilOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for TrilOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        Ok(vec![Workaround::operand([input]).tile()])
+        let needed = vec![Workaround::operand([input]).tile()];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.tril",
-                "ttnn::tril",
-                "ttnn/operations/eltwise/unary/unary_composite.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .keyword("diagonal", Arg::of(Int::from(self.diagonal), &types::CPP_INT32_T))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.tril",
+            "ttnn::tril",
+            "ttnn/operations/eltwise/unary/unary_composite.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .keyword("diagonal", Arg::of(Int::from(self.diagonal), &types::CPP_INT32_T))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -57,13 +57,13 @@ impl<'g> Semantics<'g> for TypecastOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for TypecastOp<Traced<'g>> {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.typecast",
-                "ttnn::typecast",
-                "ttnn/operations/copy/typecast/typecast.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional("dtype", Arg::ResultDType)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.typecast",
+            "ttnn::typecast",
+            "ttnn/operations/copy/typecast/typecast.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional("dtype", Arg::ResultDType)
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -7,7 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Error, Op, OpState, Result, Value, codec};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -59,13 +59,11 @@ impl<'g> Semantics<'g> for UpsampleOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
         let mode = self.mode.clone();
-        if mode != "nearest" && input.shape().at(3)? % 32 != 0 {
-            let message = format!(
-                "bilinear mode needs a multiple of 32 channels, not {}",
-                input.shape().at(3)?,
-            );
-            return Err(Error::new(message));
-        }
+        ensure!(
+            mode == "nearest" || input.shape().at(3)? % 32 == 0,
+            "bilinear mode needs a multiple of 32 channels, not {}",
+            input.shape().at(3)?,
+        );
         Ok(())
     }
 
@@ -105,17 +103,17 @@ impl<'g> DeviceOp<'g> for UpsampleOp<Traced<'g>> {
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.upsample",
-                "ttnn::operations::upsample::upsample",
-                "ttnn/operations/pool/upsample/upsample.hpp",
-            )
-            .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "scale_factor",
-                Arg::of(meta::ints(&self.scale_factor), &types::CPP_STD_ARRAY_INT_2),
-            )
-            .keyword("mode", Arg::of(self.mode.clone(), &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.upsample",
+            "ttnn::operations::upsample::upsample",
+            "ttnn/operations/pool/upsample/upsample.hpp",
+        )
+        .positional("input", Arg::of(self.input, &CppType::Plain))
+        .positional(
+            "scale_factor",
+            Arg::of(meta::ints(&self.scale_factor), &types::CPP_STD_ARRAY_INT_2),
+        )
+        .keyword("mode", Arg::of(self.mode.clone(), &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -59,28 +59,27 @@ impl<'g> Semantics<'g> for WhereOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for WhereOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { first, second, third } = *self;
-        Ok(
-            vec![
-                Workaround::operand([first])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-                Workaround::operand([second])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-                Workaround::operand([third])
-                    .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-            ],
-        )
+        let needed = vec![
+            Workaround::operand([first])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+            Workaround::operand([second])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+            Workaround::operand([third])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+        ];
+        Ok(needed)
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.where",
-                "ttnn::where",
-                "ttnn/operations/eltwise/ternary/ternary.hpp",
-            )
-            .positional("first", Arg::of(self.first, &CppType::Plain))
-            .positional("second", Arg::of(self.second, &CppType::Plain))
-            .positional("third", Arg::of(self.third, &CppType::Plain))
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.where",
+            "ttnn::where",
+            "ttnn/operations/eltwise/ternary/ternary.hpp",
+        )
+        .positional("first", Arg::of(self.first, &CppType::Plain))
+        .positional("second", Arg::of(self.second, &CppType::Plain))
+        .positional("third", Arg::of(self.third, &CppType::Plain))
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -57,18 +57,18 @@ impl<'g> Semantics<'g> for ZerosOp {
 impl<'g> DeviceOp<'g> for ZerosOp {
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
-                "ttnn.zeros",
-                "ttnn::zeros",
-                "ttnn/operations/creation/creation.hpp",
-            )
-            .positional(
-                "shape",
-                Arg::of(meta::ints(&self.shape), &types::CPP_TTNN_SHAPE),
-            )
-            .keyword("dtype", Arg::ResultDType)
-            .keyword("layout", Arg::ResultLayout)
-            .keyword("device", Arg::Device { by_reference: true })
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            "ttnn.zeros",
+            "ttnn::zeros",
+            "ttnn/operations/creation/creation.hpp",
+        )
+        .positional(
+            "shape",
+            Arg::of(meta::ints(&self.shape), &types::CPP_TTNN_SHAPE),
+        )
+        .keyword("dtype", Arg::ResultDType)
+        .keyword("layout", Arg::ResultLayout)
+        .keyword("device", Arg::Device { by_reference: true })
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }

@@ -116,7 +116,9 @@ impl Audit {
             if count == 1 { "place" } else { "places" }
         );
         let subject = if ops.len() == 1 { "device op agrees" } else { "device ops agree" };
-        println!("{} {subject} with ttnn {version}, on {calls} calls", ops.len());
+        let scope =
+            if self.signatures { "in signature".into() } else { format!("on {calls} calls") };
+        println!("{} {subject} with ttnn {version}, {scope}", ops.len());
         Ok(())
     }
 }

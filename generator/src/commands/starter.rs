@@ -1,16 +1,18 @@
 //! The first spec of an op that has none.
 
-use crate::library::starter::{Source, function_for};
+use crate::library::starter::{Source, function_for, names};
 use crate::library::{Options, Session, edit};
 use crate::model::{Loaded, op_name_fault};
 use crate::text::suggestion;
 use crate::workspace::Workspace;
+use crate::writer;
 use anstream::{eprintln, println};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::io::Write;
 
 const FAMILY: &str = "specs/new";
+const TYPE_TABLE: &str = "specs/types.toml";
 const FILL_IN: &str =
     "fill in the summary, the operands and attributes, the formula, its torch twin and the cases";
 const FILL_IN_FORMULA: &str = "fill in the formula and its torch twin; the rest is from ttnn";
@@ -23,6 +25,8 @@ const CHECK_HEADER: &str =
 struct Draft {
     text: String,
     steps: Vec<String>,
+    /// The text of `specs/types.toml`, if that must change too.
+    type_table: Option<String>,
 }
 
 pub fn write(
@@ -33,7 +37,11 @@ pub fn write(
     options: &Options,
 ) -> Result<()> {
     if let Some(fault) = op_name_fault(name) {
-        bail!("{fault}");
+        let own = names(name).last().filter(|own| op_name_fault(own).is_none());
+        bail!(
+            "{fault}{}",
+            own.map(|it| format!("; for ttnn.{name}, say `{it}`")).unwrap_or_default()
+        );
     }
     let neighbour = like.map(|other| {
         let path = loaded.paths.get(other).with_context(|| {
@@ -66,6 +74,10 @@ pub fn write(
         staged.write_all(draft.text.as_bytes())?;
         staged.persist_noclobber(workspace.root.join(&path)).map(drop).map_err(|it| it.error)
     };
+    if let Some(text) = draft.type_table.clone() {
+        writer::apply(&workspace.root, &[writer::Change::replacing(TYPE_TABLE, text)])?;
+        println!("Added the cases of its enums to `[constants]` in {TYPE_TABLE}.");
+    }
     create().with_context(|| format!("cannot write {path}"))?;
     warn_of_clashes(loaded, name);
     println!("Wrote {path}. In it:");
@@ -107,11 +119,16 @@ fn fresh(name: &str, source: Option<(Source, &str)>) -> Result<Draft> {
     let Some(text) = text else {
         gaps.for_each(|gap| eprintln!("note: {gap}"));
         let text = include_str!("../../templates/starter.toml.tera").replace("{{ name }}", name);
-        return Ok(Draft { text, steps: vec![FILL_IN.to_owned(), NAME_THE_FUNCTION.to_owned()] });
+        return Ok(Draft {
+            text,
+            steps: vec![FILL_IN.to_owned(), NAME_THE_FUNCTION.to_owned()],
+            type_table: None,
+        });
     };
     let is_guess = starter.as_ref().is_some_and(|it| it.header_is_guess);
     let steps = [FILL_IN_FORMULA].into_iter().chain(is_guess.then_some(CHECK_HEADER));
-    Ok(Draft { text, steps: steps.map(str::to_owned).chain(gaps).collect() })
+    let steps = steps.map(str::to_owned).chain(gaps).collect();
+    Ok(Draft { text, steps, type_table: starter.and_then(|it| it.type_table) })
 }
 
 /// The neighbour's spec, turned to the library's function for this op if there is one.
@@ -121,7 +138,11 @@ fn copy(text: String, name: &str, other: &str, source: Option<(Source, &str)>) -
     );
     let names = source.as_ref().map(|(source, path)| source.names(path)).transpose()?.flatten();
     let Some((names, (_, path))) = names.zip(source) else {
-        return Ok(Draft { text, steps: vec![first, NAME_THE_FUNCTION.to_owned()] });
+        return Ok(Draft {
+            text,
+            steps: vec![first, NAME_THE_FUNCTION.to_owned()],
+            type_table: None,
+        });
     };
     // The neighbour's base may set any of these, so the copy states them if they could differ.
     let has = |key: &str| text.contains(&format!("{key} ="));
@@ -142,6 +163,7 @@ fn copy(text: String, name: &str, other: &str, source: Option<(Source, &str)>) -
     Ok(Draft {
         text: edit::with_keys(&text, &keys)?,
         steps: [first, check].into_iter().chain(header).collect(),
+        type_table: None,
     })
 }
 

@@ -37,7 +37,7 @@ impl Starters {
         let (mut counts, mut guesses) = (BTreeMap::<_, usize>::new(), 0);
         for path in operations.iter().filter(is_wanted) {
             let name = names(path).find(|name| function_for(name, &operations) == Some(path));
-            let name = name.unwrap_or_else(|| path.replace('.', "_"));
+            let name = name.or_else(|| names(path).last()).unwrap_or_default();
             let starter = source.starter(&name, path)?;
             let (kind, detail) =
                 starter.gaps.first().map_or(("ready", ""), |(kind, it)| (kind, it));

@@ -2,16 +2,40 @@
 
 use super::layers::{self, LAYERS, Layer};
 use super::{File, notice, render};
-use crate::model::{Body, Dialect, Field, LibraryArg, Model, Signature, Spec};
+use crate::model::{Body, Dialect, Language, LibraryArg, Model, Port, Signature, Spec, Verdict};
+use crate::text::{Data, Node};
 use anyhow::Result;
+use ir::Arity;
 use serde_json::{Value, json};
 
 /// `text` as Markdown that shows just that.
 fn plain(text: &str) -> String {
-    let escaped = |char: char| {
-        if "\\`*_[]<>|#&{}~".contains(char) { format!("\\{char}") } else { char.to_string() }
+    let chars: Vec<_> = text.replace(char::is_control, " ").chars().collect();
+    let is_in_word = |at: usize| {
+        at > 0
+            && [at - 1, at + 1]
+                .iter()
+                .all(|&at| chars.get(at).is_some_and(|it| it.is_alphanumeric()))
     };
-    text.replace(char::is_control, " ").chars().map(escaped).collect()
+    let each = chars.iter().enumerate().map(|(at, &char)| {
+        let is_markup = "\\`*[]<>|#&{}~".contains(char) || char == '_' && !is_in_word(at);
+        if is_markup { format!("\\{char}") } else { char.to_string() }
+    });
+    each.collect()
+}
+
+/// Likewise, but what stands between backticks is code.
+fn prose(text: &str) -> String {
+    let parts: Vec<_> = text.split('`').collect();
+    let is_sound = |part: &&str| !part.is_empty() && !part.contains(char::is_control);
+    if parts.len() % 2 == 0 || !parts[1..parts.len().max(2) - 1].iter().all(is_sound) {
+        return plain(text);
+    }
+    let each = parts.iter().enumerate().map(|(at, part)| match at % 2 {
+        0 => plain(part),
+        _ => format!("`{part}`"),
+    });
+    each.collect()
 }
 
 /// `code` as an indented block, which nothing inside it can end.
@@ -76,49 +100,107 @@ fn route(model: &Model, spec: &Spec) -> String {
     }
 }
 
-fn entries(signature: &Signature) -> Vec<Value> {
-    let fields = signature.fields().into_iter().filter_map(|field| {
-        let (kind, ty, default) = match field {
-            Field::Fact(..) => return None,
-            Field::Operand(index) => {
-                let kind = if signature.operands[index].in_place { "operand, changed in place" } else { "operand" };
-                (kind, signature.field(field).ty.to_string(), None)
-            }
-            Field::Attr(index) => {
-                let attr = &signature.attrs[index];
-                let ty = format!("{}{}", if attr.optional { "optional " } else { "" }, attr.ty.name);
-                ("attribute", ty, attr.default.as_ref().map(|value| plain(&value.dynamic().to_string())))
-            }
-        };
-        Some(json!({ "name": signature.field_name(field), "kind": kind, "type": plain(&ty), "default": default.unwrap_or_default() }))
+/// A key's value in words: a list is its alternatives.
+fn worded(node: &Node) -> String {
+    match &node.data {
+        Data::Text(text) => ir::join(text.value.split_whitespace(), " "),
+        Data::Int(value) => value.to_string(),
+        Data::Float(value) => format!("{value:?}"),
+        Data::Bool(value) => value.to_string(),
+        Data::Array(items) => ir::join(items.iter().map(worded), " or "),
+        Data::Table(_) => String::new(),
+    }
+}
+
+/// Each of these keys that `entry` has, after its words.
+fn phrases(entry: Option<&Node>, keys: &[(&str, &str)]) -> String {
+    let each = keys.iter().filter_map(|(key, words)| {
+        let value = worded(entry?.get(key)?);
+        let is_code = value.contains(['(', '[', '=', '!']) && !value.contains(['`', '\\']);
+        let value =
+            if is_code { format!("`{}`", value.replace('|', "\\|")) } else { plain(&value) };
+        Some(format!("{words}{value}"))
     });
-    let results = signature
-        .results
+    ir::join(each, "; ")
+}
+
+fn entries(signature: &Signature) -> Vec<Value> {
+    const LIMITS: [(&str, &str); 8] = [
+        ("dtype", "dtype "),
+        ("rank", "rank "),
+        ("when", "there if "),
+        ("axis_of", "axis of "),
+        ("len", "length "),
+        ("min", "at least "),
+        ("one_of", ""),
+        ("unused", "unused: "),
+    ];
+    let row = |name: &str, kind: &str, ty: &str, entry: &Option<Node>, default: Option<String>| {
+        let (limits, default) =
+            (phrases(entry.as_ref(), &LIMITS), plain(&default.unwrap_or_default()));
+        json!({ "name": name, "kind": kind, "type": plain(ty), "limits": limits, "default": default })
+    };
+    let port = |port: &Port, kind| {
+        let ty = match port.arity {
+            Arity::One => "tensor",
+            Arity::Optional => "optional tensor",
+            Arity::Variadic => "list of tensors",
+        };
+        row(&port.name, kind, ty, &port.entry, None)
+    };
+    let operands = signature
+        .operands
         .iter()
-        .map(|it| json!({ "name": it.name, "kind": "result", "type": "tensor", "default": "" }));
-    fields.chain(results).collect()
+        .map(|it| port(it, if it.in_place { "operand, changed in place" } else { "operand" }));
+    let attrs = signature.attrs.iter().map(|attr| {
+        let ty = format!("{}{}", if attr.optional { "optional " } else { "" }, attr.ty.name);
+        let default = attr.default.as_ref().map(|value| value.dynamic().to_string());
+        row(&attr.name, "attribute", &ty, &attr.entry, default)
+    });
+    operands.chain(attrs).chain(signature.results.iter().map(|it| port(it, "result"))).collect()
+}
+
+fn workaround(entry: &Node) -> Value {
+    let demands = [("dtypes", ""), ("layout", ""), ("memory", ""), ("cores", "cores: ")];
+    json!({
+        "tensor": phrases(Some(entry), &[("operand", "operand "), ("result", "result ")]),
+        "demands": phrases(Some(entry), &demands),
+        "when": phrases(Some(entry), &[("when", "if "), ("reason", "")]),
+    })
 }
 
 pub fn page(model: &Model, spec: &Spec) -> Result<File> {
     let op = &model.ops[&spec.op];
+    let example = spec.runs.iter().find(|run| matches!(run.verdict, Verdict::Accepted(_)));
     let device = spec.device.as_ref().map(|name| {
         let library = &model.devices[name].library.value;
-        let passed = library.params.iter().filter(|param| !matches!(param.arg, LibraryArg::Absent));
+        let passed = (library.params.iter())
+            .filter(|it| !matches!(it.only, Some(Language::Cpp)))
+            .filter(|it| !it.is_keyword || !matches!(it.arg, LibraryArg::Absent));
         let (keywords, positional): (Vec<_>, Vec<_>) = passed.partition(|param| param.is_keyword);
         let keywords = keywords.iter().map(|param| format!("{}=...", param.name));
-        let arguments = ir::join(positional.iter().map(|param| param.name.clone()).chain(keywords), ", ");
-        json!({ "python": format!("{}({arguments})", library.python), "cpp": library.cpp, "header": library.header })
+        let arguments =
+            ir::join(positional.iter().map(|param| param.name.clone()).chain(keywords), ", ");
+        let workarounds = model.devices[name].workarounds.value.iter();
+        json!({
+            "python": format!("{}({arguments})", library.python),
+            "cpp": library.cpp,
+            "header": library.header,
+            "workarounds": Value::from_iter(workarounds.map(|it| workaround(&it.entry))),
+        })
     });
     let context = json!({
         "notice": notice(&spec.path),
         "op": spec.op,
-        "summary": plain(&spec.summary),
+        "summary": prose(&spec.summary),
         "entries": entries(&op.signature),
         "rules": Value::from_iter(spec.rules.iter().map(|rule| block(rule))),
         "formula": spec.formula.as_deref().map(block),
         "torch": spec.torch.as_deref().map(block),
         "no_values": op.formula.missing().map(|reason| plain(reason)),
         "route": route(model, spec),
+        "when": spec.when.as_deref().map(block),
+        "example": example.map(|run| block(&super::lit::function(model, &op.signature, run))),
         "device": device,
         "composites": Value::from_iter(spec.composites.iter().map(|it| it.name.value.as_str())),
     });

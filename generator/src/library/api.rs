@@ -32,6 +32,8 @@ pub struct Parameter {
     pub has_default: bool,
     pub keyword_only: bool,
     pub default: Value,
+    /// If it is an enum: each case as Python spells it, and its last name in C++.
+    pub cases: Vec<[String; 2]>,
 }
 
 #[derive(Deserialize)]

@@ -10,11 +10,15 @@ const DEMANDS: [&str; 4] = ["dtypes", "layout", "memory", "cores"];
 const BOM: &str = "\u{feff}";
 const MAX_WIDTH: usize = 100;
 
-/// `text` after `edit`, with the line ends and the mark that it came with.
-fn edited(text: &str, edit: impl FnOnce(&mut dyn TableLike) -> Result<()>) -> Result<String> {
+/// `text` after `edit` of its table `key`, with the line ends and the mark that it came with.
+fn edited(
+    text: &str,
+    key: &str,
+    edit: impl FnOnce(&mut dyn TableLike) -> Result<()>,
+) -> Result<String> {
     let mut document: DocumentMut = text.trim_start_matches(BOM).replace("\r\n", "\n").parse()?;
-    let ttnn = document.entry("ttnn").or_insert_with(toml_edit::table);
-    edit(ttnn.as_table_like_mut().context("`ttnn` is not a table")?)?;
+    let table = document.entry(key).or_insert_with(toml_edit::table);
+    edit(table.as_table_like_mut().with_context(|| format!("`{key}` is not a table"))?)?;
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let mark = if text.starts_with(BOM) { BOM } else { "" };
     Ok(format!("{mark}{}", document.to_string().replace('\n', line_end)))
@@ -35,8 +39,19 @@ fn set(table: &mut dyn TableLike, key: &str, mut new: Value) {
 
 /// Sets keys of `[ttnn]`.
 pub fn with_keys(text: &str, keys: &[(&str, &str)]) -> Result<String> {
-    edited(text, |ttnn| {
+    edited(text, "ttnn", |ttnn| {
         keys.iter().for_each(|(key, value)| set(ttnn, key, (*value).into()));
+        Ok(())
+    })
+}
+
+/// Adds to the type table's `[constants]`: each is a name, and its Python and C++ spellings.
+pub fn with_constants(text: &str, constants: &[[&str; 3]]) -> Result<String> {
+    edited(text, "constants", |table| {
+        for &[name, python, cpp] in constants {
+            let spellings = InlineTable::from_iter([("python", python), ("cpp", cpp)]);
+            table.entry(name).or_insert(Value::from(spellings).into());
+        }
         Ok(())
     })
 }
@@ -105,7 +120,7 @@ fn wrap(array: &mut Array) {
 
 pub fn has_workarounds(text: &str) -> Result<bool> {
     let mut found = false;
-    edited(text, |ttnn| {
+    edited(text, "ttnn", |ttnn| {
         found = ttnn.contains_key("workarounds");
         Ok(())
     })?;
@@ -118,7 +133,7 @@ pub fn with_workarounds(
     mut wanted: Vec<InlineTable>,
     keeps_key: bool,
 ) -> Result<String> {
-    edited(text, |ttnn| {
+    edited(text, "ttnn", |ttnn| {
         let is_empty = wanted.is_empty();
         match ttnn.get_mut("workarounds") {
             Some(Item::ArrayOfTables(tables)) if !is_empty => {

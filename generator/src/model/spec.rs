@@ -43,6 +43,7 @@ pub struct Spec {
     pub implementations: Vec<Implementation>,
     /// As they are written, for the reference page.
     pub rules: Vec<String>,
+    pub when: Option<String>,
     pub formula: Option<String>,
     pub torch: Option<String>,
     pub composites: Vec<Composite>,
@@ -157,6 +158,7 @@ impl<'a> Header<'a> {
                 .iter()
                 .filter_map(|it| Some(it.get("that")?.as_text()?.value.clone()))
                 .collect(),
+            when: self.ttnn.and_then(|ttnn| Some(ttnn.get("when")?.as_text()?.value.clone())),
             formula: golden.and_then(|golden| golden.string("formula")).map(|formula| {
                 ir::join(
                     table.texts("let").iter().map(|it| it.value.trim()).chain([formula.trim()]),

@@ -5,7 +5,7 @@ use super::printer::{Printed, Printer};
 use super::semantics::{definition, support};
 use super::{flatbuffer, types};
 use crate::emit::lock::LockedOp;
-use crate::formula::Ty;
+use crate::formula::{Kind, Ty};
 use crate::model::{Demand, Device, Library, LibraryArg, Model, Op, Target, Workaround};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -58,20 +58,22 @@ pub fn items(model: &Model, op: &Op, device: &Device, locked: &LockedOp) -> Vec<
 
 fn workarounds(printer: &mut Printer, workarounds: &[Workaround]) -> TokenStream {
     let each: Vec<_> = workarounds.iter().map(|it| workaround(printer, it)).collect();
-    if workarounds.iter().all(|it| it.when.is_none()) {
-        return quote!(Ok(vec![#(#each),*]));
+    if workarounds.iter().zip(&each).all(|(it, (before, _))| it.when.is_none() && before.is_empty())
+    {
+        let built = each.into_iter().map(|(_, built)| built);
+        return quote!(let needed = vec![#(#built),*]; Ok(needed));
     }
-    let pushes = workarounds.iter().zip(each).map(|(workaround, built)| match &workaround.when {
-        Some(when) => {
-            let when = printer.owned(when);
-            quote!(if #when { needed.push(#built); })
-        }
-        None => quote!(needed.push(#built);),
+    let pushes = workarounds.iter().zip(each).map(|(workaround, (before, built))| {
+        let push = quote!(#before needed.push(#built););
+        let when = workaround.when.as_ref().map(|when| printer.owned(when));
+        when.map_or(push.clone(), |when| quote!(if #when { #push }))
     });
     quote!(let mut needed = Vec::new(); #(#pushes)* Ok(needed))
 }
 
-fn workaround(printer: &mut Printer, workaround: &Workaround) -> TokenStream {
+/// The statements that it needs first, and the workaround.
+fn workaround(printer: &mut Printer, workaround: &Workaround) -> (TokenStream, TokenStream) {
+    let mut before = quote!();
     let target = match &workaround.target {
         Target::Result(index) => {
             let index = number(*index);
@@ -90,6 +92,13 @@ fn workaround(printer: &mut Printer, workaround: &Workaround) -> TokenStream {
         Demand::Tile => quote!(.tile()),
         Demand::RowMajor => quote!(.row_major()),
         Demand::Anywhere => quote!(.anywhere()),
+        Demand::DTypes(dtypes)
+            if matches!(dtypes.kind, Kind::If(_) | Kind::Match(..) | Kind::Block(..)) =>
+        {
+            let dtypes = printer.owned(dtypes);
+            before = quote!(let allowed = #dtypes;);
+            quote!(.dtypes(&allowed))
+        }
         Demand::DTypes(dtypes) => {
             let dtypes = printer.borrowed(dtypes);
             quote!(.dtypes(#dtypes))
@@ -103,7 +112,8 @@ fn workaround(printer: &mut Printer, workaround: &Workaround) -> TokenStream {
             quote!(.height_sharded(#cores)?)
         }
     });
-    quote!(Workaround::#target #(#demands)*)
+    let built = quote!(Workaround::#target #(#demands)*);
+    (before, built)
 }
 
 fn library_call(printer: &mut Printer, library: &Library) -> TokenStream {

@@ -46,23 +46,16 @@ impl Printer<'_> {
 
     pub(super) fn call(&mut self, op: &str, arguments: &[Expr]) -> Code {
         let count = self.model.ops[op].signature.output_count();
-        if count == 1 {
-            let (g, op) = (self.graph(), self.instance(op, arguments));
-            return Code::fallible(quote!(backend::call_one(#g, #op)));
-        }
-        let outputs = self.call_for_array(op, arguments);
+        let (g, op) = (self.graph(), self.instance(op, arguments));
         let holes = vec![quote!(_); count];
         match count {
-            0 => Code::fallible(quote!(#outputs.map(drop))),
-            _ => Code::atom(quote!(<(#(#holes),*)>::from(#outputs?))),
+            0 => Code::fallible(quote!(backend::call(#g, #op).map(|[]| ()))),
+            1 => Code::fallible(quote!(backend::call_one(#g, #op))),
+            _ => {
+                let count = number(count);
+                Code::atom(quote!(<(#(#holes),*)>::from(backend::call::<_, #count>(#g, #op)?)))
+            }
         }
-    }
-
-    /// A `Result` of an array of the outputs.
-    pub(super) fn call_for_array(&mut self, op: &str, arguments: &[Expr]) -> TokenStream {
-        let count = number(self.model.ops[op].signature.output_count());
-        let (g, op) = (self.graph(), self.instance(op, arguments));
-        quote!(backend::call::<_, #count>(#g, #op))
     }
 
     pub(super) fn instance(&mut self, op: &str, arguments: &[Expr]) -> TokenStream {

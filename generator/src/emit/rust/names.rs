@@ -14,6 +14,7 @@ const PARAMETERS: &[&str] = &[
     "declared",
     "arguments",
     "needed",
+    "allowed",
     "composite",
     "ir",
     "op",

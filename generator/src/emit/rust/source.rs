@@ -50,7 +50,9 @@ const IMPORTS: &[(&str, &[&str])] = &[
             "Result",
             "TensorType",
             "Value",
+            "bail",
             "codec",
+            "ensure",
         ],
     ),
     ("sfpu::accuracy", &["Format"]),
@@ -65,6 +67,23 @@ const IMPORTS: &[(&str, &[&str])] = &[
     ("std::str", &["FromStr"]),
     ("std::sync", &["Arc"]),
 ];
+
+/// prettyplease lays out only the standard macros, so each of ours is printed as one, and renamed.
+const STAND_INS: [(&str, &str); 2] = [("assert", "ensure"), ("panic", "bail")];
+
+pub fn ensure(condition: TokenStream, message: TokenStream) -> TokenStream {
+    quote!(assert!(#condition, #message);)
+}
+
+pub fn bail(message: TokenStream) -> TokenStream {
+    quote!(panic!(#message);)
+}
+
+/// A statement starts its line, and a spec's text never does.
+fn with_own_macro(line: &str) -> String {
+    let called = STAND_INS.iter().find(|(it, _)| line.trim_start().starts_with(&format!("{it}!(")));
+    called.map_or_else(|| line.to_owned(), |(stand_in, own)| line.replacen(stand_in, own, 1))
+}
 
 fn owned(imports: &[(&'static str, &[&str])]) -> Vec<(&'static str, Vec<String>)> {
     imports
@@ -91,6 +110,12 @@ fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
                 if name == "at" && index > 0 && tokens[index - 1].to_string() == "." {
                     found.insert("At".to_owned());
                 }
+                if let [TokenTree::Punct(mark), TokenTree::Group(_), ..] = &tokens[index + 1..]
+                    && let Some((_, own)) = STAND_INS.iter().find(|(it, _)| *it == name)
+                    && mark.as_char() == '!'
+                {
+                    found.insert((*own).to_owned());
+                }
                 if is_separator(index + 1) || name.starts_with(char::is_uppercase) {
                     found.insert(name);
                 }
@@ -100,13 +125,30 @@ fn roots(tokens: TokenStream, found: &mut BTreeSet<String>) {
     }
 }
 
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// prettyplease indents a long call twice if methods follow it. This lays it out as rustfmt does.
+fn outdent_chains(lines: &mut [String]) {
+    for index in 1..lines.len() {
+        let base = indent(&lines[index - 1]);
+        if lines[index - 1].ends_with('(') && indent(&lines[index]) == base + 8 {
+            let is_in_chain = |line: &&mut String| {
+                indent(line) > base + 4
+                    || indent(line) == base + 4 && line.trim_start().starts_with(['.', ')'])
+            };
+            lines[index..].iter_mut().take_while(is_in_chain).for_each(|it| drop(it.drain(..4)));
+        }
+    }
+}
+
 /// prettyplease leaves `g` alone on a line before a long `.method(..)`. This puts them together.
 fn rejoined(text: &str) -> Vec<String> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+    let mut lines: Vec<String> = text.lines().map(with_own_macro).collect();
     for index in (1..lines.len()).rev() {
-        let ends_in_graph = lines[index - 1].rsplit([' ', '(']).next() == Some("g");
-        if ends_in_graph && lines[index].trim_start().starts_with('.') {
+        let receiver = lines[index - 1].rsplit([' ', '(']).next();
+        if matches!(receiver, Some("g" | "needed")) && lines[index].trim_start().starts_with('.') {
             let method = lines.remove(index);
             lines[index - 1] += method.trim_start();
             if method.ends_with('(') {
@@ -116,6 +158,7 @@ fn rejoined(text: &str) -> Vec<String> {
             }
         }
     }
+    outdent_chains(&mut lines);
     lines
 }
 

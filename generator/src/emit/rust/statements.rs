@@ -3,6 +3,7 @@
 use super::code::Precedence;
 use super::names::{field_ident, number};
 use super::printer::Printer;
+use super::source::{bail, ensure};
 use crate::formula::{Expr, Kind, Message, Part, Pattern, Rule, Step, Ty};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -84,10 +85,20 @@ impl Printer<'_> {
             let (condition, yes) = (self.owned(&parts[0]), self.body(&parts[1], &Self::statement));
             return quote!(if #condition { #yes });
         }
+        let mut before = quote!();
+        let mut named_op = |printer: &mut Self, op: &str, arguments: &[Expr]| {
+            let op = printer.instance(op, arguments);
+            before = quote!(let op = #op;);
+            printer.graph()
+        };
         let (pattern, value) = match (pattern, &value.kind) {
             (Pattern::Tuple(items), Kind::Call(op, arguments)) => {
-                let call = self.call_for_array(op, arguments);
-                (&Pattern::List(items.clone()), quote!(#call?))
+                let g = named_op(self, op, arguments);
+                (&Pattern::List(items.clone()), quote!(backend::call(#g, op)?))
+            }
+            (_, Kind::Call(op, arguments)) if value.ty == Ty::Tensor => {
+                let g = named_op(self, op, arguments);
+                (pattern, quote!(backend::call_one(#g, op)?))
             }
             (Pattern::List(_), _) => {
                 let list = self.code(value).borrowed();
@@ -99,9 +110,9 @@ impl Printer<'_> {
             matches!(pattern, Pattern::Bind(_) | Pattern::Any) && !self.is_used(pattern);
         let pattern = self.pattern(pattern);
         if is_only_a_check && value.to_string().ends_with('?') {
-            quote!(#value;)
+            quote!(#before #value;)
         } else {
-            quote!(let #pattern = #value;)
+            quote!(#before let #pattern = #value;)
         }
     }
 
@@ -117,16 +128,20 @@ impl Printer<'_> {
             rule.assumes.iter().map(|(_, optional)| self.owned(optional)).collect();
         let patterns: Vec<_> =
             rule.assumes.iter().map(|(pattern, _)| self.pattern(pattern)).collect();
-        let around = if optionals.is_empty() { Precedence::Block } else { Precedence::And };
-        let (broken, refusal) =
-            (self.negation(&rule.that).operand(around), self.refusal(&rule.message));
-        quote!(if #(let #patterns = #optionals &&)* #broken { #refusal })
+        let check = ensure(self.owned(&rule.that), self.message(&rule.message));
+        if optionals.is_empty() {
+            check
+        } else {
+            quote!(if #(let #patterns = #optionals)&&* { #check })
+        }
     }
 
     pub(super) fn refusal(&mut self, message: &Message) -> TokenStream {
-        if let [Part::Text(text)] = &message[..] {
-            return quote!(return Err(Error::new(#text)););
-        }
+        bail(self.message(message))
+    }
+
+    /// The arguments of `format!`.
+    fn message(&mut self, message: &Message) -> TokenStream {
         let (mut template, mut arguments) = (String::new(), Vec::new());
         for part in message {
             match part {
@@ -141,7 +156,7 @@ impl Printer<'_> {
                 }
             }
         }
-        quote!(let message = format!(#template #(, #arguments)*); return Err(Error::new(message));)
+        quote!(#template #(, #arguments)*)
     }
 
     /// The value for a message, and its format.
@@ -182,8 +197,13 @@ impl Printer<'_> {
                 quote!(Ok(vec![#(#items),*]))
             }
             (Kind::Call(op, arguments), _) => {
-                let call = printer.call_for_array(op, arguments);
-                quote!(let outputs = #call?; Ok(outputs.to_vec()))
+                let count = number(printer.model.ops[op].signature.output_count());
+                let (g, op) = (printer.graph(), printer.instance(op, arguments));
+                quote! {
+                    let op = #op;
+                    let outputs: [_; #count] = backend::call(#g, op)?;
+                    Ok(outputs.to_vec())
+                }
             }
             (_, ty) => {
                 let count = if let Ty::Tuple(items) = ty { items.len() } else { 0 };

@@ -1,10 +1,10 @@
-//! A first case: plain guesses are tried on the mock chip until the library takes one.
+//! A case of a starter: what each parameter gets, and the plain guesses at that.
 
-use super::Source;
-use super::params::{Entry, Plan, Role};
+use super::params::{Attr, Entry, Plan, Role};
 use crate::library::api::Kind;
-use crate::library::call::{self, Call, Outcome, Output};
-use anyhow::{Result, anyhow};
+use crate::library::call::{self, Call};
+use crate::library::trials::Change;
+use crate::model::TypeTable;
 use ir::{Arity, DType, Layout, TensorType};
 use serde_json::{Value, json};
 
@@ -18,57 +18,22 @@ const KINDS: [(DType, bool, bool); 5] = [
     (DType::I32, true, false),
     (DType::Bf16, false, false),
 ];
+const DTYPES: [DType; 5] = [DType::Bf16, DType::F32, DType::I32, DType::Ui32, DType::Ui16];
+const COUNTS: [i64; 5] = [2, 1, 0, 32, 64];
+const ONE_CHIP: [usize; 2] = [1, 1];
 
-#[derive(Clone)]
-pub struct Case {
-    shape: &'static [usize],
-    dtype: DType,
-    tiled: bool,
-    /// What an integer attribute is.
-    count: i64,
-    /// Whether optional attributes are given too.
-    is_full: bool,
-    /// Whether the library takes the other class of dtype too.
-    takes_both: bool,
-    /// The results, or else the first refusal, if the library was asked.
-    pub outcome: Result<Vec<Output>, Option<String>>,
+#[derive(Clone, PartialEq)]
+pub enum Argument {
+    Tensor(TensorType),
+    Attr(Value),
+    Absent,
 }
 
-pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<Case> {
-    let first = Case {
-        shape: SHAPES[0],
-        dtype: DType::Bf16,
-        tiled: true,
-        count: 1,
-        is_full: false,
-        takes_both: true,
-        outcome: Err(None),
-    };
-    if !can_call {
-        return Ok(first);
-    }
-    let attempt = |case: &Case| {
-        let call = case.call(source, path, plan).map_err(|error| anyhow!(error.message))?;
-        source.session.attempt(&call)
-    };
-    let mut refusal = None;
-    for (dtype, tiled, is_full) in KINDS {
-        for (shape, count) in SHAPES.into_iter().flat_map(|shape| [(shape, 2), (shape, 1)]) {
-            let case = Case { shape, dtype, tiled, count, is_full, ..first.clone() };
-            match attempt(&case)? {
-                Outcome::Accepted(outputs) => {
-                    let other = attempt(&Case { dtype: DType::I32, ..case.clone() })?;
-                    let takes_both = dtype.is_float() && matches!(other, Outcome::Accepted(_));
-                    return Ok(Case { takes_both, outcome: Ok(outputs), ..case });
-                }
-                Outcome::Refused { reason, .. } if reason.starts_with("ttnn hangs") => {
-                    return Ok(Case { outcome: Err(Some(reason)), ..first });
-                }
-                Outcome::Refused { reason, .. } => refusal = refusal.or(Some(reason)),
-            }
-        }
-    }
-    Ok(Case { outcome: Err(refusal), ..first })
+#[derive(Clone, PartialEq)]
+pub struct Case {
+    /// One for each entry of the plan.
+    pub arguments: Vec<Argument>,
+    mesh: [usize; 2],
 }
 
 /// A default or a guess, as TOML.
@@ -83,61 +48,150 @@ pub fn toml(value: &Value) -> Option<toml_edit::Value> {
     }
 }
 
-fn is_index(entry: &Entry) -> bool {
-    entry.name.split('_').any(|word| ["index", "indices", "idx"].contains(&word))
+fn reshaped(ty: &TensorType, shape: &[usize]) -> TensorType {
+    TensorType::with_layout(shape.to_vec(), ty.dtype(), ty.layout())
+}
+
+/// Values for an attribute beside a tensor of this shape, the likeliest first.
+fn guesses(entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
+    let has = |words: &[&str]| words.iter().any(|word| entry.name.contains(word));
+    let axes = (0..shape.len().max(1)).rev();
+    let filled = |length| COUNTS.map(|count| json!(vec![count; length]));
+    match (&entry.kind, attr.length) {
+        _ if !attr.cases.is_empty() => attr.cases.iter().map(|it| json!(it.name)).collect(),
+        (Kind::Bool, _) => vec![json!(false), json!(true)],
+        (Kind::Text, _) => vec![json!("none")],
+        (Kind::Int(_), _) if entry.is_axis() => axes.map(|axis| json!(axis)).collect(),
+        (Kind::Int(_), _) => COUNTS.map(|count| json!(count)).into(),
+        (_, Some(length)) => filled(length).into(),
+        (Kind::List(item), _) if **item == Kind::Float => vec![json!([0.5, 0.25])],
+        (Kind::List(_), _) if entry.is_axis() => axes.map(|axis| json!([axis])).collect(),
+        (Kind::List(_), _) => {
+            let whole = has(&["shape", "size"]).then(|| json!(shape));
+            whole
+                .into_iter()
+                .chain(filled(1))
+                .chain(filled(shape.len()))
+                .chain([json!(shape)])
+                .collect()
+        }
+        _ if has(&["max", "high"]) => vec![json!(0.75)],
+        _ => vec![json!(0.5)],
+    }
+}
+
+/// Shapes that go with `main`: its own, a row, a column, its transpose and one element.
+fn companions(entry: &Entry, main: &[usize]) -> Vec<Vec<usize>> {
+    let (first, last) = (*main.first().unwrap_or(&1), *main.last().unwrap_or(&1));
+    let ones = vec![1; main.len().saturating_sub(1)];
+    let mut transposed = main.to_vec();
+    transposed[main.len().saturating_sub(2)..].reverse();
+    let column = [&main[..ones.len()], &[1]].concat();
+    let rows = [vec![last], [&ones[..], &[last]].concat()];
+    let mut shapes =
+        [&[main.to_vec()][..], &rows, &[vec![first], column, transposed, vec![1]]].concat();
+    if entry.has_word(&["weight", "bias", "gamma", "beta"]) {
+        shapes[..3].rotate_left(1);
+    }
+    shapes
 }
 
 impl Case {
-    /// The `dtype` of an operand.
-    pub fn class(&self, entry: &Entry) -> Option<&'static str> {
-        let class = if self.dtype_of(entry).is_float() { "float" } else { "int" };
-        (is_index(entry) || !self.takes_both).then_some(class)
-    }
-
-    fn dtype_of(&self, entry: &Entry) -> DType {
-        if is_index(entry) { DType::Ui32 } else { self.dtype }
-    }
-
-    fn ty(&self, entry: &Entry) -> TensorType {
-        let layout = Layout { tiled: self.tiled, ..Layout::default() };
-        TensorType::with_layout(self.shape.to_vec(), self.dtype_of(entry), Some(layout))
-    }
-
-    /// For an attribute that must be given.
-    fn guess(&self, entry: &Entry) -> Option<Value> {
-        let Role::Attr(attr) = &entry.role else { return None };
-        let has = |words: &[&str]| words.iter().any(|word| entry.name.contains(word));
-        let last_axis = self.shape.len() - 1;
-        let length = entry
-            .cpp
-            .split_once("std::array<")
-            .and_then(|(_, rest)| rest.split_once(", ")?.1.split('>').next()?.parse().ok());
-        (attr.default.is_none() && (self.is_full || !attr.is_optional)).then(|| match &entry.kind {
-            Kind::Bool => json!(false),
-            Kind::Text => json!("none"),
-            Kind::Int(_) if entry.is_axis() => json!(last_axis),
-            Kind::Int(_) => json!(self.count),
-            Kind::List(_) if entry.is_axis() => json!([last_axis]),
-            Kind::List(_) if length.is_none() && has(&["shape", "size"]) => json!(self.shape),
-            Kind::List(_) => json!(vec![self.count; length.unwrap_or(1)]),
-            _ if has(&["max", "high"]) => json!(0.75),
-            _ => json!(0.5),
+    /// Those in which all the tensors are alike, the plainest first.
+    pub fn plain(plan: &Plan) -> impl Iterator<Item = Self> {
+        let sizes = || SHAPES.into_iter().flat_map(|shape| [(shape, 0), (shape, 1)]);
+        let all = KINDS.into_iter().flat_map(move |kind| sizes().map(move |size| (kind, size)));
+        all.map(|((dtype, tiled, is_full), (shape, choice))| {
+            let arguments = plan.entries.iter().map(|entry| match &entry.role {
+                Role::Operand(Arity::One | Arity::Variadic) => {
+                    let dtype = if entry.is_index() { DType::Ui32 } else { dtype };
+                    let layout = Layout { tiled, ..Layout::default() };
+                    Argument::Tensor(TensorType::with_layout(shape.to_vec(), dtype, Some(layout)))
+                }
+                Role::Attr(attr) if attr.default.is_none() && (is_full || !attr.is_optional) => {
+                    let mut all = guesses(entry, attr, shape);
+                    Argument::Attr(all.swap_remove(choice.min(all.len() - 1)))
+                }
+                _ => Argument::Absent,
+            });
+            Self { arguments: arguments.collect(), mesh: ONE_CHIP }
         })
     }
 
-    fn call(&self, source: &Source, path: &str, plan: &Plan) -> ir::Result<Call> {
-        let (types, (arguments, keywords)) = (&source.model.types, Default::default());
-        let mut made = Call { function: format!("ttnn.{path}"), mesh: [1, 1], arguments, keywords };
-        for entry in plan.entries.iter().filter(|entry| entry.python.is_some()) {
-            let ty = self.ty(entry);
-            let value = match (&entry.role, &entry.kind) {
-                (Role::Operand(Arity::One), _) => call::tensor(types, &ty)?,
-                (Role::Operand(Arity::Variadic), _) => vec![call::tensor(types, &ty)?; 2].into(),
-                (Role::Attr(_), _) => self.guess(entry).unwrap_or_default(),
-                (_, Kind::Device) => call::device(),
-                (_, Kind::MemoryConfig) => call::memory_config(&ty),
-                (_, Kind::DType) if entry.is_required => call::dtype(types, ty.dtype())?,
-                (_, Kind::Layout) => call::layout(&ty),
+    pub fn tensor(&self, at: usize) -> Option<&TensorType> {
+        if let Argument::Tensor(ty) = &self.arguments[at] { Some(ty) } else { None }
+    }
+
+    /// The first tensor, which the others and the result are taken to be like.
+    pub fn main(&self) -> TensorType {
+        let plain =
+            || TensorType::with_layout(SHAPES[0].to_vec(), DType::Bf16, Some(Layout::default()));
+        (0..self.arguments.len()).find_map(|at| self.tensor(at).cloned()).unwrap_or_else(plain)
+    }
+
+    pub fn with(&self, at: usize, argument: Argument) -> Self {
+        let mut changed = self.clone();
+        changed.arguments[at] = argument;
+        changed
+    }
+
+    pub fn with_tensors(&self, change: impl Fn(&TensorType) -> TensorType) -> Self {
+        let each = self.arguments.iter().map(|argument| match argument {
+            Argument::Tensor(ty) => Argument::Tensor(change(ty)),
+            other => other.clone(),
+        });
+        Self { arguments: each.collect(), ..*self }
+    }
+
+    /// What else the parameter at `at` could get.
+    pub fn alternatives(&self, plan: &Plan, at: usize) -> Vec<Self> {
+        let (entry, main) = (&plan.entries[at], self.main());
+        let arguments = match &entry.role {
+            Role::Attr(attr) => {
+                guesses(entry, attr, &main.shape).into_iter().map(Argument::Attr).collect()
+            }
+            Role::Operand(_) => {
+                let own = self.tensor(at).unwrap_or(&main);
+                let shapes = companions(entry, &main.shape);
+                let shapes = shapes.iter().map(|shape| reshaped(own, shape));
+                shapes.chain(changes().map(|change| change.of(own))).map(Argument::Tensor).collect()
+            }
+            _ => Vec::new(),
+        };
+        arguments.into_iter().map(|argument| self.with(at, argument)).collect()
+    }
+
+    /// The cases that differ in one parameter, in one property of all tensors, or in their mesh.
+    pub fn neighbours(&self, plan: &Plan, refusal: &str) -> Vec<Self> {
+        let wants_mesh = ["fabric", "mesh"].iter().any(|word| refusal.contains(word));
+        let mesh = wants_mesh.then(|| Self { mesh: [1, 2], ..self.clone() });
+        let single = (0..plan.entries.len()).rev().flat_map(|at| self.alternatives(plan, at));
+        let changed = changes().map(|change| self.with_tensors(|ty| change.of(ty)));
+        let shapes = SHAPES.map(|shape| self.with_tensors(|ty| reshaped(ty, shape)));
+        mesh.into_iter().chain(single).chain(changed).chain(shapes).collect()
+    }
+
+    pub fn call(&self, types: &TypeTable, path: &str, plan: &Plan) -> ir::Result<Call> {
+        let ((arguments, keywords), main) = (Default::default(), self.main());
+        let result = Change::Tiled(true).of(&main);
+        let mut made =
+            Call { function: format!("ttnn.{path}"), mesh: self.mesh, arguments, keywords };
+        for (entry, given) in
+            plan.entries.iter().zip(&self.arguments).filter(|it| it.0.python.is_some())
+        {
+            let value = match (&entry.role, given, &entry.kind) {
+                (Role::Operand(Arity::Variadic), Argument::Tensor(ty), _) => {
+                    vec![call::tensor(types, ty)?; 2].into()
+                }
+                (_, Argument::Tensor(ty), _) => call::tensor(types, ty)?,
+                (Role::Attr(attr), Argument::Attr(value), _) => {
+                    let case = attr.cases.iter().find(|case| *value == case.name);
+                    case.map_or_else(|| value.clone(), |case| call::constant(&case.python))
+                }
+                (_, _, Kind::Device) => call::device(),
+                (_, _, Kind::MemoryConfig) => call::memory_config(&result),
+                (_, _, Kind::DType) if entry.is_required => call::dtype(types, result.dtype())?,
+                (_, _, Kind::Layout) => call::layout(&result),
                 _ => Value::Null,
             };
             match &entry.keyword {
@@ -150,15 +204,32 @@ impl Case {
     }
 
     pub fn lines(&self, plan: &Plan) -> Vec<String> {
-        let each = plan.entries.iter().filter_map(|entry| {
-            let ty = json!(self.ty(entry).shape_and_element().to_string());
-            let value = match entry.role {
-                Role::Operand(Arity::One) => ty,
-                Role::Operand(Arity::Variadic) => json!([ty, ty]),
-                _ => self.guess(entry)?,
+        let each = plan.entries.iter().zip(&self.arguments).filter_map(|(entry, given)| {
+            let written = |ty: &TensorType| json!(ty.shape_and_element().to_string());
+            let value = match (&entry.role, given) {
+                (Role::Operand(Arity::Variadic), Argument::Tensor(ty)) => {
+                    json!([written(ty), written(ty)])
+                }
+                (_, Argument::Tensor(ty)) => written(ty),
+                (Role::Attr(attr), Argument::Attr(Value::Array(items)))
+                    if attr.ty == "elements" =>
+                {
+                    json!(format!(
+                        "dense<[{}]> : tensor<{}xf32>",
+                        ir::join(items, ", "),
+                        items.len()
+                    ))
+                }
+                (_, Argument::Attr(value)) => value.clone(),
+                (_, Argument::Absent) => return None,
             };
             Some(format!("{} = {}", entry.name, toml(&value)?))
         });
-        each.collect()
+        let mesh = (self.mesh != ONE_CHIP).then(|| format!("mesh = {:?}", self.mesh));
+        each.chain(mesh).collect()
     }
+}
+
+fn changes() -> impl Iterator<Item = Change> {
+    [true, false].map(Change::Tiled).into_iter().chain(DTYPES.map(Change::DType))
 }

@@ -2,6 +2,7 @@
 
 mod case;
 mod params;
+mod search;
 
 use super::api::{Function, Header};
 use super::call::{Output, dtype_named};
@@ -10,8 +11,9 @@ use super::repair::{Repair, repair};
 use super::{Session, Trials, edit, signature};
 use crate::model::{self, Model, op_name_fault};
 use anyhow::Result;
-use case::Case;
-use params::{Entry, Plan, Role};
+use ir::{Arity, DType};
+use params::{Attr, Entry, Plan, Role};
+use search::Found;
 use serde_json::json;
 use std::fs;
 use std::path::Path;
@@ -26,6 +28,8 @@ pub struct Starter {
     /// What is left to do, apart from the formula and its torch reference.
     pub gaps: Vec<Gap>,
     pub header_is_guess: bool,
+    /// The text of `specs/types.toml`, if the starter needs constants that it lacks.
+    pub type_table: Option<String>,
 }
 
 /// Its kind, and what the library or the checker says.
@@ -34,7 +38,10 @@ pub type Gap = (&'static str, String);
 /// The names that an op for the function at `path` may have, the shortest first.
 pub fn names(path: &str) -> impl Iterator<Item = String> {
     let parts: Vec<_> = path.split('.').collect();
-    (0..parts.len()).rev().map(move |from| parts[from..].join("_"))
+    (0..parts.len()).rev().map(move |from| {
+        let name = parts[from..].join("_").to_lowercase();
+        if name.ends_with('_') { name + "in_place" } else { name }
+    })
 }
 
 /// The path of the function that an op of this name would call.
@@ -84,8 +91,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn starter(&self, name: &str, path: &str) -> Result<Starter> {
-        let without_text =
-            |gap| Ok(Starter { text: None, gaps: vec![gap], header_is_guess: false });
+        let without_text = |gap| {
+            Ok(Starter { text: None, gaps: vec![gap], header_is_guess: false, type_table: None })
+        };
         if let Some(fault) = op_name_fault(name) {
             return without_text(("name", fault));
         }
@@ -93,37 +101,29 @@ impl<'a> Source<'a> {
             return without_text(("symbol", format!("no C++ symbol matches ttnn.{path}")));
         };
         let mut gaps = plan.gaps();
-        let case = case::find(self, path, &plan, gaps.is_empty())?;
-        let outputs = case.outcome.clone().unwrap_or_else(|reason| {
+        let found = search::find(self, path, &plan, gaps.is_empty())?;
+        let outputs = found.outcome.clone().unwrap_or_else(|reason| {
             gaps.extend(reason.map(|it| ("case", format!("ttnn refuses the case: {it}"))));
             Vec::new()
         });
+        let is_in_place = path.ends_with('_') || path.ends_with("_in_place");
         let returns = &function.overloads[plan.overload].returns;
-        let returned = match returns.split('[').next() {
-            _ if returns.contains("None") || case.outcome.as_ref().is_ok_and(Vec::is_empty) => {
-                let what = format!(
-                    "ttnn returns `{returns}`: say which results there are, or which operand is `in_place`"
-                );
-                gaps.push(("results", what));
-                None
-            }
-            Some("Tensor") => None,
-            Some(kind @ ("list" | "tuple")) => Some(kind),
-            _ if returns.contains("Tensor |") => Some("variant"),
-            _ => {
-                gaps.push(("results", format!("ttnn returns `{returns}`, which is not a tensor")));
-                None
-            }
-        };
+        let gives_nothing = found.outcome.as_ref().is_ok_and(Vec::is_empty);
+        let returned = returned(returns).filter(|_| !gives_nothing);
+        if returned.is_none() && !is_in_place {
+            let what = "say which results there are, or which operand is `in_place`";
+            gaps.push(("results", format!("ttnn returns `{returns}`: {what}")));
+        }
+        let usual = if outputs.len() > 1 { "list" } else { "tensor" };
         if names.header.is_none() {
             gaps.push(("header", format!("nothing tells which header declares {}", plan.symbol)));
         }
         let header_is_guess = names.header.as_ref().is_some_and(|it| it.is_guess);
-        let results = (outputs.len() > 1)
+        let results = (outputs.len() > 1 && !is_in_place)
             .then(|| list("results", (0..outputs.len()).map(|at| format!("result_{at}").into())));
         let context = json!({
             "summary": quoted(if function.summary.is_empty() { name } else { &function.summary }),
-            "operands": list("operands", plan.entries.iter().filter_map(|it| operand(it, &case))),
+            "operands": list("operands", operands(&plan, &found, is_in_place)),
             "attrs": plan.entries.iter().any(|it| matches!(it.role, Role::Attr(_))).then(|| attrs(&plan)),
             "results": results,
             "formula": NO_FORMULA,
@@ -132,29 +132,51 @@ impl<'a> Source<'a> {
             "cpp_function": (names.cpp_function != path.replace('.', "::")).then_some(&names.cpp_function),
             "header": names.header.as_ref().map_or("", |it| &it.path),
             "header_is_guess": header_is_guess,
-            "returns": returned.filter(|kind| *kind != "list" || outputs.len() < 2),
-            "params": list("params", plan.entries.iter().map(param)),
-            "case": case.lines(&plan),
+            "returns": returned.filter(|kind| *kind != usual && !is_in_place),
+            "params": list("params", plan.entries.iter().flat_map(params)),
+            "case": found.case.lines(&plan),
         });
         let template = include_str!("../../../templates/library_starter.toml.tera");
         let mut text = crate::emit::render(template, &context)?;
+        let type_table = self.type_table_for(&plan)?;
         if gaps.is_empty() {
-            gaps.extend(self.try_out(name, &mut text, &outputs)?);
+            let (main, types) = (found.case.main(), &self.model.types);
+            let dtype = |it: &Output| dtype_named(types, &it.dtype).unwrap_or(DType::Bf16);
+            let outputs = match is_in_place {
+                true => vec![(main.shape.clone(), main.dtype())],
+                false => outputs.iter().map(|it| (it.shape.clone(), dtype(it))).collect(),
+            };
+            let type_table = type_table.as_ref().unwrap_or(&self.type_table);
+            gaps.extend(self.try_out(name, &mut text, type_table, &outputs)?);
         }
-        Ok(Starter { text: Some(text), gaps, header_is_guess })
+        Ok(Starter { text: Some(text), gaps, header_is_guess, type_table })
+    }
+
+    fn type_table_for(&self, plan: &Plan) -> Result<Option<String>> {
+        let cases = plan.entries.iter().flat_map(|entry| match &entry.role {
+            Role::Attr(attr) => &attr.cases[..],
+            _ => &[],
+        });
+        let new = cases.filter(|it| !self.model.types.constants.contains_key(&it.constant));
+        let new: Vec<_> = new.map(|it| [&*it.constant, &it.python, &it.cpp]).collect();
+        (!new.is_empty()).then(|| edit::with_constants(&self.type_table, &new)).transpose()
     }
 
     /// Checks, audits and runs the starter, with zeros of the right types for a formula, and adds
     /// the workarounds that its case needs.
-    fn try_out(&self, name: &str, text: &mut String, outputs: &[Output]) -> Result<Option<Gap>> {
-        let zeros = outputs.iter().map(|output| {
-            let dtype = dtype_named(&self.model.types, &output.dtype).unwrap_or(ir::DType::Bf16);
-            format!("cast(full({:?}, 0.0), {dtype})", output.shape)
-        });
+    fn try_out(
+        &self,
+        name: &str,
+        text: &mut String,
+        type_table: &str,
+        outputs: &[(Vec<usize>, DType)],
+    ) -> Result<Option<Gap>> {
+        let zeros =
+            outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
         let formula = format!("formula = \"({})\"\ntorch = \"0\"", ir::join(zeros, ", "));
         let root = tempfile::tempdir()?;
         fs::create_dir(root.path().join("specs"))?;
-        fs::write(root.path().join("specs/types.toml"), &self.type_table)?;
+        fs::write(root.path().join("specs/types.toml"), type_table)?;
         fs::write(
             root.path().join(format!("specs/{name}.toml")),
             text.replace(NO_FORMULA, &formula),
@@ -175,7 +197,7 @@ impl<'a> Source<'a> {
         }
         // Other dtypes wait for `probe`: only the real formula tells what they would give.
         let mut trials = Trials::new(self.session, &loaded.model, op);
-        trials.samples.truncate(1);
+        trials.samples.retain(|sample| sample.is_case);
         let Repair { needs, left, .. } = repair(&trials)?;
         let entries = edit::entries(&needs, &trials.op.signature, trials.device, &loaded.sources)?;
         *text = edit::with_workarounds(text, entries, false)?;
@@ -212,14 +234,35 @@ fn flag(is_set: bool) -> Option<Value> {
     is_set.then(|| true.into())
 }
 
-fn operand(entry: &Entry, case: &Case) -> Option<Value> {
-    let Role::Operand(arity) = entry.role else { return None };
-    Some(table([
-        ("name", Some(entry.name.as_str().into())),
-        ("dtype", case.class(entry).map(Value::from)),
-        ("optional", flag(arity == ir::Arity::Optional)),
-        ("variadic", flag(arity == ir::Arity::Variadic)),
-    ]))
+/// The value of `returns` for a Python annotation, if that is of tensors.
+fn returned(annotation: &str) -> Option<&'static str> {
+    match annotation.split('[').next()? {
+        "Tensor" => Some("tensor"),
+        // Where Python unwraps a list of one, C++ has the list.
+        "list" | "Tensor | list" => Some("list"),
+        "tuple" => Some("tuple"),
+        "Tensor | tuple" => Some("variant"),
+        _ => None,
+    }
+}
+
+fn operands(plan: &Plan, found: &Found, is_in_place: bool) -> impl Iterator<Item = Value> {
+    let first = plan.entries.iter().position(|it| matches!(it.role, Role::Operand(_)));
+    plan.entries.iter().enumerate().filter_map(move |(at, entry)| {
+        let Role::Operand(arity) = entry.role else { return None };
+        let class = match found.case.tensor(at).map(|ty| ty.dtype().is_float()) {
+            Some(true) if !found.takes_integers => Some("float"),
+            Some(false) => Some("int"),
+            _ => entry.is_index().then_some("int"),
+        };
+        Some(table([
+            ("name", Some(entry.name.as_str().into())),
+            ("dtype", class.map(Value::from)),
+            ("optional", flag(arity == Arity::Optional)),
+            ("variadic", flag(arity == Arity::Variadic)),
+            ("in_place", flag(is_in_place && Some(at) == first)),
+        ]))
+    })
 }
 
 fn attrs(plan: &Plan) -> String {
@@ -231,10 +274,38 @@ fn attrs(plan: &Plan) -> String {
             ("type", Some(attr.ty.into())),
             ("default", attr.default.as_ref().and_then(case::toml)),
             ("optional", flag(attr.is_optional)),
+            ("len", attr.length.map(|length| Value::from(length as i64))),
+            (
+                "one_of",
+                (!attr.cases.is_empty()).then(|| attr.cases.iter().map(|it| &it.name).collect()),
+            ),
             ("axis_of", first.filter(|_| entry.is_axis()).map(|it| it.name.as_str().into())),
         ]))
     });
     list("attrs", each)
+}
+
+/// The constant for the attribute's case. The verifier has ruled out all but those listed.
+fn chosen_constant(name: &str, attr: &Attr) -> String {
+    let arms = attr.cases.iter().enumerate().map(|(at, case)| match at + 1 < attr.cases.len() {
+        true => format!("{:?} => {}", case.name, case.constant),
+        false => format!("_ => {}", case.constant),
+    });
+    format!("match {name} {{ {} }}", ir::join(arms, ", "))
+}
+
+fn params(entry: &Entry) -> Vec<Value> {
+    match &entry.role {
+        Role::Attr(attr) if !attr.cases.is_empty() => vec![
+            table([("from", Some(Value::from(&entry.name))), ("only", Some("dialect".into()))]),
+            table([
+                ("name", Some(format!("{}_case", entry.name).into())),
+                ("keyword", entry.keyword.as_ref().map(Value::from)),
+                ("value", Some(chosen_constant(&entry.name, attr).into())),
+            ]),
+        ],
+        _ => vec![param(entry)],
+    }
 }
 
 fn param(entry: &Entry) -> Value {
@@ -248,9 +319,6 @@ fn param(entry: &Entry) -> Value {
         Role::Operand(_) => table([("from", name), ("keyword", keyword)]),
         Role::Attr(attr) => table([("from", name), ("cpp", text(&attr.cpp)), ("keyword", keyword)]),
         Role::Shared => table([("name", name)]),
-        Role::Constant(constant) => {
-            table([("name", name), ("value", Some(constant.into())), ("keyword", keyword)])
-        }
         Role::Implied | Role::Unknown => table([
             ("name", name),
             ("cpp", Some(entry.cpp.as_str().into())),

@@ -5,6 +5,7 @@ use crate::library::api::{Function, Kind, Overload, Parameter, Symbols};
 use crate::library::api::{cpp_kinds, cpp_parts, cpp_spelling, int_spelling, python_kinds};
 use crate::model::{TypeTable, is_field_name};
 use crate::text::Node;
+use heck::{ToShoutySnakeCase, ToSnakeCase};
 use ir::{Arity, DType};
 use serde_json::{Value, json};
 
@@ -31,8 +32,6 @@ pub enum Role {
     Attr(Attr),
     /// An entry of `[params]`.
     Shared,
-    /// An entry of `[constants]`.
-    Constant(String),
     /// Its C++ type says what it gets: nothing, the device, or a fact about the result.
     Implied,
     Unknown,
@@ -44,9 +43,29 @@ pub struct Attr {
     pub cpp: Option<String>,
     pub default: Option<Value>,
     pub is_optional: bool,
+    pub length: Option<usize>,
+    /// If the library takes one of its enums.
+    pub cases: Vec<EnumCase>,
+}
+
+pub struct EnumCase {
+    /// As the attribute has it.
+    pub name: String,
+    /// Its entry of `[constants]`, which may be yet to be made.
+    pub constant: String,
+    pub python: String,
+    pub cpp: String,
 }
 
 impl Entry {
+    pub fn has_word(&self, words: &[&str]) -> bool {
+        self.name.split('_').any(|word| words.contains(&word))
+    }
+
+    pub fn is_index(&self) -> bool {
+        self.has_word(&["index", "indices", "idx"])
+    }
+
     pub fn is_axis(&self) -> bool {
         let is_integral = matches!(&self.kind, Kind::Int(_) | Kind::List(_));
         is_integral && ["dim", "dims", "axis", "axes", "dim1", "dim2"].contains(&self.name.as_str())
@@ -123,14 +142,23 @@ pub fn plan(
         }
     }
     let (_, symbol, cpp, index, pairs) = candidates.into_iter().min_by_key(|it| it.0)?;
-    let (mut entries, mut by_position) = (Vec::<Entry>::new(), 0);
+    let (mut entries, mut by_position, mut is_at_outputs) = (Vec::<Entry>::new(), 0, false);
     for (at, (ty, parameter)) in cpp.iter().zip(pairs).enumerate() {
         let next = function.overloads[index].parameters.get(by_position);
+        // A keyword says what a bare number or flag is. nanobind's unnamed `arg0` can have none.
         let is_positional = parameter.zip(next).is_some_and(|(own, next)| {
-            own.name == next.name && !own.has_default && !own.keyword_only
+            let is_bare = ty.contains("Tensor") || own.name.starts_with("arg");
+            is_bare && own.name == next.name && !own.has_default && !own.keyword_only
         });
         by_position += usize::from(is_positional);
         let mut entry = entry(ty, parameter, at, is_positional, types);
+        // A tensor that the caller may allocate for a result is no operand, nor are those after it.
+        if matches!(entry.role, Role::Operand(Arity::Optional)) {
+            is_at_outputs |= entry.has_word(&["out", "output", "outputs", "preallocated"]);
+            if is_at_outputs || entry.name.ends_with("_grad") {
+                entry.role = Role::Implied;
+            }
+        }
         if entries.iter().any(|other| other.name == entry.name) || entry.name == "result" {
             entry.name += &format!("_{at}");
         }
@@ -189,8 +217,6 @@ fn entry(
         Kind::Device => "MeshDevice".to_owned(),
         _ => cpp_spelling(ty),
     };
-    let constant = default
-        .and_then(|it| types.constants.iter().find(|(_, (python, _))| it["library"] == **python));
     let is_shared = types.params.get(&name).is_some_and(|shared| {
         let is_same = shared.get("cpp").and_then(Node::as_text).is_some_and(|it| it.value == cpp);
         is_same
@@ -198,24 +224,21 @@ fn entry(
             && !is_positional
             && python.as_ref() == Some(&name)
     });
-    // A tensor that the caller may allocate for a result is no operand.
-    let is_output =
-        name.split('_').any(|word| ["out", "output", "outputs", "preallocated"].contains(&word))
-            || name.ends_with("_grad");
-    let attr = parameter.and_then(|_| attr(&kind, held, default, takes_nothing));
-    let role = match (&kind, attr, constant) {
+    let attr = parameter.and_then(|it| {
+        enum_attr(held, it, types).or_else(|| attr(&kind, held, default, takes_nothing))
+    });
+    let role = match (&kind, attr) {
         _ if is_shared => Role::Shared,
         (Kind::MemoryConfig | Kind::Device, ..) => Role::Implied,
         (Kind::DType | Kind::Layout, ..) => Role::Implied,
         (Kind::Tensor, ..) if !takes_nothing && parameter.is_some() => Role::Operand(Arity::One),
-        (Kind::Tensor, ..) if !is_output && parameter.is_some() => Role::Operand(Arity::Optional),
+        (Kind::Tensor, ..) if parameter.is_some() => Role::Operand(Arity::Optional),
         (Kind::List(item), ..)
             if **item == Kind::Tensor && is_required && !ty.contains("optional") =>
         {
             Role::Operand(Arity::Variadic)
         }
-        (_, Some(attr), _) => Role::Attr(attr),
-        (_, _, Some((constant, _))) => Role::Constant(constant.clone()),
+        (_, Some(attr)) => Role::Attr(attr),
         _ if takes_nothing => Role::Implied,
         _ => Role::Unknown,
     };
@@ -223,7 +246,35 @@ fn entry(
     Entry { name, cpp, kind, python, keyword, is_required, role }
 }
 
+/// A string that names a case of the library's enum `cpp`. One that may be absent is left so.
+fn enum_attr(cpp: &str, parameter: &Parameter, types: &TypeTable) -> Option<Attr> {
+    let (owner, default) = (cpp_parts(cpp).0, parameter.default["library"].as_str());
+    let cases = parameter.cases.iter().map(|[python, in_cpp]| {
+        let name = python.rsplit('.').next().unwrap_or_default().to_snake_case();
+        let known = types.constants.iter().find(|(_, (known, _))| known == python);
+        let own = format!("{}_{name}", owner.rsplit("::").next().unwrap_or_default());
+        let constant = known.map_or(own.to_shouty_snake_case(), |(name, _)| name.clone());
+        EnumCase { name, constant, python: python.clone(), cpp: format!("{owner}::{in_cpp}") }
+    });
+    let cases: Vec<_> = cases.collect();
+    let last = |spelling: &str| spelling.rsplit('.').next().map(str::to_owned);
+    let default = cases.iter().find(|it| last(&it.python) == default.and_then(last));
+    let default = default.map(|it| json!(it.name));
+    (!cases.is_empty() && (default.is_some() || !parameter.has_default)).then_some(Attr {
+        ty: "string",
+        cpp: None,
+        default,
+        is_optional: false,
+        length: None,
+        cases,
+    })
+}
+
 fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -> Option<Attr> {
+    let mut length = match cpp_parts(held) {
+        ("std::array", arguments) => arguments.last()?.trim_end_matches("ul").parse().ok(),
+        _ => None,
+    };
     let (ty, cpp) = match kind {
         Kind::Bool => ("bool", None),
         Kind::Float => ("f32", None),
@@ -234,6 +285,13 @@ fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -
         Kind::Int(Some(DType::I64)) => ("i64", None),
         Kind::Int(Some(dtype)) => {
             (if dtype.bits() > 32 { "i64" } else { "i32" }, Some(int_spelling(*dtype)))
+        }
+        Kind::Other(name) if name == "xy_pair" && !takes_nothing => {
+            length = Some(2);
+            ("i32s", Some("ttnn::CoreCoord".to_owned()))
+        }
+        Kind::List(item) if **item == Kind::Float && !takes_nothing && default.is_none() => {
+            ("elements", Some(cpp_spelling(held)))
         }
         Kind::List(item) => {
             let Kind::Int(Some(dtype)) = **item else { return None };
@@ -250,5 +308,7 @@ fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -
         (Kind::Float | Kind::Double, Some(number)) => json!(number),
         _ => value.clone(),
     });
-    Some(Attr { ty, cpp, is_optional: takes_nothing && default.is_none(), default })
+    let is_optional = takes_nothing && default.is_none();
+    let length = length.filter(|_| ty != "elements");
+    Some(Attr { ty, cpp, is_optional, default, length, cases: Vec::new() })
 }

@@ -48,7 +48,7 @@ const IMPORTS: &[(&str, &[&str])] = &[
             "testing",
         ],
     ),
-    ("ir", &["Attribute", "DType", "Error", "Number", "Result", "Type", "Value"]),
+    ("ir", &["Attribute", "DType", "Error", "Number", "Result", "Type", "Value", "bail", "ensure"]),
     ("sim", &["Dynamic", "Int", "meta"]),
 ];
 

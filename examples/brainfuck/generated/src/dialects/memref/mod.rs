@@ -3,7 +3,7 @@
 //! `memref`. MLIR's buffers.
 
 use dialect::{Constraint, Effect, OpDef, OpId, Port, Registry};
-use ir::Error;
+use ir::ensure;
 use sim::meta;
 
 pub(super) fn register(registry: &mut Registry) {
@@ -51,10 +51,11 @@ pub(super) fn register(registry: &mut Registry) {
                 .verifier(|ir, op: OpId| {
                     let memref = ir.value(op, "memref");
                     let indices = ir.values(op, "indices");
-                    if meta::len(&indices) != meta::len(&ir.shape(&ir.type_of(memref))?)
-                    {
-                        return Err(Error::new("needs one index for each axis"));
-                    }
+                    ensure!(
+                        meta::len(&indices)
+                            == meta::len(&ir.shape(&ir.type_of(memref))?),
+                        "needs one index for each axis",
+                    );
                     Ok(())
                 })
                 .inferring(|ir, op: OpId| {
@@ -76,16 +77,16 @@ pub(super) fn register(registry: &mut Registry) {
                 .verifier(|ir, op: OpId| {
                     let memref = ir.value(op, "memref");
                     let indices = ir.values(op, "indices");
-                    if meta::len(&indices) != meta::len(&ir.shape(&ir.type_of(memref))?)
-                    {
-                        return Err(Error::new("needs one index for each axis"));
-                    }
+                    ensure!(
+                        meta::len(&indices)
+                            == meta::len(&ir.shape(&ir.type_of(memref))?),
+                        "needs one index for each axis",
+                    );
                     let value = ir.value(op, "value");
-                    if ir.type_of(value) != ir.element(&ir.type_of(memref))? {
-                        return Err(
-                            Error::new("stores a value that is not of the element type"),
-                        );
-                    }
+                    ensure!(
+                        ir.type_of(value) == ir.element(&ir.type_of(memref))?,
+                        "stores a value that is not of the element type",
+                    );
                     Ok(())
                 }),
         );

@@ -7,7 +7,7 @@ use dialect::{
     AttrDef, AttrKind, Body, Constraint, Ir, Kind, OpDef, OpId, Port, RegionDef,
     RegionId, Registry, Trait,
 };
-use ir::{Attribute, Error, Result, Type, Value};
+use ir::{Attribute, Result, Type, Value, ensure};
 use sim::{Dynamic, meta};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -23,24 +23,22 @@ pub(super) fn register(registry: &mut Registry) {
                 .verifier(|ir, op: OpId| {
                     let callee = ir.attr::<String>(op, "callee")?;
                     let target = func::FuncOp::dyn_cast(ir, ir.lookup(op, &callee));
-                    if target.is_none() {
-                        let message = format!(
-                            "calls @{callee}, which is not a function of this module",
-                        );
-                        return Err(Error::new(message));
-                    }
+                    ensure!(
+                        target.is_some(),
+                        "calls @{callee}, which is not a function of this module",
+                    );
                     let inputs = ir.values(op, "inputs");
                     let outputs = ir.values(op, "outputs");
-                    if let Some(target) = target
-                        && target.function_type(ir)?
-                            != ir
-                                .function_type(
-                                    &ir.types_of(&inputs),
-                                    &ir.types_of(&outputs),
-                                )
-                    {
-                        let message = format!("does not match the type of @{callee}");
-                        return Err(Error::new(message));
+                    if let Some(target) = target {
+                        ensure!(
+                            target.function_type(ir)?
+                                == ir
+                                    .function_type(
+                                        &ir.types_of(&inputs),
+                                        &ir.types_of(&outputs),
+                                    ),
+                            "does not match the type of @{callee}",
+                        );
                     }
                     Ok(())
                 }),
@@ -82,14 +80,12 @@ pub(super) fn register(registry: &mut Registry) {
                             &meta::unwrap(func::FuncOp::dyn_cast(ir, ir.parent(op.0)))?
                                 .function_type(ir)?,
                         )?;
-                    if ir.types_of(&values) != wanted {
-                        let message = format!(
-                            "returns {}, but the function declares {}",
-                            Dynamic::from(ir.types_of(&values)),
-                            Dynamic::from(wanted.clone()),
-                        );
-                        return Err(Error::new(message));
-                    }
+                    ensure!(
+                        ir.types_of(&values) == wanted,
+                        "returns {}, but the function declares {}",
+                        Dynamic::from(ir.types_of(&values)),
+                        Dynamic::from(wanted.clone()),
+                    );
                     Ok(())
                 }),
         );

@@ -4,7 +4,7 @@
 
 use crate::dialects::quantum;
 use dialect::{Ir, Kind, OpId};
-use ir::{Error, Result, Value};
+use ir::{Error, Result, Value, ensure};
 use sim::meta;
 
 /// A gate that is its own inverse.
@@ -36,9 +36,10 @@ impl HermitianInterface {
 
     pub fn verify(self, ir: &Ir) -> Result<()> {
         let op = self;
-        if ir.types_of(&ir.operands(op.0)) != ir.types_of(&ir.results(op.0)) {
-            return Err(Error::new("must give back the qubits that it takes"));
-        }
+        ensure!(
+            ir.types_of(&ir.operands(op.0)) == ir.types_of(&ir.results(op.0)),
+            "must give back the qubits that it takes",
+        );
         Ok(())
     }
 }
@@ -60,12 +61,15 @@ impl From<OpId> for LinearInterface {
 impl LinearInterface {
     pub fn verify(self, ir: &Ir) -> Result<()> {
         let op = self;
-        if !meta::all(
-            &ir.operands(op.0),
-            |it| Ok(ir.type_of(it) != ir.ty("!quantum.qubit")? || ir.use_count(it) == 1),
-        )? {
-            return Err(Error::new("uses a qubit that is also used elsewhere"));
-        }
+        ensure!(
+            meta::all(
+                &ir.operands(op.0),
+                |it| Ok(
+                    ir.type_of(it) != ir.ty("!quantum.qubit")? || ir.use_count(it) == 1,
+                ),
+            )?,
+            "uses a qubit that is also used elsewhere",
+        );
         Ok(())
     }
 }

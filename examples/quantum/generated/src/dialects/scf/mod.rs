@@ -6,7 +6,7 @@ use crate::dialects::scf;
 use dialect::{
     Body, Constraint, Ir, Kind, OpDef, OpId, Port, RegionDef, RegionId, Registry, Trait,
 };
-use ir::{Error, Result, Type, Value};
+use ir::{Result, Type, Value, ensure};
 use sim::{Dynamic, meta};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -25,13 +25,11 @@ pub(super) fn register(registry: &mut Registry) {
                 .format("`(` $condition `)` attr-dict ($args^ `:` type($args))?")
                 .verifier(|ir, op: OpId| {
                     let args = ir.values(op, "args");
-                    if ir.types_of(&args)
-                        != ir.types_of(&ir.results(meta::unwrap(ir.parent(op))?))
-                    {
-                        return Err(
-                            Error::new("must pass the types of the loop's results"),
-                        );
-                    }
+                    ensure!(
+                        ir.types_of(&args)
+                            == ir.types_of(&ir.results(meta::unwrap(ir.parent(op))?)),
+                        "must pass the types of the loop's results",
+                    );
                     Ok(())
                 }),
         );
@@ -56,18 +54,14 @@ pub(super) fn register(registry: &mut Registry) {
                     let lower_bound = ir.value(op, "lowerBound");
                     let init_args = ir.values(op, "initArgs");
                     let body = ir.region(op, "body");
-                    if ir.types_of(&ir.arguments(body))
-                        != meta::chain(
-                            &[ir.type_of(lower_bound)],
-                            &ir.types_of(&init_args),
-                        )?
-                    {
-                        return Err(
-                            Error::new(
-                                "needs a region that takes the counter and then each carried value",
-                            ),
-                        );
-                    }
+                    ensure!(
+                        ir.types_of(&ir.arguments(body))
+                            == meta::chain(
+                                &[ir.type_of(lower_bound)],
+                                &ir.types_of(&init_args),
+                            )?,
+                        "needs a region that takes the counter and then each carried value",
+                    );
                     Ok(())
                 })
                 .inferring(|ir, op: OpId| {
@@ -88,11 +82,10 @@ pub(super) fn register(registry: &mut Registry) {
                 .verifier(|ir, op: OpId| {
                     let outputs = ir.values(op, "outputs");
                     let else_region = ir.region(op, "elseRegion");
-                    if meta::len(&outputs) != 0 && ir.last_op(else_region).is_none() {
-                        return Err(
-                            Error::new("must have an else block if defining values"),
-                        );
-                    }
+                    ensure!(
+                        meta::len(&outputs) == 0 || ir.last_op(else_region).is_some(),
+                        "must have an else block if defining values",
+                    );
                     Ok(())
                 }),
         );
@@ -109,15 +102,12 @@ pub(super) fn register(registry: &mut Registry) {
                     let outputs = op.outputs(ir);
                     let before = op.before(ir);
                     let after = op.after(ir);
-                    if ir.types_of(&ir.arguments(before)) != ir.types_of(&inits)
-                        || ir.types_of(&ir.arguments(after)) != ir.types_of(&outputs)
-                    {
-                        return Err(
-                            Error::new(
-                                "needs a first region that takes its operands, and a second that takes its results",
-                            ),
-                        );
-                    }
+                    ensure!(
+                        ir.types_of(&ir.arguments(before)) == ir.types_of(&inits)
+                            && ir.types_of(&ir.arguments(after))
+                                == ir.types_of(&outputs),
+                        "needs a first region that takes its operands, and a second that takes its results",
+                    );
                     Ok(())
                 }),
         );
@@ -138,14 +128,12 @@ pub(super) fn register(registry: &mut Registry) {
                                 ir.results(owner)
                             }),
                         );
-                    if ir.types_of(&values) != wanted {
-                        let message = format!(
-                            "yields {}, but its parent needs {}",
-                            Dynamic::from(ir.types_of(&values)),
-                            Dynamic::from(wanted.clone()),
-                        );
-                        return Err(Error::new(message));
-                    }
+                    ensure!(
+                        ir.types_of(&values) == wanted,
+                        "yields {}, but its parent needs {}",
+                        Dynamic::from(ir.types_of(&values)),
+                        Dynamic::from(wanted.clone()),
+                    );
                     Ok(())
                 }),
         );

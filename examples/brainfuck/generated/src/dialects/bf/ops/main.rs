@@ -6,7 +6,7 @@ use dialect::{
     AttrDef, AttrKind, Body, Constraint, Ir, Kind, OpDef, OpId, RegionDef, RegionId,
     Trait,
 };
-use ir::{DType, Error, Result};
+use ir::{DType, Result, ensure};
 use sim::Int;
 
 /// `bf.main`. The program, which starts on the first cell of a tape of zeros.
@@ -58,9 +58,6 @@ pub(crate) fn definition() -> OpDef {
 
 fn verify(ir: &Ir, op: MainOp) -> Result<()> {
     let cells = op.cells(ir)?;
-    if cells < 1 {
-        let message = format!("cells must be at least 1, not {cells}");
-        return Err(Error::new(message));
-    }
+    ensure!(cells >= 1, "cells must be at least 1, not {cells}");
     Ok(())
 }

@@ -9,23 +9,23 @@ use sim::meta;
 
 pub(crate) fn definition() -> PassDef {
     PassDef::new(
-            "convert-bf-to-llvm",
-            "Lower a program to a function `main` in scf, func and llvm.",
-        )
-        .converting(
-            Conversion::partial()
-                .legal(&["scf", "func", "llvm"])
-                .illegal(&["bf"])
-                .ty(Constraint::exact("!bf.ptr"), |ir, _this| { ir.ty("!llvm.ptr") }),
-        )
-        .prelude(prelude)
-        .pattern(Pattern::new("lower_main", "bf.main", lower_main))
-        .pattern(Pattern::new("lower_move", "bf.Move", lower_move))
-        .pattern(Pattern::new("lower_addition", "bf.Add", lower_addition))
-        .pattern(Pattern::new("lower_output", "bf.output", lower_output))
-        .pattern(Pattern::new("lower_input", "bf.input", lower_input))
-        .pattern(Pattern::new("lower_while", "bf.while", lower_while))
-        .pattern(Pattern::new("lower_yield", "bf.yield", lower_yield))
+        "convert-bf-to-llvm",
+        "Lower a program to a function `main` in scf, func and llvm.",
+    )
+    .converting(
+        Conversion::partial()
+            .legal(&["scf", "func", "llvm"])
+            .illegal(&["bf"])
+            .ty(Constraint::exact("!bf.ptr"), |ir, _this| { ir.ty("!llvm.ptr") }),
+    )
+    .prelude(prelude)
+    .pattern(Pattern::new("lower_main", "bf.main", lower_main))
+    .pattern(Pattern::new("lower_move", "bf.Move", lower_move))
+    .pattern(Pattern::new("lower_addition", "bf.Add", lower_addition))
+    .pattern(Pattern::new("lower_output", "bf.output", lower_output))
+    .pattern(Pattern::new("lower_input", "bf.input", lower_input))
+    .pattern(Pattern::new("lower_while", "bf.while", lower_while))
+    .pattern(Pattern::new("lower_yield", "bf.yield", lower_yield))
 }
 
 fn prelude(ir: &Ir, _op: builtin::ModuleOp) -> Result<()> {

@@ -6,7 +6,7 @@ use dialect::{
     AttrDef, AttrKind, Body, Constraint, Ir, Kind, OpDef, OpId, RegionDef, RegionId,
     Trait,
 };
-use ir::{Attribute, Error, Result, Type};
+use ir::{Attribute, Result, Type, ensure};
 use sim::meta;
 
 /// `quantum.func`. A named circuit.
@@ -83,11 +83,9 @@ pub(crate) fn definition() -> OpDef {
 
 fn verify(ir: &Ir, op: FuncOp) -> Result<()> {
     let function_type = op.function_type(ir)?;
-    if !meta::all(
-        &ir.inputs(&function_type)?,
-        |it| Ok(it == ir.ty("!quantum.qubit")?),
-    )? {
-        return Err(Error::new("takes only qubits"));
-    }
+    ensure!(
+        meta::all(&ir.inputs(&function_type)?, |it| Ok(it == ir.ty("!quantum.qubit")?))?,
+        "takes only qubits",
+    );
     Ok(())
 }

@@ -4,7 +4,7 @@
 
 use crate::dialects::quantum;
 use dialect::{Constraint, Ir, Kind, OpDef, OpId, Port, Trait};
-use ir::{Error, Result, Value};
+use ir::{Result, Value, ensure};
 use sim::{Dynamic, meta};
 
 /// `quantum.return`. The qubits and bits that a circuit gives.
@@ -57,13 +57,11 @@ fn verify(ir: &Ir, op: ReturnOp) -> Result<()> {
             &meta::unwrap(quantum::FuncOp::dyn_cast(ir, ir.parent(op.0)))?
                 .function_type(ir)?,
         )?;
-    if ir.types_of(&values) != wanted {
-        let message = format!(
-            "returns {}, but the function declares {}",
-            Dynamic::from(ir.types_of(&values)),
-            Dynamic::from(wanted.clone()),
-        );
-        return Err(Error::new(message));
-    }
+    ensure!(
+        ir.types_of(&values) == wanted,
+        "returns {}, but the function declares {}",
+        Dynamic::from(ir.types_of(&values)),
+        Dynamic::from(wanted.clone()),
+    );
     Ok(())
 }

@@ -9,23 +9,23 @@ use sim::meta;
 
 pub(crate) fn definition() -> PassDef {
     PassDef::new(
-            "convert-quantum-to-slots",
-            "Keep each qubit in one slot, which gates change in place.",
-        )
-        .converting(
-            Conversion::full()
-                .legal(&["slots", "func"])
-                .ty(
-                    Constraint::exact("!quantum.qubit"),
-                    |ir, _this| { ir.ty("!slots.slot") },
-                ),
-        )
-        .pattern(Pattern::new("lower_func", "quantum.func", lower_func))
-        .pattern(Pattern::new("lower_return", "quantum.return", lower_return))
-        .pattern(Pattern::new("lower_alloc", "quantum.alloc", lower_alloc))
-        .pattern(Pattern::new("lower_gate", "quantum.Hermitian", lower_gate))
-        .pattern(Pattern::new("lower_rotation", "quantum.Rotation", lower_rotation))
-        .pattern(Pattern::new("lower_measure", "quantum.measure", lower_measure))
+        "convert-quantum-to-slots",
+        "Keep each qubit in one slot, which gates change in place.",
+    )
+    .converting(
+        Conversion::full()
+            .legal(&["slots", "func"])
+            .ty(
+                Constraint::exact("!quantum.qubit"),
+                |ir, _this| { ir.ty("!slots.slot") },
+            ),
+    )
+    .pattern(Pattern::new("lower_func", "quantum.func", lower_func))
+    .pattern(Pattern::new("lower_return", "quantum.return", lower_return))
+    .pattern(Pattern::new("lower_alloc", "quantum.alloc", lower_alloc))
+    .pattern(Pattern::new("lower_gate", "quantum.Hermitian", lower_gate))
+    .pattern(Pattern::new("lower_rotation", "quantum.Rotation", lower_rotation))
+    .pattern(Pattern::new("lower_measure", "quantum.measure", lower_measure))
 }
 
 fn lower_func(ir: &Ir, op: quantum::FuncOp) -> Result<bool> {

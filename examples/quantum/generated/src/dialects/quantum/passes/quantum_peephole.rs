@@ -9,14 +9,14 @@ use sim::meta;
 
 pub(crate) fn definition() -> PassDef {
     PassDef::new(
-            "quantum-peephole",
-            "Cancel pairs of Hermitian gates, and merge rotations about one axis.",
-        )
-        .anchor("quantum.func")
-        .option(AttrDef::new("merge_rotations", AttrKind::Bool).or(true))
-        .folding()
-        .pattern(Pattern::new("cancel_pair", "quantum.Hermitian", cancel_pair))
-        .pattern(Pattern::new("merge_angles", "quantum.Rotation", merge_angles))
+        "quantum-peephole",
+        "Cancel pairs of Hermitian gates, and merge rotations about one axis.",
+    )
+    .anchor("quantum.func")
+    .option(AttrDef::new("merge_rotations", AttrKind::Bool).or(true))
+    .folding()
+    .pattern(Pattern::new("cancel_pair", "quantum.Hermitian", cancel_pair))
+    .pattern(Pattern::new("merge_angles", "quantum.Rotation", merge_angles))
 }
 
 /// A Hermitian gate undoes the same gate on the same qubits.

@@ -4,7 +4,7 @@
 
 use crate::dialects::quantum;
 use dialect::{AttrDef, Constraint, Effect, Ir, Kind, OpDef, OpId, Port};
-use ir::{Error, Result, Value};
+use ir::{Result, Value, ensure};
 use sim::meta;
 
 /// `slots.apply`. Apply a gate to the qubits in these slots.
@@ -53,12 +53,10 @@ fn verify(ir: &Ir, op: ApplyOp) -> Result<()> {
         quantum::Gate::Cnot | quantum::Gate::Cz => 2,
         _ => 1,
     };
-    if meta::len(&targets) != wanted {
-        let message = format!(
-            "{gate} acts on {wanted} slots, not {}",
-            meta::len(&targets),
-        );
-        return Err(Error::new(message));
-    }
+    ensure!(
+        meta::len(&targets) == wanted,
+        "{gate} acts on {wanted} slots, not {}",
+        meta::len(&targets),
+    );
     Ok(())
 }
