@@ -181,12 +181,13 @@ impl AttrKind {
         }))
     }
 
+    pub fn constraint(&self) -> Option<&Constraint> {
+        if let Self::Type(it) | Self::Other(it) = self { Some(it) } else { None }
+    }
+
     pub fn allows(&self, attribute: &Attribute, registry: &Registry) -> bool {
         self.decode(Some(attribute)).is_some()
-            && match self {
-                Self::Type(wanted) | Self::Other(wanted) => wanted.allows(attribute, registry),
-                _ => true,
-            }
+            && self.constraint().is_none_or(|wanted| wanted.allows(attribute, registry))
     }
 
     /// Reads the value as a format or a parameter list has it.

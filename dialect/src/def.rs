@@ -193,6 +193,11 @@ impl OpDef {
         self
     }
 
+    /// A format writes that string as `@name`.
+    pub fn is_symbol_name(&self, attr: &AttrDef) -> bool {
+        attr.name == "sym_name" && self.has(&Trait::Symbol)
+    }
+
     pub fn has(&self, wanted: &Trait) -> bool {
         self.traits.contains(wanted)
     }

@@ -22,7 +22,10 @@ pub(crate) fn groups<'v, T>(
 ) -> Result<Vec<&'v [T]>> {
     let count = values.len();
     let required = ports.iter().filter(|port| port.arity == Arity::One).count();
-    let sizes: Vec<_> = if Port::need_segments(ports) {
+    let sizes: Vec<_> = if segments.is_none() && count == 0 && required == 0 {
+        // As in MLIR, where the sizes are all 0 until they are given.
+        vec![0; ports.len()]
+    } else if Port::need_segments(ports) {
         let Some(given @ Attribute::DenseArray { dtype: DType::I32, .. }) = segments else {
             bail!("requires attribute '{what}SegmentSizes', a dense array of i32");
         };

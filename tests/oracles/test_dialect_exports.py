@@ -60,7 +60,7 @@ def samples():
         yield from spec_cases(name, tomllib.loads(path.read_text()), flag)
 
 
-SAMPLES = list(samples())
+SAMPLES = [*samples(), Sample("odd-build", "", ("--odd-build",), True)]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 
 
@@ -205,9 +205,11 @@ with ir.Context(), ir.Location.unknown():
     module, manager = bf.parse(sys.stdin.read()), PassManager()
     manager.add(bf.BfSimplifyPass())
     manager.add(bf.ConvertBfToLlvmPass())
-    manager.add("func.func(llvm-request-c-wrappers), convert-scf-to-cf, convert-to-llvm")
     manager.run(module.operation)
-    ExecutionEngine(module).lookup("main")(0)
+    ir.SymbolTable(module.operation)["main"].attributes["llvm.emit_c_interface"] = ir.UnitAttr.get()
+    manager = PassManager.parse("builtin.module(convert-scf-to-cf, convert-to-llvm)")
+    manager.run(module.operation)
+    ExecutionEngine(module).invoke("main")
 """
     assert in_python(tmp_path, "-c", script, stdin=program) == "Hello World!\n"
 
@@ -282,7 +284,7 @@ def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
 
 
 @pytest.mark.parametrize(
-    ("op", "gap"),
+    ("line", "gap"),
     [
         ('"quantum.h"(%i) : (i32) -> !quantum.qubit', None),
         ('"quantum.rx"(%q) : (!quantum.qubit) -> !quantum.qubit', None),
@@ -290,7 +292,8 @@ def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
         ('"slots.apply"() {gate = 6 : i32} : () -> ()', None),
         ('"demo.add"(%i, %i) : (i32, i32) -> i64', None),
         (
-            '"demo.add"(%a, %a) : (!demo.array<f32, 2>, !demo.array<f32, 2>) -> !demo.array<f32, 2>',
+            '"demo.add"(%a, %a) : (!demo.array<f32, 2>, !demo.array<f32, 2>)'
+            " -> !demo.array<f32, 2>",
             None,
         ),
         ('"demo.pack"(%i, %q) : (i32, !quantum.qubit) -> !demo.array<i32, 2>', None),
@@ -303,16 +306,16 @@ def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
         ('"demo.yield"() : () -> ()', "that its parent is"),
     ],
 )
-def test_irdl_rejects_each_invalid_op_or_says_why_not(op, gap, workspace, interpret):
+def test_irdl_rejects_each_invalid_op_or_says_why_not(line, gap, workspace, interpret):
     definitions = export(workspace, "irdl", "odd", workspace / "irdl") / "odd.irdl.mlir"
     text = (
-        f"func.func @f(%i: i32, %q: !quantum.qubit, %a: !demo.array<f32, 2>) {{\n{op}\nreturn\n}}"
+        f"func.func @f(%i: i32, %q: !quantum.qubit, %a: !demo.array<f32, 2>) {{\n{line}\nreturn\n}}"
     )
     assert not interpret(text)[0]
     accepts, error = by_irdl(definitions, text)
     assert accepts == bool(gap), error
     if gap:
-        assert f"not checked: {gap}" in irdl_gaps(definitions.read_text())[op.split('"')[1]]
+        assert f"not checked: {gap}" in irdl_gaps(definitions.read_text())[line.split('"')[1]]
 
 
 def tensor_cases(is_valid):
@@ -366,7 +369,7 @@ def test_ttir_in_irdl_takes_valid_ops_and_counts_operands(tmp_path):
     definitions = tmp_path / "ttir.irdl.mlir"
     gaps = irdl_gaps(definitions.read_text())
     ops = [op for _, text in tensor_cases(True) for op in loose_ops(text)]
-    kept = [text for name, text in ops if "refused" not in gaps[name] and "#ttir." not in text]
+    kept = [text for name, text in ops if "refused" not in gaps[name] and "#ttir<" not in text]
     assert len(kept) > 0.9 * len(ops)
     accepts, error = by_irdl(definitions, "\n".join(f"module {{\n{text}\n}}" for text in kept))
     assert accepts, error

@@ -7,7 +7,7 @@ use super::{CppType, Language, Names, Returns};
 use crate::{Catalogue, DeviceDType};
 use ir::{DType, Layout, Memory, Module, Number, Result};
 
-const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch \
+pub const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch \
     char char8_t char16_t char32_t class co_await co_return co_yield compl concept const \
     const_cast consteval constexpr constinit continue decltype default delete do double \
     dynamic_cast else enum explicit export extern false float for friend goto if inline int long \

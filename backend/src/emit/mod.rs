@@ -15,8 +15,8 @@ mod text;
 mod torch;
 
 pub use call::{Arg, CppType, Language, LibraryCall, Param, Returns};
-pub use cpp::{cpp, cpp_names};
+pub use cpp::{KEYWORDS as CPP_KEYWORDS, cpp, cpp_names};
 pub use cpu_call::torch_dtype;
 pub use names::Names;
-pub use python::python;
+pub use python::{KEYWORDS as PYTHON_KEYWORDS, python};
 pub use torch::torch;

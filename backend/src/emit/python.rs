@@ -7,7 +7,7 @@ use super::{CppType, Language, Returns};
 use crate::{Catalogue, DeviceDType};
 use ir::{Layout, Memory, Module, Number, Result};
 
-const KEYWORDS: &str = "and as assert async await break class continue def del elif else except \
+pub const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while \
     with yield";
 

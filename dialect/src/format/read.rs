@@ -55,6 +55,14 @@ fn uses(reader: &mut Reader, arity: Arity) -> Result<Vec<Use>> {
     list(reader, is_next, arity == Arity::Variadic, |reader| reader.value())
 }
 
+fn symbol_name(reader: &mut Reader) -> Result<Attribute> {
+    let start = reader.offset();
+    match reader.attribute() {
+        Ok(Attribute::Symbol(name)) => Ok(Attribute::String(name)),
+        _ => reader.fail_at(start, "expected a name that starts with `@`"),
+    }
+}
+
 fn starts_type(reader: &mut Reader) -> bool {
     let ahead = reader.ahead();
     ahead.starts_with(['!', '(']) || Reader::start(ahead, |reader| reader.ty()).is_ok()
@@ -90,8 +98,11 @@ impl Parts<'_> {
             }
             Element::Attr(index) => {
                 let attr = &def.attrs[*index];
-                let is_unit = attr.kind == AttrKind::Unit;
-                let value = if is_unit { Attribute::Unit } else { attr.kind.read(reader)? };
+                let value = match attr.kind {
+                    AttrKind::Unit => Attribute::Unit,
+                    _ if def.is_symbol_name(attr) => symbol_name(reader)?,
+                    _ => attr.kind.read(reader)?,
+                };
                 self.op.properties.set(&*attr.name, value);
             }
             Element::Region(index) => self.op.regions[*index] = reader.region()?,

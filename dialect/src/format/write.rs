@@ -3,7 +3,7 @@
 use super::{Element, Typed};
 use crate::graph::{OPERAND_SEGMENTS, RESULT_SEGMENTS};
 use crate::{AttrKind, OpDef};
-use ir::{Operation, Type, Value, Writer};
+use ir::{Attribute, Operation, Type, Value, Writer};
 
 struct Line<'o, 'w, 'p, 'a> {
     def: &'o OpDef,
@@ -109,7 +109,10 @@ impl Line<'_, '_, '_, '_> {
                     op.attribute(&attr.name).filter(|_| attr.kind != AttrKind::Unit)
                 {
                     self.space();
-                    self.writer.put(attr.kind.text(value));
+                    match value.as_str().filter(|_| self.def.is_symbol_name(attr)) {
+                        Some(name) => self.writer.put(Attribute::Symbol(name.into())),
+                        None => self.writer.put(attr.kind.text(value)),
+                    }
                 }
             }
             Element::Region(index) => {

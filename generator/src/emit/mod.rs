@@ -8,6 +8,7 @@ mod lanes;
 pub mod layers;
 pub mod lit;
 mod lock;
+mod operators;
 pub mod python;
 mod rust;
 mod schema;

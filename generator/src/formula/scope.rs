@@ -20,6 +20,8 @@ pub struct IrScope {
     pub reach: Reach,
     /// Whether a type converter is at hand.
     pub converts: bool,
+    /// In a rule of a type converter, the types that it is for.
+    pub converted_from: Option<dialect::Constraint>,
 }
 
 /// How much of the IR a formula may read.

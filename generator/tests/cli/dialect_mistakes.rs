@@ -83,6 +83,7 @@ fn added(anchor: &str, lines: &str, expected: &[&str]) {
 fn mistakes_in_a_dialect() {
     let head = |lines, expected: &[&str]| added(r#"summary = "A toy.""#, lines, expected);
     head("§typse = {}", &["unknown key `typse`", "did you mean `types`?"]);
+    head(r#"cpp_namespace = §"a::new""#, &["`new` cannot name this namespace"]);
     head(r#"cpp_namespace = §"a.b""#, &["expected a name, such as `outer::inner`"]);
     head(r#"depends = [§"arithh"]"#, &["unknown dialect `arithh`", "did you mean `arith`?"]);
     head("version = §2", &["reads specs of version 1"]);
@@ -231,8 +232,12 @@ fn mistakes_in_formulas() {
     rule(r#"type(input) == type(§\"i8<\")"#, "expected nothing more");
     rule("§converted(input) == input", "only a pass with `conversion`");
     rule("§toy::make(i8) == input", "only `becomes` and `prelude`");
-    let second = "[types.bag]\nparams = [{ name = \"size\", type = \"i64\" }]\n[interfaces.Sized]";
-    check("[interfaces.Sized]", second, &["more than one type has a `size`", "::size(x)`"]);
+    let bag = r#"[types.bag]
+params = [{ name = "size", type = "i64" }]
+[traits.Big]
+verify = [{ that = "type(operands(op)[0]).§size > 9", error = "is small" }]"#;
+    let ambiguous = ["more than one type has a `size`", "`Bag::size(x)` or `Box::size(x)`"];
+    added(r#"cases = ["up", "down"]"#, bag, &ambiguous);
 }
 
 #[test]

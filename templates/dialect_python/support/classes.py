@@ -51,8 +51,6 @@ def _show_runs(op: ir.Operation, ports: Ports) -> None:
     runs = [len(list(run)) for _, run in itertools.groupby(values, lambda value: value.type)]
     if len(runs) > _RUNS:
         fail(f"changes type more than {_RUNS} times among its {ports.noun}s")
-    if ports.has_segments and SAVED + ports.segments not in op.attributes:
-        op.attributes[SAVED + ports.segments] = op.attributes[ports.segments]
     op.attributes[ports.segments] = ir.DenseI32ArrayAttr.get(runs + [0] * (_RUNS - len(runs)))
 
 
@@ -93,7 +91,7 @@ class Dialect(ext.Dialect, name=""):
 
 
 class Op(ext.Operation):
-    """An op. Its constructor takes operands, attributes and the result types that it cannot infer."""
+    """An op, built from operands, attributes and the result types that it cannot infer."""
 
     def __init_subclass__(
         cls, *, dialect: Any, name: str, traits: Sequence[Any] = (), effects: Sequence[str] = ()
@@ -153,6 +151,11 @@ def _holds(op: ir.Operation, check: Callable[[], None]) -> bool:
 
 def _verify_structure(op: Op) -> None:
     op.fields.verify(op.operation)
+    for ports in (op.fields.operands, op.fields.results):
+        if ports.has_segments and SAVED + ports.segments not in op.attributes:
+            sizes = [len(group) for group in ports.split(op.operation).values()]
+            name = SAVED + ports.segments if _has_runs(ports) else ports.segments
+            op.attributes[name] = ir.DenseI32ArrayAttr.get(sizes)
     verify_symbols(op.operation)
     for trait in op.declared_traits:
         if isinstance(trait, Trait):
@@ -206,8 +209,10 @@ class Type(ext.Type):
 
 
 class Attribute(ext.Attribute):
-    def __init_subclass__(cls, *, dialect: Any, name: str) -> None:
+    def __init_subclass__(cls, *, dialect: Any, name: str, is_keyed: bool = False) -> None:
         _declare_parameters(cls, "#", dialect, name, super().__init_subclass__)
+        if is_keyed:
+            text.KEYS[cls.text] = list(cls.kinds)
 
     @classmethod
     def get(cls, *values: Any, context: Any = None) -> Any:

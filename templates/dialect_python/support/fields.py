@@ -125,6 +125,8 @@ class Ports(dict[str, Port]):
         for name in (SAVED + self.segments, self.segments):
             if name in op.attributes and isinstance(op.attributes[name], ir.DenseI32ArrayAttr):
                 return list(op.attributes[name])
+        if count == 0 and self.segments not in op.attributes:
+            return [0] * len(self)
         fail(f"requires dense i32 array attribute '{self.segments}'")
 
     def split(self, op: ir.Operation) -> dict[str, list[ir.Value]]:

@@ -120,7 +120,16 @@ def _tensor(value: Any) -> Any:
 
 
 def _elements(attribute: Any) -> Any:
-    return None if attribute is None else _of_type(attribute.type)
+    """Integers keep their values, which rules may read."""
+    if attribute is None:
+        return None
+    elements = _of_type(attribute.type)
+    if not isinstance(attribute, ir.DenseIntElementsAttr):
+        return elements
+    entries = [attribute[0]] if attribute.is_splat and len(attribute) else attribute
+    data = torch.tensor([ttir_cpu._wrapped(int(it)) for it in entries], device="cpu")
+    data = data.expand(len(attribute)).view(elements.data.shape)
+    return ttir_cpu._Value(data.to(elements.data.dtype), elements.dtype)
 
 
 def _entries_of(record: Any) -> list[int] | None:

@@ -12,6 +12,8 @@ _CLOSING = frozenset(")]}>")
 
 # The kind of each parameter of a type or an attribute, by its name, such as `!demo.array`.
 PARAMETERS: dict[str, list[Any]] = {}
+# The keys of each attribute that is written like `#demo<pair first = 1, second = 2>`.
+KEYS: dict[str, list[str]] = {}
 OPS: set[str] = set()
 
 
@@ -46,7 +48,9 @@ def _with_parameters(text: str, change: Callable[[Any, str], str]) -> list[str]:
     """The tokens of `text`, after a change to each parameter that is given its kind."""
     tokens = _TOKEN.findall(text)
     # From the back, so that what is inside comes first.
-    for at in reversed(range(len(tokens) - 1)):
+    for at in reversed(range(len(tokens) - 2)):
+        if tokens[at + 1] == "<" and f"{tokens[at]}.{tokens[at + 2]}" in KEYS:
+            tokens[at], tokens[at + 2] = f"{tokens[at]}.{tokens[at + 2]}", ""
         if tokens[at] in PARAMETERS and tokens[at + 1] == "<":
             end, kinds = _end(tokens, at + 1), PARAMETERS[tokens[at]]
             parts = [part.strip() for part in _parts(tokens[at + 2 : end - 1])]
@@ -90,7 +94,12 @@ def show(op: Any, **options: Any) -> str:
     """As `op.get_asm`, but with parameters as `opc` and the C++ export write them."""
     with op.context:
         text = op.operation.get_asm(**options)
-        return "".join(_with_parameters(text, lambda kind, part: kind.spell(part)))
+        tokens = _with_parameters(text, lambda kind, part: kind.spell(part))
+    for at, name in enumerate(tokens):
+        if name in KEYS:
+            pairs = map("{} = {}".format, KEYS[name], tokens[at + 2].split(", "))
+            tokens[at : at + 3] = [name.replace(".", "<", 1), " ", ", ".join(pairs)]
+    return "".join(tokens)
 
 
 def parse_type(text: str) -> ir.Type:

@@ -1,23 +1,10 @@
 //! One C++ expression, with what is known about it before the C++ runs.
 
+use crate::emit::operators::Level;
 use crate::formula::{Const, IrTy, Operator, Ty};
 use ir::DType;
 use std::collections::BTreeSet;
 use std::fmt;
-
-/// How loosely an expression binds.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Level {
-    Atom,
-    Unary,
-    Product,
-    Sum,
-    Bits,
-    Comparison,
-    And,
-    Or,
-    Choice,
-}
 
 #[derive(Clone)]
 pub struct Code {
@@ -139,7 +126,7 @@ impl Code {
     }
 
     fn within(&self, level: Level) -> String {
-        if self.level <= level { self.text.clone() } else { format!("({self})") }
+        self.level.fitted(&self.text, level)
     }
 
     /// Fit to stand before `.` or `[`.
@@ -218,7 +205,7 @@ impl Code {
             _ => {}
         }
         let join = |a: &Self, is_and: bool, b: &Self| {
-            let (level, sign) = if is_and { (Level::And, "&&") } else { (Level::Or, "||") };
+            let (sign, level) = if is_and { Operator::And } else { Operator::Or }.syntax();
             let side = |it: &Self| match it.level {
                 Level::Atom => it.tested(),
                 _ => it.within(if it.level == level { level } else { Level::Comparison }),
@@ -305,7 +292,8 @@ impl Code {
                 true => it.uncast().to_owned(),
                 false => it.within(Level::Sum),
             });
-            let mut code = Self::at(Level::Comparison, format!("{a} {} {b}", sign(op)), Ty::Bool);
+            let (sign, level) = op.syntax();
+            let mut code = Self::at(level, format!("{a} {sign} {b}"), Ty::Bool);
             let least = match op {
                 Eq | Ge => other.as_int(),
                 Gt => other.as_int().map(|bound| bound + 1),
@@ -351,22 +339,20 @@ impl Code {
             (Some(Const::Int(..0)), Add, _) => return other.apply(Sub, &self.negated()),
             _ => {}
         }
-        let (level, left, right) = match op {
+        let ((sign, level), (left, right)) = match op {
             Rem if self.ty == Ty::Float => {
                 return Self::call("std::fmod", &[self, other], Ty::Float);
             }
             BitAnd if self.ty == Ty::Bool => return self.and(other),
             BitOr if self.ty == Ty::Bool => return self.or(other),
             BitXor if self.ty == Ty::Bool => return self.compare(Ne, other),
-            Mul | Div | Rem => (Level::Product, Level::Product, Level::Unary),
-            Add | Sub => (Level::Sum, Level::Sum, Level::Product),
-            _ => (Level::Bits, Level::Unary, Level::Unary),
+            _ => (op.syntax(), op.sides()),
         };
         let left = match op {
             Shl => format!("static_cast<int64_t>({self})"),
             _ => self.within(left),
         };
-        Self::at(level, format!("{left} {} {}", sign(op), other.within(right)), self.ty.clone())
+        Self::at(level, format!("{left} {sign} {}", other.within(right)), self.ty.clone())
     }
 
     pub fn plus(&self, other: &Self) -> Self {
@@ -422,29 +408,5 @@ fn folded(a: &Const, op: Operator, b: &Const) -> Option<Code> {
             _ => return None,
         })),
         _ => None,
-    }
-}
-
-fn sign(op: Operator) -> &'static str {
-    use Operator::*;
-    match op {
-        Add => "+",
-        Sub => "-",
-        Mul => "*",
-        Div => "/",
-        Rem => "%",
-        BitAnd => "&",
-        BitOr => "|",
-        BitXor => "^",
-        Shl => "<<",
-        Shr => ">>",
-        And => "&&",
-        Or => "||",
-        Eq => "==",
-        Ne => "!=",
-        Lt => "<",
-        Le => "<=",
-        Gt => ">",
-        Ge => ">=",
     }
 }

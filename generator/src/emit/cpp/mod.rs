@@ -20,11 +20,11 @@ mod structure;
 mod value;
 mod verifier;
 
+pub use backend::emit::CPP_KEYWORDS as KEYWORDS;
 pub use code::{Code, string_literal};
 pub use fields::{Accessors, getter};
 pub use helpers::{Helpers, headers};
 pub use printer::{Failure, Printer, Said};
-pub use statements::KEYWORDS;
 pub use value::{Tensor, Value};
 pub use verifier::verifier;
 

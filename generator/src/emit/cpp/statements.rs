@@ -1,17 +1,12 @@
 //! The statements of one function. A variable is a number until the end, when those that nothing
 //! needs are dropped and the rest are named.
 
+use super::KEYWORDS;
 use std::collections::{BTreeMap, BTreeSet};
 
 const OPEN: char = '«';
 const CLOSE: char = '»';
 
-pub const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break case catch char \
-    class compl concept const constexpr continue decltype default delete do double else enum explicit \
-    export extern false float for friend goto if inline int long mutable namespace new noexcept not \
-    nullptr operator or private protected public register requires return short signed sizeof static \
-    struct switch template this throw true try typedef typeid typename union unsigned using virtual \
-    void volatile while xor";
 /// What the code round a body calls things, and macros of the C library.
 const TAKEN: &str = "op srcOp adaptor rewriter builder emitter args success failure failed llvm mlir \
     std ttir ttnn ttcore context converter detail emitError inferredTypes loc options errno assert stdin stdout stderr major minor linux unix";

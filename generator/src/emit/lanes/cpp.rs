@@ -1,7 +1,8 @@
 //! What a shim computes for one element.
 
-use super::operators::{self, Code, Level};
+use super::operators::{self, Code};
 use super::{Block, Language, Statement, Value, integer, lay_out};
+use crate::emit::operators::Level;
 use crate::model::tile::Kernel;
 use backend::emit::{Names, cpp_names};
 use sfpu::{Instruction, Source, Type};
@@ -112,9 +113,9 @@ fn fill(template: &str, arguments: &[Code]) -> Code {
             let whole_argument = format!("{before}{hole}{after}");
             text = text.replace(&whole_argument, &format!("{before}{}{after}", code.text));
         }
-        text = text.replace(hole, &code.within(Level::Call));
+        text = text.replace(hole, &code.within(Level::Atom));
     }
-    Code::new(text, if is_call(template) { Level::Call } else { Level::Other })
+    Code::new(text, if is_call(template) { Level::Atom } else { Level::Choice })
 }
 
 impl Language for Cpp<'_> {
@@ -141,7 +142,7 @@ impl Language for Cpp<'_> {
     fn read(&self, ty: Type, source: Source) -> Code {
         let text = (self.read)(ty, source);
         let is_name = text.chars().all(|char| char.is_alphanumeric() || char == '_');
-        Code::new(text, if is_name { Level::Simple } else { Level::Other })
+        if is_name { Code::name(text) } else { Code::new(text, Level::Choice) }
     }
 
     fn needs_name(&self, instruction: &Instruction, arguments: &[Code], at: usize) -> bool {
@@ -154,9 +155,8 @@ impl Language for Cpp<'_> {
 
     fn apply(&self, instruction: &Instruction, arguments: &[Code]) -> Code {
         if instruction.name == "select" {
-            let [condition, then, otherwise] =
-                [0, 1, 2].map(|at| arguments[at].within(Level::Logic));
-            return Code::new(format!("{condition} ? {then} : {otherwise}"), Level::Other);
+            let [condition, then, otherwise] = [0, 1, 2].map(|at| arguments[at].within(Level::Or));
+            return Code::new(format!("{condition} ? {then} : {otherwise}"), Level::Choice);
         }
         operators::apply(instruction, arguments)
             .unwrap_or_else(|| fill(template(instruction, arguments), arguments))

@@ -1,20 +1,7 @@
 //! The operators that Rust and C++ spell alike.
 
+use crate::emit::operators::Level;
 use sfpu::Instruction;
-
-/// How loosely an expression binds. The languages rank the last two differently, so those are
-/// always bracketed.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Level {
-    Simple,
-    Call,
-    Unary,
-    Product,
-    Sum,
-    Comparison,
-    Logic,
-    Other,
-}
 
 #[derive(Clone)]
 pub struct Code {
@@ -24,29 +11,30 @@ pub struct Code {
     pub bits: Option<u32>,
     /// A float product, which C++ may fuse with a sum around it.
     pub is_fusable: bool,
+    is_name: bool,
 }
 
 impl Code {
     pub fn new(text: String, level: Level) -> Self {
-        Self { text, level, bits: None, is_fusable: false }
+        Self { text, level, bits: None, is_fusable: false, is_name: false }
     }
 
     pub fn name(text: String) -> Self {
-        Self::new(text, Level::Simple)
+        Self { is_name: true, ..Self::new(text, Level::Atom) }
     }
 
     pub fn constant(text: String, bits: u32) -> Self {
-        let level = if text.starts_with('-') { Level::Unary } else { Level::Simple };
+        let level = if text.starts_with('-') { Level::Unary } else { Level::Atom };
         Self { bits: Some(bits), ..Self::new(text, level) }
     }
 
     pub fn is_simple(&self) -> bool {
-        self.level == Level::Simple || self.bits.is_some()
+        self.is_name || self.bits.is_some()
     }
 
     /// In brackets, if it binds more loosely than `level`.
     pub fn within(&self, level: Level) -> String {
-        if self.level <= level { self.text.clone() } else { format!("({})", self.text) }
+        self.level.fitted(&self.text, level)
     }
 }
 
@@ -62,15 +50,16 @@ pub fn apply(instruction: &Instruction, arguments: &[Code]) -> Option<Code> {
     };
     let sign = instruction.name;
     Some(match instruction.function {
-        "neg" | "not" => Code::new(format!("{sign}{}", arguments[0].within(Call)), Unary),
+        "neg" | "not" => Code::new(format!("{sign}{}", arguments[0].within(Atom)), Unary),
         "mul" => Code { is_fusable: true, ..binary(sign, Product, [Product, Unary]) },
         "div" => binary(sign, Product, [Product, Unary]),
         "add" | "sub" => binary(sign, Sum, [Sum, Product]),
-        "and" => binary("&&", Logic, [Comparison, Comparison]),
-        "or" => binary("||", Logic, [Comparison, Comparison]),
-        "xor" => binary("!=", Comparison, [Call, Call]),
-        "bit_and" | "bit_or" | "bit_xor" => binary(sign, Other, [Unary, Unary]),
-        "shr" if is_shift_in_range(&arguments[1]) => binary(sign, Other, [Unary, Unary]),
+        "and" => binary("&&", And, [Comparison, Comparison]),
+        "or" => binary("||", Or, [Comparison, Comparison]),
+        "xor" => binary("!=", Comparison, [Atom, Atom]),
+        // The languages rank these differently, so they are always bracketed.
+        "bit_and" | "bit_or" | "bit_xor" => binary(sign, Choice, [Unary, Unary]),
+        "shr" if is_shift_in_range(&arguments[1]) => binary(sign, Choice, [Unary, Unary]),
         _ if ["==", "!=", "<", "<=", ">", ">="].contains(&sign) => {
             binary(sign, Comparison, [Sum, Sum])
         }

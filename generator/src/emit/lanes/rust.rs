@@ -1,7 +1,8 @@
 //! The body of a Rust kernel's `element`.
 
-use super::operators::{self, Code, Level};
+use super::operators::{self, Code};
 use super::{Block, Language, Statement, Value, integer, lay_out};
+use crate::emit::operators::Level;
 use crate::emit::rust::names::ident;
 use crate::model::tile::Kernel;
 use backend::emit::Names;
@@ -70,7 +71,7 @@ impl Language for Rust {
     }
 
     fn read(&self, ty: Type, source: Source) -> Code {
-        let load = |word: &str| Code::new(format!("{}::load({word})", type_name(ty)), Level::Call);
+        let load = |word: &str| Code::new(format!("{}::load({word})", type_name(ty)), Level::Atom);
         match source {
             Source::Input(at) => load(&format!("element.inputs[{at}]")),
             Source::Param(at) => load(&format!("element.params[{at}]")),
@@ -91,11 +92,11 @@ impl Language for Rust {
         match instruction.function {
             "bit_not" => Code::new(format!("!{}", operand(0)), Level::Unary),
             "shl" if operators::is_shift_in_range(&arguments[1]) => {
-                Code::new(format!("{} << {}", operand(0), operand(1)), Level::Other)
+                Code::new(format!("{} << {}", operand(0), operand(1)), Level::Choice)
             }
             function => operators::apply(instruction, arguments).unwrap_or_else(|| {
                 let arguments = ir::join(arguments.iter().map(|it| &it.text), ", ");
-                Code::new(format!("lane::{function}({arguments})"), Level::Call)
+                Code::new(format!("lane::{function}({arguments})"), Level::Atom)
             }),
         }
     }

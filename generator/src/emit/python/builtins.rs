@@ -1,6 +1,6 @@
 //! How Python spells each builtin.
 
-use super::expr::Level;
+use crate::emit::operators::Level;
 use crate::formula::{Builtin, Style};
 
 /// The builtin's own syntax, where `{}` is an argument in a safe place and `@` one that must bind

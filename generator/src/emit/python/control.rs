@@ -1,7 +1,8 @@
 //! Bindings, branches and loops: expressions where they can be, and statements otherwise.
 
-use super::expr::{Code, Level, Line, Printer};
+use super::expr::{Code, Line, Printer};
 use super::text::constant;
+use crate::emit::operators::Level;
 use crate::formula::{Const, Expr, Kind, Loop, Operator, Pattern};
 
 /// The longest conditional expression that reads better than an `if` statement.
@@ -260,5 +261,5 @@ fn conditional(arms: &[Arm]) -> Option<Code> {
             None => body.value.0.clone(),
         })
     });
-    Some(Code(parts.collect::<Option<_>>()?, Level::Conditional))
+    Some(Code(parts.collect::<Option<_>>()?, Level::Choice))
 }

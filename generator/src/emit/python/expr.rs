@@ -4,27 +4,10 @@
 use super::function::{facts_read, keyword};
 use super::text::{constant, identifier, string};
 use super::{builtins, function_name};
+use crate::emit::operators::Level;
 use crate::formula::{Builtin, Const, Expr, Kind, Message, Operator, Part, Ty};
 use crate::model::{Dialect, Field, Model, Signature};
 use std::collections::{BTreeSet, HashMap};
-
-/// How tightly an expression binds.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Level {
-    Conditional,
-    Or,
-    And,
-    Not,
-    Comparison,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Unary,
-    Atom,
-}
 
 pub struct Code(pub String, pub Level);
 
@@ -34,7 +17,7 @@ impl Code {
     }
 
     pub fn at_least(&self, level: Level) -> String {
-        if self.1 >= level { self.0.clone() } else { format!("({})", self.0) }
+        self.1.fitted(&self.0, level)
     }
 
     fn above(&self, level: Level) -> String {
@@ -148,22 +131,7 @@ impl Printer<'_> {
             Operator::Rem if *ty == Ty::Int => return call("_rem("),
             Operator::Div if *ty == Ty::Float && !is_safe => return call("_ieee(torch.div, "),
             Operator::Rem if *ty == Ty::Float => return call("_ieee(torch.fmod, "),
-            Operator::Add => ("+", Level::Sum),
-            Operator::Sub => ("-", Level::Sum),
-            Operator::Mul => ("*", Level::Product),
-            Operator::Div => ("/", Level::Product),
-            Operator::Rem => ("%", Level::Product),
-            Operator::BitAnd | Operator::And => ("&", Level::BitAnd),
-            Operator::BitOr | Operator::Or => ("|", Level::BitOr),
-            Operator::BitXor => ("^", Level::BitXor),
-            Operator::Shl => ("<<", Level::Shift),
-            Operator::Shr => (">>", Level::Shift),
-            Operator::Eq => ("==", Level::Comparison),
-            Operator::Ne => ("!=", Level::Comparison),
-            Operator::Lt => ("<", Level::Comparison),
-            Operator::Le => ("<=", Level::Comparison),
-            Operator::Gt => (">", Level::Comparison),
-            Operator::Ge => (">=", Level::Comparison),
+            _ => op.syntax(),
         };
         // Python would chain two comparisons.
         let left = if op.is_comparison() { left.above(level) } else { left.at_least(level) };

@@ -6,7 +6,8 @@ mod expr;
 mod function;
 mod text;
 
-pub use expr::{Code, Host, Level, Line, Printer};
+pub use super::operators::Level;
+pub use expr::{Code, Host, Line, Printer};
 pub use text::{constant, identifier, string, write_line};
 
 use super::{File, layers, notice};

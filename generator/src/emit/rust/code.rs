@@ -1,29 +1,14 @@
 //! A piece of a Rust expression, with what its surroundings need to know of it.
 
+use crate::emit::operators::Level;
 use crate::formula::Operator;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Precedence {
-    Block,
-    Or,
-    And,
-    Comparison,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Prefix,
-    Postfix,
-}
-
 #[derive(Clone)]
 pub struct Code {
     tokens: TokenStream,
-    precedence: Precedence,
+    level: Level,
     /// The tokens give a `Result`, and still need their `?`.
     is_fallible: bool,
     /// The tokens name a value that lives on, and that cannot be copied.
@@ -31,12 +16,12 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn new(tokens: TokenStream, precedence: Precedence) -> Self {
-        Self { tokens, precedence, is_fallible: false, needs_clone: false }
+    pub fn new(tokens: TokenStream, level: Level) -> Self {
+        Self { tokens, level, is_fallible: false, needs_clone: false }
     }
 
     pub fn atom(tokens: TokenStream) -> Self {
-        Self::new(tokens, Precedence::Postfix)
+        Self::new(tokens, Level::Atom)
     }
 
     pub fn fallible(tokens: TokenStream) -> Self {
@@ -48,29 +33,29 @@ impl Code {
     }
 
     /// The value, not to be moved out of.
-    pub fn viewed(self, at_least: Precedence) -> TokenStream {
+    pub fn viewed(self, at_least: Level) -> TokenStream {
         let tokens = self.tokens;
         if self.is_fallible {
             quote!(#tokens?)
-        } else if self.precedence < at_least {
+        } else if self.level < at_least {
             quote!((#tokens))
         } else {
             tokens
         }
     }
 
-    pub fn operand(self, at_least: Precedence) -> TokenStream {
+    pub fn operand(self, at_least: Level) -> TokenStream {
         let clone = self.needs_clone.then(|| quote!(.clone()));
         let value = self.viewed(at_least);
         quote!(#value #clone)
     }
 
     pub fn owned(self) -> TokenStream {
-        self.operand(Precedence::Block)
+        self.operand(Level::Choice)
     }
 
     pub fn borrowed(self) -> TokenStream {
-        let value = self.viewed(Precedence::Prefix);
+        let value = self.viewed(Level::Unary);
         quote!(&#value)
     }
 
@@ -84,30 +69,9 @@ impl Code {
     }
 
     pub fn binary(op: Operator, left: Self, right: Self) -> Self {
-        use Precedence as P;
-        let (symbol, own, next) = match op {
-            Operator::Or => (quote!(||), P::Or, P::And),
-            Operator::And => (quote!(&&), P::And, P::Comparison),
-            Operator::Eq => (quote!(==), P::Comparison, P::BitOr),
-            Operator::Ne => (quote!(!=), P::Comparison, P::BitOr),
-            Operator::Lt => (quote!(<), P::Comparison, P::BitOr),
-            Operator::Le => (quote!(<=), P::Comparison, P::BitOr),
-            Operator::Gt => (quote!(>), P::Comparison, P::BitOr),
-            Operator::Ge => (quote!(>=), P::Comparison, P::BitOr),
-            // Arithmetic inside a bit operation keeps its brackets, for the reader's sake.
-            Operator::BitOr => (quote!(|), P::BitOr, P::Prefix),
-            Operator::BitXor => (quote!(^), P::BitXor, P::Prefix),
-            Operator::BitAnd => (quote!(&), P::BitAnd, P::Prefix),
-            Operator::Shl => (quote!(<<), P::Shift, P::Prefix),
-            Operator::Shr => (quote!(>>), P::Shift, P::Prefix),
-            Operator::Add => (quote!(+), P::Sum, P::Product),
-            Operator::Sub => (quote!(-), P::Sum, P::Product),
-            Operator::Mul => (quote!(*), P::Product, P::Prefix),
-            Operator::Div => (quote!(/), P::Product, P::Prefix),
-            Operator::Rem => (quote!(%), P::Product, P::Prefix),
-        };
-        let chains = matches!(own, P::Or | P::And | P::Sum | P::Product);
-        let (left, right) = (left.viewed(if chains { own } else { next }), right.viewed(next));
-        Self::new(quote!(#left #symbol #right), own)
+        let ((sign, level), sides) = (op.syntax(), op.sides());
+        let sign: TokenStream = sign.parse().expect("an operator is a token");
+        let (left, right) = (left.viewed(sides.0), right.viewed(sides.1));
+        Self::new(quote!(#left #sign #right), level)
     }
 }

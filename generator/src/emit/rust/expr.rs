@@ -1,8 +1,9 @@
 //! Formula expressions as Rust expressions.
 
-use super::code::{Code, Precedence};
+use super::code::Code;
 use super::names::{self, ident, number};
 use super::printer::{Printer, tuple};
+use crate::emit::operators::Level;
 use crate::formula::{Builtin, Const, Expr, Kind, Loop, Operator, Pattern, Style, Ty};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -46,13 +47,13 @@ impl<'a> Printer<'a> {
             }
             Kind::Tuple(items) => Code::atom(tuple(self.each_owned(items))),
             Kind::Entry(whole, index) => {
-                let (whole, index) = (self.code(whole).viewed(Precedence::Postfix), number(*index));
+                let (whole, index) = (self.code(whole).viewed(Level::Atom), number(*index));
                 Code::place(quote!(#whole.#index), expr.ty.is_copy())
             }
             Kind::Convert(inner) => self.conversion(inner, &expr.ty),
             Kind::Negate(inner) => {
-                let inner = self.code(inner).operand(Precedence::Postfix);
-                Code::new(quote!(-#inner), Precedence::Prefix)
+                let inner = self.code(inner).operand(Level::Atom);
+                Code::new(quote!(-#inner), Level::Unary)
             }
             Kind::Not(inner) => self.negation(inner),
             Kind::Binary(op, left, right) => self.binary(*op, left, right),
@@ -64,10 +65,10 @@ impl<'a> Printer<'a> {
             Kind::Ir(intrinsic, arguments) => self.intrinsic(intrinsic, arguments, &expr.ty),
             Kind::Block(..) | Kind::Fail(_) => {
                 let body = self.body(expr, &Self::owned);
-                Code::new(quote!({ #body }), Precedence::Block)
+                Code::new(quote!({ #body }), Level::Choice)
             }
             Kind::If(_) | Kind::Match(..) => {
-                Code::new(self.body(expr, &Self::owned), Precedence::Block)
+                Code::new(self.body(expr, &Self::owned), Level::Choice)
             }
         }
     }
@@ -106,7 +107,7 @@ impl<'a> Printer<'a> {
     ) -> TokenStream {
         let subject = match subject.ty {
             Ty::Text => {
-                let text = self.code(subject).viewed(Precedence::Postfix);
+                let text = self.code(subject).viewed(Level::Atom);
                 quote!(#text.as_str())
             }
             _ => self.owned(subject),
@@ -158,14 +159,14 @@ impl<'a> Printer<'a> {
                 }
             }
             Kind::Builtin(builtin, arguments) if matches!(builtin.name, "is_some" | "is_none") => {
-                let optional = self.code(&arguments[0]).viewed(Precedence::Postfix);
+                let optional = self.code(&arguments[0]).viewed(Level::Atom);
                 let test = ident(if builtin.name == "is_some" { "is_none" } else { "is_some" });
                 return Code::atom(quote!(#optional.#test()));
             }
             _ => {}
         }
-        let value = self.code(expr).operand(Precedence::Postfix);
-        Code::new(quote!(!#value), Precedence::Prefix)
+        let value = self.code(expr).operand(Level::Atom);
+        Code::new(quote!(!#value), Level::Unary)
     }
 
     fn binary(&mut self, op: Operator, left: &Expr, right: &Expr) -> Code {
@@ -184,7 +185,7 @@ impl<'a> Printer<'a> {
     fn builtin(&mut self, builtin: &Builtin, arguments: &[Expr]) -> Code {
         let (callee, skipped) = match builtin.style {
             _ if builtin.name == "@at" && !self.is_on_ir => {
-                let list = self.code(&arguments[0]).viewed(Precedence::Postfix);
+                let list = self.code(&arguments[0]).viewed(Level::Atom);
                 (quote!(#list.at), 1)
             }
             Style::Graph(name) => {
@@ -198,8 +199,8 @@ impl<'a> Printer<'a> {
             Style::Method(name) => {
                 let receiver = self.code(&arguments[0]);
                 let receiver = match builtin.returns {
-                    Ty::Bool => receiver.viewed(Precedence::Postfix),
-                    _ => receiver.operand(Precedence::Postfix),
+                    Ty::Bool => receiver.viewed(Level::Atom),
+                    _ => receiver.operand(Level::Atom),
                 };
                 let name = ident(name);
                 (quote!(#receiver.#name), 1)

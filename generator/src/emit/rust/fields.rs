@@ -1,8 +1,9 @@
 //! Between a struct's fields, in their stored types, and formula values, which are wider.
 
-use super::code::{Code, Precedence};
+use super::code::Code;
 use super::names::{field_ident, field_type, field_value, ident, number, struct_ident};
 use super::printer::{Printer, float};
+use crate::emit::operators::Level;
 use crate::formula::{Const, Expr, Kind, Ty};
 use crate::model::{Attr, Dialect, Fact, Field, Form, Signature};
 use proc_macro2::{Literal, TokenStream};
@@ -26,7 +27,7 @@ impl Printer<'_> {
             }
             _ => return self.stored(field),
         };
-        let stored = self.stored(field).viewed(Precedence::Postfix);
+        let stored = self.stored(field).viewed(Level::Atom);
         Code::atom(match (attr.ty.ty(), attr.optional) {
             (Ty::Int, false) => quote!(Int::from(#stored)),
             (Ty::Int, true) => quote!(#stored.map(Int::from)),
@@ -40,7 +41,7 @@ impl Printer<'_> {
 
     /// Whether a formula sees the field just as it is stored, and can copy it.
     pub(super) fn is_plain(&self, field: Field) -> bool {
-        let stored = self.stored(field).viewed(Precedence::Postfix);
+        let stored = self.stored(field).viewed(Level::Atom);
         self.field(field).owned().to_string() == stored.to_string()
     }
 
@@ -163,8 +164,8 @@ fn narrowing(attr: &Attr, ty: &Ty, value: Code) -> Option<Code> {
         Ty::Number => (quote!(fit_number), value.owned()),
         Ty::List(_) => (quote!(fit_all), value.borrowed()),
         _ if attr.ty.form == Form::Float => {
-            let value = value.operand(Precedence::Prefix);
-            return Some(Code::new(quote!(#value as f32), Precedence::Product));
+            let value = value.operand(Level::Unary);
+            return Some(Code::new(quote!(#value as f32), Level::Product));
         }
         _ => return None,
     };

@@ -1,8 +1,9 @@
 //! What a dialect's formulas ask of the IR, as calls on `ir`.
 
-use super::code::{Code, Precedence};
+use super::code::Code;
 use super::names::{self, field_ident, ident, kind_path};
 use super::printer::Printer;
+use crate::emit::operators::Level;
 use crate::formula::{Expr, Intrinsic, Kind, Member, Pattern, Query, Ty};
 use crate::model::dialect::{Guard, Rewrite};
 use ir::DType;
@@ -37,7 +38,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn op_id(&mut self, op: &Expr) -> TokenStream {
-        let value = self.code(op).viewed(Precedence::Postfix);
+        let value = self.code(op).viewed(Level::Atom);
         if self.is_untyped(op) || op.ty.op_kind().is_none() { value } else { quote!(#value.0) }
     }
 
@@ -57,8 +58,7 @@ impl Printer<'_> {
                 return member_by_name(quote!(op), *member, name, ty);
             }
             Intrinsic::Member(member, name) => {
-                let (op, name) =
-                    (self.code(&arguments[0]).viewed(Precedence::Postfix), field_ident(name));
+                let (op, name) = (self.code(&arguments[0]).viewed(Level::Atom), field_ident(name));
                 if !matches!(member, Member::Attr | Member::Method) {
                     return Code::atom(quote!(#op.#name(ir)));
                 }
@@ -184,7 +184,7 @@ impl Printer<'_> {
             Guard::Let(pattern, value) => self.define(pattern, value),
             Guard::Present(pattern, optional) => {
                 let (optional, pattern) =
-                    (self.code(optional).operand(Precedence::Postfix), self.pattern(pattern));
+                    (self.code(optional).operand(Level::Atom), self.pattern(pattern));
                 quote!(let Some(#pattern) = #optional else { return Ok(false); };)
             }
             Guard::That(condition) => {

@@ -1,7 +1,8 @@
 //! Prints one function's formulas as Rust: the state that it keeps, and the names that it binds.
 
-use super::code::{Code, Precedence};
+use super::code::Code;
 use super::names::{self, camel_ident, ident, variable_name};
+use crate::emit::operators::Level;
 use crate::formula::{Binding, Const, Pattern, Ty};
 use crate::model::{Model, Signature};
 use proc_macro2::{Ident, Literal, TokenStream};
@@ -139,7 +140,7 @@ impl<'a> Printer<'a> {
             Const::Text(text) => (named(text, ty), false),
         };
         if is_negative {
-            Code::new(quote!(-#magnitude), Precedence::Prefix)
+            Code::new(quote!(-#magnitude), Level::Unary)
         } else {
             Code::atom(magnitude)
         }

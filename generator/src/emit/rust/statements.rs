@@ -1,9 +1,9 @@
 //! The steps of a routine as Rust statements.
 
-use super::code::Precedence;
 use super::names::{field_ident, number};
 use super::printer::Printer;
 use super::source::{bail, ensure};
+use crate::emit::operators::Level;
 use crate::formula::{Expr, Kind, Message, Part, Pattern, Rule, Step, Ty};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -170,7 +170,7 @@ impl Printer<'_> {
             }
             _ => "",
         };
-        (self.code(value).viewed(Precedence::Block), style)
+        (self.code(value).viewed(Level::Choice), style)
     }
 
     /// `value`, for a parameter that takes anything that converts to `Dynamic`.

@@ -1,6 +1,6 @@
 //! The dialect as one file for `mlir-opt --irdl-file`, with a list of what that leaves unsaid.
 
-use super::{Bundle, constraint_of, one_line};
+use super::{Bundle, one_line};
 use crate::export::Patch;
 use crate::formula::{Part, Routine, Step};
 use crate::model::Form;
@@ -190,7 +190,7 @@ impl Body<'_> {
 
     fn parameter(&mut self, def: &AttrDef, wanted: &Constraint) -> String {
         let text = match wanted {
-            Constraint::Exact(text) if constraint_of(&def.kind).is_none() => text,
+            Constraint::Exact(text) if def.kind.constraint().is_none() => text,
             Constraint::OneOf(choices) => {
                 let choices = choices.iter().map(|it| self.parameter(def, it)).collect();
                 return self.any_of(choices);

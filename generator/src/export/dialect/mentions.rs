@@ -1,6 +1,5 @@
 //! What a dialect's specs name, of their own and of other dialects.
 
-use super::constraint_of;
 use crate::formula::{Expr, Intrinsic, Kind, Routine, Step, Ty};
 use crate::model::dialect::{Dialects, Rewrite};
 use dialect::{AttrDef, AttrKind, Constraint};
@@ -49,7 +48,7 @@ impl Mentions<'_> {
             if let AttrKind::Enum(def) = &attr.kind {
                 self.names.insert(def.name.clone());
             }
-            constraint_of(&attr.kind).into_iter().for_each(|it| self.constraint(it));
+            attr.kind.constraint().into_iter().for_each(|it| self.constraint(it));
         }
     }
 

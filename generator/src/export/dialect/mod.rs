@@ -11,7 +11,7 @@ use crate::model::dialect::{
 };
 use crate::model::{Model, Op};
 use anyhow::{Result, bail, ensure};
-use dialect::{AttrDef, AttrKind, Constraint, EnumDef, Plain};
+use dialect::{AttrDef, EnumDef, Plain};
 use std::collections::BTreeSet;
 
 /// A dialect, and the others of its workspace that it cannot do without.
@@ -145,11 +145,6 @@ impl<'a> Bundle<'a> {
 
 fn default_of(attr: &AttrDef) -> Option<Plain> {
     attr.kind.decode(Some(attr.default.as_ref()?))
-}
-
-/// The constraint that an attribute's kind holds, if it has one.
-fn constraint_of(kind: &AttrKind) -> Option<&Constraint> {
-    if let AttrKind::Type(it) | AttrKind::Other(it) = kind { Some(it) } else { None }
 }
 
 /// What follows the dialect in a full name.

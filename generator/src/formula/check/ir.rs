@@ -2,12 +2,13 @@
 
 use super::Checker;
 use super::names::{case_of, segments};
+use crate::formula::scope::Definition;
 use crate::formula::{
-    Builtin, Expr, Intrinsic, IrScope, IrTy, Kind, Member, Query, Reach, Style, Ty,
+    Builtin, Expr, Intrinsic, IrScope, IrTy, Kind, Member, Pattern, Query, Reach, Style, Ty,
 };
 use crate::model::dialect::{dialect_of, formula_type};
 use ::ir::{DType, Reader};
-use dialect::SymbolDef;
+use dialect::{Constraint, SymbolDef};
 use heck::ToUpperCamelCase;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -171,18 +172,31 @@ impl<'a> Checker<'a> {
             return self.fail(call, format!("expected `{}(x)`", parts.join("::")));
         };
         let value = self.typed(argument, &symbol_type(symbol))?;
-        self.parameter(value, &[symbol], name, path)
+        self.parameter(ir, value, &[symbol], name, path)
     }
 
     fn parameter(
         &self,
+        ir: &IrScope,
         value: Expr,
         among: &[&SymbolDef],
         name: &str,
         at: &impl Spanned,
     ) -> Option<Expr> {
         let position = |symbol: &SymbolDef| symbol.params.iter().position(|it| it.name == name);
-        let found: Vec<_> = among.iter().filter_map(|it| Some((it, position(it)?))).collect();
+        let mut found: Vec<_> = among.iter().filter_map(|it| Some((it, position(it)?))).collect();
+        let declared = match self.constraint_on(ir, &value) {
+            Some(Constraint::Symbol(text, _) | Constraint::Exact(text)) => text.split('<').next(),
+            _ => None,
+        };
+        // So that a new type, above all of another dialect, does not break a formula.
+        let preferences: [&dyn Fn(&SymbolDef) -> bool; 2] =
+            [&|it| Some(&*it.name) == declared, &|it| it.dialect() == ir.dialect];
+        for prefers in preferences {
+            if found.iter().any(|it| prefers(it.0)) {
+                found.retain(|it| prefers(it.0));
+            }
+        }
         match found[..] {
             [(symbol, index)] => {
                 let read = Intrinsic::Parameter(symbol.name.clone(), index);
@@ -192,10 +206,40 @@ impl<'a> Checker<'a> {
                 let known = among.iter().flat_map(|it| &it.params).map(|it| &it.name);
                 self.context.diagnostics.unknown(self.span(at), "parameter", name, known)
             }
-            [(first, _), ..] => {
-                let help = format!("write `{}::{name}(x)`", first.mnemonic().to_upper_camel_case());
+            _ => {
+                let forms = found
+                    .iter()
+                    .map(|it| format!("`{}::{name}(x)`", ir.spellings(&it.0.name, true)[0]));
+                let help = format!("write {}", ir::join(forms, " or "));
                 self.fail_with_help(at, format!("more than one {} has a `{name}`", value.ty), help)
             }
+        }
+    }
+
+    /// What a spec declares of a value, a type or an attribute, where that is plain to see.
+    fn constraint_on<'c>(&self, ir: &'c IrScope, expr: &Expr) -> Option<&'c Constraint> {
+        let declared = &ir.declared;
+        match &expr.kind {
+            Kind::Local(local) => {
+                let is_it = |it: &&Definition| matches!(&it.pattern, Pattern::Bind(it) if it.id == local.id);
+                self.constraint_on(ir, &self.scope.definitions.iter().find(is_it)?.value)
+            }
+            Kind::Ir(Intrinsic::This, _) => ir.converted_from.as_ref(),
+            Kind::Ir(Intrinsic::Query(Query::TypeOf), of) => self.constraint_on(ir, &of[0]),
+            Kind::Ir(Intrinsic::Parameter(name, index), _) => {
+                declared.symbols.symbol(name)?.params[*index].kind.constraint()
+            }
+            Kind::Ir(Intrinsic::Member(_, name), of) => {
+                let op = declared.op(of[0].ty.op_kind()?)?;
+                let port = |name: &String| op.ports().find(|it| it.name == *name);
+                match port(name) {
+                    Some(own) => {
+                        Some(&own.same_as.as_ref().and_then(port).unwrap_or(own).constraint)
+                    }
+                    None => op.attrs.iter().find(|it| it.name == *name)?.kind.constraint(),
+                }
+            }
+            _ => None,
         }
     }
 
@@ -231,7 +275,7 @@ impl<'a> Checker<'a> {
         let name = ident.unraw().to_string();
         if matches!(base.ty, Ty::Ir(IrTy::Type | IrTy::Attribute)) {
             let symbols = ir.declared.symbols.symbols().filter(|it| symbol_type(it) == base.ty);
-            return self.parameter(base.clone(), &symbols.collect::<Vec<_>>(), &name, ident);
+            return self.parameter(ir, base.clone(), &symbols.collect::<Vec<_>>(), &name, ident);
         }
         let Some(kind) = base.ty.op_kind() else {
             let help = match &base.ty {

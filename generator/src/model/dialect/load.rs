@@ -14,6 +14,7 @@ use crate::model::spec::check_version;
 use crate::model::{TypeTable, is_lower_case_name};
 use crate::text::{Diagnostic, Diagnostics, Key, Node, Sources, Table, Text};
 use anyhow::Result;
+use backend::emit::CPP_KEYWORDS;
 use dialect::{AttrKind, EnumDef, Registry, SymbolDef};
 use heck::ToUpperCamelCase;
 use ir::DType;
@@ -23,6 +24,10 @@ use std::sync::Arc;
 
 /// Names of Rust's that an enum would hide.
 const TAKEN: &[&str] = &["From", "Into", "None", "Option", "Self", "Some"];
+
+/// Macros, and the namespaces that exported C++ must still find from inside the dialect's.
+const NOT_NAMESPACES: &str = "errno linux unix stdin stdout stderr \
+    LLVM arith detail func impl llvm math memref mlir scf std";
 
 struct Head<'a> {
     folder: &'a Folder,
@@ -280,6 +285,27 @@ impl<'a> Head<'a> {
         )
     }
 
+    fn cpp_namespace(&self) -> String {
+        let is_reserved = |word: &str| {
+            [CPP_KEYWORDS, NOT_NAMESPACES].iter().any(|words| words.split(' ').any(|it| it == word))
+        };
+        let (name, diagnostics) = (&self.folder.name, self.table.diagnostics);
+        let given = self.table.text("cpp_namespace").and_then(|text| {
+            let text = Text::derived(text.value.trim_start_matches("::"), text.span);
+            let path = qualified_name(&text, "::", diagnostics)?;
+            let mut parts =
+                path.split("::").skip(usize::from(path.split("::").next() == Some("mlir")));
+            match parts.find(|it| is_reserved(it) && !self.is_upstream) {
+                Some(part) => diagnostics.fail(
+                    text.span,
+                    format!("`{part}` cannot name this namespace: the word is reserved"),
+                ),
+                None => Some(path),
+            }
+        });
+        given.unwrap_or_else(|| format!("mlir::{name}{}", if is_reserved(name) { "_" } else { "" }))
+    }
+
     fn check(&self, context: Context, declared: &Arc<Declarations>, model: &mut Dialects) {
         let (folder, diagnostics, site) = (self.folder, context.diagnostics, self.site(declared));
         let desk = Desk { context, declared, dialect: &folder.name };
@@ -322,19 +348,12 @@ impl<'a> Head<'a> {
             }
         }
         depends.retain(|it| *it != folder.name && it != "builtin");
-        let namespace = self.table.text("cpp_namespace").and_then(|it| {
-            qualified_name(
-                &Text::derived(it.value.trim_start_matches("::"), it.span),
-                "::",
-                diagnostics,
-            )
-        });
         let enums = self.section("enums", keys::ENUM, diagnostics);
         let spec = DialectSpec {
             name: folder.name.clone(),
             path: folder.path.clone(),
             summary: summary(self.table),
-            cpp_namespace: namespace.unwrap_or_else(|| format!("mlir::{}", folder.name)),
+            cpp_namespace: self.cpp_namespace(),
             is_upstream: self.is_upstream,
             depends,
             enums: enums.map(|(name, table)| (self.full(&name.value), summary(table))).collect(),

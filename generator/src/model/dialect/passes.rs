@@ -160,6 +160,7 @@ impl Reading<'_> {
         let types = table.tables("types", keys::TYPE_RULE).into_iter().filter_map(|rule| {
             let from = rule.required("from").map(|it| self.site.constraint(it));
             let mut scope = self.scope(true);
+            scope.ir.iter_mut().for_each(|ir| ir.converted_from = from.clone());
             scope.alias("from", this(Ty::TYPE));
             let to = self.desk.value(&scope, rule.required_text("to")?, &Ty::TYPE);
             Some((from?, to?))

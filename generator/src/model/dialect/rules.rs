@@ -37,7 +37,7 @@ pub fn summary(table: Table) -> String {
 impl<'a> Desk<'a> {
     pub fn scope(self, reach: Reach, converts: bool) -> Scope {
         let (declared, dialect) = (self.declared.clone(), self.dialect.to_owned());
-        Scope::on_ir(IrScope { declared, dialect, reach, converts })
+        Scope::on_ir(IrScope { declared, dialect, reach, converts, converted_from: None })
     }
 
     /// Adds `op`, which is of `kind`, and its members.
@@ -162,7 +162,9 @@ impl<'a> Desk<'a> {
             .iter()
             .enumerate()
             .filter_map(|(index, it)| self.rewrite(&name(index), &def.name, &scope(), *it));
-        if !def.is_upstream {
+        if def.is_upstream {
+            table.forbid(&["folds"], "in an upstream dialect");
+        } else {
             table.required("summary");
         }
         OpSpec {

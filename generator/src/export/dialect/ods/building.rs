@@ -4,6 +4,7 @@ use super::constraints::storage;
 use super::formulas::{Formulas, collected};
 use super::names::Sort;
 use super::queries::range;
+use super::upstream;
 use crate::emit::cpp::{Code, Printer, Said, Target, Value};
 use crate::formula::{Expr, Intrinsic, Kind, Pattern, Ty};
 use crate::model::dialect::OpSpec;
@@ -116,8 +117,13 @@ impl Formulas<'_> {
         let def = &op.def;
         let (given, rest) = arguments.split_at(def.operands.len() + def.attrs.len());
         let (regions, results) = rest.split_at(def.regions.len());
-        let [given, results] =
-            [given, results].map(|it| it.iter().map(|it| printer.value(it)).collect::<Vec<_>>());
+        let builder = upstream::builder(def, &given[def.operands.len()..]);
+        let is_given = |attr: &AttrDef| builder.as_ref().is_none_or(|it| it.takes(&attr.name));
+        let is_read = def.operands.iter().map(|_| true).chain(def.attrs.iter().map(is_given));
+        let given: Vec<_> = (given.iter().zip(is_read))
+            .map(|(it, is_read)| if is_read { printer.value(it) } else { Value::none() })
+            .collect();
+        let results: Vec<_> = results.iter().map(|it| printer.value(it)).collect();
         let (operands, attrs) = given.split_at(def.operands.len());
         let attrs: Vec<_> = def
             .attrs
@@ -130,6 +136,24 @@ impl Formulas<'_> {
             None => flattened(printer, &def.results, &results, &Ty::TYPE),
         };
         let call = match self.op_class(name).filter(|_| result_segments.is_none()) {
+            _ if let Some(builder) = &builder => builder.call(&mut |name| {
+                let operand = def.operands.iter().zip(operands).find(|it| it.0.name == name);
+                match (operand, attrs.iter().find(|it| it.0.name == name), &types) {
+                    (Some((port, value)), ..) => argument(printer, port, value, "Value"),
+                    (_, Some((attr, None)), _) => self.class_of(attr) + "()",
+                    (_, Some((attr, Some(it))), _)
+                        if matches!(attr.kind, AttrKind::Other(_))
+                            && !self.typed.borrow().contains(&it.text) =>
+                    {
+                        format!("mlir::cast<TypedAttr>({it})")
+                    }
+                    (_, Some((_, Some(it))), _) => it.text.clone(),
+                    (.., Value::Items(items, _)) if def.results[0].arity == Arity::One => {
+                        printer.code(&items[0]).text
+                    }
+                    _ => exactly(printer, "TypeRange", &types),
+                }
+            }),
             Some(class) => {
                 let mut all = vec!["rewriter, loc".to_owned()];
                 match (&types, &def.results[..]) {
@@ -147,11 +171,12 @@ impl Formulas<'_> {
                         .zip(operands)
                         .map(|(port, it)| argument(printer, port, it, "Value")),
                 );
-                all.extend(
-                    attrs
-                        .into_iter()
-                        .map(|(attr, it)| it.map_or(self.class_of(attr) + "()", |it| it.text)),
-                );
+                all.extend(attrs.into_iter().map(|(attr, it)| match it {
+                    // A builder that takes the attributes' values would fit a subclass too.
+                    Some(it) if self.class_of(attr) == "Attribute" => format!("Attribute({it})"),
+                    Some(it) => it.text,
+                    None => self.class_of(attr) + "()",
+                }));
                 format!("{class}::create({})", all.join(", "))
             }
             None => {
@@ -176,9 +201,18 @@ impl Formulas<'_> {
                     .map_or(call.clone(), |class| format!("mlir::cast<{class}>({call})"))
             }
         };
+        let mnemonic = name.rsplit('.').next().unwrap_or_default();
+        let has_class = builder.is_some() || self.op_class(name).is_some();
+        if let ([port], []) = (&def.results[..], regions)
+            && port.arity == Arity::One
+            && has_class
+        {
+            let wanted = if def.is_upstream { mnemonic } else { &port.name };
+            return printer.performs("Value", wanted, &Code::atom(call, Ty::VALUE)).into();
+        }
         let class = if self.op_class(name).is_some() { "auto" } else { "Operation *" };
-        let wanted = format!("{}_op", name.rsplit('.').next().unwrap_or_default());
-        let made = printer.performs(class, &wanted, &Code::atom(call, Ty::op(name)));
+        let made =
+            printer.performs(class, &format!("{mnemonic}_op"), &Code::atom(call, Ty::op(name)));
         for (region, body) in def.regions.iter().zip(regions).filter(|(_, it)| !it.is_absent()) {
             self.fill(printer, &self.region(&made, def, &region.name), body);
         }
@@ -220,11 +254,10 @@ impl Formulas<'_> {
                     "rewriter.inlineRegionBefore({source}, {region}, {region}.end());"
                 ));
                 if self.is_converting {
-                    let call = format!(
-                        "succeeded(rewriter.convertRegionTypes(&{region}, *typeConverter))"
-                    );
+                    let call =
+                        format!("failed(rewriter.convertRegionTypes(&{region}, *typeConverter))");
                     printer.require(
-                        &Code::atom(call, Ty::Bool),
+                        &Code::atom(call, Ty::Bool).not(),
                         &[Said::Text("has a region that cannot be converted")],
                     );
                 }
@@ -242,7 +275,7 @@ impl Formulas<'_> {
         });
         let changes = join(changes, ", ");
         let wanted = Code::atom(format!("{}->getNumOperands()", op.receiver()), Ty::Int);
-        let fits = printer.length(&operands).equals(&wanted);
+        let fits = wanted.equals(&printer.length(&operands));
         printer.require(&fits, &[Said::Text("is copied with another number of operands")]);
         let call = format!(
             "cloneWith(rewriter, {op}, {}, {{{changes}}})",
@@ -256,7 +289,7 @@ impl Formulas<'_> {
         let (region, values) = (printer.expression(&arguments[0]), printer.value(&arguments[1]));
         let wanted = Code::atom(format!("{}->getNumArguments()", region.receiver()), Ty::Int);
         let has_ops = Code::is_set(&Code::call("getLastOp", &[&region], Ty::OP));
-        let fits = has_ops.and(&printer.length(&values).equals(&wanted));
+        let fits = has_ops.and(&wanted.equals(&printer.length(&values)));
         printer.require(
             &fits,
             &[Said::Text("inlines a region that is empty, or has other arguments")],

@@ -3,7 +3,7 @@
 use super::Project;
 use super::names::Sort;
 use crate::emit::cpp::{Code, getter, string_literal};
-use crate::export::dialect::{constraint_of, default_of, one_line};
+use crate::export::dialect::{default_of, one_line};
 use dialect::{AttrDef, AttrKind, Constraint, EnumDef, Plain};
 use heck::ToUpperCamelCase;
 use ir::{DType, join};
@@ -167,7 +167,10 @@ impl Project<'_> {
                             &format!("::llvm::cast<{class}>({subject}).{get}()"),
                         )
                     });
-                format!("({})", join([is(&class)].into_iter().chain(params), " && "))
+                match join(params, " && ") {
+                    params if params.is_empty() => is(&class),
+                    params => format!("({} && {params})", is(&class)),
+                }
             }
             Constraint::OneOf(choices) => {
                 format!(
@@ -180,7 +183,7 @@ impl Project<'_> {
 
     fn test_param(&self, kind: &AttrKind, wanted: &Constraint, subject: &str) -> String {
         match wanted {
-            _ if constraint_of(kind).is_some() => {
+            _ if kind.constraint().is_some() => {
                 self.test(wanted, subject, matches!(kind, AttrKind::Type(_)))
             }
             Constraint::OneOf(choices) => {
@@ -295,7 +298,7 @@ impl Project<'_> {
                 Some(format!("({subject} >= {low} && {subject} <= {})", Code::int(high)))
             }
             _ => {
-                let wanted = constraint_of(kind).filter(|it| **it != Constraint::Any)?;
+                let wanted = kind.constraint().filter(|it| **it != Constraint::Any)?;
                 Some(self.test(wanted, subject, matches!(kind, AttrKind::Type(_))))
             }
         }

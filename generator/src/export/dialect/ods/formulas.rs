@@ -3,16 +3,17 @@
 use super::Project;
 use super::constraints::storage;
 use super::names::Sort;
+use super::queries::pointed;
 use super::tablegen::option_name;
 use crate::emit::cpp::{Code, Failure, Printer, Said, Target, Value, getter};
 use crate::export::dialect::default_of;
-use crate::formula::{Const, Enum, Expr, Intrinsic, Member, Ty};
+use crate::formula::{Const, Enum, Expr, Intrinsic, Kind, Member, Query, Ty};
 use crate::model::dialect::formula_type;
 use anyhow::Result;
-use dialect::{AttrDef, AttrKind, OpDef, Plain, Port};
+use dialect::{AttrDef, AttrKind, Constraint, OpDef, Plain, Port};
 use ir::Arity;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Formulas<'a> {
     pub project: &'a Project<'a>,
@@ -26,6 +27,18 @@ pub struct Formulas<'a> {
     pub is_converting: bool,
     /// The operands and attributes of an op that is about to be built, whose results are inferred.
     pub draft: RefCell<Option<BTreeMap<String, Value>>>,
+    /// The variables whose class is `TypedAttr`.
+    pub typed: RefCell<BTreeSet<String>>,
+}
+
+/// The lists of values whose types MLIR gives in one call.
+const LISTS: [(Query, &str); 3] =
+    [(Query::Operands, "Operand"), (Query::Results, "Result"), (Query::Arguments, "Argument")];
+
+pub const SHAPED: &str = "RankedTensorType, MemRefType";
+
+pub fn is_a(classes: &str, value: &Code) -> Code {
+    Code::call(&format!("mlir::isa<{classes}>"), &[value], Ty::Bool)
 }
 
 /// A handle that may be null, as an optional.
@@ -41,7 +54,7 @@ pub fn given(name: &str) -> String {
 
 /// `range` as a list of its own, which no later change to the IR can touch.
 pub fn collected(printer: &mut Printer, name: &str, range: &str, item: Ty) -> Value {
-    let text = format!("llvm::to_vector_of<{}>({range})", printer.cpp_type(&item));
+    let text = format!("{}({range})", printer.cpp_type(&item.clone().list()));
     let list = printer.computed(&Code::atom(text, item.list()));
     printer.name(&list, name);
     list
@@ -49,7 +62,8 @@ pub fn collected(printer: &mut Printer, name: &str, range: &str, item: Ty) -> Va
 
 impl<'a> Formulas<'a> {
     pub fn new(project: &'a Project<'a>, dialect: &'a str, this: &'a str) -> Self {
-        Self { project, dialect, this, converter: None, is_converting: false, draft: None.into() }
+        let (draft, typed) = Default::default();
+        Self { project, dialect, this, converter: None, is_converting: false, draft, typed }
     }
 
     /// The statements of a function in which `context` is declared, if they need it.
@@ -112,8 +126,7 @@ impl<'a> Formulas<'a> {
             Said::Text(", but found "),
             Said::Value(value.clone().into()),
         ];
-        printer
-            .require(&Code::call(&format!("mlir::isa<{classes}>"), &[value], Ty::Bool), &message);
+        printer.require(&is_a(classes, value), &message);
         Code::call(&format!("mlir::cast<{class}>"), &[value], Ty::Opaque)
     }
 
@@ -170,9 +183,30 @@ impl<'a> Formulas<'a> {
             _ => format!("getFirstValue({})", Self::range_of(op, ports, index, noun)),
         };
         match arity {
-            Arity::One => printer.hold(name, &Code::atom(text, Ty::VALUE)).into(),
+            Arity::One => {
+                let value = printer.hold(name, &Code::atom(text, Ty::VALUE));
+                self.trust(
+                    printer,
+                    &op.text,
+                    &value.method("getType()", Ty::TYPE),
+                    &ports[index].constraint,
+                );
+                value.into()
+            }
             Arity::Optional => nullable(printer, name, &Code::atom(text, Ty::VALUE)),
             Arity::Variadic => collected(printer, name, &text, Ty::VALUE),
+        }
+    }
+
+    /// ODS has checked the parts of `op` before any formula runs, but for one that infers types.
+    pub fn trust(&self, printer: &mut Printer, op: &str, part: &Code, constraint: &Constraint) {
+        let classes = match constraint {
+            Constraint::Symbol(name, _) => self.path(Sort::Symbol, name),
+            Constraint::Tensor(_) | Constraint::MemRef => Some(SHAPED.into()),
+            _ => None,
+        };
+        if let Some(classes) = classes.filter(|_| op == self.this && self.this != "adaptor") {
+            printer.assume(&is_a(&classes, part));
         }
     }
 
@@ -222,8 +256,24 @@ impl<'a> Formulas<'a> {
     fn attr(&self, printer: &mut Printer, op: &Code, kind: &str, attr: &AttrDef) -> Value {
         let (name, ty, has_class) = (&attr.name, formula_type(attr), self.op_class(kind).is_some());
         let is_op = self.project.bundle.all.ops.contains_key(kind);
-        if has_class && is_op && !attr.optional && matches!(attr.kind, AttrKind::Enum(_)) {
-            return Code::atom(self.getter(op, &getter(name)), ty).into();
+        if has_class && is_op && !attr.optional {
+            let direct = Code::atom(self.getter(op, &getter(name)), ty.clone());
+            match &attr.kind {
+                AttrKind::Enum(_) | AttrKind::String | AttrKind::Symbol | AttrKind::Bool => {
+                    return direct.into();
+                }
+                AttrKind::Type(Constraint::Function) if attr.default.is_none() => {
+                    let held = printer.hold(name, &direct);
+                    printer.assume(&is_a("FunctionType", &held));
+                    return held.into();
+                }
+                AttrKind::Other(wanted) if attr.default.is_none() => {
+                    let held = printer.hold(name, &direct);
+                    self.trust(printer, &op.text, &held, wanted);
+                    return held.into();
+                }
+                _ => {}
+            }
         }
         let stored = match (has_class, &attr.kind) {
             (true, _) => self.getter(op, &format!("{}Attr", getter(name))),
@@ -324,7 +374,7 @@ impl<'a> Formulas<'a> {
     fn is(&self, printer: &mut Printer, name: &str, of: &Expr) -> Code {
         let value = printer.expression(of);
         match self.path(Sort::Symbol, name) {
-            Some(class) => Code::call(&format!("mlir::isa<{class}>"), &[&value], Ty::Bool),
+            Some(class) => is_a(&class, &value),
             None => value.equals(&self.literal(printer, name, &of.ty)),
         }
     }
@@ -364,7 +414,20 @@ impl Target for Formulas<'_> {
                 self.cast(printer, kind, &optional)
             }
             Intrinsic::Query(query) => {
-                let arguments: Vec<_> = arguments.iter().map(|it| printer.expression(it)).collect();
+                if let (Query::TypesOf, Kind::Ir(Intrinsic::Query(inner), of)) =
+                    (query, &arguments[0].kind)
+                    && let Some((_, noun)) = LISTS.iter().find(|it| it.0 == *inner)
+                {
+                    let types = pointed(&printer.expression(&of[0]), &format!("get{noun}Types()"));
+                    return collected(printer, &format!("{noun}Types"), &types, Ty::TYPE);
+                }
+                let values: Vec<_> = arguments.iter().map(|it| printer.value(it)).collect();
+                if let (Query::TypesOf, Value::Items(items, _)) = (query, &values[0]) {
+                    let types =
+                        items.iter().map(|it| printer.code(it).method("getType()", Ty::TYPE));
+                    return Value::Items(types.map(Value::from).collect(), Ty::TYPE);
+                }
+                let arguments: Vec<_> = values.iter().map(|it| printer.code(it)).collect();
                 self.query(printer, *query, &arguments, ty)
             }
             Intrinsic::Literal(text) => self.literal(printer, text, ty).into(),

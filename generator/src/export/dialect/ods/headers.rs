@@ -36,10 +36,11 @@ impl Project<'_> {
             .collect()
     }
 
-    pub fn header(&self, dialect: &DialectSpec, part: Part) -> String {
+    /// `records` is the text of its `.td` file.
+    pub fn header(&self, dialect: &DialectSpec, part: Part, records: &str) -> String {
         let generated = |section: &str, file: &str| self.generated(dialect, section, file);
         let mlir = |headers: &'static str| headers.split(' ').map(|it| format!("mlir/{it}.h"));
-        let own = |parts: &'static [Part]| self.includes(parts, "h");
+        let own = |parts: &'static [Part]| self.includes(dialect, parts, "h", records);
         let (includes, body): (Vec<_>, _) = match part {
             Part::Dialect => {
                 let opaque = ttir::neighbours(self.bundle).into_iter().map(|name| {

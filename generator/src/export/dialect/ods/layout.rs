@@ -59,6 +59,25 @@ fn with_tight_stars(line: &str) -> String {
     kept.map(|(_, char)| char).collect()
 }
 
+/// `source` with the second of each pair wherever the first starts a name outside strings.
+pub fn respelled(source: &str, pairs: &[(String, String)]) -> String {
+    let mut out = String::new();
+    for line in source.split_inclusive('\n') {
+        let (mut done, code) = (0, if line.starts_with("//") { Vec::new() } else { code_of(line) });
+        for (at, ..) in code {
+            let is_inside =
+                line[..at].ends_with(|it: char| it.is_alphanumeric() || ":_>".contains(it));
+            let found = pairs.iter().find(|(long, _)| line[at..].starts_with(long));
+            if let Some((long, short)) = found.filter(|_| at >= done && !is_inside) {
+                out.extend([&line[done..at], short]);
+                done = at + long.len();
+            }
+        }
+        out += &line[done..];
+    }
+    out
+}
+
 pub fn laid_out(source: &str) -> String {
     let (mut out, mut depth) = (String::new(), 0usize);
     for line in source.lines().map(str::trim) {

@@ -10,6 +10,7 @@ mod lit;
 mod names;
 mod op_records;
 mod passes;
+mod patterns;
 mod queries;
 mod sources;
 mod tablegen;
@@ -60,7 +61,6 @@ struct Project<'a> {
 pub fn patch(bundle: &Bundle) -> Result<Patch> {
     let (helpers, verifiers, omissions) = Default::default();
     let mut project = Project { bundle, names: Names::of(bundle)?, helpers, verifiers, omissions };
-    project.helpers.add(template!("helpers.cpp"));
     for op in bundle.ops() {
         let (text, omissions) =
             project.verifier(op).with_context(|| format!("cannot export {}", op.path))?;
@@ -69,8 +69,15 @@ pub fn patch(bundle: &Bundle) -> Result<Patch> {
     }
     let mut patch = Patch::new(bundle.name());
     patch.create("include/Support/Constraints.td", template!("Constraints.td"));
+    patch.create("include/Support/Helpers.h", template!("Helpers.h"));
     if !ttir::neighbours(bundle).is_empty() {
         patch.create("include/Support/OpaqueDialect.h", template!("OpaqueDialect.h"));
+    }
+    if bundle.passes().any(|pass| pass.conversion.is_none()) {
+        patch.create("include/Support/Greedy.h", template!("Greedy.h"));
+    }
+    if bundle.passes().any(|pass| pass.conversion.is_some()) {
+        patch.create("include/Support/Conversion.h", template!("Conversion.h"));
     }
     for dialect in &bundle.own {
         project.add_dialect(dialect, &mut patch)?;
@@ -102,7 +109,8 @@ impl<'a> Project<'a> {
                 Part::Ops => self.ops_td(dialect)?,
                 Part::Passes => self.passes_td(dialect)?,
             };
-            for (ending, text) in [("td", records), ("h", self.header(dialect, part))] {
+            let header = self.header(dialect, part, &records);
+            for (ending, text) in [("td", records), ("h", header)] {
                 let path = self.file(name, part, ending);
                 let guard = path.to_uppercase().replace(['/', '.'], "_");
                 let text = format!(
@@ -149,19 +157,27 @@ impl<'a> Project<'a> {
         )
     }
 
-    /// Those parts of every dialect of the project.
+    /// Those parts of the dialect, and of each other one whose records or classes `text` names.
     fn includes(
         &self,
-        parts: &'static [Part],
-        ending: &'static str,
-    ) -> impl Iterator<Item = String> {
-        let all = self
-            .bundle
-            .own
-            .iter()
-            .flat_map(move |it| parts.iter().map(move |part| (&it.name, *part)));
-        all.filter(|(name, part)| self.has(name, *part))
-            .map(move |(name, part)| self.file(name, part, ending))
+        dialect: &DialectSpec,
+        parts: &[Part],
+        ending: &str,
+        text: &str,
+    ) -> impl Iterator<Item = String> + use<> {
+        let is_named = |it: &&&DialectSpec| {
+            it.name == dialect.name
+                || text.contains(&format!("::{}::", it.cpp_namespace))
+                || text.contains(&format!("{}_", self.names.prefix(&it.name)))
+        };
+        let named = self.bundle.own.iter().filter(is_named);
+        let all = named.flat_map(|it| parts.iter().map(|part| (&it.name, *part)));
+        let there = all.filter(|(name, part)| self.has(name, *part));
+        there.map(|(name, part)| self.file(name, part, ending)).collect::<Vec<_>>().into_iter()
+    }
+
+    fn headers_of(&self, dialects: &BTreeSet<String>) -> Result<Vec<String>> {
+        Ok(self.dialect_classes(dialects)?.into_iter().map(|it| it.header).collect())
     }
 
     fn dialect_classes(&self, names: &BTreeSet<String>) -> Result<Vec<DialectClass>> {

@@ -2,8 +2,8 @@
 
 use crate::emit::cpp::{KEYWORDS, getter};
 use crate::export::dialect::{Bundle, bare};
-use crate::model::dialect::dialect_of;
-use anyhow::{Result, ensure};
+use crate::model::dialect::{DialectSpec, dialect_of};
+use anyhow::{Context, Result, ensure};
 use dialect::{EnumDef, OpDef, SymbolDef};
 use heck::ToUpperCamelCase;
 use std::collections::{BTreeMap, BTreeSet};
@@ -65,7 +65,7 @@ impl<'a> Names<'a> {
         let mut names = Self { bundle, classes, adopted, members, methods };
         names.name_classes();
         for op in bundle.ops() {
-            names.name_fields(&op.def)?;
+            names.name_fields(&op.def).with_context(|| format!("cannot export {}", op.path))?;
         }
         bundle.symbols().for_each(|symbol| names.name_params(&symbol.def));
         let mut taken: BTreeSet<_> = names.members.values().map(|name| getter(name)).collect();
@@ -136,8 +136,8 @@ impl<'a> Names<'a> {
             while !claim(&given, is_fixed) {
                 ensure!(
                     !is_fixed,
-                    "cannot export {}: the C++ that mlir-tblgen writes cannot have a field \
-                     called `{name}`. Rename it",
+                    "the C++ that mlir-tblgen writes for {} cannot have a field called \
+                     `{name}`. Rename it",
                     op.name
                 );
                 given += "_value";
@@ -184,6 +184,35 @@ impl<'a> Names<'a> {
 
     pub fn namespace(&self, dialect: &str) -> &'a str {
         &self.bundle.all.dialects[dialect].cpp_namespace
+    }
+
+    /// What a source file can leave out of names, in the dialect's namespace and with `mlir`'s.
+    pub fn short_forms(&self, dialect: &DialectSpec) -> Vec<(String, String)> {
+        let parent =
+            |it: &'_ DialectSpec| it.cpp_namespace.rsplit_once("::").map(|it| it.0.to_owned());
+        let mut namespaces: Vec<_> = self
+            .bundle
+            .own
+            .iter()
+            .map(|other| {
+                let long = format!("::{}::", other.cpp_namespace);
+                let short = match parent(other).filter(|it| parent(dialect).as_ref() == Some(it)) {
+                    _ if other.cpp_namespace == dialect.cpp_namespace => String::new(),
+                    Some(parent) => long[parent.len() + 4..].to_owned(),
+                    None => long.clone(),
+                };
+                (long, short)
+            })
+            .collect();
+        namespaces.sort_by_key(|(long, _)| usize::MAX - long.len());
+        let of_mlir =
+            ["Attribute", "ModuleOp", "Operation", "Type", "Value"].map(|it| ("::mlir::", it));
+        let of_llvm =
+            ["::llvm::", "llvm::"].map(|from| [(from, "SmallVector"), (from, "StringRef")]);
+        let classes = of_mlir.into_iter().chain(of_llvm.concat());
+        let classes = classes.map(|(from, class)| (format!("{from}{class}"), class.to_owned()));
+        let casts = ["isa<", "cast<"].map(|it| (format!("::llvm::{it}"), format!("mlir::{it}")));
+        namespaces.into_iter().chain(classes).chain(casts).collect()
     }
 
     /// `None` for what is MLIR's own.

@@ -72,13 +72,11 @@ impl Project<'_> {
         let prefix = self.names.prefix(&dialect.name);
         let ops = self.bundle.all.ops_of(&dialect.name).map(|op| self.op_td(op));
         let ops = ops.collect::<Result<Vec<_>>>()?.join("\n");
-        let includes = self.includes(&[Part::Enums, Part::Types, Part::Interfaces], "td");
+        let includes =
+            self.includes(dialect, &[Part::Enums, Part::Types, Part::Interfaces], "td", &ops);
         let includes = includes
-            .chain([
-                self.file(&dialect.name, Part::Dialect, "td"),
-                "Support/Constraints.td".into(),
-                "mlir/IR/OpAsmInterface.td".into(),
-            ])
+            .chain([self.file(&dialect.name, Part::Dialect, "td"), "Support/Constraints.td".into()])
+            .chain(ops.contains("OpAsmOpInterface").then(|| "mlir/IR/OpAsmInterface.td".into()))
             .chain(self.op_interfaces(dialect).map(|name| format!("mlir/{name}.td")))
             .chain(
                 self.has_trait(dialect, &[Trait::Symbol, Trait::SymbolTable])
@@ -120,11 +118,13 @@ impl Project<'_> {
         };
         let mut arguments: Vec<_> = def.operands.iter().map(|it| port(it, "Arg")).collect();
         for (index, attr) in def.attrs.iter().enumerate() {
-            let is_of_function =
-                def.has(&Trait::FunctionLike) && matches!(&*attr.name, "arg_attrs" | "res_attrs");
+            let of_trait = match &*attr.name {
+                "arg_attrs" | "res_attrs" if def.has(&Trait::FunctionLike) => Some("DictArrayAttr"),
+                _ => def.is_symbol_name(attr).then_some("SymbolNameAttr"),
+            };
             let record = match self.bundle.tensor_op(op) {
                 Some(op) => ttir::attr_record(self, &op.signature.attrs[index], attr)?,
-                None => self.attr_record(attr, is_of_function.then(|| "DictArrayAttr".into())),
+                None => self.attr_record(attr, of_trait.map(str::to_owned)),
             };
             arguments.push(format!("{record}:${}", attr.name));
         }
@@ -157,6 +157,7 @@ impl Project<'_> {
                 1,
             ));
         }
+        fields.extend((!op.folds.is_empty()).then(|| field("hasCanonicalizer", 1)));
         fields.extend(
             def.has(&Trait::FunctionLike).then(|| field("extraClassDeclaration", FUNCTION_METHODS)),
         );

@@ -1,12 +1,14 @@
 //! Formulas about the IR, in C++: their functions, and the types and attributes that they make.
 
 use super::constraints::{float_class, storage};
-use super::formulas::{Formulas, collected, nullable};
+use super::formulas::{Formulas, SHAPED, collected, nullable};
 use super::names::Sort;
 use crate::emit::cpp::{Code, Printer, Said, Value};
 use crate::formula::{Expr, Query, Ty};
 use dialect::{AttrKind, Constraint};
 use ir::{DType, join};
+
+const INDEX: &str = "IndexType::get(context)";
 
 pub fn scalar_type(dtype: DType) -> String {
     let sign = match dtype {
@@ -27,6 +29,25 @@ pub fn range(class: &str, list: &Code) -> String {
     }
 }
 
+/// A call on an op or a region, for which an op's class stands as well as its pointer.
+pub fn pointed(handle: &Code, method: &str) -> String {
+    match handle.text.strip_suffix(".getOperation()") {
+        Some(op) => format!("{op}->{method}"),
+        None => format!("{}->{method}", handle.receiver().trim_start_matches("this->")),
+    }
+}
+
+/// Whether the type, as `literal` spells it, is sure to hold the integer.
+fn holds(ty: &Code, value: &Code) -> bool {
+    let is_it = |dtype: &&DType| !dtype.is_float() && scalar_type(**dtype) == ty.text;
+    ty.text == INDEX || DType::ALL.iter().find(is_it).is_some_and(|dtype| fits(*dtype, value))
+}
+
+fn fits(dtype: DType, value: &Code) -> bool {
+    let (low, high) = dtype.int_range();
+    dtype.bits() == 64 && low < 0 || value.as_int().is_some_and(|it| (low..=high).contains(&it))
+}
+
 fn said(code: &Code) -> Said<'static> {
     Said::Value(code.clone().into())
 }
@@ -34,7 +55,7 @@ fn said(code: &Code) -> Said<'static> {
 impl Formulas<'_> {
     pub fn query(&self, printer: &mut Printer, query: Query, arguments: &[Code], ty: &Ty) -> Value {
         let (first, held) = (&arguments[0], ty.present().clone());
-        let on = |method: &str| format!("{}->{method}", first.receiver());
+        let on = |method: &str| pointed(first, method);
         let call = |function: &str| {
             Code::call(function, &arguments.iter().collect::<Vec<_>>(), held.clone())
         };
@@ -42,13 +63,7 @@ impl Formulas<'_> {
             nullable(printer, name, &Code::atom(text, Ty::OP))
         };
         let shaped = |printer: &mut Printer| {
-            Self::expect(
-                printer,
-                first,
-                "RankedTensorType, MemRefType",
-                "ShapedType",
-                "a ranked tensor or memref",
-            )
+            Self::expect(printer, first, SHAPED, "ShapedType", "a ranked tensor or memref")
         };
         let signature = |printer: &mut Printer, side: &str| {
             let function =
@@ -56,20 +71,8 @@ impl Formulas<'_> {
             collected(printer, side, &format!("{function}.get{side}()"), Ty::TYPE)
         };
         let made = |printer: &mut Printer, function: &str, between| {
-            let (class, message) =
-                (printer.cpp_type(ty), [said(first), Said::Text(between), said(&arguments[1])]);
-            let arguments: Vec<_> = if *ty == Ty::TYPE {
-                arguments.iter().collect()
-            } else {
-                arguments.iter().rev().collect()
-            };
-            Self::checked(
-                printer,
-                &class,
-                &format!("new{class}"),
-                &Code::call(function, &arguments, ty.clone()),
-                &message,
-            )
+            let message = [said(first), Said::Text(between), said(&arguments[1])];
+            Self::checked(printer, "Type", "new_type", &call(function), &message)
         };
         Value::Code(match query {
             Query::Name => Code::atom(on("getName().getStringRef()"), Ty::Text),
@@ -111,6 +114,9 @@ impl Formulas<'_> {
                 Ty::Int,
             ),
             Query::TypeOf => first.method("getType()", Ty::TYPE),
+            Query::AttrType if self.typed.borrow().contains(&first.text) => {
+                first.method("getType()", Ty::TYPE)
+            }
             Query::AttrType => {
                 Self::expect(printer, first, "TypedAttr", "TypedAttr", "an attribute with a type")
                     .method("getType()", Ty::TYPE)
@@ -149,10 +155,21 @@ impl Formulas<'_> {
                 let sides = join(arguments.iter().map(|it| range("TypeRange", it)), ", ");
                 Code::atom(format!("FunctionType::get(context, {sides})"), Ty::TYPE)
             }
-            Query::IntAttr => made(printer, "getNumberAttr", " does not fit in "),
+            Query::IntAttr if holds(&arguments[1], first) => {
+                self.number(printer, "IntegerAttr::get", arguments)
+            }
+            Query::IntAttr => {
+                let attr = self.number(printer, "getNumberAttr", arguments);
+                let message = [said(first), Said::Text(" does not fit in "), said(&arguments[1])];
+                printer.require(&Code::is_set(&attr), &message);
+                attr
+            }
             Query::FloatAttr => {
-                Self::expect(printer, &arguments[1], "FloatType", "Type", "a float type");
-                Code::call("FloatAttr::get", &[&arguments[1], first], Ty::ATTRIBUTE)
+                let mut floats = DType::ALL.iter().filter(|it| it.is_float());
+                if !floats.any(|it| scalar_type(*it) == arguments[1].text) {
+                    Self::expect(printer, &arguments[1], "FloatType", "Type", "a float type");
+                }
+                self.number(printer, "FloatAttr::get", arguments)
             }
             Query::IntOf => {
                 let integer =
@@ -185,12 +202,20 @@ impl Formulas<'_> {
         })
     }
 
+    /// `arguments` are a number and its type.
+    fn number(&self, printer: &mut Printer, function: &str, arguments: &[Code]) -> Code {
+        let call = Code::call(function, &[&arguments[1], &arguments[0]], Ty::ATTRIBUTE);
+        let attr = printer.declare("TypedAttr", "attr", &call);
+        self.typed.borrow_mut().insert(attr.text.clone());
+        attr
+    }
+
     /// The type or attribute that `text` spells.
     pub fn literal(&self, printer: &mut Printer, text: &str, ty: &Ty) -> Code {
         let code = match (self.path(Sort::Symbol, text), DType::from_name(text)) {
             (Some(class), _) => format!("{class}::get(context)"),
             (_, Some(dtype)) if *ty == Ty::TYPE => scalar_type(dtype),
-            _ if text == "index" && *ty == Ty::TYPE => "IndexType::get(context)".into(),
+            _ if text == "index" && *ty == Ty::TYPE => INDEX.into(),
             _ => {
                 let class = printer.cpp_type(ty);
                 let parsed = Code::atom(
@@ -246,16 +271,11 @@ impl Formulas<'_> {
             let message = [said(value), Said::Text(" does not fit in "), Said::Text(dtype.name())];
             Self::checked(printer, &class, "attr", &Code::atom(text, Ty::Opaque), &message).text
         };
-        let fits = |dtype: &DType| {
-            let (low, high) = dtype.int_range();
-            dtype.bits() == 64 && low < 0
-                || value.as_int().is_some_and(|it| (low..=high).contains(&it))
-        };
         let text = match kind {
             AttrKind::Unit => {
                 format!("({} ? UnitAttr::get(context) : UnitAttr())", value.receiver())
             }
-            AttrKind::Int(dtype) if !fits(dtype) => {
+            AttrKind::Int(dtype) if !fits(*dtype, value) => {
                 fitted(format!("getIntegerAttr({}, {value})", scalar_type(*dtype)), dtype)
             }
             AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
@@ -280,7 +300,7 @@ impl Formulas<'_> {
                         let class = self.path(Sort::Symbol, name).unwrap_or_default();
                         Self::expect(printer, value, &class, &class, name).text
                     }
-                    None => format!("Attribute({value})"),
+                    None => value.text.clone(),
                 }
             }
             _ => format!("{class}::get(context, {value})"),

@@ -1,12 +1,15 @@
 //! The C++ of a dialect, its types, its interfaces and its ops.
 
+use super::cmake::template;
 use super::formulas::{Formulas, given};
 use super::headers::in_namespace;
-use super::layout::laid_out;
+use super::layout::{laid_out, respelled};
 use super::names::Sort;
 use super::op_records::infers_in_cpp;
+use super::patterns::Patterns;
 use super::{Part, Project, include_lines, mentions, ttir};
 use crate::emit::cpp::{self, Failure, Printer, Target, string_literal};
+use crate::export::dialect::words;
 use crate::formula::{Expr, Routine, Ty};
 use crate::model::dialect::{DialectSpec, Interface, OpSpec, SymbolSpec, dialect_of};
 use anyhow::{Context, Result};
@@ -14,15 +17,10 @@ use dialect::{Port, Trait};
 use ir::join;
 
 /// The header that each word needs.
-const HEADERS: [(&str, &str); 8] = [
+const HEADERS: [(&str, &str); 3] = [
     ("mlir::parse", "mlir/AsmParser/AsmParser.h"),
     ("function_interface_impl", "mlir/Interfaces/FunctionImplementation.h"),
-    ("SymbolTable::", "mlir/IR/SymbolTable.h"),
-    ("applyPatternsGreedily", "mlir/Transforms/GreedyPatternRewriteDriver.h"),
-    ("ConversionTarget", "mlir/Transforms/DialectConversion.h"),
-    ("llvm::join", "llvm/ADT/StringExtras.h"),
-    ("std::atomic", "<atomic>"),
-    ("std::set<", "<set>"),
+    ("PatternRewriter", "mlir/IR/PatternMatch.h"),
 ];
 
 const FUNCTION_SYNTAX: &str = "\
@@ -58,10 +56,16 @@ impl Project<'_> {
         includes.extend(
             HEADERS.iter().filter(|(word, _)| all.contains(word)).map(|it| it.1.to_owned()),
         );
+        let called = words(code);
+        let heads = template!("Helpers.h").lines().filter(|line| line.starts_with("inline "));
+        let mut names = heads.filter_map(|line| line.split('(').next()?.rsplit([' ', '*']).next());
+        includes.extend(names.any(|it| called.contains(it)).then(|| "Support/Helpers.h".into()));
         includes.extend(cpp::headers(&all).map(str::to_owned));
+        includes.extend(self.includes(dialect, &[Part::Ops], "h", code));
         includes.retain(|it| *it != main);
         let includes = include_lines("#include", includes);
-        let code = laid_out(&in_namespace(&dialect.cpp_namespace, code));
+        let code = respelled(code, &self.names.short_forms(dialect));
+        let code = laid_out(&in_namespace(&dialect.cpp_namespace, &code));
         format!(
             "#include \"{main}\"\n\n{includes}\nusing namespace mlir;\n{generated}{helpers}{code}"
         )
@@ -98,8 +102,7 @@ impl Project<'_> {
                 .symbol_verifier(symbol)
                 .with_context(|| format!("cannot export {}", symbol.def.name))?;
         }
-        let mut includes: Vec<_> = self.includes(&[Part::Ops], "h").collect();
-        includes.extend(self.dialect_classes(&dialect.depends)?.into_iter().map(|it| it.header));
+        let mut includes = self.headers_of(&dialect.depends)?;
         includes.extend(["mlir/IR/DialectImplementation.h".into(), "llvm/ADT/TypeSwitch.h".into()]);
         Ok(self.source(dialect, self.file(name, Part::Dialect, "h"), includes, &generated, &code))
     }
@@ -147,10 +150,14 @@ impl Project<'_> {
             self.interface(interface, &mut parts)
                 .with_context(|| format!("cannot export {}", interface.def.name))?;
         }
+        let mut folds = Patterns::new(self, name, None);
         for op in all.ops_of(name) {
-            self.op(op, &mut parts).with_context(|| format!("cannot export {}", op.path))?;
+            self.op(op, &mut folds, &mut parts)
+                .with_context(|| format!("cannot export {}", op.path))?;
         }
-        let mut includes: Vec<_> = self.includes(&[Part::Ops], "h").collect();
+        let has_folds = all.ops_of(name).any(|op| !op.folds.is_empty());
+        let mut includes = if has_folds { self.headers_of(&dialect.depends)? } else { Vec::new() };
+        // The constraints that are spelled out in the `.td` file need it.
         includes.push("mlir/AsmParser/AsmParser.h".into());
         Ok(self.source(
             dialect,
@@ -233,7 +240,7 @@ impl Project<'_> {
         ))
     }
 
-    fn op(&self, op: &OpSpec, parts: &mut Vec<String>) -> Result<()> {
+    fn op(&self, op: &OpSpec, folds: &mut Patterns, parts: &mut Vec<String>) -> Result<()> {
         let (def, class) = (&op.def, self.names.class(Sort::Kind, &op.def.name));
         if def.has(&Trait::FunctionLike) && def.format.is_none() {
             parts.push(FUNCTION_SYNTAX.replace("CLASS", class));
@@ -246,6 +253,13 @@ impl Project<'_> {
         }
         if let Some(routine) = op.infer.as_ref().filter(|_| infers_in_cpp(op)) {
             parts.push(self.inference(op, class, routine)?);
+        }
+        if !op.folds.is_empty() {
+            let (classes, additions) = folds.write(&op.folds)?;
+            parts.push(format!(
+                "namespace {{\n\n{classes}}} // namespace\n\n\
+                 void {class}::getCanonicalizationPatterns(RewritePatternSet &patterns, MLIRContext *context) {{\n{additions}}}\n"
+            ));
         }
         for ((interface, name), routine) in &op.methods {
             let Some((_, ty)) =

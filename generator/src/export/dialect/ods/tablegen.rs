@@ -110,11 +110,12 @@ impl Project<'_> {
 
     pub fn types_td(&self, dialect: &DialectSpec) -> String {
         let symbols = self.bundle.all.symbols_of(&dialect.name).map(|it| self.symbol_td(it));
-        let includes = self.includes(&[Part::Enums], "td").chain([
+        let symbols = join(symbols, "\n");
+        let includes = self.includes(dialect, &[Part::Enums], "td", &symbols).chain([
             self.file(&dialect.name, Part::Dialect, "td"),
             "Support/Constraints.td".into(),
         ]);
-        format!("{}\n{}", super::include_lines("include", includes), join(symbols, "\n"))
+        format!("{}\n{symbols}", super::include_lines("include", includes))
     }
 
     /// Whether its parameters can be wrong.
@@ -139,12 +140,12 @@ impl Project<'_> {
             let params =
                 def.params.iter().map(|it| format!("{}:{}", self.param_record(&it.kind), name(it)));
             fields.push(listed("  let parameters = (ins ", params, ");"));
-            let format = if self.bundle.is_ttir {
-                "struct(params)".into()
-            } else {
-                join(def.params.iter().map(name), " `,` ")
+            let keyed = |it: &dialect::AttrDef| format!("`{}` `=` {}", it.name, name(it));
+            let format = match self.bundle.is_ttir {
+                true => join(def.params.iter().map(keyed), " `,` "),
+                false => format!("`<` {} `>`", join(def.params.iter().map(name), " `,` ")),
             };
-            fields.push(field("assemblyFormat", format!("\"`<` {format} `>`\"")));
+            fields.push(field("assemblyFormat", quoted(&format)));
         }
         fields.extend(self.is_verified(symbol).then(|| field("genVerifyDecl", 1)));
         let stem = class.strip_suffix(base).unwrap_or(class);

@@ -4,7 +4,7 @@ use super::formulas::Function;
 use super::names::{Names, member};
 use super::{docstring, tensors};
 use crate::emit::python::{constant, string, write_line};
-use crate::export::dialect::{Bundle, constraint_of, default_of};
+use crate::export::dialect::{Bundle, default_of};
 use crate::formula::{Const, Ty};
 use crate::model::dialect::{DialectSpec, Interface, OpSpec, SymbolSpec};
 use dialect::{AttrDef, AttrKind, Constraint, Effect, Plain, Port, Trait};
@@ -149,10 +149,8 @@ impl<'a> Writer<'a> {
 
     /// The Python type of its values, and its kind. A parameter may name a class that comes later.
     fn kind(&self, kind: &AttrKind, is_parameter: bool) -> (&'static str, String) {
-        let mut hint = constraint_of(kind)
-            .map(|it| self.hint(it))
-            .filter(|it| it != "Any")
-            .unwrap_or_default();
+        let mut hint =
+            kind.constraint().map(|it| self.hint(it)).filter(|it| it != "Any").unwrap_or_default();
         if is_parameter && super::words(&hint).iter().any(|word| *word != "ir") {
             hint.insert_str(0, "lambda: ");
         }
@@ -202,7 +200,9 @@ impl<'a> Writer<'a> {
     fn symbol(&self, SymbolSpec { def, summary, verify }: &SymbolSpec) -> String {
         let (name, dialect) = (self.names.symbol(&def.name), self.names.dialect(def.dialect()));
         let base = if def.is_type() { "Type" } else { "Attribute" };
-        let head = format!("{name}({base}, dialect={dialect}, name={})", string(def.mnemonic()));
+        let keyed = if self.bundle.is_ttir { ", is_keyed=True" } else { "" };
+        let head =
+            format!("{name}({base}, dialect={dialect}, name={}{keyed})", string(def.mnemonic()));
         let mut class = Class::new(head, summary);
         class.statements(def.params.iter().map(|it| self.attribute(it, self.kind(&it.kind, true))));
         class.part(self.function("self").rules(&verify.steps));

@@ -80,7 +80,16 @@ impl Function<'_> {
             Intrinsic::Literal(text) if self.bundle.symbols().any(|it| it.def.name == *text) => {
                 format!("{}.get()", self.names.symbol(text))
             }
-            Intrinsic::Literal(text) if *ty == Ty::TYPE => format!("parse_type({})", string(text)),
+            Intrinsic::Literal(text) if *ty == Ty::TYPE => {
+                match (text.as_str(), text.strip_prefix('i')) {
+                    ("index", _) => "ir.IndexType.get()".into(),
+                    ("f16" | "bf16" | "f32" | "f64", _) => {
+                        format!("ir.{}Type.get()", text.to_uppercase())
+                    }
+                    (_, Some(bits)) => format!("ir.IntegerType.get_signless({bits})"),
+                    _ => format!("parse_type({})", string(text)),
+                }
+            }
             Intrinsic::Literal(text) => format!("parse_attribute({})", string(text)),
             Intrinsic::Make(name) | Intrinsic::Is(name)
                 if self.bundle.symbol_in(name).is_none() =>

@@ -111,12 +111,13 @@ pub fn notes(bundle: &Bundle) -> Vec<String> {
     let unchecked = ops.filter(|op| {
         let lacks_rules =
             without_the_mesh(op).len() < op.verify.steps.len() + op.verify_results.steps.len();
-        lacks_rules || op.formula.routine().is_some() && !infers(bundle, op)
+        let needs_data = bundle.model.uses_builtin(op, &["zero_points"]);
+        lacks_rules || needs_data || op.formula.routine().is_some() && !infers(bundle, op)
     });
     let unchecked = join(unchecked.map(|op| op.signature.full_name()), ", ");
     let notes = [
         bundle.is_ttir.then(|| "its verifiers need torch".to_owned()),
-        (!unchecked.is_empty()).then(|| format!("some checks are left out of {unchecked}: they need the mesh, or a formula that ttir_cpu.py lacks")),
+        (!unchecked.is_empty()).then(|| format!("some checks are left out of {unchecked}: they need the mesh, the values of zero points, or a formula that ttir_cpu.py lacks")),
     ];
     notes.into_iter().flatten().collect()
 }
