@@ -102,6 +102,14 @@ inline Operation *castToTrait(Operation *op) {
   return op && op->hasTrait<Trait>() ? op : nullptr;
 }
 
+/// Returns null, after an error, if the parameters break a rule of the type or
+/// attribute.
+template <typename T, typename... Parameters>
+inline T makeChecked(MLIRContext *context, Parameters... parameters) {
+  auto emit = [&] { return emitError(UnknownLoc::get(context)); };
+  return T::getChecked(emit, context, parameters...);
+}
+
 /// Returns the shape of a ranked type, with -1 for each dynamic size.
 inline SmallVector<int64_t> getSizes(Type type) {
   SmallVector<int64_t> sizes(mlir::cast<ShapedType>(type).getShape());

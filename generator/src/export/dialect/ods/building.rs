@@ -3,7 +3,7 @@
 use super::constraints::storage;
 use super::formulas::{Formulas, collected};
 use super::names::Sort;
-use super::queries::range;
+use super::queries::{pointed, range};
 use super::upstream;
 use crate::emit::cpp::{Code, Printer, Said, Target, Value};
 use crate::formula::{Expr, Intrinsic, Kind, Pattern, Ty};
@@ -55,6 +55,7 @@ fn argument(printer: &mut Printer, port: &Port, value: &Value, class: &str) -> S
         (Arity::Variadic, _) => exactly(printer, &format!("{class}Range"), value),
         (_, Some(false)) => format!("{class}()"),
         (_, Some(true)) => printer.code(held).text,
+        _ if is_there.text == Code::is_set(&printer.code(held)).text => printer.code(held).text,
         _ => format!("{} ? {class}({}) : {class}()", is_there.receiver(), printer.code(held)),
     }
 }
@@ -274,7 +275,7 @@ impl Formulas<'_> {
             Some(format!("{{\"{name}\", {}}}", stored.map_or("Attribute()".into(), |it| it.text)))
         });
         let changes = join(changes, ", ");
-        let wanted = Code::atom(format!("{}->getNumOperands()", op.receiver()), Ty::Int);
+        let wanted = Code::atom(pointed(&op, "getNumOperands()"), Ty::Int);
         let fits = wanted.equals(&printer.length(&operands));
         printer.require(&fits, &[Said::Text("is copied with another number of operands")]);
         let call = format!(
@@ -287,7 +288,7 @@ impl Formulas<'_> {
 
     pub fn inline(printer: &mut Printer, arguments: &[Expr]) -> Value {
         let (region, values) = (printer.expression(&arguments[0]), printer.value(&arguments[1]));
-        let wanted = Code::atom(format!("{}->getNumArguments()", region.receiver()), Ty::Int);
+        let wanted = Code::atom(pointed(&region, "getNumArguments()"), Ty::Int);
         let has_ops = Code::is_set(&Code::call("getLastOp", &[&region], Ty::OP));
         let fits = has_ops.and(&wanted.equals(&printer.length(&values)));
         printer.require(

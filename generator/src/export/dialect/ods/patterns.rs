@@ -3,7 +3,7 @@
 use super::formulas::Formulas;
 use super::headers::comment;
 use super::names::{Sort, camel};
-use super::queries::range;
+use super::queries::{pointed, range};
 use super::{Project, mentions};
 use crate::emit::cpp::{Code, Failure, Printer, Said, Target, Value, string_literal};
 use crate::formula::{Expr, Intrinsic, Kind, Loop, Member, Query, Ty};
@@ -88,9 +88,9 @@ fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapte
     }
     // `op` is gone, and cannot take the blame.
     for other in others {
-        printer.failure = Failure::Diagnose(format!("{}->emitOpError()", other.receiver()));
+        printer.failure = Failure::Diagnose(pointed(&other, "emitOpError()"));
         // In a conversion, old uses stay until the end.
-        let is_unused = Code::atom(format!("{}->use_empty()", other.receiver()), Ty::Bool);
+        let is_unused = Code::atom(pointed(&other, "use_empty()"), Ty::Bool);
         printer.require(
             &is_unused.or(&Code::bool(formulas.is_converting)),
             &[Said::Text("is to be erased, but is still used")],

@@ -33,6 +33,7 @@ pub fn range(class: &str, list: &Code) -> String {
 pub fn pointed(handle: &Code, method: &str) -> String {
     match handle.text.strip_suffix(".getOperation()") {
         Some(op) => format!("{op}->{method}"),
+        None if let Some(region) = handle.text.strip_prefix('&') => format!("{region}.{method}"),
         None => format!("{}->{method}", handle.receiver().trim_start_matches("this->")),
     }
 }
@@ -246,6 +247,12 @@ impl Formulas<'_> {
                 (AttrKind::Float(_) | AttrKind::DenseArray(_), _) => {
                     self.encoded(printer, &param.kind, &value)
                 }
+                (AttrKind::Int(_), None)
+                    if value.text.starts_with("static_cast<int64_t>(")
+                        && !value.text.contains(' ') =>
+                {
+                    value
+                }
                 // `get` is also a template, which takes any argument that is not of the exact type.
                 (
                     AttrKind::Int(_) | AttrKind::String | AttrKind::Type(_) | AttrKind::Other(_),
@@ -255,13 +262,13 @@ impl Formulas<'_> {
             };
             params += &format!(", {value}");
         }
-        if self.project.is_verified(symbol) {
-            let emit = "[&] { return mlir::emitError(UnknownLoc::get(context)); }";
-            let is_valid =
-                Code::atom(format!("succeeded({class}::verify({emit}{params}))"), Ty::Bool);
-            printer.require(&is_valid, &[Said::Text("cannot make this "), Said::Text(name)]);
+        if !self.project.is_verified(symbol) {
+            return Code::atom(format!("{class}::get(context{params})"), ty.clone());
         }
-        Code::atom(format!("{class}::get(context{params})"), ty.clone())
+        let call = Code::atom(format!("makeChecked<{class}>(context{params})"), ty.clone());
+        let (base, message) =
+            (printer.cpp_type(ty), [Said::Text("cannot make this "), Said::Text(name)]);
+        Self::checked(printer, &base, &format!("{}_{base}", symbol.def.mnemonic()), &call, &message)
     }
 
     /// `value` as an attribute of that kind.

@@ -218,9 +218,9 @@ impl Project<'_> {
         }
         for (name, ty) in &def.methods {
             let Some(routine) = defaults.get(name) else { continue };
-            let head = format!("auto detail::{}ByDefault", self.names.method(&def.name, name));
-            let text = function(head, self.method(dialect, "op", routine, ty)?);
-            parts.push(text.replacen(") {", &format!(") -> {} {{", self.returned(ty)), 1));
+            let (class, method) = (self.returned(ty), self.names.method(&def.name, name));
+            let head = format!("{class} detail::{method}ByDefault");
+            parts.push(function(head, self.method(dialect, "op", routine, ty)?));
         }
         Ok(())
     }
