@@ -4,7 +4,7 @@ use crate::pass_ops::is_layout_conversion;
 use crate::verify::Formula;
 use crate::{Catalogue, TtnnOp};
 use ir::{OpState, Operation, Result, Values, ensure};
-use sim::device::{Target, Workaround, check_kernel, check_tensor};
+use sim::device::{Workaround, check_kernel, check_tensor};
 use sim::{Graph, Traced};
 
 impl Catalogue {
@@ -43,7 +43,7 @@ impl Catalogue {
             let (ty, what) = (values.tensor(value)?, format!("{kind} {at}"));
             let applies = |demand: &&Workaround| match kind {
                 "operand" => demand.covers_operand(at),
-                _ => demand.target == Target::Result(at),
+                _ => demand.covers_result(at),
             };
             check_tensor(&what, ty, demands.iter().filter(applies))?;
             ensure!(

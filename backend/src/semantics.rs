@@ -97,6 +97,11 @@ pub fn lower<'g, O: Lower<'g>>(
 /// `ttir::name(..)` or `ttnn::name(..)` inside a formula. Absent optional outputs come last, and
 /// are not part of the recorded call.
 pub fn call<'g, O: Semantics<'g>, const N: usize>(g: &'g Graph, op: O) -> Result<[Traced<'g>; N]> {
+    call_list(g, op)?.try_into().map_err(|_| error!("{} does not have {N} outputs", O::NAME))
+}
+
+/// The same for any number of outputs.
+pub fn call_list<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Vec<Traced<'g>>> {
     g.checked(Ok(()))?;
     let body = g.checked(op.verify(g).and_then(|()| op.formula(g)));
     let body = body.map_err(|error| error.context(format_args!("in {}", O::NAME)))?;
@@ -108,7 +113,7 @@ pub fn call<'g, O: Semantics<'g>, const N: usize>(g: &'g Graph, op: O) -> Result
     });
     let mut outputs = g.call(&OpState { results: results.collect(), ..op.write() }, &given);
     outputs.extend(&body[outputs.len()..]);
-    outputs.try_into().map_err(|_| error!("{} does not have {N} outputs", O::NAME))
+    Ok(outputs)
 }
 
 pub fn call_one<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Traced<'g>> {

@@ -704,9 +704,11 @@ def _op(*names: str, in_place: bool = False) -> typing.Callable[[_Function], _Fu
                 *(argument(parameters[index], raw) for index, raw in enumerate(operands)),
                 **{name: argument(name, raw) for name, raw in keywords.items()},
             )
-            outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+            # A list is a variadic result, whose tensors share its name.
+            each = names * len(outputs) if isinstance(outputs, list) else names
+            outputs = outputs if isinstance(outputs, tuple | list) else (outputs,)
             count, results = getattr(outputs, "present", len(outputs)), []
-            for name, output in zip(names[:count], outputs, strict=False):
+            for name, output in zip(each[:count], outputs, strict=False):
                 dtype = given[name].dtype if in_place else given.get(f"{name}_dtype", output.dtype)
                 # A copy, since the output may be a view of an operand.
                 rounded = _to_torch(output, dtype)

@@ -31,6 +31,8 @@ pub enum Target {
     /// By position among the op's operand values.
     Operands(Vec<usize>),
     Result(usize),
+    /// Each tensor of an op whose only result is variadic.
+    EachResult,
 }
 
 /// What a device op demands of an operand, or makes of a result.
@@ -50,6 +52,10 @@ impl Workaround {
 
     pub fn result(index: usize) -> Self {
         Self::on(Target::Result(index))
+    }
+
+    pub fn each_result() -> Self {
+        Self::on(Target::EachResult)
     }
 
     fn on(target: Target) -> Self {
@@ -88,6 +94,10 @@ impl Workaround {
 
     pub fn covers_operand(&self, position: usize) -> bool {
         matches!(&self.target, Target::Operands(positions) if positions.contains(&position))
+    }
+
+    pub fn covers_result(&self, index: usize) -> bool {
+        [Target::Result(index), Target::EachResult].contains(&self.target)
     }
 
     /// Replaces each dtype by the one that stands for it on the device.

@@ -10,7 +10,7 @@ use ir::{Attributes, DType, Memo, Memory, Module, Operation, Result, Rewriter};
 use ir::{TensorType, Value, Values, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
-use sim::device::{Target, fitted};
+use sim::device::fitted;
 use std::sync::Arc;
 
 /// One workaround can bring another into play, but not for ever.
@@ -192,7 +192,7 @@ fn fit(
         for (index, (ty, dtype)) in state.results.iter_mut().zip(dtypes).enumerate() {
             let natural = in_form(ty, (dtype, form_of(ty).1));
             let form =
-                fitted(&natural, demands.iter().filter(|d| d.target == Target::Result(index)));
+                fitted(&natural, demands.iter().filter(|d| d.covers_result(index)));
             if form != form_of(ty) {
                 (*ty, changed) = (Arc::new(in_form(ty, form)), true);
             }

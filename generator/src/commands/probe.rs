@@ -5,7 +5,7 @@ use crate::library::{
     Cell, Change, Need, Options, Session, Trials, defaults::Defaults, edit, signature,
 };
 use crate::model::{Loaded, Spec};
-use crate::text::suggestion;
+use crate::text::{Diagnostics, suggestion};
 use crate::workspace::Workspace;
 use crate::writer;
 use anstream::{eprintln, println};
@@ -34,7 +34,9 @@ impl Probe {
     pub fn run(&self, workspace: &Workspace) -> Result<()> {
         let _lock = self.write.then(|| workspace.lock()).transpose()?;
         let (loaded, name) = (workspace.load()?, &self.name);
-        loaded.report(|_| true)?;
+        // Other unfinished specs do not stand in its way.
+        let own = loaded.paths.get(name).filter(|_| loaded.model.spec(name).is_some());
+        loaded.report(|path| own.is_none_or(|own| own == path))?;
         let spec = loaded.model.spec(name).with_context(|| {
             let hint = suggestion(name, loaded.paths.keys()).map(|hint| format!("; {hint}"));
             format!("`{name}` has no spec{}", hint.unwrap_or_default())
@@ -48,8 +50,11 @@ impl Probe {
         let session = Session::start(&self.library, &workspace.root)?;
         let faults =
             signature::check(&session, &loaded.model, device_op, &Defaults::default())?.python;
-        faults.into_iter().for_each(|fault| _ = loaded.diagnostics.report::<()>(fault));
-        loaded.report(|_| true)?;
+        let differences = Diagnostics::default();
+        faults.into_iter().for_each(|fault| _ = differences.report::<()>(fault));
+        let shown = differences.render(&loaded.sources, |_| true);
+        shown.iter().for_each(|fault| eprintln!("{fault}\n"));
+        ensure!(shown.is_empty(), "`{name}` cannot be called until its `params` agree with ttnn");
 
         let trials = Trials::new(&session, &loaded.model, device_op);
         ensure!(!trials.samples.is_empty(), "no case of `{name}` reaches {device_op}: add one");
@@ -126,6 +131,7 @@ fn print_table(trials: &Trials, needs: &[Need], name: &str) -> Result<()> {
                     "ok*".to_owned()
                 }
                 Cell::Refused(reason) => {
+                    let reason = trials.without_dtype(reason, change);
                     let known = reasons.iter().position(|it| *it == reason);
                     reasons.extend(known.is_none().then_some(reason));
                     format!("[{}]", known.map_or(reasons.len(), |at| at + 1))
@@ -182,7 +188,7 @@ fn write(
         );
     }
     if edits.is_empty() {
-        eprintln!("{} has these already", spec.path);
+        eprintln!("{} needs no change", spec.path);
     }
     writer::apply(&workspace.root, &edits)?;
     edits.iter().for_each(|edit| eprintln!("Wrote {}", edit.path));

@@ -401,7 +401,10 @@ impl<'g> Frame<'_, '_, 'g> {
                 outputs: outputs.clone(),
             });
         }
-        Ok(if let [output] = outputs[..] { output.into() } else { outputs.into() })
+        Ok(match outputs[..] {
+            [output] if !op.signature.gives_list() => output.into(),
+            _ => outputs.into(),
+        })
     }
 }
 

@@ -33,6 +33,11 @@ pub struct Need {
 }
 
 impl Port {
+    /// The one that the result tensor at `index` belongs to.
+    pub fn of_result(signature: &Signature, index: usize) -> Self {
+        Self::Result(index.min(signature.results.len().saturating_sub(1)))
+    }
+
     /// The key and the value that name it in a workaround.
     pub fn named(self, signature: &Signature) -> (&'static str, &str) {
         match self {
@@ -60,6 +65,7 @@ impl Need {
             let position = |name: &str| signature.operands.iter().position(|it| it.name == name);
             let port = match workaround.target {
                 Target::Result(index) => Some(Port::Result(index)),
+                Target::EachResult => Some(Port::Result(0)),
                 Target::Operand(_) => name.and_then(|it| position(&it.value)).map(Port::Operand),
             };
             needs.extend(workaround.demands.iter().enumerate().filter_map(|(at, demand)| {

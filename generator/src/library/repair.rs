@@ -55,6 +55,8 @@ pub fn repair(trials: &Trials) -> Result<Repair> {
             repair.dropped.extend(need.is_written().then_some(need));
         }
     }
+    // New ones go after the spec's own, in the order of the signature.
+    repair.needs.sort_by_key(|need| need.entry.is_none().then_some(need.port));
     repair.added.retain(|(need, _)| repair.needs.contains(need));
     Ok(repair)
 }
@@ -132,10 +134,12 @@ fn mended(trials: &Trials, sample: &Sample, needs: &[Need]) -> Result<Option<Vec
         };
         let Some(found) = found else { continue };
         let more = with_operands(trials, sample, needs, &start, &found)?;
-        if let Some(more) = with_results(trials, sample, more)?
-            && loses_nothing(trials, needs, &more)?
-        {
-            return Ok(Some(more));
+        for leader in 0..sample.operands.len().max(1) {
+            if let Some(more) = with_results(trials, sample, more.clone(), leader)?
+                && loses_nothing(trials, needs, &more)?
+            {
+                return Ok(Some(more));
+            }
         }
     }
     Ok(None)
@@ -153,16 +157,18 @@ fn set(trials: &Trials, needs: &mut Vec<Need>, new: Need) {
 }
 
 /// `needs` with what the library makes of each result. `None` if the sample still fails.
+/// A result that has the dtype of the tensor at `leader` is taken to follow it.
 fn with_results(
     trials: &Trials,
     sample: &Sample,
     mut needs: Vec<Need>,
+    leader: usize,
 ) -> Result<Option<Vec<Need>>> {
     for _ in 0..=sample.results.len() {
         let (port, expected, found) = match trials.verdict(sample, &needs)? {
             Verdict::Accepted => return Ok(Some(needs)),
             Verdict::Differs { result, expected, found: Some(found) } => {
-                (Port::Result(result), expected, found)
+                (Port::of_result(&trials.op.signature, result), expected, found)
             }
             _ => break,
         };
@@ -171,9 +177,8 @@ fn with_results(
         else {
             break;
         };
-        let first =
-            sample.operands.first().zip(trials.fit(sample, &needs)?.first().map(TensorType::dtype));
-        let leader = first.filter(|((index, _), own)| *own == dtype && is_one(trials, *index));
+        let own = trials.fit(sample, &needs)?.get(leader).map(TensorType::dtype);
+        let leader = sample.operands.get(leader).zip(own).filter(|((index, _), own)| *own == dtype && is_one(trials, *index));
         let dtypes =
             leader.map_or(Wanted::DTypes(vec![dtype]), |((index, _), _)| Wanted::DTypeOf(*index));
         let differences = [
@@ -206,7 +211,13 @@ fn with_operands(
         if layout_of(new).memory != layout_of(old).memory {
             add(Wanted::Memory(layout_of(new).memory));
         }
-        if new.dtype() == old.dtype() {
+        // One that follows another changes when that one does.
+        let follows = |need: &Need| {
+            let Wanted::DTypeOf(leader) = need.wanted else { return false };
+            need.port == Port::Operand(operand)
+                && tensors().any(|(index, ty)| index == leader && ty.dtype() == new.dtype())
+        };
+        if new.dtype() == old.dtype() || needs.iter().any(follows) {
             continue;
         }
         let taken = taken_dtypes(trials, sample, needs, found, operand)?;
@@ -315,5 +326,7 @@ fn distance(from: &[TensorType], to: &[TensorType]) -> usize {
         let memory = if layout_of(from).memory == layout_of(to).memory { 0 } else { 20 };
         dtype + memory + usize::from(layout_of(from).tiled != layout_of(to).tiled)
     });
-    each.sum()
+    // The others should follow the first operand, which sets the dtype of the result.
+    let first = from.first().zip(to.first()).filter(|(from, to)| from.dtype() != to.dtype());
+    each.sum::<usize>() + first.map_or(0, |_| 16 * (from.len() - 1))
 }

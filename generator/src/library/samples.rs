@@ -174,7 +174,10 @@ fn calls(model: &Model, spec: &Spec, run: &Run, device_op: &str) -> Result<Vec<S
             Some(count) => interpreter.value(&count.steps, &count.value, &call.fields)?.get()?,
             None => callee.signature.results.len() as i128,
         };
-        let count = callee.signature.results.len().min(count as usize);
+        let count = match callee.signature.gives_list() {
+            true => call.outputs.len(),
+            false => callee.signature.results.len().min(count as usize),
+        };
         sample(&call.fields, call.outputs.iter().take(count).map(|it| it.ty()).collect())
     });
     samples.collect()

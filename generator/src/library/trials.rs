@@ -112,6 +112,15 @@ impl<'a> Trials<'a> {
         self.model.types.device_dtypes.iter().map(|(dtype, _)| *dtype)
     }
 
+    /// A refusal of `change`, worded so that it is the same for each dtype that is refused alike.
+    pub fn without_dtype(&self, reason: String, change: Change) -> String {
+        let mut dtypes = self.model.types.device_dtypes.iter();
+        match dtypes.find(|(dtype, _)| change == Change::DType(*dtype)) {
+            Some((_, it)) => reason.replace(it.cpp.trim_start_matches("ttnn::"), "<that dtype>"),
+            None => reason,
+        }
+    }
+
     /// Every dtype, layout and memory.
     pub fn changes(&self) -> Vec<Change> {
         let memories = [Memory::Dram, Memory::L1, Memory::HeightSharded { cores: 1 }, Memory::Host];
@@ -218,7 +227,7 @@ impl<'a> Trials<'a> {
                 (Some(dtype), _) if !dtype.is_bool() => self.model.types.on_device(dtype),
                 _ => declared.dtype(),
             };
-            (Port::Result(index), Change::DType(dtype).of(declared))
+            (Port::of_result(&self.op.signature, index), Change::DType(dtype).of(declared))
         });
         self.meeting(sample, needs, operands, natural)
     }

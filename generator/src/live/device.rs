@@ -89,6 +89,7 @@ fn workaround(entry: &model::Workaround, value: Evaluate) -> Result<Option<Worka
         return Ok(None);
     }
     let bare = match &entry.target {
+        Target::EachResult => Workaround::each_result(),
         Target::Result(index) => Workaround::result(*index),
         Target::Operand(operand) => match value(operand)? {
             Dynamic::Absent => Workaround::operand([]),

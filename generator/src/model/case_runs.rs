@@ -195,9 +195,18 @@ impl Subject<'_> {
             let count = interpreter.run(count, &fields)?.unwrap_or(Dynamic::Absent).get()?;
             outputs.truncate(meta::fit(count, "the number of results")?);
         }
-        for (index, (output, declared)) in outputs.iter().zip(&case.results).enumerate() {
-            run.results.push(declared.first().cloned().unwrap_or_else(|| output.ty().into()));
-            declare(&mut fields, index, &run.results[index]);
+        if op.signature.gives_list() {
+            let (declared, count) = (&case.results[0], outputs.len());
+            ensure!(count > 0, "its formula gives no results");
+            let inferred = outputs.iter().map(|output| output.ty().into());
+            run.results = if declared.is_empty() { inferred.collect() } else { declared.clone() };
+            fields.insert(Field::Fact(0, Fact::Count), run.results.len().into());
+            declare(&mut fields, 0, &run.results[0]);
+        } else {
+            for (index, (output, declared)) in outputs.iter().zip(&case.results).enumerate() {
+                run.results.push(declared.first().cloned().unwrap_or_else(|| output.ty().into()));
+                declare(&mut fields, index, &run.results[index]);
+            }
         }
         interpreter.verify(&op.verify_results, &fields)?;
         self.check_shapes(&outputs, run, "the operands and attributes give")?;
@@ -228,7 +237,12 @@ impl Subject<'_> {
 
     fn check_shapes(&self, outputs: &[Traced], run: &Run, source: &str) -> Result<()> {
         let signature = &self.op.signature;
-        let results = signature.results.iter().zip(&run.results);
+        let (declared, given) = (run.results.len(), outputs.len());
+        ensure!(
+            !signature.gives_list() || declared == given,
+            "it has {declared} results, but {source} {given}"
+        );
+        let results = signature.results.iter().cycle().zip(&run.results);
         let changed =
             signature.operands.iter().zip(&run.operands).filter(|(port, _)| port.in_place);
         let changed = changed.filter_map(|(port, inputs)| Some((port, &inputs.first()?.ty)));

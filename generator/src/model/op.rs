@@ -233,14 +233,13 @@ impl<'a> Draft<'a> {
 
     pub fn formula(&self, text: &Text) -> Option<Expr> {
         let signature = &self.scope.signature;
-        if signature.output_count() == 0
-            || signature.results.iter().any(|it| it.arity == Arity::Variadic)
-        {
-            let message =
-                "a formula needs a fixed number of results or in-place operands: use `none`";
+        let is_variadic = signature.results.iter().any(|it| it.arity == Arity::Variadic);
+        if signature.output_count() == 0 || is_variadic && !signature.gives_list() {
+            let message = "a formula needs in-place operands, a fixed number of results, or one \
+                variadic result: use `none`";
             return self.context.diagnostics.fail(text.span, message);
         }
-        self.checker(text).check(&Ty::outputs(signature.output_count()))
+        self.checker(text).check(&signature.output_type())
     }
 
     fn output_count(&self) -> Option<Routine<Expr>> {

@@ -304,7 +304,17 @@ impl Signature {
         (0..self.operands.len()).filter(|&index| self.operands[index].in_place).collect()
     }
 
-    /// How many tensors the formula gives.
+    /// Whether its only result is variadic, so that the formula says how many there are.
+    pub fn gives_list(&self) -> bool {
+        matches!(&self.results[..], [only] if only.arity == Arity::Variadic)
+    }
+
+    /// What the formula gives.
+    pub fn output_type(&self) -> Ty {
+        if self.gives_list() { Ty::Tensor.list() } else { Ty::outputs(self.output_count()) }
+    }
+
+    /// How many tensors the formula gives, unless it gives a list.
     pub fn output_count(&self) -> usize {
         self.results.len() + self.in_place().len()
     }

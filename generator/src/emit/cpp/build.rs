@@ -264,7 +264,7 @@ impl Printer<'_> {
     fn inline(&mut self, op: &Op, arguments: &[Value]) -> Value {
         let Some(formula) = op.formula.routine() else {
             let reason = format!("{} has no formula", op.signature.full_name());
-            return self.unsupported(&reason, &Ty::outputs(op.signature.output_count()));
+            return self.unsupported(&reason, &op.signature.output_type());
         };
         let fields = op.signature.fields().into_iter().zip(arguments.iter().cloned()).collect();
         let outer = (std::mem::replace(&mut self.fields, fields), std::mem::take(&mut self.locals));

@@ -75,6 +75,7 @@ fn workarounds(printer: &mut Printer, workarounds: &[Workaround]) -> TokenStream
 fn workaround(printer: &mut Printer, workaround: &Workaround) -> (TokenStream, TokenStream) {
     let mut before = quote!();
     let target = match &workaround.target {
+        Target::EachResult => quote!(each_result()),
         Target::Result(index) => {
             let index = number(*index);
             quote!(result(#index))

@@ -46,10 +46,12 @@ impl Printer<'_> {
     }
 
     pub(super) fn call(&mut self, op: &str, arguments: &[Expr]) -> Code {
-        let count = self.model.ops[op].signature.output_count();
+        let callee = &self.model.ops[op].signature;
+        let count = callee.output_count();
         let (g, op) = (self.graph(), self.instance(op, arguments));
         let holes = vec![quote!(_); count];
         match count {
+            _ if callee.gives_list() => Code::fallible(quote!(backend::call_list(#g, #op))),
             0 => Code::fallible(quote!(backend::call(#g, #op).map(|[]| ()))),
             1 => Code::fallible(quote!(backend::call_one(#g, #op))),
             _ => {

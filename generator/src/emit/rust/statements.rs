@@ -192,6 +192,11 @@ impl Printer<'_> {
                 output if output.to_string().len() < SHORT => quote!(Ok(vec![#output])),
                 output => quote!(let output = #output; Ok(vec![output])),
             },
+            (Kind::Call(op, arguments), Ty::List(_)) => {
+                let (g, op) = (printer.graph(), printer.instance(op, arguments));
+                quote!(let op = #op; backend::call_list(#g, op))
+            }
+            (_, Ty::List(_)) => printer.code(last).ok(),
             (Kind::Tuple(items), _) => {
                 let items: Vec<_> = items.iter().map(|item| printer.owned(item)).collect();
                 quote!(Ok(vec![#(#items),*]))

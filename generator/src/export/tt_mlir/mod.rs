@@ -81,6 +81,10 @@ pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>
 fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let signature = &op.signature;
+        anyhow::ensure!(
+            !signature.gives_list() || op.formula.missing().is_some(),
+            "the export cannot yet write an op whose formula gives its number of results"
+        );
         let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
         patch.claim(&place, format!("<\"{}\"", signature.name));
         patch.claim(&place, format!("def {prefix}_{}", names::class(signature)));

@@ -183,7 +183,7 @@ impl Checker<'_> {
             })
         });
         let kind = Kind::Call(op.full_name(), arguments.collect::<Option<_>>()?);
-        Some(Expr::new(kind, Ty::outputs(op.output_count())))
+        Some(Expr::new(kind, op.output_type()))
     }
 
     fn field_argument(

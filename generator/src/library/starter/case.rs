@@ -62,7 +62,7 @@ fn guesses(entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
         (Kind::Bool, _) => vec![json!(false), json!(true)],
         (Kind::Text, _) => vec![json!("none")],
         (Kind::Int(_), _) if entry.is_axis() => axes.map(|axis| json!(axis)).collect(),
-        (Kind::Int(_), _) => COUNTS.map(|count| json!(count)).into(),
+        (Kind::Int(_), _) => COUNTS.iter().map(|it| json!(it)).chain(shape.last().map(|it| json!(it))).collect(),
         (_, Some(length)) => filled(length).into(),
         (Kind::List(item), _) if **item == Kind::Float => vec![json!([0.5, 0.25])],
         (Kind::List(_), _) if entry.is_axis() => axes.map(|axis| json!([axis])).collect(),

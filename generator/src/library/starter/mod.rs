@@ -119,10 +119,16 @@ impl<'a> Source<'a> {
             gaps.push(("header", format!("nothing tells which header declares {}", plan.symbol)));
         }
         let header_is_guess = names.header.as_ref().is_some_and(|it| it.is_guess);
-        let results = (outputs.len() > 1 && !is_in_place)
-            .then(|| list("results", (0..outputs.len()).map(|at| format!("result_{at}").into())));
+        let results = match outputs.len() {
+            _ if found.is_variadic => {
+                let only = table([("name", Some("results".into())), ("variadic", flag(true))]);
+                Some(list("results", [only].into_iter()))
+            }
+            count => (count > 1 && !is_in_place)
+                .then(|| list("results", (0..count).map(|at| format!("result_{at}").into()))),
+        };
         let context = json!({
-            "summary": quoted(if function.summary.is_empty() { name } else { &function.summary }),
+            "summary": quoted(&summary(name, &function.summary, &plan)),
             "operands": list("operands", operands(&plan, &found, is_in_place)),
             "attrs": plan.entries.iter().any(|it| matches!(it.role, Role::Attr(_))).then(|| attrs(&plan)),
             "results": results,
@@ -142,12 +148,15 @@ impl<'a> Source<'a> {
         if gaps.is_empty() {
             let (main, types) = (found.case.main(), &self.model.types);
             let dtype = |it: &Output| dtype_named(types, &it.dtype).unwrap_or(DType::Bf16);
-            let outputs = match is_in_place {
+            let outputs: Vec<_> = match is_in_place {
                 true => vec![(main.shape.clone(), main.dtype())],
                 false => outputs.iter().map(|it| (it.shape.clone(), dtype(it))).collect(),
             };
+            let zeros = outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
+            let zeros = ir::join(zeros, ", ");
+            let zeros = if found.is_variadic { format!("[{zeros}]") } else { format!("({zeros})") };
             let type_table = type_table.as_ref().unwrap_or(&self.type_table);
-            gaps.extend(self.try_out(name, &mut text, type_table, &outputs)?);
+            gaps.extend(self.try_out(name, &mut text, type_table, &zeros)?);
         }
         Ok(Starter { text: Some(text), gaps, header_is_guess, type_table })
     }
@@ -162,18 +171,10 @@ impl<'a> Source<'a> {
         (!new.is_empty()).then(|| edit::with_constants(&self.type_table, &new)).transpose()
     }
 
-    /// Checks, audits and runs the starter, with zeros of the right types for a formula, and adds
+    /// Checks, audits and runs the starter, with `zeros` of the right types for a formula, and adds
     /// the workarounds that its case needs.
-    fn try_out(
-        &self,
-        name: &str,
-        text: &mut String,
-        type_table: &str,
-        outputs: &[(Vec<usize>, DType)],
-    ) -> Result<Option<Gap>> {
-        let zeros =
-            outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
-        let formula = format!("formula = \"({})\"\ntorch = \"0\"", ir::join(zeros, ", "));
+    fn try_out(&self, name: &str, text: &mut String, type_table: &str, zeros: &str) -> Result<Option<Gap>> {
+        let formula = format!("formula = \"{zeros}\"\ntorch = \"0\"");
         let root = tempfile::tempdir()?;
         fs::create_dir(root.path().join("specs"))?;
         fs::write(root.path().join("specs/types.toml"), type_table)?;
@@ -203,6 +204,17 @@ impl<'a> Source<'a> {
         *text = edit::with_workarounds(text, entries, false)?;
         Ok(left.into_iter().next().map(|fault| ("case", format!("ttnn fails on {fault}"))))
     }
+}
+
+/// The library's words, with the spec's names for the parameters.
+fn summary(name: &str, words: &str, plan: &Plan) -> String {
+    let has_input = plan.entries.iter().any(|entry| entry.name == "input");
+    let own = words.replace("`input_tensor`", if has_input { "`input`" } else { "the input" });
+    let own = plan.entries.iter().fold(own, |text, entry| match &entry.python {
+        Some(python) => text.replace(&format!("`{python}`"), &format!("`{}`", entry.name)),
+        None => text,
+    });
+    format!("{}.", if own.is_empty() { name } else { own.trim_end_matches(['.', ':']) })
 }
 
 fn quoted(text: &str) -> String {

@@ -164,6 +164,10 @@ pub fn plan(
         }
         entries.push(entry);
     }
+    if !entries.iter().any(|it| ["input", "input_tensor_b"].contains(&it.name.as_str())) {
+        let lone = entries.iter_mut().find(|it| it.name == "input_tensor_a");
+        lone.into_iter().for_each(|entry| entry.name = "input".to_owned());
+    }
     // What comes after the last thing that a spec would pass keeps its default.
     let matters = |entry: &Entry| match entry.role {
         Role::Operand(_) | Role::Attr(_) => true,
@@ -271,7 +275,7 @@ fn enum_attr(cpp: &str, parameter: &Parameter, types: &TypeTable) -> Option<Attr
 }
 
 fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -> Option<Attr> {
-    let mut length = match cpp_parts(held) {
+    let length = match cpp_parts(held) {
         ("std::array", arguments) => arguments.last()?.trim_end_matches("ul").parse().ok(),
         _ => None,
     };
@@ -285,10 +289,6 @@ fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -
         Kind::Int(Some(DType::I64)) => ("i64", None),
         Kind::Int(Some(dtype)) => {
             (if dtype.bits() > 32 { "i64" } else { "i32" }, Some(int_spelling(*dtype)))
-        }
-        Kind::Other(name) if name == "xy_pair" && !takes_nothing => {
-            length = Some(2);
-            ("i32s", Some("ttnn::CoreCoord".to_owned()))
         }
         Kind::List(item) if **item == Kind::Float && !takes_nothing && default.is_none() => {
             ("elements", Some(cpp_spelling(held)))

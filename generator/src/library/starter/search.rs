@@ -2,7 +2,8 @@
 
 use super::Source;
 use super::case::{Argument, Case};
-use super::params::{Plan, Role};
+use super::params::{Entry, Plan, Role};
+use crate::library::api::Kind;
 use crate::library::call::{Outcome, Output};
 use crate::library::trials::Change;
 use anyhow::{Context, Result, anyhow};
@@ -18,6 +19,8 @@ pub struct Found {
     pub case: Case,
     /// Whether the library takes integers in place of its floats.
     pub takes_integers: bool,
+    /// Whether a number or a list decides how many results there are.
+    pub is_variadic: bool,
     /// The results, or else the furthest refusal, if the library was asked.
     pub outcome: Result<Vec<Output>, Option<String>>,
 }
@@ -59,7 +62,7 @@ struct Search<'a> {
 
 pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<Found> {
     let search = Search { source, path, plan };
-    let refused = |case, reason| Found { case, takes_integers: true, outcome: Err(reason) };
+    let refused = |case, reason| Found { case, takes_integers: true, is_variadic: false, outcome: Err(reason) };
     if !can_call {
         return Ok(refused(Case::plain(plan).next().context("there is no plain case")?, None));
     }
@@ -74,7 +77,8 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
     let takes_integers = whole != case && search.outputs(&whole)?.is_some();
     let case = search.with_optionals(case, outputs.len())?;
     let outputs = search.outputs(&case)?.unwrap_or(outputs);
-    Ok(Found { case, takes_integers, outcome: Ok(outputs) })
+    let is_variadic = outputs.len() > 1 && search.count_varies(&case, outputs.len())?;
+    Ok(Found { case, takes_integers, is_variadic, outcome: Ok(outputs) })
 }
 
 impl Search<'_> {
@@ -127,6 +131,19 @@ impl Search<'_> {
             }
         }
         leads.into_iter().rev().max_by_key(Lead::promise).map(Err).context("nothing was tried")
+    }
+
+    fn count_varies(&self, case: &Case, results: usize) -> Result<bool> {
+        let is_number = |entry: &Entry| {
+            matches!((&entry.role, &entry.kind), (Role::Attr(_), Kind::Int(_) | Kind::List(_)))
+        };
+        let numbers = (0..self.plan.entries.len()).filter(|&at| is_number(&self.plan.entries[at]));
+        for other in numbers.flat_map(|at| case.alternatives(self.plan, at)) {
+            if self.outputs(&other)?.is_some_and(|outputs| outputs.len() != results) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// `case` with each optional operand that the library takes, with and without the others.

@@ -2,7 +2,7 @@
 //! An argument that `params` drops must be known from elsewhere, or the two would drift apart.
 
 use super::params::Plan;
-use crate::formula::{Expr, Ty, conjuncts, names_in};
+use crate::formula::{Expr, conjuncts, names_in};
 use crate::model::op::Draft;
 use crate::model::{Body, Field, Op};
 use crate::text::{Diagnostic, Node, Table, Text};
@@ -55,7 +55,7 @@ pub fn from_golden(
     let checker = passed
         .into_iter()
         .fold(device.checker(&call), |it, (name, value)| it.with_local(&name, value));
-    checker.check(&Ty::outputs(plan.signature.output_count()))
+    checker.check(&plan.signature.output_type())
 }
 
 /// What holds whenever the device op is used: `when`, and then the rules.

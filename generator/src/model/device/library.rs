@@ -75,7 +75,8 @@ pub fn read(plan: &Plan, draft: &Draft, ttnn: Table) -> Option<Routine<Library>>
     }
     let kinds =
         [("tensor", "Tensor"), ("list", "List"), ("tuple", "Tuple"), ("variant", "Variant")];
-    let usual = if plan.signature.results.len() > 1 { "List" } else { "Tensor" };
+    let is_list = plan.signature.results.len() > 1 || plan.signature.gives_list();
+    let usual = if is_list { "List" } else { "Tensor" };
     let cpp = match ttnn.text("cpp_function") {
         Some(text) => qualified_name(text, "::", diagnostics),
         None => Some(plan.function.replace('.', "::")),

@@ -21,7 +21,7 @@ pub fn lowering(draft: &Draft, plan: Option<&Plan>, ttnn: Table) -> Option<Optio
         ttnn.forbid(&["when"], "without `header` or `lower`");
         return Some(None);
     };
-    let outputs = Ty::outputs(draft.scope.signature.output_count());
+    let outputs = draft.scope.signature.output_type();
     let value = draft.checker(text).with_own_call(&own_op, &arguments).check(&outputs);
     let mut routine = RoutineBuilder::new(&draft.scope);
     if let Some(when) = when {

@@ -17,6 +17,8 @@ pub struct Workaround {
 pub enum Target {
     Operand(Expr),
     Result(usize),
+    /// Each tensor of an only result that is variadic.
+    EachResult,
 }
 
 #[derive(Clone)]
@@ -76,7 +78,7 @@ fn target(table: Table, draft: &Draft) -> Option<Target> {
             ),
         },
         (None, Some(name)) => {
-            signature.result_index(&name.value).map(Target::Result).or_else(|| {
+            signature.result_index(&name.value).map(|at| if signature.gives_list() { Target::EachResult } else { Target::Result(at) }).or_else(|| {
                 diagnostics.unknown(
                     name.span,
                     "result",
