@@ -54,6 +54,17 @@ def edited(text, old, new):
     return text.replace(old, new)
 
 
+def started(workspace, name, formula):
+    """The op's starter, which lacks nothing else, with this formula."""
+    status, said = opsmith(workspace, "add-op", name)
+    steps = [line for line in said.splitlines() if line.startswith("  ") and "header" not in line]
+    assert status == 0 and len(steps) == 1, said
+    path = workspace / f"specs/new/{name}.toml"
+    text = edited(path.read_text(), '# formula = ""', f'formula = "{formula}"')
+    path.write_text(edited(text, '# torch = ""', 'torch = "0"'))
+    return text
+
+
 @pytest.fixture
 def workspace(tmp_path):
     (tmp_path / "specs").mkdir()
@@ -143,17 +154,45 @@ def test_a_crash_or_a_hang_is_one_cell(workspace):
 
 def test_a_starter_needs_only_its_formula(workspace):
     (workspace / "specs/selu.toml").write_text(selu())
-    status, said = opsmith(workspace, "add-op", "softshrink")
-    assert status == 0, said
-    path = workspace / "specs/new/softshrink.toml"
-    text = path.read_text()
+    text = started(workspace, "softshrink", "sign(input) * max(abs(input) - lambd, 0.0)")
     assert 'operands = [{ name = "input", dtype = "float" }]' in text
     assert 'attrs = [{ name = "lambd", type = "f32", default = 0.5 }]' in text
     assert 'header = "ttnn/operations/eltwise/unary/unary.hpp"' in text
     assert 'params = ["input", { from = "lambd", keyword = true }, "memory_config"]' in text
-    text = edited(text, '# formula = ""', 'formula = "sign(input) * max(abs(input) - lambd, 0.0)"')
-    path.write_text(edited(text, '# torch = ""', 'torch = "torch.softshrink(input, lambd)"'))
     assert opsmith(workspace, "check") == (0, "2 specs have no mistakes\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "parts"),
+    [
+        ("bcast", "input_a", ['one_of = ["add", "sub", "mul"]', '"sub" => BCAST_OP_MATH_SUB']),
+        ("chunk", "[input]", ['results = [{ name = "results", variadic = true }]']),
+        ("mul_bw", "(input, input)", ['results = ["result_0", "result_1"]']),
+        ("add_in_place", "input_tensor_b", ["in_place = true", 'function = "add_"']),
+        ("polyval", "input", ['type = "elements"', 'coeffs = "dense<[']),
+        ("moreh_layer_norm", "input", ['gamma = "70xbf16"', '{ name = "mean", cpp = ']),
+        ("prelu", "input", ['weight = "70xbf16"']),
+    ],
+    ids=["enum", "list", "results", "in_place", "floats", "optional", "shapes"],
+)
+def test_a_starter_of_each_kind(workspace, name, formula, parts):
+    (workspace / "specs/selu.toml").write_text(selu())
+    text = started(workspace, name, formula)
+    assert [part for part in parts if part not in text] == [], text
+    assert opsmith(workspace, "check") == (0, "2 specs have no mistakes\n")
+
+
+def test_probe_ties_operands_to_the_first_beside_an_unfinished_spec(workspace):
+    (workspace / "specs/selu.toml").write_text(edited(selu(), "[golden]", "[gold]"))
+    started(workspace, "addcmul", "input_a + input_b * input_c")
+    status, said = opsmith(workspace, "probe", "addcmul")
+    assert status == 0, said
+    assert said.count("supports only BFLOAT16") == 2, said
+    assert (
+        '  { operand = "input_a", dtypes = ["f32", "bf16", "si32", "ui32"] },\n'
+        '  { operand = "input_b", dtypes = "[dtype(input_a)]" },\n'
+        '  { operand = "input_c", dtypes = "[dtype(input_a)]" },\n'
+    ) in said
 
 
 def test_like_turns_a_neighbour_to_the_new_function(workspace):

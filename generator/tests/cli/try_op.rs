@@ -133,3 +133,16 @@ fn watch_runs_again_after_a_save() {
     std::fs::rename(scratch.path("new"), scratch.path("specs/test/pick.toml")).unwrap();
     assert!(next_run().contains("unknown name `inpt`"));
 }
+
+#[test]
+fn a_formula_may_give_a_list_of_results() {
+    let (scratch, spec) = (Scratch::with_catalogue(PICK), include_str!("../data/pieces.toml"));
+    scratch.spec("pieces", spec);
+    assert_eq!(scratch.succeed(&["try", "pieces"]).stdout.matches(" ok\n").count(), 11);
+    let python = scratch.succeed(&["try", "pieces", "--emit", "python"]).stdout;
+    assert!(python.contains("pieces_0, pieces_1, pieces_2, *_ = ttnn.pieces("), "{python}");
+    // The workaround is about each tensor of the list.
+    assert!(python.contains("ttnn.to_layout(pieces_2, "), "{python}");
+    scratch.spec("pieces", &spec.replace("rejects = \"results\"", ""));
+    assert!(scratch.fail(&["try", "pieces"]).contains("it has 1 results, but"));
+}

@@ -98,9 +98,12 @@ fn the_tutorial_and_every_form_of_the_language() {
     assert_eq!(replay(&tutorial, &scratch), 6);
 
     scratch.spec("type", include_str!("../data/type.toml"));
-    let outcome = scratch.succeed(&["add-op", "type"]);
-    assert_eq!(outcome.stdout.matches(" ok\n").count(), 11, "{}", outcome.stdout);
-    assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
+    scratch.spec("pieces", include_str!("../data/pieces.toml"));
+    for name in ["type", "pieces"] {
+        let outcome = scratch.succeed(&["add-op", name]);
+        assert_eq!(outcome.stdout.matches(" ok\n").count(), 11, "{}", outcome.stdout);
+        assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
+    }
     assert!(!scratch.read("generated/tests/lit/type.invalid.mlir").contains("RUN: false"));
     assert!(
         scratch

@@ -70,7 +70,7 @@ fn guesses(entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
             let whole = has(&["shape", "size"]).then(|| json!(shape));
             whole
                 .into_iter()
-                .chain(filled(1))
+                .chain(filled(1)).chain(filled(2))
                 .chain(filled(shape.len()))
                 .chain([json!(shape)])
                 .collect()

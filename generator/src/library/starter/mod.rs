@@ -114,7 +114,7 @@ impl<'a> Source<'a> {
             let what = "say which results there are, or which operand is `in_place`";
             gaps.push(("results", format!("ttnn returns `{returns}`: {what}")));
         }
-        let usual = if outputs.len() > 1 { "list" } else { "tensor" };
+        let usual = if outputs.len() > 1 || found.is_variadic { "list" } else { "tensor" };
         if names.header.is_none() {
             gaps.push(("header", format!("nothing tells which header declares {}", plan.symbol)));
         }

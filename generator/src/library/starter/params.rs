@@ -14,6 +14,7 @@ pub struct Plan {
     /// Its place among the Python overloads.
     pub overload: usize,
     pub entries: Vec<Entry>,
+    pub returns_list: bool,
 }
 
 pub struct Entry {
@@ -178,7 +179,8 @@ pub fn plan(
     let unknown = entries[optional_from..].iter().position(|it| matches!(it.role, Role::Unknown));
     entries.truncate(unknown.map_or(entries.len(), |at| optional_from + at));
     entries.truncate(entries.iter().rposition(matters).map_or(0, |last| last + 1));
-    Some(Plan { symbol: symbol.clone(), overload: index, entries })
+    let returns_list = function.overloads[index].returns == "list[Tensor]";
+    Some(Plan { symbol: symbol.clone(), overload: index, entries, returns_list })
 }
 
 /// Of the alternatives of a variant, the one that can say the most.

@@ -77,7 +77,7 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
     let takes_integers = whole != case && search.outputs(&whole)?.is_some();
     let case = search.with_optionals(case, outputs.len())?;
     let outputs = search.outputs(&case)?.unwrap_or(outputs);
-    let is_variadic = outputs.len() > 1 && search.count_varies(&case, outputs.len())?;
+    let is_variadic = plan.returns_list && search.count_varies(&case, outputs.len())?;
     Ok(Found { case, takes_integers, is_variadic, outcome: Ok(outputs) })
 }
 
