@@ -37,7 +37,9 @@ pub use mesh::{Mesh, mesh_of, set_mesh};
 pub use mesh_fit::settle_mesh;
 pub use op_model::{Estimate, op_model, operation_count};
 pub use program::Program;
-pub use semantics::{At, DeviceOp, Lower, Semantics, Trace, call, call_list, call_one, lower, trace};
+pub use semantics::{
+    At, DeviceOp, Lower, Semantics, Trace, call, call_list, call_one, lower, trace,
+};
 pub use split::split;
 pub use tile_accuracy::f64_reference;
 pub use verify::verify;

@@ -191,8 +191,7 @@ fn fit(
         };
         for (index, (ty, dtype)) in state.results.iter_mut().zip(dtypes).enumerate() {
             let natural = in_form(ty, (dtype, form_of(ty).1));
-            let form =
-                fitted(&natural, demands.iter().filter(|d| d.covers_result(index)));
+            let form = fitted(&natural, demands.iter().filter(|d| d.covers_result(index)));
             if form != form_of(ty) {
                 (*ty, changed) = (Arc::new(in_form(ty, form)), true);
             }

@@ -178,7 +178,11 @@ fn with_results(
             break;
         };
         let own = trials.fit(sample, &needs)?.get(leader).map(TensorType::dtype);
-        let leader = sample.operands.get(leader).zip(own).filter(|((index, _), own)| *own == dtype && is_one(trials, *index));
+        let leader = sample
+            .operands
+            .get(leader)
+            .zip(own)
+            .filter(|((index, _), own)| *own == dtype && is_one(trials, *index));
         let dtypes =
             leader.map_or(Wanted::DTypes(vec![dtype]), |((index, _), _)| Wanted::DTypeOf(*index));
         let differences = [

@@ -62,7 +62,9 @@ fn guesses(entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
         (Kind::Bool, _) => vec![json!(false), json!(true)],
         (Kind::Text, _) => vec![json!("none")],
         (Kind::Int(_), _) if entry.is_axis() => axes.map(|axis| json!(axis)).collect(),
-        (Kind::Int(_), _) => COUNTS.iter().map(|it| json!(it)).chain(shape.last().map(|it| json!(it))).collect(),
+        (Kind::Int(_), _) => {
+            COUNTS.iter().map(|it| json!(it)).chain(shape.last().map(|it| json!(it))).collect()
+        }
         (_, Some(length)) => filled(length).into(),
         (Kind::List(item), _) if **item == Kind::Float => vec![json!([0.5, 0.25])],
         (Kind::List(_), _) if entry.is_axis() => axes.map(|axis| json!([axis])).collect(),
@@ -70,7 +72,8 @@ fn guesses(entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
             let whole = has(&["shape", "size"]).then(|| json!(shape));
             whole
                 .into_iter()
-                .chain(filled(1)).chain(filled(2))
+                .chain(filled(1))
+                .chain(filled(2))
                 .chain(filled(shape.len()))
                 .chain([json!(shape)])
                 .collect()

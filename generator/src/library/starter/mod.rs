@@ -152,7 +152,8 @@ impl<'a> Source<'a> {
                 true => vec![(main.shape.clone(), main.dtype())],
                 false => outputs.iter().map(|it| (it.shape.clone(), dtype(it))).collect(),
             };
-            let zeros = outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
+            let zeros =
+                outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
             let zeros = ir::join(zeros, ", ");
             let zeros = if found.is_variadic { format!("[{zeros}]") } else { format!("({zeros})") };
             let type_table = type_table.as_ref().unwrap_or(&self.type_table);
@@ -173,7 +174,13 @@ impl<'a> Source<'a> {
 
     /// Checks, audits and runs the starter, with `zeros` of the right types for a formula, and adds
     /// the workarounds that its case needs.
-    fn try_out(&self, name: &str, text: &mut String, type_table: &str, zeros: &str) -> Result<Option<Gap>> {
+    fn try_out(
+        &self,
+        name: &str,
+        text: &mut String,
+        type_table: &str,
+        zeros: &str,
+    ) -> Result<Option<Gap>> {
         let formula = format!("formula = \"{zeros}\"\ntorch = \"0\"");
         let root = tempfile::tempdir()?;
         fs::create_dir(root.path().join("specs"))?;

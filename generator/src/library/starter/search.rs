@@ -62,7 +62,12 @@ struct Search<'a> {
 
 pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<Found> {
     let search = Search { source, path, plan };
-    let refused = |case, reason| Found { case, takes_integers: true, is_variadic: false, outcome: Err(reason) };
+    let refused = |case, reason| Found {
+        case,
+        takes_integers: true,
+        is_variadic: false,
+        outcome: Err(reason),
+    };
     if !can_call {
         return Ok(refused(Case::plain(plan).next().context("there is no plain case")?, None));
     }

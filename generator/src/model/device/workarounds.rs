@@ -77,16 +77,17 @@ fn target(table: Table, draft: &Draft) -> Option<Target> {
                 signature.operands.iter().map(|it| &it.name),
             ),
         },
-        (None, Some(name)) => {
-            signature.result_index(&name.value).map(|at| if signature.gives_list() { Target::EachResult } else { Target::Result(at) }).or_else(|| {
+        (None, Some(name)) => signature
+            .result_index(&name.value)
+            .map(|at| if signature.gives_list() { Target::EachResult } else { Target::Result(at) })
+            .or_else(|| {
                 diagnostics.unknown(
                     name.span,
                     "result",
                     &name.value,
                     signature.results.iter().map(|it| &it.name),
                 )
-            })
-        }
+            }),
         _ => diagnostics.fail(table.span(), "a workaround names one `operand` or one `result`"),
     }
 }
