@@ -44,8 +44,8 @@ impl Constraint {
     pub(crate) fn allows(&self, value: &Attribute, registry: &Registry) -> bool {
         match (self, value) {
             (Self::Any, _) | (Self::Function, Attribute::Type(Type::Function { .. })) => true,
-            (Self::Int, Attribute::Type(Type::Scalar(dtype))) => !dtype.is_float(),
-            (Self::Float, Attribute::Type(Type::Scalar(dtype))) => dtype.is_float(),
+            (Self::Int, Attribute::Type(ty)) => ty.int_bits().is_some(),
+            (Self::Float, Attribute::Type(ty)) => ty.float_bits().is_some(),
             (Self::Tensor(element), Attribute::Type(ty)) => Shaped::of(ty, "tensor")
                 .is_some_and(|tensor| element.allows_type(&tensor.element, registry)),
             (Self::MemRef, Attribute::Type(ty)) => Shaped::of(ty, "memref").is_some(),

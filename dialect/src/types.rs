@@ -60,9 +60,10 @@ fn is_index(ty: &Type) -> bool {
     matches!(ty, Type::Other(text) if &**text == "index")
 }
 
-fn index_value(attribute: &Attribute) -> Option<i128> {
+/// Of an integer whose type has no dtype.
+fn other_value(attribute: &Attribute) -> Option<i128> {
     let Attribute::Other(text) = attribute else { return None };
-    text.strip_suffix(" : index")?.parse().ok()
+    text.split_once(" : ")?.0.parse().ok()
 }
 
 impl Ir<'_> {
@@ -79,11 +80,11 @@ impl Ir<'_> {
     }
 
     pub fn is_int(&self, ty: &Type) -> bool {
-        matches!(ty, Type::Scalar(dtype) if !dtype.is_float())
+        ty.int_bits().is_some()
     }
 
     pub fn is_float(&self, ty: &Type) -> bool {
-        matches!(ty, Type::Scalar(dtype) if dtype.is_float())
+        ty.float_bits().is_some()
     }
 
     pub fn is_tensor(&self, ty: &Type) -> bool {
@@ -91,10 +92,8 @@ impl Ir<'_> {
     }
 
     pub fn bits(&self, ty: &Type) -> Result<i128> {
-        match ty {
-            Type::Scalar(dtype) => Ok(dtype.bits().into()),
-            _ => bail!("expected an integer or a float type, but found {ty}"),
-        }
+        let bits = ty.int_bits().or(ty.float_bits()).map(i128::from);
+        bits.ok_or_else(|| error!("expected an integer or a float type, but found {ty}"))
     }
 
     pub fn shape(&self, ty: &Type) -> Result<Vec<i128>> {
@@ -139,6 +138,7 @@ impl Ir<'_> {
         match ty {
             Type::Scalar(dtype) if dtype.is_float() => Ok(Attribute::number(value as f64, *dtype)),
             Type::Scalar(dtype) => integer(value, *dtype),
+            Type::Other(name) if ty.int_bits().is_some() => Attribute::of_width(value, name),
             _ => {
                 ensure!(is_index(ty), "{value} cannot have the type {ty}");
                 integer(value, DType::Si64)?;
@@ -157,7 +157,7 @@ impl Ir<'_> {
     pub fn int_of(&self, attribute: &Attribute) -> Result<i128> {
         match attribute.as_number() {
             Some(Number::Int(value)) => Ok(value),
-            _ => index_value(attribute).ok_or_else(|| error!("{attribute} is not an integer")),
+            _ => other_value(attribute).ok_or_else(|| error!("{attribute} is not an integer")),
         }
     }
 

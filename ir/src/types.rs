@@ -76,7 +76,44 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
+/// Of an integer type of any width, by its name.
+pub(crate) fn int_bits(name: &str) -> Option<u32> {
+    let digits = ["i", "si", "ui"].iter().find_map(|start| name.strip_prefix(start))?;
+    digits.parse().ok().filter(|bits| !digits.starts_with('0') && *bits < 1 << 24)
+}
+
+/// Of a float type that has no dtype, by its name.
+pub(crate) fn float_bits(name: &str) -> Option<u32> {
+    Some(match name {
+        "f4E2M1FN" => 4,
+        "f6E2M3FN" | "f6E3M2FN" => 6,
+        "f8E3M4" | "f8E4M3" | "f8E4M3FN" | "f8E4M3FNUZ" | "f8E4M3B11FNUZ" => 8,
+        "f8E5M2" | "f8E5M2FNUZ" | "f8E8M0FNU" => 8,
+        "tf32" => 19,
+        "f80" => 80,
+        "f128" => 128,
+        _ => return None,
+    })
+}
+
 impl Type {
+    /// `None` unless it is an integer type other than `index`.
+    pub fn int_bits(&self) -> Option<u32> {
+        match self {
+            Self::Scalar(dtype) => (!dtype.is_float()).then(|| dtype.bits()),
+            Self::Other(name) => int_bits(name),
+            _ => None,
+        }
+    }
+
+    pub fn float_bits(&self) -> Option<u32> {
+        match self {
+            Self::Scalar(dtype) => dtype.is_float().then(|| dtype.bits()),
+            Self::Other(name) => float_bits(name),
+            _ => None,
+        }
+    }
+
     pub fn as_tensor(&self) -> Option<&Arc<TensorType>> {
         match self {
             Self::Tensor(tensor) => Some(tensor),

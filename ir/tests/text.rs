@@ -144,6 +144,18 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 }
 
 #[test]
+fn types_that_stay_text_are_spelled_as_mlir_prints_them() {
+    for (given, printed) in [
+        ("memref<2 x ? x vector<[4] x i4>,  1>", "memref<2x?xvector<[4]xi4>, 1>"),
+        ("tuple<f8E5M2,tensor<*xsi128>>", "tuple<f8E5M2, tensor<*xsi128>>"),
+    ] {
+        assert_eq!(ir::parse_type(given).unwrap().to_string(), printed);
+    }
+    assert_eq!(ir::parse_attribute("15 : i4").unwrap().to_string(), "-1 : i4");
+    assert!(ir::parse_attribute("-1 : ui4").is_err() && ir::parse_type("memref<2xf33>").is_err());
+}
+
+#[test]
 fn a_resource_without_its_blob_parses_but_has_no_values() {
     let text = "dense_resource<__elided__> : tensor<2xf32>";
     let Ok(Attribute::Elements(elements)) = ir::parse_attribute(text) else {

@@ -128,7 +128,11 @@ impl<'a> Parser<'a> {
 
     /// Bracketed text with its aliases written out and its spacing made regular.
     pub(super) fn expanded_brackets(&mut self) -> Result<String> {
-        let mut rest = self.balanced()?;
+        let text = self.balanced()?;
+        self.expanded(text)
+    }
+
+    pub(super) fn expanded(&mut self, mut rest: &str) -> Result<String> {
         let mut text = String::with_capacity(rest.len());
         while let Some(first) = rest.chars().next() {
             let length = match first {
@@ -235,11 +239,22 @@ impl<'a> Parser<'a> {
             (true, value) if self.eat_keyword("index") => {
                 return Ok(Attribute::Other(format!("{value} : index").into()));
             }
+            (true, Number::Int(value)) if let Some(ty) = self.other_integer_type() => {
+                return Attribute::of_width(value, ty).or_else(|it| self.fail_at(literal.offset, it.message));
+            }
             (true, _) => self.dtype()?,
             (false, Number::Int(_)) => DType::I64,
             (false, Number::Float(_)) => DType::F64,
         };
         Ok(Attribute::Scalar { bits: self.literal_bits(literal, dtype)?, dtype })
+    }
+
+    /// Reads one such as `i4`, which has no dtype.
+    fn other_integer_type(&mut self) -> Option<&'a str> {
+        let (start, word) = (self.offset, self.word());
+        let is_one = DType::from_name(word).is_none() && crate::types::int_bits(word).is_some();
+        self.offset = if is_one { self.offset } else { start };
+        is_one.then_some(word)
     }
 
     fn dense_array(&mut self) -> Result<Attribute> {

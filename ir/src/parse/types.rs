@@ -1,10 +1,15 @@
 use super::Parser;
-use crate::checked_volume;
+use crate::types::{float_bits, int_bits};
+use crate::{checked_volume, join};
 use crate::{Attribute, DType, Element, Encoding, Layout, Quantization, Result, TensorType, Type};
 use std::sync::Arc;
 
-const OTHER_SCALARS: &[&str] = &["index", "none", "tf32"];
+const OTHER_SCALARS: &[&str] = &["index", "none"];
 const OTHER_CONTAINERS: &[&str] = &["memref", "vector", "tuple", "complex"];
+
+fn is_other_scalar(word: &str) -> bool {
+    OTHER_SCALARS.contains(&word) || int_bits(word).or(float_bits(word)).is_some()
+}
 
 impl Parser<'_> {
     pub(super) fn ty(&mut self) -> Result<Type> {
@@ -27,15 +32,39 @@ impl Parser<'_> {
         match self.word() {
             "tensor" if self.peek() == Some(b'<') => self.cached_tensor_type(),
             word if let Some(dtype) = DType::from_name(word) => Ok(Type::Scalar(dtype)),
-            word if OTHER_SCALARS.contains(&word) => Ok(Type::Other(word.into())),
+            word if is_other_scalar(word) => Ok(Type::Other(word.into())),
             word if OTHER_CONTAINERS.contains(&word) && self.peek() == Some(b'<') => {
-                Ok(Type::Other(format!("{word}{}", self.expanded_brackets()?).into()))
+                self.nested(|parser| parser.container(word))
             }
             _ => {
                 self.offset = start;
                 self.expected("a type")
             }
         }
+    }
+
+    /// A type that is kept as text, with its sizes and the types inside it as MLIR prints them.
+    fn container(&mut self, keyword: &str) -> Result<Type> {
+        let start = self.next_offset();
+        let end = start + self.balanced()?.len();
+        self.offset = start + 1;
+        if keyword == "tuple" {
+            return Ok(Type::Other(format!("tuple<{}>", join(self.list(">", Self::ty)?, ", ")).into()));
+        }
+        let mut text = format!("{keyword}<");
+        while self.peek().is_some_and(|byte| byte.is_ascii_digit() || b"?*[".contains(&byte)) {
+            text += self.take_while(|byte| byte.is_ascii_digit() || b"?*[]".contains(&byte));
+            self.expect("x")?;
+            text.push('x');
+        }
+        text += &self.ty()?.to_string();
+        if self.eat(",") {
+            let rest = self.text.get(self.offset..end - 1).unwrap_or_default().trim();
+            text += &format!(", {}", self.expanded(rest)?);
+            self.offset = end - 1;
+        }
+        self.expect(">")?;
+        Ok(Type::Other((text + ">").into()))
     }
 
     fn function_type(&mut self) -> Result<Type> {
@@ -72,7 +101,7 @@ impl Parser<'_> {
         checked_volume(&shape).or_else(|error| self.fail_at(start, error.message))?;
         let Some(element) = self.element()? else {
             self.offset = start;
-            return Ok(Type::Other(format!("tensor{}", self.expanded_brackets()?).into()));
+            return self.container("tensor");
         };
         let encoding = if self.eat(",") {
             let text = self.attribute()?.to_string();
@@ -107,8 +136,15 @@ impl Parser<'_> {
                 }
                 _ => Ok(None),
             },
-            _ if self.eat_keyword("index") => Ok(None),
-            _ => Ok(Some(Element::Plain(self.dtype()?))),
+            _ => {
+                let (start, word) = (self.offset, self.word());
+                self.offset = start;
+                let is_other = || is_other_scalar(word) || OTHER_CONTAINERS.contains(&word);
+                if DType::from_name(word).is_none() && is_other() {
+                    return Ok(None);
+                }
+                Ok(Some(Element::Plain(self.dtype()?)))
+            }
         }
     }
 

@@ -21,6 +21,7 @@ const PREAMBLE: &str = "\
 // Load it with `mlir-opt --irdl-file=FILE`.
 //
 // Its ops have only the generic syntax, with attributes in `{...}` and not in `<{...}>`.
+// Where a spec allows any float type, it allows f16, bf16, f32 and f64.
 // A number that is a parameter is an i64 or an f64, and an enum there is its position.
 // Each comment that starts with one of these names something that IRDL cannot say:
 //   not checked: IR that breaks it is accepted.

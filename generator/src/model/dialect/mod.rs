@@ -15,6 +15,7 @@ mod run;
 pub use declarations::{Declarations, InterfaceDef, formula_type};
 pub use files::{DIALECT_FILE, folders};
 pub use load::load;
+pub use op::implied_type;
 
 use crate::formula::{Expr, Pattern, Routine};
 use dialect::{AttrDef, Constraint, OpDef, SymbolDef};

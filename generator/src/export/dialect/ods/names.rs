@@ -19,8 +19,9 @@ const CLASSES: &str = "APFloat APInt Adaptor ArrayAttr ArrayRef Attribute Base B
     TypeConverter TypeRange TypedAttr UnitAttr UnknownLoc Value ValueRange";
 
 /// What the classes from `mlir-tblgen` need for themselves, and macros of the C library.
-const MEMBERS: &str = "assert attribute_names attributes builder context errno linux operation \
-    operation_name properties stderr stdin stdout unix";
+const MEMBERS: &str = "assert attribute_names attributes builder context errno inferredReturnTypes linux \
+    odsAttrs odsBuilder odsOperands odsRegions odsState operandSegmentSizes operation \
+    operation_name properties resultSegmentSizes resultTypes stderr stdin stdout unix";
 
 /// What would hide an inherited accessor, which is better avoided where the name is free.
 const INHERITED: &str = "allocator dialect impl loc location mnemonic operands regions results";

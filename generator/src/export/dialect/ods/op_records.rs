@@ -4,7 +4,7 @@ use super::constraints::quoted;
 use super::names::Sort;
 use super::tablegen::{field, listed, record, summary};
 use super::{Part, Project, include_lines, ttir};
-use crate::model::dialect::{DialectSpec, OpSpec, dialect_of};
+use crate::model::dialect::{DialectSpec, OpSpec, dialect_of, implied_type};
 use anyhow::{Result, anyhow, bail};
 use dialect::{AttrKind, Constraint, Effect, Element, OpDef, Port, RegionDef, Trait, Typed};
 use ir::{Arity, join};
@@ -24,10 +24,7 @@ const FUNCTION_METHODS: &str = "[{
 
 /// Whether its results need C++ to be inferred. ODS sees to those that are fixed, or an operand's.
 pub fn infers_in_cpp(op: &OpSpec) -> bool {
-    let is_plain = |port: &Port| {
-        let is_operand = op.def.operands.iter().any(|it| Some(&it.name) == port.same_as.as_ref());
-        port.arity == Arity::One && (is_operand || matches!(port.constraint, Constraint::Exact(_)))
-    };
+    let is_plain = |port: &Port| implied_type(&op.def, port).is_some();
     op.infer.is_some() && !op.def.results.iter().all(is_plain)
 }
 
