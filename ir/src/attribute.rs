@@ -40,7 +40,8 @@ impl Attribute {
     /// An integer of a type that has no dtype, such as `i4`. A signless one may be given unsigned.
     pub fn of_width(value: i128, ty: &str) -> crate::Result<Self> {
         let spare = 128 - crate::types::int_bits(ty).unwrap_or_default().clamp(1, 128);
-        let (signed, unsigned) = (value << spare >> spare, ((value as u128) << spare >> spare) as i128);
+        let (signed, unsigned) =
+            (value << spare >> spare, ((value as u128) << spare >> spare) as i128);
         let (is_signed, is_unsigned) = (value == signed, value >= 0 && value == unsigned);
         let held = match ty.as_bytes().first() {
             Some(b's') => is_signed.then_some(value),

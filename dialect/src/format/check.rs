@@ -44,14 +44,44 @@ fn may_be_absent(element: &Element, op: &OpDef) -> bool {
     }
 }
 
-fn misplaced(element: &Element, next: Option<&Element>, op: &OpDef) -> Option<&'static str> {
+/// Whether a `:` may be the first that these write.
+fn may_start_with_colon<'e>(elements: impl IntoIterator<Item = &'e Element>) -> bool {
+    for element in elements {
+        match element {
+            Element::Literal(text) if text.trim().is_empty() => {}
+            Element::Literal(text) => return text == ":",
+            Element::Optional { elements, .. } if may_start_with_colon(elements) => return true,
+            Element::Optional { .. } | Element::AttrDict { .. } => {}
+            _ => return false,
+        }
+    }
+    false
+}
+
+/// Whether `element` has an attribute that may have a type of its own, and that a `:` may follow.
+fn is_ambiguous(element: &Element, after: &[Element], op: &OpDef) -> bool {
+    match element {
+        Element::Optional { elements, .. } => (0..elements.len())
+            .any(|at| is_ambiguous(&elements[at], &[&elements[at + 1..], after].concat(), op)),
+        Element::Attr(index) => {
+            matches!(op.attrs[*index].kind, AttrKind::Other(_) | AttrKind::DenseArray(_))
+                && may_start_with_colon(after)
+        }
+        _ => false,
+    }
+}
+
+fn misplaced(element: &Element, after: &[Element], op: &OpDef) -> Option<&'static str> {
     let is_unit =
         |it: &Element| matches!(it, Element::Attr(i) if op.attrs[*i].kind == AttrKind::Unit);
-    let is_ambiguous = |typed: &Typed| match typed {
+    let is_segmented = |typed: &Typed| match typed {
         Typed::Results => Port::need_segments(&op.results),
         _ => false,
     };
-    Some(match (element, next.map(|next| &next.leaves()[0])) {
+    Some(match (element, after.first().map(|next| &next.leaves()[0])) {
+        _ if is_ambiguous(element, after, op) => {
+            "a `:` after this attribute would be read as a part of it"
+        }
         (Element::Optional { elements, anchor }, _) => {
             let is_free = |it: &Element| matches!(it, Element::Literal(_)) || may_be_absent(it, op);
             match &elements[0] {
@@ -66,7 +96,7 @@ fn misplaced(element: &Element, next: Option<&Element>, op: &OpDef) -> Option<&'
                         .any(|(_, it)| is_unit(it))
                         .then_some("a unit attribute must be the anchor")?
                 }
-                first if *anchor != 0 || is_unit(first) => {
+                first if *anchor != 0 || is_unit(first) || matches!(first, Element::Types(_)) => {
                     "a group starts with a literal, or with an anchor that has a value"
                 }
                 _ => return None,
@@ -75,22 +105,13 @@ fn misplaced(element: &Element, next: Option<&Element>, op: &OpDef) -> Option<&'
         (Element::Attr(index), _) if op.attrs[*index].optional => {
             "an optional attribute belongs in an optional group, `( .. ^)?`"
         }
-        (Element::Attr(index), Some(Element::Literal(colon)))
-            if colon == ":"
-                && matches!(
-                    op.attrs[*index].kind,
-                    AttrKind::Other(_) | AttrKind::DenseArray(_)
-                ) =>
-        {
-            "a `:` after this attribute would be read as a part of it"
-        }
         (Element::AttrDict { has_keyword: false }, Some(Element::Region(_) | Element::Regions)) => {
             "the region after this would be read as attributes: use `attr-dict-with-keyword`"
         }
         (Element::Operands, _) if Port::need_segments(&op.operands) => {
             "this cannot tell several optional or variadic operands apart: name each"
         }
-        (Element::Types(typed) | Element::Functional(_, typed), _) if is_ambiguous(typed) => {
+        (Element::Types(typed) | Element::Functional(_, typed), _) if is_segmented(typed) => {
             "this cannot tell several optional or variadic results apart: name each"
         }
         _ => return None,
@@ -104,8 +125,9 @@ pub(super) fn check(
     whole: Range<usize>,
 ) -> Parsed<()> {
     let mut seen = BTreeSet::new();
+    let all: Vec<_> = elements.iter().map(|it| it.0.clone()).collect();
     for (index, (element, range)) in elements.iter().enumerate() {
-        if let Some(message) = misplaced(element, elements.get(index + 1).map(|it| &it.0), op) {
+        if let Some(message) = misplaced(element, &all[index + 1..], op) {
             return fault(range.clone(), message);
         }
         for part in element.leaves().iter().flat_map(|leaf| covered(leaf, op)) {

@@ -123,7 +123,8 @@ impl Parts<'_> {
                     Typed::Result(index) => def.results[index].arity,
                     Typed::Operands | Typed::Results => Arity::Variadic,
                 };
-                let is_next = arity == Arity::One || starts_type(reader);
+                // As in ODS, a list of types is never empty.
+                let is_next = arity != Arity::Optional || starts_type(reader);
                 let types = list(reader, is_next, arity == Arity::Variadic, |reader| reader.ty())?;
                 self.types.push((*typed, types));
             }
@@ -142,7 +143,7 @@ impl Parts<'_> {
                     Element::Operand(_) => reader.ahead().starts_with('%'),
                     Element::Region(_) => reader.ahead().starts_with('{'),
                     Element::Attr(index) => starts_attribute(&def.attrs[*index].kind, reader),
-                    _ => starts_type(reader),
+                    _ => false,
                 };
                 if is_there {
                     elements.iter().try_for_each(|element| self.element(element, reader))?;

@@ -3,7 +3,7 @@
 use super::{Element, Typed};
 use crate::graph::{OPERAND_SEGMENTS, RESULT_SEGMENTS};
 use crate::{AttrKind, OpDef};
-use ir::{Attribute, Operation, Type, Value, Writer};
+use ir::{Arity, Attribute, Operation, Type, Value, Writer};
 
 struct Line<'o, 'w, 'p, 'a> {
     def: &'o OpDef,
@@ -28,10 +28,13 @@ pub(crate) fn write<'a>(
     if op.regions.len() != def.regions.len() {
         return false;
     }
-    writer.put(&op.name);
     let groups = [operands, results].concat();
     let mut line =
         Line { def, format, op, groups, writer, wants_space: true, follows_punctuation: false };
+    if !format.iter().all(|element| line.reads_back(element)) {
+        return false;
+    }
+    line.writer.put(&op.name);
     format.iter().for_each(|element| line.element(element));
     true
 }
@@ -73,6 +76,20 @@ impl Line<'_, '_, '_, '_> {
             Element::Attr(index) => {
                 let attr = &self.def.attrs[*index];
                 self.op.attribute(&attr.name).is_some_and(|it| Some(it) != attr.default.as_ref())
+            }
+            _ => true,
+        }
+    }
+
+    fn reads_back(&self, element: &Element) -> bool {
+        match element {
+            Element::Types(typed) if !self.is_there(element) => {
+                let is_one = matches!(typed, Typed::Operand(_) | Typed::Result(_));
+                let port = self.def.ports().nth(typed.ports(self.def).start);
+                is_one && port.is_some_and(|it| it.arity == Arity::Optional)
+            }
+            Element::Optional { elements, anchor } if self.is_there(&elements[*anchor]) => {
+                elements.iter().all(|it| self.reads_back(it))
             }
             _ => true,
         }

@@ -240,7 +240,8 @@ impl<'a> Parser<'a> {
                 return Ok(Attribute::Other(format!("{value} : index").into()));
             }
             (true, Number::Int(value)) if let Some(ty) = self.other_integer_type() => {
-                return Attribute::of_width(value, ty).or_else(|it| self.fail_at(literal.offset, it.message));
+                return Attribute::of_width(value, ty)
+                    .or_else(|it| self.fail_at(literal.offset, it.message));
             }
             (true, _) => self.dtype()?,
             (false, Number::Int(_)) => DType::I64,

@@ -1,7 +1,7 @@
 use super::Parser;
 use crate::types::{float_bits, int_bits};
-use crate::{checked_volume, join};
 use crate::{Attribute, DType, Element, Encoding, Layout, Quantization, Result, TensorType, Type};
+use crate::{checked_volume, join};
 use std::sync::Arc;
 
 const OTHER_SCALARS: &[&str] = &["index", "none"];
@@ -49,7 +49,9 @@ impl Parser<'_> {
         let end = start + self.balanced()?.len();
         self.offset = start + 1;
         if keyword == "tuple" {
-            return Ok(Type::Other(format!("tuple<{}>", join(self.list(">", Self::ty)?, ", ")).into()));
+            return Ok(Type::Other(
+                format!("tuple<{}>", join(self.list(">", Self::ty)?, ", ")).into(),
+            ));
         }
         let mut text = format!("{keyword}<");
         while self.peek().is_some_and(|byte| byte.is_ascii_digit() || b"?*[".contains(&byte)) {

@@ -24,7 +24,12 @@ class SpelledDefaultAttr<Attr attr, string literal>
   let defaultValue = literal;
 }
 
-// Each value of the optional or variadic `many` has the type of `one`.
+// If `maybe` is there, it has the type of `one`.
+class OptionalTypeMatches<string one, string maybe>
+    : OptionalTypesMatchWith<maybe # " has the type of " # one, one, maybe,
+                             "$_self">;
+
+// Each value of the variadic `many` has the type of `one`.
 class EachTypeMatches<string one, string many>
     : TypesMatchWith<"each of " # many # " has the type of " # one, one, many,
                      "$_self", [{

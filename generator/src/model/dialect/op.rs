@@ -342,7 +342,7 @@ pub fn implied_type(op: &OpDef, result: &Port) -> Option<String> {
         Constraint::Exact(text) => Some(format!("type({text:?})")),
         _ => None,
     });
-    let is_tied = |it: &&Port| it.arity == Arity::One && result.follows(it);
-    let tied = || op.operands.iter().find(is_tied).map(|it| format!("type({})", it.name));
+    let tied =
+        || op.operands.iter().find(|it| result.follows(it)).map(|it| format!("type({})", it.name));
     exact.or_else(tied).filter(|_| result.arity == Arity::One)
 }

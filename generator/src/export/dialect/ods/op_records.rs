@@ -5,7 +5,7 @@ use super::names::Sort;
 use super::tablegen::{field, listed, record, summary};
 use super::{Part, Project, include_lines, ttir};
 use crate::model::dialect::{DialectSpec, OpSpec, dialect_of, implied_type};
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use dialect::{AttrKind, Constraint, Effect, Element, OpDef, Port, RegionDef, Trait, Typed};
 use ir::{Arity, join};
 
@@ -26,34 +26,6 @@ const FUNCTION_METHODS: &str = "[{
 pub fn infers_in_cpp(op: &OpSpec) -> bool {
     let is_plain = |port: &Port| implied_type(&op.def, port).is_some();
     op.infer.is_some() && !op.def.results.iter().all(is_plain)
-}
-
-/// Whether a `:` may be the first that these write.
-fn may_start_with_colon<'e>(elements: impl IntoIterator<Item = &'e Element>) -> bool {
-    for element in elements {
-        match element {
-            Element::Literal(text) if text.trim().is_empty() => {}
-            Element::Literal(text) => return text == ":",
-            Element::Optional { elements, .. } if may_start_with_colon(elements) => return true,
-            Element::Optional { .. } | Element::AttrDict { .. } => {}
-            _ => return false,
-        }
-    }
-    false
-}
-
-/// An attribute among `elements` that may have a type of its own, and that a `:` may follow.
-fn ambiguous<'d>(def: &'d OpDef, elements: &[Element], after: &[Element]) -> Option<&'d str> {
-    elements.iter().enumerate().find_map(|(at, element)| {
-        let rest = [&elements[at + 1..], after].concat();
-        let attr = match element {
-            Element::Optional { elements, .. } => return ambiguous(def, elements, &rest),
-            Element::Attr(index) => &def.attrs[*index],
-            _ => return None,
-        };
-        let may_have_type = matches!(attr.kind, AttrKind::Other(_) | AttrKind::DenseArray(_));
-        (may_have_type && may_start_with_colon(&rest)).then_some(attr.name.as_str())
-    })
 }
 
 fn effects(effects: &[Effect]) -> String {
@@ -223,11 +195,10 @@ impl Project<'_> {
                     join([leader].into_iter().chain(single).map(name), ", ")
                 ));
             }
-            traits.extend(
-                others
-                    .into_iter()
-                    .map(|it| format!("EachTypeMatches<{}, {}>", name(leader), name(it))),
-            );
+            traits.extend(others.into_iter().map(|it| match it.arity {
+                Arity::Optional => format!("OptionalTypeMatches<{}, {}>", name(leader), name(it)),
+                _ => format!("EachTypeMatches<{}, {}>", name(leader), name(it)),
+            }));
         }
         traits.extend(
             infers_in_cpp(op).then(|| "DeclareOpInterfaceMethods<InferTypeOpInterface>".into()),
@@ -252,12 +223,6 @@ impl Project<'_> {
     fn format(&self, op: &OpSpec, text: &str) -> Result<String> {
         let elements = dialect::parse_format(text, &op.def, op.infer.is_some());
         let elements = elements.map_err(|fault| anyhow!("{}: {}", op.path, fault.message))?;
-        if let Some(name) = ambiguous(&op.def, &elements, &[]) {
-            bail!(
-                "{}: mlir-tblgen would take the `:` after `${name}` for a part of it. Put another literal first",
-                op.path
-            );
-        }
         Ok(join(elements.iter().map(|it| self.element(&op.def, it)), " "))
     }
 
