@@ -244,11 +244,19 @@ with ir.Context(), ir.Location.unknown():
         in_python(tmp_path, "-m", "quantum_dialect", stdin=circuit.replace("(%1)", "(%0)"))
 
 
+def outermost_parts(types):
+    parts = []
+    for piece in filter(None, types.split(",")):
+        is_open = parts and parts[-1].count("<") > parts[-1].count(">") - parts[-1].count("->")
+        parts.append(f"{parts.pop()},{piece}" if is_open else piece)
+    return parts
+
+
 def loose_ops(text):
     """Each op of a generic module that has no region, alone in a function, as IRDL writes it."""
     op = r'^ *(?:%\S+ = )?("\w+\.\w+")\([^)]*\)(?: <\{(.*)\}>)?(?: \{(.*)\})? : \((.*)\) -> (.*)$'
     for name, properties, attributes, inputs, outputs in re.findall(op, text, re.MULTILINE):
-        types = re.findall(r"(?:[^,<]|<(?:[^<>]|<[^<>]*>)*>)+", inputs)
+        types = outermost_parts(inputs)
         values = [f"%a{index}" for index in range(len(types))]
         arguments = ", ".join(f"{value}: {ty}" for value, ty in zip(values, types, strict=True))
         attributes = ", ".join(filter(None, [properties, attributes]))
