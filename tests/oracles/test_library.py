@@ -137,6 +137,17 @@ def test_probe_finds_the_index_dtypes_and_keeps_the_layout(workspace):
     assert path.read_bytes() == whole.replace("\n", "\r\n").encode()
 
 
+def test_a_failing_call_keeps_the_workarounds(workspace):
+    kept = 'workarounds = [{ result = "result", layout = "row_major" }]'
+    text = unary(
+        f'function = "softcap"\nparams = ["input", {{ name = "beta", value = "1.0" }}]\n{kept}'
+    )
+    (workspace / "specs/softcap.toml").write_text(text)
+    status, said = opsmith(workspace, "probe", "softcap", "--write")
+    assert status == 1 and "Blackhole only" in said, said
+    assert (workspace / "specs/softcap.toml").read_text() == text
+
+
 def test_a_crash_or_a_hang_is_one_cell(workspace):
     python = workspace / "python"
     python.write_text(HANGING_PYTHON)
@@ -172,8 +183,9 @@ def test_a_starter_needs_only_its_formula(workspace):
         ("polyval", "input", ['type = "elements"', 'coeffs = "dense<[']),
         ("moreh_layer_norm", "input", ['gamma = "70xbf16"', '{ name = "mean", cpp = ']),
         ("prelu", "input", ['weight = "70xbf16"']),
+        ("moreh_sum_backward", "input", ['{ name = "input", dtype = "float" }']),
     ],
-    ids=["enum", "list", "results", "in_place", "floats", "optional", "shapes"],
+    ids=["enum", "list", "results", "in_place", "floats", "optional", "shapes", "needed"],
 )
 def test_a_starter_of_each_kind(workspace, name, formula, parts):
     (workspace / "specs/selu.toml").write_text(selu())

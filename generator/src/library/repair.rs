@@ -48,7 +48,9 @@ pub fn repair(trials: &Trials) -> Result<Repair> {
     }
     for need in repair.needs.clone().into_iter().rev() {
         let rest: Vec<_> = repair.needs.iter().filter(|it| **it != need).cloned().collect();
-        if (!need.is_written() || is_baseless(trials, &need, &repair.needs)?)
+        // A call that fails anyway may be the very one that a written need is for.
+        if (!need.is_written()
+            || repair.left.is_empty() && is_baseless(trials, &need, &repair.needs)?)
             && loses_nothing(trials, &repair.needs, &rest)?
         {
             repair.needs = rest;

@@ -269,6 +269,7 @@ fn operands(plan: &Plan, found: &Found, is_in_place: bool) -> impl Iterator<Item
     let first = plan.entries.iter().position(|it| matches!(it.role, Role::Operand(_)));
     plan.entries.iter().enumerate().filter_map(move |(at, entry)| {
         let Role::Operand(arity) = entry.role else { return None };
+        let is_needed = found.outcome.is_ok() && found.least.tensor(at).is_some();
         let class = match found.case.tensor(at).map(|ty| ty.dtype().is_float()) {
             Some(true) if !found.takes_integers => Some("float"),
             Some(false) => Some("int"),
@@ -277,7 +278,7 @@ fn operands(plan: &Plan, found: &Found, is_in_place: bool) -> impl Iterator<Item
         Some(table([
             ("name", Some(entry.name.as_str().into())),
             ("dtype", class.map(Value::from)),
-            ("optional", flag(arity == Arity::Optional)),
+            ("optional", flag(arity == Arity::Optional && !is_needed)),
             ("variadic", flag(arity == Arity::Variadic)),
             ("in_place", flag(is_in_place && Some(at) == first)),
         ]))

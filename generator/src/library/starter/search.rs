@@ -17,6 +17,8 @@ const MAX_OPTIONALS: usize = 3;
 
 pub struct Found {
     pub case: Case,
+    /// The case without what could be left out. An operand that it has is not optional.
+    pub least: Case,
     /// Whether the library takes integers in place of its floats.
     pub takes_integers: bool,
     /// Whether a number or a list decides how many results there are.
@@ -62,7 +64,8 @@ struct Search<'a> {
 
 pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<Found> {
     let search = Search { source, path, plan };
-    let refused = |case, reason| Found {
+    let refused = |case: Case, reason| Found {
+        least: case.clone(),
         case,
         takes_integers: true,
         is_variadic: false,
@@ -80,10 +83,10 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
         false => ty.clone(),
     });
     let takes_integers = whole != case && search.outputs(&whole)?.is_some();
-    let case = search.with_optionals(case, outputs.len())?;
+    let (least, case) = (case.clone(), search.with_optionals(case, &outputs)?);
     let outputs = search.outputs(&case)?.unwrap_or(outputs);
     let is_variadic = plan.returns_list && search.count_varies(&case, outputs.len())?;
-    Ok(Found { case, takes_integers, is_variadic, outcome: Ok(outputs) })
+    Ok(Found { case, least, takes_integers, is_variadic, outcome: Ok(outputs) })
 }
 
 impl Search<'_> {
@@ -152,7 +155,8 @@ impl Search<'_> {
     }
 
     /// `case` with each optional operand that the library takes, with and without the others.
-    fn with_optionals(&self, case: Case, results: usize) -> Result<Case> {
+    fn with_optionals(&self, case: Case, results: &[Output]) -> Result<Case> {
+        let shapes = |all: &[Output]| Vec::from_iter(all.iter().map(|it| it.shape.clone()));
         let is_optional =
             |at: &usize| matches!(self.plan.entries[*at].role, Role::Operand(Arity::Optional));
         let (mut combinations, mut full) = (vec![case.clone()], case);
@@ -164,7 +168,8 @@ impl Search<'_> {
                 let more = combinations.iter().map(|it| it.with(at, choice.arguments[at].clone()));
                 let more: Vec<_> = more.collect();
                 for case in &more {
-                    if self.outputs(case)?.is_none_or(|outputs| outputs.len() != results) {
+                    if self.outputs(case)?.is_none_or(|outputs| shapes(&outputs) != shapes(results))
+                    {
                         continue 'choices;
                     }
                 }
