@@ -46,3 +46,5 @@ cd ../..
 cargo run --quiet --locked -p generator -- generate --check
 cargo test --quiet --locked -p generated --test ops gather_dim
 cargo build --quiet --locked -p driver
+
+PATH=$scratch/from-git/bin:$PATH "$repository/tests/dialect_page.sh"

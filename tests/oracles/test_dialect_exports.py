@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -60,7 +61,23 @@ def samples():
         yield from spec_cases(name, tomllib.loads(path.read_text()), flag)
 
 
-SAMPLES = [*samples(), Sample("odd-build", "", ("--odd-build",), True)]
+def random_circuits(seed=0):
+    """Long chains on one qubit, where the order of rewrites shows in the sums of angles."""
+    chance = random.Random(seed)
+    for number in range(30):
+        yield f"quantum.func @f{number}(%0: !quantum.qubit) -> !quantum.qubit {{"
+        for step in range(20):
+            angle = chance.choice([0.0, 0.1, -0.1, 0.2, 0.7])
+            gate = chance.choice(["h", "h", "x", f"rx({angle})", f"rx({angle})", f"rz({angle})"])
+            yield f"%{step + 1} = quantum.{gate} %{step}"
+        yield "quantum.return %20 : !quantum.qubit\n}"
+
+
+SAMPLES = [
+    *samples(),
+    Sample("odd-build", "", ("--odd-build",), True),
+    Sample("random-circuits", "\n".join(random_circuits()), ("--quantum-peephole",), True),
+]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 
 

@@ -118,17 +118,16 @@ fn add_op_starts_an_op_and_passes_every_case_compiled() {
 }
 
 #[test]
-fn the_page_on_dialects_gives_what_it_shows() {
-    let (scratch, page) =
-        (Scratch::empty(), fs::read_to_string(repository().join("docs/dialects.md")).unwrap());
-    let blocks =
-        || page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1);
-    for block in blocks() {
-        let path =
-            block.lines().next().and_then(|it| it.strip_prefix("# ").or(it.strip_prefix("// ")));
-        path.into_iter().for_each(|path| scratch.write(path, block));
-    }
-    let outcome =
-        scratch.succeed(&["try", "../square.mlir", "--poly-simplify", "--convert-poly-to-arith"]);
-    assert!(blocks().any(|block| block == outcome.stdout), "{}", outcome.stdout);
+fn a_keyword_of_cpp_gives_way_unless_the_ir_holds_it() {
+    let scratch = Scratch::empty();
+    let export = ["export", "ods", "--dialect", "union", "--into", "../out"];
+    let op = "[ops.pick]\nsummary = 'Pick.'\nattrs = [{ name = 'default', type = 'i32' }]";
+    scratch.write("specs/union/dialect.toml", op);
+    let shown = scratch.fail(&export);
+    assert!(shown.contains("specs/union/dialect.toml") && shown.contains("`default`"), "{shown}");
+    scratch.write("specs/union/dialect.toml", &op.replace("attrs", "operands"));
+    scratch.succeed(&export);
+    let record = |part| scratch.read(&format!("out/include/Dialect/Union/Union{part}.td"));
+    assert!(record("Dialect").contains("\"::mlir::union_\""));
+    assert!(record("Ops").contains("I32:$default_value"));
 }

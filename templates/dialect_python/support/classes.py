@@ -4,6 +4,7 @@
 constraints, so it learns only how many values there are, and Python checks the rest.
 """
 
+import functools
 import inspect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,7 @@ from mlir.dialects import ext, irdl
 
 from . import text
 from .fields import SAVED, Fields, Ports, fail
-from .kinds import parameters
+from .kinds import Kind, parameters
 from .traits import (
     CLASSES,
     Effects,
@@ -73,7 +74,7 @@ def _is_interface(trait: Any) -> bool:
     return isinstance(trait, type) and issubclass(trait, Interface)
 
 
-class Dialect(ext.Dialect, name=""):
+class Dialect(ext.Dialect, name=""):  # type: ignore[call-arg]
     @classmethod
     def _emit_dialect(cls) -> None:
         """An op, a type and an attribute may share a name, so each sort gets a symbol table."""
@@ -177,13 +178,17 @@ def _verify_meaning(op: Op) -> None:
     op.verify_rules()
 
 
+def _parameter(index: int, kind: Kind, owner: Any) -> Any:
+    return kind.decode(parameters(owner)[index])
+
+
 def _declare_parameters(cls: Any, sigil: str, dialect: Any, name: str, declare: Any) -> None:
     declared = inspect.get_annotations(cls)
     kinds = {key: vars(cls)[key].kind.as_parameter() for key in declared}
     cls.__annotations__ = {f"parameter{index}": Any for index in range(len(kinds))}
     declare(dialect=dialect, name=name)
     for index, (key, kind) in enumerate(kinds.items()):
-        setattr(cls, key, property(lambda it, at=index, kind=kind: kind.decode(parameters(it)[at])))
+        setattr(cls, key, property(functools.partial(_parameter, index, kind)))
     cls.__annotations__, cls.kinds, cls.text = declared, kinds, f"{sigil}{dialect.name}.{name}"
     text.PARAMETERS[cls.text] = list(kinds.values())
 

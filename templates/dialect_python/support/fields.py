@@ -45,6 +45,9 @@ class AttributeField:
     def stored(self, op: ir.Operation) -> ir.Attribute | None:
         return op.attributes[self.name] if self.name in op.attributes else self.encode(None)
 
+    def read(self, op: Any) -> Any:
+        return self.decode(self.stored(op.operation))
+
     def verify(self, attribute: ir.Attribute | None) -> None:
         if attribute is None and self.is_required:
             fail(f"requires attribute '{self.name}'")
@@ -157,7 +160,7 @@ class Fields:
         if isinstance(given, AttributeField):
             given.name = given.name or name
             self.attributes[name] = given
-            return lambda op: given.decode(given.stored(op.operation))
+            return given.read
         if hint is ir.Region:
             index = len(self.regions)
             self.regions[name] = given or RegionField()

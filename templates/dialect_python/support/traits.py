@@ -106,9 +106,7 @@ class Interface(ir.OpView):
         for name, field in list(vars(cls).items()):
             if isinstance(field, AttributeField):
                 field.name = field.name or name
-                setattr(
-                    cls, name, property(lambda op, it=field: it.decode(it.stored(op.operation)))
-                )
+                setattr(cls, name, property(field.read))
 
     def verify_rules(self) -> None:
         pass
