@@ -202,6 +202,20 @@ static Type getCommonElementType(Type lhs, Type rhs) {
   return lhs;
 }
 
+// Returns the values as a constant of rank 1.
+static ElementsAttr getListElements(llvm::ArrayRef<double> values, Type type) {
+  llvm::SmallVector<Attribute> entries;
+  for (double value : values) {
+    if (mlir::isa<FloatType>(type)) {
+      entries.push_back(FloatAttr::get(type, value));
+    } else {
+      entries.push_back(IntegerAttr::get(type, saturateToInteger(value)));
+    }
+  }
+  int64_t size = values.size();
+  return DenseElementsAttr::get(RankedTensorType::get({size}, type), entries);
+}
+
 static double getHighestValue(Type type) {
   if (!type.isInteger()) {
     return std::numeric_limits<double>::infinity();

@@ -32,7 +32,7 @@ make_environment() {
 if [ -z "${OPSMITH_PYTHON:-}" ] && ! cmp -s "$0" "$here/.env/installed-by"; then
     rm -rf "$here/.env"
     make_environment
-    "$python" -m pip install --quiet ttnn==0.81.1 ruff mypy safetensors pytest playwright xdsl==0.75.0
+    "$python" -m pip install --quiet ttnn==0.81.1 black ruff mypy safetensors pytest playwright xdsl==0.75.0
     cp "$0" "$here/.env/installed-by"
 fi >&2
 

@@ -1,6 +1,6 @@
 //! One file of the tree, with each line marked as its own or as part of an exported piece.
 
-use super::places::{Place, Spot};
+use super::places::{Place, Spot, sort_key};
 use super::record::{self, Piece};
 use anyhow::Result;
 use similar::{Algorithm, DiffOp, DiffTag};
@@ -136,7 +136,7 @@ impl Document {
                     let piece = self.lines[at].piece;
                     piece.is_none() || self.lines.get(at + 1).is_none_or(|it| it.piece != piece)
                 };
-                let is_less = |at: &usize| self.lines[*at].bare().trim() < text.trim();
+                let is_less = |at: &usize| sort_key(self.lines[*at].bare()) < sort_key(text);
                 let mut lesser = (start..before(lines.end)).filter(is_less);
                 lesser.rfind(|&at| is_boundary(at)).map_or(start, |at| at + 1)
             }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 const PLACES: &str = include_str!("../../templates/export/places.toml");
+const INCLUDE: &str = "#include";
 
 pub struct Places {
     target: String,
@@ -57,13 +58,13 @@ impl Places {
 impl Place {
     /// `lines` come with their numbers in the file.
     pub fn find(&self, lines: &[(usize, &str)]) -> Result<Spot> {
-        let text = Squeezed::new(lines.iter().map(|(_, line)| *line));
+        let text: Vec<_> = lines.iter().map(|(_, line)| *line).collect();
         let missing = |sought: &str| {
             let after = self.from.iter().filter(|from| *from != sought);
             let after: String = after.map(|from| format!(" after `{from}`")).collect();
             anyhow!("{}: cannot find `{sought}`{after}", self.file)
         };
-        let only = |sought: &str| match &text.find(sought)[..] {
+        let only = |sought: &str| match &matches(&text, sought)[..] {
             [] => Err(missing(sought)),
             [only] => Ok(only.clone()),
             many => {
@@ -72,14 +73,14 @@ impl Place {
             }
         };
         let first = |sought: &str, start: usize| {
-            text.find(sought)
+            matches(&text, sought)
                 .into_iter()
                 .find(|it| it.start >= start)
                 .ok_or_else(|| missing(sought))
         };
         let start = self.from.as_deref().map(only).transpose()?.map(|from| from.end - 1);
         let find = |sought: &str| match start {
-            _ if self.last => text.find(sought).pop().ok_or_else(|| missing(sought)),
+            _ if self.last => matches(&text, sought).pop().ok_or_else(|| missing(sought)),
             Some(start) => first(sought, start),
             None => only(sought),
         };
@@ -97,9 +98,10 @@ impl Place {
             let start = start.unwrap_or(0);
             let start =
                 start + lines[start..].iter().position(belongs).ok_or_else(|| missing(prefix))?;
-            Ok(Spot::Among(
-                start..start + lines[start..].iter().take_while(|it| belongs(it)).count(),
-            ))
+            // A block of includes is sorted as a whole.
+            let is_include = |line: &str| prefix.starts_with(INCLUDE) && line.starts_with(INCLUDE);
+            let run = lines[start..].iter().take_while(|it| belongs(it) || is_include(it.1));
+            Ok(Spot::Among(start..start + run.count()))
         } else if let Some(sought) = &self.replace {
             let found = find(sought)?;
             let through = self.through.as_deref().map(|it| first(it, found.end - 1)).transpose()?;
@@ -115,6 +117,12 @@ impl Place {
     pub fn is_sorted(&self) -> bool {
         self.among.is_some()
     }
+}
+
+/// What a list is sorted by. clang-format puts LLVM's headers after others, and the system's last.
+pub fn sort_key(line: &str) -> (bool, bool, &str) {
+    let line = line.trim();
+    (line.starts_with("#include <"), line.starts_with("#include \"llvm/"), line)
 }
 
 /// Text with no white space but one blank between two words, so that wrapping does not matter.
@@ -154,9 +162,38 @@ impl Squeezed {
     }
 }
 
+/// The lines of each match, in order. Only the surroundings of the longest word are squeezed.
+fn matches(lines: &[&str], sought: &str) -> Vec<Range<usize>> {
+    let word = sought.split(|it| !is_word(it)).max_by_key(|it| it.len()).unwrap_or_default();
+    // How many of `lines` it takes to hold a whole match, and what stands beside it.
+    let reach = |lines: &mut dyn Iterator<Item = &&str>| {
+        let mut held = 0;
+        let is_needed = |line: &&&str| {
+            let before = held;
+            held += line.split_whitespace().map(str::len).sum::<usize>();
+            before <= sought.len()
+        };
+        lines.take_while(is_needed).count()
+    };
+    let mut windows: Vec<Range<usize>> = Vec::new();
+    for at in (0..lines.len()).filter(|&at| lines[at].contains(word)) {
+        let start = at - reach(&mut lines[..at].iter().rev());
+        let end = at + 1 + reach(&mut lines[at + 1..].iter());
+        match windows.last_mut() {
+            Some(last) if start <= last.end => last.end = end,
+            _ => windows.push(start..end),
+        }
+    }
+    let within = |window: Range<usize>| {
+        let found = Squeezed::new(lines[window.clone()].iter().copied()).find(sought);
+        found.into_iter().map(move |it| window.start + it.start..window.start + it.end)
+    };
+    windows.into_iter().flat_map(within).collect()
+}
+
 /// The index of the first line that has `words`, however they are spaced.
 pub fn line_of<'a>(lines: impl Iterator<Item = &'a str>, words: &str) -> Option<usize> {
-    Squeezed::new(lines).find(words).first().map(|lines| lines.start)
+    matches(&lines.collect::<Vec<_>>(), words).first().map(|lines| lines.start)
 }
 
 pub fn contains_words(text: &str, words: &str) -> bool {

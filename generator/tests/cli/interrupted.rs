@@ -21,7 +21,7 @@ fn up_to_date() -> Scratch {
 }
 
 /// Writing past `blocks` of a file kills the run with SIGXFSZ, or else fails as on a full disk.
-fn with_file_limit(scratch: &Scratch, blocks: usize, kills: bool, arguments: &str) -> Output {
+pub fn with_file_limit(scratch: &Scratch, blocks: usize, kills: bool, arguments: &str) -> Output {
     let trap = if kills { "" } else { "trap '' XFSZ;" };
     let script = format!("{trap} ulimit -c 0; ulimit -f {blocks}; exec \"$0\" {arguments}");
     Command::new("sh")

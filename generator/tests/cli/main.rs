@@ -4,6 +4,7 @@ mod diagnostics;
 mod dialect_mistakes;
 mod dialects;
 mod editor;
+mod export;
 mod formats;
 mod generate;
 mod hostile;

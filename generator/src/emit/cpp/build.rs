@@ -17,7 +17,9 @@ struct Implementation {
 impl Printer<'_> {
     /// From here on a tensor is a value that `builder` makes.
     pub fn start_building(&mut self, builder: &'static str, location: &str) {
-        let location = self.declare("Location", "loc", &Code::atom(location, Ty::Opaque));
+        let variable = self.variables.add_reserved("loc");
+        self.sets(variable, format!("Location {} = {location};", placeholder(variable)));
+        let location = Code::atom(placeholder(variable), Ty::Opaque);
         (self.builds, self.site, self.mesh) =
             (true, (builder, location), self.target.mesh(builder));
     }
@@ -106,8 +108,7 @@ impl Printer<'_> {
             return Tensor { value: Some(value), ..result };
         };
         if self.implementing.iter().any(|it| it == name) {
-            let reason = format!("`{name}` is implemented by an op that cannot be created here");
-            return Tensor { value: Some(self.obstacle(&reason, &Ty::Tensor)), ..result };
+            return Tensor { value: Some(self.obstacle(&no_op_for(name), &Ty::Tensor)), ..result };
         }
         self.implementing.push(name.to_owned());
         let outer = std::mem::take(&mut self.locals);
@@ -188,7 +189,7 @@ impl Printer<'_> {
         function: &str,
         implementation: &Implementation,
     ) -> Result<(), String> {
-        self.helpers.define(function, || {
+        self.helpers.define(function, no_op_for(name), || {
             let failure = Failure::Run("llvm::report_fatal_error({});".to_owned());
             let mut printer = Printer::new(
                 self.model,
@@ -368,6 +369,11 @@ impl Printer<'_> {
             .first()
             .map_or(Code::bool(true), |condition| self.expression(condition))
     }
+}
+
+/// A primitive comes back to itself when the op that implements it has to be written out.
+fn no_op_for(primitive: &str) -> String {
+    format!("the tree has no other op that implements `{primitive}`")
 }
 
 pub(super) fn result_name(primitive: &str) -> &str {

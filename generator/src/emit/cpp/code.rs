@@ -293,7 +293,14 @@ impl Code {
                 false => it.within(Level::Sum),
             });
             let (sign, level) = op.syntax();
-            let mut code = Self::at(level, format!("{a} {sign} {b}"), Ty::Bool);
+            let list = a.strip_suffix(".size()").filter(|_| self.level == Level::Atom);
+            let mut code = match (list, op, other.as_int()) {
+                (Some(list), Eq | Le, Some(0)) | (Some(list), Lt, Some(1)) => {
+                    Self::atom(format!("{list}.empty()"), Ty::Bool)
+                }
+                (Some(list), Gt, Some(0)) => Self::prefixed(format!("!{list}.empty()"), Ty::Bool),
+                _ => Self::at(level, format!("{a} {sign} {b}"), Ty::Bool),
+            };
             let least = match op {
                 Eq | Ge => other.as_int(),
                 Gt => other.as_int().map(|bound| bound + 1),

@@ -141,6 +141,13 @@ impl Printer<'_> {
                 return optional(attr, &got, number);
             }
             Form::DenseArray(dtype) if dtype.bits() == 64 => held,
+            Form::DenseArray(_) if !attr.optional => {
+                return self.computed(&Code::call(
+                    "llvm::SmallVector<int64_t>",
+                    &[&got],
+                    Ty::ints(),
+                ));
+            }
             Form::Array(_) | Form::DenseArray(_) | Form::IntegerOrArray(_) => {
                 let list = self.computed(&Code::call("getIntegers", &[&stored], Ty::ints()));
                 return optional(attr, &got, list);

@@ -49,12 +49,11 @@ impl Helpers {
     pub(super) fn define(
         &self,
         name: &str,
+        if_circular: String,
         write: impl FnOnce() -> Result<String, String>,
     ) -> Result<(), String> {
         if !self.functions.borrow().contains_key(name) {
-            let circular =
-                Err(format!("the primitive behind {name} is implemented by way of itself"));
-            self.functions.borrow_mut().insert(name.to_owned(), circular);
+            self.functions.borrow_mut().insert(name.to_owned(), Err(if_circular));
             let written = write();
             self.functions.borrow_mut().insert(name.to_owned(), written);
         }

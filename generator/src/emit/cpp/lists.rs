@@ -91,10 +91,9 @@ impl Printer<'_> {
             if let Value::Code(counted) = &mut counted {
                 counted.known.below = Some(rank.text.clone());
             }
-            printer.name(
-                &counted,
-                &format!("normalized_{}", if name == "axis" { "axes" } else { name }),
-            );
+            let own = printer.variables.settled_name(&axes.key()).unwrap_or("axes");
+            let own = format!("normalized_{}", if name == "axis" { own } else { name });
+            printer.name(&counted, &own);
             let (is_unique, name) = (printer.is_unique(&counted), Code::string(name));
             printer.check(&is_unique, &say![name, " = ", axes, " names an axis twice"]);
             counted
@@ -307,15 +306,19 @@ impl Printer<'_> {
         if let Value::Items(items, _) = list {
             return items.iter().fold(start.clone(), |total, item| body(self, total, item.clone()));
         }
-        let start = self.pack(start, ty);
-        let (variable, total) = self.variable("total", ty, Some(&start));
+        let (first, mut changes) = (self.pack(start, ty), false);
+        let (variable, total) = self.variable("total", ty, Some(&first));
         self.for_each(list, name, &mut |printer, item| {
             let so_far = printer.unpack(&total);
             let next = body(printer, so_far, item);
             let next = printer.pack(&next, ty);
-            printer.sets(variable, format!("{total} = {next};"));
+            // An op that works in place gives back its operand.
+            changes = next.text != total.text;
+            if changes {
+                printer.sets(variable, format!("{total} = {next};"));
+            }
         });
-        self.unpack(&total)
+        if changes { self.unpack(&total) } else { start.clone() }
     }
 
     pub(super) fn all(

@@ -35,6 +35,8 @@ struct Variable {
     name: String,
     /// Whether a `let` may still give it a better name.
     is_anonymous: bool,
+    /// Whether it is what a name in `TAKEN` is kept for.
+    is_reserved: bool,
     /// Why no C++ can stand here.
     obstacle: Option<String>,
 }
@@ -85,8 +87,21 @@ impl Variables {
     }
 
     pub fn add(&mut self, name: &str, is_anonymous: bool) -> usize {
-        self.entries.push(Variable { name: name.to_owned(), is_anonymous, obstacle: None });
+        let name = name.to_owned();
+        self.entries.push(Variable { name, is_anonymous, is_reserved: false, obstacle: None });
         self.entries.len() - 1
+    }
+
+    pub fn add_reserved(&mut self, name: &str) -> usize {
+        let variable = self.add(name, false);
+        self.entries[variable].is_reserved = true;
+        variable
+    }
+
+    /// The name of the variable that `text` is, once it has one for good.
+    pub fn settled_name(&self, text: &str) -> Option<&str> {
+        let variable = &self.entries[as_variable(text)?];
+        (!variable.is_anonymous).then_some(&variable.name)
     }
 
     pub fn obstacle(&mut self, reason: &str) -> usize {
@@ -314,12 +329,12 @@ impl Writer<'_> {
         self.text.extend(parts.next());
         for (variable, rest) in variables_in(text).zip(parts) {
             let name = self.names.entry(variable).or_insert_with(|| {
-                let wanted = &self.variables.entries[variable].name;
+                let Variable { name: wanted, is_reserved, .. } = &self.variables.entries[variable];
                 let is_keyword = KEYWORDS.split(' ').any(|keyword| keyword == wanted);
                 let wanted = if is_keyword { format!("{wanted}Value") } else { wanted.clone() };
                 let mut names =
                     std::iter::once(wanted.clone()).chain((2..).map(|it| format!("{wanted}{it}")));
-                names.find(|name| taken.insert(name.clone())).unwrap_or_default()
+                names.find(|name| taken.insert(name.clone()) || *is_reserved).unwrap_or_default()
             });
             self.text.push_str(name);
             self.text.extend(rest.split_once(CLOSE).map(|(_, rest)| rest));
@@ -330,8 +345,11 @@ impl Writer<'_> {
     fn block(&mut self, body: &[Statement], outer: &BTreeSet<String>) {
         let mut taken = outer.clone();
         let is_block = |it: &Statement| matches!(it, Statement::If(..) | Statement::For(..));
-        // A run of declarations stands apart from what follows it.
-        let opening = body.iter().position(is_block).filter(|&count| count > 1);
+        // A run of declarations stands apart from what follows it, but for one that a block fills.
+        let is_unset = |it: &&Statement| matches!(it, Statement::Sets(_, text) if text.ends_with(&format!("{CLOSE};")) && !text.contains('='));
+        let opening = body.iter().position(is_block);
+        let opening = opening.map(|at| at - body[..at].iter().rev().take_while(is_unset).count());
+        let opening = opening.filter(|&count| count > 1);
         for (index, statement) in body.iter().enumerate() {
             if index > 0 && is_block(&body[index - 1]) || Some(index) == opening {
                 self.text.push('\n');

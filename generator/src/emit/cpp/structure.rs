@@ -21,8 +21,16 @@ impl Printer<'_> {
             }
             ("tensor", [numbers, dtype]) => {
                 let tensor = Tensor::new(Value::ints([self.length(numbers)]), self.code(dtype));
-                let value = self.obstacle("`tensor` has no form in C++", &Ty::Tensor);
-                Tensor { value: Some(value), ..tensor }.into()
+                if !self.builds {
+                    return tensor.into();
+                }
+                let entries = self.map(numbers, "number", &Ty::Float, &mut |printer, number| {
+                    printer.code(&number).to_float().into()
+                });
+                let (entries, dtype) = (self.code(&entries), self.physical(&tensor.dtype));
+                let elements = Code::call("getListElements", &[&entries, &dtype], Ty::Elements);
+                let elements = self.hold("elements", &elements);
+                self.primitive("constant", &[elements.into()], tensor).into()
             }
             ("put" | "reduce" | "scan", [rest @ .., combine]) => {
                 let combine = self.code(combine);
@@ -438,11 +446,16 @@ impl Printer<'_> {
             let (x, at) = (&tensors[side], 2 * side);
             (axes[at], axes[at + 1]) = (self.axes_of(x, &axes[at]), self.axes_of(x, &axes[at + 1]));
             let used = self.chain(&axes[at], &axes[at + 1]);
+            let side = ["lhs", "rhs"][side];
+            self.name(&used, &format!("{side}_paired_axes"));
             let is_unique = self.is_unique(&used);
             self.check(&is_unique, &say!["axis = ", used, " names an axis twice"]);
             let free = self.without(&x.shape, &used);
-            self.name(&free, ["lhs_free_sizes", "rhs_free_sizes"][side]);
-            [self.sizes_at(x, &axes[at]), self.sizes_at(x, &axes[at + 1]), free]
+            let sizes = [self.sizes_at(x, &axes[at]), self.sizes_at(x, &axes[at + 1]), free];
+            for (sizes, kind) in sizes.iter().zip(["batch", "contracted", "free"]) {
+                self.name(sizes, &format!("{side}_{kind}_sizes"));
+            }
+            sizes
         });
         let fits = self.equal(&batch, &other_batch);
         self.check(&fits, &say!["the batch sizes ", batch, " and ", other_batch, " differ"]);
@@ -450,6 +463,7 @@ impl Printer<'_> {
         self.check(&fits, &say!["the contracted sizes ", inner, " and ", other_inner, " differ"]);
         let (shape, dtype) =
             (self.chain(&batch, &free_a), self.promote(&tensors[0].dtype, &tensors[1].dtype));
+        self.name(&shape, "leading_sizes");
         let dtype = self.numeric(&dtype);
         [*a, *b] = tensors.map(|x| self.cast(&x, &dtype).into());
         Tensor::new(self.chain(&shape, &free_b), dtype)

@@ -126,23 +126,26 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
     Ok(())
 }
 
-/// A last op that is made only to replace the matched one does that in one call.
+/// A last value that is made only to replace the matched op does that in one call.
 pub fn shortened(body: &str) -> String {
     let short = || {
         let [before @ .., made, replaced] = &body.lines().collect::<Vec<_>>()[..] else {
             return None;
         };
-        let (variable, call) = made.strip_prefix("Value ")?.split_once(" = rewriter.create")?;
-        let (class, arguments) = call.split_once("(loc, ")?;
-        let is_location =
-            |line: &&&str| line.starts_with("Location loc ") && body.matches("loc,").count() == 1;
-        let before: String = before
-            .iter()
-            .filter(|line| !is_location(line))
-            .map(|line| format!("{line}\n"))
-            .collect();
+        let (variable, value) =
+            made.strip_prefix("Value ")?.strip_suffix(';')?.split_once(" = ")?;
+        let created = value.strip_prefix("rewriter.create").and_then(|it| it.split_once("(loc, "));
+        let last = match created {
+            Some((class, arguments)) => {
+                format!("rewriter.replaceOpWithNewOp{class}(op, {arguments};")
+            }
+            None => format!("rewriter.replaceOp(op, {value});"),
+        };
+        let lines = || before.iter().copied().chain([last.as_str()]);
+        let has_location = lines().any(|line| line.contains("loc,"));
+        let lines = lines().filter(|line| has_location || !line.starts_with("Location loc "));
         (*replaced == format!("rewriter.replaceOp(op, {variable});"))
-            .then(|| format!("{before}rewriter.replaceOpWithNewOp{class}(op, {arguments}\n"))
+            .then(|| lines.map(|line| format!("{line}\n")).collect())
     };
     short().unwrap_or(body.to_owned())
 }

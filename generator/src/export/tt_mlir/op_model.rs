@@ -2,13 +2,12 @@
 
 use super::call::{Argument, Held, LibraryCall, Side, Stored, int_type, variable};
 use super::names::{class, getter};
+use super::ods::banner;
 use super::{Export, Patch};
 use crate::emit::layers::MESH_BUILTINS;
 use anyhow::Result;
 use ir::Arity;
 
-const RULE: &str =
-    "//===----------------------------------------------------------------------===//";
 const SHAPE: &str = "llvm::ArrayRef<int64_t>";
 const SPEC: &str = "::tt::tt_metal::TensorSpec";
 const INTERFACE_PARAMETERS: &str =
@@ -21,8 +20,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     };
     let call = LibraryCall::new(export, (op, device))?;
     let class = class(call.signature);
-    let titled =
-        |title: &str, code: String| format!("{RULE}\n// {class}{title}\n{RULE}\n\n{code}\n");
+    let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code + "\n";
     let obstacle = match anchor(&call) {
         _ if export.model.uses_builtin(op, MESH_BUILTINS) => Some("NeedsMultiDevice"),
         None => Some("NeedsMemoryIO"),
@@ -214,6 +212,10 @@ fn interface(call: &LibraryCall) -> Result<String> {
     let class = class(call.signature);
     let (mut lines, mut arguments) = shapes_and_layouts(call);
     for stored in &call.stored {
+        if let Some(list) = stored.as_array_ref() {
+            arguments.push(list);
+            continue;
+        }
         lines.push(call.definition(stored, "", true)?);
         arguments.push(match stored.held {
             Held::Ints(_) => format!("{}({})", parameter_type(stored), stored.variable()),

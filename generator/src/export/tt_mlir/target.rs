@@ -312,7 +312,9 @@ impl cpp::Target for Source<'_> {
                     };
                     let operand = printer
                         .branch(&is_there, given, |_| Code::atom("Value()", Ty::Tensor).into());
-                    printer.name(&operand, &argument.name);
+                    if is_there.constant().is_none() {
+                        printer.name(&operand, &argument.name);
+                    }
                     printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).text
                 }
                 _ if argument.is_device() && builder == "rewriter" => {

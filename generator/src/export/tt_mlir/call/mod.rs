@@ -14,18 +14,19 @@ use crate::emit::cpp::{KEYWORDS, string_literal};
 use crate::formula::{Const, Expr, Kind, Ty};
 use crate::model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature};
 use anyhow::{Context, Result, bail};
-use heck::ToLowerCamelCase;
+use heck::{ToLowerCamelCase, ToSnakeCase};
 use ir::DType;
 
 /// The names that the functions round a call use.
 const RESERVED: &str = "cache context device op out outputs invoke memory_config tensor_pool op_config live_records \
     initial_state output output_layout output_dtype next_input";
 
-/// The name of the flatbuffer field for an operand or a parameter.
+/// The name of the flatbuffer field for an operand or a parameter. flatc insists on snake case.
 pub fn field(name: &str) -> String {
+    let name = name.to_snake_case();
     let is_reserved =
         KEYWORDS.split_whitespace().chain(RESERVED.split_whitespace()).any(|word| word == name);
-    if is_reserved { format!("{name}_arg") } else { name.to_owned() }
+    if is_reserved { format!("{name}_arg") } else { name }
 }
 
 pub fn variable(name: &str) -> String {
@@ -142,7 +143,7 @@ impl<'a> LibraryCall<'a> {
         let mut stored = Stored::new(self.signature, name, value, ty)?;
         let is_taken = |name: &String| {
             let operands = self.signature.operands.iter().map(|it| &it.name);
-            operands.chain(self.stored.iter().map(|it| &it.name)).any(|it| it == name)
+            operands.chain(self.stored.iter().map(|it| &it.name)).any(|it| field(it) == field(name))
         };
         while is_taken(&stored.name) {
             stored.name += "_value";

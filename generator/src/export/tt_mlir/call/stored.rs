@@ -143,6 +143,14 @@ impl<'a> Stored<'a> {
         }
     }
 
+    /// The accessor of an attribute that is this very list already.
+    pub fn as_array_ref(&self) -> Option<String> {
+        let attr = self.attr.filter(|_| !self.is_optional)?;
+        let is_same = matches!((&attr.ty.form, self.held),
+            (Form::DenseArray(from), Held::Ints(to)) if int_type(*from) == int_type(to));
+        is_same.then(|| format!("{}()", getter(&attr.name)))
+    }
+
     /// Statements that define its variable, if it is an attribute.
     pub fn read(&self, op: &str, is_hashed: bool) -> Option<String> {
         let attr = self.attr?;
@@ -152,6 +160,7 @@ impl<'a> Stored<'a> {
         let got = if self.is_optional { format!("{accessor}.value()") } else { accessor.clone() };
         let guarded = |body: String| format!("{declared};\nif ({accessor}) {{\n{body}\n}}");
         Some(match (self.held, self.is_optional) {
+            _ if self.as_array_ref().is_some() => format!("{declared} = {got}.vec();"),
             (Held::Ints(_), false) => format!("{declared};\n{}", Self::entries(form, &got, &name)),
             (Held::Ints(_), true) => {
                 let entries = Self::entries(form, &got, &format!("(*{name})"));

@@ -11,7 +11,8 @@ struct TTKernelToEmitCOpaqueRewriter {
 
 struct Pass {
   void runOnOperation() {
-    // The remaining patterns are added in a separate call.
+    // A second `patterns.add<>` call, since there is a limit (on the
+    // template args) in `RewritePatternSet::add`.
     patterns.add<
         TTKernelToEmitCOpaqueRewriter<ttkernel::SampleWithALongNameTileInitOp>,
         TTKernelToEmitCOpaqueRewriter<ttkernel::SampleWithALongNameTileOp>>(

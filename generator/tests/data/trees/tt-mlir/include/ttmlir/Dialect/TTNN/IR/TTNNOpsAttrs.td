@@ -1,0 +1,1 @@
+def TTNN_ShapeAttr : TTNN_Attr<"Shape", "shape">;

@@ -1,0 +1,4 @@
+class TTNNOperandsWorkaroundsFactory {
+public:
+  static TTNNOperandsWorkarounds createSampleOpOperandsWorkarounds();
+};

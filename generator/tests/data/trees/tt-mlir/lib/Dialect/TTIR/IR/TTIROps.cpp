@@ -1,0 +1,25 @@
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialect-decls.inc"
+#include "dialect-defs.inc"
+#define GET_OP_CLASSES
+#include "op-decls.inc"
+#define GET_OP_CLASSES
+#include "op-defs.inc"
+
+namespace mlir::tt::ttir {
+
+// Constant folding helpers
+
+void TTIRDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "op-defs.inc"
+      >();
+}
+
+} // namespace mlir::tt::ttir

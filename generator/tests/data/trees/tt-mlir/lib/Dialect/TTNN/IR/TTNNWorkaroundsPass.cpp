@@ -1,0 +1,11 @@
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace mlir::tt::ttnn::wa {
+
+// Operand workarounds factory method
+TTNNOperandWorkarounds
+TTNNOperandWorkarounds::createEmptyTTNNOperandWorkarounds() {
+  return {};
+}
+
+} // namespace mlir::tt::ttnn::wa

@@ -1,0 +1,3 @@
+const Names TTNNWorkarounds::enabledOpsForWorkaroundWithOptimizer = {
+    ttnn::SparseMatmulOp::getOperationName(),
+};
