@@ -47,8 +47,8 @@ torch_mlir=$(dirname "$tt_lang")/torch-mlir
 if [ ! -x /usr/lib/llvm-22/bin/mlir-opt ] || [ ! -x /usr/lib/llvm-22/bin/FileCheck ] || [ ! -x /usr/lib/llvm-22/bin/clang ]; then
     from_debian mlir-22-tools llvm-22-tools clang-22
 fi >&2
-if [ ! -e /usr/lib/llvm-22/lib/libMLIR.so ] || [ ! -x /usr/lib/llvm-22/bin/ld.lld ] || ! hash cmake ninja 2>/dev/null; then
-    from_debian libmlir-22-dev llvm-22-dev lld-22 cmake ninja-build
+if [ ! -e /usr/lib/llvm-22/lib/libMLIR.so ] || [ ! -x /usr/lib/llvm-22/bin/ld.lld ] || ! hash clang-format-22 cmake ninja 2>/dev/null; then
+    from_debian clang-format-22 libmlir-22-dev llvm-22-dev lld-22 cmake ninja-build
 fi >&2
 command -v g++ >/dev/null || from_debian g++ >&2
 command -v chromium >/dev/null || from_debian --no-install-recommends chromium fonts-dejavu-core >&2

@@ -13,26 +13,23 @@ import torch
 import cpp_declarations
 import generic_mlir as mlir
 import torch_compare
+from export_trees import PRIMITIVES, TREES, export, files_of, small_tt_mlir
 from test_golden import assert_same_values
-from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opsmith_path, run
+from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, run
 from torch_interpreter import attribute_value, description, operand_groups
 
-TREES = ROOT / "generator/tests/data/trees"
 # Between them: every kind of operand, result and library argument, a mesh, and each tile arity.
-OPS = [
-    *["all_gather", "clamp_scalar", "concat", "div", "fill_cache", "full", "gelu_bw"],
-    *["layer_norm", "multiply", "pad", "scatter", "selu", "sort", "upsample2d"],
+OTHERS = [
+    *["all_gather", "clamp_scalar", "div", "fill_cache", "gelu_bw"],
+    *["layer_norm", "scatter", "selu", "sort", "upsample2d"],
 ]
-
-
-def export(target, tree, *arguments):
-    return run(opsmith_path(), "--root", ROOT, "export", target, *arguments, "--into", tree)
+OPS = [*PRIMITIVES, *OTHERS]
 
 
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
-    tree = shutil.copytree(TREES / "tt-mlir", tmp_path_factory.mktemp("export") / "tree")
-    export("tt-mlir", tree, *OPS, "--no-format")
+    tree = small_tt_mlir(tmp_path_factory.mktemp("export"))
+    export("tt-mlir", tree, *OTHERS, "--no-format")
     return tree
 
 
@@ -82,7 +79,7 @@ def test_the_chained_ops_all_reach_the_result(tree):
     chained = tree / "test/ttmlir/Conversion/TTIRToD2M/named_to_generic.mlir"
     operations = torch_compare.functions_of(chained)["named_elementwise"].operations
     names = [op.name.partition(".")[2] for op in operations]
-    assert names == ["neg", "clamp_scalar", "div", "multiply", "selu", "return"]
+    assert names == ["neg", "multiply", "clamp_scalar", "div", "selu", "return"]
     assert all({*op.operands} == {*last.results} for last, op in itertools.pairwise(operations))
 
 
@@ -158,11 +155,6 @@ def emule(tmp_path):
     tree = shutil.copytree(TREES / "tt-emule", tmp_path / "tree")
     shutil.copytree(ROOT / "tests/oracles/emule", tree / "include", dirs_exist_ok=True)
     return tree
-
-
-def files_of(tree):
-    paths = (path for path in tree.rglob("*") if ".opsmith" not in str(path.relative_to(tree)))
-    return {path.relative_to(tree): path.read_bytes() for path in paths if path.is_file()}
 
 
 def compile_shims(tree, calls):
