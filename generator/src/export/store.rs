@@ -46,6 +46,7 @@ impl Store {
         if let Some(journal) = store.versioned::<Journal>(&store.journal())? {
             ensure!(!read_only, "an export was interrupted here: run one without --dry-run first");
             store.finish(&journal)?;
+            anstream::eprintln!("note: finished an export that was interrupted here");
         }
         Ok(store)
     }

@@ -152,7 +152,11 @@ impl Printer<'_> {
                 let list = self.computed(&Code::call("getIntegers", &[&stored], Ty::ints()));
                 return optional(attr, &got, list);
             }
-            Form::Shape(_) => stored.method("getShape()", ty),
+            // A copy, so that it does not pass for the shape of a tensor type.
+            Form::Shape(_) => {
+                let sizes = stored.method("getShape()", ty.clone());
+                Code::call("llvm::SmallVector<int64_t>", &[&sizes], ty)
+            }
             Form::Record(_, fields) => {
                 let fields = fields
                     .iter()

@@ -32,6 +32,8 @@ pub struct LibraryParam {
     pub is_keyword: bool,
     pub only: Option<Language>,
     pub arg: LibraryArg,
+    /// Whether its `cpp` type is a `std::optional`.
+    pub is_optional: bool,
     /// Its entry in `params`.
     pub entry: Node,
     /// The field of the spec's own op that it passes on.
@@ -115,7 +117,9 @@ fn library_param(param: &Param, table: Table, draft: &Draft) -> Option<LibraryPa
         (None, Some(text)) => valued(draft.checker(text).infer()?, None, table, draft)?,
         (None, None) => implied(table, draft)?,
     };
-    Some(LibraryParam { name, is_keyword, only, arg, entry: param.entry.clone(), from: param.from })
+    let is_optional = table.text("cpp").is_some_and(|cpp| bare(&cpp.value).1);
+    let (entry, from) = (param.entry.clone(), param.from);
+    Some(LibraryParam { name, is_keyword, only, arg, is_optional, entry, from })
 }
 
 fn valued(value: Expr, field: Option<Field>, table: Table, draft: &Draft) -> Option<LibraryArg> {

@@ -69,8 +69,14 @@ impl LibraryCall<'_> {
                 self.argument(side, &choices[0], call)?,
                 self.argument(side, &choices[1], call)?
             ),
-            (Argument::MemoryConfig, Side::Runtime) => "memoryConfig".into(),
-            (Argument::MemoryConfig, _) => "detail::getNullableMemoryConfig(outputLayout)".into(),
+            (&Argument::MemoryConfig { is_required }, _) => {
+                let config = match side {
+                    Side::Runtime => "memoryConfig",
+                    Side::OpModel => "detail::getNullableMemoryConfig(outputLayout)",
+                };
+                let default = is_required.then_some(".value_or(::ttnn::DRAM_MEMORY_CONFIG)");
+                format!("{config}{}", default.unwrap_or_default())
+            }
             (Argument::DType, Side::Runtime) => format!("utils::getDataType({first_result})"),
             (Argument::DType, _) => "conversion::getDataType(outputDtype)".into(),
             (Argument::Layout, Side::Runtime) => {

@@ -49,7 +49,9 @@ pub enum Argument {
     Stored(usize, CppType),
     /// By a stored flag.
     Choice(usize, Box<[Argument; 2]>),
-    MemoryConfig,
+    MemoryConfig {
+        is_required: bool,
+    },
     DType,
     Layout,
     Device {
@@ -84,7 +86,10 @@ impl<'a> LibraryCall<'a> {
                 LibraryArg::Value(value, ty) => call.valued(&param.name, value, ty),
                 LibraryArg::Constant(value) => call.valued(&param.name, value, &CppType::Plain),
                 LibraryArg::Absent => Ok(Argument::Literal("std::nullopt".into())),
-                LibraryArg::ResultMemoryConfig => Ok(Argument::MemoryConfig),
+                LibraryArg::ResultMemoryConfig => Ok(Argument::MemoryConfig {
+                    // A creation op has no input to take its place from.
+                    is_required: !param.is_optional || signature.operands.is_empty(),
+                }),
                 LibraryArg::ResultDType => Ok(Argument::DType),
                 LibraryArg::ResultLayout => Ok(Argument::Layout),
                 &LibraryArg::Device { by_reference } => Ok(Argument::Device { by_reference }),
@@ -104,7 +109,7 @@ impl<'a> LibraryCall<'a> {
     }
 
     pub fn takes_memory_config(&self) -> bool {
-        self.takes(|it| matches!(it, Argument::MemoryConfig))
+        self.takes(|it| matches!(it, Argument::MemoryConfig { .. }))
     }
 
     /// Whether the table holds one `out`, rather than a list of `outputs`.
