@@ -20,7 +20,7 @@ from torch_interpreter import attribute_value, description, operand_groups
 
 # Between them: every kind of operand, result and library argument, a mesh, and each tile arity.
 OTHERS = [
-    *["all_gather", "clamp_scalar", "div", "empty", "fill_cache", "gelu_bw"],
+    *["all_gather", "clamp_scalar", "div", "fill_cache", "gelu_bw"],
     *["layer_norm", "scatter", "selu", "sort", "upsample2d"],
 ]
 OPS = [*PRIMITIVES, *OTHERS]

@@ -3,7 +3,7 @@
 use super::expr::Expected;
 use super::statements::placeholder;
 use super::{Code, Failure, Printer, Tensor, Value};
-use crate::formula::{Binding, Expr, Kind, Pattern, Ty};
+use crate::formula::{Binding, Expr, Kind, Pattern, Routine, Ty};
 use crate::model::{Fact, Field, Op};
 use backend::pass_ops::TTIR_TYPECAST;
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
@@ -45,6 +45,7 @@ impl Printer<'_> {
         let (shape, dtype) = (self.code(&tensor.shape), self.physical(&tensor.dtype));
         let whole =
             shape.text.strip_suffix(".getShape()").filter(|it| !it.ends_with("getShapedType()"));
+        let whole = whole.filter(|it| !self.builds || !self.inferred_types.contains(*it));
         if let Some(whole) = whole.filter(|it| dtype.text == format!("{it}.getElementType()")) {
             return Code::atom(whole, Ty::Tensor);
         }
@@ -267,6 +268,10 @@ impl Printer<'_> {
             let reason = format!("{} has no formula", op.signature.full_name());
             return self.unsupported(&reason, &op.signature.output_type());
         };
+        self.write_out(op, formula, arguments)
+    }
+
+    fn write_out(&mut self, op: &Op, formula: &Routine<Expr>, arguments: &[Value]) -> Value {
         let fields = op.signature.fields().into_iter().zip(arguments.iter().cloned()).collect();
         let outer = (std::mem::replace(&mut self.fields, fields), std::mem::take(&mut self.locals));
         self.steps(&op.verify.steps);
@@ -279,6 +284,14 @@ impl Printer<'_> {
     pub(super) fn call(&mut self, op: &Op, arguments: &[Value], expected: Expected) -> Value {
         if !self.builds || !self.target.has(op) {
             return self.inline(op, arguments);
+        }
+        // A slice is built by way of a flip, which therefore cannot be built from slices.
+        let is_flip = self.implementing.iter().any(|it| it == "flip");
+        if let Some(lowering) = self.target.lowering(op).filter(|_| !is_flip) {
+            return match (self.write_out(op, lowering, arguments), expected) {
+                (Value::Tensor(made), Some([wanted])) => self.cast(&made, &wanted.dtype).into(),
+                (outputs, _) => outputs,
+            };
         }
         let signature = &op.signature;
         let results: Vec<_> = match expected.filter(|it| it.len() == signature.results.len()) {

@@ -28,7 +28,7 @@ pub use printer::{Failure, Printer, Said};
 pub use value::{Tensor, Value};
 pub use verifier::verifier;
 
-use crate::formula::{Enum, Expr, Intrinsic, Ty};
+use crate::formula::{Enum, Expr, Intrinsic, Routine, Ty};
 use crate::model::Op;
 use ir::DType;
 
@@ -73,6 +73,11 @@ pub trait Target {
     /// Whether the op can be created. Otherwise its formula stands in for a call.
     fn has(&self, _op: &Op) -> bool {
         false
+    }
+
+    /// What to write in place of an op that could be created, but that nothing would lower.
+    fn lowering(&self, _op: &Op) -> Option<&Routine<Expr>> {
+        None
     }
 
     /// The expression that creates an op, from a value for each field and each result's type.

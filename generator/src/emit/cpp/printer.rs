@@ -44,6 +44,8 @@ pub struct Printer<'a> {
     pub(super) scopes: Vec<Scope>,
     /// The variables that are a `SmallVector`.
     owners: BTreeSet<usize>,
+    /// Tensor types that only carry an inferred shape, and lack what the target's types have.
+    pub(super) inferred_types: BTreeSet<String>,
     pub(super) context: Code,
     /// The builder's name, and the location of new ops.
     pub site: (&'static str, Code),
@@ -104,6 +106,7 @@ impl<'a> Printer<'a> {
             variables: Variables::default(),
             scopes: vec![Scope::default()],
             owners: BTreeSet::new(),
+            inferred_types: BTreeSet::new(),
             context: Code::atom(context, Ty::Opaque),
             site: ("", Code::atom("", Ty::Opaque)),
             steps: 0,

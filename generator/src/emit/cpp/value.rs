@@ -208,7 +208,10 @@ impl Printer<'_> {
                 Value::Maybe(code.method("has_value()", Ty::Bool), inner.into())
             }
             Ty::Tensor if self.builds => Tensor::of_value(code).into(),
-            Ty::Tensor => Tensor::of_type(code, None).into(),
+            Ty::Tensor => {
+                self.inferred_types.insert(code.text.clone());
+                Tensor::of_type(code, None).into()
+            }
             _ => code.clone().into(),
         }
     }

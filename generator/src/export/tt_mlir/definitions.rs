@@ -11,6 +11,8 @@ pub struct Definitions {
     /// By full name.
     pub ops: BTreeMap<String, Definition>,
     records: Vec<Record>,
+    /// The text of the decomposition pass.
+    legality: String,
 }
 
 #[derive(Clone)]
@@ -124,7 +126,8 @@ impl Record {
 
 impl Definitions {
     pub fn read(tree: &Tree) -> Result<Self> {
-        let mut definitions = Self { ops: BTreeMap::new(), records: Vec::new() };
+        let legality = tree.original("legality")?;
+        let mut definitions = Self { ops: BTreeMap::new(), records: Vec::new(), legality };
         for dialect in [Dialect::Ttir, Dialect::Ttnn] {
             let records = records(&tree.original(&format!("{dialect}_op"))?);
             for record in records.iter().filter(|it| !it.is_class) {
@@ -146,6 +149,15 @@ impl Definitions {
             definitions.records.extend(records(&tree.original(place)?));
         }
         Ok(definitions)
+    }
+
+    /// Whether the tree decomposes the op, in some of its forms at least.
+    pub fn is_decomposed(&self, op: &str) -> bool {
+        let class = self.ops.get(op).filter(|_| op.starts_with("ttir.")).map(|it| &it.class);
+        let is_marked = |class: &String, mark: &str| {
+            self.legality.contains(&format!("add{mark}Op<ttir::{class}>"))
+        };
+        class.is_some_and(|it| is_marked(it, "Illegal") || is_marked(it, "DynamicallyLegal"))
     }
 
     fn attribute(&self, mnemonic: &str) -> Option<&Record> {

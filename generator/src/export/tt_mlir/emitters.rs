@@ -103,10 +103,10 @@ impl Call<'_> {
             return "emitter.replaceOp(*this, args);".to_owned();
         }
         "// The function returns a list that holds the one result.
-mlir::Value list = emitter.replaceOp(*this, args);
+mlir::Operation *call = emitter.replaceOp(*this, args).getDefiningOp();
+mlir::Value list = rewriter.clone(*call)->getResult(0);
 mlir::Value index = rewriter.create<emitpy::LiteralOp>(list.getLoc(), rewriter.getIndexType(), \"0\");
-auto element = rewriter.create<emitpy::SubscriptOp>(list.getLoc(), list.getType(), list, index);
-rewriter.replaceAllUsesExcept(list, element, element);"
+rewriter.replaceOpWithNewOp<emitpy::SubscriptOp>(call, list.getType(), list, index);"
             .to_owned()
     }
 

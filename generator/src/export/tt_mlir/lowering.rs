@@ -45,7 +45,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 }
 
 /// The steps before `when`, and `when`.
-fn condition(lowering: &Routine<Expr>) -> Option<(&[Step], &Expr)> {
+pub fn condition(lowering: &Routine<Expr>) -> Option<(&[Step], &Expr)> {
     lowering.steps.iter().enumerate().find_map(|(at, step)| match step {
         Step::OnlyWhen(condition) => Some((&lowering.steps[..at], condition)),
         _ => None,

@@ -1,10 +1,10 @@
 //! How printed formulas create the tree's ops, and how printed code gets into a file.
 
 use super::definitions::{Argument, Definition};
-use super::{Export, Patch, ods};
+use super::{Export, Patch, lowering, ods};
 use crate::emit::cpp::{self, Code, Failure, Helpers, Printer, Value};
-use crate::formula::{Enum, Ty};
-use crate::model::{AttrType, Dialect, Field, Form, Op};
+use crate::formula::{Enum, Expr, Routine, Ty};
+use crate::model::{AttrType, Body, Dialect, Field, Form, Op};
 use anyhow::{Result, bail};
 use ir::{Arity, DType};
 
@@ -289,6 +289,17 @@ impl cpp::Target for Source<'_> {
     fn has(&self, op: &Op) -> bool {
         (op.signature.dialect == Dialect::Ttir || self.stage == Stage::Ttnn)
             && self.pair(op).is_ok()
+    }
+
+    /// The conversion to TTNN runs after the tree's decompositions, and cannot count on them.
+    fn lowering(&self, op: &Op) -> Option<&Routine<Expr>> {
+        let name = op.signature.full_name();
+        let is_too_late = self.stage == Stage::Ttnn && self.export.definitions.is_decomposed(&name);
+        let spec = self.export.model.specs.iter().find(|it| is_too_late && it.op == name)?;
+        match &spec.lowering {
+            Some(Body::Formula(it)) if lowering::condition(it).is_none() => Some(it),
+            _ => None,
+        }
     }
 
     fn create(&self, printer: &mut Printer, op: &Op, fields: &[Value], types: &[Code]) -> Code {
