@@ -160,7 +160,7 @@ impl<'a> Trials<'a> {
             (Wanted::Tiled(false), _) => plain.row_major(),
             (Wanted::Memory(memory), _) => plain.memory(*memory),
         };
-        Ok(Some(demand.on_device(&|dtype| self.model.types.on_device(dtype))))
+        Ok(Some(demand.on_device(|dtype| self.model.types.on_device(dtype))))
     }
 
     /// `tensors` as `needs` want them, when the op has these `operands`.
