@@ -104,8 +104,8 @@ def guess(path: str, symbol: str, known: dict[str, str]) -> str | None:
     family = module.rpartition(".")[2]
     # The wheel names no file of some families, which lie beside the family of their first word.
     beside = named_after(family.partition("_")[0], symbol)
-    folder = beside and PurePosixPath(beside).parents[1] / family
-    return named_after(family, symbol) or (folder and f"{folder}/{family}.hpp") or None
+    own = beside and f"{PurePosixPath(beside).parents[1]}/{family}/{family}.hpp"
+    return named_after(family, symbol) or own
 
 
 def is_gone(header: str) -> bool:

@@ -67,7 +67,9 @@ def argument(data: Any, device: Any) -> Any:
         return tensor(held, device)
     if kind == "device":
         return device
-    return {"memory_config": memory_config, "library": constant, "float": float}[kind](held)
+    if kind == "memory_config":
+        return memory_config(held)
+    return constant(held) if kind == "library" else float(held)
 
 
 def described(result: Any) -> Json:
