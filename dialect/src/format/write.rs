@@ -25,7 +25,13 @@ pub(crate) fn write<'a>(
     let (Ok(operands), Ok(results)) = (def.operand_groups(op), def.result_groups(op)) else {
         return false;
     };
-    if op.regions.len() != def.regions.len() {
+    // In `attr-dict`, MLIR would take a native property of its own ops for a stray attribute.
+    let is_declared = |name: &str| {
+        def.attrs.iter().any(|it| it.name == name)
+            || [OPERAND_SEGMENTS, RESULT_SEGMENTS].contains(&name)
+    };
+    let has_strays = def.is_upstream && !op.properties.iter().all(|(name, _)| is_declared(name));
+    if op.regions.len() != def.regions.len() || has_strays {
         return false;
     }
     let groups = [operands, results].concat();

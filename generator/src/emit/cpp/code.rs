@@ -11,7 +11,7 @@ pub struct Code {
     pub text: String,
     pub ty: Ty,
     level: Level,
-    pub(super) known: Known,
+    pub(super) known: Box<Known>,
 }
 
 #[derive(Clone, Default)]
@@ -63,7 +63,7 @@ impl Code {
     }
 
     fn at(level: Level, text: String, ty: Ty) -> Self {
-        Self { text, ty, level, known: Known::default() }
+        Self { text, ty, level, known: Box::default() }
     }
 
     pub(super) fn being(mut self, constant: Const) -> Self {
