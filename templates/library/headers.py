@@ -81,7 +81,7 @@ def named_after(name: str, symbol: str) -> str | None:
     scopes = {*symbol.split("::")}
     own = [folder for folder in folders() if folder.name.replace("_", "") == name.replace("_", "")]
     best = min(own, key=lambda it: (-len(scopes & {*it.parts}), len(it.parts)), default=None)
-    return best and f"{best}/{best.name}.hpp"
+    return f"{best}/{best.name}.hpp" if best else None
 
 
 def binding_module(path: str) -> str:
