@@ -50,6 +50,15 @@ static Attribute getScalarAttr(Attribute attr) {
                                                              : Attribute();
 }
 
+// Integers are signed on the device, and signless in hoisted code.
+static Type getInt32Type(OpBuilder &builder) {
+  Operation *parent = builder.getInsertionBlock()->getParentOp();
+  if (parent->getParentOfType<ttcore::CPUModuleOp>()) {
+    return builder.getI32Type();
+  }
+  return builder.getIntegerType(32, /*isSigned=*/true);
+}
+
 // Returns the rows and columns of the mesh that `op` runs on.
 static llvm::SmallVector<int64_t> getMeshSizes(Operation *op) {
   llvm::SmallVector<int64_t> sizes(ttcore::lookupDevice(op).getMeshShape());

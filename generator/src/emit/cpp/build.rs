@@ -35,7 +35,12 @@ impl Printer<'_> {
     /// The dtype that a new op's result has in place of `dtype`.
     pub(super) fn physical(&mut self, dtype: &Code) -> Code {
         match dtype.as_dtype() {
-            Some(dtype) if self.builds => self.dtype(self.target.stand_in(dtype)),
+            Some(dtype) if self.builds => match self.target.stand_in(dtype) {
+                it @ DType::Si32 if self.target.may_reach_linalg() => {
+                    self.dtype(it).spelled(format!("getInt32Type({})", self.site.0))
+                }
+                other => self.dtype(other),
+            },
             _ => dtype.clone(),
         }
     }
@@ -312,8 +317,8 @@ impl Printer<'_> {
             };
             let ty = self.branch(
                 &is_there,
-                |it| it.type_of(result).into(),
-                |_| Code::atom("RankedTensorType()", Ty::Opaque).into(),
+                |it| Code::atom(it.type_of(result).text, Ty::TYPE).into(),
+                |_| Code::atom("nullptr", Ty::TYPE).into(),
             );
             types.push(self.code(&ty));
         }

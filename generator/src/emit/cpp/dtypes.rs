@@ -60,7 +60,8 @@ impl Printer<'_> {
             _ if a.known.covers.contains(&b.text) => a.clone(),
             _ if b.known.covers.contains(&a.text) => b.clone(),
             _ => {
-                let mut common = Code::call("getCommonElementType", &[a, b], Ty::DType);
+                let held = [&self.physical(a), &self.physical(b)];
+                let mut common = Code::call("getCommonElementType", &held, Ty::DType);
                 common.known.is_float = self.holds(&self.is_float(a).or(&self.is_float(b)));
                 common.known.covers = &a.known.covers | &b.known.covers;
                 common.known.covers.extend([a.text.clone(), b.text.clone()]);

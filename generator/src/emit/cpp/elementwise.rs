@@ -97,7 +97,16 @@ impl Printer<'_> {
     fn operand_of(&mut self, x: &Tensor, shape: &Value, dtype: &Code) -> Value {
         let x =
             if x.fill.is_some() { Tensor { shape: shape.clone(), ..x.clone() } } else { x.clone() };
-        self.cast(&x, dtype).into()
+        let x = self.cast(&x, dtype);
+        if !self.builds || !self.target.may_reach_linalg() || x.shape.key() == shape.key() {
+            return x.into();
+        }
+        let same = self.equal(&x.shape, shape);
+        if self.holds(&same) || self.are_equal(&x.shape.key(), &shape.key()) {
+            return x.into();
+        }
+        let expanded = self.structural("expand", &[x.clone().into(), shape.clone()]);
+        Tensor { shape: shape.clone(), dtype: x.dtype, ..expanded }.into()
     }
 
     pub(super) fn unary(&mut self, op: Unary, x: &Tensor) -> Tensor {
@@ -154,10 +163,13 @@ impl Printer<'_> {
         let shape = self.broadcast(&shape, &b.shape);
         let held = if is_bool(&dtype) { self.held_as(a) } else { dtype.clone() };
         let [a, b] = [a, b].map(|x| self.operand_of(x, &shape, &held));
-        Tensor {
-            dtype,
-            ..self.primitive("select", &[condition.clone().into(), a, b], Tensor::new(shape, held))
-        }
+        let condition = if self.builds && self.target.may_reach_linalg() {
+            let floating = self.floating(&held);
+            self.operand_of(condition, &shape, &floating)
+        } else {
+            condition.clone().into()
+        };
+        Tensor { dtype, ..self.primitive("select", &[condition, a, b], Tensor::new(shape, held)) }
     }
 
     pub(super) fn tensor_function(

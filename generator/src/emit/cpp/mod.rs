@@ -55,6 +55,12 @@ pub trait Target {
         dtype
     }
 
+    /// Whether new ops may be hoisted to the CPU. There tt-mlir evens out no ranks, takes no
+    /// condition of integers, and has signless integers.
+    fn may_reach_linalg(&self) -> bool {
+        false
+    }
+
     /// The function from a shape and an element type to the type of a new op's result.
     fn type_maker(&self) -> &'static str {
         "RankedTensorType::get"

@@ -128,12 +128,13 @@ fn read_attr(source: &Source, printer: &mut Printer, attr: &Attr) -> Value {
         Ty::Opaque,
     );
     let (given, ty) = (printer.hold(&format!("{}_attr", attr.name), &given), attr.ty.ty());
-    let complaint = [Said::Text("missing or malformed attribute "), Said::Text(&attr.name)];
+    let name = &attr.name;
+    let complaint = [Said::Text("missing or malformed attribute "), Said::Text(name)];
     let read = |printer: &mut Printer| -> Value {
         let mut cast = |class: &str, attr: &Code| {
             let cast =
                 Code::call(&format!("mlir::dyn_cast_if_present<{class}>"), &[attr], ty.clone());
-            let cast = printer.declare("auto", "typed", &cast);
+            let cast = printer.declare("auto", &format!("typed_{name}"), &cast);
             printer.require(&Code::is_set(&cast), &complaint);
             cast
         };

@@ -6,6 +6,7 @@ use super::python::{Reference, identifier, ttir_cpu};
 use super::{Export, Patch, lit, lowering};
 use crate::emit::cpp::string_literal;
 use crate::emit::layers::not_on_the_cpu;
+use crate::formula::Kind;
 use crate::model::{Attr, Body, Form};
 use anyhow::Result;
 use heck::ToUpperCamelCase;
@@ -96,11 +97,23 @@ fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) {
     let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return };
     let function = lit::function(export, run);
     let Some((op_text, rest)) = function.rsplit_once(" : (") else { return };
+    // An op that the formula calls may have forms that tt-mlir does not take to Linalg.
+    let mut calls = false;
+    let formula = export.ttir.and_then(|op| op.formula.routine());
+    for expr in formula.iter().flat_map(|it| it.exprs()) {
+        expr.walk(&mut |it| calls |= matches!(it.kind, Kind::Call(..)));
+    }
+    let to_linalg = match !calls && reaches_linalg(export) {
+        true => {
+            "// RUN: ttmlir-opt --ttir-to-ttnn-runtime-pipeline=\"enable-const-eval=false\" -o %t.llvm.mlir %s\n"
+        }
+        false => "",
+    };
     let text = format!(
         "// RUN: ttmlir-opt --ttir-to-emitpy-pipeline=\"enable-const-eval=false\" -o %t.mlir %s
 // RUN: ttmlir-translate --mlir-to-python -o %t.py %t.mlir
 // RUN: FileCheck %s --input-file=%t.py
-
+{to_linalg}
 // CHECK: def cpu_hoisted_ttir_{name}_
 // CHECK: ttir_cpu.{name}(
 {op_text} {{ttir.should_hoist}} : ({rest}

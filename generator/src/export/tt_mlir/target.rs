@@ -8,6 +8,12 @@ use crate::model::{AttrType, Body, Dialect, Field, Form, Op};
 use anyhow::{Result, bail};
 use ir::{Arity, DType};
 
+/// The tree's headers that each word needs.
+const OWN_HEADERS: [(&str, &str); 2] = [
+    ("ttcore::lookupDevice(", "ttmlir/Dialect/TTCore/IR/Utils.h"),
+    ("ttcore::CPUModuleOp", "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"),
+];
+
 /// Where in the compiler the printed code runs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -54,8 +60,7 @@ impl<'a> Source<'a> {
             patch.ensure(&format!("{place}_helper"), sought, format!("{}\n", helper.text));
             all += &helper.text;
         }
-        if all.contains("ttcore::lookupDevice(") {
-            let header = "ttmlir/Dialect/TTCore/IR/Utils.h";
+        for (_, header) in OWN_HEADERS.into_iter().filter(|(word, _)| all.contains(word)) {
             patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
         }
         for header in cpp::headers(&all) {
@@ -280,6 +285,10 @@ impl cpp::Target for Source<'_> {
         let mut stand_ins =
             self.export.model.types.stand_ins.iter().filter(|_| self.stage != Stage::Frontend);
         stand_ins.find(|(it, _)| *it == dtype).map_or(dtype, |(_, stand_in)| *stand_in)
+    }
+
+    fn may_reach_linalg(&self) -> bool {
+        self.stage == Stage::Ttir
     }
 
     fn type_maker(&self) -> &'static str {

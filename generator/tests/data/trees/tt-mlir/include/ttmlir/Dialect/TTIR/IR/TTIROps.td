@@ -39,6 +39,10 @@ def TTIR_WhereOp : TTIR_ElementwiseUnaryOp<"where"> {
   let arguments = (ins AnyRankedTensor:$first, AnyRankedTensor:$second, AnyRankedTensor:$third);
 }
 
+def TTIR_BroadcastOp : TTIR_ElementwiseUnaryOp<"broadcast"> {
+  let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$broadcast_dimensions);
+}
+
 def TTIR_PermuteOp : TTIR_ElementwiseUnaryOp<"permute"> {
   let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$permutation);
 }
