@@ -50,6 +50,11 @@ static Attribute getScalarAttr(Attribute attr) {
                                                              : Attribute();
 }
 
+static Value getDeviceValue(OpBuilder &builder) {
+  IRRewriter rewriter(builder);
+  return ttnn::utils::getOrInsertDevice(rewriter, builder.getInsertionBlock());
+}
+
 // Integers are signed on the device, and signless in hoisted code.
 static Type getInt32Type(OpBuilder &builder) {
   Operation *parent = builder.getInsertionBlock()->getParentOp();

@@ -340,6 +340,7 @@ impl cpp::Target for Source<'_> {
                 _ if argument.is_device() && builder == "rewriter" => {
                     "ttnn::utils::getOrInsertDevice(rewriter, op)".to_owned()
                 }
+                _ if argument.is_device() => format!("getDeviceValue({builder})"),
                 _ => format!("/*{}=*/nullptr", argument.name),
             });
         }
