@@ -3,7 +3,7 @@
 python3 benchmarks/run.py --models DIR
 python3 benchmarks/run.py opt generate
 
-It needs the tools of tests/oracles/install.sh, and OPSMITH_PYTHON set to the Python that this gives.
+It needs the tools of tests/oracles/install.sh, and that script's Python in OPSMITH_PYTHON.
 """
 
 import argparse
@@ -221,9 +221,8 @@ def main() -> None:
         parser.error("`run` needs --models; or name the other benchmarks")
     threads = str(len(os.sched_getaffinity(0)))
     os.environ.update(RAYON_NUM_THREADS=threads, OMP_NUM_THREADS=threads)
-    print(
-        "| Work; its peer | Opsmith | Peer | Peer / Opsmith | Goal | Holds |\n|---|--:|--:|--:|--:|---|"
-    )
+    print("| Work; its peer | Opsmith | Peer | Peer / Opsmith | Goal | Holds |")
+    print("|---|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as folder:
         models = options.models and options.models.resolve()
         bench = Bench(

@@ -93,8 +93,8 @@ def kernel(name: str, at: dict[str, Any], result: mlir.TensorType | None) -> Ker
         case "embedding":
             return functional.embedding
         case "layer_norm":
-            return lambda x, *affine: functional.layer_norm(
-                x, at["normalized_shape"], *affine, eps=at["epsilon"]
+            return lambda x, weight=None, bias=None: functional.layer_norm(
+                x, at["normalized_shape"], weight, bias, at["epsilon"]
             )
         case "rms_norm":
             return lambda x, weight: functional.rms_norm(

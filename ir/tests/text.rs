@@ -197,3 +197,9 @@ fn nesting_and_alias_growth_are_limited() {
         error_of(&format!("#a0 = 1\n{}", doubling.collect::<String>())).contains("aliases expand")
     );
 }
+
+#[test]
+fn brackets_balance_in_an_op_that_is_kept_as_text() {
+    assert_eq!(error_of("tensor.odd a) b}\n}"), "1:13: this `)` closes nothing");
+    assert!(error_of("tensor.odd (a\n").contains("expected `)` or `]`"));
+}

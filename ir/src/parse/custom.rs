@@ -179,6 +179,9 @@ impl Parser<'_> {
                     continue;
                 }
                 '"' => drop(self.string()?),
+                ')' | ']' if depth == 0 => {
+                    return self.fail_at(start, format!("this `{next}` closes nothing"));
+                }
                 '(' | '[' | ')' | ']' => {
                     depth += if matches!(next, '(' | '[') { 1 } else { -1 };
                     self.offset += 1;
@@ -189,6 +192,9 @@ impl Parser<'_> {
                 last_colon = Some(self.offset);
             }
             piece += &self.text[start..self.offset];
+        }
+        if depth > 0 {
+            return self.expected("`)` or `]`");
         }
         pieces.push(piece.trim_end().to_owned());
         op.foreign_syntax = Some(pieces.into());
