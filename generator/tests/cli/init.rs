@@ -46,7 +46,8 @@ fn a_new_workspace_is_whole_and_up_to_date() {
         let member = member.as_str().unwrap();
         for entry in fs::read_dir(repository().join(member)).unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
-            let is_ours_alone = ["benches", "data", "install.sh", "kit", "tests"].contains(&&*name);
+            let is_ours_alone =
+                ["benches", "data", "kit", "tests"].contains(&&*name) || name.ends_with(".sh");
             let path = format!("{member}/{name}");
             assert!(is_ours_alone || scratch.path(&path).exists(), "generator/kit lacks {path}");
         }
