@@ -122,6 +122,16 @@ fn an_op_that_the_tree_has_is_refused() {
 }
 
 #[test]
+fn a_list_of_results_is_refused_before_anything_is_written() {
+    let scratch = with_tree();
+    let before = sources(&scratch);
+    scratch.spec("pieces", include_str!("../data/pieces.toml"));
+    let said = scratch.fail(&["export", "tt-mlir", "pick", "pieces", "--into", "../tree"]);
+    assert!(said.contains("whose formula gives its number of results"), "{said}");
+    assert_eq!(sources(&scratch), before);
+}
+
+#[test]
 fn a_tree_with_crlf_gets_the_same_code_with_crlf() {
     let with_crlf = |files: BTreeMap<String, String>| -> BTreeMap<_, _> {
         files.into_iter().map(|(path, text)| (path, text.replace('\n', "\r\n"))).collect()
