@@ -1,7 +1,7 @@
 //! Packs `kit/`, the files of a new workspace, for `src/kit.rs`.
 //!
 //! `kit/` is mostly links into the repository, since `cargo package` follows links but takes
-//! nothing from above the crate. It also skips a folder that has a `Cargo.toml`, so a name may
+//! nothing from above the crate. It also skips a folder that has a `Cargo.toml`, so Cargo's files
 //! end in `.in`, and `dot-` stands for a leading dot.
 
 use std::error::Error;
@@ -43,7 +43,7 @@ fn is_source(entry: &DirEntry) -> bool {
 fn path_in_workspace(path: &Path) -> String {
     let names = path.iter().map(|name| {
         let name = name.to_string_lossy();
-        let name = name.strip_suffix(".in").unwrap_or(&name);
+        let name = name.strip_suffix(".in").filter(|it| it.starts_with("Cargo.")).unwrap_or(&name);
         name.strip_prefix("dot-").map_or_else(|| name.to_owned(), |rest| format!(".{rest}"))
     });
     names.collect::<Vec<_>>().join("/")

@@ -41,6 +41,9 @@ fn a_new_workspace_is_whole_and_up_to_date() {
     assert!(scratch.read(".github/workflows/opsmith.yml").contains("generate --check"));
     let script = fs::metadata(scratch.path("tests/oracles/install.sh")).unwrap();
     assert_ne!(script.permissions().mode() & 0o100, 0);
+    for path in files_under(&scratch.path("templates")).keys() {
+        assert!(repository().join("templates").join(path).exists(), "{path} has a new name");
+    }
     let manifest: toml::Table = scratch.read("Cargo.toml").parse().unwrap();
     for member in manifest["workspace"]["members"].as_array().unwrap() {
         let member = member.as_str().unwrap();
