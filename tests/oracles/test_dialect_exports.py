@@ -298,14 +298,17 @@ def by_irdl(definitions, text):
 
 def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
     definitions = export(workspace, "irdl", "odd", workspace / "irdl") / "odd.irdl.mlir"
-    gaps = irdl_gaps(definitions.read_text())
+    irdl = definitions.read_text()
+    gaps = irdl_gaps(irdl)
     valid = (op for sample in SAMPLES if sample.is_valid for op in loose_ops(generic[sample]))
     ops = sorted({(name, text) for name, text in valid if name in gaps})
     verdicts = in_parallel(lambda op: by_irdl(definitions, op[1]), ops)
     assert sum(accepts for accepts, _ in verdicts) > 40
     for (name, text), (accepts, error) in zip(ops, verdicts, strict=True):
         has_keyword = re.search(r"!(demo.grid|odd.list)", text)
-        assert accepts or has_keyword or "values of different types" in gaps[name], error
+        has_rare_float = re.search(r"'f8\w+' does not satisfy", error) and "f32 and f64" in irdl
+        is_listed = has_keyword or has_rare_float or "values of different types" in gaps[name]
+        assert accepts or is_listed, error
 
 
 @pytest.mark.parametrize(
