@@ -4,8 +4,8 @@ use crate::mesh::{Mesh, Meshes, declare_mesh};
 use crate::pass_ops::{self, is_device};
 use crate::passes::ConstEval;
 use crate::{Catalogue, inline, passes};
-use ir::{Module, Operation, Region, Result, TensorType, Value, Values};
-use rustc_hash::FxHashMap;
+use ir::{Module, Operation, Region, Result, TensorType, Value, Values, error};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 /// A module of one public function, followed by the hoisted functions that it calls.
@@ -105,6 +105,40 @@ impl Program {
         let mut lowered = self.clone();
         passes::lower_with(&mut lowered.module, catalogue, const_eval)?;
         Ok(lowered)
+    }
+
+    /// The positions of the arguments that a call changes in place, in order.
+    pub fn changed_arguments(&self, catalogue: &Catalogue) -> Vec<usize> {
+        let changed = self.operations().iter().flat_map(|op| catalogue.changed_values(op));
+        let changed: FxHashSet<_> = changed.collect();
+        let arguments = self.function().arguments();
+        (0..arguments.len()).filter(|&at| changed.contains(&arguments[at])).collect()
+    }
+
+    /// The program with further results: what the caller's own tensors at these `positions` hold
+    /// after the call. On a lowered program, this shows whether a write has reached them.
+    pub fn with_arguments_returned(&self, positions: &[usize]) -> Result<Self> {
+        let arguments = self.function().arguments();
+        let argument = |&at: &usize| {
+            arguments.get(at).copied().ok_or_else(|| error!("the function has no argument {at}"))
+        };
+        let returned = positions.iter().map(argument).collect::<Result<Vec<_>>>()?;
+        let mut program = self.clone();
+        let function = program.function_mut();
+        let end = function.regions[0].operations.len() - 1;
+        function.regions[0].operations[end].operands.extend(returned);
+        function.properties.remove("res_attrs");
+        function.update_signature(self.values());
+        Ok(program)
+    }
+
+    /// [`Self::with_arguments_returned`] for [`Self::changed_arguments`], and their positions.
+    pub fn with_changed_arguments_returned(
+        &self,
+        catalogue: &Catalogue,
+    ) -> Result<(Self, Vec<usize>)> {
+        let changed = self.changed_arguments(catalogue);
+        Ok((self.with_arguments_returned(&changed)?, changed))
     }
 
     /// `op` alone, and the value here that each of the new program's arguments stands for.
