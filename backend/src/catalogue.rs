@@ -4,7 +4,7 @@
 //! time, where `generated` fills one with compiled code.
 
 use crate::emit::LibraryCall;
-use crate::flatbuffer::{TableReader, TableWriter};
+use crate::flatbuffer::{LockedOp, TableReader, TableWriter};
 use crate::{Legalization, Trace};
 use ir::{Arity, DType, OpState, Result, Value};
 use sim::device::Workaround;
@@ -14,6 +14,7 @@ pub struct Catalogue {
     /// Sorted by name, as is `ttnn`.
     pub ttir: &'static [&'static TtirOp],
     pub ttnn: &'static [&'static TtnnOp],
+    pub locked: &'static [LockedOp],
     /// Sorted by TTIR op.
     pub tiles: &'static [&'static sfpu::TileOp],
     pub implementations: &'static [Implementation],
@@ -85,8 +86,8 @@ pub struct TtnnOp {
     pub takes_device: bool,
     pub workarounds: &'static Workarounds,
     pub library_call: &'static Call,
-    /// The op's place in the flatbuffer's unions, from the lock file. The first is 1.
-    pub tag: u32,
+    /// The field in each slot of the op's flatbuffer table, as `name: type`. A retired one is empty.
+    pub slots: &'static [&'static str],
     pub encode: &'static Encode,
     /// The state that comes back has no result types.
     pub decode: &'static Decode,

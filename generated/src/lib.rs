@@ -15,6 +15,7 @@ use backend::{Catalogue, Legalization, Implementation};
 
 mod builder;
 pub mod dialects;
+mod locked;
 pub mod ttir;
 pub mod ttnn;
 pub mod types;
@@ -24,6 +25,7 @@ pub use builder::BuildOps;
 pub static CATALOGUE: Catalogue = Catalogue {
     ttir: ttir::ENTRIES,
     ttnn: ttnn::ENTRIES,
+    locked: locked::OPS,
     tiles: kernels::OPS,
     implementations: IMPLEMENTATIONS,
     composites: COMPOSITES,

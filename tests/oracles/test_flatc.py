@@ -37,18 +37,20 @@ def op_of(operation):
 
 
 def test_flatc(lowering_op, cases, schema, tmp_path):
-    ours, theirs = tmp_path / "ours.ttnn", tmp_path / "again/ours.ttnn"
+    ours, theirs = tmp_path / "ours.opsm", tmp_path / "again/ours.opsm"
     opc("compile", cases(lowering_op), "--emit", "flatbuffer", "-o", ours)
     run(FLATC, "--json", "--strict-json", "-o", tmp_path, schema, "--", ours)
     # flatc prints these bare, which Python's reader spells otherwise.
     text = (tmp_path / "ours.json").read_text()
     program = json.loads(re.sub(r"(?<=[ \-])(inf|nan)(?=,?$)", "0", text, flags=re.MULTILINE))
-    assert program["version"] == 1
+    assert program["version"] == 2
 
     lowered = opc("compile", cases(lowering_op), "--emit", "ttnn")
     expected = [plain(name) for name in re.findall(r'"(?:ttnn|ttcore)\.(\w+)"\(', lowered)]
     operations = [op for function in program["functions"] for op in function["operations"]]
     assert [op_of(operation) for operation in operations] == expected
+    named = {plain(kind["name"].removeprefix("ttnn.")) for kind in program["op_kinds"]}
+    assert named == set(expected) - {"loadcached", "getdevice"}
 
     # If flatc, which lays a file out in its own way, writes what it read and we read the same
     # program back, then the schema gives every field its true slot and type.

@@ -1,16 +1,18 @@
 //! What a flatbuffer keeps, and what its reader refuses.
 
-use backend::flatbuffer::{is_flatbuffer, read, write};
+use backend::flatbuffer::{LockedOp, is_flatbuffer, read, write};
 use backend::run::{Engine, agreements, run};
 use backend::{Catalogue, OpDef, Program, TtnnOp};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use std::sync::LazyLock;
 use tests::compile::{assert_has, lowered, mlir, through_flatbuffer, verified};
 
 const SOURCE: &str = include_str!("../data/version1.mlir");
 const STORED: &[u8] = include_bytes!("../data/version1.ttnn");
+static CURRENT: LazyLock<Vec<u8>> = LazyLock::new(|| write(&lowered(SOURCE), &CATALOGUE).unwrap());
 
 /// Each function's text with its locations, without the modules around it.
 fn functions(module: &Module) -> String {
@@ -65,26 +67,59 @@ fn a_stored_version_1_file_still_computes_its_source() {
     assert!(agreements(&actual, &expected).unwrap()[0].is_within(1e-6));
 }
 
-#[test]
-fn tags_past_255_go_in_further_unions_which_an_older_build_refuses() {
-    let spread = CATALOGUE.ttnn.iter().map(|&op| {
-        let def = OpDef { ..op.def };
-        &*Box::leak(Box::new(TtnnOp { def, tag: op.tag * 255 + 1020 + op.tag % 2, ..*op }))
+/// A build whose lock has these tags.
+fn with_tags(tag: impl Fn(&LockedOp) -> Option<u32>) -> Catalogue {
+    let locked = CATALOGUE.locked.iter().filter_map(|op| Some(LockedOp { tag: tag(op)?, ..*op }));
+    Catalogue { locked: locked.collect::<Vec<_>>().leak(), ..CATALOGUE }
+}
+
+/// A build whose `ttnn.selu` calls its slots otherwise, or that has no such op.
+fn with_selu(slots: Option<&'static [&'static str]>) -> Catalogue {
+    let ops = CATALOGUE.ttnn.iter().filter_map(|&op| match op.def.name {
+        "ttnn.selu" => {
+            Some(&*Box::leak(Box::new(TtnnOp { def: OpDef { ..op.def }, slots: slots?, ..*op })))
+        }
+        _ => Some(op),
     });
-    let newer = Catalogue { ttnn: spread.collect::<Vec<_>>().leak(), ..CATALOGUE };
-    let module = lowered(SOURCE);
-    let bytes = write(&module, &newer).unwrap();
-    assert_eq!(functions(&read(&bytes, &newer).unwrap()), functions(&module));
-    assert_has(&refusal(&bytes), "no spec of this build defines it");
+    Catalogue { ttnn: ops.collect::<Vec<_>>().leak(), ..CATALOGUE }
+}
+
+#[test]
+fn without_the_lock_format_1_is_refused_and_format_2_keeps_its_ops() {
+    let (module, unlocked) = (lowered(SOURCE), with_tags(|_| None));
+    assert_has(&read(STORED, &unlocked).unwrap_err().message, "specs/flatbuffer.lock lacks");
+    for (writer, reader) in [(&CATALOGUE, &unlocked), (&unlocked, &CATALOGUE)] {
+        let bytes = write(&module, writer).unwrap();
+        assert_eq!(functions(&read(&bytes, reader).unwrap()), functions(&module));
+    }
+}
+
+#[test]
+fn a_field_is_found_by_its_name_and_never_dropped() {
+    let written_by = |slots| write(&lowered(SOURCE), &with_selu(Some(slots))).unwrap();
+    let swapped = written_by(&["input: tensor", "alpha: float32", "scale: float32"]);
+    assert_has(&mlir(&read(&swapped, &CATALOGUE).unwrap()), "alpha = 7.500000e-01 : f32");
+    let newer = written_by(&["input: tensor", "scale: float32", "gain: float32"]);
+    assert_has(&refusal(&newer), "ttnn.selu: this build has no field 'gain'");
+    let retyped = written_by(&["input: tensor", "scale: int32", "alpha: float32"]);
+    assert_has(&refusal(&retyped), "ttnn.selu: scale has changed its type");
+}
+
+#[test]
+fn an_op_that_the_build_lacks_is_named() {
+    for bytes in [STORED, &CURRENT] {
+        let error = read(bytes, &with_selu(None)).unwrap_err();
+        assert_has(&error.message, "no spec of this build defines 'ttnn.selu'");
+    }
 }
 
 #[test]
 fn another_format_or_version_is_refused() {
     assert!(is_flatbuffer(STORED) && !is_flatbuffer(SOURCE.as_bytes()) && !is_flatbuffer(b""));
     assert_has(&refusal(SOURCE.as_bytes()), "the file identifier is missing");
-    let with_a_2 = |at: usize| [&STORED[..at], &[2], &STORED[at + 1..]].concat();
-    let mut errors = (0..64).filter_map(|at| read(&with_a_2(at), &CATALOGUE).err());
-    assert!(errors.any(|e| e.message.contains("version 2, but this build reads version 1")));
+    let with_a_3 = |at: usize| [&STORED[..at], &[3], &STORED[at + 1..]].concat();
+    let mut errors = (0..64).filter_map(|at| read(&with_a_3(at), &CATALOGUE).err());
+    assert!(errors.any(|e| e.message.contains("version 3, but this build reads versions 1 and 2")));
 }
 
 #[test]
@@ -128,7 +163,7 @@ fn many_offsets_to_one_long_string_are_refused() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 3000,
+        cases: 6000,
         rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -136,13 +171,32 @@ proptest! {
 
     #[test]
     fn a_mutated_file_is_refused_or_is_a_sound_module(
-        edits in prop::collection::vec((8..STORED.len(), prop_oneof![0..8u8, any::<u8>()]), 1..4),
+        is_current: bool,
+        edits in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![0..8u8, any::<u8>()]), 1..4),
     ) {
-        let mut bytes = STORED.to_vec();
-        edits.into_iter().for_each(|(at, byte)| bytes[at] = byte);
+        let mut bytes = if is_current { CURRENT.clone() } else { STORED.to_vec() };
+        edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes[8..]) = byte);
         if survives(&bytes) {
             let module = read(&bytes, &CATALOGUE).unwrap();
             prop_assert_eq!(functions(&through_flatbuffer(&module)), functions(&module));
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 100,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// Tags past 255 go in further unions.
+    #[test]
+    fn a_file_keeps_its_ops_whatever_tags_its_writer_had(shift in 0..16_000u32, kept in 1..4u32) {
+        let tag = |op: &LockedOp| op.tag.is_multiple_of(kept).then_some((op.tag * 7 + shift) % 16_001 + 1);
+        let module = read(&CURRENT, &CATALOGUE).unwrap();
+        let bytes = write(&module, &with_tags(tag)).unwrap();
+        prop_assert_eq!(write(&read(&bytes, &CATALOGUE).unwrap(), &CATALOGUE).unwrap(), &CURRENT[..]);
     }
 }

@@ -1,13 +1,16 @@
 //! The flatbuffer that carries a compiled program to the runtime.
 
 mod fields;
+mod kinds;
 mod read;
 mod schema;
 mod table;
 mod types;
 mod write;
 
+pub use kinds::LockedOp;
 pub use read::read;
+pub use schema::MAX_TAG;
 pub use table::{Field, TableReader, TableWriter};
 pub use write::write;
 

@@ -1,15 +1,15 @@
 //! From untrusted bytes to a module.
 
-use super::schema::{UnionMember, VERSION, cpu_operation};
+use super::kinds::Kinds;
+use super::schema::{LOCKED_VERSION, VERSION, cpu_operation};
 use super::schema::{call, function, location, location_alias, open_device, operation, program};
 use super::table::File;
 use super::types::read_type;
 use super::{TableReader, is_flatbuffer};
+use crate::Catalogue;
 use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
-use crate::{Catalogue, TtnnOp};
 use ir::{Attribute, Attributes, CALL, Location, Module, Operation, Position, Region};
 use ir::{Result, Type, Value, Values, bail, ensure, error};
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// The module in a flatbuffer. Its structure is checked: offsets, types, the definition of each
@@ -20,25 +20,25 @@ pub fn read(bytes: &[u8], catalogue: &Catalogue) -> Result<Module> {
     let file = File::new(bytes);
     let root = file.root().map_err(invalid)?;
     let version: u32 = root.required(program::VERSION, "version").map_err(invalid)?;
-    ensure!(
-        version == VERSION,
-        "the flatbuffer has format version {version}, but this build reads version {VERSION}"
-    );
-    read_program(&root, catalogue).map_err(invalid)
+    let kinds = match version {
+        VERSION => Kinds::named_in(&root, catalogue).map_err(invalid)?,
+        LOCKED_VERSION => Kinds::locked(catalogue)?,
+        _ => bail!(
+            "the flatbuffer has format version {version}, but this build reads versions \
+             {LOCKED_VERSION} and {VERSION}"
+        ),
+    };
+    read_program(&root, kinds).map_err(invalid)
 }
 
-fn read_program(root: &TableReader, catalogue: &Catalogue) -> Result<Module> {
-    let members = catalogue.ttnn.iter().map(|&op| (UnionMember::of_tag(op.tag), op));
+fn read_program(root: &TableReader, kinds: Kinds) -> Result<Module> {
     let mut reader = Reader {
-        ops: members.collect(),
-        union_slots: Vec::new(),
+        kinds,
         types: each(root, program::TYPES, "type", read_type)?,
         locations: each(root, program::LOCATIONS, "location", read_location)?,
         values: Values::default(),
         defined: Vec::new(),
     };
-    let last_slot = reader.ops.keys().map(|member| member.slot).max().unwrap_or_default();
-    reader.union_slots.extend((operation::FIRST_UNION..=last_slot).step_by(2));
     let functions = each(root, program::FUNCTIONS, "function", |table| reader.function(table))?;
     let mut module = Module::new(functions, reader.values);
     module.root.properties = attributes(root, program::PROPERTIES)?;
@@ -53,8 +53,7 @@ fn read_program(root: &TableReader, catalogue: &Catalogue) -> Result<Module> {
 }
 
 struct Reader {
-    ops: FxHashMap<UnionMember, &'static TtnnOp>,
-    union_slots: Vec<u16>,
+    kinds: Kinds,
     types: Vec<Type>,
     locations: Vec<Location>,
     values: Values,
@@ -131,29 +130,14 @@ impl Reader {
     }
 
     fn library_op(&self, table: &TableReader, results: Vec<Value>) -> Result<Operation> {
-        let (definition, fields) = self.union_member(table)?;
-        let name = definition.def.name;
+        let (kind, fields) = self.kinds.of(table)?;
+        let name = kind.op.def.name;
         let types = results.iter().map(|&result| self.values.tensor(result).cloned());
         let types = types.collect::<Result<Vec<_>>>()?;
-        let state = (definition.decode)(&fields.with_results(&types));
-        let mut state = state.map_err(|error| error.context(name))?;
+        let mut state = kind.decode(fields, &types).map_err(|error| error.context(name))?;
         state.operands.extend(table.optional::<Value>(operation::DEVICE, "device")?);
         let op = Operation::new(name, self.uses(state.operands)?, results);
         Ok(Operation { properties: state.attributes, ..op })
-    }
-
-    fn union_member<'a>(
-        &self,
-        table: &TableReader<'a>,
-    ) -> Result<(&'static TtnnOp, TableReader<'a>)> {
-        for &slot in &self.union_slots {
-            let discriminant = table.optional(slot, "op type")?.unwrap_or_default();
-            if let Some(definition) = self.ops.get(&UnionMember { slot, discriminant }) {
-                let fields = table.table(slot + 1)?.ok_or_else(|| error!("its table is missing"));
-                return Ok((definition, fields?));
-            }
-        }
-        bail!("no spec of this build defines it; was the file written by a newer build?")
     }
 
     fn new_values(&mut self, table: &TableReader, slot: u16, name: &str) -> Result<Vec<Value>> {

@@ -1,7 +1,11 @@
 //! The slots of the tables that `templates/program.fbs.tera` declares. They never move.
 
 pub const IDENTIFIER: &str = "OPSM";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+/// The format that does not name its ops.
+pub const LOCKED_VERSION: u32 = 1;
+pub const MAX_TAG: u32 = 1 << 14;
+pub const MAX_SLOTS: usize = 1 << 10;
 
 macro_rules! tables {
     ($($table:ident { $($field:ident = $slot:literal),+ })+) => {$(
@@ -14,8 +18,9 @@ macro_rules! tables {
 tables! {
     program {
         VERSION = 0, PROPERTIES = 1, ATTRIBUTES = 2, TYPES = 3, FUNCTIONS = 4, LOCATIONS = 5,
-        LOCATION_ALIASES = 6
+        LOCATION_ALIASES = 6, OP_KINDS = 7
     }
+    op_kind { NAME = 0, TAG = 1, SLOTS = 2 }
     location_alias { NAME = 0, TEXT = 1 }
     location { LINE = 0, COLUMN = 1, TEXT = 2 }
     value_type { SHAPE = 0, DTYPE = 1, LAYOUT = 2, TEXT = 3 }

@@ -1,4 +1,4 @@
-//! Safe access to one table. An op's slots come from the lock file.
+//! Safe access to one table.
 
 use flatbuffers::{
     FLATBUFFERS_MAX_BUFFER_SIZE, FlatBufferBuilder, InvalidFlatbuffer, Push, UnionWIPOffset,
@@ -112,6 +112,12 @@ impl TableWriter {
         self.set_offset(slot, offset);
     }
 
+    pub(super) fn set_strings(&mut self, slot: u16, texts: &[&str]) {
+        let strings: Vec<_> = texts.iter().map(|text| self.string(text)).collect();
+        let offset = self.vector(&strings);
+        self.set_offset(slot, offset);
+    }
+
     pub(super) fn vector<T: Push + 'static>(&mut self, items: &[T]) -> Offset {
         match self.has_room(size_of_val(items)) {
             true => self.builder.create_vector(items).as_union_value(),
@@ -149,6 +155,8 @@ pub struct TableReader<'a> {
     file: &'a File<'a>,
     position: usize,
     results: &'a [Arc<TensorType>],
+    /// For an op's table: the file's slot for each of this build's.
+    slots: Option<&'a [Option<u16>]>,
 }
 
 fn malformed(cause: InvalidFlatbuffer) -> Error {
@@ -162,7 +170,7 @@ impl<'a> File<'a> {
     }
 
     pub(super) fn root(&'a self) -> Result<TableReader<'a>> {
-        Ok(TableReader { file: self, position: self.follow(0)?, results: &[] })
+        Ok(TableReader { file: self, position: self.follow(0)?, results: &[], slots: None })
     }
 
     fn verifier(&self) -> Verifier<'_, 'a> {
@@ -198,37 +206,36 @@ impl<'a> TableReader<'a> {
         value.transpose().map_err(|error| error.context(name))
     }
 
-    /// A value in a field's former slot must not be passed over for the field's default.
-    pub fn refuse_retyped(&self, slot: u16, name: &str) -> Result<()> {
-        match self.slot(slot)? {
-            Some(_) => Err(error!("{name} has changed its type since the file was written")),
-            None => Ok(()),
-        }
-    }
-
     /// The type of one of the op's results.
     pub fn result(&self, index: usize) -> Result<&TensorType> {
         self.results.get(index).map(Arc::as_ref).ok_or_else(|| error!("result {index} is missing"))
     }
 
-    pub(super) fn with_results(self, results: &'a [Arc<TensorType>]) -> Self {
-        Self { results, ..self }
+    pub(super) fn of_op(self, slots: &'a [Option<u16>], results: &'a [Arc<TensorType>]) -> Self {
+        Self { slots: Some(slots), results, ..self }
     }
 
     pub(super) fn table(&self, slot: u16) -> Result<Option<Self>> {
         self.slot(slot)?.map(|position| self.table_at(position)).transpose()
     }
 
-    /// An absent vector is an empty one.
     pub(super) fn tables(&self, slot: u16) -> Result<Vec<Self>> {
-        let Some(position) = self.slot(slot)? else { return Ok(Vec::new()) };
-        let (start, offsets) = self.file.vector(position, size_of::<u32>())?;
-        let positions = (start..start + offsets.len()).step_by(size_of::<u32>());
-        positions.map(|position| self.table_at(position)).collect()
+        self.offsets(slot)?.map(|position| self.table_at(position)).collect()
+    }
+
+    pub(super) fn strings(&self, slot: u16) -> Result<Vec<String>> {
+        self.offsets(slot)?.map(|position| String::read(self, position)).collect()
+    }
+
+    /// The position of each offset in a vector. An absent vector is an empty one.
+    fn offsets(&self, slot: u16) -> Result<impl Iterator<Item = usize>> {
+        let vector = self.slot(slot)?.map(|position| self.file.vector(position, size_of::<u32>()));
+        let (start, offsets) = vector.transpose()?.unwrap_or_default();
+        Ok((start..start + offsets.len()).step_by(size_of::<u32>()))
     }
 
     pub(super) fn table_at(&self, position: usize) -> Result<Self> {
-        Ok(Self { position: self.file.follow(position)?, ..*self })
+        Ok(Self { position: self.file.follow(position)?, slots: None, ..*self })
     }
 
     pub(super) fn scalar_at(&self, position: usize, width: usize) -> Result<&'a [u8]> {
@@ -242,6 +249,8 @@ impl<'a> TableReader<'a> {
 
     /// Where the field is in the file, if the table has it.
     pub(super) fn slot(&self, slot: u16) -> Result<Option<usize>> {
+        let stored = self.slots.map_or(Some(slot), |slots| *slots.get(usize::from(slot))?);
+        let Some(slot) = stored else { return Ok(None) };
         let mut verifier = self.file.verifier();
         let table = verifier.visit_table(self.position);
         table

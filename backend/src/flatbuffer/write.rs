@@ -1,7 +1,8 @@
 //! From a lowered module to a flatbuffer.
 
 use super::TableWriter;
-use super::schema::{IDENTIFIER, UnionMember, VERSION, cpu_operation};
+use super::kinds::Tags;
+use super::schema::{IDENTIFIER, VERSION, cpu_operation};
 use super::schema::{call, function, location, location_alias, open_device, operation, program};
 use super::types::write_type;
 use crate::Catalogue;
@@ -24,6 +25,7 @@ pub fn write(module: &Module, catalogue: &Catalogue) -> Result<Vec<u8>> {
     let mut writer = Writer {
         module,
         catalogue,
+        tags: Tags::new(catalogue),
         types: Pool::default(),
         locations: Pool::default(),
         numbers: FxHashMap::default(),
@@ -33,6 +35,7 @@ pub fn write(module: &Module, catalogue: &Catalogue) -> Result<Vec<u8>> {
         set_attributes(table, program::PROPERTIES, &module.root.properties);
         set_attributes(table, program::ATTRIBUTES, &module_attributes(module));
         table.set_tables(program::FUNCTIONS, functions, |table, op| writer.function(table, op));
+        writer.tags.write(table);
         table.set_tables(program::TYPES, writer.types.items, |table, ty| {
             write_type(table, ty);
             Ok(())
@@ -50,6 +53,7 @@ pub fn write(module: &Module, catalogue: &Catalogue) -> Result<Vec<u8>> {
 struct Writer<'a> {
     module: &'a Module,
     catalogue: &'a Catalogue,
+    tags: Tags,
     types: Pool<String, &'a Type>,
     locations: Pool<LocationKey<'a>, &'a Location>,
     /// Each value's number within the function being written.
@@ -153,7 +157,7 @@ impl<'a> Writer<'a> {
         if let Some(&device) = op.operands.last().filter(|&&v| is_device(&self.module.values[v])) {
             table.set(operation::DEVICE, &self.number(device)?);
         }
-        let member = UnionMember::of_tag(definition.tag);
+        let member = self.tags.member(definition);
         table.set(member.slot, &member.discriminant);
         table.set_table(member.slot + 1, |table| {
             (definition.encode)(&state, table).map_err(|error| op.blame(error))

@@ -82,7 +82,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| AbsOp::read(state)?.workarounds(g),
     library_call: &|g, state| AbsOp::read(state)?.library_call(g),
-    tag: 34,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -140,7 +140,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| AllGatherOp::read(state)?.workarounds(g),
     library_call: &|g, state| AllGatherOp::read(state)?.library_call(g),
-    tag: 114,
+    slots: &["input: tensor", "all_gather_dim: int32", "cluster_axis: uint32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -126,7 +126,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| AllReduceOp::read(state)?.workarounds(g),
     library_call: &|g, state| AllReduceOp::read(state)?.library_call(g),
-    tag: 115,
+    slots: &["input: tensor", "reduce_type: string", "cluster_axis: uint32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -130,7 +130,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| AllReduceAsyncOp::read(state)?.workarounds(g),
     library_call: &|g, state| AllReduceAsyncOp::read(state)?.library_call(g),
-    tag: 116,
+    slots: &["input: tensor", "reduce_type: string", "cluster_axis: uint32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

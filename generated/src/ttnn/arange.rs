@@ -120,7 +120,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| ArangeOp::read(state)?.workarounds(g),
     library_call: &|g, state| ArangeOp::read(state)?.library_call(g),
-    tag: 36,
+    slots: &["start: int64", "end: int64", "step: int64"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -137,7 +137,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ArgmaxOp::read(state)?.workarounds(g),
     library_call: &|g, state| ArgmaxOp::read(state)?.library_call(g),
-    tag: 21,
+    slots: &["input: tensor", "dim: int32", "keep_dim: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| AsinhOp::read(state)?.workarounds(g),
     library_call: &|g, state| AsinhOp::read(state)?.library_call(g),
-    tag: 38,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

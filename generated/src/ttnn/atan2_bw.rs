@@ -96,7 +96,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| Atan2BwOp::read(state)?.workarounds(g),
     library_call: &|g, state| Atan2BwOp::read(state)?.library_call(g),
-    tag: 155,
+    slots: &["grad: tensor", "lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -92,7 +92,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| BitcastConvertOp::read(state)?.workarounds(g),
     library_call: &|g, state| BitcastConvertOp::read(state)?.library_call(g),
-    tag: 41,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

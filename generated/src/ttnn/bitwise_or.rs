@@ -96,7 +96,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| BitwiseOrOp::read(state)?.workarounds(g),
     library_call: &|g, state| BitwiseOrOp::read(state)?.library_call(g),
-    tag: 44,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -96,7 +96,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| BitwiseXorOp::read(state)?.workarounds(g),
     library_call: &|g, state| BitwiseXorOp::read(state)?.library_call(g),
-    tag: 46,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

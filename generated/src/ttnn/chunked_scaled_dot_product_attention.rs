@@ -175,7 +175,14 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     library_call: &|g, state| {
         ChunkedScaledDotProductAttentionOp::read(state)?.library_call(g)
     },
-    tag: 124,
+    slots: &[
+        "query: tensor",
+        "key: tensor",
+        "value: tensor",
+        "page_table: tensor",
+        "chunk_start_idx: tensor",
+        "scale: float32",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

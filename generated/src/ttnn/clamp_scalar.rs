@@ -109,7 +109,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ClampScalarOp::read(state)?.workarounds(g),
     library_call: &|g, state| ClampScalarOp::read(state)?.library_call(g),
-    tag: 49,
+    slots: &["input: tensor", "min: Number", "max: Number"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -112,7 +112,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ClampTensorOp::read(state)?.workarounds(g),
     library_call: &|g, state| ClampTensorOp::read(state)?.library_call(g),
-    tag: 50,
+    slots: &["input: tensor", "min: tensor", "max: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -118,7 +118,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ConcatOp::read(state)?.workarounds(g),
     library_call: &|g, state| ConcatOp::read(state)?.library_call(g),
-    tag: 104,
+    slots: &["inputs: [tensor]", "dim: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

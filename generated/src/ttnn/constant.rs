@@ -97,7 +97,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| ConstantOp::read(state)?.workarounds(g),
     library_call: &|g, state| ConstantOp::read(state)?.library_call(g),
-    tag: 2,
+    slots: &["value: Elements"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -105,7 +105,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| CumprodOp::read(state)?.workarounds(g),
     library_call: &|g, state| CumprodOp::read(state)?.library_call(g),
-    tag: 22,
+    slots: &["input: tensor", "dim: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -105,7 +105,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| CumsumOp::read(state)?.workarounds(g),
     library_call: &|g, state| CumsumOp::read(state)?.library_call(g),
-    tag: 23,
+    slots: &["input: tensor", "dim: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -90,7 +90,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| DeallocateOp::read(state)?.workarounds(g),
     library_call: &|g, state| DeallocateOp::read(state)?.library_call(g),
-    tag: 4,
+    slots: &["input: tensor", "force: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Err("It only frees memory."),

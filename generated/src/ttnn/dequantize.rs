@@ -136,7 +136,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| DequantizeOp::read(state)?.workarounds(g),
     library_call: &|g, state| DequantizeOp::read(state)?.library_call(g),
-    tag: 143,
+    slots: &["input: tensor", "scale: tensor", "zero_point: tensor", "axis: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -110,7 +110,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| DivideOp::read(state)?.workarounds(g),
     library_call: &|g, state| DivideOp::read(state)?.library_call(g),
-    tag: 51,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -103,7 +103,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| EluOp::read(state)?.workarounds(g),
     library_call: &|g, state| EluOp::read(state)?.library_call(g),
-    tag: 156,
+    slots: &["input: tensor", "alpha: float32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -108,7 +108,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| EmbeddingOp::read(state)?.workarounds(g),
     library_call: &|g, state| EmbeddingOp::read(state)?.library_call(g),
-    tag: 105,
+    slots: &["input: tensor", "weight: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -140,7 +140,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| EmbeddingBwOp::read(state)?.workarounds(g),
     library_call: &|g, state| EmbeddingBwOp::read(state)?.library_call(g),
-    tag: 106,
+    slots: &["input: tensor", "weight: tensor", "in_gradient: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

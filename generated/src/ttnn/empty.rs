@@ -95,7 +95,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| EmptyOp::read(state)?.workarounds(g),
     library_call: &|g, state| EmptyOp::read(state)?.library_call(g),
-    tag: 53,
+    slots: &["shape: [int64]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

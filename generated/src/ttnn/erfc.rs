@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ErfcOp::read(state)?.workarounds(g),
     library_call: &|g, state| ErfcOp::read(state)?.library_call(g),
-    tag: 56,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

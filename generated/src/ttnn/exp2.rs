@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| Exp2Op::read(state)?.workarounds(g),
     library_call: &|g, state| Exp2Op::read(state)?.library_call(g),
-    tag: 58,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -122,7 +122,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| FillCacheOp::read(state)?.workarounds(g),
     library_call: &|g, state| FillCacheOp::read(state)?.library_call(g),
-    tag: 126,
+    slots: &["cache: tensor", "input: tensor", "batch_offset: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -85,7 +85,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| FromDeviceOp::read(state)?.workarounds(g),
     library_call: &|g, state| FromDeviceOp::read(state)?.library_call(g),
-    tag: 5,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -109,7 +109,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| FullOp::read(state)?.workarounds(g),
     library_call: &|g, state| FullOp::read(state)?.library_call(g),
-    tag: 6,
+    slots: &["shape: [int64]", "fill_value: Number"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

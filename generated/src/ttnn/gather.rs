@@ -116,7 +116,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| GatherOp::read(state)?.workarounds(g),
     library_call: &|g, state| GatherOp::read(state)?.library_call(g),
-    tag: 7,
+    slots: &["input: tensor", "index: tensor", "dim: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

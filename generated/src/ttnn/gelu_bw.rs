@@ -117,7 +117,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| GeluBwOp::read(state)?.workarounds(g),
     library_call: &|g, state| GeluBwOp::read(state)?.library_call(g),
-    tag: 64,
+    slots: &["lhs: tensor", "rhs: tensor", "approximate: string"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -86,7 +86,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| HypotOp::read(state)?.workarounds(g),
     library_call: &|g, state| HypotOp::read(state)?.library_call(g),
-    tag: 157,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -117,7 +117,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| LayerNormPreAllGatherOp::read(state)?.workarounds(g),
     library_call: &|g, state| LayerNormPreAllGatherOp::read(state)?.library_call(g),
-    tag: 118,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

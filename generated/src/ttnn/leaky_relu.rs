@@ -93,7 +93,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| LeakyReluOp::read(state)?.workarounds(g),
     library_call: &|g, state| LeakyReluOp::read(state)?.library_call(g),
-    tag: 69,
+    slots: &["input: tensor", "parameter: float32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

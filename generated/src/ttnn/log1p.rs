@@ -92,7 +92,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| Log1pOp::read(state)?.workarounds(g),
     library_call: &|g, state| Log1pOp::read(state)?.library_call(g),
-    tag: 71,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

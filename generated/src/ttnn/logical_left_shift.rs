@@ -99,7 +99,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| LogicalLeftShiftOp::read(state)?.workarounds(g),
     library_call: &|g, state| LogicalLeftShiftOp::read(state)?.library_call(g),
-    tag: 73,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -94,7 +94,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| LogicalNotOp::read(state)?.workarounds(g),
     library_call: &|g, state| LogicalNotOp::read(state)?.library_call(g),
-    tag: 74,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -100,7 +100,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| LogicalRightShiftOp::read(state)?.workarounds(g),
     library_call: &|g, state| LogicalRightShiftOp::read(state)?.library_call(g),
-    tag: 76,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -141,7 +141,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MatmulOp::read(state)?.workarounds(g),
     library_call: &|g, state| MatmulOp::read(state)?.library_call(g),
-    tag: 25,
+    slots: &["a: tensor", "b: tensor", "transpose_a: bool", "transpose_b: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

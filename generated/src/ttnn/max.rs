@@ -135,7 +135,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MaxOp::read(state)?.workarounds(g),
     library_call: &|g, state| MaxOp::read(state)?.library_call(g),
-    tag: 26,
+    slots: &["input: tensor", "dim_arg: [int32]", "keep_dim: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

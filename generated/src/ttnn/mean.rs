@@ -134,7 +134,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MeanOp::read(state)?.workarounds(g),
     library_call: &|g, state| MeanOp::read(state)?.library_call(g),
-    tag: 27,
+    slots: &["input: tensor", "dim_arg: [int32]", "keep_dim: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

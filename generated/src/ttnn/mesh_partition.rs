@@ -151,7 +151,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MeshPartitionOp::read(state)?.workarounds(g),
     library_call: &|g, state| MeshPartitionOp::read(state)?.library_call(g),
-    tag: 119,
+    slots: &["input: tensor", "dim: int32", "cluster_axis: uint32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -135,7 +135,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MinOp::read(state)?.workarounds(g),
     library_call: &|g, state| MinOp::read(state)?.library_call(g),
-    tag: 28,
+    slots: &["input: tensor", "dim_arg: [int32]", "keep_dim: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -99,7 +99,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MinimumOp::read(state)?.workarounds(g),
     library_call: &|g, state| MinimumOp::read(state)?.library_call(g),
-    tag: 80,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

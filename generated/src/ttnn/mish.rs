@@ -92,7 +92,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MishOp::read(state)?.workarounds(g),
     library_call: &|g, state| MishOp::read(state)?.library_call(g),
-    tag: 81,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

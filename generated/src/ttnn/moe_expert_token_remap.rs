@@ -144,7 +144,12 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MoeExpertTokenRemapOp::read(state)?.workarounds(g),
     library_call: &|g, state| MoeExpertTokenRemapOp::read(state)?.library_call(g),
-    tag: 150,
+    slots: &[
+        "topk_tensor: tensor",
+        "expert_mapping: tensor",
+        "expert_metadata: tensor",
+        "reduction_size: int64",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -117,7 +117,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| MorehLinearOp::read(state)?.workarounds(g),
     library_call: &|g, state| MorehLinearOp::read(state)?.library_call(g),
-    tag: 158,
+    slots: &["input: tensor", "weight: tensor", "bias: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -103,7 +103,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| NeOp::read(state)?.workarounds(g),
     library_call: &|g, state| NeOp::read(state)?.library_call(g),
-    tag: 10,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| NegOp::read(state)?.workarounds(g),
     library_call: &|g, state| NegOp::read(state)?.library_call(g),
-    tag: 82,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -98,7 +98,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| OnesOp::read(state)?.workarounds(g),
     library_call: &|g, state| OnesOp::read(state)?.library_call(g),
-    tag: 83,
+    slots: &["shape: [int64]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -154,7 +154,12 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| PadOp::read(state)?.workarounds(g),
     library_call: &|g, state| PadOp::read(state)?.library_call(g),
-    tag: 107,
+    slots: &[
+        "input: tensor",
+        "padding: [int32]",
+        "value: float32",
+        "use_multicore: bool",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

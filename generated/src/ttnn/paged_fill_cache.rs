@@ -135,7 +135,12 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| PagedFillCacheOp::read(state)?.workarounds(g),
     library_call: &|g, state| PagedFillCacheOp::read(state)?.library_call(g),
-    tag: 127,
+    slots: &[
+        "cache: tensor",
+        "input: tensor",
+        "page_table: tensor",
+        "batch_idx_tensor: tensor",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

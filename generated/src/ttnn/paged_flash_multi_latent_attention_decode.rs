@@ -260,7 +260,18 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     library_call: &|g, state| {
         PagedFlashMultiLatentAttentionDecodeOp::read(state)?.library_call(g)
     },
-    tag: 128,
+    slots: &[
+        "query: tensor",
+        "key: tensor",
+        "value: tensor",
+        "page_table: tensor",
+        "attention_mask: tensor",
+        "cur_pos_tensor: tensor",
+        "attention_sink: tensor",
+        "head_dim_v: uint32",
+        "is_causal: bool",
+        "scale: float32",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -265,7 +265,18 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     library_call: &|g, state| {
         PagedScaledDotProductAttentionDecodeOp::read(state)?.library_call(g)
     },
-    tag: 129,
+    slots: &[
+        "query: tensor",
+        "key: tensor",
+        "value: tensor",
+        "page_table: tensor",
+        "attention_mask: tensor",
+        "cur_pos_tensor: tensor",
+        "attention_sink: tensor",
+        "is_causal: bool",
+        "scale: float32",
+        "sliding_window_size: uint32",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -100,7 +100,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| PermuteOp::read(state)?.workarounds(g),
     library_call: &|g, state| PermuteOp::read(state)?.library_call(g),
-    tag: 108,
+    slots: &["input: tensor", "permutation: [int64]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -187,7 +187,12 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| PointToPointOp::read(state)?.workarounds(g),
     library_call: &|g, state| PointToPointOp::read(state)?.library_call(g),
-    tag: 120,
+    slots: &[
+        "input: tensor",
+        "output_tensor: tensor",
+        "sender_coord: [int64]",
+        "receiver_coord: [int64]",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

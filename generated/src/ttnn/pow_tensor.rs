@@ -97,7 +97,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| PowTensorOp::read(state)?.workarounds(g),
     library_call: &|g, state| PowTensorOp::read(state)?.library_call(g),
-    tag: 84,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

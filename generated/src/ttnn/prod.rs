@@ -125,7 +125,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ProdOp::read(state)?.workarounds(g),
     library_call: &|g, state| ProdOp::read(state)?.library_call(g),
-    tag: 29,
+    slots: &["input: tensor", "dim_arg: int64", "keep_dim: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

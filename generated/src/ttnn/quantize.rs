@@ -138,7 +138,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| QuantizeOp::read(state)?.workarounds(g),
     library_call: &|g, state| QuantizeOp::read(state)?.library_call(g),
-    tag: 144,
+    slots: &["input: tensor", "scale: tensor", "zero_point: tensor", "axis: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -123,7 +123,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| RandOp::read(state)?.workarounds(g),
     library_call: &|g, state| RandOp::read(state)?.library_call(g),
-    tag: 85,
+    slots: &["size: [int64]", "low: float32", "high: float32", "seed: uint32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -150,7 +150,12 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ReduceScatterOp::read(state)?.workarounds(g),
     library_call: &|g, state| ReduceScatterOp::read(state)?.library_call(g),
-    tag: 121,
+    slots: &[
+        "input: tensor",
+        "reduce_type: string",
+        "scatter_dim: int32",
+        "cluster_axis: uint32",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -82,7 +82,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ReluOp::read(state)?.workarounds(g),
     library_call: &|g, state| ReluOp::read(state)?.library_call(g),
-    tag: 87,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -82,7 +82,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| Relu6Op::read(state)?.workarounds(g),
     library_call: &|g, state| Relu6Op::read(state)?.library_call(g),
-    tag: 88,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -99,7 +99,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| RemainderOp::read(state)?.workarounds(g),
     library_call: &|g, state| RemainderOp::read(state)?.library_call(g),
-    tag: 89,
+    slots: &["lhs: tensor", "rhs: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

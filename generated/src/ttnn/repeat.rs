@@ -111,7 +111,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| RepeatOp::read(state)?.workarounds(g),
     library_call: &|g, state| RepeatOp::read(state)?.library_call(g),
-    tag: 109,
+    slots: &["input: tensor", "repeat_dims: [int64]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

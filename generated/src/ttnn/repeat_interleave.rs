@@ -120,7 +120,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| RepeatInterleaveOp::read(state)?.workarounds(g),
     library_call: &|g, state| RepeatInterleaveOp::read(state)?.library_call(g),
-    tag: 110,
+    slots: &["input: tensor", "repeats: uint32", "dim: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -106,7 +106,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ReshapeOp::read(state)?.workarounds(g),
     library_call: &|g, state| ReshapeOp::read(state)?.library_call(g),
-    tag: 11,
+    slots: &["input: tensor", "shape: [int32]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -127,7 +127,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| RmsNormOp::read(state)?.workarounds(g),
     library_call: &|g, state| RmsNormOp::read(state)?.library_call(g),
-    tag: 20,
+    slots: &["input: tensor", "weight: tensor", "bias: tensor", "epsilon: float32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

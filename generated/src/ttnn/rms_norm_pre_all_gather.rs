@@ -103,7 +103,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| RmsNormPreAllGatherOp::read(state)?.workarounds(g),
     library_call: &|g, state| RmsNormPreAllGatherOp::read(state)?.library_call(g),
-    tag: 123,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

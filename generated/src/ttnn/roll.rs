@@ -125,7 +125,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| RollOp::read(state)?.workarounds(g),
     library_call: &|g, state| RollOp::read(state)?.library_call(g),
-    tag: 159,
+    slots: &["input: tensor", "shifts: [int32]", "dims: [int32]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -232,7 +232,16 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     library_call: &|g, state| {
         ScaledDotProductAttentionDecodeOp::read(state)?.library_call(g)
     },
-    tag: 132,
+    slots: &[
+        "query: tensor",
+        "key: tensor",
+        "value: tensor",
+        "attention_mask: tensor",
+        "cur_pos_tensor: tensor",
+        "attention_sink: tensor",
+        "is_causal: bool",
+        "scale: float32",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -105,7 +105,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SeluOp::read(state)?.workarounds(g),
     library_call: &|g, state| SeluOp::read(state)?.library_call(g),
-    tag: 12,
+    slots: &["input: tensor", "scale: float32", "alpha: float32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -93,7 +93,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SigmoidOp::read(state)?.workarounds(g),
     library_call: &|g, state| SigmoidOp::read(state)?.library_call(g),
-    tag: 91,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

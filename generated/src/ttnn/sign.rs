@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SignOp::read(state)?.workarounds(g),
     library_call: &|g, state| SignOp::read(state)?.library_call(g),
-    tag: 92,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SignbitOp::read(state)?.workarounds(g),
     library_call: &|g, state| SignbitOp::read(state)?.library_call(g),
-    tag: 93,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

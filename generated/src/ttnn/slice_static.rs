@@ -137,7 +137,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SliceStaticOp::read(state)?.workarounds(g),
     library_call: &|g, state| SliceStaticOp::read(state)?.library_call(g),
-    tag: 112,
+    slots: &["input: tensor", "begins: [int32]", "ends: [int32]", "step: [int32]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -128,7 +128,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SoftmaxOp::read(state)?.workarounds(g),
     library_call: &|g, state| SoftmaxOp::read(state)?.library_call(g),
-    tag: 30,
+    slots: &["input: tensor", "dimension: int32", "numericStable: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SoftsignOp::read(state)?.workarounds(g),
     library_call: &|g, state| SoftsignOp::read(state)?.library_call(g),
-    tag: 95,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

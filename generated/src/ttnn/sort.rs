@@ -141,7 +141,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| SortOp::read(state)?.workarounds(g),
     library_call: &|g, state| SortOp::read(state)?.library_call(g),
-    tag: 31,
+    slots: &["input: tensor", "dim: int8", "descending: bool", "stable: bool"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

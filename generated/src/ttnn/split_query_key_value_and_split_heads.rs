@@ -162,7 +162,13 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     library_call: &|g, state| {
         SplitQueryKeyValueAndSplitHeadsOp::read(state)?.library_call(g)
     },
-    tag: 133,
+    slots: &[
+        "input_tensor: tensor",
+        "kv_input_tensor: tensor",
+        "num_heads: uint32",
+        "num_kv_heads: uint32",
+        "transpose_key: bool",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

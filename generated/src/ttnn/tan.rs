@@ -91,7 +91,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| TanOp::read(state)?.workarounds(g),
     library_call: &|g, state| TanOp::read(state)?.library_call(g),
-    tag: 99,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

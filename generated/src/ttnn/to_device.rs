@@ -88,7 +88,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| ToDeviceOp::read(state)?.workarounds(g),
     library_call: &|g, state| ToDeviceOp::read(state)?.library_call(g),
-    tag: 14,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -90,7 +90,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ToLayoutOp::read(state)?.workarounds(g),
     library_call: &|g, state| ToLayoutOp::read(state)?.library_call(g),
-    tag: 15,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

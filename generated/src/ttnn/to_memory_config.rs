@@ -80,7 +80,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| ToMemoryConfigOp::read(state)?.workarounds(g),
     library_call: &|g, state| ToMemoryConfigOp::read(state)?.library_call(g),
-    tag: 16,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -109,7 +109,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| TransposeOp::read(state)?.workarounds(g),
     library_call: &|g, state| TransposeOp::read(state)?.library_call(g),
-    tag: 113,
+    slots: &["input: tensor", "dim0: int32", "dim1: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -103,7 +103,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| TrilOp::read(state)?.workarounds(g),
     library_call: &|g, state| TrilOp::read(state)?.library_call(g),
-    tag: 160,
+    slots: &["input: tensor", "diagonal: int32"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -93,7 +93,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| TypecastOp::read(state)?.workarounds(g),
     library_call: &|g, state| TypecastOp::read(state)?.library_call(g),
-    tag: 17,
+    slots: &["input: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -146,7 +146,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| UpsampleOp::read(state)?.workarounds(g),
     library_call: &|g, state| UpsampleOp::read(state)?.library_call(g),
-    tag: 142,
+    slots: &["input: tensor", "scale_factor: [int32]", "mode: string"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

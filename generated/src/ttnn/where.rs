@@ -112,7 +112,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| WhereOp::read(state)?.workarounds(g),
     library_call: &|g, state| WhereOp::read(state)?.library_call(g),
-    tag: 102,
+    slots: &["first: tensor", "second: tensor", "third: tensor"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -98,7 +98,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: true,
     workarounds: &|g, state| ZerosOp::read(state)?.workarounds(g),
     library_call: &|g, state| ZerosOp::read(state)?.library_call(g),
-    tag: 103,
+    slots: &["shape: [int64]"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -23,7 +23,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
         let is_spec = path.starts_with("specs/");
         match OnDisk::read(root, path)? {
             Some(found) if found.is(Some(file.checksum)) => {}
-            // The workspace's tags are its own, and `generate` adds those of new ops.
+            // Only the workspace's own lock says what its stored programs mean.
             _ if path == LOCK_FILE => {}
             None if is_spec && given.is_some() => {}
             Some(_) if given == Some(file.checksum) => {}

@@ -1,41 +1,43 @@
-//! The lock file, which keeps each op's union tag and field slots where they first were.
+//! The lock file, which says what the tags and slots mean in a flatbuffer of format 1.
+//!
+//! Later formats name their ops and fields, so nothing is ever added to it.
 
 use crate::formula::Ty;
-use crate::model::{Dialect, Field, Form, Model, Signature};
+use crate::model::{Field, Form, Signature};
 use anyhow::{Context, Result, bail, ensure};
 use ir::Arity;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const PATH: &str = "specs/flatbuffer.lock";
 const VERSION: u32 = 1;
-const MAX_TAG: usize = 1 << 14;
-const NOTICE: &str = "\
-# Each op's flatbuffer tag, and its fields in slot order. opsmith adds to this file and never
-# takes from it. Keep it in version control: stored programs depend on these numbers.
-";
+const MAX_TAG: usize = backend::flatbuffer::MAX_TAG as usize;
 
 #[derive(Deserialize)]
 struct Versioned {
     version: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock {
-    version: u32,
+    #[serde(rename = "version")]
+    _version: u32,
     #[serde(default)]
     pub ops: BTreeMap<String, LockedOp>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LockedOp {
     pub tag: usize,
     /// Each is `name: type`. A field that changes its type gets a new slot.
     pub slots: Vec<String>,
 }
+
+/// An op's table: each slot's `name: type`, and the field that it holds unless it is retired.
+pub struct Slots(pub Vec<(String, Option<Field>)>);
 
 /// `None` for a field that the table does not hold.
 fn slot_key(signature: &Signature, field: Field) -> Option<String> {
@@ -67,48 +69,44 @@ fn slot_key(signature: &Signature, field: Field) -> Option<String> {
     Some(format!("{}: {ty}", signature.field_name(field)))
 }
 
-impl LockedOp {
-    pub fn slot(&self, signature: &Signature, field: Field) -> Option<usize> {
-        let key = slot_key(signature, field)?;
-        self.slots.iter().position(|slot| *slot == key)
+impl Slots {
+    pub fn of(&self, field: Field) -> Option<usize> {
+        self.0.iter().position(|(_, held)| *held == Some(field))
     }
 
-    /// The slots that held the field while it had another type.
-    pub fn former_slots(&self, signature: &Signature, field: Field) -> Vec<usize> {
-        let (name, own) =
-            (format!("{}: ", signature.field_name(field)), self.slot(signature, field));
-        let named = (0..self.slots.len()).filter(|&slot| self.slots[slot].starts_with(&name));
-        named.filter(|&slot| Some(slot) != own).collect()
+    /// That of a retired slot is empty.
+    pub fn live_keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(key, held)| if held.is_some() { key.as_str() } else { "" })
     }
 }
 
 impl Lock {
-    /// The stored lock, with whatever `model` adds to it.
-    pub fn updated(root: &Path, model: &Model) -> Result<Self> {
-        let mut lock =
-            Self::read(&root.join(PATH)).with_context(|| format!("cannot use {PATH}"))?;
-        let mut last_tag = lock.ops.values().map(|op| op.tag).max().unwrap_or(0);
-        for signature in
-            model.ops.values().map(|op| &op.signature).filter(|it| it.dialect == Dialect::Ttnn)
-        {
-            let locked = lock.ops.entry(signature.name.clone()).or_insert_with(|| {
-                last_tag += 1;
-                LockedOp { tag: last_tag, slots: Vec::new() }
-            });
-            for key in signature.fields().into_iter().filter_map(|field| slot_key(signature, field))
-            {
-                if !locked.slots.contains(&key) {
-                    locked.slots.push(key);
-                }
-            }
-        }
-        Ok(lock)
+    /// The op's locked slots, all retired.
+    pub fn retired_slots(&self, name: &str) -> Slots {
+        let locked = self.ops.get(name).into_iter().flat_map(|op| &op.slots);
+        Slots(locked.map(|key| (key.clone(), None)).collect())
     }
 
-    fn read(path: &Path) -> Result<Self> {
-        if !path.exists() {
-            return Ok(Self { version: VERSION, ops: BTreeMap::new() });
+    /// Locked slots keep their places, so that one schema describes every format. Others follow.
+    pub fn slots(&self, signature: &Signature) -> Slots {
+        let Slots(mut slots) = self.retired_slots(&signature.name);
+        for field in signature.fields() {
+            let Some(key) = slot_key(signature, field) else { continue };
+            match slots.iter_mut().find(|(it, _)| *it == key) {
+                Some((_, held)) => *held = Some(field),
+                None => slots.push((key, Some(field))),
+            }
         }
+        Slots(slots)
+    }
+
+    pub fn read(root: &Path) -> Result<Self> {
+        let path = root.join(PATH);
+        let lock = path.exists().then(|| Self::parse(&path)).transpose();
+        Ok(lock.with_context(|| format!("cannot use {PATH}"))?.unwrap_or_default())
+    }
+
+    fn parse(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path)?;
         ensure!(
             !text.lines().any(|line| line.starts_with("<<<<<<<")),
@@ -136,9 +134,5 @@ impl Lock {
             );
         }
         Ok(lock)
-    }
-
-    pub fn text(&self) -> Result<String> {
-        Ok(format!("{NOTICE}{}", toml::to_string_pretty(self)?))
     }
 }

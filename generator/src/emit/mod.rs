@@ -70,7 +70,7 @@ pub fn everything(root: &Path, model: &Model) -> Result<Output> {
 }
 
 fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
-    let lock = Lock::updated(root, model)?;
+    let lock = Lock::read(root)?;
     let owned =
         model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
     let (owned, shared) =
@@ -79,13 +79,8 @@ fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
 }
 
 fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
-    let mut shared = vec![
-        File { path: lock::PATH.into(), text: lock.text()? },
-        schema::file(model, lock)?,
-        python::file(model),
-        docs::checklist(model)?,
-    ];
-    shared.extend(rust::shared_files(model)?);
+    let mut shared = vec![schema::file(model, lock)?, python::file(model), docs::checklist(model)?];
+    shared.extend(rust::shared_files(model, lock)?);
     shared.extend(shims::files(model)?);
     Ok(shared)
 }

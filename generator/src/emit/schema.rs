@@ -1,8 +1,8 @@
-//! The flatbuffer schema. An op or a field that is gone keeps its place, as a deprecated one.
+//! The flatbuffer schema. A locked op or field that is gone keeps its place, as a deprecated one.
 
-use super::lock::{Lock, LockedOp};
+use super::lock::{Lock, Slots};
 use super::{File, notice, render};
-use crate::model::Model;
+use crate::model::{Dialect, Model};
 use anyhow::Result;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use ir::DType;
@@ -12,15 +12,27 @@ use serde_json::{Value, json};
 const TAGS_PER_UNION: usize = 255;
 
 pub fn file(model: &Model, lock: &Lock) -> Result<File> {
-    let mut ops: Vec<_> = lock.ops.iter().map(|(name, op)| (table_name(name), name, op)).collect();
-    ops.sort_by_key(|(_, _, op)| op.tag);
-    let tables = ops
-        .iter()
-        .map(|(table, name, op)| json!({ "name": table, "fields": fields(model, name, op) }));
-    let count = ops.last().map_or(0, |(_, _, op)| op.tag.div_ceil(TAGS_PER_UNION));
+    let mut tags: Vec<_> = lock.ops.iter().map(|(name, op)| (op.tag, name)).collect();
+    tags.sort();
+    // As the backend numbers them.
+    let signatures = model.ops.values().map(|op| &op.signature);
+    let unlocked =
+        signatures.filter(|it| it.dialect == Dialect::Ttnn && !lock.ops.contains_key(&it.name));
+    let first_free = tags.last().map_or(1, |(tag, _)| tag + 1);
+    tags.extend((first_free..).zip(unlocked.map(|it| &it.name)));
+    let tables = tags.iter().map(|(_, name)| {
+        let op = model.ops.get(&format!("ttnn.{name}"));
+        let slots = op.map_or_else(|| lock.retired_slots(name), |op| lock.slots(&op.signature));
+        json!({ "name": table_name(name), "fields": fields(&slots) })
+    });
+    let count = tags.last().map_or(0, |(tag, _)| tag.div_ceil(TAGS_PER_UNION));
     let unions = (0..count).map(|index| {
-        let members = ops.iter().filter(|(_, _, op)| (op.tag - 1) / TAGS_PER_UNION == index);
-        let members = members.map(|(table, _, op)| json!({ "name": table, "value": op.tag - index * TAGS_PER_UNION }));
+        let members = tags.iter().filter(|(tag, _)| (tag - 1) / TAGS_PER_UNION == index);
+        let members = members.map(|&(tag, name)| {
+            // flatc counts on by itself, so a new op changes no line of another.
+            let value = (tag < first_free).then_some(tag - index * TAGS_PER_UNION);
+            json!({ "name": table_name(name), "value": value })
+        });
         let suffix = if index == 0 { String::new() } else { (index + 1).to_string() };
         json!({ "name": format!("Op{suffix}"), "field": format!("op{suffix}"), "members": Value::from_iter(members) })
     });
@@ -34,15 +46,10 @@ fn table_name(op: &str) -> String {
     format!("{}Op", op.to_upper_camel_case())
 }
 
-fn fields(model: &Model, name: &str, locked: &LockedOp) -> Vec<Value> {
-    let signature = model.ops.get(&format!("ttnn.{name}")).map(|op| &op.signature);
-    let live = signature
-        .iter()
-        .flat_map(|it| it.fields().into_iter().filter_map(|field| locked.slot(it, field)));
-    let live: Vec<_> = live.collect();
-    let slots = locked.slots.iter().filter_map(|slot| slot.split_once(": ")).enumerate();
-    let fields = slots.map(|(id, (name, ty))| {
-        let (deprecated, ty) = (!live.contains(&id), ty.replace("tensor", "uint32"));
+fn fields(Slots(slots): &Slots) -> Vec<Value> {
+    let slots = slots.iter().filter_map(|(key, held)| Some((key.split_once(": ")?, held)));
+    let fields = slots.enumerate().map(|(id, ((name, ty), held))| {
+        let (deprecated, ty) = (held.is_none(), ty.replace("tensor", "uint32"));
         let name = if deprecated { format!("retired_{id}") } else { name.to_snake_case() };
         let is_scalar = ty != "string" && ty.starts_with(char::is_lowercase);
         json!({ "name": name, "type": ty, "default": is_scalar.then_some("null"), "id": id, "deprecated": deprecated })

@@ -59,7 +59,7 @@ impl Gaps {
 pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
     let specs = model.specs.iter().map(|spec| (spec, &model.ops[&spec.op]));
     let ttir = specs.filter(|(_, op)| op.signature.dialect == Dialect::Ttir);
-    let ttnn = model.devices.iter().zip(1..);
+    let ttnn = model.devices.iter();
     let types = &model.types;
     let device_dtypes = types.device_dtypes.iter().map(|(dtype, spelling)| DeviceDType {
         dtype: *dtype,
@@ -72,7 +72,8 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
     let with_cases = model.specs.iter().filter(|spec| !spec.runs.is_empty());
     Catalogue {
         ttir: leak_all(ttir.map(|(spec, op)| leak(ttir_op(model, spec, op, gaps)))),
-        ttnn: leak_all(ttnn.map(|((name, it), tag)| leak(device::entry(model, name, it, tag)))),
+        ttnn: leak_all(ttnn.map(|(name, it)| leak(device::entry(model, name, it)))),
+        locked: &[],
         tiles: leak_all(model.tiles.iter().map(|(name, it)| leak(tiles::entry(model, name, it)))),
         implementations: leak_all(
             primitive_names().iter().map(|it| implementation(model, it, gaps)),

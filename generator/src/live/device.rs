@@ -13,12 +13,7 @@ use sim::{Dynamic, Graph, Traced};
 
 type Evaluate<'a, 'g> = &'a mut dyn FnMut(&Expr) -> Result<Dynamic<'g>>;
 
-pub fn entry(
-    model: &'static Model,
-    name: &'static str,
-    device: &'static Device,
-    tag: u32,
-) -> TtnnOp {
+pub fn entry(model: &'static Model, name: &'static str, device: &'static Device) -> TtnnOp {
     let (op, library) = (&model.ops[name], &device.library.value);
     let cpp_types = leak_all(library.params.iter().map(|param| match &param.arg {
         LibraryArg::Value(_, ty) => cpp_type(ty),
@@ -40,7 +35,7 @@ pub fn entry(
             })
         })),
         // These tables never leave the process, so they need neither the lock file nor its types.
-        tag,
+        slots: leak_all(["(operands)"].into_iter().chain(stored.iter().map(|&(name, _)| name))),
         encode: leak(move |state: &OpState<Value>, table: &mut TableWriter| {
             table.set(0, &state.operands);
             stored

@@ -5,6 +5,8 @@ use std::fs;
 use std::process::Command;
 
 const LOCK: &str = "specs/flatbuffer.lock";
+const SCHEMA: &str = "generated/schema/program.fbs";
+const LOCKED: &str = "generated/src/locked.rs";
 
 fn version_1() -> Scratch {
     let scratch = Scratch::new();
@@ -23,18 +25,40 @@ fn version_1_loads_and_keeps_its_numbers_as_ops_and_attributes_come_and_go() {
     let scratch = version_1();
     let stored = scratch.read(LOCK);
     scratch.succeed(&["generate"]);
-    assert_eq!(scratch.read(LOCK), stored);
+    let locked = scratch.read(LOCKED);
+    let members = || {
+        let schema = scratch.read(SCHEMA);
+        schema.split("union Op {").nth(1).unwrap().split('}').next().unwrap().to_owned()
+    };
+    let before = members();
 
     fs::remove_file(scratch.path("specs/pad.toml")).unwrap();
     let softmax = edited(&scratch.read("specs/softmax.toml"), "numericStable", "steady");
     scratch.write("specs/softmax.toml", &softmax.replace("numericStable", "steady"));
     add_op(&scratch, "aardvark");
-    let [old, new] = [stored, scratch.read(LOCK)].map(|it| it.parse::<toml::Table>().unwrap());
-    for (name, op) in old["ops"].as_table().unwrap() {
-        let [was, is] = [op, &new["ops"][name]].map(|op| op["slots"].as_array().unwrap());
-        assert!(op["tag"] == new["ops"][name]["tag"] && is.starts_with(was), "{name} has moved");
-    }
-    assert!(scratch.read("generated/schema/program.fbs").contains("deprecated"));
+    assert_eq!([scratch.read(LOCK), scratch.read(LOCKED)], [stored, locked]);
+    assert_eq!(members(), format!("{before}  AardvarkOp,\n"));
+    let fields = "retired_2: bool = null (id: 2, deprecated);\n  steady: bool = null (id: 3);";
+    assert!(scratch.read(SCHEMA).contains(fields));
+    let slots = r#"slots: &["input: tensor", "dimension: int32", "", "steady: bool"]"#;
+    assert!(scratch.read("generated/src/ttnn/softmax.rs").contains(slots));
+}
+
+#[test]
+fn a_deleted_lock_is_not_made_anew() {
+    let scratch = version_1();
+    scratch.succeed(&["generate"]);
+    assert!(scratch.read(LOCKED).contains("ttnn.softmax"));
+    fs::remove_file(scratch.path(LOCK)).unwrap();
+    scratch.succeed(&["generate"]);
+    assert!(!scratch.path(LOCK).exists() && !scratch.read(LOCKED).contains("ttnn."));
+}
+
+#[test]
+fn a_lock_that_gives_two_ops_one_tag_is_refused() {
+    let scratch = version_1();
+    scratch.write(LOCK, &format!("{}\n[ops.merged]\ntag = 1\nslots = []\n", scratch.read(LOCK)));
+    assert!(scratch.fail(&["generate"]).contains("two ops have tag 1"));
 }
 
 #[test]
@@ -59,7 +83,7 @@ fn a_newer_format_is_named_before_the_keys_that_it_brings() {
 }
 
 #[test]
-fn two_branches_that_each_add_an_op_do_not_clash_in_silence() {
+fn branches_that_add_ops_and_attributes_merge_and_need_only_generate() {
     let scratch = version_1();
     let git = |arguments: &str| {
         let mut git = Command::new("git");
@@ -79,28 +103,28 @@ fn two_branches_that_each_add_an_op_do_not_clash_in_silence() {
     let commit = || assert!(git("add specs") && git("commit -m step"));
     assert!(git("init -b first"));
     commit();
+    let add_attribute = |spec: &str| {
+        let path = format!("specs/{spec}.toml");
+        let extra = r#"attrs = [{ name = "extra", type = "bool", default = false },"#;
+        let text = edited(&scratch.read(&path), "attrs = [", extra);
+        scratch.write(&path, &edited(&text, "params = [", "params = [\"extra\", "));
+    };
     assert!(git("branch second") && git("branch third"));
-    for (branch, op) in [("third", "aardwolf"), ("second", "zebra"), ("first", "aardvark")] {
+    let branches = [("third", "aardwolf", "softmax"), ("second", "zebra", "gather_dim")];
+    for (branch, op, changed) in branches {
         assert!(git(&format!("switch {branch}")));
+        add_attribute(changed);
         add_op(&scratch, op);
         commit();
     }
-    let refusal = || {
-        let outcome = scratch.run(&["generate"]);
-        assert_eq!(outcome.status, Some(1));
-        outcome.stderr
-    };
-    assert!(!git("merge third"));
-    assert!(refusal().contains("it has a merge conflict"));
+    assert!(git("switch first"));
+    add_op(&scratch, "aardvark");
+    commit();
 
-    // These entries lie far apart, so git sees no conflict.
-    assert!(git("merge --abort") && git("merge second"));
-    assert!(refusal().contains("aardvark and zebra: remove the entry of the newer one"));
-    let mut lock: toml::Table = scratch.read(LOCK).parse().unwrap();
-    let clashing = lock["ops"].as_table_mut().unwrap().remove("zebra").unwrap()["tag"].clone();
-    scratch.write(LOCK, &lock.to_string());
+    assert!(git("merge third") && git("merge second"));
     scratch.succeed(&["generate"]);
-    let lock: toml::Table = scratch.read(LOCK).parse().unwrap();
-    assert_eq!(lock["ops"]["aardvark"]["tag"], clashing);
-    assert_ne!(lock["ops"]["zebra"]["tag"], clashing);
+    assert!(git("diff --exit-code -- specs"));
+    let schema = scratch.read(SCHEMA);
+    assert!(schema.contains("  AardvarkOp,\n  AardwolfOp,\n  ZebraOp,\n}"), "{schema}");
+    assert_eq!(schema.matches("extra: bool").count(), 2, "{schema}");
 }

@@ -3,8 +3,6 @@
 use crate::scratch::{PICK, Scratch, edited, files_under, repository};
 use std::fs;
 
-const LOCK: &str = "specs/flatbuffer.lock";
-
 fn generated(spec: &str) -> Scratch {
     let scratch = Scratch::with_spec("pick", spec);
     scratch.succeed(&["generate"]);
@@ -73,37 +71,6 @@ fn a_file_as_editors_save_it_gives_the_same_output() {
     let saved = format!("\u{feff}{}", PICK.replace(" = ", "\t=  ").replace('\n', " \r\n"));
     let output = |spec| files_under(&generated(spec).path("generated"));
     assert!(output(&saved) == output(PICK));
-}
-
-#[test]
-fn tags_and_slots_never_move() {
-    let scratch = generated(PICK);
-    scratch.spec("early", &edited(PICK, "\"gather\"", "\"aardvark\""));
-    scratch.spec("pick", &edited(PICK, r#"{ from = "dim","#, r#"{ from = "dim", type = "i64","#));
-    scratch.succeed(&["generate"]);
-    let lock: toml::Table = scratch.read(LOCK).parse().unwrap();
-    let slots = ["input: tensor", "index: tensor", "dim: int32", "dim: int64"];
-    assert_eq!(lock["ops"]["gather"]["slots"], slots.to_vec().into());
-    assert_eq!(
-        [&lock["ops"]["gather"]["tag"], &lock["ops"]["aardvark"]["tag"]],
-        [&1.into(), &2.into()]
-    );
-
-    let locked = scratch.read(LOCK);
-    fs::remove_file(scratch.path("specs/test/pick.toml")).unwrap();
-    scratch.succeed(&["generate"]);
-    assert_eq!(scratch.read(LOCK), locked);
-    assert!(scratch.read("generated/schema/program.fbs").contains("GatherOp = 1"));
-}
-
-#[test]
-fn a_lock_that_cannot_be_trusted_is_refused() {
-    let scratch = generated(PICK);
-    let lock = scratch.read(LOCK);
-    scratch.write(LOCK, &format!("{lock}\n[ops.merged]\ntag = 1\nslots = []\n"));
-    assert!(scratch.fail(&["generate"]).contains("two ops have tag 1"));
-    scratch.write(LOCK, &edited(&lock, "version = 1", "version = 2"));
-    assert!(scratch.fail(&["generate"]).contains("it has version 2"));
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub fn root(model: &Model) -> Source {
     let python = format!("../{}", crate::emit::python::PATH);
     let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints());
     source.defining(&["custom", "ttir", "ttnn", "types"]).with([
-        quote!(mod builder; #custom pub mod dialects; pub mod ttir; pub mod ttnn; pub mod types;),
+        quote!(mod builder; #custom pub mod dialects; mod locked; pub mod ttir; pub mod ttnn; pub mod types;),
         quote!(
             pub use builder::BuildOps;
         ),
@@ -51,6 +51,7 @@ pub fn root(model: &Model) -> Source {
             pub static CATALOGUE: Catalogue = Catalogue {
                 ttir: ttir::ENTRIES,
                 ttnn: ttnn::ENTRIES,
+                locked: locked::OPS,
                 tiles: kernels::OPS,
                 implementations: IMPLEMENTATIONS,
                 composites: COMPOSITES,

@@ -4,13 +4,13 @@ use super::names::{ident, number, struct_type};
 use super::printer::{Printed, Printer};
 use super::semantics::{definition, support};
 use super::{flatbuffer, types};
-use crate::emit::lock::LockedOp;
+use crate::emit::lock::Slots;
 use crate::formula::{Kind, Ty};
 use crate::model::{Demand, Device, Library, LibraryArg, Model, Op, Target, Workaround};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub fn items(model: &Model, op: &Op, device: &Device, locked: &LockedOp) -> Vec<TokenStream> {
+pub fn items(model: &Model, op: &Op, device: &Device, slots: &Slots) -> Vec<TokenStream> {
     let signature = &op.signature;
     let workarounds = (!device.workarounds.value.is_empty()).then(|| {
         let Printed { body, g } = Printer::function(model, signature, |printer| {
@@ -29,8 +29,8 @@ pub fn items(model: &Model, op: &Op, device: &Device, locked: &LockedOp) -> Vec<
     });
     let (ty, name) =
         (struct_type(signature, quote!(Traced<'g>)), super::names::struct_ident(&signature.name));
-    let (def, takes_device, tag) =
-        (definition(op), device.library.value.takes_device(), number(locked.tag));
+    let (def, takes_device) = (definition(op), device.library.value.takes_device());
+    let keys = slots.live_keys();
     let op_model = support(device.no_model.as_ref().or(op.formula.missing()), quote!(()));
     vec![
         quote! {
@@ -39,15 +39,15 @@ pub fn items(model: &Model, op: &Op, device: &Device, locked: &LockedOp) -> Vec<
                 fn library_call(&self, #g: &'g Graph) -> Result<LibraryCall<'g>> { #body }
             }
         },
-        flatbuffer::encode(signature, locked),
-        flatbuffer::decode(model, signature, locked),
+        flatbuffer::encode(signature, slots),
+        flatbuffer::decode(model, signature, slots),
         quote! {
             pub(crate) static ENTRY: TtnnOp = TtnnOp {
                 def: #def,
                 takes_device: #takes_device,
                 workarounds: &|g, state| #name::read(state)?.workarounds(g),
                 library_call: &|g, state| #name::read(state)?.library_call(g),
-                tag: #tag,
+                slots: &[#(#keys),*],
                 encode: &encode,
                 decode: &decode,
                 op_model: #op_model,

@@ -2,18 +2,25 @@
 
 use super::fields::fact_of;
 use super::names::{field_ident, number, struct_ident};
+use super::source::Source;
 use super::structure::or_default;
-use crate::emit::lock::LockedOp;
+use crate::emit::lock::{self, Lock, Slots};
 use crate::formula::Ty;
 use crate::model::{Field, Model, Signature};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub fn encode(signature: &Signature, locked: &LockedOp) -> TokenStream {
-    let stored = signature
-        .fields()
-        .into_iter()
-        .filter_map(|field| Some((field, locked.slot(signature, field)?)));
+pub fn locked(lock: &Lock) -> Source {
+    let ops = lock.ops.iter().map(|(name, op)| {
+        let (name, tag, slots) = (format!("ttnn.{name}"), number(op.tag), &op.slots);
+        quote!(LockedOp { name: #name, tag: #tag, slots: &[#(#slots),*] })
+    });
+    Source::new(lock::PATH, "What the tags and slots mean in a flatbuffer of format 1.")
+        .with([quote!(pub(crate) static OPS: &[LockedOp] = &[#(#ops),*];)])
+}
+
+pub fn encode(signature: &Signature, slots: &Slots) -> TokenStream {
+    let stored = signature.fields().into_iter().filter_map(|field| Some((field, slots.of(field)?)));
     let statements = stored.map(|(field, slot)| {
         let (name, slot, ty) =
             (field_ident(&signature.field_name(field)), number(slot), signature.field(field).ty);
@@ -39,10 +46,10 @@ pub fn encode(signature: &Signature, locked: &LockedOp) -> TokenStream {
     }
 }
 
-pub fn decode(model: &Model, signature: &Signature, locked: &LockedOp) -> TokenStream {
+pub fn decode(model: &Model, signature: &Signature, slots: &Slots) -> TokenStream {
     let fields = signature.fields().into_iter().map(|field| {
         let (name, ty) = (signature.field_name(field), signature.field(field).ty);
-        let slot = locked.slot(signature, field).map(number);
+        let slot = slots.of(field).map(number);
         let is_enum = matches!(ty.present(), Ty::Enum(_));
         let optional = match is_enum {
             true => quote!(table.optional::<String>(#slot, #name)?.map(|case| case.parse()).transpose()?),
@@ -62,15 +69,10 @@ pub fn decode(model: &Model, signature: &Signature, locked: &LockedOp) -> TokenS
         let name = field_ident(&name);
         quote!(#name: #value)
     });
-    let retyped = signature.fields().into_iter().flat_map(|field| {
-        let (name, slots) = (signature.field_name(field), locked.former_slots(signature, field));
-        slots.into_iter().map(number).map(move |slot| quote!(table.refuse_retyped(#slot, #name)?;))
-    });
     let name = struct_ident(&signature.name);
     let table = if signature.fields().is_empty() { quote!(_) } else { quote!(table) };
     quote! {
         fn decode(#table: &TableReader) -> Result<OpState<Value>> {
-            #(#retyped)*
             let op = #name { #(#fields),* };
             Ok(op.write())
         }

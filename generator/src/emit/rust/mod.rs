@@ -28,12 +28,13 @@ use anyhow::Result;
 use source::Source;
 use std::collections::BTreeSet;
 
-pub fn shared_files(model: &Model) -> Result<Vec<File>> {
+pub fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
     let types = Source::new("specs/types.toml", "The type table.").with(types::items(model));
     let sources = [
         ("src/lib.rs", Some(catalogue::root(model))),
         ("src/builder.rs", Some(builder::source(model))),
         ("src/custom.rs", catalogue::custom(model)),
+        ("src/locked.rs", Some(flatbuffer::locked(lock))),
         ("src/types.rs", Some(types)),
         ("src/ttir/mod.rs", Some(catalogue::dialect(model, Dialect::Ttir))),
         ("src/ttnn/mod.rs", Some(catalogue::dialect(model, Dialect::Ttnn))),
@@ -67,7 +68,7 @@ pub fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> 
 fn op_module(model: &Model, spec: &Spec, op: &Op, lock: &Lock) -> Source {
     let (signature, name) = (&op.signature, op.signature.full_name());
     let dialect_items = match model.devices.get(&name) {
-        Some(device) => device::items(model, op, device, &lock.ops[&signature.name]),
+        Some(device) => device::items(model, op, device, &lock.slots(signature)),
         None => semantics::ttir_items(model, spec, op),
     };
     let composites = spec.composites.iter().filter(|_| name == spec.op);

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 const IMPORTS: &[(&str, &[&str])] = &[
     ("crate", &["custom", "ttir", "ttnn", "types"]),
     ("backend::emit", &["Arg", "CppType", "Language", "LibraryCall", "Returns"]),
-    ("backend::flatbuffer", &["TableReader", "TableWriter"]),
+    ("backend::flatbuffer", &["LockedOp", "TableReader", "TableWriter"]),
     ("backend::testing", &["Outcome", "Suite"]),
     (
         "backend",
