@@ -41,6 +41,8 @@ type Apply = dyn for<'g> Fn(&'g Graph, &Dynamic<'g>) -> Result<Traced<'g>> + Syn
 pub struct OpDef {
     /// With its dialect: `ttir.add`.
     pub name: &'static str,
+    /// The names of its attributes.
+    pub attributes: &'static [&'static str],
     pub trace: Trace,
     /// Without values, `trace` still verifies, but gives no outputs to infer results from.
     pub values: Support<()>,

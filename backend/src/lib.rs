@@ -1,10 +1,12 @@
 //! The half of the compiler and runtime that knows no op. Each op reaches it through a
 //! [`Catalogue`], which the `generated` crate fills in.
 
+mod aliasing;
 mod builder;
 mod catalogue;
 mod composite;
 mod device;
+mod effects;
 pub mod emit;
 pub mod flatbuffer;
 pub mod hoisted;

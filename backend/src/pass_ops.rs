@@ -12,6 +12,9 @@ pub const TO_MEMORY_CONFIG: &str = "ttnn.to_memory_config";
 pub const TO_DEVICE: &str = "ttnn.to_device";
 pub const FROM_DEVICE: &str = "ttnn.from_device";
 pub const DEALLOCATE: &str = "ttnn.deallocate";
+pub const CLONE: &str = "ttnn.clone";
+/// Writes its first operand over its second.
+pub const COPY: &str = "ttnn.copy";
 /// Calls a const-eval function, unless its results are already known.
 pub const LOAD_CACHED: &str = "ttcore.load_cached";
 /// Converts between the device's dtypes and those of a CPU function.
@@ -36,6 +39,11 @@ pub fn is_device(ty: &Type) -> bool {
 /// Whether the op changes where or how its operand is stored, and keeps every value.
 pub fn is_layout_conversion(op: &Operation) -> bool {
     [TO_LAYOUT, TO_MEMORY_CONFIG, TO_DEVICE, FROM_DEVICE].contains(&&*op.name)
+}
+
+/// Whether the op frees a buffer even though views of it are still held.
+pub fn frees_views(op: &Operation) -> bool {
+    op.is(DEALLOCATE) && op.attribute("force") == Some(&Attribute::bool(true))
 }
 
 pub fn is_conversion(op: &Operation) -> bool {

@@ -5,7 +5,7 @@ use crate::pass_ops::{self, is_device};
 use crate::passes::ConstEval;
 use crate::{Catalogue, inline, passes};
 use ir::{Module, Operation, Region, Result, TensorType, Value, Values, error};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// A module of one public function, followed by the hoisted functions that it calls.
@@ -109,10 +109,7 @@ impl Program {
 
     /// The positions of the arguments that a call changes in place, in order.
     pub fn changed_arguments(&self, catalogue: &Catalogue) -> Vec<usize> {
-        let changed = self.operations().iter().flat_map(|op| catalogue.changed_values(op));
-        let changed: FxHashSet<_> = changed.collect();
-        let arguments = self.function().arguments();
-        (0..arguments.len()).filter(|&at| changed.contains(&arguments[at])).collect()
+        catalogue.changed_arguments(self.function())
     }
 
     /// The program with further results: what the caller's own tensors at these `positions` hold

@@ -98,10 +98,4 @@ impl Catalogue {
         }
         Ok(Formula { def, state, outputs, targets })
     }
-
-    /// The operands that `op` changes in place.
-    pub(crate) fn changed_values(&self, op: &Operation) -> Vec<Value> {
-        let positions = self.def(&op.name).map(|def| def.changed_operands(op.operands.len()));
-        positions.into_iter().flatten().map(|position| op.operands[position]).collect()
-    }
 }

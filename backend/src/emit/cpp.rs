@@ -30,6 +30,7 @@ pub fn cpp_names(taken: &str) -> Names<'static> {
 
 /// Each header, with the text that shows a need for it.
 const STANDARD_HEADERS: &[(&str, &str)] = &[
+    ("algorithm", "std::ranges::equal"),
     ("any", "std::any"),
     ("array", "std::array"),
     ("cmath", "std::floor"),
@@ -78,16 +79,24 @@ std::array<ttnn::Tensor, Count> from_tuple(Tuple tuple) {
 ";
 
 const LOAD_CACHED: &str = "
-// What each const-eval function gave in its first call. Clear it whenever a weight changes.
-std::map<std::string, std::any> const_eval_cache;
+// The arguments of each const-eval function in its last call, and what it gave.
+std::map<std::string, std::pair<std::vector<ttnn::Tensor>, std::any>> const_eval_cache;
 
-template <typename Function, typename... Arguments>
-auto load_cached(const std::string& name, Function function, Arguments... arguments) {
-    std::any& known = const_eval_cache[name];
-    if (!known.has_value()) {
-        known = function(arguments...);
+// Calls the function again only if an argument is another tensor than last time.
+template <typename Function, typename... Tensors>
+auto load_cached(
+    const std::string& name, Function function, ttnn::MeshDevice* device, Tensors... tensors
+) {
+    auto& [last, results] = const_eval_cache[name];
+    std::vector<ttnn::Tensor> arguments{tensors...};
+    const auto is_same = [](const ttnn::Tensor& a, const ttnn::Tensor& b) {
+        return a.tensor_attributes == b.tensor_attributes;
+    };
+    if (!results.has_value() || !std::ranges::equal(last, arguments, is_same)) {
+        results = function(device, tensors...);
+        last = std::move(arguments);
     }
-    return std::any_cast<decltype(function(arguments...))>(known);
+    return std::any_cast<decltype(function(device, tensors...))>(results);
 }
 ";
 

@@ -13,14 +13,21 @@ mod writer;
 
 use crate::{Catalogue, Program};
 use ir::{Element, Module, Operation, Region, Result, Values, bail, ensure};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
 use tensors::Lowering;
 use writer::{Held, Writer};
 
 /// Leaves the public functions, with their calls inlined and nothing of Tenstorrent's dialects.
+/// Upstream's tensors never change, so a write reaches the caller in a result.
 pub(crate) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    let programs = Program::all(module).map(|program| program?.inlined());
+    let programs = Program::all(module).map(|program| {
+        let program = program?.inlined()?;
+        let returned: FxHashSet<_> = program.function().returned().iter().collect();
+        let mut unseen = program.changed_arguments(catalogue);
+        unseen.retain(|&at| !returned.contains(&program.function().arguments()[at]));
+        program.with_arguments_returned(&unseen)
+    });
     *module = from_programs(&programs.collect::<Result<Vec<_>>>()?, catalogue)?;
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! `--const-eval-hoist-transform`, on ops of either dialect.
 
 use super::outline::{self, Outliner};
+use crate::effects::{Effects, ModuleEffects};
 use crate::hoisted::{Kind, is_weight};
-use crate::pass_ops::{DEALLOCATE, GET_DEVICE, is_device};
+use crate::pass_ops::{GET_DEVICE, is_device};
 use crate::{Catalogue, Mesh, inline};
 use ir::{Memo, Memory, Module, Operation, RETURN, Result, Rewriter, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,25 +11,39 @@ use sim::{Graph, Primitive};
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     inline::inline_calls(module)?;
+    let effects = ModuleEffects::of(module, catalogue);
     outline::from_each_function(module, &mut |function, values, outliner| {
         if Kind::of(function).is_some() {
             return Ok(());
         }
-        let groups = constant_groups(function, values, catalogue, outliner.mesh);
+        let (effects, mesh) = (effects.within(function, values), outliner.mesh);
+        let unstable = unstable_values(function, values, catalogue, mesh, &effects);
+        let groups = constant_groups(function, values, catalogue, mesh, &unstable);
         hoist(function, values, outliner, &groups)
     })
 }
 
-/// The values that a cache cannot stand for: those that are changed in place or freed, and
-/// whatever they may be a view of.
-fn unstable_values(function: &Operation, catalogue: &Catalogue) -> FxHashSet<Value> {
-    let mut unstable = FxHashSet::default();
+/// The values that a cache cannot stand for: those that this call or a later one may change or
+/// free, and the results that they may be views of.
+fn unstable_values(
+    function: &Operation,
+    values: &Values,
+    catalogue: &Catalogue,
+    mesh: Mesh,
+    effects: &Effects,
+) -> FxHashSet<Value> {
+    let arguments: FxHashSet<_> = function.arguments().iter().copied().collect();
+    let given_away = effects.freed_later().filter(|value| !arguments.contains(value));
+    let mut unstable: FxHashSet<_> = effects.unstable().chain(given_away).collect();
+    let mut views = Memo::default();
     for op in function.children().rev() {
-        unstable.extend(catalogue.changed_values(op));
-        if let [operand] = op.operands[..]
-            && (op.is(DEALLOCATE) || op.results.iter().any(|result| unstable.contains(result)))
+        // An op that does not fit its mesh is reported when it is lowered.
+        if op.results.iter().any(|result| unstable.contains(result))
+            && let Ok(viewed) =
+                views.get(op, values, || catalogue.viewed_operands(op, values, mesh))
         {
-            unstable.insert(operand);
+            let sources = viewed.iter().flatten().map(|&at| op.operands[at]);
+            unstable.extend(sources.filter(|source| !arguments.contains(source)));
         }
     }
     unstable
@@ -52,8 +67,8 @@ fn constant_groups(
     values: &Values,
     catalogue: &Catalogue,
     mesh: Mesh,
+    unstable: &FxHashSet<Value>,
 ) -> FxHashMap<Value, usize> {
-    let unstable = unstable_values(function, catalogue);
     let arguments = function.arguments().iter().enumerate();
     let weights: FxHashSet<_> = arguments
         .filter(|&(index, _)| is_weight(function, index))

@@ -1,7 +1,10 @@
 //! `--convert-ttir-to-ttnn`
 
+use super::copies::{cloned, write_back};
 use super::dead_code;
 use super::lowering::{Lowered, Lowering, saturated_elements};
+use crate::aliasing::Buffers;
+use crate::effects::{Effects, ModuleEffects};
 use crate::hoisted::{self, Kind};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{self, CPU_TYPECAST, GET_DEVICE, is_device};
@@ -15,12 +18,16 @@ use rustc_hash::FxHashMap;
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     inline::inline_calls(module)?;
     crate::settle_mesh(module, catalogue)?;
-    let meshes = Meshes::of(module);
+    let (meshes, effects) = (Meshes::of(module), ModuleEffects::of(module, catalogue));
     module.edit_functions(&mut |function, values| match Kind::of(function) {
         Some(Kind::Cpu) => {
             convert_signature(function, values, catalogue).map_err(|error| function.blame(error))
         }
-        _ => convert_function(function, values, catalogue, meshes.get(function)),
+        _ => {
+            dead_code::remove(function, catalogue);
+            let (mesh, effects) = (meshes.get(function), effects.within(function, values));
+            convert_function(function, values, catalogue, mesh, &effects)
+        }
     })
 }
 
@@ -30,7 +37,6 @@ fn convert_signature(
     values: &mut Values,
     catalogue: &Catalogue,
 ) -> Result<()> {
-    let mut bindings = Bindings { catalogue, lowered: FxHashMap::default() };
     let location = function.location.clone();
     let cast = |from, to| Operation {
         location: location.clone(),
@@ -38,13 +44,13 @@ fn convert_signature(
     };
     let (body, mut converted) = (&mut function.regions[0], Vec::new());
     for argument in &mut body.arguments {
-        let inner = std::mem::replace(argument, bindings.define(*argument, values)?);
+        let inner = std::mem::replace(argument, in_device_dtype(*argument, values, catalogue)?);
         converted.extend((*argument != inner).then(|| cast(*argument, inner)));
     }
     let mut end = body.operations.split_off(body.operations.len() - 1);
     converted.append(&mut body.operations);
     for returned in &mut end[0].operands {
-        let inner = std::mem::replace(returned, bindings.define(*returned, values)?);
+        let inner = std::mem::replace(returned, in_device_dtype(*returned, values, catalogue)?);
         converted.extend((*returned != inner).then(|| cast(inner, *returned)));
     }
     body.operations = [converted, end].concat();
@@ -56,9 +62,9 @@ fn convert_function(
     values: &mut Values,
     catalogue: &Catalogue,
     mesh: Mesh,
+    effects: &Effects,
 ) -> Result<()> {
-    dead_code::remove(function, catalogue);
-    let mut bindings = Bindings { catalogue, lowered: FxHashMap::default() };
+    let mut bindings = Bindings::new(catalogue, effects);
     let arguments = function.arguments().iter().map(|&argument| bindings.define(argument, values));
     let arguments = arguments.collect::<Result<_>>().map_err(|error| function.blame(error))?;
     function.regions[0].arguments = arguments;
@@ -68,7 +74,9 @@ fn convert_function(
     let mut conversions = FxHashMap::default();
     Rewriter::run(function, values, &mut |rewriter, op| {
         let mut lowering = Lowering::new(rewriter, catalogue, mesh, device, &mut conversions);
-        bindings.convert(&mut lowering, &op).map_err(|error| op.blame(error))
+        bindings.convert(&mut lowering, &op).map_err(|error| op.blame(error))?;
+        bindings.position += 1;
+        Ok(())
     })?;
     dead_code::remove(function, catalogue);
     if mesh != [1, 1] || function.children().any(|op| op.operands.contains(&device)) {
@@ -78,27 +86,59 @@ fn convert_function(
     Ok(())
 }
 
-/// The device value that stands for each value of the function, at this point in it.
-struct Bindings<'a> {
-    catalogue: &'a Catalogue,
-    lowered: FxHashMap<Value, Lowered>,
+/// A value like `value`, in the device's dtype.
+fn in_device_dtype(value: Value, values: &mut Values, catalogue: &Catalogue) -> Result<Value> {
+    let ty = real_tensor(values, value)?;
+    let dtype = (catalogue.device_dtype)(ty.dtype());
+    let is_ready = ty.element == Element::Plain(dtype)
+        && ty.encoding.as_ref().is_none_or(|e| e.text.starts_with("#ttnn.ttnn_layout"));
+    Ok(match is_ready {
+        true => value,
+        false => values.add(TensorType::with_layout(ty.shape.clone(), dtype, ty.layout())),
+    })
 }
 
-impl Bindings<'_> {
-    /// A new value like `value`, in the device's dtype.
+/// The device value that stands for each value of the function. One that may change is in its
+/// device dtype, and every write to it ends in that same device value.
+struct Bindings<'a> {
+    catalogue: &'a Catalogue,
+    effects: &'a Effects,
+    lowered: FxHashMap<Value, Lowered>,
+    /// For a device value, the first value that it stood for.
+    owners: FxHashMap<Value, Value>,
+    buffers: Buffers<'a>,
+    /// That of the op being converted.
+    position: usize,
+}
+
+impl<'a> Bindings<'a> {
+    fn new(catalogue: &'a Catalogue, effects: &'a Effects) -> Self {
+        let (lowered, owners) = Default::default();
+        Self { catalogue, effects, lowered, owners, buffers: Buffers::new(effects), position: 0 }
+    }
+
+    /// Gives `value` a device value of its own.
     fn define(&mut self, value: Value, values: &mut Values) -> Result<Value> {
-        let ty = real_tensor(values, value)?;
-        let (dtype, device_dtype) = (ty.dtype(), (self.catalogue.device_dtype)(ty.dtype()));
-        let is_ready = ty.element == Element::Plain(device_dtype)
-            && ty.encoding.as_ref().is_none_or(|e| e.text.starts_with("#ttnn.ttnn_layout"));
-        let defined = match is_ready {
-            true => value,
-            false => {
-                values.add(TensorType::with_layout(ty.shape.clone(), device_dtype, ty.layout()))
-            }
-        };
+        let defined = in_device_dtype(value, values, self.catalogue)?;
+        let dtype = values.tensor(value)?.dtype();
         self.lowered.insert(value, Lowered { value: defined, dtype });
+        self.owners.insert(defined, value);
         Ok(defined)
+    }
+
+    /// An op that lowers to nothing gives a device value that already stands for another.
+    fn bind(&mut self, lowering: &mut Lowering, result: Value, mut output: Lowered) -> Result<()> {
+        if self.effects.may_change(result) {
+            output.value = lowering.settled(output)?;
+        }
+        if let Some(&owner) = self.owners.get(&output.value)
+            && !self.buffers.try_share(result, owner, self.position)
+        {
+            output.value = cloned(lowering.rewriter, self.catalogue, output.value)?;
+        }
+        self.owners.entry(output.value).or_insert(result);
+        self.lowered.insert(result, output);
+        Ok(())
     }
 
     fn convert(&mut self, lowering: &mut Lowering, op: &Operation) -> Result<()> {
@@ -127,9 +167,62 @@ impl Bindings<'_> {
         op.results.iter().try_for_each(|&result| real_tensor(values, result).map(drop))?;
         let types = op.operands.iter().map(|&operand| real_tensor(values, operand).cloned());
         let types = types.collect::<Result<Vec<_>>>()?;
-        let outputs = lowering.ttir(&state.map(|operand| self.lowered[&operand]), &types)?;
-        let targets = op.results.iter().copied().chain(self.catalogue.changed_values(op));
-        self.lowered.extend(targets.zip(outputs));
+        let start = lowering.rewriter.operations.len();
+        let mut outputs = lowering.ttir(&state.map(|operand| self.lowered[&operand]), &types)?;
+        let changed = self.catalogue.changed_values(op);
+        let targets: Vec<_> = changed.iter().map(|value| self.lowered[value].value).collect();
+        self.spare_operands(lowering.rewriter, start, &targets, &mut outputs)?;
+        let (results, written) = outputs.split_at(op.results.len());
+        for (&result, &output) in op.results.iter().zip(results) {
+            self.bind(lowering, result, output)?;
+        }
+        self.write_targets(lowering, written, &targets)
+    }
+
+    /// A device op may change an operand that its TTIR op only reads. The ops from `start` on then
+    /// work on a clone.
+    fn spare_operands(
+        &self,
+        rewriter: &mut Rewriter,
+        start: usize,
+        targets: &[Value],
+        outputs: &mut [Lowered],
+    ) -> Result<()> {
+        let mut added = rewriter.operations.split_off(start);
+        let mut clones = FxHashMap::default();
+        for value in added.iter().flat_map(|op| self.catalogue.changed_values(op)) {
+            let is_spared = self.owners.contains_key(&value) && !targets.contains(&value);
+            if is_spared && !clones.contains_key(&value) {
+                clones.insert(value, cloned(rewriter, self.catalogue, value)?);
+            }
+        }
+        let operands = added.iter_mut().flat_map(|op| &mut op.operands);
+        for value in operands.chain(outputs.iter_mut().map(|output| &mut output.value)) {
+            *value = clones.get(value).copied().unwrap_or(*value);
+        }
+        rewriter.operations.append(&mut added);
+        Ok(())
+    }
+
+    /// A write that is lowered through its formula leaves the new values in another tensor.
+    fn write_targets(
+        &self,
+        lowering: &mut Lowering,
+        written: &[Lowered],
+        targets: &[Value],
+    ) -> Result<()> {
+        let mut sources = Vec::new();
+        for (index, &output) in written.iter().enumerate() {
+            let source = lowering.settled(output)?;
+            sources.push(match targets[..index].contains(&source) {
+                true => cloned(lowering.rewriter, self.catalogue, source)?,
+                false => source,
+            });
+        }
+        for (source, &target) in sources.into_iter().zip(targets) {
+            write_back(lowering.rewriter, self.catalogue, source, target)?;
+            lowering.forget_conversions();
+        }
         Ok(())
     }
 
@@ -137,9 +230,7 @@ impl Bindings<'_> {
         let mut kept = op.clone();
         kept.operands.retain(|&operand| !is_device(&lowering.rewriter.values[operand]));
         for operand in &mut kept.operands {
-            let lowered = self.lowered[operand];
-            let value = lowering.settled(lowered)?;
-            self.lowered.insert(std::mem::replace(operand, value), Lowered { value, ..lowered });
+            *operand = lowering.settled(self.lowered[operand])?;
         }
         if self.catalogue.ttnn_op(&op.name).is_some_and(|op| op.takes_device) {
             kept.operands.push(lowering.device);

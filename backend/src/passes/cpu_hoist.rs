@@ -1,5 +1,6 @@
 //! `--cpu-hoist-manually-tagged` and `--cpu-hoist-const-eval`
 
+use super::copies::write_back;
 use super::outline::{self, Outliner};
 use crate::hoisted::Kind;
 use crate::{Catalogue, inline};
@@ -14,7 +15,6 @@ pub(super) fn tagged(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     if !has_tags {
         return Ok(());
     }
-    // A callee's change to its operand must be seen through the call that replaces the op.
     inline::inline_calls(module)?;
     outline::from_each_function(module, &mut |function, values, outliner| {
         if Kind::of(function) == Some(Kind::Cpu) {
@@ -39,11 +39,17 @@ fn hoist(
     runs_on_cpu(&op, rewriter.values, catalogue).map_err(|error| op.blame(error))?;
     op.attributes.remove(TAG);
     op.properties.remove(TAG);
-    let outputs = [op.results.clone(), catalogue.changed_values(&op)].concat();
+    let (results, changed) = (op.results.clone(), catalogue.changed_values(&op));
+    let outputs = [&results[..], &changed].concat();
     let stem = format!("cpu_hoisted_{}", op.name.trim_start_matches("ttir."));
-    let call = outliner.outline((Kind::Cpu, stem), vec![op], &outputs, rewriter.values);
-    outputs.iter().zip(&call.results).for_each(|(&old, &new)| rewriter.replace(old, new));
+    let call = outliner.outline((Kind::Cpu, stem), vec![op.clone()], &outputs, rewriter.values);
+    let mut given = call.results.clone().into_iter();
     rewriter.operations.push(call);
+    results.into_iter().zip(&mut given).for_each(|(old, new)| rewriter.replace(old, new));
+    // The CPU function has changed only a copy on the host.
+    for (target, new) in changed.into_iter().zip(given) {
+        write_back(rewriter, catalogue, new, target).map_err(|error| op.blame(error))?;
+    }
     Ok(())
 }
 

@@ -1,15 +1,16 @@
 //! `--ttnn-deallocate`
 
 use crate::Catalogue;
+use crate::aliasing::Viewed;
+use crate::effects::{Effects, ModuleEffects};
 use crate::hoisted::{Kind, is_weight};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{DEALLOCATE, LOAD_CACHED};
 use ir::{Attribute, Memo, Memory, Module, Operation, Result, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
-use sim::{Graph, Node, NodeId, Primitive};
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    let meshes = Meshes::of(module);
+    let (meshes, effects) = (Meshes::of(module), ModuleEffects::of(module, catalogue));
     let mut template = Operation::new(DEALLOCATE, Vec::new(), Vec::new());
     template.properties.set("force", Attribute::bool(false));
     let mut views = FxHashMap::default();
@@ -17,10 +18,9 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
         if Kind::of(function) == Some(Kind::Cpu) {
             return Ok(());
         }
-        let mesh = meshes.get(function);
-        let mut freed =
-            lifetimes(function, values, catalogue, mesh, views.entry(mesh).or_default())?
-                .into_iter();
+        let (mesh, effects) = (meshes.get(function), effects.within(function, values));
+        let views = views.entry(mesh).or_default();
+        let mut freed = lifetimes(function, values, catalogue, mesh, &effects, views)?.into_iter();
         let old = std::mem::take(&mut function.regions[0].operations);
         let mut location = function.location.clone();
         for op in old {
@@ -47,17 +47,19 @@ fn lifetimes(
     values: &Values,
     catalogue: &Catalogue,
     mesh: Mesh,
-    views: &mut Memo<Vec<Option<usize>>>,
+    effects: &Effects,
+    views: &mut Memo<Viewed>,
 ) -> Result<Vec<Vec<Value>>> {
     let mut defined = function.arguments().to_vec();
     let mut buffer_of: FxHashMap<_, _> = defined.iter().map(|&value| (value, value)).collect();
     let mut ends: FxHashMap<Value, usize> = FxHashMap::default();
     let mut kept = FxHashSet::default();
-    let arguments: FxHashSet<_> = defined.iter().copied().collect();
-    let is_callers = |&at: &usize| Kind::of(function).is_some() || is_weight(function, at);
+    let is_callers = |&at: &usize| {
+        Kind::of(function).is_some() || is_weight(function, at) || effects.may_change(defined[at])
+    };
     kept.extend((0..defined.len()).filter(is_callers).map(|at| defined[at]));
     for (index, op) in function.children().enumerate() {
-        let viewed = views.get(op, values, || viewed_operands(op, values, catalogue, mesh));
+        let viewed = views.get(op, values, || catalogue.viewed_operands(op, values, mesh));
         let viewed = viewed.map_err(|error| op.blame(error))?;
         for (&result, viewed) in op.results.iter().zip(viewed) {
             buffer_of.insert(result, viewed.map_or(result, |at| buffer_of[&op.operands[at]]));
@@ -67,9 +69,6 @@ fn lifetimes(
             let buffers = op.operands.iter().chain(&op.results).filter_map(|v| buffer_of.get(v));
             ends.extend(buffers.map(|&buffer| (buffer, index + 1)));
         });
-        // The caller sees what happens to its own tensors in place.
-        let changed = catalogue.changed_values(op).into_iter().map(|value| buffer_of[&value]);
-        kept.extend(changed.filter(|buffer| arguments.contains(buffer)));
         if op.is(LOAD_CACHED) {
             kept.extend(&op.results);
         }
@@ -90,42 +89,4 @@ fn lifetimes(
         }
     }
     Ok(freed)
-}
-
-/// For each result, the position of the operand whose buffer the library may hand back in it.
-fn viewed_operands(
-    op: &Operation,
-    values: &Values,
-    catalogue: &Catalogue,
-    mesh: Mesh,
-) -> Result<Vec<Option<usize>>> {
-    let mut viewed = vec![None; op.results.len()];
-    if catalogue.def(&op.name).is_some() {
-        let g = Graph::on_mesh(mesh);
-        let outputs = catalogue.formula(&g, op, values)?.output_ids();
-        let form = |value: Value| values[value].as_tensor().map(|ty| (ty.dtype(), ty.layout()));
-        for ((viewed, &result), output) in viewed.iter_mut().zip(&op.results).zip(outputs) {
-            *viewed = same_bytes_as(&g.nodes(), output)
-                .filter(|&at| form(op.operands[at]) == form(result));
-        }
-    }
-    Ok(viewed)
-}
-
-/// The input that has the same elements in the same order as node `id`, if there is one.
-fn same_bytes_as(nodes: &[Node], mut id: NodeId) -> Option<NodeId> {
-    while nodes[id].primitive != Primitive::Input {
-        let (node, &[source]) = (&nodes[id], &nodes[id].operands[..]) else { return None };
-        let keeps_order = match &node.primitive {
-            Primitive::Output { .. } | Primitive::Reshape | Primitive::Cast => true,
-            Primitive::Concat { .. } => true,
-            Primitive::Permute { order } => {
-                order.iter().filter(|&&axis| nodes[source].shape[axis] > 1).is_sorted()
-            }
-            Primitive::Reduce { .. } => node.shape == nodes[source].shape,
-            _ => false,
-        };
-        id = keeps_order.then_some(source)?;
-    }
-    Some(id)
 }

@@ -2,6 +2,7 @@
 
 use super::result_dtypes::on_types;
 use super::transfers::{self, ON_HOST};
+use crate::effects::ModuleEffects;
 use crate::hoisted::Kind;
 use crate::mesh::{Mesh, Meshes};
 use crate::{Catalogue, inline};
@@ -14,10 +15,14 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     // After this, every `func.call` goes to the CPU.
     inline::inline_calls(module)?;
     let mut laid_out: FxHashMap<_, Type> = FxHashMap::default();
-    let meshes = Meshes::of(module);
+    let (meshes, effects) = (Meshes::of(module), ModuleEffects::of(module, catalogue));
     module.edit_functions(&mut |function, values| {
-        let is_open =
-            |&value: &Value| values[value].as_tensor().is_some_and(|ty| ty.encoding.is_none());
+        let effects = effects.within(function, values);
+        // Only a tensor on the device can be written in place.
+        let is_open = |&value: &Value| {
+            values[value].as_tensor().is_some_and(|ty| ty.encoding.is_none())
+                && !effects.may_change(value)
+        };
         let open: Vec<_> = function.arguments().iter().copied().filter(is_open).collect();
         let kind = Kind::of(function);
         let on_cpu = kind == Some(Kind::Cpu);
@@ -42,7 +47,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             keep_on_host(function, &open, values, catalogue, mesh)?;
         }
         if function.children().any(|op| op.is(CALL)) {
-            transfers::around_cpu_calls(function, values, catalogue)?;
+            transfers::around_cpu_calls(function, values, catalogue, &effects)?;
             transfers::supply_device(function, values, catalogue, mesh);
         }
         Ok(())

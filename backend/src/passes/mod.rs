@@ -3,6 +3,7 @@
 mod composites;
 mod const_eval;
 mod convert;
+mod copies;
 mod cpu_hoist;
 mod dead_code;
 mod deallocate;
@@ -76,7 +77,7 @@ const LAYOUT: &Pass<Catalogue> = &Pass {
 
 const WORKAROUND: &Pass<Catalogue> = &Pass {
     name: "ttnn-workaround",
-    summary: "Convert tensors to the dtypes and layouts that each op demands",
+    summary: "Convert tensors to what each op demands, and keep writes out of views",
     run: workaround::run,
 };
 

@@ -2,6 +2,7 @@
 
 use super::dead_code;
 use super::form::{form_of, in_form, next_step};
+use crate::effects::Effects;
 use crate::pass_ops::{GET_DEVICE, get_device, is_device};
 use crate::{Catalogue, Mesh};
 use ir::{
@@ -16,9 +17,9 @@ pub(super) fn around_cpu_calls(
     function: &mut Operation,
     values: &mut Values,
     catalogue: &Catalogue,
+    effects: &Effects,
 ) -> Result<()> {
-    let changing: FxHashSet<_> =
-        function.children().flat_map(|op| catalogue.changed_values(op)).collect();
+    let mut changing: FxHashSet<_> = effects.unstable().collect();
     let mut host_copies = FxHashMap::default();
     Rewriter::run(function, values, &mut |rewriter, mut op| {
         if !op.is(CALL) {
@@ -45,7 +46,11 @@ pub(super) fn around_cpu_calls(
         rewriter.operations.push(op);
         for (old, copy, layout) in arrivals {
             let back = moved(rewriter, copy, layout)?;
-            host_copies.extend((!changing.contains(&old)).then_some((back, copy)));
+            if changing.contains(&old) {
+                changing.insert(back);
+            } else {
+                host_copies.insert(back, copy);
+            }
             rewriter.replace(old, back);
         }
         Ok(())

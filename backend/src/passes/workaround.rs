@@ -1,13 +1,15 @@
 //! `--ttnn-workaround`
 
+use super::copies::{separate_views, write_back};
 use super::dead_code;
 use super::form::{Form, form_of, in_form, next_step};
 use super::result_dtypes::{on_types, result_dtypes};
+use crate::effects::ModuleEffects;
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::{DEALLOCATE, TYPECAST};
+use crate::pass_ops::{CLONE, COPY, DEALLOCATE, TYPECAST};
 use crate::{Catalogue, TtnnOp};
 use ir::{Attributes, DType, Memo, Memory, Module, Operation, Result, Rewriter};
-use ir::{TensorType, Value, Values, bail};
+use ir::{TensorType, Value, Values, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
 use sim::device::fitted;
@@ -17,17 +19,15 @@ use std::sync::Arc;
 const MAX_ROUNDS: usize = 8;
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    let meshes = Meshes::of(module);
+    let (meshes, effects) = (Meshes::of(module), ModuleEffects::of(module, catalogue));
     module.edit_functions(&mut |function, values| {
         let mut pass = Workarounds {
             catalogue,
             mesh: meshes.get(function),
-            changing: function.children().flat_map(|op| catalogue.changed_values(op)).collect(),
+            changing: effects.within(function, values).unstable().collect(),
             copies: FxHashMap::default(),
             fits: Memo::default(),
         };
-        let freed = function.children().filter(|op| op.is(DEALLOCATE));
-        pass.changing.extend(freed.flat_map(|op| &op.operands));
         Rewriter::run(function, values, &mut |rewriter, op| {
             match catalogue.ttnn_op(&op.name).filter(|_| !op.is(DEALLOCATE)) {
                 Some(device_op) => {
@@ -38,6 +38,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             Ok(())
         })?;
         dead_code::remove(function, catalogue);
+        separate_views(function, values, catalogue, pass.mesh, &effects.within(function, values))?;
         super::transfers::supply_device(function, values, catalogue, pass.mesh);
         Ok(())
     })
@@ -80,7 +81,13 @@ impl Workarounds<'_> {
             return Ok(());
         }
         let fit = || fit(self.catalogue, self.mesh, device_op, op, rewriter.values);
-        let (forms, results) = self.fits.get(op, rewriter.values, fit)?.clone();
+        let (mut forms, results) = self.fits.get(op, rewriter.values, fit)?.clone();
+        // A copy moves pages as they are.
+        match &*op.name {
+            COPY => forms[0] = forms[1],
+            CLONE => forms[0] = form_of(&results[0]),
+            _ => {}
+        }
 
         let mut fitted = op.clone();
         for (operand, form) in fitted.operands.iter_mut().zip(forms) {
@@ -101,20 +108,28 @@ impl Workarounds<'_> {
             self.record(rewriter, x, result)?;
         }
         for (old, new) in pairs.into_iter().filter(|(old, new)| old != new) {
-            self.convert_back(rewriter, old, new)?;
+            let back = self.convert_back(rewriter, old, new)?;
+            if op.results.contains(&old) {
+                rewriter.replace(old, back);
+                continue;
+            }
+            ensure!(
+                form_of(rewriter.values.tensor(old)?).1.memory != Memory::Host,
+                "changes a tensor on the host, but only one on the device can be written in place"
+            );
+            write_back(rewriter, self.catalogue, back, old)?;
         }
         Ok(())
     }
 
-    /// Makes later users of `old` see `new`, in the form that `old` had.
-    fn convert_back(&mut self, rewriter: &mut Rewriter, old: Value, new: Value) -> Result<()> {
+    /// `new`, which stands for `old`, in the form that `old` has.
+    fn convert_back(&mut self, rewriter: &mut Rewriter, old: Value, new: Value) -> Result<Value> {
         let is_changing = self.changing.contains(&old);
         self.changing.extend(is_changing.then_some(new));
         let form = form_of(rewriter.values.tensor(old)?);
         let back = self.convert(rewriter, new, form)?;
         self.changing.extend(is_changing.then_some(back));
-        rewriter.replace(old, back);
-        Ok(())
+        Ok(back)
     }
 
     fn copy(&self, rewriter: &Rewriter, value: Value, form: Form) -> Option<Value> {

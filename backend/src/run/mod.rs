@@ -1,6 +1,7 @@
 //! Runs a program: TTIR as its golden, or TTNN on the simulated device.
 
 mod agreement;
+mod held;
 mod mesh_tensor;
 mod on_tiles;
 mod plan;
@@ -14,8 +15,9 @@ pub(crate) use plan::evaluate;
 pub use session::Session;
 
 use crate::hoisted::{self, Kind};
-use crate::pass_ops::{DEALLOCATE, GET_DEVICE, LOAD_CACHED};
+use crate::pass_ops::{DEALLOCATE, GET_DEVICE, LOAD_CACHED, frees_views};
 use crate::{Catalogue, Program};
+use held::Held;
 use ir::{Memo, Operation, RETURN, Result, Value, bail, ensure};
 use plan::Plan;
 use pool::Pool;
@@ -114,7 +116,7 @@ impl<'a, 'o> Execution<'a, 'o> {
         for (index, op) in function.children().filter(|op| !op.is(RETURN)).enumerate() {
             self.positions.push(index);
             if op.is(GET_DEVICE) || op.is(DEALLOCATE) {
-                op.operands.iter().for_each(|&operand| self.pool.free(operand));
+                self.deallocate(op);
             } else if hoisted::is_call(op) {
                 self.call(op)?;
             } else {
@@ -160,8 +162,13 @@ impl<'a, 'o> Execution<'a, 'o> {
         values.iter().map(|&value| self.pool.get(value)).collect()
     }
 
-    fn store(&mut self, values: &[Value], tensors: &[MeshTensor]) -> Result<()> {
-        values.iter().zip(tensors).try_for_each(|(&value, x)| self.pool.set(value, x.clone()))
+    fn deallocate(&mut self, op: &Operation) {
+        for &operand in &op.operands {
+            if let (true, Ok(held)) = (frees_views(op), self.pool.held(operand)) {
+                held.free_buffer();
+            }
+            self.pool.free(operand);
+        }
     }
 
     fn call(&mut self, op: &Operation) -> Result<()> {
@@ -175,13 +182,15 @@ impl<'a, 'o> Execution<'a, 'o> {
                     Some(native) => native(callee, &inputs).map_err(|error| op.blame(error))?,
                     None => self.function(callee, inputs)?,
                 };
+                let results: Vec<_> = results.into_iter().map(Held::from).collect();
                 if let Some(cache) = self.cache.as_mut().filter(|_| is_cached) {
                     cache.insert(op, results.clone());
                 }
                 results
             }
         };
-        self.store(&op.results, &results).map_err(|error| op.blame(error))
+        let mut results = op.results.iter().zip(results);
+        results.try_for_each(|(&value, x)| self.pool.set(value, x)).map_err(|error| op.blame(error))
     }
 
     fn callee(&self, op: &Operation) -> Result<(&'a Operation, Vec<MeshTensor>)> {
@@ -205,7 +214,17 @@ impl<'a, 'o> Execution<'a, 'o> {
         let inputs = op.operands[..plan.operands].iter().map(|&value| self.pool.get(value));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let outputs = plan.run(&inputs)?;
-        self.store(&[op.results.clone(), self.catalogue.changed_values(op)].concat(), &outputs)?;
+        let mut given = outputs.iter().cloned();
+        for ((index, &result), output) in op.results.iter().enumerate().zip(&mut given) {
+            let held = match plan.viewed.get(index) {
+                Some(&Some(at)) => self.pool.held(op.operands[at])?.view(output),
+                _ => output.into(),
+            };
+            self.pool.set(result, held)?;
+        }
+        for (value, output) in self.catalogue.changed_values(op).into_iter().zip(given) {
+            self.pool.held(value)?.write(output);
+        }
         Ok((inputs, outputs))
     }
 }

@@ -1,6 +1,8 @@
 //! An op's formula, checked and recorded, which every op of its kind can run.
 
 use super::MeshTensor;
+use crate::aliasing::{Viewed, has_same_pages, viewed_operands};
+use crate::pass_ops::{CLONE, COPY};
 use crate::verify::Formula;
 use crate::{Catalogue, Mesh};
 use ir::{Element, Operation, Result, Values, bail, ensure};
@@ -12,6 +14,8 @@ pub(super) struct Plan {
     mesh: Mesh,
     /// How many of the op's operands are tensors. They come first.
     pub operands: usize,
+    /// Empty off the device, where no two values share a buffer.
+    pub viewed: Viewed,
 }
 
 impl Plan {
@@ -39,16 +43,38 @@ impl Plan {
                 "has a {ty}: complex numbers cannot be run"
             );
         }
+        let mut viewed = Viewed::new();
         if on_device {
             catalogue.check_on_device(&g, &formula, op, values)?;
+            check_copy(op, values)?;
+            viewed = viewed_operands(op, values, &g, &formula.output_ids());
+            for (viewed, &result) in viewed.iter_mut().zip(&op.results) {
+                let Some(at) = *viewed else { continue };
+                let is_view =
+                    has_same_pages(values.tensor(op.operands[at])?, values.tensor(result)?);
+                *viewed = is_view.then_some(at);
+            }
         }
         let outputs = rounded(&g, &formula, values)?;
-        Ok(Self { g, outputs, mesh, operands })
+        Ok(Self { g, outputs, mesh, operands, viewed })
     }
 
     pub fn run(&self, inputs: &[MeshTensor]) -> Result<Vec<MeshTensor>> {
         on_chips(&self.g, &self.outputs, self.mesh, inputs)
     }
+}
+
+/// A copy moves pages as they are, so it cannot turn rows into tiles or back.
+fn check_copy(op: &Operation, values: &Values) -> Result<()> {
+    let target = match &*op.name {
+        COPY => op.operands[1],
+        CLONE => op.results[0],
+        _ => return Ok(()),
+    };
+    let layout = |value| values.tensor(value).map(|ty| ty.layout().unwrap_or_default());
+    let (from, to) = (layout(op.operands[0])?, layout(target)?);
+    ensure!(from.tiled == to.tiled, "is refused by the device: it copies from {from} to {to}");
+    Ok(())
 }
 
 /// The outputs of `formula`, each rounded to its declared dtype.

@@ -1,14 +1,15 @@
 //! The tensors of a running program, each kept only until its last use.
 
 use super::MeshTensor;
+use super::held::Held;
 use crate::Program;
-use ir::{Operation, Result, Value, Values, ensure, error};
+use ir::{Error, Operation, Result, Value, Values, ensure, error};
 use rustc_hash::FxHashMap;
 use sim::device::{DRAM_BYTES, L1_BYTES, footprint};
 
 pub(super) struct Pool<'a> {
     values: &'a Values,
-    tensors: FxHashMap<Value, MeshTensor>,
+    tensors: FxHashMap<Value, Held>,
     last_uses: FxHashMap<Value, usize>,
     /// The bytes in use in one chip's DRAM and in its L1, if they are limited.
     device_bytes: Option<[usize; 2]>,
@@ -32,15 +33,16 @@ impl<'a> Pool<'a> {
     }
 
     pub fn get(&self, value: Value) -> Result<MeshTensor> {
-        self.tensors
-            .get(&value)
-            .cloned()
-            .ok_or_else(|| error!("uses a tensor that was deallocated"))
+        self.tensors.get(&value).ok_or_else(deallocated)?.read()
     }
 
-    pub fn set(&mut self, value: Value, tensor: MeshTensor) -> Result<()> {
+    pub fn held(&mut self, value: Value) -> Result<&mut Held> {
+        self.tensors.get_mut(&value).ok_or_else(deallocated)
+    }
+
+    pub fn set(&mut self, value: Value, tensor: impl Into<Held>) -> Result<()> {
         self.free(value);
-        self.tensors.insert(value, tensor);
+        self.tensors.insert(value, tensor.into());
         let needed = self.footprint(value);
         let Some(used) = &mut self.device_bytes else { return Ok(()) };
         for (at, (memory, capacity)) in
@@ -76,4 +78,8 @@ impl<'a> Pool<'a> {
     fn footprint(&self, value: Value) -> [usize; 2] {
         self.values[value].as_tensor().map_or([0, 0], |ty| footprint(ty))
     }
+}
+
+fn deallocated() -> Error {
+    error!("uses a tensor that was deallocated")
 }

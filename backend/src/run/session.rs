@@ -1,5 +1,6 @@
 //! Several calls to one program, which share the results of its const-eval functions.
 
+use super::held::Held;
 use super::{Engine, Execution, MeshTensor, Native, Observer};
 use crate::{Catalogue, Program};
 use ir::{Operation, Result, Value};
@@ -18,7 +19,7 @@ pub(super) struct Cache {
     /// The tensor that each argument was last given.
     given: FxHashMap<Value, MeshTensor>,
     /// By a function's name and the arguments that it is called on.
-    results: FxHashMap<(String, Vec<Value>), Vec<MeshTensor>>,
+    results: FxHashMap<(String, Vec<Value>), Vec<Held>>,
     evaluations: usize,
 }
 
@@ -32,7 +33,8 @@ impl<'a> Session<'a> {
     }
 
     /// As [`super::run`], but a const-eval function runs again only if one of its arguments is
-    /// another tensor than in the last call. A clone of a tensor is the same tensor.
+    /// another tensor than in the last call. A clone of a tensor is the same tensor, and so, as in
+    /// ttnn, is an argument that the call returns, whatever has been written to it.
     pub fn call(
         &mut self,
         inputs: Vec<MeshTensor>,
@@ -48,7 +50,11 @@ impl<'a> Session<'a> {
         let mut execution =
             Execution::new(self.program, self.catalogue, self.engine, cache, observer);
         execution.native = self.native.map(|native| native as &Native);
-        execution.run(inputs)
+        let results = execution.run(inputs)?;
+        for (value, result) in self.program.function().returned().iter().zip(&results) {
+            self.cache.given.entry(*value).and_modify(|given| *given = result.clone());
+        }
+        Ok(results)
     }
 
     /// How often a const-eval function has run, over all calls.
@@ -58,11 +64,11 @@ impl<'a> Session<'a> {
 }
 
 impl Cache {
-    pub fn get(&self, call: &Operation) -> Option<Vec<MeshTensor>> {
+    pub fn get(&self, call: &Operation) -> Option<Vec<Held>> {
         self.results.get(&(call.callee().to_owned(), call.operands.clone())).cloned()
     }
 
-    pub fn insert(&mut self, call: &Operation, results: Vec<MeshTensor>) {
+    pub fn insert(&mut self, call: &Operation, results: Vec<Held>) {
         self.evaluations += 1;
         self.results.insert((call.callee().to_owned(), call.operands.clone()), results);
     }

@@ -53,6 +53,7 @@ impl<'g> Lower<'g> for AbsOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<AbsOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

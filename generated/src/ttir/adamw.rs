@@ -208,6 +208,16 @@ impl<'g> Lower<'g> for AdamwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "lr",
+            "beta1",
+            "beta2",
+            "beta1_pow",
+            "beta2_pow",
+            "epsilon",
+            "weight_decay",
+            "stochastic_rounding",
+        ],
         trace: &|g, state| backend::trace::<AdamwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -103,6 +103,7 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["all_gather_dim", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -86,6 +86,7 @@ impl<'g> Lower<'g> for AllReduceAsyncOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduce_type", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllReduceAsyncOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -324,6 +324,7 @@ impl<'g> Lower<'g> for AllToAllOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["split_dim", "concat_dim", "split_count", "replica_groups"],
         trace: &|g, state| backend::trace::<AllToAllOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

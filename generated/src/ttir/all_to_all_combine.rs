@@ -220,6 +220,12 @@ impl<'g> Lower<'g> for AllToAllCombineOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "num_devices",
+            "cluster_axis",
+            "num_experts_per_tok",
+            "output_shard_dim",
+        ],
         trace: &|g, state| backend::trace::<AllToAllCombineOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -207,6 +207,7 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_devices", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllToAllDispatchOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

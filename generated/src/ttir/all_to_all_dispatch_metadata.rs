@@ -212,6 +212,7 @@ impl<'g> Lower<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_devices", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllToAllDispatchMetadataOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

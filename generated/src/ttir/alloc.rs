@@ -101,6 +101,7 @@ impl<'g> Semantics<'g> for AllocOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["address", "size", "memory_space"],
         trace: &|g, state| backend::trace::<AllocOp>(g, state),
         values: Err("The memory holds whatever was there before."),
         in_place: &[],

@@ -162,6 +162,7 @@ impl<'g> Lower<'g> for ArangeOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["start", "end", "step", "arange_dimension"],
         trace: &|g, state| backend::trace::<ArangeOp>(g, state),
         values: Ok(()),
         in_place: &[],

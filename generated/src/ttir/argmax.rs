@@ -144,6 +144,7 @@ impl<'g> Lower<'g> for ArgmaxOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["keep_dim", "dim_arg"],
         trace: &|g, state| backend::trace::<ArgmaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -379,6 +379,15 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "kernel",
+            "stride",
+            "dilation",
+            "padding",
+            "ceil_mode",
+            "count_include_pad",
+            "flattened_compat_info",
+        ],
         trace: &|g, state| backend::trace::<AvgPool2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -188,6 +188,7 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["epsilon", "dimension"],
         trace: &|g, state| backend::trace::<BatchNormInferenceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

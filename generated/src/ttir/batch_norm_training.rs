@@ -213,6 +213,7 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["epsilon", "dimension", "momentum"],
         trace: &|g, state| backend::trace::<BatchNormTrainingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

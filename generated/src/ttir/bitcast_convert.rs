@@ -128,6 +128,7 @@ impl<'g> Lower<'g> for BitcastConvertOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<BitcastConvertOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

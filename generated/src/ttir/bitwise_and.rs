@@ -63,6 +63,7 @@ impl<'g> Lower<'g> for BitwiseAndOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<BitwiseAndOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

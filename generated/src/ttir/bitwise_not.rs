@@ -61,6 +61,7 @@ impl<'g> Lower<'g> for BitwiseNotOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<BitwiseNotOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -63,6 +63,7 @@ impl<'g> Lower<'g> for BitwiseOrOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<BitwiseOrOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -100,6 +100,7 @@ impl<'g> Lower<'g> for BroadcastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["broadcast_dimensions"],
         trace: &|g, state| backend::trace::<BroadcastOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -229,6 +229,7 @@ impl<'g> Lower<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["scale"],
         trace: &|g, state| backend::trace::<
             ChunkedScaledDotProductAttentionOp<_>,
         >(g, state),

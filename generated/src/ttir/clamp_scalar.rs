@@ -68,6 +68,7 @@ impl<'g> Lower<'g> for ClampScalarOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["min", "max"],
         trace: &|g, state| backend::trace::<ClampScalarOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -69,6 +69,7 @@ impl<'g> Lower<'g> for ClampTensorOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<ClampTensorOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

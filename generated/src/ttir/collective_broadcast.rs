@@ -204,6 +204,7 @@ impl<'g> Lower<'g> for CollectiveBroadcastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["replica_groups"],
         trace: &|g, state| backend::trace::<CollectiveBroadcastOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

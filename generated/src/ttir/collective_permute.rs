@@ -191,6 +191,7 @@ impl<'g> Lower<'g> for CollectivePermuteOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["source_target_pairs"],
         trace: &|g, state| backend::trace::<CollectivePermuteOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

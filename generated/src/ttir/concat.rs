@@ -96,6 +96,7 @@ impl<'g> Lower<'g> for ConcatOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<ConcatOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

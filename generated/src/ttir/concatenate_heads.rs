@@ -84,6 +84,7 @@ impl<'g> Lower<'g> for ConcatenateHeadsOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<ConcatenateHeadsOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -74,6 +74,7 @@ impl<'g> Lower<'g> for ConstantOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["value"],
         trace: &|g, state| backend::trace::<ConstantOp>(g, state),
         values: Ok(()),
         in_place: &[],

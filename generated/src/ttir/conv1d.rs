@@ -360,6 +360,15 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "stride",
+            "padding",
+            "dilation",
+            "groups",
+            "batch_dim",
+            "length_dim",
+            "channel_dim",
+        ],
         trace: &|g, state| backend::trace::<Conv1dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

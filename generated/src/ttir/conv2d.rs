@@ -504,6 +504,17 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "stride",
+            "padding",
+            "dilation",
+            "groups",
+            "batch_dim",
+            "height_dim",
+            "width_dim",
+            "channel_dim",
+            "flattened_compat_info",
+        ],
         trace: &|g, state| backend::trace::<Conv2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -463,6 +463,17 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "stride",
+            "padding",
+            "groups",
+            "batch_dim",
+            "depth_dim",
+            "height_dim",
+            "width_dim",
+            "channel_dim",
+            "padding_mode",
+        ],
         trace: &|g, state| backend::trace::<Conv3dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -497,6 +497,18 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "stride",
+            "padding",
+            "output_padding",
+            "dilation",
+            "groups",
+            "batch_dim",
+            "height_dim",
+            "width_dim",
+            "channel_dim",
+            "flattened_compat_info",
+        ],
         trace: &|g, state| backend::trace::<ConvTranspose2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -72,6 +72,7 @@ impl<'g> Lower<'g> for CumprodOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<CumprodOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -72,6 +72,7 @@ impl<'g> Lower<'g> for CumsumOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<CumsumOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

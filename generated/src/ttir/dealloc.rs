@@ -39,6 +39,7 @@ impl<'g> Semantics<'g> for DeallocOp<Traced<'g>> {}
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<DeallocOp<_>>(g, state),
         values: Err("It only frees memory."),
         in_place: &[],

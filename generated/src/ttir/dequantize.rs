@@ -82,6 +82,7 @@ impl<'g> Lower<'g> for DequantizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<DequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -164,6 +164,7 @@ impl<'g> Lower<'g> for DequantizeUnrolledOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["axis"],
         trace: &|g, state| backend::trace::<DequantizeUnrolledOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

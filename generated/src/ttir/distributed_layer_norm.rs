@@ -207,6 +207,7 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["cluster_axis", "epsilon"],
         trace: &|g, state| backend::trace::<DistributedLayerNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

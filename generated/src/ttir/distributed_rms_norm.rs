@@ -168,6 +168,7 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["cluster_axis", "epsilon"],
         trace: &|g, state| backend::trace::<DistributedRmsNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -73,6 +73,7 @@ impl<'g> Lower<'g> for DivOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<DivOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

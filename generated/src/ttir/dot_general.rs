@@ -232,6 +232,12 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "batch_dims_lhs",
+            "contract_dims_lhs",
+            "batch_dims_rhs",
+            "contract_dims_rhs",
+        ],
         trace: &|g, state| backend::trace::<DotGeneralOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -130,6 +130,7 @@ impl<'g> Lower<'g> for DropoutOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["prob", "scale", "seed", "use_per_device_seed"],
         trace: &|g, state| backend::trace::<DropoutOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -66,6 +66,7 @@ impl<'g> Lower<'g> for EluOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["alpha"],
         trace: &|g, state| backend::trace::<EluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -105,6 +105,7 @@ impl<'g> Lower<'g> for EmbeddingOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<EmbeddingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -120,6 +120,7 @@ impl<'g> Lower<'g> for EmbeddingBackwardOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<EmbeddingBackwardOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -65,6 +65,7 @@ impl<'g> Lower<'g> for EmptyOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<EmptyOp>(g, state),
         values: Ok(()),
         in_place: &[],

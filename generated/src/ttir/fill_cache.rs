@@ -129,6 +129,7 @@ impl<'g> Lower<'g> for FillCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["batch_offset"],
         trace: &|g, state| backend::trace::<FillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],

@@ -85,6 +85,7 @@ impl<'g> Lower<'g> for FullOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shape", "fill_value"],
         trace: &|g, state| backend::trace::<FullOp>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -103,6 +103,7 @@ impl<'g> Lower<'g> for GatherOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<GatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

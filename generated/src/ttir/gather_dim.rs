@@ -86,6 +86,7 @@ impl<'g> Lower<'g> for GatherDimOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<GatherDimOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

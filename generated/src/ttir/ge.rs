@@ -57,6 +57,7 @@ impl<'g> Lower<'g> for GeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<GeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -113,6 +113,7 @@ impl<'g> Lower<'g> for GeluBwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["approximate"],
         trace: &|g, state| backend::trace::<GeluBwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

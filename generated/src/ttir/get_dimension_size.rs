@@ -91,6 +91,7 @@ impl<'g> Lower<'g> for GetDimensionSizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dimension"],
         trace: &|g, state| backend::trace::<GetDimensionSizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -106,6 +106,7 @@ impl<'g> Lower<'g> for GlobalAvgPool2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<GlobalAvgPool2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

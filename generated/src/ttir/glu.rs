@@ -81,6 +81,7 @@ impl<'g> Lower<'g> for GluOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<GluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -193,6 +193,7 @@ impl<'g> Lower<'g> for GroupNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_groups", "epsilon", "channel_dim"],
         trace: &|g, state| backend::trace::<GroupNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -58,6 +58,7 @@ impl<'g> Lower<'g> for HypotOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<HypotOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -89,6 +89,7 @@ impl<'g> Lower<'g> for I1Op<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<I1Op<_>>(g, state),
         values: Ok(()),
         in_place: &[],

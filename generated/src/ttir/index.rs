@@ -121,6 +121,7 @@ impl<'g> Lower<'g> for IndexOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "begin", "end", "step"],
         trace: &|g, state| backend::trace::<IndexOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

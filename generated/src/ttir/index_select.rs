@@ -140,6 +140,7 @@ impl<'g> Lower<'g> for IndexSelectOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "begin", "length", "stride"],
         trace: &|g, state| backend::trace::<IndexSelectOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

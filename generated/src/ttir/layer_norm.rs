@@ -132,6 +132,7 @@ impl<'g> Lower<'g> for LayerNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["normalized_shape", "epsilon"],
         trace: &|g, state| backend::trace::<LayerNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

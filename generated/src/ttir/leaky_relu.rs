@@ -65,6 +65,7 @@ impl<'g> Lower<'g> for LeakyReluOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["parameter"],
         trace: &|g, state| backend::trace::<LeakyReluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

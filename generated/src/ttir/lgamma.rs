@@ -91,6 +91,7 @@ impl<'g> Lower<'g> for LgammaOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<LgammaOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -201,6 +201,7 @@ impl<'g> Lower<'g> for LinearOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["transpose_a", "transpose_b"],
         trace: &|g, state| backend::trace::<LinearOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

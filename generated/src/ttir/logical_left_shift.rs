@@ -85,6 +85,7 @@ impl<'g> Lower<'g> for LogicalLeftShiftOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<LogicalLeftShiftOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

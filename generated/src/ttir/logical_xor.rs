@@ -57,6 +57,7 @@ impl<'g> Lower<'g> for LogicalXorOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<LogicalXorOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

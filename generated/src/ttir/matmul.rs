@@ -126,6 +126,7 @@ impl<'g> Lower<'g> for MatmulOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["transpose_a", "transpose_b"],
         trace: &|g, state| backend::trace::<MatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

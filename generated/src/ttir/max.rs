@@ -107,6 +107,7 @@ impl<'g> Lower<'g> for MaxOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["keep_dim", "dim_arg"],
         trace: &|g, state| backend::trace::<MaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -334,6 +334,14 @@ impl<'g> Lower<'g> for MaxPool2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "kernel",
+            "stride",
+            "dilation",
+            "padding",
+            "ceil_mode",
+            "flattened_compat_info",
+        ],
         trace: &|g, state| backend::trace::<MaxPool2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -111,6 +111,7 @@ impl<'g> Lower<'g> for MeanOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["keep_dim", "dim_arg"],
         trace: &|g, state| backend::trace::<MeanOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

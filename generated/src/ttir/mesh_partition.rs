@@ -128,6 +128,7 @@ impl<'g> Lower<'g> for MeshPartitionOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "cluster_axis"],
         trace: &|g, state| backend::trace::<MeshPartitionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -129,6 +129,7 @@ impl<'g> Lower<'g> for MeshShardOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shard_type", "shard_direction", "shard_shape", "shard_dims"],
         trace: &|g, state| backend::trace::<MeshShardOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -316,6 +316,13 @@ impl<'g> Lower<'g> for MoeComputeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "layer_id",
+            "output_height_shard_dim",
+            "intermediate_size",
+            "activation_function",
+            "cluster_axis",
+        ],
         trace: &|g, state| backend::trace::<MoeComputeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

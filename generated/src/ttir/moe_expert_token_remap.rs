@@ -215,6 +215,7 @@ impl<'g> Lower<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduction_size"],
         trace: &|g, state| backend::trace::<MoeExpertTokenRemapOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -497,6 +497,12 @@ impl<'g> Lower<'g> for MoeGptOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "output_height_shard_dim",
+            "output_width_shard_dim",
+            "hidden_size",
+            "cluster_axis",
+        ],
         trace: &|g, state| backend::trace::<MoeGptOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

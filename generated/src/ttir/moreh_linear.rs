@@ -107,6 +107,7 @@ impl<'g> Lower<'g> for MorehLinearOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<MorehLinearOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -129,6 +129,7 @@ impl<'g> Lower<'g> for PadOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["padding", "value"],
         trace: &|g, state| backend::trace::<PadOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -191,6 +191,7 @@ impl<'g> Lower<'g> for PagedFillCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<PagedFillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],

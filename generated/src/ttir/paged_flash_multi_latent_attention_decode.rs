@@ -381,6 +381,7 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["head_dim_v", "is_causal", "scale"],
         trace: &|g, state| backend::trace::<
             PagedFlashMultiLatentAttentionDecodeOp<_>,
         >(g, state),

@@ -429,6 +429,7 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_causal", "scale", "sliding_window_size"],
         trace: &|g, state| backend::trace::<
             PagedScaledDotProductAttentionDecodeOp<_>,
         >(g, state),

@@ -188,6 +188,7 @@ impl<'g> Lower<'g> for PagedUpdateCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["share_cache"],
         trace: &|g, state| backend::trace::<PagedUpdateCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],

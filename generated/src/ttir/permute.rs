@@ -78,6 +78,7 @@ impl<'g> Lower<'g> for PermuteOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["permutation"],
         trace: &|g, state| backend::trace::<PermuteOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -83,6 +83,7 @@ impl<'g> Lower<'g> for PowOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<PowOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -128,6 +128,7 @@ impl<'g> Lower<'g> for ProdOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["keep_dim", "dim_arg"],
         trace: &|g, state| backend::trace::<ProdOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -101,6 +101,7 @@ impl<'g> Lower<'g> for QuantizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<QuantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

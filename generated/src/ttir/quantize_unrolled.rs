@@ -197,6 +197,7 @@ impl<'g> Lower<'g> for QuantizeUnrolledOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["axis"],
         trace: &|g, state| backend::trace::<QuantizeUnrolledOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

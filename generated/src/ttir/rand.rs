@@ -101,6 +101,7 @@ impl<'g> Lower<'g> for RandOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["size", "low", "high", "seed"],
         trace: &|g, state| backend::trace::<RandOp>(g, state),
         values: Ok(()),
         in_place: &[],

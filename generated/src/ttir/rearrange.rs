@@ -153,6 +153,7 @@ impl<'g> Lower<'g> for RearrangeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["pattern"],
         trace: &|g, state| backend::trace::<RearrangeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

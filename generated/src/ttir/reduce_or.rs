@@ -91,6 +91,7 @@ impl<'g> Lower<'g> for ReduceOrOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["keep_dim", "dim_arg"],
         trace: &|g, state| backend::trace::<ReduceOrOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

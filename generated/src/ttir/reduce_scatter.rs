@@ -121,6 +121,7 @@ impl<'g> Lower<'g> for ReduceScatterOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduce_type", "scatter_dim", "cluster_axis"],
         trace: &|g, state| backend::trace::<ReduceScatterOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -72,6 +72,7 @@ impl<'g> Lower<'g> for RemainderOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<RemainderOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -138,6 +138,7 @@ impl<'g> Lower<'g> for RepeatOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["repeat_dimensions"],
         trace: &|g, state| backend::trace::<RepeatOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -86,6 +86,7 @@ impl<'g> Lower<'g> for RepeatInterleaveOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["repeats", "dim"],
         trace: &|g, state| backend::trace::<RepeatInterleaveOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

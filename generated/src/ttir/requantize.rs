@@ -109,6 +109,7 @@ impl<'g> Lower<'g> for RequantizeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<RequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -238,6 +238,7 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["axis"],
         trace: &|g, state| backend::trace::<RequantizeUnrolledOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -71,6 +71,7 @@ impl<'g> Lower<'g> for ReshapeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shape"],
         trace: &|g, state| backend::trace::<ReshapeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

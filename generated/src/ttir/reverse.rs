@@ -108,6 +108,7 @@ impl<'g> Lower<'g> for ReverseOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dimensions"],
         trace: &|g, state| backend::trace::<ReverseOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

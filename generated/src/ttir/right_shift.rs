@@ -93,6 +93,7 @@ impl<'g> Lower<'g> for RightShiftOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<RightShiftOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

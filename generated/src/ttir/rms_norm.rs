@@ -153,6 +153,7 @@ impl<'g> Lower<'g> for RmsNormOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["normalized_shape", "epsilon"],
         trace: &|g, state| backend::trace::<RmsNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

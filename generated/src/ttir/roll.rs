@@ -100,6 +100,7 @@ impl<'g> Lower<'g> for RollOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shifts", "dims"],
         trace: &|g, state| backend::trace::<RollOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

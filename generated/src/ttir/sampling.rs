@@ -194,6 +194,7 @@ impl<'g> Lower<'g> for SamplingOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["seed"],
         trace: &|g, state| backend::trace::<SamplingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

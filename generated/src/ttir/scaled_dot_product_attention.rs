@@ -311,6 +311,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_causal", "scale", "sliding_window_size"],
         trace: &|g, state| backend::trace::<ScaledDotProductAttentionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

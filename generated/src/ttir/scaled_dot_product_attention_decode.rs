@@ -356,6 +356,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_causal", "scale"],
         trace: &|g, state| backend::trace::<
             ScaledDotProductAttentionDecodeOp<_>,
         >(g, state),

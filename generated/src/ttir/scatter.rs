@@ -168,6 +168,7 @@ impl<'g> Lower<'g> for ScatterOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "scatter_reduce_type"],
         trace: &|g, state| backend::trace::<ScatterOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -311,6 +311,7 @@ impl<'g> Lower<'g> for SdpaBwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["mask_type", "dropout_probability"],
         trace: &|g, state| backend::trace::<SdpaBwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -237,6 +237,7 @@ impl<'g> Lower<'g> for SdpaFwOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["mask_type", "dropout_probability", "return_intermediates"],
         trace: &|g, state| backend::trace::<SdpaFwOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

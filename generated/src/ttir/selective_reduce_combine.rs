@@ -228,6 +228,13 @@ impl<'g> Lower<'g> for SelectiveReduceCombineOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "hidden_size",
+            "batch_size",
+            "seq_size",
+            "select_experts_k",
+            "experts",
+        ],
         trace: &|g, state| backend::trace::<SelectiveReduceCombineOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -83,6 +83,7 @@ impl<'g> Lower<'g> for SeluOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["scale", "alpha"],
         trace: &|g, state| backend::trace::<SeluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -60,6 +60,7 @@ impl<'g> Lower<'g> for SignbitOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<SignbitOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -146,6 +146,7 @@ impl<'g> Lower<'g> for SliceDynamicOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["step"],
         trace: &|g, state| backend::trace::<SliceDynamicOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

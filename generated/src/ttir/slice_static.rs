@@ -229,6 +229,7 @@ impl<'g> Lower<'g> for SliceStaticOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["begins", "ends", "step"],
         trace: &|g, state| backend::trace::<SliceStaticOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -85,6 +85,7 @@ impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dimension", "numericStable"],
         trace: &|g, state| backend::trace::<SoftmaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

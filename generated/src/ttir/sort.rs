@@ -103,6 +103,7 @@ impl<'g> Lower<'g> for SortOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "descending", "stable"],
         trace: &|g, state| backend::trace::<SortOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -191,6 +191,7 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_input_a_sparse", "is_input_b_sparse", "nnz"],
         trace: &|g, state| backend::trace::<SparseMatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -212,6 +212,7 @@ impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_heads", "num_kv_heads", "transpose_key"],
         trace: &|g, state| backend::trace::<
             SplitQueryKeyValueAndSplitHeadsOp<_>,
         >(g, state),

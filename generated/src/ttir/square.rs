@@ -53,6 +53,7 @@ impl<'g> Lower<'g> for SquareOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<SquareOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -75,6 +75,7 @@ impl<'g> Lower<'g> for SqueezeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<SqueezeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -107,6 +107,7 @@ impl<'g> Lower<'g> for SumOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["keep_dim", "dim_arg"],
         trace: &|g, state| backend::trace::<SumOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -56,6 +56,7 @@ impl<'g> Lower<'g> for TanhOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<TanhOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -64,6 +64,7 @@ impl<'g> Lower<'g> for ToLayoutOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["layout"],
         trace: &|g, state| backend::trace::<ToLayoutOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -100,6 +100,7 @@ impl<'g> Lower<'g> for TopkOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["k", "dim", "largest", "sorted"],
         trace: &|g, state| backend::trace::<TopkOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

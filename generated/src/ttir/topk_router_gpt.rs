@@ -126,6 +126,7 @@ impl<'g> Lower<'g> for TopkRouterGptOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["k", "num_experts"],
         trace: &|g, state| backend::trace::<TopkRouterGptOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

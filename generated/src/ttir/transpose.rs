@@ -94,6 +94,7 @@ impl<'g> Lower<'g> for TransposeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim0", "dim1"],
         trace: &|g, state| backend::trace::<TransposeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

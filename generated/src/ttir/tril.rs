@@ -80,6 +80,7 @@ impl<'g> Lower<'g> for TrilOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["diagonal"],
         trace: &|g, state| backend::trace::<TrilOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

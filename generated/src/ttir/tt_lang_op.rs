@@ -114,6 +114,7 @@ impl<'g> Semantics<'g> for TtLangOpOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["kernel_id", "version_tag", "arg_roles", "shard_spec"],
         trace: &|g, state| backend::trace::<TtLangOpOp<_>>(g, state),
         values: Err("The kernel's code is not in the module."),
         in_place: &[],

@@ -91,6 +91,7 @@ impl<'g> Semantics<'g> for TtnnMetalLayoutCastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["virtual_grid_inverse_mapping", "virtual_grid_forward_mapping"],
         trace: &|g, state| backend::trace::<TtnnMetalLayoutCastOp<_>>(g, state),
         values: Err(
             "It renames a buffer. Which value lies where depends on the Metal backend's grid of shards.",

@@ -79,6 +79,7 @@ impl<'g> Lower<'g> for TypecastOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["conservative_folding"],
         trace: &|g, state| backend::trace::<TypecastOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

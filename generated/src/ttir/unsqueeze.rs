@@ -65,6 +65,7 @@ impl<'g> Lower<'g> for UnsqueezeOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<UnsqueezeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -152,6 +152,7 @@ impl<'g> Lower<'g> for UpdateCacheOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["batch_offset"],
         trace: &|g, state| backend::trace::<UpdateCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],

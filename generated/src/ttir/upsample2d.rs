@@ -162,6 +162,7 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["scale_factor", "mode"],
         trace: &|g, state| backend::trace::<Upsample2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

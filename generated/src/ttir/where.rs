@@ -71,6 +71,7 @@ impl<'g> Lower<'g> for WhereOp<Traced<'g>> {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<WhereOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

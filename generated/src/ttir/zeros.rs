@@ -72,6 +72,7 @@ impl<'g> Lower<'g> for ZerosOp {
 pub(crate) static ENTRY: TtirOp = TtirOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shape"],
         trace: &|g, state| backend::trace::<ZerosOp>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -132,6 +132,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["all_gather_dim", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

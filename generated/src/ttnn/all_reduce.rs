@@ -118,6 +118,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduce_type", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllReduceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

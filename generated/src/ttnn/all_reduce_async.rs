@@ -122,6 +122,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduce_type", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllReduceAsyncOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

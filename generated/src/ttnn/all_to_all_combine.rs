@@ -181,6 +181,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "num_devices",
+            "num_experts_per_tok",
+            "cluster_axis",
+            "output_shard_dim",
+        ],
         trace: &|g, state| backend::trace::<AllToAllCombineOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -161,6 +161,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_devices", "cluster_axis"],
         trace: &|g, state| backend::trace::<AllToAllDispatchMetadataOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -112,6 +112,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["start", "end", "step"],
         trace: &|g, state| backend::trace::<ArangeOp>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -129,6 +129,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "keep_dim"],
         trace: &|g, state| backend::trace::<ArgmaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

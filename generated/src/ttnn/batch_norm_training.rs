@@ -143,6 +143,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["epsilon", "momentum"],
         trace: &|g, state| backend::trace::<BatchNormTrainingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

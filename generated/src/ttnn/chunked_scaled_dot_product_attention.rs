@@ -161,6 +161,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["scale"],
         trace: &|g, state| backend::trace::<
             ChunkedScaledDotProductAttentionOp<_>,
         >(g, state),

@@ -110,6 +110,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim"],
         trace: &|g, state| backend::trace::<ConcatOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

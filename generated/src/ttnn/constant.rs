@@ -89,6 +89,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["value"],
         trace: &|g, state| backend::trace::<ConstantOp>(g, state),
         values: Ok(()),
         in_place: &[],

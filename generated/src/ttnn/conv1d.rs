@@ -226,6 +226,17 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "in_channels",
+            "out_channels",
+            "batch_size",
+            "input_length",
+            "kernel_size",
+            "stride",
+            "padding",
+            "dilation",
+            "groups",
+        ],
         trace: &|g, state| backend::trace::<Conv1dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

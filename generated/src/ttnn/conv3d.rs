@@ -272,6 +272,19 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "in_channels",
+            "out_channels",
+            "batch_size",
+            "input_depth",
+            "input_height",
+            "input_width",
+            "kernel_size",
+            "stride",
+            "padding",
+            "padding_mode",
+            "groups",
+        ],
         trace: &|g, state| backend::trace::<Conv3dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -271,6 +271,19 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "in_channels",
+            "out_channels",
+            "batch_size",
+            "input_height",
+            "input_width",
+            "kernel_size",
+            "stride",
+            "padding",
+            "output_padding",
+            "dilation",
+            "groups",
+        ],
         trace: &|g, state| backend::trace::<ConvTranspose2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

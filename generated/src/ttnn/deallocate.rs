@@ -82,6 +82,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["force"],
         trace: &|g, state| backend::trace::<DeallocateOp<_>>(g, state),
         values: Err("It only frees memory."),
         in_place: &[],

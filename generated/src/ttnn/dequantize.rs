@@ -128,6 +128,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["axis"],
         trace: &|g, state| backend::trace::<DequantizeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

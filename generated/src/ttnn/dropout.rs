@@ -125,6 +125,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["prob", "scale", "seed", "use_per_device_seed"],
         trace: &|g, state| backend::trace::<DropoutOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -95,6 +95,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["alpha"],
         trace: &|g, state| backend::trace::<EluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

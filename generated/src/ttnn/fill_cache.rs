@@ -114,6 +114,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["batch_offset"],
         trace: &|g, state| backend::trace::<FillCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],

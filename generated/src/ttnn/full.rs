@@ -101,6 +101,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shape", "fill_value"],
         trace: &|g, state| backend::trace::<FullOp>(g, state),
         values: Ok(()),
         in_place: &[],

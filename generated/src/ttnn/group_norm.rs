@@ -158,6 +158,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_groups", "epsilon"],
         trace: &|g, state| backend::trace::<GroupNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

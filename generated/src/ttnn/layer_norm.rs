@@ -119,6 +119,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["epsilon"],
         trace: &|g, state| backend::trace::<LayerNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -179,6 +179,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["epsilon"],
         trace: &|g, state| backend::trace::<LayerNormPostAllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

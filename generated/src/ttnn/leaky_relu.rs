@@ -85,6 +85,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["parameter"],
         trace: &|g, state| backend::trace::<LeakyReluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -140,6 +140,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["transpose_a", "transpose_b"],
         trace: &|g, state| backend::trace::<LinearOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

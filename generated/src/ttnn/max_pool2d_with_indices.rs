@@ -242,6 +242,17 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[
+            "batch_size",
+            "input_height",
+            "input_width",
+            "channels",
+            "kernel_size",
+            "stride",
+            "padding",
+            "dilation",
+            "ceil_mode",
+        ],
         trace: &|g, state| backend::trace::<MaxPool2dWithIndicesOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

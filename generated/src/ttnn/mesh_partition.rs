@@ -143,6 +143,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "cluster_axis"],
         trace: &|g, state| backend::trace::<MeshPartitionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

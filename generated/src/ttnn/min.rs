@@ -127,6 +127,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim_arg", "keep_dim"],
         trace: &|g, state| backend::trace::<MinOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

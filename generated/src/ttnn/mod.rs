@@ -34,6 +34,7 @@ pub(crate) mod ceil;
 pub(crate) mod chunked_scaled_dot_product_attention;
 pub(crate) mod clamp_scalar;
 pub(crate) mod clamp_tensor;
+pub(crate) mod clone;
 pub(crate) mod concat;
 pub(crate) mod concatenate_heads;
 pub(crate) mod constant;
@@ -41,6 +42,7 @@ pub(crate) mod conv1d;
 pub(crate) mod conv2d;
 pub(crate) mod conv3d;
 pub(crate) mod conv_transpose2d;
+pub(crate) mod copy;
 pub(crate) mod cos;
 pub(crate) mod cumprod;
 pub(crate) mod cumsum;
@@ -195,6 +197,7 @@ pub use self::ceil::CeilOp;
 pub use self::chunked_scaled_dot_product_attention::ChunkedScaledDotProductAttentionOp;
 pub use self::clamp_scalar::ClampScalarOp;
 pub use self::clamp_tensor::ClampTensorOp;
+pub use self::clone::CloneOp;
 pub use self::concat::ConcatOp;
 pub use self::concatenate_heads::ConcatenateHeadsOp;
 pub use self::constant::ConstantOp;
@@ -202,6 +205,7 @@ pub use self::conv1d::Conv1dOp;
 pub use self::conv2d::Conv2dOp;
 pub use self::conv3d::Conv3dOp;
 pub use self::conv_transpose2d::ConvTranspose2dOp;
+pub use self::copy::CopyOp;
 pub use self::cos::CosOp;
 pub use self::cumprod::CumprodOp;
 pub use self::cumsum::CumsumOp;
@@ -357,6 +361,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::chunked_scaled_dot_product_attention::ENTRY,
     &self::clamp_scalar::ENTRY,
     &self::clamp_tensor::ENTRY,
+    &self::clone::ENTRY,
     &self::concat::ENTRY,
     &self::concatenate_heads::ENTRY,
     &self::constant::ENTRY,
@@ -364,6 +369,7 @@ pub(crate) static ENTRIES: &[&TtnnOp] = &[
     &self::conv2d::ENTRY,
     &self::conv3d::ENTRY,
     &self::conv_transpose2d::ENTRY,
+    &self::copy::ENTRY,
     &self::cos::ENTRY,
     &self::cumprod::ENTRY,
     &self::cumsum::ENTRY,

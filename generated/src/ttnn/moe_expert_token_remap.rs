@@ -136,6 +136,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduction_size"],
         trace: &|g, state| backend::trace::<MoeExpertTokenRemapOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

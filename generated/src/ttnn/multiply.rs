@@ -95,6 +95,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<MultiplyOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -90,6 +90,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shape"],
         trace: &|g, state| backend::trace::<OnesOp>(g, state),
         values: Ok(()),
         in_place: &[],

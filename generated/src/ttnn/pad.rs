@@ -146,6 +146,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["padding", "value", "use_multicore"],
         trace: &|g, state| backend::trace::<PadOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -246,6 +246,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["head_dim_v", "is_causal", "scale"],
         trace: &|g, state| backend::trace::<
             PagedFlashMultiLatentAttentionDecodeOp<_>,
         >(g, state),

@@ -251,6 +251,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_causal", "scale", "sliding_window_size"],
         trace: &|g, state| backend::trace::<
             PagedScaledDotProductAttentionDecodeOp<_>,
         >(g, state),

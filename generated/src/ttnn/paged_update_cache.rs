@@ -156,6 +156,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["share_cache"],
         trace: &|g, state| backend::trace::<PagedUpdateCacheOp<_>>(g, state),
         values: Ok(()),
         in_place: &[0],

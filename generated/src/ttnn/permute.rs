@@ -92,6 +92,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["permutation"],
         trace: &|g, state| backend::trace::<PermuteOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -179,6 +179,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["sender_coord", "receiver_coord"],
         trace: &|g, state| backend::trace::<PointToPointOp<_>>(g, state),
         values: Ok(()),
         in_place: &[1],

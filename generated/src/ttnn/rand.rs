@@ -115,6 +115,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["size", "low", "high", "seed"],
         trace: &|g, state| backend::trace::<RandOp>(g, state),
         values: Ok(()),
         in_place: &[],

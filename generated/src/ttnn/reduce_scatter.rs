@@ -142,6 +142,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["reduce_type", "scatter_dim", "cluster_axis"],
         trace: &|g, state| backend::trace::<ReduceScatterOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -103,6 +103,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["repeat_dims"],
         trace: &|g, state| backend::trace::<RepeatOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -112,6 +112,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["repeats", "dim"],
         trace: &|g, state| backend::trace::<RepeatInterleaveOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -98,6 +98,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shape"],
         trace: &|g, state| backend::trace::<ReshapeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -168,6 +168,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["epsilon"],
         trace: &|g, state| backend::trace::<RmsNormPostAllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -117,6 +117,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["shifts", "dims"],
         trace: &|g, state| backend::trace::<RollOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

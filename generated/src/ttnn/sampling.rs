@@ -165,6 +165,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["seed"],
         trace: &|g, state| backend::trace::<SamplingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

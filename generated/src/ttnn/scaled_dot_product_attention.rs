@@ -205,6 +205,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_causal", "scale", "sliding_window_size"],
         trace: &|g, state| backend::trace::<ScaledDotProductAttentionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

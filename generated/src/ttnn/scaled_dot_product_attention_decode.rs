@@ -218,6 +218,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["is_causal", "scale"],
         trace: &|g, state| backend::trace::<
             ScaledDotProductAttentionDecodeOp<_>,
         >(g, state),

@@ -164,6 +164,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "scatter_reduce_type"],
         trace: &|g, state| backend::trace::<ScatterOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -97,6 +97,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["scale", "alpha"],
         trace: &|g, state| backend::trace::<SeluOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

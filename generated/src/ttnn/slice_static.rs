@@ -129,6 +129,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["begins", "ends", "step"],
         trace: &|g, state| backend::trace::<SliceStaticOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -120,6 +120,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dimension", "numericStable"],
         trace: &|g, state| backend::trace::<SoftmaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -133,6 +133,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim", "descending", "stable"],
         trace: &|g, state| backend::trace::<SortOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -157,6 +157,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["program_config", "nnz", "is_input_a_sparse", "is_input_b_sparse"],
         trace: &|g, state| backend::trace::<SparseMatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

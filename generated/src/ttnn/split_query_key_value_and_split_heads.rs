@@ -148,6 +148,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["num_heads", "num_kv_heads", "transpose_key"],
         trace: &|g, state| backend::trace::<
             SplitQueryKeyValueAndSplitHeadsOp<_>,
         >(g, state),

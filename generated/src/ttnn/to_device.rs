@@ -80,6 +80,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &[],
         trace: &|g, state| backend::trace::<ToDeviceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -141,6 +141,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["k", "dim", "largest", "sorted"],
         trace: &|g, state| backend::trace::<TopkOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -133,6 +133,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["k", "num_experts"],
         trace: &|g, state| backend::trace::<TopkRouterGptOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -101,6 +101,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["dim0", "dim1"],
         trace: &|g, state| backend::trace::<TransposeOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

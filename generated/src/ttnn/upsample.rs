@@ -138,6 +138,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
+        attributes: &["scale_factor", "mode"],
         trace: &|g, state| backend::trace::<UpsampleOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],

@@ -103,6 +103,7 @@ pub fn support<T>(missing: Option<&'static str>, present: T) -> Support<T> {
 pub fn definition(model: &'static Model, op: &'static Op) -> OpDef {
     OpDef {
         name: interned(&op.signature.full_name()),
+        attributes: leak_all(op.signature.attrs.iter().map(|attr| attr.name.as_str())),
         trace: tracer(move |g, state| {
             let (fields, interpreter) =
                 (op.signature.read_state(state)?, Interpreter::new(&model.ops, g));

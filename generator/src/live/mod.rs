@@ -7,7 +7,7 @@ mod device;
 mod tiles;
 pub mod trial;
 
-pub use device::with_demand;
+pub use device::{opaque, with_demand};
 
 use crate::model::{Model, Need, Shelf};
 use anyhow::Result;
@@ -30,7 +30,7 @@ impl Live {
     }
 }
 
-const PASS_OPS: [&str; 7] = [
+const PASS_OPS: [&str; 9] = [
     pass_ops::TO_LAYOUT,
     pass_ops::TYPECAST,
     pass_ops::CPU_TYPECAST,
@@ -38,6 +38,8 @@ const PASS_OPS: [&str; 7] = [
     pass_ops::TO_DEVICE,
     pass_ops::FROM_DEVICE,
     pass_ops::DEALLOCATE,
+    pass_ops::CLONE,
+    pass_ops::COPY,
 ];
 
 /// Runs `work` on the specs that `needs` lead to, with the cases of `subject`.

@@ -71,8 +71,10 @@ pub fn definition(op: &Op) -> TokenStream {
     let (values, reads_result_dtype) =
         (support(op.formula.missing(), quote!(())), op.reads_result_dtype);
     let in_place = op.signature.in_place().into_iter().map(number);
+    let attributes = op.signature.attrs.iter().map(|attr| &attr.name);
     quote!(OpDef {
         name: NAME,
+        attributes: &[#(#attributes),*],
         trace: &|g, state| backend::trace::<#ty>(g, state),
         values: #values,
         in_place: &[#(#in_place),*],
