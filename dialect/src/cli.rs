@@ -1,5 +1,6 @@
 //! The flags of passes, and `opt` for a workspace that has only dialects.
 
+use crate::files::{self, is_standard};
 use crate::{Invocation, PassDef, Registry};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use ir::{Module, PrintOptions, Result, error, join};
@@ -146,6 +147,8 @@ impl Opt {
     fn run(&self, registry: &Registry, passes: &[Invocation]) -> Result<(), String> {
         let name = if is_standard(&self.file) { Path::new("<stdin>") } else { &self.file };
         let message = |error: ir::Error| error.in_file(&name.to_string_lossy());
+        files::ensure_distinct([&self.file], [&self.output])
+            .map_err(|(path, cause)| format!("{}: error: {cause}", path.display()))?;
         let text = read(&self.file).map_err(|it| message(error!("cannot read the file: {it}")))?;
         let modules = match self.split_input_file {
             true => ir::split_input_with(&text, registry.syntax()),
@@ -168,17 +171,16 @@ impl Opt {
     }
 }
 
-fn is_standard(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
 fn read(path: &Path) -> io::Result<String> {
     let source: Box<dyn Read> = if is_standard(path) {
         Box::new(io::stdin())
     } else {
         Box::new(std::fs::File::open(path)?)
     };
-    let text = io::read_to_string(source.take(MAX_BYTES + 1))?;
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    files::ensure_not_foreign(&bytes).map_err(|cause| io::Error::other(cause.message))?;
+    let text = io::read_to_string(&bytes[..])?;
     let too_large = || io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20));
     if text.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(text) }
 }

@@ -7,6 +7,7 @@ pub mod cli;
 mod constraint;
 mod convert;
 mod def;
+pub mod files;
 mod format;
 mod graph;
 mod greedy;

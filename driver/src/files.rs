@@ -3,13 +3,38 @@
 use crate::failure::{Failure, Outcome};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+pub use dialect::files::is_standard;
 
 /// The most that a module may take, as text or as a flatbuffer.
 pub const MAX_MODULE_BYTES: u64 = 2 << 30;
 
-pub fn is_standard(path: &Path) -> bool {
-    path == Path::new("-")
+/// Refuses an output that is also an input or another output.
+pub fn ensure_distinct<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Outcome {
+    dialect::files::ensure_distinct(inputs, outputs).map_err(|(path, cause)| {
+        Failure::new(if is_standard(path) { Path::new("<stdout>") } else { path }, cause)
+    })
+}
+
+/// Whether it is stdout, a pipe or a device.
+pub fn is_stream(path: &Path) -> bool {
+    is_standard(path) || path.metadata().is_ok_and(|it| !it.is_file())
+}
+
+/// In either case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
+/// How a file that `opc` writes unasked is told from the user's own.
+pub fn starts_with(path: &Path, mark: &str) -> bool {
+    let mut start = vec![0; mark.len()];
+    let read = |mut file: File| file.read_exact(&mut start);
+    path.is_file() && File::open(path).and_then(read).is_ok() && start == mark.as_bytes()
 }
 
 pub fn read(path: &Path, limit: u64) -> ir::Result<Vec<u8>> {
@@ -27,6 +52,7 @@ pub fn read(path: &Path, limit: u64) -> ir::Result<Vec<u8>> {
         Box::new(file)
     };
     reader.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    dialect::files::ensure_not_foreign(&bytes)?;
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
@@ -55,7 +81,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return fs::write(path, bytes);
     }
-    let path = if existing.is_some() { &fs::canonicalize(path)? } else { path };
+    let path = &dialect::files::behind_links(path)?;
     let folder = path.parent().unwrap_or(Path::new("."));
     let create = |path: &Path| File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(folder, create)?;

@@ -28,6 +28,14 @@ fn format_of(dtype: DType) -> Result<&'static (DType, Dtype, &'static str)> {
 }
 
 pub fn read_safetensors(bytes: &[u8]) -> Result<Vec<(String, Tensor)>> {
+    read_safetensors_where(bytes, |_| true)
+}
+
+/// A tensor that is not wanted can be of any dtype, and takes no memory.
+pub fn read_safetensors_where(
+    bytes: &[u8],
+    mut is_wanted: impl FnMut(&str) -> bool,
+) -> Result<Vec<(String, Tensor)>> {
     let file = SafeTensors::deserialize(bytes)
         .map_err(|cause| error!("not a valid safetensors file: {cause}"))?;
     let read = |(name, view): (&str, TensorView)| {
@@ -36,7 +44,7 @@ pub fn read_safetensors(bytes: &[u8]) -> Result<Vec<(String, Tensor)>> {
         };
         Ok((name.to_owned(), Tensor::from_bytes(view.shape(), dtype, view.data())?))
     };
-    file.iter().map(read).collect()
+    file.iter().filter(|(name, _)| is_wanted(name)).map(read).collect()
 }
 
 pub fn write_safetensors(tensors: &[(String, Tensor)]) -> Result<Vec<u8>> {

@@ -30,7 +30,7 @@ struct Cli {
 const EXAMPLES: &str = "\
 Examples:
   opc opt model.mlir --ttir-to-ttnn-runtime-pipeline
-  opc compile model.mlir --emit flatbuffer -o model.ttnn
+  opc compile model.mlir --emit flatbuffer -o model.opsm
   opc run model.mlir
   opc survey models/ --simulate
 

@@ -11,7 +11,7 @@ use ir::{Result, join};
 #[command(after_help = "\
 Examples:
   opc model model.mlir
-  opc model model.ttnn --func decode")]
+  opc model model.opsm --func decode")]
 pub struct Model {
     #[command(flatten)]
     source: Source,

@@ -56,6 +56,7 @@ impl Opt {
         if let Err(message) = self.dumps.check(&names) {
             clap::Error::raw(clap::error::ErrorKind::ValueValidation, message + "\n").exit();
         }
+        files::ensure_distinct([&self.file], [&self.output])?;
         let message = |error: ir::Error| error.in_file(&name_of(&self.file));
         let modules = self.modules().map_err(|error| Failure::Message(message(error)))?;
         let (mut parts, mut errors) = (Vec::new(), Vec::new());

@@ -19,8 +19,8 @@ use std::path::{Path, PathBuf};
 Examples:
   opc run model.mlir
   opc run model.mlir --on golden --inputs in.safetensors --outputs out.safetensors
-  opc run model.ttnn --golden model.mlir
-  opc run model.ttnn --inputs x.npy --inputs weight.npy --outputs y.npy")]
+  opc run model.opsm --golden model.mlir
+  opc run model.opsm --inputs x.npy --inputs weight.npy --outputs y.npy")]
 pub struct Run {
     #[command(flatten)]
     source: Source,
@@ -89,6 +89,9 @@ impl Run {
     pub fn run(self) -> Outcome {
         limit_memory(self.memory_limit);
         let file = &self.source.file;
+        let read = [file].into_iter().chain(&self.inputs).chain(&self.golden);
+        let written = self.save_inputs.iter().chain(&self.outputs);
+        files::ensure_distinct(read.chain(&self.load_cpu_library), written)?;
         let module = self.source.load()?;
         let program = source::program(&module, self.func.as_deref()).in_file(file)?;
         let tiled = (self.on == On::Tiles).then(|| self.tiled(&program, &module));

@@ -60,6 +60,8 @@ impl Survey {
     pub fn run(self) -> Outcome {
         limit_memory(self.memory_limit);
         let modules = self.modules()?;
+        let scripts: Vec<_> = modules.iter().filter_map(|(_, name)| self.script(name)).collect();
+        files::ensure_distinct(modules.iter().map(|(path, _)| path), &scripts)?;
         let mut stages = vec!["parse", "verify", "round-trip", "lower", "flatbuffer"];
         stages.extend(self.python.as_ref().map(|_| "python"));
         stages.extend(self.simulate.then_some("simulate"));
@@ -112,9 +114,16 @@ impl Survey {
             let keeps_root = self.paths.len() > 1 || root.is_file();
             let base = root.parent().filter(|_| keeps_root).unwrap_or(root);
             let count = modules.len();
-            for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
-                let path = entry.map_err(|cause| Failure::new(root, cause))?.into_path();
-                if path.extension().is_some_and(|extension| extension == "mlir") && !path.is_dir() {
+            for entry in walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name() {
+                let path = match entry {
+                    Ok(entry) => entry.into_path(),
+                    // A link to nowhere fails in its own row, if it is named like a module.
+                    Err(cause) => match cause.path().filter(|it| it.is_symlink() && !it.exists()) {
+                        Some(link) => link.to_owned(),
+                        None => return Err(Failure::new(root, cause)),
+                    },
+                };
+                if files::has_extension(&path, "mlir") && !path.is_dir() {
                     modules
                         .push((path.clone(), path.strip_prefix(base).unwrap_or(&path).to_owned()));
                 }
@@ -142,12 +151,16 @@ impl Survey {
         Ok(())
     }
 
-    fn write_script(&self, name: &Path, script: Option<String>) -> Outcome {
-        let (Some(folder), Some(script)) = (&self.python, script) else { return Ok(()) };
+    /// Where the Python of the module with this name goes.
+    fn script(&self, name: &Path) -> Option<PathBuf> {
         let inside =
             name.components().filter(|part| matches!(part, std::path::Component::Normal(_)));
-        let path = folder.join(inside.collect::<PathBuf>()).with_extension("py");
-        files::create_folder(path.parent().unwrap_or(folder))?;
+        Some(self.python.as_ref()?.join(inside.collect::<PathBuf>()).with_extension("py"))
+    }
+
+    fn write_script(&self, name: &Path, script: Option<String>) -> Outcome {
+        let (Some(path), Some(script)) = (self.script(name), script) else { return Ok(()) };
+        path.parent().map_or(Ok(()), files::create_folder)?;
         crate::compile::write_script(&path, script.as_bytes())
     }
 }

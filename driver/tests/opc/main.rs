@@ -1,6 +1,7 @@
 //! `opc` as its users call it.
 
 mod commands;
+mod files;
 mod hoisting;
 mod hostile;
 mod inputs;

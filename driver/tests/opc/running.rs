@@ -62,7 +62,7 @@ fn bad_inputs_are_named() {
         (tensor(&[2], DType::F32, &[1, 2]), tensor(&[2], DType::I64, &[1, 1 << 40]));
     for (file, cause) in [
         (safetensors(&[("arg0", &good)]), "`arg1`, a 2xi32, is missing"),
-        (safetensors(&[("arg2", &good)]), "there is no argument `arg2`"),
+        (safetensors(&[("arg2", &good)]), "`arg0`, a 2xi32, is missing; the other keys are `arg2`"),
         (safetensors(&[("arg0", &long)]), "arg0: has shape [3], but the argument has [2]"),
         (safetensors(&[("arg0", &float)]), "arg0: holds f32, but the argument is i32"),
         (safetensors(&[("arg0", &large)]), "arg0: holds values that do not fit"),
