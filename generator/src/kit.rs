@@ -40,7 +40,7 @@ impl File {
 
 fn replace(root: &Path, path: &str, bytes: &[u8]) -> Result<()> {
     let write = || -> Result<()> {
-        let path = root.join(path);
+        let path = dialect::files::behind_links(&root.join(path))?;
         let folder = path.parent().unwrap_or(root);
         fs::create_dir_all(folder)?;
         let mode = if bytes.starts_with(b"#!/") { 0o777 } else { 0o666 };

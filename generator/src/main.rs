@@ -8,6 +8,7 @@ mod kit;
 mod library;
 mod live;
 mod model;
+mod ownership;
 mod text;
 mod workspace;
 mod writer;

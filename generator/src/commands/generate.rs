@@ -2,7 +2,7 @@
 
 use crate::workspace::Workspace;
 use crate::{emit, writer};
-use anstream::{print, println};
+use anstream::{eprintln, print, println};
 use anyhow::{Result, ensure};
 
 pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
@@ -10,7 +10,8 @@ pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
     let loaded = workspace.load()?;
     let (specs, model) = (loaded.paths.len(), loaded.into_model()?);
     let output = emit::everything(&workspace.root, &model)?;
-    let changes = writer::changes(&workspace.root, &output)?;
+    let writer::Plan { changes, foreign } = writer::plan(&workspace.root, &output)?;
+    foreign.iter().for_each(|path| eprintln!("note: left {path} alone: opsmith did not write it"));
     if check {
         changes.iter().for_each(|change| print!("{}", change.unified_diff()));
         let paths = ir::join(changes.iter().map(|change| format!("\n  {}", change.path)), "");
@@ -19,6 +20,7 @@ pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
         writer::apply(&workspace.root, &changes)?;
         changes.iter().for_each(|change| println!("{}", change.summary()));
     }
-    println!("{} files from {specs} specs are up to date", output.files().count());
+    let count = output.files().filter(|file| !foreign.contains(&file.path)).count();
+    println!("{count} files from {specs} specs are up to date");
     Ok(())
 }

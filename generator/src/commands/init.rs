@@ -16,7 +16,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Init {
-    /// A new or empty folder
+    /// A new or empty folder, or one that holds only .git
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
@@ -27,8 +27,9 @@ impl Init {
         let open = || fs::create_dir_all(folder).and_then(|()| fs::File::open(folder));
         let lock = open().with_context(|| format!("cannot create the folder {shown}"))?;
         lock.lock().with_context(|| format!("cannot lock {shown}"))?;
-        let first = fs::read_dir(folder).with_context(|| format!("cannot list {shown}"))?.next();
-        ensure!(first.is_none(), "{shown} is not empty: name a new or empty folder");
+        let mut entries = fs::read_dir(folder).with_context(|| format!("cannot list {shown}"))?;
+        let is_empty = entries.all(|entry| entry.is_ok_and(|it| it.file_name() == ".git"));
+        ensure!(is_empty, "{shown} is not empty: name a new or empty folder");
 
         // A failure on the way leaves the folder empty, and so fit for another try.
         let staged =

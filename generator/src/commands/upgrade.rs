@@ -25,12 +25,14 @@ pub fn run(workspace: &Workspace) -> Result<()> {
             Some(found) if found.is(Some(file.checksum)) => {}
             // Only the workspace's own lock says what its stored programs mean.
             _ if path == LOCK_FILE => {}
+            // A link is its owner's doing, wherever it leads.
+            _ if given != Some(file.checksum) && root.join(path).is_symlink() => {
+                set_aside(root, file)?
+            }
+            None if root.join(path).is_symlink() => {}
             None if is_spec && given.is_some() => {}
             Some(_) if given == Some(file.checksum) => {}
-            Some(found) if !found.is(given) => {
-                file.write(&root.join(SET_ASIDE))?;
-                eprintln!("warning: kept your {path}; merge {SET_ASIDE}/{path} into it");
-            }
+            Some(found) if !found.is(given) => set_aside(root, file)?,
             found => {
                 file.write(root)?;
                 println!("{:<7} {path}", if found.is_some() { "changed" } else { "added" });
@@ -39,7 +41,7 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     }
     for (path, &given) in old.files.iter().filter(|(path, _)| !new.files.contains_key(*path)) {
         match OnDisk::read(root, path)? {
-            Some(found) if found.is(Some(given)) => {
+            Some(found) if found.is(Some(given)) && !root.join(path).is_symlink() => {
                 fs::remove_file(root.join(path))
                     .with_context(|| format!("cannot remove {path}"))?;
                 println!("removed {path}");
@@ -52,6 +54,12 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     println!("The workspace is at opsmith {}", new.version);
     drop(lock);
     super::generate::run(workspace, false)
+}
+
+fn set_aside(root: &Path, file: &kit::File) -> Result<()> {
+    file.write(&root.join(SET_ASIDE))?;
+    eprintln!("warning: kept your {0}; merge {SET_ASIDE}/{0} into it", file.path);
+    Ok(())
 }
 
 /// A file's checksum, and what it was if a checkout has turned the line ends.

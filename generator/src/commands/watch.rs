@@ -32,7 +32,8 @@ pub fn rerun(paths: &[PathBuf]) -> Result<()> {
 
 /// An editor's swap and backup files do not count.
 fn stamps(paths: &[PathBuf]) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
-    let entries = paths.iter().flat_map(|path| WalkDir::new(path).sort_by_file_name()).flatten();
+    let walk = |path| WalkDir::new(path).follow_links(true).sort_by_file_name();
+    let entries = paths.iter().flat_map(walk).flatten();
     let read =
         entries.filter(|it| it.path().extension().is_some_and(|it| it == "toml" || it == "mlir"));
     let stamp = |path: PathBuf| {

@@ -2,7 +2,7 @@
 
 use super::op_name_fault;
 use crate::text::{Diagnostic, Diagnostics, Node, Sources, Span};
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use heck::ToUpperCamelCase;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -38,15 +38,33 @@ pub fn list(root: &Path) -> Result<Vec<Listed>> {
 
 pub fn list_under(root: &Path, folder: &Path) -> Result<Vec<Listed>> {
     let mut listed = Vec::new();
-    let is_shown =
-        |entry: &walkdir::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
-    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown) {
-        let entry = entry.context("cannot list specs/")?;
-        let path =
-            ir::join(entry.path().strip_prefix(root)?.iter().map(|it| it.to_string_lossy()), "/");
-        let name = entry.file_name().to_string_lossy();
-        let Some(name) = name.strip_suffix(".toml").filter(|_| path != TYPE_TABLE) else {
-            continue;
+    let is_hidden =
+        |path: &Path| path.file_name().is_some_and(|it| it.as_encoded_bytes()[0] == b'.');
+    let shown = |path: &Path| {
+        ir::join(path.strip_prefix(root).unwrap_or(path).iter().map(|it| it.to_string_lossy()), "/")
+    };
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    // A spec that is passed over would have its generated files removed.
+    for entry in entries.filter_entry(|entry| !is_hidden(entry.path())) {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // Emacs locks a file with a hidden link to nowhere.
+            Err(cause) if cause.path().is_some_and(is_hidden) => continue,
+            Err(cause) => {
+                let path = shown(cause.path().unwrap_or(folder));
+                match cause.io_error() {
+                    Some(cause) => bail!("cannot read {path}: {cause}"),
+                    None => bail!("{path} is a link to a folder that holds it"),
+                }
+            }
+        };
+        let (path, name) = (shown(entry.path()), entry.file_name().to_string_lossy());
+        let name = match name.rsplit_once('.') {
+            Some((name, "toml")) if path != TYPE_TABLE => name,
+            Some((name, other)) if other != "toml" && other.eq_ignore_ascii_case("toml") => {
+                bail!("{path}: a spec's extension is in lower case: rename it to {name}.toml")
+            }
+            _ => continue,
         };
         listed.push(Listed { name: name.to_owned(), path, file: entry.path().to_owned() });
     }

@@ -60,7 +60,9 @@ fn files_without_a_spec_are_found_and_removed() {
     let scratch = generated(PICK);
     scratch.write("generated/Cargo.toml", "by hand");
     let before = scratch.files();
-    scratch.write("generated/src/ttir/stray.rs", "");
+    scratch.spec("stray", &edited(PICK, "\"gather\"", "\"stray\""));
+    scratch.succeed(&["generate"]);
+    fs::remove_file(scratch.path("specs/test/stray.toml")).unwrap();
     assert!(scratch.fail(&["generate", "--check"]).contains("generated/src/ttir/stray.rs"));
     scratch.succeed(&["generate"]);
     assert!(scratch.files() == before);

@@ -9,6 +9,7 @@ const STAMP: &str = "opsmith.lock";
 fn initialised() -> Scratch {
     let scratch = Scratch::new();
     fs::remove_dir_all(scratch.path("specs")).unwrap();
+    scratch.write(".git/HEAD", "ref: refs/heads/main");
     let status = std::process::Command::new(env!("CARGO_BIN_EXE_opsmith"))
         .args(["init", "."])
         .current_dir(scratch.path(""))
@@ -38,6 +39,7 @@ fn backdate(scratch: &Scratch, files: &[(&str, Option<&str>)]) {
 fn a_new_workspace_is_whole_and_up_to_date() {
     let scratch = initialised();
     scratch.succeed(&["generate", "--check"]);
+    assert_eq!(scratch.read(".git/HEAD"), "ref: refs/heads/main");
     assert!(scratch.read(".github/workflows/opsmith.yml").contains("generate --check"));
     let script = fs::metadata(scratch.path("tests/oracles/install.sh")).unwrap();
     assert_ne!(script.permissions().mode() & 0o100, 0);
@@ -101,6 +103,21 @@ fn upgrade_replaces_what_was_not_edited_and_keeps_the_rest() {
     assert!(!scratch.path("generated/src/ttir/selu.rs").exists());
     assert_eq!(scratch.read("specs/flatbuffer.lock"), lock);
     assert_eq!(scratch.read(STAMP), fresh[STAMP]);
+}
+
+#[test]
+fn upgrade_keeps_links_and_other_files() {
+    let scratch = initialised();
+    let linked = ["ir/src/lib.rs", "ir/src/gone.rs"];
+    backdate(&scratch, &linked.map(|path| (path, Some("// old\n"))));
+    scratch.write("generated/mine.rs", "// old\n");
+    for path in linked {
+        fs::remove_file(scratch.path(path)).unwrap();
+        std::os::unix::fs::symlink("../../generated/mine.rs", scratch.path(path)).unwrap();
+    }
+    assert!(scratch.succeed(&["upgrade"]).stderr.contains("merge .upgrade/ir/src/lib.rs"));
+    assert!(linked.iter().all(|path| scratch.path(path).is_symlink()));
+    assert_eq!(scratch.read("generated/mine.rs"), "// old\n");
 }
 
 #[test]

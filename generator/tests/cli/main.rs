@@ -5,6 +5,7 @@ mod dialect_mistakes;
 mod dialects;
 mod editor;
 mod export;
+mod foreign_files;
 mod formats;
 mod generate;
 mod hostile;
