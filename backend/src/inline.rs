@@ -5,12 +5,16 @@ use crate::pass_ops::LOAD_CACHED;
 use ir::{Attribute, CALL, FUNCTION, Module, Operation, RETURN, Region, Result, Value, Values};
 use ir::{bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 const MAX_DEPTH: usize = 64;
 /// Functions that each call the next twice double the work at every step.
 const MAX_ADDED_OPS: usize = 1 << 20;
 
 type Renames = FxHashMap<Value, Value>;
+/// The functions that can call one another, by name.
+type Scope<'a> = Rc<FxHashMap<&'a str, &'a Operation>>;
 
 /// The function that a call runs, or that a composite stands for.
 fn callee(op: &Operation) -> Option<&str> {
@@ -21,7 +25,7 @@ fn callee(op: &Operation) -> Option<&str> {
 }
 
 struct Inliner<'a> {
-    functions: FxHashMap<&'a str, &'a Operation>,
+    functions: Scope<'a>,
     source: &'a Values,
     target: &'a mut Values,
     called: FxHashSet<&'a str>,
@@ -32,31 +36,56 @@ struct Inliner<'a> {
     kept_names: FxHashSet<&'a str>,
 }
 
-/// A copy of one function of `module` with its calls inlined, and then copies of the hoisted
-/// functions that it still calls, unless `all` inlines those too. Values are added to `target`.
-pub(crate) fn flattened<'a>(
+fn scope_of<'a>(ops: impl IntoIterator<Item = &'a Operation>) -> Scope<'a> {
+    Rc::new(ops.into_iter().filter(|op| op.is(FUNCTION)).map(|op| (op.symbol(), op)).collect())
+}
+
+/// Copies functions out of one module. It searches the module once, however many it copies.
+pub(crate) struct Flattener<'a> {
     module: &'a Module,
-    function: &'a Operation,
-    all: bool,
-    target: &'a mut Values,
-) -> Result<Vec<Operation>> {
-    let mut scope = None;
-    if function.children().any(|op| callee(op).is_some()) {
-        module.root.walk(&mut |op| {
-            if op.children().any(|child| std::ptr::eq(child, function)) {
-                scope = Some(op);
-            }
+    /// By the function's address, since nested modules can repeat a name.
+    scopes: OnceCell<FxHashMap<*const Operation, Scope<'a>>>,
+}
+
+impl<'a> Flattener<'a> {
+    pub(crate) fn of(module: &'a Module) -> Self {
+        Self { module, scopes: OnceCell::new() }
+    }
+
+    /// A copy of `function` with its calls inlined, and then copies of the hoisted functions
+    /// that it still calls, unless `all` inlines those too. Values are added to `target`.
+    pub(crate) fn flattened(
+        &self,
+        function: &Operation,
+        all: bool,
+        target: &mut Values,
+    ) -> Result<Vec<Operation>> {
+        let has_calls = function.children().any(|op| callee(op).is_some());
+        let scope = has_calls.then(|| self.scope(function)).flatten().unwrap_or_default();
+        let mut inliner = Inliner::new(scope, &self.module.values, target);
+        inliner.kept = (!all).then(Vec::new);
+        let mut copies = vec![inliner.function(function)?];
+        while let Some(&next) = inliner.kept.as_ref().and_then(|kept| kept.get(copies.len() - 1)) {
+            ensure!(!std::ptr::eq(next, function), "@{} calls itself", function.symbol());
+            copies.push(inliner.function(next)?);
+        }
+        Ok(copies)
+    }
+
+    fn scope(&self, function: &Operation) -> Option<Scope<'a>> {
+        let scopes = self.scopes.get_or_init(|| {
+            let mut scopes = FxHashMap::default();
+            self.module.root.walk(&mut |parent| {
+                let mut scope = None;
+                for function in parent.children().filter(|op| op.is(FUNCTION)) {
+                    let scope = scope.get_or_insert_with(|| scope_of(parent.children()));
+                    scopes.insert(std::ptr::from_ref(function), Rc::clone(scope));
+                }
+            });
+            scopes
         });
+        scopes.get(&std::ptr::from_ref(function)).cloned()
     }
-    let mut inliner =
-        Inliner::new(scope.into_iter().flat_map(Operation::children), &module.values, target);
-    inliner.kept = (!all).then(Vec::new);
-    let mut copies = vec![inliner.function(function)?];
-    while let Some(&next) = inliner.kept.as_ref().and_then(|kept| kept.get(copies.len() - 1)) {
-        ensure!(!std::ptr::eq(next, function), "@{} calls itself", function.symbol());
-        copies.push(inliner.function(next)?);
-    }
-    Ok(copies)
 }
 
 /// Inlines every call but those to hoisted functions, and drops the private functions that were called.
@@ -65,7 +94,8 @@ pub(crate) fn inline_calls(module: &mut Module) -> Result<()> {
     let mut scopes = vec![&mut module.root];
     while let Some(scope) = scopes.pop() {
         for region in &mut scope.regions {
-            let mut inliner = Inliner::new(region.operations.iter(), &source, &mut module.values);
+            let mut inliner =
+                Inliner::new(scope_of(&region.operations), &source, &mut module.values);
             let mut changed = Vec::new();
             for (index, op) in region.operations.iter().enumerate() {
                 if op.is(FUNCTION) && op.children().any(|op| callee(op).is_some()) {
@@ -82,12 +112,7 @@ pub(crate) fn inline_calls(module: &mut Module) -> Result<()> {
 }
 
 impl<'a> Inliner<'a> {
-    fn new(
-        scope: impl Iterator<Item = &'a Operation>,
-        source: &'a Values,
-        target: &'a mut Values,
-    ) -> Self {
-        let functions = scope.filter(|op| op.is(FUNCTION)).map(|op| (op.symbol(), op)).collect();
+    fn new(functions: Scope<'a>, source: &'a Values, target: &'a mut Values) -> Self {
         Self {
             functions,
             source,

@@ -1,9 +1,10 @@
 //! One function, taken out of its module so that it can be compiled and run alone.
 
+use crate::inline::Flattener;
 use crate::mesh::{Mesh, Meshes, declare_mesh};
 use crate::pass_ops::{self, is_device};
 use crate::passes::ConstEval;
-use crate::{Catalogue, inline, passes};
+use crate::{Catalogue, passes};
 use ir::{Module, Operation, Region, Result, TensorType, Value, Values, error};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -18,24 +19,29 @@ pub struct Program {
 impl Program {
     /// `function` is one of the functions of the verified `module`.
     pub fn new(module: &Module, function: &Operation) -> Result<Self> {
-        Self::flattened(module, function, Meshes::of(module).get(function), false)
+        Self::maker(module)(function)
     }
 
     /// A program for each public function of the verified `module`.
     pub fn all(module: &Module) -> impl Iterator<Item = Result<Self>> {
-        let meshes = Meshes::of(module);
         let public = module.functions().into_iter().filter(|function| function.is_public());
-        public.map(move |function| Self::flattened(module, function, meshes.get(function), false))
+        public.map(Self::maker(module))
+    }
+
+    /// [`Self::new`] for many functions of one module, which it searches only once.
+    pub(crate) fn maker(module: &Module) -> impl Fn(&Operation) -> Result<Self> {
+        let (meshes, flattener) = (Meshes::of(module), Flattener::of(module));
+        move |function| Self::flattened(&flattener, function, meshes.get(function), false)
     }
 
     /// The same ops in one function, with those of the hoisted functions back in their places.
     pub fn inlined(&self) -> Result<Self> {
-        Self::flattened(&self.module, self.function(), self.mesh, true)
+        Self::flattened(&Flattener::of(&self.module), self.function(), self.mesh, true)
     }
 
-    fn flattened(module: &Module, function: &Operation, mesh: Mesh, all: bool) -> Result<Self> {
+    fn flattened(from: &Flattener, function: &Operation, mesh: Mesh, all: bool) -> Result<Self> {
         let mut values = Values::default();
-        let functions = inline::flattened(module, function, all, &mut values)?;
+        let functions = from.flattened(function, all, &mut values)?;
         Ok(Self::of(functions, values, mesh))
     }
 

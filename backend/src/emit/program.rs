@@ -7,7 +7,7 @@ use super::text::Text;
 use super::{Language, Returns};
 use crate::Catalogue;
 use crate::hoisted::{self, Kind};
-use crate::inputs::{Range, input_ranges};
+use crate::inputs::{Range, argument_ranges};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
 use ir::{CALL, Module, Operation, RETURN, Result, TensorType, Value, ensure, error};
@@ -27,6 +27,7 @@ pub struct Program<'a> {
     pub headers: BTreeSet<&'static str>,
     /// The C symbol of each CPU function.
     pub cpu_symbols: Vec<String>,
+    has_cache: bool,
 }
 
 pub struct Function {
@@ -93,15 +94,17 @@ impl<'a> Program<'a> {
             headers: BTreeSet::new(),
         };
         let bodies = functions.iter().map(|op| builder.function(op, globals.inner()));
-        let bodies = bodies.collect::<Result<_>>()?;
+        let bodies: Vec<_> = bodies.collect::<Result<_>>()?;
+        let mut statements = bodies.iter().flat_map(|function| &function.statements);
+        let has_cache = statements.any(|statement| matches!(statement.callee, Callee::Cached(_)));
         let sessions = builder.sessions(&functions, &mut globals)?;
         let on_cpu = functions.iter().filter(|function| Kind::of(function) == Some(Kind::Cpu));
         let cpu_symbols = on_cpu.map(|function| hoisted::library_symbol(function)).collect();
-        Ok(Self { functions: bodies, sessions, headers: builder.headers, cpu_symbols })
+        Ok(Self { functions: bodies, sessions, headers: builder.headers, cpu_symbols, has_cache })
     }
 
     pub fn has_cache(&self) -> bool {
-        self.statements().any(|statement| matches!(statement.callee, Callee::Cached(_)))
+        self.has_cache
     }
 
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
@@ -227,8 +230,10 @@ impl<'a> Builder<'a, '_> {
         let called: FxHashSet<_> =
             ops.filter(|op| hoisted::is_call(op)).map(Operation::callee).collect();
         let mut sessions: Vec<Session> = Vec::new();
+        let program_of = crate::Program::maker(self.module);
         for function in functions.iter().filter(|f| f.is_public() || !called.contains(f.symbol())) {
-            let (mesh, check) = (self.meshes.get(function), self.check(function, names)?);
+            let ranges = argument_ranges(&program_of(function)?, self.catalogue)?;
+            let (mesh, check) = (self.meshes.get(function), self.check(function, ranges, names)?);
             match sessions.last_mut() {
                 Some(session) if session.mesh == mesh => session.checks.push(check),
                 _ => sessions.push(Session { mesh, checks: vec![check] }),
@@ -237,10 +242,9 @@ impl<'a> Builder<'a, '_> {
         Ok(sessions)
     }
 
-    fn check(&self, op: &Operation, names: &mut Names) -> Result<Check<'a>> {
+    fn check(&self, op: &Operation, ranges: Vec<Range>, names: &mut Names) -> Result<Check<'a>> {
         let values = &self.module.values;
         let ty = |&value| Ok(&**values.tensor(value)?);
-        let ranges = input_ranges(self.module, op, self.catalogue)?;
         let inputs = op.arguments().iter().zip(ranges);
         let inputs = inputs.map(|(value, range)| Ok(Input { ty: ty(value)?, range }));
         let function = self.function_names[op.symbol()].clone();

@@ -30,7 +30,11 @@ pub fn input_ranges(
     function: &Operation,
     catalogue: &Catalogue,
 ) -> Result<Vec<Range>> {
-    Ok(Flow::of(&Program::new(module, function)?.inlined()?, catalogue)?.argument_ranges())
+    argument_ranges(&Program::new(module, function)?, catalogue)
+}
+
+pub(crate) fn argument_ranges(program: &Program, catalogue: &Catalogue) -> Result<Vec<Range>> {
+    Ok(Flow::of(&program.inlined()?, catalogue)?.argument_ranges())
 }
 
 /// Inputs that depend on nothing but the program and `seed`.
@@ -39,7 +43,7 @@ pub fn seeded_inputs(
     catalogue: &Catalogue,
     seed: u64,
 ) -> Result<Vec<MeshTensor>> {
-    let ranges = Flow::of(&program.inlined()?, catalogue)?.argument_ranges();
+    let ranges = argument_ranges(program, catalogue)?;
     let input = |(index, (ty, range)): (usize, (&std::sync::Arc<TensorType>, Range))| {
         if let Some(values) = given_values(program.function(), index, ty)? {
             return Ok(Tensor::from_elements(values)?.cast(ty.dtype())?.into());
