@@ -4,10 +4,11 @@ use backend::passes::ConstEval;
 use backend::run::{Engine, MeshTensor, agreements, run};
 use backend::{Builder, Program, round_trip};
 use generated::{BuildOps, CATALOGUE};
-use ir::{DType, Module, Number, Result, TensorType, Value};
+use ir::{Attributes, DType, Module, Number, Result, TensorType, Value};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
+use tests::calls::Caller;
 use tests::compile::{mlir, verified};
 
 #[derive(Debug)]
@@ -56,6 +57,59 @@ fn add(builder: &mut Builder, values: &[Value], step: &Step) -> Result<Value> {
             builder.typecast(a, false, TensorType::new(ty.shape.clone(), dtype))
         }
     }
+}
+
+/// Writes in place among views, ops that lower to nothing, and constants. All have rank 4.
+fn add_among_writes(builder: &mut Builder, values: &[Value], step: &Step) -> Result<Option<Value>> {
+    let [a, b] = step.operands.each_ref().map(|index| *index.get(values));
+    let ty = TensorType::clone(builder.ty(a)?);
+    let shape: Vec<_> = ty.shape.iter().map(|&size| size as i32).collect();
+    let head = |builder: &mut Builder, axis: usize| {
+        let mut ends = builder.ty(b)?.shape.iter().map(|&size| size as i32).collect::<Vec<_>>();
+        ends[axis] = 1;
+        builder.slice_static(b, vec![0; 4], ends, vec![1; 4])
+    };
+    if step.op < 2 {
+        builder.tagged("ttir.should_hoist");
+    }
+    Ok(Some(match step.op {
+        0 | 2..=4 => return builder.fill_cache(a, b, 0).map(|()| None),
+        1 => builder.neg(a)?,
+        5 | 6 => {
+            let part = head(builder, if step.flag { 0 } else { 2 })?;
+            return builder.fill_cache(a, part, 0).map(|()| None);
+        }
+        7 | 8 => {
+            let token = head(builder, 2)?;
+            let token = builder.permute(token, vec![2, 1, 0, 3])?;
+            let position = Number::Int(step.axis.index(ty.shape[2]) as i128);
+            let at = builder.full(vec![1], position, TensorType::new(vec![1], DType::I32))?;
+            return builder.update_cache(a, token, at, 0).map(|()| None);
+        }
+        9 | 10 => {
+            let rows = builder.reshape(a, vec![-1, shape[3]])?;
+            builder.reshape(rows, shape)?
+        }
+        11 => builder.repeat(a, vec![1; 4])?,
+        12 => builder.concat(vec![a], 0)?,
+        13 => builder.transpose(a, 0, 1)?,
+        14 => builder.slice_static(a, vec![0; 4], shape, vec![1; 4])?,
+        15 => builder.full(shape, Number::Int(3), ty)?,
+        16 => builder.neg(a)?,
+        17 => builder.add(a, b)?,
+        _ => {
+            let dtype = if step.flag { DType::F32 } else { DType::I32 };
+            builder.typecast(a, false, TensorType::new(ty.shape, dtype))?
+        }
+    }))
+}
+
+fn mark_parameters(module: &mut Module, marks: &[bool]) {
+    let mut marked = Attributes::default();
+    let parameter = ir::parse_attribute("#ttcore.argument_type<parameter>").unwrap();
+    marked.set("ttcore.argument_type", parameter);
+    let entries = marks.iter().map(|&is| if is { marked.clone() } else { Attributes::default() });
+    module.root.regions[0].operations[0].set_entry_attributes("arg_attrs", entries.collect());
 }
 
 /// Small whole numbers, so that nothing is rounded and every result must be exact.
@@ -115,6 +169,44 @@ proptest! {
             for agreement in agreements(&results(module, engine, &inputs), &expected).unwrap() {
                 prop_assert!(agreement.is_within(0.0), "{agreement}\n{}\n{}", mlir(&source), mlir(module));
             }
+        }
+    }
+
+    #[test]
+    fn writes_and_views_hold_over_repeated_calls(
+        shape in prop::sample::select(&[[1, 1, 32, 32], [2, 1, 32, 4], [2, 2, 3, 4]][..]),
+        dtype in prop::sample::select(&[DType::F32, DType::I32, DType::I64][..]),
+        is_parameter in any::<[bool; 3]>(),
+        steps in steps(),
+        const_eval in prop::sample::select(&ConstEval::ALL[..]),
+    ) {
+        let input = |seed| {
+            let whole = sim::seeded(&shape, DType::I32, (-4.0, 5.0), seed as u64).unwrap();
+            MeshTensor::from(whole).cast(dtype).unwrap()
+        };
+        let mut builder = Builder::new(&CATALOGUE);
+        let mut values: Vec<_> = (0..3).map(|seed| builder.input(input(seed)).unwrap()).collect();
+        for step in &steps {
+            values.extend(add_among_writes(&mut builder, &values, step).ok().flatten());
+        }
+        let mut source = builder.module("main", &values[values.len() - 3..]).unwrap();
+        mark_parameters(&mut source, &is_parameter);
+        let mut lowered = source.clone();
+        let outcome = backend::passes::lower_with(&mut lowered, &CATALOGUE, const_eval);
+        prop_assert!(outcome.is_ok(), "{outcome:?}\n{}", mlir(&source));
+        let stored = round_trip::through_flatbuffer(&lowered, &CATALOGUE).unwrap();
+
+        // The caller keeps its parameters and what is written, and makes its other tensors anew.
+        let program = Program::new(&source, source.function(None).unwrap()).unwrap();
+        let changed = program.changed_arguments(&CATALOGUE);
+        let kept: Vec<_> = (0..3).filter(|at| is_parameter[*at] || changed.contains(at)).collect();
+        let given = [0, 3, 6].map(|new| [0, 1, 2].map(|at| if kept.contains(&at) { at } else { new + at }));
+        let caller = Caller { calls: &given.each_ref().map(|it| ("main", &it[..])), kept: &kept };
+        let inputs: Vec<_> = (0..9 - 2 * kept.len()).map(input).collect();
+        let expected = caller.sees(&source, Engine::Golden, &inputs);
+        for module in [&lowered, &stored] {
+            let actual = caller.sees(module, Engine::Simulator, &inputs);
+            prop_assert!(actual == expected, "{}\n{}", mlir(&source), mlir(module));
         }
     }
 }

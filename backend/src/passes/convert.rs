@@ -176,7 +176,7 @@ impl<'a> Bindings<'a> {
         for (&result, &output) in op.results.iter().zip(results) {
             self.bind(lowering, result, output)?;
         }
-        self.write_targets(lowering, written, &targets)
+        self.write_targets(lowering, start, written, &targets)
     }
 
     /// A device op may change an operand that its TTIR op only reads. The ops from `start` on then
@@ -204,13 +204,17 @@ impl<'a> Bindings<'a> {
         Ok(())
     }
 
-    /// A write that is lowered through its formula leaves the new values in another tensor.
+    /// A write that is lowered through its formula leaves the new values in another tensor. One
+    /// that lowers to nothing is copied too, which tells later passes that the caller keeps it.
     fn write_targets(
         &self,
         lowering: &mut Lowering,
+        start: usize,
         written: &[Lowered],
         targets: &[Value],
     ) -> Result<()> {
+        let added = lowering.rewriter.operations[start..].iter();
+        let changed: Vec<_> = added.flat_map(|op| self.catalogue.changed_values(op)).collect();
         let mut sources = Vec::new();
         for (index, &output) in written.iter().enumerate() {
             let source = lowering.settled(output)?;
@@ -220,7 +224,9 @@ impl<'a> Bindings<'a> {
             });
         }
         for (source, &target) in sources.into_iter().zip(targets) {
-            write_back(lowering.rewriter, self.catalogue, source, target)?;
+            if source != target || !changed.contains(&target) {
+                write_back(lowering.rewriter, self.catalogue, source, target)?;
+            }
             lowering.forget_conversions();
         }
         Ok(())

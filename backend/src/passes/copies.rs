@@ -20,14 +20,14 @@ pub(super) fn cloned(
     Ok(rewriter.create(CLONE, vec![value], Attributes::default(), vec![ir::Type::Tensor(ty)])[0])
 }
 
-/// Appends a write of `source` over all of `target`, unless they are the same tensor.
+/// Appends a write of `source` over all of `target`.
 pub(super) fn write_back(
     rewriter: &mut Rewriter,
     catalogue: &Catalogue,
     source: Value,
     target: Value,
 ) -> Result<()> {
-    if source == target || rewriter.values.tensor(target)?.volume() == 0 {
+    if rewriter.values.tensor(target)?.volume() == 0 {
         return Ok(());
     }
     require(catalogue, COPY)?;

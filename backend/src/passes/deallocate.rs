@@ -55,7 +55,10 @@ fn lifetimes(
     let mut ends: FxHashMap<Value, usize> = FxHashMap::default();
     let mut kept = FxHashSet::default();
     let is_callers = |&at: &usize| {
-        Kind::of(function).is_some() || is_weight(function, at) || effects.may_change(defined[at])
+        // A write to an empty tensor leaves no op behind, and there is nothing to free.
+        let is_empty = values[defined[at]].as_tensor().is_some_and(|ty| ty.volume() == 0);
+        let may_change = effects.may_change(defined[at]) || is_empty;
+        Kind::of(function).is_some() || is_weight(function, at) || may_change
     };
     kept.extend((0..defined.len()).filter(is_callers).map(|at| defined[at]));
     for (index, op) in function.children().enumerate() {
