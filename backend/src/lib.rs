@@ -2,6 +2,7 @@
 //! [`Catalogue`], which the `generated` crate fills in.
 
 mod aliasing;
+mod attributes;
 mod builder;
 mod catalogue;
 mod composite;

@@ -18,16 +18,16 @@ impl Catalogue {
     fn unknown_op(&self, name: &str) -> Error {
         let ttir = self.ttir.iter().map(|op| op.def.name);
         let names = ttir.chain(self.ttnn.iter().map(|op| op.def.name));
-        let nearest = names.map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
-        match nearest.filter(|&(distance, _)| (1..=name.len() / 4).contains(&distance)) {
-            Some((_, known)) => error!("is unknown: no spec defines it; did you mean '{known}'?"),
+        match nearest(name, names).filter(|&known| known != name) {
+            Some(known) => error!("is unknown: no spec defines it; did you mean '{known}'?"),
             None => error!("is unknown: no spec defines it"),
         }
     }
 
     /// The op with its two kinds of attributes merged, and without its device operand.
     pub fn op_state(&self, op: &Operation, values: &Values) -> Result<OpState<Value>> {
-        let name = self.known_def(&op.name)?.name;
+        let def = self.known_def(&op.name)?;
+        def.check_attributes(op)?;
         let mut operands = op.operands.clone();
         if op.dialect() == "ttnn" {
             operands.pop_if(|last| is_device(&values[*last]));
@@ -39,7 +39,8 @@ impl Catalogue {
             attributes.set(name.clone(), value.clone());
         }
         let results = op.results.iter().map(|&result| values.tensor(result).cloned());
-        Ok(OpState { name, operands, attributes, results: results.collect::<Result<_>>()? })
+        let results = results.collect::<Result<_>>()?;
+        Ok(OpState { name: def.name, operands, attributes, results })
     }
 
     /// [`Self::op_state`] on the inputs of an empty graph: one for each operand, even where two
@@ -54,6 +55,14 @@ impl Catalogue {
         let inputs = operands.iter().map(|&operand| Ok(g.input(values.tensor(operand)?)));
         Ok(OpState { name, operands: inputs.collect::<Result<_>>()?, attributes, results })
     }
+}
+
+/// The one of `known` that `name` is likely a slip for.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |name: &str| name.to_lowercase().replace('_', "");
+    let typed = plain(name);
+    let nearest = known.map(|it| (strsim::damerau_levenshtein(&typed, &plain(it)), it)).min();
+    nearest.filter(|&(distance, _)| distance <= name.len() / 4).map(|(_, known)| known)
 }
 
 impl OpDef {

@@ -8,7 +8,8 @@ use ir::{FUNCTION, Kinds, Module, OpState, Operation, Result, Value, Values, bai
 use rustc_hash::FxHashMap;
 use sim::{Graph, NodeId, Traced};
 
-/// Checks functions, calls, and every TTIR and TTNN op. Ops of other dialects pass through.
+/// Checks functions, calls, and every TTIR and TTNN op. Ops of other dialects pass through,
+/// and so do unknown attributes, which are refused wherever an op is lowered, emitted or run.
 ///
 /// As in tt-mlir, a mesh may still be given later. So whether an op fits its mesh is left to
 /// [`crate::settle_mesh`], unless the function has a mesh of its own.
@@ -43,7 +44,8 @@ fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, g: &Graph) 
         ensure!(op.operands.is_empty() && gives_device, "takes nothing, and gives one device");
         Ok(())
     } else if matches!(op.dialect(), "ttir" | "ttnn") {
-        catalogue.formula(g, op, values).map(drop)
+        let known = catalogue.known_def(&op.name)?.without_unknown_attributes(op);
+        catalogue.formula(g, &known, values).map(drop)
     } else {
         Ok(())
     }

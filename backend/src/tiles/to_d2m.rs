@@ -21,6 +21,10 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
 
 fn convert(function: &mut Operation, values: &mut Values, catalogue: &Catalogue) -> Result<()> {
     passes::remove_dead_code(function, catalogue);
+    for op in function.children() {
+        let checked = catalogue.def(&op.name).map_or(Ok(()), |def| def.check_attributes(op));
+        checked.map_err(|error| op.blame(error))?;
+    }
     let context = Context { catalogue, values, blocks: block_formats(function, values)? };
     let operations = &function.regions[0].operations;
     let (mut bodies, mut is_linked) = (FxHashMap::default(), vec![false; operations.len()]);
