@@ -4,10 +4,11 @@ use backend::hoisted::Kind;
 use backend::run::MeshTensor;
 use backend::{Program, linalg};
 use generated::CATALOGUE;
-use ir::{Attribute, Module, Operation, PrintOptions, Result, ensure, error, join};
+use ir::{Attribute, Module, Operation, PrintOptions, Result, bail, ensure, error, join};
 use rustc_hash::FxHasher;
 use sim::Tensor;
 use std::collections::BTreeMap;
+use std::ffi::CStr;
 use std::fs;
 use std::hash::Hasher;
 use std::path::Path;
@@ -30,6 +31,31 @@ const TO_LLVM: &[&str] = &[
     "--reconcile-unrealized-casts",
 ];
 
+/// A failed `cf.assert` calls `puts` and then `abort`. The linker sends both here, so that the
+/// message can go back to the caller.
+const RUNTIME: &str = r#"#include <setjmp.h>
+#include <stdio.h>
+
+static _Thread_local jmp_buf escape;
+static _Thread_local const char *failure;
+
+void __real_abort(void);
+__attribute__((visibility("hidden"))) int __wrap_puts(const char *text) { failure = text; return 0; }
+__attribute__((visibility("hidden"))) void __wrap_abort(void) { longjmp(escape, 1); }
+
+static const char *attempt(void (*call)(void **), void **buffers) {
+    if (setjmp(escape)) return failure;
+    call(buffers);
+    return NULL;
+}
+
+static void insist(const char *name, const char *error) {
+    if (!error) return;
+    fprintf(stderr, "%s: %s\n", name, error);
+    __real_abort();
+}
+"#;
+
 /// Stands for a function's name in its Linalg.
 const UNNAMED: &str = "@unnamed(";
 
@@ -49,21 +75,26 @@ fn linalg_of(module: &Module, function: &Operation) -> Result<(String, String)> 
 
 /// The bytes of the library. `llvm` is the folder of LLVM's tools.
 pub fn build(module: &Module, llvm: &Path) -> Result<Vec<u8>> {
-    let (mut bodies, mut entries) = (BTreeMap::new(), String::new());
+    let (mut bodies, mut entries) = (BTreeMap::new(), RUNTIME.to_owned());
     for function in module.functions().into_iter().filter(|it| Kind::of(it) == Some(Kind::Cpu)) {
         let (symbol, text) = linalg_of(module, function)?;
         let count = function.arguments().len() + function.returned().len();
         let inside = text.lines().filter(|line| line.starts_with(' '));
         let body = join(inside, "\n").replace(UNNAMED, &format!("@{symbol}_body("));
+        let attempt = format!("attempt({symbol}_call, buffers)");
         if bodies.insert(symbol.clone(), body).is_none() {
             let parameters = join((0..count).map(|_| "void *"), ", ");
             let arguments = join((0..count).map(|index| format!("buffers[{index}]")), ", ");
             entries += &format!("void {symbol}_body({parameters});\n");
-            entries +=
-                &format!("void {symbol}(void **buffers) {{ {symbol}_body({arguments}); }}\n");
+            entries += &format!(
+                "static void {symbol}_call(void **buffers) {{ {symbol}_body({arguments}); }}\n"
+            );
+            entries += &format!(
+                "void {symbol}(void **buffers) {{ buffers[{count}] = (void *){attempt}; }}\n"
+            );
         }
         let name = backend::hoisted::library_symbol(function);
-        entries += &format!("void {name}(void **buffers) {{ {symbol}(buffers); }}\n");
+        entries += &format!("void {name}(void **buffers) {{ insist(\"{name}\", {attempt}); }}\n");
     }
     ensure!(
         !bodies.is_empty(),
@@ -95,7 +126,7 @@ pub fn build(module: &Module, llvm: &Path) -> Result<Vec<u8>> {
             "-O2",
             "-shared",
             "-fPIC",
-            "-Wl,-z,defs",
+            "-Wl,-z,defs,--wrap=puts,--wrap=abort",
             "bodies.ll",
             "entries.c",
             "-lm",
@@ -126,8 +157,7 @@ impl Library {
     ) -> Result<Vec<MeshTensor>> {
         let (symbol, _) = linalg_of(program.module(), function)?;
         // SAFETY: `build` gives every symbol of this form this type.
-        let entry =
-            unsafe { self.0.get::<unsafe extern "C" fn(*const *mut u64)>(symbol.as_bytes()) };
+        let entry = unsafe { self.0.get::<unsafe extern "C" fn(*mut *mut u64)>(symbol.as_bytes()) };
         let entry = entry.map_err(|_| {
             error!("calls @{}, which the library was not built with", function.symbol())
         })?;
@@ -144,9 +174,16 @@ impl Library {
                 .chain(blanks)
                 .map(|tensor| Ok(bytemuck::pod_collect_to_vec(&tensor?.to_bytes()?)));
             let mut buffers: Vec<Vec<u64>> = buffers.collect::<Result<_>>()?;
-            let pointers: Vec<_> = buffers.iter_mut().map(|buffer| buffer.as_mut_ptr()).collect();
+            // One more pointer takes the message of a failure.
+            let pointers = buffers.iter_mut().map(|buffer| buffer.as_mut_ptr());
+            let mut pointers: Vec<_> = pointers.chain([std::ptr::null_mut()]).collect();
             // SAFETY: the module verifies, so each buffer has the type that the symbol stands for.
-            unsafe { entry(pointers.as_ptr()) };
+            unsafe { entry(pointers.as_mut_ptr()) };
+            if let Some(failure) = pointers.pop().filter(|pointer| !pointer.is_null()) {
+                // SAFETY: it is one of the library's constant strings.
+                let message = unsafe { CStr::from_ptr(failure.cast()) }.to_string_lossy();
+                bail!("fails in @{}: {}", function.symbol(), message.trim_end());
+            }
             for ((shards, ty), buffer) in
                 results.iter_mut().zip(&gives).zip(&buffers[takes.len()..])
             {

@@ -34,3 +34,23 @@ def test_a_library_runs_the_hoisted_functions_of_its_module_and_no_other(tmp_pat
     module.write_text(MODULE.replace("7x", "8x"))
     with pytest.raises(ToolError, match="which the library was not built with"):
         opc("run", module, *loading)
+
+
+BAD_INDEX = """
+func.func @f(%x: tensor<4xf32>, %i: tensor<1xi32> {opsmith.values = dense<INDEX> : tensor<1xi32>})
+    -> tensor<1xf32> {
+  %0 = "ttir.gather"(%x, %i) <{dim = 0 : i32}> {ttir.should_hoist}
+      : (tensor<4xf32>, tensor<1xi32>) -> tensor<1xf32>
+  return %0 : tensor<1xf32>
+}
+"""
+
+
+def test_an_index_out_of_range_is_an_error(tmp_path):
+    library, valid = tmp_path / "m.so", BAD_INDEX.replace("INDEX", "3")
+    opc("compile", "-", "--emit=ttnn", "--cpu-library", library, stdin=valid)
+    running = ["run", "-", "--load-cpu-library", library]
+    opc(*running, stdin=valid)
+    for index in ("4", "-1"):
+        with pytest.raises(ToolError, match="fails in .* out of range for axis 0, of size 4"):
+            opc(*running, "--no-golden", stdin=BAD_INDEX.replace("INDEX", index))

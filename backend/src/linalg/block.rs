@@ -31,7 +31,7 @@ pub fn sign(dtype: DType) -> char {
 #[derive(Default)]
 pub struct Block {
     lines: Vec<String>,
-    /// No op here has an effect, so the same text is the same value.
+    /// No op here writes to memory, so the same text is the same value.
     names: FxHashMap<String, Scalar>,
     constants: FxHashMap<Scalar, Number>,
 }
@@ -45,6 +45,14 @@ impl Block {
             name
         });
         name.clone()
+    }
+
+    /// Stops the program unless `condition` holds.
+    pub fn assert(&mut self, condition: &str, message: &str) {
+        let line = format!("cf.assert {condition}, \"{message}\"");
+        if self.names.insert(line.clone(), Scalar::new()).is_none() {
+            self.lines.push(line);
+        }
     }
 
     /// An op whose operands and result all have type `dtype`.

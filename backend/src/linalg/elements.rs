@@ -62,7 +62,7 @@ impl Lowering<'_, '_> {
             }
             Primitive::Take { axis } => {
                 let position = self.element(kernel, node.operands[1], indices, DType::I64);
-                source[axis] = kernel.as_index(&position, from[axis]);
+                source[axis] = kernel.checked_index(&position, from, axis);
             }
             _ => {
                 let flat = kernel.flatten(indices, &node.shape);

@@ -94,11 +94,19 @@ impl Kernel {
         self.block.op(format!("arith.index_cast {index} : index to i64"))
     }
 
-    /// An `i64` as a position along an axis of `size`. One out of range stands for the last.
-    pub fn as_index(&mut self, integer: &str, size: usize) -> Index {
-        let index =
-            Index::Computed(self.block.op(format!("arith.index_cast {integer} : i64 to index")));
-        self.compute("minui", &index, &Index::Fixed(size.saturating_sub(1)))
+    /// An `i64` that is known to be in range.
+    pub fn as_index(&mut self, integer: &str) -> Index {
+        Index::Computed(self.block.op(format!("arith.index_cast {integer} : i64 to index")))
+    }
+
+    /// An `i64` from the program's data, as a position along `axis` of `shape`.
+    pub fn checked_index(&mut self, integer: &str, shape: &[usize], axis: usize) -> Index {
+        let size = shape[axis];
+        // Without its sign, a negative index is a huge one.
+        let is_inside = self.block.compare_to("lt", integer, size as i128, DType::Ui64);
+        let message = format!("an index is out of range for axis {axis}, of size {size}");
+        self.block.assert(&is_inside, &message);
+        self.as_index(integer)
     }
 
     pub fn subscript(&mut self, tensor: &str, indices: &[Index]) -> String {

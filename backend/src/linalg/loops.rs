@@ -84,7 +84,8 @@ impl Lowering<'_, '_> {
         let start = self.tensor_as(x, dtype)?;
         Ok(self.for_each(&self.nodes[index].shape, &start, |lowering, turn, indices| {
             let position = lowering.element(&mut turn.kernel, index, indices, DType::I64);
-            let target = with(indices, axis, turn.kernel.as_index(&position, node.shape[axis]));
+            let target =
+                with(indices, axis, turn.kernel.checked_index(&position, &node.shape, axis));
             let from = &indices[indices.len() - lowering.nodes[source].shape.len()..];
             let mut value = lowering.element(&mut turn.kernel, source, from, dtype);
             if combine != Combine::Replace {
@@ -121,7 +122,7 @@ impl Lowering<'_, '_> {
             &start,
             |_, turn, indices| {
                 let (mask, here) = (turn.kernel.read(&stages, &indices[..1]), &indices[1..]);
-                let mask = turn.kernel.as_index(&mask, length.next_power_of_two());
+                let mask = turn.kernel.as_index(&mask);
                 let partner = turn.kernel.compute("xori", &here[axis], &mask);
                 let (is_later, exists) = (
                     turn.holds("ugt", &partner, &here[axis]),
@@ -134,7 +135,7 @@ impl Lowering<'_, '_> {
                 );
                 let (first, second) = (turn.get(here), turn.get(&there));
                 let [a, b] = [&first, &second].map(|position| {
-                    let at = with(here, axis, turn.kernel.as_index(position, length));
+                    let at = with(here, axis, turn.kernel.as_index(position));
                     let value = turn.kernel.read(&x, &at);
                     turn.kernel.block.convert(&value, x.dtype, wide(x.dtype))
                 });

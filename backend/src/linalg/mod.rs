@@ -1,5 +1,5 @@
-//! `--convert-ttir-to-linalg`: each op's formula in upstream `linalg`, `tensor`, `arith`, `math`
-//! and `scf`. Each primitive is written once here, with the meaning that the simulator gives it.
+//! `--convert-ttir-to-linalg`: each op's formula in upstream `linalg`, `tensor`, `arith`, `math`,
+//! `scf` and `cf`. Each primitive is written once here, with the meaning that the simulator gives it.
 
 mod arithmetic;
 mod block;

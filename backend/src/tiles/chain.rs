@@ -43,6 +43,10 @@ impl<'a> Link<'a> {
         if dtype(result)?.is_bool() && !computed.is_bool() {
             return None;
         }
+        // A kernel may land just below a whole number, which truncation would turn into the next.
+        if tile_op.is_some() && computed.is_float() && dtype(result)?.is_int() {
+            return None;
+        }
         let involved = || operands.iter().chain([&computed]);
         let result = format_of(dtype(result)?)?;
         let format = if involved().any(|dtype| dtype.is_float()) {
