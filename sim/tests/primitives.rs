@@ -275,6 +275,16 @@ fn products_hold_at_every_edge_and_in_every_layout() {
 }
 
 #[test]
+fn a_bf16_product_keeps_subnormals() {
+    let product = |a: f64, b: f64| {
+        let (a, b) = (row(DType::Bf16, &[a, a]), row(DType::Bf16, &[b, b]));
+        computed(&[&a, &b], &|g, v| g.contract(v[0], v[1], &[], &[0], &[], &[0])).values
+    };
+    assert_eq!(product(2f64.powi(-130), 2f64.powi(100)), [2f64.powi(-29)]);
+    assert_eq!(product(2f64.powi(-65), 2f64.powi(-65)), [2f64.powi(-129)]);
+}
+
+#[test]
 fn a_product_reads_operands_that_are_dense_along_no_axis() {
     let (a, b) = (whole(&[600, 2, 5], DType::Bf16, 1), whole(&[20, 5, 2], DType::Bf16, 2));
     let actual = computed(&[&a, &b], &|g, v| g.contract(v[0], v[1], &[], &[1, 2], &[], &[2, 1]));

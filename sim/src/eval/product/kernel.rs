@@ -12,6 +12,13 @@ pub(super) const ROWS: usize = 6;
 #[repr(C, align(64))]
 pub(super) struct Vector(pub [u32; LANES]);
 
+impl Vector {
+    pub fn words(vectors: &[Self]) -> &[u32] {
+        // SAFETY: a vector is its words, with no padding.
+        unsafe { std::slice::from_raw_parts(vectors.as_ptr().cast(), vectors.len() * LANES) }
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Tile(pub [[f32; WIDEST]; ROWS]);
@@ -95,7 +102,7 @@ impl Element for f32 {
     multiply!("avx512f", __m512, |sum, a, b| _mm512_fmadd_ps(a, b, sum));
 }
 
-/// The instruction sums in f32, and takes subnormals for zero.
+/// The instruction sums in f32, and takes subnormals for zero: see [`super::tiny`].
 impl Element for u16 {
     fn is_supported() -> bool {
         f32::is_supported() && is_x86_feature_detected!("avx512bf16")

@@ -5,6 +5,7 @@
 
 mod kernel;
 mod operand;
+mod tiny;
 
 use crate::Tensor;
 use crate::lane::to_bf16;
@@ -124,11 +125,15 @@ impl Product {
             let words = depth.len().div_ceil(E::PER_WORD);
             let steps = Steps::new(&self.rows, depth.clone());
             self.lanes.pack::<E>(&lane_starts, depth.clone(), &mut panels);
+            let is_bf16 = self.dtype == DType::Bf16;
+            let has_tiny_lanes = is_bf16 && tiny::is_among([Vector::words(&panels)].into_iter());
             let mut tile_number = 0;
             for (down, starts) in row_starts.chunks(ROWS).enumerate() {
                 let rows = self.rows.rows::<E, ROWS>(starts, &steps, &mut copies);
+                let has_tiny = has_tiny_lanes || is_bf16 && tiny::is_among(rows.into_iter());
+                let multiply = if has_tiny { tiny::multiply } else { kernel::multiply::<E> };
                 for (across, panel) in panels.chunks(words * WIDEST / LANES).enumerate() {
-                    kernel::multiply::<E>(&rows, panel, &mut tile);
+                    multiply(&rows, panel, &mut tile);
                     if round > 0 {
                         tile.add(&partial[tile_number]);
                     }
