@@ -3,8 +3,25 @@
 use sfpu::{Call, Mode, State, TILE_ELEMENTS};
 use std::array::from_fn;
 
-const EDGES: [f32; 12] =
-    [0.0, -0.0, 1.0, 2.0, -2.0, 3.0, -3.0, 0.5, 1e-30, 1e30, f32::INFINITY, f32::NAN];
+const INF: f32 = f32::INFINITY;
+const EDGES: [f32; 16] = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    2.0,
+    -2.0,
+    3.0,
+    -3.0,
+    0.5,
+    -0.5,
+    1e-30,
+    1e30,
+    -1e30,
+    INF,
+    -INF,
+    f32::NAN,
+];
 
 /// Every pair of edges, and then an even spread of magnitudes from 1/8 to 8, of either sign.
 fn pairs() -> [(f32, f32); TILE_ELEMENTS] {

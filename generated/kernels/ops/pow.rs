@@ -34,10 +34,7 @@ struct FloatFormula;
 
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS: Mode = Mode { approx: false, dst32: false };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
         let lhs = f32::load(element.inputs[0]);
@@ -46,18 +43,13 @@ impl Formula for FloatFormula {
         let word = lane::bits(size);
         let exponent = lane::sub_int(word, 0x3f3504f3) & !0x7fffff;
         let mantissa = lane::from_bits(lane::sub_int(word, exponent));
-        let chosen = lane::select(
-            size < f32::INFINITY,
-            lane::to_float(exponent >> 23),
-            size,
-        );
+        let holds = size < f32::INFINITY;
+        let chosen = lane::select(holds, lane::to_float(exponent >> 23), size);
         let whole = lane::select(size < 1.1754944e-38, f32::NEG_INFINITY, chosen);
         let ratio = (mantissa - 1.0) / (mantissa + 1.0);
         let square = ratio * ratio;
-        let polynomial = lane::horner(
-            square,
-            [2.88539, 0.9617967, 0.57707804, 0.41219857, 0.3205989],
-        );
+        let polynomial =
+            lane::horner(square, [2.88539, 0.9617967, 0.57707804, 0.41219857, 0.3205989]);
         let fraction = ratio * polynomial;
         let rough = rhs * (whole + fraction);
         let turns = lane::round(rough);
@@ -69,12 +61,13 @@ impl Formula for FloatFormula {
         let word_0 = lane::bits(turns + 12582912.0) << 23;
         let inside = lane::from_bits(lane::add_int(lane::bits(near_one), word_0));
         let chosen_0 = lane::select(rough < 128.0, inside, rough + f32::INFINITY);
-        let power = lane::select(rough < -126.0, 0.0, chosen_0);
+        let chosen_1 = lane::select(rough < -126.0, 0.0, chosen_0);
+        let power = lane::select(size == 1.0 && !lane::is_nan(rhs), 1.0, chosen_1);
         let half = 0.5 * rhs;
         let value = lane::copysign(power, lhs);
-        let chosen_1 = lane::select(lane::trunc(half) == half, power, value);
-        let chosen_2 = lane::select(lhs < 0.0, f32::NAN, power);
-        let signed = lane::select(lane::trunc(rhs) != rhs, chosen_2, chosen_1);
+        let chosen_2 = lane::select(lane::trunc(half) == half, power, value);
+        let chosen_3 = lane::select(lhs < 0.0 && holds, f32::NAN, power);
+        let signed = lane::select(lane::trunc(rhs) != rhs, chosen_3, chosen_2);
         Word::store(lane::select(rhs == 0.0 || lhs == 1.0, 1.0, signed))
     }
 }

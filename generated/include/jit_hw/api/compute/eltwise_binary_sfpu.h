@@ -145,7 +145,8 @@ ALWI void power_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
         const int32_t word = __builtin_bit_cast(int32_t, size);
         const int32_t exponent = int32_t(uint32_t(word) - 0x3f3504f3u) & int32_t(0xff800000);
         const float mantissa = __builtin_bit_cast(float, int32_t(uint32_t(word) - uint32_t(exponent)));
-        const float chosen = size < INFINITY ? float(exponent >> 23) : size;
+        const bool holds = size < INFINITY;
+        const float chosen = holds ? float(exponent >> 23) : size;
         const float whole = size < 1.1754944e-38f ? -INFINITY : chosen;
         const float ratio = (mantissa - 1.0f) / (mantissa + 1.0f);
         const float square = ratio * ratio;
@@ -169,10 +170,11 @@ ALWI void power_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
         const int32_t word_1 = __builtin_bit_cast(int32_t, near_one);
         const int32_t sum = int32_t(uint32_t(word_1) + uint32_t(int32_t(uint32_t(word_0) << 23)));
         const float inside = __builtin_bit_cast(float, sum);
-        const float power = rough < -126.0f ? 0.0f : (rough < 128.0f ? inside : rough + INFINITY);
+        const float chosen_0 = rough < -126.0f ? 0.0f : (rough < 128.0f ? inside : rough + INFINITY);
+        const float power = size == 1.0f && !std::isnan(rhs) ? 1.0f : chosen_0;
         const float half = 0.5f * rhs;
-        const float chosen_0 = std::trunc(half) == half ? power : std::copysign(power, lhs);
-        const float signed_0 = std::trunc(rhs) != rhs ? (lhs < 0.0f ? NAN : power) : chosen_0;
+        const float chosen_1 = std::trunc(half) == half ? power : std::copysign(power, lhs);
+        const float signed_0 = std::trunc(rhs) != rhs ? (lhs < 0.0f && holds ? NAN : power) : chosen_1;
         __emule_compute_ctx().dst[odst][i] = rhs == 0.0f || lhs == 1.0f ? 1.0f : signed_0;
     }
 }
