@@ -680,6 +680,15 @@ def _argument(given: typing.Any) -> typing.Any:
     return _from_torch(given) if isinstance(given, torch.Tensor) else given
 
 
+def _refuse_slips(keywords: typing.Iterable[str], parameters: list[str]) -> None:
+    """Keywords of other layers may pass, but not another spelling of a parameter."""
+    by_letters = {name.replace("_", "").lower(): name for name in parameters}
+    for keyword in keywords:
+        meant = by_letters.get(keyword.replace("_", "").lower())
+        if meant and keyword not in parameters:
+            raise TypeError(f"unknown keyword {keyword!r}; did you mean {meant!r}?")
+
+
 def _op(*names: str, in_place: bool = False) -> typing.Callable[[_Function], _Function]:
     """`names` are those of the op's results, or of the operands that it changes."""
 
@@ -689,6 +698,7 @@ def _op(*names: str, in_place: bool = False) -> typing.Callable[[_Function], _Fu
 
         @functools.wraps(formula)
         def run(*operands: typing.Any, **keywords: typing.Any) -> typing.Any:
+            _refuse_slips(keywords, parameters)
             given = dict(zip(parameters, operands, strict=False)) | keywords
 
             def argument(name: str, raw: typing.Any) -> typing.Any:

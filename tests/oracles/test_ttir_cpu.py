@@ -51,6 +51,8 @@ def test_defaults_unknown_keywords_and_one_rounding():
     total = ttir_cpu.sum(x, keep_dim=False, memory_config="ignored")
     assert (total.item(), total.dtype) == (258.0, torch.bfloat16)
     assert ttir_cpu.add(x, x, result_dtype=torch.int32).tolist() == [512, 2, 2]
+    with pytest.raises(TypeError, match="did you mean 'transpose_b'"):
+        ttir_cpu.matmul(x, x, transposeB=True)
 
 
 def test_uint64_keeps_its_order_and_its_quotients():
