@@ -108,8 +108,10 @@ using ttsl::SmallVector;
 
 extern const MemoryConfig DRAM_MEMORY_CONFIG, L1_MEMORY_CONFIG;
 
+struct TensorAttributes;
 struct Tensor {
     Tensor();
+    std::shared_ptr<TensorAttributes> tensor_attributes;
     const Shape& logical_shape() const;
     template <typename Element>
     std::vector<Element> to_vector() const;
