@@ -160,6 +160,15 @@ class Bench:
             usages = fastest(2, *([*opt, self.module(ops)] for ops in (100_000, 1_000_000)))
             yield from growth(f"{work}, 1,000,000 ops", usages, 10)
 
+    def many_functions(self) -> Iterator[Row]:
+        modules = {count: self.folder / f"functions{count}.mlir" for count in (2_000, 20_000)}
+        for count, path in modules.items():
+            measure([sys.executable, HERE / "many_functions.py", path, str(count)])
+        for target in ("python", "cpp"):
+            emit: Command = [self.opc, "compile", "--emit", target, "-o", os.devnull]
+            usages = fastest(2, *([*emit, path] for path in modules.values()))
+            yield from growth(f"`--emit {target}`, 20,000 functions", usages, 10)
+
     def first_build(self) -> Iterator[Row]:
         clone = self.folder / "clone"
         measure(["git", "clone", ROOT, clone])
@@ -191,6 +200,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "tiles": Bench.tiles,
     "many-specs": Bench.many_specs,
     "many-ops": Bench.many_ops,
+    "many-functions": Bench.many_functions,
     "first-build": Bench.first_build,
 }
 
