@@ -18,6 +18,8 @@ PLACEMENT = {"memory_config", "layout", "device"}
 KEEP_VALUES = {"to_layout", "to_memory_config", "to_device", "from_device", "deallocate"}
 # These references take the keyword, and then compute as if it were not there.
 IGNORED = {"scatter": "reduce"}
+# The position of the argument that a call changes in place, if that is not the first.
+CHANGED = {"copy": 1}
 
 
 class NoReference(Exception):
@@ -58,9 +60,10 @@ class References:
         if result is None:
             raise NoReference(f"{name}: its reference gives nothing")
         if self.in_place:
-            if not (arguments and torch.is_tensor(result) and result.shape == arguments[0].shape):
+            changed = arguments[CHANGED.get(name, 0) :]
+            if not (changed and torch.is_tensor(result) and result.shape == changed[0].shape):
                 raise NoReference(f"{name}: its reference does not say which operand changes")
-            arguments[0].copy_(result)
+            changed[0].copy_(result)
         return widen(result)
 
 
