@@ -1,7 +1,7 @@
 """Run a TTIR module with `opc run` and in PyTorch on the same inputs, and compare the results.
 
 python torch_compare.py model.mlir
-python torch_compare.py model.mlir --run model.ttnn
+python torch_compare.py model.mlir --run model.opsm
 """
 
 import argparse

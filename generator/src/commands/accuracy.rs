@@ -172,7 +172,7 @@ fn print_special_values(sweep: &Sweep, format: Format) {
 /// Leaves the file either as it was or complete.
 pub fn save(path: &Path, text: &str) -> Result<()> {
     ensure!(!path.is_dir(), "it is a folder");
-    let path = std::path::absolute(path)?;
+    let path = dialect::files::behind_links(path)?;
     let folder = path.parent().context("it has no folder")?;
     std::fs::create_dir_all(folder)?;
     let mut staged =
