@@ -128,13 +128,15 @@ def test_the_audit_gives_each_difference_at_its_line(workspace):
 def test_probe_finds_the_index_dtypes_and_keeps_the_layout(workspace):
     wanted = 'workarounds = [{ operand = "index", dtypes = ["ui32", "ui16"] }]\n'
     whole = "\ufeff# Kept.\n" + edited(spec("gather_dim"), "[ttnn]\n", "[ttnn]   # and this\n")
-    path = workspace / "specs/gather_dim.toml"
+    path, link = workspace / "shared.toml", workspace / "specs/gather_dim.toml"
     path.write_text(edited(whole, wanted, ""), newline="\r\n")
+    link.symlink_to(path)
     status, said = opsmith(workspace, "probe", "gather_dim", "--write")
     assert status == 0, said
     assert re.search(r"index +(\[\d\] +){3}ok +ok +\[\d\]", said), said
     assert "must be of type UINT32 or UINT16" in said
     assert path.read_bytes() == whole.replace("\n", "\r\n").encode()
+    assert link.is_symlink()
 
 
 def test_a_failing_call_keeps_the_workarounds(workspace):

@@ -67,6 +67,19 @@ fn a_stored_version_1_file_still_computes_its_source() {
     assert!(agreements(&actual, &expected).unwrap()[0].is_within(1e-6));
 }
 
+/// The first release wrote the file, and listed the ops that it read back from it.
+#[test]
+fn every_op_of_version_1_still_opens() {
+    let module = read(include_bytes!("../data/version1_every_op.opsm"), &CATALOGUE).unwrap();
+    backend::verify(&module, &CATALOGUE).unwrap();
+    let listed = module.functions().into_iter().map(|function| {
+        let ops = function.children().filter_map(|op| op.name.strip_prefix("ttnn"));
+        format!("{}:{}\n", function.symbol(), ops.collect::<String>().replace('.', " "))
+    });
+    assert_eq!(listed.collect::<String>(), include_str!("../data/version1_every_op.txt"));
+    assert_eq!(functions(&through_flatbuffer(&module)), functions(&module));
+}
+
 /// A build whose lock has these tags.
 fn with_tags(tag: impl Fn(&LockedOp) -> Option<u32>) -> Catalogue {
     let locked = CATALOGUE.locked.iter().filter_map(|op| Some(LockedOp { tag: tag(op)?, ..*op }));

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod growth;
 mod hoisting;
 mod hostile;
 mod inputs;

@@ -3,7 +3,8 @@
 use super::lock::{Lock, Slots};
 use super::{File, notice, render};
 use crate::model::{Dialect, Model};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use backend::flatbuffer::MAX_TAG;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use ir::DType;
 use serde_json::{Value, json};
@@ -20,13 +21,14 @@ pub fn file(model: &Model, lock: &Lock) -> Result<File> {
         signatures.filter(|it| it.dialect == Dialect::Ttnn && !lock.ops.contains_key(&it.name));
     let first_free = tags.last().map_or(1, |(tag, _)| tag + 1);
     tags.extend((first_free..).zip(unlocked.map(|it| &it.name)));
+    let last = tags.last().map_or(0, |&(tag, _)| tag);
+    ensure!(last <= MAX_TAG as usize, "the device ops need tag {last}, and the limit is {MAX_TAG}");
     let tables = tags.iter().map(|(_, name)| {
         let op = model.ops.get(&format!("ttnn.{name}"));
         let slots = op.map_or_else(|| lock.retired_slots(name), |op| lock.slots(&op.signature));
         json!({ "name": table_name(name), "fields": fields(&slots) })
     });
-    let count = tags.last().map_or(0, |(tag, _)| tag.div_ceil(TAGS_PER_UNION));
-    let unions = (0..count).map(|index| {
+    let unions = (0..last.div_ceil(TAGS_PER_UNION)).map(|index| {
         let members = tags.iter().filter(|(tag, _)| (tag - 1) / TAGS_PER_UNION == index);
         let members = members.map(|&(tag, name)| {
             // flatc counts on by itself, so a new op changes no line of another.

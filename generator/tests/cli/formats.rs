@@ -55,10 +55,12 @@ fn a_deleted_lock_is_not_made_anew() {
 }
 
 #[test]
-fn a_lock_that_gives_two_ops_one_tag_is_refused() {
+fn a_tag_that_is_shared_or_past_the_limit_is_refused() {
     let scratch = version_1();
     scratch.write(LOCK, &format!("{}\n[ops.merged]\ntag = 1\nslots = []\n", scratch.read(LOCK)));
     assert!(scratch.fail(&["generate"]).contains("two ops have tag 1"));
+    scratch.write(LOCK, "version = 1\n[ops.last]\ntag = 16384\nslots = []\n");
+    assert!(scratch.fail(&["generate"]).contains("and the limit is 16384"));
 }
 
 #[test]
