@@ -52,5 +52,5 @@ def test_an_index_out_of_range_is_an_error(tmp_path):
     running = ["run", "-", "--load-cpu-library", library]
     opc(*running, stdin=valid)
     for index in ("4", "-1"):
-        with pytest.raises(ToolError, match="fails in .* out of range for axis 0, of size 4"):
+        with pytest.raises(ToolError, match=r"fails in .* out of range for axis 0, of size 4"):
             opc(*running, "--no-golden", stdin=BAD_INDEX.replace("INDEX", index))

@@ -102,7 +102,7 @@ fn a_write_to_a_converted_copy_reaches_the_caller() {
     let caller = Caller { calls: ONE_CALL, kept: &[0] };
     let on_device = FILL.replace("ttir.", "ttnn.");
     for text in
-        [typed("si32", &write_only(&on_device)), write_only(FILL).replace("$T", &in_rows("dram"))]
+        [typed("ui16", &write_only(&on_device)), write_only(FILL).replace("$T", &in_rows("dram"))]
     {
         assert_eq!(seen(&caller, &lowered(&text), Engine::Simulator), [2.0]);
     }

@@ -79,7 +79,7 @@ fn const_eval_takes_what_depends_only_on_weights() {
 
 #[test]
 fn random_ops_and_changed_tensors_are_never_cached() {
-    let random = r#""ttir.rand"() <{size = [4 : i32, 4 : i32], dtype = f32}>"#;
+    let random = r#""ttir.rand"() <{size = [4 : i32, 4 : i32]}>"#;
     let module = typed(
         "4x4xf32",
         &WEIGHTED.replace(r#""ttir.constant"() <{value = dense<2.0> : T}>"#, random),
