@@ -5,6 +5,7 @@
 
 use crate::emit::LibraryCall;
 use crate::flatbuffer::{LockedOp, TableReader, TableWriter};
+use crate::verdict::Precision;
 use crate::{Legalization, Trace};
 use ir::{Arity, DType, OpState, Result, Value};
 use sim::device::Workaround;
@@ -51,6 +52,7 @@ pub struct OpDef {
     pub in_place: &'static [usize],
     /// Whether the formula reads its result's dtype, so that it gives exactly that dtype.
     pub reads_result_dtype: bool,
+    pub precision: &'static [Precision],
 }
 
 pub struct TtirOp {

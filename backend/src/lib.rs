@@ -2,9 +2,11 @@
 //! [`Catalogue`], which the `generated` crate fills in.
 
 mod aliasing;
+mod arch;
 mod attributes;
 mod builder;
 mod catalogue;
+pub mod chip;
 mod composite;
 mod device;
 mod effects;
@@ -28,9 +30,11 @@ mod state;
 pub mod testing;
 mod tile_accuracy;
 pub mod tiles;
+pub mod verdict;
 mod verify;
 pub mod view;
 
+pub use arch::{arch_of, set_arch};
 pub use builder::Builder;
 pub use catalogue::{
     Catalogue, CpuForm, CpuFunction, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp,

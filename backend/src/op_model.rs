@@ -47,10 +47,11 @@ fn estimate(program: &Program, catalogue: &Catalogue, op: &Operation) -> Result<
     tensors.sort();
     tensors.dedup();
     let each = tensors.into_iter().filter_map(|&value| values[value].as_tensor());
-    let [dram_bytes, l1_bytes] =
-        each.map(|ty| footprint(ty)).fold([0, 0], |[dram, l1], own| [dram + own[0], l1 + own[1]]);
+    let [dram_bytes, l1_bytes] = each
+        .map(|ty| footprint(ty, program.arch()))
+        .fold([0, 0], |[dram, l1], own| [dram + own[0], l1 + own[1]]);
     let cost = Cost::of(&g, &formula.output_ids());
-    let nanoseconds = cost.nanoseconds(dram_bytes);
+    let nanoseconds = cost.nanoseconds(dram_bytes, program.arch());
     Ok(Ok(Estimate { outputs: formula.state.results, dram_bytes, l1_bytes, cost, nanoseconds }))
 }
 

@@ -4,9 +4,11 @@ use crate::inline::Flattener;
 use crate::mesh::{Mesh, Meshes, declare_mesh};
 use crate::pass_ops::{self, is_device};
 use crate::passes::ConstEval;
+use crate::run::MeshTensor;
 use crate::{Catalogue, passes};
 use ir::{Module, Operation, Region, Result, TensorType, Value, Values, error};
 use rustc_hash::FxHashMap;
+use sim::Arch;
 use std::sync::Arc;
 
 /// A module of one public function, followed by the hoisted functions that it calls.
@@ -73,6 +75,11 @@ impl Program {
 
     pub fn mesh(&self) -> Mesh {
         self.mesh
+    }
+
+    pub fn arch(&self) -> Arch {
+        // The verifier has refused an unknown name.
+        crate::arch_of(self.function()).ok().flatten().unwrap_or_default()
     }
 
     pub fn chips(&self) -> usize {
@@ -169,6 +176,18 @@ impl Program {
         let name = op.name.replace('.', "_");
         let function = Operation::function(&name, body, returned, &values);
         (Self::of(vec![function], values, self.mesh), sources)
+    }
+
+    /// [`Self::single_op`], and its arguments, given a tensor for each operand of `op`.
+    pub(crate) fn single_op_on(
+        &self,
+        op: &Operation,
+        inputs: &[MeshTensor],
+        catalogue: &Catalogue,
+    ) -> (Self, Vec<MeshTensor>) {
+        let (alone, sources) = self.single_op(op, catalogue);
+        let input = |source| op.operands.iter().zip(inputs).find(|(value, _)| *value == source);
+        (alone, sources.iter().filter_map(input).map(|(_, it)| it.clone()).collect())
     }
 
     pub(crate) fn module_mut(&mut self) -> &mut Module {

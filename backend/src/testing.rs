@@ -1,7 +1,8 @@
 //! What `opsmith try` and the generated tests of each op call: one method for each layer.
 
 use crate::inputs::seeded_inputs;
-use crate::run::{Engine, MeshTensor, TileProgram, agreements, run, tolerance};
+use crate::run::{Engine, MeshTensor, TileProgram, agreements, run};
+use crate::verdict::Golden;
 use crate::{Catalogue, Program, emit, op_model, passes, round_trip, tiles, verify};
 use ir::{Module, PrintOptions, Result, bail, ensure, error};
 use std::fmt;
@@ -108,7 +109,10 @@ impl Suite<'_> {
             }
             let read = Program::new(&read, read.function(None)?)?;
             let expected = self.results(case, lowered, Engine::Simulator)?;
-            within(0.0, &self.results(case, &read, Engine::Simulator)?, &expected)
+            let actual = self.results(case, &read, Engine::Simulator)?;
+            let is_same = agreements(&actual, &expected)?.iter().all(|it| it.is_within(0.0));
+            ensure!(is_same && actual.len() == expected.len(), "it gives other results");
+            Ok(())
         })
     }
 
@@ -135,9 +139,7 @@ impl Suite<'_> {
     /// The lowered case runs on the simulated device, and agrees with its golden.
     pub fn simulator(&self) -> Outcome {
         self.each_lowered(|case, lowered| {
-            let expected = self.results(case, case, Engine::Golden)?;
-            let actual = self.results(case, lowered, Engine::Simulator)?;
-            within(tolerance(case, lowered), &actual, &expected)
+            self.agrees(case, &self.results(case, lowered, Engine::Simulator)?)
         })
     }
 
@@ -158,7 +160,7 @@ impl Suite<'_> {
             tiles::kernel_cpp(&module, self.catalogue)?;
             let inputs = seeded_inputs(case, self.catalogue, 0)?;
             let actual = tiled.run(self.catalogue, inputs, &mut |_| Ok(()))?;
-            within(tolerance(case, case), &actual, &self.results(case, case, Engine::Golden)?)
+            self.agrees(case, &actual)
         })?;
         if ran_on_tiles.get() {
             Ok(())
@@ -198,6 +200,15 @@ impl Suite<'_> {
             let state = self.catalogue.traced_state(&g, op, lowered.values())?;
             let function = function(&(device_op.library_call)(&g, &state)?);
             ensure!(source.contains(function), "{function} is not called in:\n{source}");
+        }
+        Ok(())
+    }
+
+    fn agrees(&self, case: &Program, actual: &[MeshTensor]) -> Result<()> {
+        let inputs = seeded_inputs(case, self.catalogue, 0)?;
+        let golden = Golden::new(case, self.catalogue, inputs, &mut |_| Ok(()))?;
+        for (index, verdict) in golden.judge(actual)?.iter().enumerate() {
+            ensure!(verdict.agrees(), "result {index} disagrees: {verdict}");
         }
         Ok(())
     }
@@ -283,17 +294,6 @@ impl Suite<'_> {
     pub(crate) fn fail<T>(&self, cause: impl fmt::Display) -> Result<T, Failure> {
         Err(Failure(format!("{}: {cause}", self.op)))
     }
-}
-
-fn within(tolerance: f64, actual: &[MeshTensor], expected: &[MeshTensor]) -> Result<()> {
-    ensure!(actual.len() == expected.len(), "there are {} results", actual.len());
-    for (index, agreement) in agreements(actual, expected)?.into_iter().enumerate() {
-        ensure!(
-            agreement.is_within(tolerance),
-            "result {index} disagrees: {agreement}, with a tolerance of {tolerance}"
-        );
-    }
-    Ok(())
 }
 
 fn text(module: &Module) -> String {

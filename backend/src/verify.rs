@@ -38,7 +38,7 @@ pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
 
 fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, g: &Graph) -> Result<()> {
     if op.is(FUNCTION) {
-        check_mesh(op)
+        crate::arch_of(op).and(check_mesh(op))
     } else if op.is(GET_DEVICE) {
         let gives_device = matches!(op.results[..], [only] if is_device(&values[only]));
         ensure!(op.operands.is_empty() && gives_device, "takes nothing, and gives one device");

@@ -6,6 +6,7 @@ mod failure;
 mod files;
 mod model;
 mod native;
+mod on_ttnn;
 mod opt;
 mod progress;
 mod run;

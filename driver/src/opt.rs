@@ -1,6 +1,6 @@
 use crate::failure::{Failure, Outcome, name_of};
 use crate::files::{self, MAX_MODULE_BYTES};
-use crate::source::{MeshOption, as_text, parse_mesh, parse_module};
+use crate::source::{DeviceOptions, as_text, parse_mesh, parse_module};
 use backend::passes::{self, ConstEval, PIPELINE_ALIAS, PIPELINE_NAME};
 use backend::{Catalogue, Mesh, tiles};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
@@ -31,7 +31,7 @@ pub struct Opt {
     #[arg(short, long, default_value = "-", value_name = "OUT")]
     output: PathBuf,
     #[command(flatten)]
-    mesh: MeshOption,
+    device: DeviceOptions,
     /// Treat each part between `// -----` lines as a file of its own
     #[arg(long)]
     split_input_file: bool,
@@ -95,7 +95,8 @@ impl Opt {
             generic: self.mlir_print_op_generic,
             locations: self.mlir_print_debuginfo,
         };
-        MeshOption { mesh: self.mesh.mesh.or(self.passes.mesh) }.verify(&mut module)?;
+        DeviceOptions { mesh: self.device.mesh.or(self.passes.mesh), ..self.device }
+            .verify(&mut module)?;
         for step in &self.passes.in_order {
             self.dumps.before(step.name(), || DIALECTS.print(&module, options));
             match step {

@@ -7,6 +7,7 @@ use backend::{Mesh, Program, flatbuffer};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use generated::CATALOGUE;
 use ir::{Module, Position, Result, error};
+use sim::Arch;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -14,14 +15,17 @@ pub struct Source {
     /// MLIR text or a flatbuffer; `-` reads stdin
     pub file: PathBuf,
     #[command(flatten)]
-    pub mesh: MeshOption,
+    pub device: DeviceOptions,
 }
 
 #[derive(clap::Args, Clone, Copy)]
-pub struct MeshOption {
+pub struct DeviceOptions {
     /// The mesh of chips, in place of the one that the module declares
     #[arg(long, value_name = "ROWSxCOLUMNS", value_parser = parse_mesh)]
     pub mesh: Option<Mesh>,
+    /// The chip: wormhole or blackhole [default: the one that the module names, or else wormhole]
+    #[arg(long, value_name = "CHIP")]
+    pub arch: Option<Arch>,
 }
 
 #[derive(clap::Args, Clone, Copy)]
@@ -43,27 +47,36 @@ pub fn parse_mesh(text: &str) -> Result<Mesh, String> {
     mesh.ok_or_else(|| "expected rows and columns from 1 to 64, such as 2x4".to_owned())
 }
 
-impl MeshOption {
+impl DeviceOptions {
     pub fn verify(self, module: &mut Module) -> Result<()> {
-        if let Some(mesh) = self.mesh {
-            // Setting a mesh edits functions, which would mend a wrong signature.
+        if self.mesh.is_some() || self.arch.is_some() {
+            // Setting either edits functions, which would mend a wrong signature.
             module.verify_functions()?;
-            backend::set_mesh(module, mesh)?;
         }
+        self.mesh.map_or(Ok(()), |mesh| backend::set_mesh(module, mesh))?;
+        self.arch.map_or(Ok(()), |arch| backend::set_arch(module, arch))?;
         backend::verify(module, &CATALOGUE)
     }
 
     pub fn load(self, path: &Path) -> Outcome<Module> {
-        let mut module = read_module(path).in_file(path)?;
+        self.load_either(path).map(|(module, _)| module)
+    }
+
+    /// The module, and whether it was a flatbuffer.
+    pub fn load_either(self, path: &Path) -> Outcome<(Module, bool)> {
+        let bytes = files::read(path, MAX_MODULE_BYTES).in_file(path)?;
+        let (mut module, is_stored) =
+            (parse_module(&bytes).in_file(path)?, flatbuffer::is_flatbuffer(&bytes));
+        drop(bytes);
         self.verify(&mut module).in_file(path)?;
-        backend::settle_mesh(&mut module, &CATALOGUE).in_file(path).map(|()| module)
+        backend::settle_mesh(&mut module, &CATALOGUE).in_file(path).map(|()| (module, is_stored))
     }
 }
 
 impl Source {
     /// The module, verified.
     pub fn load(&self) -> Outcome<Module> {
-        self.mesh.load(&self.file)
+        self.device.load(&self.file)
     }
 }
 

@@ -1,9 +1,10 @@
 use crate::failure::{Failure, Outcome};
-use crate::run::{check_agreements, limit_memory, not_negative};
-use crate::source::{self, ConstEvalOption, MeshOption};
+use crate::run::{limit_memory, not_negative, output_names};
+use crate::source::{self, ConstEvalOption, DeviceOptions};
 use crate::{files, progress};
 use backend::inputs::seeded_inputs;
-use backend::run::{Engine, agreements, run, tolerance};
+use backend::run::{Engine, on_simulator, run};
+use backend::verdict::Golden;
 use backend::{Program, emit, passes, round_trip};
 use generated::CATALOGUE;
 use ir::{Module, Result};
@@ -30,7 +31,7 @@ pub struct Survey {
     #[arg(long, value_name = "DIR")]
     python: Option<PathBuf>,
     #[command(flatten)]
-    mesh: MeshOption,
+    device: DeviceOptions,
     #[command(flatten)]
     lowering: ConstEvalOption,
     /// The most that one module's tensors may take together
@@ -137,7 +138,7 @@ impl Survey {
 
     fn examine(&self, path: &Path, verdict: &mut Verdict) -> Result<()> {
         let mut module = verdict.stage(source::read_module(path))?;
-        verdict.stage(self.mesh.verify(&mut module))?;
+        verdict.stage(self.device.verify(&mut module))?;
         verdict.stage(round_trip::through_text(&module))?;
         let mut lowered = module.clone();
         verdict.stage(passes::lower_with(&mut lowered, &CATALOGUE, self.lowering.const_eval))?;
@@ -178,21 +179,17 @@ fn simulate(module: &mut Module, loaded: &Module, work_limit: f64) -> Result<Str
             );
             return Err(golden.function().blame(cause));
         }
+        let (golden, changed) = golden.with_changed_arguments_returned(&CATALOGUE)?;
         let lowered = source::program(loaded, Some(golden.function().symbol()))?;
+        let lowered = lowered.with_arguments_returned(&changed)?;
         let inputs = seeded_inputs(&golden, &CATALOGUE, 0)?;
-        let expected = run(&golden, &CATALOGUE, Engine::Golden, inputs.clone(), &mut |_| Ok(()))?;
-        let actual = run(&lowered, &CATALOGUE, Engine::Simulator, inputs.clone(), &mut |_| Ok(()))?;
-        let agreements = agreements(&actual, &expected)?;
-        check_agreements(
-            &golden,
-            inputs,
-            &agreements,
-            tolerance(&golden, &lowered),
-            backend::run::on_simulator,
-        )?;
-        worst = agreements.into_iter().fold(worst, Agreement::worse);
-        not_finite +=
-            expected.iter().map(|result| Summary::of(result.on_chip(0)).not_finite).sum::<usize>();
+        let golden = Golden::new(&golden, &CATALOGUE, inputs.clone(), &mut |_| Ok(()))?;
+        let actual = run(&lowered, &CATALOGUE, Engine::Simulator, inputs, &mut |_| Ok(()))?;
+        let verdicts = golden.judge(&actual)?;
+        golden.check(&verdicts, &output_names(actual.len(), &changed), &mut on_simulator)?;
+        worst = verdicts.iter().map(|it| it.agreement).fold(worst, Agreement::worse);
+        let summaries = golden.results.iter().map(|result| Summary::of(result.on_chip(0)));
+        not_finite += summaries.map(|it| it.not_finite).sum::<usize>();
     }
     Ok(match not_finite {
         0 => worst.to_string(),

@@ -2,7 +2,7 @@
 
 //! The type table.
 
-use backend::emit::{Arg, CppType};
+use backend::emit::{Arg, CppType, Member, Structure};
 use backend::{Lenient, DeviceDType};
 use ir::{Attribute, DType, Error, Result, codec};
 use sim::Dynamic;
@@ -351,6 +351,74 @@ pub const FLATTENED_COMPAT_INFO_CODEC: codec::Record = codec::Record(
     &["batch_size", "input_height", "input_width"],
 );
 
+pub const TTNN_DEVICE_COMPUTE_KERNEL_CONFIG: Structure = Structure {
+    mnemonic: "ttnn.device_compute_kernel_config",
+    python: "ttnn.WormholeComputeKernelConfig",
+    cpp: "ttnn::DeviceComputeKernelConfig",
+    members: &[
+        (
+            "math_fidelity",
+            Member::Enum(
+                &[
+                    [
+                        "lofi",
+                        "ttnn.MathFidelity.LoFi",
+                        "tt::tt_metal::MathFidelity::LoFi",
+                    ],
+                    [
+                        "hifi2",
+                        "ttnn.MathFidelity.HiFi2",
+                        "tt::tt_metal::MathFidelity::HiFi2",
+                    ],
+                    [
+                        "hifi3",
+                        "ttnn.MathFidelity.HiFi3",
+                        "tt::tt_metal::MathFidelity::HiFi3",
+                    ],
+                    [
+                        "hifi4",
+                        "ttnn.MathFidelity.HiFi4",
+                        "tt::tt_metal::MathFidelity::HiFi4",
+                    ],
+                ],
+            ),
+        ),
+        ("math_approx_mode", Member::Bool),
+        ("fp32_dest_acc_en", Member::Bool),
+        ("packer_l1_acc", Member::Bool),
+        ("dst_full_sync_en", Member::Bool),
+    ],
+};
+
+pub const TTNN_CONV2D_CONFIG: Structure = Structure {
+    mnemonic: "ttnn.conv2d_config",
+    python: "ttnn.Conv2dConfig",
+    cpp: "ttnn::prim::Conv2dConfig",
+    members: &[
+        ("deallocate_activation", Member::Bool),
+        ("reallocate_halo_output", Member::Bool),
+        ("config_tensors_in_dram", Member::Bool),
+        ("act_block_h_override", Member::Integer),
+        ("enable_kernel_stride_folding", Member::Bool),
+    ],
+};
+
+pub const TTNN_SDPA_PROGRAM_CONFIG: Structure = Structure {
+    mnemonic: "ttnn.sdpa_program_config",
+    python: "ttnn.SDPAProgramConfig",
+    cpp: "ttnn::operations::transformer::SDPAProgramConfig",
+    members: &[
+        (
+            "compute_with_storage_grid_size",
+            Member::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
+        ),
+        ("q_chunk_size", Member::Integer),
+        ("k_chunk_size", Member::Integer),
+        ("exp_approx_mode", Member::Bool),
+        ("max_cores_per_head_batch", Member::Integer),
+    ],
+};
+
 pub const GELU_ACCURATE: Arg = Arg::Constant {
     python: "ttnn.GeluVariant.Accurate",
     cpp: "ttnn::operations::unary::GeluVariant::ACCURATE",
@@ -366,9 +434,29 @@ pub const GENERIC_EMBEDDINGS: Arg = Arg::Constant {
     cpp: "ttnn::prim::EmbeddingsType::GENERIC",
 };
 
+pub const HIFI2: Arg = Arg::Constant {
+    python: "ttnn.MathFidelity.HiFi2",
+    cpp: "tt::tt_metal::MathFidelity::HiFi2",
+};
+
+pub const HIFI3: Arg = Arg::Constant {
+    python: "ttnn.MathFidelity.HiFi3",
+    cpp: "tt::tt_metal::MathFidelity::HiFi3",
+};
+
+pub const HIFI4: Arg = Arg::Constant {
+    python: "ttnn.MathFidelity.HiFi4",
+    cpp: "tt::tt_metal::MathFidelity::HiFi4",
+};
+
 pub const LINEAR_TOPOLOGY: Arg = Arg::Constant {
     python: "ttnn.Topology.Linear",
     cpp: "tt::tt_fabric::Topology::Linear",
+};
+
+pub const LOFI: Arg = Arg::Constant {
+    python: "ttnn.MathFidelity.LoFi",
+    cpp: "tt::tt_metal::MathFidelity::LoFi",
 };
 
 pub const REDUCE_SUM: Arg = Arg::Constant {
@@ -587,8 +675,8 @@ pub(crate) const CPP_UINT32_T: CppType = CppType::Int {
 /// The dtype that stands for `dtype` on the device.
 pub fn device_dtype(dtype: DType) -> DType {
     match dtype {
-        DType::F32 | DType::F64 => DType::F32,
-        DType::Bf16 | DType::F16 | DType::I1 | DType::Ui1 => DType::Bf16,
+        DType::F32 | DType::F16 | DType::F64 => DType::F32,
+        DType::Bf16 | DType::I1 | DType::Ui1 => DType::Bf16,
         DType::Si32
         | DType::I8
         | DType::I16

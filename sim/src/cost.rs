@@ -1,10 +1,9 @@
-use crate::{Graph, NodeId, Primitive};
+use crate::{Arch, Graph, NodeId, Primitive};
 
-// Wormhole n150: 64 cores at 1 GHz, each with a matrix unit of 4,096 operations a cycle (a quarter
-// of that at full fidelity) and a vector unit of 32 lanes; DRAM moves 288 GB/s.
-const MATRIX_OPS_PER_NS: f64 = 64.0 * 1024.0;
-const VECTOR_OPS_PER_NS: f64 = 64.0 * 32.0;
-const DRAM_BYTES_PER_NS: f64 = 288.0;
+// Each core has a matrix unit of 4,096 operations a cycle, or a quarter of that at full fidelity,
+// and a vector unit of 32 lanes.
+const MATRIX_OPS_PER_CYCLE: f64 = 1024.0;
+const VECTOR_OPS_PER_CYCLE: f64 = 32.0;
 
 /// The arithmetic in a formula.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -42,8 +41,11 @@ impl Cost {
     }
 
     /// A roofline estimate: the longer of computing and of moving `dram_bytes`.
-    pub fn nanoseconds(self, dram_bytes: usize) -> f64 {
-        let computing = self.matrix_ops / MATRIX_OPS_PER_NS + self.vector_ops / VECTOR_OPS_PER_NS;
-        computing.max(dram_bytes as f64 / DRAM_BYTES_PER_NS)
+    pub fn nanoseconds(self, dram_bytes: usize, arch: Arch) -> f64 {
+        let chip = arch.chip();
+        let cycles =
+            self.matrix_ops / MATRIX_OPS_PER_CYCLE + self.vector_ops / VECTOR_OPS_PER_CYCLE;
+        let computing = cycles / (chip.cores as f64 * chip.gigahertz);
+        computing.max(dram_bytes as f64 / chip.dram_bytes_per_ns)
     }
 }

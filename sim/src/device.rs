@@ -1,18 +1,13 @@
 //! The device model: what a kernel demands of its tensors, and what the chip refuses.
 
-use crate::{Graph, Int, NodeId, Primitive, Traced, meta};
+use crate::{Arch, Graph, Int, NodeId, Primitive, Traced, meta};
 use ir::{DType, Layout, Memory, Result, TensorType, bail, ensure};
 
-/// The DRAM of a Wormhole n150, and the L1 that its 64 cores have for tensors.
-pub const DRAM_BYTES: usize = 12 << 30;
-pub const L1_BYTES: usize = 64 * (1_464 << 10);
-
-/// Each page of a buffer starts at a multiple of this. A page is a tile, or else a row.
-const DRAM_ALIGNMENT: usize = 32;
+/// Each page of a buffer in L1 starts at a multiple of this. A page is a tile, or else a row.
 const L1_ALIGNMENT: usize = 16;
 
 /// The bytes of DRAM and of L1 that the device sets aside for a tensor.
-pub fn footprint(ty: &TensorType) -> [usize; 2] {
+pub fn footprint(ty: &TensorType, arch: Arch) -> [usize; 2] {
     let layout = ty.layout().unwrap_or_default();
     let [rows, columns] = layout.shard_shape(&ty.shape);
     let bytes = |alignment| {
@@ -20,7 +15,7 @@ pub fn footprint(ty: &TensorType) -> [usize; 2] {
     };
     match layout.memory {
         Memory::Host => [0, 0],
-        Memory::Dram => [bytes(DRAM_ALIGNMENT), 0],
+        Memory::Dram => [bytes(arch.chip().dram_alignment), 0],
         _ => [0, bytes(L1_ALIGNMENT)],
     }
 }
@@ -33,6 +28,8 @@ pub enum Target {
     Result(usize),
     /// Each tensor of an op whose only result is variadic.
     EachResult,
+    /// The call as a whole: the library takes it, and the kernel gets it wrong in this way.
+    Fault(&'static str),
 }
 
 /// What a device op demands of an operand, or makes of a result.
@@ -56,6 +53,10 @@ impl Workaround {
 
     pub fn each_result() -> Self {
         Self::on(Target::EachResult)
+    }
+
+    pub fn fault(effect: &'static str) -> Self {
+        Self::on(Target::Fault(effect))
     }
 
     fn on(target: Target) -> Self {
@@ -112,6 +113,7 @@ impl Workaround {
         let of_its_kind = || allowed().filter(|other| other.is_float() == dtype.is_float());
         (allowed().find(|other| other.same_values(dtype)).map(|_| dtype))
             .or_else(|| of_its_kind().find(|&other| meta::promote(other, dtype) == other))
+            .or_else(|| allowed().find(|&other| crate::casts::holds(other, dtype)))
             .or_else(|| of_its_kind().next())
             .or_else(|| allowed().max_by_key(|other| other.bits()))
             .unwrap_or(dtype)

@@ -3,9 +3,12 @@
 //! A formula is a function that records primitives in a [`Graph`]. Recording gives shapes and
 //! dtypes; [`evaluate`] gives values; [`Cost`] and the compiler's decomposition read the record.
 
+mod arch;
+pub mod casts;
 mod compare;
 mod cost;
 pub mod device;
+mod differences;
 mod dynamic;
 mod eval;
 mod graph;
@@ -16,8 +19,10 @@ mod simd;
 mod storage;
 mod tensor;
 
+pub use arch::{Arch, Chip};
 pub use compare::{Agreement, Summary, compare};
 pub use cost::Cost;
+pub use differences::{Difference, Differences};
 pub use dynamic::{Dynamic, FromDynamic};
 pub use eval::evaluate;
 pub use graph::{Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Traced, Unary};

@@ -1,6 +1,7 @@
 //! One call into the ttnn library, stated once for both languages.
 
-use ir::{DType, Result, ensure};
+use super::Structure;
+use ir::{Attribute, DType, Result, ensure};
 use sim::Dynamic;
 
 #[derive(Clone, Debug)]
@@ -54,6 +55,7 @@ pub enum Arg<'g> {
         python: &'static str,
         cpp: &'static str,
     },
+    Struct(Attribute, &'static Structure),
     Absent,
     /// Of the first result, as are its dtype and its layout (tile or row-major).
     ResultMemoryConfig,
@@ -92,6 +94,10 @@ pub enum CppType {
 impl<'g> Arg<'g> {
     pub fn of(value: impl Into<Dynamic<'g>>, cpp: &'static CppType) -> Self {
         Self::Value(value.into(), cpp)
+    }
+
+    pub fn structure(value: impl Into<Option<Attribute>>, ty: &'static Structure) -> Self {
+        value.into().map_or(Self::Absent, |value| Self::Struct(value, ty))
     }
 }
 

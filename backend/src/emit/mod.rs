@@ -11,6 +11,7 @@ mod names;
 mod on_cpu;
 mod program;
 mod python;
+mod structure;
 mod text;
 mod torch;
 
@@ -19,4 +20,5 @@ pub use cpp::{KEYWORDS as CPP_KEYWORDS, cpp, cpp_names};
 pub use cpu_call::torch_dtype;
 pub use names::Names;
 pub use python::{KEYWORDS as PYTHON_KEYWORDS, python};
+pub use structure::{Member, Structure};
 pub use torch::torch;

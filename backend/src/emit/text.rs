@@ -48,6 +48,12 @@ impl Text {
         self
     }
 
+    pub fn flat(&self) -> String {
+        let mut out = String::new();
+        self.write_flat(&mut out);
+        out
+    }
+
     fn width(&self) -> usize {
         let items: usize = self.items.iter().map(|item| item.width() + ", ".len()).sum();
         self.open.len() + items.saturating_sub(", ".len()) + self.close.len()

@@ -6,7 +6,7 @@
 use super::lowering::{Lowered, Lowering, saturated};
 use ir::{DType, Element, Number, OpState, Result, TensorType, error};
 use rustc_hash::FxHashMap;
-use sim::{Binary, Call, Combine, Graph, Node, NodeId, Primitive, Unary};
+use sim::{Call, Graph, Node, NodeId, Primitive, Unary};
 use std::sync::Arc;
 
 /// The `wanted` nodes of `g`, each in its dtype.
@@ -51,7 +51,7 @@ fn needs(nodes: &[Node], calls: &[Call], wanted: &[(NodeId, DType)]) -> Vec<Need
             &Primitive::Output { call, .. } => (&calls[call].op.operands, Need::Rounded),
             Primitive::Cast => (&node.operands, cast(node.operands[0], node.dtype)),
             Primitive::Bitcast => (&node.operands, Need::Rounded),
-            primitive if only_moves(primitive) => (&node.operands, needs[id]),
+            primitive if primitive.only_moves() => (&node.operands, needs[id]),
             _ => (&node.operands, Need::Unrounded),
         };
         operands.iter().for_each(|&operand| needs[operand] = needs[operand].max(need));
@@ -87,28 +87,6 @@ fn fill_without_data(nodes: &[Node], id: NodeId) -> Option<Number> {
         Primitive::Contract { .. } => Some(Number::Int(0)),
         Primitive::Pad { value, .. } => Some(value),
         _ => None,
-    }
-}
-
-fn only_moves(primitive: &Primitive) -> bool {
-    use Primitive::*;
-    primitive.is_view()
-        || matches!(
-            primitive,
-            Select | Pad { .. } | Concat { .. } | Take { .. } | Collective { .. }
-        )
-        || matches!(primitive, Put { combine: Combine::Replace, .. })
-}
-
-/// Whether the exact result may need more digits than the operands have.
-fn rounds(primitive: &Primitive) -> bool {
-    match primitive {
-        Primitive::Unary(op) => !op.keeps_integers() && *op != Unary::Not,
-        Primitive::Binary(op, _) => !op.gives_bool() && !matches!(op, Binary::Min | Binary::Max),
-        Primitive::Reduce { combine, .. }
-        | Primitive::Scan { combine, .. }
-        | Primitive::Put { combine, .. } => matches!(combine, Combine::Sum | Combine::Prod),
-        primitive => matches!(primitive, Primitive::Contract { .. }),
     }
 }
 
@@ -223,7 +201,7 @@ impl Walk<'_, '_, '_> {
         let steers = |position| only_steers(&node.primitive, position);
         let mut data = node.operands.iter().enumerate().filter(|&(position, _)| !steers(position));
         let is_wide = node.primitive != Primitive::Bitcast
-            && (rounds(&node.primitive) && need == Need::Unrounded
+            && (node.primitive.needs_digits() && need == Need::Unrounded
                 || data.any(|(_, &id)| !self.fits(id, common)));
         let working = if is_wide { widened(common) } else { common };
 

@@ -2,11 +2,12 @@
 
 use super::result_dtypes::{on_types, result_dtypes};
 use crate::pass_ops::TYPECAST;
-use crate::{Catalogue, Mesh};
+use crate::{Catalogue, Mesh, TtnnOp};
 use ir::{Attributes, DType, OpState, Result, Rewriter, TensorType, Value, bail, ensure, error};
 use ir::{Elements, Number};
 use rustc_hash::FxHashMap;
-use sim::{Dynamic, Graph, Node, Traced};
+use sim::casts::holds;
+use sim::{Binary, Dynamic, Graph, Node, Primitive, Traced, Unary};
 use std::sync::Arc;
 
 const MAX_DEPTH: usize = 64;
@@ -110,6 +111,9 @@ impl<'a, 'v> Lowering<'a, 'v> {
             return Ok(vec![self.cast(x, result.dtype())?]);
         }
         let device_op = self.catalogue.known_ttnn_op(op.name)?;
+        if let Some(widened) = self.widened(device_op, op)? {
+            return self.ttnn(&widened);
+        }
         let changed: Vec<_> = device_op.def.changed_operands(op.operands.len()).collect();
         if !changed.is_empty() {
             self.forget_conversions();
@@ -143,6 +147,36 @@ impl<'a, 'v> Lowering<'a, 'v> {
         Ok(results.map(|(value, ty)| Lowered { value, dtype: ty.dtype() }).chain(changed).collect())
     }
 
+    /// The op on 32-bit integers, if it computes narrower ones that may overflow. The device has no
+    /// narrow arithmetic that wraps, so [`Self::cast`] wraps its results afterwards.
+    fn widened(
+        &mut self,
+        device_op: &TtnnOp,
+        op: &OpState<Lowered>,
+    ) -> Result<Option<OpState<Lowered>>> {
+        if !op.results.iter().any(|ty| is_narrow(ty.dtype()) && ty.quantization().is_none()) {
+            return Ok(None);
+        }
+        let g = Graph::on_mesh(self.mesh);
+        let types =
+            op.operands.iter().map(|&x| self.logical_type(x)).collect::<Result<Vec<_>>>()?;
+        let outputs = (device_op.def.trace)(&g, &on_types(&g, op, &types))?;
+        let uses = g.use_counts(&outputs.iter().map(|it| it.id()).collect::<Vec<_>>());
+        if !g.nodes().iter().zip(uses).any(|(node, uses)| uses > 0 && may_overflow(node, op)) {
+            return Ok(None);
+        }
+        let wide = |ty: &Arc<TensorType>| match is_narrow(ty.dtype()) {
+            true => Arc::new(TensorType::new(ty.shape.clone(), DType::I32)),
+            false => ty.clone(),
+        };
+        let operands = op
+            .operands
+            .iter()
+            .map(|&x| if is_narrow(x.dtype) { self.cast(x, DType::I32) } else { Ok(x) });
+        let operands = operands.collect::<Result<_>>()?;
+        Ok(Some(OpState { operands, results: op.results.iter().map(wide).collect(), ..op.clone() }))
+    }
+
     pub fn cast(&mut self, x: Lowered, dtype: DType) -> Result<Lowered> {
         if x.dtype.same_values(dtype) || x.dtype.is_bool() {
             return Ok(Lowered { dtype, ..x });
@@ -153,7 +187,20 @@ impl<'a, 'v> Lowering<'a, 'v> {
             let nonzero = g.ne(g.input(&ty), 0);
             return Ok(self.nested(&g, &[x], &[nonzero], &[&TensorType::new(ty.shape, dtype)])?[0]);
         }
+        // The kernel that gives a ui8 wraps by itself.
+        let x = match is_narrow(dtype) && dtype != DType::Ui8 && !holds(dtype, x.dtype) {
+            true => self.wrapped(x, dtype)?,
+            false => x,
+        };
         Ok(Lowered { value: self.settled(Lowered { dtype, ..x })?, dtype })
+    }
+
+    /// A 32-bit integer with the value that `x` has in the narrow `dtype`.
+    fn wrapped(&mut self, x: Lowered, dtype: DType) -> Result<Lowered> {
+        let (g, ty) = (Graph::on_mesh(self.mesh), self.logical_type(x)?);
+        let (word, (low, high)) = (g.cast(g.input(&ty), DType::I32), dtype.int_range());
+        let wrapped = if low == 0 { word & high } else { ((word - low) & (high - low)) + low };
+        Ok(self.nested(&g, &[x], &[wrapped], &[&TensorType::new(ty.shape, DType::I32)])?[0])
     }
 
     /// `x` in the dtype that stands for its logical one on the device.
@@ -178,6 +225,22 @@ impl<'a, 'v> Lowering<'a, 'v> {
     fn logical_type(&self, x: Lowered) -> Result<TensorType> {
         Ok(TensorType::new(self.rewriter.values.tensor(x.value)?.shape.clone(), x.dtype))
     }
+}
+
+fn is_narrow(dtype: DType) -> bool {
+    dtype.is_int() && dtype.bits() < 32
+}
+
+/// Whether the node can leave the range of one of the op's narrow results.
+fn may_overflow(node: &Node, op: &OpState<Lowered>) -> bool {
+    let grows = match node.primitive {
+        Primitive::Unary(op) => matches!(op, Unary::Neg | Unary::Abs | Unary::BitNot),
+        Primitive::Binary(Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Shr, _) => {
+            false
+        }
+        _ => node.primitive.needs_digits(),
+    };
+    grows && is_narrow(node.dtype) && op.results.iter().any(|ty| ty.dtype() == node.dtype)
 }
 
 /// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it

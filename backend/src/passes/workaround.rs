@@ -212,6 +212,11 @@ fn fit(
             }
         }
         if !changed {
+            crate::device::check_fault(&demands)?;
+            let dtypes: Vec<_> = types.iter().map(TensorType::dtype).collect();
+            if dtypes != original {
+                catalogue.check_casts(&Graph::on_mesh(mesh), op, values, &dtypes)?;
+            }
             return Ok((types.iter().map(form_of).collect(), state.results));
         }
     }

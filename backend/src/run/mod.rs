@@ -8,9 +8,9 @@ mod plan;
 mod pool;
 mod session;
 
-pub use agreement::{Divergence, agreements, first_divergence, tolerance};
+pub use agreement::agreements;
 pub use mesh_tensor::MeshTensor;
-pub use on_tiles::{Runner, TileProgram, on_simulator, on_tiles};
+pub use on_tiles::{TileProgram, on_simulator, on_tiles};
 pub(crate) use plan::evaluate;
 pub use session::Session;
 

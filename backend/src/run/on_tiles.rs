@@ -91,7 +91,10 @@ impl TileProgram {
             let inputs = inputs.collect::<Result<Vec<_>>>()?;
             let outputs = match op.is(GENERIC) {
                 true => vec![self.launch(op, &inputs, catalogue)?],
-                false => run_alone(&self.host, op, &inputs, catalogue, on_simulator)?,
+                false => {
+                    let (alone, inputs) = self.host.single_op_on(op, &inputs, catalogue);
+                    on_simulator(&alone, catalogue, inputs)?
+                }
             };
             let targets = op.results.iter().copied().chain(catalogue.changed_values(op));
             for (target, output) in targets.zip(&outputs) {
@@ -138,9 +141,6 @@ fn kernel_name(generic: &Operation) -> &str {
     generic.attribute(KERNEL).and_then(Attribute::as_str).unwrap_or_default()
 }
 
-/// A way to compile a TTIR program and run it.
-pub type Runner = fn(&Program, &Catalogue, Vec<MeshTensor>) -> Result<Vec<MeshTensor>>;
-
 pub fn on_simulator(
     program: &Program,
     catalogue: &Catalogue,
@@ -155,18 +155,4 @@ pub fn on_tiles(
     inputs: Vec<MeshTensor>,
 ) -> Result<Vec<MeshTensor>> {
     TileProgram::new(program, program.module(), catalogue)?.run(catalogue, inputs, &mut |_| Ok(()))
-}
-
-/// The outputs of one op of `program`, compiled alone.
-pub(super) fn run_alone(
-    program: &Program,
-    op: &Operation,
-    inputs: &[MeshTensor],
-    catalogue: &Catalogue,
-    runner: Runner,
-) -> Result<Vec<MeshTensor>> {
-    let (alone, sources) = program.single_op(op, catalogue);
-    let operands = || op.operands.iter().zip(inputs);
-    let inputs = sources.iter().filter_map(|source| operands().find(|(value, _)| *value == source));
-    runner(&alone, catalogue, inputs.map(|(_, input)| input.clone()).collect())
 }

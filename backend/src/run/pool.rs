@@ -5,10 +5,12 @@ use super::held::Held;
 use crate::Program;
 use ir::{Error, Operation, Result, Value, Values, ensure, error};
 use rustc_hash::FxHashMap;
-use sim::device::{DRAM_BYTES, L1_BYTES, footprint};
+use sim::Arch;
+use sim::device::footprint;
 
 pub(super) struct Pool<'a> {
     values: &'a Values,
+    arch: Arch,
     tensors: FxHashMap<Value, Held>,
     last_uses: FxHashMap<Value, usize>,
     /// The bytes in use in one chip's DRAM and in its L1, if they are limited.
@@ -22,6 +24,7 @@ impl<'a> Pool<'a> {
             uses.flat_map(|(index, op)| op.operands.iter().map(move |&value| (value, index)));
         Self {
             values: program.values(),
+            arch: program.arch(),
             tensors: FxHashMap::default(),
             last_uses: uses.collect(),
             device_bytes: on_device.then_some([0; 2]),
@@ -45,8 +48,11 @@ impl<'a> Pool<'a> {
         self.tensors.insert(value, tensor.into());
         let needed = self.footprint(value);
         let Some(used) = &mut self.device_bytes else { return Ok(()) };
+        let chip = self.arch.chip();
         for (at, (memory, capacity)) in
-            [("DRAM", DRAM_BYTES), ("L1", L1_BYTES)].into_iter().enumerate()
+            [("DRAM", chip.dram_bytes), ("L1", chip.cores * chip.l1_bytes_per_core)]
+                .into_iter()
+                .enumerate()
         {
             used[at] += needed[at];
             ensure!(
@@ -76,7 +82,7 @@ impl<'a> Pool<'a> {
     }
 
     fn footprint(&self, value: Value) -> [usize; 2] {
-        self.values[value].as_tensor().map_or([0, 0], |ty| footprint(ty))
+        self.values[value].as_tensor().map_or([0, 0], |ty| footprint(ty, self.arch))
     }
 }
 

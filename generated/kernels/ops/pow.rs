@@ -34,7 +34,10 @@ struct FloatFormula;
 
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
-    const READS: Mode = Mode { approx: false, dst32: false };
+    const READS: Mode = Mode {
+        approx: false,
+        dst32: false,
+    };
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
         let lhs = f32::load(element.inputs[0]);
@@ -48,8 +51,10 @@ impl Formula for FloatFormula {
         let whole = lane::select(size < 1.1754944e-38, f32::NEG_INFINITY, chosen);
         let ratio = (mantissa - 1.0) / (mantissa + 1.0);
         let square = ratio * ratio;
-        let polynomial =
-            lane::horner(square, [2.88539, 0.9617967, 0.57707804, 0.41219857, 0.3205989]);
+        let polynomial = lane::horner(
+            square,
+            [2.88539, 0.9617967, 0.57707804, 0.41219857, 0.3205989],
+        );
         let fraction = ratio * polynomial;
         let rough = rhs * (whole + fraction);
         let turns = lane::round(rough);

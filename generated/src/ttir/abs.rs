@@ -58,6 +58,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<AbsOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -89,6 +89,19 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
         let cluster_axis = Int::from(self.cluster_axis);
         if g.mesh().at(cluster_axis)? == 1 {
             Ok(vec![input])
+        } else if input.rank() == 1 {
+            let output = g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::AllGatherOp {
+                        input: g.reshape(input, &[1, -1]),
+                        all_gather_dim: 1,
+                        cluster_axis: self.cluster_axis,
+                    },
+                )?,
+                &[-1],
+            );
+            Ok(vec![output])
         } else {
             let op = ttnn::AllGatherOp {
                 input,
@@ -108,6 +121,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<AllGatherOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

@@ -5,7 +5,7 @@
 use crate::{ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
-use sim::{Combine, Graph, Int, Traced};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.all_reduce_async";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -70,15 +70,28 @@ impl<'g> Lower<'g> for AllReduceAsyncOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let cluster_axis = Int::from(self.cluster_axis);
+        let of_rank_4 = g.reshape(
+            input,
+            &meta::chain(
+                &meta::repeat(1, Int::max(4 - input.rank(), 0))?,
+                &input.shape(),
+            )?,
+        );
         if g.mesh().at(cluster_axis)? == 1 {
             Ok(vec![input])
         } else {
-            let op = ttnn::AllReduceAsyncOp {
-                input,
-                reduce_type: self.reduce_type,
-                cluster_axis: self.cluster_axis,
-            };
-            Ok(vec![backend::call_one(g, op)?])
+            let output = g.reshape(
+                backend::call_one(
+                    g,
+                    ttnn::AllReduceAsyncOp {
+                        input: of_rank_4,
+                        reduce_type: self.reduce_type,
+                        cluster_axis: self.cluster_axis,
+                    },
+                )?,
+                &input.shape(),
+            );
+            Ok(vec![output])
         }
     }
 }
@@ -91,6 +104,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<AllReduceAsyncOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

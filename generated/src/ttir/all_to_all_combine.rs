@@ -205,8 +205,8 @@ impl<'g> Lower<'g> for AllToAllCombineOp<Traced<'g>> {
         let shard_dim = if result_shape.at(1)? != batch { 1 } else { output_shard_dim };
         let op = ttnn::AllToAllCombineOp {
             input_tensor,
-            expert_metadata,
-            expert_mapping,
+            expert_metadata: g.cast(expert_metadata, DType::Ui16),
+            expert_mapping: g.cast(expert_mapping, DType::Ui16),
             num_devices: self.num_devices,
             num_experts_per_tok: self.num_experts_per_tok,
             cluster_axis: self.cluster_axis,
@@ -230,6 +230,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<AllToAllCombineOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

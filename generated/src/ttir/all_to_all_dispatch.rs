@@ -194,8 +194,8 @@ impl<'g> Lower<'g> for AllToAllDispatchOp<Traced<'g>> {
         )?;
         let op = ttnn::AllToAllDispatchOp {
             input_tensor: tokens,
-            expert_indices: choices,
-            expert_mapping,
+            expert_indices: g.cast(choices, DType::Ui16),
+            expert_mapping: g.cast(expert_mapping, DType::Ui16),
             num_devices: self.num_devices,
             cluster_axis: self.cluster_axis,
         };
@@ -212,6 +212,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<AllToAllDispatchOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

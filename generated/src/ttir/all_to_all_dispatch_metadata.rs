@@ -198,9 +198,12 @@ impl<'g> Lower<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
         }
         let op = ttnn::AllToAllDispatchMetadataOp {
             input_tensor,
-            expert_indices,
+            expert_indices: g.cast(expert_indices, DType::Ui16),
             expert_scores,
-            mapping_rows: g.reshape(expert_mapping, &meta::part(&expert_mapping.shape(), 2, None)),
+            mapping_rows: g.reshape(
+                g.cast(expert_mapping, DType::Ui16),
+                &meta::part(&expert_mapping.shape(), 2, None),
+            ),
             num_devices: self.num_devices,
             cluster_axis: self.cluster_axis,
         };
@@ -217,6 +220,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<AllToAllDispatchMetadataOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

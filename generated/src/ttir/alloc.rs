@@ -106,6 +106,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Err("The memory holds whatever was there before."),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Err("ttnn chooses every address itself."),
     cpu: Err("The memory holds whatever was there before."),

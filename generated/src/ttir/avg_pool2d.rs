@@ -4,8 +4,11 @@
 
 use crate::{ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
+};
 use sim::{Combine, Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -370,6 +373,10 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
             dilation: meta::fit_all(&dilation, "dilation")?,
             ceil_mode: self.ceil_mode,
             count_include_pad: self.count_include_pad,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let pooled = backend::call_one(g, op)?;
         Ok(vec![g.reshape(pooled, &output_shape)])
@@ -392,6 +399,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<AvgPool2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.batch_norm_inference";
@@ -175,6 +175,10 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
                         weight: scale,
                         bias: offset,
                         epsilon: self.epsilon,
+                        compute_config: Attribute::Other(
+                            "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                                .into(),
+                        ),
                     },
                 )?,
                 &moved.shape(),
@@ -193,6 +197,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<BatchNormInferenceOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.batch_norm_training";
@@ -198,6 +198,10 @@ impl<'g> Lower<'g> for BatchNormTrainingOp<Traced<'g>> {
             bias: offset,
             epsilon: self.epsilon,
             momentum: self.momentum,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let normalised = backend::call_one(g, op)?;
         Ok(
@@ -218,6 +222,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<BatchNormTrainingOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -105,6 +105,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<BroadcastOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

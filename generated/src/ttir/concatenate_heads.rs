@@ -4,8 +4,8 @@
 
 use crate::ttnn;
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result, TensorType, ensure};
-use sim::{Graph, Int, Traced, meta};
+use ir::{Arity, DType, Op, OpState, Result, TensorType, ensure};
+use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
 const NAME: &str = "ttir.concatenate_heads";
@@ -72,7 +72,8 @@ impl<'g> Lower<'g> for ConcatenateHeadsOp<Traced<'g>> {
         let input = self.input;
         let [_, heads, _, head_size] = meta::unpack(&input.shape())?;
         if !input.dtype().is_float() || head_size % 32 != 0
-            || heads * head_size * Int::min(meta::bits(input.dtype()), 32) > 160000
+            || heads * head_size * (if input.dtype() == DType::Bf16 { 16 } else { 32 })
+                > 160000
         {
             return self.formula(g);
         }
@@ -89,6 +90,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<ConcatenateHeadsOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,8 +4,11 @@
 
 use crate::{ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, bail, codec, ensure};
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, bail, codec, ensure,
+};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -490,6 +493,13 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
             )?,
             dilation: meta::fit_all(&dilation, "dilation")?,
             groups: self.groups,
+            conv2d_config: Attribute::Other(
+                "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let flat = backend::call_one(g, op)?;
         let output = g.permute(g.reshape(flat, &output_shape), &restored);
@@ -519,6 +529,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<Conv2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,8 +4,11 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
+};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -449,6 +452,10 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
             padding: meta::fit_all(&padding, "padding")?,
             padding_mode: self.padding_mode.clone(),
             groups: self.groups,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let whole = backend::call_one(g, op)?;
         let output = g.permute(g.slice(whole, 4, 0, weight.shape().at(0)?, 1), &restored);
@@ -478,6 +485,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<Conv3dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

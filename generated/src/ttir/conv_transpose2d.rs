@@ -4,8 +4,11 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
+};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -480,6 +483,13 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
             output_padding: meta::fit_all(&output_padding, "output_padding")?,
             dilation: meta::fit_all(&dilation, "dilation")?,
             groups: self.groups,
+            conv2d_config: Attribute::Other(
+                "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let flat = backend::call_one(g, op)?;
         let output = g.permute(
@@ -513,6 +523,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<ConvTranspose2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

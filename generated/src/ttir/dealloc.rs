@@ -44,6 +44,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Err("It only frees memory."),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Err(
         "It undoes `alloc`, which has none. `--ttnn-deallocate` frees ttnn's own tensors.",

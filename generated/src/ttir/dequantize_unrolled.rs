@@ -169,6 +169,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<DequantizeUnrolledOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -142,6 +142,10 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
                 g,
                 ttnn::RmsNormPreAllGatherOp {
                     input: rows,
+                    compute_config: Attribute::Other(
+                        "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                            .into(),
+                    ),
                 },
             )?,
             all_gather_dim: 3,
@@ -157,6 +161,10 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
                     weight: meta::map_some(weight, |w| Ok(g.reshape(w, &[width])))?,
                     bias: None,
                     epsilon: epsilon as f32,
+                    compute_config: Attribute::Other(
+                        "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                            .into(),
+                    ),
                 },
             )?,
             &input.shape(),
@@ -173,6 +181,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<DistributedRmsNormOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

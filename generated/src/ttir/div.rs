@@ -78,6 +78,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<DivOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

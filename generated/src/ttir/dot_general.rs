@@ -4,8 +4,9 @@
 
 use crate::ttir;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, DType, Op, OpState, Result, codec};
-use sim::{Dynamic, Graph, Int, Traced, meta};
+use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.dot_general";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::One];
@@ -180,6 +181,19 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
             meta::product(&meta::map(&contract_dims_lhs, |axis| lhs.shape().at(axis))?)?,
             meta::product(&columns)?,
         );
+        let common = meta::promote(lhs.dtype(), rhs.dtype());
+        let [lhs, rhs] = meta::unpack(
+            &meta::map(
+                &[lhs, rhs],
+                |x| {
+                    if common.is_float() && !x.dtype().is_float() {
+                        Ok(g.cast(x, DType::F32))
+                    } else {
+                        Ok(x)
+                    }
+                },
+            )?,
+        )?;
         let a = g.reshape(
             g.permute(
                 lhs,
@@ -190,7 +204,7 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
             ),
             &meta::chain(&batch, &[m, k])?,
         );
-        let is_transposed = k > 1
+        let is_transposed = common.is_float() && k > 1
             && meta::chain(
                 &meta::chain(&batch_dims_rhs, &free_rhs)?,
                 &contract_dims_rhs,
@@ -209,22 +223,57 @@ impl<'g> Lower<'g> for DotGeneralOp<Traced<'g>> {
                 &meta::chain(&batch, &[k, n])?,
             )
         };
-        let output = g.reshape(
-            if k == 1 {
-                a * b
-            } else {
-                backend::call_one(
-                    g,
-                    ttir::MatmulOp {
-                        a,
-                        b,
-                        transpose_a: false,
-                        transpose_b: is_transposed,
-                    },
-                )?
-            },
-            &meta::chain(&meta::chain(&batch, &rows)?, &columns)?,
-        );
+        let sums = if k == 1 {
+            a * b
+        } else if common.is_float() {
+            backend::call_one(
+                g,
+                ttir::MatmulOp {
+                    a,
+                    b,
+                    transpose_a: false,
+                    transpose_b: is_transposed,
+                },
+            )?
+        } else {
+            let step = Int::max(
+                meta::div(
+                    meta::shl(1, 24)?,
+                    meta::product(&batch)? * m * meta::ceil_div(n, 32)? * 32 * 32,
+                )?,
+                1,
+            ) * 32;
+            let (a, b) = (
+                g.reshape(a, &meta::chain(&batch, &[m, k, 1])?),
+                g.reshape(b, &meta::chain(&batch, &[1, k, n])?),
+            );
+            let parts = meta::map(
+                &meta::range(0, meta::ceil_div(k, step)?)?,
+                |part| {
+                    let [a, b] = meta::unpack(
+                        &meta::map(
+                            &[a, b],
+                            |x| Ok(
+                                g.slice(
+                                    x,
+                                    -2,
+                                    part * step,
+                                    Int::min(part * step + step, k),
+                                    1,
+                                ),
+                            ),
+                        )?,
+                    )?;
+                    Ok(g.reduce(a * b, &[-2], Combine::Sum))
+                },
+            )?;
+            meta::fold(
+                &meta::part(&parts, 1, None),
+                parts.at(0)?,
+                |total, part| Ok(total + part),
+            )?
+        };
+        let output = g.reshape(sums, &meta::chain(&meta::chain(&batch, &rows)?, &columns)?);
         Ok(vec![output])
     }
 }
@@ -242,6 +291,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<DotGeneralOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

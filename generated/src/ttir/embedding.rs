@@ -83,7 +83,7 @@ impl<'g> Semantics<'g> for EmbeddingOp<Traced<'g>> {
 impl<'g> Lower<'g> for EmbeddingOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight } = *self;
-        if !weight.dtype().is_float() {
+        if weight.dtype() != DType::Bf16 {
             return self.formula(g);
         }
         let [rows, width] = meta::unpack(&meta::part(&weight.shape(), -2, None))?;
@@ -110,6 +110,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<EmbeddingOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

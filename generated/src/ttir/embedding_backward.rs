@@ -89,7 +89,7 @@ impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
 impl<'g> Lower<'g> for EmbeddingBackwardOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, in_gradient } = *self;
-        if !in_gradient.dtype().is_float() {
+        if in_gradient.dtype() != DType::Bf16 {
             return self.formula(g);
         }
         let (count, width) = (meta::product(&input.shape())?, weight.shape().at(1)?);
@@ -125,6 +125,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<EmbeddingBackwardOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -104,20 +104,26 @@ impl<'g> Lower<'g> for FillCacheOp<Traced<'g>> {
             return self.formula(g);
         }
         let batch_offset = Int::from(self.batch_offset);
-        let [count, _, _, _] = meta::unpack(&input.shape())?;
+        let [_, _, positions, _] = meta::unpack(&cache.shape())?;
+        let [count, _, length, _] = meta::unpack(&input.shape())?;
         let output = meta::fold(
             &meta::range(0, count)?,
             cache,
             |filled, user| {
+                let (at, whole) = (
+                    batch_offset + user,
+                    Int::min(meta::ceil_div(length, 32)? * 32, positions),
+                );
                 let one = if count == 1 {
                     input
                 } else {
                     g.slice(input, 0, user, user + 1, 1)
                 };
+                let kept = g.slice(g.slice(filled, 0, at, at + 1, 1), 2, length, whole, 1);
                 let op = ttnn::FillCacheOp {
                     cache: filled,
-                    input: one,
-                    batch_offset: meta::fit(batch_offset + user, "batch_offset")?,
+                    input: if whole == length { one } else { g.concat(&[one, kept], 2) },
+                    batch_offset: meta::fit(at, "batch_offset")?,
                 };
                 backend::call_one(g, op)
             },
@@ -134,6 +140,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<FillCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

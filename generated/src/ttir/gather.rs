@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.gather";
@@ -76,26 +76,45 @@ impl<'g> Lower<'g> for GatherOp<Traced<'g>> {
         } else {
             input
         };
-        if x.rank() > 1 {
-            let op = ttnn::GatherOp {
-                input: x,
-                index,
-                dim: self.dim,
-            };
-            Ok(vec![backend::call_one(g, op)?])
+        let is_signed = !index.dtype().is_unsigned();
+        let at = if is_signed { g.max(index, 0) } else { index };
+        let picked = if x.rank() > 1 {
+            backend::call_one(
+                g,
+                ttnn::GatherOp {
+                    input: x,
+                    index: at,
+                    dim: self.dim,
+                },
+            )?
         } else {
-            let output = g.reshape(
+            g.reshape(
                 backend::call_one(
                     g,
                     ttnn::GatherOp {
                         input: g.reshape(x, &[1, -1]),
-                        index: g.reshape(index, &[1, -1]),
+                        index: g.reshape(at, &[1, -1]),
                         dim: 1,
                     },
                 )?,
                 &index.shape(),
-            );
+            )
+        };
+        let stands_out = if x.dtype().is_float() {
+            g.full(&[], Number::Float(f64::NAN))
+        } else {
+            g.full(
+                &[],
+                Number::Int(
+                    Int::max(Number::to_int(meta::lowest(x.dtype())), -meta::shl(1, 31)?),
+                ),
+            )
+        };
+        if is_signed && !x.dtype().is_bool() {
+            let output = g.select(g.lt(index, 0), g.cast(stands_out, x.dtype()), picked);
             Ok(vec![output])
+        } else {
+            Ok(vec![picked])
         }
     }
 }
@@ -108,6 +127,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<GatherOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
@@ -131,7 +151,11 @@ pub(crate) fn implement_take<'g>(
     let axis: Int = arguments.entry(2)?;
     let op = ttir::GatherOp {
         input: x,
-        index,
+        index: if index.dtype().is_unsigned() {
+            index
+        } else {
+            g.cast(index, DType::Ui32)
+        },
         dim: meta::fit(axis, "dim")?,
     };
     backend::call_one(g, op)

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.group_norm";
@@ -183,6 +183,10 @@ impl<'g> Lower<'g> for GroupNormOp<Traced<'g>> {
             bias: meta::map_some(bias, |x| Ok(g.reshape(x, &[1, 1, -1, 32])))?,
             num_groups: self.num_groups,
             epsilon: self.epsilon,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let normalised = backend::call_one(g, op)?;
         let output = g.permute(g.reshape(normalised, &samples.shape()), &restored);
@@ -198,6 +202,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<GroupNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

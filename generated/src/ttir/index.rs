@@ -126,6 +126,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<IndexOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

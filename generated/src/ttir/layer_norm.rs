@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.layer_norm";
@@ -124,6 +124,10 @@ impl<'g> Lower<'g> for LayerNormOp<Traced<'g>> {
             weight,
             bias,
             epsilon: self.epsilon,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -137,6 +141,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<LayerNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

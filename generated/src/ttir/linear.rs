@@ -4,7 +4,8 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.linear";
@@ -165,13 +166,19 @@ impl<'g> Lower<'g> for LinearOp<Traced<'g>> {
                 &[inner_b - b.rank()],
             )
         };
-        let fits_device = a.rank() >= 2 && b.rank() >= 2
+        let fits_device = a.dtype().is_float() && b.dtype().is_float() && a.rank() >= 2
+            && b.rank() >= 2
             && (batch_a == batch_b
                 || meta::product(&batch_b)? == 1 && b.rank() <= a.rank());
         let bias_shape = meta::map_some(bias, |bias| Ok(bias.shape()))?
             .unwrap_or(<Vec<Int>>::new());
+        let is_row = bias.is_none()
+            || meta::product(&bias_shape)? == multiplied.shape().at(-1)?
+                && bias_shape.at(-1)? == multiplied.shape().at(-1)?;
         if fits_device
-            && meta::broadcast(&multiplied.shape(), &bias_shape)? == multiplied.shape()
+            && meta::map_some(bias, |bias| Ok(bias.dtype().is_float()))?.unwrap_or(true)
+            && is_row && multiplied.rank() >= meta::len(&bias_shape)
+            && meta::product(&batch_b)? == 1
         {
             let op = ttnn::LinearOp {
                 a,
@@ -179,6 +186,10 @@ impl<'g> Lower<'g> for LinearOp<Traced<'g>> {
                 bias,
                 transpose_a: self.transpose_a,
                 transpose_b: self.transpose_b,
+                compute_config: Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                ),
             };
             Ok(vec![backend::call_one(g, op)?])
         } else {
@@ -206,6 +217,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<LinearOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

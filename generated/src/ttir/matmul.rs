@@ -4,7 +4,8 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.matmul";
@@ -107,7 +108,8 @@ impl<'g> Lower<'g> for MatmulOp<Traced<'g>> {
         let Self { a, b, .. } = *self;
         let batch_a = meta::part(&a.shape(), 0, Some(Int::max(a.rank() - 2, 0)));
         let batch_b = meta::part(&b.shape(), 0, Some(Int::max(b.rank() - 2, 0)));
-        let fits_device = a.rank() >= 2 && b.rank() >= 2
+        let fits_device = a.dtype().is_float() && b.dtype().is_float() && a.rank() >= 2
+            && b.rank() >= 2
             && (batch_a == batch_b
                 || meta::product(&batch_b)? == 1 && b.rank() <= a.rank());
         if !fits_device {
@@ -118,6 +120,10 @@ impl<'g> Lower<'g> for MatmulOp<Traced<'g>> {
             b,
             transpose_a: self.transpose_a,
             transpose_b: self.transpose_b,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -131,6 +137,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<MatmulOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

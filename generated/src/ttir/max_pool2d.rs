@@ -228,7 +228,7 @@ impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
 impl<'g> Lower<'g> for MaxPool2dOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, ceil_mode, .. } = *self;
-        if !input.dtype().is_float() {
+        if input.dtype() != DType::Bf16 {
             return self.formula(g);
         }
         let kernel = meta::spread(&self.kernel, &[2], "kernel")?;
@@ -346,6 +346,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<MaxPool2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

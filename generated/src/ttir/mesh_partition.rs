@@ -133,6 +133,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<MeshPartitionOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

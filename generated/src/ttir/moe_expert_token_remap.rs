@@ -203,8 +203,8 @@ impl<'g> Lower<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
         }
         let op = ttnn::MoeExpertTokenRemapOp {
             topk_tensor,
-            expert_mapping,
-            expert_metadata,
+            expert_mapping: g.cast(expert_mapping, DType::Ui16),
+            expert_metadata: g.cast(expert_metadata, DType::Ui16),
             reduction_size: self.reduction_size,
         };
         let outputs: [_; 2] = backend::call(g, op)?;
@@ -220,6 +220,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<MoeExpertTokenRemapOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

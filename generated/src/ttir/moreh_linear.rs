@@ -4,8 +4,9 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result, ensure};
-use sim::{Graph, Traced};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, ensure};
+use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttir.moreh_linear";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::One, Arity::Optional];
@@ -95,10 +96,20 @@ impl<'g> Semantics<'g> for MorehLinearOp<Traced<'g>> {
 impl<'g> Lower<'g> for MorehLinearOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias } = *self;
+        if !meta::all(
+            &[input, weight, bias.unwrap_or(input)],
+            |x| Ok(x.dtype() == DType::Bf16),
+        )? {
+            return self.formula(g);
+        }
         let op = ttnn::MorehLinearOp {
             input,
             weight,
             bias,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -112,6 +123,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<MorehLinearOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

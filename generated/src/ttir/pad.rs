@@ -92,6 +92,8 @@ impl<'g> Lower<'g> for PadOp<Traced<'g>> {
         )?;
         if !meta::all(&padding, |amount| Ok(amount >= 0))? || meta::sum(&padding) <= 0
             || !input.dtype().is_float() && (!(value >= 0.0) || !(value < 16777216.0))
+            || meta::sum(&lows) != 0 && value != 0.0 && input.dtype().is_float()
+                && input.dtype() != DType::Bf16
             || meta::sum(&lows) != 0
                 && input.shape().at(-1)? + padding.at(-2)? + padding.at(-1)? > 100000
         {
@@ -134,6 +136,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<PadOp<_>>(g, state)),
     cpu: Ok(CpuFunction {
@@ -164,8 +167,11 @@ pub(crate) fn implement_pad<'g>(
         &meta::chain(&meta::repeat(0, 2 * axis)?, &[low, high])?,
         &meta::repeat(0, 2 * (x.rank() - axis - 1))?,
     )?;
-    let is_exact = x.dtype().is_float()
-        || Number::to_f64(value) >= 0.0 && Number::to_f64(value) < 16777216.0;
+    let is_exact = if x.dtype().is_float() {
+        x.dtype() == DType::Bf16 || low == 0 || Number::to_f64(value) == 0.0
+    } else {
+        Number::to_f64(value) >= 0.0 && Number::to_f64(value) < 16777216.0
+    };
     if is_exact
         && (low == 0 || x.shape().at(-1)? + amounts.at(-2)? + amounts.at(-1)? <= 100000)
     {

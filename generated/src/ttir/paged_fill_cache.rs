@@ -178,6 +178,10 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
 impl<'g> Lower<'g> for PagedFillCacheOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { cache, input, page_table, batch_idx_tensor } = *self;
+        let [_, _, length, _] = meta::unpack(&input.shape())?;
+        if length % 32 != 0 {
+            return self.formula(g);
+        }
         let op = ttnn::PagedFillCacheOp {
             cache,
             input,
@@ -196,6 +200,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<PagedFillCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

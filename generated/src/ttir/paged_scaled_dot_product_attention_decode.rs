@@ -4,7 +4,8 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Number, Op, OpState, Result, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Number, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.paged_scaled_dot_product_attention_decode";
@@ -421,6 +422,14 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             is_causal: self.is_causal,
             scale: self.scale,
             sliding_window_size: self.sliding_window_size,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -436,6 +445,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(
         &|g, state| backend::lower::<PagedScaledDotProductAttentionDecodeOp<_>>(g, state),

@@ -5,7 +5,7 @@
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
-use sim::{Combine, Graph, Int, Traced, meta};
+use sim::{Combine, Graph, Traced, meta};
 
 const NAME: &str = "ttir.paged_update_cache";
 const OPERANDS: [Arity; 4] = [Arity::One, Arity::One, Arity::One, Arity::Optional];
@@ -166,7 +166,7 @@ impl<'g> Lower<'g> for PagedUpdateCacheOp<Traced<'g>> {
         let users = update_index.shape().at(0)?;
         if !cache.dtype().is_float() || users > 64
             || (users + 8) * meta::ceil_div(head_size, 32)?
-                * Int::min(meta::bits(cache.dtype()), 32) > 10400
+                * (if cache.dtype() == DType::Bf16 { 16 } else { 32 }) > 10400
             || !(match page_table {
                 Some(table) => !share_cache && table.shape().at(1)? <= blocks,
                 None => blocks == (if share_cache { 1 } else { users }),
@@ -193,6 +193,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<PagedUpdateCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

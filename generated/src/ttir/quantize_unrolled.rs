@@ -202,6 +202,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<QuantizeUnrolledOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

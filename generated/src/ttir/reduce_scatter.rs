@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.reduce_scatter";
@@ -108,13 +108,25 @@ impl<'g> Lower<'g> for ReduceScatterOp<Traced<'g>> {
         {
             return self.formula(g);
         }
+        let scatter_dim = meta::axis(
+            Int::from(self.scatter_dim),
+            input.rank(),
+            "scatter_dim",
+        )?;
+        let added = Int::max(4 - input.rank(), 0);
         let op = ttnn::ReduceScatterOp {
-            input,
+            input: g.reshape(input, &meta::chain(&meta::repeat(1, added)?, &input.shape())?),
             reduce_type: self.reduce_type,
-            scatter_dim: self.scatter_dim,
+            scatter_dim: meta::fit(scatter_dim + added, "scatter_dim")?,
             cluster_axis: self.cluster_axis,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
-        Ok(vec![backend::call_one(g, op)?])
+        let part = backend::call_one(g, op)?;
+        let output = g.reshape(part, &meta::part(&part.shape(), added, None));
+        Ok(vec![output])
     }
 }
 
@@ -126,6 +138,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<ReduceScatterOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

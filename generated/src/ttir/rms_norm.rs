@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.rms_norm";
@@ -142,6 +142,10 @@ impl<'g> Lower<'g> for RmsNormOp<Traced<'g>> {
                     weight: meta::map_some(weight, |x| Ok(g.reshape(x, &row)))?,
                     bias: meta::map_some(bias, |x| Ok(g.reshape(x, &row)))?,
                     epsilon: self.epsilon,
+                    compute_config: Attribute::Other(
+                        "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                            .into(),
+                    ),
                 },
             )?,
             &input.shape(),
@@ -158,6 +162,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<RmsNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,7 +4,10 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
+use backend::verdict::Precision;
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
+};
 use sim::{Combine, Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -270,10 +273,41 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
                 }
             },
         )?;
+        let hidden = if mask.is_some() { (32 - keys % 32) % 32 } else { 0 };
+        let [k, v] = meta::unpack(
+            &meta::map(
+                &[padded.at(1)?, padded.at(2)?],
+                |x| {
+                    if hidden == 0 {
+                        Ok(x)
+                    } else {
+                        Ok(g.pad(x, 2, 0, hidden, Number::Float(0.0)))
+                    }
+                },
+            )?,
+        )?;
+        let mask = meta::map_some(
+            mask,
+            |x| {
+                if hidden == 0 {
+                    Ok(x)
+                } else {
+                    Ok(
+                        g.pad(
+                            g.cast(x, DType::Bf16),
+                            3,
+                            0,
+                            hidden,
+                            Number::Float(-f64::INFINITY),
+                        ),
+                    )
+                }
+            },
+        )?;
         let op = ttnn::ScaledDotProductAttentionOp {
             query: padded.at(0)?,
-            key: padded.at(1)?,
-            value: padded.at(2)?,
+            key: k,
+            value: v,
             attention_mask: meta::map_some(
                 mask,
                 |x| {
@@ -298,6 +332,14 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
                 },
                 |value| meta::fit(value, "sliding_window_size"),
             )?,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         let attended = backend::call_one(g, op)?;
         if extra == 0 {
@@ -316,6 +358,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<ScaledDotProductAttentionOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,7 +4,10 @@
 
 use crate::{ttir, ttnn};
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
+use backend::verdict::Precision;
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
+};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -348,6 +351,14 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             attention_sink: device_sink,
             is_causal: self.is_causal,
             scale: self.scale,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -363,6 +374,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(
         &|g, state| backend::lower::<ScaledDotProductAttentionDecodeOp<_>>(g, state),

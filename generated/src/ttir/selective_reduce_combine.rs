@@ -239,6 +239,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<SelectiveReduceCombineOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

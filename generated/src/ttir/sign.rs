@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result};
+use ir::{Arity, DType, Op, OpState, Result};
 use sim::{Dynamic, Graph, Traced};
 
 const NAME: &str = "ttir.sign";
@@ -45,8 +45,14 @@ impl<'g> Semantics<'g> for SignOp<Traced<'g>> {
 impl<'g> Lower<'g> for SignOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        let op = ttnn::SignOp { input };
-        Ok(vec![backend::call_one(g, op)?])
+        if input.dtype().is_float() {
+            let op = ttnn::SignOp { input };
+            Ok(vec![backend::call_one(g, op)?])
+        } else {
+            let output = g.cast(g.gt(input, 0), DType::I32)
+                - g.cast(g.lt(input, 0), DType::I32);
+            Ok(vec![output])
+        }
     }
 }
 
@@ -58,6 +64,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<SignOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

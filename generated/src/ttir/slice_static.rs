@@ -234,6 +234,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<SliceStaticOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

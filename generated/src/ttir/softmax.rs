@@ -4,7 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.softmax";
@@ -76,6 +76,10 @@ impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
         let op = ttnn::SoftmaxOp {
             input,
             dimension: self.dimension,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
             numeric_stable: self.numeric_stable,
         };
         Ok(vec![backend::call_one(g, op)?])
@@ -90,6 +94,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<SoftmaxOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,7 +4,8 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.sparse_matmul";
@@ -171,7 +172,11 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
         let op = ttnn::SparseMatmulOp {
             a,
             b,
-            sparsity,
+            sparsity: if sparsity.dtype() == DType::Bf16 {
+                sparsity
+            } else {
+                g.cast(g.ne(sparsity, 0), DType::Bf16)
+            },
             program_config: meta::fit_all(
                 &[
                     meta::ceil_div(column_tiles, tiles_per_core)?,
@@ -183,6 +188,10 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
             nnz: self.nnz,
             is_input_a_sparse: self.is_input_a_sparse,
             is_input_b_sparse: self.is_input_b_sparse,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -196,6 +205,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<SparseMatmulOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

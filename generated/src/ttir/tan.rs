@@ -61,6 +61,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<TanOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -99,6 +99,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<TransposeOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -119,6 +119,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Err("The kernel's code is not in the module."),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Err("The kernel's code is not in the module, and tt-lang has to compile it."),
     cpu: Err("The kernel's code is not in the module."),

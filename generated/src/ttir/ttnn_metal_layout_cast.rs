@@ -98,6 +98,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         ),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Err(
         "It marks the border with the Metal backend, and ttnn has no Metal layouts.",

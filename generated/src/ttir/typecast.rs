@@ -5,7 +5,7 @@
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result, codec};
-use sim::{Graph, Traced, meta};
+use sim::{Graph, Traced};
 
 const NAME: &str = "ttir.typecast";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -60,19 +60,11 @@ impl<'g> Semantics<'g> for TypecastOp<Traced<'g>> {
 impl<'g> Lower<'g> for TypecastOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, result_dtype, .. } = *self;
-        let (from, to) = (input.dtype(), result_dtype);
-        if to.is_int() && !to.is_unsigned() && meta::bits(to) < 32
-            && !meta::promote(from, to).same_values(to)
-        {
-            let sign = meta::shl(1, meta::bits(to) - 1)?;
-            Ok(vec![((g.cast(input, DType::I32) + sign) & (2 * sign - 1)) - sign])
-        } else {
-            let op = ttnn::TypecastOp {
-                input,
-                result_dtype: to,
-            };
-            Ok(vec![backend::call_one(g, op)?])
-        }
+        let op = ttnn::TypecastOp {
+            input,
+            result_dtype,
+        };
+        Ok(vec![backend::call_one(g, op)?])
     }
 }
 
@@ -84,6 +76,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<TypecastOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

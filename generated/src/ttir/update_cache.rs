@@ -157,6 +157,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<UpdateCacheOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -4,8 +4,11 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
+use ir::{
+    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
+};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -148,6 +151,10 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
                     input: g.pad(input, 3, 0, spare, Number::Int(0)),
                     scale_factor: meta::fit_all(&scale_factor, "scale_factor")?,
                     mode: self.mode.clone(),
+                    compute_config: Attribute::Other(
+                        "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                            .into(),
+                    ),
                 },
             )?,
             3,
@@ -167,6 +174,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<Upsample2dOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

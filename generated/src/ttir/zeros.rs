@@ -77,6 +77,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     lower: Ok(&|g, state| backend::lower::<ZerosOp>(g, state)),
     cpu: Ok(CpuFunction {

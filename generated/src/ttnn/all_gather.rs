@@ -83,12 +83,16 @@ impl<'g> Semantics<'g> for AllGatherOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![
+        let mut needed = Vec::new();
+        needed.push(
             Workaround::operand([input])
                 .dtypes(
                     &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
                 ),
-        ];
+        );
+        if input.rank() == 1 {
+            needed.push(Workaround::fault("The kernel needs two axes."));
+        }
         Ok(needed)
     }
 
@@ -137,6 +141,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| AllGatherOp::read(state)?.workarounds(g),

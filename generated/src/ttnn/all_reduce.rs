@@ -75,9 +75,14 @@ impl<'g> Semantics<'g> for AllReduceOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for AllReduceOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![
-            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
-        ];
+        let mut needed = Vec::new();
+        needed.push(
+            Workaround::operand([input])
+                .dtypes(&[DType::Bf16, DType::F32, DType::Si32]),
+        );
+        if input.rank() < 4 {
+            needed.push(Workaround::fault("Below rank 4 the sums are wrong."));
+        }
         Ok(needed)
     }
 
@@ -123,6 +128,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| AllReduceOp::read(state)?.workarounds(g),

@@ -117,6 +117,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| ArangeOp::read(state)?.workarounds(g),

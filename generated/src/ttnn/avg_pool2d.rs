@@ -3,11 +3,12 @@
 //! `ttnn.avg_pool2d`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, LibraryCall};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -28,6 +29,7 @@ pub struct AvgPool2dOp<T> {
     pub dilation: Vec<i32>,
     pub ceil_mode: bool,
     pub count_include_pad: bool,
+    pub compute_config: Attribute,
 }
 
 impl<T> AvgPool2dOp<T> {
@@ -56,6 +58,10 @@ impl<T> AvgPool2dOp<T> {
             dilation,
             ceil_mode,
             count_include_pad: true,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -81,6 +87,12 @@ impl<T: Copy> Op<T> for AvgPool2dOp<T> {
             count_include_pad: state
                 .optional("count_include_pad", codec::Bool)?
                 .unwrap_or(true),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -96,6 +108,11 @@ impl<T: Copy> Op<T> for AvgPool2dOp<T> {
             .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
             .with("ceil_mode", codec::Bool, &self.ceil_mode)
             .with("count_include_pad", codec::Bool, &self.count_include_pad)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -199,7 +216,18 @@ impl<'g> DeviceOp<'g> for AvgPool2dOp<Traced<'g>> {
             Arg::of(self.count_include_pad, &CppType::Plain),
         )
         .keyword("divisor_override", Arg::Absent)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("dram_slice_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("applied_shard_scheme", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -217,6 +245,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(8, &op.dilation);
     table.set(9, &op.ceil_mode);
     table.set(10, &op.count_include_pad);
+    table.set(11, &op.compute_config);
     Ok(())
 }
 
@@ -233,6 +262,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         dilation: table.required(8, "dilation")?,
         ceil_mode: table.required(9, "ceil_mode")?,
         count_include_pad: table.optional(10, "count_include_pad")?.unwrap_or(true),
+        compute_config: table
+            .optional(11, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -251,11 +286,19 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
             "dilation",
             "ceil_mode",
             "count_include_pad",
+            "compute_config",
         ],
         trace: &|g, state| backend::trace::<AvgPool2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| AvgPool2dOp::read(state)?.workarounds(g),
@@ -272,6 +315,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "dilation: [int32]",
         "ceil_mode: bool",
         "count_include_pad: bool",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

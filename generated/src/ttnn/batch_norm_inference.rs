@@ -2,11 +2,11 @@
 
 //! `ttnn.batch_norm_inference`
 
-use crate::ttir;
+use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
 
@@ -28,9 +28,11 @@ pub struct BatchNormInferenceOp<T> {
     pub weight: T,
     pub bias: T,
     pub epsilon: f32,
+    pub compute_config: Attribute,
 }
 
 impl<T> BatchNormInferenceOp<T> {
+    /// The other fields are absent, or have their defaults.
     pub fn new(
         input: T,
         running_mean: T,
@@ -46,6 +48,10 @@ impl<T> BatchNormInferenceOp<T> {
             weight,
             bias,
             epsilon,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -63,6 +69,12 @@ impl<T: Copy> Op<T> for BatchNormInferenceOp<T> {
             weight: weight[0],
             bias: bias[0],
             epsilon: state.required("epsilon", codec::Float)?,
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -79,6 +91,11 @@ impl<T: Copy> Op<T> for BatchNormInferenceOp<T> {
             ],
         )
         .with("epsilon", codec::Float, &self.epsilon)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -132,7 +149,14 @@ impl<'g> DeviceOp<'g> for BatchNormInferenceOp<Traced<'g>> {
         .keyword("weight", Arg::of(self.weight, &CppType::Plain))
         .keyword("bias", Arg::of(self.bias, &CppType::Plain))
         .keyword("output", Arg::Absent)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -145,6 +169,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(3, &op.weight);
     table.set(4, &op.bias);
     table.set(5, &op.epsilon);
+    table.set(6, &op.compute_config);
     Ok(())
 }
 
@@ -156,6 +181,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         weight: table.required(3, "weight")?,
         bias: table.required(4, "bias")?,
         epsilon: table.required(5, "epsilon")?,
+        compute_config: table
+            .optional(6, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -163,11 +194,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["epsilon"],
+        attributes: &["epsilon", "compute_config"],
         trace: &|g, state| backend::trace::<BatchNormInferenceOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| BatchNormInferenceOp::read(state)?.workarounds(g),
@@ -179,6 +211,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "weight: tensor",
         "bias: tensor",
         "epsilon: float32",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

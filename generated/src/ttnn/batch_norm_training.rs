@@ -2,11 +2,11 @@
 
 //! `ttnn.batch_norm_training`
 
-use crate::ttir;
+use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Number, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, Number, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
 
@@ -21,9 +21,11 @@ pub struct BatchNormTrainingOp<T> {
     pub bias: T,
     pub epsilon: f32,
     pub momentum: f32,
+    pub compute_config: Attribute,
 }
 
 impl<T> BatchNormTrainingOp<T> {
+    /// The other fields are absent, or have their defaults.
     pub fn new(input: T, weight: T, bias: T, epsilon: f32, momentum: f32) -> Self {
         Self {
             input,
@@ -31,6 +33,10 @@ impl<T> BatchNormTrainingOp<T> {
             bias,
             epsilon,
             momentum,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -46,6 +52,12 @@ impl<T: Copy> Op<T> for BatchNormTrainingOp<T> {
             bias: bias[0],
             epsilon: state.required("epsilon", codec::Float)?,
             momentum: state.required("momentum", codec::Float)?,
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -53,6 +65,11 @@ impl<T: Copy> Op<T> for BatchNormTrainingOp<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.input], &[self.weight], &[self.bias]])
             .with("epsilon", codec::Float, &self.epsilon)
             .with("momentum", codec::Float, &self.momentum)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -114,7 +131,14 @@ impl<'g> DeviceOp<'g> for BatchNormTrainingOp<Traced<'g>> {
         .keyword("weight", Arg::of(self.weight, &CppType::Plain))
         .keyword("bias", Arg::of(self.bias, &CppType::Plain))
         .keyword("output", Arg::Absent)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -126,6 +150,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(2, &op.bias);
     table.set(3, &op.epsilon);
     table.set(4, &op.momentum);
+    table.set(5, &op.compute_config);
     Ok(())
 }
 
@@ -136,6 +161,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         bias: table.required(2, "bias")?,
         epsilon: table.required(3, "epsilon")?,
         momentum: table.required(4, "momentum")?,
+        compute_config: table
+            .optional(5, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -143,11 +174,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["epsilon", "momentum"],
+        attributes: &["epsilon", "momentum", "compute_config"],
         trace: &|g, state| backend::trace::<BatchNormTrainingOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| BatchNormTrainingOp::read(state)?.workarounds(g),
@@ -158,6 +190,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "bias: tensor",
         "epsilon: float32",
         "momentum: float32",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -89,6 +89,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| BitcastConvertOp::read(state)?.workarounds(g),

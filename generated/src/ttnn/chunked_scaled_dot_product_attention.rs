@@ -2,11 +2,12 @@
 
 //! `ttnn.chunked_scaled_dot_product_attention`
 
-use crate::ttir;
+use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -28,6 +29,8 @@ pub struct ChunkedScaledDotProductAttentionOp<T> {
     pub page_table: T,
     pub chunk_start_idx: T,
     pub scale: Option<f32>,
+    pub program_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> ChunkedScaledDotProductAttentionOp<T> {
@@ -40,6 +43,14 @@ impl<T> ChunkedScaledDotProductAttentionOp<T> {
             page_table,
             chunk_start_idx,
             scale: None,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -57,6 +68,18 @@ impl<T: Copy> Op<T> for ChunkedScaledDotProductAttentionOp<T> {
             page_table: page_table[0],
             chunk_start_idx: chunk_start_idx[0],
             scale: state.optional("scale", codec::Float)?,
+            program_config: state
+                .optional("program_config", &types::TTNN_SDPA_PROGRAM_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                        .into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -73,6 +96,16 @@ impl<T: Copy> Op<T> for ChunkedScaledDotProductAttentionOp<T> {
             ],
         )
         .with_optional("scale", codec::Float, self.scale.as_ref())
+        .with(
+            "program_config",
+            &types::TTNN_SDPA_PROGRAM_CONFIG,
+            &self.program_config,
+        )
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -130,7 +163,21 @@ impl<'g> DeviceOp<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
             Arg::of(self.chunk_start_idx, &CppType::Plain),
         )
         .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "program_config",
+            Arg::structure(
+                self.program_config.clone(),
+                &types::TTNN_SDPA_PROGRAM_CONFIG,
+            ),
+        )
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -143,6 +190,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(3, &op.page_table);
     table.set(4, &op.chunk_start_idx);
     table.set_optional(5, op.scale.as_ref());
+    table.set(6, &op.program_config);
+    table.set(7, &op.compute_config);
     Ok(())
 }
 
@@ -154,6 +203,18 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         page_table: table.required(3, "page_table")?,
         chunk_start_idx: table.required(4, "chunk_start_idx")?,
         scale: table.optional(5, "scale")?,
+        program_config: table
+            .optional(6, "program_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            )),
+        compute_config: table
+            .optional(7, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -161,13 +222,20 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["scale"],
+        attributes: &["scale", "program_config", "compute_config"],
         trace: &|g, state| backend::trace::<
             ChunkedScaledDotProductAttentionOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| {
@@ -183,6 +251,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "page_table: tensor",
         "chunk_start_idx: tensor",
         "scale: float32",
+        "program_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -2,10 +2,11 @@
 
 //! `ttnn.clone`
 
-use backend::emit::{Arg, CppType, Language, LibraryCall};
+use crate::types;
+use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Op, OpState, Result, Value};
+use ir::{Arity, Attribute, Op, OpState, Result, Value};
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttnn.clone";
@@ -15,11 +16,19 @@ const OPERANDS: [Arity; 1] = [Arity::One];
 #[derive(Clone, Debug)]
 pub struct CloneOp<T> {
     pub input: T,
+    pub compute_config: Attribute,
 }
 
 impl<T> CloneOp<T> {
+    /// The other fields are absent, or have their defaults.
     pub fn new(input: T) -> Self {
-        Self { input }
+        Self {
+            input,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
+        }
     }
 }
 
@@ -28,11 +37,24 @@ impl<T: Copy> Op<T> for CloneOp<T> {
 
     fn read(state: &OpState<T>) -> Result<Self> {
         let [input] = state.operand_groups(OPERANDS)?;
-        Ok(Self { input: input[0] })
+        Ok(Self {
+            input: input[0],
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
+        })
     }
 
     fn write(&self) -> OpState<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.input]])
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -53,8 +75,13 @@ impl<'g> DeviceOp<'g> for CloneOp<Traced<'g>> {
         .positional("input", Arg::of(self.input, &CppType::Plain))
         .keyword("dtype", Arg::ResultDType)
         .keyword("memory_config", Arg::ResultMemoryConfig)
-        .positional("compute_kernel_config", Arg::Absent)
-        .only(Language::Cpp);
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -62,12 +89,19 @@ impl<'g> DeviceOp<'g> for CloneOp<Traced<'g>> {
 fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     let op = CloneOp::read(state)?;
     table.set(0, &op.input);
+    table.set(1, &op.compute_config);
     Ok(())
 }
 
 fn decode(table: &TableReader) -> Result<OpState<Value>> {
     let op = CloneOp {
         input: table.required(0, "input")?,
+        compute_config: table
+            .optional(1, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -75,16 +109,17 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &[],
+        attributes: &["compute_config"],
         trace: &|g, state| backend::trace::<CloneOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| CloneOp::read(state)?.workarounds(g),
     library_call: &|g, state| CloneOp::read(state)?.library_call(g),
-    slots: &["input: tensor"],
+    slots: &["input: tensor", "compute_config: string"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

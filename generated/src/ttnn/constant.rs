@@ -94,6 +94,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| ConstantOp::read(state)?.workarounds(g),

@@ -6,8 +6,9 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, DType, Memory, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -30,6 +31,8 @@ pub struct Conv2dOp<T> {
     pub padding: Vec<i32>,
     pub dilation: Vec<i32>,
     pub groups: i32,
+    pub conv2d_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> Conv2dOp<T> {
@@ -62,6 +65,13 @@ impl<T> Conv2dOp<T> {
             padding,
             dilation,
             groups,
+            conv2d_config: Attribute::Other(
+                "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -88,6 +98,17 @@ impl<T: Copy> Op<T> for Conv2dOp<T> {
             padding: state.required("padding", codec::DenseArray::of(DType::I32))?,
             dilation: state.required("dilation", codec::DenseArray::of(DType::I32))?,
             groups: state.required("groups", codec::Integer::of(DType::I32))?,
+            conv2d_config: state
+                .optional("conv2d_config", &types::TTNN_CONV2D_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -107,6 +128,12 @@ impl<T: Copy> Op<T> for Conv2dOp<T> {
         .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
         .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
         .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with("conv2d_config", &types::TTNN_CONV2D_CONFIG, &self.conv2d_config)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -208,8 +235,17 @@ impl<'g> DeviceOp<'g> for Conv2dOp<Traced<'g>> {
         .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
         .keyword("dtype", Arg::ResultDType)
         .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-        .keyword("conv_config", Arg::Absent)
-        .keyword("compute_config", Arg::Absent)
+        .keyword(
+            "conv_config",
+            Arg::structure(self.conv2d_config.clone(), &types::TTNN_CONV2D_CONFIG),
+        )
+        .keyword(
+            "compute_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        )
         .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
@@ -230,6 +266,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(10, &op.padding);
     table.set(11, &op.dilation);
     table.set(12, &op.groups);
+    table.set(13, &op.conv2d_config);
+    table.set(14, &op.compute_config);
     Ok(())
 }
 
@@ -248,6 +286,17 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         padding: table.required(10, "padding")?,
         dilation: table.required(11, "dilation")?,
         groups: table.required(12, "groups")?,
+        conv2d_config: table
+            .optional(13, "conv2d_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+            )),
+        compute_config: table
+            .optional(14, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -266,11 +315,20 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
             "padding",
             "dilation",
             "groups",
+            "conv2d_config",
+            "compute_config",
         ],
         trace: &|g, state| backend::trace::<Conv2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: true,
     workarounds: &|g, state| Conv2dOp::read(state)?.workarounds(g),
@@ -289,6 +347,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "padding: [int32]",
         "dilation: [int32]",
         "groups: int32",
+        "conv2d_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -6,8 +6,9 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec, ensure};
+use ir::{Arity, Attribute, DType, Memory, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -31,6 +32,7 @@ pub struct Conv3dOp<T> {
     pub padding: Vec<i32>,
     pub padding_mode: String,
     pub groups: i32,
+    pub compute_config: Attribute,
 }
 
 impl<T> Conv3dOp<T> {
@@ -64,6 +66,10 @@ impl<T> Conv3dOp<T> {
             padding,
             padding_mode: String::from("zeros"),
             groups,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -93,6 +99,12 @@ impl<T: Copy> Op<T> for Conv3dOp<T> {
                 .optional("padding_mode", codec::Text)?
                 .unwrap_or_else(|| String::from("zeros")),
             groups: state.required("groups", codec::Integer::of(DType::I32))?,
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -113,6 +125,11 @@ impl<T: Copy> Op<T> for Conv3dOp<T> {
         .with("padding", codec::DenseArray::of(DType::I32), &self.padding)
         .with("padding_mode", codec::Text, &self.padding_mode)
         .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -223,7 +240,14 @@ impl<'g> DeviceOp<'g> for Conv3dOp<Traced<'g>> {
         .only(Language::Cpp)
         .keyword("padding_mode", Arg::of(self.padding_mode.clone(), &CppType::Plain))
         .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -244,6 +268,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(11, &op.padding);
     table.set(12, &op.padding_mode);
     table.set(13, &op.groups);
+    table.set(14, &op.compute_config);
     Ok(())
 }
 
@@ -265,6 +290,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
             .optional(12, "padding_mode")?
             .unwrap_or_else(|| String::from("zeros")),
         groups: table.required(13, "groups")?,
+        compute_config: table
+            .optional(14, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -284,11 +315,19 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
             "padding",
             "padding_mode",
             "groups",
+            "compute_config",
         ],
         trace: &|g, state| backend::trace::<Conv3dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: true,
     workarounds: &|g, state| Conv3dOp::read(state)?.workarounds(g),
@@ -308,6 +347,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "padding: [int32]",
         "padding_mode: string",
         "groups: int32",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -6,8 +6,9 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, DType, Memory, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -31,6 +32,8 @@ pub struct ConvTranspose2dOp<T> {
     pub output_padding: Vec<i32>,
     pub dilation: Vec<i32>,
     pub groups: i32,
+    pub conv2d_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> ConvTranspose2dOp<T> {
@@ -65,6 +68,13 @@ impl<T> ConvTranspose2dOp<T> {
             output_padding,
             dilation,
             groups,
+            conv2d_config: Attribute::Other(
+                "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -93,6 +103,17 @@ impl<T: Copy> Op<T> for ConvTranspose2dOp<T> {
                 .required("output_padding", codec::DenseArray::of(DType::I32))?,
             dilation: state.required("dilation", codec::DenseArray::of(DType::I32))?,
             groups: state.required("groups", codec::Integer::of(DType::I32))?,
+            conv2d_config: state
+                .optional("conv2d_config", &types::TTNN_CONV2D_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -117,6 +138,12 @@ impl<T: Copy> Op<T> for ConvTranspose2dOp<T> {
         )
         .with("dilation", codec::DenseArray::of(DType::I32), &self.dilation)
         .with("groups", codec::Integer::of(DType::I32), &self.groups)
+        .with("conv2d_config", &types::TTNN_CONV2D_CONFIG, &self.conv2d_config)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -222,8 +249,17 @@ impl<'g> DeviceOp<'g> for ConvTranspose2dOp<Traced<'g>> {
         .keyword("groups", Arg::of(Int::from(self.groups), &types::CPP_UINT32_T))
         .keyword("dtype", Arg::ResultDType)
         .keyword("bias_tensor", Arg::of(self.bias, &CppType::Plain))
-        .keyword("conv_config", Arg::Absent)
-        .keyword("compute_config", Arg::Absent)
+        .keyword(
+            "conv_config",
+            Arg::structure(self.conv2d_config.clone(), &types::TTNN_CONV2D_CONFIG),
+        )
+        .keyword(
+            "compute_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        )
         .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
@@ -245,6 +281,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(11, &op.output_padding);
     table.set(12, &op.dilation);
     table.set(13, &op.groups);
+    table.set(14, &op.conv2d_config);
+    table.set(15, &op.compute_config);
     Ok(())
 }
 
@@ -264,6 +302,17 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         output_padding: table.required(11, "output_padding")?,
         dilation: table.required(12, "dilation")?,
         groups: table.required(13, "groups")?,
+        conv2d_config: table
+            .optional(14, "conv2d_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
+            )),
+        compute_config: table
+            .optional(15, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -283,11 +332,20 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
             "output_padding",
             "dilation",
             "groups",
+            "conv2d_config",
+            "compute_config",
         ],
         trace: &|g, state| backend::trace::<ConvTranspose2dOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: true,
     workarounds: &|g, state| ConvTranspose2dOp::read(state)?.workarounds(g),
@@ -307,6 +365,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "output_padding: [int32]",
         "dilation: [int32]",
         "groups: int32",
+        "conv2d_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

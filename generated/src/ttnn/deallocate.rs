@@ -87,6 +87,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Err("It only frees memory."),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| DeallocateOp::read(state)?.workarounds(g),

@@ -133,6 +133,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| DequantizeOp::read(state)?.workarounds(g),

@@ -130,6 +130,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| DropoutOp::read(state)?.workarounds(g),

@@ -92,6 +92,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| EmptyOp::read(state)?.workarounds(g),

@@ -71,10 +71,17 @@ impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for FillCacheOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { cache, input, .. } = *self;
-        let needed = vec![
-            Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]),
-            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
-        ];
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([cache]).dtypes(&[DType::Bf16, DType::F32]));
+        needed.push(Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]));
+        if input.shape().at(2)? % 32 != 0 && input.shape().at(2)? < cache.shape().at(2)?
+        {
+            needed.push(
+                Workaround::fault(
+                    "The kernel writes whole tiles, and so overwrites the positions after the input's.",
+                ),
+            );
+        }
         Ok(needed)
     }
 
@@ -119,6 +126,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| FillCacheOp::read(state)?.workarounds(g),

@@ -106,6 +106,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| FullOp::read(state)?.workarounds(g),

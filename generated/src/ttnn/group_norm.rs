@@ -3,10 +3,10 @@
 //! `ttnn.group_norm`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, LibraryCall};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -27,6 +27,7 @@ pub struct GroupNormOp<T> {
     pub bias: Option<T>,
     pub num_groups: i64,
     pub epsilon: f32,
+    pub compute_config: Attribute,
 }
 
 impl<T> GroupNormOp<T> {
@@ -39,6 +40,10 @@ impl<T> GroupNormOp<T> {
             bias: None,
             num_groups,
             epsilon: 1e-12,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -55,6 +60,12 @@ impl<T: Copy> Op<T> for GroupNormOp<T> {
             bias: bias.first().copied(),
             num_groups: state.required("num_groups", codec::Integer::of(DType::I64))?,
             epsilon: state.optional("epsilon", codec::Float)?.unwrap_or(1e-12),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -71,6 +82,11 @@ impl<T: Copy> Op<T> for GroupNormOp<T> {
         )
         .with("num_groups", codec::Integer::of(DType::I64), &self.num_groups)
         .with("epsilon", codec::Float, &self.epsilon)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -127,7 +143,18 @@ impl<'g> DeviceOp<'g> for GroupNormOp<Traced<'g>> {
         .keyword("memory_config", Arg::ResultMemoryConfig)
         .keyword("dtype", Arg::ResultDType)
         .keyword("core_grid", Arg::Absent)
-        .keyword("inplace", Arg::of(false, &CppType::Plain));
+        .keyword("inplace", Arg::of(false, &CppType::Plain))
+        .positional("output_layout", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("num_out_blocks", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -140,6 +167,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set_optional(3, op.bias.as_ref());
     table.set(4, &op.num_groups);
     table.set(5, &op.epsilon);
+    table.set(6, &op.compute_config);
     Ok(())
 }
 
@@ -151,6 +179,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         bias: table.optional(3, "bias")?,
         num_groups: table.required(4, "num_groups")?,
         epsilon: table.optional(5, "epsilon")?.unwrap_or(1e-12),
+        compute_config: table
+            .optional(6, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -158,11 +192,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["num_groups", "epsilon"],
+        attributes: &["num_groups", "epsilon", "compute_config"],
         trace: &|g, state| backend::trace::<GroupNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| GroupNormOp::read(state)?.workarounds(g),
@@ -174,6 +209,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "bias: tensor",
         "num_groups: int64",
         "epsilon: float32",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -2,10 +2,11 @@
 
 //! `ttnn.layer_norm_pre_all_gather`
 
-use backend::emit::{Arg, CppType, LibraryCall};
+use crate::types;
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Number, Op, OpState, Result, Value, ensure};
+use ir::{Arity, Attribute, DType, Number, Op, OpState, Result, Value, ensure};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
 
@@ -16,11 +17,19 @@ const OPERANDS: [Arity; 1] = [Arity::One];
 #[derive(Clone, Debug)]
 pub struct LayerNormPreAllGatherOp<T> {
     pub input: T,
+    pub compute_config: Attribute,
 }
 
 impl<T> LayerNormPreAllGatherOp<T> {
+    /// The other fields are absent, or have their defaults.
     pub fn new(input: T) -> Self {
-        Self { input }
+        Self {
+            input,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
+        }
     }
 }
 
@@ -29,11 +38,24 @@ impl<T: Copy> Op<T> for LayerNormPreAllGatherOp<T> {
 
     fn read(state: &OpState<T>) -> Result<Self> {
         let [input] = state.operand_groups(OPERANDS)?;
-        Ok(Self { input: input[0] })
+        Ok(Self {
+            input: input[0],
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
+        })
     }
 
     fn write(&self) -> OpState<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.input]])
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -88,7 +110,16 @@ impl<'g> DeviceOp<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
             "ttnn/operations/normalization/layernorm_distributed/layernorm_pre_all_gather.hpp",
         )
         .positional("input", Arg::of(self.input, &CppType::Plain))
-        .keyword("dtype", Arg::ResultDType);
+        .keyword("dtype", Arg::ResultDType)
+        .positional("residual_input_tensor", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -96,12 +127,19 @@ impl<'g> DeviceOp<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
 fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     let op = LayerNormPreAllGatherOp::read(state)?;
     table.set(0, &op.input);
+    table.set(1, &op.compute_config);
     Ok(())
 }
 
 fn decode(table: &TableReader) -> Result<OpState<Value>> {
     let op = LayerNormPreAllGatherOp {
         input: table.required(0, "input")?,
+        compute_config: table
+            .optional(1, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -109,16 +147,17 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &[],
+        attributes: &["compute_config"],
         trace: &|g, state| backend::trace::<LayerNormPreAllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| LayerNormPreAllGatherOp::read(state)?.workarounds(g),
     library_call: &|g, state| LayerNormPreAllGatherOp::read(state)?.library_call(g),
-    slots: &["input: tensor"],
+    slots: &["input: tensor", "compute_config: string"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

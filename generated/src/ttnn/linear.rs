@@ -2,11 +2,12 @@
 
 //! `ttnn.linear`
 
-use crate::ttir;
-use backend::emit::{Arg, CppType, LibraryCall};
+use crate::{ttir, types};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -21,6 +22,7 @@ pub struct LinearOp<T> {
     pub bias: Option<T>,
     pub transpose_a: bool,
     pub transpose_b: bool,
+    pub compute_config: Attribute,
 }
 
 impl<T> LinearOp<T> {
@@ -32,6 +34,10 @@ impl<T> LinearOp<T> {
             bias: None,
             transpose_a: false,
             transpose_b: false,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -47,6 +53,12 @@ impl<T: Copy> Op<T> for LinearOp<T> {
             bias: bias.first().copied(),
             transpose_a: state.optional("transpose_a", codec::Bool)?.unwrap_or(false),
             transpose_b: state.optional("transpose_b", codec::Bool)?.unwrap_or(false),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -54,6 +66,11 @@ impl<T: Copy> Op<T> for LinearOp<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.a], &[self.b], self.bias.as_slice()])
             .with("transpose_a", codec::Bool, &self.transpose_a)
             .with("transpose_b", codec::Bool, &self.transpose_b)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -91,11 +108,23 @@ impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for LinearOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { a, b, .. } = *self;
-        let needed = vec![
-            Workaround::operand([a]).dtypes(&[DType::F32, DType::Bf16]),
-            Workaround::operand([b]).dtypes(&[DType::F32, DType::Bf16]),
-        ];
+        let Self { a, b, bias, .. } = *self;
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([a]).dtypes(&[DType::F32, DType::Bf16]));
+        needed.push(Workaround::operand([b]).dtypes(&[DType::F32, DType::Bf16]));
+        if meta::map_some(bias, |bias| Ok(!bias.dtype().is_float()))?.unwrap_or(false) {
+            needed.push(Workaround::fault("The kernel reads an integer bias as floats."));
+        }
+        if meta::map_some(
+            bias,
+            |bias| Ok(meta::product(&meta::part(&bias.shape(), 0, Some(-1)))? > 1),
+        )?
+        .unwrap_or(false)
+        {
+            needed.push(
+                Workaround::fault("The kernel adds only the first row of the bias."),
+            );
+        }
         Ok(needed)
     }
 
@@ -111,7 +140,18 @@ impl<'g> DeviceOp<'g> for LinearOp<Traced<'g>> {
         .keyword("transpose_a", Arg::of(self.transpose_a, &CppType::Plain))
         .keyword("transpose_b", Arg::of(self.transpose_b, &CppType::Plain))
         .keyword("memory_config", Arg::ResultMemoryConfig)
-        .keyword("dtype", Arg::ResultDType);
+        .keyword("dtype", Arg::ResultDType)
+        .positional("matmul_program_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("activation", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -123,6 +163,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set_optional(2, op.bias.as_ref());
     table.set(3, &op.transpose_a);
     table.set(4, &op.transpose_b);
+    table.set(5, &op.compute_config);
     Ok(())
 }
 
@@ -133,6 +174,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         bias: table.optional(2, "bias")?,
         transpose_a: table.optional(3, "transpose_a")?.unwrap_or(false),
         transpose_b: table.optional(4, "transpose_b")?.unwrap_or(false),
+        compute_config: table
+            .optional(5, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -140,11 +187,18 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["transpose_a", "transpose_b"],
+        attributes: &["transpose_a", "transpose_b", "compute_config"],
         trace: &|g, state| backend::trace::<LinearOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| LinearOp::read(state)?.workarounds(g),
@@ -155,6 +209,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "bias: tensor",
         "transpose_a: bool",
         "transpose_b: bool",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

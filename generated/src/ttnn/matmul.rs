@@ -2,11 +2,12 @@
 
 //! `ttnn.matmul`
 
-use crate::ttir;
-use backend::emit::{Arg, CppType, LibraryCall};
+use crate::{ttir, types};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -20,6 +21,7 @@ pub struct MatmulOp<T> {
     pub b: T,
     pub transpose_a: bool,
     pub transpose_b: bool,
+    pub compute_config: Attribute,
 }
 
 impl<T> MatmulOp<T> {
@@ -30,6 +32,10 @@ impl<T> MatmulOp<T> {
             b,
             transpose_a: false,
             transpose_b: false,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -44,6 +50,12 @@ impl<T: Copy> Op<T> for MatmulOp<T> {
             b: b[0],
             transpose_a: state.optional("transpose_a", codec::Bool)?.unwrap_or(false),
             transpose_b: state.optional("transpose_b", codec::Bool)?.unwrap_or(false),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -51,6 +63,11 @@ impl<T: Copy> Op<T> for MatmulOp<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.a], &[self.b]])
             .with("transpose_a", codec::Bool, &self.transpose_a)
             .with("transpose_b", codec::Bool, &self.transpose_b)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -106,7 +123,18 @@ impl<'g> DeviceOp<'g> for MatmulOp<Traced<'g>> {
         .keyword("transpose_a", Arg::of(self.transpose_a, &CppType::Plain))
         .keyword("transpose_b", Arg::of(self.transpose_b, &CppType::Plain))
         .keyword("memory_config", Arg::ResultMemoryConfig)
-        .keyword("dtype", Arg::ResultDType);
+        .keyword("dtype", Arg::ResultDType)
+        .positional("matmul_program_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("activation", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -117,6 +145,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(1, &op.b);
     table.set(2, &op.transpose_a);
     table.set(3, &op.transpose_b);
+    table.set(4, &op.compute_config);
     Ok(())
 }
 
@@ -126,6 +155,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         b: table.required(1, "b")?,
         transpose_a: table.optional(2, "transpose_a")?.unwrap_or(false),
         transpose_b: table.optional(3, "transpose_b")?.unwrap_or(false),
+        compute_config: table
+            .optional(4, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -133,16 +168,29 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["transpose_a", "transpose_b"],
+        attributes: &["transpose_a", "transpose_b", "compute_config"],
         trace: &|g, state| backend::trace::<MatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| MatmulOp::read(state)?.workarounds(g),
     library_call: &|g, state| MatmulOp::read(state)?.library_call(g),
-    slots: &["a: tensor", "b: tensor", "transpose_a: bool", "transpose_b: bool"],
+    slots: &[
+        "a: tensor",
+        "b: tensor",
+        "transpose_a: bool",
+        "transpose_b: bool",
+        "compute_config: string",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

@@ -2,11 +2,12 @@
 
 //! `ttnn.moreh_linear`
 
-use crate::ttir;
-use backend::emit::{Arg, CppType, Language, LibraryCall};
+use crate::{ttir, types};
+use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
 
@@ -19,12 +20,21 @@ pub struct MorehLinearOp<T> {
     pub input: T,
     pub weight: T,
     pub bias: Option<T>,
+    pub compute_config: Attribute,
 }
 
 impl<T> MorehLinearOp<T> {
     /// The other fields are absent, or have their defaults.
     pub fn new(input: T, weight: T) -> Self {
-        Self { input, weight, bias: None }
+        Self {
+            input,
+            weight,
+            bias: None,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
+        }
     }
 }
 
@@ -37,6 +47,12 @@ impl<T: Copy> Op<T> for MorehLinearOp<T> {
             input: input[0],
             weight: weight[0],
             bias: bias.first().copied(),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -46,12 +62,17 @@ impl<T: Copy> Op<T> for MorehLinearOp<T> {
             &OPERANDS,
             &[&[self.input], &[self.weight], self.bias.as_slice()],
         )
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
 impl<'g> Semantics<'g> for MorehLinearOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self { input, weight, bias } = *self;
+        let Self { input, weight, bias, .. } = *self;
         let op = ttir::MorehLinearOp {
             input,
             weight,
@@ -63,7 +84,7 @@ impl<'g> Semantics<'g> for MorehLinearOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for MorehLinearOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { input, weight, bias } = *self;
+        let Self { input, weight, bias, .. } = *self;
         let needed = vec![
             Workaround::operand([input]).dtypes(&[DType::Bf16]),
             Workaround::operand([weight]).dtypes(&[DType::Bf16]),
@@ -83,8 +104,13 @@ impl<'g> DeviceOp<'g> for MorehLinearOp<Traced<'g>> {
         .keyword("bias", Arg::of(self.bias, &CppType::Plain))
         .keyword("output", Arg::Absent)
         .keyword("memory_config", Arg::ResultMemoryConfig)
-        .positional("compute_kernel_config", Arg::Absent)
-        .only(Language::Cpp);
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -94,6 +120,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(0, &op.input);
     table.set(1, &op.weight);
     table.set_optional(2, op.bias.as_ref());
+    table.set(3, &op.compute_config);
     Ok(())
 }
 
@@ -102,6 +129,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         input: table.required(0, "input")?,
         weight: table.required(1, "weight")?,
         bias: table.optional(2, "bias")?,
+        compute_config: table
+            .optional(3, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -109,16 +142,28 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &[],
+        attributes: &["compute_config"],
         trace: &|g, state| backend::trace::<MorehLinearOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| MorehLinearOp::read(state)?.workarounds(g),
     library_call: &|g, state| MorehLinearOp::read(state)?.library_call(g),
-    slots: &["input: tensor", "weight: tensor", "bias: tensor"],
+    slots: &[
+        "input: tensor",
+        "weight: tensor",
+        "bias: tensor",
+        "compute_config: string",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

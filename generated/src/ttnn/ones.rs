@@ -95,6 +95,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| OnesOp::read(state)?.workarounds(g),

@@ -70,6 +70,7 @@ impl<'g> DeviceOp<'g> for PadOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
         let padding = meta::ints(&self.padding);
+        let value = f64::from(self.value);
         let mut needed = Vec::new();
         needed.push(
             Workaround::operand([input])
@@ -88,6 +89,18 @@ impl<'g> DeviceOp<'g> for PadOp<Traced<'g>> {
             |axis| Ok(padding.at(2 * axis)? > 0),
         )? {
             needed.push(Workaround::result(0).row_major());
+        }
+        if input.dtype() == DType::F32 && value != 0.0
+            && meta::any(
+                &meta::range(0, input.rank())?,
+                |axis| Ok(padding.at(2 * axis)? > 0),
+            )?
+        {
+            needed.push(
+                Workaround::fault(
+                    "In rows of f32, the kernel writes the value as two bf16.",
+                ),
+            );
         }
         Ok(needed)
     }
@@ -151,6 +164,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| PadOp::read(state)?.workarounds(g),

@@ -5,7 +5,7 @@
 use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
@@ -78,13 +78,21 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for PagedFillCacheOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { page_table, batch_idx_tensor, .. } = *self;
-        let needed = vec![
-            Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
+        let Self { input, page_table, batch_idx_tensor, .. } = *self;
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major());
+        needed.push(
             Workaround::operand(batch_idx_tensor)
                 .dtypes(&[DType::Si32, DType::Ui32])
                 .row_major(),
-        ];
+        );
+        if input.shape().at(2)? % 32 != 0 {
+            needed.push(
+                Workaround::fault(
+                    "The kernel writes whole tiles, and so overwrites the positions after the input's.",
+                ),
+            );
+        }
         Ok(needed)
     }
 
@@ -132,6 +140,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[0],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| PagedFillCacheOp::read(state)?.workarounds(g),

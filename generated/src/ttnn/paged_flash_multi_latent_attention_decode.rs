@@ -6,7 +6,8 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -34,6 +35,8 @@ pub struct PagedFlashMultiLatentAttentionDecodeOp<T> {
     pub head_dim_v: u32,
     pub is_causal: bool,
     pub scale: Option<f32>,
+    pub program_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> PagedFlashMultiLatentAttentionDecodeOp<T> {
@@ -50,6 +53,14 @@ impl<T> PagedFlashMultiLatentAttentionDecodeOp<T> {
             head_dim_v,
             is_causal: true,
             scale: None,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -71,6 +82,18 @@ impl<T: Copy> Op<T> for PagedFlashMultiLatentAttentionDecodeOp<T> {
             head_dim_v: state.required("head_dim_v", codec::Integer::of(DType::Ui32))?,
             is_causal: state.optional("is_causal", codec::Bool)?.unwrap_or(true),
             scale: state.optional("scale", codec::Float)?,
+            program_config: state
+                .optional("program_config", &types::TTNN_SDPA_PROGRAM_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                        .into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -91,6 +114,16 @@ impl<T: Copy> Op<T> for PagedFlashMultiLatentAttentionDecodeOp<T> {
         .with("head_dim_v", codec::Integer::of(DType::Ui32), &self.head_dim_v)
         .with("is_causal", codec::Bool, &self.is_causal)
         .with_optional("scale", codec::Float, self.scale.as_ref())
+        .with(
+            "program_config",
+            &types::TTNN_SDPA_PROGRAM_CONFIG,
+            &self.program_config,
+        )
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -207,7 +240,21 @@ impl<'g> DeviceOp<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
         .positional("sliding_window_size", Arg::Absent)
         .only(Language::Cpp)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "program_config",
+            Arg::structure(
+                self.program_config.clone(),
+                &types::TTNN_SDPA_PROGRAM_CONFIG,
+            ),
+        )
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -224,6 +271,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(7, &op.head_dim_v);
     table.set(8, &op.is_causal);
     table.set_optional(9, op.scale.as_ref());
+    table.set(10, &op.program_config);
+    table.set(11, &op.compute_config);
     Ok(())
 }
 
@@ -239,6 +288,18 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         head_dim_v: table.required(7, "head_dim_v")?,
         is_causal: table.optional(8, "is_causal")?.unwrap_or(true),
         scale: table.optional(9, "scale")?,
+        program_config: table
+            .optional(10, "program_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            )),
+        compute_config: table
+            .optional(11, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -246,13 +307,26 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["head_dim_v", "is_causal", "scale"],
+        attributes: &[
+            "head_dim_v",
+            "is_causal",
+            "scale",
+            "program_config",
+            "compute_config",
+        ],
         trace: &|g, state| backend::trace::<
             PagedFlashMultiLatentAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| {
@@ -272,6 +346,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "head_dim_v: uint32",
         "is_causal: bool",
         "scale: float32",
+        "program_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -6,7 +6,8 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -34,6 +35,8 @@ pub struct PagedScaledDotProductAttentionDecodeOp<T> {
     pub is_causal: bool,
     pub scale: Option<f32>,
     pub sliding_window_size: Option<u32>,
+    pub program_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> PagedScaledDotProductAttentionDecodeOp<T> {
@@ -50,6 +53,14 @@ impl<T> PagedScaledDotProductAttentionDecodeOp<T> {
             is_causal: true,
             scale: None,
             sliding_window_size: None,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -72,6 +83,18 @@ impl<T: Copy> Op<T> for PagedScaledDotProductAttentionDecodeOp<T> {
             scale: state.optional("scale", codec::Float)?,
             sliding_window_size: state
                 .optional("sliding_window_size", codec::Integer::of(DType::Ui32))?,
+            program_config: state
+                .optional("program_config", &types::TTNN_SDPA_PROGRAM_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                        .into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -95,6 +118,16 @@ impl<T: Copy> Op<T> for PagedScaledDotProductAttentionDecodeOp<T> {
             "sliding_window_size",
             codec::Integer::of(DType::Ui32),
             self.sliding_window_size.as_ref(),
+        )
+        .with(
+            "program_config",
+            &types::TTNN_SDPA_PROGRAM_CONFIG,
+            &self.program_config,
+        )
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
         )
     }
 }
@@ -212,7 +245,21 @@ impl<'g> DeviceOp<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             "sliding_window_size",
             Arg::of(self.sliding_window_size.map(Int::from), &types::CPP_UINT32_T),
         )
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "program_config",
+            Arg::structure(
+                self.program_config.clone(),
+                &types::TTNN_SDPA_PROGRAM_CONFIG,
+            ),
+        )
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -229,6 +276,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(7, &op.is_causal);
     table.set_optional(8, op.scale.as_ref());
     table.set_optional(9, op.sliding_window_size.as_ref());
+    table.set(10, &op.program_config);
+    table.set(11, &op.compute_config);
     Ok(())
 }
 
@@ -244,6 +293,18 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         is_causal: table.optional(7, "is_causal")?.unwrap_or(true),
         scale: table.optional(8, "scale")?,
         sliding_window_size: table.optional(9, "sliding_window_size")?,
+        program_config: table
+            .optional(10, "program_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            )),
+        compute_config: table
+            .optional(11, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -251,13 +312,26 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["is_causal", "scale", "sliding_window_size"],
+        attributes: &[
+            "is_causal",
+            "scale",
+            "sliding_window_size",
+            "program_config",
+            "compute_config",
+        ],
         trace: &|g, state| backend::trace::<
             PagedScaledDotProductAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| {
@@ -277,6 +351,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "is_causal: bool",
         "scale: float32",
         "sliding_window_size: uint32",
+        "program_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -97,6 +97,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| PermuteOp::read(state)?.workarounds(g),

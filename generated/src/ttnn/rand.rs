@@ -120,6 +120,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| RandOp::read(state)?.workarounds(g),

@@ -3,10 +3,10 @@
 //! `ttnn.reduce_scatter`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, LibraryCall};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -21,9 +21,11 @@ pub struct ReduceScatterOp<T> {
     /// A negative axis counts from the end.
     pub scatter_dim: i32,
     pub cluster_axis: u32,
+    pub compute_config: Attribute,
 }
 
 impl<T> ReduceScatterOp<T> {
+    /// The other fields are absent, or have their defaults.
     pub fn new(
         input: T,
         reduce_type: types::ReduceType,
@@ -35,6 +37,10 @@ impl<T> ReduceScatterOp<T> {
             reduce_type,
             scatter_dim,
             cluster_axis,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -50,6 +56,12 @@ impl<T: Copy> Op<T> for ReduceScatterOp<T> {
             scatter_dim: state.required("scatter_dim", codec::Integer::of(DType::Si32))?,
             cluster_axis: state
                 .required("cluster_axis", codec::Integer::of(DType::Ui32))?,
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -58,6 +70,11 @@ impl<T: Copy> Op<T> for ReduceScatterOp<T> {
             .with("reduce_type", types::ReduceType::CODEC, &self.reduce_type)
             .with("scatter_dim", codec::Integer::of(DType::Si32), &self.scatter_dim)
             .with("cluster_axis", codec::Integer::of(DType::Ui32), &self.cluster_axis)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -90,12 +107,16 @@ impl<'g> Semantics<'g> for ReduceScatterOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ReduceScatterOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![
+        let mut needed = Vec::new();
+        needed.push(
             Workaround::operand([input])
                 .dtypes(
                     &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
                 ),
-        ];
+        );
+        if input.rank() < 4 {
+            needed.push(Workaround::fault("Below rank 4 the sums are wrong."));
+        }
         Ok(needed)
     }
 
@@ -115,7 +136,28 @@ impl<'g> DeviceOp<'g> for ReduceScatterOp<Traced<'g>> {
             Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
         )
         .keyword("subdevice_id", Arg::Absent)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("intermediate_memory_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("output_tensor", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("num_links", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("topology", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("chunks_per_sync", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("num_workers_per_link", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("num_buffers_per_channel", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -126,6 +168,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(1, &op.reduce_type.to_string());
     table.set(2, &op.scatter_dim);
     table.set(3, &op.cluster_axis);
+    table.set(4, &op.compute_config);
     Ok(())
 }
 
@@ -135,6 +178,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         reduce_type: table.required::<String>(1, "reduce_type")?.parse()?,
         scatter_dim: table.required(2, "scatter_dim")?,
         cluster_axis: table.required(3, "cluster_axis")?,
+        compute_config: table
+            .optional(4, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -142,11 +191,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["reduce_type", "scatter_dim", "cluster_axis"],
+        attributes: &["reduce_type", "scatter_dim", "cluster_axis", "compute_config"],
         trace: &|g, state| backend::trace::<ReduceScatterOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| ReduceScatterOp::read(state)?.workarounds(g),
@@ -156,6 +206,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "reduce_type: string",
         "scatter_dim: int32",
         "cluster_axis: uint32",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

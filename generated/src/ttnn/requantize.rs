@@ -175,6 +175,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| RequantizeOp::read(state)?.workarounds(g),

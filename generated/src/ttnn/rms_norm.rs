@@ -2,11 +2,11 @@
 
 //! `ttnn.rms_norm`
 
-use crate::ttir;
-use backend::emit::{Arg, CppType, LibraryCall};
+use crate::{ttir, types};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, Op, OpState, Result, Value, codec};
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttnn.rms_norm";
@@ -19,6 +19,7 @@ pub struct RmsNormOp<T> {
     pub weight: Option<T>,
     pub bias: Option<T>,
     pub epsilon: f32,
+    pub compute_config: Attribute,
 }
 
 impl<T> RmsNormOp<T> {
@@ -29,6 +30,10 @@ impl<T> RmsNormOp<T> {
             weight: None,
             bias: None,
             epsilon: 1e-5,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -43,6 +48,12 @@ impl<T: Copy> Op<T> for RmsNormOp<T> {
             weight: weight.first().copied(),
             bias: bias.first().copied(),
             epsilon: state.optional("epsilon", codec::Float)?.unwrap_or(1e-5),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -53,6 +64,11 @@ impl<T: Copy> Op<T> for RmsNormOp<T> {
             &[&[self.input], self.weight.as_slice(), self.bias.as_slice()],
         )
         .with("epsilon", codec::Float, &self.epsilon)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -92,7 +108,16 @@ impl<'g> DeviceOp<'g> for RmsNormOp<Traced<'g>> {
         .keyword("weight", Arg::of(self.weight, &CppType::Plain))
         .keyword("bias", Arg::of(self.bias, &CppType::Plain))
         .keyword("residual_input_tensor", Arg::Absent)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("norm_program_config", Arg::Absent)
+        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -103,6 +128,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set_optional(1, op.weight.as_ref());
     table.set_optional(2, op.bias.as_ref());
     table.set(3, &op.epsilon);
+    table.set(4, &op.compute_config);
     Ok(())
 }
 
@@ -112,6 +138,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         weight: table.optional(1, "weight")?,
         bias: table.optional(2, "bias")?,
         epsilon: table.optional(3, "epsilon")?.unwrap_or(1e-5),
+        compute_config: table
+            .optional(4, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -119,16 +151,23 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["epsilon"],
+        attributes: &["epsilon", "compute_config"],
         trace: &|g, state| backend::trace::<RmsNormOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| RmsNormOp::read(state)?.workarounds(g),
     library_call: &|g, state| RmsNormOp::read(state)?.library_call(g),
-    slots: &["input: tensor", "weight: tensor", "bias: tensor", "epsilon: float32"],
+    slots: &[
+        "input: tensor",
+        "weight: tensor",
+        "bias: tensor",
+        "epsilon: float32",
+        "compute_config: string",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

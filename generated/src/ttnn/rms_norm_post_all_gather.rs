@@ -2,10 +2,11 @@
 
 //! `ttnn.rms_norm_post_all_gather`
 
+use crate::types;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
 
@@ -20,6 +21,7 @@ pub struct RmsNormPostAllGatherOp<T> {
     pub weight: Option<T>,
     pub bias: Option<T>,
     pub epsilon: f32,
+    pub compute_config: Attribute,
 }
 
 impl<T> RmsNormPostAllGatherOp<T> {
@@ -31,6 +33,10 @@ impl<T> RmsNormPostAllGatherOp<T> {
             weight: None,
             bias: None,
             epsilon: 1e-12,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -46,6 +52,12 @@ impl<T: Copy> Op<T> for RmsNormPostAllGatherOp<T> {
             weight: weight.first().copied(),
             bias: bias.first().copied(),
             epsilon: state.optional("epsilon", codec::Float)?.unwrap_or(1e-12),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -61,6 +73,11 @@ impl<T: Copy> Op<T> for RmsNormPostAllGatherOp<T> {
             ],
         )
         .with("epsilon", codec::Float, &self.epsilon)
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -139,7 +156,14 @@ impl<'g> DeviceOp<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
         .keyword("epsilon", Arg::of(f64::from(self.epsilon), &CppType::Float))
         .keyword("weight", Arg::of(self.weight, &CppType::Plain))
         .keyword("bias", Arg::of(self.bias, &CppType::Plain))
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -151,6 +175,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set_optional(2, op.weight.as_ref());
     table.set_optional(3, op.bias.as_ref());
     table.set(4, &op.epsilon);
+    table.set(5, &op.compute_config);
     Ok(())
 }
 
@@ -161,6 +186,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         weight: table.optional(2, "weight")?,
         bias: table.optional(3, "bias")?,
         epsilon: table.optional(4, "epsilon")?.unwrap_or(1e-12),
+        compute_config: table
+            .optional(5, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -168,11 +199,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["epsilon"],
+        attributes: &["epsilon", "compute_config"],
         trace: &|g, state| backend::trace::<RmsNormPostAllGatherOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| RmsNormPostAllGatherOp::read(state)?.workarounds(g),
@@ -183,6 +215,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "weight: tensor",
         "bias: tensor",
         "epsilon: float32",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

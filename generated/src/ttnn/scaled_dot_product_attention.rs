@@ -3,10 +3,11 @@
 //! `ttnn.scaled_dot_product_attention`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, Language, LibraryCall};
+use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -30,6 +31,8 @@ pub struct ScaledDotProductAttentionOp<T> {
     pub is_causal: bool,
     pub scale: Option<f32>,
     pub sliding_window_size: Option<u32>,
+    pub program_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> ScaledDotProductAttentionOp<T> {
@@ -44,6 +47,14 @@ impl<T> ScaledDotProductAttentionOp<T> {
             is_causal: true,
             scale: None,
             sliding_window_size: None,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -64,6 +75,18 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
             scale: state.optional("scale", codec::Float)?,
             sliding_window_size: state
                 .optional("sliding_window_size", codec::Integer::of(DType::Ui32))?,
+            program_config: state
+                .optional("program_config", &types::TTNN_SDPA_PROGRAM_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                        .into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -85,6 +108,16 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
             "sliding_window_size",
             codec::Integer::of(DType::Ui32),
             self.sliding_window_size.as_ref(),
+        )
+        .with(
+            "program_config",
+            &types::TTNN_SDPA_PROGRAM_CONFIG,
+            &self.program_config,
+        )
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
         )
     }
 }
@@ -139,13 +172,19 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { query, key, value, attention_mask, attention_sink, .. } = *self;
-        let needed = vec![
-            Workaround::operand([query]).dtypes(&[DType::Bf16]),
-            Workaround::operand([key]).dtypes(&[DType::Bf16]),
-            Workaround::operand([value]).dtypes(&[DType::Bf16]),
-            Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
-            Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
-        ];
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([query]).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand([key]).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand([value]).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand(attention_mask).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand(attention_sink).dtypes(&[DType::Bf16]));
+        if attention_mask.is_some() && key.shape().at(2)? % 32 != 0 {
+            needed.push(
+                Workaround::fault(
+                    "With a mask, the padding of the last tile of keys takes part in the softmax.",
+                ),
+            );
+        }
         Ok(needed)
     }
 
@@ -166,10 +205,20 @@ impl<'g> DeviceOp<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             Arg::of(self.sliding_window_size.map(Int::from), &types::CPP_UINT32_T),
         )
         .keyword("memory_config", Arg::ResultMemoryConfig)
-        .positional("sdpa_program_config", Arg::Absent)
-        .only(Language::Cpp)
-        .positional("compute_kernel_config", Arg::Absent)
-        .only(Language::Cpp)
+        .keyword(
+            "program_config",
+            Arg::structure(
+                self.program_config.clone(),
+                &types::TTNN_SDPA_PROGRAM_CONFIG,
+            ),
+        )
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        )
         .keyword("attention_sink", Arg::of(self.attention_sink, &CppType::Plain));
         Ok(call)
     }
@@ -185,6 +234,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(5, &op.is_causal);
     table.set_optional(6, op.scale.as_ref());
     table.set_optional(7, op.sliding_window_size.as_ref());
+    table.set(8, &op.program_config);
+    table.set(9, &op.compute_config);
     Ok(())
 }
 
@@ -198,6 +249,18 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         is_causal: table.optional(5, "is_causal")?.unwrap_or(true),
         scale: table.optional(6, "scale")?,
         sliding_window_size: table.optional(7, "sliding_window_size")?,
+        program_config: table
+            .optional(8, "program_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            )),
+        compute_config: table
+            .optional(9, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -205,11 +268,24 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["is_causal", "scale", "sliding_window_size"],
+        attributes: &[
+            "is_causal",
+            "scale",
+            "sliding_window_size",
+            "program_config",
+            "compute_config",
+        ],
         trace: &|g, state| backend::trace::<ScaledDotProductAttentionOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| ScaledDotProductAttentionOp::read(state)?.workarounds(g),
@@ -223,6 +299,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "is_causal: bool",
         "scale: float32",
         "sliding_window_size: uint32",
+        "program_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -6,7 +6,8 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
 
@@ -31,6 +32,8 @@ pub struct ScaledDotProductAttentionDecodeOp<T> {
     pub attention_sink: Option<T>,
     pub is_causal: bool,
     pub scale: Option<f32>,
+    pub program_config: Attribute,
+    pub compute_config: Attribute,
 }
 
 impl<T> ScaledDotProductAttentionDecodeOp<T> {
@@ -45,6 +48,14 @@ impl<T> ScaledDotProductAttentionDecodeOp<T> {
             attention_sink: None,
             is_causal: true,
             scale: None,
+            program_config: Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            ),
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -64,6 +75,18 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionDecodeOp<T> {
             attention_sink: attention_sink.first().copied(),
             is_causal: state.optional("is_causal", codec::Bool)?.unwrap_or(true),
             scale: state.optional("scale", codec::Float)?,
+            program_config: state
+                .optional("program_config", &types::TTNN_SDPA_PROGRAM_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                        .into(),
+                )),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -82,6 +105,16 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionDecodeOp<T> {
         )
         .with("is_causal", codec::Bool, &self.is_causal)
         .with_optional("scale", codec::Float, self.scale.as_ref())
+        .with(
+            "program_config",
+            &types::TTNN_SDPA_PROGRAM_CONFIG,
+            &self.program_config,
+        )
+        .with(
+            "compute_config",
+            &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            &self.compute_config,
+        )
     }
 }
 
@@ -183,7 +216,21 @@ impl<'g> DeviceOp<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         .keyword("scale", Arg::of(self.scale.map(f64::from), &CppType::Float))
         .positional("sliding_window_size", Arg::Absent)
         .only(Language::Cpp)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "program_config",
+            Arg::structure(
+                self.program_config.clone(),
+                &types::TTNN_SDPA_PROGRAM_CONFIG,
+            ),
+        )
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -198,6 +245,8 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set_optional(5, op.attention_sink.as_ref());
     table.set(6, &op.is_causal);
     table.set_optional(7, op.scale.as_ref());
+    table.set(8, &op.program_config);
+    table.set(9, &op.compute_config);
     Ok(())
 }
 
@@ -211,6 +260,18 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         attention_sink: table.optional(5, "attention_sink")?,
         is_causal: table.optional(6, "is_causal")?.unwrap_or(true),
         scale: table.optional(7, "scale")?,
+        program_config: table
+            .optional(8, "program_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
+                    .into(),
+            )),
+        compute_config: table
+            .optional(9, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -218,13 +279,20 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["is_causal", "scale"],
+        attributes: &["is_causal", "scale", "program_config", "compute_config"],
         trace: &|g, state| backend::trace::<
             ScaledDotProductAttentionDecodeOp<_>,
         >(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| {
@@ -242,6 +310,8 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "attention_sink: tensor",
         "is_causal: bool",
         "scale: float32",
+        "program_config: string",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

@@ -3,10 +3,10 @@
 //! `ttnn.softmax`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, Language, LibraryCall};
+use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -19,6 +19,7 @@ pub struct SoftmaxOp<T> {
     pub input: T,
     /// A negative axis counts from the end.
     pub dimension: i32,
+    pub compute_config: Attribute,
     pub numeric_stable: bool,
 }
 
@@ -28,6 +29,10 @@ impl<T> SoftmaxOp<T> {
         Self {
             input,
             dimension,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
             numeric_stable: false,
         }
     }
@@ -41,6 +46,12 @@ impl<T: Copy> Op<T> for SoftmaxOp<T> {
         Ok(Self {
             input: input[0],
             dimension: state.required("dimension", codec::Integer::of(DType::Si32))?,
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
             numeric_stable: state
                 .optional("numericStable", codec::Bool)?
                 .unwrap_or(false),
@@ -50,6 +61,11 @@ impl<T: Copy> Op<T> for SoftmaxOp<T> {
     fn write(&self) -> OpState<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.input]])
             .with("dimension", codec::Integer::of(DType::Si32), &self.dimension)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
             .with("numericStable", codec::Bool, &self.numeric_stable)
     }
 }
@@ -93,8 +109,13 @@ impl<'g> DeviceOp<'g> for SoftmaxOp<Traced<'g>> {
             Arg::of(Int::from(self.dimension), &types::CPP_INT32_T),
         )
         .keyword("memory_config", Arg::ResultMemoryConfig)
-        .positional("compute_kernel_config", Arg::Absent)
-        .only(Language::Cpp)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        )
         .keyword("numeric_stable", Arg::of(self.numeric_stable, &CppType::Plain));
         Ok(call)
     }
@@ -104,6 +125,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     let op = SoftmaxOp::read(state)?;
     table.set(0, &op.input);
     table.set(1, &op.dimension);
+    table.set(3, &op.compute_config);
     table.set(2, &op.numeric_stable);
     Ok(())
 }
@@ -112,6 +134,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
     let op = SoftmaxOp {
         input: table.required(0, "input")?,
         dimension: table.required(1, "dimension")?,
+        compute_config: table
+            .optional(3, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
         numeric_stable: table.optional(2, "numericStable")?.unwrap_or(false),
     };
     Ok(op.write())
@@ -120,16 +148,22 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["dimension", "numericStable"],
+        attributes: &["dimension", "compute_config", "numericStable"],
         trace: &|g, state| backend::trace::<SoftmaxOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| SoftmaxOp::read(state)?.workarounds(g),
     library_call: &|g, state| SoftmaxOp::read(state)?.library_call(g),
-    slots: &["input: tensor", "dimension: int32", "numericStable: bool"],
+    slots: &[
+        "input: tensor",
+        "dimension: int32",
+        "numericStable: bool",
+        "compute_config: string",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

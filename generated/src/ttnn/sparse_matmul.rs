@@ -6,7 +6,8 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use backend::verdict::Precision;
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -23,6 +24,7 @@ pub struct SparseMatmulOp<T> {
     pub nnz: Option<i64>,
     pub is_input_a_sparse: bool,
     pub is_input_b_sparse: bool,
+    pub compute_config: Attribute,
 }
 
 impl<T> SparseMatmulOp<T> {
@@ -36,6 +38,10 @@ impl<T> SparseMatmulOp<T> {
             nnz: None,
             is_input_a_sparse: false,
             is_input_b_sparse: true,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -58,6 +64,12 @@ impl<T: Copy> Op<T> for SparseMatmulOp<T> {
             is_input_b_sparse: state
                 .optional("is_input_b_sparse", codec::Bool)?
                 .unwrap_or(true),
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -71,6 +83,11 @@ impl<T: Copy> Op<T> for SparseMatmulOp<T> {
             .with_optional("nnz", codec::Integer::of(DType::I64), self.nnz.as_ref())
             .with("is_input_a_sparse", codec::Bool, &self.is_input_a_sparse)
             .with("is_input_b_sparse", codec::Bool, &self.is_input_b_sparse)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -124,7 +141,15 @@ impl<'g> DeviceOp<'g> for SparseMatmulOp<Traced<'g>> {
             "is_input_b_sparse",
             Arg::of(self.is_input_b_sparse, &CppType::Plain),
         )
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword("dtype", Arg::ResultDType)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -138,6 +163,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set_optional(4, op.nnz.as_ref());
     table.set(5, &op.is_input_a_sparse);
     table.set(6, &op.is_input_b_sparse);
+    table.set(7, &op.compute_config);
     Ok(())
 }
 
@@ -150,6 +176,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         nnz: table.optional(4, "nnz")?,
         is_input_a_sparse: table.optional(5, "is_input_a_sparse")?.unwrap_or(false),
         is_input_b_sparse: table.optional(6, "is_input_b_sparse")?.unwrap_or(true),
+        compute_config: table
+            .optional(7, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -157,11 +189,24 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["program_config", "nnz", "is_input_a_sparse", "is_input_b_sparse"],
+        attributes: &[
+            "program_config",
+            "nnz",
+            "is_input_a_sparse",
+            "is_input_b_sparse",
+            "compute_config",
+        ],
         trace: &|g, state| backend::trace::<SparseMatmulOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| SparseMatmulOp::read(state)?.workarounds(g),
@@ -174,6 +219,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         "nnz: int64",
         "is_input_a_sparse: bool",
         "is_input_b_sparse: bool",
+        "compute_config: string",
     ],
     encode: &encode,
     decode: &decode,

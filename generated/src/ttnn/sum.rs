@@ -6,7 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -20,6 +20,7 @@ pub struct SumOp<T> {
     /// A negative axis counts from the end.
     pub dim_arg: Option<Vec<i32>>,
     pub keep_dim: bool,
+    pub compute_config: Attribute,
 }
 
 impl<T> SumOp<T> {
@@ -29,6 +30,10 @@ impl<T> SumOp<T> {
             input,
             dim_arg: None,
             keep_dim,
+            compute_config: Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            ),
         }
     }
 }
@@ -42,6 +47,12 @@ impl<T: Copy> Op<T> for SumOp<T> {
             input: input[0],
             dim_arg: state.optional("dim_arg", codec::Array::of(DType::I32))?,
             keep_dim: state.required("keep_dim", codec::Bool)?,
+            compute_config: state
+                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
+                .unwrap_or_else(|| Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                )),
         })
     }
 
@@ -53,6 +64,11 @@ impl<T: Copy> Op<T> for SumOp<T> {
                 self.dim_arg.as_ref(),
             )
             .with("keep_dim", codec::Bool, &self.keep_dim)
+            .with(
+                "compute_config",
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                &self.compute_config,
+            )
     }
 }
 
@@ -102,7 +118,14 @@ impl<'g> DeviceOp<'g> for SumOp<Traced<'g>> {
             ),
         )
         .keyword("keepdim", Arg::of(self.keep_dim, &CppType::Plain))
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .keyword(
+            "compute_kernel_config",
+            Arg::structure(
+                self.compute_config.clone(),
+                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+            ),
+        );
         Ok(call)
     }
 }
@@ -112,6 +135,7 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(0, &op.input);
     table.set_optional(1, op.dim_arg.as_ref());
     table.set(2, &op.keep_dim);
+    table.set(3, &op.compute_config);
     Ok(())
 }
 
@@ -120,6 +144,12 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         input: table.required(0, "input")?,
         dim_arg: table.optional(1, "dim_arg")?,
         keep_dim: table.required(2, "keep_dim")?,
+        compute_config: table
+            .optional(3, "compute_config")?
+            .unwrap_or_else(|| Attribute::Other(
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    .into(),
+            )),
     };
     Ok(op.write())
 }
@@ -127,16 +157,22 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["dim_arg", "keep_dim"],
+        attributes: &["dim_arg", "keep_dim", "compute_config"],
         trace: &|g, state| backend::trace::<SumOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| SumOp::read(state)?.workarounds(g),
     library_call: &|g, state| SumOp::read(state)?.library_call(g),
-    slots: &["input: tensor", "dim_arg: [int32]", "keep_dim: bool"],
+    slots: &[
+        "input: tensor",
+        "dim_arg: [int32]",
+        "keep_dim: bool",
+        "compute_config: string",
+    ],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

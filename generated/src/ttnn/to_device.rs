@@ -85,6 +85,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
+        precision: &[],
     },
     takes_device: true,
     workarounds: &|g, state| ToDeviceOp::read(state)?.workarounds(g),

@@ -2,7 +2,6 @@
 
 //! `ttnn.typecast`
 
-use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
@@ -45,12 +44,26 @@ impl<T: Copy> Op<T> for TypecastOp<T> {
 impl<'g> Semantics<'g> for TypecastOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, result_dtype } = *self;
-        let op = ttir::TypecastOp {
-            input,
-            conservative_folding: false,
-            result_dtype,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        let to = result_dtype;
+        if to != DType::Ui16 || input.dtype() == DType::Ui16
+            || input.dtype() == DType::Ui8
+        {
+            Ok(vec![g.cast(input, to)])
+        } else {
+            let output = g.cast(
+                g.clamp(
+                    if input.dtype().is_float() {
+                        g.floor(g.cast(input, DType::F32) + 0.5)
+                    } else {
+                        input
+                    },
+                    0,
+                    65535,
+                ),
+                to,
+            );
+            Ok(vec![output])
+        }
     }
 }
 
@@ -90,6 +103,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: true,
+        precision: &[],
     },
     takes_device: false,
     workarounds: &|g, state| TypecastOp::read(state)?.workarounds(g),

@@ -17,7 +17,6 @@ func.func @case_1(%arg0: tensor<3x33xi64> {opsmith.range = array<f64: 0.000000e+
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.embedding"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.embedding"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<f32> {opsmith.values = dense<3.010000e+02> : tensor<f32>}, %arg1: tensor<400x7xf32>) -> tensor<7xf32> {

@@ -17,7 +17,6 @@ func.func @case_1(%arg0: tensor<3x11xi32> {opsmith.range = array<f64: 0.000000e+
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.embedding_backward"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.embedding_bw"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<32xf32> {opsmith.range = array<f64: 0.000000e+00, 6.000000e+02>}, %arg1: tensor<600x32xf32>, %arg2: tensor<32x32xf32>) -> tensor<600x32xf32> {

@@ -36,7 +36,6 @@ func.func @case_3(%arg0: tensor<7xf32>, %arg1: tensor<2x7x3xf32>) -> tensor<2x3x
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.matmul"
 // TTNN-LABEL: func.func @case_4(
-// TTNN-DAG: "ttnn.matmul"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
 func.func @case_4(%arg0: tensor<2x3x7xi32>, %arg1: tensor<2x7x5xi32>) -> tensor<2x3x5xi32> {

@@ -17,7 +17,6 @@ func.func @case_3(%arg0: tensor<2x9x7x6xbf16>) -> tensor<2x4x7x6xbf16> {
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.max_pool2d"
 // TTNN-LABEL: func.func @case_4(
-// TTNN-DAG: "ttnn.max_pool2d"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
 func.func @case_4(%arg0: tensor<1x1x140x33xf32>) -> tensor<1x1x40x33xf32> {

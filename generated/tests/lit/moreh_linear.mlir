@@ -28,10 +28,9 @@ func.func @case_1_no_bias(%arg0: tensor<33x70xbf16>, %arg1: tensor<35x70xbf16>) 
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.moreh_linear"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.moreh_linear"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2(%arg0: tensor<3x7xf32>, %arg1: tensor<5x7xf32>, %arg2: tensor<1x5xf32>) -> tensor<3x5xf32> attributes {opsmith.tolerance = 5.000000e-02 : f64} {
+func.func @case_2(%arg0: tensor<3x7xf32>, %arg1: tensor<5x7xf32>, %arg2: tensor<1x5xf32>) -> tensor<3x5xf32> {
   %0 = "ttir.moreh_linear"(%arg0, %arg1, %arg2) : (tensor<3x7xf32>, tensor<5x7xf32>, tensor<1x5xf32>) -> tensor<3x5xf32>
   return %0 : tensor<3x5xf32>
 }
@@ -39,10 +38,9 @@ func.func @case_2(%arg0: tensor<3x7xf32>, %arg1: tensor<5x7xf32>, %arg2: tensor<
 // CHECK-LABEL: func.func @case_2_no_bias(
 // CHECK: "ttir.moreh_linear"
 // TTNN-LABEL: func.func @case_2_no_bias(
-// TTNN-DAG: "ttnn.moreh_linear"
 // LINALG-LABEL: func.func @case_2_no_bias(
 // LINALG: return
-func.func @case_2_no_bias(%arg0: tensor<3x7xf32>, %arg1: tensor<5x7xf32>) -> tensor<3x5xf32> attributes {opsmith.tolerance = 5.000000e-02 : f64} {
+func.func @case_2_no_bias(%arg0: tensor<3x7xf32>, %arg1: tensor<5x7xf32>) -> tensor<3x5xf32> {
   %0 = "ttir.moreh_linear"(%arg0, %arg1) : (tensor<3x7xf32>, tensor<5x7xf32>) -> tensor<3x5xf32>
   return %0 : tensor<3x5xf32>
 }

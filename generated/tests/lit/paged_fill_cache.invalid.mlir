@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.paged_fill_cache' op
 // CHECK-SAME{LITERAL}: the input batch must be 1
-func.func @case_3(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg2: tensor<3x4xi32>) -> tensor<8x2x32x8xf32> {
+func.func @case_4(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg2: tensor<3x4xi32>) -> tensor<8x2x32x8xf32> {
   "ttir.paged_fill_cache"(%arg0, %arg1, %arg2) : (tensor<8x2x32x8xf32>, tensor<2x2x40x8xf32>, tensor<3x4xi32>) -> ()
   return %arg0 : tensor<8x2x32x8xf32>
 }
@@ -12,7 +12,7 @@ func.func @case_3(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg
 
 // CHECK: error: 'ttir.paged_fill_cache' op
 // CHECK-SAME{LITERAL}: has 3 entries
-func.func @case_4(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg2: tensor<3x4xi32>, %arg3: tensor<3xi32>) -> tensor<8x2x32x8xf32> {
+func.func @case_5(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg2: tensor<3x4xi32>, %arg3: tensor<3xi32>) -> tensor<8x2x32x8xf32> {
   "ttir.paged_fill_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<8x2x32x8xf32>, tensor<2x2x40x8xf32>, tensor<3x4xi32>, tensor<3xi32>) -> ()
   return %arg0 : tensor<8x2x32x8xf32>
 }

@@ -9,8 +9,8 @@
 // TTNN-DAG: "ttnn.paged_fill_cache"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
-func.func @case_1(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x65x20xbf16>, %arg2: tensor<2x3xui32> {opsmith.values = dense<[[4, 0, 2], [5, 3, 1]]> : tensor<2x3xui32>}, %arg3: tensor<1xi64> {opsmith.values = dense<1> : tensor<1xi64>}) -> tensor<6x3x32x20xbf16> {
-  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<6x3x32x20xbf16>, tensor<1x3x65x20xbf16>, tensor<2x3xui32>, tensor<1xi64>) -> ()
+func.func @case_1(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x64x20xbf16>, %arg2: tensor<2x3xui32> {opsmith.values = dense<[[4, 0, 2], [5, 3, 1]]> : tensor<2x3xui32>}, %arg3: tensor<1xi64> {opsmith.values = dense<1> : tensor<1xi64>}) -> tensor<6x3x32x20xbf16> {
+  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<6x3x32x20xbf16>, tensor<1x3x64x20xbf16>, tensor<2x3xui32>, tensor<1xi64>) -> ()
   return %arg0 : tensor<6x3x32x20xbf16>
 }
 
@@ -20,18 +20,37 @@ func.func @case_1(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x65x20xbf16>, 
 // TTNN-DAG: "ttnn.paged_fill_cache"
 // LINALG-LABEL: func.func @case_1_no_batch_idx_tensor(
 // LINALG: return
-func.func @case_1_no_batch_idx_tensor(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x65x20xbf16>, %arg2: tensor<2x3xui32> {opsmith.values = dense<[[4, 0, 2], [5, 3, 1]]> : tensor<2x3xui32>}) -> tensor<6x3x32x20xbf16> {
-  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2) : (tensor<6x3x32x20xbf16>, tensor<1x3x65x20xbf16>, tensor<2x3xui32>) -> ()
+func.func @case_1_no_batch_idx_tensor(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x64x20xbf16>, %arg2: tensor<2x3xui32> {opsmith.values = dense<[[4, 0, 2], [5, 3, 1]]> : tensor<2x3xui32>}) -> tensor<6x3x32x20xbf16> {
+  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2) : (tensor<6x3x32x20xbf16>, tensor<1x3x64x20xbf16>, tensor<2x3xui32>) -> ()
   return %arg0 : tensor<6x3x32x20xbf16>
 }
 
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.paged_fill_cache"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.paged_fill_cache"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg2: tensor<3x4xi32>, %arg3: tensor<2xi32>) -> tensor<8x2x32x8xf32> {
-  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<8x2x32x8xf32>, tensor<2x2x40x8xf32>, tensor<3x4xi32>, tensor<2xi32>) -> ()
+func.func @case_2(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x65x20xbf16>, %arg2: tensor<2x3xui32> {opsmith.values = dense<[[4, 0, 2], [5, 3, 1]]> : tensor<2x3xui32>}, %arg3: tensor<1xi64> {opsmith.values = dense<1> : tensor<1xi64>}) -> tensor<6x3x32x20xbf16> {
+  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<6x3x32x20xbf16>, tensor<1x3x65x20xbf16>, tensor<2x3xui32>, tensor<1xi64>) -> ()
+  return %arg0 : tensor<6x3x32x20xbf16>
+}
+
+// CHECK-LABEL: func.func @case_2_no_batch_idx_tensor(
+// CHECK: "ttir.paged_fill_cache"
+// TTNN-LABEL: func.func @case_2_no_batch_idx_tensor(
+// LINALG-LABEL: func.func @case_2_no_batch_idx_tensor(
+// LINALG: return
+func.func @case_2_no_batch_idx_tensor(%arg0: tensor<6x3x32x20xbf16>, %arg1: tensor<1x3x65x20xbf16>, %arg2: tensor<2x3xui32> {opsmith.values = dense<[[4, 0, 2], [5, 3, 1]]> : tensor<2x3xui32>}) -> tensor<6x3x32x20xbf16> {
+  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2) : (tensor<6x3x32x20xbf16>, tensor<1x3x65x20xbf16>, tensor<2x3xui32>) -> ()
+  return %arg0 : tensor<6x3x32x20xbf16>
+}
+
+// CHECK-LABEL: func.func @case_3(
+// CHECK: "ttir.paged_fill_cache"
+// TTNN-LABEL: func.func @case_3(
+// LINALG-LABEL: func.func @case_3(
+// LINALG: return
+func.func @case_3(%arg0: tensor<8x2x32x8xf32>, %arg1: tensor<2x2x40x8xf32>, %arg2: tensor<3x2xi32> {opsmith.values = dense<[[7, 0], [2, 5], [3, 1]]> : tensor<3x2xi32>}, %arg3: tensor<2xi32> {opsmith.values = dense<[2, 0]> : tensor<2xi32>}) -> tensor<8x2x32x8xf32> {
+  "ttir.paged_fill_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<8x2x32x8xf32>, tensor<2x2x40x8xf32>, tensor<3x2xi32>, tensor<2xi32>) -> ()
   return %arg0 : tensor<8x2x32x8xf32>
 }

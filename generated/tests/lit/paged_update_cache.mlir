@@ -63,7 +63,7 @@ func.func @case_3(%arg0: tensor<1x2x40x8xbf16>, %arg1: tensor<1x3x2x8xbf16>, %ar
 // TTNN-DAG: "ttnn.paged_update_cache"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
-func.func @case_4(%arg0: tensor<4x2x64x8xbf16>, %arg1: tensor<1x2x2x8xbf16>, %arg2: tensor<2xi32>, %arg3: tensor<2x2xi32>) -> tensor<4x2x64x8xbf16> {
+func.func @case_4(%arg0: tensor<4x2x64x8xbf16>, %arg1: tensor<1x2x2x8xbf16>, %arg2: tensor<2xi32>, %arg3: tensor<2x2xi32> {opsmith.values = dense<[[1, 3], [2, 0]]> : tensor<2x2xi32>}) -> tensor<4x2x64x8xbf16> {
   "ttir.paged_update_cache"(%arg0, %arg1, %arg2, %arg3) : (tensor<4x2x64x8xbf16>, tensor<1x2x2x8xbf16>, tensor<2xi32>, tensor<2x2xi32>) -> ()
   return %arg0 : tensor<4x2x64x8xbf16>
 }

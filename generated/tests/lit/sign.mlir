@@ -41,7 +41,6 @@ func.func @case_3(%arg0: tensor<2x1x3x5x7xf32>) -> tensor<2x1x3x5x7xf32> {
 // CHECK-LABEL: func.func @case_5(
 // CHECK: "ttir.sign"
 // TTNN-LABEL: func.func @case_5(
-// TTNN-DAG: "ttnn.sign"
 // LINALG-LABEL: func.func @case_5(
 // LINALG: return
 func.func @case_5(%arg0: tensor<3x33xi32> {opsmith.range = array<f64: -9.000000e+00, 1.000000e+01>}) -> tensor<3x33xi32> {
@@ -52,7 +51,6 @@ func.func @case_5(%arg0: tensor<3x33xi32> {opsmith.range = array<f64: -9.000000e
 // CHECK-LABEL: func.func @case_6(
 // CHECK: "ttir.sign"
 // TTNN-LABEL: func.func @case_6(
-// TTNN-DAG: "ttnn.sign"
 // LINALG-LABEL: func.func @case_6(
 // LINALG: return
 func.func @case_6(%arg0: tensor<7xui8> {opsmith.range = array<f64: 0.000000e+00, 1.200000e+01>}) -> tensor<7xui8> {

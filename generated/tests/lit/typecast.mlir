@@ -39,6 +39,7 @@ func.func @case_3(%arg0: tensor<i32> {opsmith.range = array<f64: 0.000000e+00, 2
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.typecast"
 // TTNN-LABEL: func.func @case_4(
+// TTNN-DAG: "ttnn.typecast"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
 func.func @case_4(%arg0: tensor<33xi32> {opsmith.range = array<f64: -9.990000e+02, 9.990000e+02>}) -> tensor<33xi8> {

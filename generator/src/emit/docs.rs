@@ -161,7 +161,13 @@ fn entries(signature: &Signature) -> Vec<Value> {
 }
 
 fn workaround(entry: &Node) -> Value {
-    let demands = [("dtypes", ""), ("layout", ""), ("memory", ""), ("cores", "cores: ")];
+    let demands = [
+        ("dtypes", ""),
+        ("layout", ""),
+        ("memory", ""),
+        ("cores", "cores: "),
+        ("effect", "refused: "),
+    ];
     json!({
         "tensor": phrases(Some(entry), &[("operand", "operand "), ("result", "result ")]),
         "demands": phrases(Some(entry), &demands),

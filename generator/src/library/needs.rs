@@ -65,6 +65,7 @@ impl Need {
             let position = |name: &str| signature.operands.iter().position(|it| it.name == name);
             let port = match workaround.target {
                 Target::Result(index) => Some(Port::Result(index)),
+                Target::Fault(_) => None,
                 Target::EachResult => Some(Port::Result(0)),
                 Target::Operand(_) => name.and_then(|it| position(&it.value)).map(Port::Operand),
             };

@@ -87,6 +87,7 @@ fn passed(param: &LibraryParam) -> (Option<Kind>, bool) {
     match &param.arg {
         LibraryArg::Value(value, cpp) => (Some(kind(&value.ty, cpp)), value.ty.is_optional()),
         LibraryArg::Constant(_) => (Some(Kind::Other("a constant".into())), false),
+        LibraryArg::Struct(value, ty) => (Some(Kind::Other(ty.cpp.into())), value.ty.is_optional()),
         LibraryArg::Absent => (None, true),
         LibraryArg::ResultMemoryConfig => (Some(Kind::MemoryConfig), false),
         LibraryArg::ResultDType => (Some(Kind::DType), false),

@@ -6,9 +6,10 @@ use super::needs::{Need, Port, Wanted};
 use super::samples::{self, Sample};
 use super::session::Session;
 use crate::formula::{Arguments, Expr, Interpreter};
-use crate::live::with_demand;
+use crate::live::{opaque, with_demand};
 use crate::model::{Device, Fact, Field, Language, LibraryArg, Model, Op};
 use anyhow::{Context, Result};
+use backend::emit;
 use ir::{DType, Layout, Memory, TensorType};
 use serde_json::Value;
 use sim::device::{Workaround, fitted};
@@ -257,6 +258,10 @@ impl<'a> Trials<'a> {
                 (LibraryArg::Constant(expr), _) => {
                     call::constant(&types.constants[&value(expr)?.get::<String>()?].0)
                 }
+                (LibraryArg::Struct(expr, ty), _) => match opaque(&value(expr)?)? {
+                    Some(it) => call::constant(&ty.spelled(&it, emit::Language::Python)?),
+                    None => Value::Null,
+                },
                 (LibraryArg::Device { .. }, _) => call::device(),
                 (LibraryArg::ResultMemoryConfig, Some(ty)) => call::memory_config(ty),
                 (LibraryArg::ResultDType, Some(ty)) => call::dtype(types, ty.dtype())?,

@@ -114,6 +114,7 @@ pub fn definition(model: &'static Model, op: &'static Op) -> OpDef {
         values: support(op.formula.missing().map(String::as_str), ()),
         in_place: op.signature.in_place().leak(),
         reads_result_dtype: op.reads_result_dtype,
+        precision: &op.precision,
     }
 }
 

@@ -77,13 +77,14 @@ fn after_steps<'g, V, T>(
     then(&routine.value, &mut interpreter.after(&routine.steps, &fields)?)
 }
 
-fn workaround(entry: &model::Workaround, value: Evaluate) -> Result<Option<Workaround>> {
+fn workaround(entry: &'static model::Workaround, value: Evaluate) -> Result<Option<Workaround>> {
     if let Some(when) = &entry.when
         && !value(when)?.get()?
     {
         return Ok(None);
     }
     let bare = match &entry.target {
+        Target::Fault(effect) => Workaround::fault(effect),
         Target::EachResult => Workaround::each_result(),
         Target::Result(index) => Workaround::result(*index),
         Target::Operand(operand) => match value(operand)? {
@@ -120,6 +121,7 @@ fn library_call<'g>(
                 let (python, cpp) = &model.types.constants[&value(expr)?.get::<String>()?];
                 Arg::Constant { python, cpp }
             }
+            LibraryArg::Struct(expr, ty) => Arg::structure(opaque(&value(expr)?)?, ty),
             LibraryArg::Absent => Arg::Absent,
             LibraryArg::ResultMemoryConfig => Arg::ResultMemoryConfig,
             LibraryArg::ResultDType => Arg::ResultDType,
@@ -140,6 +142,14 @@ fn library_call<'g>(
     };
     let Library { python, cpp, header, .. } = library;
     Ok(LibraryCall { python, cpp, header, returns, params: params.collect::<Result<_>>()? })
+}
+
+/// The attribute that the interpreter holds as its text, unless it is absent.
+pub fn opaque(value: &Dynamic) -> Result<Option<Attribute>> {
+    match value {
+        Dynamic::Absent => Ok(None),
+        _ => ir::parse_attribute(&value.get::<String>()?).map(Some),
+    }
 }
 
 fn cpp_type(ty: &'static model::CppType) -> CppType {

@@ -1,9 +1,11 @@
 //! Attribute types, and their values as a spec writes them.
 
 use super::names::{is_identifier, qualified_name};
+use super::structure::{self, Constants};
 use crate::formula::{Const, Enum, Expr, Kind, Ty};
 use crate::model::keys;
 use crate::text::{Data, Diagnostics, Node, Table, Text};
+use backend::emit::Structure;
 use heck::ToUpperCamelCase;
 use ir::codec::{self, Codec};
 use ir::{Attribute, DType, Number};
@@ -19,6 +21,10 @@ pub struct AttrType {
     pub cpp: Option<Text>,
     /// The type that stands for this one in a device op.
     pub device: Option<Text>,
+    /// The members of a `struct`. To formulas, such a type is opaque.
+    pub structure: Option<&'static Structure>,
+    /// What a parameter of this type has unless its spec says otherwise.
+    pub default: Option<Node>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -47,7 +53,7 @@ pub enum Value {
 }
 
 impl AttrType {
-    pub fn read(name: &Text, table: Table) -> Option<Self> {
+    pub fn read(name: &Text, table: Table, constants: &Constants) -> Option<Self> {
         let diagnostics = table.diagnostics;
         let dtype = || {
             let node = table.required("dtype")?;
@@ -67,6 +73,10 @@ impl AttrType {
             })
         };
         let form = table.required_text("form")?;
+        let structure = match form.value.as_str() {
+            "struct" => Some(structure::read(table, constants)?),
+            _ => None,
+        };
         let form = match form.value.as_str() {
             "bool" => Form::Bool,
             "integer" => Form::Integer(dtype()?),
@@ -84,13 +94,14 @@ impl AttrType {
                 let name = qualified_name(name, "_", diagnostics)?.to_upper_camel_case();
                 Form::Enum(Arc::new(Enum { name, mnemonic: mnemonic()?, cases: words("cases")? }))
             }
-            "opaque" => Form::Opaque,
+            "opaque" | "struct" => Form::Opaque,
             other => {
                 return diagnostics.unknown(form.span, "form", other, keys::types::ATTRIBUTE_FORMS);
             }
         };
         let (cpp, device) = (table.text("cpp").cloned(), table.text("device").cloned());
-        Some(Self { name: name.value.clone(), form, cpp, device })
+        let default = table.get("default").cloned();
+        Some(Self { name: name.value.clone(), form, cpp, device, structure, default })
     }
 
     /// The type of the stored value in a formula.
@@ -155,6 +166,9 @@ impl AttrType {
                 let name = &node.text(diagnostics)?.value;
                 let unknown = || diagnostics.unknown(node.span, "case", name, &definition.cases);
                 Const::Text(definition.case(&name.to_upper_camel_case()).or_else(unknown)?.clone())
+            }
+            _ if let Some(ty) = self.structure => {
+                return structure::value(ty, node, diagnostics).map(Value::Mlir);
             }
             (Form::Elements | Form::Opaque, _) => return self.mlir_value(node, diagnostics),
             (Form::Record(_, fields), Data::Array(items)) if items.len() != fields.len() => {
@@ -252,9 +266,12 @@ impl Value {
         }
     }
 
-    /// As an argument for a field of type `ty`. MLIR text has no such form.
+    /// As an argument for a field of type `ty`. A dense constant has no such form.
     pub fn expr(&self, ty: &Ty) -> Option<Expr> {
         Some(match (self, ty) {
+            (Self::Mlir(value), Ty::Opaque) => {
+                Expr::constant(Const::Text(value.to_string()), Ty::Opaque)
+            }
             (Self::Mlir(_), _) => return None,
             (Self::Ints(values), _) => {
                 Expr::new(Kind::List(values.iter().copied().map(Expr::int).collect()), Ty::ints())

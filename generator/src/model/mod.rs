@@ -18,6 +18,7 @@ mod op_state;
 mod shelf;
 mod signature;
 mod spec;
+mod structure;
 pub mod tile;
 mod type_table;
 

@@ -7,6 +7,7 @@ use crate::formula::{
 };
 use crate::model::keys;
 use crate::text::{Data, Node, Span, Table, Text};
+use backend::verdict::Precision;
 use ir::Arity;
 use std::collections::BTreeSet;
 
@@ -21,6 +22,7 @@ pub struct Op {
     pub output_count: Option<Routine<Expr>>,
     pub formula: Body,
     pub reads_result_dtype: bool,
+    pub precision: Vec<Precision>,
 }
 
 #[derive(Clone)]
@@ -302,6 +304,7 @@ impl<'a> Draft<'a> {
             verify_results: verify_results.finish(()),
             output_count: self.output_count(),
             reads_result_dtype: self.fields_read(&formula).contains(&Field::Fact(0, Fact::DType)),
+            precision: Vec::new(),
             formula,
         }
     }

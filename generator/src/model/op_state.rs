@@ -131,6 +131,9 @@ impl Attr {
                 let cases = definition.named_cases();
                 with(place, codec::Enum(&definition.mnemonic, &cases), |it| it.to_owned().into())
             }
+            Form::Opaque if let Some(ty) = self.ty.structure => {
+                with(place, ty, |it| it.to_string().into())
+            }
             Form::Opaque => with(place, codec::Opaque, |it| it.to_string().into()),
         }
     }

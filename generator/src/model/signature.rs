@@ -136,7 +136,9 @@ impl Attr {
         let diagnostics = table.diagnostics;
         let ty = types.attribute(table.required_text("type")?, diagnostics)?;
         let default = match table.get("default") {
-            Some(node) if matches!(ty.ty(), Ty::Elements | Ty::Opaque) => {
+            Some(node)
+                if matches!(ty.ty(), Ty::Elements | Ty::Opaque) && ty.structure.is_none() =>
+            {
                 return diagnostics.fail(node.span, format!("{} takes no default", ty.name));
             }
             Some(node) => Some(ty.value(node, diagnostics)?),

@@ -2,7 +2,7 @@
 
 use super::cases::{self, Case};
 use super::composite::{self, Composite};
-use super::device::{self, Device, Plan};
+use super::device::{self, Device, Plan, Unchecked};
 use super::files::SpecFile;
 use super::op::Draft;
 use super::{
@@ -14,6 +14,8 @@ use crate::text::{Diagnostic, Diagnostics, Node, Table, Text};
 use std::collections::BTreeSet;
 
 const VERSION: i128 = 1;
+const MEANING: [&str; 9] =
+    ["operands", "attrs", "results", "let", "verify", "golden", "ttnn", "implements", "custom"];
 
 /// Comes before any other check, since a later format may have other keys.
 pub(super) fn check_version(file: &Node, diagnostics: &Diagnostics) -> Option<()> {
@@ -48,6 +50,11 @@ pub struct Spec {
     pub torch: Option<String>,
     pub composites: Vec<Composite>,
     pub runs: Vec<Run>,
+    pub unchecked: Unchecked,
+    /// All that it says which bears on values, with its bases, and however it is spaced.
+    pub meaning: String,
+    /// The same for its cases.
+    pub cases_text: String,
 }
 
 pub struct Header<'a> {
@@ -108,6 +115,7 @@ impl<'a> Header<'a> {
                     "formula",
                     "verify",
                     "workarounds",
+                    "faults",
                     "no_model",
                 ];
                 ttnn.forbid(&keys, "without `header`");
@@ -135,7 +143,8 @@ impl<'a> Header<'a> {
         let lowering = self.lowering(&draft, custom, formula.as_ref());
         let tile_params =
             self.llk.map(|llk| tile::attributes(&self.signature, llk)).unwrap_or_default();
-        let op = draft.finish(&self.file.name, formula.unwrap_or(Body::None(String::new())));
+        let mut op = draft.finish(&self.file.name, formula.unwrap_or(Body::None(String::new())));
+        op.precision = self.ttnn.map(device::precision).unwrap_or_default();
         let (device_op, device) = match (&self.plan, self.ttnn) {
             (Some(plan), Some(ttnn)) if self.signature.dialect == Dialect::Ttnn => {
                 (None, Device::read(plan, &draft, ttnn))
@@ -168,6 +177,12 @@ impl<'a> Header<'a> {
             torch: golden.and_then(|golden| golden.string("torch")),
             composites: composite::read(context, &self.signature, table),
             runs: Vec::new(),
+            unchecked: self.ttnn.map(Unchecked::read).unwrap_or_default(),
+            meaning: ir::join(
+                MEANING.iter().filter_map(|key| table.get(key)).map(Node::fingerprint),
+                "\n",
+            ),
+            cases_text: table.get("cases").map(Node::fingerprint).unwrap_or_default(),
             lowering: lowering.clone().flatten(),
         };
         let is_whole = lowering.is_some() && device.is_some() == self.plan.is_some();
@@ -230,7 +245,9 @@ impl<'a> Header<'a> {
                 .iter()
                 .flat_map(|count| draft.fields_read(&Body::Formula(count.clone()))),
         );
-        read.extend(self.plan.iter().flat_map(|plan| &plan.params).filter_map(|param| param.from));
+        let is_device_op = self.signature.dialect == Dialect::Ttnn;
+        let params = self.plan.iter().flat_map(|plan| &plan.params);
+        read.extend(params.filter_map(|param| if is_device_op { param.field } else { param.from }));
         for (index, attr) in self.signature.attrs.iter().enumerate() {
             let is_excused = attr.entry.as_ref().is_some_and(|entry| entry.get("unused").is_some());
             if !read.contains(&Field::Attr(index)) && !is_excused {

@@ -3,6 +3,7 @@
 use super::attr_type::{AttrType, Form};
 use super::cpp::CppTable;
 use super::names::is_identifier;
+use super::structure::Constants;
 use crate::formula::Enum;
 use crate::model::keys;
 use crate::text::{Diagnostics, Key, Node, Table, Text};
@@ -17,8 +18,7 @@ pub struct TypeTable {
     pub attributes: BTreeMap<String, Arc<AttrType>>,
     pub cpp: CppTable,
     pub params: BTreeMap<String, Node>,
-    /// How Python and C++ spell each.
-    pub constants: BTreeMap<String, (String, String)>,
+    pub constants: Constants,
 }
 
 pub struct DeviceSpelling {
@@ -60,11 +60,6 @@ impl TypeTable {
         for (name, table) in section(root, "cpp", keys::types::CPP) {
             types.cpp.add(name, table);
         }
-        for (name, table) in section(root, "attributes", keys::types::ATTRIBUTE) {
-            types
-                .attributes
-                .extend(AttrType::read(name, table).map(|ty| (name.value.clone(), ty.into())));
-        }
         let params = root.entries("params").iter();
         types.params = params.map(|(name, node)| (name.value.clone(), node.clone())).collect();
         for (name, table) in section(root, "constants", keys::types::CONSTANT) {
@@ -75,6 +70,10 @@ impl TypeTable {
             types
                 .constants
                 .insert(name.value.clone(), (string(table, "python"), string(table, "cpp")));
+        }
+        for (name, table) in section(root, "attributes", keys::types::ATTRIBUTE) {
+            let ty = AttrType::read(name, table, &types.constants);
+            types.attributes.extend(ty.map(|ty| (name.value.clone(), ty.into())));
         }
         types
     }

@@ -26,6 +26,13 @@ pub struct Node {
     pub dtype: DType,
 }
 
+impl Node {
+    /// Whether it is arithmetic on floats, whose result depends on how it is rounded.
+    pub fn rounds(&self) -> bool {
+        self.dtype.is_float() && self.primitive.needs_digits()
+    }
+}
+
 /// A call from a formula to an op.
 #[derive(Clone, Debug)]
 pub struct Call {

@@ -163,6 +163,28 @@ impl Primitive {
         matches!(self, Self::Collective { .. } | Self::MeshPosition { .. })
     }
 
+    /// Whether each element that it gives is an element of an operand, or a fixed value.
+    pub fn only_moves(&self) -> bool {
+        use Primitive::*;
+        self.is_view()
+            || matches!(self, Select | Pad { .. } | Concat { .. } | Take { .. } | Collective { .. })
+            || matches!(self, Put { combine: Combine::Replace, .. })
+    }
+
+    /// Whether the exact result may need more digits than the operands have.
+    pub fn needs_digits(&self) -> bool {
+        match self {
+            Self::Unary(op) => !op.keeps_integers() && *op != Unary::Not,
+            Self::Binary(op, _) => !op.gives_bool() && !matches!(op, Binary::Min | Binary::Max),
+            Self::Reduce { combine, .. }
+            | Self::Scan { combine, .. }
+            | Self::Put { combine, .. } => {
+                matches!(combine, Combine::Sum | Combine::Prod)
+            }
+            _ => matches!(self, Self::Contract { .. }),
+        }
+    }
+
     /// Whether it only moves its first operand's elements about.
     pub fn is_view(&self) -> bool {
         use Primitive::*;

@@ -75,6 +75,7 @@ fn workarounds(printer: &mut Printer, workarounds: &[Workaround]) -> TokenStream
 fn workaround(printer: &mut Printer, workaround: &Workaround) -> (TokenStream, TokenStream) {
     let mut before = quote!();
     let target = match &workaround.target {
+        Target::Fault(effect) => quote!(fault(#effect)),
         Target::EachResult => quote!(each_result()),
         Target::Result(index) => {
             let index = number(*index);
@@ -130,6 +131,10 @@ fn library_call(printer: &mut Printer, library: &Library) -> TokenStream {
                 quote!(Arg::of(#value, &#cpp))
             }
             LibraryArg::Constant(value) => printer.owned(value),
+            LibraryArg::Struct(value, ty) => {
+                let (value, ty) = (printer.owned(value), types::structure_ident(ty));
+                quote!(Arg::structure(#value, &types::#ty))
+            }
             LibraryArg::Absent => quote!(Arg::Absent),
             LibraryArg::ResultMemoryConfig => quote!(Arg::ResultMemoryConfig),
             LibraryArg::ResultDType => quote!(Arg::ResultDType),

@@ -154,6 +154,7 @@ pub fn tuple(items: Vec<TokenStream>) -> TokenStream {
 fn named(text: &str, ty: &Ty) -> TokenStream {
     match ty {
         Ty::Text => quote!(String::from(#text)),
+        Ty::Opaque => quote!(Attribute::Other(#text.into())),
         Ty::Constant => {
             let name = ident(text);
             quote!(types::#name)

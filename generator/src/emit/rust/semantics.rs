@@ -4,6 +4,8 @@ use super::names::{field_ident, ident, number, struct_type, value_type};
 use super::printer::{Printed, Printer};
 use crate::formula::{Expr, Kind, Routine};
 use crate::model::{Body, Fact, Field, Implementation, Model, Op, Signature, Spec};
+use backend::verdict::Precision;
+use proc_macro2::Literal;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
@@ -72,6 +74,11 @@ pub fn definition(op: &Op) -> TokenStream {
         (support(op.formula.missing(), quote!(())), op.reads_result_dtype);
     let in_place = op.signature.in_place().into_iter().map(number);
     let attributes = op.signature.attrs.iter().map(|attr| &attr.name);
+    let precision = op.precision.iter().map(|Precision { dtype, relative, absolute }| {
+        let dtype = dtype.map(super::names::dtype).map_or(quote!(None), |it| quote!(Some(#it)));
+        let [relative, absolute] = [relative, absolute].map(|it| Literal::f64_unsuffixed(*it));
+        quote!(Precision { dtype: #dtype, relative: #relative, absolute: #absolute })
+    });
     quote!(OpDef {
         name: NAME,
         attributes: &[#(#attributes),*],
@@ -79,6 +86,7 @@ pub fn definition(op: &Op) -> TokenStream {
         values: #values,
         in_place: &[#(#in_place),*],
         reads_result_dtype: #reads_result_dtype,
+        precision: &[#(#precision),*],
     })
 }
 

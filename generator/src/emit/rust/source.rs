@@ -9,7 +9,10 @@ use std::collections::BTreeSet;
 /// Every name that generated code uses without a path, by the module that it comes from.
 const IMPORTS: &[(&str, &[&str])] = &[
     ("crate", &["custom", "ttir", "ttnn", "types"]),
-    ("backend::emit", &["Arg", "CppType", "Language", "LibraryCall", "Returns"]),
+    (
+        "backend::emit",
+        &["Arg", "CppType", "Language", "LibraryCall", "Member", "Returns", "Structure"],
+    ),
     ("backend::flatbuffer", &["LockedOp", "TableReader", "TableWriter"]),
     ("backend::testing", &["Outcome", "Suite"]),
     (
@@ -33,6 +36,7 @@ const IMPORTS: &[(&str, &[&str])] = &[
             "TtnnOp",
         ],
     ),
+    ("backend::verdict", &["Precision"]),
     ("ir::codec", &["OneOrMany"]),
     (
         "ir",

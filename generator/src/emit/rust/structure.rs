@@ -122,6 +122,10 @@ fn codec(attr: &Attr) -> TokenStream {
         }
         Form::Elements => quote!(codec::Dense),
         Form::Shape(mnemonic) => quote!(codec::Shape(#mnemonic)),
+        Form::Opaque if let Some(ty) = attr.ty.structure => {
+            let name = super::types::structure_ident(ty);
+            quote!(&types::#name)
+        }
         Form::Opaque => quote!(codec::Opaque),
         Form::Record(..) => {
             let name = super::types::record_ident(&attr.ty);

@@ -3,6 +3,7 @@
 use super::names::{self, camel_ident, ident, number};
 use crate::formula::Enum;
 use crate::model::{AttrType, CppType, Form, LibraryArg, Model};
+use backend::emit::{Member, Structure};
 use heck::ToShoutySnakeCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -10,6 +11,27 @@ use std::collections::BTreeMap;
 
 pub fn record_ident(ty: &AttrType) -> Ident {
     format_ident!("{}_CODEC", ty.name.to_shouty_snake_case())
+}
+
+pub fn structure_ident(ty: &Structure) -> Ident {
+    format_ident!("{}", ty.mnemonic.to_shouty_snake_case())
+}
+
+fn structure(ty: &Structure) -> TokenStream {
+    let (name, Structure { mnemonic, python, cpp, members }) = (structure_ident(ty), ty);
+    let members = members.iter().map(|(name, member)| match member {
+        Member::Bool => quote!((#name, Member::Bool)),
+        Member::Integer => quote!((#name, Member::Integer)),
+        Member::Enum(cases) => {
+            let cases = cases.iter().map(|names| quote!([#(#names),*]));
+            quote!((#name, Member::Enum(&[#(#cases),*])))
+        }
+        Member::List(class) => quote!((#name, Member::List([#(#class),*]))),
+    });
+    quote! {
+        pub const #name: Structure =
+            Structure { mnemonic: #mnemonic, python: #python, cpp: #cpp, members: &[#(#members),*] };
+    }
 }
 
 /// The name of the constant for a type that is too long to spell at each use.
@@ -52,6 +74,7 @@ pub fn items(model: &Model) -> Vec<TokenStream> {
         let name = record_ident(ty);
         Some(quote!(pub const #name: codec::Record = codec::Record(#mnemonic, &[#(#fields),*]);))
     }));
+    items.extend(types.attributes.values().filter_map(|ty| ty.structure.map(structure)));
     items.extend(types.constants.iter().map(|(name, (python, cpp))| {
         let name = ident(name);
         quote!(pub const #name: Arg = Arg::Constant { python: #python, cpp: #cpp };)

@@ -1,6 +1,6 @@
 //! The EmitC and EmitPy patterns, which turn a device op into a call of the library.
 
-use super::call::{from_root, int_type};
+use super::call::{fixed_struct, from_root, int_type};
 use super::names::{attr_getter, class, getter};
 use super::target::{Source, Stage};
 use super::workarounds::data_type;
@@ -9,6 +9,7 @@ use crate::emit::cpp::{Accessors, Code, Printer, Value, string_literal};
 use crate::formula::{Expr, Kind, Ty};
 use crate::model::{CppType, Device, Field, Form, Language, LibraryArg, LibraryParam, Signature};
 use anyhow::{Context, Result, bail, ensure};
+use backend::emit;
 use ir::Arity;
 
 const TENSOR: &str = "rewriter.getType<emitc::OpaqueType>(\"::ttnn::Tensor\")";
@@ -196,6 +197,14 @@ rewriter.replaceOp(srcOp, results);"
             }
             LibraryArg::Device { .. } => return Ok(emit("srcOp.getDevice()")),
             LibraryArg::Constant(value) => return Ok(verbatim(&printer.expression(value))),
+            LibraryArg::Struct(value, _) => {
+                let language =
+                    if self.is_python { emit::Language::Python } else { emit::Language::Cpp };
+                return Ok(match fixed_struct(self.signature, value, language)? {
+                    Some(text) => verbatim(&string_literal(&text)),
+                    None => emit("std::nullopt"),
+                });
+            }
             LibraryArg::Value(value, ty) => (value, ty),
         };
         match value.kind {

@@ -6,7 +6,7 @@ use super::target::{Source, Stage};
 use super::{Export, Patch, workarounds};
 use crate::emit::cpp::{self, Code, string_literal};
 use crate::formula::{Const, Expr, Kind, Ty};
-use crate::model::{Attr, Dialect, Form, Model, Op, Value};
+use crate::model::{Attr, Dialect, Form, Model, Op, Signature, Value};
 use anyhow::{Result, bail, ensure};
 use heck::ToTitleCase;
 use ir::Arity;
@@ -134,7 +134,7 @@ fn arguments(export: &Export, op: &Op) -> Result<Vec<String>> {
     {
         arguments.push("TTNN_Device:$device".to_owned());
     }
-    for attr in &signature.attrs {
+    for attr in exported_attrs(signature) {
         let constraint = export.definitions.constraint(&attr.ty)?;
         let constraint = match &attr.default {
             Some(default) => defaulted(export, attr, &constraint, default)?,
@@ -144,6 +144,15 @@ fn arguments(export: &Export, op: &Op) -> Result<Vec<String>> {
         arguments.push(format!("{constraint}:${}", attr.name));
     }
     Ok(arguments)
+}
+
+/// A device op's structs are no attributes in the tree: its calls pass their defaults.
+pub fn is_exported(signature: &Signature, attr: &Attr) -> bool {
+    attr.ty.structure.is_none() || signature.dialect != Dialect::Ttnn
+}
+
+fn exported_attrs(signature: &Signature) -> impl Iterator<Item = &Attr> {
+    signature.attrs.iter().filter(|attr| is_exported(signature, attr))
 }
 
 /// The op as it will be once it is in the tree.
@@ -239,7 +248,7 @@ fn table_gen(
         format!("{opening}{});\n", items.join(&format!(",\n{}", " ".repeat(opening.len()))))
             .replace(" );", ");")
     };
-    if elementwise.is_none() || !signature.attrs.is_empty() {
+    if elementwise.is_none() || exported_attrs(signature).next().is_some() {
         parts.push(list("  let arguments = (ins ", arguments(export, op)?));
     }
     if elementwise.is_none() && !signature.results.is_empty() {
@@ -252,7 +261,10 @@ fn table_gen(
                 .collect(),
         ));
     }
-    if elementwise == Some("Unary") && device.is_some() && !signature.attrs.is_empty() {
+    if elementwise == Some("Unary")
+        && device.is_some()
+        && exported_attrs(signature).next().is_some()
+    {
         parts.push(
             "  // The builder of the base class takes no attributes.\n  let builders = [];\n"
                 .to_owned(),

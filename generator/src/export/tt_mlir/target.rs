@@ -87,8 +87,12 @@ impl<'a> Source<'a> {
         if theirs != ours {
             bail!("the tree's {name} has {theirs} results, and the spec's has {ours}");
         }
-        let mut free: Vec<_> =
-            signature.fields().into_iter().filter(|it| !matches!(it, Field::Fact(..))).collect();
+        let is_argument = |field: &Field| match *field {
+            Field::Operand(_) => true,
+            Field::Attr(index) => ods::is_exported(signature, &signature.attrs[index]),
+            Field::Fact(..) => false,
+        };
+        let mut free: Vec<_> = signature.fields().into_iter().filter(is_argument).collect();
         let mut pairs: Vec<_> =
             definition.arguments.into_iter().map(|argument| (argument, None)).collect();
         // Operands that differ only in name pair up in order.

@@ -67,6 +67,10 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let mut retyped = Vec::new();
     for workaround in &device.workarounds.value {
         let (port, tensor) = match &workaround.target {
+            Target::Fault(effect) => {
+                patch.note(format!("the tree does not refuse the calls of ttnn.{name} that `faults` lists: {effect}"));
+                continue;
+            }
             Target::EachResult => (&signature.results[0], printer.results[0].clone()),
             Target::Result(index) => (&signature.results[*index], printer.results[*index].clone()),
             Target::Operand(operand) => {

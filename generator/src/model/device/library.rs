@@ -7,6 +7,7 @@ use crate::model::cpp::{CppType, Role, bare};
 use crate::model::names::{header_path, is_identifier, qualified_name};
 use crate::model::op::Draft;
 use crate::text::{Data, Node, Span, Table, Text};
+use backend::emit::Structure;
 use ir::Arity;
 
 pub struct Library {
@@ -43,6 +44,7 @@ pub struct LibraryParam {
 pub enum LibraryArg {
     Value(Expr, CppType),
     Constant(Expr),
+    Struct(Expr, &'static Structure),
     Absent,
     ResultMemoryConfig,
     ResultDType,
@@ -57,7 +59,9 @@ impl Library {
 
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.params.iter().filter_map(|param| match &param.arg {
-            LibraryArg::Value(value, _) | LibraryArg::Constant(value) => Some(value),
+            LibraryArg::Value(value, _)
+            | LibraryArg::Constant(value)
+            | LibraryArg::Struct(value, _) => Some(value),
             _ => None,
         })
     }
@@ -128,6 +132,9 @@ fn valued(value: Expr, field: Option<Field>, table: Table, draft: &Draft) -> Opt
     let (usual, value) = match field {
         _ if value.is_absent() => return Some(LibraryArg::Absent),
         _ if value.ty == Ty::Constant => return Some(LibraryArg::Constant(value)),
+        Some(Field::Attr(index)) if let Some(ty) = signature.attrs[index].ty.structure => {
+            return Some(LibraryArg::Struct(value, ty));
+        }
         Some(Field::Operand(index)) if signature.operands[index].arity == Arity::Variadic => {
             (Some(&tensors), value)
         }

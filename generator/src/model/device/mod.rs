@@ -1,11 +1,13 @@
 //! The `[ttnn]` table: the device op that a spec defines, and the way to it.
 
+mod accuracy;
 mod kernel;
 mod library;
 mod lowering;
 mod params;
 mod workarounds;
 
+pub use accuracy::{Unchecked, precision};
 pub use library::{Language, Library, LibraryArg, LibraryParam};
 pub use lowering::lowering;
 pub use params::{Plan, beyond_owner};
@@ -54,6 +56,7 @@ pub fn device_op(
         }
     };
     let mut op = draft.finish(&ttir.1.spec, formula);
+    op.precision = ttir.1.precision.clone();
     if own.is_none() {
         op.reads_result_dtype = ttir.1.reads_result_dtype;
     }

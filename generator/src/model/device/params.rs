@@ -71,7 +71,8 @@ impl Plan {
         let passed_on = ttnn.get("params").map_or(&[][..], Node::one_or_many).iter();
         let values =
             passed_on.filter(|it| it.get("type").is_none()).filter_map(|it| it.get("value"));
-        for node in values.chain(["formula", "workarounds"].iter().filter_map(|key| ttnn.get(key)))
+        for node in values
+            .chain(["formula", "workarounds", "faults"].iter().filter_map(|key| ttnn.get(key)))
         {
             node.each_text(&mut |text| plan.signature.note_facts(&text.value));
         }
@@ -94,8 +95,12 @@ impl Plan {
         if from.is_some() {
             table.forbid(&["value"], "beside `from`");
         }
+        if !table.has("type") {
+            table.forbid(&["default"], "without `type`");
+        }
         let field = match own.dialect {
-            Dialect::Ttnn => {
+            // Such an op may list a shared parameter that is a struct.
+            Dialect::Ttnn if from.is_some() || !is_struct(table, types) => {
                 table.forbid(
                     &["type", "in_place"],
                     "in a TTNN-only spec: use `operands` and `attrs`",
@@ -149,7 +154,14 @@ impl Plan {
                 .diagnostics
                 .fail(span, "a device op takes a list, not a one-or-many type");
         }
-        let default = source.filter(|it| it.ty.name == ty.name).and_then(|it| it.default.clone());
+        let stated = match (table.get("default"), &ty.default) {
+            (Some(own), Some(usual)) => Some(own.clone().over(usual, &[])),
+            (own, usual) => own.or(usual.as_ref()).cloned(),
+        };
+        let default = match stated {
+            Some(node) => Some(ty.value(&node, table.diagnostics)?),
+            None => source.filter(|it| it.ty.name == ty.name).and_then(|it| it.default.clone()),
+        };
         let optional = optional || source.is_some_and(|it| it.optional);
         let (axis_of, lengths, entry) = Default::default();
         self.signature.attrs.push(Attr {
@@ -213,7 +225,7 @@ impl Plan {
             } + &self.signature.field(field).ty.to_string());
             let key = |key| param.entry.get(key).map(Node::fingerprint);
             let value = key("value").filter(|_| param.field.is_none());
-            let all = (&param.name, held, value, ["cpp", "keyword", "only"].map(key));
+            let all = (&param.name, held, value, ["cpp", "keyword", "only", "default"].map(key));
             aspects.push((
                 format!("parameter {}", index + 1),
                 format!("{all:?}"),
@@ -242,11 +254,17 @@ impl Plan {
 
 /// The first rule or workaround of `sharer` that `owner` lacks. The device op has the owner's.
 pub fn beyond_owner<'a>(sharer: Table<'a>, owner: Table) -> Option<(&'static str, &'a Node)> {
-    ["verify", "workarounds"].into_iter().find_map(|key| {
+    ["verify", "workarounds", "faults"].into_iter().find_map(|key| {
         let theirs: Vec<_> = owner.array(key).iter().map(Node::fingerprint).collect();
         let extra = sharer.array(key).iter().find(|it| !theirs.contains(&it.fingerprint()));
         Some((key, extra?))
     })
+}
+
+fn is_struct(param: Table, types: &TypeTable) -> bool {
+    let ty =
+        param.get("type").and_then(Node::as_text).and_then(|it| types.attributes.get(&it.value));
+    ty.is_some_and(|ty| ty.structure.is_some())
 }
 
 fn default_entries(own: &Signature, span: Span) -> Vec<Node> {
@@ -267,7 +285,11 @@ fn spelled_out(entry: &Node, own: &Signature, types: &TypeTable) -> Node {
     let named = entry.spelled_out("name");
     let is_bare = ["from", "type", "value", "cpp"].iter().all(|key| named.get(key).is_none());
     match named.get("name").and_then(Node::as_text).and_then(|name| types.params.get(&name.value)) {
-        Some(shared) if is_bare && !is_own => named.clone().over(shared, &[]),
+        Some(shared) if is_bare && !is_own => {
+            // A shared parameter that states a `name` has that one in the dialect.
+            let merged = shared.only("name").over(&named.clone().over(shared, &[]), &[]);
+            Node { span: entry.span, ..merged }
+        }
         _ => entry.spelled_out("from"),
     }
 }

@@ -4,6 +4,7 @@ use crate::formula::{Const, Expr, Kind, Routine, RoutineBuilder, Ty};
 use crate::model::Field;
 use crate::model::keys;
 use crate::model::op::Draft;
+use crate::model::spec::one_line;
 use crate::text::{Data, Node, Table};
 
 pub struct Workaround {
@@ -19,6 +20,8 @@ pub enum Target {
     Result(usize),
     /// Each tensor of an only result that is variadic.
     EachResult,
+    /// An entry of `faults`, with its effect.
+    Fault(String),
 }
 
 #[derive(Clone)]
@@ -46,7 +49,10 @@ impl Workaround {
 
 pub fn read(draft: &Draft, ttnn: Table) -> Routine<Vec<Workaround>> {
     let tables = ttnn.tables("workarounds", keys::op::WORKAROUND).into_iter();
-    let workarounds: Vec<_> = tables.filter_map(|table| workaround(table, draft)).collect();
+    let mut workarounds: Vec<_> = tables.filter_map(|table| workaround(table, draft)).collect();
+    workarounds.extend(
+        ttnn.tables("faults", keys::op::FAULT).into_iter().filter_map(|it| fault(it, draft)),
+    );
     let mut routine = RoutineBuilder::new(&draft.scope);
     routine.need(workarounds.iter().flat_map(Workaround::exprs));
     routine.finish(workarounds)
@@ -62,6 +68,12 @@ fn workaround(table: Table, draft: &Draft) -> Option<Workaround> {
     }
     table.text("reason");
     Some(Workaround { when, target: target(table, draft)?, demands, entry: table.node.clone() })
+}
+
+fn fault(table: Table, draft: &Draft) -> Option<Workaround> {
+    let when = table.required_text("when").and_then(|text| draft.checker(text).check(&Ty::Bool));
+    let target = Target::Fault(one_line(table.required_text("effect")?, table.diagnostics));
+    Some(Workaround { when: Some(when?), target, demands: Vec::new(), entry: table.node.clone() })
 }
 
 fn target(table: Table, draft: &Draft) -> Option<Target> {

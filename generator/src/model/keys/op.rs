@@ -86,7 +86,28 @@ pub const TTNN: &[Key] = &[
     key("formula", Expression, "What the device op computes, in its own terms. Default: the golden formula."),
     key("verify", RULES, "Further rules of the device op."),
     key("workarounds", List(&Table(WORKAROUND)), "What the device demands of each operand, or makes of each result."),
+    key("faults", List(&Table(FAULT)), "Calls that the library takes, and that its kernel gets wrong. The compiler refuses them."),
+    key("precision", OneOrMany(&Either(&[Number, Table(PRECISION)])), "The relative error of its arithmetic on the device, where that is coarser than the declared type."),
+    key("unchecked", Table(UNCHECKED), "What a judge cannot hold the op to, with the reason."),
     key("no_model", Text, "Why OpModel has no answer."),
+];
+
+pub const FAULT: &[Key] = &[
+    key("when", Expression, "Which calls, in the device op's terms."),
+    key("effect", Text, "What the kernel does with them."),
+];
+
+pub const PRECISION: &[Key] = &[
+    key("relative", Number, "The error as a share of each operand and each result."),
+    key("absolute", Number, "The error of each result, however small that is."),
+    key("dtype", DTYPE, "The entry holds only where this is the op's narrowest float."),
+];
+
+pub const UNCHECKED: &[Key] = &[
+    key("values", Text, "Why real kernels need not give the golden's values at all."),
+    key("nan", Text, "What the kernel does with a NaN, in place of what the formula does."),
+    key("infinities", Text, "What the kernel does with an infinity, in place of what the formula does."),
+    key("reference", Text, "Why ttnn's own torch reference cannot judge the call."),
 ];
 
 pub const PARAM: &[Key] = &[
@@ -94,6 +115,7 @@ pub const PARAM: &[Key] = &[
     key("name", Text, "Its name in the TTNN dialect, and its Python keyword."),
     key("type", Text, "An attribute type, `tensor` or `tensors`, which makes it a field of the device op. A `?` after it makes it optional."),
     key("value", Expression, "Its value: computed when lowering if it has a `type`, and otherwise seen only by the library."),
+    key("default", Any, "The default of an attribute that has a `type`. Without `value`, lowering leaves it at that."),
     key("cpp", Text, "Its C++ type, which a value must fit."),
     key("keyword", Either(&[Bool, Text]), "`true` if Python takes it by keyword, or the keyword if that is not its name."),
     key("only", Choice(&["python", "cpp", "dialect"]), "The one language that has it, or `dialect` to keep it from the library."),

@@ -26,7 +26,7 @@ pub const DEVICE_DTYPE: &[Key] = &[
 
 pub const ATTRIBUTE_FORMS: &[&str] = &[
     "bool", "integer", "float", "double", "float_or_integer", "string", "array", "dense_array",
-    "integer_or_array", "elements", "shape", "record", "enum", "opaque",
+    "integer_or_array", "elements", "shape", "record", "enum", "struct", "opaque",
 ];
 
 pub const ATTRIBUTE: &[Key] = &[
@@ -37,6 +37,19 @@ pub const ATTRIBUTE: &[Key] = &[
     key("mnemonic", Text, "The attribute's name in MLIR, such as `ttcore.reduce_type`."),
     key("cases", TEXTS, "An enum's cases."),
     key("fields", TEXTS, "A record's integer fields."),
+    key("members", List(&Table(MEMBER)), "A struct's members, in the order of the library's C++ struct."),
+    key("default", Any, "The default of a device op's attribute of this type. For a struct, a parameter's own `default` changes the members that it gives."),
+    key("python", Text, "A struct's class in Python."),
+];
+
+pub const MEMBER_FORMS: &[&str] = &["bool", "integer", "enum", "list"];
+
+pub const MEMBER: &[Key] = &[
+    key("name", Text, "Its name in MLIR, Python and C++."),
+    key("form", Choice(MEMBER_FORMS), "What it holds. A list holds integers."),
+    key("cases", Map(&Text), "For each case of an enum, its entry of `[constants]`."),
+    key("python", Text, "The Python class that takes a list's integers."),
+    key("cpp", Text, "The C++ class that takes a list's integers."),
 ];
 
 const CPP_FORMS: &[&str] = &[

@@ -12,8 +12,9 @@ use super::Export;
 use super::target::{Source, Stage};
 use crate::emit::cpp::{KEYWORDS, string_literal};
 use crate::formula::{Const, Expr, Kind, Ty};
-use crate::model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature};
+use crate::model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature, Value};
 use anyhow::{Context, Result, bail};
+use backend::emit;
 use heck::{ToLowerCamelCase, ToSnakeCase};
 use ir::DType;
 
@@ -40,6 +41,21 @@ pub fn from_root(code: &str) -> String {
     let is_nested =
         |word: &str| word.contains("::") && !word.starts_with("std::") && !word.starts_with(':');
     words.map(|word| if is_nested(word) { format!("::{word}") } else { word.to_owned() }).collect()
+}
+
+/// What an exported op passes for an attribute that is a struct: its default, if it has one.
+pub fn fixed_struct(
+    signature: &Signature,
+    value: &Expr,
+    language: emit::Language,
+) -> Result<Option<String>> {
+    let Kind::Field(Field::Attr(index)) = value.kind else { bail!("a struct is an attribute") };
+    let attr = &signature.attrs[index];
+    match (&attr.default, attr.ty.structure) {
+        (Some(Value::Mlir(default)), Some(ty)) => Ok(Some(ty.spelled(default, language)?)),
+        _ if attr.optional => Ok(None),
+        _ => bail!("a struct is exported only with a `default`"),
+    }
 }
 
 pub enum Argument {
@@ -85,6 +101,10 @@ impl<'a> LibraryCall<'a> {
             let argument = match &param.arg {
                 LibraryArg::Value(value, ty) => call.valued(&param.name, value, ty),
                 LibraryArg::Constant(value) => call.valued(&param.name, value, &CppType::Plain),
+                LibraryArg::Struct(value, _) => fixed_struct(signature, value, emit::Language::Cpp)
+                    .map(|it| {
+                        Argument::Literal(it.map_or("std::nullopt".into(), |it| from_root(&it)))
+                    }),
                 LibraryArg::Absent => Ok(Argument::Literal("std::nullopt".into())),
                 LibraryArg::ResultMemoryConfig => Ok(Argument::MemoryConfig {
                     // A creation op has no input to take its place from.
