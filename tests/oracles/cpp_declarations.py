@@ -1,13 +1,14 @@
-"""C++ declarations of ttnn's functions, from the wheel alone and never from a spec.
+"""C++ declarations of ttnn's functions, from the library alone and never from a spec.
 
-A symbol gives a function's name and parameter types. Which parameters have defaults, and what the
-function returns, come from its Python signature.
+A symbol gives a function's name and parameter types. What the function returns comes from its
+Python signature, and which parameters have defaults from `cpp_defaults`.
 """
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import cpp_defaults
 import ttnn_api
 from ttnn_api import Signature
 
@@ -15,10 +16,8 @@ CORE = (Path(__file__).parent / "ttnn_core.hpp").read_text()
 CORE_TYPES = {*re.findall(r"^struct (\w+)", CORE, re.MULTILINE)}
 CORE_ENUMS = {
     "tt::tt_fabric::FabricConfig",
-    *(
-        f"tt::tt_metal::{name}"
-        for name in ["BufferType", "DataType", "Layout", "ShardOrientation", "TensorMemoryLayout"]
-    ),
+    *(f"tt::tt_metal::{name}" for name in ["BufferType", "DataType", "Layout", "MathFidelity"]),
+    *(f"tt::tt_metal::{name}" for name in ["ShardOrientation", "TensorMemoryLayout"]),
 }
 
 # What stands in each language for the same kind of argument.
@@ -73,17 +72,6 @@ def closest(parameters: list[str], signatures: list[Signature]) -> Signature | N
     return max(signatures, key=likeness, default=None)
 
 
-def required_count(parameters: list[str], signature: Signature | None) -> int:
-    """How many leading parameters have no default."""
-    if signature is None:
-        plain = [not re.match(r"std::(optional|span)", parameter) for parameter in parameters]
-    else:
-        plain = [not parameter.has_default for parameter in signature.parameters]
-    count = max((index + 1 for index, is_plain in enumerate(plain) if is_plain), default=0)
-    tensors = [index + 1 for index, ty in enumerate(parameters) if ty.startswith("ttnn::Tensor")]
-    return max([count, *tensors])
-
-
 def python_overloads(name: str) -> list[Signature]:
     """The signatures of the Python function that binds a C++ one."""
     *scopes, last = name.split("::")[1:]
@@ -118,7 +106,7 @@ def declare_type(name: str, is_template: bool) -> str:
 
 
 def declare_function(name: str, parameters: list[str], signature: Signature | None) -> str:
-    required = required_count(parameters, signature)
+    required = cpp_defaults.required_count(name, len(parameters))
     defaults = [f"{ty} = default_argument<{ty}>()" for ty in parameters[required:]]
     returns = cpp_type(signature.returns) if signature else "ttnn::Tensor"
     return in_namespace(name, f"{returns} NAME({', '.join(parameters[:required] + defaults)});")

@@ -116,7 +116,42 @@ struct Tensor {
     template <typename Element>
     std::vector<Element> to_vector() const;
 };
+
+// Programs name the members of a config, which must come in the library's order.
+struct ComputeKernelConfig {
+    tt::tt_metal::MathFidelity math_fidelity{};
+    bool math_approx_mode{}, fp32_dest_acc_en{}, packer_l1_acc{}, dst_full_sync_en{};
+};
+using DeviceComputeKernelConfig = ComputeKernelConfig;
 }  // namespace ttnn
+
+namespace ttnn::prim {
+struct Conv2dConfig {
+    std::optional<DataType> weights_dtype{};
+    bool deallocate_activation{}, reallocate_halo_output{}, config_tensors_in_dram{};
+    uint32_t act_block_h_override{}, act_block_w_div{};
+    bool reshard_if_not_optimal{}, override_sharding_config{};
+    std::optional<TensorMemoryLayout> shard_layout{};
+    std::optional<CoreRangeSet> core_grid{};
+    bool transpose_shards{};
+    Layout output_layout{};
+    bool enable_act_double_buffer{}, enable_weights_double_buffer{}, full_inner_dim{};
+    std::optional<bool> enable_kernel_stride_folding{};
+    bool enable_activation_reuse{};
+    std::optional<bool> force_split_reader{};
+    bool override_output_sharding_config{};
+};
+}  // namespace ttnn::prim
+
+namespace ttnn::operations::transformer {
+struct SDPAProgramConfig {
+    CoreCoord compute_with_storage_grid_size;
+    std::optional<CoreRangeSet> sub_core_grids;
+    std::size_t q_chunk_size, k_chunk_size;
+    std::optional<bool> exp_approx_mode;
+    uint32_t max_cores_per_head_batch{};
+};
+}  // namespace ttnn::operations::transformer
 
 namespace ttnn::operations::matmul {
 struct MatmulMultiCoreReuseMultiCast1DProgramConfig {
