@@ -1,6 +1,6 @@
 use crate::failure::{Failure, InFile, Outcome};
 use crate::source::{ConstEvalOption, Source};
-use crate::{files, native};
+use crate::{cmake, files, native};
 use backend::{emit, flatbuffer, passes, tiles};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
@@ -38,7 +38,7 @@ enum Target {
     Ttnn,
     /// A script that calls the ttnn library
     Python,
-    /// A program that calls the ttnn library
+    /// A program that calls the ttnn library, with a CMakeLists.txt beside it
     Cpp,
     /// Opsmith's own binary, for `opc run`
     Flatbuffer,
@@ -71,6 +71,9 @@ impl Compile {
         }
         match self.emit {
             Target::Python | Target::Torch => write_script(&self.output, &compiled),
+            Target::Cpp => {
+                cmake::write_program(&self.output, &compiled, self.cpu_library.as_deref())
+            }
             _ => files::write(&self.output, compiled),
         }
     }

@@ -1,5 +1,6 @@
 //! `opc`, the command line of the generated compiler.
 
+mod cmake;
 mod compile;
 mod completions;
 mod failure;
