@@ -11,15 +11,13 @@ import argparse
 import functools
 import os
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tools import ROOT, run
+from tools import run
 
-sys.path.append(str(ROOT / "templates/library"))
-
+# isort: split
 import headers
 import ttnn_api
 

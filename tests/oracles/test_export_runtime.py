@@ -15,8 +15,8 @@ import generic_mlir as mlir
 import torch_compare
 from export_trees import PRIMITIVES, TREES, export, files_of, small_tt_mlir
 from test_golden import assert_same_values
-from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, run
-from torch_interpreter import attribute_value, description, operand_groups
+from tools import FLATC, LLVM, ROOT, ToolError, descriptions, in_parallel, run
+from torch_interpreter import attribute_value, operand_groups
 
 # Between them: every kind of operand, result and library argument, a mesh, and each tile arity.
 OTHERS = [
@@ -59,6 +59,15 @@ def test_the_runtime_compiles_against_its_schema_and_the_library(tree, tmp_path)
     compile_runtime(tree, tmp_path, [*sources, *folder.glob("*.cpp")])
 
 
+def test_the_runtime_compiles_with_a_config_that_leaves_members_out(tmp_path):
+    tree = small_tt_mlir(tmp_path)
+    export("tt-mlir", tree, "conv1d", "scaled_dot_product_attention_decode", "--no-format")
+    sources = [*tree.glob("runtime/lib/ttnn/operations/**/*.cpp")]
+    text = "".join(source.read_text() for source in sources)
+    assert all(f"::{it}Config" in text for it in ["Conv2d", "SDPAProgram", "DeviceComputeKernel"])
+    compile_runtime(tree, tmp_path / "built", sources)
+
+
 def test_the_tile_ops_are_sound_tablegen(tree):
     def classes(path):
         includes = ["-I", tree / "include", "-I", LLVM.parent / "include"]
@@ -95,7 +104,7 @@ def test_the_builder_and_its_tests_are_python(tree):
 def arguments_of(function, inputs, wrap):
     """The op's operands, and its attributes as Python values or, for an enum, as text."""
     op, values = function.operations[0], dict(zip(function.arguments, inputs, strict=True))
-    spec, operands = description(op.name), {}
+    spec, operands = descriptions()[op.name], {}
     for port, group in zip(spec["operands"], operand_groups(op, spec["operands"]), strict=True):
         tensors = [wrap(values[name].shards) for name in group]
         is_list = port["arity"] == "variadic"

@@ -48,6 +48,7 @@ struct optional_reference {
 
 namespace tt {
 struct xy_pair {
+    xy_pair();
     xy_pair(std::size_t x, std::size_t y);
 };
 }  // namespace tt
@@ -117,7 +118,7 @@ struct Tensor {
     std::vector<Element> to_vector() const;
 };
 
-// Programs name the members of a config, which must come in the library's order.
+// A config has its members in the library's order, and initialises those that the library does.
 struct ComputeKernelConfig {
     tt::tt_metal::MathFidelity math_fidelity{};
     bool math_approx_mode{}, fp32_dest_acc_en{}, packer_l1_acc{}, dst_full_sync_en{};
@@ -131,7 +132,7 @@ struct Conv2dConfig {
     bool deallocate_activation{}, reallocate_halo_output{}, config_tensors_in_dram{};
     uint32_t act_block_h_override{}, act_block_w_div{};
     bool reshard_if_not_optimal{}, override_sharding_config{};
-    std::optional<TensorMemoryLayout> shard_layout{};
+    std::optional<TensorMemoryLayout> shard_layout;
     std::optional<CoreRangeSet> core_grid{};
     bool transpose_shards{};
     Layout output_layout{};

@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 use store::Store;
 
 #[derive(clap::Args)]
+#[group(id = "export")]
 pub struct Options {
     /// The root of the tree
     #[arg(long, value_name = "DIR")]

@@ -132,6 +132,54 @@ fn a_list_of_results_is_refused_before_anything_is_written() {
 }
 
 #[test]
+fn every_call_passes_the_compute_config() {
+    let scratch = with_tree();
+    scratch
+        .spec("pick", &edited(PICK, "}, \"index\"]", "}, \"index\", \"compute_kernel_config\"]"));
+    scratch.succeed(&EXPORT);
+    let assigned = "::ttnn::DeviceComputeKernelConfig fixed{}; \
+        fixed.math_fidelity = ::tt::tt_metal::MathFidelity::HiFi4; \
+        fixed.math_approx_mode = false; fixed.fp32_dest_acc_en = true; return fixed;";
+    let listed = "ttnn::DeviceComputeKernelConfig{.math_fidelity = tt::tt_metal::MathFidelity::HiFi4, \
+        .math_approx_mode = false, .fp32_dest_acc_en = true}";
+    let python = "emitExpression(\"ttnn.WormholeComputeKernelConfig(math_fidelity=ttnn.MathFidelity.HiFi4, \
+        math_approx_mode=False, fp32_dest_acc_en=True)\", \"compute_kernel_config\")";
+    let sources = sources(&scratch);
+    for (folder, config) in [
+        ("runtime/lib/ttnn/operations", assigned),
+        ("lib/OpModel", assigned),
+        ("lib/Conversion/TTNNToEmitC", listed),
+        ("lib/Conversion/TTNNToEmitPy", python),
+    ] {
+        let inside = sources.iter().filter(|(path, _)| path.starts_with(folder));
+        let text = ir::join(inside.flat_map(|(_, text)| text.split_whitespace()), " ");
+        assert!(text.contains(config), "{folder} lacks {config}:\n{text}");
+    }
+    assert!(!sources["include/ttmlir/Dialect/TTNN/IR/TTNNOps.td"].contains("compute_config"));
+}
+
+#[test]
+fn a_struct_that_a_module_can_set_is_refused() {
+    let scratch = with_tree();
+    let attr = "attrs = [{ name = \"config\", type = \"compute_config\", optional = true }, ";
+    let spec = edited(PICK, "attrs = [", attr);
+    scratch.spec("pick", &edited(&spec, "}, \"index\"]", "}, \"index\", \"config\"]"));
+    let said = scratch.fail(&EXPORT);
+    assert!(said.contains("`config` is a struct"), "{said}");
+}
+
+#[test]
+fn a_fault_is_noted_even_for_an_op_without_workarounds() {
+    let scratch = with_tree();
+    let workarounds = "workarounds = [{ operand = \"index\", dtypes = [\"ui32\"] }]";
+    let faults = "faults = [{ when = \"rank(input) > 4\", effect = \"It hangs.\" }]";
+    scratch.spec("pick", &edited(PICK, workarounds, faults));
+    let said = scratch.succeed(&EXPORT);
+    let said = said.stdout + &said.stderr;
+    assert!(said.contains("will not refuse this fault of ttnn.gather: It hangs"), "{said}");
+}
+
+#[test]
 fn a_tree_with_crlf_gets_the_same_code_with_crlf() {
     let with_crlf = |files: BTreeMap<String, String>| -> BTreeMap<_, _> {
         files.into_iter().map(|(path, text)| (path, text.replace('\n', "\r\n"))).collect()

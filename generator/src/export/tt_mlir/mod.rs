@@ -85,6 +85,14 @@ fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
             !signature.gives_list() || op.formula.missing().is_some(),
             "the export cannot yet write an op whose formula gives its number of results"
         );
+        // The calls pass a struct's default, and would drop any value that a module gives it.
+        let mut declared = signature.attrs.iter().filter(|attr| attr.entry.is_some());
+        if let Some(attr) = declared.find(|attr| attr.ty.structure.is_some()) {
+            anyhow::bail!(
+                "`{}` is a struct, which is exported only as a fixed parameter",
+                attr.name
+            );
+        }
         let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
         patch.claim(&place, format!("<\"{}\"", signature.name));
         patch.claim(&place, format!("def {prefix}_{}", names::class(signature)));

@@ -40,7 +40,17 @@ pub fn hook(signature: &Signature, device: &Device) -> Option<String> {
     })
 }
 
+fn note_faults(export: &Export, patch: &mut Patch) {
+    let Some(name) = &export.spec.device else { return };
+    for workaround in &export.model.devices[name].workarounds.value {
+        if let Target::Fault(effect) = &workaround.target {
+            patch.note(format!("the tree will not refuse this fault of {name}: {effect}"));
+        }
+    }
+}
+
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
+    note_faults(export, patch);
     let Some((op, device)) = export.ttnn.filter(|(_, device)| has_any(device)) else {
         return Ok(());
     };
@@ -67,10 +77,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let mut retyped = Vec::new();
     for workaround in &device.workarounds.value {
         let (port, tensor) = match &workaround.target {
-            Target::Fault(effect) => {
-                patch.note(format!("the tree does not refuse the calls of ttnn.{name} that `faults` lists: {effect}"));
-                continue;
-            }
+            Target::Fault(_) => continue,
             Target::EachResult => (&signature.results[0], printer.results[0].clone()),
             Target::Result(index) => (&signature.results[*index], printer.results[*index].clone()),
             Target::Operand(operand) => {

@@ -58,6 +58,16 @@ pub fn fixed_struct(
     }
 }
 
+/// `T{.a = 1}` as assignments, since tt-mlir's `-Wextra -Werror` refuses a list that skips a member.
+fn assigned(initializer: &str) -> String {
+    let Some((ty, members)) = initializer.strip_suffix('}').and_then(|it| it.split_once("{."))
+    else {
+        return initializer.to_owned();
+    };
+    let members = ir::join(members.split(", .").map(|it| format!("fixed.{it};\n")), "");
+    format!("[] {{\n{ty} fixed{{}};\n{members}return fixed;\n}}()")
+}
+
 pub enum Argument {
     Operand(usize),
     Literal(String),
@@ -103,7 +113,9 @@ impl<'a> LibraryCall<'a> {
                 LibraryArg::Constant(value) => call.valued(&param.name, value, &CppType::Plain),
                 LibraryArg::Struct(value, _) => fixed_struct(signature, value, emit::Language::Cpp)
                     .map(|it| {
-                        Argument::Literal(it.map_or("std::nullopt".into(), |it| from_root(&it)))
+                        Argument::Literal(
+                            it.map_or("std::nullopt".into(), |it| assigned(&from_root(&it))),
+                        )
                     }),
                 LibraryArg::Absent => Ok(Argument::Literal("std::nullopt".into())),
                 LibraryArg::ResultMemoryConfig => Ok(Argument::MemoryConfig {
