@@ -19,7 +19,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/oracles"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "templates/library"))
 import generic_mlir as mlir
 
 Kernel = Callable[..., Any]

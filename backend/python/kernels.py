@@ -64,8 +64,13 @@ def work(device: Any, progress: emitted.Progress, job: Json, padding: float | No
             tensor = ttnn.to_device(tensor, device, memory_config=memory_config)
         return tensor if view is None else ttnn.reshape(tensor, view, tensor.padded_shape)
 
+    def after_last(step: int) -> None:
+        # A kernel may still be running when its call returns.
+        ttnn.synchronize_device(device)
+        progress(step)
+
     try:
-        results = emitted.call(job, device, progress, make_input=make_input)
+        results = emitted.call(job, device, after_last, make_input=make_input)
         shards = [ttnn.get_device_tensors(it) if count > 1 else [it] for it in results]
         return {"results": tensor_files.write([[*map(ttnn.to_torch, it)] for it in shards])}
     except Exception as error:
@@ -74,10 +79,16 @@ def work(device: Any, progress: emitted.Progress, job: Json, padding: float | No
         device.clear_program_cache()
 
 
-def survey(_device: Any, _progress: emitted.Progress) -> tuple[str, int]:
+def chip_count(_device: Any, _progress: emitted.Progress) -> int:
     import ttnn
 
-    return ttnn.get_arch_name(), ttnn.get_num_devices()
+    return int(ttnn.get_num_devices())
+
+
+def arch_name(_device: Any, _progress: emitted.Progress) -> str:
+    import ttnn
+
+    return str(ttnn.get_arch_name())
 
 
 class Kernels:
@@ -87,11 +98,17 @@ class Kernels:
         self.open: tuple[chips.Mesh, chips.Chips] | None = None
         self.arch, self.count = "", 0
 
-    def chips(self, mesh: chips.Mesh) -> chips.Chips:
+    def opened(self, mesh: chips.Mesh) -> chips.Chips:
         if not self.open or self.open[0] != mesh or not self.open[1].is_open():
             self.close()
+            # Here, so that each child that takes the place of a stopped one has them already.
+            for package in ("torch", "ttnn"):
+                importlib.import_module(package)
             self.open = mesh, chips.Chips(mesh, {})
         return self.open[1]
+
+    def ask(self, work: chips.Work) -> Any:
+        return self.opened((1, 1)).do(work, seconds=chips.OPENING_SECONDS)
 
     def describe(self, cache: str) -> tuple[str, str]:
         """The kind of chip, and who runs its kernels."""
@@ -102,25 +119,29 @@ class Kernels:
         defaults, place = {**chips.quiet_environment(), "TT_METAL_CACHE": cache}, "a card"
         if SIMULATOR:
             library = Path(SIMULATOR)
-            for needed in (library, library.with_name("soc_descriptor.yaml")):
+            descriptor = library.with_name("soc_descriptor.yaml")
+            for needed in (library, descriptor):
                 if not needed.is_file():
                     raise RuntimeError(f"TT_METAL_SIMULATOR needs the file {needed}")
-            place = f"ttsim {zlib.crc32(library.read_bytes()):08x}"
+            self.arch = "".join(re.findall(r"^arch_name: *(\w+)", descriptor.read_text(), re.M))
+            place = f"ttsim ({zlib.crc32(library.read_bytes()):08x})"
             defaults |= {"TT_METAL_SLOW_DISPATCH_MODE": "1", "TT_METAL_DISABLE_SFPLOADMACRO": "1"}
         os.environ.update({**defaults, **os.environ})
-        if not self.arch:
-            for package in ("torch", "ttnn"):
-                importlib.import_module(package)
-            self.arch, self.count = self.chips((1, 1)).do(survey, seconds=chips.OPENING_SECONDS)
+        self.arch = (self.arch or self.ask(arch_name)).lower()
         return self.arch, f"ttnn {version} on {place}"
 
     def run(self, job: Json, padding: str | None, seconds: float) -> Json:
         rows, columns = job["mesh"]
-        if rows * columns > 1 and rows * columns != self.count:
-            return {"not_judged": f"it needs a mesh of {rows * columns} chips"}
+        if rows * columns > 1:
+            self.count = self.count or self.ask(chip_count)
+            if rows * columns != self.count:
+                return {"not_judged": f"it needs a mesh of {rows * columns} chips"}
         filler = None if padding is None else float(padding)
+        return self.attempt((rows, columns), work, job, filler, seconds=seconds)
+
+    def attempt(self, mesh: chips.Mesh, work: chips.Work, *arguments: Any, seconds: float) -> Json:
         try:
-            return dict(self.chips((rows, columns)).do(work, job, filler, seconds=seconds))
+            return dict(self.opened(mesh).do(work, *arguments, seconds=seconds))
         except chips.Ended as ended:
             *_, stop = "", *re.findall(r"ERROR: (.*)", ended.log)
             is_own = "wormhole" in self.arch and stop.startswith(OWN_STOP_ON_WORMHOLE)

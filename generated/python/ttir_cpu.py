@@ -846,7 +846,7 @@ def atan2(lhs, rhs, **_):
 @_op("lhs_grad", "rhs_grad")
 def atan2_bw(grad, lhs, rhs, **_):
     """The gradients of `atan2(lhs, rhs)`, times the incoming gradient."""
-    scaled = grad / (lhs * lhs + rhs * rhs)
+    scaled = _select(_and(_eq(lhs, 0), _eq(rhs, 0)), 0.0, grad / (lhs * lhs + rhs * rhs))
     return (scaled * rhs, -scaled * lhs)
 
 
@@ -1409,8 +1409,16 @@ def embedding_backward(input, weight, in_gradient, **_):
     """The gradient of an embedding's table: each row sums the gradients of the places that looked it up."""
     [count, width] = (math.prod(input.shape), weight.shape[1])
     at = _reshape(_cast(input, torch.int32) if _is_float(input.dtype) else input, [count, 1])
-    zeros = _cast(_full(weight.shape, 0), in_gradient.dtype)
-    return _put(zeros, _expand(at, [count, width]), _reshape(in_gradient, [count, width]), 0, "sum")
+    rows = _reshape(
+        _cast(in_gradient, torch.float32) if _is_float(in_gradient.dtype) else in_gradient,
+        [count, width]
+    )
+    return _cast(
+        _put(
+            _cast(_full(weight.shape, 0), rows.dtype), _expand(at, [count, width]), rows, 0, "sum"
+        ),
+        in_gradient.dtype
+    )
 
 
 @_op("result")
@@ -1585,8 +1593,14 @@ def hardsigmoid(input, **_):
 @_op("result")
 def hypot(lhs, rhs, **_):
     """The length of the hypotenuse, from those of the other two sides."""
-    [a, b] = (1.0 * lhs, 1.0 * rhs)
-    return _sqrt(a * a + b * b)
+    longer = _max(_abs(1.0 * lhs), _abs(1.0 * rhs))
+    scale = _select(
+        _gt(longer, _ieee(torch.pow, 2.0, 60.0)),
+        _ieee(torch.pow, 2.0, -70.0),
+        _select(_lt(longer, _ieee(torch.pow, 2.0, -60.0)), _ieee(torch.pow, 2.0, 90.0), 1.0)
+    )
+    [a, b] = (lhs * scale, rhs * scale)
+    return _sqrt(a * a + b * b) * (1.0 / scale)
 
 
 @_op("result")
@@ -2769,14 +2783,26 @@ def slice_dynamic(input, begins, ends, *, step=None, result_shape, **_):
         [size, count, by] = (x.shape[axis], result_shape[axis], steps[axis])
         reach = (count - 1) * by
         begin = _cast(_slice(begins, 0, axis, axis + 1, 1), torch.int32)
-        first = _clamp(
-            _select(_lt(begin, 0), begin + size, begin),
-            builtins.max(-reach, 0),
-            size - 1 - builtins.max(reach, 0)
+        end = _cast(_slice(ends, 0, axis, axis + 1, 1), torch.int32)
+        [from_, to] = [_select(_lt(at, 0), at + size, at) for at in [begin, end]]
+        items = []
+        for span in [end - begin, to - from_, _clamp(to, -1, size) - from_]:
+            length = span if by > 0 else -span
+            items.append(
+                _le(length, count * builtins.abs(by)) & _or(
+                    _gt(length, builtins.abs(reach)), _eq(_full([1], count), 0)
+                )
+            )
+        [given, moved, cut] = items
+        x_2 = _require(
+            x,
+            given | moved | cut,
+            "`begins` and `ends` do not span as many elements as the result has"
         )
-        positions = first + _iota(_with([1] * x.rank, axis, count), axis) * by
-        x = x if count == size and by > 0 else _take(
-            x, _expand(positions, _with(x.shape, axis, count)), axis
+        first = _clamp(from_, builtins.max(-reach, 0), size - 1 - builtins.max(reach, 0))
+        positions = first + _iota(_with([1] * x_2.rank, axis, count), axis) * by
+        x = x_2 if count == size and by > 0 else _take(
+            x_2, _expand(positions, _with(x_2.shape, axis, count)), axis
         )
     return x
 

@@ -4,6 +4,7 @@ mod commands;
 mod emit;
 mod export;
 mod formula;
+mod judge;
 mod kit;
 mod library;
 mod live;
@@ -24,6 +25,7 @@ const STACK_BYTES: usize = 512 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
+  opsmith setup                       Install PyTorch and ttnn, which judge each op
   opsmith add-op NAME                 Take one spec through every layer
   opsmith add-op NAME --like OTHER    Start a spec from another
   opsmith try NAME --watch            Run its cases on each save, with no build
@@ -47,7 +49,7 @@ enum Command {
     /// Bring a workspace that another opsmith made to this version, keeping your edits
     #[command(after_help = EXAMPLES)]
     Upgrade,
-    /// Check a spec, regenerate, build, and run its cases through every layer.
+    /// Check a spec, regenerate, build, run its cases through every layer, and have it judged.
     /// For an op without a spec, write a starter
     #[command(after_help = EXAMPLES)]
     AddOp {
@@ -57,10 +59,14 @@ enum Command {
         #[arg(long, value_name = "OP")]
         like: Option<String>,
         #[command(flatten)]
-        library: library::Options,
+        options: judge::Options,
     },
-    /// Run a spec's cases through every layer, with no Rust build
+    /// Run a spec's cases through every layer and past every judge, with no Rust build
     Try(commands::try_op::Arguments),
+    Judge(commands::judge::Judge),
+    /// Make the Python with torch and ttnn that the judges run in
+    #[command(after_help = EXAMPLES)]
+    Setup,
     Probe(commands::probe::Probe),
     Audit(commands::audit::Audit),
     Starters(commands::starters::Starters),
@@ -121,13 +127,17 @@ fn run(arguments: &Arguments) -> Result<()> {
     if let Command::Completions(completions) = &arguments.command {
         return completions.run();
     }
+    if let Command::Setup = &arguments.command {
+        return commands::setup::run();
+    }
     let workspace = Workspace::find(arguments.root.as_deref())?;
     match &arguments.command {
-        Command::Init(_) | Command::Completions(_) => unreachable!("it needs no workspace"),
+        Command::Init(_) | Command::Completions(_) | Command::Setup => unreachable!("it needs no workspace"),
         Command::Upgrade => commands::upgrade::run(&workspace),
-        Command::AddOp { name, like, library } => {
-            commands::add_op::run(&workspace, name, like.as_deref(), library)
+        Command::AddOp { name, like, options } => {
+            commands::add_op::run(&workspace, name, like.as_deref(), options)
         }
+        Command::Judge(judge) => judge.run(&workspace),
         Command::Probe(probe) => probe.run(&workspace),
         Command::Audit(audit) => audit.run(&workspace),
         Command::Starters(starters) => starters.run(&workspace),

@@ -1,14 +1,17 @@
 //! The folder that holds `specs/`, and the steps that every command takes in it.
 
+use crate::emit;
 use crate::kit::Stamp;
 use crate::model::dialect::Dialects;
 use crate::model::{self, Loaded, Model};
 use crate::text::{Diagnostics, Sources};
 use anstream::eprintln;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use walkdir::WalkDir;
 
 const MARKER: &str = "specs/types.toml";
 const OR_DIALECT: &str = "nor a specs/NAME/dialect.toml";
@@ -46,6 +49,14 @@ impl Workspace {
         lock.with_context(|| format!("cannot lock {}", path.display()))
     }
 
+    /// Refuses an output that would replace a spec, or any other file that commands read.
+    pub fn ensure_is_no_input(&self, output: &Path) -> Result<()> {
+        let walks = ["specs", "custom"].map(|it| WalkDir::new(self.root.join(it)).follow_links(true));
+        let inputs: Vec<_> = walks.into_iter().flatten().flatten().map(|it| it.into_path()).collect();
+        let outputs = [output.to_owned()];
+        dialect::files::ensure_distinct(&inputs, &outputs).map_err(|(path, cause)| anyhow!("{}: {cause}", path.display()))
+    }
+
     /// Whether it has more than dialects of its own.
     pub fn has_ttir(&self) -> bool {
         self.root.join(MARKER).is_file()
@@ -64,13 +75,36 @@ impl Workspace {
         Stamp::read(&self.root)?.as_ref().map_or(Ok(()), Stamp::ensure_current)?;
         model::load(&self.root)
     }
+
+    /// Leaves out the specs other than `name` that have mistakes and were never generated, such as
+    /// a starter. Leaving out one that has files would remove them.
+    pub fn without_unfinished(&self, loaded: Loaded, name: &str) -> Result<Loaded> {
+        let has_mistakes = |path: &str| !loaded.mistakes(|it| it == path).is_empty();
+        let is_unfinished = |(other, path): &(&String, &String)| {
+            *other != name && !self.root.join(emit::docs::page_path(other)).exists() && has_mistakes(path)
+        };
+        let unfinished: BTreeMap<_, _> = loaded.paths.iter().filter(is_unfinished).collect();
+        if unfinished.is_empty() {
+            return Ok(loaded);
+        }
+        let rest = model::load_without(&self.root, &unfinished.keys().copied().collect())?;
+        // The op may need one of them.
+        if rest.diagnostics.reports() > 0 {
+            return Ok(loaded);
+        }
+        unfinished.values().for_each(|path| eprintln!("note: left out {path}, which is not finished"));
+        Ok(rest)
+    }
 }
 
 impl Loaded {
+    fn mistakes(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        self.diagnostics.render(&self.sources, |file| wanted(&self.sources.get(file).path))
+    }
+
     /// Shows the mistakes in the files that `wanted` accepts, and fails if there are any.
     pub fn report(&self, wanted: impl Fn(&str) -> bool) -> Result<()> {
-        let shown =
-            self.diagnostics.render(&self.sources, |file| wanted(&self.sources.get(file).path));
+        let shown = self.mistakes(wanted);
         shown.iter().for_each(|diagnostic| eprintln!("{diagnostic}\n"));
         match shown.len() {
             0 => Ok(()),

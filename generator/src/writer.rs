@@ -38,9 +38,16 @@ pub fn changes(root: &Path, output: &Output) -> Result<Vec<Change>> {
     Ok(plan(root, output)?.changes)
 }
 
+/// Likewise for one file, whatever becomes of the others.
+pub fn changes_to(root: &Path, file: &File) -> Result<Vec<Change>> {
+    let mut plan = Plan::default();
+    plan.replace(root, vec![file])?;
+    Ok(plan.changes)
+}
+
 pub fn plan(root: &Path, output: &Output) -> Result<Plan> {
     let mut plan = Plan::default();
-    plan.replace(root, output)?;
+    plan.replace(root, output.files().collect())?;
     plan.remove(root, output)?;
     plan.changes.sort_by(|a, b| a.path.cmp(&b.path));
     plan.foreign.sort();
@@ -55,12 +62,11 @@ fn read(path: &Path) -> std::io::Result<Option<String>> {
 }
 
 impl Plan {
-    fn replace(&mut self, root: &Path, output: &Output) -> Result<()> {
+    fn replace(&mut self, root: &Path, files: Vec<&File>) -> Result<()> {
         let is_current = |file: &File| {
             let path = root.join(&file.path);
             path.is_file() && fs::read(path).is_ok_and(|old| old == file.text.as_bytes())
         };
-        let files: Vec<_> = output.files().collect();
         let files: Vec<_> = files.into_par_iter().filter(|file| !is_current(file)).collect();
         let mut in_the_way = String::new();
         for File { path, text } in files {

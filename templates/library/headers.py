@@ -108,7 +108,19 @@ def guess(path: str, symbol: str, known: dict[str, str]) -> str | None:
     return named_after(family, symbol) or own
 
 
-def is_gone(header: str) -> bool:
-    """Whether the headers at hand show that there is no such file."""
-    files = [root / header for root in roots()]
-    return not any(map(Path.is_file, files)) and any(any(it.parent.glob("*.hpp")) for it in files)
+def declares(header: str, symbol: str) -> bool | None:
+    """Whether the header declares the function, or includes one that does. None if not known."""
+    texts = [it.read_text(errors="replace") for root in roots() if (it := root / header).is_file()]
+    if not texts:
+        # Where a folder's headers are at hand, or another header has the function, it is missing.
+        has_folder = any(any((root / header).parent.glob("*.hpp")) for root in roots())
+        is_strange = header.startswith(OPERATIONS) and not any(
+            len(folder.parts) > 2 and folder in PurePosixPath(header).parents
+            for folder in folders()
+        )
+        is_elsewhere = declarations().get(symbol, header) != header
+        return False if has_folder or is_elsewhere or is_strange or "/" not in header else None
+    own = declarations().get(symbol)
+    name = re.escape(symbol.rpartition("::")[2])
+    is_named = any(re.search(rf"\b{name}\b", text) for text in texts)
+    return is_named or any(own and PurePosixPath(own).name in text for text in texts)

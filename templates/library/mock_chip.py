@@ -1,4 +1,4 @@
-"""What ttnn needs to open Wormhole chips on a machine that has none.
+"""What ttnn needs to open chips on a machine that has none.
 
 ttnn compiles each kernel with a RISC-V toolchain that the wheel does not ship. A stand-in takes
 its place and answers every link step with an empty program.
@@ -8,11 +8,12 @@ import json
 import os
 import struct
 from pathlib import Path
+from typing import Any
 
 CLUSTER_VARIABLE = "TT_METAL_MOCK_CLUSTER_DESC_PATH"
 # The rows and columns in which that many chips are wired. ttnn folds other meshes onto them.
 WIRING = {1: (1, 1), 2: (1, 2), 4: (2, 2), 8: (2, 4), 16: (4, 4), 32: (4, 8)}
-N150_ID, N300_ID = 0x10001861180B479, 0x100014511732000
+N150_ID, N300_ID, P150_ID = 0x10001861180B479, 0x100014511732000, 0x41 << 36
 
 STAND_IN_COMPILER = """\
 #!/bin/sh
@@ -80,8 +81,30 @@ def mock_environment(scratch: Path, wheel: Path) -> dict[str, str]:
     }
 
 
-def describe_cluster(folder: Path, count: int) -> Path:
-    """Writes the description of one N150 card, or of N300 cards with `count` chips in all."""
+def describe_cluster(folder: Path, count: int, arch: str = "wormhole") -> Path:
+    path = folder / f"{arch}{count}.yaml"
+    path.write_text(json.dumps(wormholes(count) if arch == "wormhole" else blackhole(count)))
+    return path
+
+
+def blackhole(count: int) -> dict[str, Any]:
+    """One P150 card, with two columns of cores turned off."""
+    if count != 1:
+        raise ValueError("a mock Blackhole has one chip")
+    masks = {"dram": 0, "eth": 0x120, "pcie": 2, "l2cpu": 0}
+    harvesting = {f"{unit}_harvesting_mask": mask for unit, mask in masks.items()}
+    return {
+        "arch": {0: "blackhole"},
+        "chips": {},
+        "ethernet_connections": [],
+        "chips_with_mmio": [{0: 0}],
+        "harvesting": {0: {"noc_translation": True, "harvest_mask": 0x1001, **harvesting}},
+        "boards": [[{"board_id": P150_ID}, {"board_type": "p150"}, {"chips": [0]}]],
+    }
+
+
+def wormholes(count: int) -> dict[str, Any]:
+    """One N150 card, or N300 cards with `count` chips in all."""
     if count not in WIRING:
         raise ValueError(f"a mock cluster has {', '.join(map(str, WIRING))} chips, not {count}")
     chips, columns = range(count), WIRING[count][1]
@@ -93,7 +116,7 @@ def describe_cluster(folder: Path, count: int) -> Path:
         "harvest_mask": 64 if count == 1 else 65,
         **{f"{unit}_harvesting_mask": 0 for unit in ("dram", "eth", "pcie")},
     }
-    description = {
+    return {
         "arch": dict.fromkeys(chips, "wormhole_b0"),
         "chips": {chip: [chip % columns, chip // columns, 0, 0] for chip in chips},
         "ethernet_connections": [
@@ -108,6 +131,3 @@ def describe_cluster(folder: Path, count: int) -> Path:
             for chip in chips[::2]
         ],
     }
-    path = folder / f"cluster{count}.yaml"
-    path.write_text(json.dumps(description))
-    return path

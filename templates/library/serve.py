@@ -1,17 +1,17 @@
-"""Answers opsmith's questions about ttnn: a line of JSON in, a line of JSON out."""
+"""Answers opsmith's questions about ttnn."""
 
 import enum
-import importlib.metadata
-import json
+import functools
 import os
 import re
-import sys
+from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
+import chips
 import headers
 import mock_chip
+import serving
 import trials
 import ttnn_api
 
@@ -62,37 +62,42 @@ def header(path: str, symbol: str, known: dict[str, str]) -> dict[str, Any] | No
     return {"path": found, "is_guess": not declared} if found else None
 
 
+def references(job: serving.Json) -> serving.Json:
+    import ttnn_references
+
+    return ttnn_references.evaluate(job)
+
+
 def main() -> None:
-    # ttnn logs to stdout.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    scratch = Path(__file__).parent
-    bench = trials.Bench(scratch)
+    bench = trials.Bench()
 
-    def start() -> str:
-        os.environ.update(mock_chip.mock_environment(scratch, ttnn_api.wheel()))
+    @functools.cache
+    def start() -> None:
+        os.environ.pop("TT_METAL_SIMULATOR", None)
+        os.environ.update(chips.quiet_environment())
+        os.environ.update(mock_chip.mock_environment(serving.FOLDER, ttnn_api.wheel()))
+        # torch is used here and in children, and its threads would not survive the fork.
+        os.environ["OMP_NUM_THREADS"] = "1"
         ttnn_api.library()
-        return importlib.metadata.version("ttnn")
 
-    questions: dict[str, Any] = {
-        "start": start,
+    def started(function: Callable[..., Any]) -> Callable[..., Any]:
+        def answer(*arguments: Any) -> Any:
+            start()
+            return function(*arguments)
+
+        return answer
+
+    questions: dict[str, Callable[..., Any]] = {
         "operations": ttnn_api.operations,
         "describe": describe,
         "symbols": symbols,
         "header": header,
-        "header_is_gone": headers.is_gone,
+        "declares": headers.declares,
         "attempt": bench.attempt,
+        "dry_run": bench.dry_run,
+        "references": references,
     }
-    try:
-        for line in sys.stdin:
-            question, *arguments = json.loads(line)
-            try:
-                answer = {"Ok": questions[question](*arguments)}
-            except Exception as error:
-                answer = {"Err": f"{type(error).__name__}: {error}"}
-            print(json.dumps(answer), file=answers)
-    finally:
-        bench.close()
+    serving.serve(bench.close, start=start, **{name: started(it) for name, it in questions.items()})
 
 
 if __name__ == "__main__":

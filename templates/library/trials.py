@@ -1,22 +1,19 @@
 """Calls to ttnn on mock chips. Each call is data, and runs in a child that may crash or hang."""
 
 import ast
+import contextlib
+import functools
 import itertools
-import multiprocessing
-import os
-import re
-import signal
-from multiprocessing.connection import Connection
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import chips
+import emitted
 import mock_chip
 import ttnn_api
+from serving import FOLDER, Json
 
-L1_SMALL_SIZE = 32768
-OPENING_SECONDS = 300
-
-Json = dict[str, Any]
+MakeTensor = Callable[[Json, Any], Any]
 
 
 def constant(spelling: str) -> Any:
@@ -57,19 +54,25 @@ def tensor(form: Json, device: Any) -> Any:
     return ttnn.allocate_tensor_on_device(shape, dtype, layout, device, memory_config(form))
 
 
-def argument(data: Any, device: Any) -> Any:
+def argument(data: Any, device: Any, make: MakeTensor) -> Any:
     if isinstance(data, list):
-        return [argument(item, device) for item in data]
+        return [argument(item, device, make) for item in data]
     if not isinstance(data, dict):
         return data
     ((kind, held),) = data.items()
     if kind == "tensor":
-        return tensor(held, device)
+        return make(held, device)
     if kind == "device":
         return device
     if kind == "memory_config":
         return memory_config(held)
     return constant(held) if kind == "library" else float(held)
+
+
+def prepared(call: Json, device: Any, make: MakeTensor = tensor) -> Callable[[], Any]:
+    arguments = [argument(item, device, make) for item in call["arguments"]]
+    keywords = {name: argument(item, device, make) for name, item in call["keywords"].items()}
+    return functools.partial(constant(call["function"]), *arguments, **keywords)
 
 
 def described(result: Any) -> Json:
@@ -89,112 +92,94 @@ def described(result: Any) -> Json:
     }
 
 
-def refusal(error: Exception) -> Json:
-    """ttnn's own words, and the place in its source that says them."""
-    text = re.split(r"backtrace:|Invoked with types", str(error))[0]
-    check, _, info = text.partition("\ninfo:\n")
-    found = re.match(r"TT_\w+ @ \S*?([\w.]+:\d+): (.*)", check, re.DOTALL)
-    reason = info.strip() or (found[2] if found else f"{type(error).__name__}: {check}")
-    if isinstance(error, TypeError) and "incompatible function arguments" in text:
-        reason = "no overload takes these arguments"
-    reason = " ".join(reason.replace("tt::tt_metal::", "").split())[:300]
-    return {"refused": {"reason": reason, "place": found[1] if found else reason}}
-
-
-def attempt(call: Json, device: Any) -> Json:
+@contextlib.contextmanager
+def without_kernels() -> Iterator[None]:
+    """Calls are validated and allocate as ever, but compile no kernel."""
     ttnn = ttnn_api.library()
+    ttnn.graph.begin_graph_capture(ttnn.graph.RunMode.NO_DISPATCH)
     try:
-        function = constant(call["function"])
-        arguments = [argument(item, device) for item in call["arguments"]]
-        keywords = {name: argument(item, device) for name, item in call["keywords"].items()}
-        # Validates and allocates as ever, but compiles no kernel.
-        ttnn.graph.begin_graph_capture(ttnn.graph.RunMode.NO_DISPATCH)
-        try:
-            given = function(*arguments, **keywords)
-            results = given if isinstance(given, list | tuple) else [given]
-            # Emitted code takes results from the front, so none counts after a `None`.
-            results = [*itertools.takewhile(lambda it: isinstance(it, ttnn.Tensor), results)]
-            return {"accepted": [*map(described, results)]}
-        finally:
-            # Before the capture ends, since only it knows these allocations.
-            given = results = ()
-            ttnn.graph.end_graph_capture()
-    except Exception as error:
-        return refusal(error)
+        yield
+    finally:
+        ttnn.graph.end_graph_capture()
 
 
-def work(pipe: Connection, scratch: Path, mesh: tuple[int, int]) -> None:
+def tensors_of(given: Any) -> list[Any]:
     ttnn = ttnn_api.library()
+    results = given if isinstance(given, list | tuple) else [given]
+    # Emitted code takes results from the front, so none counts after a `None`.
+    return [*itertools.takewhile(lambda it: isinstance(it, ttnn.Tensor), results)]
+
+
+def outputs(given: Any) -> list[Json]:
+    """Only the capture knows the allocations of `given`, so they must not outlive it."""
+    return [*map(described, tensors_of(given))]
+
+
+def refused(reason: str, place: str) -> Json:
+    return {"refused": {"reason": reason, "place": place}}
+
+
+def attempt(device: Any, _progress: emitted.Progress, call: Json) -> Json:
     try:
-        cluster = mock_chip.describe_cluster(scratch, mesh[0] * mesh[1])
-        os.environ[mock_chip.CLUSTER_VARIABLE] = str(cluster)
-        if mesh == (1, 1):
-            device = ttnn.open_device(device_id=0, l1_small_size=L1_SMALL_SIZE)
-        else:
-            ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D)
-            device = ttnn.open_mesh_device(ttnn.MeshShape(*mesh), l1_small_size=L1_SMALL_SIZE)
-        pipe.send(None)
+        function = prepared(call, device)
+        with without_kernels():
+            return {"accepted": outputs(function())}
     except Exception as error:
-        pipe.send(refusal(error)["refused"]["reason"])
-        return
-    while True:
-        pipe.send(attempt(pipe.recv(), device))
+        return refused(*chips.reason(error))
 
 
-class Chips:
-    """A child with an open mesh."""
+def dry_run(device: Any, progress: emitted.Progress, job: Json, dtypes: list[str]) -> Json:
+    ttnn = ttnn_api.library()
 
-    def __init__(self, scratch: Path, mesh: tuple[int, int]) -> None:
-        self.pipe, theirs = multiprocessing.Pipe()
-        self.child = os.fork()
-        if not self.child:
-            try:
-                self.pipe.close()
-                work(theirs, scratch, mesh)
-            finally:
-                os._exit(1)
-        theirs.close()
+    def make_input(_device: Any, shape: list[int], *arguments: Any) -> Any:
+        dtype, layout, config = arguments[-3:]
+        if config is None:
+            return ttnn.zeros(ttnn.Shape(shape), dtype, layout)
+        return ttnn.allocate_tensor_on_device(ttnn.Shape(shape), dtype, layout, device, config)
+
+    with without_kernels():
         try:
-            fault = self.answer(OPENING_SECONDS)
-        except ChildProcessError as error:
-            fault = str(error)
-        if fault:
-            raise RuntimeError(f"cannot open {mesh[0]}x{mesh[1]} mock chips: {fault}")
-
-    def answer(self, seconds: float) -> Any:
-        if not self.pipe.poll(seconds):
-            self.stop()
-            raise ChildProcessError(f"ttnn hangs: no answer in {seconds:g} s")
-        try:
-            return self.pipe.recv()
-        except EOFError:
-            code = os.waitstatus_to_exitcode(os.waitpid(self.child, 0)[1])
-            cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
-            raise ChildProcessError(f"ttnn crashes with {cause}") from None
-
-    def stop(self) -> None:
-        os.kill(self.child, signal.SIGKILL)
-        os.waitpid(self.child, 0)
+            found = outputs(emitted.call(job, device, progress, make_input=make_input))
+        except Exception as error:
+            return {"failed": chips.reason(error)[0]}
+    for index, (result, dtype) in enumerate(zip(found, dtypes, strict=True)):
+        if result["dtype"] != constant(dtype).name:
+            return {"failed": f"result {index} is {result['dtype']}, and not {dtype}"}
+    return {"results": []}
 
 
 class Bench:
     """Keeps each mesh open from one call to the next."""
 
-    def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch
-        self.open: dict[tuple[int, int], Chips] = {}
+    def __init__(self) -> None:
+        self.open: dict[tuple[chips.Mesh, str], chips.Chips] = {}
+
+    def chips(self, shape: list[int], arch: str) -> chips.Chips:
+        key = (shape[0], shape[1]), arch
+        if key not in self.open or not self.open[key].is_open():
+            cluster = mock_chip.describe_cluster(FOLDER, shape[0] * shape[1], arch)
+            self.open[key] = chips.Chips(key[0], {mock_chip.CLUSTER_VARIABLE: str(cluster)})
+        return self.open[key]
 
     def attempt(self, call: Json, seconds: float) -> Json:
-        mesh = tuple(call["mesh"])
-        if mesh not in self.open:
-            self.open[mesh] = Chips(self.scratch, mesh)
-        self.open[mesh].pipe.send(call)
         try:
-            return dict(self.open[mesh].answer(seconds))
-        except ChildProcessError as error:
-            del self.open[mesh]
-            return {"refused": {"reason": str(error), "place": str(error)}}
+            return dict(self.chips(call["mesh"], "wormhole").do(attempt, call, seconds=seconds))
+        except chips.Ended as ended:
+            return refused(str(ended), str(ended))
+
+    def dry_run(self, job: Json, dtypes: list[str], arch: str, seconds: float) -> Json:
+        try:
+            opened = self.chips(job["mesh"], arch)
+        except (RuntimeError, ValueError) as error:
+            if job["mesh"] == [1, 1]:
+                raise
+            return {"not_judged": str(error)}
+        try:
+            return dict(opened.do(dry_run, job, dtypes, seconds=seconds))
+        except chips.Ended as ended:
+            return {"failed": str(ended)}
 
     def close(self) -> None:
-        for chips in self.open.values():
-            chips.stop()
+        for opened in self.open.values():
+            if opened.is_open():
+                opened.stop()

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import torch
 
+from tools import descriptions, LLVM, ToolError, opc, run
+
+# isort: split
 import generic_mlir as mlir
 import torch_compare
-from tools import LLVM, ToolError, opc, run
 from torch_interpreter import Interpreter, ReferenceFailure, Value
 
 TO_LLVM = [
@@ -125,7 +127,7 @@ def outcomes(module: Path, folder: Path) -> dict[str, torch_compare.Outcome]:
     found = {}
     results = execute(module, functions, inputs, folder)
     for function, given, actual in zip(functions, inputs, results, strict=True):
-        interpreter = Interpreter(known, [1, 1])
+        interpreter = Interpreter(known, [1, 1], descriptions())
         expected = [value.shards[0] for value in interpreter.call(function, given)]
         found[function.name] = torch_compare.Outcome(actual, expected, interpreter.drew_random)
     return found

@@ -9,7 +9,7 @@ import torch
 
 import torch_compare
 from test_golden import assert_same_distribution, assert_same_values
-from tools import ROOT, in_parallel, opc, opc_path, run
+from tools import descriptions, ROOT, in_parallel, opc, opc_path, run
 from torch_interpreter import Interpreter
 
 
@@ -36,7 +36,7 @@ def test_ttir_cpu_agrees_with_pytorch(cpu_op, cases, tmp_path):
     for name, function in functions.items():
         inputs = torch_compare.saved_inputs(function, tmp_path / name)
         actual = script[name](*(value.shards[0].clone() for value in inputs))
-        interpreter = Interpreter(functions, [1, 1])
+        interpreter = Interpreter(functions, [1, 1], descriptions())
         expected = [value.shards[0] for value in interpreter.call(function, inputs)]
         check = assert_same_distribution if interpreter.drew_random else assert_same_values
         for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):

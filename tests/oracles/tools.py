@@ -1,17 +1,22 @@
 """Where the outside tools and the built compiler are, and how to run them."""
 
 import functools
+import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 LLVM = Path("/usr/lib/llvm-22/bin")
 FLATC = Path(sys.executable).parent / "flatc"
 WORKERS = len(os.sched_getaffinity(0))
+
+# The scripts here share the Python that Opsmith ships.
+sys.path += [str(ROOT / "templates/library"), str(ROOT / "backend/python")]
 
 
 class ToolError(Exception):
@@ -38,6 +43,13 @@ def opc_path() -> Path:
 def opsmith_path() -> Path:
     run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug/opsmith"
+
+
+@functools.cache
+def descriptions() -> dict[str, dict[str, Any]]:
+    """What the generator says of each op, by the op's name with its dialect."""
+    files = (ROOT / "generated/tests/torch").glob("*.json")
+    return {facts["op"]: facts for facts in (json.loads(file.read_text()) for file in files)}
 
 
 def opc(*arguments: str | Path, stdin: str | None = None) -> str:

@@ -14,8 +14,10 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 
+from tools import descriptions, ToolError, opc
+
+# isort: split
 import generic_mlir as mlir
-from tools import ToolError, opc
 from torch_interpreter import Interpreter, ReferenceFailure, Value
 
 
@@ -75,7 +77,7 @@ def saved_outputs(function: mlir.Function, folder: Path) -> list[Value]:
 
 def replay(functions: dict[str, mlir.Function], function: mlir.Function, folder: Path) -> Outcome:
     """Runs in PyTorch what `execute` left in `folder`."""
-    interpreter = Interpreter(functions, saved_mesh(function, folder))
+    interpreter = Interpreter(functions, saved_mesh(function, folder), descriptions())
     expected = interpreter.call(function, saved_inputs(function, folder))
     return Outcome(
         [torch.stack(value.shards) for value in saved_outputs(function, folder)],

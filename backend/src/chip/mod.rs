@@ -54,6 +54,16 @@ pub enum Reply {
     Failed(String),
 }
 
+impl Reply {
+    fn read(self, python: &Python, placed: impl Fn(String) -> Error) -> Result<Result<Vec<MeshTensor>, Halt>> {
+        Ok(match self {
+            Self::Results(files) => Ok(python.take(&files)?),
+            Self::NotJudged(cause) => Err(Halt::NotJudged(placed(cause))),
+            Self::Failed(cause) => Err(Halt::Failed(placed(cause))),
+        })
+    }
+}
+
 impl Halt {
     pub fn into_error(self) -> Error {
         match self {
@@ -105,18 +115,19 @@ pub fn ask_for_run(
         Some(op) => error!("in '{}': {cause}", op.name).at(op.location.position),
         None => Error::new(cause),
     };
-    Ok(match reply {
-        Reply::Results(files) => Ok(python.take(&files)?),
-        Reply::NotJudged(cause) => Err(Halt::NotJudged(placed(cause))),
-        Reply::Failed(cause) => Err(Halt::Failed(placed(cause))),
-    })
+    Reply::read(reply, python, placed)
 }
 
 impl Chip {
     /// Refuses any chip but the `wanted` one.
     pub fn open(python: &Path, wanted: Option<Arch>, seconds: u32) -> Result<Self> {
+        Self::open_with(KERNELS, python, wanted, seconds)
+    }
+
+    /// `service` must answer `describe` as [`KERNELS`] does.
+    pub fn open_with(service: Service, python: &Path, wanted: Option<Arch>, seconds: u32) -> Result<Self> {
         ensure!(is_present(), "{NO_CHIP}: {HOW_TO_GET}, which says where ttsim comes from");
-        let mut python = KERNELS.connect(python)?;
+        let mut python = service.connect(python)?;
         let (arch, title): (String, String) =
             python.ask(&json!(["describe", cache_folder().join("kernels")]))?;
         let arch: Arch = arch.parse().map_err(|cause| error!("the chip is {arch}: {cause}"))?;
@@ -124,6 +135,13 @@ impl Chip {
             ensure!(wanted == arch, "the chip is {arch} ({title}), and not {wanted}");
         }
         Ok(Self { python, arch, title, seconds })
+    }
+
+    /// Has a service that answers `call` make one.
+    pub fn call(&mut self, call: &Value, inputs: &[MeshTensor]) -> Result<Result<Vec<MeshTensor>, Halt>> {
+        let question = json!(["call", call, self.python.put(inputs)?, self.seconds]);
+        let reply: Reply = self.python.ask(&question)?;
+        reply.read(&self.python, Error::new)
     }
 
     /// `padding` fills the tiles of each input past its edges, in place of zeros.

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod call;
+mod calls;
 mod cpp;
 mod cpu_call;
 mod names;
@@ -16,6 +17,7 @@ mod text;
 mod torch;
 
 pub use call::{Arg, CppType, Language, LibraryCall, Param, Returns};
+pub use calls::calls;
 pub use cpp::{KEYWORDS as CPP_KEYWORDS, cpp, cpp_names};
 pub use cpu_call::torch_dtype;
 pub use names::Names;

@@ -20,16 +20,21 @@ pub(super) fn in_form(ty: &TensorType, form: Form) -> TensorType {
 /// The first op on the way from one form to another, and the form that it gives.
 ///
 /// Dtypes change in tiles on the device, and neither dtypes nor tiling change while sharded.
+/// Only the host can pad bytes to tiles.
 pub(super) fn next_step((dtype, layout): Form, wanted: Form) -> Option<(&'static str, Form)> {
     let moved = |name, memory| Some((name, (dtype, Layout { memory, ..layout })));
     let tiled = wanted.1.tiled || dtype != wanted.0;
     let must_compute = dtype != wanted.0 || layout.tiled != tiled;
+    let retiled = Some((TO_LAYOUT, (dtype, Layout { tiled, ..layout })));
+    let retiles_bytes = dtype == DType::Ui8 && layout.tiled != tiled;
     match (layout.memory, wanted.1.memory) {
+        (Memory::Host, _) if retiles_bytes => retiled,
+        _ if retiles_bytes => moved(FROM_DEVICE, Memory::Host),
         (Memory::Host, to) if to != Memory::Host || dtype != wanted.0 => {
             moved(TO_DEVICE, Memory::Dram)
         }
         (Memory::HeightSharded { .. }, _) if must_compute => moved(TO_MEMORY_CONFIG, Memory::Dram),
-        _ if layout.tiled != tiled => Some((TO_LAYOUT, (dtype, Layout { tiled, ..layout }))),
+        _ if layout.tiled != tiled => retiled,
         _ if dtype != wanted.0 => Some((TYPECAST, (wanted.0, layout))),
         (from, to) if from == to => None,
         (_, Memory::Host) => moved(FROM_DEVICE, Memory::Host),

@@ -188,11 +188,21 @@ impl<'a, 'v> Lowering<'a, 'v> {
             return Ok(self.nested(&g, &[x], &[nonzero], &[&TensorType::new(ty.shape, dtype)])?[0]);
         }
         // The kernel that gives a ui8 wraps by itself.
-        let x = match is_narrow(dtype) && dtype != DType::Ui8 && !holds(dtype, x.dtype) {
-            true => self.wrapped(x, dtype)?,
-            false => x,
+        let x = match dtype {
+            DType::Ui8 => x,
+            DType::Ui32 if x.dtype.is_float() => self.as_signed(x)?,
+            _ if is_narrow(dtype) && !holds(dtype, x.dtype) => self.wrapped(x, dtype)?,
+            _ => x,
         };
         Ok(Lowered { value: self.settled(Lowered { dtype, ..x })?, dtype })
+    }
+
+    /// The i32 with the bits of the float `x` as a ui32. The kernel would make a negative one 0.
+    fn as_signed(&mut self, x: Lowered) -> Result<Lowered> {
+        let (g, ty) = (Graph::on_mesh(self.mesh), self.logical_type(x)?);
+        let float = g.input(&ty);
+        let word = g.cast(g.select(g.ge(float, 2f64.powi(31)), float - 2f64.powi(32), float), DType::I32);
+        Ok(self.nested(&g, &[x], &[word], &[&TensorType::new(ty.shape, DType::I32)])?[0])
     }
 
     /// A 32-bit integer with the value that `x` has in the narrow `dtype`.
@@ -244,7 +254,7 @@ fn may_overflow(node: &Node, op: &OpState<Lowered>) -> bool {
 }
 
 /// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it
-/// can, since such a constant stands for "no bound".
+/// can. `wide_constants` has made sure that no op can tell.
 pub(super) fn saturated(catalogue: &Catalogue, value: Number, dtype: DType) -> Number {
     match (value, (catalogue.device_dtype)(dtype)) {
         (Number::Int(value), held) if held.is_int() => {

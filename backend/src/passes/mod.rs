@@ -14,6 +14,7 @@ mod lowering;
 mod outline;
 mod result_dtypes;
 mod transfers;
+mod wide_constants;
 mod workaround;
 mod wrap;
 

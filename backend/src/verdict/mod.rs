@@ -123,7 +123,8 @@ impl<'a> Golden<'a> {
         let (program, catalogue) = (&self.program.inlined()?, self.catalogue);
         let mut rounding = Rounding { program, catalogue, is_on_device, seed: 0 };
         for _ in 0..MAX_SAMPLES {
-            let samples = rounding.sample(&self.inputs)?;
+            // Other rounding may take an index that is worked out in floats out of its range.
+            let Ok(samples) = rounding.sample(&self.inputs) else { continue };
             for part in &mut *parts {
                 let sample = &samples[part.result];
                 part.take_history(sample.history);
@@ -154,7 +155,7 @@ impl<'a> Part<'a> {
 
     fn take_history(&mut self, history: History) {
         self.history = history;
-        let may_flush = history.was_bf16 || !self.is_exact();
+        let may_flush = history.was_bf16 || history.was_bits || !self.is_exact();
         self.differences.excuse(|&Difference { actual, expected, .. }| {
             let is_flushed = actual == 0.0 && expected.abs() < f32::MIN_POSITIVE.into();
             may_flush && is_flushed || history.was_bf16 && expected.is_nan() && actual.is_infinite()

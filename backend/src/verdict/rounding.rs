@@ -20,6 +20,8 @@ pub(super) struct History {
     pub is_random: bool,
     /// Whether it was held in bf16, in which the device has no NaN and no subnormals.
     pub was_bf16: bool,
+    /// Whether it was read from bits, of which the device cannot make a subnormal.
+    pub was_bits: bool,
 }
 
 #[derive(Clone)]
@@ -43,6 +45,7 @@ impl History {
             precision: self.precision.or_coarser(other.precision),
             is_random: self.is_random || other.is_random,
             was_bf16: self.was_bf16 || other.was_bf16,
+            was_bits: self.was_bits || other.was_bits,
         }
     }
 }
@@ -87,6 +90,7 @@ impl Rounding<'_> {
         history.is_random |=
             used.iter().any(|it| matches!(it.node().primitive, Primitive::Random { .. }));
         history.was_bf16 |= dtypes.contains(&DType::Bf16);
+        history.was_bits |= used.iter().any(|it| matches!(it.node().primitive, Primitive::Bitcast));
         let computes = used.iter().any(|it| it.node().rounds());
 
         let given = used.iter().take_while(|it| it.id() < inputs.len()).map(|it| it.dtype());

@@ -120,6 +120,33 @@ impl<'g> Semantics<'g> for AdamwOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { param, grad, exp_avg, exp_avg_sq, max_exp_avg_sq, .. } = *self;
         ensure!(
+            param.dtype().is_float(),
+            "param must have a float dtype, not {}",
+            param.dtype(),
+        );
+        ensure!(
+            grad.dtype().is_float(),
+            "grad must have a float dtype, not {}",
+            grad.dtype(),
+        );
+        ensure!(
+            exp_avg.dtype().is_float(),
+            "exp_avg must have a float dtype, not {}",
+            exp_avg.dtype(),
+        );
+        ensure!(
+            exp_avg_sq.dtype().is_float(),
+            "exp_avg_sq must have a float dtype, not {}",
+            exp_avg_sq.dtype(),
+        );
+        if let Some(max_exp_avg_sq) = max_exp_avg_sq {
+            ensure!(
+                max_exp_avg_sq.dtype().is_float(),
+                "max_exp_avg_sq must have a float dtype, not {}",
+                max_exp_avg_sq.dtype(),
+            );
+        }
+        ensure!(
             meta::all(&[grad, exp_avg, exp_avg_sq], |x| Ok(x.shape() == param.shape()))?,
             "grad {:?}, exp_avg {:?} and exp_avg_sq {:?} must have the shape of param, {:?}",
             grad.shape(),

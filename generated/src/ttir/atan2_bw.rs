@@ -69,9 +69,13 @@ impl<'g> Semantics<'g> for Atan2BwOp<Traced<'g>> {
         Ok(())
     }
 
-    fn formula(&self, _g: &'g Graph) -> Result<Vec<Traced<'g>>> {
+    fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { grad, lhs, rhs } = *self;
-        let scaled = grad / (lhs * lhs + rhs * rhs);
+        let scaled = g.select(
+            g.and(g.eq(lhs, 0), g.eq(rhs, 0)),
+            0.0,
+            grad / (lhs * lhs + rhs * rhs),
+        );
         Ok(vec![scaled * rhs, -scaled * lhs])
     }
 }

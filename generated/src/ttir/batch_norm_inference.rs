@@ -87,6 +87,11 @@ impl<'g> Semantics<'g> for BatchNormInferenceOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { operand, scale, offset, mean, variance, .. } = *self;
         ensure!(
+            operand.dtype().is_float(),
+            "operand must have a float dtype, not {}",
+            operand.dtype(),
+        );
+        ensure!(
             2 <= operand.rank() && operand.rank() <= 5,
             "operand must have a rank from 2 to 5, not {}",
             operand.rank(),

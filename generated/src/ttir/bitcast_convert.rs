@@ -83,6 +83,24 @@ impl<'g> Lower<'g> for BitcastConvertOp<Traced<'g>> {
             bail!(
                 "the device holds f16 and f64 in other formats, so the bits of {from} cannot be read as {to}",
             );
+        } else if to == DType::F32 {
+            let word = g.cast(input, DType::I32);
+            let (power, fraction) = (
+                backend::call_one(
+                    g,
+                    ttnn::BitcastConvertOp {
+                        input: word & -meta::shl(1, 23)?,
+                        result_dtype: DType::F32,
+                    },
+                )?,
+                word & (meta::shl(1, 23)? - 1),
+            );
+            let output = g.select(
+                g.gt(word & 2147483647, 2139095040),
+                f64::NAN,
+                power * (g.cast(fraction, DType::F32) * f64::powf(0.5, 23.0) + 1.0),
+            );
+            Ok(vec![output])
         } else if meta::bits(to) >= 32
             || meta::all(
                 &[from, to],

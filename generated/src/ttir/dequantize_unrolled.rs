@@ -60,7 +60,17 @@ impl<T: Copy> Op<T> for DequantizeUnrolledOp<T> {
 
 impl<'g> Semantics<'g> for DequantizeUnrolledOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { input, result_dtype, .. } = *self;
+        let Self { input, scale, zero_point, result_dtype, .. } = *self;
+        ensure!(
+            scale.dtype().is_float(),
+            "scale must have a float dtype, not {}",
+            scale.dtype(),
+        );
+        ensure!(
+            zero_point.dtype().is_int(),
+            "zero_point must have an integer dtype, not {}",
+            zero_point.dtype(),
+        );
         ensure!(
             result_dtype.is_float(),
             "result must have a float dtype, not {result_dtype}",
@@ -146,7 +156,8 @@ impl<'g> Lower<'g> for DequantizeUnrolledOp<Traced<'g>> {
             if let Some(axis) = axis { input.shape().at(axis)? } else { 1 },
         ];
         if input.rank() <= 0 || scale.shape() != one_each
-            || zero_point.shape() != one_each || input.dtype() == DType::Ui32
+            || zero_point.shape() != one_each
+            || meta::any(&[input, zero_point], |x| Ok(x.dtype() == DType::Ui32))?
         {
             return self.formula(g);
         }

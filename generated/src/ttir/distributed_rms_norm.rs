@@ -63,6 +63,18 @@ impl<T: Copy> Op<T> for DistributedRmsNormOp<T> {
 impl<'g> Semantics<'g> for DistributedRmsNormOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, residual, .. } = *self;
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
+        if let Some(residual) = residual {
+            ensure!(
+                residual.dtype().is_float(),
+                "residual must have a float dtype, not {}",
+                residual.dtype(),
+            );
+        }
         let cluster_axis = Int::from(self.cluster_axis);
         ensure!(
             cluster_axis == 0 || cluster_axis == 1,

@@ -74,13 +74,23 @@ impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
             if input.dtype().is_float() { g.cast(input, DType::I32) } else { input },
             &[count, 1],
         );
-        let zeros = g.cast(g.full(&weight.shape(), Number::Int(0)), in_gradient.dtype());
-        let output = g.put(
-            zeros,
-            g.expand(at, &[count, width]),
-            g.reshape(in_gradient, &[count, width]),
-            0,
-            Combine::Sum,
+        let rows = g.reshape(
+            if in_gradient.dtype().is_float() {
+                g.cast(in_gradient, DType::F32)
+            } else {
+                in_gradient
+            },
+            &[count, width],
+        );
+        let output = g.cast(
+            g.put(
+                g.cast(g.full(&weight.shape(), Number::Int(0)), rows.dtype()),
+                g.expand(at, &[count, width]),
+                rows,
+                0,
+                Combine::Sum,
+            ),
+            in_gradient.dtype(),
         );
         Ok(vec![output])
     }
@@ -89,14 +99,36 @@ impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
 impl<'g> Lower<'g> for EmbeddingBackwardOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, in_gradient } = *self;
-        if in_gradient.dtype() != DType::Bf16 {
+        let (count, width) = (meta::product(&input.shape())?, weight.shape().at(1)?);
+        if in_gradient.dtype() != DType::Bf16 || count > 4096 {
             return self.formula(g);
         }
-        let (count, width) = (meta::product(&input.shape())?, weight.shape().at(1)?);
+        let named = g.reshape(g.cast(input, DType::I32), &[count, 1]);
+        let is_same = g.eq(named, g.reshape(named, &[1, count]));
+        let is_first = g.eq(
+            g.reduce(
+                g.cast(
+                    is_same
+                        & g.lt(g.iota(&[1, count], 1), g.iota(&[count, 1], 0)),
+                    DType::Bf16,
+                ),
+                &[1],
+                Combine::Max,
+            ),
+            0,
+        );
+        let sums = g.contract(
+            g.cast(is_same & is_first, DType::Bf16),
+            g.reshape(in_gradient, &[count, width]),
+            &[],
+            &[1],
+            &[],
+            &[0],
+        );
         let spare = meta::ceil_div(count, 32)? * 32 - count;
         let at = g.pad(g.reshape(input, &[1, 1, 1, count]), 3, 0, spare, Number::Int(0));
         let rows = g.pad(
-            g.reshape(in_gradient, &[1, 1, count, width]),
+            g.reshape(g.cast(sums, DType::Bf16), &[1, 1, count, width]),
             2,
             0,
             spare,

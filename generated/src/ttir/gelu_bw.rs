@@ -4,6 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, Op, OpState, Result, codec, ensure};
 use sim::{Graph, Traced, meta};
 
@@ -118,7 +119,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.0,
+                absolute: 0.000002,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<GeluBwOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

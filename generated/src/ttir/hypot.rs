@@ -39,8 +39,14 @@ impl<T: Copy> Op<T> for HypotOp<T> {
 impl<'g> Semantics<'g> for HypotOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { lhs, rhs } = *self;
-        let (a, b) = (1.0 * lhs, 1.0 * rhs);
-        Ok(vec![g.sqrt(a * a + b * b)])
+        let longer = g.max(g.abs(1.0 * lhs), g.abs(1.0 * rhs));
+        let scale = g.select(
+            g.gt(longer, f64::powf(2.0, 60.0)),
+            f64::powf(2.0, -70.0),
+            g.select(g.lt(longer, f64::powf(2.0, -60.0)), f64::powf(2.0, 90.0), 1.0),
+        );
+        let (a, b) = (lhs * scale, rhs * scale);
+        Ok(vec![g.sqrt(a * a + b * b) * (1.0 / scale)])
     }
 }
 
@@ -50,8 +56,21 @@ impl<'g> Lower<'g> for HypotOp<Traced<'g>> {
         if lhs.dtype() != rhs.dtype() || !lhs.dtype().is_float() {
             return self.formula(g);
         }
-        let op = ttnn::HypotOp { lhs, rhs };
-        Ok(vec![backend::call_one(g, op)?])
+        let longer = g.max(g.abs(1.0 * lhs), g.abs(1.0 * rhs));
+        let scale = g.select(
+            g.gt(longer, f64::powf(2.0, 60.0)),
+            f64::powf(2.0, -70.0),
+            g.select(g.lt(longer, f64::powf(2.0, -60.0)), f64::powf(2.0, 90.0), 1.0),
+        );
+        let (a, b) = (lhs * scale, rhs * scale);
+        let output = backend::call_one(
+            g,
+            ttnn::HypotOp {
+                lhs: g.cast(a, lhs.dtype()),
+                rhs: g.cast(b, lhs.dtype()),
+            },
+        )? * (1.0 / scale);
+        Ok(vec![output])
     }
 }
 

@@ -4,7 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result};
+use ir::{Arity, DType, Op, OpState, Result};
 use sim::{Dynamic, Graph, Traced};
 
 const NAME: &str = "ttir.logical_not";
@@ -45,8 +45,12 @@ impl<'g> Semantics<'g> for LogicalNotOp<Traced<'g>> {
 impl<'g> Lower<'g> for LogicalNotOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        let op = ttnn::LogicalNotOp { input };
-        Ok(vec![backend::call_one(g, op)?])
+        if input.dtype() == DType::F32 {
+            Ok(vec![g.eq(input, 0)])
+        } else {
+            let op = ttnn::LogicalNotOp { input };
+            Ok(vec![backend::call_one(g, op)?])
+        }
     }
 }
 

@@ -146,8 +146,16 @@ impl<T: Copy> Op<T> for MoeComputeOp<T> {
 
 impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { tilize_input_tensor, w0, bias_0, bias_1, bias_2, .. } = *self;
+        let Self { tilize_input_tensor, w0, w1, w2, bias_0, bias_1, bias_2, .. } = *self;
+        ensure!(
+            tilize_input_tensor.dtype().is_float(),
+            "tilize_input_tensor must have a float dtype, not {}",
+            tilize_input_tensor.dtype(),
+        );
+        ensure!(w0.dtype().is_float(), "w0 must have a float dtype, not {}", w0.dtype());
         ensure!(w0.rank() == 4, "w0 must have rank 4, not {}", w0.rank());
+        ensure!(w1.dtype().is_float(), "w1 must have a float dtype, not {}", w1.dtype());
+        ensure!(w2.dtype().is_float(), "w2 must have a float dtype, not {}", w2.dtype());
         let output_height_shard_dim = Int::from(self.output_height_shard_dim);
         ensure!(
             output_height_shard_dim >= 1,

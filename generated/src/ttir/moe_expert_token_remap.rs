@@ -65,6 +65,11 @@ impl<'g> Semantics<'g> for MoeExpertTokenRemapOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { topk_tensor, expert_mapping, expert_metadata, .. } = *self;
         ensure!(
+            topk_tensor.dtype().is_float(),
+            "topk_tensor must have a float dtype, not {}",
+            topk_tensor.dtype(),
+        );
+        ensure!(
             topk_tensor.rank() == 4,
             "topk_tensor must have rank 4, not {}",
             topk_tensor.rank(),

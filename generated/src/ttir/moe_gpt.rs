@@ -142,11 +142,33 @@ impl<T: Copy> Op<T> for MoeGptOp<T> {
 
 impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { expert_indices, expert_scores, w0_w1_tensor, w2_tensor, .. } = *self;
+        let Self {
+            input_tensor,
+            expert_indices,
+            expert_scores,
+            w0_w1_tensor,
+            w2_tensor,
+            ..
+        } = *self;
+        ensure!(
+            input_tensor.dtype().is_float(),
+            "input_tensor must have a float dtype, not {}",
+            input_tensor.dtype(),
+        );
+        ensure!(
+            w0_w1_tensor.dtype().is_float(),
+            "w0_w1_tensor must have a float dtype, not {}",
+            w0_w1_tensor.dtype(),
+        );
         ensure!(
             w0_w1_tensor.rank() == 6,
             "w0_w1_tensor must have rank 6, not {}",
             w0_w1_tensor.rank(),
+        );
+        ensure!(
+            w2_tensor.dtype().is_float(),
+            "w2_tensor must have a float dtype, not {}",
+            w2_tensor.dtype(),
         );
         ensure!(
             w2_tensor.rank() == 6,

@@ -91,7 +91,10 @@ impl<'g> Lower<'g> for PadOp<Traced<'g>> {
             |axis| padding.at(2 * axis),
         )?;
         if !meta::all(&padding, |amount| Ok(amount >= 0))? || meta::sum(&padding) <= 0
-            || !input.dtype().is_float() && (!(value >= 0.0) || !(value < 16777216.0))
+            || input.dtype().is_bool() && value != 0.0 && value != 1.0
+            || !input.dtype().is_float()
+                && (!(value >= 0.0) || !(value < 16777216.0)
+                    || value != f64::floor(value))
             || meta::sum(&lows) != 0 && value != 0.0 && input.dtype().is_float()
                 && input.dtype() != DType::Bf16
             || meta::sum(&lows) != 0
@@ -171,6 +174,7 @@ pub(crate) fn implement_pad<'g>(
         x.dtype() == DType::Bf16 || low == 0 || Number::to_f64(value) == 0.0
     } else {
         Number::to_f64(value) >= 0.0 && Number::to_f64(value) < 16777216.0
+            && Number::to_f64(value) == meta::float(Number::to_int(value))
     };
     if is_exact
         && (low == 0 || x.shape().at(-1)? + amounts.at(-2)? + amounts.at(-1)? <= 100000)

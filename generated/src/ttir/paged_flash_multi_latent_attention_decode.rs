@@ -94,7 +94,16 @@ impl<T: Copy> Op<T> for PagedFlashMultiLatentAttentionDecodeOp<T> {
 
 impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { query, key, value, page_table, attention_mask, cur_pos_tensor, .. } = *self;
+        let Self {
+            query,
+            key,
+            value,
+            page_table,
+            attention_mask,
+            cur_pos_tensor,
+            attention_sink,
+            ..
+        } = *self;
         ensure!(
             query.dtype().is_float(),
             "query must have a float dtype, not {}",
@@ -115,6 +124,20 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             "page_table must have rank 2, not {}",
             page_table.rank(),
         );
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.dtype().is_float(),
+                "attention_mask must have a float dtype, not {}",
+                attention_mask.dtype(),
+            );
+        }
+        if let Some(attention_sink) = attention_sink {
+            ensure!(
+                attention_sink.dtype().is_float(),
+                "attention_sink must have a float dtype, not {}",
+                attention_sink.dtype(),
+            );
+        }
         let head_dim_v = Int::from(self.head_dim_v);
         ensure!(head_dim_v >= 1, "head_dim_v must be at least 1, not {head_dim_v}");
         ensure!(

@@ -111,6 +111,7 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             page_table,
             attention_mask,
             cur_pos_tensor,
+            attention_sink,
             is_causal,
             ..
         } = *self;
@@ -141,6 +142,13 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             "page_table must have rank 2, not {}",
             page_table.rank(),
         );
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.dtype().is_float(),
+                "attention_mask must have a float dtype, not {}",
+                attention_mask.dtype(),
+            );
+        }
         if let Some(cur_pos_tensor) = cur_pos_tensor {
             ensure!(
                 cur_pos_tensor.dtype().is_int(),
@@ -153,6 +161,13 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 cur_pos_tensor.rank() == 1,
                 "cur_pos_tensor must have rank 1, not {}",
                 cur_pos_tensor.rank(),
+            );
+        }
+        if let Some(attention_sink) = attention_sink {
+            ensure!(
+                attention_sink.dtype().is_float(),
+                "attention_sink must have a float dtype, not {}",
+                attention_sink.dtype(),
             );
         }
         ensure!(

@@ -5,7 +5,7 @@
 use crate::{ttir, ttnn};
 use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result};
-use sim::{Dynamic, Graph, Traced, meta};
+use sim::{Dynamic, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttir.pow";
 const OPERANDS: [Arity; 2] = [Arity::One, Arity::One];
@@ -49,24 +49,23 @@ impl<'g> Lower<'g> for PowOp<Traced<'g>> {
         if !lhs.dtype().same_values(rhs.dtype()) {
             return self.formula(g);
         }
-        if lhs.dtype().is_float() {
-            let op = ttnn::PowTensorOp { lhs, rhs };
+        if lhs.dtype().is_float() || rhs.dtype().is_float() {
+            let to = meta::promote(lhs.dtype(), rhs.dtype());
+            let op = ttnn::PowTensorOp {
+                lhs: g.cast(lhs, to),
+                rhs: g.cast(rhs, to),
+            };
             Ok(vec![backend::call_one(g, op)?])
         } else {
             let (base, exponent) = (g.cast(lhs, DType::I32), g.cast(rhs, DType::I32));
-            let steps = g.select(
-                g.or(g.lt(exponent, 0), g.gt(exponent, 31)),
-                30 + (exponent & 1),
-                exponent,
-            );
             let (power, _) = meta::fold(
-                &meta::range(1, 5)?,
-                (g.select(steps & 1, base, 1), base),
+                &meta::range(1, Int::min(meta::bits(rhs.dtype()), 30))?,
+                (g.select(g.ne(exponent & 1, 0), base, 1), base),
                 |state_, bit| {
                     let square = state_.1 * state_.1;
                     Ok((
                         g.select(
-                            steps & meta::shl(1, bit)?,
+                            g.ne(exponent & meta::shl(1, bit)?, 0),
                             state_.0 * square,
                             state_.0,
                         ),
@@ -74,8 +73,22 @@ impl<'g> Lower<'g> for PowOp<Traced<'g>> {
                     ))
                 },
             )?;
-            let output = g.select(g.and(g.lt(exponent, 0), g.ne(g.abs(base), 1)), 0, power);
-            Ok(vec![output])
+            let is_vanishing = if rhs.dtype().is_unsigned() {
+                g.and(g.ne(exponent & -32, 0), g.eq(base & 1, 0))
+            } else {
+                g.or(
+                    g.and(g.ge(exponent, 32), g.eq(base & 1, 0)),
+                    g.and(
+                        g.lt(exponent, 0),
+                        if lhs.dtype().is_unsigned() {
+                            g.ne(base, 1)
+                        } else {
+                            g.ne(g.abs(base), 1)
+                        },
+                    ),
+                )
+            };
+            Ok(vec![g.select(is_vanishing, 0, power)])
         }
     }
 }

@@ -65,11 +65,21 @@ impl<T: Copy> Op<T> for QuantizeUnrolledOp<T> {
 
 impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { input, result_dtype, .. } = *self;
+        let Self { input, scale, zero_point, result_dtype, .. } = *self;
         ensure!(
             input.dtype().is_float(),
             "input must have a float dtype, not {}",
             input.dtype(),
+        );
+        ensure!(
+            scale.dtype().is_float(),
+            "scale must have a float dtype, not {}",
+            scale.dtype(),
+        );
+        ensure!(
+            zero_point.dtype().is_int(),
+            "zero_point must have an integer dtype, not {}",
+            zero_point.dtype(),
         );
         let axis = self.axis.map(Int::from);
         if let Some(axis) = axis {
@@ -161,7 +171,7 @@ impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
 
 impl<'g> Lower<'g> for QuantizeUnrolledOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self { input, scale, zero_point, result_dtype, .. } = *self;
+        let Self { input, scale, zero_point, .. } = *self;
         let result_quantization = self.result_quantization.clone();
         let axis = self.axis.map(Int::from);
         let one_each = vec![
@@ -172,21 +182,23 @@ impl<'g> Lower<'g> for QuantizeUnrolledOp<Traced<'g>> {
         )?;
         if input.rank() <= 0 || scale.shape() != one_each
             || zero_point.shape() != one_each || high >= meta::shl(1, 31)?
+            || zero_point.dtype() == DType::Ui32
         {
             return self.formula(g);
         }
-        let held = if result_dtype == DType::Ui8 { DType::Ui8 } else { DType::Si32 };
+        let along = meta::map(
+            &meta::range(0, input.rank())?,
+            |each| if axis == Some(each) { Ok(-1) } else { Ok(1) },
+        )?;
         let op = ttnn::QuantizeOp {
-            input,
-            scale,
+            input: g.round(input / g.reshape(scale, &along)),
+            scale: g.full(&one_each, Number::Float(1.0)),
             zero_point,
             axis: self.axis,
-            result_dtype: held,
+            result_dtype: DType::Si32,
         };
         let steps = backend::call_one(g, op)?;
-        if low == Number::to_int(meta::lowest(held))
-            && high == Number::to_int(meta::highest(held))
-        {
+        if low == -meta::shl(1, 31)? && high == meta::shl(1, 31)? - 1 {
             Ok(vec![steps])
         } else {
             Ok(vec![g.clamp(steps, low, high)])

@@ -84,7 +84,10 @@ impl<'g> Semantics<'g> for RandOp {
 impl<'g> Lower<'g> for RandOp {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let result_dtype = self.result_dtype;
-        if !result_dtype.is_float() {
+        let low = f64::from(self.low);
+        let high = f64::from(self.high);
+        if !result_dtype.is_float() || !(low > -f64::INFINITY) || !(high < f64::INFINITY)
+        {
             return self.formula(g);
         }
         let op = ttnn::RandOp {

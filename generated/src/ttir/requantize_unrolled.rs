@@ -91,7 +91,27 @@ impl<T: Copy> Op<T> for RequantizeUnrolledOp<T> {
 
 impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let input = self.input;
+        let Self { input, in_scale, in_zero_point, out_scale, out_zero_point, .. } = *self;
+        ensure!(
+            in_scale.dtype().is_float(),
+            "in_scale must have a float dtype, not {}",
+            in_scale.dtype(),
+        );
+        ensure!(
+            in_zero_point.dtype().is_int(),
+            "in_zero_point must have an integer dtype, not {}",
+            in_zero_point.dtype(),
+        );
+        ensure!(
+            out_scale.dtype().is_float(),
+            "out_scale must have a float dtype, not {}",
+            out_scale.dtype(),
+        );
+        ensure!(
+            out_zero_point.dtype().is_int(),
+            "out_zero_point must have an integer dtype, not {}",
+            out_zero_point.dtype(),
+        );
         let axis = self.axis.map(Int::from);
         if let Some(axis) = axis {
             ensure!(
@@ -209,7 +229,11 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
         let [low, high] = meta::unpack(
             &meta::storage_range(&meta::unwrap(result_quantization.clone())?),
         )?;
-        if input.rank() <= 0 || input.dtype() == DType::Ui32 || high >= meta::shl(1, 31)?
+        if input.rank() <= 0
+            || meta::any(
+                &[input, in_zero_point, out_zero_point],
+                |x| Ok(x.dtype() == DType::Ui32),
+            )? || high >= meta::shl(1, 31)?
             || !meta::all(
                 &[in_scale, in_zero_point, out_scale, out_zero_point],
                 |given| Ok(given.shape() == one_each),
@@ -217,11 +241,29 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
         {
             return self.formula(g);
         }
+        let along = meta::map(
+            &meta::range(0, input.rank())?,
+            |each| if axis == Some(each) { Ok(-1) } else { Ok(1) },
+        )?;
+        let value = (g.cast(input, DType::F32) - g.reshape(in_zero_point, &along))
+            * g.reshape(in_scale, &along);
+        let whole = g.cast(
+            g.clamp(
+                g.round(value / g.reshape(out_scale, &along)),
+                -meta::shl(1, 31)?,
+                meta::shl(1, 31)? - 128,
+            ),
+            DType::Si32,
+        );
+        let (one, zero) = (
+            g.full(&one_each, Number::Float(1.0)),
+            g.cast(g.full(&one_each, Number::Int(0)), DType::Si32),
+        );
         let op = ttnn::RequantizeOp {
-            input,
-            in_scale,
-            in_zero_point,
-            out_scale,
+            input: whole,
+            in_scale: one,
+            in_zero_point: zero,
+            out_scale: one,
             out_zero_point,
             axis: self.axis,
             result_dtype: DType::Si32,

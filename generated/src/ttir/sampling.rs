@@ -76,15 +76,26 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input_values, input_indices, k, p, temp, .. } = *self;
         ensure!(
+            input_values.dtype().is_float(),
+            "input_values must have a float dtype, not {}",
+            input_values.dtype(),
+        );
+        ensure!(
             input_values.rank() == 2,
             "input_values must have rank 2, not {}",
             input_values.rank(),
+        );
+        ensure!(
+            input_indices.dtype().is_int(),
+            "input_indices must have an integer dtype, not {}",
+            input_indices.dtype(),
         );
         ensure!(
             input_indices.rank() == 2,
             "input_indices must have rank 2, not {}",
             input_indices.rank(),
         );
+        ensure!(k.dtype().is_int(), "k must have an integer dtype, not {}", k.dtype());
         ensure!(k.rank() == 1, "k must have rank 1, not {}", k.rank());
         ensure!(p.rank() == 1, "p must have rank 1, not {}", p.rank());
         ensure!(temp.rank() == 1, "temp must have rank 1, not {}", temp.rank());

@@ -92,14 +92,38 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
 
 impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { query, key, value, attention_mask, is_causal, .. } = *self;
+        let Self { query, key, value, attention_mask, attention_sink, is_causal, .. } = *self;
+        ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
         ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(
+            key.dtype().is_float(),
+            "key must have a float dtype, not {}",
+            key.dtype(),
+        );
         ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.dtype().is_float(),
+                "attention_mask must have a float dtype, not {}",
+                attention_mask.dtype(),
+            );
+        }
         if let Some(attention_mask) = attention_mask {
             ensure!(
                 attention_mask.rank() == 4,
                 "attention_mask must have rank 4, not {}",
                 attention_mask.rank(),
+            );
+        }
+        if let Some(attention_sink) = attention_sink {
+            ensure!(
+                attention_sink.dtype().is_float(),
+                "attention_sink must have a float dtype, not {}",
+                attention_sink.dtype(),
             );
         }
         ensure!(
@@ -232,7 +256,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             attention_sink,
             |x| if x.rank() == 1 { Ok(g.reshape(x, &[1, -1, 1, 1])) } else { Ok(x) },
         )?;
-        if !query.dtype().is_float() || !(factor > 0.0)
+        if !(factor > 0.0) || !(factor < f64::INFINITY)
             || !meta::map_some(sink, |x| Ok(x.shape() == [1, heads, 1, 1]))?
                 .unwrap_or(true)
         {

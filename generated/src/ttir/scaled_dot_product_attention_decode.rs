@@ -88,9 +88,35 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionDecodeOp<T> {
 
 impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { query, key, value, attention_mask, cur_pos_tensor, is_causal, .. } = *self;
+        let Self {
+            query,
+            key,
+            value,
+            attention_mask,
+            cur_pos_tensor,
+            attention_sink,
+            is_causal,
+            ..
+        } = *self;
+        ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
         ensure!(query.rank() == 4, "query must have rank 4, not {}", query.rank());
+        ensure!(
+            key.dtype().is_float(),
+            "key must have a float dtype, not {}",
+            key.dtype(),
+        );
         ensure!(key.rank() == 4, "key must have rank 4, not {}", key.rank());
+        if let Some(attention_mask) = attention_mask {
+            ensure!(
+                attention_mask.dtype().is_float(),
+                "attention_mask must have a float dtype, not {}",
+                attention_mask.dtype(),
+            );
+        }
         if let Some(attention_mask) = attention_mask {
             ensure!(
                 attention_mask.rank() == 4,
@@ -108,6 +134,13 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             "cur_pos_tensor must have rank 1, not {}",
             cur_pos_tensor.rank(),
         );
+        if let Some(attention_sink) = attention_sink {
+            ensure!(
+                attention_sink.dtype().is_float(),
+                "attention_sink must have a float dtype, not {}",
+                attention_sink.dtype(),
+            );
+        }
         ensure!(
             query.shape().at(0)? == 1,
             "dim 0 of query must have size 1, not {}",

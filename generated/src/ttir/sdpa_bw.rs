@@ -106,10 +106,41 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
             query,
             key,
             value,
+            intermediates,
             attention_mask,
             mask_type,
             ..
         } = *self;
+        ensure!(
+            grad_output.dtype().is_float(),
+            "grad_output must have a float dtype, not {}",
+            grad_output.dtype(),
+        );
+        ensure!(
+            attn_output.dtype().is_float(),
+            "attn_output must have a float dtype, not {}",
+            attn_output.dtype(),
+        );
+        ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
+        ensure!(
+            key.dtype().is_float(),
+            "key must have a float dtype, not {}",
+            key.dtype(),
+        );
+        ensure!(
+            value.dtype().is_float(),
+            "value must have a float dtype, not {}",
+            value.dtype(),
+        );
+        ensure!(
+            intermediates.dtype().is_float(),
+            "intermediates must have a float dtype, not {}",
+            intermediates.dtype(),
+        );
         ensure!(
             meta::all(&[query, key, value], |x| Ok(x.rank() >= 2))?,
             "query, key and value must have rank 2 or more",

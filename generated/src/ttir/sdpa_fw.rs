@@ -80,6 +80,21 @@ impl<'g> Semantics<'g> for SdpaFwOp<Traced<'g>> {
     fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { query, key, value, attention_mask, mask_type, .. } = *self;
         ensure!(
+            query.dtype().is_float(),
+            "query must have a float dtype, not {}",
+            query.dtype(),
+        );
+        ensure!(
+            key.dtype().is_float(),
+            "key must have a float dtype, not {}",
+            key.dtype(),
+        );
+        ensure!(
+            value.dtype().is_float(),
+            "value must have a float dtype, not {}",
+            value.dtype(),
+        );
+        ensure!(
             meta::all(&[query, key, value], |x| Ok(x.rank() >= 2))?,
             "query, key and value must have rank 2 or more",
         );

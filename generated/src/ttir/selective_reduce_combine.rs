@@ -123,7 +123,7 @@ impl<'g> Semantics<'g> for SelectiveReduceCombineOp<Traced<'g>> {
         let local = meta::div(experts, meta::product(&g.mesh())?)?;
         let tokens = batch_size * seq_size;
         let stride = 4 * meta::ceil_div(2 * local + 1, 4)?;
-        let is_packed = dense_input_tensor.rank() == 4
+        let is_packed = hidden_size % 3 == 0 && dense_input_tensor.rank() == 4
             && dense_input_tensor.shape().at(0)? >= 12
             && dense_input_tensor.shape().at(1)? == local
             && dense_token_maps_tensor.shape() == [local, 4 * (tokens + 1)]

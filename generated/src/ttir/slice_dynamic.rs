@@ -3,7 +3,7 @@
 //! `ttir.slice_dynamic`
 
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, DType, Op, OpState, Result, TensorType, codec, ensure};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -94,7 +94,7 @@ impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self { input, begins, .. } = *self;
+        let Self { input, begins, ends, .. } = *self;
         let result_shape = self.result_shape.clone();
         let step = self.step.as_deref().map(meta::ints);
         let steps = step.clone().unwrap_or(meta::repeat(1, input.rank())?);
@@ -109,11 +109,34 @@ impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
                 );
                 let reach = (count - 1) * by;
                 let begin = g.cast(g.slice(begins, 0, axis, axis + 1, 1), DType::I32);
-                let first = g.clamp(
-                    g.select(g.lt(begin, 0), begin + size, begin),
-                    Int::max(-reach, 0),
-                    size - 1 - Int::max(reach, 0),
+                let end = g.cast(g.slice(ends, 0, axis, axis + 1, 1), DType::I32);
+                let [from, to] = meta::unpack(
+                    &meta::map(
+                        &[begin, end],
+                        |at| Ok(g.select(g.lt(at, 0), at + size, at)),
+                    )?,
+                )?;
+                let [given, moved, cut] = meta::unpack(
+                    &meta::map(
+                        &[end - begin, to - from, g.clamp(to, -1, size) - from],
+                        |span| {
+                            let length = if by > 0 { span } else { -span };
+                            Ok(
+                                g.le(length, count * Int::saturating_abs(by))
+                                    & g.or(
+                                        g.gt(length, Int::saturating_abs(reach)),
+                                        g.eq(g.full(&[1], Number::Int(count)), 0),
+                                    ),
+                            )
+                        },
+                    )?,
+                )?;
+                let x = g.require(
+                    x,
+                    (given | moved) | cut,
+                    "`begins` and `ends` do not span as many elements as the result has",
                 );
+                let first = g.clamp(from, Int::max(-reach, 0), size - 1 - Int::max(reach, 0));
                 let positions = first
                     + g.iota(
                         &meta::with(&meta::repeat(1, x.rank())?, axis, count)?,

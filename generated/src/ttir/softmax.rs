@@ -74,7 +74,11 @@ impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
         let op = ttnn::SoftmaxOp {
-            input,
+            input: if input.dtype().is_float() {
+                input
+            } else {
+                g.cast(input, DType::F32)
+            },
             dimension: self.dimension,
             compute_config: Attribute::Other(
                 "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"

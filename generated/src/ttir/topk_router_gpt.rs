@@ -56,8 +56,23 @@ impl<T: Copy> Op<T> for TopkRouterGptOp<T> {
 impl<'g> Semantics<'g> for TopkRouterGptOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let Self { input, weight, bias, .. } = *self;
+        ensure!(
+            input.dtype().is_float(),
+            "input must have a float dtype, not {}",
+            input.dtype(),
+        );
         ensure!(input.rank() == 2, "input must have rank 2, not {}", input.rank());
+        ensure!(
+            weight.dtype().is_float(),
+            "weight must have a float dtype, not {}",
+            weight.dtype(),
+        );
         ensure!(weight.rank() == 2, "weight must have rank 2, not {}", weight.rank());
+        ensure!(
+            bias.dtype().is_float(),
+            "bias must have a float dtype, not {}",
+            bias.dtype(),
+        );
         ensure!(bias.rank() == 2, "bias must have rank 2, not {}", bias.rank());
         let k = Int::from(self.k);
         ensure!(k >= 1, "k must be at least 1, not {k}");

@@ -6,9 +6,7 @@ use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{
-    Arity, Attribute, DType, Number, Op, OpState, Result, TensorType, codec, ensure,
-};
+use ir::{Arity, DType, Number, Op, OpState, Result, TensorType, codec, ensure};
 use sim::{Graph, Traced, meta};
 use std::sync::Arc;
 
@@ -151,10 +149,6 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
                     input: g.pad(input, 3, 0, spare, Number::Int(0)),
                     scale_factor: meta::fit_all(&scale_factor, "scale_factor")?,
                     mode: self.mode.clone(),
-                    compute_config: Attribute::Other(
-                        "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
-                            .into(),
-                    ),
                 },
             )?,
             3,

@@ -54,7 +54,8 @@ impl<'g> Lower<'g> for WhereOp<Traced<'g>> {
         if !second.dtype().same_values(third.dtype()) {
             return self.formula(g);
         }
-        let alike = first.dtype().same_values(second.dtype());
+        let alike = first.dtype().same_values(second.dtype())
+            && first.dtype() != DType::F32;
         let op = ttnn::WhereOp {
             first: if alike {
                 first

@@ -3,7 +3,7 @@
 //! `ttnn.all_reduce_async`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, LibraryCall};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
@@ -102,7 +102,13 @@ impl<'g> DeviceOp<'g> for AllReduceAsyncOp<Traced<'g>> {
         .keyword("rs_global_semaphores", Arg::Absent)
         .keyword("ag_global_semaphores", Arg::Absent)
         .keyword("math_op", types::REDUCE_SUM)
-        .keyword("memory_config", Arg::ResultMemoryConfig);
+        .keyword("memory_config", Arg::ResultMemoryConfig)
+        .positional("topology", types::LINEAR_TOPOLOGY)
+        .only(Language::Cpp)
+        .positional("num_links", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("subdevice_id", Arg::Absent)
+        .only(Language::Cpp);
         Ok(call)
     }
 }

@@ -3,7 +3,7 @@
 //! `ttnn.all_to_all_combine`
 
 use crate::{ttir, types};
-use backend::emit::{Arg, CppType, LibraryCall};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
@@ -125,6 +125,7 @@ impl<'g> DeviceOp<'g> for AllToAllCombineOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let expert_metadata = self.expert_metadata;
         let call = LibraryCall::new(
             "ttnn.all_to_all_combine",
             "ttnn::all_to_all_combine",
@@ -135,7 +136,13 @@ impl<'g> DeviceOp<'g> for AllToAllCombineOp<Traced<'g>> {
             "expert_metadata",
             Arg::of(self.expert_metadata, &CppType::Plain),
         )
+        .only(Language::Python)
         .positional("expert_mapping", Arg::of(self.expert_mapping, &CppType::Plain))
+        .positional(
+            "expert_metadata_tensor",
+            Arg::of(expert_metadata, &CppType::Plain),
+        )
+        .only(Language::Cpp)
         .keyword("local_reduce", Arg::of(false, &CppType::Plain))
         .keyword("num_links", Arg::Absent)
         .keyword("topology", Arg::Absent)

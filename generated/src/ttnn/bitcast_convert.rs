@@ -2,12 +2,11 @@
 
 //! `ttnn.bitcast_convert`
 
-use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value};
-use sim::{Graph, Traced};
+use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttnn.bitcast_convert";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -45,11 +44,15 @@ impl<T: Copy> Op<T> for BitcastConvertOp<T> {
 impl<'g> Semantics<'g> for BitcastConvertOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, result_dtype } = *self;
-        let op = ttir::BitcastConvertOp {
-            input,
+        let output = g.bitcast(
+            if result_dtype == DType::F32 && input.dtype().is_int() {
+                g.cast(input, DType::I32) & -meta::shl(1, 13)?
+            } else {
+                input
+            },
             result_dtype,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        );
+        Ok(vec![output])
     }
 }
 

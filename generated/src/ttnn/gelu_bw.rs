@@ -6,6 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::{Arity, Op, OpState, Result, Value, codec};
 use sim::{Graph, Traced};
 
@@ -114,7 +115,13 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.0,
+                absolute: 0.000002,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| GeluBwOp::read(state)?.workarounds(g),

@@ -2,7 +2,6 @@
 
 //! `ttnn.hypot`
 
-use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
@@ -41,8 +40,7 @@ impl<T: Copy> Op<T> for HypotOp<T> {
 impl<'g> Semantics<'g> for HypotOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { lhs, rhs } = *self;
-        let op = ttir::HypotOp { lhs, rhs };
-        Ok(vec![backend::call_one(g, op)?])
+        Ok(vec![g.sqrt(lhs * lhs + rhs * rhs)])
     }
 }
 

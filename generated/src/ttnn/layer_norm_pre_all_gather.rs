@@ -6,6 +6,7 @@ use crate::types;
 use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::{Arity, Attribute, DType, Number, Op, OpState, Result, Value, ensure};
 use sim::device::Workaround;
 use sim::{Combine, Graph, Traced, meta};
@@ -152,7 +153,13 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.008,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| LayerNormPreAllGatherOp::read(state)?.workarounds(g),

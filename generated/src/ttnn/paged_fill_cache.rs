@@ -2,8 +2,8 @@
 
 //! `ttnn.paged_fill_cache`
 
-use crate::ttir;
-use backend::emit::{Arg, CppType, LibraryCall};
+use crate::{ttir, types};
+use backend::emit::{Arg, CppType, Language, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value};
@@ -105,10 +105,13 @@ impl<'g> DeviceOp<'g> for PagedFillCacheOp<Traced<'g>> {
         .positional("cache", Arg::of(self.cache, &CppType::Plain))
         .positional("input", Arg::of(self.input, &CppType::Plain))
         .positional("page_table", Arg::of(self.page_table, &CppType::Plain))
-        .keyword(
-            "batch_idx_tensor",
-            Arg::of(self.batch_idx_tensor, &CppType::Plain),
-        );
+        .keyword("batch_idx_tensor", Arg::of(self.batch_idx_tensor, &CppType::Plain))
+        .positional("batch_idx", Arg::of(0i128, &types::CPP_UINT32_T))
+        .only(Language::Cpp)
+        .positional("compute_kernel_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("mesh_coords", Arg::Absent)
+        .only(Language::Cpp);
         Ok(call)
     }
 }

@@ -127,7 +127,13 @@ impl<'g> DeviceOp<'g> for PagedUpdateCacheOp<Traced<'g>> {
         .only(Language::Cpp)
         .keyword("update_idxs_tensor", Arg::of(self.update_index, &CppType::Plain))
         .keyword("share_cache", Arg::of(self.share_cache, &CppType::Plain))
-        .keyword("page_table", Arg::of(self.page_table, &CppType::Plain));
+        .keyword("page_table", Arg::of(self.page_table, &CppType::Plain))
+        .positional("batch_offset", Arg::of(0i128, &types::CPP_UINT32_T))
+        .only(Language::Cpp)
+        .positional("compute_kernel_config", Arg::Absent)
+        .only(Language::Cpp)
+        .positional("mesh_coords", Arg::Absent)
+        .only(Language::Cpp);
         Ok(call)
     }
 }

@@ -7,6 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttnn.permute";
@@ -55,6 +56,17 @@ impl<'g> Semantics<'g> for PermuteOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for PermuteOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let input = self.input;
+        let needed = vec![
+            Workaround::operand([input])
+                .dtypes(
+                    &[DType::Bf16, DType::F32, DType::Si32, DType::Ui32, DType::Ui16],
+                ),
+        ];
+        Ok(needed)
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
             "ttnn.permute",

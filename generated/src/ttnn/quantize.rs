@@ -69,10 +69,16 @@ impl<'g> Semantics<'g> for QuantizeOp<Traced<'g>> {
             &meta::range(0, input.rank())?,
             |each| if axis == Some(each) { Ok(-1) } else { Ok(1) },
         )?;
-        let steps = g.round(input / g.reshape(scale, &along))
-            + g.reshape(zero_point, &along);
+        let steps = input / g.reshape(scale, &along) + g.reshape(zero_point, &along);
         let output = g.cast(
-            g.clamp(steps, meta::lowest(result_dtype), meta::highest(result_dtype)),
+            g.cast(
+                g.clamp(
+                    steps,
+                    meta::lowest(DType::Si32),
+                    meta::highest(DType::Si32),
+                ),
+                DType::Si32,
+            ),
             result_dtype,
         );
         Ok(vec![output])

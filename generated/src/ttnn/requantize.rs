@@ -105,7 +105,7 @@ impl<'g> Semantics<'g> for RequantizeOp<Traced<'g>> {
         )?;
         let value = (g.cast(input, DType::F32) - g.reshape(in_zero_point, &along))
             * g.reshape(in_scale, &along);
-        let steps = g.round(value / g.reshape(out_scale, &along))
+        let steps = value / g.reshape(out_scale, &along)
             + g.reshape(out_zero_point, &along);
         Ok(vec![g.cast(g.cast(steps, DType::Si32), result_dtype)])
     }

@@ -45,7 +45,9 @@ impl<'g> Semantics<'g> for TypecastOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, result_dtype } = *self;
         let to = result_dtype;
-        if to != DType::Ui16 || input.dtype() == DType::Ui16
+        if to == DType::Ui32 && input.dtype().is_float() {
+            Ok(vec![g.cast(g.max(input, 0), to)])
+        } else if to != DType::Ui16 || input.dtype() == DType::Ui16
             || input.dtype() == DType::Ui8
         {
             Ok(vec![g.cast(input, to)])

@@ -8,7 +8,7 @@ use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use backend::verdict::Precision;
 use ir::codec::OneOrMany;
-use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
+use ir::{Arity, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Traced, meta};
 
@@ -21,7 +21,6 @@ pub struct UpsampleOp<T> {
     pub input: T,
     pub scale_factor: Vec<i32>,
     pub mode: String,
-    pub compute_config: Attribute,
 }
 
 impl<T> UpsampleOp<T> {
@@ -31,10 +30,6 @@ impl<T> UpsampleOp<T> {
             input,
             scale_factor,
             mode: String::from("nearest"),
-            compute_config: Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
-                    .into(),
-            ),
         }
     }
 }
@@ -51,12 +46,6 @@ impl<T: Copy> Op<T> for UpsampleOp<T> {
             mode: state
                 .optional("mode", codec::Text)?
                 .unwrap_or_else(|| String::from("nearest")),
-            compute_config: state
-                .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
-                .unwrap_or_else(|| Attribute::Other(
-                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
-                        .into(),
-                )),
         })
     }
 
@@ -64,11 +53,6 @@ impl<T: Copy> Op<T> for UpsampleOp<T> {
         OpState::new(NAME, &OPERANDS, &[&[self.input]])
             .with("scale_factor", codec::DenseArray::of(DType::I32), &self.scale_factor)
             .with("mode", codec::Text, &self.mode)
-            .with(
-                "compute_config",
-                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
-                &self.compute_config,
-            )
     }
 }
 
@@ -130,14 +114,7 @@ impl<'g> DeviceOp<'g> for UpsampleOp<Traced<'g>> {
             Arg::of(meta::ints(&self.scale_factor), &types::CPP_STD_ARRAY_INT_2),
         )
         .keyword("mode", Arg::of(self.mode.clone(), &CppType::Plain))
-        .keyword("memory_config", Arg::ResultMemoryConfig)
-        .keyword(
-            "compute_kernel_config",
-            Arg::structure(
-                self.compute_config.clone(),
-                &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
-            ),
-        );
+        .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)
     }
 }
@@ -147,7 +124,6 @@ fn encode(state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
     table.set(0, &op.input);
     table.set(1, &op.scale_factor);
     table.set(2, &op.mode);
-    table.set(3, &op.compute_config);
     Ok(())
 }
 
@@ -156,12 +132,6 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         input: table.required(0, "input")?,
         scale_factor: table.required(1, "scale_factor")?,
         mode: table.optional(2, "mode")?.unwrap_or_else(|| String::from("nearest")),
-        compute_config: table
-            .optional(3, "compute_config")?
-            .unwrap_or_else(|| Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
-                    .into(),
-            )),
     };
     Ok(op.write())
 }
@@ -169,7 +139,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
 pub(crate) static ENTRY: TtnnOp = TtnnOp {
     def: OpDef {
         name: NAME,
-        attributes: &["scale_factor", "mode", "compute_config"],
+        attributes: &["scale_factor", "mode"],
         trace: &|g, state| backend::trace::<UpsampleOp<_>>(g, state),
         values: Ok(()),
         in_place: &[],
@@ -185,12 +155,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
     takes_device: false,
     workarounds: &|g, state| UpsampleOp::read(state)?.workarounds(g),
     library_call: &|g, state| UpsampleOp::read(state)?.library_call(g),
-    slots: &[
-        "input: tensor",
-        "scale_factor: [int32]",
-        "mode: string",
-        "compute_config: string",
-    ],
+    slots: &["input: tensor", "scale_factor: [int32]", "mode: string"],
     encode: &encode,
     decode: &decode,
     op_model: Ok(()),

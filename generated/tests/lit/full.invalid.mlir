@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.full' op
 // CHECK-SAME{LITERAL}: has shape [8, 4]
-func.func @case_5() -> tensor<8x4xf32> {
+func.func @case_6() -> tensor<8x4xf32> {
   %0 = "ttir.full"() <{fill_value = 1.000000e+00 : f32, shape = array<i32: 4, 8>}> : () -> tensor<8x4xf32>
   return %0 : tensor<8x4xf32>
 }

@@ -9,9 +9,9 @@
 // TTNN-DAG: "ttnn.full"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
-func.func @case_1() -> tensor<33x70xbf16> {
-  %0 = "ttir.full"() <{fill_value = 0xFF800000 : f32, shape = array<i32: 33, 70>}> : () -> tensor<33x70xbf16>
-  return %0 : tensor<33x70xbf16>
+func.func @case_1() -> tensor<33x70xf32> {
+  %0 = "ttir.full"() <{fill_value = 2.500000e+00 : f32, shape = array<i32: 33, 70>}> : () -> tensor<33x70xf32>
+  return %0 : tensor<33x70xf32>
 }
 
 // CHECK-LABEL: func.func @case_2(
@@ -20,28 +20,39 @@ func.func @case_1() -> tensor<33x70xbf16> {
 // TTNN-DAG: "ttnn.full"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2() -> tensor<i32> {
-  %0 = "ttir.full"() <{fill_value = -7 : i32, shape = array<i32>}> : () -> tensor<i32>
-  return %0 : tensor<i32>
+func.func @case_2() -> tensor<33x70xbf16> {
+  %0 = "ttir.full"() <{fill_value = 0xFF800000 : f32, shape = array<i32: 33, 70>}> : () -> tensor<33x70xbf16>
+  return %0 : tensor<33x70xbf16>
 }
 
 // CHECK-LABEL: func.func @case_3(
 // CHECK: "ttir.full"
 // TTNN-LABEL: func.func @case_3(
+// TTNN-DAG: "ttnn.full"
 // LINALG-LABEL: func.func @case_3(
 // LINALG: return
-func.func @case_3() -> tensor<2x1x3x5x7xi1> {
-  %0 = "ttir.full"() <{fill_value = 5 : i32, shape = array<i32: 2, 1, 3, 5, 7>}> : () -> tensor<2x1x3x5x7xi1>
-  return %0 : tensor<2x1x3x5x7xi1>
+func.func @case_3() -> tensor<i32> {
+  %0 = "ttir.full"() <{fill_value = -7 : i32, shape = array<i32>}> : () -> tensor<i32>
+  return %0 : tensor<i32>
 }
 
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.full"
 // TTNN-LABEL: func.func @case_4(
-// TTNN-DAG: "ttnn.full"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
-func.func @case_4() -> tensor<3xui32> {
+func.func @case_4() -> tensor<2x1x3x5x7xi1> {
+  %0 = "ttir.full"() <{fill_value = 5 : i32, shape = array<i32: 2, 1, 3, 5, 7>}> : () -> tensor<2x1x3x5x7xi1>
+  return %0 : tensor<2x1x3x5x7xi1>
+}
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.full"
+// TTNN-LABEL: func.func @case_5(
+// TTNN-DAG: "ttnn.full"
+// LINALG-LABEL: func.func @case_5(
+// LINALG: return
+func.func @case_5() -> tensor<3xui32> {
   %0 = "ttir.full"() <{fill_value = 2.000000e+00 : f32, shape = array<i32: 3>}> : () -> tensor<3xui32>
   return %0 : tensor<3xui32>
 }

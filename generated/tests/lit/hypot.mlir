@@ -9,9 +9,9 @@
 // TTNN-DAG: "ttnn.hypot"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
-func.func @case_1(%arg0: tensor<33x70xbf16>, %arg1: tensor<33x70xbf16>) -> tensor<33x70xbf16> {
-  %0 = "ttir.hypot"(%arg0, %arg1) : (tensor<33x70xbf16>, tensor<33x70xbf16>) -> tensor<33x70xbf16>
-  return %0 : tensor<33x70xbf16>
+func.func @case_1(%arg0: tensor<33x70xbf16>, %arg1: tensor<33x70xbf16>) -> tensor<33x70xf32> {
+  %0 = "ttir.hypot"(%arg0, %arg1) : (tensor<33x70xbf16>, tensor<33x70xbf16>) -> tensor<33x70xf32>
+  return %0 : tensor<33x70xf32>
 }
 
 // CHECK-LABEL: func.func @case_2(
@@ -64,4 +64,15 @@ func.func @case_5(%arg0: tensor<3x1xui8> {opsmith.range = array<f64: 4.000000e+0
 func.func @case_6(%arg0: tensor<bf16>, %arg1: tensor<3x5xi64> {opsmith.range = array<f64: 1.000000e+00, 4.000000e+00>}) -> tensor<3x5xf32> {
   %0 = "ttir.hypot"(%arg0, %arg1) : (tensor<bf16>, tensor<3x5xi64>) -> tensor<3x5xf32>
   return %0 : tensor<3x5xf32>
+}
+
+// CHECK-LABEL: func.func @case_9(
+// CHECK: "ttir.hypot"
+// TTNN-LABEL: func.func @case_9(
+// TTNN-DAG: "ttnn.hypot"
+// LINALG-LABEL: func.func @case_9(
+// LINALG: return
+func.func @case_9(%arg0: tensor<3xf32> {opsmith.values = dense<[1.000000e+20, 3.000000e-25, 0.000000e+00]> : tensor<3xf32>}, %arg1: tensor<3xf32> {opsmith.values = dense<[1.000000e+20, 3.000000e-25, 0.000000e+00]> : tensor<3xf32>}) -> tensor<3xf32> {
+  %0 = "ttir.hypot"(%arg0, %arg1) : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  return %0 : tensor<3xf32>
 }

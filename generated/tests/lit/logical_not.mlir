@@ -19,7 +19,6 @@ func.func @case_1(%arg0: tensor<33x70xbf16>) -> tensor<33x70xi1> {
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.logical_not"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.logical_not"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<f32>) -> tensor<i1> {
@@ -30,7 +29,6 @@ func.func @case_2(%arg0: tensor<f32>) -> tensor<i1> {
 // CHECK-LABEL: func.func @case_3(
 // CHECK: "ttir.logical_not"
 // TTNN-LABEL: func.func @case_3(
-// TTNN-DAG: "ttnn.logical_not"
 // LINALG-LABEL: func.func @case_3(
 // LINALG: return
 func.func @case_3(%arg0: tensor<2x1x3x5x7xf32>) -> tensor<2x1x3x5x7xi1> {
@@ -74,7 +72,6 @@ func.func @case_7(%arg0: tensor<5x33xi1>) -> tensor<5x33xi1> {
 // CHECK-LABEL: func.func @case_8(
 // CHECK: "ttir.logical_not"
 // TTNN-LABEL: func.func @case_8(
-// TTNN-DAG: "ttnn.logical_not"
 // LINALG-LABEL: func.func @case_8(
 // LINALG: return
 func.func @case_8(%arg0: tensor<3xf32> {opsmith.values = dense<[0.000000e+00, 5.000000e-01, -2.000000e+00]> : tensor<3xf32>}) -> tensor<3xf32> {

@@ -54,6 +54,7 @@ pub fn run(workspace: &Workspace, name: &str, plot: Option<&Path>) -> Result<()>
     }
     let default = workspace.root.join(format!("target/accuracy/{name}.svg"));
     let plot = plot.unwrap_or(&default);
+    workspace.ensure_is_no_input(plot)?;
     save(plot, &plot::svg(name, &curves)?)
         .with_context(|| format!("cannot write {}", plot.display()))?;
     println!("\nPlot: {}", plot.display());

@@ -2,15 +2,17 @@
 
 use super::{add_dialect, starter, test_run};
 use crate::emit::layers;
-use crate::library::Options;
+use crate::judge::{self, Docket, Options, Panel};
+use crate::live::trial::Finding;
 use crate::model::{Model, Spec};
 use crate::workspace::Workspace;
+use crate::writer::Change;
 use crate::{emit, writer};
-use anstream::{eprintln, println};
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use std::time::Instant;
 
-pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Options) -> Result<()> {
+pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Options) -> Result<()> {
     let _lock = workspace.lock()?;
     let start = Instant::now();
     let loaded = workspace.load()?;
@@ -24,18 +26,19 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
             };
             return add_dialect::start(workspace, name, like.map(path).transpose()?);
         }
-        return starter::write(workspace, &loaded, name, like, library);
+        return starter::write(workspace, &loaded, name, like, &options.library);
     };
     ensure!(like.is_none(), "{path} exists, and --like never overwrites a spec");
-    let model = loaded.into_model()?;
+    let model = workspace.without_unfinished(loaded, name)?.into_model()?;
     if model.spec(name).is_none() && !model.dialects.dialects.is_empty() {
         return add_dialect::run(workspace, &model, name);
     }
     let spec = model.spec(name).with_context(|| format!("`{name}` has no checked spec"))?;
+    let docket = Docket::open(&workspace.root, name)?;
     println!("{}: {}", spec.path, spec.summary);
 
     let output = emit::everything(&workspace.root, &model)?;
-    let changes = writer::changes(&workspace.root, &output)?;
+    let mut changes = writer::changes(&workspace.root, &output)?;
     writer::apply(&workspace.root, &changes)?;
     let generated = start.elapsed();
     let tests = test_run::build(&workspace.root, "ops")?;
@@ -43,6 +46,13 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
     let tested: Vec<_> = layers::tested(&model, spec).map(|layer| layer.test).collect();
     let failures = print_layers(&model, spec, &test_run::run(&tests, name, &tested)?);
     let tested = start.elapsed();
+    let mut disagreements = 0;
+    if failures == 0 {
+        let verdicts;
+        (verdicts, disagreements) = Panel::new(options, &workspace.root).report(&docket)?;
+        record(workspace, &model, verdicts.change(&workspace.root, &docket)?, &mut changes)?;
+    }
+    let judged = start.elapsed();
 
     println!("\nFiles");
     output.owned[name]
@@ -61,10 +71,27 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
     if changes.is_empty() {
         println!("  none: the generated files were up to date");
     }
-    let [generate, build, test] =
-        [generated, built - generated, tested - built].map(|it| it.as_secs_f64());
-    println!("\nTook {generate:.1} s to generate, {build:.1} s to build and {test:.1} s to test");
+    let [generate, build, test, judge] =
+        [generated, built - generated, tested - built, judged - tested].map(|it| it.as_secs_f64());
+    println!("\nTook {generate:.1} s to generate, {build:.1} s to build, {test:.1} s to test and {judge:.1} s to judge");
     ensure!(failures == 0, "`{name}` fails in {failures} of its layers");
+    ensure!(disagreements == 0, "`{name}` fails in {disagreements} of its rows");
+    Ok(())
+}
+
+/// Writes the verdicts and what the checklist makes of them, and adds both to `changes`.
+fn record(workspace: &Workspace, model: &Model, verdicts: Option<Change>, changes: &mut Vec<Change>) -> Result<()> {
+    let (root, Some(verdicts)) = (&workspace.root, verdicts) else { return Ok(()) };
+    writer::apply(root, std::slice::from_ref(&verdicts))?;
+    let checklist = writer::changes_to(root, &emit::docs::checklist(root, model)?)?;
+    writer::apply(root, &checklist)?;
+    for change in checklist.into_iter().chain([verdicts]) {
+        match changes.iter_mut().find(|it| it.path == change.path) {
+            Some(earlier) => earlier.new = change.new,
+            None => changes.push(change),
+        }
+    }
+    changes.retain(|it| it.old != it.new);
     Ok(())
 }
 
@@ -72,20 +99,13 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, library: &Opti
 fn print_layers(model: &Model, spec: &Spec, outcome: &test_run::Outcome) -> usize {
     let count = spec.runs.len();
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
-    let mut failures = 0;
-    for layer in layers::of(model, spec) {
-        let verdict = match layers::missing(model, spec, layer) {
-            Some(reason) => format!("none: {reason}"),
-            None if outcome.passed(layer.test) => "ok".to_owned(),
-            None => {
-                failures += 1;
-                "FAILED".to_owned()
-            }
+    let rows = layers::of(model, spec).map(|layer| {
+        let finding = match layers::missing(model, spec, layer) {
+            Some(reason) => Finding::Missing(reason),
+            None if outcome.passed(layer.test) => Finding::Passed,
+            None => Finding::Failed(outcome.details()),
         };
-        println!("  {:<22} {verdict}", layer.title);
-    }
-    if failures > 0 {
-        eprintln!("\n{}", outcome.details());
-    }
-    failures
+        judge::layer_row(layer, &finding)
+    });
+    judge::print(&rows.collect::<Vec<_>>())
 }

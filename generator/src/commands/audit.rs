@@ -66,7 +66,9 @@ impl Audit {
         let shares = (0..jobs).into_par_iter().map(|job| {
             let session = Session::start(&self.library, &workspace.root)?;
             let each = ops.iter().skip(job).step_by(jobs).map(|op| {
-                let found = signature::check(&session, model, op, &accepted)?;
+                let mut found = signature::check(&session, model, op, &accepted)?;
+                let header = signature::check_header(&session, &model.devices[*op].library.value)?;
+                found.cpp.extend(header.into_iter().flatten());
                 let is_callable = found.python.is_empty() && !self.signatures;
                 let tried =
                     is_callable.then(|| workarounds(&Trials::new(&session, model, op), sources));

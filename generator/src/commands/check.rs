@@ -1,9 +1,11 @@
 //! `opsmith check`
 
+use crate::library::casts;
 use crate::text::suggestion;
 use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -28,6 +30,15 @@ pub fn run(workspace: &Workspace, specs: &[String], format: Format) -> Result<()
         })
     };
     let named: BTreeSet<_> = specs.iter().map(find).collect::<Result<_>>()?;
+    // `generate` takes such specs, so that an older workspace can still be upgraded.
+    let is_named = |op: &&String| {
+        let users = loaded.model.specs.iter().filter(|spec| spec.device.as_ref() == Some(op));
+        specs.is_empty() || users.into_iter().any(|spec| named.contains(&spec.path))
+    };
+    let devices: Vec<_> = loaded.model.devices.keys().filter(|_| loaded.diagnostics.reports() == 0).filter(is_named).collect();
+    let model = &loaded.model;
+    let lossy = devices.par_iter().flat_map_iter(|op| casts::lossy(model, op));
+    lossy.collect::<Vec<_>>().into_iter().for_each(|it| _ = loaded.diagnostics.report::<()>(it));
     // Bases and the type table are part of every spec.
     let is_other_spec =
         |path: &str| loaded.paths.values().any(|spec| spec == path && !named.contains(spec));

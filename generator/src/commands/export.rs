@@ -2,9 +2,11 @@
 
 use crate::export::dialect::{Bundle, irdl, ods, python, with_bundle};
 use crate::export::{self, Options, Patch, Tree};
+use crate::judge::{self, Docket, Panel, Word};
 use crate::model::{Model, Spec};
 use crate::workspace::Workspace;
-use anyhow::{Result, anyhow};
+use anstream::eprintln;
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use std::collections::BTreeSet;
 
@@ -63,6 +65,8 @@ pub struct Ops {
     remove: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    judges: judge::Options,
 }
 
 pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
@@ -114,6 +118,14 @@ impl Ops {
         let model = workspace.load()?.into_model()?;
         let specs = names.map(|name| spec(&model, name)).collect::<Result<Vec<_>>>()?;
         let patches = patches(&model, &specs, &tree)?;
+        let mut panel = Panel::new(&self.judges, &workspace.root);
+        for Spec { name, .. } in specs {
+            let [own, judged] = panel.all_rows(&Docket::open(&workspace.root, name)?)?;
+            let failures = judge::print_failures(&own) + judge::print_failures(&judged);
+            ensure!(failures == 0, "`{name}` fails in {failures} of its rows, so nothing was exported");
+            let unchecked = judged.iter().filter(|row| row.word == Word::NotChecked);
+            unchecked.for_each(|row| eprintln!("note: {name}: {} not checked, by {}", row.title, row.detail));
+        }
         tree.apply(&patches)
     }
 }

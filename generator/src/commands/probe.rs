@@ -4,12 +4,18 @@ use crate::library::repair::{Repair, repair};
 use crate::library::{
     Cell, Change, Need, Options, Session, Trials, defaults::Defaults, edit, signature,
 };
-use crate::model::{Loaded, Spec};
+use crate::formula::Step;
+use crate::judge;
+use crate::library::samples;
+use crate::library::values::{self, Scrutiny};
+use crate::model::{Body, Dialect, Loaded, Spec};
 use crate::text::{Diagnostics, suggestion};
 use crate::workspace::Workspace;
 use crate::writer;
 use anstream::{eprintln, println};
 use anyhow::{Context, Result, bail, ensure};
+use backend::chip::{self, Chip};
+use ir::Arity;
 use std::collections::BTreeSet;
 
 const EXAMPLES: &str = "\
@@ -56,9 +62,10 @@ impl Probe {
         shown.iter().for_each(|fault| eprintln!("{fault}\n"));
         ensure!(shown.is_empty(), "`{name}` cannot be called until its `params` agree with ttnn");
 
-        let trials = Trials::new(&session, &loaded.model, device_op);
+        let mut trials = Trials::new(&session, &loaded.model, device_op);
         ensure!(!trials.samples.is_empty(), "no case of `{name}` reaches {device_op}: add one");
-        let repair = repair(&trials)?;
+        trials.scrutiny = self.scrutiny(workspace, &trials, spec)?;
+        let (repair, when) = repair_or_narrow(&mut trials, spec)?;
         print_table(&trials, &repair.needs, name)?;
         let entries =
             edit::entries(&repair.needs, &trials.op.signature, trials.device, &loaded.sources)?;
@@ -67,9 +74,10 @@ impl Probe {
             true => println!("\nNo workarounds are proposed."),
             false => println!("\nworkarounds = {}", edit::list(entries.clone())),
         }
-        let is_changed = !repair.added.is_empty() || !repair.dropped.is_empty();
+        when.iter().for_each(|when| println!("when = {when:?} # integers are lowered through the formula"));
+        let is_changed = when.is_some() || !repair.added.is_empty() || !repair.dropped.is_empty();
         if self.write {
-            write(workspace, &loaded, spec, &entries, is_changed)?;
+            write(workspace, &loaded, spec, (&entries, when.as_deref()), is_changed)?;
         } else if is_changed {
             eprintln!("`opsmith probe {name} --write` puts this in {}", spec.path);
         }
@@ -79,6 +87,43 @@ impl Probe {
         }
         Ok(())
     }
+
+    /// `None` if there are no kernels here, but they are on record as agreeing with the op.
+    fn scrutiny(&self, workspace: &Workspace, trials: &Trials, spec: &Spec) -> Result<Option<Scrutiny>> {
+        let python = self.library.python(&workspace.root).filter(|_| chip::is_present());
+        let seconds = self.library.timeout(judge::KERNEL_SECONDS);
+        let chip = python.map(|python| Chip::open_with(values::SERVICE, &python, None, seconds)).transpose()?;
+        match &chip {
+            Some(chip) => eprintln!("Values are judged by real kernels: {}, {}\n", chip.title, chip.arch),
+            None if judge::kernels_agree(&workspace.root, trials.model, spec) => return Ok(None),
+            None => eprintln!("No kernels judge values here, so this keeps to the dtypes that ttnn documents\n"),
+        }
+        Scrutiny::new(trials, chip).map(Some)
+    }
+}
+
+/// Where it is only integers that no workaround mends, also a `when` that keeps them from ttnn.
+fn repair_or_narrow(trials: &mut Trials, spec: &Spec) -> Result<(Repair, Option<String>)> {
+    let whole = repair(trials)?;
+    let op = &trials.model.ops[&spec.op];
+    let mut steps = spec.lowering.iter().filter_map(Body::routine).flat_map(|it| &it.steps);
+    let has_when = steps.any(|step| matches!(step, Step::OnlyWhen(_)));
+    if whole.left.is_empty() || has_when || op.signature.dialect == Dialect::Ttnn {
+        return Ok((whole, None));
+    }
+    let all = trials.samples.clone();
+    trials.samples.retain(|it| !it.has_integer_data);
+    let narrowed = repair(trials)?;
+    if !narrowed.left.is_empty() {
+        trials.samples = all;
+        return Ok((whole, None));
+    }
+    let each = samples::float_operands(spec).into_iter().map(|at| match &op.signature.operands[at] {
+        port if port.arity == Arity::One => format!("is_float(dtype({}))", port.name),
+        port if port.arity == Arity::Variadic => format!("{}.all(|x| is_float(dtype(x)))", port.name),
+        port => format!("{}.map(|x| is_float(dtype(x))).unwrap_or(true)", port.name),
+    });
+    Ok((narrowed, Some(ir::join(each, " && "))))
 }
 
 fn print_table(trials: &Trials, needs: &[Need], name: &str) -> Result<()> {
@@ -163,7 +208,7 @@ fn write(
     workspace: &Workspace,
     loaded: &Loaded,
     spec: &Spec,
-    entries: &[toml_edit::InlineTable],
+    (entries, when): (&[toml_edit::InlineTable], Option<&str>),
     is_changed: bool,
 ) -> Result<()> {
     let owner = spec.device.as_ref().map(|op| &loaded.model.ops[op].spec);
@@ -182,7 +227,10 @@ fn write(
             }
             false => other.name == spec.name && !has_base,
         };
-        let new = edit::with_workarounds(&old, entries.to_vec(), has_base)?;
+        let mut new = edit::with_workarounds(&old, entries.to_vec(), has_base)?;
+        if let Some(when) = when.filter(|_| other.name == spec.name) {
+            new = edit::with_keys(&new, &[("when", when)])?;
+        }
         edits.extend(
             (is_concerned && new != old).then(|| writer::Change::replacing(&other.path, new)),
         );

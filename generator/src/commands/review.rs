@@ -5,10 +5,11 @@ mod code;
 mod page;
 mod server;
 
+use crate::judge::{self, Panel};
 use crate::model::Shelf;
 use crate::workspace::Workspace;
 use anstream::{print, println};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -31,21 +32,25 @@ pub struct Arguments {
     /// What the files are compared with [default: HEAD]
     #[arg(long, value_name = "REVISION")]
     base: Option<String>,
+    #[command(flatten)]
+    options: judge::Options,
 }
 
 pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
-    let Arguments { name, port, file, base } = arguments;
+    let Arguments { name, port, file, base, options } = arguments;
     Shelf::open(&workspace.root)?.path_of(name)?;
     base.iter().try_for_each(|base| changes::commit_of(&workspace.root, base).map(drop))?;
-    let page = || page::render(&workspace.root, name, base.as_deref().unwrap_or("HEAD"));
-    match file {
-        None => server::serve(*port, name, &page)?,
-        Some(file) if file == Path::new("-") => print!("{}", page()?),
-        Some(file) => {
-            super::accuracy::save(file, &page()?)
-                .with_context(|| format!("cannot write {}", file.display()))?;
-            println!("Wrote {}", file.display());
-        }
+    let mut panel = Panel::new(options, &workspace.root);
+    let mut render = || page::render(workspace, &mut panel, name, base.as_deref().unwrap_or("HEAD"));
+    let Some(file) = file else { return server::serve(*port, name, &mut || Ok(render()?.html)) };
+    workspace.ensure_is_no_input(file)?;
+    let page = render()?;
+    if file == Path::new("-") {
+        print!("{}", page.html);
+    } else {
+        super::accuracy::save(file, &page.html).with_context(|| format!("cannot write {}", file.display()))?;
+        println!("Wrote {}", file.display());
     }
+    ensure!(!page.has_failed, "`{name}` fails, and the page says where");
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! `opsmith try`: a spec's cases, or a file, straight from the model.
 
 use super::{try_dialect, watch};
-use crate::emit::layers::Layer;
-use crate::live::trial::{self, Finding, Trial};
+use crate::judge::{self, Docket, Panel, Word};
+use crate::live::trial::{self, Trial};
 use crate::live::{self, Live};
 use crate::model::Shelf;
 use crate::workspace::Workspace;
@@ -15,7 +15,8 @@ use rayon::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
-  opsmith try NAME                       Run the cases through every layer
+  opsmith try NAME                       Run the cases through every layer, and past every judge
+  opsmith try NAME --quick               Stop before the judges
   opsmith try NAME --watch               Do so again whenever a spec is saved
   opsmith try NAME --emit python,cpp     Print the emitted code
   opsmith try model.mlir --emit ttnn     Lower a file with the specs as they are now
@@ -35,6 +36,11 @@ pub struct Arguments {
     /// Run again whenever a file under specs/ changes
     #[arg(long)]
     watch: bool,
+    /// Stop after our own layers, and ask no judge
+    #[arg(long)]
+    quick: bool,
+    #[command(flatten)]
+    options: judge::Options,
     /// For a file of a dialect, its passes and the other flags of `opc opt`
     #[arg(value_name = "PASS", allow_hyphen_values = true)]
     flags: Vec<std::ffi::OsString>,
@@ -47,14 +53,14 @@ fn view_parser() -> impl TypedValueParser<Value = View> {
 }
 
 pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
-    let Arguments { subject, emit, watch, flags } = arguments;
+    let Arguments { subject, emit, watch, quick, options, flags } = arguments;
     let is_file = subject == "-" || subject.ends_with(".mlir");
     if *watch {
         ensure!(subject != "-", "--watch cannot read stdin twice; name a file");
         let file = is_file.then(|| subject.into());
-        return watch::rerun(&Vec::from_iter(
-            file.into_iter().chain([workspace.root.join("specs")]),
-        ));
+        let paths = Vec::from_iter(file.into_iter().chain([workspace.root.join("specs")]));
+        let is_judged = !quick && !is_file && emit.is_empty() && !try_dialect::is_for(workspace, subject, false);
+        return watch::rerun(&paths, options.library.python(&workspace.root).filter(|_| is_judged).as_deref());
     }
     let has_passes = is_file && !flags.is_empty();
     if emit.is_empty() && (has_passes || try_dialect::is_for(workspace, subject, is_file)) {
@@ -69,56 +75,37 @@ pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
         "unexpected `{}`: passes go with a dialect's .mlir file",
         flags[0].display()
     );
-    let mut shelf = Shelf::open(&workspace.root)?;
-    if is_file { try_file(&mut shelf, subject, emit) } else { try_spec(&mut shelf, subject, emit) }
+    match (is_file, &emit[..]) {
+        (true, _) => try_file(&mut Shelf::open(&workspace.root)?, subject, emit),
+        (false, []) => try_spec(workspace, subject, (!quick).then_some(options)),
+        (false, _) => show_spec(&mut Shelf::open(&workspace.root)?, subject, emit),
+    }
 }
 
-fn try_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
+fn show_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
     shelf.path_of(name)?;
-    if !views.is_empty() {
-        let shown = live::with(shelf, Some(name), trial::needs(name), |live| {
-            let modules = Trial::new(live, name).modules()?;
-            modules.iter().map(|it| show(it, views, live)).collect::<ir::Result<Vec<_>>>()
-        })?;
-        print!(
-            "{}",
-            shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n"))
-        );
-        return Ok(());
-    }
-    let (spec, findings) = live::with(shelf, Some(name), trial::needs(name), |live| {
-        let trial = Trial::new(live, name);
-        (trial.spec, trial.findings())
+    let shown = live::with(shelf, Some(name), trial::needs(name), |live| {
+        let modules = Trial::new(live, name).modules()?;
+        modules.iter().map(|it| show(it, views, live)).collect::<ir::Result<Vec<_>>>()
     })?;
-    let count = spec.runs.len();
+    print!("{}", shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n")));
+    Ok(())
+}
+
+fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>) -> Result<()> {
+    // Our own rows do not wait for the edge cases to be made.
+    let docket = Docket::open_quickly(&workspace.root, name)?;
+    let (spec, count) = (docket.spec, docket.spec.runs.len());
     println!("{}: {}", spec.path, spec.summary);
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
-    report(name, &findings)
-}
-
-fn report(name: &str, findings: &[(&Layer, Finding)]) -> Result<()> {
-    let mut failures: Vec<(&Layer, &String)> = Vec::new();
-    for (layer, finding) in findings {
-        let verdict = match finding {
-            Finding::Passed => "ok".to_owned(),
-            Finding::Missing(reason) => format!("none: {reason}"),
-            Finding::NeedsBuild => "not run: it has hand-written Rust".to_owned(),
-            Finding::Failed(cause) => {
-                failures.push((layer, cause));
-                "FAILED".to_owned()
-            }
-        };
-        println!("  {:<22} {verdict}", layer.title);
-    }
-    for (index, (layer, cause)) in failures.iter().enumerate() {
-        // A fault in the lowering fails every later layer in the same words.
-        if failures[..index].iter().all(|(_, earlier)| earlier != cause) {
-            eprintln!("\n{}: {}", layer.title, cause.trim_end());
-        }
-    }
-    ensure!(failures.is_empty(), "`{name}` fails in {} of its layers", failures.len());
-    let has_run = findings.iter().any(|(_, finding)| matches!(finding, Finding::Passed));
+    let failures = judge::print(&docket.layers);
+    ensure!(failures == 0, "`{name}` fails in {failures} of its layers");
+    let has_run = docket.layers.iter().any(|row| matches!(row.word, Word::SelfChecked | Word::Emitted));
     ensure!(has_run, "no layer runs without a build; use `opsmith add-op {name}`");
+    if let Some(options) = options {
+        let (_, failures) = Panel::new(options, &workspace.root).report(&Docket::open(&workspace.root, name)?)?;
+        ensure!(failures == 0, "`{name}` fails in {failures} of its rows");
+    }
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! `--watch`
 
+use crate::judge::SERVICES;
 use anstream::{eprint, eprintln};
 use anyhow::{Context, Result};
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 use walkdir::WalkDir;
@@ -13,16 +14,21 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
 
 /// Runs this command line without `--watch`, now and after each change under `paths`.
-/// Each run is a process of its own, since a live catalogue is never freed.
-pub fn rerun(paths: &[PathBuf]) -> Result<()> {
+/// Each run is a process of its own, since a live catalogue is never freed. The judges in `python`
+/// live on, so that no run waits for torch or ttnn to load.
+pub fn rerun(paths: &[PathBuf], python: Option<&Path>) -> Result<()> {
     let program = std::env::current_exe().context("cannot find opsmith itself")?;
-    let arguments: Vec<_> = std::env::args_os().skip(1).filter(|it| it != "--watch").collect();
+    let mut command = Command::new(program);
+    command.args(std::env::args_os().skip(1).filter(|it| it != "--watch"));
+    // A run says why a judge is absent.
+    let servers = SERVICES.map(|service| Some((service, service.start(python?).ok()?)));
+    servers.iter().flatten().for_each(|(service, server)| service.share(server, &mut command));
     loop {
         let (seen, start) = (stamps(paths), Instant::now());
         if std::io::stderr().is_terminal() {
             eprint!("{CLEAR_SCREEN}");
         }
-        Command::new(&program).args(&arguments).status().context("cannot run opsmith again")?;
+        command.status().context("cannot run opsmith again")?;
         eprintln!("\nTook {} ms. Watching for changes; Ctrl-C ends.", start.elapsed().as_millis());
         while stamps(paths) == seen {
             std::thread::sleep(INTERVAL);

@@ -2,11 +2,14 @@
 
 use super::layers::{self, LAYERS, Layer};
 use super::{File, notice, render};
+use crate::judge::{self, Judge};
 use crate::model::{Body, Dialect, Language, LibraryArg, Model, Port, Signature, Spec, Verdict};
 use crate::text::{Data, Node};
 use anyhow::Result;
 use ir::Arity;
+use rayon::prelude::*;
 use serde_json::{Value, json};
+use std::path::Path;
 
 /// `text` as Markdown that shows just that.
 fn plain(text: &str) -> String {
@@ -49,8 +52,8 @@ fn block(code: &str) -> String {
 fn cell(model: &Model, spec: &Spec, layer: &Layer) -> String {
     match layers::missing(model, spec, layer) {
         Some(reason) => format!("none: {reason}"),
-        None if layers::is_custom(model, spec, layer) => "custom".to_owned(),
-        None => "yes".to_owned(),
+        None if layers::is_custom(model, spec, layer) => format!("custom, {}", judge::own_cell(layer)),
+        None => judge::own_cell(layer).to_owned(),
     }
 }
 
@@ -59,16 +62,25 @@ fn tile_formula(model: &Model, spec: &Spec) -> &'static str {
 }
 
 /// Each column of the checklist with the spec's entry, as plain text.
-pub fn checklist_row(model: &Model, spec: &Spec) -> Vec<(&'static str, String)> {
+pub fn checklist_row(root: &Path, model: &Model, spec: &Spec) -> Vec<(&'static str, String)> {
     let device = ("on the device", route(model, spec).replace('`', ""));
     let tile = ("tile formula", tile_formula(model, spec).to_owned());
-    let cells = LAYERS.iter().map(|layer| (layer.title, cell(model, spec, layer)));
-    [device, tile].into_iter().chain(cells).collect()
+    [device, tile].into_iter().chain(columns().zip(cells(root, model, spec))).collect()
 }
 
-pub fn checklist(model: &Model) -> Result<File> {
-    let rows = model.specs.iter().map(|spec| {
-        let cells = Value::from_iter(LAYERS.iter().map(|layer| plain(&cell(model, spec, layer))));
+/// The judges' columns, and then those of our own layers.
+fn columns() -> impl Iterator<Item = &'static str> {
+    Judge::ALL.map(Judge::title).into_iter().chain(LAYERS.iter().map(|layer| layer.title))
+}
+
+fn cells(root: &Path, model: &Model, spec: &Spec) -> Vec<String> {
+    let own = LAYERS.iter().map(|layer| cell(model, spec, layer));
+    judge::recorded_cells(root, model, spec).into_iter().chain(own).collect()
+}
+
+pub fn checklist(root: &Path, model: &Model) -> Result<File> {
+    let rows = model.specs.par_iter().map(|spec| {
+        let cells = Value::from_iter(cells(root, model, spec).iter().map(|cell| plain(cell)));
         let (route, tile) = (route(model, spec), tile_formula(model, spec));
         json!({ "name": spec.name, "route": route, "tile": tile, "cells": cells })
     });
@@ -78,8 +90,8 @@ pub fn checklist(model: &Model) -> Result<File> {
         "ttir": model.ops.len() - model.devices.len(),
         "ttnn": model.devices.len(),
         "custom": model.specs.iter().filter(is_custom).count(),
-        "layers": Value::from_iter(LAYERS.iter().map(|layer| layer.title)),
-        "rows": Value::from_iter(rows),
+        "layers": Value::from_iter(columns()),
+        "rows": rows.collect::<Vec<_>>(),
     });
     Ok(File {
         path: "CHECKLIST.md".into(),
@@ -211,5 +223,9 @@ pub fn page(model: &Model, spec: &Spec) -> Result<File> {
         "composites": Value::from_iter(spec.composites.iter().map(|it| it.name.value.as_str())),
     });
     let text = render(include_str!("../../templates/op.md.tera"), &context)?;
-    Ok(File::generated(&format!("docs/{}.md", spec.name), text))
+    Ok(File { path: page_path(&spec.name), text })
+}
+
+pub fn page_path(spec: &str) -> String {
+    format!("generated/docs/{spec}.md")
 }

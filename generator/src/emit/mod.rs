@@ -13,7 +13,7 @@ pub mod python;
 mod rust;
 mod schema;
 pub mod shims;
-mod torch;
+pub mod torch;
 
 use crate::model::{Model, Spec};
 use anyhow::Result;
@@ -74,12 +74,12 @@ fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
     let owned =
         model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
     let (owned, shared) =
-        rayon::join(|| owned.collect::<Result<_>>(), || shared_files(model, &lock));
+        rayon::join(|| owned.collect::<Result<_>>(), || shared_files(root, model, &lock));
     Ok(Output { owned: owned?, shared: shared? })
 }
 
-fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
-    let mut shared = vec![schema::file(model, lock)?, python::file(model), docs::checklist(model)?];
+fn shared_files(root: &Path, model: &Model, lock: &Lock) -> Result<Vec<File>> {
+    let mut shared = vec![schema::file(model, lock)?, python::file(model), docs::checklist(root, model)?];
     shared.extend(rust::shared_files(model, lock)?);
     shared.extend(shims::files(model)?);
     Ok(shared)

@@ -7,12 +7,17 @@ use anyhow::Result;
 use serde_json::json;
 
 pub fn file(model: &Model, spec: &Spec) -> Result<File> {
+    let text = serde_json::to_string_pretty(&description(model, spec))? + "\n";
+    Ok(File::generated(&format!("tests/torch/{}.json", spec.name), text))
+}
+
+pub fn description(model: &Model, spec: &Spec) -> serde_json::Value {
     let op = &model.ops[&spec.op];
     let operands = op.signature.operands.iter().map(|operand| {
         let arity = format!("{:?}", operand.arity).to_lowercase();
         json!({ "name": operand.name, "arity": arity, "in_place": operand.in_place })
     });
-    let description = json!({
+    json!({
         "op": spec.op,
         "lowers": spec.lowering.as_ref().and_then(Body::missing).is_none(),
         "linalg": layers::not_on_the_cpu(model, spec).is_none(),
@@ -23,9 +28,7 @@ pub fn file(model: &Model, spec: &Spec) -> Result<File> {
         "operands": operands.collect::<Vec<_>>(),
         "attrs": op.signature.attrs.iter().map(attribute).collect::<Vec<_>>(),
         "results": op.signature.results.iter().map(|result| &result.name).collect::<Vec<_>>(),
-    });
-    let text = serde_json::to_string_pretty(&description)? + "\n";
-    Ok(File::generated(&format!("tests/torch/{}.json", spec.name), text))
+    })
 }
 
 fn attribute(attr: &Attr) -> serde_json::Value {

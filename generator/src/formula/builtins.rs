@@ -297,6 +297,7 @@ fn structural() -> Vec<Builtin> {
         "windows" = g.windows(x: Operand, axis: Int, size: Int, stride: Int, dilation: Int) -> Tensor;
         "pad" = g.pad(x: Operand, axis: Int, low: Int, high: Int, value: Number) -> Tensor;
         "concat" = g.concat(parts: Tensors, axis: Int) -> Tensor;
+        "require" = g.require(x: Operand, condition: Operand, message: Text) -> Tensor;
         "take" = g.take(x: Operand, index: Operand, axis: Int) -> Tensor;
         "put" = g.put(x: Operand, index: Operand, source: Operand, axis: Int, combine: Combine) -> Tensor;
         "argsort" = g.argsort(x: Operand, axis: Int, descending: Bool) -> Tensor;

@@ -142,7 +142,9 @@ pub fn value(
         (Dynamic::Text(text), _) => json!(text),
         (Dynamic::DType(own), _) => dtype(types, *own)?,
         (Dynamic::Tensor(traced), _) if traced.id() < operands.len() => {
-            tensor(types, &operands[traced.id()])?
+            let mut made = tensor(types, &operands[traced.id()])?;
+            made["tensor"]["position"] = traced.id().into();
+            made
         }
         (Dynamic::List(items), CppType::List { templates: Some([python, _]), .. }) => {
             let filled = items.iter().enumerate().rev().fold(python.clone(), |text, (at, item)| {

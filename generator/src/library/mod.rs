@@ -2,16 +2,18 @@
 
 mod api;
 mod call;
+pub mod casts;
 pub mod defaults;
 pub mod edit;
 mod needs;
 pub mod repair;
-mod samples;
+pub mod samples;
 mod session;
 pub mod signature;
 pub mod starter;
 mod trials;
+pub mod values;
 
 pub use needs::Need;
-pub use session::{Options, Session};
+pub use session::{Options, SCRIPTS, SERVICE, Session};
 pub use trials::{Cell, Change, Trials};

@@ -20,6 +20,8 @@ pub enum Wanted {
     DTypeOf(usize),
     Tiled(bool),
     Memory(Memory),
+    /// Height-sharded, on as many cores as this axis of this operand is long.
+    CoreForEach { operand: usize, axis: usize },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +53,7 @@ impl Need {
     pub fn found(port: Port, wanted: Wanted) -> Self {
         let key = match wanted {
             Wanted::Tiled(_) => "layout",
-            Wanted::Memory(_) => "memory",
+            Wanted::Memory(_) | Wanted::CoreForEach { .. } => "memory",
             _ => "dtypes",
         };
         Self { port, key, wanted, entry: None }
@@ -116,6 +118,10 @@ impl Need {
             Wanted::Tiled(tiled) => (quoted(if *tiled { "tile" } else { "row_major" }), None),
             Wanted::Memory(memory @ Memory::HeightSharded { cores }) => {
                 (quoted(memory_name(*memory)), Some(("cores", quoted(&cores.to_string()))))
+            }
+            Wanted::CoreForEach { operand, axis } => {
+                let cores = format!("shape({})[{axis}]", signature.operands[*operand].name);
+                (quoted(memory_name(Memory::HeightSharded { cores: 1 })), Some(("cores", quoted(&cores))))
             }
             Wanted::Memory(memory) => (quoted(memory_name(*memory)), None),
         };

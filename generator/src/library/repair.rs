@@ -1,9 +1,10 @@
 //! The smallest workarounds with which the library accepts every call that the compiler makes.
 
-use super::call::dtype_named;
+use super::call::{Output, dtype_named};
 use super::needs::{Need, Port, Wanted};
 use super::samples::Sample;
 use super::trials::{Cell, Change, Trials, Verdict, layout_of};
+use super::values;
 use crate::model::Demand;
 use anyhow::Result;
 use ir::{DType, Memory, TensorType};
@@ -84,12 +85,8 @@ fn is_baseless(trials: &Trials, need: &Need, needs: &[Need]) -> Result<bool> {
     if is_permission || need.node(trials.device, "reason").is_some() {
         return Ok(false);
     }
-    let path = trials.device.library.value.python.trim_start_matches("ttnn.");
-    let names = trials.session.function(path)?.map(|it| it.dtypes).unwrap_or_default();
-    let is_documented = |dtype| {
-        names.is_empty()
-            || names.iter().any(|it| dtype_named(&trials.model.types, it) == Some(dtype))
-    };
+    let documented = values::documented(trials)?;
+    let is_documented = |dtype| documented.is_empty() || documented.contains(&dtype);
     let changes: Vec<_> = match need.key {
         "dtypes"
             if matches!(need.port, Port::Operand(_)) && !trials.dtypes().all(is_documented) =>
@@ -190,13 +187,35 @@ fn with_results(
         let differences = [
             (dtype != expected.dtype(), dtypes),
             (layout.tiled != layout_of(&expected).tiled, Wanted::Tiled(layout.tiled)),
-            (layout.memory != layout_of(&expected).memory, Wanted::Memory(layout.memory)),
+            (layout.memory != layout_of(&expected).memory, memory(trials, sample, &needs, layout.memory)?),
         ];
         for (_, wanted) in differences.into_iter().filter(|(differs, _)| *differs) {
             set(trials, &mut needs, Need::found(port, wanted));
         }
     }
     Ok(None)
+}
+
+/// The number of cores is mostly a size of an operand. Of those that it could be, the right one is
+/// that with which it changes.
+fn memory(trials: &Trials, sample: &Sample, needs: &[Need], found: Memory) -> Result<Wanted> {
+    let Memory::HeightSharded { cores: cores @ 2.. } = found else { return Ok(Wanted::Memory(found)) };
+    let operands = sample.operands.iter().enumerate().filter(|(_, (index, _))| is_one(trials, *index));
+    let axes = operands.flat_map(|(at, (_, ty))| (0..ty.shape.len()).map(move |axis| (at, axis)));
+    let axes: Vec<_> = axes.filter(|&(at, axis)| sample.operands[at].1.shape[axis] == cores as usize).collect();
+    let wanted = |(at, axis): (usize, usize)| Wanted::CoreForEach { operand: sample.operands[at].0, axis };
+    let mut is_constant = false;
+    for changed in axes.chunks(1).chain([&axes[..]]).filter(|it| !it.is_empty()) {
+        let mut operands = trials.fit(sample, needs)?;
+        changed.iter().for_each(|&(at, axis)| operands[at].shape[axis] /= 2);
+        let Some(outputs) = trials.outputs(sample, &operands)? else { continue };
+        let has = |cores| outputs.iter().filter_map(Output::layout).any(|it| it.memory == Memory::HeightSharded { cores });
+        if has(cores / 2) {
+            return Ok(wanted(changed[0]));
+        }
+        is_constant |= changed.len() == axes.len() && has(cores);
+    }
+    Ok(axes.first().copied().filter(|_| !is_constant).map_or(Wanted::Memory(found), wanted))
 }
 
 /// `needs` with what takes the operands from `start` to `found`.
@@ -301,6 +320,7 @@ fn search(
                 neighbours.extend(choices.into_iter().map(|it| (distance(start, &it), it)));
             }
         }
+        neighbours.retain(|(_, it)| !trials.loses_values(sample, it));
         neighbours.sort_by_key(|(distance, _)| *distance);
         for (_, next) in neighbours {
             let verdict = trials.judge(sample, needs, &next)?;

@@ -13,6 +13,8 @@ pub struct Sample {
     /// The case that it comes from, and what was changed in it.
     pub origin: String,
     pub is_case: bool,
+    /// Whether the op was given integers in one of its [`float_operands`].
+    pub has_integer_data: bool,
     pub mesh: [usize; 2],
     /// Each tensor, before any workaround, with the index of its operand.
     pub operands: Vec<(usize, TensorType)>,
@@ -76,9 +78,12 @@ pub fn of(model: &Model, device_op: &str) -> Vec<Sample> {
                 // A variation that the op rejects never reaches the device.
                 let made = calls(model, spec, &varied, device_op).unwrap_or_default();
                 let is_case = change.is_empty();
+                let is_int = |&at: &usize| varied.operands[at].iter().any(|it| !it.ty.dtype().is_float());
+                let has_integer_data = float_operands(spec).iter().any(is_int);
                 samples.extend(made.into_iter().map(|it| Sample {
                     origin: origin.clone(),
                     is_case,
+                    has_integer_data,
                     ..it
                 }));
             }
@@ -90,6 +95,13 @@ pub fn of(model: &Model, device_op: &str) -> Vec<Sample> {
         seen.insert(format!("{:?}", (it.mesh, &it.operands, &it.results, &it.others)))
     });
     samples
+}
+
+/// The op's operands that hold floats in the first case that has them.
+pub fn float_operands(spec: &Spec) -> Vec<usize> {
+    let runs = || spec.runs.iter().filter(|run| matches!(run.verdict, Verdict::Accepted(_)));
+    let is_float = |&at: &usize| runs().find_map(|run| run.operands[at].first()).is_some_and(|it| it.ty.dtype().is_float());
+    (0..runs().next().map_or(0, |run| run.operands.len())).filter(is_float).collect()
 }
 
 /// The run with each of the device's dtypes on one operand, and on all that share a dtype.
@@ -150,7 +162,7 @@ fn calls(model: &Model, spec: &Spec, run: &Run, device_op: &str) -> Result<Vec<S
             }
         }
         let results = results.iter().map(on_device).collect();
-        Ok(Sample { origin: String::new(), is_case: true, mesh, operands, results, others })
+        Ok(Sample { origin: String::new(), is_case: true, has_integer_data: false, mesh, operands, results, others })
     };
     if spec.op == device_op {
         let mut own = sample(&fields, run.results.iter().map(|ty| (**ty).clone()).collect())?;

@@ -1,102 +1,86 @@
-//! The Python process that has ttnn. Questions and answers are lines of JSON.
+//! The Python process that has ttnn.
 
 use super::api::{Function, Header, Symbols};
 use super::call::{Call, Outcome};
 use anyhow::{Context, Result, anyhow};
+use backend::chip::{self, HOW_TO_GET, Halt, Python, Service};
+use backend::run::MeshTensor;
+use backend::{Catalogue, Program};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use sim::Arch;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use tempfile::TempDir;
 
-const HOW_TO_INSTALL: &str = "run `pip install ttnn==0.81.1` with Python 3.10 or 3.12, and \
-    name that Python with --python or OPSMITH_PYTHON";
-
-/// Where the set-up script, tests/oracles/install.sh, puts its Python.
-const SET_UP: &str = "tests/oracles/.env/bin/python";
-const LOG: &str = "log.txt";
+const MOCK_SECONDS: u32 = 30;
 
 macro_rules! scripts {
     ($($name:literal),+) => {
-        [$(($name, include_str!(concat!("../../templates/library/", $name)))),+]
+        &[$(($name, include_str!(concat!("../../templates/library/", $name)))),+]
     };
 }
-const SCRIPTS: [(&str, &str); 5] =
-    scripts!("serve.py", "headers.py", "mock_chip.py", "trials.py", "ttnn_api.py");
+pub const SCRIPTS: &[(&str, &str)] = scripts!(
+    "generic_mlir.py",
+    "headers.py",
+    "kernel_trials.py",
+    "mock_chip.py",
+    "reference.py",
+    "serve.py",
+    "torch_interpreter.py",
+    "trials.py",
+    "ttnn_api.py",
+    "ttnn_references.py"
+);
+pub const SERVICE: Service = Service { name: "serve", scripts: SCRIPTS };
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The Python that has ttnn [default: $OPSMITH_PYTHON, or that of tests/oracles/install.sh]
+    /// The Python that has torch and ttnn [default: $OPSMITH_PYTHON, or that of `opsmith setup`]
     #[arg(long, value_name = "FILE")]
     python: Option<PathBuf>,
-    /// How long one call into ttnn may take before it counts as a hang
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=86_400))]
-    timeout: u32,
+    /// How long one call may take before it counts as a hang [default: 30, or 600 on real kernels]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    timeout: Option<u32>,
 }
 
 impl Options {
-    fn python(&self, root: &Path) -> Option<PathBuf> {
-        let variable = || std::env::var_os("OPSMITH_PYTHON").filter(|it| !it.is_empty());
-        (self.python.clone().or_else(|| variable().map(PathBuf::from)))
-            .or_else(|| Some(root.join(SET_UP)).filter(|python| python.exists()))
+    pub fn python(&self, root: &Path) -> Option<PathBuf> {
+        chip::find_python(self.python.as_deref(), root)
+    }
+
+    pub fn timeout(&self, default: u32) -> u32 {
+        self.timeout.unwrap_or(default)
     }
 }
 
 pub struct Session {
     pub version: String,
     timeout: u32,
-    process: RefCell<(Child, BufReader<ChildStdout>)>,
+    python: RefCell<Python>,
     outcomes: RefCell<HashMap<String, Outcome>>,
-    folder: TempDir,
 }
 
 impl Session {
     pub fn start(options: &Options, root: &Path) -> Result<Self> {
-        let python = options.python(root);
-        let python =
-            python.with_context(|| format!("no Python with ttnn is named: {HOW_TO_INSTALL}"))?;
-        Self::with(&python, options.timeout).map_err(|error| {
-            anyhow!(
-                "cannot load ttnn with {}: {error:#}\nTo get it, {HOW_TO_INSTALL}",
-                python.display()
-            )
+        let how = format!("{HOW_TO_GET}, or name one with --python or OPSMITH_PYTHON");
+        let python = options.python(root).with_context(|| format!("no Python with ttnn is named: {how}"))?;
+        let started = Self::with(&python, options).and_then(|it| it.ask::<()>(&json!(["start"])).map(|()| it));
+        started.map_err(|error| {
+            anyhow!("cannot load ttnn with {}: {error:#}\nTo get a Python that has it, {how}", python.display())
         })
     }
 
-    fn with(python: &Path, timeout: u32) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("opsmith").tempdir()?;
-        SCRIPTS.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
-        let mut child = Command::new(python)
-            .arg(folder.path().join(SCRIPTS[0].0))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(File::create(folder.path().join(LOG))?)
-            .spawn()?;
-        let answers = BufReader::new(child.stdout.take().context("it has no output")?);
-        let (process, outcomes) = (RefCell::new((child, answers)), RefCell::default());
-        let mut session = Self { version: String::new(), timeout, process, outcomes, folder };
-        session.version = session.ask(&json!(["start"]))?;
-        Ok(session)
+    /// Does not import ttnn until something is asked of it.
+    pub fn with(python: &Path, options: &Options) -> Result<Self> {
+        let mut python = SERVICE.connect(python)?;
+        let version: Option<_> = python.ask(&json!(["version", "ttnn"]))?;
+        let (version, timeout) = (version.context("the Python has no ttnn")?, options.timeout(MOCK_SECONDS));
+        Ok(Self { version, timeout, python: python.into(), outcomes: RefCell::default() })
     }
 
     fn ask<T: DeserializeOwned>(&self, question: &Value) -> Result<T> {
-        let ((child, answers), mut line) = (&mut *self.process.borrow_mut(), String::new());
-        let sent =
-            child.stdin.as_mut().map(|input| input.write_all(format!("{question}\n").as_bytes()));
-        if !matches!(sent, Some(Ok(()))) || answers.read_line(&mut line)? == 0 {
-            let status = child.wait()?;
-            let log = fs::read(self.folder.path().join(LOG))?;
-            let last = String::from_utf8_lossy(&log).lines().last().map(|it| format!(": {it}"));
-            return Err(anyhow!("it ended with {status}{}", last.unwrap_or_default()));
-        }
-        let answer: Result<T, String> =
-            serde_json::from_str(&line).context("its answer makes no sense")?;
-        answer.map_err(|fault| anyhow!(fault))
+        Ok(self.python.borrow_mut().ask(question)?)
     }
 
     /// The path under `ttnn.` of each op.
@@ -123,8 +107,9 @@ impl Session {
         self.ask(&json!(["header", path, symbol, known]))
     }
 
-    pub fn header_is_gone(&self, header: &str) -> Result<bool> {
-        self.ask(&json!(["header_is_gone", header]))
+    /// Whether `header` declares `symbol`. `None` if the headers at hand cannot tell.
+    pub fn declares(&self, header: &str, symbol: &str) -> Result<Option<bool>> {
+        self.ask(&json!(["declares", header, symbol]))
     }
 
     pub fn attempt(&self, call: &Call) -> Result<Outcome> {
@@ -142,11 +127,27 @@ impl Session {
     pub fn attempts(&self) -> usize {
         self.outcomes.borrow().len()
     }
-}
 
-impl Drop for Session {
-    fn drop(&mut self) {
-        // Waiting closes its input, at which it stops its children and ends.
-        _ = self.process.get_mut().0.wait();
+    /// Runs the emitted script on a mock chip, which checks each call and computes nothing.
+    pub fn dry_run(&self, lowered: &Program, catalogue: &Catalogue, arch: Arch) -> Result<Result<(), Halt>> {
+        let python = &mut *self.python.borrow_mut();
+        let job = chip::job(python, lowered, catalogue, &[])?;
+        let dtypes = lowered.result_types()?.into_iter().map(|ty| {
+            catalogue.device_dtypes.iter().find(|it| it.dtype == ty.dtype()).map(|it| it.python)
+        });
+        let question = json!(["dry_run", job, Vec::from_iter(dtypes), arch.name(), self.timeout]);
+        Ok(chip::ask_for_run(python, &question, lowered, &mut |_, _| {})?.map(drop))
+    }
+
+    /// The emitted script's results, with ttnn's own torch reference in place of each call.
+    pub fn references(
+        &self,
+        lowered: &Program,
+        catalogue: &Catalogue,
+        inputs: &[MeshTensor],
+    ) -> Result<Result<Vec<MeshTensor>, Halt>> {
+        let python = &mut *self.python.borrow_mut();
+        let question = json!(["references", chip::job(python, lowered, catalogue, inputs)?]);
+        Ok(chip::ask_for_run(python, &question, lowered, &mut |_, _| {})?)
     }
 }

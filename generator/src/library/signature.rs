@@ -59,9 +59,10 @@ pub fn check(
             };
             findings.defaults.extend(fault);
         }
+        findings.cpp.extend(exchanged_in_cpp(library, &binding));
         findings.python = binding.faults;
     }
-    findings.cpp = check_cpp(session, library, path)?;
+    findings.cpp.extend(check_cpp(session, library)?);
     Ok(findings)
 }
 
@@ -220,6 +221,20 @@ fn bind<'a>(library: &'a Library, overload: &'a Overload) -> Binding<'a> {
     Binding { overload, passed: given, faults }
 }
 
+/// Python takes keywords in any order, but C++ takes them as `params` has them, and its symbols
+/// cannot tell two of one type apart. The Python function lists them as the C++ one does.
+fn exchanged_in_cpp(library: &Library, binding: &Binding) -> Option<Diagnostic> {
+    let in_both = library.params.iter().filter(|it| it.only.is_none() && passed(it).0.is_some());
+    let place = |param| binding.passed.iter().position(|it| it.is_some_and(|it| std::ptr::eq(it, param)));
+    let placed: Vec<_> = in_both.filter_map(|param| Some((param, place(param)?))).collect();
+    // The order of keyword-only parameters means nothing.
+    let placed: Vec<_> = placed.into_iter().filter(|it| !binding.overload.parameters[it.1].keyword_only).collect();
+    let mut pairs = placed.iter().enumerate().flat_map(|(at, a)| placed[at + 1..].iter().map(move |b| (a, b)));
+    let ((first, _), (second, _)) = pairs.find(|(a, b)| a.1 > b.1 && passed(a.0).0 == passed(b.0).0)?;
+    let message = format!("{} takes `{}` before `{}`, so C++ would get each in the other's place", library.python, second.name, first.name);
+    Some(Diagnostic::new(first.entry.span, message).help(format!("it is {}{}", library.python, binding.overload.text)))
+}
+
 const ACCEPT: &str = "if that is meant, `opsmith audit --accept` records it";
 
 /// The same for two numbers that are the same `float`.
@@ -284,8 +299,8 @@ fn left_out(
     fault
 }
 
-fn check_cpp(session: &Session, library: &Library, path: &str) -> Result<Vec<Diagnostic>> {
-    let (name, [_, at_name, at_header]) = (&library.cpp, library.spans);
+fn check_cpp(session: &Session, library: &Library) -> Result<Vec<Diagnostic>> {
+    let (name, [_, at_name, _]) = (&library.cpp, library.spans);
     let symbols = session.symbols(name)?;
     let Some(overloads) = symbols.get(name) else {
         // Of an inline template, only the inner half has a symbol.
@@ -298,16 +313,21 @@ fn check_cpp(session: &Session, library: &Library, path: &str) -> Result<Vec<Dia
         return Ok(vec![Diagnostic::new(at_name, message).help(help)]);
     };
     let each = overloads.iter().map(|types| cpp_faults(library, types));
-    let mut faults = each.min_by_key(Vec::len).unwrap_or_default();
-    if session.header_is_gone(&library.header)? {
-        let found = session.header(path, name, &BTreeMap::new())?.filter(|it| !it.is_guess);
-        let message = format!("ttnn {} has no header {}", session.version, library.header);
-        faults.push(
-            Diagnostic::new(at_header, message)
-                .help(found.map(|it| format!("{} declares {name}", it.path))),
-        );
+    Ok(each.min_by_key(Vec::len).unwrap_or_default())
+}
+
+/// `None` if no header at hand can tell.
+pub fn check_header(session: &Session, library: &Library) -> Result<Option<Vec<Diagnostic>>> {
+    let (name, header) = (&library.cpp, &library.header);
+    let declares = session.declares(header, name)?;
+    if declares != Some(false) {
+        return Ok(declares.map(|_| Vec::new()));
     }
-    Ok(faults)
+    let path = library.python.trim_start_matches("ttnn.");
+    let found = session.header(path, name, &BTreeMap::new())?.filter(|it| !it.is_guess);
+    let message = format!("ttnn {} has no header {header} that declares {name}", session.version);
+    let help = found.map(|it| format!("{} declares {name}", it.path));
+    Ok(Some(vec![Diagnostic::new(library.spans[2], message).help(help)]))
 }
 
 fn cpp_faults(library: &Library, types: &[String]) -> Vec<Diagnostic> {

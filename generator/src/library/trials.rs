@@ -2,9 +2,11 @@
 //! the library is called.
 
 use super::call::{self, Call, Outcome, Output};
+use super::casts;
 use super::needs::{Need, Port, Wanted};
 use super::samples::{self, Sample};
 use super::session::Session;
+use super::values::Scrutiny;
 use crate::formula::{Arguments, Expr, Interpreter};
 use crate::live::{opaque, with_demand};
 use crate::model::{Device, Fact, Field, Language, LibraryArg, Model, Op};
@@ -24,6 +26,8 @@ pub struct Trials<'a> {
     pub op: &'a Op,
     pub device: &'a Device,
     pub samples: Vec<Sample>,
+    /// Without it, the mock chip has the last word.
+    pub scrutiny: Option<Scrutiny>,
 }
 
 pub enum Verdict {
@@ -106,7 +110,19 @@ impl Verdict {
 impl<'a> Trials<'a> {
     pub fn new(session: &'a Session, model: &'a Model, device_op: &str) -> Self {
         let (op, device) = (&model.ops[device_op], &model.devices[device_op]);
-        Self { session, model, op, device, samples: samples::of(model, device_op) }
+        Self { session, model, op, device, samples: samples::of(model, device_op), scrutiny: None }
+    }
+
+    /// Whether a case has floats in the operand, which then holds data and not indices.
+    pub fn holds_floats(&self, operand: usize) -> bool {
+        let mut given = self.samples.iter().filter(|it| it.is_case).flat_map(|it| &it.operands);
+        given.any(|(index, ty)| *index == operand && ty.dtype().is_float())
+    }
+
+    /// Whether converting the sample's operands to these can change what the op gives.
+    pub fn loses_values(&self, sample: &Sample, operands: &[TensorType]) -> bool {
+        let mut each = operands.iter().enumerate();
+        each.any(|(at, ty)| casts::loses(self.model, self.op, sample, at, ty.dtype()).unwrap_or(false))
     }
 
     pub fn dtypes(&self) -> impl Iterator<Item = DType> + use<'a> {
@@ -160,6 +176,10 @@ impl<'a> Trials<'a> {
             (Wanted::Tiled(true), _) => plain.tile(),
             (Wanted::Tiled(false), _) => plain.row_major(),
             (Wanted::Memory(memory), _) => plain.memory(*memory),
+            (Wanted::CoreForEach { operand, axis }, _) => {
+                let sizes = fields[&Field::Operand(*operand)].get::<sim::Traced>()?.sizes();
+                plain.memory(Memory::HeightSharded { cores: sizes.get(*axis).map_or(1, |&it| it as u32) })
+            }
         };
         Ok(Some(demand.on_device(|dtype| self.model.types.on_device(dtype))))
     }
@@ -286,10 +306,16 @@ impl<'a> Trials<'a> {
     ) -> Result<Verdict> {
         let expected = self.results(sample, needs, operands)?;
         let made = self.call(sample, operands, expected.first());
-        let outputs = match self.session.attempt(&made.map_err(|it| self.failure(sample, &it))?)? {
+        let made = made.map_err(|it| self.failure(sample, &it))?;
+        let outputs = match self.session.attempt(&made)? {
             Outcome::Refused { reason, place } => return Ok(Verdict::Refused { reason, place }),
             Outcome::Accepted(outputs) => outputs,
         };
+        if let Some(scrutiny) = &self.scrutiny
+            && let Some(reason) = scrutiny.fault(self, sample, operands, &made)?
+        {
+            return Ok(Verdict::Refused { place: reason.clone(), reason });
+        }
         let agrees = |ty: &TensorType, output: &Output| {
             output.shape == ty.shape
                 && output.layout() == ty.layout()
@@ -304,9 +330,23 @@ impl<'a> Trials<'a> {
         }))
     }
 
+    /// What the library gives for these operands, if it takes them.
+    pub fn outputs(&self, sample: &Sample, operands: &[TensorType]) -> Result<Option<Vec<Output>>> {
+        let Ok(made) = self.call(sample, operands, sample.results.first()) else { return Ok(None) };
+        Ok(match self.session.attempt(&made)? {
+            Outcome::Accepted(outputs) => Some(outputs),
+            Outcome::Refused { .. } => None,
+        })
+    }
+
     /// What becomes of the sample in a compiler that has these workarounds.
     pub fn verdict(&self, sample: &Sample, needs: &[Need]) -> Result<Verdict> {
-        self.judge(sample, needs, &self.fit(sample, needs)?)
+        let operands = self.fit(sample, needs)?;
+        if self.loses_values(sample, &operands) {
+            let reason = "no dtype that ttnn takes holds its values".to_owned();
+            return Ok(Verdict::Refused { place: reason.clone(), reason });
+        }
+        self.judge(sample, needs, &operands)
     }
 
     /// `operands` with the change made to one operand, and then to all that were like it too.

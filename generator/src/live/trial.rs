@@ -11,12 +11,12 @@ use ir::Module;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
-pub enum Finding {
+pub enum Finding<'a> {
     Passed,
     /// With the case and the cause.
     Failed(String),
     /// With the spec's reason for not having the layer.
-    Missing(&'static str),
+    Missing(&'a str),
     /// The layer runs hand-written Rust.
     NeedsBuild,
 }
@@ -58,7 +58,7 @@ impl Trial {
         Self { live, spec, cases, by_mesh, rejected, reasons }
     }
 
-    pub fn findings(&self) -> Vec<(&'static Layer, Finding)> {
+    pub fn findings(&self) -> Vec<(&'static Layer, Finding<'static>)> {
         let finding = |layer| match layers::missing(self.live.model, self.spec, layer) {
             Some(reason) => Finding::Missing(reason),
             None => match self.test(layer) {

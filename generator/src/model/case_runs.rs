@@ -16,6 +16,8 @@ pub struct Run {
     pub name: String,
     pub operands: Vec<Vec<Input>>,
     pub attrs: Vec<Option<Value>>,
+    /// The types that its case gives each result, if any.
+    pub declared: Vec<Vec<Arc<TensorType>>>,
     pub results: Vec<Arc<TensorType>>,
     pub tolerance: Option<f64>,
     pub mesh: Option<[usize; 2]>,
@@ -39,6 +41,13 @@ pub struct Subject<'a> {
 }
 
 impl Run {
+    /// Whether both have the same types and attributes.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let types = |run: &Self| Vec::from_iter(run.operands.iter().flatten().map(|it| it.ty.clone()));
+        let attrs = |run: &Self| format!("{:?}", run.attrs);
+        types(self) == types(other) && self.results == other.results && attrs(self) == attrs(other)
+    }
+
     /// Its operands, as inputs of `g`, and its attributes.
     pub fn fields<'g>(&self, signature: &Signature, g: &'g Graph) -> Result<Arguments<'g>> {
         let mut fields = Arguments::new();
@@ -70,6 +79,14 @@ impl Subject<'_> {
             .collect()
     }
 
+    /// A variation of a case under `name`, with its result types, if the op accepts it.
+    pub fn accepted(&self, varied: &Run, name: String) -> Option<Run> {
+        let mut run = Run { name, results: Vec::new(), ..varied.clone() };
+        let g = Graph::on_mesh(run.mesh.unwrap_or([1, 1]));
+        self.accept(&g, &Interpreter::new(self.ops, &g), false, &mut run).ok()?;
+        Some(run)
+    }
+
     fn case_runs(
         &self,
         case: &Case,
@@ -90,6 +107,7 @@ impl Subject<'_> {
                     name: format!("case_{number}"),
                     operands: case.operands.clone(),
                     attrs: case.attrs.clone(),
+                    declared: case.results.clone(),
                     results: Vec::new(),
                     tolerance: case.tolerance,
                     mesh: case.mesh,
@@ -103,7 +121,7 @@ impl Subject<'_> {
                 }
                 let g = Graph::on_mesh(case.mesh.unwrap_or([1, 1]));
                 let interpreter = Interpreter::new(self.ops, &g).having_spent(*steps);
-                let accepted = self.accept(&g, &interpreter, case, &mut run);
+                let accepted = self.accept(&g, &interpreter, case.rejects.is_some(), &mut run);
                 let lowered = match (&accepted, &case.rejects) {
                     (Ok(fields), None) => self.lower(&interpreter, fields, &mut run),
                     _ => Ok(()),
@@ -164,12 +182,12 @@ impl Subject<'_> {
         &self,
         g: &'g Graph,
         interpreter: &Interpreter<'_, 'g>,
-        case: &Case,
+        is_rejection: bool,
         run: &mut Run,
     ) -> Result<Arguments<'g>> {
-        let op = self.op;
+        let (op, stated) = (self.op, run.declared.clone());
         let mut fields = run.fields(&op.signature, g)?;
-        for (index, declared) in case.results.iter().enumerate() {
+        for (index, declared) in stated.iter().enumerate() {
             let port = &op.signature.results[index];
             let is_read = op
                 .signature
@@ -177,7 +195,7 @@ impl Subject<'_> {
                 .iter()
                 .any(|it| matches!(it, Field::Fact(result, _) if *result == index));
             let is_needed =
-                is_read || !self.has_values && port.arity == Arity::One && case.rejects.is_none();
+                is_read || !self.has_values && port.arity == Arity::One && !is_rejection;
             ensure!(!is_needed || !declared.is_empty(), "it must give the type of `{}`", port.name);
             let count = if port.arity == Arity::Variadic { declared.len() } else { 1 };
             fields.insert(Field::Fact(index, Fact::Count), Dynamic::Int(count as i128));
@@ -185,7 +203,7 @@ impl Subject<'_> {
         }
         interpreter.verify(&op.verify, &fields)?;
         let (Body::Formula(formula), true) = (&op.formula, self.has_values) else {
-            run.results = case.results.concat();
+            run.results = stated.concat();
             return interpreter.verify(&op.verify_results, &fields).map(|()| fields);
         };
         interpreter.verify(&op.verify_results, &fields)?;
@@ -196,14 +214,14 @@ impl Subject<'_> {
             outputs.truncate(meta::fit(count, "the number of results")?);
         }
         if op.signature.gives_list() {
-            let (declared, count) = (&case.results[0], outputs.len());
+            let (declared, count) = (&stated[0], outputs.len());
             ensure!(count > 0, "its formula gives no results");
             let inferred = outputs.iter().map(|output| output.ty().into());
             run.results = if declared.is_empty() { inferred.collect() } else { declared.clone() };
             fields.insert(Field::Fact(0, Fact::Count), run.results.len().into());
             declare(&mut fields, 0, &run.results[0]);
         } else {
-            for (index, (output, declared)) in outputs.iter().zip(&case.results).enumerate() {
+            for (index, (output, declared)) in outputs.iter().zip(&stated).enumerate() {
                 run.results.push(declared.first().cloned().unwrap_or_else(|| output.ty().into()));
                 declare(&mut fields, index, &run.results[index]);
             }

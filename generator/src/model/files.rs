@@ -4,7 +4,7 @@ use super::op_name_fault;
 use crate::text::{Diagnostic, Diagnostics, Node, Sources, Span};
 use anyhow::{Result, bail};
 use heck::ToUpperCamelCase;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
@@ -74,12 +74,13 @@ pub fn list_under(root: &Path, folder: &Path) -> Result<Vec<Listed>> {
 /// Sorted by name.
 pub fn read_specs(
     root: &Path,
+    left_out: &BTreeSet<&String>,
     sources: &mut Sources,
     diagnostics: &Diagnostics,
 ) -> Result<Vec<SpecFile>> {
     let (mut specs, mut bases) = (Vec::new(), BTreeMap::new());
     let mut first_named: BTreeMap<String, Span> = BTreeMap::new();
-    for Listed { name, path, file } in list(root)? {
+    for Listed { name, path, file } in list(root)?.into_iter().filter(|it| !left_out.contains(&it.name)) {
         let (name, file) = (name.as_str(), sources.read(&file, &path)?);
         let (start, base) = (Span::new(file, 0..0), name.strip_prefix('_'));
         let node = Node::parse(sources, file, diagnostics);

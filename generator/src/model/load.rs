@@ -24,6 +24,11 @@ pub struct Loaded {
 }
 
 pub fn load(root: &Path) -> Result<Loaded> {
+    load_without(root, &BTreeSet::new())
+}
+
+/// As if the specs with these names were not there.
+pub fn load_without(root: &Path, left_out: &BTreeSet<&String>) -> Result<Loaded> {
     let (mut sources, diagnostics) = (Sources::default(), Diagnostics::default());
     let mut types = None;
     // A workspace of dialects alone needs no type table.
@@ -32,7 +37,7 @@ pub fn load(root: &Path) -> Result<Loaded> {
         types = Node::parse(&sources, file, &diagnostics)
             .and_then(|it| TypeTable::read(&it, &diagnostics));
     }
-    let files = read_specs(root, &mut sources, &diagnostics)?;
+    let files = read_specs(root, left_out, &mut sources, &diagnostics)?;
     let (dialects, mut paths) = super::dialect::load(root, &mut sources, &diagnostics)?;
     // Without the type table, every spec would seem wrong.
     let checked = if types.is_some() { &files[..] } else { &[] };

@@ -23,13 +23,13 @@ pub mod tile;
 mod type_table;
 
 pub use attr_type::{AttrType, Form, Value};
-pub use case_runs::{Run, Verdict};
+pub use case_runs::{Run, Subject, Verdict};
 pub use cases::Input;
 pub use composite::Composite;
 pub use cpp::CppType;
 pub use device::{Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Workaround};
 pub use implements::Implementation;
-pub use load::{Loaded, load};
+pub use load::{Loaded, load, load_without};
 pub use names::{is_field_name, is_lower_case_name, op_name_fault};
 pub use op::{Body, Op};
 pub use op_state::{declare, interned, one_or_many};

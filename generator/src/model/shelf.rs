@@ -120,6 +120,13 @@ impl Shelf {
         Ok(self.taken.len() + self.tiled.len() > before)
     }
 
+    /// Mistakes that something else has found in the specs taken so far.
+    pub fn render(&self, found: impl Iterator<Item = Diagnostic>) -> Vec<String> {
+        let diagnostics = Diagnostics::default();
+        found.for_each(|it| _ = diagnostics.report::<()>(it));
+        self.mistakes(&diagnostics)
+    }
+
     /// The model of the specs taken so far. Only `subject` has its cases run.
     pub fn model(&mut self, subject: Option<&str>) -> Result<Model> {
         let model = self.build(&self.taken, subject, &self.diagnostics);

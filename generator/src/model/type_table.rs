@@ -19,6 +19,8 @@ pub struct TypeTable {
     pub cpp: CppTable,
     pub params: BTreeMap<String, Node>,
     pub constants: Constants,
+    /// All that it says but the constants, however it is spaced.
+    pub meaning: String,
 }
 
 pub struct DeviceSpelling {
@@ -44,6 +46,8 @@ impl TypeTable {
     fn sections(node: &Node, diagnostics: &Diagnostics) -> Self {
         let mut types = Self::default();
         let Some(root) = node.table(keys::types::TABLE, diagnostics) else { return types };
+        let sections = ["device", "attributes", "cpp", "params"].map(|key| root.get(key));
+        types.meaning = ir::join(sections.into_iter().flatten().map(Node::fingerprint), "\n");
         let string = |table: Table, key| {
             table.required_text(key).map(|it| it.value.clone()).unwrap_or_default()
         };

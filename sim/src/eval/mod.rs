@@ -35,6 +35,15 @@ pub fn evaluate(
     inputs: &[Vec<Tensor>],
     outputs: &[NodeId],
 ) -> Result<Vec<Vec<Tensor>>> {
+    for (condition, message) in graph.requirements.borrow().iter() {
+        for values in work_out(graph, inputs, &[*condition])?.concat() {
+            ir::ensure!(values.values()?.iter().all(|it| it.to_f64() != 0.0), "{message}");
+        }
+    }
+    work_out(graph, inputs, outputs)
+}
+
+fn work_out(graph: &Graph, inputs: &[Vec<Tensor>], outputs: &[NodeId]) -> Result<Vec<Vec<Tensor>>> {
     let mut uses = graph.use_counts(outputs);
     let nodes = graph.nodes();
     let roundings = roundings(&nodes, &uses);

@@ -52,6 +52,8 @@ pub struct Graph {
     quantized_inputs: RefCell<Vec<(NodeId, Arc<Quantization>)>>,
     complex_inputs: RefCell<Vec<NodeId>>,
     encoded_inputs: RefCell<Vec<(NodeId, Arc<str>)>>,
+    /// Conditions on the values of the inputs, each with what to say if it does not hold.
+    pub(crate) requirements: RefCell<Vec<(NodeId, String)>>,
     error: RefCell<Option<Error>>,
     mesh: [usize; 2],
     has_read_mesh: Cell<bool>,
@@ -101,6 +103,7 @@ impl Graph {
             quantized_inputs: RefCell::default(),
             complex_inputs: RefCell::default(),
             encoded_inputs: RefCell::default(),
+            requirements: RefCell::default(),
             error: RefCell::default(),
             mesh,
             has_read_mesh: Cell::new(false),

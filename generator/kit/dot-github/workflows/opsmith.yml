@@ -15,3 +15,7 @@ jobs:
         run: cargo run --locked -p generator -- generate --check
       - name: Every op passes in every layer
         run: cargo test --locked -p generated
+      - name: Install PyTorch and ttnn
+        run: cargo run --locked -p generator -- setup
+      - name: The judges agree with every op that has no verdict on record
+        run: cargo run --locked -p generator -- judge --check

@@ -16,13 +16,23 @@ pub fn summary(model: &Model, name: &str) -> Result<Value> {
         rows.push(json!({
             "title": title,
             "ulps": format!("{:.2}", worst.ulps),
-            "input": format!("{:?}", worst.input),
+            "input": number(worst.input.into()),
             "pcc": format!("{:.7}", sweep.pcc(subject.path.domain)),
             "bound": bound.map(|bound| bound.to_string()).unwrap_or_default(),
             "verdict": if subject.holds(&sweep, format) { "ok" } else { "failed" },
         }));
         curves.push((title, sweep.by_binade()));
     }
-    let domain = format!("{:?}", subject.path.domain);
+    let domain = match subject.path.domain.map(|end| end.is_finite().then_some(end)) {
+        [Some(low), Some(high)] => format!("inputs from {} to {}", number(low), number(high)),
+        [Some(low), None] => format!("inputs from {} up", number(low)),
+        [None, Some(high)] => format!("inputs up to {}", number(high)),
+        [None, None] => "all finite inputs".to_owned(),
+    };
     Ok(json!({ "none": "", "svg": plot::svg(name, &curves)?, "rows": rows, "domain": domain }))
+}
+
+fn number(value: f64) -> String {
+    let is_plain = value == 0.0 || (1e-4..1e7).contains(&value.abs());
+    if is_plain { (value as f32).to_string() } else { format!("{:e}", value as f32) }
 }

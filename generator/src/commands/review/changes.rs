@@ -18,7 +18,7 @@ const CONTEXT_LINES: usize = 3;
 
 #[derive(Serialize)]
 pub struct Changes {
-    /// The spec first, changed or not.
+    /// The spec first, changed or not, and then the op's other files.
     files: Vec<File>,
     changed: usize,
     notes: Vec<String>,
@@ -27,6 +27,8 @@ pub struct Changes {
 #[derive(Serialize, Default)]
 struct File {
     path: String,
+    /// Whether it belongs to the op alone. The others are folded.
+    is_own: bool,
     status: &'static str,
     added: usize,
     removed: usize,
@@ -71,24 +73,11 @@ pub fn since(root: &Path, base: &str, name: &str, spec: &str) -> Changes {
     let changed = paths.len();
     if changed == 0 && commit.is_some() {
         notes.push(format!("Nothing differs from {base}. --base names an earlier commit."));
-    } else if paths.iter().any(|it| it == spec)
-        && !paths.iter().any(|it| it.starts_with("generated/"))
-    {
-        notes.push(format!(
-            "No generated file has changed. To write them, run: opsmith add-op {name}"
-        ));
     }
     paths.push(spec.to_owned());
     let is_own = |path: &str| path.split(['/', '.']).any(|part| part == name);
-    paths.sort_by_cached_key(|it| {
-        (
-            it != spec,
-            it.starts_with("generated/") && !is_own(it),
-            !it.starts_with("specs/"),
-            !is_own(it),
-            it.clone(),
-        )
-    });
+    let is_generated = |path: &str| path.starts_with("generated/");
+    paths.sort_by_cached_key(|it| (it != spec, !is_own(it), is_generated(it), !it.starts_with("specs/"), it.clone()));
     paths.dedup();
     if paths.len() > MAX_FILES {
         notes.push(format!("Only the first {MAX_FILES} of {} files are shown.", paths.len()));
@@ -97,7 +86,8 @@ pub fn since(root: &Path, base: &str, name: &str, spec: &str) -> Changes {
     let file = |path: &String| {
         let new = on_disk(&root.join(path));
         let stored = |commit| git(root, &["cat-file", "blob", &format!("{commit}:./{path}")]).ok();
-        File::new(path, commit.as_ref().map_or_else(|| new.clone(), stored), new, path == spec)
+        let old = commit.as_ref().map_or_else(|| new.clone(), stored);
+        File { is_own: is_own(path), ..File::new(path, old, new, path == spec) }
     };
     Changes { files: paths.par_iter().map(file).collect(), changed, notes }
 }

@@ -3,12 +3,15 @@
 use super::changes;
 use super::code::listing;
 use crate::commands::accuracy;
-use crate::emit::docs;
-use crate::live::trial::{self, Finding, Trial};
-use crate::live::{self, Live};
+use crate::emit::{self, docs};
+use crate::writer;
+use crate::judge::{Docket, Panel, Row, Word};
+use crate::live::Live;
+use crate::live::trial::Trial;
 use crate::model::{Mistakes, Shelf};
+use crate::workspace::Workspace;
 use anstream::adapter::strip_str;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use backend::Program;
 use backend::view::{View, after_each_pass};
 use rayon::prelude::*;
@@ -18,20 +21,24 @@ use std::path::Path;
 /// A case with optional operands runs once for each combination of them.
 const MAX_SHOWN_CASES: usize = 16;
 
-pub fn render(root: &Path, name: &str, base: &str) -> Result<String> {
-    let mut shelf = Shelf::open(root)?;
-    let path = shelf.path_of(name)?.to_owned();
-    let changes = || changes::since(root, base, name, &path);
-    let (changes, op) =
-        (changes(), live::with(&mut shelf, Some(name), trial::needs(name), |live| op(live, name)));
-    let (op, mistakes) = match op {
-        Ok(op) => (op, Vec::new()),
+pub struct Page {
+    pub html: String,
+    pub has_failed: bool,
+}
+
+pub fn render(workspace: &Workspace, panel: &mut Panel, name: &str, base: &str) -> Result<Page> {
+    let root = &workspace.root;
+    let path = Shelf::open(root)?.path_of(name)?.to_owned();
+    let changes = changes::since(root, base, name, &path);
+    let (op, mistakes) = match Docket::open(root, name) {
+        Ok(docket) => (op(root, &docket, &panel.all_rows(&docket)?), Vec::new()),
         Err(error) => {
             let shown =
                 error.downcast().map_or_else(|it| vec![format!("{it:#}")], |Mistakes(it)| it);
             (Value::Null, shown.iter().map(|it| strip_str(it).to_string()).collect())
         }
     };
+    let has_failed = op["failed"] != 0;
     let context = json!({
         "name": name,
         "path": path,
@@ -39,63 +46,48 @@ pub fn render(root: &Path, name: &str, base: &str) -> Result<String> {
         "op": op,
         "mistakes": mistakes,
         "changes": changes,
+        "stale": if op.is_null() { Vec::new() } else { stale_files(workspace, name).unwrap_or_default() },
         "style": include_str!("../../../templates/review/page.css"),
         "script": include_str!("../../../templates/review/page.js"),
     });
     let template = include_str!("../../../templates/review/page.html.tera");
-    Ok(tera::Tera::one_off(template, &tera::Context::from_serialize(&context)?, true)?)
+    let html = tera::Tera::one_off(template, &tera::Context::from_serialize(&context)?, true)?;
+    Ok(Page { html, has_failed })
 }
 
-fn op(live: Live, name: &str) -> Value {
+/// Those that `generate` would change. With a mistake in another spec there is no telling.
+fn stale_files(workspace: &Workspace, name: &str) -> Result<Vec<String>> {
+    let loaded = workspace.without_unfinished(workspace.load()?, name)?;
+    ensure!(loaded.diagnostics.reports() == 0);
+    let changes = writer::changes(&workspace.root, &emit::everything(&workspace.root, &loaded.model)?)?;
+    Ok(changes.into_iter().map(|it| it.path).collect())
+}
+
+fn op(root: &Path, docket: &Docket, rows: &[Vec<Row>; 2]) -> Value {
+    let (live, name) = (docket.live, &docket.spec.name);
     let trial = Trial::new(live, name);
-    let findings = trial.findings();
-    if live.has_gaps() {
-        return Value::Null;
-    }
-    let layers = findings.iter().map(|(layer, finding)| {
-        let (verdict, detail) = match finding {
-            Finding::Passed => ("ok", claim(layer.test)),
-            Finding::Failed(cause) => ("failed", cause.as_str()),
-            Finding::Missing(reason) => ("none", *reason),
-            Finding::NeedsBuild => ("not run", "It has hand-written Rust, which only add-op runs."),
-        };
-        json!({ "title": layer.title, "verdict": verdict, "detail": detail })
-    });
-    let count = |is: fn(&Finding) -> bool| findings.iter().filter(|(_, it)| is(it)).count();
+    let shown = |row: &Row| {
+        let notes = Value::from_iter(row.notes.iter().map(|it| strip_str(it).to_string()));
+        json!({ "title": row.title, "verdict": row.word.text(), "detail": row.detail, "notes": notes })
+    };
+    let [layers, judges] = rows.each_ref().map(|rows| Value::from_iter(rows.iter().map(shown)));
+    let count = |word| rows.iter().flatten().filter(|row| row.word == word).count();
     let cases = trial.programs();
     let shown = cases.par_iter().take(MAX_SHOWN_CASES).map(|program| case(program, live));
-    let checklist = docs::checklist_row(live.model, trial.spec).into_iter();
+    let checklist = docs::checklist_row(root, live.model, trial.spec).into_iter();
     json!({
         "summary": trial.spec.summary,
         "runs": trial.spec.runs.len(),
-        "passed": count(|it| matches!(it, Finding::Passed)),
-        "failed": count(|it| matches!(it, Finding::Failed(_))),
-        "layers": Value::from_iter(layers),
+        "agreed": count(Word::Ok),
+        "judged": rows[1].iter().filter(|row| row.word != Word::None).count(),
+        "self_checked": count(Word::SelfChecked),
+        "failed": count(Word::Failed),
+        "tables": [{ "title": "Judged from outside", "rows": judges }, { "title": "Our own layers", "rows": layers }],
         "cases": shown.collect::<Vec<_>>(),
         "hidden_cases": cases.len().saturating_sub(MAX_SHOWN_CASES),
         "accuracy": accuracy::summary(live.model, name).unwrap_or_else(|error| json!({ "none": format!("{error:#}") })),
         "checklist": Value::from_iter(checklist.map(|(column, cell)| json!({ "column": column, "cell": cell }))),
     })
-}
-
-/// What a layer's test shows when it passes.
-fn claim(test: &str) -> &'static str {
-    match test {
-        "verifier" => "Each case verifies, or is rejected for its reason.",
-        "text_round_trip" => "Printing and parsing change nothing, in either syntax.",
-        "golden" => "The formula gives values of the declared types.",
-        "conversion" => "Only TTNN ops are left, and they verify.",
-        "emit_python" | "emit_cpp" => "The program calls the library for each device op.",
-        "flatbuffer" => "What is read back computes the same.",
-        "simulator" => "The lowered cases agree with the golden.",
-        "op_model" => "Each device op has an estimate, or a reason for none.",
-        "linalg" => "Only upstream ops are left.",
-        "ttir_cpu" => "The op has a function, and the script calls it.",
-        "composites" => "Each composite becomes the op.",
-        "tiles" => "The tile kernels agree with the golden.",
-        "max_ulp" => "The tile kernel is within its bounds.",
-        _ => "",
-    }
 }
 
 fn case(program: &Program, Live { catalogue, .. }: Live) -> Value {

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
 use tiny_http::{Header, Method, Request, Response, Server};
 
-pub fn serve(port: u16, name: &str, page: &dyn Fn() -> Result<String>) -> Result<()> {
+pub fn serve(port: u16, name: &str, page: &mut dyn FnMut() -> Result<String>) -> Result<()> {
     let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
         Ok(listener) => listener,
         Err(error) if error.kind() == ErrorKind::AddrInUse => {

@@ -11,6 +11,8 @@ impl Printer<'_> {
     /// A builtin as formulas call it.
     pub(super) fn structural_function(&mut self, name: &str, arguments: &[Value]) -> Value {
         match (name, arguments) {
+            // tt-mlir has no place for a check of values.
+            ("require", [x, ..]) => x.clone(),
             ("cast", [x, dtype]) => {
                 let (x, dtype) = (self.tensor(x), self.code(dtype));
                 self.cast(&x, &dtype).into()

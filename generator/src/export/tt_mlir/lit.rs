@@ -15,11 +15,10 @@ pub fn function(export: &Export, run: &Run) -> String {
     let run = Run {
         name: format!("{}_{}", export.spec.name, run.name.trim_start_matches("case_")),
         operands: run.operands.iter().map(|inputs| inputs.iter().map(plain).collect()).collect(),
-        attrs: run.attrs.clone(),
-        results: run.results.clone(),
         tolerance: None,
         mesh: None,
         verdict: Verdict::Rejected(String::new()),
+        ..run.clone()
     };
     emit::lit::function(export.model, &export.model.ops[&export.spec.op].signature, &run)
 }

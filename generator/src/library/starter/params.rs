@@ -172,6 +172,7 @@ pub fn plan(
     // What comes after the last thing that a spec would pass keeps its default.
     let matters = |entry: &Entry| match entry.role {
         Role::Operand(_) | Role::Attr(_) => true,
+        Role::Shared if is_compute_config(&entry.cpp) => true,
         _ => entry.is_required || [Kind::MemoryConfig, Kind::Device].contains(&entry.kind),
     };
     // So does all from the first thing that it could not pass, unless some of that is required.
@@ -181,6 +182,11 @@ pub fn plan(
     entries.truncate(entries.iter().rposition(matters).map_or(0, |last| last + 1));
     let returns_list = function.overloads[index].returns == "list[Tensor]";
     Some(Plan { symbol: symbol.clone(), overload: index, entries, returns_list })
+}
+
+/// Without one, a kernel that multiplies or sums is several times less precise.
+fn is_compute_config(cpp: &str) -> bool {
+    cpp.contains("ComputeKernelConfig")
 }
 
 /// Of the alternatives of a variant, the one that can say the most.
@@ -224,7 +230,8 @@ fn entry(
         _ => cpp_spelling(ty),
     };
     let is_shared = types.params.get(&name).is_some_and(|shared| {
-        let is_same = shared.get("cpp").and_then(Node::as_text).is_some_and(|it| it.value == cpp);
+        let is_same = shared.get("cpp").and_then(Node::as_text).is_some_and(|it| it.value == cpp)
+            || is_compute_config(ty) && shared.get("type").is_some();
         is_same
             && shared.get("keyword").is_some()
             && !is_positional

@@ -26,6 +26,10 @@ impl Unchecked {
             .map(|key| table.text(key).map(|it| one_line(it, table.diagnostics)));
         Self { values, nan, infinities, reference }
     }
+
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        [&self.values, &self.nan, &self.infinities, &self.reference].into_iter().flatten()
+    }
 }
 
 pub fn precision(ttnn: Table) -> Vec<Precision> {

@@ -3,7 +3,6 @@
 import ast
 import functools
 import itertools
-import json
 import keyword
 import math
 import re
@@ -14,9 +13,6 @@ from typing import Any
 import torch
 
 import generic_mlir as mlir
-from tools import ROOT
-
-DESCRIPTIONS = ROOT / "generated/tests/torch"
 
 # torch has few kernels for the wide unsigned types.
 WIDENED = {
@@ -41,28 +37,14 @@ class Value:
 
 
 @functools.cache
-def descriptions() -> dict[str, dict[str, Any]]:
-    """What the generator says of each op, by the op's name with its dialect."""
-    every = (json.loads(path.read_text()) for path in DESCRIPTIONS.glob("*.json"))
-    return {facts["op"]: facts for facts in every}
-
-
-def description(op: str) -> dict[str, Any]:
-    if op not in descriptions():
-        raise ReferenceFailure("no spec defines it")
-    return descriptions()[op]
-
-
-@functools.cache
-def compiled(op: str) -> Callable[[dict[str, Any]], Any]:
-    """The op's torch text, as a function of its scope."""
-    text = description(op)["torch"]
+def compiled(text: str | None) -> Callable[[dict[str, Any]], Any]:
+    """A spec's torch text, as a function of its scope."""
     if text is None:
         raise ReferenceFailure("its spec has no torch text")
     *statements, last = ast.parse(text.strip()).body
     if not isinstance(last, ast.Expr):
         raise ReferenceFailure("its torch text does not end in an expression")
-    file = f"<golden.torch of {op}>"
+    file = "<golden.torch>"
     body = compile(ast.Module(statements, []), file, "exec")
     answer = compile(ast.Expression(last.value), file, "eval")
 
@@ -81,7 +63,9 @@ def narrow(output: Any, ty: mlir.TensorType) -> torch.Tensor:
     tensor = torch.as_tensor(output)
     if tensor.shape != ty.shape:
         raise ReferenceFailure(f"torch gives shape {list(tensor.shape)}, not {list(ty.shape)}")
-    return tensor.detach().to(ty.dtype)
+    # By way of 64 bits, a float that is out of an integer's range wraps, as an integer does.
+    wraps = tensor.is_floating_point() and not ty.dtype.is_floating_point and ty.dtype != torch.bool
+    return (tensor.long() if wraps else tensor).detach().to(ty.dtype)
 
 
 def attribute_value(declared: dict[str, Any], text: str | None) -> Any:
@@ -134,8 +118,9 @@ class Scope:
     def set(self, name: str, value: Any) -> None:
         self.names[name + "_" * keyword.iskeyword(name)] = value
 
-    def operand(self, value: Value, in_place: bool) -> torch.Tensor:
+    def operand(self, value: Value, in_place: bool, is_count: bool) -> torch.Tensor:
         tensor = widen(value.shards[self.device])
+        tensor = tensor.int() if is_count else tensor
         if in_place:
             tensor = tensor.clone(memory_format=torch.contiguous_format)
         else:
@@ -161,9 +146,9 @@ class Scope:
         along = shards[column::columns] if mesh_axis == 0 else shards[row * columns :][:columns]
         return [widen(shard) for shard in along]
 
-    def evaluate(self, op: str) -> list[Any]:
+    def evaluate(self, text: str | None) -> list[Any]:
         try:
-            outputs = compiled(op)(self.names)
+            outputs = compiled(text)(self.names)
         finally:
             # The scope and its functions refer to each other, which would keep tensors alive.
             self.names.clear()
@@ -176,6 +161,8 @@ class Scope:
 class Interpreter:
     functions: dict[str, mlir.Function]
     mesh: list[int]
+    # What the generator says of each op, by the op's name with its dialect.
+    descriptions: dict[str, dict[str, Any]]
     # Whether an op with random values has run, after which values cannot be compared.
     drew_random: bool = False
 
@@ -200,11 +187,16 @@ class Interpreter:
         if op.name == "func.call":
             callee = self.functions[mlir.attribute(op.attributes["callee"])]
             return self.call(callee, [live[name] for name in op.operands])
-        spec = description(op.name)
+        if op.name not in self.descriptions:
+            raise ReferenceFailure("no spec defines it")
+        spec = self.descriptions[op.name]
         self.drew_random |= spec["random"]
         groups = list(zip(spec["operands"], operand_groups(op, spec["operands"]), strict=True))
         results = [Value(mlir.tensor_type(text), []) for text in op.result_types]
         changed = [live[used] for operand, group in groups if operand["in_place"] for used in group]
+        # Where booleans alone make a number, they count as 0 and 1. torch's sum of two is their or.
+        given, made = ({it.type.dtype for it in each} for each in (map(live.__getitem__, op.operands), results))
+        is_count = given == {torch.bool} and made == {torch.int32}
         per_device = []
         for device in range(math.prod(self.mesh)):
             scope = Scope(self.mesh, device)
@@ -216,10 +208,10 @@ class Interpreter:
                 text = op.attributes.get(declared["name"])
                 scope.set(declared["name"], attribute_value(declared, text))
             for operand, group in groups:
-                tensors = [scope.operand(live[used], operand["in_place"]) for used in group]
+                tensors = [scope.operand(live[used], operand["in_place"], is_count) for used in group]
                 variadic = operand["arity"] == "variadic"
                 scope.set(operand["name"], tensors if variadic else next(iter(tensors), None))
-            per_device.append(scope.evaluate(op.name))
+            per_device.append(scope.evaluate(spec["torch"]))
         for index, value in enumerate(results or changed):
             value.shards = [narrow(outputs[index], value.type) for outputs in per_device]
         return results

@@ -1,17 +1,19 @@
 """Gives emitted Python its values, by putting ttnn's own torch reference in place of each call.
 
-The dry run shows that ttnn accepts the arguments. This shows that they mean what the simulator
+The dry run shows that ttnn accepts the arguments. This shows that they mean what the formula
 takes them to mean: the order of a padding list, say, or which operand is subtracted.
 """
 
 import re
-from pathlib import Path
 from typing import Any
 
 import torch
 
+import emitted
+import tensor_files
 import torch_interpreter
 import ttnn_api
+from serving import Json
 
 # Where a tensor is stored has no bearing on its values, and some references reject these.
 PLACEMENT = {"memory_config", "layout", "device"}
@@ -42,6 +44,8 @@ class References:
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self.module, name)
+        if name == "copy":
+            return lambda source, target: target.copy_(source)
         if name in KEEP_VALUES:
             return lambda tensor, *_, **__: tensor
         if hasattr(member, "golden_function"):
@@ -56,7 +60,8 @@ class References:
         try:
             result = ttnn_api.library().get_golden_function(op)(*arguments, **keywords)
         except Exception as cause:
-            raise NoReference(f"{name}: {str(cause)[:200]}") from cause
+            words = " ".join(re.sub(r"0x\w+", "", str(cause)).split())[:120]
+            raise NoReference(f"{name}: {words}") from cause
         if result is None:
             raise NoReference(f"{name}: its reference gives nothing")
         if self.in_place:
@@ -67,28 +72,25 @@ class References:
         return widen(result)
 
 
-def evaluate(script: Path, function: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
-    """The results of one of the script's functions."""
-    ttnn = ttnn_api.library()
+def evaluate(job: Json) -> Json:
+    """The results of the script's function."""
+    if job["mesh"] != [1, 1]:
+        return {"not_judged": "the references know one chip only"}
+    ttnn, files = ttnn_api.library(), iter(job["inputs"])
     # A call whose result nothing takes is one that works in place.
-    source = re.sub(r"^    ttnn\.", "    in_place.", script.read_text(), flags=re.MULTILINE)
-    scope: dict[str, Any] = {"__name__": script.stem}
-    exec(compile(source, script, "exec"), scope)
-    body, given, results = scope[function], iter(inputs), list[torch.Tensor]()
-
-    def make_input(_device: Any, _shape: Any, _low: Any, _high: Any, dtype: Any, *_: Any) -> Any:
-        return widen(next(given).to(ttnn.ttnn_dtype_to_torch_dtype(dtype), copy=True))
-
-    def record(*arguments: Any) -> Any:
-        returned = body(*arguments)
-        results.extend(returned if isinstance(returned, tuple) else [returned])
-        return returned
-
-    scope |= {"ttnn": References(ttnn), "in_place": References(ttnn, in_place=True)}
-    scope |= {"make_input": make_input, function: record}
+    script = re.sub(r"^    ttnn\.", "    in_place.", job["script"], flags=re.MULTILINE)
     try:
-        scope[f"check_{function}"](None)
-    except (AssertionError, AttributeError, ValueError) as cause:
+        results = emitted.call(
+            {**job, "script": script},
+            None,
+            lambda _: None,
+            ttnn=References(ttnn),
+            in_place=References(ttnn, in_place=True),
+            make_input=lambda *_: widen(tensor_files.read(next(files)[0])),
+        )
+        return {"results": tensor_files.write([[result] for result in results])}
+    except NoReference as cause:
+        return {"not_judged": str(cause)}
+    except Exception as cause:
         # The dry run has the last word on shapes, and on how many results a call gives.
-        raise NoReference(f"a reference gives other results than the library: {cause}") from cause
-    return results
+        return {"not_judged": f"a reference gives other results than the library: {cause}"[:200]}

@@ -1,0 +1,110 @@
+//! Holds an op against what we did not write: PyTorch, ttnn on a mock chip, and real kernels.
+//!
+//! `edges` derives cases from a spec's own, `cases` makes them ready to run, `panel` puts them to
+//! the judges that are installed, `record` keeps the rulings, and `rows` words them.
+
+mod cases;
+mod courts;
+mod edges;
+mod fingerprint;
+mod not_numbers;
+mod panel;
+mod record;
+mod rows;
+
+pub use courts::{KERNEL_SECONDS, SERVICES};
+pub use panel::{Options, Panel};
+pub use record::Judge;
+pub use rows::{Row, Word, layer_row, own_cell, print, print_failures};
+
+use crate::emit::lit;
+use crate::library::casts;
+use crate::live::trial::{self, Finding, Trial};
+use crate::live::{self, Live};
+use crate::model::{Mistakes, Model, Shelf, Spec};
+use anyhow::Result;
+use backend::chip;
+use cases::Case;
+use record::Record;
+use std::path::{Path, PathBuf};
+
+/// One op, ready to be judged.
+pub struct Docket {
+    pub live: Live,
+    pub spec: &'static Spec,
+    shelf: Shelf,
+    /// `None` if the op has hand-written Rust, which only a build can run.
+    cases: Option<Vec<Case>>,
+    /// Our own tests of its layers, as `try` runs them.
+    pub layers: Vec<Row>,
+}
+
+impl Docket {
+    pub fn open(root: &Path, name: &str) -> Result<Self> {
+        Self::open_with(root, name, true)
+    }
+
+    /// For its `layers` alone.
+    pub fn open_quickly(root: &Path, name: &str) -> Result<Self> {
+        Self::open_with(root, name, false)
+    }
+
+    fn open_with(root: &Path, name: &str, with_cases: bool) -> Result<Self> {
+        let mut shelf = Shelf::open(root)?;
+        shelf.path_of(name)?;
+        let (live, spec, findings, cases) = live::with(&mut shelf, Some(name), trial::needs(name), |live| {
+            let trial = Trial::new(live, name);
+            let findings = trial.findings();
+            let needs_build = findings.iter().any(|(_, it)| matches!(it, Finding::NeedsBuild));
+            let cases = (with_cases && !needs_build && !live.has_gaps()).then(|| cases::of(live, trial.spec));
+            (live, trial.spec, findings, cases)
+        })?;
+        let lossy = spec.device.iter().filter(|_| with_cases).flat_map(|op| casts::lossy(live.model, op));
+        let lossy = shelf.render(lossy);
+        if !lossy.is_empty() {
+            return Err(Mistakes(lossy).into());
+        }
+        let layers = findings.iter().map(|(layer, finding)| layer_row(layer, finding)).collect();
+        Ok(Self { live, spec, shelf, cases, layers })
+    }
+
+    /// What our own simulator makes of the edge cases.
+    pub fn edge_row(&self) -> Row {
+        rows::of_edges(self)
+    }
+
+    /// Writes a case with its inputs where `opc run` can take it, if that is possible.
+    fn save(&self, case: &Case) -> Option<PathBuf> {
+        let (model, folder) = (self.live.model, chip::cache_folder().join("cases"));
+        let text = lit::function(model, &model.ops[&self.spec.op].signature, &case.with_inputs()?);
+        let path = folder.join(format!("{}.{}.mlir", self.spec.name, case.name()));
+        std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)).ok().map(|()| path)
+    }
+
+    fn cases(&self) -> &[Case] {
+        self.cases.as_deref().unwrap_or_default()
+    }
+}
+
+/// The cells of CHECKLIST.md for each judge of `spec`, from its record alone.
+pub fn recorded_cells(root: &Path, model: &Model, spec: &Spec) -> Vec<String> {
+    let record = current_record(root, model, spec);
+    Judge::ALL.iter().map(|&judge| rows::cell(model, spec, judge, &record)).collect()
+}
+
+/// Whether real kernels are on record as agreeing with the op as it is now.
+pub fn kernels_agree(root: &Path, model: &Model, spec: &Spec) -> bool {
+    rows::word(Judge::Kernels, &current_record(root, model, spec)) == Word::Ok
+}
+
+fn current_record(root: &Path, model: &Model, spec: &Spec) -> Record {
+    let mut record = Record::read(&record::path(root, spec));
+    // The specs that it rests on have changed, which need not change what was judged.
+    if !record.sittings.is_empty() && record.digest != fingerprint::of_specs(model, spec, &record.uses) {
+        match Docket::open(root, &spec.name) {
+            Ok(docket) => record.keep_current(&docket),
+            Err(_) => record.sittings.clear(),
+        }
+    }
+    record
+}
