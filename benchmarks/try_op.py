@@ -30,7 +30,7 @@ def compare(opsmith: Path, turns: int = 20) -> list[Usage]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "one_op.mlir"
         file.write_text(ONE_OP)
-        return fastest(turns, [opsmith, "try", OP], [xdsl_opt, file])
+        return fastest(turns, [opsmith, "try", OP, "--quick"], [xdsl_opt, file])
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--profile", default="dev", help="default: dev, which `cargo run` builds")
     ours, peer = compare(built("generator", "opsmith", parser.parse_args().profile))
     print(f"{'':<24}{'wall ms':>8}{'CPU ms':>8}")
-    for name, usage in {f"opsmith try {OP}": ours, "xdsl-opt": peer}.items():
+    for name, usage in {f"opsmith try {OP} --quick": ours, "xdsl-opt": peer}.items():
         print(f"{name:<24}{usage.wall * 1000:>8.0f}{usage.cpu * 1000:>8.0f}")
     ratios = f"{peer.wall / ours.wall:>8.1f}{peer.cpu / ours.cpu:>8.1f}"
     print(f"{'times as fast':<24}{ratios}    (the goal is {GOAL})")

@@ -45,7 +45,9 @@ impl OpDef {
     /// bare hints there too, but only on TTIR ops.
     fn unknown_attributes<'a>(&self, op: &'a Operation) -> impl Iterator<Item = &'a str> {
         let is_tuning = move |name: &&str| op.dialect() == "ttnn" && TUNING.contains(name);
-        let is_unknown = move |name: &&str| *name != SEGMENTS && !self.attributes.contains(name) && !is_tuning(name);
+        let is_unknown = move |name: &&str| {
+            *name != SEGMENTS && !self.attributes.contains(name) && !is_tuning(name)
+        };
         let is_own = move |name: &&str| {
             !name.contains('.') && (op.dialect() == "ttnn" || self.meant_by(name).is_some())
         };

@@ -132,7 +132,9 @@ fn run(arguments: &Arguments) -> Result<()> {
     }
     let workspace = Workspace::find(arguments.root.as_deref())?;
     match &arguments.command {
-        Command::Init(_) | Command::Completions(_) | Command::Setup => unreachable!("it needs no workspace"),
+        Command::Init(_) | Command::Completions(_) | Command::Setup => {
+            unreachable!("it needs no workspace")
+        }
         Command::Upgrade => commands::upgrade::run(&workspace),
         Command::AddOp { name, like, options } => {
             commands::add_op::run(&workspace, name, like.as_deref(), options)

@@ -51,10 +51,13 @@ impl Workspace {
 
     /// Refuses an output that would replace a spec, or any other file that commands read.
     pub fn ensure_is_no_input(&self, output: &Path) -> Result<()> {
-        let walks = ["specs", "custom"].map(|it| WalkDir::new(self.root.join(it)).follow_links(true));
-        let inputs: Vec<_> = walks.into_iter().flatten().flatten().map(|it| it.into_path()).collect();
+        let walks =
+            ["specs", "custom"].map(|it| WalkDir::new(self.root.join(it)).follow_links(true));
+        let inputs: Vec<_> =
+            walks.into_iter().flatten().flatten().map(|it| it.into_path()).collect();
         let outputs = [output.to_owned()];
-        dialect::files::ensure_distinct(&inputs, &outputs).map_err(|(path, cause)| anyhow!("{}: {cause}", path.display()))
+        dialect::files::ensure_distinct(&inputs, &outputs)
+            .map_err(|(path, cause)| anyhow!("{}: {cause}", path.display()))
     }
 
     /// Whether it has more than dialects of its own.
@@ -81,7 +84,9 @@ impl Workspace {
     pub fn without_unfinished(&self, loaded: Loaded, name: &str) -> Result<Loaded> {
         let has_mistakes = |path: &str| !loaded.mistakes(|it| it == path).is_empty();
         let is_unfinished = |(other, path): &(&String, &String)| {
-            *other != name && !self.root.join(emit::docs::page_path(other)).exists() && has_mistakes(path)
+            *other != name
+                && !self.root.join(emit::docs::page_path(other)).exists()
+                && has_mistakes(path)
         };
         let unfinished: BTreeMap<_, _> = loaded.paths.iter().filter(is_unfinished).collect();
         if unfinished.is_empty() {
@@ -92,7 +97,9 @@ impl Workspace {
         if rest.diagnostics.reports() > 0 {
             return Ok(loaded);
         }
-        unfinished.values().for_each(|path| eprintln!("note: left out {path}, which is not finished"));
+        unfinished
+            .values()
+            .for_each(|path| eprintln!("note: left out {path}, which is not finished"));
         Ok(rest)
     }
 }

@@ -195,7 +195,9 @@ class Interpreter:
         results = [Value(mlir.tensor_type(text), []) for text in op.result_types]
         changed = [live[used] for operand, group in groups if operand["in_place"] for used in group]
         # Where booleans alone make a number, they count as 0 and 1. torch's sum of two is their or.
-        given, made = ({it.type.dtype for it in each} for each in (map(live.__getitem__, op.operands), results))
+        given, made = (
+            {it.type.dtype for it in each} for each in (map(live.__getitem__, op.operands), results)
+        )
         is_count = given == {torch.bool} and made == {torch.int32}
         per_device = []
         for device in range(math.prod(self.mesh)):
@@ -208,7 +210,9 @@ class Interpreter:
                 text = op.attributes.get(declared["name"])
                 scope.set(declared["name"], attribute_value(declared, text))
             for operand, group in groups:
-                tensors = [scope.operand(live[used], operand["in_place"], is_count) for used in group]
+                tensors = [
+                    scope.operand(live[used], operand["in_place"], is_count) for used in group
+                ]
                 variadic = operand["arity"] == "variadic"
                 scope.set(operand["name"], tensors if variadic else next(iter(tensors), None))
             per_device.append(scope.evaluate(spec["torch"]))

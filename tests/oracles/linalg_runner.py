@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from tools import descriptions, LLVM, ToolError, opc, run
+from tools import LLVM, ToolError, descriptions, opc, run
 
 # isort: split
 import generic_mlir as mlir

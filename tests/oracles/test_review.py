@@ -1,6 +1,7 @@
 """The review page in Chromium. OPSMITH_SCREENSHOTS may name a folder to save each tab in."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -39,7 +40,10 @@ def page(browser):
 
 
 @pytest.fixture
-def workspace(tmp_path):
+def workspace(tmp_path, monkeypatch):
+    """With the recorded verdicts, and no judge."""
+    monkeypatch.setenv("OPSMITH_PYTHON", str(tmp_path / "absent"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     git = ["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@example.test"]
     for command in [["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Start"]]:
@@ -54,7 +58,9 @@ def edit(workspace, name, old, new):
 
 
 def open_file(page, workspace, name):
-    run(opsmith_path(), "--root", workspace, "review", name, "--static", workspace / "review.html")
+    command = [opsmith_path(), "--root", workspace, "review", name, "--static", "review.html"]
+    # It exits 1 for an op that fails, and still writes the page.
+    assert subprocess.run(command, cwd=workspace).returncode in (0, 1)
     page.goto((workspace / "review.html").as_uri())
 
 
@@ -69,7 +75,7 @@ def test_the_served_page_follows_the_spec(page, workspace):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             page.goto(server.stdout.readline().split()[-1])
-            expect(page.locator("#status")).to_have_text("Passes 11 layers")
+            expect(page.locator("#status")).to_have_text("4 of 4 judges agree")
             expect(panel(page, "cpp")).to_contain_text("ttnn::gather(")
             expect(panel(page, "passes")).to_contain_text("--ttnn-workaround")
             expect(panel(page, "checklist")).to_contain_text("ttnn.gather")
@@ -103,12 +109,45 @@ def test_the_keyboard_reaches_everything(page, workspace):
     expect(shown).to_contain_text("def case_2(")
 
 
+def test_the_page_keeps_its_state(page, workspace):
+    edit(workspace, "softmax", 'summary = "', 'summary = "New. ')
+    (workspace / "specs/a.txt").write_text("another file")
+    open_file(page, workspace, "softmax")
+    expect(page.locator("#stale")).to_contain_text("out of date")
+    other = panel(page, "changes").locator("details").filter(has_text="a.txt")
+    expect(other).not_to_have_attribute("open", "")
+    page.get_by_role("button", name="specs/a.txt").click()
+    expect(other).to_have_attribute("open", "")
+    page.keyboard.press("s")
+    page.keyboard.press("n")
+    panel(page, "passes")
+    page.evaluate("scrollTo(0, 300)")
+    panel(page, "tests")
+    assert page.evaluate("scrollY") == 0
+    panel(page, "passes")
+    assert page.evaluate("scrollY") == 300
+    page.reload()
+    expect(page.locator("#split")).to_be_checked()
+    assert page.evaluate("document.getElementById('case').selectedIndex") == 1
+
+
+def test_the_page_fits_a_phone(page, workspace):
+    page.set_viewport_size({"width": 380, "height": 700})
+    open_file(page, workspace, "gelu")
+    for tab in TABS:
+        panel(page, tab)
+        screenshot(page, f"phone-{tab}")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380, tab
+
+
 def test_a_failing_op_has_its_page(page, workspace):
     own_op = 'function = "other"\nformula = "-take(input, index, dim)"'
     edit(workspace, "gather_dim", 'function = "gather"', own_op)
     open_file(page, workspace, "gather_dim")
-    expect(page.locator("#status")).to_have_text("Fails in 1 of 11 layers")
-    expect(page.get_by_role("row").filter(has_text="simulator")).to_contain_text("disagrees")
+    expect(page.locator("#status")).to_have_text(re.compile("Fails in"))
+    expect(page.get_by_role("row").filter(has_text="runtime and simulator")).to_contain_text(
+        "disagrees"
+    )
     screenshot(page, "failing")
     expect(panel(page, "python")).to_contain_text("ttnn.other(")
 

@@ -9,7 +9,7 @@ import torch
 
 import torch_compare
 from test_golden import assert_same_distribution, assert_same_values
-from tools import descriptions, ROOT, in_parallel, opc, opc_path, run
+from tools import ROOT, descriptions, in_parallel, opc, opc_path, run
 from torch_interpreter import Interpreter
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 
-from tools import descriptions, ToolError, opc
+from tools import ToolError, descriptions, opc
 
 # isort: split
 import generic_mlir as mlir

@@ -55,7 +55,11 @@ pub enum Reply {
 }
 
 impl Reply {
-    fn read(self, python: &Python, placed: impl Fn(String) -> Error) -> Result<Result<Vec<MeshTensor>, Halt>> {
+    fn read(
+        self,
+        python: &Python,
+        placed: impl Fn(String) -> Error,
+    ) -> Result<Result<Vec<MeshTensor>, Halt>> {
         Ok(match self {
             Self::Results(files) => Ok(python.take(&files)?),
             Self::NotJudged(cause) => Err(Halt::NotJudged(placed(cause))),
@@ -125,7 +129,12 @@ impl Chip {
     }
 
     /// `service` must answer `describe` as [`KERNELS`] does.
-    pub fn open_with(service: Service, python: &Path, wanted: Option<Arch>, seconds: u32) -> Result<Self> {
+    pub fn open_with(
+        service: Service,
+        python: &Path,
+        wanted: Option<Arch>,
+        seconds: u32,
+    ) -> Result<Self> {
         ensure!(is_present(), "{NO_CHIP}: {HOW_TO_GET}, which says where ttsim comes from");
         let mut python = service.connect(python)?;
         let (arch, title): (String, String) =
@@ -138,7 +147,11 @@ impl Chip {
     }
 
     /// Has a service that answers `call` make one.
-    pub fn call(&mut self, call: &Value, inputs: &[MeshTensor]) -> Result<Result<Vec<MeshTensor>, Halt>> {
+    pub fn call(
+        &mut self,
+        call: &Value,
+        inputs: &[MeshTensor],
+    ) -> Result<Result<Vec<MeshTensor>, Halt>> {
         let question = json!(["call", call, self.python.put(inputs)?, self.seconds]);
         let reply: Reply = self.python.ask(&question)?;
         reply.read(&self.python, Error::new)

@@ -15,11 +15,19 @@ pub fn calls(lowered: &Program, catalogue: &Catalogue) -> Result<String> {
     let defined = function.arguments().iter().chain(function.children().flat_map(|op| &op.results));
     let numbers: FxHashMap<_, _> = defined.zip(0..).collect();
     let named = |list: &[Value]| -> Vec<_> {
-        list.iter().filter(|&&it| !is_device(&values[it])).map(|it| format!("%{}", numbers[it])).collect()
+        list.iter()
+            .filter(|&&it| !is_device(&values[it]))
+            .map(|it| format!("%{}", numbers[it]))
+            .collect()
     };
     let typed = |list: &[Value]| {
         let tensors = list.iter().filter_map(|&it| values[it].as_tensor());
-        join(tensors.map(|ty| format!("{} {}", ty.shape_and_element(), ty.layout().unwrap_or_default())), ", ")
+        join(
+            tensors.map(|ty| {
+                format!("{} {}", ty.shape_and_element(), ty.layout().unwrap_or_default())
+            }),
+            ", ",
+        )
     };
     let mut lines = vec![format!("{:?} {}", program.mesh(), typed(function.arguments()))];
     for op in program.operations().iter().filter(|op| !op.is(DEALLOCATE)) {
@@ -30,7 +38,12 @@ pub fn calls(lowered: &Program, catalogue: &Catalogue) -> Result<String> {
         let (operands, result) = (&named(&op.operands), state.results.first().map(|it| &**it));
         let arguments = Arguments { spelling: &Python, catalogue, operands, result }.of(&call)?;
         let arguments = join(arguments.iter().map(|it| it.flat()), ", ");
-        lines.push(format!("{}({arguments}) {:?} {}", call.python, call.returns, typed(&op.results)));
+        lines.push(format!(
+            "{}({arguments}) {:?} {}",
+            call.python,
+            call.returns,
+            typed(&op.results)
+        ));
     }
     lines.push(named(function.returned()).join(", "));
     Ok(lines.join("\n"))

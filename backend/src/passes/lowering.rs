@@ -201,7 +201,8 @@ impl<'a, 'v> Lowering<'a, 'v> {
     fn as_signed(&mut self, x: Lowered) -> Result<Lowered> {
         let (g, ty) = (Graph::on_mesh(self.mesh), self.logical_type(x)?);
         let float = g.input(&ty);
-        let word = g.cast(g.select(g.ge(float, 2f64.powi(31)), float - 2f64.powi(32), float), DType::I32);
+        let word =
+            g.cast(g.select(g.ge(float, 2f64.powi(31)), float - 2f64.powi(32), float), DType::I32);
         Ok(self.nested(&g, &[x], &[word], &[&TensorType::new(ty.shape, DType::I32)])?[0])
     }
 

@@ -11,6 +11,7 @@ mod passes;
 mod running;
 mod tensor_files;
 mod tiles;
+mod verdict;
 
 use std::io::Write;
 use std::path::Path;

@@ -113,7 +113,10 @@ impl<'g> Semantics<'g> for DropoutOp<Traced<'g>> {
 impl<'g> Lower<'g> for DropoutOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        if input.dtype() != DType::Bf16 {
+        if input.dtype() != DType::Bf16
+            || meta::product(&meta::part(&input.shape(), 0, Some(-2)))? != 1
+            || !meta::all(&meta::part(&input.shape(), -2, None), |size| Ok(size <= 32))?
+        {
             return self.formula(g);
         }
         let op = ttnn::DropoutOp {

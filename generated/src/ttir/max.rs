@@ -95,16 +95,36 @@ impl<'g> Lower<'g> for MaxOp<Traced<'g>> {
         if meta::len(&axes) <= 0 {
             return self.formula(g);
         }
-        let op = ttnn::MaxOp {
-            input,
-            dim_arg: self.dim_arg.clone(),
-            keep_dim: self.keep_dim,
-            compute_config: Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
-                    .into(),
-            ),
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        let is_word = input.dtype().is_unsigned() && meta::bits(input.dtype()) >= 32;
+        if is_word {
+            let output = g.cast(
+                backend::call_one(
+                    g,
+                    ttnn::MaxOp {
+                        input: g.cast(input, DType::I32) ^ -meta::shl(1, 31)?,
+                        dim_arg: self.dim_arg.clone(),
+                        keep_dim: self.keep_dim,
+                        compute_config: Attribute::Other(
+                            "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                                .into(),
+                        ),
+                    },
+                )? ^ -meta::shl(1, 31)?,
+                DType::Ui32,
+            );
+            Ok(vec![output])
+        } else {
+            let op = ttnn::MaxOp {
+                input,
+                dim_arg: self.dim_arg.clone(),
+                keep_dim: self.keep_dim,
+                compute_config: Attribute::Other(
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                        .into(),
+                ),
+            };
+            Ok(vec![backend::call_one(g, op)?])
+        }
     }
 }
 

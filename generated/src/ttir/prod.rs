@@ -101,7 +101,7 @@ impl<'g> Lower<'g> for ProdOp<Traced<'g>> {
             &meta::reversed(&axes),
             input,
             |x, axis| {
-                if x.dtype().is_float() {
+                if x.dtype() == DType::Bf16 && x.shape().at(axis)? <= 2 {
                     let op = ttnn::ProdOp {
                         input: x,
                         dim_arg: Some(meta::fit(axis, "dim_arg")?),
@@ -111,7 +111,15 @@ impl<'g> Lower<'g> for ProdOp<Traced<'g>> {
                 } else {
                     Ok(
                         g.slice(
-                            g.scan(x, axis, Combine::Prod),
+                            g.scan(
+                                if x.dtype().is_float() {
+                                    g.cast(x, DType::F32)
+                                } else {
+                                    x
+                                },
+                                axis,
+                                Combine::Prod,
+                            ),
                             axis,
                             x.shape().at(axis)? - 1,
                             x.shape().at(axis)?,

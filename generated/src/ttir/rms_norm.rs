@@ -4,6 +4,7 @@
 
 use crate::{ttir, ttnn};
 use backend::{Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, Attribute, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -162,7 +163,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: Some(DType::F32),
+                relative: 0.002,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<RmsNormOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

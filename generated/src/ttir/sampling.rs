@@ -172,7 +172,7 @@ impl<'g> Lower<'g> for SamplingOp<Traced<'g>> {
             return self.formula(g);
         }
         let width = meta::filter(
-            &meta::map(&meta::range(5, 48)?, |power| meta::shl(1, power))?,
+            &meta::map(&meta::range(6, 48)?, |power| meta::shl(1, power))?,
             |width| Ok(width >= count),
         )?
         .at(0)?;

@@ -273,7 +273,9 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         } else {
             g.le(g.abs(behind), window / 2)
         };
-        let bakes_window = window > 0 && (attention_mask.is_some() || queries != keys);
+        let bakes_window = window > 0
+            && (attention_mask.is_some() || queries != keys
+                || !is_causal && keys % 32 != 0);
         let mask = if bakes_window {
             Some(
                 g.select(

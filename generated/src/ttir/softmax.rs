@@ -4,6 +4,7 @@
 
 use crate::ttnn;
 use backend::{CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, Attribute, DType, Op, OpState, Result, codec};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -73,6 +74,14 @@ impl<'g> Semantics<'g> for SoftmaxOp<Traced<'g>> {
 impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
+        let dimension = meta::axis(
+            Int::from(self.dimension),
+            input.rank(),
+            "dimension",
+        )?;
+        if dimension != input.rank() - 1 {
+            return self.formula(g);
+        }
         let op = ttnn::SoftmaxOp {
             input: if input.dtype().is_float() {
                 input
@@ -84,7 +93,7 @@ impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
                 "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
                     .into(),
             ),
-            numeric_stable: self.numeric_stable,
+            numeric_stable: true,
         };
         Ok(vec![backend::call_one(g, op)?])
     }
@@ -98,7 +107,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: Some(DType::F32),
+                relative: 0.002,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<SoftmaxOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -170,7 +170,7 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
 
 impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self { input_tensor, kv_input_tensor, .. } = *self;
+        let Self { input_tensor, kv_input_tensor, transpose_key, .. } = *self;
         let num_heads = Int::from(self.num_heads);
         let num_kv_heads = self.num_kv_heads.map(Int::from);
         let kv_heads = num_kv_heads.unwrap_or(num_heads);
@@ -187,8 +187,8 @@ impl<'g> Lower<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
         };
         let key_start = if is_fused { num_heads * size } else { 0 };
         let kv_width = kv_heads * kv_size;
-        if !kv.dtype().is_float() || kv.dtype() != input_tensor.dtype() || size % 32 != 0
-            || kv_size != size
+        if kv.dtype() != DType::Bf16 && (!kv.dtype().is_float() || transpose_key)
+            || kv.dtype() != input_tensor.dtype() || size % 32 != 0 || kv_size != size
             || kv.shape()
                 != meta::chain(
                     &meta::part(&input_tensor.shape(), 0, Some(2)),

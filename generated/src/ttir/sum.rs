@@ -96,7 +96,11 @@ impl<'g> Lower<'g> for SumOp<Traced<'g>> {
             return self.formula(g);
         }
         let op = ttnn::SumOp {
-            input,
+            input: if input.dtype().is_unsigned() {
+                g.cast(input, DType::I32)
+            } else {
+                input
+            },
             dim_arg: self.dim_arg.clone(),
             keep_dim: self.keep_dim,
             compute_config: Attribute::Other(

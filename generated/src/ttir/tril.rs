@@ -66,7 +66,7 @@ impl<'g> Semantics<'g> for TrilOp<Traced<'g>> {
 impl<'g> Lower<'g> for TrilOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        if !input.dtype().is_float() {
+        if input.dtype() != DType::Bf16 {
             return self.formula(g);
         }
         let op = ttnn::TrilOp {

@@ -8,7 +8,7 @@ use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced};
+use sim::{Graph, Int, Traced, meta};
 
 const NAME: &str = "ttnn.dropout";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -78,7 +78,17 @@ impl<'g> Semantics<'g> for DropoutOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for DropoutOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![Workaround::operand([input]).dtypes(&[DType::Bf16])];
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([input]).dtypes(&[DType::Bf16]));
+        if meta::product(&meta::part(&input.shape(), 0, Some(-2)))? > 1
+            || meta::any(&meta::part(&input.shape(), -2, None), |size| Ok(size > 32))?
+        {
+            needed.push(
+                Workaround::fault(
+                    "Every core starts from the same seed, so the mask repeats from tile to tile.",
+                ),
+            );
+        }
         Ok(needed)
     }
 

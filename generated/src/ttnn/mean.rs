@@ -96,9 +96,15 @@ impl<'g> Semantics<'g> for MeanOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for MeanOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![
-            Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
-        ];
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]));
+        if input.dtype() == DType::Ui32 {
+            needed.push(
+                Workaround::fault(
+                    "The kernel unpacks ui32 in a way that the chip does not define.",
+                ),
+            );
+        }
         Ok(needed)
     }
 

@@ -97,7 +97,7 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
         let op = ttir::SamplingOp {
             input_values: g.reshape(input_values, &rows),
             input_indices: g.reshape(input_indices, &rows),
-            k,
+            k: g.min(k, 32),
             p,
             temp,
             seed: meta::map_some(seed, |value| meta::fit(value, "seed"))?,
@@ -110,16 +110,24 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SamplingOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input_values, input_indices, k, p, temp, .. } = *self;
-        let needed = vec![
-            Workaround::operand([input_values]).dtypes(&[DType::Bf16]),
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([input_values]).dtypes(&[DType::Bf16]));
+        needed.push(
             Workaround::operand([input_indices])
                 .dtypes(&[DType::Si32, DType::Ui32])
                 .row_major(),
+        );
+        needed.push(
             Workaround::operand([k]).dtypes(&[DType::Si32, DType::Ui32]).row_major(),
-            Workaround::operand([p]).dtypes(&[DType::Bf16]).row_major(),
-            Workaround::operand([temp]).dtypes(&[DType::Bf16]).row_major(),
-            Workaround::result(0).dtypes(&[DType::Ui32]).row_major(),
-        ];
+        );
+        needed.push(Workaround::operand([p]).dtypes(&[DType::Bf16]).row_major());
+        needed.push(Workaround::operand([temp]).dtypes(&[DType::Bf16]).row_major());
+        needed.push(Workaround::result(0).dtypes(&[DType::Ui32]).row_major());
+        if input_values.shape().at(-1)? < 64 {
+            needed.push(
+                Workaround::fault("The kernel waits for a second tile, and hangs."),
+            );
+        }
         Ok(needed)
     }
 

@@ -171,7 +171,8 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { query, key, value, attention_mask, attention_sink, .. } = *self;
+        let Self { query, key, value, attention_mask, attention_sink, is_causal, .. } = *self;
+        let sliding_window_size = self.sliding_window_size.map(Int::from);
         let mut needed = Vec::new();
         needed.push(Workaround::operand([query]).dtypes(&[DType::Bf16]));
         needed.push(Workaround::operand([key]).dtypes(&[DType::Bf16]));
@@ -182,6 +183,13 @@ impl<'g> DeviceOp<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             needed.push(
                 Workaround::fault(
                     "With a mask, the padding of the last tile of keys takes part in the softmax.",
+                ),
+            );
+        }
+        if sliding_window_size.is_some() && !is_causal && key.shape().at(2)? % 32 != 0 {
+            needed.push(
+                Workaround::fault(
+                    "A window that looks ahead sees the padding of the last tile of keys.",
                 ),
             );
         }

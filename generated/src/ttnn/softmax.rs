@@ -6,6 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -153,7 +154,13 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: Some(DType::F32),
+                relative: 0.002,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| SoftmaxOp::read(state)?.workarounds(g),

@@ -7,6 +7,7 @@ use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, TensorType, Value, codec, ensure};
+use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 use std::sync::Arc;
 
@@ -98,6 +99,19 @@ impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let Self { input_tensor, transpose_key, .. } = *self;
+        let mut needed = Vec::new();
+        if transpose_key && input_tensor.dtype() == DType::F32 {
+            needed.push(
+                Workaround::fault(
+                    "The kernel keeps only 11 bits of a key that it transposes.",
+                ),
+            );
+        }
+        Ok(needed)
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
             "ttnn.transformer.split_query_key_value_and_split_heads",

@@ -96,10 +96,18 @@ impl<'g> Semantics<'g> for SumOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for SumOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![
+        let mut needed = Vec::new();
+        needed.push(
             Workaround::operand([input])
                 .dtypes(&[DType::Si32, DType::Ui32, DType::Bf16, DType::F32]),
-        ];
+        );
+        if input.dtype() == DType::Ui32 {
+            needed.push(
+                Workaround::fault(
+                    "The kernel unpacks ui32 in a way that the chip does not define.",
+                ),
+            );
+        }
         Ok(needed)
     }
 

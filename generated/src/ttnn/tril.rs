@@ -60,7 +60,15 @@ impl<'g> Semantics<'g> for TrilOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for TrilOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let needed = vec![Workaround::operand([input]).tile()];
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([input]).tile());
+        if input.dtype() == DType::F32 {
+            needed.push(
+                Workaround::fault(
+                    "The kernel multiplies by a mask, so an infinity above the diagonal becomes NaN.",
+                ),
+            );
+        }
         Ok(needed)
     }
 

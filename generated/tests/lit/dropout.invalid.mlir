@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.dropout' op
 // CHECK-SAME{LITERAL}: but the input is f32
-func.func @case_3(%arg0: tensor<4x8xf32>) -> tensor<4x8xbf16> {
+func.func @case_4(%arg0: tensor<4x8xf32>) -> tensor<4x8xbf16> {
   %0 = "ttir.dropout"(%arg0) : (tensor<4x8xf32>) -> tensor<4x8xbf16>
   return %0 : tensor<4x8xbf16>
 }
@@ -12,7 +12,7 @@ func.func @case_3(%arg0: tensor<4x8xf32>) -> tensor<4x8xbf16> {
 
 // CHECK: error: 'ttir.dropout' op
 // CHECK-SAME{LITERAL}: must be from 0 to 1
-func.func @case_4(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
+func.func @case_5(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %0 = "ttir.dropout"(%arg0) <{prob = 1.500000e+00 : f32}> : (tensor<4x8xf32>) -> tensor<4x8xf32>
   return %0 : tensor<4x8xf32>
 }
@@ -21,7 +21,7 @@ func.func @case_4(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
 
 // CHECK: error: 'ttir.dropout' op
 // CHECK-SAME{LITERAL}: must be positive
-func.func @case_5(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
+func.func @case_6(%arg0: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %0 = "ttir.dropout"(%arg0) <{scale = 0.000000e+00 : f32}> : (tensor<4x8xf32>) -> tensor<4x8xf32>
   return %0 : tensor<4x8xf32>
 }

@@ -5,7 +5,6 @@
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttir.dropout"
 // TTNN-LABEL: func.func @case_1(
-// TTNN-DAG: "ttnn.dropout"
 func.func @case_1(%arg0: tensor<33x70xbf16> {opsmith.range = array<f64: 1.000000e+00, 2.000000e+00>}) -> tensor<33x70xbf16> {
   %0 = "ttir.dropout"(%arg0) <{prob = 2.500000e-01 : f32, scale = 2.000000e+00 : f32, seed = 3 : ui32}> : (tensor<33x70xbf16>) -> tensor<33x70xbf16>
   return %0 : tensor<33x70xbf16>
@@ -14,7 +13,16 @@ func.func @case_1(%arg0: tensor<33x70xbf16> {opsmith.range = array<f64: 1.000000
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.dropout"
 // TTNN-LABEL: func.func @case_2(
-func.func @case_2(%arg0: tensor<2x3x5x7xf32> {opsmith.range = array<f64: 1.000000e+00, 2.000000e+00>}) -> tensor<2x3x5x7xf32> {
+// TTNN-DAG: "ttnn.dropout"
+func.func @case_2(%arg0: tensor<30x32xbf16> {opsmith.range = array<f64: 1.000000e+00, 2.000000e+00>}) -> tensor<30x32xbf16> {
+  %0 = "ttir.dropout"(%arg0) <{prob = 2.500000e-01 : f32, scale = 2.000000e+00 : f32, seed = 3 : ui32}> : (tensor<30x32xbf16>) -> tensor<30x32xbf16>
+  return %0 : tensor<30x32xbf16>
+}
+
+// CHECK-LABEL: func.func @case_3(
+// CHECK: "ttir.dropout"
+// TTNN-LABEL: func.func @case_3(
+func.func @case_3(%arg0: tensor<2x3x5x7xf32> {opsmith.range = array<f64: 1.000000e+00, 2.000000e+00>}) -> tensor<2x3x5x7xf32> {
   %0 = "ttir.dropout"(%arg0) <{prob = 5.000000e-01 : f32, use_per_device_seed = false}> : (tensor<2x3x5x7xf32>) -> tensor<2x3x5x7xf32>
   return %0 : tensor<2x3x5x7xf32>
 }

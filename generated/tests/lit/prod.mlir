@@ -6,7 +6,6 @@
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttir.prod"
 // TTNN-LABEL: func.func @case_1(
-// TTNN-DAG: "ttnn.prod"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
 func.func @case_1(%arg0: tensor<33x70xbf16>) -> tensor<33x1xbf16> {
@@ -17,7 +16,6 @@ func.func @case_1(%arg0: tensor<33x70xbf16>) -> tensor<33x1xbf16> {
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.prod"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.prod"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<2x1x3x5x7xf32>) -> tensor<1x3x7xf32> {
@@ -38,7 +36,6 @@ func.func @case_3(%arg0: tensor<5x3x4xi32> {opsmith.range = array<f64: -3.000000
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.prod"
 // TTNN-LABEL: func.func @case_4(
-// TTNN-DAG: "ttnn.prod"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
 func.func @case_4(%arg0: tensor<3x5xf32>) -> tensor<f32> {
@@ -54,4 +51,15 @@ func.func @case_4(%arg0: tensor<3x5xf32>) -> tensor<f32> {
 func.func @case_5(%arg0: tensor<f32>) -> tensor<f32> {
   %0 = "ttir.prod"(%arg0) <{keep_dim = true}> : (tensor<f32>) -> tensor<f32>
   return %0 : tensor<f32>
+}
+
+// CHECK-LABEL: func.func @case_9(
+// CHECK: "ttir.prod"
+// TTNN-LABEL: func.func @case_9(
+// TTNN-DAG: "ttnn.prod"
+// LINALG-LABEL: func.func @case_9(
+// LINALG: return
+func.func @case_9(%arg0: tensor<33x2x40xbf16>) -> tensor<33x1x40xbf16> {
+  %0 = "ttir.prod"(%arg0) <{dim_arg = [1 : i32], keep_dim = true}> : (tensor<33x2x40xbf16>) -> tensor<33x1x40xbf16>
+  return %0 : tensor<33x1x40xbf16>
 }

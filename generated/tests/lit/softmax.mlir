@@ -6,7 +6,6 @@
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttir.softmax"
 // TTNN-LABEL: func.func @case_1(
-// TTNN-DAG: "ttnn.softmax"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
 func.func @case_1(%arg0: tensor<33x70xbf16> {opsmith.range = array<f64: -4.000000e+00, 4.000000e+00>}) -> tensor<33x70xbf16> {

@@ -17,7 +17,6 @@ func.func @case_1(%arg0: tensor<2x33x70xbf16>) -> tensor<2x33x70xbf16> {
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.tril"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.tril"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<5x7xf32>) -> tensor<5x7xf32> {

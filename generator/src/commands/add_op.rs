@@ -73,14 +73,21 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Opti
     }
     let [generate, build, test, judge] =
         [generated, built - generated, tested - built, judged - tested].map(|it| it.as_secs_f64());
-    println!("\nTook {generate:.1} s to generate, {build:.1} s to build, {test:.1} s to test and {judge:.1} s to judge");
+    println!(
+        "\nTook {generate:.1} s to generate, {build:.1} s to build, {test:.1} s to test and {judge:.1} s to judge"
+    );
     ensure!(failures == 0, "`{name}` fails in {failures} of its layers");
     ensure!(disagreements == 0, "`{name}` fails in {disagreements} of its rows");
     Ok(())
 }
 
 /// Writes the verdicts and what the checklist makes of them, and adds both to `changes`.
-fn record(workspace: &Workspace, model: &Model, verdicts: Option<Change>, changes: &mut Vec<Change>) -> Result<()> {
+fn record(
+    workspace: &Workspace,
+    model: &Model,
+    verdicts: Option<Change>,
+    changes: &mut Vec<Change>,
+) -> Result<()> {
     let (root, Some(verdicts)) = (&workspace.root, verdicts) else { return Ok(()) };
     writer::apply(root, std::slice::from_ref(&verdicts))?;
     let checklist = writer::changes_to(root, &emit::docs::checklist(root, model)?)?;

@@ -35,7 +35,13 @@ pub fn run(workspace: &Workspace, specs: &[String], format: Format) -> Result<()
         let users = loaded.model.specs.iter().filter(|spec| spec.device.as_ref() == Some(op));
         specs.is_empty() || users.into_iter().any(|spec| named.contains(&spec.path))
     };
-    let devices: Vec<_> = loaded.model.devices.keys().filter(|_| loaded.diagnostics.reports() == 0).filter(is_named).collect();
+    let devices: Vec<_> = loaded
+        .model
+        .devices
+        .keys()
+        .filter(|_| loaded.diagnostics.reports() == 0)
+        .filter(is_named)
+        .collect();
     let model = &loaded.model;
     let lossy = devices.par_iter().flat_map_iter(|op| casts::lossy(model, op));
     lossy.collect::<Vec<_>>().into_iter().for_each(|it| _ = loaded.diagnostics.report::<()>(it));

@@ -120,11 +120,23 @@ impl Ops {
         let patches = patches(&model, &specs, &tree)?;
         let mut panel = Panel::new(&self.judges, &workspace.root);
         for Spec { name, .. } in specs {
-            let [own, judged] = panel.all_rows(&Docket::open(&workspace.root, name)?)?;
+            let docket = Docket::open(&workspace.root, name)?;
+            let [mut own, judged] = panel.all_rows(&docket)?;
+            if let Some(lacking) = docket.live.lacking_op() {
+                eprintln!(
+                    "note: {name}: our own layers are not checked, since no spec here defines {lacking}"
+                );
+                own.clear();
+            }
             let failures = judge::print_failures(&own) + judge::print_failures(&judged);
-            ensure!(failures == 0, "`{name}` fails in {failures} of its rows, so nothing was exported");
+            ensure!(
+                failures == 0,
+                "`{name}` fails in {failures} of its rows, so nothing was exported"
+            );
             let unchecked = judged.iter().filter(|row| row.word == Word::NotChecked);
-            unchecked.for_each(|row| eprintln!("note: {name}: {} not checked, by {}", row.title, row.detail));
+            unchecked.for_each(|row| {
+                eprintln!("note: {name}: {} not checked, by {}", row.title, row.detail)
+            });
         }
         tree.apply(&patches)
     }

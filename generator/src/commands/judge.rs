@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 
 const EXAMPLES: &str = "\
 Examples:
-  opsmith judge                    Judge every op that has changed, and record the verdicts
-  opsmith judge --check            Do so without recording anything, as in CI
-  opsmith judge NAME --fresh       Judge one op again, whatever is recorded";
+  opsmith judge                      Have the judges rule on whatever is not on record, and record it
+  opsmith judge --changed --check    Judge the specs that have changed and record nothing, as in CI
+  opsmith judge NAME --fresh         Judge one op again, whatever is recorded";
 
 /// Put ops to PyTorch, the mock chip and real kernels, and record the verdicts
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub struct Judge {
     /// Write nothing in the workspace
     #[arg(long)]
     check: bool,
+    /// Pass over each op whose specs are just as they were when its verdicts were recorded
+    #[arg(long, conflicts_with_all = ["names", "fresh"])]
+    changed: bool,
     #[command(flatten)]
     options: judge::Options,
 }
@@ -37,7 +40,17 @@ impl Judge {
         }
         let shelf = Shelf::open(root)?;
         self.names.iter().try_for_each(|name| shelf.path_of(name).map(drop))?;
-        let names = if self.names.is_empty() { shelf.names().cloned().collect() } else { self.names.clone() };
+        let mut names = if self.names.is_empty() {
+            shelf.names().cloned().collect()
+        } else {
+            self.names.clone()
+        };
+        if self.changed {
+            let model = workspace.load()?.into_model()?;
+            names.retain(|name| {
+                model.spec(name).is_none_or(|spec| !judge::is_settled(root, &model, spec))
+            });
+        }
         let (mut panel, mut failed) = (Panel::new(&self.options, root), Vec::new());
         let mut totals: BTreeMap<_, BTreeMap<_, usize>> = BTreeMap::new();
         let mut absences = BTreeMap::new();
@@ -58,7 +71,11 @@ impl Judge {
             }
             let rows: Vec<_> = [docket.edge_row()].into_iter().chain(verdicts.rows).collect();
             for (index, row) in rows.iter().enumerate() {
-                *totals.entry((index, row.title)).or_default().entry(row.word.text()).or_default() += 1;
+                *totals
+                    .entry((index, row.title))
+                    .or_default()
+                    .entry(row.word.text())
+                    .or_default() += 1;
                 if row.word == Word::NotChecked {
                     absences.entry(row.title).or_insert_with(|| row.detail.clone());
                 }
@@ -73,7 +90,8 @@ impl Judge {
         }
         println!("Of {} {}", names.len(), if names.len() == 1 { "op" } else { "ops" });
         for ((_, title), words) in totals {
-            let counts = ir::join(words.iter().map(|(word, count)| format!("{count} {word}")), ", ");
+            let counts =
+                ir::join(words.iter().map(|(word, count)| format!("{count} {word}")), ", ");
             let absence = absences.get(title).map(|it| format!(" ({it})"));
             println!("  {title:<22} {counts}{}", absence.unwrap_or_default());
         }

@@ -1,13 +1,13 @@
 //! `opsmith probe`: what the library accepts, and the workarounds that follow from it.
 
+use crate::formula::Step;
+use crate::judge;
 use crate::library::repair::{Repair, repair};
+use crate::library::samples;
+use crate::library::values::{self, Scrutiny};
 use crate::library::{
     Cell, Change, Need, Options, Session, Trials, defaults::Defaults, edit, signature,
 };
-use crate::formula::Step;
-use crate::judge;
-use crate::library::samples;
-use crate::library::values::{self, Scrutiny};
 use crate::model::{Body, Dialect, Loaded, Spec};
 use crate::text::{Diagnostics, suggestion};
 use crate::workspace::Workspace;
@@ -74,7 +74,9 @@ impl Probe {
             true => println!("\nNo workarounds are proposed."),
             false => println!("\nworkarounds = {}", edit::list(entries.clone())),
         }
-        when.iter().for_each(|when| println!("when = {when:?} # integers are lowered through the formula"));
+        when.iter().for_each(|when| {
+            println!("when = {when:?} # integers are lowered through the formula")
+        });
         let is_changed = when.is_some() || !repair.added.is_empty() || !repair.dropped.is_empty();
         if self.write {
             write(workspace, &loaded, spec, (&entries, when.as_deref()), is_changed)?;
@@ -89,14 +91,25 @@ impl Probe {
     }
 
     /// `None` if there are no kernels here, but they are on record as agreeing with the op.
-    fn scrutiny(&self, workspace: &Workspace, trials: &Trials, spec: &Spec) -> Result<Option<Scrutiny>> {
+    fn scrutiny(
+        &self,
+        workspace: &Workspace,
+        trials: &Trials,
+        spec: &Spec,
+    ) -> Result<Option<Scrutiny>> {
         let python = self.library.python(&workspace.root).filter(|_| chip::is_present());
         let seconds = self.library.timeout(judge::KERNEL_SECONDS);
-        let chip = python.map(|python| Chip::open_with(values::SERVICE, &python, None, seconds)).transpose()?;
+        let chip = python
+            .map(|python| Chip::open_with(values::SERVICE, &python, None, seconds))
+            .transpose()?;
         match &chip {
-            Some(chip) => eprintln!("Values are judged by real kernels: {}, {}\n", chip.title, chip.arch),
+            Some(chip) => {
+                eprintln!("Values are judged by real kernels: {}, {}\n", chip.title, chip.arch)
+            }
             None if judge::kernels_agree(&workspace.root, trials.model, spec) => return Ok(None),
-            None => eprintln!("No kernels judge values here, so this keeps to the dtypes that ttnn documents\n"),
+            None => eprintln!(
+                "No kernels judge values here, so this keeps to the dtypes that ttnn documents\n"
+            ),
         }
         Scrutiny::new(trials, chip).map(Some)
     }
@@ -118,11 +131,14 @@ fn repair_or_narrow(trials: &mut Trials, spec: &Spec) -> Result<(Repair, Option<
         trials.samples = all;
         return Ok((whole, None));
     }
-    let each = samples::float_operands(spec).into_iter().map(|at| match &op.signature.operands[at] {
-        port if port.arity == Arity::One => format!("is_float(dtype({}))", port.name),
-        port if port.arity == Arity::Variadic => format!("{}.all(|x| is_float(dtype(x)))", port.name),
-        port => format!("{}.map(|x| is_float(dtype(x))).unwrap_or(true)", port.name),
-    });
+    let each =
+        samples::float_operands(spec).into_iter().map(|at| match &op.signature.operands[at] {
+            port if port.arity == Arity::One => format!("is_float(dtype({}))", port.name),
+            port if port.arity == Arity::Variadic => {
+                format!("{}.all(|x| is_float(dtype(x)))", port.name)
+            }
+            port => format!("{}.map(|x| is_float(dtype(x))).unwrap_or(true)", port.name),
+        });
     Ok((narrowed, Some(ir::join(each, " && "))))
 }
 

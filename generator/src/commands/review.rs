@@ -41,14 +41,16 @@ pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
     Shelf::open(&workspace.root)?.path_of(name)?;
     base.iter().try_for_each(|base| changes::commit_of(&workspace.root, base).map(drop))?;
     let mut panel = Panel::new(options, &workspace.root);
-    let mut render = || page::render(workspace, &mut panel, name, base.as_deref().unwrap_or("HEAD"));
+    let mut render =
+        || page::render(workspace, &mut panel, name, base.as_deref().unwrap_or("HEAD"));
     let Some(file) = file else { return server::serve(*port, name, &mut || Ok(render()?.html)) };
     workspace.ensure_is_no_input(file)?;
     let page = render()?;
     if file == Path::new("-") {
         print!("{}", page.html);
     } else {
-        super::accuracy::save(file, &page.html).with_context(|| format!("cannot write {}", file.display()))?;
+        super::accuracy::save(file, &page.html)
+            .with_context(|| format!("cannot write {}", file.display()))?;
         println!("Wrote {}", file.display());
     }
     ensure!(!page.has_failed, "`{name}` fails, and the page says where");

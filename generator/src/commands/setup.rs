@@ -10,7 +10,18 @@ use std::process::{Command, Stdio};
 const TTNN: &str = "ttnn==0.81.1";
 /// Each program that can make such a Python, with its arguments up to the folder.
 const MAKERS: [(&str, &[&str]); 3] = [
-    ("micromamba", &["create", "--yes", "--channel=conda-forge", "python=3.12", "pip", "pytorch-cpu", "--prefix"]),
+    (
+        "micromamba",
+        &[
+            "create",
+            "--yes",
+            "--channel=conda-forge",
+            "python=3.12",
+            "pip",
+            "pytorch-cpu",
+            "--prefix",
+        ],
+    ),
     ("uv", &["venv", "--no-project", "--seed", "--python=3.12"]),
     ("python3.12", &["-m", "venv"]),
 ];
@@ -31,15 +42,19 @@ pub fn run() -> Result<()> {
     execute(Command::new(&python).args(["-m", "pip", "install", "--quiet", TTNN, "torch"]))?;
     println!("PyTorch and the mock chip will judge, in {}.\n", python.display());
     match chip::is_present() {
-        true => println!("Real kernels will judge too: there is a card, or TT_METAL_SIMULATOR is set."),
+        true => {
+            println!("Real kernels will judge too: there is a card, or TT_METAL_SIMULATOR is set.")
+        }
         false => println!("{KERNELS}"),
     }
     Ok(())
 }
 
 fn make(folder: &Path) -> Result<()> {
-    let is_installed = |program| Command::new(program).arg("--version").stdout(Stdio::null()).status().is_ok();
-    let Some((program, arguments)) = MAKERS.into_iter().find(|(program, _)| is_installed(*program)) else {
+    let is_installed =
+        |program| Command::new(program).arg("--version").stdout(Stdio::null()).status().is_ok();
+    let Some((program, arguments)) = MAKERS.into_iter().find(|(program, _)| is_installed(*program))
+    else {
         bail!("ttnn needs Python 3.12: install one of {}", ir::join(MAKERS.map(|it| it.0), ", "));
     };
     // What an interrupted run has left would pass for a whole environment.
@@ -49,7 +64,10 @@ fn make(folder: &Path) -> Result<()> {
 
 fn execute(command: &mut Command) -> Result<()> {
     let program = command.get_program().display().to_string();
-    let status = command.stdout(std::io::stderr()).status().with_context(|| format!("cannot run {program}"))?;
+    let status = command
+        .stdout(std::io::stderr())
+        .status()
+        .with_context(|| format!("cannot run {program}"))?;
     ensure!(status.success(), "{program} failed, for the reason above");
     Ok(())
 }

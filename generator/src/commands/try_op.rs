@@ -59,8 +59,14 @@ pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
         ensure!(subject != "-", "--watch cannot read stdin twice; name a file");
         let file = is_file.then(|| subject.into());
         let paths = Vec::from_iter(file.into_iter().chain([workspace.root.join("specs")]));
-        let is_judged = !quick && !is_file && emit.is_empty() && !try_dialect::is_for(workspace, subject, false);
-        return watch::rerun(&paths, options.library.python(&workspace.root).filter(|_| is_judged).as_deref());
+        let is_judged = !quick
+            && !is_file
+            && emit.is_empty()
+            && !try_dialect::is_for(workspace, subject, false);
+        return watch::rerun(
+            &paths,
+            options.library.python(&workspace.root).filter(|_| is_judged).as_deref(),
+        );
     }
     let has_passes = is_file && !flags.is_empty();
     if emit.is_empty() && (has_passes || try_dialect::is_for(workspace, subject, is_file)) {
@@ -88,7 +94,10 @@ fn show_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
         let modules = Trial::new(live, name).modules()?;
         modules.iter().map(|it| show(it, views, live)).collect::<ir::Result<Vec<_>>>()
     })?;
-    print!("{}", shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n")));
+    print!(
+        "{}",
+        shown.map_err(|error| anyhow!("{}", error.message))?.join(&format!("{SEPARATOR}\n"))
+    );
     Ok(())
 }
 
@@ -100,10 +109,12 @@ fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>)
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
     let failures = judge::print(&docket.layers);
     ensure!(failures == 0, "`{name}` fails in {failures} of its layers");
-    let has_run = docket.layers.iter().any(|row| matches!(row.word, Word::SelfChecked | Word::Emitted));
+    let has_run =
+        docket.layers.iter().any(|row| matches!(row.word, Word::SelfChecked | Word::Emitted));
     ensure!(has_run, "no layer runs without a build; use `opsmith add-op {name}`");
     if let Some(options) = options {
-        let (_, failures) = Panel::new(options, &workspace.root).report(&Docket::open(&workspace.root, name)?)?;
+        let (_, failures) =
+            Panel::new(options, &workspace.root).report(&Docket::open(&workspace.root, name)?)?;
         ensure!(failures == 0, "`{name}` fails in {failures} of its rows");
     }
     Ok(())

@@ -52,7 +52,9 @@ fn block(code: &str) -> String {
 fn cell(model: &Model, spec: &Spec, layer: &Layer) -> String {
     match layers::missing(model, spec, layer) {
         Some(reason) => format!("none: {reason}"),
-        None if layers::is_custom(model, spec, layer) => format!("custom, {}", judge::own_cell(layer)),
+        None if layers::is_custom(model, spec, layer) => {
+            format!("custom, {}", judge::own_cell(layer))
+        }
         None => judge::own_cell(layer).to_owned(),
     }
 }

@@ -27,31 +27,47 @@ pub const MESH_BUILTINS: &[&str] = &["collective", "mesh_position", "mesh"];
 
 pub const LAYERS: &[Layer] = &[
     Layer { title: "verifier", test: "verifier", judge: Some("verifier"), needs: Need::Nothing },
-    Layer { title: "MLIR text", test: "text_round_trip", judge: Some("parser"), needs: Need::Nothing },
+    Layer {
+        title: "MLIR text",
+        test: "text_round_trip",
+        judge: Some("parser"),
+        needs: Need::Nothing,
+    },
     Layer { title: "golden", test: "golden", judge: Some("interpreter"), needs: Need::Values },
     Layer { title: "conversion", test: "conversion", judge: Some("verifier"), needs: Need::Device },
     Layer { title: "EmitPy", test: "emit_python", judge: None, needs: Need::Device },
     Layer { title: "EmitC", test: "emit_cpp", judge: None, needs: Need::Device },
     Layer { title: "flatbuffer", test: "flatbuffer", judge: Some("reader"), needs: Need::Device },
-    Layer { title: "runtime and simulator", test: "simulator", judge: Some("golden"), needs: Need::ValuesAndDevice },
+    Layer {
+        title: "runtime and simulator",
+        test: "simulator",
+        judge: Some("golden"),
+        needs: Need::ValuesAndDevice,
+    },
     Layer { title: "OpModel", test: "op_model", judge: Some("cost model"), needs: Need::Model },
     Layer { title: "Linalg", test: "linalg", judge: None, needs: Need::Cpu },
     Layer { title: "ttir_cpu.py", test: "ttir_cpu", judge: None, needs: Need::Python },
 ];
 
 /// Only for a spec that names a composite.
-pub const COMPOSITES: Layer =
-    Layer { title: "StableHLO composites", test: "composites", judge: Some("verifier"), needs: Need::Nothing };
+pub const COMPOSITES: Layer = Layer {
+    title: "StableHLO composites",
+    test: "composites",
+    judge: Some("verifier"),
+    needs: Need::Nothing,
+};
 
 /// Only for a spec whose tile path the compiler takes.
-pub const TILES: Layer = Layer { title: "D2M and TTKernel", test: "tiles", judge: Some("golden"), needs: Need::Values };
+pub const TILES: Layer =
+    Layer { title: "D2M and TTKernel", test: "tiles", judge: Some("golden"), needs: Need::Values };
 
 pub fn has_tiles(model: &Model, spec: &Spec) -> bool {
     model.tiles.get(&spec.name).is_some_and(|path| path.is_compiled())
 }
 
 /// Only for a spec whose tile kernel has a bound.
-pub const MAX_ULP: Layer = Layer { title: "tile accuracy", test: "max_ulp", judge: Some("golden"), needs: Need::Values };
+pub const MAX_ULP: Layer =
+    Layer { title: "tile accuracy", test: "max_ulp", judge: Some("golden"), needs: Need::Values };
 
 /// The layers that there is something to say of.
 pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {

@@ -79,7 +79,8 @@ fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
 }
 
 fn shared_files(root: &Path, model: &Model, lock: &Lock) -> Result<Vec<File>> {
-    let mut shared = vec![schema::file(model, lock)?, python::file(model), docs::checklist(root, model)?];
+    let mut shared =
+        vec![schema::file(model, lock)?, python::file(model), docs::checklist(root, model)?];
     shared.extend(rust::shared_files(model, lock)?);
     shared.extend(shims::files(model)?);
     Ok(shared)

@@ -40,18 +40,23 @@ pub struct Traits {
 impl Traits {
     fn of(program: &Program, catalogue: &Catalogue) -> Result<Self> {
         let mut traits = Self::default();
-        for (op, def) in program.operations().iter().filter_map(|op| Some((op, catalogue.def(&op.name)?))) {
+        for (op, def) in
+            program.operations().iter().filter_map(|op| Some((op, catalogue.def(&op.name)?)))
+        {
             let g = Graph::on_mesh(program.mesh());
             let state = catalogue.traced_state(&g, op, program.values())?;
             let outputs: Vec<_> = (def.trace)(&g, &state)?.iter().map(|it| it.id()).collect();
             let (uses, nodes) = (g.use_counts(&outputs), g.nodes());
             let truncates = |from: usize, to: DType| nodes[from].dtype.is_float() && to.is_int();
-            traits.needs_numbers |= outputs.iter().zip(&state.results).any(|(&id, ty)| truncates(id, ty.dtype()));
+            traits.needs_numbers |=
+                outputs.iter().zip(&state.results).any(|(&id, ty)| truncates(id, ty.dtype()));
             for (node, _) in nodes.iter().zip(uses).filter(|(_, uses)| *uses > 0) {
                 match node.primitive {
                     Primitive::Contract { .. } => traits.contracts = true,
                     Primitive::Random { .. } => traits.needs_numbers = true,
-                    Primitive::Cast => traits.needs_numbers |= truncates(node.operands[0], node.dtype),
+                    Primitive::Cast => {
+                        traits.needs_numbers |= truncates(node.operands[0], node.dtype)
+                    }
                     _ => {}
                 }
             }
@@ -80,25 +85,38 @@ fn excuse(model: &Model, spec: &Spec, lowered: &Program, special: Special) -> Op
 pub fn of(live: Live, spec: &Spec) -> Vec<Case> {
     let own = spec.runs.iter().filter(|run| matches!(run.verdict, Verdict::Accepted(_)));
     let own = own.map(|run| (Edge::from(run.clone()), true));
-    let all: Vec<_> = own.chain(edges::of(live.model, spec).into_iter().map(|it| (it, false))).collect();
+    let all: Vec<_> =
+        own.chain(edges::of(live.model, spec).into_iter().map(|it| (it, false))).collect();
     let each = all.into_par_iter().filter_map(|(edge, is_own)| {
         let plain = (!edge.sprinkled.is_empty() && edge.special.is_none())
             .then(|| Edge { sprinkled: Vec::new(), ..edge.clone() });
         // A large integer may be no valid index, and the dtype is still to be tried.
         let case = Case::new(live, spec, edge, is_own).ok();
-        case.or_else(|| Case::new(live, spec, plain?, false).ok()).filter(|it| is_own || it.is_meaningful(live.catalogue))
+        case.or_else(|| Case::new(live, spec, plain?, false).ok())
+            .filter(|it| is_own || it.is_meaningful(live.catalogue))
     });
     each.collect()
 }
 
 impl Case {
-    fn new(Live { model, catalogue, .. }: Live, spec: &Spec, edge: Edge, is_own: bool) -> Result<Self> {
+    fn new(
+        live @ Live { model, catalogue, .. }: Live,
+        spec: &Spec,
+        edge: Edge,
+        is_own: bool,
+    ) -> Result<Self> {
         let op = &model.ops[&spec.op];
         let module = ir::parse(&lit::function(model, &op.signature, &edge.run))?;
         backend::verify(&module, catalogue)?;
         let program = Program::new(&module, module.function(None)?)?;
+        let lowered = program.lowered(catalogue);
+        ir::ensure!(
+            !live.has_gaps(),
+            "it is made again once the specs that it needs have been read"
+        );
         let mut inputs = seeded_inputs(&program, catalogue, 0)?;
-        let owners = edge.run.operands.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |_| at));
+        let owners =
+            edge.run.operands.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |_| at));
         for (position, (input, owner)) in inputs.iter_mut().zip(owners).enumerate() {
             if let Some((_, values)) = edge.sprinkled.iter().find(|(at, _)| *at == owner) {
                 let shards = input.shards().iter().map(|it| sprinkled(it, values, position));
@@ -107,10 +125,13 @@ impl Case {
         }
         let golden = || run(&program, catalogue, Engine::Golden, inputs.clone(), &mut |_| Ok(()));
         let expected = op.formula.missing().is_none().then(golden).transpose()?;
-        let lowered = program.lowered(catalogue);
         let prints = fingerprint::of_case(catalogue, &program, &inputs, lowered.as_ref().ok())?;
         let traits = Traits::of(&program, catalogue)?;
-        let excuse = lowered.as_ref().ok().zip(edge.special).and_then(|(it, special)| excuse(model, spec, it, special));
+        let excuse = lowered
+            .as_ref()
+            .ok()
+            .zip(edge.special)
+            .and_then(|(it, special)| excuse(model, spec, it, special));
         Ok(Self { edge, is_own, program, inputs, expected, lowered, prints, traits, excuse })
     }
 
@@ -119,29 +140,44 @@ impl Case {
     }
 
     fn is_meaningful(&self, catalogue: &Catalogue) -> bool {
-        let is_all_nan = |it: &Tensor| it.volume() > 0 && sim::Differences::between(it, it).not_numbers == it.volume();
+        let is_all_nan = |it: &Tensor| {
+            it.volume() > 0 && sim::Differences::between(it, it).not_numbers == it.volume()
+        };
         let leaves_the_device = |it: &Tensor| {
             let held = (catalogue.device_dtype)(it.dtype());
-            let fits = |value: &Number| (held.int_range().0..=held.int_range().1).contains(&value.to_int());
-            held.is_int() && held.bits() < it.dtype().bits() && !it.values().is_ok_and(|it| it.iter().all(fits))
+            let fits = |value: &Number| {
+                (held.int_range().0..=held.int_range().1).contains(&value.to_int())
+            };
+            held.is_int()
+                && held.bits() < it.dtype().bits()
+                && !it.values().is_ok_and(|it| it.iter().all(fits))
         };
         let mut results = self.expected.iter().flatten().flat_map(MeshTensor::shards);
-        !(self.edge.special.is_some() && self.traits.needs_numbers || results.any(|it| is_all_nan(it) || leaves_the_device(it)))
+        !(self.edge.special.is_some() && self.traits.needs_numbers
+            || results.any(|it| is_all_nan(it) || leaves_the_device(it)))
     }
 
     pub fn golden<'a>(&'a self, catalogue: &'a Catalogue) -> Golden<'a> {
         let (inputs, results) = (self.inputs.clone(), self.expected.clone().unwrap_or_default());
-        Golden { program: &self.program, catalogue, inputs, results, tolerance: self.edge.run.tolerance }
+        Golden {
+            program: &self.program,
+            catalogue,
+            inputs,
+            results,
+            tolerance: self.edge.run.tolerance,
+        }
     }
 
     /// What our simulator gets wrong, if the compiler takes the case.
     pub fn simulator_fault(&self, catalogue: &Catalogue) -> Option<String> {
         let lowered = self.lowered.as_ref().ok().filter(|_| self.expected.is_some())?;
-        let results = run(lowered, catalogue, Engine::Simulator, self.inputs.clone(), &mut |_| Ok(()));
+        let results =
+            run(lowered, catalogue, Engine::Simulator, self.inputs.clone(), &mut |_| Ok(()));
         match results.and_then(|it| self.golden(catalogue).judge(&it)) {
             Ok(verdicts) => {
                 let mut numbered = verdicts.iter().enumerate();
-                let (index, verdict) = numbered.find(|(_, it)| matches!(it.outcome, Outcome::Disagrees(_)))?;
+                let (index, verdict) =
+                    numbered.find(|(_, it)| matches!(it.outcome, Outcome::Disagrees(_)))?;
                 Some(format!("result {index}: {verdict}"))
             }
             Err(error) => Some(error.message),
@@ -160,7 +196,11 @@ impl Case {
         let mut run = self.edge.run.clone();
         for (input, given) in run.operands.iter_mut().flatten().zip(&self.inputs) {
             let [tensor] = given.shards() else { return None };
-            let values = Elements::from_bytes(tensor.shape().to_vec(), tensor.dtype(), &tensor.to_bytes().ok()?);
+            let values = Elements::from_bytes(
+                tensor.shape().to_vec(),
+                tensor.dtype(),
+                &tensor.to_bytes().ok()?,
+            );
             (input.range, input.values) = (None, Some(values.ok()?.into()));
         }
         Some(run)

@@ -52,10 +52,13 @@ struct Variations<'a> {
 
 pub fn of(model: &Model, spec: &Spec) -> Vec<Edge> {
     let op = &model.ops[&spec.op];
-    let is_base = |run: &&Run| matches!(run.verdict, Verdict::Accepted(_)) && !run.name.contains("_no_");
+    let is_base =
+        |run: &&Run| matches!(run.verdict, Verdict::Accepted(_)) && !run.name.contains("_no_");
     let bases: Vec<_> = spec.runs.iter().filter(is_base).collect();
     let (Some(&first), Some(_)) = (bases.first(), op.formula.routine()) else { return Vec::new() };
-    let is_float = |index: usize| bases.iter().flat_map(|run| &run.operands[index]).any(|it| it.ty.dtype().is_float());
+    let is_float = |index: usize| {
+        bases.iter().flat_map(|run| &run.operands[index]).any(|it| it.ty.dtype().is_float())
+    };
     let data = (0..first.operands.len()).filter(|&index| index == 0 || is_float(index)).collect();
     let subject = Subject { ops: &model.ops, op, has_values: true, lowering: None };
     let mut all = Variations { subject, op, bases, data, edges: Vec::new() };
@@ -83,15 +86,22 @@ fn dtype_of(run: &Run, operand: usize) -> Option<DType> {
 /// `run` with these operands in `dtype`. A result that had the first operand's dtype keeps to it.
 fn with_dtype(run: &Run, operands: &[usize], dtype: DType) -> Run {
     let mut varied = run.clone();
-    for input in operands.iter().flat_map(|&at| (0..run.operands[at].len()).map(move |it| (at, it))) {
+    for input in operands.iter().flat_map(|&at| (0..run.operands[at].len()).map(move |it| (at, it)))
+    {
         let Input { ty, range, values } = &mut varied.operands[input.0][input.1];
-        let (least, most) = if dtype.is_float() { (i128::MIN, i128::MAX) } else { dtype.int_range() };
+        let (least, most) =
+            if dtype.is_float() { (i128::MIN, i128::MAX) } else { dtype.int_range() };
         let suits = |[low, high]: &[f64; 2]| {
-            dtype.is_float() || *low >= least as f64 && high - 1.0 <= most as f64 && high - low >= 2.0
+            dtype.is_float()
+                || *low >= least as f64 && high - 1.0 <= most as f64 && high - low >= 2.0
         };
         *range = range.filter(suits);
         let fits = |it: Number| ty.dtype().is_float() || (least..=most).contains(&it.to_int());
-        *values = values.take().filter(|it| it.stored().all(fits)).and_then(|it| it.cast(dtype).ok()).map(Arc::new);
+        *values = values
+            .take()
+            .filter(|it| it.stored().all(fits))
+            .and_then(|it| it.cast(dtype).ok())
+            .map(Arc::new);
         *ty = retyped(ty, dtype);
     }
     let old = dtype_of(run, 0).filter(|_| operands.contains(&0));
@@ -120,7 +130,9 @@ impl Variations<'_> {
         finish(&mut edge);
         let is_plain = |it: &Edge| it.sprinkled.is_empty() && it.padding.is_none();
         let known = self.edges.iter().filter(|it| is_plain(it)).map(|it| &it.run);
-        if !is_plain(&edge) || !known.chain(self.bases.iter().copied()).any(|it| it.is_like(&edge.run)) {
+        if !is_plain(&edge)
+            || !known.chain(self.bases.iter().copied()).any(|it| it.is_like(&edge.run))
+        {
             self.edges.push(edge);
         }
         true
@@ -130,19 +142,26 @@ impl Variations<'_> {
         let data = self.data.clone();
         self.add(name, run, |edge| {
             let changed = edge.run.operands.first().filter(|_| edge.run.results.is_empty());
-            let mut outputs = edge.run.results.iter().chain(changed.into_iter().flatten().map(|it| &it.ty));
-            if outputs.all(|ty| ty.dtype().is_float()) && edge.run.declared.iter().all(Vec::is_empty) {
+            let mut outputs =
+                edge.run.results.iter().chain(changed.into_iter().flatten().map(|it| &it.ty));
+            if outputs.all(|ty| ty.dtype().is_float())
+                && edge.run.declared.iter().all(Vec::is_empty)
+            {
                 return;
             }
-            let each = data.iter().filter_map(|&at| Some((at, large_integers(dtype_of(&edge.run, at)?, at == 0))));
+            let each = data
+                .iter()
+                .filter_map(|&at| Some((at, large_integers(dtype_of(&edge.run, at)?, at == 0))));
             edge.sprinkled = each.filter(|(_, values)| !values.is_empty()).collect();
         })
     }
 
     /// `run` with all its data in `dtype`, or else with the operands that are like the first.
     fn all_in(&self, run: &Run, dtype: DType) -> Option<Run> {
-        let alike = self.data.iter().copied().filter(|&at| dtype_of(run, at) == dtype_of(run, 0)).collect();
-        let mut each = [&self.data, &alike].map(|operands| with_dtype(run, operands, dtype)).into_iter();
+        let alike =
+            self.data.iter().copied().filter(|&at| dtype_of(run, at) == dtype_of(run, 0)).collect();
+        let mut each =
+            [&self.data, &alike].map(|operands| with_dtype(run, operands, dtype)).into_iter();
         each.find(|it| self.subject.accepted(it, String::new()).is_some())
     }
 
@@ -155,11 +174,13 @@ impl Variations<'_> {
     }
 
     fn mixes(&mut self, base: &Run) {
-        let given: Vec<_> = (0..base.operands.len()).filter(|&at| dtype_of(base, at).is_some()).collect();
+        let given: Vec<_> =
+            (0..base.operands.len()).filter(|&at| dtype_of(base, at).is_some()).collect();
         for &at in given.iter().filter(|_| given.len() > 1) {
             let name = &self.op.signature.operands[at].name;
             let is_data = self.data.contains(&at);
-            let dtypes = if is_data { &[DType::F32, DType::Bf16, DType::I32][..] } else { &INDEX_DTYPES };
+            let dtypes =
+                if is_data { &[DType::F32, DType::Bf16, DType::I32][..] } else { &INDEX_DTYPES };
             for &dtype in dtypes {
                 self.add(format!("{dtype}_for_{name}"), &with_dtype(base, &[at], dtype), |_| {});
             }
@@ -176,8 +197,10 @@ impl Variations<'_> {
             return;
         }
         let is_conversion = base.operands.len() == 1;
-        let sources = DTYPES.iter().filter_map(|&from| Some((format!("{from}_"), self.all_in(base, from)?)));
-        let sources = if is_conversion { sources.collect() } else { vec![(String::new(), base.clone())] };
+        let sources =
+            DTYPES.iter().filter_map(|&from| Some((format!("{from}_"), self.all_in(base, from)?)));
+        let sources =
+            if is_conversion { sources.collect() } else { vec![(String::new(), base.clone())] };
         for (from, mut run) in sources {
             for dtype in DTYPES {
                 run.declared[0].iter_mut().for_each(|ty| *ty = retyped(ty, dtype));
@@ -195,12 +218,17 @@ impl Variations<'_> {
             ("nan", DType::F32, Special::NotNumbers, vec![f64::NAN]),
         ];
         let zeros = ("zeros", DType::F32, None, vec![-0.0, 0.0, -0.0]);
-        for (name, dtype, special, values) in variants.map(|it| (it.0, it.1, Some(it.2), it.3)).into_iter().chain([zeros]) {
+        for (name, dtype, special, values) in
+            variants.map(|it| (it.0, it.1, Some(it.2), it.3)).into_iter().chain([zeros])
+        {
             let Some(run) = self.all_in(base, dtype) else { continue };
             let floats = data.iter().filter(|&&at| dtype_of(&run, at) == Some(dtype));
-            let sprinkled: Vec<_> = floats.map(|&at| (at, values.iter().map(|&it| it.into()).collect())).collect();
+            let sprinkled: Vec<_> =
+                floats.map(|&at| (at, values.iter().map(|&it| it.into()).collect())).collect();
             if !sprinkled.is_empty() {
-                self.add(name.to_owned(), &run, |edge| (edge.sprinkled, edge.special) = (sprinkled, special));
+                self.add(name.to_owned(), &run, |edge| {
+                    (edge.sprinkled, edge.special) = (sprinkled, special)
+                });
             }
         }
     }
@@ -212,11 +240,18 @@ impl Variations<'_> {
                 continue;
             }
             let is_float = matches!(attr.ty.ty(), Ty::Float | Ty::Number);
-            for (word, value, special) in attribute_values(&attr.ty.form, stated("one_of"), is_float) {
+            for (word, value, special) in
+                attribute_values(&attr.ty.form, stated("one_of"), is_float)
+            {
                 for base in self.bases.clone() {
-                    let mut run = self.all_in(base, DType::F32).filter(|_| is_float).unwrap_or_else(|| base.clone());
+                    let mut run = self
+                        .all_in(base, DType::F32)
+                        .filter(|_| is_float)
+                        .unwrap_or_else(|| base.clone());
                     run.attrs[index] = Some(Value::Scalar(value.clone()));
-                    if self.add(format!("{}_{word}", attr.name), &run, |edge| edge.special = special) {
+                    if self
+                        .add(format!("{}_{word}", attr.name), &run, |edge| edge.special = special)
+                    {
                         break;
                     }
                 }
@@ -227,14 +262,22 @@ impl Variations<'_> {
     fn lengths(&mut self) {
         let base = self.bases[0];
         let first = base.operands.iter().flatten().map(|it| &it.ty).chain(&base.results).next();
-        let old: Vec<_> = first.iter().flat_map(|ty| ty.shape.iter().rev().take(2)).copied().collect();
+        let old: Vec<_> =
+            first.iter().flat_map(|ty| ty.shape.iter().rev().take(2)).copied().collect();
         for [rows, columns] in LENGTHS {
             let changes: Vec<_> = old.iter().copied().zip([columns, rows]).collect();
             // Both axes at once, or else each by itself.
             let singles = changes.chunks(1).filter(|_| changes.len() > 1);
             for (attempt, changes) in [&changes[..]].into_iter().chain(singles).enumerate() {
-                let name = format!("length{}", ir::join(changes.iter().rev().map(|(old, new)| format!("_{new}_for_{old}")), ""));
-                let mut runs = [false, true].into_iter().filter_map(|also| with_lengths(base, changes, also));
+                let name = format!(
+                    "length{}",
+                    ir::join(
+                        changes.iter().rev().map(|(old, new)| format!("_{new}_for_{old}")),
+                        ""
+                    )
+                );
+                let mut runs =
+                    [false, true].into_iter().filter_map(|also| with_lengths(base, changes, also));
                 if runs.any(|run| self.add(name.clone(), &run, |_| {})) && attempt == 0 {
                     break;
                 }
@@ -243,22 +286,33 @@ impl Variations<'_> {
     }
 
     fn padding(&mut self) {
-        let is_ragged = |ty: &TensorType| ty.shape.len() > 1 && ty.shape.iter().rev().take(2).any(|it| it % 32 != 0);
-        let runs = self.bases.iter().copied().chain(self.edges.iter().map(|it| &it.run).filter(|it| it.name.starts_with("length")));
+        let is_ragged = |ty: &TensorType| {
+            ty.shape.len() > 1 && ty.shape.iter().rev().take(2).any(|it| it % 32 != 0)
+        };
+        let runs =
+            self.bases.iter().copied().chain(
+                self.edges.iter().map(|it| &it.run).filter(|it| it.name.starts_with("length")),
+            );
         let ragged = runs.filter(|run| run.operands.iter().flatten().any(|it| is_ragged(&it.ty)));
         let padded = |run: &Run, word, padding| {
             let run = Run { name: format!("{}_{word}", run.name), ..run.clone() };
             Edge { padding: Some(padding), ..run.into() }
         };
         // An op before this one may have divided by the zeros there.
-        let infinite = ragged.clone().next().map(|run| padded(run, "padded_with_infinity", f64::INFINITY));
-        let edges: Vec<_> = ragged.map(|run| padded(run, "padded", PADDING)).chain(infinite).collect();
+        let infinite =
+            ragged.clone().next().map(|run| padded(run, "padded_with_infinity", f64::INFINITY));
+        let edges: Vec<_> =
+            ragged.map(|run| padded(run, "padded", PADDING)).chain(infinite).collect();
         self.edges.extend(edges);
     }
 }
 
 /// Each value to try for an attribute, with a word for it.
-fn attribute_values(form: &Form, one_of: Option<&Node>, is_float: bool) -> Vec<(String, Const, Option<Special>)> {
+fn attribute_values(
+    form: &Form,
+    one_of: Option<&Node>,
+    is_float: bool,
+) -> Vec<(String, Const, Option<Special>)> {
     let word = |text: &str| text.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
     let text = |text: &String| (word(text), Const::Text(text.clone()), None);
     match (form, one_of) {
@@ -285,7 +339,8 @@ fn attribute_values(form: &Form, one_of: Option<&Node>, is_float: bool) -> Vec<(
 /// `run` with each old length replaced by its new one, and if `in_attributes`, there too.
 /// `None` if a tensor whose values are given would change.
 fn with_lengths(run: &Run, changes: &[(usize, usize)], in_attributes: bool) -> Option<Run> {
-    let changed = |size: usize| changes.iter().find(|(old, _)| *old == size).map_or(size, |it| it.1);
+    let changed =
+        |size: usize| changes.iter().find(|(old, _)| *old == size).map_or(size, |it| it.1);
     let resized = |ty: &TensorType| {
         let shape: Vec<_> = ty.shape.iter().map(|&size| changed(size)).collect();
         Arc::new(TensorType { shape, encoding: None, ..ty.clone() })
@@ -309,7 +364,9 @@ fn with_lengths(run: &Run, changes: &[(usize, usize)], in_attributes: bool) -> O
             Value::Scalar(Const::Int(size)) => std::slice::from_mut(size),
             _ => continue,
         };
-        sizes.iter_mut().for_each(|it| *it = usize::try_from(*it).map_or(*it, |size| changed(size) as i128));
+        sizes
+            .iter_mut()
+            .for_each(|it| *it = usize::try_from(*it).map_or(*it, |size| changed(size) as i128));
     }
     Some(varied)
 }

@@ -26,7 +26,12 @@ fn digest(text: impl AsRef<[u8]>) -> String {
     format!("{:016x}", xxh64(text.as_ref(), 0))
 }
 
-pub fn of_case(catalogue: &Catalogue, program: &Program, inputs: &[MeshTensor], lowered: Option<&Program>) -> Result<Prints> {
+pub fn of_case(
+    catalogue: &Catalogue,
+    program: &Program,
+    inputs: &[MeshTensor],
+    lowered: Option<&Program>,
+) -> Result<Prints> {
     let mut text = format!("{:?}", program.mesh());
     for op in program.operations() {
         let Some(def) = catalogue.def(&op.name) else { continue };
@@ -34,7 +39,12 @@ pub fn of_case(catalogue: &Catalogue, program: &Program, inputs: &[MeshTensor], 
         let state = catalogue.traced_state(&g, op, program.values())?;
         let outputs: Vec<_> = (def.trace)(&g, &state)?.iter().map(|it| it.id()).collect();
         let attributes = state.attributes.iter().map(|(name, value)| format!("{name} = {value}"));
-        text += &format!("{} {} {outputs:?} {:?}", ir::join(attributes, ", "), ir::join(&state.results, ", "), &*g.nodes());
+        text += &format!(
+            "{} {} {outputs:?} {:?}",
+            ir::join(attributes, ", "),
+            ir::join(&state.results, ", "),
+            &*g.nodes()
+        );
     }
     for shard in inputs.iter().flat_map(MeshTensor::shards) {
         text += &digest(shard.to_bytes()?);
@@ -47,19 +57,26 @@ pub fn of_case(catalogue: &Catalogue, program: &Program, inputs: &[MeshTensor], 
 pub fn matters(docket: &Docket, judge: Judge) -> Vec<(String, String, Option<&Case>)> {
     let (model, spec) = (docket.live.model, docket.spec);
     let (op, unchecked) = (&model.ops[&spec.op], &spec.unchecked);
-    let torch = spec.torch.iter().flat_map(|it| it.lines()).map(str::trim_end).filter(|it| !it.is_empty());
+    let torch =
+        spec.torch.iter().flat_map(|it| it.lines()).map(str::trim_end).filter(|it| !it.is_empty());
     let torch = ir::join(torch, "\n");
     let each = docket.cases().iter().filter_map(|case| {
         let (Prints { values, calls }, edge) = (&case.prints, &case.edge);
         let (has_values, is_lowered) = (case.expected.is_some(), case.lowered.is_ok());
         let about = match judge {
-            Judge::Torch if has_values && edge.padding.is_none() => format!("{values} {torch} {}", case.is_own),
+            Judge::Torch if has_values && edge.padding.is_none() => {
+                format!("{values} {torch} {}", case.is_own)
+            }
             Judge::Mock if is_lowered && edge.padding.is_none() => calls.clone(),
             Judge::Reference if has_values && is_lowered && case.is_own => {
                 format!("{values} {calls} {:?}", unchecked.reference)
             }
             Judge::Kernels if has_values && is_lowered => {
-                let allowed = (&op.precision, edge.run.tolerance, unchecked.values.as_ref().or(case.excuse.as_ref()));
+                let allowed = (
+                    &op.precision,
+                    edge.run.tolerance,
+                    unchecked.values.as_ref().or(case.excuse.as_ref()),
+                );
                 format!("{values} {calls} {:?} {allowed:?}", edge.padding)
             }
             _ => return None,

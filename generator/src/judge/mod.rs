@@ -52,14 +52,17 @@ impl Docket {
     fn open_with(root: &Path, name: &str, with_cases: bool) -> Result<Self> {
         let mut shelf = Shelf::open(root)?;
         shelf.path_of(name)?;
-        let (live, spec, findings, cases) = live::with(&mut shelf, Some(name), trial::needs(name), |live| {
-            let trial = Trial::new(live, name);
-            let findings = trial.findings();
-            let needs_build = findings.iter().any(|(_, it)| matches!(it, Finding::NeedsBuild));
-            let cases = (with_cases && !needs_build && !live.has_gaps()).then(|| cases::of(live, trial.spec));
-            (live, trial.spec, findings, cases)
-        })?;
-        let lossy = spec.device.iter().filter(|_| with_cases).flat_map(|op| casts::lossy(live.model, op));
+        let (live, spec, findings, cases) =
+            live::with(&mut shelf, Some(name), trial::needs(name), |live| {
+                let trial = Trial::new(live, name);
+                let findings = trial.findings();
+                let needs_build = findings.iter().any(|(_, it)| matches!(it, Finding::NeedsBuild));
+                let cases = (with_cases && !needs_build && !live.has_gaps())
+                    .then(|| cases::of(live, trial.spec));
+                (live, trial.spec, findings, cases)
+            })?;
+        let lossy =
+            spec.device.iter().filter(|_| with_cases).flat_map(|op| casts::lossy(live.model, op));
         let lossy = shelf.render(lossy);
         if !lossy.is_empty() {
             return Err(Mistakes(lossy).into());
@@ -78,7 +81,10 @@ impl Docket {
         let (model, folder) = (self.live.model, chip::cache_folder().join("cases"));
         let text = lit::function(model, &model.ops[&self.spec.op].signature, &case.with_inputs()?);
         let path = folder.join(format!("{}.{}.mlir", self.spec.name, case.name()));
-        std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)).ok().map(|()| path)
+        std::fs::create_dir_all(folder)
+            .and_then(|()| std::fs::write(&path, text))
+            .ok()
+            .map(|()| path)
     }
 
     fn cases(&self) -> &[Case] {
@@ -97,10 +103,25 @@ pub fn kernels_agree(root: &Path, model: &Model, spec: &Spec) -> bool {
     rows::word(Judge::Kernels, &current_record(root, model, spec)) == Word::Ok
 }
 
+/// Whether the judges that need no chip have ruled on the very text that `spec` now rests on, and
+/// no judge has failed it.
+pub fn is_settled(root: &Path, model: &Model, spec: &Spec) -> bool {
+    let record = Record::read(&record::path(root, spec));
+    let has_ruled = |judge: Judge| {
+        let is_asked = judge != Judge::Kernels && judge.missing(model, spec).is_none();
+        (!is_asked || record.sittings.iter().any(|it| it.judge == judge))
+            && rows::word(judge, &record) != Word::Failed
+    };
+    record.digest == fingerprint::of_specs(model, spec, &record.uses)
+        && Judge::ALL.into_iter().all(has_ruled)
+}
+
 fn current_record(root: &Path, model: &Model, spec: &Spec) -> Record {
     let mut record = Record::read(&record::path(root, spec));
     // The specs that it rests on have changed, which need not change what was judged.
-    if !record.sittings.is_empty() && record.digest != fingerprint::of_specs(model, spec, &record.uses) {
+    if !record.sittings.is_empty()
+        && record.digest != fingerprint::of_specs(model, spec, &record.uses)
+    {
         match Docket::open(root, &spec.name) {
             Ok(docket) => record.keep_current(&docket),
             Err(_) => record.sittings.clear(),

@@ -16,17 +16,27 @@ pub fn is_nan_for_infinity<'g>(g: &'g Graph, x: Traced<'g>, other: Traced<'g>) -
 }
 
 /// `actual`, with the value of `expected` in each element that is open.
-pub fn settled(actual: Vec<MeshTensor>, expected: &[MeshTensor], is_open: Option<IsOpen>) -> Result<Vec<MeshTensor>> {
-    let Some(is_open) = is_open.filter(|_| actual.len() == expected.len()) else { return Ok(actual) };
+pub fn settled(
+    actual: Vec<MeshTensor>,
+    expected: &[MeshTensor],
+    is_open: Option<IsOpen>,
+) -> Result<Vec<MeshTensor>> {
+    let Some(is_open) = is_open.filter(|_| actual.len() == expected.len()) else {
+        return Ok(actual);
+    };
     let each = actual.iter().zip(expected).map(|(actual, expected)| {
         let shards = actual.shards().iter().enumerate().map(|(chip, actual)| {
             let (g, expected) = (Graph::default(), expected.on_chip(chip));
             if !expected.dtype().is_float() || expected.shape() != actual.shape() {
                 return Ok(actual.clone());
             }
-            let [ours, theirs] = [expected, actual].map(|it| g.input(&TensorType::new(it.shape().to_vec(), it.dtype())));
-            let output = g.cast(g.select(is_open(&g, ours, theirs), ours, theirs), actual.dtype()).id();
-            Ok(sim::evaluate(&g, &[vec![expected.clone(), actual.clone()]], &[output])?.concat().remove(0))
+            let [ours, theirs] = [expected, actual]
+                .map(|it| g.input(&TensorType::new(it.shape().to_vec(), it.dtype())));
+            let output =
+                g.cast(g.select(is_open(&g, ours, theirs), ours, theirs), actual.dtype()).id();
+            Ok(sim::evaluate(&g, &[vec![expected.clone(), actual.clone()]], &[output])?
+                .concat()
+                .remove(0))
         });
         shards.collect::<Result<_>>().map(MeshTensor::per_chip)
     });

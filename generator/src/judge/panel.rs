@@ -48,7 +48,12 @@ pub struct Verdicts {
 
 impl<'a> Panel<'a> {
     pub fn new(options: &'a Options, root: &'a Path) -> Self {
-        Self { options, root, opener: Opener { options, root, library: None }, courts: BTreeMap::new() }
+        Self {
+            options,
+            root,
+            opener: Opener { options, root, library: None },
+            courts: BTreeMap::new(),
+        }
     }
 
     /// `show` gets each row as soon as it is known.
@@ -59,7 +64,9 @@ impl<'a> Panel<'a> {
         for judge in Judge::ALL {
             let row = match judge.missing(docket.live.model, docket.spec) {
                 Some(reason) => Row::new(judge.title(), Word::None, reason),
-                None if docket.cases.is_none() => Row::new(judge.title(), Word::NotChecked, rows::NEEDS_BUILD),
+                None if docket.cases.is_none() => {
+                    Row::new(judge.title(), Word::NotChecked, rows::NEEDS_BUILD)
+                }
                 None => {
                     let known = recorded.sittings.iter().filter(|it| it.judge == judge).cloned();
                     let (row, held) = self.hear(docket, judge, known.collect())?;
@@ -91,7 +98,12 @@ impl<'a> Panel<'a> {
     }
 
     /// The judge's row, and the sittings to record.
-    fn hear(&mut self, docket: &Docket, judge: Judge, mut sittings: Vec<Sitting>) -> Result<(Row, Vec<Sitting>)> {
+    fn hear(
+        &mut self,
+        docket: &Docket,
+        judge: Judge,
+        mut sittings: Vec<Sitting>,
+    ) -> Result<(Row, Vec<Sitting>)> {
         let (options, matters) = (self.options, fingerprint::matters(docket, judge));
         let mut cache = Cache::open(docket, judge);
         cache.lend(&mut sittings, &matters);
@@ -100,9 +112,17 @@ impl<'a> Panel<'a> {
             let (chip, by) = (court.chip().map(|it| it.to_string()), court.by());
             // What another version has said of this chip is replaced, now that there is one to ask.
             let version = |by: &str| by.split(" on ").next().map(str::to_owned);
-            sittings.retain(|it| it.chip != chip || !options.fresh && version(&it.by) == version(&by));
-            let (mut own, others): (Vec<_>, Vec<_>) = sittings.into_iter().partition(|it| it.chip == chip);
-            let blank = || Sitting { judge, chip, by: by.clone(), fingerprint: String::new(), rulings: BTreeMap::new() };
+            sittings
+                .retain(|it| it.chip != chip || !options.fresh && version(&it.by) == version(&by));
+            let (mut own, others): (Vec<_>, Vec<_>) =
+                sittings.into_iter().partition(|it| it.chip == chip);
+            let blank = || Sitting {
+                judge,
+                chip,
+                by: by.clone(),
+                fingerprint: String::new(),
+                rulings: BTreeMap::new(),
+            };
             let mut own = own.pop().unwrap_or_else(blank);
             let may_defer = options.arch.is_none() && !options.fresh && judge == Judge::Kernels;
             let is_settled = |name: &String| match own.rulings.get(name) {
@@ -110,7 +130,10 @@ impl<'a> Panel<'a> {
                 // Another ttsim, or a card, may get further.
                 Some(Ruling::NotJudged(_)) if own.by == by => true,
                 Some(Ruling::Failed(_)) => false,
-                _ => may_defer && others.iter().any(|it| it.rulings.get(name) == Some(&Ruling::Agreed)),
+                _ => {
+                    may_defer
+                        && others.iter().any(|it| it.rulings.get(name) == Some(&Ruling::Agreed))
+                }
             };
             let pending: Vec<_> = matters.iter().filter(|(name, ..)| !is_settled(name)).collect();
             let (bar, mut said) = (progress(docket, judge, pending.len()), BTreeMap::new());
@@ -139,7 +162,9 @@ impl<'a> Panel<'a> {
         let counts = |it: &&Sitting| wanted.is_none() || it.chip.is_none() || it.chip == wanted;
         let counted: Vec<_> = sittings.iter().filter(counts).cloned().collect();
         let row = match court {
-            Err(absence) if !is_whole(&counted) => Row::new(judge.title(), Word::NotChecked, format!("{}: {absence}", judge.name())),
+            Err(absence) if !is_whole(&counted) => {
+                Row::new(judge.title(), Word::NotChecked, format!("{}: {absence}", judge.name()))
+            }
             _ => rows::of_judge(docket, judge, &counted),
         };
         Ok((row, if is_whole(&sittings) { sittings } else { Vec::new() }))
@@ -153,7 +178,11 @@ impl Verdicts {
         let old = std::fs::read_to_string(root.join(&path)).ok().map(|it| it.replace("\r\n", "\n"));
         let new = (!self.record.sittings.is_empty()).then(|| self.record.text()).transpose()?;
         let is_ours = old.as_ref().is_none_or(|it| record::is_record(it));
-        Ok((is_ours && old != new).then(|| writer::Change { path: path.to_string_lossy().into_owned(), old, new }))
+        Ok((is_ours && old != new).then(|| writer::Change {
+            path: path.to_string_lossy().into_owned(),
+            old,
+            new,
+        }))
     }
 }
 
@@ -161,7 +190,8 @@ fn progress(docket: &Docket, judge: Judge, steps: usize) -> ProgressBar {
     if steps == 0 {
         return ProgressBar::hidden();
     }
-    let style = ProgressStyle::with_template("  {prefix} {bar:24} {pos}/{len} {elapsed} {wide_msg}");
+    let style =
+        ProgressStyle::with_template("  {prefix} {bar:24} {pos}/{len} {elapsed} {wide_msg}");
     let bar = ProgressBar::new(steps as u64)
         .with_style(style.expect("the template is valid"))
         .with_prefix(format!("{}, by {}", docket.spec.name, judge.name()))
@@ -183,11 +213,13 @@ struct Cache {
 impl Cache {
     fn open(docket: &Docket, judge: Judge) -> Self {
         let folder = chip::cache_folder().join("verdicts").join(&docket.spec.name);
-        let mut cache = Self { folder, prefix: format!("{judge:?}").to_lowercase(), sittings: Vec::new() };
+        let mut cache =
+            Self { folder, prefix: format!("{judge:?}").to_lowercase(), sittings: Vec::new() };
         let chips = Arch::ALL.map(|it| Some(it.to_string())).into_iter().chain([None]);
         let texts = chips.filter_map(|chip| std::fs::read_to_string(cache.path(&chip)).ok());
         let read: Vec<Sitting> = texts.filter_map(|text| toml::from_str(&text).ok()).collect();
-        cache.sittings = read.into_iter().filter(|it| it.fingerprint == env!("CARGO_PKG_VERSION")).collect();
+        cache.sittings =
+            read.into_iter().filter(|it| it.fingerprint == env!("CARGO_PKG_VERSION")).collect();
         cache
     }
 
@@ -198,10 +230,14 @@ impl Cache {
     /// Adds the rulings that `sittings` lack.
     fn lend(&self, sittings: &mut Vec<Sitting>, matters: &Matters) {
         for cached in &self.sittings {
-            let known = matters.iter().filter_map(|(name, print, _)| Some((name.clone(), cached.rulings.get(print)?.clone())));
+            let known = matters.iter().filter_map(|(name, print, _)| {
+                Some((name.clone(), cached.rulings.get(print)?.clone()))
+            });
             let mut lent = Sitting { rulings: known.collect(), ..cached.clone() };
             match sittings.iter_mut().find(|it| it.chip == cached.chip) {
-                Some(recorded) if recorded.by == lent.by => recorded.rulings.append(&mut lent.rulings),
+                Some(recorded) if recorded.by == lent.by => {
+                    recorded.rulings.append(&mut lent.rulings)
+                }
                 Some(recorded) if lent.rulings.len() >= recorded.rulings.len() => *recorded = lent,
                 None if !lent.rulings.is_empty() => sittings.push(lent),
                 _ => {}
@@ -223,7 +259,8 @@ impl Cache {
             rulings.retain(|print, _| matters.iter().any(|(_, current, _)| current == print));
         }
         if let Ok(text) = toml::to_string(&self.sittings[at]) {
-            _ = std::fs::create_dir_all(&self.folder).and_then(|()| std::fs::write(self.path(&of.chip), text));
+            _ = std::fs::create_dir_all(&self.folder)
+                .and_then(|()| std::fs::write(self.path(&of.chip), text));
         }
     }
 }

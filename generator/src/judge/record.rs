@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
-const NOTICE: &str = "# Written by `opsmith add-op` and `opsmith judge`: who judged this op, and what they said.\n";
+const NOTICE: &str =
+    "# Written by `opsmith add-op` and `opsmith judge`: who judged this op, and what they said.\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -62,10 +63,13 @@ struct Written {
 
 impl From<Written> for Sitting {
     fn from(Written { judge, chip, by, fingerprint, agreed, not_judged, failed }: Written) -> Self {
-        let not_judged = not_judged.into_iter().map(|(reason, names)| (names, Ruling::NotJudged(reason)));
+        let not_judged =
+            not_judged.into_iter().map(|(reason, names)| (names, Ruling::NotJudged(reason)));
         let failed = failed.into_iter().map(|(name, cause)| (name, Ruling::Failed(cause)));
         let mut rulings = BTreeMap::new();
-        for (names, ruling) in [(agreed, Ruling::Agreed)].into_iter().chain(not_judged).chain(failed) {
+        for (names, ruling) in
+            [(agreed, Ruling::Agreed)].into_iter().chain(not_judged).chain(failed)
+        {
             rulings.extend(names.split_whitespace().map(|name| (name.to_owned(), ruling.clone())));
         }
         Self { judge, chip, by, fingerprint, rulings }

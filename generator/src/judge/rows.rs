@@ -98,14 +98,23 @@ pub fn own_cell(layer: &Layer) -> &'static str {
 }
 
 pub fn layer_row(layer: &'static Layer, finding: &Finding) -> Row {
-    let judge = layer.judge.map_or("only written out; nothing ran it".to_owned(), |it| format!("our own {it}"));
+    let judge = layer
+        .judge
+        .map_or("only written out; nothing ran it".to_owned(), |it| format!("our own {it}"));
     match finding {
         Finding::Passed => Row::new(layer.title, own_word(layer), judge),
         Finding::Missing(reason) => Row::new(layer.title, Word::None, *reason),
-        Finding::NeedsBuild => Row::new(layer.title, Word::NotChecked, "it has hand-written Rust, which only add-op runs"),
+        Finding::NeedsBuild => Row::new(
+            layer.title,
+            Word::NotChecked,
+            "it has hand-written Rust, which only add-op runs",
+        ),
         Finding::Failed(cause) => {
             let judge = format!("our own {}", layer.judge.unwrap_or("test"));
-            Row { notes: vec![cause.trim_end().to_owned()], ..Row::new(layer.title, Word::Failed, judge) }
+            Row {
+                notes: vec![cause.trim_end().to_owned()],
+                ..Row::new(layer.title, Word::Failed, judge)
+            }
         }
     }
 }
@@ -120,13 +129,17 @@ fn failures<'a>(docket: &Docket, failed: impl Iterator<Item = (&'a str, String)>
     // A fault of the function as a whole comes first, and then those of the spec's own cases.
     failed.sort_by_key(|(name, _)| docket.cases().iter().position(|it| it.name() == *name));
     let shown = failed.iter().take(MAX_SHOWN_FAILURES).map(|(name, cause)| {
-        let Some(case) = docket.cases().iter().find(|it| it.name() == *name) else { return cause.clone() };
+        let Some(case) = docket.cases().iter().find(|it| it.name() == *name) else {
+            return cause.clone();
+        };
         let saved = docket.save(case).map(|it| format!("\n  with its inputs: {}", it.display()));
         let kind = if case.is_own { "case" } else { "edge case" };
         format!("{kind} @{name}: {cause}\n  {}{}", case.op_text(), saved.unwrap_or_default())
     });
     let others = failed.get(MAX_SHOWN_FAILURES..).filter(|it| !it.is_empty());
-    let others = others.map(|it| format!("so too {}", ir::join(it.iter().map(|(name, _)| format!("@{name}")), ", ")));
+    let others = others.map(|it| {
+        format!("so too {}", ir::join(it.iter().map(|(name, _)| format!("@{name}")), ", "))
+    });
     shown.chain(others).collect()
 }
 
@@ -137,22 +150,34 @@ pub fn of_edges(docket: &Docket) -> Row {
     } else if docket.cases.is_none() {
         return Row::new(title, Word::NotChecked, NEEDS_BUILD);
     }
-    let edges: Vec<_> = docket.cases().iter().filter(|it| !it.is_own && it.edge.padding.is_none()).collect();
-    let failed: Vec<_> = edges.par_iter().filter_map(|it| Some((it.name(), it.simulator_fault(catalogue)?))).collect();
-    let refusals = edges.iter().filter_map(|it| Some((it.lowered.as_ref().err()?.message.as_str(), it.name())));
+    let edges: Vec<_> =
+        docket.cases().iter().filter(|it| !it.is_own && it.edge.padding.is_none()).collect();
+    let failed: Vec<_> = edges
+        .par_iter()
+        .filter_map(|it| Some((it.name(), it.simulator_fault(catalogue)?)))
+        .collect();
+    let refusals = edges
+        .iter()
+        .filter_map(|it| Some((it.lowered.as_ref().err()?.message.as_str(), it.name())));
     let refused = refusals.clone().count();
     let detail = format!("our own simulator, on {}", count(edges.len() - refused));
     if !failed.is_empty() {
-        return Row { notes: failures(docket, failed.into_iter()), ..Row::new(title, Word::Failed, detail) };
+        return Row {
+            notes: failures(docket, failed.into_iter()),
+            ..Row::new(title, Word::Failed, detail)
+        };
     }
-    let notes = grouped(refusals).map(|(reason, names)| format!("{names} refused at compile time: {reason}"));
+    let notes = grouped(refusals)
+        .map(|(reason, names)| format!("{names} refused at compile time: {reason}"));
     Row { notes: notes.collect(), ..Row::new(title, Word::SelfChecked, detail) }
 }
 
 pub const NEEDS_BUILD: &str = "it has hand-written Rust, which the judges cannot run";
 
 /// Each reason, with its one case by name or else the number of its cases.
-fn grouped<'a>(reasons: impl Iterator<Item = (&'a str, &'a str)>) -> impl Iterator<Item = (&'a str, String)> {
+fn grouped<'a>(
+    reasons: impl Iterator<Item = (&'a str, &'a str)>,
+) -> impl Iterator<Item = (&'a str, String)> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     reasons.for_each(|(reason, name)| groups.entry(reason).or_default().push(name));
     groups.into_iter().map(|(reason, names)| match names[..] {
@@ -180,7 +205,9 @@ impl<'a> Tally<'a> {
                 match ruling {
                     Ruling::Agreed => _ = tally.agreed.insert(name),
                     Ruling::NotJudged(reason) => _ = tally.not_judged.entry(name).or_insert(reason),
-                    Ruling::Failed(cause) => _ = tally.failed.insert(name, format!("{place}{cause}")),
+                    Ruling::Failed(cause) => {
+                        _ = tally.failed.insert(name, format!("{place}{cause}"))
+                    }
                 }
             }
         }
@@ -205,7 +232,9 @@ impl<'a> Tally<'a> {
     }
 
     fn agreed_cases(&self) -> usize {
-        let is_case = |name: &&&str| ![super::fingerprint::SIGNATURE, super::fingerprint::HEADER].contains(name);
+        let is_case = |name: &&&str| {
+            ![super::fingerprint::SIGNATURE, super::fingerprint::HEADER].contains(name)
+        };
         self.agreed.iter().filter(is_case).count()
     }
 }
@@ -223,8 +252,16 @@ pub fn of_judge(docket: &Docket, judge: Judge, sittings: &[Sitting]) -> Row {
         Word::Failed => (by, failures(docket, tally.failed.clone().into_iter())),
         word => {
             let reasons = grouped(tally.not_judged.iter().map(|(name, reason)| (*reason, *name)));
-            let notes = reasons.map(|(reason, names)| format!("{names} not judged: {reason}")).collect();
-            (if word == Word::Ok { format!("{by}, on {}", count(tally.agreed_cases())) } else { by }, notes)
+            let notes =
+                reasons.map(|(reason, names)| format!("{names} not judged: {reason}")).collect();
+            (
+                if word == Word::Ok {
+                    format!("{by}, on {}", count(tally.agreed_cases()))
+                } else {
+                    by
+                },
+                notes,
+            )
         }
     };
     Row { notes, ..Row::new(judge.title(), tally.word(), detail) }
@@ -244,13 +281,24 @@ pub fn cell(model: &Model, spec: &Spec, judge: Judge, record: &Record) -> String
         return Word::NotChecked.text().to_owned();
     }
     let (agreed, left) = (tally.agreed_cases(), tally.not_judged.len());
-    let stated = spec.unchecked.all().filter(|it| tally.not_judged.values().any(|reason| reason == it));
+    let stated =
+        spec.unchecked.all().filter(|it| tally.not_judged.values().any(|reason| reason == it));
     let stated = ir::join(stated.map(|it| format!(" {it}")), "");
     match tally.word() {
         Word::Failed => format!("FAILED by {}", judge.name()),
-        Word::Ok if left == 0 => format!("ok by {}{}: {}", judge.name(), tally.chips(), count(agreed)),
-        Word::Ok => format!("ok by {}{}: {}; {left} not judged.{stated}", judge.name(), tally.chips(), count(agreed)),
-        _ => format!("not judged: {}", tally.not_judged.values().next().unwrap_or(&"the compiler refuses every case")),
+        Word::Ok if left == 0 => {
+            format!("ok by {}{}: {}", judge.name(), tally.chips(), count(agreed))
+        }
+        Word::Ok => format!(
+            "ok by {}{}: {}; {left} not judged.{stated}",
+            judge.name(),
+            tally.chips(),
+            count(agreed)
+        ),
+        _ => format!(
+            "not judged: {}",
+            tally.not_judged.values().next().unwrap_or(&"the compiler refuses every case")
+        ),
     }
 }
 
@@ -273,7 +321,10 @@ pub fn print_failures(rows: &[Row]) -> usize {
     // A fault in the lowering fails every later layer in the same words.
     let mut seen = BTreeSet::new();
     for row in rows.iter().filter(|row| row.has_failed()) {
-        row.notes.iter().filter(|it| seen.insert(*it)).for_each(|note| eprintln!("\n{}: {note}", row.title));
+        row.notes
+            .iter()
+            .filter(|it| seen.insert(*it))
+            .for_each(|note| eprintln!("\n{}: {note}", row.title));
     }
     rows.iter().filter(|row| row.has_failed()).count()
 }

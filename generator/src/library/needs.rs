@@ -21,7 +21,10 @@ pub enum Wanted {
     Tiled(bool),
     Memory(Memory),
     /// Height-sharded, on as many cores as this axis of this operand is long.
-    CoreForEach { operand: usize, axis: usize },
+    CoreForEach {
+        operand: usize,
+        axis: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,7 +124,10 @@ impl Need {
             }
             Wanted::CoreForEach { operand, axis } => {
                 let cores = format!("shape({})[{axis}]", signature.operands[*operand].name);
-                (quoted(memory_name(Memory::HeightSharded { cores: 1 })), Some(("cores", quoted(&cores))))
+                (
+                    quoted(memory_name(Memory::HeightSharded { cores: 1 })),
+                    Some(("cores", quoted(&cores))),
+                )
             }
             Wanted::Memory(memory) => (quoted(memory_name(*memory)), None),
         };

@@ -187,7 +187,10 @@ fn with_results(
         let differences = [
             (dtype != expected.dtype(), dtypes),
             (layout.tiled != layout_of(&expected).tiled, Wanted::Tiled(layout.tiled)),
-            (layout.memory != layout_of(&expected).memory, memory(trials, sample, &needs, layout.memory)?),
+            (
+                layout.memory != layout_of(&expected).memory,
+                memory(trials, sample, &needs, layout.memory)?,
+            ),
         ];
         for (_, wanted) in differences.into_iter().filter(|(differs, _)| *differs) {
             set(trials, &mut needs, Need::found(port, wanted));
@@ -199,17 +202,27 @@ fn with_results(
 /// The number of cores is mostly a size of an operand. Of those that it could be, the right one is
 /// that with which it changes.
 fn memory(trials: &Trials, sample: &Sample, needs: &[Need], found: Memory) -> Result<Wanted> {
-    let Memory::HeightSharded { cores: cores @ 2.. } = found else { return Ok(Wanted::Memory(found)) };
-    let operands = sample.operands.iter().enumerate().filter(|(_, (index, _))| is_one(trials, *index));
+    let Memory::HeightSharded { cores: cores @ 2.. } = found else {
+        return Ok(Wanted::Memory(found));
+    };
+    let operands =
+        sample.operands.iter().enumerate().filter(|(_, (index, _))| is_one(trials, *index));
     let axes = operands.flat_map(|(at, (_, ty))| (0..ty.shape.len()).map(move |axis| (at, axis)));
-    let axes: Vec<_> = axes.filter(|&(at, axis)| sample.operands[at].1.shape[axis] == cores as usize).collect();
-    let wanted = |(at, axis): (usize, usize)| Wanted::CoreForEach { operand: sample.operands[at].0, axis };
+    let axes: Vec<_> =
+        axes.filter(|&(at, axis)| sample.operands[at].1.shape[axis] == cores as usize).collect();
+    let wanted =
+        |(at, axis): (usize, usize)| Wanted::CoreForEach { operand: sample.operands[at].0, axis };
     let mut is_constant = false;
     for changed in axes.chunks(1).chain([&axes[..]]).filter(|it| !it.is_empty()) {
         let mut operands = trials.fit(sample, needs)?;
         changed.iter().for_each(|&(at, axis)| operands[at].shape[axis] /= 2);
         let Some(outputs) = trials.outputs(sample, &operands)? else { continue };
-        let has = |cores| outputs.iter().filter_map(Output::layout).any(|it| it.memory == Memory::HeightSharded { cores });
+        let has = |cores| {
+            outputs
+                .iter()
+                .filter_map(Output::layout)
+                .any(|it| it.memory == Memory::HeightSharded { cores })
+        };
         if has(cores / 2) {
             return Ok(wanted(changed[0]));
         }

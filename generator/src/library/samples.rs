@@ -78,7 +78,8 @@ pub fn of(model: &Model, device_op: &str) -> Vec<Sample> {
                 // A variation that the op rejects never reaches the device.
                 let made = calls(model, spec, &varied, device_op).unwrap_or_default();
                 let is_case = change.is_empty();
-                let is_int = |&at: &usize| varied.operands[at].iter().any(|it| !it.ty.dtype().is_float());
+                let is_int =
+                    |&at: &usize| varied.operands[at].iter().any(|it| !it.ty.dtype().is_float());
                 let has_integer_data = float_operands(spec).iter().any(is_int);
                 samples.extend(made.into_iter().map(|it| Sample {
                     origin: origin.clone(),
@@ -100,7 +101,9 @@ pub fn of(model: &Model, device_op: &str) -> Vec<Sample> {
 /// The op's operands that hold floats in the first case that has them.
 pub fn float_operands(spec: &Spec) -> Vec<usize> {
     let runs = || spec.runs.iter().filter(|run| matches!(run.verdict, Verdict::Accepted(_)));
-    let is_float = |&at: &usize| runs().find_map(|run| run.operands[at].first()).is_some_and(|it| it.ty.dtype().is_float());
+    let is_float = |&at: &usize| {
+        runs().find_map(|run| run.operands[at].first()).is_some_and(|it| it.ty.dtype().is_float())
+    };
     (0..runs().next().map_or(0, |run| run.operands.len())).filter(is_float).collect()
 }
 
@@ -162,7 +165,15 @@ fn calls(model: &Model, spec: &Spec, run: &Run, device_op: &str) -> Result<Vec<S
             }
         }
         let results = results.iter().map(on_device).collect();
-        Ok(Sample { origin: String::new(), is_case: true, has_integer_data: false, mesh, operands, results, others })
+        Ok(Sample {
+            origin: String::new(),
+            is_case: true,
+            has_integer_data: false,
+            mesh,
+            operands,
+            results,
+            others,
+        })
     };
     if spec.op == device_op {
         let mut own = sample(&fields, run.results.iter().map(|ty| (**ty).clone()).collect())?;

@@ -64,10 +64,15 @@ pub struct Session {
 impl Session {
     pub fn start(options: &Options, root: &Path) -> Result<Self> {
         let how = format!("{HOW_TO_GET}, or name one with --python or OPSMITH_PYTHON");
-        let python = options.python(root).with_context(|| format!("no Python with ttnn is named: {how}"))?;
-        let started = Self::with(&python, options).and_then(|it| it.ask::<()>(&json!(["start"])).map(|()| it));
+        let python =
+            options.python(root).with_context(|| format!("no Python with ttnn is named: {how}"))?;
+        let started = Self::with(&python, options)
+            .and_then(|it| it.ask::<()>(&json!(["start"])).map(|()| it));
         started.map_err(|error| {
-            anyhow!("cannot load ttnn with {}: {error:#}\nTo get a Python that has it, {how}", python.display())
+            anyhow!(
+                "cannot load ttnn with {}: {error:#}\nTo get a Python that has it, {how}",
+                python.display()
+            )
         })
     }
 
@@ -75,7 +80,8 @@ impl Session {
     pub fn with(python: &Path, options: &Options) -> Result<Self> {
         let mut python = SERVICE.connect(python)?;
         let version: Option<_> = python.ask(&json!(["version", "ttnn"]))?;
-        let (version, timeout) = (version.context("the Python has no ttnn")?, options.timeout(MOCK_SECONDS));
+        let (version, timeout) =
+            (version.context("the Python has no ttnn")?, options.timeout(MOCK_SECONDS));
         Ok(Self { version, timeout, python: python.into(), outcomes: RefCell::default() })
     }
 
@@ -129,7 +135,12 @@ impl Session {
     }
 
     /// Runs the emitted script on a mock chip, which checks each call and computes nothing.
-    pub fn dry_run(&self, lowered: &Program, catalogue: &Catalogue, arch: Arch) -> Result<Result<(), Halt>> {
+    pub fn dry_run(
+        &self,
+        lowered: &Program,
+        catalogue: &Catalogue,
+        arch: Arch,
+    ) -> Result<Result<(), Halt>> {
         let python = &mut *self.python.borrow_mut();
         let job = chip::job(python, lowered, catalogue, &[])?;
         let dtypes = lowered.result_types()?.into_iter().map(|ty| {

@@ -225,14 +225,24 @@ fn bind<'a>(library: &'a Library, overload: &'a Overload) -> Binding<'a> {
 /// cannot tell two of one type apart. The Python function lists them as the C++ one does.
 fn exchanged_in_cpp(library: &Library, binding: &Binding) -> Option<Diagnostic> {
     let in_both = library.params.iter().filter(|it| it.only.is_none() && passed(it).0.is_some());
-    let place = |param| binding.passed.iter().position(|it| it.is_some_and(|it| std::ptr::eq(it, param)));
+    let place =
+        |param| binding.passed.iter().position(|it| it.is_some_and(|it| std::ptr::eq(it, param)));
     let placed: Vec<_> = in_both.filter_map(|param| Some((param, place(param)?))).collect();
     // The order of keyword-only parameters means nothing.
-    let placed: Vec<_> = placed.into_iter().filter(|it| !binding.overload.parameters[it.1].keyword_only).collect();
-    let mut pairs = placed.iter().enumerate().flat_map(|(at, a)| placed[at + 1..].iter().map(move |b| (a, b)));
-    let ((first, _), (second, _)) = pairs.find(|(a, b)| a.1 > b.1 && passed(a.0).0 == passed(b.0).0)?;
-    let message = format!("{} takes `{}` before `{}`, so C++ would get each in the other's place", library.python, second.name, first.name);
-    Some(Diagnostic::new(first.entry.span, message).help(format!("it is {}{}", library.python, binding.overload.text)))
+    let placed: Vec<_> =
+        placed.into_iter().filter(|it| !binding.overload.parameters[it.1].keyword_only).collect();
+    let mut pairs =
+        placed.iter().enumerate().flat_map(|(at, a)| placed[at + 1..].iter().map(move |b| (a, b)));
+    let ((first, _), (second, _)) =
+        pairs.find(|(a, b)| a.1 > b.1 && passed(a.0).0 == passed(b.0).0)?;
+    let message = format!(
+        "{} takes `{}` before `{}`, so C++ would get each in the other's place",
+        library.python, second.name, first.name
+    );
+    Some(
+        Diagnostic::new(first.entry.span, message)
+            .help(format!("it is {}{}", library.python, binding.overload.text)),
+    )
 }
 
 const ACCEPT: &str = "if that is meant, `opsmith audit --accept` records it";

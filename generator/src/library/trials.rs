@@ -122,7 +122,9 @@ impl<'a> Trials<'a> {
     /// Whether converting the sample's operands to these can change what the op gives.
     pub fn loses_values(&self, sample: &Sample, operands: &[TensorType]) -> bool {
         let mut each = operands.iter().enumerate();
-        each.any(|(at, ty)| casts::loses(self.model, self.op, sample, at, ty.dtype()).unwrap_or(false))
+        each.any(|(at, ty)| {
+            casts::loses(self.model, self.op, sample, at, ty.dtype()).unwrap_or(false)
+        })
     }
 
     pub fn dtypes(&self) -> impl Iterator<Item = DType> + use<'a> {
@@ -178,7 +180,9 @@ impl<'a> Trials<'a> {
             (Wanted::Memory(memory), _) => plain.memory(*memory),
             (Wanted::CoreForEach { operand, axis }, _) => {
                 let sizes = fields[&Field::Operand(*operand)].get::<sim::Traced>()?.sizes();
-                plain.memory(Memory::HeightSharded { cores: sizes.get(*axis).map_or(1, |&it| it as u32) })
+                plain.memory(Memory::HeightSharded {
+                    cores: sizes.get(*axis).map_or(1, |&it| it as u32),
+                })
             }
         };
         Ok(Some(demand.on_device(|dtype| self.model.types.on_device(dtype))))

@@ -33,20 +33,43 @@ impl Scrutiny {
     }
 
     /// Why a call that the mock chip takes must not be made.
-    pub fn fault(&self, trials: &Trials, sample: &Sample, operands: &[TensorType], call: &Call) -> Result<Option<String>> {
+    pub fn fault(
+        &self,
+        trials: &Trials,
+        sample: &Sample,
+        operands: &[TensorType],
+        call: &Call,
+    ) -> Result<Option<String>> {
         let key = serde_json::to_string(call)?;
         if !self.judged.borrow().contains_key(&key) {
             let found = self.by_values(trials, sample, operands, call)?;
             self.judged.borrow_mut().insert(key.clone(), found);
         }
-        Ok(self.judged.borrow()[&key].clone().unwrap_or_else(|| self.by_documents(trials, sample, operands)))
+        Ok(self.judged.borrow()[&key]
+            .clone()
+            .unwrap_or_else(|| self.by_documents(trials, sample, operands)))
     }
 
     /// What the spec's own cases pass is its author's to answer for.
-    fn by_documents(&self, trials: &Trials, sample: &Sample, operands: &[TensorType]) -> Option<String> {
-        let given = || sample.operands.iter().map(|(index, _)| *index).zip(operands.iter().map(TensorType::dtype));
-        let data: Vec<_> = given().filter(|(index, _)| trials.holds_floats(*index)).map(|(_, dtype)| dtype).collect();
-        let is_unknown = |dtype: &&DType| !self.documented.is_empty() && !self.documented.contains(dtype);
+    fn by_documents(
+        &self,
+        trials: &Trials,
+        sample: &Sample,
+        operands: &[TensorType],
+    ) -> Option<String> {
+        let given = || {
+            sample
+                .operands
+                .iter()
+                .map(|(index, _)| *index)
+                .zip(operands.iter().map(TensorType::dtype))
+        };
+        let data: Vec<_> = given()
+            .filter(|(index, _)| trials.holds_floats(*index))
+            .map(|(_, dtype)| dtype)
+            .collect();
+        let is_unknown =
+            |dtype: &&DType| !self.documented.is_empty() && !self.documented.contains(dtype);
         match data.iter().find(is_unknown) {
             Some(_) => Some("ttnn does not document that dtype for this function".to_owned()),
             None if data.iter().any(|it| it.is_float() != data[0].is_float()) => {
@@ -57,8 +80,17 @@ impl Scrutiny {
     }
 
     /// `None` if the kernels cannot tell.
-    fn by_values(&self, trials: &Trials, sample: &Sample, operands: &[TensorType], call: &Call) -> Result<Option<Option<String>>> {
-        let (Some(chip), Some((inputs, expected))) = (&self.chip, golden(trials, sample, operands)) else { return Ok(None) };
+    fn by_values(
+        &self,
+        trials: &Trials,
+        sample: &Sample,
+        operands: &[TensorType],
+        call: &Call,
+    ) -> Result<Option<Option<String>>> {
+        let (Some(chip), Some((inputs, expected))) = (&self.chip, golden(trials, sample, operands))
+        else {
+            return Ok(None);
+        };
         let inputs: Vec<_> = inputs.into_iter().map(|it| MeshTensor::per_chip(vec![it])).collect();
         Ok(match chip.borrow_mut().call(&serde_json::to_value(call)?, &inputs)? {
             Err(Halt::NotJudged(_)) => None,
@@ -69,7 +101,10 @@ impl Scrutiny {
                     let compared = sim::compare(actual.on_chip(0), expected);
                     compared.is_ok_and(|it| it.relative_error <= tolerance)
                 };
-                Some((!results.iter().zip(&expected).all(agrees)).then(|| "the kernel gives wrong values".to_owned()))
+                Some(
+                    (!results.iter().zip(&expected).all(agrees))
+                        .then(|| "the kernel gives wrong values".to_owned()),
+                )
             }
         })
     }
@@ -82,15 +117,24 @@ pub fn documented(trials: &Trials) -> Result<Vec<DType>> {
 }
 
 /// Inputs and the formula's results, unless there are none to compare.
-fn golden(trials: &Trials, sample: &Sample, operands: &[TensorType]) -> Option<(Vec<Tensor>, Vec<Tensor>)> {
+fn golden(
+    trials: &Trials,
+    sample: &Sample,
+    operands: &[TensorType],
+) -> Option<(Vec<Tensor>, Vec<Tensor>)> {
     let (op, g) = (trials.op, Graph::default());
-    let is_comparable = sample.mesh == [1, 1] && !sample.results.is_empty() && !trials.model.uses_builtin(op, &["random"]);
+    let is_comparable = sample.mesh == [1, 1]
+        && !sample.results.is_empty()
+        && !trials.model.uses_builtin(op, &["random"]);
     let formula = op.formula.routine().filter(|_| is_comparable)?;
     let fields = sample.fields(op, &g, operands);
-    let outputs = Interpreter::new(&trials.model.ops, &g).value(&formula.steps, &formula.value, &fields).ok()?;
+    let outputs = Interpreter::new(&trials.model.ops, &g)
+        .value(&formula.steps, &formula.value, &fields)
+        .ok()?;
     let outputs: Vec<_> = Interpreter::outputs(&outputs).ok()?.iter().map(|it| it.id()).collect();
     let each = sample.operands.iter().zip(operands).enumerate();
-    let inputs = each.map(|(position, ((index, _), ty))| input(ty, position, trials.holds_floats(*index)));
+    let inputs =
+        each.map(|(position, ((index, _), ty))| input(ty, position, trials.holds_floats(*index)));
     let inputs = inputs.collect::<ir::Result<Vec<_>>>().ok()?;
     let expected = sim::evaluate(&g, std::slice::from_ref(&inputs), &outputs).ok()?.concat();
     let has_nan = expected.iter().any(|it| sim::Differences::between(it, it).not_numbers > 0);

@@ -42,6 +42,13 @@ const PASS_OPS: [&str; 9] = [
     pass_ops::COPY,
 ];
 
+impl Live {
+    /// An op that the passes insert, if the workspace has none of that name.
+    pub fn lacking_op(self) -> Option<&'static str> {
+        PASS_OPS.into_iter().find(|op| !self.model.ops.contains_key(*op))
+    }
+}
+
 /// Runs `work` on the specs that `needs` lead to, with the cases of `subject`.
 ///
 /// Which primitives a lowering takes depends on the types in it. So if `work` comes upon one whose

@@ -43,7 +43,8 @@ pub struct Subject<'a> {
 impl Run {
     /// Whether both have the same types and attributes.
     pub fn is_like(&self, other: &Self) -> bool {
-        let types = |run: &Self| Vec::from_iter(run.operands.iter().flatten().map(|it| it.ty.clone()));
+        let types =
+            |run: &Self| Vec::from_iter(run.operands.iter().flatten().map(|it| it.ty.clone()));
         let attrs = |run: &Self| format!("{:?}", run.attrs);
         types(self) == types(other) && self.results == other.results && attrs(self) == attrs(other)
     }

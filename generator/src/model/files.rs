@@ -80,7 +80,9 @@ pub fn read_specs(
 ) -> Result<Vec<SpecFile>> {
     let (mut specs, mut bases) = (Vec::new(), BTreeMap::new());
     let mut first_named: BTreeMap<String, Span> = BTreeMap::new();
-    for Listed { name, path, file } in list(root)?.into_iter().filter(|it| !left_out.contains(&it.name)) {
+    for Listed { name, path, file } in
+        list(root)?.into_iter().filter(|it| !left_out.contains(&it.name))
+    {
         let (name, file) = (name.as_str(), sources.read(&file, &path)?);
         let (start, base) = (Span::new(file, 0..0), name.strip_prefix('_'));
         let node = Node::parse(sources, file, diagnostics);

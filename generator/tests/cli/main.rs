@@ -11,6 +11,7 @@ mod generate;
 mod hostile;
 mod init;
 mod interrupted;
+mod judges;
 mod review;
 mod scratch;
 mod starter;

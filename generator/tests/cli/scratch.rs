@@ -86,9 +86,17 @@ impl Scratch {
         files_under(self.0.path())
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Outcome {
+    /// On a machine that has no judge.
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_opsmith"));
-        command.args(arguments).current_dir(self.path("specs")).env_remove("OPSMITH_PYTHON");
+        command.args(arguments).env_remove("OPSMITH_PYTHON").env_remove("TT_METAL_SIMULATOR");
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        let mut command = self.command(arguments);
+        command.current_dir(self.path("specs"));
         let output = command.env("CARGO_TARGET_DIR", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());

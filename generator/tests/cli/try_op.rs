@@ -3,7 +3,7 @@
 use crate::scratch::{PICK, Scratch, edited, files_under, repository};
 use rayon::prelude::*;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 /// Ends the process when its test does.
 pub struct Running(pub Child);
@@ -24,8 +24,8 @@ impl Scratch {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Running {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_opsmith"));
-        command.args(arguments).current_dir(self.path("")).stdout(Stdio::piped());
+        let mut command = self.command(arguments);
+        command.current_dir(self.path("")).stdout(Stdio::piped());
         Running(command.stderr(Stdio::piped()).spawn().unwrap())
     }
 }
@@ -42,7 +42,7 @@ fn every_spec_passes_from_the_specs_that_it_needs() {
     assert!(names.len() > 100);
     names.par_iter().for_each(|name| {
         let shown = scratch.succeed(&["try", name]).stdout;
-        assert!(shown.contains("  verifier               ok"), "{shown}");
+        assert!(shown.contains("  verifier               self-checked"), "{shown}");
     });
 }
 
@@ -97,8 +97,8 @@ fn a_hand_written_layer_is_left_to_a_build() {
     scratch.write("custom/pick.rs", "");
     let shown = scratch.succeed(&["try", "pick"]).stdout;
     assert!(
-        shown.contains("golden                 ok")
-            && shown.contains("conversion             not run"),
+        shown.contains("golden                 self-checked")
+            && shown.contains("conversion             not checked"),
         "{shown}"
     );
 }
@@ -138,7 +138,8 @@ fn watch_runs_again_after_a_save() {
 fn a_formula_may_give_a_list_of_results() {
     let (scratch, spec) = (Scratch::with_catalogue(PICK), include_str!("../data/pieces.toml"));
     scratch.spec("pieces", spec);
-    assert_eq!(scratch.succeed(&["try", "pieces"]).stdout.matches(" ok\n").count(), 11);
+    let shown = scratch.succeed(&["try", "pieces", "--quick"]).stdout;
+    assert_eq!(shown.matches(" self-checked ").count() + shown.matches(" emitted ").count(), 11);
     let python = scratch.succeed(&["try", "pieces", "--emit", "python"]).stdout;
     assert!(python.contains("pieces_0, pieces_1, pieces_2, *_ = ttnn.pieces("), "{python}");
     // The workaround is about each tensor of the list.

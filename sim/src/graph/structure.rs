@@ -241,7 +241,12 @@ impl Graph {
     }
 
     /// Gives `x`. Working out its values is an error unless `condition` holds throughout.
-    pub fn require<'g>(&'g self, x: impl Operand<'g>, condition: impl Operand<'g>, message: &str) -> Traced<'g> {
+    pub fn require<'g>(
+        &'g self,
+        x: impl Operand<'g>,
+        condition: impl Operand<'g>,
+        message: &str,
+    ) -> Traced<'g> {
         self.requirements.borrow_mut().push((condition.traced(self).id(), message.to_owned()));
         x.traced(self)
     }

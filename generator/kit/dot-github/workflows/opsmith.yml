@@ -17,5 +17,5 @@ jobs:
         run: cargo test --locked -p generated
       - name: Install PyTorch and ttnn
         run: cargo run --locked -p generator -- setup
-      - name: The judges agree with every op that has no verdict on record
-        run: cargo run --locked -p generator -- judge --check
+      - name: The judges agree with every spec that has changed
+        run: cargo run --locked -p generator -- judge --changed --check

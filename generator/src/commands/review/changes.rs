@@ -77,7 +77,9 @@ pub fn since(root: &Path, base: &str, name: &str, spec: &str) -> Changes {
     paths.push(spec.to_owned());
     let is_own = |path: &str| path.split(['/', '.']).any(|part| part == name);
     let is_generated = |path: &str| path.starts_with("generated/");
-    paths.sort_by_cached_key(|it| (it != spec, !is_own(it), is_generated(it), !it.starts_with("specs/"), it.clone()));
+    paths.sort_by_cached_key(|it| {
+        (it != spec, !is_own(it), is_generated(it), !it.starts_with("specs/"), it.clone())
+    });
     paths.dedup();
     if paths.len() > MAX_FILES {
         notes.push(format!("Only the first {MAX_FILES} of {} files are shown.", paths.len()));

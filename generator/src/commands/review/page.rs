@@ -4,12 +4,12 @@ use super::changes;
 use super::code::listing;
 use crate::commands::accuracy;
 use crate::emit::{self, docs};
-use crate::writer;
 use crate::judge::{Docket, Panel, Row, Word};
 use crate::live::Live;
 use crate::live::trial::Trial;
 use crate::model::{Mistakes, Shelf};
 use crate::workspace::Workspace;
+use crate::writer;
 use anstream::adapter::strip_str;
 use anyhow::{Result, ensure};
 use backend::Program;
@@ -59,7 +59,8 @@ pub fn render(workspace: &Workspace, panel: &mut Panel, name: &str, base: &str) 
 fn stale_files(workspace: &Workspace, name: &str) -> Result<Vec<String>> {
     let loaded = workspace.without_unfinished(workspace.load()?, name)?;
     ensure!(loaded.diagnostics.reports() == 0);
-    let changes = writer::changes(&workspace.root, &emit::everything(&workspace.root, &loaded.model)?)?;
+    let changes =
+        writer::changes(&workspace.root, &emit::everything(&workspace.root, &loaded.model)?)?;
     Ok(changes.into_iter().map(|it| it.path).collect())
 }
 
