@@ -586,6 +586,12 @@ def _concat(parts: list[_Value], axis: int) -> _Value:
     return _Value(torch.cat([_widened(part, dtype) for part in parts], axis), dtype)
 
 
+def _require(x: _Operand, condition: _Operand, message: str) -> _Value:
+    if not _value(condition).data.all():
+        raise ValueError(message)
+    return _value(x)
+
+
 def _take(x: _Operand, index: _Operand, axis: int) -> _Value:
     return _Value(_value(x).data.gather(axis, _value(index).data.long()), _value(x).dtype)
 
@@ -1529,8 +1535,8 @@ def gelu_bw(lhs, rhs, *, approximate="none", **_):
     """The gradient of `gelu` at `rhs`, times the incoming gradient `lhs`."""
     [x, root] = (rhs, _ieee(torch.sqrt, 2.0 / 3.141592653589793))
     if approximate == "tanh":
-        t = _tanh(root * (x + 0.044715 * x * x * x))
-        return lhs * 0.5 * (1.0 + t + x * (1.0 - t * t) * root * (1.0 + 3.0 * 0.044715 * x * x))
+        share = _sigmoid(2.0 * root * (x + 0.044715 * x * x * x))
+        return lhs * share * (1.0 + 2.0 * x * (1.0 - share) * root * (1.0 + 3.0 * 0.044715 * x * x))
     else:
         return lhs * 0.5 * (_erfc(x * -_ieee(torch.sqrt, 0.5)) + x * root * _exp(-0.5 * x * x))
 
@@ -1932,9 +1938,8 @@ def max_pool2d_with_indices(
             best = (_select(wins, tap[0], best[0]), _select(wins, tap[1], best[1]))
         found = best
     [greatest, first] = found
-    return (
-        _reshape(greatest, output_shape), _reshape(_expand(first, greatest.shape), output_shape)
-    )
+    indices = _reshape(_expand(first, greatest.shape), output_shape)
+    return (_reshape(greatest, output_shape), indices)
 
 
 @_op("result")
@@ -2821,7 +2826,8 @@ def slice_static(input, *, begins, ends, step, **_):
 def softmax(input, *, dimension, numericStable=False, **_):
     """Exponentials, scaled to add up to 1 along one axis."""
     dimension = _axis(dimension, input.rank, "dimension")
-    weights = _exp(input - _reduce(input, [dimension], "max"))
+    x = input if _is_float(input.dtype) else _cast(input, torch.float32)
+    weights = _exp(x - _reduce(x, [dimension], "max"))
     return weights / _reduce(weights, [dimension], "sum")
 
 

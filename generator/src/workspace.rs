@@ -1,10 +1,10 @@
 //! The folder that holds `specs/`, and the steps that every command takes in it.
 
-use crate::emit;
 use crate::kit::Stamp;
 use crate::model::dialect::Dialects;
 use crate::model::{self, Loaded, Model};
 use crate::text::{Diagnostics, Sources};
+use crate::{emit, judge, writer};
 use anstream::eprintln;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::collections::BTreeMap;
@@ -58,6 +58,18 @@ impl Workspace {
         let outputs = [output.to_owned()];
         dialect::files::ensure_distinct(&inputs, &outputs)
             .map_err(|(path, cause)| anyhow!("{}: {cause}", path.display()))
+    }
+
+    /// Every file that `model` and the recorded verdicts give.
+    pub fn output(&self, model: &Model) -> Result<emit::Output> {
+        judge::with_columns(&self.root, |judged| emit::everything(&self.root, model, judged))
+    }
+
+    /// What would bring CHECKLIST.md alone up to date.
+    pub fn checklist_changes(&self, model: &Model) -> Result<Vec<writer::Change>> {
+        let checklist =
+            judge::with_columns(&self.root, |judged| emit::docs::checklist(judged, model))?;
+        writer::changes_to(&self.root, &checklist)
     }
 
     /// Whether it has more than dialects of its own.

@@ -125,6 +125,12 @@ def _concat(parts: list[_Value], axis: int) -> _Value:
     return _Value(torch.cat([_widened(part, dtype) for part in parts], axis), dtype)
 
 
+def _require(x: _Operand, condition: _Operand, message: str) -> _Value:
+    if not _value(condition).data.all():
+        raise ValueError(message)
+    return _value(x)
+
+
 def _take(x: _Operand, index: _Operand, axis: int) -> _Value:
     return _Value(_value(x).data.gather(axis, _value(index).data.long()), _value(x).dtype)
 

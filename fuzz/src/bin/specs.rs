@@ -84,7 +84,7 @@ fn examples() -> impl Iterator<Item = std::path::PathBuf> {
 fn generate(root: &Path) {
     let Ok(loaded) = model::load(root) else { return };
     if loaded.diagnostics.render(&loaded.sources, |_| true).is_empty() {
-        emit::everything(root, &loaded.model).unwrap();
+        emit::everything(root, &loaded.model, emit::docs::Judged { titles: &[], cells: &|_, _| Vec::new() }).unwrap();
     }
     proc_macro2::extra::invalidate_current_thread_spans();
 }

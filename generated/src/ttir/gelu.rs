@@ -4,7 +4,8 @@
 
 use crate::{ttir, ttnn};
 use backend::{Composite, CpuFunction, Lower, OpDef, Semantics, TtirOp};
-use ir::{Arity, Op, OpState, Result};
+use backend::verdict::Precision;
+use ir::{Arity, DType, Op, OpState, Result};
 use sim::{Graph, Traced};
 
 const NAME: &str = "ttir.gelu";
@@ -61,7 +62,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: Some(DType::F32),
+                relative: 0.0,
+                absolute: 0.000001,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<GeluOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

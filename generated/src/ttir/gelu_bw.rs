@@ -82,9 +82,10 @@ impl<'g> Semantics<'g> for GeluBwOp<Traced<'g>> {
         let approximate = self.approximate.clone();
         let (x, root) = (rhs, f64::sqrt(2.0 / std::f64::consts::PI));
         if approximate == "tanh" {
-            let t = g.tanh(root * (x + 0.044715 * x * x * x));
-            let output = lhs * 0.5
-                * (1.0 + t + x * (1.0 - t * t) * root * (1.0 + 3.0 * 0.044715 * x * x));
+            let share = g.sigmoid(2.0 * root * (x + 0.044715 * x * x * x));
+            let output = lhs * share
+                * (1.0
+                    + 2.0 * x * (1.0 - share) * root * (1.0 + 3.0 * 0.044715 * x * x));
             Ok(vec![output])
         } else {
             let output = lhs * 0.5

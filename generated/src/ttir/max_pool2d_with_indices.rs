@@ -268,12 +268,8 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
                 )
             },
         )?;
-        Ok(
-            vec![
-                g.reshape(greatest, &output_shape),
-                g.reshape(g.expand(first, &greatest.shape()), &output_shape),
-            ],
-        )
+        let indices = g.reshape(g.expand(first, &greatest.shape()), &output_shape);
+        Ok(vec![g.reshape(greatest, &output_shape), indices])
     }
 }
 
@@ -335,23 +331,94 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         {
             return self.formula(g);
         }
-        let op = ttnn::MaxPool2dWithIndicesOp {
-            input: g.reshape(input, &[1, 1, -1, channels]),
-            batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
-            input_height: meta::fit(sizes.at(1)?, "input_height")?,
-            input_width: meta::fit(sizes.at(2)?, "input_width")?,
-            channels: meta::fit(channels, "channels")?,
-            kernel_size: meta::fit_all(&kernel, "kernel_size")?,
-            stride: meta::fit_all(&stride, "stride")?,
-            padding: meta::fit_all(
-                &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
-                "padding",
+        let image = g.reshape(input, &meta::chain(&sizes, &[channels])?);
+        let overhang = meta::map(
+            &[0, 1],
+            |i| {
+                if ceil_mode {
+                    Ok(steps.at(i)? * stride.at(i)? + span.at(i)? - padded_sizes.at(i)?)
+                } else {
+                    Ok(0)
+                }
+            },
+        )?;
+        let places = g.reshape(
+            g.iota(&[sizes.at(1)? * sizes.at(2)?], 0),
+            &[1, sizes.at(1)?, sizes.at(2)?, 1],
+        );
+        let (greatest, first) = meta::fold(
+            &[1, 0],
+            (image, places),
+            |found, i| {
+                let values = g.pad(
+                    found.0,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)? + overhang.at(i)?,
+                    meta::lowest(input.dtype()),
+                );
+                let places = g.pad(
+                    found.1,
+                    i + 1,
+                    padding.at(i)?,
+                    padding.at(i + 2)? + overhang.at(i)?,
+                    Number::Int(-1),
+                );
+                let taps = meta::map(
+                    &meta::range(0, kernel.at(i)?)?,
+                    |k| {
+                        let (start, end) = (
+                            k * dilation.at(i)?,
+                            k * dilation.at(i)? + steps.at(i)? * stride.at(i)? + 1,
+                        );
+                        Ok((
+                            g.slice(values, i + 1, start, end, stride.at(i)?),
+                            g.slice(places, i + 1, start, end, stride.at(i)?),
+                        ))
+                    },
+                )?;
+                meta::fold(
+                    &meta::part(&taps, 1, None),
+                    taps.at(0)?,
+                    |best, tap| {
+                        let wins = (g.gt(tap.0, best.0) | g.is_nan(tap.0))
+                            | g.lt(best.1, 0);
+                        Ok((
+                            g.select(wins, tap.0, best.0),
+                            g.select(wins, tap.1, best.1),
+                        ))
+                    },
+                )
+            },
+        )?;
+        let indices = g.reshape(g.expand(first, &greatest.shape()), &output_shape);
+        let pooled = <(
+            _,
+            _,
+        )>::from(
+            backend::call::<
+                _,
+                2,
+            >(
+                g,
+                ttnn::MaxPool2dWithIndicesOp {
+                    input: g.reshape(input, &[1, 1, -1, channels]),
+                    batch_size: meta::fit(sizes.at(0)?, "batch_size")?,
+                    input_height: meta::fit(sizes.at(1)?, "input_height")?,
+                    input_width: meta::fit(sizes.at(2)?, "input_width")?,
+                    channels: meta::fit(channels, "channels")?,
+                    kernel_size: meta::fit_all(&kernel, "kernel_size")?,
+                    stride: meta::fit_all(&stride, "stride")?,
+                    padding: meta::fit_all(
+                        &meta::map(&[0, 2, 1, 3], |i| padding.at(i))?,
+                        "padding",
+                    )?,
+                    dilation: meta::fit_all(&dilation, "dilation")?,
+                    ceil_mode: self.ceil_mode,
+                },
             )?,
-            dilation: meta::fit_all(&dilation, "dilation")?,
-            ceil_mode: self.ceil_mode,
-        };
-        let [greatest, first] = backend::call(g, op)?;
-        Ok(vec![g.reshape(greatest, &output_shape), g.reshape(first, &output_shape)])
+        );
+        Ok(vec![g.reshape(pooled.0, &output_shape), indices])
     }
 }
 

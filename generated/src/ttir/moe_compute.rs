@@ -4,6 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -335,7 +336,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<MoeComputeOp<_>>(g, state)),
     cpu: Err("It needs a mesh of devices."),

@@ -4,6 +4,7 @@
 
 use crate::{ttir, types};
 use backend::{At, Composite, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, DType, Op, OpState, Result, bail, codec, ensure};
 use sim::{Combine, Graph, Traced, meta};
 
@@ -347,7 +348,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<SdpaBwOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

@@ -66,7 +66,8 @@ impl<'g> Semantics<'g> for SoftmaxOp<Traced<'g>> {
             input.rank(),
             "dimension",
         )?;
-        let weights = g.exp(input - g.reduce(input, &[dimension], Combine::Max));
+        let x = if input.dtype().is_float() { input } else { g.cast(input, DType::F32) };
+        let weights = g.exp(x - g.reduce(x, &[dimension], Combine::Max));
         Ok(vec![weights / g.reduce(weights, &[dimension], Combine::Sum)])
     }
 }

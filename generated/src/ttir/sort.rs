@@ -93,7 +93,7 @@ impl<'g> Lower<'g> for SortOp<Traced<'g>> {
             input,
             dim: meta::fit(Int::from(self.dim), "dim")?,
             descending: self.descending,
-            stable: self.stable,
+            stable: true,
         };
         let outputs: [_; 2] = backend::call(g, op)?;
         Ok(outputs.to_vec())

@@ -4,6 +4,7 @@
 
 use crate::ttnn;
 use backend::{At, CpuForm, CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::verdict::Precision;
 use ir::{Arity, DType, Op, OpState, Result, codec, ensure};
 use sim::{Combine, Graph, Int, Traced, meta};
 
@@ -146,7 +147,13 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     lower: Ok(&|g, state| backend::lower::<TopkRouterGptOp<_>>(g, state)),
     cpu: Ok(CpuFunction {

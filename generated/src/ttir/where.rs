@@ -3,9 +3,9 @@
 //! `ttir.where`
 
 use crate::{ttir, ttnn};
-use backend::{CpuFunction, Lower, OpDef, Semantics, TtirOp};
+use backend::{At, CpuFunction, Lower, OpDef, Semantics, TtirOp};
 use ir::{Arity, DType, Op, OpState, Result};
-use sim::{Dynamic, Graph, Traced};
+use sim::{Dynamic, Graph, Traced, meta};
 
 const NAME: &str = "ttir.where";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::One, Arity::One];
@@ -56,14 +56,25 @@ impl<'g> Lower<'g> for WhereOp<Traced<'g>> {
         }
         let alike = first.dtype().same_values(second.dtype())
             && first.dtype() != DType::F32;
-        let op = ttnn::WhereOp {
-            first: if alike {
-                first
-            } else {
-                g.cast(g.cast(first, DType::I1), second.dtype())
-            },
+        let all = vec![
+            if alike { first } else { g.cast(g.cast(first, DType::I1), second.dtype()) },
             second,
             third,
+        ];
+        let rows = meta::map(
+            &all,
+            |x| {
+                if x.rank() == 1 && meta::any(&all, |y| Ok(y.rank() > 1))? {
+                    Ok(g.reshape(x, &[1, -1]))
+                } else {
+                    Ok(x)
+                }
+            },
+        )?;
+        let op = ttnn::WhereOp {
+            first: rows.at(0)?,
+            second: rows.at(1)?,
+            third: rows.at(2)?,
         };
         Ok(vec![backend::call_one(g, op)?])
     }

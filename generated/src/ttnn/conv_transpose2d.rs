@@ -185,11 +185,18 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ConvTranspose2dOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { input, weight, bias, .. } = *self;
-        let needed = vec![
-            Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]),
-            Workaround::operand([weight]).row_major().memory(Memory::Host),
-            Workaround::operand(bias).row_major().memory(Memory::Host),
-        ];
+        let groups = Int::from(self.groups);
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([input]).dtypes(&[DType::Bf16, DType::F32]));
+        needed.push(Workaround::operand([weight]).row_major().memory(Memory::Host));
+        needed.push(Workaround::operand(bias).row_major().memory(Memory::Host));
+        if groups > 1 {
+            needed.push(
+                Workaround::fault(
+                    "The kernel leaves the channels of all but the first group at zero.",
+                ),
+            );
+        }
         Ok(needed)
     }
 

@@ -6,6 +6,7 @@ use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::{Arity, DType, Op, OpState, Result, Value};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
@@ -88,7 +89,13 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: Some(DType::F32),
+                relative: 0.0002,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| ErfcOp::read(state)?.workarounds(g),

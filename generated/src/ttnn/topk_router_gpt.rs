@@ -6,6 +6,7 @@ use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall, Returns};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::verdict::Precision;
 use ir::{Arity, DType, Memory, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced};
@@ -138,7 +139,13 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         values: Ok(()),
         in_place: &[],
         reads_result_dtype: false,
-        precision: &[],
+        precision: &[
+            Precision {
+                dtype: None,
+                relative: 0.001,
+                absolute: 0.0,
+            },
+        ],
     },
     takes_device: false,
     workarounds: &|g, state| TopkRouterGptOp::read(state)?.workarounds(g),

@@ -8,7 +8,7 @@ use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value};
 use sim::device::Workaround;
-use sim::{Graph, Traced};
+use sim::{Graph, Traced, meta};
 
 const NAME: &str = "ttnn.where";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::One, Arity::One];
@@ -59,14 +59,28 @@ impl<'g> Semantics<'g> for WhereOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for WhereOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let Self { first, second, third } = *self;
-        let needed = vec![
+        let mut needed = Vec::new();
+        needed.push(
             Workaround::operand([first])
                 .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+        );
+        needed.push(
             Workaround::operand([second])
                 .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
+        );
+        needed.push(
             Workaround::operand([third])
                 .dtypes(&[DType::Bf16, DType::F32, DType::Si32, DType::Ui32]),
-        ];
+        );
+        if meta::any(&[first, second, third], |x| Ok(x.rank() == 1))?
+            && meta::any(&[first, second, third], |x| Ok(x.rank() > 1))?
+        {
+            needed.push(
+                Workaround::fault(
+                    "A tensor of rank 1 reaches only the first row of the others.",
+                ),
+            );
+        }
         Ok(needed)
     }
 

@@ -58,3 +58,14 @@ func.func @case_5(%arg0: tensor<33xf32>, %arg1: tensor<33xbf16>, %arg2: tensor<i
   %0 = "ttir.clamp_tensor"(%arg0, %arg1, %arg2) : (tensor<33xf32>, tensor<33xbf16>, tensor<i32>) -> tensor<33xf32>
   return %0 : tensor<33xf32>
 }
+
+// CHECK-LABEL: func.func @case_7(
+// CHECK: "ttir.clamp_tensor"
+// TTNN-LABEL: func.func @case_7(
+// TTNN-DAG: "ttnn.clamp_tensor"
+// LINALG-LABEL: func.func @case_7(
+// LINALG: return
+func.func @case_7(%arg0: tensor<3x7xf32>, %arg1: tensor<7xf32> {opsmith.range = array<f64: -1.000000e+00, 0.000000e+00>}, %arg2: tensor<3x7xf32> {opsmith.range = array<f64: 0.000000e+00, 1.000000e+00>}) -> tensor<3x7xf32> {
+  %0 = "ttir.clamp_tensor"(%arg0, %arg1, %arg2) : (tensor<3x7xf32>, tensor<7xf32>, tensor<3x7xf32>) -> tensor<3x7xf32>
+  return %0 : tensor<3x7xf32>
+}

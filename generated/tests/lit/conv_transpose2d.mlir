@@ -28,7 +28,6 @@ func.func @case_1_no_bias(%arg0: tensor<2x5x7x6xbf16>, %arg1: tensor<6x10x3x2xbf
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.conv_transpose2d"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.conv_transpose2d"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<2x6x7x5xf32>, %arg1: tensor<6x4x3x3xf32>, %arg2: tensor<1x12x1x1xf32>) -> tensor<2x12x16x6xf32> {
@@ -39,7 +38,6 @@ func.func @case_2(%arg0: tensor<2x6x7x5xf32>, %arg1: tensor<6x4x3x3xf32>, %arg2:
 // CHECK-LABEL: func.func @case_2_no_bias(
 // CHECK: "ttir.conv_transpose2d"
 // TTNN-LABEL: func.func @case_2_no_bias(
-// TTNN-DAG: "ttnn.conv_transpose2d"
 // LINALG-LABEL: func.func @case_2_no_bias(
 // LINALG: return
 func.func @case_2_no_bias(%arg0: tensor<2x6x7x5xf32>, %arg1: tensor<6x4x3x3xf32>) -> tensor<2x12x16x6xf32> {

@@ -11,7 +11,7 @@ use std::fs;
 use std::io::Write;
 
 pub fn run(workspace: &Workspace, model: &Model, name: &str) -> Result<()> {
-    let output = emit::everything(&workspace.root, model)?;
+    let output = workspace.output(model)?;
     let changes = writer::changes(&workspace.root, &output)?;
     writer::apply(&workspace.root, &changes)?;
     let program = test_run::build(&workspace.root, "dialects")?;

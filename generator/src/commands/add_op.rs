@@ -6,8 +6,8 @@ use crate::judge::{self, Docket, Options, Panel};
 use crate::live::trial::Finding;
 use crate::model::{Model, Spec};
 use crate::workspace::Workspace;
+use crate::writer;
 use crate::writer::Change;
-use crate::{emit, writer};
 use anstream::println;
 use anyhow::{Context, Result, ensure};
 use std::time::Instant;
@@ -37,7 +37,7 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Opti
     let docket = Docket::open(&workspace.root, name)?;
     println!("{}: {}", spec.path, spec.summary);
 
-    let output = emit::everything(&workspace.root, &model)?;
+    let output = workspace.output(&model)?;
     let mut changes = writer::changes(&workspace.root, &output)?;
     writer::apply(&workspace.root, &changes)?;
     let generated = start.elapsed();
@@ -90,7 +90,7 @@ fn record(
 ) -> Result<()> {
     let (root, Some(verdicts)) = (&workspace.root, verdicts) else { return Ok(()) };
     writer::apply(root, std::slice::from_ref(&verdicts))?;
-    let checklist = writer::changes_to(root, &emit::docs::checklist(root, model)?)?;
+    let checklist = workspace.checklist_changes(model)?;
     writer::apply(root, &checklist)?;
     for change in checklist.into_iter().chain([verdicts]) {
         match changes.iter_mut().find(|it| it.path == change.path) {

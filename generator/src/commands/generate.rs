@@ -1,7 +1,7 @@
 //! `opsmith generate`
 
 use crate::workspace::Workspace;
-use crate::{emit, writer};
+use crate::writer;
 use anstream::{eprintln, print, println};
 use anyhow::{Result, ensure};
 
@@ -9,7 +9,7 @@ pub fn run(workspace: &Workspace, check: bool) -> Result<()> {
     let _lock = workspace.lock()?;
     let loaded = workspace.load()?;
     let (specs, model) = (loaded.paths.len(), loaded.into_model()?);
-    let output = emit::everything(&workspace.root, &model)?;
+    let output = workspace.output(&model)?;
     let writer::Plan { changes, foreign } = writer::plan(&workspace.root, &output)?;
     foreign.iter().for_each(|path| eprintln!("note: left {path} alone: opsmith did not write it"));
     if check {

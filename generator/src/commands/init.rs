@@ -2,7 +2,7 @@
 
 use crate::kit::{self, Stamp};
 use crate::workspace::Workspace;
-use crate::{emit, writer};
+use crate::writer;
 use anstream::println;
 use anyhow::{Context, Result, ensure};
 use std::fs;
@@ -52,6 +52,9 @@ fn fill(root: &Path) -> Result<usize> {
     std::os::unix::fs::symlink("../templates", root.join("generator/templates"))?;
     Stamp::current().write(root)?;
     let model = Workspace { root: root.to_owned() }.load()?.into_model()?;
-    writer::apply(root, &writer::changes(root, &emit::everything(root, &model)?)?)?;
+    writer::apply(
+        root,
+        &writer::changes(root, &Workspace { root: root.to_owned() }.output(&model)?)?,
+    )?;
     Ok(model.specs.len())
 }

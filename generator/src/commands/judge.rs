@@ -3,7 +3,7 @@
 use crate::judge::{self, Docket, Panel, Word};
 use crate::model::{Mistakes, Shelf};
 use crate::workspace::Workspace;
-use crate::{emit, writer};
+use crate::writer;
 use anstream::{eprintln, println};
 use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
@@ -109,6 +109,5 @@ fn refresh_checklist(workspace: &Workspace) -> Result<()> {
     if loaded.diagnostics.reports() > 0 {
         return Ok(());
     }
-    let checklist = emit::docs::checklist(&workspace.root, &loaded.model)?;
-    writer::apply(&workspace.root, &writer::changes_to(&workspace.root, &checklist)?)
+    writer::apply(&workspace.root, &workspace.checklist_changes(&loaded.model)?)
 }

@@ -2,14 +2,12 @@
 
 use super::layers::{self, LAYERS, Layer};
 use super::{File, notice, render};
-use crate::judge::{self, Judge};
 use crate::model::{Body, Dialect, Language, LibraryArg, Model, Port, Signature, Spec, Verdict};
 use crate::text::{Data, Node};
 use anyhow::Result;
 use ir::Arity;
 use rayon::prelude::*;
 use serde_json::{Value, json};
-use std::path::Path;
 
 /// `text` as Markdown that shows just that.
 fn plain(text: &str) -> String {
@@ -53,9 +51,9 @@ fn cell(model: &Model, spec: &Spec, layer: &Layer) -> String {
     match layers::missing(model, spec, layer) {
         Some(reason) => format!("none: {reason}"),
         None if layers::is_custom(model, spec, layer) => {
-            format!("custom, {}", judge::own_cell(layer))
+            format!("custom, {}", layer.word())
         }
-        None => judge::own_cell(layer).to_owned(),
+        None => layer.word().to_owned(),
     }
 }
 
@@ -63,26 +61,33 @@ fn tile_formula(model: &Model, spec: &Spec) -> &'static str {
     model.tiles.get(&spec.name).map_or("", |path| if path.is_ported { "ported" } else { "plain" })
 }
 
+/// The columns of the checklist that come from outside the specs: titles, and one spec's cells.
+#[derive(Clone, Copy)]
+pub struct Judged<'a> {
+    pub titles: &'a [&'static str],
+    pub cells: &'a (dyn Fn(&Model, &Spec) -> Vec<String> + Sync),
+}
+
 /// Each column of the checklist with the spec's entry, as plain text.
-pub fn checklist_row(root: &Path, model: &Model, spec: &Spec) -> Vec<(&'static str, String)> {
+pub fn checklist_row(judged: Judged, model: &Model, spec: &Spec) -> Vec<(&'static str, String)> {
     let device = ("on the device", route(model, spec).replace('`', ""));
     let tile = ("tile formula", tile_formula(model, spec).to_owned());
-    [device, tile].into_iter().chain(columns().zip(cells(root, model, spec))).collect()
+    [device, tile].into_iter().chain(columns(judged).zip(cells(judged, model, spec))).collect()
 }
 
 /// The judges' columns, and then those of our own layers.
-fn columns() -> impl Iterator<Item = &'static str> {
-    Judge::ALL.map(Judge::title).into_iter().chain(LAYERS.iter().map(|layer| layer.title))
+fn columns(judged: Judged) -> impl Iterator<Item = &'static str> {
+    judged.titles.iter().copied().chain(LAYERS.iter().map(|layer| layer.title))
 }
 
-fn cells(root: &Path, model: &Model, spec: &Spec) -> Vec<String> {
+fn cells(judged: Judged, model: &Model, spec: &Spec) -> Vec<String> {
     let own = LAYERS.iter().map(|layer| cell(model, spec, layer));
-    judge::recorded_cells(root, model, spec).into_iter().chain(own).collect()
+    (judged.cells)(model, spec).into_iter().chain(own).collect()
 }
 
-pub fn checklist(root: &Path, model: &Model) -> Result<File> {
+pub fn checklist(judged: Judged, model: &Model) -> Result<File> {
     let rows = model.specs.par_iter().map(|spec| {
-        let cells = Value::from_iter(cells(root, model, spec).iter().map(|cell| plain(cell)));
+        let cells = Value::from_iter(cells(judged, model, spec).iter().map(|cell| plain(cell)));
         let (route, tile) = (route(model, spec), tile_formula(model, spec));
         json!({ "name": spec.name, "route": route, "tile": tile, "cells": cells })
     });
@@ -92,7 +97,7 @@ pub fn checklist(root: &Path, model: &Model) -> Result<File> {
         "ttir": model.ops.len() - model.devices.len(),
         "ttnn": model.devices.len(),
         "custom": model.specs.iter().filter(is_custom).count(),
-        "layers": Value::from_iter(columns()),
+        "layers": Value::from_iter(columns(judged)),
         "rows": rows.collect::<Vec<_>>(),
     });
     Ok(File {

@@ -123,3 +123,10 @@ pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {
     };
     matches!(body, Some(Body::Custom))
 }
+
+impl Layer {
+    /// What it shows when its generated test passes.
+    pub fn word(&self) -> &'static str {
+        if self.judge.is_some() { "self-checked" } else { "emitted" }
+    }
+}

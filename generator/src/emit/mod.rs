@@ -51,7 +51,7 @@ impl Output {
 }
 
 /// Everything that `model` gives. It reads the lock file under `root`.
-pub fn everything(root: &Path, model: &Model) -> Result<Output> {
+pub fn everything(root: &Path, model: &Model, judged: docs::Judged) -> Result<Output> {
     let rust::dialect::Files { owned, mut shared } = rust::dialect::files(model)?;
     let formatting = format!(
         "# {}\n# prettyplease has formatted this crate.\ndisable_all_formatting = true\n",
@@ -63,7 +63,10 @@ pub fn everything(root: &Path, model: &Model) -> Result<Output> {
         shared.push(rust::dialect::crate_root()?);
         return Ok(Output { owned, shared });
     }
-    let mut output = of_ttir(root, model)?;
+    let (output, checklist) =
+        rayon::join(|| of_ttir(root, model), || docs::checklist(judged, model));
+    let mut output = output?;
+    shared.push(checklist?);
     owned.into_iter().for_each(|(name, files)| output.owned.entry(name).or_default().extend(files));
     output.shared.extend(shared);
     Ok(output)
@@ -74,13 +77,12 @@ fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
     let owned =
         model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
     let (owned, shared) =
-        rayon::join(|| owned.collect::<Result<_>>(), || shared_files(root, model, &lock));
+        rayon::join(|| owned.collect::<Result<_>>(), || shared_files(model, &lock));
     Ok(Output { owned: owned?, shared: shared? })
 }
 
-fn shared_files(root: &Path, model: &Model, lock: &Lock) -> Result<Vec<File>> {
-    let mut shared =
-        vec![schema::file(model, lock)?, python::file(model), docs::checklist(root, model)?];
+fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
+    let mut shared = vec![schema::file(model, lock)?, python::file(model)];
     shared.extend(rust::shared_files(model, lock)?);
     shared.extend(shims::files(model)?);
     Ok(shared)

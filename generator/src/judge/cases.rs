@@ -152,8 +152,12 @@ impl Case {
                 && held.bits() < it.dtype().bits()
                 && !it.values().is_ok_and(|it| it.iter().all(fits))
         };
+        // Zeros make one by division.
+        let mut sprinkled = self.edge.sprinkled.iter().flat_map(|(_, values)| values);
+        let may_have_nan =
+            self.edge.special.is_some() || sprinkled.any(|it| matches!(it, Number::Float(_)));
         let mut results = self.expected.iter().flatten().flat_map(MeshTensor::shards);
-        !(self.edge.special.is_some() && self.traits.needs_numbers
+        !(may_have_nan && self.traits.needs_numbers
             || results.any(|it| is_all_nan(it) || leaves_the_device(it)))
     }
 

@@ -293,6 +293,14 @@ impl Court for Chip {
                     "{cause}\n  If no lowering can mend that, say what the kernel does in `ttnn.unchecked.{key}`."
                 ))
             }
+            (Ruling::Failed(cause), None)
+                if case.traits.contracts
+                    && docket.live.model.ops[&docket.spec.op].precision.is_empty() =>
+            {
+                Ruling::Failed(format!(
+                    "{cause}\n  The matrix unit keeps 11 bits of an f32. If that is all, state `ttnn.precision`."
+                ))
+            }
             (ruling, _) => ruling,
         })
     }

@@ -68,6 +68,7 @@ pub fn of(model: &Model, spec: &Spec) -> Vec<Edge> {
     all.not_finite(first);
     all.attributes();
     all.lengths();
+    all.rows(first);
     all.padding();
     all.edges
 }
@@ -282,6 +283,23 @@ impl Variations<'_> {
                     break;
                 }
             }
+        }
+    }
+
+    /// Each operand in turn as one row of rank 1, for an op that broadcasts.
+    fn rows(&mut self, base: &Run) {
+        let shape_of = |at: usize| base.operands[at].first().map(|it| &it.ty.shape);
+        let is_alike =
+            |at| shape_of(at).is_some_and(|it| it.len() > 1) && shape_of(at) == shape_of(0);
+        let alike: Vec<_> = (0..base.operands.len()).filter(|&at| is_alike(at)).collect();
+        for &at in alike.iter().filter(|_| alike.len() > 1) {
+            let mut run = base.clone();
+            for Input { ty, values, .. } in &mut run.operands[at] {
+                let shape = ty.shape[ty.shape.len() - 1..].to_vec();
+                (*ty, *values) =
+                    (Arc::new(TensorType { shape, encoding: None, ..(**ty).clone() }), None);
+            }
+            self.add(format!("row_for_{}", self.op.signature.operands[at].name), &run, |_| {});
         }
     }
 

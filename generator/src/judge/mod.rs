@@ -15,8 +15,9 @@ mod rows;
 pub use courts::{KERNEL_SECONDS, SERVICES};
 pub use panel::{Options, Panel};
 pub use record::Judge;
-pub use rows::{Row, Word, layer_row, own_cell, print, print_failures};
+pub use rows::{Row, Word, layer_row, print, print_failures};
 
+use crate::emit::docs::Judged;
 use crate::emit::lit;
 use crate::library::casts;
 use crate::live::trial::{self, Finding, Trial};
@@ -92,10 +93,13 @@ impl Docket {
     }
 }
 
-/// The cells of CHECKLIST.md for each judge of `spec`, from its record alone.
-pub fn recorded_cells(root: &Path, model: &Model, spec: &Spec) -> Vec<String> {
-    let record = current_record(root, model, spec);
-    Judge::ALL.iter().map(|&judge| rows::cell(model, spec, judge, &record)).collect()
+/// Runs `work` with the judges' columns of CHECKLIST.md, which come from the records alone.
+pub fn with_columns<T>(root: &Path, work: impl FnOnce(Judged) -> T) -> T {
+    let cells = |model: &Model, spec: &Spec| {
+        let record = current_record(root, model, spec);
+        Judge::ALL.iter().map(|&judge| rows::cell(model, spec, judge, &record)).collect()
+    };
+    work(Judged { titles: &Judge::ALL.map(Judge::title), cells: &cells })
 }
 
 /// Whether real kernels are on record as agreeing with the op as it is now.

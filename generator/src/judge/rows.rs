@@ -92,11 +92,6 @@ fn own_word(layer: &Layer) -> Word {
     if layer.judge.is_some() { Word::SelfChecked } else { Word::Emitted }
 }
 
-/// The cell of CHECKLIST.md for a layer that has a generated test.
-pub fn own_cell(layer: &Layer) -> &'static str {
-    own_word(layer).text()
-}
-
 pub fn layer_row(layer: &'static Layer, finding: &Finding) -> Row {
     let judge = layer
         .judge

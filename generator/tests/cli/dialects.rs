@@ -63,7 +63,8 @@ fn try_tells_bad_input_from_bad_usage() {
 fn a_dialect_stands_beside_ttir() {
     let scratch = with_demo(Scratch::with_spec("pick", PICK));
     scratch.succeed(&["generate"]);
-    assert!(scratch.read("generated/src/lib.rs").contains("pub mod dialects;\npub mod ttir;"));
+    let modules = scratch.read("generated/src/lib.rs");
+    assert!(modules.contains("pub mod dialects;") && modules.contains("pub mod ttir;"));
     assert!(scratch.read("generated/src/dialects/demo/ops/add.rs").contains("pub struct AddOp"));
     assert!(scratch.succeed(&["try", "../sum.mlir"]).stdout.contains("demo.add %0, %0 : i32"));
     assert!(

@@ -39,7 +39,7 @@ const LOCAL: &str = "Host: localhost:8000\r\n";
 fn it_serves_one_page_and_only_to_localhost() {
     let scratch = Scratch::with_catalogue(PICK);
     let served = Served::new(&scratch);
-    assert!(served.ask("GET /", LOCAL).contains("Passes 11 layers"));
+    assert!(served.ask("GET /", LOCAL).contains("Only self-checked"));
     for path in ["/specs/types.toml", "/../specs/types.toml", "//", "/index.html"] {
         assert_eq!(served.status(&format!("GET {path}"), LOCAL), "404");
     }
@@ -91,7 +91,7 @@ fn the_diff_holds_no_file_that_git_would_not_show() {
         &edited(&scratch.read("specs/test/pick.toml"), "along", "by"),
     );
     let page = || scratch.succeed(&["review", "pick", "--static", "-"]).stdout;
-    assert!(page().contains("specs/link") && page().contains("No generated file has changed"));
+    assert!(page().contains("specs/link") && page().contains("Generated files are out of date"));
     assert!(!page().contains("private words"));
 
     git(&["commit", "-am", "Reword"]);

@@ -50,7 +50,7 @@ fn without_ttnn_each_command_says_how_to_get_it() {
     for arguments in
         [&["probe", "pick"][..], &["audit"], &["starters"], &["audit", "--python", "none"]]
     {
-        assert!(scratch.fail(arguments).contains("pip install ttnn"));
+        assert!(scratch.fail(arguments).contains("opsmith setup"));
     }
     assert!(scratch.fail(&["probe", "pikc"]).contains("did you mean `pick`?"));
     let outcome = scratch.succeed(&["add-op", "softshrink", "--python", "false"]);

@@ -101,7 +101,9 @@ fn the_tutorial_and_every_form_of_the_language() {
     scratch.spec("pieces", include_str!("../data/pieces.toml"));
     for name in ["type", "pieces"] {
         let outcome = scratch.succeed(&["add-op", name]);
-        assert_eq!(outcome.stdout.matches(" ok\n").count(), 11, "{}", outcome.stdout);
+        let passed =
+            [" self-checked ", " emitted "].map(|word| outcome.stdout.matches(word).count());
+        assert_eq!(passed, [8, 4], "{}", outcome.stdout);
         assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
     }
     assert!(!scratch.read("generated/tests/lit/type.invalid.mlir").contains("RUN: false"));

@@ -3,8 +3,8 @@
 use super::changes;
 use super::code::listing;
 use crate::commands::accuracy;
-use crate::emit::{self, docs};
-use crate::judge::{Docket, Panel, Row, Word};
+use crate::emit::docs;
+use crate::judge::{self, Docket, Panel, Row, Word};
 use crate::live::Live;
 use crate::live::trial::Trial;
 use crate::model::{Mistakes, Shelf};
@@ -59,8 +59,7 @@ pub fn render(workspace: &Workspace, panel: &mut Panel, name: &str, base: &str) 
 fn stale_files(workspace: &Workspace, name: &str) -> Result<Vec<String>> {
     let loaded = workspace.without_unfinished(workspace.load()?, name)?;
     ensure!(loaded.diagnostics.reports() == 0);
-    let changes =
-        writer::changes(&workspace.root, &emit::everything(&workspace.root, &loaded.model)?)?;
+    let changes = writer::changes(&workspace.root, &workspace.output(&loaded.model)?)?;
     Ok(changes.into_iter().map(|it| it.path).collect())
 }
 
@@ -75,7 +74,8 @@ fn op(root: &Path, docket: &Docket, rows: &[Vec<Row>; 2]) -> Value {
     let count = |word| rows.iter().flatten().filter(|row| row.word == word).count();
     let cases = trial.programs();
     let shown = cases.par_iter().take(MAX_SHOWN_CASES).map(|program| case(program, live));
-    let checklist = docs::checklist_row(root, live.model, trial.spec).into_iter();
+    let checklist =
+        judge::with_columns(root, |it| docs::checklist_row(it, live.model, trial.spec)).into_iter();
     json!({
         "summary": trial.spec.summary,
         "runs": trial.spec.runs.len(),
