@@ -94,6 +94,8 @@ def guess(path: str, symbol: str, known: dict[str, str]) -> str | None:
     if header := named_after(symbol.rpartition("::")[2], symbol):
         return header
     module, order = binding_module(path), list(ttnn_api.cpp_symbols())
+    if symbol not in order:
+        return None
     at = order.index(symbol)
     for distance in range(1, 40):
         for other in (order[index % len(order)] for index in (at - distance, at + distance)):

@@ -60,4 +60,4 @@ def test_flatc(lowering_op, cases, schema, tmp_path):
 
 def rounded(text):
     """flatc's JSON keeps six decimals of a float."""
-    return re.sub(r"-?\d+\.\d+(e[+-]\d+)?", lambda found: f"{float(found[0]) + 0.0:.4f}", text)
+    return re.sub(r"-?\d+\.\d+([eE][+-]\d+)?", lambda found: f"{float(found[0]) + 0.0:.4f}", text)

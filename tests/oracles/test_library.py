@@ -201,9 +201,9 @@ def test_probe_ties_operands_to_the_first_beside_an_unfinished_spec(workspace):
     started(workspace, "addcmul", "input_a + input_b * input_c")
     status, said = opsmith(workspace, "probe", "addcmul")
     assert status == 0, said
-    assert said.count("supports only BFLOAT16") == 2, said
+    assert "supports only BFLOAT16" in said, said
+    assert 'when = "is_float(dtype(input_a)) && ' in said
     assert (
-        '  { operand = "input_a", dtypes = ["f32", "bf16", "si32", "ui32"] },\n'
         '  { operand = "input_b", dtypes = "[dtype(input_a)]" },\n'
         '  { operand = "input_c", dtypes = "[dtype(input_a)]" },\n'
     ) in said

@@ -38,7 +38,7 @@ def needed_for_lowering():
 def workspace(tmp_path_factory):
     """The specs, with a generated crate, a driver and oracles of their own."""
     root = tmp_path_factory.mktemp("random specs")
-    for folder in ["driver/src", "tests/oracles"]:
+    for folder in ["backend/python", "driver/src", "templates", "tests/oracles"]:
         shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns(".*"))
     (root / "specs/random").mkdir(parents=True)
     members = ["driver", "generated", "kernels"]

@@ -206,8 +206,15 @@ impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
 impl<'g> Lower<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { query, key, value, page_table, chunk_start_idx, .. } = *self;
+        let scale = self.scale.map(f64::from);
         let [_, _, _, head_size] = meta::unpack(&query.shape())?;
-        if head_size % 32 != 0 {
+        if head_size % 32 != 0
+            || !meta::map_some(
+                scale,
+                |factor| Ok(factor > 0.0 && factor < f64::INFINITY),
+            )?
+            .unwrap_or(true)
+        {
             return self.formula(g);
         }
         let pages = page_table.shape().at(1)?;

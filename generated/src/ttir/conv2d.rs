@@ -383,9 +383,6 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
 impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, .. } = *self;
-        if !input.dtype().is_float() || !weight.dtype().is_float() {
-            return self.formula(g);
-        }
         let stride = meta::spread(&self.stride, &[2], "stride")?;
         let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
         let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
@@ -414,10 +411,6 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let order = vec![batch_dim, height_dim, width_dim, channel_dim];
-        let restored = meta::map(
-            &meta::range(0, 4)?,
-            |axis| meta::position(&order, axis),
-        )?;
         let channels = input.shape().at(channel_dim)?;
         let sizes = flattened_compat_info
             .clone()
@@ -458,6 +451,16 @@ impl<'g> Lower<'g> for Conv2dOp<Traced<'g>> {
                         + 1,
                 ),
             )?,
+        )?;
+        if !input.dtype().is_float() || !weight.dtype().is_float()
+            || positions.at(2)? <= 2 && positions.at(0)? * positions.at(1)? >= 16
+                && (kernel != [1, 1] || stride != [1, 1] || meta::sum(&padding) != 0)
+        {
+            return self.formula(g);
+        }
+        let restored = meta::map(
+            &meta::range(0, 4)?,
+            |axis| meta::position(&order, axis),
         )?;
         let output_shape = meta::chain(
             &(if flattened_compat_info.is_some() {

@@ -395,6 +395,10 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
 impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, .. } = *self;
+        let stride = meta::spread(&self.stride, &[2], "stride")?;
+        let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
+        let output_padding = meta::spread(&self.output_padding, &[2], "output_padding")?;
+        let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
         let groups = Int::from(self.groups);
         let flattened_compat_info = self
             .flattened_compat_info
@@ -421,6 +425,7 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
             "channel_dim",
         )?;
         let order = vec![batch_dim, height_dim, width_dim, channel_dim];
+        let kernel = meta::part(&weight.shape(), 2, None);
         let sizes = flattened_compat_info
             .clone()
             .unwrap_or(
@@ -429,22 +434,6 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
                     |axis| input.shape().at(axis),
                 )?,
             );
-        if !input.dtype().is_float() || !weight.dtype().is_float() || groups != 1
-            || sizes.at(1)? * sizes.at(2)? <= 1
-        {
-            return self.formula(g);
-        }
-        let stride = meta::spread(&self.stride, &[2], "stride")?;
-        let padding = meta::spread(&self.padding, &[2, 4], "padding")?;
-        let output_padding = meta::spread(&self.output_padding, &[2], "output_padding")?;
-        let dilation = meta::spread(&self.dilation, &[2], "dilation")?;
-        let restored = meta::map(
-            &meta::range(0, 4)?,
-            |axis| meta::position(&order, axis),
-        )?;
-        let channels = input.shape().at(channel_dim)?;
-        let out_channels = weight.shape().at(1)? * groups;
-        let kernel = meta::part(&weight.shape(), 2, None);
         let reach = meta::map(&[0, 1], |i| Ok((kernel.at(i)? - 1) * dilation.at(i)?))?;
         let grown = meta::map(
             &[0, 1],
@@ -453,6 +442,17 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
                     + output_padding.at(i)? - padding.at(i)? - padding.at(i + 2)?,
             ),
         )?;
+        if !input.dtype().is_float() || !weight.dtype().is_float() || groups != 1
+            || grown.at(1)? <= 2
+        {
+            return self.formula(g);
+        }
+        let restored = meta::map(
+            &meta::range(0, 4)?,
+            |axis| meta::position(&order, axis),
+        )?;
+        let channels = input.shape().at(channel_dim)?;
+        let out_channels = weight.shape().at(1)? * groups;
         let positions = if flattened_compat_info.is_some() {
             vec![1, 1, sizes.at(0)? * meta::product(&grown)?]
         } else {

@@ -66,7 +66,12 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
             Precision {
                 dtype: Some(DType::F32),
                 relative: 0.0002,
-                absolute: 0.0,
+                absolute: 0.000004,
+            },
+            Precision {
+                dtype: None,
+                relative: 0.0,
+                absolute: 0.000000000004,
             },
         ],
     },

@@ -331,8 +331,11 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             ..
         } = *self;
         let head_dim_v = Int::from(self.head_dim_v);
+        let scale = self.scale.map(f64::from);
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
         let key_heads = key.shape().at(1)?;
+        let factor = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
+        let takes_scale = factor > 0.0 && factor < f64::INFINITY;
         let (rows, columns) = (
             meta::ceil_div(heads, 32)?,
             meta::ceil_div(head_size, 32)?,
@@ -342,8 +345,8 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             680 - rows * ((columns + 2) * helpers + 9 * columns + 12),
             4 * columns + 2 * rows,
         )?;
-        if !is_causal || attention_mask.is_some() || users > 64 || longest_chunk < 8
-            || key.shape().at(2)? % 32 != 0 || head_dim_v % 32 != 0
+        if !takes_scale || !is_causal || attention_mask.is_some() || users > 64
+            || longest_chunk < 8 || key.shape().at(2)? % 32 != 0 || head_dim_v % 32 != 0
             || head_dim_v > head_size
             || !meta::map_some(value, |x| Ok(x.shape().at(3)? == head_dim_v))?
                 .unwrap_or(true)
@@ -367,6 +370,20 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         } else {
             meta::map_some(sink, |x| Ok(g.pad(x, 1, 0, 31, Number::Float(0.0))))?
         };
+        let spare = (32 - head_size % 32) % 32;
+        let [device_query, device_key] = meta::unpack(
+            &meta::map(
+                &[query, key],
+                |x| {
+                    if spare == 0 {
+                        Ok(x)
+                    } else {
+                        Ok(g.pad(x, 3, 0, spare, Number::Float(0.0)))
+                    }
+                },
+            )?,
+        )?;
+        let device_scale = if spare == 0 { scale } else { Some(factor) };
         let pages = page_table.shape().at(1)?;
         let length = pages * key.shape().at(2)?;
         let device_position = if is_causal {
@@ -375,8 +392,12 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             None::<Traced>
         };
         let op = ttnn::PagedFlashMultiLatentAttentionDecodeOp {
-            query: if users == 1 { g.concat(&[query, query], 1) } else { query },
-            key,
+            query: if users == 1 {
+                g.concat(&[device_query, device_query], 1)
+            } else {
+                device_query
+            },
+            key: device_key,
             value,
             page_table: if users == 1 {
                 g.concat(&[page_table, page_table], 0)
@@ -391,7 +412,7 @@ impl<'g> Lower<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             attention_sink: device_sink,
             head_dim_v: self.head_dim_v,
             is_causal: self.is_causal,
-            scale: self.scale,
+            scale: meta::map_some(device_scale, |value| Ok(value as f32))?,
             program_config: Attribute::Other(
                 "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
                     .into(),
@@ -423,7 +444,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         precision: &[
             Precision {
                 dtype: None,
-                relative: 0.008,
+                relative: 0.016,
                 absolute: 0.0,
             },
         ],

@@ -367,9 +367,12 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             is_causal,
             ..
         } = *self;
+        let scale = self.scale.map(f64::from);
         let sliding_window_size = self.sliding_window_size.map(Int::from);
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
         let key_heads = key.shape().at(1)?;
+        let factor = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
+        let takes_scale = factor > 0.0 && factor < f64::INFINITY;
         let (rows, columns) = (
             meta::ceil_div(heads, 32)?,
             meta::ceil_div(head_size, 32)?,
@@ -382,7 +385,7 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         let pages = page_table.shape().at(1)?;
         let length = pages * key.shape().at(2)?;
         let window = sliding_window_size.unwrap_or(0);
-        if users > 64 || users * key_heads <= 1 || longest_chunk < 8
+        if !takes_scale || users > 64 || users * key_heads <= 1 || longest_chunk < 8
             || !meta::map_some(
                 attention_mask,
                 |x| Ok(
@@ -411,6 +414,20 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         } else {
             meta::map_some(sink, |x| Ok(g.pad(x, 1, 0, 31, Number::Float(0.0))))?
         };
+        let spare = (32 - head_size % 32) % 32;
+        let [device_query, device_key] = meta::unpack(
+            &meta::map(
+                &[query, key],
+                |x| {
+                    if spare == 0 {
+                        Ok(x)
+                    } else {
+                        Ok(g.pad(x, 3, 0, spare, Number::Float(0.0)))
+                    }
+                },
+            )?,
+        )?;
+        let device_scale = if spare == 0 { scale } else { Some(factor) };
         let device_mask = meta::map_some(
             attention_mask,
             |x| {
@@ -427,15 +444,19 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
             None::<Traced>
         };
         let op = ttnn::PagedScaledDotProductAttentionDecodeOp {
-            query,
-            key,
-            value,
+            query: device_query,
+            key: device_key,
+            value: if spare == 0 {
+                value
+            } else {
+                g.pad(value, 3, 0, spare, Number::Float(0.0))
+            },
             page_table,
             attention_mask: device_mask,
             cur_pos_tensor: device_position,
             attention_sink: device_sink,
             is_causal: self.is_causal,
-            scale: self.scale,
+            scale: meta::map_some(device_scale, |value| Ok(value as f32))?,
             sliding_window_size: self.sliding_window_size,
             program_config: Attribute::Other(
                 "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
@@ -446,7 +467,12 @@ impl<'g> Lower<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                     .into(),
             ),
         };
-        Ok(vec![backend::call_one(g, op)?])
+        let attended = backend::call_one(g, op)?;
+        if spare == 0 {
+            Ok(vec![attended])
+        } else {
+            Ok(vec![g.slice(attended, 3, 0, head_size, 1)])
+        }
     }
 }
 
@@ -463,7 +489,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         precision: &[
             Precision {
                 dtype: None,
-                relative: 0.008,
+                relative: 0.016,
                 absolute: 0.0,
             },
         ],

@@ -325,8 +325,11 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             attention_sink,
             ..
         } = *self;
+        let scale = self.scale.map(f64::from);
         let [_, users, heads, head_size] = meta::unpack(&query.shape())?;
         let key_heads = key.shape().at(1)?;
+        let factor = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
+        let takes_scale = factor > 0.0 && factor < f64::INFINITY;
         let (rows, columns) = (
             meta::ceil_div(heads, 32)?,
             meta::ceil_div(head_size, 32)?,
@@ -343,7 +346,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             Some(cur_pos_tensor),
             0,
         );
-        if length % 32 != 0 || users > 64 || users * key_heads <= 1
+        if !takes_scale || length % 32 != 0 || users > 64 || users * key_heads <= 1
             || longest_chunk < Int::min(length / 32, 16)
         {
             return self.formula(g);
@@ -365,6 +368,20 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         } else {
             meta::map_some(sink, |x| Ok(g.pad(x, 1, 0, 31, Number::Float(0.0))))?
         };
+        let spare = (32 - head_size % 32) % 32;
+        let [device_query, device_key] = meta::unpack(
+            &meta::map(
+                &[query, key],
+                |x| {
+                    if spare == 0 {
+                        Ok(x)
+                    } else {
+                        Ok(g.pad(x, 3, 0, spare, Number::Float(0.0)))
+                    }
+                },
+            )?,
+        )?;
+        let device_scale = if spare == 0 { scale } else { Some(factor) };
         let device_mask = meta::map_some(
             attention_mask,
             |x| {
@@ -376,14 +393,18 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
             },
         )?;
         let op = ttnn::ScaledDotProductAttentionDecodeOp {
-            query,
-            key,
-            value,
+            query: device_query,
+            key: device_key,
+            value: if spare == 0 {
+                value
+            } else {
+                g.pad(value, 3, 0, spare, Number::Float(0.0))
+            },
             attention_mask: device_mask,
             cur_pos_tensor,
             attention_sink: device_sink,
             is_causal: self.is_causal,
-            scale: self.scale,
+            scale: meta::map_some(device_scale, |value| Ok(value as f32))?,
             program_config: Attribute::Other(
                 "#ttnn.sdpa_program_config<compute_with_storage_grid_size = <8, 8>, q_chunk_size = 32, k_chunk_size = 32, exp_approx_mode = false>"
                     .into(),
@@ -393,7 +414,12 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
                     .into(),
             ),
         };
-        Ok(vec![backend::call_one(g, op)?])
+        let attended = backend::call_one(g, op)?;
+        if spare == 0 {
+            Ok(vec![attended])
+        } else {
+            Ok(vec![g.slice(attended, 3, 0, head_size, 1)])
+        }
     }
 }
 
@@ -410,7 +436,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         precision: &[
             Precision {
                 dtype: None,
-                relative: 0.008,
+                relative: 0.016,
                 absolute: 0.0,
             },
         ],

@@ -172,11 +172,7 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
         let op = ttnn::SparseMatmulOp {
             a,
             b,
-            sparsity: if sparsity.dtype() == DType::Bf16 {
-                sparsity
-            } else {
-                g.cast(g.ne(sparsity, 0), DType::Bf16)
-            },
+            sparsity: g.cast(g.ne(sparsity, 0), DType::Bf16),
             program_config: meta::fit_all(
                 &[
                     meta::ceil_div(column_tiles, tiles_per_core)?,
@@ -185,7 +181,7 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
                 ],
                 "program_config",
             )?,
-            nnz: self.nnz,
+            nnz: None,
             is_input_a_sparse: self.is_input_a_sparse,
             is_input_b_sparse: self.is_input_b_sparse,
             compute_config: Attribute::Other(

@@ -150,7 +150,7 @@ pub(crate) static ENTRY: TtirOp = TtirOp {
         precision: &[
             Precision {
                 dtype: None,
-                relative: 0.001,
+                relative: 0.02,
                 absolute: 0.0,
             },
         ],

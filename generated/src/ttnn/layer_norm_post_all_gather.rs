@@ -124,14 +124,25 @@ impl<'g> Semantics<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
         let epsilon = f64::from(self.epsilon);
         let stats_width = 64;
         let count = meta::div(stats.shape().at(3)?, stats_width)? * input.shape().at(3)?;
+        let tiles = g.reshape(
+            stats,
+            &[
+                meta::product(&meta::part(&input.shape(), 0, Some(3)))?,
+                -1,
+                stats_width,
+            ],
+        );
         let [mean_square, mean] = meta::unpack(
             &meta::map(
                 &[0, 32],
                 |first| Ok(
-                    g.reduce(
-                        g.slice(stats, 3, first, stats.shape().at(3)?, stats_width),
-                        &[3],
-                        Combine::Sum,
+                    g.reshape(
+                        g.reduce(
+                            g.slice(tiles, 2, first, first + 32, 1),
+                            &[1, 2],
+                            Combine::Sum,
+                        ),
+                        &meta::chain(&meta::part(&input.shape(), 0, Some(3)), &[1])?,
                     ) / count,
                 ),
             )?,

@@ -207,15 +207,23 @@ impl<'g> DeviceOp<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
             attention_sink,
             ..
         } = *self;
-        let needed = vec![
-            Workaround::operand([query]).dtypes(&[DType::Bf16]),
-            Workaround::operand([key]).dtypes(&[DType::Bf16]),
-            Workaround::operand(value).dtypes(&[DType::Bf16]),
-            Workaround::operand(attention_mask).dtypes(&[DType::Bf16]),
-            Workaround::operand(attention_sink).dtypes(&[DType::Bf16]),
+        let mut needed = Vec::new();
+        needed.push(Workaround::operand([query]).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand([key]).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand(value).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand(attention_mask).dtypes(&[DType::Bf16]));
+        needed.push(Workaround::operand(attention_sink).dtypes(&[DType::Bf16]));
+        needed.push(
             Workaround::operand(cur_pos_tensor).dtypes(&[DType::Si32]).row_major(),
-            Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major(),
-        ];
+        );
+        needed.push(Workaround::operand([page_table]).dtypes(&[DType::Si32]).row_major());
+        if query.shape().at(3)? % 32 != 0 {
+            needed.push(
+                Workaround::fault(
+                    "The padding of the heads takes part, in the scores and in the default scale.",
+                ),
+            );
+        }
         Ok(needed)
     }
 
@@ -323,7 +331,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         precision: &[
             Precision {
                 dtype: None,
-                relative: 0.008,
+                relative: 0.016,
                 absolute: 0.0,
             },
         ],

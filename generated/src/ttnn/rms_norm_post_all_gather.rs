@@ -123,9 +123,8 @@ impl<'g> Semantics<'g> for RmsNormPostAllGatherOp<Traced<'g>> {
         let Self { input, stats, weight, bias, .. } = *self;
         let epsilon = f64::from(self.epsilon);
         let stats_width = 32;
-        let squares = g.slice(stats, 3, 0, stats.shape().at(3)?, stats_width);
-        let mean_square = g.reduce(squares, &[3], Combine::Sum)
-            / (squares.shape().at(3)? * input.shape().at(3)?);
+        let mean_square = g.reduce(stats, &[3], Combine::Sum)
+            / (meta::div(stats.shape().at(3)?, stats_width)? * input.shape().at(3)?);
         let output = g.cast(
             input * g.rsqrt(mean_square + epsilon) * weight.unwrap_or(g.scalar(1.0))
                 + bias.unwrap_or(g.scalar(0.0)),

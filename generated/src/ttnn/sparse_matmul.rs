@@ -108,10 +108,9 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for SparseMatmulOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let Self { a, sparsity, .. } = *self;
+        let sparsity = self.sparsity;
         let needed = vec![
             Workaround::operand([sparsity]).dtypes(&[DType::Bf16]).row_major(),
-            Workaround::result(0).dtypes(&[a.dtype()]),
         ];
         Ok(needed)
     }

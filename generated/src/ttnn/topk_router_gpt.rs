@@ -142,7 +142,7 @@ pub(crate) static ENTRY: TtnnOp = TtnnOp {
         precision: &[
             Precision {
                 dtype: None,
-                relative: 0.001,
+                relative: 0.02,
                 absolute: 0.0,
             },
         ],

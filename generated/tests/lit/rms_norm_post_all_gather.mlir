@@ -5,7 +5,7 @@
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttnn.rms_norm_post_all_gather"
 // TTNN-LABEL: func.func @case_2(
-func.func @case_2(%arg0: tensor<1x1x33x32xbf16>, %arg1: tensor<1x1x33x64xbf16> {opsmith.range = array<f64: 8.000000e+00, 1.600000e+01>}, %arg2: tensor<32xbf16>) -> tensor<1x1x33x32xbf16> {
+func.func @case_2(%arg0: tensor<1x1x33x32xbf16>, %arg1: tensor<1x1x33x64xbf16> {opsmith.range = array<f64: 2.500000e-01, 5.000000e-01>}, %arg2: tensor<32xbf16>) -> tensor<1x1x33x32xbf16> {
   %0 = "ttnn.rms_norm_post_all_gather"(%arg0, %arg1, %arg2) <{operandSegmentSizes = array<i32: 1, 1, 1, 0>}> : (tensor<1x1x33x32xbf16>, tensor<1x1x33x64xbf16>, tensor<32xbf16>) -> tensor<1x1x33x32xbf16>
   return %0 : tensor<1x1x33x32xbf16>
 }
@@ -13,7 +13,7 @@ func.func @case_2(%arg0: tensor<1x1x33x32xbf16>, %arg1: tensor<1x1x33x64xbf16> {
 // CHECK-LABEL: func.func @case_2_no_weight(
 // CHECK: "ttnn.rms_norm_post_all_gather"
 // TTNN-LABEL: func.func @case_2_no_weight(
-func.func @case_2_no_weight(%arg0: tensor<1x1x33x32xbf16>, %arg1: tensor<1x1x33x64xbf16> {opsmith.range = array<f64: 8.000000e+00, 1.600000e+01>}) -> tensor<1x1x33x32xbf16> {
+func.func @case_2_no_weight(%arg0: tensor<1x1x33x32xbf16>, %arg1: tensor<1x1x33x64xbf16> {opsmith.range = array<f64: 2.500000e-01, 5.000000e-01>}) -> tensor<1x1x33x32xbf16> {
   %0 = "ttnn.rms_norm_post_all_gather"(%arg0, %arg1) <{operandSegmentSizes = array<i32: 1, 1, 0, 0>}> : (tensor<1x1x33x32xbf16>, tensor<1x1x33x64xbf16>) -> tensor<1x1x33x32xbf16>
   return %0 : tensor<1x1x33x32xbf16>
 }

@@ -6,7 +6,6 @@
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttir.typecast"
 // TTNN-LABEL: func.func @case_1(
-// TTNN-DAG: "ttnn.typecast"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
 func.func @case_1(%arg0: tensor<33x70xf32>) -> tensor<33x70xbf16> {
@@ -17,7 +16,6 @@ func.func @case_1(%arg0: tensor<33x70xf32>) -> tensor<33x70xbf16> {
 // CHECK-LABEL: func.func @case_2(
 // CHECK: "ttir.typecast"
 // TTNN-LABEL: func.func @case_2(
-// TTNN-DAG: "ttnn.typecast"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<2x1x3x5x7xbf16> {opsmith.range = array<f64: -9.000000e+00, 9.000000e+00>}) -> tensor<2x1x3x5x7xi32> {
@@ -28,7 +26,6 @@ func.func @case_2(%arg0: tensor<2x1x3x5x7xbf16> {opsmith.range = array<f64: -9.0
 // CHECK-LABEL: func.func @case_3(
 // CHECK: "ttir.typecast"
 // TTNN-LABEL: func.func @case_3(
-// TTNN-DAG: "ttnn.typecast"
 // LINALG-LABEL: func.func @case_3(
 // LINALG: return
 func.func @case_3(%arg0: tensor<i32> {opsmith.range = array<f64: 0.000000e+00, 2.000000e+00>}) -> tensor<i1> {
@@ -39,7 +36,6 @@ func.func @case_3(%arg0: tensor<i32> {opsmith.range = array<f64: 0.000000e+00, 2
 // CHECK-LABEL: func.func @case_4(
 // CHECK: "ttir.typecast"
 // TTNN-LABEL: func.func @case_4(
-// TTNN-DAG: "ttnn.typecast"
 // LINALG-LABEL: func.func @case_4(
 // LINALG: return
 func.func @case_4(%arg0: tensor<33xi32> {opsmith.range = array<f64: -9.990000e+02, 9.990000e+02>}) -> tensor<33xi8> {
@@ -50,7 +46,6 @@ func.func @case_4(%arg0: tensor<33xi32> {opsmith.range = array<f64: -9.990000e+0
 // CHECK-LABEL: func.func @case_5(
 // CHECK: "ttir.typecast"
 // TTNN-LABEL: func.func @case_5(
-// TTNN-DAG: "ttnn.typecast"
 // LINALG-LABEL: func.func @case_5(
 // LINALG: return
 func.func @case_5(%arg0: tensor<4xf32> {opsmith.values = dense<[0.000000e+00, 2.500000e-01, -7.000000e+00, 1.000000e+00]> : tensor<4xf32>}) -> tensor<4xi1> {

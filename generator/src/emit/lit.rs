@@ -13,6 +13,10 @@ pub fn files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
         let function = function(model, signature, run);
         match &run.verdict {
             Verdict::Accepted(device_ops) => {
+                // The passes convert dtypes in their own way.
+                let device_ops = Vec::from_iter(
+                    device_ops.iter().filter(|it| *it != backend::pass_ops::TYPECAST),
+                );
                 accepted.push(
                     json!({ "name": run.name, "function": function, "device_ops": device_ops }),
                 );

@@ -60,6 +60,8 @@ impl Traits {
                     _ => {}
                 }
             }
+            traits.needs_numbers |=
+                traits.contracts && state.results.iter().any(|ty| !ty.dtype().is_float());
         }
         Ok(traits)
     }

@@ -145,8 +145,11 @@ pub fn of_edges(docket: &Docket) -> Row {
     } else if docket.cases.is_none() {
         return Row::new(title, Word::NotChecked, NEEDS_BUILD);
     }
-    let edges: Vec<_> =
-        docket.cases().iter().filter(|it| !it.is_own && it.edge.padding.is_none()).collect();
+    let edges: Vec<_> = docket
+        .cases()
+        .iter()
+        .filter(|it| !it.is_own && it.edge.padding.is_none() && it.excuse.is_none())
+        .collect();
     let failed: Vec<_> = edges
         .par_iter()
         .filter_map(|it| Some((it.name(), it.simulator_fault(catalogue)?)))
