@@ -295,7 +295,7 @@ impl Variations<'_> {
         for &at in alike.iter().filter(|_| alike.len() > 1) {
             let mut run = base.clone();
             for Input { ty, values, .. } in &mut run.operands[at] {
-                let shape = ty.shape[ty.shape.len() - 1..].to_vec();
+                let shape = Vec::from_iter(ty.shape.last().copied());
                 (*ty, *values) =
                     (Arc::new(TensorType { shape, encoding: None, ..(**ty).clone() }), None);
             }

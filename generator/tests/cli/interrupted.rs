@@ -26,6 +26,8 @@ pub fn with_file_limit(scratch: &Scratch, blocks: usize, kills: bool, arguments:
     let script = format!("{trap} ulimit -c 0; ulimit -f {blocks}; exec \"$0\" {arguments}");
     Command::new("sh")
         .args(["-c", &script, OPSMITH])
+        .envs(["OPSMITH_PYTHON", "TT_METAL_SIMULATOR"].map(|name| (name, "")))
+        .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
         .current_dir(scratch.path(""))
         .output()
         .unwrap()

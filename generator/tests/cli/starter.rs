@@ -54,6 +54,6 @@ fn without_ttnn_each_command_says_how_to_get_it() {
     }
     assert!(scratch.fail(&["probe", "pikc"]).contains("did you mean `pick`?"));
     let outcome = scratch.succeed(&["add-op", "softshrink", "--python", "false"]);
-    assert!(outcome.stderr.contains("pip install ttnn"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("opsmith setup"), "{}", outcome.stderr);
     assert!(scratch.read("specs/new/softshrink.toml").contains("Say in one sentence"));
 }
