@@ -5,7 +5,7 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
+use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use ir::{Arity, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
@@ -74,19 +74,9 @@ impl<'g> Semantics<'g> for ProdOp<Traced<'g>> {
 impl<'g> DeviceOp<'g> for ProdOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         let input = self.input;
-        let dim_arg = self.dim_arg.map(Int::from);
-        let mut needed = Vec::new();
-        needed.push(Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]));
-        if input.dtype() != DType::Bf16
-            || meta::map_some(dim_arg, |axis| input.shape().at(axis))?
-                .unwrap_or(meta::product(&input.shape())?) > 2
-        {
-            needed.push(
-                Workaround::fault(
-                    "The kernel cuts off each partial product, and is some percent off after 70 factors.",
-                ),
-            );
-        }
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::F32, DType::Bf16]),
+        ];
         Ok(needed)
     }
 
