@@ -41,7 +41,8 @@ def spec(name):
 def unary(ttnn, more=""):
     return (
         f'summary = "An op."\noperands = ["input"]\n{more}\n[golden]\nformula = "input"\n'
-        f'torch = "input"\n[ttnn]\n{ttnn}\nheader = "unary.hpp"\n[[cases]]\ninput = "33x70xbf16"\n'
+        f'torch = "input"\n[ttnn]\n{ttnn}\nheader = "ttnn/operations/eltwise/unary/unary.hpp"\n'
+        '[[cases]]\ninput = "33x70xbf16"\n'
     )
 
 
@@ -102,7 +103,7 @@ def test_the_audit_gives_each_difference_at_its_line(workspace):
         "relied": (relied, "hardshrink", "was 0.25 and is now 0.5"),
         "swapped": (swapped, 'from = "dim"', "`dim` is parameter 2 of ttnn.gather"),
         "sinh": (
-            unary('function = "sinh"'),
+            edited(unary('function = "sinh"'), 'formula = "input"', 'formula = "sinh(input)"'),
             "function",
             'needs the workaround { operand = "input"',
         ),

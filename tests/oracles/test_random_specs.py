@@ -80,7 +80,7 @@ def test_try_gives_what_the_compiled_op_gives(workspace):
     run_in(workspace, "cargo", "build", "-p", "driver")
 
     def compare(name):
-        run(opsmith, "try", name, "--root", workspace)
+        run(opsmith, "try", name, "--root", workspace, "--quick")
         for target in ["ttnn", "linalg", "python"]:
             cases = workspace / f"generated/tests/lit/{name}.mlir"
             compiled = run(TARGET / "debug/opc", "compile", cases, "--emit", target)
