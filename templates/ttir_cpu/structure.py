@@ -126,7 +126,9 @@ def _concat(parts: list[_Value], axis: int) -> _Value:
 
 
 def _require(x: _Operand, condition: _Operand, message: str) -> _Value:
-    if not _value(condition).data.all():
+    holds = _value(condition).data
+    # A verifier works on meta tensors, which have no values.
+    if not holds.is_meta and not holds.all():
         raise ValueError(message)
     return _value(x)
 
