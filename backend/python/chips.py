@@ -57,7 +57,7 @@ def reason(error: BaseException) -> tuple[str, str]:
     return words, found[1] if found else words
 
 
-def serve(pipe: Connection, mesh: Mesh, environment: dict[str, str]) -> None:
+def serve(pipe: Connection, mesh: Mesh, environment: dict[str, str], linked: bool) -> None:
     import ttnn
 
     os.environ.update(environment)
@@ -65,7 +65,8 @@ def serve(pipe: Connection, mesh: Mesh, environment: dict[str, str]) -> None:
         if mesh == (1, 1):
             device = ttnn.open_device(device_id=0, l1_small_size=L1_SMALL_SIZE)
         else:
-            ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D)
+            if linked:
+                ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D)
             device = ttnn.open_mesh_device(ttnn.MeshShape(*mesh), l1_small_size=L1_SMALL_SIZE)
         pipe.send((True, None))
     except Exception as error:
@@ -78,7 +79,8 @@ def serve(pipe: Connection, mesh: Mesh, environment: dict[str, str]) -> None:
 
 
 class Chips:
-    def __init__(self, mesh: Mesh, environment: dict[str, str]) -> None:
+    def __init__(self, mesh: Mesh, environment: dict[str, str], linked: bool = True) -> None:
+        """Chips that are not `linked` have no fabric, and so run no collective."""
         self.pipe, theirs = multiprocessing.Pipe()
         self.log = serving.FOLDER / f"chips{mesh[0]}x{mesh[1]}.txt"
         self.child = os.fork()
@@ -89,7 +91,7 @@ class Chips:
                 os.dup2(log, 1)
                 os.dup2(log, 2)
                 self.pipe.close()
-                serve(theirs, mesh, environment)
+                serve(theirs, mesh, environment, linked)
             finally:
                 os._exit(1)
         theirs.close()

@@ -21,6 +21,15 @@ OWN_STOP = re.compile(r"(Unsupported|Unimplemented|Untested)Functionality|Missin
 OWN_STOP_ON_WORMHOLE = "UndefinedBehavior: tensix_unpacr"
 
 
+class NoChips(Exception):
+    """ttsim has stopped before any call of ours."""
+
+
+def last_stop(log: str) -> str:
+    """The line with which ttsim has ended the process, if it has."""
+    return str(["", *re.findall(r"ERROR: (.*)", log)][-1]).strip()
+
+
 def toolchain() -> Path | None:
     """SFPI, where ttnn looks for it."""
     wheel = importlib.util.find_spec("ttnn")
@@ -97,6 +106,8 @@ class Kernels:
     def __init__(self) -> None:
         self.open: tuple[chips.Mesh, chips.Chips] | None = None
         self.arch, self.count = "", 0
+        # Where ttsim has stopped as the fabric between its chips was starting.
+        self.fabric_stop = ""
 
     def opened(self, mesh: chips.Mesh) -> chips.Chips:
         if not self.open or self.open[0] != mesh or not self.open[1].is_open():
@@ -104,8 +115,19 @@ class Kernels:
             # Here, so that each child that takes the place of a stopped one has them already.
             for package in ("torch", "ttnn"):
                 importlib.import_module(package)
-            self.open = mesh, chips.Chips(mesh, {})
+            self.open = mesh, self.start(mesh)
         return self.open[1]
+
+    def start(self, mesh: chips.Mesh) -> chips.Chips:
+        try:
+            return chips.Chips(mesh, {}, linked=not self.fabric_stop)
+        except RuntimeError as error:
+            if not (stop := last_stop(str(error))):
+                raise
+            if mesh == (1, 1) or self.fabric_stop:
+                raise NoChips(f"ttsim stops as its chips are opened, with {stop}") from None
+            self.fabric_stop = stop
+            return self.start(mesh)
 
     def ask(self, work: chips.Work) -> Any:
         return self.opened((1, 1)).do(work, seconds=chips.OPENING_SECONDS)
@@ -132,21 +154,27 @@ class Kernels:
 
     def run(self, job: Json, padding: str | None, seconds: float) -> Json:
         rows, columns = job["mesh"]
-        if rows * columns > 1:
-            self.count = self.count or self.ask(chip_count)
-            if rows * columns != self.count:
-                return {"not_judged": f"it needs a mesh of {rows * columns} chips"}
         filler = None if padding is None else float(padding)
-        return self.attempt((rows, columns), work, job, filler, seconds=seconds)
+        try:
+            if rows * columns > 1:
+                self.count = self.count or self.ask(chip_count)
+                if rows * columns != self.count:
+                    return {"not_judged": f"it needs a mesh of {rows * columns} chips"}
+            answer = self.attempt((rows, columns), work, job, filler, seconds=seconds)
+        except NoChips as stop:
+            return {"not_judged": str(stop)}
+        if self.fabric_stop and "fabric" in answer.get("failed", "").lower():
+            return {"not_judged": f"ttsim stops as the fabric starts, with {self.fabric_stop}"}
+        return answer
 
     def attempt(self, mesh: chips.Mesh, work: chips.Work, *arguments: Any, seconds: float) -> Json:
         try:
             return dict(self.opened(mesh).do(work, *arguments, seconds=seconds))
         except chips.Ended as ended:
-            *_, stop = "", *re.findall(r"ERROR: (.*)", ended.log)
+            stop = last_stop(ended.log)
             is_own = "wormhole" in self.arch and stop.startswith(OWN_STOP_ON_WORMHOLE)
             verdict = "not_judged" if is_own or OWN_STOP.match(stop) else "failed"
-            return {verdict: f"ttsim stops with {stop.strip()}" if stop else str(ended)}
+            return {verdict: f"ttsim stops with {stop}" if stop else str(ended)}
 
     def close(self) -> None:
         if self.open:

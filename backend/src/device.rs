@@ -48,7 +48,8 @@ impl Catalogue {
 
     /// Refuses a lowered program that holds a call which its kernel is known to get wrong.
     pub fn check_faults(&self, program: &Program) -> Result<()> {
-        for op in program.inlined()?.operations() {
+        let program = program.inlined()?;
+        for op in program.operations() {
             let Some(device_op) = self.ttnn_op(&op.name) else { continue };
             let g = Graph::on_mesh(program.mesh());
             let state = self.traced_state(&g, op, program.values())?;

@@ -24,7 +24,7 @@ pub use compare::{Agreement, Summary, compare};
 pub use cost::Cost;
 pub use differences::{Difference, Differences};
 pub use dynamic::{Dynamic, FromDynamic};
-pub use eval::evaluate;
+pub use eval::{check_requirements, evaluate};
 pub use graph::{Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Traced, Unary};
 pub use meta::Int;
 pub use random::{random_stream, seeded};

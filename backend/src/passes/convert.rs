@@ -27,6 +27,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             dead_code::remove(function, catalogue);
             let (mesh, effects) = (meshes.get(function), effects.within(function, values));
             super::wide_constants::check(function, values, catalogue, mesh)?;
+            super::requirements::check(function, values, catalogue, (mesh, &effects))?;
             convert_function(function, values, catalogue, mesh, &effects)
         }
     })

@@ -12,6 +12,7 @@ mod form;
 mod layout;
 mod lowering;
 mod outline;
+mod requirements;
 mod result_dtypes;
 mod transfers;
 mod wide_constants;

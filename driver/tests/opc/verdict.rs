@@ -156,3 +156,75 @@ fn the_chip_sets_the_memory_and_the_model() {
     );
     assert!(opc("compile - --emit ttnn --arch blackhole", &text).ok().contains("opsmith.arch"));
 }
+
+#[test]
+fn constant_bounds_of_a_dynamic_slice_are_checked_at_compile_time() {
+    let with_ends = |end: i32| {
+        let bound = |name: &str, value: i32| {
+            format!("%{name} = \"ttir.constant\"() <{{value = dense<{value}> : T}}> : () -> T")
+        };
+        let text = format!(
+            "func.func @f(%x: tensor<10xf32>) -> tensor<4xf32> {{\n{}\n{}
+               %e = \"ttir.add\"(%b, %n) : (T, T) -> T
+               %0 = \"ttir.slice_dynamic\"(%x, %b, %e) : (tensor<10xf32>, T, T) -> tensor<4xf32>
+               return %0 : tensor<4xf32>\n}}",
+            bound("b", 2),
+            bound("n", end - 2)
+        );
+        opc("compile - --emit python", typed("1xi32", &text))
+    };
+    with_ends(6).ok();
+    with_ends(3).fails_with("5:21: error: 'ttir.slice_dynamic' op `begins` and `ends` do not span");
+}
+
+/// A function that gives one TTNN op these operands: each a type and its elements.
+fn on_device(op: &str, attributes: &str, operands: &[(&str, &str)], results: &[&str]) -> String {
+    let types = ir::join(operands.iter().map(|(ty, _)| format!("tensor<{ty}>")), ", ");
+    let results: Vec<_> = results.iter().map(|ty| format!("tensor<{ty}>")).collect();
+    let arguments = operands.iter().enumerate().map(|(at, (ty, elements))| {
+        format!("%a{at}: tensor<{ty}> {{opsmith.values = dense<{elements}> : tensor<{ty}>}}")
+    });
+    format!(
+        "func.func @f({}) -> {last} {{
+           %r:{count} = \"ttnn.{op}\"({}) <{{{attributes}}}> : ({types}) -> ({})
+           return %r#{} : {last}\n}}",
+        ir::join(arguments, ", "),
+        ir::join((0..operands.len()).map(|at| format!("%a{at}")), ", "),
+        results.join(", "),
+        results.len() - 1,
+        count = results.len(),
+        last = results[results.len() - 1],
+    )
+}
+
+#[test]
+fn the_simulator_imitates_what_kernels_get_wrong() {
+    let zeros = ("2xf32", "[0.0, -0.0]");
+    let sides = [zeros, ("2xf32", "1.0"), ("2xf32", "2.0")];
+    assert_eq!(values(&on_device("where", "", &sides, &["2xf32"])), [2.0, 1.0]);
+    assert_eq!(values(&on_device("logical_not", "", &[zeros], &["2xf32"])), [1.0, 0.0]);
+
+    let softmax = |is_stable: bool| {
+        let attributes = format!("dimension = 1 : si32, numericStable = {is_stable}");
+        let rows = [("2x2xf32", "[[0.0, 0.0], [99.0, 99.0]]")];
+        values(&on_device("softmax", &attributes, &rows, &["2x2xf32"]))[2]
+    };
+    assert!(softmax(true) == 0.5 && softmax(false).is_nan());
+}
+
+#[test]
+fn the_simulator_refuses_values_that_kernels_get_wrong() {
+    let run = |op, attributes, operands: &[_], result| {
+        opc("run -", on_device(op, attributes, operands, &[result]))
+    };
+    let along = "dim_arg = 0 : si64, keep_dim = true";
+    run("prod", along, &[("3xbf16", "[1.0, -1.0, 1.0]")], "1xbf16").ok();
+    run("prod", along, &[("3xbf16", "1.1")], "1xbf16").fails_with("cuts off each partial product");
+    run("softmax", "dimension = 0 : si32", &[("2x2xf32", "1.0")], "2x2xf32")
+        .fails_with("any axis but the last");
+    let repeats = [("1x1x1x32xui32", "0"), ("32x32xbf16", "0.0"), ("1x1x32x32xbf16", "1.0")];
+    run("embedding_bw", "", &repeats, "1x1x32x32xbf16").fails_with("the kernel adds in bf16");
+    let blocks = [("1x1x4x4xbf16", "1.0"), ("1x2x4x4xbf16", "1.0"), ("1x1x1x2xbf16", "1.0")];
+    let count = "nnz = 1 : i64, program_config = array<i32: 1, 1, 1>";
+    run("sparse_matmul", count, &blocks, "1x1x1x2x4x4xbf16").fails_with("hangs unless `nnz`");
+}

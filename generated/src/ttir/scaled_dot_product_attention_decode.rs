@@ -410,7 +410,7 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
                     .into(),
             ),
             compute_config: Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             ),
         };

@@ -48,7 +48,7 @@ impl<T> ChunkedScaledDotProductAttentionOp<T> {
                     .into(),
             ),
             compute_config: Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             ),
         }
@@ -77,7 +77,7 @@ impl<T: Copy> Op<T> for ChunkedScaledDotProductAttentionOp<T> {
             compute_config: state
                 .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
                 .unwrap_or_else(|| Attribute::Other(
-                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                         .into(),
                 )),
         })
@@ -212,7 +212,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         compute_config: table
             .optional(7, "compute_config")?
             .unwrap_or_else(|| Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             )),
     };

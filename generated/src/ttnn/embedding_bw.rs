@@ -68,7 +68,13 @@ impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, in_gradient } = *self;
-        let output = g.reshape(
+        let op = ttir::EmbeddingBackwardOp {
+            input,
+            weight,
+            in_gradient: g.cast(g.is_finite(in_gradient) & g.ne(in_gradient, 0), DType::F32),
+        };
+        let terms = backend::call_one(g, op)?;
+        let sums = g.reshape(
             backend::call_one(
                 g,
                 ttir::EmbeddingBackwardOp {
@@ -78,6 +84,11 @@ impl<'g> Semantics<'g> for EmbeddingBwOp<Traced<'g>> {
                 },
             )?,
             &meta::chain(&[1, 1], &weight.shape())?,
+        );
+        let output = g.require(
+            sums,
+            g.le(terms, 2),
+            "the kernel adds in bf16, and so loses part of a sum of more than two rows",
         );
         Ok(vec![output])
     }

@@ -2,7 +2,6 @@
 
 //! `ttnn.logical_not`
 
-use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
@@ -41,8 +40,12 @@ impl<T: Copy> Op<T> for LogicalNotOp<T> {
 impl<'g> Semantics<'g> for LogicalNotOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        let op = ttir::LogicalNotOp { input };
-        Ok(vec![backend::call_one(g, op)?])
+        if input.dtype() == DType::F32 {
+            let output = g.cast(g.eq(g.bitcast(input, DType::I32), 0), DType::F32);
+            Ok(vec![output])
+        } else {
+            Ok(vec![g.not(input)])
+        }
     }
 }
 

@@ -117,6 +117,23 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         let dilation = meta::ints(&self.dilation);
         let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
+        let marked = g.bitcast(
+            g.bitcast(g.cast(input, DType::F32), DType::I32)
+                | (g.iota(&input.shape(), input.rank() - 2) & 32767),
+            DType::F32,
+        );
+        let keys = g.select(g.is_finite(input), marked, input);
+        let op = ttir::MaxPool2dWithIndicesOp {
+            input: keys,
+            output: <Vec<Traced>>::new(),
+            kernel: OneOrMany::Many(meta::fit_all(&kernel_size, "kernel")?),
+            stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+            dilation: OneOrMany::Many(meta::fit_all(&dilation, "dilation")?),
+            padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
+            ceil_mode,
+            flattened_compat_info: Some(meta::fit_all(&sizes, "flattened_compat_info")?),
+        };
+        let [_, any] = backend::call(g, op)?;
         let op = ttir::MaxPool2dWithIndicesOp {
             input,
             output: <Vec<Traced>>::new(),
@@ -127,12 +144,12 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             ceil_mode,
             flattened_compat_info: Some(meta::fit_all(&sizes, "flattened_compat_info")?),
         };
-        let [greatest, first] = backend::call(g, op)?;
+        let [greatest, _] = backend::call(g, op)?;
         Ok(
             vec![
                 greatest,
                 g.cast(
-                    first,
+                    any,
                     if input_height * input_width > 65535 {
                         DType::Ui32
                     } else {

@@ -58,7 +58,7 @@ impl<T> PagedFlashMultiLatentAttentionDecodeOp<T> {
                     .into(),
             ),
             compute_config: Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             ),
         }
@@ -91,7 +91,7 @@ impl<T: Copy> Op<T> for PagedFlashMultiLatentAttentionDecodeOp<T> {
             compute_config: state
                 .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
                 .unwrap_or_else(|| Attribute::Other(
-                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                         .into(),
                 )),
         })
@@ -305,7 +305,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         compute_config: table
             .optional(11, "compute_config")?
             .unwrap_or_else(|| Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             )),
     };

@@ -5,8 +5,8 @@
 use crate::{ttir, types};
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
-use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
-use ir::{Arity, DType, Op, OpState, Result, Value, codec};
+use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
+use ir::{Arity, DType, Number, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
 use sim::{Graph, Int, Traced, meta};
 
@@ -59,15 +59,26 @@ impl<'g> Semantics<'g> for ProdOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, keep_dim, .. } = *self;
         let dim_arg = self.dim_arg.map(Int::from);
-        let op = ttir::ProdOp {
-            input,
-            keep_dim,
-            dim_arg: meta::map_some(
-                meta::map_some(dim_arg, |axis| Ok(vec![axis]))?,
-                |value| meta::fit_all(&value, "dim_arg"),
+        let factors = meta::map_some(dim_arg, |axis| input.shape().at(axis))?
+            .unwrap_or(meta::product(&input.shape())?);
+        let is_precise = (g.eq(input, 0) | g.eq(g.abs(input), 1))
+            | g.le(g.full(&[1], Number::Int(factors)), 2);
+        let output = g.require(
+            backend::call_one(
+                g,
+                ttir::ProdOp {
+                    input,
+                    keep_dim,
+                    dim_arg: meta::map_some(
+                        meta::map_some(dim_arg, |axis| Ok(vec![axis]))?,
+                        |value| meta::fit_all(&value, "dim_arg"),
+                    )?,
+                },
             )?,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+            is_precise,
+            "the kernel cuts off each partial product of more than two factors",
+        );
+        Ok(vec![output])
     }
 }
 

@@ -52,7 +52,7 @@ impl<T> ScaledDotProductAttentionOp<T> {
                     .into(),
             ),
             compute_config: Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             ),
         }
@@ -84,7 +84,7 @@ impl<T: Copy> Op<T> for ScaledDotProductAttentionOp<T> {
             compute_config: state
                 .optional("compute_config", &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG)?
                 .unwrap_or_else(|| Attribute::Other(
-                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                         .into(),
                 )),
         })
@@ -266,7 +266,7 @@ fn decode(table: &TableReader) -> Result<OpState<Value>> {
         compute_config: table
             .optional(9, "compute_config")?
             .unwrap_or_else(|| Attribute::Other(
-                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+                "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = true, fp32_dest_acc_en = true>"
                     .into(),
             )),
     };

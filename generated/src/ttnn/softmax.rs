@@ -2,14 +2,14 @@
 
 //! `ttnn.softmax`
 
-use crate::{ttir, types};
+use crate::types;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use backend::verdict::Precision;
-use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
+use ir::{Arity, Attribute, DType, Number, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttnn.softmax";
 const OPERANDS: [Arity; 1] = [Arity::One];
@@ -79,13 +79,26 @@ impl<'g> Semantics<'g> for SoftmaxOp<Traced<'g>> {
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let input = self.input;
-        let op = ttir::SoftmaxOp {
-            input,
-            dimension: self.dimension,
-            numeric_stable: self.numeric_stable,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        let Self { input, numeric_stable, .. } = *self;
+        let dimension = meta::axis(
+            Int::from(self.dimension),
+            input.rank(),
+            "dimension",
+        )?;
+        let weights = g.exp(
+            if numeric_stable {
+                input - g.reduce(input, &[dimension], Combine::Max)
+            } else {
+                input
+            },
+        );
+        let is_last = g.eq(g.full(&[1], Number::Int(dimension)), input.rank() - 1);
+        let output = g.require(
+            weights / g.reduce(weights, &[dimension], Combine::Sum),
+            is_last,
+            "along any axis but the last, the kernel is off by over 1%",
+        );
+        Ok(vec![output])
     }
 }
 

@@ -9,7 +9,7 @@ use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
 use backend::verdict::Precision;
 use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttnn.sparse_matmul";
 const OPERANDS: [Arity; 3] = [Arity::One, Arity::One, Arity::One];
@@ -93,16 +93,34 @@ impl<T: Copy> Op<T> for SparseMatmulOp<T> {
 
 impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self { a, b, sparsity, .. } = *self;
+        let Self { a, b, sparsity, is_input_a_sparse, is_input_b_sparse, .. } = *self;
+        let nnz = self.nnz.map(Int::from);
         let op = ttir::SparseMatmulOp {
             a,
             b,
             sparsity,
-            is_input_a_sparse: self.is_input_a_sparse,
-            is_input_b_sparse: self.is_input_b_sparse,
-            nnz: self.nnz,
+            is_input_a_sparse,
+            is_input_b_sparse,
+            nnz: None,
         };
-        Ok(vec![backend::call_one(g, op)?])
+        let products = backend::call_one(g, op)?;
+        let blocks = g.reduce(
+            g.cast(g.ne(sparsity, 0), DType::I32),
+            &meta::range(0, sparsity.rank())?,
+            Combine::Sum,
+        );
+        let output = meta::map_some(
+            nnz,
+            |count| Ok(
+                g.require(
+                    products,
+                    g.eq(blocks, count),
+                    "the kernel hangs unless `nnz` is the number of blocks",
+                ),
+            ),
+        )?
+        .unwrap_or(products);
+        Ok(vec![output])
     }
 }
 

@@ -2,7 +2,6 @@
 
 //! `ttnn.where`
 
-use crate::ttir;
 use backend::emit::{Arg, CppType, LibraryCall};
 use backend::flatbuffer::{TableReader, TableWriter};
 use backend::{DeviceOp, OpDef, Semantics, TtnnOp};
@@ -47,12 +46,16 @@ impl<T: Copy> Op<T> for WhereOp<T> {
 impl<'g> Semantics<'g> for WhereOp<Traced<'g>> {
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { first, second, third } = *self;
-        let op = ttir::WhereOp {
-            first,
+        let output = g.select(
+            if first.dtype() == DType::F32 {
+                g.ne(g.bitcast(first, DType::I32), 0)
+            } else {
+                g.ne(first, 0)
+            },
             second,
             third,
-        };
-        Ok(vec![backend::call_one(g, op)?])
+        );
+        Ok(vec![output])
     }
 }
 

@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.mesh_shard' op
 // CHECK-SAME{LITERAL}: maximal
-func.func @case_4(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+func.func @case_6(%arg0: tensor<4xf32>) -> tensor<4xf32> {
   %0 = "ttir.mesh_shard"(%arg0) <{shard_dims = array<i64: -1>, shard_direction = #ttcore.shard_direction<full_to_shard>, shard_shape = array<i64: 1>, shard_type = #ttcore.shard_type<maximal>}> : (tensor<4xf32>) -> tensor<4xf32>
   return %0 : tensor<4xf32>
 }

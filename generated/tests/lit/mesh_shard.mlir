@@ -21,7 +21,23 @@ func.func @case_2(%arg0: tensor<3x5xi32>) -> tensor<6x10xi32> attributes {opsmit
 // CHECK-LABEL: func.func @case_3(
 // CHECK: "ttir.mesh_shard"
 // TTNN-LABEL: func.func @case_3(
-func.func @case_3(%arg0: tensor<f32>) -> tensor<f32> attributes {opsmith.mesh = array<i64: 1, 2>} {
+func.func @case_3(%arg0: tensor<33x8xbf16>) -> tensor<33x4xbf16> attributes {opsmith.mesh = array<i64: 1, 2>} {
+  %0 = "ttir.mesh_shard"(%arg0) <{shard_dims = array<i64: -1, 1>, shard_direction = #ttcore.shard_direction<full_to_shard>, shard_shape = array<i64: 1, 2>, shard_type = #ttcore.shard_type<devices>}> : (tensor<33x8xbf16>) -> tensor<33x4xbf16>
+  return %0 : tensor<33x4xbf16>
+}
+
+// CHECK-LABEL: func.func @case_4(
+// CHECK: "ttir.mesh_shard"
+// TTNN-LABEL: func.func @case_4(
+func.func @case_4(%arg0: tensor<3x5xi32>) -> tensor<6x5xi32> attributes {opsmith.mesh = array<i64: 1, 2>} {
+  %0 = "ttir.mesh_shard"(%arg0) <{shard_dims = array<i64: -1, 0>, shard_direction = #ttcore.shard_direction<shard_to_full>, shard_shape = array<i64: 2, 1>, shard_type = #ttcore.shard_type<devices>}> : (tensor<3x5xi32>) -> tensor<6x5xi32>
+  return %0 : tensor<6x5xi32>
+}
+
+// CHECK-LABEL: func.func @case_5(
+// CHECK: "ttir.mesh_shard"
+// TTNN-LABEL: func.func @case_5(
+func.func @case_5(%arg0: tensor<f32>) -> tensor<f32> attributes {opsmith.mesh = array<i64: 1, 2>} {
   %0 = "ttir.mesh_shard"(%arg0) <{shard_dims = array<i64: -1>, shard_direction = #ttcore.shard_direction<full_to_shard>, shard_shape = array<i64: 1>, shard_type = #ttcore.shard_type<replicate>}> : (tensor<f32>) -> tensor<f32>
   return %0 : tensor<f32>
 }

@@ -113,8 +113,7 @@ fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>)
         docket.layers.iter().any(|row| matches!(row.word, Word::SelfChecked | Word::Emitted));
     ensure!(has_run, "no layer runs without a build; use `opsmith add-op {name}`");
     if let Some(options) = options {
-        let (_, failures) =
-            Panel::new(options, &workspace.root).report(&Docket::open(&workspace.root, name)?)?;
+        let (_, failures) = Panel::new(options, &workspace.root).report(&docket.with_cases()?)?;
         ensure!(failures == 0, "`{name}` fails in {failures} of its rows");
     }
     Ok(())

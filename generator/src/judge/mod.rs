@@ -42,34 +42,35 @@ pub struct Docket {
 
 impl Docket {
     pub fn open(root: &Path, name: &str) -> Result<Self> {
-        Self::open_with(root, name, true)
+        Self::open_quickly(root, name)?.with_cases()
     }
 
     /// For its `layers` alone.
     pub fn open_quickly(root: &Path, name: &str) -> Result<Self> {
-        Self::open_with(root, name, false)
-    }
-
-    fn open_with(root: &Path, name: &str, with_cases: bool) -> Result<Self> {
         let mut shelf = Shelf::open(root)?;
         shelf.path_of(name)?;
-        let (live, spec, findings, cases) =
+        let (live, spec, findings) =
             live::with(&mut shelf, Some(name), trial::needs(name), |live| {
                 let trial = Trial::new(live, name);
-                let findings = trial.findings();
-                let needs_build = findings.iter().any(|(_, it)| matches!(it, Finding::NeedsBuild));
-                let cases = (with_cases && !needs_build && !live.has_gaps())
-                    .then(|| cases::of(live, trial.spec));
-                (live, trial.spec, findings, cases)
+                (live, trial.spec, trial.findings())
             })?;
-        let lossy =
-            spec.device.iter().filter(|_| with_cases).flat_map(|op| casts::lossy(live.model, op));
-        let lossy = shelf.render(lossy);
-        if !lossy.is_empty() {
-            return Err(Mistakes(lossy).into());
-        }
+        let needs_build = findings.iter().any(|(_, it)| matches!(it, Finding::NeedsBuild));
         let layers = findings.iter().map(|(layer, finding)| layer_row(layer, finding)).collect();
-        Ok(Self { live, spec, shelf, cases, layers })
+        Ok(Self { live, spec, shelf, cases: (!needs_build).then(Vec::new), layers })
+    }
+
+    /// Makes the cases and the edge cases ready for the judges.
+    pub fn with_cases(mut self) -> Result<Self> {
+        let name = &self.spec.name;
+        if self.cases.is_some() {
+            (self.live, self.spec, self.cases) = self.live.again(&mut self.shelf, name, |live| {
+                let spec = live.model.spec(name).expect("a model has its subject");
+                (live, spec, Some(cases::of(live, spec)))
+            })?;
+        }
+        let lossy = self.spec.device.iter().flat_map(|op| casts::lossy(self.live.model, op));
+        let lossy = self.shelf.render(lossy);
+        if lossy.is_empty() { Ok(self) } else { Err(Mistakes(lossy).into()) }
     }
 
     /// What our own simulator makes of the edge cases.

@@ -28,6 +28,15 @@ impl Live {
     pub fn has_gaps(&self) -> bool {
         !self.gaps.to_fill().is_empty()
     }
+
+    /// As [`with`], starting from the specs that are here already.
+    pub fn again<T>(self, shelf: &mut Shelf, subject: &str, work: impl Fn(Live) -> T) -> Result<T> {
+        let outcome = work(self);
+        match shelf.take(self.gaps.to_fill().into_iter().map(Need::Primitive))? {
+            true => with(shelf, Some(subject), Vec::new(), work),
+            false => Ok(outcome),
+        }
+    }
 }
 
 const PASS_OPS: [&str; 9] = [

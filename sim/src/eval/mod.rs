@@ -36,11 +36,29 @@ pub fn evaluate(
     outputs: &[NodeId],
 ) -> Result<Vec<Vec<Tensor>>> {
     for (condition, message) in graph.requirements.borrow().iter() {
-        for values in work_out(graph, inputs, &[*condition])?.concat() {
-            ir::ensure!(values.values()?.iter().all(|it| it.to_f64() != 0.0), "{message}");
-        }
+        require(graph, inputs, *condition, message)?;
     }
     work_out(graph, inputs, outputs)
+}
+
+/// Checks those of the formula's requirements that read only the inputs which are `known`.
+pub fn check_requirements(graph: &Graph, known: &[Option<&Tensor>]) -> Result<()> {
+    let unread = Tensor::full(&[], DType::I32, 0.into())?;
+    let inputs = [known.iter().map(|it| it.unwrap_or(&unread).clone()).collect()];
+    for (condition, message) in graph.requirements.borrow().iter() {
+        let uses = graph.use_counts(&[*condition]);
+        if known.iter().zip(uses).all(|(input, uses)| input.is_some() || uses == 0) {
+            require(graph, &inputs, *condition, message)?;
+        }
+    }
+    Ok(())
+}
+
+fn require(graph: &Graph, inputs: &[Vec<Tensor>], condition: NodeId, message: &str) -> Result<()> {
+    for values in work_out(graph, inputs, &[condition])?.concat() {
+        ensure!(values.values()?.iter().all(|it| it.to_f64() != 0.0), "{message}");
+    }
+    Ok(())
 }
 
 fn work_out(graph: &Graph, inputs: &[Vec<Tensor>], outputs: &[NodeId]) -> Result<Vec<Vec<Tensor>>> {
