@@ -48,10 +48,11 @@ def serve(close: Callable[[], None], **questions: Callable[..., Any]) -> None:
     # Ctrl-C ends the parent, and that ends this process once it has tidied up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     listener.settimeout(0.2)
+    common = {"close": close, "version": version}
     try:
         while os.getppid() == parent:
             with contextlib.suppress(OSError):
-                answer({**questions, "close": close, "version": version}, listener.accept()[0])
+                answer({"warm_up": lambda: None, **questions, **common}, listener.accept()[0])
     finally:
         close()
     shutil.rmtree(FOLDER, ignore_errors=True)

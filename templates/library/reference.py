@@ -1,5 +1,6 @@
 """Works out a spec's `golden.torch` for opsmith, one case at a time."""
 
+import importlib
 import signal
 from typing import Any, NoReturn
 
@@ -42,5 +43,9 @@ def evaluate(
     return {"results": tensor_files.write([result.shards for result in results])}
 
 
+def warm_up() -> None:
+    importlib.import_module("torch_interpreter")
+
+
 if __name__ == "__main__":
-    serving.serve(lambda: None, evaluate=evaluate)
+    serving.serve(lambda: None, evaluate=evaluate, warm_up=warm_up)

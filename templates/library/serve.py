@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import importlib
 import os
 import re
 from collections.abc import Callable
@@ -87,7 +88,13 @@ def main() -> None:
 
         return answer
 
+    def warm_up() -> None:
+        importlib.import_module("ttnn_references")
+        ttnn_api.cpp_symbols()
+        bench.chips([1, 1], "wormhole")
+
     questions: dict[str, Callable[..., Any]] = {
+        "warm_up": warm_up,
         "operations": ttnn_api.operations,
         "describe": describe,
         "symbols": symbols,

@@ -96,18 +96,20 @@ impl Service {
     }
 
     pub fn connect(self, python: &Path) -> Result<Python> {
-        let connect = |folder: PathBuf, server| {
-            let stream =
-                UnixStream::connect(folder.join(SOCKET)).map_err(|it| ended(&folder, it))?;
-            Ok(Python { stream: BufReader::new(stream), folder, server })
-        };
         if let Some(Ok(shared)) =
-            variable(&self.shared_variable()).map(|it| connect(it.into(), None))
+            variable(&self.shared_variable()).map(|it| Python::connect(it.into(), None))
         {
             return Ok(shared);
         }
         let server = self.start(python)?;
-        connect(server.folder.path().to_owned(), Some(server))
+        Python::connect(server.folder.path().to_owned(), Some(server))
+    }
+}
+
+impl Server {
+    /// Has the service load what it would otherwise load for its first question.
+    pub fn warm_up(&self) -> Result<()> {
+        Python::connect(self.folder.path().to_owned(), None)?.ask(&serde_json::json!(["warm_up"]))
     }
 }
 
@@ -141,6 +143,11 @@ enum Answer<T> {
 }
 
 impl Python {
+    fn connect(folder: PathBuf, server: Option<Server>) -> Result<Self> {
+        let stream = UnixStream::connect(folder.join(SOCKET)).map_err(|it| ended(&folder, it))?;
+        Ok(Self { stream: BufReader::new(stream), folder, server })
+    }
+
     pub fn ask<T: DeserializeOwned>(&mut self, question: &Value) -> Result<T> {
         self.ask_with_progress(question, &mut |_| {})
     }

@@ -30,6 +30,8 @@ pub fn rerun(paths: &[PathBuf], python: Option<&Path>) -> Result<()> {
         }
         command.status().context("cannot run opsmith again")?;
         eprintln!("\nTook {} ms. Watching for changes; Ctrl-C ends.", start.elapsed().as_millis());
+        // The first run may have found every verdict on record, and so have loaded nothing.
+        servers.iter().flatten().for_each(|(_, server)| drop(server.warm_up()));
         while stamps(paths) == seen {
             std::thread::sleep(INTERVAL);
         }
