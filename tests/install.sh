@@ -16,30 +16,26 @@ cd "$source"
 git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet --message test
 git reset --quiet --hard
 
-packages=(generator backend dialect ir sfpu sim)
-# Cargo takes what it built from an earlier commit of a git source to be fresh.
-cargo clean --quiet "${packages[@]/#/--package=}"
-cargo package --quiet --no-verify "${packages[@]/#/--package=}"
+cargo package --quiet --no-verify --package 'opsmith*' --package generator
 cd "$scratch"
 cargo install --quiet --debug --locked --root from-git --git "file://${source// /%20}" generator
 
-patches=()
-for name in "${packages[@]}"; do
-    mkdir "$name"
-    tar -xmf "$CARGO_TARGET_DIR/package/$name"-*.crate -C "$name" --strip-components 1
-    [ "$name" = generator ] || patches+=(--config "patch.crates-io.$name.path='$name'")
-done
-cargo install --quiet --debug --locked --root from-packages --path generator "${patches[@]}"
-rm -rf "$source" "${packages[@]}"
+# Their folder is fixed too, and its old builds must not count.
+packages=$CARGO_TARGET_DIR/packages
+rm -rf "$source" "$packages"
+mkdir "$packages"
+for package in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xmf "$package" -C "$packages"; done
+(
+    cd "$packages"
+    eval "$(sed -n '/^cargo install --locked --path/,/done)$/p' "$repository/docs/install.md") --quiet --debug --root '$scratch/from-packages'"
+)
 
 from-git/bin/opsmith init mine
 from-packages/bin/opsmith init twin
-# They are the same, so one build serves both.
-diff -r mine twin
+diff -r mine/generated twin/generated
+cargo check --quiet --locked --manifest-path twin/Cargo.toml -p kernels
 cd mine/specs/movement
-for install in from-git from-packages; do
-    "$scratch/$install/bin/opsmith" add-op gather_dim
-done
+"$scratch/from-git/bin/opsmith" add-op gather_dim
 
 # What the workflow runs, but on one op.
 cd ../..

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import random_specs
-from tools import ROOT, in_parallel, opc_path, run
+from tools import ROOT, in_parallel, opsmith_path, run
 
 SEED, COUNT = int(os.environ.get("OPSMITH_SEED", 0)), int(os.environ.get("OPSMITH_SPECS", 24))
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "tmp"
@@ -38,26 +38,19 @@ def needed_for_lowering():
 def workspace(tmp_path_factory):
     """The specs, with a generated crate, a driver and oracles of their own."""
     root = tmp_path_factory.mktemp("random specs")
-    for folder in ["backend/python", "driver/src", "templates", "tests/oracles"]:
+    run(opsmith_path(), "init", root)
+    for folder in ["support", "tests/oracles"]:
         shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns(".*"))
+    shutil.copy(ROOT / "pyproject.toml", root)
+    shutil.rmtree(root / "specs")
     (root / "specs/random").mkdir(parents=True)
-    members = ["driver", "generated", "kernels"]
-    for path in ["Cargo.lock", "pyproject.toml", "specs/types.toml"]:
-        shutil.copy(ROOT / path, root / path)
-    for member in members:
-        (root / member).mkdir(exist_ok=True)
-        shutil.copy(ROOT / member / "Cargo.toml", root / member)
+    shutil.copy(ROOT / "specs/types.toml", root / "specs")
     # Nothing is optimised, as in the generator's own tests, whose target folder this shares.
-    manifest = (ROOT / "Cargo.toml").read_text().split("[profile.dev.package]")[0]
-    manifest = re.sub(r"members = \[[^]]*\]", f"members = {members}", manifest)
-    manifest = re.sub(
-        r'path = "(backend|dialect|ir|sfpu|sim)"', lambda m: f"path = '{ROOT / m[1]}'", manifest
-    )
-    (root / "Cargo.toml").write_text(manifest)
+    manifest = root / "Cargo.toml"
+    manifest.write_text(manifest.read_text().split("[profile.dev.package]")[0])
     for name, text in (needed_for_lowering() | SPECS).items():
         (root / f"specs/random/{name}.toml").write_text(text)
-    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
-    run(opc_path().with_name("opsmith"), "generate", "--root", root)
+    run(opsmith_path(), "generate", "--root", root)
     return root
 
 
@@ -76,7 +69,7 @@ def test_the_generated_code_compiles_and_passes_its_tests(workspace):
 
 
 def test_try_gives_what_the_compiled_op_gives(workspace):
-    opsmith = opc_path().with_name("opsmith")
+    opsmith = opsmith_path()
     run_in(workspace, "cargo", "build", "-p", "driver")
 
     def compare(name):

@@ -14,7 +14,7 @@ SHIMS = ROOT / "generated/include/jit_hw"
 WHEEL = Path(importlib.util.find_spec("ttnn").origin).parent / "tt_metal/hw/inc"
 WIRING = "api/compute/eltwise_unary/sfpu_split_includes.h"
 MODES = range(4)
-# As kernels/examples/probe.rs has them.
+# As tests/examples/kernel_probe.rs has them.
 SEED, RUN_LENGTH = 7, 3
 
 Kernel = namedtuple("Kernel", "symbol init header pattern lane inputs params")
@@ -114,7 +114,7 @@ def probed(tmp_path_factory):
     params = np.linspace(0.75, 6.0, 8, dtype=np.float32)
     (folder / "inputs").write_bytes(params.tobytes() + words.tobytes())
     cargo = ["cargo", "run", "--quiet", "--manifest-path", ROOT / "Cargo.toml"]
-    listed = run(*cargo, "-p", "kernels", "--example", "probe", "--", folder)
+    listed = run(*cargo, "-p", "tests", "--example", "kernel_probe", "--", folder)
     kernels = [Kernel(*line.split()) for line in listed.splitlines()]
     assert kernels
     return folder, [kernel for kernel in kernels if kernel.pattern != "Composed"], len(words)

@@ -16,7 +16,7 @@ FLATC = Path(sys.executable).parent / "flatc"
 WORKERS = len(os.sched_getaffinity(0))
 
 # The scripts here share the Python that Opsmith ships.
-sys.path += [str(ROOT / "templates/library"), str(ROOT / "backend/python")]
+sys.path += [str(ROOT / "support/judges"), str(ROOT / "support/chip")]
 
 
 class ToolError(Exception):

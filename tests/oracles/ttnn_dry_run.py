@@ -23,7 +23,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NoReturn
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "templates/library"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "support/judges"))
 
 import mock_chip
 import ttnn_api

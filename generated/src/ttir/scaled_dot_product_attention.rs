@@ -273,23 +273,20 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         } else {
             g.le(g.abs(behind), window / 2)
         };
-        let bakes_window = window > 0
-            && (attention_mask.is_some() || queries != keys
-                || !is_causal && keys % 32 != 0);
+        let hidden = (32 - keys % 32) % 32;
+        let needs_mask = attention_mask.is_some() || !is_causal && hidden > 0;
+        let bakes_window = window > 0 && (needs_mask || queries != keys);
+        let bias = attention_mask
+            .unwrap_or(g.full(&[1, 1, 1, keys], Number::Float(0.0)));
         let mask = if bakes_window {
-            Some(
-                g.select(
-                    visible,
-                    attention_mask
-                        .unwrap_or(g.full(&[1, 1, 1, 1], Number::Float(0.0))),
-                    -f64::INFINITY,
-                ),
-            )
+            Some(g.select(visible, bias, -f64::INFINITY))
+        } else if needs_mask {
+            Some(bias)
         } else {
-            attention_mask
+            None::<Traced>
         };
         let extra = (32 - head_size % 32) % 32;
-        let padded = meta::map(
+        let wide = meta::map(
             &[query, key, value],
             |x| {
                 if extra == 0 {
@@ -299,20 +296,19 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
                 }
             },
         )?;
-        let hidden = if mask.is_some() { (32 - keys % 32) % 32 } else { 0 };
-        let [k, v] = meta::unpack(
+        let [q, k, v] = meta::unpack(
             &meta::map(
-                &[padded.at(1)?, padded.at(2)?],
-                |x| {
-                    if hidden == 0 {
-                        Ok(x)
+                &meta::range(0, 3)?,
+                |i| {
+                    if hidden == 0 || i == 0 && !is_causal {
+                        wide.at(i)
                     } else {
-                        Ok(g.pad(x, 2, 0, hidden, Number::Float(0.0)))
+                        Ok(g.pad(wide.at(i)?, 2, 0, hidden, Number::Float(0.0)))
                     }
                 },
             )?,
         )?;
-        let mask = meta::map_some(
+        let device_mask = meta::map_some(
             mask,
             |x| {
                 if hidden == 0 {
@@ -331,11 +327,11 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             },
         )?;
         let op = ttnn::ScaledDotProductAttentionOp {
-            query: padded.at(0)?,
+            query: q,
             key: k,
             value: v,
             attention_mask: meta::map_some(
-                mask,
+                device_mask,
                 |x| {
                     if x.shape().at(2)? == queries {
                         Ok(x)
@@ -368,10 +364,36 @@ impl<'g> Lower<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             ),
         };
         let attended = backend::call_one(g, op)?;
-        if extra == 0 {
-            Ok(vec![attended])
+        let attended = if q.shape().at(2)? == queries {
+            attended
         } else {
-            Ok(vec![g.slice(attended, 3, 0, head_size, 1)])
+            g.slice(attended, 2, 0, queries, 1)
+        };
+        let attended = if extra == 0 {
+            attended
+        } else {
+            g.slice(attended, 3, 0, head_size, 1)
+        };
+        let may_see_nothing = attention_mask.is_some() || bakes_window && queries > keys;
+        if may_see_nothing {
+            let output = g.select(
+                g.ne(
+                    g.reduce(
+                        g.cast(
+                            g.gt(meta::unwrap(mask)?, -f64::INFINITY),
+                            DType::Bf16,
+                        ),
+                        &[3],
+                        Combine::Max,
+                    ),
+                    0,
+                ),
+                attended,
+                0.0,
+            );
+            Ok(vec![output])
+        } else {
+            Ok(vec![attended])
         }
     }
 }

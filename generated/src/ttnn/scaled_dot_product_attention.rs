@@ -9,7 +9,7 @@ use backend::{At, DeviceOp, OpDef, Semantics, TtnnOp};
 use backend::verdict::Precision;
 use ir::{Arity, Attribute, DType, Op, OpState, Result, Value, codec, ensure};
 use sim::device::Workaround;
-use sim::{Graph, Int, Traced, meta};
+use sim::{Combine, Graph, Int, Traced, meta};
 
 const NAME: &str = "ttnn.scaled_dot_product_attention";
 const OPERANDS: [Arity; 5] = [
@@ -152,11 +152,17 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
                     * scale.unwrap_or(1.0 / f64::sqrt(meta::float(query.shape().at(3)?))),
             ),
         )?;
+        let mask = meta::map_some(
+            attention_mask,
+            |x| Ok(
+                g.select(g.eq(g.reduce(x, &[3], Combine::Max), -f64::INFINITY), 0.0, x),
+            ),
+        )?;
         let op = ttir::ScaledDotProductAttentionOp {
             query,
             key,
             value,
-            attention_mask,
+            attention_mask: mask,
             attention_sink: sink,
             is_causal,
             scale: meta::map_some(scale, |value| Ok(value as f32))?,

@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.scaled_dot_product_attention' op
 // CHECK-SAME{LITERAL}: divisible by the 2 key heads
-func.func @case_6(%arg0: tensor<1x3x4x8xf32>, %arg1: tensor<1x2x4x8xf32>, %arg2: tensor<1x2x4x8xf32>) -> tensor<1x3x4x8xf32> {
+func.func @case_7(%arg0: tensor<1x3x4x8xf32>, %arg1: tensor<1x2x4x8xf32>, %arg2: tensor<1x2x4x8xf32>) -> tensor<1x3x4x8xf32> {
   %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2) <{operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>}> : (tensor<1x3x4x8xf32>, tensor<1x2x4x8xf32>, tensor<1x2x4x8xf32>) -> tensor<1x3x4x8xf32>
   return %0 : tensor<1x3x4x8xf32>
 }
@@ -12,7 +12,7 @@ func.func @case_6(%arg0: tensor<1x3x4x8xf32>, %arg1: tensor<1x2x4x8xf32>, %arg2:
 
 // CHECK: error: 'ttir.scaled_dot_product_attention' op
 // CHECK-SAME{LITERAL}: is_causal needs one sequence length
-func.func @case_7(%arg0: tensor<1x2x4x8xf32>, %arg1: tensor<1x2x6x8xf32>, %arg2: tensor<1x2x6x8xf32>) -> tensor<1x2x4x8xf32> {
+func.func @case_8(%arg0: tensor<1x2x4x8xf32>, %arg1: tensor<1x2x6x8xf32>, %arg2: tensor<1x2x6x8xf32>) -> tensor<1x2x4x8xf32> {
   %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2) <{operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>}> : (tensor<1x2x4x8xf32>, tensor<1x2x6x8xf32>, tensor<1x2x6x8xf32>) -> tensor<1x2x4x8xf32>
   return %0 : tensor<1x2x4x8xf32>
 }
@@ -21,7 +21,7 @@ func.func @case_7(%arg0: tensor<1x2x4x8xf32>, %arg1: tensor<1x2x6x8xf32>, %arg2:
 
 // CHECK: error: 'ttir.scaled_dot_product_attention' op
 // CHECK-SAME{LITERAL}: not allowed when is_causal
-func.func @case_8(%arg0: tensor<1x2x4x8xf32>, %arg1: tensor<1x2x4x8xf32>, %arg2: tensor<1x2x4x8xf32>, %arg3: tensor<1x1x4x4xf32>) -> tensor<1x2x4x8xf32> {
+func.func @case_9(%arg0: tensor<1x2x4x8xf32>, %arg1: tensor<1x2x4x8xf32>, %arg2: tensor<1x2x4x8xf32>, %arg3: tensor<1x1x4x4xf32>) -> tensor<1x2x4x8xf32> {
   %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3) <{operandSegmentSizes = array<i32: 1, 1, 1, 1, 0>}> : (tensor<1x2x4x8xf32>, tensor<1x2x4x8xf32>, tensor<1x2x4x8xf32>, tensor<1x1x4x4xf32>) -> tensor<1x2x4x8xf32>
   return %0 : tensor<1x2x4x8xf32>
 }

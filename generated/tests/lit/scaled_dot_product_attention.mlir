@@ -105,9 +105,31 @@ func.func @case_4(%arg0: tensor<1x2x9x32xbf16>, %arg1: tensor<1x2x4x32xbf16>, %a
 // CHECK-LABEL: func.func @case_5(
 // CHECK: "ttir.scaled_dot_product_attention"
 // TTNN-LABEL: func.func @case_5(
+// TTNN-DAG: "ttnn.scaled_dot_product_attention"
 // LINALG-LABEL: func.func @case_5(
 // LINALG: return
-func.func @case_5(%arg0: tensor<1x2x6x8xf32>, %arg1: tensor<1x1x6x8xf32>, %arg2: tensor<1x1x6x8xf32>) -> tensor<1x2x6x8xf32> {
+func.func @case_5(%arg0: tensor<1x2x2x32xbf16>, %arg1: tensor<1x2x2x32xbf16>, %arg2: tensor<1x2x2x32xbf16>, %arg3: tensor<1x1x2x2xbf16> {opsmith.values = dense<[[[[0xFF80, 0xFF80], [0.000000e+00, 0xFF80]]]]> : tensor<1x1x2x2xbf16>}) -> tensor<1x2x2x32xbf16> {
+  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 1, 0>}> : (tensor<1x2x2x32xbf16>, tensor<1x2x2x32xbf16>, tensor<1x2x2x32xbf16>, tensor<1x1x2x2xbf16>) -> tensor<1x2x2x32xbf16>
+  return %0 : tensor<1x2x2x32xbf16>
+}
+
+// CHECK-LABEL: func.func @case_5_no_attention_mask(
+// CHECK: "ttir.scaled_dot_product_attention"
+// TTNN-LABEL: func.func @case_5_no_attention_mask(
+// TTNN-DAG: "ttnn.scaled_dot_product_attention"
+// LINALG-LABEL: func.func @case_5_no_attention_mask(
+// LINALG: return
+func.func @case_5_no_attention_mask(%arg0: tensor<1x2x2x32xbf16>, %arg1: tensor<1x2x2x32xbf16>, %arg2: tensor<1x2x2x32xbf16>) -> tensor<1x2x2x32xbf16> {
+  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>}> : (tensor<1x2x2x32xbf16>, tensor<1x2x2x32xbf16>, tensor<1x2x2x32xbf16>) -> tensor<1x2x2x32xbf16>
+  return %0 : tensor<1x2x2x32xbf16>
+}
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.scaled_dot_product_attention"
+// TTNN-LABEL: func.func @case_6(
+// LINALG-LABEL: func.func @case_6(
+// LINALG: return
+func.func @case_6(%arg0: tensor<1x2x6x8xf32>, %arg1: tensor<1x1x6x8xf32>, %arg2: tensor<1x1x6x8xf32>) -> tensor<1x2x6x8xf32> {
   %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2) <{operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>, scale = -5.000000e-01 : f32}> : (tensor<1x2x6x8xf32>, tensor<1x1x6x8xf32>, tensor<1x1x6x8xf32>) -> tensor<1x2x6x8xf32>
   return %0 : tensor<1x2x6x8xf32>
 }

@@ -2,21 +2,8 @@
 
 use crate::scratch::{PICK, Scratch, edited, files_under, repository};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 const STAMP: &str = "opsmith.lock";
-
-fn initialised() -> Scratch {
-    let scratch = Scratch::new();
-    fs::remove_dir_all(scratch.path("specs")).unwrap();
-    scratch.write(".git/HEAD", "ref: refs/heads/main");
-    let status = std::process::Command::new(env!("CARGO_BIN_EXE_opsmith"))
-        .args(["init", "."])
-        .current_dir(scratch.path(""))
-        .output();
-    assert!(status.as_ref().unwrap().status.success(), "{status:?}");
-    scratch
-}
 
 /// Makes it seem that opsmith 0.0.1 wrote these files, and not those without a text.
 fn backdate(scratch: &Scratch, files: &[(&str, Option<&str>)]) {
@@ -37,25 +24,24 @@ fn backdate(scratch: &Scratch, files: &[(&str, Option<&str>)]) {
 
 #[test]
 fn a_new_workspace_is_whole_and_up_to_date() {
-    let scratch = initialised();
+    let scratch = Scratch::initialised();
     scratch.succeed(&["generate", "--check"]);
     assert_eq!(scratch.read(".git/HEAD"), "ref: refs/heads/main");
     assert!(scratch.read(".github/workflows/opsmith.yml").contains("generate --check"));
-    let script = fs::metadata(scratch.path("tests/oracles/install.sh")).unwrap();
-    assert_ne!(script.permissions().mode() & 0o100, 0);
-    for path in files_under(&scratch.path("templates")).keys() {
-        assert!(repository().join("templates").join(path).exists(), "{path} has a new name");
-    }
-    let manifest: toml::Table = scratch.read("Cargo.toml").parse().unwrap();
-    for member in manifest["workspace"]["members"].as_array().unwrap() {
-        let member = member.as_str().unwrap();
-        for entry in fs::read_dir(repository().join(member)).unwrap() {
-            let name = entry.unwrap().file_name().into_string().unwrap();
-            let is_ours_alone =
-                ["benches", "data", "kit", "tests"].contains(&&*name) || name.ends_with(".sh");
-            let path = format!("{member}/{name}");
-            assert!(is_ours_alone || scratch.path(&path).exists(), "generator/kit lacks {path}");
-        }
+    let files = scratch.files();
+    let own = files.keys().filter(|it| !it.starts_with("specs/") && !it.starts_with("generated/"));
+    assert_eq!(
+        ir::join(own, " "),
+        ".git/HEAD .github/workflows/opsmith.yml .gitignore .taplo.toml CHECKLIST.md Cargo.lock Cargo.toml README.md \
+         driver/Cargo.toml driver/src/main.rs generator/Cargo.toml generator/src/main.rs opsmith.lock"
+    );
+    let [ours, theirs] =
+        [fs::read_to_string(repository().join("Cargo.toml")).unwrap(), scratch.read("Cargo.toml")]
+            .map(|text| text.parse::<toml::Table>().unwrap());
+    assert_eq!(ours["profile"], theirs["profile"], "support/profiles.toml differs");
+    let packages = ours["workspace"]["dependencies"].as_table().unwrap().values();
+    for name in packages.filter_map(|it| it.get("package")?.as_str()) {
+        assert!(theirs["patch"]["crates-io"].get(name).is_some(), "pin.rs lacks {name}");
     }
 }
 
@@ -69,7 +55,7 @@ fn init_refuses_a_folder_that_holds_anything() {
 
 #[test]
 fn upgrade_replaces_what_was_not_edited_and_keeps_the_rest() {
-    let scratch = initialised();
+    let scratch = Scratch::initialised();
     let fresh = scratch.files();
     scratch.spec("pick", &edited(PICK, "\"gather\"", "\"pick\""));
     scratch.succeed(&["generate"]);
@@ -77,28 +63,28 @@ fn upgrade_replaces_what_was_not_edited_and_keeps_the_rest() {
     backdate(
         &scratch,
         &[
+            ("driver/src/main.rs", Some("// old\n")),
+            ("driver/Cargo.toml", None),
             ("ir/src/lib.rs", Some("// old\n")),
-            ("ir/src/error.rs", None),
-            ("ir/src/gone.rs", Some("// old\n")),
+            ("generator/src/main.rs", Some("// old\n")),
             ("sim/src/lib.rs", Some("// old\n")),
-            ("sim/src/gone.rs", Some("// old\n")),
         ],
     );
-    scratch.write("ir/src/lib.rs", "// old\r\n");
-    let edits = ["sim/src/lib.rs", "sim/src/gone.rs", "README.md"];
+    scratch.write("driver/src/main.rs", "// old\r\n");
+    let edits = ["generator/src/main.rs", "sim/src/lib.rs", "README.md"];
     edits.iter().for_each(|path| scratch.write(path, "mine"));
     fs::remove_file(scratch.path("specs/elementwise/selu.toml")).unwrap();
     assert!(scratch.fail(&["generate"]).contains("0.0.1 made this workspace"));
     assert!(scratch.fail(&["check"]).contains("run `opsmith upgrade`"));
 
     let warnings = scratch.succeed(&["upgrade"]).stderr;
-    assert!(warnings.contains("merge .upgrade/sim/src/lib.rs"), "{warnings}");
+    assert!(warnings.contains("merge .upgrade/generator/src/main.rs"), "{warnings}");
     assert_eq!(warnings.lines().count(), 2, "{warnings}");
-    assert_eq!(scratch.read(".upgrade/sim/src/lib.rs"), fresh["sim/src/lib.rs"]);
+    assert_eq!(scratch.read(".upgrade/generator/src/main.rs"), fresh["generator/src/main.rs"]);
     assert!(edits.iter().all(|path| scratch.read(path) == "mine"));
-    let ir = files_under(&scratch.path("ir"));
-    assert!(ir.iter().all(|(path, text)| fresh.get(&format!("ir/{path}")) == Some(text)));
-    assert!(ir.contains_key("src/error.rs"));
+    let driver = files_under(&scratch.path("driver"));
+    assert!(driver.iter().all(|(path, text)| fresh.get(&format!("driver/{path}")) == Some(text)));
+    assert!(driver.contains_key("Cargo.toml") && !scratch.path("ir").exists());
     assert!(!scratch.path("specs/elementwise/selu.toml").exists());
     assert!(!scratch.path("generated/src/ttir/selu.rs").exists());
     assert_eq!(scratch.read("specs/flatbuffer.lock"), lock);
@@ -107,15 +93,15 @@ fn upgrade_replaces_what_was_not_edited_and_keeps_the_rest() {
 
 #[test]
 fn upgrade_keeps_links_and_other_files() {
-    let scratch = initialised();
-    let linked = ["ir/src/lib.rs", "ir/src/gone.rs"];
+    let scratch = Scratch::initialised();
+    let linked = ["driver/src/main.rs", "driver/src/gone.rs"];
     backdate(&scratch, &linked.map(|path| (path, Some("// old\n"))));
     scratch.write("generated/mine.rs", "// old\n");
     for path in linked {
         fs::remove_file(scratch.path(path)).unwrap();
         std::os::unix::fs::symlink("../../generated/mine.rs", scratch.path(path)).unwrap();
     }
-    assert!(scratch.succeed(&["upgrade"]).stderr.contains("merge .upgrade/ir/src/lib.rs"));
+    assert!(scratch.succeed(&["upgrade"]).stderr.contains("merge .upgrade/driver/src/main.rs"));
     assert!(linked.iter().all(|path| scratch.path(path).is_symlink()));
     assert_eq!(scratch.read("generated/mine.rs"), "// old\n");
 }
@@ -127,8 +113,6 @@ fn a_stamp_from_elsewhere_is_explained() {
     scratch.write(STAMP, "version = \"99.0.0\"\nfiles = \"in a new form\"");
     assert!(scratch.fail(&["upgrade"]).contains("install the newer one"));
     assert!(scratch.fail(&["generate"]).contains("install the newer one"));
-    scratch.write(STAMP, &format!("version = {:?}", env!("CARGO_PKG_VERSION")));
-    assert!(scratch.fail(&["generate"]).contains("another build of opsmith"));
     scratch.write(STAMP, "version = \"0.0.1\"\nfiles = { \"../outside\" = 1 }");
     assert!(scratch.fail(&["upgrade"]).contains("not a path in the workspace"));
 }

@@ -59,6 +59,16 @@ impl Scratch {
         scratch
     }
 
+    /// As `init` makes it, in a folder that holds only `.git`.
+    pub fn initialised() -> Self {
+        let scratch = Self::empty();
+        scratch.write(".git/HEAD", "ref: refs/heads/main");
+        let output =
+            scratch.command(&["init", "."]).current_dir(scratch.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        scratch
+    }
+
     pub fn with_spec(name: &str, text: &str) -> Self {
         let scratch = Self::new();
         scratch.spec(name, text);

@@ -1,32 +1,17 @@
 //! Specs that the project does not have, through `add-op` and the compiler, in a copy of it.
 
-use crate::scratch::{Scratch, edited, files_under, repository};
+use crate::scratch::{Scratch, edited, repository};
 use std::fs;
 
-/// The specs and a generated crate of its own, on the repository's other crates.
+/// A workspace with nothing optimised, which is quicker to build.
 fn copy_of_the_project() -> Scratch {
-    let (scratch, root) = (Scratch::new(), repository());
-    for folder in ["specs", "custom"].into_iter().filter(|it| root.join(it).exists()) {
-        for (path, text) in files_under(&root.join(folder)) {
-            scratch.write(&format!("{folder}/{path}"), &text);
-        }
-    }
+    let scratch = Scratch::initialised();
     // A reader may have followed the tutorial here.
     for path in scratch.files().keys().filter(|path| path.ends_with("/softshrink.toml")) {
         fs::remove_file(scratch.path(path)).unwrap();
     }
-    let read = |path| fs::read_to_string(root.join(path)).unwrap();
-    let mut manifest: toml::Table = read("Cargo.toml").parse().unwrap();
-    manifest["workspace"]["members"] = vec!["generated", "kernels"].into();
-    for name in ["backend", "dialect", "ir", "sfpu", "sim"] {
-        manifest["workspace"]["dependencies"][name]["path"] =
-            root.join(name).to_str().unwrap().into();
-    }
-    manifest["profile"]["dev"].as_table_mut().unwrap().remove("package");
-    scratch.write("Cargo.toml", &manifest.to_string());
-    ["Cargo.lock", "generated/Cargo.toml", "kernels/Cargo.toml"]
-        .into_iter()
-        .for_each(|path| scratch.write(path, &read(path)));
+    let manifest = scratch.read("Cargo.toml");
+    scratch.write("Cargo.toml", manifest.split("[profile.dev.package]").next().unwrap());
     scratch
 }
 

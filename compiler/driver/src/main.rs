@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    opc::main(&generated::CATALOGUE, generated::dialects::registry)
+}

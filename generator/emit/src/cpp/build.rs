@@ -1,0 +1,411 @@
+//! Calls and primitives as new ops. A primitive becomes what its `implements` says.
+
+use super::expr::Expected;
+use super::statements::placeholder;
+use super::{Code, Failure, Printer, Tensor, Value};
+use backend::pass_ops::TTIR_TYPECAST;
+use formula::{Binding, Expr, Kind, Pattern, Routine, Ty};
+use heck::{ToLowerCamelCase, ToUpperCamelCase};
+use ir::{Arity, DType};
+use model::{Fact, Field, Op};
+
+struct Implementation {
+    parameters: Vec<(Pattern, Ty)>,
+    body: Expr,
+}
+
+impl Printer<'_> {
+    /// From here on a tensor is a value that `builder` makes.
+    pub fn start_building(&mut self, builder: &'static str, location: &str) {
+        let variable = self.variables.add_reserved("loc");
+        self.sets(variable, format!("Location {} = {location};", placeholder(variable)));
+        let location = Code::atom(placeholder(variable), Ty::Opaque);
+        (self.builds, self.site, self.mesh) =
+            (true, (builder, location), self.target.mesh(builder));
+    }
+
+    /// Works out types, and makes no op.
+    pub(super) fn inferring<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let builds = std::mem::take(&mut self.builds);
+        let value = write(self);
+        self.builds = builds;
+        value
+    }
+
+    /// The dtype that a new op's result has in place of `dtype`.
+    pub(super) fn physical(&mut self, dtype: &Code) -> Code {
+        match dtype.as_dtype() {
+            Some(dtype) if self.builds => match self.target.stand_in(dtype) {
+                it @ DType::Si32 if self.target.may_reach_linalg() => {
+                    self.dtype(it).spelled(format!("getInt32Type({})", self.site.0))
+                }
+                other => self.dtype(other),
+            },
+            _ => dtype.clone(),
+        }
+    }
+
+    /// A `RankedTensorType`.
+    pub fn type_of(&mut self, tensor: &Tensor) -> Code {
+        let (shape, dtype) = (self.code(&tensor.shape), self.physical(&tensor.dtype));
+        let whole =
+            shape.text.strip_suffix(".getShape()").filter(|it| !it.ends_with("getShapedType()"));
+        let whole = whole.filter(|it| !self.builds || !self.inferred_types.contains(*it));
+        if let Some(whole) = whole.filter(|it| dtype.text == format!("{it}.getElementType()")) {
+            return Code::atom(whole, Ty::Tensor);
+        }
+        let function = if self.builds { self.target.type_maker() } else { "RankedTensorType::get" };
+        let shape = Code::atom(tensor.shape.key(), Ty::ints());
+        self.declare(
+            "RankedTensorType",
+            "type",
+            &Code::call(function, &[&shape, &dtype], Ty::Tensor),
+        )
+    }
+
+    /// The `Value`, which a number gets only once it is needed, in the dtype that it has by then.
+    pub(super) fn materialise(&mut self, tensor: &Tensor) -> Code {
+        match (&tensor.value, &tensor.fill) {
+            (Some(value), _) => value.clone(),
+            (_, Some(number)) => {
+                let number = Value::Number(Code::bool(true), number.clone());
+                let full = self.structural(
+                    "full",
+                    &[tensor.shape.clone(), number, tensor.dtype.clone().into()],
+                );
+                self.materialise(&full)
+            }
+            _ => self.obstacle("a tensor is known only by its type", &Ty::Tensor),
+        }
+    }
+
+    fn implementation(&self, name: &str) -> Option<Implementation> {
+        let mut all = self.model.specs.iter().flat_map(|spec| &spec.implementations);
+        if let Some(found) = all.find(|it| it.primitive == name) {
+            return Some(Implementation {
+                parameters: found.parameters.clone(),
+                body: found.body.clone(),
+            });
+        }
+        // As in `opc`, a cast is the op that the passes create.
+        let signature = &self.model.ops.get(TTIR_TYPECAST).filter(|_| name == "cast")?.signature;
+        let [x, dtype] = [(0, "x", Ty::Tensor), (1, "dtype", Ty::DType)]
+            .map(|(id, name, ty)| (Binding { id, name: name.to_owned() }, ty));
+        let local = |(binding, ty): &(Binding, Ty)| {
+            Some(Expr::new(Kind::Local(binding.clone()), ty.clone()))
+        };
+        let arguments = signature.fields().into_iter().map(|field| match field {
+            Field::Operand(_) => local(&x),
+            Field::Fact(_, Fact::DType) => local(&dtype),
+            _ => signature.default_of(field),
+        });
+        let call = Kind::Call(TTIR_TYPECAST.to_owned(), arguments.collect::<Option<_>>()?);
+        let parameters = [x, dtype].map(|(binding, ty)| (Pattern::Bind(binding), ty)).into();
+        Some(Implementation { parameters, body: Expr::new(call, Ty::Tensor) })
+    }
+
+    /// `arguments` are as `implements` takes them.
+    pub(super) fn primitive(&mut self, name: &str, arguments: &[Value], result: Tensor) -> Tensor {
+        if !self.builds {
+            return result;
+        }
+        let Some(implementation) = self.implementation(name) else {
+            let value = self.obstacle(&format!("no spec implements `{name}`"), &Ty::Tensor);
+            return Tensor { value: Some(value), ..result };
+        };
+        if self.implementing.iter().any(|it| it == name) {
+            return Tensor { value: Some(self.obstacle(&no_op_for(name), &Ty::Tensor)), ..result };
+        }
+        self.implementing.push(name.to_owned());
+        let outer = std::mem::take(&mut self.locals);
+        for ((pattern, _), argument) in implementation.parameters.iter().zip(arguments) {
+            self.locals.extend(pattern.bindings().iter().map(|it| (it.id, argument.clone())));
+        }
+        let made = self.tail(&implementation.body, Some(std::slice::from_ref(&result)));
+        self.locals = outer;
+        self.implementing.pop();
+        Tensor { value: Some(self.code(&made)), ..result }
+    }
+
+    /// Each of these is a helper function, so that a pattern has one line for it.
+    pub(super) fn structural(&mut self, name: &str, arguments: &[Value]) -> Tensor {
+        if !self.builds {
+            return self.apply_rule(name, arguments);
+        }
+        let types = self.as_types(arguments);
+        let inferred = self.inferring(|printer| printer.apply_rule(name, &types));
+        let Some(implementation) = self.implementation(name) else {
+            return self.primitive(name, arguments, inferred);
+        };
+        let function = format!("build{}", name.to_upper_camel_case());
+        let mut passed = vec![self.site.0.to_owned(), self.site.1.text.clone()];
+        for ((_, ty), argument) in implementation.parameters.iter().zip(arguments) {
+            let code = match (ty, argument) {
+                // The helper cannot tell a bool from its stand-in.
+                (Ty::Tensor, Value::Tensor(x))
+                    if x.dtype.as_dtype().is_some_and(DType::is_bool) && name != "cast" =>
+                {
+                    let x = self.cast(x, &inferred.dtype);
+                    self.materialise(&x)
+                }
+                (Ty::Tensor, _) => {
+                    let x = self.tensor(argument);
+                    self.materialise(&x)
+                }
+                (Ty::DType, Value::Code(dtype)) => self.physical(dtype),
+                (Ty::List(item), Value::Items(items, _)) => {
+                    let items: Vec<_> = items.iter().map(|it| self.pack(it, item)).collect();
+                    Code::atom(format!("{{{}}}", ir::join(items, ", ")), ty.clone())
+                }
+                _ => self.code(argument),
+            };
+            passed.push(code.text);
+        }
+        let call = match self.define_helper(name, &function, &implementation) {
+            Ok(()) => Code::atom(format!("{function}({})", passed.join(", ")), Ty::Tensor),
+            Err(reason) => self.obstacle(&reason, &Ty::Tensor),
+        };
+        let value = self.hold(result_name(name), &call);
+        let own = self.typed(&value, result_name(name));
+        let is_plain = |text: &str| {
+            arguments.iter().any(|it| match it {
+                Value::Tensor(x) => x.shape.key() == text || x.dtype.text == text,
+                other => other.key() == text,
+            })
+        };
+        let shape = if is_plain(&inferred.shape.key()) { inferred.shape } else { own.shape };
+        let is_known = is_plain(&inferred.dtype.text) || inferred.dtype.constant().is_some();
+        Tensor { shape, dtype: if is_known { inferred.dtype } else { own.dtype }, ..own }
+    }
+
+    /// The tensor that a `Value` is, with a variable for its type.
+    pub fn typed(&mut self, value: &Code, name: &str) -> Tensor {
+        let ty = Code::call(
+            "mlir::cast<RankedTensorType>",
+            &[&value.method("getType()", Ty::Opaque)],
+            Ty::Opaque,
+        );
+        let ty = self.declare("auto", &format!("{name}_type"), &ty);
+        Tensor::of_type(&ty, Some(value.clone()))
+    }
+
+    fn define_helper(
+        &mut self,
+        name: &str,
+        function: &str,
+        implementation: &Implementation,
+    ) -> Result<(), String> {
+        self.helpers.define(function, no_op_for(name), || {
+            let failure = Failure::Run("llvm::report_fatal_error({});".to_owned());
+            let mut printer = Printer::new(
+                self.model,
+                self.target,
+                self.helpers,
+                "builder.getContext()",
+                failure,
+            );
+            (printer.builds, printer.site) = (true, ("builder", Code::atom("loc", Ty::Opaque)));
+            printer.mesh = self.target.mesh("builder");
+            let (mut parameters, mut arguments) =
+                (vec!["OpBuilder &builder".to_owned(), "Location loc".to_owned()], Vec::new());
+            let mut names = Vec::new();
+            for (pattern, ty) in &implementation.parameters {
+                let name = pattern
+                    .bindings()
+                    .first()
+                    .map(|it| it.name.to_lower_camel_case())
+                    .unwrap_or_default();
+                let code = Code::atom(placeholder(printer.variables.add(&name, false)), ty.clone());
+                let cpp_type = match ty {
+                    Ty::List(item) => format!("llvm::ArrayRef<{}>", printer.cpp_type(item)),
+                    Ty::Number => "double".to_owned(),
+                    _ => printer.cpp_type(ty),
+                };
+                parameters.push(format!("{cpp_type} {code}"));
+                names.push((name, code));
+            }
+            printer.does(format!("static Value {function}({}) {{", parameters.join(", ")));
+            for (name, mut code) in names {
+                arguments.push(match code.ty {
+                    Ty::Tensor => printer.typed(&code, &name).into(),
+                    Ty::Number => {
+                        code.ty = Ty::Float;
+                        Value::Number(Code::bool(true), code)
+                    }
+                    _ => code.into(),
+                });
+            }
+            if let ("cast", [Value::Tensor(x), Value::Code(dtype)]) = (name, &arguments[..]) {
+                let unchanged = printer.materialise(x);
+                printer.when(&x.dtype.equals(dtype), |printer| {
+                    printer.does(format!("return {unchanged};"))
+                });
+            }
+            let result = printer.apply_rule(name, &arguments);
+            let result = printer.materialise(&result);
+            printer.does(format!("return {result};\n}}"));
+            printer.finish().map(|body| body.text).map_err(|error| error.to_string())
+        })
+    }
+
+    /// A list of values as a list of their types.
+    fn as_types(&mut self, arguments: &[Value]) -> Vec<Value> {
+        let convert = |argument: &Value| match argument {
+            Value::Code(list) if list.ty == Ty::Tensor.list() => {
+                self.inferring(|printer| printer.types_of(list))
+            }
+            other => other.clone(),
+        };
+        arguments.iter().map(convert).collect()
+    }
+
+    pub(super) fn types_of(&mut self, values: &Code) -> Value {
+        let cast = "[](Value value) { return mlir::cast<RankedTensorType>(value.getType()); }";
+        self.computed(&Code::atom(
+            format!("llvm::map_to_vector({values}, {cast})"),
+            Ty::Tensor.list(),
+        ))
+    }
+
+    /// The outputs of the op's formula on these arguments, after its rules.
+    fn inline(&mut self, op: &Op, arguments: &[Value]) -> Value {
+        let Some(formula) = op.formula.routine() else {
+            let reason = format!("{} has no formula", op.signature.full_name());
+            return self.unsupported(&reason, &op.signature.output_type());
+        };
+        self.write_out(op, formula, arguments)
+    }
+
+    fn write_out(&mut self, op: &Op, formula: &Routine<Expr>, arguments: &[Value]) -> Value {
+        let fields = op.signature.fields().into_iter().zip(arguments.iter().cloned()).collect();
+        let outer = (std::mem::replace(&mut self.fields, fields), std::mem::take(&mut self.locals));
+        self.steps(&op.verify.steps);
+        self.steps(&formula.steps);
+        let outputs = self.value(&formula.value);
+        (self.fields, self.locals) = outer;
+        outputs
+    }
+
+    pub(super) fn call(&mut self, op: &Op, arguments: &[Value], expected: Expected) -> Value {
+        if !self.builds || !self.target.has(op) {
+            return self.inline(op, arguments);
+        }
+        // A slice is built by way of a flip, which therefore cannot be built from slices.
+        let is_flip = self.implementing.iter().any(|it| it == "flip");
+        if let Some(lowering) = self.target.lowering(op).filter(|_| !is_flip) {
+            return match (self.write_out(op, lowering, arguments), expected) {
+                (Value::Tensor(made), Some([wanted])) => self.cast(&made, &wanted.dtype).into(),
+                (outputs, _) => outputs,
+            };
+        }
+        let signature = &op.signature;
+        let results: Vec<_> = match expected.filter(|it| it.len() == signature.results.len()) {
+            Some(expected) => expected.to_vec(),
+            None if signature.results.is_empty() => Vec::new(),
+            None => {
+                let types = self.as_types(arguments);
+                let outputs = self.inferring(|printer| printer.inline(op, &types));
+                outputs.outputs().iter().map(|it| self.tensor(it)).collect()
+            }
+        };
+        let mut types = Vec::new();
+        for (port, result) in signature.results.iter().zip(&results) {
+            let is_there = if port.arity == Arity::Optional {
+                self.has_last_output(op, arguments)
+            } else {
+                Code::bool(true)
+            };
+            let ty = self.branch(
+                &is_there,
+                |it| Code::atom(it.type_of(result).text, Ty::TYPE).into(),
+                |_| Code::atom("nullptr", Ty::TYPE).into(),
+            );
+            types.push(self.code(&ty));
+        }
+        for (field, argument) in signature.fields().into_iter().zip(arguments) {
+            if let (Field::Attr(index), Value::Code(_)) = (field, argument) {
+                self.hint(argument, &signature.attrs[index].name);
+            }
+        }
+        let created = self.target.create(self, op, arguments, &types);
+        let outputs: Vec<Value> = match &results[..] {
+            [] => {
+                self.does(format!("{created};"));
+                signature
+                    .in_place()
+                    .into_iter()
+                    .map(|index| arguments[index].presence().1.clone())
+                    .collect()
+            }
+            [result] => vec![
+                Tensor {
+                    value: Some(self.declare("Value", &signature.name, &created)),
+                    fill: None,
+                    is_scalar: false,
+                    ..result.clone()
+                }
+                .into(),
+            ],
+            _ => {
+                let created = self.declare("auto", &format!("{}_op", signature.name), &created);
+                let value = |at: usize| match signature.results[at].arity {
+                    Arity::Optional => Code::atom(
+                        format!(
+                            "{created}.getODSResults({at}).empty() ? Value() : Value({created}->getResult({at}))"
+                        ),
+                        Ty::Tensor,
+                    ),
+                    _ => Code::atom(format!("{created}->getResult({at})"), Ty::Tensor),
+                };
+                let output = |(at, result): (usize, &Tensor)| {
+                    let value =
+                        Some(self.declare("Value", &signature.results[at].name, &value(at)));
+                    Tensor { value, ..Tensor::new(result.shape.clone(), result.dtype.clone()) }
+                        .into()
+                };
+                results.iter().enumerate().map(output).collect()
+            }
+        };
+        <[Value; 1]>::try_from(outputs).map_or_else(Value::Tuple, |[only]| only)
+    }
+
+    fn has_last_output(&mut self, op: &Op, arguments: &[Value]) -> Code {
+        let fields = op.signature.fields().into_iter().zip(arguments.iter().cloned()).collect();
+        let outer = (std::mem::replace(&mut self.fields, fields), std::mem::take(&mut self.locals));
+        let is_there = self.wants_last_output(op);
+        (self.fields, self.locals) = outer;
+        is_there
+    }
+
+    /// Whether the op, whose fields are in scope, has its optional last output.
+    pub fn wants_last_output(&mut self, op: &Op) -> Code {
+        let Some(count) = &op.output_count else { return Code::bool(true) };
+        self.steps(&count.steps);
+        count
+            .value
+            .children()
+            .first()
+            .map_or(Code::bool(true), |condition| self.expression(condition))
+    }
+}
+
+/// A primitive comes back to itself when the op that implements it has to be written out.
+fn no_op_for(primitive: &str) -> String {
+    format!("the tree has no other op that implements `{primitive}`")
+}
+
+pub(super) fn result_name(primitive: &str) -> &str {
+    match primitive.split('_').next().unwrap_or(primitive) {
+        "full" => "constant",
+        "cast" => "converted",
+        "reshape" => "reshaped",
+        "permute" => "permuted",
+        "expand" => "expanded",
+        "reduce" => "reduced",
+        "pad" => "padded",
+        "contract" => "product",
+        "flip" => "flipped",
+        "take" => "gathered",
+        stem => stem,
+    }
+}

@@ -1,0 +1,301 @@
+//! The compile-time functions.
+
+use super::lists::COPY;
+use super::printer::say;
+use super::{Code, Printer, Value};
+use formula::{Builtin, Const, Operator, Ty};
+
+const NO_QUANTIZATION: &str = "quantization parameters are not read in C++";
+
+impl Printer<'_> {
+    pub(super) fn builtin(
+        &mut self,
+        builtin: &'static Builtin,
+        arguments: &[Value],
+        ty: &Ty,
+    ) -> Value {
+        let name = builtin.name;
+        match (builtin.parameters.first().map(|it| &it.ty), arguments) {
+            _ if builtin.returns == Ty::Tensor => self.tensor_function(builtin, arguments),
+            (Some(Ty::Tensor), [x]) => self.of_tensor(name, x, ty),
+            (Some(Ty::DType), _) => self.of_dtypes(name, arguments),
+            (Some(Ty::Optional(_)), _) => self.of_optional(name, arguments),
+            (Some(Ty::Elements), [elements, ..]) => {
+                let elements = self.code(elements);
+                self.of_elements(name, &elements, ty)
+            }
+            (Some(Ty::Quantization), _) => self.unsupported(NO_QUANTIZATION, ty),
+            (Some(Ty::Generic), [value, count]) => {
+                let count = self.code(count);
+                self.repeat(value, &count, ty)
+            }
+            (Some(Ty::List(_) | Ty::OneOrMany), _) => self.of_list(name, arguments, ty),
+            (Some(_), _) => {
+                let arguments: Vec<_> = arguments.iter().map(|it| self.code(it)).collect();
+                self.of_scalars(name, &arguments, ty)
+            }
+            (None, _) => self.mesh(),
+        }
+    }
+
+    pub(super) fn mesh(&mut self) -> Value {
+        if let Some(mesh) = self.mesh.clone() {
+            let mesh = self.computed(&Code::atom(mesh, Ty::ints()));
+            self.name(&mesh, "mesh_shape");
+            return Value::ints(
+                [0, 1].map(|axis| Code::atom(format!("{}[{axis}]", mesh.key()), Ty::Int)),
+            );
+        }
+        Value::ints(
+            [0, 1].map(|_| self.obstacle("the shape of the mesh is not known here", &Ty::Int)),
+        )
+    }
+
+    fn no_such(&mut self, name: &str, ty: &Ty) -> Value {
+        self.unsupported(&format!("`{name}` has no form in C++"), ty)
+    }
+
+    fn of_tensor(&mut self, name: &str, x: &Value, ty: &Ty) -> Value {
+        let x = self.tensor(x);
+        match (name, &x.value) {
+            ("shape", _) => x.shape,
+            ("rank", _) => self.length(&x.shape).into(),
+            ("dtype", _) => x.dtype.into(),
+            ("is_complex", _) => Code::call("mlir::isa<ComplexType>", &[&x.dtype], Ty::Bool).into(),
+            ("splat", Some(value)) => {
+                let constant = Code::call("getConstantValue", &[value], Ty::Elements);
+                let constant = self.hold("constant", &constant);
+                let Value::Maybe(is_splat, number) = self.of_elements(name, &constant, ty) else {
+                    return Value::Never;
+                };
+                Value::Maybe(Code::is_set(&constant).and(&is_splat), number)
+            }
+            ("quantization", _) => self.unsupported(NO_QUANTIZATION, ty),
+            _ => self.no_such(name, ty),
+        }
+    }
+
+    fn of_elements(&mut self, name: &str, elements: &Code, ty: &Ty) -> Value {
+        let tensor = super::Tensor::of_type(&elements.method("getShapedType()", Ty::Opaque), None);
+        match name {
+            "shape" => tensor.shape,
+            "dtype" => tensor.dtype.into(),
+            "splat" => {
+                let number = Code::call("getSplatNumber", &[elements], Ty::Float);
+                let number = Value::Number(self.is_float(&tensor.dtype), number);
+                Value::Maybe(elements.method("isSplat()", Ty::Bool), number.into())
+            }
+            "entries" => self.computed(&Code::call("getIntegers", &[elements], Ty::ints())),
+            _ => self.no_such(&format!("{name}(elements, ..)"), ty),
+        }
+    }
+
+    fn of_optional(&mut self, name: &str, arguments: &[Value]) -> Value {
+        let (is_there, held) = arguments[0].presence();
+        match (name, arguments) {
+            ("is_some", _) => is_there.into(),
+            ("is_none", _) => is_there.not().into(),
+            (_, [_, otherwise]) => self.branch(&is_there, |_| held.clone(), |_| otherwise.clone()),
+            _ => {
+                self.check(&is_there, &say!["needs a value that is absent"]);
+                held.clone()
+            }
+        }
+    }
+
+    fn of_scalars(&mut self, name: &str, arguments: &[Code], ty: &Ty) -> Value {
+        let call = |function: &str| {
+            Code::call(function, &arguments.iter().collect::<Vec<_>>(), ty.clone())
+        };
+        if let ("@div" | "@rem" | "floor_div" | "ceil_div", [a, b]) = (name, arguments) {
+            self.check(
+                &b.compare(Operator::Ne, &Code::int(0)),
+                &say!["cannot divide ", a, " by 0"],
+            );
+        }
+        Value::Code(match (name, arguments) {
+            ("min" | "max", [a, b]) => a.extreme(name, b),
+            ("@div", [a, b]) => a.apply(Operator::Div, b),
+            ("@rem", [a, b]) => a.apply(Operator::Rem, b),
+            ("@shl", [a, b]) => a.apply(Operator::Shl, b),
+            ("@shr", [a, b]) => a.apply(Operator::Shr, b),
+            ("floor_div", _) => call("llvm::divideFloorSigned<int64_t, int64_t>"),
+            ("ceil_div", _) => call("llvm::divideCeilSigned<int64_t, int64_t>"),
+            ("pow", _) if *ty == Ty::Int => {
+                Code::call("std::llround", &[&call("std::pow")], Ty::Int)
+            }
+            ("abs" | "pow" | "sqrt" | "exp" | "log" | "floor" | "ceil", _) => {
+                call(&format!("std::{name}"))
+            }
+            ("float", [x]) => x.to_float(),
+            ("int", [x]) if x.ty == Ty::Int => x.clone(),
+            ("int", _) => call("saturateToInteger"),
+            ("axis", [value, rank, name]) => self.position(value, rank, Some(text_of(name))),
+            ("@range", [start, end]) => return self.range(start, end),
+            ("split", _) => return self.computed(&call("splitAndTrim")),
+            _ => return self.no_such(name, ty),
+        })
+    }
+
+    fn of_list(&mut self, name: &str, arguments: &[Value], ty: &Ty) -> Value {
+        let list = &arguments[0];
+        let codes: Vec<_> = arguments.iter().map(|it| self.code(it)).collect();
+        let call =
+            |function: &str| Code::call(function, &codes.iter().collect::<Vec<_>>(), ty.clone());
+        let length = self.length(list);
+        match (name, &codes[1..]) {
+            ("len", _) => length.into(),
+            ("axis", [rank, name]) => self.axes(list, rank, text_of(name)),
+            ("@spread", [_, name]) => self.spread(list, &arguments[1], name),
+            ("@at", [index]) => self.at(list, index),
+            ("@part", [start, _]) => {
+                let (has_end, end) = arguments[2].presence();
+                let end = (has_end.as_bool() != Some(false))
+                    .then(|| has_end.choose(&self.code(end), &length));
+                self.part(list, start, end)
+            }
+            ("@chain", _) => self.chain(list, &arguments[1]),
+            ("reversed", _) if let Value::Items(items, ty) = list => {
+                Value::Items(sim::meta::reversed(items), ty.clone())
+            }
+            ("reversed", _) => self.changed(
+                list,
+                &format!("std::reverse({COPY}.begin(), {COPY}.end())"),
+                Some(length),
+            ),
+            ("sorted", _) => self.changed(list, &format!("llvm::sort({COPY})"), Some(length)),
+            ("flatten", _) => {
+                let item = if let Ty::List(item) = ty { item.settled() } else { Ty::Int };
+                let start = (&Value::Items(Vec::new(), item.clone()), &item.list());
+                self.fold(list, "part", start, &mut |printer, all, part| printer.chain(&all, &part))
+            }
+            ("product", _) => self.product(list).into(),
+            ("sum", _) => self.fold(
+                list,
+                "value",
+                (&Code::int(0).into(), &Ty::Int),
+                &mut |printer, sum, item| printer.code(&sum).plus(&printer.code(&item)).into(),
+            ),
+            ("without", [index]) if index.ty == Ty::Int => {
+                let at = self.position(index, &length, None);
+                self.changed(
+                    list,
+                    &format!("{COPY}.erase({COPY}.begin() + {})", at.receiver()),
+                    Some(length.minus(&Code::int(1))),
+                )
+            }
+            ("without", _) => {
+                let dropped = self.map(&arguments[1], "index", &Ty::Int, &mut |printer, index| {
+                    let index = printer.code(&index);
+                    printer.position(&index, &length, None).into()
+                });
+                self.without(list, &dropped)
+            }
+            ("with", [index, value]) => {
+                let at = self.position(index, &length, None);
+                self.with(list, &at, value)
+            }
+            ("insert", [index, value]) => {
+                let longer = length.plus(&Code::int(1));
+                let at = self.position(index, &longer, None);
+                self.changed(
+                    list,
+                    &format!("{COPY}.insert({COPY}.begin() + {}, {value})", at.receiver()),
+                    Some(longer),
+                )
+            }
+            ("contains", [value]) => self.contains(list, value).into(),
+            ("position", [value]) => {
+                let is_there = self.contains(list, value);
+                self.check(&is_there, &say![list, " does not contain ", value]);
+                let list = self.stored(list, "values");
+                Code::atom(
+                    format!(
+                        "std::distance({}, llvm::find({list}, {value}))",
+                        list.method("begin()", Ty::Int)
+                    ),
+                    Ty::Int,
+                )
+                .into()
+            }
+            ("starts_with", _) => call("startsWith").into(),
+            ("ends_with", _) => call("endsWith").into(),
+            ("is_unique", _) => self.is_unique(list).into(),
+            ("broadcast", _) => self.broadcast(list, &arguments[1]),
+            ("can_broadcast", _) => call("OpTrait::util::staticallyKnownBroadcastable").into(),
+            _ => self.no_such(name, ty),
+        }
+    }
+
+    pub(super) fn without(&mut self, list: &Value, positions: &Value) -> Value {
+        let length = self.length(list);
+        let known = |items: &[Value]| {
+            items.iter().map(|it| it.key().parse().ok()).collect::<Option<Vec<i128>>>()
+        };
+        match positions {
+            Value::Items(none, _) if none.is_empty() => list.clone(),
+            Value::Items(items, _)
+                if let (Some(dropped), Some(count)) = (known(items), self.fixed(&length)) =>
+            {
+                let kept = (0..count).filter(|at| !dropped.contains(at));
+                Value::Items(kept.map(|at| self.entry(list, &Code::int(at))).collect(), Ty::Int)
+            }
+            _ => {
+                let call = Code::call(
+                    "dropEntries",
+                    &[&self.code(list), &self.code(positions)],
+                    Ty::ints(),
+                );
+                self.computed(&call)
+            }
+        }
+    }
+
+    pub(super) fn product(&mut self, list: &Value) -> Code {
+        match list {
+            Value::Items(items, _) => {
+                items.iter().fold(Code::int(1), |all, it| all.apply(Operator::Mul, &self.code(it)))
+            }
+            _ => {
+                let list = self.code(list);
+                match list.text.strip_suffix("getShape()") {
+                    Some(tensor) => Code::atom(format!("{tensor}getNumElements()"), Ty::Int),
+                    None => Code::call("getProduct", &[&list], Ty::Int),
+                }
+            }
+        }
+    }
+
+    fn contains(&mut self, list: &Value, value: &Code) -> Code {
+        match list {
+            Value::Items(items, _) => items
+                .iter()
+                .fold(Code::bool(false), |any, it| any.or(&value.equals(&self.code(it)))),
+            _ => Code::call("llvm::is_contained", &[&self.code(list), value], Ty::Bool),
+        }
+    }
+
+    /// A one-or-many attribute is held as a list, of one entry if it is a bare integer.
+    fn spread(&mut self, given: &Value, lengths: &Value, name: &Code) -> Value {
+        let Value::Items(lengths, _) = lengths else { return Value::Never };
+        let lengths: Vec<_> = lengths.iter().filter_map(|it| self.code(it).as_int()).collect();
+        let found = self.length(given);
+        let fits =
+            self.contains(&Value::ints([1].iter().chain(&lengths).copied().map(Code::int)), &found);
+        let allowed = Code::string(&ir::join(&lengths, " or "));
+        self.check(
+            &fits,
+            &say![name, " must be one integer or ", allowed, " of them, not ", found],
+        );
+        let entries = (0..lengths.last().copied().unwrap_or(1)).map(|at| {
+            let at =
+                if at == 0 { Code::int(0) } else { Code::int(at).apply(Operator::Rem, &found) };
+            self.entry(given, &at)
+        });
+        Value::Items(entries.collect(), Ty::Int)
+    }
+}
+
+pub(super) fn text_of(code: &Code) -> &str {
+    if let Some(Const::Text(text)) = code.constant() { text } else { "axis" }
+}

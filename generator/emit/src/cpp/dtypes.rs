@@ -1,0 +1,162 @@
+//! A dtype is an `mlir::Type`.
+
+use super::{Code, Printer, Value};
+use formula::{Const, Ty};
+use ir::DType;
+use sim::meta;
+
+impl Printer<'_> {
+    pub fn dtype(&mut self, dtype: DType) -> Code {
+        let (context, bits) = (&self.context, dtype.bits());
+        let text = match dtype.name().trim_end_matches(|it: char| it.is_ascii_digit()) {
+            "bf" => format!("BFloat16Type::get({context})"),
+            "f" => format!("Float{bits}Type::get({context})"),
+            "si" => format!("IntegerType::get({context}, {bits}, IntegerType::Signed)"),
+            "ui" => format!("IntegerType::get({context}, {bits}, IntegerType::Unsigned)"),
+            _ => format!("IntegerType::get({context}, {bits})"),
+        };
+        let mut code = Code::atom(text, Ty::DType).being(Const::DType(dtype));
+        code.known.is_float = dtype.is_float();
+        code
+    }
+
+    pub(super) fn is_float(&self, dtype: &Code) -> Code {
+        match dtype.as_dtype() {
+            _ if dtype.known.is_float => Code::bool(true),
+            Some(_) => Code::bool(false),
+            None => self.settled(&Code::call("mlir::isa<FloatType>", &[dtype], Ty::Bool)),
+        }
+    }
+
+    /// Passes turn `i32` into `si32` and then verify again, so the two count as one.
+    pub(super) fn same_dtype(&mut self, a: &Code, b: &Code) -> Code {
+        let (other, dtype) = match (a.as_dtype(), b.as_dtype()) {
+            (Some(a), Some(b)) => return Code::bool(a.same_values(b)),
+            (None, Some(dtype)) => (a, dtype),
+            (Some(dtype), None) => (b, dtype),
+            (None, None) => return a.equals(b),
+        };
+        let (test, bits) = (|method: String| other.method(&method, Ty::Bool), dtype.bits());
+        let mut same = match dtype {
+            _ if dtype.is_float() => test(format!("is{}()", dtype.name().to_uppercase())),
+            _ if dtype.is_bool() => test("isInteger(1)".into()),
+            _ if dtype.is_unsigned() => test(format!("isUnsignedInteger({bits})")),
+            _ => test(format!("isSignlessInteger({bits})"))
+                .or(&test(format!("isSignedInteger({bits})"))),
+        };
+        if dtype.is_float() {
+            same.known.implies.insert(format!("mlir::isa<FloatType>({other})"));
+        }
+        same
+    }
+
+    pub(super) fn promote(&mut self, a: &Code, b: &Code) -> Code {
+        match (a.as_dtype(), b.as_dtype()) {
+            (Some(a), Some(b)) => self.dtype(meta::promote(a, b)),
+            _ if self.are_equal(&a.text, &b.text) || b.as_dtype().is_some_and(DType::is_bool) => {
+                a.clone()
+            }
+            (Some(bool), _) if bool.is_bool() => b.clone(),
+            _ if a.known.covers.contains(&b.text) => a.clone(),
+            _ if b.known.covers.contains(&a.text) => b.clone(),
+            _ => {
+                let held = [&self.physical(a), &self.physical(b)];
+                let mut common = Code::call("getCommonElementType", &held, Ty::DType);
+                common.known.is_float = self.holds(&self.is_float(a).or(&self.is_float(b)));
+                common.known.covers = &a.known.covers | &b.known.covers;
+                common.known.covers.extend([a.text.clone(), b.text.clone()]);
+                self.hold("common_type", &common)
+            }
+        }
+    }
+
+    /// The dtype in which a function of real numbers works.
+    pub(super) fn floating(&mut self, dtype: &Code) -> Code {
+        match self.is_float(dtype).as_bool() {
+            Some(true) => dtype.clone(),
+            Some(false) => self.dtype(DType::F32),
+            None => {
+                let mut float = Code::call("getFloatingPointType", &[dtype], Ty::DType);
+                float.known.is_float = true;
+                float.known.covers =
+                    dtype.known.covers.iter().chain([&dtype.text]).cloned().collect();
+                self.hold("float_type", &float)
+            }
+        }
+    }
+
+    /// Bools count as integers in arithmetic.
+    pub(super) fn numeric(&mut self, dtype: &Code) -> Code {
+        if dtype.as_dtype().is_some_and(DType::is_bool) {
+            self.dtype(DType::I32)
+        } else {
+            dtype.clone()
+        }
+    }
+
+    pub(super) fn is_int(&mut self, dtype: &Code) -> Code {
+        let value = self.of_dtypes("is_int", &[dtype.clone().into()]);
+        self.code(&value)
+    }
+
+    pub(super) fn bits(&self, dtype: &Code) -> Code {
+        let width = Code::call(
+            "static_cast<int64_t>",
+            &[&dtype.method("getIntOrFloatBitWidth()", Ty::Int)],
+            Ty::Int,
+        );
+        dtype.as_dtype().map_or(width, |dtype| Code::int(meta::bits(dtype)))
+    }
+
+    pub(super) fn of_dtypes(&mut self, name: &str, arguments: &[Value]) -> Value {
+        let (a, b) = (self.code(&arguments[0]), self.code(&arguments[arguments.len() - 1]));
+        let test = |known: fn(DType) -> bool, code: Code| {
+            a.as_dtype().map_or(code, |it| Code::bool(known(it)))
+        };
+        let is_bool = test(DType::is_bool, a.method("isInteger(1)", Ty::Bool));
+        Value::Code(match name {
+            "is_float" => self.is_float(&a),
+            "is_int" => test(DType::is_int, a.method("isInteger()", Ty::Bool).and(&is_bool.not())),
+            "is_bool" => is_bool,
+            "is_unsigned" => test(DType::is_unsigned, a.method("isUnsignedInteger()", Ty::Bool)),
+            "same_values"
+                if a.constant().is_none() && b.constant().is_none() && a.text != b.text =>
+            {
+                Code::call("holdSameValues", &[&a, &b], Ty::Bool)
+            }
+            "same_values" => self.same_dtype(&a, &b),
+            "bits" => self.bits(&a),
+            "promote" => self.promote(&a, &b),
+            "signed" | "unsigned" => match a.as_dtype() {
+                Some(dtype) => self.dtype(if name == "signed" {
+                    meta::signed(dtype)
+                } else {
+                    meta::unsigned(dtype)
+                }),
+                None => {
+                    let sign = if name == "signed" { "Signed" } else { "Unsigned" };
+                    let (context, bits) =
+                        (&self.context, a.method("getIntOrFloatBitWidth()", Ty::Int));
+                    Code::atom(
+                        format!("Type(IntegerType::get({context}, {bits}, IntegerType::{sign}))"),
+                        Ty::DType,
+                    )
+                }
+            },
+            _ => {
+                let is_lowest = name == "lowest";
+                let bound =
+                    match a.as_dtype().map(if is_lowest { meta::lowest } else { meta::highest }) {
+                        Some(ir::Number::Int(value)) => Code::int(value),
+                        Some(ir::Number::Float(value)) => Code::float(value),
+                        None => Code::call(
+                            if is_lowest { "getLowestValue" } else { "getHighestValue" },
+                            &[&a],
+                            Ty::Float,
+                        ),
+                    };
+                return Value::Number(self.is_float(&a), bound);
+            }
+        })
+    }
+}

@@ -1,0 +1,373 @@
+//! Lists and the loops over them. A short list that is written out is worked on item by item.
+
+use super::printer::{Scope, say};
+use super::statements::{Statement, placeholder};
+use super::{Code, Printer, Value};
+use formula::{Expr, Loop, Operator, Pattern, Ty};
+
+const MAX_UNROLLED: i128 = 8;
+/// No string literal has it.
+pub(super) const COPY: &str = "§";
+const RANGE: &str = "llvm::seq<int64_t>(";
+
+fn item_type(list: &Value) -> Ty {
+    match list {
+        Value::Items(_, item) => item.clone(),
+        Value::Code(Code { ty: Ty::List(item), .. }) => item.settled(),
+        _ => Ty::Int,
+    }
+}
+
+impl Printer<'_> {
+    pub fn length(&mut self, list: &Value) -> Code {
+        if let Value::Items(items, _) = list {
+            return Code::int(items.len() as i128);
+        }
+        let list = self.code(list);
+        let size =
+            || Code::call("static_cast<int64_t>", &[&list.method("size()", Ty::Int)], Ty::Int);
+        list.known.length.as_deref().cloned().unwrap_or_else(size)
+    }
+
+    /// The list as something that has `[]`, and outlives the statement.
+    pub fn stored(&mut self, list: &Value, name: &str) -> Code {
+        let code = self.code(list);
+        self.hold(name, &code)
+    }
+
+    /// `index` is in range, and counts from the front.
+    pub fn entry(&mut self, list: &Value, index: &Code) -> Value {
+        if let (Value::Items(items, _), Some(at)) = (list, index.as_int()) {
+            return items.get(at as usize).cloned().unwrap_or(Value::Never);
+        }
+        let (ty, list) = (item_type(list), self.stored(list, "values"));
+        let mut item = match list.text.strip_suffix("getShape()") {
+            Some(tensor) => Code::atom(format!("{tensor}getDimSize({index})"), ty),
+            None => Code::atom(format!("{}[{index}]", list.receiver()), ty),
+        };
+        (item.known.below, item.known.least) = (list.known.below.clone(), list.known.least);
+        self.unpack(&item)
+    }
+
+    /// Checks `index` against `length`, and counts it from the front. With a `name` it is an axis.
+    pub(super) fn position(&mut self, index: &Code, length: &Code, name: Option<&str>) -> Code {
+        if index.known.below.as_ref().is_some_and(|below| self.are_equal(below, &length.text)) {
+            return index.clone();
+        }
+        let fits = match index.as_int() {
+            Some(at) => length.at_least(if at < 0 { -at } else { at + 1 }),
+            None => {
+                let above = index.at_least(0).as_bool().map(Code::bool);
+                let above = above.unwrap_or(index.compare(Operator::Ge, &length.negated()));
+                above.and(&index.compare(Operator::Lt, length))
+            }
+        };
+        match name.map(Code::string) {
+            Some(name) => {
+                self.check(&fits, &say![name, " = ", index, " is out of range for rank ", length])
+            }
+            None => self.check(&fits, &say!["a list of ", length, " has no entry ", index]),
+        }
+        let mut position =
+            self.settled(&index.at_least(0).not()).choose(&index.plus(length), index);
+        if index.constant().is_none() && position.text != index.text {
+            let name = format!("normalized_{}", name.unwrap_or("index"));
+            position = self.hold(&name, &position);
+            self.name(&position.clone().into(), &name);
+        }
+        position.known.below = Some(length.text.clone());
+        position
+    }
+
+    pub(super) fn axes(&mut self, axes: &Value, rank: &Code, name: &str) -> Value {
+        if matches!(axes, Value::Code(it) if it.known.below.as_ref() == Some(&rank.text)) {
+            return axes.clone();
+        }
+        self.once(format!("axes {} {rank}", axes.key()), |printer| {
+            let mut counted = printer.map(axes, "axis", &Ty::Int, &mut |printer, axis| {
+                let axis = printer.code(&axis);
+                printer.position(&axis, rank, Some(name)).into()
+            });
+            if let Value::Code(counted) = &mut counted {
+                counted.known.below = Some(rank.text.clone());
+            }
+            let own = printer.variables.settled_name(&axes.key()).unwrap_or("axes");
+            let own = format!("normalized_{}", if name == "axis" { own } else { name });
+            printer.name(&counted, &own);
+            let (is_unique, name) = (printer.is_unique(&counted), Code::string(name));
+            printer.check(&is_unique, &say![name, " = ", axes, " names an axis twice"]);
+            counted
+        })
+    }
+
+    pub(super) fn is_unique(&mut self, list: &Value) -> Code {
+        match list {
+            Value::Items(items, _) if items.len() < 2 => Code::bool(true),
+            _ => Code::call("hasDuplicates", &[&self.code(list)], Ty::Bool).not(),
+        }
+    }
+
+    pub(super) fn at(&mut self, list: &Value, index: &Code) -> Value {
+        let length = self.length(list);
+        let position = self.position(index, &length, None);
+        self.entry(list, &position)
+    }
+
+    /// A copy of `list` after `change`, in which [`COPY`] stands for the copy.
+    pub(super) fn changed(&mut self, list: &Value, change: &str, length: Option<Code>) -> Value {
+        let start = self.code(list);
+        let is_shape = start.known.least == Some(0);
+        self.once(format!("{start} {change}"), |printer| {
+            let start = printer.owned(&start);
+            let start = Some(&start).filter(|it| !it.text.ends_with(">{}"));
+            let name = if is_shape { "shape" } else { "values" };
+            let (variable, mut copy) = printer.variable(name, &item_type(list).list(), start);
+            printer.sets(
+                variable,
+                change.replace(COPY, &copy.text) + if change.ends_with('}') { "" } else { ";" },
+            );
+            copy.known.length = length.map(Box::new);
+            copy.into()
+        })
+    }
+
+    /// `position` is in range, and counts from the front.
+    pub(super) fn with(&mut self, list: &Value, position: &Code, value: &Code) -> Value {
+        if let (Value::Items(items, ty), Some(at)) = (list, position.as_int()) {
+            let item = |(index, item): (usize, &Value)| {
+                if index as i128 == at { value.clone().into() } else { item.clone() }
+            };
+            return Value::Items(items.iter().enumerate().map(item).collect(), ty.clone());
+        }
+        let length = self.length(list);
+        self.changed(list, &format!("{COPY}[{position}] = {value}"), Some(length))
+    }
+
+    pub fn chain(&mut self, first: &Value, second: &Value) -> Value {
+        match (first, second) {
+            (Value::Items(none, _), other) | (other, Value::Items(none, _)) if none.is_empty() => {
+                other.clone()
+            }
+            (Value::Items(a, ty), Value::Items(b, _)) => {
+                Value::Items([&a[..], b].concat(), ty.clone())
+            }
+            (_, Value::Items(items, ty)) if items.len() == 1 => {
+                let item = self.pack(&items[0], ty);
+                self.changed(first, &format!("{COPY}.push_back({item})"), None)
+            }
+            _ => {
+                let second = self.code(second);
+                self.changed(first, &format!("llvm::append_range({COPY}, {second})"), None)
+            }
+        }
+    }
+
+    pub(super) fn range(&mut self, start: &Code, end: &Code) -> Value {
+        if let (Some(start), Some(end)) = (start.as_int(), end.as_int())
+            && end - start <= MAX_UNROLLED
+        {
+            return Value::ints((start..end).map(Code::int));
+        }
+        let is_size = end.text.ends_with("getRank()") || end.text.ends_with("size())");
+        let is_from_zero = start.as_int() == Some(0);
+        // `llvm::seq` must not run backwards.
+        let last = if is_from_zero && is_size { end.clone() } else { start.extreme("max", end) };
+        let mut range = Code::atom(format!("llvm::to_vector({RANGE}{start}, {last}))"), Ty::ints());
+        range.known.length = Some(last.minus(start).into());
+        range.known.below = (start.at_least(0).as_bool() == Some(true)).then(|| end.text.clone());
+        range.into()
+    }
+
+    pub(super) fn repeat(&mut self, value: &Value, count: &Code, ty: &Ty) -> Value {
+        let item = if let Ty::List(item) = ty { item.settled() } else { Ty::Int };
+        if let Some(count @ ..=MAX_UNROLLED) = count.as_int() {
+            return Value::Items(vec![value.clone(); count.max(0) as usize], item);
+        }
+        let count = if count.text.ends_with("getRank()") {
+            count.clone()
+        } else {
+            count.extreme("max", &Code::int(0))
+        };
+        let (packed, ty) = (self.pack(value, &item), item.list());
+        let mut list = Code::call(&self.cpp_type(&ty), &[&count, &packed], ty);
+        list.known.length = Some(count.into());
+        list.into()
+    }
+
+    pub(super) fn part(&mut self, list: &Value, start: &Code, end: Option<Code>) -> Value {
+        let bounds = (start.as_int(), end.as_ref().map(Code::as_int));
+        if let (Value::Items(items, ty), (Some(start), None | Some(Some(_)))) = (list, bounds) {
+            return Value::Items(sim::meta::part(items, start, bounds.1.flatten()), ty.clone());
+        }
+        let (length, ty) = (self.length(list), item_type(list).list());
+        let code = self.stored(list, "values");
+        let is_shape = code.text.ends_with("getShape()");
+        let has = |count: i128| self.holds(&length.at_least(count));
+        let view = match bounds {
+            (Some(0), None) => return list.clone(),
+            (Some(start @ ..0), None) => Some(format!("take_back({})", -start)),
+            (Some(0), Some(Some(end @ 0..))) => Some(format!("take_front({end})")),
+            (Some(start), None) if has(start) => Some(format!("drop_front({start})")),
+            (Some(0), Some(Some(end))) if has(-end) => Some(format!("drop_back({})", -end)),
+            _ => None,
+        };
+        let count = bounds.0.filter(|&start| start < 0 && bounds.1.is_none() && has(-start));
+        if let Some(view) = view.filter(|_| is_shape) {
+            let mut part = code.method(&view, ty);
+            (part.known.least, part.known.length) =
+                (Some(0), count.map(|start| Code::int(-start).into()));
+            return part.into();
+        }
+        let function = format!("getSublist<{}>", self.cpp_type(&item_type(list)));
+        self.computed(&Code::call(&function, &[&code, start, &end.unwrap_or(length)], ty))
+    }
+
+    /// A variable for the `SmallVector` that a helper returns.
+    pub fn computed(&mut self, list: &Code) -> Value {
+        self.once(list.text.clone(), |printer| {
+            printer.variable("values", &list.ty, Some(list)).1.into()
+        })
+    }
+
+    pub fn for_each(&mut self, list: &Value, name: &str, body: &mut dyn FnMut(&mut Self, Value)) {
+        if let Value::Items(items, _) = list {
+            return items.iter().for_each(|item| body(self, item.clone()));
+        }
+        let (ty, list) = (item_type(list), self.code(list));
+        let variable = self.variables.add(name, true);
+        let mut item = Code::atom(placeholder(variable), ty.clone());
+        item.known.below = list.known.below.clone();
+        let range = list.text.strip_prefix("llvm::to_vector(").filter(|it| it.starts_with(RANGE));
+        let range = range.and_then(|it| it.strip_suffix(')')).unwrap_or(&list.text);
+        let cpp_type =
+            if ty.is_copy() { self.cpp_type(&ty) + " " } else { "const auto &".to_owned() };
+        let mut scope = Scope::default();
+        self.within(&mut scope, |printer| {
+            let item = printer.unpack(&item);
+            body(printer, item);
+        });
+        self.push(Statement::For(
+            variable,
+            format!("{cpp_type}{item} : {range}"),
+            scope.statements,
+        ));
+    }
+
+    pub fn map(
+        &mut self,
+        list: &Value,
+        name: &str,
+        ty: &Ty,
+        body: &mut dyn FnMut(&mut Self, Value) -> Value,
+    ) -> Value {
+        if let Value::Items(items, _) = list {
+            return Value::Items(
+                items.iter().map(|item| body(self, item.clone())).collect(),
+                ty.clone(),
+            );
+        }
+        let (variable, mut mapped) = self.variable("values", &ty.clone().list(), None);
+        self.for_each(list, name, &mut |printer, item| {
+            let value = body(printer, item);
+            printer.append(variable, &value, ty);
+        });
+        mapped.known.length = Some(self.length(list).into());
+        mapped.into()
+    }
+
+    fn append(&mut self, list: usize, value: &Value, ty: &Ty) {
+        let packed = self.pack(value, ty);
+        self.sets(list, format!("{}.push_back({packed});", placeholder(list)));
+    }
+
+    pub(super) fn filter(
+        &mut self,
+        list: &Value,
+        name: &str,
+        keeps: &mut dyn FnMut(&mut Self, Value) -> Code,
+    ) -> Value {
+        let ty = item_type(list);
+        let (variable, mut kept) = self.variable("values", &ty.clone().list(), None);
+        self.for_each(list, name, &mut |printer, item| {
+            let is_kept = keeps(printer, item.clone());
+            printer.when(&is_kept, |printer| printer.append(variable, &item, &ty));
+        });
+        kept.known.below = self.code(list).known.below;
+        kept.into()
+    }
+
+    pub(super) fn fold(
+        &mut self,
+        list: &Value,
+        name: &str,
+        (start, ty): (&Value, &Ty),
+        body: &mut dyn FnMut(&mut Self, Value, Value) -> Value,
+    ) -> Value {
+        if let Value::Items(items, _) = list {
+            return items.iter().fold(start.clone(), |total, item| body(self, total, item.clone()));
+        }
+        let (first, mut changes) = (self.pack(start, ty), false);
+        let (variable, total) = self.variable("total", ty, Some(&first));
+        self.for_each(list, name, &mut |printer, item| {
+            let so_far = printer.unpack(&total);
+            let next = body(printer, so_far, item);
+            let next = printer.pack(&next, ty);
+            // An op that works in place gives back its operand.
+            changes = next.text != total.text;
+            if changes {
+                printer.sets(variable, format!("{total} = {next};"));
+            }
+        });
+        if changes { self.unpack(&total) } else { start.clone() }
+    }
+
+    pub(super) fn all(
+        &mut self,
+        list: &Value,
+        name: &str,
+        wanted: bool,
+        test: &mut dyn FnMut(&mut Self, Value) -> Code,
+    ) -> Code {
+        let all = self.fold(
+            list,
+            name,
+            (&Code::bool(wanted).into(), &Ty::Bool),
+            &mut |printer, all, item| {
+                let (all, holds) = (printer.code(&all), test(printer, item));
+                if wanted { all.and(&holds) } else { all.or(&holds) }.into()
+            },
+        );
+        self.name(&all, if wanted { "all_hold" } else { "any_holds" });
+        self.code(&all)
+    }
+
+    pub(super) fn looping(
+        &mut self,
+        kind: Loop,
+        arguments: &[Value],
+        parameters: &[Pattern],
+        body: &Expr,
+    ) -> Value {
+        let apply = |printer: &mut Self, values: &[Value]| {
+            parameters.iter().zip(values).for_each(|(pattern, value)| printer.bind(pattern, value));
+            printer.value(body)
+        };
+        let mut test = |printer: &mut Self, item| {
+            let holds = apply(printer, &[item]);
+            printer.code(&holds)
+        };
+        let (list, ty) = (&arguments[0], body.ty.settled());
+        match kind {
+            Loop::Filter => self.filter(list, "item", &mut test),
+            Loop::All | Loop::Any => self.all(list, "item", kind == Loop::All, &mut test).into(),
+            Loop::Fold => {
+                self.fold(list, "item", (&arguments[1], &ty), &mut |printer, total, item| {
+                    apply(printer, &[total, item])
+                })
+            }
+            Loop::Map | Loop::MapSome => {
+                self.map(list, "item", &ty, &mut |printer, item| apply(printer, &[item]))
+            }
+        }
+    }
+}

@@ -1,0 +1,473 @@
+//! The shape rules of the primitives that are not elementwise. They say what `sim::Graph` says.
+
+use super::builtins::text_of;
+use super::printer::say;
+use super::{Code, Printer, Tensor, Value};
+use formula::{Operator, Ty};
+use ir::DType;
+use sim::Combine;
+
+impl Printer<'_> {
+    /// A builtin as formulas call it.
+    pub(super) fn structural_function(&mut self, name: &str, arguments: &[Value]) -> Value {
+        match (name, arguments) {
+            // tt-mlir has no place for a check of values.
+            ("require", [x, ..]) => x.clone(),
+            ("cast", [x, dtype]) => {
+                let (x, dtype) = (self.tensor(x), self.code(dtype));
+                self.cast(&x, &dtype).into()
+            }
+            ("full", [shape, number]) => {
+                self.check_sizes(shape, 0);
+                Tensor { shape: shape.clone(), is_scalar: false, ..self.tensor(number) }.into()
+            }
+            ("tensor", [numbers, dtype]) => {
+                let tensor = Tensor::new(Value::ints([self.length(numbers)]), self.code(dtype));
+                if !self.builds {
+                    return tensor.into();
+                }
+                let entries = self.map(numbers, "number", &Ty::Float, &mut |printer, number| {
+                    printer.code(&number).to_float().into()
+                });
+                let (entries, dtype) = (self.code(&entries), self.physical(&tensor.dtype));
+                let elements = Code::call("getListElements", &[&entries, &dtype], Ty::Elements);
+                let elements = self.hold("elements", &elements);
+                self.primitive("constant", &[elements.into()], tensor).into()
+            }
+            ("put" | "reduce" | "scan", [rest @ .., combine]) => {
+                let combine = self.code(combine);
+                let cases =
+                    Combine::ALL.iter().filter(|&&it| name == "put" || it != Combine::Replace);
+                let cases: Vec<_> = cases.copied().collect();
+                self.combining(
+                    name,
+                    rest,
+                    &combine,
+                    if self.builds || combine.constant().is_some() { &cases } else { &cases[..1] },
+                )
+            }
+            _ => self.structural(name, arguments).into(),
+        }
+    }
+
+    fn combining(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        combine: &Code,
+        cases: &[Combine],
+    ) -> Value {
+        let [case, rest @ ..] = cases else { return Value::Never };
+        let is_it = match combine.constant() {
+            Some(_) => Code::bool(text_of(combine).eq_ignore_ascii_case(case.name())),
+            None => combine.equals(&Code::string(&format!("{case:?}"))),
+        };
+        let is_it = is_it.or(&Code::bool(rest.is_empty()));
+        let then = |printer: &mut Self| {
+            printer.structural(&format!("{name}_{}", case.name()), arguments).into()
+        };
+        self.branch(&is_it, then, |printer| printer.combining(name, arguments, combine, rest))
+    }
+
+    fn check_sizes(&mut self, shape: &Value, least: i128) {
+        if !self.checks || self.code(shape).known.least >= Some(0) {
+            return;
+        }
+        self.for_each(shape, "size", &mut |printer, size| {
+            let size = printer.code(&size);
+            printer.check(&size.at_least(least), &say!["a size must be at least 0, not ", size]);
+        });
+    }
+
+    fn at_least_one(&mut self, value: &Code, what: &str) {
+        let what = Code::string(what);
+        self.check(&value.at_least(1), &say![what, " must be at least 1, not ", value]);
+    }
+
+    /// The axis counted from the front, and its size.
+    fn axis_of(&mut self, x: &Tensor, axis: &Value) -> (Code, Code) {
+        let (rank, axis) = (self.length(&x.shape), self.code(axis));
+        let axis = self.position(&axis, &rank, Some("axis"));
+        let size = self.entry(&x.shape, &axis);
+        (axis, self.code(&size))
+    }
+
+    fn axes_of(&mut self, x: &Tensor, axes: &Value) -> Value {
+        let rank = self.length(&x.shape);
+        let is_one = matches!(axes, Value::Code(code) if code.ty == Ty::Int);
+        self.axes(
+            &if is_one { Value::Items(vec![axes.clone()], Ty::Int) } else { axes.clone() },
+            &rank,
+            "axis",
+        )
+    }
+
+    fn sizes_at(&mut self, x: &Tensor, axes: &Value) -> Value {
+        self.map(axes, "axis", &Ty::Int, &mut |printer, axis| {
+            let axis = printer.code(&axis);
+            printer.entry(&x.shape, &axis)
+        })
+    }
+
+    /// Checks the arguments of a primitive, brings them to the form that `implements` takes, and
+    /// hands them on with the result's type.
+    pub(super) fn apply_rule(&mut self, name: &str, arguments: &[Value]) -> Tensor {
+        let mut arguments = arguments.to_vec();
+        let stem = name.split('_').next().unwrap_or(name);
+        let result = match (stem, &mut arguments[..]) {
+            ("full", [shape, _, dtype]) => Tensor::new(shape.clone(), self.code(dtype)),
+            ("constant", [elements]) => {
+                Tensor::of_type(&self.code(elements).method("getShapedType()", Ty::Opaque), None)
+            }
+            ("iota" | "random", [shape, axis]) => {
+                self.check_sizes(shape, 0);
+                let result = Tensor::new(
+                    shape.clone(),
+                    self.dtype(if stem == "iota" { DType::I32 } else { DType::F32 }),
+                );
+                if stem == "iota" {
+                    *axis = self.axis_of(&result, axis).0.into();
+                }
+                result
+            }
+            ("mesh", _) => Tensor::new(Value::ints([]), self.dtype(DType::I32)),
+            ("concat", [parts, axis]) => self.concat(parts, axis),
+            ("contract", [a, b, axes @ ..]) => self.contract(a, b, axes),
+            (_, [operand, rest @ ..]) => {
+                let mut x = self.tensor(operand);
+                let result = self.of_one_tensor(name, &mut x, rest);
+                *operand = x.into();
+                result
+            }
+            _ => Tensor::of_value(
+                &self.obstacle(&format!("`{name}` has no form in C++"), &Ty::Tensor),
+            ),
+        };
+        self.hint(&result.shape, &format!("{}_shape", super::build::result_name(name)));
+        self.primitive(name, &arguments, result)
+    }
+
+    fn of_one_tensor(&mut self, name: &str, x: &mut Tensor, rest: &mut [Value]) -> Tensor {
+        let (from, mut dtype) = (x.shape.clone(), x.dtype.clone());
+        let shape = match (name.split('_').next().unwrap_or(name), rest) {
+            (stem @ ("cast" | "bitcast"), [to]) => {
+                let (from, to) = (dtype, self.code(to));
+                if stem == "bitcast" {
+                    let fits = self.bits(&from).equals(&self.bits(&to));
+                    self.check(
+                        &fits,
+                        &say!["cannot bitcast ", from, " to ", to, ": their widths differ"],
+                    );
+                }
+                return Tensor::new(x.shape.clone(), to);
+            }
+            ("reshape", [shape]) => {
+                *shape = self.reshaped(&from, shape);
+                shape.clone()
+            }
+            ("permute", [order]) => {
+                let (rank, given) = (self.length(&from), self.code(order));
+                let is_whole = Code::call("isAxisPermutation", &[&given, &rank], Ty::Bool);
+                self.check(&is_whole, &say![order, " is not a permutation of ", rank, " axes"]);
+                let checks = std::mem::take(&mut self.checks);
+                *order = self.axes_of(x, order);
+                self.checks = checks;
+                self.sizes_at(x, order)
+            }
+            ("expand", [shape]) => {
+                self.check_sizes(shape, 0);
+                if !from.key().ends_with("{}") {
+                    let fits = Code::call(
+                        "isBroadcastableTo",
+                        &[&self.code(&from), &self.code(shape)],
+                        Ty::Bool,
+                    );
+                    self.check(&fits, &say!["shape ", from, " does not broadcast to ", shape]);
+                }
+                shape.clone()
+            }
+            ("flip", [axes]) => {
+                *axes = self.axes_of(x, axes);
+                from
+            }
+            ("slice", [axis, start, end, step]) => self.slice(x, axis, [start, end], step),
+            ("windows", [axis, rest @ ..]) => {
+                let (at, size) = self.axis_of(x, axis);
+                let [length, stride, dilation] = [0, 1, 2].map(|at| self.code(&rest[at]));
+                self.at_least_one(&length, "a window's size");
+                self.at_least_one(&stride, "a stride");
+                self.at_least_one(&dilation, "a dilation");
+                let one = Code::int(1);
+                let span = self
+                    .hold("span", &length.minus(&one).apply(Operator::Mul, &dilation).plus(&one));
+                self.check(
+                    &span.compare(Operator::Le, &size),
+                    &say!["a window that spans ", span, " does not fit in a size of ", size],
+                );
+                let counted = self.with(
+                    &from,
+                    &at,
+                    &size.minus(&span).apply(Operator::Div, &stride).plus(&one),
+                );
+                *axis = at.into();
+                self.chain(&counted, &Value::ints([length]))
+            }
+            ("pad", [axis, low, high, _]) => self.pad(x, axis, [low, high]),
+            ("take", [index, axis]) => self.index(x, index, axis).shape,
+            ("put", [index, source, axis]) => {
+                let (index, given) = (self.index(x, index, axis), self.tensor(source));
+                dtype = self.common_dtype(x, &given);
+                let given = self.cast(&given, &dtype);
+                *source = self.structural("expand", &[given.into(), index.shape]).into();
+                *x = self.cast(x, &dtype);
+                from
+            }
+            (stem @ ("argsort" | "scan"), [axis, ..]) => {
+                *axis = self.axis_of(x, axis).0.into();
+                dtype =
+                    if stem == "argsort" { self.dtype(DType::I32) } else { self.combined(name, x) };
+                from
+            }
+            ("reduce", [axes]) => {
+                (*axes, dtype) = (self.axes_of(x, axes), self.combined(name, x));
+                let one = Code::int(1);
+                match &*axes {
+                    Value::Items(axes, _) => axes.iter().fold(from, |shape, axis| {
+                        let axis = self.code(axis);
+                        self.with(&shape, &axis, &one)
+                    }),
+                    axes => {
+                        let (axes, rank) = (self.code(axes), self.length(&from));
+                        let copy = super::lists::COPY;
+                        self.changed(
+                            &from,
+                            &format!(
+                                "for (int64_t reducedAxis : {axes}) {{ {copy}[reducedAxis] = 1; }}"
+                            ),
+                            Some(rank),
+                        )
+                    }
+                }
+            }
+            ("collective", [axis]) => {
+                let (mesh, axis) = (self.mesh(), self.code(axis));
+                let chips = Value::Items(vec![self.at(&mesh, &axis)], Ty::Int);
+                self.chain(&chips, &from)
+            }
+            _ => self.unsupported(&format!("`{name}` has no form in C++"), &Ty::ints()),
+        };
+        Tensor::new(shape, dtype)
+    }
+
+    fn combined(&mut self, name: &str, x: &Tensor) -> Code {
+        if name.ends_with("sum") || name.ends_with("prod") {
+            self.numeric(&x.dtype)
+        } else {
+            x.dtype.clone()
+        }
+    }
+
+    fn reshaped(&mut self, from: &Value, given: &Value) -> Value {
+        let is_closed = |size: &Value| matches!(size, Value::Code(it) if it.at_least(0).as_bool() == Some(true));
+        let volume = self.product(from);
+        let shape = match given {
+            Value::Items(sizes, _) if sizes.iter().all(is_closed) => given.clone(),
+            _ if given.key().ends_with("getShape()") => given.clone(),
+            _ => {
+                let sizes = self.stored(given, "shape");
+                let open = Code::call("llvm::count", &[&sizes, &Code::int(-1)], Ty::Int);
+                self.check(
+                    &open.compare(Operator::Le, &Code::int(1)),
+                    &say!["shape ", given, " may have at most one -1"],
+                );
+                self.check_sizes(&sizes.clone().into(), -1);
+                let mut shape =
+                    self.computed(&Code::call("resolveShape", &[&sizes, &volume], Ty::ints()));
+                if let Value::Code(shape) = &mut shape {
+                    shape.known.length = Some(self.length(given).into());
+                }
+                shape
+            }
+        };
+        let fits = self.product(&shape).equals(&volume);
+        self.check(
+            &fits,
+            &say!["cannot reshape ", from, " to ", given, ": the numbers of elements differ"],
+        );
+        shape
+    }
+
+    fn slice(
+        &mut self,
+        x: &mut Tensor,
+        axis: &mut Value,
+        bounds: [&mut Value; 2],
+        step: &mut Value,
+    ) -> Value {
+        let ((at, size), stride) = (self.axis_of(x, axis), self.code(step));
+        let [start, end] = [0, 1].map(|at| self.code(bounds[at]));
+        self.check(
+            &stride.compare(Operator::Ne, &Code::int(0)),
+            &say!["a slice's step cannot be zero"],
+        );
+        let length = Code::call("getSliceLength", &[&size, &start, &end, &stride], Ty::Int);
+        let shape = self.with(&x.shape, &at, &length);
+        if self.builds {
+            let (one, forwards) = (Code::int(1), stride.at_least(0));
+            let flip = |printer: &mut Self| {
+                printer.structural("flip", &[x.clone().into(), Value::ints([at.clone()])]).into()
+            };
+            let source = self.branch(&forwards, |_| x.clone().into(), flip);
+            self.name(&source, "source");
+            *x = Tensor { shape: x.shape.clone(), ..self.tensor(&source) };
+            let first = self
+                .hold("first", &Code::call("getSliceStart", &[&size, &start, &stride], Ty::Int));
+            let stride = self.hold("stride", &Code::call("std::abs", &[&stride], Ty::Int));
+            let count = self.entry(&shape, &at);
+            let span = self.code(&count).minus(&one).apply(Operator::Mul, &stride).plus(&one);
+            let last = self.hold("last", &first.plus(&span.extreme("max", &Code::int(0))));
+            [*bounds[0], *bounds[1], *step, *axis] = [first, last, stride, at].map(Value::from);
+        }
+        shape
+    }
+
+    fn pad(&mut self, x: &mut Tensor, axis: &mut Value, amounts: [&mut Value; 2]) -> Value {
+        let ((at, size), zero) = (self.axis_of(x, axis), Code::int(0));
+        let [low, high] = [0, 1].map(|at| self.code(amounts[at]));
+        let grows = self.settled(&low.at_least(0)).and(&self.settled(&high.at_least(0)));
+        let [start, cut] = [&low, &high].map(|it| it.extreme("min", &zero));
+        let end = size.plus(&cut).extreme("max", &zero);
+        let [before, after] = [&low, &high]
+            .map(|it| if self.holds(&grows) { it.clone() } else { it.extreme("max", &zero) });
+        let kept = if self.holds(&grows) { size } else { end.plus(&start).extreme("max", &zero) };
+        let shape = self.with(&x.shape, &at, &kept.plus(&before).plus(&after));
+        if self.builds {
+            let bounds = [at.clone(), start.negated(), end, Code::int(1)].map(Value::from);
+            let cut = |printer: &mut Self| {
+                printer.structural("slice", &[&[x.clone().into()], &bounds[..]].concat()).into()
+            };
+            let source = self.branch(&grows, |_| x.clone().into(), cut);
+            self.name(&source, "source");
+            *x = self.tensor(&source);
+            [*amounts[0], *amounts[1], *axis] = [before, after, at].map(Value::from);
+        }
+        shape
+    }
+
+    /// An index may be smaller than `x` off its axis.
+    fn index(&mut self, x: &Tensor, index: &Value, axis: &mut Value) -> Tensor {
+        let index = self.tensor(index);
+        let (dtype, shape, within) = (&index.dtype, &index.shape, &x.shape);
+        let (is_int, rank, wanted) = (self.is_int(dtype), self.length(shape), self.length(within));
+        self.check(&is_int, &say!["an index must hold integers, not ", dtype]);
+        self.check(
+            &rank.equals(&wanted),
+            &say!["an index of rank ", rank, " cannot address rank ", wanted],
+        );
+        let at = self.axis_of(x, axis).0;
+        let axes = self.range(&Code::int(0), &wanted);
+        self.for_each(&axes, "axis", &mut |printer, other| {
+            let other = printer.code(&other);
+            let [size, most] = [shape, within].map(|shape| printer.entry(shape, &other));
+            let fits = other
+                .equals(&at)
+                .or(&printer.code(&size).compare(Operator::Le, &printer.code(&most)));
+            printer.check(
+                &fits,
+                &say!["an index of shape ", shape, " is larger than ", within, " off axis ", at],
+            );
+        });
+        *axis = at.into();
+        index
+    }
+
+    fn concat(&mut self, parts: &mut Value, axis: &mut Value) -> Tensor {
+        let count = self.length(parts);
+        self.check(&count.at_least(1), &say!["there is nothing to concatenate"]);
+        let first = self.entry(parts, &Code::int(0));
+        let first = self.tensor(&first);
+        let (at, shape, rank) =
+            (self.axis_of(&first, axis).0, &first.shape, self.length(&first.shape));
+        let size = self.fold(
+            parts,
+            "part",
+            (&Code::int(0).into(), &Ty::Int),
+            &mut |printer, size, part| {
+                let other = printer.tensor(&part).shape;
+                if other.key() != shape.key() {
+                    let fits = printer.length(&other).equals(&rank);
+                    printer.check(
+                        &fits,
+                        &say!["cannot concatenate ", shape, " and ", other, ": their ranks differ"],
+                    );
+                    let fits = Code::call(
+                        "areEqualOffAxis",
+                        &[&printer.code(shape), &printer.code(&other), &at],
+                        Ty::Bool,
+                    );
+                    printer.check(
+                        &fits,
+                        &say![
+                            "cannot concatenate ",
+                            shape,
+                            " and ",
+                            other,
+                            ": sizes differ off axis ",
+                            at
+                        ],
+                    );
+                }
+                let more = printer.entry(&other, &at);
+                printer.code(&size).plus(&printer.code(&more)).into()
+            },
+        );
+        let dtype = self.fold(
+            parts,
+            "part",
+            (&first.dtype.clone().into(), &Ty::DType),
+            &mut |printer, dtype, part| {
+                let (dtype, part) = (printer.code(&dtype), printer.tensor(&part));
+                printer.promote(&dtype, &part.dtype).into()
+            },
+        );
+        self.name(&size, "total_size");
+        self.name(&dtype, "element_type");
+        let (size, dtype) = (self.code(&size), self.code(&dtype));
+        *parts = self.map(parts, "part", &Ty::Tensor, &mut |printer, part| {
+            let part = printer.tensor(&part);
+            printer.cast(&part, &dtype).into()
+        });
+        let shape = self.with(shape, &at, &size);
+        *axis = at.into();
+        Tensor::new(shape, dtype)
+    }
+
+    fn contract(&mut self, a: &mut Value, b: &mut Value, axes: &mut [Value]) -> Tensor {
+        let tensors = [self.tensor(a), self.tensor(b)];
+        let [[batch, inner, free_a], [other_batch, other_inner, free_b]] = [0, 1].map(|side| {
+            let (x, at) = (&tensors[side], 2 * side);
+            (axes[at], axes[at + 1]) = (self.axes_of(x, &axes[at]), self.axes_of(x, &axes[at + 1]));
+            let used = self.chain(&axes[at], &axes[at + 1]);
+            let side = ["lhs", "rhs"][side];
+            self.name(&used, &format!("{side}_paired_axes"));
+            let is_unique = self.is_unique(&used);
+            self.check(&is_unique, &say!["axis = ", used, " names an axis twice"]);
+            let free = self.without(&x.shape, &used);
+            let sizes = [self.sizes_at(x, &axes[at]), self.sizes_at(x, &axes[at + 1]), free];
+            for (sizes, kind) in sizes.iter().zip(["batch", "contracted", "free"]) {
+                self.name(sizes, &format!("{side}_{kind}_sizes"));
+            }
+            sizes
+        });
+        let fits = self.equal(&batch, &other_batch);
+        self.check(&fits, &say!["the batch sizes ", batch, " and ", other_batch, " differ"]);
+        let fits = self.equal(&inner, &other_inner);
+        self.check(&fits, &say!["the contracted sizes ", inner, " and ", other_inner, " differ"]);
+        let (shape, dtype) =
+            (self.chain(&batch, &free_a), self.promote(&tensors[0].dtype, &tensors[1].dtype));
+        self.name(&shape, "leading_sizes");
+        let dtype = self.numeric(&dtype);
+        [*a, *b] = tensors.map(|x| self.cast(&x, &dtype).into());
+        Tensor::new(self.chain(&shape, &free_b), dtype)
+    }
+}

@@ -1,0 +1,81 @@
+//! The body of an op's `verify()`.
+
+use super::printer::{Body, say};
+use super::{Accessors, Code, Failure, Helpers, Printer, Target, Value};
+use anyhow::Result;
+use ir::Arity;
+use model::{Field, Model, Op};
+
+/// The op's rules, and then its declared shapes against the inferred ones, unless a trait has
+/// compared them. The text is empty if there is nothing to check, and has no final `return`.
+pub fn verifier(
+    model: &Model,
+    target: &dyn Target,
+    helpers: &Helpers,
+    op: &Op,
+    infers: bool,
+) -> Result<Body> {
+    let failure = Failure::Diagnose("emitOpError()".to_owned());
+    let mut printer = Printer::new(model, target, helpers, "getContext()", failure);
+    printer.checks = true;
+    printer.read_fields(&op.signature, Accessors { op: "", values: "" });
+    printer.steps(&op.verify.steps);
+    printer.steps(&op.verify_results.steps);
+    let signature = &op.signature;
+    if let Some(last) = signature.results.last().filter(|it| it.arity == Arity::Optional) {
+        let (wanted, name) = (printer.wants_last_output(op), Code::string(&last.name));
+        let is_there = printer.declares(signature.results.len() - 1);
+        printer.require(&wanted.not().or(&is_there), &say!["needs the result ", name]);
+        printer.require(&wanted.or(&is_there.not()), &say!["must not have the result ", name]);
+    }
+    if let Some(formula) = op.formula.routine().filter(|_| infers) {
+        printer.steps(&formula.steps);
+        let outputs = printer.value(&formula.value);
+        let results = signature.results.iter().zip(printer.results.clone());
+        let changed = signature.in_place().into_iter();
+        let changed: Vec<_> = changed
+            .map(|at| (&signature.operands[at], printer.fields[&Field::Operand(at)].clone()))
+            .collect();
+        for ((port, declared), output) in results.chain(changed).zip(outputs.outputs()) {
+            printer.compare_shapes(&port.name, &declared, output);
+        }
+    }
+    printer.finish()
+}
+
+impl Printer<'_> {
+    fn compare_shapes(&mut self, name: &str, declared: &Value, inferred: &Value) {
+        let (is_there, declared) = declared.presence();
+        let (Value::Tensor(declared), Value::Tensor(inferred)) = (declared, inferred) else {
+            return;
+        };
+        self.when(&is_there, |printer| {
+            let expected = match &inferred.shape {
+                Value::Items(sizes, _) if !sizes.is_empty() => {
+                    printer.stored(&inferred.shape, "shape").into()
+                }
+                other => other.clone(),
+            };
+            printer.name(
+                &expected,
+                &if printer.results.len() > 1 {
+                    format!("expected_{name}_shape")
+                } else {
+                    "expected_shape".to_owned()
+                },
+            );
+            let (shape, name) = (&declared.shape, Code::string(name));
+            let fits = printer.equal(shape, &expected);
+            printer.require(
+                &fits,
+                &say![
+                    name,
+                    " has shape ",
+                    shape,
+                    ", but the operands and attributes give ",
+                    expected
+                ],
+            );
+        });
+    }
+}

@@ -1,0 +1,91 @@
+//! The files that list every op: the crate's root, and one module for each dialect.
+
+use super::names::{ident, struct_ident};
+use super::semantics::implementation_ident;
+use super::source::Source;
+use model::{Body, Dialect, Model};
+use quote::quote;
+
+pub const ORIGIN: &str = "specs/";
+
+pub fn dialect(model: &Model, dialect: Dialect) -> Source {
+    let ops = model.ops.values().filter(|op| op.signature.dialect == dialect);
+    let names: Vec<_> = ops.map(|op| &op.signature.name).collect();
+    let modules: Vec<_> = names.iter().map(|name| ident(name)).collect();
+    let structs = names.iter().map(|name| struct_ident(name));
+    let entry = ident(if dialect == Dialect::Ttir { "TtirOp" } else { "TtnnOp" });
+    let title = format!("The {} dialect.", dialect.to_string().to_uppercase());
+    Source::new(ORIGIN, &title).defining(&["custom", "types"]).with([
+        quote!(#(pub(crate) mod #modules;)*),
+        quote!(#(pub use self::#modules::#structs;)*),
+        quote!(pub(crate) static ENTRIES: &[&#entry] = &[#(&self::#modules::ENTRY),*];),
+    ])
+}
+
+pub fn root(model: &Model) -> Source {
+    let implementations = model.specs.iter().flat_map(|spec| {
+        let signature = &model.ops[&spec.op].signature;
+        let (dialect, module) = (ident(&signature.dialect.to_string()), ident(&signature.name));
+        spec.implementations.iter().map(move |implementation| {
+            let (primitive, function) =
+                (&implementation.primitive, implementation_ident(implementation));
+            quote!(Implementation { primitive: #primitive, apply: &#dialect::#module::#function })
+        })
+    });
+    let composites = model.specs.iter().flat_map(|spec| {
+        spec.composites.iter().map(|it| super::composite::entry(it, &ident(&spec.name)))
+    });
+    let custom = custom(model).map(|_| {
+        quote!(
+            mod custom;
+        )
+    });
+    let python = format!("../{}", crate::python::PATH);
+    let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints());
+    source.defining(&["custom", "ttir", "ttnn", "types"]).with([
+        quote!(mod builder; #custom pub mod dialects; mod locked; pub mod ttir; pub mod ttnn; pub mod types;),
+        quote!(
+            pub use builder::BuildOps;
+        ),
+        quote! {
+            pub static CATALOGUE: Catalogue = Catalogue {
+                ttir: ttir::ENTRIES,
+                ttnn: ttnn::ENTRIES,
+                locked: locked::OPS,
+                tiles: kernels::OPS,
+                implementations: IMPLEMENTATIONS,
+                composites: COMPOSITES,
+                device_dtype: &types::device_dtype,
+                device_dtypes: types::DEVICE_DTYPES,
+                ttir_cpu: include_str!(#python),
+            };
+        },
+        quote!(static IMPLEMENTATIONS: &[Implementation] = &[#(#implementations),*];),
+        quote!(static COMPOSITES: &[Legalization] = &[#(#composites),*];),
+    ])
+}
+
+/// The module that brings in the hand-written layers, if there are any.
+pub fn custom(model: &Model) -> Option<Source> {
+    let is_custom = |body: Option<&Body>| matches!(body, Some(Body::Custom));
+    let specs = model.specs.iter();
+    let specs = specs.filter(|it| {
+        is_custom(it.lowering.as_ref()) || is_custom(Some(&model.ops[&it.op].formula))
+    });
+    let modules = specs.map(|spec| {
+        let (path, module) = (format!("../../custom/{}.rs", spec.name), ident(&spec.name));
+        quote!(#[path = #path] pub mod #module;)
+    });
+    let modules: Vec<_> = modules.collect();
+    (!modules.is_empty()).then(|| {
+        Source::new(ORIGIN, "The layers that specs declare to be hand-written.").with(modules)
+    })
+}
+
+/// Formulas are printed as their specs have them, where clippy would rather have them reworded.
+pub fn lints() -> proc_macro2::TokenStream {
+    quote! {
+        #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
+        #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
+    }
+}

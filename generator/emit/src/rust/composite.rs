@@ -1,0 +1,90 @@
+//! The function that turns a StableHLO composite into calls to TTIR ops.
+
+use super::code::Code;
+use super::fields::fact_of;
+use super::names::{number, value_type};
+use super::printer::{Printed, Printer};
+use formula::{Kind, Ty};
+use heck::ToSnakeCase;
+use ir::Arity;
+use model::{Composite, Field, Model};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+impl Printer<'_> {
+    /// A field of the composite, already in its formula type.
+    pub(super) fn composite_field(&self, field: Field) -> Code {
+        match field {
+            Field::Operand(index) => {
+                let position = number(index);
+                Code::atom(match self.signature.operands[index].arity {
+                    Arity::One => quote!(composite.operands[#position]),
+                    Arity::Optional => quote!(composite.operands.get(#position).copied()),
+                    Arity::Variadic => quote!(composite.operands[#position..].to_vec()),
+                })
+            }
+            Field::Fact(result, fact) => {
+                let result = number(result);
+                Code::atom(fact_of(quote!(composite.result(#result)?), fact))
+            }
+            Field::Attr(index) => {
+                let attr = &self.signature.attrs[index];
+                let (name, ty) = (&attr.name, value_type(&attr.ty.ty()));
+                let Some(default) = self.signature.default_of(field) else {
+                    return Code::fallible(quote!(composite.required::<#ty>(#name)));
+                };
+                let optional = quote!(composite.optional::<#ty>(#name));
+                let default =
+                    Printer::function(self.model, self.signature, |printer| match attr.ty.ty() {
+                        Ty::OneOrMany => printer.argument(self.signature, field, &default),
+                        _ => printer.owned(&default),
+                    });
+                let default = default.body;
+                if attr.optional {
+                    Code::fallible(optional)
+                } else {
+                    Code::atom(quote!(#optional?.unwrap_or(#default)))
+                }
+            }
+        }
+    }
+}
+
+fn function_ident(composite: &Composite) -> Ident {
+    format_ident!("legalize_{}", composite.name.value.to_snake_case())
+}
+
+pub fn function(model: &Model, composite: &Composite) -> Option<TokenStream> {
+    let routine = composite.op.formula.routine()?;
+    let Printed { body, g } = Printer::function(model, &composite.op.signature, |printer| {
+        let (steps, outputs) = (printer.steps(&routine.steps), printer.outputs(&routine.value));
+        quote!(#steps #outputs)
+    });
+    let mut is_read = false;
+    routine
+        .exprs()
+        .for_each(|expr| expr.walk(&mut |it| is_read |= matches!(it.kind, Kind::Field(_))));
+    let parameter = format_ident!("{}composite", if is_read { "" } else { "_" });
+    let (name, note) = (
+        function_ident(composite),
+        format!(" What the composite `{}` becomes.", composite.name.value),
+    );
+    Some(quote! {
+        #[doc = #note]
+        pub(crate) fn #name<'g>(#g: &'g Graph, #parameter: &Composite<'g>) -> Result<Vec<Traced<'g>>> { #body }
+    })
+}
+
+/// Its entry in the catalogue. `module` holds its function.
+pub fn entry(composite: &Composite, module: &Ident) -> TokenStream {
+    let (name, function, operands) =
+        (&composite.name.value, function_ident(composite), &composite.op.signature.operands);
+    let least = number(operands.iter().filter(|it| it.arity == Arity::One).count());
+    let most = number(operands.len());
+    let most = if operands.iter().any(|it| it.arity == Arity::Variadic) {
+        quote!(usize::MAX)
+    } else {
+        quote!(#most)
+    };
+    quote!(Legalization { name: #name, operands: #least..=#most, apply: &ttir::#module::#function })
+}

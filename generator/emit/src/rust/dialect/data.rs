@@ -1,0 +1,127 @@
+//! The parts of definitions, as the expressions that make them.
+
+use crate::rust::names::{self, value_type};
+use crate::rust::printer::float;
+use dialect::{AttrDef, AttrKind, Constraint, Effect, OpDef, Plain, Port, RegionDef, Trait};
+use ir::Arity;
+use model::dialect::formula_type;
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+pub fn constraint(wanted: &Constraint) -> TokenStream {
+    let each = |items: &[Constraint]| items.iter().map(constraint).collect::<Vec<_>>();
+    match wanted {
+        Constraint::Tensor(element) => {
+            let element = constraint(element);
+            quote!(Constraint::tensor(#element))
+        }
+        Constraint::Exact(text) => quote!(Constraint::exact(#text)),
+        Constraint::Symbol(name, params) => {
+            let params = each(params);
+            quote!(Constraint::symbol(#name, &[#(#params),*]))
+        }
+        Constraint::OneOf(choices) => {
+            let choices = each(choices);
+            quote!(Constraint::OneOf(vec![#(#choices),*]))
+        }
+        plain => {
+            let case = format_ident!("{plain:?}");
+            quote!(Constraint::#case)
+        }
+    }
+}
+
+pub fn kind(attr: &AttrDef) -> TokenStream {
+    let (case, detail) = match &attr.kind {
+        AttrKind::Bool => return quote!(AttrKind::Bool),
+        AttrKind::Unit => return quote!(AttrKind::Unit),
+        AttrKind::String => return quote!(AttrKind::String),
+        AttrKind::Symbol => return quote!(AttrKind::Symbol),
+        AttrKind::Enum(_) => {
+            let name = value_type(formula_type(attr).present());
+            return quote!(#name::kind());
+        }
+        AttrKind::Int(dtype) => (quote!(Int), names::dtype(*dtype)),
+        AttrKind::Float(dtype) => (quote!(Float), names::dtype(*dtype)),
+        AttrKind::Array(dtype) => (quote!(Array), names::dtype(*dtype)),
+        AttrKind::DenseArray(dtype) => (quote!(DenseArray), names::dtype(*dtype)),
+        AttrKind::Type(wanted) => (quote!(Type), constraint(wanted)),
+        AttrKind::Other(wanted) => (quote!(Other), constraint(wanted)),
+    };
+    quote!(AttrKind::#case(#detail))
+}
+
+pub fn attr(attr: &AttrDef) -> TokenStream {
+    let (name, kind) = (&attr.name, kind(attr));
+    let int = |value: &i128| Literal::i128_unsuffixed(*value);
+    let rest = match attr.default.as_ref().map(|it| (it, attr.kind.decode(Some(it)))) {
+        None if attr.optional && attr.kind != AttrKind::Unit => quote!(.optional()),
+        None => quote!(),
+        Some((_, Some(Plain::Bool(value)))) => quote!(.or(#value)),
+        Some((_, Some(Plain::Text(text)))) => quote!(.or(#text)),
+        Some((_, Some(Plain::Int(value)))) => {
+            let value = int(&value);
+            quote!(.or(#value))
+        }
+        Some((_, Some(Plain::Float(value)))) => {
+            let value = float(value, "f64");
+            quote!(.or(#value))
+        }
+        Some((_, Some(Plain::Ints(values)))) => {
+            let values = values.iter().map(int);
+            quote!(.or(vec![#(#values),*]))
+        }
+        Some((value, _)) => {
+            let text = value.to_string();
+            quote!(.or_text(#text))
+        }
+    };
+    quote!(AttrDef::new(#name, #kind) #rest)
+}
+
+fn effects(effects: &[Effect]) -> Option<TokenStream> {
+    let cases = effects.iter().map(|effect| format_ident!("{effect:?}"));
+    (!effects.is_empty()).then(|| quote!(.effects(&[#(Effect::#cases),*])))
+}
+
+fn port(port: &Port) -> TokenStream {
+    let arity = match port.arity {
+        Arity::One => quote!(one),
+        Arity::Optional => quote!(optional),
+        Arity::Variadic => quote!(variadic),
+    };
+    let (name, wanted, same_as) = (&port.name, constraint(&port.constraint), port.same_as.iter());
+    let effects = effects(&port.effects);
+    quote!(Port::#arity(#name, #wanted) #(.same_as(#same_as))* #effects)
+}
+
+fn region(region: &RegionDef) -> TokenStream {
+    let arguments = region.arguments.iter().map(|arguments| {
+        let arguments = arguments.iter().map(constraint);
+        quote!(.arguments(&[#(#arguments),*]))
+    });
+    let (name, end) = (&region.name, region.ends_with.iter());
+    quote!(RegionDef::new(#name) #(#arguments)* #(.ends_with(#end))*)
+}
+
+/// All of the definition but its functions.
+pub fn op(op: &OpDef) -> TokenStream {
+    let traits = op.traits.iter().map(|it| match it {
+        Trait::ParentOneOf(ops) => quote!(Trait::parent_one_of(&[#(#ops),*])),
+        plain => {
+            let case = format_ident!("{plain:?}");
+            quote!(Trait::#case)
+        }
+    });
+    let traits = (!op.traits.is_empty()).then(|| quote!(.traits(&[#(#traits),*])));
+    let interfaces = &op.interfaces;
+    let interfaces = (!interfaces.is_empty()).then(|| quote!(.interfaces(&[#(#interfaces),*])));
+    let (operands, results) = (op.operands.iter().map(port), op.results.iter().map(port));
+    let (attrs, regions) = (op.attrs.iter().map(attr), op.regions.iter().map(region));
+    let (name, effects, format) = (&op.name, effects(&op.effects), op.format.iter());
+    let new = if op.is_upstream { quote!(upstream) } else { quote!(new) };
+    quote! {
+        OpDef::#new(#name) #(.operand(#operands))* #(.attr(#attrs))* #(.result(#results))*
+            #(.region(#regions))* #traits #interfaces #effects #(.format(#format))*
+    }
+}

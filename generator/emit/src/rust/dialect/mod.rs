@@ -1,0 +1,247 @@
+//! `src/dialects/`: a module for each dialect that the workspace declares, and for each op and pass.
+
+mod data;
+mod items;
+mod ops;
+mod passes;
+mod tests;
+
+use super::catalogue::{ORIGIN, lints};
+use super::names::{ident, struct_ident};
+use super::printer::Printer;
+use super::source::Source;
+use crate::File;
+use anyhow::Result;
+use formula::{Expr, Intrinsic, Kind, Routine, Step};
+use model::dialect::{DialectSpec, Dialects, OpSpec, Rewrite};
+use model::{Dialect, Model, Signature};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use tests::module_name as test_module;
+
+/// What the modules of dialects use without a path, before all that other modules do.
+const IMPORTS: &[(&str, &[&str])] = &[
+    (
+        "dialect",
+        &[
+            "AttrDef",
+            "AttrKind",
+            "Body",
+            "Constraint",
+            "Conversion",
+            "Effect",
+            "Ir",
+            "Kind",
+            "OpDef",
+            "OpId",
+            "PassDef",
+            "Pattern",
+            "Plain",
+            "Port",
+            "RegionDef",
+            "RegionId",
+            "Registry",
+            "SymbolDef",
+            "Trait",
+            "testing",
+        ],
+    ),
+    ("ir", &["Attribute", "DType", "Error", "Number", "Result", "Type", "Value", "bail", "ensure"]),
+    ("sim", &["Dynamic", "Int", "meta"]),
+];
+
+#[derive(Default)]
+pub struct Files {
+    /// By the full name of an op, or the flag of a pass.
+    pub owned: BTreeMap<String, Vec<File>>,
+    pub shared: Vec<File>,
+}
+
+struct Emitter<'a> {
+    model: &'a Model,
+    all: &'a Dialects,
+    /// The upstream ops that some formula names. The others need no struct.
+    named: BTreeSet<&'a str>,
+}
+
+/// The root of a crate that has nothing but dialects.
+pub fn crate_root() -> Result<File> {
+    let source =
+        Source::new(ORIGIN, "The dialects that the specs declare.").with_attributes(lints());
+    Ok(File::generated(
+        "src/lib.rs",
+        source
+            .with([quote!(
+                pub mod dialects;
+            )])
+            .text()?,
+    ))
+}
+
+pub fn files(model: &Model) -> Result<Files> {
+    let all = &*model.dialects;
+    let emitter = Emitter { model, all, named: named_ops(all) };
+    let mut files = Files::default();
+    let file = |path: &str, source: Source| {
+        anyhow::Ok(File::generated(&format!("src/dialects/{path}.rs"), source.text()?))
+    };
+    files.shared.push(file("mod", emitter.root())?);
+    for dialect in all.dialects.values() {
+        let name = &dialect.name;
+        let parts = [
+            ("enums", emitter.enums(dialect)),
+            ("types", emitter.symbols(dialect)),
+            ("interfaces", emitter.interfaces(dialect)),
+        ];
+        let present: Vec<_> =
+            parts.iter().filter(|(_, source)| source.is_some()).map(|it| it.0).collect();
+        for (part, source) in parts {
+            files.shared.extend(source.map(|it| file(&format!("{name}/{part}"), it)).transpose()?);
+        }
+        files.shared.push(file(&format!("{name}/mod"), emitter.dialect(dialect, &present))?);
+        for op in all.ops_of(name).filter(|_| !dialect.is_upstream) {
+            let module = file(&format!("{name}/ops/{}", op.def.mnemonic()), emitter.op_module(op))?;
+            files.owned.entry(op.def.name.clone()).or_default().push(module);
+        }
+        for pass in all.passes_of(name) {
+            let module = file(
+                &format!("{name}/passes/{}", pass.name.replace('-', "_")),
+                emitter.pass_module(pass),
+            )?;
+            files.owned.entry(pass.name.clone()).or_default().push(module);
+        }
+    }
+    emitter.tests(&mut files)?;
+    Ok(files)
+}
+
+fn named_ops(all: &Dialects) -> BTreeSet<&str> {
+    let rules = (all.ops.values().map(|it| &it.verify))
+        .chain(all.interfaces.values().map(|it| &it.verify))
+        .flat_map(|routine| routine.steps.iter().flat_map(Step::exprs));
+    let routines = (all.ops.values().flat_map(|it| it.methods.values()))
+        .chain(all.interfaces.values().flat_map(|it| it.defaults.values()))
+        .chain(all.passes.values().flat_map(|it| &it.prelude));
+    let rewrites = || {
+        all.ops
+            .values()
+            .flat_map(|it| &it.folds)
+            .chain(all.passes.values().flat_map(|it| &it.patterns))
+    };
+    let preludes = all.passes.values().filter(|it| it.prelude.is_some());
+    let mut named: BTreeSet<_> =
+        preludes.map(|it| it.anchor.as_deref().unwrap_or(ir::MODULE)).collect();
+    named.extend(rewrites().map(|it| it.on.as_str()));
+    for expr in
+        rules.chain(routines.flat_map(Routine::exprs)).chain(rewrites().flat_map(Rewrite::exprs))
+    {
+        expr.walk(&mut |expr| {
+            if let Kind::Ir(Intrinsic::Build(op) | Intrinsic::Cast(op), _) = &expr.kind {
+                named.insert(op);
+            }
+        });
+    }
+    named
+}
+
+fn mentions(tokens: &TokenStream, name: &str) -> bool {
+    tokens.clone().into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == name,
+        TokenTree::Group(group) => mentions(&group.stream(), name),
+        _ => false,
+    })
+}
+
+/// The name of a parameter, marked if `body` does not use it.
+fn parameter(name: &str, body: &TokenStream) -> Ident {
+    format_ident!("{}{name}", if mentions(body, name) { "" } else { "_" })
+}
+
+fn doc(text: &str) -> TokenStream {
+    let text = format!(" {text}");
+    if text.trim().is_empty() { quote!() } else { quote!(#[doc = #text]) }
+}
+
+impl Emitter<'_> {
+    fn source(&self, origin: &str, title: &str) -> Source {
+        let dialects = self.all.dialects.keys().cloned().collect();
+        Source::new(origin, title).importing(IMPORTS, ("crate::dialects", dialects))
+    }
+
+    fn has_struct(&self, op: &OpSpec) -> bool {
+        !op.def.is_upstream || self.named.contains(op.def.name.as_str())
+    }
+
+    fn print(&self, is_typed: bool, print: impl Fn(&mut Printer) -> TokenStream) -> TokenStream {
+        Printer::function(self.model, &Signature::new(Dialect::Ttir, ""), |printer| {
+            (printer.is_on_ir, printer.is_this_untyped) = (true, !is_typed);
+            print(printer)
+        })
+        .body
+    }
+
+    /// A block that gives the routine's value in a `Result`.
+    fn routine(&self, is_typed: bool, routine: &Routine<Expr>) -> TokenStream {
+        self.print(is_typed, |printer| {
+            let (steps, value) = (printer.steps(&routine.steps), printer.effects(&routine.value));
+            quote!(#steps #value)
+        })
+    }
+
+    fn root(&self) -> Source {
+        let modules: Vec<_> = self.all.dialects.keys().map(|name| ident(name)).collect();
+        let body = match modules.is_empty() {
+            true => quote!(Registry::default()),
+            false => {
+                quote!(let mut registry = Registry::default(); #(self::#modules::register(&mut registry);)* registry)
+            }
+        };
+        self.source(
+            ORIGIN,
+            "The dialects that the specs declare, and those of MLIR that they can use.",
+        )
+        .with([quote!(#(pub mod #modules;)*), quote!(pub fn registry() -> Registry { #body })])
+    }
+
+    fn dialect(&self, dialect: &DialectSpec, parts: &[&str]) -> Source {
+        let (name, all) = (&dialect.name, self.all);
+        let exported = parts.iter().filter(|&&it| it != "types").map(|it| ident(it));
+        let parts = parts.iter().map(|it| ident(it));
+        let symbols = all.symbols_of(name).map(|it| items::symbol_function(&it.def));
+        let symbols = quote!(#(registry.add_symbol(self::types::#symbols());)*);
+        let (head, exported) = (quote!(#(mod #parts;)*), quote!(#(pub use self::#exported::*;)*));
+        let source = self.source(&dialect.path, &format!("`{name}`. {}", dialect.summary));
+        if dialect.is_upstream {
+            let definitions = all.ops_of(name).map(|op| self.inline_definition(op));
+            let register = quote!(pub(super) fn register(registry: &mut Registry) { #symbols #(registry.add_op(#definitions);)* });
+            let structs =
+                all.ops_of(name).filter(|op| self.has_struct(op)).flat_map(|op| self.op_struct(op));
+            let folds =
+                all.ops_of(name).flat_map(|op| &op.folds).map(|it| self.pattern_function(it));
+            return source.with([head, exported, register]).with(structs).with(folds);
+        }
+        let ops: Vec<_> = all.ops_of(name).map(|op| ident(op.def.mnemonic())).collect();
+        let structs = all.ops_of(name).map(|op| struct_ident(op.def.mnemonic()));
+        let passes: Vec<_> =
+            all.passes_of(name).map(|it| ident(&it.name.replace('-', "_"))).collect();
+        let folders =
+            [("ops", &ops), ("passes", &passes)].into_iter().filter(|it| !it.1.is_empty());
+        let folders = folders.map(|(folder, modules)| {
+            let folder = ident(folder);
+            quote!(mod #folder { #(pub(super) mod #modules;)* })
+        });
+        source.with([head]).with(folders).with([
+            quote!(#exported #(pub use self::ops::#ops::#structs;)*),
+            quote! {
+                pub(super) fn register(registry: &mut Registry) {
+                    registry.add_dialect(#name);
+                    #symbols
+                    #(registry.add_op(self::ops::#ops::definition());)*
+                    #(registry.add_pass(self::passes::#passes::definition());)*
+                }
+            },
+        ])
+    }
+}

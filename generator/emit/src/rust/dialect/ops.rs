@@ -1,0 +1,134 @@
+//! An op: its struct, its definition, and its rules.
+
+use super::{Emitter, data, doc, parameter};
+use crate::rust::intrinsics::member_by_name;
+use crate::rust::names::{field_ident, ident, kind_path, struct_ident, value_type, variable_name};
+use crate::rust::printer::tuple;
+use crate::rust::source::Source;
+use dialect::Port;
+use formula::{Member, Ty};
+use ir::Arity;
+use model::dialect::{Declarations, OpSpec, formula_type};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+/// A handle on an op that is known to be of one kind.
+pub fn handle(name: &Ident, kind: &str, summary: &str) -> [TokenStream; 3] {
+    let doc = doc(summary);
+    [
+        quote!(#doc #[derive(Clone, Copy, Debug, PartialEq)] pub struct #name(pub OpId);),
+        quote!(impl Kind for #name { const NAME: &str = #kind; }),
+        quote!(impl From<OpId> for #name { fn from(op: OpId) -> Self { Self(op) } }),
+    ]
+}
+
+pub fn accessor(name: &str, member: Member, ty: &Ty) -> TokenStream {
+    let (function, rust_type) = (field_ident(name), value_type(ty));
+    if member == Member::Attr {
+        return quote!(pub fn #function(self, ir: &Ir) -> Result<#rust_type> { ir.attr(self.0, #name) });
+    }
+    let value = member_by_name(quote!(self.0), member, name, ty).owned();
+    quote!(pub fn #function(self, ir: &Ir) -> #rust_type { #value })
+}
+
+impl Emitter<'_> {
+    pub(super) fn op_struct(&self, op: &OpSpec) -> Vec<TokenStream> {
+        let name = struct_ident(op.def.mnemonic());
+        let members = self.all.declared.members(&op.def.name);
+        let accessors = members.iter().map(|(name, member, ty)| accessor(name, *member, ty));
+        let (builder, summary) = (self.builder(op), format!("`{}`. {}", op.def.name, op.summary));
+        let mut items = handle(&name, &op.def.name, summary.trim_end_matches(' ')).to_vec();
+        items.push(quote!(impl #name { #(#accessors)* #builder }));
+        items
+    }
+
+    fn builder(&self, op: &OpSpec) -> TokenStream {
+        let (def, variable) = (&op.def, |name: &str| ident(&variable_name(name)));
+        let port = |port: &Port, one, step: TokenStream| {
+            let name = variable(&port.name);
+            let values = if port.arity == Arity::One { quote!([#name]) } else { quote!(#name) };
+            (name, value_type(&Declarations::port_type(port, one)), quote!(.#step(#values)))
+        };
+        let plain = |name: &str, ty: TokenStream, step: TokenStream| {
+            let name = variable(name);
+            (name.clone(), ty, quote!(.#step(#name)))
+        };
+        let results = def.results.iter().filter(|_| op.infer.is_none());
+        let parts: Vec<_> = (def.operands.iter().map(|it| port(it, Ty::VALUE, quote!(operand))))
+            .chain(
+                def.attrs
+                    .iter()
+                    .map(|it| plain(&it.name, value_type(&formula_type(it)), quote!(attr))),
+            )
+            .chain(def.regions.iter().map(|it| plain(&it.name, quote!(Body), quote!(region))))
+            .chain(results.map(|it| port(it, Ty::TYPE, quote!(result))))
+            .collect();
+        let (parameters, steps) =
+            (parts.iter().map(|(name, ty, _)| quote!(#name: #ty)), parts.iter().map(|it| &it.2));
+        let build = quote!(ir.op(Self::NAME) #(#steps)* .build());
+        let results =
+            def.results.iter().map(|it| field_ident(&it.name)).map(|it| quote!(op.#it(ir)));
+        let body = match results.collect::<Vec<_>>() {
+            none if none.is_empty() => quote!(#build.map(drop)),
+            results => {
+                let results = if let [only] = &results[..] { only.clone() } else { tuple(results) };
+                quote!(let op = #build.map(Self)?; Ok(#results))
+            }
+        };
+        let returned = value_type(&Declarations::built_type(def));
+        quote!(pub fn build(ir: &Ir #(, #parameters)*) -> Result<#returned> { #body })
+    }
+
+    /// The bodies of `verify` and `infer`.
+    fn op_functions(&self, op: &OpSpec) -> [Option<TokenStream>; 2] {
+        let has_rules = |name: &&String| !self.all.interfaces[*name].verify.steps.is_empty();
+        let inherited: Vec<_> =
+            op.def.interfaces.iter().filter(has_rules).map(|it| kind_path(it)).collect();
+        let id = if self.has_struct(op) { quote!(op.0) } else { quote!(op) };
+        let own = self.print(self.has_struct(op), |printer| printer.steps(&op.verify.steps));
+        let verify = (!own.is_empty() || !inherited.is_empty())
+            .then(|| quote!(#(#inherited(#id).verify(ir)?;)* #own Ok(())));
+        [verify, op.infer.as_ref().map(|infer| self.routine(self.has_struct(op), infer))]
+    }
+
+    /// The definition of an upstream op, with its functions in it.
+    pub(super) fn inline_definition(&self, op: &OpSpec) -> TokenStream {
+        let own = struct_ident(op.def.mnemonic());
+        let ty = if self.has_struct(op) { quote!(#own) } else { quote!(OpId) };
+        let [verify, infer] = self.op_functions(op).map(|body| {
+            body.into_iter().map(|body| {
+                let (ir, op) = (parameter("ir", &body), parameter("op", &body));
+                quote!(|#ir, #op: #ty| { #body })
+            })
+        });
+        let (data, folds) = (data::op(&op.def), op.folds.iter().map(super::passes::pattern));
+        quote!(#data #(.verifier(#verify))* #(.inferring(#infer))* #(.fold(#folds))*)
+    }
+
+    pub(super) fn op_module(&self, op: &OpSpec) -> Source {
+        let own = struct_ident(op.def.mnemonic());
+        let shapes = [
+            ("verify", quote!(()), quote!(verifier)),
+            ("infer", quote!(Vec<Type>), quote!(inferring)),
+        ];
+        let functions = shapes.into_iter().zip(self.op_functions(op)).filter_map(
+            |((name, returned, hook), body)| {
+                let (name, body) = (ident(name), body?);
+                let (ir, op) = (parameter("ir", &body), parameter("op", &body));
+                Some((
+                    quote!(.#hook(#name)),
+                    quote!(fn #name(#ir: &Ir, #op: #own) -> Result<#returned> { #body }),
+                ))
+            },
+        );
+        let (hooks, functions): (Vec<_>, Vec<_>) = functions.unzip();
+        let (data, folds) = (data::op(&op.def), op.folds.iter().map(super::passes::pattern));
+        self.source(&op.path, &format!("`{}`", op.def.name))
+            .with(self.op_struct(op))
+            .with([
+                quote!(pub(crate) fn definition() -> OpDef { #data #(#hooks)* #(.fold(#folds))* }),
+            ])
+            .with(functions)
+            .with(op.folds.iter().map(|it| self.pattern_function(it)))
+    }
+}

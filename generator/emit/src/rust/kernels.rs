@@ -1,0 +1,121 @@
+//! The `kernels` crate: each tile formula as a function of one element.
+
+use super::catalogue::ORIGIN;
+use super::names::ident;
+use super::source::Source;
+use crate::lanes;
+use model::tile::{Kernel, TilePath};
+use model::{Model, Spec};
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+use sfpu::{Node, Source as Read};
+use std::fmt::Debug;
+
+pub fn root(model: &Model) -> Source {
+    let modules: Vec<_> = model.tiles.keys().map(|name| ident(name)).collect();
+    let kernels = model.tiles.iter().flat_map(|(name, path)| {
+        let module = ident(name);
+        statics(path).map(move |(name, _)| quote!(&ops::#module::#name))
+    });
+    let lints = quote!(#![allow(clippy::all, reason = "the arithmetic is as the specs write it")]);
+    Source::new(ORIGIN, "Every tile kernel.").with_attributes(lints).with([
+        quote!(mod ops { #(pub mod #modules;)* }),
+        quote!(pub static OPS: &[&TileOp] = &[#(&ops::#modules::OP),*];),
+        quote! {
+            /// With those that are only parts of composed ops.
+            pub static KERNELS: &[&Kernel] = &[#(#kernels),*];
+        },
+    ])
+}
+
+fn statics(path: &TilePath) -> impl Iterator<Item = (Ident, &Kernel)> {
+    let own = [("FLOAT", &path.float), ("INT", &path.int)].into_iter();
+    let own = own.filter_map(|(name, kernel)| Some((format_ident!("{name}"), kernel.as_ref()?)));
+    own.chain(path.parts.iter().enumerate().map(|(at, part)| (format_ident!("PART{at}"), part)))
+}
+
+pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
+    let optional = |value: Option<TokenStream>| value.map_or(quote!(None), |it| quote!(Some(#it)));
+    let (ttir, d2m) = (&spec.op, format!("d2m.tile_{}", path.d2m.value));
+    let fpu = optional(path.fpu.as_ref().map(|stem| quote!(#stem)));
+    let float = optional(path.float.as_ref().map(|_| quote!(&FLOAT)));
+    let int = optional(path.int.as_ref().map(|_| quote!(&INT)));
+    let steps = path.steps.iter().map(|step| {
+        let ttir = &model.specs.iter().find(|spec| spec.name == step.spec.value)?.op;
+        let inputs = step.inputs.iter().copied().map(Literal::usize_unsuffixed);
+        Some(quote!(sfpu::Step { ttir: #ttir, inputs: &[#(#inputs),*] }))
+    });
+    let op = quote! {
+        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, float: #float, int: #int, steps: &[#(#steps),*] };
+    };
+    Source::new(&spec.path, &format!("The tile kernels of `{ttir}`."))
+        .with([op])
+        .with(statics(path).flat_map(|(name, kernel)| items(&name, kernel)))
+}
+
+fn variant(value: impl Debug) -> Ident {
+    format_ident!("{}", format!("{value:?}"))
+}
+
+fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
+    let Kernel { api, pattern, program, .. } = kernel;
+    let formula = format_ident!("{}Formula", heck::AsUpperCamelCase(name.to_string()).to_string());
+    let (symbol, init, header) = (&api.function.name.value, &api.init.name.value, &api.header);
+    let (pattern, lane) = (variant(pattern), variant(api.lane));
+    let (inputs, in_place) = (Literal::usize_unsuffixed(api.inputs.len()), api.inputs.len() == 1);
+    let params = api.params.iter().map(|param| {
+        let (name, lane) = (&param.name, variant(param.lane));
+        let default = param.default.map_or(quote!(None), |bits| quote!(Some(#bits)));
+        quote!(Param { name: #name, lane: Lane::#lane, default: #default })
+    });
+    let (takes_format, init_takes_format) = (api.function.takes_format(), api.init.takes_format());
+    let (exact, exact_init) = (api.function.exact_arguments(), api.init.exact_arguments());
+    let (approx, dst32) = (program.reads(Read::Approx), program.reads(Read::Dst32));
+    let is_element = |node: &Node| matches!(node, Node::Read(_, it) if !matches!(it, Read::Approx | Read::Dst32));
+    let mode = if approx || dst32 { quote!(mode) } else { quote!(_) };
+    let element = if program.nodes.iter().any(is_element) { quote!(element) } else { quote!(_) };
+    let body = lanes::rust::body(kernel);
+    let entry = quote! {
+        pub static #name: Kernel = Kernel {
+            symbol: #symbol,
+            init: #init,
+            header: #header,
+            pattern: Pattern::#pattern,
+            lane: Lane::#lane,
+            inputs: #inputs,
+            in_place: #in_place,
+            params: &[#(#params),*],
+            takes_format: #takes_format,
+            init_takes_format: #init_takes_format,
+            exact_arguments: #exact,
+            exact_init_arguments: #exact_init,
+            run: &sfpu::run::<#formula>,
+        };
+    };
+    let implementation = quote! {
+        impl Formula for #formula {
+            const PATTERN: Pattern = Pattern::#pattern;
+            const READS: Mode = Mode { approx: #approx, dst32: #dst32 };
+
+            #[inline(always)]
+            fn element(#mode: Mode, #element: Element) -> u32 {
+                #body
+            }
+        }
+    };
+    [entry, quote!(struct #formula;), implementation]
+}
+
+/// The arguments of the generated `max_ulp` test.
+pub fn bounds(path: &TilePath) -> TokenStream {
+    let bounds = path.max_ulp.iter().map(|(format, bound)| {
+        let format = variant(format);
+        quote!((Format::#format, #bound))
+    });
+    let [low, high] = path.domain.map(|end| match end {
+        f64::INFINITY => quote!(f64::INFINITY),
+        f64::NEG_INFINITY => quote!(f64::NEG_INFINITY),
+        _ => format!("{end:?}").parse().expect("a number is a token"),
+    });
+    quote!(&[#(#bounds),*], [#low, #high])
+}

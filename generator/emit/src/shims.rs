@@ -1,0 +1,236 @@
+//! tt-emule's shim headers, and the header that includes each under its guard.
+
+use super::lanes::cpp;
+use super::{File, notice};
+use anyhow::Result;
+use model::tile::{COMMON, Declaration, Function, Kernel, WIRING};
+use model::{Model, Spec};
+use sfpu::{Lane, Pattern, Source, Type};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use text::Text;
+
+pub const FOLDER: &str = "include/jit_hw";
+
+/// An enum or a function.
+pub struct Definition {
+    pub header: String,
+    pub name: String,
+    pub text: String,
+    /// Rather than an enum or an init, which only serve one.
+    pub is_kernel: bool,
+}
+
+#[derive(Default)]
+pub struct Header<'a> {
+    pub specs: Vec<&'a Spec>,
+    includes: BTreeSet<&'a str>,
+    definitions: Vec<Definition>,
+}
+
+fn kernels<'a>(model: &'a Model, spec: &Spec) -> impl Iterator<Item = &'a Kernel> + use<'a> {
+    model.tiles.get(&spec.name).into_iter().flat_map(|path| path.kernels())
+}
+
+pub fn definitions(model: &Model, spec: &Spec) -> Result<Vec<Definition>> {
+    let mut definitions = Vec::new();
+    for (index, kernel) in kernels(model, spec).enumerate() {
+        let mut define = |name: &Text, text, is_kernel| {
+            let (header, name) = (kernel.api.header.clone(), name.value.clone());
+            definitions.push(Definition { header, name, text, is_kernel });
+        };
+        for (name, cases) in model.tiles[&spec.name].enums.iter().filter(|_| index == 0) {
+            define(name, format!("enum class {} {{ {} }};\n", name.value, cases.join(", ")), false);
+        }
+        if kernel.pattern != Pattern::Composed {
+            define(&kernel.api.init.name, init(kernel), false);
+            define(&kernel.api.function.name, function(kernel)?, true);
+        }
+    }
+    // Kernels may share an init.
+    let mut seen = BTreeSet::new();
+    definitions.retain(|it| seen.insert(it.name.clone()));
+    Ok(definitions)
+}
+
+pub fn files(model: &Model) -> Result<Vec<File>> {
+    let mut headers: BTreeMap<&str, Header> = BTreeMap::new();
+    for spec in &model.specs {
+        for path in BTreeSet::from_iter(kernels(model, spec).map(|it| it.api.header.as_str())) {
+            headers.entry(path).or_default().add(model, spec, path, definitions(model, spec)?);
+        }
+    }
+    let kernels = model.tiles.values().flat_map(|path| path.kernels());
+    let guards = kernels.filter_map(|it| Some((it.api.guard.as_ref()?, &it.api.header)));
+    let mut wiring = format!("// {}\n#pragma once\n", notice("specs/"));
+    for (guard, header) in guards.collect::<BTreeSet<_>>() {
+        write!(wiring, "\n#if {guard}\n#include \"{header}\"\n#endif\n")?;
+    }
+    let texts = headers.iter().map(|(path, header)| {
+        let origin = if let [only] = header.specs[..] { &only.path } else { "specs/" };
+        (*path, format!("// {}\n#pragma once\n\n{}", notice(origin), header.body(path)))
+    });
+    let texts = texts.chain([(WIRING, wiring)]);
+    Ok(texts.map(|(path, text)| File::generated(&format!("{FOLDER}/{path}"), text)).collect())
+}
+
+impl<'a> Header<'a> {
+    /// Takes those of the spec's `definitions` that belong at `path`.
+    pub fn add(
+        &mut self,
+        model: &'a Model,
+        spec: &'a Spec,
+        path: &str,
+        definitions: Vec<Definition>,
+    ) {
+        let own: Vec<_> = kernels(model, spec).filter(|it| it.api.header == path).collect();
+        self.specs.extend((!own.is_empty()).then_some(spec));
+        for kernel in own.iter().filter(|it| it.pattern == Pattern::Composed) {
+            let all = model.tiles.values().flat_map(|path| path.kernels());
+            let parts = all.filter(|part| kernel.called.contains(&part.api.tile.value));
+            self.includes.extend(parts.map(|part| part.api.header.as_str()));
+        }
+        for definition in definitions.into_iter().filter(|it| it.header == path) {
+            if self.definitions.iter().all(|it| it.name != definition.name) {
+                self.definitions.push(definition);
+            }
+        }
+        self.definitions.sort_by_key(|it| !it.text.starts_with("enum"));
+    }
+
+    /// All that follows `#pragma once`.
+    pub fn body(&self, own_path: &str) -> String {
+        let includes =
+            [&COMMON].into_iter().chain(&self.includes).filter(|path| **path != own_path);
+        let includes = ir::join(includes.map(|path| format!("#include \"jit_hw/{path}\"\n")), "");
+        let items = ir::join(self.definitions.iter().map(|it| &it.text), "\n");
+        format!(
+            "#include <algorithm>\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
+             namespace ckernel {{\n\n{items}\n}}  // namespace ckernel\n"
+        )
+    }
+}
+
+fn declaration(Declaration { ty, name, default }: &Declaration) -> String {
+    default.as_ref().map_or(format!("{ty} {name}"), |value| format!("{ty} {name} = {value}"))
+}
+
+/// On lines of its own, since tt-emule finds symbols by scanning lines.
+fn head(function: &Function, arguments: Vec<String>) -> String {
+    let template = match &function.template[..] {
+        [] => String::new(),
+        parameters => {
+            format!("template <{}>\n", ir::join(parameters.iter().map(declaration), ", "))
+        }
+    };
+    let ignored =
+        function.trailing.iter().map(|it| format!("[[maybe_unused]] {}", declaration(it)));
+    let arguments = ir::join(arguments.into_iter().chain(ignored), ", ");
+    format!("{template}ALWI void {}({arguments})", function.name.value)
+}
+
+fn init(kernel: &Kernel) -> String {
+    let init = &kernel.api.init;
+    if kernel.pattern != Pattern::Seeded {
+        return format!("{} {{}}\n", head(init, Vec::new()));
+    }
+    let streams = format!("{}_streams", init.name.value);
+    format!(
+        "inline thread_local uint32_t {streams}[32];
+
+{} {{
+    for (uint32_t column = 0; column < 32; column++) {{
+        const uint32_t spread = (seed + column + 1) * 0x9e3779b9u;
+        {streams}[column] = (spread ^ (spread >> 16)) * 0x85ebca6bu | 1;
+    }}
+}}
+",
+        head(init, vec!["uint32_t seed = 0".to_owned()])
+    )
+}
+
+fn function(kernel: &Kernel) -> Result<String> {
+    let (api, symbol) = (&kernel.api, &kernel.api.function.name.value);
+    let slots: Vec<_> = match api.inputs.len() {
+        1 => vec!["idst".to_owned()],
+        count => (0..count).map(|at| format!("idst{at}")).chain(["odst".to_owned()]).collect(),
+    };
+    // An attribute's name may be a word of C++, or of this function.
+    let params = (0..api.params.len()).map(|at| {
+        let unused = if kernel.program.reads(Source::Param(at)) { "" } else { "[[maybe_unused]] " };
+        format!("{unused}uint32_t param{at}")
+    });
+    let mut arguments: Vec<_> =
+        slots.iter().map(|slot| format!("uint32_t {slot}")).chain(params).collect();
+    let ty = if api.lane == Lane::Float { "float" } else { "int32_t" };
+    let store = |at: &str, value: &str| match (api.lane, &slots[slots.len() - 1]) {
+        (Lane::Float, slot) => format!("__emule_compute_ctx().dst[{slot}][{at}] = {value};"),
+        (Lane::Int, slot) => format!("__emule_dst_store_i32({slot}, {at}, {value});"),
+    };
+    const LOOP: &str = "    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {";
+
+    let mut text = String::new();
+    if kernel.pattern == Pattern::Running {
+        writeln!(text, "inline thread_local {ty} {symbol}_carry[32];\n")?;
+        arguments.push("bool first = true".to_owned());
+    }
+    for (at, param) in api.params.iter().enumerate() {
+        let encoding = if param.lane == Lane::Float { "the bits of a float" } else { "an integer" };
+        writeln!(text, "// param{at} is `{}`, as {encoding}.", param.name)?;
+    }
+    writeln!(text, "{} {{", head(&api.function, arguments))?;
+    for slot in &slots {
+        writeln!(text, "    __emule_dst_check({slot}, \"{symbol}\");")?;
+    }
+    match kernel.pattern {
+        Pattern::Transposed => writeln!(text, "    {ty} results[__EMULE_TILE_ELEMS];\n{LOOP}")?,
+        Pattern::Running => {
+            writeln!(text, "{LOOP}\n        if (first && i < 32) {symbol}_carry[i] = 0;")?
+        }
+        Pattern::Seeded => writeln!(
+            text,
+            "{LOOP}
+        uint32_t& stream = {}_streams[i % 32];
+        stream ^= stream << 13;
+        stream ^= stream >> 17;
+        stream ^= stream << 5;",
+            api.init.name.value
+        )?,
+        _ => writeln!(text, "{LOOP}")?,
+    }
+    let declared = api.function.template.iter().chain(&api.function.trailing);
+    let taken = ir::join(declared.map(|it| &it.name).chain(&slots), " ")
+        + &ir::join((0..api.params.len()).map(|at| format!(" param{at}")), "")
+        + " i first stream";
+    let (statements, result) = cpp::body(kernel, &taken, 2, &|ty, it| read(kernel, &slots, ty, it));
+    text += &statements;
+    match kernel.pattern {
+        Pattern::Transposed => writeln!(
+            text,
+            "        results[i % 32 * 32 + i / 32] = {result};\n    }}\n{LOOP}\n        {}",
+            store("i", "results[i]")
+        )?,
+        Pattern::Running => {
+            writeln!(
+                text,
+                "        {symbol}_carry[i % 32] = {result};\n        {}",
+                store("i", &format!("{symbol}_carry[i % 32]"))
+            )?;
+        }
+        _ => writeln!(text, "        {}", store("i", &result))?,
+    }
+    Ok(text + "    }\n}\n")
+}
+
+fn read(Kernel { api, .. }: &Kernel, slots: &[String], ty: Type, source: Source) -> String {
+    match source {
+        Source::Input(at) if ty == Type::Int => format!("__emule_dst_load_i32({}, i)", slots[at]),
+        Source::Input(at) => format!("__emule_compute_ctx().dst[{}][i]", slots[at]),
+        Source::Param(at) => format!("__builtin_bit_cast({}, param{at})", cpp::type_name(ty)),
+        Source::Approx => api.approx.as_deref().unwrap_or(api.function.approx()).to_owned(),
+        Source::Dst32 => api.dst32.as_deref().unwrap_or(api.function.dst32()).to_owned(),
+        Source::Carry => format!("{}_carry[i % 32]", api.function.name.value),
+        Source::First => "first && i < 32".to_owned(),
+        Source::Random => "int32_t(stream)".to_owned(),
+    }
+}

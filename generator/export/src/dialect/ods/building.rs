@@ -1,0 +1,306 @@
+//! Formulas about the IR, in C++: how they change it.
+
+use super::constraints::storage;
+use super::formulas::{Formulas, collected};
+use super::names::Sort;
+use super::queries::{pointed, range};
+use super::upstream;
+use dialect::{AttrDef, AttrKind, Port};
+use emit::cpp::{Code, Printer, Said, Target, Value};
+use formula::{Expr, Intrinsic, Kind, Pattern, Ty};
+use ir::{Arity, join};
+use model::dialect::OpSpec;
+
+/// The values or the types of one port, as a list.
+fn listed(printer: &mut Printer, port: &Port, value: &Value, item: &Ty) -> Value {
+    let (is_there, held) = value.presence();
+    let of = |items| Value::Items(items, item.clone());
+    match port.arity {
+        Arity::Variadic => value.clone(),
+        _ => printer.branch(&is_there, |_| of(vec![held.clone()]), |_| of(Vec::new())),
+    }
+}
+
+/// All of them as one list, and the attribute that tells them apart, if one must.
+fn flattened(
+    printer: &mut Printer,
+    ports: &[Port],
+    values: &[Value],
+    item: &Ty,
+) -> (Value, Option<String>) {
+    let groups: Vec<_> =
+        ports.iter().zip(values).map(|(port, it)| listed(printer, port, it, item)).collect();
+    let segments = Port::need_segments(ports).then(|| {
+        let sizes = join(groups.iter().map(|it| format!("int32_t({})", printer.length(it))), ", ");
+        let noun = if *item == Ty::VALUE { "operand" } else { "result" };
+        format!("{{\"{noun}SegmentSizes\", DenseI32ArrayAttr::get(context, {{{sizes}}})}}")
+    });
+    let none = Value::Items(Vec::new(), item.clone());
+    (groups.iter().fold(none, |all, group| printer.chain(&all, group)), segments)
+}
+
+/// A list as an argument of exactly that class, since builders are much overloaded.
+fn exactly(printer: &mut Printer, class: &str, list: &Value) -> String {
+    if matches!(list, Value::Items(items, _) if items.is_empty()) {
+        return format!("{class}()");
+    }
+    let text = range(class, &printer.code(list));
+    if text.starts_with(class) { text } else { format!("{class}({text})") }
+}
+
+/// A port as the builders of ODS take it.
+fn argument(printer: &mut Printer, port: &Port, value: &Value, class: &str) -> String {
+    let (is_there, held) = value.presence();
+    match (port.arity, is_there.as_bool()) {
+        (Arity::Variadic, _) => exactly(printer, &format!("{class}Range"), value),
+        (_, Some(false)) => format!("{class}()"),
+        (_, Some(true)) => printer.code(held).text,
+        _ if is_there.text == Code::is_set(&printer.code(held)).text => printer.code(held).text,
+        _ => format!("{} ? {class}({}) : {class}()", is_there.receiver(), printer.code(held)),
+    }
+}
+
+impl Formulas<'_> {
+    /// `None` if it is known to be absent.
+    fn attribute(&self, printer: &mut Printer, attr: &AttrDef, value: &Value) -> Option<Code> {
+        let (is_there, held) = value.presence();
+        let is_unset = attr.kind == AttrKind::Unit && printer.code(held).as_bool() == Some(false);
+        if is_there.as_bool() == Some(false) || is_unset {
+            return None;
+        }
+        let encode = |printer: &mut Printer| {
+            let held = printer.code(held);
+            self.encoded(printer, &attr.kind, &held)
+        };
+        if printer.settled(&is_there).as_bool() == Some(true) {
+            return Some(encode(printer));
+        }
+        let class = self.class_of(attr);
+        let stored = printer.performs(
+            &class,
+            &format!("{}_attr", attr.name),
+            &Code::atom(format!("{class}()"), Ty::Opaque),
+        );
+        printer.when(&is_there, |printer| {
+            let encoded = encode(printer);
+            printer.does(format!("{stored} = {encoded};"));
+        });
+        Some(stored)
+    }
+
+    fn class_of(&self, attr: &AttrDef) -> String {
+        let own = match &attr.kind {
+            AttrKind::Enum(def) => self.path(Sort::Enum, &def.name).map(|it| it + "Attr"),
+            AttrKind::Other(it) => {
+                self.project.sole_symbol(it).and_then(|it| self.path(Sort::Symbol, it))
+            }
+            _ => None,
+        };
+        own.unwrap_or(storage(&attr.kind))
+    }
+
+    /// The types of the results of an op that is to have these operands and attributes.
+    fn inferred(&self, printer: &mut Printer, op: &OpSpec, given: &[Value]) -> Option<Value> {
+        let routine = op.infer.as_ref()?;
+        let names =
+            op.def.operands.iter().map(|it| &it.name).chain(op.def.attrs.iter().map(|it| &it.name));
+        self.draft.replace(Some(names.cloned().zip(given.iter().cloned()).collect()));
+        let types = printer.apart(|printer| {
+            printer.steps(&routine.steps);
+            printer.value(&routine.value)
+        });
+        self.draft.take();
+        Some(types)
+    }
+
+    pub fn build(&self, printer: &mut Printer, name: &str, arguments: &[Expr]) -> Value {
+        let op = &self.project.bundle.all.ops[name];
+        let def = &op.def;
+        let (given, rest) = arguments.split_at(def.operands.len() + def.attrs.len());
+        let (regions, results) = rest.split_at(def.regions.len());
+        let builder = upstream::builder(def, &given[def.operands.len()..]);
+        let is_given = |attr: &AttrDef| builder.as_ref().is_none_or(|it| it.takes(&attr.name));
+        let is_read = def.operands.iter().map(|_| true).chain(def.attrs.iter().map(is_given));
+        let given: Vec<_> = (given.iter().zip(is_read))
+            .map(|(it, is_read)| if is_read { printer.value(it) } else { Value::none() })
+            .collect();
+        let results: Vec<_> = results.iter().map(|it| printer.value(it)).collect();
+        let (operands, attrs) = given.split_at(def.operands.len());
+        let attrs: Vec<_> = def
+            .attrs
+            .iter()
+            .zip(attrs)
+            .map(|(attr, it)| (attr, self.attribute(printer, attr, it)))
+            .collect();
+        let (types, result_segments) = match self.inferred(printer, op, &given) {
+            Some(types) => (types, None),
+            None => flattened(printer, &def.results, &results, &Ty::TYPE),
+        };
+        let call = match self.op_class(name).filter(|_| result_segments.is_none()) {
+            _ if let Some(builder) = &builder => builder.call(&mut |name| {
+                let operand = def.operands.iter().zip(operands).find(|it| it.0.name == name);
+                match (operand, attrs.iter().find(|it| it.0.name == name), &types) {
+                    (Some((port, value)), ..) => argument(printer, port, value, "Value"),
+                    (_, Some((attr, None)), _) => self.class_of(attr) + "()",
+                    (_, Some((attr, Some(it))), _)
+                        if matches!(attr.kind, AttrKind::Other(_))
+                            && !self.typed.borrow().contains(&it.text) =>
+                    {
+                        format!("mlir::cast<TypedAttr>({it})")
+                    }
+                    (_, Some((_, Some(it))), _) => it.text.clone(),
+                    (.., Value::Items(items, _)) if def.results[0].arity == Arity::One => {
+                        printer.code(&items[0]).text
+                    }
+                    _ => exactly(printer, "TypeRange", &types),
+                }
+            }),
+            Some(class) => {
+                let mut all = vec!["rewriter, loc".to_owned()];
+                match (&types, &def.results[..]) {
+                    (_, []) => {}
+                    (Value::Items(items, _), [port])
+                        if port.arity == Arity::One && items.len() == 1 =>
+                    {
+                        all.push(printer.code(&items[0]).text)
+                    }
+                    _ => all.push(exactly(printer, "TypeRange", &types)),
+                }
+                all.extend(
+                    def.operands
+                        .iter()
+                        .zip(operands)
+                        .map(|(port, it)| argument(printer, port, it, "Value")),
+                );
+                all.extend(attrs.into_iter().map(|(attr, it)| match it {
+                    // A builder that takes the attributes' values would fit a subclass too.
+                    Some(it) if self.class_of(attr) == "Attribute" => format!("Attribute({it})"),
+                    Some(it) => it.text,
+                    None => self.class_of(attr) + "()",
+                }));
+                format!("{class}::create({})", all.join(", "))
+            }
+            None => {
+                let (operands, segments) = flattened(printer, &def.operands, operands, &Ty::VALUE);
+                let named = attrs.iter().filter_map(|(attr, it)| {
+                    Some(format!("{{\"{}\", {}}}", attr.name, it.as_ref()?))
+                });
+                let rest =
+                    match (join(named.chain(segments).chain(result_segments), ", "), regions.len())
+                    {
+                        (named, 0) if named.is_empty() => named,
+                        (named, 0) => format!(", {{{named}}}"),
+                        (named, count) => format!(", {{{named}}}, /*numRegions=*/{count}"),
+                    };
+                let (types, operands) = (
+                    exactly(printer, "TypeRange", &types),
+                    exactly(printer, "ValueRange", &operands),
+                );
+                let call =
+                    format!("createOp(rewriter, loc, \"{name}\", {types}, {operands}{rest})");
+                self.op_class(name)
+                    .map_or(call.clone(), |class| format!("mlir::cast<{class}>({call})"))
+            }
+        };
+        let mnemonic = name.rsplit('.').next().unwrap_or_default();
+        let has_class = builder.is_some() || self.op_class(name).is_some();
+        if let ([port], []) = (&def.results[..], regions)
+            && port.arity == Arity::One
+            && has_class
+        {
+            let wanted = if def.is_upstream { mnemonic } else { &port.name };
+            return printer.performs("Value", wanted, &Code::atom(call, Ty::VALUE)).into();
+        }
+        let class = if self.op_class(name).is_some() { "auto" } else { "Operation *" };
+        let made =
+            printer.performs(class, &format!("{mnemonic}_op"), &Code::atom(call, Ty::op(name)));
+        for (region, body) in def.regions.iter().zip(regions).filter(|(_, it)| !it.is_absent()) {
+            self.fill(printer, &self.region(&made, def, &region.name), body);
+        }
+        let mut results: Vec<_> =
+            def.results.iter().map(|it| self.port(printer, &made, def, &it.name)).collect();
+        if results.len() == 1 { results.remove(0) } else { Value::Tuple(results) }
+    }
+
+    fn fill(&self, printer: &mut Printer, region: &str, body: &Expr) {
+        match &body.kind {
+            Kind::Convert(inner) => self.fill(printer, region, inner),
+            Kind::Ir(Intrinsic::NewRegion(binding), parts) => {
+                let types = printer.value(&parts[0]);
+                let types = exactly(printer, "TypeRange", &types);
+                let code = |text: String| Code::atom(text, Ty::Opaque);
+                let outside = printer.performs(
+                    "auto",
+                    "outside",
+                    &code("rewriter.saveInsertionPoint()".into()),
+                );
+                let block = printer.performs(
+                    "Block *",
+                    "block",
+                    &code(format!("startBlock(rewriter, loc, {region}, {types})")),
+                );
+                let arguments =
+                    collected(printer, "arguments", &format!("{block}->getArguments()"), Ty::VALUE);
+                printer.bind(&Pattern::Bind(binding.clone()), &arguments);
+                printer.value(&parts[1]);
+                printer.does(format!("rewriter.restoreInsertionPoint({outside});"));
+            }
+            _ => {
+                let source = printer.expression(body);
+                let source = source
+                    .text
+                    .strip_prefix('&')
+                    .map_or(format!("*{}", source.receiver()), str::to_owned);
+                printer.does(format!(
+                    "rewriter.inlineRegionBefore({source}, {region}, {region}.end());"
+                ));
+                if self.is_converting {
+                    let call =
+                        format!("failed(rewriter.convertRegionTypes(&{region}, *typeConverter))");
+                    printer.require(
+                        &Code::atom(call, Ty::Bool).not(),
+                        &[Said::Text("has a region that cannot be converted")],
+                    );
+                }
+            }
+        }
+    }
+
+    pub fn copy(&self, printer: &mut Printer, names: &[String], arguments: &[Expr]) -> Value {
+        let (op, operands) = (printer.expression(&arguments[0]), printer.value(&arguments[1]));
+        let kind = arguments[0].ty.op_kind().unwrap_or_default();
+        let changes = names.iter().zip(&arguments[2..]).filter_map(|(name, value)| {
+            let value = printer.value(value);
+            let stored = self.attribute(printer, self.attr_def(kind, name)?, &value);
+            Some(format!("{{\"{name}\", {}}}", stored.map_or("Attribute()".into(), |it| it.text)))
+        });
+        let changes = join(changes, ", ");
+        let wanted = Code::atom(pointed(&op, "getNumOperands()"), Ty::Int);
+        let fits = wanted.equals(&printer.length(&operands));
+        printer.require(&fits, &[Said::Text("is copied with another number of operands")]);
+        let call = format!(
+            "cloneWith(rewriter, {op}, {}, {{{changes}}})",
+            exactly(printer, "ValueRange", &operands)
+        );
+        let copy = printer.performs("Operation *", "copy", &Code::atom(call, Ty::OP));
+        collected(printer, "copied", &format!("{copy}->getResults()"), Ty::VALUE)
+    }
+
+    pub fn inline(printer: &mut Printer, arguments: &[Expr]) -> Value {
+        let (region, values) = (printer.expression(&arguments[0]), printer.value(&arguments[1]));
+        let wanted = Code::atom(pointed(&region, "getNumArguments()"), Ty::Int);
+        let has_ops = Code::is_set(&Code::call("getLastOp", &[&region], Ty::OP));
+        let fits = has_ops.and(&wanted.equals(&printer.length(&values)));
+        printer.require(
+            &fits,
+            &[Said::Text("inlines a region that is empty, or has other arguments")],
+        );
+        let call = format!(
+            "inlineRegion(rewriter, {region}, {})",
+            exactly(printer, "ValueRange", &values)
+        );
+        printer
+            .performs("SmallVector<Value>", "yielded", &Code::atom(call, Ty::VALUE.list()))
+            .into()
+    }
+}

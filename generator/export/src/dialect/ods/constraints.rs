@@ -1,0 +1,306 @@
+//! Constraints and kinds of attribute, as ODS records and as C++ tests.
+
+use super::Project;
+use super::names::Sort;
+use crate::dialect::{default_of, one_line};
+use dialect::{AttrDef, AttrKind, Constraint, EnumDef, Plain};
+use emit::cpp::{Code, getter, string_literal};
+use heck::ToUpperCamelCase;
+use ir::{DType, join};
+
+/// A TableGen string.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// A C++ string that `mlir-tblgen` finds nothing to substitute in.
+pub fn inert(text: &str) -> String {
+    let escape = |char: char| match char {
+        '$' | '{' | '}' => format!("\\{:03o}", u32::from(char)),
+        _ => char.to_string(),
+    };
+    // `quoted` would make one space of several.
+    join(string_literal(text).chars().map(escape), "").replace("  ", " \\040")
+}
+
+/// A TableGen string for text that `mlir-tblgen` pastes into C++ as it is.
+pub fn harmless(text: &str) -> String {
+    let safe = text.chars().map(|char| match char {
+        '"' => '\'',
+        '\\' => '/',
+        '{' => '(',
+        '}' => ')',
+        '$' => 'S',
+        _ => char,
+    });
+    quoted(&safe.collect::<String>().replace("*/", "* /").replace("??", "? ?"))
+}
+
+pub fn float_class(dtype: DType) -> String {
+    match dtype {
+        DType::Bf16 => "BFloat16Type".into(),
+        _ => format!("Float{}Type", dtype.bits()),
+    }
+}
+
+/// The class that holds such an attribute, unless that is a dialect's.
+pub fn storage(kind: &AttrKind) -> String {
+    match kind {
+        AttrKind::Bool => "BoolAttr",
+        AttrKind::Unit => "UnitAttr",
+        AttrKind::Int(_) | AttrKind::Enum(_) => "IntegerAttr",
+        AttrKind::Float(_) => "FloatAttr",
+        AttrKind::String => "StringAttr",
+        AttrKind::Symbol => "FlatSymbolRefAttr",
+        AttrKind::Array(_) => "ArrayAttr",
+        AttrKind::DenseArray(dtype) => return format!("DenseI{}ArrayAttr", dtype.bits()),
+        AttrKind::Type(_) => "TypeAttr",
+        AttrKind::Other(_) => "Attribute",
+    }
+    .into()
+}
+
+fn scalar_record(dtype: DType) -> String {
+    dtype.name().to_uppercase()
+}
+
+impl Project<'_> {
+    /// The type or attribute of the project that is all that the constraint asks for.
+    pub fn sole_symbol<'c>(&self, constraint: &'c Constraint) -> Option<&'c str> {
+        let name = match constraint {
+            Constraint::Exact(name) => name,
+            Constraint::Symbol(name, params) if params.iter().all(|it| *it == Constraint::Any) => {
+                name
+            }
+            _ => return None,
+        };
+        self.names.find(Sort::Symbol, name).map(|_| name.as_str())
+    }
+
+    pub fn type_record(&self, constraint: &Constraint) -> String {
+        let summary = harmless(&constraint.to_string());
+        match constraint {
+            _ if let Some(name) = self.sole_symbol(constraint) => {
+                self.names.record(Sort::Symbol, name)
+            }
+            Constraint::Any => "AnyType".into(),
+            Constraint::Int => "AnyInteger".into(),
+            Constraint::Float => "AnyFloat".into(),
+            Constraint::Tensor(element) if **element == Constraint::Any => "AnyRankedTensor".into(),
+            Constraint::Tensor(element) => {
+                format!("RankedTensorOf<[{}]>", self.type_record(element))
+            }
+            Constraint::MemRef => "AnyMemRef".into(),
+            Constraint::Function => "FunctionType".into(),
+            Constraint::Exact(text) if text == "index" => "Index".into(),
+            Constraint::Exact(text) if let Some(dtype) = DType::from_name(text) => {
+                scalar_record(dtype)
+            }
+            Constraint::Exact(text) => format!("SpelledType<{}, {summary}>", quoted(&inert(text))),
+            Constraint::OneOf(choices) => {
+                format!(
+                    "AnyTypeOf<[{}]>",
+                    join(choices.iter().map(|it| self.type_record(it)), ", ")
+                )
+            }
+            Constraint::Symbol(..) => {
+                format!(
+                    "Type<CPred<{}>, {summary}>",
+                    quoted(&self.test(constraint, "$_self", true))
+                )
+            }
+        }
+    }
+
+    /// C++ that tells whether a type or an attribute meets the constraint.
+    pub fn test(&self, constraint: &Constraint, subject: &str, is_type: bool) -> String {
+        let is = |class: &str| format!("::llvm::isa<{class}>({subject})");
+        let path = |name: &str| self.names.path(Sort::Symbol, name, "");
+        match constraint {
+            Constraint::Any => "true".into(),
+            Constraint::Int => is("::mlir::IntegerType"),
+            Constraint::Float => is("::mlir::FloatType"),
+            Constraint::MemRef => is("::mlir::MemRefType"),
+            Constraint::Function => is("::mlir::FunctionType"),
+            Constraint::Tensor(element) if **element == Constraint::Any => {
+                is("::mlir::RankedTensorType")
+            }
+            Constraint::Tensor(element) => {
+                let inner = format!("::llvm::cast<::mlir::ShapedType>({subject}).getElementType()");
+                format!(
+                    "({} && {})",
+                    is("::mlir::RankedTensorType"),
+                    self.test(element, &inner, true)
+                )
+            }
+            Constraint::Exact(text) if let Some(class) = path(text) => is(&class),
+            Constraint::Exact(text) if text == "index" => format!("{subject}.isIndex()"),
+            Constraint::Exact(text) if is_type && let Some(dtype) = DType::from_name(text) => {
+                match (
+                    dtype.is_float(),
+                    dtype.is_unsigned() && !dtype.is_signless(),
+                    dtype.is_signless(),
+                ) {
+                    (true, ..) => format!("{subject}.is{}()", scalar_record(dtype)),
+                    (_, true, _) => format!("{subject}.isUnsignedInteger({})", dtype.bits()),
+                    (_, _, true) => format!("{subject}.isSignlessInteger({})", dtype.bits()),
+                    _ => format!("{subject}.isSignedInteger({})", dtype.bits()),
+                }
+            }
+            Constraint::Exact(text) | Constraint::Symbol(text, _) if path(text).is_none() => {
+                let what = if is_type { "Type" } else { "Attribute" };
+                format!(
+                    "({subject} == ::mlir::parse{what}({}, {subject}.getContext()))",
+                    inert(text)
+                )
+            }
+            Constraint::Exact(name) | Constraint::Symbol(name, _) => {
+                let class = path(name).unwrap_or_default();
+                let wanted = if let Constraint::Symbol(_, it) = constraint { &it[..] } else { &[] };
+                let params = self.bundle.all.symbols[name].def.params.iter().zip(wanted);
+                let params =
+                    params.filter(|(_, it)| **it != Constraint::Any).map(|(param, wanted)| {
+                        let get = getter(self.names.member(name, &param.name));
+                        self.test_param(
+                            &param.kind,
+                            wanted,
+                            &format!("::llvm::cast<{class}>({subject}).{get}()"),
+                        )
+                    });
+                match join(params, " && ") {
+                    params if params.is_empty() => is(&class),
+                    params => format!("({} && {params})", is(&class)),
+                }
+            }
+            Constraint::OneOf(choices) => {
+                format!(
+                    "({})",
+                    join(choices.iter().map(|it| self.test(it, subject, is_type)), " || ")
+                )
+            }
+        }
+    }
+
+    fn test_param(&self, kind: &AttrKind, wanted: &Constraint, subject: &str) -> String {
+        match wanted {
+            _ if kind.constraint().is_some() => {
+                self.test(wanted, subject, matches!(kind, AttrKind::Type(_)))
+            }
+            Constraint::OneOf(choices) => {
+                format!(
+                    "({})",
+                    join(choices.iter().map(|it| self.test_param(kind, it, subject)), " || ")
+                )
+            }
+            Constraint::Exact(text)
+                if let Some(value) =
+                    ir::parse_attribute(text).ok().and_then(|it| kind.decode(Some(&it)))
+                    && !matches!(value, Plain::Float(_) | Plain::Ints(_)) =>
+            {
+                format!("{subject} == {}", self.constant(kind, &value).unwrap_or_default())
+            }
+            _ => self.test(wanted, subject, false),
+        }
+    }
+
+    pub fn case(&self, def: &EnumDef, case: &str) -> String {
+        let class = self.names.path(Sort::Enum, &def.name, "").unwrap_or_default();
+        format!("{class}::{}", case.to_upper_camel_case())
+    }
+
+    /// As the builders of ODS take it.
+    fn constant(&self, kind: &AttrKind, value: &Plain) -> Option<String> {
+        Some(match (kind, value) {
+            (AttrKind::Enum(def), Plain::Text(case)) => self.case(def, case),
+            (_, Plain::Bool(value)) => value.to_string(),
+            (_, Plain::Int(value)) if *value > i64::MAX.into() => format!("{value}u"),
+            (_, Plain::Int(value)) => Code::int(*value).text,
+            (_, Plain::Float(value)) => Code::float(*value).text,
+            (_, Plain::Text(text)) => inert(text),
+            (_, Plain::Ints(values)) => {
+                format!("{{{}}}", join(values.iter().map(|it| Code::int(*it)), ", "))
+            }
+            _ => return None,
+        })
+    }
+
+    fn kind_record(&self, kind: &AttrKind) -> String {
+        match kind {
+            AttrKind::Enum(def) => self.names.record(Sort::Enum, &def.name),
+            AttrKind::Float(dtype) if dtype.bits() < 32 => {
+                format!("FloatAttrBase<{}, \"{dtype} attribute\">", scalar_record(*dtype))
+            }
+            AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
+                format!("{}Attr", scalar_record(*dtype))
+            }
+            AttrKind::Array(dtype) => format!("{}ArrayAttr", scalar_record(*dtype)),
+            AttrKind::String => "StrAttr".into(),
+            AttrKind::Type(Constraint::Any) | AttrKind::Bool | AttrKind::Unit => storage(kind),
+            AttrKind::Symbol | AttrKind::DenseArray(_) => storage(kind),
+            AttrKind::Type(it) => format!("TypeAttrOf<{}>", self.type_record(it)),
+            AttrKind::Other(Constraint::Any) => "AnyAttr".into(),
+            AttrKind::Other(it) if let Some(name) = self.sole_symbol(it) => {
+                self.names.record(Sort::Symbol, name)
+            }
+            AttrKind::Other(it) => {
+                let (test, summary) =
+                    (quoted(&self.test(it, "$_self", false)), harmless(&it.to_string()));
+                format!("ConfinedAttr<AnyAttr, [AttrConstraint<CPred<{test}>, {summary}>]>")
+            }
+        }
+    }
+
+    /// `record` stands for the attribute's own kind, if it is given.
+    pub fn attr_record(&self, attr: &AttrDef, record: Option<String>) -> String {
+        let record = record.unwrap_or_else(|| self.kind_record(&attr.kind));
+        match (&attr.default, default_of(attr).and_then(|it| self.constant(&attr.kind, &it))) {
+            _ if attr.kind == AttrKind::Unit => record,
+            (_, Some(value)) => format!("DefaultValuedAttr<{record}, {}>", quoted(&value)),
+            (Some(value), _) => {
+                format!("SpelledDefaultAttr<{record}, {}>", quoted(&inert(&value.to_string())))
+            }
+            _ if attr.optional => format!("OptionalAttr<{record}>"),
+            _ => record,
+        }
+    }
+
+    /// The C++ type of a parameter of a type or an attribute.
+    pub fn param_type(&self, kind: &AttrKind) -> String {
+        match kind {
+            AttrKind::Enum(def) => self.names.path(Sort::Enum, &def.name, "").unwrap_or_default(),
+            AttrKind::Int(_) => "int64_t".into(),
+            AttrKind::Bool => "bool".into(),
+            AttrKind::String => "::llvm::StringRef".into(),
+            AttrKind::Type(_) => "::mlir::Type".into(),
+            _ => format!("::mlir::{}", storage(kind)),
+        }
+    }
+
+    pub fn param_record(&self, kind: &AttrKind) -> String {
+        match kind {
+            AttrKind::Enum(def) => {
+                format!("CaseParameter<{}>", self.names.record(Sort::Enum, &def.name))
+            }
+            AttrKind::Float(dtype) => {
+                format!("FloatParameter<\"::mlir::{}\">", float_class(*dtype))
+            }
+            AttrKind::Int(_) => "IntegerParameter".into(),
+            AttrKind::String => "StringParameter".into(),
+            _ => quoted(&self.param_type(kind)),
+        }
+    }
+
+    /// What a parameter must meet beyond its C++ type.
+    pub fn param_check(&self, kind: &AttrKind, subject: &str) -> Option<String> {
+        match kind {
+            AttrKind::Int(dtype) if dtype.bits() < 64 || dtype.is_unsigned() => {
+                let (low, high) = dtype.int_range();
+                Some(format!("({subject} >= {low} && {subject} <= {})", Code::int(high)))
+            }
+            _ => {
+                let wanted = kind.constraint().filter(|it| **it != Constraint::Any)?;
+                Some(self.test(wanted, subject, matches!(kind, AttrKind::Type(_))))
+            }
+        }
+    }
+}

@@ -1,0 +1,310 @@
+//! The C++ of a dialect, its types, its interfaces and its ops.
+
+use super::formulas::{Formulas, given};
+use super::headers::in_namespace;
+use super::layout::{laid_out, respelled};
+use super::names::Sort;
+use super::op_records::infers_in_cpp;
+use super::patterns::Patterns;
+use super::{Part, Project, include_lines, mentions, ttir};
+use crate::dialect::words;
+use anyhow::{Context, Result};
+use dialect::{Port, Trait};
+use emit::cpp::{self, Failure, Printer, Target, string_literal};
+use formula::{Expr, Routine, Ty};
+use ir::join;
+use model::dialect::{DialectSpec, Interface, OpSpec, SymbolSpec, dialect_of};
+
+/// The header that each word needs.
+const HEADERS: [(&str, &str); 3] = [
+    ("mlir::parse", "mlir/AsmParser/AsmParser.h"),
+    ("function_interface_impl", "mlir/Interfaces/FunctionImplementation.h"),
+    ("PatternRewriter", "mlir/IR/PatternMatch.h"),
+];
+
+const FUNCTION_SYNTAX: &str = "\
+ParseResult CLASS::parse(OpAsmParser &parser, OperationState &result) {
+auto buildType = [](Builder &builder, ArrayRef<Type> inputs, ArrayRef<Type> results, function_interface_impl::VariadicFlag, std::string &) {
+return builder.getFunctionType(inputs, results);
+};
+return function_interface_impl::parseFunctionOp(parser, result, /*allowVariadic=*/false, getFunctionTypeAttrName(result.name), buildType, getArgAttrsAttrName(result.name), getResAttrsAttrName(result.name));
+}
+
+void CLASS::print(OpAsmPrinter &printer) {
+function_interface_impl::printFunctionOp(printer, *this, /*isVariadic=*/false, getFunctionTypeAttrName(), getArgAttrsAttrName(), getResAttrsAttrName());
+}
+";
+
+fn diagnose(diagnostic: &str) -> Failure {
+    Failure::Diagnose(diagnostic.to_owned())
+}
+
+impl Project<'_> {
+    /// A whole file. `generated` comes before `code`, which stands in the dialect's namespace.
+    pub fn source(
+        &self,
+        dialect: &DialectSpec,
+        main: String,
+        mut includes: Vec<String>,
+        generated: &str,
+        code: &str,
+    ) -> String {
+        let helpers =
+            join(self.helpers.needed_by(code).iter().map(|it| format!("\n{}", it.text)), "");
+        let all = format!("{helpers}{code}");
+        includes.extend(
+            HEADERS.iter().filter(|(word, _)| all.contains(word)).map(|it| it.1.to_owned()),
+        );
+        let called = words(code);
+        let heads = support::embed!("support/cpp/ods/Helpers.h")
+            .lines()
+            .filter(|line| line.starts_with("inline "));
+        let mut names = heads.filter_map(|line| line.split('(').next()?.rsplit([' ', '*']).next());
+        includes.extend(names.any(|it| called.contains(it)).then(|| "Support/Helpers.h".into()));
+        includes.extend(cpp::headers(&all).map(str::to_owned));
+        includes.extend(self.includes(dialect, &[Part::Ops], "h", code));
+        includes.retain(|it| *it != main);
+        let includes = include_lines("#include", includes);
+        let code = respelled(code, &self.names.short_forms(dialect));
+        let code = laid_out(&in_namespace(&dialect.cpp_namespace, &code));
+        format!(
+            "#include \"{main}\"\n\n{includes}\nusing namespace mlir;\n{generated}{helpers}{code}"
+        )
+    }
+
+    pub fn dialect_source(&self, dialect: &DialectSpec) -> Result<String> {
+        let (name, prefix) = (&dialect.name, self.names.prefix(&dialect.name));
+        let mut generated = self.generated(dialect, "", "Dialect.cpp");
+        if self.has(name, Part::Enums) {
+            generated += &self.generated(dialect, "", "Enums.cpp");
+        }
+        let mut lists = Vec::new();
+        for (sort, file) in self.symbol_sorts(dialect) {
+            generated +=
+                &self.generated(dialect, &format!("GET_{sort}_CLASSES"), &format!("{file}.cpp"));
+            lists.push((if file == "Types" { file } else { "Attributes" }, sort, file));
+        }
+        lists.push(("Operations", "OP", "Ops"));
+        let additions = lists.iter().map(|(what, sort, file)| {
+            format!(
+                "add{what}<{}>();\n",
+                self.generated(dialect, &format!("GET_{sort}_LIST"), &format!("{file}.cpp"))
+            )
+        });
+        let opaque = ttir::neighbours(self.bundle).into_iter();
+        let opaque = opaque
+            .map(|it| format!("getContext()->loadDialect<{}Dialect>();\n", self.names.prefix(it)));
+        let mut code = format!(
+            "void {prefix}Dialect::initialize() {{\n{}}}\n",
+            join(opaque.chain(additions), "")
+        );
+        for symbol in self.bundle.all.symbols_of(name).filter(|it| self.is_verified(it)) {
+            code += &self
+                .symbol_verifier(symbol)
+                .with_context(|| format!("cannot export {}", symbol.def.name))?;
+        }
+        let mut includes = self.headers_of(&dialect.depends)?;
+        includes.extend(["mlir/IR/DialectImplementation.h".into(), "llvm/ADT/TypeSwitch.h".into()]);
+        Ok(self.source(dialect, self.file(name, Part::Dialect, "h"), includes, &generated, &code))
+    }
+
+    fn symbol_verifier(&self, SymbolSpec { def, verify, .. }: &SymbolSpec) -> Result<String> {
+        let name = |param: &dialect::AttrDef| given(self.names.member(&def.name, &param.name));
+        let checks = def.params.iter().filter_map(|param| {
+            let message = string_literal(&format!(
+                "{}: {} must be {}, not ",
+                def.name, param.name, param.kind
+            ));
+            let (test, name) = (self.param_check(&param.kind, &name(param))?, name(param));
+            Some(format!("if (!{test}) {{\nreturn emitError() << {message} << {name};\n}}\n\n"))
+        });
+        // Only a parameter that is a type or an attribute knows the context.
+        let holder = def.params.iter().find(|it| {
+            self.param_type(&it.kind).starts_with("::mlir::")
+                && !matches!(it.kind, dialect::AttrKind::Enum(_))
+        });
+        let context = holder
+            .map_or("getContextOf(emitError)".into(), |it| format!("{}.getContext()", name(it)));
+        let formulas = Formulas::new(self, def.dialect(), "self");
+        let rules =
+            formulas.write(&context, diagnose("emitError()"), |it| it.steps(&verify.steps))?;
+        let params = join(
+            def.params.iter().map(|it| format!("{} {}", self.param_type(&it.kind), name(it))),
+            ", ",
+        );
+        Ok(format!(
+            "\nLogicalResult {}::verify(function_ref<InFlightDiagnostic()> emitError, {params}) {{\n{}{rules}\nreturn success();\n}}\n",
+            self.names.class(Sort::Symbol, &def.name),
+            join(checks, "")
+        ))
+    }
+
+    pub fn ops_source(&self, dialect: &DialectSpec) -> Result<String> {
+        let (all, name) = (self.bundle.all, &dialect.name);
+        let mut generated = String::new();
+        if self.has(name, Part::Interfaces) {
+            generated += &self.generated(dialect, "", "Interfaces.cpp");
+        }
+        generated += &self.generated(dialect, "GET_OP_CLASSES", "Ops.cpp");
+        let mut parts = Vec::new();
+        for interface in all.interfaces_of(name) {
+            self.interface(interface, &mut parts)
+                .with_context(|| format!("cannot export {}", interface.def.name))?;
+        }
+        let mut folds = Patterns::new(self, name, None);
+        for op in all.ops_of(name) {
+            self.op(op, &mut folds, &mut parts)
+                .with_context(|| format!("cannot export {}", op.path))?;
+        }
+        let has_folds = all.ops_of(name).any(|op| !op.folds.is_empty());
+        let mut includes = if has_folds { self.headers_of(&dialect.depends)? } else { Vec::new() };
+        // The constraints that are spelled out in the `.td` file need it.
+        includes.push("mlir/AsmParser/AsmParser.h".into());
+        Ok(self.source(
+            dialect,
+            self.file(name, Part::Ops, "h"),
+            includes,
+            &generated,
+            &parts.join("\n"),
+        ))
+    }
+
+    /// The statements of a method, which has no way to fail but to stop the program.
+    fn method(
+        &self,
+        dialect: &str,
+        this: &str,
+        routine: &Routine<Expr>,
+        ty: &Ty,
+    ) -> Result<String> {
+        let op = if this == "op" { "op->" } else { "" };
+        let failure = Failure::Run(format!(
+            "llvm::report_fatal_error(Twine({op}getOperation()->getName().getStringRef()) + \": \" + {{}}, false);"
+        ));
+        Formulas::new(self, dialect, this)
+            .write(&format!("{op}getContext()"), failure, |printer| {
+                printer.steps(&routine.steps);
+                let value = printer.value(&routine.value);
+                let value = printer.pack(&value, ty);
+                printer.does(format!("return {value};"));
+            })
+            .map(|text| text.replace("op->getOperation()->", "op->"))
+    }
+
+    fn interface(
+        &self,
+        Interface { def, verify, defaults, .. }: &Interface,
+        parts: &mut Vec<String>,
+    ) -> Result<()> {
+        let (dialect, class) = (dialect_of(&def.name), self.names.class(Sort::Kind, &def.name));
+        let formulas = Formulas::new(self, dialect, "op");
+        let function = |head: String, body: String| match formulas
+            .op_class(&def.name)
+            .filter(|_| mentions(&body, "op"))
+        {
+            Some(_) => format!(
+                "{head}(Operation *srcOp) {{\nauto op = mlir::cast<{class}>(srcOp);\n{body}}}\n"
+            ),
+            None => format!("{head}(Operation *op) {{\n{body}}}\n"),
+        };
+        if !verify.steps.is_empty() {
+            let rules =
+                formulas.write("op->getContext()", diagnose("op->emitOpError()"), |it| {
+                    it.steps(&verify.steps)
+                })?;
+            parts.push(function(
+                format!("LogicalResult detail::verify{class}"),
+                rules + "\nreturn success();\n",
+            ));
+        }
+        for (name, ty) in &def.methods {
+            let Some(routine) = defaults.get(name) else { continue };
+            let (class, method) = (self.returned(ty), self.names.method(&def.name, name));
+            let head = format!("{class} detail::{method}ByDefault");
+            parts.push(function(head, self.method(dialect, "op", routine, ty)?));
+        }
+        Ok(())
+    }
+
+    /// The statements of the op's verifier, and why some checks are left out.
+    pub fn verifier(&self, op: &OpSpec) -> Result<(String, Vec<String>)> {
+        if let Some(op) = self.bundle.tensor_op(op) {
+            return ttir::verifier(self, op)
+                .map(|(text, omissions)| (text, omissions.into_iter().collect()));
+        }
+        let formulas = Formulas::new(self, op.def.dialect(), "*this");
+        Ok((
+            formulas.write("getContext()", diagnose("emitOpError()"), |it| {
+                it.steps(&op.verify.steps)
+            })?,
+            Vec::new(),
+        ))
+    }
+
+    fn op(&self, op: &OpSpec, folds: &mut Patterns, parts: &mut Vec<String>) -> Result<()> {
+        let (def, class) = (&op.def, self.names.class(Sort::Kind, &op.def.name));
+        if def.has(&Trait::FunctionLike) && def.format.is_none() {
+            parts.push(FUNCTION_SYNTAX.replace("CLASS", class));
+        }
+        if let Some(rules) = self.verifiers.get(&def.name) {
+            let hook = if def.regions.is_empty() { "verify" } else { "verifyRegions" };
+            parts.push(format!(
+                "LogicalResult {class}::{hook}() {{\n{rules}\nreturn success();\n}}\n"
+            ));
+        }
+        if let Some(routine) = op.infer.as_ref().filter(|_| infers_in_cpp(op)) {
+            parts.push(self.inference(op, class, routine)?);
+        }
+        if !op.folds.is_empty() {
+            let (classes, additions) = folds.write(&op.folds)?;
+            parts.push(format!(
+                "namespace {{\n\n{classes}}} // namespace\n\n\
+                 void {class}::getCanonicalizationPatterns(RewritePatternSet &patterns, MLIRContext *context) {{\n{additions}}}\n"
+            ));
+        }
+        for ((interface, name), routine) in &op.methods {
+            let Some((_, ty)) =
+                self.bundle.all.interfaces[interface].def.methods.iter().find(|it| it.0 == *name)
+            else {
+                continue;
+            };
+            let (method, body) = (
+                self.names.method(interface, name),
+                self.method(def.dialect(), "*this", routine, ty)?,
+            );
+            parts.push(format!("{} {class}::{method}() {{\n{body}}}\n", self.returned(ty)));
+        }
+        Ok(())
+    }
+
+    fn inference(&self, op: &OpSpec, class: &str, routine: &Routine<Expr>) -> Result<String> {
+        let write = |printer: &mut Printer| {
+            printer.steps(&routine.steps);
+            let types = printer.expression(&routine.value);
+            printer.does(format!("llvm::append_range(inferredTypes, {types});"));
+        };
+        let body = Formulas::new(self, op.def.dialect(), "adaptor").write(
+            "",
+            diagnose("mlir::emitError(loc)"),
+            write,
+        )?;
+        let body = body.replace("Location loc = op->getLoc();\n", "");
+        let properties = match op.def.attrs.is_empty()
+            && !Port::need_segments(&op.def.operands)
+            && !Port::need_segments(&op.def.results)
+        {
+            true => {
+                "Adaptor adaptor(srcOperands, srcAttributes, srcProperties, srcRegions);".to_owned()
+            }
+            false => format!(
+                "Adaptor adaptor(srcOperands, srcAttributes, gatherProperties<{class}>(context, srcAttributes, srcProperties), srcRegions);"
+            ),
+        };
+        Ok(format!(
+            "LogicalResult {class}::inferReturnTypes(MLIRContext *context, std::optional<Location> srcLoc, ValueRange srcOperands, \
+             DictionaryAttr srcAttributes, OpaqueProperties srcProperties, RegionRange srcRegions, SmallVectorImpl<Type> &inferredTypes) {{\n\
+             Location loc = srcLoc.value_or(UnknownLoc::get(context));\n{properties}\n\
+             if (failed(adaptor.verify(loc))) {{\nreturn failure();\n}}\n\n{body}return success();\n}}\n"
+        ))
+    }
+}

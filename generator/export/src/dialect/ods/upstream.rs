@@ -1,0 +1,137 @@
+//! The dialects that come with MLIR 22.
+
+use dialect::{AttrDef, OpDef};
+use formula::{Expr, Intrinsic, Kind};
+
+/// The name, the class, the header under `mlir/Dialect` and the library of each.
+const LINKABLE: &str = "
+    affine affine::AffineDialect Affine/IR/AffineOps MLIRAffineDialect
+    arith arith::ArithDialect Arith/IR/Arith MLIRArithDialect
+    async async::AsyncDialect Async/IR/Async MLIRAsyncDialect
+    bufferization bufferization::BufferizationDialect Bufferization/IR/Bufferization MLIRBufferizationDialect
+    cf cf::ControlFlowDialect ControlFlow/IR/ControlFlow MLIRControlFlowDialect
+    complex complex::ComplexDialect Complex/IR/Complex MLIRComplexDialect
+    emitc emitc::EmitCDialect EmitC/IR/EmitC MLIREmitCDialect
+    func func::FuncDialect Func/IR/FuncOps MLIRFuncDialect
+    gpu gpu::GPUDialect GPU/IR/GPUDialect MLIRGPUDialect
+    index index::IndexDialect Index/IR/IndexDialect MLIRIndexDialect
+    linalg linalg::LinalgDialect Linalg/IR/Linalg MLIRLinalgDialect
+    llvm LLVM::LLVMDialect LLVMIR/LLVMDialect MLIRLLVMDialect
+    math math::MathDialect Math/IR/Math MLIRMathDialect
+    memref memref::MemRefDialect MemRef/IR/MemRef MLIRMemRefDialect
+    ml_program ml_program::MLProgramDialect MLProgram/IR/MLProgram MLIRMLProgramDialect
+    nvvm NVVM::NVVMDialect LLVMIR/NVVMDialect MLIRNVVMDialect
+    ptr ptr::PtrDialect Ptr/IR/PtrDialect MLIRPtrDialect
+    quant quant::QuantDialect Quant/IR/Quant MLIRQuantDialect
+    scf scf::SCFDialect SCF/IR/SCF MLIRSCFDialect
+    shape shape::ShapeDialect Shape/IR/Shape MLIRShapeDialect
+    smt smt::SMTDialect SMT/IR/SMTDialect MLIRSMT
+    spirv spirv::SPIRVDialect SPIRV/IR/SPIRVDialect MLIRSPIRVDialect
+    tensor tensor::TensorDialect Tensor/IR/Tensor MLIRTensorDialect
+    tosa tosa::TosaDialect Tosa/IR/TosaOps MLIRTosaDialect
+    ub ub::UBDialect UB/IR/UBOps MLIRUBDialect
+    vector vector::VectorDialect Vector/IR/VectorOps MLIRVectorDialect";
+
+const OTHERS: &str = "acc amdgpu amx arm_neon arm_sme arm_sve builtin dlti irdl mpi nvgpu omp pdl \
+    pdl_interp rocdl shard sparse_tensor transform wasmssa x86vector xegpu xevm";
+
+/// A namespace, the arguments of a builder, and the classes that have it, without their `Op`.
+/// An argument is a field of the op, or else C++. None of these builders adds a block.
+const BUILDERS: &str = "
+    arith: lhs rhs: AddI SubI MulI ShLI DivSI DivUI RemSI RemUI AndI OrI XOrI ShRSI ShRUI
+    arith: lhs rhs: MinSI MaxSI MinUI MaxUI AddF SubF MulF DivF RemF MinimumF MaximumF
+    arith: operand: NegF
+    arith: out input: ExtSI ExtUI TruncI ExtF TruncF SIToFP UIToFP FPToSI FPToUI IndexCast Bitcast
+    arith: value: Constant
+    arith: condition true_value false_value: Select
+    func: sym_name function_type sym_visibility ArrayAttr() ArrayAttr(): Func
+    func: values: Return
+    func: callee outputs inputs: Call
+    LLVM: lhs rhs: Add Sub Mul SDiv UDiv SRem URem And Or Shl LShr AShr FAdd FSub FMul FDiv XOr
+    LLVM: res arg: ZExt SExt Trunc SIToFP FPToSI PtrToInt IntToPtr Bitcast
+    LLVM: res value: Constant
+    LLVM: res: Zero
+    LLVM: res addr: Load
+    LLVM: value addr: Store
+    math: operand: AbsF Ceil Floor Sqrt Rsqrt Exp Log Sin Cos Tan Tanh Erf
+    math: lhs rhs: PowF Atan2
+    memref: memref dynamicSizes symbolOperands IntegerAttr(): Alloc Alloca
+    memref: memref: Dealloc
+    memref: memref indices: Load
+    memref: value memref indices: Store
+    scf: outputs condition: If
+    scf: outputs inits: While
+    scf: condition args: Condition
+    scf: values: Yield";
+
+/// How C++ builds one of MLIR's own ops.
+pub struct Builder {
+    class: String,
+    arguments: Vec<&'static str>,
+}
+
+/// `None` if no builder that is known takes just these attributes, and the op's other fields.
+pub fn builder(op: &OpDef, attrs: &[Expr]) -> Option<Builder> {
+    let mnemonic = op.name.rsplit('.').next()?.replace('_', "");
+    let builder = BUILDERS.lines().find_map(|line| {
+        let [namespace, arguments, classes] = line.trim().split(": ").collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let class = classes.split(' ').find(|it| it.eq_ignore_ascii_case(&mnemonic))?;
+        let (class, arguments) =
+            (format!("{namespace}::{class}Op"), arguments.split(' ').collect());
+        namespace.eq_ignore_ascii_case(op.dialect()).then_some(Builder { class, arguments })
+    })?;
+    let is_left_out = |attr: &AttrDef, value: &Expr| match (&value.kind, &attr.default) {
+        (Kind::Ir(Intrinsic::Literal(text), _), Some(default)) => *text == default.to_string(),
+        _ => value.is_absent(),
+    };
+    // A workspace may declare the op again, with other fields.
+    let has = |name: &&str| {
+        op.ports().any(|it| it.name == *name) || op.attrs.iter().any(|it| it.name == *name)
+    };
+    let fits = builder.arguments.iter().all(|it| it.ends_with(')') || has(it))
+        && op.operands.iter().all(|it| builder.takes(&it.name))
+        && op
+            .attrs
+            .iter()
+            .zip(attrs)
+            .all(|(attr, it)| builder.takes(&attr.name) || is_left_out(attr, it));
+    fits.then_some(builder)
+}
+
+impl Builder {
+    pub fn takes(&self, field: &str) -> bool {
+        self.arguments.contains(&field)
+    }
+
+    pub fn call(&self, field: &mut dyn FnMut(&str) -> String) -> String {
+        let argument = |it: &&str| if it.ends_with(')') { (*it).to_owned() } else { field(it) };
+        let arguments: Vec<_> = self.arguments.iter().map(argument).collect();
+        format!("{}::create(rewriter, loc, {})", self.class, arguments.join(", "))
+    }
+}
+
+/// What C++ needs to load a dialect.
+pub struct DialectClass {
+    pub class: String,
+    pub header: String,
+    /// One of MLIR's.
+    pub library: Option<&'static str>,
+}
+
+pub fn class(name: &str) -> Option<DialectClass> {
+    LINKABLE.lines().find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [found, class, header, library] if found == name => Some(DialectClass {
+            class: format!("::mlir::{class}"),
+            header: format!("mlir/Dialect/{header}.h"),
+            library: Some(library),
+        }),
+        _ => None,
+    })
+}
+
+pub fn is_in_mlir(name: &str) -> bool {
+    class(name).is_some() || OTHERS.split_whitespace().any(|it| it == name)
+}

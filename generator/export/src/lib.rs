@@ -1,0 +1,150 @@
+//! Adds code to somebody else's tree, and can later find it again, with no marks in the code.
+
+pub mod cpp_scan;
+pub mod dialect;
+mod document;
+mod format;
+mod merge;
+mod patch;
+mod places;
+mod record;
+mod store;
+pub mod tt_emule;
+pub mod tt_mlir;
+
+pub use patch::{Patch, license};
+pub use places::contains_words;
+
+use anstream::{eprintln, println};
+use anyhow::{Context, Result, bail, ensure};
+use document::Document;
+use emit::writer::Change;
+use merge::Merge;
+use places::Places;
+use record::Record;
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use store::Store;
+
+#[derive(clap::Args)]
+#[group(id = "export")]
+pub struct Options {
+    /// The root of the tree
+    #[arg(long, value_name = "DIR")]
+    pub into: PathBuf,
+    /// Write nothing, and print the patch
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Replace exported code even if it has been edited since
+    #[arg(long)]
+    force: bool,
+    /// Leave the new code unformatted
+    #[arg(long)]
+    no_format: bool,
+    /// The formatter of C++, if the tree has a .clang-format
+    #[arg(long, value_name = "PROGRAM", default_value = "clang-format")]
+    clang_format: PathBuf,
+    /// The formatter of Python, if the tree's pre-commit hooks name it
+    #[arg(long, value_name = "PROGRAM", default_value = "black")]
+    black: PathBuf,
+}
+
+/// From the name of a `replace` place, its original lines and every op's item, its new lines.
+pub type Compose = fn(&str, &str, &[&str]) -> Result<String>;
+
+/// A tree that no other export can touch until this is dropped.
+pub struct Tree<'a> {
+    options: &'a Options,
+    places: Places,
+    store: Store,
+    /// The files that hold exported code.
+    exported: BTreeMap<String, Document>,
+    compose: Compose,
+}
+
+impl<'a> Tree<'a> {
+    /// `target` is a table of the places file.
+    pub fn open(options: &'a Options, target: &str) -> Result<Self> {
+        Self::at(&options.into, options, target)
+    }
+
+    /// The same for a folder that need not exist yet.
+    pub fn open_or_start(options: &'a Options, target: &str) -> Result<Self> {
+        let root = &options.into;
+        match (root.exists(), options.dry_run) {
+            (true, _) => {}
+            (false, true) => return Self::at(tempfile::tempdir()?.path(), options, target),
+            (false, false) => std::fs::create_dir_all(root)
+                .with_context(|| format!("cannot create {}", root.display()))?,
+        }
+        Self::open(options, target)
+    }
+
+    fn at(root: &Path, options: &'a Options, target: &str) -> Result<Self> {
+        let store = Store::open(root, target, options.dry_run)?;
+        let load = |(path, file): (String, _)| {
+            let text = store.read(&path)?;
+            Ok((path, Document::recorded(text, file)))
+        };
+        let exported = store.record()?.files.into_iter().map(load).collect::<Result<_>>()?;
+        let compose: Compose = |place, _, _| bail!("nothing composes the place {place}");
+        Ok(Self { options, places: Places::of(target)?, store, exported, compose })
+    }
+
+    pub fn composing(self, compose: Compose) -> Self {
+        Self { compose, ..self }
+    }
+
+    fn document(&self, path: &str) -> Result<Document> {
+        match self.exported.get(path) {
+            Some(document) => Ok(document.clone()),
+            None => Ok(Document::new(self.store.read(path)?)),
+        }
+    }
+
+    /// The file as it would be without any export, with `\n` for line ends.
+    pub fn read(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.document(path)?.original())
+    }
+
+    /// The same for the file of a place, which must exist.
+    pub fn original(&self, place: &str) -> Result<String> {
+        let path = &self.places.get(place)?.file;
+        self.read(path)?.with_context(|| self.places.no_file(path, &self.options.into))
+    }
+
+    pub fn has_exported(&self, owner: &str) -> bool {
+        self.exported.values().any(|document| document.has_piece_of(owner))
+    }
+
+    /// Makes the tree hold what each patch gives, in place of what its owner gave before.
+    pub fn apply(self, patches: &[Patch]) -> Result<()> {
+        let documents = Merge::run(&self, patches)?;
+        let change = |(path, document): (&String, &Document)| Change {
+            path: path.clone(),
+            old: document.on_disk.clone(),
+            new: document.text(),
+        };
+        let changes: Vec<_> = documents.iter().map(change).filter(|it| it.old != it.new).collect();
+        if self.options.dry_run {
+            // Not through `anstream`, which would drop the control characters of a context line.
+            let patch: String = changes.iter().map(Change::unified_diff).collect();
+            let written = std::io::stdout().write_all(patch.as_bytes()).map_err(|it| it.kind());
+            let is_fine = matches!(written, Ok(()) | Err(std::io::ErrorKind::BrokenPipe));
+            ensure!(is_fine, "cannot print the patch");
+        } else {
+            let files =
+                documents.iter().filter_map(|(path, it)| Some((path.clone(), it.record()?)));
+            self.store.commit(&changes, &Record::new(files.collect()))?;
+            changes.iter().for_each(|change| println!("{}", change.summary()));
+            match changes.len() {
+                0 => println!("{} is up to date", self.options.into.display()),
+                1 => println!("1 file changed"),
+                count => println!("{count} files changed"),
+            }
+        }
+        patches.iter().flat_map(|patch| &patch.notes).for_each(|note| eprintln!("note: {note}"));
+        Ok(())
+    }
+}

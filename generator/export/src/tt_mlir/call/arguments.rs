@@ -1,0 +1,231 @@
+//! The call itself, from a flatbuffer table or from OpModel's parameters.
+
+use super::{Argument, Held, LibraryCall, Stored, field, filled, from_root, int_type, variable};
+use anyhow::{Context, Result};
+use ir::Arity;
+use model::CppType;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Runtime,
+    OpModel,
+}
+
+pub struct Call {
+    /// Statements that come first.
+    pub setup: Vec<String>,
+    pub arguments: Vec<String>,
+    /// The variables that stand for a float or an integer, whichever the op has.
+    pub numbers: Vec<String>,
+}
+
+const UTILS: &str = "::tt::runtime::ttnn::utils";
+
+impl Side {
+    /// What is false if the value is absent.
+    fn source(self, stored: &Stored) -> String {
+        match self {
+            Self::Runtime => format!("op->{}()", field(&stored.name)),
+            Self::OpModel => stored.variable(),
+        }
+    }
+
+    fn member(self, stored: &Stored, member: &str) -> String {
+        let access = if self == Self::Runtime || stored.is_optional { "->" } else { "." };
+        format!("{}{access}{member}", self.source(stored))
+    }
+}
+
+impl LibraryCall<'_> {
+    pub fn call(&self, side: Side) -> Result<Call> {
+        let mut call = Call { setup: Vec::new(), arguments: Vec::new(), numbers: Vec::new() };
+        for (name, argument) in &self.arguments {
+            let code = self.argument(side, argument, &mut call);
+            let code = code.with_context(|| format!("parameter `{name}`"))?;
+            let is_bare = matches!(argument, Argument::Literal(_));
+            call.arguments.push(if is_bare { format!("/*{name}=*/{code}") } else { code });
+        }
+        Ok(call)
+    }
+
+    fn argument(&self, side: Side, argument: &Argument, call: &mut Call) -> Result<String> {
+        let first_result =
+            if self.has_one_result() { "op->out()" } else { "op->outputs()->Get(0)" };
+        Ok(match (argument, side) {
+            (Argument::Literal(code), _) => code.clone(),
+            (&Argument::Operand(index), _) => {
+                let operand = &self.signature.operands[index];
+                let suffix = match (side, operand.arity) {
+                    (Side::Runtime, _) => "",
+                    (_, Arity::Variadic) => "Specs",
+                    _ => "Spec",
+                };
+                variable(&operand.name) + suffix
+            }
+            (Argument::Stored(index, ty), _) => value(side, &self.stored[*index], ty, call)?,
+            (Argument::Choice(flag, choices), _) => format!(
+                "({} ? {} : {})",
+                side.source(&self.stored[*flag]),
+                self.argument(side, &choices[0], call)?,
+                self.argument(side, &choices[1], call)?
+            ),
+            (&Argument::MemoryConfig { is_required }, _) => {
+                let config = match side {
+                    Side::Runtime => "memoryConfig",
+                    Side::OpModel => "detail::getNullableMemoryConfig(outputLayout)",
+                };
+                let default = is_required.then_some(".value_or(::ttnn::DRAM_MEMORY_CONFIG)");
+                format!("{config}{}", default.unwrap_or_default())
+            }
+            (Argument::DType, Side::Runtime) => format!("utils::getDataType({first_result})"),
+            (Argument::DType, _) => "conversion::getDataType(outputDtype)".into(),
+            (Argument::Layout, Side::Runtime) => {
+                format!("{UTILS}::inferLayoutFromTileShape({first_result})")
+            }
+            (Argument::Layout, _) => {
+                "(outputLayout ? conversion::getPageLayout(outputLayout) : ::ttnn::Layout::TILE)"
+                    .into()
+            }
+            (&Argument::Device { by_reference }, Side::Runtime) => {
+                format!("{}context.getMeshDevice()", if by_reference { "" } else { "&" })
+            }
+            (Argument::Device { by_reference: true }, _) => "std::ref(*device)".into(),
+            (Argument::Device { .. }, _) => "device".into(),
+        })
+    }
+}
+
+fn value(side: Side, stored: &Stored, ty: &CppType, call: &mut Call) -> Result<String> {
+    let (source, member) = (side.source(stored), |name: &str| side.member(stored, name));
+    // OpModel's parameter already has the plain name.
+    let name = stored.variable() + if side == Side::OpModel { "Value" } else { "" };
+    let (ty, code) = match (stored.held, side) {
+        (Held::Number, _) => {
+            call.numbers.push(stored.name.clone());
+            return Ok(name);
+        }
+        (Held::Text, _) => ("std::string".to_owned(), member("str()")),
+        (Held::Float, Side::OpModel) => ("float".to_owned(), member("convertToFloat()")),
+        (Held::Double, Side::OpModel) => ("double".to_owned(), member("convertToDouble()")),
+        (Held::Ints(_), _) => {
+            call.setup.push(list(side, stored, ty, &name)?);
+            return Ok(name);
+        }
+        _ => return Ok(source),
+    };
+    if !stored.is_optional {
+        return Ok(code);
+    }
+    call.setup.push(format!("std::optional<{ty}> {name};\nif ({source}) {{\n{name} = {code};\n}}"));
+    Ok(name)
+}
+
+/// Statements that define `name` as the library's kind of list.
+fn list(side: Side, stored: &Stored, ty: &CppType, name: &str) -> Result<String> {
+    let (CppType::List { name: spelling, element, length, wrapped, templates }, Held::Ints(dtype)) =
+        (ty, stored.held)
+    else {
+        anyhow::bail!("its C++ type is not a list");
+    };
+    let (begin, end) = (side.member(stored, "begin()"), side.member(stored, "end()"));
+    let at = |index: &str| match (side, stored.is_optional) {
+        (Side::Runtime, _) => side.member(stored, &format!("Get({index})")),
+        (_, true) => format!("(*{})[{index}]", side.source(stored)),
+        (_, false) => format!("{}[{index}]", side.source(stored)),
+    };
+    let (spelling, size) = (from_root(spelling), side.member(stored, "size()"));
+    let mut after = String::new();
+    let (spelling, code) = match (templates, length, &**element) {
+        (Some([_, template]), ..) => {
+            let code = filled(template, |index| Some(at(&index.to_string())));
+            let code = code.context("its C++ type has a `$` without a number")?;
+            (code.split(['(', '{']).next().unwrap_or_default().to_owned(), code)
+        }
+        (_, Some(length), CppType::List { length: Some(inner), .. }) => {
+            let row = |row: usize| {
+                ir::join((0..*inner).map(|it| at(&(row * inner + it).to_string())), ", ")
+            };
+            let rows = ir::join((0..*length).map(|index| format!("{{{}}}", row(index))), ", ");
+            (spelling.clone(), format!("{spelling}{{{{{rows}}}}}"))
+        }
+        (_, None, CppType::List { length: Some(inner), .. }) => {
+            let offsets =
+                (0..*inner).map(|it| if it == 0 { "i".to_owned() } else { format!("i + {it}") });
+            let (row, access) = (
+                ir::join(offsets.map(|it| at(&it)), ", "),
+                if stored.is_optional { "->" } else { "." },
+            );
+            after = format!(
+                "\nfor (size_t i = 0; i < {size}; i += {inner}) {{\n{name}{access}push_back({{{row}}});\n}}"
+            );
+            (spelling.clone(), format!("{spelling}()"))
+        }
+        (_, Some(length), _) => {
+            let items = ir::join((0..*length).map(|index| at(&index.to_string())), ", ");
+            (spelling.clone(), format!("{spelling}{{{items}}}"))
+        }
+        _ if *wrapped => {
+            let sizes = format!("::ttsl::SmallVector<{}>({begin}, {end})", int_type(dtype));
+            (spelling.clone(), format!("{spelling}({sizes})"))
+        }
+        _ => (spelling.clone(), format!("{spelling}({begin}, {end})")),
+    };
+    if stored.is_optional {
+        let source = side.source(stored);
+        return Ok(format!(
+            "std::optional<{spelling}> {name};\nif ({source}) {{\n{name} = {code};{after}\n}}"
+        ));
+    }
+    let initializer = code.strip_prefix(&spelling).filter(|rest| *rest != "()").unwrap_or_default();
+    Ok(format!("{spelling} {name}{initializer};{after}"))
+}
+
+impl Call {
+    /// Statements, and then an expression for `call`. If it has numbers, it is made with integers
+    /// when all of them are, and otherwise with floats.
+    pub fn dispatched(&self, side: Side, call: String) -> (String, String) {
+        if self.numbers.is_empty() {
+            return (String::new(), call);
+        }
+        let each = |code: &dyn Fn(&str, &str) -> String, separator| {
+            ir::join(self.numbers.iter().map(|name| code(&field(name), &variable(name))), separator)
+        };
+        let (parameters, is_int, ints, floats) = match side {
+            Side::Runtime => (
+                each(&|_, name| format!("auto {name}"), ", "),
+                each(&|field, _| format!("op->{field}_as_I32()"), " && "),
+                each(&|field, _| format!("op->{field}_as_I32()->value()"), ", "),
+                each(
+                    &|field, _| {
+                        format!(
+                            "op->{field}_as_FP() ? op->{field}_as_FP()->value() : static_cast<float>(op->{field}_as_I32()->value())"
+                        )
+                    },
+                    ", ",
+                ),
+            ),
+            Side::OpModel => (
+                each(&|_, name| format!("auto {name}Value"), ", "),
+                each(&|_, name| format!("mlir::isa<IntegerAttr>({name})"), " && "),
+                each(
+                    &|_, name| {
+                        format!("static_cast<int32_t>(mlir::cast<IntegerAttr>({name}).getInt())")
+                    },
+                    ", ",
+                ),
+                each(
+                    &|_, name| {
+                        format!(
+                            "static_cast<float>(mlir::isa<FloatAttr>({name}) ? mlir::cast<FloatAttr>({name}).getValueAsDouble() : mlir::cast<IntegerAttr>({name}).getInt())"
+                        )
+                    },
+                    ", ",
+                ),
+            ),
+        };
+        (
+            format!("auto invoke = [&]({parameters}) {{ return {call}; }};\n"),
+            format!("{is_int} ? invoke({ints}) : invoke({floats})"),
+        )
+    }
+}

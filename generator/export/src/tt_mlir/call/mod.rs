@@ -1,0 +1,264 @@
+//! A device op's call into the ttnn library, split in two: the values that the compiler reads from
+//! the op, and the C++ that makes arguments of them. The runtime and OpModel share it.
+
+mod arguments;
+mod computed;
+mod stored;
+
+pub use arguments::Side;
+pub use stored::{Held, Stored, int_type};
+
+use super::Export;
+use super::target::{Source, Stage};
+use anyhow::{Context, Result, bail};
+use emit::cpp::{KEYWORDS, string_literal};
+use formula::{Const, Expr, Kind, Ty};
+use heck::{ToLowerCamelCase, ToSnakeCase};
+use ir::DType;
+use model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature, Value};
+
+/// The names that the functions round a call use.
+const RESERVED: &str = "cache context device op out outputs invoke memory_config tensor_pool op_config live_records \
+    initial_state output output_layout output_dtype next_input";
+
+/// The name of the flatbuffer field for an operand or a parameter. flatc insists on snake case.
+pub fn field(name: &str) -> String {
+    let name = name.to_snake_case();
+    let is_reserved =
+        KEYWORDS.split_whitespace().chain(RESERVED.split_whitespace()).any(|word| word == name);
+    if is_reserved { format!("{name}_arg") } else { name }
+}
+
+pub fn variable(name: &str) -> String {
+    field(name).to_lower_camel_case()
+}
+
+/// With `::` before each name in a namespace, since the callers have a `ttnn` of their own.
+pub fn from_root(code: &str) -> String {
+    let is_part = |char: char| char.is_alphanumeric() || "_:".contains(char);
+    let words = code.split_inclusive(|char| !is_part(char));
+    let is_nested =
+        |word: &str| word.contains("::") && !word.starts_with("std::") && !word.starts_with(':');
+    words.map(|word| if is_nested(word) { format!("::{word}") } else { word.to_owned() }).collect()
+}
+
+/// What an exported op passes for an attribute that is a struct: its default, if it has one.
+pub fn fixed_struct(
+    signature: &Signature,
+    value: &Expr,
+    language: backend::emit::Language,
+) -> Result<Option<String>> {
+    let Kind::Field(Field::Attr(index)) = value.kind else { bail!("a struct is an attribute") };
+    let attr = &signature.attrs[index];
+    match (&attr.default, attr.ty.structure) {
+        (Some(Value::Mlir(default)), Some(ty)) => Ok(Some(ty.spelled(default, language)?)),
+        _ if attr.optional => Ok(None),
+        _ => bail!("a struct is exported only with a `default`"),
+    }
+}
+
+/// `T{.a = 1}` as assignments, since tt-mlir's `-Wextra -Werror` refuses a list that skips a member.
+fn assigned(initializer: &str) -> String {
+    let Some((ty, members)) = initializer.strip_suffix('}').and_then(|it| it.split_once("{."))
+    else {
+        return initializer.to_owned();
+    };
+    let members = ir::join(members.split(", .").map(|it| format!("fixed.{it};\n")), "");
+    format!("[] {{\n{ty} fixed{{}};\n{members}return fixed;\n}}()")
+}
+
+pub enum Argument {
+    Operand(usize),
+    Literal(String),
+    /// An index into `stored`.
+    Stored(usize, CppType),
+    /// By a stored flag.
+    Choice(usize, Box<[Argument; 2]>),
+    MemoryConfig {
+        is_required: bool,
+    },
+    DType,
+    Layout,
+    Device {
+        by_reference: bool,
+    },
+}
+
+pub struct LibraryCall<'a> {
+    pub signature: &'a Signature,
+    pub device: &'a Device,
+    pub stored: Vec<Stored<'a>>,
+    /// With the names of their parameters.
+    pub arguments: Vec<(&'a str, Argument)>,
+    model: &'a Model,
+    pub source: Source<'a>,
+}
+
+impl<'a> LibraryCall<'a> {
+    pub fn new(export: &'a Export<'a>, (op, device): (&'a Op, &'a Device)) -> Result<Self> {
+        let signature = &op.signature;
+        let mut call = Self {
+            signature,
+            device,
+            stored: Vec::new(),
+            arguments: Vec::new(),
+            model: export.model,
+            source: Source::new(export, Stage::Ttnn),
+        };
+        let params = device.library.value.params.iter();
+        for param in params.filter(|param| !matches!(param.only, Some(Language::Python))) {
+            let argument = match &param.arg {
+                LibraryArg::Value(value, ty) => call.valued(&param.name, value, ty),
+                LibraryArg::Constant(value) => call.valued(&param.name, value, &CppType::Plain),
+                LibraryArg::Struct(value, _) => {
+                    fixed_struct(signature, value, backend::emit::Language::Cpp).map(|it| {
+                        Argument::Literal(
+                            it.map_or("std::nullopt".into(), |it| assigned(&from_root(&it))),
+                        )
+                    })
+                }
+                LibraryArg::Absent => Ok(Argument::Literal("std::nullopt".into())),
+                LibraryArg::ResultMemoryConfig => Ok(Argument::MemoryConfig {
+                    // A creation op has no input to take its place from.
+                    is_required: !param.is_optional || signature.operands.is_empty(),
+                }),
+                LibraryArg::ResultDType => Ok(Argument::DType),
+                LibraryArg::ResultLayout => Ok(Argument::Layout),
+                &LibraryArg::Device { by_reference } => Ok(Argument::Device { by_reference }),
+            };
+            let argument = argument.with_context(|| format!("parameter `{}`", param.name))?;
+            call.arguments.push((&param.name, argument));
+        }
+        Ok(call)
+    }
+
+    pub fn function(&self) -> String {
+        from_root(&self.device.library.value.cpp)
+    }
+
+    pub fn takes(&self, is_sought: fn(&Argument) -> bool) -> bool {
+        self.arguments.iter().any(|(_, argument)| is_sought(argument))
+    }
+
+    pub fn takes_memory_config(&self) -> bool {
+        self.takes(|it| matches!(it, Argument::MemoryConfig { .. }))
+    }
+
+    /// Whether the table holds one `out`, rather than a list of `outputs`.
+    pub fn has_one_result(&self) -> bool {
+        matches!(&self.signature.results[..], [only] if only.arity == ir::Arity::One)
+    }
+
+    fn valued(&mut self, name: &str, value: &'a Expr, ty: &CppType) -> Result<Argument> {
+        if let Some(literal) = self.literal(value, ty) {
+            return Ok(Argument::Literal(literal));
+        }
+        match &value.kind {
+            &Kind::Field(Field::Operand(index)) => return Ok(Argument::Operand(index)),
+            Kind::If(parts)
+                if matches!(value.ty.present(), Ty::Constant | Ty::DType | Ty::Tensor) =>
+            {
+                let [condition, if_true, if_false] = &**parts;
+                let flag = self.store(&format!("{name}_condition"), condition, &CppType::Plain)?;
+                let choices = [self.valued(name, if_true, ty)?, self.valued(name, if_false, ty)?];
+                return Ok(Argument::Choice(flag, choices.into()));
+            }
+            Kind::Block(lets, last) if lets.is_empty() => return self.valued(name, last, ty),
+            _ => {}
+        }
+        let index = self.store(name, value, ty)?;
+        // The size of an inner list is all that tells where it ends.
+        if let CppType::List { element, .. } = ty
+            && matches!(**element, CppType::List { length: None, .. })
+        {
+            bail!("tt-mlir's flatbuffers have no list of lists");
+        }
+        Ok(Argument::Stored(index, ty.clone()))
+    }
+
+    fn store(&mut self, name: &str, value: &'a Expr, ty: &CppType) -> Result<usize> {
+        let mut stored = Stored::new(self.signature, name, value, ty)?;
+        let is_taken = |name: &String| {
+            let operands = self.signature.operands.iter().map(|it| &it.name);
+            operands.chain(self.stored.iter().map(|it| &it.name)).any(|it| field(it) == field(name))
+        };
+        while is_taken(&stored.name) {
+            stored.name += "_value";
+        }
+        self.stored.push(stored);
+        Ok(self.stored.len() - 1)
+    }
+
+    /// The C++ for a value that is the same for every op.
+    fn literal(&self, value: &Expr, ty: &CppType) -> Option<String> {
+        let types = &self.model.types;
+        Some(match (&value.kind, ty) {
+            (Kind::Convert(inner), CppType::Plain) if value.ty == Ty::Float => {
+                self.literal(inner, &CppType::Float)?
+            }
+            (Kind::Convert(inner), _) => self.literal(inner, ty)?,
+            (Kind::Negate(inner), _) => format!("-{}", self.literal(inner, ty)?),
+            (Kind::Const(Const::Absent), _) => "std::nullopt".into(),
+            (Kind::Const(Const::Bool(value)), _) => value.to_string(),
+            (&Kind::Const(Const::Int(int)), CppType::Float | CppType::Double) => {
+                float(int as f64, ty)
+            }
+            (&Kind::Const(Const::Int(int)), _) if value.ty == Ty::Float => float(int as f64, ty),
+            (Kind::Const(Const::Int(int)), CppType::Int { dtype: DType::Ui32, .. }) => {
+                format!("{int}u")
+            }
+            (Kind::Const(Const::Int(int)), CppType::Int { name, dtype }) if dtype.bits() != 32 => {
+                format!("{name}{{{int}}}")
+            }
+            (Kind::Const(Const::Int(int)), _) => int.to_string(),
+            (&Kind::Const(Const::Float(value)), _) => float(value, ty),
+            (Kind::Const(Const::Text(name)), _) if value.ty == Ty::Constant => {
+                from_root(&types.constants.get(name)?.1)
+            }
+            (Kind::Const(Const::Text(text)), _) => format!("std::string({})", string_literal(text)),
+            (Kind::Const(Const::DType(dtype)), _) => {
+                let stand_in = types.stand_ins.iter().find(|it| it.0 == *dtype);
+                let dtype = stand_in.map_or(*dtype, |it| it.1);
+                from_root(&types.device_dtypes.iter().find(|it| it.0 == dtype)?.1.cpp)
+            }
+            (Kind::List(items), CppType::List { name, element, wrapped, templates, .. }) => {
+                // The list's own type says what its integers are.
+                let is_int = matches!(**element, CppType::Int { .. });
+                let element = if is_int { &CppType::Plain } else { &**element };
+                let items: Vec<_> =
+                    items.iter().map(|it| self.literal(it, element)).collect::<Option<_>>()?;
+                match templates {
+                    Some([_, template]) => filled(template, |index| items.get(index).cloned())?,
+                    None if *wrapped => format!("{}({{{}}})", from_root(name), items.join(", ")),
+                    None => format!("{}{{{}}}", from_root(name), items.join(", ")),
+                }
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn float(value: f64, ty: &CppType) -> String {
+    let (name, suffix) = if *ty == CppType::Double { ("double", "") } else { ("float", "f") };
+    let sign = if value < 0.0 { "-" } else { "" };
+    match value {
+        _ if value.is_nan() => format!("std::numeric_limits<{name}>::quiet_NaN()"),
+        _ if value.is_infinite() => format!("{sign}std::numeric_limits<{name}>::infinity()"),
+        _ => format!("{value:?}{suffix}"),
+    }
+}
+
+/// A list type's template from `types.toml`, on one line, with its integers put in.
+fn filled(template: &str, item: impl Fn(usize) -> Option<String>) -> Option<String> {
+    let template = match template.lines().map(str::trim).collect::<Vec<_>>()[..] {
+        [open, ref items @ .., close] => format!("{open}{}{close}", items.join(", ")),
+        _ => template.to_owned(),
+    };
+    let template = from_root(&template);
+    let mut parts = template.split('$');
+    let first = parts.next()?.to_owned();
+    parts.try_fold(first, |text, part| {
+        let rest = part.trim_start_matches(|char: char| char.is_ascii_digit());
+        Some(text + &item(part[..part.len() - rest.len()].parse().ok()?)? + rest)
+    })
+}

@@ -1,0 +1,208 @@
+//! CPU hoisting: the op's call to `ttir_cpu`, that function, and its way to Linalg.
+
+use super::call::{int_type, variable};
+use super::names::{class, getter};
+use super::python::{Reference, identifier, ttir_cpu};
+use super::{Export, Patch, lit, lowering};
+use anyhow::Result;
+use emit::cpp::string_literal;
+use emit::layers::not_on_the_cpu;
+use formula::Kind;
+use heck::ToUpperCamelCase;
+use ir::Arity;
+use model::{Attr, Body, Form};
+
+/// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`.
+const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "put", "random", "take"];
+
+/// Why the op cannot be hoisted.
+pub fn obstacle(export: &Export) -> Option<String> {
+    if let Some(reason) = not_on_the_cpu(export.model, export.spec) {
+        return Some(reason.to_owned());
+    }
+    let reference = match Reference::new(export.model, export.spec) {
+        Ok(reference) => reference,
+        Err(reason) => return Some(reason),
+    };
+    let (signature, name) = (reference.signature, &export.spec.name);
+    if !signature.in_place().is_empty() {
+        return Some("It changes an operand in place.".into());
+    }
+    if identifier(name) != *name {
+        return Some("Its name is a keyword of Python.".into());
+    }
+    let mut read = signature.attrs.iter().filter(|it| ttir_cpu::is_read(&reference, &it.name));
+    let unprintable = read.find(|it| matches!(it.ty.form, Form::Elements | Form::Opaque));
+    unprintable.map(|attr| format!("Attribute `{}` has no Python literal.", attr.name))
+}
+
+pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
+    let name = &export.spec.name;
+    let Some(op) = export.ttir else { return Ok(()) };
+    let (None, Ok(reference)) = (obstacle(export), Reference::new(export.model, export.spec))
+    else {
+        patch.note(format!(
+            "{name} gets no function in ttir_cpu.py. {}",
+            obstacle(export).unwrap_or_default()
+        ));
+        return Ok(());
+    };
+    patch.claim("cpu_function", format!("def {name}("));
+    patch.insert("cpu_function", name, format!("\n\n{}", ttir_cpu::function(&reference)));
+    let (class, title) = (class(&op.signature), name.to_upper_camel_case());
+    let pattern = format!("TTIR{title}ToEmitPy");
+    let text = format!(
+        "// --- {title} ---
+class {pattern} : public OpConversionPattern<ttir::{class}> {{
+public:
+using OpConversionPattern::OpConversionPattern;
+
+LogicalResult matchAndRewrite(ttir::{class} op, OpAdaptor adaptor, ConversionPatternRewriter &rewriter) const override {{
+EmitPyCallBuilder b(op, getTypeConverter(), getCallee(op));
+{}
+b.replaceOp(rewriter);
+return success();
+}}
+}};\n\n",
+        arguments(&reference).join("\n")
+    );
+    if text.contains("llvm::json") {
+        for header in ["llvm/Support/FormatVariadic.h", "llvm/Support/JSON.h"] {
+            patch.ensure("cpu_include", header, format!("#include \"{header}\""));
+        }
+    }
+    patch.claim("cpu_pattern", format!("class {pattern}"));
+    patch.insert("cpu_pattern", &pattern, text);
+    patch.insert(
+        "cpu_registration",
+        &pattern,
+        format!("    patterns.add<{pattern}>(typeConverter, &getContext());\n\n"),
+    );
+    if !reaches_linalg(export) {
+        patch.note(format!("{name} can be hoisted for EmitPy only: tt-mlir cannot lower all of its formula to Linalg"));
+    }
+    lit_test(export, &reference, patch);
+    Ok(())
+}
+
+/// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
+pub fn reaches_linalg(export: &Export) -> bool {
+    let is_beyond = |op| export.model.uses_builtin(op, BEYOND_LINALG);
+    lowering::decomposes(export) && !export.ttir.is_some_and(is_beyond)
+}
+
+fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) {
+    let (name, lowers) =
+        (&export.spec.name, export.spec.lowering.as_ref().and_then(Body::missing).is_none());
+    let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return };
+    let function = lit::function(export, run);
+    let Some((op_text, rest)) = function.rsplit_once(" : (") else { return };
+    // An op that the formula calls may have forms that tt-mlir does not take to Linalg.
+    let mut calls = false;
+    let formula = export.ttir.and_then(|op| op.formula.routine());
+    for expr in formula.iter().flat_map(|it| it.exprs()) {
+        expr.walk(&mut |it| calls |= matches!(it.kind, Kind::Call(..)));
+    }
+    let to_linalg = match !calls && reaches_linalg(export) {
+        true => {
+            "// RUN: ttmlir-opt --ttir-to-ttnn-runtime-pipeline=\"enable-const-eval=false\" -o %t.llvm.mlir %s\n"
+        }
+        false => "",
+    };
+    let text = format!(
+        "// RUN: ttmlir-opt --ttir-to-emitpy-pipeline=\"enable-const-eval=false\" -o %t.mlir %s
+// RUN: ttmlir-translate --mlir-to-python -o %t.py %t.mlir
+// RUN: FileCheck %s --input-file=%t.py
+{to_linalg}
+// CHECK: def cpu_hoisted_ttir_{name}_
+// CHECK: ttir_cpu.{name}(
+{op_text} {{ttir.should_hoist}} : ({rest}
+"
+    );
+    patch.create(&format!("test/ttmlir/EmitPy/{name}/cpu_hoisted_{name}.mlir"), text);
+}
+
+/// The statement that passes an attribute, from what its accessor gives.
+fn keyword_argument(attr: &Attr, got: &str) -> String {
+    let (name, keyword) = (variable(&attr.name), string_literal(&identifier(&attr.name)));
+    let text = match &attr.ty.form {
+        Form::Bool => format!("{got} ? \"True\" : \"False\""),
+        Form::Integer(dtype) if dtype.is_signless() => {
+            format!("std::to_string(static_cast<{}>({got}))", int_type(*dtype))
+        }
+        Form::Integer(_) => format!("std::to_string({got})"),
+        // Without `float`, Python would read a whole number as an integer.
+        Form::Float | Form::Double => format!("\"float(\" + formatAPFloat({got}) + \")\""),
+        Form::FloatOrInteger => format!("formatScalarAttr({got})"),
+        Form::String => format!("llvm::formatv(\"{{0}}\", llvm::json::Value({got})).str()"),
+        Form::Enum(_) => format!("(\"'\" + stringifyEnum({got}) + \"'\").str()"),
+        Form::Array(dtype) if dtype.bits() <= 32 => {
+            format!("formatI32List(arrayAttrToI32Vec({got}))")
+        }
+        Form::Array(_) => {
+            let ints = "[](IntegerAttr entry) { return entry.getInt(); }";
+            format!("formatI64List(llvm::map_to_vector({got}.getAsRange<IntegerAttr>(), {ints}))")
+        }
+        Form::DenseArray(dtype) => format!("formatI{}List({got})", dtype.bits()),
+        Form::Shape(_) => format!("formatI64List({got}.getShape())"),
+        Form::Record(_, fields) => {
+            let fields = fields.iter().map(|field| format!("{got}.{}()", getter(field)));
+            format!("formatI64List({{{}}})", ir::join(fields, ", "))
+        }
+        _ => {
+            return format!(
+                "if (auto {name} = dyn_cast<DenseI32ArrayAttr>({got})) {{
+b.addKwarg({keyword}, formatI32List({name}.asArrayRef()));
+}} else {{
+b.addKwarg({keyword}, std::to_string(cast<IntegerAttr>({got}).getValue().getSExtValue()));
+}}"
+            );
+        }
+    };
+    format!("b.addKwarg({keyword}, {text});")
+}
+
+fn arguments(op: &Reference) -> Vec<String> {
+    let signature = op.signature;
+    let guarded = |is_optional: bool, value: &str, code: String| match is_optional {
+        true => format!("if ({value}) {{\n{code}\n}}"),
+        false => code,
+    };
+    let mut operands: Vec<_> = signature.operands.iter().collect();
+    operands.sort_by_key(|it| it.arity == Arity::Optional);
+    let mut lines = Vec::new();
+    for operand in operands {
+        let (name, value) =
+            (variable(&operand.name), format!("adaptor.{}()", getter(&operand.name)));
+        lines.push(match operand.arity {
+            Arity::One => format!("b.addOperand({value});"),
+            Arity::Optional => guarded(true, &value, format!("b.addKwarg({}, {value});", string_literal(&identifier(&operand.name)))),
+            Arity::Variadic => format!(
+                "auto {name}List = rewriter.create<emitpy::CallOpaqueOp>(op.getLoc(), \
+                 emitpy::OpaqueType::get(rewriter.getContext(), \"[torch.Tensor]\"), \
+                 \"util_create_list\", {value}, nullptr, nullptr);\nb.addOperand({name}List.getResult(0));"
+            ),
+        });
+    }
+    for attr in signature.attrs.iter().filter(|it| ttir_cpu::is_read(op, &it.name)) {
+        let accessor = format!("op.{}()", getter(&attr.name));
+        let got = if attr.optional { format!("{accessor}.value()") } else { accessor.clone() };
+        lines.push(guarded(attr.optional, &accessor, keyword_argument(attr, &got)));
+    }
+    for (index, result) in signature.results.iter().enumerate() {
+        let value = format!("op.{}()", getter(&result.name));
+        let ty = match result.arity {
+            Arity::Variadic => format!("cast<RankedTensorType>({value}.front().getType())"),
+            _ => format!("{value}.getType()"),
+        };
+        let name = &result.name;
+        let mut code = format!(
+            "b.addKwarg(\"{name}_dtype\", elemTypeToTorchDtypeStr({ty}.getElementType()));"
+        );
+        if op.shaped.contains(&index) {
+            code += &format!("\nb.addKwarg(\"{name}_shape\", formatI64List({ty}.getShape()));");
+        }
+        lines.push(guarded(result.arity == Arity::Optional, &value, code));
+    }
+    lines
+}

@@ -1,0 +1,233 @@
+//! Lit tests, from the spec's cases and rejections.
+
+use super::{Export, Patch, lowering, ods};
+use anyhow::Result;
+use heck::ToSnakeCase;
+use ir::DType;
+use model::{Body, Input, Run, Verdict};
+
+const SYSTEM: &str = "system-desc-path=%system_desc_path%";
+
+/// The case as a function, without the hints that only `opc` reads.
+pub fn function(export: &Export, run: &Run) -> String {
+    let plain = |input: &Input| Input { range: None, values: None, ..input.clone() };
+    let run = Run {
+        name: format!("{}_{}", export.spec.name, run.name.trim_start_matches("case_")),
+        operands: run.operands.iter().map(|inputs| inputs.iter().map(plain).collect()).collect(),
+        tolerance: None,
+        mesh: None,
+        verdict: Verdict::Rejected(String::new()),
+        ..run.clone()
+    };
+    emit::lit::function(export.model, &export.model.ops[&export.spec.op].signature, &run)
+}
+
+/// `checks` go at the top of the function's body.
+fn checked(function: &str, checks: &[String]) -> String {
+    let (head, body) = function.split_once('\n').unwrap_or_default();
+    let checks: String = checks.iter().map(|check| format!("  // {check}\n")).collect();
+    format!("\n{head}\n{checks}{body}\n")
+}
+
+fn label(function: &str) -> String {
+    format!("CHECK-LABEL: {}(", function.split('(').next().unwrap_or_default())
+}
+
+fn file(runs: &[&str], functions: impl IntoIterator<Item = String>) -> String {
+    runs.iter().map(|run| format!("// RUN: {run}\n")).chain(functions).collect()
+}
+
+pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
+    let (spec, name) = (export.spec, &export.spec.name);
+    let dialect = if export.ttir.is_some() { "TTIR" } else { "TTNN" };
+    let check = "FileCheck %s --input-file=%t";
+    let accepted = spec.runs.iter().filter_map(|run| match &run.verdict {
+        Verdict::Accepted(device_ops) => Some((run, device_ops, function(export, run))),
+        Verdict::Rejected(_) => None,
+    });
+    let accepted: Vec<_> = accepted.collect();
+    let parsed = accepted
+        .iter()
+        .map(|(.., it)| checked(it, &[label(it), format!("CHECK: \"{}\"", spec.op)]));
+    patch.create(
+        &format!("test/ttmlir/Dialect/{dialect}/{name}/{name}_tests_positive.mlir"),
+        file(&["ttmlir-opt -o %t %s", check], parsed),
+    );
+    rejections(export, dialect, patch);
+    composites(export, patch)?;
+    if export.ttir.is_none() || matches!(spec.lowering, Some(Body::None(_))) {
+        return Ok(());
+    }
+
+    let decomposes = lowering::decomposes(export);
+    let is_direct = |device_ops: &std::collections::BTreeSet<String>| {
+        spec.device.as_ref().is_some_and(|it| device_ops.contains(it))
+    };
+    let on_one_chip =
+        accepted.iter().filter(|(run, ..)| run.mesh.is_none_or(|mesh| mesh == [1, 1]));
+    let lowered: Vec<_> =
+        on_one_chip.filter(|(_, device_ops, _)| decomposes || is_direct(device_ops)).collect();
+    if lowered.is_empty() {
+        return Ok(());
+    }
+    let functions = lowered.iter().map(|(_, device_ops, it)| {
+        let own = spec
+            .device
+            .iter()
+            .filter(|_| is_direct(device_ops))
+            .map(|op| format!("CHECK: \"{op}\""));
+        checked(it, &[label(it)].into_iter().chain(own).collect::<Vec<_>>())
+    });
+    let runs = [
+        &format!(
+            "ttmlir-opt --ttir-to-ttnn-backend-pipeline=\"{SYSTEM} enable-const-eval=false\" -o %t %s"
+        ),
+        &format!("{check} --implicit-check-not='\"ttir.'"),
+        "ttmlir-translate --ttnn-to-flatbuffer -o %t.ttnn %t",
+    ];
+    patch.create(
+        &format!("test/ttmlir/Dialect/TTNN/{name}/simple_{name}.mlir"),
+        file(&runs, functions),
+    );
+    if decomposes {
+        let runs = [
+            "ttmlir-opt --ttcore-register-device --ttir-to-ttir-decomposition=\"config=cpu-fallback\" -o %t %s",
+            &format!("{check} --implicit-check-not='\"{}\"'", spec.op),
+        ];
+        let functions = lowered.iter().map(|(.., it)| checked(it, &[label(it)]));
+        patch.create(
+            &format!("test/ttmlir/Dialect/TTIR/Decomposition/{name}_decomposition.mlir"),
+            file(&runs, functions),
+        );
+    }
+
+    let direct = lowered.iter().find(|(_, device_ops, _)| is_direct(device_ops));
+    if let (Some((_, device)), Some((.., function))) = (export.ttnn, direct) {
+        let library = &device.library.value;
+        for (folder, pipeline, language, call) in [
+            ("EmitC/TTNN", "emitc", "cpp", &library.cpp),
+            ("EmitPy", "emitpy", "python", &library.python),
+        ] {
+            let runs = [
+                &format!(
+                    "ttmlir-opt --ttir-to-{pipeline}-pipeline=\"{SYSTEM} enable-const-eval=false\" -o %t.mlir %s"
+                ),
+                &format!("ttmlir-translate --mlir-to-{language} -o %t %t.mlir"),
+                check,
+            ];
+            patch.create(
+                &format!("test/ttmlir/{folder}/{name}/{name}.mlir"),
+                file(&runs, [checked(function, &[format!("CHECK: {call}(")])]),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn rejections(export: &Export, dialect: &str, patch: &mut Patch) {
+    let (spec, op) = (export.spec, &export.model.ops[&export.spec.op]);
+    let has_trait = export.ttir.is_some() && ods::elementwise_base(export.model, op).is_some();
+    // The verifier has left out what depends on the mesh.
+    let knows_enough = !export.model.uses_builtin(op, &["mesh", "collective", "encoding"]);
+    let rejected =
+        spec.runs.iter().filter(|run| knows_enough && run.mesh.is_none()).filter_map(|run| {
+            let Verdict::Rejected(reason) = &run.verdict else { return None };
+            let mut shapes = run.operands.iter().flatten().map(|it| sim::meta::sizes(&it.ty.shape));
+            let reason = match shapes
+                .try_fold(Vec::new(), |all, shape| sim::meta::broadcast(&all, &shape))
+            {
+                Err(_) if has_trait => "is not broadcast compatible".to_owned(),
+                Ok(shape)
+                    if has_trait
+                        && run.results.iter().any(|it| sim::meta::sizes(&it.shape) != shape) =>
+                {
+                    "doesn't match expected shape after broadcasting".to_owned()
+                }
+                _ => as_mlir_prints(reason),
+            };
+            let checks =
+                [format!("CHECK: error: '{}' op", spec.op), format!("CHECK-SAME: {reason}")];
+            Some(checked(&function(export, run), &checks[..if reason.is_empty() { 1 } else { 2 }]))
+        });
+    let rejected: Vec<_> = rejected.collect();
+    if !rejected.is_empty() {
+        let text = file(
+            &["not ttmlir-opt --split-input-file %s 2>&1 | FileCheck %s"],
+            [rejected.join("\n// -----\n")],
+        );
+        patch.create(
+            &format!("test/ttmlir/Dialect/{dialect}/{0}/{0}_tests_negative.mlir", spec.name),
+            text,
+        );
+    }
+}
+
+/// A FileCheck pattern for part of a message. MLIR quotes types, and has its own way with floats.
+fn as_mlir_prints(reason: &str) -> String {
+    let reason = reason.split("RUN:").next().unwrap_or_default().lines().next().unwrap_or_default();
+    let is_word = |char: char| char.is_alphanumeric() || char == '.';
+    let pattern = reason.split_inclusive(|char| !is_word(char)).map(|piece| {
+        let word = piece.trim_end_matches(|char| !is_word(char));
+        match word {
+            _ if DType::from_name(word).is_some() => {
+                format!("{{{{'?{word}'?}}}}{}", &piece[word.len()..])
+            }
+            _ if word.contains('.') && word.parse::<f64>().is_ok() => {
+                format!("{{{{[0-9.e+-]+}}}}{}", &piece[word.len()..])
+            }
+            _ => piece.replace('{', "{{[{]}}"),
+        }
+    });
+    pattern.collect::<String>().replace("[[", "{{\\[\\[}}").trim().to_owned()
+}
+
+fn composites(export: &Export, patch: &mut Patch) -> Result<()> {
+    let (spec, mut functions) = (export.spec, Vec::new());
+    for composite in &spec.composites {
+        for run in composite.examples(&spec.runs) {
+            let name = format!(
+                "{}_{}",
+                composite.name.value.to_snake_case(),
+                run.name.trim_start_matches("case_")
+            );
+            let function = emit::composite_cases::function(&name, composite, run)?;
+            let Some(call) = function.lines().find(|line| line.contains("stablehlo.composite"))
+            else {
+                continue;
+            };
+            // A composite must name a function of its own type, which may be only declared.
+            let (inputs, outputs) = call
+                .rsplit_once(" : (")
+                .and_then(|(_, ty)| ty.split_once(") -> "))
+                .unwrap_or_default();
+            let function = function.replacen(
+                call,
+                &call.replacen("name = \"", &format!("decomposition = @{name}_impl, name = \""), 1),
+                1,
+            );
+            let checks = [
+                label(&function),
+                format!("CHECK: \"{}\"", spec.op),
+                "CHECK-NOT: stablehlo.composite".to_owned(),
+            ];
+            functions.push(format!(
+                "{}func.func private @{name}_impl({inputs}) -> {outputs}\n",
+                checked(&function, &checks)
+            ));
+        }
+    }
+    if !functions.is_empty() {
+        let text = file(
+            &[
+                "ttmlir-opt --legalize-stablehlo-composite-to-ttir -o %t %s",
+                "FileCheck %s --input-file=%t",
+            ],
+            functions,
+        );
+        patch.create(
+            &format!("test/ttmlir/Conversion/StableHLOToTTIR/composite/test_{}.mlir", spec.name),
+            format!("// REQUIRES: stablehlo\n{text}"),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,244 @@
+//! The way from TTIR: the conversion to TTNN, and the decomposition for wherever that does not apply.
+
+use super::names::class;
+use super::ods::banner;
+use super::target::{Source, Stage};
+use super::{Export, Patch};
+use anyhow::{Context, Result, bail, ensure};
+use emit::cpp::{Accessors, Code, Printer, Said, Tensor, Value};
+use formula::{Expr, Routine, Step, Ty};
+use ir::Arity;
+use model::{Body, Field, Op};
+
+pub const NO_MATCH: &str = "return rewriter.notifyMatchFailure(op, {});";
+
+pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
+    let Some(op) = export.ttir else { return Ok(()) };
+    let name = &export.spec.name;
+    let lowering = match &export.spec.lowering {
+        Some(Body::Custom) => bail!("its lowering is written by hand, in Rust"),
+        Some(Body::None(reason)) => {
+            patch.note(format!("{name} has no conversion to TTNN. {reason}"));
+            None
+        }
+        Some(Body::Formula(lowering)) => Some(lowering),
+        None => None,
+    };
+    if let Some(lowering) = lowering {
+        conversion(export, op, lowering, patch).context("in its conversion to TTNN")?;
+    }
+    match decomposition(export, op, lowering, patch) {
+        Err(error) if export.spec.lowering.is_none() => {
+            return Err(error.context("in its decomposition"));
+        }
+        Err(error) if op.formula.routine().is_some() => {
+            let needs = if lowering.and_then(condition).is_some() {
+                "an op that fails `when`, and Linalg,"
+            } else {
+                "Linalg"
+            };
+            patch.note(format!("{name} has no decomposition, which {needs} would need: {error}"));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The steps before `when`, and `when`.
+pub fn condition(lowering: &Routine<Expr>) -> Option<(&[Step], &Expr)> {
+    lowering.steps.iter().enumerate().find_map(|(at, step)| match step {
+        Step::OnlyWhen(condition) => Some((&lowering.steps[..at], condition)),
+        _ => None,
+    })
+}
+
+/// Whether the op can be decomposed, so that a test may count on it.
+pub fn decomposes(export: &Export) -> bool {
+    export.ttir.is_some_and(|op| decomposed(&Source::new(export, Stage::Ttir), op).is_ok())
+}
+
+fn pattern(name: &str, op: &Op, body: &str) -> String {
+    let source = format!("ttir::{}", class(&op.signature));
+    format!(
+        "namespace {{
+class {name} : public OpConversionPattern<{source}> {{
+public:
+using OpConversionPattern<{source}>::OpConversionPattern;
+
+LogicalResult matchAndRewrite({source} op, OpAdaptor adaptor, ConversionPatternRewriter &rewriter) const override {{
+{body}return success();
+}}
+}};
+}} // namespace\n\n"
+    )
+}
+
+fn start<'a>(source: &'a Source, op: &Op) -> Printer<'a> {
+    let mut printer = source.printer("rewriter.getContext()", NO_MATCH);
+    printer.start_building("rewriter", "op.getLoc()");
+    printer.read_fields(&op.signature, Accessors { op: "op.", values: "adaptor." });
+    printer.taking_for_granted(|printer| printer.steps(&op.verify.steps));
+    printer
+}
+
+/// Works out the formula, and replaces the op by its outputs. With `trusts_types`, a call at the
+/// end gets the declared types, whatever its own formula gives.
+pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: bool) -> Result<()> {
+    let declared = printer.results.clone();
+    let declared: Vec<Tensor> = declared.iter().map(|it| printer.tensor(it.presence().1)).collect();
+    let signature = &op.signature;
+    let is_fixed = signature.results.iter().all(|it| it.arity == Arity::One);
+    let outputs = printer.tail(formula, Some(&declared[..]).filter(|_| trusts_types && is_fixed));
+    if signature.results.is_empty() {
+        for (index, output) in signature.in_place().into_iter().zip(outputs.outputs()) {
+            let operand = printer.fields[&Field::Operand(index)].clone();
+            let is_same = printer.code(operand.presence().1).text == printer.code(output).text;
+            ensure!(
+                is_same,
+                "tt-mlir cannot copy a new value back into `{}`",
+                signature.operands[index].name
+            );
+        }
+        printer.does("rewriter.eraseOp(op);");
+        return Ok(());
+    }
+    let mut results = Vec::new();
+    for (index, (output, declared)) in outputs.outputs().iter().zip(&declared).enumerate() {
+        let (output, is_there) = (printer.tensor(output), printer.results[index].presence().0);
+        let converted = |printer: &mut Printer| {
+            let converted = printer.cast(&output, &declared.dtype).into();
+            printer.code(&converted).into()
+        };
+        let result =
+            printer.branch(&is_there, converted, |_| Code::atom("Value()", Ty::Tensor).into());
+        printer.name(&result, &signature.results[index].name);
+        results.push(printer.code(&result));
+    }
+    printer.does(match &results[..] {
+        _ if matches!(outputs, Value::Never) => return Ok(()),
+        [only] => format!("rewriter.replaceOp(op, {only});"),
+        _ if is_fixed => format!("rewriter.replaceOp(op, {{{}}});", ir::join(results, ", ")),
+        _ => format!(
+            "rewriter.replaceOp(op, ValueRange({{{}}}).take_front(op->getNumResults()));",
+            ir::join(results, ", ")
+        ),
+    });
+    Ok(())
+}
+
+/// A last value that is made only to replace the matched op does that in one call.
+pub fn shortened(body: &str) -> String {
+    let short = || {
+        let [before @ .., made, replaced] = &body.lines().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let (variable, value) =
+            made.strip_prefix("Value ")?.strip_suffix(';')?.split_once(" = ")?;
+        let created = value.strip_prefix("rewriter.create").and_then(|it| it.split_once("(loc, "));
+        let last = match created {
+            Some((class, arguments)) => {
+                format!("rewriter.replaceOpWithNewOp{class}(op, {arguments};")
+            }
+            None => format!("rewriter.replaceOp(op, {value});"),
+        };
+        let lines = || before.iter().copied().chain([last.as_str()]);
+        let has_location = lines().any(|line| line.contains("loc,"));
+        let lines = lines().filter(|line| has_location || !line.starts_with("Location loc "));
+        (*replaced == format!("rewriter.replaceOp(op, {variable});"))
+            .then(|| lines.map(|line| format!("{line}\n")).collect())
+    };
+    short().unwrap_or(body.to_owned())
+}
+
+fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Patch) -> Result<()> {
+    let source = Source::new(export, Stage::Ttnn);
+    if let Some(device_op) = &export.spec.device {
+        source.pair(&export.model.ops[device_op])?;
+    }
+    let mut printer = start(&source, op);
+    let mut rest = &lowering.steps[..];
+    if let Some((steps, condition)) = condition(lowering) {
+        printer.steps(steps);
+        let applies = printer.expression(condition);
+        printer.require(&applies, &[Said::Text("the device op does not take these arguments")]);
+        rest = &rest[steps.len()..];
+    }
+    printer.steps(rest);
+    replace(&mut printer, op, &lowering.value, true)?;
+    let name = format!("{}ConversionPattern", class(&op.signature));
+    let body = printer.finish()?;
+    if let Some(reason) = body.omissions.first() {
+        bail!("{reason}");
+    }
+    patch.claim("conversion", format!("class {name}"));
+    source.insert(patch, "conversion", &name, pattern(&name, op, &shortened(&body.text)));
+    patch.insert("conversion_registration", &name, format!("           {name},"));
+    Ok(())
+}
+
+fn decomposed(source: &Source, op: &Op) -> Result<String> {
+    let Some(formula) = op.formula.routine() else {
+        bail!("its formula is written by hand, in Rust")
+    };
+    ensure!(op.signature.in_place().is_empty(), "it changes an operand in place");
+    let mut printer = start(source, op);
+    printer.steps(&formula.steps);
+    replace(&mut printer, op, &formula.value, false)?;
+    Ok(shortened(&printer.finish()?.text))
+}
+
+fn decomposition(
+    export: &Export,
+    op: &Op,
+    lowering: Option<&Routine<Expr>>,
+    patch: &mut Patch,
+) -> Result<()> {
+    let (source, class) = (Source::new(export, Stage::Ttir), class(&op.signature));
+    let (body, name) = (decomposed(&source, op)?, format!("{class}DecompositionPattern"));
+
+    let mut printer = source.printer("op.getContext()", "return true;");
+    printer.mesh = Some("getMeshSizes(op)".to_owned());
+    let is_mode = |mode: &str| {
+        Code::atom("decompConfig", Ty::Opaque)
+            .equals(&Code::atom(format!("DecompMode::{mode}"), Ty::Opaque))
+    };
+    let has_tiles = super::tiles::is_exported(export)?;
+    let on_tiles = if has_tiles { is_mode("TTMetal") } else { Code::bool(false) };
+    let is_legal = match lowering.map(condition) {
+        Some(Some((steps, condition))) => {
+            printer.when(&is_mode("TTNN").not(), |printer| {
+                printer.does(format!("return {on_tiles};"))
+            });
+            printer.read_fields(&op.signature, Accessors { op: "op.", values: "op." });
+            printer.taking_for_granted(|printer| printer.steps(&op.verify.steps));
+            printer.steps(steps);
+            printer.expression(condition)
+        }
+        Some(None) => is_mode("TTNN").or(&on_tiles),
+        None => on_tiles,
+    };
+    printer.does(format!("return {is_legal};"));
+    let legality = match printer.finish()?.text {
+        _ if is_legal.as_bool() == Some(false) => {
+            format!("target.addIllegalOp<ttir::{class}>();\n\n")
+        }
+        test => format!(
+            "// {class} is decomposed wherever the backend has no op for it.\n\
+             target.addDynamicallyLegalOp<ttir::{class}>([&](ttir::{class} op) -> bool {{\n{test}}});\n\n"
+        ),
+    };
+    source.insert(patch, "legality", &class, legality);
+    patch.claim("decomposition", format!("class {name}"));
+    source.insert(
+        patch,
+        "decomposition",
+        &name,
+        banner(&format!("{class} decomposition")) + &pattern(&name, op, &body),
+    );
+    patch.insert(
+        "decomposition_registration",
+        &name,
+        format!("  patterns.add<{name}>(typeConverter, ctx);"),
+    );
+    Ok(())
+}

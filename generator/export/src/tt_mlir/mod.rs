@@ -1,0 +1,101 @@
+//! An op as a pull request to tt-mlir: one layer for each step of that project's guide.
+
+mod call;
+mod composites;
+mod definitions;
+mod emitters;
+mod flatbuffer;
+mod folders;
+mod hoisting;
+mod lit;
+mod lowering;
+mod names;
+mod ods;
+mod op_model;
+mod python;
+mod runtime;
+mod target;
+mod tiles;
+mod workarounds;
+
+pub use tiles::compose;
+
+use super::{Patch, Tree};
+use anyhow::{Context, Result};
+use definitions::Definitions;
+use model::{Device, Dialect, Model, Op, Spec};
+
+type Layer = fn(&Export, &mut Patch) -> Result<()>;
+
+const LAYERS: &[Layer] = &[
+    claims,
+    ods::add,
+    workarounds::add,
+    lowering::add,
+    emitters::add,
+    composites::add,
+    lit::add,
+    flatbuffer::add,
+    runtime::add,
+    op_model::add,
+    python::add,
+    hoisting::add,
+    tiles::add,
+];
+
+/// One spec on its way into the tree.
+pub struct Export<'a> {
+    pub model: &'a Model,
+    pub spec: &'a Spec,
+    pub tree: &'a Tree<'a>,
+    definitions: &'a Definitions,
+    /// Every spec of this export.
+    pub together: &'a [&'a Spec],
+    /// `None` for a TTNN-only spec.
+    pub ttir: Option<&'a Op>,
+    /// `None` if the spec has no device op, or the tree has it already.
+    pub ttnn: Option<(&'a Op, &'a Device)>,
+}
+
+pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>> {
+    let definitions = &Definitions::read(tree)?;
+    let patch = |spec: &&Spec| {
+        let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
+        let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));
+        let is_there = |op: &Op| definitions.ops.contains_key(&op.signature.full_name());
+        let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || !is_there(op));
+        let (export, mut patch) = (
+            Export { model, spec, tree, definitions, together: specs, ttir, ttnn },
+            Patch::new(&spec.name),
+        );
+        let added = LAYERS.iter().try_for_each(|layer| layer(&export, &mut patch));
+        added.map(|()| patch).with_context(|| format!("cannot export {}", spec.path))
+    };
+    let (patches, errors): (Vec<_>, Vec<_>) = specs.iter().map(patch).partition(Result::is_ok);
+    let errors = errors.into_iter().filter_map(Result::err).map(|error| format!("{error:#}"));
+    let errors = ir::join(errors, "\nerror: ");
+    anyhow::ensure!(errors.is_empty(), "{errors}");
+    patches.into_iter().collect()
+}
+
+fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
+    for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
+        let signature = &op.signature;
+        anyhow::ensure!(
+            !signature.gives_list() || op.formula.missing().is_some(),
+            "the export cannot yet write an op whose formula gives its number of results"
+        );
+        // The calls pass a struct's default, and would drop any value that a module gives it.
+        let mut declared = signature.attrs.iter().filter(|attr| attr.is_declared);
+        if let Some(attr) = declared.find(|attr| attr.ty.structure.is_some()) {
+            anyhow::bail!(
+                "`{}` is a struct, which is exported only as a fixed parameter",
+                attr.name
+            );
+        }
+        let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
+        patch.claim(&place, format!("<\"{}\"", signature.name));
+        patch.claim(&place, format!("def {prefix}_{}", names::class(signature)));
+    }
+    Ok(())
+}

@@ -1,0 +1,357 @@
+//! How printed formulas create the tree's ops, and how printed code gets into a file.
+
+use super::definitions::{Argument, Definition};
+use super::{Export, Patch, lowering, ods};
+use anyhow::{Result, bail};
+use emit::cpp::{self, Code, Failure, Helpers, Printer, Value};
+use formula::{Enum, Expr, Routine, Ty};
+use ir::{Arity, DType};
+use model::{AttrType, Body, Dialect, Field, Form, Op};
+
+/// The tree's headers that each word needs.
+const OWN_HEADERS: [(&str, &str); 2] = [
+    ("ttcore::lookupDevice(", "ttmlir/Dialect/TTCore/IR/Utils.h"),
+    ("ttcore::CPUModuleOp", "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"),
+];
+
+/// Where in the compiler the printed code runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Before element types are normalised.
+    Frontend,
+    Ttir,
+    /// Every tensor has a layout.
+    Ttnn,
+    EmitC,
+    EmitPy,
+}
+
+/// One C++ file's share of an op.
+pub struct Source<'a> {
+    export: &'a Export<'a>,
+    stage: Stage,
+    pub helpers: Helpers,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(export: &'a Export<'a>, stage: Stage) -> Self {
+        let helpers = Helpers::default();
+        helpers.add(support::embed!("support/cpp/tt_mlir_helpers.cpp"));
+        Self { export, stage, helpers }
+    }
+
+    pub fn printer(&self, context: &str, on_failure: &str) -> Printer<'_> {
+        Printer::new(
+            self.export.model,
+            self,
+            &self.helpers,
+            context,
+            Failure::Run(on_failure.to_owned()),
+        )
+    }
+
+    /// Inserts `text`, with the helpers and the includes that it needs.
+    pub fn insert(&self, patch: &mut Patch, place: &str, name: &str, text: String) {
+        let mut all = text.clone();
+        for helper in self.helpers.needed_by(&text) {
+            let signature =
+                helper.text.split_once("static ").and_then(|(_, it)| it.split_once(')'));
+            let sought = signature.map_or(helper.name.as_str(), |(it, _)| it);
+            patch.ensure(&format!("{place}_helper"), sought, format!("{}\n", helper.text));
+            all += &helper.text;
+        }
+        for (_, header) in OWN_HEADERS.into_iter().filter(|(word, _)| all.contains(word)) {
+            patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
+        }
+        for header in cpp::headers(&all) {
+            patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
+        }
+        patch.insert(place, name, text);
+    }
+
+    fn definition(&self, op: &Op) -> Option<Definition> {
+        let is_own = |own: &Op| std::ptr::eq(own, op);
+        // The op's decomposition must not come back to it.
+        let own_ttir = self.export.ttir.filter(|_| self.stage == Stage::Frontend);
+        match own_ttir.into_iter().chain(self.export.ttnn.map(|(op, _)| op)).any(is_own) {
+            true => ods::definition(self.export, op).ok(),
+            false => self.export.definitions.ops.get(&op.signature.full_name()).cloned(),
+        }
+    }
+
+    /// For each argument of the tree's op, the spec's field that it gets.
+    pub fn pair(&self, op: &Op) -> Result<Vec<(Argument, Option<Field>)>> {
+        let (signature, name) = (&op.signature, op.signature.full_name());
+        let Some(definition) = self.definition(op) else { bail!("the tree has no {name}") };
+        let (theirs, ours) = (definition.result_count, signature.results.len());
+        if theirs != ours {
+            bail!("the tree's {name} has {theirs} results, and the spec's has {ours}");
+        }
+        let is_argument = |field: &Field| match *field {
+            Field::Operand(_) => true,
+            Field::Attr(index) => ods::is_exported(signature, &signature.attrs[index]),
+            Field::Fact(..) => false,
+        };
+        let mut free: Vec<_> = signature.fields().into_iter().filter(is_argument).collect();
+        let mut pairs: Vec<_> =
+            definition.arguments.into_iter().map(|argument| (argument, None)).collect();
+        // Operands that differ only in name pair up in order.
+        for by_name in [true, false] {
+            for (argument, field) in pairs.iter_mut().filter(|(_, field)| field.is_none()) {
+                let fits = |&it: &Field| {
+                    let is_operand = matches!(it, Field::Operand(_));
+                    is_operand == argument.is_tensor()
+                        && if by_name {
+                            signature.field_name(it) == argument.name
+                        } else {
+                            is_operand && argument.arity != Arity::Optional
+                        }
+                };
+                *field = free.iter().position(fits).map(|at| free.remove(at));
+            }
+        }
+        if let Some(&field) = free.first() {
+            bail!("the tree's {name} has no `{}`", signature.field_name(field));
+        }
+        for (argument, field) in &pairs {
+            let fits = match *field {
+                None => argument.arity == Arity::Optional || argument.is_device(),
+                Some(Field::Attr(index)) => {
+                    self.attr_type(argument, &signature.attrs[index].ty).is_some()
+                }
+                Some(field) => {
+                    matches!(signature.field(field).ty, Ty::List(_))
+                        == (argument.arity == Arity::Variadic)
+                }
+            };
+            if !fits {
+                bail!("the spec has nothing that fits `{}` of the tree's {name}", argument.name);
+            }
+        }
+        Ok(pairs)
+    }
+
+    /// The entry of the type table that the tree's attribute has, if it holds what `own` holds.
+    fn attr_type(&self, argument: &Argument, own: &'a AttrType) -> Option<&'a AttrType> {
+        let squeezed = |text: &str| text.replace(' ', "");
+        let holds = |it: &AttrType| {
+            it.ty() == own.ty()
+                || own.ty().fits(&it.ty())
+                || own.ty() == Ty::ints() && it.ty() == Ty::OneOrMany
+        };
+        let is_it = |it: &&AttrType| {
+            holds(it)
+                && self
+                    .export
+                    .definitions
+                    .constraint(it)
+                    .is_ok_and(|it| squeezed(&it) == squeezed(&argument.constraint))
+        };
+        let types = self.export.model.types.attributes.values().map(|it| &**it);
+        [own]
+            .into_iter()
+            .chain(types)
+            .find(is_it)
+            .or(Some(own).filter(|it| it.form == Form::Opaque))
+    }
+
+    /// The attribute that holds `value`, or a null one.
+    pub fn attribute(&self, printer: &mut Printer, value: &Value, ty: &AttrType) -> Code {
+        if let Some(stored) = printer.stored_attr(value, ty) {
+            return stored;
+        }
+        let (is_there, held) = value.presence();
+        if is_there.as_bool() == Some(false) {
+            return Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque);
+        }
+        let builder = printer.site.0;
+        let get = |kind: &str, value: &dyn std::fmt::Display| {
+            Code::atom(format!("{builder}.get{kind}Attr({value})"), Ty::Opaque)
+        };
+        let any = |attr: Code| Code::call("Attribute", &[&attr], Ty::Opaque);
+        let integer = |dtype: &DType, value: &Code| match dtype.name() {
+            name @ ("i32" | "i64" | "si32" | "ui32") => {
+                get(&format!("{}Integer", name.to_uppercase()), value)
+            }
+            _ if dtype.is_signless() => {
+                get("Integer", &format!("{builder}.getIntegerType({}), {value}", dtype.bits()))
+            }
+            _ => get(
+                "Integer",
+                &format!(
+                    "{builder}.getIntegerType({}, /*isSigned=*/{}), {value}",
+                    dtype.bits(),
+                    !dtype.is_unsigned()
+                ),
+            ),
+        };
+        let code = printer.code(held);
+        let list = |bits| {
+            if bits == 64 {
+                code.text.clone()
+            } else {
+                format!("llvm::to_vector_of<int32_t>({code})")
+            }
+        };
+        let attr = match (&ty.form, held) {
+            (Form::Bool, _) => get("Bool", &code),
+            (Form::Integer(dtype), _) => integer(dtype, &code),
+            (Form::Float, _) => get("F32Float", &code),
+            (Form::Double, _) => get("F64Float", &code),
+            (Form::FloatOrInteger, _) => {
+                let is_float = if let Value::Number(is_float, _) = held {
+                    is_float.clone()
+                } else {
+                    Code::bool(code.ty == Ty::Float)
+                };
+                let [float, int] = [get("F32Float", &code), get("I32Integer", &code)];
+                if is_float.constant().is_some() {
+                    is_float.choose(&float, &int)
+                } else {
+                    is_float.choose(&any(float), &any(int))
+                }
+            }
+            (Form::String, _) => get("String", &code),
+            (Form::Array(dtype), _) => get(&format!("I{}Array", dtype.bits()), &list(dtype.bits())),
+            (Form::DenseArray(dtype), _) => {
+                get(&format!("DenseI{}Array", dtype.bits()), &list(dtype.bits()))
+            }
+            (Form::IntegerOrArray(dtype), _) => {
+                let (is_one, first) = (
+                    printer.length(held).equals(&Code::int(1)),
+                    printer.entry(held, &Code::int(0)),
+                );
+                is_one.choose(
+                    &any(integer(dtype, &printer.code(&first))),
+                    &any(get("DenseI32Array", &list(32))),
+                )
+            }
+            (Form::Elements | Form::Opaque, _) => code,
+            (form, _) => {
+                let count = if let Form::Record(_, fields) = form { fields.len() } else { 0 };
+                let fields: Vec<_> =
+                    (0..count).map(|at| printer.entry(held, &Code::int(at as i128))).collect();
+                let fields = if count == 0 {
+                    code.text
+                } else {
+                    ir::join(fields.iter().map(|it| printer.code(it)), ", ")
+                };
+                Code::atom(
+                    format!("{}::get({builder}.getContext(), {fields})", self.attribute_class(ty)),
+                    Ty::Opaque,
+                )
+            }
+        };
+        is_there.choose(&attr, &Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque))
+    }
+
+    fn attribute_class(&self, ty: &AttrType) -> String {
+        let defined =
+            |mnemonic: &str| self.export.definitions.attribute_class(mnemonic).unwrap_or_default();
+        match &ty.form {
+            Form::Bool => "BoolAttr".into(),
+            Form::Integer(_) => "IntegerAttr".into(),
+            Form::Float | Form::Double => "FloatAttr".into(),
+            Form::String => "StringAttr".into(),
+            Form::Array(_) => "ArrayAttr".into(),
+            Form::DenseArray(dtype) => format!("DenseI{}ArrayAttr", dtype.bits()),
+            Form::Elements => "ElementsAttr".into(),
+            Form::FloatOrInteger | Form::IntegerOrArray(_) | Form::Opaque => "Attribute".into(),
+            Form::Shape(mnemonic) | Form::Record(mnemonic, _) => defined(mnemonic),
+            Form::Enum(definition) => defined(&definition.mnemonic),
+        }
+    }
+}
+
+impl cpp::Target for Source<'_> {
+    fn enumeration(&self, definition: &Enum) -> Option<String> {
+        self.export.definitions.enumeration(definition)
+    }
+
+    fn case(&self, definition: &Enum, case: &str) -> Option<String> {
+        self.export.definitions.case(definition, case)
+    }
+
+    fn constant(&self, name: &str) -> String {
+        match self.export.model.types.constants.get(name) {
+            Some((python, _)) if self.stage == Stage::EmitPy => python.clone(),
+            Some((_, cpp)) => super::call::from_root(cpp),
+            None => name.to_owned(),
+        }
+    }
+
+    fn mesh(&self, builder: &str) -> Option<String> {
+        (self.stage != Stage::Frontend)
+            .then(|| format!("getMeshSizes({builder}.getInsertionBlock()->getParentOp())"))
+    }
+
+    fn stand_in(&self, dtype: DType) -> DType {
+        let mut stand_ins =
+            self.export.model.types.stand_ins.iter().filter(|_| self.stage != Stage::Frontend);
+        stand_ins.find(|(it, _)| *it == dtype).map_or(dtype, |(_, stand_in)| *stand_in)
+    }
+
+    fn may_reach_linalg(&self) -> bool {
+        self.stage == Stage::Ttir
+    }
+
+    fn type_maker(&self) -> &'static str {
+        if self.stage == Stage::Ttnn { "getDeviceTensorType" } else { "RankedTensorType::get" }
+    }
+
+    fn has(&self, op: &Op) -> bool {
+        (op.signature.dialect == Dialect::Ttir || self.stage == Stage::Ttnn)
+            && self.pair(op).is_ok()
+    }
+
+    /// The conversion to TTNN runs after the tree's decompositions, and cannot count on them.
+    fn lowering(&self, op: &Op) -> Option<&Routine<Expr>> {
+        let name = op.signature.full_name();
+        let is_too_late = self.stage == Stage::Ttnn && self.export.definitions.is_decomposed(&name);
+        let spec = self.export.model.specs.iter().find(|it| is_too_late && it.op == name)?;
+        match &spec.lowering {
+            Some(Body::Formula(it)) if lowering::condition(it).is_none() => Some(it),
+            _ => None,
+        }
+    }
+
+    fn create(&self, printer: &mut Printer, op: &Op, fields: &[Value], types: &[Code]) -> Code {
+        let (signature, (builder, location)) = (&op.signature, printer.site.clone());
+        let mut arguments: Vec<_> =
+            [&location].into_iter().chain(types).map(|it| it.text.clone()).collect();
+        for (argument, field) in self.pair(op).unwrap_or_default() {
+            let value =
+                signature.fields().iter().position(|it| Some(*it) == field).map(|at| &fields[at]);
+            arguments.push(match (field, value) {
+                (Some(Field::Attr(index)), Some(value)) => {
+                    let own = &signature.attrs[index].ty;
+                    self.attribute(printer, value, self.attr_type(&argument, own).unwrap_or(own))
+                        .text
+                }
+                (_, Some(value)) => {
+                    let (is_there, held) = value.presence();
+                    let given = |printer: &mut Printer| match held {
+                        Value::Number(..) => printer.tensor(held).into(),
+                        _ => printer.code(held).into(),
+                    };
+                    let operand = printer
+                        .branch(&is_there, given, |_| Code::atom("Value()", Ty::Tensor).into());
+                    if is_there.constant().is_none() {
+                        printer.name(&operand, &argument.name);
+                    }
+                    printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).text
+                }
+                _ if argument.is_device() && builder == "rewriter" => {
+                    "ttnn::utils::getOrInsertDevice(rewriter, op)".to_owned()
+                }
+                _ if argument.is_device() => format!("getDeviceValue({builder})"),
+                _ => format!("/*{}=*/nullptr", argument.name),
+            });
+        }
+        let class = self.definition(op).map(|it| it.class).unwrap_or_default();
+        Code::atom(
+            format!("{builder}.create<{}::{class}>({})", signature.dialect, arguments.join(", ")),
+            Ty::Tensor,
+        )
+    }
+}

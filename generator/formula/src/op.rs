@@ -1,0 +1,38 @@
+//! What a tensor op means: its rules and its formula.
+
+use crate::{Expr, Routine, Signature};
+use sim::Precision;
+
+pub struct Op {
+    pub signature: Signature,
+    /// The spec that defines it.
+    pub spec: String,
+    pub verify: Routine<()>,
+    /// The rules that look at declared result types.
+    pub verify_results: Routine<()>,
+    /// How many outputs it has, if the last may be absent.
+    pub output_count: Option<Routine<Expr>>,
+    pub formula: Body,
+    pub reads_result_dtype: bool,
+    pub precision: Vec<Precision>,
+}
+
+#[derive(Clone)]
+pub enum Body {
+    Formula(Routine<Expr>),
+    /// In `custom/<spec>.rs`.
+    Custom,
+    /// With the reason.
+    None(String),
+}
+
+impl Body {
+    /// Why there is none.
+    pub fn missing(&self) -> Option<&String> {
+        if let Self::None(reason) = self { Some(reason) } else { None }
+    }
+
+    pub fn routine(&self) -> Option<&Routine<Expr>> {
+        if let Self::Formula(routine) = self { Some(routine) } else { None }
+    }
+}

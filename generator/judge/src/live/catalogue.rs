@@ -1,0 +1,194 @@
+//! The entries that `emit::rust` prints, as closures over the model.
+
+use super::{composite, device, leak, leak_all, tiles};
+use backend::{
+    Catalogue, CpuForm, CpuFunction, DeviceDType, Implementation, OpDef, Support, Trace, TtirOp,
+};
+use emit::{layers, python};
+use formula::{Interpreter, primitive_names};
+use ir::{DType, Result, bail};
+use model::{Body, Dialect, Form, Model, Op, Spec, interned};
+use sim::{Graph, Primitive, Traced};
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The primitives that lowerings have come upon.
+#[derive(Default)]
+pub struct Gaps(Mutex<Primitives>);
+
+#[derive(Default)]
+struct Primitives {
+    /// Asked for, with no spec in the model to implement them.
+    missed: BTreeSet<String>,
+    /// Recorded by a lowering, and so likely to be asked for next.
+    ahead: BTreeSet<String>,
+}
+
+impl Gaps {
+    fn primitives(&self) -> MutexGuard<'_, Primitives> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn to_fill(&self) -> BTreeSet<String> {
+        let Primitives { missed, ahead } = &*self.primitives();
+        if missed.is_empty() { BTreeSet::new() } else { missed | ahead }
+    }
+
+    /// Notes the primitives that lead to `outputs` outside any call.
+    fn look_ahead(&self, g: &Graph, outputs: &[Traced]) {
+        let (nodes, calls) = (g.nodes().to_vec(), g.calls());
+        let mut pending: Vec<_> = outputs.iter().map(|output| output.id()).collect();
+        let mut seen = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            match &nodes[id] {
+                _ if !seen.insert(id) => {}
+                sim::Node { primitive: Primitive::Output { call, .. }, .. } => {
+                    pending.extend(&calls[*call].op.operands);
+                }
+                node => {
+                    let operands: Vec<_> = node.operands.iter().map(|&id| g.get(id)).collect();
+                    let name = node.arguments(&operands).map(|(name, _)| name.to_string());
+                    self.primitives().ahead.extend(name);
+                    pending.extend(&node.operands);
+                }
+            }
+        }
+    }
+}
+
+pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
+    let specs = model.specs.iter().map(|spec| (spec, &model.ops[&spec.op]));
+    let ttir = specs.filter(|(_, op)| op.signature.dialect == Dialect::Ttir);
+    let ttnn = model.devices.iter();
+    let types = &model.types;
+    let device_dtypes = types.device_dtypes.iter().map(|(dtype, spelling)| DeviceDType {
+        dtype: *dtype,
+        python: &spelling.python,
+        cpp: &spelling.cpp,
+        cpp_element: &spelling.element,
+    });
+    let composites = model.specs.iter().flat_map(|spec| &spec.composites);
+    // Only the tests of a spec's cases read the Python.
+    let with_cases = model.specs.iter().filter(|spec| !spec.runs.is_empty());
+    Catalogue {
+        ttir: leak_all(ttir.map(|(spec, op)| leak(ttir_op(model, spec, op, gaps)))),
+        ttnn: leak_all(ttnn.map(|(name, it)| leak(device::entry(model, name, it)))),
+        locked: &[],
+        tiles: leak_all(model.tiles.iter().map(|(name, it)| leak(tiles::entry(model, name, it)))),
+        implementations: leak_all(
+            primitive_names().iter().map(|it| implementation(model, it, gaps)),
+        ),
+        composites: leak_all(composites.map(|it| composite::entry(model, it))),
+        device_dtype: leak(|dtype: DType| {
+            types.stand_ins.iter().find(|(from, _)| *from == dtype).map_or(dtype, |(_, to)| *to)
+        }),
+        device_dtypes: leak_all(device_dtypes),
+        ttir_cpu: python::definitions(model, with_cases).leak(),
+    }
+}
+
+/// Gives a closure the lifetimes of a [`Trace`].
+fn tracer(
+    trace: impl for<'g> Fn(&'g Graph, &ir::OpState<Traced<'g>>) -> Result<Vec<Traced<'g>>>
+    + Sync
+    + 'static,
+) -> Trace {
+    leak(trace)
+}
+
+pub fn support<T>(missing: Option<&'static str>, present: T) -> Support<T> {
+    missing.map_or(Ok(present), Err)
+}
+
+pub fn definition(model: &'static Model, op: &'static Op) -> OpDef {
+    OpDef {
+        name: interned(&op.signature.full_name()),
+        attributes: leak_all(op.signature.attrs.iter().map(|attr| attr.name.as_str())),
+        trace: tracer(move |g, state| {
+            let (fields, interpreter) =
+                (op.signature.read_state(state)?, Interpreter::new(&model.ops, g));
+            interpreter.verify(&op.verify, &fields)?;
+            interpreter.verify(&op.verify_results, &fields)?;
+            interpreter.present_outputs(op, &op.formula, &fields)
+        }),
+        values: support(op.formula.missing().map(String::as_str), ()),
+        in_place: op.signature.in_place().leak(),
+        reads_result_dtype: op.reads_result_dtype,
+        precision: &op.precision,
+    }
+}
+
+fn ttir_op(
+    model: &'static Model,
+    spec: &'static Spec,
+    op: &'static Op,
+    gaps: &'static Gaps,
+) -> TtirOp {
+    let lower = tracer(move |g, state| {
+        let (fields, body) = (op.signature.read_state(state)?, spec.lowering.as_ref());
+        let interpreter = Interpreter::new(&model.ops, g);
+        let outputs = interpreter.present_outputs(op, body.unwrap_or(&op.formula), &fields)?;
+        gaps.look_ahead(g, &outputs);
+        Ok(outputs)
+    });
+    let missing = spec.lowering.as_ref().and_then(Body::missing);
+    TtirOp {
+        def: definition(model, op),
+        lower: support(missing.map(String::as_str), lower),
+        cpu: support(layers::not_in_python(model, spec), cpu_function(model, op)),
+    }
+}
+
+fn cpu_function(model: &'static Model, op: &'static Op) -> CpuFunction {
+    let (signature, arities) = (&op.signature, op.signature.arities());
+    let attributes = signature.attrs.iter().filter_map(|attr| {
+        let form = match &attr.ty.form {
+            Form::Opaque => return None,
+            Form::Elements => CpuForm::Tensor,
+            Form::Shape(mnemonic) => CpuForm::Shape(mnemonic),
+            Form::Record(mnemonic, fields) => {
+                CpuForm::Record(mnemonic, leak_all(fields.iter().map(String::as_str)))
+            }
+            Form::Enum(it) => CpuForm::Enum(&it.mnemonic, it.named_cases().leak()),
+            _ => CpuForm::Plain,
+        };
+        Some((attr.name.as_str(), interned(&python::identifier(&attr.name)), form))
+    });
+    let (reads_result_shapes, reads_encodings) = python::types_read(model, op);
+    CpuFunction {
+        name: interned(&python::function_name(op)),
+        operands: leak_all(signature.operands.iter().map(|it| (it.name.as_str(), it.arity))),
+        groups: leak(grouping(move |state| state.groups(&arities))),
+        attributes: leak_all(attributes),
+        results: leak_all(signature.results.iter().map(|result| result.name.as_str())),
+        reads_result_shapes,
+        reads_encodings,
+    }
+}
+
+fn grouping<F: Fn(&ir::OpState<ir::Value>) -> Result<Vec<&[ir::Value]>>>(groups: F) -> F {
+    groups
+}
+
+fn implementation(model: &'static Model, primitive: &str, gaps: &'static Gaps) -> Implementation {
+    fn applying<F>(apply: F) -> F
+    where
+        F: for<'g> Fn(&'g Graph, &sim::Dynamic<'g>) -> Result<Traced<'g>>,
+    {
+        apply
+    }
+    let primitive = interned(primitive);
+    let apply = applying(move |g, arguments| {
+        let mut known = model.specs.iter().flat_map(|spec| &spec.implementations);
+        let Some(model::Implementation { parameters, body, .. }) =
+            known.find(|it| it.primitive == primitive)
+        else {
+            gaps.primitives().missed.insert(primitive.to_owned());
+            bail!("no spec implements that primitive");
+        };
+        let output = Interpreter::new(&model.ops, g).apply(parameters, arguments, body)?.get()?;
+        gaps.look_ahead(g, &[output]);
+        Ok(output)
+    });
+    Implementation { primitive, apply: leak(apply) }
+}

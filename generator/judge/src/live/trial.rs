@@ -1,0 +1,128 @@
+//! One spec's cases through every layer: the checks of its generated tests, on a live catalogue.
+
+use super::Live;
+use backend::testing::{Failure, Outcome, Suite};
+use backend::{Mesh, Program};
+use emit::layers::{self, Layer};
+use emit::{composite_cases, lit};
+use formula::NEEDS_A_BUILD;
+use ir::Module;
+use model::{Need, Spec, Verdict};
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+
+pub enum Finding<'a> {
+    Passed,
+    /// With the case and the cause.
+    Failed(String),
+    /// With the spec's reason for not having the layer.
+    Missing(&'a str),
+    /// The layer runs hand-written Rust.
+    NeedsBuild,
+}
+
+pub struct Trial {
+    live: Live,
+    pub spec: &'static Spec,
+    /// A module with a function for each case that the op accepts.
+    cases: String,
+    by_mesh: BTreeMap<Mesh, Vec<String>>,
+    rejected: String,
+    reasons: Vec<&'static str>,
+}
+
+pub fn needs(name: &str) -> Vec<Need> {
+    vec![Need::Tiles(name.to_owned())]
+}
+
+impl Trial {
+    /// `live` has the cases of `name`.
+    pub fn new(live: Live, name: &str) -> Self {
+        let spec = live.model.spec(name).expect("a model without mistakes has its subject");
+        let (mut accepted, mut rejected, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
+        let mut by_mesh: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for run in &spec.runs {
+            let function = lit::function(live.model, &live.model.ops[&spec.op].signature, run);
+            match &run.verdict {
+                Verdict::Accepted(_) => {
+                    by_mesh.entry(run.mesh.unwrap_or([1, 1])).or_default().push(function.clone());
+                    accepted.push(function);
+                }
+                Verdict::Rejected(reason) => {
+                    rejected.push(function);
+                    reasons.push(reason.as_str());
+                }
+            }
+        }
+        let (cases, rejected) = (accepted.join("\n"), rejected.join("\n// -----\n"));
+        Self { live, spec, cases, by_mesh, rejected, reasons }
+    }
+
+    pub fn findings(&self) -> Vec<(&'static Layer, Finding<'static>)> {
+        let finding = |layer| match layers::missing(self.live.model, self.spec, layer) {
+            Some(reason) => Finding::Missing(reason),
+            None => match self.test(layer) {
+                Ok(()) => Finding::Passed,
+                Err(Failure(cause)) if cause.contains(NEEDS_A_BUILD) => Finding::NeedsBuild,
+                Err(Failure(cause)) => Finding::Failed(cause),
+            },
+        };
+        let layers: Vec<_> = layers::of(self.live.model, self.spec).collect();
+        // The conversion goes first: if it misses a spec, the others would run for nothing.
+        let at = layers.iter().position(|layer| layer.test == "conversion").unwrap_or_default();
+        let first = (layers[at], finding(layers[at]));
+        if self.live.has_gaps() {
+            // A test stops at its first failing case, and the later ones may miss other specs.
+            self.programs().par_iter().for_each(|case| drop(case.lowered(self.live.catalogue)));
+            return Vec::new();
+        }
+        let others = layers.par_iter().filter(|layer| layer.test != first.0.test);
+        let mut findings: Vec<_> = others.map(|&layer| (layer, finding(layer))).collect();
+        findings.insert(at, first);
+        findings
+    }
+
+    /// Each case that the op accepts.
+    pub fn programs(&self) -> Vec<Program> {
+        ir::parse(&self.cases).iter().flat_map(|module| Program::all(module).flatten()).collect()
+    }
+
+    /// The same in one module for each mesh, since a script opens only one.
+    pub fn modules(&self) -> ir::Result<Vec<Module>> {
+        self.by_mesh.values().map(|functions| ir::parse(&functions.join("\n"))).collect()
+    }
+
+    fn test(&self, layer: &Layer) -> Outcome {
+        let suite = Suite {
+            catalogue: self.live.catalogue,
+            op: &self.spec.op,
+            cases: &self.cases,
+            rejected: &self.rejected,
+            reasons: &self.reasons,
+        };
+        match layer.test {
+            "verifier" => suite.verifier(),
+            "text_round_trip" => suite.text_round_trip(),
+            "golden" => suite.golden(),
+            "conversion" => suite.conversion(),
+            "emit_python" => suite.emit_python(),
+            "emit_cpp" => suite.emit_cpp(),
+            "flatbuffer" => suite.flatbuffer(),
+            "simulator" => suite.simulator(),
+            "op_model" => suite.op_model(),
+            "linalg" => suite.linalg(),
+            "ttir_cpu" => suite.ttir_cpu(),
+            "tiles" => suite.tiles(),
+            "composites" => {
+                let file =
+                    composite_cases::file(self.spec).map_err(|it| Failure(it.to_string()))?;
+                suite.composites(&file.map(|file| file.text).unwrap_or_default())
+            }
+            "max_ulp" => {
+                let path = &self.live.model.tiles[&self.spec.name];
+                suite.max_ulp(&path.max_ulp, path.domain)
+            }
+            other => Err(Failure(format!("the test `{other}` runs only in the compiled crate"))),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Dialects that specs declare. What a running dialect needs is held as the `dialect` crate's own
+//! definitions, here without their functions, for which the routines stand.
+
+mod attrs;
+mod cases;
+mod constraints;
+mod files;
+mod load;
+mod op;
+mod passes;
+mod rules;
+mod run;
+
+pub use files::{DIALECT_FILE, folders};
+pub use formula::{Declarations, Guard, InterfaceDef, Rewrite, dialect_of, formula_type};
+pub use load::load;
+pub use op::implied_type;
+
+use dialect::{AttrDef, Constraint, OpDef, SymbolDef};
+use formula::{Expr, Routine};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// Every map is by full name.
+#[derive(Default)]
+pub struct Dialects {
+    /// Those of the workspace, and if it has any, the upstream ones.
+    pub dialects: BTreeMap<String, DialectSpec>,
+    pub declared: Arc<Declarations>,
+    pub symbols: BTreeMap<String, SymbolSpec>,
+    pub interfaces: BTreeMap<String, Interface>,
+    pub ops: BTreeMap<String, OpSpec>,
+    /// By flag.
+    pub passes: BTreeMap<String, PassSpec>,
+}
+
+pub struct DialectSpec {
+    pub name: String,
+    pub path: String,
+    pub summary: String,
+    /// Without a leading `::`.
+    pub cpp_namespace: String,
+    pub is_upstream: bool,
+    /// The other dialects that it declares or that its ops, types and folds name.
+    pub depends: BTreeSet<String>,
+    /// The summary of each enum, by full name.
+    pub enums: BTreeMap<String, String>,
+}
+
+/// A type or an attribute.
+pub struct SymbolSpec {
+    pub def: SymbolDef,
+    pub summary: String,
+    /// It reads `This` only through `Parameter`.
+    pub verify: Routine<()>,
+}
+
+/// An interface, or a trait, which is one without attributes and methods.
+pub struct Interface {
+    pub def: InterfaceDef,
+    pub summary: String,
+    pub verify: Routine<()>,
+    pub defaults: BTreeMap<String, Routine<Expr>>,
+}
+
+pub struct OpSpec {
+    pub def: OpDef,
+    pub path: String,
+    pub summary: String,
+    /// Its own rules, which run after those of its interfaces.
+    pub verify: Routine<()>,
+    /// A list of all result types. It reads `This` only through its operands and attributes.
+    pub infer: Option<Routine<Expr>>,
+    /// By interface and method. The others take the interface's default.
+    pub methods: BTreeMap<(String, String), Routine<Expr>>,
+    pub folds: Vec<Rewrite>,
+    pub cases: Vec<IrCase>,
+}
+
+pub struct PassSpec {
+    pub name: String,
+    pub dialect: String,
+    pub path: String,
+    pub summary: String,
+    /// `None` for the module.
+    pub anchor: Option<String>,
+    /// Its own dialect, those that it declares, and those whose ops and types it makes.
+    pub depends: BTreeSet<String>,
+    /// Each with its summary. All have a default.
+    pub options: Vec<(AttrDef, String)>,
+    pub prelude: Option<Routine<Expr>>,
+    pub patterns: Vec<Rewrite>,
+    pub fold: bool,
+    pub conversion: Option<ConversionSpec>,
+    pub cases: Vec<IrCase>,
+}
+
+/// Its lists name dialects and ops.
+pub struct ConversionSpec {
+    pub is_full: bool,
+    pub legal: Vec<String>,
+    pub illegal: Vec<String>,
+    pub retyped: Vec<String>,
+    /// `This` is the type.
+    pub types: Vec<(Constraint, Routine<Expr>)>,
+}
+
+pub struct IrCase {
+    pub ir: String,
+    /// Of the pass, as its flag takes them.
+    pub options: String,
+    /// The module as it is then printed, or part of the error.
+    pub outcome: Result<String, String>,
+}
+
+impl Dialects {
+    /// The workspace's own.
+    pub fn own(&self) -> impl Iterator<Item = &DialectSpec> {
+        self.dialects.values().filter(|dialect| !dialect.is_upstream)
+    }
+
+    pub fn ops_of(&self, dialect: &str) -> impl Iterator<Item = &OpSpec> {
+        self.ops.values().filter(move |op| op.def.dialect() == dialect)
+    }
+
+    pub fn symbols_of(&self, dialect: &str) -> impl Iterator<Item = &SymbolSpec> {
+        self.symbols.values().filter(move |symbol| symbol.def.dialect() == dialect)
+    }
+
+    pub fn interfaces_of(&self, dialect: &str) -> impl Iterator<Item = &Interface> {
+        self.interfaces.values().filter(move |it| dialect_of(&it.def.name) == dialect)
+    }
+
+    pub fn passes_of(&self, dialect: &str) -> impl Iterator<Item = &PassSpec> {
+        self.passes.values().filter(move |pass| pass.dialect == dialect)
+    }
+}

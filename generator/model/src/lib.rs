@@ -1,0 +1,91 @@
+//! The checked model of all specs. It is immutable, and holds no target code.
+
+mod attr_type;
+mod call_graph;
+mod case_runs;
+mod cases;
+mod composite;
+mod cpp;
+mod device;
+pub mod dialect;
+mod draft;
+mod files;
+mod implements;
+pub mod keys;
+mod load;
+mod names;
+mod shelf;
+mod signature;
+mod spec;
+mod structure;
+pub mod tile;
+mod type_table;
+
+pub use case_runs::{Run, Subject, Verdict};
+pub use cases::Input;
+pub use composite::Composite;
+pub use cpp::CppType;
+pub use device::{
+    Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
+};
+pub use formula::{
+    Attr, AttrType, Body, DTypes, Dialect, Fact, Field, Form, Op, Port, Signature, Value, declare,
+    interned, one_or_many,
+};
+pub use implements::Implementation;
+pub use load::{Loaded, load, load_without};
+pub use names::{is_field_name, is_lower_case_name, op_name_fault};
+pub use shelf::{Mistakes, Need, Shelf};
+pub use spec::Spec;
+pub use type_table::TypeTable;
+
+use formula::Kind;
+use std::collections::BTreeMap;
+
+pub struct Model {
+    pub types: TypeTable,
+    /// Sorted by name.
+    pub specs: Vec<Spec>,
+    /// The ops of both dialects, by full name.
+    pub ops: BTreeMap<String, Op>,
+    /// By the name of the spec.
+    pub tiles: BTreeMap<String, tile::TilePath>,
+    /// What each TTNN op has beyond its meaning, by full name.
+    pub devices: BTreeMap<String, Device>,
+    /// The dialects that the workspace declares for itself.
+    pub dialects: std::sync::Arc<dialect::Dialects>,
+}
+
+impl Model {
+    /// Whether the workspace has more than dialects of its own.
+    pub fn has_ttir(&self) -> bool {
+        !self.types.device_dtypes.is_empty() || self.dialects.dialects.is_empty()
+    }
+
+    /// Whether the op's formula, or one that it calls, uses one of these builtins.
+    pub fn uses_builtin(&self, op: &Op, names: &[&str]) -> bool {
+        let mut found = false;
+        for expr in op.formula.routine().into_iter().flat_map(|routine| routine.exprs()) {
+            expr.walk(&mut |expr| match &expr.kind {
+                Kind::Builtin(builtin, _) => found |= names.contains(&builtin.name),
+                Kind::Call(callee, _) => {
+                    found = found || self.uses_builtin(&self.ops[callee], names)
+                }
+                _ => {}
+            });
+        }
+        found
+    }
+
+    /// Whether a layer of some op is hand-written.
+    pub fn has_rust(&self) -> bool {
+        let lowerings = self.specs.iter().flat_map(|spec| &spec.lowering);
+        lowerings
+            .chain(self.ops.values().map(|op| &op.formula))
+            .any(|it| matches!(it, Body::Custom))
+    }
+
+    pub fn spec(&self, name: &str) -> Option<&Spec> {
+        self.specs.iter().find(|spec| spec.name == name)
+    }
+}

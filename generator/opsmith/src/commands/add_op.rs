@@ -1,0 +1,118 @@
+//! `opsmith add-op`: one spec, through every layer.
+
+use super::{add_dialect, starter, test_run};
+use crate::workspace::Workspace;
+use anstream::println;
+use anyhow::{Context, Result, ensure};
+use emit::layers;
+use emit::writer;
+use emit::writer::Change;
+use judge::live::trial::Finding;
+use judge::{Docket, Options, Panel};
+use model::{Model, Spec};
+use std::time::Instant;
+
+pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Options) -> Result<()> {
+    let _lock = workspace.lock()?;
+    let start = Instant::now();
+    let loaded = workspace.load()?;
+    let Some(path) = loaded.paths.get(name) else {
+        if name.contains('.') || !workspace.has_ttir() {
+            let path = |other| {
+                loaded
+                    .paths
+                    .get(other)
+                    .with_context(|| format!("--like names `{other}`, which has no spec"))
+            };
+            return add_dialect::start(workspace, name, like.map(path).transpose()?);
+        }
+        return starter::write(workspace, &loaded, name, like, &options.library);
+    };
+    ensure!(like.is_none(), "{path} exists, and --like never overwrites a spec");
+    let model = workspace.without_unfinished(loaded, name)?.into_model()?;
+    if model.spec(name).is_none() && !model.dialects.dialects.is_empty() {
+        return add_dialect::run(workspace, &model, name);
+    }
+    let spec = model.spec(name).with_context(|| format!("`{name}` has no checked spec"))?;
+    let docket = Docket::open(&workspace.root, name)?;
+    println!("{}: {}", spec.path, spec.summary);
+
+    let output = workspace.output(&model)?;
+    let mut changes = writer::changes(&workspace.root, &output)?;
+    writer::apply(&workspace.root, &changes)?;
+    let generated = start.elapsed();
+    let tests = test_run::build(&workspace.root, "ops")?;
+    let built = start.elapsed();
+    let tested: Vec<_> = layers::tested(&model, spec).map(|layer| layer.test).collect();
+    let failures = print_layers(&model, spec, &test_run::run(&tests, name, &tested)?);
+    let tested = start.elapsed();
+    let mut disagreements = 0;
+    if failures == 0 {
+        let verdicts;
+        (verdicts, disagreements) = Panel::new(options, &workspace.root).report(&docket)?;
+        record(workspace, &model, verdicts.change(&workspace.root, &docket)?, &mut changes)?;
+    }
+    let judged = start.elapsed();
+
+    println!("\nFiles");
+    output.owned[name]
+        .iter()
+        .for_each(|file| println!("  {} ({} lines)", file.path, file.text.lines().count()));
+    if let Some(device) = spec.device.as_ref().map(|op| &model.ops[op]).filter(|op| op.spec != name)
+    {
+        println!(
+            "  {} is shared, and its file belongs to `{}`",
+            device.signature.full_name(),
+            device.spec
+        );
+    }
+    println!("\nChanges");
+    changes.iter().for_each(|change| println!("  {}", change.summary()));
+    if changes.is_empty() {
+        println!("  none: the generated files were up to date");
+    }
+    let [generate, build, test, judge] =
+        [generated, built - generated, tested - built, judged - tested].map(|it| it.as_secs_f64());
+    println!(
+        "\nTook {generate:.1} s to generate, {build:.1} s to build, {test:.1} s to test and {judge:.1} s to judge"
+    );
+    ensure!(failures == 0, "`{name}` fails in {failures} of its layers");
+    ensure!(disagreements == 0, "`{name}` fails in {disagreements} of its rows");
+    Ok(())
+}
+
+/// Writes the verdicts and what the checklist makes of them, and adds both to `changes`.
+fn record(
+    workspace: &Workspace,
+    model: &Model,
+    verdicts: Option<Change>,
+    changes: &mut Vec<Change>,
+) -> Result<()> {
+    let (root, Some(verdicts)) = (&workspace.root, verdicts) else { return Ok(()) };
+    writer::apply(root, std::slice::from_ref(&verdicts))?;
+    let checklist = workspace.checklist_changes(model)?;
+    writer::apply(root, &checklist)?;
+    for change in checklist.into_iter().chain([verdicts]) {
+        match changes.iter_mut().find(|it| it.path == change.path) {
+            Some(earlier) => earlier.new = change.new,
+            None => changes.push(change),
+        }
+    }
+    changes.retain(|it| it.old != it.new);
+    Ok(())
+}
+
+/// Gives the number of layers that failed.
+fn print_layers(model: &Model, spec: &Spec, outcome: &test_run::Outcome) -> usize {
+    let count = spec.runs.len();
+    println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
+    let rows = layers::of(model, spec).map(|layer| {
+        let finding = match layers::missing(model, spec, layer) {
+            Some(reason) => Finding::Missing(reason),
+            None if outcome.passed(layer.test) => Finding::Passed,
+            None => Finding::Failed(outcome.details()),
+        };
+        judge::layer_row(layer, &finding)
+    });
+    judge::print(&rows.collect::<Vec<_>>())
+}

@@ -1,0 +1,65 @@
+//! `opsmith try`, for the dialects that a workspace declares.
+
+use crate::workspace::Workspace;
+use anstream::println;
+use anyhow::{Result, ensure};
+use model::dialect::{Dialects, dialect_of, folders};
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// Whether `subject`, a file or the name of a spec, belongs to a dialect rather than to TTIR.
+pub fn is_for(workspace: &Workspace, subject: &str, is_file: bool) -> bool {
+    let folders = folders(&workspace.root);
+    let names = || folders.iter().filter_map(|folder| folder.file_name()?.to_str());
+    match subject {
+        _ if folders.is_empty() => false,
+        _ if !workspace.has_ttir() => true,
+        "-" => true,
+        _ if is_file => std::fs::read_to_string(subject)
+            .is_ok_and(|text| names().any(|name| text.contains(&format!("{name}.")))),
+        _ => subject.contains('-') || names().any(|name| dialect_of(subject) == name),
+    }
+}
+
+/// Does what `opc opt FILE FLAGS` would after a build.
+pub fn file(workspace: &Workspace, file: &str, flags: &[OsString]) -> Result<()> {
+    let registry = workspace.load_dialects()?.registry();
+    let arguments = [file.into()].into_iter().chain(flags.iter().cloned());
+    if dialect::cli::opt(&registry, "opsmith try", arguments) != ExitCode::SUCCESS {
+        // The cause has been shown.
+        std::process::exit(1);
+    }
+    Ok(())
+}
+
+/// Loading has run every case, so all that is left is to count them.
+pub fn spec(workspace: &Workspace, name: &str) -> Result<()> {
+    let dialects = workspace.load_dialects()?;
+    let tested: Vec<_> = tested(&dialects, name).collect();
+    ensure!(!tested.is_empty() || dialects.own().any(|it| it.name == name), "{}", {
+        let own = dialects.ops.values().filter(|op| !op.def.is_upstream).map(|op| &op.def.name);
+        let hint = text::suggestion(name, own.chain(dialects.passes.keys()));
+        format!(
+            "there is no dialect, op or pass `{name}`{}",
+            hint.map(|it| format!("; {it}")).unwrap_or_default()
+        )
+    });
+    tested.iter().for_each(|(name, count)| println!("  {name:<32} {}", verdict(*count)));
+    Ok(())
+}
+
+/// The ops and passes that `name` stands for, each with its number of cases.
+pub fn tested<'a>(dialects: &'a Dialects, name: &'a str) -> impl Iterator<Item = (&'a str, usize)> {
+    let ops = dialects.ops.values().map(|op| (&*op.def.name, op.def.dialect(), op.cases.len()));
+    let passes = dialects.passes.values().map(|it| (&*it.name, &*it.dialect, it.cases.len()));
+    let named = ops.chain(passes).filter(move |&(own, dialect, _)| own == name || dialect == name);
+    named.map(|(name, _, count)| (name, count))
+}
+
+pub fn verdict(cases: usize) -> String {
+    match cases {
+        0 => "no cases".to_owned(),
+        1 => "ok, on 1 case".to_owned(),
+        _ => format!("ok, on {cases} cases"),
+    }
+}

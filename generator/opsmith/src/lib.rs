@@ -1,0 +1,173 @@
+//! `opsmith`: spec text -> checked model -> one emitter for each layer -> one writer.
+
+mod commands;
+mod pin;
+mod skeleton;
+mod stamp;
+mod workspace;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use workspace::Workspace;
+
+/// `syn` recurses once for each token of the longest expression that a spec may hold.
+const STACK_BYTES: usize = 512 << 20;
+
+const EXAMPLES: &str = "\
+Examples:
+  opsmith setup                       Install PyTorch and ttnn, which judge each op
+  opsmith add-op NAME                 Take one spec through every layer
+  opsmith add-op NAME --like OTHER    Start a spec from another
+  opsmith try NAME --watch            Run its cases on each save, with no build
+  opsmith check NAME                  Report the mistakes in one spec
+  opsmith generate --check            Fail if a generated file is out of date";
+
+/// Derives every layer of a tt-mlir op from one TOML spec.
+#[derive(Parser)]
+#[command(name = "opsmith", version, after_help = EXAMPLES)]
+struct Arguments {
+    /// The workspace [default: the nearest folder, here or above, that has specs/types.toml]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(commands::init::Init),
+    /// Bring a workspace that another opsmith made to this version, keeping your edits
+    #[command(after_help = EXAMPLES)]
+    Upgrade,
+    /// Check a spec, regenerate, build, run its cases through every layer, and have it judged.
+    /// For an op without a spec, write a starter
+    #[command(after_help = EXAMPLES)]
+    AddOp {
+        /// The op, which is the name of its file under specs/
+        name: String,
+        /// Start from a copy of this op's spec
+        #[arg(long, value_name = "OP")]
+        like: Option<String>,
+        #[command(flatten)]
+        options: judge::Options,
+    },
+    /// Run a spec's cases through every layer and past every judge, with no Rust build
+    Try(commands::try_op::Arguments),
+    Judge(commands::judge::Judge),
+    /// Make the Python with torch and ttnn that the judges run in
+    #[command(after_help = EXAMPLES)]
+    Setup,
+    Probe(commands::probe::Probe),
+    Audit(commands::audit::Audit),
+    Starters(commands::starters::Starters),
+    /// Show an op's test results, diff, emitted code and IR in a browser
+    Review(commands::review::Arguments),
+    /// Regenerate everything from the specs
+    #[command(after_help = EXAMPLES)]
+    Generate {
+        /// Write nothing, and fail with the diff if anything is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Report the mistakes in specs
+    #[command(after_help = EXAMPLES)]
+    Check {
+        /// Names or paths of specs [default: all]
+        #[arg(value_name = "SPEC")]
+        specs: Vec<String>,
+        /// How to print the mistakes
+        #[arg(long, value_name = "FORMAT", default_value = "human")]
+        message_format: commands::check::Format,
+    },
+    /// Write ops into another project's tree
+    #[command(subcommand)]
+    Export(commands::export::Target),
+    /// Sweep an op's tile formula against its golden in f64, and plot the error
+    Accuracy {
+        /// The op
+        name: String,
+        /// Where the plot goes [default: target/accuracy/NAME.svg]
+        #[arg(long, value_name = "FILE")]
+        plot: Option<PathBuf>,
+    },
+    /// Give tt-emule's verdict on functions of the compute API
+    Supports {
+        #[arg(required = true, value_name = "SYMBOL")]
+        symbols: Vec<String>,
+        /// Also count the shims in this folder, such as tt-emule's include/jit_hw
+        #[arg(long, value_name = "DIR")]
+        emule: Option<PathBuf>,
+    },
+    /// Give tt-emule's verdict on compute kernels, and rank the shims that they lack
+    Classify {
+        /// C++ files, or folders of them
+        #[arg(required = true, value_name = "KERNEL")]
+        kernels: Vec<PathBuf>,
+        /// Also count the shims in this folder, such as tt-emule's include/jit_hw
+        #[arg(long, value_name = "DIR")]
+        emule: Option<PathBuf>,
+    },
+    Completions(commands::completions::Completions),
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    if let Command::Init(init) = &arguments.command {
+        return init.run();
+    }
+    if let Command::Completions(completions) = &arguments.command {
+        return completions.run();
+    }
+    if let Command::Setup = &arguments.command {
+        return commands::setup::run();
+    }
+    let workspace = Workspace::find(arguments.root.as_deref())?;
+    match &arguments.command {
+        Command::Init(_) | Command::Completions(_) | Command::Setup => {
+            unreachable!("it needs no workspace")
+        }
+        Command::Upgrade => commands::upgrade::run(&workspace),
+        Command::AddOp { name, like, options } => {
+            commands::add_op::run(&workspace, name, like.as_deref(), options)
+        }
+        Command::Judge(judge) => judge.run(&workspace),
+        Command::Probe(probe) => probe.run(&workspace),
+        Command::Audit(audit) => audit.run(&workspace),
+        Command::Starters(starters) => starters.run(&workspace),
+        Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
+        Command::Review(arguments) => commands::review::run(&workspace, arguments),
+        Command::Generate { check } => commands::generate::run(&workspace, *check),
+        Command::Accuracy { name, plot } => {
+            commands::accuracy::run(&workspace, name, plot.as_deref())
+        }
+        Command::Supports { symbols, emule } => {
+            commands::bring_up::supports(&workspace, symbols, emule.as_deref())
+        }
+        Command::Classify { kernels, emule } => {
+            commands::bring_up::classify(&workspace, kernels, emule.as_deref())
+        }
+        Command::Export(target) => commands::export::run(&workspace, target),
+        Command::Check { specs, message_format } => {
+            commands::check::run(&workspace, specs, *message_format)
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    commands::completions::answer(Arguments::command);
+    let arguments = Arguments::parse();
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    match threads
+        .map_err(anyhow::Error::from)
+        .and_then(|threads| threads.install(|| run(&arguments)))
+    {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let mistakes = error.downcast_ref().into_iter().flat_map(|it: &model::Mistakes| &it.0);
+            mistakes.for_each(|mistake| anstream::eprintln!("{mistake}\n"));
+            anstream::eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
