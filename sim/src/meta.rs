@@ -1,7 +1,6 @@
 //! The compile-time half of the formula language: integers, lists, dtypes and text.
 
-use ir::codec::OneOrMany;
-use ir::{DType, Elements, Number, Quantization, Result, bail, ensure, error};
+use ir::{DType, Elements, Number, OneOrMany, Quantization, Result, bail, ensure, error};
 use std::sync::Arc;
 
 /// A compile-time integer. Attributes and sizes fit in 64 bits, so their products fit here.
@@ -24,6 +23,11 @@ pub fn fit<T: TryFrom<Int>>(value: Int, name: &str) -> Result<T> {
     value.try_into().map_err(|_| error!("{name} = {value} does not fit in {ty}"))
 }
 
+/// [`fit`] for an attribute as it is stored.
+pub fn refit<T: TryFrom<Int>>(value: impl Into<Int>, name: &str) -> Result<T> {
+    fit(value.into(), name)
+}
+
 pub fn fit_all<T: TryFrom<Int>>(values: &[Int], name: &str) -> Result<Vec<T>> {
     values.iter().map(|&value| fit(value, name)).collect()
 }
@@ -37,7 +41,8 @@ pub fn fit_number(value: Number, name: &str) -> Result<Number> {
 }
 
 /// Checks an axis, and makes a negative one count from the end.
-pub fn axis(value: Int, rank: Int, name: &str) -> Result<Int> {
+pub fn axis(value: impl Into<Int>, rank: Int, name: &str) -> Result<Int> {
+    let value = value.into();
     ensure!((-rank..rank).contains(&value), "{name} = {value} is out of range for rank {rank}");
     Ok(if value < 0 { value + rank } else { value })
 }
@@ -143,6 +148,17 @@ pub fn chain<T: Clone>(first: &[T], second: &[T]) -> Result<Vec<T>> {
 pub fn flatten<T: Clone>(lists: &[Vec<T>]) -> Result<Vec<T>> {
     range(0, lists.iter().map(|list| len(list)).sum())?;
     Ok(lists.concat())
+}
+
+/// A formula's `list[index]`.
+pub trait At<T> {
+    fn at(&self, index: Int) -> Result<T>;
+}
+
+impl<T: Clone> At<T> for [T] {
+    fn at(&self, index: Int) -> Result<T> {
+        at(self, index)
+    }
 }
 
 pub fn unwrap<T>(option: Option<T>) -> Result<T> {

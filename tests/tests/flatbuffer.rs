@@ -1,8 +1,9 @@
 //! What a flatbuffer keeps, and what its reader refuses.
 
 use backend::flatbuffer::{LockedOp, is_flatbuffer, read, write};
+use backend::prelude::{AttrDef, AttrKind, OpDef};
 use backend::run::{Engine, agreements, run};
-use backend::{Catalogue, OpDef, Program, TtnnOp};
+use backend::{Catalogue, Program, TensorOp, TtnnOp};
 use generated::CATALOGUE;
 use ir::{Module, PrintOptions};
 use proptest::prelude::*;
@@ -86,15 +87,20 @@ fn with_tags(tag: impl Fn(&LockedOp) -> Option<u32>) -> Catalogue {
     Catalogue { locked: locked.collect::<Vec<_>>().leak(), ..CATALOGUE }
 }
 
-/// A build whose `ttnn.selu` calls its slots otherwise, or that has no such op.
-fn with_selu(slots: Option<&'static [&'static str]>) -> Catalogue {
-    let ops = CATALOGUE.ttnn.iter().filter_map(|&op| match op.def.name {
+/// A build that has no `ttnn.selu`, or one with no lock whose `ttnn.selu` has these attributes.
+fn with_selu(attrs: Option<[(&str, AttrKind); 2]>) -> Catalogue {
+    let ops = CATALOGUE.ttnn.iter().filter_map(|&op| match op.def.name() {
         "ttnn.selu" => {
-            Some(&*Box::leak(Box::new(TtnnOp { def: OpDef { ..op.def }, slots: slots?, ..*op })))
+            let attrs =
+                attrs.clone()?.map(|(name, kind)| AttrDef::new(name, kind).optional()).into();
+            let def = &*Box::leak(Box::new(OpDef { attrs, ..op.def.definition().clone() }));
+            let def = TensorOp { definition: Box::leak(Box::new(def)), ..op.def };
+            Some(&*Box::leak(Box::new(TtnnOp { def, ..*op })))
         }
         _ => Some(op),
     });
-    Catalogue { ttnn: ops.collect::<Vec<_>>().leak(), ..CATALOGUE }
+    let locked = if attrs.is_some() { &[] } else { CATALOGUE.locked };
+    Catalogue { ttnn: ops.collect::<Vec<_>>().leak(), locked, ..CATALOGUE }
 }
 
 #[test]
@@ -109,12 +115,17 @@ fn without_the_lock_format_1_is_refused_and_format_2_keeps_its_ops() {
 
 #[test]
 fn a_field_is_found_by_its_name_and_never_dropped() {
-    let written_by = |slots| write(&lowered(SOURCE), &with_selu(Some(slots))).unwrap();
-    let swapped = written_by(&["input: tensor", "alpha: float32", "scale: float32"]);
-    assert_has(&mlir(&read(&swapped, &CATALOGUE).unwrap()), "alpha = 7.500000e-01 : f32");
-    let newer = written_by(&["input: tensor", "scale: float32", "gain: float32"]);
+    let float = |name| (name, AttrKind::Float(ir::DType::F32));
+    let written_by = |attrs, edit: &dyn Fn(String) -> String| {
+        let module = ir::parse(&edit(mlir(&lowered(SOURCE)))).unwrap();
+        write(&module, &with_selu(Some(attrs))).unwrap()
+    };
+    let swapped = written_by([float("alpha"), float("scale")], &|text| text);
+    assert_eq!(functions(&read(&swapped, &CATALOGUE).unwrap()), functions(&lowered(SOURCE)));
+    let newer =
+        written_by([float("scale"), float("gain")], &|text| text.replace("alpha =", "gain ="));
     assert_has(&refusal(&newer), "ttnn.selu: this build has no field 'gain'");
-    let retyped = written_by(&["input: tensor", "scale: int32", "alpha: float32"]);
+    let retyped = written_by([("scale", AttrKind::Number), float("alpha")], &|text| text);
     assert_has(&refusal(&retyped), "ttnn.selu: scale has changed its type");
 }
 

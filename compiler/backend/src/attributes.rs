@@ -1,6 +1,6 @@
 //! Refuses an attribute that no spec defines, since every layer would drop it.
 
-use crate::OpDef;
+use crate::TensorOp;
 use crate::state::nearest;
 use ir::{Operation, Result, SEGMENTS, bail};
 use std::borrow::Cow;
@@ -20,11 +20,11 @@ const TUNING: &[&str] = &[
     "use_2d_core_grid",
 ];
 
-impl OpDef {
+impl TensorOp {
     pub(crate) fn check_attributes(&self, op: &Operation) -> Result<()> {
         let Some(name) = self.unknown_attributes(op).next() else { return Ok(()) };
         let unknown = format!("has the unknown attribute '{name}'");
-        match (self.meant_by(name), self.attributes) {
+        match (self.meant_by(name), &self.attribute_names().collect::<Vec<_>>()[..]) {
             (Some(meant), _) => bail!("{unknown}; did you mean '{meant}'?"),
             (None, []) => bail!("{unknown}: its spec has none"),
             (None, known) => bail!("{unknown}: its spec has only {}", known.join(", ")),
@@ -46,7 +46,7 @@ impl OpDef {
     fn unknown_attributes<'a>(&self, op: &'a Operation) -> impl Iterator<Item = &'a str> {
         let is_tuning = move |name: &&str| op.dialect() == "ttnn" && TUNING.contains(name);
         let is_unknown = move |name: &&str| {
-            *name != SEGMENTS && !self.attributes.contains(name) && !is_tuning(name)
+            *name != SEGMENTS && self.attribute_names().all(|it| it != *name) && !is_tuning(name)
         };
         let is_own = move |name: &&str| {
             !name.contains('.') && (op.dialect() == "ttnn" || self.meant_by(name).is_some())
@@ -57,6 +57,10 @@ impl OpDef {
     }
 
     fn meant_by(&self, name: &str) -> Option<&'static str> {
-        nearest(name, self.attributes.iter().copied())
+        nearest(name, self.attribute_names())
+    }
+
+    fn attribute_names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.definition().attrs.iter().map(|attr| attr.name.as_str())
     }
 }

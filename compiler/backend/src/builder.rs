@@ -2,8 +2,8 @@
 
 use crate::mesh::declare_mesh;
 use crate::run::{MeshTensor, evaluate};
-use crate::{Catalogue, Mesh, Program};
-use ir::{Attribute, Attributes, Location, Module, Op, Operation, Region, Result};
+use crate::{Catalogue, Mesh, Op, Program};
+use ir::{Attribute, Attributes, Location, Module, Operation, Region, Result};
 use ir::{TensorType, Value, Values, ensure, error};
 use rustc_hash::FxHashMap;
 use sim::{Graph, Tensor};
@@ -111,7 +111,7 @@ impl Builder {
 
     /// Adds an op, and gives its results. If `declared` is empty, their types are inferred.
     pub fn apply(&mut self, op: &impl Op<Value>, declared: Vec<TensorType>) -> Result<Vec<Value>> {
-        let state = op.write();
+        let state = op.write()?;
         let (location, attributes) =
             (std::mem::take(&mut self.location), std::mem::take(&mut self.tags));
         let in_op = |error: ir::Error| error.context(format_args!("'{}' op", state.name));
@@ -119,7 +119,8 @@ impl Builder {
         let mut op = Operation::new(state.name, state.operands.clone(), Vec::new());
         (op.properties, op.attributes, op.location) =
             (state.attributes.clone(), attributes, location);
-        let types = if declared.is_empty() { self.inferred(&op).map_err(in_op)? } else { declared };
+        let inferred = || self.catalogue.inferred(&Graph::on_mesh(self.mesh), &op, &self.values);
+        let types = if declared.is_empty() { inferred().map_err(in_op)? } else { declared };
         op.results = types.into_iter().map(|ty| self.values.add(ty)).collect();
         let results = op.results.clone();
         self.push(op).map(|()| results)
@@ -134,10 +135,8 @@ impl Builder {
         self.apply(op, declared)?.try_into().map_err(|_| error!("the op does not have {N} results"))
     }
 
-    fn inferred(&self, op: &Operation) -> Result<Vec<TensorType>> {
-        let (g, def) = (Graph::on_mesh(self.mesh), self.catalogue.known_def(&op.name)?);
-        let outputs = (def.trace)(&g, &self.catalogue.traced_state(&g, op, &self.values)?)?;
-        Ok(outputs.iter().filter(|_| def.in_place.is_empty()).map(|output| output.ty()).collect())
+    pub fn apply_one(&mut self, op: &impl Op<Value>, declared: Vec<TensorType>) -> Result<Value> {
+        self.apply_fixed(op, declared).map(|[result]| result)
     }
 
     fn push(&mut self, op: Operation) -> Result<()> {

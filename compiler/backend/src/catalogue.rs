@@ -4,12 +4,14 @@
 //! time, where `generated` fills one with compiled code.
 
 use crate::emit::LibraryCall;
-use crate::flatbuffer::{LockedOp, TableReader, TableWriter};
+use crate::flatbuffer::LockedOp;
 use crate::verdict::Precision;
 use crate::{Legalization, Trace};
-use ir::{Arity, DType, OpState, Result, Value};
+use dialect::OpDef;
+use ir::{DType, OpState, Result};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Traced};
+use std::ops::Deref;
 
 pub struct Catalogue {
     /// Sorted by name, as is `ttnn`.
@@ -30,71 +32,66 @@ pub struct Catalogue {
 /// A layer's entry point, or the spec's reason for having none.
 pub type Support<T> = std::result::Result<T, &'static str>;
 
-type Groups = dyn Fn(&OpState<Value>) -> Result<Vec<&[Value]>> + Sync;
 type Workarounds =
     dyn for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Workaround>> + Sync;
 type Call = dyn for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<LibraryCall<'g>> + Sync;
-type Encode = dyn Fn(&OpState<Value>, &mut TableWriter) -> Result<()> + Sync;
-type Decode = dyn Fn(&TableReader) -> Result<OpState<Value>> + Sync;
 type Apply = dyn for<'g> Fn(&'g Graph, &Dynamic<'g>) -> Result<Traced<'g>> + Sync;
 
-/// What ops of both dialects have.
-pub struct OpDef {
-    /// With its dialect: `ttir.add`.
-    pub name: &'static str,
-    /// The names of its attributes.
-    pub attributes: &'static [&'static str],
+/// An op that has a formula: what TTIR and TTNN ops have beyond their definition.
+pub struct TensorOp {
+    pub definition: &'static (dyn Deref<Target = OpDef> + Sync),
     pub trace: Trace,
     /// Without values, `trace` still verifies, but gives no outputs to infer results from.
     pub values: Support<()>,
-    /// The positions of the operands that change in place; one past the last operand is absent.
-    /// Such an op has no results, and its outputs are these operands' new values.
-    pub in_place: &'static [usize],
     /// Whether the formula reads its result's dtype, so that it gives exactly that dtype.
     pub reads_result_dtype: bool,
     pub precision: &'static [Precision],
 }
 
+impl TensorOp {
+    pub fn definition(&self) -> &'static OpDef {
+        self.definition
+    }
+
+    /// With its dialect: `ttir.add`.
+    pub fn name(&self) -> &'static str {
+        &self.definition().name
+    }
+
+    /// Such an op has no results, and its outputs are the new values of the operands that it writes.
+    pub fn is_in_place(&self) -> bool {
+        self.definition().written_operands().next().is_some()
+    }
+
+    /// The positions of the operands that change in place, among `count` operands.
+    pub fn changed_operands(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
+        self.definition().written_operands().filter(move |&position| position < count)
+    }
+}
+
 pub struct TtirOp {
-    pub def: OpDef,
+    pub def: TensorOp,
     pub lower: Support<Trace>,
     pub cpu: Support<CpuFunction>,
 }
 
-/// How to call an op's function in `ttir_cpu.py`.
+/// What an op's function in `ttir_cpu.py` must be told beyond its operands and attributes.
+#[derive(Clone, Copy, PartialEq)]
 pub struct CpuFunction {
-    pub name: &'static str,
-    pub operands: &'static [(&'static str, Arity)],
-    /// The values of each operand.
-    pub groups: &'static Groups,
-    /// Each one's name in MLIR, and its keyword.
-    pub attributes: &'static [(&'static str, &'static str, CpuForm)],
-    pub results: &'static [&'static str],
     pub reads_result_shapes: bool,
     pub reads_encodings: bool,
 }
 
-/// What an attribute is in Python. The last three hold the arguments of their codecs.
-pub enum CpuForm {
-    /// A bool, a number, a string or a list of numbers.
-    Plain,
-    Tensor,
-    Shape(&'static str),
-    Record(&'static str, &'static [&'static str]),
-    Enum(&'static str, &'static [(&'static str, &'static str)]),
+impl CpuFunction {
+    pub const PLAIN: Self = Self { reads_result_shapes: false, reads_encodings: false };
 }
 
 pub struct TtnnOp {
-    pub def: OpDef,
+    pub def: TensorOp,
     /// Whether the op has a last operand of type `!ttnn.device`, which its struct leaves out.
     pub takes_device: bool,
     pub workarounds: &'static Workarounds,
     pub library_call: &'static Call,
-    /// The field in each slot of the op's flatbuffer table, as `name: type`. A retired one is empty.
-    pub slots: &'static [&'static str],
-    pub encode: &'static Encode,
-    /// The state that comes back has no result types.
-    pub decode: &'static Decode,
     pub op_model: Support<()>,
 }
 
@@ -115,19 +112,35 @@ pub struct DeviceDType {
 }
 
 impl Catalogue {
+    pub const EMPTY: Self = Self {
+        ttir: &[],
+        ttnn: &[],
+        locked: &[],
+        tiles: &[],
+        implementations: &[],
+        composites: &[],
+        device_dtype: &|dtype| dtype,
+        device_dtypes: &[],
+        ttir_cpu: "",
+    };
+
+    pub fn tensor_ops(&self) -> impl Iterator<Item = &'static TensorOp> + use<> {
+        self.ttir.iter().map(|op| &op.def).chain(self.ttnn.iter().map(|op| &op.def))
+    }
+
     pub fn ttir_op(&self, name: &str) -> Option<&'static TtirOp> {
-        self.ttir.binary_search_by(|op| op.def.name.cmp(name)).ok().map(|index| self.ttir[index])
+        self.ttir.binary_search_by(|op| op.def.name().cmp(name)).ok().map(|index| self.ttir[index])
     }
 
     pub fn ttnn_op(&self, name: &str) -> Option<&'static TtnnOp> {
-        self.ttnn.binary_search_by(|op| op.def.name.cmp(name)).ok().map(|index| self.ttnn[index])
+        self.ttnn.binary_search_by(|op| op.def.name().cmp(name)).ok().map(|index| self.ttnn[index])
     }
 
     pub fn tile_op(&self, ttir: &str) -> Option<&'static sfpu::TileOp> {
         self.tiles.binary_search_by(|op| op.ttir.cmp(ttir)).ok().map(|index| self.tiles[index])
     }
 
-    pub fn def(&self, name: &str) -> Option<&'static OpDef> {
+    pub fn def(&self, name: &str) -> Option<&'static TensorOp> {
         self.ttir_op(name).map(|op| &op.def).or_else(|| self.ttnn_op(name).map(|op| &op.def))
     }
 }

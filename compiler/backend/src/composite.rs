@@ -1,7 +1,7 @@
 //! A `stablehlo.composite`, as the generated code that turns it into TTIR ops reads it.
 
-use ir::codec::{self, Codec, OneOrMany};
-use ir::{Attribute, Attributes, Elements, Number, Result, TensorType, error};
+use dialect::{AttrKind, FromPlain};
+use ir::{Attribute, Attributes, Elements, Number, OneOrMany, Result, TensorType, error};
 use sim::{Graph, Int, Traced, meta};
 use std::cell::Cell;
 use std::ops::RangeInclusive;
@@ -89,9 +89,9 @@ lenient! {
     Int: |it| whole(Number::read(it)?);
     f64: |it| Number::read(it).map(Number::to_f64);
     bool: |it| Int::read(it).map(|value| value != 0);
-    String: |it| codec::Text.decode(it);
+    String: |it| it.as_str().map(String::from);
     Vec<Int>: |it| numbers(it)?.into_iter().map(whole).collect();
-    Arc<Elements>: |it| codec::Dense.decode(it);
+    Arc<Elements>: |it| Arc::from_plain(it.clone().into());
     Attribute: |it| Some(it.clone());
     OneOrMany: |it| match meta::fit_all(&Vec::<Int>::read(it)?, "").ok()?[..] {
         [one] => Some(OneOrMany::One(one)),
@@ -100,11 +100,10 @@ lenient! {
 }
 
 /// An enum's case, from its own attribute, its name or its position.
-pub fn lenient_case<T: Copy + PartialEq>(
-    attribute: &Attribute,
-    cases: codec::Enum<T>,
-) -> Option<T> {
-    let by_name = || cases.1.iter().find(|(_, name)| attribute.as_str() == Some(name));
-    let by_position = || cases.1.get(usize::try_from(Int::read(attribute)?).ok()?);
-    cases.decode(attribute).or_else(|| Some(by_name().or_else(by_position)?.0))
+pub fn lenient_case<T: FromPlain>(attribute: &Attribute, kind: &AttrKind) -> Option<T> {
+    let AttrKind::Case(definition) = kind else { return None };
+    let by_name = || definition.cases.iter().find(|name| attribute.as_str() == Some(name));
+    let by_position = || definition.cases.get(usize::try_from(Int::read(attribute)?).ok()?);
+    let loose = || Some(by_name().or_else(by_position)?.as_str().into());
+    T::from_plain(kind.decode(Some(attribute)).or_else(loose)?)
 }

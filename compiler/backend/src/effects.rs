@@ -128,6 +128,37 @@ impl Effects {
 }
 
 impl Catalogue {
+    /// The tensors that may be written to or freed, in a module whose calls and branches are still there.
+    pub(crate) fn changing_values(&self, module: &Module) -> FxHashSet<Value> {
+        let (mut changing, mut written, mut is_on_device) =
+            (FxHashSet::default(), FxHashSet::default(), false);
+        let type_of = |&value: &Value| {
+            module.values[value].as_tensor().map(|ty| (&ty.shape, (self.device_dtype)(ty.dtype())))
+        };
+        module.root.walk(&mut |op| {
+            let changed =
+                if op.is(DEALLOCATE) { op.operands.clone() } else { self.changed_values(op) };
+            written.extend(changed.iter().filter_map(type_of));
+            is_on_device |= op.dialect() == "ttnn" && !changed.is_empty();
+            changing.extend(changed);
+        });
+        module.root.walk(&mut |op| {
+            let own = op.operands.iter().chain(&op.results);
+            if is_on_device && op.dialect() == "ttnn" {
+                // There a tensor may be a view of any other.
+                changing.extend(own);
+            } else if self.def(&op.name).is_none() {
+                let later =
+                    op.regions.iter().flat_map(|it| &it.later_blocks).flat_map(|it| &it.arguments);
+                let passed = own.chain(op.regions.iter().flat_map(|it| &it.arguments)).chain(later);
+                changing.extend(
+                    passed.filter(|it| type_of(it).is_some_and(|ty| written.contains(&ty))),
+                );
+            }
+        });
+        changing
+    }
+
     /// The operands that `op` changes in place.
     pub(crate) fn changed_values(&self, op: &Operation) -> Vec<Value> {
         let positions = self.def(&op.name).map(|def| def.changed_operands(op.operands.len()));

@@ -145,7 +145,7 @@ impl<'a> Inliner<'a> {
             for op in &region.operations {
                 self.append(op, renames, &mut operations)?;
             }
-            regions.push(Region { arguments, operations });
+            regions.push(Region::new(arguments, operations));
         }
         Ok(Operation {
             name: op.name.clone(),
@@ -154,6 +154,7 @@ impl<'a> Inliner<'a> {
             properties: op.properties.clone(),
             attributes: op.attributes.clone(),
             regions,
+            successors: op.successors.clone(),
             location: op.location.clone(),
             foreign_syntax: op.foreign_syntax.clone(),
         })

@@ -1,5 +1,5 @@
-//! The half of the compiler and runtime that knows no op. Each op reaches it through a
-//! [`Catalogue`], which the `generated` crate fills in.
+//! The passes, emitters and runtime for tensor ops. They take the ops from a [`Catalogue`], which
+//! the `generated` crate fills in.
 
 mod aliasing;
 mod arch;
@@ -7,6 +7,7 @@ mod attributes;
 mod builder;
 mod catalogue;
 pub mod chip;
+pub mod cli;
 mod composite;
 mod device;
 mod effects;
@@ -22,14 +23,15 @@ mod op_model;
 pub mod pass_ops;
 pub mod passes;
 mod program;
+mod registry;
 pub mod round_trip;
 pub mod run;
 mod semantics;
 mod split;
 mod state;
 pub mod testing;
-mod tile_accuracy;
 pub mod tiles;
+mod typed_op;
 pub mod verdict;
 mod verify;
 pub mod view;
@@ -37,16 +39,41 @@ pub mod view;
 pub use arch::{arch_of, set_arch};
 pub use builder::Builder;
 pub use catalogue::{
-    Catalogue, CpuForm, CpuFunction, DeviceDType, Implementation, OpDef, Support, TtirOp, TtnnOp,
+    Catalogue, CpuFunction, DeviceDType, Implementation, Support, TensorOp, TtirOp, TtnnOp,
 };
 pub use composite::{Composite, Legalization, Lenient, lenient_case};
 pub use mesh::{Mesh, mesh_of, set_mesh};
 pub use mesh_fit::settle_mesh;
 pub use op_model::{Estimate, op_model, operation_count};
 pub use program::Program;
-pub use semantics::{
-    At, DeviceOp, Lower, Semantics, Trace, call, call_list, call_one, lower, trace,
-};
+pub use registry::{is_pass, register};
+pub use semantics::{DeviceOp, Lower, Semantics, Trace, call, call_array, call_list, lower, trace};
 pub use split::split;
-pub use tile_accuracy::f64_reference;
+pub use testing::accuracy::f64_reference;
+pub use typed_op::{Fields, Op, Operand};
 pub use verify::verify;
+
+/// What the generated code of tensor ops uses without a path.
+pub mod prelude {
+    pub use crate::emit::{Arg, CppType, Language, LibraryCall, Returns};
+    pub use crate::flatbuffer::LockedOp;
+    pub use crate::tensor_op;
+    pub use crate::typed_op::fact;
+    pub use crate::verdict::Precision;
+    pub use crate::{
+        Builder, Catalogue, Composite, CpuFunction, DeviceDType, DeviceOp, Implementation,
+    };
+    pub use crate::{Legalization, Lenient, Lower, Op, Semantics, Support, TtirOp, TtnnOp};
+    pub use dialect::{
+        AttrDef, AttrKind, Constraint, Effect, FromPlain, Member, OpDef, Plain, Port, Structure,
+        Trait,
+    };
+    pub use ir::{
+        Attribute, DType, Elements, Memory, Number, OneOrMany, OpState, Quantization, Result,
+        TensorType, Value,
+    };
+    pub use sim::device::Workaround;
+    pub use sim::meta::{self, At};
+    pub use sim::{Combine, Dynamic, Graph, Int, Traced};
+    pub use std::sync::Arc;
+}

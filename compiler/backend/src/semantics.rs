@@ -1,13 +1,20 @@
 //! The traits that an op's generated struct implements.
 
 use crate::emit::LibraryCall;
-use ir::{Element, Op, OpState, Quantization, Result, TensorType, error};
+use crate::verdict::Precision;
+use crate::{CpuFunction, Op, Support};
+use ir::{Element, OpState, Quantization, Result, TensorType, error};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
 use std::sync::Arc;
 
 /// What an op means.
 pub trait Semantics<'g>: Op<Traced<'g>> {
+    /// The reason, for an op that has no formula.
+    const VALUES: Support<()> = Ok(());
+    const READS_RESULT_DTYPE: bool = false;
+    const PRECISION: &'static [Precision] = &[];
+
     /// Checks the operands and attributes.
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         Ok(())
@@ -37,28 +44,27 @@ pub trait Semantics<'g>: Op<Traced<'g>> {
 
 /// How a TTIR op reaches the device.
 pub trait Lower<'g>: Semantics<'g> {
+    /// The reason, for an op that does not.
+    const LOWERS: Support<()> = Ok(());
+    const CPU: Support<CpuFunction> = Ok(CpuFunction::PLAIN);
+
     /// The same outputs as the formula, from calls to other ops and from primitives.
-    fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>>;
+    /// Where no device op applies, the formula is lowered primitive by primitive.
+    fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
+        self.formula(g)
+    }
 }
 
 /// What a TTNN op needs beyond its meaning.
 pub trait DeviceOp<'g>: Semantics<'g> {
+    const TAKES_DEVICE: bool = false;
+    const OP_MODEL: Support<()> = Self::VALUES;
+
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
         Ok(Vec::new())
     }
 
     fn library_call(&self, g: &'g Graph) -> Result<LibraryCall<'g>>;
-}
-
-/// A formula's `list[index]`, in which a negative index counts from the end.
-pub trait At<T> {
-    fn at(&self, index: sim::Int) -> Result<T>;
-}
-
-impl<T: Clone> At<T> for [T] {
-    fn at(&self, index: sim::Int) -> Result<T> {
-        sim::meta::at(self, index)
-    }
 }
 
 /// Records something about an untyped op whose operands are the graph's inputs, in order.
@@ -94,28 +100,32 @@ pub fn lower<'g, O: Lower<'g>>(
     present(g, &op, g.checked(op.lower(g))?)
 }
 
-/// `ttir::name(..)` or `ttnn::name(..)` inside a formula. Absent optional outputs come last, and
-/// are not part of the recorded call.
-pub fn call<'g, O: Semantics<'g>, const N: usize>(g: &'g Graph, op: O) -> Result<[Traced<'g>; N]> {
-    call_list(g, op)?.try_into().map_err(|_| error!("{} does not have {N} outputs", O::NAME))
+/// `ttir::name(..)` or `ttnn::name(..)` inside a formula, for an op with one output.
+pub fn call<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Traced<'g>> {
+    call_array(g, op).map(|[output]| output)
 }
 
-/// The same for any number of outputs.
+pub fn call_array<'g, O: Semantics<'g>, const N: usize>(
+    g: &'g Graph,
+    op: O,
+) -> Result<[Traced<'g>; N]> {
+    call_list(g, op)?
+        .try_into()
+        .map_err(|_| error!("{} does not have {N} outputs", O::definition().name))
+}
+
+/// Absent optional outputs come last, and are not part of the recorded call.
 pub fn call_list<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Vec<Traced<'g>>> {
     g.checked(Ok(()))?;
     let body = g.checked(op.verify(g).and_then(|()| op.formula(g)));
-    let body = body.map_err(|error| error.context(format_args!("in {}", O::NAME)))?;
+    let body = body.map_err(|error| error.context(format_args!("in {}", O::definition().name)))?;
     let given = present(g, &op, body.clone())?;
     let results = given.iter().enumerate().map(|(index, output)| {
         let ty = output.ty();
         let element = op.result_quantization(index).map_or(ty.element, Element::Quantized);
         Arc::new(TensorType { element, ..ty })
     });
-    let mut outputs = g.call(&OpState { results: results.collect(), ..op.write() }, &given);
+    let mut outputs = g.call(&OpState { results: results.collect(), ..op.write()? }, &given);
     outputs.extend(&body[outputs.len()..]);
     Ok(outputs)
-}
-
-pub fn call_one<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Traced<'g>> {
-    call(g, op).map(|[output]| output)
 }

@@ -1,13 +1,13 @@
 //! From an op in a module to the untyped state that the catalogue's entry points take.
 
 use crate::pass_ops::is_device;
-use crate::{Catalogue, OpDef, TtnnOp};
+use crate::{Catalogue, TensorOp, TtnnOp};
 use ir::{Error, OpState, Operation, Result, Value, Values, error};
 use sim::{Graph, Traced};
 
 impl Catalogue {
     /// The op's definition, or an error for [`Operation::blame`].
-    pub fn known_def(&self, name: &str) -> Result<&'static OpDef> {
+    pub fn known_def(&self, name: &str) -> Result<&'static TensorOp> {
         self.def(name).ok_or_else(|| self.unknown_op(name))
     }
 
@@ -16,9 +16,7 @@ impl Catalogue {
     }
 
     fn unknown_op(&self, name: &str) -> Error {
-        let ttir = self.ttir.iter().map(|op| op.def.name);
-        let names = ttir.chain(self.ttnn.iter().map(|op| op.def.name));
-        match nearest(name, names).filter(|&known| known != name) {
+        match nearest(name, self.tensor_ops().map(TensorOp::name)).filter(|&known| known != name) {
             Some(known) => error!("is unknown: no spec defines it; did you mean '{known}'?"),
             None => error!("is unknown: no spec defines it"),
         }
@@ -40,7 +38,7 @@ impl Catalogue {
         }
         let results = op.results.iter().map(|&result| values.tensor(result).cloned());
         let results = results.collect::<Result<_>>()?;
-        Ok(OpState { name: def.name, operands, attributes, results })
+        Ok(OpState { name: def.name(), operands, attributes, results })
     }
 
     /// [`Self::op_state`] on the inputs of an empty graph: one for each operand, even where two
@@ -63,11 +61,4 @@ pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> O
     let typed = plain(name);
     let nearest = known.map(|it| (strsim::damerau_levenshtein(&typed, &plain(it)), it)).min();
     nearest.filter(|&(distance, _)| distance <= name.len() / 4).map(|(_, known)| known)
-}
-
-impl OpDef {
-    /// The positions of the operands that change in place, among `count` operands.
-    pub fn changed_operands(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
-        self.in_place.iter().copied().filter(move |&position| position < count)
-    }
 }

@@ -3,8 +3,10 @@
 use crate::hoisted::verify_cached_calls;
 use crate::mesh::{Meshes, check_mesh, own_mesh};
 use crate::pass_ops::{GET_DEVICE, is_device};
-use crate::{Catalogue, OpDef};
-use ir::{FUNCTION, Kinds, Module, OpState, Operation, Result, Value, Values, bail, ensure};
+use crate::{Catalogue, TensorOp};
+use ir::{
+    FUNCTION, Kinds, Module, OpState, Operation, Result, TensorType, Value, Values, bail, ensure,
+};
 use rustc_hash::FxHashMap;
 use sim::{Graph, NodeId, Traced};
 
@@ -14,6 +16,16 @@ use sim::{Graph, NodeId, Traced};
 /// As in tt-mlir, a mesh may still be given later. So whether an op fits its mesh is left to
 /// [`crate::settle_mesh`], unless the function has a mesh of its own.
 pub fn verify(module: &Module, catalogue: &Catalogue) -> Result<()> {
+    ensure_one_block(module).and_then(|()| verify_ops(module, catalogue))
+}
+
+/// Lowering, emitting and running take no branches.
+pub(crate) fn ensure_one_block(module: &Module) -> Result<()> {
+    let refusal = "has several blocks in a region, which only `opc opt` takes, with patterns, --canonicalize and --cse";
+    module.branching_op().map_or(Ok(()), |op| Err(op.blame(ir::Error::new(refusal))))
+}
+
+pub(crate) fn verify_ops(module: &Module, catalogue: &Catalogue) -> Result<()> {
     let meshes = Meshes::of(module);
     let mut verified: FxHashMap<_, Kinds> = FxHashMap::default();
     let mut pending = vec![(&module.root, meshes.get(&module.root), false)];
@@ -53,7 +65,7 @@ fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, g: &Graph) 
 
 /// A valid op's formula, recorded in a graph whose inputs are the op's tensor operands.
 pub(crate) struct Formula<'g> {
-    pub def: &'static OpDef,
+    pub def: &'static TensorOp,
     pub state: OpState<Traced<'g>>,
     /// Empty if the op has no values.
     pub outputs: Vec<Traced<'g>>,
@@ -68,6 +80,18 @@ impl Formula<'_> {
 }
 
 impl Catalogue {
+    /// The types of the results of `op`, which has none yet.
+    pub(crate) fn inferred(
+        &self,
+        g: &Graph,
+        op: &Operation,
+        values: &Values,
+    ) -> Result<Vec<TensorType>> {
+        let def = self.known_def(&op.name)?;
+        let outputs = (def.trace)(g, &self.traced_state(g, op, values)?)?;
+        Ok(outputs.iter().filter(|_| !def.is_in_place()).map(|output| output.ty()).collect())
+    }
+
     /// Verifies `op` and records its formula in the empty graph `g`.
     pub(crate) fn formula<'g>(
         &self,

@@ -1,8 +1,8 @@
-//! The types of attributes and parameters, and their values as formulas see them.
+//! The kinds of attribute, for the ops of every dialect, and how each is stored.
 
 use crate::def::strings;
-use crate::{Constraint, Registry};
-use ir::{Attribute, DType, Number, Reader, Result, Type, bail, ensure, error, join};
+use crate::{Constraint, Plain, Registry, Structure};
+use ir::{Attribute, DType, Number, Reader, Result, bail, ensure, error, join};
 use std::fmt;
 use std::sync::Arc;
 
@@ -23,6 +23,29 @@ pub enum AttrKind {
     Enum(Arc<EnumDef>),
     /// Any attribute, or one of a dialect.
     Other(Constraint),
+    /// An f32 or an i32.
+    Number,
+    /// One integer of this dtype, or an `array<i32>`.
+    OneOrMany(DType),
+    /// `dense<1.0> : tensor<2xf32>`
+    Elements,
+    /// `#ttnn.shape<2x3>`, by its mnemonic.
+    Shape(String),
+    /// `#ttir<flattened_compat a = 1, b = 2>`, by its mnemonic and its fields.
+    Record(String, Vec<String>),
+    /// `#ttcore.reduce_type<sum>`
+    Case(Arc<Enum>),
+    Struct(&'static Structure),
+}
+
+/// An enum as formulas know it.
+#[derive(Debug, PartialEq)]
+pub struct Enum {
+    /// Of its type in a formula.
+    pub name: String,
+    pub mnemonic: String,
+    /// As MLIR text has them.
+    pub cases: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -32,68 +55,6 @@ pub struct EnumDef {
     /// Of the integer attribute that holds a case's position.
     pub dtype: DType,
     pub cases: Vec<String>,
-}
-
-/// The value of an attribute, without its storage.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Plain {
-    Absent,
-    Bool(bool),
-    Int(i128),
-    Float(f64),
-    /// A string, a symbol, or the case of an enum.
-    Text(String),
-    Ints(Vec<i128>),
-    Type(Type),
-    Attribute(Attribute),
-}
-
-pub trait FromPlain: Sized {
-    fn from_plain(value: Plain) -> Option<Self>;
-}
-
-macro_rules! conversions {
-    ($($case:ident($ty:ty)),+) => {$(
-        impl From<$ty> for Plain {
-            fn from(value: $ty) -> Self {
-                Self::$case(value)
-            }
-        }
-
-        impl FromPlain for $ty {
-            fn from_plain(value: Plain) -> Option<Self> {
-                if let Plain::$case(value) = value { Some(value) } else { None }
-            }
-        }
-    )+};
-}
-conversions! {
-    Bool(bool), Int(i128), Float(f64), Text(String), Ints(Vec<i128>), Type(Type),
-    Attribute(Attribute)
-}
-
-impl From<&str> for Plain {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl<T: Into<Self>> From<Option<T>> for Plain {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Absent, T::into)
-    }
-}
-
-impl FromPlain for Plain {
-    fn from_plain(value: Plain) -> Option<Self> {
-        Some(value)
-    }
-}
-
-impl<T: FromPlain> FromPlain for Option<T> {
-    fn from_plain(value: Plain) -> Option<Self> {
-        if value == Plain::Absent { Some(None) } else { T::from_plain(value).map(Some) }
-    }
 }
 
 /// As in MLIR, a signless integer may be given as a signed or an unsigned one.
@@ -111,7 +72,44 @@ fn literal(number: &Attribute) -> String {
     number.to_string().split(" : ").next().unwrap_or_default().to_owned()
 }
 
+/// What stands between the brackets of `#dialect.name<..>` or `#dialect<name ..>`.
+fn body<'a>(attribute: &'a Attribute, mnemonic: &str) -> Option<&'a str> {
+    let Attribute::Other(text) = attribute else { return None };
+    let (dialect, name) = mnemonic.split_once('.')?;
+    let rest = text.strip_prefix('#')?.strip_prefix(dialect)?.strip_suffix('>')?;
+    let rest = rest.get(1..)?.trim_start().strip_prefix(name)?.trim();
+    Some(rest.strip_prefix('<').map_or(rest, |rest| rest.trim_end_matches('>')).trim())
+}
+
+/// The integers of `a = 1, b = 2`, in the order of `fields`.
+fn record(body: &str, fields: &[String]) -> Option<Vec<i64>> {
+    let entries: Vec<_> = body.split_terminator(',').collect();
+    let values = fields.iter().map(|field| {
+        let mut pairs = entries.iter().filter_map(|entry| entry.split_once('='));
+        pairs.find(|(name, _)| name.trim() == field)?.1.trim().parse().ok()
+    });
+    (entries.len() == fields.len()).then(|| values.collect())?
+}
+
 impl AttrKind {
+    pub const ANY: Self = Self::Other(Constraint::Any);
+
+    pub fn shape(mnemonic: &str) -> Self {
+        Self::Shape(mnemonic.to_owned())
+    }
+
+    pub fn record(mnemonic: &str, fields: &[&str]) -> Self {
+        Self::Record(mnemonic.to_owned(), strings(fields))
+    }
+
+    pub fn case(name: &str, mnemonic: &str, cases: &[&str]) -> Self {
+        Self::Case(Arc::new(Enum {
+            name: name.into(),
+            mnemonic: mnemonic.into(),
+            cases: strings(cases),
+        }))
+    }
+
     pub fn enumeration(name: &str, dtype: DType, cases: &[&str]) -> Self {
         Self::Enum(Arc::new(EnumDef { name: name.to_owned(), dtype, cases: strings(cases) }))
     }
@@ -145,7 +143,28 @@ impl AttrKind {
                 let position = usize::try_from(number(attribute, definition.dtype)?.to_int());
                 definition.cases.get(position.ok()?)?.clone().into()
             }
-            (Self::Other(_), _) => attribute.clone().into(),
+            (Self::Other(_), _) | (Self::Elements, Attribute::Elements(_)) => {
+                attribute.clone().into()
+            }
+            (Self::Number, _) => {
+                number(attribute, DType::F32).or(number(attribute, DType::I32))?.into()
+            }
+            (Self::OneOrMany(dtype), _) => match number(attribute, *dtype) {
+                Some(one) => one.into(),
+                None => Self::DenseArray(DType::I32).decode(Some(attribute))?,
+            },
+            (Self::Shape(mnemonic), _) => {
+                let sizes = body(attribute, mnemonic)?.split_terminator('x');
+                sizes.map(|size| size.trim().parse().ok()).collect::<Option<Vec<i64>>>()?.into()
+            }
+            (Self::Record(mnemonic, fields), _) => {
+                record(body(attribute, mnemonic)?, fields)?.into()
+            }
+            (Self::Case(it), _) => {
+                let given = body(attribute, &it.mnemonic)?;
+                it.cases.iter().find(|case| *case == given)?.clone().into()
+            }
+            (Self::Struct(it), _) => it.members_of(attribute).map(|_| attribute.clone())?.into(),
             _ => return None,
         })
     }
@@ -155,6 +174,7 @@ impl AttrKind {
         let integers = |values: &[i128], dtype| -> Result<Vec<_>> {
             values.iter().map(|&value| integer(value, dtype)).collect()
         };
+        let spelled = |text: String| Attribute::Other(text.into());
         Ok(Some(match (self, value) {
             (_, Plain::Absent) | (Self::Unit, Plain::Bool(false)) => return Ok(None),
             (Self::Unit, Plain::Bool(true)) => Attribute::Unit,
@@ -176,7 +196,25 @@ impl AttrKind {
                 let position = position.ok_or_else(|| error!("`{case}` is not {self}"))?;
                 Attribute::number(position as i128, definition.dtype)
             }
-            (Self::Other(_), Plain::Attribute(attribute)) => attribute,
+            (Self::Other(_) | Self::Elements | Self::Struct(_), Plain::Attribute(it)) => it,
+            (Self::Number, Plain::Float(value)) => Attribute::number(value, DType::F32),
+            (Self::Number, Plain::Int(value)) => integer(value, DType::I32)?,
+            (Self::OneOrMany(dtype), Plain::Int(value)) => integer(value, *dtype)?,
+            (Self::OneOrMany(_), many) => return Self::DenseArray(DType::I32).encode(many),
+            (Self::Shape(mnemonic), Plain::Ints(sizes)) => {
+                spelled(format!("#{mnemonic}<{}>", join(sizes, "x")))
+            }
+            (Self::Record(mnemonic, fields), Plain::Ints(values))
+                if values.len() == fields.len() =>
+            {
+                let entries =
+                    fields.iter().zip(values).map(|(field, value)| format!("{field} = {value}"));
+                spelled(format!("#{} {}>", mnemonic.replacen('.', "<", 1), join(entries, ", ")))
+            }
+            (Self::Case(it), Plain::Text(case)) => {
+                ensure!(it.cases.contains(&case), "`{case}` is not a case of #{}", it.mnemonic);
+                spelled(format!("#{}<{case}>", it.mnemonic))
+            }
             (_, value) => bail!("{value:?} is not {self}"),
         }))
     }
@@ -249,6 +287,16 @@ impl fmt::Display for AttrKind {
                 write!(f, "an {} that counts into {}", it.dtype, it.cases.join(", "))
             }
             Self::Other(constraint) => constraint.fmt(f),
+            Self::Number => f.write_str("a number of type f32 or i32"),
+            Self::OneOrMany(dtype) => write!(f, "an integer of type {dtype} or an array<i32>"),
+            Self::Elements => f.write_str("a dense constant of integers or floats"),
+            Self::Shape(mnemonic) => write!(f, "a #{mnemonic}"),
+            Self::Record(mnemonic, fields) => write!(f, "a #{mnemonic} with {}", fields.join(", ")),
+            Self::Case(it) => write!(f, "a #{} of {}", it.mnemonic, it.cases.join(", ")),
+            Self::Struct(it) => {
+                let names = join(it.members.iter().map(|(name, _)| name), ", ");
+                write!(f, "a #{} with some of {names}", it.mnemonic)
+            }
         }
     }
 }

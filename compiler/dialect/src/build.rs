@@ -76,9 +76,15 @@ impl<'i> OpBuilder<'i, '_> {
         }
         op.regions = def.regions.iter().map(|_| Region::default()).collect();
         let op = ir.insert(op)?;
-        let types = match &def.infer {
-            Some(infer) => infer(ir, op).map_err(in_op)?,
-            None => self.results.concat(),
+        let types = match (&def.infer, self.results.concat(), &ir.registry.tensor_ops) {
+            (Some(infer), ..) => infer(ir, op).map_err(in_op)?,
+            (_, given, Some(ops))
+                if def.is_tensor_op && given.is_empty() && !def.results.is_empty() =>
+            {
+                let graph = ir.graph.borrow();
+                ops.result_types(&graph[op].op, &graph.values).map_err(in_op)?
+            }
+            (_, given, _) => given,
         };
         ir.graph.borrow_mut().set_results(op, types);
         def.result_groups(&ir.graph.borrow()[op].op).map_err(in_op)?;
@@ -114,8 +120,16 @@ impl<'r> Ir<'r> {
                 self.move_ops(from, region, None)?;
                 let mut graph = self.graph.borrow_mut();
                 graph[region].arguments = std::mem::take(&mut graph[from].arguments);
+                let (owner, later) = (graph[region].owner, std::mem::take(&mut graph[from].later));
+                later
+                    .iter()
+                    .for_each(|&block| (graph[block].owner, graph[block].entry) = (owner, region));
+                graph[region].later.clone_from(&later);
                 drop(graph);
-                self.convert_arguments(region)
+                [region]
+                    .into_iter()
+                    .chain(later)
+                    .try_for_each(|block| self.convert_arguments(block))
             }
             Body::New(types, fill) => {
                 let mut graph = self.graph.borrow_mut();
@@ -171,6 +185,10 @@ impl<'r> Ir<'r> {
     /// Moves the ops of `region` to where new ops go, but for its last, whose operands it gives.
     pub fn inline(&self, region: RegionId, arguments: &[Value]) -> Result<Vec<Value>> {
         let last = self.last_op(region).ok_or_else(|| error!("cannot inline an empty region"))?;
+        ensure!(
+            self.graph.borrow()[region].later.is_empty(),
+            "cannot inline a region of several blocks"
+        );
         let old = self.arguments(region);
         let (wanted, given) = (old.len(), arguments.len());
         ensure!(wanted == given, "the region has {wanted} arguments, but is given {given}");

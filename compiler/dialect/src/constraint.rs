@@ -25,6 +25,10 @@ pub enum Constraint {
 }
 
 impl Constraint {
+    pub fn any_tensor() -> Self {
+        Self::tensor(Self::Any)
+    }
+
     pub fn exact(text: &str) -> Self {
         Self::Exact(text.to_owned())
     }

@@ -97,7 +97,7 @@ impl<'r> Ir<'r> {
             None if node.op.is(MODULE) => return Ok(Legality::Legal),
             None => return Ok(Legality::Unknown),
         }
-        let arguments = node.regions.iter().flat_map(|&region| &graph[region].arguments);
+        let arguments = graph.blocks_of(op).flat_map(|block| &graph[block].arguments);
         let values = node.op.operands.iter().chain(&node.op.results).chain(arguments);
         let (inputs, results) = function_type(&node.op).unwrap_or_default();
         let types = values.map(|&value| &graph.values[value]).chain(inputs).chain(results);
@@ -116,7 +116,7 @@ impl<'r> Ir<'r> {
         self.substitute(&old, &self.results(op));
         let (copy, regions) = {
             let node = &self.graph.borrow()[op];
-            (node.op.clone(), node.regions.clone())
+            (node.op.clone(), self.graph.borrow().blocks_of(op).collect::<Vec<_>>())
         };
         if let Some((inputs, results)) = function_type(&copy) {
             let ty =

@@ -1,7 +1,7 @@
 //! What a dialect declares. The functions in it are compiled, or else interpret the specs.
 
 use crate::{AttrKind, Constraint, Ir, OpId};
-use ir::{Arity, Attribute, Result, Type};
+use ir::{Arity, Attribute, Attributes, Module, Result, Type};
 use std::sync::Arc;
 
 pub type OpFn<T> = Arc<dyn Fn(&Ir, OpId) -> Result<T> + Send + Sync>;
@@ -25,6 +25,8 @@ pub struct OpDef {
     pub format: Option<String>,
     /// MLIR's own op, which may have more attributes and more syntax than are declared.
     pub is_upstream: bool,
+    /// An op of TTIR or TTNN, which [`crate::TensorOps`] verifies.
+    pub is_tensor_op: bool,
     pub verify: Option<OpFn<()>>,
     /// Gives the type of every result, and reads only operands and attributes.
     pub infer: Option<OpFn<Vec<Type>>>,
@@ -113,6 +115,20 @@ pub struct PassDef {
     pub patterns: Vec<Pattern>,
     pub fold: bool,
     pub conversion: Option<Conversion>,
+    pub work: Work,
+}
+
+pub type ModuleFn = Arc<dyn Fn(&mut Module) -> Result<()> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub enum Work {
+    /// The pass applies its patterns.
+    #[default]
+    Patterns,
+    MergeCommonOps,
+    Native(ModuleFn),
+    /// It stands for other passes, whose names follow from its options.
+    Pipeline(fn(&Attributes) -> Result<Vec<&'static str>>),
 }
 
 /// Its lists name dialects and ops.
@@ -138,6 +154,29 @@ impl OpDef {
         Self { is_upstream: true, ..Self::new(name) }
     }
 
+    pub fn on_tensors(name: &str) -> Self {
+        Self { is_tensor_op: true, ..Self::new(name) }
+    }
+
+    /// Adds operands that are one tensor each.
+    pub fn takes(self, names: &[&str]) -> Self {
+        names.iter().map(|name| Port::tensor(name)).fold(self, Self::operand)
+    }
+
+    /// Adds results that are one tensor each.
+    pub fn gives(self, names: &[&str]) -> Self {
+        names.iter().map(|name| Port::tensor(name)).fold(self, Self::result)
+    }
+
+    pub fn pure(self) -> Self {
+        self.traits(&[Trait::Pure])
+    }
+
+    /// The positions of the operands that it writes to.
+    pub fn written_operands(&self) -> impl Iterator<Item = usize> {
+        (0..self.operands.len()).filter(|&at| self.operands[at].effects.contains(&Effect::Write))
+    }
+
     pub fn operand(mut self, port: Port) -> Self {
         self.operands.push(port);
         self
@@ -158,8 +197,9 @@ impl OpDef {
         self
     }
 
-    pub fn traits(self, traits: &[Trait]) -> Self {
-        Self { traits: traits.to_vec(), ..self }
+    pub fn traits(mut self, traits: &[Trait]) -> Self {
+        self.traits.extend_from_slice(traits);
+        self
     }
 
     pub fn interfaces(self, names: &[&str]) -> Self {
@@ -198,6 +238,11 @@ impl OpDef {
         attr.name == "sym_name" && self.has(&Trait::Symbol)
     }
 
+    /// Whether a tensor op has more to verify than its formulas tell.
+    pub fn has_own_rules(&self) -> bool {
+        self.verify.is_some() || self.traits.iter().any(|it| *it != Trait::Pure)
+    }
+
     pub fn has(&self, wanted: &Trait) -> bool {
         self.traits.contains(wanted)
     }
@@ -220,6 +265,10 @@ impl Port {
     pub fn one(name: &str, constraint: Constraint) -> Self {
         let name = name.to_owned();
         Self { name, arity: Arity::One, constraint, same_as: None, effects: Vec::new() }
+    }
+
+    pub fn tensor(name: &str) -> Self {
+        Self::one(name, Constraint::any_tensor())
     }
 
     pub fn optional(name: &str, constraint: Constraint) -> Self {
@@ -356,6 +405,10 @@ impl PassDef {
     pub fn pattern(mut self, pattern: Pattern) -> Self {
         self.patterns.push(pattern);
         self
+    }
+
+    pub fn doing(self, work: Work) -> Self {
+        Self { work, ..self }
     }
 
     pub fn folding(self) -> Self {

@@ -1,10 +1,14 @@
-//! What every command line checks of the files that it is given. `-` is stdin or stdout.
+//! How every command line reads and writes the files that it is given. `-` is stdin or stdout.
 
-use ir::{Result, bail};
+use ir::{Position, Result, bail, error};
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+
+/// The most that a module may take, as text or as a flatbuffer.
+pub const MAX_MODULE_BYTES: u64 = 2 << 30;
 
 /// As in Linux.
 const MAX_LINKS: usize = 40;
@@ -84,4 +88,54 @@ pub fn ensure_not_foreign(bytes: &[u8]) -> Result<()> {
         _ => return Ok(()),
     };
     bail!("this is {format}, which Opsmith does not read: {advice}")
+}
+
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let too_large = || error!("the file is larger than the limit of {} MiB", limit >> 20);
+    let unreadable = |cause| error!("cannot read the file: {cause}");
+    let mut bytes = Vec::new();
+    let reader: Box<dyn Read> = if is_standard(path) {
+        Box::new(io::stdin())
+    } else {
+        let file = File::open(path).map_err(unreadable)?;
+        match file.metadata().map_err(unreadable)?.len() {
+            length if length > limit => return Err(too_large()),
+            length => bytes.reserve(length as usize),
+        }
+        Box::new(file)
+    };
+    reader.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    ensure_not_foreign(&bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+pub fn as_text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|cause| {
+        let lines = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n');
+        let column = lines.clone().next_back().map_or(0, <[u8]>::len) as u32 + 1;
+        error!("the file is neither UTF-8 text nor a flatbuffer of this compiler")
+            .at(Some(Position { line: lines.count() as u32, column }))
+    })
+}
+
+/// Leaves the file either as it was or complete.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if is_standard(path) {
+        let mut stdout = io::stdout().lock();
+        return stdout.write_all(bytes).and_then(|()| stdout.flush());
+    }
+    let existing = fs::metadata(path).ok();
+    // A rename would put a plain file in the place of /dev/null or of a pipe.
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = &behind_links(path)?;
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let create = |path: &Path| File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(folder, create)?;
+    if let Some(existing) = existing {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
 }

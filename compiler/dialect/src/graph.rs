@@ -66,6 +66,9 @@ pub(crate) struct Block {
     pub arguments: Vec<Value>,
     pub first: Option<OpId>,
     pub last: Option<OpId>,
+    pub entry: RegionId,
+    /// An entry block stands for its region, and has the region's other blocks.
+    pub later: Vec<RegionId>,
 }
 
 #[derive(Clone, Default)]
@@ -145,7 +148,9 @@ impl<'r> Graph<'r> {
     pub fn add(&mut self, mut op: Operation, registry: &'r Registry) -> OpId {
         let id = OpId(self.nodes.len() as u32);
         let def = registry.op(&op.name).filter(|_| op.foreign_syntax.is_none());
-        def.into_iter().for_each(|def| settle_properties(def, &mut op));
+        def.into_iter()
+            .filter(|def| !def.is_tensor_op)
+            .for_each(|def| settle_properties(def, &mut op));
         op.operands.iter().for_each(|&operand| self.add_use(operand, id));
         op.results.iter().for_each(|&result| self.facts(result).producer = Some(id));
         let regions = take(&mut op.regions);
@@ -161,16 +166,38 @@ impl<'r> Graph<'r> {
             is_erased: false,
         };
         self.nodes.push(node);
-        for Region { arguments, operations } in regions {
-            let region = RegionId(self.blocks.len() as u32);
-            self.blocks.push(Block { owner: id, arguments, first: None, last: None });
+        for Region { arguments, operations, later_blocks } in regions {
+            let region = self.add_block(id, ir::Block { arguments, operations }, registry);
+            let later = later_blocks.into_iter().map(|block| self.add_block(id, block, registry));
+            let later: Vec<_> = later.collect();
+            later.iter().for_each(|&block| self[block].entry = region);
+            self[region].later = later;
             self[id].regions.push(region);
-            for child in operations {
-                let child = self.add(child, registry);
-                self.link(child, region, None);
-            }
         }
         id
+    }
+
+    fn add_block(&mut self, owner: OpId, block: ir::Block, registry: &'r Registry) -> RegionId {
+        let (id, arguments) = (RegionId(self.blocks.len() as u32), block.arguments);
+        self.blocks.push(Block {
+            owner,
+            arguments,
+            first: None,
+            last: None,
+            entry: id,
+            later: Vec::new(),
+        });
+        for child in block.operations {
+            let child = self.add(child, registry);
+            self.link(child, id, None);
+        }
+        id
+    }
+
+    fn take_block(&mut self, block: RegionId) -> ir::Block {
+        let children: Vec<_> = self.children(block).collect();
+        let operations = children.into_iter().map(|child| self.take_out(child)).collect();
+        ir::Block { arguments: take(&mut self[block].arguments), operations }
     }
 
     fn take_out(&mut self, id: OpId) -> Operation {
@@ -185,15 +212,33 @@ impl<'r> Graph<'r> {
             }
         }
         for region in self[id].regions.clone() {
-            let children: Vec<_> = self.children(region).collect();
-            let operations = children.into_iter().map(|child| self.take_out(child)).collect();
-            op.regions.push(Region { arguments: take(&mut self[region].arguments), operations });
+            let ir::Block { arguments, operations } = self.take_block(region);
+            let later = take(&mut self[region].later).into_iter().map(|it| self.take_block(it));
+            op.regions.push(Region { arguments, operations, later_blocks: later.collect() });
         }
         op
     }
 
     pub fn children(&self, region: RegionId) -> impl Iterator<Item = OpId> {
         std::iter::successors(self[region].first, |&op| self[op].next)
+    }
+
+    pub fn blocks(&self, region: RegionId) -> impl Iterator<Item = RegionId> {
+        [region].into_iter().chain(self[region].later.iter().copied())
+    }
+
+    /// The blocks of all the regions of `op`.
+    pub fn blocks_of(&self, op: OpId) -> impl Iterator<Item = RegionId> {
+        self[op].regions.iter().flat_map(|&region| self.blocks(region))
+    }
+
+    /// The blocks that can be reached, as [`ir::dominator_tree`] gives them.
+    pub fn dominator_tree(&self, region: RegionId) -> Vec<(RegionId, usize)> {
+        let blocks: Vec<_> = self.blocks(region).collect();
+        let successors =
+            |&block: &RegionId| self[block].last.map_or(&[][..], |it| &self[it].op.successors);
+        let tree = ir::dominator_tree(&blocks.iter().map(successors).collect::<Vec<_>>());
+        tree.into_iter().map(|(position, depth)| (blocks[position], depth)).collect()
     }
 
     pub fn parent(&self, op: OpId) -> Option<OpId> {
@@ -211,7 +256,7 @@ impl<'r> Graph<'r> {
         while let Some(op) = pending.pop() {
             found.extend((op != root).then_some(op));
             let start = pending.len();
-            pending.extend(self[op].regions.iter().flat_map(|&region| self.children(region)));
+            pending.extend(self.blocks_of(op).flat_map(|block| self.children(block)));
             pending[start..].reverse();
         }
         found

@@ -44,7 +44,7 @@ fn has_no_lasting_effect(graph: &Graph, op: OpId) -> bool {
     let is_known = is_recursive || def.effects.iter().chain(on_values).next().is_some();
     let mut others = def.effects.iter().chain(def.operands.iter().flat_map(|port| &port.effects));
     let mut own = def.results.iter().flat_map(|port| &port.effects);
-    let mut inside = graph[op].regions.iter().flat_map(|&region| graph.children(region));
+    let mut inside = graph.blocks_of(op).flat_map(|block| graph.children(block));
     def.has(&Trait::Pure)
         || (is_known
             && others.all(|effect| *effect == Effect::Read)
@@ -52,7 +52,7 @@ fn has_no_lasting_effect(graph: &Graph, op: OpId) -> bool {
             && (!is_recursive || inside.all(|child| has_no_lasting_effect(graph, child))))
 }
 
-fn is_dead(graph: &Graph, op: OpId) -> bool {
+pub(crate) fn is_dead(graph: &Graph, op: OpId) -> bool {
     graph[op].op.results.iter().all(|result| graph.facts[result.0 as usize].uses == 0)
         && !graph.has(op, &Trait::Terminator)
         && !graph.has(op, &Trait::Symbol)

@@ -1,13 +1,16 @@
-//! Runs one pass.
+//! The pass manager.
 
-use crate::{AttrDef, AttrKind, Ir, OpId, PassDef, Plain, Registry};
-use ir::{Attributes, Module, Result, ensure, error, join};
+use crate::{AttrDef, AttrKind, Ir, OpId, PassDef, Plain, Registry, Work};
+use ir::{Attributes, Module, Result, Value, ensure, error, join};
+use rustc_hash::FxHashSet;
 
 /// A pass, with a value for each of its options.
 #[derive(Clone)]
 pub struct Invocation {
     pub pass: String,
-    options: Attributes,
+    pub options: Attributes,
+    /// The ops that lead from the module to those that it runs on, as in `--pass-pipeline`.
+    pub nesting: Vec<String>,
 }
 
 impl AttrDef {
@@ -44,32 +47,76 @@ impl PassDef {
             let value = value.ok_or_else(|| error!("`{flag}` must be {kind}, not `{text}`"))?;
             values.set(&*option.name, value);
         }
-        Ok(Invocation { pass: self.name.clone(), options: values })
+        Ok(Invocation { pass: self.name.clone(), options: values, nesting: Vec::new() })
     }
 }
 
 impl Registry {
-    /// Runs a pass on a module that has been verified, and verifies what it gives.
-    pub fn run(&self, module: Module, invocation: &Invocation) -> Result<Module> {
-        let name = &invocation.pass;
-        let pass = self.pass(name).ok_or_else(|| error!("there is no pass --{name}"))?;
-        let mut ir = Ir::new(self, module);
-        ir.pass = Some((pass, invocation.options.clone()));
-        let anchors = match &pass.anchor {
-            None => vec![Ir::ROOT],
-            Some(anchor) => {
-                let children = ir.ops(ir.graph.borrow()[Ir::ROOT].regions[0]);
-                children.into_iter().filter(|&op| ir.is(op, anchor)).collect()
-            }
+    fn known_pass(&self, name: &str) -> Result<&PassDef> {
+        self.pass(name).ok_or_else(|| error!("there is no pass --{name}"))
+    }
+
+    /// The passes that `invocation` stands for: itself, or those of a pipeline.
+    pub fn expanded(&self, invocation: Invocation) -> Result<Vec<Invocation>> {
+        let Work::Pipeline(passes) = self.known_pass(&invocation.pass)?.work else {
+            return Ok(vec![invocation]);
         };
-        let ran = anchors.into_iter().try_for_each(|anchor| ir.run_on(pass, anchor));
-        ran.map_err(|error| error.context(format_args!("--{name}")))?;
-        ir.verify().map_err(|error| error.context(format_args!("after --{name}")))?;
-        Ok(ir.into_module())
+        let each = passes(&invocation.options)?.into_iter();
+        Ok(each.map(|name| Invocation { pass: name.to_owned(), ..invocation.clone() }).collect())
+    }
+
+    /// Runs a pass on a module that has been verified, and verifies what it gives.
+    pub fn run(&self, mut module: Module, invocation: &Invocation) -> Result<Module> {
+        let (name, pass) = (&invocation.pass, self.known_pass(&invocation.pass)?);
+        let after = |error: ir::Error| error.context(format_args!("after --{name}"));
+        match &pass.work {
+            Work::Pipeline(_) => {
+                let passes = self.expanded(invocation.clone())?;
+                passes.iter().try_fold(module, |module, it| self.run(module, it))
+            }
+            Work::Native(run) => {
+                ensure!(invocation.nesting.is_empty(), "--{name} runs only on the whole module");
+                run(&mut module).and_then(|()| self.verified(module).map_err(after))
+            }
+            Work::Patterns | Work::MergeCommonOps => {
+                let changing = self.tensor_ops.as_ref().map(|ops| ops.changing(&module));
+                let mut ir = Ir::new(self, module);
+                ir.pass = Some((pass, invocation.options.clone()));
+                if pass.conversion.is_none() {
+                    ir.hide_users_of(&changing.unwrap_or_default());
+                }
+                let ran = ir
+                    .anchors(pass, &invocation.nesting)
+                    .into_iter()
+                    .try_for_each(|it| ir.run_on(pass, it));
+                ran.map_err(|error| error.context(format_args!("--{name}")))?;
+                self.finish(ir).map_err(after)
+            }
+        }
     }
 }
 
 impl<'r> Ir<'r> {
+    /// An op is pure only on tensors that never change. On any other, no rewrite may move or merge it.
+    fn hide_users_of(&self, changing: &FxHashSet<Value>) {
+        let mut graph = self.graph.borrow_mut();
+        for op in graph.inside(Self::ROOT) {
+            let node = &mut graph[op];
+            let touches =
+                node.op.operands.iter().chain(&node.op.results).any(|it| changing.contains(it));
+            node.def.take_if(|def| touches && def.is_tensor_op && def.has(&crate::Trait::Pure));
+        }
+    }
+
+    fn anchors(&self, pass: &PassDef, nesting: &[String]) -> Vec<OpId> {
+        let graph = self.graph.borrow();
+        let own = pass.anchor.iter().filter(|&anchor| nesting.last() != Some(anchor));
+        nesting.iter().chain(own).fold(vec![Self::ROOT], |outer, name| {
+            let blocks = outer.into_iter().flat_map(|op| graph.blocks_of(op));
+            blocks.flat_map(|it| graph.children(it)).filter(|&op| graph[op].op.is(name)).collect()
+        })
+    }
+
     fn run_on(&self, pass: &'r PassDef, anchor: OpId) -> Result<()> {
         if let Some(prelude) = &pass.prelude {
             let mut graph = self.graph.borrow_mut();
@@ -82,9 +129,13 @@ impl<'r> Ir<'r> {
         }
         self.graph.borrow_mut().touched.clear();
         let position = self.graph.borrow()[anchor].op.location.position;
-        match pass.conversion {
-            Some(_) => self.convert(pass, anchor),
-            None => self.apply_greedily(pass, anchor),
+        match (&pass.work, &pass.conversion) {
+            (Work::MergeCommonOps, _) => {
+                self.eliminate_common_ops(anchor);
+                Ok(())
+            }
+            (_, Some(_)) => self.convert(pass, anchor),
+            (_, None) => self.apply_greedily(pass, anchor),
         }
         .map_err(|error| error.at(position))
     }

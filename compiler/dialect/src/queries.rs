@@ -1,6 +1,6 @@
 //! What formulas can ask of ops, values and regions.
 
-use crate::graph::{OPERAND_SEGMENTS, RESULT_SEGMENTS};
+use crate::graph::{Graph, OPERAND_SEGMENTS, RESULT_SEGMENTS};
 use crate::{FromPlain, Ir, OpDef, OpId, Port, RegionId, Trait};
 use ir::{Arity, Attribute, DType, Operation, Result, Type, Value, bail, ensure, error};
 
@@ -59,8 +59,17 @@ pub(crate) fn groups<'v, T>(
 }
 
 impl OpDef {
-    pub(crate) fn operand_groups<'v>(&self, op: &'v Operation) -> Result<Vec<&'v [Value]>> {
-        groups(&self.operands, &op.operands, op.attribute(OPERAND_SEGMENTS), "operand")
+    pub(crate) fn operand_groups<'v>(
+        &self,
+        op: &'v Operation,
+        is_tensor: impl Fn(Value) -> bool,
+    ) -> Result<Vec<&'v [Value]>> {
+        // The device is the last operand of some TTNN ops, and no part of their signatures.
+        let operands = match op.operands.split_last() {
+            Some((&last, others)) if self.is_tensor_op && !is_tensor(last) => others,
+            _ => &op.operands,
+        };
+        groups(&self.operands, operands, op.attribute(OPERAND_SEGMENTS), "operand")
     }
 
     pub(crate) fn result_groups<'v>(&self, op: &'v Operation) -> Result<Vec<&'v [Value]>> {
@@ -72,6 +81,12 @@ impl OpDef {
     }
 }
 
+impl Graph<'_> {
+    pub fn operand_groups(&self, op: OpId, def: &OpDef) -> Result<Vec<&[Value]>> {
+        def.operand_groups(&self[op].op, |value| self.values[value].as_tensor().is_some())
+    }
+}
+
 impl Ir<'_> {
     pub fn is(&self, op: OpId, kind: &str) -> bool {
         self.graph.borrow()[op].def.is_some_and(|def| def.is_of_kind(kind))
@@ -79,10 +94,11 @@ impl Ir<'_> {
 
     /// The values of the operand or the result that is called `name`.
     pub fn values(&self, op: OpId, name: &str) -> Vec<Value> {
-        let node = &self.graph.borrow()[op];
+        let graph = self.graph.borrow();
+        let node = &graph[op];
         let Some(def) = node.def else { return Vec::new() };
         let (index, groups) = match def.operands.iter().position(|port| port.name == name) {
-            Some(index) => (Some(index), def.operand_groups(&node.op)),
+            Some(index) => (Some(index), graph.operand_groups(op, def)),
             None => {
                 (def.results.iter().position(|it| it.name == name), def.result_groups(&node.op))
             }
@@ -110,10 +126,7 @@ impl Ir<'_> {
         let node = &self.graph.borrow()[op];
         let def = node.def.and_then(|def| def.attrs.iter().find(|attr| attr.name == name));
         let def = def.ok_or_else(|| error!("has no attribute '{name}'"))?;
-        let stored = node.op.attribute(name);
-        ensure!(stored.is_some() || def.optional, "requires attribute '{name}'");
-        let value = def.kind.decode(stored).and_then(T::from_plain);
-        value.ok_or_else(|| error!("attribute '{name}' must be {}", def.kind))
+        def.value(node.op.attribute(name))
     }
 
     /// An option of the pass that is running.

@@ -1,19 +1,42 @@
 //! Every dialect of a workspace, and the way in and out of text.
 
 use crate::format::{self, Element, parse_format};
-use crate::{Ir, OpDef, PassDef, SymbolDef, Trait};
-use ir::{Module, Operation, PrintOptions, Reader, Result, Syntax, Type, Writer, error};
+use crate::{Ir, OpDef, PassDef, SymbolDef, Trait, Work};
+use ir::{
+    Module, Operation, PrintOptions, Reader, Result, Syntax, Type, Value, Values, Writer, error,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
-#[derive(Default)]
+/// What only the formulas of TTIR and TTNN can tell of their ops.
+pub trait TensorOps: Send + Sync {
+    fn verify(&self, module: &Module) -> Result<()>;
+    fn result_types(&self, op: &Operation, values: &Values) -> Result<Vec<Type>>;
+    /// The tensors that may be written to or freed. Any other is a plain value.
+    fn changing(&self, module: &Module) -> FxHashSet<Value>;
+}
+
 pub struct Registry {
-    ops: BTreeMap<String, OpDef>,
+    pub tensor_ops: Option<Box<dyn TensorOps>>,
+    ops: FxHashMap<String, OpDef>,
     formats: FxHashMap<String, Vec<Element>>,
     symbols: BTreeMap<String, SymbolDef>,
     passes: BTreeMap<String, PassDef>,
     /// The dialects that are declared in full, so that any other name in them is a mistake.
     closed: FxHashSet<String>,
+}
+
+impl Default for Registry {
+    /// With the passes that work on any dialect.
+    fn default() -> Self {
+        let (tensor_ops, ops, formats, symbols, passes, closed) = Default::default();
+        let mut registry = Self { tensor_ops, ops, formats, symbols, passes, closed };
+        let summary = "Apply each op's folds and patterns, and erase unused ops";
+        registry.add_pass(PassDef::new("canonicalize", summary).folding());
+        let summary = "Merge equal ops, and erase unused ones";
+        registry.add_pass(PassDef::new("cse", summary).doing(Work::MergeCommonOps));
+        registry
+    }
 }
 
 impl Registry {
@@ -28,16 +51,19 @@ impl Registry {
         self.ops.insert(op.name.clone(), op);
     }
 
+    /// Adds to an op that is here already.
+    pub fn extend_op(&mut self, name: &str, extend: impl FnOnce(OpDef) -> OpDef) {
+        if let Some(op) = self.ops.remove(name) {
+            self.add_op(extend(op));
+        }
+    }
+
     pub fn add_symbol(&mut self, symbol: SymbolDef) {
         self.symbols.insert(symbol.name.clone(), symbol);
     }
 
     pub fn add_pass(&mut self, pass: PassDef) {
         self.passes.insert(pass.name.clone(), pass);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.closed.is_empty()
     }
 
     pub fn op(&self, name: &str) -> Option<&OpDef> {
@@ -64,9 +90,8 @@ impl Registry {
         self.closed.contains(dialect)
     }
 
-    /// For the parser and the printer, which are faster with none.
     pub fn syntax(&self) -> Option<&dyn Syntax> {
-        (!self.is_empty()).then_some(self)
+        Some(self)
     }
 
     /// Parses and verifies.
@@ -76,11 +101,32 @@ impl Registry {
 
     /// The module with its defaults filled in, if it is valid.
     pub fn verified(&self, module: Module) -> Result<Module> {
-        if self.is_empty() {
-            return Ok(module);
+        if self.tensor_ops.is_some() && !self.needs_graph(&module) {
+            return self.verify_tensor_ops(&module).map(|()| module);
         }
-        let ir = Ir::new(self, module);
-        ir.verify().map(|()| ir.into_module())
+        self.finish(Ir::new(self, module))
+    }
+
+    /// Tensor ops in plain functions need none, and a model is verified much sooner without.
+    fn needs_graph(&self, module: &Module) -> bool {
+        let mut needs = module.branching_op().is_some();
+        module.root.walk(&mut |op| {
+            needs |= match self.op(&op.name) {
+                Some(def) if def.is_tensor_op => def.has_own_rules(),
+                Some(_) => ![ir::MODULE, ir::FUNCTION, ir::CALL, ir::RETURN].contains(&&*op.name),
+                None => self.is_closed(op.dialect()),
+            };
+        });
+        needs
+    }
+
+    pub(crate) fn finish(&self, ir: Ir) -> Result<Module> {
+        let module = ir.verify().map(|()| ir.into_module())?;
+        self.verify_tensor_ops(&module).map(|()| module)
+    }
+
+    fn verify_tensor_ops(&self, module: &Module) -> Result<()> {
+        self.tensor_ops.iter().try_for_each(|ops| ops.verify(module))
     }
 
     pub fn print(&self, module: &Module, options: PrintOptions) -> String {
@@ -100,7 +146,11 @@ impl Syntax for Registry {
                 reader.function(op).map(|()| Some(Vec::new()))
             }
             // The parser knows these by itself.
-            (Some(def), None) if matches!(def.dialect(), "builtin" | "func" | "scf") => Ok(None),
+            (Some(def), None)
+                if def.is_tensor_op || matches!(def.dialect(), "builtin" | "func" | "scf") =>
+            {
+                Ok(None)
+            }
             (Some(def), None) => {
                 let name = &def.name;
                 let message = format!("`{name}` has no format here; write \"{name}\"(..) : ..");
@@ -120,7 +170,9 @@ impl Syntax for Registry {
     }
 
     fn write_op<'a>(&self, op: &'a Operation, writer: &mut Writer<'_, 'a>) -> bool {
-        let Some(def) = self.op(&op.name) else { return false };
+        let Some(def) = self.op(&op.name).filter(|_| op.successors.is_empty()) else {
+            return false;
+        };
         match (self.formats.get(&*op.name), &op.regions[..]) {
             (Some(format), _) => format::write(def, format, op, writer),
             (None, [body]) if def.has(&Trait::FunctionLike) => {

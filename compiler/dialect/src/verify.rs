@@ -17,7 +17,11 @@ impl Ir<'_> {
         self.check_scopes(&graph, Self::ROOT, &mut vec![None; graph.values.count()], 0, 0)?;
         for &op in &ops {
             let node = &graph[op];
+            check_successors(&graph, op).map_err(|it| node.op.blame(it))?;
             match node.def {
+                Some(def) if def.is_tensor_op => {
+                    self.check_tensor_op(&graph, op, def).map_err(|it| node.op.blame(it))?
+                }
                 Some(def) => self.check_form(&graph, op, def).map_err(|it| node.op.blame(it))?,
                 None if self.registry.is_closed(node.op.dialect()) => {
                     return Err(unknown_op(&node.op).at(node.op.location.position));
@@ -73,21 +77,38 @@ impl Ir<'_> {
         let mark = |depths: &mut [Option<usize>], values: &[Value], depth| {
             values.iter().for_each(|value| depths[value.0 as usize] = depth);
         };
+        let mark_block = |depths: &mut [Option<usize>], block: RegionId, depth| {
+            mark(depths, &graph[block].arguments, depth);
+            graph.children(block).for_each(|child| mark(depths, &graph[child].op.results, depth));
+        };
         for &region in &node.regions {
-            mark(depths, &graph[region].arguments, Some(depth + 1));
-            for child in graph.children(region) {
-                self.check_scopes(graph, child, depths, depth + 1, floor)?;
-                mark(depths, &graph[child].op.results, Some(depth + 1));
+            let (tree, mut dominators) = (graph.dominator_tree(region), Vec::new());
+            for &(block, level) in &tree {
+                dominators.drain(level..).for_each(|left| mark_block(depths, left, None));
+                dominators.push(block);
+                mark(depths, &graph[block].arguments, Some(depth + 1));
+                for child in graph.children(block) {
+                    self.check_scopes(graph, child, depths, depth + 1, floor)?;
+                    mark(depths, &graph[child].op.results, Some(depth + 1));
+                }
             }
-            mark(depths, &graph[region].arguments, None);
-            graph.children(region).for_each(|child| mark(depths, &graph[child].op.results, None));
+            dominators.into_iter().for_each(|left| mark_block(depths, left, None));
         }
         Ok(())
     }
 
+    /// Only as much as rules and patterns rely on. [`crate::TensorOps`] checks the rest.
+    fn check_tensor_op(&self, graph: &Graph, op: OpId, def: &OpDef) -> Result<()> {
+        if def.has_own_rules() {
+            graph.operand_groups(op, def)?;
+            def.result_groups(&graph[op].op)?;
+        }
+        def.traits.iter().try_for_each(|it| check_trait(graph, op, it))
+    }
+
     fn check_form(&self, graph: &Graph, op: OpId, def: &OpDef) -> Result<()> {
         let node = &graph[op];
-        let groups = [def.operand_groups(&node.op)?, def.result_groups(&node.op)?].concat();
+        let groups = [graph.operand_groups(op, def)?, def.result_groups(&node.op)?].concat();
         let (wanted, found) = (def.regions.len(), node.regions.len());
         ensure!(wanted == found, "requires {wanted} regions, but has {found}");
         for attr in &def.attrs {
@@ -130,6 +151,8 @@ impl Ir<'_> {
         region: RegionId,
     ) -> Result<()> {
         let (name, block) = (&wanted.name, &graph[region]);
+        let may_branch = def.has(&Trait::FunctionLike) && !def.has(&Trait::SingleBlock);
+        ensure!(block.later.is_empty() || may_branch, "expects region '{name}' to have one block");
         if let Some(constraints) = &wanted.arguments {
             let types = graph.values.types(&block.arguments);
             let fits = |(ty, it): (&Type, &crate::Constraint)| it.allows_type(ty, self.registry);
@@ -145,14 +168,39 @@ impl Ir<'_> {
             ensure!(last.is_some_and(|it| it.op.is(end)), "region '{name}' must end with '{end}'");
         }
         let has_block = !block.arguments.is_empty() || wanted.arguments.is_some();
-        let is_terminated =
-            last.map_or(!has_block, |last| last.def.is_none_or(|it| it.has(&Trait::Terminator)));
+        let is_terminated = graph.blocks(region).all(|it| match graph[it].last {
+            Some(last) => graph[last].def.is_none_or(|it| it.has(&Trait::Terminator)),
+            None => !has_block && block.later.is_empty(),
+        });
         ensure!(
             is_terminated || def.has(&Trait::NoTerminator),
             "region '{name}' has a block with no terminator"
         );
         Ok(())
     }
+}
+
+fn check_successors(graph: &Graph, op: OpId) -> Result<()> {
+    let node = &graph[op];
+    let Some(block) = node.parent.filter(|_| !node.op.successors.is_empty()) else { return Ok(()) };
+    ensure!(node.def.is_none(), "takes no successors");
+    ensure!(node.next.is_none(), "has successors, and so must be the last op of its block");
+    let region = graph[block].entry;
+    for (&position, passed) in
+        node.op.successors.iter().zip(node.op.successor_operands().unwrap_or_default())
+    {
+        let target = graph[region].later.get(position as usize - 1);
+        let target = target.ok_or_else(|| error!("branches out of its region"))?;
+        let (passed, wanted) =
+            (graph.values.types(passed), graph.values.types(&graph[*target].arguments));
+        ensure!(
+            passed == wanted,
+            "passes ({}) to a block that takes ({})",
+            join(&*passed, ", "),
+            join(&*wanted, ", ")
+        );
+    }
+    Ok(())
 }
 
 fn check_trait(graph: &Graph, op: OpId, wanted: &Trait) -> Result<()> {

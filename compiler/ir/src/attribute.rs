@@ -26,6 +26,13 @@ pub enum Attribute {
     Other(Arc<str>),
 }
 
+/// A size for each spatial axis, or one for all of them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum OneOrMany {
+    One(i32),
+    Many(Vec<i32>),
+}
+
 impl From<Type> for Attribute {
     fn from(ty: Type) -> Self {
         Self::Type(ty)

@@ -76,3 +76,8 @@ macro_rules! ensure {
         }
     };
 }
+
+/// How generated code refuses an op.
+pub fn invalid<T>(message: impl Into<String>) -> Result<T> {
+    Err(Error::new(message.into()))
+}

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 pub const FUNCTION: &str = "func.func";
 pub const RETURN: &str = "func.return";
+pub const BRANCH: &str = "cf.br";
+pub const CONDITIONAL_BRANCH: &str = "cf.cond_br";
 pub const CALL: &str = "func.call";
 
 impl Operation {
@@ -150,24 +152,46 @@ fn verify_function(function: &Operation, values: &Values) -> Result<()> {
     if function.symbol().is_empty() {
         return fail("requires a 'sym_name' attribute");
     }
-    let Some(last) = function.children().next_back() else { return Ok(()) };
+    if function.children().next().is_none() {
+        return Ok(());
+    }
     if *values.types(function.arguments()) != *inputs {
         return fail("has arguments that differ from its type");
     }
-    if !last.is(RETURN) {
-        return fail("must end with a return");
-    }
-    if let Some(early) = function.children().rev().skip(1).find(|op| op.is(RETURN)) {
-        return Err(early.blame(error!("must be the last op of its function")));
-    }
-    let returned = values.types(&last.operands);
-    if *returned != *results {
-        let (returned, results) = (join(&*returned, ", "), join(results, ", "));
-        return Err(
-            last.blame(error!("returns ({returned}), but the function declares ({results})"))
-        );
+    for (_, operations) in function.regions[0].blocks() {
+        let ends = |(last, _): &(&Operation, _)| last.is(RETURN) || !last.successors.is_empty();
+        let Some((last, others)) = operations.split_last().filter(ends) else {
+            return fail("must end with a return");
+        };
+        if let Some(early) = others.iter().rfind(|op| op.is(RETURN)) {
+            return Err(early.blame(error!("must be the last op of its function")));
+        }
+        let returned = values.types(&last.operands);
+        if last.is(RETURN) && *returned != *results {
+            let (returned, results) = (join(&*returned, ", "), join(results, ", "));
+            return Err(
+                last.blame(error!("returns ({returned}), but the function declares ({results})"))
+            );
+        }
     }
     Ok(())
+}
+
+impl Operation {
+    /// For one of `cf`'s two branches, the operands that it passes to each successor.
+    pub fn successor_operands(&self) -> Option<Vec<&[Value]>> {
+        if self.is(BRANCH) && self.successors.len() == 1 {
+            return Some(vec![&self.operands]);
+        }
+        let sizes = self
+            .attribute(crate::SEGMENTS)
+            .filter(|_| self.is(CONDITIONAL_BRANCH))?
+            .as_numbers()?;
+        let ([_, taken, _], [_, _]) = (&sizes[..], &self.successors[..]) else { return None };
+        let (taken, other) =
+            self.operands.get(1..)?.split_at_checked(taken.to_int().try_into().ok()?)?;
+        Some(vec![taken, other])
+    }
 }
 
 fn verify_call(

@@ -1,7 +1,7 @@
-//! MLIR text, values and types, the rewrite driver and the pass manager.
+//! The IR of every dialect: ops, blocks, values, types and attributes, and their MLIR text.
 
 mod attribute;
-pub mod codec;
+mod dominance;
 mod dtype;
 mod elements;
 mod error;
@@ -16,15 +16,16 @@ mod print;
 mod syntax;
 mod types;
 
-pub use attribute::{Attribute, Attributes, Name};
+pub use attribute::{Attribute, Attributes, Name, OneOrMany};
+pub use dominance::dominator_tree;
 pub use dtype::{DType, Number};
 pub use elements::Elements;
-pub use error::{Error, Position, Result};
-pub use function::{CALL, FUNCTION, RETURN};
+pub use error::{Error, Position, Result, invalid};
+pub use function::{BRANCH, CALL, CONDITIONAL_BRANCH, FUNCTION, RETURN};
 pub use layout::{Layout, Memory};
 pub use memo::{Kinds, Memo};
-pub use module::{Location, MODULE, Module, Operation, Region, Value, Values};
-pub use op_state::{Arity, Op, OpState, SEGMENTS};
+pub use module::{Block, Location, MODULE, Module, Operation, Region, Value, Values};
+pub use op_state::{Arity, OpState, SEGMENTS};
 pub use parse::{Reader, parse_with, split_input_with};
 pub use parse::{parse, parse_attribute, parse_type, split_input};
 pub use pass::{Pass, Rewriter, run_passes};

@@ -31,7 +31,7 @@ impl Kinds {
     }
 
     /// An op that has regions is like no other.
-    fn number(&mut self, op: &Operation, values: &Values) -> usize {
+    pub fn number(&mut self, op: &Operation, values: &Values) -> usize {
         let types = || op.operands.iter().chain(&op.results).map(|&value| &values[value]);
         let mut hasher = FxHasher::default();
         op.name.hash(&mut hasher);

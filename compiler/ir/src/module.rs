@@ -36,16 +36,44 @@ pub struct Operation {
     /// The attributes that anyone may attach: `{..}`.
     pub attributes: Attributes,
     pub regions: Vec<Region>,
+    /// The blocks that it may branch to, by their positions in the region around it.
+    pub successors: Vec<u32>,
     pub location: Location,
     /// For another dialect's custom syntax, the text around the operands, which passes through.
     pub foreign_syntax: Option<Arc<[String]>>,
 }
 
-/// A region of one block.
+/// Its own arguments and operations are those of its entry block.
 #[derive(Clone, Debug, Default)]
 pub struct Region {
     pub arguments: Vec<Value>,
     pub operations: Vec<Operation>,
+    pub later_blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub arguments: Vec<Value>,
+    pub operations: Vec<Operation>,
+}
+
+impl Region {
+    /// A region of one block.
+    pub fn new(arguments: Vec<Value>, operations: Vec<Operation>) -> Self {
+        Self { arguments, operations, later_blocks: Vec::new() }
+    }
+
+    /// The arguments and the operations of each block.
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = (&[Value], &[Operation])> {
+        let later = self.later_blocks.iter().map(|it| (&it.arguments[..], &it.operations[..]));
+        [(&self.arguments[..], &self.operations[..])].into_iter().chain(later)
+    }
+
+    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Operation> {
+        self.operations
+            .iter_mut()
+            .chain(self.later_blocks.iter_mut().flat_map(|it| &mut it.operations))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,8 +145,19 @@ impl IndexMut<Value> for Values {
 impl Module {
     pub fn new(operations: Vec<Operation>, values: Values) -> Self {
         let mut root = Operation::new(MODULE, Vec::new(), Vec::new());
-        root.regions.push(Region { arguments: Vec::new(), operations });
+        root.regions.push(Region::new(Vec::new(), operations));
         Self { root, values, location_aliases: Vec::new() }
+    }
+
+    /// The first op that has a region of several blocks.
+    pub fn branching_op(&self) -> Option<&Operation> {
+        fn search(op: &Operation) -> Option<&Operation> {
+            let branches = op.regions.iter().any(|it| !it.later_blocks.is_empty());
+            branches
+                .then_some(op)
+                .or_else(|| op.children().filter(|it| !it.regions.is_empty()).find_map(search))
+        }
+        search(&self.root)
     }
 }
 
@@ -131,6 +170,7 @@ impl Operation {
             properties: Attributes::default(),
             attributes: Attributes::default(),
             regions: Vec::new(),
+            successors: Vec::new(),
             location: Location::default(),
             foreign_syntax: None,
         }
@@ -151,7 +191,7 @@ impl Operation {
 
     /// The ops directly inside this one.
     pub fn children(&self) -> impl DoubleEndedIterator<Item = &Operation> {
-        self.regions.iter().flat_map(|region| &region.operations)
+        self.regions.iter().flat_map(Region::blocks).flat_map(|(_, operations)| operations)
     }
 
     /// The ops directly inside this one that are called `name`.
@@ -162,9 +202,7 @@ impl Operation {
     /// Visits this op and then every op inside it.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Operation)) {
         visit(self);
-        for region in &self.regions {
-            region.operations.iter().for_each(|child| child.walk(visit));
-        }
+        self.children().for_each(|child| child.walk(visit));
     }
 
     /// Names this op in `error`, and points at it.

@@ -1,18 +1,9 @@
 //! The bridge between a generic [`Operation`](crate::Operation) and an op's typed struct.
 
-use crate::codec::Codec;
-use crate::{Attribute, Attributes, DType, Result, TensorType, bail, ensure, error};
+use crate::{Attribute, Attributes, DType, Result, TensorType, bail, ensure};
 use std::sync::Arc;
 
 pub const SEGMENTS: &str = "operandSegmentSizes";
-
-/// An op's typed struct. `T` is what stands for an operand: an SSA value, or a traced tensor.
-pub trait Op<T>: Sized {
-    const NAME: &'static str;
-
-    fn read(state: &OpState<T>) -> Result<Self>;
-    fn write(&self) -> OpState<T>;
-}
 
 /// How many values an operand stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,56 +34,12 @@ impl<T: Copy> OpState<T> {
         Self { name, operands: groups.concat(), attributes, results: Vec::new() }
     }
 
-    pub fn with<C: Codec>(self, name: &str, codec: C, value: &C::Value) -> Self {
-        self.with_optional(name, codec, Some(value))
-    }
-
-    pub fn with_optional<C: Codec>(
-        mut self,
-        name: &str,
-        codec: C,
-        value: Option<&C::Value>,
-    ) -> Self {
-        if let Some(value) = value {
-            self.attributes.set(name, codec.encode(value));
-        }
-        self
-    }
-
     /// The values of each operand, in the numbers that `arities` allow.
-    pub fn operand_groups<const N: usize>(&self, arities: [Arity; N]) -> Result<[&[T]; N]> {
-        let mut sizes = [0; N];
-        group_sizes(self.operands.len(), &self.attributes, &arities, &mut sizes)?;
-        let mut rest = &self.operands[..];
-        Ok(sizes.map(|size| {
-            let (group, tail) = rest.split_at(size);
-            rest = tail;
-            group
-        }))
-    }
-
-    /// The same, for arities that are known only at run time.
     pub fn groups(&self, arities: &[Arity]) -> Result<Vec<&[T]>> {
         let mut sizes = vec![0; arities.len()];
         group_sizes(self.operands.len(), &self.attributes, arities, &mut sizes)?;
         let mut rest = &self.operands[..];
         Ok(sizes.into_iter().filter_map(|size| rest.split_off(..size)).collect())
-    }
-
-    pub fn required<C: Codec>(&self, name: &str, codec: C) -> Result<C::Value> {
-        self.optional(name, codec)?.ok_or_else(|| error!("requires attribute '{name}'"))
-    }
-
-    pub fn optional<C: Codec>(&self, name: &str, codec: C) -> Result<Option<C::Value>> {
-        let Some(attribute) = self.attributes.get(name) else { return Ok(None) };
-        match codec.decode(attribute) {
-            Some(value) => Ok(Some(value)),
-            None => bail!(
-                "attribute '{name}' must be {}, not {:.80}",
-                codec.describe(),
-                attribute.to_string()
-            ),
-        }
     }
 
     pub fn result(&self, index: usize) -> Result<&TensorType> {

@@ -64,7 +64,10 @@ impl<'a> Rewriter<'a> {
                 *operand = replacement;
             }
         }
-        op.regions.iter_mut().flat_map(|r| &mut r.operations).for_each(|inner| self.remap(inner));
+        op.regions
+            .iter_mut()
+            .flat_map(crate::Region::children_mut)
+            .for_each(|inner| self.remap(inner));
     }
 
     /// Makes the ops still to come use `new` in place of `old`.

@@ -2,13 +2,10 @@
 
 use crate::failure::{Failure, Outcome};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-pub use dialect::files::is_standard;
-
-/// The most that a module may take, as text or as a flatbuffer.
-pub const MAX_MODULE_BYTES: u64 = 2 << 30;
+pub use dialect::files::{MAX_MODULE_BYTES, as_text, is_standard, read};
 
 /// Refuses an output that is also an input or another output.
 pub fn ensure_distinct<'a>(
@@ -37,59 +34,16 @@ pub fn starts_with(path: &Path, mark: &str) -> bool {
     path.is_file() && File::open(path).and_then(read).is_ok() && start == mark.as_bytes()
 }
 
-pub fn read(path: &Path, limit: u64) -> ir::Result<Vec<u8>> {
-    let too_large = || ir::error!("the file is larger than the limit of {} MiB", limit >> 20);
-    let unreadable = |cause| ir::error!("cannot read the file: {cause}");
-    let mut bytes = Vec::new();
-    let reader: Box<dyn Read> = if is_standard(path) {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path).map_err(unreadable)?;
-        match file.metadata().map_err(unreadable)?.len() {
-            length if length > limit => return Err(too_large()),
-            length => bytes.reserve(length as usize),
-        }
-        Box::new(file)
-    };
-    reader.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    dialect::files::ensure_not_foreign(&bytes)?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
-}
-
 pub fn print(bytes: impl AsRef<[u8]>) -> Outcome {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).map_err(|cause| {
-        match cause.kind() {
-            ErrorKind::BrokenPipe => Failure::ClosedPipe,
-            _ => Failure::new(Path::new("<stdout>"), format_args!("cannot write: {cause}")),
-        }
-    })
+    write(Path::new("-"), bytes)
 }
 
-/// Leaves the file either as it was or complete.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Outcome {
-    if is_standard(path) {
-        return print(bytes);
-    }
-    replace(path, bytes.as_ref())
-        .map_err(|cause| Failure::new(path, format_args!("cannot write the file: {cause}")))
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    // A rename would put a plain file in the place of /dev/null or of a pipe.
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(path, bytes);
-    }
-    let path = &dialect::files::behind_links(path)?;
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let create = |path: &Path| File::create_new(path);
-    let mut file = tempfile::Builder::new().make_in(folder, create)?;
-    if let Some(existing) = existing {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    dialect::files::write(path, bytes.as_ref()).map_err(|cause| match is_standard(path) {
+        true if cause.kind() == ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        true => Failure::new(Path::new("<stdout>"), format_args!("cannot write: {cause}")),
+        false => Failure::new(path, format_args!("cannot write the file: {cause}")),
+    })
 }
 
 pub fn create_folder(path: &Path) -> Outcome {

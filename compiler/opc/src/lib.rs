@@ -8,7 +8,6 @@ mod files;
 mod model;
 mod native;
 mod on_ttnn;
-mod opt;
 mod progress;
 mod run;
 mod source;
@@ -18,7 +17,7 @@ pub mod tensor_files;
 mod tensors;
 
 use backend::Catalogue;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use dialect::Registry;
 use failure::Failure;
 use std::io::Write;
@@ -44,7 +43,6 @@ Exit status: 1 for bad input or a failed check, 2 for bad usage.";
 
 #[derive(Subcommand)]
 enum Command {
-    Opt(opt::Opt),
     Compile(compile::Compile),
     Run(run::Run),
     Split(split::Split),
@@ -64,11 +62,21 @@ fn registry() -> &'static Registry {
     &GENERATED.get().expect("`main` has set it").1
 }
 
+fn command() -> clap::Command {
+    Cli::command().subcommand(backend::cli::opt_command(registry(), "opc opt").display_order(0))
+}
+
 pub fn main(catalogue: &'static Catalogue, dialects: fn() -> Registry) -> ExitCode {
     GENERATED.get_or_init(|| (catalogue, dialects()));
-    completions::answer(Cli::command);
-    let outcome = match Cli::parse_from(opt::with_long_flags(std::env::args_os())).command {
-        Command::Opt(command) => command.run(),
+    let opt = backend::cli::opt_command(registry(), "opc opt");
+    completions::answer(command);
+    let matches =
+        command().get_matches_from(dialect::cli::with_long_flags(&opt, std::env::args_os()));
+    if let Some(matches) = matches.subcommand_matches("opt") {
+        return backend::cli::opt(catalogue, registry(), opt, matches);
+    }
+    let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
+    {
         Command::Compile(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Split(command) => command.run(),

@@ -97,7 +97,7 @@ impl Run {
         let read = [file].into_iter().chain(&self.inputs).chain(&self.golden);
         let written = self.save_inputs.iter().chain(&self.outputs);
         files::ensure_distinct(read.chain(&self.load_cpu_library), written)?;
-        let (module, is_stored) = self.source.device.load_either(file)?;
+        let (module, is_stored) = source::load_either(self.source.device, file)?;
         let program = source::program(&module, self.func.as_deref()).in_file(file)?;
         let golden = self.golden_of(&program)?;
         let (typed, typed_file) = golden.as_ref().map_or((&program, &**file), |(p, f)| (p, *f));
@@ -191,7 +191,7 @@ impl Run {
                 self.on != On::Golden && !self.no_golden && (is_ttir || self.on == On::Ttnn);
             return Ok(is_own.then(|| (program.clone(), &*self.source.file)));
         };
-        let module = self.source.device.load(path)?;
+        let module = source::load(self.source.device, path)?;
         let golden = source::program(&module, Some(program.function().symbol())).in_file(path)?;
         let shapes = |program: &Program| -> Result<_> {
             let types = [program.argument_types()?, program.result_types()?];

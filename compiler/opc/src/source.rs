@@ -3,11 +3,11 @@
 use crate::catalogue;
 use crate::failure::{InFile, Outcome};
 use crate::files::{self, MAX_MODULE_BYTES};
+pub use backend::cli::DeviceOptions;
 use backend::passes::ConstEval;
-use backend::{Mesh, Program, flatbuffer};
+use backend::{Program, flatbuffer};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ir::{Module, Position, Result, error};
-use sim::Arch;
+use ir::{Module, Result};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -16,16 +16,6 @@ pub struct Source {
     pub file: PathBuf,
     #[command(flatten)]
     pub device: DeviceOptions,
-}
-
-#[derive(clap::Args, Clone, Copy)]
-pub struct DeviceOptions {
-    /// The mesh of chips, in place of the one that the module declares
-    #[arg(long, value_name = "ROWSxCOLUMNS", value_parser = parse_mesh)]
-    pub mesh: Option<Mesh>,
-    /// The chip: wormhole or blackhole [default: the one that the module names, or else wormhole]
-    #[arg(long, value_name = "CHIP")]
-    pub arch: Option<Arch>,
 }
 
 #[derive(clap::Args, Clone, Copy)]
@@ -41,42 +31,28 @@ fn const_evals() -> impl TypedValueParser<Value = ConstEval> {
     })
 }
 
-pub fn parse_mesh(text: &str) -> Result<Mesh, String> {
-    let size = |text: &str| text.parse().ok().filter(|size| (1..=64).contains(size));
-    let mesh = text.split_once(['x', ',']).and_then(|(a, b)| Some([size(a)?, size(b)?]));
-    mesh.ok_or_else(|| "expected rows and columns from 1 to 64, such as 2x4".to_owned())
+pub fn verify(device: DeviceOptions, module: &mut Module) -> Result<()> {
+    device.apply(module).and_then(|()| backend::verify(module, catalogue()))
 }
 
-impl DeviceOptions {
-    pub fn verify(self, module: &mut Module) -> Result<()> {
-        if self.mesh.is_some() || self.arch.is_some() {
-            // Setting either edits functions, which would mend a wrong signature.
-            module.verify_functions()?;
-        }
-        self.mesh.map_or(Ok(()), |mesh| backend::set_mesh(module, mesh))?;
-        self.arch.map_or(Ok(()), |arch| backend::set_arch(module, arch))?;
-        backend::verify(module, catalogue())
-    }
+pub fn load(device: DeviceOptions, path: &Path) -> Outcome<Module> {
+    load_either(device, path).map(|(module, _)| module)
+}
 
-    pub fn load(self, path: &Path) -> Outcome<Module> {
-        self.load_either(path).map(|(module, _)| module)
-    }
-
-    /// The module, and whether it was a flatbuffer.
-    pub fn load_either(self, path: &Path) -> Outcome<(Module, bool)> {
-        let bytes = files::read(path, MAX_MODULE_BYTES).in_file(path)?;
-        let (mut module, is_stored) =
-            (parse_module(&bytes).in_file(path)?, flatbuffer::is_flatbuffer(&bytes));
-        drop(bytes);
-        self.verify(&mut module).in_file(path)?;
-        backend::settle_mesh(&mut module, catalogue()).in_file(path).map(|()| (module, is_stored))
-    }
+/// The module, and whether it was a flatbuffer.
+pub fn load_either(device: DeviceOptions, path: &Path) -> Outcome<(Module, bool)> {
+    let bytes = files::read(path, MAX_MODULE_BYTES).in_file(path)?;
+    let (mut module, is_stored) =
+        (parse_module(&bytes).in_file(path)?, flatbuffer::is_flatbuffer(&bytes));
+    drop(bytes);
+    verify(device, &mut module).in_file(path)?;
+    backend::settle_mesh(&mut module, catalogue()).in_file(path).map(|()| (module, is_stored))
 }
 
 impl Source {
     /// The module, verified.
     pub fn load(&self) -> Outcome<Module> {
-        self.device.load(&self.file)
+        load(self.device, &self.file)
     }
 }
 
@@ -104,15 +80,6 @@ pub fn read_module(path: &Path) -> Result<Module> {
 pub fn parse_module(bytes: &[u8]) -> Result<Module> {
     match flatbuffer::is_flatbuffer(bytes) {
         true => flatbuffer::read(bytes, catalogue()),
-        false => ir::parse(as_text(bytes)?),
+        false => ir::parse_with(files::as_text(bytes)?, crate::registry().syntax()),
     }
-}
-
-pub fn as_text(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|cause| {
-        let lines = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n');
-        let column = lines.clone().next_back().map_or(0, <[u8]>::len) as u32 + 1;
-        error!("the file is neither UTF-8 text nor a flatbuffer of this compiler")
-            .at(Some(Position { line: lines.count() as u32, column }))
-    })
 }

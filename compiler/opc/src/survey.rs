@@ -138,7 +138,7 @@ impl Survey {
 
     fn examine(&self, path: &Path, verdict: &mut Verdict) -> Result<()> {
         let mut module = verdict.stage(source::read_module(path))?;
-        verdict.stage(self.device.verify(&mut module))?;
+        verdict.stage(source::verify(self.device, &mut module))?;
         verdict.stage(round_trip::through_text(&module))?;
         let mut lowered = module.clone();
         verdict.stage(passes::lower_with(&mut lowered, catalogue(), self.lowering.const_eval))?;

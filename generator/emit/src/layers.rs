@@ -109,10 +109,8 @@ pub fn not_on_the_cpu<'a>(model: &'a Model, spec: &Spec) -> Option<&'a str> {
 
 /// Why `ttir_cpu.py` has no function for the op.
 pub fn not_in_python<'a>(model: &'a Model, spec: &Spec) -> Option<&'a str> {
-    let mut reached = BTreeSet::new();
-    super::python::reach(model, &spec.op, &mut reached);
-    let is_rust = reached.iter().any(|&name| matches!(model.ops[name].formula, Body::Custom));
-    not_on_the_cpu(model, spec).or(is_rust.then_some("Its golden is written in Rust."))
+    not_on_the_cpu(model, spec)
+        .or(has_golden_in_rust(model, spec).then_some("Its golden is written in Rust."))
 }
 
 pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {
@@ -122,6 +120,18 @@ pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {
         _ => None,
     };
     matches!(body, Some(Body::Custom))
+}
+
+/// Whether the layer's test may come upon hand-written Rust. `model` has only the specs that it needs.
+pub fn may_run_rust(model: &Model, spec: &Spec, layer: &Layer) -> bool {
+    let lowers = matches!(layer.needs, Need::Device | Need::ValuesAndDevice | Need::Model);
+    has_golden_in_rust(model, spec) || lowers && model.has_rust()
+}
+
+fn has_golden_in_rust(model: &Model, spec: &Spec) -> bool {
+    let mut reached = BTreeSet::new();
+    super::python::reach(model, &spec.op, &mut reached);
+    reached.iter().any(|&name| matches!(model.ops[name].formula, Body::Custom))
 }
 
 impl Layer {

@@ -76,7 +76,7 @@ pub fn everything(root: &Path, model: &Model, judged: docs::Judged) -> Result<Ou
 fn of_ttir(root: &Path, model: &Model) -> Result<Output> {
     let lock = Lock::read(root)?;
     let owned =
-        model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec, &lock)?)));
+        model.specs.par_iter().map(|spec| Ok((spec.name.clone(), spec_files(model, spec)?)));
     let (owned, shared) =
         rayon::join(|| owned.collect::<Result<_>>(), || shared_files(model, &lock));
     Ok(Output { owned: owned?, shared: shared? })
@@ -89,8 +89,8 @@ fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
     Ok(shared)
 }
 
-fn spec_files(model: &Model, spec: &Spec, lock: &Lock) -> Result<Vec<File>> {
-    let mut files = rust::spec_files(model, spec, lock)?;
+fn spec_files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
+    let mut files = rust::spec_files(model, spec)?;
     files.extend(lit::files(model, spec)?);
     files.extend(composite_cases::file(spec)?);
     files.extend([torch::file(model, spec)?, docs::page(model, spec)?]);

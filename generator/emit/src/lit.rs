@@ -81,12 +81,8 @@ pub fn function(model: &Model, signature: &Signature, run: &Run) -> String {
 
     let changed = signature.in_place().into_iter().flat_map(|index| groups[index].clone());
     let returned = results.into_iter().chain(changed).collect();
-    let mut function = Operation::function(
-        &run.name,
-        Region { arguments: state.operands, operations },
-        returned,
-        &values,
-    );
+    let mut function =
+        Operation::function(&run.name, Region::new(state.operands, operations), returned, &values);
     function.set_entry_attributes(
         "arg_attrs",
         run.operands.iter().flatten().map(input_attributes).collect(),

@@ -3,9 +3,8 @@
 //! Later formats name their ops and fields, so nothing is ever added to it.
 
 use anyhow::{Context, Result, bail, ensure};
-use formula::Ty;
-use ir::Arity;
-use model::{Field, Form, Signature};
+use backend::flatbuffer::{Slot, slots};
+use dialect::OpDef;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -36,68 +35,11 @@ pub struct LockedOp {
     pub slots: Vec<String>,
 }
 
-/// An op's table: each slot's `name: type`, and the field that it holds unless it is retired.
-pub struct Slots(pub Vec<(String, Option<Field>)>);
-
-/// `None` for a field that the table does not hold.
-fn slot_key(signature: &Signature, field: Field) -> Option<String> {
-    let ty = match field {
-        Field::Fact(..) => return None,
-        Field::Operand(index) if signature.operands[index].arity == Arity::Variadic => {
-            "[tensor]".to_owned()
-        }
-        Field::Operand(_) => "tensor".to_owned(),
-        Field::Attr(index) => {
-            let ty = &signature.attrs[index].ty;
-            let integer = ty
-                .integers()
-                .map(|it| format!("{}int{}", if it.is_unsigned() { "u" } else { "" }, it.bits()));
-            match (ty.ty(), integer) {
-                (Ty::Int, Some(integer)) => integer,
-                (Ty::List(_), Some(integer)) => format!("[{integer}]"),
-                (Ty::Float, _) => {
-                    if ty.form == Form::Float { "float32" } else { "float64" }.to_owned()
-                }
-                (Ty::Bool, _) => "bool".to_owned(),
-                (Ty::Number, _) => "Number".to_owned(),
-                (Ty::OneOrMany, _) => "OneOrMany".to_owned(),
-                (Ty::Elements, _) => "Elements".to_owned(),
-                _ => "string".to_owned(),
-            }
-        }
-    };
-    Some(format!("{}: {ty}", signature.field_name(field)))
-}
-
-impl Slots {
-    pub fn of(&self, field: Field) -> Option<usize> {
-        self.0.iter().position(|(_, held)| *held == Some(field))
-    }
-
-    /// That of a retired slot is empty.
-    pub fn live_keys(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(key, held)| if held.is_some() { key.as_str() } else { "" })
-    }
-}
-
 impl Lock {
-    /// The op's locked slots, all retired.
-    pub fn retired_slots(&self, name: &str) -> Slots {
-        let locked = self.ops.get(name).into_iter().flat_map(|op| &op.slots);
-        Slots(locked.map(|key| (key.clone(), None)).collect())
-    }
-
-    /// Locked slots keep their places, so that one schema describes every format. Others follow.
-    pub fn slots(&self, signature: &Signature) -> Slots {
-        let Slots(mut slots) = self.retired_slots(&signature.name);
-        for field in signature.fields() {
-            let Some(key) = slot_key(signature, field) else { continue };
-            match slots.iter_mut().find(|(it, _)| *it == key) {
-                Some((_, held)) => *held = Some(field),
-                None => slots.push((key, Some(field))),
-            }
-        }
-        Slots(slots)
+    /// The slots of the TTNN op `name`, all retired if it has no definition.
+    pub fn slots(&self, name: &str, def: Option<&OpDef>) -> Vec<Slot> {
+        let locked = self.ops.get(name).map_or(&[][..], |op| &op.slots);
+        def.map_or_else(|| locked.iter().map(Slot::retired).collect(), |def| slots(def, locked))
     }
 
     pub fn read(root: &Path) -> Result<Self> {

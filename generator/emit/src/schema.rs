@@ -1,9 +1,9 @@
 //! The flatbuffer schema. A locked op or field that is gone keeps its place, as a deprecated one.
 
-use super::lock::{Lock, Slots};
+use super::lock::Lock;
 use super::{File, notice, render};
 use anyhow::{Result, ensure};
-use backend::flatbuffer::MAX_TAG;
+use backend::flatbuffer::{MAX_TAG, Slot};
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use ir::DType;
 use model::{Dialect, Model};
@@ -25,7 +25,7 @@ pub fn file(model: &Model, lock: &Lock) -> Result<File> {
     ensure!(last <= MAX_TAG as usize, "the device ops need tag {last}, and the limit is {MAX_TAG}");
     let tables = tags.iter().map(|(_, name)| {
         let op = model.ops.get(&format!("ttnn.{name}"));
-        let slots = op.map_or_else(|| lock.retired_slots(name), |op| lock.slots(&op.signature));
+        let slots = lock.slots(name, op.map(|op| &op.def));
         json!({ "name": table_name(name), "fields": fields(&slots) })
     });
     let unions = (0..last.div_ceil(TAGS_PER_UNION)).map(|index| {
@@ -48,10 +48,11 @@ fn table_name(op: &str) -> String {
     format!("{}Op", op.to_upper_camel_case())
 }
 
-fn fields(Slots(slots): &Slots) -> Vec<Value> {
-    let slots = slots.iter().filter_map(|(key, held)| Some((key.split_once(": ")?, held)));
-    let fields = slots.enumerate().map(|(id, ((name, ty), held))| {
-        let (deprecated, ty) = (held.is_none(), ty.replace("tensor", "uint32"));
+fn fields(slots: &[Slot]) -> Vec<Value> {
+    let slots =
+        slots.iter().filter_map(|slot| Some((slot.key.split_once(": ")?, slot.is_retired())));
+    let fields = slots.enumerate().map(|(id, ((name, ty), deprecated))| {
+        let ty = ty.replace("tensor", "uint32");
         let name = if deprecated { format!("retired_{id}") } else { name.to_snake_case() };
         let is_scalar = ty != "string" && ty.starts_with(char::is_lowercase);
         json!({ "name": name, "type": ty, "default": is_scalar.then_some("null"), "id": id, "deprecated": deprecated })

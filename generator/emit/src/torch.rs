@@ -1,14 +1,39 @@
-//! What the PyTorch oracle needs to know of a spec.
+//! What the tests and the PyTorch oracle need to know of a spec.
 
 use super::{File, layers};
 use anyhow::Result;
+use backend::testing::Manifest;
+use dialect::AttrKind;
 use formula::{Const, Ty};
-use model::{Attr, Body, Form, Model, Spec, Value};
+use model::{Attr, Body, Model, Spec, Value, Verdict};
 use serde_json::json;
+use std::collections::BTreeMap;
 
 pub fn file(model: &Model, spec: &Spec) -> Result<File> {
-    let text = serde_json::to_string_pretty(&description(model, spec))? + "\n";
+    let parts = [description(model, spec), serde_json::to_value(manifest(model, spec))?];
+    let entries: BTreeMap<_, _> = parts.iter().filter_map(|it| it.as_object()).flatten().collect();
+    let lines = entries.into_iter().map(|(key, value)| format!("  \"{key}\": {value}"));
+    let text = format!("{{\n{}\n}}\n", ir::join(lines, ",\n"));
     Ok(File::generated(&format!("tests/torch/{}.json", spec.name), text))
+}
+
+pub fn manifest(model: &Model, spec: &Spec) -> Manifest {
+    let reasons = spec.runs.iter().filter_map(|run| match &run.verdict {
+        Verdict::Rejected(reason) => Some(reason.clone()),
+        Verdict::Accepted(_) => None,
+    });
+    let tiles = model.tiles.get(&spec.name);
+    Manifest {
+        op: spec.op.clone(),
+        layers: layers::tested(model, spec).map(|layer| layer.test.to_owned()).collect(),
+        reasons: reasons.collect(),
+        max_ulp: tiles
+            .iter()
+            .flat_map(|it| &it.max_ulp)
+            .map(|(format, bound)| (format.name().into(), *bound))
+            .collect(),
+        domain: tiles.map_or([None; 2], |it| it.domain.map(|end| end.is_finite().then_some(end))),
+    }
 }
 
 pub fn description(model: &Model, spec: &Spec) -> serde_json::Value {
@@ -40,7 +65,7 @@ fn attribute(attr: &Attr) -> serde_json::Value {
         other => json!(other.dynamic().to_string()),
     });
     let cases = match &attr.ty.form {
-        Form::Enum(definition) => Some(serde_json::Map::from_iter(
+        AttrKind::Case(definition) => Some(serde_json::Map::from_iter(
             definition.cases.iter().map(|it| (it.clone(), json!(it))),
         )),
         _ => None,

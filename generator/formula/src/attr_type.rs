@@ -1,41 +1,20 @@
 //! The types of a tensor op's attributes, and their values.
 
-use crate::{Const, Enum, Expr, Kind, Ty};
-use backend::emit::Structure;
-use ir::codec::{self, Codec};
+use crate::declarations::kind_type;
+use crate::{Const, Expr, Kind, Ty};
+use dialect::{AttrKind, Plain, Structure};
 use ir::{Attribute, DType, Number};
 use sim::Dynamic;
-use std::sync::Arc;
 use text::Text;
 
 #[derive(Debug)]
 pub struct AttrType {
     pub name: String,
-    pub form: Form,
+    pub form: AttrKind,
     /// The library's type, unless a parameter names another.
     pub cpp: Option<Text>,
     /// The type that stands for this one in a device op.
     pub device: Option<Text>,
-    /// The members of a `struct`. To formulas, such a type is opaque.
-    pub structure: Option<&'static Structure>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Form {
-    Bool,
-    Integer(DType),
-    Float,
-    Double,
-    FloatOrInteger,
-    String,
-    Array(DType),
-    DenseArray(DType),
-    IntegerOrArray(DType),
-    Elements,
-    Shape(String),
-    Record(String, Vec<String>),
-    Enum(Arc<Enum>),
-    Opaque,
 }
 
 #[derive(Clone, Debug)]
@@ -48,26 +27,25 @@ pub enum Value {
 impl AttrType {
     /// The type of the stored value in a formula.
     pub fn ty(&self) -> Ty {
-        match &self.form {
-            Form::Bool => Ty::Bool,
-            Form::Integer(_) => Ty::Int,
-            Form::Float | Form::Double => Ty::Float,
-            Form::FloatOrInteger => Ty::Number,
-            Form::String => Ty::Text,
-            Form::Array(_) | Form::DenseArray(_) | Form::Shape(_) | Form::Record(..) => Ty::ints(),
-            Form::IntegerOrArray(_) => Ty::OneOrMany,
-            Form::Elements => Ty::Elements,
-            Form::Enum(definition) => Ty::Enum(definition.clone()),
-            Form::Opaque => Ty::Opaque,
+        match kind_type(&self.form) {
+            ty if ty == Ty::ATTRIBUTE => Ty::Opaque,
+            ty => ty,
         }
+    }
+
+    /// The members of a `struct`. To formulas, such a type is opaque.
+    pub fn structure(&self) -> Option<&'static Structure> {
+        if let AttrKind::Struct(structure) = self.form { Some(structure) } else { None }
     }
 
     /// The dtype in which the struct holds each integer.
     pub fn integers(&self) -> Option<DType> {
         match self.form {
-            Form::Integer(dtype) | Form::Array(dtype) | Form::DenseArray(dtype) => Some(dtype),
-            Form::IntegerOrArray(_) | Form::FloatOrInteger => Some(DType::I32),
-            Form::Shape(_) | Form::Record(..) => Some(DType::I64),
+            AttrKind::Int(dtype) | AttrKind::Array(dtype) | AttrKind::DenseArray(dtype) => {
+                Some(dtype)
+            }
+            AttrKind::OneOrMany(_) | AttrKind::Number => Some(DType::I32),
+            AttrKind::Shape(_) | AttrKind::Record(..) => Some(DType::I64),
             _ => None,
         }
     }
@@ -83,39 +61,16 @@ impl AttrType {
 
     /// `value`, which this type gave, as MLIR has it.
     pub fn attribute(&self, value: &Value) -> Attribute {
-        let narrow = |values: &[i128]| values.iter().map(|&it| it as i64).collect();
-        match (&self.form, value) {
-            (_, Value::Mlir(attribute)) => attribute.clone(),
-            (Form::Array(dtype), Value::Ints(values)) => codec::Array::of(*dtype).encode(values),
-            (Form::Shape(mnemonic), Value::Ints(sizes)) => {
-                Attribute::Other(format!("#{mnemonic}<{}>", ir::join(sizes, "x")).into())
-            }
-            (Form::Record(mnemonic, fields), Value::Ints(values)) => {
-                let fields: Vec<_> = fields.iter().map(String::as_str).collect();
-                codec::Record(mnemonic, &fields).encode(&narrow(values))
-            }
-            (_, Value::Ints(values)) => Attribute::dense_array(
-                values.iter().copied(),
-                self.integers().unwrap_or(DType::I64),
-            ),
-            (
-                Form::Integer(dtype) | Form::IntegerOrArray(dtype),
-                Value::Scalar(Const::Int(value)),
-            ) => Attribute::number(*value, *dtype),
-            (Form::Double, Value::Scalar(Const::Float(value))) => {
-                Attribute::number(*value, DType::F64)
-            }
-            (Form::Enum(definition), Value::Scalar(Const::Text(case))) => {
-                Attribute::Other(format!("#{}<{case}>", definition.mnemonic).into())
-            }
-            (_, Value::Scalar(value)) => match value {
-                Const::Int(value) => Attribute::number(*value, DType::I32),
-                Const::Float(value) => Attribute::number(*value, DType::F32),
-                Const::Bool(value) => Attribute::bool(*value),
-                Const::Text(text) => Attribute::String(text.as_str().into()),
-                Const::DType(_) | Const::Absent => Attribute::Unit,
-            },
-        }
+        let plain = match value.clone() {
+            Value::Mlir(attribute) => return attribute,
+            Value::Ints(values) => values.into(),
+            Value::Scalar(Const::Int(value)) => value.into(),
+            Value::Scalar(Const::Float(value)) => value.into(),
+            Value::Scalar(Const::Bool(value)) => value.into(),
+            Value::Scalar(Const::Text(text)) => text.into(),
+            Value::Scalar(Const::DType(_) | Const::Absent) => Plain::Absent,
+        };
+        self.form.encode(plain).ok().flatten().unwrap_or(Attribute::Unit)
     }
 
     /// In the words of the generated code, which names the struct's Rust type.
@@ -129,7 +84,7 @@ impl AttrType {
     pub fn store<'g>(&self, value: Dynamic<'g>) -> Result<Dynamic<'g>, String> {
         Ok(match value {
             Dynamic::Int(value) => self.fit(value).map_err(|_| self.misfit(value))?.into(),
-            Dynamic::Float(value) if self.form != Form::Double => {
+            Dynamic::Float(value) if self.form != AttrKind::Float(DType::F64) => {
                 DType::F32.round(Number::Float(value)).into()
             }
             Dynamic::List(items) => items

@@ -2,8 +2,7 @@
 //! calls, and what the interpreter runs, so that the three cannot differ.
 
 use super::Ty;
-use ir::codec::OneOrMany;
-use ir::{DType, Elements, Number, Quantization, Result};
+use ir::{DType, Elements, Number, OneOrMany, Quantization, Result};
 use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
 use std::sync::{Arc, LazyLock};
 

@@ -36,18 +36,28 @@ pub struct InterfaceDef {
 
 /// The type that a formula sees. An enum's is named like `quantum::Axis`.
 pub fn formula_type(attr: &AttrDef) -> Ty {
-    let ty = match &attr.kind {
-        AttrKind::Unit => return Ty::Bool,
-        AttrKind::Bool => Ty::Bool,
+    let ty = kind_type(&attr.kind);
+    if attr.optional && attr.kind != AttrKind::Unit { ty.optional() } else { ty }
+}
+
+pub(crate) fn kind_type(kind: &AttrKind) -> Ty {
+    match kind {
+        AttrKind::Bool | AttrKind::Unit => Ty::Bool,
         AttrKind::Int(_) => Ty::Int,
         AttrKind::Float(_) => Ty::Float,
+        AttrKind::Number => Ty::Number,
         AttrKind::String | AttrKind::Symbol => Ty::Text,
-        AttrKind::Array(_) | AttrKind::DenseArray(_) => Ty::ints(),
+        AttrKind::Array(_)
+        | AttrKind::DenseArray(_)
+        | AttrKind::Shape(_)
+        | AttrKind::Record(..) => Ty::ints(),
+        AttrKind::OneOrMany(_) => Ty::OneOrMany,
+        AttrKind::Elements => Ty::Elements,
         AttrKind::Type(_) => Ty::TYPE,
         AttrKind::Enum(definition) => enum_type(definition),
-        AttrKind::Other(_) => Ty::ATTRIBUTE,
-    };
-    if attr.optional { ty.optional() } else { ty }
+        AttrKind::Case(definition) => Ty::Enum(definition.clone()),
+        AttrKind::Other(_) | AttrKind::Struct(_) => Ty::ATTRIBUTE,
+    }
 }
 
 pub fn enum_type(definition: &EnumDef) -> Ty {

@@ -15,7 +15,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub const MAX_STEPS: usize = 10_000_000;
 /// What it costs to set up a call or a case.
 const STEPS_PER_CALL: usize = 100;
-pub const NEEDS_A_BUILD: &str = "has a hand-written layer, which runs only after a build";
 
 /// The value of each field of an op, and of each fact about the results that it declares.
 pub type Arguments<'g> = BTreeMap<Field, Dynamic<'g>>;
@@ -86,7 +85,9 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     ) -> Result<Vec<Traced<'g>>> {
         match body {
             Body::None(_) => Ok(Vec::new()),
-            Body::Custom => bail!("`{}` {NEEDS_A_BUILD}", op.spec),
+            Body::Custom => {
+                bail!("`{}` has a hand-written layer, which runs only after a build", op.spec)
+            }
             Body::Formula(routine) => match self.frame(fields, false).routine(routine)? {
                 Some(outputs) => Self::outputs(&outputs),
                 None => self.all_outputs(op, &op.formula, fields),
@@ -391,7 +392,7 @@ impl<'g> Frame<'_, '_, 'g> {
             }
             ty.into()
         });
-        let state = OpState { results: results.collect(), ..op.signature.write_state(&fields)? };
+        let state = OpState { results: results.collect(), ..op.write_state(&fields)? };
         let mut outputs = interpreter.g.call(&state, &given);
         outputs.extend(&body[outputs.len()..]);
         if self.outermost {

@@ -20,14 +20,15 @@ pub mod tile;
 mod tree;
 mod ty;
 
-pub use attr_type::{AttrType, Form, Value};
+pub use attr_type::{AttrType, Value};
 pub use builtins::{Builtin, Style};
 pub use check::{Checker, Context};
 pub use declarations::{Declarations, InterfaceDef, dialect_of, enum_type, formula_type};
-pub use interpret::{Arguments, Dialects, Interpreter, MAX_STEPS, NEEDS_A_BUILD, Subject};
+pub use dialect::Enum;
+pub use interpret::{Arguments, Dialects, Interpreter, MAX_STEPS, Subject};
 pub use intrinsic::{Intrinsic, IrTy, Member, Query};
 pub use op::{Body, Op};
-pub use op_state::{declare, interned, one_or_many};
+pub use op_state::{declare, interned, stored_value};
 pub use precedence::Level;
 pub use primitives::{primitive_names, primitive_parameters};
 pub use rewrite::{Guard, Rewrite};
@@ -39,4 +40,4 @@ pub use syntax::{
     plain_names_in, qualified_calls,
 };
 pub use tree::{Binding, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern};
-pub use ty::{Enum, Ty};
+pub use ty::{Ty, case_named};

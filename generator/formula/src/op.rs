@@ -1,10 +1,13 @@
 //! What a tensor op means: its rules and its formula.
 
 use crate::{Expr, Routine, Signature};
+use dialect::OpDef;
 use sim::Precision;
 
 pub struct Op {
     pub signature: Signature,
+    /// The signature as the registry has it, for the ops of every dialect.
+    pub def: OpDef,
     /// The spec that defines it.
     pub spec: String,
     pub verify: Routine<()>,

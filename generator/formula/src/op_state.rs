@@ -1,11 +1,10 @@
 //! Between an untyped op and the interpreter's fields: what a generated struct's `read` and
 //! `write` do.
 
-use super::{Attr, AttrType, Fact, Field, Form, Signature, Value};
-use crate::{Arguments, Const};
-use ir::codec::{self, Codec, OneOrMany};
-use ir::{Arity, Attribute, OpState, Result, TensorType, bail, error};
-use sim::{Dynamic, Int, Traced};
+use crate::{Arguments, Attr, Fact, Field, Op, Ty};
+use dialect::Plain;
+use ir::{Arity, Attribute, OpState, Result, TensorType};
+use sim::{Dynamic, Traced};
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
@@ -20,36 +19,29 @@ pub fn interned(text: &str) -> &'static str {
     })
 }
 
-impl Signature {
-    pub fn arities(&self) -> Vec<Arity> {
-        self.operands.iter().map(|operand| operand.arity).collect()
-    }
-
+impl Op {
     /// The op's fields, and every fact about the results that it declares.
     pub fn read_state<'g>(&self, state: &OpState<Traced<'g>>) -> Result<Arguments<'g>> {
         let mut fields = Arguments::new();
-        for (index, group) in state.groups(&self.arities())?.into_iter().enumerate() {
-            let value = match self.operands[index].arity {
+        for (index, group) in state.groups(&self.def.arities())?.into_iter().enumerate() {
+            let value = match self.def.operands[index].arity {
                 Arity::Variadic => group.to_vec().into(),
                 _ => group.first().copied().into(),
             };
             fields.insert(Field::Operand(index), value);
         }
-        for (index, attr) in self.attrs.iter().enumerate() {
-            let value = match attr.decode(state)? {
-                Some(value) => value,
-                None => attr
-                    .or_default()
-                    .ok_or_else(|| error!("requires attribute '{}'", attr.name))??,
-            };
-            fields.insert(Field::Attr(index), value);
+        for (index, attr) in self.def.attrs.iter().enumerate() {
+            fields.insert(
+                Field::Attr(index),
+                stored_value(attr.value(state.attributes.get(&attr.name))?),
+            );
         }
-        for field in &self.facts {
+        for field in &self.signature.facts {
             if let Field::Fact(result, _) = field {
                 state.result(*result)?;
             }
         }
-        for index in 0..self.results.len() {
+        for index in 0..self.def.results.len() {
             fields.insert(Field::Fact(index, Fact::Count), state.results.len().into());
             state.results.get(index).into_iter().for_each(|ty| declare(&mut fields, index, ty));
         }
@@ -58,20 +50,23 @@ impl Signature {
 
     /// Without result types.
     pub fn write_state<'g>(&self, fields: &Arguments<'g>) -> Result<OpState<Traced<'g>>> {
-        let groups = (0..self.operands.len()).map(|index| match &fields[&Field::Operand(index)] {
-            Dynamic::Absent => Ok(Vec::new()),
-            Dynamic::Tensor(one) => Ok(vec![*one]),
-            many => many.get(),
-        });
+        let groups =
+            (0..self.def.operands.len()).map(|index| match &fields[&Field::Operand(index)] {
+                Dynamic::Absent => Ok(Vec::new()),
+                Dynamic::Tensor(one) => Ok(vec![*one]),
+                many => many.get(),
+            });
         let groups = groups.collect::<Result<Vec<_>>>()?;
         let groups: Vec<_> = groups.iter().map(Vec::as_slice).collect();
-        let mut state = OpState::new(interned(&self.full_name()), &self.arities(), &groups);
-        for (index, attr) in self.attrs.iter().enumerate() {
-            if let Some(attribute) = attr.ty.encode(&fields[&Field::Attr(index)])? {
-                state.attributes.set(attr.name.as_str(), attribute);
+        let attrs = self.signature.attrs.iter().enumerate().map(|(index, attr)| {
+            match &fields[&Field::Attr(index)] {
+                Dynamic::Text(text) if attr.ty.ty() == Ty::Opaque => {
+                    ir::parse_attribute(text).map(Plain::from)
+                }
+                value => plain(value),
             }
-        }
-        Ok(state)
+        });
+        self.def.state(interned(&self.def.name), &groups, attrs.collect::<Result<_>>()?)
     }
 }
 
@@ -84,15 +79,40 @@ pub fn declare(fields: &mut Arguments, result: usize, ty: &TensorType) {
     fields.insert(Field::Fact(result, Fact::Encoding), ty.encoding_text().into());
 }
 
-pub fn one_or_many<'g>(value: OneOrMany) -> Dynamic<'g> {
+pub(crate) fn plain(value: &Dynamic) -> Result<Plain> {
+    Ok(match value.clone() {
+        Dynamic::Absent => Plain::Absent,
+        Dynamic::Bool(value) => value.into(),
+        Dynamic::Int(value) => value.into(),
+        Dynamic::Float(value) => value.into(),
+        Dynamic::Text(text) => text.into(),
+        Dynamic::Type(ty) => ty.into(),
+        Dynamic::Attribute(attribute) => attribute.into(),
+        Dynamic::Elements(elements) => elements.into(),
+        list => Plain::Ints(list.get()?),
+    })
+}
+
+pub(crate) fn of_plain<'g>(value: Plain) -> Dynamic<'g> {
     match value {
-        OneOrMany::One(one) => Int::from(one).into(),
-        OneOrMany::Many(many) => ints(many),
+        Plain::Absent => Dynamic::Absent,
+        Plain::Bool(value) => value.into(),
+        Plain::Int(value) => value.into(),
+        Plain::Float(value) => value.into(),
+        Plain::Text(text) => text.into(),
+        Plain::Ints(values) => values.into(),
+        Plain::Type(ty) => ty.into(),
+        Plain::Attribute(attribute) => attribute.into(),
     }
 }
 
-fn ints<'g>(values: Vec<impl Into<Int>>) -> Dynamic<'g> {
-    Dynamic::List(values.into_iter().map(|value| Dynamic::Int(value.into())).collect())
+/// A tensor op's attribute as its formulas see it. One that they cannot read is its text.
+pub fn stored_value<'g>(value: Plain) -> Dynamic<'g> {
+    match value {
+        Plain::Attribute(Attribute::Elements(elements)) => elements.into(),
+        Plain::Attribute(opaque) => opaque.to_string().into(),
+        other => of_plain(other),
+    }
 }
 
 impl Attr {
@@ -100,60 +120,5 @@ impl Attr {
     pub fn or_default<'g>(&self) -> Option<Result<Dynamic<'g>>> {
         let default = self.default.as_ref().map(|value| self.store(value.dynamic()));
         default.or(self.optional.then_some(Ok(Dynamic::Absent)))
-    }
-
-    fn decode<'g>(&self, state: &OpState<Traced<'g>>) -> Result<Option<Dynamic<'g>>> {
-        fn with<'g, C: Codec>(
-            (state, name): (&OpState<Traced<'g>>, &str),
-            codec: C,
-            widen: impl FnOnce(C::Value) -> Dynamic<'g>,
-        ) -> Result<Option<Dynamic<'g>>> {
-            Ok(state.optional(name, codec)?.map(widen))
-        }
-        let place = (state, self.name.as_str());
-        match &self.ty.form {
-            Form::Bool => with(place, codec::Bool, Dynamic::Bool),
-            Form::Integer(dtype) => with(place, codec::Integer::of(*dtype), Dynamic::Int),
-            Form::Float => with(place, codec::Float, |value| f64::from(value).into()),
-            Form::Double => with(place, codec::Double, Dynamic::Float),
-            Form::FloatOrInteger => with(place, codec::FloatOrInteger, Dynamic::from),
-            Form::String => with(place, codec::Text, Dynamic::Text),
-            Form::Array(dtype) => with(place, codec::Array::<Int>::of(*dtype), ints),
-            Form::DenseArray(dtype) => with(place, codec::DenseArray::<Int>::of(*dtype), ints),
-            Form::IntegerOrArray(dtype) => with(place, codec::IntegerOrArray(*dtype), one_or_many),
-            Form::Elements => with(place, codec::Dense, Dynamic::Elements),
-            Form::Shape(mnemonic) => with(place, codec::Shape(mnemonic), ints),
-            Form::Record(mnemonic, fields) => {
-                let fields: Vec<_> = fields.iter().map(String::as_str).collect();
-                with(place, codec::Record(mnemonic, &fields), ints)
-            }
-            Form::Enum(definition) => {
-                let cases = definition.named_cases();
-                with(place, codec::Enum(&definition.mnemonic, &cases), |it| it.to_owned().into())
-            }
-            Form::Opaque if let Some(ty) = self.ty.structure => {
-                with(place, ty, |it| it.to_string().into())
-            }
-            Form::Opaque => with(place, codec::Opaque, |it| it.to_string().into()),
-        }
-    }
-}
-
-impl AttrType {
-    fn encode(&self, value: &Dynamic) -> Result<Option<Attribute>> {
-        let value = match value {
-            Dynamic::Absent => return Ok(None),
-            Dynamic::Int(value) => Value::Scalar(Const::Int(*value)),
-            Dynamic::Float(value) => Value::Scalar(Const::Float(*value)),
-            Dynamic::Bool(value) => Value::Scalar(Const::Bool(*value)),
-            Dynamic::Text(text) if self.form == Form::Opaque => {
-                Value::Mlir(ir::parse_attribute(text)?)
-            }
-            Dynamic::Text(text) => Value::Scalar(Const::Text(text.clone())),
-            Dynamic::Elements(elements) => Value::Mlir(Attribute::Elements(elements.clone())),
-            Dynamic::List(_) => Value::Ints(value.get()?),
-            _ => bail!("{value} is no value of {}", self.name),
-        };
-        Ok(Some(self.attribute(&value)))
     }
 }

@@ -1,6 +1,7 @@
 //! An op's operands, attributes and results: all that a caller needs to know of it.
 
 use crate::{AttrType, Const, Expr, Kind, Ty, Value, facts_read};
+use dialect::{AttrDef, Effect, OpDef};
 use ir::{Arity, DType, Number};
 use sim::Dynamic;
 use std::collections::BTreeSet;
@@ -173,6 +174,26 @@ impl Signature {
         for (index, result) in self.results.iter().enumerate() {
             let facts = facts_read(source, &result.name).into_iter().filter_map(Fact::read_by);
             self.facts.extend(facts.map(|fact| Field::Fact(index, fact)));
+        }
+    }
+
+    /// Without traits, which follow from the formula.
+    pub fn definition(&self) -> OpDef {
+        let port = |port: &Port| {
+            let effects: &[_] = if port.in_place { &[Effect::Read, Effect::Write] } else { &[] };
+            dialect::Port { arity: port.arity, ..dialect::Port::tensor(&port.name) }
+                .effects(effects)
+        };
+        let attr = |attr: &Attr| AttrDef {
+            optional: attr.optional,
+            default: attr.default.as_ref().map(|value| attr.ty.attribute(value)),
+            ..AttrDef::new(&attr.name, attr.ty.form.clone())
+        };
+        OpDef {
+            operands: self.operands.iter().map(port).collect(),
+            attrs: self.attrs.iter().map(attr).collect(),
+            results: self.results.iter().map(port).collect(),
+            ..OpDef::on_tensors(&self.full_name())
         }
     }
 

@@ -200,6 +200,44 @@ impl Expr {
         }
     }
 
+    /// Without the values in a message.
+    pub fn children_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            Kind::Const(_) | Kind::Field(_) | Kind::Local(_) | Kind::Fail(_) => Vec::new(),
+            Kind::List(items) | Kind::Tuple(items) => items.iter_mut().collect(),
+            Kind::Builtin(_, items) | Kind::Call(_, items) | Kind::Ir(_, items) => {
+                items.iter_mut().collect()
+            }
+            Kind::Entry(inner, _)
+            | Kind::Convert(inner)
+            | Kind::Negate(inner)
+            | Kind::Not(inner) => vec![inner],
+            Kind::Binary(_, left, right) => vec![left, right],
+            Kind::If(parts) => parts.iter_mut().collect(),
+            Kind::Block(parts, other) | Kind::Match(other, parts) => {
+                parts.iter_mut().map(|(_, part)| part).chain([&mut **other]).collect()
+            }
+            Kind::Loop { arguments, body, .. } => {
+                arguments.iter_mut().chain([&mut **body]).collect()
+            }
+        }
+    }
+
+    /// Whether evaluating it adds a primitive to the graph.
+    pub fn records(&self) -> bool {
+        let computes = matches!(
+            self.kind,
+            Kind::Convert(_) | Kind::Negate(_) | Kind::Not(_) | Kind::Binary(..)
+        );
+        match &self.kind {
+            Kind::Call(..) => true,
+            Kind::Builtin(builtin, _) if builtin.returns == Ty::Tensor => true,
+            _ => {
+                computes && self.ty == Ty::Tensor || self.children().into_iter().any(Self::records)
+            }
+        }
+    }
+
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
         self.children().into_iter().for_each(|child| child.walk(visit));

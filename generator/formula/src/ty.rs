@@ -1,6 +1,7 @@
 //! The types of formula values.
 
 use super::IrTy;
+use dialect::Enum;
 use heck::ToUpperCamelCase;
 use std::fmt;
 use std::sync::Arc;
@@ -35,24 +36,9 @@ pub enum Ty {
     Generic,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Enum {
-    pub name: String,
-    pub mnemonic: String,
-    /// As MLIR text has them.
-    pub cases: Vec<String>,
-}
-
-impl Enum {
-    /// For [`ir::codec::Enum`], with its name standing for each case.
-    pub fn named_cases(&self) -> Vec<(&str, &str)> {
-        self.cases.iter().map(|case| (case.as_str(), case.as_str())).collect()
-    }
-
-    /// The case that formulas call `name`.
-    pub fn case(&self, name: &str) -> Option<&String> {
-        self.cases.iter().find(|case| case.to_upper_camel_case() == name)
-    }
+/// The case that formulas call `name`.
+pub fn case_named<'e>(definition: &'e Enum, name: &str) -> Option<&'e String> {
+    definition.cases.iter().find(|case| case.to_upper_camel_case() == name)
 }
 
 impl Ty {
@@ -122,6 +108,7 @@ impl Ty {
             _ if self == wanted => true,
             (Self::Never, _) | (Self::Int, Self::Float) => true,
             (Self::Int | Self::Float, Self::Number) => true,
+            (_, Self::OneOrMany) => *self == Self::Int || self.fits(&Self::ints()),
             (Self::Ir(IrTy::Op(_)), Self::Ir(IrTy::Op(None))) => true,
             (_, Self::Tensor) => self.is_scalar(),
             (Self::List(from), Self::List(to)) => from.fits(to),

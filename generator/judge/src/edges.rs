@@ -1,9 +1,10 @@
 //! The edge cases of a spec: its own cases with other dtypes, values, lengths and attributes.
 //! Each variation that the op's rules accept is one.
 
+use dialect::AttrKind;
 use formula::{Const, Ty};
 use ir::{DType, Element, Number, TensorType};
-use model::{Form, Input, Model, Op, Run, Spec, Subject, Value, Verdict};
+use model::{Input, Model, Op, Run, Spec, Subject, Value, Verdict};
 use std::sync::Arc;
 
 const DTYPES: [DType; 10] = {
@@ -327,7 +328,7 @@ impl Variations<'_> {
 
 /// Each value to try for an attribute, with a word for it.
 fn attribute_values(
-    form: &Form,
+    form: &AttrKind,
     one_of: Option<&[Const]>,
     is_float: bool,
 ) -> Vec<(String, Const, Option<Special>)> {
@@ -337,8 +338,10 @@ fn attribute_values(
         (_, Some(allowed)) => {
             allowed.iter().map(|it| (word(&it.dynamic().to_string()), it.clone(), None)).collect()
         }
-        (Form::Bool, _) => [false, true].map(|it| (it.to_string(), Const::Bool(it), None)).into(),
-        (Form::Enum(definition), _) => definition.cases.iter().map(text).collect(),
+        (AttrKind::Bool, _) => {
+            [false, true].map(|it| (it.to_string(), Const::Bool(it), None)).into()
+        }
+        (AttrKind::Case(definition), _) => definition.cases.iter().map(text).collect(),
         _ if is_float => vec![
             ("inf".into(), Const::Float(f64::INFINITY), Some(Special::Infinities)),
             ("minus_inf".into(), Const::Float(f64::NEG_INFINITY), Some(Special::Infinities)),

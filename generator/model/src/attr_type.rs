@@ -3,7 +3,8 @@
 use crate::keys;
 use crate::names::{is_identifier, qualified_name};
 use crate::structure::{self, Constants};
-use formula::{AttrType, Const, Enum, Form, Value};
+use dialect::AttrKind;
+use formula::{AttrType, Const, Enum, Value};
 use heck::ToUpperCamelCase;
 use ir::{Attribute, DType};
 use std::collections::BTreeSet;
@@ -30,34 +31,31 @@ pub fn read(name: &Text, table: Table, constants: &Constants) -> Option<AttrType
         })
     };
     let form = table.required_text("form")?;
-    let structure = match form.value.as_str() {
-        "struct" => Some(structure::read(table, constants)?),
-        _ => None,
-    };
     let form = match form.value.as_str() {
-        "bool" => Form::Bool,
-        "integer" => Form::Integer(dtype()?),
-        "float" => Form::Float,
-        "double" => Form::Double,
-        "float_or_integer" => Form::FloatOrInteger,
-        "string" => Form::String,
-        "array" => Form::Array(dtype()?),
-        "dense_array" => Form::DenseArray(dtype()?),
-        "integer_or_array" => Form::IntegerOrArray(dtype()?),
-        "elements" => Form::Elements,
-        "shape" => Form::Shape(mnemonic()?),
-        "record" => Form::Record(mnemonic()?, words("fields")?),
+        "bool" => AttrKind::Bool,
+        "integer" => AttrKind::Int(dtype()?),
+        "float" => AttrKind::Float(DType::F32),
+        "double" => AttrKind::Float(DType::F64),
+        "float_or_integer" => AttrKind::Number,
+        "string" => AttrKind::String,
+        "array" => AttrKind::Array(dtype()?),
+        "dense_array" => AttrKind::DenseArray(dtype()?),
+        "integer_or_array" => AttrKind::OneOrMany(dtype()?),
+        "elements" => AttrKind::Elements,
+        "shape" => AttrKind::Shape(mnemonic()?),
+        "record" => AttrKind::Record(mnemonic()?, words("fields")?),
         "enum" => {
             let name = qualified_name(name, "_", diagnostics)?.to_upper_camel_case();
-            Form::Enum(Arc::new(Enum { name, mnemonic: mnemonic()?, cases: words("cases")? }))
+            AttrKind::Case(Arc::new(Enum { name, mnemonic: mnemonic()?, cases: words("cases")? }))
         }
-        "opaque" | "struct" => Form::Opaque,
+        "opaque" => AttrKind::ANY,
+        "struct" => AttrKind::Struct(structure::read(table, constants)?),
         other => {
             return diagnostics.unknown(form.span, "form", other, keys::types::ATTRIBUTE_FORMS);
         }
     };
     let (cpp, device) = (table.text("cpp").cloned(), table.text("device").cloned());
-    Some(AttrType { name: name.value.clone(), form, cpp, device, structure })
+    Some(AttrType { name: name.value.clone(), form, cpp, device })
 }
 
 pub fn value(ty: &AttrType, node: &Node, diagnostics: &Diagnostics) -> Option<Value> {
@@ -71,23 +69,27 @@ pub fn value(ty: &AttrType, node: &Node, diagnostics: &Diagnostics) -> Option<Va
         if overflows { diagnostics.fail(node.span, too_large) } else { Some(Const::Float(exact)) }
     };
     let scalar = match (&ty.form, &node.data) {
-        (Form::Bool, _) => Const::Bool(node.bool(diagnostics)?),
-        (Form::Integer(_), _) | (Form::FloatOrInteger | Form::IntegerOrArray(_), Data::Int(_)) => {
+        (AttrKind::Bool, _) => Const::Bool(node.bool(diagnostics)?),
+        (AttrKind::Int(_), _) | (AttrKind::Number | AttrKind::OneOrMany(_), Data::Int(_)) => {
             Const::Int(int(node)?)
         }
-        (Form::Float | Form::FloatOrInteger, _) => float(DType::F32)?,
-        (Form::Double, _) => float(DType::F64)?,
-        (Form::String, _) => Const::Text(node.text(diagnostics)?.value.clone()),
-        (Form::Enum(definition), _) => {
+        (AttrKind::Float(DType::F32) | AttrKind::Number, _) => float(DType::F32)?,
+        (AttrKind::Float(DType::F64), _) => float(DType::F64)?,
+        (AttrKind::String, _) => Const::Text(node.text(diagnostics)?.value.clone()),
+        (AttrKind::Case(definition), _) => {
             let name = &node.text(diagnostics)?.value;
             let unknown = || diagnostics.unknown(node.span, "case", name, &definition.cases);
-            Const::Text(definition.case(&name.to_upper_camel_case()).or_else(unknown)?.clone())
+            Const::Text(
+                formula::case_named(definition, &name.to_upper_camel_case())
+                    .or_else(unknown)?
+                    .clone(),
+            )
         }
-        _ if let Some(structure) = ty.structure => {
+        (AttrKind::Struct(structure), _) => {
             return structure::value(structure, node, diagnostics).map(Value::Mlir);
         }
-        (Form::Elements | Form::Opaque, _) => return mlir_value(ty, node, diagnostics),
-        (Form::Record(_, fields), Data::Array(items)) if items.len() != fields.len() => {
+        (AttrKind::Elements | AttrKind::Other(_), _) => return mlir_value(ty, node, diagnostics),
+        (AttrKind::Record(_, fields), Data::Array(items)) if items.len() != fields.len() => {
             return diagnostics.fail(node.span, format!("expected [{}]", fields.join(", ")));
         }
         _ => {
@@ -105,7 +107,7 @@ pub fn value(ty: &AttrType, node: &Node, diagnostics: &Diagnostics) -> Option<Va
 fn mlir_value(ty: &AttrType, node: &Node, diagnostics: &Diagnostics) -> Option<Value> {
     match ir::parse_attribute(&node.text(diagnostics)?.value) {
         Ok(attribute @ Attribute::Elements(_)) => Some(Value::Mlir(attribute)),
-        Ok(attribute) if ty.form == Form::Opaque => Some(Value::Mlir(attribute)),
+        Ok(attribute) if ty.form == AttrKind::ANY => Some(Value::Mlir(attribute)),
         Ok(_) => diagnostics.fail(node.span, "expected `dense<..> : tensor<..>`"),
         Err(error) => diagnostics.fail(node.span, error.message),
     }

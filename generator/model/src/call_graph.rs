@@ -64,3 +64,28 @@ impl<'a> CallGraph<'a> {
         Some(path)
     }
 }
+
+/// `op`, and each op that its formula leads to.
+pub fn reached<'a>(ops: &'a BTreeMap<String, Op>, op: &'a Op) -> Vec<&'a Op> {
+    let (mut found, mut next) = (vec![op], 0);
+    while let Some(&caller) = found.get(next) {
+        for callee in body_calls(&caller.formula).into_iter().filter_map(|name| ops.get(name)) {
+            if found.iter().all(|&known| !std::ptr::eq(known, callee)) {
+                found.push(callee);
+            }
+        }
+        next += 1;
+    }
+    found
+}
+
+/// Whether the op's own formula uses one of these builtins.
+pub fn uses_builtin(op: &Op, names: &[&str]) -> bool {
+    let mut found = false;
+    for expr in op.formula.routine().into_iter().flat_map(|routine| routine.exprs()) {
+        expr.walk(&mut |it| {
+            found |= matches!(&it.kind, Kind::Builtin(builtin, _) if names.contains(&builtin.name))
+        });
+    }
+    found
+}

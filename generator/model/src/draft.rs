@@ -226,6 +226,7 @@ impl<'a> Draft<'a> {
         verify.need(&self.checked);
         Op {
             signature: self.scope.signature.clone(),
+            def: self.scope.signature.definition(),
             spec: spec.to_owned(),
             verify: verify.finish(()),
             verify_results: verify_results.finish(()),

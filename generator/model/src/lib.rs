@@ -12,6 +12,7 @@ mod draft;
 mod files;
 mod implements;
 pub mod keys;
+pub mod live;
 mod load;
 mod names;
 mod shelf;
@@ -29,52 +30,42 @@ pub use device::{
     Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
 };
 pub use formula::{
-    Attr, AttrType, Body, DTypes, Dialect, Fact, Field, Form, Op, Port, Signature, Value, declare,
-    interned, one_or_many,
+    Attr, AttrType, Body, DTypes, Dialect, Fact, Field, Op, Port, Signature, Value, declare,
+    interned,
 };
 pub use implements::Implementation;
-pub use load::{Loaded, load, load_without};
+pub use load::{Loaded, load, load_untested, load_without};
 pub use names::{is_field_name, is_lower_case_name, op_name_fault};
 pub use shelf::{Mistakes, Need, Shelf};
 pub use spec::Spec;
 pub use type_table::TypeTable;
 
-use formula::Kind;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub struct Model {
     pub types: TypeTable,
     /// Sorted by name.
     pub specs: Vec<Spec>,
     /// The ops of both dialects, by full name.
-    pub ops: BTreeMap<String, Op>,
+    pub ops: Arc<BTreeMap<String, Op>>,
     /// By the name of the spec.
     pub tiles: BTreeMap<String, tile::TilePath>,
     /// What each TTNN op has beyond its meaning, by full name.
     pub devices: BTreeMap<String, Device>,
-    /// The dialects that the workspace declares for itself.
-    pub dialects: std::sync::Arc<dialect::Dialects>,
+    /// Every dialect: those of these ops, MLIR's, and the workspace's own. Empty in a [`Shelf`]'s model.
+    pub dialects: Arc<dialect::Dialects>,
 }
 
 impl Model {
     /// Whether the workspace has more than dialects of its own.
     pub fn has_ttir(&self) -> bool {
-        !self.types.device_dtypes.is_empty() || self.dialects.dialects.is_empty()
+        !self.types.device_dtypes.is_empty() || self.dialects.own().next().is_none()
     }
 
     /// Whether the op's formula, or one that it calls, uses one of these builtins.
     pub fn uses_builtin(&self, op: &Op, names: &[&str]) -> bool {
-        let mut found = false;
-        for expr in op.formula.routine().into_iter().flat_map(|routine| routine.exprs()) {
-            expr.walk(&mut |expr| match &expr.kind {
-                Kind::Builtin(builtin, _) => found |= names.contains(&builtin.name),
-                Kind::Call(callee, _) => {
-                    found = found || self.uses_builtin(&self.ops[callee], names)
-                }
-                _ => {}
-            });
-        }
-        found
+        call_graph::reached(&self.ops, op).iter().any(|op| call_graph::uses_builtin(op, names))
     }
 
     /// Whether a layer of some op is hand-written.

@@ -1,6 +1,6 @@
 //! From the `specs` folder to the model, with the checks that concern several specs.
 
-use super::call_graph::{CallGraph, body_calls};
+use super::call_graph::{CallGraph, body_calls, reached, uses_builtin};
 use super::case_runs::Subject;
 use super::cases::Case;
 use super::device::beyond_owner;
@@ -47,6 +47,15 @@ pub fn load(root: &Path) -> Result<Loaded> {
 
 /// As if the specs with these names were not there.
 pub fn load_without(root: &Path, left_out: &BTreeSet<&String>) -> Result<Loaded> {
+    read(root, left_out, true)
+}
+
+/// Runs no case of a tensor op.
+pub fn load_untested(root: &Path, left_out: &BTreeSet<&String>) -> Result<Loaded> {
+    read(root, left_out, false)
+}
+
+fn read(root: &Path, left_out: &BTreeSet<&String>, runs_cases: bool) -> Result<Loaded> {
     let (mut sources, diagnostics) = (Sources::default(), Diagnostics::default());
     let mut types = None;
     // A workspace of dialects alone needs no type table.
@@ -56,10 +65,13 @@ pub fn load_without(root: &Path, left_out: &BTreeSet<&String>) -> Result<Loaded>
             Node::parse(&sources, file, &diagnostics).and_then(|it| Types::read(&it, &diagnostics));
     }
     let files = read_specs(root, left_out, &mut sources, &diagnostics)?;
-    let (dialects, mut paths) = super::dialect::load(root, &mut sources, &diagnostics)?;
     // Without the type table, every spec would seem wrong.
     let checked = if types.is_some() { &files[..] } else { &[] };
-    let model = build(root, types.unwrap_or_default(), checked, None, &diagnostics);
+    let tiled = files.iter().map(|file| file.name.clone()).collect();
+    let part = (!runs_cases).then_some(Part { subject: None, tiled: &tiled });
+    let model = build(root, types.unwrap_or_default(), checked, part, &diagnostics);
+    let (dialects, mut paths) =
+        super::dialect::load(root, (&model, &files), &mut sources, &diagnostics)?;
     paths.extend(files.into_iter().map(|file| (file.name, file.path)));
     Ok(Loaded { model: Model { dialects, ..model }, sources, diagnostics, paths })
 }
@@ -131,9 +143,24 @@ pub fn build(
     );
     let tiles = super::tile::read_all(&headers, part.map(|part| part.tiled), diagnostics);
     let (no_types, dialects) = Default::default();
-    let mut model = Model { types: no_types, specs, ops, tiles, devices, dialects };
+    derive_effects(&mut ops);
+    let mut model = Model { types: no_types, specs, ops: ops.into(), tiles, devices, dialects };
     run_cases(&mut model, &pending, diagnostics);
     Model { types: types.table, ..model }
+}
+
+/// An op that has no formula, draws random numbers or talks to other chips may do anything.
+fn derive_effects(ops: &mut BTreeMap<String, Op>) {
+    let is_pure = |op: &Op| {
+        let is_plain = |op: &&Op| {
+            op.formula.missing().is_none() && !uses_builtin(op, &["collective", "random"])
+        };
+        op.signature.in_place().is_empty() && reached(ops, op).iter().all(is_plain)
+    };
+    let pure: Vec<_> = ops.values().map(is_pure).collect();
+    for (op, _) in ops.values_mut().zip(pure).filter(|(_, is_pure)| *is_pure) {
+        op.def.traits.push(dialect::Trait::Pure);
+    }
 }
 
 /// The specs that own a device op: the one named after it, or else the first. A spec that

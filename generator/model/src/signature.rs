@@ -103,7 +103,7 @@ fn attr(name: &str, table: Table, types: &TypeTable) -> Option<Attr> {
     let diagnostics = table.diagnostics;
     let ty = types.attribute(table.required_text("type")?, diagnostics)?;
     let default = match table.get("default") {
-        Some(node) if matches!(ty.ty(), Ty::Elements | Ty::Opaque) && ty.structure.is_none() => {
+        Some(node) if matches!(ty.ty(), Ty::Elements | Ty::Opaque) && ty.structure().is_none() => {
             return diagnostics.fail(node.span, format!("{} takes no default", ty.name));
         }
         Some(node) => Some(attr_type::value(&ty, node, diagnostics)?),

@@ -53,6 +53,8 @@ pub struct Spec {
     pub composites: Vec<Composite>,
     pub runs: Vec<Run>,
     pub unchecked: Unchecked,
+    /// Whether it has traits, folds or patterns, which only the whole model checks.
+    pub rewrites: bool,
     /// All that it says which bears on values, with its bases, and however it is spaced.
     pub meaning: String,
     /// The same for its cases.
@@ -177,6 +179,7 @@ impl<'a> Header<'a> {
             torch: golden.and_then(|golden| golden.string("torch")),
             composites: composite::read((context, types), &self.signature, table),
             runs: Vec::new(),
+            rewrites: keys::dialect::OF_ANY_OP.iter().any(|key| table.has(key)),
             unchecked: self.ttnn.map(Unchecked::read).unwrap_or_default(),
             meaning: ir::join(
                 MEANING.iter().filter_map(|key| table.get(key)).map(Node::fingerprint),

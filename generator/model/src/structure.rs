@@ -2,9 +2,8 @@
 
 use super::names::{field_name, qualified_name};
 use super::{interned, keys};
-use backend::emit::{Member, Structure};
+use dialect::{Member, Structure};
 use ir::Attribute;
-use ir::codec::Codec;
 use std::collections::BTreeMap;
 use text::{Data, Diagnostics, Node, Table};
 
@@ -68,7 +67,7 @@ pub fn value(structure: &Structure, node: &Node, diagnostics: &Diagnostics) -> O
         };
         let alone = structure.attribute([(*name, text.clone())].into_iter());
         let misfit = || diagnostics.fail(node.span, format!("this is no value of `{name}`"));
-        structure.decode(&alone).or_else(misfit).map(|_| (*name, text))
+        structure.members_of(&alone).or_else(misfit).map(|_| (*name, text))
     });
     Some(structure.attribute(given))
 }

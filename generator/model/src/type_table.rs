@@ -3,8 +3,9 @@
 use super::cpp::CppTable;
 use super::names::is_identifier;
 use super::structure::Constants;
-use super::{AttrType, Form, attr_type};
+use super::{AttrType, attr_type};
 use crate::keys;
+use dialect::AttrKind;
 use formula::Enum;
 use ir::DType;
 use std::collections::BTreeMap;
@@ -147,7 +148,7 @@ impl TypeTable {
 
     pub fn enums(&self) -> impl Iterator<Item = &Arc<Enum>> {
         self.attributes.values().filter_map(|ty| match &ty.form {
-            Form::Enum(definition) => Some(definition),
+            AttrKind::Case(definition) => Some(definition),
             _ => None,
         })
     }

@@ -4,13 +4,10 @@ use crate::stamp::Stamp;
 use anstream::eprintln;
 use anyhow::{Context, Result, anyhow, ensure};
 use emit::writer;
-use model::dialect::Dialects;
 use model::{Loaded, Model};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use text::{Diagnostics, Sources};
 use walkdir::WalkDir;
 
 const MARKER: &str = "specs/types.toml";
@@ -77,13 +74,11 @@ impl Workspace {
         self.root.join(MARKER).is_file()
     }
 
-    /// Reads no spec of TTIR.
-    pub fn load_dialects(&self) -> Result<Arc<Dialects>> {
+    /// Without unfinished specs, and with no case of a tensor op run.
+    pub fn load_untested(&self) -> Result<Model> {
         Stamp::read(&self.root)?.as_ref().map_or(Ok(()), Stamp::ensure_current)?;
-        let (mut sources, diagnostics) = (Sources::default(), Diagnostics::default());
-        let (dialects, _) = model::dialect::load(&self.root, &mut sources, &diagnostics)?;
-        let mistakes = diagnostics.render(&sources, |_| true);
-        if mistakes.is_empty() { Ok(dialects) } else { Err(model::Mistakes(mistakes).into()) }
+        self.without_unfinished(model::load_untested(&self.root, &Default::default())?, "")?
+            .into_model()
     }
 
     pub fn load(&self) -> Result<Loaded> {

@@ -15,3 +15,9 @@ pub use kernel::{
 };
 pub use program::{Instruction, Node, Program, Source, Type};
 pub use walk::{Element, Formula, MAX_INPUTS, MAX_PARAMS, run};
+
+/// What the generated kernels use without a path.
+pub mod prelude {
+    pub use crate::lane::{self, Word};
+    pub use crate::{Element, Formula, Kernel, Lane, Mode, Param, Pattern, Step, TileOp};
+}

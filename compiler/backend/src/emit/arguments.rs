@@ -99,7 +99,7 @@ impl<'a> Arguments<'a> {
             Arg::Value(value, ty) => self.value(value, ty)?,
             Arg::Constant { python: text, .. } if python => (*text).into(),
             Arg::Constant { cpp, .. } => (*cpp).into(),
-            Arg::Struct(value, ty) => ty.text(value, self.spelling.language())?,
+            Arg::Struct(value, ty) => super::structure(ty, value, self.spelling.language())?,
             Arg::ResultMemoryConfig => {
                 let config = |ty| Ok(self.spelling.memory_config(layout(ty)?, &ty.shape));
                 return self.result.map_or(Ok(None), config);

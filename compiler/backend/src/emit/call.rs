@@ -1,6 +1,6 @@
 //! One call into the ttnn library, stated once for both languages.
 
-use super::Structure;
+use dialect::Structure;
 use ir::{Attribute, DType, Result, ensure};
 use sim::Dynamic;
 
@@ -102,8 +102,12 @@ impl<'g> Arg<'g> {
 }
 
 impl<'g> LibraryCall<'g> {
-    pub fn new(python: &'static str, cpp: &'static str, header: &'static str) -> Self {
-        Self { python, cpp, header, returns: Returns::Tensor, params: Vec::new() }
+    pub fn new(python: &'static str, cpp: &'static str) -> Self {
+        Self { python, cpp, header: "", returns: Returns::Tensor, params: Vec::new() }
+    }
+
+    pub fn header(self, header: &'static str) -> Self {
+        Self { header, ..self }
     }
 
     pub fn returns(self, returns: Returns) -> Self {

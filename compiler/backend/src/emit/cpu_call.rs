@@ -1,12 +1,28 @@
 //! One TTIR op as a call of its function in `ttir_cpu.py`.
 
 use super::arguments::Spelling;
-use super::python::Python;
+use super::python::{KEYWORDS, Python};
 use super::text::Text;
-use crate::{Catalogue, CpuForm};
-use ir::codec::{self, Codec};
+use crate::Catalogue;
+use dialect::{AttrKind, Plain};
 use ir::{Arity, Attribute, DType, Elements, Number, Operation, Quantization, Result};
-use ir::{TensorType, Value, Values, bail, ensure, error};
+use ir::{TensorType, Value, Values, bail, ensure};
+
+/// The globals that `ttir_cpu.py` needs and that an op or a local would hide.
+/// The builtins that are likely names of ops, such as `max`, are reached through `builtins`.
+const RESERVED: &str = "builtins dataclasses functools inspect math torch types typing \
+    bool dict enumerate float getattr int isinstance len list object property range setattr \
+    sorted str tuple zip Quantization ValueError";
+
+/// The name that an op, an attribute or a local has in `ttir_cpu.py`.
+pub fn cpu_identifier(name: &str) -> String {
+    let stem = name.trim_end_matches('_');
+    let is_reserved =
+        [KEYWORDS, RESERVED].iter().any(|words| words.split(' ').any(|word| word == stem));
+    let name = format!("{name}{}", if is_reserved { "_" } else { "" });
+    // Names that start with `_` are the runtime's.
+    if name.starts_with('_') { format!("v{name}") } else { name }
+}
 
 /// The expression gives a tensor, or a tuple of several. An in-place op changes its operands.
 pub(super) fn cpu_call(
@@ -28,14 +44,15 @@ pub(super) fn cpu_call(
         );
     }
     let (mut arguments, mut keywords) = (Vec::new(), Vec::new());
-    for (&(operand, arity), group) in function.operands.iter().zip((function.groups)(&state)?) {
-        arguments.push(match (arity, group) {
+    let def = catalogue.known_def(state.name)?.definition();
+    for (operand, group) in def.operands.iter().zip(state.groups(&def.arities())?) {
+        arguments.push(match (operand.arity, group) {
             (Arity::Variadic, _) => {
                 Text::list("[", group.iter().map(|&it| name(it).into()).collect(), "]")
             }
             (_, &[value]) => {
                 keywords.extend(beyond_torch(
-                    operand,
+                    &operand.name,
                     values.tensor(value)?,
                     function.reads_encodings,
                 ));
@@ -44,12 +61,18 @@ pub(super) fn cpu_call(
             _ => "None".into(),
         });
     }
-    for (attribute, keyword, form) in function.attributes {
-        let Some(given) = state.attributes.get(attribute) else { continue };
-        let value = literal(given, form)?.ok_or_else(|| error!("has a malformed '{attribute}'"))?;
-        arguments.push(value.prefixed(&format!("{keyword}=")));
+    for attr in def
+        .attrs
+        .iter()
+        .filter(|attr| !matches!(attr.kind, AttrKind::Other(_) | AttrKind::Struct(_)))
+    {
+        let Some(given) = state.attributes.get(&attr.name) else { continue };
+        arguments.push(
+            literal(attr.value(Some(given))?)?
+                .prefixed(&format!("{}=", cpu_identifier(&attr.name))),
+        );
     }
-    for (result, ty) in function.results.iter().zip(&state.results) {
+    for (result, ty) in def.results.iter().map(|result| &result.name).zip(&state.results) {
         keywords.push(format!("{result}_dtype={}", torch_dtype(ty.dtype())).into());
         keywords.extend(
             function
@@ -59,7 +82,7 @@ pub(super) fn cpu_call(
         keywords.extend(beyond_torch(result, ty, function.reads_encodings));
     }
     arguments.extend(keywords);
-    Ok(Text::call(&format!("ttir_cpu.{}", function.name), arguments))
+    Ok(Text::call(&format!("ttir_cpu.{}", cpu_identifier(def.mnemonic())), arguments))
 }
 
 pub fn torch_dtype(dtype: DType) -> String {
@@ -104,20 +127,15 @@ fn number(value: Number) -> String {
     }
 }
 
-fn literal(attribute: &Attribute, form: &CpuForm) -> Result<Option<Text>> {
-    Ok(match (form, attribute) {
-        (CpuForm::Tensor, Attribute::Elements(elements)) => Some(tensor(elements)?),
-        (CpuForm::Shape(mnemonic), _) => codec::Shape(mnemonic).decode(attribute).map(list),
-        (CpuForm::Record(mnemonic, fields), _) => {
-            codec::Record(mnemonic, fields).decode(attribute).map(list)
-        }
-        (CpuForm::Enum(mnemonic, cases), _) => {
-            codec::Enum(mnemonic, cases).decode(attribute).map(|case| Python.string(case).into())
-        }
-        (_, Attribute::String(text)) => Some(Python.string(text).into()),
-        (_, Attribute::Scalar { bits, dtype: DType::I1 }) => Some(Python.bool(*bits != 0).into()),
-        (_, Attribute::Scalar { .. }) => attribute.as_number().map(|it| number(it).into()),
-        _ => attribute.as_numbers().map(|numbers| list(numbers.into_iter().map(number))),
+fn literal(value: Plain) -> Result<Text> {
+    Ok(match value {
+        Plain::Bool(value) => Python.bool(value).into(),
+        Plain::Int(value) => value.to_string().into(),
+        Plain::Float(value) => Python.double(value).into(),
+        Plain::Text(text) => Python.string(&text).into(),
+        Plain::Ints(values) => list(values),
+        Plain::Attribute(Attribute::Elements(elements)) => tensor(&elements)?,
+        Plain::Absent | Plain::Type(_) | Plain::Attribute(_) => "None".into(),
     })
 }
 

@@ -2,8 +2,9 @@
 
 use super::schema::{elements, number, one_or_many};
 use super::table::{Field, Stored, TableReader, TableWriter};
-use ir::codec::OneOrMany;
-use ir::{Attribute, DType, Elements, Number, Result, Value, bail, error, parse_attribute};
+use ir::{
+    Attribute, DType, Elements, Number, OneOrMany, Result, Value, bail, error, parse_attribute,
+};
 use std::sync::Arc;
 
 /// A value of fixed width, which a vector can hold too.

@@ -1,25 +1,47 @@
 //! Which op a tag stands for, and which field a slot. A file says so itself, by name.
 
 use super::schema::{MAX_SLOTS, MAX_TAG, UnionMember, op_kind, program};
+use super::slots::{Slot, decode, encode, slots};
 use super::{TableReader, TableWriter};
 use crate::{Catalogue, TtnnOp};
-use ir::{OpState, Result, TensorType, Value, bail, ensure, error};
+use ir::{OpState, Result, Value, bail, ensure, error};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 /// An entry of `specs/flatbuffer.lock`. Files of format 1 hold its numbers, and no names.
 pub struct LockedOp {
     pub name: &'static str,
     pub tag: u32,
-    /// As [`TtnnOp::slots`].
+    /// The field in each slot of its table, as `name: type`.
     pub slots: &'static [&'static str],
+}
+
+/// An op of this build, with the slots of its table.
+pub(super) struct Laid {
+    pub(super) op: &'static TtnnOp,
+    slots: Vec<Slot>,
+}
+
+impl Laid {
+    fn new(op: &'static TtnnOp, catalogue: &Catalogue) -> Self {
+        let locked = catalogue.locked.iter().find(|it| it.name == op.def.name());
+        Self { op, slots: slots(op.def.definition(), locked.map_or(&[], |it| it.slots)) }
+    }
+
+    /// That of a retired slot is empty.
+    fn keys(&self) -> Vec<&str> {
+        self.slots.iter().map(|slot| if slot.is_retired() { "" } else { &slot.key }).collect()
+    }
+
+    pub(super) fn encode(&self, state: &OpState<Value>, table: &mut TableWriter) -> Result<()> {
+        encode(self.op.def.definition(), &self.slots, state, table)
+    }
 }
 
 /// The tags of a file being written, which are those of the generated schema.
 pub(super) struct Tags {
     by_name: FxHashMap<&'static str, u32>,
-    used: BTreeMap<u32, &'static TtnnOp>,
+    used: BTreeMap<u32, Laid>,
 }
 
 impl Tags {
@@ -29,7 +51,7 @@ impl Tags {
             catalogue.locked.iter().map(|op| (op.name, op.tag)).collect();
         let mut last = by_name.values().copied().max().unwrap_or(0);
         for op in catalogue.ttnn {
-            by_name.entry(op.def.name).or_insert_with(|| {
+            by_name.entry(op.def.name()).or_insert_with(|| {
                 last += 1;
                 last
             });
@@ -37,17 +59,20 @@ impl Tags {
         Self { by_name, used: BTreeMap::new() }
     }
 
-    pub(super) fn member(&mut self, op: &'static TtnnOp) -> UnionMember {
-        let tag = self.by_name[op.def.name];
-        self.used.insert(tag, op);
-        UnionMember::of_tag(tag)
+    pub(super) fn member(
+        &mut self,
+        op: &'static TtnnOp,
+        catalogue: &Catalogue,
+    ) -> (UnionMember, &Laid) {
+        let tag = self.by_name[op.def.name()];
+        (UnionMember::of_tag(tag), self.used.entry(tag).or_insert_with(|| Laid::new(op, catalogue)))
     }
 
     pub(super) fn write(self, program: &mut TableWriter) {
-        program.set_tables(program::OP_KINDS, self.used, |table, (tag, op)| {
-            table.set(op_kind::NAME, &op.def.name.to_owned());
+        program.set_tables(program::OP_KINDS, self.used, |table, (tag, laid)| {
+            table.set(op_kind::NAME, &laid.op.def.name().to_owned());
             table.set(op_kind::TAG, &tag);
-            table.set_strings(op_kind::SLOTS, op.slots);
+            table.set_strings(op_kind::SLOTS, &laid.keys());
             Ok(())
         });
     }
@@ -64,7 +89,7 @@ pub(super) struct Kinds {
 
 /// An op of this build, as a file lays it out.
 pub(super) struct Kind {
-    pub(super) op: &'static TtnnOp,
+    pub(super) laid: Laid,
     /// For each of the op's slots, the file's.
     slots: Vec<Option<u16>>,
     /// The slots of the file whose values the op would lose, each with the reason.
@@ -125,13 +150,15 @@ impl Kind {
     ) -> Result<Self> {
         let op = catalogue.ttnn_op(name);
         let op = op.ok_or_else(|| error!("no spec of this build defines '{name:.80}'"))?;
+        let laid = Laid::new(op, catalogue);
+        let keys = laid.keys();
         let stored = (0..).zip(stored.iter().map(AsRef::as_ref)).filter(|(_, it)| !it.is_empty());
         let slot_of = |field: &&str| stored.clone().find(|(_, it)| it == field).map(|it| it.0);
-        let slots: Vec<_> = op.slots.iter().map(slot_of).collect();
+        let slots: Vec<_> = keys.iter().map(slot_of).collect();
         let unread = stored.clone().filter(|&(slot, _)| !slots.contains(&Some(slot)));
         let refused = unread.filter_map(|(slot, field)| {
             let name = field_name(field);
-            if op.slots.iter().any(|it| field_name(it) == name) {
+            if keys.iter().any(|it| field_name(it) == name) {
                 return Some((
                     slot,
                     format!("{name} has changed its type since the file was written"),
@@ -140,18 +167,15 @@ impl Kind {
             // What the lock has and the spec has not was removed on purpose. Any other may be newer.
             (!is_locked).then(|| (slot, format!("this build has no field '{name:.80}'")))
         });
-        Ok(Self { op, refused: refused.collect(), slots })
+        let refused = refused.collect();
+        Ok(Self { laid, refused, slots })
     }
 
-    pub(super) fn decode(
-        &self,
-        table: TableReader,
-        results: &[Arc<TensorType>],
-    ) -> Result<OpState<Value>> {
+    pub(super) fn decode(&self, table: TableReader) -> Result<OpState<Value>> {
         for (slot, reason) in &self.refused {
             ensure!(table.slot(*slot)?.is_none(), "{reason}");
         }
-        (self.op.decode)(&table.of_op(&self.slots, results))
+        decode(self.laid.op.def.definition(), &self.laid.slots, &table.of_op(&self.slots))
     }
 }
 

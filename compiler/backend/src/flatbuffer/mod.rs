@@ -4,6 +4,7 @@ mod fields;
 mod kinds;
 mod read;
 mod schema;
+mod slots;
 mod table;
 mod types;
 mod write;
@@ -11,7 +12,8 @@ mod write;
 pub use kinds::LockedOp;
 pub use read::read;
 pub use schema::MAX_TAG;
-pub use table::{Field, TableReader, TableWriter};
+pub use slots::{Slot, slots};
+use table::{Field, TableReader, TableWriter};
 pub use write::write;
 
 /// Whether the bytes carry this format's file identifier. Only [`read`] verifies them.

@@ -73,7 +73,7 @@ impl Reader {
             self.cpu_operation(table)
         })?);
         let returned = self.uses(table.required(function::RETURNED, "returned")?)?;
-        let body = Region { arguments, operations };
+        let body = Region::new(arguments, operations);
         let mut op = Operation::function(&name, body, returned, &self.values);
         let mut properties = attributes(table, function::PROPERTIES)?;
         for (name, value) in op.properties.iter() {
@@ -131,10 +131,8 @@ impl Reader {
 
     fn library_op(&self, table: &TableReader, results: Vec<Value>) -> Result<Operation> {
         let (kind, fields) = self.kinds.of(table)?;
-        let name = kind.op.def.name;
-        let types = results.iter().map(|&result| self.values.tensor(result).cloned());
-        let types = types.collect::<Result<Vec<_>>>()?;
-        let mut state = kind.decode(fields, &types).map_err(|error| error.context(name))?;
+        let name = kind.laid.op.def.name();
+        let mut state = kind.decode(fields).map_err(|error| error.context(name))?;
         state.operands.extend(table.optional::<Value>(operation::DEVICE, "device")?);
         let op = Operation::new(name, self.uses(state.operands)?, results);
         Ok(Operation { properties: state.attributes, ..op })

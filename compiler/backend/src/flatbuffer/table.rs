@@ -4,9 +4,8 @@ use flatbuffers::{
     FLATBUFFERS_MAX_BUFFER_SIZE, FlatBufferBuilder, InvalidFlatbuffer, Push, UnionWIPOffset,
     Verifier, VerifierOptions, WIPOffset, field_index_to_field_offset,
 };
-use ir::{Error, Result, TensorType, error};
+use ir::{Error, Result, error};
 use std::cell::Cell;
-use std::sync::Arc;
 
 /// A Rust type that a table can hold.
 pub trait Field: Sized {
@@ -154,7 +153,6 @@ const MAX_EXPANSION: usize = 4;
 pub struct TableReader<'a> {
     file: &'a File<'a>,
     position: usize,
-    results: &'a [Arc<TensorType>],
     /// For an op's table: the file's slot for each of this build's.
     slots: Option<&'a [Option<u16>]>,
 }
@@ -170,7 +168,7 @@ impl<'a> File<'a> {
     }
 
     pub(super) fn root(&'a self) -> Result<TableReader<'a>> {
-        Ok(TableReader { file: self, position: self.follow(0)?, results: &[], slots: None })
+        Ok(TableReader { file: self, position: self.follow(0)?, slots: None })
     }
 
     fn verifier(&self) -> Verifier<'_, 'a> {
@@ -206,13 +204,8 @@ impl<'a> TableReader<'a> {
         value.transpose().map_err(|error| error.context(name))
     }
 
-    /// The type of one of the op's results.
-    pub fn result(&self, index: usize) -> Result<&TensorType> {
-        self.results.get(index).map(Arc::as_ref).ok_or_else(|| error!("result {index} is missing"))
-    }
-
-    pub(super) fn of_op(self, slots: &'a [Option<u16>], results: &'a [Arc<TensorType>]) -> Self {
-        Self { slots: Some(slots), results, ..self }
+    pub(super) fn of_op(self, slots: &'a [Option<u16>]) -> Self {
+        Self { slots: Some(slots), ..self }
     }
 
     pub(super) fn table(&self, slot: u16) -> Result<Option<Self>> {

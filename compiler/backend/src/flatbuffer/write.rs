@@ -157,10 +157,10 @@ impl<'a> Writer<'a> {
         if let Some(&device) = op.operands.last().filter(|&&v| is_device(&self.module.values[v])) {
             table.set(operation::DEVICE, &self.number(device)?);
         }
-        let member = self.tags.member(definition);
+        let (member, laid) = self.tags.member(definition, self.catalogue);
         table.set(member.slot, &member.discriminant);
         table.set_table(member.slot + 1, |table| {
-            (definition.encode)(&state, table).map_err(|error| op.blame(error))
+            laid.encode(&state, table).map_err(|error| op.blame(error))
         });
         Ok(())
     }

@@ -53,7 +53,7 @@ fn function(program: &Program, catalogue: &Catalogue, values: &mut Values) -> Re
         convert(op, program, catalogue, &mut writer, &mut held).map_err(|error| op.blame(error))?;
     }
     let results = source.returned().iter().map(|value| held[value].value).collect();
-    let body = Region { arguments, operations: writer.finish() };
+    let body = Region::new(arguments, writer.finish());
     let function = Operation::function(source.symbol(), body, results, values);
     Ok(Operation { location: source.location.clone(), ..function })
 }

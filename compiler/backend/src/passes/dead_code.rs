@@ -10,7 +10,7 @@ pub(crate) fn remove(function: &mut Operation, catalogue: &Catalogue) {
     body.retain(|op| {
         let is_live = op.results.is_empty()
             || op.results.iter().any(|result| used.contains(result))
-            || catalogue.def(&op.name).is_none_or(|def| !def.in_place.is_empty());
+            || catalogue.def(&op.name).is_none_or(|def| def.is_in_place());
         if is_live {
             op.walk(&mut |op| used.extend(op.operands.iter().copied()));
         }

@@ -174,8 +174,8 @@ impl Walk<'_, '_, '_> {
             declared.filter(|ty| ty.shape == inferred.shape).cloned().unwrap_or(inferred.into())
         });
         let attributes = call.op.attributes.clone();
-        let op = OpState { name: def.name, operands, attributes, results: results.collect() };
-        let outputs = if def.name.starts_with("ttnn.") {
+        let op = OpState { name: def.name(), operands, attributes, results: results.collect() };
+        let outputs = if def.name().starts_with("ttnn.") {
             self.lowering.ttnn(&op)?
         } else {
             let types: Vec<_> = call.op.operands.iter().map(|&id| self.logical_type(id)).collect();

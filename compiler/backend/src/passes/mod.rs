@@ -38,8 +38,8 @@ pub const TO_LINALG: &Pass<Catalogue> = &Pass {
     run: crate::linalg::run,
 };
 
-pub const PIPELINE_NAME: &str = "ttir-to-ttnn-runtime-pipeline";
-pub const PIPELINE_ALIAS: &str = "ttir-to-ttnn-backend-pipeline";
+/// Both of tt-mlir's names for the whole pipeline.
+pub const PIPELINES: [&str; 2] = ["ttir-to-ttnn-runtime-pipeline", "ttir-to-ttnn-backend-pipeline"];
 
 const WRAP: &Pass<Catalogue> = &Pass {
     name: "ttcore-wrap-device-module",

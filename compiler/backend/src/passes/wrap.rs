@@ -23,7 +23,7 @@ pub(super) fn run(module: &mut Module, _: &Catalogue) -> Result<()> {
         regions: std::mem::take(&mut root.regions),
         ..Operation::new(MODULE, Vec::new(), Vec::new())
     };
-    let holding = |op| vec![Region { arguments: Vec::new(), operations: vec![op] }];
+    let holding = |op| vec![Region::new(Vec::new(), vec![op])];
     let device_module = Operation::new(DEVICE_MODULE, Vec::new(), Vec::new());
     root.regions = holding(Operation { regions: holding(inner), ..device_module });
     Ok(())

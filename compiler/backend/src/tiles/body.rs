@@ -6,9 +6,9 @@ use ir::{Attribute, DType, Location, Operation, Region, Result, Values, bail, en
 use rustc_hash::FxHashMap;
 use sfpu::{Format, Kernel, Lane, Pattern, TileOp};
 
-const YIELD: &str = "d2m.yield";
-const BROADCAST: &str = "d2m.tile_bcast";
-const TYPECAST: &str = "d2m.tile_typecast";
+pub const YIELD: &str = "d2m.yield";
+pub const BROADCAST: &str = "d2m.tile_bcast";
+pub const TYPECAST: &str = "d2m.tile_typecast";
 
 /// Steps refer to earlier ones by position.
 #[derive(Default)]

@@ -8,8 +8,8 @@ use sfpu::Format;
 
 pub const THREAD: &str = "ttkernel.thread";
 const DST32: &str = "ttkernel.fp32_dest_acc_en";
-const GET_BUFFER: &str = "ttkernel.get_compile_time_arg_val";
-const GET_ARGUMENT: &str = "ttkernel.get_arg_val";
+pub const GET_BUFFER: &str = "ttkernel.get_compile_time_arg_val";
+pub const GET_ARGUMENT: &str = "ttkernel.get_arg_val";
 const CONSTANT: &str = "arith.constant";
 const FOR: &str = "scf.for";
 const YIELD: &str = "scf.yield";
@@ -77,7 +77,7 @@ impl TileKernel {
             Writer { kernel: self, values, known: FxHashMap::default(), head: Vec::new() };
         (0..self.buffers.len()).for_each(|buffer| _ = writer.value(Argument::Buffer(buffer)));
         let statements = writer.statements(&self.statements);
-        let body = Region { arguments: Vec::new(), operations: [writer.head, statements].concat() };
+        let body = Region::new(Vec::new(), [writer.head, statements].concat());
         let mut function = Operation::function(name, body, Vec::new(), values);
         function.properties.set("sym_visibility", Attribute::String("private".into()));
         function.attributes.set(THREAD, Attribute::Other("#ttkernel.thread<compute>".into()));
@@ -140,7 +140,7 @@ impl Writer<'_> {
                 let mut operations = self.statements(body);
                 operations.push(Operation::new(YIELD, Vec::new(), Vec::new()));
                 let arguments = vec![self.values.add(Type::Scalar(DType::I32))];
-                let regions = vec![Region { arguments, operations }];
+                let regions = vec![Region::new(arguments, operations)];
                 Operation { regions, ..Operation::new(FOR, bounds.to_vec(), Vec::new()) }
             }
         };

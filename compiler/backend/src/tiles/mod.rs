@@ -3,6 +3,7 @@
 mod body;
 mod chain;
 mod cpp;
+mod definitions;
 mod kernel;
 mod launch;
 mod machine;
@@ -12,6 +13,8 @@ mod to_d2m;
 mod to_ttkernel;
 
 pub use cpp::kernel_cpp;
+pub(crate) use definitions::definitions;
+pub use definitions::{d2m_op, own_ops, ttkernel_op};
 pub(crate) use kernel::TileKernel;
 pub(crate) use launch::{launch, round_to_format};
 pub(crate) use names::{GENERIC, KERNEL, TILE_FORMAT, stated_format};

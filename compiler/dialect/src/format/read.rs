@@ -153,7 +153,7 @@ impl Parts<'_> {
         Ok(())
     }
 
-    fn finish(self, registry: &Registry, reader: &Reader) -> Result<Vec<Type>> {
+    fn finish(self, registry: &Registry, reader: &mut Reader) -> Result<Vec<Type>> {
         let Self { def, op, operands, types } = self;
         op.operands = operands.iter().flatten().map(|&(value, _)| value).collect();
         // The format has told how many values each port has.

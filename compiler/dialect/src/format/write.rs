@@ -22,7 +22,8 @@ pub(crate) fn write<'a>(
     op: &'a Operation,
     writer: &mut Writer<'_, 'a>,
 ) -> bool {
-    let (Ok(operands), Ok(results)) = (def.operand_groups(op), def.result_groups(op)) else {
+    let (Ok(operands), Ok(results)) = (def.operand_groups(op, |_| true), def.result_groups(op))
+    else {
         return false;
     };
     // In `attr-dict`, MLIR would take a native property of its own ops for a stray attribute.

@@ -30,6 +30,8 @@ impl Parser<'_> {
             FUNCTION => self.function(&mut op)?,
             RETURN => self.return_operands(&mut op)?,
             CALL => results = self.call(&mut op)?,
+            crate::BRANCH => self.branch(&mut op)?,
+            crate::CONDITIONAL_BRANCH => self.conditional_branch(&mut op)?,
             "scf.for" => results = self.for_loop(&mut op)?,
             "scf.if" => results = self.conditional(&mut op)?,
             "scf.while" => results = self.while_loop(&mut op)?,

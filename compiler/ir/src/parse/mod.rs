@@ -5,6 +5,7 @@ mod cursor;
 mod custom;
 mod operations;
 mod reader;
+mod regions;
 mod scope;
 mod structured;
 mod types;

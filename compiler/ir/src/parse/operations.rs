@@ -1,7 +1,7 @@
-//! Operations in generic syntax, regions, and SSA names.
+//! Operations in generic syntax, and SSA names.
 
-use super::{Parser, Scope};
-use crate::{FUNCTION, MODULE, Operation, Region, Result, Type, Value};
+use super::Parser;
+use crate::{FUNCTION, MODULE, Operation, Result, Type, Value};
 
 /// A use of a value, and its offset in the text.
 pub(super) type Use = (Value, usize);
@@ -56,7 +56,13 @@ impl<'a> Parser<'a> {
         Ok((self.prefixed_name()?, offset))
     }
 
-    fn define(&mut self, name: &'a str, offset: usize, first: Value, count: u32) -> Result<()> {
+    pub(super) fn define(
+        &mut self,
+        name: &'a str,
+        offset: usize,
+        first: Value,
+        count: u32,
+    ) -> Result<()> {
         match self.scopes.last_mut().is_none_or(|scope| scope.define(name, (first, count))) {
             true => Ok(()),
             false => self.fail_at(offset, format!("{name} is defined twice")),
@@ -76,15 +82,16 @@ impl<'a> Parser<'a> {
                 None => {}
             }
         }
-        self.fail_at(offset, format!("{name} is not defined before this use"))
+        self.early_use(name, index, offset)
     }
 
     /// Checks `uses` against the types that the op writes for them.
-    pub(super) fn typed_operands(&self, uses: &[Use], types: &[Type]) -> Result<Vec<Value>> {
+    pub(super) fn typed_operands(&mut self, uses: &[Use], types: &[Type]) -> Result<Vec<Value>> {
         if uses.len() != types.len() {
             let (operands, types) = (uses.len(), types.len());
             return self.fail(format!("there are {operands} operands, but {types} operand types"));
         }
+        uses.iter().zip(types).for_each(|(&(value, _), ty)| self.settle_early_use(value, ty));
         let check = |(&(value, offset), ty): (&Use, &Type)| match &self.values[value] {
             actual if actual == ty => Ok(value),
             actual => {
@@ -102,6 +109,9 @@ impl<'a> Parser<'a> {
         let mut op = Operation::new(name, Vec::new(), Vec::new());
         self.expect("(")?;
         let uses = self.list(")", Self::value)?;
+        if self.eat("[") {
+            op.successors = self.list("]", Self::successor)?;
+        }
         if self.eat("<") {
             op.properties = self.dictionary()?;
             self.expect(">")?;
@@ -129,45 +139,5 @@ impl<'a> Parser<'a> {
         let (name, offset) = self.value_name()?;
         self.expect(":")?;
         Ok((name, offset, self.ty()?))
-    }
-
-    pub(super) fn region(
-        &mut self,
-        arguments: Vec<Argument<'a>>,
-        isolated: bool,
-    ) -> Result<Region> {
-        self.scopes.push(Scope::new(isolated));
-        let region = self.nested(|parser| parser.block(arguments));
-        self.scopes.pop();
-        region
-    }
-
-    fn block(&mut self, mut arguments: Vec<Argument<'a>>) -> Result<Region> {
-        let start = self.next_offset();
-        self.expect("{")?;
-        if self.peek() == Some(b'^') {
-            self.prefixed_name()?;
-            if self.eat("(") {
-                arguments.extend(self.list(")", |parser| {
-                    let argument = parser.argument()?;
-                    parser.location().map(|_| argument)
-                })?);
-            }
-            self.expect(":")?;
-        }
-        let mut region = Region::default();
-        for (name, offset, ty) in arguments {
-            let value = self.values.push(ty);
-            self.define(name, offset, value, 1)?;
-            region.arguments.push(value);
-        }
-        while !self.eat("}") {
-            match self.byte() {
-                None => return self.fail_at(start, "this `{` is never closed"),
-                Some(b'^') => return self.fail("a region of several blocks is not supported"),
-                _ => region.operations.push(self.operation()?),
-            }
-        }
-        Ok(region)
     }
 }

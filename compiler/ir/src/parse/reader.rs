@@ -94,7 +94,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     /// Checks `uses` against the types that are written for them.
-    pub fn typed(&self, uses: &[(Value, usize)], types: &[Type]) -> Result<Vec<Value>> {
+    pub fn typed(&mut self, uses: &[(Value, usize)], types: &[Type]) -> Result<Vec<Value>> {
         self.0.typed_operands(uses, types)
     }
 

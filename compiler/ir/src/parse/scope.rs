@@ -13,6 +13,19 @@ pub(super) struct Scope<'a> {
     others: FxHashMap<&'a str, Named>,
     /// A function or module cannot use values from outside.
     pub isolated: bool,
+    /// Past the entry block, a use may come before its definition in the text.
+    pub is_past_entry: bool,
+    pub early_uses: Vec<EarlyUse<'a>>,
+    /// Each label that an op has named, and its offset. Until the region ends, a successor is a
+    /// position in this list.
+    pub targets: Vec<(&'a str, usize)>,
+}
+
+pub(super) struct EarlyUse<'a> {
+    pub name: &'a str,
+    pub index: u32,
+    pub offset: usize,
+    pub stand_in: Value,
 }
 
 /// `%07` is another name than `%7`.

@@ -1,6 +1,7 @@
 //! Prints a module as MLIR text.
 
 mod attributes;
+mod regions;
 mod writer;
 
 pub use writer::Writer;
@@ -32,6 +33,7 @@ pub fn print_with(module: &Module, options: PrintOptions, syntax: Option<&dyn Sy
         out: String::new(),
         names: vec![ValueName::Result(0); module.values.count()],
         next: (0, 0),
+        has_named_blocks: false,
         layouts: FxHashMap::default(),
         tensor_texts: FxHashMap::default(),
         dictionary_texts: FxHashMap::default(),
@@ -62,6 +64,8 @@ struct Printer<'a> {
     names: Vec<ValueName>,
     /// The numbers of the next argument and the next result.
     next: (u32, u32),
+    /// Whether the values of the region of several blocks around the op all have their names.
+    has_named_blocks: bool,
     /// The number of each layout's alias.
     layouts: FxHashMap<&'a str, usize>,
     tensor_texts: FxHashMap<*const crate::TensorType, String>,
@@ -230,6 +234,7 @@ impl<'a> Printer<'a> {
         self.out.push('(');
         self.values(&op.operands);
         self.out.push(')');
+        self.successors(op);
         if !op.properties.is_empty() {
             self.out += " <";
             self.dictionary(&op.properties);
@@ -263,23 +268,6 @@ impl<'a> Printer<'a> {
         self.out += open;
         self.value_types(&op.results);
         self.out += close;
-    }
-
-    fn region(&mut self, region: &'a Region, with_label: bool, depth: usize) {
-        self.out += "{\n";
-        if with_label {
-            self.indent(depth);
-            self.out += "^bb0";
-            if !region.arguments.is_empty() {
-                self.out.push('(');
-                self.separated(region.arguments.iter().copied(), Self::argument);
-                self.out.push(')');
-            }
-            self.out += ":\n";
-        }
-        region.operations.iter().for_each(|op| self.operation(op, depth + 1));
-        self.indent(depth);
-        self.out.push('}');
     }
 
     /// Prints `op` in its custom syntax, if it has one that can say all of it.
@@ -316,7 +304,7 @@ impl<'a> Printer<'a> {
                 self.out.push(')');
                 self.attributes_and_signature(op);
             }
-            _ => return false,
+            _ => return self.branch(op),
         }
         true
     }

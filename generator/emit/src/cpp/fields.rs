@@ -1,9 +1,10 @@
 //! An op's fields, read through the accessors that `mlir-tblgen` writes.
 
 use super::{Code, Printer, Tensor, Value};
+use dialect::AttrKind;
 use formula::Ty;
 use ir::Arity;
-use model::{Attr, AttrType, Fact, Field, Form, Signature};
+use model::{Attr, AttrType, Fact, Field, Signature};
 
 /// As `mlir-tblgen` derives it, which keeps an underscore that no letter follows.
 pub fn getter(name: &str) -> String {
@@ -129,41 +130,43 @@ impl Printer<'_> {
             if attr.optional { Code::prefixed(format!("*{got}"), ty.clone()) } else { got.clone() };
         let value = match &attr.ty.form {
             // The accessor of a signless integer is unsigned.
-            Form::Integer(dtype) if !dtype.is_unsigned() && !dtype.name().starts_with('s') => {
+            AttrKind::Int(dtype) if !dtype.is_unsigned() && !dtype.name().starts_with('s') => {
                 stored.method("getInt()", ty)
             }
-            Form::Integer(_) if attr.optional => Code::call("static_cast<int64_t>", &[&held], ty),
-            Form::Float | Form::Double => held.method("convertToDouble()", ty),
-            Form::FloatOrInteger => {
+            AttrKind::Int(_) if attr.optional => Code::call("static_cast<int64_t>", &[&held], ty),
+            AttrKind::Float(_) => held.method("convertToDouble()", ty),
+            AttrKind::Number => {
                 let is_float = Code::call("mlir::isa<FloatAttr>", &[&stored], Ty::Bool);
                 let number =
                     Value::Number(is_float, Code::call("getNumberValue", &[&stored], Ty::Float));
                 return optional(attr, &got, number);
             }
-            Form::DenseArray(dtype) if dtype.bits() == 64 => held,
-            Form::DenseArray(_) if !attr.optional => {
+            AttrKind::DenseArray(dtype) if dtype.bits() == 64 => held,
+            AttrKind::DenseArray(_) if !attr.optional => {
                 return self.computed(&Code::call(
                     "llvm::SmallVector<int64_t>",
                     &[&got],
                     Ty::ints(),
                 ));
             }
-            Form::Array(_) | Form::DenseArray(_) | Form::IntegerOrArray(_) => {
+            AttrKind::Array(_) | AttrKind::DenseArray(_) | AttrKind::OneOrMany(_) => {
                 let list = self.computed(&Code::call("getIntegers", &[&stored], Ty::ints()));
                 return optional(attr, &got, list);
             }
             // A copy, so that it does not pass for the shape of a tensor type.
-            Form::Shape(_) => {
+            AttrKind::Shape(_) => {
                 let sizes = stored.method("getShape()", ty.clone());
                 Code::call("llvm::SmallVector<int64_t>", &[&sizes], ty)
             }
-            Form::Record(_, fields) => {
+            AttrKind::Record(_, fields) => {
                 let fields = fields
                     .iter()
                     .map(|field| stored.method(&format!("{}()", getter(field)), Ty::Int));
                 return optional(attr, &got, Value::ints(fields));
             }
-            Form::Elements | Form::Opaque => Code::atom(stored.text, ty),
+            AttrKind::Elements | AttrKind::Other(_) | AttrKind::Struct(_) => {
+                Code::atom(stored.text, ty)
+            }
             _ => held,
         };
         let value = if attr.optional { value } else { self.hold(&attr.name, &value) };

@@ -2,7 +2,8 @@
 //! statements before it.
 
 use super::function::{facts_read, keyword};
-use super::text::{constant, identifier, string};
+use super::identifier;
+use super::text::{constant, string};
 use super::{builtins, function_name};
 use formula::Level;
 use formula::{Builtin, Const, Expr, Kind, Message, Operator, Part, Ty};

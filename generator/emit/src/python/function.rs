@@ -2,7 +2,8 @@
 
 use super::expr::Printer;
 use super::function_name;
-use super::text::{constant, identifier, string, write_line};
+use super::identifier;
+use super::text::{constant, string, write_line};
 use formula::{Expr, Kind, Pattern, Rule, Step, Ty};
 use ir::Arity;
 use model::{Dialect, Fact, Field, Model, Op, Signature, Value};

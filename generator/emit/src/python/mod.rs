@@ -6,9 +6,10 @@ mod expr;
 mod function;
 mod text;
 
+pub use backend::emit::cpu_identifier as identifier;
 pub use expr::{Code, Host, Line, Printer};
 pub use formula::Level;
-pub use text::{constant, identifier, string, write_line};
+pub use text::{constant, string, write_line};
 
 use super::{File, layers, notice};
 use formula::Kind;

@@ -1,24 +1,9 @@
 //! Python's names, literals and lines.
 
-use backend::emit::{PYTHON_KEYWORDS, torch_dtype};
+use backend::emit::torch_dtype;
 use formula::{Const, Ty};
 
 const WIDTH: usize = 100;
-
-/// The globals that the module needs and that an op or a local would hide.
-/// The builtins that are likely names of ops, such as `max`, are reached through `builtins`.
-const RESERVED: &str = "builtins dataclasses functools inspect math torch types typing \
-    bool dict enumerate float getattr int isinstance len list object property range setattr \
-    sorted str tuple zip Quantization ValueError";
-
-pub fn identifier(name: &str) -> String {
-    let stem = name.trim_end_matches('_');
-    let is_reserved =
-        [PYTHON_KEYWORDS, RESERVED].iter().any(|words| words.split(' ').any(|word| word == stem));
-    let name = format!("{name}{}", if is_reserved { "_" } else { "" });
-    // Names that start with `_` are the runtime's.
-    if name.starts_with('_') { format!("v{name}") } else { name }
-}
 
 pub fn string(text: &str) -> String {
     let escaped = text.chars().map(|char| match char {

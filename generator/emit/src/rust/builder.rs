@@ -14,7 +14,7 @@ pub fn source(model: &Model) -> Source {
     let methods = ops
         .filter(|(op, _)| op.signature.dialect == Dialect::Ttir)
         .map(|(op, summary)| method(op, summary));
-    Source::new(ORIGIN, "The builder's methods.").with([
+    Source::with_prelude(ORIGIN, "The builder's methods.").with([
         quote! {
             /// Each method verifies its op, adds it, and works out its goldens. It takes the types
             /// of the results only where the op cannot infer them.
@@ -31,7 +31,7 @@ fn method(op: &Op, summary: &str) -> TokenStream {
         let name = field_ident(&signature.field_name(field));
         if let Field::Fact(result, fact) = field {
             let result = field_ident(&signature.results[result].name);
-            fields.push(field_value(&name, fact_of(quote!(#result), fact)));
+            fields.push(field_value(&name, fact_of(quote!(&#result), fact)));
         } else {
             let ty = field_type(signature, field, quote!(Value));
             parameters.push(quote!(#name: #ty));
@@ -60,10 +60,7 @@ fn method(op: &Op, summary: &str) -> TokenStream {
     let (returns, body) = match &results[..] {
         _ if !is_fixed => (quote!(Vec<Value>), quote!(self.as_mut().apply(&#state, #declared))),
         [] => (quote!(()), quote!(self.as_mut().apply(&#state, #declared).map(drop))),
-        [only] => (
-            quote!(Value),
-            quote!(let [#only] = self.as_mut().apply_fixed(&#state, #declared)?; Ok(#only)),
-        ),
+        [_] => (quote!(Value), quote!(self.as_mut().apply_one(&#state, #declared))),
         _ => {
             let count = super::names::number(results.len());
             (quote!([Value; #count]), quote!(self.as_mut().apply_fixed(&#state, #declared)))

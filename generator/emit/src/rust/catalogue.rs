@@ -1,12 +1,17 @@
 //! The files that list every op: the crate's root, and one module for each dialect.
 
-use super::names::{ident, struct_ident};
+use super::names::{ident, number, struct_ident};
 use super::semantics::implementation_ident;
 use super::source::Source;
+use crate::lock::{self, Lock};
 use model::{Body, Dialect, Model};
 use quote::quote;
 
 pub const ORIGIN: &str = "specs/";
+
+/// What clippy would ask of the spec's author, and not of the generator.
+const WORDING_LINTS: &str = "approx_constant cloned_ref_to_slice_refs eq_op erasing_op identity_op \
+    manual_range_contains neg_cmp_op_on_partial_ord nonminimal_bool redundant_closure too_many_arguments useless_vec";
 
 pub fn dialect(model: &Model, dialect: Dialect) -> Source {
     let ops = model.ops.values().filter(|op| op.signature.dialect == dialect);
@@ -15,10 +20,10 @@ pub fn dialect(model: &Model, dialect: Dialect) -> Source {
     let structs = names.iter().map(|name| struct_ident(name));
     let entry = ident(if dialect == Dialect::Ttir { "TtirOp" } else { "TtnnOp" });
     let title = format!("The {} dialect.", dialect.to_string().to_uppercase());
-    Source::new(ORIGIN, &title).defining(&["custom", "types"]).with([
+    Source::new(ORIGIN, &title).with([
         quote!(#(pub(crate) mod #modules;)*),
         quote!(#(pub use self::#modules::#structs;)*),
-        quote!(pub(crate) static ENTRIES: &[&#entry] = &[#(&self::#modules::ENTRY),*];),
+        quote!(pub(crate) static ENTRIES: &[&backend::#entry] = &[#(&self::#modules::ENTRY),*];),
     ])
 }
 
@@ -42,11 +47,11 @@ pub fn root(model: &Model) -> Source {
     });
     let python = format!("../{}", crate::python::PATH);
     let source = Source::new(ORIGIN, "Every layer of every op.").with_attributes(lints());
-    source.defining(&["custom", "ttir", "ttnn", "types"]).with([
+    let own = custom.iter().map(|_| quote!(custom));
+    source.with([
         quote!(mod builder; #custom pub mod dialects; mod locked; pub mod ttir; pub mod ttnn; pub mod types;),
-        quote!(
-            pub use builder::BuildOps;
-        ),
+        quote!(mod prelude { pub(crate) use crate::{#(#own,)* ttir, ttnn, types}; pub(crate) use backend::prelude::*; }),
+        quote!(use backend::{Catalogue, Implementation, Legalization}; pub use builder::BuildOps;),
         quote! {
             pub static CATALOGUE: Catalogue = Catalogue {
                 ttir: ttir::ENTRIES,
@@ -82,10 +87,27 @@ pub fn custom(model: &Model) -> Option<Source> {
     })
 }
 
-/// Formulas are printed as their specs have them, where clippy would rather have them reworded.
+pub fn locked(lock: &Lock) -> Source {
+    let ops = lock.ops.iter().map(|(name, op)| {
+        let (name, tag, slots) = (format!("ttnn.{name}"), number(op.tag), &op.slots);
+        quote!(LockedOp { name: #name, tag: #tag, slots: &[#(#slots),*] })
+    });
+    Source::with_prelude(lock::PATH, "What the tags and slots mean in a flatbuffer of format 1.")
+        .with([quote!(pub(crate) static OPS: &[LockedOp] = &[#(#ops),*];)])
+}
+
+pub fn tests() -> Source {
+    Source::new(ORIGIN, "A test `op::layer` for each layer of each op.").with([quote! {
+        fn main() -> std::io::Result<std::process::ExitCode> {
+            backend::testing::harness(&generated::CATALOGUE, env!("CARGO_MANIFEST_DIR"))
+        }
+    }])
+}
+
 pub fn lints() -> proc_macro2::TokenStream {
+    let lints = WORDING_LINTS.split_whitespace().map(ident);
     quote! {
         #![allow(unreachable_code, unreachable_patterns, irrefutable_let_patterns)]
-        #![allow(clippy::style, clippy::complexity, clippy::perf, clippy::approx_constant, clippy::eq_op, clippy::erasing_op)]
+        #![allow(#(clippy::#lints),*, reason = "a formula is worded as its spec has it")]
     }
 }

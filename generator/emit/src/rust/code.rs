@@ -13,11 +13,13 @@ pub struct Code {
     is_fallible: bool,
     /// The tokens name a value that lives on, and that cannot be copied.
     needs_clone: bool,
+    /// The tokens give an error, whatever the type.
+    is_refusal: bool,
 }
 
 impl Code {
     pub fn new(tokens: TokenStream, level: Level) -> Self {
-        Self { tokens, level, is_fallible: false, needs_clone: false }
+        Self { tokens, level, is_fallible: false, needs_clone: false, is_refusal: false }
     }
 
     pub fn atom(tokens: TokenStream) -> Self {
@@ -28,14 +30,24 @@ impl Code {
         Self { is_fallible: true, ..Self::atom(tokens) }
     }
 
+    pub fn refusal(message: TokenStream) -> Self {
+        Self { is_refusal: true, ..Self::fallible(quote!(ir::invalid(#message))) }
+    }
+
     pub fn place(tokens: TokenStream, is_copy: bool) -> Self {
         Self { needs_clone: !is_copy, ..Self::atom(tokens) }
+    }
+
+    pub fn is_fallible(&self) -> bool {
+        self.is_fallible
     }
 
     /// The value, not to be moved out of.
     pub fn viewed(self, at_least: Level) -> TokenStream {
         let tokens = self.tokens;
-        if self.is_fallible {
+        if self.is_refusal {
+            Self::new(quote!(return #tokens), Level::Choice).viewed(at_least)
+        } else if self.is_fallible {
             quote!(#tokens?)
         } else if self.level < at_least {
             quote!((#tokens))

@@ -4,6 +4,7 @@ use super::code::Code;
 use super::fields::fact_of;
 use super::names::{number, value_type};
 use super::printer::{Printed, Printer};
+use super::semantics::printed;
 use formula::{Kind, Ty};
 use heck::ToSnakeCase;
 use ir::Arity;
@@ -43,7 +44,12 @@ impl Printer<'_> {
                 if attr.optional {
                     Code::fallible(optional)
                 } else {
-                    Code::atom(quote!(#optional?.unwrap_or(#default)))
+                    let default = if attr.ty.ty().is_copy() {
+                        quote!(unwrap_or(#default))
+                    } else {
+                        quote!(unwrap_or_else(|| #default))
+                    };
+                    Code::atom(quote!(#optional?.#default))
                 }
             }
         }
@@ -56,10 +62,10 @@ fn function_ident(composite: &Composite) -> Ident {
 
 pub fn function(model: &Model, composite: &Composite) -> Option<TokenStream> {
     let routine = composite.op.formula.routine()?;
-    let Printed { body, g } = Printer::function(model, &composite.op.signature, |printer| {
-        let (steps, outputs) = (printer.steps(&routine.steps), printer.outputs(&routine.value));
-        quote!(#steps #outputs)
-    });
+    let Printed { body, g } =
+        printed(model, &composite.op.signature, routine.clone(), |printer, value| {
+            printer.outputs(value)
+        });
     let mut is_read = false;
     routine
         .exprs()

@@ -1,16 +1,15 @@
-//! What a TTNN op has beyond its meaning: workarounds, its library call, and its catalogue entry.
+//! What a TTNN op has beyond its meaning: workarounds and its library call.
 
 use super::names::{ident, number, struct_type};
 use super::printer::{Printed, Printer};
-use super::semantics::{definition, support};
-use super::{flatbuffer, types};
-use crate::lock::Slots;
+use super::semantics::missing;
+use super::types;
 use formula::{Kind, Ty};
 use model::{Demand, Device, Library, LibraryArg, Model, Op, Target, Workaround};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub fn items(model: &Model, op: &Op, device: &Device, slots: &Slots) -> Vec<TokenStream> {
+pub fn implementation(model: &Model, op: &Op, device: &Device) -> TokenStream {
     let signature = &op.signature;
     let workarounds = (!device.workarounds.value.is_empty()).then(|| {
         let Printed { body, g } = Printer::function(model, signature, |printer| {
@@ -27,48 +26,37 @@ pub fn items(model: &Model, op: &Op, device: &Device, slots: &Slots) -> Vec<Toke
             (printer.steps(&device.library.steps), library_call(printer, &device.library.value));
         quote!(#steps let call = #call; Ok(call))
     });
-    let (ty, name) =
-        (struct_type(signature, quote!(Traced<'g>)), super::names::struct_ident(&signature.name));
-    let (def, takes_device) = (definition(op), device.library.value.takes_device());
-    let keys = slots.live_keys();
-    let op_model = support(device.no_model.as_ref().or(op.formula.missing()), quote!(()));
-    vec![
-        quote! {
-            impl<'g> DeviceOp<'g> for #ty {
-                #workarounds
-                fn library_call(&self, #g: &'g Graph) -> Result<LibraryCall<'g>> { #body }
-            }
-        },
-        flatbuffer::encode(signature, slots),
-        flatbuffer::decode(model, signature, slots),
-        quote! {
-            pub(crate) static ENTRY: TtnnOp = TtnnOp {
-                def: #def,
-                takes_device: #takes_device,
-                workarounds: &|g, state| #name::read(state)?.workarounds(g),
-                library_call: &|g, state| #name::read(state)?.library_call(g),
-                slots: &[#(#keys),*],
-                encode: &encode,
-                decode: &decode,
-                op_model: #op_model,
-            };
-        },
-    ]
+    let (ty, op_model) =
+        (struct_type(signature, quote!(Traced<'g>)), missing("OP_MODEL", device.no_model.as_ref()));
+    let takes_device = device.library.value.takes_device().then(|| {
+        quote!(
+            const TAKES_DEVICE: bool = true;
+        )
+    });
+    quote! {
+        impl<'g> DeviceOp<'g> for #ty {
+            #takes_device #op_model #workarounds
+            fn library_call(&self, #g: &'g Graph) -> Result<LibraryCall<'g>> { #body }
+        }
+    }
 }
 
 fn workarounds(printer: &mut Printer, workarounds: &[Workaround]) -> TokenStream {
-    let each: Vec<_> = workarounds.iter().map(|it| workaround(printer, it)).collect();
-    if workarounds.iter().zip(&each).all(|(it, (before, _))| it.when.is_none() && before.is_empty())
-    {
-        let built = each.into_iter().map(|(_, built)| built);
-        return quote!(let needed = vec![#(#built),*]; Ok(needed));
-    }
-    let pushes = workarounds.iter().zip(each).map(|(workaround, (before, built))| {
+    let mut each: Vec<_> = workarounds.iter().map(|it| workaround(printer, it)).collect();
+    let mut allowed = 0;
+    let is_fixed = |(it, (before, _)): &(&Workaround, &(TokenStream, _))| {
+        allowed += usize::from(!before.is_empty());
+        it.when.is_none() && allowed < 2
+    };
+    let fixed = workarounds.iter().zip(&each).take_while(is_fixed).count();
+    let (before, built): (Vec<_>, Vec<_>) = each.drain(..fixed).unzip();
+    let mutable = (!each.is_empty()).then(|| quote!(mut));
+    let pushes = workarounds[fixed..].iter().zip(each).map(|(workaround, (before, built))| {
         let push = quote!(#before needed.push(#built););
         let when = workaround.when.as_ref().map(|when| printer.owned(when));
         when.map_or(push.clone(), |when| quote!(if #when { #push }))
     });
-    quote!(let mut needed = Vec::new(); #(#pushes)* Ok(needed))
+    quote!(#(#before)* let #mutable needed = vec![#(#built),*]; #(#pushes)* Ok(needed))
 }
 
 /// The statements that it needs first, and the workaround.
@@ -145,5 +133,5 @@ fn library_call(printer: &mut Printer, library: &Library) -> TokenStream {
         };
         quote!(.#method(#name, #arg) #(.only(Language::#only))*)
     });
-    quote!(LibraryCall::new(#python, #cpp, #header) #(.returns(Returns::#returns))* #(#params)*)
+    quote!(LibraryCall::new(#python, #cpp).header(#header) #(.returns(Returns::#returns))* #(#params)*)
 }

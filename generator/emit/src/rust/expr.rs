@@ -5,6 +5,7 @@ use super::names::{self, ident, number};
 use super::printer::{Printer, tuple};
 use formula::Level;
 use formula::{Builtin, Const, Expr, Kind, Loop, Operator, Pattern, Style, Ty};
+use model::Dialect;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -33,13 +34,21 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn code(&mut self, expr: &Expr) -> Code {
+        self.nesting += 1;
+        let code = self.nested_code(expr);
+        self.nesting -= 1;
+        code
+    }
+
+    fn nested_code(&mut self, expr: &Expr) -> Code {
         match &expr.kind {
             Kind::Const(value) => self.constant(value, &expr.ty),
             Kind::Field(field) => self.field(*field),
             Kind::Local(binding) => self.local(binding, &expr.ty),
             Kind::List(items) if items.is_empty() => {
-                let ty = names::value_type(&expr.ty);
-                Code::atom(quote!(<#ty>::new()))
+                let item =
+                    if let Ty::List(item) = &expr.ty { names::value_type(item) } else { quote!(_) };
+                Code::atom(quote!(Vec::<#item>::new()))
             }
             Kind::List(items) => {
                 let items = self.each_owned(items);
@@ -63,7 +72,8 @@ impl<'a> Printer<'a> {
             }
             Kind::Call(op, arguments) => self.call(op, arguments),
             Kind::Ir(intrinsic, arguments) => self.intrinsic(intrinsic, arguments, &expr.ty),
-            Kind::Block(..) | Kind::Fail(_) => {
+            Kind::Fail(message) => Code::refusal(self.message(message)),
+            Kind::Block(..) => {
                 let body = self.body(expr, &Self::owned);
                 Code::new(quote!({ #body }), Level::Choice)
             }
@@ -89,7 +99,6 @@ impl<'a> Printer<'a> {
                 quote!(if #condition { #yes } else #no)
             }
             Kind::Match(subject, arms) => self.matching(subject, arms, ending),
-            Kind::Fail(message) => self.refusal(message),
             _ => ending(self, expr),
         }
     }
@@ -115,7 +124,11 @@ impl<'a> Printer<'a> {
         let mut arm = |(pattern, value): &(Pattern, Expr)| {
             self.scoped(|printer| (printer.pattern(pattern), printer.body(value, ending)))
         };
-        if let [first @ (Pattern::Present(_), _), (Pattern::Any, no)] = arms {
+        if let [
+            first @ (Pattern::Present(_), _),
+            (Pattern::Any | Pattern::Const(Const::Absent, _), no),
+        ] = arms
+        {
             let (pattern, yes) = arm(first);
             let no = self.otherwise(no, ending);
             return quote!(if let #pattern = #subject { #yes } else #no);
@@ -135,6 +148,8 @@ impl<'a> Printer<'a> {
                 let g = self.graph();
                 quote!(#g.scalar(#value))
             }
+            (Ty::Int, Ty::OneOrMany) => quote!(OneOrMany::One(meta::fit(#value, "a size")?)),
+            (_, Ty::OneOrMany) => quote!(OneOrMany::Many(meta::fit_all(&(#value), "a size")?)),
             (Ty::Int, Ty::Float) => quote!(meta::float(#value)),
             (Ty::Int, Ty::Number) => quote!(Number::Int(#value)),
             (Ty::Float, Ty::Number) => quote!(Number::Float(#value)),
@@ -170,6 +185,12 @@ impl<'a> Printer<'a> {
     }
 
     fn binary(&mut self, op: Operator, left: &Expr, right: &Expr) -> Code {
+        let is_empty = matches!(&right.kind, Kind::Const(Const::Text(text)) if text.is_empty() && right.ty == Ty::Text);
+        if is_empty && matches!(op, Operator::Eq | Operator::Ne) {
+            let (text, not) =
+                (self.code(left).viewed(Level::Atom), (op == Operator::Ne).then(|| quote!(!)));
+            return Code::new(quote!(#not #text.is_empty()), Level::Unary);
+        }
         let left = self.code(left);
         let right = match &right.kind {
             Kind::Const(Const::Text(text)) if right.ty == Ty::Text => Code::atom(quote!(#text)),
@@ -211,6 +232,13 @@ impl<'a> Printer<'a> {
                 let is_typed = parameter.ty == value.ty;
                 match &value.kind {
                     Kind::Const(Const::Absent) if is_typed => quote!(None),
+                    Kind::Field(field)
+                        if builtin.name == "axis"
+                            && parameter.name == "value"
+                            && self.signature.dialect != Dialect::Composite =>
+                    {
+                        self.stored(*field).owned()
+                    }
                     Kind::List(items) if items.is_empty() && !is_typed && parameter.borrowed => {
                         self.code(value).borrowed()
                     }
@@ -244,7 +272,7 @@ impl<'a> Printer<'a> {
             _ => self.borrowed(&arguments[0]),
         };
         let start = self.each_owned(&arguments[1..]);
-        self.scoped(|printer| {
+        self.closure(|printer| {
             let parameters: Vec<_> = parameters.iter().map(|it| printer.pattern(it)).collect();
             let printed = printer.body(body, &Self::result);
             let printed = if matches!(body.kind, Kind::Block(..) | Kind::Fail(_) | Kind::Call(..)) {

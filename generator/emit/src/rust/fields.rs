@@ -3,14 +3,16 @@
 use super::code::Code;
 use super::names::{field_ident, field_type, field_value, ident, number, struct_ident};
 use super::printer::{Printer, float};
+use dialect::AttrKind;
 use formula::Level;
 use formula::{Const, Expr, Kind, Ty};
-use model::{Attr, Dialect, Fact, Field, Form, Signature};
+use ir::DType;
+use model::{Attr, Dialect, Fact, Field, Signature};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 impl Printer<'_> {
-    fn stored(&self, field: Field) -> Code {
+    pub(super) fn stored(&self, field: Field) -> Code {
         let name = field_ident(&self.signature.field_name(field));
         Code::place(quote!(self.#name), self.signature.field(field).ty.is_copy())
     }
@@ -23,7 +25,7 @@ impl Printer<'_> {
             Field::Attr(index) => &self.signature.attrs[index],
             Field::Fact(result, fact) if !self.signature.facts.contains(&field) => {
                 let result = number(result);
-                return Code::atom(fact_of(quote!(declared[#result]), fact));
+                return Code::atom(fact_of(quote!(&declared[#result]), fact));
             }
             _ => return self.stored(field),
         };
@@ -33,8 +35,10 @@ impl Printer<'_> {
             (Ty::Int, true) => quote!(#stored.map(Int::from)),
             (Ty::List(_), false) => quote!(meta::ints(&#stored)),
             (Ty::List(_), true) => quote!(#stored.as_deref().map(meta::ints)),
-            (_, false) if attr.ty.form == Form::Float => quote!(f64::from(#stored)),
-            (_, true) if attr.ty.form == Form::Float => quote!(#stored.map(f64::from)),
+            (_, false) if attr.ty.form == AttrKind::Float(DType::F32) => quote!(f64::from(#stored)),
+            (_, true) if attr.ty.form == AttrKind::Float(DType::F32) => {
+                quote!(#stored.map(f64::from))
+            }
             _ => return self.stored(field),
         })
     }
@@ -46,19 +50,32 @@ impl Printer<'_> {
     }
 
     pub(super) fn call(&mut self, op: &str, arguments: &[Expr]) -> Code {
-        let callee = &self.model.ops[op].signature;
-        let count = callee.output_count();
-        let (g, op) = (self.graph(), self.instance(op, arguments));
-        let holes = vec![quote!(_); count];
-        match count {
-            _ if callee.gives_list() => Code::fallible(quote!(backend::call_list(#g, #op))),
-            0 => Code::fallible(quote!(backend::call(#g, #op).map(|[]| ()))),
-            1 => Code::fallible(quote!(backend::call_one(#g, #op))),
-            _ => {
-                let count = number(count);
-                Code::atom(quote!(<(#(#holes),*)>::from(backend::call::<_, #count>(#g, #op)?)))
-            }
+        let g = self.graph();
+        if let Some(method) = op.strip_prefix(super::shared::OWN).map(ident) {
+            let arguments = arguments.iter().map(|it| self.owned(it));
+            return Code::fallible(quote!(self.#method(#g #(, #arguments)*)));
         }
+        let (callee, op) = (&self.model.ops[op].signature, self.instance(op, arguments));
+        let (holes, count) =
+            (vec![quote!(_); callee.output_count()], number(callee.output_count()));
+        Code::fallible(match holes.len() {
+            _ if callee.gives_list() => quote!(backend::call_list(#g, #op)),
+            0 => quote!(backend::call_list(#g, #op).map(drop)),
+            1 => quote!(backend::call(#g, #op)),
+            _ => {
+                quote!(backend::call_array(#g, #op).map(|outputs: [_; #count]| <(#(#holes),*)>::from(outputs)))
+            }
+        })
+    }
+
+    /// If `call` is of an op: the statement that builds it unless it is short, and the op.
+    pub(super) fn callee(&mut self, call: &Expr) -> Option<(TokenStream, TokenStream)> {
+        let Kind::Call(op, arguments) = &call.kind else { return None };
+        self.model.ops.get(op)?;
+        let (_, op) = (self.graph(), self.instance(op, arguments));
+        let is_short =
+            arguments.len() <= 2 && arguments.iter().all(|it| matches!(it.kind, Kind::Local(_)));
+        Some(if is_short { (quote!(), op) } else { (quote!(let op = #op;), quote!(op)) })
     }
 
     pub(super) fn instance(&mut self, op: &str, arguments: &[Expr]) -> TokenStream {
@@ -108,6 +125,17 @@ impl Printer<'_> {
             return many_or_one(attr, &value.ty, Code::atom(literal)).owned();
         }
         let code = match &value.kind {
+            Kind::Field(field @ Field::Attr(_))
+                if value.ty == Ty::Int && self.signature.dialect != Dialect::Composite =>
+            {
+                let (stored, name) = (self.stored(*field).owned(), &attr.name);
+                return many_or_one(
+                    attr,
+                    &value.ty,
+                    Code::fallible(quote!(meta::refit(#stored, #name))),
+                )
+                .owned();
+            }
             Kind::List(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.owned(item)).collect();
                 Code::atom(quote!([#(#items),*]))
@@ -118,15 +146,12 @@ impl Printer<'_> {
     }
 }
 
+/// `ty` is a reference to the result's type.
 pub fn fact_of(ty: TokenStream, fact: Fact) -> TokenStream {
-    match fact {
-        Fact::Shape => quote!(meta::sizes(&#ty.shape)),
-        Fact::DType => quote!(#ty.dtype()),
-        Fact::Quantization => quote!(#ty.quantization().cloned()),
-        Fact::Complex => quote!(#ty.is_complex()),
-        Fact::Encoding => quote!(#ty.encoding_text()),
+    match (fact, ident(&format!("{fact:?}").to_lowercase())) {
         // Only a rule may count a variadic result, and it sees all the declared types.
-        Fact::Count => quote!(meta::len(declared)),
+        (Fact::Count, _) => quote!(meta::len(declared)),
+        (_, function) => quote!(fact::#function(#ty)),
     }
 }
 
@@ -137,7 +162,7 @@ fn literal(attr: &Attr, value: &Expr) -> Option<TokenStream> {
             let value = Literal::i128_unsuffixed(*value);
             Some(quote!(#value))
         }
-        Kind::Const(Const::Float(value)) if attr.ty.form == Form::Float => {
+        Kind::Const(Const::Float(value)) if attr.ty.form == AttrKind::Float(DType::F32) => {
             Some(float(*value as f32, "f32"))
         }
         Kind::List(items) => {
@@ -165,7 +190,7 @@ fn narrowing(attr: &Attr, ty: &Ty, value: Code) -> Option<Code> {
         Ty::Int => (quote!(fit), value.owned()),
         Ty::Number => (quote!(fit_number), value.owned()),
         Ty::List(_) => (quote!(fit_all), value.borrowed()),
-        _ if attr.ty.form == Form::Float => {
+        _ if attr.ty.form == AttrKind::Float(DType::F32) => {
             let value = value.operand(Level::Unary);
             return Some(Code::new(quote!(#value as f32), Level::Product));
         }

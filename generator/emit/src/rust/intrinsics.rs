@@ -106,7 +106,7 @@ impl Printer<'_> {
             }
             Intrinsic::NewRegion(binding) => {
                 let types = self.owned(&arguments[0]);
-                return self.scoped(|printer| {
+                return self.closure(|printer| {
                     let (parameter, body) = (
                         printer.pattern(&Pattern::Bind(binding.clone())),
                         printer.effects(&arguments[1]),

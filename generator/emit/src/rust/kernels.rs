@@ -19,6 +19,9 @@ pub fn root(model: &Model) -> Source {
     });
     let lints = quote!(#![allow(clippy::all, reason = "the arithmetic is as the specs write it")]);
     Source::new(ORIGIN, "Every tile kernel.").with_attributes(lints).with([
+        quote!(
+            use sfpu::{Kernel, TileOp};
+        ),
         quote!(mod ops { #(pub mod #modules;)* }),
         quote!(pub static OPS: &[&TileOp] = &[#(&ops::#modules::OP),*];),
         quote! {
@@ -43,13 +46,18 @@ pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
     let steps = path.steps.iter().map(|step| {
         let ttir = &model.specs.iter().find(|spec| spec.name == step.spec.value)?.op;
         let inputs = step.inputs.iter().copied().map(Literal::usize_unsuffixed);
-        Some(quote!(sfpu::Step { ttir: #ttir, inputs: &[#(#inputs),*] }))
+        Some(quote!(Step { ttir: #ttir, inputs: &[#(#inputs),*] }))
     });
     let op = quote! {
         pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, float: #float, int: #int, steps: &[#(#steps),*] };
     };
     Source::new(&spec.path, &format!("The tile kernels of `{ttir}`."))
-        .with([op])
+        .with([
+            quote!(
+                use sfpu::prelude::*;
+            ),
+            op,
+        ])
         .with(statics(path).flat_map(|(name, kernel)| items(&name, kernel)))
 }
 
@@ -104,18 +112,4 @@ fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
         }
     };
     [entry, quote!(struct #formula;), implementation]
-}
-
-/// The arguments of the generated `max_ulp` test.
-pub fn bounds(path: &TilePath) -> TokenStream {
-    let bounds = path.max_ulp.iter().map(|(format, bound)| {
-        let format = variant(format);
-        quote!((Format::#format, #bound))
-    });
-    let [low, high] = path.domain.map(|end| match end {
-        f64::INFINITY => quote!(f64::INFINITY),
-        f64::NEG_INFINITY => quote!(f64::NEG_INFINITY),
-        _ => format!("{end:?}").parse().expect("a number is a token"),
-    });
-    quote!(&[#(#bounds),*], [#low, #high])
 }

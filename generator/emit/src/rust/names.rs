@@ -1,16 +1,16 @@
 //! Spec names and types as Rust spells them.
 
+use dialect::AttrKind;
 use formula::{IrTy, Ty, is_keyword};
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use ir::{Arity, DType};
-use model::{AttrType, Field, Form, Signature};
+use model::{AttrType, Field, Signature};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// The names that generated functions give their own parameters and variables.
 const PARAMETERS: &[&str] = &[
     "g",
-    "state",
     "declared",
     "arguments",
     "needed",
@@ -20,6 +20,7 @@ const PARAMETERS: &[&str] = &[
     "op",
     "this",
     "replacement",
+    "definition",
 ];
 
 pub fn ident(name: &str) -> Ident {
@@ -88,7 +89,7 @@ pub fn value_type(ty: &Ty) -> TokenStream {
         Ty::Bool => quote!(bool),
         Ty::Text => quote!(String),
         Ty::DType => quote!(DType),
-        Ty::Tensor => quote!(Traced),
+        Ty::Tensor => quote!(Traced<'g>),
         Ty::Elements => quote!(Arc<Elements>),
         Ty::Quantization => quote!(Arc<Quantization>),
         Ty::Combine => quote!(Combine),
@@ -124,7 +125,7 @@ pub fn stored_type(ty: &AttrType) -> TokenStream {
     match (ty.ty(), ty.integers().map(rust_integer)) {
         (Ty::Int, Some(integer)) => quote!(#integer),
         (Ty::List(_), Some(integer)) => quote!(Vec<#integer>),
-        _ if ty.form == Form::Float => quote!(f32),
+        _ if ty.form == AttrKind::Float(DType::F32) => quote!(f32),
         (other, _) => value_type(&other),
     }
 }

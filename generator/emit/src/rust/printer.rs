@@ -7,7 +7,7 @@ use formula::{Binding, Const, Pattern, Ty};
 use model::{Model, Signature};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Printer<'a> {
     pub(super) model: &'a Model,
@@ -18,12 +18,27 @@ pub struct Printer<'a> {
     /// where the spec's own text could not: an argument that comes from `params`.
     renamed: BTreeSet<usize>,
     uses_graph: bool,
+    lives: BTreeMap<usize, Life>,
+    /// Counts the statements that are not inside an expression.
+    statement: usize,
+    pub(super) nesting: usize,
+    closures: usize,
     /// Set where nothing else would tell Rust an integer literal's type.
     pub(super) suffixes_integers: bool,
     /// Set for a dialect's formulas, whose crate may have no `backend`.
     pub(super) is_on_ir: bool,
     /// Set for those of an upstream op that has no struct.
     pub(super) is_this_untyped: bool,
+}
+
+/// What tells whether a use of a binding may move its value.
+#[derive(Default)]
+struct Life {
+    closures: usize,
+    uses: usize,
+    /// As the first run has counted them.
+    all_uses: usize,
+    last_statement: Option<usize>,
 }
 
 /// A function's body, and the name for its graph parameter.
@@ -39,19 +54,27 @@ impl<'a> Printer<'a> {
         signature: &'a Signature,
         print: impl Fn(&mut Self) -> TokenStream,
     ) -> Printed {
-        let (in_scope, used, renamed) = Default::default();
+        let (in_scope, used, renamed, lives, statement, nesting, closures) = Default::default();
         let mut printer = Self {
             model,
             signature,
             in_scope,
             used,
             renamed,
+            lives,
+            statement,
+            nesting,
+            closures,
             uses_graph: false,
             suffixes_integers: false,
             is_on_ir: false,
             is_this_untyped: false,
         };
         printer.scoped(&print);
+        printer
+            .lives
+            .values_mut()
+            .for_each(|life| *life = Life { all_uses: life.uses, ..Life::default() });
         let body = print(&mut printer);
         Printed { body, g: format_ident!("{}", if printer.uses_graph { "g" } else { "_g" }) }
     }
@@ -66,6 +89,17 @@ impl<'a> Printer<'a> {
         let printed = print(self);
         self.in_scope.truncate(outer);
         printed
+    }
+
+    pub(super) fn closure<T>(&mut self, print: impl FnOnce(&mut Self) -> T) -> T {
+        self.closures += 1;
+        let printed = self.scoped(print);
+        self.closures -= 1;
+        printed
+    }
+
+    pub(super) fn end_statement(&mut self) {
+        self.statement += usize::from(self.nesting == 0);
     }
 
     fn name_of(&self, binding: &Binding) -> Ident {
@@ -84,7 +118,12 @@ impl<'a> Printer<'a> {
         self.renamed
             .extend(inner.filter(|other| variable_name(&other.name) == name).map(|it| it.id));
         let name = self.name_of(binding);
-        Code::place(quote!(#name), ty.is_copy())
+        let life = self.lives.entry(binding.id).or_default();
+        life.uses += 1;
+        // An earlier use in the same statement may still borrow it.
+        let is_alone = life.last_statement.replace(self.statement) != Some(self.statement);
+        let may_move = is_alone && life.uses == life.all_uses && life.closures == self.closures;
+        Code::place(quote!(#name), ty.is_copy() || may_move)
     }
 
     pub(super) fn is_used(&self, pattern: &Pattern) -> bool {
@@ -115,6 +154,7 @@ impl<'a> Printer<'a> {
             Pattern::Const(value, ty) => self.constant(value, ty).owned(),
             Pattern::Bind(binding) => {
                 self.in_scope.push(binding.clone());
+                self.lives.entry(binding.id).or_default().closures = self.closures;
                 let name = self.name_of(binding);
                 if self.is_used(pattern) { quote!(#name) } else { quote!(_) }
             }

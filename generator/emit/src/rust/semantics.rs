@@ -1,39 +1,53 @@
-//! An op's verifier and formula, its lowering, and its entry in the catalogue.
+//! An op's verifier, its formula and its lowering.
 
+use super::locals::with_locals;
 use super::names::{field_ident, ident, number, struct_type, value_type};
 use super::printer::{Printed, Printer};
+use super::shared::{Method, share};
+use crate::{layers, python};
 use backend::verdict::Precision;
-use formula::{Expr, Kind, Routine};
-use model::{Body, Fact, Field, Implementation, Model, Op, Signature, Spec};
-use proc_macro2::Literal;
-use proc_macro2::{Ident, TokenStream};
+use formula::{Expr, Kind, Routine, Step};
+use model::{Body, Dialect, Fact, Field, Implementation, Model, Op, Signature, Spec};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-/// A method that gives the op's outputs, unless `body` is none.
-fn outputs_method(model: &Model, op: &Op, method: &str, body: &Body) -> Option<TokenStream> {
-    let (method, module) = (ident(method), ident(&op.spec));
-    let Printed { body, g } = match body {
-        Body::None(_) => return None,
-        Body::Custom => Printed { body: quote!(custom::#module::#method(self, g)), g: ident("g") },
-        Body::Formula(routine) => Printer::function(model, &op.signature, |printer| {
-            let (steps, outputs) = (printer.steps(&routine.steps), printer.outputs(&routine.value));
-            quote!(#steps #outputs)
-        }),
-    };
-    Some(quote!(fn #method(&self, #g: &'g Graph) -> Result<Vec<Traced<'g>>> { #body }))
+/// The names of what an op's formula gives.
+fn output_names(signature: &Signature) -> Vec<String> {
+    let changed =
+        signature.operands.iter().filter(|it| it.in_place).map(|it| format!("new_{}", it.name));
+    signature.results.iter().map(|it| it.name.clone()).chain(changed).collect()
 }
 
-fn rules(model: &Model, op: &Op, routine: &Routine<()>) -> Option<Printed> {
+/// The body of a function, in which `last` prints the routine's value.
+pub fn printed(
+    model: &Model,
+    signature: &Signature,
+    routine: Routine<Expr>,
+    last: impl Fn(&mut Printer, &Expr) -> TokenStream,
+) -> Printed {
+    let routine = with_locals(model, routine, &output_names(signature));
+    Printer::function(model, signature, |printer| {
+        let (steps, value) = (printer.steps(&routine.steps), last(printer, &routine.value));
+        quote!(#steps #value)
+    })
+}
+
+fn rules(routine: &Routine<()>) -> Option<Routine<Expr>> {
     (!routine.steps.is_empty())
-        .then(|| Printer::function(model, &op.signature, |it| it.steps(&routine.steps)))
+        .then(|| Routine { steps: routine.steps.clone(), value: Expr::unit() })
 }
 
-fn output_count(model: &Model, op: &Op, routine: &Routine<Expr>) -> TokenStream {
-    let Printed { body, g } = Printer::function(model, &op.signature, |printer| {
-        let (steps, count) = (printer.steps(&routine.steps), printer.owned(&routine.value));
-        quote!(#steps Ok(Some(#count)))
+fn helper(model: &Model, signature: &Signature, method: Method) -> TokenStream {
+    let Method { name, parameters, routine } = method;
+    let (name, ty) = (ident(&name), value_type(&routine.value.ty));
+    let Printed { body, g } =
+        printed(model, signature, routine, |printer, value| printer.body(value, &Printer::result));
+    let parameters = parameters.iter().map(|(binding, ty)| {
+        let (name, ty) = (ident(&super::names::variable_name(&binding.name)), value_type(ty));
+        quote!(#name: #ty)
     });
-    quote!(fn output_count(&self, #g: &'g Graph) -> Result<Option<usize>> { #body })
+    let lifetime = signature.operands.is_empty().then(|| quote!(<'g>));
+    quote!(fn #name #lifetime(&self, #g: &'g Graph #(, #parameters)*) -> Result<#ty> { #body })
 }
 
 fn result_quantization(signature: &Signature) -> Option<TokenStream> {
@@ -50,68 +64,94 @@ fn result_quantization(signature: &Signature) -> Option<TokenStream> {
     })
 }
 
-pub fn semantics(model: &Model, op: &Op) -> TokenStream {
-    let verify = rules(model, op, &op.verify)
-        .map(|Printed { body, g }| quote!(fn verify(&self, #g: &'g Graph) -> Result<()> { #body Ok(()) }));
-    let verify_results = rules(model, op, &op.verify_results).map(|Printed { body, g }| {
-        quote!(fn verify_results(&self, #g: &'g Graph, declared: &[Arc<TensorType>]) -> Result<()> { #body Ok(()) })
-    });
-    let count = op.output_count.as_ref().map(|routine| output_count(model, op, routine));
-    let formula = outputs_method(model, op, "formula", &op.formula);
-    let ty = struct_type(&op.signature, quote!(Traced<'g>));
-    let quantization = result_quantization(&op.signature);
-    quote!(impl<'g> Semantics<'g> for #ty { #verify #verify_results #quantization #count #formula })
+/// A constant that gives the reason why a layer is missing, if it is.
+pub fn missing(name: &str, reason: Option<&String>) -> Option<TokenStream> {
+    let name = ident(name);
+    reason.map(|reason| quote!(const #name: Support<()> = Err(#reason);))
 }
 
-pub fn support(missing: Option<&String>, present: TokenStream) -> TokenStream {
-    missing.map_or(quote!(Ok(#present)), |reason| quote!(Err(#reason)))
-}
-
-/// The `def` of the op's entry.
-pub fn definition(op: &Op) -> TokenStream {
-    let ty = struct_type(&op.signature, quote!(_));
-    let (values, reads_result_dtype) =
-        (support(op.formula.missing(), quote!(())), op.reads_result_dtype);
-    let in_place = op.signature.in_place().into_iter().map(number);
-    let attributes = op.signature.attrs.iter().map(|attr| &attr.name);
-    let precision = op.precision.iter().map(|Precision { dtype, relative, absolute }| {
+fn precision(op: &Op) -> Option<TokenStream> {
+    let entries = op.precision.iter().map(|Precision { dtype, relative, absolute }| {
         let dtype = dtype.map(super::names::dtype).map_or(quote!(None), |it| quote!(Some(#it)));
         let [relative, absolute] = [relative, absolute].map(|it| Literal::f64_unsuffixed(*it));
         quote!(Precision { dtype: #dtype, relative: #relative, absolute: #absolute })
     });
-    quote!(OpDef {
-        name: NAME,
-        attributes: &[#(#attributes),*],
-        trace: &|g, state| backend::trace::<#ty>(g, state),
-        values: #values,
-        in_place: &[#(#in_place),*],
-        reads_result_dtype: #reads_result_dtype,
-        precision: &[#(#precision),*],
-    })
+    (!op.precision.is_empty())
+        .then(|| quote!(const PRECISION: &'static [Precision] = &[#(#entries),*];))
 }
 
-/// The lowering of a TTIR op, and its entry in the catalogue.
-pub fn ttir_items(model: &Model, spec: &Spec, op: &Op) -> Vec<TokenStream> {
-    let method = match &spec.lowering {
-        Some(body) => outputs_method(model, op, "lower", body),
-        None => Some(quote! {
-            /// No device op applies, so the formula is lowered primitive by primitive.
-            fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> { self.formula(g) }
-        }),
+fn on_cpu(model: &Model, spec: &Spec, op: &Op) -> Option<TokenStream> {
+    let function = match (layers::not_in_python(model, spec), python::types_read(model, op)) {
+        (Some(reason), _) => quote!(Err(#reason)),
+        (None, (false, false)) => return None,
+        (None, (shapes, encodings)) => {
+            quote!(Ok(CpuFunction { reads_result_shapes: #shapes, reads_encodings: #encodings }))
+        }
     };
-    let (traced, inferred) =
-        (struct_type(&op.signature, quote!(Traced<'g>)), struct_type(&op.signature, quote!(_)));
-    let missing = spec.lowering.as_ref().and_then(Body::missing);
-    let (def, lower) = (
-        definition(op),
-        support(missing, quote!(&|g, state| backend::lower::<#inferred>(g, state))),
-    );
-    let cpu = super::cpu::function(model, spec, op);
-    let lowering = method.map(|method| quote!(impl<'g> Lower<'g> for #traced { #method }));
-    lowering
-        .into_iter()
-        .chain([quote!(pub(crate) static ENTRY: TtirOp = TtirOp { def: #def, lower: #lower, cpu: #cpu };)])
-        .collect()
+    Some(quote!(const CPU: Support<CpuFunction> = #function;))
+}
+
+/// The op's `Semantics`, its `Lower` if it is in TTIR, and the methods that they share.
+pub fn items(model: &Model, spec: &Spec, op: &Op) -> Vec<TokenStream> {
+    let (signature, is_ttir) = (&op.signature, op.signature.dialect == Dialect::Ttir);
+    let lowering = spec.lowering.as_ref().filter(|_| is_ttir);
+    let mut routines = [
+        rules(&op.verify),
+        op.output_count.clone(),
+        op.formula.routine().cloned(),
+        lowering.and_then(Body::routine).cloned(),
+    ];
+    let helpers = share(&mut Vec::from_iter(routines.iter_mut().flatten()));
+    let [verify, count, formula, lower] = routines;
+    let checks = |routine| printed(model, signature, routine, |_, _| quote!(Ok(())));
+    let verify = verify
+        .map(checks)
+        .map(|Printed { body, g }| quote!(fn verify(&self, #g: &'g Graph) -> Result<()> { #body }));
+    let verify_results = rules(&op.verify_results).map(checks).map(|Printed { body, g }| {
+        quote!(fn verify_results(&self, #g: &'g Graph, declared: &[Arc<TensorType>]) -> Result<()> { #body })
+    });
+    let count = count.map(|routine| {
+        let Printed { body, g } = printed(model, signature, routine, |printer, count| {
+            let count = printer.owned(count);
+            quote!(Ok(Some(#count)))
+        });
+        quote!(fn output_count(&self, #g: &'g Graph) -> Result<Option<usize>> { #body })
+    });
+    let outputs = |method: &str, body: Option<&Body>, routine: Option<Routine<Expr>>| {
+        let (method, module) = (ident(method), ident(&op.spec));
+        let Printed { body, g } = match body? {
+            Body::Custom => {
+                Printed { body: quote!(custom::#module::#method(self, g)), g: ident("g") }
+            }
+            _ => printed(model, signature, routine?, |printer, value| printer.outputs(value)),
+        };
+        Some(quote!(fn #method(&self, #g: &'g Graph) -> Result<Vec<Traced<'g>>> { #body }))
+    };
+    let (formula, lower) =
+        (outputs("formula", Some(&op.formula), formula), outputs("lower", lowering, lower));
+    let (ty, quantization) =
+        (struct_type(signature, quote!(Traced<'g>)), result_quantization(signature));
+    let (values, precision) = (missing("VALUES", op.formula.missing()), precision(op));
+    let reads_dtype = op.reads_result_dtype.then(|| {
+        quote!(
+            const READS_RESULT_DTYPE: bool = true;
+        )
+    });
+    let mut items = vec![quote! {
+        impl<'g> Semantics<'g> for #ty {
+            #values #reads_dtype #precision #verify #verify_results #quantization #count #formula
+        }
+    }];
+    if is_ttir {
+        let (lowers, cpu) =
+            (missing("LOWERS", lowering.and_then(Body::missing)), on_cpu(model, spec, op));
+        items.push(quote!(impl<'g> Lower<'g> for #ty { #lowers #cpu #lower }));
+    }
+    let helpers: Vec<_> =
+        helpers.into_iter().map(|method| helper(model, signature, method)).collect();
+    let lifetime = (!signature.operands.is_empty()).then(|| quote!(<'g>));
+    items.extend((!helpers.is_empty()).then(|| quote!(impl #lifetime #ty { #(#helpers)* })));
+    items
 }
 
 pub fn implementation_ident(implementation: &Implementation) -> Ident {
@@ -123,6 +163,12 @@ pub fn implementation(
     signature: &Signature,
     implementation: &Implementation,
 ) -> TokenStream {
+    let parameters = implementation
+        .parameters
+        .iter()
+        .map(|(pattern, _)| Step::Let(pattern.clone(), Expr::unit()));
+    let routine = Routine { steps: parameters.collect(), value: implementation.body.clone() };
+    let routine = with_locals(model, routine, &[]);
     let Printed { body, g } = Printer::function(model, signature, |printer| {
         let lets =
             implementation.parameters.iter().enumerate().filter_map(|(index, (pattern, ty))| {
@@ -130,7 +176,7 @@ pub fn implementation(
                 printer.is_used(pattern).then(|| quote!(let #name: #ty = arguments.entry(#index)?;))
             });
         let lets: Vec<_> = lets.collect();
-        let value = printer.body(&implementation.body, &Printer::result);
+        let value = printer.body(&routine.value, &Printer::result);
         quote!(#(#lets)* #value)
     });
     let mut reads_arguments = false;

@@ -1,24 +1,24 @@
 //! The steps of a routine as Rust statements.
 
+use super::code::Code;
+use super::locals::width;
 use super::names::{field_ident, number};
 use super::printer::Printer;
-use super::source::{bail, ensure};
 use formula::Level;
 use formula::{Expr, Kind, Message, Part, Pattern, Rule, Step, Ty};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 /// An expression this long reads better with a name of its own.
-const SHORT: usize = 70;
+const SHORT: usize = 60;
 
 impl Printer<'_> {
     /// `value` as the end of a block that gives a `Result`.
     pub fn result(&mut self, value: &Expr) -> TokenStream {
-        let (Kind::Call(op, arguments), Ty::Tensor) = (&value.kind, &value.ty) else {
-            return self.code(value).ok();
-        };
-        let (g, op) = (self.graph(), self.instance(op, arguments));
-        quote!(let op = #op; backend::call_one(#g, op))
+        match (value.ty == Ty::Tensor).then(|| self.callee(value)).flatten() {
+            Some((before, op)) => quote!(#before backend::call(g, #op)),
+            None => self.code(value).ok(),
+        }
     }
 
     pub fn steps(&mut self, steps: &[Step]) -> TokenStream {
@@ -31,7 +31,8 @@ impl Printer<'_> {
         // Copies cannot fail, so they can all come first, in one statement.
         let (copied, others): (Vec<_>, Vec<_>) = steps.iter().partition(|step| copies(self, step));
         let copied = self.copy_fields(&copied);
-        let others: Vec<_> = others.into_iter().map(|step| self.step(step)).collect();
+        let others: Vec<_> =
+            others.into_iter().map(|step| (self.step(step), self.end_statement()).0).collect();
         quote!(#copied #(#others)*)
     }
 
@@ -85,31 +86,26 @@ impl Printer<'_> {
             let (condition, yes) = (self.owned(&parts[0]), self.body(&parts[1], &Self::statement));
             return quote!(if #condition { #yes });
         }
-        let mut before = quote!();
-        let mut named_op = |printer: &mut Self, op: &str, arguments: &[Expr]| {
-            let op = printer.instance(op, arguments);
-            before = quote!(let op = #op;);
-            printer.graph()
-        };
-        let (pattern, value) = match (pattern, &value.kind) {
-            (Pattern::Tuple(items), Kind::Call(op, arguments)) => {
-                let g = named_op(self, op, arguments);
-                (&Pattern::List(items.clone()), quote!(backend::call(#g, op)?))
+        let is_unpacked = matches!(pattern, Pattern::Tuple(_));
+        let callee = (is_unpacked || value.ty == Ty::Tensor).then(|| self.callee(value)).flatten();
+        let (before, op) = callee.unzip();
+        let (pattern, value) = match (pattern, op) {
+            (Pattern::Tuple(items), Some(op)) => {
+                (&Pattern::List(items.clone()), Code::fallible(quote!(backend::call_array(g, #op))))
             }
-            (_, Kind::Call(op, arguments)) if value.ty == Ty::Tensor => {
-                let g = named_op(self, op, arguments);
-                (pattern, quote!(backend::call_one(#g, op)?))
-            }
+            (_, Some(op)) => (pattern, Code::fallible(quote!(backend::call(g, #op)))),
             (Pattern::List(_), _) => {
-                let list = self.code(value).borrowed();
-                (pattern, quote!(meta::unpack(#list)?))
+                let list = self.borrowed(value);
+                (pattern, Code::fallible(quote!(meta::unpack(#list))))
             }
-            _ => (pattern, self.owned(value)),
+            _ => (pattern, self.code(value)),
         };
+        self.end_statement();
         let is_only_a_check =
             matches!(pattern, Pattern::Bind(_) | Pattern::Any) && !self.is_used(pattern);
         let pattern = self.pattern(pattern);
-        if is_only_a_check && value.to_string().ends_with('?') {
+        let (is_fallible, value) = (value.is_fallible(), value.owned());
+        if is_only_a_check && is_fallible {
             quote!(#before #value;)
         } else {
             quote!(#before let #pattern = #value;)
@@ -128,20 +124,19 @@ impl Printer<'_> {
             rule.assumes.iter().map(|(_, optional)| self.owned(optional)).collect();
         let patterns: Vec<_> =
             rule.assumes.iter().map(|(pattern, _)| self.pattern(pattern)).collect();
-        let check = ensure(self.owned(&rule.that), self.message(&rule.message));
-        if optionals.is_empty() {
-            check
+        let unless = self.negation(&rule.that).viewed(if optionals.is_empty() {
+            Level::Choice
         } else {
-            quote!(if #(let #patterns = #optionals)&&* { #check })
+            Level::And
+        });
+        let refusal = Code::refusal(self.message(&rule.message)).owned();
+        quote!(if #(let #patterns = #optionals &&)* #unless { #refusal; })
+    }
+
+    pub(super) fn message(&mut self, message: &Message) -> TokenStream {
+        if let [Part::Text(text)] = &message[..] {
+            return quote!(#text);
         }
-    }
-
-    pub(super) fn refusal(&mut self, message: &Message) -> TokenStream {
-        bail(self.message(message))
-    }
-
-    /// The arguments of `format!`.
-    fn message(&mut self, message: &Message) -> TokenStream {
         let (mut template, mut arguments) = (String::new(), Vec::new());
         for part in message {
             match part {
@@ -156,7 +151,7 @@ impl Printer<'_> {
                 }
             }
         }
-        quote!(#template #(, #arguments)*)
+        quote!(format!(#template #(, #arguments)*))
     }
 
     /// The value for a message, and its format.
@@ -184,31 +179,17 @@ impl Printer<'_> {
     /// `value` as the end of a function that gives a `Result` of a `Vec` of tensors.
     pub fn outputs(&mut self, value: &Expr) -> TokenStream {
         self.body(value, &|printer, last| match (&last.kind, &last.ty) {
-            (Kind::Call(op, arguments), Ty::Tensor) => {
-                let (g, op) = (printer.graph(), printer.instance(op, arguments));
-                quote!(let op = #op; Ok(vec![backend::call_one(#g, op)?]))
+            _ if let Some((before, op)) = printer.callee(last) => {
+                quote!(#before backend::call_list(g, #op))
             }
+            (Kind::Fail(_), _) | (_, Ty::List(_)) => printer.code(last).ok(),
             (_, Ty::Tensor) => match printer.owned(last) {
-                output if output.to_string().len() < SHORT => quote!(Ok(vec![#output])),
+                output if width(last) < SHORT => quote!(Ok(vec![#output])),
                 output => quote!(let output = #output; Ok(vec![output])),
             },
-            (Kind::Call(op, arguments), Ty::List(_)) => {
-                let (g, op) = (printer.graph(), printer.instance(op, arguments));
-                quote!(let op = #op; backend::call_list(#g, op))
-            }
-            (_, Ty::List(_)) => printer.code(last).ok(),
             (Kind::Tuple(items), _) => {
                 let items: Vec<_> = items.iter().map(|item| printer.owned(item)).collect();
                 quote!(Ok(vec![#(#items),*]))
-            }
-            (Kind::Call(op, arguments), _) => {
-                let count = number(printer.model.ops[op].signature.output_count());
-                let (g, op) = (printer.graph(), printer.instance(op, arguments));
-                quote! {
-                    let op = #op;
-                    let outputs: [_; #count] = backend::call(#g, op)?;
-                    Ok(outputs.to_vec())
-                }
             }
             (_, ty) => {
                 let count = if let Ty::Tuple(items) = ty { items.len() } else { 0 };

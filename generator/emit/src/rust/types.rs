@@ -1,17 +1,14 @@
 //! `types.rs`: the type table as Rust.
 
-use super::names::{self, camel_ident, ident, number};
-use backend::emit::{Member, Structure};
+use super::dialect::enumeration;
+use super::names::{self, ident, number};
+use dialect::{Member, Structure};
 use formula::Enum;
 use heck::ToShoutySnakeCase;
-use model::{AttrType, CppType, Form, LibraryArg, Model};
+use model::{CppType, LibraryArg, Model};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeMap;
-
-pub fn record_ident(ty: &AttrType) -> Ident {
-    format_ident!("{}_CODEC", ty.name.to_shouty_snake_case())
-}
 
 pub fn structure_ident(ty: &Structure) -> Ident {
     format_ident!("{}", ty.mnemonic.to_shouty_snake_case())
@@ -68,13 +65,8 @@ fn cpp_value(ty: &CppType) -> TokenStream {
 
 pub fn items(model: &Model) -> Vec<TokenStream> {
     let types = &model.types;
-    let mut items: Vec<_> = types.enums().flat_map(|definition| enumeration(definition)).collect();
-    items.extend(types.attributes.values().filter_map(|ty| {
-        let Form::Record(mnemonic, fields) = &ty.form else { return None };
-        let name = record_ident(ty);
-        Some(quote!(pub const #name: codec::Record = codec::Record(#mnemonic, &[#(#fields),*]);))
-    }));
-    items.extend(types.attributes.values().filter_map(|ty| ty.structure.map(structure)));
+    let mut items: Vec<_> = types.enums().flat_map(|definition| enum_items(definition)).collect();
+    items.extend(types.attributes.values().filter_map(|ty| ty.structure().map(structure)));
     items.extend(types.constants.iter().map(|(name, (python, cpp))| {
         let name = ident(name);
         quote!(pub const #name: Arg = Arg::Constant { python: #python, cpp: #cpp };)
@@ -91,43 +83,13 @@ pub fn items(model: &Model) -> Vec<TokenStream> {
     items
 }
 
-fn enumeration(Enum { name, mnemonic, cases }: &Enum) -> [TokenStream; 6] {
-    let (name, variants): (_, Vec<_>) =
-        (ident(name), cases.iter().map(|case| camel_ident(case)).collect());
-    let (note, unknown) =
-        (format!(" `#{mnemonic}`"), format!("`{{other}}` is not a case of #{mnemonic}"));
-    [
-        quote! {
-            #[doc = #note]
-            #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-            pub enum #name { #(#variants),* }
-        },
-        quote! {
-            impl #name {
-                pub const CODEC: codec::Enum<'static, Self> = codec::Enum(#mnemonic, &[#((Self::#variants, #cases)),*]);
-            }
-        },
-        quote! {
-            impl fmt::Display for #name {
-                fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                    f.write_str(Self::CODEC.1[*self as usize].1)
-                }
-            }
-        },
-        quote! {
-            impl FromStr for #name {
-                type Err = Error;
-                fn from_str(name: &str) -> Result<Self> {
-                    match name {
-                        #(#cases => Ok(Self::#variants),)*
-                        other => Err(Error::new(format!(#unknown))),
-                    }
-                }
-            }
-        },
+fn enum_items(Enum { name: text, mnemonic, cases }: &Enum) -> Vec<TokenStream> {
+    let (name, kind) =
+        (ident(text), quote!(dialect::AttrKind::case(#text, #mnemonic, Self::CASES)));
+    let for_formulas = [
         quote! {
             impl Lenient for #name {
-                fn read(attribute: &Attribute) -> Option<Self> { backend::lenient_case(attribute, Self::CODEC) }
+                fn read(attribute: &Attribute) -> Option<Self> { backend::lenient_case(attribute, &Self::kind()) }
             }
         },
         quote! {
@@ -135,7 +97,11 @@ fn enumeration(Enum { name, mnemonic, cases }: &Enum) -> [TokenStream; 6] {
                 fn from(case: #name) -> Self { Self::Text(case.to_string()) }
             }
         },
-    ]
+    ];
+    enumeration(&name, &format!("`#{mnemonic}`"), cases, kind)
+        .into_iter()
+        .chain(for_formulas)
+        .collect()
 }
 
 fn device_dtypes(model: &Model) -> [TokenStream; 2] {

@@ -7,7 +7,6 @@ use dialect::{AttrDef, AttrKind, Constraint, Port, Trait};
 use formula::{Part, Routine, Step};
 use heck::ToSnakeCase;
 use ir::{Arity, Attribute, join};
-use model::Form;
 use model::dialect::{DialectSpec, OpSpec, SymbolSpec};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -294,6 +293,16 @@ impl Body<'_> {
             AttrKind::Unit => return self.base("#builtin.unit"),
             AttrKind::String => return self.base("#builtin.string"),
             AttrKind::Symbol => return self.base("#builtin.symbol_ref"),
+            AttrKind::Number
+            | AttrKind::OneOrMany(_)
+            | AttrKind::Elements
+            | AttrKind::Shape(_)
+            | AttrKind::Record(..)
+            | AttrKind::Case(_)
+            | AttrKind::Struct(_) => {
+                self.gap(UNCHECKED, "constraints", format!("that `{name}` is {kind}"));
+                return self.constraint(&Constraint::Any);
+            }
             AttrKind::Int(_) => "integer",
             AttrKind::Float(_) => "float",
             AttrKind::DenseArray(_) if !is_parameter => "dense_array",
@@ -357,7 +366,7 @@ impl Body<'_> {
 
     fn attributes(&mut self, op: &OpSpec) {
         let mut entries = Vec::new();
-        for (index, attr) in op.def.attrs.iter().enumerate() {
+        for attr in &op.def.attrs {
             let name = &attr.name;
             if attr.optional || attr.default.is_some() {
                 self.gap(
@@ -366,12 +375,6 @@ impl Body<'_> {
                     format!("`{name}`, which may be absent"),
                 );
                 continue;
-            }
-            let ty = self.bundle.tensor_op(op).map(|op| &op.signature.attrs[index].ty);
-            if let Some(ty) = ty.filter(|ty| ty.form != Form::Opaque)
-                && attr.kind == AttrKind::Other(Constraint::Any)
-            {
-                self.gap(UNCHECKED, "constraints", format!("that `{name}` is {}", ty.name));
             }
             entries.push(format!("\"{name}\" = {}", self.attribute(attr, false)));
         }

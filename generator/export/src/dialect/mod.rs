@@ -4,11 +4,14 @@ pub mod irdl;
 mod mentions;
 pub mod ods;
 pub mod python;
-mod ttir;
+pub(crate) mod ttir;
 
+use crate::Patch;
 use anyhow::{Result, bail, ensure};
 use dialect::{AttrDef, EnumDef, Plain};
-use model::dialect::{DialectSpec, Dialects, Interface, OpSpec, PassSpec, SymbolSpec, dialect_of};
+use model::dialect::{
+    DialectSpec, Dialects, Interface, OpSpec, Origin, PassSpec, SymbolSpec, dialect_of,
+};
 use model::{Model, Op};
 use std::collections::BTreeSet;
 
@@ -23,25 +26,33 @@ pub struct Bundle<'a> {
 }
 
 /// Gives `export` the dialect that is called `name`.
-pub fn with_bundle<T>(
+pub fn with_bundle(
     model: &Model,
     name: &str,
-    export: impl FnOnce(&Bundle) -> Result<T>,
-) -> Result<T> {
+    export: impl FnOnce(&Bundle) -> Result<Patch>,
+) -> Result<Patch> {
     let tensor_ops = ttir::dialects(model);
     let is_it = |dialect: &&DialectSpec| dialect.name == name;
     let (all, main, is_ttir) = match (model.dialects.own().find(is_it), &tensor_ops) {
         (Some(main), _) => (&*model.dialects, main, false),
         (None, Some(all)) if name == ttir::NAME => (all, &all.dialects[name], true),
         _ => {
-            let known = tensor_ops.iter().flat_map(Dialects::own).chain(model.dialects.own());
+            let known =
+                tensor_ops.iter().flat_map(|it| it.dialects.values()).chain(model.dialects.own());
             let known = ir::join(known.map(|dialect| &dialect.name), ", ");
             let known = if known.is_empty() { "none" } else { &known };
             bail!("the workspace has no dialect `{name}`; it has {known}")
         }
     };
     let mut bundle = Bundle { model, all, own: vec![main], is_ttir };
-    while let Some(next) = bundle.needed().find(|it| !it.is_upstream && !bundle.has(&it.name)) {
+    while let Some(next) =
+        bundle.needed().find(|it| it.origin != Origin::Upstream && !bundle.has(&it.name))
+    {
+        ensure!(
+            next.origin == Origin::Workspace,
+            "cannot export {name}: it names ops of `{}`, which only tt-mlir defines in C++",
+            next.name
+        );
         bundle.own.push(next);
     }
     if let Some(dialect) = bundle.own.iter().find(|it| ods::is_in_mlir(&it.name)) {
@@ -59,7 +70,11 @@ pub fn with_bundle<T>(
             symbol.def.name
         );
     }
-    export(&bundle)
+    let mut patch = export(&bundle)?;
+    ttir::left_out(model.specs.iter().filter(|_| is_ttir))
+        .into_iter()
+        .for_each(|note| patch.note(note));
+    Ok(patch)
 }
 
 impl<'a> Bundle<'a> {
@@ -91,7 +106,7 @@ impl<'a> Bundle<'a> {
     }
 
     fn upstream(&self) -> Vec<&'a DialectSpec> {
-        self.needed().filter(|dialect| dialect.is_upstream).collect()
+        self.needed().filter(|dialect| dialect.origin == Origin::Upstream).collect()
     }
 
     fn ops(&self) -> impl Iterator<Item = &'a OpSpec> {

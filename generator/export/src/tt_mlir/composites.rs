@@ -4,11 +4,12 @@ use super::lowering::{NO_MATCH, replace, shortened};
 use super::target::{Source, Stage};
 use super::{Export, Patch};
 use anyhow::{Context, Result};
+use dialect::AttrKind;
 use emit::cpp::{Code, Printer, Said, Target, Tensor, Value, string_literal};
 use formula::{Operator, Ty};
 use heck::ToUpperCamelCase;
 use ir::Arity;
-use model::{Attr, Composite, Field, Form, Signature};
+use model::{Attr, Composite, Field, Signature};
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     for composite in &export.spec.composites {
@@ -140,15 +141,15 @@ fn read_attr(source: &Source, printer: &mut Printer, attr: &Attr) -> Value {
         };
         let scalar = Code::call("getScalarAttr", &[&given], Ty::Opaque);
         let value: Value = match &attr.ty.form {
-            Form::Bool => {
+            AttrKind::Bool => {
                 cast("IntegerAttr", &scalar).method("getValue().getBoolValue()", ty.clone()).into()
             }
-            Form::Integer(_) => Code::atom(
+            AttrKind::Int(_) => Code::atom(
                 format!("getIntegers({}).front()", cast("IntegerAttr", &scalar)),
                 ty.clone(),
             )
             .into(),
-            Form::Float | Form::Double | Form::FloatOrInteger => {
+            AttrKind::Float(_) | AttrKind::Number => {
                 let typed = cast("TypedAttr", &scalar);
                 let number = Code::call("getNumberValue", &[&typed], Ty::Float);
                 if ty == Ty::Float {
@@ -157,10 +158,10 @@ fn read_attr(source: &Source, printer: &mut Printer, attr: &Attr) -> Value {
                     Value::Number(Code::call("mlir::isa<FloatAttr>", &[&typed], Ty::Bool), number)
                 }
             }
-            Form::String => cast("StringAttr", &given).method("getValue()", ty.clone()).into(),
-            Form::Elements => cast("ElementsAttr", &given).into(),
-            Form::Opaque => given.clone().into(),
-            Form::Enum(definition) => {
+            AttrKind::String => cast("StringAttr", &given).method("getValue()", ty.clone()).into(),
+            AttrKind::Elements => cast("ElementsAttr", &given).into(),
+            AttrKind::Other(_) | AttrKind::Struct(_) => given.clone().into(),
+            AttrKind::Case(definition) => {
                 let name = source.enumeration(definition).unwrap_or_default();
                 let (dialect, name) = name.split_once("::").unwrap_or_default();
                 let symbolize = format!("{dialect}::symbolize{name}");

@@ -2,9 +2,11 @@
 
 use super::Tree;
 use anyhow::{Result, bail};
+use dialect::AttrKind;
 use formula::Enum;
 use ir::Arity;
-use model::{AttrType, Dialect, Form};
+use ir::DType;
+use model::{AttrType, Dialect};
 use std::collections::BTreeMap;
 
 pub struct Definitions {
@@ -206,26 +208,31 @@ impl Definitions {
             ),
         };
         Ok(match &ty.form {
-            Form::Bool => "BoolAttr".into(),
-            Form::Integer(dtype) => format!("{}Attr", upper(dtype)),
-            Form::Float => "F32Attr".into(),
-            Form::Double => "F64Attr".into(),
-            Form::FloatOrInteger => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
-            Form::String => "StrAttr".into(),
-            Form::Array(dtype) | Form::DenseArray(dtype)
+            AttrKind::Bool => "BoolAttr".into(),
+            AttrKind::Int(dtype) => format!("{}Attr", upper(dtype)),
+            AttrKind::Float(DType::F32) => "F32Attr".into(),
+            AttrKind::Float(_) => "F64Attr".into(),
+            AttrKind::Number => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
+            AttrKind::String => "StrAttr".into(),
+            AttrKind::Array(dtype) | AttrKind::DenseArray(dtype)
                 if !["i32", "i64"].contains(&dtype.name()) =>
             {
                 bail!("ODS has no list of {dtype}, which the type {} stands for", ty.name)
             }
-            Form::Array(dtype) => format!("{}ArrayAttr", upper(dtype)),
-            Form::DenseArray(dtype) => format!("Dense{}ArrayAttr", upper(dtype)),
-            Form::IntegerOrArray(dtype) => {
+            AttrKind::Array(dtype) => format!("{}ArrayAttr", upper(dtype)),
+            AttrKind::DenseArray(dtype) => format!("Dense{}ArrayAttr", upper(dtype)),
+            AttrKind::OneOrMany(dtype) => {
                 format!("AnyAttrOf<[{}Attr, DenseI32ArrayAttr]>", upper(dtype))
             }
-            Form::Elements => "ElementsAttr".into(),
-            Form::Opaque => "AnyAttr".into(),
-            Form::Shape(mnemonic) | Form::Record(mnemonic, _) => defined(mnemonic)?,
-            Form::Enum(definition) => {
+            AttrKind::Elements => "ElementsAttr".into(),
+            AttrKind::Other(_)
+            | AttrKind::Struct(_)
+            | AttrKind::Unit
+            | AttrKind::Symbol
+            | AttrKind::Type(_)
+            | AttrKind::Enum(_) => "AnyAttr".into(),
+            AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic)?,
+            AttrKind::Case(definition) => {
                 if let Some(case) =
                     definition.cases.iter().find(|case| self.case(definition, case).is_none())
                 {

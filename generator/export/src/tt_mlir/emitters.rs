@@ -6,10 +6,11 @@ use super::target::{Source, Stage};
 use super::workarounds::data_type;
 use super::{Export, Patch};
 use anyhow::{Context, Result, bail, ensure};
+use dialect::AttrKind;
 use emit::cpp::{Accessors, Code, Printer, Value, string_literal};
 use formula::{Expr, Kind, Ty};
 use ir::Arity;
-use model::{CppType, Device, Field, Form, Language, LibraryArg, LibraryParam, Signature};
+use model::{CppType, Device, Field, Language, LibraryArg, LibraryParam, Signature};
 
 const TENSOR: &str = "rewriter.getType<emitc::OpaqueType>(\"::ttnn::Tensor\")";
 
@@ -368,17 +369,17 @@ rewriter.replaceOp(srcOp, results);"
 }
 
 /// The type under which the tree's own converters turn such an attribute into text.
-fn converter(form: &Form, ty: &CppType) -> Option<String> {
+fn converter(form: &AttrKind, ty: &CppType) -> Option<String> {
     Some(match (form, ty) {
-        (Form::Bool, CppType::Plain) => "bool".into(),
-        (Form::Integer(_), CppType::Int { dtype, .. }) | (Form::Integer(dtype), CppType::Plain) => {
+        (AttrKind::Bool, CppType::Plain) => "bool".into(),
+        (AttrKind::Int(_), CppType::Int { dtype, .. }) | (AttrKind::Int(dtype), CppType::Plain) => {
             int_type(*dtype).to_string()
         }
-        (Form::Float | Form::Double, CppType::Double) => "double".into(),
-        (Form::Float | Form::Double, _) => "float".into(),
-        (Form::String, _) => "std::string".into(),
+        (AttrKind::Float(_), CppType::Double) => "double".into(),
+        (AttrKind::Float(_), _) => "float".into(),
+        (AttrKind::String, _) => "std::string".into(),
         (
-            Form::Array(_) | Form::DenseArray(_),
+            AttrKind::Array(_) | AttrKind::DenseArray(_),
             CppType::List { name, element, templates: None, wrapped: false, .. },
         ) => {
             let is_known =

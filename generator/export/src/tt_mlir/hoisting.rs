@@ -5,12 +5,13 @@ use super::names::{class, getter};
 use super::python::{Reference, identifier, ttir_cpu};
 use super::{Export, Patch, lit, lowering};
 use anyhow::Result;
+use dialect::AttrKind;
 use emit::cpp::string_literal;
 use emit::layers::not_on_the_cpu;
 use formula::Kind;
 use heck::ToUpperCamelCase;
 use ir::Arity;
-use model::{Attr, Body, Form};
+use model::{Attr, Body};
 
 /// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`.
 const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "put", "random", "take"];
@@ -32,7 +33,9 @@ pub fn obstacle(export: &Export) -> Option<String> {
         return Some("Its name is a keyword of Python.".into());
     }
     let mut read = signature.attrs.iter().filter(|it| ttir_cpu::is_read(&reference, &it.name));
-    let unprintable = read.find(|it| matches!(it.ty.form, Form::Elements | Form::Opaque));
+    let unprintable = read.find(|it| {
+        matches!(it.ty.form, AttrKind::Elements | AttrKind::Other(_) | AttrKind::Struct(_))
+    });
     unprintable.map(|attr| format!("Attribute `{}` has no Python literal.", attr.name))
 }
 
@@ -126,26 +129,26 @@ fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) {
 fn keyword_argument(attr: &Attr, got: &str) -> String {
     let (name, keyword) = (variable(&attr.name), string_literal(&identifier(&attr.name)));
     let text = match &attr.ty.form {
-        Form::Bool => format!("{got} ? \"True\" : \"False\""),
-        Form::Integer(dtype) if dtype.is_signless() => {
+        AttrKind::Bool => format!("{got} ? \"True\" : \"False\""),
+        AttrKind::Int(dtype) if dtype.is_signless() => {
             format!("std::to_string(static_cast<{}>({got}))", int_type(*dtype))
         }
-        Form::Integer(_) => format!("std::to_string({got})"),
+        AttrKind::Int(_) => format!("std::to_string({got})"),
         // Without `float`, Python would read a whole number as an integer.
-        Form::Float | Form::Double => format!("\"float(\" + formatAPFloat({got}) + \")\""),
-        Form::FloatOrInteger => format!("formatScalarAttr({got})"),
-        Form::String => format!("llvm::formatv(\"{{0}}\", llvm::json::Value({got})).str()"),
-        Form::Enum(_) => format!("(\"'\" + stringifyEnum({got}) + \"'\").str()"),
-        Form::Array(dtype) if dtype.bits() <= 32 => {
+        AttrKind::Float(_) => format!("\"float(\" + formatAPFloat({got}) + \")\""),
+        AttrKind::Number => format!("formatScalarAttr({got})"),
+        AttrKind::String => format!("llvm::formatv(\"{{0}}\", llvm::json::Value({got})).str()"),
+        AttrKind::Case(_) => format!("(\"'\" + stringifyEnum({got}) + \"'\").str()"),
+        AttrKind::Array(dtype) if dtype.bits() <= 32 => {
             format!("formatI32List(arrayAttrToI32Vec({got}))")
         }
-        Form::Array(_) => {
+        AttrKind::Array(_) => {
             let ints = "[](IntegerAttr entry) { return entry.getInt(); }";
             format!("formatI64List(llvm::map_to_vector({got}.getAsRange<IntegerAttr>(), {ints}))")
         }
-        Form::DenseArray(dtype) => format!("formatI{}List({got})", dtype.bits()),
-        Form::Shape(_) => format!("formatI64List({got}.getShape())"),
-        Form::Record(_, fields) => {
+        AttrKind::DenseArray(dtype) => format!("formatI{}List({got})", dtype.bits()),
+        AttrKind::Shape(_) => format!("formatI64List({got}.getShape())"),
+        AttrKind::Record(_, fields) => {
             let fields = fields.iter().map(|field| format!("{got}.{}()", getter(field)));
             format!("formatI64List({{{}}})", ir::join(fields, ", "))
         }

@@ -79,6 +79,7 @@ pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>
 }
 
 fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
+    crate::dialect::ttir::left_out([export.spec]).into_iter().for_each(|note| patch.note(note));
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let signature = &op.signature;
         anyhow::ensure!(
@@ -87,7 +88,7 @@ fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
         );
         // The calls pass a struct's default, and would drop any value that a module gives it.
         let mut declared = signature.attrs.iter().filter(|attr| attr.is_declared);
-        if let Some(attr) = declared.find(|attr| attr.ty.structure.is_some()) {
+        if let Some(attr) = declared.find(|attr| attr.ty.structure().is_some()) {
             anyhow::bail!(
                 "`{}` is a struct, which is exported only as a fixed parameter",
                 attr.name

@@ -5,11 +5,13 @@ use super::names::{class, prefix};
 use super::target::{Source, Stage};
 use super::{Export, Patch, workarounds};
 use anyhow::{Result, bail, ensure};
+use dialect::AttrKind;
 use emit::cpp::{self, Code, string_literal};
 use formula::{Const, Expr, Kind, Ty};
 use heck::ToTitleCase;
 use ir::Arity;
-use model::{Attr, Dialect, Form, Model, Op, Signature, Value};
+use ir::DType;
+use model::{Attr, Dialect, Model, Op, Signature, Value};
 
 /// Their accessors would be ones that every op, or every op of these dialects, has already.
 const TAKEN: &str = "attributes attrs context device loc memory_config operands operation properties regions \
@@ -148,7 +150,7 @@ fn arguments(export: &Export, op: &Op) -> Result<Vec<String>> {
 
 /// A device op's structs are no attributes in the tree: its calls pass their defaults.
 pub fn is_exported(signature: &Signature, attr: &Attr) -> bool {
-    attr.ty.structure.is_none() || signature.dialect != Dialect::Ttnn
+    attr.ty.structure().is_none() || signature.dialect != Dialect::Ttnn
 }
 
 fn exported_attrs(signature: &Signature) -> impl Iterator<Item = &Attr> {
@@ -168,7 +170,7 @@ pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
 fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) -> Result<String> {
     let quoted = |code: &str| format!("\"{}\"", code.replace('\\', "\\\\").replace('"', "\\\""));
     let number = |value: f64| {
-        if attr.ty.form == Form::Double || !value.is_finite() {
+        if attr.ty.form == AttrKind::Float(DType::F64) || !value.is_finite() {
             Code::float(value).text
         } else {
             format!("{:?}f", value as f32)
@@ -176,7 +178,7 @@ fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) ->
     };
     let (constraint, code) = match (&attr.ty.form, default) {
         // A choice of attributes has no builder of constants, so it gets that of the default's kind.
-        (Form::FloatOrInteger | Form::IntegerOrArray(_), _) => {
+        (AttrKind::Number | AttrKind::OneOrMany(_), _) => {
             let (make, code) = match default {
                 Value::Scalar(Const::Float(value)) => ("getF32FloatAttr($0)", number(*value)),
                 Value::Scalar(Const::Int(value)) if constraint.contains("SI32") => {
@@ -194,7 +196,7 @@ fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) ->
                 quoted(&format!("$_builder.{call}"))
             ));
         }
-        (Form::Enum(definition), Value::Scalar(Const::Text(case))) => {
+        (AttrKind::Case(definition), Value::Scalar(Const::Text(case))) => {
             let name = export.definitions.enumeration(definition).unwrap_or_default();
             (
                 constraint,
@@ -204,7 +206,7 @@ fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) ->
                 ),
             )
         }
-        (Form::Array(_) | Form::DenseArray(_), Value::Ints(values)) => {
+        (AttrKind::Array(_) | AttrKind::DenseArray(_), Value::Ints(values)) => {
             (constraint, format!("{{{}}}", ir::join(values, ", ")))
         }
         (_, Value::Scalar(Const::Text(text))) => (constraint, string_literal(text)),

@@ -3,10 +3,11 @@
 use super::definitions::{Argument, Definition};
 use super::{Export, Patch, lowering, ods};
 use anyhow::{Result, bail};
+use dialect::AttrKind;
 use emit::cpp::{self, Code, Failure, Helpers, Printer, Value};
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
-use model::{AttrType, Body, Dialect, Field, Form, Op};
+use model::{AttrType, Body, Dialect, Field, Op};
 
 /// The tree's headers that each word needs.
 const OWN_HEADERS: [(&str, &str); 2] = [
@@ -148,11 +149,7 @@ impl<'a> Source<'a> {
                     .is_ok_and(|it| squeezed(&it) == squeezed(&argument.constraint))
         };
         let types = self.export.model.types.attributes.values().map(|it| &**it);
-        [own]
-            .into_iter()
-            .chain(types)
-            .find(is_it)
-            .or(Some(own).filter(|it| it.form == Form::Opaque))
+        [own].into_iter().chain(types).find(is_it).or(Some(own).filter(|it| it.ty() == Ty::Opaque))
     }
 
     /// The attribute that holds `value`, or a null one.
@@ -194,11 +191,11 @@ impl<'a> Source<'a> {
             }
         };
         let attr = match (&ty.form, held) {
-            (Form::Bool, _) => get("Bool", &code),
-            (Form::Integer(dtype), _) => integer(dtype, &code),
-            (Form::Float, _) => get("F32Float", &code),
-            (Form::Double, _) => get("F64Float", &code),
-            (Form::FloatOrInteger, _) => {
+            (AttrKind::Bool, _) => get("Bool", &code),
+            (AttrKind::Int(dtype), _) => integer(dtype, &code),
+            (AttrKind::Float(DType::F32), _) => get("F32Float", &code),
+            (AttrKind::Float(_), _) => get("F64Float", &code),
+            (AttrKind::Number, _) => {
                 let is_float = if let Value::Number(is_float, _) = held {
                     is_float.clone()
                 } else {
@@ -211,12 +208,14 @@ impl<'a> Source<'a> {
                     is_float.choose(&any(float), &any(int))
                 }
             }
-            (Form::String, _) => get("String", &code),
-            (Form::Array(dtype), _) => get(&format!("I{}Array", dtype.bits()), &list(dtype.bits())),
-            (Form::DenseArray(dtype), _) => {
+            (AttrKind::String, _) => get("String", &code),
+            (AttrKind::Array(dtype), _) => {
+                get(&format!("I{}Array", dtype.bits()), &list(dtype.bits()))
+            }
+            (AttrKind::DenseArray(dtype), _) => {
                 get(&format!("DenseI{}Array", dtype.bits()), &list(dtype.bits()))
             }
-            (Form::IntegerOrArray(dtype), _) => {
+            (AttrKind::OneOrMany(dtype), _) => {
                 let (is_one, first) = (
                     printer.length(held).equals(&Code::int(1)),
                     printer.entry(held, &Code::int(0)),
@@ -226,9 +225,18 @@ impl<'a> Source<'a> {
                     &any(get("DenseI32Array", &list(32))),
                 )
             }
-            (Form::Elements | Form::Opaque, _) => code,
+            (
+                AttrKind::Elements
+                | AttrKind::Other(_)
+                | AttrKind::Struct(_)
+                | AttrKind::Unit
+                | AttrKind::Symbol
+                | AttrKind::Type(_)
+                | AttrKind::Enum(_),
+                _,
+            ) => code,
             (form, _) => {
-                let count = if let Form::Record(_, fields) = form { fields.len() } else { 0 };
+                let count = if let AttrKind::Record(_, fields) = form { fields.len() } else { 0 };
                 let fields: Vec<_> =
                     (0..count).map(|at| printer.entry(held, &Code::int(at as i128))).collect();
                 let fields = if count == 0 {
@@ -249,16 +257,23 @@ impl<'a> Source<'a> {
         let defined =
             |mnemonic: &str| self.export.definitions.attribute_class(mnemonic).unwrap_or_default();
         match &ty.form {
-            Form::Bool => "BoolAttr".into(),
-            Form::Integer(_) => "IntegerAttr".into(),
-            Form::Float | Form::Double => "FloatAttr".into(),
-            Form::String => "StringAttr".into(),
-            Form::Array(_) => "ArrayAttr".into(),
-            Form::DenseArray(dtype) => format!("DenseI{}ArrayAttr", dtype.bits()),
-            Form::Elements => "ElementsAttr".into(),
-            Form::FloatOrInteger | Form::IntegerOrArray(_) | Form::Opaque => "Attribute".into(),
-            Form::Shape(mnemonic) | Form::Record(mnemonic, _) => defined(mnemonic),
-            Form::Enum(definition) => defined(&definition.mnemonic),
+            AttrKind::Bool => "BoolAttr".into(),
+            AttrKind::Int(_) => "IntegerAttr".into(),
+            AttrKind::Float(_) => "FloatAttr".into(),
+            AttrKind::String => "StringAttr".into(),
+            AttrKind::Array(_) => "ArrayAttr".into(),
+            AttrKind::DenseArray(dtype) => format!("DenseI{}ArrayAttr", dtype.bits()),
+            AttrKind::Elements => "ElementsAttr".into(),
+            AttrKind::Number
+            | AttrKind::OneOrMany(_)
+            | AttrKind::Other(_)
+            | AttrKind::Struct(_)
+            | AttrKind::Unit
+            | AttrKind::Symbol
+            | AttrKind::Type(_)
+            | AttrKind::Enum(_) => "Attribute".into(),
+            AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic),
+            AttrKind::Case(definition) => defined(&definition.mnemonic),
         }
     }
 }

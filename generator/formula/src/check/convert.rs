@@ -81,6 +81,9 @@ impl Checker<'_> {
             (kind, _, Ty::Optional(inner)) => {
                 Kind::Convert(self.convert(Expr::new(kind, from.clone()), inner).into())
             }
+            (kind, Ty::List(_), Ty::OneOrMany) => {
+                Kind::Convert(self.convert(Expr::new(kind, from.clone()), &Ty::ints()).into())
+            }
             (kind, ..) => Kind::Convert(Expr::new(kind, from.clone()).into()),
         };
         Expr::new(kind, to.clone())

@@ -24,7 +24,7 @@ pub(super) fn plain_name(expr: &syn::Expr) -> Option<String> {
 /// The case of `ty` that formulas call `name`.
 pub(super) fn case_of(ty: &Ty, name: &str) -> Option<Expr> {
     let case = match ty {
-        Ty::Enum(definition) => definition.case(name)?.as_str(),
+        Ty::Enum(definition) => crate::case_named(definition, name)?.as_str(),
         Ty::Combine => {
             Combine::ALL.iter().map(|it| it.name()).find(|it| it.to_upper_camel_case() == name)?
         }

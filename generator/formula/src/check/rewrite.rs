@@ -24,16 +24,22 @@ fn empty(ty: &Ty) -> Option<Expr> {
 
 fn default_of(attr: &AttrDef) -> Option<Expr> {
     let ty = formula_type(attr);
+    let own = |value: Kind, own: Ty| match ty {
+        Ty::Number | Ty::OneOrMany => Kind::Convert(Expr::new(value, own).into()),
+        _ => value,
+    };
     let literal = |text: String| Kind::Ir(Intrinsic::Literal(text), Vec::new());
     let kind = match attr.kind.decode(attr.default.as_ref()).unwrap_or(Plain::Absent) {
         Plain::Absent => {
             (attr.optional || attr.default.is_some()).then_some(Kind::Const(Const::Absent))?
         }
         Plain::Bool(value) => Kind::Const(Const::Bool(value)),
-        Plain::Int(value) => Kind::Const(Const::Int(value)),
-        Plain::Float(value) => Kind::Const(Const::Float(value)),
+        Plain::Int(value) => own(Kind::Const(Const::Int(value)), Ty::Int),
+        Plain::Float(value) => own(Kind::Const(Const::Float(value)), Ty::Float),
         Plain::Text(text) => Kind::Const(Const::Text(text)),
-        Plain::Ints(values) => Kind::List(values.into_iter().map(Expr::int).collect()),
+        Plain::Ints(values) => {
+            own(Kind::List(values.into_iter().map(Expr::int).collect()), Ty::ints())
+        }
         Plain::Type(ty) => literal(ty.to_string()),
         Plain::Attribute(attribute) => literal(attribute.to_string()),
     };
@@ -241,6 +247,9 @@ impl<'a> Checker<'a> {
                 }
                 _ => None,
             };
+            // A tensor op's formula gives the types of the results, unless the pattern does.
+            let is_inferred = op.is_tensor_op && ty == Ty::TYPE;
+            let ty = if is_inferred { ty.optional() } else { ty };
             (port.name.clone(), ty.clone(), exact.or_else(|| empty(&ty)))
         };
         let results = op.results.iter().filter(|_| !ir.declared.inferring.contains(&op.name));

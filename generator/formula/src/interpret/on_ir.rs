@@ -1,9 +1,10 @@
 //! Runs a dialect's formulas against the same `Ir` that its generated code calls.
 
 use super::{Arguments, Frame, Interpreter};
+use crate::op_state::{of_plain, plain};
 use crate::{Declarations, Guard, Rewrite};
 use crate::{Expr, Intrinsic, Kind, Member, Query, Routine, Ty};
-use dialect::{Body, Ir, OpId, Plain, RegionId};
+use dialect::{Body, Ir, OpId, RegionId};
 use ir::{Arity, Attribute, Result, Type, Value, bail, error};
 use sim::{Dynamic, Graph};
 use std::collections::BTreeMap;
@@ -63,32 +64,6 @@ fn of_values<'g>(values: Vec<Value>) -> Dynamic<'g> {
 
 fn of_op<'g>(op: Option<OpId>) -> Dynamic<'g> {
     op.map_or(Dynamic::Absent, |op| Dynamic::Handle(op.0))
-}
-
-fn plain(value: &Dynamic) -> Result<Plain> {
-    Ok(match value.clone() {
-        Dynamic::Absent => Plain::Absent,
-        Dynamic::Bool(value) => value.into(),
-        Dynamic::Int(value) => value.into(),
-        Dynamic::Float(value) => value.into(),
-        Dynamic::Text(text) => text.into(),
-        Dynamic::Type(ty) => ty.into(),
-        Dynamic::Attribute(attribute) => attribute.into(),
-        list => Plain::Ints(list.get()?),
-    })
-}
-
-fn of_plain<'g>(value: Plain) -> Dynamic<'g> {
-    match value {
-        Plain::Absent => Dynamic::Absent,
-        Plain::Bool(value) => value.into(),
-        Plain::Int(value) => value.into(),
-        Plain::Float(value) => value.into(),
-        Plain::Text(text) => text.into(),
-        Plain::Ints(values) => values.into(),
-        Plain::Type(ty) => ty.into(),
-        Plain::Attribute(attribute) => attribute.into(),
-    }
 }
 
 /// A value of the IR's formulas borrows nothing.

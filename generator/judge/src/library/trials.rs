@@ -283,7 +283,10 @@ impl<'a> Trials<'a> {
                     call::constant(&types.constants[&value(expr)?.get::<String>()?].0)
                 }
                 (LibraryArg::Struct(expr, ty), _) => match opaque(&value(expr)?)? {
-                    Some(it) => call::constant(&ty.spelled(&it, emit::Language::Python)?),
+                    Some(it) => call::constant(
+                        &backend::emit::structure(ty, &it, emit::Language::Python)
+                            .map(|it| it.flat())?,
+                    ),
                     None => Value::Null,
                 },
                 (LibraryArg::Device { .. }, _) => call::device(),

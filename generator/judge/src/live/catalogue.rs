@@ -1,13 +1,12 @@
 //! The entries that `emit::rust` prints, as closures over the model.
 
-use super::{composite, device, leak, leak_all, tiles};
-use backend::{
-    Catalogue, CpuForm, CpuFunction, DeviceDType, Implementation, OpDef, Support, Trace, TtirOp,
-};
+use super::{composite, device, tiles};
+use backend::{Catalogue, CpuFunction, DeviceDType, Implementation, Support, TtirOp};
 use emit::{layers, python};
 use formula::{Interpreter, primitive_names};
 use ir::{DType, Result, bail};
-use model::{Body, Dialect, Form, Model, Op, Spec, interned};
+use model::live::{leak, leak_all, tensor_op, tracer};
+use model::{Body, Dialect, Model, Op, Spec, interned};
 use sim::{Graph, Primitive, Traced};
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -87,35 +86,8 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
     }
 }
 
-/// Gives a closure the lifetimes of a [`Trace`].
-fn tracer(
-    trace: impl for<'g> Fn(&'g Graph, &ir::OpState<Traced<'g>>) -> Result<Vec<Traced<'g>>>
-    + Sync
-    + 'static,
-) -> Trace {
-    leak(trace)
-}
-
 pub fn support<T>(missing: Option<&'static str>, present: T) -> Support<T> {
     missing.map_or(Ok(present), Err)
-}
-
-pub fn definition(model: &'static Model, op: &'static Op) -> OpDef {
-    OpDef {
-        name: interned(&op.signature.full_name()),
-        attributes: leak_all(op.signature.attrs.iter().map(|attr| attr.name.as_str())),
-        trace: tracer(move |g, state| {
-            let (fields, interpreter) =
-                (op.signature.read_state(state)?, Interpreter::new(&model.ops, g));
-            interpreter.verify(&op.verify, &fields)?;
-            interpreter.verify(&op.verify_results, &fields)?;
-            interpreter.present_outputs(op, &op.formula, &fields)
-        }),
-        values: support(op.formula.missing().map(String::as_str), ()),
-        in_place: op.signature.in_place().leak(),
-        reads_result_dtype: op.reads_result_dtype,
-        precision: &op.precision,
-    }
 }
 
 fn ttir_op(
@@ -125,49 +97,22 @@ fn ttir_op(
     gaps: &'static Gaps,
 ) -> TtirOp {
     let lower = tracer(move |g, state| {
-        let (fields, body) = (op.signature.read_state(state)?, spec.lowering.as_ref());
+        let (fields, body) = (op.read_state(state)?, spec.lowering.as_ref());
         let interpreter = Interpreter::new(&model.ops, g);
         let outputs = interpreter.present_outputs(op, body.unwrap_or(&op.formula), &fields)?;
         gaps.look_ahead(g, &outputs);
         Ok(outputs)
     });
     let missing = spec.lowering.as_ref().and_then(Body::missing);
-    TtirOp {
-        def: definition(model, op),
-        lower: support(missing.map(String::as_str), lower),
-        cpu: support(layers::not_in_python(model, spec), cpu_function(model, op)),
-    }
-}
-
-fn cpu_function(model: &'static Model, op: &'static Op) -> CpuFunction {
-    let (signature, arities) = (&op.signature, op.signature.arities());
-    let attributes = signature.attrs.iter().filter_map(|attr| {
-        let form = match &attr.ty.form {
-            Form::Opaque => return None,
-            Form::Elements => CpuForm::Tensor,
-            Form::Shape(mnemonic) => CpuForm::Shape(mnemonic),
-            Form::Record(mnemonic, fields) => {
-                CpuForm::Record(mnemonic, leak_all(fields.iter().map(String::as_str)))
-            }
-            Form::Enum(it) => CpuForm::Enum(&it.mnemonic, it.named_cases().leak()),
-            _ => CpuForm::Plain,
-        };
-        Some((attr.name.as_str(), interned(&python::identifier(&attr.name)), form))
-    });
     let (reads_result_shapes, reads_encodings) = python::types_read(model, op);
-    CpuFunction {
-        name: interned(&python::function_name(op)),
-        operands: leak_all(signature.operands.iter().map(|it| (it.name.as_str(), it.arity))),
-        groups: leak(grouping(move |state| state.groups(&arities))),
-        attributes: leak_all(attributes),
-        results: leak_all(signature.results.iter().map(|result| result.name.as_str())),
-        reads_result_shapes,
-        reads_encodings,
+    TtirOp {
+        def: tensor_op(&model.ops, op),
+        lower: support(missing.map(String::as_str), lower),
+        cpu: support(
+            layers::not_in_python(model, spec),
+            CpuFunction { reads_result_shapes, reads_encodings },
+        ),
     }
-}
-
-fn grouping<F: Fn(&ir::OpState<ir::Value>) -> Result<Vec<&[ir::Value]>>>(groups: F) -> F {
-    groups
 }
 
 fn implementation(model: &'static Model, primitive: &str, gaps: &'static Gaps) -> Implementation {

@@ -2,9 +2,9 @@
 
 use super::leak;
 use backend::{Composite, Legalization, Lenient, lenient_case};
-use formula::{Arguments, Interpreter, Kind, Ty};
-use ir::{Arity, Attribute, Elements, Number, Result, codec};
-use model::{Attr, Field, Model, Op, declare, one_or_many};
+use formula::{Arguments, Interpreter, Kind, Ty, stored_value};
+use ir::{Arity, Attribute, Elements, Number, OneOrMany, Result};
+use model::{Attr, Field, Model, Op, declare};
 use sim::{Dynamic, Graph, Int, Traced};
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ pub fn entry(model: &'static Model, composite: &'static model::Composite) -> Leg
     {
         apply
     }
-    let (op, arities) = (&composite.op, composite.op.signature.arities());
+    let (op, arities) = (&composite.op, composite.op.def.arities());
     let least = arities.iter().filter(|&&arity| arity == Arity::One).count();
     let most = if arities.contains(&Arity::Variadic) { usize::MAX } else { arities.len() };
     let apply = legalizing(move |g, given| {
@@ -64,12 +64,8 @@ fn attribute<'g>(attr: &Attr, given: &Composite<'g>) -> Result<Dynamic<'g>> {
         Ty::Text => read::<String>(it),
         Ty::List(_) => read::<Vec<Int>>(it),
         Ty::Elements => read::<Arc<Elements>>(it),
-        Ty::OneOrMany => Lenient::read(it).map(one_or_many),
-        Ty::Enum(definition) => {
-            let cases = definition.named_cases();
-            let case = lenient_case(it, codec::Enum(&definition.mnemonic, &cases))?;
-            Some(case.to_owned().into())
-        }
+        Ty::OneOrMany => OneOrMany::read(it).map(|sizes| stored_value(sizes.into())),
+        Ty::Enum(_) => lenient_case(it, &attr.ty.form).map(stored_value),
         _ => Some(it.to_string().into()),
     })?;
     let default = attr.default.as_ref().map(model::Value::dynamic);

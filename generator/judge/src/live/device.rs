@@ -1,12 +1,11 @@
-//! A TTNN op's entry: its workarounds, its library call and its flatbuffer table.
+//! A TTNN op's entry: its workarounds and its library call.
 
-use super::catalogue::{definition, support};
-use super::{leak, leak_all};
+use super::catalogue::support;
 use backend::TtnnOp;
 use backend::emit::{Arg, CppType, Language, LibraryCall, Param, Returns};
-use backend::flatbuffer::{TableReader, TableWriter};
 use formula::{Expr, Interpreter, Routine};
-use ir::{Attribute, Memory, OpState, Result, Value};
+use ir::{Attribute, Memory, OpState, Result};
+use model::live::{leak, leak_all, tensor_op};
 use model::{Demand, Device, Library, LibraryArg, Model, Op, Target};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Traced};
@@ -19,10 +18,8 @@ pub fn entry(model: &'static Model, name: &'static str, device: &'static Device)
         LibraryArg::Value(_, ty) => cpp_type(ty),
         _ => CppType::Plain,
     }));
-    let stored = op.signature.attrs.iter().map(|attr| attr.name.as_str());
-    let stored = leak_all(stored.chain([ir::SEGMENTS]).zip(1..));
     TtnnOp {
-        def: definition(model, op),
+        def: tensor_op(&model.ops, op),
         takes_device: library.takes_device(),
         workarounds: leak(workarounds(move |g, state| {
             after_steps((model, op), &device.workarounds, (g, state), |entries, value| {
@@ -34,24 +31,6 @@ pub fn entry(model: &'static Model, name: &'static str, device: &'static Device)
                 library_call(model, library, cpp_types, value)
             })
         })),
-        // These tables never leave the process, so they need neither the lock file nor its types.
-        slots: leak_all(["(operands)"].into_iter().chain(stored.iter().map(|&(name, _)| name))),
-        encode: leak(move |state: &OpState<Value>, table: &mut TableWriter| {
-            table.set(0, &state.operands);
-            stored
-                .iter()
-                .for_each(|&(name, slot)| table.set_optional(slot, state.attributes.get(name)));
-            Ok(())
-        }),
-        decode: leak(move |table: &TableReader| {
-            let mut state = OpState::new(name, &[], &[]);
-            state.operands = table.required(0, "operands")?;
-            for &(name, slot) in stored {
-                let value = table.optional::<Attribute>(slot, name)?;
-                value.into_iter().for_each(|value| state.attributes.set(name, value));
-            }
-            Ok(state)
-        }),
         op_model: support(device.no_model.as_ref().or(op.formula.missing()).map(|it| &**it), ()),
     }
 }
@@ -73,7 +52,7 @@ fn after_steps<'g, V, T>(
     (g, state): (&'g Graph, &OpState<Traced<'g>>),
     then: impl FnOnce(&'static V, Evaluate<'_, 'g>) -> Result<T>,
 ) -> Result<T> {
-    let (fields, interpreter) = (op.signature.read_state(state)?, Interpreter::new(&model.ops, g));
+    let (fields, interpreter) = (op.read_state(state)?, Interpreter::new(&model.ops, g));
     then(&routine.value, &mut interpreter.after(&routine.steps, &fields)?)
 }
 

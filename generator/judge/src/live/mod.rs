@@ -13,6 +13,7 @@ use anyhow::Result;
 use backend::{Catalogue, pass_ops, passes};
 use catalogue::Gaps;
 use ir::{Attribute, Module};
+use model::live::{leak, leak_all};
 use model::{Model, Need, Shelf};
 
 /// What is made of the specs lives until the program ends, as the backend's types need.
@@ -78,6 +79,11 @@ pub fn with<T>(
     }
 }
 
+/// The catalogue of a model that has every spec.
+pub fn whole(model: &'static Model) -> &'static Catalogue {
+    leak(catalogue::of(model, leak(Gaps::default())))
+}
+
 /// The ops and composites in `module`, with their tile kernels if `on_tiles`.
 pub fn needs_of(module: &Module, on_tiles: bool) -> Vec<Need> {
     let mut needs = Vec::new();
@@ -92,12 +98,4 @@ pub fn needs_of(module: &Module, on_tiles: bool) -> Vec<Need> {
         _ => {}
     });
     needs
-}
-
-fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
-}
-
-fn leak_all<T>(values: impl IntoIterator<Item = T>) -> &'static [T] {
-    Vec::from_iter(values).leak()
 }

@@ -1,11 +1,10 @@
 //! One spec's cases through every layer: the checks of its generated tests, on a live catalogue.
 
 use super::Live;
-use backend::testing::{Failure, Outcome, Suite};
+use backend::testing::{Manifest, Outcome, Suite};
 use backend::{Mesh, Program};
 use emit::layers::{self, Layer};
-use emit::{composite_cases, lit};
-use formula::NEEDS_A_BUILD;
+use emit::{composite_cases, lit, torch};
 use ir::Module;
 use model::{Need, Spec, Verdict};
 use rayon::prelude::*;
@@ -28,7 +27,7 @@ pub struct Trial {
     cases: String,
     by_mesh: BTreeMap<Mesh, Vec<String>>,
     rejected: String,
-    reasons: Vec<&'static str>,
+    manifest: Manifest,
 }
 
 pub fn needs(name: &str) -> Vec<Need> {
@@ -39,7 +38,7 @@ impl Trial {
     /// `live` has the cases of `name`.
     pub fn new(live: Live, name: &str) -> Self {
         let spec = live.model.spec(name).expect("a model without mistakes has its subject");
-        let (mut accepted, mut rejected, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut accepted, mut rejected) = (Vec::new(), Vec::new());
         let mut by_mesh: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for run in &spec.runs {
             let function = lit::function(live.model, &live.model.ops[&spec.op].signature, run);
@@ -48,14 +47,11 @@ impl Trial {
                     by_mesh.entry(run.mesh.unwrap_or([1, 1])).or_default().push(function.clone());
                     accepted.push(function);
                 }
-                Verdict::Rejected(reason) => {
-                    rejected.push(function);
-                    reasons.push(reason.as_str());
-                }
+                Verdict::Rejected(_) => rejected.push(function),
             }
         }
         let (cases, rejected) = (accepted.join("\n"), rejected.join("\n// -----\n"));
-        Self { live, spec, cases, by_mesh, rejected, reasons }
+        Self { live, spec, cases, by_mesh, rejected, manifest: torch::manifest(live.model, spec) }
     }
 
     pub fn findings(&self) -> Vec<(&'static Layer, Finding<'static>)> {
@@ -63,8 +59,10 @@ impl Trial {
             Some(reason) => Finding::Missing(reason),
             None => match self.test(layer) {
                 Ok(()) => Finding::Passed,
-                Err(Failure(cause)) if cause.contains(NEEDS_A_BUILD) => Finding::NeedsBuild,
-                Err(Failure(cause)) => Finding::Failed(cause),
+                Err(_) if layers::may_run_rust(self.live.model, self.spec, layer) => {
+                    Finding::NeedsBuild
+                }
+                Err(cause) => Finding::Failed(cause),
             },
         };
         let layers: Vec<_> = layers::of(self.live.model, self.spec).collect();
@@ -93,36 +91,12 @@ impl Trial {
     }
 
     fn test(&self, layer: &Layer) -> Outcome {
-        let suite = Suite {
-            catalogue: self.live.catalogue,
-            op: &self.spec.op,
-            cases: &self.cases,
-            rejected: &self.rejected,
-            reasons: &self.reasons,
-        };
-        match layer.test {
-            "verifier" => suite.verifier(),
-            "text_round_trip" => suite.text_round_trip(),
-            "golden" => suite.golden(),
-            "conversion" => suite.conversion(),
-            "emit_python" => suite.emit_python(),
-            "emit_cpp" => suite.emit_cpp(),
-            "flatbuffer" => suite.flatbuffer(),
-            "simulator" => suite.simulator(),
-            "op_model" => suite.op_model(),
-            "linalg" => suite.linalg(),
-            "ttir_cpu" => suite.ttir_cpu(),
-            "tiles" => suite.tiles(),
-            "composites" => {
-                let file =
-                    composite_cases::file(self.spec).map_err(|it| Failure(it.to_string()))?;
-                suite.composites(&file.map(|file| file.text).unwrap_or_default())
-            }
-            "max_ulp" => {
-                let path = &self.live.model.tiles[&self.spec.name];
-                suite.max_ulp(&path.max_ulp, path.domain)
-            }
-            other => Err(Failure(format!("the test `{other}` runs only in the compiled crate"))),
-        }
+        let Self { manifest, cases, rejected, .. } = self;
+        let composites =
+            (layer.test == layers::COMPOSITES.test).then(|| composite_cases::file(self.spec));
+        let composites = composites.transpose().map_err(|it| it.to_string())?.flatten();
+        let composites = composites.as_ref().map_or("", |file| &file.text);
+        Suite { catalogue: self.live.catalogue, manifest, cases, rejected, composites }
+            .test(layer.test)
     }
 }

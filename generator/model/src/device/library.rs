@@ -5,7 +5,7 @@ use crate::Field;
 use crate::cpp::{CppTable, CppType, Role, bare};
 use crate::draft::Draft;
 use crate::names::{header_path, is_identifier, qualified_name};
-use backend::emit::Structure;
+use dialect::Structure;
 use formula::{Expr, Routine, RoutineBuilder, Ty};
 use ir::Arity;
 use text::{Data, Span, Table, Text};
@@ -158,7 +158,7 @@ fn valued(
     let (usual, value) = match field {
         _ if value.is_absent() => return Some(LibraryArg::Absent),
         _ if value.ty == Ty::Constant => return Some(LibraryArg::Constant(value)),
-        Some(Field::Attr(index)) if let Some(ty) = signature.attrs[index].ty.structure => {
+        Some(Field::Attr(index)) if let Some(ty) = signature.attrs[index].ty.structure() => {
             return Some(LibraryArg::Struct(value, ty));
         }
         Some(Field::Operand(index)) if signature.operands[index].arity == Arity::Variadic => {

@@ -254,7 +254,7 @@ fn is_struct(param: Table, types: &Types) -> bool {
         .get("type")
         .and_then(Node::as_text)
         .and_then(|it| types.table.attributes.get(&it.value));
-    ty.is_some_and(|ty| ty.structure.is_some())
+    ty.is_some_and(|ty| ty.structure().is_some())
 }
 
 fn default_entries(own: &Signature, span: Span) -> Vec<Node> {

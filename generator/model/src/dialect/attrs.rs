@@ -105,7 +105,7 @@ impl Site<'_> {
                     cases.iter().find(|it| it.to_upper_camel_case() == name.to_upper_camel_case());
                 case.or_else(|| diagnostics.unknown(node.span, "case", name, cases))?.clone().into()
             }
-            AttrKind::Type(_) | AttrKind::Other(_) => {
+            _ => {
                 let (text, symbols) = (&node.text(diagnostics)?.value, &self.declared.symbols);
                 return match Reader::whole(text, symbols.syntax(), |it| it.attribute()) {
                     Ok(value) if kind.allows(&value, symbols) => Some(value),

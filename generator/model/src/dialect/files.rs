@@ -74,11 +74,11 @@ fn name_fault(what: &str, name: &str, reserved: &[&str]) -> Option<String> {
     reserved.contains(&name).then(|| format!("`{name}` cannot name {what}: the word is reserved"))
 }
 
-/// The upstream dialects come first. Without a dialect of the workspace there are none.
+/// The upstream dialects come first.
 pub fn read(root: &Path, sources: &mut Sources, diagnostics: &Diagnostics) -> Result<Vec<Folder>> {
     let own = folders(root);
     let mut read = Vec::new();
-    for (name, text) in UPSTREAM.iter().filter(|_| !own.is_empty()) {
+    for (name, text) in UPSTREAM {
         let path = format!("upstream/{name}.toml");
         let file = sources.add(&path, text);
         let node = Node::parse(sources, file, diagnostics);

@@ -4,13 +4,16 @@ use super::attrs::{check_distinct, member_name};
 use super::constraints::Site;
 use super::files::{self, Folder};
 use super::rules::{Desk, dialects_made, summary};
+use super::tensors::TensorSpecs;
 use super::{
-    Declarations, DialectSpec, Dialects, InterfaceDef, Rewrite, cases, dialect_of, op, passes,
+    Declarations, DialectSpec, Dialects, InterfaceDef, Origin, Rewrite, cases, dialect_of, op,
+    passes,
 };
-use crate::is_lower_case_name;
+use crate::files::SpecFile;
 use crate::keys::dialect as keys;
 use crate::names::{is_identifier, qualified_name};
 use crate::spec::check_version;
+use crate::{Model, is_lower_case_name, live};
 use anyhow::Result;
 use backend::emit::CPP_KEYWORDS;
 use dialect::{AttrKind, EnumDef, Registry, SymbolDef};
@@ -38,22 +41,29 @@ struct Head<'a> {
 /// Also gives the path of each dialect, op and pass, by its full name.
 pub fn load(
     root: &Path,
+    (model, files): (&Model, &[SpecFile]),
     sources: &mut Sources,
     diagnostics: &Diagnostics,
 ) -> Result<(Arc<Dialects>, BTreeMap<String, String>)> {
-    let reports = diagnostics.reports();
     let mut folders = files::read(root, sources, diagnostics)?;
     files::drop_redeclared(&mut folders);
     let heads: Vec<_> =
         folders.iter().filter_map(|it| Head::read(it, &folders, diagnostics)).collect();
-    let declared = Arc::new(declare(&heads, diagnostics));
+    let declared_otherwise = folders.iter().map(|it| it.name.as_str()).collect();
+    let tensors = TensorSpecs { model, files, declared_otherwise, diagnostics };
+    let declared = Arc::new(declare(&heads, &tensors, diagnostics));
     let mut dialects = Dialects { declared: declared.clone(), ..Dialects::default() };
     let context = Context { constants: &[], enums: &[], signatures: &BTreeMap::new(), diagnostics };
     heads.iter().for_each(|head| head.check(context, &declared, &mut dialects));
+    tensors.check(context, &declared, &mut dialects);
 
     let mut dialects = Arc::new(dialects);
     // With a mistake anywhere, a case would fail for no fault of its own.
-    let registry = (reports == diagnostics.reports()).then(|| dialects.registry());
+    let registry = (diagnostics.reports() == 0 && dialects.own().next().is_some()).then(|| {
+        dialects.registry(
+            (!files.is_empty()).then(|| live::for_patterns(live::leak(model.ops.clone()).as_ref())),
+        )
+    });
     let (mut of_ops, mut of_passes, mut paths) = (Vec::new(), Vec::new(), BTreeMap::new());
     for folder in folders.iter().filter(|it| !it.is_built_in) {
         paths.insert(folder.name.clone(), folder.path.clone());
@@ -84,8 +94,9 @@ pub fn load(
     Ok((dialects, paths))
 }
 
-fn declare(heads: &[Head], diagnostics: &Diagnostics) -> Declarations {
-    let dialects = heads.iter().map(|it| it.folder.name.clone()).collect();
+fn declare(heads: &[Head], tensors: &TensorSpecs, diagnostics: &Diagnostics) -> Declarations {
+    let dialects = heads.iter().map(|it| it.folder.name.clone());
+    let dialects = dialects.chain(tensors.dialects().map(|(name, _)| name.into())).collect();
     let mut declared = Declarations { dialects, ..Declarations::default() };
     for head in heads {
         head.check_names();
@@ -117,7 +128,8 @@ fn declare(heads: &[Head], diagnostics: &Diagnostics) -> Declarations {
             .iter()
             .flat_map(|head| head.folder.ops.iter().map(move |it| (head, head.full(&it.name), it)))
     };
-    let names: Vec<_> = files().map(|(_, name, _)| name).collect();
+    let names: Vec<_> = files().map(|(_, name, _)| name).chain(tensors.names()).collect();
+    tensors.declare(&mut declared, &names);
     for (head, name, file) in files() {
         let table = head.spec(file.node.as_ref(), keys::OP);
         let op =
@@ -353,7 +365,7 @@ impl<'a> Head<'a> {
             path: folder.path.clone(),
             summary: summary(self.table),
             cpp_namespace: self.cpp_namespace(),
-            is_upstream: self.is_upstream,
+            origin: if self.is_upstream { Origin::Upstream } else { Origin::Workspace },
             depends,
             enums: enums.map(|(name, table)| (self.full(&name.value), summary(table))).collect(),
         };

@@ -10,10 +10,11 @@ mod op;
 mod passes;
 mod rules;
 mod run;
+mod tensors;
 
 pub use files::{DIALECT_FILE, folders};
 pub use formula::{Declarations, Guard, InterfaceDef, Rewrite, dialect_of, formula_type};
-pub use load::load;
+pub(crate) use load::load;
 pub use op::implied_type;
 
 use dialect::{AttrDef, Constraint, OpDef, SymbolDef};
@@ -24,7 +25,6 @@ use std::sync::Arc;
 /// Every map is by full name.
 #[derive(Default)]
 pub struct Dialects {
-    /// Those of the workspace, and if it has any, the upstream ones.
     pub dialects: BTreeMap<String, DialectSpec>,
     pub declared: Arc<Declarations>,
     pub symbols: BTreeMap<String, SymbolSpec>,
@@ -34,13 +34,24 @@ pub struct Dialects {
     pub passes: BTreeMap<String, PassSpec>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// A folder with a `dialect.toml`.
+    Workspace,
+    /// MLIR has it, and we only declare it.
+    Upstream,
+    /// TTIR, TTNN, D2M or TTKernel, whose ops follow from the specs of tensor ops.
+    TensorSpecs,
+}
+
+#[derive(Clone)]
 pub struct DialectSpec {
     pub name: String,
     pub path: String,
     pub summary: String,
     /// Without a leading `::`.
     pub cpp_namespace: String,
-    pub is_upstream: bool,
+    pub origin: Origin,
     /// The other dialects that it declares or that its ops, types and folds name.
     pub depends: BTreeSet<String>,
     /// The summary of each enum, by full name.
@@ -48,6 +59,7 @@ pub struct DialectSpec {
 }
 
 /// A type or an attribute.
+#[derive(Clone)]
 pub struct SymbolSpec {
     pub def: SymbolDef,
     pub summary: String,
@@ -113,10 +125,28 @@ pub struct IrCase {
     pub outcome: Result<String, String>,
 }
 
+impl OpSpec {
+    /// One with nothing but its definition.
+    pub fn bare(def: OpDef, path: &str, summary: &str) -> Self {
+        let (infer, methods, folds, cases) = Default::default();
+        let verify = Routine { steps: Vec::new(), value: () };
+        Self {
+            def,
+            path: path.into(),
+            summary: summary.into(),
+            verify,
+            infer,
+            methods,
+            folds,
+            cases,
+        }
+    }
+}
+
 impl Dialects {
     /// The workspace's own.
     pub fn own(&self) -> impl Iterator<Item = &DialectSpec> {
-        self.dialects.values().filter(|dialect| !dialect.is_upstream)
+        self.dialects.values().filter(|dialect| dialect.origin == Origin::Workspace)
     }
 
     pub fn ops_of(&self, dialect: &str) -> impl Iterator<Item = &OpSpec> {

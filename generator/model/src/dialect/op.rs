@@ -94,6 +94,29 @@ pub fn declare(
     if draft.is_whole { Ok((draft.def, infers)) } else { Err(draft.def.into()) }
 }
 
+/// A tensor op's definition, with the traits that its spec lists.
+pub fn with_traits(site: Site, def: &OpDef, table: Table, ops: &[String]) -> Option<OpDef> {
+    let mut draft = Draft {
+        site,
+        table,
+        ops,
+        def: def.clone(),
+        names: Vec::new(),
+        is_whole: true,
+        has_unread_type: false,
+    };
+    for text in table.texts("traits") {
+        match text.value != "Pure" && TRAITS.iter().any(|it| it.0 == text.value) {
+            true => site
+                .diagnostics
+                .error(text.span, format!("an op on tensors cannot be `{}`", text.value)),
+            false => draft.add_trait(text),
+        }
+    }
+    draft.complete_traits();
+    draft.is_whole.then_some(draft.def)
+}
+
 /// Every name that the spec gives the op or may have meant to, sound or not.
 pub fn names_meant(table: Table) -> Vec<String> {
     let lists = ["operands", "attrs", "results", "regions"].map(|key| entries(table, key)).concat();

@@ -2,10 +2,9 @@
 
 use super::attrs::check_distinct;
 use super::constraints::Site;
-use super::rules::{Desk, dialects_made, summary, this};
+use super::rules::{Desk, dialects_made, pattern_name, summary, this};
 use super::{ConversionSpec, PassSpec, Rewrite, dialect_of, formula_type};
 use crate::files::SpecFile;
-use crate::is_lower_case_name;
 use crate::keys::dialect as keys;
 use dialect::{AttrDef, AttrKind, Trait};
 use formula::{Checker, Expr, Intrinsic, Kind, Reach, Routine, Scope, Ty};
@@ -13,11 +12,8 @@ use ir::DType;
 use text::{Diagnostic, Table};
 
 fn is_taken(flag: &str) -> bool {
-    use backend::{passes, tiles};
-    let single =
-        [passes::LEGALIZE_COMPOSITES, passes::TO_LINALG, tiles::TO_D2M, tiles::TO_TTKERNEL];
-    single.iter().chain(passes::LOWERING).any(|pass| pass.name == flag)
-        || [passes::PIPELINE_NAME, passes::PIPELINE_ALIAS, "root", "watch", "emit"].contains(&flag)
+    backend::is_pass(flag)
+        || ["root", "watch", "emit"].contains(&flag)
         || dialect::cli::is_taken(flag)
 }
 
@@ -173,13 +169,8 @@ impl Reading<'_> {
         let reports = diagnostics.reports();
         let (mut names, mut patterns) = (Vec::new(), Vec::new());
         for table in self.table.tables("patterns", keys::PATTERN) {
-            let name = table.required_text("name");
-            if let Some(name) = name.filter(|it| {
-                !is_lower_case_name(&it.value) || ["definition", "prelude"].contains(&&*it.value)
-            }) {
-                diagnostics.error(name.span, "a pattern's name is in lower case, like `cancel_pair`, and is neither `definition` nor `prelude`");
-            }
-            names.extend(name.map(|it| (it.value.clone(), it.span)));
+            let name = pattern_name(table);
+            names.extend(name.clone());
             let kinds = declared.ops.keys().chain(declared.interfaces.keys());
             let Some(on) = table
                 .required_text("on")
@@ -188,7 +179,7 @@ impl Reading<'_> {
                 continue;
             };
             let scope = self.desk.with_op(self.scope(conversion.is_some()), &on);
-            let pattern = self.desk.rewrite(name.map_or("", |it| &it.value), &on, &scope, table);
+            let pattern = self.desk.rewrite(&name.unwrap_or_default().0, &on, &scope, table);
             patterns.extend(pattern.map(|pattern| (pattern, table)));
         }
         check_distinct("the pass", names, diagnostics);

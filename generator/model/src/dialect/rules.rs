@@ -1,5 +1,6 @@
 //! Checks the formulas of ops, types and interfaces.
 
+use super::attrs::check_distinct;
 use super::op::{entries, implied_type, names_meant};
 use super::{
     Declarations, Guard, Interface, InterfaceDef, OpSpec, Rewrite, SymbolSpec, dialect_of,
@@ -16,7 +17,7 @@ use formula::{
 use ir::Arity;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use text::{Node, Table, Text};
+use text::{Node, Span, Table, Text};
 
 /// Where the formulas of one dialect are checked.
 #[derive(Clone, Copy)]
@@ -32,6 +33,17 @@ pub fn this(ty: Ty) -> Expr {
 
 pub fn summary(table: Table) -> String {
     table.text("summary").map(|it| one_line(it, table.diagnostics)).unwrap_or_default()
+}
+
+/// It names a generated function, and so none of those that stand beside it.
+pub fn pattern_name(table: Table) -> Option<(String, Span)> {
+    let name = table.required_text("name")?;
+    if !crate::is_lower_case_name(&name.value) || ["definition", "prelude"].contains(&&*name.value)
+    {
+        let rule = "a pattern's name is in lower case, like `cancel_pair`, and is neither `definition` nor `prelude`";
+        table.diagnostics.error(name.span, rule);
+    }
+    Some((name.value.clone(), name.span))
 }
 
 impl<'a> Desk<'a> {
@@ -149,34 +161,33 @@ impl<'a> Desk<'a> {
     }
 
     pub fn op(self, def: &OpDef, path: &str, table: Table) -> OpSpec {
-        let scope = || self.own_scope(Reach::All, def, table);
-        let folds = table.tables("folds", keys::FOLD);
-        let name = |index| {
-            format!(
-                "fold_{}{}",
-                def.mnemonic().replace('.', "_"),
-                if index == 0 { String::new() } else { format!("_{}", index + 1) }
-            )
-        };
-        let folds = folds
-            .iter()
-            .enumerate()
-            .filter_map(|(index, it)| self.rewrite(&name(index), &def.name, &scope(), *it));
         if def.is_upstream {
-            table.forbid(&["folds"], "in an upstream dialect");
+            table.forbid(&["folds", "patterns"], "in an upstream dialect");
         } else {
             table.required("summary");
         }
-        OpSpec {
-            def: def.clone(),
-            path: path.to_owned(),
-            summary: summary(table),
-            verify: self.verify(scope(), table, "attrs"),
-            infer: self.infer(def, table),
-            methods: self.methods(def, table),
-            folds: folds.collect(),
-            cases: Vec::new(),
-        }
+        let verify = self.verify(self.own_scope(Reach::All, def, table), table, "attrs");
+        let bare = OpSpec::bare(def.clone(), path, &summary(table));
+        self.with_rewrites(OpSpec { verify, infer: self.infer(def, table), ..bare }, table)
+    }
+
+    /// Adds what any op's spec may have: methods, folds and patterns.
+    pub fn with_rewrites(self, op: OpSpec, table: Table) -> OpSpec {
+        let (def, stem) = (&op.def, format!("fold_{}", op.def.mnemonic().replace('.', "_")));
+        let folds = table.tables("folds", keys::FOLD).into_iter().zip(1..).map(|(fold, number)| {
+            let name = if number == 1 { stem.clone() } else { format!("{stem}_{number}") };
+            ((name, fold.span()), fold)
+        });
+        let patterns = table.tables("patterns", keys::OWN_PATTERN).into_iter();
+        let named: Vec<_> =
+            folds.chain(patterns.filter_map(|it| Some((pattern_name(it)?, it)))).collect();
+        check_distinct(&def.name, named.iter().map(|(name, _)| name.clone()), table.diagnostics);
+        let rewrite = |((name, _), it): ((String, Span), Table)| {
+            self.rewrite(&name, &def.name, &self.own_scope(Reach::All, def, table), it)
+        };
+        let (methods, folds) =
+            (self.methods(def, table), named.into_iter().filter_map(rewrite).collect());
+        OpSpec { methods, folds, ..op }
     }
 
     fn infer(self, def: &OpDef, table: Table) -> Option<Routine<Expr>> {

@@ -1,6 +1,7 @@
 //! The dialects as they run with no build: their definitions, with the interpreter in each.
 
-use super::{Dialects, OpSpec, PassSpec, Rewrite};
+use super::{Dialects, OpSpec, Origin, PassSpec, Rewrite};
+use backend::Catalogue;
 use dialect::{Conversion, Ir, OpDef, OpId, PassDef, Pattern, Registry};
 use formula::{Declarations, Expr, Routine, Subject};
 use ir::Attribute;
@@ -19,10 +20,16 @@ impl formula::Dialects for Dialects {
 }
 
 impl Dialects {
-    pub fn registry(self: &Arc<Self>) -> Registry {
+    /// `catalogue` has the tensor ops, if the workspace has any.
+    pub fn registry(self: &Arc<Self>, catalogue: Option<&'static Catalogue>) -> Registry {
         let mut registry = Registry::default();
+        catalogue.into_iter().for_each(|it| backend::register(it, &mut registry));
         self.own().for_each(|dialect| registry.add_dialect(&dialect.name));
-        for (name, symbol) in &self.symbols {
+        for (name, symbol) in self
+            .symbols
+            .iter()
+            .filter(|(_, it)| self.dialects[it.def.dialect()].origin != Origin::TensorSpecs)
+        {
             let (all, name) = (self.clone(), name.clone());
             registry.add_symbol(symbol.def.clone().verifier(move |ir, value: &Attribute| {
                 Subject { dialects: &*all, ir, this: value.clone().into() }
@@ -52,6 +59,7 @@ impl Dialects {
                 .try_for_each(|rules| subject.verify(rules))
                 .and_then(|()| subject.verify(&spec.verify))
         });
+        def.verify.take_if(|_| spec.def.interfaces.is_empty() && spec.verify.steps.is_empty());
         if let Some(infer) = spec.infer.clone() {
             let all = self.clone();
             def = def.inferring(move |ir, op| Subject::op(&*all, ir, op).value(&infer)?.get());

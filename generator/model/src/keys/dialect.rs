@@ -67,6 +67,12 @@ pub const PARAM: &[Key] = &[NAME, TYPE, OF, MIN, ONE_OF, LEN];
 pub const SHARED_ATTR: &[Key] = &[NAME, TYPE, OF, MIN, ONE_OF, LEN, OPTIONAL];
 pub const ATTR: &[Key] = &[NAME, TYPE, OF, MIN, ONE_OF, LEN, OPTIONAL, DEFAULT];
 
+pub const TRAITS: Key = key("traits", TEXTS, "Built-in traits, and the traits and interfaces of dialects.");
+pub const METHODS: Key = key("methods", Map(&Expression), "The value of each method of its interfaces.");
+pub const FOLDS: Key = key("folds", List(&Table(FOLD)), "What `--canonicalize` replaces the op by.");
+pub const PATTERNS: Key = key("patterns", List(&Table(OWN_PATTERN)), "Folds that have names, and may erase other ops. They are tried after the `folds`.");
+pub const OF_ANY_OP: [&str; 4] = ["traits", "methods", "folds", "patterns"];
+
 pub const OP: &[Key] = &[
     SUMMARY,
     EXTENDS,
@@ -74,13 +80,14 @@ pub const OP: &[Key] = &[
     key("attrs", List(&Table(ATTR)), "Its attributes."),
     key("results", List(&Either(&[Text, Table(RESULT)])), "Each a name or a table. Default: none."),
     key("regions", List(&Either(&[Text, Table(REGION)])), "Each a name or a table."),
-    key("traits", TEXTS, "Built-in traits, and the traits and interfaces of dialects."),
+    TRAITS,
     EFFECTS,
     key("format", Text, "Its assembly format, as in ODS."),
     LET,
     VERIFY,
-    key("methods", Map(&Expression), "The value of each method of its interfaces."),
-    key("folds", List(&Table(FOLD)), "Patterns that a pass with `fold = true` applies."),
+    METHODS,
+    FOLDS,
+    PATTERNS,
     key("cases", List(&Table(OP_CASE)), "Examples, which become its tests."),
     VERSION,
 ];
@@ -133,14 +140,19 @@ pub const PASS: &[Key] = &[
 
 pub const OPTION: &[Key] = &[NAME, SUMMARY, key("type", Choice(&["bool", "i64", "f64", "string"]), "Its type."), DEFAULT];
 
+const PATTERN_NAME: Key = key("name", Text, "Its name in messages.");
+const ERASE: Key = key("erase", OneOrMany(&Expression), "Further ops to erase, which `when` has named.");
+
 pub const PATTERN: &[Key] = &[
-    key("name", Text, "Its name in messages."),
+    PATTERN_NAME,
     SUMMARY,
     key("on", Text, "An op, a trait or an interface."),
     WHEN,
     BECOMES,
-    key("erase", OneOrMany(&Expression), "Further ops to erase, which `when` has named."),
+    ERASE,
 ];
+
+pub const OWN_PATTERN: &[Key] = &[PATTERN_NAME, SUMMARY, WHEN, BECOMES, ERASE];
 
 pub const TYPE_RULE: &[Key] = &[
     key("from", TEXTS, "A constraint."),

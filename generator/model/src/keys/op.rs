@@ -1,6 +1,6 @@
 //! The keys of an op's spec, and of a base.
 
-use super::{DTYPE, INTS, TEXTS, tile};
+use super::{DTYPE, INTS, TEXTS, dialect, tile};
 use text::Shape::*;
 use text::{Key, Names, Shape, key};
 
@@ -15,6 +15,10 @@ pub const SPEC: &[Key] = &[
     key("golden", Table(GOLDEN), "What the op computes."),
     key("ttnn", Table(TTNN), "The device op, and the way to it. Without this, the golden formula is lowered primitive by primitive."),
     key("llk", Joined(tile::LLK), "The op's tile kernels."),
+    dialect::TRAITS,
+    dialect::METHODS,
+    dialect::FOLDS,
+    dialect::PATTERNS,
     key("cases", CASES, "Examples, which become the op's tests in every layer."),
     key("implements", Either(&[OneOrMany(&Named(Names::Primitives)), Map(&Expression)]), "The primitive that this op is, or for each primitive an expression in terms of its arguments."),
     key("composites", List(&Either(&[Text, Table(COMPOSITE)])), "The StableHLO composites that become this op."),

@@ -1,10 +1,10 @@
 //! One kernel: an `[llk]` table, its `int`, or one of its `parts`.
 
 use super::api::{Function, constant_expression};
-use crate::Form;
 use crate::keys;
 use crate::names::{field_name, header_path, is_identifier};
 use crate::{Attr, Signature, Value};
+use dialect::AttrKind;
 use formula::Const;
 use formula::tile::{self as tile_formula, Library};
 use ir::Arity;
@@ -105,9 +105,9 @@ impl Param {
             return diagnostics.unknown(name.span, "attribute", &name.value, known);
         };
         let lane = match attr.ty.form {
-            Form::Float | Form::Double => Lane::Float,
-            Form::Bool | Form::Integer(_) => Lane::Int,
-            Form::FloatOrInteger => lane,
+            AttrKind::Float(_) => Lane::Float,
+            AttrKind::Bool | AttrKind::Int(_) => Lane::Int,
+            AttrKind::Number => lane,
             _ => return diagnostics.fail(name.span, "only a number can travel as 32 bits"),
         };
         let Attr { name, default, .. } = attr;

@@ -18,15 +18,13 @@ pub fn run(workspace: &Workspace, model: &Model, name: &str) -> Result<()> {
     let mut failures = 0;
     println!("Cases, compiled");
     for (spec, count) in try_dialect::tested(&model.dialects, name) {
-        let tests: Vec<_> = (1..=count).map(|number| format!("case_{number}")).collect();
-        let tests: Vec<_> = tests.iter().map(String::as_str).collect();
         let mut verdict = try_dialect::verdict(count);
-        if count > 0 {
-            let outcome = test_run::run(&program, &emit::test_module(spec), &tests)?;
-            if !tests.iter().all(|test| outcome.passed(test)) {
-                eprintln!("{}", outcome.details());
-                (verdict, failures) = ("FAILED".to_owned(), failures + 1);
-            }
+        if count > 0
+            && let Some(details) =
+                test_run::failed_cases(&program, &emit::test_module(spec), count)?
+        {
+            eprintln!("{details}");
+            (verdict, failures) = ("FAILED".to_owned(), failures + 1);
         }
         println!("  {spec:<32} {verdict}");
     }

@@ -30,7 +30,7 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Opti
     };
     ensure!(like.is_none(), "{path} exists, and --like never overwrites a spec");
     let model = workspace.without_unfinished(loaded, name)?.into_model()?;
-    if model.spec(name).is_none() && !model.dialects.dialects.is_empty() {
+    if model.spec(name).is_none() && model.dialects.own().next().is_some() {
         return add_dialect::run(workspace, &model, name);
     }
     let spec = model.spec(name).with_context(|| format!("`{name}` has no checked spec"))?;
@@ -43,8 +43,7 @@ pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Opti
     let generated = start.elapsed();
     let tests = test_run::build(&workspace.root, "ops")?;
     let built = start.elapsed();
-    let tested: Vec<_> = layers::tested(&model, spec).map(|layer| layer.test).collect();
-    let failures = print_layers(&model, spec, &test_run::run(&tests, name, &tested)?);
+    let failures = print_layers(&model, spec, &test_run::layers(&tests, name)?);
     let tested = start.elapsed();
     let mut disagreements = 0;
     if failures == 0 {
@@ -103,14 +102,17 @@ fn record(
 }
 
 /// Gives the number of layers that failed.
-fn print_layers(model: &Model, spec: &Spec, outcome: &test_run::Outcome) -> usize {
+fn print_layers(model: &Model, spec: &Spec, report: &backend::testing::Report) -> usize {
     let count = spec.runs.len();
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
     let rows = layers::of(model, spec).map(|layer| {
         let finding = match layers::missing(model, spec, layer) {
             Some(reason) => Finding::Missing(reason),
-            None if outcome.passed(layer.test) => Finding::Passed,
-            None => Finding::Failed(outcome.details()),
+            None => match report.get(layer.test) {
+                Some(Ok(())) => Finding::Passed,
+                Some(Err(cause)) => Finding::Failed(cause.clone()),
+                None => Finding::Failed("its test did not run".into()),
+            },
         };
         judge::layer_row(layer, &finding)
     });

@@ -1,13 +1,9 @@
 //! Builds the generated tests with cargo, and runs those of one op.
 
 use anyhow::{Context, Result, ensure};
+use backend::testing::{REPORT, Report};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
-pub struct Outcome {
-    stdout: String,
-    stderr: String,
-}
 
 /// Gives the test program. The compiler's messages go to stderr.
 pub fn build(root: &Path, test: &str) -> Result<PathBuf> {
@@ -26,30 +22,19 @@ pub fn build(root: &Path, test: &str) -> Result<PathBuf> {
     programs.last().context("cargo built no test program")
 }
 
-pub fn run(program: &Path, op: &str, tests: &[&str]) -> Result<Outcome> {
-    // A module that is named after a keyword keeps its `r#` in a test's name.
-    let names = tests.iter().flat_map(|test| [format!("{op}::{test}"), format!("r#{op}::{test}")]);
-    let mut command = Command::new(program);
-    command
-        .args(["--exact", "--color=never", "--format=pretty"])
-        .args(names)
-        .env_remove("RUST_TEST_NOCAPTURE");
-    let output = command.output().context("cannot run the generated tests")?;
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
-    Ok(Outcome { stdout, stderr })
+/// The outcome of each layer of a tensor op.
+pub fn layers(program: &Path, spec: &str) -> Result<Report> {
+    let output = Command::new(program).args([REPORT, spec]).stderr(Stdio::inherit()).output();
+    let output = output.context("cannot run the generated tests")?;
+    ensure!(output.status.success(), "the generated tests ended with {}", output.status);
+    serde_json::from_slice(&output.stdout).context("the generated tests gave no report")
 }
 
-impl Outcome {
-    pub fn passed(&self, test: &str) -> bool {
-        self.stdout
-            .lines()
-            .any(|line| line.starts_with("test ") && line.ends_with(&format!("::{test} ... ok")))
-    }
-
-    /// What the failed tests said.
-    pub fn details(&self) -> String {
-        let failures = self.stdout.split("\nfailures:\n").nth(1).unwrap_or(&self.stdout);
-        format!("{}\n{}", failures.trim(), self.stderr.trim())
-    }
+/// Runs the first `count` cases in a dialect's test module. If any fails, gives all that they printed.
+pub fn failed_cases(program: &Path, module: &str, count: usize) -> Result<Option<String>> {
+    let names = (1..=count).map(|number| format!("{module}::case_{number}"));
+    let output = Command::new(program).arg("--exact").args(names).output();
+    let output = output.context("cannot run the generated tests")?;
+    Ok((!output.status.success())
+        .then(|| String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()))
 }

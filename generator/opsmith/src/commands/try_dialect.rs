@@ -3,6 +3,7 @@
 use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Result, ensure};
+use backend::Catalogue;
 use model::dialect::{Dialects, dialect_of, folders};
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -23,9 +24,16 @@ pub fn is_for(workspace: &Workspace, subject: &str, is_file: bool) -> bool {
 
 /// Does what `opc opt FILE FLAGS` would after a build.
 pub fn file(workspace: &Workspace, file: &str, flags: &[OsString]) -> Result<()> {
-    let registry = workspace.load_dialects()?.registry();
-    let arguments = [file.into()].into_iter().chain(flags.iter().cloned());
-    if dialect::cli::opt(&registry, "opsmith try", arguments) != ExitCode::SUCCESS {
+    let model = model::live::leak(workspace.load_untested()?);
+    let catalogue = workspace.has_ttir().then(|| judge::live::whole(model));
+    let registry = model.dialects.registry(catalogue);
+    let command = backend::cli::opt_command(&registry, "opsmith try");
+    let arguments = ["try", file].map(OsString::from).into_iter().chain(flags.iter().cloned());
+    let matches =
+        command.clone().get_matches_from(dialect::cli::with_long_flags(&command, arguments));
+    if backend::cli::opt(catalogue.unwrap_or(&Catalogue::EMPTY), &registry, command, &matches)
+        != ExitCode::SUCCESS
+    {
         // The cause has been shown.
         std::process::exit(1);
     }
@@ -34,10 +42,10 @@ pub fn file(workspace: &Workspace, file: &str, flags: &[OsString]) -> Result<()>
 
 /// Loading has run every case, so all that is left is to count them.
 pub fn spec(workspace: &Workspace, name: &str) -> Result<()> {
-    let dialects = workspace.load_dialects()?;
+    let dialects = workspace.load_untested()?.dialects;
     let tested: Vec<_> = tested(&dialects, name).collect();
     ensure!(!tested.is_empty() || dialects.own().any(|it| it.name == name), "{}", {
-        let own = dialects.ops.values().filter(|op| !op.def.is_upstream).map(|op| &op.def.name);
+        let own = dialects.own().flat_map(|it| dialects.ops_of(&it.name)).map(|op| &op.def.name);
         let hint = text::suggestion(name, own.chain(dialects.passes.keys()));
         format!(
             "there is no dialect, op or pass `{name}`{}",

@@ -20,7 +20,7 @@ Examples:
   opsmith try NAME --watch               Do so again whenever a spec is saved
   opsmith try NAME --emit python,cpp     Print the emitted code
   opsmith try model.mlir --emit ttnn     Lower a file with the specs as they are now
-  opsmith try input.mlir --my-pass       Run a dialect's passes, as `opc opt` would";
+  opsmith try input.mlir --my-pass       Run passes, as `opc opt` would";
 
 const SEPARATOR: &str = "// -----";
 
@@ -41,7 +41,7 @@ pub struct Arguments {
     quick: bool,
     #[command(flatten)]
     options: judge::Options,
-    /// For a file of a dialect, its passes and the other flags of `opc opt`
+    /// For a file, passes and the other flags of `opc opt`
     #[arg(value_name = "PASS", allow_hyphen_values = true)]
     flags: Vec<std::ffi::OsString>,
 }
@@ -76,11 +76,7 @@ pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
             false => try_dialect::spec(workspace, subject),
         };
     }
-    ensure!(
-        flags.is_empty(),
-        "unexpected `{}`: passes go with a dialect's .mlir file",
-        flags[0].display()
-    );
+    ensure!(flags.is_empty(), "unexpected `{}`: passes go with a .mlir file", flags[0].display());
     match (is_file, &emit[..]) {
         (true, _) => try_file(&mut Shelf::open(&workspace.root)?, subject, emit),
         (false, []) => try_spec(workspace, subject, (!quick).then_some(options)),
@@ -105,6 +101,10 @@ fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>)
     // Our own rows do not wait for the edge cases to be made.
     let docket = Docket::of_layers(&workspace.root, name)?;
     let (spec, count) = (docket.spec, docket.spec.runs.len());
+    if spec.rewrites {
+        model::load_untested(&workspace.root, &Default::default())?
+            .report(|path| path == spec.path)?;
+    }
     println!("{}: {}", spec.path, spec.summary);
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
     let failures = judge::print(&docket.layers);

@@ -2,6 +2,7 @@
 
 use crate::rust::names::{self, value_type};
 use crate::rust::printer::float;
+use crate::rust::types::structure_ident;
 use dialect::{AttrDef, AttrKind, Constraint, Effect, OpDef, Plain, Port, RegionDef, Trait};
 use ir::Arity;
 use model::dialect::formula_type;
@@ -11,6 +12,9 @@ use quote::{format_ident, quote};
 pub fn constraint(wanted: &Constraint) -> TokenStream {
     let each = |items: &[Constraint]| items.iter().map(constraint).collect::<Vec<_>>();
     match wanted {
+        Constraint::Tensor(element) if **element == Constraint::Any => {
+            quote!(Constraint::any_tensor())
+        }
         Constraint::Tensor(element) => {
             let element = constraint(element);
             quote!(Constraint::tensor(#element))
@@ -33,11 +37,21 @@ pub fn constraint(wanted: &Constraint) -> TokenStream {
 
 pub fn kind(attr: &AttrDef) -> TokenStream {
     let (case, detail) = match &attr.kind {
+        AttrKind::Number => return quote!(AttrKind::Number),
+        AttrKind::Elements => return quote!(AttrKind::Elements),
+        AttrKind::Other(Constraint::Any) => return quote!(AttrKind::ANY),
+        AttrKind::OneOrMany(dtype) => (quote!(OneOrMany), names::dtype(*dtype)),
+        AttrKind::Shape(mnemonic) => (quote!(shape), quote!(#mnemonic)),
+        AttrKind::Record(mnemonic, fields) => (quote!(record), quote!(#mnemonic, &[#(#fields),*])),
+        AttrKind::Struct(structure) => {
+            let name = structure_ident(structure);
+            (quote!(Struct), quote!(&types::#name))
+        }
         AttrKind::Bool => return quote!(AttrKind::Bool),
         AttrKind::Unit => return quote!(AttrKind::Unit),
         AttrKind::String => return quote!(AttrKind::String),
         AttrKind::Symbol => return quote!(AttrKind::Symbol),
-        AttrKind::Enum(_) => {
+        AttrKind::Enum(_) | AttrKind::Case(_) => {
             let name = value_type(formula_type(attr).present());
             return quote!(#name::kind());
         }
@@ -53,7 +67,10 @@ pub fn kind(attr: &AttrDef) -> TokenStream {
 
 pub fn attr(attr: &AttrDef) -> TokenStream {
     let (name, kind) = (&attr.name, kind(attr));
-    let int = |value: &i128| Literal::i128_unsuffixed(*value);
+    let int = |&value: &i128| match i32::try_from(value) {
+        Ok(_) => Literal::i128_unsuffixed(value),
+        Err(_) => Literal::i128_suffixed(value),
+    };
     let rest = match attr.default.as_ref().map(|it| (it, attr.kind.decode(Some(it)))) {
         None if attr.optional && attr.kind != AttrKind::Unit => quote!(.optional()),
         None => quote!(),
@@ -64,9 +81,12 @@ pub fn attr(attr: &AttrDef) -> TokenStream {
             quote!(.or(#value))
         }
         Some((_, Some(Plain::Float(value)))) => {
-            let value = float(value, "f64");
+            let short = format!("{:?}", value as f32).parse().unwrap_or(value);
+            let is_same = attr.kind.encode(Plain::Float(short)).is_ok_and(|it| it == attr.default);
+            let value = float(if is_same { short } else { value }, "f64");
             quote!(.or(#value))
         }
+        Some((_, Some(Plain::Ints(values)))) if values.is_empty() => quote!(.or(Vec::<i64>::new())),
         Some((_, Some(Plain::Ints(values)))) => {
             let values = values.iter().map(int);
             quote!(.or(vec![#(#values),*]))
@@ -95,6 +115,40 @@ fn port(port: &Port) -> TokenStream {
     quote!(Port::#arity(#name, #wanted) #(.same_as(#same_as))* #effects)
 }
 
+/// With one call for each run of plain tensors.
+fn ports(ports: &[Port], one: TokenStream, tensors: TokenStream) -> TokenStream {
+    let is_plain = |it: &Port| {
+        it.arity == Arity::One
+            && it.constraint == Constraint::any_tensor()
+            && it.same_as.is_none()
+            && it.effects.is_empty()
+    };
+    let runs = ports.chunk_by(|a, b| is_plain(a) && is_plain(b)).map(|run| {
+        let (names, first) = (run.iter().map(|it| &it.name), port(&run[0]));
+        if is_plain(&run[0]) { quote!(.#tensors(&[#(#names),*])) } else { quote!(.#one(#first)) }
+    });
+    runs.collect()
+}
+
+pub fn traits(traits: &[Trait]) -> TokenStream {
+    let each = traits.iter().map(|it| match it {
+        Trait::ParentOneOf(ops) => quote!(Trait::parent_one_of(&[#(#ops),*])),
+        plain => {
+            let case = format_ident!("{plain:?}");
+            quote!(Trait::#case)
+        }
+    });
+    match traits {
+        [] => quote!(),
+        [Trait::Pure] => quote!(.pure()),
+        _ => quote!(.traits(&[#(#each),*])),
+    }
+}
+
+pub fn interfaces(names: &[String]) -> Option<TokenStream> {
+    (!names.is_empty()).then(|| quote!(.interfaces(&[#(#names),*])))
+}
+
 fn region(region: &RegionDef) -> TokenStream {
     let arguments = region.arguments.iter().map(|arguments| {
         let arguments = arguments.iter().map(constraint);
@@ -106,22 +160,18 @@ fn region(region: &RegionDef) -> TokenStream {
 
 /// All of the definition but its functions.
 pub fn op(op: &OpDef) -> TokenStream {
-    let traits = op.traits.iter().map(|it| match it {
-        Trait::ParentOneOf(ops) => quote!(Trait::parent_one_of(&[#(#ops),*])),
-        plain => {
-            let case = format_ident!("{plain:?}");
-            quote!(Trait::#case)
-        }
-    });
-    let traits = (!op.traits.is_empty()).then(|| quote!(.traits(&[#(#traits),*])));
-    let interfaces = &op.interfaces;
-    let interfaces = (!interfaces.is_empty()).then(|| quote!(.interfaces(&[#(#interfaces),*])));
-    let (operands, results) = (op.operands.iter().map(port), op.results.iter().map(port));
+    let (traits, interfaces) = (traits(&op.traits), interfaces(&op.interfaces));
+    let operands = ports(&op.operands, quote!(operand), quote!(takes));
+    let results = ports(&op.results, quote!(result), quote!(gives));
     let (attrs, regions) = (op.attrs.iter().map(attr), op.regions.iter().map(region));
     let (name, effects, format) = (&op.name, effects(&op.effects), op.format.iter());
-    let new = if op.is_upstream { quote!(upstream) } else { quote!(new) };
+    let new = match (op.is_tensor_op, op.is_upstream) {
+        (true, _) => quote!(on_tensors),
+        (_, true) => quote!(upstream),
+        _ => quote!(new),
+    };
     quote! {
-        OpDef::#new(#name) #(.operand(#operands))* #(.attr(#attrs))* #(.result(#results))*
+        OpDef::#new(#name) #operands #(.attr(#attrs))* #results
             #(.region(#regions))* #traits #interfaces #effects #(.format(#format))*
     }
 }

@@ -15,17 +15,20 @@ pub fn symbol_function(symbol: &SymbolDef) -> Ident {
 }
 
 /// Every path is spelled out, since the enum may have any name.
-fn enumeration(def: &EnumDef, summary: &str) -> [TokenStream; 5] {
-    let EnumDef { name: full, cases, .. } = def;
-    let (name, doc) = (camel_ident(full.split_once('.').unwrap_or_default().1), doc(summary));
-    let (variants, dtype): (Vec<_>, _) =
-        (cases.iter().map(|it| camel_ident(it)).collect(), names::dtype(def.dtype));
+pub fn enumeration(
+    name: &Ident,
+    summary: &str,
+    cases: &[String],
+    kind: TokenStream,
+) -> [TokenStream; 5] {
+    let (variants, doc): (Vec<_>, _) =
+        (cases.iter().map(|it| camel_ident(it)).collect(), doc(summary));
     [
         quote!(#doc #[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum #name { #(#variants),* }),
         quote! {
             impl #name {
                 const CASES: &[&str] = &[#(#cases),*];
-                pub fn kind() -> dialect::AttrKind { dialect::AttrKind::enumeration(#full, ir::#dtype, Self::CASES) }
+                pub fn kind() -> dialect::AttrKind { #kind }
             }
         },
         quote! {
@@ -47,13 +50,19 @@ fn enumeration(def: &EnumDef, summary: &str) -> [TokenStream; 5] {
 
 impl Emitter<'_> {
     pub(super) fn enums(&self, dialect: &DialectSpec) -> Option<Source> {
-        let items = dialect
-            .enums
-            .iter()
-            .flat_map(|(name, summary)| enumeration(&self.all.declared.enums[name], summary));
+        let items = dialect.enums.iter().flat_map(|(name, summary)| {
+            let EnumDef { cases, dtype, .. } = &*self.all.declared.enums[name];
+            let (own, dtype) =
+                (camel_ident(name.split_once('.').unwrap_or_default().1), names::dtype(*dtype));
+            enumeration(
+                &own,
+                summary,
+                cases,
+                quote!(dialect::AttrKind::enumeration(#name, ir::#dtype, Self::CASES)),
+            )
+        });
         let source = Source::new(&dialect.path, &format!("The enums of `{}`.", dialect.name));
-        (!dialect.enums.is_empty())
-            .then(|| source.importing(&[], ("crate", Vec::new())).with(items))
+        (!dialect.enums.is_empty()).then(|| source.with(items))
     }
 
     pub(super) fn symbols(&self, dialect: &DialectSpec) -> Option<Source> {
@@ -113,7 +122,7 @@ impl Emitter<'_> {
             }
             None => {
                 let message = format!("{{other}} has no `{name}`");
-                quote!(other => Err(Error::new(format!(#message))),)
+                quote!(other => ir::invalid(format!(#message)),)
             }
         };
         let (function, ty) = (field_ident(name), value_type(ty));

@@ -1,6 +1,6 @@
 //! `src/dialects/`: a module for each dialect that the workspace declares, and for each op and pass.
 
-mod data;
+pub mod data;
 mod items;
 mod ops;
 mod passes;
@@ -12,45 +12,16 @@ use super::printer::Printer;
 use super::source::Source;
 use crate::File;
 use anyhow::Result;
+use dialect::Trait;
 use formula::{Expr, Intrinsic, Kind, Routine, Step};
-use model::dialect::{DialectSpec, Dialects, OpSpec, Rewrite};
+use model::dialect::{DialectSpec, Dialects, OpSpec, Origin, Rewrite};
 use model::{Dialect, Model, Signature};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use items::enumeration;
 pub use tests::module_name as test_module;
-
-/// What the modules of dialects use without a path, before all that other modules do.
-const IMPORTS: &[(&str, &[&str])] = &[
-    (
-        "dialect",
-        &[
-            "AttrDef",
-            "AttrKind",
-            "Body",
-            "Constraint",
-            "Conversion",
-            "Effect",
-            "Ir",
-            "Kind",
-            "OpDef",
-            "OpId",
-            "PassDef",
-            "Pattern",
-            "Plain",
-            "Port",
-            "RegionDef",
-            "RegionId",
-            "Registry",
-            "SymbolDef",
-            "Trait",
-            "testing",
-        ],
-    ),
-    ("ir", &["Attribute", "DType", "Error", "Number", "Result", "Type", "Value", "bail", "ensure"]),
-    ("sim", &["Dynamic", "Int", "meta"]),
-];
 
 #[derive(Default)]
 pub struct Files {
@@ -88,11 +59,11 @@ pub fn files(model: &Model) -> Result<Files> {
         anyhow::Ok(File::generated(&format!("src/dialects/{path}.rs"), source.text()?))
     };
     files.shared.push(file("mod", emitter.root())?);
-    for dialect in all.dialects.values() {
+    for dialect in emitter.dialects() {
         let name = &dialect.name;
         let parts = [
             ("enums", emitter.enums(dialect)),
-            ("types", emitter.symbols(dialect)),
+            ("types", emitter.symbols(dialect).filter(|_| dialect.origin != Origin::TensorSpecs)),
             ("interfaces", emitter.interfaces(dialect)),
         ];
         let present: Vec<_> =
@@ -101,9 +72,13 @@ pub fn files(model: &Model) -> Result<Files> {
             files.shared.extend(source.map(|it| file(&format!("{name}/{part}"), it)).transpose()?);
         }
         files.shared.push(file(&format!("{name}/mod"), emitter.dialect(dialect, &present))?);
-        for op in all.ops_of(name).filter(|_| !dialect.is_upstream) {
+        for op in emitter.op_modules(dialect) {
             let module = file(&format!("{name}/ops/{}", op.def.mnemonic()), emitter.op_module(op))?;
-            files.owned.entry(op.def.name.clone()).or_default().push(module);
+            files
+                .owned
+                .entry(model.ops.get(&op.def.name).map_or(&op.def.name, |it| &it.spec).clone())
+                .or_default()
+                .push(module);
         }
         for pass in all.passes_of(name) {
             let module = file(
@@ -166,12 +141,42 @@ fn doc(text: &str) -> TokenStream {
 
 impl Emitter<'_> {
     fn source(&self, origin: &str, title: &str) -> Source {
-        let dialects = self.all.dialects.keys().cloned().collect();
-        Source::new(origin, title).importing(IMPORTS, ("crate::dialects", dialects))
+        Source::new(origin, title).with([quote!(
+            use crate::dialects::*;
+        )])
+    }
+
+    /// Those that have a module.
+    fn dialects(&self) -> impl Iterator<Item = &DialectSpec> {
+        self.all
+            .dialects
+            .values()
+            .filter(|it| it.origin != Origin::TensorSpecs || self.op_modules(it).next().is_some())
+    }
+
+    fn op_modules(&self, dialect: &DialectSpec) -> impl Iterator<Item = &OpSpec> {
+        let ops = self.all.ops.values().filter(|op| op.def.dialect() == dialect.name);
+        ops.filter(|op| dialect.origin != Origin::Upstream && self.has_struct(op))
+    }
+
+    /// For an op that the catalogue defines, the traits that its definition there lacks.
+    fn added_traits<'o>(&self, op: &'o OpSpec) -> Option<&'o [Trait]> {
+        let known =
+            self.model.ops.get(&op.def.name).map_or(op.def.traits.len(), |it| it.def.traits.len());
+        (self.all.dialects[op.def.dialect()].origin == Origin::TensorSpecs)
+            .then(|| &op.def.traits[known..])
+    }
+
+    fn is_extended(&self, op: &OpSpec) -> bool {
+        let has_traits = self.added_traits(op).is_some_and(|it| !it.is_empty());
+        has_traits || !op.def.interfaces.is_empty() || !op.folds.is_empty()
     }
 
     fn has_struct(&self, op: &OpSpec) -> bool {
-        !op.def.is_upstream || self.named.contains(op.def.name.as_str())
+        let is_own = self.all.dialects[op.def.dialect()].origin == Origin::Workspace;
+        is_own
+            || self.named.contains(op.def.name.as_str())
+            || op.def.is_tensor_op && self.is_extended(op)
     }
 
     fn print(&self, is_typed: bool, print: impl Fn(&mut Printer) -> TokenStream) -> TokenStream {
@@ -191,18 +196,28 @@ impl Emitter<'_> {
     }
 
     fn root(&self) -> Source {
-        let modules: Vec<_> = self.all.dialects.keys().map(|name| ident(name)).collect();
-        let body = match modules.is_empty() {
-            true => quote!(Registry::default()),
-            false => {
-                quote!(let mut registry = Registry::default(); #(self::#modules::register(&mut registry);)* registry)
-            }
-        };
-        self.source(
-            ORIGIN,
-            "The dialects that the specs declare, and those of MLIR that they can use.",
-        )
-        .with([quote!(#(pub mod #modules;)*), quote!(pub fn registry() -> Registry { #body })])
+        let modules: Vec<_> = self.dialects().map(|dialect| ident(&dialect.name)).collect();
+        let has_ttir = self.model.has_ttir();
+        let types = has_ttir.then(|| {
+            quote!(
+                #[allow(unused_imports)]
+                use crate::types;
+            )
+        });
+        let tensor_ops =
+            has_ttir.then(|| quote!(backend::register(&crate::CATALOGUE, &mut registry);));
+        Source::new(ORIGIN, "The registry of every dialect.").with([
+            quote!(#(pub mod #modules;)*),
+            quote!(#types use dialect::prelude::*; #[allow(unused_imports)] use sim::{Dynamic, Int, meta};),
+            quote! {
+                pub fn registry() -> Registry {
+                    let mut registry = Registry::default();
+                    #tensor_ops
+                    #(self::#modules::register(&mut registry);)*
+                    registry
+                }
+            },
+        ])
     }
 
     fn dialect(&self, dialect: &DialectSpec, parts: &[&str]) -> Source {
@@ -213,7 +228,7 @@ impl Emitter<'_> {
         let symbols = quote!(#(registry.add_symbol(self::types::#symbols());)*);
         let (head, exported) = (quote!(#(mod #parts;)*), quote!(#(pub use self::#exported::*;)*));
         let source = self.source(&dialect.path, &format!("`{name}`. {}", dialect.summary));
-        if dialect.is_upstream {
+        if dialect.origin == Origin::Upstream {
             let definitions = all.ops_of(name).map(|op| self.inline_definition(op));
             let register = quote!(pub(super) fn register(registry: &mut Registry) { #symbols #(registry.add_op(#definitions);)* });
             let structs =
@@ -222,8 +237,18 @@ impl Emitter<'_> {
                 all.ops_of(name).flat_map(|op| &op.folds).map(|it| self.pattern_function(it));
             return source.with([head, exported, register]).with(structs).with(folds);
         }
-        let ops: Vec<_> = all.ops_of(name).map(|op| ident(op.def.mnemonic())).collect();
-        let structs = all.ops_of(name).map(|op| struct_ident(op.def.mnemonic()));
+        let ops: Vec<_> = self.op_modules(dialect).map(|op| ident(op.def.mnemonic())).collect();
+        let structs = self.op_modules(dialect).map(|op| struct_ident(op.def.mnemonic()));
+        let registered = self.op_modules(dialect).zip(&ops).filter_map(|(op, module)| {
+            match (&op.def.name, dialect.origin) {
+                (_, Origin::Workspace) => {
+                    Some(quote!(registry.add_op(self::ops::#module::definition());))
+                }
+                (name, _) => self
+                    .is_extended(op)
+                    .then(|| quote!(registry.extend_op(#name, self::ops::#module::definition);)),
+            }
+        });
         let passes: Vec<_> =
             all.passes_of(name).map(|it| ident(&it.name.replace('-', "_"))).collect();
         let folders =
@@ -232,16 +257,13 @@ impl Emitter<'_> {
             let folder = ident(folder);
             quote!(mod #folder { #(pub(super) mod #modules;)* })
         });
+        let own = (dialect.origin == Origin::Workspace)
+            .then(|| quote!(registry.add_dialect(#name); #symbols));
+        let body = quote!(#own #(#registered)* #(registry.add_pass(self::passes::#passes::definition());)*);
+        let registry = parameter("registry", &body);
         source.with([head]).with(folders).with([
             quote!(#exported #(pub use self::ops::#ops::#structs;)*),
-            quote! {
-                pub(super) fn register(registry: &mut Registry) {
-                    registry.add_dialect(#name);
-                    #symbols
-                    #(registry.add_op(self::ops::#ops::definition());)*
-                    #(registry.add_pass(self::passes::#passes::definition());)*
-                }
-            },
+            quote!(pub(super) fn register(#registry: &mut Registry) { #body }),
         ])
     }
 }

@@ -61,7 +61,10 @@ impl Emitter<'_> {
                     .map(|it| plain(&it.name, value_type(&formula_type(it)), quote!(attr))),
             )
             .chain(def.regions.iter().map(|it| plain(&it.name, quote!(Body), quote!(region))))
-            .chain(results.map(|it| port(it, Ty::TYPE, quote!(result))))
+            .chain(results.map(|it| match def.is_tensor_op && it.arity == Arity::One {
+                true => plain(&it.name, quote!(Option<Type>), quote!(result)),
+                false => port(it, Ty::TYPE, quote!(result)),
+            }))
             .collect();
         let (parameters, steps) =
             (parts.iter().map(|(name, ty, _)| quote!(#name: #ty)), parts.iter().map(|it| &it.2));
@@ -122,12 +125,23 @@ impl Emitter<'_> {
             },
         );
         let (hooks, functions): (Vec<_>, Vec<_>) = functions.unzip();
-        let (data, folds) = (data::op(&op.def), op.folds.iter().map(super::passes::pattern));
+        let folds = op.folds.iter().map(super::passes::pattern);
+        let more = quote!(#(#hooks)* #(.fold(#folds))*);
+        let definition = match self.added_traits(op) {
+            None => {
+                let data = data::op(&op.def);
+                quote!(pub(crate) fn definition() -> OpDef { #data #more })
+            }
+            Some(_) if !self.is_extended(op) => quote!(),
+            Some(traits) => {
+                let (traits, interfaces) =
+                    (data::traits(traits), data::interfaces(&op.def.interfaces));
+                quote!(pub(crate) fn definition(op: OpDef) -> OpDef { op #traits #interfaces #more })
+            }
+        };
         self.source(&op.path, &format!("`{}`", op.def.name))
             .with(self.op_struct(op))
-            .with([
-                quote!(pub(crate) fn definition() -> OpDef { #data #(#hooks)* #(.fold(#folds))* }),
-            ])
+            .with([definition])
             .with(functions)
             .with(op.folds.iter().map(|it| self.pattern_function(it)))
     }

@@ -2,6 +2,7 @@
 
 use super::{Emitter, Files, ORIGIN};
 use crate::File;
+use crate::rust::source::Source;
 use anyhow::Result;
 use model::dialect::IrCase;
 use proc_macro2::TokenStream;
@@ -46,7 +47,11 @@ impl Emitter<'_> {
         let mut modules = Vec::new();
         for (name, path, cases, pass) in ops.chain(passes).filter(|it| !it.2.is_empty()) {
             let tests = (1..).zip(cases).map(|(number, case)| test(number, case, pass));
-            let source = self.source(path, &format!("The cases of `{name}`.")).with(tests);
+            let source = Source::new(path, &format!("The cases of `{name}`."))
+                .with([quote!(
+                    use dialect::testing;
+                )])
+                .with(tests);
             let file = File::generated(
                 &format!("tests/dialects/{}.rs", module_name(name)),
                 source.text()?,
@@ -54,9 +59,8 @@ impl Emitter<'_> {
             files.owned.entry(name.clone()).or_default().push(file);
             modules.push(format_ident!("{}", module_name(name)));
         }
-        if !self.all.dialects.is_empty() {
-            let source = self
-                .source(ORIGIN, "The cases of each dialect's ops and passes.")
+        if self.all.own().next().is_some() {
+            let source = Source::new(ORIGIN, "The cases of each dialect's ops and passes.")
                 .with([quote!(#(mod #modules;)*)]);
             files.shared.push(File::generated("tests/dialects/main.rs", source.text()?));
         }

@@ -55,7 +55,14 @@ pub fn storage(kind: &AttrKind) -> String {
         AttrKind::Array(_) => "ArrayAttr",
         AttrKind::DenseArray(dtype) => return format!("DenseI{}ArrayAttr", dtype.bits()),
         AttrKind::Type(_) => "TypeAttr",
-        AttrKind::Other(_) => "Attribute",
+        AttrKind::Elements => "ElementsAttr",
+        AttrKind::Other(_)
+        | AttrKind::Number
+        | AttrKind::OneOrMany(_)
+        | AttrKind::Shape(_)
+        | AttrKind::Record(..)
+        | AttrKind::Case(_)
+        | AttrKind::Struct(_) => "Attribute",
     }
     .into()
 }
@@ -212,6 +219,16 @@ impl Project<'_> {
     fn constant(&self, kind: &AttrKind, value: &Plain) -> Option<String> {
         Some(match (kind, value) {
             (AttrKind::Enum(def), Plain::Text(case)) => self.case(def, case),
+            (AttrKind::Case(def), Plain::Text(case)) => {
+                format!(
+                    "::{}::{}::{}",
+                    self.names.namespace(self.bundle.name()),
+                    def.name,
+                    case.to_upper_camel_case()
+                )
+            }
+            // A choice of attributes has no builder.
+            (AttrKind::Number | AttrKind::OneOrMany(_), _) => return None,
             (_, Plain::Bool(value)) => value.to_string(),
             (_, Plain::Int(value)) if *value > i64::MAX.into() => format!("{value}u"),
             (_, Plain::Int(value)) => Code::int(*value).text,
@@ -236,7 +253,17 @@ impl Project<'_> {
             AttrKind::Array(dtype) => format!("{}ArrayAttr", scalar_record(*dtype)),
             AttrKind::String => "StrAttr".into(),
             AttrKind::Type(Constraint::Any) | AttrKind::Bool | AttrKind::Unit => storage(kind),
-            AttrKind::Symbol | AttrKind::DenseArray(_) => storage(kind),
+            AttrKind::Symbol | AttrKind::DenseArray(_) | AttrKind::Elements => storage(kind),
+            AttrKind::Number => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
+            AttrKind::OneOrMany(dtype) => {
+                format!("AnyAttrOf<[{}Attr, DenseI32ArrayAttr]>", scalar_record(*dtype))
+            }
+            AttrKind::Case(it) => {
+                let (prefix, name) = (self.names.prefix(self.bundle.name()), &it.name);
+                let (dialect, mnemonic) = it.mnemonic.split_once('.').unwrap_or_default();
+                format!("OpaqueEnumAttr<{prefix}_{name}, \"{dialect}\", \"{mnemonic}\">")
+            }
+            AttrKind::Shape(_) | AttrKind::Record(..) | AttrKind::Struct(_) => "AnyAttr".into(),
             AttrKind::Type(it) => format!("TypeAttrOf<{}>", self.type_record(it)),
             AttrKind::Other(Constraint::Any) => "AnyAttr".into(),
             AttrKind::Other(it) if let Some(name) = self.sole_symbol(it) => {

@@ -4,7 +4,7 @@ use super::constraints::quoted;
 use super::names::Sort;
 use super::tablegen::{field, listed, record, summary};
 use super::{Part, Project, include_lines, ttir};
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use dialect::{AttrKind, Constraint, Effect, Element, OpDef, Port, RegionDef, Trait, Typed};
 use ir::{Arity, join};
 use model::dialect::{DialectSpec, OpSpec, dialect_of, implied_type};
@@ -86,15 +86,18 @@ impl Project<'_> {
             }
         };
         let mut arguments: Vec<_> = def.operands.iter().map(|it| port(it, "Arg")).collect();
-        for (index, attr) in def.attrs.iter().enumerate() {
+        for attr in &def.attrs {
             let of_trait = match &*attr.name {
                 "arg_attrs" | "res_attrs" if def.has(&Trait::FunctionLike) => Some("DictArrayAttr"),
                 _ => def.is_symbol_name(attr).then_some("SymbolNameAttr"),
             };
-            let record = match self.bundle.tensor_op(op) {
-                Some(op) => ttir::attr_record(self, &op.signature.attrs[index], attr)?,
-                None => self.attr_record(attr, of_trait.map(str::to_owned)),
-            };
+            if let AttrKind::Shape(name) | AttrKind::Record(name, _) = &attr.kind {
+                bail!(
+                    "the attribute `{}` is a #{name}, which only that dialect can read",
+                    attr.name
+                );
+            }
+            let record = self.attr_record(attr, of_trait.map(str::to_owned));
             arguments.push(format!("{record}:${}", attr.name));
         }
         let results: Vec<_> = def.results.iter().map(|it| port(it, "Res")).collect();

@@ -8,6 +8,7 @@ use dialect::{AttrDef, AttrKind, Constraint, Effect, Plain, Port, Trait};
 use emit::python::{constant, string, write_line};
 use formula::{Const, Ty};
 use ir::{Arity, join};
+use model::dialect::Origin;
 use model::dialect::{DialectSpec, Interface, OpSpec, SymbolSpec};
 
 /// The parts of a class's body, which blank lines keep apart.
@@ -63,7 +64,7 @@ pub fn own(bundle: &Bundle, names: &Names) -> String {
 /// All that are declared, since any may stand in a module, where its effects and traits count.
 pub fn upstream(bundle: &Bundle, names: &Names) -> String {
     let writer = Writer { bundle, names };
-    let dialects = || bundle.all.dialects.values().filter(|it| it.is_upstream);
+    let dialects = || bundle.all.dialects.values().filter(|it| it.origin == Origin::Upstream);
     let ops = dialects().flat_map(|it| bundle.all.ops_of(&it.name)).map(|op| writer.op(op));
     let interfaces = dialects().flat_map(|it| bundle.all.interfaces_of(&it.name));
     let parts =
@@ -165,7 +166,18 @@ impl<'a> Writer<'a> {
             AttrKind::DenseArray(dtype) => ("list[int]", format!("DenseInts(\"{dtype}\")")),
             AttrKind::Type(_) => ("ir.Type", format!("TypeOf({hint})")),
             AttrKind::Enum(it) => ("str", self.names.enumeration(&it.name).into()),
-            AttrKind::Other(_) => ("ir.Attribute", format!("Kind({hint})")),
+            AttrKind::Number => ("float", "Either(Float(\"f32\"), Int(\"i32\"))".into()),
+            AttrKind::OneOrMany(dtype) => {
+                ("int | list[int]", format!("Either(Int(\"{dtype}\"), DenseInts(\"i32\"))"))
+            }
+            AttrKind::Elements => ("ir.Attribute", "Elements()".into()),
+            AttrKind::Case(it) => {
+                ("str", format!("Keyword({}, {})", string(&it.mnemonic), strings(&it.cases)))
+            }
+            AttrKind::Other(_)
+            | AttrKind::Shape(_)
+            | AttrKind::Record(..)
+            | AttrKind::Struct(_) => ("ir.Attribute", format!("Kind({hint})")),
         }
     }
 
@@ -247,11 +259,7 @@ impl<'a> Writer<'a> {
 
     fn op(&self, op: &'a OpSpec) -> String {
         let (def, tensor_op) = (&op.def, self.bundle.tensor_op(op));
-        let attrs = def.attrs.iter().enumerate().map(|(index, attr)| {
-            let special =
-                tensor_op.and_then(|op| tensors::kind(&op.signature.attrs[index].ty.form));
-            self.attribute(attr, special.unwrap_or_else(|| self.kind(&attr.kind, false)))
-        });
+        let attrs = def.attrs.iter().map(|attr| self.attribute(attr, self.kind(&attr.kind, false)));
         let regions = def.regions.iter().map(|region| {
             let arguments = region.arguments.as_ref();
             let details = [

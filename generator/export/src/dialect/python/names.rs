@@ -4,6 +4,7 @@ use super::{IMPORTS, Module, SUPPORT};
 use crate::dialect::{Bundle, bare};
 use emit::python::identifier;
 use heck::ToUpperCamelCase;
+use model::dialect::Origin;
 use model::dialect::dialect_of;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,8 +53,11 @@ impl Names {
             false => name.to_owned(),
         };
         let all = bundle.all;
-        for dialect in
-            bundle.own.iter().copied().chain(all.dialects.values().filter(|it| it.is_upstream))
+        for dialect in bundle
+            .own
+            .iter()
+            .copied()
+            .chain(all.dialects.values().filter(|it| it.origin == Origin::Upstream))
         {
             add("dialect", &dialect.name, &dialect.name, "Dialect");
             for name in all.ops_of(&dialect.name).map(|op| &op.def.name) {

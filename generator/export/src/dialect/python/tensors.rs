@@ -1,15 +1,15 @@
 //! The rules of tensor ops, which stand on `ttir_cpu.py` and so on torch.
 
 use super::Module;
-use super::classes::strings;
 use super::formulas::{Function, run};
 use super::names::member;
 use crate::dialect::Bundle;
+use dialect::AttrKind;
 use emit::layers::{MESH_BUILTINS, not_in_python};
-use emit::python::{self, string};
+use emit::python;
 use formula::{Expr, Kind, Step, Ty};
 use ir::join;
-use model::{Fact, Field, Form, Op, Signature};
+use model::{Fact, Field, Op, Signature};
 use std::collections::BTreeSet;
 
 pub fn modules(bundle: &Bundle) -> Vec<Module> {
@@ -23,21 +23,6 @@ pub fn modules(bundle: &Bundle) -> Vec<Module> {
     ]
 }
 
-/// The Python type of its values, and its kind, if other dialects lack the form.
-pub fn kind(form: &Form) -> Option<(&'static str, String)> {
-    Some(match form {
-        Form::FloatOrInteger => ("float", "Either(Float(\"f32\"), Int(\"i32\"))".into()),
-        Form::IntegerOrArray(dtype) => {
-            ("int | list[int]", format!("Either(Int(\"{dtype}\"), DenseInts(\"i32\"))"))
-        }
-        Form::Elements => ("ir.Attribute", "Elements()".into()),
-        Form::Enum(it) => {
-            ("str", format!("Keyword({}, {})", string(&it.mnemonic), strings(&it.cases)))
-        }
-        _ => return None,
-    })
-}
-
 pub fn field(signature: &Signature, field: Field) -> String {
     match field {
         Field::Operand(index) => {
@@ -45,8 +30,8 @@ pub fn field(signature: &Signature, field: Field) -> String {
         }
         Field::Attr(index) => {
             match (&signature.attrs[index].ty.form, member(&signature.attrs[index].name)) {
-                (Form::Elements, name) => format!("_elements(self.{name})"),
-                (Form::Record(..), name) => format!("_entries_of(self.{name})"),
+                (AttrKind::Elements, name) => format!("_elements(self.{name})"),
+                (AttrKind::Record(..), name) => format!("_entries_of(self.{name})"),
                 (_, name) => format!("self.{name}"),
             }
         }

@@ -50,8 +50,10 @@ pub fn fixed_struct(
 ) -> Result<Option<String>> {
     let Kind::Field(Field::Attr(index)) = value.kind else { bail!("a struct is an attribute") };
     let attr = &signature.attrs[index];
-    match (&attr.default, attr.ty.structure) {
-        (Some(Value::Mlir(default)), Some(ty)) => Ok(Some(ty.spelled(default, language)?)),
+    match (&attr.default, attr.ty.structure()) {
+        (Some(Value::Mlir(default)), Some(ty)) => {
+            Ok(Some(backend::emit::structure(ty, default, language).map(|it| it.flat())?))
+        }
         _ if attr.optional => Ok(None),
         _ => bail!("a struct is exported only with a `default`"),
     }

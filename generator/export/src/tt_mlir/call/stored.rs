@@ -3,9 +3,10 @@
 use super::super::names::getter;
 use super::variable;
 use anyhow::{Result, bail, ensure};
+use dialect::AttrKind;
 use formula::{Expr, Kind, Ty};
 use ir::DType;
-use model::{Attr, CppType, Field, Form, Signature};
+use model::{Attr, CppType, Field, Signature};
 
 /// Its type, which is the library's as far as a flatbuffer has one.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,21 +97,24 @@ impl<'a> Stored<'a> {
     }
 
     /// A scalar from what the attribute's accessor gives.
-    fn scalar(&self, form: &Form, got: &str, is_hashed: bool) -> String {
+    fn scalar(&self, form: &AttrKind, got: &str, is_hashed: bool) -> String {
         let plain = match (form, self.held) {
-            (Form::Float, Held::Float) | (Form::Double, Held::Double) if is_hashed => {
+            (AttrKind::Float(DType::F32), Held::Float)
+            | (AttrKind::Float(DType::F64), Held::Double)
+                if is_hashed =>
+            {
                 return got.into();
             }
-            (Form::Float, Held::Float) => format!("{got}.convertToFloat()"),
-            (Form::Float | Form::Double, _) => format!("{got}.convertToDouble()"),
-            (Form::FloatOrInteger, Held::Float | Held::Double) => format!(
+            (AttrKind::Float(DType::F32), Held::Float) => format!("{got}.convertToFloat()"),
+            (AttrKind::Float(_), _) => format!("{got}.convertToDouble()"),
+            (AttrKind::Number, Held::Float | Held::Double) => format!(
                 "mlir::isa<FloatAttr>({got}) ? mlir::cast<FloatAttr>({got}).getValueAsDouble() \
                  : mlir::cast<IntegerAttr>({got}).getInt()"
             ),
-            (Form::Enum(_), _) => format!("stringifyEnum({got})"),
-            (Form::Integer(from), Held::Int(to)) if to.bits() <= from.bits() => got.into(),
+            (AttrKind::Case(_), _) => format!("stringifyEnum({got})"),
+            (AttrKind::Int(from), Held::Int(to)) if to.bits() <= from.bits() => got.into(),
             // The accessor of a signless integer gives an unsigned one.
-            (Form::Integer(from), _) if from.is_signless() => {
+            (AttrKind::Int(from), _) if from.is_signless() => {
                 format!("static_cast<{}>({got})", int_type(*from))
             }
             _ => got.into(),
@@ -128,17 +132,17 @@ impl<'a> Stored<'a> {
     }
 
     /// Statements that fill the empty vector `list`.
-    fn entries(form: &Form, got: &str, list: &str) -> String {
+    fn entries(form: &AttrKind, got: &str, list: &str) -> String {
         match form {
-            Form::Array(_) => format!(
+            AttrKind::Array(_) => format!(
                 "for (const llvm::APInt &entry : {got}.getAsValueRange<IntegerAttr>()) {{\n\
                  {list}.push_back(entry.getSExtValue());\n}}"
             ),
-            Form::Record(_, fields) => ir::join(
+            AttrKind::Record(_, fields) => ir::join(
                 fields.iter().map(|it| format!("{list}.push_back({got}.{}());", getter(it))),
                 "\n",
             ),
-            Form::Shape(_) => format!("llvm::append_range({list}, {got}.getShape());"),
+            AttrKind::Shape(_) => format!("llvm::append_range({list}, {got}.getShape());"),
             _ => format!("llvm::append_range({list}, {got});"),
         }
     }
@@ -147,7 +151,7 @@ impl<'a> Stored<'a> {
     pub fn as_array_ref(&self) -> Option<String> {
         let attr = self.attr.filter(|_| !self.is_optional)?;
         let is_same = matches!((&attr.ty.form, self.held),
-            (Form::DenseArray(from), Held::Ints(to)) if int_type(*from) == int_type(to));
+            (AttrKind::DenseArray(from), Held::Ints(to)) if int_type(*from) == int_type(to));
         is_same.then(|| format!("{}()", getter(&attr.name)))
     }
 

@@ -1,33 +1,45 @@
 //! Attributes between Python values and MLIR's Python bindings.
 
+use dialect::AttrKind;
 use emit::python::{constant, string};
 use formula::{Const, Ty};
 use ir::DType;
-use model::{Attr, Form, Value};
+use model::{Attr, Value};
 
 /// The Python type that the builder's method takes.
 pub fn annotation(attr: &Attr) -> String {
     let ty = match attr.ty.form {
-        Form::Bool => "bool",
-        Form::Integer(_) => "int",
-        Form::Float | Form::Double => "float",
-        Form::FloatOrInteger => "Union[int, float]",
-        Form::IntegerOrArray(_) => "Union[int, List[int]]",
-        Form::Array(_) | Form::DenseArray(_) | Form::Shape(_) | Form::Record(..) => "List[int]",
-        Form::String | Form::Enum(_) | Form::Elements | Form::Opaque => "str",
+        AttrKind::Bool => "bool",
+        AttrKind::Int(_) => "int",
+        AttrKind::Float(_) => "float",
+        AttrKind::Number => "Union[int, float]",
+        AttrKind::OneOrMany(_) => "Union[int, List[int]]",
+        AttrKind::Array(_)
+        | AttrKind::DenseArray(_)
+        | AttrKind::Shape(_)
+        | AttrKind::Record(..) => "List[int]",
+        AttrKind::String
+        | AttrKind::Case(_)
+        | AttrKind::Elements
+        | AttrKind::Other(_)
+        | AttrKind::Struct(_)
+        | AttrKind::Unit
+        | AttrKind::Symbol
+        | AttrKind::Type(_)
+        | AttrKind::Enum(_) => "str",
     };
     if attr.optional { format!("Optional[{ty}]") } else { ty.to_owned() }
 }
 
 pub fn class(attr: &Attr) -> String {
     let class = match attr.ty.form {
-        Form::Bool => "BoolAttr".into(),
-        Form::Integer(_) => "IntegerAttr".into(),
-        Form::Float | Form::Double => "FloatAttr".into(),
-        Form::String => "StringAttr".into(),
-        Form::Array(_) => "ArrayAttr".into(),
-        Form::DenseArray(dtype) => dense_array(dtype),
-        Form::Elements => "DenseElementsAttr".into(),
+        AttrKind::Bool => "BoolAttr".into(),
+        AttrKind::Int(_) => "IntegerAttr".into(),
+        AttrKind::Float(_) => "FloatAttr".into(),
+        AttrKind::String => "StringAttr".into(),
+        AttrKind::Array(_) => "ArrayAttr".into(),
+        AttrKind::DenseArray(dtype) => dense_array(dtype),
+        AttrKind::Elements => "DenseElementsAttr".into(),
         _ => "Attribute".into(),
     };
     if attr.optional { format!("Optional[{class}]") } else { class }
@@ -39,7 +51,7 @@ pub fn literal(attr: &Attr, value: &Value) -> String {
             format!("float(\"{}\")", value.to_string().to_lowercase())
         }
         // The shortest digits that give the same `f32`.
-        Value::Scalar(Const::Float(value)) if attr.ty.form != Form::Double => {
+        Value::Scalar(Const::Float(value)) if attr.ty.form != AttrKind::Float(DType::F64) => {
             format!("{:?}", *value as f32)
         }
         Value::Scalar(value) => constant(value, &attr.ty.ty()),
@@ -77,30 +89,36 @@ pub fn packed(attr: &Attr, name: &str) -> String {
         if attr.optional { format!("({choice})") } else { choice }
     };
     let code = match &attr.ty.form {
-        Form::Bool => format!("BoolAttr.get({name})"),
-        Form::Integer(dtype) => integer(*dtype, name),
-        Form::Float => format!("FloatAttr.get_f32({name})"),
-        Form::Double => format!("FloatAttr.get_f64({name})"),
-        Form::FloatOrInteger => {
-            either(integer(DType::I32, name), format!("FloatAttr.get_f32({name})"))
+        AttrKind::Bool => format!("BoolAttr.get({name})"),
+        AttrKind::Int(dtype) => integer(*dtype, name),
+        AttrKind::Float(DType::F32) => format!("FloatAttr.get_f32({name})"),
+        AttrKind::Float(_) => format!("FloatAttr.get_f64({name})"),
+        AttrKind::Number => either(integer(DType::I32, name), format!("FloatAttr.get_f32({name})")),
+        AttrKind::String => format!("StringAttr.get({name})"),
+        AttrKind::Array(dtype) => {
+            format!("ArrayAttr.get([{} for i in {name}])", integer(*dtype, "i"))
         }
-        Form::String => format!("StringAttr.get({name})"),
-        Form::Array(dtype) => format!("ArrayAttr.get([{} for i in {name}])", integer(*dtype, "i")),
-        Form::DenseArray(dtype) => format!("{}.get({name})", dense_array(*dtype)),
-        Form::IntegerOrArray(dtype) => {
+        AttrKind::DenseArray(dtype) => format!("{}.get({name})", dense_array(*dtype)),
+        AttrKind::OneOrMany(dtype) => {
             either(integer(*dtype, name), format!("DenseI32ArrayAttr.get({name})"))
         }
-        Form::Shape(mnemonic) => {
+        AttrKind::Shape(mnemonic) => {
             format!("Attribute.parse(f\"#{mnemonic}<{{'x'.join(map(str, {name}))}}>\")")
         }
-        Form::Record(mnemonic, fields) => {
+        AttrKind::Record(mnemonic, fields) => {
             let fields = ir::join(fields.iter().map(|field| format!("{field} = {{}}")), ", ");
             format!("Attribute.parse(\"#{mnemonic}<{fields}>\".format(*{name}))")
         }
-        Form::Enum(definition) => {
+        AttrKind::Case(definition) => {
             format!("Attribute.parse(f\"#{}<{{{name}}}>\")", definition.mnemonic)
         }
-        Form::Elements | Form::Opaque => format!("Attribute.parse({name})"),
+        AttrKind::Elements
+        | AttrKind::Other(_)
+        | AttrKind::Struct(_)
+        | AttrKind::Unit
+        | AttrKind::Symbol
+        | AttrKind::Type(_)
+        | AttrKind::Enum(_) => format!("Attribute.parse({name})"),
     };
     if_present(attr.optional, name, code)
 }
@@ -108,11 +126,18 @@ pub fn packed(attr: &Attr, name: &str) -> String {
 /// Statements that set `name` to what the torch text expects of the attribute `held`.
 pub fn unpacked(attr: &Attr, name: &str, held: &str) -> Vec<String> {
     let code = match attr.ty.form {
-        Form::Shape(_) => format!("[int(size) for size in re.findall(r\"\\d+\", str({held}))]"),
-        Form::Record(..) => format!("[int(n) for n in re.findall(r\"= (-?\\d+)\", str({held}))]"),
-        Form::Enum(_) => format!("re.findall(r\"\\w+\", str({held}))[-1]"),
-        Form::Elements => format!("torch.tensor(list({held})).reshape({held}.type.shape)"),
-        Form::Opaque => format!("str({held})"),
+        AttrKind::Shape(_) => format!("[int(size) for size in re.findall(r\"\\d+\", str({held}))]"),
+        AttrKind::Record(..) => {
+            format!("[int(n) for n in re.findall(r\"= (-?\\d+)\", str({held}))]")
+        }
+        AttrKind::Case(_) => format!("re.findall(r\"\\w+\", str({held}))[-1]"),
+        AttrKind::Elements => format!("torch.tensor(list({held})).reshape({held}.type.shape)"),
+        AttrKind::Other(_)
+        | AttrKind::Struct(_)
+        | AttrKind::Unit
+        | AttrKind::Symbol
+        | AttrKind::Type(_)
+        | AttrKind::Enum(_) => format!("str({held})"),
         _ => format!("unpack_mlir_attr({held})"),
     };
     let first = format!("{name} = {}", if_present(attr.optional, held, code));

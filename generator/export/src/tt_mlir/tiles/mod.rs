@@ -9,10 +9,12 @@ pub use chain::compose;
 use super::names::{attr_getter, class};
 use super::{Export, Patch};
 use anyhow::Result;
+use dialect::AttrKind;
 use heck::ToUpperCamelCase;
 use ir::Arity;
+use ir::DType;
 use model::tile::{Kernel, TilePath};
-use model::{Attr, Form, Signature};
+use model::{Attr, Signature};
 use sfpu::{Lane, Pattern};
 
 /// The operands of a D2M op by their count, as the conversion to TTKernel expects them.
@@ -171,10 +173,10 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 
 fn attribute_type(attr: &Attr) -> String {
     match attr.ty.form {
-        Form::Bool => "BoolAttr".into(),
-        Form::Integer(dtype) => format!("{}Attr", dtype.name().to_uppercase()),
-        Form::Float => "F32Attr".into(),
-        Form::Double => "F64Attr".into(),
+        AttrKind::Bool => "BoolAttr".into(),
+        AttrKind::Int(dtype) => format!("{}Attr", dtype.name().to_uppercase()),
+        AttrKind::Float(DType::F32) => "F32Attr".into(),
+        AttrKind::Float(DType::F64) => "F64Attr".into(),
         _ => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
     }
 }
@@ -250,19 +252,19 @@ fn parameter_bits(attr: &Attr, lane: Lane) -> String {
     let (float, int) =
         (format!("mlir::cast<FloatAttr>({got})"), format!("mlir::cast<IntegerAttr>({got})"));
     let (helper, value) = match (&attr.ty.form, lane) {
-        (Form::FloatOrInteger, Lane::Float) => (
+        (AttrKind::Number, Lane::Float) => (
             "floatAttrToI32Bits",
             format!(
                 "mlir::isa<FloatAttr>({got}) ? {float} : rewriter.getF32FloatAttr({int}.getInt())"
             ),
         ),
-        (Form::FloatOrInteger, _) => (
+        (AttrKind::Number, _) => (
             "intAttrToI32",
             format!(
                 "mlir::isa<IntegerAttr>({got}) ? {int} : rewriter.getI32IntegerAttr({float}.getValueAsDouble())"
             ),
         ),
-        (Form::Bool, _) => {
+        (AttrKind::Bool, _) => {
             ("intAttrToI32", format!("rewriter.getI32IntegerAttr({got}.getValue())"))
         }
         (_, Lane::Float) => ("floatAttrToI32Bits", got),
