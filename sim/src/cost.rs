@@ -14,27 +14,39 @@ pub struct Cost {
 
 impl Cost {
     pub fn of(graph: &Graph, outputs: &[NodeId]) -> Self {
+        use Primitive::*;
         let (uses, nodes) = (graph.use_counts(outputs), graph.nodes());
         let volume = |id: NodeId| nodes[id].shape.iter().product::<usize>() as f64;
         let mut cost = Self::default();
         for (id, node) in nodes.iter().enumerate().filter(|&(id, _)| uses[id] > 0) {
             match &node.primitive {
-                Primitive::Contract { contracted, .. } => {
+                Contract { contracted, .. } => {
                     let shape = &nodes[node.operands[0]].shape;
                     let inner: usize = contracted[0].iter().map(|&axis| shape[axis]).product();
                     cost.matrix_ops += 2.0 * volume(id) * inner as f64;
                 }
-                Primitive::Reduce { .. } | Primitive::Scan { .. } => {
-                    cost.vector_ops += volume(node.operands[0])
-                }
-                Primitive::Put { .. } => cost.vector_ops += volume(node.operands[1]),
-                Primitive::Argsort { axis, .. } => {
+                Reduce { .. } | Scan { .. } => cost.vector_ops += volume(node.operands[0]),
+                Put { .. } => cost.vector_ops += volume(node.operands[1]),
+                Argsort { axis, .. } => {
                     cost.vector_ops += volume(id) * (node.shape[*axis].max(1) as f64).log2();
                 }
-                Primitive::Cast if nodes[node.operands[0]].dtype.same_values(node.dtype) => {}
-                Primitive::Random { .. } => cost.vector_ops += volume(id),
-                primitive if primitive.is_elementwise() => cost.vector_ops += volume(id),
-                _ => {}
+                Cast if nodes[node.operands[0]].dtype.same_values(node.dtype) => {}
+                Random { .. } => cost.vector_ops += volume(id),
+                Unary(_) | Binary(..) | Select | Cast => cost.vector_ops += volume(id),
+                Input
+                | Output { .. }
+                | Scalar(_)
+                | Full(_)
+                | Constant(_)
+                | Iota { .. }
+                | Bitcast => {}
+                Reshape | Permute { .. } | Expand | Flip { .. } | Slice { .. } | Windows { .. } => {
+                }
+                Pad { .. }
+                | Concat { .. }
+                | Take { .. }
+                | Collective { .. }
+                | MeshPosition { .. } => {}
             }
         }
         cost

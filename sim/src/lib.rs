@@ -26,7 +26,9 @@ pub use cost::Cost;
 pub use differences::{Difference, Differences};
 pub use dynamic::{Dynamic, FromDynamic};
 pub use eval::{check_requirements, evaluate};
-pub use graph::{Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Traced, Unary};
+pub use graph::{
+    Binary, Call, Combine, Graph, Node, NodeId, Operand, Primitive, Structural, Traced, Unary,
+};
 pub use meta::Int;
 pub use precision::Precision;
 pub use random::{random_stream, seeded};

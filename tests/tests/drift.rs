@@ -165,7 +165,7 @@ fn a_value_that_the_library_cannot_hold_is_an_error() {
     use backend::emit::{Arg, CppType, LibraryCall};
     let axis = |value: i128| {
         let arg = Arg::of(value, &CppType::Int { name: "int8_t", dtype: DType::I8 });
-        LibraryCall::new("ttnn.gather", "ttnn::gather", "").positional("dim", arg).check()
+        LibraryCall::new("ttnn.gather", "ttnn::gather").positional("dim", arg).check()
     };
     assert_eq!(axis(127), Ok(()));
     assert_eq!(axis(128).unwrap_err().message, "dim = 128 does not fit in ttnn's int8_t");

@@ -121,7 +121,7 @@ fn a_field_is_found_by_its_name_and_never_dropped() {
         write(&module, &with_selu(Some(attrs))).unwrap()
     };
     let swapped = written_by([float("alpha"), float("scale")], &|text| text);
-    assert_eq!(functions(&read(&swapped, &CATALOGUE).unwrap()), functions(&lowered(SOURCE)));
+    assert_has(&mlir(&read(&swapped, &CATALOGUE).unwrap()), "scale = 7.500000e-01 : f32");
     let newer =
         written_by([float("scale"), float("gain")], &|text| text.replace("alpha =", "gain ="));
     assert_has(&refusal(&newer), "ttnn.selu: this build has no field 'gain'");

@@ -142,11 +142,11 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
         let numbers_entries = meta::map(&places, |place| meta::rem(place, split_count))?;
         let numbers = meta::map(&numbers_entries, |item| Ok(Number::Int(item)))?;
         let tensor = g.tensor(&numbers, DType::I32);
-        let taken = g.take(tensor, chip, 0);
-        let own_part = g.reshape(taken, &[]);
+        let gathered = g.take(tensor, chip, 0);
+        let own_part = g.reshape(gathered, &[]);
         let index = g.expand(own_part, &meta::with(&everyone.shape(), split_dim + 1, 1)?);
-        let offered_taken = g.take(everyone, index, split_dim + 1);
-        let offered = g.reshape(offered_taken, &meta::chain(&[chips], &part)?);
+        let offered_gathered = g.take(everyone, index, split_dim + 1);
+        let offered = g.reshape(offered_gathered, &meta::chain(&[chips], &part)?);
         let parts = meta::map(
             &meta::range(0, split_count)?,
             |member| {
@@ -160,10 +160,10 @@ impl<'g> Semantics<'g> for AllToAllOp<Traced<'g>> {
                 )?;
                 let sender_tensor = g.tensor(&sender_tensor_numbers, DType::I32);
                 let sender = g.take(sender_tensor, chip, 0);
-                let parts_taken_index = g
+                let parts_gathered_index = g
                     .expand(g.reshape(sender, &[]), &meta::chain(&[1], &part)?);
-                let parts_taken = g.take(offered, parts_taken_index, 0);
-                Ok(g.reshape(parts_taken, &part))
+                let parts_gathered = g.take(offered, parts_gathered_index, 0);
+                Ok(g.reshape(parts_gathered, &part))
             },
         )?;
         Ok(vec![g.concat(&parts, concat_dim)])

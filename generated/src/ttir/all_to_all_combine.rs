@@ -103,8 +103,8 @@ impl<'g> Semantics<'g> for AllToAllCombineOp<Traced<'g>> {
         let choices_reshaped = g
             .reshape(expert_metadata, &[batch * sequence, num_experts_per_tok]);
         let choices = g.permute(choices_reshaped, &[1, 0]);
-        let taken = g.take(slots, g.reshape(choices, &[-1]), 0);
-        let slot = g.reshape(taken, &meta::with(&whole, 3, 1)?);
+        let gathered = g.take(slots, g.reshape(choices, &[-1]), 0);
+        let slot = g.reshape(gathered, &meta::with(&whole, 3, 1)?);
         let index = g.expand(g.clamp(slot, 0, local - 1), &whole);
         let outputs = g.take(input_tensor, index, 0);
         let selected = g.select(g.ge(slot, 0) & g.lt(slot, local), outputs, 0);

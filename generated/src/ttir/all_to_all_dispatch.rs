@@ -111,8 +111,8 @@ impl<'g> Semantics<'g> for AllToAllDispatchOp<Traced<'g>> {
                 ),
             )?,
         )?;
-        let taken = g.take(is_held, g.reshape(choices, &[-1]), 0);
-        let held = g.reshape(taken, &choices.shape());
+        let gathered = g.take(is_held, g.reshape(choices, &[-1]), 0);
+        let held = g.reshape(gathered, &choices.shape());
         Ok(vec![g.select(g.ne(g.reduce(held, &[3], Combine::Max), 0), tokens, 0), choices])
     }
 }

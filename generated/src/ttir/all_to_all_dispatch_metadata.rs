@@ -114,8 +114,8 @@ impl<'g> Semantics<'g> for AllToAllDispatchMetadataOp<Traced<'g>> {
                 |x| Ok(g.reshape(g.collective(x, cluster_axis), &[1, count, -1])),
             )?,
         )?;
-        let taken = g.take(is_held, g.reshape(choices, &[-1]), 0);
-        let held = g.reshape(taken, &choices.shape());
+        let gathered = g.take(is_held, g.reshape(choices, &[-1]), 0);
+        let held = g.reshape(gathered, &choices.shape());
         let dispatched = g.select(g.ne(g.reduce(held, &[2], Combine::Max), 0), tokens, 0);
         Ok(vec![dispatched, choices, weights])
     }

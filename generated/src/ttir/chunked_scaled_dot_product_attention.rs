@@ -152,12 +152,12 @@ impl<'g> Semantics<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
                 },
             )?,
         )?;
-        let iota = g.iota(&[length], 0);
+        let positions = g.iota(&[length], 0);
         let position_index = g.iota(&[queries], 0) + g.cast(chunk_start_idx, DType::I32);
-        let position = g.take(iota, position_index, 0);
-        let visible_iota = g.iota(&[1, 1, 1, length], 3);
+        let position = g.take(positions, position_index, 0);
+        let visible_positions = g.iota(&[1, 1, 1, length], 3);
         let reshaped = g.reshape(position, &[queries, 1]);
-        let visible = g.le(visible_iota, reshaped);
+        let visible = g.le(visible_positions, reshaped);
         let op = ttir::ScaledDotProductAttentionOp {
             query,
             key: keys,

@@ -55,17 +55,17 @@ impl<'g> Semantics<'g> for CollectivePermuteOp<Traced<'g>> {
         let chips = meta::product(&g.mesh())?;
         let columns = g.mesh().at(1)?;
         let senders = self.senders(g)?;
-        let collective = g.collective(g.collective(input, 1), 0);
-        let everyone = g.reshape(collective, &meta::chain(&[chips], &input.shape())?);
+        let stacked = g.collective(g.collective(input, 1), 0);
+        let everyone = g.reshape(stacked, &meta::chain(&[chips], &input.shape())?);
         let tensor = g
             .tensor(&meta::map(&senders, |item| Ok(Number::Int(item)))?, DType::I32);
         let index = g.reshape(g.mesh_position(0) * columns + g.mesh_position(1), &[1]);
         let sender = g.take(tensor, index, 0);
         let padded = g.pad(everyone, 0, 1, 0, Number::Int(0));
-        let taken_index = g
+        let gathered_index = g
             .expand(g.reshape(sender + 1, &[]), &meta::chain(&[1], &input.shape())?);
-        let taken = g.take(padded, taken_index, 0);
-        Ok(vec![g.reshape(taken, &input.shape())])
+        let gathered = g.take(padded, gathered_index, 0);
+        Ok(vec![g.reshape(gathered, &input.shape())])
     }
 }
 

@@ -55,8 +55,8 @@ impl<'g> Semantics<'g> for EmbeddingOp<Traced<'g>> {
         };
         let at = g.reshape(at_value, &[count, 1]);
         let reshaped = g.reshape(weight, &[rows, width]);
-        let taken = g.take(reshaped, g.expand(at, &[count, width]), 0);
-        Ok(vec![g.reshape(taken, &meta::chain(&input.shape(), &[width])?)])
+        let gathered = g.take(reshaped, g.expand(at, &[count, width]), 0);
+        Ok(vec![g.reshape(gathered, &meta::chain(&input.shape(), &[width])?)])
     }
 }
 

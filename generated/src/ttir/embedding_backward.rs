@@ -62,8 +62,9 @@ impl<'g> Semantics<'g> for EmbeddingBackwardOp<Traced<'g>> {
         };
         let rows = g.reshape(rows_value, &[count, width]);
         let converted = g.cast(g.full(&weight.shape(), Number::Int(0)), rows.dtype());
-        let updated = g.put(converted, g.expand(at, &[count, width]), rows, 0, Combine::Sum);
-        Ok(vec![g.cast(updated, in_gradient.dtype())])
+        let scattered = g
+            .put(converted, g.expand(at, &[count, width]), rows, 0, Combine::Sum);
+        Ok(vec![g.cast(scattered, in_gradient.dtype())])
     }
 }
 

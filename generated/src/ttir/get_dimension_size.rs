@@ -45,8 +45,8 @@ impl<'g> Semantics<'g> for GetDimensionSizeOp<Traced<'g>> {
         let Self { operand, result_dtype, .. } = *self;
         let result_shape = self.result_shape.clone();
         let dimension = meta::axis(self.dimension, operand.rank(), "dimension")?;
-        let full = g.full(&result_shape, Number::Int(operand.shape().at(dimension)?));
-        Ok(vec![g.cast(full, result_dtype)])
+        let filled = g.full(&result_shape, Number::Int(operand.shape().at(dimension)?));
+        Ok(vec![g.cast(filled, result_dtype)])
     }
 }
 

@@ -277,8 +277,8 @@ impl<'g> MaxPool2dWithIndicesOp<Traced<'g>> {
         let flattened_compat_info = self.flattened_compat_info.as_deref().map(meta::ints);
         let otherwise = meta::part(&input.shape(), 0, Some(3));
         let sizes = flattened_compat_info.unwrap_or(otherwise);
-        let iota = g.iota(&[sizes.at(1)? * sizes.at(2)?], 0);
-        Ok(g.reshape(iota, &[1, sizes.at(1)?, sizes.at(2)?, 1]))
+        let positions = g.iota(&[sizes.at(1)? * sizes.at(2)?], 0);
+        Ok(g.reshape(positions, &[1, sizes.at(1)?, sizes.at(2)?, 1]))
     }
 
     fn greatest_first(

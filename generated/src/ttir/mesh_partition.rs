@@ -54,8 +54,8 @@ impl<'g> Semantics<'g> for MeshPartitionOp<Traced<'g>> {
         };
         let part = meta::with(&input.shape(), dim, meta::div(size, chips)?)?;
         let parts = g.reshape(input, &meta::insert(&part, dim, chips)?);
-        let taken = g.take(parts, g.expand(place, &meta::insert(&part, dim, 1)?), dim);
-        Ok(vec![g.reshape(taken, &part)])
+        let gathered = g.take(parts, g.expand(place, &meta::insert(&part, dim, 1)?), dim);
+        Ok(vec![g.reshape(gathered, &part)])
     }
 }
 

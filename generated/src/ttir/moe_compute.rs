@@ -209,8 +209,8 @@ impl<'g> Semantics<'g> for MoeComputeOp<Traced<'g>> {
         let choices_reshaped = g.reshape(tilize_expert_indices_tensor, &[tokens, -1]);
         let choices = g.permute(choices_reshaped, &[1, 0]);
         let difference = g.scan(is_held, 0, Combine::Sum) * is_held - 1;
-        let taken = g.take(difference, g.reshape(choices, &[-1]), 0);
-        let slot = g.reshape(taken, &meta::chain(&choices.shape(), &[1])?);
+        let gathered = g.take(difference, g.reshape(choices, &[-1]), 0);
+        let slot = g.reshape(gathered, &meta::chain(&choices.shape(), &[1])?);
         let index_shape = meta::chain(&choices.shape(), &[hidden])?;
         let index = g.expand(g.clamp(slot, 0, local - 1), &index_shape);
         let chosen = g.take(outputs, index, 0);

@@ -160,8 +160,8 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
         let k = expert_indices.shape().at(-1)?;
         let tokens = meta::product(&meta::part(&expert_indices.shape(), 0, Some(-1)))?;
         let difference = g.scan(is_held, 0, Combine::Sum) * is_held - 1;
-        let taken = g.take(difference, g.reshape(expert_indices, &[-1]), 0);
-        let slot = g.reshape(taken, &[tokens, k]);
+        let gathered = g.take(difference, g.reshape(expert_indices, &[-1]), 0);
+        let slot = g.reshape(gathered, &[tokens, k]);
         let condition = g.eq(slot, g.iota(&[local, 1, 1], 0));
         let selected = g.select(condition, g.iota(&[k], 0), k + 1);
         let reduced = g.reduce(selected, &[2], Combine::Min);
@@ -266,19 +266,20 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
         let lists_value = -g.cast(g.eq(place, counts), DType::I32);
         let lists = g.select(lists_condition, padded, lists_value);
         let converted = g.cast(g.reshape(expert_scores, &[tokens, k]), DType::Bf16);
-        let bitcast = g.bitcast(converted, DType::Ui16);
-        let score_bits = g.cast(bitcast, DType::I32);
-        let scores_taken = g.take(score_bits, g.permute(g.min(picked, k - 1), &[1, 0]), 1);
-        let scores = scores_taken * g.permute(is_routed, &[1, 0]);
+        let bits = g.bitcast(converted, DType::Ui16);
+        let score_bits = g.cast(bits, DType::I32);
+        let scores_gathered = g
+            .take(score_bits, g.permute(g.min(picked, k - 1), &[1, 0]), 1);
+        let scores = scores_gathered * g.permute(is_routed, &[1, 0]);
         let records = g
             .concat(&[g.iota(&[tokens, 1], 0), g.permute(picked, &[1, 0]), scores], 1);
         let is_active = g.reshape(g.reduce(is_routed, &[0], Combine::Max), &[tokens]);
-        let argsort_sum = (1 - is_active) * tokens + g.iota(&[tokens], 0);
-        let argsort = g.argsort(argsort_sum, 0, false);
-        let active_first = g.reshape(argsort, &[tokens, 1]);
-        let ranked_padded_taken = g
+        let active_first_order_sum = (1 - is_active) * tokens + g.iota(&[tokens], 0);
+        let active_first_order = g.argsort(active_first_order_sum, 0, false);
+        let active_first = g.reshape(active_first_order, &[tokens, 1]);
+        let ranked_padded_gathered = g
             .take(records, g.expand(active_first, &records.shape()), 0);
-        let ranked_padded = g.pad(ranked_padded_taken, 0, 0, 1, Number::Int(0));
+        let ranked_padded = g.pad(ranked_padded_gathered, 0, 0, 1, Number::Int(0));
         let ranked = g.pad(ranked_padded, 1, 0, 3 - 2 * local % 4, Number::Int(0));
         let (row, active) = (
             g.reshape(place, &[-1, 1]),
@@ -292,20 +293,20 @@ impl<'g> Semantics<'g> for MoeGptOp<Traced<'g>> {
         let table_value_converted = g.cast(table_value_converted_value, DType::I32);
         let table_value = -table_value_converted;
         let table = g.select(table_condition, ranked, table_value);
-        let iota = g.iota(&[heights, 1], 0);
-        let shard_iota = g.iota(&[32], 0);
+        let positions = g.iota(&[heights, 1], 0);
+        let shard_positions = g.iota(&[32], 0);
         let shard_reshaped = g.reshape(counts, &[local, 1, 1]);
-        let (shard, line, total) = (iota, shard_iota, shard_reshaped);
+        let (shard, line, total) = (positions, shard_positions, shard_reshaped);
         let nth_sum = shard * (total / heights) + g.min(shard, total % heights) + line;
         let nth = g.reshape(nth_sum, &[local, -1]);
         let lt_sum = total / heights + g.cast(g.lt(shard, total % heights), DType::I32);
         let lt = g.lt(line, lt_sum);
         let is_filled = g.reshape(lt, &[local, -1, 1]);
-        let token_taken = g.take(routed_first, g.min(nth, tokens - 1), 1);
-        let token = g.reshape(token_taken, &[local, -1, 1]);
+        let token_gathered = g.take(routed_first, g.min(nth, tokens - 1), 1);
+        let token = g.reshape(token_gathered, &[local, -1, 1]);
         let index = g.expand(token, &[local, heights * 32, hidden_size]);
-        let dense_taken = g.take(outputs, index, 1);
-        let dense = g.select(is_filled, dense_taken, 0);
+        let dense_gathered = g.take(outputs, index, 1);
+        let dense = g.select(is_filled, dense_gathered, 0);
         let by_height_permuted_reshaped = g
             .reshape(dense, &[local, heights, 32, hidden_size]);
         let by_height_permuted = g.permute(by_height_permuted_reshaped, &[1, 0, 2, 3]);

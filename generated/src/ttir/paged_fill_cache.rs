@@ -143,9 +143,9 @@ impl<'g> Semantics<'g> for PagedFillCacheOp<Traced<'g>> {
         let reshaped = g.reshape(row, &[batch, heads, pages * block_size]);
         let row = g.slice(reshaped, 2, 0, length, 1);
         let index = g.expand(g.reshape(row, &[-1, 1]), &[batch * heads * length, head_size]);
-        let updated = g
+        let scattered = g
             .put(rows, index, g.reshape(input, &index.shape()), 0, Combine::Replace);
-        Ok(vec![g.reshape(updated, &cache.shape())])
+        Ok(vec![g.reshape(scattered, &cache.shape())])
     }
 }
 

@@ -197,8 +197,8 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
                 |x| {
                     let index = g
                         .expand(block_of_page, &meta::with(&x.shape(), 0, users * pages)?);
-                    let taken = g.take(x, index, 0);
-                    Ok(g.reshape(taken, &[users, 1, length, x.shape().at(3)?]))
+                    let gathered = g.take(x, index, 0);
+                    Ok(g.reshape(gathered, &[users, 1, length, x.shape().at(3)?]))
                 },
             )?,
         )?;

@@ -100,9 +100,9 @@ impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
             let product = (block * heads + g.iota(&[1, heads], 1)) * block_size;
             let row = product + position % block_size;
             let index = g.expand(g.reshape(row, &[-1, 1]), &[users * heads, head_size]);
-            let updated = g
+            let scattered = g
                 .put(rows, index, g.reshape(tokens, &index.shape()), 0, Combine::Replace);
-            Ok(vec![g.reshape(updated, &cache.shape())])
+            Ok(vec![g.reshape(scattered, &cache.shape())])
         } else {
             let tokens_order = if share_cache { vec![0, 2, 1, 3] } else { vec![1, 2, 0, 3] };
             let tokens = g.permute(tokens, &tokens_order);

@@ -58,16 +58,16 @@ impl<'g> Lower<'g> for ProdOp<Traced<'g>> {
                     };
                     backend::call(g, op)
                 } else {
-                    let scan_value = if x.dtype().is_float() {
+                    let scanned_value = if x.dtype().is_float() {
                         g.cast(x, DType::F32)
                     } else {
                         x
                     };
-                    let scan = g.scan(scan_value, axis, Combine::Prod);
+                    let scanned = g.scan(scanned_value, axis, Combine::Prod);
                     Ok(
                         g
                             .slice(
-                                scan,
+                                scanned,
                                 axis,
                                 x.shape().at(axis)? - 1,
                                 x.shape().at(axis)?,

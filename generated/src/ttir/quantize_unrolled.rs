@@ -125,8 +125,8 @@ impl<'g> Semantics<'g> for QuantizeUnrolledOp<Traced<'g>> {
         )?;
         let round = g.round(input / g.reshape(scale, &along));
         let sum = round + g.reshape(zero_point, &along);
-        let clamped = g.clamp(sum, low, high);
-        Ok(vec![g.cast(clamped, result_dtype)])
+        let clamp = g.clamp(sum, low, high);
+        Ok(vec![g.cast(clamp, result_dtype)])
     }
 }
 

@@ -155,8 +155,8 @@ impl<'g> Semantics<'g> for RequantizeUnrolledOp<Traced<'g>> {
         let value = difference * g.reshape(in_scale, &along);
         let round = g.round(value / g.reshape(out_scale, &along));
         let sum = round + g.reshape(out_zero_point, &along);
-        let clamped = g.clamp(sum, low, high);
-        Ok(vec![g.cast(clamped, result_dtype)])
+        let clamp = g.clamp(sum, low, high);
+        Ok(vec![g.cast(clamp, result_dtype)])
     }
 }
 
@@ -190,11 +190,11 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
         let difference = g.cast(input, DType::F32) - g.reshape(in_zero_point, &along);
         let value = difference * g.reshape(in_scale, &along);
         let round = g.round(value / g.reshape(out_scale, &along));
-        let clamped = g.clamp(round, -meta::shl(1, 31)?, meta::shl(1, 31)? - 128);
-        let whole = g.cast(clamped, DType::Si32);
-        let full = g.full(&one_each, Number::Float(1.0));
+        let clamp = g.clamp(round, -meta::shl(1, 31)?, meta::shl(1, 31)? - 128);
+        let whole = g.cast(clamp, DType::Si32);
+        let filled = g.full(&one_each, Number::Float(1.0));
         let converted = g.cast(g.full(&one_each, Number::Int(0)), DType::Si32);
-        let (one, zero) = (full, converted);
+        let (one, zero) = (filled, converted);
         let op = ttnn::RequantizeOp {
             input: whole,
             in_scale: one,

@@ -64,12 +64,12 @@ impl<'g> Lower<'g> for ReverseOp<Traced<'g>> {
                     )?;
                     Ok(g.concat(&parts, axis))
                 } else {
-                    let iota = g
+                    let positions = g
                         .iota(
                             &meta::with(&meta::repeat(1, x.rank())?, axis, size)?,
                             axis,
                         );
-                    let difference = size - 1 - iota;
+                    let difference = size - 1 - positions;
                     let index = g.expand(difference, &x.shape());
                     Ok(g.take(x, index, axis))
                 }

@@ -105,12 +105,12 @@ impl<'g> Semantics<'g> for SamplingOp<Traced<'g>> {
             .or(g.eq(place, 0), g.lt(g.scan(top_k, 1, Combine::Sum) - top_k, enough));
         let selected = g.select(selected_condition, top_k, 0.0);
         let running = g.scan(selected, 1, Combine::Sum);
-        let random = g.random(&[batch, 1], seed.unwrap_or(0));
-        let draw = random * g.reduce(running, &[1], Combine::Max);
+        let noise = g.random(&[batch, 1], seed.unwrap_or(0));
+        let draw = noise * g.reduce(running, &[1], Combine::Max);
         let chosen = g
             .reduce(g.select(g.lt(running, draw), place + 1, 0), &[1], Combine::Max);
-        let taken = g.take(input_indices, g.take(order, chosen, 1), 1);
-        Ok(vec![g.reshape(taken, &[batch])])
+        let gathered = g.take(input_indices, g.take(order, chosen, 1), 1);
+        Ok(vec![g.reshape(gathered, &[batch])])
     }
 }
 

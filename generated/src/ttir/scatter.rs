@@ -66,10 +66,10 @@ impl<'g> Semantics<'g> for ScatterOp<Traced<'g>> {
             types::ReduceType::Max => Ok(vec![g.put(input, at, source, dim, Combine::Max)]),
             types::ReduceType::Min => Ok(vec![g.put(input, at, source, dim, Combine::Min)]),
             types::ReduceType::Mean => {
-                let updated = g.put(input, at, source, dim, Combine::Sum);
-                let full = g.full(&input.shape(), Number::Float(1.0));
-                let updated_2 = g.put(full, at, 1.0, dim, Combine::Sum);
-                Ok(vec![updated / updated_2])
+                let scattered = g.put(input, at, source, dim, Combine::Sum);
+                let filled = g.full(&input.shape(), Number::Float(1.0));
+                let scattered_2 = g.put(filled, at, 1.0, dim, Combine::Sum);
+                Ok(vec![scattered / scattered_2])
             }
             _ => ir::invalid(format!("a scatter cannot combine by {scatter_reduce_type}")),
         }
@@ -176,7 +176,7 @@ pub(crate) fn implement_put_max<'g>(
     let source: Traced<'g> = arguments.entry(2)?;
     let axis: Int = arguments.entry(3)?;
     let order = g.argsort(source, axis, false);
-    let updated = g
+    let scattered = g
         .put(
             x,
             g.take(index, order, axis),
@@ -184,7 +184,7 @@ pub(crate) fn implement_put_max<'g>(
             axis,
             Combine::Replace,
         );
-    Ok(g.max(x, updated))
+    Ok(g.max(x, scattered))
 }
 
 /// Lowers the primitive `put_min`.
@@ -201,7 +201,7 @@ pub(crate) fn implement_put_min<'g>(
     } else {
         g.argsort(source, axis, true)
     };
-    let updated = g
+    let scattered = g
         .put(
             x,
             g.take(index, order, axis),
@@ -209,5 +209,5 @@ pub(crate) fn implement_put_min<'g>(
             axis,
             Combine::Replace,
         );
-    Ok(g.min(x, updated))
+    Ok(g.min(x, scattered))
 }

@@ -107,11 +107,11 @@ impl<'g> Semantics<'g> for SelectiveReduceCombineOp<Traced<'g>> {
         let converted = g.cast(g.slice(table, 1, 1, 1 + local, 1), DType::F32);
         let picked = g
             .contract(converted, g.cast(is_record, DType::F32), &[], &[0], &[], &[0]);
-        let iota = g.iota(&[4, 1], 0);
-        let shard_iota = g.iota(&[lines], 0);
+        let positions = g.iota(&[4, 1], 0);
+        let shard_positions = g.iota(&[lines], 0);
         let sliced = g.slice(g.reshape(counts, &[-1]), 0, 0, local, 1);
         let reshaped = g.reshape(sliced, &[local, 1, 1]);
-        let (shard, line, total) = (iota, shard_iota, reshaped);
+        let (shard, line, total) = (positions, shard_positions, reshaped);
         let sum = shard * (total / 4) + g.min(shard, total % 4) + line;
         let nth = g.reshape(sum, &[local, -1]);
         let lt = g.lt(line, total / 4 + g.cast(g.lt(shard, total % 4), DType::I32));

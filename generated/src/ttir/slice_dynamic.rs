@@ -122,9 +122,9 @@ impl<'g> Semantics<'g> for SliceDynamicOp<Traced<'g>> {
                 let x = g.require(x, (given | moved) | cut, &message);
                 let high = size - 1 - Int::max(reach, 0);
                 let first = g.clamp(from, Int::max(-reach, 0), high);
-                let iota = g
+                let product_positions = g
                     .iota(&meta::with(&meta::repeat(1, x.rank())?, axis, count)?, axis);
-                let product = iota * by;
+                let product = product_positions * by;
                 let positions = first + product;
                 if count == size && by > 0 {
                     Ok(x)

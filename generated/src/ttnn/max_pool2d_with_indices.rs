@@ -67,9 +67,9 @@ impl<'g> Semantics<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
         let dilation = meta::ints(&self.dilation);
         let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
         let sizes = vec![batch_size, input_height, input_width];
-        let bitcast = g.bitcast(g.cast(input, DType::F32), DType::I32);
+        let bits = g.bitcast(g.cast(input, DType::F32), DType::I32);
         let marked_value_value = g.iota(&input.shape(), input.rank() - 2) & 32767;
-        let marked_value = bitcast | marked_value_value;
+        let marked_value = bits | marked_value_value;
         let marked = g.bitcast(marked_value, DType::F32);
         let keys = g.select(g.is_finite(input), marked, input);
         let op = ttir::MaxPool2dWithIndicesOp {

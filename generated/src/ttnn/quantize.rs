@@ -38,8 +38,8 @@ impl<'g> Semantics<'g> for QuantizeOp<Traced<'g>> {
             |each| if axis == Some(each) { Ok(-1) } else { Ok(1) },
         )?;
         let steps = input / g.reshape(scale, &along) + g.reshape(zero_point, &along);
-        let clamped = g.clamp(steps, meta::lowest(DType::Si32), meta::highest(DType::Si32));
-        let converted = g.cast(clamped, DType::Si32);
+        let clamp = g.clamp(steps, meta::lowest(DType::Si32), meta::highest(DType::Si32));
+        let converted = g.cast(clamp, DType::Si32);
         Ok(vec![g.cast(converted, result_dtype)])
     }
 }

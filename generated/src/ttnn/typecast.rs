@@ -30,13 +30,13 @@ impl<'g> Semantics<'g> for TypecastOp<Traced<'g>> {
         {
             Ok(vec![g.cast(input, to)])
         } else {
-            let clamped_value = if input.dtype().is_float() {
+            let clamp_value = if input.dtype().is_float() {
                 g.floor(g.cast(input, DType::F32) + 0.5)
             } else {
                 input
             };
-            let clamped = g.clamp(clamped_value, 0, 65535);
-            Ok(vec![g.cast(clamped, to)])
+            let clamp = g.clamp(clamp_value, 0, 65535);
+            Ok(vec![g.cast(clamp, to)])
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{File, notice};
 use anyhow::Result;
-use formula::primitive_names;
+use formula::Implementable;
 use model::dialect::DIALECT_FILE;
 use model::{Model, keys};
 use serde_json::{Map, Value, json};
@@ -137,7 +137,7 @@ impl Definitions<'_> {
             Names::AttributeTypes => {
                 ("attribute_type", Value::from_iter(self.model.types.attributes.keys().cloned()))
             }
-            Names::Primitives => ("primitive", primitive_names().into()),
+            Names::Primitives => ("primitive", Implementable::names().collect()),
         };
         self.used.insert(name.into(), json!({ "enum": allowed }));
         // Beside a bare `$ref`, this draft ignores the description.

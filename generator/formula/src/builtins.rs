@@ -3,7 +3,7 @@
 
 use super::Ty;
 use ir::{DType, Elements, Number, OneOrMany, Quantization, Result};
-use sim::{Combine, Dynamic, Graph, Int, Traced, meta};
+use sim::{Combine, Dynamic, Graph, Int, Structural, Traced, meta};
 use std::sync::{Arc, LazyLock};
 
 #[derive(Debug)]
@@ -139,7 +139,7 @@ macro_rules! argument {
 }
 
 macro_rules! builtins {
-    ($($name:literal = $owner:tt $separator:tt $function:ident ($($parameter:ident: $kind:tt),*)
+    ($($name:tt = $owner:tt $separator:tt $function:ident ($($parameter:ident: $kind:tt),*)
         -> $returns:tt $(or $error:ident)?;)+) => {
         vec![$(Builtin {
             name: $name,
@@ -277,35 +277,18 @@ fn compile_time() -> Vec<Builtin> {
     }
 }
 
-fn structural() -> Vec<Builtin> {
+macro_rules! structural {
+    ($($variant:ident $noun:literal: $name:ident $parameters:tt;)+) => {
+        builtins! { $((stringify!($name)) = g.$name $parameters -> Tensor;)+ }
+    };
+}
+
+/// The functions that `Graph` writes with primitives.
+fn derived() -> Vec<Builtin> {
     builtins! {
-        "select" = g.select(condition: Operand, a: Operand, b: Operand) -> Tensor;
         "clamp" = g.clamp(x: Operand, low: Operand, high: Operand) -> Tensor;
-        "cast" = g.cast(x: Operand, dtype: DType) -> Tensor;
-        "bitcast" = g.bitcast(x: Operand, dtype: DType) -> Tensor;
-        "full" = g.full(shape: Ints, value: Number) -> Tensor;
-        "constant" = g.constant(value: Elements) -> Tensor;
         "tensor" = g.tensor(numbers: Numbers, dtype: DType) -> Tensor;
-        "iota" = g.iota(shape: Ints, axis: Int) -> Tensor;
-        "random" = g.random(shape: Ints, seed: Int) -> Tensor;
-        "reshape" = g.reshape(x: Operand, shape: Ints) -> Tensor;
-        "permute" = g.permute(x: Operand, order: Ints) -> Tensor;
-        "expand" = g.expand(x: Operand, shape: Ints) -> Tensor;
-        "flip" = g.flip(x: Operand, axes: Axes) -> Tensor;
-        "slice" = g.slice(x: Operand, axis: Int, start: Int, end: Int, step: Int) -> Tensor;
-        "windows" = g.windows(x: Operand, axis: Int, size: Int, stride: Int, dilation: Int) -> Tensor;
-        "pad" = g.pad(x: Operand, axis: Int, low: Int, high: Int, value: Number) -> Tensor;
-        "concat" = g.concat(parts: Tensors, axis: Int) -> Tensor;
         "require" = g.require(x: Operand, condition: Operand, message: Text) -> Tensor;
-        "take" = g.take(x: Operand, index: Operand, axis: Int) -> Tensor;
-        "put" = g.put(x: Operand, index: Operand, source: Operand, axis: Int, combine: Combine) -> Tensor;
-        "argsort" = g.argsort(x: Operand, axis: Int, descending: Bool) -> Tensor;
-        "reduce" = g.reduce(x: Operand, axes: Axes, combine: Combine) -> Tensor;
-        "scan" = g.scan(x: Operand, axis: Int, combine: Combine) -> Tensor;
-        "contract" = g.contract(a: Tensor, b: Tensor, batch_a: Axes, contracted_a: Axes,
-            batch_b: Axes, contracted_b: Axes) -> Tensor;
-        "collective" = g.collective(x: Operand, mesh_axis: Int) -> Tensor;
-        "mesh_position" = g.mesh_position(mesh_axis: Int) -> Tensor;
     }
 }
 
@@ -319,7 +302,10 @@ static BUILTINS: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
     let binary = elementwise!((a: Operand, b: Operand): "pow" pow, "atan2" atan2, "min" min,
         "max" max, "eq" eq, "ne" ne, "lt" lt, "le" le, "gt" gt, "ge" ge, "and" and, "or" or,
         "xor" xor);
-    [compile_time(), unary, binary, structural()].into_iter().flatten().collect()
+    [compile_time(), unary, binary, sim::structural_primitives!(structural), derived()]
+        .into_iter()
+        .flatten()
+        .collect()
 });
 
 impl Builtin {
@@ -327,9 +313,12 @@ impl Builtin {
         BUILTINS.iter().filter(move |builtin| builtin.name == name)
     }
 
-    #[cfg(test)]
     pub fn all() -> &'static [Self] {
         &BUILTINS
+    }
+
+    pub fn structural(&self) -> Option<Structural> {
+        Structural::named(self.name).filter(|_| self.returns == Ty::Tensor)
     }
 
     pub fn names() -> impl Iterator<Item = &'static str> {

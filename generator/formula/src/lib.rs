@@ -30,7 +30,7 @@ pub use intrinsic::{Intrinsic, IrTy, Member, Query};
 pub use op::{Body, Op};
 pub use op_state::{declare, interned, stored_value};
 pub use precedence::Level;
-pub use primitives::{primitive_names, primitive_parameters};
+pub use primitives::Implementable;
 pub use rewrite::{Guard, Rewrite};
 pub use routine::{Routine, RoutineBuilder, Rule, Step};
 pub use scope::{IrScope, Reach, Scope};

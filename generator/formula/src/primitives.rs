@@ -1,80 +1,52 @@
 //! The primitives as `implements` sees them, in the order of `sim::Node::arguments`.
 
-use super::Ty;
-use sim::{Binary, Combine, Unary};
+use super::{Builtin, Ty};
+use sim::{Binary, Combine, Structural, Unary};
+use std::sync::LazyLock;
 
-const STRUCTURAL: &[&str] = &[
-    "full",
-    "constant",
-    "iota",
-    "random",
-    "select",
-    "cast",
-    "bitcast",
-    "reshape",
-    "permute",
-    "expand",
-    "flip",
-    "slice",
-    "windows",
-    "pad",
-    "concat",
-    "take",
-    "argsort",
-    "contract",
-    "collective",
-    "mesh_position",
-];
-
-pub fn primitive_names() -> Vec<String> {
-    let combining = Combine::ALL.iter().flat_map(|&combine| {
-        let stems =
-            if combine == Combine::Replace { &["put"][..] } else { &["put", "reduce", "scan"] };
-        stems.iter().map(move |stem| format!("{stem}_{}", combine.name()))
-    });
-    let elementwise =
-        Unary::ALL.iter().map(|op| op.name()).chain(Binary::ALL.iter().map(|op| op.name()));
-    elementwise.chain(STRUCTURAL.iter().copied()).map(str::to_owned).chain(combining).collect()
+/// A primitive that an op can implement.
+pub struct Implementable {
+    pub name: String,
+    pub parameters: Vec<(&'static str, Ty)>,
+    /// `None` for one that is elementwise.
+    pub structural: Option<(Structural, Option<Combine>)>,
 }
 
-/// The arguments of one of [`primitive_names`].
-pub fn primitive_parameters(primitive: &str) -> Vec<(&'static str, Ty)> {
-    let names: &[&str] = match primitive.split('_').next().unwrap_or(primitive) {
-        _ if Unary::ALL.iter().any(|op| op.name() == primitive) => &["x"],
-        "full" => &["shape", "value", "dtype"],
-        "constant" => return vec![("value", Ty::Elements)],
-        "iota" => &["shape", "axis"],
-        "random" => &["shape", "seed"],
-        "select" => &["condition", "a", "b"],
-        "cast" | "bitcast" => &["x", "dtype"],
-        "reshape" | "expand" => &["x", "shape"],
-        "permute" => &["x", "order"],
-        "flip" | "reduce" => &["x", "axes"],
-        "slice" => &["x", "axis", "start", "end", "step"],
-        "windows" => &["x", "axis", "size", "stride", "dilation"],
-        "pad" => &["x", "axis", "low", "high", "value"],
-        "concat" => &["parts", "axis"],
-        "take" => &["x", "index", "axis"],
-        "put" => &["x", "index", "source", "axis"],
-        "argsort" => &["x", "axis", "descending"],
-        "scan" => &["x", "axis"],
-        "contract" => &["a", "b", "batch_a", "contracted_a", "batch_b", "contracted_b"],
-        "collective" => &["x", "mesh_axis"],
-        "mesh" => &["mesh_axis"],
-        _ => &["a", "b"],
+fn variants(builtin: &'static Builtin, kind: Structural) -> Vec<Implementable> {
+    let (combines, mut parameters): (Vec<_>, Vec<_>) = builtin
+        .parameters
+        .iter()
+        .map(|it| (it.name, it.ty.clone()))
+        .partition(|(_, ty)| *ty == Ty::Combine);
+    // A formula's number takes its dtype from its user, but an op must be told one.
+    parameters.extend((kind == Structural::Full).then_some(("dtype", Ty::DType)));
+    let ways = Combine::ALL.iter().filter(|&&it| kind == Structural::Put || it != Combine::Replace);
+    let ways = if combines.is_empty() { vec![None] } else { ways.copied().map(Some).collect() };
+    let variant = |way| Implementable {
+        name: kind.key(way),
+        parameters: parameters.clone(),
+        structural: Some((kind, way)),
     };
-    names.iter().map(|&name| (name, parameter_type(name))).collect()
+    ways.into_iter().map(variant).collect()
 }
 
-fn parameter_type(name: &str) -> Ty {
-    match name {
-        "x" | "a" | "b" | "condition" | "index" | "source" => Ty::Tensor,
-        "parts" => Ty::Tensor.list(),
-        "value" => Ty::Number,
-        "dtype" => Ty::DType,
-        "descending" => Ty::Bool,
-        "shape" | "order" | "axes" => Ty::ints(),
-        "batch_a" | "contracted_a" | "batch_b" | "contracted_b" => Ty::ints(),
-        _ => Ty::Int,
+static PRIMITIVES: LazyLock<Vec<Implementable>> = LazyLock::new(|| {
+    let elementwise = |name: &str, operands: &[&'static str]| {
+        let parameters = operands.iter().map(|&name| (name, Ty::Tensor)).collect();
+        Implementable { name: name.to_owned(), parameters, structural: None }
+    };
+    let unary = Unary::ALL.iter().map(|op| elementwise(op.name(), &["x"]));
+    let binary = Binary::ALL.iter().map(|op| elementwise(op.name(), &["a", "b"]));
+    let structural = Builtin::all().iter().filter_map(|it| Some(variants(it, it.structural()?)));
+    unary.chain(binary).chain(structural.flatten()).collect()
+});
+
+impl Implementable {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PRIMITIVES.iter().find(|it| it.name == name)
+    }
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        PRIMITIVES.iter().map(|it| it.name.as_str())
     }
 }

@@ -107,9 +107,14 @@ pub fn of_specs(model: &Model, spec: &Spec, uses: &str) -> String {
     // A spec without `params` has `memory_config` unsaid.
     let mut text = format!("{VERSION} memory_config {} {}", spec.cases_text, ir::join(used, " "));
     // An entry of the type table counts if the specs name it, or an entry that counts does.
-    let mut unnamed: Vec<_> = model.types.meanings.iter().collect();
-    while let Some(at) = unnamed.iter().position(|(name, _)| text.contains(name)) {
-        text += &unnamed.remove(at).1;
+    let mut entries: Vec<_> =
+        model.types.meanings.iter().map(|it| (text.contains(&it.0), it)).collect();
+    while let Some(at) = entries.iter().position(|(is_named, _)| *is_named) {
+        let (_, (_, meaning)) = entries.remove(at);
+        entries
+            .iter_mut()
+            .for_each(|(is_named, (name, _))| *is_named = *is_named || meaning.contains(name));
+        text += meaning;
     }
     digest(text)
 }

@@ -1,9 +1,7 @@
 //! `implements`: how each primitive is written with ops.
 
 use super::Signature;
-use formula::{
-    Checker, Context, Expr, Kind, Pattern, Scope, Ty, primitive_names, primitive_parameters,
-};
+use formula::{Checker, Context, Expr, Implementable, Kind, Pattern, Scope, Ty};
 use text::{Data, Span, Table, Text};
 
 pub struct Implementation {
@@ -36,11 +34,9 @@ fn implementation(
     name: &Text,
     body: Option<&Text>,
 ) -> Option<Implementation> {
-    let known = primitive_names();
-    if !known.contains(&name.value) {
-        return context.diagnostics.unknown(name.span, "primitive", &name.value, known);
-    }
-    let arguments = primitive_parameters(&name.value);
+    let unknown =
+        || context.diagnostics.unknown(name.span, "primitive", &name.value, Implementable::names());
+    let arguments = Implementable::named(&name.value).or_else(unknown)?.parameters.clone();
     let names = ir::join(arguments.iter().map(|(name, _)| name), ", ");
     let direct = Text::derived(format!("{}::{}({names})", own.dialect, own.name), name.span);
     let scope = Scope::empty(Signature::new(own.dialect, &own.name));

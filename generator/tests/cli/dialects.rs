@@ -74,6 +74,37 @@ fn a_dialect_stands_beside_ttir() {
 }
 
 #[test]
+fn any_op_has_traits_and_patterns() {
+    let scratch = Scratch::initialised();
+    scratch.write("specs/tidy/dialect.toml", include_str!("../data/tidy/dialect.toml"));
+    scratch.spec("shifted", include_str!("../data/tidy/shifted.toml"));
+    let run = |body: &str, pass: &str| {
+        let module = format!("func.func @f(%x: T) -> T {{\n{body}\nreturn %1 : T }}");
+        scratch.write("f.mlir", &module.replace('T', "tensor<4xf32>"));
+        scratch.succeed(&["try", "../f.mlir", pass]).stdout
+    };
+    let subtracts = r#"%1 = "ttir.subtract"(%x, %x) : (T, T) -> T"#;
+    assert!(run(subtracts, "--tidy-subtract").contains("\"ttir.add\"(%arg0, %0)"));
+    assert!(run(subtracts, "--ttir-to-ttnn-runtime-pipeline").contains("ttnn.subtract"));
+    let shifts = r#"%0 = "ttir.shifted"(%x) <{by = 2 : i32}> : (T) -> T
+        %1 = "ttir.shifted"(%0) <{by = -2 : i32}> : (T) -> T"#;
+    assert!(run(shifts, "--canonicalize").contains("return %arg0"));
+    assert!(run(&shifts.replace("-2", "3"), "--canonicalize").contains("(%arg0) <{by = 5 : i32}>"));
+    scratch.write("f.mlir", &scratch.read("f.mlir").replace("<4x", "<1x1x1x1x4x"));
+    assert!(scratch.fail(&["try", "../f.mlir", "--cse"]).contains("too many axes to be costed"));
+
+    let spec = scratch.read("specs/test/shifted.toml");
+    for (old, new, cause) in [
+        ("inner.by", "inner.buy", "unknown field of ttir.shifted `buy`"),
+        ("tidy.Costed", "Symbol", "an op on tensors cannot be `Symbol`"),
+    ] {
+        scratch.spec("shifted", &crate::scratch::edited(&spec, old, new));
+        let shown = scratch.fail(&["try", "shifted", "--quick"]);
+        assert!(shown.contains(cause) && shown.contains("specs/test/shifted.toml:"), "{shown}");
+    }
+}
+
+#[test]
 fn a_workspace_declares_more_of_mlir() {
     let scratch = with_demo(Scratch::empty());
     let more = "upstream = true\n[ops.ctpop]\noperands = [\"x\"]\nresults = [{ name = \"y\", same_as = \"x\" }]\ntraits = [\"Pure\"]";

@@ -19,7 +19,9 @@ fn every_kind_of_generated_file_goes_with_its_spec() {
         for (path, text) in files_under(&repository().join(workspace).join("generated")) {
             scratch.write(&format!("generated/{path}"), &text);
         }
-        fs::remove_file(scratch.path("generated/Cargo.toml")).unwrap();
+        for manifest in scratch.files().keys().filter(|path| path.ends_with("/Cargo.toml")) {
+            fs::remove_file(scratch.path(manifest)).unwrap();
+        }
         assert_eq!(scratch.succeed(&["generate"]).stderr, "");
         assert!(scratch.files() == fresh.files());
     }

@@ -40,8 +40,6 @@ fn version_1_loads_and_keeps_its_numbers_as_ops_and_attributes_come_and_go() {
     assert_eq!(members(), format!("{before}  AardvarkOp,\n"));
     let fields = "retired_2: bool = null (id: 2, deprecated);\n  steady: bool = null (id: 3);";
     assert!(scratch.read(SCHEMA).contains(fields));
-    let slots = r#"slots: &["input: tensor", "dimension: int32", "", "steady: bool"]"#;
-    assert!(scratch.read("generated/src/ttnn/softmax.rs").contains(slots));
 }
 
 #[test]

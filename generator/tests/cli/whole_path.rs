@@ -98,5 +98,14 @@ fn the_tutorial_and_every_form_of_the_language() {
             .contains(r"\*/ /\* \}\] \{\{ x \}\} \{% if %\} \<b\>\|\` and a")
     );
 
+    scratch.write("specs/tidy/dialect.toml", include_str!("../data/tidy/dialect.toml"));
+    scratch.spec("shifted", include_str!("../data/tidy/shifted.toml"));
+    scratch.spec("unfinished", "summary = \"A starter.\"");
+    let outcome = scratch.succeed(&["add-op", "tidy"]);
+    assert!(outcome.stdout.contains("ok, on 1 case"), "{}", outcome.stdout);
+    assert!(outcome.stderr.contains("left out specs/test/unfinished.toml"), "{}", outcome.stderr);
+    assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
+    fs::remove_file(scratch.path("specs/test/unfinished.toml")).unwrap();
+
     an_old_flatbuffer_outlives_changes(&scratch);
 }

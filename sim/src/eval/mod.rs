@@ -202,54 +202,61 @@ fn apply(
     rounding: Option<DType>,
 ) -> Result<Tensor> {
     let shape = &node.shape[..];
-    match (&node.primitive, operands) {
-        (Primitive::Scalar(value) | Primitive::Full(value), _) => match value {
-            Number::Float(_) => Tensor::full(shape, DType::F64, *value),
-            Number::Int(..0) => Tensor::full(shape, DType::I64, *value),
-            Number::Int(_) => Tensor::full(shape, DType::Ui64, *value),
+    let operand = |at: usize| &operands[at];
+    match node.primitive {
+        Primitive::Scalar(value) | Primitive::Full(value) => match value {
+            Number::Float(_) => Tensor::full(shape, DType::F64, value),
+            Number::Int(..0) => Tensor::full(shape, DType::I64, value),
+            Number::Int(_) => Tensor::full(shape, DType::Ui64, value),
         }
         .and_then(|full| match node.primitive {
             // A scalar keeps every digit until the dtype of its user is known.
             Primitive::Scalar(_) => Ok(full),
             _ => full.cast(wide(node.dtype)),
         }),
-        (Primitive::Constant(elements), _) => Tensor::from_elements(elements),
-        (&Primitive::Iota { axis }, _) => indexing::iota(shape, axis),
-        (&Primitive::Random { seed }, _) => {
-            crate::seeded(shape, DType::F32, (0.0, 1.0), seed.into())
+        Primitive::Constant(ref elements) => Tensor::from_elements(elements),
+        Primitive::Iota { axis } => indexing::iota(shape, axis),
+        Primitive::Random { seed } => crate::seeded(shape, DType::F32, (0.0, 1.0), seed.into()),
+        Primitive::Output { .. } => Ok(operand(0).clone()),
+        Primitive::Bitcast => {
+            Ok(operand(0).cast(nodes[node.operands[0]].dtype)?.reinterpret(node.dtype))
         }
-        (Primitive::Output { .. }, [x]) => Ok(x.clone()),
-        (Primitive::Bitcast, [x]) => {
-            Ok(x.cast(nodes[node.operands[0]].dtype)?.reinterpret(node.dtype))
+        Primitive::Reshape => operand(0).reshape(shape),
+        Primitive::Permute { ref order } => Ok(operand(0).permute(order)),
+        Primitive::Expand => Ok(operand(0).expand(shape)),
+        Primitive::Flip { ref axes } => {
+            Ok(axes.iter().fold(operand(0).clone(), |tensor, &axis| {
+                tensor.slice(axis, shape[axis].saturating_sub(1), shape[axis], -1)
+            }))
         }
-        (Primitive::Reshape, [x]) => x.reshape(shape),
-        (Primitive::Permute { order }, [x]) => Ok(x.permute(order)),
-        (Primitive::Expand, [x]) => Ok(x.expand(shape)),
-        (Primitive::Flip { axes }, [x]) => Ok(axes.iter().fold(x.clone(), |x, &axis| {
-            x.slice(axis, shape[axis].saturating_sub(1), shape[axis], -1)
-        })),
-        (&Primitive::Slice { axis, start, step }, [x]) => {
-            Ok(x.slice(axis, start, shape[axis], step as isize))
+        Primitive::Slice { axis, start, step } => {
+            Ok(operand(0).slice(axis, start, shape[axis], step as isize))
         }
-        (&Primitive::Windows { axis, stride, dilation }, [x]) => {
-            Ok(x.windows(axis, [shape[axis], shape[shape.len() - 1]], [stride, dilation]))
+        Primitive::Windows { axis, stride, dilation } => {
+            Ok(operand(0).windows(axis, [shape[axis], shape[shape.len() - 1]], [stride, dilation]))
         }
-        (&Primitive::Pad { axis, low, high, value }, [x]) => {
-            indexing::pad(x, axis, [low, high], value, node)
+        Primitive::Pad { axis, low, high, value } => {
+            indexing::pad(operand(0), axis, [low, high], value, node)
         }
-        (&Primitive::Concat { axis }, parts) => indexing::concat(parts, axis, node),
-        (&Primitive::Take { axis }, [x, index]) => indexing::take(x, index, axis),
-        (&Primitive::Put { axis, combine }, [x, index, source]) => {
-            combine::put([x, index, source], axis, combine, node.dtype)
+        Primitive::Concat { axis } => indexing::concat(operands, axis, node),
+        Primitive::Take { axis } => indexing::take(operand(0), operand(1), axis),
+        Primitive::Put { axis, combine } => {
+            combine::put([0, 1, 2].map(operand), axis, combine, node.dtype)
         }
-        (&Primitive::Argsort { axis, descending }, [x]) => combine::argsort(x, axis, descending),
-        (Primitive::Reduce { axes, combine }, [x]) => combine::reduce(x, axes, *combine, node),
-        (&Primitive::Scan { axis, combine }, [x]) => combine::scan(x, axis, combine, node.dtype),
-        (Primitive::Contract { batch, contracted }, [a, b]) => {
-            contract::contract([a, b], batch, contracted, node, rounding)
+        Primitive::Argsort { axis, descending } => combine::argsort(operand(0), axis, descending),
+        Primitive::Reduce { ref axes, combine } => combine::reduce(operand(0), axes, combine, node),
+        Primitive::Scan { axis, combine } => combine::scan(operand(0), axis, combine, node.dtype),
+        Primitive::Contract { ref batch, ref contracted } => {
+            contract::contract([0, 1].map(operand), batch, contracted, node, rounding)
         }
-        (primitive, _) => {
-            ir::bail!("{primitive:?} cannot be evaluated on {} operands", operands.len())
+        Primitive::Input
+        | Primitive::Unary(_)
+        | Primitive::Binary(..)
+        | Primitive::Select
+        | Primitive::Cast
+        | Primitive::Collective { .. }
+        | Primitive::MeshPosition { .. } => {
+            ir::bail!("{:?} cannot be evaluated by itself", node.primitive)
         }
     }
 }

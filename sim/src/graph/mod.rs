@@ -3,9 +3,11 @@
 mod arguments;
 mod elementwise;
 mod primitive;
+mod structural;
 mod structure;
 
 pub use primitive::{Binary, Combine, Primitive, Unary};
+pub use structural::Structural;
 
 use crate::Int;
 use ir::{DType, Error, Number, OpState, Quantization, Result, TensorType, ensure};

@@ -131,7 +131,22 @@ impl Lowering<'_, '_> {
             Primitive::Scan { axis, combine } => self.scan(id, axis, combine)?,
             Primitive::Put { axis, combine } => self.put(id, axis, combine)?,
             Primitive::Argsort { axis, descending } => self.argsort(id, axis, descending)?,
-            _ => self.computed(id, dtype),
+            Primitive::Input
+            | Primitive::Iota { .. }
+            | Primitive::Random { .. }
+            | Primitive::Unary(_)
+            | Primitive::Binary(..)
+            | Primitive::Select
+            | Primitive::Slice { .. }
+            | Primitive::Bitcast
+            | Primitive::Reshape
+            | Primitive::Permute { .. }
+            | Primitive::Expand
+            | Primitive::Flip { .. }
+            | Primitive::Windows { .. }
+            | Primitive::Take { .. }
+            | Primitive::Collective { .. }
+            | Primitive::MeshPosition { .. } => self.computed(id, dtype),
         })
     }
 

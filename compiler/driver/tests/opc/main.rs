@@ -8,6 +8,7 @@ mod hostile;
 mod inputs;
 mod meshes;
 mod passes;
+mod rewrites;
 mod running;
 mod tensor_files;
 mod tiles;

@@ -44,7 +44,7 @@ fn wide(count: usize, dtype: &str) -> String {
 fn a_chain_shares_one_kernel_and_agrees_with_its_golden() {
     let d2m = opc("compile - --emit d2m", CHAIN).ok();
     assert_eq!(d2m.matches("d2m.generic").count(), 1, "{d2m}");
-    assert_eq!(opc("opt --convert-d2m-to-ttkernel", d2m).ok(), kernels(CHAIN));
+    assert_eq!(opc("opt --convert-d2m-to-ttkernel", d2m).ok(), opc("opt", kernels(CHAIN)).ok());
     let run = opc("run - --on tiles", CHAIN);
     assert!(run.stderr.contains("kernels: 1; ops without a tile path: none"), "{run:?}");
     run.ok();

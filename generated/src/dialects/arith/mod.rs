@@ -5,7 +5,8 @@ use crate::dialects::*;
 
 mod enums;
 
-pub use self::enums::*;
+pub use self::enums::CmpFPredicate;
+pub use self::enums::CmpIPredicate;
 
 pub(super) fn register(registry: &mut Registry) {
     registry

@@ -6,7 +6,7 @@ use crate::dialects::*;
 mod enums;
 mod types;
 
-pub use self::enums::*;
+pub use self::enums::ICmpPredicate;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add_symbol(self::types::ptr_type());

@@ -13,24 +13,6 @@ const SHORT: usize = 30;
 /// Beyond the ids of any formula's own bindings.
 const FIRST_ID: usize = 1 << 40;
 
-/// What a primitive gives, for those whose name is no noun.
-const NOUNS: [(&str, &str); 14] = [
-    ("reshape", "reshaped"),
-    ("permute", "permuted"),
-    ("expand", "expanded"),
-    ("flip", "flipped"),
-    ("slice", "sliced"),
-    ("pad", "padded"),
-    ("concat", "joined"),
-    ("take", "taken"),
-    ("put", "updated"),
-    ("select", "selected"),
-    ("reduce", "reduced"),
-    ("contract", "product"),
-    ("cast", "converted"),
-    ("clamp", "clamped"),
-];
-
 type Lets = Vec<(Pattern, Expr)>;
 
 /// About how many columns `expr` takes. What is never printed on one line counts as very wide.
@@ -232,10 +214,7 @@ impl Namer<'_> {
             Kind::Builtin(builtin, _)
                 if builtin.returns == Ty::Tensor || builtin.name == "shape" =>
             {
-                NOUNS
-                    .iter()
-                    .find(|(verb, _)| *verb == builtin.name)
-                    .map_or(builtin.name, |(_, noun)| noun)
+                builtin.structural().map_or(builtin.name, sim::Structural::noun)
             }
             Kind::Binary(Operator::Add, ..) => "sum",
             Kind::Binary(Operator::Sub, ..) => "difference",

@@ -3,10 +3,10 @@
 use super::{composite, device, tiles};
 use backend::{Catalogue, CpuFunction, DeviceDType, Implementation, Support, TtirOp};
 use emit::{layers, python};
-use formula::{Interpreter, primitive_names};
+use formula::{Implementable, Interpreter};
 use ir::{DType, Result, bail};
 use model::live::{leak, leak_all, tensor_op, tracer};
-use model::{Body, Dialect, Model, Op, Spec, interned};
+use model::{Body, Dialect, Model, Op, Spec};
 use sim::{Graph, Primitive, Traced};
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -74,9 +74,7 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
         ttnn: leak_all(ttnn.map(|(name, it)| leak(device::entry(model, name, it)))),
         locked: &[],
         tiles: leak_all(model.tiles.iter().map(|(name, it)| leak(tiles::entry(model, name, it)))),
-        implementations: leak_all(
-            primitive_names().iter().map(|it| implementation(model, it, gaps)),
-        ),
+        implementations: leak_all(Implementable::names().map(|it| implementation(model, it, gaps))),
         composites: leak_all(composites.map(|it| composite::entry(model, it))),
         device_dtype: leak(|dtype: DType| {
             types.stand_ins.iter().find(|(from, _)| *from == dtype).map_or(dtype, |(_, to)| *to)
@@ -115,14 +113,17 @@ fn ttir_op(
     }
 }
 
-fn implementation(model: &'static Model, primitive: &str, gaps: &'static Gaps) -> Implementation {
+fn implementation(
+    model: &'static Model,
+    primitive: &'static str,
+    gaps: &'static Gaps,
+) -> Implementation {
     fn applying<F>(apply: F) -> F
     where
         F: for<'g> Fn(&'g Graph, &sim::Dynamic<'g>) -> Result<Traced<'g>>,
     {
         apply
     }
-    let primitive = interned(primitive);
     let apply = applying(move |g, arguments| {
         let mut known = model.specs.iter().flat_map(|spec| &spec.implementations);
         let Some(model::Implementation { parameters, body, .. }) =

@@ -7,7 +7,7 @@ mod passes;
 mod tests;
 
 use super::catalogue::{ORIGIN, lints};
-use super::names::{ident, struct_ident};
+use super::names::{camel_ident, ident, kind_ident, struct_ident};
 use super::printer::Printer;
 use super::source::Source;
 use crate::File;
@@ -222,12 +222,17 @@ impl Emitter<'_> {
 
     fn dialect(&self, dialect: &DialectSpec, parts: &[&str]) -> Source {
         let (name, all) = (&dialect.name, self.all);
-        let exported = parts.iter().filter(|&&it| it != "types").map(|it| ident(it));
+        let enums =
+            dialect.enums.keys().map(|it| camel_ident(it.split_once('.').unwrap_or_default().1));
+        let interfaces = all.interfaces_of(name).map(|it| kind_ident(&it.def.name));
         let parts = parts.iter().map(|it| ident(it));
         let symbols = all.symbols_of(name).map(|it| items::symbol_function(&it.def));
         let symbols = quote!(#(registry.add_symbol(self::types::#symbols());)*);
-        let (head, exported) = (quote!(#(mod #parts;)*), quote!(#(pub use self::#exported::*;)*));
-        let source = self.source(&dialect.path, &format!("`{name}`. {}", dialect.summary));
+        let (head, exported) = (
+            quote!(#(mod #parts;)*),
+            quote!(#(pub use self::enums::#enums;)* #(pub use self::interfaces::#interfaces;)*),
+        );
+        let title = format!("`{name}`. {}", dialect.summary);
         if dialect.origin == Origin::Upstream {
             let definitions = all.ops_of(name).map(|op| self.inline_definition(op));
             let register = quote!(pub(super) fn register(registry: &mut Registry) { #symbols #(registry.add_op(#definitions);)* });
@@ -235,7 +240,11 @@ impl Emitter<'_> {
                 all.ops_of(name).filter(|op| self.has_struct(op)).flat_map(|op| self.op_struct(op));
             let folds =
                 all.ops_of(name).flat_map(|op| &op.folds).map(|it| self.pattern_function(it));
-            return source.with([head, exported, register]).with(structs).with(folds);
+            return self
+                .source(&dialect.path, &title)
+                .with([head, exported, register])
+                .with(structs)
+                .with(folds);
         }
         let ops: Vec<_> = self.op_modules(dialect).map(|op| ident(op.def.mnemonic())).collect();
         let structs = self.op_modules(dialect).map(|op| struct_ident(op.def.mnemonic()));
@@ -261,9 +270,9 @@ impl Emitter<'_> {
             .then(|| quote!(registry.add_dialect(#name); #symbols));
         let body = quote!(#own #(#registered)* #(registry.add_pass(self::passes::#passes::definition());)*);
         let registry = parameter("registry", &body);
-        source.with([head]).with(folders).with([
+        Source::new(&dialect.path, &title).with([head]).with(folders).with([
             quote!(#exported #(pub use self::ops::#ops::#structs;)*),
-            quote!(pub(super) fn register(#registry: &mut Registry) { #body }),
+            quote!(pub(super) fn register(#registry: &mut dialect::Registry) { #body }),
         ])
     }
 }
