@@ -9,6 +9,7 @@ It needs the tools of tests/oracles/install.sh, and that script's Python in OPSM
 import argparse
 import os
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -29,6 +30,7 @@ MODELS = {
 }
 # Caches and page faults make a larger job a little dearer, even if its algorithm is linear.
 LINEAR = 1.25
+FIRST_RELEASE = "1d42eae"
 
 
 @dataclass
@@ -169,19 +171,26 @@ class Bench:
             usages = fastest(2, *([*emit, path] for path in modules.values()))
             yield from growth(f"`--emit {target}`, 20,000 functions", usages, 10)
 
-    def first_build(self) -> Iterator[Row]:
-        clone = self.folder / "clone"
-        measure(["git", "clone", ROOT, clone])
-        measure(["cargo", "fetch"], clone)
-        add_op: Command = ["cargo", "run", "-p", "generator", "--", "add-op", "gather_dim"]
-        usage = measure(["env", "-u", "CARGO_TARGET_DIR", *add_op], clone)
-        yield Row(
-            f"First `add-op` in a clean clone ({usage.wall:.0f} s); tt-mlir's rebuild",
-            usage.cpu,
-            2720,
-            "CPU s",
-            1,
-        )
+    def cold_build(self, work: str, arguments: str, goal: float) -> Iterator[Row]:
+        seconds = []
+        for revision in ("HEAD", FIRST_RELEASE):
+            clone = Path(tempfile.mkdtemp(dir=self.folder))
+            measure(["git", "clone", ROOT, clone])
+            measure(["git", "checkout", revision], clone)
+            measure(["cargo", "fetch"], clone)
+            cargo: Command = ["env", "-u", "CARGO_TARGET_DIR", "cargo", *arguments.split()]
+            seconds.append(measure(cargo, clone).cpu)
+            shutil.rmtree(clone)
+        yield Row(f"{work}, in a clean clone; version 0.1.0", seconds[0], seconds[1], "CPU s", goal)
+
+    def first_add_op(self) -> Iterator[Row]:
+        return self.cold_build("The first `add-op`", "run -p generator -- add-op gather_dim", 2)
+
+    def first_test(self) -> Iterator[Row]:
+        return self.cold_build("`cargo test --workspace`", "test --workspace", 2)
+
+    def first_release(self) -> Iterator[Row]:
+        return self.cold_build("A release build", "build --release -p generator -p driver", 3)
 
 
 def growth(work: str, usages: list[Usage], times: float) -> Iterator[Row]:
@@ -201,7 +210,9 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "many-specs": Bench.many_specs,
     "many-ops": Bench.many_ops,
     "many-functions": Bench.many_functions,
-    "first-build": Bench.first_build,
+    "first-add-op": Bench.first_add_op,
+    "first-test": Bench.first_test,
+    "first-release": Bench.first_release,
 }
 
 
@@ -213,7 +224,7 @@ def main() -> None:
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"{', '.join(BENCHMARKS)}\ndefault: all but first-build",
+        help=f"{', '.join(BENCHMARKS)}\ndefault: all but first-*",
     )
     parser.add_argument(
         "--models",
@@ -224,7 +235,7 @@ def main() -> None:
         "--profile", default="release", help="of opc and opsmith (default: release)"
     )
     options = parser.parse_args()
-    names = options.names or [name for name in BENCHMARKS if name != "first-build"]
+    names = options.names or [name for name in BENCHMARKS if not name.startswith("first-")]
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
     if "run" in names and options.models is None:

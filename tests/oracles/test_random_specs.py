@@ -65,7 +65,7 @@ def test_the_generated_code_compiles_and_passes_its_tests(workspace):
     filters = [f"{name}::" for name in SPECS]
     output = run_in(workspace, "cargo", "test", "-p", "generated", "--test", "ops", "--", *filters)
     for name in SPECS:
-        assert re.search(rf"^test (r#)?{name}::simulator \.\.\. ok", output, re.MULTILINE), output
+        assert re.search(rf"^test {name}::simulator +\.\.\. ok", output, re.MULTILINE), output
 
 
 def test_try_gives_what_the_compiled_op_gives(workspace):

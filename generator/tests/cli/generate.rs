@@ -19,7 +19,7 @@ fn the_checked_in_crate_comes_back_from_the_specs_alone() {
     }
     scratch.succeed(&["generate"]);
     let mut expected = files_under(&repository().join("generated"));
-    expected.remove("Cargo.toml");
+    expected.retain(|path, _| !path.ends_with("Cargo.toml"));
     let restored = files_under(&scratch.path("generated"));
     assert!(restored == expected, "generated/ is out of date: run `opsmith generate`");
 }

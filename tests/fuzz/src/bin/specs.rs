@@ -80,7 +80,7 @@ fn generate(root: &Path) {
 
 thread_local! {
     static REGISTRIES: Vec<dialect::Registry> =
-        examples().map(|root| model::load(&root).unwrap().model.dialects.registry()).collect();
+        examples().map(|root| model::load(&root).unwrap().model.dialects.registry(None)).collect();
 }
 
 /// A module that verifies prints as text that reads back, and each pass takes it or refuses it.
