@@ -1,8 +1,8 @@
 //! A choice between two values: `?:` where that will do, and otherwise `if` and a variable.
 
 use super::printer::Scope;
-use super::statements::{Statement, as_variable, rename, variables_in};
-use super::{Code, Printer, Tensor, Value};
+use super::statements::{Role, Statement, visit};
+use super::{Code, Printer, Tensor, Term, Value};
 use formula::Ty;
 
 struct Join {
@@ -34,7 +34,7 @@ impl Printer<'_> {
         let mut join = Join {
             condition: condition.clone(),
             scopes,
-            first_inner: self.variables.count(),
+            first_inner: self.variables.len(),
             is_single: false,
         };
         let a = self.within(&mut join.scopes[0], then);
@@ -45,7 +45,7 @@ impl Printer<'_> {
                 Value::Never => (condition.clone(), first, second, b),
                 _ => (condition.not(), second, first, a),
             };
-            self.push(Statement::If(condition.tested(), ended.statements, Vec::new()));
+            self.push(Statement::choice(condition.term.clone(), ended.statements, Vec::new()));
             let scope = self.scope();
             scope.statements.extend(rest.statements);
             scope.facts.extend(rest.facts);
@@ -56,8 +56,8 @@ impl Printer<'_> {
         let value = self.join(&mut join, [(&a, Code::bool(true)), (&b, Code::bool(true))]);
         let [then, otherwise] = join.scopes.map(|scope| scope.statements);
         self.push(match then.is_empty() {
-            true => Statement::If(condition.not().tested(), otherwise, then),
-            false => Statement::If(condition.tested(), then, otherwise),
+            true => Statement::choice(condition.not().term, otherwise, then),
+            false => Statement::choice(condition.term.clone(), then, otherwise),
         });
         value
     }
@@ -112,13 +112,13 @@ impl Printer<'_> {
                 let of = |value: &Value| {
                     if let Value::Tensor(it) = value { Some(it.clone()) } else { None }
                 };
-                let is_shared = |key: &dyn Fn(&Tensor) -> String, join: &Join| {
+                let is_shared = |key: &dyn Fn(&Tensor) -> Term, join: &Join| {
                     let keys: Vec<_> = set().filter_map(of).map(|it| key(&it)).collect();
                     keys.iter().all(|key| *key == keys[0] && !join.is_inner(key))
                 };
                 let shared = [
                     is_shared(&|it| it.shape.key(), join),
-                    is_shared(&|it| it.dtype.text.clone(), join),
+                    is_shared(&|it| it.dtype.term.clone(), join),
                 ];
                 let shape = part(self, join, &|it| Some(of(it)?.shape.clone()));
                 let dtype = part(self, join, &|it| Some(of(it)?.dtype.clone().into()));
@@ -141,7 +141,7 @@ impl Printer<'_> {
             Value::Unset => None,
             value => Some(self.within(&mut join.scopes[side], |printer| printer.code(value))),
         });
-        let is_outer = codes.iter().flatten().all(|code| !join.is_inner(&code.text));
+        let is_outer = codes.iter().flatten().all(|code| !join.is_inner(&code.term));
         let ty = match &codes {
             [Some(a), Some(b)] => a.ty.join(&b.ty).unwrap_or(a.ty.clone()),
             [Some(only), None] | [None, Some(only)] => only.ty.clone(),
@@ -151,7 +151,7 @@ impl Printer<'_> {
         match &codes {
             [Some(only), None] | [None, Some(only)] if is_outer => return only.clone(),
             [Some(a), Some(b)]
-                if is_outer && (a.text == b.text || !is_list && ty != Ty::Tensor) =>
+                if is_outer && (a.term == b.term || !is_list && ty != Ty::Tensor) =>
             {
                 return join.condition.choose(a, b);
             }
@@ -169,26 +169,32 @@ impl Printer<'_> {
         for (side, code) in codes.iter().enumerate() {
             // The variable starts out so.
             let Some(code) =
-                code.as_ref().filter(|it| it.as_bool() != Some(false) && !it.text.ends_with(">{}"))
+                code.as_ref().filter(|it| it.as_bool() != Some(false) && !it.term.is_empty_list())
             else {
                 continue;
             };
             // A chain of choices has one variable.
             let statements = &mut join.scopes[side].statements;
-            let is_declaration = |it: &Statement| matches!(it, Statement::Sets(_, text) if *text == format!("Value {code};"));
-            if let (Some(inner), Some(at), true) = (
-                as_variable(&code.text),
-                statements.iter().position(is_declaration),
-                join.is_single,
-            ) {
+            let unset = code
+                .term
+                .as_variable()
+                .filter(|_| join.is_single)
+                .map(|it| (Term::from("Value"), it));
+            if let Some((ty, inner)) = unset
+                && let Some(at) = statements.iter().position(|it| it.unset() == Some((&ty, inner)))
+            {
                 statements.remove(at);
-                rename(statements, inner, variable);
+                visit(statements, &mut |it| {
+                    it.term.substitute(inner, &result.term);
+                    it.role =
+                        if it.role == Role::Sets(inner) { Role::Sets(variable) } else { it.role };
+                });
                 continue;
             }
             let code = if is_list { self.owned(code) } else { code.clone() };
             self.within(&mut join.scopes[side], |printer| {
                 printer.when(&sides[side].1, |printer| {
-                    printer.sets(variable, format!("{result} = {code};"))
+                    printer.sets(variable, result.term.set_to(&code))
                 });
             });
         }
@@ -202,7 +208,7 @@ impl Printer<'_> {
 }
 
 impl Join {
-    fn is_inner(&self, text: &str) -> bool {
-        variables_in(text).any(|variable| variable >= self.first_inner)
+    fn is_inner(&self, term: &Term) -> bool {
+        term.variables().any(|variable| variable >= self.first_inner)
     }
 }

@@ -1,8 +1,11 @@
 //! Calls and primitives as new ops. A primitive becomes what its `implements` says.
 
 use super::expr::Expected;
-use super::statements::placeholder;
-use super::{Code, Failure, Printer, Tensor, Value};
+use super::helpers::Helper;
+use super::term::SHAPE;
+use super::value::tensor_type;
+use super::{Code, Failure, Printer, Tensor, Term, Value};
+use crate::terms;
 use backend::pass_ops::TTIR_TYPECAST;
 use formula::{Binding, Expr, Kind, Pattern, Routine, Ty};
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
@@ -17,9 +20,8 @@ struct Implementation {
 impl Printer<'_> {
     /// From here on a tensor is a value that `builder` makes.
     pub fn start_building(&mut self, builder: &'static str, location: &str) {
-        let variable = self.variables.add_reserved("loc");
-        self.sets(variable, format!("Location {} = {location};", placeholder(variable)));
-        let location = Code::atom(placeholder(variable), Ty::Opaque);
+        let location = self.declare("Location", "loc", &Code::atom(location, Ty::Opaque));
+        location.term.variables().for_each(|it| self.variables[it].is_reserved = true);
         (self.builds, self.site, self.mesh) =
             (true, (builder, location), self.target.mesh(builder));
     }
@@ -37,7 +39,7 @@ impl Printer<'_> {
         match dtype.as_dtype() {
             Some(dtype) if self.builds => match self.target.stand_in(dtype) {
                 it @ DType::Si32 if self.target.may_reach_linalg() => {
-                    self.dtype(it).spelled(format!("getInt32Type({})", self.site.0))
+                    self.dtype(it).spelled(Term::call("getInt32Type", terms![self.site.0]))
                 }
                 other => self.dtype(other),
             },
@@ -48,10 +50,9 @@ impl Printer<'_> {
     /// A `RankedTensorType`.
     pub fn type_of(&mut self, tensor: &Tensor) -> Code {
         let (shape, dtype) = (self.code(&tensor.shape), self.physical(&tensor.dtype));
-        let whole =
-            shape.text.strip_suffix(".getShape()").filter(|it| !it.ends_with("getShapedType()"));
+        let whole = shape.term.owner(SHAPE).filter(|it| it.owner("getShapedType()").is_none());
         let whole = whole.filter(|it| !self.builds || !self.inferred_types.contains(*it));
-        if let Some(whole) = whole.filter(|it| dtype.text == format!("{it}.getElementType()")) {
+        if let Some(whole) = whole.filter(|it| dtype.term == it.member("getElementType()")) {
             return Code::atom(whole, Ty::Tensor);
         }
         let function = if self.builds { self.target.type_maker() } else { "RankedTensorType::get" };
@@ -138,7 +139,7 @@ impl Printer<'_> {
             return self.primitive(name, arguments, inferred);
         };
         let function = format!("build{}", name.to_upper_camel_case());
-        let mut passed = vec![self.site.0.to_owned(), self.site.1.text.clone()];
+        let mut passed = terms![self.site.0, &self.site.1];
         for ((_, ty), argument) in implementation.parameters.iter().zip(arguments) {
             let code = match (ty, argument) {
                 // The helper cannot tell a bool from its stand-in.
@@ -154,38 +155,33 @@ impl Printer<'_> {
                 }
                 (Ty::DType, Value::Code(dtype)) => self.physical(dtype),
                 (Ty::List(item), Value::Items(items, _)) => {
-                    let items: Vec<_> = items.iter().map(|it| self.pack(it, item)).collect();
-                    Code::atom(format!("{{{}}}", ir::join(items, ", ")), ty.clone())
+                    let items = items.iter().map(|it| self.pack(it, item).term).collect();
+                    Code::atom(Term::braces("", items), ty.clone())
                 }
                 _ => self.code(argument),
             };
-            passed.push(code.text);
+            passed.push(code.term);
         }
         let call = match self.define_helper(name, &function, &implementation) {
-            Ok(()) => Code::atom(format!("{function}({})", passed.join(", ")), Ty::Tensor),
+            Ok(()) => Code::atom(Term::call(function, passed), Ty::Tensor),
             Err(reason) => self.obstacle(&reason, &Ty::Tensor),
         };
         let value = self.hold(result_name(name), &call);
         let own = self.typed(&value, result_name(name));
-        let is_plain = |text: &str| {
+        let is_plain = |term: &Term| {
             arguments.iter().any(|it| match it {
-                Value::Tensor(x) => x.shape.key() == text || x.dtype.text == text,
-                other => other.key() == text,
+                Value::Tensor(x) => x.shape.key() == *term || x.dtype.term == *term,
+                other => other.key() == *term,
             })
         };
         let shape = if is_plain(&inferred.shape.key()) { inferred.shape } else { own.shape };
-        let is_known = is_plain(&inferred.dtype.text) || inferred.dtype.constant().is_some();
+        let is_known = is_plain(&inferred.dtype.term) || inferred.dtype.constant().is_some();
         Tensor { shape, dtype: if is_known { inferred.dtype } else { own.dtype }, ..own }
     }
 
     /// The tensor that a `Value` is, with a variable for its type.
     pub fn typed(&mut self, value: &Code, name: &str) -> Tensor {
-        let ty = Code::call(
-            "mlir::cast<RankedTensorType>",
-            &[&value.method("getType()", Ty::Opaque)],
-            Ty::Opaque,
-        );
-        let ty = self.declare("auto", &format!("{name}_type"), &ty);
+        let ty = self.declare("auto", &format!("{name}_type"), &tensor_type(value));
         Tensor::of_type(&ty, Some(value.clone()))
     }
 
@@ -207,7 +203,7 @@ impl Printer<'_> {
             (printer.builds, printer.site) = (true, ("builder", Code::atom("loc", Ty::Opaque)));
             printer.mesh = self.target.mesh("builder");
             let (mut parameters, mut arguments) =
-                (vec!["OpBuilder &builder".to_owned(), "Location loc".to_owned()], Vec::new());
+                (terms!["OpBuilder &builder", "Location loc"], Vec::new());
             let mut names = Vec::new();
             for (pattern, ty) in &implementation.parameters {
                 let name = pattern
@@ -215,16 +211,18 @@ impl Printer<'_> {
                     .first()
                     .map(|it| it.name.to_lower_camel_case())
                     .unwrap_or_default();
-                let code = Code::atom(placeholder(printer.variables.add(&name, false)), ty.clone());
+                let code = Code::atom(printer.fresh(&name).1, ty.clone());
+                printer.name(&code.clone().into(), &name);
                 let cpp_type = match ty {
                     Ty::List(item) => format!("llvm::ArrayRef<{}>", printer.cpp_type(item)),
                     Ty::Number => "double".to_owned(),
                     _ => printer.cpp_type(ty),
                 };
-                parameters.push(format!("{cpp_type} {code}"));
+                parameters.push(code.term.declared(&cpp_type));
                 names.push((name, code));
             }
-            printer.does(format!("static Value {function}({}) {{", parameters.join(", ")));
+            let head = Term::call(function, parameters).declared("static Value");
+            printer.does(Term::Joined(terms![head, " {"]));
             for (name, mut code) in names {
                 arguments.push(match code.ty {
                     Ty::Tensor => printer.typed(&code, &name).into(),
@@ -237,14 +235,13 @@ impl Printer<'_> {
             }
             if let ("cast", [Value::Tensor(x), Value::Code(dtype)]) = (name, &arguments[..]) {
                 let unchanged = printer.materialise(x);
-                printer.when(&x.dtype.equals(dtype), |printer| {
-                    printer.does(format!("return {unchanged};"))
-                });
+                printer.when(&x.dtype.equals(dtype), |printer| printer.returns(&unchanged));
             }
             let result = printer.apply_rule(name, &arguments);
             let result = printer.materialise(&result);
-            printer.does(format!("return {result};\n}}"));
-            printer.finish().map(|body| body.text).map_err(|error| error.to_string())
+            printer.returns(&result);
+            let body = printer.body().map_err(|error| error.to_string())?;
+            Ok(Helper { name: function.to_owned(), text: body.text + "}\n", uses: body.uses })
         })
     }
 
@@ -261,10 +258,8 @@ impl Printer<'_> {
 
     pub(super) fn types_of(&mut self, values: &Code) -> Value {
         let cast = "[](Value value) { return mlir::cast<RankedTensorType>(value.getType()); }";
-        self.computed(&Code::atom(
-            format!("llvm::map_to_vector({values}, {cast})"),
-            Ty::Tensor.list(),
-        ))
+        let types = Term::call("llvm::map_to_vector", terms![values, cast]);
+        self.computed(&Code::atom(types, Ty::Tensor.list()))
     }
 
     /// The outputs of the op's formula on these arguments, after its rules.
@@ -317,7 +312,7 @@ impl Printer<'_> {
             };
             let ty = self.branch(
                 &is_there,
-                |it| Code::atom(it.type_of(result).text, Ty::TYPE).into(),
+                |it| Code::atom(it.type_of(result).term, Ty::TYPE).into(),
                 |_| Code::atom("nullptr", Ty::TYPE).into(),
             );
             types.push(self.code(&ty));
@@ -330,7 +325,7 @@ impl Printer<'_> {
         let created = self.target.create(self, op, arguments, &types);
         let outputs: Vec<Value> = match &results[..] {
             [] => {
-                self.does(format!("{created};"));
+                self.runs(created.term);
                 signature
                     .in_place()
                     .into_iter()
@@ -348,14 +343,15 @@ impl Printer<'_> {
             ],
             _ => {
                 let created = self.declare("auto", &format!("{}_op", signature.name), &created);
-                let value = |at: usize| match signature.results[at].arity {
-                    Arity::Optional => Code::atom(
-                        format!(
-                            "{created}.getODSResults({at}).empty() ? Value() : Value({created}->getResult({at}))"
-                        ),
-                        Ty::Tensor,
-                    ),
-                    _ => Code::atom(format!("{created}->getResult({at})"), Ty::Tensor),
+                let value = |at: usize| {
+                    let (op, index) = (&created.term, vec![Term::Int(at as i128)]);
+                    let mut result = op.prefixed('*').method("getResult", index.clone());
+                    if signature.results[at].arity == Arity::Optional {
+                        let is_absent = op.method("getODSResults", index).member("empty()");
+                        let given = Term::call("Value", vec![result]);
+                        result = Term::Choice([is_absent, "Value()".into(), given].into());
+                    }
+                    Code::atom(result, Ty::Tensor)
                 };
                 let output = |(at, result): (usize, &Tensor)| {
                     let value =

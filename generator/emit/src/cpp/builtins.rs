@@ -2,7 +2,9 @@
 
 use super::lists::COPY;
 use super::printer::say;
-use super::{Code, Printer, Value};
+use super::term::SHAPE;
+use super::{Code, Printer, Term, Value};
+use crate::terms;
 use formula::{Builtin, Const, Operator, Ty};
 
 const NO_QUANTIZATION: &str = "quantization parameters are not read in C++";
@@ -43,7 +45,7 @@ impl Printer<'_> {
             let mesh = self.computed(&Code::atom(mesh, Ty::ints()));
             self.name(&mesh, "mesh_shape");
             return Value::ints(
-                [0, 1].map(|axis| Code::atom(format!("{}[{axis}]", mesh.key()), Ty::Int)),
+                [0, 1].map(|axis| Code::atom(mesh.key().index(Term::Int(axis)), Ty::Int)),
             );
         }
         Value::ints(
@@ -143,6 +145,7 @@ impl Printer<'_> {
         let call =
             |function: &str| Code::call(function, &codes.iter().collect::<Vec<_>>(), ty.clone());
         let length = self.length(list);
+        let place = |at: &Code| COPY.member("begin()").binary(Operator::Add, &at.term);
         match (name, &codes[1..]) {
             ("len", _) => length.into(),
             ("axis", [rank, name]) => self.axes(list, rank, text_of(name)),
@@ -158,12 +161,11 @@ impl Printer<'_> {
             ("reversed", _) if let Value::Items(items, ty) = list => {
                 Value::Items(sim::meta::reversed(items), ty.clone())
             }
-            ("reversed", _) => self.changed(
-                list,
-                &format!("std::reverse({COPY}.begin(), {COPY}.end())"),
-                Some(length),
-            ),
-            ("sorted", _) => self.changed(list, &format!("llvm::sort({COPY})"), Some(length)),
+            ("reversed", _) => {
+                let ends = terms![COPY.member("begin()"), COPY.member("end()")];
+                self.changed(list, Term::call("std::reverse", ends), Some(length))
+            }
+            ("sorted", _) => self.changed(list, Term::call("llvm::sort", vec![COPY]), Some(length)),
             ("flatten", _) => {
                 let item = if let Ty::List(item) = ty { item.settled() } else { Ty::Int };
                 let start = (&Value::Items(Vec::new(), item.clone()), &item.list());
@@ -178,11 +180,8 @@ impl Printer<'_> {
             ),
             ("without", [index]) if index.ty == Ty::Int => {
                 let at = self.position(index, &length, None);
-                self.changed(
-                    list,
-                    &format!("{COPY}.erase({COPY}.begin() + {})", at.receiver()),
-                    Some(length.minus(&Code::int(1))),
-                )
+                let shorter = length.minus(&Code::int(1));
+                self.changed(list, COPY.method("erase", vec![place(&at)]), Some(shorter))
             }
             ("without", _) => {
                 let dropped = self.map(&arguments[1], "index", &Ty::Int, &mut |printer, index| {
@@ -198,25 +197,16 @@ impl Printer<'_> {
             ("insert", [index, value]) => {
                 let longer = length.plus(&Code::int(1));
                 let at = self.position(index, &longer, None);
-                self.changed(
-                    list,
-                    &format!("{COPY}.insert({COPY}.begin() + {}, {value})", at.receiver()),
-                    Some(longer),
-                )
+                self.changed(list, COPY.method("insert", terms![place(&at), value]), Some(longer))
             }
             ("contains", [value]) => self.contains(list, value).into(),
             ("position", [value]) => {
                 let is_there = self.contains(list, value);
                 self.check(&is_there, &say![list, " does not contain ", value]);
                 let list = self.stored(list, "values");
-                Code::atom(
-                    format!(
-                        "std::distance({}, llvm::find({list}, {value}))",
-                        list.method("begin()", Ty::Int)
-                    ),
-                    Ty::Int,
-                )
-                .into()
+                let found = Code::call("llvm::find", &[&list, value], Ty::Opaque);
+                Code::call("std::distance", &[&list.method("begin()", Ty::Opaque), &found], Ty::Int)
+                    .into()
             }
             ("starts_with", _) => call("startsWith").into(),
             ("ends_with", _) => call("endsWith").into(),
@@ -230,7 +220,8 @@ impl Printer<'_> {
     pub(super) fn without(&mut self, list: &Value, positions: &Value) -> Value {
         let length = self.length(list);
         let known = |items: &[Value]| {
-            items.iter().map(|it| it.key().parse().ok()).collect::<Option<Vec<i128>>>()
+            let int = |it: &Value| if let Value::Code(it) = it { it.as_int() } else { None };
+            items.iter().map(int).collect::<Option<Vec<_>>>()
         };
         match positions {
             Value::Items(none, _) if none.is_empty() => list.clone(),
@@ -258,8 +249,8 @@ impl Printer<'_> {
             }
             _ => {
                 let list = self.code(list);
-                match list.text.strip_suffix("getShape()") {
-                    Some(tensor) => Code::atom(format!("{tensor}getNumElements()"), Ty::Int),
+                match list.term.owner(SHAPE) {
+                    Some(tensor) => Code::atom(tensor.member("getNumElements()"), Ty::Int),
                     None => Code::call("getProduct", &[&list], Ty::Int),
                 }
             }

@@ -1,16 +1,17 @@
 //! One C++ expression, with what is known about it before the C++ runs.
 
-use formula::Level;
-use formula::{Const, IrTy, Operator, Ty};
+use super::Term;
+use super::term::WIDEN;
+use crate::terms;
+use formula::{Const, IrTy, Level, Operator, Ty};
 use ir::DType;
 use std::collections::BTreeSet;
 use std::fmt;
 
 #[derive(Clone)]
 pub struct Code {
-    pub text: String,
+    pub term: Term,
     pub ty: Ty,
-    level: Level,
     pub(super) known: Box<Known>,
 }
 
@@ -20,13 +21,13 @@ pub(super) struct Known {
     /// Of a list.
     pub length: Option<Box<Code>>,
     /// An int, or each of a list, is at least zero and less than this.
-    pub below: Option<String>,
+    pub below: Option<Term>,
     /// An int, or each of a list, is at least this.
     pub least: Option<i128>,
     /// Of a shape: those that were broadcast to it.
-    pub covers: BTreeSet<String>,
+    pub covers: BTreeSet<Term>,
     /// Of a bool: other conditions that hold if it does.
-    pub implies: BTreeSet<String>,
+    pub implies: BTreeSet<Term>,
     pub opposite: Option<Box<Code>>,
     /// Of a dtype.
     pub is_float: bool,
@@ -37,7 +38,13 @@ const MAX_BOUND: i128 = ir::MAX_RANK as i128;
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        self.term.fmt(f)
+    }
+}
+
+impl From<&Code> for Term {
+    fn from(code: &Code) -> Self {
+        code.term.clone()
     }
 }
 
@@ -52,18 +59,14 @@ pub fn string_literal(text: &str) -> String {
 }
 
 impl Code {
-    /// A name, a call, or anything else that needs no parentheses.
-    pub fn atom(text: impl Into<String>, ty: Ty) -> Self {
-        Self::at(Level::Atom, text.into(), ty)
+    /// A text must be a name, a call, or something else that needs no parentheses.
+    pub fn atom(term: impl Into<Term>, ty: Ty) -> Self {
+        Self { term: term.into(), ty, known: Box::default() }
     }
 
     /// `*x` or `-x`.
-    pub fn prefixed(text: impl Into<String>, ty: Ty) -> Self {
-        Self::at(Level::Unary, text.into(), ty)
-    }
-
-    fn at(level: Level, text: String, ty: Ty) -> Self {
-        Self { text, ty, level, known: Box::default() }
+    pub fn prefixed(&self, sign: char, ty: Ty) -> Self {
+        Self::atom(self.term.prefixed(sign), ty)
     }
 
     pub(super) fn being(mut self, constant: Const) -> Self {
@@ -72,25 +75,18 @@ impl Code {
     }
 
     pub fn int(value: i128) -> Self {
-        let text = match i64::try_from(value) {
-            Ok(value) if value != i64::MIN => value.to_string(),
-            _ => {
-                format!("std::numeric_limits<int64_t>::{}()", if value < 0 { "min" } else { "max" })
-            }
-        };
-        Self::at(if value < 0 { Level::Unary } else { Level::Atom }, text, Ty::Int)
-            .being(Const::Int(value))
+        Self::atom(Term::Int(value), Ty::Int).being(Const::Int(value))
     }
 
     pub fn float(value: f64) -> Self {
-        let sign = if value < 0.0 { "-" } else { "" };
-        let text = match value {
+        let size = Term::from(match value {
             _ if value.is_nan() => "std::numeric_limits<double>::quiet_NaN()".to_owned(),
-            _ if value.is_infinite() => format!("{sign}std::numeric_limits<double>::infinity()"),
-            _ => format!("{value:?}"),
-        };
-        let level = if value.is_sign_negative() { Level::Unary } else { Level::Atom };
-        Self::at(level, text, Ty::Float).being(Const::Float(value))
+            _ if value.is_infinite() => "std::numeric_limits<double>::infinity()".to_owned(),
+            _ => format!("{:?}", value.abs()),
+        });
+        let term =
+            if value.is_sign_negative() && !value.is_nan() { size.prefixed('-') } else { size };
+        Self::atom(term, Ty::Float).being(Const::Float(value))
     }
 
     pub fn bool(value: bool) -> Self {
@@ -117,48 +113,45 @@ impl Code {
         if let Const::DType(value) = self.constant()? { Some(*value) } else { None }
     }
 
-    /// The same value under another spelling, which is an atom.
-    pub(super) fn spelled(&self, text: String) -> Self {
-        let mut code = Self { text, level: Level::Atom, ..self.clone() };
-        code.known.implies.insert(self.text.clone());
+    /// The same value under another spelling.
+    pub(super) fn spelled(&self, term: Term) -> Self {
+        let mut code = Self { term, ..self.clone() };
+        code.known.implies.insert(self.term.clone());
         code.known.opposite = None;
         code
     }
 
-    fn within(&self, level: Level) -> String {
-        self.level.fitted(&self.text, level)
-    }
-
     /// Fit to stand before `.` or `[`.
     pub fn receiver(&self) -> String {
-        self.within(Level::Atom)
-    }
-
-    /// Fit to stand after `<<`.
-    pub(super) fn streamed(&self) -> String {
-        if self.level == Level::Atom { self.uncast().to_owned() } else { self.within(Level::Sum) }
-    }
-
-    pub(super) fn uncast(&self) -> &str {
-        uncast(&self.text)
+        self.term.within(Level::Atom)
     }
 
     pub fn method(&self, call: &str, ty: Ty) -> Self {
-        match self.text.strip_prefix('*').filter(|_| self.level == Level::Unary) {
-            Some(pointer) => Self::atom(format!("{pointer}->{call}"), ty),
-            None => Self::atom(format!("{}.{call}", self.receiver()), ty),
-        }
+        Self::atom(self.term.member(call), ty)
+    }
+
+    pub fn arrow(&self, call: &str, ty: Ty) -> Self {
+        Self::atom(self.term.prefixed('*').member(call), ty)
     }
 
     pub fn call(function: &str, arguments: &[&Self], ty: Ty) -> Self {
-        Self::atom(format!("{function}({})", ir::join(arguments, ", ")), ty)
+        Self::atom(Term::call(function, arguments.iter().map(|&it| it.into()).collect()), ty)
+    }
+
+    /// As an `int64_t`.
+    pub fn widened(&self) -> Self {
+        Self::call(WIDEN, &[self], Ty::Int)
+    }
+
+    pub fn is_widened(&self) -> bool {
+        self.term.argument_of(WIDEN).is_some()
     }
 
     pub fn not(&self) -> Self {
         if let Some(value) = self.as_bool() {
             return Self::bool(!value);
         }
-        let plain = || Self::prefixed(format!("!{}", self.within(Level::Unary)), Ty::Bool);
+        let plain = || self.prefixed('!', Ty::Bool);
         let mut opposite = self.known.opposite.as_deref().cloned().unwrap_or_else(plain);
         opposite.known.opposite = Some(self.clone().into());
         opposite
@@ -166,51 +159,37 @@ impl Code {
 
     /// Of an MLIR handle, whose conversion to bool is explicit.
     pub fn is_set(handle: &Self) -> Self {
-        let mut is_set = Self::call("static_cast<bool>", &[handle], Ty::Bool);
-        is_set.known.opposite = Some(Self::prefixed(format!("!{handle}"), Ty::Bool).into());
-        is_set
-    }
-
-    /// As it stands where C++ converts to bool of its own accord.
-    pub(super) fn tested(&self) -> String {
-        let opposite = self.known.opposite.as_ref().and_then(|it| it.text.strip_prefix('!'));
-        opposite
-            .filter(|it| self.text == format!("static_cast<bool>({it})"))
-            .map_or(self.text.clone(), str::to_owned)
+        Self::atom(Term::IsSet(handle.term.clone().into()), Ty::Bool)
     }
 
     pub fn negated(&self) -> Self {
         match self.constant() {
             Some(Const::Int(value)) => Self::int(-value),
             Some(Const::Float(value)) => Self::float(-value),
-            _ => Self::prefixed(format!("-{}", self.receiver()), self.ty.clone()),
+            _ => self.prefixed('-', self.ty.clone()),
         }
     }
 
     /// Whether this dtype is `other`, or was promoted from it.
     pub fn derives_from(&self, other: &Self) -> bool {
-        self.text == other.text || self.known.covers.contains(&other.text)
+        self.term == other.term || self.known.covers.contains(&other.term)
     }
 
     /// This condition and all that follow from it.
-    pub(super) fn facts(&self) -> BTreeSet<String> {
-        self.known.implies.iter().chain([&self.text]).cloned().collect()
+    pub(super) fn facts(&self) -> BTreeSet<Term> {
+        self.known.implies.iter().chain([&self.term]).cloned().collect()
     }
 
     fn logic(&self, is_and: bool, other: &Self) -> Self {
         match (self.as_bool(), other.as_bool()) {
             (Some(value), _) => return if value == is_and { other } else { self }.clone(),
             (_, Some(value)) => return if value == is_and { self } else { other }.clone(),
-            _ if self.text == other.text => return self.clone(),
+            _ if self.term == other.term => return self.clone(),
             _ => {}
         }
         let join = |a: &Self, is_and: bool, b: &Self| {
-            let (sign, level) = if is_and { Operator::And } else { Operator::Or }.syntax();
-            let side = |it: &Self| match it.level {
-                Level::Atom => it.tested(),
-                _ => it.within(if it.level == level { level } else { Level::Comparison }),
-            };
-            let mut code = Self::at(level, format!("{} {sign} {}", side(a), side(b)), Ty::Bool);
+            let op = if is_and { Operator::And } else { Operator::Or };
+            let mut code = Self::atom(a.term.binary(op, &b.term), Ty::Bool);
             code.known.implies =
                 if is_and { &a.facts() | &b.facts() } else { &a.facts() & &b.facts() };
             code
@@ -231,29 +210,27 @@ impl Code {
     pub fn choose(&self, a: &Self, b: &Self) -> Self {
         match (self.as_bool(), a.as_bool(), b.as_bool()) {
             (Some(value), ..) => if value { a } else { b }.clone(),
-            _ if a.text == b.text => a.clone(),
+            _ if a.term == b.term => a.clone(),
             (_, Some(true), _) => self.or(b),
             (_, Some(false), _) => self.not().and(b),
             (_, _, Some(true)) => self.not().or(a),
             (_, _, Some(false)) => self.and(a),
             _ => {
-                let side = |it: &Self| match (it.constant(), &it.ty) {
-                    (Some(_), Ty::Text | Ty::Constant | Ty::Combine) => {
-                        format!("llvm::StringRef({it})")
-                    }
-                    (Some(_), Ty::DType) => format!("Type({it})"),
-                    // The two sides may be of different subclasses.
-                    (_, Ty::Ir(IrTy::Op(None))) => format!("static_cast<Operation *>({it})"),
-                    (_, Ty::Ir(base @ (IrTy::Type | IrTy::Attribute | IrTy::Value))) => {
-                        format!("{base:?}({it})")
-                    }
-                    _ => it.within(Level::Or),
+                let side = |it: &Self| {
+                    let class = match (it.constant(), &it.ty) {
+                        (Some(_), Ty::Text | Ty::Constant | Ty::Combine) => "llvm::StringRef",
+                        // The two sides may be of different subclasses.
+                        (Some(_), Ty::DType) | (_, Ty::Ir(IrTy::Type)) => "Type",
+                        (_, Ty::Ir(IrTy::Attribute)) => "Attribute",
+                        (_, Ty::Ir(IrTy::Value)) => "Value",
+                        (_, Ty::Ir(IrTy::Op(None))) => "static_cast<Operation *>",
+                        _ => return it.term.clone(),
+                    };
+                    Term::call(class, terms![it])
                 };
-                let test =
-                    if self.level == Level::Atom { self.tested() } else { self.within(Level::Or) };
-                let text = format!("{test} ? {} : {}", side(a), side(b));
                 let ty = if b.ty == Ty::Float { &b.ty } else { &a.ty };
-                let mut code = Self::at(Level::Choice, text, ty.clone());
+                let mut code =
+                    Self::atom(Term::Choice([self.into(), side(a), side(b)].into()), ty.clone());
                 code.known.is_float = a.known.is_float && b.known.is_float;
                 code
             }
@@ -279,37 +256,35 @@ impl Code {
             (None, Some(Const::Int(0))) if op == Ne && self.known.least > Some(0) => {
                 return Self::bool(true);
             }
-            _ if is_ordered && self.text == other.text => return Self::bool(holds(0.cmp(&0))),
+            _ if is_ordered && self.term == other.term => return Self::bool(holds(0.cmp(&0))),
             _ => {}
         }
         let spell = |op: Operator| {
             // A size needs no cast beside another size, or beside a count.
             let is_unsigned = |it: &Self| {
-                it.uncast() != it.text
+                *it.term.uncast() != it.term
                     || it.as_int().is_some_and(|it| it > 0 || it == 0 && op != Ge && op != Lt)
             };
-            let [a, b] = [self, other].map(|it| match is_unsigned(self) && is_unsigned(other) {
-                true => it.uncast().to_owned(),
-                false => it.within(Level::Sum),
-            });
-            let (sign, level) = op.syntax();
-            let list = a.strip_suffix(".size()").filter(|_| self.level == Level::Atom);
-            let mut code = match (list, op, other.as_int()) {
-                (Some(list), Eq | Le, Some(0)) | (Some(list), Lt, Some(1)) => {
-                    Self::atom(format!("{list}.empty()"), Ty::Bool)
-                }
-                (Some(list), Gt, Some(0)) => Self::prefixed(format!("!{list}.empty()"), Ty::Bool),
-                _ => Self::at(level, format!("{a} {sign} {b}"), Ty::Bool),
-            };
+            let is_bare = is_unsigned(self) && is_unsigned(other);
+            let [a, b] = [self, other].map(|it| if is_bare { it.term.uncast() } else { &it.term });
+            let term =
+                match (a.owner("size()").map(|list| list.member("empty()")), op, other.as_int()) {
+                    (Some(is_empty), Eq | Le, Some(0)) | (Some(is_empty), Lt, Some(1)) => is_empty,
+                    (Some(is_empty), Gt, Some(0)) => is_empty.prefixed('!'),
+                    _ => a.binary(op, b),
+                };
+            let mut code = Self::atom(term, Ty::Bool);
             let least = match op {
                 Eq | Ge => other.as_int(),
                 Gt => other.as_int().map(|bound| bound + 1),
                 _ => None,
             };
             let bounds = 0..=least.unwrap_or(-1).min(MAX_BOUND);
-            code.known.implies.extend(bounds.map(|bound| format!("{a} >= {bound}")));
-            code.known.implies.extend(least.filter(|&it| it > 0).map(|_| format!("{a} != 0")));
-            code.known.implies.extend((op == Eq).then(|| format!("{b} == {a}")));
+            code.known.implies.extend(bounds.map(|bound| a.binary(Ge, &Term::Int(bound))));
+            code.known
+                .implies
+                .extend(least.filter(|&it| it > 0).map(|_| a.binary(Ne, &Term::Int(0))));
+            code.known.implies.extend((op == Eq).then(|| b.binary(Eq, a)));
             code
         };
         let opposite = [(Eq, Ne), (Ne, Eq), (Lt, Ge), (Le, Gt), (Gt, Le), (Ge, Lt)];
@@ -346,20 +321,14 @@ impl Code {
             (Some(Const::Int(..0)), Add, _) => return other.apply(Sub, &self.negated()),
             _ => {}
         }
-        let ((sign, level), (left, right)) = match op {
-            Rem if self.ty == Ty::Float => {
-                return Self::call("std::fmod", &[self, other], Ty::Float);
-            }
-            BitAnd if self.ty == Ty::Bool => return self.and(other),
-            BitOr if self.ty == Ty::Bool => return self.or(other),
-            BitXor if self.ty == Ty::Bool => return self.compare(Ne, other),
-            _ => (op.syntax(), op.sides()),
-        };
-        let left = match op {
-            Shl => format!("static_cast<int64_t>({self})"),
-            _ => self.within(left),
-        };
-        Self::at(level, format!("{left} {sign} {}", other.within(right)), self.ty.clone())
+        match op {
+            Rem if self.ty == Ty::Float => Self::call("std::fmod", &[self, other], Ty::Float),
+            BitAnd if self.ty == Ty::Bool => self.and(other),
+            BitOr if self.ty == Ty::Bool => self.or(other),
+            BitXor if self.ty == Ty::Bool => self.compare(Ne, other),
+            Shl => Self::atom(self.widened().term.binary(op, &other.term), self.ty.clone()),
+            _ => Self::atom(self.term.binary(op, &other.term), self.ty.clone()),
+        }
     }
 
     pub fn plus(&self, other: &Self) -> Self {
@@ -393,12 +362,6 @@ impl Code {
             None => Self::call("static_cast<double>", &[self], Ty::Float),
         }
     }
-}
-
-/// `list.size()`, if `text` is that as an `int64_t`.
-pub(super) fn uncast(text: &str) -> &str {
-    let inner = text.strip_prefix("static_cast<int64_t>(").and_then(|it| it.strip_suffix(')'));
-    inner.filter(|it| it.ends_with(".size()") && !it.contains(' ')).unwrap_or(text)
 }
 
 fn folded(a: &Const, op: Operator, b: &Const) -> Option<Code> {

@@ -1,21 +1,23 @@
 //! A dtype is an `mlir::Type`.
 
-use super::{Code, Printer, Value};
+use super::{Code, Printer, Term, Value};
+use crate::terms;
 use formula::{Const, Ty};
 use ir::DType;
 use sim::meta;
 
 impl Printer<'_> {
     pub fn dtype(&mut self, dtype: DType) -> Code {
-        let (context, bits) = (&self.context, dtype.bits());
-        let text = match dtype.name().trim_end_matches(|it: char| it.is_ascii_digit()) {
-            "bf" => format!("BFloat16Type::get({context})"),
-            "f" => format!("Float{bits}Type::get({context})"),
-            "si" => format!("IntegerType::get({context}, {bits}, IntegerType::Signed)"),
-            "ui" => format!("IntegerType::get({context}, {bits}, IntegerType::Unsigned)"),
-            _ => format!("IntegerType::get({context}, {bits})"),
+        let bits = Term::Int(dtype.bits() as i128);
+        let (class, rest) = match dtype.name().trim_end_matches(|it: char| it.is_ascii_digit()) {
+            "bf" => ("BFloat16".to_owned(), Vec::new()),
+            "f" => (format!("Float{}", dtype.bits()), Vec::new()),
+            "si" => ("Integer".into(), terms![bits, "IntegerType::Signed"]),
+            "ui" => ("Integer".into(), terms![bits, "IntegerType::Unsigned"]),
+            _ => ("Integer".into(), terms![bits]),
         };
-        let mut code = Code::atom(text, Ty::DType).being(Const::DType(dtype));
+        let made = Term::call(format!("{class}Type::get"), [terms![&self.context], rest].concat());
+        let mut code = Code::atom(made, Ty::DType).being(Const::DType(dtype));
         code.known.is_float = dtype.is_float();
         code
     }
@@ -45,7 +47,7 @@ impl Printer<'_> {
                 .or(&test(format!("isSignedInteger({bits})"))),
         };
         if dtype.is_float() {
-            same.known.implies.insert(format!("mlir::isa<FloatType>({other})"));
+            same.known.implies.insert(Term::call("mlir::isa<FloatType>", terms![other]));
         }
         same
     }
@@ -53,18 +55,18 @@ impl Printer<'_> {
     pub(super) fn promote(&mut self, a: &Code, b: &Code) -> Code {
         match (a.as_dtype(), b.as_dtype()) {
             (Some(a), Some(b)) => self.dtype(meta::promote(a, b)),
-            _ if self.are_equal(&a.text, &b.text) || b.as_dtype().is_some_and(DType::is_bool) => {
+            _ if self.are_equal(&a.term, &b.term) || b.as_dtype().is_some_and(DType::is_bool) => {
                 a.clone()
             }
             (Some(bool), _) if bool.is_bool() => b.clone(),
-            _ if a.known.covers.contains(&b.text) => a.clone(),
-            _ if b.known.covers.contains(&a.text) => b.clone(),
+            _ if a.known.covers.contains(&b.term) => a.clone(),
+            _ if b.known.covers.contains(&a.term) => b.clone(),
             _ => {
                 let held = [&self.physical(a), &self.physical(b)];
                 let mut common = Code::call("getCommonElementType", &held, Ty::DType);
                 common.known.is_float = self.holds(&self.is_float(a).or(&self.is_float(b)));
                 common.known.covers = &a.known.covers | &b.known.covers;
-                common.known.covers.extend([a.text.clone(), b.text.clone()]);
+                common.known.covers.extend([a.term.clone(), b.term.clone()]);
                 self.hold("common_type", &common)
             }
         }
@@ -79,7 +81,7 @@ impl Printer<'_> {
                 let mut float = Code::call("getFloatingPointType", &[dtype], Ty::DType);
                 float.known.is_float = true;
                 float.known.covers =
-                    dtype.known.covers.iter().chain([&dtype.text]).cloned().collect();
+                    dtype.known.covers.iter().chain([&dtype.term]).cloned().collect();
                 self.hold("float_type", &float)
             }
         }
@@ -100,11 +102,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn bits(&self, dtype: &Code) -> Code {
-        let width = Code::call(
-            "static_cast<int64_t>",
-            &[&dtype.method("getIntOrFloatBitWidth()", Ty::Int)],
-            Ty::Int,
-        );
+        let width = dtype.method("getIntOrFloatBitWidth()", Ty::Int).widened();
         dtype.as_dtype().map_or(width, |dtype| Code::int(meta::bits(dtype)))
     }
 
@@ -120,7 +118,7 @@ impl Printer<'_> {
             "is_bool" => is_bool,
             "is_unsigned" => test(DType::is_unsigned, a.method("isUnsignedInteger()", Ty::Bool)),
             "same_values"
-                if a.constant().is_none() && b.constant().is_none() && a.text != b.text =>
+                if a.constant().is_none() && b.constant().is_none() && a.term != b.term =>
             {
                 Code::call("holdSameValues", &[&a, &b], Ty::Bool)
             }
@@ -135,12 +133,10 @@ impl Printer<'_> {
                 }),
                 None => {
                     let sign = if name == "signed" { "Signed" } else { "Unsigned" };
-                    let (context, bits) =
-                        (&self.context, a.method("getIntOrFloatBitWidth()", Ty::Int));
-                    Code::atom(
-                        format!("Type(IntegerType::get({context}, {bits}, IntegerType::{sign}))"),
-                        Ty::DType,
-                    )
+                    let bits = a.term.member("getIntOrFloatBitWidth()");
+                    let arguments = terms![&self.context, bits, format!("IntegerType::{sign}")];
+                    let made = Term::call("IntegerType::get", arguments);
+                    Code::atom(Term::call("Type", vec![made]), Ty::DType)
                 }
             },
             _ => {

@@ -1,7 +1,7 @@
 //! The types that elementwise functions give, and the conversions of their operands.
 
 use super::printer::say;
-use super::{Code, Printer, Tensor, Value};
+use super::{Code, Printer, Tensor, Term, Value};
 use formula::{Builtin, Ty};
 use ir::{DType, Number, TensorType};
 use sim::{Binary, Dynamic, Graph, Primitive, Traced, Unary};
@@ -28,7 +28,7 @@ impl Printer<'_> {
         };
         let (covered_a, covered_b, same) = (covered(a), covered(b), self.equal(a, b));
         let is_end_of = |end: &Value, whole: &Value| {
-            end.key().starts_with(&format!("{}.take_back(", whole.key()))
+            end.key().argument_of(whole.key().member("take_back")).is_some()
         };
         if covered_a.is_superset(&covered_b)
             || self.holds(&same)
@@ -40,7 +40,7 @@ impl Printer<'_> {
             return b.clone();
         }
         let covers = &covered_a | &covered_b;
-        self.once(format!("broadcast {}", ir::join(&covers, " ")), |printer| {
+        self.once(Term::call("broadcast", covers.iter().cloned().collect()), |printer| {
             let (first, second) = (printer.code(a), printer.code(b));
             let (variable, mut shape) = printer.variable("broadcastShape", &Ty::ints(), None);
             let call = Code::call(
@@ -54,7 +54,7 @@ impl Printer<'_> {
                     &call,
                     &say!["shapes ", a, " and ", b, " do not broadcast together"],
                 ),
-                false => printer.sets(variable, format!("{call};")),
+                false => printer.sets(variable, call.term),
             }
             shape.known.covers = covers;
             shape.into()
@@ -78,7 +78,7 @@ impl Printer<'_> {
             return if is_bool(&x.dtype) { x.clone() } else { self.binary(Binary::Ne, x, &zero) };
         }
         let (from, to) = (self.held_as(x), self.physical(dtype));
-        if !self.builds || x.fill.is_some() || self.are_equal(&from.text, &to.text) {
+        if !self.builds || x.fill.is_some() || self.are_equal(&from.term, &to.term) {
             return Tensor { dtype: dtype.clone(), is_scalar: false, ..x.clone() };
         }
         let cast = self.structural("cast", &[x.clone().into(), dtype.clone().into()]);

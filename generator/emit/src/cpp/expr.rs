@@ -1,6 +1,7 @@
 //! The forms of the language.
 
 use super::printer::{Said, Scope, say};
+use super::term::SHAPE;
 use super::{Code, Printer, Tensor, Value};
 use formula::{Const, Expr, Kind, Loop, Message, Operator, Part, Pattern, Rule, Step, Ty};
 use heck::ToUpperCamelCase;
@@ -181,9 +182,7 @@ impl Printer<'_> {
             }
             Kind::Negate(inner) => self.expression(inner).negated().into(),
             Kind::Not(inner) if expr.ty == Ty::Bool => self.expression(inner).not().into(),
-            Kind::Not(inner) => {
-                Code::prefixed(format!("~{}", self.expression(inner).receiver()), Ty::Int).into()
-            }
+            Kind::Not(inner) => self.expression(inner).prefixed('~', Ty::Int).into(),
             Kind::Binary(op, a, b) => self.operator(*op, a, b, &expr.ty),
             Kind::Builtin(builtin, arguments) => {
                 let arguments = self.values(arguments);
@@ -330,10 +329,10 @@ impl Printer<'_> {
             }
             _ => {
                 let (a, b) = (self.code(a), self.code(b));
-                let is_shape = |code: &Code| code.text.ends_with("getShape()");
+                let is_shape = |code: &Code| code.term.owner(SHAPE).is_some();
                 match a.ty {
                     Ty::DType => self.same_dtype(&a, &b),
-                    Ty::List(_) if a.text != b.text && !(is_shape(&a) && is_shape(&b)) => {
+                    Ty::List(_) if a.term != b.term && !(is_shape(&a) && is_shape(&b)) => {
                         Code::call("llvm::equal", &[&a, &b], Ty::Bool)
                     }
                     _ => a.equals(&b),

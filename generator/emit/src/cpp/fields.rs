@@ -1,6 +1,7 @@
 //! An op's fields, read through the accessors that `mlir-tblgen` writes.
 
 use super::{Code, Printer, Tensor, Value};
+use crate::terms;
 use dialect::AttrKind;
 use formula::Ty;
 use ir::Arity;
@@ -40,11 +41,10 @@ impl Printer<'_> {
                     let is_there = Code::is_set(&own);
                     Value::Maybe(is_there, Value::from(Tensor::of_type(&ty, Some(value))).into())
                 }
-                Arity::Variadic if printer.builds => printer.computed(&Code::call(
-                    "llvm::SmallVector<Value>",
-                    &[&value],
-                    Ty::Tensor.list(),
-                )),
+                Arity::Variadic if printer.builds => {
+                    let values = printer.vector(Ty::Tensor, terms![&value]);
+                    printer.computed(&values)
+                }
                 Arity::Variadic => printer.types_of(&value),
             }
         };
@@ -54,11 +54,8 @@ impl Printer<'_> {
             self.keep(Field::Operand(index), value, &operand.name);
         }
         for (index, result) in signature.results.iter().enumerate() {
-            let count = Code::call(
-                "static_cast<int64_t>",
-                &[&Code::atom(format!("{}getOperation()->getNumResults()", from.op), Ty::Int)],
-                Ty::Int,
-            );
+            let count = Code::atom(format!("{}getOperation()->getNumResults()", from.op), Ty::Int)
+                .widened();
             let declared = match port(self, &result.name, result.arity, from.op) {
                 list @ Value::Code(_) => Value::Maybe(
                     count.at_least(index as i128 + 1),
@@ -126,14 +123,13 @@ impl Printer<'_> {
         let ty = attr.ty.ty();
         let got = Code::atom(format!("{owner}{}()", getter(&attr.name)), ty.clone());
         let stored = Code::atom(format!("{owner}{}Attr()", getter(&attr.name)), Ty::Opaque);
-        let held =
-            if attr.optional { Code::prefixed(format!("*{got}"), ty.clone()) } else { got.clone() };
+        let held = if attr.optional { got.prefixed('*', ty.clone()) } else { got.clone() };
         let value = match &attr.ty.form {
             // The accessor of a signless integer is unsigned.
             AttrKind::Int(dtype) if !dtype.is_unsigned() && !dtype.name().starts_with('s') => {
                 stored.method("getInt()", ty)
             }
-            AttrKind::Int(_) if attr.optional => Code::call("static_cast<int64_t>", &[&held], ty),
+            AttrKind::Int(_) if attr.optional => held.widened(),
             AttrKind::Float(_) => held.method("convertToDouble()", ty),
             AttrKind::Number => {
                 let is_float = Code::call("mlir::isa<FloatAttr>", &[&stored], Ty::Bool);
@@ -143,21 +139,15 @@ impl Printer<'_> {
             }
             AttrKind::DenseArray(dtype) if dtype.bits() == 64 => held,
             AttrKind::DenseArray(_) if !attr.optional => {
-                return self.computed(&Code::call(
-                    "llvm::SmallVector<int64_t>",
-                    &[&got],
-                    Ty::ints(),
-                ));
+                let list = self.vector(Ty::Int, terms![&got]);
+                return self.computed(&list);
             }
             AttrKind::Array(_) | AttrKind::DenseArray(_) | AttrKind::OneOrMany(_) => {
                 let list = self.computed(&Code::call("getIntegers", &[&stored], Ty::ints()));
                 return optional(attr, &got, list);
             }
             // A copy, so that it does not pass for the shape of a tensor type.
-            AttrKind::Shape(_) => {
-                let sizes = stored.method("getShape()", ty.clone());
-                Code::call("llvm::SmallVector<int64_t>", &[&sizes], ty)
-            }
+            AttrKind::Shape(_) => self.vector(Ty::Int, terms![stored.term.member("getShape()")]),
             AttrKind::Record(_, fields) => {
                 let fields = fields
                     .iter()
@@ -165,7 +155,7 @@ impl Printer<'_> {
                 return optional(attr, &got, Value::ints(fields));
             }
             AttrKind::Elements | AttrKind::Other(_) | AttrKind::Struct(_) => {
-                Code::atom(stored.text, ty)
+                Code::atom(&stored, ty)
             }
             _ => held,
         };

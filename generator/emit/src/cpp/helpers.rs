@@ -1,33 +1,42 @@
 //! The small functions that printed code calls. A file gets only those that it needs.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const WRITTEN: &str = support::embed!("support/cpp/helpers.cpp");
 
-/// The upstream headers that each word needs.
+/// The upstream header that each function needs.
 const HEADERS: &[(&str, &str)] = &[
-    ("OpTrait::util::", "mlir/Dialect/Traits.h"),
-    ("m_Constant(", "mlir/IR/Matchers.h"),
-    ("llvm::seq<", "llvm/ADT/Sequence.h"),
-    ("llvm::map_to_vector(", "llvm/ADT/SmallVectorExtras.h"),
-    ("llvm::formatv(", "llvm/Support/FormatVariadic.h"),
-    ("Signed<int64_t, int64_t>(", "llvm/Support/MathExtras.h"),
+    ("OpTrait::util::getBroadcastedShape", "mlir/Dialect/Traits.h"),
+    ("OpTrait::util::staticallyKnownBroadcastable", "mlir/Dialect/Traits.h"),
+    ("m_Constant", "mlir/IR/Matchers.h"),
+    ("llvm::seq", "llvm/ADT/Sequence.h"),
+    ("llvm::map_to_vector", "llvm/ADT/SmallVectorExtras.h"),
+    ("llvm::formatv", "llvm/Support/FormatVariadic.h"),
+    ("llvm::divideFloorSigned", "llvm/Support/MathExtras.h"),
+    ("llvm::divideCeilSigned", "llvm/Support/MathExtras.h"),
 ];
+
+/// The functions, types and outer variables that some code uses.
+pub type Names = BTreeSet<String>;
 
 pub struct Helpers {
     /// By name. An error says why the function cannot be written.
-    functions: RefCell<BTreeMap<String, Result<String, String>>>,
+    functions: RefCell<BTreeMap<String, Result<Helper, String>>>,
+    /// By the functions that have been finished with these helpers.
+    pub(super) used: RefCell<Names>,
 }
 
+#[derive(Clone)]
 pub struct Helper {
     pub name: String,
     pub text: String,
+    pub(super) uses: Names,
 }
 
 impl Default for Helpers {
     fn default() -> Self {
-        let helpers = Self { functions: RefCell::default() };
+        let helpers = Self { functions: RefCell::default(), used: RefCell::default() };
         helpers.add(WRITTEN);
         helpers
     }
@@ -39,9 +48,9 @@ impl Helpers {
         for function in source.replace('\r', "").split_inclusive("\n}\n") {
             let head = function.split_once("static ").and_then(|(_, rest)| rest.split_once('('));
             if let Some(name) = head.and_then(|(head, _)| head.rsplit([' ', '\n', '*']).next()) {
-                self.functions
-                    .borrow_mut()
-                    .insert(name.to_owned(), Ok(function.trim_start().to_owned()));
+                let (text, uses) = (function.trim_start().to_owned(), names_in(function));
+                let helper = Helper { name: name.to_owned(), text, uses };
+                self.functions.borrow_mut().insert(name.to_owned(), Ok(helper));
             }
         }
     }
@@ -50,46 +59,61 @@ impl Helpers {
         &self,
         name: &str,
         if_circular: String,
-        write: impl FnOnce() -> Result<String, String>,
+        write: impl FnOnce() -> Result<Helper, String>,
     ) -> Result<(), String> {
         if !self.functions.borrow().contains_key(name) {
             self.functions.borrow_mut().insert(name.to_owned(), Err(if_circular));
             let written = write();
             self.functions.borrow_mut().insert(name.to_owned(), written);
         }
-        self.functions.borrow()[name].clone().map(drop)
+        self.functions.borrow()[name].as_ref().map(drop).map_err(String::clone)
     }
 
-    /// Those that `code` calls, each after those that it calls itself.
+    /// Those that the finished functions call, each after those that it calls itself, and all that
+    /// both use.
+    pub fn needed(&self) -> (Vec<Helper>, Names) {
+        let (mut needed, mut names) = (Vec::new(), self.used.borrow().clone());
+        self.collect(&names, "", &mut needed);
+        names.extend(needed.iter().flat_map(|it| it.uses.clone()));
+        (needed, names)
+    }
+
+    /// Those that a whole file calls.
     pub fn needed_by(&self, code: &str) -> Vec<Helper> {
         let mut needed = Vec::new();
-        self.collect(code, "", &mut needed);
+        self.collect(&names_in(code), "", &mut needed);
         needed
     }
 
-    fn collect(&self, code: &str, caller: &str, needed: &mut Vec<Helper>) {
-        // What is between quotes calls nothing.
-        let code = code.replace("\\\\", "").replace("\\\"", "");
-        let code: String = code.split('"').step_by(2).collect();
-        for (name, text) in self.functions.borrow().iter() {
-            let is_call = |(at, _): (usize, &str)| {
-                code[at + name.len()..].starts_with(['(', '<'])
-                    && !code[..at].ends_with(|it: char| it.is_alphanumeric() || ".:>_".contains(it))
-            };
-            let is_new = name != caller && needed.iter().all(|it| it.name != *name);
-            if let Some(text) = text
-                .as_ref()
-                .ok()
-                .filter(|_| is_new && code.match_indices(name.as_str()).any(is_call))
+    fn collect(&self, names: &Names, caller: &str, needed: &mut Vec<Helper>) {
+        for name in names.iter().filter(|name| *name != caller) {
+            if let Some(Ok(helper)) = self.functions.borrow().get(name)
+                && needed.iter().all(|it| it.name != *name)
             {
-                self.collect(text, name, needed);
-                needed.push(Helper { name: name.clone(), text: text.clone() });
+                self.collect(&helper.uses, name, needed);
+                needed.push(helper.clone());
             }
         }
     }
 }
 
-/// The headers of MLIR and LLVM that `code` needs, beyond those of any file that defines ops.
+/// What a piece of C++ names outside its strings, members aside.
+pub(super) fn names_in(code: &str) -> Names {
+    let code = code.replace("\\\\", "").replace("\\\"", "").replace("->", ".");
+    let is_break = |it: char| !it.is_alphanumeric() && !"_:.".contains(it);
+    let paths = code.split('"').step_by(2).flat_map(|it| it.split(is_break));
+    paths.filter_map(|it| it.split('.').next()).map(str::to_owned).collect()
+}
+
+/// The headers of MLIR and LLVM for these names, beyond those of any file that defines ops.
+pub fn headers_for(names: &Names) -> Vec<&'static str> {
+    let mut headers: Vec<_> =
+        HEADERS.iter().filter(|it| names.contains(it.0)).map(|it| it.1).collect();
+    headers.dedup();
+    headers
+}
+
+/// The same for a whole file.
 pub fn headers(code: &str) -> impl Iterator<Item = &'static str> {
-    HEADERS.iter().filter(|(word, _)| code.contains(word)).map(|(_, header)| *header)
+    headers_for(&names_in(code)).into_iter()
 }

@@ -1,14 +1,17 @@
 //! Lists and the loops over them. A short list that is written out is worked on item by item.
 
 use super::printer::{Scope, say};
-use super::statements::{Statement, placeholder};
-use super::{Code, Printer, Value};
+use super::statements::{Role, Statement};
+use super::term::{SHAPE, TO_VECTOR};
+use super::{Code, Printer, Term, Value};
+use crate::terms;
 use formula::{Expr, Loop, Operator, Pattern, Ty};
 
 const MAX_UNROLLED: i128 = 8;
-/// No string literal has it.
-pub(super) const COPY: &str = "§";
-const RANGE: &str = "llvm::seq<int64_t>(";
+const COPIED: usize = usize::MAX;
+/// Stands for a list's copy until that has a variable.
+pub(super) const COPY: Term = Term::Variable(COPIED);
+const RANGE: &str = "llvm::seq<int64_t>";
 
 fn item_type(list: &Value) -> Ty {
     match list {
@@ -24,8 +27,7 @@ impl Printer<'_> {
             return Code::int(items.len() as i128);
         }
         let list = self.code(list);
-        let size =
-            || Code::call("static_cast<int64_t>", &[&list.method("size()", Ty::Int)], Ty::Int);
+        let size = || list.method("size()", Ty::Int).widened();
         list.known.length.as_deref().cloned().unwrap_or_else(size)
     }
 
@@ -41,9 +43,9 @@ impl Printer<'_> {
             return items.get(at as usize).cloned().unwrap_or(Value::Never);
         }
         let (ty, list) = (item_type(list), self.stored(list, "values"));
-        let mut item = match list.text.strip_suffix("getShape()") {
-            Some(tensor) => Code::atom(format!("{tensor}getDimSize({index})"), ty),
-            None => Code::atom(format!("{}[{index}]", list.receiver()), ty),
+        let mut item = match list.term.owner(SHAPE) {
+            Some(tensor) => Code::atom(tensor.method("getDimSize", terms![index]), ty),
+            None => Code::atom(list.term.index(index), ty),
         };
         (item.known.below, item.known.least) = (list.known.below.clone(), list.known.least);
         self.unpack(&item)
@@ -51,7 +53,7 @@ impl Printer<'_> {
 
     /// Checks `index` against `length`, and counts it from the front. With a `name` it is an axis.
     pub(super) fn position(&mut self, index: &Code, length: &Code, name: Option<&str>) -> Code {
-        if index.known.below.as_ref().is_some_and(|below| self.are_equal(below, &length.text)) {
+        if index.known.below.as_ref().is_some_and(|below| self.are_equal(below, &length.term)) {
             return index.clone();
         }
         let fits = match index.as_int() {
@@ -70,28 +72,29 @@ impl Printer<'_> {
         }
         let mut position =
             self.settled(&index.at_least(0).not()).choose(&index.plus(length), index);
-        if index.constant().is_none() && position.text != index.text {
+        if index.constant().is_none() && position.term != index.term {
             let name = format!("normalized_{}", name.unwrap_or("index"));
             position = self.hold(&name, &position);
             self.name(&position.clone().into(), &name);
         }
-        position.known.below = Some(length.text.clone());
+        position.known.below = Some(length.term.clone());
         position
     }
 
     pub(super) fn axes(&mut self, axes: &Value, rank: &Code, name: &str) -> Value {
-        if matches!(axes, Value::Code(it) if it.known.below.as_ref() == Some(&rank.text)) {
+        if matches!(axes, Value::Code(it) if it.known.below.as_ref() == Some(&rank.term)) {
             return axes.clone();
         }
-        self.once(format!("axes {} {rank}", axes.key()), |printer| {
+        self.once(Term::call("axes", terms![axes.key(), rank]), |printer| {
             let mut counted = printer.map(axes, "axis", &Ty::Int, &mut |printer, axis| {
                 let axis = printer.code(&axis);
                 printer.position(&axis, rank, Some(name)).into()
             });
             if let Value::Code(counted) = &mut counted {
-                counted.known.below = Some(rank.text.clone());
+                counted.known.below = Some(rank.term.clone());
             }
-            let own = printer.variables.settled_name(&axes.key()).unwrap_or("axes");
+            let own = axes.key().as_variable().map(|it| &printer.variables[it]);
+            let own = own.filter(|it| !it.is_anonymous).map_or("axes", |it| &it.name);
             let own = format!("normalized_{}", if name == "axis" { own } else { name });
             printer.name(&counted, &own);
             let (is_unique, name) = (printer.is_unique(&counted), Code::string(name));
@@ -114,18 +117,34 @@ impl Printer<'_> {
     }
 
     /// A copy of `list` after `change`, in which [`COPY`] stands for the copy.
-    pub(super) fn changed(&mut self, list: &Value, change: &str, length: Option<Code>) -> Value {
+    pub(super) fn changed(
+        &mut self,
+        list: &Value,
+        mut change: Term,
+        length: Option<Code>,
+    ) -> Value {
+        self.copied(list, change.clone(), length, |printer, copy| {
+            change.substitute(COPIED, &Term::Variable(copy));
+            printer.sets(copy, change);
+        })
+    }
+
+    /// The same for a change of several statements, which `key` tells from others.
+    pub(super) fn copied(
+        &mut self,
+        list: &Value,
+        key: Term,
+        length: Option<Code>,
+        change: impl FnOnce(&mut Self, usize),
+    ) -> Value {
         let start = self.code(list);
         let is_shape = start.known.least == Some(0);
-        self.once(format!("{start} {change}"), |printer| {
+        self.once(Term::Joined(terms![&start, key]), |printer| {
             let start = printer.owned(&start);
-            let start = Some(&start).filter(|it| !it.text.ends_with(">{}"));
+            let start = Some(&start).filter(|it| !it.term.is_empty_list());
             let name = if is_shape { "shape" } else { "values" };
             let (variable, mut copy) = printer.variable(name, &item_type(list).list(), start);
-            printer.sets(
-                variable,
-                change.replace(COPY, &copy.text) + if change.ends_with('}') { "" } else { ";" },
-            );
+            change(printer, variable);
             copy.known.length = length.map(Box::new);
             copy.into()
         })
@@ -140,7 +159,7 @@ impl Printer<'_> {
             return Value::Items(items.iter().enumerate().map(item).collect(), ty.clone());
         }
         let length = self.length(list);
-        self.changed(list, &format!("{COPY}[{position}] = {value}"), Some(length))
+        self.changed(list, COPY.index(position).set_to(value), Some(length))
     }
 
     pub fn chain(&mut self, first: &Value, second: &Value) -> Value {
@@ -153,11 +172,11 @@ impl Printer<'_> {
             }
             (_, Value::Items(items, ty)) if items.len() == 1 => {
                 let item = self.pack(&items[0], ty);
-                self.changed(first, &format!("{COPY}.push_back({item})"), None)
+                self.changed(first, COPY.method("push_back", terms![&item]), None)
             }
             _ => {
                 let second = self.code(second);
-                self.changed(first, &format!("llvm::append_range({COPY}, {second})"), None)
+                self.changed(first, Term::call("llvm::append_range", terms![COPY, &second]), None)
             }
         }
     }
@@ -168,13 +187,14 @@ impl Printer<'_> {
         {
             return Value::ints((start..end).map(Code::int));
         }
-        let is_size = end.text.ends_with("getRank()") || end.text.ends_with("size())");
+        let is_size = end.term.owner("getRank()").is_some() || *end.term.uncast() != end.term;
         let is_from_zero = start.as_int() == Some(0);
         // `llvm::seq` must not run backwards.
         let last = if is_from_zero && is_size { end.clone() } else { start.extreme("max", end) };
-        let mut range = Code::atom(format!("llvm::to_vector({RANGE}{start}, {last}))"), Ty::ints());
+        let mut range =
+            Code::call(TO_VECTOR, &[&Code::call(RANGE, &[start, &last], Ty::Opaque)], Ty::ints());
         range.known.length = Some(last.minus(start).into());
-        range.known.below = (start.at_least(0).as_bool() == Some(true)).then(|| end.text.clone());
+        range.known.below = (start.at_least(0).as_bool() == Some(true)).then(|| end.term.clone());
         range.into()
     }
 
@@ -183,13 +203,13 @@ impl Printer<'_> {
         if let Some(count @ ..=MAX_UNROLLED) = count.as_int() {
             return Value::Items(vec![value.clone(); count.max(0) as usize], item);
         }
-        let count = if count.text.ends_with("getRank()") {
+        let count = if count.term.owner("getRank()").is_some() {
             count.clone()
         } else {
             count.extreme("max", &Code::int(0))
         };
-        let (packed, ty) = (self.pack(value, &item), item.list());
-        let mut list = Code::call(&self.cpp_type(&ty), &[&count, &packed], ty);
+        let packed = self.pack(value, &item);
+        let mut list = self.vector(item, terms![&count, &packed]);
         list.known.length = Some(count.into());
         list.into()
     }
@@ -201,19 +221,19 @@ impl Printer<'_> {
         }
         let (length, ty) = (self.length(list), item_type(list).list());
         let code = self.stored(list, "values");
-        let is_shape = code.text.ends_with("getShape()");
+        let is_shape = code.term.owner(SHAPE).is_some();
         let has = |count: i128| self.holds(&length.at_least(count));
         let view = match bounds {
             (Some(0), None) => return list.clone(),
-            (Some(start @ ..0), None) => Some(format!("take_back({})", -start)),
-            (Some(0), Some(Some(end @ 0..))) => Some(format!("take_front({end})")),
-            (Some(start), None) if has(start) => Some(format!("drop_front({start})")),
-            (Some(0), Some(Some(end))) if has(-end) => Some(format!("drop_back({})", -end)),
+            (Some(start @ ..0), None) => Some(("take_back", -start)),
+            (Some(0), Some(Some(end @ 0..))) => Some(("take_front", end)),
+            (Some(start), None) if has(start) => Some(("drop_front", start)),
+            (Some(0), Some(Some(end))) if has(-end) => Some(("drop_back", -end)),
             _ => None,
         };
         let count = bounds.0.filter(|&start| start < 0 && bounds.1.is_none() && has(-start));
-        if let Some(view) = view.filter(|_| is_shape) {
-            let mut part = code.method(&view, ty);
+        if let Some((view, amount)) = view.filter(|_| is_shape) {
+            let mut part = Code::atom(code.term.method(view, vec![Term::Int(amount)]), ty);
             (part.known.least, part.known.length) =
                 (Some(0), count.map(|start| Code::int(-start).into()));
             return part.into();
@@ -224,7 +244,7 @@ impl Printer<'_> {
 
     /// A variable for the `SmallVector` that a helper returns.
     pub fn computed(&mut self, list: &Code) -> Value {
-        self.once(list.text.clone(), |printer| {
+        self.once(list.term.clone(), |printer| {
             printer.variable("values", &list.ty, Some(list)).1.into()
         })
     }
@@ -234,23 +254,23 @@ impl Printer<'_> {
             return items.iter().for_each(|item| body(self, item.clone()));
         }
         let (ty, list) = (item_type(list), self.code(list));
-        let variable = self.variables.add(name, true);
-        let mut item = Code::atom(placeholder(variable), ty.clone());
+        let (variable, own) = self.fresh(name);
+        let mut item = Code::atom(own, ty.clone());
         item.known.below = list.known.below.clone();
-        let range = list.text.strip_prefix("llvm::to_vector(").filter(|it| it.starts_with(RANGE));
-        let range = range.and_then(|it| it.strip_suffix(')')).unwrap_or(&list.text);
+        let range = list.term.argument_of(TO_VECTOR).filter(|it| it.argument_of(RANGE).is_some());
         let cpp_type =
             if ty.is_copy() { self.cpp_type(&ty) + " " } else { "const auto &".to_owned() };
+        let term = Term::Joined(terms![cpp_type, &item, " : ", range.unwrap_or(&list.term)]);
         let mut scope = Scope::default();
         self.within(&mut scope, |printer| {
             let item = printer.unpack(&item);
             body(printer, item);
         });
-        self.push(Statement::For(
-            variable,
-            format!("{cpp_type}{item} : {range}"),
-            scope.statements,
-        ));
+        self.push(Statement {
+            role: Role::For(variable),
+            term,
+            blocks: [scope.statements, Vec::new()],
+        });
     }
 
     pub fn map(
@@ -277,7 +297,7 @@ impl Printer<'_> {
 
     fn append(&mut self, list: usize, value: &Value, ty: &Ty) {
         let packed = self.pack(value, ty);
-        self.sets(list, format!("{}.push_back({packed});", placeholder(list)));
+        self.sets(list, Term::Variable(list).method("push_back", terms![&packed]));
     }
 
     pub(super) fn filter(
@@ -313,9 +333,9 @@ impl Printer<'_> {
             let next = body(printer, so_far, item);
             let next = printer.pack(&next, ty);
             // An op that works in place gives back its operand.
-            changes = next.text != total.text;
+            changes = next.term != total.term;
             if changes {
-                printer.sets(variable, format!("{total} = {next};"));
+                printer.sets(variable, total.term.set_to(&next));
             }
         });
         if changes { self.unpack(&total) } else { start.clone() }

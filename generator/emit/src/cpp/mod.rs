@@ -3,6 +3,7 @@
 //! A compile-time value becomes an expression. A tensor is a shape and an element type, and also a
 //! `Value` once the printer is building. Calls are inlined, constants folded, and whatever the
 //! function turns out not to need is dropped, so a verifier keeps nothing of a formula's arithmetic.
+//! All of that is done on trees of [`Term`]s, which become text last.
 
 mod branch;
 mod build;
@@ -15,16 +16,19 @@ mod fields;
 mod helpers;
 mod lists;
 mod printer;
+mod simplify;
 mod statements;
 mod structure;
+mod term;
 mod value;
 mod verifier;
 
 pub use backend::emit::CPP_KEYWORDS as KEYWORDS;
 pub use code::{Code, string_literal};
 pub use fields::{Accessors, getter};
-pub use helpers::{Helpers, headers};
-pub use printer::{Failure, Printer, Said};
+pub use helpers::{Helpers, Names, headers, headers_for};
+pub use printer::{Body, Failure, Printer, Said};
+pub use term::Term;
 pub use value::{Tensor, Value};
 pub use verifier::verifier;
 

@@ -1,10 +1,13 @@
 //! The state of one C++ function while it is being written.
 
-use super::code::uncast;
-use super::statements::{Statement, Variables, as_variable, placeholder};
-use super::{Code, Helpers, Target, Tensor, Value, string_literal};
+use super::helpers::names_in;
+use super::simplify::simplify;
+use super::statements::{Role, Statement, Variable, visit, write};
+use super::term::{SHAPE, TO_VECTOR};
+use super::{Code, Helpers, Names, Target, Tensor, Term, Value, string_literal};
+use crate::terms;
 use anyhow::{Result, anyhow};
-use formula::{IrTy, Ty};
+use formula::{IrTy, Operator, Ty};
 use heck::ToLowerCamelCase;
 use model::{Field, Model};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -34,18 +37,18 @@ pub struct Printer<'a> {
     /// An expression for the rows and columns of the mesh, where a function can know them.
     pub mesh: Option<String>,
     /// For the key of a field's value, the attribute type if it has one, and its accessor.
-    pub(super) accessors: Vec<(String, String, Code)>,
+    pub(super) accessors: Vec<(Term, String, Code)>,
     /// The primitives whose `implements` is being written out.
     pub(super) implementing: Vec<String>,
     /// The declared type of each result, as a tensor that may be optional.
     pub results: Vec<Value>,
     pub(super) locals: HashMap<usize, Value>,
-    pub(super) variables: Variables,
+    pub(super) variables: Vec<Variable>,
     pub(super) scopes: Vec<Scope>,
     /// The variables that are a `SmallVector`.
     owners: BTreeSet<usize>,
     /// Tensor types that only carry an inferred shape, and lack what the target's types have.
-    pub(super) inferred_types: BTreeSet<String>,
+    pub(super) inferred_types: BTreeSet<Term>,
     pub(super) context: Code,
     /// The builder's name, and the location of new ops.
     pub site: (&'static str, Code),
@@ -55,14 +58,17 @@ pub struct Printer<'a> {
 #[derive(Default)]
 pub(super) struct Scope {
     pub statements: Vec<Statement>,
-    pub facts: BTreeSet<String>,
-    /// What has been worked out already, by a spelling of how.
-    pub remembered: HashMap<String, Value>,
+    pub facts: BTreeSet<Term>,
+    /// What has been worked out already, by how.
+    pub remembered: BTreeMap<Term, Value>,
 }
 
 /// The statements of a function.
 pub struct Body {
     pub text: String,
+    pub uses: Names,
+    /// What it returns, if it does nothing else.
+    pub value: Option<Term>,
     /// Why some checks are left out.
     pub omissions: BTreeSet<String>,
 }
@@ -103,7 +109,7 @@ impl<'a> Printer<'a> {
             implementing: Vec::new(),
             results: Vec::new(),
             locals: HashMap::new(),
-            variables: Variables::default(),
+            variables: Vec::new(),
             scopes: vec![Scope::default()],
             owners: BTreeSet::new(),
             inferred_types: BTreeSet::new(),
@@ -113,12 +119,27 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Body> {
+    pub fn finish(self) -> Result<Body> {
+        let helpers = self.helpers;
+        self.body().inspect(|body| helpers.used.borrow_mut().extend(body.uses.clone()))
+    }
+
+    pub(super) fn body(mut self) -> Result<Body> {
         anyhow::ensure!(self.steps <= MAX_STEPS, "the formula is too long to write out in C++");
-        let statements = std::mem::take(&mut self.scope().statements);
-        let (text, omissions) =
-            self.variables.render(statements).map_err(|reason| anyhow!(reason))?;
-        Ok(Body { text, omissions })
+        let (mut body, mut uses) = (std::mem::take(&mut self.scope().statements), Names::new());
+        let omissions = simplify(&mut body, &self.variables).map_err(|reason| anyhow!(reason))?;
+        visit(&mut body, &mut |statement| {
+            for leaf in statement.term.leaves() {
+                if let Term::Text(text) = leaf {
+                    uses.extend(names_in(text));
+                }
+            }
+        });
+        let value = match &body[..] {
+            [Statement { term: Term::Return(value), .. }] => Some((**value).clone()),
+            _ => None,
+        };
+        Ok(Body { text: write(&body, &self.variables), uses, value, omissions })
     }
 
     /// Whether there is room for one more step.
@@ -135,64 +156,86 @@ impl<'a> Printer<'a> {
         self.scope().statements.push(statement);
     }
 
-    /// A statement that stays, whatever else does.
-    pub fn does(&mut self, text: impl Into<String>) {
-        self.push(Statement::Does(text.into()));
+    fn states(&mut self, role: Role, term: Term) {
+        self.push(Statement { role, term, blocks: Default::default() });
+    }
+
+    /// Whole lines, which stay whatever else does.
+    pub fn does(&mut self, lines: impl Into<Term>) {
+        self.states(Role::Verbatim, lines.into());
+    }
+
+    /// The same for a call or an assignment.
+    pub fn runs(&mut self, term: Term) {
+        self.states(Role::Does, term);
+    }
+
+    pub fn returns(&mut self, value: impl Into<Term>) {
+        self.runs(Term::Return(value.into().into()));
     }
 
     /// A call that changes the IR, and so stays. Gives a variable for what it returns.
     pub fn performs(&mut self, cpp_type: &str, name: &str, call: &Code) -> Code {
-        let variable = self.variables.add(&name.to_lower_camel_case(), true);
-        self.push(Statement::Performs(variable, cpp_type.to_owned(), call.text.clone()));
-        Code::atom(placeholder(variable), call.ty.clone())
+        let (variable, term) = self.fresh(&name.to_lower_camel_case());
+        self.states(Role::Performs(variable), term.declared(cpp_type).set_to(call));
+        Code::atom(term, call.ty.clone())
     }
 
-    pub(super) fn sets(&mut self, variable: usize, text: String) {
-        self.push(Statement::Sets(variable, text));
+    pub(super) fn sets(&mut self, variable: usize, term: Term) {
+        self.states(Role::Sets(variable), term);
+    }
+
+    /// A variable that is not declared yet, and that a `let` may rename.
+    pub(super) fn fresh(&mut self, name: &str) -> (usize, Term) {
+        self.variables.push(Variable {
+            name: name.into(),
+            is_anonymous: true,
+            ..Variable::default()
+        });
+        (self.variables.len() - 1, Term::Variable(self.variables.len() - 1))
     }
 
     /// Stands for what C++ cannot have. It is an error only if the function turns out to need it.
     pub fn obstacle(&mut self, reason: &str, ty: &Ty) -> Code {
-        Code::atom(placeholder(self.variables.obstacle(reason)), ty.clone())
+        let (variable, term) = self.fresh("");
+        self.variables[variable].obstacle = Some(reason.to_owned());
+        Code::atom(term, ty.clone())
     }
 
     /// A new variable that later statements may change.
     pub(super) fn variable(&mut self, name: &str, ty: &Ty, start: Option<&Code>) -> (usize, Code) {
-        let (variable, cpp_type) = (self.variables.add(name, true), self.cpp_type(ty));
-        let start = match (start, ty) {
-            (Some(start), _) => {
-                match start.text.strip_prefix(&cpp_type).filter(|it| it.starts_with('{')) {
-                    Some(braces) => format!(" = {braces}"),
-                    None => match (
-                        start.text.strip_prefix(&cpp_type),
-                        start.text.strip_prefix("llvm::to_vector"),
-                    ) {
-                        (Some(arguments), _)
-                            if arguments.starts_with('(') && matches!(ty, Ty::List(_)) =>
-                        {
-                            arguments.to_owned()
-                        }
-                        (_, Some(shape)) if shape.ends_with("getShape())") => shape.to_owned(),
-                        _ => format!(" = {start}"),
-                    },
-                }
+        let ((variable, own), cpp_type) = (self.fresh(name), self.cpp_type(ty));
+        let (declared, class) = (own.declared(&cpp_type), Term::from(&cpp_type));
+        let constructed = |arguments| Term::call(&own, arguments).declared(&cpp_type);
+        let declaration = match (start.map(|it| &it.term), ty) {
+            (Some(Term::Braces(of, items)), _) if **of == class => {
+                declared.set_to(Term::braces("", items.clone()))
             }
-            (None, Ty::Int | Ty::Float) => " = 0".to_owned(),
-            (None, Ty::Bool) => " = false".to_owned(),
-            (None, Ty::Enum(_) | Ty::Ir(IrTy::Op(_) | IrTy::Region)) => "{}".to_owned(),
-            (None, _) => String::new(),
+            (Some(Term::Vector(of, arguments)), _) if **of == class => {
+                constructed(arguments.clone())
+            }
+            (Some(start), _) => match start.argument_of(TO_VECTOR) {
+                Some(shape) if shape.owner(SHAPE).is_some() => constructed(terms![shape]),
+                _ => declared.set_to(start),
+            },
+            (None, Ty::Int | Ty::Float) => declared.set_to("0"),
+            (None, Ty::Bool) => declared.set_to("false"),
+            (None, Ty::Enum(_) | Ty::Ir(IrTy::Op(_) | IrTy::Region)) => {
+                Term::braces(&own, Vec::new()).declared(&cpp_type)
+            }
+            (None, _) => declared,
         };
         self.owners.extend(matches!(ty, Ty::List(_)).then_some(variable));
-        self.sets(variable, format!("{cpp_type} {}{start};", placeholder(variable)));
-        (variable, Code::atom(placeholder(variable), ty.clone()))
+        self.sets(variable, declaration);
+        (variable, Code::atom(own, ty.clone()))
     }
 
     pub(super) fn owns(&self, list: &Code) -> bool {
-        as_variable(&list.text).is_some_and(|variable| self.owners.contains(&variable))
+        list.term.as_variable().is_some_and(|variable| self.owners.contains(&variable))
     }
 
     /// What `make` gives, unless the same `key` has been made where this code can see it.
-    pub(super) fn once(&mut self, key: String, make: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(super) fn once(&mut self, key: Term, make: impl FnOnce(&mut Self) -> Value) -> Value {
         if let Some(known) = self.scopes.iter().find_map(|scope| scope.remembered.get(&key)) {
             return known.clone();
         }
@@ -203,36 +246,32 @@ impl<'a> Printer<'a> {
 
     /// `code` as a variable of that C++ type, which never changes.
     pub fn declare(&mut self, cpp_type: &str, name: &str, code: &Code) -> Code {
-        if as_variable(&code.text).is_some() || code.constant().is_some() {
+        if code.term.as_variable().is_some() || code.constant().is_some() {
             return code.clone();
         }
-        let declared = self.once(format!("{cpp_type} {code}"), |printer| {
-            let variable = printer.variables.add(&name.to_lower_camel_case(), true);
-            printer.sets(variable, format!("{cpp_type} {} = {code};", placeholder(variable)));
-            code.spelled(placeholder(variable)).into()
+        let declared = self.once(code.term.declared(cpp_type), |printer| {
+            let (variable, own) = printer.fresh(&name.to_lower_camel_case());
+            printer.sets(variable, own.declared(cpp_type).set_to(code));
+            code.spelled(own).into()
         });
         self.code(&declared)
     }
 
     /// `code` as a variable of its own type.
     pub fn hold(&mut self, name: &str, code: &Code) -> Code {
-        let is_named = code.text.trim_start_matches('*').chars().all(char::is_alphanumeric);
-        if is_named && matches!(code.ty, Ty::Ir(_)) {
+        if code.term.is_name() && matches!(code.ty, Ty::Ir(_)) {
             return code.clone();
         }
         if !matches!(code.ty, Ty::List(_)) {
             let cpp_type = self.cpp_type(&code.ty);
             return self.declare(&cpp_type, name, code);
         }
-        if !code.text.starts_with("llvm::") {
+        if !code.term.is_new_list() {
             return code.clone();
         }
-        let held = self.once(code.text.clone(), |printer| {
-            let start = printer.owned(code);
-            code.spelled(
-                printer.variable(&name.to_lower_camel_case(), &code.ty, Some(&start)).1.text,
-            )
-            .into()
+        let held = self.once(code.into(), |printer| {
+            let (_, own) = printer.variable(&name.to_lower_camel_case(), &code.ty, Some(code));
+            code.spelled(own.term).into()
         });
         self.code(&held)
     }
@@ -241,8 +280,9 @@ impl<'a> Printer<'a> {
     pub fn name(&mut self, value: &Value, name: &str) {
         match value {
             Value::Code(code) | Value::Number(_, code) => {
-                if let Some(variable) = as_variable(&code.text) {
-                    self.variables.suggest(variable, name.to_lower_camel_case());
+                if let Some(variable) = code.term.as_variable() {
+                    self.hint(value, name);
+                    self.variables[variable].is_anonymous = false;
                 }
             }
             Value::Maybe(is_there, inner) => {
@@ -261,7 +301,7 @@ impl<'a> Printer<'a> {
 
     /// `condition`, or a constant if what came before settles it.
     pub fn settled(&self, condition: &Code) -> Code {
-        let holds = |code: &Code| self.scopes.iter().any(|scope| scope.facts.contains(&code.text));
+        let holds = |code: &Code| self.scopes.iter().any(|scope| scope.facts.contains(&code.term));
         match condition {
             _ if holds(condition) => Code::bool(true),
             _ if holds(&condition.not()) => Code::bool(false),
@@ -274,13 +314,16 @@ impl<'a> Printer<'a> {
     }
 
     /// Whether the rules so far make the two equal, directly or by way of a third.
-    pub(super) fn are_equal(&self, a: &str, b: &str) -> bool {
-        let equals = |text: &str| -> BTreeSet<String> {
-            let (text, facts) = (uncast(text), self.scopes.iter().flat_map(|scope| &scope.facts));
-            let others = facts.filter_map(|fact| fact.strip_prefix(text)?.strip_prefix(" == "));
-            others.chain([text]).map(str::to_owned).collect()
-        };
-        !equals(a).is_disjoint(&equals(b))
+    pub(super) fn are_equal(&self, a: &Term, b: &Term) -> bool {
+        let [a, b] = [a.uncast(), b.uncast()].map(|term| {
+            let facts = self.scopes.iter().flat_map(|scope| &scope.facts);
+            let others = facts.filter_map(|fact| match fact {
+                Term::Binary(left, Operator::Eq, right) if **left == *term => Some(&**right),
+                _ => None,
+            });
+            others.chain([term]).collect::<BTreeSet<_>>()
+        });
+        !a.is_disjoint(&b)
     }
 
     /// The length of a list, if a rule has fixed it.
@@ -290,8 +333,9 @@ impl<'a> Printer<'a> {
 
     /// A name for the variable that `value` is, until a `let` has a better one.
     pub(super) fn hint(&mut self, value: &Value, name: &str) {
-        if let Some(variable) = as_variable(&value.key()) {
-            self.variables.hint(variable, name.to_lower_camel_case());
+        let variable = value.key().as_variable().map(|it| &mut self.variables[it]);
+        if let Some(variable) = variable.filter(|it| it.is_anonymous) {
+            variable.name = name.to_lower_camel_case();
         }
     }
 
@@ -315,7 +359,7 @@ impl<'a> Printer<'a> {
             None => {
                 let mut scope = Scope { facts: condition.facts(), ..Scope::default() };
                 self.within(&mut scope, write);
-                self.push(Statement::If(condition.tested(), scope.statements, Vec::new()));
+                self.push(Statement::choice(condition.into(), scope.statements, Vec::new()));
             }
         }
     }
@@ -328,7 +372,7 @@ impl<'a> Printer<'a> {
 
     /// The same for a `call` that also sets the variable, which is as unknown as its arguments.
     pub(super) fn require_setting(&mut self, variable: usize, call: &Code, message: &[Said]) {
-        self.push(Statement::Depends(variable, call.text.clone()));
+        self.states(Role::Depends(variable), call.into());
         self.require(call, message);
     }
 
@@ -345,8 +389,8 @@ impl<'a> Printer<'a> {
                 let text = |part: &Said<'_>| {
                     if let Said::Text(text) = part { text.to_string() } else { "...".into() }
                 };
-                statement
-                    .replace("{}", &string_literal(&message.iter().map(text).collect::<String>()))
+                let message = string_literal(&message.iter().map(text).collect::<String>());
+                statement.trim_end_matches(';').replace("{}", &message).into()
             }
             Failure::Diagnose(diagnostic) => {
                 let mut stream = Stream::default();
@@ -357,10 +401,10 @@ impl<'a> Printer<'a> {
                     }
                 }
                 stream.flush();
-                format!("return {diagnostic}{};", stream.done)
+                Term::Return(Term::Stream(Box::new(diagnostic.into()), stream.done).into())
             }
         };
-        self.push(Statement::Refuses(statement));
+        self.states(Role::Refuses, statement);
     }
 
     fn stream(&mut self, value: &Value, stream: &mut Stream) {
@@ -396,9 +440,7 @@ impl<'a> Printer<'a> {
                     stream.text("]");
                 }
                 (_, Ty::List(_)) => stream.text("[...]"),
-                (_, Ty::Ir(IrTy::Op(_))) => {
-                    stream.code(&Code::atom(format!("{}->getName()", code.receiver()), Ty::Text))
-                }
+                (_, Ty::Ir(IrTy::Op(_))) => stream.code(&code.arrow("getName()", Ty::Text)),
                 (_, Ty::Ir(IrTy::Region)) => stream.text("a region"),
                 _ => stream.code(code),
             },
@@ -409,7 +451,7 @@ impl<'a> Printer<'a> {
 /// `<< "text" << value`, with neighbouring texts joined.
 #[derive(Default)]
 struct Stream {
-    done: String,
+    done: Vec<Term>,
     pending: String,
 }
 
@@ -420,12 +462,12 @@ impl Stream {
 
     fn flush(&mut self) {
         if !self.pending.is_empty() {
-            self.done += &format!(" << {}", string_literal(&std::mem::take(&mut self.pending)));
+            self.done.push(string_literal(&std::mem::take(&mut self.pending)).into());
         }
     }
 
     fn code(&mut self, code: &Code) {
         self.flush();
-        self.done += &format!(" << {}", code.streamed());
+        self.done.push(code.into());
     }
 }

@@ -2,7 +2,8 @@
 
 use super::builtins::text_of;
 use super::printer::say;
-use super::{Code, Printer, Tensor, Value};
+use super::term::SHAPE;
+use super::{Code, Printer, Tensor, Term, Value};
 use formula::{Operator, Ty};
 use ir::DType;
 use sim::Combine;
@@ -176,7 +177,7 @@ impl Printer<'_> {
             }
             ("expand", [shape]) => {
                 self.check_sizes(shape, 0);
-                if !from.key().ends_with("{}") {
+                if !from.key().is_empty_list() {
                     let fits = Code::call(
                         "isBroadcastableTo",
                         &[&self.code(&from), &self.code(shape)],
@@ -237,15 +238,16 @@ impl Printer<'_> {
                         self.with(&shape, &axis, &one)
                     }),
                     axes => {
-                        let (axes, rank) = (self.code(axes), self.length(&from));
-                        let copy = super::lists::COPY;
-                        self.changed(
-                            &from,
-                            &format!(
-                                "for (int64_t reducedAxis : {axes}) {{ {copy}[reducedAxis] = 1; }}"
-                            ),
-                            Some(rank),
-                        )
+                        let (key, rank) =
+                            (Term::call("reduce", vec![axes.key()]), self.length(&from));
+                        self.copied(&from, key, Some(rank), |printer, copy| {
+                            printer.for_each(axes, "reducedAxis", &mut |printer, axis| {
+                                printer.sets(
+                                    copy,
+                                    Term::Variable(copy).index(axis.key()).set_to(&one),
+                                );
+                            });
+                        })
                     }
                 }
             }
@@ -272,7 +274,7 @@ impl Printer<'_> {
         let volume = self.product(from);
         let shape = match given {
             Value::Items(sizes, _) if sizes.iter().all(is_closed) => given.clone(),
-            _ if given.key().ends_with("getShape()") => given.clone(),
+            _ if given.key().owner(SHAPE).is_some() => given.clone(),
             _ => {
                 let sizes = self.stored(given, "shape");
                 let open = Code::call("llvm::count", &[&sizes, &Code::int(-1)], Ty::Int);

@@ -1,6 +1,8 @@
 //! A formula's value, as the C++ expressions that hold its parts.
 
-use super::{Code, Printer};
+use super::term::{SHAPE, TO_VECTOR};
+use super::{Code, Printer, Term};
+use crate::terms;
 use formula::{IrTy, Ty};
 use std::rc::Rc;
 
@@ -68,13 +70,13 @@ impl Value {
     }
 
     /// Equal for two values that are spelled alike. For a list it is also C++.
-    pub fn key(&self) -> String {
+    pub fn key(&self) -> Term {
         match self {
-            Self::Code(code) | Self::Number(_, code) => code.text.clone(),
-            Self::Items(items, _) => format!("{{{}}}", ir::join(items.iter().map(Self::key), ", ")),
-            Self::Maybe(is_there, inner) => format!("{is_there} {}", inner.key()),
-            Self::Tensor(tensor) => tensor.value.as_ref().map(Code::to_string).unwrap_or_default(),
-            _ => String::new(),
+            Self::Code(code) | Self::Number(_, code) => code.into(),
+            Self::Items(items, _) => Term::braces("", items.iter().map(Self::key).collect()),
+            Self::Maybe(is_there, inner) => Term::Joined(terms![is_there, inner.key()]),
+            Self::Tensor(tensor) => tensor.value.as_ref().map_or(Term::EMPTY, Term::from),
+            _ => Term::EMPTY,
         }
     }
 }
@@ -86,7 +88,7 @@ impl Tensor {
 
     /// From an expression of type `RankedTensorType`.
     pub fn of_type(ty: &Code, value: Option<Code>) -> Self {
-        let mut shape = ty.method("getShape()", Ty::ints());
+        let mut shape = ty.method(SHAPE, Ty::ints());
         shape.known.least = Some(0);
         shape.known.length = Some(ty.method("getRank()", Ty::Int).into());
         Self { value, ..Self::new(shape.into(), ty.method("getElementType()", Ty::DType)) }
@@ -119,9 +121,9 @@ impl Printer<'_> {
             Ty::OneOrMany => self.cpp_type(&Ty::ints()),
             Ty::Enum(definition) => match self.target.enumeration(definition) {
                 Some(name) => name,
-                None => {
-                    self.obstacle(&format!("C++ has no enum for {}", definition.mnemonic), ty).text
-                }
+                None => self
+                    .obstacle(&format!("C++ has no enum for {}", definition.mnemonic), ty)
+                    .to_string(),
             },
             Ty::List(item) => format!("llvm::SmallVector<{}>", self.cpp_type(item)),
             Ty::Optional(inner) => format!("std::optional<{}>", self.cpp_type(inner)),
@@ -129,7 +131,7 @@ impl Printer<'_> {
                 let items: Vec<_> = items.iter().map(|item| self.cpp_type(item)).collect();
                 format!("std::tuple<{}>", items.join(", "))
             }
-            other => self.obstacle(&format!("a {other} has no form in C++"), ty).text,
+            other => self.obstacle(&format!("a {other} has no form in C++"), ty).to_string(),
         }
     }
 
@@ -138,10 +140,9 @@ impl Printer<'_> {
         match value {
             Value::Code(code) | Value::Number(_, code) => code.clone(),
             Value::Items(items, ty) => {
-                let packed: Vec<_> = items.iter().map(|item| self.pack(item, ty)).collect();
+                let packed = items.iter().map(|item| self.pack(item, ty).term).collect();
                 let ty = ty.clone().list();
-                let text = format!("{}{{{}}}", self.cpp_type(&ty), ir::join(packed, ", "));
-                let mut code = Code::atom(text, ty);
+                let mut code = Code::atom(Term::braces(self.cpp_type(&ty), packed), ty);
                 code.known.length = Some(Code::int(items.len() as i128).into());
                 code
             }
@@ -165,33 +166,35 @@ impl Printer<'_> {
 
     /// The value as one expression of type `cpp_type(ty)`.
     pub fn pack(&mut self, value: &Value, ty: &Ty) -> Code {
-        let text = match (value, ty) {
-            (Value::Number(is_float, number), Ty::Number) => {
-                format!("{}({is_float}, {})", self.cpp_type(ty), number.to_float())
-            }
+        let parts = match (value, ty) {
+            (Value::Number(is_float, number), Ty::Number) => terms![is_float, &number.to_float()],
             (Value::Tuple(items), Ty::Tuple(types)) => {
-                let items: Vec<_> =
-                    items.iter().zip(types).map(|(it, ty)| self.pack(it, ty)).collect();
-                format!("{}({})", self.cpp_type(ty), ir::join(items, ", "))
+                items.iter().zip(types).map(|(it, ty)| self.pack(it, ty).term).collect()
             }
             (Value::Maybe(is_there, inner), Ty::Optional(held)) => {
                 let (variable, code) = self.variable("optional", ty, None);
                 self.when(is_there, |printer| {
                     let packed = printer.pack(inner, held);
-                    printer.sets(variable, format!("{code} = {packed};"));
+                    printer.sets(variable, code.term.set_to(&packed));
                 });
                 return code;
             }
             (Value::Code(list), Ty::List(_)) => return self.owned(list),
             _ => return self.code(value),
         };
-        Code::atom(text, ty.clone())
+        Code::atom(Term::call(self.cpp_type(ty), parts), ty.clone())
+    }
+
+    /// A new `SmallVector` of such items, from what its constructor takes.
+    pub fn vector(&mut self, item: Ty, arguments: Vec<Term>) -> Code {
+        let ty = item.list();
+        Code::atom(Term::Vector(Box::new(self.cpp_type(&ty).into()), arguments), ty)
     }
 
     /// A list that a `SmallVector` can be set to.
     pub(super) fn owned(&mut self, list: &Code) -> Code {
-        let is_owned = list.text.starts_with("llvm::SmallVector") || self.owns(list);
-        if is_owned { list.clone() } else { list.spelled(format!("llvm::to_vector({list})")) }
+        let is_owned = list.term.is_new_list() || self.owns(list);
+        if is_owned { list.clone() } else { list.spelled(Term::call(TO_VECTOR, terms![list])) }
     }
 
     pub fn unpack(&mut self, code: &Code) -> Value {
@@ -203,13 +206,12 @@ impl Printer<'_> {
                 types.iter().enumerate().map(|(at, ty)| self.unpack(&get(at, ty))).collect(),
             ),
             Ty::Optional(held) => {
-                let inner =
-                    self.unpack(&Code::prefixed(format!("*{}", code.receiver()), (**held).clone()));
+                let inner = self.unpack(&code.prefixed('*', (**held).clone()));
                 Value::Maybe(code.method("has_value()", Ty::Bool), inner.into())
             }
             Ty::Tensor if self.builds => Tensor::of_value(code).into(),
             Ty::Tensor => {
-                self.inferred_types.insert(code.text.clone());
+                self.inferred_types.insert(code.into());
                 Tensor::of_type(code, None).into()
             }
             _ => code.clone().into(),
@@ -220,7 +222,14 @@ impl Printer<'_> {
 impl Tensor {
     /// From an expression of type `Value`.
     pub fn of_value(value: &Code) -> Self {
-        let ty = format!("mlir::cast<RankedTensorType>({})", value.method("getType()", Ty::Opaque));
-        Self::of_type(&Code::atom(ty, Ty::Opaque), Some(value.clone()))
+        Self::of_type(&tensor_type(value), Some(value.clone()))
     }
+}
+
+pub(super) fn tensor_type(value: &Code) -> Code {
+    Code::call(
+        "mlir::cast<RankedTensorType>",
+        &[&value.method("getType()", Ty::Opaque)],
+        Ty::Opaque,
+    )
 }

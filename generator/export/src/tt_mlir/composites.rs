@@ -1,6 +1,6 @@
 //! The patterns that turn StableHLO composites into the op.
 
-use super::lowering::{NO_MATCH, replace, shortened};
+use super::lowering::{NO_MATCH, replace};
 use super::target::{Source, Stage};
 use super::{Export, Patch};
 use anyhow::{Context, Result};
@@ -49,12 +49,7 @@ fn body(source: &Source, composite: &Composite) -> Result<String> {
     read_tensors(&mut printer, &op.signature);
     for (index, attr) in op.signature.attrs.iter().enumerate() {
         let value = match attr.name.as_str() {
-            "result_count" => Code::call(
-                "static_cast<int64_t>",
-                &[&Code::atom("op.getNumResults()", Ty::Int)],
-                Ty::Int,
-            )
-            .into(),
+            "result_count" => Code::atom("op.getNumResults()", Ty::Int).widened().into(),
             _ => read_attr(source, &mut printer, attr),
         };
         printer.keep(Field::Attr(index), value, &attr.name);
@@ -64,7 +59,7 @@ fn body(source: &Source, composite: &Composite) -> Result<String> {
     let formula = op.formula.routine().context("it has no formula")?;
     printer.steps(&formula.steps);
     replace(&mut printer, op, &formula.value, true)?;
-    Ok(shortened(&printer.finish()?.text))
+    Ok(printer.finish()?.text)
 }
 
 fn read_tensors(printer: &mut Printer, signature: &Signature) {
@@ -107,9 +102,9 @@ fn read_tensors(printer: &mut Printer, signature: &Signature) {
             }
             Arity::Variadic => {
                 count = operands.minus(&Code::int(required));
-                let values =
-                    format!("llvm::SmallVector<Value>(adaptor.getOperands().slice({at}, {count}))");
-                printer.hold(&operand.name, &Code::atom(values, Ty::Tensor.list())).into()
+                let slice = format!("adaptor.getOperands().slice({at}, {count})");
+                let values = printer.vector(Ty::Tensor, vec![slice.into()]);
+                printer.hold(&operand.name, &values).into()
             }
         };
         printer.keep(Field::Operand(index), tensor, &operand.name);
@@ -171,7 +166,7 @@ fn read_attr(source: &Source, printer: &mut Printer, attr: &Attr) -> Value {
                 );
                 let case = printer.declare("auto", "symbol", &Code::atom(case, Ty::Opaque));
                 printer.require(&case.method("has_value()", Ty::Bool), &complaint);
-                Code::prefixed(format!("*{case}"), ty.clone()).into()
+                case.prefixed('*', ty.clone()).into()
             }
             _ => printer.computed(&Code::call("getIntegers", &[&given], Ty::ints())),
         };

@@ -238,20 +238,18 @@ rewriter.replaceOp(srcOp, results);"
             (Ty::Int | Ty::Number, CppType::Float, _) | (Ty::Float, ..) => {
                 typed("float", "F32Float")
             }
-            (Ty::Number, _, Value::Number(is_float, _)) => {
-                is_float
-                    .choose(
-                        &Code::atom(typed("float", "F32Float"), Ty::Opaque),
-                        &Code::atom(typed("int32_t", "I32Integer"), Ty::Opaque),
-                    )
-                    .text
-            }
-            (Ty::Bool, ..) => emit(&code.text),
+            (Ty::Number, _, Value::Number(is_float, _)) => is_float
+                .choose(
+                    &Code::atom(typed("float", "F32Float"), Ty::Opaque),
+                    &Code::atom(typed("int32_t", "I32Integer"), Ty::Opaque),
+                )
+                .to_string(),
+            (Ty::Bool, ..) => emit(&code.to_string()),
             (Ty::Int, ..)
                 if code.constant().is_some()
                     && code.as_int().is_some_and(|it| i32::try_from(it).is_ok()) =>
             {
-                emit(&code.text)
+                emit(&code.to_string())
             }
             (Ty::Int, CppType::Int { dtype, .. }, _) => {
                 emit(&format!("static_cast<{}>({code})", int_type(*dtype)))
@@ -266,7 +264,7 @@ rewriter.replaceOp(srcOp, results);"
         };
         Ok(is_there
             .choose(&Code::atom(given, Ty::Opaque), &Code::atom(emit("std::nullopt"), Ty::Opaque))
-            .text)
+            .to_string())
     }
 
     /// An expression for the text of a list.
@@ -303,9 +301,9 @@ rewriter.replaceOp(srcOp, results);"
                     hole(format!("{} ? \"True\" : \"False\"", code.receiver()))
                 }
                 (Ty::Int | Ty::Float | Ty::Bool, _) if code.constant().is_some() => {
-                    (code.text, Vec::new())
+                    (code.to_string(), Vec::new())
                 }
-                (Ty::Int | Ty::Bool, _) => hole(code.text),
+                (Ty::Int | Ty::Bool, _) => hole(code.to_string()),
                 (other, _) => bail!("a list of {other} that is computed has no form here"),
             });
         };

@@ -5,7 +5,8 @@ use super::ods::banner;
 use super::target::{Source, Stage};
 use super::{Export, Patch};
 use anyhow::{Context, Result, bail, ensure};
-use emit::cpp::{Accessors, Code, Printer, Said, Tensor, Value};
+use emit::cpp::{Accessors, Code, Printer, Said, Tensor, Term, Value};
+use emit::terms;
 use formula::{Expr, Routine, Step, Ty};
 use ir::Arity;
 use model::{Body, Field, Op};
@@ -92,7 +93,7 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
     if signature.results.is_empty() {
         for (index, output) in signature.in_place().into_iter().zip(outputs.outputs()) {
             let operand = printer.fields[&Field::Operand(index)].clone();
-            let is_same = printer.code(operand.presence().1).text == printer.code(output).text;
+            let is_same = printer.code(operand.presence().1).term == printer.code(output).term;
             ensure!(
                 is_same,
                 "tt-mlir cannot copy a new value back into `{}`",
@@ -112,42 +113,17 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
         let result =
             printer.branch(&is_there, converted, |_| Code::atom("Value()", Ty::Tensor).into());
         printer.name(&result, &signature.results[index].name);
-        results.push(printer.code(&result));
+        results.push(printer.code(&result).term);
     }
-    printer.does(match &results[..] {
+    let all = Term::braces("", results.clone());
+    let values = match &results[..] {
         _ if matches!(outputs, Value::Never) => return Ok(()),
-        [only] => format!("rewriter.replaceOp(op, {only});"),
-        _ if is_fixed => format!("rewriter.replaceOp(op, {{{}}});", ir::join(results, ", ")),
-        _ => format!(
-            "rewriter.replaceOp(op, ValueRange({{{}}}).take_front(op->getNumResults()));",
-            ir::join(results, ", ")
-        ),
-    });
-    Ok(())
-}
-
-/// A last value that is made only to replace the matched op does that in one call.
-pub fn shortened(body: &str) -> String {
-    let short = || {
-        let [before @ .., made, replaced] = &body.lines().collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let (variable, value) =
-            made.strip_prefix("Value ")?.strip_suffix(';')?.split_once(" = ")?;
-        let created = value.strip_prefix("rewriter.create").and_then(|it| it.split_once("(loc, "));
-        let last = match created {
-            Some((class, arguments)) => {
-                format!("rewriter.replaceOpWithNewOp{class}(op, {arguments};")
-            }
-            None => format!("rewriter.replaceOp(op, {value});"),
-        };
-        let lines = || before.iter().copied().chain([last.as_str()]);
-        let has_location = lines().any(|line| line.contains("loc,"));
-        let lines = lines().filter(|line| has_location || !line.starts_with("Location loc "));
-        (*replaced == format!("rewriter.replaceOp(op, {variable});"))
-            .then(|| lines.map(|line| format!("{line}\n")).collect())
+        [only] => only.clone(),
+        _ if is_fixed => all,
+        _ => Term::call("ValueRange", vec![all]).member("take_front(op->getNumResults())"),
     };
-    short().unwrap_or(body.to_owned())
+    printer.runs(Term::from("rewriter").method("replaceOp", terms!["op", values]));
+    Ok(())
 }
 
 fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Patch) -> Result<()> {
@@ -171,7 +147,7 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
         bail!("{reason}");
     }
     patch.claim("conversion", format!("class {name}"));
-    source.insert(patch, "conversion", &name, pattern(&name, op, &shortened(&body.text)));
+    source.insert(patch, "conversion", &name, pattern(&name, op, &body.text));
     patch.insert("conversion_registration", &name, format!("           {name},"));
     Ok(())
 }
@@ -184,7 +160,7 @@ fn decomposed(source: &Source, op: &Op) -> Result<String> {
     let mut printer = start(source, op);
     printer.steps(&formula.steps);
     replace(&mut printer, op, &formula.value, false)?;
-    Ok(shortened(&printer.finish()?.text))
+    Ok(printer.finish()?.text)
 }
 
 fn decomposition(
@@ -196,7 +172,8 @@ fn decomposition(
     let (source, class) = (Source::new(export, Stage::Ttir), class(&op.signature));
     let (body, name) = (decomposed(&source, op)?, format!("{class}DecompositionPattern"));
 
-    let mut printer = source.printer("op.getContext()", "return true;");
+    let pass = Source::new(export, Stage::Ttir);
+    let mut printer = pass.printer("op.getContext()", "return true;");
     printer.mesh = Some("getMeshSizes(op)".to_owned());
     let is_mode = |mode: &str| {
         Code::atom("decompConfig", Ty::Opaque)
@@ -206,9 +183,7 @@ fn decomposition(
     let on_tiles = if has_tiles { is_mode("TTMetal") } else { Code::bool(false) };
     let is_legal = match lowering.map(condition) {
         Some(Some((steps, condition))) => {
-            printer.when(&is_mode("TTNN").not(), |printer| {
-                printer.does(format!("return {on_tiles};"))
-            });
+            printer.when(&is_mode("TTNN").not(), |printer| printer.returns(&on_tiles));
             printer.read_fields(&op.signature, Accessors { op: "op.", values: "op." });
             printer.taking_for_granted(|printer| printer.steps(&op.verify.steps));
             printer.steps(steps);
@@ -217,7 +192,7 @@ fn decomposition(
         Some(None) => is_mode("TTNN").or(&on_tiles),
         None => on_tiles,
     };
-    printer.does(format!("return {is_legal};"));
+    printer.returns(&is_legal);
     let legality = match printer.finish()?.text {
         _ if is_legal.as_bool() == Some(false) => {
             format!("target.addIllegalOp<ttir::{class}>();\n\n")
@@ -227,7 +202,7 @@ fn decomposition(
              target.addDynamicallyLegalOp<ttir::{class}>([&](ttir::{class} op) -> bool {{\n{test}}});\n\n"
         ),
     };
-    source.insert(patch, "legality", &class, legality);
+    pass.insert(patch, "legality", &class, legality);
     patch.claim("decomposition", format!("class {name}"));
     source.insert(
         patch,

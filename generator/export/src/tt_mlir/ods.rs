@@ -171,7 +171,7 @@ fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) ->
     let quoted = |code: &str| format!("\"{}\"", code.replace('\\', "\\\\").replace('"', "\\\""));
     let number = |value: f64| {
         if attr.ty.form == AttrKind::Float(DType::F64) || !value.is_finite() {
-            Code::float(value).text
+            Code::float(value).to_string()
         } else {
             format!("{:?}f", value as f32)
         }
@@ -211,7 +211,7 @@ fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) ->
         }
         (_, Value::Scalar(Const::Text(text))) => (constraint, string_literal(text)),
         (_, Value::Scalar(Const::Float(value))) => (constraint, number(*value)),
-        (_, Value::Scalar(Const::Int(value))) => (constraint, Code::int(*value).text),
+        (_, Value::Scalar(Const::Int(value))) => (constraint, Code::int(*value).to_string()),
         (_, Value::Scalar(Const::Bool(value))) => (constraint, value.to_string()),
         _ => bail!("the default of `{}` has no form in ODS", attr.name),
     };

@@ -4,14 +4,15 @@ use super::definitions::{Argument, Definition};
 use super::{Export, Patch, lowering, ods};
 use anyhow::{Result, bail};
 use dialect::AttrKind;
-use emit::cpp::{self, Code, Failure, Helpers, Printer, Value};
+use emit::cpp::{self, Code, Failure, Helpers, Printer, Term, Value};
+use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
 use model::{AttrType, Body, Dialect, Field, Op};
 
-/// The tree's headers that each word needs.
+/// The tree's headers that each name needs.
 const OWN_HEADERS: [(&str, &str); 2] = [
-    ("ttcore::lookupDevice(", "ttmlir/Dialect/TTCore/IR/Utils.h"),
+    ("ttcore::lookupDevice", "ttmlir/Dialect/TTCore/IR/Utils.h"),
     ("ttcore::CPUModuleOp", "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"),
 ];
 
@@ -51,20 +52,19 @@ impl<'a> Source<'a> {
         )
     }
 
-    /// Inserts `text`, with the helpers and the includes that it needs.
+    /// Inserts `text`, with the helpers and the includes that this source's printers have used.
     pub fn insert(&self, patch: &mut Patch, place: &str, name: &str, text: String) {
-        let mut all = text.clone();
-        for helper in self.helpers.needed_by(&text) {
+        let (helpers, names) = self.helpers.needed();
+        for helper in helpers {
             let signature =
                 helper.text.split_once("static ").and_then(|(_, it)| it.split_once(')'));
             let sought = signature.map_or(helper.name.as_str(), |(it, _)| it);
             patch.ensure(&format!("{place}_helper"), sought, format!("{}\n", helper.text));
-            all += &helper.text;
         }
-        for (_, header) in OWN_HEADERS.into_iter().filter(|(word, _)| all.contains(word)) {
+        for (_, header) in OWN_HEADERS.into_iter().filter(|(name, _)| names.contains(*name)) {
             patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
         }
-        for header in cpp::headers(&all) {
+        for header in cpp::headers_for(&names) {
             patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
         }
         patch.insert(place, name, text);
@@ -161,35 +161,26 @@ impl<'a> Source<'a> {
         if is_there.as_bool() == Some(false) {
             return Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque);
         }
-        let builder = printer.site.0;
-        let get = |kind: &str, value: &dyn std::fmt::Display| {
-            Code::atom(format!("{builder}.get{kind}Attr({value})"), Ty::Opaque)
+        let builder = Term::from(printer.site.0);
+        let get = |kind: &str, value: &Code| {
+            Code::atom(builder.method(&format!("get{kind}Attr"), terms![value]), Ty::Opaque)
         };
         let any = |attr: Code| Code::call("Attribute", &[&attr], Ty::Opaque);
         let integer = |dtype: &DType, value: &Code| match dtype.name() {
             name @ ("i32" | "i64" | "si32" | "ui32") => {
                 get(&format!("{}Integer", name.to_uppercase()), value)
             }
-            _ if dtype.is_signless() => {
-                get("Integer", &format!("{builder}.getIntegerType({}), {value}", dtype.bits()))
+            _ => {
+                let mut ty = terms![dtype.bits().to_string()];
+                let sign = format!("/*isSigned=*/{}", !dtype.is_unsigned());
+                ty.extend((!dtype.is_signless()).then(|| sign.into()));
+                let arguments = terms![builder.method("getIntegerType", ty), value];
+                Code::atom(builder.method("getIntegerAttr", arguments), Ty::Opaque)
             }
-            _ => get(
-                "Integer",
-                &format!(
-                    "{builder}.getIntegerType({}, /*isSigned=*/{}), {value}",
-                    dtype.bits(),
-                    !dtype.is_unsigned()
-                ),
-            ),
         };
         let code = printer.code(held);
-        let list = |bits| {
-            if bits == 64 {
-                code.text.clone()
-            } else {
-                format!("llvm::to_vector_of<int32_t>({code})")
-            }
-        };
+        let narrowed = Code::call("llvm::to_vector_of<int32_t>", &[&code], Ty::Opaque);
+        let list = |bits| if bits == 64 { &code } else { &narrowed };
         let attr = match (&ty.form, held) {
             (AttrKind::Bool, _) => get("Bool", &code),
             (AttrKind::Int(dtype), _) => integer(dtype, &code),
@@ -210,10 +201,10 @@ impl<'a> Source<'a> {
             }
             (AttrKind::String, _) => get("String", &code),
             (AttrKind::Array(dtype), _) => {
-                get(&format!("I{}Array", dtype.bits()), &list(dtype.bits()))
+                get(&format!("I{}Array", dtype.bits()), list(dtype.bits()))
             }
             (AttrKind::DenseArray(dtype), _) => {
-                get(&format!("DenseI{}Array", dtype.bits()), &list(dtype.bits()))
+                get(&format!("DenseI{}Array", dtype.bits()), list(dtype.bits()))
             }
             (AttrKind::OneOrMany(dtype), _) => {
                 let (is_one, first) = (
@@ -222,7 +213,7 @@ impl<'a> Source<'a> {
                 );
                 is_one.choose(
                     &any(integer(dtype, &printer.code(&first))),
-                    &any(get("DenseI32Array", &list(32))),
+                    &any(get("DenseI32Array", list(32))),
                 )
             }
             (
@@ -237,17 +228,13 @@ impl<'a> Source<'a> {
             ) => code,
             (form, _) => {
                 let count = if let AttrKind::Record(_, fields) = form { fields.len() } else { 0 };
-                let fields: Vec<_> =
-                    (0..count).map(|at| printer.entry(held, &Code::int(at as i128))).collect();
-                let fields = if count == 0 {
-                    code.text
-                } else {
-                    ir::join(fields.iter().map(|it| printer.code(it)), ", ")
-                };
-                Code::atom(
-                    format!("{}::get({builder}.getContext(), {fields})", self.attribute_class(ty)),
-                    Ty::Opaque,
-                )
+                let mut arguments = vec![builder.member("getContext()")];
+                for at in 0..count {
+                    let field = printer.entry(held, &Code::int(at as i128));
+                    arguments.push(printer.code(&field).term);
+                }
+                arguments.extend((count == 0).then_some(code.term));
+                Code::atom(Term::call(self.attribute_class(ty) + "::get", arguments), Ty::Opaque)
             }
         };
         is_there.choose(&attr, &Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque))
@@ -332,8 +319,7 @@ impl cpp::Target for Source<'_> {
 
     fn create(&self, printer: &mut Printer, op: &Op, fields: &[Value], types: &[Code]) -> Code {
         let (signature, (builder, location)) = (&op.signature, printer.site.clone());
-        let mut arguments: Vec<_> =
-            [&location].into_iter().chain(types).map(|it| it.text.clone()).collect();
+        let mut arguments: Vec<_> = [&location].into_iter().chain(types).map(Term::from).collect();
         for (argument, field) in self.pair(op).unwrap_or_default() {
             let value =
                 signature.fields().iter().position(|it| Some(*it) == field).map(|at| &fields[at]);
@@ -341,7 +327,7 @@ impl cpp::Target for Source<'_> {
                 (Some(Field::Attr(index)), Some(value)) => {
                     let own = &signature.attrs[index].ty;
                     self.attribute(printer, value, self.attr_type(&argument, own).unwrap_or(own))
-                        .text
+                        .term
                 }
                 (_, Some(value)) => {
                     let (is_there, held) = value.presence();
@@ -354,19 +340,17 @@ impl cpp::Target for Source<'_> {
                     if is_there.constant().is_none() {
                         printer.name(&operand, &argument.name);
                     }
-                    printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).text
+                    printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).term
                 }
                 _ if argument.is_device() && builder == "rewriter" => {
-                    "ttnn::utils::getOrInsertDevice(rewriter, op)".to_owned()
+                    "ttnn::utils::getOrInsertDevice(rewriter, op)".into()
                 }
-                _ if argument.is_device() => format!("getDeviceValue({builder})"),
-                _ => format!("/*{}=*/nullptr", argument.name),
+                _ if argument.is_device() => Term::call("getDeviceValue", terms![builder]),
+                _ => format!("/*{}=*/nullptr", argument.name).into(),
             });
         }
         let class = self.definition(op).map(|it| it.class).unwrap_or_default();
-        Code::atom(
-            format!("{builder}.create<{}::{class}>({})", signature.dialect, arguments.join(", ")),
-            Ty::Tensor,
-        )
+        let class = format!("{}::{class}", signature.dialect);
+        Code::atom(Term::Create(Box::new(builder.into()), class, arguments), Ty::Tensor)
     }
 }

@@ -6,9 +6,10 @@ use super::names::Sort;
 use super::queries::{pointed, range};
 use super::upstream;
 use dialect::{AttrDef, AttrKind, Port};
-use emit::cpp::{Code, Printer, Said, Target, Value};
+use emit::cpp::{Code, Printer, Said, Target, Term, Value};
+use emit::terms;
 use formula::{Expr, Intrinsic, Kind, Pattern, Ty};
-use ir::{Arity, join};
+use ir::Arity;
 use model::dialect::OpSpec;
 
 /// The values or the types of one port, as a list.
@@ -27,36 +28,46 @@ fn flattened(
     ports: &[Port],
     values: &[Value],
     item: &Ty,
-) -> (Value, Option<String>) {
+) -> (Value, Option<Term>) {
     let groups: Vec<_> =
         ports.iter().zip(values).map(|(port, it)| listed(printer, port, it, item)).collect();
     let segments = Port::need_segments(ports).then(|| {
-        let sizes = join(groups.iter().map(|it| format!("int32_t({})", printer.length(it))), ", ");
-        let noun = if *item == Ty::VALUE { "operand" } else { "result" };
-        format!("{{\"{noun}SegmentSizes\", DenseI32ArrayAttr::get(context, {{{sizes}}})}}")
+        let sizes = groups.iter().map(|it| Term::call("int32_t", terms![&printer.length(it)]));
+        let sizes = terms!["context", Term::braces("", sizes.collect())];
+        let name = if *item == Ty::VALUE { "operandSegmentSizes" } else { "resultSegmentSizes" };
+        named(name, Term::call("DenseI32ArrayAttr::get", sizes))
     });
     let none = Value::Items(Vec::new(), item.clone());
     (groups.iter().fold(none, |all, group| printer.chain(&all, group)), segments)
 }
 
-/// A list as an argument of exactly that class, since builders are much overloaded.
-fn exactly(printer: &mut Printer, class: &str, list: &Value) -> String {
-    if matches!(list, Value::Items(items, _) if items.is_empty()) {
-        return format!("{class}()");
-    }
-    let text = range(class, &printer.code(list));
-    if text.starts_with(class) { text } else { format!("{class}({text})") }
+/// A `NamedAttribute`.
+fn named(name: &str, attr: Term) -> Term {
+    Term::braces("", terms![&Code::string(name), attr])
 }
 
-/// A port as the builders of ODS take it.
-fn argument(printer: &mut Printer, port: &Port, value: &Value, class: &str) -> String {
+/// A list as an argument of exactly that class, since builders are much overloaded.
+fn exactly(printer: &mut Printer, class: &str, list: &Value) -> Term {
+    let list = printer.code(list);
+    if let Term::Braces(..) = list.term {
+        range(class, &list)
+    } else {
+        Term::call(class, terms![&list])
+    }
+}
+
+/// An operand as the builders of ODS take it.
+fn argument(printer: &mut Printer, port: &Port, value: &Value) -> Term {
     let (is_there, held) = value.presence();
     match (port.arity, is_there.as_bool()) {
-        (Arity::Variadic, _) => exactly(printer, &format!("{class}Range"), value),
-        (_, Some(false)) => format!("{class}()"),
-        (_, Some(true)) => printer.code(held).text,
-        _ if is_there.text == Code::is_set(&printer.code(held)).text => printer.code(held).text,
-        _ => format!("{} ? {class}({}) : {class}()", is_there.receiver(), printer.code(held)),
+        (Arity::Variadic, _) => exactly(printer, "ValueRange", value),
+        (_, Some(false)) => "Value()".into(),
+        (_, Some(true)) => printer.code(held).term,
+        _ if is_there.term == Code::is_set(&printer.code(held)).term => printer.code(held).term,
+        _ => {
+            let given = Term::call("Value", terms![&printer.code(held)]);
+            Term::Choice([is_there.term, given, "Value()".into()].into())
+        }
     }
 }
 
@@ -83,7 +94,7 @@ impl Formulas<'_> {
         );
         printer.when(&is_there, |printer| {
             let encoded = encode(printer);
-            printer.does(format!("{stored} = {encoded};"));
+            printer.runs(stored.term.set_to(&encoded));
         });
         Some(stored)
     }
@@ -140,66 +151,59 @@ impl Formulas<'_> {
             _ if let Some(builder) = &builder => builder.call(&mut |name| {
                 let operand = def.operands.iter().zip(operands).find(|it| it.0.name == name);
                 match (operand, attrs.iter().find(|it| it.0.name == name), &types) {
-                    (Some((port, value)), ..) => argument(printer, port, value, "Value"),
-                    (_, Some((attr, None)), _) => self.class_of(attr) + "()",
+                    (Some((port, value)), ..) => argument(printer, port, value),
+                    (_, Some((attr, None)), _) => Term::call(self.class_of(attr), Vec::new()),
                     (_, Some((attr, Some(it))), _)
                         if matches!(attr.kind, AttrKind::Other(_))
-                            && !self.typed.borrow().contains(&it.text) =>
+                            && !self.typed.borrow().contains(&it.term) =>
                     {
-                        format!("mlir::cast<TypedAttr>({it})")
+                        Term::call("mlir::cast<TypedAttr>", terms![it])
                     }
-                    (_, Some((_, Some(it))), _) => it.text.clone(),
+                    (_, Some((_, Some(it))), _) => it.term.clone(),
                     (.., Value::Items(items, _)) if def.results[0].arity == Arity::One => {
-                        printer.code(&items[0]).text
+                        printer.code(&items[0]).term
                     }
                     _ => exactly(printer, "TypeRange", &types),
                 }
             }),
             Some(class) => {
-                let mut all = vec!["rewriter, loc".to_owned()];
+                let mut all = terms!["rewriter", "loc"];
                 match (&types, &def.results[..]) {
                     (_, []) => {}
                     (Value::Items(items, _), [port])
                         if port.arity == Arity::One && items.len() == 1 =>
                     {
-                        all.push(printer.code(&items[0]).text)
+                        all.push(printer.code(&items[0]).term)
                     }
                     _ => all.push(exactly(printer, "TypeRange", &types)),
                 }
                 all.extend(
-                    def.operands
-                        .iter()
-                        .zip(operands)
-                        .map(|(port, it)| argument(printer, port, it, "Value")),
+                    def.operands.iter().zip(operands).map(|(port, it)| argument(printer, port, it)),
                 );
                 all.extend(attrs.into_iter().map(|(attr, it)| match it {
                     // A builder that takes the attributes' values would fit a subclass too.
-                    Some(it) if self.class_of(attr) == "Attribute" => format!("Attribute({it})"),
-                    Some(it) => it.text,
-                    None => self.class_of(attr) + "()",
+                    Some(it) if self.class_of(attr) == "Attribute" => {
+                        Term::call("Attribute", terms![&it])
+                    }
+                    Some(it) => it.term,
+                    None => Term::call(self.class_of(attr), Vec::new()),
                 }));
-                format!("{class}::create({})", all.join(", "))
+                Term::call(class + "::create", all)
             }
             None => {
                 let (operands, segments) = flattened(printer, &def.operands, operands, &Ty::VALUE);
-                let named = attrs.iter().filter_map(|(attr, it)| {
-                    Some(format!("{{\"{}\", {}}}", attr.name, it.as_ref()?))
-                });
-                let rest =
-                    match (join(named.chain(segments).chain(result_segments), ", "), regions.len())
-                    {
-                        (named, 0) if named.is_empty() => named,
-                        (named, 0) => format!(", {{{named}}}"),
-                        (named, count) => format!(", {{{named}}}, /*numRegions=*/{count}"),
-                    };
-                let (types, operands) = (
-                    exactly(printer, "TypeRange", &types),
-                    exactly(printer, "ValueRange", &operands),
-                );
-                let call =
-                    format!("createOp(rewriter, loc, \"{name}\", {types}, {operands}{rest})");
-                self.op_class(name)
-                    .map_or(call.clone(), |class| format!("mlir::cast<{class}>({call})"))
+                let given =
+                    attrs.into_iter().filter_map(|(attr, it)| Some(named(&attr.name, it?.term)));
+                let attrs: Vec<_> = given.chain(segments).chain(result_segments).collect();
+                let mut all = terms!["rewriter", "loc", &Code::string(name)];
+                all.push(exactly(printer, "TypeRange", &types));
+                all.push(exactly(printer, "ValueRange", &operands));
+                let count = regions.len();
+                all.extend((count + attrs.len() > 0).then(|| Term::braces("", attrs)));
+                all.extend((count > 0).then(|| format!("/*numRegions=*/{count}").into()));
+                let call = Term::call("createOp", all);
+                let cast = |class| Term::call(format!("mlir::cast<{class}>"), terms![&call]);
+                self.op_class(name).map_or(call.clone(), cast)
             }
         };
         let mnemonic = name.rsplit('.').next().unwrap_or_default();
@@ -222,43 +226,31 @@ impl Formulas<'_> {
         if results.len() == 1 { results.remove(0) } else { Value::Tuple(results) }
     }
 
-    fn fill(&self, printer: &mut Printer, region: &str, body: &Expr) {
+    fn fill(&self, printer: &mut Printer, region: &Term, body: &Expr) {
         match &body.kind {
             Kind::Convert(inner) => self.fill(printer, region, inner),
             Kind::Ir(Intrinsic::NewRegion(binding), parts) => {
                 let types = printer.value(&parts[0]);
                 let types = exactly(printer, "TypeRange", &types);
-                let code = |text: String| Code::atom(text, Ty::Opaque);
-                let outside = printer.performs(
-                    "auto",
-                    "outside",
-                    &code("rewriter.saveInsertionPoint()".into()),
-                );
-                let block = printer.performs(
-                    "Block *",
-                    "block",
-                    &code(format!("startBlock(rewriter, loc, {region}, {types})")),
-                );
+                let saved = Code::atom("rewriter.saveInsertionPoint()", Ty::Opaque);
+                let outside = printer.performs("auto", "outside", &saved);
+                let start = Term::call("startBlock", terms!["rewriter", "loc", region, types]);
+                let block = printer.performs("Block *", "block", &Code::atom(start, Ty::Opaque));
                 let arguments =
-                    collected(printer, "arguments", &format!("{block}->getArguments()"), Ty::VALUE);
+                    collected(printer, "arguments", pointed(&block, "getArguments()"), Ty::VALUE);
                 printer.bind(&Pattern::Bind(binding.clone()), &arguments);
                 printer.value(&parts[1]);
-                printer.does(format!("rewriter.restoreInsertionPoint({outside});"));
+                printer.runs(Term::call("rewriter.restoreInsertionPoint", terms![&outside]));
             }
             _ => {
-                let source = printer.expression(body);
-                let source = source
-                    .text
-                    .strip_prefix('&')
-                    .map_or(format!("*{}", source.receiver()), str::to_owned);
-                printer.does(format!(
-                    "rewriter.inlineRegionBefore({source}, {region}, {region}.end());"
-                ));
+                let source = printer.expression(body).term.prefixed('*');
+                let arguments = terms![source, region, region.member("end()")];
+                printer.runs(Term::call("rewriter.inlineRegionBefore", arguments));
                 if self.is_converting {
-                    let call =
-                        format!("failed(rewriter.convertRegionTypes(&{region}, *typeConverter))");
+                    let arguments = terms![region.prefixed('&'), "*typeConverter"];
+                    let converted = Term::call("rewriter.convertRegionTypes", arguments);
                     printer.require(
-                        &Code::atom(call, Ty::Bool).not(),
+                        &Code::atom(Term::call("failed", vec![converted]), Ty::Bool).not(),
                         &[Said::Text("has a region that cannot be converted")],
                     );
                 }
@@ -272,18 +264,16 @@ impl Formulas<'_> {
         let changes = names.iter().zip(&arguments[2..]).filter_map(|(name, value)| {
             let value = printer.value(value);
             let stored = self.attribute(printer, self.attr_def(kind, name)?, &value);
-            Some(format!("{{\"{name}\", {}}}", stored.map_or("Attribute()".into(), |it| it.text)))
+            Some(named(name, stored.map_or("Attribute()".into(), |it| it.term)))
         });
-        let changes = join(changes, ", ");
+        let changes = Term::braces("", changes.collect());
         let wanted = Code::atom(pointed(&op, "getNumOperands()"), Ty::Int);
         let fits = wanted.equals(&printer.length(&operands));
         printer.require(&fits, &[Said::Text("is copied with another number of operands")]);
-        let call = format!(
-            "cloneWith(rewriter, {op}, {}, {{{changes}}})",
-            exactly(printer, "ValueRange", &operands)
-        );
+        let operands = exactly(printer, "ValueRange", &operands);
+        let call = Term::call("cloneWith", terms!["rewriter", &op, operands, changes]);
         let copy = printer.performs("Operation *", "copy", &Code::atom(call, Ty::OP));
-        collected(printer, "copied", &format!("{copy}->getResults()"), Ty::VALUE)
+        collected(printer, "copied", pointed(&copy, "getResults()"), Ty::VALUE)
     }
 
     pub fn inline(printer: &mut Printer, arguments: &[Expr]) -> Value {
@@ -295,10 +285,8 @@ impl Formulas<'_> {
             &fits,
             &[Said::Text("inlines a region that is empty, or has other arguments")],
         );
-        let call = format!(
-            "inlineRegion(rewriter, {region}, {})",
-            exactly(printer, "ValueRange", &values)
-        );
+        let values = exactly(printer, "ValueRange", &values);
+        let call = Term::call("inlineRegion", terms!["rewriter", &region, values]);
         printer
             .performs("SmallVector<Value>", "yielded", &Code::atom(call, Ty::VALUE.list()))
             .into()

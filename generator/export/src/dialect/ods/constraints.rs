@@ -231,8 +231,8 @@ impl Project<'_> {
             (AttrKind::Number | AttrKind::OneOrMany(_), _) => return None,
             (_, Plain::Bool(value)) => value.to_string(),
             (_, Plain::Int(value)) if *value > i64::MAX.into() => format!("{value}u"),
-            (_, Plain::Int(value)) => Code::int(*value).text,
-            (_, Plain::Float(value)) => Code::float(*value).text,
+            (_, Plain::Int(value)) => Code::int(*value).to_string(),
+            (_, Plain::Float(value)) => Code::float(*value).to_string(),
             (_, Plain::Text(text)) => inert(text),
             (_, Plain::Ints(values)) => {
                 format!("{{{}}}", join(values.iter().map(|it| Code::int(*it)), ", "))

@@ -3,12 +3,13 @@
 use super::Project;
 use super::constraints::storage;
 use super::names::Sort;
-use super::queries::pointed;
+use super::queries::{own, pointed};
 use super::tablegen::option_name;
 use crate::dialect::default_of;
 use anyhow::Result;
 use dialect::{AttrDef, AttrKind, Constraint, OpDef, Plain, Port};
-use emit::cpp::{Code, Failure, Printer, Said, Target, Value, getter};
+use emit::cpp::{Body, Code, Failure, Printer, Said, Target, Term, Value, getter};
+use emit::terms;
 use formula::{Const, Enum, Expr, Intrinsic, Kind, Member, Query, Ty};
 use ir::Arity;
 use model::dialect::formula_type;
@@ -28,7 +29,7 @@ pub struct Formulas<'a> {
     /// The operands and attributes of an op that is about to be built, whose results are inferred.
     pub draft: RefCell<Option<BTreeMap<String, Value>>>,
     /// The variables whose class is `TypedAttr`.
-    pub typed: RefCell<BTreeSet<String>>,
+    pub typed: RefCell<BTreeSet<Term>>,
 }
 
 /// The lists of values whose types MLIR gives in one call.
@@ -53,9 +54,9 @@ pub fn given(name: &str) -> String {
 }
 
 /// `range` as a list of its own, which no later change to the IR can touch.
-pub fn collected(printer: &mut Printer, name: &str, range: &str, item: Ty) -> Value {
-    let text = format!("{}({range})", printer.cpp_type(&item.clone().list()));
-    let list = printer.computed(&Code::atom(text, item.list()));
+pub fn collected(printer: &mut Printer, name: &str, range: Term, item: Ty) -> Value {
+    let list = printer.vector(item, vec![range]);
+    let list = printer.computed(&list);
     printer.name(&list, name);
     list
 }
@@ -73,18 +74,31 @@ impl<'a> Formulas<'a> {
         failure: Failure,
         body: impl FnOnce(&mut Printer),
     ) -> Result<String> {
+        Ok(self.body(context, failure, body)?.text)
+    }
+
+    pub fn body(
+        &self,
+        context: &str,
+        failure: Failure,
+        write: impl FnOnce(&mut Printer),
+    ) -> Result<Body> {
         let project = self.project;
         let mut printer =
             Printer::new(project.bundle.model, self, &project.helpers, "context", failure);
         printer.checks = true;
-        body(&mut printer);
-        let text = printer.finish()?.text;
-        let declarations = [("MLIRContext *context", context), ("Location loc", "op->getLoc()")];
-        let needed = declarations.iter().filter(|(head, value)| {
-            !value.is_empty()
-                && super::mentions(&text, head.rsplit([' ', '*']).next().unwrap_or_default())
-        });
-        Ok(ir::join(needed.map(|(head, value)| format!("{head} = {value};\n")), "") + &text)
+        write(&mut printer);
+        let mut body = printer.finish()?;
+        // The function that infers types has a location of its own.
+        let location = if self.this == "adaptor" { "" } else { "op->getLoc()" };
+        for (ty, name, value) in
+            [("Location ", "loc", location), ("MLIRContext *", "context", context)]
+        {
+            if !value.is_empty() && body.uses.contains(name) {
+                body.text.insert_str(0, &format!("{ty}{name} = {value};\n"));
+            }
+        }
+        Ok(body)
     }
 
     pub fn path(&self, sort: Sort, name: &str) -> Option<String> {
@@ -132,7 +146,7 @@ impl<'a> Formulas<'a> {
 
     fn cast(&self, printer: &mut Printer, kind: &str, optional: &Value) -> Value {
         let (is_there, Value::Code(op)) = optional.presence() else { return Value::none() };
-        let op = match is_there.text == Code::is_set(op).text {
+        let op = match is_there.term == Code::is_set(op).term {
             true => self.plain(op),
             false => is_there.choose(&self.plain(op), &Code::atom("nullptr", Ty::OP)),
         };
@@ -148,22 +162,21 @@ impl<'a> Formulas<'a> {
     }
 
     /// The values of one port of an op that has no class here, as a `ValueRange`.
-    fn range_of(op: &Code, ports: &[Port], index: usize, noun: &str) -> String {
-        let (all, after) =
-            (format!("ValueRange({}->get{noun}s())", op.receiver()), ports.len() - index - 1);
+    fn range_of(op: &Code, ports: &[Port], index: usize, noun: &str) -> Term {
+        let all =
+            Term::call("ValueRange", vec![op.arrow(&format!("get{noun}s()"), Ty::Opaque).term]);
+        let after = ports.len() - index - 1;
         if Port::need_segments(ports) {
-            return format!(
-                "getSegment({op}, \"{}SegmentSizes\", {all}, {index})",
-                noun.to_lowercase()
-            );
+            let sizes = Code::string(&format!("{}SegmentSizes", noun.to_lowercase()));
+            return Term::call("getSegment", terms![op, &sizes, all, index.to_string()]);
         }
-        let dropped = |end: &str, count: usize| {
-            if count == 0 { String::new() } else { format!(".drop_{end}({count})") }
+        let dropped = |range: Term, end: &str, count: usize| {
+            if count == 0 { range } else { range.member(&format!("drop_{end}({count})")) }
         };
         match ports.iter().position(|port| port.arity != Arity::One) {
-            Some(open) if open < index => format!("{all}.take_back({})", after + 1),
-            Some(open) if open == index => all + &dropped("front", index) + &dropped("back", after),
-            _ => all + &dropped("front", index),
+            Some(open) if open < index => all.member(&format!("take_back({})", after + 1)),
+            Some(open) if open == index => dropped(dropped(all, "front", index), "back", after),
+            _ => dropped(all, "front", index),
         }
     }
 
@@ -174,53 +187,60 @@ impl<'a> Formulas<'a> {
         });
         let Some((ports, noun, index)) = found.next() else { return Value::Never };
         let arity = ports[index].arity;
-        let text = match (self.op_class(&def.name), arity) {
+        let term = match (self.op_class(&def.name), arity) {
             (Some(_), _) => self.getter(op, &getter(self.project.names.member(&def.name, name))),
             _ if ports[..=index].iter().all(|it| it.arity == Arity::One) => {
-                format!("{}->get{noun}({index})", op.receiver())
+                op.arrow(&format!("get{noun}({index})"), Ty::VALUE).term
             }
             (_, Arity::Variadic) => Self::range_of(op, ports, index, noun),
-            _ => format!("getFirstValue({})", Self::range_of(op, ports, index, noun)),
+            _ => Term::call("getFirstValue", vec![Self::range_of(op, ports, index, noun)]),
         };
         match arity {
             Arity::One => {
-                let value = printer.hold(name, &Code::atom(text, Ty::VALUE));
-                self.trust(
-                    printer,
-                    &op.text,
-                    &value.method("getType()", Ty::TYPE),
-                    &ports[index].constraint,
-                );
+                let value = printer.hold(name, &Code::atom(term, Ty::VALUE));
+                let ty = value.method("getType()", Ty::TYPE);
+                self.trust(printer, op, &ty, &ports[index].constraint);
                 value.into()
             }
-            Arity::Optional => nullable(printer, name, &Code::atom(text, Ty::VALUE)),
-            Arity::Variadic => collected(printer, name, &text, Ty::VALUE),
+            Arity::Optional => nullable(printer, name, &Code::atom(term, Ty::VALUE)),
+            Arity::Variadic => collected(printer, name, term, Ty::VALUE),
         }
     }
 
     /// ODS has checked the parts of `op` before any formula runs, but for one that infers types.
-    pub fn trust(&self, printer: &mut Printer, op: &str, part: &Code, constraint: &Constraint) {
+    pub fn trust(
+        &self,
+        printer: &mut Printer,
+        op: impl Into<Term>,
+        part: &Code,
+        constraint: &Constraint,
+    ) {
         let classes = match constraint {
             Constraint::Symbol(name, _) => self.path(Sort::Symbol, name),
             Constraint::Tensor(_) | Constraint::MemRef => Some(SHAPED.into()),
             _ => None,
         };
-        if let Some(classes) = classes.filter(|_| op == self.this && self.this != "adaptor") {
+        if let Some(classes) =
+            classes.filter(|_| op.into() == self.subject() && self.this != "adaptor")
+        {
             printer.assume(&is_a(&classes, part));
         }
     }
 
-    fn getter(&self, op: &Code, method: &str) -> String {
-        let call = op.method(&format!("{method}()"), Ty::Opaque).text;
-        call.strip_prefix("this->").unwrap_or(&call).to_owned()
+    fn subject(&self) -> Term {
+        self.this.strip_prefix('*').map_or(self.this.into(), |it| Term::from(it).prefixed('*'))
     }
 
-    pub fn region(&self, op: &Code, def: &OpDef, name: &str) -> String {
+    fn getter(&self, op: &Code, method: &str) -> Term {
+        own(&op.term.member(&format!("{method}()")))
+    }
+
+    pub fn region(&self, op: &Code, def: &OpDef, name: &str) -> Term {
         match self.op_class(&def.name) {
             Some(_) => self.getter(op, &getter(self.project.names.member(&def.name, name))),
             None => {
                 let index = def.regions.iter().position(|it| it.name == name).unwrap_or_default();
-                format!("{}->getRegion({index})", op.receiver())
+                op.arrow(&format!("getRegion({index})"), Ty::REGION).term
             }
         }
     }
@@ -248,7 +268,7 @@ impl<'a> Formulas<'a> {
             AttrKind::Array(_) | AttrKind::DenseArray(_) => {
                 return printer.computed(&Code::call("getIntegers", &[stored], Ty::ints()));
             }
-            AttrKind::Other(_) => Code::atom(&stored.text, Ty::ATTRIBUTE),
+            AttrKind::Other(_) => Code::atom(stored, Ty::ATTRIBUTE),
             _ => stored.method("getValue()", ty.clone()),
         })
     }
@@ -269,20 +289,18 @@ impl<'a> Formulas<'a> {
                 }
                 AttrKind::Other(wanted) if attr.default.is_none() => {
                     let held = printer.hold(name, &direct);
-                    self.trust(printer, &op.text, &held, wanted);
+                    self.trust(printer, op, &held, wanted);
                     return held.into();
                 }
                 _ => {}
             }
         }
+        let by_name = |getter: &str| op.arrow(&format!("{getter}(\"{name}\")"), Ty::Opaque);
         let stored = match (has_class, &attr.kind) {
-            (true, _) => self.getter(op, &format!("{}Attr", getter(name))),
-            (false, AttrKind::Other(_)) => format!("{}->getAttr(\"{name}\")", op.receiver()),
-            (false, kind) => {
-                format!("{}->getAttrOfType<{}>(\"{name}\")", op.receiver(), storage(kind))
-            }
+            (true, _) => Code::atom(self.getter(op, &format!("{}Attr", getter(name))), Ty::Opaque),
+            (false, AttrKind::Other(_)) => by_name("getAttr"),
+            (false, kind) => by_name(&format!("getAttrOfType<{}>", storage(kind))),
         };
-        let stored = Code::atom(stored, Ty::Opaque);
         let value = self.decoded(printer, &stored, &attr.kind, ty.present());
         match default_of(attr).filter(|_| !has_class) {
             Some(default) => {
@@ -323,7 +341,7 @@ impl<'a> Formulas<'a> {
         match member {
             Member::Operand | Member::Result => self.port(printer, &op, def(), name),
             Member::Region => {
-                Code::prefixed(format!("&{}", self.region(&op, def(), name)), Ty::REGION).into()
+                Code::atom(self.region(&op, def(), name).prefixed('&'), Ty::REGION).into()
             }
             Member::Attr => self
                 .attr_def(kind, name)
@@ -355,7 +373,7 @@ impl<'a> Formulas<'a> {
         let (value, member) =
             (printer.expression(of), self.project.names.member(name, &param.name));
         // In its own verifier, the type or attribute does not exist yet.
-        let stored = match value.text == "self" {
+        let stored = match value.term == "self".into() {
             true => Code::atom(given(member), ty.clone()),
             false => {
                 let class = self.path(Sort::Symbol, name).unwrap_or_default();
@@ -403,10 +421,7 @@ impl Target for Formulas<'_> {
     ) -> Value {
         let drafted = |name: &str| self.draft.borrow().as_ref()?.get(name).cloned();
         match intrinsic {
-            Intrinsic::This if self.this.starts_with('*') => {
-                Code::prefixed(self.this, ty.clone()).into()
-            }
-            Intrinsic::This => Code::atom(self.this, ty.clone()).into(),
+            Intrinsic::This => Code::atom(self.subject(), ty.clone()).into(),
             Intrinsic::Member(member, name) => drafted(name)
                 .unwrap_or_else(|| self.member(printer, &arguments[0], *member, name, ty)),
             Intrinsic::Cast(kind) => {
@@ -419,7 +434,7 @@ impl Target for Formulas<'_> {
                     && let Some((_, noun)) = LISTS.iter().find(|it| it.0 == *inner)
                 {
                     let types = pointed(&printer.expression(&of[0]), &format!("get{noun}Types()"));
-                    return collected(printer, &format!("{noun}Types"), &types, Ty::TYPE);
+                    return collected(printer, &format!("{noun}Types"), types, Ty::TYPE);
                 }
                 let values: Vec<_> = arguments.iter().map(|it| printer.value(it)).collect();
                 if let (Query::TypesOf, Value::Items(items, _)) = (query, &values[0]) {

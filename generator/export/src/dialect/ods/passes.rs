@@ -58,7 +58,7 @@ impl Writer<'_> {
                 formulas.trust(printer, "srcType", &Code::atom("srcType", Ty::TYPE), from);
                 printer.steps(&to.steps);
                 let ty = printer.expression(&to.value);
-                printer.does(format!("return {ty};"));
+                printer.returns(&ty);
             })?;
             text += &format!("if ({}) {{\n{body}}}\n", self.project.test(from, "srcType", true));
         }

@@ -1,13 +1,14 @@
 //! The C++ classes of patterns and folds.
 
+use super::Project;
 use super::formulas::Formulas;
 use super::headers::comment;
 use super::names::{Sort, camel};
 use super::queries::{pointed, range};
-use super::{Project, mentions};
 use anyhow::Result;
 use dialect::OpDef;
-use emit::cpp::{Code, Failure, Printer, Said, Target, Value, string_literal};
+use emit::cpp::{Body, Code, Failure, Printer, Said, Target, Term, Value, string_literal};
+use emit::terms;
 use formula::{Expr, Intrinsic, Kind, Loop, Member, Query, Ty};
 use ir::join;
 use model::dialect::{Guard, PassSpec, Rewrite};
@@ -84,18 +85,20 @@ fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapte
     match length.as_int() {
         _ if matches!(values, Value::Never) => printer.does("return failure();"),
         Some(0) => printer.does("rewriter.eraseOp(op);"),
-        _ => printer.does(format!("rewriter.replaceOp(op, {});", range("ValueRange", &list))),
+        _ => {
+            printer.runs(Term::call("rewriter.replaceOp", terms!["op", range("ValueRange", &list)]))
+        }
     }
     // `op` is gone, and cannot take the blame.
     for other in others {
-        printer.failure = Failure::Diagnose(pointed(&other, "emitOpError()"));
+        printer.failure = Failure::Diagnose(pointed(&other, "emitOpError()").to_string());
         // In a conversion, old uses stay until the end.
         let is_unused = Code::atom(pointed(&other, "use_empty()"), Ty::Bool);
         printer.require(
             &is_unused.or(&Code::bool(formulas.is_converting)),
             &[Said::Text("is to be erased, but is still used")],
         );
-        printer.does(format!("rewriter.eraseOp({other});"));
+        printer.runs(Term::call("rewriter.eraseOp", terms![&other]));
     }
     printer.does("return success();");
 }
@@ -156,9 +159,10 @@ impl<'a> Patterns<'a> {
         let (roots, class) = (self.roots(pattern), formulas.op_class(&pattern.on));
         let def = self.project.bundle.all.ops.get(&pattern.on).map(|op| &op.def);
         let adapted = def.filter(|_| is_converting && roots.is_none());
-        let mut body = formulas.write("rewriter.getContext()", failure, |it| {
-            rewrite(it, &formulas, pattern, adapted)
-        })?;
+        let Body { text: mut body, uses, .. } =
+            formulas.body("rewriter.getContext()", failure, |it| {
+                rewrite(it, &formulas, pattern, adapted)
+            })?;
         let (sort, rewriter) =
             if is_converting { ("Conversion", "Conversion") } else { ("Rewrite", "") };
         let (base, op) = match (&roots, &class) {
@@ -184,7 +188,7 @@ impl<'a> Patterns<'a> {
             false => "",
         };
         let stem = base.split('<').next().unwrap_or_default();
-        let options = self.pass.filter(|_| mentions(&body, "options"));
+        let options = self.pass.filter(|_| uses.contains("options"));
         let options =
             options.map(|it| format!("{}Options", self.project.names.class(Sort::Pass, &it.name)));
         // Each parameter of the constructor, what the pass gives for it, and what the base takes.

@@ -4,9 +4,10 @@ use super::constraints::{float_class, storage};
 use super::formulas::{Formulas, SHAPED, collected, nullable};
 use super::names::Sort;
 use dialect::{AttrKind, Constraint};
-use emit::cpp::{Code, Printer, Said, Value};
+use emit::cpp::{Code, Printer, Said, Term, Value};
+use emit::terms;
 use formula::{Expr, Query, Ty};
-use ir::{DType, join};
+use ir::DType;
 
 const INDEX: &str = "IndexType::get(context)";
 
@@ -21,27 +22,33 @@ pub fn scalar_type(dtype: DType) -> String {
 }
 
 /// A list as a `ValueRange` or a `TypeRange`.
-pub fn range(class: &str, list: &Code) -> String {
-    match list.text.strip_prefix("llvm::SmallVector<").and_then(|it| it.split_once(">{")) {
-        Some((_, "}")) => format!("{class}()"),
-        Some((_, items)) => format!("{class}{{{items}"),
-        None => list.text.clone(),
+pub fn range(class: &str, list: &Code) -> Term {
+    match &list.term {
+        Term::Braces(_, items) if items.is_empty() => Term::call(class, Vec::new()),
+        Term::Braces(_, items) => Term::braces(class, items.clone()),
+        other => other.clone(),
+    }
+}
+
+/// Without `this->`.
+pub fn own(term: &Term) -> Term {
+    match term {
+        Term::Member(owner, name) if **owner == Term::from("this").prefixed('*') => name.into(),
+        other => other.clone(),
     }
 }
 
 /// A call on an op or a region, for which an op's class stands as well as its pointer.
-pub fn pointed(handle: &Code, method: &str) -> String {
-    match handle.text.strip_suffix(".getOperation()") {
-        Some(op) => format!("{op}->{method}"),
-        None if let Some(region) = handle.text.strip_prefix('&') => format!("{region}.{method}"),
-        None => format!("{}->{method}", handle.receiver().trim_start_matches("this->")),
-    }
+pub fn pointed(handle: &Code, method: &str) -> Term {
+    let handle = own(&handle.term);
+    handle.owner("getOperation()").unwrap_or(&handle).prefixed('*').member(method)
 }
 
 /// Whether the type, as `literal` spells it, is sure to hold the integer.
 fn holds(ty: &Code, value: &Code) -> bool {
-    let is_it = |dtype: &&DType| !dtype.is_float() && scalar_type(**dtype) == ty.text;
-    ty.text == INDEX || DType::ALL.iter().find(is_it).is_some_and(|dtype| fits(*dtype, value))
+    let is_it = |dtype: &&DType| !dtype.is_float() && ty.term == scalar_type(**dtype).into();
+    ty.term == INDEX.into()
+        || DType::ALL.iter().find(is_it).is_some_and(|dtype| fits(*dtype, value))
 }
 
 fn fits(dtype: DType, value: &Code) -> bool {
@@ -60,8 +67,8 @@ impl Formulas<'_> {
         let call = |function: &str| {
             Code::call(function, &arguments.iter().collect::<Vec<_>>(), held.clone())
         };
-        let op = |printer: &mut Printer, name, text: String| {
-            nullable(printer, name, &Code::atom(text, Ty::OP))
+        let op = |printer: &mut Printer, name, op: Term| {
+            nullable(printer, name, &Code::atom(op, Ty::OP))
         };
         let shaped = |printer: &mut Printer| {
             Self::expect(printer, first, SHAPED, "ShapedType", "a ranked tensor or memref")
@@ -69,7 +76,7 @@ impl Formulas<'_> {
         let signature = |printer: &mut Printer, side: &str| {
             let function =
                 Self::expect(printer, first, "FunctionType", "FunctionType", "a function type");
-            collected(printer, side, &format!("{function}.get{side}()"), Ty::TYPE)
+            collected(printer, side, function.term.member(&format!("get{side}()")), Ty::TYPE)
         };
         let made = |printer: &mut Printer, function: &str, between| {
             let message = [said(first), Said::Text(between), said(&arguments[1])];
@@ -80,42 +87,30 @@ impl Formulas<'_> {
             Query::Parent => return op(printer, "parent", on("getParentOp()")),
             Query::Previous => return op(printer, "previous", on("getPrevNode()")),
             Query::Next => return op(printer, "next", on("getNextNode()")),
-            Query::Lookup => return op(printer, "symbol", call("lookUpSymbol").text),
-            Query::Terminator => return op(printer, "terminator", call("getLastOp").text),
+            Query::Lookup => return op(printer, "symbol", call("lookUpSymbol").term),
+            Query::Terminator => return op(printer, "terminator", call("getLastOp").term),
             Query::Producer => {
-                return op(printer, "producer", first.method("getDefiningOp()", Ty::OP).text);
+                return op(printer, "producer", first.term.member("getDefiningOp()"));
             }
-            Query::User => return op(printer, "user", call("getOnlyUser").text),
+            Query::User => return op(printer, "user", call("getOnlyUser").term),
             Query::Operands => {
-                return collected(printer, "operands", &on("getOperands()"), Ty::VALUE);
+                return collected(printer, "operands", on("getOperands()"), Ty::VALUE);
             }
-            Query::Results => return collected(printer, "results", &on("getResults()"), Ty::VALUE),
+            Query::Results => return collected(printer, "results", on("getResults()"), Ty::VALUE),
             Query::Arguments => {
-                return collected(printer, "arguments", &on("getArguments()"), Ty::VALUE);
+                return collected(printer, "arguments", on("getArguments()"), Ty::VALUE);
             }
             Query::Ops => {
-                return collected(
-                    printer,
-                    "ops",
-                    &format!("llvm::make_pointer_range({})", on("getOps()")),
-                    Ty::OP,
-                );
+                let ops = Term::call("llvm::make_pointer_range", vec![on("getOps()")]);
+                return collected(printer, "ops", ops, Ty::OP);
             }
             Query::TypesOf => {
-                return collected(
-                    printer,
-                    "types",
-                    &format!("ValueRange({first}).getTypes()"),
-                    Ty::TYPE,
-                );
+                let types = call("ValueRange").term.member("getTypes()");
+                return collected(printer, "types", types, Ty::TYPE);
             }
-            Query::Uses => Code::call(
-                "static_cast<int64_t>",
-                &[&first.method("getNumUses()", Ty::Int)],
-                Ty::Int,
-            ),
+            Query::Uses => first.method("getNumUses()", Ty::Int).widened(),
             Query::TypeOf => first.method("getType()", Ty::TYPE),
-            Query::AttrType if self.typed.borrow().contains(&first.text) => {
+            Query::AttrType if self.typed.borrow().contains(&first.term) => {
                 first.method("getType()", Ty::TYPE)
             }
             Query::AttrType => {
@@ -133,11 +128,7 @@ impl Formulas<'_> {
                     "Type",
                     "an integer or a float type",
                 );
-                Code::call(
-                    "static_cast<int64_t>",
-                    &[&first.method("getIntOrFloatBitWidth()", Ty::Int)],
-                    Ty::Int,
-                )
+                first.method("getIntOrFloatBitWidth()", Ty::Int).widened()
             }
             Query::Shape => {
                 shaped(printer);
@@ -153,8 +144,11 @@ impl Formulas<'_> {
                 made(printer, "getShapedType<MemRefType>", " is no shape for a memref of ")
             }
             Query::FunctionType => {
-                let sides = join(arguments.iter().map(|it| range("TypeRange", it)), ", ");
-                Code::atom(format!("FunctionType::get(context, {sides})"), Ty::TYPE)
+                let sides = arguments.iter().map(|it| range("TypeRange", it)).collect();
+                Code::atom(
+                    Term::call("FunctionType::get", [terms!["context"], sides].concat()),
+                    Ty::TYPE,
+                )
             }
             Query::IntAttr if holds(&arguments[1], first) => {
                 self.number(printer, "IntegerAttr::get", arguments)
@@ -167,7 +161,7 @@ impl Formulas<'_> {
             }
             Query::FloatAttr => {
                 let mut floats = DType::ALL.iter().filter(|it| it.is_float());
-                if !floats.any(|it| scalar_type(*it) == arguments[1].text) {
+                if !floats.any(|it| arguments[1].term == scalar_type(*it).into()) {
                     Self::expect(printer, &arguments[1], "FloatType", "Type", "a float type");
                 }
                 self.number(printer, "FloatAttr::get", arguments)
@@ -207,7 +201,7 @@ impl Formulas<'_> {
     fn number(&self, printer: &mut Printer, function: &str, arguments: &[Code]) -> Code {
         let call = Code::call(function, &[&arguments[1], &arguments[0]], Ty::ATTRIBUTE);
         let attr = printer.declare("TypedAttr", "attr", &call);
-        self.typed.borrow_mut().insert(attr.text.clone());
+        self.typed.borrow_mut().insert(attr.term.clone());
         attr
     }
 
@@ -240,19 +234,14 @@ impl Formulas<'_> {
         let Some(class) = self.path(Sort::Symbol, name) else {
             return self.literal(printer, name, ty);
         };
-        let (symbol, mut params) = (&self.project.bundle.all.symbols[name], String::new());
+        let (symbol, mut params) = (&self.project.bundle.all.symbols[name], terms!["context"]);
         for (param, argument) in symbol.def.params.iter().zip(arguments) {
             let value = printer.expression(argument);
             let value = match (&param.kind, value.constant()) {
                 (AttrKind::Float(_) | AttrKind::DenseArray(_), _) => {
                     self.encoded(printer, &param.kind, &value)
                 }
-                (AttrKind::Int(_), None)
-                    if value.text.starts_with("static_cast<int64_t>(")
-                        && !value.text.contains(' ') =>
-                {
-                    value
-                }
+                (AttrKind::Int(_), None) if value.is_widened() => value,
                 // `get` is also a template, which takes any argument that is not of the exact type.
                 (
                     AttrKind::Int(_) | AttrKind::String | AttrKind::Type(_) | AttrKind::Other(_),
@@ -260,12 +249,12 @@ impl Formulas<'_> {
                 ) => Code::call(&printer.cpp_type(&argument.ty), &[&value], Ty::Opaque),
                 _ => value,
             };
-            params += &format!(", {value}");
+            params.push(value.term);
         }
         if !self.project.is_verified(symbol) {
-            return Code::atom(format!("{class}::get(context{params})"), ty.clone());
+            return Code::atom(Term::call(class + "::get", params), ty.clone());
         }
-        let call = Code::atom(format!("makeChecked<{class}>(context{params})"), ty.clone());
+        let call = Code::atom(Term::call(format!("makeChecked<{class}>"), params), ty.clone());
         let (base, message) =
             (printer.cpp_type(ty), [Said::Text("cannot make this "), Said::Text(name)]);
         Self::checked(printer, &base, &format!("{}_{base}", symbol.def.mnemonic()), &call, &message)
@@ -274,44 +263,45 @@ impl Formulas<'_> {
     /// `value` as an attribute of that kind.
     pub fn encoded(&self, printer: &mut Printer, kind: &AttrKind, value: &Code) -> Code {
         let class = storage(kind);
-        let mut fitted = |text: String, dtype: &DType| {
-            let message = [said(value), Said::Text(" does not fit in "), Said::Text(dtype.name())];
-            Self::checked(printer, &class, "attr", &Code::atom(text, Ty::Opaque), &message).text
+        let call = |function: &str, first: &str| {
+            Code::atom(Term::call(function, terms![first, value]), Ty::Opaque)
         };
-        let text = match kind {
+        let mut fitted = |attr: Code, dtype: &DType| {
+            let message = [said(value), Said::Text(" does not fit in "), Said::Text(dtype.name())];
+            Code::atom(&Self::checked(printer, &class, "attr", &attr, &message), Ty::Opaque)
+        };
+        match kind {
             AttrKind::Unit => {
-                format!("({} ? UnitAttr::get(context) : UnitAttr())", value.receiver())
+                let sides = [value.into(), "UnitAttr::get(context)".into(), "UnitAttr()".into()];
+                Code::atom(Term::Choice(sides.into()), Ty::Opaque)
             }
             AttrKind::Int(dtype) if !fits(*dtype, value) => {
-                fitted(format!("getIntegerAttr({}, {value})", scalar_type(*dtype)), dtype)
+                fitted(call("getIntegerAttr", &scalar_type(*dtype)), dtype)
             }
             AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
-                format!("{class}::get({}, {value})", scalar_type(*dtype))
+                call(&format!("{class}::get"), &scalar_type(*dtype))
             }
             AttrKind::Array(dtype) => {
-                fitted(format!("getIntegerArrayAttr({}, {value})", scalar_type(*dtype)), dtype)
+                fitted(call("getIntegerArrayAttr", &scalar_type(*dtype)), dtype)
             }
             AttrKind::DenseArray(dtype) if dtype.bits() < 64 => {
-                fitted(format!("get{class}(context, {value})"), dtype)
+                fitted(call(&format!("get{class}"), "context"), dtype)
             }
-            AttrKind::Enum(def) => {
-                format!(
-                    "{}Attr::get(context, {value})",
-                    self.path(Sort::Enum, &def.name).unwrap_or_default()
-                )
-            }
-            AttrKind::Type(_) => format!("TypeAttr::get({value})"),
+            AttrKind::Enum(def) => call(
+                &(self.path(Sort::Enum, &def.name).unwrap_or_default() + "Attr::get"),
+                "context",
+            ),
+            AttrKind::Type(_) => Code::call("TypeAttr::get", &[value], Ty::Opaque),
             AttrKind::Other(wanted) => {
                 match self.project.sole_symbol(wanted).filter(|_| *wanted != Constraint::Any) {
                     Some(name) => {
                         let class = self.path(Sort::Symbol, name).unwrap_or_default();
-                        Self::expect(printer, value, &class, &class, name).text
+                        Self::expect(printer, value, &class, &class, name)
                     }
-                    None => value.text.clone(),
+                    None => Code::atom(value, Ty::Opaque),
                 }
             }
-            _ => format!("{class}::get(context, {value})"),
-        };
-        Code::atom(text, Ty::Opaque)
+            _ => call(&format!("{class}::get"), "context"),
+        }
     }
 }

@@ -186,7 +186,7 @@ impl Project<'_> {
                 printer.steps(&routine.steps);
                 let value = printer.value(&routine.value);
                 let value = printer.pack(&value, ty);
-                printer.does(format!("return {value};"));
+                printer.returns(&value);
             })
             .map(|text| text.replace("op->getOperation()->", "op->"))
     }
@@ -288,7 +288,6 @@ impl Project<'_> {
             diagnose("mlir::emitError(loc)"),
             write,
         )?;
-        let body = body.replace("Location loc = op->getLoc();\n", "");
         let properties = match op.def.attrs.is_empty()
             && !Port::need_segments(&op.def.operands)
             && !Port::need_segments(&op.def.results)

@@ -237,8 +237,8 @@ impl Project<'_> {
         let options = pass.options.iter().map(|(option, summary)| {
             let (ty, value) = match default_of(option) {
                 Some(Plain::Bool(value)) => ("bool", value.to_string()),
-                Some(Plain::Int(value)) => ("int64_t", Code::int(value).text),
-                Some(Plain::Float(value)) => ("double", Code::float(value).text),
+                Some(Plain::Int(value)) => ("int64_t", Code::int(value).to_string()),
+                Some(Plain::Float(value)) => ("double", Code::float(value).to_string()),
                 Some(Plain::Text(text)) => ("std::string", inert(&text)),
                 _ => ("std::string", String::new()),
             };

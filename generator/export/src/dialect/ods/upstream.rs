@@ -1,6 +1,7 @@
 //! The dialects that come with MLIR 22.
 
 use dialect::{AttrDef, OpDef};
+use emit::cpp::Term;
 use formula::{Expr, Intrinsic, Kind};
 
 /// The name, the class, the header under `mlir/Dialect` and the library of each.
@@ -106,10 +107,12 @@ impl Builder {
         self.arguments.contains(&field)
     }
 
-    pub fn call(&self, field: &mut dyn FnMut(&str) -> String) -> String {
-        let argument = |it: &&str| if it.ends_with(')') { (*it).to_owned() } else { field(it) };
-        let arguments: Vec<_> = self.arguments.iter().map(argument).collect();
-        format!("{}::create(rewriter, loc, {})", self.class, arguments.join(", "))
+    pub fn call(&self, field: &mut dyn FnMut(&str) -> Term) -> Term {
+        let argument = |it: &&str| if it.ends_with(')') { it.into() } else { field(it) };
+        let arguments = ["rewriter".into(), "loc".into()]
+            .into_iter()
+            .chain(self.arguments.iter().map(argument));
+        Term::call(format!("{}::create", self.class), arguments.collect())
     }
 }
 

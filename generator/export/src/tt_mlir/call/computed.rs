@@ -2,7 +2,8 @@
 
 use super::{Held, LibraryCall, Stored};
 use anyhow::{Context, Result};
-use emit::cpp::{Accessors, Printer, Value};
+use emit::cpp::{Accessors, Body, Printer, Term, Value};
+use emit::terms;
 use formula::Ty;
 
 impl LibraryCall<'_> {
@@ -14,32 +15,32 @@ impl LibraryCall<'_> {
         let (name, ty) = (stored.variable(), stored.optional(stored.cpp_type(is_hashed)));
         let body = self.body(stored, op, is_hashed);
         let body = body.with_context(|| format!("parameter `{}`", stored.name))?;
-        Ok(match body.trim().strip_prefix("return ").filter(|rest| !rest.contains('\n')) {
-            Some(value) => format!("{ty} {name} = {value}"),
-            None => format!("auto {name} = [&]() -> {ty} {{\n{}\n}}();", body.trim()),
+        Ok(match body.value {
+            Some(value) => format!("{ty} {name} = {value};"),
+            None => format!("auto {name} = [&]() -> {ty} {{\n{}\n}}();", body.text.trim()),
         })
     }
 
-    fn body(&self, stored: &Stored, op: &str, is_hashed: bool) -> Result<String> {
+    fn body(&self, stored: &Stored, op: &str, is_hashed: bool) -> Result<Body> {
         let failure = "llvm_unreachable(\"the op has been verified\");";
         let mut printer = self.source.printer(&format!("{op}getContext()"), failure);
         printer.read_fields(self.signature, Accessors { op, values: op });
         printer.steps(&self.device.library.steps);
         let value = printer.value(stored.value);
         let (is_there, value) = value.presence();
-        printer.when(&is_there.not(), |printer| printer.does("return std::nullopt;"));
+        printer.when(&is_there.not(), |printer| printer.returns("std::nullopt"));
         printer.assume(&is_there);
         if let Held::Ints(_) = stored.held {
             printer.does(format!("{} flattened;", stored.cpp_type(is_hashed)));
             append(&mut printer, value, stored.value.ty.present());
-            printer.does("return flattened;");
+            printer.returns("flattened");
         } else {
             let code = printer.code(value).to_string();
             let is_enum = matches!(stored.value.ty.present(), Ty::Enum(_));
             let code = if is_enum { format!("stringifyEnum({code})") } else { code };
-            printer.does(format!("return {};", stored.hashable(code, is_hashed)));
+            printer.returns(stored.hashable(code, is_hashed));
         }
-        Ok(printer.finish()?.text)
+        printer.finish()
     }
 }
 
@@ -50,7 +51,7 @@ fn append(printer: &mut Printer, value: &Value, ty: &Ty) {
         }
         _ => {
             let code = printer.code(value);
-            printer.does(format!("flattened.push_back({code});"));
+            printer.runs(Term::from("flattened").method("push_back", terms![&code]));
         }
     }
 }
