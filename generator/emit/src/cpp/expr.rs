@@ -3,7 +3,7 @@
 use super::printer::{Said, Scope, say};
 use super::term::SHAPE;
 use super::{Code, Printer, Tensor, Value};
-use formula::{Const, Expr, Kind, Loop, Message, Operator, Part, Pattern, Rule, Step, Ty};
+use formula::{Case, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern, Rule, Step, Ty};
 use heck::ToUpperCamelCase;
 use sim::{Binary, Unary};
 
@@ -41,10 +41,10 @@ impl Printer<'_> {
 
     fn rule(&mut self, rule: &Rule, assumes: &[(Pattern, Expr)]) {
         if let [(pattern, optional), rest @ ..] = assumes {
-            let value = self.value(optional);
-            let is_there = self.matches(pattern, &value);
+            let (value, case) = (self.value(optional), pattern.as_case());
+            let is_there = self.test(&case, &value);
             return self.when(&is_there, |printer| {
-                printer.bind(pattern, &value);
+                printer.take_names(&case);
                 printer.rule(rule, rest);
             });
         }
@@ -80,7 +80,7 @@ impl Printer<'_> {
                 self.name(&value, &binding.name);
                 self.locals.insert(binding.id, value);
             }
-            (Pattern::Present(inner), _) => self.bind(inner, value.presence().1),
+
             (Pattern::Tuple(patterns), Value::Tuple(items)) => {
                 patterns.iter().zip(items).for_each(|(pattern, item)| self.bind(pattern, item));
             }
@@ -102,25 +102,16 @@ impl Printer<'_> {
         }
     }
 
-    fn matches(&mut self, pattern: &Pattern, value: &Value) -> Code {
-        match (pattern, value) {
-            (Pattern::Const(wanted, ty), _) => {
-                let wanted = self.constant(wanted, ty);
-                self.equal(value, &wanted)
-            }
-            (Pattern::Present(inner), _) => {
-                let (is_there, held) = value.presence();
-                is_there.and(&self.matches(inner, held))
-            }
-            (Pattern::Or(cases), _) => {
-                cases.iter().fold(Code::bool(false), |any, case| any.or(&self.matches(case, value)))
-            }
-            (Pattern::Tuple(patterns), Value::Tuple(items)) => (patterns.iter().zip(items))
-                .fold(Code::bool(true), |all, (pattern, item)| {
-                    all.and(&self.matches(pattern, item))
-                }),
+    fn test(&mut self, case: &Case, subject: &Value) -> Code {
+        self.locals.insert(formula::SUBJECT, subject.clone());
+        match case.test.as_ref().map(|test| self.value(test)) {
+            Some(Value::Code(holds)) => holds,
             _ => Code::bool(true),
         }
+    }
+
+    fn take_names(&mut self, case: &Case) {
+        case.names.iter().for_each(|(name, part)| self.define(&Pattern::Bind(name.clone()), part));
     }
 
     pub fn constant(&mut self, constant: &Const, ty: &Ty) -> Value {
@@ -195,29 +186,14 @@ impl Printer<'_> {
                 lets.iter().for_each(|(pattern, value)| self.define(pattern, value));
                 self.tail(last, expected)
             }
-            Kind::If(parts) => {
-                let condition = self.expression(&parts[0]);
-                self.branch(
-                    &condition,
-                    |it| it.tail(&parts[1], expected),
-                    |it| it.tail(&parts[2], expected),
-                )
-            }
-            Kind::Match(subject, arms) => {
-                let subject = self.value(subject);
-                self.arms(&subject, arms, expected)
+            Kind::If(_) | Kind::Match(..) | Kind::Loop { kind: Loop::MapSome, .. } => {
+                let (subject, arms) = expr.as_choice();
+                let subject = subject.map_or(Value::Unset, |it| self.value(it));
+                self.arms(&subject, &arms, expected)
             }
             Kind::Loop { kind, arguments, parameters, body } => {
                 let arguments = self.values(arguments);
-                if *kind != Loop::MapSome {
-                    return self.looping(*kind, &arguments, parameters, body);
-                }
-                let (is_there, held) = arguments[0].presence();
-                let then = |printer: &mut Self| {
-                    printer.bind(&parameters[0], held);
-                    Value::Maybe(Code::bool(true), printer.value(body).into())
-                };
-                self.branch(&is_there, then, |_| Value::none())
+                self.looping(*kind, &arguments, parameters, body)
             }
             Kind::Call(name, arguments) => {
                 let arguments = self.values(arguments);
@@ -261,7 +237,8 @@ impl Printer<'_> {
     fn convert(&mut self, value: Value, from: &Ty, to: &Ty) -> Value {
         match (value, to) {
             (value @ (Value::Never | Value::Unset), _) => value,
-            (Value::Maybe(is_there, inner), Ty::Optional(held)) => {
+            (Value::Maybe(_, content), Ty::Generic) => *content,
+            (Value::Maybe(is_there, inner), Ty::Optional(held)) if **held != *from => {
                 Value::Maybe(is_there, self.convert(*inner, from.present(), held).into())
             }
             (value, Ty::Optional(held)) => {
@@ -300,12 +277,12 @@ impl Printer<'_> {
             return self.binary(Binary::from(op), &a, &b).into();
         }
         let a = self.value(a);
-        if let Operator::And | Operator::Or = op {
-            let a = self.code(&a);
-            return match op {
-                Operator::And => self.branch(&a, |it| it.value(b), |_| Code::bool(false).into()),
-                _ => self.branch(&a, |_| Code::bool(true).into(), |it| it.value(b)),
-            };
+        let settles = |_: &mut Self| Code::bool(op == Operator::Or).into();
+        match (op, &a) {
+            (Operator::And, Value::Code(a)) => return self.branch(a, |it| it.value(b), settles),
+            (Operator::Or, Value::Code(a)) => return self.branch(a, settles, |it| it.value(b)),
+            (Operator::And | Operator::Or, _) => return a,
+            _ => {}
         }
         let b = self.value(b);
         Value::Code(match op {
@@ -341,13 +318,11 @@ impl Printer<'_> {
         }
     }
 
-    fn arms(&mut self, subject: &Value, arms: &[(Pattern, Expr)], expected: Expected) -> Value {
-        let [(pattern, body), rest @ ..] = arms else { return Value::Never };
-        // The checker has made sure that some arm matches.
-        let is_taken =
-            if rest.is_empty() { Code::bool(true) } else { self.matches(pattern, subject) };
+    fn arms(&mut self, subject: &Value, arms: &[(Case, Expr)], expected: Expected) -> Value {
+        let [(case, body), rest @ ..] = arms else { return Value::Never };
+        let is_taken = self.test(case, subject);
         let then = |printer: &mut Self| {
-            printer.bind(pattern, subject);
+            printer.take_names(case);
             printer.tail(body, expected)
         };
         self.branch(&is_taken, then, |printer| printer.arms(subject, rest, expected))

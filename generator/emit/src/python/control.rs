@@ -1,9 +1,7 @@
 //! Bindings, branches and loops: expressions where they can be, and statements otherwise.
 
 use super::expr::{Code, Line, Printer};
-use super::text::constant;
-use formula::Level;
-use formula::{Const, Expr, Kind, Loop, Operator, Pattern};
+use formula::{Case, Expr, Kind, Level, Loop, Operator, Pattern, SUBJECT};
 
 /// The longest conditional expression that reads better than an `if` statement.
 const LONGEST_CONDITIONAL: usize = 72;
@@ -105,28 +103,13 @@ impl Printer<'_> {
 
     /// The last one has no test.
     fn arms(&mut self, expr: &Expr) -> Vec<Arm> {
-        let mut arms = Vec::new();
-        match &expr.kind {
-            Kind::If(parts) => {
-                let test = Some(self.expr(&parts[0]).at_least(Level::Or));
-                arms.push(Arm { test, body: self.nested(|it| it.expr(&parts[1])) });
-                arms.push(Arm { test: None, body: self.nested(|it| it.expr(&parts[2])) });
-            }
-            Kind::Match(subject, cases) => {
-                let subject = self.named(subject, "subject");
-                for (index, (pattern, value)) in cases.iter().enumerate() {
-                    let tests = self.tests(pattern, &subject);
-                    let is_last = tests.is_empty() || index + 1 == cases.len();
-                    let test = (!is_last).then(|| tests.join(" and "));
-                    arms.push(Arm { test, body: self.nested(|it| it.expr(value)) });
-                    if is_last {
-                        break;
-                    }
-                }
-            }
-            _ => arms.push(Arm { test: None, body: self.nested(|it| it.expr(expr)) }),
-        }
-        arms
+        let (subject, arms) = expr.as_choice();
+        let subject = subject.map(|it| self.named(it, "subject")).unwrap_or_default();
+        let arm = |(case, value): &(Case, Expr)| Arm {
+            test: self.case(case, &subject),
+            body: self.nested(|it| it.expr(value)),
+        };
+        arms.iter().map(arm).collect()
     }
 
     /// A value that may be read several times.
@@ -141,28 +124,13 @@ impl Printer<'_> {
     }
 
     /// What must hold for `subject` to match. The pattern's names stand for parts of it.
-    pub fn tests(&mut self, pattern: &Pattern, subject: &str) -> Vec<String> {
-        match pattern {
-            Pattern::Any => Vec::new(),
-            Pattern::Bind(binding) => {
-                self.locals.insert(binding.id, subject.to_owned());
-                Vec::new()
-            }
-            Pattern::Const(Const::Absent, _) => vec![format!("{subject} is None")],
-            Pattern::Const(Const::Bool(true), _) => vec![subject.to_owned()],
-            Pattern::Const(value, ty) => vec![format!("{subject} == {}", constant(value, ty))],
-            Pattern::Present(inner) => {
-                [vec![format!("{subject} is not None")], self.tests(inner, subject)].concat()
-            }
-            Pattern::Tuple(items) | Pattern::List(items) => (items.iter().enumerate())
-                .flat_map(|(index, item)| self.tests(item, &format!("{subject}[{index}]")))
-                .collect(),
-            Pattern::Or(cases) => {
-                let cases: Vec<_> = cases.iter().map(|case| self.tests(case, subject)).collect();
-                let either = ir::join(cases.iter().map(|tests| tests.join(" and ")), " or ");
-                if cases.iter().any(Vec::is_empty) { vec![] } else { vec![format!("({either})")] }
-            }
+    pub fn case(&mut self, case: &Case, subject: &str) -> Option<String> {
+        self.locals.insert(SUBJECT, subject.to_owned());
+        for (binding, part) in &case.names {
+            let part = self.expr(part).0;
+            self.locals.insert(binding.id, part);
         }
+        case.test.as_ref().map(|test| self.expr(test).at_least(Level::Or))
     }
 
     /// `&&` or `||`.
@@ -189,19 +157,12 @@ impl Printer<'_> {
         body: &Expr,
     ) -> Code {
         match kind {
-            Loop::MapSome => {
-                let present = Pattern::Present(parameters[0].clone().into());
-                let cases =
-                    vec![(present, body.clone()), (Pattern::Any, Expr::absent(body.ty.clone()))];
-                let matching = Kind::Match(arguments[0].clone().into(), cases);
-                self.choice(&Expr::new(matching, body.ty.clone()))
-            }
             Loop::Fold => {
                 let (items, start) = (self.expr(&arguments[0]).0, self.expr(&arguments[1]).0);
                 let total =
                     self.fresh(parameters[0].bindings().first().map_or("total", |it| &it.name));
                 self.line(format!("{total} = {start}"));
-                self.tests(&parameters[0], &total);
+                self.case(&parameters[0].as_case(), &total);
                 let (item, step) = self.body(&parameters[1], body, false);
                 let last = format!("{total} = {}", step.value.0);
                 self.block(format!("for {item} in {items}:"), step.lines, last);
@@ -217,7 +178,7 @@ impl Printer<'_> {
         let nested = self.nested(|it| {
             if whole && !matches!(parameter, Pattern::Bind(_)) {
                 item = it.fresh("item");
-                it.tests(parameter, &item);
+                it.case(&parameter.as_case(), &item);
             } else {
                 item = it.target(parameter);
             }

@@ -5,8 +5,7 @@ use super::function::{facts_read, keyword};
 use super::identifier;
 use super::text::{constant, string};
 use super::{builtins, function_name};
-use formula::Level;
-use formula::{Builtin, Const, Expr, Kind, Message, Operator, Part, Ty};
+use formula::{Builtin, Const, Expr, Kind, Level, Loop, Message, Operator, Part, Ty};
 use model::{Dialect, Field, Model, Signature};
 use std::collections::{BTreeSet, HashMap};
 
@@ -104,7 +103,9 @@ impl Printer<'_> {
                 lets.iter().for_each(|(pattern, value)| self.define(pattern, value));
                 self.expr(last)
             }
-            Kind::If(_) | Kind::Match(..) => self.choice(expr),
+            Kind::If(_) | Kind::Match(..) | Kind::Loop { kind: Loop::MapSome, .. } => {
+                self.choice(expr)
+            }
             Kind::Loop { kind, arguments, parameters, body } => {
                 self.looping(*kind, arguments, parameters, body)
             }

@@ -315,7 +315,7 @@ fn require(printer: &mut Printer, rule: &Rule, assumes: &[(Pattern, Expr)]) {
             .compound(format!("if {test}:"), |it| it.expr(&Expr::new(failure, Ty::Never)).0);
     };
     let subject = printer.named(optional, "given");
-    let tests = printer.tests(pattern, &subject).join(" and ");
+    let tests = printer.case(&pattern.as_case(), &subject).unwrap_or("True".into());
     printer.compound(format!("if {tests}:"), |printer| {
         require(printer, rule, rest);
         "()".into()

@@ -124,7 +124,7 @@ fn guard(printer: &mut Printer, guard: &Guard) {
         Guard::Present(pattern, optional) => {
             let name = pattern.bindings().first().map_or("found", |it| &it.name);
             let subject = printer.named(optional, name);
-            printer.tests(pattern, &subject);
+            printer.case(&pattern.as_case(), &subject);
             format!("{subject} is None")
         }
     };
