@@ -446,7 +446,7 @@ impl From<Operator> for Binary {
     }
 }
 
-fn binary<'g>(op: Operator, a: &Dynamic<'g>, b: &Dynamic<'g>) -> Result<Dynamic<'g>> {
+pub fn binary<'g>(op: Operator, a: &Dynamic<'g>, b: &Dynamic<'g>) -> Result<Dynamic<'g>> {
     use Dynamic::{Bool, Float, Int};
     use Operator::*;
     use std::cmp::Ordering;

@@ -27,7 +27,7 @@ pub use check::{Checker, Context};
 pub use declarations::{Declarations, InterfaceDef, dialect_of, enum_type, formula_type};
 pub use desugar::{Case, SUBJECT};
 pub use dialect::Enum;
-pub use interpret::{Arguments, Dialects, Interpreter, MAX_STEPS, Subject};
+pub use interpret::{Arguments, Dialects, Interpreter, MAX_STEPS, Subject, binary};
 pub use intrinsic::{Intrinsic, IrTy, Member, Query};
 pub use op::{Body, Op};
 pub use op_state::{declare, interned, stored_value};

@@ -8,7 +8,7 @@ use super::{Code, Failure, Printer, Tensor, Term, Value};
 use crate::terms;
 use backend::pass_ops::TTIR_TYPECAST;
 use formula::{Binding, Expr, Kind, Pattern, Routine, Ty};
-use heck::{ToLowerCamelCase, ToUpperCamelCase};
+use heck::ToUpperCamelCase;
 use ir::{Arity, DType};
 use model::{Fact, Field, Op};
 
@@ -56,12 +56,8 @@ impl Printer<'_> {
             return Code::atom(whole, Ty::Tensor);
         }
         let function = if self.builds { self.target.type_maker() } else { "RankedTensorType::get" };
-        let shape = Code::atom(tensor.shape.key(), Ty::ints());
-        self.declare(
-            "RankedTensorType",
-            "type",
-            &Code::call(function, &[&shape, &dtype], Ty::Tensor),
-        )
+        let made = Code::call(function, [tensor.shape.key(), dtype.term], Ty::Tensor);
+        self.declare("RankedTensorType", "type", &made)
     }
 
     /// The `Value`, which a number gets only once it is needed, in the dtype that it has by then.
@@ -163,7 +159,7 @@ impl Printer<'_> {
             passed.push(code.term);
         }
         let call = match self.define_helper(name, &function, &implementation) {
-            Ok(()) => Code::atom(Term::call(function, passed), Ty::Tensor),
+            Ok(()) => Code::call(&function, passed, Ty::Tensor),
             Err(reason) => self.obstacle(&reason, &Ty::Tensor),
         };
         let value = self.hold(result_name(name), &call);
@@ -193,46 +189,33 @@ impl Printer<'_> {
     ) -> Result<(), String> {
         self.helpers.define(function, no_op_for(name), || {
             let failure = Failure::Run("llvm::report_fatal_error({});".to_owned());
-            let mut printer = Printer::new(
-                self.model,
-                self.target,
-                self.helpers,
-                "builder.getContext()",
-                failure,
-            );
+            let (model, context) = (self.model, "builder.getContext()");
+            let mut printer = Printer::new(model, self.target, self.helpers, context, failure);
             (printer.builds, printer.site) = (true, ("builder", Code::atom("loc", Ty::Opaque)));
             printer.mesh = self.target.mesh("builder");
-            let (mut parameters, mut arguments) =
-                (terms!["OpBuilder &builder", "Location loc"], Vec::new());
-            let mut names = Vec::new();
+            let mut parameters = terms!["OpBuilder &builder", "Location loc"];
+            let mut arguments = Vec::new();
             for (pattern, ty) in &implementation.parameters {
-                let name = pattern
-                    .bindings()
-                    .first()
-                    .map(|it| it.name.to_lower_camel_case())
-                    .unwrap_or_default();
-                let code = Code::atom(printer.fresh(&name).1, ty.clone());
-                printer.name(&code.clone().into(), &name);
-                let cpp_type = match ty {
-                    Ty::List(item) => format!("llvm::ArrayRef<{}>", printer.cpp_type(item)),
-                    Ty::Number => "double".to_owned(),
-                    _ => printer.cpp_type(ty),
+                let name = pattern.bindings().first().map_or("", |it| &it.name);
+                let code = Code::atom(printer.fresh("").1, ty.clone());
+                printer.name(&code.clone().into(), name);
+                let (held, argument) = match ty {
+                    Ty::Tensor => (ty, printer.typed(&code, name).into()),
+                    Ty::Number => {
+                        (&Ty::Float, Value::Number(Code::bool(true), Code::atom(&code, Ty::Float)))
+                    }
+                    _ => (ty, code.clone().into()),
                 };
-                parameters.push(code.term.declared(&cpp_type));
-                names.push((name, code));
+                parameters.push(code.term.declared(&match held {
+                    Ty::List(item) => format!("llvm::ArrayRef<{}>", printer.cpp_type(item)),
+                    _ => printer.cpp_type(held),
+                }));
+                arguments.push(argument);
             }
             let head = Term::call(function, parameters).declared("static Value");
             printer.does(Term::Joined(terms![head, " {"]));
-            for (name, mut code) in names {
-                arguments.push(match code.ty {
-                    Ty::Tensor => printer.typed(&code, &name).into(),
-                    Ty::Number => {
-                        code.ty = Ty::Float;
-                        Value::Number(Code::bool(true), code)
-                    }
-                    _ => code.into(),
-                });
-            }
+            // The parameters' types have been declared already.
+            printer.scope().statements.rotate_right(1);
             if let ("cast", [Value::Tensor(x), Value::Code(dtype)]) = (name, &arguments[..]) {
                 let unchanged = printer.materialise(x);
                 printer.when(&x.dtype.equals(dtype), |printer| printer.returns(&unchanged));
@@ -258,8 +241,7 @@ impl Printer<'_> {
 
     pub(super) fn types_of(&mut self, values: &Code) -> Value {
         let cast = "[](Value value) { return mlir::cast<RankedTensorType>(value.getType()); }";
-        let types = Term::call("llvm::map_to_vector", terms![values, cast]);
-        self.computed(&Code::atom(types, Ty::Tensor.list()))
+        self.computed(&Code::call("llvm::map_to_vector", terms![values, cast], Ty::Tensor.list()))
     }
 
     /// The outputs of the op's formula on these arguments, after its rules.
@@ -272,13 +254,20 @@ impl Printer<'_> {
     }
 
     fn write_out(&mut self, op: &Op, formula: &Routine<Expr>, arguments: &[Value]) -> Value {
+        self.inside(op, arguments, |printer| {
+            printer.steps(&op.verify.steps);
+            printer.steps(&formula.steps);
+            printer.value(&formula.value)
+        })
+    }
+
+    /// With the arguments as the op's fields.
+    fn inside<T>(&mut self, op: &Op, arguments: &[Value], write: impl FnOnce(&mut Self) -> T) -> T {
         let fields = op.signature.fields().into_iter().zip(arguments.iter().cloned()).collect();
-        let outer = (std::mem::replace(&mut self.fields, fields), std::mem::take(&mut self.locals));
-        self.steps(&op.verify.steps);
-        self.steps(&formula.steps);
-        let outputs = self.value(&formula.value);
-        (self.fields, self.locals) = outer;
-        outputs
+        let outer = std::mem::replace(&mut self.fields, fields);
+        let value = self.apart(write);
+        self.fields = outer;
+        value
     }
 
     pub(super) fn call(&mut self, op: &Op, arguments: &[Value], expected: Expected) -> Value {
@@ -306,7 +295,7 @@ impl Printer<'_> {
         let mut types = Vec::new();
         for (port, result) in signature.results.iter().zip(&results) {
             let is_there = if port.arity == Arity::Optional {
-                self.has_last_output(op, arguments)
+                self.inside(op, arguments, |printer| printer.wants_last_output(op))
             } else {
                 Code::bool(true)
             };
@@ -363,14 +352,6 @@ impl Printer<'_> {
             }
         };
         <[Value; 1]>::try_from(outputs).map_or_else(Value::Tuple, |[only]| only)
-    }
-
-    fn has_last_output(&mut self, op: &Op, arguments: &[Value]) -> Code {
-        let fields = op.signature.fields().into_iter().zip(arguments.iter().cloned()).collect();
-        let outer = (std::mem::replace(&mut self.fields, fields), std::mem::take(&mut self.locals));
-        let is_there = self.wants_last_output(op);
-        (self.fields, self.locals) = outer;
-        is_there
     }
 
     /// Whether the op, whose fields are in scope, has its optional last output.

@@ -1,11 +1,11 @@
 //! The compile-time functions.
 
 use super::lists::COPY;
-use super::printer::say;
+
 use super::term::SHAPE;
 use super::{Code, Printer, Term, Value};
-use crate::terms;
-use formula::{Builtin, Const, Operator, Ty};
+use crate::{say, terms};
+use formula::{Builtin, Operator, Ty};
 
 const NO_QUANTIZATION: &str = "quantization parameters are not read in C++";
 
@@ -106,9 +106,7 @@ impl Printer<'_> {
     }
 
     fn of_scalars(&mut self, name: &str, arguments: &[Code], ty: &Ty) -> Value {
-        let call = |function: &str| {
-            Code::call(function, &arguments.iter().collect::<Vec<_>>(), ty.clone())
-        };
+        let call = |function: &str| Code::call(function, arguments, ty.clone());
         if let ("@div" | "@rem" | "floor_div" | "ceil_div", [a, b]) = (name, arguments) {
             self.check(
                 &b.compare(Operator::Ne, &Code::int(0)),
@@ -142,8 +140,7 @@ impl Printer<'_> {
     fn of_list(&mut self, name: &str, arguments: &[Value], ty: &Ty) -> Value {
         let list = &arguments[0];
         let codes: Vec<_> = arguments.iter().map(|it| self.code(it)).collect();
-        let call =
-            |function: &str| Code::call(function, &codes.iter().collect::<Vec<_>>(), ty.clone());
+        let call = |function: &str| Code::call(function, &codes, ty.clone());
         let length = self.length(list);
         let place = |at: &Code| COPY.member("begin()").binary(Operator::Add, &at.term);
         match (name, &codes[1..]) {
@@ -204,9 +201,8 @@ impl Printer<'_> {
                 let is_there = self.contains(list, value);
                 self.check(&is_there, &say![list, " does not contain ", value]);
                 let list = self.stored(list, "values");
-                let found = Code::call("llvm::find", &[&list, value], Ty::Opaque);
-                Code::call("std::distance", &[&list.method("begin()", Ty::Opaque), &found], Ty::Int)
-                    .into()
+                let found = Term::call("llvm::find", terms![&list, value]);
+                Code::call("std::distance", [list.term.member("begin()"), found], Ty::Int).into()
             }
             ("starts_with", _) => call("startsWith").into(),
             ("ends_with", _) => call("endsWith").into(),
@@ -232,12 +228,8 @@ impl Printer<'_> {
                 Value::Items(kept.map(|at| self.entry(list, &Code::int(at))).collect(), Ty::Int)
             }
             _ => {
-                let call = Code::call(
-                    "dropEntries",
-                    &[&self.code(list), &self.code(positions)],
-                    Ty::ints(),
-                );
-                self.computed(&call)
+                let lists = [self.code(list), self.code(positions)];
+                self.computed(&Code::call("dropEntries", &lists, Ty::ints()))
             }
         }
     }
@@ -288,5 +280,5 @@ impl Printer<'_> {
 }
 
 pub(super) fn text_of(code: &Code) -> &str {
-    if let Some(Const::Text(text)) = code.constant() { text } else { "axis" }
+    code.as_text().unwrap_or("axis")
 }

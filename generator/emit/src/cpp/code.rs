@@ -42,6 +42,12 @@ impl fmt::Display for Code {
     }
 }
 
+impl From<&&Code> for Term {
+    fn from(code: &&Code) -> Self {
+        code.term.clone()
+    }
+}
+
 impl From<&Code> for Term {
     fn from(code: &Code) -> Self {
         code.term.clone()
@@ -109,6 +115,10 @@ impl Code {
         if let Const::Bool(value) = self.constant()? { Some(*value) } else { None }
     }
 
+    pub(super) fn as_text(&self) -> Option<&str> {
+        if let Const::Text(text) = self.constant()? { Some(text) } else { None }
+    }
+
     pub fn as_dtype(&self) -> Option<DType> {
         if let Const::DType(value) = self.constant()? { Some(*value) } else { None }
     }
@@ -134,8 +144,8 @@ impl Code {
         Self::atom(self.term.prefixed('*').member(call), ty)
     }
 
-    pub fn call(function: &str, arguments: &[&Self], ty: Ty) -> Self {
-        Self::atom(Term::call(function, arguments.iter().map(|&it| it.into()).collect()), ty)
+    pub fn call(function: &str, given: impl IntoIterator<Item: Into<Term>>, ty: Ty) -> Self {
+        Self::atom(Term::call(function, given.into_iter().map(Into::into).collect()), ty)
     }
 
     /// As an `int64_t`.
@@ -239,24 +249,18 @@ impl Code {
 
     pub fn compare(&self, op: Operator, other: &Self) -> Self {
         use Operator::*;
-        let holds = |order: std::cmp::Ordering| match op {
-            Eq => order.is_eq(),
-            Ne => order.is_ne(),
-            Lt => order.is_lt(),
-            Le => order.is_le(),
-            Gt => order.is_gt(),
-            _ => order.is_ge(),
-        };
         let is_ordered = self.ty != Ty::Float && other.ty != Ty::Float;
         match (self.constant(), other.constant()) {
-            (Some(Const::Int(a)), Some(Const::Int(b))) => return Self::bool(holds(a.cmp(b))),
+            (Some(a), Some(b)) if let Some(folded) = folded(a, op, b) => return folded,
             (Some(a), Some(b)) if matches!(op, Eq | Ne) => {
                 return Self::bool((a == b) == (op == Eq));
             }
             (None, Some(Const::Int(0))) if op == Ne && self.known.least > Some(0) => {
                 return Self::bool(true);
             }
-            _ if is_ordered && self.term == other.term => return Self::bool(holds(0.cmp(&0))),
+            _ if is_ordered && self.term == other.term => {
+                return Self::bool(matches!(op, Eq | Le | Ge));
+            }
             _ => {}
         }
         let spell = |op: Operator| {
@@ -279,12 +283,10 @@ impl Code {
                 Gt => other.as_int().map(|bound| bound + 1),
                 _ => None,
             };
-            let bounds = 0..=least.unwrap_or(-1).min(MAX_BOUND);
-            code.known.implies.extend(bounds.map(|bound| a.binary(Ge, &Term::Int(bound))));
-            code.known
-                .implies
-                .extend(least.filter(|&it| it > 0).map(|_| a.binary(Ne, &Term::Int(0))));
-            code.known.implies.extend((op == Eq).then(|| b.binary(Eq, a)));
+            let (bounds, facts) = (0..=least.unwrap_or(-1).min(MAX_BOUND), &mut code.known.implies);
+            facts.extend(bounds.map(|bound| a.binary(Ge, &Term::Int(bound))));
+            facts.extend((least > Some(0)).then(|| a.binary(Ne, &Term::Int(0))));
+            facts.extend((op == Eq).then(|| b.binary(Eq, a)));
             code
         };
         let opposite = [(Eq, Ne), (Ne, Eq), (Lt, Ge), (Le, Gt), (Gt, Le), (Ge, Lt)];
@@ -364,19 +366,15 @@ impl Code {
     }
 }
 
+/// Only of integers: a float's digits are the spec's own.
 fn folded(a: &Const, op: Operator, b: &Const) -> Option<Code> {
-    use Operator::*;
-    match (a, b) {
-        (&Const::Int(a), &Const::Int(b)) => Some(Code::int(match op {
-            Add => a.checked_add(b)?,
-            Sub => a.checked_sub(b)?,
-            Mul => a.checked_mul(b)?,
-            Div => a.checked_div(b)?,
-            Rem => a.checked_rem(b)?,
-            Shl => sim::meta::shl(a, b).ok()?,
-            Shr => sim::meta::shr(a, b).ok()?,
-            _ => return None,
-        })),
-        _ => None,
+    let (&Const::Int(a), &Const::Int(b)) = (a, b) else { return None };
+    match op {
+        Operator::Shl => sim::meta::shl(a, b).ok().map(Code::int),
+        Operator::Shr => sim::meta::shr(a, b).ok().map(Code::int),
+        _ => match formula::binary(op, &a.into(), &b.into()).ok()? {
+            sim::Dynamic::Int(value) => Some(Code::int(value)),
+            holds => holds.get().ok().map(Code::bool),
+        },
     }
 }

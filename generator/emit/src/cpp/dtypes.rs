@@ -6,17 +6,21 @@ use formula::{Const, Ty};
 use ir::DType;
 use sim::meta;
 
+pub fn scalar_type(dtype: DType, context: impl Into<Term>) -> Term {
+    let bits = dtype.bits().to_string();
+    let (class, rest) = match dtype {
+        DType::Bf16 => ("BFloat16".to_owned(), Vec::new()),
+        _ if dtype.is_float() => (format!("Float{bits}"), Vec::new()),
+        _ if dtype.is_signless() => ("Integer".into(), terms![bits]),
+        _ if dtype.is_unsigned() => ("Integer".into(), terms![bits, "IntegerType::Unsigned"]),
+        _ => ("Integer".into(), terms![bits, "IntegerType::Signed"]),
+    };
+    Term::call(format!("{class}Type::get"), [vec![context.into()], rest].concat())
+}
+
 impl Printer<'_> {
     pub fn dtype(&mut self, dtype: DType) -> Code {
-        let bits = Term::Int(dtype.bits() as i128);
-        let (class, rest) = match dtype.name().trim_end_matches(|it: char| it.is_ascii_digit()) {
-            "bf" => ("BFloat16".to_owned(), Vec::new()),
-            "f" => (format!("Float{}", dtype.bits()), Vec::new()),
-            "si" => ("Integer".into(), terms![bits, "IntegerType::Signed"]),
-            "ui" => ("Integer".into(), terms![bits, "IntegerType::Unsigned"]),
-            _ => ("Integer".into(), terms![bits]),
-        };
-        let made = Term::call(format!("{class}Type::get"), [terms![&self.context], rest].concat());
+        let made = scalar_type(dtype, &self.context);
         let mut code = Code::atom(made, Ty::DType).being(Const::DType(dtype));
         code.known.is_float = dtype.is_float();
         code
@@ -135,22 +139,19 @@ impl Printer<'_> {
                     let sign = if name == "signed" { "Signed" } else { "Unsigned" };
                     let bits = a.term.member("getIntOrFloatBitWidth()");
                     let arguments = terms![&self.context, bits, format!("IntegerType::{sign}")];
-                    let made = Term::call("IntegerType::get", arguments);
-                    Code::atom(Term::call("Type", vec![made]), Ty::DType)
+                    Code::call("Type", [Term::call("IntegerType::get", arguments)], Ty::DType)
                 }
             },
             _ => {
-                let is_lowest = name == "lowest";
-                let bound =
-                    match a.as_dtype().map(if is_lowest { meta::lowest } else { meta::highest }) {
-                        Some(ir::Number::Int(value)) => Code::int(value),
-                        Some(ir::Number::Float(value)) => Code::float(value),
-                        None => Code::call(
-                            if is_lowest { "getLowestValue" } else { "getHighestValue" },
-                            &[&a],
-                            Ty::Float,
-                        ),
-                    };
+                let (known, function): (fn(_) -> _, _) = match name {
+                    "lowest" => (meta::lowest, "getLowestValue"),
+                    _ => (meta::highest, "getHighestValue"),
+                };
+                let bound = match a.as_dtype().map(known) {
+                    Some(ir::Number::Int(value)) => Code::int(value),
+                    Some(ir::Number::Float(value)) => Code::float(value),
+                    None => Code::call(function, [&a], Ty::Float),
+                };
                 return Value::Number(self.is_float(&a), bound);
             }
         })

@@ -1,7 +1,8 @@
 //! The types that elementwise functions give, and the conversions of their operands.
 
-use super::printer::say;
+use super::statements::Role;
 use super::{Code, Printer, Tensor, Term, Value};
+use crate::say;
 use formula::{Builtin, Ty};
 use ir::{DType, Number, TensorType};
 use sim::{Binary, Dynamic, Graph, Primitive, Traced, Unary};
@@ -43,19 +44,11 @@ impl Printer<'_> {
         self.once(Term::call("broadcast", covers.iter().cloned().collect()), |printer| {
             let (first, second) = (printer.code(a), printer.code(b));
             let (variable, mut shape) = printer.variable("broadcastShape", &Ty::ints(), None);
-            let call = Code::call(
-                "OpTrait::util::getBroadcastedShape",
-                &[&first, &second, &shape],
-                Ty::Bool,
-            );
-            match printer.checks {
-                true => printer.require_setting(
-                    variable,
-                    &call,
-                    &say!["shapes ", a, " and ", b, " do not broadcast together"],
-                ),
-                false => printer.sets(variable, call.term),
-            }
+            let function = "OpTrait::util::getBroadcastedShape";
+            let call = Code::call(function, [&first, &second, &shape], Ty::Bool);
+            let role = if printer.checks { Role::Depends } else { Role::Sets };
+            printer.states(role(variable), call.term.clone());
+            printer.check(&call, &say!["shapes ", a, " and ", b, " do not broadcast together"]);
             shape.known.covers = covers;
             shape.into()
         })

@@ -1,8 +1,9 @@
 //! The forms of the language.
 
-use super::printer::{Said, Scope, say};
+use super::printer::Scope;
 use super::term::SHAPE;
-use super::{Code, Printer, Tensor, Value};
+use super::{Code, Printer, Said, Tensor, Value};
+use crate::say;
 use formula::{Case, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern, Rule, Step, Ty};
 use heck::ToUpperCamelCase;
 use sim::{Binary, Unary};
@@ -59,7 +60,7 @@ impl Printer<'_> {
         // The message may read what the failed rule was to guard.
         let parts = message.iter().map(|part| match part {
             Part::Text(text) => Said::Text(text),
-            Part::Value(value) => Said::Value(self.value(value)),
+            Part::Value(value) => Said::Value(self.value(value).into()),
         });
         let parts: Vec<_> = parts.collect();
         self.refuse(&parts);
@@ -86,11 +87,9 @@ impl Printer<'_> {
             }
             (Pattern::List(patterns), Value::Code(_) | Value::Items(..)) => {
                 let (wanted, found) = (Code::int(patterns.len() as i128), self.length(value));
-                self.check(
-                    &found.equals(&wanted),
-                    &say!["expected ", wanted, " entries, but found ", found],
-                );
-                self.assume(&found.equals(&wanted));
+                let fits = found.equals(&wanted);
+                self.check(&fits, &say!["expected ", wanted, " entries, but found ", found]);
+                self.assume(&fits);
                 for (index, pattern) in patterns.iter().enumerate() {
                     let item = self.entry(value, &Code::int(index as i128));
                     self.bind(pattern, &item);

@@ -41,10 +41,7 @@ impl Printer<'_> {
                     let is_there = Code::is_set(&own);
                     Value::Maybe(is_there, Value::from(Tensor::of_type(&ty, Some(value))).into())
                 }
-                Arity::Variadic if printer.builds => {
-                    let values = printer.vector(Ty::Tensor, terms![&value]);
-                    printer.computed(&values)
-                }
+                Arity::Variadic if printer.builds => printer.collected(&value, Ty::Tensor),
                 Arity::Variadic => printer.types_of(&value),
             }
         };
@@ -138,10 +135,7 @@ impl Printer<'_> {
                 return optional(attr, &got, number);
             }
             AttrKind::DenseArray(dtype) if dtype.bits() == 64 => held,
-            AttrKind::DenseArray(_) if !attr.optional => {
-                let list = self.vector(Ty::Int, terms![&got]);
-                return self.computed(&list);
-            }
+            AttrKind::DenseArray(_) if !attr.optional => return self.collected(&got, Ty::Int),
             AttrKind::Array(_) | AttrKind::DenseArray(_) | AttrKind::OneOrMany(_) => {
                 let list = self.computed(&Code::call("getIntegers", &[&stored], Ty::ints()));
                 return optional(attr, &got, list);

@@ -1,10 +1,10 @@
 //! Lists and the loops over them. A short list that is written out is worked on item by item.
 
-use super::printer::{Scope, say};
+use super::printer::Scope;
 use super::statements::{Role, Statement};
 use super::term::{SHAPE, TO_VECTOR};
 use super::{Code, Printer, Term, Value};
-use crate::terms;
+use crate::{say, terms};
 use formula::{Expr, Loop, Operator, Pattern, Ty};
 
 const MAX_UNROLLED: i128 = 8;
@@ -94,7 +94,7 @@ impl Printer<'_> {
                 counted.known.below = Some(rank.term.clone());
             }
             let own = axes.key().as_variable().map(|it| &printer.variables[it]);
-            let own = own.filter(|it| !it.is_anonymous).map_or("axes", |it| &it.name);
+            let own = own.filter(|it| it.is_settled).map_or("axes", |it| &it.name);
             let own = format!("normalized_{}", if name == "axis" { own } else { name });
             printer.name(&counted, &own);
             let (is_unique, name) = (printer.is_unique(&counted), Code::string(name));
@@ -192,7 +192,7 @@ impl Printer<'_> {
         // `llvm::seq` must not run backwards.
         let last = if is_from_zero && is_size { end.clone() } else { start.extreme("max", end) };
         let mut range =
-            Code::call(TO_VECTOR, &[&Code::call(RANGE, &[start, &last], Ty::Opaque)], Ty::ints());
+            Code::call(TO_VECTOR, [Term::call(RANGE, terms![start, &last])], Ty::ints());
         range.known.length = Some(last.minus(start).into());
         range.known.below = (start.at_least(0).as_bool() == Some(true)).then(|| end.term.clone());
         range.into()

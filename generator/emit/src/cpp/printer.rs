@@ -4,7 +4,7 @@ use super::helpers::names_in;
 use super::simplify::simplify;
 use super::statements::{Role, Statement, Variable, visit, write};
 use super::term::{SHAPE, TO_VECTOR};
-use super::{Code, Helpers, Names, Target, Tensor, Term, Value, string_literal};
+use super::{Code, Failure, Helpers, Names, Target, Tensor, Term, Value};
 use crate::terms;
 use anyhow::{Result, anyhow};
 use formula::{IrTy, Operator, Ty};
@@ -14,15 +14,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Calls are inlined and short loops unrolled, which a formula can make grow without bound.
 const MAX_STEPS: usize = 200_000;
-
-/// What the function does about an op that it cannot accept.
-#[derive(Clone)]
-pub enum Failure {
-    /// Streams the message into this diagnostic, and returns it.
-    Diagnose(String),
-    /// Runs this statement, in which `{}` stands for the message as a string.
-    Run(String),
-}
 
 pub struct Printer<'a> {
     pub model: &'a Model,
@@ -45,8 +36,7 @@ pub struct Printer<'a> {
     pub(super) locals: HashMap<usize, Value>,
     pub(super) variables: Vec<Variable>,
     pub(super) scopes: Vec<Scope>,
-    /// The variables that are a `SmallVector`.
-    owners: BTreeSet<usize>,
+
     /// Tensor types that only carry an inferred shape, and lack what the target's types have.
     pub(super) inferred_types: BTreeSet<Term>,
     pub(super) context: Code,
@@ -73,20 +63,6 @@ pub struct Body {
     pub omissions: BTreeSet<String>,
 }
 
-/// A part of a message.
-pub enum Said<'a> {
-    Text(&'a str),
-    Value(Value),
-}
-
-/// `say!["axis ", axis, " is wrong"]`
-macro_rules! say {
-    (@one $text:literal) => { $crate::cpp::Said::Text($text) };
-    (@one $value:expr) => { $crate::cpp::Said::Value($value.clone().into()) };
-    ($($part:tt),+) => { [$(say!(@one $part)),+] };
-}
-pub(crate) use say;
-
 impl<'a> Printer<'a> {
     /// `context` is an expression for the `MLIRContext *`.
     pub fn new(
@@ -111,7 +87,7 @@ impl<'a> Printer<'a> {
             locals: HashMap::new(),
             variables: Vec::new(),
             scopes: vec![Scope::default()],
-            owners: BTreeSet::new(),
+
             inferred_types: BTreeSet::new(),
             context: Code::atom(context, Ty::Opaque),
             site: ("", Code::atom("", Ty::Opaque)),
@@ -128,13 +104,7 @@ impl<'a> Printer<'a> {
         anyhow::ensure!(self.steps <= MAX_STEPS, "the formula is too long to write out in C++");
         let (mut body, mut uses) = (std::mem::take(&mut self.scope().statements), Names::new());
         let omissions = simplify(&mut body, &self.variables).map_err(|reason| anyhow!(reason))?;
-        visit(&mut body, &mut |statement| {
-            for leaf in statement.term.leaves() {
-                if let Term::Text(text) = leaf {
-                    uses.extend(names_in(text));
-                }
-            }
-        });
+        visit(&mut body, &mut |it| uses.extend(it.term.texts().flat_map(names_in)));
         let value = match &body[..] {
             [Statement { term: Term::Return(value), .. }] => Some((**value).clone()),
             _ => None,
@@ -156,7 +126,7 @@ impl<'a> Printer<'a> {
         self.scope().statements.push(statement);
     }
 
-    fn states(&mut self, role: Role, term: Term) {
+    pub(super) fn states(&mut self, role: Role, term: Term) {
         self.push(Statement { role, term, blocks: Default::default() });
     }
 
@@ -187,11 +157,7 @@ impl<'a> Printer<'a> {
 
     /// A variable that is not declared yet, and that a `let` may rename.
     pub(super) fn fresh(&mut self, name: &str) -> (usize, Term) {
-        self.variables.push(Variable {
-            name: name.into(),
-            is_anonymous: true,
-            ..Variable::default()
-        });
+        self.variables.push(Variable { name: name.into(), ..Variable::default() });
         (self.variables.len() - 1, Term::Variable(self.variables.len() - 1))
     }
 
@@ -225,13 +191,9 @@ impl<'a> Printer<'a> {
             }
             (None, _) => declared,
         };
-        self.owners.extend(matches!(ty, Ty::List(_)).then_some(variable));
+        self.variables[variable].is_vector = matches!(ty, Ty::List(_));
         self.sets(variable, declaration);
         (variable, Code::atom(own, ty.clone()))
-    }
-
-    pub(super) fn owns(&self, list: &Code) -> bool {
-        list.term.as_variable().is_some_and(|variable| self.owners.contains(&variable))
     }
 
     /// What `make` gives, unless the same `key` has been made where this code can see it.
@@ -282,7 +244,7 @@ impl<'a> Printer<'a> {
             Value::Code(code) | Value::Number(_, code) => {
                 if let Some(variable) = code.term.as_variable() {
                     self.hint(value, name);
-                    self.variables[variable].is_anonymous = false;
+                    self.variables[variable].is_settled = true;
                 }
             }
             Value::Maybe(is_there, inner) => {
@@ -334,7 +296,7 @@ impl<'a> Printer<'a> {
     /// A name for the variable that `value` is, until a `let` has a better one.
     pub(super) fn hint(&mut self, value: &Value, name: &str) {
         let variable = value.key().as_variable().map(|it| &mut self.variables[it]);
-        if let Some(variable) = variable.filter(|it| it.is_anonymous) {
+        if let Some(variable) = variable.filter(|it| !it.is_settled) {
             variable.name = name.to_lower_camel_case();
         }
     }
@@ -362,112 +324,5 @@ impl<'a> Printer<'a> {
                 self.push(Statement::choice(condition.into(), scope.statements, Vec::new()));
             }
         }
-    }
-
-    /// Leaves the function unless `condition` holds.
-    pub fn require(&mut self, condition: &Code, message: &[Said]) {
-        self.when(&condition.not(), |printer| printer.refuse(message));
-        self.assume(condition);
-    }
-
-    /// The same for a `call` that also sets the variable, which is as unknown as its arguments.
-    pub(super) fn require_setting(&mut self, variable: usize, call: &Code, message: &[Said]) {
-        self.states(Role::Depends(variable), call.into());
-        self.require(call, message);
-    }
-
-    /// The same for what any valid op meets.
-    pub(super) fn check(&mut self, condition: &Code, message: &[Said]) {
-        if self.checks {
-            self.require(condition, message);
-        }
-    }
-
-    pub(super) fn refuse(&mut self, message: &[Said]) {
-        let statement = match self.failure.clone() {
-            Failure::Run(statement) => {
-                let text = |part: &Said<'_>| {
-                    if let Said::Text(text) = part { text.to_string() } else { "...".into() }
-                };
-                let message = string_literal(&message.iter().map(text).collect::<String>());
-                statement.trim_end_matches(';').replace("{}", &message).into()
-            }
-            Failure::Diagnose(diagnostic) => {
-                let mut stream = Stream::default();
-                for part in message {
-                    match part {
-                        Said::Text(text) => stream.text(text),
-                        Said::Value(value) => self.stream(value, &mut stream),
-                    }
-                }
-                stream.flush();
-                Term::Return(Term::Stream(Box::new(diagnostic.into()), stream.done).into())
-            }
-        };
-        self.states(Role::Refuses, statement);
-    }
-
-    fn stream(&mut self, value: &Value, stream: &mut Stream) {
-        use formula::Const;
-        match value {
-            Value::Items(items, _) | Value::Tuple(items) => {
-                stream.text("[");
-                for (index, item) in items.iter().enumerate() {
-                    stream.text(if index > 0 { ", " } else { "" });
-                    self.stream(item, stream);
-                }
-                stream.text("]");
-            }
-            Value::Maybe(is_there, inner) if self.holds(is_there) => self.stream(inner, stream),
-            Value::Maybe(is_there, _) => {
-                stream.code(&is_there.choose(&Code::string("given"), &Code::string("None")))
-            }
-            Value::Tensor(tensor) => stream.code(&self.type_of(tensor)),
-            Value::Unset | Value::Never => {}
-            Value::Code(code) | Value::Number(_, code) => match (code.constant(), &code.ty) {
-                (Some(Const::Text(text)), _) => stream.text(text),
-                (Some(constant), _) => stream.text(&constant.dynamic().to_string()),
-                (_, Ty::Bool) => {
-                    stream.code(&code.choose(&Code::string("true"), &Code::string("false")))
-                }
-                (_, Ty::Enum(_)) => stream.code(&Code::call("stringifyEnum", &[code], Ty::Text)),
-                (_, Ty::List(item))
-                    if matches!(**item, Ty::Int | Ty::Float | Ty::Text | Ty::DType)
-                        || [Ty::TYPE, Ty::ATTRIBUTE].contains(item) =>
-                {
-                    stream.text("[");
-                    stream.code(code);
-                    stream.text("]");
-                }
-                (_, Ty::List(_)) => stream.text("[...]"),
-                (_, Ty::Ir(IrTy::Op(_))) => stream.code(&code.arrow("getName()", Ty::Text)),
-                (_, Ty::Ir(IrTy::Region)) => stream.text("a region"),
-                _ => stream.code(code),
-            },
-        }
-    }
-}
-
-/// `<< "text" << value`, with neighbouring texts joined.
-#[derive(Default)]
-struct Stream {
-    done: Vec<Term>,
-    pending: String,
-}
-
-impl Stream {
-    fn text(&mut self, text: &str) {
-        self.pending.push_str(text);
-    }
-
-    fn flush(&mut self) {
-        if !self.pending.is_empty() {
-            self.done.push(string_literal(&std::mem::take(&mut self.pending)).into());
-        }
-    }
-
-    fn code(&mut self, code: &Code) {
-        self.flush();
-        self.done.push(code.into());
     }
 }

@@ -20,9 +20,8 @@ pub fn simplify(
         obstacles.filter_map(|(id, it)| Some((id, it.obstacle.as_deref()?))).collect();
     let (mut known, mut dropped) = (usize::MAX, BTreeSet::new());
     while replace(&mut known, blocked.len()) != blocked.len() {
-        spread(body, None, &mut blocked);
+        drop_blocked(body, None, &mut blocked, &mut dropped)?;
     }
-    drop_blocked(body, None, &blocked, &mut dropped)?;
     prune(body, &live_in(body));
     let mut mentions = vec![0; variables.len()];
     visit(body, &mut |it| it.term.variables().for_each(|variable| mentions[variable] += 1));
@@ -42,49 +41,36 @@ pub fn simplify(
     Ok(dropped)
 }
 
-fn obstacle_in<'a>(statement: &Statement, blocked: &Blocked<'a>) -> Option<&'a str> {
-    statement.term.variables().find_map(|variable| blocked.get(&variable).copied())
-}
-
-fn spread<'a>(body: &[Statement], outer: Option<&'a str>, blocked: &mut Blocked<'a>) {
-    for statement in body {
-        let reason = outer.or(obstacle_in(statement, blocked));
-        if let (Role::Sets(variable) | Role::Depends(variable), Some(reason)) =
-            (statement.role, reason)
-        {
-            blocked.insert(variable, reason);
-        }
-        statement.blocks.iter().for_each(|block| spread(block, reason, blocked));
-    }
-}
-
+/// Blocks the variables that are set from blocked ones, and drops the checks that read them.
 fn drop_blocked<'a>(
     body: &mut Vec<Statement>,
     outer: Option<&'a str>,
-    blocked: &Blocked<'a>,
+    blocked: &mut Blocked<'a>,
     dropped: &mut BTreeSet<String>,
 ) -> Result<(), String> {
     for mut statement in take(body) {
-        match (statement.role, outer.or(obstacle_in(&statement, blocked))) {
-            (Role::Depends(_), _) => {}
-            (Role::Refuses, Some(reason)) => _ = dropped.insert(reason.to_owned()),
-            (Role::Does | Role::Verbatim | Role::Performs(_), Some(reason)) => {
-                return Err(reason.into());
+        let reason = outer.or(statement.term.variables().find_map(|it| blocked.get(&it).copied()));
+        match (statement.role, reason) {
+            (_, None) | (Role::If | Role::For(_), _) => {}
+            (Role::Sets(own) | Role::Depends(own), Some(reason)) => _ = blocked.insert(own, reason),
+            (Role::Refuses, Some(reason)) => {
+                dropped.insert(reason.to_owned());
+                continue;
             }
-            (_, reason) => {
-                for block in &mut statement.blocks {
-                    drop_blocked(block, reason, blocked, dropped)?;
-                }
-                body.push(statement);
-            }
+            (_, Some(reason)) => return Err(reason.to_owned()),
         }
+        for block in &mut statement.blocks {
+            drop_blocked(block, reason, blocked, dropped)?;
+        }
+        body.push(statement);
     }
     Ok(())
 }
 
 fn matters(statement: &Statement, live: &BTreeSet<usize>) -> bool {
     match statement.role {
-        Role::Sets(variable) | Role::Depends(variable) => live.contains(&variable),
+        Role::Sets(variable) => live.contains(&variable),
+        Role::Depends(_) => false,
         Role::Refuses | Role::Does | Role::Verbatim | Role::Performs(_) => true,
         Role::If | Role::For(_) => statement.blocks.iter().flatten().any(|it| matters(it, live)),
     }

@@ -55,8 +55,9 @@ pub fn visit(body: &mut [Statement], each: &mut impl FnMut(&mut Statement)) {
 #[derive(Default)]
 pub struct Variable {
     pub name: String,
-    /// Whether a `let` may still give it a better name.
-    pub is_anonymous: bool,
+    /// Whether it has its name for good.
+    pub is_settled: bool,
+    pub is_vector: bool,
     /// Whether it is what a name in `TAKEN` is kept for.
     pub is_reserved: bool,
     /// Why no C++ can stand here.

@@ -1,9 +1,9 @@
 //! The shape rules of the primitives that are not elementwise. They say what `sim::Graph` says.
 
 use super::builtins::text_of;
-use super::printer::say;
 use super::term::SHAPE;
 use super::{Code, Printer, Tensor, Term, Value};
+use crate::say;
 use formula::{Operator, Ty};
 use ir::DType;
 use sim::Combine;
@@ -178,11 +178,8 @@ impl Printer<'_> {
             ("expand", [shape]) => {
                 self.check_sizes(shape, 0);
                 if !from.key().is_empty_list() {
-                    let fits = Code::call(
-                        "isBroadcastableTo",
-                        &[&self.code(&from), &self.code(shape)],
-                        Ty::Bool,
-                    );
+                    let shapes = [self.code(&from), self.code(shape)];
+                    let fits = Code::call("isBroadcastableTo", &shapes, Ty::Bool);
                     self.check(&fits, &say!["shape ", from, " does not broadcast to ", shape]);
                 }
                 shape.clone()
@@ -397,27 +394,14 @@ impl Printer<'_> {
             &mut |printer, size, part| {
                 let other = printer.tensor(&part).shape;
                 if other.key() != shape.key() {
+                    let both = || say!["cannot concatenate ", shape, " and ", other].into_iter();
                     let fits = printer.length(&other).equals(&rank);
-                    printer.check(
-                        &fits,
-                        &say!["cannot concatenate ", shape, " and ", other, ": their ranks differ"],
-                    );
-                    let fits = Code::call(
-                        "areEqualOffAxis",
-                        &[&printer.code(shape), &printer.code(&other), &at],
-                        Ty::Bool,
-                    );
-                    printer.check(
-                        &fits,
-                        &say![
-                            "cannot concatenate ",
-                            shape,
-                            " and ",
-                            other,
-                            ": sizes differ off axis ",
-                            at
-                        ],
-                    );
+                    printer
+                        .check(&fits, &Vec::from_iter(both().chain(say![": their ranks differ"])));
+                    let given = [&printer.code(shape), &printer.code(&other), &at];
+                    let message =
+                        Vec::from_iter(both().chain(say![": sizes differ off axis ", at]));
+                    printer.check(&Code::call("areEqualOffAxis", given, Ty::Bool), &message);
                 }
                 let more = printer.entry(&other, &at);
                 printer.code(&size).plus(&printer.code(&more)).into()

@@ -166,18 +166,23 @@ impl Term {
         matches!(self, Braces(_, items) if items.is_empty())
     }
 
-    /// Its texts, numbers and variables, from left to right.
-    pub(super) fn leaves(&self) -> Vec<&Self> {
-        let parts: Vec<&Self> = parts!(self, iter, as_ref);
-        if parts.is_empty() {
-            vec![self]
-        } else {
-            parts.into_iter().flat_map(Self::leaves).collect()
-        }
+    /// It and all that it is made of, from left to right.
+    fn walk(&self) -> impl Iterator<Item = &Self> {
+        let mut left = vec![self];
+        std::iter::from_fn(move || {
+            let next = left.pop()?;
+            let parts: Vec<&Self> = parts!(next, iter, as_ref);
+            left.extend(parts.into_iter().rev());
+            Some(next)
+        })
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.walk().filter_map(|it| if let Text(text) = it { Some(&**text) } else { None })
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = usize> {
-        self.leaves().into_iter().filter_map(Self::as_variable)
+        self.walk().filter_map(Self::as_variable)
     }
 
     pub(super) fn substitute(&mut self, variable: usize, value: &Self) {

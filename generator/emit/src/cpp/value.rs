@@ -182,7 +182,7 @@ impl Printer<'_> {
             (Value::Code(list), Ty::List(_)) => return self.owned(list),
             _ => return self.code(value),
         };
-        Code::atom(Term::call(self.cpp_type(ty), parts), ty.clone())
+        Code::call(&self.cpp_type(ty), parts, ty.clone())
     }
 
     /// A new `SmallVector` of such items, from what its constructor takes.
@@ -191,9 +191,16 @@ impl Printer<'_> {
         Code::atom(Term::Vector(Box::new(self.cpp_type(&ty).into()), arguments), ty)
     }
 
+    /// `range` as a list of its own, which no later change to the IR can touch.
+    pub fn collected(&mut self, range: impl Into<Term>, item: Ty) -> Value {
+        let list = self.vector(item, terms![range.into()]);
+        self.computed(&list)
+    }
+
     /// A list that a `SmallVector` can be set to.
     pub(super) fn owned(&mut self, list: &Code) -> Code {
-        let is_owned = list.term.is_new_list() || self.owns(list);
+        let is_vector = list.term.as_variable().is_some_and(|it| self.variables[it].is_vector);
+        let is_owned = is_vector || list.term.is_new_list();
         if is_owned { list.clone() } else { list.spelled(Term::call(TO_VECTOR, terms![list])) }
     }
 

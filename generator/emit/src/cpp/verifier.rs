@@ -1,7 +1,7 @@
 //! The body of an op's `verify()`.
 
-use super::printer::{Body, say};
-use super::{Accessors, Code, Failure, Helpers, Printer, Target, Value};
+use super::{Accessors, Body, Code, Failure, Helpers, Printer, Target, Value};
+use crate::say;
 use anyhow::Result;
 use ir::Arity;
 use model::{Field, Model, Op};
@@ -56,26 +56,11 @@ impl Printer<'_> {
                 }
                 other => other.clone(),
             };
-            printer.name(
-                &expected,
-                &if printer.results.len() > 1 {
-                    format!("expected_{name}_shape")
-                } else {
-                    "expected_shape".to_owned()
-                },
-            );
-            let (shape, name) = (&declared.shape, Code::string(name));
-            let fits = printer.equal(shape, &expected);
-            printer.require(
-                &fits,
-                &say![
-                    name,
-                    " has shape ",
-                    shape,
-                    ", but the operands and attributes give ",
-                    expected
-                ],
-            );
+            let port = if printer.results.len() > 1 { format!("{name}_") } else { String::new() };
+            printer.name(&expected, &format!("expected_{port}shape"));
+            let (shape, fits) = (&declared.shape, printer.equal(&declared.shape, &expected));
+            let but = ", but the operands and attributes give ";
+            printer.require(&fits, &say![[name], " has shape ", shape, [but], expected]);
         });
     }
 }

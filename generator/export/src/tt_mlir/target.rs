@@ -234,7 +234,7 @@ impl<'a> Source<'a> {
                     arguments.push(printer.code(&field).term);
                 }
                 arguments.extend((count == 0).then_some(code.term));
-                Code::atom(Term::call(self.attribute_class(ty) + "::get", arguments), Ty::Opaque)
+                Code::call(&(self.attribute_class(ty) + "::get"), arguments, Ty::Opaque)
             }
         };
         is_there.choose(&attr, &Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque))
@@ -244,23 +244,9 @@ impl<'a> Source<'a> {
         let defined =
             |mnemonic: &str| self.export.definitions.attribute_class(mnemonic).unwrap_or_default();
         match &ty.form {
-            AttrKind::Bool => "BoolAttr".into(),
-            AttrKind::Int(_) => "IntegerAttr".into(),
-            AttrKind::Float(_) => "FloatAttr".into(),
-            AttrKind::String => "StringAttr".into(),
-            AttrKind::Array(_) => "ArrayAttr".into(),
-            AttrKind::DenseArray(dtype) => format!("DenseI{}ArrayAttr", dtype.bits()),
-            AttrKind::Elements => "ElementsAttr".into(),
-            AttrKind::Number
-            | AttrKind::OneOrMany(_)
-            | AttrKind::Other(_)
-            | AttrKind::Struct(_)
-            | AttrKind::Unit
-            | AttrKind::Symbol
-            | AttrKind::Type(_)
-            | AttrKind::Enum(_) => "Attribute".into(),
             AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic),
             AttrKind::Case(definition) => defined(&definition.mnemonic),
+            form => crate::dialect::ods::storage(form),
         }
     }
 }

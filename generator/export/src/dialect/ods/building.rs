@@ -6,8 +6,8 @@ use super::names::Sort;
 use super::queries::{pointed, range};
 use super::upstream;
 use dialect::{AttrDef, AttrKind, Port};
-use emit::cpp::{Code, Printer, Said, Target, Term, Value};
-use emit::terms;
+use emit::cpp::{Code, Printer, Target, Term, Value};
+use emit::{say, terms};
 use formula::{Expr, Intrinsic, Kind, Pattern, Ty};
 use ir::Arity;
 use model::dialect::OpSpec;
@@ -234,8 +234,12 @@ impl Formulas<'_> {
                 let types = exactly(printer, "TypeRange", &types);
                 let saved = Code::atom("rewriter.saveInsertionPoint()", Ty::Opaque);
                 let outside = printer.performs("auto", "outside", &saved);
-                let start = Term::call("startBlock", terms!["rewriter", "loc", region, types]);
-                let block = printer.performs("Block *", "block", &Code::atom(start, Ty::Opaque));
+                let start = terms!["rewriter", "loc", region, types];
+                let block = printer.performs(
+                    "Block *",
+                    "block",
+                    &Code::call("startBlock", start, Ty::Opaque),
+                );
                 let arguments =
                     collected(printer, "arguments", pointed(&block, "getArguments()"), Ty::VALUE);
                 printer.bind(&Pattern::Bind(binding.clone()), &arguments);
@@ -249,10 +253,8 @@ impl Formulas<'_> {
                 if self.is_converting {
                     let arguments = terms![region.prefixed('&'), "*typeConverter"];
                     let converted = Term::call("rewriter.convertRegionTypes", arguments);
-                    printer.require(
-                        &Code::atom(Term::call("failed", vec![converted]), Ty::Bool).not(),
-                        &[Said::Text("has a region that cannot be converted")],
-                    );
+                    let works = Code::call("failed", [converted], Ty::Bool).not();
+                    printer.require(&works, &say!["has a region that cannot be converted"]);
                 }
             }
         }
@@ -269,7 +271,7 @@ impl Formulas<'_> {
         let changes = Term::braces("", changes.collect());
         let wanted = Code::atom(pointed(&op, "getNumOperands()"), Ty::Int);
         let fits = wanted.equals(&printer.length(&operands));
-        printer.require(&fits, &[Said::Text("is copied with another number of operands")]);
+        printer.require(&fits, &say!["is copied with another number of operands"]);
         let operands = exactly(printer, "ValueRange", &operands);
         let call = Term::call("cloneWith", terms!["rewriter", &op, operands, changes]);
         let copy = printer.performs("Operation *", "copy", &Code::atom(call, Ty::OP));
@@ -281,14 +283,10 @@ impl Formulas<'_> {
         let wanted = Code::atom(pointed(&region, "getNumArguments()"), Ty::Int);
         let has_ops = Code::is_set(&Code::call("getLastOp", &[&region], Ty::OP));
         let fits = has_ops.and(&wanted.equals(&printer.length(&values)));
-        printer.require(
-            &fits,
-            &[Said::Text("inlines a region that is empty, or has other arguments")],
-        );
+        printer.require(&fits, &say!["inlines a region that is empty, or has other arguments"]);
         let values = exactly(printer, "ValueRange", &values);
-        let call = Term::call("inlineRegion", terms!["rewriter", &region, values]);
-        printer
-            .performs("SmallVector<Value>", "yielded", &Code::atom(call, Ty::VALUE.list()))
-            .into()
+        let call =
+            Code::call("inlineRegion", terms!["rewriter", &region, values], Ty::VALUE.list());
+        printer.performs("SmallVector<Value>", "yielded", &call).into()
     }
 }

@@ -8,8 +8,8 @@ use super::tablegen::option_name;
 use crate::dialect::default_of;
 use anyhow::Result;
 use dialect::{AttrDef, AttrKind, Constraint, OpDef, Plain, Port};
-use emit::cpp::{Body, Code, Failure, Printer, Said, Target, Term, Value, getter};
-use emit::terms;
+use emit::cpp::{Body, Code, Failure, Printer, Target, Term, Value, getter};
+use emit::{say, terms};
 use formula::{Const, Enum, Expr, Intrinsic, Kind, Member, Query, Ty};
 use ir::Arity;
 use model::dialect::formula_type;
@@ -53,12 +53,16 @@ pub fn given(name: &str) -> String {
     format!("given{}", &getter(name)[3..])
 }
 
-/// `range` as a list of its own, which no later change to the IR can touch.
 pub fn collected(printer: &mut Printer, name: &str, range: Term, item: Ty) -> Value {
-    let list = printer.vector(item, vec![range]);
-    let list = printer.computed(&list);
+    let list = printer.collected(range, item);
     printer.name(&list, name);
     list
+}
+
+/// `value` as `class`. It must be one of `classes`, which the message calls `noun`.
+pub fn expect(printer: &mut Printer, value: &Code, classes: &str, class: &str, noun: &str) -> Code {
+    printer.require(&is_a(classes, value), &say!["expected ", [noun], ", but found ", value]);
+    Code::call(&format!("mlir::cast<{class}>"), [value], Ty::Opaque)
 }
 
 impl<'a> Formulas<'a> {
@@ -111,37 +115,6 @@ impl<'a> Formulas<'a> {
             Some(_) => op.method("getOperation()", Ty::OP),
             None => op.clone(),
         }
-    }
-
-    /// Fails with `message` unless the handle is set.
-    pub fn checked(
-        printer: &mut Printer,
-        class: &str,
-        name: &str,
-        handle: &Code,
-        message: &[Said],
-    ) -> Code {
-        let handle = printer.declare(class, name, handle);
-        printer.require(&Code::is_set(&handle), message);
-        handle
-    }
-
-    /// `value` as one of these classes, the first of which names it in the message.
-    pub fn expect(
-        printer: &mut Printer,
-        value: &Code,
-        classes: &str,
-        class: &str,
-        noun: &str,
-    ) -> Code {
-        let message = [
-            Said::Text("expected "),
-            Said::Text(noun),
-            Said::Text(", but found "),
-            Said::Value(value.clone().into()),
-        ];
-        printer.require(&is_a(classes, value), &message);
-        Code::call(&format!("mlir::cast<{class}>"), &[value], Ty::Opaque)
     }
 
     fn cast(&self, printer: &mut Printer, kind: &str, optional: &Value) -> Value {
@@ -377,7 +350,7 @@ impl<'a> Formulas<'a> {
             true => Code::atom(given(member), ty.clone()),
             false => {
                 let class = self.path(Sort::Symbol, name).unwrap_or_default();
-                Self::expect(printer, &value, &class, &class, name)
+                expect(printer, &value, &class, &class, name)
                     .method(&format!("{}()", getter(member)), ty.clone())
             }
         };

@@ -22,6 +22,7 @@ pub(super) use upstream::is_in_mlir;
 use super::Bundle;
 use crate::Patch;
 use anyhow::{Context, Result};
+pub(crate) use constraints::storage;
 use emit::cpp::Helpers;
 use ir::join;
 use model::dialect::DialectSpec;

@@ -7,8 +7,8 @@ use super::names::{Sort, camel};
 use super::queries::{pointed, range};
 use anyhow::Result;
 use dialect::OpDef;
-use emit::cpp::{Body, Code, Failure, Printer, Said, Target, Term, Value, string_literal};
-use emit::terms;
+use emit::cpp::{Body, Code, Failure, Printer, Target, Term, Value, string_literal};
+use emit::{say, terms};
 use formula::{Expr, Intrinsic, Kind, Loop, Member, Query, Ty};
 use ir::join;
 use model::dialect::{Guard, PassSpec, Rewrite};
@@ -80,7 +80,7 @@ fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapte
     let (length, list) = (printer.length(&values), printer.code(&values));
     if !is_counted {
         let fits = Code::atom("op->getNumResults()", Ty::Int).equals(&length);
-        printer.require(&fits, &[Said::Text("does not become one value for each result")]);
+        printer.require(&fits, &say!["does not become one value for each result"]);
     }
     match length.as_int() {
         _ if matches!(values, Value::Never) => printer.does("return failure();"),
@@ -96,7 +96,7 @@ fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapte
         let is_unused = Code::atom(pointed(&other, "use_empty()"), Ty::Bool);
         printer.require(
             &is_unused.or(&Code::bool(formulas.is_converting)),
-            &[Said::Text("is to be erased, but is still used")],
+            &say!["is to be erased, but is still used"],
         );
         printer.runs(Term::call("rewriter.eraseOp", terms![&other]));
     }

@@ -1,24 +1,18 @@
 //! Formulas about the IR, in C++: their functions, and the types and attributes that they make.
 
-use super::constraints::{float_class, storage};
-use super::formulas::{Formulas, SHAPED, collected, nullable};
+use super::constraints::storage;
+use super::formulas::{Formulas, SHAPED, collected, expect, nullable};
 use super::names::Sort;
 use dialect::{AttrKind, Constraint};
-use emit::cpp::{Code, Printer, Said, Term, Value};
-use emit::terms;
+use emit::cpp::{self, Code, Printer, Term, Value};
+use emit::{say, terms};
 use formula::{Expr, Query, Ty};
 use ir::DType;
 
 const INDEX: &str = "IndexType::get(context)";
 
-pub fn scalar_type(dtype: DType) -> String {
-    let sign = match dtype {
-        _ if dtype.is_float() => return format!("{}::get(context)", float_class(dtype)),
-        _ if dtype.is_signless() => "",
-        _ if dtype.is_unsigned() => ", IntegerType::Unsigned",
-        _ => ", IntegerType::Signed",
-    };
-    format!("IntegerType::get(context, {}{sign})", dtype.bits())
+fn scalar_type(dtype: DType) -> Term {
+    cpp::scalar_type(dtype, "context")
 }
 
 /// A list as a `ValueRange` or a `TypeRange`.
@@ -46,7 +40,7 @@ pub fn pointed(handle: &Code, method: &str) -> Term {
 
 /// Whether the type, as `literal` spells it, is sure to hold the integer.
 fn holds(ty: &Code, value: &Code) -> bool {
-    let is_it = |dtype: &&DType| !dtype.is_float() && ty.term == scalar_type(**dtype).into();
+    let is_it = |dtype: &&DType| !dtype.is_float() && ty.term == scalar_type(**dtype);
     ty.term == INDEX.into()
         || DType::ALL.iter().find(is_it).is_some_and(|dtype| fits(*dtype, value))
 }
@@ -56,31 +50,25 @@ fn fits(dtype: DType, value: &Code) -> bool {
     dtype.bits() == 64 && low < 0 || value.as_int().is_some_and(|it| (low..=high).contains(&it))
 }
 
-fn said(code: &Code) -> Said<'static> {
-    Said::Value(code.clone().into())
-}
-
 impl Formulas<'_> {
     pub fn query(&self, printer: &mut Printer, query: Query, arguments: &[Code], ty: &Ty) -> Value {
-        let (first, held) = (&arguments[0], ty.present().clone());
+        let (first, last, held) = (&arguments[0], &arguments[arguments.len() - 1], ty.present());
         let on = |method: &str| pointed(first, method);
-        let call = |function: &str| {
-            Code::call(function, &arguments.iter().collect::<Vec<_>>(), held.clone())
-        };
+        let call = |function: &str| Code::call(function, arguments, held.clone());
         let op = |printer: &mut Printer, name, op: Term| {
             nullable(printer, name, &Code::atom(op, Ty::OP))
         };
         let shaped = |printer: &mut Printer| {
-            Self::expect(printer, first, SHAPED, "ShapedType", "a ranked tensor or memref")
+            expect(printer, first, SHAPED, "ShapedType", "a ranked tensor or memref")
         };
         let signature = |printer: &mut Printer, side: &str| {
             let function =
-                Self::expect(printer, first, "FunctionType", "FunctionType", "a function type");
+                expect(printer, first, "FunctionType", "FunctionType", "a function type");
             collected(printer, side, function.term.member(&format!("get{side}()")), Ty::TYPE)
         };
         let made = |printer: &mut Printer, function: &str, between| {
-            let message = [said(first), Said::Text(between), said(&arguments[1])];
-            Self::checked(printer, "Type", "new_type", &call(function), &message)
+            let message = say![first, [between], last];
+            printer.checked("Type", "new_type", &call(function), &message)
         };
         Value::Code(match query {
             Query::Name => Code::atom(on("getName().getStringRef()"), Ty::Text),
@@ -114,14 +102,14 @@ impl Formulas<'_> {
                 first.method("getType()", Ty::TYPE)
             }
             Query::AttrType => {
-                Self::expect(printer, first, "TypedAttr", "TypedAttr", "an attribute with a type")
+                expect(printer, first, "TypedAttr", "TypedAttr", "an attribute with a type")
                     .method("getType()", Ty::TYPE)
             }
             Query::IsInt => call("mlir::isa<IntegerType>"),
             Query::IsFloat => call("mlir::isa<FloatType>"),
             Query::IsTensor => call("mlir::isa<RankedTensorType>"),
             Query::Bits => {
-                Self::expect(
+                expect(
                     printer,
                     first,
                     "IntegerType, FloatType",
@@ -144,54 +132,37 @@ impl Formulas<'_> {
                 made(printer, "getShapedType<MemRefType>", " is no shape for a memref of ")
             }
             Query::FunctionType => {
-                let sides = arguments.iter().map(|it| range("TypeRange", it)).collect();
-                Code::atom(
-                    Term::call("FunctionType::get", [terms!["context"], sides].concat()),
-                    Ty::TYPE,
-                )
+                let sides = terms!["context", range("TypeRange", first), range("TypeRange", last)];
+                Code::call("FunctionType::get", sides, Ty::TYPE)
             }
-            Query::IntAttr if holds(&arguments[1], first) => {
+            Query::IntAttr if holds(last, first) => {
                 self.number(printer, "IntegerAttr::get", arguments)
             }
             Query::IntAttr => {
                 let attr = self.number(printer, "getNumberAttr", arguments);
-                let message = [said(first), Said::Text(" does not fit in "), said(&arguments[1])];
-                printer.require(&Code::is_set(&attr), &message);
+                printer.require(&Code::is_set(&attr), &say![first, " does not fit in ", last]);
                 attr
             }
             Query::FloatAttr => {
                 let mut floats = DType::ALL.iter().filter(|it| it.is_float());
-                if !floats.any(|it| arguments[1].term == scalar_type(*it).into()) {
-                    Self::expect(printer, &arguments[1], "FloatType", "Type", "a float type");
+                if !floats.any(|it| last.term == scalar_type(*it)) {
+                    expect(printer, last, "FloatType", "Type", "a float type");
                 }
                 self.number(printer, "FloatAttr::get", arguments)
             }
             Query::IntOf => {
-                let integer =
-                    Self::expect(printer, first, "IntegerAttr", "IntegerAttr", "an integer");
+                let integer = expect(printer, first, "IntegerAttr", "IntegerAttr", "an integer");
                 Code::call("getIntegerValue", &[&integer], Ty::Int)
             }
-            Query::FloatOf => Self::expect(printer, first, "FloatAttr", "FloatAttr", "a float")
+            Query::FloatOf => expect(printer, first, "FloatAttr", "FloatAttr", "a float")
                 .method("getValueAsDouble()", Ty::Float),
             Query::ConvertedValue if self.is_converting => {
-                let message = [Said::Text("uses a value whose type cannot be converted")];
-                Self::checked(
-                    printer,
-                    "Value",
-                    "converted",
-                    &call("rewriter.getRemappedValue"),
-                    &message,
-                )
+                let message = say!["uses a value whose type cannot be converted"];
+                printer.checked("Value", "converted", &call("rewriter.getRemappedValue"), &message)
             }
             Query::ConvertedType if let Some(converter) = self.converter => {
                 let converted = call(&format!("{converter}convertType"));
-                Self::checked(
-                    printer,
-                    "Type",
-                    "converted",
-                    &converted,
-                    &[Said::Text("cannot convert "), said(first)],
-                )
+                printer.checked("Type", "converted", &converted, &say!["cannot convert ", first])
             }
             Query::ConvertedValue | Query::ConvertedType => first.clone(),
         })
@@ -208,23 +179,15 @@ impl Formulas<'_> {
     /// The type or attribute that `text` spells.
     pub fn literal(&self, printer: &mut Printer, text: &str, ty: &Ty) -> Code {
         let code = match (self.path(Sort::Symbol, text), DType::from_name(text)) {
-            (Some(class), _) => format!("{class}::get(context)"),
+            (Some(class), _) => Term::call(class + "::get", terms!["context"]),
             (_, Some(dtype)) if *ty == Ty::TYPE => scalar_type(dtype),
             _ if text == "index" && *ty == Ty::TYPE => INDEX.into(),
             _ => {
                 let class = printer.cpp_type(ty);
-                let parsed = Code::atom(
-                    format!("mlir::parse{class}({}, context)", Code::string(text)),
-                    ty.clone(),
-                );
-                let message = [Said::Text("MLIR cannot read "), Said::Text(text)];
-                return Self::checked(
-                    printer,
-                    &class,
-                    &format!("parsed{class}"),
-                    &parsed,
-                    &message,
-                );
+                let given = terms![&Code::string(text), "context"];
+                let parsed = Code::call(&format!("mlir::parse{class}"), given, ty.clone());
+                let message = say!["MLIR cannot read ", [text]];
+                return printer.checked(&class, &format!("parsed{class}"), &parsed, &message);
             }
         };
         Code::atom(code, ty.clone())
@@ -252,23 +215,21 @@ impl Formulas<'_> {
             params.push(value.term);
         }
         if !self.project.is_verified(symbol) {
-            return Code::atom(Term::call(class + "::get", params), ty.clone());
+            return Code::call(&(class + "::get"), params, ty.clone());
         }
-        let call = Code::atom(Term::call(format!("makeChecked<{class}>"), params), ty.clone());
-        let (base, message) =
-            (printer.cpp_type(ty), [Said::Text("cannot make this "), Said::Text(name)]);
-        Self::checked(printer, &base, &format!("{}_{base}", symbol.def.mnemonic()), &call, &message)
+        let call = Code::call(&format!("makeChecked<{class}>"), params, ty.clone());
+        let (base, message) = (printer.cpp_type(ty), say!["cannot make this ", [name]]);
+        printer.checked(&base, &format!("{}_{base}", symbol.def.mnemonic()), &call, &message)
     }
 
     /// `value` as an attribute of that kind.
     pub fn encoded(&self, printer: &mut Printer, kind: &AttrKind, value: &Code) -> Code {
         let class = storage(kind);
-        let call = |function: &str, first: &str| {
-            Code::atom(Term::call(function, terms![first, value]), Ty::Opaque)
-        };
+        let context = || Term::from("context");
+        let call = |function: &str, first| Code::call(function, [first, value.into()], Ty::Opaque);
         let mut fitted = |attr: Code, dtype: &DType| {
-            let message = [said(value), Said::Text(" does not fit in "), Said::Text(dtype.name())];
-            Code::atom(&Self::checked(printer, &class, "attr", &attr, &message), Ty::Opaque)
+            let message = say![value, " does not fit in ", [dtype.name()]];
+            printer.checked(&class, "attr", &attr, &message)
         };
         match kind {
             AttrKind::Unit => {
@@ -276,32 +237,32 @@ impl Formulas<'_> {
                 Code::atom(Term::Choice(sides.into()), Ty::Opaque)
             }
             AttrKind::Int(dtype) if !fits(*dtype, value) => {
-                fitted(call("getIntegerAttr", &scalar_type(*dtype)), dtype)
+                fitted(call("getIntegerAttr", scalar_type(*dtype)), dtype)
             }
             AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
-                call(&format!("{class}::get"), &scalar_type(*dtype))
+                call(&format!("{class}::get"), scalar_type(*dtype))
             }
             AttrKind::Array(dtype) => {
-                fitted(call("getIntegerArrayAttr", &scalar_type(*dtype)), dtype)
+                fitted(call("getIntegerArrayAttr", scalar_type(*dtype)), dtype)
             }
             AttrKind::DenseArray(dtype) if dtype.bits() < 64 => {
-                fitted(call(&format!("get{class}"), "context"), dtype)
+                fitted(call(&format!("get{class}"), context()), dtype)
             }
-            AttrKind::Enum(def) => call(
-                &(self.path(Sort::Enum, &def.name).unwrap_or_default() + "Attr::get"),
-                "context",
-            ),
+            AttrKind::Enum(def) => {
+                let class = self.path(Sort::Enum, &def.name).unwrap_or_default();
+                call(&format!("{class}Attr::get"), context())
+            }
             AttrKind::Type(_) => Code::call("TypeAttr::get", &[value], Ty::Opaque),
             AttrKind::Other(wanted) => {
                 match self.project.sole_symbol(wanted).filter(|_| *wanted != Constraint::Any) {
                     Some(name) => {
                         let class = self.path(Sort::Symbol, name).unwrap_or_default();
-                        Self::expect(printer, value, &class, &class, name)
+                        expect(printer, value, &class, &class, name)
                     }
                     None => Code::atom(value, Ty::Opaque),
                 }
             }
-            _ => call(&format!("{class}::get"), "context"),
+            _ => call(&format!("{class}::get"), context()),
         }
     }
 }

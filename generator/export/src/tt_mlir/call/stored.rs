@@ -4,6 +4,7 @@ use super::super::names::getter;
 use super::variable;
 use anyhow::{Result, bail, ensure};
 use dialect::AttrKind;
+use emit::cpp::Term;
 use formula::{Expr, Kind, Ty};
 use ir::DType;
 use model::{Attr, CppType, Field, Signature};
@@ -132,16 +133,16 @@ impl<'a> Stored<'a> {
     }
 
     /// Statements that fill the empty vector `list`.
-    fn entries(form: &AttrKind, got: &str, list: &str) -> String {
+    fn entries(form: &AttrKind, got: &str, list: &Term) -> String {
+        let push = list.member("push_back");
         match form {
             AttrKind::Array(_) => format!(
                 "for (const llvm::APInt &entry : {got}.getAsValueRange<IntegerAttr>()) {{\n\
-                 {list}.push_back(entry.getSExtValue());\n}}"
+                 {push}(entry.getSExtValue());\n}}"
             ),
-            AttrKind::Record(_, fields) => ir::join(
-                fields.iter().map(|it| format!("{list}.push_back({got}.{}());", getter(it))),
-                "\n",
-            ),
+            AttrKind::Record(_, fields) => {
+                ir::join(fields.iter().map(|it| format!("{push}({got}.{}());", getter(it))), "\n")
+            }
             AttrKind::Shape(_) => format!("llvm::append_range({list}, {got}.getShape());"),
             _ => format!("llvm::append_range({list}, {got});"),
         }
@@ -162,17 +163,14 @@ impl<'a> Stored<'a> {
         let declared = format!("{} {name}", self.optional(self.cpp_type(is_hashed)));
         let accessor = format!("{op}{}()", getter(&attr.name));
         let got = if self.is_optional { format!("{accessor}.value()") } else { accessor.clone() };
+        let list = Term::from(&name);
         let guarded = |body: String| format!("{declared};\nif ({accessor}) {{\n{body}\n}}");
         Some(match (self.held, self.is_optional) {
             _ if self.as_array_ref().is_some() => format!("{declared} = {got}.vec();"),
-            (Held::Ints(_), false) => format!("{declared};\n{}", Self::entries(form, &got, &name)),
+            (Held::Ints(_), false) => format!("{declared};\n{}", Self::entries(form, &got, &list)),
             (Held::Ints(_), true) => {
-                let entries = Self::entries(form, &got, &format!("(*{name})"));
-                let entries = entries.replace(&format!("(*{name})."), &format!("{name}->"));
-                guarded(format!(
-                    "{name}.emplace();\n{}",
-                    entries.replace(&format!("((*{name}),"), &format!("(*{name},"))
-                ))
+                let entries = Self::entries(form, &got, &list.prefixed('*'));
+                guarded(format!("{name}.emplace();\n{entries}"))
             }
             (_, false) => format!("{declared} = {};", self.scalar(form, &got, is_hashed)),
             (_, true) => match self.scalar(form, &got, is_hashed) {
