@@ -138,15 +138,12 @@ impl Printer<'_> {
         let mut passed = terms![self.site.0, &self.site.1];
         for ((_, ty), argument) in implementation.parameters.iter().zip(arguments) {
             let code = match (ty, argument) {
-                // The helper cannot tell a bool from its stand-in.
-                (Ty::Tensor, Value::Tensor(x))
-                    if x.dtype.as_dtype().is_some_and(DType::is_bool) && name != "cast" =>
-                {
-                    let x = self.cast(x, &inferred.dtype);
-                    self.materialise(&x)
-                }
                 (Ty::Tensor, _) => {
-                    let x = self.tensor(argument);
+                    let mut x = self.tensor(argument);
+                    // The helper cannot tell a bool from its stand-in.
+                    if x.dtype.as_dtype().is_some_and(DType::is_bool) && name != "cast" {
+                        x = self.cast(&x, &inferred.dtype);
+                    }
                     self.materialise(&x)
                 }
                 (Ty::DType, Value::Code(dtype)) => self.physical(dtype),

@@ -190,7 +190,7 @@ impl Code {
         self.known.implies.iter().chain([&self.term]).cloned().collect()
     }
 
-    fn logic(&self, is_and: bool, other: &Self) -> Self {
+    pub(super) fn logic(&self, is_and: bool, other: &Self) -> Self {
         match (self.as_bool(), other.as_bool()) {
             (Some(value), _) => return if value == is_and { other } else { self }.clone(),
             (_, Some(value)) => return if value == is_and { self } else { other }.clone(),

@@ -27,8 +27,6 @@ pub struct Accessors<'a> {
 
 impl Printer<'_> {
     pub fn read_fields(&mut self, signature: &Signature, from: Accessors) {
-        let get =
-            |owner: &str, name: &str, ty: Ty| Code::atom(format!("{owner}{}()", getter(name)), ty);
         let port = |printer: &mut Self, name: &str, arity: Arity, values: &str| {
             let (own, value) = (get(from.op, name, Ty::Bool), get(values, name, Ty::Tensor));
             let ty = own.method("getType()", Ty::Opaque);
@@ -65,8 +63,7 @@ impl Printer<'_> {
         }
         for (index, attr) in signature.attrs.iter().enumerate() {
             let value = self.read_attr(attr, from.op);
-            let stored = Code::atom(format!("{}{}Attr()", from.op, getter(&attr.name)), Ty::Opaque);
-            self.accessors.push((value.key(), attr.ty.name.clone(), stored));
+            self.accessors.push((value.key(), attr.ty.name.clone(), stored(attr, from.op)));
             self.keep(Field::Attr(index), value, &attr.name);
         }
     }
@@ -118,8 +115,7 @@ impl Printer<'_> {
 
     fn read_attr(&mut self, attr: &Attr, owner: &str) -> Value {
         let ty = attr.ty.ty();
-        let got = Code::atom(format!("{owner}{}()", getter(&attr.name)), ty.clone());
-        let stored = Code::atom(format!("{owner}{}Attr()", getter(&attr.name)), Ty::Opaque);
+        let (got, stored) = (get(owner, &attr.name, ty.clone()), stored(attr, owner));
         let held = if attr.optional { got.prefixed('*', ty.clone()) } else { got.clone() };
         let value = match &attr.ty.form {
             // The accessor of a signless integer is unsigned.
@@ -156,6 +152,14 @@ impl Printer<'_> {
         let value = if attr.optional { value } else { self.hold(&attr.name, &value) };
         optional(attr, &got, value.into())
     }
+}
+
+fn get(owner: &str, name: &str, ty: Ty) -> Code {
+    Code::atom(format!("{owner}{}()", getter(name)), ty)
+}
+
+fn stored(attr: &Attr, owner: &str) -> Code {
+    get(owner, &format!("{}_attr", attr.name), Ty::Opaque)
 }
 
 fn optional(attr: &Attr, got: &Code, value: Value) -> Value {

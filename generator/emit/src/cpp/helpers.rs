@@ -72,28 +72,27 @@ impl Helpers {
     /// Those that the finished functions call, each after those that it calls itself, and all that
     /// both use.
     pub fn needed(&self) -> (Vec<Helper>, Names) {
-        let (mut needed, mut names) = (Vec::new(), self.used.borrow().clone());
-        self.collect(&names, "", &mut needed);
+        let mut names = self.used.borrow().clone();
+        let needed = self.collect(&names, "", Vec::new());
         names.extend(needed.iter().flat_map(|it| it.uses.clone()));
         (needed, names)
     }
 
     /// Those that a whole file calls.
     pub fn needed_by(&self, code: &str) -> Vec<Helper> {
-        let mut needed = Vec::new();
-        self.collect(&names_in(code), "", &mut needed);
-        needed
+        self.collect(&names_in(code), "", Vec::new())
     }
 
-    fn collect(&self, names: &Names, caller: &str, needed: &mut Vec<Helper>) {
+    fn collect(&self, names: &Names, caller: &str, mut needed: Vec<Helper>) -> Vec<Helper> {
         for name in names.iter().filter(|name| *name != caller) {
             if let Some(Ok(helper)) = self.functions.borrow().get(name)
                 && needed.iter().all(|it| it.name != *name)
             {
-                self.collect(&helper.uses, name, needed);
+                needed = self.collect(&helper.uses, name, needed);
                 needed.push(helper.clone());
             }
         }
+        needed
     }
 }
 

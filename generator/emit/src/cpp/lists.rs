@@ -51,6 +51,11 @@ impl Printer<'_> {
         self.unpack(&item)
     }
 
+    pub fn item(&mut self, list: &Value, at: usize) -> Code {
+        let entry = self.entry(list, &Code::int(at as i128));
+        self.code(&entry)
+    }
+
     /// Checks `index` against `length`, and counts it from the front. With a `name` it is an axis.
     pub(super) fn position(&mut self, index: &Code, length: &Code, name: Option<&str>) -> Code {
         if index.known.below.as_ref().is_some_and(|below| self.are_equal(below, &length.term)) {
@@ -286,34 +291,29 @@ impl Printer<'_> {
                 ty.clone(),
             );
         }
-        let (variable, mut mapped) = self.variable("values", &ty.clone().list(), None);
-        self.for_each(list, name, &mut |printer, item| {
-            let value = body(printer, item);
-            printer.append(variable, &value, ty);
-        });
+        let mut mapped = self
+            .gather(list, name, ty, &mut |printer, item| (Code::bool(true), body(printer, item)));
         mapped.known.length = Some(self.length(list).into());
         mapped.into()
     }
 
-    fn append(&mut self, list: usize, value: &Value, ty: &Ty) {
-        let packed = self.pack(value, ty);
-        self.sets(list, Term::Variable(list).method("push_back", terms![&packed]));
-    }
-
-    pub(super) fn filter(
+    /// A new list. For each item, `body` gives whether to add something, and what.
+    fn gather(
         &mut self,
         list: &Value,
         name: &str,
-        keeps: &mut dyn FnMut(&mut Self, Value) -> Code,
-    ) -> Value {
-        let ty = item_type(list);
-        let (variable, mut kept) = self.variable("values", &ty.clone().list(), None);
+        ty: &Ty,
+        body: &mut dyn FnMut(&mut Self, Value) -> (Code, Value),
+    ) -> Code {
+        let (variable, gathered) = self.variable("values", &ty.clone().list(), None);
         self.for_each(list, name, &mut |printer, item| {
-            let is_kept = keeps(printer, item.clone());
-            printer.when(&is_kept, |printer| printer.append(variable, &item, &ty));
+            let (is_kept, value) = body(printer, item);
+            printer.when(&is_kept, |printer| {
+                let packed = printer.pack(&value, ty);
+                printer.sets(variable, gathered.term.method("push_back", terms![&packed]));
+            });
         });
-        kept.known.below = self.code(list).known.below;
-        kept.into()
+        gathered
     }
 
     pub(super) fn fold(
@@ -341,26 +341,6 @@ impl Printer<'_> {
         if changes { self.unpack(&total) } else { start.clone() }
     }
 
-    pub(super) fn all(
-        &mut self,
-        list: &Value,
-        name: &str,
-        wanted: bool,
-        test: &mut dyn FnMut(&mut Self, Value) -> Code,
-    ) -> Code {
-        let all = self.fold(
-            list,
-            name,
-            (&Code::bool(wanted).into(), &Ty::Bool),
-            &mut |printer, all, item| {
-                let (all, holds) = (printer.code(&all), test(printer, item));
-                if wanted { all.and(&holds) } else { all.or(&holds) }.into()
-            },
-        );
-        self.name(&all, if wanted { "all_hold" } else { "any_holds" });
-        self.code(&all)
-    }
-
     pub(super) fn looping(
         &mut self,
         kind: Loop,
@@ -372,14 +352,27 @@ impl Printer<'_> {
             parameters.iter().zip(values).for_each(|(pattern, value)| printer.bind(pattern, value));
             printer.value(body)
         };
-        let mut test = |printer: &mut Self, item| {
-            let holds = apply(printer, &[item]);
+        let test = |printer: &mut Self, item: &Value| {
+            let holds = apply(printer, std::slice::from_ref(item));
             printer.code(&holds)
         };
         let (list, ty) = (&arguments[0], body.ty.settled());
         match kind {
-            Loop::Filter => self.filter(list, "item", &mut test),
-            Loop::All | Loop::Any => self.all(list, "item", kind == Loop::All, &mut test).into(),
+            Loop::Filter => {
+                let keep = &mut |printer: &mut Self, item| (test(printer, &item), item);
+                let mut kept = self.gather(list, "item", &item_type(list), keep);
+                kept.known.below = self.code(list).known.below;
+                kept.into()
+            }
+            Loop::All | Loop::Any => {
+                let is_all = kind == Loop::All;
+                let start = (&Code::bool(is_all).into(), &Ty::Bool);
+                let all = self.fold(list, "item", start, &mut |printer, all, item| {
+                    printer.code(&all).logic(is_all, &test(printer, &item)).into()
+                });
+                self.name(&all, if is_all { "all_hold" } else { "any_holds" });
+                all
+            }
             Loop::Fold => {
                 self.fold(list, "item", (&arguments[1], &ty), &mut |printer, total, item| {
                     apply(printer, &[total, item])

@@ -156,11 +156,17 @@ impl Printer<'_> {
     pub fn tensor(&mut self, value: &Value) -> Tensor {
         match value {
             Value::Tensor(tensor) => (**tensor).clone(),
-            Value::Number(is_float, number) => self.scalar(is_float, number),
-            other => {
-                let number = self.code(other);
-                self.scalar(&Code::bool(number.ty == Ty::Float), &number)
+            number => {
+                let (is_float, number) = (self.is_float_number(number), self.code(number));
+                self.scalar(&is_float, &number)
             }
+        }
+    }
+
+    pub fn is_float_number(&mut self, number: &Value) -> Code {
+        match number {
+            Value::Number(is_float, _) => is_float.clone(),
+            other => Code::bool(self.code(other).ty == Ty::Float),
         }
     }
 

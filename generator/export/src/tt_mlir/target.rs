@@ -157,9 +157,10 @@ impl<'a> Source<'a> {
         if let Some(stored) = printer.stored_attr(value, ty) {
             return stored;
         }
-        let (is_there, held) = value.presence();
+        let ((is_there, held), class) = (value.presence(), self.attribute_class(ty));
+        let null = Code::atom(format!("{class}()"), Ty::Opaque);
         if is_there.as_bool() == Some(false) {
-            return Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque);
+            return null;
         }
         let builder = Term::from(printer.site.0);
         let get = |kind: &str, value: &Code| {
@@ -181,63 +182,35 @@ impl<'a> Source<'a> {
         let code = printer.code(held);
         let narrowed = Code::call("llvm::to_vector_of<int32_t>", &[&code], Ty::Opaque);
         let list = |bits| if bits == 64 { &code } else { &narrowed };
-        let attr = match (&ty.form, held) {
-            (AttrKind::Bool, _) => get("Bool", &code),
-            (AttrKind::Int(dtype), _) => integer(dtype, &code),
-            (AttrKind::Float(DType::F32), _) => get("F32Float", &code),
-            (AttrKind::Float(_), _) => get("F64Float", &code),
-            (AttrKind::Number, _) => {
-                let is_float = if let Value::Number(is_float, _) = held {
-                    is_float.clone()
-                } else {
-                    Code::bool(code.ty == Ty::Float)
-                };
-                let [float, int] = [get("F32Float", &code), get("I32Integer", &code)];
-                if is_float.constant().is_some() {
-                    is_float.choose(&float, &int)
-                } else {
-                    is_float.choose(&any(float), &any(int))
-                }
-            }
-            (AttrKind::String, _) => get("String", &code),
-            (AttrKind::Array(dtype), _) => {
-                get(&format!("I{}Array", dtype.bits()), list(dtype.bits()))
-            }
-            (AttrKind::DenseArray(dtype), _) => {
-                get(&format!("DenseI{}Array", dtype.bits()), list(dtype.bits()))
-            }
-            (AttrKind::OneOrMany(dtype), _) => {
-                let (is_one, first) = (
-                    printer.length(held).equals(&Code::int(1)),
-                    printer.entry(held, &Code::int(0)),
-                );
-                is_one.choose(
-                    &any(integer(dtype, &printer.code(&first))),
-                    &any(get("DenseI32Array", list(32))),
-                )
-            }
-            (
-                AttrKind::Elements
-                | AttrKind::Other(_)
-                | AttrKind::Struct(_)
-                | AttrKind::Unit
-                | AttrKind::Symbol
-                | AttrKind::Type(_)
-                | AttrKind::Enum(_),
-                _,
-            ) => code,
-            (form, _) => {
-                let count = if let AttrKind::Record(_, fields) = form { fields.len() } else { 0 };
-                let mut arguments = vec![builder.member("getContext()")];
-                for at in 0..count {
-                    let field = printer.entry(held, &Code::int(at as i128));
-                    arguments.push(printer.code(&field).term);
-                }
-                arguments.extend((count == 0).then_some(code.term));
-                Code::call(&(self.attribute_class(ty) + "::get"), arguments, Ty::Opaque)
-            }
+        let made = |given: Vec<Term>| {
+            let given = [builder.member("getContext()")].into_iter().chain(given);
+            Code::call(&format!("{class}::get"), given, Ty::Opaque)
         };
-        is_there.choose(&attr, &Code::atom(format!("{}()", self.attribute_class(ty)), Ty::Opaque))
+        let attr = match &ty.form {
+            AttrKind::Bool => get("Bool", &code),
+            AttrKind::Int(dtype) => integer(dtype, &code),
+            AttrKind::Float(dtype) => get(&format!("F{}Float", dtype.bits()), &code),
+            AttrKind::Number => {
+                let is_float = printer.is_float_number(held);
+                let both = [get("F32Float", &code), get("I32Integer", &code)];
+                let [float, int] = if is_float.constant().is_some() { both } else { both.map(any) };
+                is_float.choose(&float, &int)
+            }
+            AttrKind::String => get("String", &code),
+            AttrKind::Array(it) => get(&format!("I{}Array", it.bits()), list(it.bits())),
+            AttrKind::DenseArray(it) => get(&format!("DenseI{}Array", it.bits()), list(it.bits())),
+            AttrKind::OneOrMany(dtype) => {
+                let one = any(integer(dtype, &printer.item(held, 0)));
+                let is_one = printer.length(held).equals(&Code::int(1));
+                is_one.choose(&one, &any(get("DenseI32Array", list(32))))
+            }
+            AttrKind::Record(_, fields) => {
+                made((0..fields.len()).map(|at| printer.item(held, at).term).collect())
+            }
+            AttrKind::Shape(_) | AttrKind::Case(_) => made(vec![code.term]),
+            _ => code,
+        };
+        is_there.choose(&attr, &null)
     }
 
     fn attribute_class(&self, ty: &AttrType) -> String {

@@ -154,11 +154,9 @@ impl<'a> Formulas<'a> {
     }
 
     pub fn port(&self, printer: &mut Printer, op: &Code, def: &OpDef, name: &str) -> Value {
-        let lists = [(&def.operands, "Operand"), (&def.results, "Result")];
-        let mut found = lists.iter().filter_map(|(ports, noun)| {
-            Some((ports, noun, ports.iter().position(|it| it.name == name)?))
-        });
-        let Some((ports, noun, index)) = found.next() else { return Value::Never };
+        let mut lists = [(&def.operands, "Operand"), (&def.results, "Result")].into_iter();
+        let found = lists.find_map(|it| Some((it, it.0.iter().position(|it| it.name == name)?)));
+        let Some(((ports, noun), index)) = found else { return Value::Never };
         let arity = ports[index].arity;
         let term = match (self.op_class(&def.name), arity) {
             (Some(_), _) => self.getter(op, &getter(self.project.names.member(&def.name, name))),
