@@ -1,6 +1,7 @@
 //! An op's fields, read through the accessors that `mlir-tblgen` writes.
 
 use super::{Code, Printer, Tensor, Value};
+use crate::terms;
 use dialect::AttrKind;
 use formula::Ty;
 use ir::Arity;
@@ -26,8 +27,6 @@ pub struct Accessors<'a> {
 
 impl Printer<'_> {
     pub fn read_fields(&mut self, signature: &Signature, from: Accessors) {
-        let get =
-            |owner: &str, name: &str, ty: Ty| Code::atom(format!("{owner}{}()", getter(name)), ty);
         let port = |printer: &mut Self, name: &str, arity: Arity, values: &str| {
             let (own, value) = (get(from.op, name, Ty::Bool), get(values, name, Ty::Tensor));
             let ty = own.method("getType()", Ty::Opaque);
@@ -40,11 +39,7 @@ impl Printer<'_> {
                     let is_there = Code::is_set(&own);
                     Value::Maybe(is_there, Value::from(Tensor::of_type(&ty, Some(value))).into())
                 }
-                Arity::Variadic if printer.builds => printer.computed(&Code::call(
-                    "llvm::SmallVector<Value>",
-                    &[&value],
-                    Ty::Tensor.list(),
-                )),
+                Arity::Variadic if printer.builds => printer.collected(&value, Ty::Tensor),
                 Arity::Variadic => printer.types_of(&value),
             }
         };
@@ -54,11 +49,8 @@ impl Printer<'_> {
             self.keep(Field::Operand(index), value, &operand.name);
         }
         for (index, result) in signature.results.iter().enumerate() {
-            let count = Code::call(
-                "static_cast<int64_t>",
-                &[&Code::atom(format!("{}getOperation()->getNumResults()", from.op), Ty::Int)],
-                Ty::Int,
-            );
+            let count = Code::atom(format!("{}getOperation()->getNumResults()", from.op), Ty::Int)
+                .widened();
             let declared = match port(self, &result.name, result.arity, from.op) {
                 list @ Value::Code(_) => Value::Maybe(
                     count.at_least(index as i128 + 1),
@@ -71,8 +63,7 @@ impl Printer<'_> {
         }
         for (index, attr) in signature.attrs.iter().enumerate() {
             let value = self.read_attr(attr, from.op);
-            let stored = Code::atom(format!("{}{}Attr()", from.op, getter(&attr.name)), Ty::Opaque);
-            self.accessors.push((value.key(), attr.ty.name.clone(), stored));
+            self.accessors.push((value.key(), attr.ty.name.clone(), stored(attr, from.op)));
             self.keep(Field::Attr(index), value, &attr.name);
         }
     }
@@ -124,16 +115,14 @@ impl Printer<'_> {
 
     fn read_attr(&mut self, attr: &Attr, owner: &str) -> Value {
         let ty = attr.ty.ty();
-        let got = Code::atom(format!("{owner}{}()", getter(&attr.name)), ty.clone());
-        let stored = Code::atom(format!("{owner}{}Attr()", getter(&attr.name)), Ty::Opaque);
-        let held =
-            if attr.optional { Code::prefixed(format!("*{got}"), ty.clone()) } else { got.clone() };
+        let (got, stored) = (get(owner, &attr.name, ty.clone()), stored(attr, owner));
+        let held = if attr.optional { got.prefixed('*', ty.clone()) } else { got.clone() };
         let value = match &attr.ty.form {
             // The accessor of a signless integer is unsigned.
             AttrKind::Int(dtype) if !dtype.is_unsigned() && !dtype.name().starts_with('s') => {
                 stored.method("getInt()", ty)
             }
-            AttrKind::Int(_) if attr.optional => Code::call("static_cast<int64_t>", &[&held], ty),
+            AttrKind::Int(_) if attr.optional => held.widened(),
             AttrKind::Float(_) => held.method("convertToDouble()", ty),
             AttrKind::Number => {
                 let is_float = Code::call("mlir::isa<FloatAttr>", &[&stored], Ty::Bool);
@@ -142,22 +131,13 @@ impl Printer<'_> {
                 return optional(attr, &got, number);
             }
             AttrKind::DenseArray(dtype) if dtype.bits() == 64 => held,
-            AttrKind::DenseArray(_) if !attr.optional => {
-                return self.computed(&Code::call(
-                    "llvm::SmallVector<int64_t>",
-                    &[&got],
-                    Ty::ints(),
-                ));
-            }
+            AttrKind::DenseArray(_) if !attr.optional => return self.collected(&got, Ty::Int),
             AttrKind::Array(_) | AttrKind::DenseArray(_) | AttrKind::OneOrMany(_) => {
                 let list = self.computed(&Code::call("getIntegers", &[&stored], Ty::ints()));
                 return optional(attr, &got, list);
             }
             // A copy, so that it does not pass for the shape of a tensor type.
-            AttrKind::Shape(_) => {
-                let sizes = stored.method("getShape()", ty.clone());
-                Code::call("llvm::SmallVector<int64_t>", &[&sizes], ty)
-            }
+            AttrKind::Shape(_) => self.vector(Ty::Int, terms![stored.term.member("getShape()")]),
             AttrKind::Record(_, fields) => {
                 let fields = fields
                     .iter()
@@ -165,13 +145,21 @@ impl Printer<'_> {
                 return optional(attr, &got, Value::ints(fields));
             }
             AttrKind::Elements | AttrKind::Other(_) | AttrKind::Struct(_) => {
-                Code::atom(stored.text, ty)
+                Code::atom(&stored, ty)
             }
             _ => held,
         };
         let value = if attr.optional { value } else { self.hold(&attr.name, &value) };
         optional(attr, &got, value.into())
     }
+}
+
+fn get(owner: &str, name: &str, ty: Ty) -> Code {
+    Code::atom(format!("{owner}{}()", getter(name)), ty)
+}
+
+fn stored(attr: &Attr, owner: &str) -> Code {
+    get(owner, &format!("{}_attr", attr.name), Ty::Opaque)
 }
 
 fn optional(attr: &Attr, got: &Code, value: Value) -> Value {

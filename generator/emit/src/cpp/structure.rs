@@ -1,8 +1,9 @@
 //! The shape rules of the primitives that are not elementwise. They say what `sim::Graph` says.
 
 use super::builtins::text_of;
-use super::printer::say;
-use super::{Code, Printer, Tensor, Value};
+use super::term::SHAPE;
+use super::{Code, Printer, Tensor, Term, Value};
+use crate::say;
 use formula::{Operator, Ty};
 use ir::DType;
 use sim::Combine;
@@ -176,12 +177,9 @@ impl Printer<'_> {
             }
             ("expand", [shape]) => {
                 self.check_sizes(shape, 0);
-                if !from.key().ends_with("{}") {
-                    let fits = Code::call(
-                        "isBroadcastableTo",
-                        &[&self.code(&from), &self.code(shape)],
-                        Ty::Bool,
-                    );
+                if !from.key().is_empty_list() {
+                    let shapes = [self.code(&from), self.code(shape)];
+                    let fits = Code::call("isBroadcastableTo", &shapes, Ty::Bool);
                     self.check(&fits, &say!["shape ", from, " does not broadcast to ", shape]);
                 }
                 shape.clone()
@@ -237,15 +235,16 @@ impl Printer<'_> {
                         self.with(&shape, &axis, &one)
                     }),
                     axes => {
-                        let (axes, rank) = (self.code(axes), self.length(&from));
-                        let copy = super::lists::COPY;
-                        self.changed(
-                            &from,
-                            &format!(
-                                "for (int64_t reducedAxis : {axes}) {{ {copy}[reducedAxis] = 1; }}"
-                            ),
-                            Some(rank),
-                        )
+                        let (key, rank) =
+                            (Term::call("reduce", vec![axes.key()]), self.length(&from));
+                        self.copied(&from, key, Some(rank), |printer, copy| {
+                            printer.for_each(axes, "reducedAxis", &mut |printer, axis| {
+                                printer.sets(
+                                    copy,
+                                    Term::Variable(copy).index(axis.key()).set_to(&one),
+                                );
+                            });
+                        })
                     }
                 }
             }
@@ -272,7 +271,7 @@ impl Printer<'_> {
         let volume = self.product(from);
         let shape = match given {
             Value::Items(sizes, _) if sizes.iter().all(is_closed) => given.clone(),
-            _ if given.key().ends_with("getShape()") => given.clone(),
+            _ if given.key().owner(SHAPE).is_some() => given.clone(),
             _ => {
                 let sizes = self.stored(given, "shape");
                 let open = Code::call("llvm::count", &[&sizes, &Code::int(-1)], Ty::Int);
@@ -395,27 +394,14 @@ impl Printer<'_> {
             &mut |printer, size, part| {
                 let other = printer.tensor(&part).shape;
                 if other.key() != shape.key() {
+                    let both = || say!["cannot concatenate ", shape, " and ", other].into_iter();
                     let fits = printer.length(&other).equals(&rank);
-                    printer.check(
-                        &fits,
-                        &say!["cannot concatenate ", shape, " and ", other, ": their ranks differ"],
-                    );
-                    let fits = Code::call(
-                        "areEqualOffAxis",
-                        &[&printer.code(shape), &printer.code(&other), &at],
-                        Ty::Bool,
-                    );
-                    printer.check(
-                        &fits,
-                        &say![
-                            "cannot concatenate ",
-                            shape,
-                            " and ",
-                            other,
-                            ": sizes differ off axis ",
-                            at
-                        ],
-                    );
+                    printer
+                        .check(&fits, &Vec::from_iter(both().chain(say![": their ranks differ"])));
+                    let given = [&printer.code(shape), &printer.code(&other), &at];
+                    let message =
+                        Vec::from_iter(both().chain(say![": sizes differ off axis ", at]));
+                    printer.check(&Code::call("areEqualOffAxis", given, Ty::Bool), &message);
                 }
                 let more = printer.entry(&other, &at);
                 printer.code(&size).plus(&printer.code(&more)).into()
