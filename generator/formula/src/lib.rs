@@ -39,7 +39,7 @@ pub use scope::{IrScope, Reach, Scope};
 pub use signature::{Attr, DTypes, Dialect, Fact, Field, Limits, Port, Signature};
 pub use syntax::{
     conjuncts, facts_read, is_keyword, let_statements, names_in, parse as parse_statements,
-    plain_names_in, qualified_calls,
+    paths_in, plain_names_in,
 };
 pub use tree::{Binding, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern};
 pub use ty::{Ty, case_named};

@@ -127,13 +127,12 @@ pub fn names_in(source: &str) -> BTreeSet<&str> {
     words(source).map(|(word, _)| word).collect()
 }
 
-/// Both words of each `owner::name(`.
-pub fn qualified_calls(source: &str) -> impl Iterator<Item = (&str, &str)> {
+/// Both words of each `owner::name`, and whether it is called.
+pub fn paths_in(source: &str) -> impl Iterator<Item = (&str, &str, bool)> {
     source.match_indices("::").filter_map(|(at, _)| {
         let owner = source[..at].trim_end().rsplit(|char| !is_word(char)).next()?;
-        let rest = source[at + 2..].trim_start().trim_start_matches("r#");
-        let (name, after) = rest.split_at(rest.find(|char| !is_word(char))?);
-        after.trim_start().starts_with('(').then_some((owner, name))
+        let (name, after) = words(source[at + 2..].trim_start().trim_start_matches("r#")).next()?;
+        Some((owner, name, after.starts_with('(')))
     })
 }
 

@@ -53,7 +53,8 @@ pub struct Model {
     pub tiles: BTreeMap<String, tile::TilePath>,
     /// What each TTNN op has beyond its meaning, by full name.
     pub devices: BTreeMap<String, Device>,
-    /// Every dialect: those of these ops, MLIR's, and the workspace's own. Empty in a [`Shelf`]'s model.
+    /// Every dialect: those of these ops, MLIR's, and the workspace's own.
+    /// A [`Shelf`] reads them only for a subject that has rewrites.
     pub dialects: Arc<dialect::Dialects>,
 }
 

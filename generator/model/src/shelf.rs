@@ -1,11 +1,12 @@
 //! The specs, each read only when something needs it.
 
-use super::Model;
 use super::files::{self, Listed, MAX_BASES, SpecFile, TYPE_TABLE};
+use super::keys::dialect::OF_ANY_OP;
 use super::load::{Part, build};
 use super::type_table::Types;
+use super::{Model, dialect};
 use anyhow::{Context, Result};
-use formula::{names_in, qualified_calls};
+use formula::{names_in, paths_in};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use text::{Data, Diagnostic, Diagnostics, Node, Sources, Span, suggestion};
@@ -112,6 +113,10 @@ impl Shelf {
             let node = self.parsed[&name].as_ref();
             if self.taken.insert(name.clone()) {
                 pending.extend(node.into_iter().flat_map(|node| op_needs(&name, node)));
+                // Its traits are a dialect's, whose patterns may name any op.
+                if node.is_some_and(has_rewrites) && !dialect::folders(&self.root).is_empty() {
+                    pending.extend(self.names().map(|name| Need::Tiles(name.clone())));
+                }
             }
             let is_tiled = matches!(need, Need::Tiles(_) | Need::TileFormula(_));
             if is_tiled && self.tiled.insert(name) {
@@ -130,7 +135,10 @@ impl Shelf {
 
     /// The model of the specs taken so far. Only `subject` has its cases run.
     pub fn model(&mut self, subject: Option<&str>) -> Result<Model> {
-        let model = self.build(&self.taken, subject, &self.diagnostics);
+        let (taken, diagnostics) = (self.taken.clone(), std::mem::take(&mut self.diagnostics));
+        let model = self.build(&taken, subject, &diagnostics);
+        self.diagnostics = diagnostics;
+        let model = model?;
         if self.mistakes(&self.diagnostics).is_empty() {
             return Ok(model);
         }
@@ -138,7 +146,7 @@ impl Shelf {
         if self.has_unmet_need && self.taken.iter().all(|name| self.parsed[name].is_some()) {
             let (all, anew) = (self.names().cloned().collect::<BTreeSet<_>>(), <_>::default());
             all.iter().try_for_each(|name| self.parse(name))?;
-            self.build(&all, subject, &anew);
+            self.build(&all, subject, &anew)?;
             let mistakes = self.mistakes(&anew);
             if !mistakes.is_empty() {
                 return Err(Mistakes(mistakes).into());
@@ -147,7 +155,12 @@ impl Shelf {
         Err(Mistakes(self.mistakes(&self.diagnostics)).into())
     }
 
-    fn build(&self, names: &BTreeSet<String>, subject: Option<&str>, found: &Diagnostics) -> Model {
+    fn build(
+        &mut self,
+        names: &BTreeSet<String>,
+        subject: Option<&str>,
+        found: &Diagnostics,
+    ) -> Result<Model> {
         let types = self.types.as_ref().and_then(|node| Types::read(node, found));
         let files = names.iter().filter(|_| types.is_some()).map(|name| SpecFile {
             name: name.clone(),
@@ -155,7 +168,12 @@ impl Shelf {
             node: self.parsed[name].clone(),
         });
         let (files, part) = (files.collect::<Vec<_>>(), Part { subject, tiled: &self.tiled });
-        build(&self.root, types.unwrap_or_default(), &files, Some(part), found)
+        let mut model = build(&self.root, types.unwrap_or_default(), &files, Some(part), found);
+        if subject.and_then(|name| model.spec(name)).is_some_and(|spec| spec.rewrites) {
+            (model.dialects, _) =
+                dialect::load(&self.root, (&model, &files), &mut self.sources, found)?;
+        }
+        Ok(model)
     }
 
     /// Leaves out those of a spec that a search parsed and then passed over.
@@ -318,13 +336,23 @@ fn meets(name: &str, spec: &Node, need: &Need) -> bool {
     }
 }
 
+fn has_rewrites(spec: &Node) -> bool {
+    OF_ANY_OP.iter().any(|key| spec.get(key).is_some())
+}
+
 /// The ops that a spec calls, and the owner of its device op.
 fn op_needs(name: &str, spec: &Node) -> Vec<Need> {
     let mut needs = Vec::from_iter(device_op(name, spec).map(|op| Need::Op(format!("ttnn.{op}"))));
-    spec.each_text(&mut |text| {
-        let calls = qualified_calls(&text.value).filter(|it| matches!(it.0, "ttir" | "ttnn"));
-        needs.extend(calls.map(|(dialect, name)| Need::Op(format!("{dialect}.{name}"))));
-    });
+    let mut add = |node: &Node, only_calls: bool| {
+        node.each_text(&mut |text| {
+            let paths = paths_in(&text.value);
+            let ops = paths.filter(|it| matches!(it.0, "ttir" | "ttnn") && (it.2 || !only_calls));
+            needs.extend(ops.map(|(dialect, name, _)| Need::Op(format!("{dialect}.{name}"))));
+        });
+    };
+    // Elsewhere a path may be a name of C++.
+    add(spec, true);
+    OF_ANY_OP.iter().filter_map(|key| spec.get(key)).for_each(|node| add(node, false));
     needs
 }
 
@@ -337,8 +365,8 @@ fn tile_needs(spec: &Node) -> Vec<Need> {
     let called = steps.into_iter().filter(|word| !operands.contains(word));
     let mut needs: Vec<_> = called.map(|name| Need::Tiles(name.to_owned())).collect();
     llk.each_text(&mut |text| {
-        let calls = qualified_calls(&text.value).filter(|it| it.0 == "llk");
-        needs.extend(calls.map(|(_, name)| Need::TileFormula(name.to_owned())));
+        let calls = paths_in(&text.value).filter(|it| it.0 == "llk" && it.2);
+        needs.extend(calls.map(|(_, name, _)| Need::TileFormula(name.to_owned())));
     });
     needs
 }

@@ -2,6 +2,7 @@
 
 use super::expr::Expected;
 use super::helpers::Helper;
+use super::structure::Rule;
 use super::term::SHAPE;
 use super::value::tensor_type;
 use super::{Code, Failure, Printer, Tensor, Term, Value};
@@ -67,7 +68,7 @@ impl Printer<'_> {
             (_, Some(number)) => {
                 let number = Value::Number(Code::bool(true), number.clone());
                 let full = self.structural(
-                    "full",
+                    sim::Structural::Full,
                     &[tensor.shape.clone(), number, tensor.dtype.clone().into()],
                 );
                 self.materialise(&full)
@@ -125,12 +126,17 @@ impl Printer<'_> {
     }
 
     /// Each of these is a helper function, so that a pattern has one line for it.
-    pub(super) fn structural(&mut self, name: &str, arguments: &[Value]) -> Tensor {
+    pub(super) fn structural(&mut self, kind: sim::Structural, arguments: &[Value]) -> Tensor {
+        self.combined_structural((kind, None), arguments)
+    }
+
+    pub(super) fn combined_structural(&mut self, rule: Rule, arguments: &[Value]) -> Tensor {
+        let name = &rule.0.key(rule.1);
         if !self.builds {
-            return self.apply_rule(name, arguments);
+            return self.apply_rule(rule, arguments);
         }
         let types = self.as_types(arguments);
-        let inferred = self.inferring(|printer| printer.apply_rule(name, &types));
+        let inferred = self.inferring(|printer| printer.apply_rule(rule, &types));
         let Some(implementation) = self.implementation(name) else {
             return self.primitive(name, arguments, inferred);
         };
@@ -155,12 +161,12 @@ impl Printer<'_> {
             };
             passed.push(code.term);
         }
-        let call = match self.define_helper(name, &function, &implementation) {
+        let call = match self.define_helper(rule, &function, &implementation) {
             Ok(()) => Code::call(&function, passed, Ty::Tensor),
             Err(reason) => self.obstacle(&reason, &Ty::Tensor),
         };
-        let value = self.hold(result_name(name), &call);
-        let own = self.typed(&value, result_name(name));
+        let value = self.hold(rule.0.noun(), &call);
+        let own = self.typed(&value, rule.0.noun());
         let is_plain = |term: &Term| {
             arguments.iter().any(|it| match it {
                 Value::Tensor(x) => x.shape.key() == *term || x.dtype.term == *term,
@@ -180,10 +186,11 @@ impl Printer<'_> {
 
     fn define_helper(
         &mut self,
-        name: &str,
+        rule: Rule,
         function: &str,
         implementation: &Implementation,
     ) -> Result<(), String> {
+        let name = &*rule.0.key(rule.1);
         self.helpers.define(function, no_op_for(name), || {
             let failure = Failure::Run("llvm::report_fatal_error({});".to_owned());
             let (model, context) = (self.model, "builder.getContext()");
@@ -217,7 +224,7 @@ impl Printer<'_> {
                 let unchanged = printer.materialise(x);
                 printer.when(&x.dtype.equals(dtype), |printer| printer.returns(&unchanged));
             }
-            let result = printer.apply_rule(name, &arguments);
+            let result = printer.apply_rule(rule, &arguments);
             let result = printer.materialise(&result);
             printer.returns(&result);
             let body = printer.body().map_err(|error| error.to_string())?;
@@ -366,20 +373,4 @@ impl Printer<'_> {
 /// A primitive comes back to itself when the op that implements it has to be written out.
 fn no_op_for(primitive: &str) -> String {
     format!("the tree has no other op that implements `{primitive}`")
-}
-
-pub(super) fn result_name(primitive: &str) -> &str {
-    match primitive.split('_').next().unwrap_or(primitive) {
-        "full" => "constant",
-        "cast" => "converted",
-        "reshape" => "reshaped",
-        "permute" => "permuted",
-        "expand" => "expanded",
-        "reduce" => "reduced",
-        "pad" => "padded",
-        "contract" => "product",
-        "flip" => "flipped",
-        "take" => "gathered",
-        stem => stem,
-    }
 }

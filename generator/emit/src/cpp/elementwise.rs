@@ -74,7 +74,8 @@ impl Printer<'_> {
         if !self.builds || x.fill.is_some() || self.are_equal(&from.term, &to.term) {
             return Tensor { dtype: dtype.clone(), is_scalar: false, ..x.clone() };
         }
-        let cast = self.structural("cast", &[x.clone().into(), dtype.clone().into()]);
+        let cast =
+            self.structural(sim::Structural::Cast, &[x.clone().into(), dtype.clone().into()]);
         Tensor { shape: x.shape.clone(), dtype: dtype.clone(), ..cast }
     }
 
@@ -98,7 +99,7 @@ impl Printer<'_> {
         if self.holds(&same) || self.are_equal(&x.shape.key(), &shape.key()) {
             return x.into();
         }
-        let expanded = self.structural("expand", &[x.clone().into(), shape.clone()]);
+        let expanded = self.structural(sim::Structural::Expand, &[x.clone().into(), shape.clone()]);
         Tensor { shape: shape.clone(), dtype: x.dtype, ..expanded }.into()
     }
 
@@ -151,7 +152,7 @@ impl Printer<'_> {
         Tensor { dtype, ..self.primitive(op.name(), &operands, Tensor::new(shape, held)) }
     }
 
-    fn select(&mut self, condition: &Tensor, a: &Tensor, b: &Tensor) -> Tensor {
+    pub(super) fn select(&mut self, condition: &Tensor, a: &Tensor, b: &Tensor) -> Tensor {
         let (dtype, shape) = (self.common_dtype(a, b), self.broadcast(&condition.shape, &a.shape));
         let shape = self.broadcast(&shape, &b.shape);
         let held = if is_bool(&dtype) { self.held_as(a) } else { dtype.clone() };
@@ -172,7 +173,7 @@ impl Printer<'_> {
     ) -> Value {
         let name = builtin.name;
         if !builtin.parameters.iter().all(|it| it.takes_scalar) {
-            return self.structural_function(name, arguments);
+            return self.structural_function(builtin, arguments);
         }
         let operands: Vec<_> = arguments.iter().map(|it| self.tensor(it)).collect();
         let unary =

@@ -4,14 +4,21 @@ use super::builtins::text_of;
 use super::term::SHAPE;
 use super::{Code, Printer, Tensor, Term, Value};
 use crate::say;
-use formula::{Operator, Ty};
+use formula::{Builtin, Operator, Ty};
 use ir::DType;
-use sim::Combine;
+use sim::{Combine, Structural};
+
+/// A primitive, and how it combines values if it does.
+pub type Rule = (Structural, Option<Combine>);
+
+fn parts<const N: usize>(arguments: &mut [Value]) -> &mut [Value; N] {
+    arguments.first_chunk_mut().expect("the checker has counted the arguments")
+}
 
 impl Printer<'_> {
     /// A builtin as formulas call it.
-    pub(super) fn structural_function(&mut self, name: &str, arguments: &[Value]) -> Value {
-        match (name, arguments) {
+    pub(super) fn structural_function(&mut self, builtin: &Builtin, arguments: &[Value]) -> Value {
+        match (builtin.name, arguments) {
             // tt-mlir has no place for a check of values.
             ("require", [x, ..]) => x.clone(),
             ("cast", [x, dtype]) => {
@@ -35,25 +42,30 @@ impl Printer<'_> {
                 let elements = self.hold("elements", &elements);
                 self.primitive("constant", &[elements.into()], tensor).into()
             }
-            ("put" | "reduce" | "scan", [rest @ .., combine]) => {
+            (_, [rest @ .., combine])
+                if let Some(kind) = builtin.structural()
+                    && builtin.parameters[rest.len()].ty == Ty::Combine =>
+            {
                 let combine = self.code(combine);
-                let cases =
-                    Combine::ALL.iter().filter(|&&it| name == "put" || it != Combine::Replace);
+                let cases = Combine::ALL
+                    .iter()
+                    .filter(|&&it| kind == Structural::Put || it != Combine::Replace);
                 let cases: Vec<_> = cases.copied().collect();
                 self.combining(
-                    name,
+                    kind,
                     rest,
                     &combine,
                     if self.builds || combine.constant().is_some() { &cases } else { &cases[..1] },
                 )
             }
-            _ => self.structural(name, arguments).into(),
+            _ if let Some(kind) = builtin.structural() => self.structural(kind, arguments).into(),
+            (name, _) => self.unsupported(&format!("`{name}` has no form in C++"), &Ty::Tensor),
         }
     }
 
     fn combining(
         &mut self,
-        name: &str,
+        kind: Structural,
         arguments: &[Value],
         combine: &Code,
         cases: &[Combine],
@@ -64,10 +76,9 @@ impl Printer<'_> {
             None => combine.equals(&Code::string(&format!("{case:?}"))),
         };
         let is_it = is_it.or(&Code::bool(rest.is_empty()));
-        let then = |printer: &mut Self| {
-            printer.structural(&format!("{name}_{}", case.name()), arguments).into()
-        };
-        self.branch(&is_it, then, |printer| printer.combining(name, arguments, combine, rest))
+        let then =
+            |printer: &mut Self| printer.combined_structural((kind, Some(*case)), arguments).into();
+        self.branch(&is_it, then, |printer| printer.combining(kind, arguments, combine, rest))
     }
 
     fn check_sizes(&mut self, shape: &Value, least: i128) {
@@ -112,154 +123,187 @@ impl Printer<'_> {
 
     /// Checks the arguments of a primitive, brings them to the form that `implements` takes, and
     /// hands them on with the result's type.
-    pub(super) fn apply_rule(&mut self, name: &str, arguments: &[Value]) -> Tensor {
+    pub(super) fn apply_rule(&mut self, rule: Rule, arguments: &[Value]) -> Tensor {
+        use Structural::*;
         let mut arguments = arguments.to_vec();
-        let stem = name.split('_').next().unwrap_or(name);
-        let result = match (stem, &mut arguments[..]) {
-            ("full", [shape, _, dtype]) => Tensor::new(shape.clone(), self.code(dtype)),
-            ("constant", [elements]) => {
-                Tensor::of_type(&self.code(elements).method("getShapedType()", Ty::Opaque), None)
-            }
-            ("iota" | "random", [shape, axis]) => {
-                self.check_sizes(shape, 0);
-                let result = Tensor::new(
-                    shape.clone(),
-                    self.dtype(if stem == "iota" { DType::I32 } else { DType::F32 }),
-                );
-                if stem == "iota" {
-                    *axis = self.axis_of(&result, axis).0.into();
-                }
-                result
-            }
-            ("mesh", _) => Tensor::new(Value::ints([]), self.dtype(DType::I32)),
-            ("concat", [parts, axis]) => self.concat(parts, axis),
-            ("contract", [a, b, axes @ ..]) => self.contract(a, b, axes),
-            (_, [operand, rest @ ..]) => {
-                let mut x = self.tensor(operand);
-                let result = self.of_one_tensor(name, &mut x, rest);
-                *operand = x.into();
-                result
-            }
-            _ => Tensor::of_value(
-                &self.obstacle(&format!("`{name}` has no form in C++"), &Ty::Tensor),
-            ),
+        let [first, rest @ ..] = &mut arguments[..] else {
+            unreachable!("every primitive takes an argument")
         };
-        self.hint(&result.shape, &format!("{}_shape", super::build::result_name(name)));
-        self.primitive(name, &arguments, result)
-    }
-
-    fn of_one_tensor(&mut self, name: &str, x: &mut Tensor, rest: &mut [Value]) -> Tensor {
-        let (from, mut dtype) = (x.shape.clone(), x.dtype.clone());
-        let shape = match (name.split('_').next().unwrap_or(name), rest) {
-            (stem @ ("cast" | "bitcast"), [to]) => {
-                let (from, to) = (dtype, self.code(to));
-                if stem == "bitcast" {
-                    let fits = self.bits(&from).equals(&self.bits(&to));
-                    self.check(
-                        &fits,
-                        &say!["cannot bitcast ", from, " to ", to, ": their widths differ"],
-                    );
-                }
-                return Tensor::new(x.shape.clone(), to);
+        let result = match rule.0 {
+            Full => Tensor::new(first.clone(), self.code(&rest[1])),
+            Constant => {
+                Tensor::of_type(&self.code(first).method("getShapedType()", Ty::Opaque), None)
             }
-            ("reshape", [shape]) => {
-                *shape = self.reshaped(&from, shape);
-                shape.clone()
+            Random => {
+                self.check_sizes(first, 0);
+                Tensor::new(first.clone(), self.dtype(DType::F32))
             }
-            ("permute", [order]) => {
-                let (rank, given) = (self.length(&from), self.code(order));
-                let is_whole = Code::call("isAxisPermutation", &[&given, &rank], Ty::Bool);
-                self.check(&is_whole, &say![order, " is not a permutation of ", rank, " axes"]);
-                let checks = std::mem::take(&mut self.checks);
-                *order = self.axes_of(x, order);
-                self.checks = checks;
-                self.sizes_at(x, order)
+            Iota => {
+                self.check_sizes(first, 0);
+                let result = Tensor::new(first.clone(), self.dtype(DType::I32));
+                rest[0] = self.axis_of(&result, &rest[0]).0.into();
+                result
             }
-            ("expand", [shape]) => {
-                self.check_sizes(shape, 0);
-                if !from.key().is_empty_list() {
-                    let shapes = [self.code(&from), self.code(shape)];
-                    let fits = Code::call("isBroadcastableTo", &shapes, Ty::Bool);
-                    self.check(&fits, &say!["shape ", from, " does not broadcast to ", shape]);
-                }
-                shape.clone()
+            MeshPosition => Tensor::new(Value::ints([]), self.dtype(DType::I32)),
+            Concat => self.concat(first, &mut rest[0]),
+            Contract => {
+                let (b, axes) = rest.split_at_mut(1);
+                self.contract(first, &mut b[0], axes)
             }
-            ("flip", [axes]) => {
-                *axes = self.axes_of(x, axes);
-                from
+            Select => {
+                let [condition, a, b] = [&*first, &rest[0], &rest[1]].map(|it| self.tensor(it));
+                return self.select(&condition, &a, &b);
             }
-            ("slice", [axis, start, end, step]) => self.slice(x, axis, [start, end], step),
-            ("windows", [axis, rest @ ..]) => {
-                let (at, size) = self.axis_of(x, axis);
-                let [length, stride, dilation] = [0, 1, 2].map(|at| self.code(&rest[at]));
-                self.at_least_one(&length, "a window's size");
-                self.at_least_one(&stride, "a stride");
-                self.at_least_one(&dilation, "a dilation");
-                let one = Code::int(1);
-                let span = self
-                    .hold("span", &length.minus(&one).apply(Operator::Mul, &dilation).plus(&one));
+            Cast => Tensor::new(self.made_tensor(first).shape, self.code(&rest[0])),
+            Bitcast => {
+                let (Tensor { shape, dtype: from, .. }, to) =
+                    (self.made_tensor(first), self.code(&rest[0]));
+                let fits = self.bits(&from).equals(&self.bits(&to));
                 self.check(
-                    &span.compare(Operator::Le, &size),
-                    &say!["a window that spans ", span, " does not fit in a size of ", size],
+                    &fits,
+                    &say!["cannot bitcast ", from, " to ", to, ": their widths differ"],
                 );
-                let counted = self.with(
-                    &from,
-                    &at,
-                    &size.minus(&span).apply(Operator::Div, &stride).plus(&one),
-                );
-                *axis = at.into();
-                self.chain(&counted, &Value::ints([length]))
+                Tensor::new(shape, to)
             }
-            ("pad", [axis, low, high, _]) => self.pad(x, axis, [low, high]),
-            ("take", [index, axis]) => self.index(x, index, axis).shape,
-            ("put", [index, source, axis]) => {
-                let (index, given) = (self.index(x, index, axis), self.tensor(source));
-                dtype = self.common_dtype(x, &given);
+            Reshape => self.moved(first, |printer, x| {
+                rest[0] = printer.reshaped(&x.shape, &rest[0]);
+                rest[0].clone()
+            }),
+            Permute => self.moved(first, |printer, x| printer.permute(x, &mut rest[0])),
+            Expand => self.moved(first, |printer, x| printer.expanded(x, &rest[0])),
+            Flip => self.moved(first, |printer, x| {
+                rest[0] = printer.axes_of(x, &rest[0]);
+                x.shape.clone()
+            }),
+            Slice => self.moved(first, |printer, x| {
+                let [axis, start, end, step] = parts(rest);
+                printer.slice(x, axis, [start, end], step)
+            }),
+            Windows => self.moved(first, |printer, x| printer.windows(x, parts(rest))),
+            Pad => self.moved(first, |printer, x| {
+                let [axis, low, high] = parts(rest);
+                printer.pad(x, axis, [low, high])
+            }),
+            Take => self.moved(first, |printer, x| {
+                let [index, axis] = parts(rest);
+                printer.index(x, index, axis).shape
+            }),
+            Collective => self.moved(first, |printer, x| {
+                let (mesh, axis) = (printer.mesh(), printer.code(&rest[0]));
+                let chips = Value::Items(vec![printer.at(&mesh, &axis)], Ty::Int);
+                printer.chain(&chips, &x.shape)
+            }),
+            Put => {
+                let (mut x, [index, source, axis]) = (self.tensor(first), parts(rest));
+                let shape = x.shape.clone();
+                let (index, given) = (self.index(&mut x, index, axis), self.tensor(source));
+                let dtype = self.common_dtype(&x, &given);
                 let given = self.cast(&given, &dtype);
-                *source = self.structural("expand", &[given.into(), index.shape]).into();
-                *x = self.cast(x, &dtype);
-                from
+                *source = self.structural(Expand, &[given.into(), index.shape]).into();
+                *first = self.cast(&x, &dtype).into();
+                Tensor::new(shape, dtype)
             }
-            (stem @ ("argsort" | "scan"), [axis, ..]) => {
-                *axis = self.axis_of(x, axis).0.into();
-                dtype =
-                    if stem == "argsort" { self.dtype(DType::I32) } else { self.combined(name, x) };
-                from
+            Argsort | Scan => {
+                let x = self.made_tensor(first);
+                rest[0] = self.axis_of(&x, &rest[0]).0.into();
+                let dtype = if rule.0 == Argsort {
+                    self.dtype(DType::I32)
+                } else {
+                    self.combined(rule, &x)
+                };
+                Tensor::new(x.shape, dtype)
             }
-            ("reduce", [axes]) => {
-                (*axes, dtype) = (self.axes_of(x, axes), self.combined(name, x));
-                let one = Code::int(1);
-                match &*axes {
-                    Value::Items(axes, _) => axes.iter().fold(from, |shape, axis| {
-                        let axis = self.code(axis);
-                        self.with(&shape, &axis, &one)
-                    }),
-                    axes => {
-                        let (key, rank) =
-                            (Term::call("reduce", vec![axes.key()]), self.length(&from));
-                        self.copied(&from, key, Some(rank), |printer, copy| {
-                            printer.for_each(axes, "reducedAxis", &mut |printer, axis| {
-                                printer.sets(
-                                    copy,
-                                    Term::Variable(copy).index(axis.key()).set_to(&one),
-                                );
-                            });
-                        })
-                    }
-                }
+            Reduce => {
+                let x = self.made_tensor(first);
+                rest[0] = self.axes_of(&x, &rest[0]);
+                let dtype = self.combined(rule, &x);
+                Tensor::new(self.reduced(x.shape, &rest[0]), dtype)
             }
-            ("collective", [axis]) => {
-                let (mesh, axis) = (self.mesh(), self.code(axis));
-                let chips = Value::Items(vec![self.at(&mesh, &axis)], Ty::Int);
-                self.chain(&chips, &from)
-            }
-            _ => self.unsupported(&format!("`{name}` has no form in C++"), &Ty::ints()),
         };
-        Tensor::new(shape, dtype)
+        self.hint(&result.shape, &format!("{}_shape", rule.0.noun()));
+        self.primitive(&rule.0.key(rule.1), &arguments, result)
     }
 
-    fn combined(&mut self, name: &str, x: &Tensor) -> Code {
-        if name.ends_with("sum") || name.ends_with("prod") {
+    /// Makes a tensor of an argument that may be a number.
+    fn made_tensor(&mut self, argument: &mut Value) -> Tensor {
+        let x = self.tensor(argument);
+        *argument = x.clone().into();
+        x
+    }
+
+    /// The result of a primitive that keeps its operand's dtype.
+    fn moved(
+        &mut self,
+        operand: &mut Value,
+        shape: impl FnOnce(&mut Self, &mut Tensor) -> Value,
+    ) -> Tensor {
+        let mut x = self.tensor(operand);
+        let dtype = x.dtype.clone();
+        let result = Tensor::new(shape(self, &mut x), dtype);
+        *operand = x.into();
+        result
+    }
+
+    fn permute(&mut self, x: &Tensor, order: &mut Value) -> Value {
+        let (rank, given) = (self.length(&x.shape), self.code(order));
+        let is_whole = Code::call("isAxisPermutation", &[&given, &rank], Ty::Bool);
+        self.check(&is_whole, &say![order, " is not a permutation of ", rank, " axes"]);
+        let checks = std::mem::take(&mut self.checks);
+        *order = self.axes_of(x, order);
+        self.checks = checks;
+        self.sizes_at(x, order)
+    }
+
+    fn expanded(&mut self, x: &Tensor, shape: &Value) -> Value {
+        let from = x.shape.clone();
+        self.check_sizes(shape, 0);
+        if !from.key().is_empty_list() {
+            let shapes = [self.code(&from), self.code(shape)];
+            let fits = Code::call("isBroadcastableTo", &shapes, Ty::Bool);
+            self.check(&fits, &say!["shape ", from, " does not broadcast to ", shape]);
+        }
+        shape.clone()
+    }
+
+    fn windows(&mut self, x: &Tensor, [axis, rest @ ..]: &mut [Value; 4]) -> Value {
+        let (at, size) = self.axis_of(x, axis);
+        let [length, stride, dilation] = [0, 1, 2].map(|at| self.code(&rest[at]));
+        self.at_least_one(&length, "a window's size");
+        self.at_least_one(&stride, "a stride");
+        self.at_least_one(&dilation, "a dilation");
+        let one = Code::int(1);
+        let span =
+            self.hold("span", &length.minus(&one).apply(Operator::Mul, &dilation).plus(&one));
+        self.check(
+            &span.compare(Operator::Le, &size),
+            &say!["a window that spans ", span, " does not fit in a size of ", size],
+        );
+        let counted =
+            self.with(&x.shape, &at, &size.minus(&span).apply(Operator::Div, &stride).plus(&one));
+        *axis = at.into();
+        self.chain(&counted, &Value::ints([length]))
+    }
+
+    fn reduced(&mut self, from: Value, axes: &Value) -> Value {
+        let one = Code::int(1);
+        match axes {
+            Value::Items(axes, _) => axes.iter().fold(from, |shape, axis| {
+                let axis = self.code(axis);
+                self.with(&shape, &axis, &one)
+            }),
+            axes => {
+                let (key, rank) = (Term::call("reduce", vec![axes.key()]), self.length(&from));
+                self.copied(&from, key, Some(rank), |printer, copy| {
+                    printer.for_each(axes, "reducedAxis", &mut |printer, axis| {
+                        printer.sets(copy, Term::Variable(copy).index(axis.key()).set_to(&one));
+                    });
+                })
+            }
+        }
+    }
+
+    fn combined(&mut self, (_, combine): Rule, x: &Tensor) -> Code {
+        if matches!(combine, Some(Combine::Sum | Combine::Prod)) {
             self.numeric(&x.dtype)
         } else {
             x.dtype.clone()
@@ -314,7 +358,9 @@ impl Printer<'_> {
         if self.builds {
             let (one, forwards) = (Code::int(1), stride.at_least(0));
             let flip = |printer: &mut Self| {
-                printer.structural("flip", &[x.clone().into(), Value::ints([at.clone()])]).into()
+                printer
+                    .structural(Structural::Flip, &[x.clone().into(), Value::ints([at.clone()])])
+                    .into()
             };
             let source = self.branch(&forwards, |_| x.clone().into(), flip);
             self.name(&source, "source");
@@ -343,7 +389,9 @@ impl Printer<'_> {
         if self.builds {
             let bounds = [at.clone(), start.negated(), end, Code::int(1)].map(Value::from);
             let cut = |printer: &mut Self| {
-                printer.structural("slice", &[&[x.clone().into()], &bounds[..]].concat()).into()
+                printer
+                    .structural(Structural::Slice, &[&[x.clone().into()], &bounds[..]].concat())
+                    .into()
             };
             let source = self.branch(&grows, |_| x.clone().into(), cut);
             self.name(&source, "source");

@@ -101,10 +101,6 @@ fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>)
     // Our own rows do not wait for the edge cases to be made.
     let docket = Docket::of_layers(&workspace.root, name)?;
     let (spec, count) = (docket.spec, docket.spec.runs.len());
-    if spec.rewrites {
-        model::load_untested(&workspace.root, &Default::default())?
-            .report(|path| path == spec.path)?;
-    }
     println!("{}: {}", spec.path, spec.summary);
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
     let failures = judge::print(&docket.layers);
