@@ -9,6 +9,7 @@ mod patch;
 mod places;
 mod record;
 mod store;
+mod tablegen;
 pub mod tt_emule;
 pub mod tt_mlir;
 

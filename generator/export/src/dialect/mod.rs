@@ -156,7 +156,7 @@ impl<'a> Bundle<'a> {
     }
 }
 
-fn default_of(attr: &AttrDef) -> Option<Plain> {
+pub(crate) fn default_of(attr: &AttrDef) -> Option<Plain> {
     attr.kind.decode(Some(attr.default.as_ref()?))
 }
 
@@ -166,7 +166,7 @@ fn bare(name: &str) -> &str {
 }
 
 /// For a comment, or anything else that ends with its line.
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     ir::join(
         text.split(|it: char| it.is_whitespace() || it.is_control()).filter(|it| !it.is_empty()),
         " ",

@@ -1,11 +1,11 @@
 //! What the tree's TableGen says: its ops, with their arguments in order, and its attributes.
 
 use super::Tree;
+use crate::tablegen::op::builtin_attr;
 use anyhow::{Result, bail};
 use dialect::AttrKind;
 use formula::Enum;
 use ir::Arity;
-use ir::DType;
 use model::{AttrType, Dialect};
 use std::collections::BTreeMap;
 
@@ -199,7 +199,6 @@ impl Definitions {
 
     /// The ODS constraint of an attribute.
     pub fn constraint(&self, ty: &AttrType) -> Result<String> {
-        let upper = |dtype: &ir::DType| dtype.name().to_uppercase();
         let defined = |mnemonic: &str| match self.attribute(mnemonic) {
             Some(record) => Ok(record.name.clone()),
             None => bail!(
@@ -208,29 +207,11 @@ impl Definitions {
             ),
         };
         Ok(match &ty.form {
-            AttrKind::Bool => "BoolAttr".into(),
-            AttrKind::Int(dtype) => format!("{}Attr", upper(dtype)),
-            AttrKind::Float(DType::F32) => "F32Attr".into(),
-            AttrKind::Float(_) => "F64Attr".into(),
-            AttrKind::Number => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
-            AttrKind::String => "StrAttr".into(),
             AttrKind::Array(dtype) | AttrKind::DenseArray(dtype)
                 if !["i32", "i64"].contains(&dtype.name()) =>
             {
                 bail!("ODS has no list of {dtype}, which the type {} stands for", ty.name)
             }
-            AttrKind::Array(dtype) => format!("{}ArrayAttr", upper(dtype)),
-            AttrKind::DenseArray(dtype) => format!("Dense{}ArrayAttr", upper(dtype)),
-            AttrKind::OneOrMany(dtype) => {
-                format!("AnyAttrOf<[{}Attr, DenseI32ArrayAttr]>", upper(dtype))
-            }
-            AttrKind::Elements => "ElementsAttr".into(),
-            AttrKind::Other(_)
-            | AttrKind::Struct(_)
-            | AttrKind::Unit
-            | AttrKind::Symbol
-            | AttrKind::Type(_)
-            | AttrKind::Enum(_) => "AnyAttr".into(),
             AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic)?,
             AttrKind::Case(definition) => {
                 if let Some(case) =
@@ -241,6 +222,7 @@ impl Definitions {
                 }
                 defined(&definition.mnemonic)?
             }
+            kind => builtin_attr(kind),
         })
     }
 }

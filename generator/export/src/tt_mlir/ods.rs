@@ -1,17 +1,19 @@
 //! Each op's TableGen definition and its verifier.
 
-use super::definitions::{Argument, Definition};
+use super::definitions::{Argument, Definition, Definitions};
 use super::names::{class, prefix};
 use super::target::{Source, Stage};
 use super::{Export, Patch, workarounds};
-use anyhow::{Result, bail, ensure};
-use dialect::AttrKind;
-use emit::cpp::{self, Code, string_literal};
-use formula::{Const, Expr, Kind, Ty};
+use crate::dialect::default_of;
+use crate::tablegen::field;
+use crate::tablegen::op::{OpRecord, Style, Vocabulary, literal};
+use anyhow::{Context, Result, bail, ensure};
+use dialect::{AttrDef, AttrKind, OpDef, Plain, Port};
+use emit::cpp;
+use formula::{Expr, Kind, Ty};
 use heck::ToTitleCase;
 use ir::Arity;
-use ir::DType;
-use model::{Attr, Dialect, Model, Op, Signature, Value};
+use model::{Attr, Dialect, Model, Op, Signature};
 
 /// Their accessors would be ones that every op, or every op of these dialects, has already.
 const TAKEN: &str = "attributes attrs context device loc memory_config operands operation properties regions \
@@ -110,42 +112,47 @@ fn is_elementwise(model: &Model, op: &Op) -> bool {
     is_so
 }
 
-fn tensor(arity: Arity) -> &'static str {
-    match arity {
-        Arity::One => "AnyRankedTensor",
-        Arity::Optional => "Optional<AnyRankedTensor>",
-        Arity::Variadic => "Variadic<AnyRankedTensor>",
+/// The tree's names for the types of a signature.
+struct InTree<'a>(&'a Definitions, &'a Signature);
+
+impl Vocabulary for InTree<'_> {
+    fn port(&self, _: &OpDef, port: &Port) -> (String, String) {
+        ("AnyRankedTensor".into(), port.name.clone())
+    }
+
+    fn attr(&self, _: &OpDef, attr: &AttrDef) -> Result<String> {
+        let attr = self.1.attrs.iter().find(|it| it.name == attr.name);
+        self.0.constraint(&attr.context("the signature lacks an attribute")?.ty)
+    }
+
+    fn enumerator(&self, kind: &AttrKind, case: &str) -> Option<String> {
+        let AttrKind::Case(it) = kind else { return None };
+        Some(format!("::mlir::tt::{}::{}", self.0.enumeration(it)?, self.0.case(it, case)?))
+    }
+
+    /// A choice of attributes gets the builder of the default's kind.
+    fn defaulted(&self, attr: &AttrDef, record: &str) -> Result<String> {
+        let value = default_of(attr).unwrap_or(Plain::Absent);
+        let kind = match (&attr.kind, &value) {
+            (AttrKind::Number, Plain::Float(_)) => "F32Float",
+            (_, Plain::Int(_)) if record.contains("SI32") => "SI32Integer",
+            (_, Plain::Int(_)) => "I32Integer",
+            (AttrKind::OneOrMany(_), Plain::Ints(_)) => "DenseI32Array",
+            _ => bail!("the default of `{}` has no form in ODS", attr.name),
+        };
+        let value = literal(&attr.kind, &value).unwrap_or_default();
+        Ok(format!("DefaultValuedAttr<{record}, \"$_builder.get{kind}Attr({value})\">"))
     }
 }
 
-fn arguments(export: &Export, op: &Op) -> Result<Vec<String>> {
-    let (signature, mut arguments) = (&op.signature, Vec::new());
-    for operand in &signature.operands {
-        let (ty, name) = (tensor(operand.arity), &operand.name);
-        arguments.push(if operand.in_place {
-            format!("Arg<{ty}, \"{name} tensor\", [MemRead, MemWrite]>:${name}")
-        } else {
-            format!("{ty}:${name}")
-        });
+fn record(export: &Export, op: &Op) -> Result<OpRecord> {
+    let (signature, mut def) = (&op.signature, op.def.clone());
+    def.attrs.retain(|attr| exported_attrs(signature).any(|it| it.name == attr.name));
+    let mut record = OpRecord::of(&def, &InTree(export.definitions, signature))?;
+    if export.model.devices.get(&def.name).is_some_and(|it| it.library.value.takes_device()) {
+        record.arguments.insert(def.operands.len(), "TTNN_Device:$device".into());
     }
-    if export
-        .model
-        .devices
-        .get(&signature.full_name())
-        .is_some_and(|it| it.library.value.takes_device())
-    {
-        arguments.push("TTNN_Device:$device".to_owned());
-    }
-    for attr in exported_attrs(signature) {
-        let constraint = export.definitions.constraint(&attr.ty)?;
-        let constraint = match &attr.default {
-            Some(default) => defaulted(export, attr, &constraint, default)?,
-            None if attr.optional => format!("OptionalAttr<{constraint}>"),
-            None => constraint,
-        };
-        arguments.push(format!("{constraint}:${}", attr.name));
-    }
-    Ok(arguments)
+    Ok(record)
 }
 
 /// A device op's structs are no attributes in the tree: its calls pass their defaults.
@@ -159,63 +166,13 @@ fn exported_attrs(signature: &Signature) -> impl Iterator<Item = &Attr> {
 
 /// The op as it will be once it is in the tree.
 pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
-    let arguments = arguments(export, op)?.iter().filter_map(|it| Argument::parse(it)).collect();
+    let arguments =
+        record(export, op)?.arguments.iter().filter_map(|it| Argument::parse(it)).collect();
     Ok(Definition {
         class: class(&op.signature),
         arguments,
         result_count: op.signature.results.len(),
     })
-}
-
-fn defaulted(export: &Export, attr: &Attr, constraint: &str, default: &Value) -> Result<String> {
-    let quoted = |code: &str| format!("\"{}\"", code.replace('\\', "\\\\").replace('"', "\\\""));
-    let number = |value: f64| {
-        if attr.ty.form == AttrKind::Float(DType::F64) || !value.is_finite() {
-            Code::float(value).text
-        } else {
-            format!("{:?}f", value as f32)
-        }
-    };
-    let (constraint, code) = match (&attr.ty.form, default) {
-        // A choice of attributes has no builder of constants, so it gets that of the default's kind.
-        (AttrKind::Number | AttrKind::OneOrMany(_), _) => {
-            let (make, code) = match default {
-                Value::Scalar(Const::Float(value)) => ("getF32FloatAttr($0)", number(*value)),
-                Value::Scalar(Const::Int(value)) if constraint.contains("SI32") => {
-                    ("getSI32IntegerAttr($0)", value.to_string())
-                }
-                Value::Scalar(Const::Int(value)) => ("getI32IntegerAttr($0)", value.to_string()),
-                Value::Ints(values) => {
-                    ("getDenseI32ArrayAttr($0)", format!("{{{}}}", ir::join(values, ", ")))
-                }
-                _ => bail!("the default of `{}` has no form in ODS", attr.name),
-            };
-            let call = make.replace("$0", &code);
-            return Ok(format!(
-                "DefaultValuedAttr<{constraint}, {}>",
-                quoted(&format!("$_builder.{call}"))
-            ));
-        }
-        (AttrKind::Case(definition), Value::Scalar(Const::Text(case))) => {
-            let name = export.definitions.enumeration(definition).unwrap_or_default();
-            (
-                constraint,
-                format!(
-                    "::mlir::tt::{name}::{}",
-                    export.definitions.case(definition, case).unwrap_or_default()
-                ),
-            )
-        }
-        (AttrKind::Array(_) | AttrKind::DenseArray(_), Value::Ints(values)) => {
-            (constraint, format!("{{{}}}", ir::join(values, ", ")))
-        }
-        (_, Value::Scalar(Const::Text(text))) => (constraint, string_literal(text)),
-        (_, Value::Scalar(Const::Float(value))) => (constraint, number(*value)),
-        (_, Value::Scalar(Const::Int(value))) => (constraint, Code::int(*value).text),
-        (_, Value::Scalar(Const::Bool(value))) => (constraint, value.to_string()),
-        _ => bail!("the default of `{}` has no form in ODS", attr.name),
-    };
-    Ok(format!("DefaultValuedAttr<{constraint}, {}>", quoted(&code)))
 }
 
 fn table_gen(
@@ -225,7 +182,7 @@ fn table_gen(
     has_verifier: bool,
 ) -> Result<String> {
     let (signature, device) = (&op.signature, export.model.devices.get(&op.signature.full_name()));
-    let (prefix, mut traits) = (prefix(signature), Vec::new());
+    let (prefix, mut record) = (prefix(signature), record(export, op)?);
     let base = match (elementwise, signature.dialect) {
         (Some(kind), _) => format!("Elementwise{kind}Op"),
         _ if !signature.in_place().is_empty() || signature.results.is_empty() => {
@@ -235,51 +192,29 @@ fn table_gen(
         (_, Dialect::Ttir) => "NamedOp".to_owned(),
         _ => "Op".to_owned(),
     };
-    if signature.operands.iter().filter(|it| it.arity != Arity::One).count() > 1 {
-        traits.push("AttrSizedOperandSegments");
+    record
+        .traits
+        .extend(device.and_then(|it| it.no_model.as_ref()).map(|_| "OpModelExempt".into()));
+    let (has_attrs, mut fields) = (exported_attrs(signature).next().is_some(), Vec::new());
+    // An elementwise class has the operands and the result already.
+    if elementwise.is_some() {
+        record.results.clear();
+        record.arguments.retain(|_| has_attrs);
     }
-    traits.extend(device.and_then(|it| it.no_model.as_ref()).map(|_| "OpModelExempt"));
-    let traits =
-        if traits.is_empty() { String::new() } else { format!(", [{}]", traits.join(", ")) };
-    let mut parts = vec![format!(
-        "  let summary = \"{} operation.\";\n  let description = [{{\n{}  }}];\n",
-        signature.name.to_title_case(),
-        description(export, op)
-    )];
-    let list = |opening: &str, items: Vec<String>| {
-        format!("{opening}{});\n", items.join(&format!(",\n{}", " ".repeat(opening.len()))))
-            .replace(" );", ");")
-    };
-    if elementwise.is_none() || exported_attrs(signature).next().is_some() {
-        parts.push(list("  let arguments = (ins ", arguments(export, op)?));
-    }
-    if elementwise.is_none() && !signature.results.is_empty() {
-        parts.push(list(
-            "  let results = (outs ",
-            signature
-                .results
-                .iter()
-                .map(|it| format!("{}:${}", tensor(it.arity), it.name))
-                .collect(),
-        ));
-    }
-    if elementwise == Some("Unary")
-        && device.is_some()
-        && exported_attrs(signature).next().is_some()
-    {
-        parts.push(
-            "  // The builder of the base class takes no attributes.\n  let builders = [];\n"
-                .to_owned(),
+    if elementwise == Some("Unary") && device.is_some() && has_attrs {
+        fields.push(
+            "  // The builder of the base class takes no attributes.\n  let builders = [];".into(),
         );
     }
-    parts.extend(has_verifier.then(|| "  let hasVerifier = 1;\n".to_owned()));
-    parts.extend(device.and_then(|device| workarounds::hook(signature, device)));
-    Ok(format!(
-        "def {prefix}_{} : {prefix}_{base}<\"{}\"{traits}> {{\n{}}}\n\n",
-        class(signature),
-        signature.name,
-        parts.join("\n")
-    ))
+    fields.extend(has_verifier.then(|| field("hasVerifier", 1)));
+    fields.extend(device.and_then(|device| workarounds::hook(signature, device)));
+    let summary = format!(
+        "  let summary = \"{} operation.\";\n  let description = [{{\n{}  }}];",
+        signature.name.to_title_case(),
+        description(export, op)
+    );
+    let head = format!("{prefix}_{} : {prefix}_{base}", class(signature));
+    Ok(record.text(Style::TtMlir, &head, summary, fields) + "\n")
 }
 
 fn description(export: &Export, op: &Op) -> String {

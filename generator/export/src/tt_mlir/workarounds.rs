@@ -34,7 +34,7 @@ pub fn hook(signature: &Signature, device: &Device) -> Option<String> {
       return wa::TTNNOperandsWorkaroundsFactory::{}(
           getOperation());
     }}
-  }}];\n",
+  }}];",
             factory(signature)
         )
     })

@@ -2,39 +2,12 @@
 
 use super::Project;
 use super::names::Sort;
-use crate::dialect::{default_of, one_line};
-use dialect::{AttrDef, AttrKind, Constraint, EnumDef, Plain};
-use emit::cpp::{Code, getter, string_literal};
+use crate::tablegen::op::{builtin_attr, constant, scalar_record};
+use crate::tablegen::{harmless, inert, quoted};
+use dialect::{AttrKind, Constraint, EnumDef, Plain};
+use emit::cpp::{Code, getter};
 use heck::ToUpperCamelCase;
 use ir::{DType, join};
-
-/// A TableGen string.
-pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
-}
-
-/// A C++ string that `mlir-tblgen` finds nothing to substitute in.
-pub fn inert(text: &str) -> String {
-    let escape = |char: char| match char {
-        '$' | '{' | '}' => format!("\\{:03o}", u32::from(char)),
-        _ => char.to_string(),
-    };
-    // `quoted` would make one space of several.
-    join(string_literal(text).chars().map(escape), "").replace("  ", " \\040")
-}
-
-/// A TableGen string for text that `mlir-tblgen` pastes into C++ as it is.
-pub fn harmless(text: &str) -> String {
-    let safe = text.chars().map(|char| match char {
-        '"' => '\'',
-        '\\' => '/',
-        '{' => '(',
-        '}' => ')',
-        '$' => 'S',
-        _ => char,
-    });
-    quoted(&safe.collect::<String>().replace("*/", "* /").replace("??", "? ?"))
-}
 
 pub fn float_class(dtype: DType) -> String {
     match dtype {
@@ -65,10 +38,6 @@ pub fn storage(kind: &AttrKind) -> String {
         | AttrKind::Struct(_) => "Attribute",
     }
     .into()
-}
-
-fn scalar_record(dtype: DType) -> String {
-    dtype.name().to_uppercase()
 }
 
 impl Project<'_> {
@@ -204,7 +173,7 @@ impl Project<'_> {
                     ir::parse_attribute(text).ok().and_then(|it| kind.decode(Some(&it)))
                     && !matches!(value, Plain::Float(_) | Plain::Ints(_)) =>
             {
-                format!("{subject} == {}", self.constant(kind, &value).unwrap_or_default())
+                format!("{subject} == {}", constant(self, kind, &value).unwrap_or_default())
             }
             _ => self.test(wanted, subject, false),
         }
@@ -215,79 +184,26 @@ impl Project<'_> {
         format!("{class}::{}", case.to_upper_camel_case())
     }
 
-    /// As the builders of ODS take it.
-    fn constant(&self, kind: &AttrKind, value: &Plain) -> Option<String> {
-        Some(match (kind, value) {
-            (AttrKind::Enum(def), Plain::Text(case)) => self.case(def, case),
-            (AttrKind::Case(def), Plain::Text(case)) => {
-                format!(
-                    "::{}::{}::{}",
-                    self.names.namespace(self.bundle.name()),
-                    def.name,
-                    case.to_upper_camel_case()
-                )
-            }
-            // A choice of attributes has no builder.
-            (AttrKind::Number | AttrKind::OneOrMany(_), _) => return None,
-            (_, Plain::Bool(value)) => value.to_string(),
-            (_, Plain::Int(value)) if *value > i64::MAX.into() => format!("{value}u"),
-            (_, Plain::Int(value)) => Code::int(*value).text,
-            (_, Plain::Float(value)) => Code::float(*value).text,
-            (_, Plain::Text(text)) => inert(text),
-            (_, Plain::Ints(values)) => {
-                format!("{{{}}}", join(values.iter().map(|it| Code::int(*it)), ", "))
-            }
-            _ => return None,
-        })
-    }
-
-    fn kind_record(&self, kind: &AttrKind) -> String {
+    pub fn kind_record(&self, kind: &AttrKind) -> String {
         match kind {
             AttrKind::Enum(def) => self.names.record(Sort::Enum, &def.name),
-            AttrKind::Float(dtype) if dtype.bits() < 32 => {
-                format!("FloatAttrBase<{}, \"{dtype} attribute\">", scalar_record(*dtype))
-            }
-            AttrKind::Int(dtype) | AttrKind::Float(dtype) => {
-                format!("{}Attr", scalar_record(*dtype))
-            }
-            AttrKind::Array(dtype) => format!("{}ArrayAttr", scalar_record(*dtype)),
-            AttrKind::String => "StrAttr".into(),
-            AttrKind::Type(Constraint::Any) | AttrKind::Bool | AttrKind::Unit => storage(kind),
-            AttrKind::Symbol | AttrKind::DenseArray(_) | AttrKind::Elements => storage(kind),
-            AttrKind::Number => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
-            AttrKind::OneOrMany(dtype) => {
-                format!("AnyAttrOf<[{}Attr, DenseI32ArrayAttr]>", scalar_record(*dtype))
-            }
             AttrKind::Case(it) => {
                 let (prefix, name) = (self.names.prefix(self.bundle.name()), &it.name);
                 let (dialect, mnemonic) = it.mnemonic.split_once('.').unwrap_or_default();
                 format!("OpaqueEnumAttr<{prefix}_{name}, \"{dialect}\", \"{mnemonic}\">")
             }
-            AttrKind::Shape(_) | AttrKind::Record(..) | AttrKind::Struct(_) => "AnyAttr".into(),
-            AttrKind::Type(it) => format!("TypeAttrOf<{}>", self.type_record(it)),
-            AttrKind::Other(Constraint::Any) => "AnyAttr".into(),
+            AttrKind::Type(it) if *it != Constraint::Any => {
+                format!("TypeAttrOf<{}>", self.type_record(it))
+            }
             AttrKind::Other(it) if let Some(name) = self.sole_symbol(it) => {
                 self.names.record(Sort::Symbol, name)
             }
-            AttrKind::Other(it) => {
+            AttrKind::Other(it) if *it != Constraint::Any => {
                 let (test, summary) =
                     (quoted(&self.test(it, "$_self", false)), harmless(&it.to_string()));
                 format!("ConfinedAttr<AnyAttr, [AttrConstraint<CPred<{test}>, {summary}>]>")
             }
-        }
-    }
-
-    /// `record` stands for the attribute's own kind, if it is given.
-    pub fn attr_record(&self, attr: &AttrDef, record: Option<String>) -> String {
-        let record = record.unwrap_or_else(|| self.kind_record(&attr.kind));
-        match (&attr.default, default_of(attr).and_then(|it| self.constant(&attr.kind, &it))) {
-            _ if attr.kind == AttrKind::Unit => record,
-            (_, Some(value)) => format!("DefaultValuedAttr<{record}, {}>", quoted(&value)),
-            (Some(value), _) => {
-                format!("SpelledDefaultAttr<{record}, {}>", quoted(&inert(&value.to_string())))
-            }
-            _ if attr.optional => format!("OptionalAttr<{record}>"),
-            _ => record,
+            _ => builtin_attr(kind),
         }
     }
 

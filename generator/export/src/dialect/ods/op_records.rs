@@ -1,11 +1,12 @@
 //! The `.td` file of a dialect's ops.
 
-use super::constraints::quoted;
 use super::names::Sort;
-use super::tablegen::{field, listed, record, summary};
 use super::{Part, Project, include_lines, ttir};
+use crate::tablegen::op::{OpRecord, Style, Vocabulary};
+use crate::tablegen::{field, inert, listed, quoted, summary};
 use anyhow::{Result, anyhow, bail};
-use dialect::{AttrKind, Constraint, Effect, Element, OpDef, Port, RegionDef, Trait, Typed};
+use dialect::{AttrDef, AttrKind, Constraint, Element, OpDef, Port, RegionDef, Trait, Typed};
+use heck::ToUpperCamelCase;
 use ir::{Arity, join};
 use model::dialect::{DialectSpec, OpSpec, dialect_of, implied_type};
 
@@ -28,12 +29,37 @@ pub fn infers_in_cpp(op: &OpSpec) -> bool {
     op.infer.is_some() && !op.def.results.iter().all(is_plain)
 }
 
-fn effects(effects: &[Effect]) -> String {
-    let record = |effect: &Effect| match effect {
-        Effect::Allocate => "MemAlloc".into(),
-        _ => format!("Mem{effect:?}"),
-    };
-    format!("[{}]", join(effects.iter().map(record), ", "))
+impl Vocabulary for Project<'_> {
+    fn port(&self, op: &OpDef, port: &Port) -> (String, String) {
+        (self.type_record(&port.constraint), self.names.member(&op.name, &port.name).to_owned())
+    }
+
+    fn attr(&self, op: &OpDef, attr: &AttrDef) -> Result<String> {
+        Ok(match (&*attr.name, &attr.kind) {
+            (attr, AttrKind::Shape(name) | AttrKind::Record(name, _)) => {
+                bail!("the attribute `{attr}` is a #{name}, which only that dialect can read")
+            }
+            ("arg_attrs" | "res_attrs", _) if op.has(&Trait::FunctionLike) => {
+                "DictArrayAttr".into()
+            }
+            _ if op.is_symbol_name(attr) => "SymbolNameAttr".into(),
+            (_, kind) => self.kind_record(kind),
+        })
+    }
+
+    fn enumerator(&self, kind: &AttrKind, case: &str) -> Option<String> {
+        let (namespace, name) =
+            (self.names.namespace(self.bundle.name()), case.to_upper_camel_case());
+        match kind {
+            AttrKind::Enum(def) => Some(self.case(def, case)),
+            AttrKind::Case(def) => Some(format!("::{namespace}::{}::{name}", def.name)),
+            _ => None,
+        }
+    }
+
+    fn defaulted(&self, attr: &AttrDef, record: &str) -> Result<String> {
+        Ok(format!("SpelledDefaultAttr<{record}, {}>", quoted(&inert(&join(&attr.default, "")))))
+    }
 }
 
 impl Project<'_> {
@@ -71,48 +97,15 @@ impl Project<'_> {
     }
 
     fn op_td(&self, op: &OpSpec) -> Result<String> {
-        let def = &op.def;
-        let name = |name: &str| self.names.member(&def.name, name).to_owned();
-        let port = |port: &Port, wrapper: &str| {
-            let record = match (port.arity, self.type_record(&port.constraint)) {
-                (Arity::One, one) => one,
-                (arity, one) => format!("{arity:?}<{one}>"),
+        let (def, mut fields) = (&op.def, Vec::new());
+        let mut record = OpRecord::of(def, self)?;
+        record.traits = self.traits(op, record.traits);
+        if !def.regions.is_empty() {
+            let region = |it: &RegionDef| {
+                format!("{}:${}", self.region_record(it), self.names.member(&def.name, &it.name))
             };
-            match &port.effects[..] {
-                [] => format!("{record}:${}", name(&port.name)),
-                some => {
-                    format!("{wrapper}<{record}, \"\", {}>:${}", effects(some), name(&port.name))
-                }
-            }
-        };
-        let mut arguments: Vec<_> = def.operands.iter().map(|it| port(it, "Arg")).collect();
-        for attr in &def.attrs {
-            let of_trait = match &*attr.name {
-                "arg_attrs" | "res_attrs" if def.has(&Trait::FunctionLike) => Some("DictArrayAttr"),
-                _ => def.is_symbol_name(attr).then_some("SymbolNameAttr"),
-            };
-            if let AttrKind::Shape(name) | AttrKind::Record(name, _) = &attr.kind {
-                bail!(
-                    "the attribute `{}` is a #{name}, which only that dialect can read",
-                    attr.name
-                );
-            }
-            let record = self.attr_record(attr, of_trait.map(str::to_owned));
-            arguments.push(format!("{record}:${}", attr.name));
+            fields.push(listed("  let regions = (region ", def.regions.iter().map(region), ");"));
         }
-        let results: Vec<_> = def.results.iter().map(|it| port(it, "Res")).collect();
-        let regions =
-            def.regions.iter().map(|it| format!("{}:${}", self.region_record(it), name(&it.name)));
-        let lists = [
-            ("arguments", "ins", arguments),
-            ("results", "outs", results),
-            ("regions", "region", regions.collect()),
-        ];
-        let lists = lists.into_iter().filter(|(.., items)| !items.is_empty());
-        let mut fields = vec![summary(&op.summary)];
-        fields.extend(
-            lists.map(|(key, word, items)| listed(&format!("  let {key} = ({word} "), items, ");")),
-        );
         match &def.format {
             Some(format) => fields.push(field("assemblyFormat", quoted(&self.format(op, format)?))),
             None if def.has(&Trait::FunctionLike) => {
@@ -133,15 +126,9 @@ impl Project<'_> {
         fields.extend(
             def.has(&Trait::FunctionLike).then(|| field("extraClassDeclaration", FUNCTION_METHODS)),
         );
-        let (prefix, traits) = (self.names.prefix(def.dialect()), self.traits(op));
-        let start = format!(
-            "def {} : {prefix}_Op<{}",
-            self.names.record(Sort::Kind, &def.name),
-            quoted(def.mnemonic())
-        );
-        let head =
-            if traits.is_empty() { start + ">" } else { listed(&(start + ", ["), traits, "]>") };
-        Ok(record(&head, fields))
+        let (name, prefix) =
+            (self.names.record(Sort::Kind, &def.name), self.names.prefix(def.dialect()));
+        Ok(record.text(Style::Mlir, &format!("{name} : {prefix}_Op"), summary(&op.summary), fields))
     }
 
     fn region_record(&self, region: &RegionDef) -> String {
@@ -170,7 +157,7 @@ impl Project<'_> {
         }
     }
 
-    fn traits(&self, op: &OpSpec) -> Vec<String> {
+    fn traits(&self, op: &OpSpec, of_signature: Vec<String>) -> Vec<String> {
         let def = &op.def;
         let builtin = def.traits.iter().filter_map(|it| match it {
             Trait::Symbol if def.has(&Trait::FunctionLike) => None,
@@ -178,13 +165,7 @@ impl Project<'_> {
             Trait::ParentOneOf(parents) => Some(self.parent_trait(def, parents)),
             _ => Some(format!("{it:?}")),
         });
-        let mut traits: Vec<_> = builtin.collect();
-        traits.extend(
-            (!def.effects.is_empty()).then(|| format!("MemoryEffects<{}>", effects(&def.effects))),
-        );
-        traits
-            .extend(Port::need_segments(&def.operands).then(|| "AttrSizedOperandSegments".into()));
-        traits.extend(Port::need_segments(&def.results).then(|| "AttrSizedResultSegments".into()));
+        let mut traits: Vec<_> = builtin.chain(of_signature).collect();
         // Without it, ODS would print several results under their names and not as `%0:2`.
         traits.extend((def.results.len() > 1).then(|| "OpAsmOpInterface".into()));
         let name = |port: &Port| quoted(self.names.member(&def.name, &port.name));

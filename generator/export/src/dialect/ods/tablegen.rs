@@ -1,9 +1,10 @@
 //! The `.td` files of a dialect, but for its ops.
 
-use super::constraints::{harmless, inert, quoted, storage};
+use super::constraints::storage;
 use super::names::Sort;
 use super::{Part, Project, ttir};
 use crate::dialect::default_of;
+use crate::tablegen::{field, harmless, inert, listed, quoted, record, summary};
 use anyhow::Result;
 use dialect::Plain;
 use emit::cpp::{Code, getter};
@@ -12,34 +13,6 @@ use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use ir::join;
 use model::dialect::{DialectSpec, Interface, PassSpec, SymbolSpec, dialect_of};
 use std::collections::BTreeSet;
-
-/// `start`, the items and `end`, on one line or with an item on each.
-pub fn listed(start: &str, items: impl IntoIterator<Item = String>, end: &str) -> String {
-    let items: Vec<_> = items.into_iter().collect();
-    let (line, margin) =
-        (format!("{start}{}{end}", items.join(", ")), start.len() - start.trim_start().len());
-    if line.len() <= 80 && !line.contains('\n') || items.is_empty() {
-        return line;
-    }
-    let items = items.iter().map(|item| format!("{:margin$}  {item}", ""));
-    format!("{}\n{}\n{:margin$}{end}", start.trim_end(), join(items, ",\n"), "")
-}
-
-pub fn record(head: &str, fields: impl IntoIterator<Item = String>) -> String {
-    format!("{head} {{\n{}\n}}\n", join(fields, "\n"))
-}
-
-pub fn field(name: &str, value: impl std::fmt::Display) -> String {
-    format!("  let {name} = {value};")
-}
-
-/// `mlir-tblgen` puts it in a comment, where a last backslash would swallow the next line.
-pub fn summary(text: &str) -> String {
-    field(
-        "summary",
-        quoted(text.trim_end_matches(|it: char| ".\\".contains(it) || it.is_whitespace())),
-    )
-}
 
 /// An option's variable in its pass.
 pub fn option_name(name: &str) -> String {

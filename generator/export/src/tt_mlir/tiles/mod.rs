@@ -8,11 +8,11 @@ pub use chain::compose;
 
 use super::names::{attr_getter, class};
 use super::{Export, Patch};
+use crate::tablegen::op::builtin_attr;
 use anyhow::Result;
 use dialect::AttrKind;
 use heck::ToUpperCamelCase;
 use ir::Arity;
-use ir::DType;
 use model::tile::{Kernel, TilePath};
 use model::{Attr, Signature};
 use sfpu::{Lane, Pattern};
@@ -171,19 +171,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn attribute_type(attr: &Attr) -> String {
-    match attr.ty.form {
-        AttrKind::Bool => "BoolAttr".into(),
-        AttrKind::Int(dtype) => format!("{}Attr", dtype.name().to_uppercase()),
-        AttrKind::Float(DType::F32) => "F32Attr".into(),
-        AttrKind::Float(DType::F64) => "F64Attr".into(),
-        _ => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
-    }
-}
-
 fn definition(op: &TileOp) -> String {
     let tiles = op.operands.iter().map(|name| format!("TTCore_Tile:${name}"));
-    let attrs = op.attrs.iter().map(|it| format!("{}:${}", attribute_type(it), it.name));
+    let attrs = op.attrs.iter().map(|it| format!("{}:${}", builtin_attr(&it.ty.form), it.name));
     let TileOp { class, kind, mnemonic, .. } = op;
     let title = mnemonic.split('_').map(|word| word.to_upper_camel_case());
     format!(

@@ -1,0 +1,63 @@
+//! TableGen text, for every export that writes any.
+
+pub mod op;
+
+use crate::dialect::one_line;
+use emit::cpp::string_literal;
+use ir::join;
+
+/// A TableGen string.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// A C++ string that `mlir-tblgen` finds nothing to substitute in.
+pub fn inert(text: &str) -> String {
+    let escape = |char: char| match char {
+        '$' | '{' | '}' => format!("\\{:03o}", u32::from(char)),
+        _ => char.to_string(),
+    };
+    // `quoted` would make one space of several.
+    join(string_literal(text).chars().map(escape), "").replace("  ", " \\040")
+}
+
+/// A TableGen string for text that `mlir-tblgen` pastes into C++ as it is.
+pub fn harmless(text: &str) -> String {
+    let safe = text.chars().map(|char| match char {
+        '"' => '\'',
+        '\\' => '/',
+        '{' => '(',
+        '}' => ')',
+        '$' => 'S',
+        _ => char,
+    });
+    quoted(&safe.collect::<String>().replace("*/", "* /").replace("??", "? ?"))
+}
+
+/// `start`, the items and `end`, on one line or with an item on each.
+pub fn listed(start: &str, items: impl IntoIterator<Item = String>, end: &str) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    let (line, margin) =
+        (format!("{start}{}{end}", items.join(", ")), start.len() - start.trim_start().len());
+    if line.len() <= 80 && !line.contains('\n') || items.is_empty() {
+        return line;
+    }
+    let items = items.iter().map(|item| format!("{:margin$}  {item}", ""));
+    format!("{}\n{}\n{:margin$}{end}", start.trim_end(), join(items, ",\n"), "")
+}
+
+pub fn record(head: &str, fields: impl IntoIterator<Item = String>) -> String {
+    format!("{head} {{\n{}\n}}\n", join(fields, "\n"))
+}
+
+pub fn field(name: &str, value: impl std::fmt::Display) -> String {
+    format!("  let {name} = {value};")
+}
+
+/// `mlir-tblgen` puts it in a comment, where a last backslash would swallow the next line.
+pub fn summary(text: &str) -> String {
+    field(
+        "summary",
+        quoted(text.trim_end_matches(|it: char| ".\\".contains(it) || it.is_whitespace())),
+    )
+}
