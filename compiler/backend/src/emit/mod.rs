@@ -8,6 +8,7 @@ mod call;
 mod calls;
 mod cpp;
 mod cpu_call;
+pub mod layout;
 mod names;
 mod on_cpu;
 mod program;

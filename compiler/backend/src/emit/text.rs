@@ -1,5 +1,8 @@
 //! Source text that breaks inside its brackets when a line is too long.
 
+use super::layout::{self, Doc, bracketed, filled};
+use pretty::{Arena, DocAllocator};
+
 const WIDTH: usize = 100;
 const INDENT: usize = 4;
 
@@ -49,51 +52,28 @@ impl Text {
     }
 
     pub fn flat(&self) -> String {
-        let mut out = String::new();
-        self.write_flat(&mut out);
-        out
+        self.doc(&Arena::new()).pretty(usize::MAX).to_string()
     }
 
-    fn width(&self) -> usize {
-        let items: usize = self.items.iter().map(|item| item.width() + ", ".len()).sum();
-        self.open.len() + items.saturating_sub(", ".len()) + self.close.len()
-    }
-
-    fn write_flat(&self, out: &mut String) {
-        *out += &self.open;
-        for (index, item) in self.items.iter().enumerate() {
-            *out += if index > 0 { ", " } else { "" };
-            item.write_flat(out);
-        }
-        *out += &self.close;
-    }
-
-    /// Writes from the start of a line that is already indented by `indent`.
-    fn write(&self, out: &mut String, indent: usize) {
-        if self.items.is_empty() || indent + self.width() < WIDTH {
-            return self.write_flat(out);
-        }
-        *out += &self.open;
-        let (inner, mut column) = (indent + INDENT, WIDTH);
-        for (index, item) in self.items.iter().enumerate() {
-            *out += if index > 0 { "," } else { "" };
-            column += ", ".len() + item.width();
-            if self.packed && column < WIDTH {
-                out.push(' ');
-            } else {
-                new_line(out, inner);
-                column = inner + item.width();
-            }
-            item.write(out, inner);
-        }
-        new_line(out, indent);
-        *out += &self.close;
+    fn doc<'a>(&'a self, arena: &'a Arena<'a>) -> Doc<'a> {
+        let Some((last, others)) = self.items.split_last() else {
+            return arena.text(&*self.open) + &*self.close;
+        };
+        let comma = arena.text(",").into_doc();
+        let items = others.iter().map(|item| item.doc(arena) + comma).chain([last.doc(arena)]);
+        let inside =
+            if self.packed { filled(arena, items) } else { arena.intersperse(items, arena.line()) };
+        let inside = inside + comma_room(arena).flat_alt(arena.nil());
+        bracketed(&self.open, inside, &self.close, INDENT as isize)
     }
 }
 
-fn new_line(out: &mut String, indent: usize) {
-    out.push('\n');
-    out.extend(std::iter::repeat_n(' ', indent));
+/// Nothing, as wide as a comma, so that an item breaks alike whether or not it is the last.
+fn comma_room<'a>(arena: &'a Arena<'a>) -> Doc<'a> {
+    pretty::DocBuilder(
+        arena,
+        pretty::Doc::RenderLen(1, arena.alloc(pretty::Doc::BorrowedText(""))).into(),
+    )
 }
 
 /// A source file being written.
@@ -103,9 +83,8 @@ pub struct Source(pub String);
 impl Source {
     /// Adds a statement at that depth of nesting.
     pub fn line(&mut self, depth: usize, text: impl Into<Text>) {
-        self.0.extend(std::iter::repeat_n(' ', depth * INDENT));
-        text.into().write(&mut self.0, depth * INDENT);
-        self.0.push('\n');
+        let (text, arena) = (text.into(), Arena::new());
+        layout::write(&mut self.0, depth * INDENT, WIDTH, text.doc(&arena) + comma_room(&arena));
     }
 
     pub fn raw(&mut self, text: &str) {

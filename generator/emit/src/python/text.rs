@@ -1,7 +1,9 @@
 //! Python's names, literals and lines.
 
+use backend::emit::layout::{self, Doc, bracketed, code_of};
 use backend::emit::torch_dtype;
 use formula::{Const, Ty};
+use pretty::{Arena, DocAllocator};
 
 const WIDTH: usize = 100;
 
@@ -31,49 +33,31 @@ pub fn constant(value: &Const, ty: &Ty) -> String {
 /// The places of the characters that stand outside all strings and brackets, with the outermost
 /// brackets themselves.
 fn outermost(code: &str) -> Vec<(usize, char)> {
-    let (mut found, mut depth, mut in_string, mut escaped) = (Vec::new(), 0, false, false);
-    for (at, char) in code.char_indices() {
-        if in_string {
-            in_string = escaped || char != '"';
-            escaped = !escaped && char == '\\';
-            continue;
-        }
-        in_string = char == '"';
-        depth -= i32::from(")]".contains(char));
-        found.extend((depth == 0).then_some((at, char)));
-        depth += i32::from("([".contains(char));
-    }
-    found
+    let found = code_of(code, ["([", ")]"]).into_iter();
+    found.filter_map(|(at, char, depth)| (depth == 0).then_some((at, char))).collect()
 }
 
 /// Writes one statement, broken inside its widest brackets while it is too long.
 pub fn write_line(out: &mut String, indent: usize, code: &str) {
+    layout::write(out, indent, WIDTH, breakable(&Arena::new(), code));
+}
+
+fn breakable<'a>(arena: &'a Arena<'a>, code: &'a str) -> Doc<'a> {
     let brackets: Vec<_> = outermost(code).into_iter().filter(|it| "()[]".contains(it.1)).collect();
-    let pairs = brackets.chunks(2).map(|pair| (pair[0].0 + 1, pair[1].0));
+    let pairs = brackets.chunks_exact(2).map(|pair| (pair[0].0 + 1, pair[1].0));
     let widest = pairs.max_by_key(|(start, end)| end - start).filter(|(start, end)| start < end);
-    let Some((start, end)) = widest.filter(|_| indent + code.len() > WIDTH) else {
-        *out += &format!("{:indent$}{code}\n", "");
-        return;
-    };
-    *out += &format!("{:indent$}{}\n", "", &code[..start]);
+    let Some((start, end)) = widest else { return arena.text(code) };
     let (inside, mut from) = (&code[start..end], 0);
-    if indent + 4 + inside.len() > WIDTH {
-        let places = outermost(inside);
-        let before = |words: &[&str]| -> Vec<_> {
-            let places = places.iter().map(|it| it.0);
-            places.filter(|&at| words.iter().any(|word| inside[at..].starts_with(word))).collect()
-        };
-        let (clauses, commas) = (before(&[" for "]), before(&[", "]));
-        let breaks = match () {
-            () if !clauses.is_empty() => clauses,
-            () if !commas.is_empty() => commas.iter().map(|at| at + 1).collect(),
-            () => before(&[" if ", " else "]),
-        };
-        for at in breaks {
-            write_line(out, indent + 4, &inside[from..at]);
-            from = at + 1;
-        }
-    }
-    write_line(out, indent + 4, &inside[from..]);
-    *out += &format!("{:indent$}{}\n", "", &code[end..]);
+    let places = outermost(inside);
+    // The places of the blanks in these words.
+    let blanks = |words: &[&str], offset: usize| -> Vec<_> {
+        let found =
+            places.iter().filter(|it| words.iter().any(|word| inside[it.0..].starts_with(word)));
+        found.map(|it| it.0 + offset).collect()
+    };
+    let choices = [blanks(&[" for "], 0), blanks(&[", "], 1), blanks(&[" if ", " else "], 0)];
+    let ends =
+        choices.into_iter().find(|it| !it.is_empty()).into_iter().flatten().chain([inside.len()]);
+    let parts = ends.map(|at| breakable(arena, &inside[std::mem::replace(&mut from, at + 1)..at]));
+    bracketed(&code[..start], arena.intersperse(parts, arena.line()).group(), &code[end..], 4)
 }

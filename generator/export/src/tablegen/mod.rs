@@ -3,8 +3,12 @@
 pub mod op;
 
 use crate::dialect::one_line;
+use backend::emit::layout::{self, bracketed, paragraph};
 use emit::cpp::string_literal;
 use ir::join;
+use pretty::{Arena, DocAllocator};
+
+const WIDTH: usize = 80;
 
 /// A TableGen string.
 pub fn quoted(text: &str) -> String {
@@ -36,14 +40,25 @@ pub fn harmless(text: &str) -> String {
 
 /// `start`, the items and `end`, on one line or with an item on each.
 pub fn listed(start: &str, items: impl IntoIterator<Item = String>, end: &str) -> String {
-    let items: Vec<_> = items.into_iter().collect();
-    let (line, margin) =
-        (format!("{start}{}{end}", items.join(", ")), start.len() - start.trim_start().len());
-    if line.len() <= 80 && !line.contains('\n') || items.is_empty() {
-        return line;
+    let (items, mut out): (Vec<_>, _) = (items.into_iter().collect(), String::new());
+    if items.is_empty() {
+        return format!("{start}{end}");
     }
-    let items = items.iter().map(|item| format!("{:margin$}  {item}", ""));
-    format!("{}\n{}\n{:margin$}{end}", start.trim_end(), join(items, ",\n"), "")
+    let width = if items.iter().any(|item| item.contains('\n')) { 0 } else { WIDTH };
+    let (open, arena) = (start.trim_start(), Arena::new());
+    let inside = arena.intersperse(items, arena.text(",") + arena.line());
+    layout::write(&mut out, start.len() - open.len(), width, bracketed(open, inside, end, 2));
+    out.trim_end().to_owned()
+}
+
+/// Lines for a block of text.
+pub fn prose(text: &str, indent: usize) -> String {
+    verbatim(&(paragraph(text, &" ".repeat(indent), WIDTH).join("\n") + "\n"))
+}
+
+/// Without what would end a block of text, or the comment that quotes it in a header.
+pub fn verbatim(lines: &str) -> String {
+    lines.replace("}]", "} ]").replace("*/", "* /").replace("\\\n", "\\ .\n")
 }
 
 pub fn record(head: &str, fields: impl IntoIterator<Item = String>) -> String {

@@ -5,8 +5,8 @@ use super::names::{class, prefix};
 use super::target::{Source, Stage};
 use super::{Export, Patch, workarounds};
 use crate::dialect::default_of;
-use crate::tablegen::field;
 use crate::tablegen::op::{OpRecord, Style, Vocabulary, literal};
+use crate::tablegen::{field, prose, verbatim};
 use anyhow::{Context, Result, bail, ensure};
 use dialect::{AttrDef, AttrKind, OpDef, Plain, Port};
 use emit::cpp;
@@ -218,21 +218,9 @@ fn table_gen(
 }
 
 fn description(export: &Export, op: &Op) -> String {
-    let mut text = String::new();
-    let maps_to = export
-        .model
-        .devices
-        .get(&op.signature.full_name())
-        .map(|it| format!("Maps to `{}`.", it.library.value.cpp));
-    let words = export.spec.summary.split(' ').chain(maps_to.iter().flat_map(|it| it.split(' ')));
-    let mut line = String::from("   ");
-    for word in words {
-        if line.len() + 1 + word.len() > 80 && !line.trim().is_empty() {
-            text += &(std::mem::replace(&mut line, "   ".to_owned()) + "\n");
-        }
-        line += &format!(" {word}");
-    }
-    text += &format!("{line}\n");
+    let device = export.model.devices.get(&op.signature.full_name());
+    let maps_to = device.map(|it| format!(" Maps to `{}`.", it.library.value.cpp));
+    let mut text = prose(&(export.spec.summary.clone() + &maps_to.unwrap_or_default()), 4);
     let example =
         export.spec.runs.iter().find(|run| matches!(run.verdict, model::Verdict::Accepted(_)));
     if let Some(run) = example.filter(|_| op.signature.full_name() == export.spec.op) {
@@ -246,6 +234,5 @@ fn description(export: &Export, op: &Op) -> String {
             call.trim().replacen(" : (", "\n        : (", 1)
         );
     }
-    // These would end the block of text, or open a comment in the header that quotes it.
-    text.replace("}]", "} ]").replace("*/", "* /").replace("\\\n", "\\ .\n")
+    verbatim(&text)
 }

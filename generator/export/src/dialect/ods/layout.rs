@@ -1,57 +1,52 @@
 //! Lays out C++ that was written a statement to a line, so that an export needs no formatter.
 
-const WIDTH: usize = 80;
+use backend::emit::layout::{self, Doc, code_of, paragraph};
+use pretty::{Arena, DocAllocator};
 
-/// Each character outside string literals, with its place and how many brackets are open there.
-fn code_of(line: &str) -> Vec<(usize, char, usize)> {
-    let (mut found, mut depth, mut in_string, mut escaped) = (Vec::new(), 0usize, false, false);
-    for (at, char) in line.char_indices() {
-        if in_string {
-            in_string = escaped || char != '"';
-            escaped = !escaped && char == '\\';
-            continue;
-        }
-        in_string = char == '"';
-        depth = depth.saturating_sub(usize::from(")]}".contains(char)));
-        found.push((at, char, depth));
-        depth += usize::from("([{".contains(char));
-    }
-    found
+const WIDTH: usize = 80;
+const BRACKETS: [&str; 2] = ["([{", ")]}"];
+
+/// Where the line may break, and the cost: least at its outermost operators and commas.
+fn breaks(line: &str) -> Vec<(usize, usize)> {
+    let place = |(at, char, depth): (usize, char, usize)| {
+        let (before, after) = line.split_at(at);
+        let (at, rank) = match char {
+            ' ' if [",", "&&", "||"].iter().any(|it| before.ends_with(it)) => (at, 0),
+            ' ' if [" << ", " ? ", " : "].iter().any(|it| after.starts_with(it)) => (at, 0),
+            ' ' if before.ends_with(" =") => (at, 3),
+            '(' if !after.starts_with("()") && !before.ends_with(' ') => (at + 1, 7),
+            _ => return None,
+        };
+        Some((at, 2 * depth + rank))
+    };
+    code_of(line, BRACKETS).into_iter().filter_map(place).collect()
 }
 
-/// Breaks the line at its outermost operators or commas, and failing those after a bracket.
-fn wrap(out: &mut String, indent: usize, line: &str) {
-    let (code, mut start, mut margin) = (code_of(line), 0, indent);
-    while margin + line.len() - start > WIDTH {
-        let breaks = code.iter().filter_map(|&(at, char, depth)| {
-            let (before, after) = line.split_at(at);
-            let (at, rank) = match char {
-                ' ' if before.ends_with(',')
-                    || before.ends_with("&&")
-                    || before.ends_with("||") =>
-                {
-                    (at, 0)
-                }
-                ' ' if [" << ", " ? ", " : "].iter().any(|it| after.starts_with(it)) => (at, 0),
-                ' ' if before.ends_with(" =") => (at, 3),
-                '(' if !after.starts_with("()") && !before.ends_with(' ') => (at + 1, 7),
-                _ => return None,
-            };
-            (at > start + 8).then_some((at, 2 * depth + rank))
-        });
-        let breaks: Vec<_> = breaks.collect();
-        let fitting = breaks.iter().filter(|(at, _)| margin + at - start <= WIDTH);
-        let best = fitting.min_by_key(|(at, cost)| (*cost, usize::MAX - at));
-        let Some(&(at, _)) = best.or(breaks.first()) else { break };
-        *out += &format!("{:margin$}{}\n", "", &line[start..at]);
-        (start, margin) = (at + usize::from(line[at..].starts_with(' ')), indent + 4);
+/// `line` from `start`, in the pieces between its cheapest breaks.
+fn breakable<'a>(
+    arena: &'a Arena<'a>,
+    line: &'a str,
+    start: usize,
+    breaks: &[(usize, usize)],
+) -> Doc<'a> {
+    // A break that leaves next to nothing on its line gains no room.
+    let useful = &breaks[breaks.partition_point(|it| it.0 <= start + 8)..];
+    let Some(least) = useful.iter().map(|it| it.1).min() else { return arena.text(&line[start..]) };
+    let ends = useful.iter().filter(|it| it.1 == least).map(|it| it.0).chain([line.len()]);
+    let (mut doc, mut from) = (arena.nil(), start);
+    for (end, inner) in ends.zip(useful.split(|it| it.1 == least)) {
+        let has_blank = line[from..].starts_with(' ');
+        let piece = breakable(arena, &line[..end], from + usize::from(has_blank), inner);
+        let gap = if has_blank { arena.line() } else { arena.line_() };
+        doc += if from == start { piece.group() } else { (gap + piece.group()).group() };
+        from = end;
     }
-    *out += &format!("{:margin$}{}\n", "", &line[start..]);
+    doc
 }
 
 /// `Type * name`, as the printer has it, with the star on the name.
 fn with_tight_stars(line: &str) -> String {
-    let stars = code_of(line).into_iter().filter(|&(at, char, _)| {
+    let stars = code_of(line, BRACKETS).into_iter().filter(|&(at, char, _)| {
         char == '*' && ["Operation ", "Region ", "Block "].iter().any(|it| line[..at].ends_with(it))
     });
     let spaces: Vec<_> = stars.map(|(at, ..)| at + 1).collect();
@@ -63,7 +58,8 @@ fn with_tight_stars(line: &str) -> String {
 pub fn respelled(source: &str, pairs: &[(String, String)]) -> String {
     let mut out = String::new();
     for line in source.split_inclusive('\n') {
-        let (mut done, code) = (0, if line.starts_with("//") { Vec::new() } else { code_of(line) });
+        let (mut done, code) =
+            (0, if line.starts_with("//") { Vec::new() } else { code_of(line, BRACKETS) });
         for (at, ..) in code {
             let is_inside =
                 line[..at].ends_with(|it: char| it.is_alphanumeric() || ":_>".contains(it));
@@ -88,12 +84,18 @@ pub fn laid_out(source: &str) -> String {
                 "\n"
             };
         } else if let Some(comment) = line.strip_prefix("/// ") {
-            out += &commented(&format!("{:1$}///", "", 2 * depth), comment);
+            out += &commented(&format!("{:1$}/// ", "", 2 * depth), comment);
         } else if ["#", "namespace ", "} // namespace"].iter().any(|it| line.starts_with(it)) {
             out += &format!("{line}\n");
         } else {
             depth = depth.saturating_sub(usize::from(line.starts_with('}')));
-            wrap(&mut out, 2 * depth, &with_tight_stars(line));
+            let (line, arena) = (&with_tight_stars(line), Arena::new());
+            layout::write(
+                &mut out,
+                2 * depth,
+                WIDTH,
+                breakable(&arena, line, 0, &breaks(line)).nest(4),
+            );
             depth += usize::from(line.ends_with('{'));
         }
     }
@@ -102,18 +104,9 @@ pub fn laid_out(source: &str) -> String {
 
 /// A backslash at the end of a line would join the next one to the comment.
 fn commented(mark: &str, text: &str) -> String {
-    let mut lines = vec![mark.to_owned()];
-    for word in text.split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < WIDTH || line == mark => {
-                *line += &format!(" {word}")
-            }
-            _ => lines.push(format!("{mark} {word}")),
-        }
-    }
     let end =
         |line: &String| if line.ends_with('\\') || line.ends_with("??/") { " .\n" } else { "\n" };
-    lines.iter().map(|line| line.clone() + end(line)).collect()
+    paragraph(text, mark, WIDTH).iter().map(|line| line.clone() + end(line)).collect()
 }
 
 #[cfg(test)]

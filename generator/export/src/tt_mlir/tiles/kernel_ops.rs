@@ -1,7 +1,8 @@
 //! The TTKernel ops of a tile op's kernels, and their way to C++.
 
 use super::super::{Export, Patch};
-use super::{TileOp, defined, prose};
+use super::{TileOp, defined};
+use crate::tablegen::prose;
 use anyhow::Result;
 use heck::ToUpperCamelCase;
 use model::tile::{Function, Kernel};
@@ -74,8 +75,7 @@ fn record(
         "def TTKernel_{head} {{
     let summary = \"{summary}\";
     let description = [{{
-{}
-    }}];
+{}    }}];
 
     let arguments = (ins{declared});
 

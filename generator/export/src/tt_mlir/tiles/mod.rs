@@ -9,6 +9,7 @@ pub use chain::compose;
 use super::names::{attr_getter, class};
 use super::{Export, Patch};
 use crate::tablegen::op::builtin_attr;
+use crate::tablegen::prose;
 use anyhow::Result;
 use dialect::AttrKind;
 use heck::ToUpperCamelCase;
@@ -180,8 +181,7 @@ fn definition(op: &TileOp) -> String {
         "def D2M_{class} : D2M_GenericRegionCompute{kind}DstOp<\"{mnemonic}\", D2M_TileComputeOpTraitBundle> {{
     let summary = \"D2M {} Op\";
     let description = [{{
-{}
-    }}];
+{}    }}];
 
     let arguments = (ins {});
     let results = (outs TTCore_Tile:$result);
@@ -192,18 +192,6 @@ fn definition(op: &TileOp) -> String {
         prose(&format!("The `{mnemonic}` operation works on each element of a tile. {}", op.summary), 8),
         ir::join(tiles.chain(attrs), ", ")
     )
-}
-
-/// Lines for a TableGen code block, which `}]` would end.
-fn prose(text: &str, indent: usize) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.replace("}]", "} ]").split_whitespace() {
-        match lines.last_mut().filter(|line| line.len() + word.len() < 80) {
-            Some(line) => *line += &format!(" {word}"),
-            None => lines.push(format!("{:indent$}{word}", "")),
-        }
-    }
-    lines.join("\n")
 }
 
 fn forwarding(source: &str, op: &TileOp) -> String {
