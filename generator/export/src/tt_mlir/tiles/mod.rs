@@ -8,11 +8,12 @@ pub use chain::compose;
 
 use super::names::{attr_getter, class};
 use super::{Export, Patch};
+use crate::tablegen::op::builtin_attr;
+use crate::tablegen::prose;
 use anyhow::Result;
 use dialect::AttrKind;
 use heck::ToUpperCamelCase;
 use ir::Arity;
-use ir::DType;
 use model::tile::{Kernel, TilePath};
 use model::{Attr, Signature};
 use sfpu::{Lane, Pattern};
@@ -171,27 +172,16 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn attribute_type(attr: &Attr) -> String {
-    match attr.ty.form {
-        AttrKind::Bool => "BoolAttr".into(),
-        AttrKind::Int(dtype) => format!("{}Attr", dtype.name().to_uppercase()),
-        AttrKind::Float(DType::F32) => "F32Attr".into(),
-        AttrKind::Float(DType::F64) => "F64Attr".into(),
-        _ => "AnyAttrOf<[F32Attr, I32Attr]>".into(),
-    }
-}
-
 fn definition(op: &TileOp) -> String {
     let tiles = op.operands.iter().map(|name| format!("TTCore_Tile:${name}"));
-    let attrs = op.attrs.iter().map(|it| format!("{}:${}", attribute_type(it), it.name));
+    let attrs = op.attrs.iter().map(|it| format!("{}:${}", builtin_attr(&it.ty.form), it.name));
     let TileOp { class, kind, mnemonic, .. } = op;
     let title = mnemonic.split('_').map(|word| word.to_upper_camel_case());
     format!(
         "def D2M_{class} : D2M_GenericRegionCompute{kind}DstOp<\"{mnemonic}\", D2M_TileComputeOpTraitBundle> {{
     let summary = \"D2M {} Op\";
     let description = [{{
-{}
-    }}];
+{}    }}];
 
     let arguments = (ins {});
     let results = (outs TTCore_Tile:$result);
@@ -202,18 +192,6 @@ fn definition(op: &TileOp) -> String {
         prose(&format!("The `{mnemonic}` operation works on each element of a tile. {}", op.summary), 8),
         ir::join(tiles.chain(attrs), ", ")
     )
-}
-
-/// Lines for a TableGen code block, which `}]` would end.
-fn prose(text: &str, indent: usize) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.replace("}]", "} ]").split_whitespace() {
-        match lines.last_mut().filter(|line| line.len() + word.len() < 80) {
-            Some(line) => *line += &format!(" {word}"),
-            None => lines.push(format!("{:indent$}{word}", "")),
-        }
-    }
-    lines.join("\n")
 }
 
 fn forwarding(source: &str, op: &TileOp) -> String {
