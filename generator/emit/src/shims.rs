@@ -1,13 +1,14 @@
 //! tt-emule's shim headers, and the header that includes each under its guard.
 
 use super::lanes::cpp;
-use super::{File, notice};
+use super::{File, notice, render};
 use anyhow::Result;
 use model::tile::{COMMON, Declaration, Function, Kernel, WIRING};
 use model::{Model, Spec};
+use serde_json::json;
 use sfpu::{Lane, Pattern, Source, Type};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
+use support::embed;
 use text::Text;
 
 pub const FOLDER: &str = "include/jit_hw";
@@ -43,7 +44,7 @@ pub fn definitions(model: &Model, spec: &Spec) -> Result<Vec<Definition>> {
             define(name, format!("enum class {} {{ {} }};\n", name.value, cases.join(", ")), false);
         }
         if kernel.pattern != Pattern::Composed {
-            define(&kernel.api.init.name, init(kernel), false);
+            define(&kernel.api.init.name, init(kernel)?, false);
             define(&kernel.api.function.name, function(kernel)?, true);
         }
     }
@@ -62,16 +63,14 @@ pub fn files(model: &Model) -> Result<Vec<File>> {
     }
     let kernels = model.tiles.values().flat_map(|path| path.kernels());
     let guards = kernels.filter_map(|it| Some((it.api.guard.as_ref()?, &it.api.header)));
-    let mut wiring = format!("// {}\n#pragma once\n", notice("specs/"));
-    for (guard, header) in guards.collect::<BTreeSet<_>>() {
-        write!(wiring, "\n#if {guard}\n#include \"{header}\"\n#endif\n")?;
-    }
+    let context = json!({ "notice": notice("specs/"), "guards": BTreeSet::from_iter(guards) });
+    let wiring = render(embed!("templates/shims/wiring.h.tera"), &context);
     let texts = headers.iter().map(|(path, header)| {
         let origin = if let [only] = header.specs[..] { &only.path } else { "specs/" };
-        (*path, format!("// {}\n#pragma once\n\n{}", notice(origin), header.body(path)))
+        (*path, header.text(path, &format!("// {}", notice(origin)), &[]))
     });
     let texts = texts.chain([(WIRING, wiring)]);
-    Ok(texts.map(|(path, text)| File::generated(&format!("{FOLDER}/{path}"), text)).collect())
+    texts.map(|(path, text)| Ok(File::generated(&format!("{FOLDER}/{path}"), text?))).collect()
 }
 
 impl<'a> Header<'a> {
@@ -98,16 +97,15 @@ impl<'a> Header<'a> {
         self.definitions.sort_by_key(|it| !it.text.starts_with("enum"));
     }
 
-    /// All that follows `#pragma once`.
-    pub fn body(&self, own_path: &str) -> String {
+    /// `banner` opens the file, and each of `summaries` is a comment.
+    pub fn text(&self, own_path: &str, banner: &str, summaries: &[&str]) -> Result<String> {
         let includes =
             [&COMMON].into_iter().chain(&self.includes).filter(|path| **path != own_path);
-        let includes = ir::join(includes.map(|path| format!("#include \"jit_hw/{path}\"\n")), "");
-        let items = ir::join(self.definitions.iter().map(|it| &it.text), "\n");
-        format!(
-            "#include <algorithm>\n#include <cmath>\n#include <cstdint>\n\n{includes}\n\
-             namespace ckernel {{\n\n{items}\n}}  // namespace ckernel\n"
-        )
+        let context = json!({
+            "banner": banner, "summaries": summaries, "includes": Vec::from_iter(includes),
+            "definitions": Vec::from_iter(self.definitions.iter().map(|it| &it.text)),
+        });
+        render(embed!("templates/shims/header.h.tera"), &context)
     }
 }
 
@@ -129,23 +127,15 @@ fn head(function: &Function, arguments: Vec<String>) -> String {
     format!("{template}ALWI void {}({arguments})", function.name.value)
 }
 
-fn init(kernel: &Kernel) -> String {
+fn init(kernel: &Kernel) -> Result<String> {
     let init = &kernel.api.init;
     if kernel.pattern != Pattern::Seeded {
-        return format!("{} {{}}\n", head(init, Vec::new()));
+        return Ok(format!("{} {{}}\n", head(init, Vec::new())));
     }
-    let streams = format!("{}_streams", init.name.value);
-    format!(
-        "inline thread_local uint32_t {streams}[32];
-
-{} {{
-    for (uint32_t column = 0; column < 32; column++) {{
-        const uint32_t spread = (seed + column + 1) * 0x9e3779b9u;
-        {streams}[column] = (spread ^ (spread >> 16)) * 0x85ebca6bu | 1;
-    }}
-}}
-",
-        head(init, vec!["uint32_t seed = 0".to_owned()])
+    let head = head(init, vec!["uint32_t seed = 0".to_owned()]);
+    render(
+        embed!("templates/shims/seeded_init.h.tera"),
+        &json!({ "name": init.name.value, "head": head }),
     )
 }
 
@@ -162,64 +152,20 @@ fn function(kernel: &Kernel) -> Result<String> {
     });
     let mut arguments: Vec<_> =
         slots.iter().map(|slot| format!("uint32_t {slot}")).chain(params).collect();
-    let ty = if api.lane == Lane::Float { "float" } else { "int32_t" };
-    let store = |at: &str, value: &str| match (api.lane, &slots[slots.len() - 1]) {
-        (Lane::Float, slot) => format!("__emule_compute_ctx().dst[{slot}][{at}] = {value};"),
-        (Lane::Int, slot) => format!("__emule_dst_store_i32({slot}, {at}, {value});"),
-    };
-    const LOOP: &str = "    for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {";
-
-    let mut text = String::new();
-    if kernel.pattern == Pattern::Running {
-        writeln!(text, "inline thread_local {ty} {symbol}_carry[32];\n")?;
-        arguments.push("bool first = true".to_owned());
-    }
-    for (at, param) in api.params.iter().enumerate() {
-        let encoding = if param.lane == Lane::Float { "the bits of a float" } else { "an integer" };
-        writeln!(text, "// param{at} is `{}`, as {encoding}.", param.name)?;
-    }
-    writeln!(text, "{} {{", head(&api.function, arguments))?;
-    for slot in &slots {
-        writeln!(text, "    __emule_dst_check({slot}, \"{symbol}\");")?;
-    }
-    match kernel.pattern {
-        Pattern::Transposed => writeln!(text, "    {ty} results[__EMULE_TILE_ELEMS];\n{LOOP}")?,
-        Pattern::Running => {
-            writeln!(text, "{LOOP}\n        if (first && i < 32) {symbol}_carry[i] = 0;")?
-        }
-        Pattern::Seeded => writeln!(
-            text,
-            "{LOOP}
-        uint32_t& stream = {}_streams[i % 32];
-        stream ^= stream << 13;
-        stream ^= stream >> 17;
-        stream ^= stream << 5;",
-            api.init.name.value
-        )?,
-        _ => writeln!(text, "{LOOP}")?,
-    }
+    arguments.extend((kernel.pattern == Pattern::Running).then(|| "bool first = true".into()));
     let declared = api.function.template.iter().chain(&api.function.trailing);
     let taken = ir::join(declared.map(|it| &it.name).chain(&slots), " ")
         + &ir::join((0..api.params.len()).map(|at| format!(" param{at}")), "")
         + " i first stream";
     let (statements, result) = cpp::body(kernel, &taken, 2, &|ty, it| read(kernel, &slots, ty, it));
-    text += &statements;
-    match kernel.pattern {
-        Pattern::Transposed => writeln!(
-            text,
-            "        results[i % 32 * 32 + i / 32] = {result};\n    }}\n{LOOP}\n        {}",
-            store("i", "results[i]")
-        )?,
-        Pattern::Running => {
-            writeln!(
-                text,
-                "        {symbol}_carry[i % 32] = {result};\n        {}",
-                store("i", &format!("{symbol}_carry[i % 32]"))
-            )?;
-        }
-        _ => writeln!(text, "        {}", store("i", &result))?,
-    }
-    Ok(text + "    }\n}\n")
+    let params =
+        api.params.iter().map(|it| json!({ "name": it.name, "is_float": it.lane == Lane::Float }));
+    let context = json!({
+        "name": symbol, "init": api.init.name.value, "head": head(&api.function, arguments),
+        "pattern": format!("{:?}", kernel.pattern), "is_float": api.lane == Lane::Float,
+        "slots": slots, "params": Vec::from_iter(params), "statements": statements, "result": result,
+    });
+    render(embed!("templates/shims/kernel.h.tera"), &context)
 }
 
 fn read(Kernel { api, .. }: &Kernel, slots: &[String], ty: Type, source: Source) -> String {

@@ -1,5 +1,12 @@
 //! Adds code to somebody else's tree, and can later find it again, with no marks in the code.
 
+/// Fills in the template at this path under `templates/`.
+macro_rules! render {
+    ($name:literal, $context:tt) => {
+        emit::render(support::embed!("templates/", $name, ".tera"), &serde_json::json!($context))
+    };
+}
+
 pub mod cpp_scan;
 pub mod dialect;
 mod document;

@@ -159,8 +159,7 @@ impl Exporter<'_> {
             header.add(self.model, spec, path, missing);
         }
         let summaries = header.specs.iter().map(|spec| spec.summary.trim_end_matches('\\'));
-        let summaries = ir::join(summaries.map(|summary| format!("// {summary}\n")), "");
-        Ok(format!("{LICENSE}\n#pragma once\n{summaries}\n{}", header.body(path)))
+        header.text(path, LICENSE, &Vec::from_iter(summaries))
     }
 
     fn regression(&self, spec: &Spec, patch: &mut Patch) -> Result<()> {

@@ -16,24 +16,10 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         let (source, name) = (Source::new(export, Stage::Frontend), &composite.name.value);
         let body = body(&source, composite).with_context(|| format!("in the composite {name}"))?;
         let class = format!("{}ConversionPattern", name.to_upper_camel_case());
-        let text = format!(
-            "class {class} : public OpConversionPattern<mlir::stablehlo::CompositeOp> {{
-public:
-using OpConversionPattern<mlir::stablehlo::CompositeOp>::OpConversionPattern;
-
-LogicalResult matchAndRewrite(mlir::stablehlo::CompositeOp op, OpAdaptor adaptor, ConversionPatternRewriter &rewriter) const override {{
-if (op.getName() != {}) {{
-return failure();
-}}
-
-{body}return success();
-}}
-}};\n\n",
-            string_literal(name)
-        );
+        let text = render!("tt_mlir/composite_pattern.cpp", { "class": class, "name": string_literal(name), "body": body })?;
         patch.claim("composite", string_literal(name));
         patch.claim("composite", format!("class {class}"));
-        source.insert(patch, "composite", &class, text);
+        source.insert(patch, "composite", &class, text + "\n");
         patch.insert(
             "composite_registration",
             &class,

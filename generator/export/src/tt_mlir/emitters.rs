@@ -17,10 +17,7 @@ const TENSOR: &str = "rewriter.getType<emitc::OpaqueType>(\"::ttnn::Tensor\")";
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn else { return Ok(()) };
     let (signature, library) = (&op.signature, &device.library.value);
-    let (name, source_op) = (
-        format!("{}ConversionPattern", class(signature)),
-        format!("mlir::tt::ttnn::{}", class(signature)),
-    );
+    let name = format!("{}ConversionPattern", class(signature));
     for (stage, kind, function, usual) in [
         (Stage::EmitC, "EmitC", &library.cpp, "::"),
         (Stage::EmitPy, "EmitPy", &library.python, "."),
@@ -28,35 +25,13 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         let (source, place) = (Source::new(export, stage), kind.to_lowercase());
         let call = Call { signature, device, is_python: stage == Stage::EmitPy };
         let body = call.body(&source).with_context(|| format!("in its {kind} pattern"))?;
-        let renaming = match *function == format!("ttnn{usual}{}", signature.name) {
-            true => String::new(),
-            false => format!(
-                "private:\nstd::string getPrefixSearchPattern() const override {{ return \"{}\"; }}\n\
-                 std::string getPrefixSwapPattern() const override {{ return \"{function}\"; }}\n\n",
-                signature.full_name()
-            ),
-        };
-        let base = format!("TTNNTo{kind}BaseOpConversionPattern");
-        let text = format!(
-            "// {} conversion pattern
-//
-namespace {{
-class {name} : public {base}<{source_op}> {{
-{renaming}public:
-using {base}<{source_op}>::{base};
-
-LogicalResult matchAndRewrite({source_op} srcOp, OpAdaptor adaptor, ConversionPatternRewriter &rewriter) const override {{
-ttnn_to_{place}::{kind}TTNNEmitter<{source_op}> emitter(srcOp, adaptor, rewriter);
-
-{body}
-return success();
-}}
-}};
-}} // namespace\n\n",
-            class(signature)
-        );
+        let text = render!("tt_mlir/emitter_pattern.cpp", {
+            "name": name, "class": class(signature), "kind": kind, "body": body,
+            "op_name": signature.full_name(), "function": function,
+            "is_renamed": *function != format!("ttnn{usual}{}", signature.name),
+        })?;
         patch.claim(&place, format!("class {name}"));
-        source.insert(patch, &place, &name, text);
+        source.insert(patch, &place, &name, text + "\n");
         patch.insert(
             &format!("{place}_registration"),
             &name,

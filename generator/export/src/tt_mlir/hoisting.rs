@@ -54,28 +54,16 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("cpu_function", name, format!("\n\n{}", ttir_cpu::function(&reference)));
     let (class, title) = (class(&op.signature), name.to_upper_camel_case());
     let pattern = format!("TTIR{title}ToEmitPy");
-    let text = format!(
-        "// --- {title} ---
-class {pattern} : public OpConversionPattern<ttir::{class}> {{
-public:
-using OpConversionPattern::OpConversionPattern;
-
-LogicalResult matchAndRewrite(ttir::{class} op, OpAdaptor adaptor, ConversionPatternRewriter &rewriter) const override {{
-EmitPyCallBuilder b(op, getTypeConverter(), getCallee(op));
-{}
-b.replaceOp(rewriter);
-return success();
-}}
-}};\n\n",
-        arguments(&reference).join("\n")
-    );
+    let text = render!("tt_mlir/cpu_pattern.cpp", {
+        "title": title, "pattern": pattern, "class": class, "arguments": arguments(&reference),
+    })?;
     if text.contains("llvm::json") {
         for header in ["llvm/Support/FormatVariadic.h", "llvm/Support/JSON.h"] {
             patch.ensure("cpu_include", header, format!("#include \"{header}\""));
         }
     }
     patch.claim("cpu_pattern", format!("class {pattern}"));
-    patch.insert("cpu_pattern", &pattern, text);
+    patch.insert("cpu_pattern", &pattern, text + "\n");
     patch.insert(
         "cpu_registration",
         &pattern,
@@ -84,8 +72,7 @@ return success();
     if !reaches_linalg(export) {
         patch.note(format!("{name} can be hoisted for EmitPy only: tt-mlir cannot lower all of its formula to Linalg"));
     }
-    lit_test(export, &reference, patch);
-    Ok(())
+    lit_test(export, &reference, patch)
 }
 
 /// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
@@ -94,35 +81,24 @@ pub fn reaches_linalg(export: &Export) -> bool {
     lowering::decomposes(export) && !export.ttir.is_some_and(is_beyond)
 }
 
-fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) {
+fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) -> Result<()> {
     let (name, lowers) =
         (&export.spec.name, export.spec.lowering.as_ref().and_then(Body::missing).is_none());
-    let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return };
+    let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return Ok(()) };
     let function = lit::function(export, run);
-    let Some((op_text, rest)) = function.rsplit_once(" : (") else { return };
+    let Some((op_text, rest)) = function.rsplit_once(" : (") else { return Ok(()) };
     // An op that the formula calls may have forms that tt-mlir does not take to Linalg.
     let mut calls = false;
     let formula = export.ttir.and_then(|op| op.formula.routine());
     for expr in formula.iter().flat_map(|it| it.exprs()) {
         expr.walk(&mut |it| calls |= matches!(it.kind, Kind::Call(..)));
     }
-    let to_linalg = match !calls && reaches_linalg(export) {
-        true => {
-            "// RUN: ttmlir-opt --ttir-to-ttnn-runtime-pipeline=\"enable-const-eval=false\" -o %t.llvm.mlir %s\n"
-        }
-        false => "",
-    };
-    let text = format!(
-        "// RUN: ttmlir-opt --ttir-to-emitpy-pipeline=\"enable-const-eval=false\" -o %t.mlir %s
-// RUN: ttmlir-translate --mlir-to-python -o %t.py %t.mlir
-// RUN: FileCheck %s --input-file=%t.py
-{to_linalg}
-// CHECK: def cpu_hoisted_ttir_{name}_
-// CHECK: ttir_cpu.{name}(
-{op_text} {{ttir.should_hoist}} : ({rest}
-"
-    );
+    let text = render!("tt_mlir/cpu_hoisted.mlir", {
+        "name": name, "before": op_text, "after": rest,
+        "reaches_linalg": !calls && reaches_linalg(export),
+    })?;
     patch.create(&format!("test/ttmlir/EmitPy/{name}/cpu_hoisted_{name}.mlir"), text);
+    Ok(())
 }
 
 /// The statement that passes an attribute, from what its accessor gives.

@@ -2,6 +2,7 @@
 
 mod call;
 mod composites;
+mod context;
 mod definitions;
 mod emitters;
 mod flatbuffer;

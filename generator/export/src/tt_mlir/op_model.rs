@@ -1,18 +1,14 @@
 //! The device op's queries of constraints and runtime, and the interface that leads to them.
 
 use super::call::{Argument, Held, LibraryCall, Side, Stored, int_type, variable};
-use super::names::{class, getter};
+use super::names::class;
 use super::ods::banner;
-use super::{Export, Patch};
+use super::{Export, Patch, context};
 use anyhow::Result;
 use emit::layers::MESH_BUILTINS;
 use ir::Arity;
 
 const SHAPE: &str = "llvm::ArrayRef<int64_t>";
-const SPEC: &str = "::tt::tt_metal::TensorSpec";
-const INTERFACE_PARAMETERS: &str =
-    "const std::vector<TTNNLayoutAttr> &inputs, const OpConfig &opConfig";
-const RECORDS: &str = "std::optional<llvm::ArrayRef<op_model::OpModelAllocationRecord>>";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn.filter(|(_, device)| device.no_model.is_none()) else {
@@ -20,16 +16,20 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     };
     let call = LibraryCall::new(export, (op, device))?;
     let class = class(call.signature);
-    let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code + "\n";
+    let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code;
     let obstacle = match anchor(&call) {
         _ if export.model.uses_builtin(op, MESH_BUILTINS) => Some("NeedsMultiDevice"),
         None => Some("NeedsMemoryIO"),
         Some(_) => None,
     };
     let methods = match obstacle {
-        Some(reason) => refusals(&class, reason),
+        Some(reason) => {
+            render!("tt_mlir/op_model_refusal.cpp", { "class": class, "reason": reason })?
+        }
         None => {
-            patch.insert("op_model_declaration", &class, titled("", declaration(&call)) + "\n");
+            let declaration =
+                render!("tt_mlir/op_model.h", { "class": class, "parameters": parameters(&call) })?;
+            patch.insert("op_model_declaration", &class, titled("", declaration) + "\n");
             patch.insert("op_model_definition", &class, titled("", definition(&call)?) + "\n");
             interface(&call)?
         }
@@ -85,173 +85,37 @@ fn parameters(call: &LibraryCall) -> String {
     )
 }
 
-fn declaration(call: &LibraryCall) -> String {
-    let (class, parameters) = (class(call.signature), parameters(call));
-    format!(
-        "template <>
-struct OpModel<{class}> {{
-static llvm::Expected<OpConstraints> getOpConstraints({parameters}, const MockAllocatorState *initialState = nullptr);
-
-static llvm::Expected<size_t> getOpRuntime({parameters});
-}};"
-    )
-}
-
-fn tensor_specs(call: &LibraryCall) -> impl Iterator<Item = String> {
-    call.signature.operands.iter().map(|operand| {
-        let name = variable(&operand.name);
-        match operand.arity {
-            Arity::One => format!(
-                "ASSIGN_OR_RETURN({SPEC} {name}Spec, detail::convertToTensorSpec(device, {name}Shape, {name}Layout));"
-            ),
-            Arity::Optional => format!(
-                "std::optional<{SPEC}> {name}Spec = detail::convertToOptionalTensorSpec(device, {name}Shape, {name}Layout);"
-            ),
-            Arity::Variadic => format!(
-                "std::vector<{SPEC}> {name}Specs;
-for (auto [shape, layout] : llvm::zip_equal({name}Shapes, {name}Layouts)) {{
-ASSIGN_OR_RETURN({SPEC} spec, detail::convertToTensorSpec(device, shape, layout));
-{name}Specs.push_back(std::move(spec));
-}}"
-            ),
-        }
-    })
-}
-
 fn definition(call: &LibraryCall) -> Result<String> {
-    let (class, parameters, passed) =
-        (class(call.signature), parameters(call), call.call(Side::OpModel)?);
-    let device = "::tt::tt_metal::distributed::MeshDevice *device = SingletonDeviceContext::getInstance().getDevice();";
-    let setup =
-        [device.to_owned()].into_iter().chain(tensor_specs(call)).chain(passed.setup.clone());
-    let setup = ir::join(setup, "\n\n");
-    let name = variable(&format!("{}_op_query", call.signature.name));
+    let passed = call.call(Side::OpModel)?;
     let query = |query: &str, state: &str| {
         let query =
             format!("{query}({}, device, {state}{})", call.function(), passed.arguments.join(", "));
         let (lambda, query) = passed.dispatched(Side::OpModel, query);
-        format!("auto {name} = [=]() {{\n{lambda}return {query};\n}};")
+        format!("{lambda}return {query};")
     };
-    Ok(format!(
-        "llvm::Expected<OpConstraints> OpModel<{class}>::getOpConstraints({parameters}, const MockAllocatorState *initialState) {{
-#ifdef TTMLIR_ENABLE_OPMODEL
-{setup}
-
-std::optional<MockAllocatorState> initialStateOpt = initialState ? std::optional<MockAllocatorState>(*initialState) : std::nullopt;
-
-{}
-
-return operation::getOpConstraintsWithState({}.getContext(), {name});
-#else
-return OpConstraints{{}};
-#endif // TTMLIR_ENABLE_OPMODEL
-}}
-
-llvm::Expected<size_t> OpModel<{class}>::getOpRuntime({parameters}) {{
-#ifdef TTMLIR_ENABLE_OPMODEL
-{setup}
-
-{}
-
-return operation::getOpRuntime({name});
-#else
-return llvm::createStringError(\"Not Implemented\");
-#endif // TTMLIR_ENABLE_OPMODEL
-}}",
-        query("QUERY_OP_CONSTRAINTS_WITH_STATE", "initialStateOpt, "),
-        anchor(call).unwrap_or_default(),
-        query("QUERY_OP_RUNTIME", ""),
-    ))
-}
-
-/// Statements that pair each operand with its entry of `inputs`, and the arguments that they give.
-fn shapes_and_layouts(call: &LibraryCall) -> (Vec<String>, Vec<String>) {
-    let operands = &call.signature.operands;
-    let leading = operands.iter().take_while(|it| it.arity == Arity::One).count();
-    let (mut lines, mut arguments) = (Vec::new(), Vec::new());
-    let comparison = if leading == operands.len() { "==" } else { ">=" };
-    lines.extend((leading > 0).then(|| format!("assert(inputs.size() {comparison} {leading});\n")));
-    for (index, operand) in operands.iter().enumerate() {
-        let (name, value) = (variable(&operand.name), format!("{}()", getter(&operand.name)));
-        let shape = format!("{value}.getType().getShape()");
-        if index == leading {
-            lines.push(format!("\nsize_t nextInput = {leading};"));
-        }
-        let (code, argument) = match operand.arity {
-            Arity::One if index < leading => {
-                (format!("const auto {name}Shape = {shape};"), format!("{name}Shape, inputs[{index}]"))
-            }
-            Arity::One => (
-                format!("const auto {name}Shape = {shape};\nTTNNLayoutAttr {name}Layout = inputs[nextInput++];"),
-                format!("{name}Shape, {name}Layout"),
-            ),
-            Arity::Optional => (
-                format!(
-                    "std::optional<{SHAPE}> {name}Shape;\nstd::optional<TTNNLayoutAttr> {name}Layout;
-if ({value}) {{\n{name}Shape = {shape};\n{name}Layout = inputs[nextInput++];\n}}"
-                ),
-                format!("{name}Shape, {name}Layout"),
-            ),
-            Arity::Variadic => (
-                format!(
-                    "std::vector<{SHAPE}> {name}Shapes;\nstd::vector<TTNNLayoutAttr> {name}Layouts;
-for (Value operand : {value}) {{
-{name}Shapes.push_back(mlir::cast<RankedTensorType>(operand.getType()).getShape());
-{name}Layouts.push_back(inputs[nextInput++]);\n}}"
-                ),
-                format!("{name}Shapes, {name}Layouts"),
-            ),
-        };
-        lines.push(code);
-        arguments.push(argument);
-    }
-    (lines, arguments)
+    render!("tt_mlir/op_model.cpp", {
+        "op": context::of(call), "parameters": parameters(call), "setup": passed.setup,
+        "anchor": anchor(call), "query": variable(&format!("{}_op_query", call.signature.name)),
+        "constraints": query("QUERY_OP_CONSTRAINTS_WITH_STATE", "initialStateOpt, "),
+        "runtime": query("QUERY_OP_RUNTIME", ""),
+    })
 }
 
 fn interface(call: &LibraryCall) -> Result<String> {
-    let class = class(call.signature);
-    let (mut lines, mut arguments) = shapes_and_layouts(call);
+    let (mut definitions, mut values) = (Vec::new(), Vec::new());
     for stored in &call.stored {
         if let Some(list) = stored.as_array_ref() {
-            arguments.push(list);
+            values.push(list);
             continue;
         }
-        lines.push(call.definition(stored, "", true)?);
-        arguments.push(match stored.held {
+        definitions.push(call.definition(stored, "", true)?);
+        values.push(match stored.held {
             Held::Ints(_) => format!("{}({})", parameter_type(stored), stored.variable()),
             _ => stored.variable(),
         });
     }
-    if takes_dtype(call) {
-        let dtype = "detail::resolveOutputDtype(getOperation(), opConfig.outputLayout).getValue()";
-        lines.push(format!("ttcore::DataType outputDtype = {dtype};"));
-        arguments.push("outputDtype".into());
-    }
-    let (setup, arguments) = (lines.join("\n"), arguments.join(", ") + ", opConfig.outputLayout");
-    Ok(format!(
-        "llvm::Expected<op_model::OpConstraints> {class}::getOpConstraints({INTERFACE_PARAMETERS}, {RECORDS} liveRecords) {{
-{setup}
-
-return detail::constraintsDispatch(*this, liveRecords, {arguments});
-}}
-
-llvm::Expected<size_t> {class}::getOpRuntime({INTERFACE_PARAMETERS}) {{
-{setup}
-
-return opRuntimeCache().getOrCompute(op_model::OpModel<{class}>::getOpRuntime, *this, {arguments});
-}}"
-    ))
-}
-
-fn refusals(class: &str, reason: &str) -> String {
-    let arguments = format!("getOperation(), detail::ReasonForLackOfSupport::{reason}");
-    format!(
-        "llvm::Expected<op_model::OpConstraints> {class}::getOpConstraints({INTERFACE_PARAMETERS}, {RECORDS} /*liveRecords*/) {{
-return issueErrorForGetOpConstraints({arguments});
-}}
-
-llvm::Expected<size_t> {class}::getOpRuntime({INTERFACE_PARAMETERS}) {{
-return issueErrorForGetOpRuntime({arguments});
-}}"
-    )
+    render!("tt_mlir/op_model_interface.cpp", {
+        "op": context::of(call), "definitions": definitions, "values": values,
+        "takes_dtype": takes_dtype(call),
+    })
 }

@@ -1,14 +1,13 @@
 //! The device op in tt-mlir's runtime, and its header wherever the library is included.
 
-use super::call::{LibraryCall, Side, field, variable};
+use super::call::{LibraryCall, Side, field};
 use super::names::class;
-use super::{Export, Patch, folders};
+use super::{Export, Patch, context, folders};
 use crate::license;
 use anyhow::Result;
 use ir::Arity;
 
 const TARGET: &str = "::tt::target::ttnn";
-const TENSOR: &str = "::ttnn::Tensor";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
@@ -17,10 +16,10 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let stem = format!("{}/{name}", folders::runtime(export.spec));
     let (path, scope) =
         (format!("runtime/lib/ttnn/operations/{stem}"), format!("operations::{}", field(name)));
-    let namespace = format!("tt::runtime::ttnn::{scope}");
-    let head = format!("void run(const {TARGET}::{class} *op, ProgramContext &context)");
-    patch.create(&format!("{path}.h"), header(&path, &namespace, &head));
-    patch.create(&format!("{path}.cpp"), source(&call, &stem, &namespace, &head)?);
+    let guard = path.replace('/', "_").to_uppercase() + "_H";
+    let header = render!("tt_mlir/runtime.h", { "license": license("//"), "guard": guard, "scope": scope, "class": class });
+    patch.create(&format!("{path}.h"), header?);
+    patch.create(&format!("{path}.cpp"), source(&call, &stem, &scope)?);
     patch.insert("runtime_sources", name, format!("  ${{CMAKE_CURRENT_SOURCE_DIR}}/{stem}.cpp"));
     patch.insert("executor_include", name, format!("#include \"operations/{stem}.h\""));
 
@@ -43,131 +42,17 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn header(path: &str, namespace: &str, head: &str) -> String {
-    let guard = path.replace('/', "_").to_uppercase() + "_H";
-    format!(
-        "{}
-#ifndef {guard}
-#define {guard}
-
-#include \"tt/runtime/detail/ttnn/types/types.h\"
-#include \"ttmlir/Target/TTNN/program_generated.h\"
-
-namespace {namespace} {{
-{head};
-}} // namespace {namespace}
-
-#endif
-",
-        license("//")
-    )
-}
-
-fn operands(call: &LibraryCall) -> String {
-    let fetched = |reference: &str| format!("tensorPool.getTTNNTensorAndValidate({reference})");
-    let definitions = call.signature.operands.iter().map(|operand| {
-        let (name, reference) = (variable(&operand.name), format!("op->{}()", field(&operand.name)));
-        let constant = if operand.in_place { "" } else { "const " };
-        match operand.arity {
-            Arity::One => format!("{constant}{TENSOR} &{name} = {};", fetched(&reference)),
-            Arity::Optional => format!(
-                "\nstd::optional<{TENSOR}> {name} = std::nullopt;\nif ({reference}) {{\n{name} = {};\n}}\n",
-                fetched(&reference)
-            ),
-            Arity::Variadic => format!(
-                "\nstd::vector<{TENSOR}> {name};\nfor (const auto *tensorRef : *{reference}) {{\n{name}.push_back({});\n}}\n",
-                fetched("tensorRef")
-            ),
-        }
-    });
-    ir::join(definitions, "\n")
-}
-
-/// Makes the call, and puts what it gives in the pool.
-fn results(call: &LibraryCall, invocation: String) -> String {
-    let (results, returns) = (&call.signature.results, call.device.library.value.returns);
-    let insert = |reference: &str, tensor: &str| {
-        format!("tensorPool.insertTTNNTensorAndValidate({reference}, {tensor});")
-    };
-    if results.is_empty() {
-        return format!("{invocation};");
-    }
-    if call.has_one_result() {
-        let output = match returns {
-            "Tensor" => format!("{TENSOR} output = {invocation};"),
-            "Variant" => format!("{TENSOR} output = std::get<{TENSOR}>({invocation});"),
-            _ => {
-                let first =
-                    if returns == "List" { "outputs.at(0)" } else { "std::get<0>(outputs)" };
-                let reference = "op->out()";
-                let insertion = insert(reference, "output.value()");
-                return format!(
-                    "auto outputs = {invocation};\n\nstd::optional<{TENSOR}> output = {first};\n{insertion}"
-                );
-            }
-        };
-        return format!("{output}\n\n{}", insert("op->out()", "output"));
-    }
-    // Either kind of list may hold optional tensors.
-    let entry = match returns {
-        "List" => format!("auto outputs = {invocation};"),
-        _ => format!(
-            "auto outputs = std::apply([](auto &&...tensors) {{ \
-             return std::vector<std::optional<{TENSOR}>>{{tensors...}}; }}, {invocation});"
-        ),
-    };
-    format!(
-        "{entry}
-
-LOG_ASSERT(outputs.size() >= op->outputs()->size(), \"Too few outputs from {}\");
-for (size_t i = 0; i < op->outputs()->size(); ++i) {{
-std::optional<{TENSOR}> output = outputs[i];
-{}
-}}",
-        call.device.library.value.cpp,
-        insert("op->outputs()->Get(i)", "output.value()")
-    )
-}
-
-fn source(call: &LibraryCall, stem: &str, namespace: &str, head: &str) -> Result<String> {
-    let passed = call.call(Side::Runtime)?;
-    let mut paragraphs = vec![format!(
-        "ProgramTensorPool &tensorPool = context.getTensorPool();\n{}",
-        operands(call)
-    )];
-    paragraphs.extend(passed.setup.iter().cloned());
-    if call.takes_memory_config() {
-        paragraphs.push(
-            "std::optional<::ttnn::MemoryConfig> memoryConfig = \
-             ::tt::runtime::ttnn::utils::createMemoryConfigIfNeeded(op->memory_config());"
-                .into(),
-        );
-    }
+fn source(call: &LibraryCall, stem: &str, scope: &str) -> Result<String> {
+    let (passed, library) = (call.call(Side::Runtime)?, &call.device.library.value);
     let invocation = format!("{}({})", call.function(), passed.arguments.join(", "));
     let (lambda, invocation) = passed.dispatched(Side::Runtime, invocation);
-    paragraphs.push(lambda + &results(call, invocation));
-    let body = paragraphs.join("\n\n");
-    let logger = if body.contains("LOG_ASSERT") {
-        "#include \"tt/runtime/detail/common/logger.h\"\n"
-    } else {
-        ""
-    };
-    Ok(format!(
-        "{}
-#include \"operations/{stem}.h\"
-
-{logger}#include \"tt/runtime/detail/ttnn/operations/utils.h\"
-#include \"tt/runtime/detail/ttnn/ttnn.h\"
-#include \"tt/runtime/detail/ttnn/utils.h\"
-
-namespace {namespace} {{
-{head} {{
-{body}
-}}
-}} // namespace {namespace}
-",
-        license("//")
-    ))
+    let logs =
+        passed.setup.iter().chain([&lambda, &invocation]).any(|it| it.contains("LOG_ASSERT"));
+    render!("tt_mlir/runtime.cpp", {
+        "license": license("//"), "stem": stem, "scope": scope, "op": context::of(call),
+        "setup": passed.setup, "lambda": lambda, "call": invocation, "logs": logs,
+        "function": library.cpp, "returns": library.returns,
+    })
 }
 
 fn output_refs(call: &LibraryCall, class: &str) -> String {

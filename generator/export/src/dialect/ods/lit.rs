@@ -121,16 +121,6 @@ impl Project<'_> {
             let text = self.cases(&pass.cases, Some(&pass.name))?;
             Some((format!("{}/Transforms/{}.mlir", folder(&pass.dialect), pass.name), text))
         });
-        let (tool, name) = (self.tool(), self.bundle.name());
-        let flags =
-            join(self.bundle.passes().map(|it| format!("// HELP-DAG: --{}\n", it.name)), "");
-        let help = if flags.is_empty() {
-            flags
-        } else {
-            format!("\n// RUN: {tool} --help | FileCheck %s --check-prefix=HELP\n{flags}")
-        };
-        let registration =
-            format!("// RUN: {tool} --show-dialects | FileCheck %s\n// CHECK: {name}\n{help}");
-        ops.chain(passes).chain([("test/registration.mlir".into(), registration)]).collect()
+        ops.chain(passes).collect()
     }
 }

@@ -10,6 +10,7 @@ use emit::cpp::{Code, Failure, string_literal};
 use formula::Ty;
 use ir::join;
 use model::dialect::{ConversionSpec, PassSpec};
+use serde_json::json;
 
 struct Writer<'a> {
     project: &'a Project<'a>,
@@ -47,10 +48,9 @@ impl Writer<'_> {
         Formulas { converter, ..Formulas::new(self.project, &self.pass.dialect, this) }
     }
 
-    fn converter(&self, conversion: &ConversionSpec) -> Result<String> {
-        let mut text =
-            "TypeConverter converter;\nconverter.addConversion([&](Type srcType) -> Type {\n"
-                .to_owned();
+    /// The statements that convert `srcType`.
+    fn type_rules(&self, conversion: &ConversionSpec) -> Result<String> {
+        let mut text = String::new();
         let failure = Failure::Run("mlir::emitError(op->getLoc(), {});\nreturn Type();".into());
         for (from, to) in &conversion.types {
             let formulas = self.formulas("srcType");
@@ -62,15 +62,11 @@ impl Writer<'_> {
             })?;
             text += &format!("if ({}) {{\n{body}}}\n", self.project.test(from, "srcType", true));
         }
-        Ok(text + "return srcType;\n});\n\n")
+        Ok(text)
     }
 
-    fn target(&self, conversion: &ConversionSpec) -> String {
-        let mut text =
-            "ConversionTarget target(*context);\ntarget.addLegalOp<ModuleOp>();\n".to_owned();
-        if !conversion.retyped.is_empty() {
-            text += "auto isConverted = [&](Operation *nested) {\nreturn hasLegalTypes(nested, converter);\n};\n";
-        }
+    fn legality(&self, conversion: &ConversionSpec) -> String {
+        let mut text = String::new();
         let lists = [
             ("Legal", &conversion.legal),
             ("Illegal", &conversion.illegal),
@@ -96,67 +92,34 @@ impl Writer<'_> {
                 join(arguments.into_iter().flatten(), ", ")
             );
         }
-        text + "\n"
+        text
     }
 
     /// `additions` are the statements that fill `patterns`.
     fn pass(&self, additions: &str) -> Result<String> {
-        let (pass, class) = (self.pass, self.class);
-        let mut body =
-            pass.conversion.as_ref().map(|it| self.converter(it)).transpose()?.unwrap_or_default();
-        if let Some(prelude) = &pass.prelude {
-            let steps = self.formulas("op").write(
-                "",
-                Failure::Diagnose("op->emitOpError()".into()),
-                |printer| {
-                    printer.steps(&prelude.steps);
-                    printer.value(&prelude.value);
-                },
-            )?;
-            body += &format!(
-                "if (!op->getRegion(0).empty()) {{\nIRRewriter rewriter(context);\n\
-                 rewriter.setInsertionPointToStart(&op->getRegion(0).front());\n{steps}}}\n\n"
-            );
-        }
-        body += &pass.conversion.as_ref().map(|it| self.target(it)).unwrap_or_default();
-        body += &format!("RewritePatternSet patterns(context);\n{additions}");
-        body += &match &pass.conversion {
-            None => "return applyUntilSettled(op, std::move(patterns));\n".to_owned(),
-            Some(it) => format!(
-                "{}return convertInside(op, target, std::move(patterns), /*isFull=*/{});\n",
-                if it.retyped.is_empty() {
-                    ""
-                } else {
-                    "populateRetypePattern(patterns, converter, target);\n"
-                },
-                it.is_full
-            ),
-        };
-        if mentions(&body, "options") {
-            let values = pass
-                .options
-                .iter()
-                .map(|(it, _)| format!("this->{}.getValue()", option_name(&it.name)));
-            body.insert_str(0, &format!("{class}Options options{{{}}};\n", join(values, ", ")));
-        }
-        let (anchor, run) = match (self.project.anchor_class(pass), &pass.anchor) {
-            (None, Some(anchor)) => (
-                "Operation *".to_owned(),
-                format!(
-                    "for (Operation &op : *getOperation().getBody()) {{\n\
-                     if (castToName(&op, {}) && failed(runOn(&op))) {{\nreturn signalPassFailure();\n}}\n}}",
-                    string_literal(anchor)
-                ),
-            ),
-            (class, _) => (
-                class.unwrap_or_default(),
-                "if (failed(runOn(getOperation()))) {\nsignalPassFailure();\n}".into(),
-            ),
-        };
-        Ok(format!(
-            "struct {class}Pass : impl::{class}Base<{class}Pass> {{\nusing {class}Base::{class}Base;\n\n\
-             void runOnOperation() override {{\n{run}\n}}\n\n\
-             LogicalResult runOn({anchor} op) {{\nMLIRContext *context = op->getContext();\n{body}}}\n}};\n"
-        ))
+        let (pass, conversion) = (self.pass, self.pass.conversion.as_ref());
+        let types = conversion.map(|it| self.type_rules(it)).transpose()?.unwrap_or_default();
+        let prelude = pass.prelude.as_ref().map(|prelude| {
+            let failure = Failure::Diagnose("op->emitOpError()".into());
+            self.formulas("op").write("", failure, |printer| {
+                printer.steps(&prelude.steps);
+                printer.value(&prelude.value);
+            })
+        });
+        let prelude = prelude.transpose()?.unwrap_or_default();
+        let options = pass
+            .options
+            .iter()
+            .map(|(it, _)| format!("this->{}.getValue()", option_name(&it.name)));
+        let conversion = conversion.map(|it| {
+            json!({ "legality": self.legality(it), "retypes": !it.retyped.is_empty(), "is_full": it.is_full })
+        });
+        render!("ods/pass.cpp", {
+            "class": self.class, "anchor_class": self.project.anchor_class(pass),
+            "anchor": pass.anchor.as_deref().map(string_literal), "options": Vec::from_iter(options),
+            "reads_options": mentions(&format!("{types}{prelude}{additions}"), "options"),
+            "types": types, "has_prelude": pass.prelude.is_some(), "prelude": prelude,
+            "conversion": conversion, "additions": additions,
+        })
     }
 }

@@ -22,19 +22,6 @@ const HEADERS: [(&str, &str); 3] = [
     ("PatternRewriter", "mlir/IR/PatternMatch.h"),
 ];
 
-const FUNCTION_SYNTAX: &str = "\
-ParseResult CLASS::parse(OpAsmParser &parser, OperationState &result) {
-auto buildType = [](Builder &builder, ArrayRef<Type> inputs, ArrayRef<Type> results, function_interface_impl::VariadicFlag, std::string &) {
-return builder.getFunctionType(inputs, results);
-};
-return function_interface_impl::parseFunctionOp(parser, result, /*allowVariadic=*/false, getFunctionTypeAttrName(result.name), buildType, getArgAttrsAttrName(result.name), getResAttrsAttrName(result.name));
-}
-
-void CLASS::print(OpAsmPrinter &printer) {
-function_interface_impl::printFunctionOp(printer, *this, /*isVariadic=*/false, getFunctionTypeAttrName(), getArgAttrsAttrName(), getResAttrsAttrName());
-}
-";
-
 fn diagnose(diagnostic: &str) -> Failure {
     Failure::Diagnose(diagnostic.to_owned())
 }
@@ -244,7 +231,7 @@ impl Project<'_> {
     fn op(&self, op: &OpSpec, folds: &mut Patterns, parts: &mut Vec<String>) -> Result<()> {
         let (def, class) = (&op.def, self.names.class(Sort::Kind, &op.def.name));
         if def.has(&Trait::FunctionLike) && def.format.is_none() {
-            parts.push(FUNCTION_SYNTAX.replace("CLASS", class));
+            parts.push(render!("ods/function_syntax.cpp", { "class": class })?);
         }
         if let Some(rules) = self.verifiers.get(&def.name) {
             let hook = if def.regions.is_empty() { "verify" } else { "verifyRegions" };
@@ -288,22 +275,9 @@ impl Project<'_> {
             diagnose("mlir::emitError(loc)"),
             write,
         )?;
-        let properties = match op.def.attrs.is_empty()
-            && !Port::need_segments(&op.def.operands)
-            && !Port::need_segments(&op.def.results)
-        {
-            true => {
-                "Adaptor adaptor(srcOperands, srcAttributes, srcProperties, srcRegions);".to_owned()
-            }
-            false => format!(
-                "Adaptor adaptor(srcOperands, srcAttributes, gatherProperties<{class}>(context, srcAttributes, srcProperties), srcRegions);"
-            ),
-        };
-        Ok(format!(
-            "LogicalResult {class}::inferReturnTypes(MLIRContext *context, std::optional<Location> srcLoc, ValueRange srcOperands, \
-             DictionaryAttr srcAttributes, OpaqueProperties srcProperties, RegionRange srcRegions, SmallVectorImpl<Type> &inferredTypes) {{\n\
-             Location loc = srcLoc.value_or(UnknownLoc::get(context));\n{properties}\n\
-             if (failed(adaptor.verify(loc))) {{\nreturn failure();\n}}\n\n{body}return success();\n}}\n"
-        ))
+        let has_properties = !op.def.attrs.is_empty()
+            || Port::need_segments(&op.def.operands)
+            || Port::need_segments(&op.def.results);
+        render!("ods/inference.cpp", { "class": class, "has_properties": has_properties, "body": body })
     }
 }

@@ -77,8 +77,9 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
         library.push(Module { name: name.into(), text });
     }
     let folder = format!("{}_dialect", bundle.name());
-    library.push(Module { name: "__init__".into(), text: front(bundle, &names) });
-    library.push(Module { name: "__main__".into(), text: MAIN.replace("NAME", &folder) });
+    library.push(Module { name: "__init__".into(), text: front(bundle, &names)? });
+    let main = render!("python/__main__.py", { "package": folder })?;
+    library.push(Module { name: "__main__".into(), text: main });
     for Module { name, text } in library {
         let line = |line: &str| match line.strip_prefix("from mlir") {
             Some(rest) => format!("from {package}{rest}\n"),
@@ -93,14 +94,6 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
     tensors::notes(bundle).into_iter().for_each(|note| patch.note(note));
     Ok(patch)
 }
-
-const MAIN: &str = r#""""`python -m NAME FILE.mlir --pass ...`"""
-
-from . import PASSES, load
-from .support.tool import main
-
-main(load, PASSES)
-"#;
 
 struct Module {
     /// From the package.
@@ -163,7 +156,7 @@ fn imports(body: &str, library: &[Module]) -> String {
 }
 
 /// `__init__.py`
-fn front(bundle: &Bundle, names: &Names) -> String {
+fn front(bundle: &Bundle, names: &Names) -> Result<String> {
     let dialects: Vec<_> = bundle.own.iter().map(|it| names.dialect(&it.name)).collect();
     let classes: BTreeSet<_> = (dialects.iter().copied())
         .chain(bundle.symbols().map(|it| names.symbol(&it.def.name)))
@@ -171,19 +164,15 @@ fn front(bundle: &Bundle, names: &Names) -> String {
         .chain(bundle.ops().map(|it| names.kind(&it.def.name)))
         .collect();
     let passes: BTreeSet<_> = bundle.passes().map(|it| names.pass(&it.name)).collect();
-    let mut text = format!("{}\n\n", docstring(&bundle.own[0].summary));
-    if bundle.is_ttir {
-        text +=
-            "import torch  # noqa: F401 (some builds must be loaded before MLIR's libraries)\n\n";
-    }
-    text += "from . import upstream\n";
-    import(&mut text, ".dialect", &classes);
-    import(&mut text, ".passes", &passes);
-    text += "from .support.classes import parse, verify\nfrom .support.text import show\n\n";
+    let (mut imports, mut lists) = (String::new(), String::new());
+    import(&mut imports, ".dialect", &classes);
+    import(&mut imports, ".passes", &passes);
     let others = ["PASSES", "load", "parse", "show", "upstream", "verify"];
     let public = classes.iter().chain(&passes).chain(&others).map(|name| string(name));
-    write_line(&mut text, 0, &format!("__all__ = [{}]", join(public, ", ")));
-    write_line(&mut text, 0, &format!("PASSES = [{}]", join(&passes, ", ")));
-    text += "\n\ndef load():\n    \"\"\"Registers the dialect, and those that it needs, in the current context.\"\"\"\n";
-    text + &join(dialects.iter().map(|dialect| format!("    {dialect}.load()\n")), "")
+    write_line(&mut lists, 0, &format!("__all__ = [{}]", join(public, ", ")));
+    write_line(&mut lists, 0, &format!("PASSES = [{}]", join(&passes, ", ")));
+    render!("python/__init__.py", {
+        "docstring": docstring(&bundle.own[0].summary), "is_ttir": bundle.is_ttir,
+        "imports": imports, "lists": lists, "dialects": dialects,
+    })
 }

@@ -3,9 +3,11 @@
 use super::attrs::{self, if_present};
 use super::golden::about_result;
 use super::reference::{Reference, UsualDType, avoiding, identifier, indented};
+use anyhow::Result;
 use backend::emit::torch_dtype;
 use ir::Arity;
 use model::{Port, Signature};
+use serde_json::{Value, json};
 
 /// What `mlir-tblgen` keeps out of an op's Python class.
 const BINDINGS_RESERVED: &str = "attributes create context ip operands print get_asm loc verify \
@@ -61,18 +63,30 @@ pub struct Methods<'a> {
 }
 
 impl Methods<'_> {
-    pub fn text(&self) -> String {
-        let title = format!("############### {} ###############", self.class);
-        let parts = [vec![title], self.tag(), self.parser(), self.split()];
-        ir::join(parts.map(|lines| indented(lines).join("\n") + "\n"), "\n")
+    pub fn text(&self) -> Result<String> {
+        let (signature, names) = (self.op.signature, self.result_variables());
+        let old_types = signature.results.iter().zip(&names).map(|(result, name)| {
+            let old = format!("old_op.{}", member(&result.name));
+            format!("{name} = {}", of_each(result, &old, |it| format!("{it}.type")))
+        });
+        render!("tt_mlir/builder_methods.py", {
+            "class": self.class, "name": signature.name, "method": identifier(&signature.name),
+            "parameters": self.parameters().join(", "), "only": only_result(signature),
+            "changed": self.changed(), "old_types": Vec::from_iter(old_types),
+            "tag": self.tag(), "parser": self.parser(), "split": self.split(),
+        })
     }
 
-    fn name(&self) -> String {
-        identifier(&self.op.signature.name)
+    /// Those that hold the types of the results.
+    fn result_variables(&self) -> Vec<String> {
+        match &self.op.signature.results[..] {
+            [_] => vec!["result".to_owned()],
+            results => results.iter().map(|it| format!("{}_result", it.name)).collect(),
+        }
     }
 
     /// The call that makes the op, from variables named after its operands.
-    fn creation(&self, types: Vec<String>, attr: impl Fn(&str) -> String, loc: &str) -> String {
+    fn creation(&self, attr: impl Fn(&str) -> String, loc: &str) -> String {
         let signature = self.op.signature;
         let (optional, required): (Vec<_>, Vec<_>) =
             signature.operands.iter().partition(|it| it.arity == Arity::Optional);
@@ -81,7 +95,8 @@ impl Methods<'_> {
             optional.iter().map(|it| format!("{}={}", member(&it.name), parameter(&it.name)));
         let attrs =
             signature.attrs.iter().map(|it| format!("{}={}", member(&it.name), attr(&it.name)));
-        let arguments = types.into_iter().chain(required).chain(optional).chain(attrs);
+        let arguments =
+            self.result_variables().into_iter().chain(required).chain(optional).chain(attrs);
         format!("ttir_op({})", ir::join(arguments.chain([format!("loc={loc}")]), ", "))
     }
 
@@ -114,19 +129,6 @@ impl Methods<'_> {
             return list;
         }
         format!("[x for x in {list} if x is not None]")
-    }
-
-    fn store_goldens(&self, op: &str) -> Vec<String> {
-        let signature = self.op.signature;
-        if only_result(signature).is_some() {
-            return vec![format!("self._set_golden_tensor({op}_result, golden_output)")];
-        }
-        let values =
-            if signature.results.is_empty() { self.changed() } else { format!("{op}.results") };
-        vec![
-            format!("for value, golden_output in zip({values}, golden_outputs):"),
-            "    self._set_golden_tensor(value, golden_output)".to_owned(),
-        ]
     }
 
     fn parameters(&self) -> Vec<String> {
@@ -189,10 +191,9 @@ impl Methods<'_> {
         vec![choice, String::new()]
     }
 
-    fn tag(&self) -> Vec<String> {
-        let (signature, name) = (self.op.signature, self.name());
-        let only = only_result(signature);
-        let mut body = vec![format!("ttir_op = self.get_opview_from_method(TTIRBuilder.{name})\n")];
+    fn tag(&self) -> Value {
+        let (signature, mut body) = (self.op.signature, Vec::new());
+        let (only, variables) = (only_result(signature), self.result_variables());
         let count = signature.results.len();
         let types: Vec<_> =
             (0..count).map(|at| format!("mlir_{}", about_result(signature, at, "type"))).collect();
@@ -207,7 +208,6 @@ impl Methods<'_> {
         body.extend((!signature.attrs.is_empty()).then(String::new));
         let shapes = self.op.shaped.iter().map(|&at| about_result(signature, at, "shape"));
         body.extend(self.golden(shapes.collect(), types.clone()));
-        let mut results = Vec::new();
         for (index, (result, ty)) in signature.results.iter().zip(&types).enumerate() {
             let typed =
                 |golden: &str| format!("self._create_ranked_tensor_type({golden}.shape, {ty})");
@@ -221,71 +221,29 @@ impl Methods<'_> {
                     typed(&format!("golden_outputs[{index}]")),
                 ),
             };
-            let variable =
-                if count == 1 { "result".to_owned() } else { format!("{}_result", result.name) };
-            body.push(format!("{variable} = {code}"));
-            results.push(variable);
+            body.push(format!("{} = {code}", variables[index]));
         }
-        body.push(
-            "\nif loc is None:\n    loc = self._get_location()\nelse:\n    loc = Location.name(loc)\n".into(),
-        );
-        body.push(format!("op = {}", self.creation(results, |it| format!("{it}_attr"), "loc")));
-        body.extend(only.iter().map(|result| format!("op_result = op.{result}")));
-        body.push(
-            "\nif unit_attrs is not None:\n    for attr_name in unit_attrs:\n        \
-             op.operation.attributes[attr_name] = UnitAttr.get(self._ctx)\n"
-                .into(),
-        );
-        body.extend(self.store_goldens("op"));
         let (returns, returned) = match (only, &signature.in_place()[..]) {
             (Some(_), _) => ("OpResult", "op_result".to_owned()),
             _ if count > 0 => ("Tuple[OpResult, ...]", "tuple(op.results)".to_owned()),
             (_, &[at]) => ("Operand", parameter(&signature.operands[at].name)),
             _ => ("List[Operand]", self.changed()),
         };
-        body.push(format!("\nreturn {returned}"));
-        let head = format!("def {name}(self, {},) -> {returns}:", self.parameters().join(", "));
-        [vec![format!("@tag({})", self.class), head], indented(body)].concat()
+        let creation = self.creation(|it| format!("{it}_attr"), "loc");
+        json!({ "preparation": body, "creation": creation, "returns": returns, "returned": returned })
     }
 
-    /// Statements that name the old op's result types, and those names.
-    fn old_types(&self) -> (Vec<String>, Vec<String>) {
-        let results = &self.op.signature.results;
-        let named = results.iter().map(|result| {
-            let variable = if results.len() == 1 {
-                "result".to_owned()
-            } else {
-                format!("{}_result", result.name)
-            };
-            let ty = of_each(result, &format!("old_op.{}", member(&result.name)), |it| {
-                format!("{it}.type")
-            });
-            (format!("{variable} = {ty}"), variable)
-        });
-        named.unzip()
-    }
-
-    fn parser(&self) -> Vec<String> {
-        let (signature, class) = (self.op.signature, self.class);
-        let (name, only) = (format!("{}_parser", signature.name), only_result(signature));
-        let mut body = vec![format!("ttir_op = self.get_opview_from_parser(TTIRBuilder.{name})")];
-        for operand in &signature.operands {
+    fn parser(&self) -> Value {
+        let (signature, results) = (self.op.signature, self.result_variables());
+        let operands = signature.operands.iter().map(|operand| {
             let old = format!("old_op.{}", member(&operand.name));
             let new = of_each(operand, &old, |it| format!("global_dict[{it}]"));
-            body.push(format!("{} = {new}", parameter(&operand.name)));
-        }
-        let (naming, results) = self.old_types();
-        body.extend(naming);
-        body.extend(
-            signature
-                .attrs
-                .iter()
-                .map(|it| format!("{}_attr = old_op.{}", it.name, member(&it.name))),
-        );
-        let creation = self.creation(results.clone(), |it| format!("{it}_attr"), "old_op.location");
-        body.push(format!("\nnew_op = {creation}"));
-        body.extend(only.iter().map(|result| format!("new_op_result = new_op.{result}")));
-        body.push(String::new());
+            format!("{} = {new}", parameter(&operand.name))
+        });
+        let attrs = signature
+            .attrs
+            .iter()
+            .map(|it| format!("{}_attr = old_op.{}", it.name, member(&it.name)));
         let of_type =
             |index: usize, member: &str| match (signature.results[index].arity, &results[index]) {
                 (Arity::Variadic, ty) => format!("{ty}[0].{member}"),
@@ -293,21 +251,14 @@ impl Methods<'_> {
             };
         let shapes = self.op.shaped.iter().map(|&index| of_type(index, "shape"));
         let types = (0..results.len()).map(|index| of_type(index, "element_type"));
-        body.extend(self.golden(shapes.collect(), types.collect()));
-        body.extend(self.store_goldens("new_op"));
-        body.push(match only {
-            Some(result) => format!("\nreturn new_op, {{old_op.{result}: new_op_result}}"),
-            None if results.is_empty() => "\nreturn new_op, {}".to_owned(),
-            None => "\nreturn new_op, dict(zip(old_op.results, new_op.results))".to_owned(),
-        });
-        let head = format!(
-            "def {name}(self, old_op: {class}, global_dict: Dict[Operand, Operand],) \
-             -> Tuple[Operation, Dict[OpResult, OpResult]]:"
-        );
-        [vec![format!("@parse({class})"), head], indented(body)].concat()
+        json!({
+            "operands": Vec::from_iter(operands), "attrs": Vec::from_iter(attrs),
+            "creation": self.creation(|it| format!("{it}_attr"), "old_op.location"),
+            "golden": self.golden(shapes.collect(), types.collect()),
+        })
     }
 
-    fn split_function(&self, builder: &str) -> Vec<String> {
+    fn split(&self) -> Value {
         let signature = self.op.signature;
         let mut body = Vec::new();
         if signature.operands.iter().all(|it| it.arity == Arity::One) {
@@ -323,63 +274,7 @@ impl Methods<'_> {
                 format!("{} = {}", parameter(&it.name), next.replace(" for x in ", " for _ in "))
             }));
         }
-        let (naming, results) = self.old_types();
-        body.extend(naming);
-        let creation =
-            self.creation(results, |it| format!("old_op.{}", member(it)), "old_op.location");
-        let target = if signature.results.is_empty() { "" } else { "new_op = " };
-        body.push(format!("\n{target}{creation}\n"));
-        let copy = |values: &str, old: &str, new: &str| {
-            format!(
-                "for old, new in zip(old_op.{values}, {old}):\n    \
-                 {builder}._set_golden_tensor(new, self._get_golden_tensor(old))\n{new}"
-            )
-        };
-        if !signature.operands.is_empty() {
-            let rest = format!(
-                "    {builder}._annotate_presharded_arg(new)\n    ordered_inputs.append(new)"
-            );
-            body.push(copy("operands", "inputs", &rest));
-        }
-        if signature.results.is_empty() {
-            body.push(format!("ordered_outputs.extend({})", self.changed()));
-            body.push("\nreturn tuple(ordered_outputs)".to_owned());
-        } else {
-            body.push(copy("results", "new_op.results", "    ordered_outputs.append(new)"));
-            body.push("\nreturn new_op".to_owned());
-        }
-        body
-    }
-
-    fn split(&self) -> Vec<String> {
-        let (class, name) = (self.class, &self.op.signature.name);
-        let (module, builder) = (format!("{name}_module"), format!("{name}_builder"));
-        let function = indented(indented(indented(self.split_function(&builder)))).join("\n");
-        let body = format!(
-            "ttir_op = self.get_opview_from_split(TTIRBuilder.{name}_split)
-
-old_ctx = old_op.context
-old_loc = Location.unknown(old_ctx)
-with old_ctx, old_loc:
-    {module} = Module.create()
-    {builder} = TTIRBuilder(old_ctx, old_loc, mesh_name=self._mesh_name, mesh_dict=self._mesh_dict)
-    op_input_types = [operand.type for operand in old_op.operands]
-
-    with InsertionPoint({module}.body):
-        ordered_inputs = []
-        ordered_outputs = []
-
-        @func.func(*op_input_types, name=\"{module}\")
-        def decorated_func(*inputs):
-{function}
-
-        new_func_op = decorated_func.func_op
-        {builder}._func_ops_generated[new_func_op] = [ordered_inputs, ordered_outputs]
-
-return {module}, {builder}"
-        );
-        let head =
-            format!("def {name}_split(self, old_op: {class},) -> Tuple[Module, TTIRBuilder]:");
-        [vec![format!("@split({class})"), head], indented([body])].concat()
+        let creation = self.creation(|it| format!("old_op.{}", member(it)), "old_op.location");
+        json!({ "operands": body, "creation": creation })
     }
 }

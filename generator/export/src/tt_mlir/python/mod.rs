@@ -12,7 +12,6 @@ pub use reference::{Reference, identifier};
 
 use super::names::class;
 use super::{Export, Patch, folders, hoisting, lit, tiles};
-use crate::license;
 use anyhow::Result;
 use model::Body;
 
@@ -32,7 +31,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("golden_function", &golden, golden::function(&reference) + "\n\n");
     patch.insert("golden_mapping", &class, format!("    {class}: {golden},"));
     patch.claim("builder_methods", format!("def {}(self", identifier(name)));
-    let methods = builder::Methods { op: &reference, class: &class }.text();
+    let methods = builder::Methods { op: &reference, class: &class }.text()?;
     patch.insert("builder_methods", &class, format!("\n{methods}"));
 
     if let Some(run) = reference.plain_runs().next() {
@@ -53,7 +52,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     if let Some(tests) = pytest::module(&reference, &targets) {
         let path =
             format!("test/python/golden/ttir_ops/{}/test_{name}.py", folders::golden_tests(spec));
-        patch.create(&path, format!("{}\n{tests}", license("#")));
+        patch.create(&path, tests?);
     }
     Ok(())
 }

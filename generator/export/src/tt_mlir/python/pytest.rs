@@ -3,25 +3,24 @@
 use super::attrs::literal;
 use super::builder::{parameter, presence};
 use super::golden::about_result;
-use super::reference::{Reference, avoiding, identifier, indented};
+use super::reference::{Reference, avoiding, identifier};
+use crate::license;
+use anyhow::Result;
 use backend::emit::torch_dtype;
 use ir::{Arity, Number};
 use model::{Input, Run};
+use serde_json::json;
 
 /// What the tile path is tested on, since it takes fewer shapes than most ops do.
 const TILED_SHAPE: [usize; 2] = [128, 128];
 
+#[derive(serde::Serialize)]
 pub struct Targets {
     pub ttnn: bool,
     pub cpu: bool,
     pub linalg: bool,
     pub ttmetal: bool,
 }
-
-const UNIFORM: &str = "def uniform(shape, dtype, low, high):
-    values = torch.empty(shape, dtype=torch.float64).uniform_(low, high)
-    return (values if dtype.is_floating_point else values.floor()).to(dtype)
-";
 
 fn tuple(shape: &[usize]) -> String {
     format!("({}{})", ir::join(shape, ", "), if shape.len() == 1 { "," } else { "" })
@@ -112,108 +111,18 @@ fn case_id(run: &Run) -> String {
     run.name.find("_no_").map_or(ty.clone(), |at| ty + &run.name[at..].replace("_no_", "-no_"))
 }
 
-fn module_function(op: &Reference) -> String {
-    let name = &op.signature.name;
-    let has_list = op.signature.operands.iter().any(|it| it.arity == Arity::Variadic);
-    let (tensors, bound) = if has_list {
-        ("tensors, structure = tree_flatten(operands)", "tree_unflatten(inputs, structure)")
-    } else {
-        ("tensors = list(operands.values())", "dict(zip(operands, inputs))")
-    };
-    let (function, method) = (
-        avoiding(name, "module operands options tensors uniform dict zip torch"),
-        identifier(name),
-    );
-    format!(
-        "def make_module(operands, options, unit_attrs=None):
-    {tensors}
-
-    def module(builder: TTIRBuilder):
-        @builder.func([t.shape for t in tensors], [t.dtype for t in tensors])
-        def {function}(*args):
-            *inputs, builder = args
-            builder.set_goldens(dict(zip(inputs, tensors)))
-            return builder.{method}(**{bound}, **options, unit_attrs=unit_attrs)
-
-    return module
-"
-    )
-}
-
-fn test(op: &Reference, head: &str, module: &str, target: &str) -> String {
-    let unchecked = if op.is_random { " check_pcc=False," } else { "" };
-    let call = format!(
-        "compile_and_execute_ttir({module}, **get_request_kwargs(request), target={target}, device=device,{unchecked})"
-    );
-    format!("{head}\n{}\n", indented([call]).concat())
-}
-
-/// The module after its licence. `None` if the builder can express no case, or there is no target.
-pub fn module(op: &Reference, targets: &Targets) -> Option<String> {
+/// `None` if the builder can express no case, or there is no target.
+pub fn module(op: &Reference, targets: &Targets) -> Option<Result<String>> {
     let (name, runs) = (&op.signature.name, Vec::from_iter(op.plain_runs()));
     let first = runs.first().filter(|_| targets.ttnn || targets.ttmetal)?;
-    let cases = runs.iter().map(|run| {
-        let (operands, options) = (operands(op, run, tensor), options(op, run));
-        format!("pytest.param(lambda: {operands}, {options}, id=\"{}\"),", case_id(run))
-    });
-    let mut parts = Vec::new();
-    let parametrized = |targets: &str| {
-        format!(
-            "@pytest.mark.parametrize(\"make_operands, options\", CASES)\n\
-             @pytest.mark.parametrize(\"target\", [{targets}])"
-        )
-    };
-    let arguments = "make_operands, options, target: str, request, device";
-    let is_hoisted = targets.cpu && targets.ttnn;
-    if targets.ttnn {
-        parts.push(format!("CASES = [\n{}\n]\n", indented(cases).join("\n")));
-    }
-    parts.push(module_function(op));
-    if targets.ttnn {
-        let head = format!(
-            "{}\ndef test_{name}({arguments}):",
-            parametrized(r#""ttnn", "emitpy", "emitc""#)
-        );
-        parts.push(test(op, &head, "make_module(make_operands(), options)", "target"));
-    }
-    if is_hoisted {
-        let marks =
-            parametrized(if targets.linalg { r#""ttnn", "emitpy""# } else { r#""emitpy""# });
-        let head = format!("@x86_only\n{marks}\ndef test_cpu_hoistable_{name}({arguments}):");
-        let module = "make_module(make_operands(), options, unit_attrs=[\"ttir.should_hoist\"])";
-        parts.push(test(op, &head, module, "target"));
-    }
-    if targets.ttmetal {
-        let operands = operands(op, first, |input| drawn(input, &TILED_SHAPE));
-        let head = format!(
-            "@pytest.mark.parametrize(\"target\", [\"ttmetal\"])\n\
-             def test_{name}_tiles(target: str, request, device):\n    operands = {operands}"
-        );
-        parts.push(test(
-            op,
-            &head,
-            &format!("make_module(operands, {})", options(op, first)),
-            "target",
-        ));
-    }
-    let body = parts.join("\n\n");
-    let uniform = if body.contains("uniform(") { format!("{UNIFORM}\n\n") } else { String::new() };
-    let trees = if body.contains("= tree_flatten(") {
-        "from torch.utils._pytree import tree_flatten, tree_unflatten\n"
-    } else {
-        ""
-    };
-    let x86 = if is_hoisted { "x86_only, " } else { "" };
-    Some(format!(
-        "import pytest
-import torch
-{trees}from conftest import {x86}get_request_kwargs
-from builder.ttir.ttir_builder import TTIRBuilder
-from builder.base.builder_apis import compile_and_execute_ttir
-
-pytestmark = pytest.mark.frontend(\"ttir\")
-
-
-{uniform}{body}"
-    ))
+    let case = |run: &&Run| json!({ "operands": operands(op, run, tensor), "options": options(op, run), "id": case_id(run) });
+    let mut inputs = runs.iter().flat_map(|run| run.operands.iter().flatten());
+    Some(render!("tt_mlir/test_op.py", {
+        "license": license("#"), "name": name, "method": identifier(name), "targets": targets,
+        "function": avoiding(name, "module operands options tensors uniform dict zip torch"),
+        "cases": Vec::from_iter(runs.iter().map(case)), "is_random": op.is_random,
+        "tiled": operands(op, first, |input| drawn(input, &TILED_SHAPE)),
+        "draws": inputs.any(|input| targets.ttmetal || input.values.is_none()),
+        "has_list": op.signature.operands.iter().any(|it| it.arity == Arity::Variadic),
+    }))
 }

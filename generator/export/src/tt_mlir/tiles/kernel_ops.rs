@@ -17,22 +17,24 @@ pub struct KernelOps<'a> {
 /// Defines those that the tree lacks.
 pub fn add<'a>(export: &Export, op: &TileOp<'a>, patch: &mut Patch) -> Result<Vec<KernelOps<'a>>> {
     let tablegen = export.tree.original("ttkernel_op")?;
-    let mut class_of = |kernel: &Kernel, function: &Function, text: &dyn Fn(&str) -> String| {
-        let name = &function.name.value;
-        defined(&tablegen, name).unwrap_or_else(|| {
+    let mut class_of =
+        |kernel: &Kernel, function: &Function, text: &dyn Fn(&str) -> Result<String>| {
+            let name = &function.name.value;
+            if let Some(class) = defined(&tablegen, name) {
+                return anyhow::Ok(class);
+            }
             let class = name.to_upper_camel_case() + "Op";
             patch.claim("ttkernel_op", format!("def TTKernel_{class}"));
-            patch.insert("ttkernel_op", &class, text(&class));
+            patch.insert("ttkernel_op", &class, text(&class)? + "\n");
             to_cpp(function, &class, &kernel.api.header, patch);
-            class
-        })
-    };
-    let ops = op.kernels.iter().map(|&kernel| KernelOps {
-        kernel,
-        init: class_of(kernel, &kernel.api.init, &|class| init_op(&kernel.api.init, class)),
-        tile: class_of(kernel, &kernel.api.function, &|class| tile_op(op, kernel, class)),
+            Ok(class)
+        };
+    let ops = op.kernels.iter().map(|&kernel| {
+        let init = class_of(kernel, &kernel.api.init, &|class| init_op(&kernel.api.init, class))?;
+        let tile = class_of(kernel, &kernel.api.function, &|class| tile_op(op, kernel, class))?;
+        Ok(KernelOps { kernel, init, tile })
     });
-    Ok(ops.collect())
+    ops.collect()
 }
 
 fn to_cpp(function: &Function, class: &str, header: &str, patch: &mut Patch) {
@@ -67,29 +69,15 @@ fn record(
     description: &str,
     function: &Function,
     mut arguments: Vec<(&str, String)>,
-) -> String {
+) -> Result<String> {
     arguments.extend(function.takes_format().then(|| ("TTCore_DataTypeAttr", "dtype".to_owned())));
-    let declared = ir::join(arguments.iter().map(|(ty, name)| format!(" {ty}:${name}")), ",");
-    let printed = ir::join(arguments.iter().map(|(_, name)| format!(" ${name}")), " `,`");
-    format!(
-        "def TTKernel_{head} {{
-    let summary = \"{summary}\";
-    let description = [{{
-{}    }}];
-
-    let arguments = (ins{declared});
-
-    let assemblyFormat = [{{
-      `(`{printed} `)` attr-dict `:` functional-type(operands, results)
-    }}];
-}}
-
-",
-        prose(description, 6)
-    )
+    render!("tt_mlir/ttkernel_op.td", {
+        "head": head, "summary": summary, "description": prose(description, 6),
+        "arguments": arguments,
+    })
 }
 
-fn init_op(init: &Function, class: &str) -> String {
+fn init_op(init: &Function, class: &str) -> Result<String> {
     let name = &init.name.value;
     let kernel = name.strip_suffix("_init").unwrap_or("its kernel");
     let summary =
@@ -98,7 +86,7 @@ fn init_op(init: &Function, class: &str) -> String {
     record(&head, &summary, &format!("Must be run before {kernel}."), init, Vec::new())
 }
 
-fn tile_op(op: &TileOp, kernel: &Kernel, class: &str) -> String {
+fn tile_op(op: &TileOp, kernel: &Kernel, class: &str) -> Result<String> {
     let (api, name) = (&kernel.api, &kernel.api.function.name.value);
     let (slots, effect): (Vec<_>, _) = match op.operands.len() {
         1 => (

@@ -138,7 +138,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
                 Some(class) => tile_op.class = class,
                 None => {
                     patch.claim("d2m_op", format!("def D2M_{}", tile_op.class));
-                    patch.insert("d2m_op", &tile_op.class, definition(&tile_op));
+                    patch.insert("d2m_op", &tile_op.class, definition(&tile_op)? + "\n");
                     let kernel_ops = kernel_ops::add(export, &tile_op, patch)?;
                     to_ttkernel::add(&tile_op, &kernel_ops, patch);
                 }
@@ -172,26 +172,17 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn definition(op: &TileOp) -> String {
+fn definition(op: &TileOp) -> Result<String> {
     let tiles = op.operands.iter().map(|name| format!("TTCore_Tile:${name}"));
     let attrs = op.attrs.iter().map(|it| format!("{}:${}", builtin_attr(&it.ty.form), it.name));
     let TileOp { class, kind, mnemonic, .. } = op;
     let title = mnemonic.split('_').map(|word| word.to_upper_camel_case());
-    format!(
-        "def D2M_{class} : D2M_GenericRegionCompute{kind}DstOp<\"{mnemonic}\", D2M_TileComputeOpTraitBundle> {{
-    let summary = \"D2M {} Op\";
-    let description = [{{
-{}    }}];
-
-    let arguments = (ins {});
-    let results = (outs TTCore_Tile:$result);
-}}
-
-",
-        ir::join(title, " "),
-        prose(&format!("The `{mnemonic}` operation works on each element of a tile. {}", op.summary), 8),
-        ir::join(tiles.chain(attrs), ", ")
-    )
+    let about =
+        format!("The `{mnemonic}` operation works on each element of a tile. {}", op.summary);
+    render!("tt_mlir/d2m_op.td", {
+        "class": class, "kind": kind, "mnemonic": mnemonic, "title": ir::join(title, " "),
+        "description": prose(&about, 8), "arguments": Vec::from_iter(tiles.chain(attrs)),
+    })
 }
 
 fn forwarding(source: &str, op: &TileOp) -> String {
