@@ -28,6 +28,7 @@ use ir::join;
 use model::dialect::DialectSpec;
 use names::{Names, Sort};
 use std::collections::{BTreeMap, BTreeSet};
+use support::embed;
 use upstream::DialectClass;
 
 /// Each has a `.td` file and a header.
@@ -68,25 +69,18 @@ pub fn patch(bundle: &Bundle) -> Result<Patch> {
         project.omissions.extend((!omissions.is_empty()).then(|| (op.def.name.clone(), omissions)));
     }
     let mut patch = Patch::new(bundle.name());
-    patch.create(
-        "include/Support/Constraints.td",
-        support::embed!("support/cpp/ods/Constraints.td"),
-    );
-    patch.create("include/Support/Helpers.h", support::embed!("support/cpp/ods/Helpers.h"));
-    if !ttir::neighbours(bundle).is_empty() {
-        patch.create(
-            "include/Support/OpaqueDialect.h",
-            support::embed!("support/cpp/ods/OpaqueDialect.h"),
-        );
-    }
-    if bundle.passes().any(|pass| pass.conversion.is_none()) {
-        patch.create("include/Support/Greedy.h", support::embed!("support/cpp/ods/Greedy.h"));
-    }
-    if bundle.passes().any(|pass| pass.conversion.is_some()) {
-        patch.create(
-            "include/Support/Conversion.h",
-            support::embed!("support/cpp/ods/Conversion.h"),
-        );
+    let converts = |wanted| bundle.passes().any(|pass| pass.conversion.is_some() == wanted);
+    let has_neighbours = !ttir::neighbours(bundle).is_empty();
+    for (name, is_needed, text) in [
+        ("Constraints.td", true, embed!("support/cpp/ods/Constraints.td")),
+        ("Helpers.h", true, embed!("support/cpp/ods/Helpers.h")),
+        ("OpaqueDialect.h", has_neighbours, embed!("support/cpp/ods/OpaqueDialect.h")),
+        ("Greedy.h", converts(false), embed!("support/cpp/ods/Greedy.h")),
+        ("Conversion.h", converts(true), embed!("support/cpp/ods/Conversion.h")),
+    ] {
+        if is_needed {
+            patch.create(&format!("include/Support/{name}"), text);
+        }
     }
     for dialect in &bundle.own {
         project.add_dialect(dialect, &mut patch)?;
