@@ -48,7 +48,7 @@ def serve(close: Callable[[], None], **questions: Callable[..., Any]) -> None:
     # Ctrl-C ends the parent, and that ends this process once it has tidied up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     listener.settimeout(0.2)
-    common = {"close": close, "version": version}
+    common: dict[str, Callable[..., Any]] = {"close": close, "version": version}
     try:
         while os.getppid() == parent:
             with contextlib.suppress(OSError):

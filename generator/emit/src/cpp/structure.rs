@@ -194,9 +194,9 @@ impl Printer<'_> {
                 printer.chain(&chips, &x.shape)
             }),
             Put => {
-                let (mut x, [index, source, axis]) = (self.tensor(first), parts(rest));
+                let (x, [index, source, axis]) = (self.tensor(first), parts(rest));
                 let shape = x.shape.clone();
-                let (index, given) = (self.index(&mut x, index, axis), self.tensor(source));
+                let (index, given) = (self.index(&x, index, axis), self.tensor(source));
                 let dtype = self.common_dtype(&x, &given);
                 let given = self.cast(&given, &dtype);
                 *source = self.structural(Expand, &[given.into(), index.shape]).into();
