@@ -255,7 +255,7 @@ pub fn is_unique(list: &[Int]) -> bool {
     sorted(list).windows(2).all(|pair| pair[0] != pair[1])
 }
 
-pub(crate) fn broadcast_sizes<T>(a: &[T], b: &[T]) -> Result<Vec<T>>
+pub fn broadcast_sizes<T>(a: &[T], b: &[T]) -> Result<Vec<T>>
 where
     T: Copy + PartialEq + From<u8> + std::fmt::Debug,
 {

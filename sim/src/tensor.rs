@@ -49,7 +49,7 @@ fn row_major_strides(shape: &[usize]) -> Vec<isize> {
 
 impl Tensor {
     /// A new tensor whose bytes `fill` must all write, in row-major order.
-    pub(crate) fn build(
+    pub fn build(
         shape: &[usize],
         dtype: DType,
         fill: &mut dyn FnMut(&mut [u8]) -> Result<()>,

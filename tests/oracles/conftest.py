@@ -63,7 +63,8 @@ def emit_chosen(chosen_ops, cases, tmp_path_factory):
             for index, module in enumerate(one_mesh_each(cases(op).read_text())):
                 output = folder / f"{op}.{index}.{suffix}"
                 try:
-                    opc("compile", "-", "--emit", target, "-o", output, stdin=module)
+                    flags = ["--no-simplify", "--emit", target, "-o", output]
+                    opc("compile", "-", *flags, stdin=module)
                     files[op].append(output)
                 except ToolError as error:
                     complaints[op] = f"{cases(op)}: {error}"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the outside tools that judge Opsmith, and prints the Python that has them.
 # Needs only Debian's apt. A tool that is already there is left alone.
-# With OPSMITH_PYTHON set, that Python's environment is used as it is, apart from tt-lang and torch-mlir.
+# With OPSMITH_PYTHON set, that Python's environment is used as it is, apart from tt-lang, torch-mlir and JAX.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 python=${OPSMITH_PYTHON:-$here/.env/bin/python}
@@ -43,6 +43,10 @@ tt_lang=$("$python" -c 'import sys; print(sys.prefix)')/tt-lang
 # torch-mlir has MLIR's Python bindings. It too stays off the import path, and away from torch.
 torch_mlir=$(dirname "$tt_lang")/torch-mlir
 [ -d "$torch_mlir" ] || "$python" -m pip install --quiet --no-deps --target "$torch_mlir" torch-mlir==20261001 >&2
+
+# JAX needs NumPy 2, and ttnn needs NumPy 1.
+jax=$(dirname "$tt_lang")/jax
+[ -d "$jax" ] || "$python" -m pip install --quiet --no-warn-conflicts --target "$jax" jax==0.12.2 >&2
 
 if [ ! -x /usr/lib/llvm-22/bin/mlir-opt ] || [ ! -x /usr/lib/llvm-22/bin/FileCheck ] || [ ! -x /usr/lib/llvm-22/bin/clang ]; then
     from_debian mlir-22-tools llvm-22-tools clang-22

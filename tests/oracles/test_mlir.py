@@ -29,6 +29,7 @@ def test_filecheck(op, cases):
     path = os.pathsep.join([str(opc_path().parent), str(LLVM), os.environ["PATH"]])
     tests = cases(op).parents[1]
     optional = [*tests.glob(f"lit/{op}.invalid.mlir"), *tests.glob(f"composites/{op}.mlir")]
+    optional += tests.glob(f"stablehlo/{op}.mlir")
     for file in [cases(op), *optional]:
         commands = re.findall(r"^// RUN: (.*)", file.read_text(), re.MULTILINE)
         assert any("FileCheck" in command for command in commands), f"{file} checks nothing"

@@ -30,7 +30,9 @@ fn assert_refused(text: &str, cause: &str) {
         outcomes.push(emit::torch(&module, &CATALOGUE).map(drop));
         views.push(View::Linalg);
     }
-    outcomes.extend(views.into_iter().map(|view| view.of(&module, &CATALOGUE).map(drop)));
+    outcomes.extend(
+        views.into_iter().map(|view| view.of(&module, &CATALOGUE, Default::default()).map(drop)),
+    );
     for outcome in outcomes {
         let message = outcome.unwrap_err().in_file("f");
         assert_has(&message, "f:2:6: error:");

@@ -188,6 +188,12 @@ fn a_result_that_the_caller_may_change_or_free_is_not_cached() {
         %0 = "ttir.ones"() <{shape = array<i32: 1, 1, 32, 32>}> : () -> $T
         %1 = "ttir.neg"(%0) : ($T) -> $T
         return %1 : $T }"#;
+    // Folded, the two ops would leave nothing to cache.
+    let lowered = |text: &str| {
+        let mut module = verified(text);
+        passes::lower_with(&mut module, &CATALOGUE, passes::Options::AS_WRITTEN).unwrap();
+        module
+    };
     let cached = |text: &str| mlir(&lowered(&typed("bf16", text))).matches("load_cached").count();
     let returns_cached = |other: &str| {
         let module = lowered(&typed("bf16", &format!("{make}\n{other}")));
@@ -221,7 +227,10 @@ fn the_simulator_shares_a_buffer_where_ttnn_does() {
 #[test]
 fn linalg_returns_a_changed_argument() {
     let module = verified(&typed("f32", &write_only(FILL)));
-    assert_has(&View::Linalg.of(&module, &CATALOGUE).unwrap(), ") -> tensor<1x1x32x32xf32> {");
+    assert_has(
+        &View::Linalg.of(&module, &CATALOGUE, Default::default()).unwrap(),
+        ") -> tensor<1x1x32x32xf32> {",
+    );
 }
 
 #[test]

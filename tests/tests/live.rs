@@ -134,7 +134,7 @@ fn compare(modules: &[String], views: &[View]) -> Vec<String> {
     let compiled = ir::split_input(&text).into_par_iter().map(|module| {
         let module = module?;
         backend::verify(&module, &CATALOGUE)?;
-        let texts = views.iter().map(|view| view.of(&module, &CATALOGUE));
+        let texts = views.iter().map(|view| view.of(&module, &CATALOGUE, Default::default()));
         Ok(texts.collect::<ir::Result<Vec<_>>>()?.join("\n"))
     });
     let compiled: Vec<ir::Result<String>> = compiled.collect();

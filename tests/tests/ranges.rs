@@ -15,7 +15,7 @@ fn linalg_stops_at_an_index_out_of_range() {
         one_op("gather", "dim = 0 : i32", "(4xf32, 2xi32) -> (2xf32)"),
         one_op("scatter", scatter, "(4xf32, 2xi32, 2xf32) -> (4xf32)"),
     ] {
-        let linalg = View::Linalg.of(&verified(&text), &CATALOGUE).unwrap();
+        let linalg = View::Linalg.of(&verified(&text), &CATALOGUE, Default::default()).unwrap();
         assert_has(&linalg, "arith.cmpi ult");
         assert_has(&linalg, "\"an index is out of range for axis 0, of size 4\"");
     }

@@ -7,11 +7,12 @@ use crate::emit::LibraryCall;
 use crate::flatbuffer::LockedOp;
 use crate::verdict::Precision;
 use crate::{Legalization, Trace};
-use dialect::OpDef;
+use dialect::{OpDef, Registry};
 use ir::{DType, OpState, Result};
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Traced};
 use std::ops::Deref;
+use std::sync::LazyLock;
 
 pub struct Catalogue {
     /// Sorted by name, as is `ttnn`.
@@ -22,6 +23,11 @@ pub struct Catalogue {
     pub tiles: &'static [&'static sfpu::TileOp],
     pub implementations: &'static [Implementation],
     pub composites: &'static [Legalization],
+    /// Those that have a `when` come first.
+    pub stablehlo: &'static [Legalization],
+    pub fusions: &'static [Fusion],
+    /// Has these ops, with their folds and patterns.
+    pub registry: &'static (dyn Fn() -> &'static Registry + Sync),
     /// The dtype that stands for a dtype on the device.
     pub device_dtype: &'static (dyn Fn(DType) -> DType + Sync),
     pub device_dtypes: &'static [DeviceDType],
@@ -102,6 +108,17 @@ pub struct Implementation {
     pub apply: &'static Apply,
 }
 
+/// An op that replaces its own formula, wherever that is written out in other ops.
+pub struct Fusion {
+    pub op: &'static str,
+    /// A module of its cases, which show what operands it may have.
+    pub cases: &'static str,
+    /// If not, one of `spellings` has its own formula under a condition.
+    pub always: bool,
+    /// Other formulas with the same values.
+    pub spellings: &'static [Legalization],
+}
+
 /// How the ttnn library spells one of its dtypes.
 pub struct DeviceDType {
     pub dtype: DType,
@@ -119,6 +136,12 @@ impl Catalogue {
         tiles: &[],
         implementations: &[],
         composites: &[],
+        stablehlo: &[],
+        fusions: &[],
+        registry: &|| {
+            static EMPTY: LazyLock<Registry> = LazyLock::new(Registry::default);
+            &EMPTY
+        },
         device_dtype: &|dtype| dtype,
         device_dtypes: &[],
         ttir_cpu: "",

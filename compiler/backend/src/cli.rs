@@ -1,6 +1,5 @@
 //! What tensor ops add to `opt`: the device's options, and flatbuffers as input.
 
-use crate::registry::mesh_option;
 use crate::{Catalogue, Mesh, flatbuffer};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use dialect::cli::Frontend;
@@ -47,8 +46,12 @@ impl Frontend for Tensors<'_> {
     }
 
     fn prepare(&self, module: &mut Module, passes: &[Invocation]) -> Result<()> {
-        let of_pipeline = passes.iter().rev().find_map(|pass| mesh_option(&pass.options).ok()?);
-        DeviceOptions { mesh: self.device.mesh.or(of_pipeline), ..self.device }.apply(module)
+        let mut device = self.device;
+        for pass in passes.iter().rev() {
+            let (mesh, arch) = crate::pipelines::device(&pass.options)?;
+            (device.mesh, device.arch) = (device.mesh.or(mesh), device.arch.or(arch));
+        }
+        device.apply(module)
     }
 }
 

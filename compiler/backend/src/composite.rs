@@ -1,4 +1,4 @@
-//! A `stablehlo.composite`, as the generated code that turns it into TTIR ops reads it.
+//! A StableHLO op or composite, as the generated code that turns it into TTIR ops reads it.
 
 use dialect::{AttrKind, FromPlain};
 use ir::{Attribute, Attributes, Elements, Number, OneOrMany, Result, TensorType, error};
@@ -7,25 +7,66 @@ use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// What one composite becomes.
+/// What one StableHLO op or composite becomes, or one way to spell a fused op.
 pub struct Legalization {
     pub name: &'static str,
     /// How many operands the composite may have.
     pub operands: RangeInclusive<usize>,
+    /// Whether its values differ from those of the composite's decomposition.
+    pub is_approximate: bool,
     pub apply: &'static Legalize,
+}
+
+impl Legalization {
+    /// The inner error says how `composite` differs from the form that the spec expects.
+    pub(crate) fn outputs<'g>(
+        &self,
+        g: &'g Graph,
+        composite: &Composite<'g>,
+    ) -> Result<Result<Vec<Traced<'g>>, String>> {
+        if !self.operands.contains(&composite.operands.len()) {
+            return Ok(Err(format!("has {} operands", composite.operands.len())));
+        }
+        composite.differs.set(false);
+        Ok(match g.checked((self.apply)(g, composite)) {
+            Err(error) if composite.differs.get() => Err(error.message),
+            Ok(outputs) if outputs.len() < composite.results.len() => {
+                Err(format!("has {} results", composite.results.len()))
+            }
+            outputs => Ok(outputs?),
+        })
+    }
 }
 
 type Legalize = dyn for<'g> Fn(&'g Graph, &Composite<'g>) -> Result<Vec<Traced<'g>>> + Sync;
 
 pub struct Composite<'g> {
     pub operands: Vec<Traced<'g>>,
-    pub(crate) attributes: Attributes,
+    attributes: Attributes,
     pub(crate) results: Vec<Arc<TensorType>>,
     /// Set once it turns out not to have the form that the spec expects.
-    pub(crate) differs: Cell<bool>,
+    differs: Cell<bool>,
 }
 
-impl Composite<'_> {
+/// The attribute through which a spec learns how many results the composite has.
+const RESULT_COUNT: &str = "result_count";
+
+impl<'g> Composite<'g> {
+    pub(crate) fn new(
+        operands: Vec<Traced<'g>>,
+        mut attributes: Attributes,
+        results: Vec<Arc<TensorType>>,
+    ) -> Self {
+        attributes.set(RESULT_COUNT, Attribute::number(results.len() as Int, ir::DType::I64));
+        Self { operands, attributes, results, differs: false.into() }
+    }
+
+    /// For a spec's `when` that does not hold.
+    pub fn unmet(&self) -> ir::Error {
+        self.differs.set(true);
+        error!("does not meet the spec's `when`")
+    }
+
     /// Leaves the composite as it is, since it lacks `what`.
     pub fn differs(&self, what: &str) -> ir::Error {
         self.differs.set(true);

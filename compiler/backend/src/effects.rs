@@ -128,8 +128,48 @@ impl Effects {
 }
 
 impl Catalogue {
+    /// The results of the ops that no rewrite may touch. Such an op gives a tensor that may change, or
+    /// reads one before its last change. Or it is tagged for the CPU, or has an attribute that
+    /// lowering must still refuse.
+    pub(crate) fn pinned_values(&self, module: &Module) -> FxHashSet<Value> {
+        let (changing, mut settled, mut pinned) =
+            (self.changing_values(module), FxHashSet::default(), FxHashSet::default());
+        for function in module
+            .functions()
+            .into_iter()
+            .filter(|it| !changing.is_empty() && it.regions[0].later_blocks.is_empty())
+        {
+            let mut written_later = FxHashSet::default();
+            for op in function.children().rev().filter(|op| !op.is(ir::RETURN)) {
+                if self.ttir_op(&op.name).is_none_or(|it| it.def.is_in_place()) {
+                    op.walk(&mut |op| {
+                        written_later
+                            .extend(op.operands.iter().copied().filter(|it| changing.contains(it)))
+                    });
+                } else if op.operands.iter().all(|it| !written_later.contains(it)) {
+                    settled.extend(op.results.iter().copied());
+                }
+            }
+        }
+        module.root.walk(&mut |op| {
+            let (Some(def), Some(first)) = (self.def(&op.name), op.results.first()) else { return };
+            let any_changes = |values: &[Value]| values.iter().any(|it| changing.contains(it));
+            let is_odd = || {
+                op.attribute(crate::passes::HOIST_TAG).is_some()
+                    || def.check_attributes(op).is_err()
+            };
+            if any_changes(&op.results)
+                || any_changes(&op.operands) && !settled.contains(first)
+                || is_odd()
+            {
+                pinned.extend(&op.results);
+            }
+        });
+        pinned
+    }
+
     /// The tensors that may be written to or freed, in a module whose calls and branches are still there.
-    pub(crate) fn changing_values(&self, module: &Module) -> FxHashSet<Value> {
+    fn changing_values(&self, module: &Module) -> FxHashSet<Value> {
         let (mut changing, mut written, mut is_on_device) =
             (FxHashSet::default(), FxHashSet::default(), false);
         let type_of = |&value: &Value| {

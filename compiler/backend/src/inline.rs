@@ -24,6 +24,10 @@ fn callee(op: &Operation) -> Option<&str> {
     }
 }
 
+fn has_calls(parent: &Operation) -> bool {
+    parent.children().any(|op| callee(op).is_some() || !op.regions.is_empty() && has_calls(op))
+}
+
 struct Inliner<'a> {
     functions: Scope<'a>,
     source: &'a Values,
@@ -60,7 +64,7 @@ impl<'a> Flattener<'a> {
         all: bool,
         target: &mut Values,
     ) -> Result<Vec<Operation>> {
-        let has_calls = function.children().any(|op| callee(op).is_some());
+        let has_calls = has_calls(function);
         let scope = has_calls.then(|| self.scope(function)).flatten().unwrap_or_default();
         let mut inliner = Inliner::new(scope, &self.module.values, target);
         inliner.kept = (!all).then(Vec::new);
@@ -98,7 +102,7 @@ pub(crate) fn inline_calls(module: &mut Module) -> Result<()> {
                 Inliner::new(scope_of(&region.operations), &source, &mut module.values);
             let mut changed = Vec::new();
             for (index, op) in region.operations.iter().enumerate() {
-                if op.is(FUNCTION) && op.children().any(|op| callee(op).is_some()) {
+                if op.is(FUNCTION) && has_calls(op) {
                     changed.push((index, inliner.function(op)?));
                 }
             }

@@ -12,6 +12,7 @@ mod composite;
 mod device;
 mod effects;
 pub mod emit;
+mod expansion;
 pub mod flatbuffer;
 pub mod hoisted;
 mod inline;
@@ -22,12 +23,15 @@ mod mesh_fit;
 mod op_model;
 pub mod pass_ops;
 pub mod passes;
+mod pipelines;
 mod program;
 mod registry;
 pub mod round_trip;
 pub mod run;
 mod semantics;
+mod simplify;
 mod split;
+pub mod stablehlo;
 mod state;
 pub mod testing;
 pub mod tiles;
@@ -39,7 +43,7 @@ pub mod view;
 pub use arch::{arch_of, set_arch};
 pub use builder::Builder;
 pub use catalogue::{
-    Catalogue, CpuFunction, DeviceDType, Implementation, Support, TensorOp, TtirOp, TtnnOp,
+    Catalogue, CpuFunction, DeviceDType, Fusion, Implementation, Support, TensorOp, TtirOp, TtnnOp,
 };
 pub use composite::{Composite, Legalization, Lenient, lenient_case};
 pub use mesh::{Mesh, mesh_of, set_mesh};
@@ -61,7 +65,7 @@ pub mod prelude {
     pub use crate::typed_op::fact;
     pub use crate::verdict::Precision;
     pub use crate::{
-        Builder, Catalogue, Composite, CpuFunction, DeviceDType, DeviceOp, Implementation,
+        Builder, Catalogue, Composite, CpuFunction, DeviceDType, DeviceOp, Fusion, Implementation,
     };
     pub use crate::{Legalization, Lenient, Lower, Op, Semantics, Support, TtirOp, TtnnOp};
     pub use dialect::{

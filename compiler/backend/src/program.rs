@@ -3,7 +3,7 @@
 use crate::inline::Flattener;
 use crate::mesh::{Mesh, Meshes, declare_mesh};
 use crate::pass_ops::{self, is_device};
-use crate::passes::ConstEval;
+use crate::passes::Options;
 use crate::run::MeshTensor;
 use crate::{Catalogue, passes};
 use ir::{Module, Operation, Region, Result, TensorType, Value, Values, error};
@@ -109,14 +109,14 @@ impl Program {
         passes::is_lowered(&self.module)
     }
 
-    /// The program after the whole TTIR to TTNN pipeline.
+    /// The program in TTNN, with each op lowered as it is written.
     pub fn lowered(&self, catalogue: &Catalogue) -> Result<Self> {
-        self.lowered_with(catalogue, ConstEval::default())
+        self.lowered_with(catalogue, Options::AS_WRITTEN)
     }
 
-    pub fn lowered_with(&self, catalogue: &Catalogue, const_eval: ConstEval) -> Result<Self> {
+    pub fn lowered_with(&self, catalogue: &Catalogue, options: impl Into<Options>) -> Result<Self> {
         let mut lowered = self.clone();
-        passes::lower_with(&mut lowered.module, catalogue, const_eval)?;
+        passes::lower_with(&mut lowered.module, catalogue, options)?;
         Ok(lowered)
     }
 

@@ -1,7 +1,7 @@
 //! What a module becomes, as text for a person to read or a test to compare.
 
 use crate::inputs::seeded_inputs;
-use crate::passes::{self, ConstEval};
+use crate::passes::{self, Options};
 use crate::run::{Engine, MeshTensor, run};
 use crate::{Catalogue, Program, emit, tiles};
 use ir::{DType, Module, Number, PrintOptions, Result, TensorType};
@@ -45,9 +45,17 @@ impl View {
         }
     }
 
+    /// Whether it goes through the pipeline to TTNN.
+    pub fn is_on_device(self) -> bool {
+        !matches!(self, Self::Ttir | Self::Linalg | Self::Ttkernel)
+    }
+
     /// `module` has been verified.
-    pub fn of(self, module: &Module, catalogue: &Catalogue) -> Result<String> {
-        let after = |lower: fn(&mut Module, &Catalogue) -> Result<()>| {
+    pub fn of(self, module: &Module, catalogue: &Catalogue, options: Options) -> Result<String> {
+        let to_ttnn = |module: &mut Module, catalogue: &Catalogue| {
+            passes::lower_with(module, catalogue, options)
+        };
+        let after = |lower: &dyn Fn(&mut Module, &Catalogue) -> Result<()>| {
             let mut module = module.clone();
             lower(&mut module, catalogue).map(|()| module)
         };
@@ -55,19 +63,19 @@ impl View {
             Self::Ttir => text(module),
             Self::Passes => {
                 let mut dump = String::new();
-                after_each_pass(module, catalogue, &mut |pass, changed| {
+                after_each_pass(module, catalogue, options, &mut |pass, changed| {
                     dump.extend(changed.map(|it| format!("// -----// IR Dump After {pass}\n{it}")));
                 })?;
                 dump
             }
-            Self::Ttnn => text(&after(passes::lower_to_ttnn)?),
+            Self::Ttnn => text(&after(&to_ttnn)?),
             Self::Values => Program::all(module)
-                .map(|program| values(&program?, catalogue))
+                .map(|program| values(&program?, catalogue, options))
                 .collect::<Result<_>>()?,
-            Self::Python => emit::python(&after(passes::lower_to_ttnn)?, catalogue)?,
-            Self::Cpp => emit::cpp(&after(passes::lower_to_ttnn)?, catalogue)?,
-            Self::Linalg => text(&after(passes::TO_LINALG.run)?),
-            Self::Ttkernel => text(&after(tiles::lower)?),
+            Self::Python => emit::python(&after(&to_ttnn)?, catalogue)?,
+            Self::Cpp => emit::cpp(&after(&to_ttnn)?, catalogue)?,
+            Self::Linalg => text(&after(&passes::TO_LINALG.run)?),
+            Self::Ttkernel => text(&after(&tiles::lower)?),
         })
     }
 }
@@ -76,19 +84,20 @@ impl View {
 pub fn after_each_pass(
     module: &Module,
     catalogue: &Catalogue,
+    options: Options,
     visit: &mut dyn FnMut(&'static str, Option<&str>),
 ) -> Result<()> {
-    let (pipeline, mut last) = (passes::pipeline(ConstEval::default()), text(module));
+    let (pipeline, mut last) = (passes::pipeline(options), text(module));
     passes::run(&mut module.clone(), &pipeline, catalogue, &mut |pass, module| {
         let before = std::mem::replace(&mut last, text(module));
         visit(pass.name, (before != last).then_some(&last));
     })
 }
 
-fn values(program: &Program, catalogue: &Catalogue) -> Result<String> {
+fn values(program: &Program, catalogue: &Catalogue, options: Options) -> Result<String> {
     let inputs = seeded_inputs(program, catalogue, 0)?;
     let on = |program, engine| run(program, catalogue, engine, inputs.clone(), &mut |_| Ok(()));
-    let lowered = program.lowered(catalogue)?;
+    let lowered = program.lowered_with(catalogue, options)?;
     let (golden, simulated) = (on(program, Engine::Golden)?, on(&lowered, Engine::Simulator)?);
     let mut text = format!("@{}\n", program.function().symbol());
     for (title, tensors) in [("input", &inputs), ("golden", &golden), ("simulator", &simulated)] {

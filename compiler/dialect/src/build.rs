@@ -2,7 +2,7 @@
 
 use crate::graph::{Graph, OPERAND_SEGMENTS, RESULT_SEGMENTS};
 use crate::{Ir, OpId, Plain, Port, RegionId};
-use ir::{Attribute, DType, Operation, Region, Result, Type, Value, ensure, error};
+use ir::{Attribute, DType, Operation, Region, Result, Rewriter, Type, Value, ensure, error};
 
 /// An op that loses a use is worth another look only if few are left.
 const FEW_USES: usize = 64;
@@ -110,6 +110,19 @@ impl<'r> Ir<'r> {
         graph.link(op, region, next);
         graph.touched.push(op);
         Ok(op)
+    }
+
+    /// Inserts the ops that `build` makes, unless it fails.
+    pub fn splice<T>(&self, build: impl FnOnce(&mut Rewriter) -> Result<T>) -> Result<T> {
+        let mut graph = self.graph.borrow_mut();
+        let mut rewriter = Rewriter::new(&mut graph.values, Default::default());
+        let (built, operations) = (build(&mut rewriter), rewriter.operations);
+        let count = graph.values.count();
+        graph.facts.resize(count, Default::default());
+        drop(graph);
+        let built = built?;
+        operations.into_iter().try_for_each(|op| self.insert(op).map(drop))?;
+        Ok(built)
     }
 
     /// Gives an empty region of a new op its contents.

@@ -37,7 +37,7 @@ fn pass_flag(pass: &PassDef) -> Arg {
     let flag = Arg::new(pass.name.clone()).long(pass.name.clone()).action(ArgAction::Append);
     let flag = flag.default_missing_value("").help(help).help_heading("Passes");
     match pass.work {
-        Work::Native(_) => flag.num_args(0),
+        Work::Native(_) if pass.options.is_empty() => flag.num_args(0),
         _ => flag.num_args(0..=1).require_equals(true).value_name("OPTIONS"),
     }
 }

@@ -101,6 +101,8 @@ pub struct Pattern {
     pub on: String,
     /// Gives `false`, and changes nothing, if the pattern does not apply.
     pub rewrite: OpFn<bool>,
+    /// An op's own pattern that `--canonicalize` leaves to a pass that decomposes.
+    pub decomposes: bool,
 }
 
 #[derive(Clone, Default)]
@@ -114,6 +116,10 @@ pub struct PassDef {
     pub prelude: Option<OpFn<()>>,
     pub patterns: Vec<Pattern>,
     pub fold: bool,
+    /// Whether it applies each op's patterns that decompose it.
+    pub decomposes: bool,
+    /// Whether it simply ends at the limit of rewrites, where patterns that never settle are otherwise an error.
+    pub may_stop_early: bool,
     pub conversion: Option<Conversion>,
     pub work: Work,
 }
@@ -377,7 +383,11 @@ impl Pattern {
         rewrite: impl Fn(&Ir, K) -> Result<bool> + Send + Sync + 'static,
     ) -> Self {
         let rewrite = Arc::new(move |ir: &Ir, op: OpId| rewrite(ir, op.into()));
-        Self { name: name.to_owned(), on: on.to_owned(), rewrite }
+        Self { name: name.to_owned(), on: on.to_owned(), rewrite, decomposes: false }
+    }
+
+    pub fn decomposing(self) -> Self {
+        Self { decomposes: true, ..self }
     }
 }
 

@@ -90,23 +90,32 @@ pub fn ensure_not_foreign(bytes: &[u8]) -> Result<()> {
     bail!("this is {format}, which Opsmith does not read: {advice}")
 }
 
+pub fn unreadable(cause: io::Error) -> ir::Error {
+    error!("cannot read the file: {cause}")
+}
+
+fn too_large(limit: u64) -> ir::Error {
+    error!("the file is larger than the limit of {} MiB", limit >> 20)
+}
+
+/// The file, and its length if that is known.
+pub fn open(path: &Path, limit: u64) -> Result<(Box<dyn Read>, u64)> {
+    if is_standard(path) {
+        return Ok((Box::new(io::stdin()), 0));
+    }
+    let file = File::open(path).map_err(unreadable)?;
+    match file.metadata().map_err(unreadable)?.len() {
+        length if length > limit => Err(too_large(limit)),
+        length => Ok((Box::new(file), length)),
+    }
+}
+
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let too_large = || error!("the file is larger than the limit of {} MiB", limit >> 20);
-    let unreadable = |cause| error!("cannot read the file: {cause}");
-    let mut bytes = Vec::new();
-    let reader: Box<dyn Read> = if is_standard(path) {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path).map_err(unreadable)?;
-        match file.metadata().map_err(unreadable)?.len() {
-            length if length > limit => return Err(too_large()),
-            length => bytes.reserve(length as usize),
-        }
-        Box::new(file)
-    };
+    let (reader, length) = open(path, limit)?;
+    let mut bytes = Vec::with_capacity(length as usize);
     reader.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     ensure_not_foreign(&bytes)?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
 }
 
 pub fn as_text(bytes: &[u8]) -> Result<&str> {

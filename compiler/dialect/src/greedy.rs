@@ -76,8 +76,11 @@ impl<'r> Ir<'r> {
 
     /// The first pattern that applies, once it has.
     fn rewrite(&self, pass: &'r PassDef, op: OpId) -> Result<Option<&'r str>> {
-        let def = self.graph.borrow()[op].def.filter(|_| pass.fold);
-        for pattern in def.into_iter().flat_map(|def| &def.folds).chain(&pass.patterns) {
+        let def = self.graph.borrow()[op].def;
+        let folds =
+            def.into_iter().flat_map(|def| def.folds.iter().chain(&self.registry.common_folds));
+        let folds = folds.filter(|it| if it.decomposes { pass.decomposes } else { pass.fold });
+        for pattern in folds.chain(&pass.patterns) {
             if self.attempt(pattern, op)? {
                 return Ok(Some(&pattern.name));
             }
@@ -102,7 +105,9 @@ impl<'r> Ir<'r> {
                 } else if let Some(pattern) = self.rewrite(pass, op)? {
                     (has_changed, rewrites) = (true, rewrites + 1);
                     unsettled.extend((rewrites > limit / 2).then_some(pattern));
-                    if rewrites > limit {
+                    if rewrites > limit && pass.may_stop_early {
+                        return Ok(());
+                    } else if rewrites > limit {
                         let names = join(unsettled.iter().map(|name| format!("`{name}`")), ", ");
                         bail!("patterns never settle: {names} (stopped after {limit} rewrites)");
                     }

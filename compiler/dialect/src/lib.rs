@@ -36,6 +36,9 @@ pub use queries::Kind;
 pub use registry::{Registry, TensorOps};
 pub use structure::{Member, Structure};
 
+/// The kind of every TTIR and TTNN op, for a pattern that goes by formulas.
+pub const TENSOR_OP: &str = "<tensor op>";
+
 /// What the generated code of a dialect uses without a path.
 pub mod prelude {
     pub use crate::{

@@ -52,7 +52,7 @@ impl PassDef {
 }
 
 impl Registry {
-    fn known_pass(&self, name: &str) -> Result<&PassDef> {
+    pub fn known_pass(&self, name: &str) -> Result<&PassDef> {
         self.pass(name).ok_or_else(|| error!("there is no pass --{name}"))
     }
 
@@ -79,32 +79,46 @@ impl Registry {
                 run(&mut module).and_then(|()| self.verified(module).map_err(after))
             }
             Work::Patterns | Work::MergeCommonOps => {
-                let changing = self.tensor_ops.as_ref().map(|ops| ops.changing(&module));
-                let mut ir = Ir::new(self, module);
-                ir.pass = Some((pass, invocation.options.clone()));
-                if pass.conversion.is_none() {
-                    ir.hide_users_of(&changing.unwrap_or_default());
-                }
-                let ran = ir
-                    .anchors(pass, &invocation.nesting)
-                    .into_iter()
-                    .try_for_each(|it| ir.run_on(pass, it));
-                ran.map_err(|error| error.context(format_args!("--{name}")))?;
-                self.finish(ir).map_err(after)
+                self.finish(self.rewritten(module, pass, invocation)?).map_err(after)
             }
         }
+    }
+
+    /// Runs a pass of patterns or `--cse` with its default options, and does not verify what it gives.
+    pub fn apply(&self, module: &mut Module, pass: &PassDef) -> Result<()> {
+        let taken = std::mem::replace(module, Module::new(Vec::new(), Default::default()));
+        *module = self.rewritten(taken, pass, &pass.with_options("")?)?.into_module();
+        Ok(())
+    }
+
+    fn rewritten<'r>(
+        &'r self,
+        module: Module,
+        pass: &'r PassDef,
+        invocation: &Invocation,
+    ) -> Result<Ir<'r>> {
+        let pinned = self.tensor_ops.as_ref().map(|ops| ops.pinned(&module));
+        let mut ir = Ir::new(self, module);
+        ir.pass = Some((pass, invocation.options.clone()));
+        if pass.conversion.is_none() {
+            ir.hide_producers_of(&pinned.unwrap_or_default());
+        }
+        let ran = ir
+            .anchors(pass, &invocation.nesting)
+            .into_iter()
+            .try_for_each(|it| ir.run_on(pass, it));
+        ran.map(|()| ir).map_err(|error| error.context(format_args!("--{}", pass.name)))
     }
 }
 
 impl<'r> Ir<'r> {
     /// An op is pure only on tensors that never change. On any other, no rewrite may move or merge it.
-    fn hide_users_of(&self, changing: &FxHashSet<Value>) {
+    fn hide_producers_of(&self, pinned: &FxHashSet<Value>) {
         let mut graph = self.graph.borrow_mut();
         for op in graph.inside(Self::ROOT) {
             let node = &mut graph[op];
-            let touches =
-                node.op.operands.iter().chain(&node.op.results).any(|it| changing.contains(it));
-            node.def.take_if(|def| touches && def.is_tensor_op && def.has(&crate::Trait::Pure));
+            let is_pinned = node.op.results.iter().any(|it| pinned.contains(it));
+            node.def.take_if(|def| is_pinned && def.has(&crate::Trait::Pure));
         }
     }
 

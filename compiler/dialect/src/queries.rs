@@ -77,7 +77,9 @@ impl OpDef {
     }
 
     pub(crate) fn is_of_kind(&self, kind: &str) -> bool {
-        self.name == kind || self.interfaces.iter().any(|it| it == kind)
+        self.name == kind
+            || self.is_tensor_op && kind == crate::TENSOR_OP
+            || self.interfaces.iter().any(|it| it == kind)
     }
 }
 
@@ -185,6 +187,16 @@ impl Ir<'_> {
 
     pub fn producer(&self, value: Value) -> Option<OpId> {
         self.graph.borrow_mut().facts(value).producer
+    }
+
+    pub fn users(&self, value: Value) -> Vec<OpId> {
+        self.graph.borrow_mut().users(value)
+    }
+
+    /// What `look` makes of the op, which is shown without its regions.
+    pub fn inspect<T>(&self, op: OpId, look: impl FnOnce(&Operation, &ir::Values) -> T) -> T {
+        let graph = self.graph.borrow();
+        look(&graph[op].op, &graph.values)
     }
 
     pub fn only_user(&self, value: Value) -> Option<OpId> {

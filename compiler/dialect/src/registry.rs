@@ -1,7 +1,7 @@
 //! Every dialect of a workspace, and the way in and out of text.
 
 use crate::format::{self, Element, parse_format};
-use crate::{Ir, OpDef, PassDef, SymbolDef, Trait, Work};
+use crate::{Ir, OpDef, PassDef, Pattern, SymbolDef, Trait, Work};
 use ir::{
     Module, Operation, PrintOptions, Reader, Result, Syntax, Type, Value, Values, Writer, error,
 };
@@ -12,12 +12,14 @@ use std::collections::BTreeMap;
 pub trait TensorOps: Send + Sync {
     fn verify(&self, module: &Module) -> Result<()>;
     fn result_types(&self, op: &Operation, values: &Values) -> Result<Vec<Type>>;
-    /// The tensors that may be written to or freed. Any other is a plain value.
-    fn changing(&self, module: &Module) -> FxHashSet<Value>;
+    /// The results of the ops that must stay as they are, such as those on tensors that may change.
+    fn pinned(&self, module: &Module) -> FxHashSet<Value>;
 }
 
 pub struct Registry {
     pub tensor_ops: Option<Box<dyn TensorOps>>,
+    /// Tried after each op's own.
+    pub common_folds: Vec<Pattern>,
     ops: FxHashMap<String, OpDef>,
     formats: FxHashMap<String, Vec<Element>>,
     symbols: BTreeMap<String, SymbolDef>,
@@ -29,8 +31,8 @@ pub struct Registry {
 impl Default for Registry {
     /// With the passes that work on any dialect.
     fn default() -> Self {
-        let (tensor_ops, ops, formats, symbols, passes, closed) = Default::default();
-        let mut registry = Self { tensor_ops, ops, formats, symbols, passes, closed };
+        let (tensor_ops, common_folds, ops, formats, symbols, passes, closed) = Default::default();
+        let mut registry = Self { tensor_ops, common_folds, ops, formats, symbols, passes, closed };
         let summary = "Apply each op's folds and patterns, and erase unused ops";
         registry.add_pass(PassDef::new("canonicalize", summary).folding());
         let summary = "Merge equal ops, and erase unused ones";

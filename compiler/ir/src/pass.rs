@@ -35,6 +35,10 @@ pub struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
+    pub fn new(values: &'a mut Values, location: Location) -> Self {
+        Self { values, operations: Vec::new(), location, replacements: FxHashMap::default() }
+    }
+
     /// Hands each op of `function` to `rewrite`, which pushes whatever takes its place.
     pub fn run(
         function: &mut Operation,
@@ -42,12 +46,8 @@ impl<'a> Rewriter<'a> {
         rewrite: &mut dyn FnMut(&mut Self, Operation) -> Result<()>,
     ) -> Result<()> {
         let Some(body) = function.regions.first_mut() else { return Ok(()) };
-        let mut rewriter = Self {
-            values,
-            operations: Vec::with_capacity(body.operations.len()),
-            location: Location::default(),
-            replacements: FxHashMap::default(),
-        };
+        let mut rewriter = Self::new(values, Location::default());
+        rewriter.operations.reserve(body.operations.len());
         for mut op in std::mem::take(&mut body.operations) {
             rewriter.remap(&mut op);
             rewriter.location = op.location.clone();

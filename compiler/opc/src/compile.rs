@@ -1,6 +1,6 @@
 use crate::catalogue;
 use crate::failure::{Failure, InFile, Outcome};
-use crate::source::{ConstEvalOption, Source};
+use crate::source::{LoweringOptions, Source};
 use crate::{cmake, files, native};
 use backend::{emit, flatbuffer, passes, tiles};
 use ir::{Module, PrintOptions};
@@ -17,7 +17,7 @@ pub struct Compile {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    lowering: ConstEvalOption,
+    lowering: LoweringOptions,
     /// The target
     #[arg(long)]
     emit: Target,
@@ -84,7 +84,7 @@ impl Compile {
             Target::D2m => (tiles::TO_D2M.run)(module, catalogue())?,
             Target::Ttkernel | Target::KernelCpp => tiles::lower(module, catalogue())?,
             Target::Torch => {}
-            _ => passes::lower_with(module, catalogue(), self.lowering.const_eval)?,
+            _ => passes::lower_with(module, catalogue(), self.lowering)?,
         }
         match self.emit {
             Target::Ttnn | Target::Linalg | Target::D2m | Target::Ttkernel => {

@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-pub use dialect::files::{MAX_MODULE_BYTES, as_text, is_standard, read};
+pub use dialect::files::{
+    MAX_MODULE_BYTES, as_text, ensure_not_foreign, is_standard, open, read, unreadable,
+};
 
 /// Refuses an output that is also an input or another output.
 pub fn ensure_distinct<'a>(

@@ -29,7 +29,7 @@ impl Model {
         };
         let tables = programs
             .into_iter()
-            .map(|program| table(&source::on_device(&program?, ConstEval::Off)?));
+            .map(|program| table(&source::on_device(&program?, ConstEval::Off.into())?));
         files::print(tables.collect::<Result<Vec<_>>>().in_file(&self.source.file)?.join("\n"))
     }
 }

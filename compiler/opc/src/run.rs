@@ -2,7 +2,7 @@ use crate::catalogue;
 use crate::failure::{Failure, InFile, Outcome};
 use crate::native::Library;
 use crate::on_ttnn::{ChipOptions, OnTtnn};
-use crate::source::{self, ConstEvalOption, Source};
+use crate::source::{self, LoweringOptions, Source};
 use crate::tensors::{Destination, read_inputs};
 use crate::{files, progress};
 use backend::inputs::seeded_inputs;
@@ -26,7 +26,7 @@ pub struct Run {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    lowering: ConstEvalOption,
+    lowering: LoweringOptions,
     /// What computes the results
     #[arg(long, default_value = "sim")]
     on: On,
@@ -148,7 +148,7 @@ impl Run {
             return Err(Failure::new(file, cause));
         }
         let on_device = || {
-            let lowered = source::on_device(program, self.lowering.const_eval)?;
+            let lowered = source::on_device(program, self.lowering.into())?;
             // The passes have checked the rest, and a stored program runs as it always has.
             if program.is_lowered() && (self.on == On::Ttnn || !is_stored) {
                 catalogue().check_faults(&lowered)?;

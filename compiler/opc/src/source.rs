@@ -4,7 +4,7 @@ use crate::catalogue;
 use crate::failure::{InFile, Outcome};
 use crate::files::{self, MAX_MODULE_BYTES};
 pub use backend::cli::DeviceOptions;
-use backend::passes::ConstEval;
+use backend::passes::{ConstEval, Options};
 use backend::{Program, flatbuffer};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ir::{Module, Result};
@@ -19,10 +19,19 @@ pub struct Source {
 }
 
 #[derive(clap::Args, Clone, Copy)]
-pub struct ConstEvalOption {
+pub struct LoweringOptions {
     /// Where what depends only on constants and parameters is computed, once for all calls
     #[arg(long, value_name = "WHERE", default_value = ConstEval::default().name(), value_parser = const_evals())]
-    pub const_eval: ConstEval,
+    const_eval: ConstEval,
+    /// Lower each op as it is written, without fusing, folding or merging any
+    #[arg(long)]
+    no_simplify: bool,
+}
+
+impl From<LoweringOptions> for Options {
+    fn from(options: LoweringOptions) -> Self {
+        Self { const_eval: options.const_eval, simplifies: !options.no_simplify }
+    }
 }
 
 fn const_evals() -> impl TypedValueParser<Value = ConstEval> {
@@ -31,8 +40,14 @@ fn const_evals() -> impl TypedValueParser<Value = ConstEval> {
     })
 }
 
+/// Any StableHLO in it becomes TTIR.
 pub fn verify(device: DeviceOptions, module: &mut Module) -> Result<()> {
-    device.apply(module).and_then(|()| backend::verify(module, catalogue()))
+    device.apply(module).and_then(|()| backend::verify(module, catalogue()))?;
+    if backend::stablehlo::is_in(module, catalogue()) {
+        backend::stablehlo::convert(module, catalogue())?;
+        backend::verify(module, catalogue())?;
+    }
+    Ok(())
 }
 
 pub fn load(device: DeviceOptions, path: &Path) -> Outcome<Module> {
@@ -62,14 +77,14 @@ pub fn program(module: &Module, name: Option<&str>) -> Result<Program> {
 }
 
 /// TTNN that has its layouts is taken as it stands, so that what the device would refuse in it is seen.
-pub fn on_device(program: &Program, const_eval: ConstEval) -> Result<Program> {
+pub fn on_device(program: &Program, options: Options) -> Result<Program> {
     let mut used = program.function().children().flat_map(|op| &op.operands);
     let has_layout =
         |&value| program.values()[value].as_tensor().is_none_or(|ty| ty.encoding.is_some());
     if program.is_lowered() && used.all(has_layout) {
         Ok(program.clone())
     } else {
-        program.lowered_with(catalogue(), const_eval)
+        program.lowered_with(catalogue(), options)
     }
 }
 

@@ -1,7 +1,7 @@
 use crate::catalogue;
 use crate::failure::{Failure, Outcome};
 use crate::run::{limit_memory, not_negative, output_names};
-use crate::source::{self, ConstEvalOption, DeviceOptions};
+use crate::source::{self, DeviceOptions, LoweringOptions};
 use crate::{files, progress};
 use backend::inputs::seeded_inputs;
 use backend::run::{Engine, on_simulator, run};
@@ -33,7 +33,7 @@ pub struct Survey {
     #[command(flatten)]
     device: DeviceOptions,
     #[command(flatten)]
-    lowering: ConstEvalOption,
+    lowering: LoweringOptions,
     /// The most that one module's tensors may take together
     #[arg(long, value_name = "GIB", default_value_t = 8.0, value_parser = not_negative)]
     memory_limit: f64,
@@ -141,7 +141,7 @@ impl Survey {
         verdict.stage(source::verify(self.device, &mut module))?;
         verdict.stage(round_trip::through_text(&module))?;
         let mut lowered = module.clone();
-        verdict.stage(passes::lower_with(&mut lowered, catalogue(), self.lowering.const_eval))?;
+        verdict.stage(passes::lower_with(&mut lowered, catalogue(), self.lowering))?;
         let loaded = verdict.stage(round_trip::through_flatbuffer(&lowered, catalogue()))?;
         if self.python.is_some() {
             verdict.script = Some(verdict.stage(emit::python(&lowered, catalogue()))?);

@@ -1,10 +1,14 @@
 //! Tensors in safetensors and `.npy` files.
 
-use ir::{DType, Result, bail, error};
-use safetensors::tensor::{Dtype, SafeTensors, TensorView};
+use ir::{DType, Result, bail, ensure, error};
+use safetensors::tensor::{Dtype, Metadata, TensorInfo, TensorView};
 use sim::Tensor;
+use std::fmt::Display;
+use std::io::{self, Read};
 
-const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+/// As the format has it.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
+pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 
 /// Each dtype, its name in safetensors, and its kind and width in NumPy, which lacks bf16.
 const FORMATS: &[(DType, Dtype, &str)] = &[
@@ -32,20 +36,48 @@ pub fn read_safetensors(bytes: &[u8]) -> Result<Vec<(String, Tensor)>> {
     read_safetensors_where(bytes, |_| true)
 }
 
-/// A tensor that is not wanted can be of any dtype, and takes no memory.
+/// Reads each tensor straight into its memory. One that is not wanted can be of any dtype, and takes none.
 pub fn read_safetensors_where(
-    bytes: &[u8],
+    mut file: impl Read,
     mut is_wanted: impl FnMut(&str) -> bool,
 ) -> Result<Vec<(String, Tensor)>> {
-    let file = SafeTensors::deserialize(bytes)
-        .map_err(|cause| error!("not a valid safetensors file: {cause}"))?;
-    let read = |(name, view): (&str, TensorView)| {
-        let Some(&(dtype, ..)) = FORMATS.iter().find(|format| format.1 == view.dtype()) else {
-            bail!("tensor `{name}` is {:?}, which no op computes with", view.dtype());
+    let invalid = |cause: &dyn Display| error!("not a valid safetensors file: {cause}");
+    let (mut length, mut header) = ([0; 8], Vec::new());
+    file.read_exact(&mut length).map_err(|it| invalid(&it))?;
+    ensure!(
+        u64::from_le_bytes(length) <= MAX_HEADER_BYTES,
+        "{}",
+        invalid(&"its header is too large").message
+    );
+    file.by_ref()
+        .take(u64::from_le_bytes(length))
+        .read_to_end(&mut header)
+        .map_err(|it| invalid(&it))?;
+    let header: Metadata = serde_json::from_slice(&header).map_err(|it| invalid(&it))?;
+    let (mut tensors, infos) = (Vec::new(), header.tensors());
+    for name in header.offset_keys() {
+        let TensorInfo { dtype, shape, data_offsets: (start, end) } = infos[&name];
+        if !is_wanted(&name) {
+            let size = (end - start) as u64;
+            let skipped = io::copy(&mut file.by_ref().take(size), &mut io::sink())
+                .map_err(|it| invalid(&it))?;
+            ensure!(skipped == size, "{}", invalid(&"it ends early").message);
+            continue;
+        }
+        let Some(&(dtype, ..)) = FORMATS.iter().find(|format| format.1 == *dtype) else {
+            bail!("tensor `{name}` is {dtype:?}, which no op computes with");
         };
-        Ok((name.to_owned(), Tensor::from_bytes(view.shape(), dtype, view.data())?))
-    };
-    file.iter().filter(|(name, _)| is_wanted(name)).map(read).collect()
+        let tensor = Tensor::build(shape, dtype, &mut |bytes| {
+            file.read_exact(bytes).map_err(|it| invalid(&it))
+        })?;
+        tensors.push((name, tensor));
+    }
+    ensure!(
+        file.read(&mut [0]).is_ok_and(|count| count == 0),
+        "{}",
+        invalid(&"it goes on after its last tensor").message
+    );
+    Ok(tensors)
 }
 
 pub fn write_safetensors(tensors: &[(String, Tensor)]) -> Result<Vec<u8>> {

@@ -2,12 +2,15 @@
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::files;
-use crate::tensor_files::{read_npy, read_safetensors_where, write_npy, write_safetensors};
+use crate::tensor_files::{
+    NPY_MAGIC, read_npy, read_safetensors_where, write_npy, write_safetensors,
+};
 use backend::run::MeshTensor;
 use backend::{Mesh, Program};
 use ir::{Number, Result, TensorType, bail, ensure};
 use sim::{Summary, Tensor};
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 64 << 30;
@@ -70,12 +73,16 @@ fn read_file(
     position: usize,
     is_argument: impl FnMut(&str) -> bool,
 ) -> Result<Vec<(String, Tensor)>> {
-    let bytes = files::read(path, MAX_FILE_BYTES)?;
-    if !is_npy(path) && !bytes.starts_with(b"\x93NUMPY") {
-        let mut tensors = read_safetensors_where(&bytes, is_argument)?;
+    let (mut file, mut bytes) =
+        (files::open(path, MAX_FILE_BYTES)?.0.take(MAX_FILE_BYTES), Vec::new());
+    file.by_ref().take(16).read_to_end(&mut bytes).map_err(files::unreadable)?;
+    files::ensure_not_foreign(&bytes)?;
+    if !is_npy(path) && !bytes.starts_with(NPY_MAGIC) {
+        let mut tensors = read_safetensors_where(bytes.chain(file), is_argument)?;
         tensors.sort_by(|a, b| a.0.cmp(&b.0));
         return Ok(tensors);
     }
+    file.read_to_end(&mut bytes).map_err(files::unreadable)?;
     let index = path.file_stem().and_then(|stem| argument_index(stem.to_str()?));
     Ok(vec![(format!("arg{}", index.unwrap_or(position)), read_npy(&bytes)?)])
 }

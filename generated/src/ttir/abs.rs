@@ -37,3 +37,12 @@ pub(crate) fn implement_abs<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::AbsOp { input: x })
 }
+
+/// What `stablehlo.abs` becomes.
+pub(crate) fn legalize_stablehlo_abs<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::AbsOp { input })
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_acos<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::AcosOp { input: x })
 }
+
+/// What `chlo.acos` becomes.
+pub(crate) fn legalize_chlo_acos<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::AcosOp { input })
+}

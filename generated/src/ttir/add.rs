@@ -42,3 +42,13 @@ pub(crate) fn implement_add<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::AddOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.add` becomes.
+pub(crate) fn legalize_stablehlo_add<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::AddOp { lhs, rhs })
+}

@@ -132,3 +132,41 @@ pub(crate) fn implement_iota<'g>(
     };
     backend::call(g, op)
 }
+
+/// What `stablehlo.iota` becomes.
+pub(crate) fn legalize_stablehlo_iota<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let result_shape = fact::shape(composite.result(0)?);
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let iota_dimension = composite.required::<Int>("iota_dimension")?;
+    let op = ttir::ArangeOp {
+        start: 0,
+        end: meta::fit(result_shape.at(iota_dimension)?, "end")?,
+        step: 1,
+        arange_dimension: meta::fit(iota_dimension, "arange_dimension")?,
+        result_shape: result_shape.clone(),
+        result_dtype,
+    };
+    backend::call_list(g, op)
+}
+
+/// What `stablehlo.dynamic_iota` becomes.
+pub(crate) fn legalize_stablehlo_dynamic_iota<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let result_shape = fact::shape(composite.result(0)?);
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let iota_dimension = composite.required::<Int>("iota_dimension")?;
+    let op = ttir::ArangeOp {
+        start: 0,
+        end: meta::fit(result_shape.at(iota_dimension)?, "end")?,
+        step: 1,
+        arange_dimension: meta::fit(iota_dimension, "arange_dimension")?,
+        result_shape: result_shape.clone(),
+        result_dtype,
+    };
+    backend::call_list(g, op)
+}

@@ -118,3 +118,74 @@ pub(crate) fn legalize_tenstorrent_argmax<'g>(
     };
     backend::call_list(g, op)
 }
+
+/// What `stablehlo.reduce` becomes.
+pub(crate) fn legalize_stablehlo_reduce<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let combiner = composite.required::<String>("combiner")?;
+    if combiner != "argmax" && combiner != "argmin" {
+        return Err(composite.unmet());
+    }
+    let input = composite.operands[0];
+    let positions = composite.operands[1];
+    let init = composite.operands[2];
+    let init_position = composite.operands[3];
+    let dimensions = composite.required::<Vec<Int>>("dimensions")?;
+    let is_max = combiner == "argmax";
+    let best = if is_max {
+        g.reduce(input, &dimensions, Combine::Max)
+    } else {
+        g.reduce(input, &dimensions, Combine::Min)
+    };
+    let selected = g
+        .select(g.or(g.eq(input, best), g.is_nan(input)), positions, 2147483647);
+    let first = g.reduce(selected, &dimensions, Combine::Min);
+    let [best, first] = meta::unpack(
+        &meta::map(
+            &[best, first],
+            |x| Ok(g.reshape(x, &meta::without_all(&input.shape(), &dimensions)?)),
+        )?,
+    )?;
+    let worst = if is_max {
+        meta::lowest(init.dtype())
+    } else {
+        meta::highest(init.dtype())
+    };
+    let value_2 = meta::map_some(
+        init.splat(),
+        |value| Ok(Number::to_f64(value) == Number::to_f64(worst)),
+    )?;
+    if value_2.unwrap_or(false) {
+        Ok(vec![best, first])
+    } else {
+        let wins_value = if is_max { g.gt(init, best) } else { g.lt(init, best) };
+        let and = g.and(g.eq(init, best), g.lt(init_position, first));
+        let wins = g.or(wins_value, and);
+        Ok(vec![g.select(wins, init, best), g.select(wins, init_position, first)])
+    }
+}
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let dim_arg = composite.optional::<Vec<Int>>("dim_arg")?;
+    if meta::len(&dim_arg.clone().unwrap_or(Vec::<Int>::new())) != 1 {
+        return Err(composite.unmet());
+    }
+    let input = composite.operands[0];
+    let keep_dim = composite.required::<bool>("keep_dim")?;
+    let axis = meta::unwrap(dim_arg)?.at(0)?;
+    let is_largest = g
+        .or(g.eq(input, g.reduce(input, &[axis], Combine::Max)), g.is_nan(input));
+    let selected = g.select(is_largest, g.iota(&input.shape(), axis), 2147483647);
+    let first = g.reduce(selected, &[axis], Combine::Min);
+    if keep_dim {
+        Ok(vec![first])
+    } else {
+        Ok(vec![g.reshape(first, &meta::without(&input.shape(), axis)?)])
+    }
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_asin<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::AsinOp { input: x })
 }
+
+/// What `chlo.asin` becomes.
+pub(crate) fn legalize_chlo_asin<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::AsinOp { input })
+}

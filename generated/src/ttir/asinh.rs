@@ -40,3 +40,21 @@ pub(crate) fn implement_asinh<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::AsinhOp { input: x })
 }
+
+/// What `chlo.asinh` becomes.
+pub(crate) fn legalize_chlo_asinh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::AsinhOp { input })
+}
+
+/// What `mhlo.asinh` becomes.
+pub(crate) fn legalize_mhlo_asinh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::AsinhOp { input })
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_atan<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::AtanOp { input: x })
 }
+
+/// What `chlo.atan` becomes.
+pub(crate) fn legalize_chlo_atan<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::AtanOp { input })
+}

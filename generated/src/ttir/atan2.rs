@@ -42,3 +42,13 @@ pub(crate) fn implement_atan2<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::Atan2Op { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.atan2` becomes.
+pub(crate) fn legalize_stablehlo_atan2<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::Atan2Op { lhs, rhs })
+}

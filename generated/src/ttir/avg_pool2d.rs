@@ -319,3 +319,111 @@ impl<'g> AvgPool2dOp<Traced<'g>> {
         )
     }
 }
+
+/// What `stablehlo.reduce_window` becomes.
+pub(crate) fn legalize_stablehlo_reduce_window<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let init = composite.operands[1];
+    let window_dimensions = composite.required::<Vec<Int>>("window_dimensions")?;
+    let window_strides = composite.optional::<Vec<Int>>("window_strides")?;
+    let base_dilations = composite.optional::<Vec<Int>>("base_dilations")?;
+    let window_dilations = composite.optional::<Vec<Int>>("window_dilations")?;
+    let padding = composite.optional::<Vec<Int>>("padding")?;
+    let combiner = composite.required::<String>("combiner")?;
+    let [strides, spacing, dilation] = meta::unpack(
+        &meta::map(
+            &[window_strides, base_dilations, window_dilations],
+            |list| Ok(list.unwrap_or(meta::repeat(1, input.rank())?)),
+        )?,
+    )?;
+    let edges = padding.unwrap_or(meta::repeat(0, 2 * input.rank())?);
+    let (combine, fill) = match combiner.as_str() {
+        "max" => (Combine::Max, meta::lowest(input.dtype())),
+        "min" => (Combine::Min, meta::highest(input.dtype())),
+        "sum" => (Combine::Sum, Number::Int(0)),
+        "prod" => (Combine::Prod, Number::Int(1)),
+        _ => return ir::invalid(format!("cannot combine a window by {combiner}")),
+    };
+    let wide = if combiner == "sum" && input.dtype().is_float() {
+        g.cast(input, meta::promote(input.dtype(), DType::F32))
+    } else {
+        input
+    };
+    let reduced = meta::fold(
+        &meta::range(0, input.rank())?,
+        wide,
+        |x, axis| {
+            let (length, low, high, gap) = (
+                window_dimensions.at(axis)?,
+                edges.at(2 * axis)?,
+                edges.at(2 * axis + 1)?,
+                spacing.at(axis)? - 1,
+            );
+            let is_running = length > 1 && length == x.shape().at(axis)?
+                && strides.at(axis)? * dilation.at(axis)? == 1 && gap == 0;
+            if is_running && vec![low, high] == [length - 1, 0] {
+                Ok(g.scan(x, axis, combine))
+            } else if is_running && vec![low, high] == [0, length - 1] {
+                Ok(g.flip(g.scan(g.flip(x, &[axis]), axis, combine), &[axis]))
+            } else {
+                let spread = if gap == 0 {
+                    x
+                } else {
+                    let size = x.shape().at(axis)?;
+                    let reshaped = g.reshape(x, &meta::insert(&x.shape(), axis + 1, 1)?);
+                    let apart = g.pad(reshaped, axis + 1, 0, gap, fill);
+                    let spread_reshaped = g
+                        .reshape(
+                            apart,
+                            &meta::with(&x.shape(), axis, size * (gap + 1))?,
+                        );
+                    g.slice(spread_reshaped, axis, 0, size + (size - 1) * gap, 1)
+                };
+                let padded_2 = g
+                    .pad(spread, axis, Int::max(low, 0), Int::max(high, 0), fill);
+                let padded = g
+                    .pad(padded_2, axis, Int::min(low, 0), Int::min(high, 0), fill);
+                if length == 1 {
+                    Ok(
+                        g
+                            .slice(
+                                padded,
+                                axis,
+                                0,
+                                padded.shape().at(axis)?,
+                                strides.at(axis)?,
+                            ),
+                    )
+                } else {
+                    let taps = g
+                        .windows(
+                            padded,
+                            axis,
+                            length,
+                            strides.at(axis)?,
+                            dilation.at(axis)?,
+                        );
+                    let reduced_shape = meta::part(&taps.shape(), 0, Some(-1));
+                    Ok(g.reshape(g.reduce(taps, &[-1], combine), &reduced_shape))
+                }
+            }
+        },
+    )?;
+    let value_2 = meta::map_some(
+        init.splat(),
+        |value| Ok(Number::to_f64(value) == Number::to_f64(fill)),
+    )?;
+    if value_2.unwrap_or(false) {
+        Ok(vec![reduced])
+    } else {
+        match combiner.as_str() {
+            "max" => Ok(vec![g.max(reduced, init)]),
+            "min" => Ok(vec![g.min(reduced, init)]),
+            "sum" => Ok(vec![reduced + init]),
+            _ => Ok(vec![reduced * init]),
+        }
+    }
+}

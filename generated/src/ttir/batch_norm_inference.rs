@@ -136,3 +136,27 @@ impl<'g> Lower<'g> for BatchNormInferenceOp<Traced<'g>> {
         Ok(vec![g.permute(reshaped, &restored)])
     }
 }
+
+/// What `stablehlo.batch_norm_inference` becomes.
+pub(crate) fn legalize_stablehlo_batch_norm_inference<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let operand = composite.operands[0];
+    let scale = composite.operands[1];
+    let offset = composite.operands[2];
+    let mean = composite.operands[3];
+    let variance = composite.operands[4];
+    let epsilon = composite.required::<f64>("epsilon")?;
+    let feature_index = composite.required::<Int>("feature_index")?;
+    let op = ttir::BatchNormInferenceOp {
+        operand,
+        scale,
+        offset,
+        mean,
+        variance,
+        epsilon: epsilon as f32,
+        dimension: meta::fit(feature_index, "dimension")?,
+    };
+    backend::call_list(g, op)
+}

@@ -173,3 +173,76 @@ impl<'g> BatchNormTrainingOp<Traced<'g>> {
         Ok(product + product_2)
     }
 }
+
+/// What `stablehlo.batch_norm_training` becomes.
+pub(crate) fn legalize_stablehlo_batch_norm_training<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let operand = composite.operands[0];
+    let scale = composite.operands[1];
+    let offset = composite.operands[2];
+    let epsilon = composite.required::<f64>("epsilon")?;
+    let feature_index = composite.required::<Int>("feature_index")?;
+    let converted = g.cast(operand, meta::promote(operand.dtype(), DType::F32));
+    let x_entries = meta::without(&meta::range(0, operand.rank())?, feature_index)?;
+    let (x, axes) = (converted, x_entries);
+    let op = ttir::MeanOp {
+        input: x,
+        keep_dim: true,
+        dim_arg: Some(meta::fit_all(&axes, "dim_arg")?),
+    };
+    let mean = backend::call(g, op)?;
+    let centred = x - mean;
+    let op = ttir::MeanOp {
+        input: centred * centred,
+        keep_dim: true,
+        dim_arg: Some(meta::fit_all(&axes, "dim_arg")?),
+    };
+    let variance = backend::call(g, op)?;
+    let [gain, bias] = meta::unpack(
+        &meta::map(&[scale, offset], |it| Ok(g.reshape(it, &mean.shape())))?,
+    )?;
+    let result = centred * g.rsqrt(variance + epsilon) * gain + bias;
+    Ok(vec![result, g.reshape(mean, &[-1]), g.reshape(variance, &[-1])])
+}
+
+/// What `stablehlo.batch_norm_grad` becomes.
+pub(crate) fn legalize_stablehlo_batch_norm_grad<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let operand = composite.operands[0];
+    let scale = composite.operands[1];
+    let mean = composite.operands[2];
+    let variance = composite.operands[3];
+    let grad_output = composite.operands[4];
+    let epsilon = composite.required::<f64>("epsilon")?;
+    let feature_index = composite.required::<Int>("feature_index")?;
+    let wide_entries = meta::without(&meta::range(0, operand.rank())?, feature_index)?;
+    let (wide, axes) = (meta::promote(operand.dtype(), DType::F32), wide_entries);
+    let [gain, centre, spread] = meta::unpack(
+        &meta::map(
+            &[scale, mean, variance],
+            |it| {
+                let gain_shape = meta::with(
+                    &meta::repeat(1, operand.rank())?,
+                    feature_index,
+                    -1,
+                )?;
+                Ok(g.reshape(g.cast(it, wide), &gain_shape))
+            },
+        )?,
+    )?;
+    let (grad, inverse) = (g.cast(grad_output, wide), g.rsqrt(spread + epsilon));
+    let normalised = (operand - centre) * inverse;
+    let reduced = g.reduce(grad * normalised, &axes, Combine::Sum);
+    let (of_scale, of_offset) = (reduced, g.reduce(grad, &axes, Combine::Sum));
+    let count = meta::float(
+        meta::product(&meta::without(&operand.shape(), feature_index)?)?,
+    );
+    let product = gain * inverse;
+    let difference = grad - (of_offset + normalised * of_scale) / count;
+    let grad_operand = product * difference;
+    Ok(vec![grad_operand, g.reshape(of_scale, &[-1]), g.reshape(of_offset, &[-1])])
+}

@@ -132,3 +132,19 @@ pub(crate) fn implement_bitcast<'g>(
         },
     )
 }
+
+/// What `stablehlo.bitcast_convert` becomes.
+pub(crate) fn legalize_stablehlo_bitcast_convert<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_dtype = fact::dtype(composite.result(0)?);
+    backend::call_list(
+        g,
+        ttir::BitcastConvertOp {
+            input,
+            result_dtype,
+        },
+    )
+}

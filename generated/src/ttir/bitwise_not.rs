@@ -45,3 +45,12 @@ pub(crate) fn implement_bit_not<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::BitwiseNotOp { input: x })
 }
+
+/// What `stablehlo.not` becomes.
+pub(crate) fn legalize_stablehlo_not<'g>(
+    _g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    Ok(vec![!input])
+}

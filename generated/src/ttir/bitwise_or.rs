@@ -54,3 +54,13 @@ pub(crate) fn implement_bit_or<'g>(
         },
     )
 }
+
+/// What `stablehlo.or` becomes.
+pub(crate) fn legalize_stablehlo_or<'g>(
+    _g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    Ok(vec![lhs | rhs])
+}

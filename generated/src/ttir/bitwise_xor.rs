@@ -57,3 +57,13 @@ pub(crate) fn implement_bit_xor<'g>(
         },
     )
 }
+
+/// What `stablehlo.xor` becomes.
+pub(crate) fn legalize_stablehlo_xor<'g>(
+    _g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    Ok(vec![lhs ^ rhs])
+}

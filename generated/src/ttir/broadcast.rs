@@ -107,3 +107,57 @@ pub(crate) fn implement_expand<'g>(
     };
     backend::call(g, op)
 }
+
+/// What `stablehlo.broadcast_in_dim` becomes.
+pub(crate) fn legalize_stablehlo_broadcast_in_dim<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_shape = fact::shape(composite.result(0)?);
+    let broadcast_dimensions = composite.required::<Vec<Int>>("broadcast_dimensions")?;
+    let ordered_order = meta::map(
+        &meta::sorted(&broadcast_dimensions),
+        |axis| meta::position(&broadcast_dimensions, axis),
+    )?;
+    let ordered = g.permute(input, &ordered_order);
+    let spread_entries = meta::range(0, meta::len(&result_shape))?;
+    let spread = meta::map(
+        &spread_entries,
+        |axis| {
+            if meta::contains(&broadcast_dimensions, axis) {
+                input.shape().at(meta::position(&broadcast_dimensions, axis)?)
+            } else {
+                Ok(1)
+            }
+        },
+    )?;
+    Ok(vec![g.expand(g.reshape(ordered, &spread), &result_shape)])
+}
+
+/// What `stablehlo.dynamic_broadcast_in_dim` becomes.
+pub(crate) fn legalize_stablehlo_dynamic_broadcast_in_dim<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_shape = fact::shape(composite.result(0)?);
+    let broadcast_dimensions = composite.required::<Vec<Int>>("broadcast_dimensions")?;
+    let ordered_order = meta::map(
+        &meta::sorted(&broadcast_dimensions),
+        |axis| meta::position(&broadcast_dimensions, axis),
+    )?;
+    let ordered = g.permute(input, &ordered_order);
+    let spread_entries = meta::range(0, meta::len(&result_shape))?;
+    let spread = meta::map(
+        &spread_entries,
+        |axis| {
+            if meta::contains(&broadcast_dimensions, axis) {
+                input.shape().at(meta::position(&broadcast_dimensions, axis)?)
+            } else {
+                Ok(1)
+            }
+        },
+    )?;
+    Ok(vec![g.expand(g.reshape(ordered, &spread), &result_shape)])
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_cbrt<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::CbrtOp { input: x })
 }
+
+/// What `stablehlo.cbrt` becomes.
+pub(crate) fn legalize_stablehlo_cbrt<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::CbrtOp { input })
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_ceil<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::CeilOp { input: x })
 }
+
+/// What `stablehlo.ceil` becomes.
+pub(crate) fn legalize_stablehlo_ceil<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::CeilOp { input })
+}

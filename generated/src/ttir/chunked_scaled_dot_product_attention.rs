@@ -213,3 +213,31 @@ impl<'g> Lower<'g> for ChunkedScaledDotProductAttentionOp<Traced<'g>> {
         backend::call_list(g, op)
     }
 }
+
+/// What `tt.chunked_scaled_dot_product_attention` becomes.
+pub(crate) fn legalize_tt_chunked_scaled_dot_product_attention<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let page_table = composite.operands[3];
+    let chunk_start_idx = composite.operands[4];
+    let scale = composite.optional::<f64>("scale")?;
+    let op = ttir::EmptyOp {
+        result_shape: query.shape(),
+        result_dtype: query.dtype(),
+    };
+    let output = backend::call(g, op)?;
+    let op = ttir::ChunkedScaledDotProductAttentionOp {
+        query,
+        key,
+        value,
+        page_table,
+        chunk_start_idx,
+        output,
+        scale: meta::map_some(scale, |value| Ok(value as f32))?,
+    };
+    backend::call_list(g, op)
+}

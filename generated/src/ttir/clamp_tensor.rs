@@ -44,3 +44,19 @@ impl<'g> Lower<'g> for ClampTensorOp<Traced<'g>> {
         backend::call_list(g, op)
     }
 }
+
+/// What `stablehlo.clamp` becomes.
+pub(crate) fn legalize_stablehlo_clamp<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let min = composite.operands[0];
+    let input = composite.operands[1];
+    let max = composite.operands[2];
+    let op = ttir::ClampTensorOp {
+        input,
+        min,
+        max,
+    };
+    backend::call_list(g, op)
+}

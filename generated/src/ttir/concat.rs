@@ -83,3 +83,19 @@ pub(crate) fn implement_concat<'g>(
         },
     )
 }
+
+/// What `stablehlo.concatenate` becomes.
+pub(crate) fn legalize_stablehlo_concatenate<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let inputs = composite.operands[0..].to_vec();
+    let dimension = composite.required::<Int>("dimension")?;
+    backend::call_list(
+        g,
+        ttir::ConcatOp {
+            inputs,
+            dim: meta::fit(dimension, "dim")?,
+        },
+    )
+}

@@ -55,3 +55,21 @@ pub(crate) fn implement_constant<'g>(
     let value: Arc<Elements> = arguments.entry(0)?;
     backend::call(g, ttir::ConstantOp { value })
 }
+
+/// What `stablehlo.constant` becomes.
+pub(crate) fn legalize_stablehlo_constant<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let value = composite.required::<Arc<Elements>>("value")?;
+    backend::call_list(g, ttir::ConstantOp { value })
+}
+
+/// What `arith.constant` becomes.
+pub(crate) fn legalize_arith_constant<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let value = composite.required::<Arc<Elements>>("value")?;
+    backend::call_list(g, ttir::ConstantOp { value })
+}

@@ -368,3 +368,235 @@ impl<'g> Conv2dOp<Traced<'g>> {
         meta::chain(&[sizes.at(0)?], &tail)
     }
 }
+
+/// What `stablehlo.convolution` becomes.
+pub(crate) fn legalize_stablehlo_convolution<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let input_batch_dimension = composite
+        .optional::<Int>("input_batch_dimension")?
+        .unwrap_or(0);
+    let input_feature_dimension = composite
+        .optional::<Int>("input_feature_dimension")?
+        .unwrap_or(0);
+    let input_spatial_dimensions = composite
+        .optional::<Vec<Int>>("input_spatial_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let kernel_input_feature_dimension = composite
+        .optional::<Int>("kernel_input_feature_dimension")?
+        .unwrap_or(0);
+    let kernel_output_feature_dimension = composite
+        .optional::<Int>("kernel_output_feature_dimension")?
+        .unwrap_or(0);
+    let kernel_spatial_dimensions = composite
+        .optional::<Vec<Int>>("kernel_spatial_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let output_batch_dimension = composite
+        .optional::<Int>("output_batch_dimension")?
+        .unwrap_or(0);
+    let output_feature_dimension = composite
+        .optional::<Int>("output_feature_dimension")?
+        .unwrap_or(0);
+    let output_spatial_dimensions = composite
+        .optional::<Vec<Int>>("output_spatial_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let window_strides = composite.optional::<Vec<Int>>("window_strides")?;
+    let padding = composite.optional::<Vec<Int>>("padding")?;
+    let lhs_dilation = composite.optional::<Vec<Int>>("lhs_dilation")?;
+    let rhs_dilation = composite.optional::<Vec<Int>>("rhs_dilation")?;
+    let window_reversal = composite.optional::<Vec<Int>>("window_reversal")?;
+    let feature_group_count = composite
+        .optional::<Int>("feature_group_count")?
+        .unwrap_or(1);
+    let batch_group_count = composite.optional::<Int>("batch_group_count")?.unwrap_or(1);
+    let n = meta::len(&input_spatial_dimensions);
+    let [strides, spacing, dilation] = meta::unpack(
+        &meta::map(
+            &[window_strides, lhs_dilation, rhs_dilation],
+            |list| Ok(list.unwrap_or(meta::repeat(1, n)?)),
+        )?,
+    )?;
+    let edges = padding.unwrap_or(meta::repeat(0, 2 * n)?);
+    let [a, b] = meta::unpack(
+        &meta::map(
+            &[lhs, rhs],
+            |x| {
+                if x.dtype().is_float() {
+                    Ok(x)
+                } else {
+                    Ok(g.cast(x, meta::promote(x.dtype(), result_dtype)))
+                }
+            },
+        )?,
+    )?;
+    let image_order_head = meta::chain(
+        &[input_batch_dimension],
+        &input_spatial_dimensions,
+    )?;
+    let image_order = meta::chain(&image_order_head, &[input_feature_dimension])?;
+    let image = g.permute(a, &image_order);
+    let image = if batch_group_count == 1 {
+        image
+    } else {
+        let reshaped_shape_tail = meta::part(&image.shape(), 1, None);
+        let reshaped_shape = meta::chain(
+            &[batch_group_count, -1],
+            &reshaped_shape_tail,
+        )?;
+        let reshaped = g.reshape(image, &reshaped_shape);
+        let split_order = meta::chain(&meta::range(1, n + 2)?, &[0, n + 2])?;
+        let split = g.permute(reshaped, &split_order);
+        let image_shape = meta::chain(&meta::part(&split.shape(), 0, Some(-2)), &[-1])?;
+        g.reshape(split, &image_shape)
+    };
+    let kernel_order_value = kernel_output_feature_dimension;
+    let kernel_order = meta::chain(
+        &[kernel_order_value, kernel_input_feature_dimension],
+        &kernel_spatial_dimensions,
+    )?;
+    let kernel = g.permute(b, &kernel_order);
+    let axes_entries = meta::filter(
+        &meta::range(0, n)?,
+        |i| Ok(window_reversal.clone().unwrap_or(meta::repeat(0, n)?).at(i)? != 0),
+    )?;
+    let axes = meta::map(&axes_entries, |i| Ok(i + 2))?;
+    let kernel = g.flip(kernel, &axes);
+    let image_entries_2 = if n == 3 { dilation.clone() } else { meta::repeat(1, n)? };
+    let [image, kernel] = meta::unpack(
+        &meta::map(
+            &[(image, 1, spacing), (kernel, 2, image_entries_2)],
+            |job| {
+                let image_entries = meta::filter(
+                    &meta::range(0, n)?,
+                    |i| Ok(job.2.at(i)? > 1),
+                )?;
+                meta::fold(
+                    &image_entries,
+                    job.0,
+                    |x, i| {
+                        let (axis, gap) = (job.1 + i, job.2.at(i)? - 1);
+                        let size = x.shape().at(axis)?;
+                        let apart_reshaped = g
+                            .reshape(x, &meta::insert(&x.shape(), axis + 1, 1)?);
+                        let apart = g
+                            .pad(apart_reshaped, axis + 1, 0, gap, Number::Int(0));
+                        let image_reshaped = g
+                            .reshape(
+                                apart,
+                                &meta::with(&x.shape(), axis, size * (gap + 1))?,
+                            );
+                        Ok(g.slice(image_reshaped, axis, 0, size + (size - 1) * gap, 1))
+                    },
+                )
+            },
+        )?,
+    )?;
+    let is_built_in = n < 3 && meta::all(&edges, |amount| Ok(amount >= 0))?;
+    let image = if is_built_in {
+        image
+    } else {
+        meta::fold(
+            &meta::range(0, n)?,
+            image,
+            |x, i| {
+                let (low, high) = (edges.at(2 * i)?, edges.at(2 * i + 1)?);
+                let padded = g
+                    .pad(x, i + 1, Int::max(low, 0), Int::max(high, 0), Number::Int(0));
+                Ok(
+                    g
+                        .pad(
+                            padded,
+                            i + 1,
+                            Int::min(low, 0),
+                            Int::min(high, 0),
+                            Number::Int(0),
+                        ),
+                )
+            },
+        )?
+    };
+    let groups = feature_group_count * batch_group_count;
+    let output = if n > 3 {
+        return ir::invalid(format!("has {n} spatial axes, and at most 3 are supported"))
+    } else if n == 3 {
+        backend::call(
+            g,
+            ttir::Conv3dOp {
+                input: image,
+                weight: kernel,
+                bias: None,
+                stride: OneOrMany::Many(meta::fit_all(&strides, "stride")?),
+                padding: OneOrMany::Many(vec![0, 0, 0]),
+                groups: meta::fit(groups, "groups")?,
+                batch_dim: 0,
+                depth_dim: 1,
+                height_dim: 2,
+                width_dim: 3,
+                channel_dim: 4,
+                padding_mode: String::from("zeros"),
+            },
+        )?
+    } else {
+        let ones_entries = if is_built_in {
+            meta::chain(&meta::repeat(0, 4 - 2 * n)?, &edges)?
+        } else {
+            meta::repeat(0, 4)?
+        };
+        let (ones, sides) = (meta::repeat(1, 2 - n)?, ones_entries);
+        let flat_shape_head = meta::chain(
+            &meta::part(&image.shape(), 0, Some(1)),
+            &ones,
+        )?;
+        let flat_shape = meta::chain(
+            &flat_shape_head,
+            &meta::part(&image.shape(), 1, None),
+        )?;
+        let flat = g.reshape(image, &flat_shape);
+        let filters_shape_head = meta::chain(
+            &meta::part(&kernel.shape(), 0, Some(2)),
+            &ones,
+        )?;
+        let filters_shape = meta::chain(
+            &filters_shape_head,
+            &meta::part(&kernel.shape(), 2, None),
+        )?;
+        let filters = g.reshape(kernel, &filters_shape);
+        let planes_padding = meta::map(&[0, 2, 1, 3], |i| sides.at(i))?;
+        let op = ttir::Conv2dOp {
+            input: flat,
+            weight: filters,
+            bias: None,
+            stride: OneOrMany::Many(
+                meta::fit_all(&meta::chain(&ones, &strides)?, "stride")?,
+            ),
+            padding: OneOrMany::Many(meta::fit_all(&planes_padding, "padding")?),
+            dilation: OneOrMany::Many(
+                meta::fit_all(&meta::chain(&ones, &dilation)?, "dilation")?,
+            ),
+            groups: meta::fit(groups, "groups")?,
+            batch_dim: 0,
+            height_dim: 1,
+            width_dim: 2,
+            channel_dim: 3,
+            flattened_compat_info: None,
+        };
+        let planes = backend::call(g, op)?;
+        let output_shape_tail = meta::part(&planes.shape(), 3 - n, None);
+        let output_shape = meta::chain(
+            &meta::part(&planes.shape(), 0, Some(1)),
+            &output_shape_tail,
+        )?;
+        g.reshape(planes, &output_shape)
+    };
+    let order_head = meta::chain(&[output_batch_dimension], &output_spatial_dimensions)?;
+    let order = meta::chain(&order_head, &[output_feature_dimension])?;
+    let order_2 = meta::map(
+        &meta::range(0, n + 2)?,
+        |axis| meta::position(&order, axis),
+    )?;
+    Ok(vec![g.permute(output, &order_2)])
+}

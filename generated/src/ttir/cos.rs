@@ -40,3 +40,12 @@ pub(crate) fn implement_cos<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::CosOp { input: x })
 }
+
+/// What `stablehlo.cosine` becomes.
+pub(crate) fn legalize_stablehlo_cosine<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::CosOp { input })
+}

@@ -51,3 +51,19 @@ impl<'g> Semantics<'g> for DequantizeOp<Traced<'g>> {
 }
 
 impl<'g> Lower<'g> for DequantizeOp<Traced<'g>> {}
+
+/// What `stablehlo.uniform_dequantize` becomes.
+pub(crate) fn legalize_stablehlo_uniform_dequantize<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_dtype = fact::dtype(composite.result(0)?);
+    backend::call_list(
+        g,
+        ttir::DequantizeOp {
+            input,
+            result_dtype,
+        },
+    )
+}

@@ -54,3 +54,13 @@ pub(crate) fn implement_div<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::DivOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.divide` becomes.
+pub(crate) fn legalize_stablehlo_divide<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::DivOp { lhs, rhs })
+}

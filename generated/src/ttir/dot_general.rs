@@ -230,3 +230,83 @@ pub(crate) fn implement_contract<'g>(
     };
     backend::call(g, op)
 }
+
+/// What `stablehlo.dot_general` becomes.
+pub(crate) fn legalize_stablehlo_dot_general<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let lhs_batching_dimensions = composite
+        .optional::<Vec<Int>>("lhs_batching_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let lhs_contracting_dimensions = composite
+        .optional::<Vec<Int>>("lhs_contracting_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let rhs_batching_dimensions = composite
+        .optional::<Vec<Int>>("rhs_batching_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let rhs_contracting_dimensions = composite
+        .optional::<Vec<Int>>("rhs_contracting_dimensions")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let [a, b] = meta::unpack(
+        &meta::map(
+            &[lhs, rhs],
+            |x| {
+                if x.dtype().is_float() {
+                    Ok(x)
+                } else {
+                    Ok(g.cast(x, meta::promote(x.dtype(), result_dtype)))
+                }
+            },
+        )?,
+    )?;
+    let op = ttir::DotGeneralOp {
+        lhs: a,
+        rhs: b,
+        batch_dims_lhs: meta::fit_all(&lhs_batching_dimensions, "batch_dims_lhs")?,
+        contract_dims_lhs: meta::fit_all(
+            &lhs_contracting_dimensions,
+            "contract_dims_lhs",
+        )?,
+        batch_dims_rhs: meta::fit_all(&rhs_batching_dimensions, "batch_dims_rhs")?,
+        contract_dims_rhs: meta::fit_all(
+            &rhs_contracting_dimensions,
+            "contract_dims_rhs",
+        )?,
+    };
+    backend::call_list(g, op)
+}
+
+/// What `stablehlo.dot` becomes.
+pub(crate) fn legalize_stablehlo_dot<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let [a, b] = meta::unpack(
+        &meta::map(
+            &[lhs, rhs],
+            |x| {
+                if x.dtype().is_float() {
+                    Ok(x)
+                } else {
+                    Ok(g.cast(x, meta::promote(x.dtype(), result_dtype)))
+                }
+            },
+        )?,
+    )?;
+    let op = ttir::DotGeneralOp {
+        lhs: a,
+        rhs: b,
+        batch_dims_lhs: vec![],
+        contract_dims_lhs: meta::fit_all(&[a.rank() - 1], "contract_dims_lhs")?,
+        batch_dims_rhs: vec![],
+        contract_dims_rhs: vec![0],
+    };
+    backend::call_list(g, op)
+}

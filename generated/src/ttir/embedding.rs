@@ -76,3 +76,150 @@ impl<'g> Lower<'g> for EmbeddingOp<Traced<'g>> {
         Ok(vec![g.reshape(embedding, &meta::chain(&input.shape(), &[width])?)])
     }
 }
+
+/// What `stablehlo.gather` becomes.
+pub(crate) fn legalize_stablehlo_gather<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let operand = composite.operands[0];
+    let start_indices = composite.operands[1];
+    let offset_dims = composite
+        .optional::<Vec<Int>>("offset_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let collapsed_slice_dims = composite
+        .optional::<Vec<Int>>("collapsed_slice_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let operand_batching_dims = composite
+        .optional::<Vec<Int>>("operand_batching_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let start_indices_batching_dims = composite
+        .optional::<Vec<Int>>("start_indices_batching_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let start_index_map = composite
+        .optional::<Vec<Int>>("start_index_map")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let index_vector_dim = composite.optional::<Int>("index_vector_dim")?.unwrap_or(0);
+    let slice_sizes = composite.required::<Vec<Int>>("slice_sizes")?;
+    let (axes, sizes) = (meta::range(0, operand.rank())?, operand.shape());
+    let indices = if index_vector_dim == start_indices.rank() {
+        g.reshape(start_indices, &meta::chain(&start_indices.shape(), &[1])?)
+    } else {
+        start_indices
+    };
+    let batch_axes = meta::without(&meta::range(0, indices.rank())?, index_vector_dim)?;
+    let batch = meta::map(&batch_axes, |axis| indices.shape().at(axis))?;
+    let picked = meta::filter(
+        &axes,
+        |axis| {
+            let picked_entries = meta::chain(&start_index_map, &operand_batching_dims)?;
+            Ok(
+                meta::contains(&picked_entries, axis)
+                    && slice_sizes.at(axis)? < sizes.at(axis)?,
+            )
+        },
+    )?;
+    let others = meta::without_all(&axes, &picked)?;
+    let count = meta::product(&batch)?;
+    let picked_sizes_entries = meta::map(&picked, |axis| slice_sizes.at(axis))?;
+    let (picked_sizes, window) = (
+        meta::map(&picked, |axis| sizes.at(axis))?,
+        picked_sizes_entries,
+    );
+    let strides = meta::map(
+        &meta::range(0, meta::len(&picked))?,
+        |at| meta::product(&meta::part(&picked_sizes, at + 1, None)),
+    )?;
+    let offsets_entries = meta::filter(
+        &meta::range(0, meta::len(&picked))?,
+        |at| Ok(window.at(at)? > 1),
+    )?;
+    let offsets = meta::map(
+        &offsets_entries,
+        |at| {
+            let positions_shape = meta::with(
+                &meta::repeat(1, meta::len(&window))?,
+                at,
+                window.at(at)?,
+            )?;
+            let positions = g.iota(&positions_shape, at);
+            let product = positions * strides.at(at)?;
+            let expanded = g.expand(product, &window);
+            Ok(g.reshape(expanded, &[1, -1]))
+        },
+    )?;
+    let starts = meta::map(
+        &meta::range(0, meta::len(&picked))?,
+        |at| {
+            let axis = picked.at(at)?;
+            let start = if meta::contains(&operand_batching_dims, axis) {
+                let index = meta::position(&operand_batching_dims, axis)?;
+                let start_axis_value = start_indices_batching_dims.at(index)?;
+                let start_axis = meta::position(&batch_axes, start_axis_value)?;
+                g.iota(&batch, start_axis)
+            } else {
+                let entry = meta::position(&start_index_map, axis)?;
+                let sliced = g.slice(indices, index_vector_dim, entry, entry + 1, 1);
+                let clamp = g.clamp(sliced, 0, sizes.at(axis)? - window.at(at)?);
+                g.cast(clamp, DType::I32)
+            };
+            let starts_value = if strides.at(at)? == 1 {
+                start
+            } else {
+                start * strides.at(at)?
+            };
+            Ok(g.reshape(starts_value, &[count, 1]))
+        },
+    )?;
+    let parts = if meta::len(&picked) == 0 {
+        vec![g.full(&[count, 1], Number::Int(0))]
+    } else {
+        meta::chain(&starts, &offsets)?
+    };
+    let rows_value_entries = meta::part(&parts, 1, None);
+    let rows_value = meta::fold(
+        &rows_value_entries,
+        parts.at(0)?,
+        |total, part| Ok(total + part),
+    )?;
+    let rows = g.reshape(rows_value, &[1, -1]);
+    let cut = meta::fold(
+        &others,
+        operand,
+        |x, axis| Ok(g.slice(x, axis, 0, slice_sizes.at(axis)?, 1)),
+    )?;
+    let permuted = g.permute(cut, &meta::chain(&picked, &others)?);
+    let table = g.reshape(permuted, &[meta::product(&picked_sizes)?, -1]);
+    let kept_indices = meta::chain(&collapsed_slice_dims, &operand_batching_dims)?;
+    let kept = meta::without_all(&axes, &kept_indices)?;
+    let found = meta::filter(
+        &meta::chain(&picked, &others)?,
+        |axis| Ok(meta::contains(&kept, axis)),
+    )?;
+    let result_axes = meta::range(0, meta::len(&batch) + meta::len(&kept))?;
+    let order = meta::map(
+        &result_axes,
+        |axis| {
+            if meta::contains(&offset_dims, axis) {
+                let order_value = meta::position(
+                    &found,
+                    kept.at(meta::position(&offset_dims, axis)?)?,
+                )?;
+                Ok(meta::len(&batch) + order_value)
+            } else {
+                meta::position(&meta::without_all(&result_axes, &offset_dims)?, axis)
+            }
+        },
+    )?;
+    let embedding = backend::call(
+        g,
+        ttir::EmbeddingOp {
+            input: rows,
+            weight: table,
+        },
+    )?;
+    let reshaped_shape_tail = meta::map(&found, |axis| slice_sizes.at(axis))?;
+    let reshaped_shape = meta::chain(&batch, &reshaped_shape_tail)?;
+    let reshaped = g.reshape(embedding, &reshaped_shape);
+    Ok(vec![g.permute(reshaped, &order)])
+}

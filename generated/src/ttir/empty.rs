@@ -46,3 +46,19 @@ impl<'g> Lower<'g> for EmptyOp {
         )
     }
 }
+
+/// What `tensor.empty` becomes.
+pub(crate) fn legalize_tensor_empty<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let result_shape = fact::shape(composite.result(0)?);
+    let result_dtype = fact::dtype(composite.result(0)?);
+    backend::call_list(
+        g,
+        ttir::EmptyOp {
+            result_shape,
+            result_dtype,
+        },
+    )
+}

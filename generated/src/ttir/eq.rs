@@ -42,3 +42,49 @@ pub(crate) fn implement_eq<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::EqOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.compare` becomes.
+pub(crate) fn legalize_stablehlo_compare<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    let comparison_direction = composite.required::<String>("comparison_direction")?;
+    let compare_type = composite
+        .optional::<String>("compare_type")?
+        .unwrap_or_else(|| String::from("NOTYPE"));
+    let [a, b] = meta::unpack(
+        &meta::map(
+            &[lhs, rhs],
+            |x| {
+                if compare_type == "TOTALORDER" && x.dtype().is_float() {
+                    let word = if x.dtype() == DType::F64 {
+                        g.bitcast(x, DType::I64)
+                    } else {
+                        g.bitcast(g.cast(x, DType::F32), DType::I32)
+                    };
+                    Ok(
+                        g
+                            .select(
+                                g.lt(word, 0),
+                                word ^ Number::to_int(meta::highest(word.dtype())),
+                                word,
+                            ),
+                    )
+                } else {
+                    Ok(x)
+                }
+            },
+        )?,
+    )?;
+    match comparison_direction.as_str() {
+        "EQ" => Ok(vec![g.eq(a, b)]),
+        "NE" => Ok(vec![g.ne(a, b)]),
+        "LT" => Ok(vec![g.lt(a, b)]),
+        "LE" => Ok(vec![g.le(a, b)]),
+        "GT" => Ok(vec![g.gt(a, b)]),
+        "GE" => Ok(vec![g.ge(a, b)]),
+        _ => ir::invalid(format!("has the unknown direction {comparison_direction}")),
+    }
+}

@@ -40,3 +40,21 @@ pub(crate) fn implement_erf<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::ErfOp { input: x })
 }
+
+/// What `chlo.erf` becomes.
+pub(crate) fn legalize_chlo_erf<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::ErfOp { input })
+}
+
+/// What `mhlo.erf` becomes.
+pub(crate) fn legalize_mhlo_erf<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::ErfOp { input })
+}

@@ -53,3 +53,12 @@ pub(crate) fn implement_erfc<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::ErfcOp { input: x })
 }
+
+/// What `chlo.erfc` becomes.
+pub(crate) fn legalize_chlo_erfc<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::ErfcOp { input })
+}

@@ -40,3 +40,22 @@ pub(crate) fn implement_exp<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::ExpOp { input: x })
 }
+
+/// What `stablehlo.exponential` becomes.
+pub(crate) fn legalize_stablehlo_exponential<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::ExpOp { input })
+}
+
+/// What `chlo.cosh` becomes.
+pub(crate) fn legalize_chlo_cosh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let output = g.cosh(g.cast(input, meta::promote(input.dtype(), DType::F32)));
+    Ok(vec![output])
+}

@@ -40,3 +40,22 @@ pub(crate) fn implement_expm1<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::Expm1Op { input: x })
 }
+
+/// What `stablehlo.exponential_minus_one` becomes.
+pub(crate) fn legalize_stablehlo_exponential_minus_one<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::Expm1Op { input })
+}
+
+/// What `chlo.sinh` becomes.
+pub(crate) fn legalize_chlo_sinh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let output = g.sinh(g.cast(input, meta::promote(input.dtype(), DType::F32)));
+    Ok(vec![output])
+}

@@ -98,7 +98,7 @@ impl<'g> Lower<'g> for FillCacheOp<Traced<'g>> {
             return self.formula(g);
         }
         let batch_offset = Int::from(self.batch_offset);
-        let [_, _, positions, _] = meta::unpack(&cache.shape())?;
+        let [_, heads, positions, head_size] = meta::unpack(&cache.shape())?;
         let [count, _, length, _] = meta::unpack(&input.shape())?;
         let output = meta::fold(
             &meta::range(0, count)?,
@@ -111,16 +111,21 @@ impl<'g> Lower<'g> for FillCacheOp<Traced<'g>> {
                 } else {
                     g.slice(input, 0, user, user + 1, 1)
                 };
-                let kept = g
-                    .slice(g.slice(filled, 0, at, at + 1, 1), 2, length, whole, 1);
-                let value = if whole == length {
+                let tiles = if whole == length {
                     one
                 } else {
-                    g.concat(&[one, kept], 2)
+                    let op = ttir::SliceStaticOp {
+                        input: filled,
+                        begins: meta::fit_all(&[at, 0, length, 0], "begins")?,
+                        ends: meta::fit_all(&[at + 1, heads, whole, head_size], "ends")?,
+                        step: meta::fit_all(&meta::repeat(1, 4)?, "step")?,
+                    };
+                    let slice_static = backend::call(g, op)?;
+                    g.concat(&[one, slice_static], 2)
                 };
                 let op = ttnn::FillCacheOp {
                     cache: filled,
-                    input: value,
+                    input: tiles,
                     batch_offset: meta::fit(at, "batch_offset")?,
                 };
                 backend::call(g, op)
@@ -128,4 +133,20 @@ impl<'g> Lower<'g> for FillCacheOp<Traced<'g>> {
         )?;
         Ok(vec![output])
     }
+}
+
+/// What `tt.fill_cache` becomes.
+pub(crate) fn legalize_tt_fill_cache<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let cache = composite.operands[0];
+    let input = composite.operands[1];
+    let batch_offset = composite.required::<Int>("batch_offset")?;
+    let op = ttir::FillCacheOp {
+        cache,
+        input,
+        batch_offset: meta::fit(batch_offset, "batch_offset")?,
+    };
+    backend::call_list(g, op)
 }

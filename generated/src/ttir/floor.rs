@@ -40,3 +40,12 @@ pub(crate) fn implement_floor<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::FloorOp { input: x })
 }
+
+/// What `stablehlo.floor` becomes.
+pub(crate) fn legalize_stablehlo_floor<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::FloorOp { input })
+}

@@ -57,3 +57,13 @@ pub(crate) fn legalize_tenstorrent_gelu_tanh<'g>(
     let input = composite.operands[0];
     backend::call_list(g, ttir::GeluOp { input })
 }
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let output = 0.5 * input * (1.0 + g.erf(input * f64::sqrt(0.5)));
+    Ok(vec![output])
+}

@@ -56,3 +56,21 @@ impl<'g> Lower<'g> for GetDimensionSizeOp<Traced<'g>> {
         reads_encodings: false,
     });
 }
+
+/// What `stablehlo.get_dimension_size` becomes.
+pub(crate) fn legalize_stablehlo_get_dimension_size<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let operand = composite.operands[0];
+    let result_shape = fact::shape(composite.result(0)?);
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let dimension = composite.required::<Int>("dimension")?;
+    let op = ttir::GetDimensionSizeOp {
+        operand,
+        dimension: meta::fit(dimension, "dimension")?,
+        result_shape,
+        result_dtype,
+    };
+    backend::call_list(g, op)
+}

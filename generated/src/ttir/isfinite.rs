@@ -31,3 +31,12 @@ impl<'g> Lower<'g> for IsfiniteOp<Traced<'g>> {
         backend::call_list(g, ttnn::IsfiniteOp { input })
     }
 }
+
+/// What `stablehlo.is_finite` becomes.
+pub(crate) fn legalize_stablehlo_is_finite<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::IsfiniteOp { input })
+}

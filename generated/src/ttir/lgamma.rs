@@ -62,3 +62,12 @@ impl<'g> Lower<'g> for LgammaOp<Traced<'g>> {
         backend::call_list(g, ttnn::LgammaOp { input })
     }
 }
+
+/// What `chlo.lgamma` becomes.
+pub(crate) fn legalize_chlo_lgamma<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::LgammaOp { input })
+}

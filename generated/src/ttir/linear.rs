@@ -175,3 +175,30 @@ impl<'g> LinearOp<Traced<'g>> {
         }
     }
 }
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let bias = composite.operands.get(2).copied();
+    let value = meta::map_some(
+        bias,
+        |bias| Ok(meta::product(&meta::part(&bias.shape(), 0, Some(-1)))? == 1),
+    )?;
+    if !value.unwrap_or(true) {
+        return Err(composite.unmet());
+    }
+    let a = composite.operands[0];
+    let b = composite.operands[1];
+    let transpose_a = composite.optional::<bool>("transpose_a")?.unwrap_or(false);
+    let transpose_b = composite.optional::<bool>("transpose_b")?.unwrap_or(false);
+    let op = ttir::LinearOp {
+        a,
+        b,
+        bias,
+        transpose_a,
+        transpose_b,
+    };
+    backend::call_list(g, op)
+}

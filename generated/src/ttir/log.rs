@@ -40,3 +40,22 @@ pub(crate) fn implement_log<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::LogOp { input: x })
 }
+
+/// What `stablehlo.log` becomes.
+pub(crate) fn legalize_stablehlo_log<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::LogOp { input })
+}
+
+/// What `chlo.acosh` becomes.
+pub(crate) fn legalize_chlo_acosh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let output = g.acosh(g.cast(input, meta::promote(input.dtype(), DType::F32)));
+    Ok(vec![output])
+}

@@ -40,3 +40,22 @@ pub(crate) fn implement_log1p<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::Log1pOp { input: x })
 }
+
+/// What `stablehlo.log_plus_one` becomes.
+pub(crate) fn legalize_stablehlo_log_plus_one<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::Log1pOp { input })
+}
+
+/// What `chlo.atanh` becomes.
+pub(crate) fn legalize_chlo_atanh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let output = g.atanh(g.cast(input, meta::promote(input.dtype(), DType::F32)));
+    Ok(vec![output])
+}

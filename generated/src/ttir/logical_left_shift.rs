@@ -87,3 +87,19 @@ pub(crate) fn implement_shl<'g>(
         },
     )
 }
+
+/// What `stablehlo.shift_left` becomes.
+pub(crate) fn legalize_stablehlo_shift_left<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(
+        g,
+        ttir::LogicalLeftShiftOp {
+            lhs,
+            rhs,
+        },
+    )
+}

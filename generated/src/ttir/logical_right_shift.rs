@@ -89,3 +89,19 @@ impl<'g> LogicalRightShiftOp<Traced<'g>> {
         Ok((g.cast(lhs, word), g.cast(rhs, word)))
     }
 }
+
+/// What `stablehlo.shift_right_logical` becomes.
+pub(crate) fn legalize_stablehlo_shift_right_logical<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(
+        g,
+        ttir::LogicalRightShiftOp {
+            lhs,
+            rhs,
+        },
+    )
+}

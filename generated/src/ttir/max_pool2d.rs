@@ -268,3 +268,66 @@ impl<'g> MaxPool2dOp<Traced<'g>> {
         )
     }
 }
+
+/// What `stablehlo.reduce_window` becomes.
+pub(crate) fn legalize_stablehlo_reduce_window<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let init = composite.operands[1];
+    let window_dimensions = composite.required::<Vec<Int>>("window_dimensions")?;
+    let window_strides = composite.optional::<Vec<Int>>("window_strides")?;
+    let base_dilations = composite.optional::<Vec<Int>>("base_dilations")?;
+    let window_dilations = composite.optional::<Vec<Int>>("window_dilations")?;
+    let padding = composite.optional::<Vec<Int>>("padding")?;
+    let combiner = composite.required::<String>("combiner")?;
+    let [strides, spacing, dilation] = meta::unpack(
+        &meta::map(
+            &[window_strides, base_dilations, window_dilations],
+            |list| Ok(list.unwrap_or(meta::repeat(1, input.rank())?)),
+        )?,
+    )?;
+    let edges = padding.unwrap_or(meta::repeat(0, 2 * input.rank())?);
+    let still = meta::filter(
+        &meta::range(0, input.rank())?,
+        |i| Ok(
+            vec![window_dimensions.at(i)?, strides.at(i)?] == [1, 1]
+                && meta::part(&edges, 2 * i, Some(2 * i + 2)) == [0, 0],
+        ),
+    )?;
+    if combiner != "max" || input.rank() != 4 || meta::len(&still) != 2
+        || meta::product(&spacing)? != 1 || !meta::all(&edges, |amount| Ok(amount >= 0))?
+        || !meta::map_some(
+                init.splat(),
+                |value| Ok(Number::to_f64(value) == -f64::INFINITY),
+            )?
+            .unwrap_or(false)
+    {
+        return Err(composite.unmet());
+    }
+    let moving = meta::without_all(&meta::range(0, 4)?, &still)?;
+    let order_head = meta::chain(&[still.at(0)?], &moving)?;
+    let order = meta::chain(&order_head, &[still.at(1)?])?;
+    let [kernel, stride, apart] = meta::unpack(
+        &meta::map(
+            &[window_dimensions, strides, dilation],
+            |list| meta::map(&moving, |i| list.at(i)),
+        )?,
+    )?;
+    let sides_head = meta::map(&moving, |i| edges.at(2 * i))?;
+    let sides_tail = meta::map(&moving, |i| edges.at(2 * i + 1))?;
+    let sides = meta::chain(&sides_head, &sides_tail)?;
+    let op = ttir::MaxPool2dOp {
+        input: g.permute(input, &order),
+        kernel: OneOrMany::Many(meta::fit_all(&kernel, "kernel")?),
+        stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),
+        dilation: OneOrMany::Many(meta::fit_all(&apart, "dilation")?),
+        padding: OneOrMany::Many(meta::fit_all(&sides, "padding")?),
+        ceil_mode: false,
+        flattened_compat_info: None,
+    };
+    let max_pool2d = backend::call(g, op)?;
+    let order_2 = meta::map(&meta::range(0, 4)?, |axis| meta::position(&order, axis))?;
+    Ok(vec![g.permute(max_pool2d, &order_2)])
+}

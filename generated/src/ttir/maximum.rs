@@ -42,3 +42,13 @@ pub(crate) fn implement_max<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::MaximumOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.maximum` becomes.
+pub(crate) fn legalize_stablehlo_maximum<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::MaximumOp { lhs, rhs })
+}

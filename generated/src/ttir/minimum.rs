@@ -42,3 +42,13 @@ pub(crate) fn implement_min<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::MinimumOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.minimum` becomes.
+pub(crate) fn legalize_stablehlo_minimum<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::MinimumOp { lhs, rhs })
+}

@@ -42,3 +42,25 @@ pub(crate) fn implement_mul<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::MultiplyOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.multiply` becomes.
+pub(crate) fn legalize_stablehlo_multiply<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::MultiplyOp { lhs, rhs })
+}
+
+/// What `stablehlo.fma` becomes.
+pub(crate) fn legalize_stablehlo_fma<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let a = composite.operands[0];
+    let b = composite.operands[1];
+    let c = composite.operands[2];
+    let wide = if meta::bits(a.dtype()) < 32 { DType::F32 } else { DType::F64 };
+    Ok(vec![g.cast(a, wide) * g.cast(b, wide) + g.cast(c, wide)])
+}

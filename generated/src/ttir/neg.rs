@@ -37,3 +37,12 @@ pub(crate) fn implement_neg<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::NegOp { input: x })
 }
+
+/// What `stablehlo.negate` becomes.
+pub(crate) fn legalize_stablehlo_negate<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::NegOp { input })
+}

@@ -156,3 +156,97 @@ pub(crate) fn implement_pad<'g>(
         Ok(g.concat(&[g.cast(before, x.dtype()), x, g.cast(after, x.dtype())], axis))
     }
 }
+
+/// What `stablehlo.pad` becomes.
+pub(crate) fn legalize_stablehlo_pad<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let value = composite.operands[1];
+    let edge_padding_low = composite.required::<Vec<Int>>("edge_padding_low")?;
+    let edge_padding_high = composite.required::<Vec<Int>>("edge_padding_high")?;
+    let interior_padding = composite.required::<Vec<Int>>("interior_padding")?;
+    let axes_value = value.splat().unwrap_or(Number::Int(0));
+    let (axes, fill) = (meta::range(0, input.rank())?, axes_value);
+    let filled = g.full(&input.shape(), Number::Int(1));
+    let [padded, mask] = meta::unpack(
+        &meta::map(
+            &[input, filled],
+            |whole| {
+                let spread_entries = meta::filter(
+                    &axes,
+                    |axis| Ok(
+                        interior_padding.at(axis)? > 0 && whole.shape().at(axis)? > 1,
+                    ),
+                )?;
+                let spread = meta::fold(
+                    &spread_entries,
+                    whole,
+                    |x, axis| {
+                        let gap = interior_padding.at(axis)?;
+                        let size = x.shape().at(axis)?;
+                        let reshaped = g
+                            .reshape(x, &meta::insert(&x.shape(), axis + 1, 1)?);
+                        let apart = g.pad(reshaped, axis + 1, 0, gap, fill);
+                        let spread_reshaped = g
+                            .reshape(
+                                apart,
+                                &meta::with(&x.shape(), axis, size * (gap + 1))?,
+                            );
+                        Ok(g.slice(spread_reshaped, axis, 0, size + (size - 1) * gap, 1))
+                    },
+                )?;
+                let lists = meta::map(
+                    &axes,
+                    |axis| {
+                        let lists_value = Int::max(edge_padding_high.at(axis)?, 0);
+                        Ok(vec![Int::max(edge_padding_low.at(axis)?, 0), lists_value])
+                    },
+                )?;
+                let amounts = meta::flatten(&lists)?;
+                let grown = if spread.dtype().is_float() && spread.dtype() != DType::F64
+                    && meta::sum(&amounts) > 0
+                {
+                    backend::call(
+                        g,
+                        ttir::PadOp {
+                            input: spread,
+                            padding: meta::fit_all(&amounts, "padding")?,
+                            value: Number::to_f64(fill) as f32,
+                        },
+                    )?
+                } else {
+                    meta::fold(
+                        &axes,
+                        spread,
+                        |x, axis| Ok(
+                            g
+                                .pad(
+                                    x,
+                                    axis,
+                                    amounts.at(2 * axis)?,
+                                    amounts.at(2 * axis + 1)?,
+                                    fill,
+                                ),
+                        ),
+                    )?
+                };
+                meta::fold(
+                    &axes,
+                    grown,
+                    |x, axis| {
+                        let low = Int::min(edge_padding_low.at(axis)?, 0);
+                        let high = Int::min(edge_padding_high.at(axis)?, 0);
+                        Ok(g.pad(x, axis, low, high, Number::Int(0)))
+                    },
+                )
+            },
+        )?,
+    )?;
+    if value.splat().is_some() {
+        Ok(vec![padded])
+    } else {
+        Ok(vec![g.select(g.ne(mask, 0), padded, value)])
+    }
+}

@@ -165,3 +165,21 @@ impl<'g> Lower<'g> for PagedFillCacheOp<Traced<'g>> {
         backend::call_list(g, op)
     }
 }
+
+/// What `tt.paged_fill_cache` becomes.
+pub(crate) fn legalize_tt_paged_fill_cache<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let cache = composite.operands[0];
+    let input = composite.operands[1];
+    let page_table = composite.operands[2];
+    let batch_idx_tensor = composite.operands.get(3).copied();
+    let op = ttir::PagedFillCacheOp {
+        cache,
+        input,
+        page_table,
+        batch_idx_tensor,
+    };
+    backend::call_list(g, op)
+}

@@ -421,3 +421,66 @@ impl<'g> PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
         )
     }
 }
+
+/// What `tt.paged_scaled_dot_product_attention_decode` becomes.
+pub(crate) fn legalize_tt_paged_scaled_dot_product_attention_decode<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let page_table = composite.operands[3];
+    let others = composite.operands[4..].to_vec();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let scale = composite.optional::<f64>("scale")?;
+    let sliding_window_size = composite.optional::<Int>("sliding_window_size")?;
+    let has_attention_mask = composite
+        .optional::<bool>("has_attention_mask")?
+        .unwrap_or(false);
+    let has_cur_pos_tensor = composite
+        .optional::<bool>("has_cur_pos_tensor")?
+        .unwrap_or(false);
+    let has_attention_sink = composite
+        .optional::<bool>("has_attention_sink")?
+        .unwrap_or(false);
+    let given = vec![has_attention_mask, has_cur_pos_tensor, has_attention_sink];
+    let [mask, position, sink] = meta::unpack(
+        &meta::map(
+            &meta::range(0, 3)?,
+            |at| {
+                if given.at(at)? {
+                    let index = meta::len(
+                        &meta::filter(&meta::part(&given, 0, Some(at)), |it| Ok(it))?,
+                    );
+                    let mask_value = others.at(index)?;
+                    Ok(Some(mask_value))
+                } else {
+                    Ok(None::<Traced<'g>>)
+                }
+            },
+        )?,
+    )?;
+    let op = ttir::EmptyOp {
+        result_shape: query.shape(),
+        result_dtype: query.dtype(),
+    };
+    let output = backend::call(g, op)?;
+    let op = ttir::PagedScaledDotProductAttentionDecodeOp {
+        query,
+        key,
+        value,
+        page_table,
+        output,
+        attention_mask: mask,
+        cur_pos_tensor: position,
+        attention_sink: sink,
+        is_causal,
+        scale: meta::map_some(scale, |value| Ok(value as f32))?,
+        sliding_window_size: meta::map_some(
+            sliding_window_size,
+            |value| meta::fit(value, "sliding_window_size"),
+        )?,
+    };
+    backend::call_list(g, op)
+}

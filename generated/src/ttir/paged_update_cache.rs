@@ -145,3 +145,23 @@ impl<'g> Lower<'g> for PagedUpdateCacheOp<Traced<'g>> {
         backend::call_list(g, op)
     }
 }
+
+/// What `tt.paged_update_cache` becomes.
+pub(crate) fn legalize_tt_paged_update_cache<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let cache = composite.operands[0];
+    let input = composite.operands[1];
+    let update_index = composite.operands[2];
+    let page_table = composite.operands.get(3).copied();
+    let share_cache = composite.optional::<bool>("share_cache")?.unwrap_or(false);
+    let op = ttir::PagedUpdateCacheOp {
+        cache,
+        input,
+        update_index,
+        page_table,
+        share_cache,
+    };
+    backend::call_list(g, op)
+}

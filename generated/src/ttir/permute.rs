@@ -72,3 +72,19 @@ pub(crate) fn implement_permute<'g>(
         },
     )
 }
+
+/// What `stablehlo.transpose` becomes.
+pub(crate) fn legalize_stablehlo_transpose<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let permutation = composite.required::<Vec<Int>>("permutation")?;
+    backend::call_list(
+        g,
+        ttir::PermuteOp {
+            input,
+            permutation: meta::fit_all(&permutation, "permutation")?,
+        },
+    )
+}

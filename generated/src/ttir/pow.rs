@@ -77,3 +77,13 @@ pub(crate) fn implement_pow<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::PowOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.power` becomes.
+pub(crate) fn legalize_stablehlo_power<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::PowOp { lhs, rhs })
+}

@@ -116,3 +116,28 @@ pub(crate) fn implement_reduce_prod<'g>(
     };
     backend::call(g, op)
 }
+
+/// What `stablehlo.reduce` becomes.
+pub(crate) fn legalize_stablehlo_reduce<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let combiner = composite.required::<String>("combiner")?;
+    if combiner != "prod" {
+        return Err(composite.unmet());
+    }
+    let input = composite.operands[0];
+    let init = composite.operands[1];
+    let dimensions = composite.required::<Vec<Int>>("dimensions")?;
+    let op = ttir::ProdOp {
+        input,
+        keep_dim: false,
+        dim_arg: Some(meta::fit_all(&dimensions, "dim_arg")?),
+    };
+    let reduced = backend::call(g, op)?;
+    let value_2 = meta::map_some(
+        init.splat(),
+        |value| Ok(Number::to_f64(value) == 1.0),
+    )?;
+    if value_2.unwrap_or(false) { Ok(vec![reduced]) } else { Ok(vec![reduced * init]) }
+}

@@ -114,3 +114,31 @@ pub(crate) fn legalize_tenstorrent_uniform<'g>(
         _ => ir::invalid("needs bounds that are constants"),
     }
 }
+
+/// What `stablehlo.rng` becomes.
+pub(crate) fn legalize_stablehlo_rng<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let rng_distribution = composite.required::<String>("rng_distribution")?;
+    if rng_distribution != "UNIFORM" || !result_dtype.is_float() {
+        return Err(composite.unmet());
+    }
+    let low = composite.operands[0];
+    let high = composite.operands[1];
+    let result_shape = fact::shape(composite.result(0)?);
+    match (low.splat(), high.splat()) {
+        (Some(low), Some(high)) => {
+            let op = ttir::RandOp {
+                size: meta::fit_all(&result_shape, "size")?,
+                low: Number::to_f64(low) as f32,
+                high: Number::to_f64(high) as f32,
+                seed: 0,
+                result_dtype,
+            };
+            backend::call_list(g, op)
+        }
+        _ => Ok(vec![low + (high - low) * g.random(&result_shape, 0)]),
+    }
+}

@@ -70,3 +70,13 @@ pub(crate) fn implement_rem<'g>(
         Ok(sign * remainder)
     }
 }
+
+/// What `stablehlo.remainder` becomes.
+pub(crate) fn legalize_stablehlo_remainder<'g>(
+    _g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    Ok(vec![lhs % rhs])
+}

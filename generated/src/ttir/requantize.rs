@@ -75,3 +75,22 @@ impl<'g> Semantics<'g> for RequantizeOp<Traced<'g>> {
 }
 
 impl<'g> Lower<'g> for RequantizeOp<Traced<'g>> {}
+
+/// What `stablehlo.uniform_quantize` becomes.
+pub(crate) fn legalize_stablehlo_uniform_quantize<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    if input.quantization().is_none() {
+        return Err(composite.unmet());
+    }
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let result_quantization = fact::quantization(composite.result(0)?);
+    let op = ttir::RequantizeOp {
+        input,
+        result_dtype,
+        result_quantization,
+    };
+    backend::call_list(g, op)
+}

@@ -62,3 +62,53 @@ pub(crate) fn implement_reshape<'g>(
         },
     )
 }
+
+/// What `stablehlo.reshape` becomes.
+pub(crate) fn legalize_stablehlo_reshape<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_shape = fact::shape(composite.result(0)?);
+    backend::call_list(
+        g,
+        ttir::ReshapeOp {
+            input,
+            shape: meta::fit_all(&result_shape, "shape")?,
+        },
+    )
+}
+
+/// What `stablehlo.dynamic_reshape` becomes.
+pub(crate) fn legalize_stablehlo_dynamic_reshape<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_shape = fact::shape(composite.result(0)?);
+    backend::call_list(
+        g,
+        ttir::ReshapeOp {
+            input,
+            shape: meta::fit_all(&result_shape, "shape")?,
+        },
+    )
+}
+
+/// What `stablehlo.optimization_barrier` becomes.
+pub(crate) fn legalize_stablehlo_optimization_barrier<'g>(
+    _g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let inputs = composite.operands[0..].to_vec();
+    Ok(inputs)
+}
+
+/// What `tt.mark_argument` becomes.
+pub(crate) fn legalize_tt_mark_argument<'g>(
+    _g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let inputs = composite.operands[0..].to_vec();
+    Ok(inputs)
+}

@@ -94,3 +94,19 @@ pub(crate) fn implement_flip<'g>(
         },
     )
 }
+
+/// What `stablehlo.reverse` becomes.
+pub(crate) fn legalize_stablehlo_reverse<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let dimensions = composite.required::<Vec<Int>>("dimensions")?;
+    backend::call_list(
+        g,
+        ttir::ReverseOp {
+            input,
+            dimensions: meta::fit_all(&dimensions, "dimensions")?,
+        },
+    )
+}

@@ -99,3 +99,18 @@ pub(crate) fn implement_shr<'g>(
         },
     )
 }
+
+/// What `stablehlo.shift_right_arithmetic` becomes.
+pub(crate) fn legalize_stablehlo_shift_right_arithmetic<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    let op = ttir::RightShiftOp {
+        lhs: g.cast(lhs, meta::signed(lhs.dtype())),
+        rhs,
+    };
+    let right_shift = backend::call(g, op)?;
+    Ok(vec![g.cast(right_shift, lhs.dtype())])
+}

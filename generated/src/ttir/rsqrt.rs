@@ -40,3 +40,12 @@ pub(crate) fn implement_rsqrt<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::RsqrtOp { input: x })
 }
+
+/// What `stablehlo.rsqrt` becomes.
+pub(crate) fn legalize_stablehlo_rsqrt<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::RsqrtOp { input })
+}

@@ -152,3 +152,25 @@ impl<'g> Lower<'g> for SamplingOp<Traced<'g>> {
         Ok(vec![g.reshape(sampling, &[batch])])
     }
 }
+
+/// What `tt.sampling` becomes.
+pub(crate) fn legalize_tt_sampling<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input_values = composite.operands[0];
+    let input_indices = composite.operands[1];
+    let k = composite.operands[2];
+    let p = composite.operands[3];
+    let temp = composite.operands[4];
+    let seed = composite.optional::<Int>("seed")?;
+    let op = ttir::SamplingOp {
+        input_values,
+        input_indices,
+        k,
+        p,
+        temp,
+        seed: meta::map_some(seed, |value| meta::fit(value, "seed"))?,
+    };
+    backend::call_list(g, op)
+}

@@ -418,3 +418,230 @@ pub(crate) fn legalize_tenstorrent_scaled_dot_product_attention<'g>(
         Ok(vec![output])
     }
 }
+
+/// What `tt.scaled_dot_product_attention` becomes.
+pub(crate) fn legalize_tt_scaled_dot_product_attention<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let others = composite.operands[3..].to_vec();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let scale = composite.optional::<f64>("scale")?;
+    let sliding_window_size = composite.optional::<Int>("sliding_window_size")?;
+    let has_attention_sink = composite
+        .optional::<bool>("has_attention_sink")?
+        .unwrap_or(false);
+    let sink = if !has_attention_sink {
+        None::<Traced<'g>>
+    } else if others.at(-1)?.rank() == 2 {
+        Some(g.reshape(g.slice(others.at(-1)?, 1, 0, 1, 1), &[-1]))
+    } else {
+        Some(others.at(-1)?)
+    };
+    let mask = if meta::len(&others) > (if has_attention_sink { 1 } else { 0 }) {
+        Some(others.at(0)?)
+    } else {
+        None::<Traced<'g>>
+    };
+    let op = ttir::ScaledDotProductAttentionOp {
+        query,
+        key,
+        value,
+        attention_mask: mask,
+        attention_sink: sink,
+        is_causal,
+        scale: meta::map_some(scale, |value| Ok(value as f32))?,
+        sliding_window_size: meta::map_some(
+            sliding_window_size,
+            |value| meta::fit(value, "sliding_window_size"),
+        )?,
+    };
+    backend::call_list(g, op)
+}
+
+/// What `tt.flash_mla_prefill` becomes.
+pub(crate) fn legalize_tt_flash_mla_prefill<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let others = composite.operands[2..].to_vec();
+    let head_dim_v = composite.required::<Int>("head_dim_v")?;
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let scale = composite.optional::<f64>("scale")?;
+    let has_value = composite.optional::<bool>("has_value")?.unwrap_or(false);
+    let has_attention_mask = composite
+        .optional::<bool>("has_attention_mask")?
+        .unwrap_or(false);
+    let value = if has_value {
+        let high = key.shape().at(3)? - head_dim_v;
+        g.pad(others.at(0)?, 3, 0, high, Number::Float(0.0))
+    } else {
+        key
+    };
+    let mask = if has_attention_mask {
+        Some(others.at(-1)?)
+    } else {
+        None::<Traced<'g>>
+    };
+    let op = ttir::ScaledDotProductAttentionOp {
+        query,
+        key,
+        value,
+        attention_mask: mask,
+        attention_sink: None,
+        is_causal,
+        scale: meta::map_some(scale, |value| Ok(value as f32))?,
+        sliding_window_size: None,
+    };
+    let scaled_dot_product_attention = backend::call(g, op)?;
+    Ok(vec![g.slice(scaled_dot_product_attention, 3, 0, head_dim_v, 1)])
+}
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let attention_sink = composite.operands.get(4).copied();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let sliding_window_size = composite.optional::<Int>("sliding_window_size")?;
+    if is_causal || attention_sink.is_some() || sliding_window_size.is_some() {
+        return Err(composite.unmet());
+    }
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let attention_mask = composite.operands.get(3).copied();
+    let scale = composite.optional::<f64>("scale")?;
+    let [batch, heads, queries, head_size] = meta::unpack(&query.shape())?;
+    let [_, key_heads, keys, _] = meta::unpack(&key.shape())?;
+    let grouped = vec![batch, key_heads, meta::div(heads, key_heads)? * queries];
+    let reshaped = g.reshape(query, &meta::chain(&grouped, &[head_size])?);
+    let products = g.contract(reshaped, key, &[0, 1], &[3], &[0, 1], &[3]);
+    let scaled_value = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
+    let scaled = g.reshape(products, &[batch, heads, queries, keys]) * scaled_value;
+    let scores = if let Some(mask) = attention_mask { scaled + mask } else { scaled };
+    let op = ttir::SoftmaxOp {
+        input: scores,
+        dimension: 3,
+        numeric_stable: false,
+    };
+    let softmax = backend::call(g, op)?;
+    let (weights, sees) = (
+        softmax,
+        g.reduce(g.not(g.eq(scores, -f64::INFINITY)), &[3], Combine::Max),
+    );
+    let selected = g.select(sees, weights, 0.0);
+    let mixed_selected = g.select(g.not(sees), 0.0, weights);
+    let mixed = meta::map(
+        &[weights, selected, mixed_selected],
+        |each| {
+            let product_reshaped = g.reshape(each, &meta::chain(&grouped, &[keys])?);
+            let product = g
+                .contract(product_reshaped, value, &[0, 1], &[3], &[0, 1], &[2]);
+            Ok(g.reshape(product, &query.shape()))
+        },
+    )?;
+    Ok(vec![mixed.at(0)?])
+}
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling_2<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let attention_sink = composite.operands.get(4).copied();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let sliding_window_size = composite.optional::<Int>("sliding_window_size")?;
+    if is_causal || attention_sink.is_some() || sliding_window_size.is_some() {
+        return Err(composite.unmet());
+    }
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let attention_mask = composite.operands.get(3).copied();
+    let scale = composite.optional::<f64>("scale")?;
+    let [batch, heads, queries, head_size] = meta::unpack(&query.shape())?;
+    let [_, key_heads, keys, _] = meta::unpack(&key.shape())?;
+    let grouped = vec![batch, key_heads, meta::div(heads, key_heads)? * queries];
+    let reshaped = g.reshape(query, &meta::chain(&grouped, &[head_size])?);
+    let products = g.contract(reshaped, key, &[0, 1], &[3], &[0, 1], &[3]);
+    let scaled_value = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
+    let scaled = g.reshape(products, &[batch, heads, queries, keys]) * scaled_value;
+    let scores = if let Some(mask) = attention_mask { scaled + mask } else { scaled };
+    let op = ttir::SoftmaxOp {
+        input: scores,
+        dimension: 3,
+        numeric_stable: false,
+    };
+    let softmax = backend::call(g, op)?;
+    let (weights, sees) = (
+        softmax,
+        g.reduce(g.not(g.eq(scores, -f64::INFINITY)), &[3], Combine::Max),
+    );
+    let selected = g.select(sees, weights, 0.0);
+    let mixed_selected = g.select(g.not(sees), 0.0, weights);
+    let mixed = meta::map(
+        &[weights, selected, mixed_selected],
+        |each| {
+            let product_reshaped = g.reshape(each, &meta::chain(&grouped, &[keys])?);
+            let product = g
+                .contract(product_reshaped, value, &[0, 1], &[3], &[0, 1], &[2]);
+            Ok(g.reshape(product, &query.shape()))
+        },
+    )?;
+    Ok(vec![mixed.at(1)?])
+}
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling_3<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let attention_sink = composite.operands.get(4).copied();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let sliding_window_size = composite.optional::<Int>("sliding_window_size")?;
+    if is_causal || attention_sink.is_some() || sliding_window_size.is_some() {
+        return Err(composite.unmet());
+    }
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let attention_mask = composite.operands.get(3).copied();
+    let scale = composite.optional::<f64>("scale")?;
+    let [batch, heads, queries, head_size] = meta::unpack(&query.shape())?;
+    let [_, key_heads, keys, _] = meta::unpack(&key.shape())?;
+    let grouped = vec![batch, key_heads, meta::div(heads, key_heads)? * queries];
+    let reshaped = g.reshape(query, &meta::chain(&grouped, &[head_size])?);
+    let products = g.contract(reshaped, key, &[0, 1], &[3], &[0, 1], &[3]);
+    let scaled_value = scale.unwrap_or(1.0 / f64::sqrt(meta::float(head_size)));
+    let scaled = g.reshape(products, &[batch, heads, queries, keys]) * scaled_value;
+    let scores = if let Some(mask) = attention_mask { scaled + mask } else { scaled };
+    let op = ttir::SoftmaxOp {
+        input: scores,
+        dimension: 3,
+        numeric_stable: false,
+    };
+    let softmax = backend::call(g, op)?;
+    let (weights, sees) = (
+        softmax,
+        g.reduce(g.not(g.eq(scores, -f64::INFINITY)), &[3], Combine::Max),
+    );
+    let selected = g.select(sees, weights, 0.0);
+    let mixed_selected = g.select(g.not(sees), 0.0, weights);
+    let mixed = meta::map(
+        &[weights, selected, mixed_selected],
+        |each| {
+            let product_reshaped = g.reshape(each, &meta::chain(&grouped, &[keys])?);
+            let product = g
+                .contract(product_reshaped, value, &[0, 1], &[3], &[0, 1], &[2]);
+            Ok(g.reshape(product, &query.shape()))
+        },
+    )?;
+    Ok(vec![mixed.at(2)?])
+}

@@ -368,3 +368,40 @@ impl<'g> ScaledDotProductAttentionDecodeOp<Traced<'g>> {
         )
     }
 }
+
+/// What `tt.scaled_dot_product_attention_decode` becomes.
+pub(crate) fn legalize_tt_scaled_dot_product_attention_decode<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let query = composite.operands[0];
+    let key = composite.operands[1];
+    let value = composite.operands[2];
+    let position = composite.operands[3];
+    let others = composite.operands[4..].to_vec();
+    let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
+    let scale = composite.optional::<f64>("scale")?;
+    let has_attention_mask = composite
+        .optional::<bool>("has_attention_mask")?
+        .unwrap_or(false);
+    let has_attention_sink = composite
+        .optional::<bool>("has_attention_sink")?
+        .unwrap_or(false);
+    let mask = if has_attention_mask { Some(others.at(0)?) } else { None::<Traced<'g>> };
+    let sink = if has_attention_sink {
+        Some(others.at(-1)?)
+    } else {
+        None::<Traced<'g>>
+    };
+    let op = ttir::ScaledDotProductAttentionDecodeOp {
+        query,
+        key,
+        value,
+        attention_mask: mask,
+        cur_pos_tensor: position,
+        attention_sink: sink,
+        is_causal,
+        scale: meta::map_some(scale, |value| Ok(value as f32))?,
+    };
+    backend::call_list(g, op)
+}

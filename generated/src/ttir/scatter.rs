@@ -211,3 +211,287 @@ pub(crate) fn implement_put_min<'g>(
         );
     Ok(g.min(x, scattered))
 }
+
+/// What `stablehlo.scatter` becomes.
+pub(crate) fn legalize_stablehlo_scatter<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let scatter_indices = composite.operands[1];
+    let updates = composite.operands[2];
+    let update_window_dims = composite
+        .optional::<Vec<Int>>("update_window_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let inserted_window_dims = composite
+        .optional::<Vec<Int>>("inserted_window_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let input_batching_dims = composite
+        .optional::<Vec<Int>>("input_batching_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let scatter_indices_batching_dims = composite
+        .optional::<Vec<Int>>("scatter_indices_batching_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let scatter_dims_to_operand_dims = composite
+        .optional::<Vec<Int>>("scatter_dims_to_operand_dims")?
+        .unwrap_or_else(|| Vec::<Int>::new());
+    let index_vector_dim = composite.optional::<Int>("index_vector_dim")?.unwrap_or(0);
+    let combiner = composite.required::<String>("combiner")?;
+    let (axes, sizes) = (meta::range(0, input.rank())?, input.shape());
+    let indices = if index_vector_dim == scatter_indices.rank() {
+        let indices_shape = meta::chain(&scatter_indices.shape(), &[1])?;
+        g.reshape(scatter_indices, &indices_shape)
+    } else {
+        scatter_indices
+    };
+    let batch_axes = meta::without(&meta::range(0, indices.rank())?, index_vector_dim)?;
+    let batch = meta::map(&batch_axes, |axis| indices.shape().at(axis))?;
+    let kept_indices = meta::chain(&inserted_window_dims, &input_batching_dims)?;
+    let kept = meta::without_all(&axes, &kept_indices)?;
+    let extents = meta::map(
+        &axes,
+        |axis| {
+            if meta::contains(&kept, axis) {
+                let extents_index = update_window_dims.at(meta::position(&kept, axis)?)?;
+                updates.shape().at(extents_index)
+            } else {
+                Ok(1)
+            }
+        },
+    )?;
+    let picked = meta::filter(&axes, |axis| Ok(extents.at(axis)? < sizes.at(axis)?))?;
+    let others = meta::without_all(&axes, &picked)?;
+    let count = meta::product(&batch)?;
+    let picked_sizes_entries = meta::map(&picked, |axis| extents.at(axis))?;
+    let (picked_sizes, window) = (
+        meta::map(&picked, |axis| sizes.at(axis))?,
+        picked_sizes_entries,
+    );
+    let strides = meta::map(
+        &meta::range(0, meta::len(&picked))?,
+        |at| meta::product(&meta::part(&picked_sizes, at + 1, None)),
+    )?;
+    let offsets_entries = meta::filter(
+        &meta::range(0, meta::len(&picked))?,
+        |at| Ok(window.at(at)? > 1),
+    )?;
+    let offsets = meta::map(
+        &offsets_entries,
+        |at| {
+            let positions_shape = meta::with(
+                &meta::repeat(1, meta::len(&window))?,
+                at,
+                window.at(at)?,
+            )?;
+            let positions = g.iota(&positions_shape, at);
+            let product = positions * strides.at(at)?;
+            let expanded = g.expand(product, &window);
+            Ok(g.reshape(expanded, &[1, -1]))
+        },
+    )?;
+    let given_entries = meta::range(0, meta::len(&scatter_dims_to_operand_dims))?;
+    let given = meta::map(
+        &given_entries,
+        |entry| {
+            let sliced = g.slice(indices, index_vector_dim, entry, entry + 1, 1);
+            Ok(g.reshape(sliced, &[count, 1]))
+        },
+    )?;
+    let starts_entries = meta::filter(
+        &meta::range(0, meta::len(&picked))?,
+        |at| {
+            let starts_entries_entries = meta::chain(
+                &scatter_dims_to_operand_dims,
+                &input_batching_dims,
+            )?;
+            Ok(meta::contains(&starts_entries_entries, picked.at(at)?))
+        },
+    )?;
+    let starts = meta::map(
+        &starts_entries,
+        |at| {
+            let start = if meta::contains(&input_batching_dims, picked.at(at)?) {
+                let start_positions_axis_value_index = meta::position(
+                    &input_batching_dims,
+                    picked.at(at)?,
+                )?;
+                let start_positions_axis_value = scatter_indices_batching_dims
+                    .at(start_positions_axis_value_index)?;
+                let start_positions_axis = meta::position(
+                    &batch_axes,
+                    start_positions_axis_value,
+                )?;
+                let start_positions = g.iota(&batch, start_positions_axis);
+                g.reshape(start_positions, &[count, 1])
+            } else {
+                let start_value_index = meta::position(
+                    &scatter_dims_to_operand_dims,
+                    picked.at(at)?,
+                )?;
+                let start_value = given.at(start_value_index)?;
+                g.cast(start_value, DType::I32)
+            };
+            if strides.at(at)? == 1 { Ok(start) } else { Ok(start * strides.at(at)?) }
+        },
+    )?;
+    let fits = meta::map(
+        &meta::range(0, meta::len(&given))?,
+        |entry| {
+            let axis = scatter_dims_to_operand_dims.at(entry)?;
+            let ge = g.ge(given.at(entry)?, 0);
+            let le = g.le(given.at(entry)?, sizes.at(axis)? - extents.at(axis)?);
+            Ok(ge & le)
+        },
+    )?;
+    let parts_entries_head = if meta::len(&starts) == 0 {
+        vec![g.full(&[count, 1], Number::Int(0))]
+    } else {
+        starts.clone()
+    };
+    let parts_entries = meta::chain(&parts_entries_head, &offsets)?;
+    let (parts, spare) = (parts_entries, meta::product(&picked_sizes)?);
+    let row_entries = meta::part(&parts, 1, None);
+    let row = meta::fold(&row_entries, parts.at(0)?, |total, part| Ok(total + part))?;
+    let row = if meta::len(&fits) == 0 {
+        row
+    } else {
+        let condition = meta::fold(
+            &meta::part(&fits, 1, None),
+            fits.at(0)?,
+            |all, one| Ok(all & one),
+        )?;
+        g.select(condition, row, spare)
+    };
+    let found_entries = meta::filter(
+        &meta::chain(&picked, &others)?,
+        |axis| Ok(meta::contains(&kept, axis)),
+    )?;
+    let found = meta::map(
+        &found_entries,
+        |axis| update_window_dims.at(meta::position(&kept, axis)?),
+    )?;
+    let permuted_order_head = meta::without_all(
+        &meta::range(0, updates.rank())?,
+        &update_window_dims,
+    )?;
+    let permuted_order = meta::chain(&permuted_order_head, &found)?;
+    let permuted = g.permute(updates, &permuted_order);
+    let source = g.reshape(permuted, &[count * meta::product(&window)?, -1]);
+    let index = g.expand(g.reshape(row, &[-1, 1]), &source.shape());
+    let reshaped_permuted = g.permute(input, &meta::chain(&picked, &others)?);
+    let reshaped = g.reshape(reshaped_permuted, &[spare, -1]);
+    let table = g.pad(reshaped, 0, 0, 1, Number::Int(0));
+    let written = match combiner.as_str() {
+        "replace" => g.put(table, index, source, 0, Combine::Replace),
+        "sum" => g.put(table, index, source, 0, Combine::Sum),
+        "prod" => g.put(table, index, source, 0, Combine::Prod),
+        "max" => g.put(table, index, source, 0, Combine::Max),
+        "min" => g.put(table, index, source, 0, Combine::Min),
+        _ => table,
+    };
+    let restored_shape = meta::map(
+        &meta::chain(&picked, &others)?,
+        |axis| sizes.at(axis),
+    )?;
+    let restored = g.reshape(g.slice(written, 0, 0, spare, 1), &restored_shape);
+    let order = meta::map(
+        &axes,
+        |axis| meta::position(&meta::chain(&picked, &others)?, axis),
+    )?;
+    Ok(vec![g.permute(restored, &order)])
+}
+
+/// What `stablehlo.select_and_scatter` becomes.
+pub(crate) fn legalize_stablehlo_select_and_scatter<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let is_strict = composite.required::<bool>("is_strict")?;
+    let combiner = composite.required::<String>("combiner")?;
+    if combiner != "sum" || is_strict {
+        return Err(composite.unmet());
+    }
+    let operand = composite.operands[0];
+    let source = composite.operands[1];
+    let init = composite.operands[2];
+    let window_dimensions = composite.required::<Vec<Int>>("window_dimensions")?;
+    let window_strides = composite.optional::<Vec<Int>>("window_strides")?;
+    let padding = composite.optional::<Vec<Int>>("padding")?;
+    let descending = composite.required::<bool>("descending")?;
+    let (axes, volume) = (
+        meta::range(0, operand.rank())?,
+        meta::product(&operand.shape())?,
+    );
+    let strides_entries = window_strides.unwrap_or(meta::repeat(1, meta::len(&axes))?);
+    let strides_entries_2 = padding.unwrap_or(meta::repeat(0, 2 * meta::len(&axes))?);
+    let (strides, edges) = (strides_entries, strides_entries_2);
+    let worst = if descending {
+        meta::lowest(operand.dtype())
+    } else {
+        meta::highest(operand.dtype())
+    };
+    let reshaped = g.reshape(g.iota(&[volume], 0), &operand.shape());
+    let [values, positions] = meta::unpack(
+        &meta::map(
+            &[(operand, worst), (reshaped, Number::Int(volume))],
+            |pair| {
+                let taps = meta::fold(
+                    &axes,
+                    pair.0,
+                    |x, axis| {
+                        let padded = g
+                            .pad(
+                                x,
+                                axis,
+                                edges.at(2 * axis)?,
+                                edges.at(2 * axis + 1)?,
+                                pair.1,
+                            );
+                        if window_dimensions.at(axis)? == 1 {
+                            Ok(
+                                g
+                                    .slice(
+                                        padded,
+                                        axis,
+                                        0,
+                                        padded.shape().at(axis)?,
+                                        strides.at(axis)?,
+                                    ),
+                            )
+                        } else {
+                            Ok(
+                                g
+                                    .windows(
+                                        padded,
+                                        axis,
+                                        window_dimensions.at(axis)?,
+                                        strides.at(axis)?,
+                                        1,
+                                    ),
+                            )
+                        }
+                    },
+                )?;
+                Ok(g.reshape(taps, &[meta::product(&source.shape())?, -1]))
+            },
+        )?,
+    )?;
+    let best = if descending {
+        g.reduce(values, &[1], Combine::Max)
+    } else {
+        g.reduce(values, &[1], Combine::Min)
+    };
+    let selected = g.select(g.eq(values, best), positions, volume);
+    let reduced = g.reduce(selected, &[1], Combine::Min);
+    let chosen = g.reshape(reduced, &[-1]);
+    let scattered = g
+        .put(
+            g.expand(init, &[volume + 1]),
+            chosen,
+            g.reshape(source, &[-1]),
+            0,
+            Combine::Sum,
+        );
+    let sliced = g.slice(scattered, 0, 0, volume, 1);
+    Ok(vec![g.reshape(sliced, &operand.shape())])
+}

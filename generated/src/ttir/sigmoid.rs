@@ -31,3 +31,12 @@ impl<'g> Lower<'g> for SigmoidOp<Traced<'g>> {
         backend::call_list(g, ttnn::SigmoidOp { input })
     }
 }
+
+/// What `stablehlo.logistic` becomes.
+pub(crate) fn legalize_stablehlo_logistic<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::SigmoidOp { input })
+}

@@ -43,3 +43,12 @@ pub(crate) fn implement_sign<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::SignOp { input: x })
 }
+
+/// What `stablehlo.sign` becomes.
+pub(crate) fn legalize_stablehlo_sign<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::SignOp { input })
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_sin<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::SinOp { input: x })
 }
+
+/// What `stablehlo.sine` becomes.
+pub(crate) fn legalize_stablehlo_sine<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::SinOp { input })
+}

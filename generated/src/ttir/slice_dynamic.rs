@@ -144,3 +144,83 @@ impl<'g> Lower<'g> for SliceDynamicOp<Traced<'g>> {
         reads_encodings: false,
     });
 }
+
+/// What `stablehlo.dynamic_slice` becomes.
+pub(crate) fn legalize_stablehlo_dynamic_slice<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let starts = composite.operands[1..].to_vec();
+    let slice_sizes = composite.required::<Vec<Int>>("slice_sizes")?;
+    let output = meta::fold(
+        &meta::range(0, input.rank())?,
+        input,
+        |x, axis| {
+            let difference = x.shape().at(axis)? - slice_sizes.at(axis)?;
+            let (count, last) = (slice_sizes.at(axis)?, difference);
+            if let Some(start) = starts.at(axis)?.splat() {
+                let start_2 = Int::max(Int::min(Number::to_int(start), last), 0);
+                let end = Int::max(Int::min(Number::to_int(start), last), 0) + count;
+                Ok(g.slice(x, axis, start_2, end, 1))
+            } else if last == 0 {
+                Ok(x)
+            } else {
+                let converted = g.cast(g.clamp(starts.at(axis)?, 0, last), DType::I32);
+                let positions_2 = g
+                    .iota(&meta::with(&meta::repeat(1, x.rank())?, axis, count)?, axis);
+                let positions = converted + positions_2;
+                let index = g.expand(positions, &meta::with(&x.shape(), axis, count)?);
+                Ok(g.take(x, index, axis))
+            }
+        },
+    )?;
+    Ok(vec![output])
+}
+
+/// What `stablehlo.dynamic_update_slice` becomes.
+pub(crate) fn legalize_stablehlo_dynamic_update_slice<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let update = composite.operands[1];
+    let starts = composite.operands[2..].to_vec();
+    let moving = meta::filter(
+        &meta::range(0, input.rank())?,
+        |axis| Ok(update.shape().at(axis)? < input.shape().at(axis)?),
+    )?;
+    let stretched_converted = g.cast(g.full(&[], Number::Int(1)), DType::I1);
+    let (stretched, is_inside) = meta::fold(
+        &moving,
+        (update, stretched_converted),
+        |state, axis| {
+            let (size, count) = (input.shape().at(axis)?, update.shape().at(axis)?);
+            let positions = g
+                .iota(&meta::with(&meta::repeat(1, input.rank())?, axis, size)?, axis);
+            let converted = g
+                .cast(g.clamp(starts.at(axis)?, 0, size - count), DType::I32);
+            let at = positions - converted;
+            let held = g.clamp(at, 0, count - 1);
+            let x = if count == 1 {
+                state.0
+            } else {
+                let index = g.expand(held, &meta::with(&state.0.shape(), axis, size)?);
+                g.take(state.0, index, axis)
+            };
+            let stretched_value = if axis == moving.at(0)? {
+                g.eq(at, held)
+            } else {
+                state.1 & g.eq(at, held)
+            };
+            Ok((x, stretched_value))
+        },
+    )?;
+    if meta::product(&update.shape())? == 0 {
+        Ok(vec![input])
+    } else if meta::len(&moving) == 0 {
+        Ok(vec![update])
+    } else {
+        Ok(vec![g.select(is_inside, stretched, input)])
+    }
+}

@@ -234,3 +234,21 @@ pub(crate) fn implement_slice<'g>(
     };
     backend::call(g, op)
 }
+
+/// What `stablehlo.slice` becomes.
+pub(crate) fn legalize_stablehlo_slice<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let start_indices = composite.required::<Vec<Int>>("start_indices")?;
+    let limit_indices = composite.required::<Vec<Int>>("limit_indices")?;
+    let strides = composite.required::<Vec<Int>>("strides")?;
+    let op = ttir::SliceStaticOp {
+        input,
+        begins: meta::fit_all(&start_indices, "begins")?,
+        ends: meta::fit_all(&limit_indices, "ends")?,
+        step: meta::fit_all(&strides, "step")?,
+    };
+    backend::call_list(g, op)
+}

@@ -72,3 +72,14 @@ impl<'g> Lower<'g> for SoftmaxOp<Traced<'g>> {
         backend::call_list(g, op)
     }
 }
+
+/// Another formula that is fused into this op.
+pub(crate) fn spelling<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let dimension = composite.required::<Int>("dimension")?;
+    let weights = g.exp(input);
+    Ok(vec![weights / g.reduce(weights, &[dimension], Combine::Sum)])
+}

@@ -107,3 +107,69 @@ pub(crate) fn implement_argsort<'g>(
         Ok(g.take(by_low, index, axis))
     }
 }
+
+/// What `stablehlo.sort` becomes.
+pub(crate) fn legalize_stablehlo_sort<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let inputs = composite.operands[0..].to_vec();
+    let dimension = composite.optional::<Int>("dimension")?.unwrap_or(-1);
+    let keys = composite.required::<Vec<Int>>("keys")?;
+    let descending = composite.required::<bool>("descending")?;
+    let is_total_order = composite.required::<bool>("is_total_order")?;
+    let ranked = meta::map(
+        &meta::reversed(&keys),
+        |key| {
+            if is_total_order && inputs.at(key)?.dtype().is_float() {
+                let word = if inputs.at(key)?.dtype() == DType::F64 {
+                    g.bitcast(inputs.at(key)?, DType::I64)
+                } else {
+                    g.bitcast(g.cast(inputs.at(key)?, DType::F32), DType::I32)
+                };
+                Ok(
+                    g
+                        .select(
+                            g.lt(word, 0),
+                            word ^ Number::to_int(meta::highest(word.dtype())),
+                            word,
+                        ),
+                )
+            } else {
+                inputs.at(key)
+            }
+        },
+    )?;
+    if meta::len(&keys) == 1 && !is_total_order && ranked.at(0)?.dtype().is_float() {
+        let op = ttir::SortOp {
+            input: ranked.at(0)?,
+            dim: meta::fit(dimension, "dim")?,
+            descending,
+            stable: true,
+        };
+        let [values, order] = backend::call_array(g, op)?;
+        meta::map(
+            &meta::range(0, meta::len(&inputs))?,
+            |at| {
+                if at == keys.at(0)? {
+                    Ok(values)
+                } else {
+                    Ok(g.take(inputs.at(at)?, order, dimension))
+                }
+            },
+        )
+    } else {
+        let order_entries = meta::part(&ranked, 1, None);
+        let order_2 = g.argsort(ranked.at(0)?, dimension, descending);
+        let order = meta::fold(
+            &order_entries,
+            order_2,
+            |order, key| {
+                let index = g
+                    .argsort(g.take(key, order, dimension), dimension, descending);
+                Ok(g.take(order, index, dimension))
+            },
+        )?;
+        meta::map(&inputs, |x| Ok(g.take(x, order, dimension)))
+    }
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_sqrt<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::SqrtOp { input: x })
 }
+
+/// What `stablehlo.sqrt` becomes.
+pub(crate) fn legalize_stablehlo_sqrt<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::SqrtOp { input })
+}

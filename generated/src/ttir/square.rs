@@ -28,3 +28,12 @@ impl<'g> Lower<'g> for SquareOp<Traced<'g>> {
         backend::call_list(g, ttnn::SquareOp { input })
     }
 }
+
+/// What `chlo.square` becomes.
+pub(crate) fn legalize_chlo_square<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::SquareOp { input })
+}

@@ -42,3 +42,13 @@ pub(crate) fn implement_sub<'g>(
     let b: Traced<'g> = arguments.entry(1)?;
     backend::call(g, ttir::SubtractOp { lhs: a, rhs: b })
 }
+
+/// What `stablehlo.subtract` becomes.
+pub(crate) fn legalize_stablehlo_subtract<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let lhs = composite.operands[0];
+    let rhs = composite.operands[1];
+    backend::call_list(g, ttir::SubtractOp { lhs, rhs })
+}

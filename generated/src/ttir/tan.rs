@@ -40,3 +40,21 @@ pub(crate) fn implement_tan<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::TanOp { input: x })
 }
+
+/// What `stablehlo.tan` becomes.
+pub(crate) fn legalize_stablehlo_tan<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::TanOp { input })
+}
+
+/// What `chlo.tan` becomes.
+pub(crate) fn legalize_chlo_tan<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::TanOp { input })
+}

@@ -40,3 +40,12 @@ pub(crate) fn implement_tanh<'g>(
     let x: Traced<'g> = arguments.entry(0)?;
     backend::call(g, ttir::TanhOp { input: x })
 }
+
+/// What `stablehlo.tanh` becomes.
+pub(crate) fn legalize_stablehlo_tanh<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    backend::call_list(g, ttir::TanhOp { input })
+}

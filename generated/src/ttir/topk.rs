@@ -130,3 +130,39 @@ pub(crate) fn legalize_tenstorrent_topk_indices<'g>(
     let [_, indices] = backend::call_array(g, op)?;
     Ok(vec![indices])
 }
+
+/// What `chlo.top_k` becomes.
+pub(crate) fn legalize_chlo_top_k<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input_tensor = composite.operands[0];
+    let k = composite.required::<Int>("k")?;
+    let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
+    let op = ttir::TopkOp {
+        input_tensor,
+        k: meta::fit(k, "k")?,
+        dim: -1,
+        largest,
+        sorted: true,
+    };
+    backend::call_list(g, op)
+}
+
+/// What `mhlo.topk` becomes.
+pub(crate) fn legalize_mhlo_topk<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input_tensor = composite.operands[0];
+    let k = composite.required::<Int>("k")?;
+    let largest = composite.optional::<bool>("largest")?.unwrap_or(true);
+    let op = ttir::TopkOp {
+        input_tensor,
+        k: meta::fit(k, "k")?,
+        dim: -1,
+        largest,
+        sorted: true,
+    };
+    backend::call_list(g, op)
+}

@@ -31,3 +31,23 @@ impl<'g> Lower<'g> for TruncOp<Traced<'g>> {
         backend::call_list(g, ttnn::TruncOp { input })
     }
 }
+
+/// What `stablehlo.round_nearest_even` becomes.
+pub(crate) fn legalize_stablehlo_round_nearest_even<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    Ok(vec![g.round(input)])
+}
+
+/// What `stablehlo.round_nearest_afz` becomes.
+pub(crate) fn legalize_stablehlo_round_nearest_afz<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let whole = backend::call(g, ttir::TruncOp { input })?;
+    let condition = g.ge(g.abs(input - whole), 0.5);
+    Ok(vec![g.select(condition, whole + g.sign(input), whole)])
+}

@@ -46,3 +46,21 @@ impl<'g> Lower<'g> for TypecastOp<Traced<'g>> {
         )
     }
 }
+
+/// What `stablehlo.convert` becomes.
+pub(crate) fn legalize_stablehlo_convert<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let input = composite.operands[0];
+    let result_dtype = fact::dtype(composite.result(0)?);
+    let conservative_folding = composite
+        .optional::<bool>("conservative_folding")?
+        .unwrap_or(false);
+    let op = ttir::TypecastOp {
+        input,
+        conservative_folding,
+        result_dtype,
+    };
+    backend::call_list(g, op)
+}

@@ -126,3 +126,21 @@ impl<'g> Lower<'g> for UpdateCacheOp<Traced<'g>> {
         backend::call_list(g, op)
     }
 }
+
+/// What `tt.update_cache` becomes.
+pub(crate) fn legalize_tt_update_cache<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let cache = composite.operands[0];
+    let input = composite.operands[1];
+    let update_index = composite.operands[2];
+    let batch_offset = composite.required::<Int>("batch_offset")?;
+    let op = ttir::UpdateCacheOp {
+        cache,
+        input,
+        update_index,
+        batch_offset: meta::fit(batch_offset, "batch_offset")?,
+    };
+    backend::call_list(g, op)
+}

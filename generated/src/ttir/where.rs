@@ -75,3 +75,19 @@ pub(crate) fn implement_select<'g>(
     };
     backend::call(g, op)
 }
+
+/// What `stablehlo.select` becomes.
+pub(crate) fn legalize_stablehlo_select<'g>(
+    g: &'g Graph,
+    composite: &Composite<'g>,
+) -> Result<Vec<Traced<'g>>> {
+    let first = composite.operands[0];
+    let second = composite.operands[1];
+    let third = composite.operands[2];
+    let op = ttir::WhereOp {
+        first,
+        second,
+        third,
+    };
+    backend::call_list(g, op)
+}

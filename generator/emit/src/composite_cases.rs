@@ -1,4 +1,5 @@
-//! Each composite that a spec names, as a frontend would write it.
+//! Each composite that a spec names, as a frontend would write it. A StableHLO op is written as a
+//! composite too, with the attributes that its spec sees.
 
 use super::lit::function_text;
 use super::{File, notice, render};
@@ -6,25 +7,34 @@ use anyhow::Result;
 use formula::Const;
 use heck::ToSnakeCase;
 use ir::{Attribute, Attributes, DType, Elements, Number, Operation, Region, Type, Values};
-use model::{Composite, Run, Spec, Value};
+use model::{Composite, Role, Run, Spec, Value};
 use serde_json::json;
 
-pub fn file(spec: &Spec) -> Result<Option<File>> {
+pub fn file(spec: &Spec, role: Role) -> Result<Option<File>> {
     let mut cases = Vec::new();
-    for composite in &spec.composites {
+    for composite in spec.forms(role) {
+        let number =
+            if composite.number > 1 { format!("_{}", composite.number) } else { String::new() };
         for run in composite.examples(&spec.runs) {
-            let name = format!("{}_{}", composite.name.value.to_snake_case(), run.name);
+            let name = format!("{}{number}_{}", composite.name.value.to_snake_case(), run.name);
             cases.push(json!({ "function": function(&name, composite, run)?, "name": name }));
         }
     }
-    let context = json!({ "notice": notice(&spec.path), "op": spec.op, "cases": cases });
-    let text = render(support::embed!("templates/composites.mlir.tera"), &context)?;
-    Ok((!spec.composites.is_empty())
-        .then(|| File::generated(&format!("tests/composites/{}.mlir", spec.name), text)))
+    let (folder, template) = match role {
+        Role::Composite => ("composites", support::embed!("templates/composites.mlir.tera")),
+        _ => ("stablehlo", support::embed!("templates/stablehlo.mlir.tera")),
+    };
+    let text =
+        render(template, &json!({ "notice": notice(&spec.path), "op": spec.op, "cases": cases }))?;
+    Ok(spec
+        .forms(role)
+        .next()
+        .map(|_| File::generated(&format!("tests/{folder}/{}.mlir", spec.name), text)))
 }
 
 pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> {
     let (mut values, mut body, mut operands) = (Values::default(), Region::default(), Vec::new());
+    let mut ranges = Vec::new();
     for input in run.operands.iter().flatten() {
         let operand = values.add(Type::Tensor(input.ty.clone()));
         match &input.values {
@@ -33,7 +43,10 @@ pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> 
                 constant.properties.set("value", Attribute::Elements(elements.clone()));
                 body.operations.push(constant);
             }
-            None => body.arguments.push(operand),
+            None => {
+                body.arguments.push(operand);
+                ranges.push(super::lit::input_attributes(input));
+            }
         }
         operands.push(operand);
     }
@@ -58,5 +71,9 @@ pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> 
     op.properties.set("name", Attribute::String(composite.name.value.as_str().into()));
     op.properties.set("composite_attributes", Attribute::Dictionary(attributes.into()));
     body.operations.push(op);
-    Ok(function_text(Operation::function(name, body, results, &values), values))
+    let mut function = Operation::function(name, body, results, &values);
+    if composite.role == Role::StableHlo {
+        function.set_entry_attributes("arg_attrs", ranges);
+    }
+    Ok(function_text(function, values))
 }

@@ -231,7 +231,7 @@ pub fn page(model: &Model, spec: &Spec) -> Result<File> {
         "when": spec.when.as_deref().map(block),
         "example": example.map(|run| block(&super::lit::function(model, &op.signature, run))),
         "device": device,
-        "composites": Value::from_iter(spec.composites.iter().map(|it| it.name.value.as_str())),
+        "composites": Value::from_iter(spec.foreign_forms.iter().filter(|it| it.role != model::Role::Spelling && it.number == 1).map(|it| it.name.value.as_str())),
     });
     let text = render(support::embed!("templates/op.md.tera"), &context)?;
     Ok(File { path: page_path(&spec.name), text })

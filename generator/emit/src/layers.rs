@@ -1,6 +1,6 @@
 //! The layers that an op goes through, and which of them a spec has.
 
-use model::{Body, Dialect, Model, Spec};
+use model::{Body, Dialect, Model, Role, Spec};
 use std::collections::BTreeSet;
 
 pub struct Layer {
@@ -57,6 +57,22 @@ pub const COMPOSITES: Layer = Layer {
     needs: Need::Nothing,
 };
 
+/// Only for a spec that names a StableHLO op.
+pub const STABLEHLO: Layer =
+    Layer { title: "StableHLO", test: "stablehlo", judge: Some("golden"), needs: Need::Nothing };
+
+/// Only for a spec that has folds or patterns.
+const REWRITES: Layer = Layer {
+    title: "folds and patterns",
+    test: "rewrites",
+    judge: Some("golden"),
+    needs: Need::Values,
+};
+
+/// Only for a spec that fuses.
+const FUSIONS: Layer =
+    Layer { title: "fusion", test: "fusions", judge: Some("golden"), needs: Need::Values };
+
 /// Only for a spec whose tile path the compiler takes.
 pub const TILES: Layer =
     Layer { title: "D2M and TTKernel", test: "tiles", judge: Some("golden"), needs: Need::Values };
@@ -72,9 +88,15 @@ pub const MAX_ULP: Layer =
 /// The layers that there is something to say of.
 pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
     let has_bound = model.tiles.get(&spec.name).is_some_and(|path| !path.max_ulp.is_empty());
-    let composites = (!spec.composites.is_empty()).then_some(&COMPOSITES);
-    let tiles = has_tiles(model, spec).then_some(&TILES);
-    LAYERS.iter().chain(composites).chain(tiles).chain(has_bound.then_some(&MAX_ULP))
+    let optional = [
+        (spec.forms(Role::Composite).next().is_some(), &COMPOSITES),
+        (spec.forms(Role::StableHlo).next().is_some(), &STABLEHLO),
+        (model.dialects.ops.get(&spec.op).is_some_and(|op| !op.folds.is_empty()), &REWRITES),
+        (spec.fuses, &FUSIONS),
+        (has_tiles(model, spec), &TILES),
+        (has_bound, &MAX_ULP),
+    ];
+    LAYERS.iter().chain(optional.into_iter().filter_map(|(has, layer)| has.then_some(layer)))
 }
 
 pub fn tested(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {

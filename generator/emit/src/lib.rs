@@ -19,7 +19,7 @@ pub mod writer;
 use anyhow::Result;
 use lock::Lock;
 pub use lock::PATH as LOCK_FILE;
-use model::{Model, Spec};
+use model::{Model, Role, Spec};
 use rayon::prelude::*;
 pub use rust::dialect::test_module;
 use std::cell::RefCell;
@@ -92,7 +92,8 @@ fn shared_files(model: &Model, lock: &Lock) -> Result<Vec<File>> {
 fn spec_files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
     let mut files = rust::spec_files(model, spec)?;
     files.extend(lit::files(model, spec)?);
-    files.extend(composite_cases::file(spec)?);
+    files.extend(composite_cases::file(spec, Role::Composite)?);
+    files.extend(composite_cases::file(spec, Role::StableHlo)?);
     files.extend([torch::file(model, spec)?, docs::page(model, spec)?]);
     Ok(files)
 }

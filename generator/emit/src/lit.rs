@@ -115,7 +115,7 @@ pub fn function_text(function: Operation, values: Values) -> String {
     text.replace("RUN:", "RUN\\3A")
 }
 
-fn input_attributes(input: &Input) -> Attributes {
+pub(crate) fn input_attributes(input: &Input) -> Attributes {
     let mut attributes = Attributes::default();
     let range = input.range.and_then(|[low, high]| {
         let [low, high] = [low, high]

@@ -28,6 +28,7 @@ const PLACES: &[&str] = &[
     "tests/lit/{op}.invalid.mlir",
     "tests/lit/{op}.mlir",
     "tests/ops/main.rs",
+    "tests/stablehlo/{op}.mlir",
     // Only the first release wrote these.
     "tests/ops/{op}.rs",
     "tests/torch/{op}.json",

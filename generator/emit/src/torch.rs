@@ -2,12 +2,12 @@
 
 use super::{File, layers};
 use anyhow::Result;
-use backend::testing::Manifest;
+use backend::testing::{Manifest, Rewrite};
 use dialect::AttrKind;
-use formula::{Const, Ty};
+use formula::{Const, Intrinsic, Kind, Ty};
 use model::{Attr, Body, Model, Spec, Value, Verdict};
 use serde_json::json;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn file(model: &Model, spec: &Spec) -> Result<File> {
     let parts = [description(model, spec), serde_json::to_value(manifest(model, spec))?];
@@ -33,7 +33,29 @@ pub fn manifest(model: &Model, spec: &Spec) -> Manifest {
             .map(|(format, bound)| (format.name().into(), *bound))
             .collect(),
         domain: tiles.map_or([None; 2], |it| it.domain.map(|end| end.is_finite().then_some(end))),
+        rewrites: model
+            .dialects
+            .ops
+            .get(&spec.op)
+            .iter()
+            .flat_map(|op| &op.folds)
+            .map(|it| rewrite(model, it))
+            .collect(),
     }
+}
+
+fn rewrite(model: &Model, rewrite: &formula::Rewrite) -> Rewrite {
+    let mut ops = BTreeSet::new();
+    for guard in &rewrite.guards {
+        guard.expr().walk(&mut |expr| {
+            if let Kind::Ir(Intrinsic::Cast(op) | Intrinsic::Is(op), _) = &expr.kind {
+                ops.insert(op.clone());
+            }
+        });
+    }
+    let (name, example) = (rewrite.name.clone(), rewrite.example.clone());
+    let (path, line) = model.dialects.places[&(rewrite.on.clone(), name.clone())].clone();
+    Rewrite { name, path, line: Some(line), ops: ops.into_iter().collect(), example }
 }
 
 pub fn description(model: &Model, spec: &Spec) -> serde_json::Value {

@@ -8,6 +8,10 @@ pub struct Rewrite {
     pub summary: String,
     /// An op or an interface, which `This` is.
     pub on: String,
+    pub span: text::Span,
+    /// MLIR that it applies to.
+    pub example: Option<String>,
+    pub decomposes: bool,
     pub guards: Vec<Guard>,
     /// A list of values, one for each result of the op.
     pub becomes: Expr,

@@ -208,8 +208,10 @@ impl Subject<'_> {
             return interpreter.verify(&op.verify_results, &fields).map(|()| fields);
         };
         interpreter.verify(&op.verify_results, &fields)?;
-        let mut outputs =
-            Interpreter::outputs(&interpreter.run(formula, &fields)?.unwrap_or(Dynamic::Absent))?;
+        let Some(outputs) = interpreter.run(formula, &fields)? else {
+            bail!("`when` does not hold")
+        };
+        let mut outputs = Interpreter::outputs(&outputs)?;
         if let Some(count) = &op.output_count {
             let count = interpreter.run(count, &fields)?.unwrap_or(Dynamic::Absent).get()?;
             outputs.truncate(meta::fit(count, "the number of results")?);

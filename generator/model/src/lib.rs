@@ -24,7 +24,7 @@ mod type_table;
 
 pub use case_runs::{Run, Subject, Verdict};
 pub use cases::Input;
-pub use composite::Composite;
+pub use composite::{Composite, Role};
 pub use cpp::CppType;
 pub use device::{
     Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
@@ -54,11 +54,19 @@ pub struct Model {
     /// What each TTNN op has beyond its meaning, by full name.
     pub devices: BTreeMap<String, Device>,
     /// Every dialect: those of these ops, MLIR's, and the workspace's own.
-    /// A [`Shelf`] reads them only for a subject that has rewrites.
+    /// A [`Shelf`] reads them only if its subject, or without one any of its specs, has rewrites.
     pub dialects: Arc<dialect::Dialects>,
 }
 
 impl Model {
+    /// Those of one role with their specs, in the order in which they are tried.
+    pub fn forms(&self, role: Role) -> Vec<(&Spec, &Composite)> {
+        let mut forms: Vec<_> =
+            self.specs.iter().flat_map(|spec| spec.forms(role).map(move |it| (spec, it))).collect();
+        forms.sort_by_key(|(_, it)| !it.has_condition);
+        forms
+    }
+
     /// Whether the workspace has more than dialects of its own.
     pub fn has_ttir(&self) -> bool {
         !self.types.device_dtypes.is_empty() || self.dialects.own().next().is_none()

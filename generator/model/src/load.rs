@@ -6,7 +6,7 @@ use super::cases::Case;
 use super::device::beyond_owner;
 use super::files::{SpecFile, TYPE_TABLE, read_specs};
 use super::spec::Header;
-use super::{Body, Dialect, Mistakes, Model, Op, Signature, Spec};
+use super::{Body, Dialect, Mistakes, Model, Op, Role, Signature, Spec};
 use crate::type_table::Types;
 use anyhow::Result;
 use formula::{Context, Step};
@@ -127,20 +127,22 @@ pub fn build(
             checked.ops.into_iter().filter(|op| is_owner || op.signature.dialect == Dialect::Ttir);
         ops.extend(owned.map(|op| (op.signature.full_name(), op)));
         devices.extend(checked.spec.device.clone().zip(checked.device).filter(|_| is_owner));
+        // A fused op is looked for in the shapes that its cases show.
+        let is_run =
+            checked.spec.fuses || part.is_none_or(|part| part.subject == Some(&header.file.name));
         specs.push(checked.spec);
-        let is_run = part.is_none_or(|part| part.subject == Some(&header.file.name));
         pending.push((header, if is_run { checked.cases } else { Vec::new() }));
     }
     let implemented = specs.iter().flat_map(|spec| &spec.implementations);
     check_unique("primitive", implemented.map(|it| (it.primitive.clone(), it.span)), diagnostics);
-    check_unique(
-        "composite",
-        specs
-            .iter()
-            .flat_map(|spec| &spec.composites)
-            .map(|it| (it.name.value.to_snake_case(), it.name.span)),
-        diagnostics,
-    );
+    for (what, role) in [("composite", Role::Composite), ("StableHLO op", Role::StableHlo)] {
+        let forms = specs.iter().flat_map(|spec| spec.forms(role)).filter(|it| !it.has_condition);
+        check_unique(
+            what,
+            forms.map(|it| (it.name.value.to_snake_case(), it.name.span)),
+            diagnostics,
+        );
+    }
     let tiles = super::tile::read_all(&headers, part.map(|part| part.tiled), diagnostics);
     let (no_types, dialects) = Default::default();
     derive_effects(&mut ops);
@@ -295,15 +297,14 @@ fn run_cases(model: &mut Model, pending: &[(&Header, Vec<Case>)], diagnostics: &
                 Subject { ops: &model.ops, op, has_values, lowering }.runs(cases, diagnostics)
             })
         };
-        let composites = spec
-            .composites
-            .iter()
-            .map(|it| run(&it.op, None, it.cases.as_deref().unwrap_or_default()));
+        let composites = spec.foreign_forms.iter().map(|it| {
+            run(&it.op, None, it.cases.as_deref().filter(|_| !cases.is_empty()).unwrap_or_default())
+        });
         (run(&model.ops[&spec.op], spec.lowering.as_ref(), cases), composites.collect::<Vec<_>>())
     });
     let runs: Vec<_> = runs.collect();
     for (spec, (runs, of_composites)) in model.specs.iter_mut().zip(runs) {
         spec.runs = runs;
-        spec.composites.iter_mut().zip(of_composites).for_each(|(it, runs)| it.runs = runs);
+        spec.foreign_forms.iter_mut().zip(of_composites).for_each(|(it, runs)| it.runs = runs);
     }
 }

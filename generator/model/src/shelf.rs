@@ -17,7 +17,6 @@ pub enum Need {
     /// With its dialect.
     Op(String),
     Primitive(String),
-    Composite(String),
     /// The spec of this name, with its `[llk]` table if it has one.
     Tiles(String),
     /// What `llk::name` calls.
@@ -133,6 +132,18 @@ impl Shelf {
         self.mistakes(&diagnostics)
     }
 
+    /// The specs that may have one of these keys, in their own files or through a base.
+    pub fn with_keys(&mut self, keys: &[&str]) -> Vec<Need> {
+        let names: Vec<_> = self.listed.keys().cloned().collect();
+        let mut having = Vec::from_iter(
+            names.iter().filter(|name| keys.iter().any(|key| self.text(name).contains(key))),
+        );
+        if having.iter().any(|name| name.starts_with('_')) {
+            having = names.iter().filter(|name| !name.starts_with('_')).collect();
+        }
+        having.into_iter().map(|name| Need::Tiles(name.clone())).collect()
+    }
+
     /// The model of the specs taken so far. Only `subject` has its cases run.
     pub fn model(&mut self, subject: Option<&str>) -> Result<Model> {
         let (taken, diagnostics) = (self.taken.clone(), std::mem::take(&mut self.diagnostics));
@@ -169,7 +180,11 @@ impl Shelf {
         });
         let (files, part) = (files.collect::<Vec<_>>(), Part { subject, tiled: &self.tiled });
         let mut model = build(&self.root, types.unwrap_or_default(), &files, Some(part), found);
-        if subject.and_then(|name| model.spec(name)).is_some_and(|spec| spec.rewrites) {
+        if model
+            .specs
+            .iter()
+            .any(|spec| spec.rewrites && subject.is_none_or(|name| name == spec.name))
+        {
             (model.dialects, _) =
                 dialect::load(&self.root, (&model, &files), &mut self.sources, found)?;
         }
@@ -194,9 +209,7 @@ impl Shelf {
             Need::Op(op) => {
                 op.split_once('.').map_or((op.as_str(), true), |(of, name)| (name, of == "ttir"))
             }
-            Need::Primitive(name) | Need::Composite(name) | Need::TileFormula(name) => {
-                (name.as_str(), false)
-            }
+            Need::Primitive(name) | Need::TileFormula(name) => (name.as_str(), false),
         };
         if self.listed.contains_key(word) && !word.starts_with('_') {
             self.parse(word)?;
@@ -217,7 +230,6 @@ impl Shelf {
         }
         let key = match need {
             Need::Primitive(_) => "implements",
-            Need::Composite(_) => "composites",
             Need::TileFormula(_) => "llk",
             _ => "ttnn",
         };
@@ -325,9 +337,6 @@ fn meets(name: &str, spec: &Node, need: &Need) -> bool {
             device_op(name, spec).is_some_and(|it| op.strip_prefix("ttnn.") == Some(it))
         }
         Need::Primitive(wanted) => names_at(spec, "implements").contains(&wanted.as_str()),
-        Need::Composite(wanted) => entries_at(spec, "composites")
-            .iter()
-            .any(|entry| names_at(&entry.spelled_out("name"), "name").contains(&wanted.as_str())),
         Need::TileFormula(wanted) => spec.get("llk").is_some_and(|llk| {
             let parts = entries_at(llk, "parts").iter().filter_map(|part| text_at(part, "tile"));
             let own = text_at(llk, "tile").unwrap_or(name);
@@ -353,6 +362,9 @@ fn op_needs(name: &str, spec: &Node) -> Vec<Need> {
     // Elsewhere a path may be a name of C++.
     add(spec, true);
     OF_ANY_OP.iter().filter_map(|key| spec.get(key)).for_each(|node| add(node, false));
+    // The tests of these cases have StableHLO's constants.
+    let has_cases = entries_at(spec, "stablehlo").iter().any(|entry| entry.get("cases").is_some());
+    needs.extend(has_cases.then(|| Need::Primitive("constant".to_owned())));
     needs
 }
 

@@ -1,7 +1,7 @@
 //! One spec, read in two steps: first what other specs need to know of it, and then the rest.
 
 use super::cases::{self, Case};
-use super::composite::{self, Composite};
+use super::composite::{self, Composite, Role};
 use super::device::{self, Device, Plan, Unchecked};
 use super::draft::Draft;
 use super::files::SpecFile;
@@ -50,7 +50,9 @@ pub struct Spec {
     pub when: Option<String>,
     pub formula: Option<String>,
     pub torch: Option<String>,
-    pub composites: Vec<Composite>,
+    /// Of every [`Role`].
+    pub foreign_forms: Vec<Composite>,
+    pub fuses: bool,
     pub runs: Vec<Run>,
     pub unchecked: Unchecked,
     /// Whether it has traits, folds or patterns, which only the whole model checks.
@@ -59,6 +61,17 @@ pub struct Spec {
     pub meaning: String,
     /// The same for its cases.
     pub cases_text: String,
+}
+
+impl Spec {
+    /// Whether its own formula is fused whatever its operands are.
+    pub fn always_fuses(&self) -> bool {
+        self.fuses && self.forms(Role::Spelling).all(|it| !it.is_direct)
+    }
+
+    pub fn forms(&self, role: Role) -> impl Iterator<Item = &Composite> {
+        self.foreign_forms.iter().filter(move |it| it.role == role)
+    }
 }
 
 pub struct Header<'a> {
@@ -177,7 +190,8 @@ impl<'a> Header<'a> {
                 )
             }),
             torch: golden.and_then(|golden| golden.string("torch")),
-            composites: composite::read((context, types), &self.signature, table),
+            fuses: composite::fuses(&self.signature, table),
+            foreign_forms: composite::read((context, types), &self.signature, table),
             runs: Vec::new(),
             rewrites: keys::dialect::OF_ANY_OP.iter().any(|key| table.has(key)),
             unchecked: self.ttnn.map(Unchecked::read).unwrap_or_default(),

@@ -147,3 +147,41 @@ fn a_formula_may_give_a_list_of_results() {
     scratch.spec("pieces", &spec.replace("rejects = \"results\"", ""));
     assert!(scratch.fail(&["try", "pieces"]).contains("it has 1 results, but"));
 }
+
+#[test]
+fn a_rewrite_that_changes_values_fails_at_its_line() {
+    let scratch = Scratch::initialised();
+    let spec = |rewrite: &str| {
+        let head = "summary = \"An even function.\"\noperands = [\"x\"]\ngolden = { formula = \"tanh(x) * x\", torch = \"x.tanh() * x\" }";
+        scratch.spec("even", &format!("{head}\ncases = [{{ x = \"4xf32\" }}]\n{rewrite}\n"));
+    };
+    let fold = |when: &str, becomes: &str| {
+        format!("[[folds]]\nwhen = \"{when}\"\nbecomes = \"{becomes}\"")
+    };
+    let after =
+        |op: &str| format!("let Some(inner) = producer(x, ttir::{op}) && element(type(x)) == f32");
+    let skips = "ttir::even(inner.input, result = type(result))";
+    let plain = " && type(inner.input) == type(x)";
+    spec(&format!("fuses = true\n{}", fold(&(after("neg") + plain), skips)));
+    let shown = scratch.succeed(&["try", "even", "--quick"]).stdout;
+    assert!(shown.contains("folds and patterns") && shown.contains("fusion"), "{shown}");
+    let changes = "even.toml:5: `fold_even` changes values";
+    for (rewrite, cause) in [
+        (fold(&(after("relu") + plain), skips), changes),
+        // Only infinities and NaN show this one.
+        (
+            fold(
+                &(after("subtract") + " && inner.lhs == inner.rhs"),
+                "ttir::gt(inner.lhs, inner.rhs, result = type(result))",
+            ),
+            changes,
+        ),
+        (fold("shape(type(x)) == [77]", "x"), "give it an `example`"),
+        ("fuses = [\"sin(x) * x\"]".to_owned(), "formula 1 of `fuses` changes values"),
+    ] {
+        spec(&rewrite);
+        let outcome = scratch.run(&["try", "even", "--quick"]);
+        let shown = outcome.stdout + &outcome.stderr;
+        assert!(shown.contains(cause) && shown.contains("fails in"), "{shown}");
+    }
+}

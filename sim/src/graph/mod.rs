@@ -165,6 +165,11 @@ impl Graph {
         self.error.borrow().clone().map_or(outcome, Err)
     }
 
+    /// Whether the formula has called `require`.
+    pub fn has_requirements(&self) -> bool {
+        !self.requirements.borrow().is_empty()
+    }
+
     pub fn nodes(&self) -> Ref<'_, [Node]> {
         Ref::map(self.nodes.borrow(), Vec::as_slice)
     }

@@ -5,6 +5,7 @@ mod kinds;
 mod read;
 mod schema;
 mod slots;
+mod system;
 mod table;
 mod types;
 mod write;
@@ -13,6 +14,7 @@ pub use kinds::LockedOp;
 pub use read::read;
 pub use schema::MAX_TAG;
 pub use slots::{Slot, slots};
+pub(crate) use system::system_arch;
 use table::{Field, TableReader, TableWriter};
 pub use write::write;
 

@@ -168,7 +168,11 @@ impl<'a> File<'a> {
     }
 
     pub(super) fn root(&'a self) -> Result<TableReader<'a>> {
-        Ok(TableReader { file: self, position: self.follow(0)?, slots: None })
+        self.root_at(0)
+    }
+
+    pub(super) fn root_at(&'a self, position: usize) -> Result<TableReader<'a>> {
+        Ok(TableReader { file: self, position: self.follow(position)?, slots: None })
     }
 
     fn verifier(&self) -> Verifier<'_, 'a> {

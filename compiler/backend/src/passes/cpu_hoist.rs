@@ -7,7 +7,7 @@ use crate::{Catalogue, inline};
 use ir::{Module, Operation, RETURN, Result, Rewriter, Values, bail, ensure};
 use sim::Graph;
 
-const TAG: &str = "ttir.should_hoist";
+pub(crate) const TAG: &str = "ttir.should_hoist";
 
 pub(super) fn tagged(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     let mut has_tags = false;

@@ -1,6 +1,5 @@
 //! The passes from TTIR to TTNN, under the names that tt-mlir gives them.
 
-mod composites;
 mod const_eval;
 mod convert;
 mod copies;
@@ -20,26 +19,76 @@ mod workaround;
 mod wrap;
 
 use crate::hoisted::Kind;
-use crate::{Catalogue, verify};
+use crate::simplify::fusing::{self, Coarser};
+use crate::{Catalogue, simplify, stablehlo, verify};
 use ir::{Module, Pass, Result, run_passes};
 
-pub use composites::COMPOSITE;
+pub use crate::stablehlo::COMPOSITE;
+pub(crate) use cpu_hoist::TAG as HOIST_TAG;
 pub(crate) use dead_code::remove as remove_dead_code;
 
 pub const LEGALIZE_COMPOSITES: &Pass<Catalogue> = &Pass {
     name: "legalize-stablehlo-composite-to-ttir",
     summary: "Turn each StableHLO composite that a spec names into its op",
-    run: composites::run,
+    run: stablehlo::legalize_composites,
 };
+
+pub const FROM_STABLEHLO: &Pass<Catalogue> = &Pass {
+    name: "convert-stablehlo-to-ttir",
+    summary: "Inline calls, and turn each StableHLO op into TTIR ops",
+    run: stablehlo::convert,
+};
+
+pub const FUSING: &Pass<Catalogue> = &Pass {
+    name: "ttir-fusing",
+    summary: "Replace the formula of each op that fuses by that op",
+    run: |module, catalogue| fusing::run(module, catalogue, Coarser::Allowed),
+};
+
+pub const PRECISE_FUSING: &Pass<Catalogue> = &Pass {
+    name: "ttir-precise-fusing",
+    summary: "The same, unless the op's kernel is less precise than the ops that it would replace",
+    run: |module, catalogue| fusing::run(module, catalogue, Coarser::Refused),
+};
+
+pub const INLINE: &Pass<Catalogue> = &Pass {
+    name: "inline",
+    summary: "Replace each call by the ops of its function",
+    run: |module, _| crate::inline::inline_calls(module),
+};
+
+/// A pass that the registry has, since it applies patterns.
+macro_rules! registered {
+    ($name:expr) => {
+        &Pass {
+            name: $name,
+            summary: "",
+            run: |module, catalogue| {
+                let registry = (catalogue.registry)();
+                registry.apply(module, registry.known_pass($name)?)
+            },
+        }
+    };
+}
+
+const CSE: &Pass<Catalogue> = registered!("cse");
+
+/// The passes that leave less for the device to do.
+const SIMPLIFYING: &[&Pass<Catalogue>] = &[
+    INLINE,
+    PRECISE_FUSING,
+    registered!(simplify::DECOMPOSITION.0),
+    CSE,
+    registered!("canonicalize"),
+    registered!(simplify::INVERSE_OPS.0),
+    CSE,
+];
 
 pub const TO_LINALG: &Pass<Catalogue> = &Pass {
     name: "convert-ttir-to-linalg",
     summary: "Inline calls, and turn each TTIR op into upstream Linalg",
     run: crate::linalg::run,
 };
-
-/// Both of tt-mlir's names for the whole pipeline.
-pub const PIPELINES: [&str; 2] = ["ttir-to-ttnn-runtime-pipeline", "ttir-to-ttnn-backend-pipeline"];
 
 const WRAP: &Pass<Catalogue> = &Pass {
     name: "ttcore-wrap-device-module",
@@ -117,15 +166,43 @@ impl ConstEval {
     }
 }
 
+/// What the pipeline does beyond lowering each op.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub const_eval: ConstEval,
+    /// Whether it first fuses, folds and merges ops.
+    pub simplifies: bool,
+}
+
+impl Options {
+    /// Lowers the very ops that are given, as the tests of one op must.
+    pub const AS_WRITTEN: Self = Self { const_eval: ConstEval::Device, simplifies: false };
+}
+
+impl From<ConstEval> for Options {
+    fn from(const_eval: ConstEval) -> Self {
+        Self { const_eval, simplifies: true }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        ConstEval::default().into()
+    }
+}
+
 /// The passes from TTIR to TTNN, in order.
-pub fn pipeline(const_eval: ConstEval) -> Vec<&'static Pass<Catalogue>> {
+pub fn pipeline(options: impl Into<Options>) -> Vec<&'static Pass<Catalogue>> {
+    let Options { const_eval, simplifies } = options.into();
+    let simplifying = if simplifies { SIMPLIFYING } else { &[] };
     let (early, late): (&[_], &[_]) = match const_eval {
         ConstEval::Off => (&[], &[]),
         // After the workarounds, so that the conversions of weights are cached too.
         ConstEval::Device => (&[], &[CONST_EVAL]),
         ConstEval::Cpu => (&[CONST_EVAL, HOIST_CONST_EVAL], &[CONST_EVAL]),
     };
-    [&[WRAP, HOIST_TAGGED], early, &[CONVERT, LAYOUT, WORKAROUND], late, &[DEALLOCATE]].concat()
+    [&[WRAP, HOIST_TAGGED], simplifying, early, &[CONVERT, LAYOUT, WORKAROUND], late, &[DEALLOCATE]]
+        .concat()
 }
 
 /// Runs `passes` on a verified module, and verifies what each of them leaves.
@@ -143,11 +220,15 @@ pub fn run(
 
 /// The whole pipeline.
 pub fn lower_to_ttnn(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    lower_with(module, catalogue, ConstEval::default())
+    lower_with(module, catalogue, Options::default())
 }
 
-pub fn lower_with(module: &mut Module, catalogue: &Catalogue, const_eval: ConstEval) -> Result<()> {
-    run_passes(module, &pipeline(const_eval), catalogue, &mut |_, _| Ok(()))?;
+pub fn lower_with(
+    module: &mut Module,
+    catalogue: &Catalogue,
+    options: impl Into<Options>,
+) -> Result<()> {
+    run_passes(module, &pipeline(options), catalogue, &mut |_, _| Ok(()))?;
     verify(module, catalogue).map_err(|error| error.context("after lowering"))
 }
 

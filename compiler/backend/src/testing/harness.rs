@@ -32,6 +32,22 @@ pub struct Manifest {
     /// The inputs for which the bounds hold. An end that is open is absent.
     #[serde(skip_serializing_if = "is_open")]
     pub domain: [Option<f64>; 2],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rewrites: Vec<Rewrite>,
+}
+
+/// One of the op's folds or patterns.
+#[derive(Deserialize, Serialize)]
+pub struct Rewrite {
+    pub name: String,
+    pub path: String,
+    /// Not stored, since a comment in the spec would then change the generated files.
+    #[serde(skip)]
+    pub line: Option<usize>,
+    /// The ops that it looks for.
+    pub ops: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<String>,
 }
 
 fn is_open(domain: &[Option<f64>; 2]) -> bool {
@@ -44,6 +60,7 @@ struct Files {
     cases: String,
     rejected: String,
     composites: String,
+    stablehlo: String,
 }
 
 impl Files {
@@ -56,20 +73,21 @@ impl Files {
         };
         let manifest: Manifest = serde_json::from_str(&read(format!("torch/{spec}.json"))?)?;
         let read_if = |is_there: bool, path| if is_there { read(path) } else { Ok(String::new()) };
+        let of_layer = |layer: &str| {
+            read_if(manifest.layers.iter().any(|it| it == layer), format!("{layer}/{spec}.mlir"))
+        };
         Ok(Self {
             cases: read(format!("lit/{spec}.mlir"))?,
             rejected: read_if(!manifest.reasons.is_empty(), format!("lit/{spec}.invalid.mlir"))?,
-            composites: read_if(
-                manifest.layers.iter().any(|it| it == "composites"),
-                format!("composites/{spec}.mlir"),
-            )?,
+            composites: of_layer("composites")?,
+            stablehlo: of_layer("stablehlo")?,
             manifest,
         })
     }
 
     fn test(&self, catalogue: &Catalogue, layer: &str) -> Outcome {
-        let Self { manifest, cases, rejected, composites } = self;
-        Suite { catalogue, manifest, cases, rejected, composites }.test(layer)
+        let Self { manifest, cases, rejected, composites, stablehlo } = self;
+        Suite { catalogue, manifest, cases, rejected, composites, stablehlo }.test(layer)
     }
 }
 
@@ -111,5 +129,26 @@ pub fn harness(catalogue: &'static Catalogue, package: &str) -> io::Result<ExitC
         Some(op) => Err(format!("the files of {op} cannot be read: run `opsmith generate`").into()),
         None => Ok(()),
     }));
-    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+    let (arguments, filters) = arguments();
+    if filters.len() > 1 {
+        let fits = |name: &str, filter: &String| {
+            if arguments.exact { name == filter } else { name.contains(filter) }
+        };
+        trials.retain(|trial| filters.iter().any(|filter| fits(trial.name(), filter)));
+    }
+    Ok(libtest_mimic::run(&arguments, trials).exit_code())
+}
+
+/// `cargo test` takes any number of filters, where `libtest_mimic` takes one.
+fn arguments() -> (Arguments, Vec<String>) {
+    const WITH_VALUES: [&str; 6] =
+        ["--skip", "--test-threads", "--color", "--format", "--logfile", "-Z"];
+    let (mut options, mut filters) = (Vec::<String>::new(), Vec::new());
+    for word in std::env::args() {
+        let is_option =
+            word.starts_with('-') || options.last().is_none_or(|it| WITH_VALUES.contains(&&**it));
+        if is_option { &mut options } else { &mut filters }.push(word);
+    }
+    let filter = filters.first().filter(|_| filters.len() == 1).cloned();
+    (Arguments { filter, ..Arguments::from_iter(options) }, filters)
 }

@@ -2,8 +2,10 @@
 
 pub(crate) mod accuracy;
 mod harness;
+mod random_ops;
+mod rewrites;
 
-pub use harness::{Manifest, REPORT, Report, harness};
+pub use harness::{Manifest, REPORT, Report, Rewrite, harness};
 
 use crate::inputs::seeded_inputs;
 use crate::run::{Engine, MeshTensor, TileProgram, agreements, run};
@@ -24,6 +26,8 @@ pub struct Suite<'a> {
     pub rejected: &'a str,
     /// A module with the composites that become the op.
     pub composites: &'a str,
+    /// The same for StableHLO ops, each written as a composite of its name.
+    pub stablehlo: &'a str,
 }
 
 impl Suite<'_> {
@@ -41,6 +45,9 @@ impl Suite<'_> {
             "linalg" => self.linalg(),
             "ttir_cpu" => self.ttir_cpu(),
             "composites" => self.composites(),
+            "stablehlo" => self.stablehlo(),
+            "rewrites" => self.rewrites(),
+            "fusions" => self.fusions(),
             "tiles" => self.tiles(),
             "max_ulp" => self.max_ulp(),
             other => self.fail(format_args!("there is no layer `{other}`")),
@@ -295,6 +302,20 @@ impl Suite<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Every StableHLO op becomes TTIR that lowers, and then agrees with its golden.
+    fn stablehlo(&self) -> Outcome {
+        let converted = ir::parse(self.stablehlo).and_then(|mut module| {
+            crate::stablehlo::convert(&mut module, self.catalogue).map(|()| text(&module))
+        });
+        let cases =
+            &converted.or_else(|error| self.fail(format!("{error}\n{}", self.stablehlo)))?;
+        let suite = Suite { cases, ..*self };
+        match self.manifest.layers.iter().any(|it| it == "simulator") {
+            true => suite.simulator(),
+            false => suite.each_case(|_| Ok(())),
+        }
     }
 
     fn each_case(&self, check: impl Fn(&Program) -> Result<()>) -> Outcome {

@@ -62,6 +62,7 @@ fn an_op_that_cannot_run_on_the_cpu_is_named() {
 #[test]
 fn const_eval_takes_what_depends_only_on_weights() {
     let module = typed("4x4xf32", WEIGHTED);
+    let functions = |flags, module| functions(&format!("--no-simplify {flags}"), module);
     assert_eq!(functions("--const-eval off", &module), ["get_device full sin multiply add"]);
     assert_eq!(
         functions("--const-eval device", &module),

@@ -10,6 +10,8 @@ mod meshes;
 mod passes;
 mod rewrites;
 mod running;
+mod simplifying;
+mod stablehlo;
 mod tensor_files;
 mod tiles;
 mod verdict;

@@ -5,7 +5,7 @@ use crate::{
     Attribute, Attributes, CALL, FUNCTION, MODULE, Operation, RETURN, Region, Result, Type,
 };
 
-/// Dialects that stand beside TTIR in real inputs. Their custom syntax is kept as text.
+/// Dialects that stand beside TTIR in real inputs. Custom syntax of theirs that is not read is kept as text.
 const FOREIGN_DIALECTS: &[&str] = &["stablehlo", "chlo", "sdy", "ttcore", "arith", "tensor"];
 
 impl Parser<'_> {
@@ -38,6 +38,11 @@ impl Parser<'_> {
             "ttcore.load_cached" => results = self.load_cached(&mut op)?,
             "stablehlo.composite" => results = self.composite(&mut op)?,
             _ if name.ends_with("_module") => self.module_body(&mut op)?,
+            _ if matches!(op.dialect(), "stablehlo" | "chlo")
+                && let Some(types) = self.stablehlo(&mut op)? =>
+            {
+                results = types
+            }
             _ if FOREIGN_DIALECTS.contains(&op.dialect()) => {
                 results = self.foreign(&mut op, has_results)?;
             }

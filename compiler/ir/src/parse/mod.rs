@@ -7,6 +7,7 @@ mod operations;
 mod reader;
 mod regions;
 mod scope;
+mod stablehlo;
 mod structured;
 mod types;
 

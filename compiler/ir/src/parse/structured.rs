@@ -7,14 +7,14 @@ use crate::{Operation, Region, Result, Type};
 /// A block argument's name and offset, and the value that it starts as.
 type Assignment<'a> = ((&'a str, usize), Use);
 
-fn with_types<'a>(assignments: &[Assignment<'a>], types: &[Type]) -> Vec<Argument<'a>> {
+pub(super) fn with_types<'a>(assignments: &[Assignment<'a>], types: &[Type]) -> Vec<Argument<'a>> {
     let typed = assignments.iter().zip(types);
     typed.map(|(&((name, offset), _), ty)| (name, offset, ty.clone())).collect()
 }
 
 impl<'a> Parser<'a> {
     /// `(%a = %x, %b = %y)`
-    fn assignments(&mut self) -> Result<Vec<Assignment<'a>>> {
+    pub(super) fn assignments(&mut self) -> Result<Vec<Assignment<'a>>> {
         self.expect("(")?;
         self.list(")", |parser| {
             let name = parser.value_name()?;

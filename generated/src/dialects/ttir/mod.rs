@@ -2,11 +2,31 @@
 //! `ttir`. Tensor ops, as tt-mlir's frontends give them.
 
 mod ops {
+    pub(super) mod conv2d;
+    pub(super) mod linear;
+    pub(super) mod matmul;
     pub(super) mod neg;
+    pub(super) mod permute;
+    pub(super) mod reshape;
+    pub(super) mod slice_static;
+    pub(super) mod typecast;
 }
 
+pub use self::ops::conv2d::Conv2dOp;
+pub use self::ops::linear::LinearOp;
+pub use self::ops::matmul::MatmulOp;
 pub use self::ops::neg::NegOp;
+pub use self::ops::permute::PermuteOp;
+pub use self::ops::reshape::ReshapeOp;
+pub use self::ops::slice_static::SliceStaticOp;
+pub use self::ops::typecast::TypecastOp;
 
 pub(super) fn register(registry: &mut dialect::Registry) {
+    registry.extend_op("ttir.conv2d", self::ops::conv2d::definition);
+    registry.extend_op("ttir.linear", self::ops::linear::definition);
+    registry.extend_op("ttir.matmul", self::ops::matmul::definition);
     registry.extend_op("ttir.neg", self::ops::neg::definition);
+    registry.extend_op("ttir.permute", self::ops::permute::definition);
+    registry.extend_op("ttir.slice_static", self::ops::slice_static::definition);
+    registry.extend_op("ttir.typecast", self::ops::typecast::definition);
 }

@@ -4,7 +4,7 @@ use super::names::{ident, number, struct_ident};
 use super::semantics::implementation_ident;
 use super::source::Source;
 use crate::lock::{self, Lock};
-use model::{Body, Dialect, Model};
+use model::{Body, Dialect, Model, Role};
 use quote::quote;
 
 pub const ORIGIN: &str = "specs/";
@@ -37,8 +37,17 @@ pub fn root(model: &Model) -> Source {
             quote!(Implementation { primitive: #primitive, apply: &#dialect::#module::#function })
         })
     });
-    let composites = model.specs.iter().flat_map(|spec| {
-        spec.composites.iter().map(|it| super::composite::entry(it, &ident(&spec.name)))
+    let [composites, stablehlo] = [Role::Composite, Role::StableHlo].map(|role| {
+        model
+            .forms(role)
+            .into_iter()
+            .map(|(spec, it)| super::composite::entry(it, &ident(&spec.name)))
+    });
+    let fusions = model.specs.iter().filter(|spec| spec.fuses).map(|spec| {
+        let (op, cases) = (&spec.op, format!("../tests/lit/{}.mlir", spec.name));
+        let always = spec.always_fuses();
+        let spellings = spec.forms(Role::Spelling).map(|it| super::composite::entry(it, &ident(&spec.name)));
+        quote!(Fusion { op: #op, cases: include_str!(#cases), always: #always, spellings: &[#(#spellings),*] })
     });
     let custom = custom(model).map(|_| {
         quote!(
@@ -51,7 +60,7 @@ pub fn root(model: &Model) -> Source {
     source.with([
         quote!(mod builder; #custom pub mod dialects; mod locked; pub mod ttir; pub mod ttnn; pub mod types;),
         quote!(mod prelude { pub(crate) use crate::{#(#own,)* ttir, ttnn, types}; pub(crate) use backend::prelude::*; }),
-        quote!(use backend::{Catalogue, Implementation, Legalization}; pub use builder::BuildOps;),
+        quote!(use backend::{Catalogue, Fusion, Implementation, Legalization}; pub use builder::BuildOps; use dialect::Registry; use std::sync::LazyLock;),
         quote! {
             pub static CATALOGUE: Catalogue = Catalogue {
                 ttir: ttir::ENTRIES,
@@ -60,6 +69,9 @@ pub fn root(model: &Model) -> Source {
                 tiles: kernels::OPS,
                 implementations: IMPLEMENTATIONS,
                 composites: COMPOSITES,
+                stablehlo: STABLEHLO,
+                fusions: FUSIONS,
+                registry: &|| &REGISTRY,
                 device_dtype: &types::device_dtype,
                 device_dtypes: types::DEVICE_DTYPES,
                 ttir_cpu: include_str!(#python),
@@ -67,6 +79,9 @@ pub fn root(model: &Model) -> Source {
         },
         quote!(static IMPLEMENTATIONS: &[Implementation] = &[#(#implementations),*];),
         quote!(static COMPOSITES: &[Legalization] = &[#(#composites),*];),
+        quote!(static STABLEHLO: &[Legalization] = &[#(#stablehlo),*];),
+        quote!(static FUSIONS: &[Fusion] = &[#(#fusions),*];),
+        quote!(static REGISTRY: LazyLock<Registry> = LazyLock::new(dialects::registry);),
     ])
 }
 

@@ -1,4 +1,4 @@
-//! The function that turns a StableHLO composite into calls to TTIR ops.
+//! The functions for what else becomes an op: StableHLO, and other spellings of its formula.
 
 use super::code::Code;
 use super::fields::fact_of;
@@ -8,7 +8,7 @@ use super::semantics::printed;
 use formula::{Kind, Ty};
 use heck::ToSnakeCase;
 use ir::Arity;
-use model::{Composite, Field, Model};
+use model::{Composite, Field, Model, Role};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
@@ -57,7 +57,12 @@ impl Printer<'_> {
 }
 
 fn function_ident(composite: &Composite) -> Ident {
-    format_ident!("legalize_{}", composite.name.value.to_snake_case())
+    let number =
+        if composite.number > 1 { format!("_{}", composite.number) } else { String::new() };
+    match composite.role {
+        Role::Spelling => format_ident!("spelling{number}"),
+        _ => format_ident!("legalize_{}{number}", composite.name.value.to_snake_case()),
+    }
 }
 
 pub fn function(model: &Model, composite: &Composite) -> Option<TokenStream> {
@@ -66,14 +71,18 @@ pub fn function(model: &Model, composite: &Composite) -> Option<TokenStream> {
         printed(model, &composite.op.signature, routine.clone(), |printer, value| {
             printer.outputs(value)
         });
-    let mut is_read = false;
+    let mut is_read = composite.has_condition;
     routine
         .exprs()
         .for_each(|expr| expr.walk(&mut |it| is_read |= matches!(it.kind, Kind::Field(_))));
     let parameter = format_ident!("{}composite", if is_read { "" } else { "_" });
     let (name, note) = (
         function_ident(composite),
-        format!(" What the composite `{}` becomes.", composite.name.value),
+        match composite.role {
+            Role::Composite => format!(" What the composite `{}` becomes.", composite.name.value),
+            Role::StableHlo => format!(" What `{}` becomes.", composite.name.value),
+            Role::Spelling => " Another formula that is fused into this op.".to_owned(),
+        },
     );
     Some(quote! {
         #[doc = #note]
@@ -92,5 +101,6 @@ pub fn entry(composite: &Composite, module: &Ident) -> TokenStream {
     } else {
         quote!(#most)
     };
-    quote!(Legalization { name: #name, operands: #least..=#most, apply: &ttir::#module::#function })
+    let is_approximate = composite.is_approximate;
+    quote!(Legalization { name: #name, operands: #least..=#most, is_approximate: #is_approximate, apply: &ttir::#module::#function })
 }

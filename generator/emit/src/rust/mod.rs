@@ -63,7 +63,7 @@ pub fn spec_files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
 
 fn op_module(model: &Model, spec: &Spec, op: &Op) -> Source {
     let (signature, name) = (&op.signature, op.signature.full_name());
-    let composites = spec.composites.iter().filter(|_| name == spec.op);
+    let composites = spec.foreign_forms.iter().filter(|_| name == spec.op);
     let implementations = spec.implementations.iter().filter(|_| name == spec.op);
     Source::with_prelude(&spec.path, &format!("`{name}`"))
         .with(structure::items(op, &spec.summary))

@@ -72,6 +72,10 @@ impl Printer<'_> {
                 let index = number(*index);
                 quote!(if declared.len() <= #index { return Ok(()); })
             }
+            Step::OnlyWhen(condition) if self.signature.dialect == model::Dialect::Composite => {
+                let unless = self.negation(condition).owned();
+                quote!(if #unless { return Err(composite.unmet()); })
+            }
             Step::OnlyWhen(condition) => {
                 let (unless, g) = (self.negation(condition).owned(), self.graph());
                 quote!(if #unless { return self.formula(#g); })

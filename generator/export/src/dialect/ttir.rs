@@ -28,8 +28,15 @@ pub fn dialects(model: &Model) -> Option<Dialects> {
     Some(all)
 }
 
-/// Says which of `specs` have folds, patterns or traits, since no export of a tensor op has those.
+/// Says which of `specs` have rewrites or come from StableHLO, since no export of a tensor op has that.
 pub fn left_out<'a>(specs: impl IntoIterator<Item = &'a model::Spec>) -> Option<String> {
-    let ops = ir::join(specs.into_iter().filter(|spec| spec.rewrites).map(|spec| &spec.op), ", ");
-    (!ops.is_empty()).then(|| format!("the folds, patterns and traits of {ops} are left out"))
+    let has_more = |spec: &&model::Spec| {
+        spec.rewrites || spec.fuses || spec.forms(model::Role::StableHlo).next().is_some()
+    };
+    let ops = ir::join(specs.into_iter().filter(has_more).map(|spec| &spec.op), ", ");
+    (!ops.is_empty()).then(|| {
+        format!(
+            "any folds, patterns, traits, fusions and StableHLO conversions of {ops} are left out"
+        )
+    })
 }

@@ -12,7 +12,7 @@ use ir::Arity;
 use model::{Attr, Composite, Field, Signature};
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
-    for composite in &export.spec.composites {
+    for composite in export.spec.forms(model::Role::Composite) {
         let (source, name) = (Source::new(export, Stage::Frontend), &composite.name.value);
         let body = body(&source, composite).with_context(|| format!("in the composite {name}"))?;
         let class = format!("{}ConversionPattern", name.to_upper_camel_case());

@@ -183,7 +183,7 @@ fn as_mlir_prints(reason: &str) -> String {
 
 fn composites(export: &Export, patch: &mut Patch) -> Result<()> {
     let (spec, mut functions) = (export.spec, Vec::new());
-    for composite in &spec.composites {
+    for composite in spec.forms(model::Role::Composite) {
         for run in composite.examples(&spec.runs) {
             let name = format!(
                 "{}_{}",

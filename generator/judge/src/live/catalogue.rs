@@ -1,15 +1,15 @@
 //! The entries that `emit::rust` prints, as closures over the model.
 
 use super::{composite, device, tiles};
-use backend::{Catalogue, CpuFunction, DeviceDType, Implementation, Support, TtirOp};
-use emit::{layers, python};
+use backend::{Catalogue, CpuFunction, DeviceDType, Fusion, Implementation, Support, TtirOp};
+use emit::{layers, lit, python};
 use formula::{Implementable, Interpreter};
 use ir::{DType, Result, bail};
 use model::live::{leak, leak_all, tensor_op, tracer};
-use model::{Body, Dialect, Model, Op, Spec};
+use model::{Body, Dialect, Model, Op, Role, Spec, Verdict};
 use sim::{Graph, Primitive, Traced};
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// The primitives that lowerings have come upon.
 #[derive(Default)]
@@ -55,7 +55,7 @@ impl Gaps {
     }
 }
 
-pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
+pub fn of(model: &'static Model, gaps: &'static Gaps) -> &'static Catalogue {
     let specs = model.specs.iter().map(|spec| (spec, &model.ops[&spec.op]));
     let ttir = specs.filter(|(_, op)| op.signature.dialect == Dialect::Ttir);
     let ttnn = model.devices.iter();
@@ -66,22 +66,41 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> Catalogue {
         cpp: &spelling.cpp,
         cpp_element: &spelling.element,
     });
-    let composites = model.specs.iter().flat_map(|spec| &spec.composites);
+    let forms =
+        |role| leak_all(model.forms(role).into_iter().map(|(_, it)| composite::entry(model, it)));
+    let fusions = model.specs.iter().filter(|spec| spec.fuses).map(|spec| {
+        let accepted = spec.runs.iter().filter(|run| matches!(run.verdict, Verdict::Accepted(_)));
+        let cases = accepted.map(|run| lit::function(model, &model.ops[&spec.op].signature, run));
+        let spellings = leak_all(spec.forms(Role::Spelling).map(|it| composite::entry(model, it)));
+        Fusion {
+            op: &spec.op,
+            cases: ir::join(cases, "\n").leak(),
+            always: spec.always_fuses(),
+            spellings,
+        }
+    });
+    let (itself, registry) = (leak(OnceLock::new()), leak(OnceLock::new()));
     // Only the tests of a spec's cases read the Python.
     let with_cases = model.specs.iter().filter(|spec| !spec.runs.is_empty());
-    Catalogue {
+    let catalogue = leak(Catalogue {
         ttir: leak_all(ttir.map(|(spec, op)| leak(ttir_op(model, spec, op, gaps)))),
         ttnn: leak_all(ttnn.map(|(name, it)| leak(device::entry(model, name, it)))),
         locked: &[],
         tiles: leak_all(model.tiles.iter().map(|(name, it)| leak(tiles::entry(model, name, it)))),
         implementations: leak_all(Implementable::names().map(|it| implementation(model, it, gaps))),
-        composites: leak_all(composites.map(|it| composite::entry(model, it))),
+        composites: forms(Role::Composite),
+        stablehlo: forms(Role::StableHlo),
+        fusions: leak_all(fusions),
+        registry: leak(move || {
+            registry.get_or_init(|| model.dialects.registry(itself.get().copied()))
+        }),
         device_dtype: leak(|dtype: DType| {
             types.stand_ins.iter().find(|(from, _)| *from == dtype).map_or(dtype, |(_, to)| *to)
         }),
         device_dtypes: leak_all(device_dtypes),
         ttir_cpu: python::definitions(model, with_cases).leak(),
-    }
+    });
+    itself.get_or_init(|| catalogue)
 }
 
 pub fn support<T>(missing: Option<&'static str>, present: T) -> Support<T> {

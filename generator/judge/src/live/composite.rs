@@ -19,9 +19,17 @@ pub fn entry(model: &'static Model, composite: &'static model::Composite) -> Leg
     let least = arities.iter().filter(|&&arity| arity == Arity::One).count();
     let most = if arities.contains(&Arity::Variadic) { usize::MAX } else { arities.len() };
     let apply = legalizing(move |g, given| {
-        Interpreter::new(&model.ops, g).all_outputs(op, &op.formula, &fields(op, given)?)
+        let (interpreter, fields) = (Interpreter::new(&model.ops, g), fields(op, given)?);
+        let outputs =
+            op.formula.routine().map(|routine| interpreter.run(routine, &fields)).transpose()?;
+        Interpreter::outputs(&outputs.flatten().ok_or_else(|| given.unmet())?)
     });
-    Legalization { name: &composite.name.value, operands: least..=most, apply: leak(apply) }
+    Legalization {
+        name: &composite.name.value,
+        operands: least..=most,
+        is_approximate: composite.is_approximate,
+        apply: leak(apply),
+    }
 }
 
 /// Those that the formula reads: any other may be missing, or have any form.

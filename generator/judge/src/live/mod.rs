@@ -10,9 +10,9 @@ pub mod trial;
 pub use device::{opaque, with_demand};
 
 use anyhow::Result;
-use backend::{Catalogue, pass_ops, passes};
+use backend::{Catalogue, pass_ops};
 use catalogue::Gaps;
-use ir::{Attribute, Module};
+use ir::Module;
 use model::live::{leak, leak_all};
 use model::{Model, Need, Shelf};
 
@@ -72,7 +72,7 @@ pub fn with<T>(
     shelf.take(needs.into_iter().chain(PASS_OPS.map(|op| Need::Op(op.to_owned()))))?;
     loop {
         let (model, gaps) = (leak(shelf.model(subject)?), leak(Gaps::default()));
-        let outcome = work(Live { model, catalogue: leak(catalogue::of(model, gaps)), gaps });
+        let outcome = work(Live { model, catalogue: catalogue::of(model, gaps), gaps });
         if !shelf.take(gaps.to_fill().into_iter().map(Need::Primitive))? {
             return Ok(outcome);
         }
@@ -81,18 +81,14 @@ pub fn with<T>(
 
 /// The catalogue of a model that has every spec.
 pub fn whole(model: &'static Model) -> &'static Catalogue {
-    leak(catalogue::of(model, leak(Gaps::default())))
+    catalogue::of(model, leak(Gaps::default()))
 }
 
-/// The ops and composites in `module`, with their tile kernels if `on_tiles`.
+/// The ops in `module`, with their tile kernels if `on_tiles`.
 pub fn needs_of(module: &Module, on_tiles: bool) -> Vec<Need> {
     let mut needs = Vec::new();
     module.root.walk(&mut |op| match op.name.split_once('.') {
         _ if op.is(pass_ops::GET_DEVICE) => {}
-        _ if op.is(passes::COMPOSITE) => {
-            let name = op.attribute("name").and_then(Attribute::as_str);
-            needs.extend(name.map(|name| Need::Composite(name.to_owned())));
-        }
         Some(("ttir", name)) if on_tiles => needs.push(Need::Tiles(name.to_owned())),
         Some(("ttir" | "ttnn", _)) => needs.push(Need::Op(op.name.to_string())),
         _ => {}

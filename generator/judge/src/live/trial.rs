@@ -6,7 +6,7 @@ use backend::{Mesh, Program};
 use emit::layers::{self, Layer};
 use emit::{composite_cases, lit, torch};
 use ir::Module;
-use model::{Need, Spec, Verdict};
+use model::{Need, Role, Spec, Verdict};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
@@ -92,11 +92,15 @@ impl Trial {
 
     fn test(&self, layer: &Layer) -> Outcome {
         let Self { manifest, cases, rejected, .. } = self;
-        let composites =
-            (layer.test == layers::COMPOSITES.test).then(|| composite_cases::file(self.spec));
-        let composites = composites.transpose().map_err(|it| it.to_string())?.flatten();
-        let composites = composites.as_ref().map_or("", |file| &file.text);
-        Suite { catalogue: self.live.catalogue, manifest, cases, rejected, composites }
+        let of = |own: &Layer, role| match layer.test == own.test {
+            true => composite_cases::file(self.spec, role)
+                .map(|file| file.map(|it| it.text).unwrap_or_default())
+                .map_err(|it| it.to_string()),
+            false => Ok(String::new()),
+        };
+        let (composites, stablehlo) =
+            (&of(&layers::COMPOSITES, Role::Composite)?, &of(&layers::STABLEHLO, Role::StableHlo)?);
+        Suite { catalogue: self.live.catalogue, manifest, cases, rejected, composites, stablehlo }
             .test(layer.test)
     }
 }

@@ -56,6 +56,13 @@ pub fn load(
     let context = Context { constants: &[], enums: &[], signatures: &BTreeMap::new(), diagnostics };
     heads.iter().for_each(|head| head.check(context, &declared, &mut dialects));
     tensors.check(context, &declared, &mut dialects);
+    for (name, op) in dialects.ops.iter().filter(|(_, op)| op.def.is_tensor_op) {
+        for Rewrite { name: rewrite, span, .. } in &op.folds {
+            let source = sources.get(span.file);
+            let line = source.text[..span.start].matches('\n').count() + 1;
+            dialects.places.insert((name.clone(), rewrite.clone()), (source.path.clone(), line));
+        }
+    }
 
     let mut dialects = Arc::new(dialects);
     // With a mistake anywhere, a case would fail for no fault of its own.

@@ -32,6 +32,8 @@ pub struct Dialects {
     pub ops: BTreeMap<String, OpSpec>,
     /// By flag.
     pub passes: BTreeMap<String, PassSpec>,
+    /// The file and the line of each fold and pattern of a tensor op, by op and name.
+    pub places: BTreeMap<(String, String), (String, usize)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -174,11 +174,16 @@ impl<'a> Desk<'a> {
     /// Adds what any op's spec may have: methods, folds and patterns.
     pub fn with_rewrites(self, op: OpSpec, table: Table) -> OpSpec {
         let (def, stem) = (&op.def, format!("fold_{}", op.def.mnemonic().replace('.', "_")));
-        let folds = table.tables("folds", keys::FOLD).into_iter().zip(1..).map(|(fold, number)| {
+        let (fold_keys, pattern_keys) = if def.is_tensor_op {
+            (keys::TENSOR_FOLD, keys::TENSOR_PATTERN)
+        } else {
+            (keys::FOLD, keys::OWN_PATTERN)
+        };
+        let folds = table.tables("folds", fold_keys).into_iter().zip(1..).map(|(fold, number)| {
             let name = if number == 1 { stem.clone() } else { format!("{stem}_{number}") };
             ((name, fold.span()), fold)
         });
-        let patterns = table.tables("patterns", keys::OWN_PATTERN).into_iter();
+        let patterns = table.tables("patterns", pattern_keys).into_iter();
         let named: Vec<_> =
             folds.chain(patterns.filter_map(|it| Some((pattern_name(it)?, it)))).collect();
         check_distinct(&def.name, named.iter().map(|(name, _)| name.clone()), table.diagnostics);
@@ -289,6 +294,9 @@ impl<'a> Desk<'a> {
             name: name.to_owned(),
             summary: summary(table),
             on: on.to_owned(),
+            span: table.span(),
+            example: table.string("example"),
+            decomposes: table.flag("decomposes"),
             guards: closed,
             becomes,
             erase,

@@ -46,8 +46,11 @@ impl Dialects {
         self: &Arc<Self>,
         find: impl Fn(&Self) -> &Rewrite + Send + Sync + 'static,
     ) -> Pattern {
-        let (all, Rewrite { name, on, .. }) = (self.clone(), find(self));
-        Pattern::new(name, on, move |ir, op| Subject::op(&*all, ir, op).rewrite(find(&all)))
+        let (all, &Rewrite { ref name, ref on, decomposes, .. }) = (self.clone(), find(self));
+        Pattern {
+            decomposes,
+            ..Pattern::new(name, on, move |ir, op| Subject::op(&*all, ir, op).rewrite(find(&all)))
+        }
     }
 
     fn running_op(self: &Arc<Self>, spec: &OpSpec) -> OpDef {

@@ -154,6 +154,18 @@ pub const PATTERN: &[Key] = &[
 
 pub const OWN_PATTERN: &[Key] = &[PATTERN_NAME, SUMMARY, WHEN, BECOMES, ERASE];
 
+const EXAMPLE: Key = key("example", Text, "A function in MLIR that it applies to, if a random search finds none.");
+pub const TENSOR_FOLD: &[Key] = &[WHEN, BECOMES, EXAMPLE];
+pub const TENSOR_PATTERN: &[Key] = &[
+    PATTERN_NAME,
+    SUMMARY,
+    WHEN,
+    BECOMES,
+    ERASE,
+    EXAMPLE,
+    key("decomposes", Bool, "`true` if `--ttir-to-ttir-decomposition` applies it, and not `--canonicalize`."),
+];
+
 pub const TYPE_RULE: &[Key] = &[
     key("from", TEXTS, "A constraint."),
     key("to", Expression, "The new type. It sees the old one as `from`."),

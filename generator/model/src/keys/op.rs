@@ -17,11 +17,13 @@ pub const SPEC: &[Key] = &[
     key("llk", Joined(tile::LLK), "The op's tile kernels."),
     dialect::TRAITS,
     dialect::METHODS,
-    dialect::FOLDS,
-    dialect::PATTERNS,
+    Key { shape: List(&Table(dialect::TENSOR_FOLD)), ..dialect::FOLDS },
+    Key { shape: List(&Table(dialect::TENSOR_PATTERN)), ..dialect::PATTERNS },
+    key("fuses", Either(&[Bool, List(&Either(&[Expression, Table(SPELLING)]))]), "`true` if the op replaces its own formula where that is written out in other ops, or a list of further formulas that it replaces."),
     key("cases", CASES, "Examples, which become the op's tests in every layer."),
     key("implements", Either(&[OneOrMany(&Named(Names::Primitives)), Map(&Expression)]), "The primitive that this op is, or for each primitive an expression in terms of its arguments."),
     key("composites", List(&Either(&[Text, Table(COMPOSITE)])), "The StableHLO composites that become this op."),
+    key("stablehlo", List(&Either(&[Text, Table(STABLEHLO)])), "The StableHLO and CHLO ops, and the targets of custom calls, that become this op."),
     key("ttir", Bool, "`false` if the op exists only in TTNN."),
     key("custom", Choice(&["golden", "lower"]), "The one layer that `custom/<op>.rs` holds, written by hand."),
     key("version", Int, "The spec format. Default: 1."),
@@ -150,11 +152,34 @@ pub const INPUT: &[Key] = &[
     key("values", Either(&[List(&Any), Number, Bool]), "Its values, flat or nested."),
 ];
 
+const FOREIGN_OPERANDS: Key = key("operands", OPERANDS, "Its operands, where they are not the op's.");
+const FOREIGN_ATTRS: Key = key("attrs", ATTRS, "Its attributes, where they are not the op's. `result_count` is its number of results.");
+const FOREIGN_RESULTS: Key = key("results", RESULTS, "Its results, where they are not the op's.");
+const FOREIGN_CASES: Key = key("cases", CASES, "Needed beside `operands`, `attrs` or `results`. An operand with `values` is a constant.");
+
 pub const COMPOSITE: &[Key] = &[
     key("name", TEXTS, "The composite's name, or a list of them."),
-    key("operands", OPERANDS, "The composite's operands, where they are not the op's."),
-    key("attrs", ATTRS, "The composite's attributes, where they are not the op's. `result_count` is its number of results."),
-    key("results", RESULTS, "The composite's results, where they are not the op's."),
+    FOREIGN_OPERANDS,
+    FOREIGN_ATTRS,
+    FOREIGN_RESULTS,
     key("becomes", Expression, "Its results, from `ttir::` calls alone. Default: the op, on the arguments that have the same names."),
-    key("cases", CASES, "Needed beside `operands`, `attrs` or `results`. An operand with `values` is a constant."),
+    key("approximate", Bool, "`true` if the op's values differ from the decomposition's. Only `--legalize-stablehlo-composite-to-ttir` then converts it."),
+    FOREIGN_CASES,
+];
+
+pub const STABLEHLO: &[Key] = &[
+    key("name", TEXTS, "The op's name or the custom call's target, or a list of them."),
+    FOREIGN_OPERANDS,
+    FOREIGN_ATTRS,
+    FOREIGN_RESULTS,
+    key("let", OneOrMany(&Expression), "`let` statements for `when` and `becomes`."),
+    key("when", Expression, "The forms that this entry takes. Entries with a `when` are tried first."),
+    key("becomes", Expression, "Its results, from `ttir::` calls and primitives. Default: the op, on the arguments that have the same names."),
+    FOREIGN_CASES,
+];
+
+pub const SPELLING: &[Key] = &[
+    key("from", OneOrMany(&Expression), "Formulas that have the op's values. Without it, the entry restricts the op's own formula."),
+    key("let", OneOrMany(&Expression), "`let` statements for `when` and `from`."),
+    key("when", Expression, "The operands and attributes that it is for."),
 ];

@@ -4,6 +4,8 @@ use super::{try_dialect, watch};
 use crate::workspace::Workspace;
 use anstream::{eprintln, print, println};
 use anyhow::{Context, Result, anyhow, ensure};
+use backend::passes::{self, Options};
+use backend::stablehlo;
 use backend::view::View;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ir::Module;
@@ -12,6 +14,7 @@ use judge::live::{self, Live};
 use judge::{Docket, Panel, Word};
 use model::Shelf;
 use rayon::prelude::*;
+use std::borrow::Cow;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -88,7 +91,10 @@ fn show_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
     shelf.path_of(name)?;
     let shown = live::with(shelf, Some(name), trial::needs(name), |live| {
         let modules = Trial::new(live, name).modules()?;
-        modules.iter().map(|it| show(it, views, live)).collect::<ir::Result<Vec<_>>>()
+        modules
+            .iter()
+            .map(|it| show(it, views, live, Options::AS_WRITTEN))
+            .collect::<ir::Result<Vec<_>>>()
     })?;
     print!(
         "{}",
@@ -124,9 +130,20 @@ fn try_file(shelf: &mut Shelf, file: &str, views: &[View]) -> Result<()> {
     let modules = ir::split_input(&text.with_context(|| format!("cannot read {file}"))?);
     let views = if views.is_empty() { &[View::Ttir] } else { views };
     let on_tiles = views.contains(&View::Ttkernel);
-    let needs = modules.iter().flatten().flat_map(|it| live::needs_of(it, on_tiles)).collect();
+    let mut needs: Vec<_> =
+        modules.iter().flatten().flat_map(|it| live::needs_of(it, on_tiles)).collect();
+    if views.iter().any(|view| view.is_on_device()) {
+        needs.extend(shelf.with_keys(&["fuses", "folds", "patterns"]));
+    }
+    let functions = modules.iter().flatten().flat_map(Module::functions);
+    if functions.flat_map(|it| it.children()).any(stablehlo::is_stablehlo) {
+        needs.extend(shelf.with_keys(&["stablehlo", "composites"]));
+    }
     let shown: Vec<_> = live::with(shelf, None, needs, |live| {
-        modules.par_iter().map(|it| show(it.as_ref().map_err(Clone::clone)?, views, live)).collect()
+        modules
+            .par_iter()
+            .map(|it| show(it.as_ref().map_err(Clone::clone)?, views, live, Options::default()))
+            .collect()
     })?;
     for (index, outcome) in shown.iter().enumerate() {
         if index > 0 {
@@ -142,8 +159,12 @@ fn try_file(shelf: &mut Shelf, file: &str, views: &[View]) -> Result<()> {
     Ok(())
 }
 
-fn show(module: &Module, views: &[View], live: Live) -> ir::Result<String> {
+fn show(module: &Module, views: &[View], live: Live, options: Options) -> ir::Result<String> {
     backend::verify(module, live.catalogue)?;
-    let texts = views.iter().map(|view| view.of(module, live.catalogue));
+    let mut module = Cow::Borrowed(module);
+    if stablehlo::is_in(&module, live.catalogue) {
+        passes::run(module.to_mut(), &[passes::FROM_STABLEHLO], live.catalogue, &mut |_, _| {})?;
+    }
+    let texts = views.iter().map(|view| view.of(&module, live.catalogue, options));
     Ok(texts.collect::<ir::Result<Vec<_>>>()?.join("\n"))
 }

@@ -9,7 +9,8 @@ use quote::quote;
 
 pub fn pattern(rewrite: &Rewrite) -> TokenStream {
     let (Rewrite { name, on, .. }, function) = (rewrite, ident(&rewrite.name));
-    quote!(Pattern::new(#name, #on, #function))
+    let decomposing = rewrite.decomposes.then(|| quote!(.decomposing()));
+    quote!(Pattern::new(#name, #on, #function) #decomposing)
 }
 
 impl Emitter<'_> {

@@ -7,6 +7,7 @@ use crate::workspace::Workspace;
 use anstream::adapter::strip_str;
 use anyhow::{Result, ensure};
 use backend::Program;
+use backend::passes::Options;
 use backend::view::{View, after_each_pass};
 use emit::docs;
 use emit::writer;
@@ -93,12 +94,12 @@ fn op(root: &Path, docket: &Docket, rows: &[Vec<Row>; 2]) -> Value {
 
 fn case(program: &Program, Live { catalogue, .. }: Live) -> Value {
     let module = program.module();
-    let shown = |view: View, extension| match view.of(module, catalogue) {
+    let shown = |view: View, extension| match view.of(module, catalogue, Options::AS_WRITTEN) {
         Ok(text) => json!({ "html": listing(&text, extension), "error": "" }),
         Err(error) => json!({ "html": "", "error": error.message }),
     };
     let mut passes = vec![json!({ "name": "Input", "html": shown(View::Ttir, "mlir")["html"] })];
-    let lowered = after_each_pass(module, catalogue, &mut |name, changed| {
+    let lowered = after_each_pass(module, catalogue, Options::AS_WRITTEN, &mut |name, changed| {
         let html = changed.map(|text| listing(text, "mlir")).unwrap_or_default();
         passes.push(json!({ "name": format!("--{name}"), "html": html }));
     });
