@@ -14,7 +14,7 @@ import timm
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from torch_mlir import fx
+from torch_mlir import fx, ir
 
 type Function = Callable[..., torch.Tensor]
 
@@ -39,6 +39,11 @@ def through_opc(model: Any, forward: Function, examples: list[torch.Tensor]) -> 
 
     tensors = [weight.detach().contiguous() for weight in weights.values()]
     module = fx.export_and_import(Program(), *examples, *tensors, output_type="stablehlo")
+    # What depends only on parameters is then computed once, by const-eval.
+    kinds = ["input"] * len(examples) + ["parameter"] * len(tensors)
+    marks = ", ".join(f"{{ttcore.argument_type = #ttcore.argument_type<{it}>}}" for it in kinds)
+    module.context.allow_unregistered_dialects = True
+    module.body.operations[0].attributes["arg_attrs"] = ir.Attribute.parse(f"[{marks}]", module.context)
     (folder / "model.mlir").write_text(str(module))
     numbered = enumerate(tensors, len(examples))
     save_file({f"arg{at}": it for at, it in numbered}, folder / "weights.safetensors")

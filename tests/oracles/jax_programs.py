@@ -167,7 +167,8 @@ def step(dice: random.Random, shape: tuple[int, ...]) -> tuple[Function, list[An
 def drawn(seed: int) -> Program:
     dice = random.Random(seed)
     shape = tuple(dice.randint(2, 5) for _ in range(dice.randint(2, 5)))
-    arguments, steps = [floats(*shape)], []
+    arguments = [floats(*shape)]
+    steps: list[tuple[Function, slice]] = []
     while len(steps) < 5 and 0 < math.prod(shape) < 3000:
         function, further = step(dice, shape)
         steps.append((function, slice(len(arguments), len(arguments) + len(further))))
