@@ -43,7 +43,9 @@ def through_opc(model: Any, forward: Function, examples: list[torch.Tensor]) -> 
     kinds = ["input"] * len(examples) + ["parameter"] * len(tensors)
     marks = ", ".join(f"{{ttcore.argument_type = #ttcore.argument_type<{it}>}}" for it in kinds)
     module.context.allow_unregistered_dialects = True
-    module.body.operations[0].attributes["arg_attrs"] = ir.Attribute.parse(f"[{marks}]", module.context)
+    module.body.operations[0].attributes["arg_attrs"] = ir.Attribute.parse(
+        f"[{marks}]", module.context
+    )
     (folder / "model.mlir").write_text(str(module))
     numbered = enumerate(tensors, len(examples))
     save_file({f"arg{at}": it for at, it in numbered}, folder / "weights.safetensors")
