@@ -22,7 +22,7 @@ cargo install --quiet --debug --locked --root from-git --git "file://${source// 
 
 # Their folder is fixed too, and its old builds must not count.
 packages=$CARGO_TARGET_DIR/packages
-rm -rf "$source" "$packages"
+rm -rf "$packages"
 mkdir "$packages"
 for package in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xmf "$package" -C "$packages"; done
 (

@@ -369,7 +369,8 @@ def export_ttir(target, into, *options):
         into,
     ]
     notes = subprocess.run([*command, *options], capture_output=True, text=True, check=True).stderr
-    return set(re.findall(r"ttir\.(\w+)", notes))
+    of_verifiers = (line for line in notes.splitlines() if "StableHLO conversions" not in line)
+    return {op for line in of_verifiers for op in re.findall(r"ttir\.(\w+)", line)}
 
 
 def test_ttir_builds_and_passes_its_lit_tests(build, tmp_path):
