@@ -93,6 +93,10 @@ def guess(path: str, symbol: str, known: dict[str, str]) -> str | None:
     """`known` has the header of other symbols."""
     if header := named_after(symbol.rpartition("::")[2], symbol):
         return header
+    scope = symbol.rpartition("::")[0]
+    beside = [it for other, it in known.items() if other.rpartition("::")[0] == scope]
+    if scope.count("::") > 1 and beside:
+        return beside[0]
     module, order = binding_module(path), list(ttnn_api.cpp_symbols())
     if symbol not in order:
         return None
@@ -105,8 +109,8 @@ def guess(path: str, symbol: str, known: dict[str, str]) -> str | None:
                 return header
     family = module.rpartition(".")[2]
     # The wheel names no file of some families, which lie beside the family of their first word.
-    beside = named_after(family.partition("_")[0], symbol)
-    own = beside and f"{PurePosixPath(beside).parents[1]}/{family}/{family}.hpp"
+    kin = named_after(family.partition("_")[0], symbol)
+    own = kin and f"{PurePosixPath(kin).parents[1]}/{family}/{family}.hpp"
     return named_after(family, symbol) or own
 
 

@@ -17,12 +17,18 @@ import trials
 import ttnn_api
 
 
-def summary(path: str) -> str:
-    """The first sentence of the function's documentation, without its markup."""
-    paragraphs = re.split(r"\n\s*\n", (ttnn_api.member(path).__doc__ or "").strip())
-    prose = next((it for it in paragraphs if not re.match(r"\s*([\w.]+\(|\.\. |\w+:)", it)), "")
-    text = " ".join(re.sub(r":\w+:(?=`)", "", prose).replace("``", "`").split())
-    return re.split(r"(?<=\.) (?=[A-Z])", text)[0]
+def quoted_words(path: str) -> list[str]:
+    """Those in the documentation of the function and of its reference: a string may be one."""
+    op = ttnn_api.member(path)
+    texts = f"{op.__doc__} {getattr(getattr(op, 'golden_function', None), '__doc__', '')}"
+    return [*dict.fromkeys(re.findall(r"[\"']([a-z][a-z_\d]*)[\"']", texts))]
+
+
+def last_size(path: str, name: str) -> int | None:
+    """The number that ends the first shape which the documentation gives for a parameter."""
+    own = re.search(rf"^( +){name} \(.*(\n(\1 .*)?$)*", ttnn_api.member(path).__doc__ or "", re.M)
+    shape = own and re.search(r"[(\[](?:\w+, )+(\w+)[*\w]*[)\]]", own[0])
+    return int(shape[1]) if shape and shape[1].isdigit() else None
 
 
 def enum_cases(name: str, path: str) -> list[tuple[str, str]]:
@@ -43,8 +49,9 @@ def describe(path: str) -> dict[str, Any] | None:
     described = [asdict(overload) for overload in overloads]
     for parameter in (it for overload in described for it in overload["parameters"]):
         parameter["cases"] = enum_cases(parameter["annotation"].removesuffix(" | None"), path)
+        parameter["last_size"] = last_size(path, parameter["name"])
     return {
-        "summary": summary(path),
+        "words": quoted_words(path),
         "overloads": described,
         "dtypes": ttnn_api.documented_dtypes(path),
     }
@@ -88,6 +95,11 @@ def main() -> None:
 
         return answer
 
+    def trace(request: serving.Json, seconds: float) -> serving.Json:
+        import tracing
+
+        return tracing.trace(request, lambda call: bench.attempt(call, seconds))
+
     def warm_up() -> None:
         importlib.import_module("ttnn_references")
         ttnn_api.cpp_symbols()
@@ -103,6 +115,7 @@ def main() -> None:
         "attempt": bench.attempt,
         "dry_run": bench.dry_run,
         "references": references,
+        "trace": trace,
     }
     serving.serve(bench.close, start=start, **{name: started(it) for name, it in questions.items()})
 

@@ -85,10 +85,10 @@ def cpp_symbols() -> dict[str, list[list[str]]]:
 def namesakes(name: str) -> list[str]:
     """The symbols that end as `name` does, apart from the library's inner layers."""
     last = "::" + re.split(r"::|\.", name)[-1]
-    inner = re.compile(r"::(prim|quasar|detail|Tensor)::")
-    return sorted(
-        found for found in cpp_symbols() if found.endswith(last) and not inner.search(found)
-    )
+    inner = re.compile(r"::(prim|detail|Tensor)::")
+    outer = (found for found in cpp_symbols() if found.endswith(last) and not inner.search(found))
+    # Quasar has functions of its own, with the names of the usual ones.
+    return sorted(found for found in outer if ("quasar" in found) == ("quasar" in name))
 
 
 def member(path: str) -> Any:

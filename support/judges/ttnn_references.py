@@ -31,7 +31,12 @@ class NoReference(Exception):
 def widen(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [widen(item) for item in value]
-    return torch_interpreter.widen(value) if torch.is_tensor(value) else value
+    return torch_interpreter.widen(value.detach()) if torch.is_tensor(value) else value
+
+
+def differentiable(value: Any) -> Any:
+    is_float = torch.is_tensor(value) and value.is_floating_point()
+    return value.detach().requires_grad_() if is_float else value
 
 
 class References:
@@ -57,6 +62,8 @@ class References:
         keywords = {key: value for key, value in keywords.items() if key not in PLACEMENT}
         if IGNORED.get(name) in keywords:
             raise NoReference(f"{name}: its reference ignores `{IGNORED[name]}`")
+        if name.endswith("_bw"):
+            arguments = (arguments[0], *map(differentiable, arguments[1:]))
         try:
             result = ttnn_api.library().get_golden_function(op)(*arguments, **keywords)
         except Exception as cause:

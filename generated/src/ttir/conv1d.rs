@@ -224,7 +224,7 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
             "#ttnn.conv2d_config<enable_kernel_stride_folding = false>".into(),
         );
         let compute_config = Attribute::Other(
-            "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
+            "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true, packer_l1_acc = true>"
                 .into(),
         );
         let op = ttnn::Conv1dOp {

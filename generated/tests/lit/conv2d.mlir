@@ -78,3 +78,14 @@ func.func @case_4(%arg0: tensor<1x4x5x4xi32>, %arg1: tensor<6x2x2x2xi32>) -> ten
   %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 1 : i32, groups = 2 : i32, padding = 0 : i32, stride = 1 : i32}> : (tensor<1x4x5x4xi32>, tensor<6x2x2x2xi32>) -> tensor<1x3x4x6xi32>
   return %0 : tensor<1x3x4x6xi32>
 }
+
+// CHECK-LABEL: func.func @case_8(
+// CHECK: "ttir.conv2d"
+// TTNN-LABEL: func.func @case_8(
+// TTNN-DAG: "ttnn.conv2d"
+// LINALG-LABEL: func.func @case_8(
+// LINALG: return
+func.func @case_8(%arg0: tensor<1x7x7x256xf32> {opsmith.range = array<f64: 0.000000e+00, 1.000000e+00>}, %arg1: tensor<32x256x3x3xf32> {opsmith.range = array<f64: 0.000000e+00, 1.000000e-01>}) -> tensor<1x7x7x32xf32> {
+  %0 = "ttir.conv2d"(%arg0, %arg1) <{dilation = 1 : i32, groups = 1 : i32, padding = 1 : i32, stride = 1 : i32}> : (tensor<1x7x7x256xf32>, tensor<32x256x3x3xf32>) -> tensor<1x7x7x32xf32>
+  return %0 : tensor<1x7x7x32xf32>
+}

@@ -4,6 +4,7 @@ pub mod composite_cases;
 pub mod cpp;
 pub mod docs;
 mod editor;
+pub mod formula_text;
 mod lanes;
 pub mod layers;
 pub mod lit;

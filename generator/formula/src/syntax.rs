@@ -1,14 +1,17 @@
 //! From the text of a formula to `syn`'s tree, and questions that its tokens alone can answer.
 
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use syn::parse::Parser;
-use text::{Diagnostics, Text};
+use text::{Diagnostic, Diagnostics, Text};
 
 const MAX_BYTES: usize = 16 << 10;
 pub const MAX_DEPTH: usize = 100;
+
+pub const NO_INDEXING: &str = "a tensor cannot be indexed with brackets";
+pub const HOW_TO_SLICE: &str = "write `x[..., a:b]` as `slice(x, -1, a, b, 1)`, and index with `take`";
 
 /// Rust's keywords that mean nothing here, and so are free to be names: there is an op `where`.
 const FREE_KEYWORDS: &[&str] = &[
@@ -67,10 +70,27 @@ fn parse_with<P: Parser>(
             return diagnostics.fail(locate(error.span()), message);
         }
     };
-    match parser.parse2(tokens) {
+    match parser.parse2(tokens.clone()) {
         Ok(statements) => Some(statements),
+        Err(_) if let Some(span) = python_slice(tokens) => {
+            diagnostics.report(Diagnostic::new(locate(span), NO_INDEXING).help(HOW_TO_SLICE.to_owned()))
+        }
         Err(error) => diagnostics.fail(locate(error.span()), error.to_string()),
     }
+}
+
+/// The first pair of brackets that holds a lone `:` or a `...`.
+fn python_slice(tokens: TokenStream) -> Option<proc_macro2::Span> {
+    tokens.into_iter().find_map(|token| {
+        let TokenTree::Group(group) = token else { return None };
+        let marks = group.stream().into_iter().map(|token| match token {
+            TokenTree::Punct(mark) => mark.as_char(),
+            _ => ' ',
+        });
+        let marks = marks.collect::<String>().replace("::", "");
+        let is_slice = group.delimiter() == Delimiter::Bracket && (marks.contains(':') || marks.contains("..."));
+        is_slice.then(|| group.span()).or_else(|| python_slice(group.stream()))
+    })
 }
 
 pub fn too_deep() -> String {

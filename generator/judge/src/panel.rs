@@ -13,6 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sim::Arch;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 /// The cache keeps this many rulings of a judge on one op, so that undoing an edit costs nothing.
@@ -82,6 +83,21 @@ impl<'a> Panel<'a> {
         Ok(Verdicts { rows, is_new: record.sittings != recorded.sittings, record })
     }
 
+    /// Asks about ttnn in `session`, and starts no other.
+    pub fn with_session(mut self, session: Rc<library::Session>) -> Self {
+        self.opener.library = Some(session);
+        self
+    }
+
+    /// The row of the edge cases, and those of the judges that need no chip.
+    pub fn rows_without_chip(&mut self, docket: &Docket) -> Result<Vec<Row>> {
+        let mut rows = vec![docket.edge_row()];
+        for judge in Judge::ALL.into_iter().filter(|it| *it != Judge::Kernels && docket.cases.is_some()) {
+            rows.push(self.hear(docket, judge, Vec::new())?.0);
+        }
+        Ok(rows)
+    }
+
     /// Prints the row of the edge cases and then each judge's. Also gives how many of them fail.
     pub fn report(&mut self, docket: &Docket) -> Result<(Verdicts, usize)> {
         let edges = [docket.edge_row()];
@@ -89,6 +105,10 @@ impl<'a> Panel<'a> {
         println!("\nJudges");
         let verdicts = self.judge(docket, &mut rows::print_line)?;
         let failures = failures + rows::print_failures(&verdicts.rows);
+        let has_kernels = |row: &Row| row.title == Judge::Kernels.title() && row.word == Word::Ok;
+        if docket.spec.is_traced && failures == 0 && !verdicts.rows.iter().any(has_kernels) {
+            println!("The formula is traced from ttnn's reference, so only real kernels can confirm its values.");
+        }
         Ok((verdicts, failures))
     }
 

@@ -16,6 +16,8 @@ const MAX_SHOWN_REASONS: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Word {
     Ok,
+    /// The judge agrees, but the formula was derived from that very judge.
+    Traced,
     /// It agrees with our own code.
     SelfChecked,
     Emitted,
@@ -42,6 +44,7 @@ impl Word {
     pub fn text(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Traced => "traced",
             Self::SelfChecked => "self-checked",
             Self::Emitted => "emitted",
             Self::Failed => "FAILED",
@@ -69,6 +72,12 @@ impl Judge {
             Self::Reference => "ttnn's torch reference",
             Self::Kernels => "real kernels",
         }
+    }
+
+    /// What its agreement is worth.
+    fn agreement(self, spec: &Spec) -> Word {
+        let is_source = spec.is_traced && matches!(self, Self::Torch | Self::Reference);
+        if is_source { Word::Traced } else { Word::Ok }
     }
 
     /// The spec's reason why there is nothing for this judge.
@@ -262,7 +271,8 @@ pub fn of_judge(docket: &Docket, judge: Judge, sittings: &[Sitting]) -> Row {
             )
         }
     };
-    Row { notes, ..Row::new(judge.title(), tally.word(), detail) }
+    let word = if tally.word() == Word::Ok { judge.agreement(docket.spec) } else { tally.word() };
+    Row { notes, ..Row::new(judge.title(), word, detail) }
 }
 
 pub fn word(judge: Judge, record: &Record) -> Word {
@@ -284,6 +294,9 @@ pub fn cell(model: &Model, spec: &Spec, judge: Judge, record: &Record) -> String
     let stated = ir::join(stated.map(|it| format!(" {it}")), "");
     match tally.word() {
         Word::Failed => format!("FAILED by {}", judge.name()),
+        Word::Ok if judge.agreement(spec) == Word::Traced => {
+            format!("traced from {}: {}", judge.name(), count(agreed))
+        }
         Word::Ok if left == 0 => {
             format!("ok by {}{}: {}", judge.name(), tally.chips(), count(agreed))
         }

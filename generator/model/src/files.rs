@@ -9,6 +9,8 @@ use text::{Diagnostic, Diagnostics, Node, Sources, Span};
 use walkdir::WalkDir;
 
 pub const TYPE_TABLE: &str = "specs/types.toml";
+/// The folder of a spec that is started without ttnn, which would tell its family.
+pub const NO_FAMILY: &str = "new";
 const APPENDED: &[&str] = &["let", "verify", "cases", "traits", "folds"];
 pub const MAX_BASES: usize = 8;
 

@@ -1,5 +1,6 @@
 //! The checked model of all specs. It is immutable, and holds no target code.
 
+mod aten;
 mod attr_type;
 mod call_graph;
 mod case_runs;
@@ -22,6 +23,7 @@ mod structure;
 pub mod tile;
 mod type_table;
 
+pub use aten::{AtenEntry, AtenParameter};
 pub use case_runs::{Run, Subject, Verdict};
 pub use cases::Input;
 pub use composite::{Composite, Role};
@@ -29,6 +31,7 @@ pub use cpp::CppType;
 pub use device::{
     Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
 };
+pub use files::{NO_FAMILY, list as list_specs};
 pub use formula::{
     Attr, AttrType, Body, DTypes, Dialect, Fact, Field, Op, Port, Signature, Value, declare,
     interned,

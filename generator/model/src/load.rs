@@ -68,7 +68,7 @@ fn read(root: &Path, left_out: &BTreeSet<&String>, runs_cases: bool) -> Result<L
     // Without the type table, every spec would seem wrong.
     let checked = if types.is_some() { &files[..] } else { &[] };
     let tiled = files.iter().map(|file| file.name.clone()).collect();
-    let part = (!runs_cases).then_some(Part { subject: None, tiled: &tiled });
+    let part = (!runs_cases).then_some(Part { subject: None, tiled: &tiled, unread: &[] });
     let model = build(root, types.unwrap_or_default(), checked, part, &diagnostics);
     let (dialects, mut paths) =
         super::dialect::load(root, (&model, &files), &mut sources, &diagnostics)?;
@@ -83,6 +83,8 @@ pub struct Part<'a> {
     pub subject: Option<&'a str>,
     /// The specs whose `[llk]` is read.
     pub tiled: &'a BTreeSet<String>,
+    /// The names of the other specs.
+    pub unread: &'a [String],
 }
 
 pub fn build(
@@ -116,7 +118,10 @@ pub fn build(
     }
     let constants = &Vec::from_iter(types.table.constants.keys().cloned());
     let enums = &Vec::from_iter(types.table.enums().cloned());
-    let context = Context { constants, enums, signatures: &signatures, diagnostics };
+    let unread = part.iter().flat_map(|part| part.unread).cloned();
+    let read = signatures.keys().filter_map(|op| Some(op.strip_prefix("ttir.")?.to_owned()));
+    let ttir_ops = &Vec::from_iter(read.chain(unread));
+    let context = Context { constants, enums, ttir_ops, signatures: &signatures, diagnostics };
     let (mut specs, mut ops, mut devices, mut pending) =
         (Vec::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
     for header in &headers {
@@ -135,6 +140,8 @@ pub fn build(
     }
     let implemented = specs.iter().flat_map(|spec| &spec.implementations);
     check_unique("primitive", implemented.map(|it| (it.primitive.clone(), it.span)), diagnostics);
+    let aten = specs.iter().flat_map(|spec| &spec.aten);
+    check_unique("ATen call", aten.map(|it| (it.pattern(), it.span)), diagnostics);
     for (what, role) in [("composite", Role::Composite), ("StableHLO op", Role::StableHlo)] {
         let forms = specs.iter().flat_map(|spec| spec.forms(role)).filter(|it| !it.has_condition);
         check_unique(

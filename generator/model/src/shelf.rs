@@ -178,7 +178,8 @@ impl Shelf {
             path: self.listed[name][0].path.clone(),
             node: self.parsed[name].clone(),
         });
-        let (files, part) = (files.collect::<Vec<_>>(), Part { subject, tiled: &self.tiled });
+        let unread = &Vec::from_iter(self.names().filter(|it| !names.contains(*it)).cloned());
+        let (files, part) = (files.collect::<Vec<_>>(), Part { subject, tiled: &self.tiled, unread });
         let mut model = build(&self.root, types.unwrap_or_default(), &files, Some(part), found);
         if model
             .specs

@@ -8,7 +8,7 @@ use super::files::SpecFile;
 use super::signature;
 use super::type_table::Types;
 use super::{
-    Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, implements, tile,
+    AtenEntry, Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, aten, implements, tile,
 };
 use crate::keys;
 use formula::{Checker, Context, Routine, names_in};
@@ -45,11 +45,14 @@ pub struct Spec {
     /// `None` if it is the golden formula, op by op, or if the spec is TTNN-only.
     pub lowering: Option<Body>,
     pub implementations: Vec<Implementation>,
+    pub aten: Vec<AtenEntry>,
     /// As they are written, for the reference page.
     pub rules: Vec<String>,
     pub when: Option<String>,
     pub formula: Option<String>,
     pub torch: Option<String>,
+    /// Whether the formula was derived from the reference that `torch` also comes from.
+    pub is_traced: bool,
     /// Of every [`Role`].
     pub foreign_forms: Vec<Composite>,
     pub fuses: bool,
@@ -177,6 +180,7 @@ impl<'a> Header<'a> {
             op: self.signature.full_name(),
             device: self.plan.as_ref().map(|plan| plan.signature.full_name()),
             implementations: implements::read(context, &self.signature, table),
+            aten: aten::read(context, &self.signature, table),
             rules: table
                 .array("verify")
                 .iter()
@@ -190,6 +194,7 @@ impl<'a> Header<'a> {
                 )
             }),
             torch: golden.and_then(|golden| golden.string("torch")),
+            is_traced: golden.is_some_and(|golden| golden.flag("traced")),
             fuses: composite::fuses(&self.signature, table),
             foreign_forms: composite::read((context, types), &self.signature, table),
             runs: Vec::new(),

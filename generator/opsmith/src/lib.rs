@@ -7,6 +7,7 @@ mod stamp;
 mod workspace;
 
 use anyhow::Result;
+use commands::starter::Start;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -42,7 +43,7 @@ enum Command {
     #[command(after_help = EXAMPLES)]
     Upgrade,
     /// Check a spec, regenerate, build, run its cases through every layer, and have it judged.
-    /// For an op without a spec, write a starter
+    /// For an op without a spec, first write one from the ttnn function of that name
     #[command(after_help = EXAMPLES)]
     AddOp {
         /// The op, which is the name of its file under specs/
@@ -50,6 +51,9 @@ enum Command {
         /// Start from a copy of this op's spec
         #[arg(long, value_name = "OP")]
         like: Option<String>,
+        /// Start from an empty spec, whatever ttnn has
+        #[arg(long, conflicts_with = "like")]
+        blank: bool,
         #[command(flatten)]
         options: judge::Options,
     },
@@ -128,8 +132,9 @@ fn run(arguments: &Arguments) -> Result<()> {
             unreachable!("it needs no workspace")
         }
         Command::Upgrade => commands::upgrade::run(&workspace),
-        Command::AddOp { name, like, options } => {
-            commands::add_op::run(&workspace, name, like.as_deref(), options)
+        Command::AddOp { name, like, blank, options } => {
+            let start = like.as_deref().map_or(if *blank { Start::Blank } else { Start::Library }, Start::Like);
+            commands::add_op::run(&workspace, name, start, options)
         }
         Command::Judge(judge) => judge.run(&workspace),
         Command::Probe(probe) => probe.run(&workspace),

@@ -154,7 +154,10 @@ impl<'a, 'v> Lowering<'a, 'v> {
         device_op: &TtnnOp,
         op: &OpState<Lowered>,
     ) -> Result<Option<OpState<Lowered>>> {
-        if !op.results.iter().any(|ty| is_narrow(ty.dtype()) && ty.quantization().is_none()) {
+        let changed = device_op.def.changed_operands(op.operands.len()).map(|at| op.operands[at].dtype);
+        let plain = op.results.iter().filter(|ty| ty.quantization().is_none()).map(|ty| ty.dtype());
+        let narrow: Vec<_> = plain.chain(changed).filter(|&it| is_narrow(it)).collect();
+        if narrow.is_empty() {
             return Ok(None);
         }
         let g = Graph::on_mesh(self.mesh);
@@ -162,9 +165,15 @@ impl<'a, 'v> Lowering<'a, 'v> {
             op.operands.iter().map(|&x| self.logical_type(x)).collect::<Result<Vec<_>>>()?;
         let outputs = (device_op.def.trace)(&g, &on_types(&g, op, &types))?;
         let uses = g.use_counts(&outputs.iter().map(|it| it.id()).collect::<Vec<_>>());
-        if !g.nodes().iter().zip(uses).any(|(node, uses)| uses > 0 && may_overflow(node, op)) {
+        if !g.nodes().iter().zip(uses).any(|(node, uses)| uses > 0 && may_overflow(node, &narrow)) {
             return Ok(None);
         }
+        ensure!(
+            !device_op.def.is_in_place(),
+            "cannot be lowered exactly: '{}' would not wrap a {} that it changes in place",
+            op.name,
+            narrow[0]
+        );
         let wide = |ty: &Arc<TensorType>| match is_narrow(ty.dtype()) {
             true => Arc::new(TensorType::new(ty.shape.clone(), DType::I32)),
             false => ty.clone(),
@@ -242,8 +251,8 @@ fn is_narrow(dtype: DType) -> bool {
     dtype.is_int() && dtype.bits() < 32
 }
 
-/// Whether the node can leave the range of one of the op's narrow results.
-fn may_overflow(node: &Node, op: &OpState<Lowered>) -> bool {
+/// Whether the node can leave the range of one of an op's `narrow` outputs.
+fn may_overflow(node: &Node, narrow: &[DType]) -> bool {
     let grows = match node.primitive {
         Primitive::Unary(op) => matches!(op, Unary::Neg | Unary::Abs | Unary::BitNot),
         Primitive::Binary(Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Shr, _) => {
@@ -251,7 +260,7 @@ fn may_overflow(node: &Node, op: &OpState<Lowered>) -> bool {
         }
         _ => node.primitive.needs_digits(),
     };
-    grows && is_narrow(node.dtype) && op.results.iter().any(|ty| ty.dtype() == node.dtype)
+    grows && narrow.contains(&node.dtype)
 }
 
 /// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it

@@ -21,7 +21,10 @@ fn first_divergence(golden: &Golden, target: &mut Target) -> Result<Option<Diver
     let (program, catalogue) = (&golden.program.inlined()?, golden.catalogue);
     let mut found: Option<Divergence> = None;
     run(program, catalogue, Engine::Golden, golden.inputs.clone(), &mut |step| {
-        if found.as_ref().is_some_and(|found| found.verdict.disagrees()) {
+        // Lowering has made sure that its users cannot tell a 64-bit constant from a narrower one.
+        let is_wide = |it: &MeshTensor| it.on_chip(0).dtype().bits() == 64;
+        let is_narrowed = step.inputs.is_empty() && step.outputs.iter().any(is_wide);
+        if is_narrowed || found.as_ref().is_some_and(|found| found.verdict.disagrees()) {
             return Ok(());
         }
         let (alone, inputs) = program.single_op_on(step.op, step.inputs, catalogue);

@@ -1,6 +1,6 @@
 //! tt-mlir's folders for a family of specs.
 
-use model::{Spec, is_lower_case_name};
+use model::{NO_FAMILY, Spec, is_lower_case_name};
 
 /// A family, its folder in the runtime, and its folder among the golden tests.
 const FOLDERS: [[&str; 3]; 9] = [
@@ -17,7 +17,8 @@ const FOLDERS: [[&str; 3]; 9] = [
 
 fn folder(spec: &Spec, column: usize) -> &str {
     let family = spec.path.strip_prefix("specs/").and_then(|path| path.split_once('/'));
-    let family = family.map(|it| it.0).filter(|it| is_lower_case_name(it)).unwrap_or(&spec.name);
+    let is_family = |it: &&str| is_lower_case_name(it) && *it != NO_FAMILY;
+    let family = family.map(|it| it.0).filter(is_family).unwrap_or(&spec.name);
     FOLDERS.iter().find(|row| row[0] == family).map_or(family, |row| row[column])
 }
 

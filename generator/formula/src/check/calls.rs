@@ -81,7 +81,7 @@ impl Checker<'_> {
         if Builtin::named(&name).next().is_some() {
             return self.builtin(&name, values?, whole);
         }
-        if self.context.signatures.contains_key(&format!("ttir.{name}")) {
+        if self.context.ttir_ops.contains(&name) {
             let help = format!("to call the op, write `ttir::{name}`");
             return self.fail_with_help(ident, format!("unknown function `{name}`"), help);
         }

@@ -28,6 +28,8 @@ pub struct Context<'a> {
     /// The names of the library's constants.
     pub constants: &'a [String],
     pub enums: &'a [std::sync::Arc<Enum>],
+    /// The names of all specs, of which `signatures` may have only those that are called.
+    pub ttir_ops: &'a [String],
     /// By name, with the dialect.
     pub signatures: &'a BTreeMap<String, Signature>,
     pub diagnostics: &'a Diagnostics,

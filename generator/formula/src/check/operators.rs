@@ -1,6 +1,7 @@
 //! Operators, casts, ranges and indexing.
 
 use super::Checker;
+use crate::syntax::{HOW_TO_SLICE, NO_INDEXING};
 use crate::{Const, Expr, Kind, Operator, Ty};
 use ir::DType;
 use quote::ToTokens;
@@ -163,6 +164,7 @@ impl Checker<'_> {
     pub(super) fn index(&mut self, index: &syn::ExprIndex) -> Option<Expr> {
         let list = self.expr(&index.expr, None).and_then(|list| match &list.ty {
             Ty::List(_) => Some(list),
+            Ty::Tensor => self.fail_with_help(index, NO_INDEXING.into(), HOW_TO_SLICE.into()),
             ty => self.fail(&index.expr, format!("expected a list, found {ty}")),
         });
         if let syn::Expr::Range(range) = &*index.index {

@@ -11,7 +11,8 @@ pub type Symbols = BTreeMap<String, Vec<Vec<String>>>;
 
 #[derive(Deserialize)]
 pub struct Function {
-    pub summary: String,
+    /// Those that its documentation puts in quotes.
+    pub words: Vec<String>,
     pub overloads: Vec<Overload>,
     /// Those that its documentation names, like `BFLOAT16`.
     pub dtypes: Vec<String>,
@@ -34,6 +35,8 @@ pub struct Parameter {
     pub default: Value,
     /// If it is an enum: each case as Python spells it, and its last name in C++.
     pub cases: Vec<[String; 2]>,
+    /// If it is a tensor whose documented shape ends in a number.
+    pub last_size: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -111,6 +114,16 @@ pub fn cpp_parts(ty: &str) -> (&str, Vec<&str>) {
         Some((name, arguments)) => (name, split(arguments, ',')),
         None => (ty, Vec::new()),
     }
+}
+
+/// Whether a parameter of this type takes only a variable.
+pub fn is_mutable_reference(ty: &str) -> bool {
+    ty.ends_with('&') && !ty.ends_with("const&") && !ty.ends_with("&&")
+}
+
+/// C++ for a variable of an optional type that holds nothing, and lives until the call returns.
+pub fn empty_variable(ty: &str) -> String {
+    format!("*std::make_unique<{}>()", cpp_spelling(ty).replace("<Tensor", "<ttnn::Tensor"))
 }
 
 /// Each kind of value that a type of a symbol allows.

@@ -28,6 +28,15 @@ pub const SCRIPTS: &[(&str, &str)] = scripts!(
     "reference.py",
     "serve.py",
     "torch_interpreter.py",
+    "trace_attributes.py",
+    "trace_formula.py",
+    "trace_numbers.py",
+    "trace_recording.py",
+    "trace_shapes.py",
+    "trace_subject.py",
+    "trace_terms.py",
+    "trace_torch.py",
+    "tracing.py",
     "trials.py",
     "ttnn_api.py",
     "ttnn_references.py"
@@ -127,6 +136,11 @@ impl Session {
         let outcome: Outcome = self.ask(&question).context("cannot call ttnn")?;
         self.outcomes.borrow_mut().insert(key, outcome.clone());
         Ok(outcome)
+    }
+
+    /// What ttnn's torch reference for a function comes to, or why that cannot be told.
+    pub fn trace<T: DeserializeOwned>(&self, request: &Value) -> Result<Result<T, String>> {
+        self.ask(&json!(["trace", request, self.timeout])).context("cannot trace ttnn's reference")
     }
 
     /// How many different calls have been tried.

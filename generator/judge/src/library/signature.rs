@@ -1,6 +1,7 @@
 //! A spec's `params`, held against the library's Python signatures and C++ symbols.
 
 use super::api::{Kind, Overload, Parameter, cpp_kinds, cpp_spelling, python_kinds};
+use super::api::{empty_variable, is_mutable_reference};
 use super::defaults::Defaults;
 use super::session::Session;
 use anyhow::Result;
@@ -9,6 +10,8 @@ use model::{Attr, CppType, Field, Language, Library, LibraryArg, LibraryParam, M
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use text::{Diagnostic, suggestion};
+
+const A_CONSTANT: &str = "a constant";
 
 #[derive(Default)]
 pub struct Findings {
@@ -85,7 +88,7 @@ fn passed(param: &LibraryParam) -> (Option<Kind>, bool) {
     }
     match &param.arg {
         LibraryArg::Value(value, cpp) => (Some(kind(&value.ty, cpp)), value.ty.is_optional()),
-        LibraryArg::Constant(_) => (Some(Kind::Other("a constant".into())), false),
+        LibraryArg::Constant(_) => (Some(Kind::Other(A_CONSTANT.into())), false),
         LibraryArg::Struct(value, ty) => (Some(Kind::Other(ty.cpp.into())), value.ty.is_optional()),
         LibraryArg::Absent => (None, true),
         LibraryArg::ResultMemoryConfig => (Some(Kind::MemoryConfig), false),
@@ -100,6 +103,7 @@ fn fits(given: &Kind, taken: &[Kind]) -> bool {
         // A class of the library may be made from a number or a list, and we cannot see its makers.
         (Kind::Int(_) | Kind::List(_), Kind::Other(_))
         | (Kind::Other(_), Kind::Layout | Kind::List(_)) => true,
+        (Kind::Other(given), Kind::Absent | Kind::Text) => given == A_CONSTANT,
         (Kind::List(given), Kind::List(taken)) => fits(given, std::slice::from_ref(taken)),
         _ => given.is_like(taken),
     })
@@ -354,6 +358,11 @@ fn cpp_faults(library: &Library, types: &[String]) -> Vec<Diagnostic> {
                         .any(|it| Some(it) == kind.as_ref() || matches!(it, Kind::Other(_)));
                 let is_sound = kind.is_none_or(|kind| fits(&kind, &taken))
                     && (!may_be_absent || taken.contains(&Kind::Absent));
+                if matches!(param.arg, LibraryArg::Absent) && is_mutable_reference(&types[index]) {
+                    let message = format!("parameter {place} of {function} is a reference that is not const, so `{name}` cannot be `std::nullopt`");
+                    let help = format!("give it a `value`: an entry of `[constants]` whose C++ is `{}`", empty_variable(&types[index]));
+                    return Some(Diagnostic::new(param.span, message).help(help));
+                }
                 if is_sound && !is_misstated {
                     return None;
                 }

@@ -53,7 +53,7 @@ pub fn load(
     let tensors = TensorSpecs { model, files, declared_otherwise, diagnostics };
     let declared = Arc::new(declare(&heads, &tensors, diagnostics));
     let mut dialects = Dialects { declared: declared.clone(), ..Dialects::default() };
-    let context = Context { constants: &[], enums: &[], signatures: &BTreeMap::new(), diagnostics };
+    let context = Context { constants: &[], enums: &[], ttir_ops: &[], signatures: &BTreeMap::new(), diagnostics };
     heads.iter().for_each(|head| head.check(context, &declared, &mut dialects));
     tensors.check(context, &declared, &mut dialects);
     for (name, op) in dialects.ops.iter().filter(|(_, op)| op.def.is_tensor_op) {

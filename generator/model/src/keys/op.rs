@@ -22,6 +22,7 @@ pub const SPEC: &[Key] = &[
     key("fuses", Either(&[Bool, List(&Either(&[Expression, Table(SPELLING)]))]), "`true` if the op replaces its own formula where that is written out in other ops, or a list of further formulas that it replaces."),
     key("cases", CASES, "Examples, which become the op's tests in every layer."),
     key("implements", Either(&[OneOrMany(&Named(Names::Primitives)), Map(&Expression)]), "The primitive that this op is, or for each primitive an expression in terms of its arguments."),
+    key("aten", Map(&Expression), "For each call of an ATen op, such as `add(a, b, alpha: float)`, its formula. `add-op` writes new specs with these."),
     key("composites", List(&Either(&[Text, Table(COMPOSITE)])), "The StableHLO composites that become this op."),
     key("stablehlo", List(&Either(&[Text, Table(STABLEHLO)])), "The StableHLO and CHLO ops, and the targets of custom calls, that become this op."),
     key("ttir", Bool, "`false` if the op exists only in TTNN."),
@@ -75,6 +76,7 @@ pub const RULE: &[Key] = &[
 pub const GOLDEN: &[Key] = &[
     key("formula", Expression, "The result, a tuple of results, or the new values of the in-place operands."),
     key("torch", Text, "The same in PyTorch, as the independent reference: Python statements that end in an expression."),
+    key("traced", Bool, "`true` if the formula and `torch` both come from ttnn's reference, so that only real kernels are an independent judge."),
     key("none", Text, "Why the op has no values."),
 ];
 

@@ -1,6 +1,7 @@
 //! `opsmith add-op`: one spec, through every layer.
 
-use super::{add_dialect, starter, test_run};
+use super::starter::{self, Start};
+use super::{add_dialect, test_run};
 use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Context, Result, ensure};
@@ -9,26 +10,29 @@ use emit::writer;
 use emit::writer::Change;
 use judge::live::trial::Finding;
 use judge::{Docket, Options, Panel};
-use model::{Model, Spec};
+use model::{Loaded, Model, Spec};
 use std::time::Instant;
 
-pub fn run(workspace: &Workspace, name: &str, like: Option<&str>, options: &Options) -> Result<()> {
+pub fn run(workspace: &Workspace, name: &str, start: Start, options: &Options) -> Result<()> {
     let _lock = workspace.lock()?;
-    let start = Instant::now();
     let loaded = workspace.load()?;
-    let Some(path) = loaded.paths.get(name) else {
-        if name.contains('.') || !workspace.has_ttir() {
-            let path = |other| {
-                loaded
-                    .paths
-                    .get(other)
-                    .with_context(|| format!("--like names `{other}`, which has no spec"))
-            };
-            return add_dialect::start(workspace, name, like.map(path).transpose()?);
-        }
-        return starter::write(workspace, &loaded, name, like, &options.library);
-    };
-    ensure!(like.is_none(), "{path} exists, and --like never overwrites a spec");
+    if let Some(path) = loaded.paths.get(name) {
+        ensure!(start == Start::Library, "{path} exists, and `add-op` never overwrites a spec");
+        return build(workspace, loaded, name, options);
+    }
+    if name.contains('.') || !workspace.has_ttir() {
+        let path = |other| loaded.paths.get(other).with_context(|| format!("--like names `{other}`, which has no spec"));
+        let like = if let Start::Like(other) = start { Some(path(other)?) } else { None };
+        return add_dialect::start(workspace, name, like);
+    }
+    match starter::write(workspace, &loaded, name, start, options)? {
+        true => build(workspace, workspace.load()?, name, options),
+        false => Ok(()),
+    }
+}
+
+fn build(workspace: &Workspace, loaded: Loaded, name: &str, options: &Options) -> Result<()> {
+    let start = Instant::now();
     let model = workspace.without_unfinished(loaded, name)?.into_model()?;
     if model.spec(name).is_none() && model.dialects.own().next().is_some() {
         return add_dialect::run(workspace, &model, name);

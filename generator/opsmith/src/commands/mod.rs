@@ -14,7 +14,7 @@ pub mod judge;
 pub mod probe;
 pub mod review;
 pub mod setup;
-mod starter;
+pub mod starter;
 pub mod starters;
 mod test_run;
 pub mod try_dialect;

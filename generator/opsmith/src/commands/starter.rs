@@ -4,45 +4,60 @@ use crate::workspace::Workspace;
 use anstream::{eprintln, println};
 use anyhow::{Context, Result, bail};
 use emit::writer;
-use judge::library::starter::{Source, function_for, names};
-use judge::library::{Options, Session, edit};
-use model::{Loaded, op_name_fault};
+use judge::library::starter::{Source, Starter, function_for, names};
+use judge::Options;
+use judge::library::{Session, edit};
+use model::{Loaded, NO_FAMILY, op_name_fault};
 use std::fs;
 use std::io::Write;
 use text::suggestion;
 
-const FAMILY: &str = "specs/new";
 const TYPE_TABLE: &str = "specs/types.toml";
 const FILL_IN: &str =
     "fill in the summary, the operands and attributes, the formula, its torch twin and the cases";
-const FILL_IN_FORMULA: &str = "fill in the formula and its torch twin; the rest is from ttnn";
+const FILL_IN_FORMULA: &str = "fill in the formula and its torch twin";
 const NAME_THE_FUNCTION: &str =
     "name the ttnn function and its header, or leave [ttnn] out to lower the formula op by op";
 const CHECK_HEADER: &str =
     "check the header, which is a guess unless TT_METAL_HOME names a checkout of tt-metal";
 
+/// What a new spec starts from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start<'a> {
+    Library,
+    Blank,
+    /// The spec of this op.
+    Like(&'a str),
+}
+
 /// A spec's text, and what is left to do in it.
+#[derive(Default)]
 struct Draft {
+    folder: String,
     text: String,
+    /// Empty if it is whole.
     steps: Vec<String>,
+    notes: Vec<String>,
     /// The text of `specs/types.toml`, if that must change too.
     type_table: Option<String>,
 }
 
+/// Tells whether the spec is whole.
 pub fn write(
     workspace: &Workspace,
     loaded: &Loaded,
     name: &str,
-    like: Option<&str>,
+    start: Start,
     options: &Options,
-) -> Result<()> {
+) -> Result<bool> {
     if let Some(fault) = op_name_fault(name) {
-        let own = names(name).last().filter(|own| op_name_fault(own).is_none());
+        let own = names(name).nth(name.matches('.').count()).filter(|own| op_name_fault(own).is_none());
         bail!(
             "{fault}{}",
             own.map(|it| format!("; for ttnn.{name}, say `{it}`")).unwrap_or_default()
         );
     }
+    let like = if let Start::Like(other) = start { Some(other) } else { None };
     let neighbour = like.map(|other| {
         let path = loaded.paths.get(other).with_context(|| {
             let hint = suggestion(other, loaded.paths.keys()).map(|hint| format!("; {hint}"));
@@ -51,22 +66,23 @@ pub fn write(
         path.map(|path| (other, path))
     });
     let neighbour = neighbour.transpose()?;
-    let library = function(workspace, name, options)?;
-    let source = library.as_ref().map(|(session, path)| {
-        Source::new(session, &loaded.model, &workspace.root).map(|source| (source, path.as_str()))
+    let library = if start == Start::Blank { None } else { function(workspace, name, options)? };
+    let source = library.map(|(session, path)| {
+        Source::new(session, &loaded.model, &workspace.root, options).map(|source| (source, path))
     });
     let source = source.transpose()?;
-    let (folder, draft) = match neighbour {
+    let has_library = source.is_some();
+    let draft = match neighbour {
         Some((other, path)) => {
             let text = fs::read_to_string(workspace.root.join(path))
                 .with_context(|| format!("cannot read {path}"))?;
             let has_device_op = loaded.model.spec(other).is_some_and(|it| it.device.is_some());
-            let draft = copy(text, name, other, source.filter(|_| has_device_op))?;
-            (path.rsplit_once('/').map_or(FAMILY, |(folder, _)| folder), draft)
+            let folder = path.rsplit_once('/').unwrap_or_default().0.to_owned();
+            Draft { folder, ..copy(text, name, other, source.filter(|_| has_device_op))? }
         }
-        None => (FAMILY, fresh(name, source)?),
+        None => fresh(name, source)?,
     };
-    let path = format!("{folder}/{name}.toml");
+    let (folder, path) = (&draft.folder, format!("{}/{name}.toml", draft.folder));
     let create = || {
         fs::create_dir_all(workspace.root.join(folder))?;
         let create = |path: &std::path::Path| fs::File::create_new(path);
@@ -76,17 +92,22 @@ pub fn write(
     };
     if let Some(text) = draft.type_table.clone() {
         writer::apply(&workspace.root, &[writer::Change::replacing(TYPE_TABLE, text)])?;
-        println!("Added the cases of its enums to `[constants]` in {TYPE_TABLE}.");
+        println!("Added the constants that it passes to {TYPE_TABLE}.");
     }
     create().with_context(|| format!("cannot write {path}"))?;
     warn_of_clashes(loaded, name);
+    draft.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    if draft.steps.is_empty() {
+        println!("Wrote {path}, from ttnn's torch reference.\n");
+        return Ok(true);
+    }
     println!("Wrote {path}. In it:");
     draft.steps.iter().for_each(|step| println!("  {step}"));
-    if library.is_some() {
+    if has_library {
         println!("`opsmith probe {name} --write` then finds its workarounds.");
     }
     println!("Then run `opsmith add-op {name}` again. docs/specs.md has every key.");
-    Ok(())
+    Ok(false)
 }
 
 /// The library, and the path of its function for the op. Says why if there is none.
@@ -95,7 +116,7 @@ fn function(
     name: &str,
     options: &Options,
 ) -> Result<Option<(Session, String)>> {
-    let session = match Session::start(options, &workspace.root) {
+    let session = match Session::start(&options.library, &workspace.root) {
         Ok(session) => session,
         Err(error) => {
             eprintln!("note: the starter is not filled in from ttnn: {error:#}");
@@ -112,36 +133,42 @@ fn function(
     Ok(path.map(|path| (session, path)))
 }
 
-fn fresh(name: &str, source: Option<(Source, &str)>) -> Result<Draft> {
-    let starter = source.map(|(source, path)| source.starter(name, path)).transpose()?;
-    let (text, gaps) = starter.as_ref().map_or((None, &[][..]), |it| (it.text.clone(), &it.gaps));
-    let gaps = gaps.iter().map(|(_, gap)| gap.clone());
+fn fresh(name: &str, source: Option<(Source, String)>) -> Result<Draft> {
+    let starter = source.map(|(mut source, path)| source.starter(name, &path)).transpose()?;
+    let Starter { text, family, untraced, gaps, mut notes, header_is_guess, type_table } = starter.unwrap_or_default();
+    let gaps = gaps.into_iter().map(|(_, gap)| gap);
     let Some(text) = text else {
-        gaps.for_each(|gap| eprintln!("note: {gap}"));
-        let text = support::embed!("templates/starter.toml.tera").replace("{{ name }}", name);
         return Ok(Draft {
-            text,
+            folder: format!("specs/{NO_FAMILY}"),
+            text: support::embed!("templates/starter.toml.tera").replace("{{ name }}", name),
             steps: vec![FILL_IN.to_owned(), NAME_THE_FUNCTION.to_owned()],
+            notes: gaps.collect(),
             type_table: None,
         });
     };
-    let is_guess = starter.as_ref().is_some_and(|it| it.header_is_guess);
-    let steps = [FILL_IN_FORMULA].into_iter().chain(is_guess.then_some(CHECK_HEADER));
-    let steps = steps.map(str::to_owned).chain(gaps).collect();
-    Ok(Draft { text, steps, type_table: starter.and_then(|it| it.type_table) })
+    let header = header_is_guess.then(|| CHECK_HEADER.to_owned());
+    // The judges go on to show what is wrong with a whole spec.
+    let steps = match untraced {
+        Some(reason) => [format!("{FILL_IN_FORMULA}, since {reason}")].into_iter().chain(header).chain(gaps).collect(),
+        None => {
+            notes.extend(header);
+            Vec::new()
+        }
+    };
+    Ok(Draft { folder: format!("specs/{family}"), text, steps, notes, type_table })
 }
 
 /// The neighbour's spec, turned to the library's function for this op if there is one.
-fn copy(text: String, name: &str, other: &str, source: Option<(Source, &str)>) -> Result<Draft> {
+fn copy(text: String, name: &str, other: &str, source: Option<(Source, String)>) -> Result<Draft> {
     let first = format!(
-        "change what differs from `{other}`, and drop its `implements`, `composites` and `[llk]`"
+        "change what differs from `{other}`, and drop its `implements`, `composites`, `[aten]` and `[llk]`"
     );
     let names = source.as_ref().map(|(source, path)| source.names(path)).transpose()?.flatten();
-    let Some((names, (_, path))) = names.zip(source) else {
+    let Some((names, path)) = names.zip(source.as_ref().map(|it| it.1.as_str())) else {
         return Ok(Draft {
             text,
             steps: vec![first, NAME_THE_FUNCTION.to_owned()],
-            type_table: None,
+            ..Draft::default()
         });
     };
     // The neighbour's base may set any of these, so the copy states them if they could differ.
@@ -163,7 +190,7 @@ fn copy(text: String, name: &str, other: &str, source: Option<(Source, &str)>) -
     Ok(Draft {
         text: edit::with_keys(&text, &keys)?,
         steps: [first, check].into_iter().chain(header).collect(),
-        type_table: None,
+        ..Draft::default()
     })
 }
 

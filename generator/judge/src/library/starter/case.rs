@@ -20,7 +20,7 @@ const KINDS: [(DType, bool, bool); 5] = [
 ];
 const DTYPES: [DType; 5] = [DType::Bf16, DType::F32, DType::I32, DType::Ui32, DType::Ui16];
 const COUNTS: [i64; 5] = [2, 1, 0, 32, 64];
-const ONE_CHIP: [usize; 2] = [1, 1];
+pub const ONE_CHIP: [usize; 2] = [1, 1];
 
 #[derive(Clone, PartialEq)]
 pub enum Argument {
@@ -33,7 +33,7 @@ pub enum Argument {
 pub struct Case {
     /// One for each entry of the plan.
     pub arguments: Vec<Argument>,
-    mesh: [usize; 2],
+    pub mesh: [usize; 2],
 }
 
 /// A default or a guess, as TOML.
@@ -53,14 +53,14 @@ fn reshaped(ty: &TensorType, shape: &[usize]) -> TensorType {
 }
 
 /// Values for an attribute beside a tensor of this shape, the likeliest first.
-fn guesses(entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
+fn guesses(plan: &Plan, entry: &Entry, attr: &Attr, shape: &[usize]) -> Vec<Value> {
     let has = |words: &[&str]| words.iter().any(|word| entry.name.contains(word));
     let axes = (0..shape.len().max(1)).rev();
     let filled = |length| COUNTS.map(|count| json!(vec![count; length]));
     match (&entry.kind, attr.length) {
         _ if !attr.cases.is_empty() => attr.cases.iter().map(|it| json!(it.name)).collect(),
         (Kind::Bool, _) => vec![json!(false), json!(true)],
-        (Kind::Text, _) => vec![json!("none")],
+        (Kind::Text, _) => plan.words.iter().map(|it| json!(it)).chain([json!("none")]).collect(),
         (Kind::Int(_), _) if entry.is_axis() => axes.map(|axis| json!(axis)).collect(),
         (Kind::Int(_), _) => {
             COUNTS.iter().map(|it| json!(it)).chain(shape.last().map(|it| json!(it))).collect()
@@ -109,10 +109,12 @@ impl Case {
                 Role::Operand(Arity::One | Arity::Variadic) => {
                     let dtype = if entry.is_index() { DType::Ui32 } else { dtype };
                     let layout = Layout { tiled, ..Layout::default() };
-                    Argument::Tensor(TensorType::with_layout(shape.to_vec(), dtype, Some(layout)))
+                    let last = entry.last_size.unwrap_or(shape[shape.len() - 1]);
+                    let shape = [&shape[..shape.len() - 1], &[last]].concat();
+                    Argument::Tensor(TensorType::with_layout(shape, dtype, Some(layout)))
                 }
                 Role::Attr(attr) if attr.default.is_none() && (is_full || !attr.is_optional) => {
-                    let mut all = guesses(entry, attr, shape);
+                    let mut all = guesses(plan, entry, attr, shape);
                     Argument::Attr(all.swap_remove(choice.min(all.len() - 1)))
                 }
                 _ => Argument::Absent,
@@ -151,7 +153,7 @@ impl Case {
         let (entry, main) = (&plan.entries[at], self.main());
         let arguments = match &entry.role {
             Role::Attr(attr) => {
-                guesses(entry, attr, &main.shape).into_iter().map(Argument::Attr).collect()
+                guesses(plan, entry, attr, &main.shape).into_iter().map(Argument::Attr).collect()
             }
             Role::Operand(_) => {
                 let own = self.tensor(at).unwrap_or(&main);
@@ -171,7 +173,11 @@ impl Case {
         let single = (0..plan.entries.len()).rev().flat_map(|at| self.alternatives(plan, at));
         let changed = changes().map(|change| self.with_tensors(|ty| change.of(ty)));
         let shapes = SHAPES.map(|shape| self.with_tensors(|ty| reshaped(ty, shape)));
-        mesh.into_iter().chain(single).chain(changed).chain(shapes).collect()
+        let is_as_documented = |case: &Self| {
+            let mut sizes = plan.entries.iter().enumerate().filter_map(|(at, it)| Some((it.last_size?, case.tensor(at)?)));
+            sizes.all(|(size, ty)| ty.shape.last() == Some(&size))
+        };
+        mesh.into_iter().chain(single).chain(changed).chain(shapes).filter(is_as_documented).collect()
     }
 
     pub fn call(&self, types: &TypeTable, path: &str, plan: &Plan) -> ir::Result<Call> {

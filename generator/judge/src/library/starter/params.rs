@@ -3,19 +3,26 @@
 use super::Gap;
 use crate::library::api::{Function, Kind, Overload, Parameter, Symbols};
 use crate::library::api::{cpp_kinds, cpp_parts, cpp_spelling, int_spelling, python_kinds};
+use crate::library::api::{empty_variable, is_mutable_reference};
 use heck::{ToShoutySnakeCase, ToSnakeCase};
 use ir::{Arity, DType};
 use model::{TypeTable, is_field_name};
 use serde_json::{Value, json};
 
+const ACTIVATIONS: [&str; 5] = ["relu", "relu6", "gelu", "silu", "sigmoid"];
+
+#[derive(Clone)]
 pub struct Plan {
     pub symbol: String,
     /// Its place among the Python overloads.
     pub overload: usize,
     pub entries: Vec<Entry>,
     pub returns_list: bool,
+    /// What the function's documentation puts in quotes.
+    pub words: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Entry {
     pub name: String,
     pub cpp: String,
@@ -24,9 +31,11 @@ pub struct Entry {
     pub python: Option<String>,
     pub keyword: Option<String>,
     pub is_required: bool,
+    pub last_size: Option<usize>,
     pub role: Role,
 }
 
+#[derive(Clone)]
 pub enum Role {
     Operand(Arity),
     Attr(Attr),
@@ -34,9 +43,14 @@ pub enum Role {
     Shared,
     /// Its C++ type says what it gets: nothing, the device, or a fact about the result.
     Implied,
+    /// It always gets this expression.
+    Fixed(String),
+    /// It gets this constant, which stands for nothing.
+    Empty(EnumCase),
     Unknown,
 }
 
+#[derive(Clone)]
 pub struct Attr {
     pub ty: &'static str,
     /// If it is not the type's own.
@@ -46,8 +60,11 @@ pub struct Attr {
     pub length: Option<usize>,
     /// If the library takes one of its enums.
     pub cases: Vec<EnumCase>,
+    /// The strings that the library takes, if it refuses others.
+    pub choices: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct EnumCase {
     /// As the attribute has it.
     pub name: String,
@@ -73,6 +90,26 @@ impl Entry {
 }
 
 impl Plan {
+    /// Those that the spec needs in `[constants]`.
+    pub fn constants(&self) -> impl Iterator<Item = &EnumCase> {
+        self.entries.iter().flat_map(|entry| match &entry.role {
+            Role::Attr(attr) => &attr.cases[..],
+            Role::Empty(constant) => std::slice::from_ref(constant),
+            _ => &[],
+        })
+    }
+
+    /// The Python parameters to which the spec passes nothing.
+    pub fn left_out<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a str> {
+        let is_passed = |entry: &Entry| match entry.role {
+            Role::Implied => [Kind::MemoryConfig, Kind::Device, Kind::DType, Kind::Layout].contains(&entry.kind),
+            Role::Empty(_) => false,
+            _ => true,
+        };
+        let names = function.overloads[self.overload].parameters.iter().map(|it| it.name.as_str());
+        names.filter(move |name| !self.entries.iter().any(|it| it.python.as_deref() == Some(name) && is_passed(it)))
+    }
+
     pub fn gaps(&self) -> Vec<Gap> {
         let unknown = self.entries.iter().filter(|entry| matches!(entry.role, Role::Unknown));
         unknown
@@ -151,21 +188,25 @@ pub fn plan(
             is_bare && own.name == next.name && !own.has_default && !own.keyword_only
         });
         by_position += usize::from(is_positional);
-        let mut entry = entry(ty, parameter, at, is_positional, types);
+        let mut entry = entry(ty, parameter, (at, is_positional), &function.words, types);
         // A tensor that the caller may allocate for a result is no operand, nor are those after it.
         if matches!(entry.role, Role::Operand(Arity::Optional)) {
-            is_at_outputs |= entry.has_word(&["out", "output", "outputs", "preallocated"]);
+            is_at_outputs |= entry.has_word(&["out", "output", "outputs", "preallocated"]) || entry.name == "optional";
             if is_at_outputs || entry.name.ends_with("_grad") {
                 entry.role = Role::Implied;
             }
+        }
+        if matches!(entry.role, Role::Implied) && is_mutable_reference(ty) && ty.contains("optional") {
+            let (constant, cpp) = (format!("NO_{}", entry.cpp.replace("std::optional", "").replace("std::", "").to_shouty_snake_case()), empty_variable(ty));
+            entry.role = Role::Empty(EnumCase { name: String::new(), constant, python: "None".into(), cpp });
         }
         if entries.iter().any(|other| other.name == entry.name) || entry.name == "result" {
             entry.name += &format!("_{at}");
         }
         entries.push(entry);
     }
-    if !entries.iter().any(|it| ["input", "input_tensor_b"].contains(&it.name.as_str())) {
-        let lone = entries.iter_mut().find(|it| it.name == "input_tensor_a");
+    if !entries.iter().any(|it| ["input", "input_b"].contains(&it.name.as_str())) {
+        let lone = entries.iter_mut().find(|it| it.name == "input_a");
         lone.into_iter().for_each(|entry| entry.name = "input".to_owned());
     }
     // What comes after the last thing that a spec would pass keeps its default.
@@ -180,7 +221,7 @@ pub fn plan(
     entries.truncate(unknown.map_or(entries.len(), |at| optional_from + at));
     entries.truncate(entries.iter().rposition(matters).map_or(0, |last| last + 1));
     let returns_list = function.overloads[index].returns == "list[Tensor]";
-    Some(Plan { symbol: symbol.clone(), overload: index, entries, returns_list })
+    Some(Plan { symbol: symbol.clone(), overload: index, entries, returns_list, words: function.words.clone() })
 }
 
 /// Without one, a kernel that multiplies or sums is several times less precise.
@@ -209,13 +250,15 @@ fn widest(ty: &str) -> &str {
 fn entry(
     ty: &str,
     parameter: Option<&Parameter>,
-    at: usize,
-    is_positional: bool,
+    (at, is_positional): (usize, bool),
+    words: &[String],
     types: &TypeTable,
 ) -> Entry {
     let python = parameter.map(|it| it.name.clone());
     let name = match python.as_deref().map(str::to_lowercase) {
-        Some(name) if name == "input_tensor" => "input".to_owned(),
+        Some(name) if is_field_name(&name.replace("_tensor", "")) && !name.contains("_tensors") => {
+            name.replace("_tensor", "")
+        }
         Some(name) if is_field_name(&name) => name,
         _ => format!("parameter_{}", at + 1),
     };
@@ -234,7 +277,8 @@ fn entry(
         is_same && shared.is_keyword && !is_positional && python.as_ref() == Some(&name)
     });
     let attr = parameter.and_then(|it| {
-        enum_attr(held, it, types).or_else(|| attr(&kind, held, default, takes_nothing))
+        let named = enum_attr(held, it, types).or_else(|| activation(&kind, words).filter(|_| takes_nothing));
+        named.or_else(|| attr(&kind, held, default, takes_nothing))
     });
     let role = match (&kind, attr) {
         _ if is_shared => Role::Shared,
@@ -251,8 +295,32 @@ fn entry(
         _ if takes_nothing => Role::Implied,
         _ => Role::Unknown,
     };
-    let keyword = python.clone().filter(|_| !is_positional);
-    Entry { name, cpp, kind, python, keyword, is_required, role }
+    let (keyword, last_size) = (python.clone().filter(|_| !is_positional), parameter.and_then(|it| it.last_size));
+    Entry { name, cpp, kind, python, keyword, is_required, last_size, role }
+}
+
+/// A fused activation, by the names that the library itself turns into one.
+fn activation(kind: &Kind, words: &[String]) -> Option<Attr> {
+    if !matches!(kind, Kind::Other(name) if name.ends_with("UnaryWithParam")) {
+        return None;
+    }
+    let is_named = |name: &&str| words.iter().any(|word| word == name);
+    let names = ACTIVATIONS.into_iter().filter(|it| is_named(it) || !ACTIVATIONS.iter().any(is_named));
+    let case = |name: &str, python: String, cpp: String| {
+        EnumCase { name: name.to_owned(), constant: format!("ACTIVATION_{}", name.to_uppercase()), python, cpp }
+    };
+    let named = names.map(|name| {
+        let cpp = format!("ttnn::operations::unary::utils::string_to_unary_with_param({name:?})");
+        case(name, format!("{name:?}"), cpp)
+    });
+    Some(Attr::of_cases([case("none", "None".into(), "std::nullopt".into())].into_iter().chain(named).collect(), Some(json!("none"))))
+}
+
+impl Attr {
+    fn of_cases(cases: Vec<EnumCase>, default: Option<Value>) -> Self {
+        let choices = cases.iter().map(|it| it.name.clone()).collect();
+        Self { ty: "string", cpp: None, default, is_optional: false, length: None, cases, choices }
+    }
 }
 
 /// A string that names a case of the library's enum `cpp`. One that may be absent is left so.
@@ -269,14 +337,7 @@ fn enum_attr(cpp: &str, parameter: &Parameter, types: &TypeTable) -> Option<Attr
     let last = |spelling: &str| spelling.rsplit('.').next().map(str::to_owned);
     let default = cases.iter().find(|it| last(&it.python) == default.and_then(last));
     let default = default.map(|it| json!(it.name));
-    (!cases.is_empty() && (default.is_some() || !parameter.has_default)).then_some(Attr {
-        ty: "string",
-        cpp: None,
-        default,
-        is_optional: false,
-        length: None,
-        cases,
-    })
+    (!cases.is_empty() && (default.is_some() || !parameter.has_default)).then(|| Attr::of_cases(cases, default))
 }
 
 fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -> Option<Attr> {
@@ -315,5 +376,5 @@ fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -
     });
     let is_optional = takes_nothing && default.is_none();
     let length = length.filter(|_| ty != "elements");
-    Some(Attr { ty, cpp, is_optional, default, length, cases: Vec::new() })
+    Some(Attr { ty, cpp, is_optional, default, length, cases: Vec::new(), choices: Vec::new() })
 }
