@@ -757,6 +757,20 @@ def acos(input, **_):
     return _acos(input)
 
 
+@_op("result")
+def activated_linear(a, b, bias=None, *, activation, transpose_a=False, transpose_b=False, **_):
+    """An activation of the matrix product plus a bias."""
+    plain = _ttir.linear(a, b, bias, transpose_a=transpose_a, transpose_b=transpose_b)
+    if activation == "relu":
+        return _ttir.relu(plain)
+    elif activation == "gelu":
+        return _ttir.gelu(plain)
+    elif activation == "silu":
+        return _ttir.silu(plain)
+    else:
+        return _ttir.sigmoid(plain)
+
+
 @_op("param_out", "exp_avg_out", "exp_avg_sq_out", "max_exp_avg_sq_out")
 def adamw(
     param,
@@ -2480,6 +2494,16 @@ def roll(input, *, shifts, dims, **_):
         cut = size - _rem(_rem(shifts[at], builtins.max(size, 1)) + size, builtins.max(size, 1))
         rolled = _concat([_slice(rolled, dim, cut, size, 1), _slice(rolled, dim, 0, cut, 1)], dim)
     return rolled
+
+
+@_op("result")
+def rotary_embedding(input, cos_cache, sin_cache, **_):
+    """Rotate each pair of values that lie half the last axis apart, by angles with these cosines and sines."""
+    [batch, heads, length, size] = input.shape
+    turned = _concat(
+        [-_slice(input, 3, _div(size, 2), size, 1), _slice(input, 3, 0, _div(size, 2), 1)], 3
+    )
+    return input * cos_cache + turned * sin_cache
 
 
 @_op("result")

@@ -18,6 +18,27 @@ pub trait BuildOps: AsMut<Builder> {
         self.as_mut().apply_one(&op, Vec::new())
     }
 
+    /// An activation of the matrix product plus a bias.
+    fn activated_linear(
+        &mut self,
+        a: Value,
+        b: Value,
+        bias: Option<Value>,
+        activation: String,
+        transpose_a: bool,
+        transpose_b: bool,
+    ) -> Result<Value> {
+        let op = ttir::ActivatedLinearOp {
+            a,
+            b,
+            bias,
+            activation,
+            transpose_a,
+            transpose_b,
+        };
+        self.as_mut().apply_one(&op, Vec::new())
+    }
+
     /// One step of the AdamW optimiser, or of AMSGrad if the largest second moment is given.
     fn adamw(
         &mut self,
@@ -1813,6 +1834,21 @@ pub trait BuildOps: AsMut<Builder> {
             input,
             shifts,
             dims,
+        };
+        self.as_mut().apply_one(&op, Vec::new())
+    }
+
+    /// Rotate each pair of values that lie half the last axis apart, by angles with these cosines and sines.
+    fn rotary_embedding(
+        &mut self,
+        input: Value,
+        cos_cache: Value,
+        sin_cache: Value,
+    ) -> Result<Value> {
+        let op = ttir::RotaryEmbeddingOp {
+            input,
+            cos_cache,
+            sin_cache,
         };
         self.as_mut().apply_one(&op, Vec::new())
     }

@@ -1137,6 +1137,19 @@ static STABLEHLO: &[Legalization] = &[
 
 static FUSIONS: &[Fusion] = &[
     Fusion {
+        op: "ttir.activated_linear",
+        cases: include_str!("../tests/lit/activated_linear.mlir"),
+        always: false,
+        spellings: &[
+            Legalization {
+                name: "ttir.activated_linear",
+                operands: 2..=3,
+                is_approximate: false,
+                apply: &ttir::activated_linear::spelling,
+            },
+        ],
+    },
+    Fusion {
         op: "ttir.argmax",
         cases: include_str!("../tests/lit/argmax.mlir"),
         always: true,
@@ -1186,6 +1199,19 @@ static FUSIONS: &[Fusion] = &[
         cases: include_str!("../tests/lit/rms_norm.mlir"),
         always: true,
         spellings: &[],
+    },
+    Fusion {
+        op: "ttir.rotary_embedding",
+        cases: include_str!("../tests/lit/rotary_embedding.mlir"),
+        always: false,
+        spellings: &[
+            Legalization {
+                name: "ttir.rotary_embedding",
+                operands: 3..=3,
+                is_approximate: false,
+                apply: &ttir::rotary_embedding::spelling,
+            },
+        ],
     },
     Fusion {
         op: "ttir.scaled_dot_product_attention",

@@ -338,9 +338,10 @@ pub const TTNN_DEVICE_COMPUTE_KERNEL_CONFIG: Structure = Structure {
     python: "ttnn.WormholeComputeKernelConfig",
     cpp: "ttnn::DeviceComputeKernelConfig",
     members: &[
-        (
-            "math_fidelity",
-            Member::Enum(
+        Member {
+            name: "math_fidelity",
+            in_library: "math_fidelity",
+            form: MemberForm::Enum(
                 &[
                     [
                         "lofi",
@@ -364,12 +365,29 @@ pub const TTNN_DEVICE_COMPUTE_KERNEL_CONFIG: Structure = Structure {
                     ],
                 ],
             ),
-        ),
-        ("math_approx_mode", Member::Bool),
-        ("fp32_dest_acc_en", Member::Bool),
-        ("packer_l1_acc", Member::Bool),
-        ("dst_full_sync_en", Member::Bool),
+        },
+        Member {
+            name: "math_approx_mode",
+            in_library: "math_approx_mode",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "fp32_dest_acc_en",
+            in_library: "fp32_dest_acc_en",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "packer_l1_acc",
+            in_library: "packer_l1_acc",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "dst_full_sync_en",
+            in_library: "dst_full_sync_en",
+            form: MemberForm::Bool,
+        },
     ],
+    alternatives: &[],
 };
 
 pub const TTNN_CONV2D_CONFIG: Structure = Structure {
@@ -377,11 +395,520 @@ pub const TTNN_CONV2D_CONFIG: Structure = Structure {
     python: "ttnn.Conv2dConfig",
     cpp: "ttnn::prim::Conv2dConfig",
     members: &[
-        ("deallocate_activation", Member::Bool),
-        ("reallocate_halo_output", Member::Bool),
-        ("config_tensors_in_dram", Member::Bool),
-        ("act_block_h_override", Member::Integer),
-        ("enable_kernel_stride_folding", Member::Bool),
+        Member {
+            name: "weights_dtype",
+            in_library: "weights_dtype",
+            form: MemberForm::Enum(
+                &[
+                    ["f32", "ttnn.float32", "ttnn::DataType::FLOAT32"],
+                    ["bf16", "ttnn.bfloat16", "ttnn::DataType::BFLOAT16"],
+                    ["bfp_bf8", "ttnn.bfloat8_b", "ttnn::DataType::BFLOAT8_B"],
+                    ["bfp_bf4", "ttnn.bfloat4_b", "ttnn::DataType::BFLOAT4_B"],
+                ],
+            ),
+        },
+        Member {
+            name: "activation",
+            in_library: "activation",
+            form: MemberForm::Activation(
+                &[
+                    [
+                        "relu",
+                        "ttnn.UnaryOpType.RELU",
+                        "ttnn::operations::unary::UnaryOpType::RELU",
+                    ],
+                    [
+                        "relu6",
+                        "ttnn.UnaryOpType.RELU6",
+                        "ttnn::operations::unary::UnaryOpType::RELU6",
+                    ],
+                    [
+                        "gelu",
+                        "ttnn.UnaryOpType.GELU",
+                        "ttnn::operations::unary::UnaryOpType::GELU",
+                    ],
+                    [
+                        "silu",
+                        "ttnn.UnaryOpType.SILU",
+                        "ttnn::operations::unary::UnaryOpType::SILU",
+                    ],
+                    [
+                        "sigmoid",
+                        "ttnn.UnaryOpType.SIGMOID",
+                        "ttnn::operations::unary::UnaryOpType::SIGMOID",
+                    ],
+                    [
+                        "tanh",
+                        "ttnn.UnaryOpType.TANH",
+                        "ttnn::operations::unary::UnaryOpType::TANH",
+                    ],
+                    [
+                        "mish",
+                        "ttnn.UnaryOpType.MISH",
+                        "ttnn::operations::unary::UnaryOpType::MISH",
+                    ],
+                ],
+            ),
+        },
+        Member {
+            name: "deallocate_activation",
+            in_library: "deallocate_activation",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "reallocate_halo_output",
+            in_library: "reallocate_halo_output",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "config_tensors_in_dram",
+            in_library: "config_tensors_in_dram",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "act_block_h_override",
+            in_library: "act_block_h_override",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "act_block_w_div",
+            in_library: "act_block_w_div",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "reshard_if_not_optimal",
+            in_library: "reshard_if_not_optimal",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "override_sharding_config",
+            in_library: "override_sharding_config",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "shard_layout",
+            in_library: "shard_layout",
+            form: MemberForm::Enum(
+                &[
+                    [
+                        "height_sharded",
+                        "ttnn.TensorMemoryLayout.HEIGHT_SHARDED",
+                        "ttnn::TensorMemoryLayout::HEIGHT_SHARDED",
+                    ],
+                    [
+                        "width_sharded",
+                        "ttnn.TensorMemoryLayout.WIDTH_SHARDED",
+                        "ttnn::TensorMemoryLayout::WIDTH_SHARDED",
+                    ],
+                    [
+                        "block_sharded",
+                        "ttnn.TensorMemoryLayout.BLOCK_SHARDED",
+                        "ttnn::TensorMemoryLayout::BLOCK_SHARDED",
+                    ],
+                ],
+            ),
+        },
+        Member {
+            name: "core_grid",
+            in_library: "core_grid",
+            form: MemberForm::Cores,
+        },
+        Member {
+            name: "transpose_shards",
+            in_library: "transpose_shards",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "output_layout",
+            in_library: "output_layout",
+            form: MemberForm::Enum(
+                &[
+                    ["tile", "ttnn.TILE_LAYOUT", "ttnn::Layout::TILE"],
+                    ["row_major", "ttnn.ROW_MAJOR_LAYOUT", "ttnn::Layout::ROW_MAJOR"],
+                ],
+            ),
+        },
+        Member {
+            name: "enable_act_double_buffer",
+            in_library: "enable_act_double_buffer",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "enable_weights_double_buffer",
+            in_library: "enable_weights_double_buffer",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "enable_kernel_stride_folding",
+            in_library: "enable_kernel_stride_folding",
+            form: MemberForm::Bool,
+        },
+    ],
+    alternatives: &[],
+};
+
+pub const TTNN_CONV2D_SLICE_CONFIG: Structure = Structure {
+    mnemonic: "ttnn.conv2d_slice_config",
+    python: "ttnn.Conv2dSliceConfig",
+    cpp: "ttnn::operations::op_slicing::Op2DSliceConfig",
+    members: &[
+        Member {
+            name: "slice_type",
+            in_library: "slice_type",
+            form: MemberForm::Enum(
+                &[
+                    [
+                        "l1_full",
+                        "ttnn.Conv2dSliceConfig.SliceTypeEnum.L1Full",
+                        "ttnn::operations::op_slicing::Op2DSliceConfig::SliceType::L1_FULL",
+                    ],
+                    [
+                        "dram_height",
+                        "ttnn.Conv2dSliceConfig.SliceTypeEnum.DRAMSliceHeight",
+                        "ttnn::operations::op_slicing::Op2DSliceConfig::SliceType::DRAM_HEIGHT",
+                    ],
+                    [
+                        "dram_width",
+                        "ttnn.Conv2dSliceConfig.SliceTypeEnum.DRAMSliceWidth",
+                        "ttnn::operations::op_slicing::Op2DSliceConfig::SliceType::DRAM_WIDTH",
+                    ],
+                ],
+            ),
+        },
+        Member {
+            name: "num_slices",
+            in_library: "num_slices",
+            form: MemberForm::Integer,
+        },
+    ],
+    alternatives: &[],
+};
+
+pub const TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG: Structure = Structure {
+    mnemonic: "ttnn.matmul_multi_core_reuse_program_config",
+    python: "ttnn.MatmulMultiCoreReuseProgramConfig",
+    cpp: "ttnn::operations::matmul::MatmulMultiCoreReuseProgramConfig",
+    members: &[
+        Member {
+            name: "compute_with_storage_grid_size",
+            in_library: "compute_with_storage_grid_size",
+            form: MemberForm::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
+        },
+        Member {
+            name: "in0_block_w",
+            in_library: "in0_block_w",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "out_subblock_h",
+            in_library: "out_subblock_h",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "out_subblock_w",
+            in_library: "out_subblock_w",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "per_core_m",
+            in_library: "per_core_M",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "per_core_n",
+            in_library: "per_core_N",
+            form: MemberForm::Integer,
+        },
+    ],
+    alternatives: &[
+        Structure {
+            mnemonic: "ttnn.matmul_multi_core_reuse_multi_cast_program_config",
+            python: "ttnn.MatmulMultiCoreReuseMultiCastProgramConfig",
+            cpp: "ttnn::operations::matmul::MatmulMultiCoreReuseMultiCastProgramConfig",
+            members: &[
+                Member {
+                    name: "compute_with_storage_grid_size",
+                    in_library: "compute_with_storage_grid_size",
+                    form: MemberForm::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
+                },
+                Member {
+                    name: "in0_block_w",
+                    in_library: "in0_block_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_subblock_h",
+                    in_library: "out_subblock_h",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_subblock_w",
+                    in_library: "out_subblock_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_block_h",
+                    in_library: "out_block_h",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_block_w",
+                    in_library: "out_block_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "per_core_m",
+                    in_library: "per_core_M",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "per_core_n",
+                    in_library: "per_core_N",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "transpose_mcast",
+                    in_library: "transpose_mcast",
+                    form: MemberForm::Bool,
+                },
+                Member {
+                    name: "fused_activation",
+                    in_library: "fused_activation",
+                    form: MemberForm::Activation(
+                        &[
+                            [
+                                "relu",
+                                "ttnn.UnaryOpType.RELU",
+                                "ttnn::operations::unary::UnaryOpType::RELU",
+                            ],
+                            [
+                                "relu6",
+                                "ttnn.UnaryOpType.RELU6",
+                                "ttnn::operations::unary::UnaryOpType::RELU6",
+                            ],
+                            [
+                                "gelu",
+                                "ttnn.UnaryOpType.GELU",
+                                "ttnn::operations::unary::UnaryOpType::GELU",
+                            ],
+                            [
+                                "silu",
+                                "ttnn.UnaryOpType.SILU",
+                                "ttnn::operations::unary::UnaryOpType::SILU",
+                            ],
+                            [
+                                "sigmoid",
+                                "ttnn.UnaryOpType.SIGMOID",
+                                "ttnn::operations::unary::UnaryOpType::SIGMOID",
+                            ],
+                            [
+                                "tanh",
+                                "ttnn.UnaryOpType.TANH",
+                                "ttnn::operations::unary::UnaryOpType::TANH",
+                            ],
+                            [
+                                "mish",
+                                "ttnn.UnaryOpType.MISH",
+                                "ttnn::operations::unary::UnaryOpType::MISH",
+                            ],
+                        ],
+                    ),
+                },
+                Member {
+                    name: "fuse_batch",
+                    in_library: "fuse_batch",
+                    form: MemberForm::Bool,
+                },
+            ],
+            alternatives: &[],
+        },
+        Structure {
+            mnemonic: "ttnn.matmul_multi_core_reuse_multi_cast_1d_program_config",
+            python: "ttnn.MatmulMultiCoreReuseMultiCast1DProgramConfig",
+            cpp: "ttnn::operations::matmul::MatmulMultiCoreReuseMultiCast1DProgramConfig",
+            members: &[
+                Member {
+                    name: "compute_with_storage_grid_size",
+                    in_library: "compute_with_storage_grid_size",
+                    form: MemberForm::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
+                },
+                Member {
+                    name: "in0_block_w",
+                    in_library: "in0_block_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_subblock_h",
+                    in_library: "out_subblock_h",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_subblock_w",
+                    in_library: "out_subblock_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_block_h",
+                    in_library: "out_block_h",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "out_block_w",
+                    in_library: "out_block_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "per_core_m",
+                    in_library: "per_core_M",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "per_core_n",
+                    in_library: "per_core_N",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "fuse_batch",
+                    in_library: "fuse_batch",
+                    form: MemberForm::Bool,
+                },
+                Member {
+                    name: "fused_activation",
+                    in_library: "fused_activation",
+                    form: MemberForm::Activation(
+                        &[
+                            [
+                                "relu",
+                                "ttnn.UnaryOpType.RELU",
+                                "ttnn::operations::unary::UnaryOpType::RELU",
+                            ],
+                            [
+                                "relu6",
+                                "ttnn.UnaryOpType.RELU6",
+                                "ttnn::operations::unary::UnaryOpType::RELU6",
+                            ],
+                            [
+                                "gelu",
+                                "ttnn.UnaryOpType.GELU",
+                                "ttnn::operations::unary::UnaryOpType::GELU",
+                            ],
+                            [
+                                "silu",
+                                "ttnn.UnaryOpType.SILU",
+                                "ttnn::operations::unary::UnaryOpType::SILU",
+                            ],
+                            [
+                                "sigmoid",
+                                "ttnn.UnaryOpType.SIGMOID",
+                                "ttnn::operations::unary::UnaryOpType::SIGMOID",
+                            ],
+                            [
+                                "tanh",
+                                "ttnn.UnaryOpType.TANH",
+                                "ttnn::operations::unary::UnaryOpType::TANH",
+                            ],
+                            [
+                                "mish",
+                                "ttnn.UnaryOpType.MISH",
+                                "ttnn::operations::unary::UnaryOpType::MISH",
+                            ],
+                        ],
+                    ),
+                },
+                Member {
+                    name: "mcast_in0",
+                    in_library: "mcast_in0",
+                    form: MemberForm::Bool,
+                },
+                Member {
+                    name: "gather_in0",
+                    in_library: "gather_in0",
+                    form: MemberForm::Bool,
+                },
+                Member {
+                    name: "hop_cores",
+                    in_library: "hop_cores",
+                    form: MemberForm::Cores,
+                },
+                Member {
+                    name: "num_global_cb_receivers",
+                    in_library: "num_global_cb_receivers",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "untilize_out",
+                    in_library: "untilize_out",
+                    form: MemberForm::Bool,
+                },
+            ],
+            alternatives: &[],
+        },
+        Structure {
+            mnemonic: "ttnn.matmul_multi_core_reuse_multi_cast_dram_sharded_program_config",
+            python: "ttnn.MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig",
+            cpp: "ttnn::operations::matmul::MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig",
+            members: &[
+                Member {
+                    name: "in0_block_w",
+                    in_library: "in0_block_w",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "per_core_m",
+                    in_library: "per_core_M",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "per_core_n",
+                    in_library: "per_core_N",
+                    form: MemberForm::Integer,
+                },
+                Member {
+                    name: "fused_activation",
+                    in_library: "fused_activation",
+                    form: MemberForm::Activation(
+                        &[
+                            [
+                                "relu",
+                                "ttnn.UnaryOpType.RELU",
+                                "ttnn::operations::unary::UnaryOpType::RELU",
+                            ],
+                            [
+                                "relu6",
+                                "ttnn.UnaryOpType.RELU6",
+                                "ttnn::operations::unary::UnaryOpType::RELU6",
+                            ],
+                            [
+                                "gelu",
+                                "ttnn.UnaryOpType.GELU",
+                                "ttnn::operations::unary::UnaryOpType::GELU",
+                            ],
+                            [
+                                "silu",
+                                "ttnn.UnaryOpType.SILU",
+                                "ttnn::operations::unary::UnaryOpType::SILU",
+                            ],
+                            [
+                                "sigmoid",
+                                "ttnn.UnaryOpType.SIGMOID",
+                                "ttnn::operations::unary::UnaryOpType::SIGMOID",
+                            ],
+                            [
+                                "tanh",
+                                "ttnn.UnaryOpType.TANH",
+                                "ttnn::operations::unary::UnaryOpType::TANH",
+                            ],
+                            [
+                                "mish",
+                                "ttnn.UnaryOpType.MISH",
+                                "ttnn::operations::unary::UnaryOpType::MISH",
+                            ],
+                        ],
+                    ),
+                },
+            ],
+            alternatives: &[],
+        },
     ],
 };
 
@@ -390,15 +917,103 @@ pub const TTNN_SDPA_PROGRAM_CONFIG: Structure = Structure {
     python: "ttnn.SDPAProgramConfig",
     cpp: "ttnn::operations::transformer::SDPAProgramConfig",
     members: &[
-        (
-            "compute_with_storage_grid_size",
-            Member::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
-        ),
-        ("q_chunk_size", Member::Integer),
-        ("k_chunk_size", Member::Integer),
-        ("exp_approx_mode", Member::Bool),
-        ("max_cores_per_head_batch", Member::Integer),
+        Member {
+            name: "compute_with_storage_grid_size",
+            in_library: "compute_with_storage_grid_size",
+            form: MemberForm::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
+        },
+        Member {
+            name: "sub_core_grids",
+            in_library: "sub_core_grids",
+            form: MemberForm::Cores,
+        },
+        Member {
+            name: "q_chunk_size",
+            in_library: "q_chunk_size",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "k_chunk_size",
+            in_library: "k_chunk_size",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "exp_approx_mode",
+            in_library: "exp_approx_mode",
+            form: MemberForm::Bool,
+        },
+        Member {
+            name: "max_cores_per_head_batch",
+            in_library: "max_cores_per_head_batch",
+            form: MemberForm::Integer,
+        },
     ],
+    alternatives: &[],
+};
+
+pub const TTCORE_TOPOLOGY: Structure = Structure {
+    mnemonic: "ttcore.topology",
+    python: "",
+    cpp: "",
+    members: &[
+        Member {
+            name: "value",
+            in_library: "value",
+            form: MemberForm::Enum(
+                &[
+                    ["ring", "ttnn.Topology.Ring", "tt::tt_fabric::Topology::Ring"],
+                    [
+                        "linear",
+                        "ttnn.Topology.Linear",
+                        "tt::tt_fabric::Topology::Linear",
+                    ],
+                    ["mesh", "ttnn.Topology.Mesh", "tt::tt_fabric::Topology::Mesh"],
+                    ["torus", "ttnn.Topology.Torus", "tt::tt_fabric::Topology::Torus"],
+                ],
+            ),
+        },
+    ],
+    alternatives: &[],
+};
+
+pub const BFLOAT16: Arg = Arg::Constant {
+    python: "ttnn.bfloat16",
+    cpp: "ttnn::DataType::BFLOAT16",
+};
+
+pub const BFLOAT4_B: Arg = Arg::Constant {
+    python: "ttnn.bfloat4_b",
+    cpp: "ttnn::DataType::BFLOAT4_B",
+};
+
+pub const BFLOAT8_B: Arg = Arg::Constant {
+    python: "ttnn.bfloat8_b",
+    cpp: "ttnn::DataType::BFLOAT8_B",
+};
+
+pub const BLOCK_SHARDED: Arg = Arg::Constant {
+    python: "ttnn.TensorMemoryLayout.BLOCK_SHARDED",
+    cpp: "ttnn::TensorMemoryLayout::BLOCK_SHARDED",
+};
+
+pub const DRAM_HEIGHT: Arg = Arg::Constant {
+    python: "ttnn.Conv2dSliceConfig.SliceTypeEnum.DRAMSliceHeight",
+    cpp: "ttnn::operations::op_slicing::Op2DSliceConfig::SliceType::DRAM_HEIGHT",
+};
+
+pub const DRAM_WIDTH: Arg = Arg::Constant {
+    python: "ttnn.Conv2dSliceConfig.SliceTypeEnum.DRAMSliceWidth",
+    cpp: "ttnn::operations::op_slicing::Op2DSliceConfig::SliceType::DRAM_WIDTH",
+};
+
+pub const FLOAT32: Arg = Arg::Constant {
+    python: "ttnn.float32",
+    cpp: "ttnn::DataType::FLOAT32",
+};
+
+pub const GELU: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.GELU",
+    cpp: "ttnn::operations::unary::UnaryOpType::GELU",
 };
 
 pub const GELU_ACCURATE: Arg = Arg::Constant {
@@ -416,6 +1031,11 @@ pub const GENERIC_EMBEDDINGS: Arg = Arg::Constant {
     cpp: "ttnn::prim::EmbeddingsType::GENERIC",
 };
 
+pub const HEIGHT_SHARDED: Arg = Arg::Constant {
+    python: "ttnn.TensorMemoryLayout.HEIGHT_SHARDED",
+    cpp: "ttnn::TensorMemoryLayout::HEIGHT_SHARDED",
+};
+
 pub const HIFI2: Arg = Arg::Constant {
     python: "ttnn.MathFidelity.HiFi2",
     cpp: "tt::tt_metal::MathFidelity::HiFi2",
@@ -431,6 +1051,11 @@ pub const HIFI4: Arg = Arg::Constant {
     cpp: "tt::tt_metal::MathFidelity::HiFi4",
 };
 
+pub const L1_FULL: Arg = Arg::Constant {
+    python: "ttnn.Conv2dSliceConfig.SliceTypeEnum.L1Full",
+    cpp: "ttnn::operations::op_slicing::Op2DSliceConfig::SliceType::L1_FULL",
+};
+
 pub const LINEAR_TOPOLOGY: Arg = Arg::Constant {
     python: "ttnn.Topology.Linear",
     cpp: "tt::tt_fabric::Topology::Linear",
@@ -441,9 +1066,34 @@ pub const LOFI: Arg = Arg::Constant {
     cpp: "tt::tt_metal::MathFidelity::LoFi",
 };
 
+pub const MESH_TOPOLOGY: Arg = Arg::Constant {
+    python: "ttnn.Topology.Mesh",
+    cpp: "tt::tt_fabric::Topology::Mesh",
+};
+
+pub const MISH: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.MISH",
+    cpp: "ttnn::operations::unary::UnaryOpType::MISH",
+};
+
 pub const REDUCE_SUM: Arg = Arg::Constant {
     python: "ttnn.ReduceType.Sum",
     cpp: "reduction_common::ReduceType::Sum",
+};
+
+pub const RELU: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.RELU",
+    cpp: "ttnn::operations::unary::UnaryOpType::RELU",
+};
+
+pub const RELU6: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.RELU6",
+    cpp: "ttnn::operations::unary::UnaryOpType::RELU6",
+};
+
+pub const RING_TOPOLOGY: Arg = Arg::Constant {
+    python: "ttnn.Topology.Ring",
+    cpp: "tt::tt_fabric::Topology::Ring",
 };
 
 pub const ROW_MAJOR_LAYOUT: Arg = Arg::Constant {
@@ -451,14 +1101,39 @@ pub const ROW_MAJOR_LAYOUT: Arg = Arg::Constant {
     cpp: "ttnn::Layout::ROW_MAJOR",
 };
 
+pub const SIGMOID: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.SIGMOID",
+    cpp: "ttnn::operations::unary::UnaryOpType::SIGMOID",
+};
+
 pub const SIGMOID_ACCURATE: Arg = Arg::Constant {
     python: "ttnn.SigmoidMode.Accurate",
     cpp: "ttnn::operations::unary::SigmoidMode::ACCURATE",
 };
 
+pub const SILU: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.SILU",
+    cpp: "ttnn::operations::unary::UnaryOpType::SILU",
+};
+
+pub const TANH: Arg = Arg::Constant {
+    python: "ttnn.UnaryOpType.TANH",
+    cpp: "ttnn::operations::unary::UnaryOpType::TANH",
+};
+
 pub const TILE_LAYOUT: Arg = Arg::Constant {
     python: "ttnn.TILE_LAYOUT",
     cpp: "ttnn::Layout::TILE",
+};
+
+pub const TORUS_TOPOLOGY: Arg = Arg::Constant {
+    python: "ttnn.Topology.Torus",
+    cpp: "tt::tt_fabric::Topology::Torus",
+};
+
+pub const WIDTH_SHARDED: Arg = Arg::Constant {
+    python: "ttnn.TensorMemoryLayout.WIDTH_SHARDED",
+    cpp: "ttnn::TensorMemoryLayout::WIDTH_SHARDED",
 };
 
 pub(crate) const CPP_INT: CppType = CppType::Int {

@@ -11,7 +11,12 @@ pub fn footprint(ty: &TensorType, arch: Arch) -> [usize; 2] {
     let layout = ty.layout().unwrap_or_default();
     let [rows, columns] = layout.shard_shape(&ty.shape);
     let bytes = |alignment| {
-        rows * layout.cores() as usize * (columns * ty.dtype().bytes()).next_multiple_of(alignment)
+        // Each 16 elements of a block float share a byte of exponent.
+        let row = ty
+            .block_float()
+            .map_or(columns * ty.dtype().bytes(), |it| columns * it.bits() / 8 + columns / 16);
+        let row = if layout.tiled { row } else { row.next_multiple_of(alignment) };
+        rows * layout.cores() as usize * row
     };
     match layout.memory {
         Memory::Host => [0, 0],

@@ -134,11 +134,12 @@ class Attributes:
             elif field.kind == "ints":
                 yield f"len({name}) > 0", f"`{name}` must name an axis"
             elif not field.is_axis and name not in ordered and base[name] is not None:
-                found = [*bounds(field, base, is_faithful)]
-                yield from found
-                is_open = field.kind == "float" and not any(" <" in it for it, _ in found)
-                if is_open and self.subject.on_chip(base | {name: math.inf}) is None:
-                    yield f"abs({name}) < INF", f"`{name}` must be finite"
+                yield from bounds(field, base, is_faithful)
+
+    def finite(self, base: Sample) -> list[str]:
+        """Those for which the library refuses an infinity."""
+        floats = (it.name for it in self.free("float") if base[it.name] is not None)
+        return [it for it in floats if self.subject.on_chip(base | {it: math.inf}) is None]
 
     def lowest(self, sample: Sample, is_faithful: Callable[[Sample], bool]) -> Sample:
         """With each number negative that may be, since torch has branches that no trace shows."""

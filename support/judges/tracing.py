@@ -70,6 +70,13 @@ def choose_ranges(subject: Subject, samples: list[Sample]) -> None:
     subject.ranges = best
 
 
+def has_finite_results(subject: Subject, sample: Sample) -> bool:
+    """Whether they are, for inputs in some range."""
+    subject = copy.copy(subject)
+    choose_ranges(subject, [sample])
+    return all(it.isfinite().all() for it in subject.results(sample))
+
+
 class Tracer:
     def __init__(self, subject: Subject, entries: Entries, fixed: Sample) -> None:
         self.subject = subject = copy.copy(subject)
@@ -268,6 +275,7 @@ class Tracer:
             "torch": [plain, double],
             "takes_integers": self.takes_integers(plain),
             "rules": [*shapes.rules(), *attributes.rules(self.base, is_faithful)],
+            "finite": attributes.finite(self.base),
             "ranks": shapes.rank_limits(),
             "takes_f32": self.takes_f32(),
             "choices": {
@@ -280,7 +288,7 @@ class Tracer:
             "gradients": self.result_names(),
             "is_elementwise": bool(shapes.ranks) and is_elementwise(recorded(subject, self.base, self.ops)),
             "is_called_as_emitted": subject.binding == BINDINGS[0],
-            "cases": self.cases(is_faithful),
+            "cases": self.cases(lambda it: is_faithful(it) and has_finite_results(subject, it)),
         }
 
     def ops(self, tensors: dict[str, torch.Tensor]) -> Ops:

@@ -69,8 +69,8 @@ pub mod prelude {
     };
     pub use crate::{Legalization, Lenient, Lower, Op, Semantics, Support, TtirOp, TtnnOp};
     pub use dialect::{
-        AttrDef, AttrKind, Constraint, Effect, FromPlain, Member, OpDef, Plain, Port, Structure,
-        Trait,
+        AttrDef, AttrKind, Constraint, Effect, FromPlain, Member, MemberForm, OpDef, Plain, Port,
+        Structure, Trait,
     };
     pub use ir::{
         Attribute, DType, Elements, Memory, Number, OneOrMany, OpState, Quantization, Result,

@@ -11,6 +11,8 @@ pub const TYPECAST: &str = "ttnn.typecast";
 pub const TO_MEMORY_CONFIG: &str = "ttnn.to_memory_config";
 pub const TO_DEVICE: &str = "ttnn.to_device";
 pub const FROM_DEVICE: &str = "ttnn.from_device";
+/// Asks for any layout and dtype at once. The passes replace it by the four above and a typecast.
+pub const TO_TENSOR_SPEC: &str = "ttnn.to_tensor_spec";
 pub const DEALLOCATE: &str = "ttnn.deallocate";
 pub const CLONE: &str = "ttnn.clone";
 /// Writes its first operand over its second.

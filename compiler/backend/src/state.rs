@@ -15,7 +15,17 @@ impl Catalogue {
         self.ttnn_op(name).ok_or_else(|| self.unknown_op(name))
     }
 
-    fn unknown_op(&self, name: &str) -> Error {
+    /// Whether the op is one of TTNN's that has a declaration, and no spec.
+    pub(crate) fn only_declares(&self, name: &str) -> bool {
+        self.def(name).is_none()
+            && name.starts_with("ttnn.")
+            && (self.registry)().op(name).is_some()
+    }
+
+    pub(crate) fn unknown_op(&self, name: &str) -> Error {
+        if self.only_declares(name) {
+            return error!("has no spec, so it can only be verified; CHECKLIST.md says why");
+        }
         match nearest(name, self.tensor_ops().map(TensorOp::name)).filter(|&known| known != name) {
             Some(known) => error!("is unknown: no spec defines it; did you mean '{known}'?"),
             None => error!("is unknown: no spec defines it"),

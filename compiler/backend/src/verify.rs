@@ -4,8 +4,10 @@ use crate::hoisted::verify_cached_calls;
 use crate::mesh::{Meshes, check_mesh, own_mesh};
 use crate::pass_ops::{GET_DEVICE, is_device};
 use crate::{Catalogue, TensorOp};
+use dialect::AttrKind;
 use ir::{
-    FUNCTION, Kinds, Module, OpState, Operation, Result, TensorType, Value, Values, bail, ensure,
+    Attributes, FUNCTION, Kinds, Module, OpState, Operation, Result, TensorType, Value, Values,
+    bail, ensure,
 };
 use rustc_hash::FxHashMap;
 use sim::{Graph, NodeId, Traced};
@@ -55,12 +57,20 @@ fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, g: &Graph) 
         let gives_device = matches!(op.results[..], [only] if is_device(&values[only]));
         ensure!(op.operands.is_empty() && gives_device, "takes nothing, and gives one device");
         Ok(())
-    } else if matches!(op.dialect(), "ttir" | "ttnn") {
+    } else if matches!(op.dialect(), "ttir" | "ttnn") && !catalogue.only_declares(&op.name) {
         let known = catalogue.known_def(&op.name)?.without_unknown_attributes(op);
         catalogue.formula(g, &known, values).map(drop)
     } else {
         Ok(())
     }
+}
+
+/// The one that a configuration of the op names, if any does.
+fn fused_activation(def: &TensorOp, state: &OpState<Traced>) -> Option<&'static str> {
+    def.definition().attrs.iter().find_map(|attr| match attr.kind {
+        AttrKind::Struct(ty) => ty.activation_of(state.attributes.get(&attr.name)?),
+        _ => None,
+    })
 }
 
 /// A valid op's formula, recorded in a graph whose inputs are the op's tensor operands.
@@ -101,7 +111,17 @@ impl Catalogue {
     ) -> Result<Formula<'g>> {
         let def = self.known_def(&op.name)?;
         let state = self.traced_state(g, op, values)?;
-        let outputs = (def.trace)(g, &state)?;
+        let mut outputs = (def.trace)(g, &state)?;
+        if let Some((name, output)) = fused_activation(def, &state).zip(outputs.first_mut()) {
+            let (activation, operands) = (self.known_def(&format!("ttir.{name}"))?, vec![*output]);
+            let call = OpState {
+                name: activation.name(),
+                operands,
+                attributes: Attributes::default(),
+                results: Vec::new(),
+            };
+            *output = (activation.trace)(g, &call)?[0];
+        }
         let changed = def.changed_operands(state.operands.len()).map(|at| op.operands[at]);
         let targets: Vec<_> = op.results.iter().copied().chain(changed).collect();
         if def.values.is_ok() && outputs.len() != targets.len() {

@@ -294,8 +294,11 @@ impl fmt::Display for AttrKind {
             Self::Record(mnemonic, fields) => write!(f, "a #{mnemonic} with {}", fields.join(", ")),
             Self::Case(it) => write!(f, "a #{} of {}", it.mnemonic, it.cases.join(", ")),
             Self::Struct(it) => {
-                let names = join(it.members.iter().map(|(name, _)| name), ", ");
-                write!(f, "a #{} with some of {names}", it.mnemonic)
+                let names = join(it.members.iter().map(|member| member.name), ", ");
+                write!(f, "a #{} with some of {names}", it.mnemonic)?;
+                it.alternatives
+                    .iter()
+                    .try_for_each(|other| write!(f, ", or {}", Self::Struct(other)))
             }
         }
     }

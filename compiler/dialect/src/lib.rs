@@ -34,7 +34,7 @@ pub use pass::Invocation;
 pub use plain::{FromPlain, Plain};
 pub use queries::Kind;
 pub use registry::{Registry, TensorOps};
-pub use structure::{Member, Structure};
+pub use structure::{Member, MemberForm, Structure, core_range_set};
 
 /// The kind of every TTIR and TTNN op, for a pattern that goes by formulas.
 pub const TENSOR_OP: &str = "<tensor op>";

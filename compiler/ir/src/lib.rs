@@ -22,7 +22,7 @@ pub use dtype::{DType, Number};
 pub use elements::Elements;
 pub use error::{Error, Position, Result, invalid};
 pub use function::{BRANCH, CALL, CONDITIONAL_BRANCH, FUNCTION, RETURN};
-pub use layout::{Layout, Memory};
+pub use layout::{Layout, Memory, Shards, core_ranges_in};
 pub use memo::{Kinds, Memo};
 pub use module::{Block, Location, MODULE, Module, Operation, Region, Value, Values};
 pub use op_state::{Arity, OpState, SEGMENTS};
@@ -31,5 +31,7 @@ pub use parse::{parse, parse_attribute, parse_type, split_input};
 pub use pass::{Pass, Rewriter, run_passes};
 pub use print::{PrintOptions, Writer, print, print_with};
 pub use syntax::Syntax;
-pub use types::{Element, Encoding, MAX_ELEMENTS, MAX_RANK, Quantization, TensorType, Type};
+pub use types::{
+    BlockFloat, Element, Encoding, MAX_ELEMENTS, MAX_RANK, Quantization, TensorType, Type,
+};
 pub use types::{checked_volume, join};

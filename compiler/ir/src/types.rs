@@ -40,6 +40,34 @@ pub enum Element {
     Plain(DType),
     Quantized(Arc<Quantization>),
     Complex(DType),
+    /// Its values are those of bf16s.
+    Blocks(BlockFloat),
+}
+
+/// A format in which each 16 neighbours of a row share the largest of their exponents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockFloat {
+    Bfp8,
+    Bfp4,
+}
+
+impl BlockFloat {
+    pub const ALL: [Self; 2] = [Self::Bfp8, Self::Bfp4];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bfp8 => "bfp_bf8",
+            Self::Bfp4 => "bfp_bf4",
+        }
+    }
+
+    /// Of one element, without the shared exponent.
+    pub fn bits(self) -> usize {
+        match self {
+            Self::Bfp8 => 8,
+            Self::Bfp4 => 4,
+        }
+    }
 }
 
 /// The parameters of `!quant.uniform`: one scale and zero point, or one of each along `axis`.
@@ -145,8 +173,19 @@ impl TensorType {
 
     /// A tensor type that states where and how its elements are stored.
     pub fn with_layout(shape: Vec<usize>, dtype: DType, layout: Option<Layout>) -> Self {
-        let encoding = layout.map(|layout| layout.encoding(&shape, dtype));
-        Self { shape, element: Element::Plain(dtype), encoding }
+        match layout {
+            Some(layout) => Self::laid_out(shape, Element::Plain(dtype), layout),
+            None => Self::new(shape, dtype),
+        }
+    }
+
+    pub fn laid_out(shape: Vec<usize>, element: Element, layout: Layout) -> Self {
+        let bare = Self { shape, element, encoding: None };
+        Self { encoding: Some(layout.encoding(&bare)), ..bare }
+    }
+
+    pub fn block_float(&self) -> Option<BlockFloat> {
+        if let Element::Blocks(format) = self.element { Some(format) } else { None }
     }
 
     /// The dtype that elements are stored in.
@@ -154,6 +193,7 @@ impl TensorType {
         match &self.element {
             Element::Plain(dtype) | Element::Complex(dtype) => *dtype,
             Element::Quantized(quantization) => quantization.storage,
+            Element::Blocks(_) => DType::Bf16,
         }
     }
 

@@ -9,6 +9,7 @@ pub mod math;
 pub mod memref;
 pub mod scf;
 pub mod ttir;
+pub mod ttnn;
 
 #[allow(unused_imports)]
 use crate::types;
@@ -27,5 +28,6 @@ pub fn registry() -> Registry {
     self::memref::register(&mut registry);
     self::scf::register(&mut registry);
     self::ttir::register(&mut registry);
+    self::ttnn::register(&mut registry);
     registry
 }

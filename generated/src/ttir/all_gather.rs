@@ -58,6 +58,8 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
                 input: g.reshape(input, &[1, -1]),
                 all_gather_dim: 1,
                 cluster_axis: self.cluster_axis,
+                num_links: None,
+                topology: None,
             };
             let all_gather = backend::call(g, op)?;
             Ok(vec![g.reshape(all_gather, &[-1])])
@@ -66,6 +68,8 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
                 input,
                 all_gather_dim: self.all_gather_dim,
                 cluster_axis: self.cluster_axis,
+                num_links: None,
+                topology: None,
             };
             backend::call_list(g, op)
         }

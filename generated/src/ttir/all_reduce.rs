@@ -54,6 +54,8 @@ impl<'g> Lower<'g> for AllReduceOp<Traced<'g>> {
                 input: of_rank_4,
                 reduce_type: self.reduce_type,
                 cluster_axis: self.cluster_axis,
+                num_links: None,
+                topology: None,
             };
             let all_reduce = backend::call(g, op)?;
             Ok(vec![g.reshape(all_reduce, &input.shape())])

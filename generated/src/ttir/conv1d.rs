@@ -242,6 +242,7 @@ impl<'g> Lower<'g> for Conv1dOp<Traced<'g>> {
             groups: self.groups,
             conv2d_config,
             compute_config,
+            conv2d_slice_config: None,
         };
         let flat = backend::call(g, op)?;
         Ok(vec![g.permute(g.reshape(flat, &output_shape), &restored)])

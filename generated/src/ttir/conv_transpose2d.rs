@@ -314,6 +314,7 @@ impl<'g> Lower<'g> for ConvTranspose2dOp<Traced<'g>> {
             groups: self.groups,
             conv2d_config,
             compute_config,
+            conv2d_slice_config: None,
         };
         let flat = backend::call(g, op)?;
         let output_reshaped = g

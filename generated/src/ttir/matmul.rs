@@ -117,6 +117,8 @@ impl<'g> Lower<'g> for MatmulOp<Traced<'g>> {
             b,
             transpose_a: self.transpose_a,
             transpose_b: self.transpose_b,
+            matmul_program_config: None,
+            activation: None,
             compute_config,
         };
         backend::call_list(g, op)

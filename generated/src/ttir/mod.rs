@@ -3,6 +3,7 @@
 
 pub(crate) mod abs;
 pub(crate) mod acos;
+pub(crate) mod activated_linear;
 pub(crate) mod adamw;
 pub(crate) mod add;
 pub(crate) mod all_gather;
@@ -145,6 +146,7 @@ pub(crate) mod reverse;
 pub(crate) mod right_shift;
 pub(crate) mod rms_norm;
 pub(crate) mod roll;
+pub(crate) mod rotary_embedding;
 pub(crate) mod rsqrt;
 pub(crate) mod sampling;
 pub(crate) mod scaled_dot_product_attention;
@@ -190,6 +192,7 @@ pub(crate) mod zeros;
 
 pub use self::abs::AbsOp;
 pub use self::acos::AcosOp;
+pub use self::activated_linear::ActivatedLinearOp;
 pub use self::adamw::AdamwOp;
 pub use self::add::AddOp;
 pub use self::all_gather::AllGatherOp;
@@ -332,6 +335,7 @@ pub use self::reverse::ReverseOp;
 pub use self::right_shift::RightShiftOp;
 pub use self::rms_norm::RmsNormOp;
 pub use self::roll::RollOp;
+pub use self::rotary_embedding::RotaryEmbeddingOp;
 pub use self::rsqrt::RsqrtOp;
 pub use self::sampling::SamplingOp;
 pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
@@ -378,6 +382,7 @@ pub use self::zeros::ZerosOp;
 pub(crate) static ENTRIES: &[&backend::TtirOp] = &[
     &self::abs::ENTRY,
     &self::acos::ENTRY,
+    &self::activated_linear::ENTRY,
     &self::adamw::ENTRY,
     &self::add::ENTRY,
     &self::all_gather::ENTRY,
@@ -520,6 +525,7 @@ pub(crate) static ENTRIES: &[&backend::TtirOp] = &[
     &self::right_shift::ENTRY,
     &self::rms_norm::ENTRY,
     &self::roll::ENTRY,
+    &self::rotary_embedding::ENTRY,
     &self::rsqrt::ENTRY,
     &self::sampling::ENTRY,
     &self::scaled_dot_product_attention::ENTRY,

@@ -82,6 +82,8 @@ impl<'g> Lower<'g> for ReduceScatterOp<Traced<'g>> {
             reduce_type: self.reduce_type,
             scatter_dim: meta::fit(scatter_dim + added, "scatter_dim")?,
             cluster_axis: self.cluster_axis,
+            num_links: None,
+            topology: None,
             compute_config,
         };
         let part = backend::call(g, op)?;

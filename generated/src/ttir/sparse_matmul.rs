@@ -111,16 +111,12 @@ impl<'g> Semantics<'g> for SparseMatmulOp<Traced<'g>> {
 impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { a, b, sparsity, .. } = *self;
-        let [_, _, _, columns] = meta::unpack(&b.shape())?;
         let blocks = self.blocks(g)?;
         if a.rank() != 4 || !a.dtype().is_float() || !b.dtype().is_float()
             || meta::product(&sparsity.shape())? != meta::product(&blocks)?
         {
             return self.formula(g);
         }
-        let rows = a.shape().at(-2)?;
-        let column_tiles = meta::ceil_div(columns, 32)?;
-        let tiles_per_core = meta::ceil_div(column_tiles, 8)?;
         let compute_config = Attribute::Other(
             "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
                 .into(),
@@ -129,14 +125,7 @@ impl<'g> Lower<'g> for SparseMatmulOp<Traced<'g>> {
             a,
             b,
             sparsity: g.cast(g.ne(sparsity, 0), DType::Bf16),
-            program_config: meta::fit_all(
-                &[
-                    meta::ceil_div(column_tiles, tiles_per_core)?,
-                    meta::ceil_div(rows, 32)?,
-                    tiles_per_core,
-                ],
-                "program_config",
-            )?,
+            program_config: None,
             nnz: None,
             is_input_a_sparse: self.is_input_a_sparse,
             is_input_b_sparse: self.is_input_b_sparse,

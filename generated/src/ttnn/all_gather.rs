@@ -10,15 +10,25 @@ pub struct AllGatherOp<T> {
     /// A negative axis counts from the end.
     pub all_gather_dim: i32,
     pub cluster_axis: u32,
+    pub num_links: Option<u32>,
+    pub topology: Option<Attribute>,
 }
 
-tensor_op!(ttnn, AllGatherOp, operands(input), attrs(all_gather_dim, cluster_axis));
+tensor_op!(
+    ttnn, AllGatherOp, operands(input), attrs(all_gather_dim, cluster_axis, num_links,
+    topology)
+);
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.all_gather")
         .takes(&["input"])
         .attr(AttrDef::new("all_gather_dim", AttrKind::Int(DType::Si32)))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("num_links", AttrKind::Int(DType::Ui32)).optional())
+        .attr(
+            AttrDef::new("topology", AttrKind::Struct(&types::TTCORE_TOPOLOGY))
+                .optional(),
+        )
         .gives(&["result"])
 }
 
@@ -71,7 +81,21 @@ impl<'g> DeviceOp<'g> for AllGatherOp<Traced<'g>> {
                 "cluster_axis",
                 Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
             )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            .keyword("memory_config", Arg::ResultMemoryConfig)
+            .positional("output_tensor", Arg::Absent)
+            .only(Language::Cpp)
+            .positional("subdevice_id", Arg::Absent)
+            .only(Language::Cpp)
+            .positional("sub_core_grids", Arg::Absent)
+            .only(Language::Cpp)
+            .keyword(
+                "num_links",
+                Arg::of(self.num_links.map(Int::from), &types::CPP_UINT32_T),
+            )
+            .keyword(
+                "topology",
+                Arg::structure(self.topology.clone(), &types::TTCORE_TOPOLOGY),
+            );
         Ok(call)
     }
 }

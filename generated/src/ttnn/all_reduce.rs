@@ -9,15 +9,25 @@ pub struct AllReduceOp<T> {
     pub input: T,
     pub reduce_type: types::ReduceType,
     pub cluster_axis: u32,
+    pub num_links: Option<u32>,
+    pub topology: Option<Attribute>,
 }
 
-tensor_op!(ttnn, AllReduceOp, operands(input), attrs(reduce_type, cluster_axis));
+tensor_op!(
+    ttnn, AllReduceOp, operands(input), attrs(reduce_type, cluster_axis, num_links,
+    topology)
+);
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.all_reduce")
         .takes(&["input"])
         .attr(AttrDef::new("reduce_type", types::ReduceType::kind()))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("num_links", AttrKind::Int(DType::Ui32)).optional())
+        .attr(
+            AttrDef::new("topology", AttrKind::Struct(&types::TTCORE_TOPOLOGY))
+                .optional(),
+        )
         .gives(&["result"])
 }
 
@@ -64,7 +74,15 @@ impl<'g> DeviceOp<'g> for AllReduceOp<Traced<'g>> {
                 Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
             )
             .keyword("subdevice_id", Arg::Absent)
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            .keyword("memory_config", Arg::ResultMemoryConfig)
+            .keyword(
+                "num_links",
+                Arg::of(self.num_links.map(Int::from), &types::CPP_UINT32_T),
+            )
+            .keyword(
+                "topology",
+                Arg::structure(self.topology.clone(), &types::TTCORE_TOPOLOGY),
+            );
         Ok(call)
     }
 }

@@ -20,12 +20,13 @@ pub struct Conv1dOp<T> {
     pub groups: i32,
     pub conv2d_config: Attribute,
     pub compute_config: Attribute,
+    pub conv2d_slice_config: Option<Attribute>,
 }
 
 tensor_op!(
     ttnn, Conv1dOp, operands(input, weight, bias), attrs(in_channels, out_channels,
     batch_size, input_length, kernel_size, stride, padding, dilation, groups,
-    conv2d_config, compute_config)
+    conv2d_config, compute_config, conv2d_slice_config)
 );
 
 fn definition() -> OpDef {
@@ -53,6 +54,13 @@ fn definition() -> OpDef {
                 .or_text(
                     "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true, packer_l1_acc = true>",
                 ),
+        )
+        .attr(
+            AttrDef::new(
+                    "conv2d_slice_config",
+                    AttrKind::Struct(&types::TTNN_CONV2D_SLICE_CONFIG),
+                )
+                .optional(),
         )
         .gives(&["result"])
         .pure()
@@ -150,7 +158,14 @@ impl<'g> DeviceOp<'g> for Conv1dOp<Traced<'g>> {
                     &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
                 ),
             )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            .keyword("memory_config", Arg::ResultMemoryConfig)
+            .keyword(
+                "slice_config",
+                Arg::structure(
+                    self.conv2d_slice_config.clone(),
+                    &types::TTNN_CONV2D_SLICE_CONFIG,
+                ),
+            );
         Ok(call)
     }
 }

@@ -22,12 +22,13 @@ pub struct ConvTranspose2dOp<T> {
     pub groups: i32,
     pub conv2d_config: Attribute,
     pub compute_config: Attribute,
+    pub conv2d_slice_config: Option<Attribute>,
 }
 
 tensor_op!(
     ttnn, ConvTranspose2dOp, operands(input, weight, bias), attrs(in_channels,
     out_channels, batch_size, input_height, input_width, kernel_size, stride, padding,
-    output_padding, dilation, groups, conv2d_config, compute_config)
+    output_padding, dilation, groups, conv2d_config, compute_config, conv2d_slice_config)
 );
 
 fn definition() -> OpDef {
@@ -58,6 +59,13 @@ fn definition() -> OpDef {
                     "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true, packer_l1_acc = true>",
                 ),
         )
+        .attr(
+            AttrDef::new(
+                    "conv2d_slice_config",
+                    AttrKind::Struct(&types::TTNN_CONV2D_SLICE_CONFIG),
+                )
+                .optional(),
+        )
         .gives(&["result"])
         .pure()
 }
@@ -71,6 +79,16 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
         },
     ];
 
+    fn verify(&self, _g: &'g Graph) -> Result<()> {
+        let padding = meta::ints(&self.padding);
+        if !meta::contains(&[2, 4], meta::len(&padding)) {
+            return ir::invalid(
+                format!("padding needs 2 or 4 entries, not {}", meta::len(&padding)),
+            );
+        }
+        Ok(())
+    }
+
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, weight, bias, .. } = *self;
         let batch_size = Int::from(self.batch_size);
@@ -81,7 +99,7 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
         let output_padding = meta::ints(&self.output_padding);
         let dilation = meta::ints(&self.dilation);
         let groups = Int::from(self.groups);
-        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
+        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i * meta::len(&padding) / 4))?;
         let sizes = vec![batch_size, input_height, input_width];
         let op = ttir::ConvTranspose2dOp {
             input,
@@ -128,6 +146,7 @@ impl<'g> DeviceOp<'g> for ConvTranspose2dOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let padding = meta::ints(&self.padding);
         let call = LibraryCall::new("ttnn.conv_transpose2d", "ttnn::conv_transpose2d")
             .header("ttnn/operations/conv/conv_transpose2d/conv_transpose2d.hpp")
             .returns(Returns::Variant)
@@ -161,7 +180,13 @@ impl<'g> DeviceOp<'g> for ConvTranspose2dOp<Traced<'g>> {
             )
             .keyword(
                 "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
+                Arg::of(
+                    meta::map(
+                        &meta::range(0i128, 4i128)?,
+                        |i| padding.at(i * meta::len(&padding) / 4i128),
+                    )?,
+                    &types::CPP_STD_ARRAY_UINT32_T_4,
+                ),
             )
             .keyword(
                 "output_padding",
@@ -185,7 +210,14 @@ impl<'g> DeviceOp<'g> for ConvTranspose2dOp<Traced<'g>> {
                     &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
                 ),
             )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            .keyword("memory_config", Arg::ResultMemoryConfig)
+            .keyword(
+                "dram_slice_config",
+                Arg::structure(
+                    self.conv2d_slice_config.clone(),
+                    &types::TTNN_CONV2D_SLICE_CONFIG,
+                ),
+            );
         Ok(call)
     }
 }

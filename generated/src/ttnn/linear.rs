@@ -11,11 +11,14 @@ pub struct LinearOp<T> {
     pub bias: Option<T>,
     pub transpose_a: bool,
     pub transpose_b: bool,
+    pub matmul_program_config: Option<Attribute>,
+    pub activation: Option<String>,
     pub compute_config: Attribute,
 }
 
 tensor_op!(
-    ttnn, LinearOp, operands(a, b, bias), attrs(transpose_a, transpose_b, compute_config)
+    ttnn, LinearOp, operands(a, b, bias), attrs(transpose_a, transpose_b,
+    matmul_program_config, activation, compute_config)
 );
 
 fn definition() -> OpDef {
@@ -24,6 +27,14 @@ fn definition() -> OpDef {
         .operand(Port::optional("bias", Constraint::any_tensor()))
         .attr(AttrDef::new("transpose_a", AttrKind::Bool).or(false))
         .attr(AttrDef::new("transpose_b", AttrKind::Bool).or(false))
+        .attr(
+            AttrDef::new(
+                    "matmul_program_config",
+                    AttrKind::Struct(&types::TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG),
+                )
+                .optional(),
+        )
+        .attr(AttrDef::new("activation", AttrKind::String).optional())
         .attr(
             AttrDef::new(
                     "compute_config",
@@ -71,15 +82,32 @@ impl<'g> Semantics<'g> for LinearOp<Traced<'g>> {
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let Self { a, b, bias, .. } = *self;
+        let Self { a, b, bias, transpose_a, transpose_b, .. } = *self;
+        let activation = self.activation.clone();
         let op = ttir::LinearOp {
             a,
             b,
             bias,
-            transpose_a: self.transpose_a,
-            transpose_b: self.transpose_b,
+            transpose_a,
+            transpose_b,
         };
-        backend::call_list(g, op)
+        let plain = backend::call(g, op)?;
+        match activation.clone().unwrap_or(String::from("")).as_str() {
+            "" => Ok(vec![plain]),
+            "relu" => backend::call_list(g, ttir::ReluOp { input: plain }),
+            "gelu" => backend::call_list(g, ttir::GeluOp { input: plain }),
+            "silu" => backend::call_list(g, ttir::SiluOp { input: plain }),
+            "sigmoid" => backend::call_list(g, ttir::SigmoidOp { input: plain }),
+            "tanh" => backend::call_list(g, ttir::TanhOp { input: plain }),
+            _ => {
+                ir::invalid(
+                    format!(
+                        "activation must be relu, gelu, silu, sigmoid or tanh, not {}",
+                        Dynamic::from(activation.clone()),
+                    ),
+                )
+            }
+        }
     }
 }
 
@@ -115,10 +143,14 @@ impl<'g> DeviceOp<'g> for LinearOp<Traced<'g>> {
             .keyword("transpose_b", Arg::of(self.transpose_b, &CppType::Plain))
             .keyword("memory_config", Arg::ResultMemoryConfig)
             .keyword("dtype", Arg::ResultDType)
-            .positional("matmul_program_config", Arg::Absent)
-            .only(Language::Cpp)
-            .positional("activation", Arg::Absent)
-            .only(Language::Cpp)
+            .keyword(
+                "program_config",
+                Arg::structure(
+                    self.matmul_program_config.clone(),
+                    &types::TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG,
+                ),
+            )
+            .keyword("activation", Arg::of(self.activation.clone(), &CppType::Plain))
             .keyword(
                 "compute_kernel_config",
                 Arg::structure(

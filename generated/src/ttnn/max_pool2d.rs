@@ -41,11 +41,19 @@ fn definition() -> OpDef {
 
 impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let kernel_size = meta::ints(&self.kernel_size);
         let padding = meta::ints(&self.padding);
+        if !meta::contains(&[2, 4], meta::len(&padding)) {
+            return ir::invalid(
+                format!("padding needs 2 or 4 entries, not {}", meta::len(&padding)),
+            );
+        }
+        let kernel_size = meta::ints(&self.kernel_size);
         if !meta::all(
             &meta::range(0, 4)?,
-            |side| Ok(padding.at(side)? <= kernel_size.at(side / 2)? / 2),
+            |side| {
+                let value = padding.at(side * meta::len(&padding) / 4)?;
+                Ok(value <= kernel_size.at(side / 2)? / 2)
+            },
         )? {
             return ir::invalid(
                 format!(
@@ -65,7 +73,7 @@ impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
         let stride = meta::ints(&self.stride);
         let padding = meta::ints(&self.padding);
         let dilation = meta::ints(&self.dilation);
-        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i))?;
+        let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i * meta::len(&padding) / 4))?;
         let op = ttir::MaxPool2dOp {
             input,
             kernel: OneOrMany::Many(meta::fit_all(&kernel_size, "kernel")?),
@@ -95,6 +103,7 @@ impl<'g> DeviceOp<'g> for MaxPool2dOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let padding = meta::ints(&self.padding);
         let call = LibraryCall::new("ttnn.max_pool2d", "ttnn::operations::pool::max_pool2d")
             .header("ttnn/operations/pool/generic/generic_pools.hpp")
             .returns(Returns::List)
@@ -121,8 +130,14 @@ impl<'g> DeviceOp<'g> for MaxPool2dOp<Traced<'g>> {
                 Arg::of(meta::ints(&self.stride), &types::CPP_STD_ARRAY_UINT32_T_2),
             )
             .positional(
-                "padding",
-                Arg::of(meta::ints(&self.padding), &types::CPP_STD_ARRAY_UINT32_T_4),
+                "sides",
+                Arg::of(
+                    meta::map(
+                        &meta::range(0i128, 4i128)?,
+                        |i| padding.at(i * meta::len(&padding) / 4i128),
+                    )?,
+                    &types::CPP_STD_ARRAY_UINT32_T_4,
+                ),
             )
             .positional(
                 "dilation",

@@ -103,6 +103,7 @@ pub(crate) mod moreh_linear;
 pub(crate) mod multiply;
 pub(crate) mod ne;
 pub(crate) mod neg;
+pub(crate) mod nlp_concat_heads;
 pub(crate) mod ones;
 pub(crate) mod pad;
 pub(crate) mod paged_fill_cache;
@@ -128,6 +129,8 @@ pub(crate) mod rms_norm;
 pub(crate) mod rms_norm_post_all_gather;
 pub(crate) mod rms_norm_pre_all_gather;
 pub(crate) mod roll;
+pub(crate) mod rotary_embedding;
+pub(crate) mod rotary_embedding_llama;
 pub(crate) mod rsqrt;
 pub(crate) mod sampling;
 pub(crate) mod scaled_dot_product_attention;
@@ -266,6 +269,7 @@ pub use self::moreh_linear::MorehLinearOp;
 pub use self::multiply::MultiplyOp;
 pub use self::ne::NeOp;
 pub use self::neg::NegOp;
+pub use self::nlp_concat_heads::NlpConcatHeadsOp;
 pub use self::ones::OnesOp;
 pub use self::pad::PadOp;
 pub use self::paged_fill_cache::PagedFillCacheOp;
@@ -291,6 +295,8 @@ pub use self::rms_norm::RmsNormOp;
 pub use self::rms_norm_post_all_gather::RmsNormPostAllGatherOp;
 pub use self::rms_norm_pre_all_gather::RmsNormPreAllGatherOp;
 pub use self::roll::RollOp;
+pub use self::rotary_embedding::RotaryEmbeddingOp;
+pub use self::rotary_embedding_llama::RotaryEmbeddingLlamaOp;
 pub use self::rsqrt::RsqrtOp;
 pub use self::sampling::SamplingOp;
 pub use self::scaled_dot_product_attention::ScaledDotProductAttentionOp;
@@ -430,6 +436,7 @@ pub(crate) static ENTRIES: &[&backend::TtnnOp] = &[
     &self::multiply::ENTRY,
     &self::ne::ENTRY,
     &self::neg::ENTRY,
+    &self::nlp_concat_heads::ENTRY,
     &self::ones::ENTRY,
     &self::pad::ENTRY,
     &self::paged_fill_cache::ENTRY,
@@ -455,6 +462,8 @@ pub(crate) static ENTRIES: &[&backend::TtnnOp] = &[
     &self::rms_norm_post_all_gather::ENTRY,
     &self::rms_norm_pre_all_gather::ENTRY,
     &self::roll::ENTRY,
+    &self::rotary_embedding::ENTRY,
+    &self::rotary_embedding_llama::ENTRY,
     &self::rsqrt::ENTRY,
     &self::sampling::ENTRY,
     &self::scaled_dot_product_attention::ENTRY,

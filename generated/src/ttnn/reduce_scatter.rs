@@ -11,12 +11,14 @@ pub struct ReduceScatterOp<T> {
     /// A negative axis counts from the end.
     pub scatter_dim: i32,
     pub cluster_axis: u32,
+    pub num_links: Option<u32>,
+    pub topology: Option<Attribute>,
     pub compute_config: Attribute,
 }
 
 tensor_op!(
     ttnn, ReduceScatterOp, operands(input), attrs(reduce_type, scatter_dim, cluster_axis,
-    compute_config)
+    num_links, topology, compute_config)
 );
 
 fn definition() -> OpDef {
@@ -25,6 +27,11 @@ fn definition() -> OpDef {
         .attr(AttrDef::new("reduce_type", types::ReduceType::kind()))
         .attr(AttrDef::new("scatter_dim", AttrKind::Int(DType::Si32)))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("num_links", AttrKind::Int(DType::Ui32)).optional())
+        .attr(
+            AttrDef::new("topology", AttrKind::Struct(&types::TTCORE_TOPOLOGY))
+                .optional(),
+        )
         .attr(
             AttrDef::new(
                     "compute_config",
@@ -99,10 +106,14 @@ impl<'g> DeviceOp<'g> for ReduceScatterOp<Traced<'g>> {
             .only(Language::Cpp)
             .positional("output_tensor", Arg::Absent)
             .only(Language::Cpp)
-            .positional("num_links", Arg::Absent)
-            .only(Language::Cpp)
-            .positional("topology", Arg::Absent)
-            .only(Language::Cpp)
+            .keyword(
+                "num_links",
+                Arg::of(self.num_links.map(Int::from), &types::CPP_UINT32_T),
+            )
+            .keyword(
+                "topology",
+                Arg::structure(self.topology.clone(), &types::TTCORE_TOPOLOGY),
+            )
             .positional("chunks_per_sync", Arg::Absent)
             .only(Language::Cpp)
             .positional("num_workers_per_link", Arg::Absent)

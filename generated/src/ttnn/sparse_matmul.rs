@@ -9,7 +9,7 @@ pub struct SparseMatmulOp<T> {
     pub a: T,
     pub b: T,
     pub sparsity: T,
-    pub program_config: Vec<i32>,
+    pub program_config: Option<Vec<i32>>,
     pub nnz: Option<i64>,
     pub is_input_a_sparse: bool,
     pub is_input_b_sparse: bool,
@@ -24,7 +24,9 @@ tensor_op!(
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.sparse_matmul")
         .takes(&["a", "b", "sparsity"])
-        .attr(AttrDef::new("program_config", AttrKind::DenseArray(DType::I32)))
+        .attr(
+            AttrDef::new("program_config", AttrKind::DenseArray(DType::I32)).optional(),
+        )
         .attr(AttrDef::new("nnz", AttrKind::Int(DType::I64)).optional())
         .attr(AttrDef::new("is_input_a_sparse", AttrKind::Bool).or(false))
         .attr(AttrDef::new("is_input_b_sparse", AttrKind::Bool).or(true))
@@ -87,6 +89,8 @@ impl<'g> DeviceOp<'g> for SparseMatmulOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let Self { a, b, .. } = *self;
+        let program_config = self.program_config.as_deref().map(meta::ints);
         let call = LibraryCall::new(
                 "ttnn.sparse_matmul",
                 "ttnn::operations::matmul::sparse_matmul",
@@ -98,7 +102,18 @@ impl<'g> DeviceOp<'g> for SparseMatmulOp<Traced<'g>> {
             .keyword(
                 "program_config",
                 Arg::of(
-                    meta::ints(&self.program_config),
+                    {
+                        let column_tiles = meta::ceil_div(b.shape().at(-1i128)?, 32i128)?;
+                        let tiles_per_core = meta::ceil_div(column_tiles, 8i128)?;
+                        program_config
+                            .unwrap_or(
+                                vec![
+                                    meta::ceil_div(column_tiles, tiles_per_core)?,
+                                    meta::ceil_div(a.shape().at(-2i128)?, 32i128)?,
+                                    tiles_per_core,
+                                ],
+                            )
+                    },
                     &types::CPP_MATMUL_MULTI_CORE_REUSE_MULTI_CAST1_D_PROGRAM_CONFIG,
                 ),
             )

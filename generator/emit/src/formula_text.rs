@@ -19,7 +19,8 @@ pub fn formatted(rough: &str) -> Result<String> {
     let mut file = syn::parse_file(&format!("fn f() {{ {rough} }}"))?;
     WithoutParentheses.visit_file_mut(&mut file);
     let text = prettyplease::unparse(&file);
-    let lines: Vec<_> = text.lines().map(|line| line.strip_prefix("    ").unwrap_or(line)).collect();
+    let lines: Vec<_> =
+        text.lines().map(|line| line.strip_prefix("    ").unwrap_or(line)).collect();
     Ok(lines[1..lines.len() - 1].join("\n"))
 }
 
@@ -28,6 +29,9 @@ mod tests {
     #[test]
     fn only_the_needed_parentheses_stay() {
         let rough = "let y = ((a) * ((c) - (d))) + (e * b); (y) / (-((a) + (f((1.0)))))";
-        assert_eq!(super::formatted(rough).unwrap(), "let y = a * (c - d) + e * b;\ny / -(a + f(1.0))");
+        assert_eq!(
+            super::formatted(rough).unwrap(),
+            "let y = a * (c - d) + e * b;\ny / -(a + f(1.0))"
+        );
     }
 }

@@ -11,7 +11,8 @@ const MAX_BYTES: usize = 16 << 10;
 pub const MAX_DEPTH: usize = 100;
 
 pub const NO_INDEXING: &str = "a tensor cannot be indexed with brackets";
-pub const HOW_TO_SLICE: &str = "write `x[..., a:b]` as `slice(x, -1, a, b, 1)`, and index with `take`";
+pub const HOW_TO_SLICE: &str =
+    "write `x[..., a:b]` as `slice(x, -1, a, b, 1)`, and index with `take`";
 
 /// Rust's keywords that mean nothing here, and so are free to be names: there is an op `where`.
 const FREE_KEYWORDS: &[&str] = &[
@@ -72,9 +73,8 @@ fn parse_with<P: Parser>(
     };
     match parser.parse2(tokens.clone()) {
         Ok(statements) => Some(statements),
-        Err(_) if let Some(span) = python_slice(tokens) => {
-            diagnostics.report(Diagnostic::new(locate(span), NO_INDEXING).help(HOW_TO_SLICE.to_owned()))
-        }
+        Err(_) if let Some(span) = python_slice(tokens) => diagnostics
+            .report(Diagnostic::new(locate(span), NO_INDEXING).help(HOW_TO_SLICE.to_owned())),
         Err(error) => diagnostics.fail(locate(error.span()), error.to_string()),
     }
 }
@@ -88,7 +88,8 @@ fn python_slice(tokens: TokenStream) -> Option<proc_macro2::Span> {
             _ => ' ',
         });
         let marks = marks.collect::<String>().replace("::", "");
-        let is_slice = group.delimiter() == Delimiter::Bracket && (marks.contains(':') || marks.contains("..."));
+        let is_slice = group.delimiter() == Delimiter::Bracket
+            && (marks.contains(':') || marks.contains("..."));
         is_slice.then(|| group.span()).or_else(|| python_slice(group.stream()))
     })
 }

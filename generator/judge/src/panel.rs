@@ -92,7 +92,9 @@ impl<'a> Panel<'a> {
     /// The row of the edge cases, and those of the judges that need no chip.
     pub fn rows_without_chip(&mut self, docket: &Docket) -> Result<Vec<Row>> {
         let mut rows = vec![docket.edge_row()];
-        for judge in Judge::ALL.into_iter().filter(|it| *it != Judge::Kernels && docket.cases.is_some()) {
+        for judge in
+            Judge::ALL.into_iter().filter(|it| *it != Judge::Kernels && docket.cases.is_some())
+        {
             rows.push(self.hear(docket, judge, Vec::new())?.0);
         }
         Ok(rows)
@@ -107,7 +109,9 @@ impl<'a> Panel<'a> {
         let failures = failures + rows::print_failures(&verdicts.rows);
         let has_kernels = |row: &Row| row.title == Judge::Kernels.title() && row.word == Word::Ok;
         if docket.spec.is_traced && failures == 0 && !verdicts.rows.iter().any(has_kernels) {
-            println!("The formula is traced from ttnn's reference, so only real kernels can confirm its values.");
+            println!(
+                "The formula is traced from ttnn's reference, so only real kernels can confirm its values."
+            );
         }
         Ok((verdicts, failures))
     }

@@ -14,7 +14,10 @@ pub struct AtenEntry {
 }
 
 pub enum AtenParameter {
-    Named { name: String, ty: &'static str },
+    Named {
+        name: String,
+        ty: &'static str,
+    },
     /// The entry is only for this value.
     Number(f64),
     Bool(bool),
@@ -49,19 +52,25 @@ fn types() -> [(&'static str, Ty); 6] {
 
 pub fn read(context: Context, own: &Signature, spec: Table) -> Vec<AtenEntry> {
     let entries = spec.entries("aten").iter();
-    entries.filter_map(|(call, body)| entry(context, own, call, body.text(spec.diagnostics)?)).collect()
+    entries
+        .filter_map(|(call, body)| entry(context, own, call, body.text(spec.diagnostics)?))
+        .collect()
 }
 
 fn entry(context: Context, own: &Signature, call: &Text, body: &Text) -> Option<AtenEntry> {
     let diagnostics = context.diagnostics;
     let parts = call.value.trim().strip_suffix(')').and_then(|it| it.split_once('('));
-    let Some((op, written)) = parts.filter(|(op, _)| is_identifier(op.trim().trim_start_matches('_'))) else {
+    let Some((op, written)) =
+        parts.filter(|(op, _)| is_identifier(op.trim().trim_start_matches('_')))
+    else {
         return diagnostics.fail(call.span, "expected a call, such as `add(a, b, alpha: float)`");
     };
     let scope = Scope::empty(Signature::new(own.dialect, &own.name));
     let (mut checker, mut parameters) = (Checker::new(context, &scope, body), Vec::new());
     for written in written.split(',').map(str::trim) {
-        let (name, ty) = written.split_once(':').map_or((written, "tensor"), |(name, ty)| (name.trim(), ty.trim()));
+        let (name, ty) = written
+            .split_once(':')
+            .map_or((written, "tensor"), |(name, ty)| (name.trim(), ty.trim()));
         parameters.push(match written {
             "None" => AtenParameter::Absent,
             _ if let Ok(value) = written.parse() => AtenParameter::Bool(value),
@@ -71,13 +80,22 @@ fn entry(context: Context, own: &Signature, call: &Text, body: &Text) -> Option<
             _ if is_field_name(name) => {
                 let unknown = || diagnostics.unknown(call.span, "type", ty, types().map(|it| it.0));
                 let (ty, held) = types().into_iter().find(|it| it.0 == ty).or_else(unknown)?;
-                checker = checker.with_local(name, Expr::new(Kind::Local(scope.binding(name)), held));
+                checker =
+                    checker.with_local(name, Expr::new(Kind::Local(scope.binding(name)), held));
                 AtenParameter::Named { name: name.to_owned(), ty }
             }
             _ if let Ok(value) = written.parse() => AtenParameter::Number(value),
-            _ => return diagnostics.fail(call.span, format!("`{written}` is neither a name nor a value")),
+            _ => {
+                return diagnostics
+                    .fail(call.span, format!("`{written}` is neither a name nor a value"));
+            }
         });
     }
     checker.check(&Ty::Tensor)?;
-    Some(AtenEntry { op: op.trim().to_owned(), parameters, text: body.value.clone(), span: call.span })
+    Some(AtenEntry {
+        op: op.trim().to_owned(),
+        parameters,
+        text: body.value.clone(),
+        span: call.span,
+    })
 }

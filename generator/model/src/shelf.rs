@@ -179,7 +179,8 @@ impl Shelf {
             node: self.parsed[name].clone(),
         });
         let unread = &Vec::from_iter(self.names().filter(|it| !names.contains(*it)).cloned());
-        let (files, part) = (files.collect::<Vec<_>>(), Part { subject, tiled: &self.tiled, unread });
+        let (files, part) =
+            (files.collect::<Vec<_>>(), Part { subject, tiled: &self.tiled, unread });
         let mut model = build(&self.root, types.unwrap_or_default(), &files, Some(part), found);
         if model
             .specs

@@ -8,7 +8,8 @@ use super::files::SpecFile;
 use super::signature;
 use super::type_table::Types;
 use super::{
-    AtenEntry, Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, aten, implements, tile,
+    AtenEntry, Body, Dialect, Field, Implementation, Op, Run, Signature, TypeTable, aten,
+    implements, tile,
 };
 use crate::keys;
 use formula::{Checker, Context, Routine, names_in};

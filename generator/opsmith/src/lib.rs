@@ -7,8 +7,8 @@ mod stamp;
 mod workspace;
 
 use anyhow::Result;
-use commands::starter::Start;
 use clap::{CommandFactory, Parser, Subcommand};
+use commands::starter::Start;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use workspace::Workspace;
@@ -133,7 +133,9 @@ fn run(arguments: &Arguments) -> Result<()> {
         }
         Command::Upgrade => commands::upgrade::run(&workspace),
         Command::AddOp { name, like, blank, options } => {
-            let start = like.as_deref().map_or(if *blank { Start::Blank } else { Start::Library }, Start::Like);
+            let start = like
+                .as_deref()
+                .map_or(if *blank { Start::Blank } else { Start::Library }, Start::Like);
             commands::add_op::run(&workspace, name, start, options)
         }
         Command::Judge(judge) => judge.run(&workspace),

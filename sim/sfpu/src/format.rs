@@ -76,6 +76,17 @@ impl Format {
         tile
     }
 
+    /// Rounds f32s to what a block format holds of them. They are one row of a tensor.
+    pub fn round_row(self, row: &mut [u32], packer: Packer) {
+        let width = self.bits() as u32 - 1;
+        for block in row.chunks_mut(FACE_SIDE) {
+            let shared = shared_exponent(block);
+            block.iter_mut().for_each(|it| {
+                *it = decode(encode(*it, shared, width, packer), shared as u8, width)
+            });
+        }
+    }
+
     /// Converts a DST slot to `to`. A block format only takes effect when the tile is packed.
     pub fn convert(self, to: Self, tile: &mut Tile) {
         match (self.lane(), to.lane()) {

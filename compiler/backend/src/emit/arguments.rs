@@ -4,7 +4,7 @@ use super::program::{DEVICE, Input};
 use super::text::Text;
 use super::{Arg, CppType, Language, LibraryCall, Param};
 use crate::{Catalogue, DeviceDType};
-use ir::{DType, Elements, Layout, Number, Result, TensorType, bail, error};
+use ir::{DType, Elements, Layout, Memory, Number, Result, Shards, TensorType, bail, error};
 use sim::Dynamic;
 
 /// What differs between the languages, down to the level of one value.
@@ -26,7 +26,8 @@ pub trait Spelling {
     /// One entry of a list that holds a tensor's values.
     fn element(&self, value: Number, dtype: &DeviceDType) -> String;
     fn layout(&self, layout: Layout) -> &'static str;
-    fn memory_config(&self, layout: Layout, shape: &[usize]) -> Option<Text>;
+    /// `shards` are those of a sharded tensor.
+    fn memory_config(&self, memory: Memory, shards: Option<Shards>) -> Option<Text>;
     fn named(&self, name: &str, value: Text) -> Text;
 }
 
@@ -101,9 +102,13 @@ impl<'a> Arguments<'a> {
             Arg::Constant { cpp, .. } => (*cpp).into(),
             Arg::Struct(value, ty) => super::structure(ty, value, self.spelling.language())?,
             Arg::ResultMemoryConfig => {
-                let config = |ty| Ok(self.spelling.memory_config(layout(ty)?, &ty.shape));
+                let config = |ty| Ok(self.spelling.memory_config(layout(ty)?.memory, ty.shards()));
                 return self.result.map_or(Ok(None), config);
             }
+            Arg::ResultDType if let Some(format) = self.result()?.block_float() => match python {
+                true => format!("ttnn.bfloat{}_b", format.bits()).into(),
+                false => format!("ttnn::DataType::BFLOAT{}_B", format.bits()).into(),
+            },
             Arg::ResultDType => self.dtype(self.result()?.dtype())?,
             Arg::ResultLayout => self.spelling.layout(layout(self.result()?)?).into(),
             Arg::Device { by_reference: true } if !python => format!("*{DEVICE}").into(),
@@ -195,7 +200,7 @@ pub fn shape(spelling: &dyn Spelling, sizes: &[usize]) -> Text {
 
 fn layout(ty: &TensorType) -> Result<Layout> {
     ty.layout().ok_or_else(|| match ty.encoding {
-        Some(_) => error!("{ty} has a layout that is neither interleaved nor height-sharded"),
+        Some(_) => error!("{ty} has a layout that is neither interleaved nor sharded in L1"),
         None => error!("{ty} has no layout"),
     })
 }

@@ -5,7 +5,7 @@ use super::program::{Callee, Check, DEVICE, Function, L1_SMALL_SIZE, Program, Se
 use super::text::{Source, Text, float_digits};
 use super::{CppType, Language, Names, Returns};
 use crate::{Catalogue, DeviceDType};
-use ir::{DType, Layout, Memory, Module, Number, Result};
+use ir::{DType, Layout, Memory, Module, Number, Result, Shards};
 
 pub const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch \
     char char8_t char16_t char32_t class co_await co_return co_yield compl concept const \
@@ -382,25 +382,19 @@ impl Spelling for Cpp {
         if layout.tiled { "ttnn::Layout::TILE" } else { "ttnn::Layout::ROW_MAJOR" }
     }
 
-    fn memory_config(&self, layout: Layout, sizes: &[usize]) -> Option<Text> {
-        match layout.memory {
-            Memory::Host => return None,
-            Memory::Dram => return Some("ttnn::DRAM_MEMORY_CONFIG".into()),
-            Memory::L1 => return Some("ttnn::L1_MEMORY_CONFIG".into()),
-            Memory::HeightSharded { .. } => {}
-        }
-        let ranges = layout.core_ranges().into_iter().map(|[x0, y0, x1, y1]| {
-            format!("ttnn::CoreRange(ttnn::CoreCoord({x0}, {y0}), ttnn::CoreCoord({x1}, {y1}))")
-                .into()
-        });
-        let [rows, columns] = layout.shard_shape(sizes);
+    fn memory_config(&self, memory: Memory, shards: Option<Shards>) -> Option<Text> {
+        let Some(Shards { cores, shape: [rows, columns] }) = shards else {
+            let name = memory.name().to_uppercase();
+            return (memory != Memory::Host).then(|| format!("ttnn::{name}_MEMORY_CONFIG").into());
+        };
+        let [_, (open, ranges, close)] = dialect::core_range_set(&cores);
         let shards = vec![
-            Text::group("ttnn::CoreRangeSet(std::vector{", ranges.collect(), "})"),
+            Text::group(open, ranges.into_iter().map(Text::from).collect(), close),
             format!("std::array<uint32_t, 2>{{{rows}, {columns}}}").into(),
             "tt::tt_metal::ShardOrientation::ROW_MAJOR".into(),
         ];
         let config = vec![
-            "ttnn::TensorMemoryLayout::HEIGHT_SHARDED".into(),
+            format!("ttnn::TensorMemoryLayout::{}", memory.name().to_uppercase()).into(),
             "ttnn::BufferType::L1".into(),
             Text::call("tt::tt_metal::ShardSpec", shards),
         ];

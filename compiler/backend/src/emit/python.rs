@@ -5,7 +5,7 @@ use super::program::{Callee, Check, DEVICE, Function, L1_SMALL_SIZE, Program, Se
 use super::text::{Source, Text, float_digits};
 use super::{CppType, Language, Returns};
 use crate::{Catalogue, DeviceDType};
-use ir::{Layout, Memory, Module, Number, Result};
+use ir::{Layout, Memory, Module, Number, Result, Shards};
 
 pub const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while \
@@ -44,6 +44,7 @@ const MAKE_INPUT: &str = r#"
 def make_input(device, shape, low, high, dtype, layout, memory_config):
     """Values uniform from low up to high. Without a memory config they stay on the host."""
     floats = {ttnn.float32: torch.float32, ttnn.bfloat16: torch.bfloat16}
+    floats |= {ttnn.bfloat8_b: torch.bfloat16, ttnn.bfloat4_b: torch.bfloat16}
     if dtype in floats:
         values = torch.empty(shape, dtype=floats[dtype]).uniform_(low, high)
     else:
@@ -231,23 +232,19 @@ impl Spelling for Python {
         if layout.tiled { "ttnn.TILE_LAYOUT" } else { "ttnn.ROW_MAJOR_LAYOUT" }
     }
 
-    fn memory_config(&self, layout: Layout, sizes: &[usize]) -> Option<Text> {
-        match layout.memory {
-            Memory::Host => return None,
-            Memory::Dram => return Some("ttnn.DRAM_MEMORY_CONFIG".into()),
-            Memory::L1 => return Some("ttnn.L1_MEMORY_CONFIG".into()),
-            Memory::HeightSharded { .. } => {}
-        }
-        let ranges = layout.core_ranges().into_iter().map(|[x0, y0, x1, y1]| {
-            format!("ttnn.CoreRange(ttnn.CoreCoord({x0}, {y0}), ttnn.CoreCoord({x1}, {y1}))").into()
-        });
+    fn memory_config(&self, memory: Memory, shards: Option<Shards>) -> Option<Text> {
+        let Some(shards) = shards else {
+            let name = memory.name().to_uppercase();
+            return (memory != Memory::Host).then(|| format!("ttnn.{name}_MEMORY_CONFIG").into());
+        };
+        let [(open, ranges, close), _] = dialect::core_range_set(&shards.cores);
         let shards = vec![
-            Text::group("ttnn.CoreRangeSet([", ranges.collect(), "])"),
-            shape(self, &layout.shard_shape(sizes)),
+            Text::group(open, ranges.into_iter().map(Text::from).collect(), close),
+            shape(self, &shards.shape),
             "ttnn.ShardOrientation.ROW_MAJOR".into(),
         ];
         let config = vec![
-            "ttnn.TensorMemoryLayout.HEIGHT_SHARDED".into(),
+            format!("ttnn.TensorMemoryLayout.{}", memory.name().to_uppercase()).into(),
             "ttnn.BufferType.L1".into(),
             Text::call("ttnn.ShardSpec", shards),
         ];

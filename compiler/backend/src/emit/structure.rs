@@ -11,9 +11,12 @@ pub fn structure(
     attribute: &Attribute,
     language: Language,
 ) -> Result<Text> {
-    let members = ty
+    let (ty, members) = ty
         .members_of(attribute)
         .ok_or_else(|| error!("{attribute} is not {}", AttrKind::Struct(ty)))?;
+    if let ("", [(_, [python, cpp])]) = (ty.python, &members[..]) {
+        return Ok(if language == Language::Python { python } else { cpp }.into());
+    }
     let each = members.into_iter().map(|(name, [python, cpp])| match language {
         Language::Python => format!("{name}={python}").into(),
         Language::Cpp => format!(".{name} = {cpp}").into(),

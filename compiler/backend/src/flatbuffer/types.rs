@@ -14,14 +14,15 @@ pub(super) fn write_type(table: &mut TableWriter, ty: &Type) {
     if let Type::Tensor(tensor) = ty {
         table.set(value_type::SHAPE, &tensor.shape);
         table.set(value_type::DTYPE, &tensor.dtype());
-        if let Some(layout) = tensor.layout() {
+        // A layout that the table cannot state is in the text.
+        let layout = tensor.layout().filter(|it| memory_code(it.memory).is_some());
+        if let Some(layout) = layout {
             table.set_table(value_type::LAYOUT, |table| {
                 write_layout(table, layout);
                 Ok(())
             });
         }
-        let rebuilt =
-            TensorType::with_layout(tensor.shape.clone(), tensor.dtype(), tensor.layout());
+        let rebuilt = TensorType::with_layout(tensor.shape.clone(), tensor.dtype(), layout);
         stated = rebuilt == **tensor;
     }
     if !stated {
@@ -40,18 +41,22 @@ pub(super) fn read_type(table: &TableReader) -> Result<Type> {
     Ok(TensorType::with_layout(shape, dtype, layout).into())
 }
 
+fn memory_code(memory: Memory) -> Option<u8> {
+    match memory {
+        Memory::Host => Some(HOST),
+        Memory::Dram => Some(DRAM),
+        Memory::L1 => Some(L1),
+        Memory::HeightSharded { cores } => (cores <= Layout::MAX_CORES).then_some(HEIGHT_SHARDED),
+        Memory::WidthSharded { .. } | Memory::BlockSharded { .. } => None,
+    }
+}
+
 fn write_layout(table: &mut TableWriter, Layout { tiled, memory }: Layout) {
     table.set(layout::TILED, &tiled);
-    let memory = match memory {
-        Memory::Host => HOST,
-        Memory::Dram => DRAM,
-        Memory::L1 => L1,
-        Memory::HeightSharded { cores } => {
-            table.set(layout::CORES, &cores);
-            HEIGHT_SHARDED
-        }
-    };
-    table.set(layout::MEMORY, &memory);
+    if let Memory::HeightSharded { cores } = memory {
+        table.set(layout::CORES, &cores);
+    }
+    memory_code(memory).into_iter().for_each(|code| table.set(layout::MEMORY, &code));
 }
 
 fn read_layout(table: &TableReader) -> Result<Layout> {

@@ -7,7 +7,7 @@ use crate::aliasing::Buffers;
 use crate::effects::{Effects, ModuleEffects};
 use crate::hoisted::{self, Kind};
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::{self, CPU_TYPECAST, GET_DEVICE, is_device};
+use crate::pass_ops::{self, CPU_TYPECAST, GET_DEVICE, TO_TENSOR_SPEC, is_device};
 use crate::{Catalogue, inline};
 use ir::{
     Attribute, Element, Module, Operation, RETURN, Result, Rewriter, TensorType, Value, Values,
@@ -92,7 +92,7 @@ fn convert_function(
 fn in_device_dtype(value: Value, values: &mut Values, catalogue: &Catalogue) -> Result<Value> {
     let ty = real_tensor(values, value)?;
     let dtype = (catalogue.device_dtype)(ty.dtype());
-    let is_ready = ty.element == Element::Plain(dtype)
+    let is_ready = (ty.element == Element::Plain(dtype) || ty.block_float().is_some())
         && ty.encoding.as_ref().is_none_or(|e| e.text.starts_with("#ttnn.ttnn_layout"));
     Ok(match is_ready {
         true => value,
@@ -148,6 +148,9 @@ impl<'a> Bindings<'a> {
             "ttir" => self.convert_ttir(lowering, op),
             // The function opens the device once, at its start.
             _ if op.is(GET_DEVICE) => Ok(()),
+            _ if self.catalogue.only_declares(&op.name) && !op.is(TO_TENSOR_SPEC) => {
+                Err(self.catalogue.unknown_op(&op.name))
+            }
             dialect if dialect == "ttnn" || op.is(RETURN) || hoisted::is_call(op) => {
                 self.keep(lowering, op)
             }

@@ -1,7 +1,7 @@
 //! The dtype and layout that a tensor is held in, and the ops that change them.
 
 use crate::pass_ops::{FROM_DEVICE, TO_DEVICE, TO_LAYOUT, TO_MEMORY_CONFIG, TYPECAST};
-use ir::{DType, Layout, Memory, TensorType};
+use ir::{DType, Element, Layout, Memory, TensorType};
 
 /// How a tensor is held.
 pub(super) type Form = (DType, Layout);
@@ -14,7 +14,13 @@ pub(super) fn in_form(ty: &TensorType, form: Form) -> TensorType {
     if form_of(ty) == form {
         return ty.clone();
     }
-    TensorType::with_layout(ty.shape.clone(), form.0, Some(form.1))
+    // Block floats exist only in tiles. In rows they become bf16.
+    let blocks = ty.block_float().filter(|_| form.0 == ty.dtype() && form.1.tiled);
+    TensorType::laid_out(
+        ty.shape.clone(),
+        blocks.map_or(Element::Plain(form.0), Element::Blocks),
+        form.1,
+    )
 }
 
 /// The first op on the way from one form to another, and the form that it gives.
@@ -33,7 +39,7 @@ pub(super) fn next_step((dtype, layout): Form, wanted: Form) -> Option<(&'static
         (Memory::Host, to) if to != Memory::Host || dtype != wanted.0 => {
             moved(TO_DEVICE, Memory::Dram)
         }
-        (Memory::HeightSharded { .. }, _) if must_compute => moved(TO_MEMORY_CONFIG, Memory::Dram),
+        (from, _) if from.is_sharded() && must_compute => moved(TO_MEMORY_CONFIG, Memory::Dram),
         _ if layout.tiled != tiled => retiled,
         _ if dtype != wanted.0 => Some((TYPECAST, (wanted.0, layout))),
         (from, to) if from == to => None,

@@ -39,7 +39,7 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
                     .entry((ty.shape.clone(), dtype, layout))
                     .or_insert_with(|| make().into())
                     .clone(),
-                _ => TensorType { element: ty.element.clone(), ..make() }.into(),
+                _ => TensorType::laid_out(ty.shape.clone(), ty.element.clone(), layout).into(),
             };
         }
         let mesh = meshes.get(function);

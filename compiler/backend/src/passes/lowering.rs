@@ -154,7 +154,8 @@ impl<'a, 'v> Lowering<'a, 'v> {
         device_op: &TtnnOp,
         op: &OpState<Lowered>,
     ) -> Result<Option<OpState<Lowered>>> {
-        let changed = device_op.def.changed_operands(op.operands.len()).map(|at| op.operands[at].dtype);
+        let changed =
+            device_op.def.changed_operands(op.operands.len()).map(|at| op.operands[at].dtype);
         let plain = op.results.iter().filter(|ty| ty.quantization().is_none()).map(|ty| ty.dtype());
         let narrow: Vec<_> = plain.chain(changed).filter(|&it| is_narrow(it)).collect();
         if narrow.is_empty() {

@@ -6,9 +6,9 @@ use super::form::{Form, form_of, in_form, next_step};
 use super::result_dtypes::{on_types, result_dtypes};
 use crate::effects::ModuleEffects;
 use crate::mesh::{Mesh, Meshes};
-use crate::pass_ops::{CLONE, COPY, DEALLOCATE, TYPECAST};
+use crate::pass_ops::{CLONE, COPY, DEALLOCATE, TO_TENSOR_SPEC, TYPECAST};
 use crate::{Catalogue, TtnnOp};
-use ir::{Attributes, DType, Memo, Memory, Module, Operation, Result, Rewriter};
+use ir::{Attributes, DType, Layout, Memo, Memory, Module, Operation, Result, Rewriter};
 use ir::{TensorType, Value, Values, bail, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
@@ -32,6 +32,9 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
             match catalogue.ttnn_op(&op.name).filter(|_| !op.is(DEALLOCATE)) {
                 Some(device_op) => {
                     pass.rewrite(rewriter, device_op, &op).map_err(|e| op.blame(e))?
+                }
+                None if op.is(TO_TENSOR_SPEC) => {
+                    pass.expand(rewriter, &op).map_err(|e| op.blame(e))?
                 }
                 None => rewriter.operations.push(op),
             }
@@ -75,6 +78,7 @@ impl Workarounds<'_> {
     ) -> Result<()> {
         if let (TYPECAST, &[x], &[result]) = (&*op.name, &op.operands[..], &op.results[..])
             && !self.changing.contains(&result)
+            && rewriter.values.tensor(result)?.block_float().is_none()
             && let Some(copy) = self.copy(rewriter, x, form_of(rewriter.values.tensor(result)?))
         {
             rewriter.replace(result, copy);
@@ -122,6 +126,37 @@ impl Workarounds<'_> {
         Ok(())
     }
 
+    /// Replaces `to_tensor_spec` by the conversions that it stands for.
+    fn expand(&mut self, rewriter: &mut Rewriter, op: &Operation) -> Result<()> {
+        let (&[input], &[result]) = (&op.operands[..], &op.results[..]) else {
+            ir::bail!("takes one tensor, and gives one");
+        };
+        let (from, to) =
+            (rewriter.values.tensor(input)?.clone(), rewriter.values.tensor(result)?.clone());
+        ensure!(
+            from.shape == to.shape,
+            "cannot change the shape {:?} to {:?}",
+            from.shape,
+            to.shape
+        );
+        for ty in [&from, &to] {
+            ensure!(ty.layout().is_some(), "cannot convert to or from the layout of {ty}");
+        }
+        let (dtype, layout) = form_of(&to);
+        let mut value = input;
+        if from.block_float() != to.block_float() && layout.tiled {
+            value = self.convert(rewriter, value, (from.dtype(), Layout::default()))?;
+            let cast = in_form(&to, (dtype, Layout::default())).into();
+            value = rewriter.create(TYPECAST, vec![value], Attributes::default(), vec![cast])[0];
+        }
+        value = self.convert(rewriter, value, (dtype, layout))?;
+        if value == input && self.changing.contains(&input) | self.changing.contains(&result) {
+            value = super::copies::cloned(rewriter, self.catalogue, value)?;
+        }
+        rewriter.replace(result, value);
+        Ok(())
+    }
+
     /// `new`, which stands for `old`, in the form that `old` has.
     fn convert_back(&mut self, rewriter: &mut Rewriter, old: Value, new: Value) -> Result<Value> {
         let is_changing = self.changing.contains(&old);
@@ -146,6 +181,9 @@ impl Workarounds<'_> {
         let (from, to) = (rewriter.values.tensor(source)?, rewriter.values.tensor(converted)?);
         // L1 is too small to keep a tensor in it for a later use.
         let lasts = |ty: &TensorType| matches!(form_of(ty).1.memory, Memory::Dram | Memory::Host);
+        if from.block_float() != to.block_float() {
+            return Ok(());
+        }
         if lasts(to) {
             self.copies.entry(source).or_default().push(converted);
         }

@@ -152,7 +152,7 @@ impl<'a, 'o> Execution<'a, 'o> {
                 "runs on {chips} chips, but an input is for {shards}"
             );
             if self.pool.is_used(argument) {
-                self.pool.set(argument, input.cast(ty.dtype())?)?;
+                self.pool.set(argument, input.stored_as(ty, sfpu::Packer::Host)?)?;
             }
         }
         Ok(())

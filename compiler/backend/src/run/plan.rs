@@ -5,12 +5,14 @@ use crate::aliasing::{Viewed, has_same_pages, viewed_operands};
 use crate::pass_ops::{CLONE, COPY};
 use crate::verify::Formula;
 use crate::{Catalogue, Mesh};
-use ir::{Element, Operation, Result, Values, bail, ensure};
+use ir::{Element, Operation, Result, TensorType, Values, bail, ensure};
 use sim::{Graph, NodeId, Primitive};
+use std::sync::Arc;
 
 pub(super) struct Plan {
     g: Graph,
     outputs: Vec<NodeId>,
+    types: Vec<Arc<TensorType>>,
     mesh: Mesh,
     /// How many of the op's operands are tensors. They come first.
     pub operands: usize,
@@ -56,11 +58,12 @@ impl Plan {
             }
         }
         let outputs = rounded(&g, &formula, values)?;
-        Ok(Self { g, outputs, mesh, operands, viewed })
+        let types = target_types(&formula, values)?;
+        Ok(Self { g, outputs, types, mesh, operands, viewed })
     }
 
     pub fn run(&self, inputs: &[MeshTensor]) -> Result<Vec<MeshTensor>> {
-        on_chips(&self.g, &self.outputs, self.mesh, inputs)
+        packed(on_chips(&self.g, &self.outputs, self.mesh, inputs)?, &self.types)
     }
 }
 
@@ -85,7 +88,22 @@ pub(crate) fn evaluate<'g>(
     mesh: Mesh,
     inputs: &[MeshTensor],
 ) -> Result<Vec<MeshTensor>> {
-    on_chips(g, &rounded(g, formula, values)?, mesh, inputs)
+    packed(
+        on_chips(g, &rounded(g, formula, values)?, mesh, inputs)?,
+        &target_types(formula, values)?,
+    )
+}
+
+fn target_types(formula: &Formula, values: &Values) -> Result<Vec<Arc<TensorType>>> {
+    formula.targets.iter().map(|&it| values.tensor(it).cloned()).collect()
+}
+
+/// Rounds the outputs that are block floats.
+fn packed(mut outputs: Vec<MeshTensor>, types: &[Arc<TensorType>]) -> Result<Vec<MeshTensor>> {
+    for (output, ty) in outputs.iter_mut().zip(types).filter(|it| it.1.block_float().is_some()) {
+        *output = output.stored_as(ty, sfpu::Packer::Device)?;
+    }
+    Ok(outputs)
 }
 
 fn rounded<'g>(g: &'g Graph, formula: &Formula<'g>, values: &Values) -> Result<Vec<NodeId>> {

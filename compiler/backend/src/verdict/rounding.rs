@@ -59,9 +59,12 @@ impl Rounding<'_> {
             uses.flat_map(|(at, op)| op.operands.iter().map(move |&value| (value, at))).collect();
         let mut live = FxHashMap::default();
         for (&argument, input) in function.arguments().iter().zip(inputs) {
-            let dtype = program.values().tensor(argument)?.dtype();
-            let history = History { was_bf16: dtype == DType::Bf16, ..History::default() };
-            live.insert(argument, Sample { tensor: input.cast(dtype)?, history });
+            let ty = program.values().tensor(argument)?;
+            let history = History { was_bf16: ty.dtype() == DType::Bf16, ..History::default() };
+            live.insert(
+                argument,
+                Sample { tensor: input.stored_as(ty, sfpu::Packer::Host)?, history },
+            );
         }
         for (at, op) in program.operations().iter().enumerate() {
             if self.catalogue.def(&op.name).is_some_and(|def| def.values.is_ok()) {
@@ -91,7 +94,9 @@ impl Rounding<'_> {
             used.iter().any(|it| matches!(it.node().primitive, Primitive::Random { .. }));
         history.was_bf16 |= dtypes.contains(&DType::Bf16);
         history.was_bits |= used.iter().any(|it| matches!(it.node().primitive, Primitive::Bitcast));
-        let computes = used.iter().any(|it| it.node().rounds());
+        let is_packed = |&it: &Value| values.tensor(it).is_ok_and(|ty| ty.block_float().is_some());
+        let computes =
+            used.iter().any(|it| it.node().rounds()) || formula.targets.iter().any(is_packed);
 
         let given = used.iter().take_while(|it| it.id() < inputs.len()).map(|it| it.dtype());
         let stated = if self.is_on_device { formula.def.precision } else { &[] };

@@ -1,6 +1,8 @@
 use super::Parser;
 use crate::types::{float_bits, int_bits};
-use crate::{Attribute, DType, Element, Encoding, Layout, Quantization, Result, TensorType, Type};
+use crate::{
+    Attribute, BlockFloat, DType, Element, Encoding, Layout, Quantization, Result, TensorType, Type,
+};
 use crate::{checked_volume, join};
 use std::sync::Arc;
 
@@ -135,6 +137,16 @@ impl Parser<'_> {
                 Type::Scalar(dtype) => Ok(Some(Element::Plain(dtype))),
                 Type::Other(text) if text.starts_with("!quant.uniform<") => {
                     Parser::new(&text).element()
+                }
+                Type::Other(text) => {
+                    let text: String = text.split_whitespace().collect();
+                    let name = text
+                        .strip_prefix("!ttcore.tile<32x32,")
+                        .and_then(|it| it.strip_suffix('>'));
+                    Ok(BlockFloat::ALL
+                        .into_iter()
+                        .find(|it| Some(it.name()) == name)
+                        .map(Element::Blocks))
                 }
                 _ => Ok(None),
             },

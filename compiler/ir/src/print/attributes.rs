@@ -83,6 +83,7 @@ impl Display for Element {
         let quantization = match self {
             Self::Plain(dtype) => return dtype.fmt(f),
             Self::Complex(dtype) => return write!(f, "complex<{dtype}>"),
+            Self::Blocks(format) => return write!(f, "!ttcore.tile<32x32, {}>", format.name()),
             Self::Quantized(quantization) => quantization,
         };
         write!(f, "!quant.uniform<{}", quantization.storage.name().replace("ui", "u"))?;

@@ -2,7 +2,7 @@
 
 use super::dialect::enumeration;
 use super::names::{self, ident, number};
-use dialect::{Member, Structure};
+use dialect::{Member, MemberForm, Structure};
 use formula::Enum;
 use heck::ToShoutySnakeCase;
 use model::{CppType, LibraryArg, Model};
@@ -15,19 +15,31 @@ pub fn structure_ident(ty: &Structure) -> Ident {
 }
 
 fn structure(ty: &Structure) -> TokenStream {
-    let (name, Structure { mnemonic, python, cpp, members }) = (structure_ident(ty), ty);
-    let members = members.iter().map(|(name, member)| match member {
-        Member::Bool => quote!((#name, Member::Bool)),
-        Member::Integer => quote!((#name, Member::Integer)),
-        Member::Enum(cases) => {
-            let cases = cases.iter().map(|names| quote!([#(#names),*]));
-            quote!((#name, Member::Enum(&[#(#cases),*])))
-        }
-        Member::List(class) => quote!((#name, Member::List([#(#class),*]))),
+    let (name, value) = (structure_ident(ty), structure_value(ty));
+    quote!(pub const #name: Structure = #value;)
+}
+
+fn structure_value(ty: &Structure) -> TokenStream {
+    let Structure { mnemonic, python, cpp, members, alternatives } = ty;
+    let listed = |cases: &[[&str; 3]]| {
+        let cases = cases.iter().map(|names| quote!([#(#names),*]));
+        quote!(&[#(#cases),*])
+    };
+    let members = members.iter().map(|Member { name, in_library, form }| {
+        let (variant, held) = match form {
+            MemberForm::Bool => (quote!(Bool), None),
+            MemberForm::Integer => (quote!(Integer), None),
+            MemberForm::Cores => (quote!(Cores), None),
+            MemberForm::Enum(cases) => (quote!(Enum), Some(listed(cases))),
+            MemberForm::Activation(cases) => (quote!(Activation), Some(listed(cases))),
+            MemberForm::List(class) => (quote!(List), Some(quote!([#(#class),*]))),
+        };
+        let held = held.map(|it| quote!((#it)));
+        quote!(Member { name: #name, in_library: #in_library, form: MemberForm::#variant #held })
     });
+    let alternatives = alternatives.iter().map(structure_value);
     quote! {
-        pub const #name: Structure =
-            Structure { mnemonic: #mnemonic, python: #python, cpp: #cpp, members: &[#(#members),*] };
+        Structure { mnemonic: #mnemonic, python: #python, cpp: #cpp, members: &[#(#members),*], alternatives: &[#(#alternatives),*] }
     }
 }
 

@@ -62,21 +62,12 @@ impl std::fmt::Display for Output {
     }
 }
 
-pub fn memory_name(memory: Memory) -> &'static str {
-    match memory {
-        Memory::Host => "host",
-        Memory::Dram => "dram",
-        Memory::L1 => "l1",
-        Memory::HeightSharded { .. } => "height_sharded",
-    }
-}
-
 fn placement(ty: &TensorType) -> Value {
     let layout = ty.layout().unwrap_or_default();
     json!({
         "shape": ty.shape,
         "tiled": layout.tiled,
-        "memory": memory_name(layout.memory),
+        "memory": layout.memory.name(),
         "core_ranges": layout.core_ranges(),
         "shard_shape": layout.shard_shape(&ty.shape),
     })

@@ -1,6 +1,5 @@
 //! Workarounds taken apart into single demands, so that each can be tried, dropped or added.
 
-use super::call::memory_name;
 use ir::{DType, Memory};
 use model::{Demand, Device, Signature, Target, Wording};
 use text::{Sources, Text};
@@ -134,16 +133,13 @@ impl Need {
             }
             Wanted::Tiled(tiled) => (quoted(if *tiled { "tile" } else { "row_major" }), None),
             Wanted::Memory(memory @ Memory::HeightSharded { cores }) => {
-                (quoted(memory_name(*memory)), Some(("cores", quoted(&cores.to_string()))))
+                (quoted(memory.name()), Some(("cores", quoted(&cores.to_string()))))
             }
             Wanted::CoreForEach { operand, axis } => {
                 let cores = format!("shape({})[{axis}]", signature.operands[*operand].name);
-                (
-                    quoted(memory_name(Memory::HeightSharded { cores: 1 })),
-                    Some(("cores", quoted(&cores))),
-                )
+                (quoted(Memory::HeightSharded { cores: 1 }.name()), Some(("cores", quoted(&cores))))
             }
-            Wanted::Memory(memory) => (quoted(memory_name(*memory)), None),
+            Wanted::Memory(memory) => (quoted(memory.name()), None),
         };
         [(self.key, value)].into_iter().chain(cores).collect()
     }

@@ -83,7 +83,7 @@ impl Change {
         match self {
             Self::DType(dtype) => dtype.name(),
             Self::Tiled(tiled) => ["row_major", "tile"][usize::from(tiled)],
-            Self::Memory(memory) => call::memory_name(memory),
+            Self::Memory(memory) => memory.name(),
         }
     }
 }

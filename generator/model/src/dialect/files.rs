@@ -20,6 +20,9 @@ const UPSTREAM: [(&str, &str); 7] = [
     ("scf", include_str!("upstream/scf.toml")),
 ];
 
+/// The ops of tt-mlir's TTNN that no spec defines. They are verified, and nothing more.
+const REST_OF_TTNN: (&str, &str) = ("ttnn", include_str!("upstream/ttnn.toml"));
+
 /// Names that the generated crate needs for itself, or that Rust cannot give to a module.
 const NOT_DIALECTS: &[&str] = &[
     "backend",
@@ -75,10 +78,15 @@ fn name_fault(what: &str, name: &str, reserved: &[&str]) -> Option<String> {
 }
 
 /// The upstream dialects come first.
-pub fn read(root: &Path, sources: &mut Sources, diagnostics: &Diagnostics) -> Result<Vec<Folder>> {
+pub fn read(
+    root: &Path,
+    has_tensor_ops: bool,
+    sources: &mut Sources,
+    diagnostics: &Diagnostics,
+) -> Result<Vec<Folder>> {
     let own = folders(root);
     let mut read = Vec::new();
-    for (name, text) in UPSTREAM {
+    for (name, text) in UPSTREAM.into_iter().chain(has_tensor_ops.then_some(REST_OF_TTNN)) {
         let path = format!("upstream/{name}.toml");
         let file = sources.add(&path, text);
         let node = Node::parse(sources, file, diagnostics);
@@ -107,9 +115,12 @@ pub fn read(root: &Path, sources: &mut Sources, diagnostics: &Diagnostics) -> Re
     Ok(read)
 }
 
-/// An upstream op that the workspace declares takes the place of the built-in one.
-pub fn drop_redeclared(folders: &mut [Folder]) {
+/// An upstream op that the workspace declares, or that `has_spec`, takes the place of the built-in one.
+pub fn drop_redeclared(folders: &mut [Folder], has_spec: impl Fn(&str) -> bool) {
     let (built_in, own) = folders.split_at_mut(folders.partition_point(|it| it.is_built_in));
+    for Folder { name, ops, .. } in &mut *built_in {
+        ops.retain(|op| !has_spec(&format!("{name}.{}", op.name)));
+    }
     for own in own.iter().filter(|it| it.node.get("upstream").is_some()) {
         for folder in built_in.iter_mut().filter(|it| it.name == own.name) {
             folder.ops.retain(|op| own.ops.iter().all(|it| it.name != op.name));

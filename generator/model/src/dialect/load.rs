@@ -45,15 +45,22 @@ pub fn load(
     sources: &mut Sources,
     diagnostics: &Diagnostics,
 ) -> Result<(Arc<Dialects>, BTreeMap<String, String>)> {
-    let mut folders = files::read(root, sources, diagnostics)?;
-    files::drop_redeclared(&mut folders);
+    let mut folders = files::read(root, !files.is_empty(), sources, diagnostics)?;
+    files::drop_redeclared(&mut folders, |op| model.ops.contains_key(op));
     let heads: Vec<_> =
         folders.iter().filter_map(|it| Head::read(it, &folders, diagnostics)).collect();
-    let declared_otherwise = folders.iter().map(|it| it.name.as_str()).collect();
+    let declared_otherwise =
+        folders.iter().filter(|it| !it.is_built_in).map(|it| it.name.as_str()).collect();
     let tensors = TensorSpecs { model, files, declared_otherwise, diagnostics };
     let declared = Arc::new(declare(&heads, &tensors, diagnostics));
     let mut dialects = Dialects { declared: declared.clone(), ..Dialects::default() };
-    let context = Context { constants: &[], enums: &[], ttir_ops: &[], signatures: &BTreeMap::new(), diagnostics };
+    let context = Context {
+        constants: &[],
+        enums: &[],
+        ttir_ops: &[],
+        signatures: &BTreeMap::new(),
+        diagnostics,
+    };
     heads.iter().for_each(|head| head.check(context, &declared, &mut dialects));
     tensors.check(context, &declared, &mut dialects);
     for (name, op) in dialects.ops.iter().filter(|(_, op)| op.def.is_tensor_op) {

@@ -146,6 +146,11 @@ impl OpSpec {
 }
 
 impl Dialects {
+    /// The ops of TTNN that have a declaration and no spec. Each one's summary says why.
+    pub fn only_declared(&self) -> impl Iterator<Item = &OpSpec> {
+        self.ops_of("ttnn").filter(|op| !op.def.is_tensor_op)
+    }
+
     /// The workspace's own.
     pub fn own(&self) -> impl Iterator<Item = &DialectSpec> {
         self.dialects.values().filter(|dialect| dialect.origin == Origin::Workspace)

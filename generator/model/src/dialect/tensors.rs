@@ -93,6 +93,9 @@ impl TensorSpecs<'_> {
         for (dialect, summary) in self.dialects() {
             let desk = Desk { context, declared, dialect };
             for def in declared.ops.values().filter(|def| def.dialect() == dialect) {
+                if all.ops.contains_key(&def.name) {
+                    continue;
+                }
                 let spec = self.model.ops.get(&def.name).and_then(|op| self.model.spec(&op.spec));
                 let (path, summary) = spec.map_or(("specs/", ""), |it| (&it.path, &it.summary));
                 let bare = OpSpec::bare(def.clone(), path, summary);

@@ -38,16 +38,25 @@ pub const ATTRIBUTE: &[Key] = &[
     key("cases", TEXTS, "An enum's cases."),
     key("fields", TEXTS, "A record's integer fields."),
     key("members", List(&Table(MEMBER)), "A struct's members, in the order of the library's C++ struct."),
+    key("or", List(&Table(ALTERNATIVE)), "The other structs that a value may be."),
     key("default", Any, "The default of a device op's attribute of this type. For a struct, a parameter's own `default` changes the members that it gives."),
     key("python", Text, "A struct's class in Python."),
 ];
 
-pub const MEMBER_FORMS: &[&str] = &["bool", "integer", "enum", "list"];
+pub const ALTERNATIVE: &[Key] = &[
+    key("mnemonic", Text, "The attribute's name in MLIR."),
+    key("python", Text, "Its class in Python."),
+    key("cpp", Text, "Its class in C++."),
+    key("members", List(&Table(MEMBER)), "Its members, in the order of the library's C++ struct."),
+];
+
+pub const MEMBER_FORMS: &[&str] = &["bool", "integer", "enum", "list", "cores", "activation"];
 
 pub const MEMBER: &[Key] = &[
-    key("name", Text, "Its name in MLIR, Python and C++."),
+    key("name", Text, "Its name in MLIR."),
+    key("in_library", Text, "Its name in Python and C++, if that differs."),
     key("form", Choice(MEMBER_FORMS), "What it holds. A list holds integers."),
-    key("cases", Map(&Text), "For each case of an enum, its entry of `[constants]`."),
+    key("cases", Map(&Text), "For each case of an enum, its entry of `[constants]`. The cases of an activation are names of TTIR ops."),
     key("python", Text, "The Python class that takes a list's integers."),
     key("cpp", Text, "The C++ class that takes a list's integers."),
 ];

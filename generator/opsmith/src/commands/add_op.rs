@@ -21,7 +21,12 @@ pub fn run(workspace: &Workspace, name: &str, start: Start, options: &Options) -
         return build(workspace, loaded, name, options);
     }
     if name.contains('.') || !workspace.has_ttir() {
-        let path = |other| loaded.paths.get(other).with_context(|| format!("--like names `{other}`, which has no spec"));
+        let path = |other| {
+            loaded
+                .paths
+                .get(other)
+                .with_context(|| format!("--like names `{other}`, which has no spec"))
+        };
         let like = if let Start::Like(other) = start { Some(path(other)?) } else { None };
         return add_dialect::start(workspace, name, like);
     }

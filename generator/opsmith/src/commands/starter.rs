@@ -4,8 +4,8 @@ use crate::workspace::Workspace;
 use anstream::{eprintln, println};
 use anyhow::{Context, Result, bail};
 use emit::writer;
-use judge::library::starter::{Source, Starter, function_for, names};
 use judge::Options;
+use judge::library::starter::{Source, Starter, function_for, names};
 use judge::library::{Session, edit};
 use model::{Loaded, NO_FAMILY, op_name_fault};
 use std::fs;
@@ -51,7 +51,8 @@ pub fn write(
     options: &Options,
 ) -> Result<bool> {
     if let Some(fault) = op_name_fault(name) {
-        let own = names(name).nth(name.matches('.').count()).filter(|own| op_name_fault(own).is_none());
+        let own =
+            names(name).nth(name.matches('.').count()).filter(|own| op_name_fault(own).is_none());
         bail!(
             "{fault}{}",
             own.map(|it| format!("; for ttnn.{name}, say `{it}`")).unwrap_or_default()
@@ -135,7 +136,8 @@ fn function(
 
 fn fresh(name: &str, source: Option<(Source, String)>) -> Result<Draft> {
     let starter = source.map(|(mut source, path)| source.starter(name, &path)).transpose()?;
-    let Starter { text, family, untraced, gaps, mut notes, header_is_guess, type_table } = starter.unwrap_or_default();
+    let Starter { text, family, untraced, gaps, mut notes, header_is_guess, type_table } =
+        starter.unwrap_or_default();
     let gaps = gaps.into_iter().map(|(_, gap)| gap);
     let Some(text) = text else {
         return Ok(Draft {
@@ -149,7 +151,11 @@ fn fresh(name: &str, source: Option<(Source, String)>) -> Result<Draft> {
     let header = header_is_guess.then(|| CHECK_HEADER.to_owned());
     // The judges go on to show what is wrong with a whole spec.
     let steps = match untraced {
-        Some(reason) => [format!("{FILL_IN_FORMULA}, since {reason}")].into_iter().chain(header).chain(gaps).collect(),
+        Some(reason) => [format!("{FILL_IN_FORMULA}, since {reason}")]
+            .into_iter()
+            .chain(header)
+            .chain(gaps)
+            .collect(),
         None => {
             notes.extend(header);
             Vec::new()

@@ -3,9 +3,9 @@
 use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Context, Result};
-use judge::library::starter::{Source, function_for, names};
 use judge::Options;
 use judge::library::Session;
+use judge::library::starter::{Source, function_for, names};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -47,7 +47,9 @@ impl Starters {
         let mut counts = BTreeMap::<_, usize>::new();
         for path in operations.iter().filter(is_wanted) {
             let is_free = |name: &String| model.spec(name).is_none();
-            let name = names(path).filter(is_free).find(|name| function_for(name, &operations) == Some(path));
+            let name = names(path)
+                .filter(is_free)
+                .find(|name| function_for(name, &operations) == Some(path));
             let name = name.or_else(|| names(path).last()).unwrap_or_default();
             let starter = source.starter(&name, path)?;
             let (kind, detail) = match (starter.gaps.first(), &starter.untraced) {
@@ -61,7 +63,8 @@ impl Starters {
                 write_new(&folder.join(format!("{name}.toml")), &text)?;
             }
         }
-        let (total, finished) = (counts.values().sum::<usize>(), counts.remove(FINISHED).unwrap_or(0));
+        let (total, finished) =
+            (counts.values().sum::<usize>(), counts.remove(FINISHED).unwrap_or(0));
         println!("\n{finished} of {total} specs are whole, and pass PyTorch and the mock chip");
         counts.iter().for_each(|(kind, count)| println!("  {count:>4} stop at {kind}"));
         Ok(())

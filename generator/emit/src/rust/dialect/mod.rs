@@ -148,10 +148,14 @@ impl Emitter<'_> {
 
     /// Those that have a module.
     fn dialects(&self) -> impl Iterator<Item = &DialectSpec> {
-        self.all
-            .dialects
-            .values()
-            .filter(|it| it.origin != Origin::TensorSpecs || self.op_modules(it).next().is_some())
+        self.all.dialects.values().filter(|it| {
+            it.origin != Origin::TensorSpecs
+                || self.op_modules(it).chain(self.only_declared(it)).next().is_some()
+        })
+    }
+
+    fn only_declared(&self, dialect: &DialectSpec) -> impl Iterator<Item = &OpSpec> {
+        self.all.only_declared().filter(|op| op.def.dialect() == dialect.name)
     }
 
     fn op_modules(&self, dialect: &DialectSpec) -> impl Iterator<Item = &OpSpec> {
@@ -268,9 +272,14 @@ impl Emitter<'_> {
         });
         let own = (dialect.origin == Origin::Workspace)
             .then(|| quote!(registry.add_dialect(#name); #symbols));
-        let body = quote!(#own #(#registered)* #(registry.add_pass(self::passes::#passes::definition());)*);
+        let declared = self.only_declared(dialect).map(|op| self.inline_definition(op));
+        let body = quote!(#own #(#registered)* #(registry.add_op(#declared);)* #(registry.add_pass(self::passes::#passes::definition());)*);
         let registry = parameter("registry", &body);
-        Source::new(&dialect.path, &title).with([head]).with(folders).with([
+        let source = match self.only_declared(dialect).next() {
+            Some(_) => self.source(&dialect.path, &title),
+            None => Source::new(&dialect.path, &title),
+        };
+        source.with([head]).with(folders).with([
             quote!(#exported #(pub use self::ops::#ops::#structs;)*),
             quote!(pub(super) fn register(#registry: &mut dialect::Registry) { #body }),
         ])

@@ -28,7 +28,13 @@ fn mistake<T>(outcome: Result<T>) -> Result<Result<T, Gap>> {
 }
 
 fn first_line(shown: &str) -> String {
-    strip_str(shown).to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    strip_str(shown)
+        .to_string()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ")
+        .to_owned()
 }
 
 impl Bench {
@@ -42,7 +48,11 @@ impl Bench {
     }
 
     /// Runs `work` while `name` has this spec.
-    fn with<T>(&self, (name, text): (&str, &str), work: impl FnOnce(&Path) -> Result<T>) -> Result<Result<T, Gap>> {
+    fn with<T>(
+        &self,
+        (name, text): (&str, &str),
+        work: impl FnOnce(&Path) -> Result<T>,
+    ) -> Result<Result<T, Gap>> {
         let path = self.root.path().join(format!("specs/{name}.toml"));
         let displaced = fs::read(&path).ok();
         fs::write(&path, text)?;
@@ -77,8 +87,12 @@ impl Bench {
             trials.samples.retain(|sample| has_formula || sample.is_case);
             trials.scrutiny = has_formula.then(|| Scrutiny::new(&trials, None)).transpose()?;
             let Repair { needs, left, .. } = repair(&trials)?;
-            let entries = edit::entries(&needs, &trials.op.signature, trials.device, &Sources::default())?;
-            Ok((entries, left.into_iter().next().map(|fault| ("case", format!("ttnn fails on {fault}")))))
+            let entries =
+                edit::entries(&needs, &trials.op.signature, trials.device, &Sources::default())?;
+            Ok((
+                entries,
+                left.into_iter().next().map(|fault| ("case", format!("ttnn fails on {fault}"))),
+            ))
         })
     }
 

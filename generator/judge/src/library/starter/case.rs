@@ -174,10 +174,19 @@ impl Case {
         let changed = changes().map(|change| self.with_tensors(|ty| change.of(ty)));
         let shapes = SHAPES.map(|shape| self.with_tensors(|ty| reshaped(ty, shape)));
         let is_as_documented = |case: &Self| {
-            let mut sizes = plan.entries.iter().enumerate().filter_map(|(at, it)| Some((it.last_size?, case.tensor(at)?)));
+            let mut sizes = plan
+                .entries
+                .iter()
+                .enumerate()
+                .filter_map(|(at, it)| Some((it.last_size?, case.tensor(at)?)));
             sizes.all(|(size, ty)| ty.shape.last() == Some(&size))
         };
-        mesh.into_iter().chain(single).chain(changed).chain(shapes).filter(is_as_documented).collect()
+        mesh.into_iter()
+            .chain(single)
+            .chain(changed)
+            .chain(shapes)
+            .filter(is_as_documented)
+            .collect()
     }
 
     pub fn call(&self, types: &TypeTable, path: &str, plan: &Plan) -> ir::Result<Call> {

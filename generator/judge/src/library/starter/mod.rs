@@ -74,8 +74,14 @@ pub struct Names {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(session: Session, model: &'a Model, root: &'a Path, options: &'a crate::Options) -> Result<Self> {
-        let (session, type_table) = (Rc::new(session), fs::read_to_string(root.join("specs/types.toml"))?);
+    pub fn new(
+        session: Session,
+        model: &'a Model,
+        root: &'a Path,
+        options: &'a crate::Options,
+    ) -> Result<Self> {
+        let (session, type_table) =
+            (Rc::new(session), fs::read_to_string(root.join("specs/types.toml"))?);
         let panel = Panel::new(options, root).with_session(session.clone());
         Ok(Self { session, model, panel, bench: Bench::new(root)?, type_table })
     }
@@ -102,7 +108,8 @@ impl<'a> Source<'a> {
     }
 
     pub fn starter(&mut self, name: &str, path: &str) -> Result<Starter> {
-        let without_text = |gap| Ok(Starter { gaps: vec![gap], family: NO_FAMILY.into(), ..Starter::default() });
+        let without_text =
+            |gap| Ok(Starter { gaps: vec![gap], family: NO_FAMILY.into(), ..Starter::default() });
         if let Some(fault) = op_name_fault(name) {
             return without_text(("name", fault));
         }
@@ -119,7 +126,8 @@ impl<'a> Source<'a> {
         }
         let is_taken = self.model.devices.contains_key(&format!("ttnn.{name}"));
         let op = if is_taken { format!("ttnn_{name}") } else { name.to_owned() };
-        let outline = Outline { name, op, path, function: &function, names: &names, found: &found, plan };
+        let outline =
+            Outline { name, op, path, function: &function, names: &names, found: &found, plan };
         let untraced = match outline.gaps().is_empty() {
             true => match self.traced(&outline)? {
                 Ok(finished) => return Ok(finished),
@@ -127,11 +135,16 @@ impl<'a> Source<'a> {
             },
             false => "only a call that ttnn takes can be traced".to_owned(),
         };
-        let mut starter = Starter { untraced: Some(untraced), gaps: outline.gaps(), ..self.blank(&outline)? };
+        let mut starter =
+            Starter { untraced: Some(untraced), gaps: outline.gaps(), ..self.blank(&outline)? };
         let mut text = outline.text(None)?;
         if let (true, Ok(outputs)) = (starter.gaps.is_empty(), &found.outcome) {
             let formula = format!("formula = \"{}\"\ntorch = \"0\"", self.zeros(&outline, outputs));
-            match self.bench.probe(&self.session, (name, &text.replace(NO_FORMULA, &formula)), false)? {
+            match self.bench.probe(
+                &self.session,
+                (name, &text.replace(NO_FORMULA, &formula)),
+                false,
+            )? {
                 Ok((workarounds, gap)) => {
                     text = edit::with_workarounds(&text, workarounds, false)?;
                     starter.gaps.extend(gap);
@@ -153,11 +166,14 @@ impl<'a> Source<'a> {
         starter.notes.extend(traced.notes());
         for variant in traced.variants() {
             let text = outline.text(Some((&traced, variant)))?;
-            let (workarounds, gap) = match self.bench.probe(&self.session, (outline.name, &text), true)? {
-                Ok(probed) => probed,
-                Err(_) if variant.takes_integers => continue,
-                Err((_, mistake)) => return Ok(Err(format!("the spec that it gives has a mistake: {mistake}"))),
-            };
+            let (workarounds, gap) =
+                match self.bench.probe(&self.session, (outline.name, &text), true)? {
+                    Ok(probed) => probed,
+                    Err(_) if variant.takes_integers => continue,
+                    Err((_, mistake)) => {
+                        return Ok(Err(format!("the spec that it gives has a mistake: {mistake}")));
+                    }
+                };
             let text = edit::with_workarounds(&text, workarounds, false)?;
             let objection = self.bench.objection(&mut self.panel, (outline.name, &text))?;
             (starter.text, starter.gaps) = (Some(text), objection.into_iter().chain(gap).collect());
@@ -170,9 +186,13 @@ impl<'a> Source<'a> {
 
     /// All of a starter that does not depend on its formula. The bench gets its type table.
     fn blank(&self, outline: &Outline) -> Result<Starter> {
-        let new = outline.plan.constants().filter(|it| !self.model.types.constants.contains_key(&it.constant));
+        let new = outline
+            .plan
+            .constants()
+            .filter(|it| !self.model.types.constants.contains_key(&it.constant));
         let new: Vec<_> = new.map(|it| [&*it.constant, &it.python, &it.cpp]).collect();
-        let type_table = (!new.is_empty()).then(|| edit::with_constants(&self.type_table, &new)).transpose()?;
+        let type_table =
+            (!new.is_empty()).then(|| edit::with_constants(&self.type_table, &new)).transpose()?;
         self.bench.set_type_table(type_table.as_ref().unwrap_or(&self.type_table))?;
         let header = outline.names.header.as_ref();
         Ok(Starter {
@@ -192,7 +212,8 @@ impl<'a> Source<'a> {
             true => vec![(main.shape.clone(), main.dtype())],
             false => outputs.iter().map(|it| (it.shape.clone(), dtype(it))).collect(),
         };
-        let zeros = outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
+        let zeros =
+            outputs.iter().map(|(shape, dtype)| format!("cast(full({shape:?}, 0.0), {dtype})"));
         let zeros = ir::join(zeros, ", ");
         if outline.found.is_variadic { format!("[{zeros}]") } else { format!("({zeros})") }
     }
@@ -207,9 +228,11 @@ fn family(model: &Model, header: &str) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     for spec in &model.specs {
         let device = spec.device.as_ref().and_then(|op| model.devices.get(op));
-        let folder = spec.path.strip_prefix("specs/").and_then(|it| it.rsplit_once('/')).map(|it| it.0);
+        let folder =
+            spec.path.strip_prefix("specs/").and_then(|it| it.rsplit_once('/')).map(|it| it.0);
         if let Some((device, folder)) = device.zip(folder.filter(|it| *it != NO_FAMILY)) {
-            *counts.entry(folder).or_default() += usize::from(part(&device.library.value.header) == part(header));
+            *counts.entry(folder).or_default() +=
+                usize::from(part(&device.library.value.header) == part(header));
         }
     }
     let usual = counts.into_iter().filter(|it| it.1 > 0).max_by_key(|it| it.1).map(|it| it.0);

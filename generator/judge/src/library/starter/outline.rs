@@ -37,7 +37,8 @@ impl Outline<'_> {
     }
 
     fn returned(&self) -> Option<&'static str> {
-        returned(self.annotation()).filter(|_| !self.found.outcome.as_ref().is_ok_and(Vec::is_empty))
+        returned(self.annotation())
+            .filter(|_| !self.found.outcome.as_ref().is_ok_and(Vec::is_empty))
     }
 
     fn result_count(&self) -> usize {
@@ -58,7 +59,10 @@ impl Outline<'_> {
             gaps.push(("results", format!("ttnn returns `{}`: {what}", self.annotation())));
         }
         if self.names.header.is_none() {
-            gaps.push(("header", format!("nothing tells which header declares {}", self.plan.symbol)));
+            gaps.push((
+                "header",
+                format!("nothing tells which header declares {}", self.plan.symbol),
+            ));
         }
         gaps
     }
@@ -80,20 +84,33 @@ impl Outline<'_> {
         let count = traced.map_or(self.result_count(), |it| it.0.gradients.len());
         let is_in_place = self.is_in_place();
         let usual = if count > 1 || found.is_variadic { "list" } else { "tensor" };
-        let gradient = |at: usize| traced?.0.gradients.get(at)?.as_ref().map(|it| format!("{it}_grad"));
+        let gradient =
+            |at: usize| traced?.0.gradients.get(at)?.as_ref().map(|it| format!("{it}_grad"));
         let results = match count {
             _ if found.is_variadic => {
                 let only = table([("name", Some("results".into())), ("variadic", flag(true))]);
                 Some(list("results", [only].into_iter()))
             }
             _ => (count > 1 && !is_in_place).then(|| {
-                list("results", (0..count).map(|at| gradient(at).unwrap_or_else(|| format!("result_{at}")).into()))
+                list(
+                    "results",
+                    (0..count)
+                        .map(|at| gradient(at).unwrap_or_else(|| format!("result_{at}")).into()),
+                )
             }),
         };
-        let called = format!("Call `ttnn.{path}`{}.", self.operand_names().next().map(|it| format!(" on `{it}`")).unwrap_or_default());
-        let rules = traced.iter().flat_map(|it| &it.0.rules).map(|rule| rule.each_ref().map(|it| quoted(it)));
+        let called = format!(
+            "Call `ttnn.{path}`{}.",
+            self.operand_names().next().map(|it| format!(" on `{it}`")).unwrap_or_default()
+        );
+        let rules = traced
+            .iter()
+            .flat_map(|it| it.0.rules(plan, it.1))
+            .map(|rule| rule.map(|it| quoted(&it)));
         let golden = traced.map(|(traced, variant)| {
-            let [formula, torch] = [&traced.formula, &traced.torch[usize::from(variant.is_in_doubles)]].map(|it| quoted(it));
+            let [formula, torch] =
+                [&traced.formula, &traced.torch[usize::from(variant.is_in_doubles)]]
+                    .map(|it| quoted(it));
             format!("formula = {formula}\ntorch = {torch}\ntraced = true")
         });
         let context = json!({
@@ -171,14 +188,17 @@ fn operands(outline: &Outline, traced: Option<(&Traced, Variant)>) -> impl Itera
         let Role::Operand(arity) = entry.role else { return None };
         let is_needed = found.outcome.is_ok() && found.least.tensor(at).is_some();
         let class = match found.case.tensor(at).map(|ty| ty.dtype().is_float()) {
-            Some(true) => (!traced.map_or(found.takes_integers, |it| it.1.takes_integers)).then_some("float"),
+            Some(true) => {
+                (!traced.map_or(found.takes_integers, |it| it.1.takes_integers)).then_some("float")
+            }
             Some(false) => Some("int"),
             None => entry.is_index().then_some("int"),
         };
-        let ranks = traced.and_then(|it| it.0.ranks.get(&entry.name)).map(|ranks| match ranks[..] {
-            [only] => Value::from(only),
-            _ => ranks.iter().copied().collect(),
-        });
+        let ranks =
+            traced.and_then(|it| it.0.ranks.get(&entry.name)).map(|ranks| match ranks[..] {
+                [only] => Value::from(only),
+                _ => ranks.iter().copied().collect(),
+            });
         Some(table([
             ("name", Some(entry.name.as_str().into())),
             ("dtype", class.map(Value::from)),
@@ -200,10 +220,7 @@ fn attrs(plan: &Plan) -> String {
             ("default", attr.default.as_ref().and_then(case::toml)),
             ("optional", flag(attr.is_optional)),
             ("len", attr.length.map(|length| Value::from(length as i64))),
-            (
-                "one_of",
-                (!attr.choices.is_empty()).then(|| attr.choices.iter().collect()),
-            ),
+            ("one_of", (!attr.choices.is_empty()).then(|| attr.choices.iter().collect())),
             ("axis_of", first.filter(|_| entry.is_axis()).map(|it| it.name.as_str().into())),
         ]))
     });
@@ -247,7 +264,12 @@ fn param(entry: &Entry) -> Value {
         Role::Fixed(value) => {
             let is_plain = matches!(entry.kind, Kind::Bool | Kind::Other(_));
             let cpp = (!is_plain).then(|| entry.cpp.as_str().into());
-            table([("name", name), ("value", Some(value.into())), ("cpp", cpp), ("keyword", keyword)])
+            table([
+                ("name", name),
+                ("value", Some(value.into())),
+                ("cpp", cpp),
+                ("keyword", keyword),
+            ])
         }
         Role::Empty(constant) => table([
             ("name", name),

@@ -102,12 +102,16 @@ impl Plan {
     /// The Python parameters to which the spec passes nothing.
     pub fn left_out<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a str> {
         let is_passed = |entry: &Entry| match entry.role {
-            Role::Implied => [Kind::MemoryConfig, Kind::Device, Kind::DType, Kind::Layout].contains(&entry.kind),
+            Role::Implied => {
+                [Kind::MemoryConfig, Kind::Device, Kind::DType, Kind::Layout].contains(&entry.kind)
+            }
             Role::Empty(_) => false,
             _ => true,
         };
         let names = function.overloads[self.overload].parameters.iter().map(|it| it.name.as_str());
-        names.filter(move |name| !self.entries.iter().any(|it| it.python.as_deref() == Some(name) && is_passed(it)))
+        names.filter(move |name| {
+            !self.entries.iter().any(|it| it.python.as_deref() == Some(name) && is_passed(it))
+        })
     }
 
     pub fn gaps(&self) -> Vec<Gap> {
@@ -191,14 +195,29 @@ pub fn plan(
         let mut entry = entry(ty, parameter, (at, is_positional), &function.words, types);
         // A tensor that the caller may allocate for a result is no operand, nor are those after it.
         if matches!(entry.role, Role::Operand(Arity::Optional)) {
-            is_at_outputs |= entry.has_word(&["out", "output", "outputs", "preallocated"]) || entry.name == "optional";
+            is_at_outputs |= entry.has_word(&["out", "output", "outputs", "preallocated"])
+                || entry.name == "optional";
             if is_at_outputs || entry.name.ends_with("_grad") {
                 entry.role = Role::Implied;
             }
         }
-        if matches!(entry.role, Role::Implied) && is_mutable_reference(ty) && ty.contains("optional") {
-            let (constant, cpp) = (format!("NO_{}", entry.cpp.replace("std::optional", "").replace("std::", "").to_shouty_snake_case()), empty_variable(ty));
-            entry.role = Role::Empty(EnumCase { name: String::new(), constant, python: "None".into(), cpp });
+        if matches!(entry.role, Role::Implied)
+            && is_mutable_reference(ty)
+            && ty.contains("optional")
+        {
+            let (constant, cpp) = (
+                format!(
+                    "NO_{}",
+                    entry
+                        .cpp
+                        .replace("std::optional", "")
+                        .replace("std::", "")
+                        .to_shouty_snake_case()
+                ),
+                empty_variable(ty),
+            );
+            entry.role =
+                Role::Empty(EnumCase { name: String::new(), constant, python: "None".into(), cpp });
         }
         if entries.iter().any(|other| other.name == entry.name) || entry.name == "result" {
             entry.name += &format!("_{at}");
@@ -221,7 +240,13 @@ pub fn plan(
     entries.truncate(unknown.map_or(entries.len(), |at| optional_from + at));
     entries.truncate(entries.iter().rposition(matters).map_or(0, |last| last + 1));
     let returns_list = function.overloads[index].returns == "list[Tensor]";
-    Some(Plan { symbol: symbol.clone(), overload: index, entries, returns_list, words: function.words.clone() })
+    Some(Plan {
+        symbol: symbol.clone(),
+        overload: index,
+        entries,
+        returns_list,
+        words: function.words.clone(),
+    })
 }
 
 /// Without one, a kernel that multiplies or sums is several times less precise.
@@ -277,7 +302,8 @@ fn entry(
         is_same && shared.is_keyword && !is_positional && python.as_ref() == Some(&name)
     });
     let attr = parameter.and_then(|it| {
-        let named = enum_attr(held, it, types).or_else(|| activation(&kind, words).filter(|_| takes_nothing));
+        let named = enum_attr(held, it, types)
+            .or_else(|| activation(&kind, words).filter(|_| takes_nothing));
         named.or_else(|| attr(&kind, held, default, takes_nothing))
     });
     let role = match (&kind, attr) {
@@ -295,7 +321,8 @@ fn entry(
         _ if takes_nothing => Role::Implied,
         _ => Role::Unknown,
     };
-    let (keyword, last_size) = (python.clone().filter(|_| !is_positional), parameter.and_then(|it| it.last_size));
+    let (keyword, last_size) =
+        (python.clone().filter(|_| !is_positional), parameter.and_then(|it| it.last_size));
     Entry { name, cpp, kind, python, keyword, is_required, last_size, role }
 }
 
@@ -305,15 +332,22 @@ fn activation(kind: &Kind, words: &[String]) -> Option<Attr> {
         return None;
     }
     let is_named = |name: &&str| words.iter().any(|word| word == name);
-    let names = ACTIVATIONS.into_iter().filter(|it| is_named(it) || !ACTIVATIONS.iter().any(is_named));
-    let case = |name: &str, python: String, cpp: String| {
-        EnumCase { name: name.to_owned(), constant: format!("ACTIVATION_{}", name.to_uppercase()), python, cpp }
+    let names =
+        ACTIVATIONS.into_iter().filter(|it| is_named(it) || !ACTIVATIONS.iter().any(is_named));
+    let case = |name: &str, python: String, cpp: String| EnumCase {
+        name: name.to_owned(),
+        constant: format!("ACTIVATION_{}", name.to_uppercase()),
+        python,
+        cpp,
     };
     let named = names.map(|name| {
         let cpp = format!("ttnn::operations::unary::utils::string_to_unary_with_param({name:?})");
         case(name, format!("{name:?}"), cpp)
     });
-    Some(Attr::of_cases([case("none", "None".into(), "std::nullopt".into())].into_iter().chain(named).collect(), Some(json!("none"))))
+    Some(Attr::of_cases(
+        [case("none", "None".into(), "std::nullopt".into())].into_iter().chain(named).collect(),
+        Some(json!("none")),
+    ))
 }
 
 impl Attr {
@@ -337,7 +371,8 @@ fn enum_attr(cpp: &str, parameter: &Parameter, types: &TypeTable) -> Option<Attr
     let last = |spelling: &str| spelling.rsplit('.').next().map(str::to_owned);
     let default = cases.iter().find(|it| last(&it.python) == default.and_then(last));
     let default = default.map(|it| json!(it.name));
-    (!cases.is_empty() && (default.is_some() || !parameter.has_default)).then(|| Attr::of_cases(cases, default))
+    (!cases.is_empty() && (default.is_some() || !parameter.has_default))
+        .then(|| Attr::of_cases(cases, default))
 }
 
 fn attr(kind: &Kind, held: &str, default: Option<&Value>, takes_nothing: bool) -> Option<Attr> {

@@ -90,7 +90,12 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
 }
 
 /// For each plain string that the library checks, by its place in the plan, the values that it takes.
-pub fn choices(source: &Source, path: &str, plan: &Plan, case: &Case) -> Result<Vec<(usize, Vec<String>)>> {
+pub fn choices(
+    source: &Source,
+    path: &str,
+    plan: &Plan,
+    case: &Case,
+) -> Result<Vec<(usize, Vec<String>)>> {
     let (search, mut found) = (Search { source, path, plan }, Vec::new());
     for (at, entry) in plan.entries.iter().enumerate().filter(|it| it.1.kind == Kind::Text) {
         let Role::Attr(attr) = &entry.role else { continue };
@@ -100,7 +105,10 @@ pub fn choices(source: &Source, path: &str, plan: &Plan, case: &Case) -> Result<
         let default = attr.default.as_ref().and_then(|it| it.as_str());
         let mut taken = Vec::new();
         for word in default.into_iter().chain(plan.words.iter().map(String::as_str)).chain(named) {
-            if !word.is_empty() && !taken.iter().any(|it| it == word) && search.outputs(&with(word))?.is_some() {
+            if !word.is_empty()
+                && !taken.iter().any(|it| it == word)
+                && search.outputs(&with(word))?.is_some()
+            {
                 taken.push(word.to_owned());
             }
         }

@@ -21,8 +21,9 @@ pub struct Traced {
     takes_integers: bool,
     /// Whether the library both takes f32 and says so.
     takes_f32: bool,
-    /// Each is a condition and a message.
-    pub rules: Vec<[String; 2]>,
+    rules: Vec<[String; 2]>,
+    /// The float attributes for which the library refuses an infinity.
+    finite: Vec<String>,
     pub ranks: BTreeMap<String, Vec<i64>>,
     /// The values of each string that is traced.
     choices: BTreeMap<String, Vec<String>>,
@@ -44,20 +45,27 @@ pub struct Traced {
 pub struct Variant {
     pub takes_integers: bool,
     pub is_in_doubles: bool,
+    /// Whether float attributes must be finite. torch has rules of its own for the others.
+    pub is_finite: bool,
 }
 
 /// Or why the reference cannot be traced.
 pub fn trace(source: &Source, outline: &Outline) -> Result<Result<Traced, String>> {
     let Outline { path, plan, found, .. } = outline;
-    let call = found.case.call(&source.model.types, path, plan).map_err(|it| anyhow!(it.message))?;
+    let call =
+        found.case.call(&source.model.types, path, plan).map_err(|it| anyhow!(it.message))?;
     let (mut fields, mut position) = (Vec::new(), 0);
     for (at, entry) in plan.entries.iter().enumerate().filter(|it| it.1.python.is_some()) {
         let slot = entry.keyword.as_ref().map_or(json!(position), |it| json!(it));
         position += usize::from(entry.keyword.is_none());
         let (kind, attr) = match (&entry.role, &entry.kind) {
-            (Role::Operand(Arity::Variadic), _) => return Ok(Err(format!("`{}` is a list of tensors", entry.name))),
+            (Role::Operand(Arity::Variadic), _) => {
+                return Ok(Err(format!("`{}` is a list of tensors", entry.name)));
+            }
             (Role::Operand(_), _) => ("tensor", None),
-            (Role::Attr(attr), _) if attr.ty == "elements" => return Ok(Err(format!("`{}` is a list of floats", entry.name))),
+            (Role::Attr(attr), _) if attr.ty == "elements" => {
+                return Ok(Err(format!("`{}` is a list of floats", entry.name)));
+            }
             (Role::Attr(attr), Kind::Bool) => ("bool", Some(attr)),
             (Role::Attr(attr), Kind::Int(_)) => ("int", Some(attr)),
             (Role::Attr(attr), Kind::Float | Kind::Double) => ("float", Some(attr)),
@@ -66,7 +74,9 @@ pub fn trace(source: &Source, outline: &Outline) -> Result<Result<Traced, String
             _ => continue,
         };
         let value = match &found.case.arguments[at] {
-            Argument::Tensor(ty) => call::tensor(&source.model.types, ty).map_err(|it| anyhow!(it.message))?,
+            Argument::Tensor(ty) => {
+                call::tensor(&source.model.types, ty).map_err(|it| anyhow!(it.message))?
+            }
             Argument::Attr(value) => value.clone(),
             Argument::Absent => Value::Null,
         };
@@ -108,7 +118,9 @@ pub fn trace(source: &Source, outline: &Outline) -> Result<Result<Traced, String
         "entries": Vec::from_iter(entries.into_iter().map(described)),
     });
     Ok(match source.session.trace::<Traced>(&request)? {
-        Ok(traced) => Ok(Traced { formula: emit::formula_text::formatted(&traced.formula)?, ..traced }),
+        Ok(traced) => {
+            Ok(Traced { formula: emit::formula_text::formatted(&traced.formula)?, ..traced })
+        }
         Err(reason) => Err(reason),
     })
 }
@@ -142,10 +154,24 @@ fn in_words(names: impl Iterator<Item = impl std::fmt::Display>) -> String {
 impl Traced {
     /// The widest and plainest first.
     pub fn variants(&self) -> impl Iterator<Item = Variant> + use<> {
-        let integers = self.takes_integers.then_some((true, false));
-        let doubles = (self.torch[0] != self.torch[1]).then_some((false, true));
-        let all = integers.into_iter().chain([(false, false)]).chain(doubles);
-        all.map(|(takes_integers, is_in_doubles)| Variant { takes_integers, is_in_doubles })
+        let plain = Variant { takes_integers: false, is_in_doubles: false, is_finite: false };
+        let integers = self.takes_integers.then_some(Variant { takes_integers: true, ..plain });
+        let narrower =
+            [Variant { is_in_doubles: true, ..plain }, Variant { is_finite: true, ..plain }];
+        integers.into_iter().chain([plain]).chain(narrower)
+    }
+
+    /// Each is a condition and a message.
+    pub fn rules(&self, plan: &Plan, variant: Variant) -> Vec<[String; 2]> {
+        let is_float = |entry: &&Entry| {
+            matches!((&entry.role, &entry.kind), (Role::Attr(_), Kind::Float | Kind::Double))
+        };
+        let floats = plan.entries.iter().filter(is_float).map(|it| &it.name);
+        let is_bounded = |name: &&String| variant.is_finite || self.finite.contains(name);
+        let finite = floats
+            .filter(is_bounded)
+            .map(|it| [format!("abs({it}) < INF"), format!("`{it}` must be finite")]);
+        self.rules.iter().cloned().chain(finite).collect()
     }
 
     /// `plan` without the choices that the formula does not cover.
@@ -155,13 +181,19 @@ impl Traced {
             match (&mut entry.role, self.fixed.get(&entry.name)) {
                 (_, Some(Value::Null)) => entry.role = Role::Implied,
                 (Role::Attr(attr), Some(value)) if attr.cases.is_empty() => {
-                    entry.role = Role::Fixed(case::toml(value).map(|it| it.to_string()).unwrap_or_default())
+                    entry.role =
+                        Role::Fixed(case::toml(value).map(|it| it.to_string()).unwrap_or_default())
                 }
                 (Role::Attr(attr), fixed) => {
                     let choices = self.choices.get(&entry.name).cloned().unwrap_or_default();
-                    attr.choices.retain(|it| choices.contains(it) || fixed.is_some_and(|value| value == it));
+                    attr.choices.retain(|it| {
+                        choices.contains(it) || fixed.is_some_and(|value| value == it)
+                    });
                     attr.cases.retain(|it| attr.choices.contains(&it.name));
-                    attr.default.take_if(|it| it.as_str().is_some_and(|it| !attr.choices.iter().any(|choice| choice == it)));
+                    attr.default.take_if(|it| {
+                        it.as_str()
+                            .is_some_and(|it| !attr.choices.iter().any(|choice| choice == it))
+                    });
                     attr.is_optional &= !is_required;
                 }
                 (Role::Operand(arity), _) if is_required => *arity = Arity::One,
@@ -190,9 +222,11 @@ impl Traced {
 
     /// What a reader of the formula should know.
     pub fn notes(&self) -> Vec<String> {
-        let unread = (!self.unread.is_empty()).then(|| format!("The reference ignores {}.", in_words(self.unread.iter())));
+        let unread = (!self.unread.is_empty())
+            .then(|| format!("The reference ignores {}.", in_words(self.unread.iter())));
         let narrowed = Vec::from_iter(self.fixed.keys().filter(|it| !self.unread.contains(it)));
-        let narrowed = (!narrowed.is_empty()).then(|| format!("Only one value of {} is covered.", in_words(narrowed.iter())));
+        let narrowed = (!narrowed.is_empty())
+            .then(|| format!("Only one value of {} is covered.", in_words(narrowed.iter())));
         unread.into_iter().chain(narrowed).collect()
     }
 
@@ -202,11 +236,17 @@ impl Traced {
         let has_floats = outline.found.case.main().dtype().is_float();
         let is_data = |at: usize, entry: &Entry| {
             let dtype = outline.found.case.tensor(at).map(|it| it.dtype());
-            matches!(entry.role, Role::Operand(_)) && !entry.is_index() && dtype.is_some_and(|it| it.is_float() == has_floats)
+            matches!(entry.role, Role::Operand(_))
+                && !entry.is_index()
+                && dtype.is_some_and(|it| it.is_float() == has_floats)
         };
         let mut data = entries.filter(|(at, it)| is_data(*at, it)).map(|it| it.1);
         let first = &data.next()?.name;
-        let floats = if self.takes_f32 { format!("is_float(dtype({first}))") } else { format!("dtype({first}) == bf16") };
+        let floats = if self.takes_f32 {
+            format!("is_float(dtype({first}))")
+        } else {
+            format!("dtype({first}) == bf16")
+        };
         let integers = format!("same_values(dtype({first}), i32)");
         let is_taken = match () {
             () if !has_floats => Some(integers),
@@ -214,13 +254,20 @@ impl Traced {
             () => (!self.takes_f32).then_some(floats),
         };
         let alike = data.map(|entry| match (&entry.role, &entry.name) {
-            (Role::Operand(Arity::Optional), name) => format!("{name}.map(|x| dtype(x) == dtype({first})).unwrap_or(true)"),
+            (Role::Operand(Arity::Optional), name) => {
+                format!("{name}.map(|x| dtype(x) == dtype({first})).unwrap_or(true)")
+            }
             (_, name) => format!("dtype({name}) == dtype({first})"),
         });
         let all: Vec<_> = is_taken.into_iter().chain(alike).collect();
         match &all[..] {
             [] => None,
-            [only] => Some(only.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(only).to_owned()),
+            [only] => Some(
+                only.strip_prefix('(')
+                    .and_then(|it| it.strip_suffix(')'))
+                    .unwrap_or(only)
+                    .to_owned(),
+            ),
             _ => Some(all.join(" && ")),
         }
     }
@@ -230,7 +277,9 @@ impl Traced {
             let each = plan.entries.iter().filter_map(|entry| {
                 let value = case.get(&entry.name)?;
                 let written = match (&value["type"], case::toml(&value["range"])) {
-                    (Value::String(ty), Some(range)) => format!("{{ type = {ty:?}, range = {range} }}"),
+                    (Value::String(ty), Some(range)) => {
+                        format!("{{ type = {ty:?}, range = {range} }}")
+                    }
                     _ => case::toml(value)?.to_string(),
                 };
                 Some(format!("{} = {written}", entry.name))
