@@ -45,7 +45,9 @@ class Attributes:
         subject, sample, refusals = self.subject, {}, []
         for field in subject.fields:
             value = field.default if field.value is None else field.value
-            sample[field.name] = value and value["tensor"]["shape"] if field.kind == "tensor" else value
+            sample[field.name] = (
+                value and value["tensor"]["shape"] if field.kind == "tensor" else value
+            )
             if field.kind == "bool" and "approx" in field.name:
                 sample[field.name] = self.fixed[field.name] = False
         for varied in self.near(sample | self.fixed):
@@ -63,7 +65,8 @@ class Attributes:
         optional = {it.name: None for it in operands if it.is_optional}
         counts = [{it.name: 1} for it in self.free("int") if not it.is_axis]
         flags = [{it.name: not sample[it.name]} for it in self.free("bool")]
-        for change, rank in itertools.product([{}, *counts, *flags, optional], (None, 3, 2, 4)):
+        changes: list[Sample] = [{}, *counts, *flags, optional]
+        for change, rank in itertools.product(changes, (None, 3, 2, 4)):
             shapes = {it.name: ([1] * rank + sample[it.name])[-rank:] for it in operands if rank}
             varied = sample | shapes | change
             last = len(varied[operands[0].name]) - 1
@@ -92,7 +95,7 @@ class Attributes:
             elif field.kind == "ints":
                 options = []
             options += taken(field, [None] * field.is_optional)
-            if options in ([], [None]) or len(options) == 1 and field.kind in ("bool", "text"):
+            if options in ([], [None]) or (len(options) == 1 and field.kind in ("bool", "text")):
                 if not options and field.default is None:
                     raise Untraceable(f"no other value was found for `{name}`")
                 self.fixed[name] = options[0] if options else field.default
@@ -125,7 +128,10 @@ class Attributes:
         for low, high in itertools.pairwise(floats):
             if not is_faithful(base | {low: base[high], high: base[low]}):
                 ordered |= {low, high}
-                yield f"{low} <= {high}", f"`{low}` is {{{low}}}, and above `{high}`, which is {{{high}}}"
+                yield (
+                    f"{low} <= {high}",
+                    f"`{low}` is {{{low}}}, and above `{high}`, which is {{{high}}}",
+                )
         for field in self.free("float", "int", "ints"):
             name = field.name
             if name in self.last_axes:
@@ -160,7 +166,12 @@ def bounds(field: Field, base: Sample, is_faithful: Callable[[Sample], bool]) ->
         if (at := next(failing, None)) is None:
             continue
         limit, last = values[at], ([own, *values])[at]
-        if limit == 0 and symbol == ">" and at + 1 < len(values) and is_faithful(base | {name: values[at + 1]}):
+        if (
+            limit == 0
+            and symbol == ">"
+            and at + 1 < len(values)
+            and is_faithful(base | {name: values[at + 1]})
+        ):
             yield f"{name} != {limit}", f"`{name}` must not be 0"
         elif field.kind == "float" and (at == 0 or abs(limit - last) < 0.1):
             word = "above" if symbol == ">" else "below"

@@ -66,7 +66,7 @@ def same_steps(values: Values) -> list[Step]:
 
 def is_float(value: Any) -> bool:
     tensor = value.value if isinstance(value, Step) else value
-    return isinstance(tensor, float) or torch.is_tensor(tensor) and tensor.is_floating_point()
+    return isinstance(tensor, float) or (torch.is_tensor(tensor) and tensor.is_floating_point())
 
 
 class Formula:
@@ -139,13 +139,13 @@ class Formula:
         return self.filled_in(entry, steps)
 
     def filled_in(self, entry: Json, steps: list[Step]) -> Term:
-        first, parts, floats = steps[0], {}, []
+        first, parts, floats = steps[0], {}, list[Term]()
         in_floats = is_float(first) or any(map(is_float, first.arguments))
         columns = zip(*(it.arguments for it in steps), strict=True)
         for parameter, column in zip(entry["parameters"], columns, strict=False):
             if name := parameter.get("name"):
                 kind = parameter["type"]
-                parts[name] = self.of(column, kind == "float" or kind == "tensor" and in_floats)
+                parts[name] = self.of(column, kind == "float" or (kind == "tensor" and in_floats))
                 if kind == "tensors":
                     floats += parts[name].parts
                 elif isinstance(column[0], Step) and is_float(column[0]):

@@ -191,7 +191,7 @@ class Numbers:
     def value(self, values: Values, is_float: bool = False) -> Term:
         """Of a number, a list of integers, or anything else that every sample shares."""
         kinds = {*map(type, values)}
-        if kinds <= {int, float} or kinds == {bool} and is_float:
+        if kinds <= {int, float} or (kinds == {bool} and is_float):
             return self.number(values, kinds == {int} and not is_float)
         if all(isinstance(it, list | tuple) for it in values):
             return self.integers(values)

@@ -101,7 +101,9 @@ def reads_operand(value: Any) -> bool:
 
 def keeps_values(name: str, source: Any, result: Any) -> bool:
     if name in CONVERSIONS:
-        return bool(result.dtype == source.dtype or source.is_floating_point() & result.is_floating_point())
+        return bool(
+            result.dtype == source.dtype or source.is_floating_point() & result.is_floating_point()
+        )
     return name in KEEP_VALUES
 
 
@@ -142,7 +144,11 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
             origins.add(result, arguments[0])
         else:
             kept = {key: it for key, it in kwargs.items() if key not in PLACEMENT - {"dtype"}}
-            keywords = {key: origins.of(it) for key, it in kept.items() if (key, it is None) != ("dtype", True)}
+            keywords = {
+                key: origins.of(it)
+                for key, it in kept.items()
+                if (key, it is None) != ("dtype", True)
+            }
             if name.endswith("_") and not name.startswith("_"):
                 step = Step(path.removesuffix("_"), arguments, result, keywords)
                 origins.overwrite(args[0], arguments[1] if name == "copy_" else step)
@@ -180,11 +186,15 @@ class Ops(TorchDispatchMode):  # type: ignore[misc]
         self.open.pop()
         return result
 
-    def parts(self, whole: torch.Tensor, parts: list[torch.Tensor], axis: int) -> list[torch.Tensor]:
+    def parts(
+        self, whole: torch.Tensor, parts: list[torch.Tensor], axis: int
+    ) -> list[torch.Tensor]:
         """torch's own decomposition of a split works on strides, which formulas do not have."""
         ends = [0, *itertools.accumulate(part.shape[axis] for part in parts)]
         with self:
-            return [torch.ops.aten.slice.Tensor(whole, axis, *it) for it in itertools.pairwise(ends)]
+            return [
+                torch.ops.aten.slice.Tensor(whole, axis, *it) for it in itertools.pairwise(ends)
+            ]
 
     def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__
@@ -214,7 +224,9 @@ class Ops(TorchDispatchMode):  # type: ignore[misc]
         return step.value
 
 
-def recorded(subject: Subject, sample: Sample, mode: Callable[[Tensors], Any], floats: Any = torch.float32) -> list[Step]:
+def recorded(
+    subject: Subject, sample: Sample, mode: Callable[[Tensors], Any], floats: Any = torch.float32
+) -> list[Step]:
     """The step that gives each result. Empty if the reference refuses."""
     with subject.refusals():
         tensors = subject.differentiable(subject.tensors(sample, floats))

@@ -93,7 +93,9 @@ class Shapes:
         changed = dict(sample or self.base)
         for name in (it for it in self.names if changed[it] is not None):
             changed[name] = ([2] * rank + list(changed[name]))[-rank:] if rank else []
-        for axis in (it for it in self.subject.fields if it.is_axis and changed[it.name] is not None):
+        for axis in (
+            it for it in self.subject.fields if it.is_axis and changed[it.name] is not None
+        ):
             changed[axis.name] = rank - 1 if axis.kind == "int" else [rank - 1]
         return changed
 
@@ -114,7 +116,9 @@ class Shapes:
             sample = self.of_rank(draw.choice(ranks), sample)
         for length in (it for it in self.lengths if it.multiple):
             step = length.multiple or 1
-            size = next(sizes) * min(step, 2) if is_small or step <= 2 else step * draw.choice([1, 2])
+            size = (
+                next(sizes) * min(step, 2) if is_small or step <= 2 else step * draw.choice([1, 2])
+            )
             sample = resized(sample, length.axes, size)
         return sample
 
@@ -139,7 +143,9 @@ class Shapes:
                 error = f"{found}, which is no multiple of {length.multiple}"
                 yield f"{is_there}{spelled(first)} % {length.multiple} == 0", error
             for other in others:
-                error = f"{found}, but axis {other[1]} of `{other[0]}` has size {{{spelled(other)}}}"
+                error = (
+                    f"{found}, but axis {other[1]} of `{other[0]}` has size {{{spelled(other)}}}"
+                )
                 yield f"{spelled(first)} == {spelled(other)}", error
 
     def rank_limits(self) -> dict[str, list[int]]:

@@ -93,7 +93,9 @@ class Subject:
             self.refusal = f"ttnn refuses: {outcome['refused']['reason']}"
         return outcome.get("accepted")
 
-    def tensors(self, sample: Sample, floats: torch.dtype = torch.float32, is_coarse: bool = False) -> Tensors:
+    def tensors(
+        self, sample: Sample, floats: torch.dtype = torch.float32, is_coarse: bool = False
+    ) -> Tensors:
         """Coarse values meet the poles that are at round numbers, as those of bf16 do."""
         made, random = {}, torch.Generator().manual_seed(0)
         for field in self.of_kind("tensor"):
@@ -154,10 +156,14 @@ class Subject:
                 tensor.requires_grad_(tensor.is_floating_point())
         return tensors
 
-    def results(self, sample: Sample, floats: torch.dtype = torch.float32, is_coarse: bool = False) -> list[torch.Tensor]:
+    def results(
+        self, sample: Sample, floats: torch.dtype = torch.float32, is_coarse: bool = False
+    ) -> list[torch.Tensor]:
         """Empty if the reference refuses."""
         with self.refusals():
-            return self.by_reference(sample, self.differentiable(self.tensors(sample, floats, is_coarse)))
+            return self.by_reference(
+                sample, self.differentiable(self.tensors(sample, floats, is_coarse))
+            )
         return []
 
     @contextlib.contextmanager

@@ -91,7 +91,9 @@ def literal(value: Any, language: Language) -> Term:
     sign = "-" * (value < 0)
     if not math.isfinite(value):
         return term(sign + (f"math.{abs(value)}" if is_python else str(abs(value)).upper()))
-    names = (it for number, it in NAMED_NUMBERS.items() if math.isclose(number, abs(value), rel_tol=1e-7))
+    names = (
+        it for number, it in NAMED_NUMBERS.items() if math.isclose(number, abs(value), rel_tol=1e-7)
+    )
     if not is_python and (name := next(names, None)):
         return term(sign + name)
     # A number that went through an f32 tensor has digits that nobody wrote.
@@ -146,7 +148,7 @@ def always_evaluated(node: Term) -> frozenset[Term]:
 
 
 class Printer:
-    """Names what is shared or long. Every part is put in parentheses, of which a formatter drops most."""
+    """Names what is shared or long. A formatter drops most of the parentheses around parts."""
 
     def __init__(self, language: Language, taken: Iterable[str]) -> None:
         self.is_python, self.taken = language == Language.PYTHON, {*taken}

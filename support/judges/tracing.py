@@ -83,7 +83,9 @@ class Tracer:
         self.entries, self.names = entries, {it.name for it in subject.fields}
         self.attributes = Attributes(subject, fixed)
         self.base = self.attributes.explore(self.attributes.first_sample())
-        subject.fields = [it for it in subject.fields if it.kind != "tensor" or self.base[it.name] is not None]
+        subject.fields = [
+            it for it in subject.fields if it.kind != "tensor" or self.base[it.name] is not None
+        ]
         self.operands = subject.of_kind("tensor")
         self.first = next((it for it in self.operands if it.holds_floats()), self.operands[0])
         self.shapes = Shapes(subject, self.base)
@@ -119,7 +121,9 @@ class Tracer:
         numbers = Numbers(self.subject.fields, samples, Language.PYTHON)
         return Text(numbers, self.first.name, widened).results(self.columns(samples, Calls))
 
-    def decided(self, leaves: Leaves, language: Language, chosen: tuple[Any, ...] = ()) -> Term | None:
+    def decided(
+        self, leaves: Leaves, language: Language, chosen: tuple[Any, ...] = ()
+    ) -> Term | None:
         """One term for the variants that start with `chosen`. `None` if there are none."""
         options, is_python = [*self.attributes.options.items()], language == Language.PYTHON
         if len(chosen) == len(options):
@@ -146,7 +150,9 @@ class Tracer:
         if is_python:
             branch = f"$0 if {name} is not None else $1"
             return merged(branch, [present, absent], [term(name), term("None")], name)
-        return merged(f"if let Some({name}) = {name} {{ $0 }} else {{ $1 }}", [present, absent], [], name)
+        return merged(
+            f"if let Some({name}) = {name} {{ $0 }} else {{ $1 }}", [present, absent], [], name
+        )
 
     def traced(self) -> tuple[Term, Term, Term]:
         """The formula, and the torch text as it is and in doubles."""
@@ -193,7 +199,9 @@ class Tracer:
 
     def takes_f32(self) -> bool:
         documented = ttnn_api.documented_dtypes(self.subject.path) or ["FLOAT32"]
-        return "FLOAT32" in documented and self.subject.on_chip(self.base, "ttnn.float32") is not None
+        return (
+            "FLOAT32" in documented and self.subject.on_chip(self.base, "ttnn.float32") is not None
+        )
 
     def case(self, sample: Sample, floats: str | None) -> Json:
         written: Json = {}
@@ -254,7 +262,11 @@ class Tracer:
             formula, *texts = self.traced()
         read = trace_terms.words(formula) | trace_terms.words(texts[0])
         unread = [it for it in subject.fields if it.name not in read | {*attributes.fixed}]
-        needless = {it.name: it.default for it in unread if None in attributes.options[it.name] or it.default is not None}
+        needless = {
+            it.name: it.default
+            for it in unread
+            if None in attributes.options[it.name] or it.default is not None
+        }
         if needless:
             rest = Tracer(subject, self.entries, attributes.fixed | needless).answer()
             return rest | {"unread": [*needless, *rest["unread"]]}
@@ -265,7 +277,9 @@ class Tracer:
 
         if not is_faithful(self.base):
             raise Untraceable("the calls that were recorded do not give its reference's values")
-        shapes.ranks = shapes.ranks and [it for it in shapes.ranks if is_faithful(shapes.of_rank(it))]
+        shapes.ranks = shapes.ranks and [
+            it for it in shapes.ranks if is_faithful(shapes.of_rank(it))
+        ]
         own = outline(recorded(subject, self.base, self.ops), {})
         shapes.find_broadcasts(
             lambda it: is_faithful(it) and outline(recorded(subject, it, self.ops), {}) == own
@@ -286,7 +300,8 @@ class Tracer:
             "fixed": attributes.fixed,
             "unread": [it.name for it in unread],
             "gradients": self.result_names(),
-            "is_elementwise": bool(shapes.ranks) and is_elementwise(recorded(subject, self.base, self.ops)),
+            "is_elementwise": bool(shapes.ranks)
+            and is_elementwise(recorded(subject, self.base, self.ops)),
             "is_called_as_emitted": subject.binding == BINDINGS[0],
             "cases": self.cases(lambda it: is_faithful(it) and has_finite_results(subject, it)),
         }
@@ -298,7 +313,9 @@ class Tracer:
 def is_elementwise(values: Any) -> bool:
     if isinstance(values, list):
         return all(map(is_elementwise, values))
-    if not isinstance(values, Step) or not any(isinstance(it, Step | list) for it in values.arguments):
+    if not isinstance(values, Step) or not any(
+        isinstance(it, Step | list) for it in values.arguments
+    ):
         return True
     keeps_places = values.is_pointwise or values.op.endswith(("_like", "_backward", "_to_copy"))
     return keeps_places and is_elementwise(values.arguments)

@@ -56,11 +56,11 @@ def edited(text, old, new):
 
 
 def started(workspace, name, formula):
-    """The op's starter, which lacks nothing else, with this formula."""
+    """The starter of an op that cannot be traced, which lacks nothing else, with this formula."""
     status, said = opsmith(workspace, "add-op", name)
     steps = [line for line in said.splitlines() if line.startswith("  ") and "header" not in line]
-    assert status == 0 and len(steps) == 1, said
-    path = workspace / f"specs/new/{name}.toml"
+    assert status == 0 and len(steps) == 1 and ", since " in steps[0], said
+    (path,) = workspace.glob(f"specs/*/{name}.toml")
     text = edited(path.read_text(), '# formula = ""', f'formula = "{formula}"')
     path.write_text(edited(text, '# torch = ""', 'torch = "0"'))
     return text
@@ -182,7 +182,7 @@ def test_a_starter_needs_only_its_formula(workspace):
         ("bcast", "input_a", ['one_of = ["add", "sub", "mul"]', '"sub" => BCAST_OP_MATH_SUB']),
         ("chunk", "[input]", ['results = [{ name = "results", variadic = true }]']),
         ("mul_bw", "(input, input)", ['results = ["result_0", "result_1"]']),
-        ("add_in_place", "input_tensor_b", ["in_place = true", 'function = "add_"']),
+        ("add_in_place", "input_b", ["in_place = true", 'function = "add_"']),
         ("polyval", "input", ['type = "elements"', 'coeffs = "dense<[']),
         ("moreh_layer_norm", "input", ['gamma = "70xbf16"', '{ name = "mean", cpp = ']),
         ("prelu", "input", ['weight = "70xbf16"']),
@@ -216,3 +216,43 @@ def test_like_turns_a_neighbour_to_the_new_function(workspace):
     assert status == 0 and "ttnn.celu(input_tensor: Tensor" in said, said
     wanted = edited(selu(), 'function = "selu"', 'function = "celu"')
     assert (workspace / "specs/celu.toml").read_text() == wanted
+
+
+TRACED = {
+    "softshrink": [
+        'formula = "sign(input) * max(abs(input) - lambd, 0.0)"',
+        'torch = "torch.nn.functional.softshrink(input, lambd=lambd)"',
+        'that = "lambd >= 0.0"',
+    ],
+    "addcmul_bw": ['results = ["input_a_grad", "input_b_grad", "input_c_grad"]', "alpha"],
+    "rsub_in_place": ["in_place = true", 'function = "rsub_"'],
+    "triu": ["iota(shape(input)", "diagonal"],
+}
+UNTRACED = {
+    "grid_sample": ['one_of = ["bilinear"]', 'x2xbf16"'],
+    "dit_rms_norm_unary_fused": ['name = "activation"', "SILU"],
+    "nlp_create_qkv_heads_decode": ['returns = "tuple"', "results = ["],
+}
+
+
+@pytest.fixture(scope="module")
+def drafts(tmp_path_factory):
+    """What `add-op` would write among the whole catalogue, and what is said of it."""
+    folder = tmp_path_factory.mktemp("drafts")
+    status, said = opsmith(ROOT, "starters", *TRACED, *UNTRACED, "--into", folder)
+    assert status == 0, said
+    return {path.stem: path for path in folder.rglob("*.toml")}, said
+
+
+@pytest.mark.parametrize("name", TRACED)
+def test_a_reference_is_traced_to_a_whole_spec(drafts, name):
+    paths, said = drafts
+    text = paths[name].read_text()
+    assert re.search(rf"^{name} +finished", said, re.MULTILINE), said
+    assert [part for part in [*TRACED[name], "traced = true"] if part not in text] == [], text
+
+
+@pytest.mark.parametrize("name", UNTRACED)
+def test_a_starter_leaves_no_parameter_out(drafts, name):
+    text = drafts[0][name].read_text()
+    assert [part for part in UNTRACED[name] if part not in text] == [], text

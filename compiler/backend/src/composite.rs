@@ -134,10 +134,7 @@ lenient! {
     Vec<Int>: |it| numbers(it)?.into_iter().map(whole).collect();
     Arc<Elements>: |it| Arc::from_plain(it.clone().into());
     Attribute: |it| Some(it.clone());
-    OneOrMany: |it| match meta::fit_all(&Vec::<Int>::read(it)?, "").ok()?[..] {
-        [one] => Some(OneOrMany::One(one)),
-        ref many => Some(OneOrMany::Many(many.to_vec())),
-    };
+    OneOrMany: |it| meta::fit_all(&Vec::<Int>::read(it)?, "").ok().map(OneOrMany::from);
 }
 
 /// An enum's case, from its own attribute, its name or its position.

@@ -33,6 +33,12 @@ pub enum OneOrMany {
     Many(Vec<i32>),
 }
 
+impl From<Vec<i32>> for OneOrMany {
+    fn from(values: Vec<i32>) -> Self {
+        if let [one] = values[..] { Self::One(one) } else { Self::Many(values) }
+    }
+}
+
 impl From<Type> for Attribute {
     fn from(ty: Type) -> Self {
         Self::Type(ty)

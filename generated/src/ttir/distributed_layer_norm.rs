@@ -150,13 +150,12 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
             "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
                 .into(),
         );
-        let layer_norm_pre_all_gather = backend::call(
-            g,
-            ttnn::LayerNormPreAllGatherOp {
-                input: rows,
-                compute_config,
-            },
-        )?;
+        let op = ttnn::LayerNormPreAllGatherOp {
+            input: rows,
+            residual: None,
+            compute_config,
+        };
+        let layer_norm_pre_all_gather = backend::call(g, op)?;
         let op = ttir::AllGatherOp {
             input: layer_norm_pre_all_gather,
             all_gather_dim: 3,

@@ -126,13 +126,12 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
             "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>"
                 .into(),
         );
-        let rms_norm_pre_all_gather = backend::call(
-            g,
-            ttnn::RmsNormPreAllGatherOp {
-                input: rows,
-                compute_config,
-            },
-        )?;
+        let op = ttnn::RmsNormPreAllGatherOp {
+            input: rows,
+            residual: None,
+            compute_config,
+        };
+        let rms_norm_pre_all_gather = backend::call(g, op)?;
         let op = ttir::AllGatherOp {
             input: rms_norm_pre_all_gather,
             all_gather_dim: 3,

@@ -115,7 +115,7 @@ impl<'g> Lower<'g> for Upsample2dOp<Traced<'g>> {
         }
         let op = ttnn::UpsampleOp {
             input: g.pad(input, 3, 0, spare, Number::Int(0)),
-            scale_factor: meta::fit_all(&scale_factor, "scale_factor")?,
+            scale_factor: OneOrMany::Many(meta::fit_all(&scale_factor, "scale_factor")?),
             mode: self.mode.clone(),
         };
         let upsample = backend::call(g, op)?;

@@ -101,8 +101,9 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
         let groups = Int::from(self.groups);
         let sides = meta::map(&[0, 2, 1, 3], |i| padding.at(i * meta::len(&padding) / 4))?;
         let sizes = vec![batch_size, input_height, input_width];
+        let flat = g.reshape(input, &[1, 1, -1, input.shape().at(3)?]);
         let op = ttir::ConvTranspose2dOp {
-            input,
+            input: flat,
             weight,
             bias,
             stride: OneOrMany::Many(meta::fit_all(&stride, "stride")?),

@@ -7,14 +7,18 @@ use crate::prelude::*;
 #[derive(Clone, Debug)]
 pub struct RmsNormPreAllGatherOp<T> {
     pub input: T,
+    pub residual: Option<T>,
     pub compute_config: Attribute,
 }
 
-tensor_op!(ttnn, RmsNormPreAllGatherOp, operands(input), attrs(compute_config));
+tensor_op!(
+    ttnn, RmsNormPreAllGatherOp, operands(input, residual), attrs(compute_config)
+);
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.rms_norm_pre_all_gather")
         .takes(&["input"])
+        .operand(Port::optional("residual", Constraint::any_tensor()))
         .attr(
             AttrDef::new(
                     "compute_config",
@@ -38,7 +42,7 @@ impl<'g> Semantics<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
     ];
 
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let input = self.input;
+        let Self { input, residual, .. } = *self;
         if !input.dtype().is_float() {
             return ir::invalid(
                 format!("input must have a float dtype, not {}", input.dtype()),
@@ -47,12 +51,30 @@ impl<'g> Semantics<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
         if input.rank() != 4 {
             return ir::invalid(format!("input must have rank 4, not {}", input.rank()));
         }
+        if let Some(residual) = residual && !residual.dtype().is_float() {
+            return ir::invalid(
+                format!("residual must have a float dtype, not {}", residual.dtype()),
+            );
+        }
+        if let Some(residual) = residual && residual.shape() != input.shape() {
+            return ir::invalid(
+                format!(
+                    "residual has shape {:?}, but input has {:?}",
+                    residual.shape(),
+                    input.shape(),
+                ),
+            );
+        }
         Ok(())
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
-        let input = self.input;
-        let x = g.cast(input, DType::F32);
+        let Self { input, residual, .. } = *self;
+        let x = if let Some(residual) = residual {
+            g.cast(input, DType::F32) + residual
+        } else {
+            g.cast(input, DType::F32)
+        };
         let padded = g.pad(g.reduce(x * x, &[3], Combine::Sum), 3, 0, 31, Number::Int(0));
         Ok(vec![g.cast(padded, input.dtype())])
     }
@@ -60,8 +82,11 @@ impl<'g> Semantics<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
 
 impl<'g> DeviceOp<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
     fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
-        let input = self.input;
-        let needed = vec![Workaround::operand([input]).dtypes(&[DType::Bf16])];
+        let Self { input, residual, .. } = *self;
+        let needed = vec![
+            Workaround::operand([input]).dtypes(&[DType::Bf16]),
+            Workaround::operand(residual).dtypes(&[DType::Bf16]),
+        ];
         Ok(needed)
     }
 
@@ -75,8 +100,7 @@ impl<'g> DeviceOp<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
             )
             .positional("input", Arg::of(self.input, &CppType::Plain))
             .keyword("dtype", Arg::ResultDType)
-            .positional("residual_input_tensor", Arg::Absent)
-            .only(Language::Cpp)
+            .keyword("residual_input_tensor", Arg::of(self.residual, &CppType::Plain))
             .keyword(
                 "compute_kernel_config",
                 Arg::structure(

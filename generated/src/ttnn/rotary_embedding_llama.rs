@@ -38,7 +38,7 @@ fn definition() -> OpDef {
 
 impl<'g> Semantics<'g> for RotaryEmbeddingLlamaOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { input, cos_cache, sin_cache, trans_mat, .. } = *self;
+        let Self { input, cos_cache, sin_cache, trans_mat, is_decode_mode, .. } = *self;
         if !input.dtype().same_values(DType::Bf16) {
             return ir::invalid(format!("input must have dtype bf16, not {}", input.dtype()));
         }
@@ -75,7 +75,7 @@ impl<'g> Semantics<'g> for RotaryEmbeddingLlamaOp<Traced<'g>> {
                 format!("trans_mat must have rank 4, not {}", trans_mat.rank()),
             );
         }
-        let [_, _, _, size] = meta::unpack(&input.shape())?;
+        let [batch, heads, length, size] = meta::unpack(&input.shape())?;
         if size % 32 != 0 || size > 256 {
             return ir::invalid(
                 format!("the last axis must be a multiple of 32 up to 256, not {size}"),
@@ -98,14 +98,36 @@ impl<'g> Semantics<'g> for RotaryEmbeddingLlamaOp<Traced<'g>> {
                 ),
             );
         }
+        if is_decode_mode
+            && (batch != 1 || heads > 64 || length > 32
+                || meta::part(&cos_cache.shape(), 0, Some(2)) != [1, heads])
+        {
+            return ir::invalid(
+                format!(
+                    "decode mode takes [1, at most 64 users, at most 32 heads, size] and a cache for each user, not {:?} and {:?}",
+                    input.shape(),
+                    cos_cache.shape(),
+                ),
+            );
+        }
+        if is_decode_mode && meta::product(&trans_mat.shape())? != heads * 32 * 32 {
+            return ir::invalid(
+                format!(
+                    "decode mode needs a copy of trans_mat for each of its {heads} users",
+                ),
+            );
+        }
         Ok(())
     }
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let Self { input, cos_cache, sin_cache, trans_mat, is_decode_mode, .. } = *self;
-        let [_, _, length, _] = meta::unpack(&input.shape())?;
-        let turn = g.slice(g.reshape(trans_mat, &[-1, 32]), 0, 0, 32, 1);
-        let product = g.contract(g.reshape(input, &[-1, 32]), turn, &[], &[1], &[], &[0]);
+        let [_, heads, length, _] = meta::unpack(&input.shape())?;
+        let users = if is_decode_mode { heads } else { 1 };
+        let sliced = g.slice(g.reshape(trans_mat, &[-1, 32]), 0, 0, users * 32, 1);
+        let turns = g.reshape(sliced, &[users, 32, 32]);
+        let reshaped = g.reshape(input, &[users, -1, 32]);
+        let product = g.contract(reshaped, turns, &[0], &[2], &[0], &[1]);
         let turned = g.reshape(product, &input.shape());
         let rows = if is_decode_mode { 1 } else { length };
         let [cosines, sines] = meta::unpack(
@@ -116,6 +138,36 @@ impl<'g> Semantics<'g> for RotaryEmbeddingLlamaOp<Traced<'g>> {
 }
 
 impl<'g> DeviceOp<'g> for RotaryEmbeddingLlamaOp<Traced<'g>> {
+    fn workarounds(&self, _g: &'g Graph) -> Result<Vec<Workaround>> {
+        let Self { input, cos_cache, sin_cache, trans_mat, is_decode_mode, .. } = *self;
+        let mut needed = vec![];
+        if is_decode_mode {
+            needed.push(Workaround::operand([input]).height_sharded(input.shape().at(1)?)?);
+        }
+        if is_decode_mode {
+            needed
+                .push(
+                    Workaround::operand([cos_cache]).height_sharded(input.shape().at(1)?)?,
+                );
+        }
+        if is_decode_mode {
+            needed
+                .push(
+                    Workaround::operand([sin_cache]).height_sharded(input.shape().at(1)?)?,
+                );
+        }
+        if is_decode_mode {
+            needed
+                .push(
+                    Workaround::operand([trans_mat]).height_sharded(input.shape().at(1)?)?,
+                );
+        }
+        if is_decode_mode {
+            needed.push(Workaround::result(0).height_sharded(input.shape().at(1)?)?);
+        }
+        Ok(needed)
+    }
+
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
         let call = LibraryCall::new(
                 "ttnn.experimental.rotary_embedding_llama",

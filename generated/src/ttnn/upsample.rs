@@ -7,7 +7,7 @@ use crate::prelude::*;
 #[derive(Clone, Debug)]
 pub struct UpsampleOp<T> {
     pub input: T,
-    pub scale_factor: Vec<i32>,
+    pub scale_factor: OneOrMany,
     pub mode: String,
 }
 
@@ -16,7 +16,7 @@ tensor_op!(ttnn, UpsampleOp, operands(input), attrs(scale_factor, mode));
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.upsample")
         .takes(&["input"])
-        .attr(AttrDef::new("scale_factor", AttrKind::DenseArray(DType::I32)))
+        .attr(AttrDef::new("scale_factor", AttrKind::OneOrMany(DType::Si32)))
         .attr(AttrDef::new("mode", AttrKind::String).or("nearest"))
         .gives(&["result"])
         .pure()
@@ -33,6 +33,12 @@ impl<'g> Semantics<'g> for UpsampleOp<Traced<'g>> {
 
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
+        let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
+        if !meta::all(&scale_factor, |each| Ok(each >= 1))? {
+            return ir::invalid(
+                format!("scale_factor must be at least 1, not {scale_factor:?}"),
+            );
+        }
         let mode = self.mode.clone();
         if mode != "nearest" && input.shape().at(3)? % 32 != 0 {
             return ir::invalid(
@@ -47,7 +53,7 @@ impl<'g> Semantics<'g> for UpsampleOp<Traced<'g>> {
 
     fn formula(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        let scale_factor = meta::ints(&self.scale_factor);
+        let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
         let mode = self.mode.clone();
         let op = ttir::Upsample2dOp {
             input,
@@ -72,13 +78,11 @@ impl<'g> DeviceOp<'g> for UpsampleOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let scale_factor = meta::spread(&self.scale_factor, &[2], "scale_factor")?;
         let call = LibraryCall::new("ttnn.upsample", "ttnn::operations::upsample::upsample")
             .header("ttnn/operations/pool/upsample/upsample.hpp")
             .positional("input", Arg::of(self.input, &CppType::Plain))
-            .positional(
-                "scale_factor",
-                Arg::of(meta::ints(&self.scale_factor), &types::CPP_STD_ARRAY_INT_2),
-            )
+            .positional("scale_factor", Arg::of(scale_factor, &types::CPP_STD_ARRAY_INT_2))
             .keyword("mode", Arg::of(self.mode.clone(), &CppType::Plain))
             .keyword("memory_config", Arg::ResultMemoryConfig);
         Ok(call)

@@ -9,3 +9,11 @@ func.func @case_1(%arg0: tensor<1x2x64x64xbf16>, %arg1: tensor<1x1x64x64xbf16>, 
   %0 = "ttnn.rotary_embedding_llama"(%arg0, %arg1, %arg2, %arg3) : (tensor<1x2x64x64xbf16>, tensor<1x1x64x64xbf16>, tensor<1x1x64x64xbf16>, tensor<1x1x32x32xbf16>) -> tensor<1x2x64x64xbf16>
   return %0 : tensor<1x2x64x64xbf16>
 }
+
+// CHECK-LABEL: func.func @case_2(
+// CHECK: "ttnn.rotary_embedding_llama"
+// TTNN-LABEL: func.func @case_2(
+func.func @case_2(%arg0: tensor<1x3x5x64xbf16>, %arg1: tensor<1x3x1x64xbf16>, %arg2: tensor<1x3x1x64xbf16>, %arg3: tensor<1x1x96x32xbf16>) -> tensor<1x3x5x64xbf16> {
+  %0 = "ttnn.rotary_embedding_llama"(%arg0, %arg1, %arg2, %arg3) <{is_decode_mode = true}> : (tensor<1x3x5x64xbf16>, tensor<1x3x1x64xbf16>, tensor<1x3x1x64xbf16>, tensor<1x1x96x32xbf16>) -> tensor<1x3x5x64xbf16>
+  return %0 : tensor<1x3x5x64xbf16>
+}

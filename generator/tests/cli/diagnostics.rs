@@ -179,3 +179,24 @@ fn every_mistake_is_reported_in_one_run() {
     assert!(scratch.fail(&["check", "test/pick.toml"]).contains("have 3 mistakes"));
     assert!(scratch.fail(&["check", "pikc"]).contains("did you mean `pick`?"));
 }
+
+#[test]
+fn mistakes_in_aten_entries() {
+    let entry = |text: &str, expected| {
+        check("[golden]", &format!("[aten]\n{text}\n[golden]"), &[expected]);
+    };
+    entry(r#"§neg = "-x""#, "expected a call");
+    entry(r#""neg(x)" = "-§y""#, "unknown name `y`");
+}
+
+#[test]
+fn torch_s_spellings_point_at_ours() {
+    for (formula, hint) in [
+        ("mean(input, [dim])", "ttir::mean"),
+        ("unsqueeze(input, dim)", "ttir::unsqueeze"),
+        ("input[..., 1:3]", "slice("),
+    ] {
+        let shown = Scratch::with_catalogue(&edited(PICK, FORMULA, formula)).fail(&["try", "pick"]);
+        assert!(shown.contains(hint), "{shown}");
+    }
+}

@@ -1,6 +1,6 @@
 //! How each type of operand and attribute is stored in a table.
 
-use super::schema::{elements, number, one_or_many};
+use super::schema::{elements, number};
 use super::table::{Field, Stored, TableReader, TableWriter};
 use ir::{
     Attribute, DType, Elements, Number, OneOrMany, Result, Value, bail, error, parse_attribute,
@@ -127,21 +127,14 @@ impl Field for Number {
 
 impl Field for OneOrMany {
     fn write(&self, writer: &mut TableWriter) -> Stored {
-        Stored::Offset(writer.table(|table| {
-            match self {
-                Self::One(value) => table.set(one_or_many::ONE, value),
-                Self::Many(values) => table.set(one_or_many::MANY, values),
-            }
-            Ok(())
-        }))
+        match self {
+            Self::One(value) => vec![*value].write(writer),
+            Self::Many(values) => values.write(writer),
+        }
     }
 
     fn read(reader: &TableReader, position: usize) -> Result<Self> {
-        let table = reader.table_at(position)?;
-        match table.optional(one_or_many::ONE, "one")? {
-            Some(value) => Ok(Self::One(value)),
-            None => table.required(one_or_many::MANY, "many").map(Self::Many),
-        }
+        Vec::read(reader, position).map(Self::from)
     }
 }
 

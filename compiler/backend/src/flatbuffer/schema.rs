@@ -39,7 +39,6 @@ tables! {
     call { CALLEE = 0, OPERANDS = 1, CACHED = 2 }
     open_device { PROPERTIES = 0 }
     number { INTEGER = 0, REAL = 1 }
-    one_or_many { ONE = 0, MANY = 1 }
     elements { SHAPE = 0, DTYPE = 1, BYTES = 2 }
 }
 

@@ -52,7 +52,7 @@ impl Storage {
             AttrKind::Float(DType::F64) => Self::new::<f64>("float64"),
             AttrKind::Float(_) => Self::new::<f32>("float32"),
             AttrKind::Number => Self::new::<Number>("Number"),
-            AttrKind::OneOrMany(_) => Self::new::<OneOrMany>("OneOrMany"),
+            AttrKind::OneOrMany(_) => Self::new::<OneOrMany>("[int32]"),
             AttrKind::Elements => Self::new::<Arc<Elements>>("Elements"),
             AttrKind::String | AttrKind::Symbol | AttrKind::Enum(_) | AttrKind::Case(_) => {
                 Self::new::<String>("string")

@@ -1,6 +1,7 @@
 //! `opc` as its users call it.
 
 mod commands;
+mod device_dialect;
 mod files;
 mod growth;
 mod hoisting;

@@ -150,11 +150,14 @@ impl Plan {
             Some(name) => types.table.attribute(name, table.diagnostics)?,
             None => source?.ty.clone(),
         };
-        if ty.ty() == Ty::OneOrMany {
-            return table
-                .diagnostics
-                .fail(span, "a device op takes a list, not a one-or-many type");
-        }
+        let limits = match source.filter(|it| it.ty.ty() == Ty::OneOrMany) {
+            _ if ty.ty() != Ty::OneOrMany => Default::default(),
+            Some(source) => source.limits.clone(),
+            None => {
+                let message = "a one-or-many parameter needs `from`, an attribute of such a type";
+                return table.diagnostics.fail(span, message);
+            }
+        };
         let stated = match (table.get("default"), types.default_of(&ty)) {
             (Some(own), Some(usual)) => Some(own.clone().over(usual, &[])),
             (own, usual) => own.or(usual).cloned(),
@@ -164,7 +167,7 @@ impl Plan {
             None => source.filter(|it| it.ty.name == ty.name).and_then(|it| it.default.clone()),
         };
         let optional = optional || source.is_some_and(|it| it.optional);
-        self.signature.attrs.push(Attr { optional, default, ..Attr::new(&name, span, ty) });
+        self.signature.attrs.push(Attr { optional, default, limits, ..Attr::new(&name, span, ty) });
         Some(Field::Attr(self.signature.attrs.len() - 1))
     }
 

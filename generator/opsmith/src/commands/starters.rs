@@ -23,7 +23,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Starters {
-    /// Only the functions whose path has one of these in it
+    /// Only the functions whose path or name has one of these in it
     parts: Vec<String>,
     /// Write each spec to this folder, unless it has a file of that name
     #[arg(long, value_name = "FOLDER")]
@@ -40,9 +40,12 @@ impl Starters {
         let mut source = Source::new(session, &model, &workspace.root, &self.options)?;
         let called: BTreeSet<_> =
             model.devices.values().map(|it| &it.library.value.python).collect();
+        let has_part = |path: &str, part: &str| {
+            path.contains(part) || names(path).next().is_some_and(|name| name.contains(part))
+        };
         let is_wanted = |path: &&String| {
             !called.contains(&format!("ttnn.{path}"))
-                && (self.parts.is_empty() || self.parts.iter().any(|it| path.contains(it)))
+                && (self.parts.is_empty() || self.parts.iter().any(|it| has_part(path, it)))
         };
         let mut counts = BTreeMap::<_, usize>::new();
         for path in operations.iter().filter(is_wanted) {

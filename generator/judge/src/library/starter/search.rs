@@ -89,7 +89,7 @@ pub fn find(source: &Source, path: &str, plan: &Plan, can_call: bool) -> Result<
     Ok(Found { case, least, takes_integers, is_variadic, outcome: Ok(outputs) })
 }
 
-/// For each plain string that the library checks, by its place in the plan, the values that it takes.
+/// For each plain string, by its place in the plan, the values that the library takes.
 pub fn choices(
     source: &Source,
     path: &str,
@@ -100,9 +100,13 @@ pub fn choices(
     for (at, entry) in plan.entries.iter().enumerate().filter(|it| it.1.kind == Kind::Text) {
         let Role::Attr(attr) = &entry.role else { continue };
         let with = |word: &str| case.with(at, Argument::Attr(word.into()));
-        let Outcome::Refused { reason, .. } = search.attempt(&with("nonsense"))? else { continue };
-        let named = reason.split(|char: char| !char.is_ascii_lowercase() && char != '_');
         let default = attr.default.as_ref().and_then(|it| it.as_str());
+        let Outcome::Refused { reason, .. } = search.attempt(&with("nonsense"))? else {
+            // Nothing would catch a misspelling, so only the default is known to be a value.
+            found.extend(default.map(|it| (at, vec![it.to_owned()])));
+            continue;
+        };
+        let named = reason.split(|char: char| !char.is_ascii_lowercase() && char != '_');
         let mut taken = Vec::new();
         for word in default.into_iter().chain(plan.words.iter().map(String::as_str)).chain(named) {
             if !word.is_empty()
