@@ -54,8 +54,8 @@ fn a_misspelt_attribute_gets_a_suggestion() {
 
 #[test]
 fn an_attribute_that_the_spec_lacks_is_refused() {
-    for attributes in [r#"<{activation = "relu"}>"#, r#"{activation = "relu"}"#] {
-        assert_refused(&product("ttnn.matmul", attributes), "unknown attribute 'activation'");
+    for attributes in [r#"<{epilogue = "relu"}>"#, r#"{epilogue = "relu"}"#] {
+        assert_refused(&product("ttnn.matmul", attributes), "unknown attribute 'epilogue'");
     }
     assert_refused(&product("ttir.add", "<{alpha = 2.0 : f32}>"), "'alpha': its spec has none");
 }

@@ -92,12 +92,13 @@ fn the_run_lines_of_tt_mlir_can_be_pasted() {
 #[test]
 fn a_product_takes_in_its_bias_and_its_activation() {
     let body = r#"%b = "ttir.sum"(%x) <{dim_arg = [0 : i32], keep_dim = false}> : (T) -> tensor<8xbf16>
-        %0 = "ttir.matmul"(%x, %x) : (T, T) -> T
+        %w = "ttir.abs"(%x) : (T) -> T
+        %0 = "ttir.matmul"(%x, %w) : (T, T) -> T
         %1 = "ttir.add"(%0, %b) : (T, tensor<8xbf16>) -> T
         %y = "ttir.NAME"(%1) : (T) -> T"#;
     let ops = |name| device_ops("8x8xbf16", "", &body.replace("NAME", name));
     for name in ["relu", "gelu", "silu", "sigmoid"] {
-        assert_eq!(ops(name), ["sum", "linear"], "{name}");
+        assert_eq!(ops(name), ["sum", "abs", "linear"], "{name}");
     }
-    assert_eq!(ops("exp"), ["sum", "linear", "exp"]);
+    assert_eq!(ops("exp"), ["sum", "abs", "linear", "exp"]);
 }
