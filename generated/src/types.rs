@@ -584,6 +584,40 @@ pub const TTNN_CONV2D_SLICE_CONFIG: Structure = Structure {
     alternatives: &[],
 };
 
+pub const TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG: Structure = Structure {
+    mnemonic: "ttnn.layernorm_sharded_multicore_program_config",
+    python: "ttnn.LayerNormShardedMultiCoreProgramConfig",
+    cpp: "ttnn::prim::LayerNormShardedMultiCoreProgramConfig",
+    members: &[
+        Member {
+            name: "compute_with_storage_grid_size",
+            in_library: "compute_with_storage_grid_size",
+            form: MemberForm::List(["ttnn.CoreCoord", "ttnn::CoreCoord"]),
+        },
+        Member {
+            name: "subblock_w",
+            in_library: "subblock_w",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "block_h",
+            in_library: "block_h",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "block_w",
+            in_library: "block_w",
+            form: MemberForm::Integer,
+        },
+        Member {
+            name: "inplace",
+            in_library: "inplace",
+            form: MemberForm::Bool,
+        },
+    ],
+    alternatives: &[],
+};
+
 pub const TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG: Structure = Structure {
     mnemonic: "ttnn.matmul_multi_core_reuse_program_config",
     python: "ttnn.MatmulMultiCoreReuseProgramConfig",
@@ -946,6 +980,38 @@ pub const TTNN_SDPA_PROGRAM_CONFIG: Structure = Structure {
             name: "max_cores_per_head_batch",
             in_library: "max_cores_per_head_batch",
             form: MemberForm::Integer,
+        },
+    ],
+    alternatives: &[],
+};
+
+pub const TTNN_TENSOR_MEMORY_LAYOUT: Structure = Structure {
+    mnemonic: "ttnn.tensor_memory_layout",
+    python: "",
+    cpp: "",
+    members: &[
+        Member {
+            name: "value",
+            in_library: "value",
+            form: MemberForm::Enum(
+                &[
+                    [
+                        "height_sharded",
+                        "ttnn.TensorMemoryLayout.HEIGHT_SHARDED",
+                        "ttnn::TensorMemoryLayout::HEIGHT_SHARDED",
+                    ],
+                    [
+                        "width_sharded",
+                        "ttnn.TensorMemoryLayout.WIDTH_SHARDED",
+                        "ttnn::TensorMemoryLayout::WIDTH_SHARDED",
+                    ],
+                    [
+                        "block_sharded",
+                        "ttnn.TensorMemoryLayout.BLOCK_SHARDED",
+                        "ttnn::TensorMemoryLayout::BLOCK_SHARDED",
+                    ],
+                ],
+            ),
         },
     ],
     alternatives: &[],
@@ -1322,6 +1388,17 @@ pub(crate) const CPP_TTSL_SMALL_VECTOR_UINT32_T: CppType = CppType::List {
     length: None,
     wrapped: false,
     templates: None,
+};
+
+pub(crate) const CPP_TT_TT_METAL_SUB_DEVICE_ID: CppType = CppType::List {
+    name: "tt::tt_metal::SubDeviceId",
+    element: &CppType::Int {
+        name: "uint8_t",
+        dtype: DType::Ui8,
+    },
+    length: None,
+    wrapped: false,
+    templates: Some(["ttnn.SubDeviceId($0)", "tt::tt_metal::SubDeviceId($0)"]),
 };
 
 pub(crate) const CPP_UINT32_T: CppType = CppType::Int {

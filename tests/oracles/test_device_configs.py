@@ -9,7 +9,7 @@ import pytest
 import ttnn
 
 from test_python import dry_run
-from tools import ROOT, opc
+from tools import ROOT, descriptions, opc
 
 TYPES = tomllib.loads((ROOT / "specs/types.toml").read_text())
 CONV = "stride = 1 : i32, padding = 0 : i32, dilation = 1 : i32, groups = 1 : i32"
@@ -21,12 +21,14 @@ ATTENTION = (
     [HEADS] * 4,
     "operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>",
 )
+STATISTICS = ("rms_norm_pre_all_gather", ["1x1x32x64", "1x1x32x32"], "")
 # For each struct, an attribute that has it, and an op with that attribute.
 USERS = {
     "compute_config": ("compute_config", MATMUL),
     "matmul_program_config": ("matmul_program_config", MATMUL),
     "conv2d_config": ("conv2d_config", CONV2D),
     "conv2d_slice_config": ("conv2d_slice_config", CONV2D),
+    "layernorm_program_config": ("program_config", STATISTICS),
     "sdpa_program_config": ("program_config", ATTENTION),
 }
 CLASSES = [
@@ -41,8 +43,9 @@ def lowered(op, shapes, attributes):
     *operands, result = [f"tensor<{shape}xbf16>" for shape in shapes]
     names = [f"%x{at}" for at in range(len(operands))]
     arguments = ", ".join(f"{name}: {ty}" for name, ty in zip(names, operands, strict=True))
+    name = f"ttir.{op}" if f"ttir.{op}" in descriptions() else f"ttnn.{op}"
     text = f"""func.func @f({arguments}) -> {result} {{
-      %0 = "ttir.{op}"({", ".join(names)}) <{{{attributes}}}> : ({", ".join(operands)}) -> {result}
+      %0 = "{name}"({", ".join(names)}) <{{{attributes}}}> : ({", ".join(operands)}) -> {result}
       return %0 : {result}
     }}"""
     return opc("compile", "-", "--emit", "ttnn", stdin=text)

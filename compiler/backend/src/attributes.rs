@@ -5,21 +5,6 @@ use crate::state::nearest;
 use ir::{Operation, Result, SEGMENTS, bail};
 use std::borrow::Cow;
 
-/// Keys of tt-mlir's TTNN ops that say how to do the work, and change no value.
-const TUNING: &[&str] = &[
-    "applied_shard_scheme",
-    "config_tensors_in_dram",
-    "conv2d_slice_config",
-    "conv3d_config",
-    "matmul_program_config",
-    "num_links",
-    "program_config",
-    "reallocate_halo_output",
-    "sub_device_id",
-    "topology",
-    "use_2d_core_grid",
-];
-
 impl TensorOp {
     pub(crate) fn check_attributes(&self, op: &Operation) -> Result<()> {
         let Some(name) = self.unknown_attributes(op).next() else { return Ok(()) };
@@ -44,10 +29,8 @@ impl TensorOp {
     /// An op's own attribute may also stand in `{..}`, beside those of dialects. Front ends leave
     /// bare hints there too, but only on TTIR ops.
     fn unknown_attributes<'a>(&self, op: &'a Operation) -> impl Iterator<Item = &'a str> {
-        let is_tuning = move |name: &&str| op.dialect() == "ttnn" && TUNING.contains(name);
-        let is_unknown = move |name: &&str| {
-            *name != SEGMENTS && self.attribute_names().all(|it| it != *name) && !is_tuning(name)
-        };
+        let is_unknown =
+            move |name: &&str| *name != SEGMENTS && self.attribute_names().all(|it| it != *name);
         let is_own = move |name: &&str| {
             !name.contains('.') && (op.dialect() == "ttnn" || self.meant_by(name).is_some())
         };

@@ -26,6 +26,9 @@ pub struct Member {
 /// Each case's name in MLIR, Python and C++.
 type Cases = &'static [[&'static str; 3]];
 
+/// A member's name in the library, and its value in Python and in C++.
+type Spelled<'a> = (&'a str, [String; 2]);
+
 #[derive(Debug, PartialEq)]
 pub enum MemberForm {
     Bool,
@@ -148,7 +151,7 @@ impl Structure {
     }
 
     /// Which struct `attribute` is, and its members as Python and C++ name and spell them.
-    pub fn members_of(&self, attribute: &Attribute) -> Option<(&Self, Vec<(&str, [String; 2])>)> {
+    pub fn members_of(&self, attribute: &Attribute) -> Option<(&Self, Vec<Spelled<'_>>)> {
         let (own, given) = self.read(attribute)?;
         let spelled = given
             .into_iter()

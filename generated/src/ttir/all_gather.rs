@@ -58,6 +58,7 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
                 input: g.reshape(input, &[1, -1]),
                 all_gather_dim: 1,
                 cluster_axis: self.cluster_axis,
+                sub_device_id: None,
                 num_links: None,
                 topology: None,
             };
@@ -68,6 +69,7 @@ impl<'g> Lower<'g> for AllGatherOp<Traced<'g>> {
                 input,
                 all_gather_dim: self.all_gather_dim,
                 cluster_axis: self.cluster_axis,
+                sub_device_id: None,
                 num_links: None,
                 topology: None,
             };

@@ -54,6 +54,7 @@ impl<'g> Lower<'g> for AllReduceOp<Traced<'g>> {
                 input: of_rank_4,
                 reduce_type: self.reduce_type,
                 cluster_axis: self.cluster_axis,
+                sub_device_id: None,
                 num_links: None,
                 topology: None,
             };

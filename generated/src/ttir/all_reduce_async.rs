@@ -54,6 +54,7 @@ impl<'g> Lower<'g> for AllReduceAsyncOp<Traced<'g>> {
                 input: of_rank_4,
                 reduce_type: self.reduce_type,
                 cluster_axis: self.cluster_axis,
+                sub_device_id: None,
             };
             let all_reduce_async = backend::call(g, op)?;
             Ok(vec![g.reshape(all_reduce_async, &input.shape())])

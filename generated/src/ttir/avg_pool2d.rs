@@ -208,7 +208,10 @@ impl<'g> Lower<'g> for AvgPool2dOp<Traced<'g>> {
             dilation: meta::fit_all(&dilation, "dilation")?,
             ceil_mode: self.ceil_mode,
             count_include_pad: self.count_include_pad,
+            applied_shard_scheme: None,
             compute_config,
+            reallocate_halo_output: true,
+            config_tensors_in_dram: false,
         };
         let pooled = backend::call(g, op)?;
         Ok(vec![g.reshape(pooled, &output_shape)])

@@ -267,6 +267,7 @@ impl<'g> Lower<'g> for Conv3dOp<Traced<'g>> {
             input: padded,
             weight: whole_weight,
             bias: whole_bias,
+            conv3d_config: None,
             in_channels: meta::fit(channels + spare.at(0)?, "in_channels")?,
             out_channels: meta::fit(
                 weight.shape().at(0)? + spare.at(1)?,

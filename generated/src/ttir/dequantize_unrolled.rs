@@ -140,6 +140,7 @@ impl<'g> Lower<'g> for DequantizeUnrolledOp<Traced<'g>> {
             scale,
             zero_point,
             axis: self.axis,
+            output_dtype: None,
             result_dtype,
         };
         backend::call_list(g, op)

@@ -154,6 +154,7 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
             input: rows,
             residual: None,
             compute_config,
+            program_config: None,
         };
         let layer_norm_pre_all_gather = backend::call(g, op)?;
         let op = ttir::AllGatherOp {
@@ -173,6 +174,7 @@ impl<'g> Lower<'g> for DistributedLayerNormOp<Traced<'g>> {
             bias: shift,
             epsilon: epsilon as f32,
             compute_config: layer_norm_post_all_gather_compute_config,
+            program_config: None,
         };
         let layer_norm_post_all_gather = backend::call(g, op)?;
         Ok(vec![g.reshape(layer_norm_post_all_gather, &input.shape())])

@@ -130,6 +130,8 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
             input: rows,
             residual: None,
             compute_config,
+            program_config: None,
+            use_2d_core_grid: None,
         };
         let rms_norm_pre_all_gather = backend::call(g, op)?;
         let op = ttir::AllGatherOp {
@@ -153,6 +155,7 @@ impl<'g> Lower<'g> for DistributedRmsNormOp<Traced<'g>> {
             bias: None,
             epsilon: epsilon as f32,
             compute_config: rms_norm_post_all_gather_compute_config,
+            program_config: None,
         };
         let rms_norm_post_all_gather = backend::call(g, op)?;
         Ok(vec![g.reshape(rms_norm_post_all_gather, &input.shape())])

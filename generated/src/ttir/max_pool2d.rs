@@ -158,6 +158,9 @@ impl<'g> Lower<'g> for MaxPool2dOp<Traced<'g>> {
             padding: meta::fit_all(&pooled_padding, "padding")?,
             dilation: meta::fit_all(&dilation, "dilation")?,
             ceil_mode: ceil_mode && device_pads,
+            applied_shard_scheme: None,
+            reallocate_halo_output: true,
+            config_tensors_in_dram: false,
         };
         let pooled = backend::call(g, op)?;
         Ok(vec![g.reshape(pooled, &output_shape)])

@@ -174,6 +174,9 @@ impl<'g> Lower<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
                     padding: meta::fit_all(&pooled_padding, "padding")?,
                     dilation: meta::fit_all(&dilation, "dilation")?,
                     ceil_mode: self.ceil_mode,
+                    applied_shard_scheme: None,
+                    reallocate_halo_output: true,
+                    config_tensors_in_dram: false,
                 },
             )
             .map(|outputs: [_; 2]| <(_, _)>::from(outputs))?;

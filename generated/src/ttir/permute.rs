@@ -52,6 +52,7 @@ impl<'g> Lower<'g> for PermuteOp<Traced<'g>> {
         let op = ttnn::PermuteOp {
             input,
             permutation: self.permutation.clone(),
+            pad_value: None,
         };
         backend::call_list(g, op)
     }

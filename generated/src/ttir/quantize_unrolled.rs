@@ -156,6 +156,7 @@ impl<'g> Lower<'g> for QuantizeUnrolledOp<Traced<'g>> {
             scale: g.full(&one_each, Number::Float(1.0)),
             zero_point,
             axis: self.axis,
+            output_dtype: None,
             result_dtype: DType::Si32,
         };
         let steps = backend::call(g, op)?;

@@ -82,6 +82,7 @@ impl<'g> Lower<'g> for ReduceScatterOp<Traced<'g>> {
             reduce_type: self.reduce_type,
             scatter_dim: meta::fit(scatter_dim + added, "scatter_dim")?,
             cluster_axis: self.cluster_axis,
+            sub_device_id: None,
             num_links: None,
             topology: None,
             compute_config,

@@ -202,6 +202,7 @@ impl<'g> Lower<'g> for RequantizeUnrolledOp<Traced<'g>> {
             out_scale: one,
             out_zero_point,
             axis: self.axis,
+            output_dtype: None,
             result_dtype: DType::Si32,
         };
         let steps = backend::call(g, op)?;

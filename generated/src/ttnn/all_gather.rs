@@ -10,13 +10,14 @@ pub struct AllGatherOp<T> {
     /// A negative axis counts from the end.
     pub all_gather_dim: i32,
     pub cluster_axis: u32,
+    pub sub_device_id: Option<u32>,
     pub num_links: Option<u32>,
     pub topology: Option<Attribute>,
 }
 
 tensor_op!(
-    ttnn, AllGatherOp, operands(input), attrs(all_gather_dim, cluster_axis, num_links,
-    topology)
+    ttnn, AllGatherOp, operands(input), attrs(all_gather_dim, cluster_axis,
+    sub_device_id, num_links, topology)
 );
 
 fn definition() -> OpDef {
@@ -24,6 +25,7 @@ fn definition() -> OpDef {
         .takes(&["input"])
         .attr(AttrDef::new("all_gather_dim", AttrKind::Int(DType::Si32)))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("sub_device_id", AttrKind::Int(DType::Ui32)).optional())
         .attr(AttrDef::new("num_links", AttrKind::Int(DType::Ui32)).optional())
         .attr(
             AttrDef::new("topology", AttrKind::Struct(&types::TTCORE_TOPOLOGY))
@@ -70,6 +72,7 @@ impl<'g> DeviceOp<'g> for AllGatherOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let sub_device_id = self.sub_device_id.map(Int::from);
         let call = LibraryCall::new("ttnn.all_gather", "ttnn::all_gather")
             .header("ttnn/operations/ccl/all_gather/all_gather.hpp")
             .positional("input", Arg::of(self.input, &CppType::Plain))
@@ -84,8 +87,13 @@ impl<'g> DeviceOp<'g> for AllGatherOp<Traced<'g>> {
             .keyword("memory_config", Arg::ResultMemoryConfig)
             .positional("output_tensor", Arg::Absent)
             .only(Language::Cpp)
-            .positional("subdevice_id", Arg::Absent)
-            .only(Language::Cpp)
+            .keyword(
+                "subdevice_id",
+                Arg::of(
+                    meta::map_some(sub_device_id, |id| Ok(vec![id]))?,
+                    &types::CPP_TT_TT_METAL_SUB_DEVICE_ID,
+                ),
+            )
             .positional("sub_core_grids", Arg::Absent)
             .only(Language::Cpp)
             .keyword(

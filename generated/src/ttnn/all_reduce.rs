@@ -9,13 +9,14 @@ pub struct AllReduceOp<T> {
     pub input: T,
     pub reduce_type: types::ReduceType,
     pub cluster_axis: u32,
+    pub sub_device_id: Option<u32>,
     pub num_links: Option<u32>,
     pub topology: Option<Attribute>,
 }
 
 tensor_op!(
-    ttnn, AllReduceOp, operands(input), attrs(reduce_type, cluster_axis, num_links,
-    topology)
+    ttnn, AllReduceOp, operands(input), attrs(reduce_type, cluster_axis, sub_device_id,
+    num_links, topology)
 );
 
 fn definition() -> OpDef {
@@ -23,6 +24,7 @@ fn definition() -> OpDef {
         .takes(&["input"])
         .attr(AttrDef::new("reduce_type", types::ReduceType::kind()))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("sub_device_id", AttrKind::Int(DType::Ui32)).optional())
         .attr(AttrDef::new("num_links", AttrKind::Int(DType::Ui32)).optional())
         .attr(
             AttrDef::new("topology", AttrKind::Struct(&types::TTCORE_TOPOLOGY))
@@ -66,6 +68,7 @@ impl<'g> DeviceOp<'g> for AllReduceOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let sub_device_id = self.sub_device_id.map(Int::from);
         let call = LibraryCall::new("ttnn.all_reduce", "ttnn::all_reduce")
             .header("ttnn/operations/ccl/all_reduce/all_reduce.hpp")
             .positional("input", Arg::of(self.input, &CppType::Plain))
@@ -73,7 +76,13 @@ impl<'g> DeviceOp<'g> for AllReduceOp<Traced<'g>> {
                 "cluster_axis",
                 Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
             )
-            .keyword("subdevice_id", Arg::Absent)
+            .keyword(
+                "subdevice_id",
+                Arg::of(
+                    meta::map_some(sub_device_id, |id| Ok(vec![id]))?,
+                    &types::CPP_TT_TT_METAL_SUB_DEVICE_ID,
+                ),
+            )
             .keyword("memory_config", Arg::ResultMemoryConfig)
             .keyword(
                 "num_links",

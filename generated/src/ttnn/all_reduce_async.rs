@@ -9,15 +9,20 @@ pub struct AllReduceAsyncOp<T> {
     pub input: T,
     pub reduce_type: types::ReduceType,
     pub cluster_axis: u32,
+    pub sub_device_id: Option<u32>,
 }
 
-tensor_op!(ttnn, AllReduceAsyncOp, operands(input), attrs(reduce_type, cluster_axis));
+tensor_op!(
+    ttnn, AllReduceAsyncOp, operands(input), attrs(reduce_type, cluster_axis,
+    sub_device_id)
+);
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.all_reduce_async")
         .takes(&["input"])
         .attr(AttrDef::new("reduce_type", types::ReduceType::kind()))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("sub_device_id", AttrKind::Int(DType::Ui32)).optional())
         .gives(&["result"])
 }
 
@@ -58,6 +63,7 @@ impl<'g> DeviceOp<'g> for AllReduceAsyncOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let sub_device_id = self.sub_device_id.map(Int::from);
         let call = LibraryCall::new(
                 "ttnn.experimental.all_reduce_async",
                 "ttnn::experimental::all_reduce_async",
@@ -78,8 +84,13 @@ impl<'g> DeviceOp<'g> for AllReduceAsyncOp<Traced<'g>> {
             .only(Language::Cpp)
             .positional("num_links", Arg::Absent)
             .only(Language::Cpp)
-            .positional("subdevice_id", Arg::Absent)
-            .only(Language::Cpp);
+            .keyword(
+                "subdevice_id",
+                Arg::of(
+                    meta::map_some(sub_device_id, |id| Ok(vec![id]))?,
+                    &types::CPP_TT_TT_METAL_SUB_DEVICE_ID,
+                ),
+            );
         Ok(call)
     }
 }

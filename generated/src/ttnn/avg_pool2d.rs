@@ -17,13 +17,16 @@ pub struct AvgPool2dOp<T> {
     pub dilation: Vec<i32>,
     pub ceil_mode: bool,
     pub count_include_pad: bool,
+    pub applied_shard_scheme: Option<Attribute>,
     pub compute_config: Attribute,
+    pub reallocate_halo_output: bool,
+    pub config_tensors_in_dram: bool,
 }
 
 tensor_op!(
     ttnn, AvgPool2dOp, operands(input), attrs(batch_size, input_height, input_width,
     channels, kernel_size, stride, padding, dilation, ceil_mode, count_include_pad,
-    compute_config)
+    applied_shard_scheme, compute_config, reallocate_halo_output, config_tensors_in_dram)
 );
 
 fn definition() -> OpDef {
@@ -41,6 +44,13 @@ fn definition() -> OpDef {
         .attr(AttrDef::new("count_include_pad", AttrKind::Bool).or(true))
         .attr(
             AttrDef::new(
+                    "applied_shard_scheme",
+                    AttrKind::Struct(&types::TTNN_TENSOR_MEMORY_LAYOUT),
+                )
+                .optional(),
+        )
+        .attr(
+            AttrDef::new(
                     "compute_config",
                     AttrKind::Struct(&types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG),
                 )
@@ -48,6 +58,8 @@ fn definition() -> OpDef {
                     "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>",
                 ),
         )
+        .attr(AttrDef::new("reallocate_halo_output", AttrKind::Bool).or(true))
+        .attr(AttrDef::new("config_tensors_in_dram", AttrKind::Bool).or(false))
         .gives(&["result"])
         .pure()
 }
@@ -167,14 +179,33 @@ impl<'g> DeviceOp<'g> for AvgPool2dOp<Traced<'g>> {
             .keyword("memory_config", Arg::ResultMemoryConfig)
             .positional("dram_slice_config", Arg::Absent)
             .only(Language::Cpp)
-            .positional("applied_shard_scheme", Arg::Absent)
-            .only(Language::Cpp)
+            .keyword(
+                "applied_shard_scheme",
+                Arg::structure(
+                    self.applied_shard_scheme.clone(),
+                    &types::TTNN_TENSOR_MEMORY_LAYOUT,
+                ),
+            )
             .keyword(
                 "compute_kernel_config",
                 Arg::structure(
                     self.compute_config.clone(),
                     &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
                 ),
+            )
+            .positional("deallocate_input", Arg::of(false, &CppType::Plain))
+            .only(Language::Cpp)
+            .keyword(
+                "reallocate_halo_output",
+                Arg::of(self.reallocate_halo_output, &CppType::Plain),
+            )
+            .positional("dtype", Arg::of(DType::Bf16, &CppType::Plain))
+            .only(Language::Cpp)
+            .positional("output_layout", types::ROW_MAJOR_LAYOUT)
+            .only(Language::Cpp)
+            .keyword(
+                "config_tensor_in_dram",
+                Arg::of(self.config_tensors_in_dram, &CppType::Plain),
             );
         Ok(call)
     }

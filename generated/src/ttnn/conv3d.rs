@@ -9,6 +9,7 @@ pub struct Conv3dOp<T> {
     pub input: T,
     pub weight: T,
     pub bias: Option<T>,
+    pub conv3d_config: Option<Attribute>,
     pub in_channels: i32,
     pub out_channels: i32,
     pub batch_size: i32,
@@ -24,15 +25,16 @@ pub struct Conv3dOp<T> {
 }
 
 tensor_op!(
-    ttnn, Conv3dOp, operands(input, weight, bias), attrs(in_channels, out_channels,
-    batch_size, input_depth, input_height, input_width, kernel_size, stride, padding,
-    padding_mode, groups, compute_config)
+    ttnn, Conv3dOp, operands(input, weight, bias), attrs(conv3d_config, in_channels,
+    out_channels, batch_size, input_depth, input_height, input_width, kernel_size,
+    stride, padding, padding_mode, groups, compute_config)
 );
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.conv3d")
         .takes(&["input", "weight"])
         .operand(Port::optional("bias", Constraint::any_tensor()))
+        .attr(AttrDef::new("conv3d_config", AttrKind::ANY).optional())
         .attr(AttrDef::new("in_channels", AttrKind::Int(DType::I32)))
         .attr(AttrDef::new("out_channels", AttrKind::Int(DType::I32)))
         .attr(AttrDef::new("batch_size", AttrKind::Int(DType::I32)))

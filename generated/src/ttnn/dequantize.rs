@@ -10,12 +10,13 @@ pub struct DequantizeOp<T> {
     pub scale: T,
     pub zero_point: T,
     pub axis: Option<i32>,
+    pub output_dtype: Option<Attribute>,
     /// From the declared type of `result`.
     pub result_dtype: DType,
 }
 
 tensor_op!(
-    ttnn, DequantizeOp, operands(input, scale, zero_point), attrs(axis),
+    ttnn, DequantizeOp, operands(input, scale, zero_point), attrs(axis, output_dtype),
     facts(result_dtype = dtype(0))
 );
 
@@ -23,6 +24,7 @@ fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.dequantize")
         .takes(&["input", "scale", "zero_point"])
         .attr(AttrDef::new("axis", AttrKind::Int(DType::I32)).optional())
+        .attr(AttrDef::new("output_dtype", AttrKind::ANY).optional())
         .gives(&["result"])
         .pure()
 }

@@ -12,11 +12,12 @@ pub struct LayerNormPostAllGatherOp<T> {
     pub bias: Option<T>,
     pub epsilon: f32,
     pub compute_config: Attribute,
+    pub program_config: Option<Attribute>,
 }
 
 tensor_op!(
     ttnn, LayerNormPostAllGatherOp, operands(input, stats, weight, bias), attrs(epsilon,
-    compute_config)
+    compute_config, program_config)
 );
 
 fn definition() -> OpDef {
@@ -33,6 +34,15 @@ fn definition() -> OpDef {
                 .or_text(
                     "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>",
                 ),
+        )
+        .attr(
+            AttrDef::new(
+                    "program_config",
+                    AttrKind::Struct(
+                        &types::TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG,
+                    ),
+                )
+                .optional(),
         )
         .gives(&["result"])
         .pure()
@@ -154,6 +164,13 @@ impl<'g> DeviceOp<'g> for LayerNormPostAllGatherOp<Traced<'g>> {
                 Arg::structure(
                     self.compute_config.clone(),
                     &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                ),
+            )
+            .keyword(
+                "program_config",
+                Arg::structure(
+                    self.program_config.clone(),
+                    &types::TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG,
                 ),
             );
         Ok(call)

@@ -9,10 +9,12 @@ pub struct LayerNormPreAllGatherOp<T> {
     pub input: T,
     pub residual: Option<T>,
     pub compute_config: Attribute,
+    pub program_config: Option<Attribute>,
 }
 
 tensor_op!(
-    ttnn, LayerNormPreAllGatherOp, operands(input, residual), attrs(compute_config)
+    ttnn, LayerNormPreAllGatherOp, operands(input, residual), attrs(compute_config,
+    program_config)
 );
 
 fn definition() -> OpDef {
@@ -27,6 +29,15 @@ fn definition() -> OpDef {
                 .or_text(
                     "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>",
                 ),
+        )
+        .attr(
+            AttrDef::new(
+                    "program_config",
+                    AttrKind::Struct(
+                        &types::TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG,
+                    ),
+                )
+                .optional(),
         )
         .gives(&["result"])
         .pure()
@@ -110,6 +121,13 @@ impl<'g> DeviceOp<'g> for LayerNormPreAllGatherOp<Traced<'g>> {
                 Arg::structure(
                     self.compute_config.clone(),
                     &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
+                ),
+            )
+            .keyword(
+                "program_config",
+                Arg::structure(
+                    self.program_config.clone(),
+                    &types::TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG,
                 ),
             );
         Ok(call)

@@ -16,11 +16,15 @@ pub struct MaxPool2dWithIndicesOp<T> {
     pub padding: Vec<i32>,
     pub dilation: Vec<i32>,
     pub ceil_mode: bool,
+    pub applied_shard_scheme: Option<Attribute>,
+    pub reallocate_halo_output: bool,
+    pub config_tensors_in_dram: bool,
 }
 
 tensor_op!(
     ttnn, MaxPool2dWithIndicesOp, operands(input), attrs(batch_size, input_height,
-    input_width, channels, kernel_size, stride, padding, dilation, ceil_mode)
+    input_width, channels, kernel_size, stride, padding, dilation, ceil_mode,
+    applied_shard_scheme, reallocate_halo_output, config_tensors_in_dram)
 );
 
 fn definition() -> OpDef {
@@ -35,6 +39,15 @@ fn definition() -> OpDef {
         .attr(AttrDef::new("padding", AttrKind::DenseArray(DType::I32)))
         .attr(AttrDef::new("dilation", AttrKind::DenseArray(DType::I32)))
         .attr(AttrDef::new("ceil_mode", AttrKind::Bool))
+        .attr(
+            AttrDef::new(
+                    "applied_shard_scheme",
+                    AttrKind::Struct(&types::TTNN_TENSOR_MEMORY_LAYOUT),
+                )
+                .optional(),
+        )
+        .attr(AttrDef::new("reallocate_halo_output", AttrKind::Bool).or(true))
+        .attr(AttrDef::new("config_tensors_in_dram", AttrKind::Bool).or(false))
         .gives(&["result", "result_indices"])
         .pure()
 }
@@ -167,12 +180,28 @@ impl<'g> DeviceOp<'g> for MaxPool2dWithIndicesOp<Traced<'g>> {
             .keyword("ceil_mode", Arg::of(self.ceil_mode, &CppType::Plain))
             .keyword("memory_config", Arg::ResultMemoryConfig)
             .keyword("dram_slice_config", Arg::Absent)
-            .keyword("applied_shard_scheme", Arg::Absent)
+            .keyword(
+                "applied_shard_scheme",
+                Arg::structure(
+                    self.applied_shard_scheme.clone(),
+                    &types::TTNN_TENSOR_MEMORY_LAYOUT,
+                ),
+            )
             .positional("deallocate_input", Arg::of(false, &CppType::Plain))
             .only(Language::Cpp)
-            .positional("reallocate_halo_output", Arg::of(true, &CppType::Plain))
+            .keyword(
+                "reallocate_halo_output",
+                Arg::of(self.reallocate_halo_output, &CppType::Plain),
+            )
+            .keyword("return_indices", Arg::of(true, &CppType::Plain))
+            .positional("dtype", Arg::of(DType::Bf16, &CppType::Plain))
             .only(Language::Cpp)
-            .keyword("return_indices", Arg::of(true, &CppType::Plain));
+            .positional("output_layout", types::ROW_MAJOR_LAYOUT)
+            .only(Language::Cpp)
+            .keyword(
+                "config_tensor_in_dram",
+                Arg::of(self.config_tensors_in_dram, &CppType::Plain),
+            );
         Ok(call)
     }
 }

@@ -8,14 +8,16 @@ use crate::prelude::*;
 pub struct PermuteOp<T> {
     pub input: T,
     pub permutation: Vec<i64>,
+    pub pad_value: Option<f32>,
 }
 
-tensor_op!(ttnn, PermuteOp, operands(input), attrs(permutation));
+tensor_op!(ttnn, PermuteOp, operands(input), attrs(permutation, pad_value));
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.permute")
         .takes(&["input"])
         .attr(AttrDef::new("permutation", AttrKind::DenseArray(DType::I64)))
+        .attr(AttrDef::new("pad_value", AttrKind::Float(DType::F32)).optional())
         .gives(&["result"])
         .pure()
 }
@@ -42,6 +44,7 @@ impl<'g> DeviceOp<'g> for PermuteOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let pad_value = self.pad_value.map(f64::from);
         let call = LibraryCall::new("ttnn.permute", "ttnn::permute")
             .header("ttnn/operations/data_movement/permute/permute.hpp")
             .positional("input", Arg::of(self.input, &CppType::Plain))
@@ -49,7 +52,11 @@ impl<'g> DeviceOp<'g> for PermuteOp<Traced<'g>> {
                 "permutation",
                 Arg::of(meta::ints(&self.permutation), &types::CPP_TTSL_SMALL_VECTOR_INT64_T),
             )
-            .keyword("memory_config", Arg::ResultMemoryConfig);
+            .keyword("memory_config", Arg::ResultMemoryConfig)
+            .keyword("pad_value", Arg::of(self.pad_value.map(f64::from), &CppType::Float))
+            .only(Language::Python)
+            .positional("padding", Arg::of(pad_value.unwrap_or(0.0), &CppType::Float))
+            .only(Language::Cpp);
         Ok(call)
     }
 }

@@ -10,19 +10,21 @@ pub struct QuantizeOp<T> {
     pub scale: T,
     pub zero_point: T,
     pub axis: Option<i32>,
+    pub output_dtype: Option<Attribute>,
     /// From the declared type of `result`.
     pub result_dtype: DType,
 }
 
 tensor_op!(
-    ttnn, QuantizeOp, operands(input, scale, zero_point), attrs(axis), facts(result_dtype
-    = dtype(0))
+    ttnn, QuantizeOp, operands(input, scale, zero_point), attrs(axis, output_dtype),
+    facts(result_dtype = dtype(0))
 );
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.quantize")
         .takes(&["input", "scale", "zero_point"])
         .attr(AttrDef::new("axis", AttrKind::Int(DType::I32)).optional())
+        .attr(AttrDef::new("output_dtype", AttrKind::ANY).optional())
         .gives(&["result"])
         .pure()
 }

@@ -11,6 +11,7 @@ pub struct ReduceScatterOp<T> {
     /// A negative axis counts from the end.
     pub scatter_dim: i32,
     pub cluster_axis: u32,
+    pub sub_device_id: Option<u32>,
     pub num_links: Option<u32>,
     pub topology: Option<Attribute>,
     pub compute_config: Attribute,
@@ -18,7 +19,7 @@ pub struct ReduceScatterOp<T> {
 
 tensor_op!(
     ttnn, ReduceScatterOp, operands(input), attrs(reduce_type, scatter_dim, cluster_axis,
-    num_links, topology, compute_config)
+    sub_device_id, num_links, topology, compute_config)
 );
 
 fn definition() -> OpDef {
@@ -27,6 +28,7 @@ fn definition() -> OpDef {
         .attr(AttrDef::new("reduce_type", types::ReduceType::kind()))
         .attr(AttrDef::new("scatter_dim", AttrKind::Int(DType::Si32)))
         .attr(AttrDef::new("cluster_axis", AttrKind::Int(DType::Ui32)))
+        .attr(AttrDef::new("sub_device_id", AttrKind::Int(DType::Ui32)).optional())
         .attr(AttrDef::new("num_links", AttrKind::Int(DType::Ui32)).optional())
         .attr(
             AttrDef::new("topology", AttrKind::Struct(&types::TTCORE_TOPOLOGY))
@@ -89,6 +91,7 @@ impl<'g> DeviceOp<'g> for ReduceScatterOp<Traced<'g>> {
     }
 
     fn library_call(&self, _g: &'g Graph) -> Result<LibraryCall<'g>> {
+        let sub_device_id = self.sub_device_id.map(Int::from);
         let call = LibraryCall::new("ttnn.reduce_scatter", "ttnn::reduce_scatter")
             .header("ttnn/operations/ccl/reduce_scatter/reduce_scatter.hpp")
             .positional("input", Arg::of(self.input, &CppType::Plain))
@@ -100,7 +103,13 @@ impl<'g> DeviceOp<'g> for ReduceScatterOp<Traced<'g>> {
                 "cluster_axis",
                 Arg::of(Int::from(self.cluster_axis), &types::CPP_UINT32_T),
             )
-            .keyword("subdevice_id", Arg::Absent)
+            .keyword(
+                "subdevice_id",
+                Arg::of(
+                    meta::map_some(sub_device_id, |id| Ok(vec![id]))?,
+                    &types::CPP_TT_TT_METAL_SUB_DEVICE_ID,
+                ),
+            )
             .keyword("memory_config", Arg::ResultMemoryConfig)
             .positional("intermediate_memory_config", Arg::Absent)
             .only(Language::Cpp)

@@ -12,19 +12,21 @@ pub struct RequantizeOp<T> {
     pub out_scale: T,
     pub out_zero_point: T,
     pub axis: Option<i32>,
+    pub output_dtype: Option<Attribute>,
     /// From the declared type of `result`.
     pub result_dtype: DType,
 }
 
 tensor_op!(
     ttnn, RequantizeOp, operands(input, in_scale, in_zero_point, out_scale,
-    out_zero_point), attrs(axis), facts(result_dtype = dtype(0))
+    out_zero_point), attrs(axis, output_dtype), facts(result_dtype = dtype(0))
 );
 
 fn definition() -> OpDef {
     OpDef::on_tensors("ttnn.requantize")
         .takes(&["input", "in_scale", "in_zero_point", "out_scale", "out_zero_point"])
         .attr(AttrDef::new("axis", AttrKind::Int(DType::I32)).optional())
+        .attr(AttrDef::new("output_dtype", AttrKind::ANY).optional())
         .gives(&["result"])
         .pure()
 }

@@ -9,10 +9,13 @@ pub struct RmsNormPreAllGatherOp<T> {
     pub input: T,
     pub residual: Option<T>,
     pub compute_config: Attribute,
+    pub program_config: Option<Attribute>,
+    pub use_2d_core_grid: Option<bool>,
 }
 
 tensor_op!(
-    ttnn, RmsNormPreAllGatherOp, operands(input, residual), attrs(compute_config)
+    ttnn, RmsNormPreAllGatherOp, operands(input, residual), attrs(compute_config,
+    program_config, use_2d_core_grid)
 );
 
 fn definition() -> OpDef {
@@ -28,6 +31,16 @@ fn definition() -> OpDef {
                     "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>",
                 ),
         )
+        .attr(
+            AttrDef::new(
+                    "program_config",
+                    AttrKind::Struct(
+                        &types::TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG,
+                    ),
+                )
+                .optional(),
+        )
+        .attr(AttrDef::new("use_2d_core_grid", AttrKind::Bool).optional())
         .gives(&["result"])
         .pure()
 }
@@ -107,7 +120,17 @@ impl<'g> DeviceOp<'g> for RmsNormPreAllGatherOp<Traced<'g>> {
                     self.compute_config.clone(),
                     &types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG,
                 ),
-            );
+            )
+            .keyword(
+                "program_config",
+                Arg::structure(
+                    self.program_config.clone(),
+                    &types::TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG,
+                ),
+            )
+            .positional("memory_config", Arg::Absent)
+            .only(Language::Cpp)
+            .keyword("use_2d_core_grid", Arg::of(self.use_2d_core_grid, &CppType::Plain));
         Ok(call)
     }
 }

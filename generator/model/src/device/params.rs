@@ -100,8 +100,7 @@ impl Plan {
             table.forbid(&["default"], "without `type`");
         }
         let field = match own.dialect {
-            // Such an op may list a shared parameter that is a struct.
-            Dialect::Ttnn if from.is_some() || !is_struct(table, types) => {
+            Dialect::Ttnn if from.is_some() || table.has("value") || !is_setting(table, types) => {
                 table.forbid(
                     &["type", "in_place"],
                     "in a TTNN-only spec: use `operands` and `attrs`",
@@ -250,6 +249,12 @@ pub fn beyond_owner<'a>(sharer: Table<'a>, owner: Table) -> Option<(&'static str
         let extra = sharer.array(key).iter().find(|it| !theirs.contains(&it.fingerprint()));
         Some((key, extra?))
     })
+}
+
+/// Whether it needs no value: it is an optional attribute, or a struct with a default.
+fn is_setting(table: Table, types: &Types) -> bool {
+    table.text("type").is_some_and(|it| it.value.ends_with('?') && it.value != "tensor?")
+        || is_struct(table, types)
 }
 
 fn is_struct(param: Table, types: &Types) -> bool {

@@ -14,6 +14,9 @@ use std::path::Path;
 use tempfile::TempDir;
 use text::Sources;
 
+/// The workarounds of a spec, and a fault that none mends.
+type Probed = (Vec<toml_edit::InlineTable>, Option<Gap>);
+
 pub struct Bench {
     root: TempDir,
 }
@@ -65,14 +68,14 @@ impl Bench {
         Ok(fs::write(self.root.path().join("specs/types.toml"), text)?)
     }
 
-    /// Audits and probes the spec. Gives its workarounds, and a fault that none mends.
+    /// Audits and probes the spec.
     /// Only a real formula tells what the dtypes beyond those of its cases would give.
     pub fn probe(
         &self,
         session: &Session,
         (name, text): (&str, &str),
         has_formula: bool,
-    ) -> Result<Result<(Vec<toml_edit::InlineTable>, Option<Gap>), Gap>> {
+    ) -> Result<Result<Probed, Gap>> {
         self.with((name, text), |root| {
             let mut shelf = Shelf::open(root)?;
             shelf.take([Need::Tiles(name.to_owned())])?;
