@@ -185,7 +185,7 @@ def test_shims_go_into_their_own_or_a_shared_header(emule):
     entries = run("bash", emule / "scripts/run_ttnn_pytests_wormhole.sh").splitlines()
     assert entries[:2] == [
         "elt_test_sample eltwise/test_sample.py -k not sharded",
-        "elt_test_selu eltwise -k test_selu",
+        "elt_test_selu eltwise/test_unary.py::test_selu",
     ]
     assert "is up to date" in export("tt-emule", emule, "selu", "softsign", "erf", "erfc")
     export("tt-emule", emule, "selu", "softsign", "erf", "erfc", "--remove")

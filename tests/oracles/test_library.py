@@ -179,10 +179,10 @@ def test_a_starter_needs_only_its_formula(workspace):
 @pytest.mark.parametrize(
     ("name", "formula", "parts"),
     [
-        ("bcast", "input_a", ['one_of = ["add", "sub", "mul"]', '"sub" => BCAST_OP_MATH_SUB']),
+        ("bcast", "lhs", ['one_of = ["add", "sub", "mul"]', '"sub" => BCAST_OP_MATH_SUB']),
         ("chunk", "[input]", ['results = [{ name = "results", variadic = true }]']),
         ("mul_bw", "(input, input)", ['results = ["result_0", "result_1"]']),
-        ("add_in_place", "input_b", ["in_place = true", 'function = "add_"']),
+        ("add_in_place", "rhs", ["in_place = true", 'function = "add_"']),
         ("polyval", "input", ['type = "elements"', 'coeffs = "dense<[']),
         ("moreh_layer_norm", "input", ['gamma = "70xbf16"', '{ name = "mean", cpp = ']),
         ("prelu", "input", ['weight = "70xbf16"']),

@@ -29,7 +29,7 @@ fn definition() -> OpDef {
                     AttrKind::Struct(&types::TTNN_DEVICE_COMPUTE_KERNEL_CONFIG),
                 )
                 .or_text(
-                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = true>",
+                    "#ttnn.device_compute_kernel_config<math_fidelity = hifi4, math_approx_mode = false, fp32_dest_acc_en = false>",
                 ),
         )
         .gives(&["result"])

@@ -144,6 +144,13 @@ impl Document {
         Ok(at..at)
     }
 
+    /// That of the file's own line that follows the place.
+    pub fn indent_at(&self, place: &Place) -> String {
+        let after = self.site(place, "").map_or(&[][..], |site| &self.lines[site.end..]);
+        let line = after.first().map_or("", Line::bare);
+        line[..line.len() - line.trim_start().len()].to_owned()
+    }
+
     pub fn splice(&mut self, lines: Range<usize>, text: &str, piece: Option<usize>) {
         let end = if self.has_crlf { "\r\n" } else { "\n" };
         if let Some(last) =

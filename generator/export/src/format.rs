@@ -29,7 +29,7 @@ impl<'a> Formatter<'a> {
 
     pub fn format(&self, path: &str, document: &Document, wanted: &mut [Wanted]) -> Result<()> {
         let is_code = |it: &&mut Wanted| {
-            it.edit.action != Action::Link && !it.place.is_some_and(|it| it.is_sorted())
+            it.edit.action != Action::Link && !it.place.is_some_and(|it| it.is_list())
         };
         let mut wanted: Vec<_> = wanted.iter_mut().filter(is_code).collect();
         match path.rsplit('.').next() {

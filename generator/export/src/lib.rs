@@ -28,7 +28,8 @@ use anyhow::{Context, Result, bail, ensure};
 use document::Document;
 use emit::writer::Change;
 use merge::Merge;
-use places::Places;
+use patch::{Action, Edit};
+use places::{Place, Places};
 use record::Record;
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -44,7 +45,7 @@ pub struct Options {
     /// Write nothing, and print the patch
     #[arg(long)]
     pub dry_run: bool,
-    /// Replace exported code even if it has been edited since
+    /// Replace exported code that has been edited since, instead of merging the two
     #[arg(long)]
     force: bool,
     /// Leave the new code unformatted
@@ -124,6 +125,52 @@ impl<'a> Tree<'a> {
 
     pub fn has_exported(&self, owner: &str) -> bool {
         self.exported.values().any(|document| document.has_piece_of(owner))
+    }
+
+    pub fn has_piece(&self, place: &str, name: &str) -> bool {
+        self.exported.values().any(|document| document.piece(place, name).is_some())
+    }
+
+    pub fn has_place(&self, name: &str) -> bool {
+        let site = |place: &Place| self.document(&place.file)?.site(place, "");
+        self.places.get(name).and_then(site).is_ok()
+    }
+
+    /// The file of an edit, and its place there unless it is all of that file.
+    fn target<'e>(&'e self, edit: &'e Edit) -> Result<(&'e String, Option<&'e Place>)> {
+        let place = (edit.action != Action::Create).then(|| self.places.get(&edit.place));
+        let place = place.transpose()?;
+        Ok((place.map_or(&edit.name, |it| edit.file.as_ref().unwrap_or(&it.file)), place))
+    }
+
+    /// Whether an earlier export has written some form of the patch.
+    fn holds_some_of(&self, patch: &Patch) -> bool {
+        let is_there =
+            |edit: &Edit| edit.action != Action::Ensure && self.has_piece(&edit.place, &edit.name);
+        patch.edits.is_empty() || patch.edits.iter().any(is_there)
+    }
+
+    /// The first file that the patch adds to and the tree lacks, as a reason.
+    fn missing_file(&self, patch: &Patch) -> Result<Option<String>> {
+        for edit in &patch.edits {
+            if let (path, Some(_)) = self.target(edit)?
+                && self.store.read(path)?.is_none()
+            {
+                return Ok(Some(format!("the tree has no {path}")));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The same, or else the first place that cannot be found.
+    fn missing_place(&self, patch: &Patch) -> Result<Option<String>> {
+        let mut reason = self.missing_file(patch)?;
+        for edit in patch.edits.iter().filter(|it| !self.has_piece(&it.place, &it.name)) {
+            if let (None, (path, Some(place))) = (&reason, self.target(edit)?) {
+                reason = self.document(path)?.site(place, "").err().map(|it| it.to_string());
+            }
+        }
+        Ok(reason)
     }
 
     /// Makes the tree hold what each patch gives, in place of what its owner gave before.

@@ -62,10 +62,12 @@ impl<'a> Merge<'a> {
             merge.check_claims(patch, &wanted)?;
             merge.stop_at_faults()?;
             let paths: Vec<_> = merge.documents.keys().cloned().collect();
+            let kept = patch.kept.iter().map(|edit| Ok(tree.target(edit)?.0));
+            let kept = kept.collect::<Result<Vec<_>>>()?;
             for path in paths {
                 let own = wanted.get(&path).into_iter().flatten();
                 let own: Vec<_> = own.filter(|it| it.owner == patch.owner).collect();
-                merge.update(&path, &patch.owner, &own)?;
+                merge.update(&path, &patch.owner, &own, kept.contains(&&path))?;
             }
         }
         merge.stop_at_faults()?;
@@ -95,11 +97,11 @@ impl<'a> Merge<'a> {
         let (tree, mut by_file) = (self.tree, ByFile::new());
         for patch in patches {
             for edit in &patch.edits {
-                let is_file = edit.action == Action::Create;
-                let place = (!is_file).then(|| tree.places.get(&edit.place)).transpose()?;
-                let path = place.map_or(&edit.name, |it| edit.file.as_ref().unwrap_or(&it.file));
-                let wanted = Wanted { owner: &patch.owner, edit, place, text: edit.text.clone() };
+                let (path, place) = tree.target(edit)?;
                 let document = self.load(path)?;
+                let indent = place.filter(|it| it.is_item).map(|it| document.indent_at(it));
+                let text = indent.unwrap_or_default() + &edit.text;
+                let wanted = Wanted { owner: &patch.owner, edit, place, text };
                 let is_there = |text: String| super::contains_words(&text, &edit.name);
                 if edit.action == Action::Ensure && document.original().is_some_and(is_there) {
                     continue;
@@ -185,11 +187,12 @@ impl<'a> Merge<'a> {
         Ok(())
     }
 
-    fn update(&mut self, path: &str, owner: &str, wanted: &[&Wanted]) -> Result<()> {
+    /// The owner's other pieces go, unless it `keeps` them.
+    fn update(&mut self, path: &str, owner: &str, wanted: &[&Wanted], keeps: bool) -> Result<()> {
         let (tree, document) = (self.tree, self.load(path)?);
         let mut texts = Vec::new();
         for (index, piece) in document.pieces.iter_mut().enumerate() {
-            if piece.is_of(owner) && !wanted.iter().any(|it| it.is(piece)) {
+            if !keeps && piece.is_of(owner) && !wanted.iter().any(|it| it.is(piece)) {
                 piece.owners.retain(|(it, _)| it != owner);
                 if piece.owners.is_empty() {
                     texts.push((index, piece.replaced.clone()));
@@ -227,19 +230,22 @@ impl<'a> Merge<'a> {
             let (lines, piece) = (document.lines_of(index), &document.pieces[index]);
             let (current, is_kept) = (document.text_of(lines.clone()), !piece.owners.is_empty());
             let is_edited = current != piece.text && current != text;
-            if is_edited && !tree.options.force {
-                // An edit stays for as long as the spec gives what it gave before.
-                edited.extend((text != piece.text).then_some(lines.start + 1));
+            let merged = match is_edited && !tree.options.force {
+                true => diffy::merge(&piece.text, &current, &text).ok().filter(|_| is_kept),
+                false => Some(text.clone()),
+            };
+            let Some(merged) = merged else {
+                edited.push(lines.start + 1);
                 continue;
-            }
-            if current != text {
-                document.splice(lines, &text, is_kept.then_some(index));
+            };
+            if current != merged {
+                document.splice(lines, &merged, is_kept.then_some(index));
             }
             document.pieces[index].text = text;
         }
         for line in edited {
             self.fault(format!(
-                "{path}:{line}: the code of {owner} was edited after its export; --force replaces it"
+                "{path}:{line}: the code of {owner} was edited where this export changes it; --force replaces it"
             ));
         }
         Ok(())

@@ -6,6 +6,8 @@ pub struct Patch {
     /// Places, and words that their files must not have yet.
     pub(super) claims: Vec<(String, String)>,
     pub(super) notes: Vec<String>,
+    /// Not to be made. What the owner has in their files stays.
+    pub(super) kept: Vec<Edit>,
 }
 
 pub(super) struct Edit {
@@ -29,7 +31,19 @@ pub(super) enum Action {
 
 impl Patch {
     pub fn new(owner: &str) -> Self {
-        Self { owner: owner.to_owned(), edits: Vec::new(), claims: Vec::new(), notes: Vec::new() }
+        let (edits, claims, notes, kept) = Default::default();
+        Self { owner: owner.to_owned(), edits, claims, notes, kept }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.edits.extend(other.edits);
+        self.claims.extend(other.claims);
+        self.notes.extend(other.notes);
+    }
+
+    /// Leaves what an earlier form of `other` wrote as it is.
+    pub fn keep(&mut self, other: Self) {
+        self.kept.extend(other.edits);
     }
 
     fn add(&mut self, action: Action, place: &str, name: &str, mut text: String) {

@@ -24,6 +24,12 @@ pub struct Place {
     among: Option<String>,
     replace: Option<String>,
     through: Option<String>,
+    end_of: Option<String>,
+    last_of: Option<String>,
+    #[serde(default)]
+    top: bool,
+    #[serde(default, rename = "item")]
+    pub is_item: bool,
     #[serde(default)]
     end: bool,
     #[serde(default)]
@@ -106,6 +112,13 @@ impl Place {
             let found = find(sought)?;
             let through = self.through.as_deref().map(|it| first(it, found.end - 1)).transpose()?;
             Ok(Spot::Replace(found.start..through.map_or(found.end, |it| it.end)))
+        } else if let Some(opening) = self.end_of.as_ref().or(self.last_of.as_ref()) {
+            let start = find(opening)?.end;
+            let is_end = |line: &&str| line.starts_with('}');
+            let end = start + text[start..].iter().position(is_end).ok_or_else(|| missing("}"))?;
+            Ok(if self.end_of.is_some() { Spot::Before(end) } else { Spot::Replace(end - 1..end) })
+        } else if self.top {
+            Ok(Spot::Before(first_definition(&text)))
         } else if self.end {
             Ok(Spot::End)
         } else {
@@ -113,10 +126,27 @@ impl Place {
         }
     }
 
-    /// Whether new lines are sorted into a list, which a formatter must not then reorder.
-    pub fn is_sorted(&self) -> bool {
-        self.among.is_some()
+    /// Whether new lines go into a list, which a formatter must not then reorder or refill.
+    pub fn is_list(&self) -> bool {
+        self.among.is_some() || self.is_item
     }
+}
+
+/// Where a C++ file's includes, `using`s and outer namespaces end, and its own code starts.
+fn first_definition(lines: &[&str]) -> usize {
+    let (mut start, mut conditions) = (0, 0);
+    for (at, line) in lines.iter().enumerate() {
+        conditions += i32::from(line.starts_with("#if")) - i32::from(line.starts_with("#endif"));
+        let is_using = line.starts_with("using ") && line.trim_end().ends_with(';');
+        if line.starts_with('#') || is_using || line.starts_with("namespace mlir") {
+            start = if conditions == 0 { at + 1 } else { start };
+        } else if line.trim().is_empty() {
+            start += usize::from(start == at);
+        } else if !line.starts_with("//") {
+            break;
+        }
+    }
+    start
 }
 
 /// What a list is sorted by. clang-format puts LLVM's headers after others, and the system's last.

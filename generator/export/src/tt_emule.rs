@@ -7,6 +7,7 @@ use emit::shims::{self, Definition, FOLDER, Header};
 use model::{Model, Spec};
 use sfpu::Pattern;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use walkdir::WalkDir;
 
 const LICENSE: &str = "// SPDX-FileCopyrightText: © 2026 Tenstorrent USA, Inc.\n//\n\
@@ -167,22 +168,62 @@ impl Exporter<'_> {
         let function = library.and_then(|it| it.rsplit('.').next()).unwrap_or(&spec.name);
         let mut kernels = self.model.tiles[&spec.name].kernels();
         let is_running = kernels.any(|kernel| kernel.pattern == Pattern::Running);
-        let (prefix, folder) = if is_running { ("reduce", "REDUCE") } else { ("elt", "ELT") };
+        let (prefix, variable, folder) =
+            if is_running { ("reduce", "REDUCE", "reduce") } else { ("elt", "ELT", "eltwise") };
         let entry = format!("\"{prefix}_test_{}\"", spec.name);
-        let scripts = SCRIPTS.into_iter().filter(|place| self.tree.original(place).is_ok());
-        let scripts: Vec<_> = scripts.collect();
+        let scripts = SCRIPTS.into_iter().filter_map(|it| Some((it, self.tree.original(it).ok()?)));
+        let mut scripts: Vec<_> = scripts.collect();
         ensure!(
             !scripts.is_empty(),
             "the tree has no scripts/run_ttnn_pytests.sh, and none for a chip"
         );
-        for script in scripts {
-            let line =
-                format!("run_pytest {entry} \"${folder}_TEST_DIR\" -k 'test_{function}'\n\n");
-            patch.ensure(script, &entry, line);
+        let runs_it = |line: &str| {
+            let mut tests = line.split("::").skip(1).filter_map(|it| it.split('"').next());
+            !line.starts_with('#')
+                && (line.contains(&entry) || tests.any(|it| is_test_of(it, function)))
+        };
+        scripts.retain(|(_, text)| !text.lines().any(runs_it));
+        let found = tests_of(function, folder)?;
+        let guess = [format!("test_unary.py::test_{function}")];
+        let tests = if found.is_empty() { &guess } else { &found[..] };
+        let tests = ir::join(tests.iter().map(|it| format!("\"${variable}_TEST_DIR/{it}\"")), " ");
+        for (script, _) in &scripts {
+            patch.ensure(script, &entry, format!("run_pytest {entry} {tests}\n\n"));
         }
-        patch.note(format!(
-            "the regression entry {entry} selects tests by name: narrow it to those that pass"
-        ));
+        if found.is_empty() && !scripts.is_empty() {
+            patch.note(format!(
+                "the test of the regression entry {entry} is a guess; with TT_METAL_DIR set, it is looked up in that checkout"
+            ));
+        }
         Ok(())
     }
+}
+
+/// As `test_elu`, `test_unary_elu` and `test_elu_allclose` are, for `elu`.
+fn is_test_of(test: &str, function: &str) -> bool {
+    let named = format!("{test}_");
+    named.contains(&format!("_{function}_")) && !named.contains(&format!("_{function}_bw_"))
+}
+
+/// The function's tests in the checkout of tt-metal that tt-emule's scripts use, as `file::test`.
+fn tests_of(function: &str, folder: &str) -> Result<Vec<String>> {
+    let Some(root) = std::env::var_os("TT_METAL_DIR") else { return Ok(Vec::new()) };
+    let folder = Path::new(&root).join("tests/ttnn/unit_tests/operations").join(folder);
+    let mut tests = Vec::new();
+    for entry in WalkDir::new(folder).max_depth(1).sort_by_file_name() {
+        let entry = entry.context("cannot read the tests under TT_METAL_DIR")?;
+        let file = entry.file_name().to_string_lossy();
+        if file.strip_suffix(".py").is_some_and(is_word) {
+            let text = std::fs::read_to_string(entry.path())?;
+            let names = text.lines().filter_map(|it| it.strip_prefix("def ")?.split('(').next());
+            let own = names
+                .filter(|it| it.starts_with("test_") && is_word(it) && is_test_of(it, function));
+            tests.extend(own.map(|name| format!("{file}::{name}")));
+        }
+    }
+    Ok(tests)
+}
+
+fn is_word(text: &str) -> bool {
+    text.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
 }

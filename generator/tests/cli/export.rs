@@ -8,6 +8,7 @@ use std::process::Command;
 const EXPORT: [&str; 5] = ["export", "tt-mlir", "pick", "--into", "../tree"];
 const DEFINITIONS: &str = "tree/include/ttmlir/Dialect/TTIR/IR/TTIROps.td";
 const VERIFIERS: &str = "tree/lib/Dialect/TTIR/IR/TTIROps.cpp";
+const CASES: &str = "tree/include/ttmlir/Target/TTNN/operations/eltwise.fbs";
 const SCHEMA: &str = "tree/include/ttmlir/Target/TTNN/program.fbs";
 
 fn with_tree() -> Scratch {
@@ -82,18 +83,71 @@ fn a_changed_spec_replaces_its_code_even_after_the_tree_has_moved_on() {
 }
 
 #[test]
-fn edited_code_is_replaced_only_by_force() {
+fn an_edit_is_merged_with_a_change_elsewhere() {
     let scratch = exported();
     change(&scratch, VERIFIERS, "return success();\n}\n", "return mine();\n}\n");
     assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
+    for (spec, has_change) in [(reworded(), true), (PICK.to_owned(), false)] {
+        scratch.spec("pick", &spec);
+        scratch.succeed(&EXPORT);
+        let text = scratch.read(VERIFIERS);
+        assert!(text.contains("mine()") && text.contains("the index has rank") == has_change);
+    }
+}
+
+#[test]
+fn a_conflicting_edit_is_replaced_only_by_force() {
+    let scratch = exported();
+    change(&scratch, VERIFIERS, "index has rank", "my index has rank");
     scratch.spec("pick", &reworded());
+    let before = scratch.files();
     for arguments in [EXPORT.to_vec(), with("--remove")] {
         let said = scratch.fail(&arguments);
         assert!(said.contains("TTIROps.cpp:") && said.contains("was edited"), "{said}");
     }
+    assert!(scratch.files() == before);
     scratch.succeed(&with("--force"));
     let text = scratch.read(VERIFIERS);
-    assert!(text.contains("the index has rank") && !text.contains("mine()"));
+    assert!(text.contains("the index has rank") && !text.contains("my index"));
+}
+
+#[test]
+fn a_layer_that_is_skipped_is_neither_written_nor_removed() {
+    let (scratch, emitpy) = (with_tree(), "tree/lib/Conversion/TTNNToEmitPy/TTNNToEmitPy.cpp");
+    assert!(scratch.fail(&with("--only=emitpy")).contains("need the layer `dialect`"));
+    let said = scratch.succeed(&with("--skip=emitpy,op-model,flatbuffer")).stderr;
+    assert!(said.contains("the layer `runtime` is left out"), "{said}");
+    assert!(!scratch.read(emitpy).contains("GatherOp") && !scratch.read(SCHEMA).contains("Gather"));
+    assert!(sources(&scratch).values().any(|text| text.contains("OpModelExempt")));
+    assert!(!sources(&scratch).contains_key("test/ttmlir/EmitPy/pick/pick.mlir"));
+
+    scratch.succeed(&EXPORT);
+    assert!(sources(&scratch) == sources(&exported()));
+    scratch.spec("pick", &reworded());
+    assert!(scratch.succeed(&with("--only=emitpy,runtime")).stdout.contains("is up to date"));
+    assert!(scratch.succeed(&with("--only=dialect")).stdout.contains("TTIROps.cpp"));
+    assert!(scratch.read(emitpy).contains("GatherOp"));
+}
+
+#[test]
+fn a_layer_that_the_tree_lacks_is_left_out() {
+    let scratch = with_tree();
+    std::fs::remove_file(scratch.path("tree/tools/golden/mapping.py")).unwrap();
+    let said = scratch.succeed(&EXPORT).stderr;
+    assert!(
+        said.contains("`builder` is left out: the tree has no tools/golden/mapping.py"),
+        "{said}"
+    );
+    assert!(!scratch.read("tree/tools/builder/ttir/ttir_builder.py").contains("pick"));
+}
+
+#[test]
+fn an_op_s_namespace_hides_no_other() {
+    let scratch = with_tree();
+    scratch.spec("pick", &edited(PICK, "[ttnn]", "[ttnn]\nop = \"std\""));
+    scratch.succeed(&EXPORT);
+    let source = scratch.read("tree/runtime/lib/ttnn/operations/test/std.cpp");
+    assert!(source.contains("namespace tt::runtime::ttnn::operations::std_op {"), "{source}");
 }
 
 #[test]
@@ -102,12 +156,12 @@ fn every_missing_or_ambiguous_place_is_named() {
     change(&scratch, SCHEMA, "union OpType", "union Other");
     let executor = "tree/runtime/lib/ttnn/program_executor.cpp";
     scratch.write(executor, &scratch.read(executor).repeat(2));
-    std::fs::remove_file(scratch.path("tree/tools/golden/mapping.py")).unwrap();
+    std::fs::remove_file(scratch.path(VERIFIERS)).unwrap();
     let said = scratch.fail(&EXPORT);
     for part in [
         "program.fbs: cannot find `union OpType {`",
         "program_executor.cpp: `case ::tt::target::ttnn::OpType::NONE:` is ambiguous",
-        "tools/golden/mapping.py: no such file",
+        "TTIROps.cpp: no such file",
     ] {
         assert!(said.contains(part), "{said}");
     }
@@ -217,4 +271,80 @@ fn exports_at_once_lose_neither_op() {
     });
     scratch.succeed(&[&export("other")[..], &["--remove"]].concat());
     assert!(sources(scratch) == sources(&exported()));
+}
+
+/// As much of the tree's templates for unary ops as the export looks for.
+fn add_unary_family(scratch: &Scratch) {
+    let entry =
+        "  patterns.add<EltwiseUnaryOpConversionPattern<AbsOp>,\n    Other>(ctx);\n  patterns";
+    for kind in ["EmitC", "EmitPy"] {
+        change(
+            scratch,
+            &format!("tree/lib/Conversion/TTNNTo{kind}/TTNNTo{kind}.cpp"),
+            "  patterns",
+            entry,
+        );
+    }
+    let conversions = "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp";
+    change(
+        scratch,
+        conversions,
+        "TopKRouterGptOpConversionPattern",
+        "ElementwiseOpConversionPattern<A, B>",
+    );
+    for (path, text) in [
+        (CASES, "enum EltwiseUnaryOpType: uint32 {\n  Abs,\n  Ceil\n}\n"),
+        (
+            "tree/runtime/lib/ttnn/operations/eltwise/unary/unary.cpp",
+            "void run(const ::tt::target::ttnn::EltwiseUnaryOp *op) {\n  switch (op->type()) {\n  }\n}\n",
+        ),
+    ] {
+        scratch.write(path, text);
+    }
+    for (path, text) in [
+        (
+            "tree/lib/Target/TTNN/TTNNToFlatbuffer.cpp",
+            "createEltwiseUnaryOp(FlatbufferObjectCache &cache) {\n  } else {\n    llvm_unreachable(\"unhandled EltwiseUnaryOp\");\n",
+        ),
+        (
+            "tree/lib/OpModel/TTNN/TTNNOpModel.cpp",
+            "auto getOpSymbol() {\n  } else {\ntemplate struct UnaryEltwiseOpModel<AbsOp>;\n",
+        ),
+    ] {
+        scratch.write(path, &(scratch.read(path) + text));
+    }
+}
+
+#[test]
+fn an_op_of_a_family_joins_its_templates() {
+    let spec = r#"summary = "Keep each value."
+        operands = ["input"]
+        golden = { formula = "input", torch = "input" }
+        ttnn = { header = "ttnn/operations/eltwise/unary/unary.hpp" }
+        cases = [{ input = "4xf32" }]"#;
+    let scratch = with_tree();
+    add_unary_family(&scratch);
+    let before = sources(&scratch);
+    let export = |arguments: &str| {
+        let words =
+            ["export", "tt-mlir", "--into", "../tree"].into_iter().chain(arguments.split(' '));
+        scratch.succeed(&Vec::from_iter(words)).stdout
+    };
+    ["keep", "hold"].iter().for_each(|name| scratch.spec(name, spec));
+    let said = export("keep hold");
+    for file in ["TTIRToTTNN", "TTNNToEmitC", "TTNNToEmitPy"] {
+        assert!(said.contains(&format!("{file}.cpp (+2 -0)")), "{said}");
+    }
+    assert!(!said.contains("keep.fbs") && !said.contains("keep.cpp"), "{said}");
+    assert!(scratch.read(CASES).ends_with("  Ceil,\n  Keep,\n  Hold\n}\n"));
+    assert!(export("keep hold").contains("is up to date"));
+    export("keep hold --remove");
+    assert!(sources(&scratch) == before);
+
+    // Stored programs know an op by its table, once it has one.
+    let earlier = with_tree();
+    earlier.spec("pick", spec);
+    earlier.succeed(&EXPORT);
+    add_unary_family(&earlier);
+    assert!(earlier.succeed(&EXPORT).stdout.contains("is up to date"));
 }

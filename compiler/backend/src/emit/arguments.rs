@@ -161,6 +161,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn elements(&self, elements: &Elements, name: &str) -> Result<Text> {
+        elements.check_has_values()?;
         // A list of the library's own floats holds no values of the result.
         let is_own = name.contains("<float");
         let dtype = if is_own { self.device_dtype(DType::F32)? } else { self.result_dtype()? };

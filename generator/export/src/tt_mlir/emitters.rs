@@ -1,6 +1,7 @@
 //! The EmitC and EmitPy patterns, which turn a device op into a call of the library.
 
 use super::call::{fixed_struct, from_root, int_type};
+use super::family::Member;
 use super::names::{attr_getter, class, getter};
 use super::target::{Source, Stage};
 use super::workarounds::data_type;
@@ -14,30 +15,36 @@ use model::{CppType, Device, Field, Language, LibraryArg, LibraryParam, Signatur
 
 const TENSOR: &str = "rewriter.getType<emitc::OpaqueType>(\"::ttnn::Tensor\")";
 
-pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
+pub fn add_cpp(export: &Export, patch: &mut Patch) -> Result<()> {
+    add(export, patch, Stage::EmitC)
+}
+
+pub fn add_python(export: &Export, patch: &mut Patch) -> Result<()> {
+    add(export, patch, Stage::EmitPy)
+}
+
+fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
     let Some((op, device)) = export.ttnn else { return Ok(()) };
-    let (signature, library) = (&op.signature, &device.library.value);
-    let name = format!("{}ConversionPattern", class(signature));
-    for (stage, kind, function, usual) in [
-        (Stage::EmitC, "EmitC", &library.cpp, "::"),
-        (Stage::EmitPy, "EmitPy", &library.python, "."),
-    ] {
-        let (source, place) = (Source::new(export, stage), kind.to_lowercase());
-        let call = Call { signature, device, is_python: stage == Stage::EmitPy };
-        let body = call.body(&source).with_context(|| format!("in its {kind} pattern"))?;
-        let text = render!("tt_mlir/emitter_pattern.cpp", {
-            "name": name, "class": class(signature), "kind": kind, "body": body,
-            "op_name": signature.full_name(), "function": function,
-            "is_renamed": *function != format!("ttnn{usual}{}", signature.name),
-        })?;
-        patch.claim(&place, format!("class {name}"));
-        source.insert(patch, &place, &name, text + "\n");
-        patch.insert(
-            &format!("{place}_registration"),
-            &name,
-            format!("  patterns.add<{name}>(typeConverter, ctx);"),
-        );
+    let (signature, library, is_python) =
+        (&op.signature, &device.library.value, stage == Stage::EmitPy);
+    let (kind, function, usual) =
+        if is_python { ("EmitPy", &library.python, ".") } else { ("EmitC", &library.cpp, "::") };
+    let (name, place) = (format!("{}ConversionPattern", class(signature)), kind.to_lowercase());
+    if let Some(member) = Member::of(export) {
+        member.add_emitter(&place, patch);
+        return Ok(());
     }
+    let (source, call) = (Source::new(export, stage), Call { signature, device, is_python });
+    let body = call.body(&source).with_context(|| format!("in its {kind} pattern"))?;
+    let text = render!("tt_mlir/emitter_pattern.cpp", {
+        "name": name, "class": class(signature), "kind": kind, "body": body,
+        "op_name": signature.full_name(), "function": function,
+        "is_renamed": *function != format!("ttnn{usual}{}", signature.name),
+    })?;
+    patch.claim(&place, format!("class {name}"));
+    source.insert(patch, &place, &name, text + "\n");
+    let registration = format!("  patterns.add<{name}>(typeConverter, ctx);");
+    patch.insert(&format!("{place}_registration"), &name, registration);
     Ok(())
 }
 

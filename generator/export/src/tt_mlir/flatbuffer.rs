@@ -1,6 +1,7 @@
 //! The device op's table, and its serialisation.
 
 use super::call::{Held, LibraryCall, Stored, field, int_type, variable};
+use super::family::Member;
 use super::names::class;
 use super::{Export, Patch, context};
 use anyhow::Result;
@@ -8,6 +9,9 @@ use serde_json::json;
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
+    if let Some(member) = Member::of(export) {
+        return member.add_flatbuffer(export, patch);
+    }
     let call = LibraryCall::new(export, op)?;
     let (class, file) = (class(call.signature), format!("operations/{}.fbs", call.signature.name));
     patch.claim("flatbuffer_union", &class);

@@ -82,8 +82,7 @@ pub fn reaches_linalg(export: &Export) -> bool {
 }
 
 fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) -> Result<()> {
-    let (name, lowers) =
-        (&export.spec.name, export.spec.lowering.as_ref().and_then(Body::missing).is_none());
+    let (name, lowers) = (&export.spec.name, export.lowering.and_then(Body::missing).is_none());
     let Some(run) = op.plain_runs().next().filter(|_| lowers) else { return Ok(()) };
     let function = lit::function(export, run);
     let Some((op_text, rest)) = function.rsplit_once(" : (") else { return Ok(()) };

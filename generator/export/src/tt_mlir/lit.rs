@@ -1,6 +1,6 @@
 //! Lit tests, from the spec's cases and rejections.
 
-use super::{Export, Patch, lowering, ods};
+use super::{Export, Layer, Patch, lowering, ods};
 use anyhow::Result;
 use heck::ToSnakeCase;
 use ir::DType;
@@ -54,14 +54,16 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         file(&["ttmlir-opt -o %t %s", check], parsed),
     );
     rejections(export, dialect, patch);
-    composites(export, patch)?;
+    if export.has(Layer::Composites) {
+        composites(export, patch)?;
+    }
     if export.ttir.is_none() || matches!(spec.lowering, Some(Body::None(_))) {
         return Ok(());
     }
 
     let decomposes = lowering::decomposes(export);
     let is_direct = |device_ops: &std::collections::BTreeSet<String>| {
-        spec.device.as_ref().is_some_and(|it| device_ops.contains(it))
+        export.lowering.and(spec.device.as_ref()).is_some_and(|it| device_ops.contains(it))
     };
     let on_one_chip =
         accepted.iter().filter(|(run, ..)| run.mesh.is_none_or(|mesh| mesh == [1, 1]));
@@ -87,7 +89,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     ];
     patch.create(
         &format!("test/ttmlir/Dialect/TTNN/{name}/simple_{name}.mlir"),
-        file(&runs, functions),
+        file(&runs[..2 + usize::from(export.has(Layer::Flatbuffer))], functions),
     );
     if decomposes {
         let runs = [
@@ -104,10 +106,12 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let direct = lowered.iter().find(|(_, device_ops, _)| is_direct(device_ops));
     if let (Some((_, device)), Some((.., function))) = (export.ttnn, direct) {
         let library = &device.library.value;
-        for (folder, pipeline, language, call) in [
-            ("EmitC/TTNN", "emitc", "cpp", &library.cpp),
-            ("EmitPy", "emitpy", "python", &library.python),
-        ] {
+        let emitters = [
+            (Layer::Emitc, "EmitC/TTNN", "cpp", &library.cpp),
+            (Layer::Emitpy, "EmitPy", "python", &library.python),
+        ];
+        for (pipeline, folder, language, call) in emitters.into_iter().filter(|it| export.has(it.0))
+        {
             let runs = [
                 &format!(
                     "ttmlir-opt --ttir-to-{pipeline}-pipeline=\"{SYSTEM} enable-const-eval=false\" -o %t.mlir %s"

@@ -16,7 +16,7 @@ pub const NO_MATCH: &str = "return rewriter.notifyMatchFailure(op, {});";
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttir else { return Ok(()) };
     let name = &export.spec.name;
-    let lowering = match &export.spec.lowering {
+    let lowering = match export.lowering {
         Some(Body::Custom) => bail!("its lowering is written by hand, in Rust"),
         Some(Body::None(reason)) => {
             patch.note(format!("{name} has no conversion to TTNN. {reason}"));
@@ -25,11 +25,14 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         Some(Body::Formula(lowering)) => Some(lowering),
         None => None,
     };
-    if let Some(lowering) = lowering {
+    let member = super::family::Member::of(export);
+    if let Some(lowering) = lowering
+        && !member.is_some_and(|it| it.add_conversion(export, lowering, patch))
+    {
         conversion(export, op, lowering, patch).context("in its conversion to TTNN")?;
     }
     match decomposition(export, op, lowering, patch) {
-        Err(error) if export.spec.lowering.is_none() => {
+        Err(error) if export.lowering.is_none() => {
             return Err(error.context("in its decomposition"));
         }
         Err(error) if op.formula.routine().is_some() => {
@@ -148,7 +151,7 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     }
     patch.claim("conversion", format!("class {name}"));
     source.insert(patch, "conversion", &name, pattern(&name, op, &body.text));
-    patch.insert("conversion_registration", &name, format!("           {name},"));
+    patch.insert("conversion_registration", &name, format!("{name},"));
     Ok(())
 }
 

@@ -5,9 +5,11 @@ mod composites;
 mod context;
 mod definitions;
 mod emitters;
+mod family;
 mod flatbuffer;
 mod folders;
 mod hoisting;
+mod layers;
 mod lit;
 mod lowering;
 mod names;
@@ -19,30 +21,13 @@ mod target;
 mod tiles;
 mod workarounds;
 
-pub use tiles::compose;
+pub use layers::Selection;
 
 use super::{Patch, Tree};
 use anyhow::{Context, Result};
 use definitions::Definitions;
-use model::{Device, Dialect, Model, Op, Spec};
-
-type Layer = fn(&Export, &mut Patch) -> Result<()>;
-
-const LAYERS: &[Layer] = &[
-    claims,
-    ods::add,
-    workarounds::add,
-    lowering::add,
-    emitters::add,
-    composites::add,
-    lit::add,
-    flatbuffer::add,
-    runtime::add,
-    op_model::add,
-    python::add,
-    hoisting::add,
-    tiles::add,
-];
+use layers::Layer;
+use model::{Body, Device, Dialect, Model, Op, Spec};
 
 /// One spec on its way into the tree.
 pub struct Export<'a> {
@@ -56,21 +41,63 @@ pub struct Export<'a> {
     pub ttir: Option<&'a Op>,
     /// `None` if the spec has no device op, or the tree has it already.
     pub ttnn: Option<(&'a Op, &'a Device)>,
+    /// `None` if the op is to be decomposed.
+    pub lowering: Option<&'a Body>,
+    /// The layers that the op will not have in the tree.
+    absent: Vec<Layer>,
 }
 
-pub fn patches(model: &Model, specs: &[&Spec], tree: &Tree) -> Result<Vec<Patch>> {
+impl Export<'_> {
+    fn has(&self, layer: Layer) -> bool {
+        !self.absent.contains(&layer)
+    }
+}
+
+pub fn compose(place: &str, original: &str, links: &[&str]) -> Result<String> {
+    match place.ends_with("_case") {
+        true => Ok(family::compose(original, links)),
+        false => tiles::compose(original, links),
+    }
+}
+
+pub fn patches(
+    model: &Model,
+    specs: &[&Spec],
+    tree: &Tree,
+    selection: &Selection,
+) -> Result<Vec<Patch>> {
     let definitions = &Definitions::read(tree)?;
     let patch = |spec: &&Spec| {
         let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
         let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));
         let is_there = |op: &Op| definitions.ops.contains_key(&op.signature.full_name());
         let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || !is_there(op));
-        let (export, mut patch) = (
-            Export { model, spec, tree, definitions, together: specs, ttir, ttnn },
-            Patch::new(&spec.name),
-        );
-        let added = LAYERS.iter().try_for_each(|layer| layer(&export, &mut patch));
-        added.map(|()| patch).with_context(|| format!("cannot export {}", spec.path))
+        let is_too_old = ttnn.is_some() && definitions.states_dtypes();
+        let reason = "this tree's TTNN ops have attributes for their dtype and memory";
+        anyhow::ensure!(!is_too_old || ttir.is_some(), "cannot export {}: {reason}", spec.path);
+        let (ttnn, lowering) =
+            if is_too_old { (None, None) } else { (ttnn, spec.lowering.as_ref()) };
+        let absent = Vec::new();
+        let export = Export {
+            model,
+            spec,
+            tree,
+            definitions,
+            together: specs,
+            ttir,
+            ttnn,
+            lowering,
+            absent,
+        };
+        let mut patch =
+            selection.patch(export).with_context(|| format!("cannot export {}", spec.path))?;
+        if is_too_old {
+            patch.note(format!(
+                "{} is decomposed, and its device op is left out: {reason}",
+                spec.name
+            ));
+        }
+        Ok(patch)
     };
     let (patches, errors): (Vec<_>, Vec<_>) = specs.iter().map(patch).partition(Result::is_ok);
     let errors = errors.into_iter().filter_map(Result::err).map(|error| format!("{error:#}"));

@@ -11,7 +11,6 @@ use anyhow::{Context, Result, bail, ensure};
 use dialect::{AttrDef, AttrKind, OpDef, Plain, Port};
 use emit::cpp;
 use formula::{Expr, Kind, Ty};
-use heck::ToTitleCase;
 use ir::Arity;
 use model::{Attr, Dialect, Model, Op, Signature};
 
@@ -192,9 +191,11 @@ fn table_gen(
         (_, Dialect::Ttir) => "NamedOp".to_owned(),
         _ => "Op".to_owned(),
     };
-    record
-        .traits
-        .extend(device.and_then(|it| it.no_model.as_ref()).map(|_| "OpModelExempt".into()));
+    record.traits.extend(
+        device
+            .filter(|it| it.no_model.is_some() || !export.has(super::Layer::OpModel))
+            .map(|_| "OpModelExempt".into()),
+    );
     let (has_attrs, mut fields) = (exported_attrs(signature).next().is_some(), Vec::new());
     // An elementwise class has the operands and the result already.
     if elementwise.is_some() {
@@ -208,19 +209,16 @@ fn table_gen(
     }
     fields.extend(has_verifier.then(|| field("hasVerifier", 1)));
     fields.extend(device.and_then(|device| workarounds::hook(signature, device)));
-    let summary = format!(
-        "  let summary = \"{} operation.\";\n  let description = [{{\n{}  }}];",
-        signature.name.to_title_case(),
-        description(export, op)
-    );
+    let summary = crate::tablegen::summary(&export.spec.summary);
+    let summary = format!("{summary}\n  let description = [{{\n{}  }}];", description(export, op));
     let head = format!("{prefix}_{} : {prefix}_{base}", class(signature));
     Ok(record.text(Style::TtMlir, &head, summary, fields) + "\n")
 }
 
 fn description(export: &Export, op: &Op) -> String {
     let device = export.model.devices.get(&op.signature.full_name());
-    let maps_to = device.map(|it| format!(" Maps to `{}`.", it.library.value.cpp));
-    let mut text = prose(&(export.spec.summary.clone() + &maps_to.unwrap_or_default()), 4);
+    let maps_to = device.map(|it| format!("Maps to `{}`.", it.library.value.cpp));
+    let mut text = prose(maps_to.as_ref().unwrap_or(&export.spec.summary), 4);
     let example =
         export.spec.runs.iter().find(|run| matches!(run.verdict, model::Verdict::Accepted(_)));
     if let Some(run) = example.filter(|_| op.signature.full_name() == export.spec.op) {

@@ -1,6 +1,7 @@
 //! The device op's queries of constraints and runtime, and the interface that leads to them.
 
 use super::call::{Argument, Held, LibraryCall, Side, Stored, int_type, variable};
+use super::family::Member;
 use super::names::class;
 use super::ods::banner;
 use super::{Export, Patch, context};
@@ -26,6 +27,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         Some(reason) => {
             render!("tt_mlir/op_model_refusal.cpp", { "class": class, "reason": reason })?
         }
+        None if let Some(member) = Member::of(export) => member.add_op_model(patch)?,
         None => {
             let declaration =
                 render!("tt_mlir/op_model.h", { "class": class, "parameters": parameters(&call) })?;

@@ -1,6 +1,7 @@
 //! The device op in tt-mlir's runtime, and its header wherever the library is included.
 
 use super::call::{LibraryCall, Side, field};
+use super::family::Member;
 use super::names::class;
 use super::{Export, Patch, context, folders};
 use crate::license;
@@ -8,27 +9,15 @@ use anyhow::Result;
 use ir::Arity;
 
 const TARGET: &str = "::tt::target::ttnn";
+const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir operations runtime std target tt tt_metal ttnn ttsl utils workaround";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
     let call = LibraryCall::new(export, op)?;
-    let (name, class) = (&call.signature.name, class(call.signature));
-    let stem = format!("{}/{name}", folders::runtime(export.spec));
-    let (path, scope) =
-        (format!("runtime/lib/ttnn/operations/{stem}"), format!("operations::{}", field(name)));
-    let guard = path.replace('/', "_").to_uppercase() + "_H";
-    let header = render!("tt_mlir/runtime.h", { "license": license("//"), "guard": guard, "scope": scope, "class": class });
-    patch.create(&format!("{path}.h"), header?);
-    patch.create(&format!("{path}.cpp"), source(&call, &stem, &scope)?);
-    patch.insert("runtime_sources", name, format!("  ${{CMAKE_CURRENT_SOURCE_DIR}}/{stem}.cpp"));
-    patch.insert("executor_include", name, format!("#include \"operations/{stem}.h\""));
-
-    let case = |body: String| format!("  case {TARGET}::OpType::{class}: {{\n{body}\n}}");
-    let run = format!("return {scope}::run(op->type_as_{class}(), getContext());");
-    patch.insert("executor_case", &class, case(run));
-    patch.insert("output_refs", &class, case(output_refs(&call, &class) + "break;"));
-    patch.insert("input_refs", &class, case(input_refs(&call, &class) + "break;"));
-
+    match Member::of(export) {
+        Some(member) => member.add_runtime(patch),
+        None => operation(export, &call, patch)?,
+    }
     let header = &call.device.library.value.header;
     let from_operations = header.strip_prefix("ttnn/").filter(|it| it.starts_with("operations/"));
     let lists = [
@@ -40,6 +29,32 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         patch.ensure(place, &format!("{header}\""), format!("#include \"{header}\""));
     }
     Ok(())
+}
+
+fn operation(export: &Export, call: &LibraryCall, patch: &mut Patch) -> Result<()> {
+    let (name, class) = (&call.signature.name, class(call.signature));
+    let stem = format!("{}/{name}", folders::runtime(export.spec));
+    let (path, scope) =
+        (format!("runtime/lib/ttnn/operations/{stem}"), format!("operations::{}", namespace(name)));
+    let guard = path.replace('/', "_").to_uppercase() + "_H";
+    let header = render!("tt_mlir/runtime.h", { "license": license("//"), "guard": guard, "scope": scope, "class": class });
+    patch.create(&format!("{path}.h"), header?);
+    patch.create(&format!("{path}.cpp"), source(call, &stem, &scope)?);
+    patch.insert("runtime_sources", name, format!("  ${{CMAKE_CURRENT_SOURCE_DIR}}/{stem}.cpp"));
+    patch.insert("executor_include", name, format!("#include \"operations/{stem}.h\""));
+
+    let case = |body: String| format!("  case {TARGET}::OpType::{class}: {{\n{body}\n}}");
+    let run = format!("return {scope}::run(op->type_as_{class}(), getContext());");
+    patch.insert("executor_case", &class, case(run));
+    patch.insert("output_refs", &class, case(output_refs(call, &class) + "break;"));
+    patch.insert("input_refs", &class, case(input_refs(call, &class) + "break;"));
+    Ok(())
+}
+
+/// One that is called like a namespace in use there would hide it from every operation.
+fn namespace(name: &str) -> String {
+    let is_taken = NAMESPACES.split(' ').any(|it| it == name);
+    if is_taken { format!("{name}_op") } else { field(name) }
 }
 
 fn source(call: &LibraryCall, stem: &str, scope: &str) -> Result<String> {

@@ -25,7 +25,12 @@ Examples:
 pub enum Target {
     /// Add ops to a checkout of tt-mlir
     #[command(after_help = EXAMPLES)]
-    TtMlir(Ops),
+    TtMlir {
+        #[command(flatten)]
+        ops: Ops,
+        #[command(flatten)]
+        layers: export::tt_mlir::Selection,
+    },
     /// Add the shims of ops' tile kernels to a checkout of tt-emule
     #[command(after_help = EXAMPLES.replace("tt-mlir", "tt-emule"))]
     TtEmule(Ops),
@@ -71,9 +76,11 @@ pub struct Ops {
 
 pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
     match target {
-        Target::TtMlir(ops) => {
+        Target::TtMlir { ops, layers } => {
             let tree = Tree::open(&ops.options, "tt-mlir")?.composing(export::tt_mlir::compose);
-            ops.export(workspace, tree, export::tt_mlir::patches)
+            ops.export(workspace, tree, |model, specs, tree| {
+                export::tt_mlir::patches(model, specs, tree, layers)
+            })
         }
         Target::TtEmule(ops) => {
             ops.export(workspace, Tree::open(&ops.options, "tt-emule")?, export::tt_emule::patches)
@@ -103,7 +110,7 @@ impl Ops {
         &self,
         workspace: &Workspace,
         tree: Tree,
-        patches: fn(&Model, &[&Spec], &Tree) -> Result<Vec<Patch>>,
+        patches: impl FnOnce(&Model, &[&Spec], &Tree) -> Result<Vec<Patch>>,
     ) -> Result<()> {
         let mut seen = BTreeSet::new();
         let names = self.names.iter().filter(|name| seen.insert(*name));

@@ -44,8 +44,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         );
     }
     let targets = pytest::Targets {
-        ttnn: spec.lowering.as_ref().and_then(Body::missing).is_none(),
-        cpu: hoisting::obstacle(export).is_none(),
+        ttnn: export.lowering.and_then(Body::missing).is_none(),
+        cpu: export.has(super::Layer::Hoisting) && hoisting::obstacle(export).is_none(),
         linalg: hoisting::reaches_linalg(export),
         ttmetal: tiles::is_exported(export)?,
     };

@@ -42,7 +42,7 @@ pub fn add(export: &Export, signature: &Signature, tile_op: &str, patch: &mut Pa
 }
 
 /// The links, numbered on from the value that the function returned, and then its `return`.
-pub fn compose(_place: &str, original: &str, links: &[&str]) -> Result<String> {
+pub fn compose(original: &str, links: &[&str]) -> Result<String> {
     let numbered = original.split_once('%').and_then(|(before, rest)| {
         let after = rest.trim_start_matches(|char: char| char.is_ascii_digit());
         Some((before, rest[..rest.len() - after.len()].parse::<u32>().ok()?, after))

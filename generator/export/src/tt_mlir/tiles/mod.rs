@@ -119,7 +119,7 @@ fn own_op<'a>(
 }
 
 pub fn is_exported(export: &Export) -> Result<bool> {
-    Ok(matches!(path(export)?, Some(Ok(_))))
+    Ok(export.has(super::Layer::Tiles) && matches!(path(export)?, Some(Ok(_))))
 }
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {

@@ -228,6 +228,13 @@ pub fn plan(
         let lone = entries.iter_mut().find(|it| it.name == "input_a");
         lone.into_iter().for_each(|entry| entry.name = "input".to_owned());
     }
+    let mut operands =
+        Vec::from_iter(entries.iter_mut().filter(|it| matches!(it.role, Role::Operand(_))));
+    if let [a, b] = &mut operands[..]
+        && [&a.name, &b.name] == ["input_a", "input_b"]
+    {
+        (a.name, b.name) = ("lhs".to_owned(), "rhs".to_owned());
+    }
     // What comes after the last thing that a spec would pass keeps its default.
     let matters = |entry: &Entry| match entry.role {
         Role::Operand(_) | Role::Attr(_) => true,

@@ -2,9 +2,7 @@
 
 namespace {
 
-static std::string formatMeshShapeTuple(ArrayAttr shape);
-
-struct Pass {
+struct ConvertTTIRCPUToEmitPyPass {
   void runOnOperation() {
     if (failed(applyFullConversion(module, target, patterns))) {
       signalPassFailure();

@@ -3,6 +3,6 @@
 namespace mlir::tt::ttnn {
 
 namespace detail {
-void sample();
+void sample(int liveRecords);
 } // namespace detail
 } // namespace mlir::tt::ttnn

@@ -1,0 +1,125 @@
+//! The parts of an export, and which of them a tree gets.
+
+use super::{Export, Patch};
+use super::{claims, composites, emitters, flatbuffer, hoisting, lit, lowering};
+use super::{ods, op_model, python, runtime, tiles, workarounds};
+use crate::contains_words;
+use anyhow::Result;
+use clap::ValueEnum;
+use std::fmt;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Layer {
+    /// The ops' definitions, verifiers and workarounds, the conversion and the decomposition
+    Dialect,
+    Emitc,
+    Emitpy,
+    /// The patterns for StableHLO composites
+    Composites,
+    Lit,
+    Flatbuffer,
+    Runtime,
+    OpModel,
+    /// The golden, the builder's methods and their tests
+    Builder,
+    /// The function in ttir_cpu.py, and its pattern
+    Hoisting,
+    /// The D2M and TTKernel ops
+    Tiles,
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Write only these layers. What the others have in the tree stays as it is
+    #[arg(long, value_name = "LAYER", value_delimiter = ',', conflicts_with_all = ["skip", "remove"])]
+    only: Vec<Layer>,
+    /// Write all layers but these
+    #[arg(long, value_name = "LAYER", value_delimiter = ',', conflicts_with = "remove")]
+    skip: Vec<Layer>,
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().iter().try_for_each(|it| f.write_str(it.get_name()))
+    }
+}
+
+impl Layer {
+    fn patch(self, export: &Export) -> Result<Patch> {
+        let steps: &[fn(&Export, &mut Patch) -> Result<()>] = match self {
+            Self::Dialect => &[claims, ods::add, workarounds::add, lowering::add],
+            Self::Emitc => &[emitters::add_cpp],
+            Self::Emitpy => &[emitters::add_python],
+            Self::Composites => &[composites::add],
+            Self::Lit => &[lit::add],
+            Self::Flatbuffer => &[flatbuffer::add],
+            Self::Runtime => &[runtime::add],
+            Self::OpModel => &[op_model::add],
+            Self::Builder => &[python::add],
+            Self::Hoisting => &[hoisting::add],
+            Self::Tiles => &[tiles::add],
+        };
+        let mut patch = Patch::new(&export.spec.name);
+        steps.iter().try_for_each(|step| step(export, &mut patch)).map(|()| patch)
+    }
+
+    /// Why the tree cannot take `patch`, if the op is of use without it.
+    fn lack(self, export: &Export, patch: &Patch) -> Result<Option<String>> {
+        let tree = export.tree;
+        Ok(match self {
+            _ if patch.edits.is_empty() => None,
+            Self::Dialect | Self::Lit => None,
+            Self::Flatbuffer | Self::Runtime | Self::Emitc | Self::Emitpy => {
+                tree.missing_file(patch)?
+            }
+            Self::OpModel => match tree.missing_place(patch)? {
+                None if !contains_words(&tree.original("op_model_interface")?, "liveRecords") => {
+                    Some("its OpModel interface takes no `liveRecords`".to_owned())
+                }
+                lack => lack,
+            },
+            Self::Composites | Self::Builder | Self::Hoisting | Self::Tiles => {
+                tree.missing_place(patch)?
+            }
+        })
+    }
+}
+
+impl Selection {
+    fn has(&self, layer: Layer) -> bool {
+        !self.skip.contains(&layer) && (self.only.is_empty() || self.only.contains(&layer))
+    }
+
+    pub fn patch(&self, mut export: Export) -> Result<Patch> {
+        let (name, mut whole) = (&export.spec.name, Patch::new(&export.spec.name));
+        // Some layers refer to others, so they must know first which of those will be there.
+        for &layer in Layer::value_variants() {
+            let is_absent = match layer.patch(&export) {
+                Ok(patch) if !self.has(layer) => !export.tree.holds_some_of(&patch),
+                Err(_) => !self.has(layer),
+                Ok(patch) => {
+                    let lack = match layer {
+                        Layer::Runtime
+                            if export.ttnn.is_some() && !export.has(Layer::Flatbuffer) =>
+                        {
+                            Some("it needs the layer `flatbuffer`".to_owned())
+                        }
+                        _ => layer.lack(&export, &patch)?,
+                    };
+                    let note = |it| format!("{name}: the layer `{layer}` is left out: {it}");
+                    whole.notes.extend(lack.as_ref().map(note));
+                    lack.is_some()
+                }
+            };
+            export.absent.extend(is_absent.then_some(layer));
+        }
+        anyhow::ensure!(export.has(Layer::Dialect), "the other layers need the layer `dialect`");
+        for &layer in Layer::value_variants().iter().filter(|it| export.has(**it)) {
+            match self.has(layer) {
+                true => whole.append(layer.patch(&export)?),
+                false => whole.keep(layer.patch(&export)?),
+            }
+        }
+        Ok(whole)
+    }
+}
