@@ -14,10 +14,13 @@ from safetensors.torch import load_file, save_file
 
 import torch_compare
 from test_golden import assert_same_values
+from test_python import dry_run
 from tools import ROOT, in_parallel, opc, run
 
 HERE = Path(__file__).parent
 INCLUDE = Path(importlib.util.find_spec("ttnn").origin).parent / "tt_metal/hw/inc"
+
+ARGUMENTS = "api/compute/common.h"
 
 CHAIN = """
 func.func @f(%x: tensor<2x33x70xbf16>, %y: tensor<2x33x70xbf16>, %s: tensor<33x1xbf16>)
@@ -72,8 +75,9 @@ def assert_headers_are_exact(module):
         declared = [
             called & set(re.findall(r"\bvoid\s+(\w+)\(", (INCLUDE / header).read_text()))
             for header in re.findall(r'#include "(.*)"', source)
-            if (INCLUDE / header).exists()
+            if (INCLUDE / header).exists() and header != ARGUMENTS
         ]
+        assert ARGUMENTS in source and "T get_arg_val(" in (INCLUDE / ARGUMENTS).read_text()
         assert all(declared), f"a header is not needed in:\n{source}"
         assert called == set().union(*declared), source
 
@@ -120,6 +124,13 @@ def test_a_chain(chain, dialect, tmp_path):
     assert dialect["a chain"] == [{"kernels": 1, "lacking": [], "complaints": []}]
     assert_headers_are_exact(chain)
     assert_tiles_agree_with_pytorch(chain, tmp_path)
+
+
+def test_the_mock_chip_takes_the_launch_of_a_chain(chain, tmp_path):
+    script = tmp_path / "chain.py"
+    opc("compile", chain, "--emit=python", "--tiles", "-o", script)
+    assert "= run_kernel(" in script.read_text() and "ttnn.gelu" not in script.read_text()
+    assert dry_run(script) == {script: None}
 
 
 def test_block_formats_match_from_torch_bit_for_bit(tmp_path):

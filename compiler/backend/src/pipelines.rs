@@ -118,6 +118,7 @@ fn lowering_then(
         (true, false) => ConstEval::Device,
         (true, true) => ConstEval::Cpu,
     };
-    let passes = passes::pipeline(Options { const_eval, simplifies: is_set(SIMPLIFICATION) });
+    let passes =
+        passes::pipeline(Options { const_eval, simplifies: is_set(SIMPLIFICATION), tiles: false });
     Ok(passes.into_iter().chain(last).map(|pass| pass.name).collect())
 }

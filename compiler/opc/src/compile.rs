@@ -63,6 +63,9 @@ impl Compile {
                 "a flatbuffer is binary; name a file with -o",
             ));
         }
+        if self.lowering.tiles && self.emit != Target::Python {
+            return Err(Failure::new(&self.source.file, "--tiles needs --emit python"));
+        }
         files::ensure_distinct([&self.source.file], self.cpu_library.iter().chain([&self.output]))?;
         let (mut module, file) = (self.source.load()?, &self.source.file);
         let compiled = self.compile(&mut module).in_file(file)?;

@@ -3,6 +3,7 @@
 use crate::catalogue;
 use crate::progress;
 use backend::chip::{self, Chip, Halt};
+use backend::passes::Options;
 use backend::run::MeshTensor;
 use backend::{Program, arch_of};
 use ir::{Result, error};
@@ -22,17 +23,18 @@ pub struct ChipOptions {
 
 pub struct OnTtnn {
     pub lowered: Program,
+    tiles: bool,
     chip: Chip,
 }
 
 impl OnTtnn {
-    pub fn open(lowered: Program, options: &ChipOptions) -> Result<Self> {
+    pub fn open(lowered: Program, tiles: bool, options: &ChipOptions) -> Result<Self> {
         let python = chip::find_python(options.python.as_deref(), Path::new(""));
         let python =
             python.ok_or_else(|| error!("no Python with ttnn is set up: {}", chip::HOW_TO_GET))?;
         let chip = Chip::open(&python, arch_of(lowered.function())?, options.timeout)?;
         crate::note(format_args!("real kernels: {}, {}", chip.title, chip.arch));
-        Ok(Self { lowered, chip })
+        Ok(Self { lowered, tiles, chip })
     }
 
     pub fn results(&mut self, inputs: &[MeshTensor]) -> Result<Vec<MeshTensor>> {
@@ -45,7 +47,8 @@ impl OnTtnn {
         program: &Program,
         inputs: &[MeshTensor],
     ) -> Result<Vec<MeshTensor>> {
-        run(&mut self.chip, &program.lowered(catalogue())?, inputs)
+        let options = Options { tiles: self.tiles, ..Options::AS_WRITTEN };
+        run(&mut self.chip, &program.lowered_with(catalogue(), options)?, inputs)
     }
 }
 

@@ -147,6 +147,9 @@ impl Run {
             let cause = format!("--on {on} takes neither --calls, --timing nor --load-cpu-library");
             return Err(Failure::new(file, cause));
         }
+        if self.lowering.tiles && (self.on != On::Ttnn || program.is_lowered()) {
+            return Err(Failure::new(file, "--tiles needs TTIR, and --on ttnn"));
+        }
         let on_device = || {
             let lowered = source::on_device(program, self.lowering.into())?;
             // The passes have checked the rest, and a stored program runs as it always has.
@@ -162,7 +165,9 @@ impl Run {
             On::Tiles => as_it_is()
                 .and_then(|it| TileProgram::new(&it, &module, catalogue()))
                 .map(Runner::Tiles),
-            On::Ttnn => on_device().and_then(|it| OnTtnn::open(it, &self.chip)).map(Runner::Ttnn),
+            On::Ttnn => on_device()
+                .and_then(|it| OnTtnn::open(it, self.lowering.tiles, &self.chip))
+                .map(Runner::Ttnn),
         };
         runner.in_file(file)
     }

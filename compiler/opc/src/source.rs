@@ -26,11 +26,18 @@ pub struct LoweringOptions {
     /// Lower each op as it is written, without fusing, folding or merging any
     #[arg(long)]
     no_simplify: bool,
+    /// Make each chain of elementwise ops one compute kernel; for `--emit python` and `--on ttnn`
+    #[arg(long)]
+    pub tiles: bool,
 }
 
 impl From<LoweringOptions> for Options {
     fn from(options: LoweringOptions) -> Self {
-        Self { const_eval: options.const_eval, simplifies: !options.no_simplify }
+        Self {
+            const_eval: options.const_eval,
+            simplifies: !options.no_simplify,
+            tiles: options.tiles,
+        }
     }
 }
 

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.abs",
     d2m: "d2m.tile_abs",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.add",
     d2m: "d2m.tile_add",
     fpu: Some("add"),
+    before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

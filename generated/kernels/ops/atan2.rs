@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.atan2",
     d2m: "d2m.tile_atan2",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

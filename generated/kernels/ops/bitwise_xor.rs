@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.bitwise_xor",
     d2m: "d2m.tile_bitwise_xor",
     fpu: None,
+    before: None,
     float: None,
     int: Some(&INT),
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.clamp_scalar",
     d2m: "d2m.tile_clamp_scalar",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.clamp_tensor",
     d2m: "d2m.tile_clamp_tensor",
     fpu: None,
+    before: None,
     float: None,
     int: None,
     steps: &[

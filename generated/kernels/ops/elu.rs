@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.elu",
     d2m: "d2m.tile_elu",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.exp2",
     d2m: "d2m.tile_exp2",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

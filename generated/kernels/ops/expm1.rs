@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.expm1",
     d2m: "d2m.tile_expm1",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

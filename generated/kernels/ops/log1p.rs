@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.log1p",
     d2m: "d2m.tile_log1p",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.logical_and",
     d2m: "d2m.tile_logical_and",
     fpu: None,
+    before: None,
     float: None,
     int: None,
     steps: &[

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.logical_left_shift",
     d2m: "d2m.tile_logical_left_shift",
     fpu: None,
+    before: None,
     float: None,
     int: Some(&INT),
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.logical_not",
     d2m: "d2m.tile_logical_not",
     fpu: None,
+    before: Some("ttir.abs"),
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

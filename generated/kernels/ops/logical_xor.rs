@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.logical_xor",
     d2m: "d2m.tile_logical_xor",
     fpu: None,
+    before: None,
     float: None,
     int: None,
     steps: &[

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.minimum",
     d2m: "d2m.tile_minimum",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

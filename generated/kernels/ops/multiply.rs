@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.multiply",
     d2m: "d2m.tile_mul",
     fpu: Some("mul"),
+    before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

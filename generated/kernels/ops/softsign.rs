@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.softsign",
     d2m: "d2m.tile_softsign",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

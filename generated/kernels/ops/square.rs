@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.square",
     d2m: "d2m.tile_square",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.subtract",
     d2m: "d2m.tile_sub",
     fpu: Some("sub"),
+    before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
     steps: &[],

@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.tan",
     d2m: "d2m.tile_tan",
     fpu: None,
+    before: None,
     float: Some(&FLOAT),
     int: None,
     steps: &[],

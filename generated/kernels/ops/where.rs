@@ -7,6 +7,7 @@ pub static OP: TileOp = TileOp {
     ttir: "ttir.where",
     d2m: "d2m.tile_where",
     fpu: None,
+    before: Some("ttir.abs"),
     float: Some(&FLOAT),
     int: None,
     steps: &[

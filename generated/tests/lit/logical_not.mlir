@@ -74,7 +74,7 @@ func.func @case_7(%arg0: tensor<5x33xi1>) -> tensor<5x33xi1> {
 // TTNN-LABEL: func.func @case_8(
 // LINALG-LABEL: func.func @case_8(
 // LINALG: return
-func.func @case_8(%arg0: tensor<3xf32> {opsmith.values = dense<[0.000000e+00, 5.000000e-01, -2.000000e+00]> : tensor<3xf32>}) -> tensor<3xf32> {
-  %0 = "ttir.logical_not"(%arg0) : (tensor<3xf32>) -> tensor<3xf32>
-  return %0 : tensor<3xf32>
+func.func @case_8(%arg0: tensor<4xf32> {opsmith.values = dense<[0.000000e+00, 5.000000e-01, -2.000000e+00, -0.000000e+00]> : tensor<4xf32>}) -> tensor<4xf32> {
+  %0 = "ttir.logical_not"(%arg0) : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
 }

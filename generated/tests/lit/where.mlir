@@ -69,3 +69,14 @@ func.func @case_7(%arg0: tensor<5x33xi32> {opsmith.range = array<f64: -1.000000e
   %0 = "ttir.where"(%arg0, %arg1, %arg2) : (tensor<5x33xi32>, tensor<33xi32>, tensor<5x1xi32>) -> tensor<5x33xi32>
   return %0 : tensor<5x33xi32>
 }
+
+// CHECK-LABEL: func.func @case_8(
+// CHECK: "ttir.where"
+// TTNN-LABEL: func.func @case_8(
+// TTNN-DAG: "ttnn.where"
+// LINALG-LABEL: func.func @case_8(
+// LINALG: return
+func.func @case_8(%arg0: tensor<3xf32> {opsmith.values = dense<[0.000000e+00, -0.000000e+00, -1.000000e+00]> : tensor<3xf32>}, %arg1: tensor<3xf32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
+  %0 = "ttir.where"(%arg0, %arg1, %arg2) : (tensor<3xf32>, tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  return %0 : tensor<3xf32>
+}

@@ -376,7 +376,8 @@ fn tile_needs(spec: &Node) -> Vec<Need> {
     let operands = entries_at(spec, "operands").iter();
     let operands: Vec<_> =
         operands.filter_map(|it| text_at(it, "name").or(Some(&it.as_text()?.value))).collect();
-    let called = steps.into_iter().filter(|word| !operands.contains(word));
+    let called =
+        steps.into_iter().filter(|word| !operands.contains(word)).chain(text_at(llk, "before"));
     let mut needs: Vec<_> = called.map(|name| Need::Tiles(name.to_owned())).collect();
     llk.each_text(&mut |text| {
         let calls = paths_in(&text.value).filter(|it| it.0 == "llk" && it.2);

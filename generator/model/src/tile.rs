@@ -21,6 +21,8 @@ pub struct TilePath {
     /// The name of the D2M op, less `tile_`.
     pub d2m: Text,
     pub fpu: Option<String>,
+    /// The spec whose kernel an f32 first operand goes through first.
+    pub before: Option<Text>,
     pub float: Option<Kernel>,
     pub int: Option<Kernel>,
     /// Kernels that no op has to itself.
@@ -130,7 +132,7 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
         return Vec::new();
     }
     if llk.bool("float") == Some(false) {
-        llk.forbid(&["int", "fpu", "max_ulp"], "beside `float = false`");
+        llk.forbid(&["int", "fpu", "before", "max_ulp"], "beside `float = false`");
         drafts.push((Role::Int, Draft::read(llk, defaults, Lane::Int, "")));
     } else {
         drafts.push((Role::Float, Draft::read(llk, defaults, Lane::Float, "")));
@@ -160,6 +162,7 @@ fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath 
         d2m: name("d2m")
             .unwrap_or_else(|| Text::derived(tile.value.replace("_binary", ""), tile.span)),
         fpu: name("fpu").map(|it| it.value),
+        before: name("before"),
         float: None,
         int: None,
         parts: Vec::new(),

@@ -36,6 +36,8 @@ pub struct TileOp {
     pub d2m: &'static str,
     /// The stem of the matrix unit's `<stem>_tiles`, which computes the same as `float`.
     pub fpu: Option<&'static str>,
+    /// The op whose kernel an f32 first operand goes through first.
+    pub before: Option<&'static str>,
     pub float: Option<&'static Kernel>,
     pub int: Option<&'static Kernel>,
     /// For a lane with no kernel of its own, the calls that give its result.

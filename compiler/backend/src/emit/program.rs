@@ -27,6 +27,8 @@ pub struct Program<'a> {
     pub headers: BTreeSet<&'static str>,
     /// The C symbol of each CPU function.
     pub cpu_symbols: Vec<String>,
+    /// The C++ of each compute kernel that is launched.
+    pub kernels: Vec<String>,
     has_cache: bool,
 }
 
@@ -92,6 +94,7 @@ impl<'a> Program<'a> {
             meshes: Meshes::of(module),
             function_names,
             headers: BTreeSet::new(),
+            kernels: FxHashMap::default(),
         };
         let bodies = functions.iter().map(|op| builder.function(op, globals.inner()));
         let bodies: Vec<_> = bodies.collect::<Result<_>>()?;
@@ -100,7 +103,10 @@ impl<'a> Program<'a> {
         let sessions = builder.sessions(&functions, &mut globals)?;
         let on_cpu = functions.iter().filter(|function| Kind::of(function) == Some(Kind::Cpu));
         let cpu_symbols = on_cpu.map(|function| hoisted::library_symbol(function)).collect();
-        Ok(Self { functions: bodies, sessions, headers: builder.headers, cpu_symbols, has_cache })
+        let (headers, mut kernels) = (builder.headers, Vec::from_iter(builder.kernels));
+        kernels.sort_by_key(|(_, index)| *index);
+        let kernels = kernels.into_iter().map(|(source, _)| source).collect();
+        Ok(Self { functions: bodies, sessions, headers, cpu_symbols, kernels, has_cache })
     }
 
     pub fn has_cache(&self) -> bool {
@@ -123,6 +129,7 @@ struct Builder<'a, 'b> {
     meshes: Meshes,
     function_names: FxHashMap<&'a str, String>,
     headers: BTreeSet<&'static str>,
+    kernels: FxHashMap<String, usize>,
 }
 
 type Scope = FxHashMap<Value, String>;
@@ -200,6 +207,12 @@ impl<'a> Builder<'a, '_> {
             let callee = if op.is(CALL) { Callee::Function } else { Callee::Cached };
             return Ok((callee(name.clone()), arguments));
         }
+        if let Some(kernel) = crate::tiles::launched(op) {
+            return Ok((
+                Callee::Function("run_kernel".into()),
+                self.launch(op, kernel, scope, mesh)?,
+            ));
+        }
         ensure!(op.dialect() == "ttnn", "has no call in the ttnn library: it is not a TTNN op");
         let values = &self.module.values;
         let graph = Graph::on_mesh(mesh);
@@ -223,6 +236,30 @@ impl<'a> Builder<'a, '_> {
             Language::Cpp => call.cpp,
         };
         Ok((Callee::Library(name, call.returns), arguments.of(&call)?))
+    }
+
+    fn launch(
+        &mut self,
+        op: &Operation,
+        (source, dst32): (&str, bool),
+        scope: &Scope,
+        mesh: Mesh,
+    ) -> Result<Vec<Text>> {
+        let spelling = self.spelling;
+        ensure!(spelling.language() == Language::Python, "is a kernel, which only Python launches");
+        ensure!(mesh == [1, 1], "is a kernel, which is launched on one chip only");
+        let [result] = op.results[..] else { return Err(error!("must have one result")) };
+        let (ty, count) = (self.module.values.tensor(result)?, self.kernels.len());
+        let index = *self.kernels.entry(source.to_owned()).or_insert(count);
+        let operands = self.named(&op.operands, scope)?.into_iter().map(Text::from);
+        Ok(vec![
+            DEVICE.into(),
+            format!("KERNELS[{index}]").into(),
+            Text::list("[", operands.collect(), "]"),
+            super::arguments::shape(spelling, &ty.shape),
+            Arguments::for_input(spelling, self.catalogue, ty).result_dtype()?.python.into(),
+            spelling.named("dst32", spelling.bool(dst32).into()),
+        ])
     }
 
     fn sessions(&self, functions: &[&'a Operation], names: &mut Names) -> Result<Vec<Session<'a>>> {

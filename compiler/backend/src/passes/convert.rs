@@ -151,6 +151,7 @@ impl<'a> Bindings<'a> {
             _ if self.catalogue.only_declares(&op.name) && !op.is(TO_TENSOR_SPEC) => {
                 Err(self.catalogue.unknown_op(&op.name))
             }
+            _ if crate::tiles::launched(op).is_some() => self.keep(lowering, op),
             dialect if dialect == "ttnn" || op.is(RETURN) || hoisted::is_call(op) => {
                 self.keep(lowering, op)
             }

@@ -172,16 +172,19 @@ pub struct Options {
     pub const_eval: ConstEval,
     /// Whether it first fuses, folds and merges ops.
     pub simplifies: bool,
+    /// Whether each chain of elementwise ops becomes one kernel, which only Python can launch.
+    pub tiles: bool,
 }
 
 impl Options {
     /// Lowers the very ops that are given, as the tests of one op must.
-    pub const AS_WRITTEN: Self = Self { const_eval: ConstEval::Device, simplifies: false };
+    pub const AS_WRITTEN: Self =
+        Self { const_eval: ConstEval::Device, simplifies: false, tiles: false };
 }
 
 impl From<ConstEval> for Options {
     fn from(const_eval: ConstEval) -> Self {
-        Self { const_eval, simplifies: true }
+        Self { const_eval, simplifies: true, tiles: false }
     }
 }
 
@@ -193,7 +196,8 @@ impl Default for Options {
 
 /// The passes from TTIR to TTNN, in order.
 pub fn pipeline(options: impl Into<Options>) -> Vec<&'static Pass<Catalogue>> {
-    let Options { const_eval, simplifies } = options.into();
+    let Options { const_eval, simplifies, tiles } = options.into();
+    let kernels: &[_] = if tiles { &[crate::tiles::FOR_TTNN] } else { &[] };
     let simplifying = if simplifies { SIMPLIFYING } else { &[] };
     let (early, late): (&[_], &[_]) = match const_eval {
         ConstEval::Off => (&[], &[]),
@@ -201,8 +205,16 @@ pub fn pipeline(options: impl Into<Options>) -> Vec<&'static Pass<Catalogue>> {
         ConstEval::Device => (&[], &[CONST_EVAL]),
         ConstEval::Cpu => (&[CONST_EVAL, HOIST_CONST_EVAL], &[CONST_EVAL]),
     };
-    [&[WRAP, HOIST_TAGGED], simplifying, early, &[CONVERT, LAYOUT, WORKAROUND], late, &[DEALLOCATE]]
-        .concat()
+    [
+        &[WRAP, HOIST_TAGGED],
+        simplifying,
+        early,
+        kernels,
+        &[CONVERT, LAYOUT, WORKAROUND],
+        late,
+        &[DEALLOCATE],
+    ]
+    .concat()
 }
 
 /// Runs `passes` on a verified module, and verifies what each of them leaves.

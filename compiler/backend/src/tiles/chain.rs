@@ -117,12 +117,20 @@ impl Context<'_> {
     }
 
     fn compute(&self, body: &mut Body, link: &Link, mut steps: Vec<usize>) -> Result<usize> {
-        let mut call = |name: &str, inputs: &[usize]| -> Result<usize> {
+        let mut one = |name: &str, inputs: &[usize]| -> Result<usize> {
             let op = self.catalogue.tile_op(name);
             let found = op.and_then(|op| Some((op, kernel_of(op, link.format.lane())?)));
             let (op, kernel) = found.ok_or_else(|| error!("'{name}' has no tile kernel"))?;
             let action = Action::Compute { op, kernel, params: params_of(kernel, link.op)? };
             Ok(body.push(action, inputs, link.format, &link.op.location))
+        };
+        let mut call = |name: &str, inputs: &[usize]| {
+            let (before, mut inputs) =
+                (self.catalogue.tile_op(name).and_then(|op| op.before), inputs.to_vec());
+            if let Some(before) = before.filter(|_| link.format == Format::F32) {
+                inputs[0] = one(before, &inputs[..1])?;
+            }
+            one(name, &inputs)
         };
         let Some(op) = link.tile_op else { return Ok(steps[0]) };
         if kernel_of(op, link.format.lane()).is_some() {

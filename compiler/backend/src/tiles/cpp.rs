@@ -5,22 +5,33 @@ use super::machine::{Api, Function};
 use super::names::spellings;
 use crate::Catalogue;
 use ir::{Attribute, Module, Result, bail, ensure, join};
+use sfpu::Format;
 use std::collections::BTreeSet;
+
+/// For `get_arg_val`.
+const ARGUMENTS_HEADER: &str = "api/compute/common.h";
 
 /// One source for each kernel of the module, with `// -----` between them.
 pub fn kernel_cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
-    let (api, mut sources) = (Api::new(catalogue), Vec::new());
+    let mut sources = Vec::new();
     for function in module.functions().into_iter().filter(|it| it.attribute(THREAD).is_some()) {
         let kernel = TileKernel::read(function, &module.values)?;
-        let mut source = Source { api: &api, headers: BTreeSet::new(), body: String::new() };
-        source.statements(&kernel.statements, 1)?;
-        sources.push(source.finish(function.symbol(), &kernel));
+        let (name, dst32) = (Attribute::String(function.symbol().into()), kernel.dst32);
+        let source = source(&kernel, catalogue)?;
+        sources.push(format!("// Kernel {name}, for fp32_dest_acc_en = {dst32}.\n{source}"));
     }
     ensure!(
         !sources.is_empty(),
         "there is no kernel to write: no op of the module has a tile path"
     );
     Ok(sources.join("\n// -----\n"))
+}
+
+pub(super) fn source(kernel: &TileKernel, catalogue: &Catalogue) -> Result<String> {
+    let (api, headers) = (&Api::new(catalogue), BTreeSet::from([ARGUMENTS_HEADER]));
+    let mut source = Source { api, headers, body: String::new() };
+    source.statements(&kernel.statements, 1)?;
+    Ok(source.finish(kernel))
 }
 
 struct Source<'a> {
@@ -30,16 +41,16 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn finish(self, name: &str, kernel: &TileKernel) -> String {
-        let (name, dst32) = (Attribute::String(name.into()), kernel.dst32);
-        let mut text =
-            format!("// Kernel {name}, for fp32_dest_acc_en = {dst32}.\n#include <cstdint>\n\n");
+    fn finish(self, kernel: &TileKernel) -> String {
+        let mut text = "#include <cstdint>\n\n".to_owned();
         text.extend(self.headers.iter().map(|header| format!("#include \"{header}\"\n")));
         text += "\nvoid kernel_main() {\n";
         for (index, &(tiles, format)) in kernel.buffers.iter().enumerate() {
             text +=
                 &format!("    constexpr uint32_t cb{index} = get_compile_time_arg_val({index});");
-            text += &format!("  // {tiles} tiles of {}\n", spellings(format).1);
+            let is_unpacked = format == Format::F32 && index + 1 < kernel.buffers.len();
+            let mode = if is_unpacked { ", with UnpackToDestFp32" } else { "" };
+            text += &format!("  // {tiles} tiles of {}{mode}\n", spellings(format).1);
         }
         text + "    const uint32_t tile_count = get_arg_val<uint32_t>(0);\n" + &self.body + "}\n"
     }

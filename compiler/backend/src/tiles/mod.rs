@@ -4,6 +4,7 @@ mod body;
 mod chain;
 mod cpp;
 mod definitions;
+mod for_ttnn;
 mod kernel;
 mod launch;
 mod machine;
@@ -15,6 +16,7 @@ mod to_ttkernel;
 pub use cpp::kernel_cpp;
 pub(crate) use definitions::definitions;
 pub use definitions::{d2m_op, own_ops, ttkernel_op};
+pub(crate) use for_ttnn::launched;
 pub(crate) use kernel::TileKernel;
 pub(crate) use launch::{launch, round_to_format};
 pub(crate) use names::{GENERIC, KERNEL, TILE_FORMAT, stated_format};
@@ -34,7 +36,13 @@ pub const TO_TTKERNEL: &Pass<Catalogue> = &Pass {
     run: to_ttkernel::run,
 };
 
-/// Both passes.
+pub(crate) const FOR_TTNN: &Pass<Catalogue> = &Pass {
+    name: "ttir-to-kernel-launches",
+    summary: "Turn each chain of elementwise ops into the launch of one compute kernel",
+    run: for_ttnn::run,
+};
+
+/// Both passes to TTKernel.
 pub fn lower(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     passes::run(module, &[TO_D2M, TO_TTKERNEL], catalogue, &mut |_, _| {})
 }

@@ -19,7 +19,11 @@ pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     module.edit_functions(&mut |function, values| convert(function, values, catalogue))
 }
 
-fn convert(function: &mut Operation, values: &mut Values, catalogue: &Catalogue) -> Result<()> {
+pub(super) fn convert(
+    function: &mut Operation,
+    values: &mut Values,
+    catalogue: &Catalogue,
+) -> Result<()> {
     passes::remove_dead_code(function, catalogue);
     for op in function.children() {
         let checked = catalogue.def(&op.name).map_or(Ok(()), |def| def.check_attributes(op));

@@ -47,3 +47,9 @@ fn a_conversion_to_block_floats_and_back_is_kept() {
     let python = opc("compile - --emit python", function("32x32xbf16", &body)).ok();
     assert!(python.split("def make_input").next().unwrap().contains("ttnn.bfloat4_b"), "{python}");
 }
+
+#[test]
+fn a_constant_without_its_values_is_not_emitted() {
+    let body = r#"%y = "ttnn.constant"() <{value = dense_resource<gone> : T}> : () -> T"#;
+    opc("compile - --emit python", function("4xf32", body)).fails_with("<stdin>:2:");
+}

@@ -135,3 +135,16 @@ fn block_formats_reach_the_buffers() {
     opc("run - --on tiles --tolerance 1e-2", with("bfp4_b")).fails_with("disagrees");
     opc("run - --on tiles", with("bfp2")).fails_with("needs \"bfp8_b\" or \"bfp4_b\"");
 }
+
+#[test]
+fn only_python_launches_kernels() {
+    let module = crate::typed("4xf32", crate::running::ADD);
+    let script = opc("compile - --emit python --tiles", &module).ok();
+    assert!(
+        script.contains(
+            "run_kernel(device, KERNELS[0], [arg0, arg1], [4], ttnn.float32, dst32=True)"
+        )
+    );
+    opc("compile - --emit cpp --tiles", &module).fails_with("--tiles needs --emit python");
+    opc("run - --tiles", &module).fails_with("--tiles needs TTIR, and --on ttnn");
+}

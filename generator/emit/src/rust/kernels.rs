@@ -41,6 +41,8 @@ pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
     let optional = |value: Option<TokenStream>| value.map_or(quote!(None), |it| quote!(Some(#it)));
     let (ttir, d2m) = (&spec.op, format!("d2m.tile_{}", path.d2m.value));
     let fpu = optional(path.fpu.as_ref().map(|stem| quote!(#stem)));
+    let before = path.before.as_ref().and_then(|it| model.spec(&it.value)).map(|it| &it.op);
+    let before = optional(before.map(|op| quote!(#op)));
     let float = optional(path.float.as_ref().map(|_| quote!(&FLOAT)));
     let int = optional(path.int.as_ref().map(|_| quote!(&INT)));
     let steps = path.steps.iter().map(|step| {
@@ -49,7 +51,7 @@ pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
         Some(quote!(Step { ttir: #ttir, inputs: &[#(#inputs),*] }))
     });
     let op = quote! {
-        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, float: #float, int: #int, steps: &[#(#steps),*] };
+        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, before: #before, float: #float, int: #int, steps: &[#(#steps),*] };
     };
     Source::new(&spec.path, &format!("The tile kernels of `{ttir}`."))
         .with([

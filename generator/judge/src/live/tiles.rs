@@ -13,6 +13,7 @@ pub fn entry(model: &'static Model, name: &str, path: &'static TilePath) -> Tile
         ttir: op_of(name),
         d2m: interned(&format!("d2m.tile_{}", path.d2m.value)),
         fpu: path.fpu.as_deref(),
+        before: path.before.as_ref().map(|it| op_of(&it.value)),
         float: path.float.as_ref().map(kernel),
         int: path.int.as_ref().map(kernel),
         steps: leak_all(steps),

@@ -28,6 +28,7 @@ const PATH: &[Key] = &[
     key("composed", Bool, "The header includes its parts' headers, and has no function for the op."),
     key("steps", Expression, "In place of a kernel, nested calls of other ops' kernels."),
     key("d2m", Text, "The D2M op, after `tile_`. Default: `tile`, less `_binary`."),
+    key("before", Text, "An op whose kernel is applied to an f32 first operand before this one's."),
     key("fpu", Text, "The stem of the matrix unit's `<stem>_tiles`."),
     key("float", Bool, "`false` if this table is the integer kernel."),
     key("int", Joined(INT), "The integer kernel. `{}` gives `<tile>_tile_int32`."),

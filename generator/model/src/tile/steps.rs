@@ -61,15 +61,17 @@ impl Reader<'_> {
 
 /// Each step must call an elementwise kernel that needs no attributes.
 pub fn check(paths: &BTreeMap<String, TilePath>, diagnostics: &Diagnostics) {
-    for Step { spec, inputs } in paths.values().flat_map(|path| &path.steps) {
+    let steps = paths.values().flat_map(|path| &path.steps).map(|it| (&it.spec, it.inputs.len()));
+    let before = paths.values().filter_map(|path| Some((path.before.as_ref()?, 1)));
+    for (spec, count) in steps.chain(before) {
         let kernel = paths.get(&spec.value).and_then(|it| it.float.as_ref().or(it.int.as_ref()));
         let fits = kernel.is_some_and(|kernel| {
             kernel.pattern == Pattern::Elementwise
-                && kernel.api.inputs.len() == inputs.len()
+                && kernel.api.inputs.len() == count
                 && kernel.api.params.is_empty()
         });
         if !fits {
-            let (name, count) = (&spec.value, inputs.len());
+            let name = &spec.value;
             let message =
                 format!("`{name}` has no elementwise kernel of {count} tiles and no attributes");
             diagnostics.error(spec.span, message);
