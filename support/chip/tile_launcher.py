@@ -1,4 +1,4 @@
-"""Launches a compute kernel on whole tensors. `opc` copies what follows the imports into scripts."""
+"""Launches a compute kernel on whole tensors. `opc` copies all after the imports into scripts."""
 
 import math
 from typing import Any

@@ -13,6 +13,8 @@ pub enum Constraint {
     Float,
     /// Ranked, with such elements.
     Tensor(Box<Constraint>),
+    /// With such elements.
+    Vector(Box<Constraint>),
     /// Ranked.
     MemRef,
     Function,
@@ -37,6 +39,10 @@ impl Constraint {
         Self::Tensor(element.into())
     }
 
+    pub fn vector(element: Self) -> Self {
+        Self::Vector(element.into())
+    }
+
     pub fn symbol(name: &str, params: &[Self]) -> Self {
         Self::Symbol(name.to_owned(), params.to_vec())
     }
@@ -52,6 +58,8 @@ impl Constraint {
             (Self::Float, Attribute::Type(ty)) => ty.float_bits().is_some(),
             (Self::Tensor(element), Attribute::Type(ty)) => Shaped::of(ty, "tensor")
                 .is_some_and(|tensor| element.allows_type(&tensor.element, registry)),
+            (Self::Vector(element), Attribute::Type(ty)) => Shaped::of(ty, "vector")
+                .is_some_and(|vector| element.allows_type(&vector.element, registry)),
             (Self::MemRef, Attribute::Type(ty)) => Shaped::of(ty, "memref").is_some(),
             (Self::Exact(text), Attribute::Type(Type::Other(given))) => **text == **given,
             (Self::Exact(text), _) => *text == value.to_string(),
@@ -73,6 +81,8 @@ impl fmt::Display for Constraint {
             Self::Float => f.write_str("float"),
             Self::Tensor(element) if **element == Self::Any => f.write_str("tensor"),
             Self::Tensor(element) => write!(f, "tensor_of<{element}>"),
+            Self::Vector(element) if **element == Self::Any => f.write_str("vector"),
+            Self::Vector(element) => write!(f, "vector_of<{element}>"),
             Self::MemRef => f.write_str("memref"),
             Self::Function => f.write_str("function"),
             Self::Exact(text) => f.write_str(text),

@@ -24,9 +24,10 @@ impl Shaped {
         }
         let text = ty.to_string();
         let (mut shape, mut rest) = (Vec::new(), text.strip_prefix(keyword)?.strip_prefix('<')?);
-        while rest.starts_with(|char: char| char == '?' || char.is_ascii_digit()) {
+        while rest.starts_with(|char: char| "?[".contains(char) || char.is_ascii_digit()) {
             let (size, after) = rest.split_once('x')?;
-            shape.push(if size == "?" { DYNAMIC } else { size.parse().ok()? });
+            // A vector's `[4]` is some multiple of 4.
+            shape.push(if size.starts_with(['?', '[']) { DYNAMIC } else { size.parse().ok()? });
             rest = after;
         }
         let element = Reader::start(rest, |reader| reader.ty()).ok()?;

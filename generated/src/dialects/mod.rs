@@ -3,11 +3,13 @@
 
 pub mod arith;
 pub mod builtin;
+pub mod cf;
 pub mod func;
 pub mod llvm;
 pub mod math;
 pub mod memref;
 pub mod scf;
+pub mod tensor;
 pub mod ttir;
 pub mod ttnn;
 
@@ -22,11 +24,13 @@ pub fn registry() -> Registry {
     backend::register(&crate::CATALOGUE, &mut registry);
     self::arith::register(&mut registry);
     self::builtin::register(&mut registry);
+    self::cf::register(&mut registry);
     self::func::register(&mut registry);
     self::llvm::register(&mut registry);
     self::math::register(&mut registry);
     self::memref::register(&mut registry);
     self::scf::register(&mut registry);
+    self::tensor::register(&mut registry);
     self::ttir::register(&mut registry);
     self::ttnn::register(&mut registry);
     registry

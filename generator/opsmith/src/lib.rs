@@ -1,6 +1,7 @@
 //! `opsmith`: spec text -> checked model -> one emitter for each layer -> one writer.
 
 mod commands;
+mod import;
 mod pin;
 mod skeleton;
 mod stamp;
@@ -88,6 +89,9 @@ enum Command {
     /// Write ops into another project's tree
     #[command(subcommand)]
     Export(commands::export::Target),
+    /// Write specs for what is defined elsewhere
+    #[command(subcommand)]
+    Import(import::Source),
     /// Sweep an op's tile formula against its golden in f64, and plot the error
     Accuracy {
         /// The op
@@ -126,9 +130,12 @@ fn run(arguments: &Arguments) -> Result<()> {
     if let Command::Setup = &arguments.command {
         return commands::setup::run();
     }
+    if let Command::Import(import::Source::Ods(ods)) = &arguments.command {
+        return ods.run();
+    }
     let workspace = Workspace::find(arguments.root.as_deref())?;
     match &arguments.command {
-        Command::Init(_) | Command::Completions(_) | Command::Setup => {
+        Command::Init(_) | Command::Completions(_) | Command::Import(_) | Command::Setup => {
             unreachable!("it needs no workspace")
         }
         Command::Upgrade => commands::upgrade::run(&workspace),

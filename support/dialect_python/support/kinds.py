@@ -17,6 +17,10 @@ class TensorOf(typing.Generic[_T]):
     """A ranked tensor with such elements."""
 
 
+class VectorOf(typing.Generic[_T]):
+    """A vector with such elements."""
+
+
 def _unwrapped(value: Any) -> Any:
     return value.value if isinstance(value, ir.TypeAttr) else value
 
@@ -45,8 +49,9 @@ def allows(hint: Any, value: Any) -> bool:
         return any(allows(choice, value) for choice in arguments)
     if origin is typing.Literal:
         return any(_is_exactly(text, value) for text in arguments)
-    if origin is TensorOf:
-        return isinstance(value, ir.RankedTensorType) and allows(arguments[0], value.element_type)
+    if origin in (TensorOf, VectorOf):
+        shaped = ir.RankedTensorType if origin is TensorOf else ir.VectorType
+        return isinstance(value, shaped) and allows(arguments[0], value.element_type)
     if origin is ir.IntegerType:
         return isinstance(value, origin) and bool(value == origin.get_signless(*arguments))
     if origin:

@@ -226,6 +226,12 @@ impl Body<'_> {
                 }
                 self.base("!builtin.tensor")
             }
+            Constraint::Vector(element) => {
+                if **element != Constraint::Any {
+                    unchecked(self);
+                }
+                self.base("!builtin.vector")
+            }
             Constraint::MemRef => self.base("!builtin.memref"),
             Constraint::Function => self.base("!builtin.function"),
             Constraint::Exact(text) => match self.bundle.symbol_in(text) {

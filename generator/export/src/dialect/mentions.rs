@@ -54,7 +54,7 @@ impl Mentions<'_> {
 
     fn constraint(&mut self, constraint: &Constraint) {
         match constraint {
-            Constraint::Tensor(element) => self.constraint(element),
+            Constraint::Tensor(element) | Constraint::Vector(element) => self.constraint(element),
             Constraint::Exact(text) => self.text(text),
             Constraint::Symbol(name, parts) => {
                 self.names.insert(name.clone());

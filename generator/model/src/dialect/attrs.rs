@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use text::{Diagnostic, Diagnostics, Node, Span, Table, Text};
 
 /// What the generated types have for themselves.
-const RESERVED: [&str; 4] = ["op", "build", "verify", "dyn_cast"];
+pub const RESERVED: [&str; 4] = ["op", "build", "verify", "dyn_cast"];
 
 fn builtin_kinds() -> impl Iterator<Item = (&'static str, AttrKind)> {
     let numbers = DType::ALL.iter().filter(|it| !it.is_bool()).map(|&dtype| {

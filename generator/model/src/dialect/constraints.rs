@@ -13,6 +13,9 @@ const CLASSES: [(&str, Constraint); 6] = [
     ("memref", Constraint::MemRef),
     ("function", Constraint::Function),
 ];
+type Container = fn(Constraint) -> Constraint;
+const SHAPED: [(&str, Container); 2] =
+    [("tensor", Constraint::tensor), ("vector", Constraint::vector)];
 const MAX_DEPTH: usize = 20;
 
 /// The place from which keys are read: one dialect, among all that has been declared.
@@ -103,7 +106,10 @@ impl Site<'_> {
         let help = match self.declared.symbols.symbol(&qualified) {
             Some(_) => Some(format!("did you mean `{qualified}`?")),
             None if name.starts_with(sigil) => suggestion(name, known),
-            None => suggestion(name, plain.chain(["index", "tensor", "tensor_of"]).chain(known)),
+            None => suggestion(
+                name,
+                plain.chain(["index", "tensor", "tensor_of", "vector", "vector_of"]).chain(known),
+            ),
         };
         let help = help.filter(|_| self.declared.symbols.symbol(name).is_none());
         self.diagnostics.report(
@@ -120,16 +126,18 @@ impl Site<'_> {
         let name = leading_name(ahead);
         let is_bare = !ahead[name.len()..].starts_with('<');
         let mut classes =
-            CLASSES.into_iter().chain([("tensor", Constraint::tensor(Constraint::Any))]);
+            CLASSES.into_iter().chain(SHAPED.map(|(name, of)| (name, of(Constraint::Any))));
         if let Some((_, class)) =
             classes.find(|it| it.0 == name && is_bare && (sigil == '!' || it.1 == Constraint::Any))
         {
             return reader.expect(name).map(|()| class);
         }
-        if sigil == '!' && reader.eat("tensor_of") {
+        let is_named = |it: &&(&str, _)| sigil == '!' && name.strip_suffix("_of") == Some(it.0);
+        if let Some((_, of)) = SHAPED.iter().find(is_named) {
+            reader.expect(name)?;
             reader.expect("<")?;
             let element = alternatives(reader, |it| self.choice(it, sigil, depth + 1))?;
-            return reader.expect(">").map(|()| Constraint::tensor(element));
+            return reader.expect(">").map(|()| of(element));
         }
         let symbol = self.declared.symbols.symbol(name).filter(|_| name.starts_with(sigil));
         match symbol.filter(|it| self.declared.symbols.is_closed(dialect_of(&it.name))) {

@@ -10,14 +10,16 @@ use text::{Diagnostic, Diagnostics, Node, Sources, Span};
 
 pub const DIALECT_FILE: &str = "dialect.toml";
 
-const UPSTREAM: [(&str, &str); 7] = [
+const UPSTREAM: [(&str, &str); 9] = [
     ("arith", include_str!("upstream/arith.toml")),
     ("builtin", include_str!("upstream/builtin.toml")),
+    ("cf", include_str!("upstream/cf.toml")),
     ("func", include_str!("upstream/func.toml")),
     ("llvm", include_str!("upstream/llvm.toml")),
     ("math", include_str!("upstream/math.toml")),
     ("memref", include_str!("upstream/memref.toml")),
     ("scf", include_str!("upstream/scf.toml")),
+    ("tensor", include_str!("upstream/tensor.toml")),
 ];
 
 /// The ops of tt-mlir's TTNN that no spec defines. They are verified, and nothing more.

@@ -12,6 +12,7 @@ mod rules;
 mod run;
 mod tensors;
 
+pub use attrs::RESERVED;
 pub use files::{DIALECT_FILE, folders};
 pub use formula::{Declarations, Guard, InterfaceDef, Rewrite, dialect_of, formula_type};
 pub(crate) use load::load;

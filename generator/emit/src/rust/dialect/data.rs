@@ -19,6 +19,10 @@ pub fn constraint(wanted: &Constraint) -> TokenStream {
             let element = constraint(element);
             quote!(Constraint::tensor(#element))
         }
+        Constraint::Vector(element) => {
+            let element = constraint(element);
+            quote!(Constraint::vector(#element))
+        }
         Constraint::Exact(text) => quote!(Constraint::exact(#text)),
         Constraint::Symbol(name, params) => {
             let params = each(params);

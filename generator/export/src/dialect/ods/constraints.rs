@@ -66,6 +66,9 @@ impl Project<'_> {
             Constraint::Tensor(element) => {
                 format!("RankedTensorOf<[{}]>", self.type_record(element))
             }
+            Constraint::Vector(element) => {
+                format!("VectorOfAnyRankOf<[{}]>", self.type_record(element))
+            }
             Constraint::MemRef => "AnyMemRef".into(),
             Constraint::Function => "FunctionType".into(),
             Constraint::Exact(text) if text == "index" => "Index".into(),
@@ -98,16 +101,15 @@ impl Project<'_> {
             Constraint::Float => is("::mlir::FloatType"),
             Constraint::MemRef => is("::mlir::MemRefType"),
             Constraint::Function => is("::mlir::FunctionType"),
-            Constraint::Tensor(element) if **element == Constraint::Any => {
-                is("::mlir::RankedTensorType")
-            }
-            Constraint::Tensor(element) => {
+            Constraint::Tensor(element) | Constraint::Vector(element) => {
+                let is_tensor = matches!(constraint, Constraint::Tensor(_));
+                let is_shaped =
+                    is(if is_tensor { "::mlir::RankedTensorType" } else { "::mlir::VectorType" });
+                if **element == Constraint::Any {
+                    return is_shaped;
+                }
                 let inner = format!("::llvm::cast<::mlir::ShapedType>({subject}).getElementType()");
-                format!(
-                    "({} && {})",
-                    is("::mlir::RankedTensorType"),
-                    self.test(element, &inner, true)
-                )
+                format!("({is_shaped} && {})", self.test(element, &inner, true))
             }
             Constraint::Exact(text) if let Some(class) = path(text) => is(&class),
             Constraint::Exact(text) if text == "index" => format!("{subject}.isIndex()"),

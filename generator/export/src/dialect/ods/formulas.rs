@@ -188,7 +188,9 @@ impl<'a> Formulas<'a> {
     ) {
         let classes = match constraint {
             Constraint::Symbol(name, _) => self.path(Sort::Symbol, name),
-            Constraint::Tensor(_) | Constraint::MemRef => Some(SHAPED.into()),
+            Constraint::Tensor(_) | Constraint::Vector(_) | Constraint::MemRef => {
+                Some(SHAPED.into())
+            }
             _ => None,
         };
         if let Some(classes) =

@@ -83,6 +83,8 @@ pub fn hint(bundle: &Bundle, names: &Names, constraint: &Constraint) -> String {
         Constraint::Float => "ir.FloatType".into(),
         Constraint::Tensor(element) if **element == Constraint::Any => "ir.RankedTensorType".into(),
         Constraint::Tensor(element) => format!("TensorOf[{}]", hint(bundle, names, element)),
+        Constraint::Vector(element) if **element == Constraint::Any => "ir.VectorType".into(),
+        Constraint::Vector(element) => format!("VectorOf[{}]", hint(bundle, names, element)),
         Constraint::MemRef => "ir.MemRefType".into(),
         Constraint::Function => "ir.FunctionType".into(),
         Constraint::Exact(text) | Constraint::Symbol(text, _) => match (constraint, &**text) {

@@ -1,0 +1,84 @@
+"""`opsmith import ods` on MLIR's own TableGen, against `mlir-opt`."""
+
+import subprocess
+import tomllib
+
+import pytest
+
+from tools import LLVM, ROOT, ToolError, opsmith_path, run
+
+DIALECTS = LLVM.parent / "include/mlir/Dialect"
+FILES = ["Index/IR/IndexOps.td", "Shape/IR/ShapeOps.td", "Vector/IR/VectorOps.td"]
+ARGUMENTS = "%i: index, %n: i32, %s: !shape.shape, %z: !shape.size, %v: vector<4xf32>, %f: f32"
+BODIES = [
+    "%0 = index.add %i, %i",
+    "%0 = index.add %i, %n",
+    "%0 = index.casts %i : index to i32",
+    "%0 = shape.rank %s : !shape.shape -> !shape.size",
+    "%0 = shape.rank %n : i32 -> !shape.size",
+    "%0 = shape.size_to_index %z : !shape.size",
+    "%0 = shape.const_witness true",
+    "%0 = vector.broadcast %f : f32 to vector<4xf32>",
+    "%0 = vector.fma %v, %v, %v : vector<4xf32>",
+    '%0 = "vector.fma"(%v, %v, %f) : (vector<4xf32>, vector<4xf32>, f32) -> vector<4xf32>',
+    "%0 = vector.bitcast %v : vector<4xf32> to vector<4xi32>",
+    "%0 = vector.bitcast %f : f32 to vector<4xi32>",
+]
+
+
+def imported(file, folder, *flags):
+    return run(opsmith_path(), "import", "ods", file, "--into", folder / "specs", *flags)
+
+
+@pytest.fixture(scope="module")
+def upstream(tmp_path_factory):
+    root = tmp_path_factory.mktemp("upstream")
+    for file in FILES:
+        imported(DIALECTS / file, root, "--upstream")
+    return root
+
+
+def generic(*command):
+    """The module in the generic syntax as MLIR prints it, or None if it is refused."""
+    done = subprocess.run([*command, "--mlir-print-op-generic"], capture_output=True, text=True)
+    if done.returncode == 0:
+        return run(LLVM / "mlir-opt", "--mlir-print-op-generic", stdin=done.stdout)
+    assert "error" in done.stderr
+    return None
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_an_imported_op_is_read_as_mlir_reads_it(upstream, tmp_path, body):
+    file = tmp_path / "f.mlir"
+    file.write_text(f"func.func @f({ARGUMENTS}) {{\n  {body}\n  return\n}}\n")
+    ours = generic(opsmith_path(), "--root", upstream, "try", file)
+    assert ours == generic(LLVM / "mlir-opt", file)
+
+
+def test_what_is_lost_is_listed_and_nothing_is_overwritten(upstream):
+    text = (upstream / "specs/vector/bitcast.toml").read_text()
+    assert "# - its verifier, in C++" in text and "# - its folder, in C++" in text
+    with pytest.raises(ToolError, match="overwrites nothing"):
+        imported(DIALECTS / FILES[2], upstream)
+
+
+def test_a_mistake_in_tablegen_is_shown_at_its_line(tmp_path):
+    (tmp_path / "bad.td").write_text('include "mlir/IR/OpBase.td"\ndef X : Nothing;\n')
+    with pytest.raises(ToolError, match=r"bad.td:2:.*Nothing"):
+        imported(tmp_path / "bad.td", tmp_path)
+    assert not (tmp_path / "specs").exists()
+
+
+def test_our_own_export_comes_back(tmp_path):
+    example, project = ROOT / "examples/quantum", tmp_path / "project"
+    exporting = ["export", "ods", "--dialect", "slots", "--into", project, "--no-format"]
+    run(opsmith_path(), "--root", example, *exporting)
+    (ops,) = project.rglob("SlotsOps.td")
+    imported(ops, tmp_path, "-I", project / "include", "--dialect", "slots")
+    ours = tomllib.loads((example / "specs/slots/dialect.toml").read_text())["ops"]
+    for name, spec in ours.items():
+        back = tomllib.loads((tmp_path / f"specs/slots/{name}.toml").read_text())
+        assert back["summary"] == spec["summary"] and "format" in back
+        assert [back.get(key) for key in ("operands", "results")] == [
+            spec.get(key) for key in ("operands", "results")
+        ]
