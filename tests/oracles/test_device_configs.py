@@ -89,8 +89,10 @@ def test_every_member_reaches_every_layer(tmp_path, name, struct):
     given = f"{attribute} = #{struct['mnemonic']}<{body}>"
     text = re.sub(rf"\b{attribute} = #[\w.]+<(<[^>]*>|[^>])*>(, )?", "", lowered(*op))
     text = text.replace(", }>", "}>")
+    text = re.sub(rf'("ttnn.{op[0]}"\([^)]*\)) :', r"\1 <{}> :", text)
     text, count = re.subn(rf'("ttnn.{op[0]}"\(.*?\) <{{)', rf"\1{given}, ", text)
     assert count == 1
+    text = text.replace(", }>", "}>")
 
     python = opc("compile", "-", "--emit", "python", stdin=text)
     calls = [it for it in ast.walk(ast.parse(python)) if isinstance(it, ast.Call)]

@@ -62,6 +62,9 @@ struct Shape {
 };
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
+struct SubDeviceIdTag;
+using SubDeviceId = ttsl::StrongType<uint8_t, SubDeviceIdTag>;
+
 using CoreCoord = xy_pair;
 struct CoreRange {
     CoreRange(const CoreCoord& start, const CoreCoord& end);

@@ -1,7 +1,7 @@
 //! `opt`: one command line for `opc opt`, `opsmith try FILE`, and a workspace that has only dialects.
 
 use crate::files::{self, is_standard};
-use crate::{Invocation, PassDef, Registry, Work};
+use crate::{Invocation, PassDef, Registry, Work, expectations};
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use ir::{Module, PrintOptions, Result, join};
@@ -119,6 +119,9 @@ struct Opt {
     /// Treat each part between `// -----` lines as a file of its own
     #[arg(long)]
     split_input_file: bool,
+    /// Succeed only if the errors are those that the file's `expected-error` comments name
+    #[arg(long)]
+    verify_diagnostics: bool,
     /// Print every op in the generic syntax
     #[arg(long)]
     mlir_print_op_generic: bool,
@@ -171,14 +174,18 @@ impl Opt {
         Ok(text)
     }
 
-    fn modules(&self, registry: &Registry, frontend: &dyn Frontend) -> Result<Vec<Result<Module>>> {
-        let bytes = files::read(&self.file, files::MAX_MODULE_BYTES)?;
-        Ok(match frontend.read_binary(&bytes) {
+    fn modules(
+        &self,
+        registry: &Registry,
+        frontend: &dyn Frontend,
+        bytes: &[u8],
+    ) -> Result<Vec<Result<Module>>> {
+        Ok(match frontend.read_binary(bytes) {
             Some(module) => vec![module],
             None if self.split_input_file => {
-                ir::split_input_with(files::as_text(&bytes)?, registry.syntax())
+                ir::split_input_with(files::as_text(bytes)?, registry.syntax())
             }
-            None => vec![ir::parse_with(files::as_text(&bytes)?, registry.syntax())],
+            None => vec![ir::parse_with(files::as_text(bytes)?, registry.syntax())],
         })
     }
 
@@ -193,12 +200,20 @@ impl Opt {
         files::ensure_distinct([&self.file], [&self.output])
             .map_err(|(path, cause)| format!("{}: error: {cause}", path.display()))?;
         let (mut parts, mut errors) = (Vec::new(), Vec::new());
-        for module in self.modules(registry, frontend).map_err(message)? {
+        let bytes = files::read(&self.file, files::MAX_MODULE_BYTES).map_err(message)?;
+        let modules = self.modules(registry, frontend, &bytes).map_err(message)?;
+        // Otherwise the input is freed before the passes run.
+        let annotated = self.verify_diagnostics.then_some(bytes);
+        for module in modules {
             match module.and_then(|module| self.transform(registry, frontend, module, passes)) {
                 Ok(text) => parts.push(text),
-                Err(error) => errors.push(message(error)),
+                Err(error) => errors.push(error),
             }
         }
+        if let Some(bytes) = annotated {
+            errors = expectations::unmet(files::as_text(&bytes).map_err(message)?, errors);
+        }
+        let mut errors = Vec::from_iter(errors.into_iter().map(message));
         let text = parts.into_iter().reduce(|all, part| all + "\n// -----\n" + &part);
         if (errors.is_empty() || is_standard(&self.output))
             && let Err(cause) = files::write(&self.output, text.unwrap_or_default().as_bytes())

@@ -7,6 +7,7 @@ mod constraint;
 mod convert;
 mod cse;
 mod def;
+mod expectations;
 pub mod files;
 mod format;
 mod graph;

@@ -163,3 +163,30 @@ fn a_keyword_of_cpp_gives_way_unless_the_ir_holds_it() {
     assert!(record("Dialect").contains("\"::mlir::union_\""));
     assert!(record("Ops").contains("I32:$default_value"));
 }
+
+#[test]
+fn try_verifies_diagnostics_with_its_flags_in_any_order() {
+    let scratch = with_demo(Scratch::empty());
+    let run = |comment: &str, op: &str| {
+        scratch.write("t.mlir", &format!("// -----\n// {comment}\n%0 = {op}\n"));
+        let outcome =
+            scratch.run(&["try", "--verify-diagnostics", "../t.mlir", "-split-input-file"]);
+        (outcome.status, outcome.stderr)
+    };
+    let (sound, unknown) = ("demo.constant 1", "demo.nothing");
+    for place in ["@+1", " @below "] {
+        let expectation = format!("expected-error{place}{{{{has no op}}}}");
+        assert_eq!(run(&expectation, unknown), (Some(0), String::new()));
+    }
+    assert_eq!(run("", sound).0, Some(0));
+    for (comment, op, cause) in [
+        ("", unknown, "t.mlir:3:6: error: unexpected error: "),
+        ("expected-error {{has no op}}", unknown, "t.mlir:2:4: error: expected error"),
+        ("expected-error@+1 {{other words}}", unknown, "was not produced"),
+        ("expected-error@+1 {{has no op}}", sound, "was not produced"),
+        ("expected-error@next {{has no op}}", unknown, "or the like"),
+    ] {
+        let (status, said) = run(comment, op);
+        assert!(status == Some(1) && said.contains(cause), "{said}");
+    }
+}

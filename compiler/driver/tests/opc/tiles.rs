@@ -85,8 +85,7 @@ fn ops_without_a_tile_path_are_run_and_reported() {
 fn a_kernel_includes_only_the_headers_that_it_needs() {
     let source = opc("compile - --emit kernel-cpp", CAST).ok();
     let headers = source.lines().filter_map(|line| line.strip_prefix("#include \"api/compute/"));
-    let expected =
-        "cb_api compute_kernel_hw_startup eltwise_unary/typecast pack reg_api tile_move_copy";
+    let expected = "cb_api common compute_kernel_hw_startup eltwise_unary/typecast pack reg_api tile_move_copy";
     assert_eq!(ir::join(headers.map(|it| it.replace(".h\"", "")), " "), expected);
     let formats = "<uint32_t(DataFormat::Int32), uint32_t(DataFormat::Float16_b)>";
     assert!(source.contains(&format!("typecast_tile_init{formats}();")), "{source}");

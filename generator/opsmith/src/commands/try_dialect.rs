@@ -22,13 +22,13 @@ pub fn is_for(workspace: &Workspace, subject: &str, is_file: bool) -> bool {
     }
 }
 
-/// Does what `opc opt FILE FLAGS` would after a build.
-pub fn file(workspace: &Workspace, file: &str, flags: &[OsString]) -> Result<()> {
+/// Does what `opc opt` would with these arguments, after a build.
+pub fn file(workspace: &Workspace, first: &str, flags: &[OsString]) -> Result<()> {
     let model = model::live::leak(workspace.load_untested()?);
     let catalogue = workspace.has_ttir().then(|| judge::live::whole(model));
     let registry = model.dialects.registry(catalogue);
     let command = backend::cli::opt_command(&registry, "opsmith try");
-    let arguments = ["try", file].map(OsString::from).into_iter().chain(flags.iter().cloned());
+    let arguments = ["try", first].map(OsString::from).into_iter().chain(flags.iter().cloned());
     let matches =
         command.clone().get_matches_from(dialect::cli::with_long_flags(&command, arguments));
     if backend::cli::opt(catalogue.unwrap_or(&Catalogue::EMPTY), &registry, command, &matches)

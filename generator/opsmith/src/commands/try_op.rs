@@ -31,7 +31,7 @@ const SEPARATOR: &str = "// -----";
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// The op; or a .mlir file, whose modules `// -----` may part; or - for stdin
-    #[arg(value_name = "NAME|FILE")]
+    #[arg(value_name = "NAME|FILE", allow_hyphen_values = true)]
     subject: String,
     /// Print these instead of the layers' verdicts
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = view_parser())]
@@ -57,6 +57,10 @@ fn view_parser() -> impl TypedValueParser<Value = View> {
 
 pub fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
     let Arguments { subject, emit, watch, quick, options, flags } = arguments;
+    // As in a RUN line, flags may come before the file.
+    if subject.starts_with('-') && subject != "-" {
+        return try_dialect::file(workspace, subject, flags);
+    }
     let is_file = subject == "-" || subject.ends_with(".mlir");
     if *watch {
         ensure!(subject != "-", "--watch cannot read stdin twice; name a file");

@@ -4,11 +4,13 @@
 pub mod arith;
 pub mod bf;
 pub mod builtin;
+pub mod cf;
 pub mod func;
 pub mod llvm;
 pub mod math;
 pub mod memref;
 pub mod scf;
+pub mod tensor;
 
 use dialect::prelude::*;
 #[allow(unused_imports)]
@@ -19,10 +21,12 @@ pub fn registry() -> Registry {
     self::arith::register(&mut registry);
     self::bf::register(&mut registry);
     self::builtin::register(&mut registry);
+    self::cf::register(&mut registry);
     self::func::register(&mut registry);
     self::llvm::register(&mut registry);
     self::math::register(&mut registry);
     self::memref::register(&mut registry);
     self::scf::register(&mut registry);
+    self::tensor::register(&mut registry);
     registry
 }

@@ -3,6 +3,7 @@
 
 pub mod arith;
 pub mod builtin;
+pub mod cf;
 pub mod func;
 pub mod llvm;
 pub mod math;
@@ -10,6 +11,7 @@ pub mod memref;
 pub mod quantum;
 pub mod scf;
 pub mod slots;
+pub mod tensor;
 
 use dialect::prelude::*;
 #[allow(unused_imports)]
@@ -19,6 +21,7 @@ pub fn registry() -> Registry {
     let mut registry = Registry::default();
     self::arith::register(&mut registry);
     self::builtin::register(&mut registry);
+    self::cf::register(&mut registry);
     self::func::register(&mut registry);
     self::llvm::register(&mut registry);
     self::math::register(&mut registry);
@@ -26,5 +29,6 @@ pub fn registry() -> Registry {
     self::quantum::register(&mut registry);
     self::scf::register(&mut registry);
     self::slots::register(&mut registry);
+    self::tensor::register(&mut registry);
     registry
 }

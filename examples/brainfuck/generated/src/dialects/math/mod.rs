@@ -14,6 +14,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -40,6 +41,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -67,6 +69,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -93,6 +96,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -119,6 +123,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -145,6 +150,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -171,6 +177,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -189,6 +196,117 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
+            OpDef::upstream("math.isfinite")
+                .operand(
+                    Port::one(
+                        "operand",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Constraint::tensor(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(
+                    AttrDef::new("fastmath", AttrKind::ANY)
+                        .or_text("#arith.fastmath<none>"),
+                )
+                .result(Port::one("result", Constraint::Any))
+                .pure()
+                .format("$operand attr-dict `:` type($operand)")
+                .inferring(|ir, op: OpId| {
+                    let operand = ir.value(op, "operand");
+                    Ok(
+                        vec![
+                            if ir.is_tensor(&ir.type_of(operand)) {
+                                ir.tensor_type(
+                                    &ir.shape(&ir.type_of(operand))?,
+                                    &Type::Scalar(DType::I1),
+                                )?
+                            } else {
+                                Type::Scalar(DType::I1)
+                            },
+                        ],
+                    )
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("math.isinf")
+                .operand(
+                    Port::one(
+                        "operand",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Constraint::tensor(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(
+                    AttrDef::new("fastmath", AttrKind::ANY)
+                        .or_text("#arith.fastmath<none>"),
+                )
+                .result(Port::one("result", Constraint::Any))
+                .pure()
+                .format("$operand attr-dict `:` type($operand)")
+                .inferring(|ir, op: OpId| {
+                    let operand = ir.value(op, "operand");
+                    Ok(
+                        vec![
+                            if ir.is_tensor(&ir.type_of(operand)) {
+                                ir.tensor_type(
+                                    &ir.shape(&ir.type_of(operand))?,
+                                    &Type::Scalar(DType::I1),
+                                )?
+                            } else {
+                                Type::Scalar(DType::I1)
+                            },
+                        ],
+                    )
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("math.isnan")
+                .operand(
+                    Port::one(
+                        "operand",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Constraint::tensor(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(
+                    AttrDef::new("fastmath", AttrKind::ANY)
+                        .or_text("#arith.fastmath<none>"),
+                )
+                .result(Port::one("result", Constraint::Any))
+                .pure()
+                .format("$operand attr-dict `:` type($operand)")
+                .inferring(|ir, op: OpId| {
+                    let operand = ir.value(op, "operand");
+                    Ok(
+                        vec![
+                            if ir.is_tensor(&ir.type_of(operand)) {
+                                ir.tensor_type(
+                                    &ir.shape(&ir.type_of(operand))?,
+                                    &Type::Scalar(DType::I1),
+                                )?
+                            } else {
+                                Type::Scalar(DType::I1)
+                            },
+                        ],
+                    )
+                }),
+        );
+    registry
+        .add_op(
             OpDef::upstream("math.log")
                 .operand(
                     Port::one(
@@ -197,6 +315,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -223,6 +342,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -250,6 +370,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -276,6 +397,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -302,6 +424,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -328,6 +451,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -354,6 +478,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),

@@ -19,6 +19,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -51,6 +52,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -79,6 +85,11 @@ pub(super) fn register(registry: &mut Registry) {
                                 Constraint::Int,
                                 Constraint::exact("index"),
                                 Constraint::tensor(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
+                                Constraint::vector(
                                     Constraint::OneOf(
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
@@ -205,6 +216,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -237,6 +249,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -261,6 +278,11 @@ pub(super) fn register(registry: &mut Registry) {
                                 Constraint::Int,
                                 Constraint::exact("index"),
                                 Constraint::tensor(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
+                                Constraint::vector(
                                     Constraint::OneOf(
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
@@ -336,6 +358,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -368,6 +391,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -396,6 +424,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -419,6 +452,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -451,6 +485,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -479,6 +518,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -502,6 +546,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -534,6 +579,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -561,6 +611,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -592,6 +643,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -615,6 +671,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -647,6 +704,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -671,6 +733,11 @@ pub(super) fn register(registry: &mut Registry) {
                                 Constraint::Int,
                                 Constraint::exact("index"),
                                 Constraint::tensor(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
+                                Constraint::vector(
                                     Constraint::OneOf(
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
@@ -719,6 +786,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -751,6 +823,11 @@ pub(super) fn register(registry: &mut Registry) {
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
                                 ),
+                                Constraint::vector(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
                             ],
                         ),
                     ),
@@ -775,6 +852,11 @@ pub(super) fn register(registry: &mut Registry) {
                                 Constraint::Int,
                                 Constraint::exact("index"),
                                 Constraint::tensor(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
+                                Constraint::vector(
                                     Constraint::OneOf(
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
@@ -810,6 +892,7 @@ pub(super) fn register(registry: &mut Registry) {
                             vec![
                                 Constraint::Float,
                                 Constraint::tensor(Constraint::Float),
+                                Constraint::vector(Constraint::Float),
                             ],
                         ),
                     ),
@@ -838,6 +921,11 @@ pub(super) fn register(registry: &mut Registry) {
                                 Constraint::Int,
                                 Constraint::exact("index"),
                                 Constraint::tensor(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
+                                Constraint::vector(
                                     Constraint::OneOf(
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
@@ -894,6 +982,11 @@ pub(super) fn register(registry: &mut Registry) {
                                 Constraint::Int,
                                 Constraint::exact("index"),
                                 Constraint::tensor(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Int, Constraint::exact("index")],
+                                    ),
+                                ),
+                                Constraint::vector(
                                     Constraint::OneOf(
                                         vec![Constraint::Int, Constraint::exact("index")],
                                     ),
