@@ -41,7 +41,8 @@ fn a_location_and_a_tag_reach_one_op_and_a_refused_op_leaves_nothing() -> Result
     let z = builder.sin(y)?;
     let module = builder.module("main", &[z])?;
     backend::verify(&module, &CATALOGUE)?;
-    let text = ir::print(&module, PrintOptions { generic: false, locations: true });
+    let text =
+        ir::print(&module, PrintOptions { generic: false, locations: true, local_scope: false });
     let marked: Vec<_> = text.lines().filter(|line| line.contains("my.mark")).collect();
     assert!(
         matches!(marked[..], [line] if line.contains("ttir.cos") && line.contains("loc(\"first\")")),

@@ -19,7 +19,7 @@ static CURRENT: LazyLock<Vec<u8>> = LazyLock::new(|| write(&lowered(SOURCE), &CA
 fn functions(module: &Module) -> String {
     let functions = module.functions().into_iter().cloned().collect();
     let flat = Module::new(functions, module.values.clone());
-    ir::print(&flat, PrintOptions { generic: true, locations: true })
+    ir::print(&flat, PrintOptions { generic: true, locations: true, local_scope: false })
 }
 
 fn refusal(bytes: &[u8]) -> String {

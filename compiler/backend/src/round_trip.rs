@@ -5,10 +5,10 @@ use ir::{Module, PrintOptions, Result, bail, ensure};
 
 /// Prints the module in both syntaxes, and parses each back to the same module.
 pub fn through_text(module: &Module) -> Result<()> {
-    let everything = PrintOptions { generic: true, locations: true };
+    let everything = PrintOptions { generic: true, locations: true, local_scope: false };
     let expected = ir::print(module, everything);
     for generic in [false, true] {
-        let text = ir::print(module, PrintOptions { generic, locations: true });
+        let text = ir::print(module, PrintOptions { generic, locations: true, local_scope: false });
         let parsed = ir::parse(&text);
         let parsed =
             parsed.map_err(|error| ir::error!("the printed text does not parse: {error}"))?;

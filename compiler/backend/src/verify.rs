@@ -28,7 +28,16 @@ pub(crate) fn ensure_one_block(module: &Module) -> Result<()> {
 }
 
 pub(crate) fn verify_ops(module: &Module, catalogue: &Catalogue) -> Result<()> {
-    let meshes = Meshes::of(module);
+    // Of several equal ops, only one is looked at unless there is something to report.
+    let errors = |every_op| errors_in(module, catalogue, every_op);
+    if !errors(false).is_empty() {
+        return ir::Error::all(errors(true));
+    }
+    module.verify_functions()
+}
+
+fn errors_in(module: &Module, catalogue: &Catalogue, every_op: bool) -> Vec<ir::Error> {
+    let (meshes, mut errors) = (Meshes::of(module), Vec::new());
     let mut verified: FxHashMap<_, Kinds> = FxHashMap::default();
     let mut pending = vec![(&module.root, meshes.get(&module.root), false)];
     while let Some((op, mut mesh, mut is_final)) = pending.pop() {
@@ -38,16 +47,20 @@ pub(crate) fn verify_ops(module: &Module, catalogue: &Catalogue) -> Result<()> {
         let g = Graph::on_mesh(mesh);
         let verdict = verify_op(op, &module.values, catalogue, &g);
         if is_final || !g.has_read_mesh() {
-            verdict.map_err(|error| op.blame(error))?;
+            errors.extend(verdict.err().map(|error| op.blame(error)));
         }
-        verify_cached_calls(op, &module.values)?;
+        errors.extend(verify_cached_calls(op, &module.values).err());
         if !op.regions.is_empty() {
-            let children =
-                verified.entry((mesh, is_final)).or_default().new_children(op, &module.values);
+            let children = match every_op {
+                true => op.children().collect(),
+                false => {
+                    verified.entry((mesh, is_final)).or_default().new_children(op, &module.values)
+                }
+            };
             pending.extend(children.into_iter().rev().map(|child| (child, mesh, is_final)));
         }
     }
-    module.verify_functions()
+    errors
 }
 
 fn verify_op(op: &Operation, values: &Values, catalogue: &Catalogue, g: &Graph) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The kinds of attribute, for the ops of every dialect, and how each is stored.
 
 use crate::def::strings;
-use crate::{Constraint, Plain, Registry, Structure};
+use crate::{Constraint, EnumDef, Plain, Registry, Structure};
 use ir::{Attribute, DType, Number, Reader, Result, bail, ensure, error, join};
 use std::fmt;
 use std::sync::Arc;
@@ -21,6 +21,13 @@ pub enum AttrKind {
     DenseArray(DType),
     Type(Constraint),
     Enum(Arc<EnumDef>),
+    /// Any of an enum's bits, which formulas see as an integer.
+    Bits(Arc<EnumDef>),
+    /// An integer whose type has no dtype: `index`, `i4`.
+    OddInt(String),
+    /// `["a", "b"]`
+    Strings,
+    Builtin(Builtin),
     /// Any attribute, or one of a dialect.
     Other(Constraint),
     /// An f32 or an i32.
@@ -48,13 +55,35 @@ pub struct Enum {
     pub cases: Vec<String>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct EnumDef {
-    /// `quantum.axis`
-    pub name: String,
-    /// Of the integer attribute that holds a case's position.
-    pub dtype: DType,
-    pub cases: Vec<String>,
+/// A class of MLIR's attributes that formulas see only as a whole.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Builtin {
+    Array,
+    Dictionary,
+    AffineMap,
+}
+
+impl Builtin {
+    pub const ALL: [Self; 3] = [Self::Array, Self::Dictionary, Self::AffineMap];
+
+    /// In a spec, and in MLIR after `#builtin.`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Array => "array",
+            Self::Dictionary => "dictionary",
+            Self::AffineMap => "affine_map",
+        }
+    }
+
+    fn has(self, attribute: &Attribute) -> bool {
+        match self {
+            Self::Array => matches!(attribute, Attribute::Array(_)),
+            Self::Dictionary => matches!(attribute, Attribute::Dictionary(_)),
+            Self::AffineMap => {
+                matches!(attribute, Attribute::Other(text) if text.starts_with("affine_map<"))
+            }
+        }
+    }
 }
 
 /// As in MLIR, a signless integer may be given as a signed or an unsigned one.
@@ -65,6 +94,23 @@ pub(crate) fn integer(value: i128, dtype: DType) -> Result<Attribute> {
     };
     ensure!((low..=high).contains(&value), "{value} does not fit in {dtype}");
     Ok(Attribute::number(value, dtype))
+}
+
+/// An integer of the type `index`, or of a width that has no dtype.
+pub(crate) fn odd_integer(value: i128, ty: &str) -> Result<Attribute> {
+    match ty {
+        "index" => {
+            integer(value, DType::Si64).map(|_| Attribute::Other(format!("{value} : index").into()))
+        }
+        _ => Attribute::of_width(value, ty),
+    }
+}
+
+/// The value and the type of such an integer.
+pub(crate) fn odd_value(attribute: &Attribute) -> Option<(i128, &str)> {
+    let Attribute::Other(text) = attribute else { return None };
+    let (value, ty) = text.split_once(" : ")?;
+    Some((value.parse().ok()?, ty))
 }
 
 /// A number without its type.
@@ -110,8 +156,13 @@ impl AttrKind {
         }))
     }
 
-    pub fn enumeration(name: &str, dtype: DType, cases: &[&str]) -> Self {
-        Self::Enum(Arc::new(EnumDef { name: name.to_owned(), dtype, cases: strings(cases) }))
+    pub fn enumeration(definition: impl Into<Arc<EnumDef>>) -> Self {
+        let definition = definition.into();
+        if definition.separator.is_some() { Self::Bits(definition) } else { Self::Enum(definition) }
+    }
+
+    pub fn odd_int(ty: &str) -> Self {
+        Self::OddInt(ty.to_owned())
     }
 
     /// `None` if the attribute is not of this kind. Constraints are for [`Self::allows`].
@@ -139,10 +190,19 @@ impl AttrKind {
                 Plain::Ints(attribute.as_numbers()?.into_iter().map(Number::to_int).collect())
             }
             (Self::Type(_), Attribute::Type(ty)) => ty.clone().into(),
-            (Self::Enum(definition), _) => {
-                let position = usize::try_from(number(attribute, definition.dtype)?.to_int());
-                definition.cases.get(position.ok()?)?.clone().into()
+            (Self::Enum(it), _) => it.case_of(number(attribute, it.dtype)?.to_int())?.into(),
+            (Self::Bits(it), _) => {
+                let bits = it.dtype.encode(number(attribute, it.dtype)?);
+                Some(i128::from(bits)).filter(|bits| bits & !it.all_bits() == 0)?.into()
             }
+            (Self::OddInt(ty), _) => odd_value(attribute).filter(|it| it.1 == ty)?.0.into(),
+            (Self::Strings, Attribute::Array(items)) => {
+                let text = |it: &Attribute| {
+                    if let Attribute::String(it) = it { Some(it.to_string()) } else { None }
+                };
+                Plain::Texts(items.iter().map(text).collect::<Option<_>>()?)
+            }
+            (Self::Builtin(class), _) if class.has(attribute) => attribute.clone().into(),
             (Self::Other(_), _) | (Self::Elements, Attribute::Elements(_)) => {
                 attribute.clone().into()
             }
@@ -191,11 +251,20 @@ impl AttrKind {
                 Attribute::dense_array(values, *dtype)
             }
             (Self::Type(_), Plain::Type(ty)) => Attribute::Type(ty),
-            (Self::Enum(definition), Plain::Text(case)) => {
-                let position = definition.cases.iter().position(|known| *known == case);
-                let position = position.ok_or_else(|| error!("`{case}` is not {self}"))?;
-                Attribute::number(position as i128, definition.dtype)
+            (Self::Enum(it), Plain::Text(case)) => integer(
+                it.value_of(&case).ok_or_else(|| error!("`{case}` is not {self}"))?,
+                it.dtype,
+            )?,
+            (Self::Bits(it), Plain::Int(bits)) if bits & !it.all_bits() == 0 => {
+                integer(bits, it.dtype)?
             }
+            (Self::OddInt(ty), Plain::Int(value)) => odd_integer(value, ty)?,
+            (Self::Strings, Plain::Texts(texts)) => {
+                Attribute::Array(texts.into_iter().map(|it| Attribute::String(it.into())).collect())
+            }
+            // An empty list does not tell what it is a list of.
+            (Self::Strings, Plain::Ints(none)) if none.is_empty() => Attribute::Array([].into()),
+            (Self::Builtin(class), Plain::Attribute(it)) if class.has(&it) => it,
             (Self::Other(_) | Self::Elements | Self::Struct(_), Plain::Attribute(it)) => it,
             (Self::Number, Plain::Float(value)) => Attribute::number(value, DType::F32),
             (Self::Number, Plain::Int(value)) => integer(value, DType::I32)?,
@@ -228,22 +297,15 @@ impl AttrKind {
             && self.constraint().is_none_or(|wanted| wanted.allows(attribute, registry))
     }
 
-    /// Reads the value as a format or a parameter list has it.
-    pub fn read(&self, reader: &mut Reader) -> Result<Attribute> {
+    /// Reads the value as an op's format has it, or as a parameter of a type or an attribute.
+    pub fn read(&self, reader: &mut Reader, is_parameter: bool) -> Result<Attribute> {
         let start = reader.offset();
         match self {
             Self::Int(dtype) | Self::Float(dtype) => reader.scalar(*dtype),
-            Self::Enum(definition) => {
-                let case = match reader.ahead().starts_with('"') {
-                    true => reader.attribute()?.as_str().unwrap_or_default().to_owned(),
-                    false => reader.word().to_owned(),
-                };
-                let attribute = self.encode(case.into()).ok().flatten();
-                attribute.map(Ok).unwrap_or_else(|| {
-                    reader
-                        .fail_at(start, format!("expected one of {}", definition.cases.join(", ")))
-                })
+            Self::OddInt(ty) => {
+                odd_integer(reader.integer()?, ty).or_else(|it| reader.fail_at(start, it.message))
             }
+            Self::Enum(it) | Self::Bits(it) => integer(it.read(reader, is_parameter)?, it.dtype),
             Self::DenseArray(dtype) => {
                 let mut values = Vec::new();
                 reader.expect("[")?;
@@ -259,11 +321,15 @@ impl AttrKind {
         }
     }
 
-    /// The value as a format or a parameter list has it.
-    pub fn text(&self, attribute: &Attribute) -> String {
+    /// The value as [`Self::read`] takes it.
+    pub fn text(&self, attribute: &Attribute, is_parameter: bool) -> String {
         match (self, self.decode(Some(attribute))) {
-            (Self::Int(_) | Self::Float(_), _) => literal(attribute),
+            (Self::Int(_) | Self::OddInt(_) | Self::Float(_), _) => literal(attribute),
             (Self::Enum(_), Some(Plain::Text(case))) => case,
+            (Self::Bits(it), Some(Plain::Int(bits))) => match it.spelled(bits) {
+                text if !text.is_empty() && (is_parameter || it.case_of(bits).is_some()) => text,
+                text => format!("{text:?}"),
+            },
             (Self::DenseArray(_), Some(Plain::Ints(values))) => format!("[{}]", join(values, ", ")),
             _ => attribute.to_string(),
         }
@@ -283,9 +349,22 @@ impl fmt::Display for AttrKind {
             Self::DenseArray(dtype) => write!(f, "a dense array of {dtype}"),
             Self::Type(Constraint::Any) => f.write_str("a type"),
             Self::Type(constraint) => write!(f, "a type that is {constraint}"),
-            Self::Enum(it) => {
+            Self::Enum(it) if it.counts_from_zero() => {
                 write!(f, "an {} that counts into {}", it.dtype, it.cases.join(", "))
             }
+            Self::Enum(it) | Self::Bits(it) => {
+                let entries =
+                    join(it.entries().map(|(case, value)| format!("{case} = {value}")), ", ");
+                write!(
+                    f,
+                    "an {} with {} of {entries}",
+                    it.dtype,
+                    if it.separator.is_some() { "any" } else { "one" }
+                )
+            }
+            Self::OddInt(ty) => write!(f, "an integer of type {ty}"),
+            Self::Strings => f.write_str("an array of strings"),
+            Self::Builtin(class) => write!(f, "a builtin {}", class.name()),
             Self::Other(constraint) => constraint.fmt(f),
             Self::Number => f.write_str("a number of type f32 or i32"),
             Self::OneOrMany(dtype) => write!(f, "an integer of type {dtype} or an array<i32>"),

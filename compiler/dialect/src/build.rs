@@ -102,6 +102,13 @@ impl<'r> Ir<'r> {
         OpBuilder { ir: self, name, operands, attrs, results, regions }
     }
 
+    /// Makes the ops that are built from now on go before `op`, and have its location.
+    pub fn insert_before(&self, op: OpId) {
+        let mut graph = self.graph.borrow_mut();
+        graph.cursor = graph[op].parent.map(|region| (region, Some(op)));
+        graph.location = graph[op].op.location.clone();
+    }
+
     fn insert(&self, mut op: Operation) -> Result<OpId> {
         let mut graph = self.graph.borrow_mut();
         let (region, next) = graph.cursor.ok_or_else(|| error!("only a pattern builds ops"))?;
@@ -181,6 +188,7 @@ impl<'r> Ir<'r> {
         };
         let (wanted, given) = (copy.operands.len(), operands.len());
         ensure!(wanted == given, "a copy of '{}' needs {wanted} operands, not {given}", def.name);
+        ensure!(copy.successors.is_empty(), "cannot copy '{}', which has successors", def.name);
         let types = self.types_of(&std::mem::take(&mut copy.results));
         copy.operands = operands.to_vec();
         for (name, value) in attrs {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const EVERY_PASS: &str = "all";
+const YIELDING: [&str; 3] = ["debug", "debug-only", "verify-diagnostics"];
 const PIPELINE: &str = "pass-pipeline";
 
 /// What a program adds to `opt`.
@@ -30,7 +31,7 @@ impl Frontend for () {}
 
 fn pass_flag(pass: &PassDef) -> Arg {
     let options = pass.options.iter().map(|option| {
-        let default = option.default.iter().map(|value| option.kind.text(value));
+        let default = option.default.iter().map(|value| option.kind.text(value, false));
         format!(" [{}={}]", option.flag(), join(default, ""))
     });
     let help = format!("{}{}", pass.summary.trim_end_matches('.'), join(options, ""));
@@ -104,7 +105,7 @@ fn dump(wanted: &[String], when: &str, pass: &str, text: impl FnOnce() -> String
 }
 
 /// If stderr is closed, there is nobody left to tell.
-fn note(message: impl std::fmt::Display) {
+pub(crate) fn note(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
@@ -131,7 +132,22 @@ struct Opt {
     /// Only parse, and print in the generic syntax
     #[arg(long)]
     no_verify: bool,
-    /// As in mlir-opt; other dialects pass through even without it
+    /// Print layouts where they are used, with no aliases
+    #[arg(long)]
+    mlir_print_local_scope: bool,
+    /// Log each rewrite to stderr
+    #[arg(long = "debug", id = "log_rewrites")]
+    debug: bool,
+    /// Log the rewrites of these passes only
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    debug_only: Vec<String>,
+    /// Taken for mlir-opt's sake: printing never verifies here
+    #[arg(long)]
+    mlir_print_assume_verified: bool,
+    /// Taken for mlir-opt's sake: passes always run on one thread here
+    #[arg(long)]
+    mlir_disable_threading: bool,
+    /// Let the ops of unknown dialects pass through
     #[arg(long)]
     allow_unregistered_dialect: bool,
     #[command(flatten)]
@@ -142,7 +158,8 @@ struct Opt {
 pub fn is_taken(flag: &str) -> bool {
     let command = Opt::augment_args(Command::new("opt"));
     let mut flags = command.get_arguments().filter_map(Arg::get_long);
-    flags.any(|it| it == flag)
+    // A pass of one of these names takes the flag's place.
+    flags.any(|it| it == flag && !YIELDING.contains(&flag))
         || flag.starts_with("mlir-")
         || ["help", "version", "file", "mesh", "arch", PIPELINE, EVERY_PASS].contains(&flag)
 }
@@ -156,8 +173,15 @@ impl Opt {
         passes: &[Invocation],
     ) -> Result<String> {
         let generic = self.mlir_print_op_generic || self.no_verify;
-        let options = PrintOptions { generic, locations: self.mlir_print_debuginfo };
+        let options = PrintOptions {
+            generic,
+            locations: self.mlir_print_debuginfo,
+            local_scope: self.mlir_print_local_scope,
+        };
         if !self.no_verify {
+            if !self.allow_unregistered_dialect {
+                registry.ensure_registered(&module)?;
+            }
             frontend.prepare(&mut module, passes)?;
             module = registry.verified(module)?;
         }
@@ -207,13 +231,18 @@ impl Opt {
         for module in modules {
             match module.and_then(|module| self.transform(registry, frontend, module, passes)) {
                 Ok(text) => parts.push(text),
-                Err(error) => errors.push(error),
+                Err(error) => errors.extend(error.into_each()),
             }
         }
         if let Some(bytes) = annotated {
             errors = expectations::unmet(files::as_text(&bytes).map_err(message)?, errors);
         }
         let mut errors = Vec::from_iter(errors.into_iter().map(message));
+        if errors.is_empty() {
+            registry.take_missed().iter().for_each(|it| {
+                note(format_args!("note: not checked: {it}, which only `opc opt` runs"))
+            });
+        }
         let text = parts.into_iter().reduce(|all, part| all + "\n// -----\n" + &part);
         if (errors.is_empty() || is_standard(&self.output))
             && let Err(cause) = files::write(&self.output, text.unwrap_or_default().as_bytes())
@@ -235,7 +264,15 @@ pub fn command(registry: &Registry, name: &'static str) -> Command {
   {name} input.mlir --pass-pipeline='builtin.module(func.func(canonicalize, cse))'
   {name} tests.mlir --split-input-file --canonicalize | FileCheck tests.mlir"
     );
+    let yielded = |flag: Arg| match flag.get_long().filter(|it| registry.pass(it).is_some()) {
+        Some(name) => {
+            let name = format!("mlir-{name}");
+            flag.long(name)
+        }
+        None => flag,
+    };
     Opt::augment_args(Command::new("opt"))
+        .mut_args(yielded)
         .args(registry.passes().map(pass_flag))
         .arg(pipeline.help("Run passes as mlir-opt's flag gives them").help_heading("Passes"))
         .bin_name(name)
@@ -260,6 +297,9 @@ pub fn run(
     });
     let passes =
         passes.unwrap_or_else(|message| command.error(ErrorKind::ValueValidation, message).exit());
+    if opt.debug || !opt.debug_only.is_empty() {
+        registry.traced.get_or_init(|| opt.debug_only.clone());
+    }
     opt.run(registry, frontend, &passes)
         .map_err(note)
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

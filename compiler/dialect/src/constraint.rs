@@ -11,12 +11,10 @@ pub enum Constraint {
     /// Of any width and signedness, but not `index`.
     Int,
     Float,
-    /// Ranked, with such elements.
-    Tensor(Box<Constraint>),
+    /// Of any width, but neither `si` nor `ui`.
+    Signless,
     /// With such elements.
-    Vector(Box<Constraint>),
-    /// Ranked.
-    MemRef,
+    Container(Container, Box<Constraint>),
     Function,
     /// One type, as it is printed. For a parameter or an attribute, one attribute.
     Exact(String),
@@ -26,21 +24,59 @@ pub enum Constraint {
     OneOf(Vec<Constraint>),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Container {
+    Tensor,
+    UnrankedTensor,
+    MemRef,
+    UnrankedMemRef,
+    Vector,
+    Complex,
+}
+
+impl Container {
+    pub const ALL: [Self; 6] = [
+        Self::Tensor,
+        Self::UnrankedTensor,
+        Self::MemRef,
+        Self::UnrankedMemRef,
+        Self::Vector,
+        Self::Complex,
+    ];
+
+    /// In a spec, and in MLIR after `!builtin.`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tensor => "tensor",
+            Self::UnrankedTensor => "unranked_tensor",
+            Self::MemRef => "memref",
+            Self::UnrankedMemRef => "unranked_memref",
+            Self::Vector => "vector",
+            Self::Complex => "complex",
+        }
+    }
+
+    /// In C++ and in Python.
+    pub fn class(self) -> String {
+        format!("{}{self:?}Type", if self == Self::Tensor { "Ranked" } else { "" })
+    }
+
+    pub fn has_shape(self) -> bool {
+        matches!(self, Self::Tensor | Self::MemRef | Self::Vector)
+    }
+
+    pub fn of(self, element: Constraint) -> Constraint {
+        Constraint::Container(self, element.into())
+    }
+}
+
 impl Constraint {
     pub fn any_tensor() -> Self {
-        Self::tensor(Self::Any)
+        Container::Tensor.of(Self::Any)
     }
 
     pub fn exact(text: &str) -> Self {
         Self::Exact(text.to_owned())
-    }
-
-    pub fn tensor(element: Self) -> Self {
-        Self::Tensor(element.into())
-    }
-
-    pub fn vector(element: Self) -> Self {
-        Self::Vector(element.into())
     }
 
     pub fn symbol(name: &str, params: &[Self]) -> Self {
@@ -56,11 +92,13 @@ impl Constraint {
             (Self::Any, _) | (Self::Function, Attribute::Type(Type::Function { .. })) => true,
             (Self::Int, Attribute::Type(ty)) => ty.int_bits().is_some(),
             (Self::Float, Attribute::Type(ty)) => ty.float_bits().is_some(),
-            (Self::Tensor(element), Attribute::Type(ty)) => Shaped::of(ty, "tensor")
-                .is_some_and(|tensor| element.allows_type(&tensor.element, registry)),
-            (Self::Vector(element), Attribute::Type(ty)) => Shaped::of(ty, "vector")
-                .is_some_and(|vector| element.allows_type(&vector.element, registry)),
-            (Self::MemRef, Attribute::Type(ty)) => Shaped::of(ty, "memref").is_some(),
+            (Self::Signless, Attribute::Type(ty)) => {
+                ty.int_bits().is_some() && ty.to_string().starts_with('i')
+            }
+            (Self::Container(container, element), Attribute::Type(ty)) => Shaped::of(ty)
+                .is_some_and(|it| {
+                    it.container == *container && element.allows_type(&it.element, registry)
+                }),
             (Self::Exact(text), Attribute::Type(Type::Other(given))) => **text == **given,
             (Self::Exact(text), _) => *text == value.to_string(),
             (Self::Symbol(name, wanted), _) => registry.params(name, value).is_ok_and(|params| {
@@ -79,11 +117,9 @@ impl fmt::Display for Constraint {
             Self::Any => f.write_str("any"),
             Self::Int => f.write_str("int"),
             Self::Float => f.write_str("float"),
-            Self::Tensor(element) if **element == Self::Any => f.write_str("tensor"),
-            Self::Tensor(element) => write!(f, "tensor_of<{element}>"),
-            Self::Vector(element) if **element == Self::Any => f.write_str("vector"),
-            Self::Vector(element) => write!(f, "vector_of<{element}>"),
-            Self::MemRef => f.write_str("memref"),
+            Self::Signless => f.write_str("signless"),
+            Self::Container(it, element) if **element == Self::Any => f.write_str(it.name()),
+            Self::Container(it, element) => write!(f, "{}_of<{element}>", it.name()),
             Self::Function => f.write_str("function"),
             Self::Exact(text) => f.write_str(text),
             Self::Symbol(name, params) if params.is_empty() => f.write_str(name),

@@ -1,12 +1,11 @@
 //! What a dialect declares. The functions in it are compiled, or else interpret the specs.
 
-use crate::{AttrKind, Constraint, Ir, OpId};
-use ir::{Arity, Attribute, Attributes, Module, Result, Type};
+use crate::{AttrKind, Constraint, Ir, OpId, Pattern, Piece};
+use ir::{Arity, Attribute, Result, Type};
 use std::sync::Arc;
 
 pub type OpFn<T> = Arc<dyn Fn(&Ir, OpId) -> Result<T> + Send + Sync>;
 pub type SymbolFn = Arc<dyn Fn(&Ir, &Attribute) -> Result<()> + Send + Sync>;
-pub type TypeFn = Arc<dyn Fn(&Ir, Type) -> Result<Type> + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct OpDef {
@@ -16,6 +15,9 @@ pub struct OpDef {
     pub attrs: Vec<AttrDef>,
     pub results: Vec<Port>,
     pub regions: Vec<RegionDef>,
+    pub successors: Vec<SuccessorDef>,
+    /// How control moves between the op and its regions, if it says.
+    pub flow: Vec<Flow>,
     /// With those that they imply.
     pub traits: Vec<Trait>,
     /// The traits and interfaces of dialects, each with its dialect.
@@ -41,6 +43,8 @@ pub struct Port {
     pub constraint: Constraint,
     /// A port of one value, which has no `same_as` of its own.
     pub same_as: Option<String>,
+    /// For a result, the name that is printed in place of its number.
+    pub printed_as: Option<String>,
     pub effects: Vec<Effect>,
 }
 
@@ -59,6 +63,25 @@ pub struct RegionDef {
     pub name: String,
     pub arguments: Option<Vec<Constraint>>,
     pub ends_with: Option<String>,
+    pub has_many_blocks: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SuccessorDef {
+    pub name: String,
+    /// Only the last may be.
+    pub is_variadic: bool,
+    /// The operand whose values the block takes.
+    pub operands: Option<String>,
+}
+
+/// Where control may go. Each place is a region by its position, or `None` for the op itself.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    pub from: Option<usize>,
+    pub to: Vec<Option<usize>>,
+    /// From the op, the operand whose values go along. From a region, its terminator's do.
+    pub operands: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +97,16 @@ pub enum Trait {
     FunctionLike,
     /// `HasParent` is this with one op.
     ParentOneOf(Vec<String>),
+    SingleBlockImplicitTerminator(String),
+    Commutative,
+    ConstantLike,
+    ReturnLike,
+    SameOperandsAndResultType,
+    AffineScope,
+    AutomaticAllocationScope,
+    BranchOpInterface,
+    CallOpInterface,
+    SymbolUserOpInterface,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,61 +123,10 @@ pub struct SymbolDef {
     /// `!demo.array` or `#demo.pair`
     pub name: String,
     pub params: Vec<AttrDef>,
+    /// What follows its name. Empty for its parameters between `<` and `>`.
+    pub format: Vec<Piece>,
     /// A type comes as a type attribute.
     pub verify: Option<SymbolFn>,
-}
-
-#[derive(Clone)]
-pub struct Pattern {
-    pub name: String,
-    /// An op, a trait or an interface.
-    pub on: String,
-    /// Gives `false`, and changes nothing, if the pattern does not apply.
-    pub rewrite: OpFn<bool>,
-    /// An op's own pattern that `--canonicalize` leaves to a pass that decomposes.
-    pub decomposes: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct PassDef {
-    /// Its flag, without the dashes.
-    pub name: String,
-    pub summary: String,
-    /// `None` for the module.
-    pub anchor: Option<String>,
-    pub options: Vec<AttrDef>,
-    pub prelude: Option<OpFn<()>>,
-    pub patterns: Vec<Pattern>,
-    pub fold: bool,
-    /// Whether it applies each op's patterns that decompose it.
-    pub decomposes: bool,
-    /// Whether it simply ends at the limit of rewrites, where patterns that never settle are otherwise an error.
-    pub may_stop_early: bool,
-    pub conversion: Option<Conversion>,
-    pub work: Work,
-}
-
-pub type ModuleFn = Arc<dyn Fn(&mut Module) -> Result<()> + Send + Sync>;
-
-#[derive(Clone, Default)]
-pub enum Work {
-    /// The pass applies its patterns.
-    #[default]
-    Patterns,
-    MergeCommonOps,
-    Native(ModuleFn),
-    /// It stands for other passes, whose names follow from its options.
-    Pipeline(fn(&Attributes) -> Result<Vec<&'static str>>),
-}
-
-/// Its lists name dialects and ops.
-#[derive(Clone, Default)]
-pub struct Conversion {
-    pub is_full: bool,
-    pub legal: Vec<String>,
-    pub illegal: Vec<String>,
-    pub retyped: Vec<String>,
-    pub types: Vec<(Constraint, TypeFn)>,
 }
 
 pub(crate) fn strings(names: &[&str]) -> Vec<String> {
@@ -203,6 +185,21 @@ impl OpDef {
         self
     }
 
+    pub fn successor(mut self, successor: SuccessorDef) -> Self {
+        self.successors.push(successor);
+        self
+    }
+
+    pub fn flow(
+        mut self,
+        from: Option<usize>,
+        to: &[Option<usize>],
+        operands: Option<&str>,
+    ) -> Self {
+        self.flow.push(Flow { from, to: to.to_vec(), operands: operands.map(str::to_owned) });
+        self
+    }
+
     pub fn traits(mut self, traits: &[Trait]) -> Self {
         self.traits.extend_from_slice(traits);
         self
@@ -253,6 +250,21 @@ impl OpDef {
         self.traits.contains(wanted)
     }
 
+    pub fn implicit_terminator(&self) -> Option<&str> {
+        self.traits.iter().find_map(|it| {
+            if let Trait::SingleBlockImplicitTerminator(op) = it { Some(&**op) } else { None }
+        })
+    }
+
+    /// The blocks of each successor.
+    pub(crate) fn successor_groups<'s>(&self, mut rest: &'s [u32]) -> Option<Vec<&'s [u32]>> {
+        let groups = self
+            .successors
+            .iter()
+            .map(|it| rest.split_off(..if it.is_variadic { rest.len() } else { 1 }));
+        groups.collect::<Option<_>>().filter(|_| rest.is_empty())
+    }
+
     pub fn dialect(&self) -> &str {
         self.name.split_once('.').map_or("", |(dialect, _)| dialect)
     }
@@ -270,7 +282,14 @@ impl OpDef {
 impl Port {
     pub fn one(name: &str, constraint: Constraint) -> Self {
         let name = name.to_owned();
-        Self { name, arity: Arity::One, constraint, same_as: None, effects: Vec::new() }
+        Self {
+            name,
+            arity: Arity::One,
+            constraint,
+            same_as: None,
+            printed_as: None,
+            effects: Vec::new(),
+        }
     }
 
     pub fn tensor(name: &str) -> Self {
@@ -287,6 +306,10 @@ impl Port {
 
     pub fn same_as(self, other: &str) -> Self {
         Self { same_as: Some(other.to_owned()), ..self }
+    }
+
+    pub fn printed_as(self, name: &str) -> Self {
+        Self { printed_as: Some(name.to_owned()), ..self }
     }
 
     pub fn effects(self, effects: &[Effect]) -> Self {
@@ -328,7 +351,11 @@ impl AttrDef {
 
 impl RegionDef {
     pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), arguments: None, ends_with: None }
+        Self { name: name.to_owned(), arguments: None, ends_with: None, has_many_blocks: false }
+    }
+
+    pub fn with_many_blocks(self) -> Self {
+        Self { has_many_blocks: true, ..self }
     }
 
     pub fn arguments(self, arguments: &[Constraint]) -> Self {
@@ -340,7 +367,25 @@ impl RegionDef {
     }
 }
 
+impl SuccessorDef {
+    pub fn one(name: &str) -> Self {
+        Self { name: name.to_owned(), is_variadic: false, operands: None }
+    }
+
+    pub fn variadic(name: &str) -> Self {
+        Self { is_variadic: true, ..Self::one(name) }
+    }
+
+    pub fn taking(self, operands: &str) -> Self {
+        Self { operands: Some(operands.to_owned()), ..self }
+    }
+}
+
 impl Trait {
+    pub fn implicit_terminator(op: &str) -> Self {
+        Self::SingleBlockImplicitTerminator(op.to_owned())
+    }
+
     pub fn parent_one_of(ops: &[&str]) -> Self {
         Self::ParentOneOf(strings(ops))
     }
@@ -348,7 +393,7 @@ impl Trait {
 
 impl SymbolDef {
     pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), params: Vec::new(), verify: None }
+        Self { name: name.to_owned(), params: Vec::new(), format: Vec::new(), verify: None }
     }
 
     pub fn param(mut self, name: &str, kind: AttrKind) -> Self {
@@ -363,6 +408,11 @@ impl SymbolDef {
         Self { verify: Some(Arc::new(verify)), ..self }
     }
 
+    /// A format with a mistake, which the generator refuses, counts as none.
+    pub fn format(self, text: &str) -> Self {
+        Self { format: crate::parse_symbol_format(text, &self.params).unwrap_or_default(), ..self }
+    }
+
     pub fn is_type(&self) -> bool {
         self.name.starts_with('!')
     }
@@ -373,90 +423,5 @@ impl SymbolDef {
 
     pub fn mnemonic(&self) -> &str {
         self.name.split_once('.').map_or("", |(_, mnemonic)| mnemonic)
-    }
-}
-
-impl Pattern {
-    pub fn new<K: From<OpId>>(
-        name: &str,
-        on: &str,
-        rewrite: impl Fn(&Ir, K) -> Result<bool> + Send + Sync + 'static,
-    ) -> Self {
-        let rewrite = Arc::new(move |ir: &Ir, op: OpId| rewrite(ir, op.into()));
-        Self { name: name.to_owned(), on: on.to_owned(), rewrite, decomposes: false }
-    }
-
-    pub fn decomposing(self) -> Self {
-        Self { decomposes: true, ..self }
-    }
-}
-
-impl PassDef {
-    pub fn new(name: &str, summary: &str) -> Self {
-        Self { name: name.to_owned(), summary: summary.to_owned(), ..Self::default() }
-    }
-
-    pub fn anchor(self, op: &str) -> Self {
-        Self { anchor: Some(op.to_owned()), ..self }
-    }
-
-    pub fn option(mut self, option: AttrDef) -> Self {
-        self.options.push(option);
-        self
-    }
-
-    pub fn prelude<K: From<OpId>>(
-        self,
-        build: impl Fn(&Ir, K) -> Result<()> + Send + Sync + 'static,
-    ) -> Self {
-        Self { prelude: Some(Arc::new(move |ir, op| build(ir, op.into()))), ..self }
-    }
-
-    pub fn pattern(mut self, pattern: Pattern) -> Self {
-        self.patterns.push(pattern);
-        self
-    }
-
-    pub fn doing(self, work: Work) -> Self {
-        Self { work, ..self }
-    }
-
-    pub fn folding(self) -> Self {
-        Self { fold: true, ..self }
-    }
-
-    pub fn converting(self, conversion: Conversion) -> Self {
-        Self { conversion: Some(conversion), ..self }
-    }
-}
-
-impl Conversion {
-    pub fn partial() -> Self {
-        Self::default()
-    }
-
-    pub fn full() -> Self {
-        Self { is_full: true, ..Self::default() }
-    }
-
-    pub fn legal(self, names: &[&str]) -> Self {
-        Self { legal: strings(names), ..self }
-    }
-
-    pub fn illegal(self, names: &[&str]) -> Self {
-        Self { illegal: strings(names), ..self }
-    }
-
-    pub fn retyped(self, names: &[&str]) -> Self {
-        Self { retyped: strings(names), ..self }
-    }
-
-    pub fn ty(
-        mut self,
-        from: Constraint,
-        to: impl Fn(&Ir, Type) -> Result<Type> + Send + Sync + 'static,
-    ) -> Self {
-        self.types.push((from, Arc::new(to)));
-        self
     }
 }

@@ -65,13 +65,25 @@ impl<'r> Ir<'r> {
         if !self.is(op, &pattern.on) {
             return Ok(false);
         }
-        let mut graph = self.graph.borrow_mut();
-        graph.cursor = graph[op].parent.map(|region| (region, Some(op)));
-        graph.location = graph[op].op.location.clone();
-        drop(graph);
-        (pattern.rewrite)(self, op).map_err(|error| {
+        self.insert_before(op);
+        let applied = (pattern.rewrite)(self, op).map_err(|error| {
             self.blame(op, error.context(format_args!("fails in pattern `{}`", pattern.name)))
-        })
+        })?;
+        if let Some((pass, _)) =
+            self.pass.as_ref().filter(|(pass, _)| applied && self.registry.traces(&pass.name))
+        {
+            let line = self.graph.borrow()[op]
+                .op
+                .location
+                .position
+                .map(|it| format!(" at line {}", it.line));
+            let (name, line) = (self.name(op), line.unwrap_or_default());
+            crate::cli::note(format_args!(
+                "[{}] `{}` rewrote '{name}'{line}",
+                pass.name, pattern.name
+            ));
+        }
+        Ok(applied)
     }
 
     /// The first pattern that applies, once it has.
@@ -80,7 +92,19 @@ impl<'r> Ir<'r> {
         let folds =
             def.into_iter().flat_map(|def| def.folds.iter().chain(&self.registry.common_folds));
         let folds = folds.filter(|it| if it.decomposes { pass.decomposes } else { pass.fold });
-        for pattern in folds.chain(&pass.patterns) {
+        match self.first_applied(folds, op)? {
+            None if pass.fold && self.commute_constants(op) => Ok(Some("Commutative")),
+            None => self.first_applied(pass.patterns.iter(), op),
+            applied => Ok(applied),
+        }
+    }
+
+    fn first_applied(
+        &self,
+        patterns: impl Iterator<Item = &'r Pattern>,
+        op: OpId,
+    ) -> Result<Option<&'r str>> {
+        for pattern in patterns {
             if self.attempt(pattern, op)? {
                 return Ok(Some(&pattern.name));
             }
@@ -93,6 +117,9 @@ impl<'r> Ir<'r> {
         let (mut rewrites, mut unsettled) = (0, BTreeSet::new());
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
+            if pass.hoists_constants {
+                self.hoist_constants(anchor);
+            }
             let mut worklist = Worklist::default();
             self.graph.borrow().inside(anchor).into_iter().rev().for_each(|op| worklist.push(op));
             while let Some(op) = worklist.pop() {

@@ -78,7 +78,7 @@ impl Registry {
                 ensure!(invocation.nesting.is_empty(), "--{name} runs only on the whole module");
                 run(&mut module).and_then(|()| self.verified(module).map_err(after))
             }
-            Work::Patterns | Work::MergeCommonOps => {
+            Work::Patterns | Work::MergeCommonOps | Work::Custom(_) => {
                 self.finish(self.rewritten(module, pass, invocation)?).map_err(after)
             }
         }
@@ -103,10 +103,9 @@ impl Registry {
         if pass.conversion.is_none() {
             ir.hide_producers_of(&pinned.unwrap_or_default());
         }
-        let ran = ir
-            .anchors(pass, &invocation.nesting)
-            .into_iter()
-            .try_for_each(|it| ir.run_on(pass, it));
+        let anchors = ir.anchors(pass, &invocation.nesting);
+        let ran = ir::Error::all(anchors.iter().flat_map(|&it| ir.failed_checks(pass, it)))
+            .and_then(|()| anchors.iter().try_for_each(|&it| ir.run_on(pass, it)));
         ran.map(|()| ir).map_err(|error| error.context(format_args!("--{}", pass.name)))
     }
 }
@@ -131,6 +130,19 @@ impl<'r> Ir<'r> {
         })
     }
 
+    fn failed_checks(&self, pass: &PassDef, anchor: OpId) -> Vec<ir::Error> {
+        let ops = if pass.checks.is_empty() {
+            Vec::new()
+        } else {
+            [vec![anchor], self.inside(anchor)].concat()
+        };
+        let failures = ops.into_iter().flat_map(|op| {
+            let checks = pass.checks.iter().filter(move |(on, _)| self.is(op, on));
+            checks.filter_map(move |(_, check)| check(self, op).err().map(|it| self.blame(op, it)))
+        });
+        failures.collect()
+    }
+
     fn run_on(&self, pass: &'r PassDef, anchor: OpId) -> Result<()> {
         if let Some(prelude) = &pass.prelude {
             let mut graph = self.graph.borrow_mut();
@@ -148,7 +160,10 @@ impl<'r> Ir<'r> {
                 self.eliminate_common_ops(anchor);
                 Ok(())
             }
+            (Work::Custom(run), _) => run(self, anchor),
             (_, Some(_)) => self.convert(pass, anchor),
+            // A pass that only checks changes nothing.
+            _ if !pass.checks.is_empty() && pass.patterns.is_empty() && !pass.fold => Ok(()),
             (_, None) => self.apply_greedily(pass, anchor),
         }
         .map_err(|error| error.at(position))

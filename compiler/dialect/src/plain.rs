@@ -12,6 +12,7 @@ pub enum Plain {
     /// A string, a symbol, or the case of an enum.
     Text(String),
     Ints(Vec<i128>),
+    Texts(Vec<String>),
     Type(Type),
     Attribute(Attribute),
 }
@@ -56,6 +57,7 @@ conversions! {
     f64: |it| Self::Float(it), Plain::Float(it) => Some(it);
     String: |it| Self::Text(it), Plain::Text(it) => Some(it);
     Vec<i128>: |it| Self::Ints(it), Plain::Ints(it) => Some(it);
+    Vec<String>: |it| Self::Texts(it), Plain::Texts(it) => Some(it);
     Type: |it| Self::Type(it), Plain::Type(it) => Some(it);
     Attribute: |it| Self::Attribute(it), Plain::Attribute(it) => Some(it);
     Arc<Elements>: |it| Self::Attribute(Attribute::Elements(it)),

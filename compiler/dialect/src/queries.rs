@@ -215,8 +215,18 @@ impl Ir<'_> {
         values.iter().map(|&value| self.type_of(value)).collect()
     }
 
+    /// The ops inside `op`, each before those inside it.
+    pub fn inside(&self, op: OpId) -> Vec<OpId> {
+        self.graph.borrow().inside(op)
+    }
+
+    /// For the interpreter, which has no hand-written code.
+    pub fn miss(&self, what: &str) -> ir::Error {
+        self.registry.miss(what)
+    }
+
     /// Names `op` in `error`, and points at it.
-    pub(crate) fn blame(&self, op: OpId, error: ir::Error) -> ir::Error {
+    pub fn blame(&self, op: OpId, error: ir::Error) -> ir::Error {
         self.graph.borrow()[op].op.blame(error)
     }
 }

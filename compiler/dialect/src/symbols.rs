@@ -1,7 +1,7 @@
 //! The types and attributes of dialects. Each is kept as its text, in one spelling.
 
-use crate::{AttrDef, AttrKind, FromPlain, Ir, Plain, Registry, SymbolDef};
-use ir::{Attribute, Reader, Result, Type, bail, ensure, error, join};
+use crate::{AttrDef, FromPlain, Ir, Plain, Registry, SymbolDef};
+use ir::{Attribute, Reader, Result, Type, bail, ensure, error};
 
 /// A pattern could double a type with each rewrite.
 const MAX_TEXT: usize = 1 << 16;
@@ -9,42 +9,21 @@ const MAX_TEXT: usize = 1 << 16;
 impl SymbolDef {
     /// The value with these parameters, as it is printed.
     pub fn text(&self, params: &[Attribute]) -> String {
-        if params.is_empty() {
-            return self.name.clone();
+        match self.body(params) {
+            body if body.is_empty() || body.starts_with('<') && body.ends_with('>') => {
+                format!("{}{body}", self.name)
+            }
+            body => format!("{}{body}>", self.name.replacen('.', "<", 1)),
         }
-        let texts = self.params.iter().zip(params).map(|(def, value)| def.kind.text(value));
-        format!("{}<{}>", self.name, join(texts, ", "))
     }
 
-    fn read_params(&self, reader: &mut Reader) -> Result<Vec<Attribute>> {
-        let mut params = Vec::new();
-        for param in &self.params {
-            reader.expect(if params.is_empty() { "<" } else { "," })?;
-            params.push(read_param(param, reader)?);
-        }
-        if !params.is_empty() {
-            reader.expect(">")?;
-        } else if reader.touches('<') {
-            let start = reader.offset();
-            return reader.fail_at(start, format!("{} has no parameters", self.name));
-        }
-        Ok(params)
-    }
-}
-
-/// Also takes a parameter as a whole attribute, which is how IRDL prints it.
-fn read_param(param: &AttrDef, reader: &mut Reader) -> Result<Attribute> {
-    let ahead = reader.ahead();
-    let is_typed = || {
-        let end = ahead.find([',', '>', ':']);
-        end.is_some_and(|end| ahead[end..].starts_with(':'))
-    };
-    match param.kind {
-        AttrKind::Int(_) | AttrKind::Float(_) | AttrKind::Enum(_) if is_typed() => {
-            reader.attribute()
-        }
-        AttrKind::DenseArray(_) if ahead.starts_with("array") => reader.attribute(),
-        _ => param.kind.read(reader),
+    /// What follows the name in the text of `value`, if that is such a type or attribute.
+    pub(crate) fn body_of<'a>(&self, value: &'a Attribute) -> Option<&'a str> {
+        let (dialect, mnemonic) = self.name.split_once('.')?;
+        let rest = text_of(value).strip_prefix(dialect)?;
+        let rest = rest.strip_prefix('.').or_else(|| rest.strip_prefix('<')?.strip_suffix('>'))?;
+        rest.strip_prefix(mnemonic)
+            .filter(|body| !body.starts_with(|it: char| it.is_alphanumeric() || "_.".contains(it)))
     }
 }
 
@@ -55,25 +34,45 @@ fn text_of(value: &Attribute) -> &str {
     }
 }
 
-/// What follows `name` in the text of a value of that kind.
-fn after_name<'a>(name: &str, value: &'a Attribute) -> Option<&'a str> {
-    text_of(value).strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('<'))
-}
-
 impl Registry {
+    /// `name` is `!dialect.mnemonic`, or `!dialect` before `<mnemonic ..>`.
     pub(crate) fn parse_symbol(&self, name: &str, reader: &mut Reader) -> Result<Option<String>> {
-        let start = reader.offset_behind(name);
-        let Some((dialect, _)) = name[1..].split_once('.').filter(|it| self.is_closed(it.0)) else {
+        let (start, dialect) =
+            (reader.offset_behind(name), name[1..].split('.').next().unwrap_or_default());
+        let is_wrapped = !name.contains('.');
+        if !self.is_closed(dialect) || is_wrapped && !reader.touches('<') {
             return Ok(None);
-        };
-        let Some(def) = self.symbol(name) else {
-            return reader.fail_at(start, format!("the dialect `{dialect}` has no {name}"));
-        };
-        let params = def.read_params(reader)?;
-        match self.instance(def, &params) {
-            Ok(value) => Ok(Some(text_of(&value).to_owned())),
-            Err(error) => reader.fail_at(start, error.message),
         }
+        let mnemonic =
+            |reader: &mut Reader| reader.expect("<").map(|()| format!("{name}.{}", reader.word()));
+        let name = if is_wrapped { &Reader::start(reader.ahead(), mnemonic)? } else { name };
+        let def = match self.symbol(name) {
+            Some(def) => def,
+            None if self.is_own(dialect) => {
+                return reader.fail_at(start, format!("the dialect `{dialect}` has no {name}"));
+            }
+            None => return Ok(None),
+        };
+        if is_wrapped {
+            mnemonic(reader)?;
+        } else if def.params.is_empty() && reader.touches('<') {
+            let start = reader.offset();
+            return reader.fail_at(start, format!("{name} has no parameters"));
+        }
+        let value = self.read_stripped(def, start, reader)?;
+        reader.expect(if is_wrapped { ">" } else { "" })?;
+        Ok(Some(text_of(&value).to_owned()))
+    }
+
+    /// Reads what follows the name of a value that starts at `start`.
+    pub(crate) fn read_stripped(
+        &self,
+        def: &SymbolDef,
+        start: usize,
+        reader: &mut Reader,
+    ) -> Result<Attribute> {
+        let params = def.read_body(reader)?;
+        self.instance(def, &params).or_else(|error| reader.fail_at(start, error.message))
     }
 
     fn instance(&self, def: &SymbolDef, params: &[Attribute]) -> Result<Attribute> {
@@ -94,11 +93,12 @@ impl Registry {
 
     /// The parameters of `value`, which must be a `name`.
     pub(crate) fn params(&self, name: &str, value: &Attribute) -> Result<Vec<Attribute>> {
-        let (Some(def), Some(rest)) = (self.symbol(name), after_name(name, value)) else {
+        let Some((def, rest)) = self.symbol(name).and_then(|def| Some((def, def.body_of(value)?)))
+        else {
             bail!("expected a {name}, but found {value}");
         };
         // What is nested in it was checked when it was made.
-        Reader::whole(rest, None, |reader| def.read_params(reader))
+        Reader::whole(rest, None, |reader| def.read_body(reader))
             .map_err(|error| error!("{value} is not a valid {name}: {}", error.message))
     }
 }
@@ -119,7 +119,7 @@ impl Ir<'_> {
 
     /// Whether a type or an attribute is a `name`.
     pub fn is_symbol(&self, value: impl Into<Attribute>, name: &str) -> bool {
-        after_name(name, &value.into()).is_some()
+        self.registry.symbol(name).is_some_and(|def| def.body_of(&value.into()).is_some())
     }
 
     pub fn param<T: FromPlain>(

@@ -33,13 +33,14 @@ pub fn accepts(registry: &Registry, text: &str) {
 
 #[track_caller]
 pub fn gives(registry: &Registry, pass: (&str, &str), text: &str, expected: &str) {
-    assert_eq!(outcome(registry, text, Some(pass)).as_deref(), Ok(expected));
+    let expected = outcome(registry, expected, None).expect("the expected IR");
+    assert_eq!(outcome(registry, text, Some(pass)), Ok(expected));
 }
 
 #[track_caller]
 pub fn rejects(registry: &Registry, pass: Option<(&str, &str)>, text: &str, cause: &str) {
     let outcome = outcome(registry, text, pass);
-    assert!(outcome.as_ref().is_err_and(|error| error.message.contains(cause)), "{outcome:?}");
+    assert!(outcome.as_ref().is_err_and(|error| error.says(cause)), "{outcome:?}");
 }
 
 /// Runs the files in `valid/` of `folder`, which start with `// passes: --a --b=OPTIONS`, and those

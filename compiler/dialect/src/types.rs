@@ -1,42 +1,50 @@
 //! What formulas can ask of builtin types and attributes.
 
-use crate::Ir;
-use crate::attr::integer;
-use ir::{Attribute, DType, Element, Number, Reader, Result, TensorType, Type};
-use ir::{bail, ensure, error};
+use crate::attr::{integer, odd_integer, odd_value};
+use crate::{Container, Ir};
+use ir::{Attribute, Element, Number, Reader, Result, TensorType, Type};
+use ir::{bail, error};
 use std::sync::Arc;
 
 const DYNAMIC: i128 = -1;
 
-/// A ranked tensor or memref.
+/// A type that has elements.
 pub(crate) struct Shaped {
+    pub container: Container,
     pub shape: Vec<i128>,
     pub element: Type,
 }
 
+/// The text of such a type before its element type, and from there on.
+fn at_element(text: &str) -> Option<(&str, &str)> {
+    let mut rest = text.split_once('<')?.1;
+    while rest.starts_with(|char: char| "?[*".contains(char) || char.is_ascii_digit()) {
+        rest = rest.split_once('x')?.1;
+    }
+    Some(text.split_at(text.len() - rest.len()))
+}
+
 impl Shaped {
-    pub fn of(ty: &Type, keyword: &str) -> Option<Self> {
+    pub fn of(ty: &Type) -> Option<Self> {
         if let Type::Tensor(tensor) = ty
             && let Element::Plain(dtype) = tensor.element
         {
             let shape = tensor.shape.iter().map(|&size| size as i128).collect();
-            return (keyword == "tensor").then_some(Self { shape, element: Type::Scalar(dtype) });
+            return Some(Self {
+                container: Container::Tensor,
+                shape,
+                element: Type::Scalar(dtype),
+            });
         }
         let text = ty.to_string();
-        let (mut shape, mut rest) = (Vec::new(), text.strip_prefix(keyword)?.strip_prefix('<')?);
-        while rest.starts_with(|char: char| "?[".contains(char) || char.is_ascii_digit()) {
-            let (size, after) = rest.split_once('x')?;
-            // A vector's `[4]` is some multiple of 4.
-            shape.push(if size.starts_with(['?', '[']) { DYNAMIC } else { size.parse().ok()? });
-            rest = after;
-        }
-        let element = Reader::start(rest, |reader| reader.ty()).ok()?;
-        Some(Self { shape, element })
-    }
-
-    fn of_either(ty: &Type) -> Result<Self> {
-        let shaped = Self::of(ty, "tensor").or_else(|| Self::of(ty, "memref"));
-        shaped.ok_or_else(|| error!("expected a ranked tensor or memref, but found {ty}"))
+        let (head, rest) = at_element(&text)?;
+        let (keyword, sizes) = head.split_once('<')?;
+        let name = if sizes == "*x" { &format!("unranked_{keyword}") } else { keyword };
+        let container = Container::ALL.into_iter().find(|it| it.name() == name)?;
+        // A vector's `[4]` is some multiple of 4.
+        let shape =
+            sizes.split_terminator('x').map(|size| size.parse().unwrap_or(DYNAMIC)).collect();
+        Some(Self { container, shape, element: Reader::start(rest, |reader| reader.ty()).ok()? })
     }
 }
 
@@ -57,14 +65,8 @@ fn signature(ty: &Type) -> Result<[&Arc<[Type]>; 2]> {
     }
 }
 
-fn is_index(ty: &Type) -> bool {
+pub(crate) fn is_index(ty: &Type) -> bool {
     matches!(ty, Type::Other(text) if &**text == "index")
-}
-
-/// Of an integer whose type has no dtype.
-fn other_value(attribute: &Attribute) -> Option<i128> {
-    let Attribute::Other(text) = attribute else { return None };
-    text.split_once(" : ")?.0.parse().ok()
 }
 
 impl Ir<'_> {
@@ -89,7 +91,7 @@ impl Ir<'_> {
     }
 
     pub fn is_tensor(&self, ty: &Type) -> bool {
-        Shaped::of(ty, "tensor").is_some()
+        Shaped::of(ty).is_some_and(|it| it.container == Container::Tensor)
     }
 
     pub fn bits(&self, ty: &Type) -> Result<i128> {
@@ -98,11 +100,29 @@ impl Ir<'_> {
     }
 
     pub fn shape(&self, ty: &Type) -> Result<Vec<i128>> {
-        Ok(Shaped::of_either(ty)?.shape)
+        let shape = Shaped::of(ty).filter(|it| it.container.has_shape()).map(|it| it.shape);
+        shape.ok_or_else(|| {
+            error!("expected a ranked tensor or memref, or a vector, but found {ty}")
+        })
     }
 
     pub fn element(&self, ty: &Type) -> Result<Type> {
-        Ok(Shaped::of_either(ty)?.element)
+        Shaped::of(ty)
+            .map(|it| it.element)
+            .ok_or_else(|| error!("expected a type with elements, but found {ty}"))
+    }
+
+    /// A type of the same shape with other elements. For one that has no shape, `element` itself.
+    pub fn with_element(&self, ty: &Type, element: &Type) -> Result<Type> {
+        let (text, old) =
+            (ty.to_string(), Shaped::of(ty).filter(|it| it.container != Container::Complex));
+        let Some(((head, rest), old)) = at_element(&text).zip(old) else {
+            return Ok(element.clone());
+        };
+        self.ty(&format!(
+            "{head}{element}{}",
+            rest.strip_prefix(&old.element.to_string()).unwrap_or(">")
+        ))
     }
 
     pub fn inputs(&self, ty: &Type) -> Result<Vec<Type>> {
@@ -139,12 +159,10 @@ impl Ir<'_> {
         match ty {
             Type::Scalar(dtype) if dtype.is_float() => Ok(Attribute::number(value as f64, *dtype)),
             Type::Scalar(dtype) => integer(value, *dtype),
-            Type::Other(name) if ty.int_bits().is_some() => Attribute::of_width(value, name),
-            _ => {
-                ensure!(is_index(ty), "{value} cannot have the type {ty}");
-                integer(value, DType::Si64)?;
-                Ok(Attribute::Other(format!("{value} : index").into()))
+            Type::Other(name) if ty.int_bits().is_some() || is_index(ty) => {
+                odd_integer(value, name)
             }
+            _ => bail!("{value} cannot have the type {ty}"),
         }
     }
 
@@ -158,7 +176,9 @@ impl Ir<'_> {
     pub fn int_of(&self, attribute: &Attribute) -> Result<i128> {
         match attribute.as_number() {
             Some(Number::Int(value)) => Ok(value),
-            _ => other_value(attribute).ok_or_else(|| error!("{attribute} is not an integer")),
+            _ => odd_value(attribute)
+                .map(|it| it.0)
+                .ok_or_else(|| error!("{attribute} is not an integer")),
         }
     }
 

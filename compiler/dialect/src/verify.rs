@@ -2,42 +2,60 @@
 
 use crate::graph::Graph;
 use crate::registry::unknown_op;
-use crate::{Ir, OpDef, OpId, Port, RegionDef, RegionId, Trait};
-use ir::{Attribute, Result, Type, Value, bail, ensure, error, join};
+use crate::traits::check_trait;
+use crate::{Ir, OpDef, OpId, Port, RegionDef, RegionId, Trait, upstream};
+use ir::{Result, Type, Value, ensure, error, join};
+use rustc_hash::FxHashSet;
 
 /// As deep as the parser reads.
 pub(crate) const MAX_DEPTH: usize = 100;
 
 impl Ir<'_> {
-    /// Rules may look at any op, so they run only once all have their declared form.
+    /// Finds an error in each op that has one.
     pub(crate) fn verify(&self) -> Result<()> {
         let graph = self.graph.borrow();
         let mut ops = graph.inside(Self::ROOT);
         ops.insert(0, Self::ROOT);
         self.check_scopes(&graph, Self::ROOT, &mut vec![None; graph.values.count()], 0, 0)?;
-        for &op in &ops {
-            let node = &graph[op];
-            check_successors(&graph, op).map_err(|it| node.op.blame(it))?;
-            match node.def {
-                Some(def) if def.is_tensor_op => {
-                    self.check_tensor_op(&graph, op, def).map_err(|it| node.op.blame(it))?
-                }
-                Some(def) => self.check_form(&graph, op, def).map_err(|it| node.op.blame(it))?,
-                None if self.registry.is_closed(node.op.dialect()) => {
-                    return Err(unknown_op(&node.op).at(node.op.location.position));
-                }
-                None => {}
-            }
-        }
-        let defined = ops.into_iter().filter_map(|op| Some((op, graph[op].def?)));
-        let defined: Vec<_> = defined.collect();
+        let fault = |&op: &OpId| self.check_structure(&graph, op).err().map(|it| (op, it));
+        let mut errors: Vec<_> = ops.iter().filter_map(fault).collect();
         drop(graph);
-        defined
-            .into_iter()
-            .try_for_each(|(op, def)| self.check_rules(op, def).map_err(|it| self.blame(op, it)))
+
+        // Rules rely on the declared form of the ops around theirs.
+        let mut graph = self.graph.borrow_mut();
+        let outermost = |graph: &Graph, op| {
+            graph.outwards(op).filter(|&it| !graph[it].op.is(ir::MODULE)).last()
+        };
+        let unsound: FxHashSet<_> = errors.iter().map(|it| outermost(&graph, it.0)).collect();
+        errors.iter().for_each(|it| graph[it.0].def = None);
+        ops.retain(|&op| {
+            unsound.is_empty()
+                || !unsound.contains(&None) && !unsound.contains(&outermost(&graph, op))
+        });
+        let defined = Vec::from_iter(ops.into_iter().filter_map(|op| Some((op, graph[op].def?))));
+        drop(graph);
+        for (op, def) in defined {
+            errors.extend(self.check_rules(op, def).err().map(|it| (op, self.blame(op, it))));
+        }
+        errors.sort_by_key(|it| it.0.0);
+        ir::Error::all(errors.into_iter().map(|it| it.1))
+    }
+
+    fn check_structure(&self, graph: &Graph, op: OpId) -> Result<()> {
+        let node = &graph[op];
+        if node.def.is_none() && self.registry.is_closed(node.op.dialect()) {
+            return Err(unknown_op(&node.op).at(node.op.location.position));
+        }
+        let checked = check_successors(graph, op).and_then(|()| match node.def {
+            Some(def) if def.is_tensor_op => self.check_tensor_op(graph, op, def),
+            Some(def) => self.check_form(graph, op, def),
+            None => Ok(()),
+        });
+        checked.map_err(|it| node.op.blame(it))
     }
 
     fn check_rules(&self, op: OpId, def: &OpDef) -> Result<()> {
+        self.check_interfaces(op, def)?;
         def.verify.iter().try_for_each(|verify| verify(self, op))?;
         let Some(infer) = &def.infer else { return Ok(()) };
         let (inferred, declared) = (infer(self, op)?, self.types_of(&self.results(op)));
@@ -110,7 +128,10 @@ impl Ir<'_> {
         let node = &graph[op];
         let groups = [graph.operand_groups(op, def)?, def.result_groups(&node.op)?].concat();
         let (wanted, found) = (def.regions.len(), node.regions.len());
-        ensure!(wanted == found, "requires {wanted} regions, but has {found}");
+        ensure!(
+            wanted == found || wanted < found && upstream::takes_more_regions(&def.name),
+            "requires {wanted} regions, but has {found}"
+        );
         for attr in &def.attrs {
             let (name, kind) = (&attr.name, &attr.kind);
             match node.op.attribute(name) {
@@ -151,7 +172,8 @@ impl Ir<'_> {
         region: RegionId,
     ) -> Result<()> {
         let (name, block) = (&wanted.name, &graph[region]);
-        let may_branch = def.has(&Trait::FunctionLike) && !def.has(&Trait::SingleBlock);
+        let may_branch = (wanted.has_many_blocks || def.has(&Trait::FunctionLike))
+            && !def.has(&Trait::SingleBlock);
         ensure!(block.later.is_empty() || may_branch, "expects region '{name}' to have one block");
         if let Some(constraints) = &wanted.arguments {
             let types = graph.values.types(&block.arguments);
@@ -164,7 +186,8 @@ impl Ir<'_> {
             );
         }
         let last = block.last.map(|last| &graph[last]);
-        if let Some(end) = &wanted.ends_with {
+        let implied = def.implicit_terminator().filter(|_| last.is_some());
+        if let Some(end) = wanted.ends_with.as_deref().or(implied) {
             ensure!(last.is_some_and(|it| it.op.is(end)), "region '{name}' must end with '{end}'");
         }
         let has_block = !block.arguments.is_empty() || wanted.arguments.is_some();
@@ -181,79 +204,17 @@ impl Ir<'_> {
 }
 
 fn check_successors(graph: &Graph, op: OpId) -> Result<()> {
-    let node = &graph[op];
-    let Some(block) = node.parent.filter(|_| !node.op.successors.is_empty()) else { return Ok(()) };
-    ensure!(node.def.is_none(), "takes no successors");
+    let (node, count) = (&graph[op], graph[op].op.successors.len());
+    if let Some(def) = node.def.filter(|def| def.successor_groups(&node.op.successors).is_none()) {
+        ensure!(!def.successors.is_empty(), "takes no successors");
+        return Err(error!("requires {} successors, but has {count}", def.successors.len()));
+    }
+    let Some(block) = node.parent.filter(|_| count > 0) else { return Ok(()) };
     ensure!(node.next.is_none(), "has successors, and so must be the last op of its block");
-    let region = graph[block].entry;
-    for (&position, passed) in
-        node.op.successors.iter().zip(node.op.successor_operands().unwrap_or_default())
-    {
-        let target = graph[region].later.get(position as usize - 1);
-        let target = target.ok_or_else(|| error!("branches out of its region"))?;
-        let (passed, wanted) =
-            (graph.values.types(passed), graph.values.types(&graph[*target].arguments));
-        ensure!(
-            passed == wanted,
-            "passes ({}) to a block that takes ({})",
-            join(&*passed, ", "),
-            join(&*wanted, ", ")
-        );
-    }
-    Ok(())
-}
-
-fn check_trait(graph: &Graph, op: OpId, wanted: &Trait) -> Result<()> {
-    let (node, parent) = (&graph[op], graph.parent(op).map(|parent| &graph[parent]));
-    match wanted {
-        Trait::Terminator => {
-            ensure!(node.next.is_none(), "must be the last operation in the parent block");
-        }
-        Trait::ParentOneOf(ops) if !ops.iter().any(|it| parent.is_some_and(|p| p.op.is(it))) => {
-            let several = if ops.len() > 1 { "to be one of " } else { "" };
-            bail!("expects parent op {several}'{}'", ops.join(", "));
-        }
-        Trait::Symbol => {
-            let visibility = node.op.attribute("sym_visibility").and_then(Attribute::as_str);
-            ensure!(
-                matches!(visibility, None | Some("public" | "private" | "nested")),
-                "visibility expected to be one of public, private, nested"
-            );
-            let is_in_table =
-                parent.and_then(|it| it.def).is_none_or(|it| it.has(&Trait::SymbolTable));
-            ensure!(is_in_table, "symbol's parent must have the SymbolTable trait");
-        }
-        Trait::SymbolTable => {
-            let mut seen = rustc_hash::FxHashSet::default();
-            for child in node.regions.iter().flat_map(|&region| graph.children(region)) {
-                if let Some(name) = graph.symbol(child).filter(|&name| !seen.insert(name)) {
-                    let position = graph[child].op.location.position;
-                    return Err(error!("has a redefinition of symbol named '{name}'").at(position));
-                }
-            }
-        }
-        Trait::FunctionLike => check_function(graph, op)?,
-        _ => {}
-    }
-    Ok(())
-}
-
-fn check_function(graph: &Graph, op: OpId) -> Result<()> {
-    let (node, body) = (&graph[op], &graph[graph[op].regions[0]]);
-    let Some(Attribute::Type(Type::Function { inputs, .. })) = node.op.attribute("function_type")
-    else {
-        bail!("requires attribute 'function_type'");
-    };
-    if body.first.is_none() && body.arguments.is_empty() {
-        ensure!(!node.op.is_public(), "symbol declaration cannot have public visibility");
-        return Ok(());
-    }
-    let arguments = graph.values.types(&body.arguments);
+    let blocks = graph[graph[block].entry].later.len();
     ensure!(
-        *arguments == **inputs,
-        "has the arguments ({}), but its type has ({})",
-        join(&*arguments, ", "),
-        join(&**inputs, ", ")
+        node.op.successors.iter().all(|&it| it as usize <= blocks),
+        "branches out of its region"
     );
     Ok(())
 }

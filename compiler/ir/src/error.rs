@@ -12,13 +12,31 @@ pub struct Position {
 pub struct Error {
     pub message: String,
     pub position: Option<Position>,
+    /// The other errors that the same check found. They have none of their own.
+    pub others: Box<[Error]>,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), position: None }
+        Self { message: message.into(), position: None, others: Box::default() }
+    }
+
+    /// Fails with all of `errors`, if there are any.
+    pub fn all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
+        let mut errors = errors.into_iter().flat_map(Self::into_each);
+        errors.next().map_or(Ok(()), |first| Err(Self { others: errors.collect(), ..first }))
+    }
+
+    pub fn into_each(mut self) -> impl Iterator<Item = Self> {
+        let others = std::mem::take(&mut self.others);
+        [self].into_iter().chain(others)
+    }
+
+    /// Whether any of the messages has these words.
+    pub fn says(&self, words: &str) -> bool {
+        [self].into_iter().chain(&self.others).any(|it| it.message.contains(words))
     }
 
     /// Places the error, unless something nearer to its cause already has.
@@ -29,17 +47,19 @@ impl Error {
 
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         self.message = format!("{context}: {}", self.message);
+        self.others.iter_mut().for_each(|it| it.message = format!("{context}: {}", it.message));
         self
     }
 
     /// The error as compilers print it: `file:line:column: error: cause`.
     pub fn in_file(&self, file: &str) -> String {
-        match self.position {
+        let line = |it: &Self| match it.position {
             Some(Position { line, column }) => {
-                format!("{file}:{line}:{column}: error: {}", self.message)
+                format!("{file}:{line}:{column}: error: {}", it.message)
             }
-            None => format!("{file}: error: {}", self.message),
-        }
+            None => format!("{file}: error: {}", it.message),
+        };
+        crate::join([self].into_iter().chain(&self.others).map(line), "\n")
     }
 }
 

@@ -7,8 +7,6 @@ use std::sync::Arc;
 
 pub const FUNCTION: &str = "func.func";
 pub const RETURN: &str = "func.return";
-pub const BRANCH: &str = "cf.br";
-pub const CONDITIONAL_BRANCH: &str = "cf.cond_br";
 pub const CALL: &str = "func.call";
 
 impl Operation {
@@ -175,23 +173,6 @@ fn verify_function(function: &Operation, values: &Values) -> Result<()> {
         }
     }
     Ok(())
-}
-
-impl Operation {
-    /// For one of `cf`'s two branches, the operands that it passes to each successor.
-    pub fn successor_operands(&self) -> Option<Vec<&[Value]>> {
-        if self.is(BRANCH) && self.successors.len() == 1 {
-            return Some(vec![&self.operands]);
-        }
-        let sizes = self
-            .attribute(crate::SEGMENTS)
-            .filter(|_| self.is(CONDITIONAL_BRANCH))?
-            .as_numbers()?;
-        let ([_, taken, _], [_, _]) = (&sizes[..], &self.successors[..]) else { return None };
-        let (taken, other) =
-            self.operands.get(1..)?.split_at_checked(taken.to_int().try_into().ok()?)?;
-        Some(vec![taken, other])
-    }
 }
 
 fn verify_call(

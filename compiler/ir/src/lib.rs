@@ -21,7 +21,7 @@ pub use dominance::dominator_tree;
 pub use dtype::{DType, Number};
 pub use elements::Elements;
 pub use error::{Error, Position, Result, invalid};
-pub use function::{BRANCH, CALL, CONDITIONAL_BRANCH, FUNCTION, RETURN};
+pub use function::{CALL, FUNCTION, RETURN};
 pub use layout::{Layout, Memory, Shards, core_ranges_in};
 pub use memo::{Kinds, Memo};
 pub use module::{Block, Location, MODULE, Module, Operation, Region, Value, Values};

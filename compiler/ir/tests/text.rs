@@ -30,7 +30,8 @@ module @m attributes {x.flag, x.map = #map} {
 #-}
 "#;
 
-const EVERYTHING: PrintOptions = PrintOptions { generic: true, locations: true };
+const EVERYTHING: PrintOptions =
+    PrintOptions { generic: true, locations: true, local_scope: false };
 
 fn reprinted(text: &str) -> String {
     ir::print(&ir::parse(text).unwrap(), EVERYTHING)
@@ -133,7 +134,10 @@ fn both_syntaxes_read_back_as_the_same_module() {
     assert!(generic.contains("dense<[1, 2]> : tensor<2xi16>") && generic.contains("loc(#named)"));
     assert_eq!(reprinted(&generic), generic);
     assert_eq!(
-        reprinted(&ir::print(&module, PrintOptions { generic: false, locations: true })),
+        reprinted(&ir::print(
+            &module,
+            PrintOptions { generic: false, locations: true, local_scope: false }
+        )),
         generic
     );
 }

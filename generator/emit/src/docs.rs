@@ -100,6 +100,7 @@ pub fn checklist(judged: Judged, model: &Model) -> Result<File> {
         "ttir": model.ops.len() - model.devices.len(),
         "ttnn": model.devices.len(),
         "custom": model.specs.iter().filter(is_custom).count(),
+        "hand_written": Value::from_iter(model.dialects.dialects.keys().flat_map(|it| model.dialects.hand_written(it))),
         "declared": Value::from_iter(model.dialects.only_declared().map(|op| json!([op.def.name, prose(&op.summary)]))),
         "layers": Value::from_iter(columns(judged)),
         "rows": rows.collect::<Vec<_>>(),

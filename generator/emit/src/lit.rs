@@ -101,7 +101,7 @@ pub fn function(model: &Model, signature: &Signature, run: &Run) -> String {
 pub fn function_text(function: Operation, values: Values) -> String {
     let module = ir::print(
         &Module::new(vec![function], values),
-        PrintOptions { generic: false, locations: false },
+        PrintOptions { generic: false, locations: false, local_scope: false },
     );
     let inside = module.lines().filter_map(|line| line.strip_prefix("  "));
     // The function stands alone, so its layouts are written out.

@@ -181,7 +181,13 @@ impl<'a> Tree<'a> {
             old: document.on_disk.clone(),
             new: document.text(),
         };
-        let changes: Vec<_> = documents.iter().map(change).filter(|it| it.old != it.new).collect();
+        let mut changes: Vec<_> =
+            documents.iter().map(change).filter(|it| it.old != it.new).collect();
+        for (path, text) in patches.iter().flat_map(|patch| &patch.seeds) {
+            if self.store.read(path)?.is_none() {
+                changes.push(Change { path: path.clone(), old: None, new: Some(text.clone()) });
+            }
+        }
         if self.options.dry_run {
             // Not through `anstream`, which would drop the control characters of a context line.
             let patch: String = changes.iter().map(Change::unified_diff).collect();

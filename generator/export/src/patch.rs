@@ -8,6 +8,8 @@ pub struct Patch {
     pub(super) notes: Vec<String>,
     /// Not to be made. What the owner has in their files stays.
     pub(super) kept: Vec<Edit>,
+    /// The path and the first text of each file that is its user's to write.
+    pub(super) seeds: Vec<(String, String)>,
 }
 
 pub(super) struct Edit {
@@ -31,14 +33,15 @@ pub(super) enum Action {
 
 impl Patch {
     pub fn new(owner: &str) -> Self {
-        let (edits, claims, notes, kept) = Default::default();
-        Self { owner: owner.to_owned(), edits, claims, notes, kept }
+        let (edits, claims, notes, kept, seeds) = Default::default();
+        Self { owner: owner.to_owned(), edits, claims, notes, kept, seeds }
     }
 
     pub fn append(&mut self, other: Self) {
         self.edits.extend(other.edits);
         self.claims.extend(other.claims);
         self.notes.extend(other.notes);
+        self.seeds.extend(other.seeds);
     }
 
     /// Leaves what an earlier form of `other` wrote as it is.
@@ -73,6 +76,11 @@ impl Patch {
 
     pub fn create(&mut self, path: &str, text: impl Into<String>) {
         self.add(Action::Create, "", path, text.into());
+    }
+
+    /// Starts a file that no later export touches.
+    pub fn seed(&mut self, path: &str, text: impl Into<String>) {
+        self.seeds.push((path.to_owned(), text.into()));
     }
 
     /// This owner's item among those from which a `replace` place is composed.

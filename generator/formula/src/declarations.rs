@@ -30,8 +30,16 @@ pub struct InterfaceDef {
     pub is_trait: bool,
     pub attrs: Vec<AttrDef>,
     pub methods: Vec<(String, Ty)>,
+    /// Those of each method that takes any.
+    pub arguments: BTreeMap<String, Vec<(String, Ty)>>,
     /// The methods that have a default.
     pub defaulted: BTreeSet<String>,
+}
+
+impl InterfaceDef {
+    pub fn arguments_of(&self, method: &str) -> &[(String, Ty)] {
+        self.arguments.get(method).map_or(&[], Vec::as_slice)
+    }
 }
 
 /// The type that a formula sees. An enum's is named like `quantum::Axis`.
@@ -43,7 +51,8 @@ pub fn formula_type(attr: &AttrDef) -> Ty {
 pub(crate) fn kind_type(kind: &AttrKind) -> Ty {
     match kind {
         AttrKind::Bool | AttrKind::Unit => Ty::Bool,
-        AttrKind::Int(_) => Ty::Int,
+        AttrKind::Int(_) | AttrKind::OddInt(_) | AttrKind::Bits(_) => Ty::Int,
+        AttrKind::Strings => Ty::Text.list(),
         AttrKind::Float(_) => Ty::Float,
         AttrKind::Number => Ty::Number,
         AttrKind::String | AttrKind::Symbol => Ty::Text,
@@ -56,7 +65,7 @@ pub(crate) fn kind_type(kind: &AttrKind) -> Ty {
         AttrKind::Type(_) => Ty::TYPE,
         AttrKind::Enum(definition) => enum_type(definition),
         AttrKind::Case(definition) => Ty::Enum(definition.clone()),
-        AttrKind::Other(_) | AttrKind::Struct(_) => Ty::ATTRIBUTE,
+        AttrKind::Other(_) | AttrKind::Struct(_) | AttrKind::Builtin(_) => Ty::ATTRIBUTE,
     }
 }
 
@@ -95,7 +104,9 @@ impl Declarations {
 
     pub fn dialects_of(&self, kind: &AttrKind) -> Vec<String> {
         match kind {
-            AttrKind::Enum(definition) => vec![dialect_of(&definition.name).to_owned()],
+            AttrKind::Enum(definition) | AttrKind::Bits(definition) => {
+                vec![dialect_of(&definition.name).to_owned()]
+            }
             AttrKind::Type(it) | AttrKind::Other(it) => self.dialects_in(&it.to_string()),
             _ => Vec::new(),
         }
@@ -106,7 +117,10 @@ impl Declarations {
     }
 
     pub fn enum_types(&self) -> impl Iterator<Item = Ty> {
-        self.enums.values().map(|definition| enum_type(definition))
+        self.enums
+            .values()
+            .filter(|it| it.separator.is_none())
+            .map(|definition| enum_type(definition))
     }
 
     /// What formulas can read of an op or an interface. An op's methods are not among it: they
@@ -114,7 +128,11 @@ impl Declarations {
     pub fn members(&self, kind: &str) -> Vec<(String, Member, Ty)> {
         let attr = |it: &AttrDef| (it.name.clone(), Member::Attr, formula_type(it));
         if let Some(interface) = self.interfaces.get(kind) {
-            let methods = interface.methods.iter().cloned();
+            let methods = interface
+                .methods
+                .iter()
+                .filter(|it| interface.arguments_of(&it.0).is_empty())
+                .cloned();
             let methods = methods.map(|(name, ty)| (name, Member::Method, ty));
             return interface.attrs.iter().map(attr).chain(methods).collect();
         }

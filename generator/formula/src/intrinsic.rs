@@ -18,7 +18,7 @@ pub enum IrTy {
 pub enum Intrinsic {
     /// What the routine is about: an op, or the type or attribute that is verified or converted.
     This,
-    /// `[op]`, whose type tells its kind.
+    /// `[op]`, whose type tells its kind, and then any arguments of a method.
     Member(Member, String),
     /// `[optional op]`: the op, if it is of this kind.
     Cast(String),
@@ -31,6 +31,8 @@ pub enum Intrinsic {
     Is(String),
     /// `[type or attribute]`: one of its parameters. It is an error if it is of another kind.
     Parameter(String, usize),
+    /// An argument of the method, with its position.
+    Argument(String, usize),
     /// An option of the pass.
     Option(String),
     /// `[operands.., attributes.., regions.., result types..]`, the last only if the op infers none.
@@ -103,6 +105,7 @@ queries! {
     Bits "bits" bits(Ty::TYPE) -> Ty::Int;
     Shape "shape" shape(Ty::TYPE) -> Ty::ints();
     Element "element" element(Ty::TYPE) -> Ty::TYPE;
+    WithElement "with_element" with_element(Ty::TYPE, Ty::TYPE) -> Ty::TYPE;
     Inputs "inputs" inputs(Ty::TYPE) -> Ty::TYPE.list();
     Outputs "outputs" outputs(Ty::TYPE) -> Ty::TYPE.list();
     TensorType "tensor_type" tensor_type(Ty::ints(), Ty::TYPE) -> Ty::TYPE;

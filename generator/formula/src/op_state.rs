@@ -89,6 +89,9 @@ pub(crate) fn plain(value: &Dynamic) -> Result<Plain> {
         Dynamic::Type(ty) => ty.into(),
         Dynamic::Attribute(attribute) => attribute.into(),
         Dynamic::Elements(elements) => elements.into(),
+        Dynamic::List(items) if matches!(items.first(), Some(Dynamic::Text(_))) => {
+            Plain::Texts(value.get()?)
+        }
         list => Plain::Ints(list.get()?),
     })
 }
@@ -101,6 +104,7 @@ pub(crate) fn of_plain<'g>(value: Plain) -> Dynamic<'g> {
         Plain::Float(value) => value.into(),
         Plain::Text(text) => text.into(),
         Plain::Ints(values) => values.into(),
+        Plain::Texts(texts) => texts.into(),
         Plain::Type(ty) => ty.into(),
         Plain::Attribute(attribute) => attribute.into(),
     }

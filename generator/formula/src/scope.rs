@@ -5,7 +5,9 @@ use crate::Declarations;
 use crate::{Dialect, Fact, Field, Signature};
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
+use text::Text;
 
 /// An operand, an attribute, a fact about a result, or a top-level `let`.
 pub struct Definition {
@@ -22,6 +24,14 @@ pub struct IrScope {
     pub converts: bool,
     /// In a rule of a type converter, the types that it is for.
     pub converted_from: Option<dialect::Constraint>,
+    pub conditions: Rc<[Condition]>,
+}
+
+/// Conditions under one name, which the `when` of any pattern of a pass may list.
+pub struct Condition {
+    pub name: Text,
+    pub text: Text,
+    pub is_used: Cell<bool>,
 }
 
 /// How much of the IR a formula may read.

@@ -122,8 +122,10 @@ impl Court for Torch {
         let (Some(case), catalogue) = (case, docket.live.catalogue) else {
             unreachable!("PyTorch gets only cases")
         };
-        let module =
-            ir::print(case.program.module(), ir::PrintOptions { generic: true, locations: false });
+        let module = ir::print(
+            case.program.module(),
+            ir::PrintOptions { generic: true, locations: false, local_scope: false },
+        );
         let (description, inputs) =
             (torch::description(docket.live.model, docket.spec), self.python.put(&case.inputs)?);
         let question =

@@ -31,7 +31,7 @@ pub use cpp::CppType;
 pub use device::{
     Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
 };
-pub use files::{NO_FAMILY, list as list_specs};
+pub use files::{Listed, NO_FAMILY, list as list_specs, list_under};
 pub use formula::{
     Attr, AttrType, Body, DTypes, Dialect, Fact, Field, Op, Port, Signature, Value, declare,
     interned,

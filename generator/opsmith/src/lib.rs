@@ -2,6 +2,7 @@
 
 mod commands;
 mod import;
+mod migration;
 mod pin;
 mod skeleton;
 mod stamp;

@@ -10,7 +10,9 @@ class SpelledType<string literal, string summary>
     : Type<CPred<"$_self == ::mlir::parseType(" # literal #
                  ", $_self.getContext())">, summary>,
       BuildableType<"::mlir::parseType(" # literal #
-                    ", $_builder.getContext())">;
+                    ", $_builder.getContext())"> {
+  string spelled = literal;
+}
 
 // An attribute whose default a C++ string literal spells.
 class SpelledDefaultAttr<Attr attr, string literal>
@@ -22,6 +24,20 @@ class SpelledDefaultAttr<Attr attr, string literal>
   let constBuilderCall = "::llvm::cast<" # attr.storageType #
       ">(::mlir::parseAttribute($0, $_builder.getContext()))";
   let defaultValue = literal;
+  Attr spelledBase = attr;
+}
+
+// An integer of a type that ODS has no attribute for.
+class IntegerAttrOf<Type type>
+    : TypedAttrBase<type, "IntegerAttr",
+          And<[CPred<"::llvm::isa<::mlir::IntegerAttr>($_self)">,
+               SubstLeaves<"$_self",
+                   "::llvm::cast<::mlir::IntegerAttr>($_self).getType()",
+                   type.predicate>]>,
+          type.summary # " attribute"> {
+  let returnType = "int64_t";
+  let convertFromStorage =
+      "$_self.getValue().get" # !if(!isa<UI>(type), "Z", "S") # "ExtValue()";
 }
 
 // If `maybe` is there, it has the type of `one`.
@@ -44,7 +60,9 @@ class ParentNamed<list<string> names>
                   !interleave(names, ", ") # "'",
                   And<[CPred<"$_op.getParentOp()">, Or<!foreach(name, names,
       CPred<"$_op.getParentOp()->getName().getStringRef() == \"" # name #
-            "\"">)>]>>;
+            "\"">)>]>> {
+  list<string> parents = names;
+}
 
 // A region of one block, each of whose arguments has such a type.
 class RegionTaking<list<Type> types, Region base = SizedRegion<1>>
@@ -54,14 +72,19 @@ class RegionTaking<list<Type> types, Region base = SizedRegion<1>>
                  SubstLeaves<"$_self", "$_self.getArgument(" # i # ").getType()",
                              types[i].predicate>))>,
       base.summary # " that has the arguments (" #
-      !interleave(!foreach(type, types, type.summary), ", ") # ")">;
+      !interleave(!foreach(type, types, type.summary), ", ") # ")"> {
+  list<Type> argumentTypes = types;
+  Region block = base;
+}
 
 // A region of one block, whose last op has this name.
 class RegionEndingWith<string name>
     : Region<And<[SizedRegion<1>.predicate, CPred<"!$_self.front().empty()">,
                   CPred<"$_self.front().back().getName().getStringRef() == \"" #
                         name # "\"">]>,
-             "region with one block, which must end with '" # name # "'">;
+             "region with one block, which must end with '" # name # "'"> {
+  string ending = name;
+}
 
 // Numbers and cases are printed bare. They are also read as IRDL prints them,
 // which is `3 : i64` for either.
@@ -96,6 +119,7 @@ class CaseParameter<EnumInfo enum> : EnumParameter<enum> {
 // `type` is the C++ class of the float's type.
 class FloatParameter<string type>
     : AttrOrTypeParameter<"::mlir::FloatAttr", ""> {
+  string floatType = type;
   let printer = "$_printer.printFloat($_self.getValue())";
   let parser = [{[&]() -> ::mlir::FailureOr<::mlir::FloatAttr> {
     ::mlir::FloatType type = }] # type # [{::get($_ctxt);

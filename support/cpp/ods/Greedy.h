@@ -8,10 +8,11 @@
 
 namespace mlir {
 
-/// Applies the patterns top down, without folding. Fails if one reports an
-/// error, or if they never settle.
+/// Applies the patterns top down. Fails if one reports an error, or if they
+/// never settle.
 inline LogicalResult applyUntilSettled(Operation *root,
-                                       RewritePatternSet &&patterns) {
+                                       RewritePatternSet &&patterns, bool fold,
+                                       bool hoistConstants) {
   struct Log : RewriterBase::Listener {
     void notifyPatternEnd(const Pattern &pattern,
                           LogicalResult status) override {
@@ -31,8 +32,8 @@ inline LogicalResult applyUntilSettled(Operation *root,
   root->walk([&](Operation *op) { limit += op == root ? 0 : 100; });
   GreedyRewriteConfig config;
   config.setUseTopDownTraversal()
-      .enableFolding(false)
-      .enableConstantCSE(false)
+      .enableFolding(fold)
+      .enableConstantCSE(hoistConstants)
       .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
       .setMaxIterations(1)
       .setListener(&log);

@@ -5,6 +5,7 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace mlir {
 
@@ -93,6 +94,34 @@ inline Operation *lookUpSymbol(Operation *op, StringRef name) {
       op, StringAttr::get(op->getContext(), name));
 }
 
+/// Takes a null `name` for an attribute that is left out.
+inline LogicalResult verifySymbolUse(Operation *op,
+                                     SymbolTableCollection &symbols,
+                                     FlatSymbolRefAttr name) {
+  if (name && !symbols.lookupNearestSymbolFrom(op->getParentOp(), name)) {
+    return op->emitOpError("refers to ") << name << ", which is not defined";
+  }
+  return success();
+}
+
+inline LogicalResult verifyCall(Operation *op, SymbolTableCollection &symbols,
+                                FlatSymbolRefAttr name) {
+  if (failed(verifySymbolUse(op, symbols, name))) {
+    return failure();
+  }
+  auto callee = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      op->getParentOp(), name);
+  if (!callee) {
+    return op->emitOpError("calls ") << name << ", which is not a function";
+  }
+  if (callee.getFunctionType() != FunctionType::get(op->getContext(),
+                                                    op->getOperandTypes(),
+                                                    op->getResultTypes())) {
+    return op->emitOpError("does not match the type of ") << name;
+  }
+  return success();
+}
+
 inline Operation *castToName(Operation *op, StringRef name) {
   return op && op->getName().getStringRef() == name ? op : nullptr;
 }
@@ -114,7 +143,33 @@ inline T makeChecked(MLIRContext *context, Parameters... parameters) {
 inline SmallVector<int64_t> getSizes(Type type) {
   SmallVector<int64_t> sizes(mlir::cast<ShapedType>(type).getShape());
   llvm::replace(sizes, ShapedType::kDynamic, int64_t(-1));
+  if (auto vector = mlir::dyn_cast<VectorType>(type)) {
+    for (auto [size, isScalable] : llvm::zip(sizes, vector.getScalableDims())) {
+      size = isScalable ? -1 : size;
+    }
+  }
   return sizes;
+}
+
+inline Type getElementOf(Type type) {
+  auto complex = mlir::dyn_cast<ComplexType>(type);
+  return complex ? complex.getElementType()
+                 : mlir::cast<ShapedType>(type).getElementType();
+}
+
+/// Returns `element` itself for a type with no shape, and null if there is no
+/// such type.
+inline Type getWithElement(Type type, Type element) {
+  auto shaped = mlir::dyn_cast<ShapedType>(type);
+  if (!shaped) {
+    return element;
+  }
+  bool isValid = mlir::isa<VectorType>(type)
+                     ? VectorType::isValidElementType(element)
+                 : mlir::isa<TensorType>(type)
+                     ? TensorType::isValidElementType(element)
+                     : BaseMemRefType::isValidElementType(element);
+  return isValid ? shaped.clone(element) : Type();
 }
 
 /// Takes -1 for a dynamic size. Returns null if there is no such type.

@@ -140,7 +140,7 @@ class UpstreamOp(ir.OpView):
         _declare(cls, name, traits, effects)
 
 
-def _holds(op: ir.Operation, check: Callable[[], None]) -> bool:
+def _holds(op: ir.Operation, check: Callable[[], object]) -> bool:
     try:
         with op.context, op.location:
             check()

@@ -80,11 +80,12 @@ class Port:
 class RegionField:
     arguments: Sequence[Any] | None = None
     ends_with: str | None = None
+    many_blocks: bool = False
 
     def verify(self, name: str, region: ir.Region) -> None:
         blocks = list(region.blocks)
         needs_block = self.arguments is not None or self.ends_with is not None
-        if len(blocks) > 1 or (needs_block and not blocks):
+        if (len(blocks) > 1 and not self.many_blocks) or (needs_block and not blocks):
             fail(f"region '{name}' must have one block, but has {len(blocks)}")
         if self.arguments is not None:
             found = [argument.type for argument in blocks[0].arguments]

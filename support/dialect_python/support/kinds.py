@@ -1,6 +1,8 @@
 """Constraints on types, and the kinds of attribute with their Python values."""
 
+import functools
 import inspect
+import operator
 import types
 import typing
 from collections.abc import Sequence
@@ -11,14 +13,19 @@ from mlir import ir
 from .text import parse_attribute
 
 _T = typing.TypeVar("_T")
+_Container = typing.TypeVar("_Container")
 
 
 class TensorOf(typing.Generic[_T]):
     """A ranked tensor with such elements."""
 
 
-class VectorOf(typing.Generic[_T]):
-    """A vector with such elements."""
+class Holding(typing.Generic[_Container, _T]):
+    """A type of that class with such elements."""
+
+
+class Signless:
+    """An integer type that is neither signed nor unsigned."""
 
 
 def _unwrapped(value: Any) -> Any:
@@ -49,9 +56,11 @@ def allows(hint: Any, value: Any) -> bool:
         return any(allows(choice, value) for choice in arguments)
     if origin is typing.Literal:
         return any(_is_exactly(text, value) for text in arguments)
-    if origin in (TensorOf, VectorOf):
-        shaped = ir.RankedTensorType if origin is TensorOf else ir.VectorType
-        return isinstance(value, shaped) and allows(arguments[0], value.element_type)
+    if hint is Signless:
+        return isinstance(value, ir.IntegerType) and bool(value.is_signless)
+    if origin in (TensorOf, Holding):
+        shaped = ir.RankedTensorType if origin is TensorOf else arguments[0]
+        return isinstance(value, shaped) and allows(arguments[-1], value.element_type)
     if origin is ir.IntegerType:
         return isinstance(value, origin) and bool(value == origin.get_signless(*arguments))
     if origin:
@@ -210,29 +219,80 @@ class Int(Kind):
 
 
 class Enum(Int):
-    """An integer attribute that holds the position of a case. Its value is the case's name."""
+    """An integer attribute that holds the number of a case. Its value is the case's name."""
 
-    def __init__(self, cases: Sequence[str], dtype: str = "i32") -> None:
+    def __init__(
+        self, cases: Sequence[str], dtype: str = "i32", numbers: Sequence[int] = ()
+    ) -> None:
         super().__init__(dtype)
-        self.cases, self.range = list(cases), range(len(cases))
+        self.cases, self.numbers = list(cases), list(numbers or range(len(cases)))
 
     def __str__(self) -> str:
         return f"{self.dtype} for one of {', '.join(self.cases)}"
 
+    def allows(self, attribute: ir.Attribute) -> bool:
+        return super().allows(attribute) and self._number(attribute) in self.numbers
+
     def decode(self, attribute: ir.Attribute) -> str:
-        return self.cases[self._number(attribute)]
+        return self.cases[self.numbers.index(self._number(attribute))]
 
     def encode(self, value: str) -> ir.Attribute:
         if value not in self.cases:
             raise ValueError(f"{value!r} is not one of {', '.join(self.cases)}")
-        return ir.Attribute.parse(f"{self.cases.index(value)} : {self.dtype}")
+        return super().encode(self.numbers[self.cases.index(value)])
 
     def as_parameter(self) -> Kind:
-        return Enum(self.cases, "i64")
+        return Enum(self.cases, "i64", self.numbers)
 
     def respell(self, text: str) -> str:
         case = text.strip('"')
-        return str(self.cases.index(case)) if case in self.cases else super().respell(text)
+        return str(self.encode(case).value) if case in self.cases else super().respell(text)
+
+
+class Bits(Int):
+    """An integer attribute that holds any of the bits of its cases."""
+
+    def __init__(
+        self, cases: Sequence[str], dtype: str, numbers: Sequence[int], separator: str
+    ) -> None:
+        super().__init__(dtype)
+        self.numbers, self.separator = dict(zip(cases, numbers, strict=True)), separator
+
+    def __str__(self) -> str:
+        return f"{self.dtype} with any of {', '.join(self.numbers)}"
+
+    def allows(self, attribute: ir.Attribute) -> bool:
+        known = functools.reduce(operator.or_, self.numbers.values())
+        return super().allows(attribute) and not self._number(attribute) & ~known
+
+    def as_parameter(self) -> Kind:
+        return Bits(list(self.numbers), "i64", list(self.numbers.values()), self.separator)
+
+    def respell(self, text: str) -> str:
+        cases = [case.strip(' "') for case in text.split(self.separator.strip())]
+        if not all(case in self.numbers for case in cases):
+            return super().respell(text)
+        return str(functools.reduce(operator.or_, (self.numbers[case] for case in cases)))
+
+    def spell(self, text: str) -> str:
+        number = int(super().spell(text))
+        exact = [case for case, bits in self.numbers.items() if bits == number]
+        single = [case for case, it in self.numbers.items() if it.bit_count() == 1 and it & number]
+        return self.separator.join(exact or single) or '""'
+
+
+class Strings(Kind):
+    def __str__(self) -> str:
+        return "an array of strings"
+
+    def allows(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.ArrayAttr) and all(map(String.allows, attribute))
+
+    def decode(self, attribute: ir.Attribute) -> list[str]:
+        return [entry.value for entry in attribute]
+
+    def encode(self, value: Sequence[str]) -> ir.Attribute:
+        return ir.ArrayAttr.get([ir.StringAttr.get(entry) for entry in value])
 
 
 class Ints(Kind):

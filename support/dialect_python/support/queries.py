@@ -9,7 +9,6 @@ from mlir import ir
 
 from .fields import fail
 from .kinds import Int
-from .traits import children, is_symbol_table, symbol_name
 
 _T = typing.TypeVar("_T")
 
@@ -48,14 +47,6 @@ def _neighbour(op: Any, step: int) -> Any:
     return ops[at] if 0 <= at < len(ops) else None
 
 
-def _lookup(op: Any, name: str) -> Any:
-    table = op.operation
-    while table is not None and not is_symbol_table(table):
-        table = table.parent
-    found = (child for child in children(table) if symbol_name(child) == name) if table else None
-    return found and next(found, None)
-
-
 def _arguments(region: ir.Region) -> list[ir.Value]:
     return [argument for block in region.blocks for argument in block.arguments]
 
@@ -91,13 +82,23 @@ def _width(ty: ir.Type) -> int:
     return int(ty.width) if is_sized else fail(f"{ty} has no width")
 
 
-def _shaped(ty: ir.Type) -> ir.ShapedType:
-    is_shaped = isinstance(ty, ir.RankedTensorType | ir.MemRefType)
-    return ty if is_shaped else fail(f"{ty} is not a ranked tensor or memref")
+def _element(ty: ir.Type) -> ir.Type:
+    has_one = isinstance(ty, ir.ShapedType | ir.ComplexType)
+    return ty.element_type if has_one else fail(f"expected a type with elements, but found {ty}")
+
+
+def _with_element(ty: ir.Type, element: ir.Type) -> ir.Type:
+    if not isinstance(ty, ir.ShapedType):
+        return element
+    return ir.Type.parse(str(ty).replace(str(ty.element_type), str(element), 1))
 
 
 def _sizes(ty: ir.Type) -> list[int]:
-    return [max(size, -1) for size in _shaped(ty).shape]
+    if isinstance(ty, ir.VectorType):
+        return [-1 if it else size for size, it in zip(ty.shape, ty.scalable_dims, strict=True)]
+    if not isinstance(ty, ir.RankedTensorType | ir.MemRefType):
+        fail(f"expected a ranked tensor or memref, or a vector, but found {ty}")
+    return [max(size, -1) for size in ty.shape]
 
 
 def _shaped_type(cls: Any, shape: list[int], element: ir.Type) -> ir.Type:

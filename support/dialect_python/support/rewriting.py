@@ -2,13 +2,14 @@
 
 import contextlib
 import functools
+import itertools
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mlir import ir, rewrite
 
-from .classes import FAILURES, _descendants
+from .classes import FAILURES, _descendants, _holds
 from .fields import fail
 from .queries import _arguments, _ops, _types
 from .traits import CLASSES, cast, children, view
@@ -113,8 +114,9 @@ class Rewriter:
         self._driver.erase_op(op)
 
 
-def apply_greedily(op: ir.Operation, patterns: Sequence[Pattern], options: dict[str, Any]) -> None:
+def apply_greedily(op: ir.Operation, running: "Pass") -> None:
     """MLIR's driver, with a limit on the number of rewrites."""
+    patterns, options = running.patterns, running.options
     limit = 1000 + 100 * (sum(1 for _ in _descendants(op)) - 1)
     applied: list[str] = []
     errors: list[ValueError] = []
@@ -138,7 +140,7 @@ def apply_greedily(op: ir.Operation, patterns: Sequence[Pattern], options: dict[
             rewrites.add(name, leave_alone)
     config = rewrite.GreedyRewriteConfig()
     config.use_top_down_traversal, config.max_iterations = True, -1
-    config.enable_folding = config.enable_constant_cse = False
+    config.enable_folding, config.enable_constant_cse = running.fold, running.hoist_constants
     config.region_simplification_level = rewrite.GreedySimplifyRegionLevel.DISABLED
     rewrite.apply_patterns_and_fold_greedily(op, rewrites.freeze(), config)
     if errors:
@@ -158,6 +160,8 @@ class Pass:
     anchor = "builtin.module"
     options: dict[str, Any] = {}  # noqa: RUF012
     patterns: Sequence[Pattern] = ()
+    checks: Sequence[Pattern] = ()
+    fold = hoist_constants = False
 
     def __init__(self, **options: Any) -> None:
         if unknown := options.keys() - self.options.keys():
@@ -170,16 +174,26 @@ class Pass:
 
     def run(self, op: ir.Operation) -> None:
         run_prelude(op, self.prelude, Rewriter(self.options))
-        apply_greedily(op, self.patterns, self.options)
+        apply_greedily(op, self)
+
+    def _passes_checks(self, anchor: ir.Operation) -> bool:
+        passes = True
+        for op, check in itertools.product(_descendants(anchor), self.checks):
+            if (matched := cast(op, check.on)) is not None:
+                passes &= _holds(op, functools.partial(check.rewrite, matched, Rewriter(self.options)))
+        return passes
 
     def __call__(self, op: Any, running: Any) -> None:
         root = op.operation
         anchors = [root] if root.name == self.anchor else list(children(root))
+        anchors = [anchor for anchor in anchors if anchor.name == self.anchor]
         try:
             with root.context, root.location:
+                if not all(list(map(self._passes_checks, anchors))):
+                    running.signal_pass_failure()
+                    return
                 for anchor in anchors:
-                    if anchor.name == self.anchor:
-                        self.run(anchor)
+                    self.run(anchor)
         except FAILURES as error:
             root.location.emit_error(str(error))
             running.signal_pass_failure()

@@ -7,6 +7,7 @@ from mlir import ir
 from mlir.dialects import ext
 
 from .fields import AttributeField, fail
+from .kinds import SymbolName
 
 Pure = ext.Pure
 Terminator = ir.IsTerminatorTrait
@@ -43,6 +44,15 @@ def is_symbol_table(op: ir.Operation) -> bool:
     return op.name == "builtin.module" or has_trait(op, SymbolTable)
 
 
+def lookup(op: Any, name: str) -> Any:
+    """Looks in the nearest symbol table, which may be `op` itself."""
+    table = op.operation
+    while table is not None and not is_symbol_table(table):
+        table = table.parent
+    found = (child for child in children(table) if symbol_name(child) == name) if table else None
+    return found and next(found, None)
+
+
 class Trait:
     """One that MLIR cannot attach to an op that Python defines, so that Python checks it."""
 
@@ -59,6 +69,39 @@ class ParentOneOf(Trait):
         if parent is None or parent.name not in self.names:
             which = "" if len(self.names) == 1 else "to be one of "
             fail(f"expects parent op {which}'{', '.join(self.names)}'")
+
+
+class EndsWith(Trait):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def verify(self, op: Any) -> None:
+        for region in op.operation.regions:
+            ops = [child for block in region.blocks for child in block.operations]
+            if ops and ops[-1].operation.name != self.name:
+                fail(f"expects regions to end with '{self.name}'")
+
+
+def _used(op: Any, name: str) -> Any:
+    found = op.operation.parent and lookup(op.operation.parent, name)
+    return found or fail(f"refers to @{name}, which is not defined")
+
+
+class _SymbolUser(Trait):
+    def verify(self, op: Any) -> None:
+        for field in op.fields.attributes.values():
+            if field.kind is SymbolName and (name := field.read(op)) is not None:
+                _used(op, name)
+
+
+class _Call(Trait):
+    def verify(self, op: Any) -> None:
+        callee, own = _used(op, op.callee), op.operation
+        if not has_trait(callee, FunctionLike):
+            fail(f"calls @{op.callee}, which is not a function")
+        sides = ([value.type for value in side] for side in (own.operands, own.results))
+        if callee.attributes["function_type"].value != ir.FunctionType.get(*sides):
+            fail(f"does not match the type of @{op.callee}")
 
 
 class _Symbol(Trait):
@@ -96,6 +139,7 @@ class _FunctionLike(Trait):
 
 
 Symbol, SymbolTable, FunctionLike = _Symbol(), _SymbolTable(), _FunctionLike()
+SymbolUserOpInterface, CallOpInterface = _SymbolUser(), _Call()
 RecursiveMemoryEffects = Trait()
 
 

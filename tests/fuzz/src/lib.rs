@@ -6,7 +6,7 @@ use ir::{Module, PrintOptions};
 
 /// Takes a module as far through the compiler as it goes. Only an error may stop it.
 pub fn compile(mut module: Module) {
-    ir::print(&module, PrintOptions { generic: false, locations: true });
+    ir::print(&module, PrintOptions { generic: false, locations: true, local_scope: false });
     if backend::verify(&module, &CATALOGUE).is_err() {
         return;
     }

@@ -134,6 +134,7 @@ fn literal(value: Plain) -> Result<Text> {
         Plain::Float(value) => Python.double(value).into(),
         Plain::Text(text) => Python.string(&text).into(),
         Plain::Ints(values) => list(values),
+        Plain::Texts(texts) => list(texts.iter().map(|it| Python.string(it))),
         Plain::Attribute(Attribute::Elements(elements)) => tensor(&elements)?,
         Plain::Absent | Plain::Type(_) | Plain::Attribute(_) => "None".into(),
     })

@@ -57,9 +57,12 @@ impl Storage {
             AttrKind::String | AttrKind::Symbol | AttrKind::Enum(_) | AttrKind::Case(_) => {
                 Self::new::<String>("string")
             }
-            AttrKind::Type(_) | AttrKind::Other(_) | AttrKind::Struct(_) => {
-                Self::new::<Attribute>("string")
-            }
+            AttrKind::Bits(_) | AttrKind::OddInt(_) => Self::integers(DType::I64).0,
+            AttrKind::Type(_)
+            | AttrKind::Other(_)
+            | AttrKind::Struct(_)
+            | AttrKind::Strings
+            | AttrKind::Builtin(_) => Self::new::<Attribute>("string"),
         }
     }
 

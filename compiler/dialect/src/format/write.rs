@@ -1,29 +1,35 @@
 //! Writes a valid op by its format, with the spacing that ODS gives it.
 
-use super::{Element, Typed};
+use super::spacing::Spacing;
+use super::{Element, NEW_LINE, Part, Typed};
 use crate::graph::{OPERAND_SEGMENTS, RESULT_SEGMENTS};
-use crate::{AttrKind, OpDef};
-use ir::{Arity, Attribute, Operation, Type, Value, Writer};
+use crate::{AttrKind, OpDef, Registry};
+use ir::{Arity, Attribute, Operation, Region, Type, Value, Writer};
 
 struct Line<'o, 'w, 'p, 'a> {
+    registry: &'o Registry,
     def: &'o OpDef,
     format: &'o [Element],
     op: &'a Operation,
     /// The values of each operand, and then of each result.
     groups: Vec<&'a [Value]>,
     writer: &'w mut Writer<'p, 'a>,
-    wants_space: bool,
-    follows_punctuation: bool,
+    successors: Vec<&'a [u32]>,
+    spacing: Spacing,
 }
 
 pub(crate) fn write<'a>(
+    registry: &Registry,
     def: &OpDef,
     format: &[Element],
     op: &'a Operation,
     writer: &mut Writer<'_, 'a>,
 ) -> bool {
-    let (Ok(operands), Ok(results)) = (def.operand_groups(op, |_| true), def.result_groups(op))
-    else {
+    let (Ok(operands), Ok(results), Some(successors)) = (
+        def.operand_groups(op, |_| true),
+        def.result_groups(op),
+        def.successor_groups(&op.successors),
+    ) else {
         return false;
     };
     // In `attr-dict`, MLIR would take a native property of its own ops for a stray attribute.
@@ -37,37 +43,68 @@ pub(crate) fn write<'a>(
     }
     let groups = [operands, results].concat();
     let mut line =
-        Line { def, format, op, groups, writer, wants_space: true, follows_punctuation: false };
+        Line { registry, def, format, op, groups, writer, successors, spacing: Spacing::USUAL };
     if !format.iter().all(|element| line.reads_back(element)) {
         return false;
     }
-    line.writer.put(&op.name);
+    line.writer.op_name(op);
     format.iter().for_each(|element| line.element(element));
     true
 }
 
-impl Line<'_, '_, '_, '_> {
+impl<'a> Line<'_, '_, '_, 'a> {
     fn space(&mut self) {
-        if self.wants_space || !self.follows_punctuation {
-            self.writer.put(' ');
-        }
-        (self.wants_space, self.follows_punctuation) = (true, false);
+        self.writer.put(self.spacing.before_value());
     }
 
     fn literal(&mut self, text: &str) {
-        if text.trim().is_empty() {
-            self.writer.put(text);
-            (self.wants_space, self.follows_punctuation) = (false, true);
-            return;
+        self.writer.put(self.spacing.before_literal(text));
+        if text == NEW_LINE { self.writer.new_line() } else { self.writer.put(text) }
+    }
+
+    fn types_of(&self, typed: Typed) -> Vec<Type> {
+        self.values_of(typed).into_iter().map(|value| self.writer.type_of(value).clone()).collect()
+    }
+
+    fn region(&mut self, region: &'a Region) {
+        let is_implied = |last: &Operation| {
+            Some(&*last.name) == self.def.implicit_terminator()
+                && last.operands.is_empty()
+                && last.attributes.is_empty()
+                && last.properties.is_empty()
+        };
+        let with_terminator = !region.operations.last().is_some_and(is_implied);
+        self.writer.region(self.op, region, with_terminator);
+    }
+
+    fn part(&self, argument: &Element) -> Part {
+        match argument {
+            Element::Types(typed) => Part::Types(self.types_of(*typed)),
+            Element::Attr(index) => {
+                Part::Attribute(self.op.attribute(&self.def.attrs[*index].name).cloned())
+            }
+            Element::Operand(index) => Part::Values(self.groups[*index].to_vec()),
+            _ => Part::Values(Vec::new()),
         }
-        let is_one_of = |chars: &str| text.len() == 1 && chars.contains(text);
-        let is_tight = is_one_of(if self.follows_punctuation { ">)}]," } else { "<>(){}[]," });
-        if self.wants_space && !is_tight {
-            self.writer.put(' ');
-        }
-        self.writer.put(text);
-        self.wants_space = !is_one_of("<({[");
-        self.follows_punctuation = !text.starts_with(|it: char| it == '_' || it.is_alphabetic());
+    }
+
+    fn stripped(&mut self, inner: &Element) {
+        let values = match self.part(inner) {
+            Part::Types(types) => types.into_iter().map(Attribute::Type).collect(),
+            Part::Attribute(value) => Vec::from_iter(value),
+            Part::Values(_) => Vec::new(),
+        };
+        let symbol = inner.symbol(self.def).and_then(|it| self.registry.symbol(it));
+        let text = |value| {
+            symbol.and_then(|it| it.body_of(value)).map_or_else(|| value.to_string(), str::to_owned)
+        };
+        self.space();
+        self.writer.put(ir::join(values.iter().map(text), ", "));
+    }
+
+    /// Whether a clause of an `oilist` has anything to say.
+    fn has_values(&self, clause: &[Element]) -> bool {
+        clause.iter().any(|it| !matches!(it, Element::Literal(_)) && self.is_there(it))
     }
 
     fn values_of(&self, typed: Typed) -> Vec<Value> {
@@ -84,6 +121,9 @@ impl Line<'_, '_, '_, '_> {
                 let attr = &self.def.attrs[*index];
                 self.op.attribute(&attr.name).is_some_and(|it| Some(it) != attr.default.as_ref())
             }
+            Element::Successor(index) => !self.successors[*index].is_empty(),
+            Element::Stripped(inner) => self.is_there(inner),
+            Element::Custom(_, arguments) => self.has_values(arguments),
             _ => true,
         }
     }
@@ -95,9 +135,17 @@ impl Line<'_, '_, '_, '_> {
                 let port = self.def.ports().nth(typed.ports(self.def).start);
                 is_one && port.is_some_and(|it| it.arity == Arity::Optional)
             }
-            Element::Optional { elements, anchor } if self.is_there(&elements[*anchor]) => {
-                elements.iter().all(|it| self.reads_back(it))
+            Element::Optional { elements, anchor, otherwise } => {
+                let chosen = if self.is_there(&elements[*anchor]) { elements } else { otherwise };
+                chosen.iter().all(|it| self.reads_back(it))
             }
+            Element::Clauses(clauses) => clauses
+                .iter()
+                .filter(|it| self.has_values(it))
+                .flatten()
+                .all(|it| self.reads_back(it)),
+            Element::Stripped(inner) => self.is_there(inner) || matches!(**inner, Element::Attr(_)),
+            Element::Custom(name, _) => self.registry.directive(self.def.dialect(), name).is_ok(),
             _ => true,
         }
     }
@@ -106,15 +154,36 @@ impl Line<'_, '_, '_, '_> {
         let op = self.op;
         match element {
             Element::Literal(text) => self.literal(text),
-            Element::Optional { elements, anchor } if self.is_there(&elements[*anchor]) => {
-                elements.iter().for_each(|element| self.element(element));
+            Element::Optional { elements, anchor, otherwise } => {
+                let chosen = if self.is_there(&elements[*anchor]) { elements } else { otherwise };
+                chosen.iter().for_each(|element| self.element(element));
             }
-            Element::Operand(_) | Element::Operands | Element::Types(_)
+            Element::Clauses(clauses) => {
+                let present: Vec<_> = clauses.iter().filter(|it| self.has_values(it)).collect();
+                present.into_iter().flatten().for_each(|element| self.element(element));
+            }
+            Element::Custom(name, arguments) => {
+                let parts: Vec<_> = arguments.iter().map(|it| self.part(it)).collect();
+                self.space();
+                self.registry
+                    .directive(self.def.dialect(), name)
+                    .into_iter()
+                    .for_each(|it| (it.write)(self.writer, &parts));
+            }
+            Element::Stripped(inner) => self.stripped(inner),
+            Element::Operand(_) | Element::Operands | Element::Types(_) | Element::Successor(_)
                 if !self.is_there(element) =>
             {
-                (self.wants_space, self.follows_punctuation) = (true, false);
+                self.spacing = Spacing::USUAL;
             }
-            Element::Optional { .. } => {}
+            Element::Successor(index) => {
+                self.space();
+                self.writer.successors(self.successors[*index]);
+            }
+            Element::Successors => {
+                self.space();
+                self.writer.successors(&op.successors);
+            }
             Element::Operand(index) => {
                 self.space();
                 self.writer.values(self.groups[*index]);
@@ -135,26 +204,23 @@ impl Line<'_, '_, '_, '_> {
                     self.space();
                     match value.as_str().filter(|_| self.def.is_symbol_name(attr)) {
                         Some(name) => self.writer.put(Attribute::Symbol(name.into())),
-                        None => self.writer.put(attr.kind.text(value)),
+                        None => self.writer.put(attr.kind.text(value, false)),
                     }
                 }
             }
             Element::Region(index) => {
                 self.space();
-                self.writer.region(&op.regions[*index]);
+                self.region(&op.regions[*index]);
             }
             Element::Regions => {
                 for (index, region) in op.regions.iter().enumerate() {
                     self.writer.put(if index == 0 { " " } else { ", " });
-                    self.writer.region(region);
+                    self.region(region);
                 }
             }
             Element::Functional(inputs, outputs) => {
                 self.space();
-                let [inputs, results] = [inputs, outputs].map(|typed| {
-                    let values = self.values_of(*typed).into_iter();
-                    values.map(|value| self.writer.type_of(value).clone()).collect()
-                });
+                let [inputs, results] = [inputs, outputs].map(|typed| self.types_of(*typed).into());
                 self.writer.put(Type::Function { inputs, results });
             }
             Element::AttrDict { has_keyword } => self.attr_dict(*has_keyword),
@@ -163,7 +229,7 @@ impl Line<'_, '_, '_, '_> {
 
     fn attr_dict(&mut self, has_keyword: bool) {
         let mut rest = self.op.attributes.clone();
-        let leaves = || self.format.iter().flat_map(Element::leaves);
+        let leaves = || self.format.iter().flat_map(Element::flattened);
         for (name, value) in self.op.properties.iter() {
             let declared = self.def.attrs.iter().enumerate().find(|(_, it)| *it.name == **name);
             let is_said = declared.is_some_and(|(index, attr)| {
@@ -178,6 +244,6 @@ impl Line<'_, '_, '_, '_> {
             self.writer
                 .put(format_args!(" {}{rest}", if has_keyword { "attributes " } else { "" }));
         }
-        self.follows_punctuation = false;
+        self.spacing.after_dictionary();
     }
 }

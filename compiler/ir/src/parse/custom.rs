@@ -6,7 +6,9 @@ use crate::{
 };
 
 /// Dialects that stand beside TTIR in real inputs. Custom syntax of theirs that is not read is kept as text.
-const FOREIGN_DIALECTS: &[&str] = &["stablehlo", "chlo", "sdy", "ttcore", "arith", "tensor"];
+const FOREIGN_DIALECTS: &[&str] = &["stablehlo", "chlo", "sdy", "ttcore"];
+/// tt-mlir's dialects, in which ops that make or convert a tensor have a short form.
+const WITH_SHORT_FORMS: &[&str] = &["ttir", "ttnn", "d2m"];
 
 impl Parser<'_> {
     pub(super) fn custom_operation(&mut self, has_results: bool) -> Result<(Operation, Vec<Type>)> {
@@ -16,6 +18,9 @@ impl Parser<'_> {
             "module" => MODULE,
             "return" => RETURN,
             "call" => CALL,
+            "call_indirect" => "func.call_indirect",
+            "constant" => "func.constant",
+            "unrealized_conversion_cast" => "builtin.unrealized_conversion_cast",
             name => name,
         };
         let mut op = Operation::new(self.intern(name), Vec::new(), Vec::new());
@@ -24,20 +29,20 @@ impl Parser<'_> {
         {
             return Ok((op, results));
         }
-        let mut results = Vec::new();
+        let (mut results, has_short_forms) = (Vec::new(), WITH_SHORT_FORMS.contains(&op.dialect()));
         match name {
             MODULE => self.module_body(&mut op)?,
             FUNCTION => self.function(&mut op)?,
             RETURN => self.return_operands(&mut op)?,
             CALL => results = self.call(&mut op)?,
-            crate::BRANCH => self.branch(&mut op)?,
-            crate::CONDITIONAL_BRANCH => self.conditional_branch(&mut op)?,
             "scf.for" => results = self.for_loop(&mut op)?,
             "scf.if" => results = self.conditional(&mut op)?,
             "scf.while" => results = self.while_loop(&mut op)?,
             "ttcore.load_cached" => results = self.load_cached(&mut op)?,
             "stablehlo.composite" => results = self.composite(&mut op)?,
-            _ if name.ends_with("_module") => self.module_body(&mut op)?,
+            _ if name.starts_with("ttcore.") && name.ends_with("_module") => {
+                self.module_body(&mut op)?
+            }
             _ if matches!(op.dialect(), "stablehlo" | "chlo")
                 && let Some(types) = self.stablehlo(&mut op)? =>
             {
@@ -46,16 +51,18 @@ impl Parser<'_> {
             _ if FOREIGN_DIALECTS.contains(&op.dialect()) => {
                 results = self.foreign(&mut op, has_results)?;
             }
-            _ if name.contains('.') && self.eat("()") => {
+            _ if has_short_forms && self.eat("()") => {
                 op.attributes = self.optional_dictionary()?;
                 self.expect(":")?;
                 results.push(self.ty()?);
             }
-            _ if name.contains('.') && self.peek() == Some(b'%') => {
+            _ if has_short_forms && self.peek() == Some(b'%') => {
                 results = self.conversion(&mut op)?
             }
             _ => {
-                let message = format!("`{name}` has no custom syntax; write \"{name}\"(..) : ..");
+                let message = format!(
+                    "custom op '{name}' is unknown; declare it, or write \"{name}\"(..) : .."
+                );
                 return self.fail_at(start, message);
             }
         }

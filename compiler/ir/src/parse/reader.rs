@@ -102,6 +102,29 @@ impl<'a> Reader<'_, 'a> {
         self.0.region(Vec::new(), false)
     }
 
+    /// The text from an opening bracket to the one that closes it.
+    pub fn bracketed(&mut self) -> Result<&'a str> {
+        if self.ahead().starts_with(['<', '(', '[', '{']) {
+            self.0.balanced()
+        } else {
+            self.expected("`<`")
+        }
+    }
+
+    /// A label such as `^bb1`, as [`Operation::successors`] holds it while its region is read.
+    pub fn successor(&mut self) -> Result<u32> {
+        self.0.successor()
+    }
+
+    /// An integer that is written without its type.
+    pub fn integer(&mut self) -> Result<i128> {
+        let start = self.offset();
+        match self.0.number()? {
+            crate::Number::Int(value) => Ok(value),
+            crate::Number::Float(_) => self.fail_at(start, "expected an integer"),
+        }
+    }
+
     /// What follows the name of an op that is written as `func.func` is.
     pub fn function(&mut self, op: &mut Operation) -> Result<()> {
         self.0.function(op)

@@ -3,7 +3,7 @@
 use super::operations::Argument;
 use super::scope::EarlyUse;
 use super::{Parser, Scope};
-use crate::{Attribute, Block, DType, Operation, Region, Result, SEGMENTS, Type, Value};
+use crate::{Block, Region, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// The type of a value that is not defined yet, until an op says what it takes it for.
@@ -145,36 +145,6 @@ impl<'a> Parser<'a> {
             replace_uses(region, &defined);
         }
         Ok(())
-    }
-
-    /// `^bb1(%a : i32)`
-    fn destination(&mut self, op: &mut Operation) -> Result<i128> {
-        op.successors.push(self.successor()?);
-        if !self.eat("(") {
-            return Ok(0);
-        }
-        let uses = self.separated(Self::value)?;
-        self.expect(":")?;
-        let types = self.list(")", Self::ty)?;
-        op.operands.extend(self.typed_operands(&uses, &types)?);
-        Ok(uses.len() as i128)
-    }
-
-    pub(super) fn branch(&mut self, op: &mut Operation) -> Result<()> {
-        self.destination(op)?;
-        self.optional_dictionary().map(|it| op.attributes = it)
-    }
-
-    pub(super) fn conditional_branch(&mut self, op: &mut Operation) -> Result<()> {
-        let condition = self.value()?;
-        op.operands = self.typed_operands(&[condition], &[Type::Scalar(DType::I1)])?;
-        let mut sizes = vec![1];
-        for _ in 0..2 {
-            self.expect(",")?;
-            sizes.push(self.destination(op)?);
-        }
-        op.properties.set(SEGMENTS, Attribute::dense_array(sizes, DType::I32));
-        self.optional_dictionary().map(|it| op.attributes = it)
     }
 }
 

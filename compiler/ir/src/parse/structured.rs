@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::operations::{Argument, Use};
-use crate::{Operation, Region, Result, Type};
+use crate::{Attribute, Operation, Region, Result, Type};
 
 /// A block argument's name and offset, and the value that it starts as.
 type Assignment<'a> = ((&'a str, usize), Use);
@@ -43,6 +43,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn for_loop(&mut self, op: &mut Operation) -> Result<Vec<Type>> {
+        if self.eat_keyword("unsigned") {
+            op.properties.set("unsignedCmp", Attribute::Unit);
+        }
         let counter = self.value_name()?;
         self.expect("=")?;
         let mut uses = vec![self.value()?, self.after_keyword("to")?, self.after_keyword("step")?];

@@ -1,7 +1,9 @@
 //! Prints a module as MLIR text.
 
 mod attributes;
+mod names;
 mod regions;
+mod structured;
 mod writer;
 
 pub use writer::Writer;
@@ -10,6 +12,8 @@ use crate::Syntax;
 use crate::{Attribute, CALL, FUNCTION, MODULE, Module, Operation, RETURN, Region, Type, Value};
 use crate::{Attributes, Name};
 use attributes::Symbol;
+use names::{Names, Stem};
+use regions::Shown;
 use rustc_hash::FxHashMap;
 use std::fmt::{Display, Write};
 use std::ops::Range;
@@ -19,6 +23,8 @@ pub struct PrintOptions {
     /// Use the generic syntax for `module` and `func` ops too.
     pub generic: bool,
     pub locations: bool,
+    /// Write layouts where they are used, with no aliases.
+    pub local_scope: bool,
 }
 
 pub fn print(module: &Module, options: PrintOptions) -> String {
@@ -31,9 +37,8 @@ pub fn print_with(module: &Module, options: PrintOptions, syntax: Option<&dyn Sy
         module,
         options,
         out: String::new(),
-        names: vec![ValueName::Result(0); module.values.count()],
-        next: (0, 0),
-        has_named_blocks: false,
+        names: Names::of(module, syntax, options.generic),
+        implied_dialect: module.root.dialect().to_owned(),
         layouts: FxHashMap::default(),
         tensor_texts: FxHashMap::default(),
         dictionary_texts: FxHashMap::default(),
@@ -49,23 +54,14 @@ pub fn print_with(module: &Module, options: PrintOptions, syntax: Option<&dyn Sy
     printer.out
 }
 
-#[derive(Clone, Copy)]
-enum ValueName {
-    Argument(u32),
-    Result(u32),
-    OneOfSeveral(u32, u32),
-}
-
 struct Printer<'a> {
     module: &'a Module,
     syntax: Option<&'a dyn Syntax>,
     options: PrintOptions,
     out: String,
-    names: Vec<ValueName>,
-    /// The numbers of the next argument and the next result.
-    next: (u32, u32),
-    /// Whether the values of the region of several blocks around the op all have their names.
-    has_named_blocks: bool,
+    names: Names,
+    /// The dialect whose ops go without its name in the region that is being printed.
+    implied_dialect: String,
     /// The number of each layout's alias.
     layouts: FxHashMap<&'a str, usize>,
     tensor_texts: FxHashMap<*const crate::TensorType, String>,
@@ -114,11 +110,13 @@ impl<'a> Printer<'a> {
 
     fn ty(&mut self, ty: &'a Type) {
         let Type::Tensor(tensor) = ty else { return self.put(ty) };
-        let layouts = &mut self.layouts;
+        let (layouts, has_aliases) = (&mut self.layouts, !self.options.local_scope);
         self.out +=
             self.tensor_texts.entry(std::sync::Arc::as_ptr(tensor)).or_insert_with(
                 || match &tensor.encoding {
-                    Some(encoding) if encoding.text.starts_with("#ttnn.ttnn_layout<") => {
+                    Some(encoding)
+                        if has_aliases && encoding.text.starts_with("#ttnn.ttnn_layout<") =>
+                    {
                         let count = layouts.len();
                         let alias = layout_alias(*layouts.entry(&encoding.text).or_insert(count));
                         format!("tensor<{}, {alias}>", tensor.shape_and_element())
@@ -128,12 +126,26 @@ impl<'a> Printer<'a> {
             );
     }
 
-    fn value(&mut self, value: Value) {
-        match self.names[value.0 as usize] {
-            ValueName::Argument(number) => self.numbered("%arg", number),
-            ValueName::Result(number) => self.numbered("%", number),
-            ValueName::OneOfSeveral(number, index) => self.put(format_args!("%{number}#{index}")),
+    fn stem(&mut self, stem: Stem) {
+        match stem {
+            Stem::Argument(number) => self.numbered("%arg", number),
+            Stem::Number(number) => self.numbered("%", number),
+            Stem::Word(at) => self.out.extend(["%", &self.names.words[at as usize]]),
         }
+    }
+
+    fn value(&mut self, value: Value) {
+        let (stem, position) = self.names.of_values[value.0 as usize];
+        self.stem(stem);
+        position.into_iter().for_each(|position| self.numbered("#", position));
+    }
+
+    fn op_name(&mut self, op: &Operation) {
+        let short = op
+            .name
+            .split_once('.')
+            .filter(|it| it.0 == self.implied_dialect && !it.1.contains('.'));
+        self.out += short.map_or(&op.name, |it| it.1);
     }
 
     fn numbered(&mut self, prefix: &str, number: u32) {
@@ -170,12 +182,6 @@ impl<'a> Printer<'a> {
     fn operation(&mut self, op: &'a Operation, depth: usize) {
         self.indent(depth);
         self.result_names(op);
-        let outer = self.next;
-        let isolated =
-            op.is(FUNCTION) || op.is(MODULE) || self.syntax.is_some_and(|it| it.is_isolated(op));
-        if isolated {
-            self.next = (0, 0);
-        }
         if let Some(pieces) = &op.foreign_syntax {
             self.put(&op.name);
             for (index, piece) in pieces.iter().enumerate() {
@@ -184,9 +190,6 @@ impl<'a> Printer<'a> {
             }
         } else if self.options.generic || !self.custom(op, depth) {
             self.generic(op, depth);
-        }
-        if isolated {
-            self.next = outer;
         }
         if let Some(location) = op.location.text.as_ref().filter(|_| self.options.locations) {
             self.put(format_args!(" loc({location})"));
@@ -199,31 +202,20 @@ impl<'a> Printer<'a> {
     }
 
     fn result_names(&mut self, op: &Operation) {
-        let (results, number) = (&op.results[..], self.next.1);
-        match results {
-            [] => return,
-            // tt-mlir gives each result of its own ops a name.
-            _ if results.len() == 1 || matches!(op.dialect(), "ttir" | "ttnn") => {
-                for (own, result) in (number..).zip(results) {
-                    self.names[result.0 as usize] = ValueName::Result(own);
-                    self.numbered(if own == number { "%" } else { ", %" }, own);
-                }
-                self.out += " = ";
-                self.next.1 += results.len() as u32 - 1;
+        let mut rest = &op.results[..];
+        while let [first, others @ ..] = rest {
+            let name = |value: &Value| self.names.of_values[value.0 as usize];
+            let count = others.iter().take_while(|it| name(it).1 > Some(0)).count();
+            self.stem(name(first).0);
+            if count > 0 {
+                self.numbered(":", count as u32 + 1);
             }
-            _ => {
-                for (index, result) in (0..).zip(results) {
-                    self.names[result.0 as usize] = ValueName::OneOfSeveral(number, index);
-                }
-                self.put(format_args!("%{number}:{} = ", results.len()));
-            }
+            rest = &others[count..];
+            self.out += if rest.is_empty() { " = " } else { ", " };
         }
-        self.next.1 += 1;
     }
 
     fn argument(&mut self, argument: Value) {
-        self.names[argument.0 as usize] = ValueName::Argument(self.next.0);
-        self.next.0 += 1;
         self.value(argument);
         self.out += ": ";
         self.ty(&self.module.values[argument]);
@@ -246,25 +238,27 @@ impl<'a> Printer<'a> {
                 let needs_label = !region.arguments.is_empty() || region.operations.is_empty();
                 let omitted =
                     op.is(FUNCTION) || printer.syntax.is_some_and(|it| it.omits_empty_block(op));
-                printer.region(
-                    region,
-                    needs_label && !(omitted && region.operations.is_empty()),
-                    depth,
-                );
+                let entry_label = needs_label && !(omitted && region.operations.is_empty());
+                printer.region(op, region, Shown { entry_label, ..Shown::BODY }, depth);
             });
             self.out.push(')');
         }
-        self.attributes_and_signature(op);
+        self.discardable_attributes(op);
+        self.signature(op);
     }
 
-    fn attributes_and_signature(&mut self, op: &'a Operation) {
+    fn discardable_attributes(&mut self, op: &'a Operation) {
         if !op.attributes.is_empty() {
             self.out.push(' ');
             self.dictionary(&op.attributes);
         }
+    }
+
+    fn signature(&mut self, op: &Operation) {
         self.out += " : (";
         self.value_types(&op.operands);
-        let (open, close) = if op.results.len() == 1 { (") -> ", "") } else { (") -> (", ")") };
+        let is_bare = matches!(op.results[..], [only] if !matches!(self.module.values[only], Type::Function { .. }));
+        let (open, close) = if is_bare { (") -> ", "") } else { (") -> (", ")") };
         self.out += open;
         self.value_types(&op.results);
         self.out += close;
@@ -275,22 +269,22 @@ impl<'a> Printer<'a> {
         if self.syntax.is_some_and(|it| it.write_op(op, &mut Writer { printer: self, depth })) {
             return true;
         }
-        let is_module = op.is(MODULE) || op.name.ends_with("_module");
+        let is_module = op.is(MODULE) || op.dialect() == "ttcore" && op.name.ends_with("_module");
         match (&*op.name, &op.regions[..]) {
             (_, [body]) if is_module && body.arguments.is_empty() && op.operands.is_empty() => {
-                self.put(if depth == 0 { "module" } else { &op.name });
+                self.op_name(op);
                 if let Some(name) = op.properties.get("sym_name").and_then(Attribute::as_str) {
                     self.put(format_args!(" {}", Symbol(name)));
                 }
                 self.keyword_attributes(op);
                 self.out.push(' ');
-                self.region(body, false, depth);
+                self.region(op, body, Shown::BODY, depth);
             }
             (FUNCTION, [body]) if op.properties.get("function_type").is_some() => {
                 self.function(op, body, depth);
             }
             (RETURN, []) if op.attributes.is_empty() => {
-                self.out += "return";
+                self.op_name(op);
                 if !op.operands.is_empty() {
                     self.out.push(' ');
                     self.values(&op.operands);
@@ -299,12 +293,14 @@ impl<'a> Printer<'a> {
                 }
             }
             (CALL, []) if op.properties.get("callee").is_some() => {
-                self.put(format_args!("call {}(", Symbol(op.callee())));
+                self.op_name(op);
+                self.put(format_args!(" {}(", Symbol(op.callee())));
                 self.values(&op.operands);
                 self.out.push(')');
-                self.attributes_and_signature(op);
+                self.discardable_attributes(op);
+                self.signature(op);
             }
-            _ => return self.branch(op),
+            _ => return self.structured(op, depth),
         }
         true
     }
@@ -348,7 +344,7 @@ impl<'a> Printer<'a> {
         self.keyword_attributes(op);
         if !body.operations.is_empty() {
             self.out.push(' ');
-            self.region(body, false, depth);
+            self.region(op, body, Shown::BODY, depth);
         }
     }
 }

@@ -1,83 +1,78 @@
-//! Prints regions, their blocks, and the branches between those.
+//! Prints regions and their blocks.
 
-use super::{Printer, ValueName};
-use crate::{CONDITIONAL_BRANCH, Operation, Region, Value};
+use super::Printer;
+use crate::{FUNCTION, MODULE, Operation, Region};
+
+/// The parts of a region that an op's own syntax may leave out.
+#[derive(Clone, Copy)]
+pub(super) struct Shown {
+    pub entry_label: bool,
+    pub terminator: bool,
+}
+
+impl Shown {
+    pub const BODY: Self = Self { entry_label: false, terminator: true };
+}
+
+/// For each block, the blocks that branch to it.
+fn predecessors(region: &Region) -> Vec<Vec<u32>> {
+    let mut found = vec![Vec::new(); region.later_blocks.len() + 1];
+    for (from, (_, operations)) in (0..).zip(region.blocks()) {
+        for &to in operations.last().into_iter().flat_map(|last| &last.successors) {
+            found.get_mut(to as usize).into_iter().for_each(|it| it.push(from));
+        }
+    }
+    found
+}
 
 impl<'a> Printer<'a> {
-    pub(super) fn region(&mut self, region: &'a Region, with_label: bool, depth: usize) {
-        if region.later_blocks.is_empty() || self.has_named_blocks {
-            return self.blocks(region, with_label, depth);
-        }
-        // A block may use what a later one defines, so a first printing only gives the names.
-        let (start, next) = (self.out.len(), self.next);
-        self.has_named_blocks = true;
-        self.blocks(region, with_label, depth);
-        self.out.truncate(start);
-        self.dictionary_texts.clear();
-        self.next = next;
-        self.blocks(region, with_label, depth);
-        self.has_named_blocks = false;
-    }
-
-    fn blocks(&mut self, region: &'a Region, with_label: bool, depth: usize) {
+    pub(super) fn region(
+        &mut self,
+        owner: &Operation,
+        region: &'a Region,
+        shown: Shown,
+        depth: usize,
+    ) {
+        let implied = if owner.is(FUNCTION) || owner.is(MODULE) { owner.dialect() } else { "" };
+        let outer = std::mem::replace(&mut self.implied_dialect, implied.to_owned());
         self.out += "{\n";
-        for (position, (arguments, operations)) in region.blocks().enumerate() {
-            if with_label || position > 0 {
+        let blocks = (0..).zip(region.blocks()).zip(predecessors(region));
+        for ((position, (arguments, operations)), predecessors) in blocks {
+            if shown.entry_label || position > 0 {
                 self.indent(depth);
-                self.numbered("^bb", position as u32);
+                self.label(position);
                 if !arguments.is_empty() {
                     self.out.push('(');
-                    let argument =
-                        if position == 0 { Self::argument } else { Self::later_argument };
-                    self.separated(arguments.iter().copied(), argument);
+                    self.separated(arguments.iter().copied(), Self::argument);
                     self.out.push(')');
                 }
-                self.out += ":\n";
+                self.out.push(':');
+                match predecessors.len() {
+                    0 if position == 0 => {}
+                    0 => self.out += "  // no predecessors",
+                    1 => self.out += "  // pred: ",
+                    count => self.put(format_args!("  // {count} preds: ")),
+                }
+                self.separated(predecessors, Self::label);
+                self.out.push('\n');
             }
-            operations.iter().for_each(|op| self.operation(op, depth + 1));
+            let count = operations.len().saturating_sub(usize::from(!shown.terminator));
+            operations[..count].iter().for_each(|op| self.operation(op, depth + 1));
         }
         self.indent(depth);
         self.out.push('}');
+        self.implied_dialect = outer;
     }
 
-    /// As in MLIR, these are numbered among the results.
-    fn later_argument(&mut self, argument: Value) {
-        self.names[argument.0 as usize] = ValueName::Result(self.next.1);
-        self.next.1 += 1;
-        self.value(argument);
-        self.out += ": ";
-        self.ty(&self.module.values[argument]);
+    pub(super) fn label(&mut self, block: u32) {
+        self.numbered("^bb", block);
     }
 
     pub(super) fn successors(&mut self, op: &Operation) {
         if !op.successors.is_empty() {
             self.out.push('[');
-            self.separated(&op.successors, |printer, &block| printer.numbered("^bb", block));
+            self.separated(op.successors.iter().copied(), Self::label);
             self.out.push(']');
         }
-    }
-
-    /// Prints `op` if it is one of `cf`'s branches.
-    pub(super) fn branch(&mut self, op: &'a Operation) -> bool {
-        let is_conditional = op.is(CONDITIONAL_BRANCH);
-        let is_plain =
-            op.attributes.is_empty() && op.properties.iter().count() == is_conditional.into();
-        let Some(passed) = op.successor_operands().filter(|_| is_plain) else { return false };
-        self.put(format_args!("{} ", op.name));
-        if is_conditional {
-            self.value(op.operands[0]);
-            self.out += ", ";
-        }
-        self.separated(op.successors.iter().zip(passed), |printer, (&block, passed)| {
-            printer.numbered("^bb", block);
-            if !passed.is_empty() {
-                printer.out.push('(');
-                printer.values(passed);
-                printer.out += " : ";
-                printer.value_types(passed);
-                printer.out.push(')');
-            }
-        });
-        true
     }
 }

@@ -1,6 +1,6 @@
 //! The part of the printer that a dialect's own syntax is written with.
 
-use super::Printer;
+use super::{Printer, Shown};
 use crate::{Operation, Region, Type, Value};
 use std::fmt::Display;
 
@@ -26,8 +26,24 @@ impl<'a> Writer<'_, 'a> {
         &self.printer.module.values[value]
     }
 
-    pub fn region(&mut self, region: &'a Region) {
-        self.printer.region(region, !region.arguments.is_empty(), self.depth);
+    pub fn op_name(&mut self, op: &Operation) {
+        self.printer.op_name(op);
+    }
+
+    /// Goes on below, at the op's own indentation.
+    pub fn new_line(&mut self) {
+        self.put('\n');
+        self.printer.indent(self.depth);
+    }
+
+    pub fn successors(&mut self, blocks: &[u32]) {
+        self.printer.separated(blocks.iter().copied(), Printer::label);
+    }
+
+    pub fn region(&mut self, owner: &Operation, region: &'a Region, with_terminator: bool) {
+        let shown =
+            Shown { entry_label: !region.arguments.is_empty(), terminator: with_terminator };
+        self.printer.region(owner, region, shown, self.depth);
     }
 
     /// All of an op that is written as `func.func` is.

@@ -42,7 +42,9 @@ impl CmpFPredicate {
     ];
 
     pub fn kind() -> dialect::AttrKind {
-        dialect::AttrKind::enumeration("arith.cmp_f_predicate", ir::DType::I64, Self::CASES)
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("arith.cmp_f_predicate", ir::DType::I64, Self::CASES),
+        )
     }
 }
 
@@ -112,7 +114,9 @@ impl CmpIPredicate {
     ];
 
     pub fn kind() -> dialect::AttrKind {
-        dialect::AttrKind::enumeration("arith.cmp_i_predicate", ir::DType::I64, Self::CASES)
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("arith.cmp_i_predicate", ir::DType::I64, Self::CASES),
+        )
     }
 }
 
@@ -142,6 +146,94 @@ impl dialect::FromPlain for CmpIPredicate {
             "ule" => Some(Self::Ule),
             "ugt" => Some(Self::Ugt),
             "uge" => Some(Self::Uge),
+            _ => None,
+        }
+    }
+}
+
+pub struct FastMathFlags;
+
+impl FastMathFlags {
+    const CASES: &[&str] = &[
+        "none",
+        "reassoc",
+        "nnan",
+        "ninf",
+        "nsz",
+        "arcp",
+        "contract",
+        "afn",
+        "fast",
+    ];
+
+    pub fn kind() -> dialect::AttrKind {
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("arith.fast_math_flags", ir::DType::I32, Self::CASES)
+                .valued(&[0, 1, 2, 4, 8, 16, 32, 64, 127])
+                .of_bits(","),
+        )
+    }
+}
+
+pub struct OverflowFlags;
+
+impl OverflowFlags {
+    const CASES: &[&str] = &["none", "nsw", "nuw"];
+
+    pub fn kind() -> dialect::AttrKind {
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("arith.overflow_flags", ir::DType::I32, Self::CASES)
+                .of_bits(", "),
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RoundingMode {
+    ToNearestEven,
+    Downward,
+    Upward,
+    TowardZero,
+    ToNearestAway,
+}
+
+impl RoundingMode {
+    const CASES: &[&str] = &[
+        "to_nearest_even",
+        "downward",
+        "upward",
+        "toward_zero",
+        "to_nearest_away",
+    ];
+
+    pub fn kind() -> dialect::AttrKind {
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("arith.rounding_mode", ir::DType::I32, Self::CASES),
+        )
+    }
+}
+
+impl std::fmt::Display for RoundingMode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(Self::CASES[*self as usize])
+    }
+}
+
+impl From<RoundingMode> for dialect::Plain {
+    fn from(case: RoundingMode) -> Self {
+        Self::Text(case.to_string())
+    }
+}
+
+impl dialect::FromPlain for RoundingMode {
+    fn from_plain(value: dialect::Plain) -> Option<Self> {
+        let dialect::Plain::Text(case) = value else { return None };
+        match case.as_str() {
+            "to_nearest_even" => Some(Self::ToNearestEven),
+            "downward" => Some(Self::Downward),
+            "upward" => Some(Self::Upward),
+            "toward_zero" => Some(Self::TowardZero),
+            "to_nearest_away" => Some(Self::ToNearestAway),
             _ => None,
         }
     }

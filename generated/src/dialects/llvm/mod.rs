@@ -10,19 +10,39 @@ pub use self::enums::ICmpPredicate;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add_symbol(self::types::ptr_type());
-    registry
-        .add_op(
-            OpDef::upstream("llvm.add")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+    for name in [
+        "llvm.add",
+        "llvm.and",
+        "llvm.ashr",
+        "llvm.fadd",
+        "llvm.fdiv",
+        "llvm.fmul",
+        "llvm.fsub",
+        "llvm.lshr",
+        "llvm.mul",
+        "llvm.or",
+        "llvm.sdiv",
+        "llvm.shl",
+        "llvm.srem",
+        "llvm.sub",
+        "llvm.udiv",
+        "llvm.urem",
+        "llvm.xor",
+    ] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(Port::one("lhs", Constraint::Any))
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .result(Port::one("res", Constraint::Any).same_as("lhs"))
+                    .pure()
+                    .format("$lhs `,` $rhs attr-dict `:` type($res)")
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("llvm.alloca")
@@ -34,100 +54,25 @@ pub(super) fn register(registry: &mut Registry) {
                 )
                 .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("!llvm.ptr")?]) }),
         );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.and")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.ashr")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.bitcast")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.fadd")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.fdiv")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.fmul")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.fptosi")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.fsub")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+    for name in [
+        "llvm.bitcast",
+        "llvm.fptosi",
+        "llvm.inttoptr",
+        "llvm.ptrtoint",
+        "llvm.sext",
+        "llvm.sitofp",
+        "llvm.trunc",
+        "llvm.zext",
+    ] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(Port::one("arg", Constraint::Any))
+                    .result(Port::one("res", Constraint::Any))
+                    .pure()
+                    .format("$arg attr-dict `:` type($arg) `to` type($res)"),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("llvm.getelementptr")
@@ -153,14 +98,6 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
-            OpDef::upstream("llvm.inttoptr")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
             OpDef::upstream("llvm.load")
                 .operand(
                     Port::one("addr", Constraint::exact("!llvm.ptr"))
@@ -168,19 +105,6 @@ pub(super) fn register(registry: &mut Registry) {
                 )
                 .result(Port::one("res", Constraint::Any))
                 .format("$addr attr-dict `:` type($addr) `->` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.lshr")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
         );
     registry
         .add_op(
@@ -211,95 +135,6 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
-            OpDef::upstream("llvm.mul")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.or")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.ptrtoint")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.sdiv")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.sext")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.shl")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.sitofp")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.srem")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
             OpDef::upstream("llvm.store")
                 .operand(Port::one("value", Constraint::Any))
                 .operand(
@@ -307,73 +142,5 @@ pub(super) fn register(registry: &mut Registry) {
                         .effects(&[Effect::Write]),
                 )
                 .format("$value `,` $addr attr-dict `:` type($value) `,` type($addr)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.sub")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.trunc")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.udiv")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.urem")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.xor")
-                .operand(Port::one("lhs", Constraint::Any))
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("res", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($res)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("llvm.zext")
-                .operand(Port::one("arg", Constraint::Any))
-                .result(Port::one("res", Constraint::Any))
-                .pure()
-                .format("$arg attr-dict `:` type($arg) `to` type($res)"),
         );
 }

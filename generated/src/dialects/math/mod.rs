@@ -4,53 +4,326 @@
 use crate::dialects::*;
 
 pub(super) fn register(registry: &mut Registry) {
+    registry.add_upstream_dialect("math");
+    for name in [
+        "math.absf",
+        "math.acos",
+        "math.acosh",
+        "math.asin",
+        "math.asinh",
+        "math.atan",
+        "math.atanh",
+        "math.cbrt",
+        "math.ceil",
+        "math.cos",
+        "math.cosh",
+        "math.erf",
+        "math.erfc",
+        "math.exp",
+        "math.exp2",
+        "math.expm1",
+        "math.floor",
+        "math.log",
+        "math.log10",
+        "math.log1p",
+        "math.log2",
+        "math.round",
+        "math.roundeven",
+        "math.rsqrt",
+        "math.sin",
+        "math.sinh",
+        "math.sqrt",
+        "math.tan",
+        "math.tanh",
+        "math.trunc",
+    ] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "operand",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
+                        ),
+                    )
+                    .attr(
+                        AttrDef::new(
+                                "fastmath",
+                                AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                            )
+                            .or_text("#arith.fastmath<none>"),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("operand"))
+                    .pure()
+                    .format(
+                        "$operand (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($operand)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let operand = ir.value(op, "operand");
+                        Ok(vec![ir.type_of(operand)])
+                    }),
+            );
+    }
+    for name in ["math.absi", "math.ctlz", "math.ctpop", "math.cttz"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "operand",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
+                        ),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("operand"))
+                    .pure()
+                    .format("$operand attr-dict `:` type($result)")
+                    .inferring(|ir, op: OpId| {
+                        let operand = ir.value(op, "operand");
+                        Ok(vec![ir.type_of(operand)])
+                    }),
+            );
+    }
+    for name in ["math.atan2", "math.copysign", "math.powf"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
+                        ),
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .attr(
+                        AttrDef::new(
+                                "fastmath",
+                                AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                            )
+                            .or_text("#arith.fastmath<none>"),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .pure()
+                    .format(
+                        "$lhs `,` $rhs (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($result)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
-            OpDef::upstream("math.absf")
+            OpDef::upstream("math.clampf")
                 .operand(
                     Port::one(
-                        "operand",
+                        "value",
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
+                .operand(Port::one("min", Constraint::Any).same_as("value"))
+                .operand(Port::one("max", Constraint::Any).same_as("value"))
                 .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
                         .or_text("#arith.fastmath<none>"),
                 )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
+                .result(Port::one("result", Constraint::Any).same_as("value"))
                 .pure()
-                .format("$operand attr-dict `:` type($result)")
+                .format(
+                    "$value `to` ` ` `[` $min `,` $max `]` (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($result)",
+                )
                 .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
+                    let value = ir.value(op, "value");
+                    Ok(vec![ir.type_of(value)])
                 }),
         );
     registry
         .add_op(
-            OpDef::upstream("math.atan2")
+            OpDef::upstream("math.fma")
+                .operand(
+                    Port::one(
+                        "a",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(Port::one("b", Constraint::Any).same_as("a"))
+                .operand(Port::one("c", Constraint::Any).same_as("a"))
+                .attr(
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
+                        .or_text("#arith.fastmath<none>"),
+                )
+                .result(Port::one("result", Constraint::Any).same_as("a"))
+                .pure()
+                .format(
+                    "$a `,` $b `,` $c (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($result)",
+                )
+                .inferring(|ir, op: OpId| {
+                    let a = ir.value(op, "a");
+                    Ok(vec![ir.type_of(a)])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("math.fpowi")
                 .operand(
                     Port::one(
                         "lhs",
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(
+                    Port::one(
+                        "rhs",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Signless,
+                                Constraint::exact("index"),
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
+                                Container::Vector
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
+                        .or_text("#arith.fastmath<none>"),
+                )
+                .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                .pure()
+                .format(
+                    "$lhs `,` $rhs (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($lhs) `,` type($rhs)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let lhs = ir.value(op, "lhs");
+                    let rhs = ir.value(op, "rhs");
+                    if ir.with_element(&ir.type_of(lhs), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(rhs), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid("requires the same shape for its operands");
+                    }
+                    Ok(())
+                })
+                .inferring(|ir, op: OpId| {
+                    let lhs = ir.value(op, "lhs");
+                    Ok(vec![ir.type_of(lhs)])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("math.ipowi")
+                .operand(
+                    Port::one(
+                        "lhs",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Signless,
+                                Constraint::exact("index"),
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
+                                Container::Vector
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
                             ],
                         ),
                     ),
                 )
                 .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
                 .result(Port::one("result", Constraint::Any).same_as("lhs"))
                 .pure()
                 .format("$lhs `,` $rhs attr-dict `:` type($result)")
@@ -59,440 +332,89 @@ pub(super) fn register(registry: &mut Registry) {
                     Ok(vec![ir.type_of(lhs)])
                 }),
         );
-    registry
-        .add_op(
-            OpDef::upstream("math.ceil")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
+    for name in ["math.isfinite", "math.isinf", "math.isnan", "math.isnormal"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "operand",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.cos")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.erf")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.exp")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.floor")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.isfinite")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any))
-                .pure()
-                .format("$operand attr-dict `:` type($operand)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(
-                        vec![
-                            if ir.is_tensor(&ir.type_of(operand)) {
-                                ir.tensor_type(
-                                    &ir.shape(&ir.type_of(operand))?,
-                                    &Type::Scalar(DType::I1),
-                                )?
-                            } else {
-                                Type::Scalar(DType::I1)
-                            },
-                        ],
                     )
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.isinf")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any))
-                .pure()
-                .format("$operand attr-dict `:` type($operand)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(
-                        vec![
-                            if ir.is_tensor(&ir.type_of(operand)) {
-                                ir.tensor_type(
-                                    &ir.shape(&ir.type_of(operand))?,
-                                    &Type::Scalar(DType::I1),
-                                )?
-                            } else {
-                                Type::Scalar(DType::I1)
-                            },
-                        ],
+                    .attr(
+                        AttrDef::new(
+                                "fastmath",
+                                AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                            )
+                            .or_text("#arith.fastmath<none>"),
                     )
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.isnan")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any))
-                .pure()
-                .format("$operand attr-dict `:` type($operand)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(
-                        vec![
-                            if ir.is_tensor(&ir.type_of(operand)) {
-                                ir.tensor_type(
-                                    &ir.shape(&ir.type_of(operand))?,
-                                    &Type::Scalar(DType::I1),
-                                )?
-                            } else {
-                                Type::Scalar(DType::I1)
-                            },
-                        ],
+                    .result(Port::one("result", Constraint::Any))
+                    .pure()
+                    .format(
+                        "$operand (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($operand)",
                     )
-                }),
-        );
+                    .inferring(|ir, op: OpId| {
+                        let operand = ir.value(op, "operand");
+                        Ok(
+                            vec![
+                                ir
+                                    .with_element(
+                                        &ir.type_of(operand),
+                                        &Type::Scalar(DType::I1),
+                                    )?,
+                            ],
+                        )
+                    }),
+            );
+    }
     registry
         .add_op(
-            OpDef::upstream("math.log")
+            OpDef::upstream("math.sincos")
                 .operand(
                     Port::one(
                         "operand",
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
                 .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
                         .or_text("#arith.fastmath<none>"),
                 )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
+                .result(
+                    Port::one("sin", Constraint::Any)
+                        .same_as("operand")
+                        .printed_as("sin"),
+                )
+                .result(
+                    Port::one("cos", Constraint::Any)
+                        .same_as("operand")
+                        .printed_as("cos"),
+                )
                 .pure()
-                .format("$operand attr-dict `:` type($result)")
+                .format(
+                    "$operand (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($operand)",
+                )
                 .inferring(|ir, op: OpId| {
                     let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.powf")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.rsqrt")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.sin")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.sqrt")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.tan")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("math.tanh")
-                .operand(
-                    Port::one(
-                        "operand",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("operand"))
-                .pure()
-                .format("$operand attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let operand = ir.value(op, "operand");
-                    Ok(vec![ir.type_of(operand)])
+                    Ok(vec![ir.type_of(operand), ir.type_of(operand)])
                 }),
         );
 }

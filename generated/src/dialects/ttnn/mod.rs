@@ -66,7 +66,9 @@ pub(super) fn register(registry: &mut dialect::Registry) {
                     Ok(vec![ir.ty("!ttnn.global_semaphore")?])
                 }),
         );
-    registry.add_op(OpDef::upstream("ttnn.assign").takes(&["input"]).gives(&["result"]));
+    for name in ["ttnn.assign", "ttnn.global_avg_pool2d"] {
+        registry.add_op(OpDef::upstream(name).takes(&["input"]).gives(&["result"]));
+    }
     registry
         .add_op(
             OpDef::upstream("ttnn.begin_trace_capture")
@@ -211,12 +213,6 @@ pub(super) fn register(registry: &mut dialect::Registry) {
         );
     registry
         .add_op(
-            OpDef::upstream("ttnn.global_avg_pool2d")
-                .takes(&["input"])
-                .gives(&["result"]),
-        );
-    registry
-        .add_op(
             OpDef::upstream("ttnn.indexer_score_dsa")
                 .takes(&["query", "key", "weights"])
                 .attr(
@@ -333,30 +329,32 @@ pub(super) fn register(registry: &mut dialect::Registry) {
                 .attr(AttrDef::new("rhs", AttrKind::ANY))
                 .gives(&["result"]),
         );
-    registry
-        .add_op(
-            OpDef::upstream("ttnn.prepare_conv2d_bias")
-                .takes(&["bias_tensor"])
-                .operand(Port::one("device", Constraint::exact("!ttnn.device")))
-                .attr(AttrDef::new("input_memory_config", AttrKind::ANY))
-                .attr(AttrDef::new("input_tensor_layout", AttrKind::ANY))
-                .attr(AttrDef::new("in_channels", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("out_channels", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("batch_size", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("input_height", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("input_width", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("kernel_size", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("stride", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("padding", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("dilation", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("groups", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("input_dtype", AttrKind::ANY))
-                .attr(AttrDef::new("output_dtype", AttrKind::ANY).optional())
-                .attr(AttrDef::new("conv2d_config", AttrKind::ANY).optional())
-                .attr(AttrDef::new("compute_config", AttrKind::ANY).optional())
-                .attr(AttrDef::new("conv2d_slice_config", AttrKind::ANY).optional())
-                .gives(&["result"]),
-        );
+    for name in ["ttnn.prepare_conv2d_bias", "ttnn.prepare_conv_transpose2d_bias"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .takes(&["bias_tensor"])
+                    .operand(Port::one("device", Constraint::exact("!ttnn.device")))
+                    .attr(AttrDef::new("input_memory_config", AttrKind::ANY))
+                    .attr(AttrDef::new("input_tensor_layout", AttrKind::ANY))
+                    .attr(AttrDef::new("in_channels", AttrKind::Int(DType::I32)))
+                    .attr(AttrDef::new("out_channels", AttrKind::Int(DType::I32)))
+                    .attr(AttrDef::new("batch_size", AttrKind::Int(DType::I32)))
+                    .attr(AttrDef::new("input_height", AttrKind::Int(DType::I32)))
+                    .attr(AttrDef::new("input_width", AttrKind::Int(DType::I32)))
+                    .attr(AttrDef::new("kernel_size", AttrKind::DenseArray(DType::I32)))
+                    .attr(AttrDef::new("stride", AttrKind::DenseArray(DType::I32)))
+                    .attr(AttrDef::new("padding", AttrKind::DenseArray(DType::I32)))
+                    .attr(AttrDef::new("dilation", AttrKind::DenseArray(DType::I32)))
+                    .attr(AttrDef::new("groups", AttrKind::Int(DType::I32)))
+                    .attr(AttrDef::new("input_dtype", AttrKind::ANY))
+                    .attr(AttrDef::new("output_dtype", AttrKind::ANY).optional())
+                    .attr(AttrDef::new("conv2d_config", AttrKind::ANY).optional())
+                    .attr(AttrDef::new("compute_config", AttrKind::ANY).optional())
+                    .attr(AttrDef::new("conv2d_slice_config", AttrKind::ANY).optional())
+                    .gives(&["result"]),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("ttnn.prepare_conv2d_weights")
@@ -391,30 +389,6 @@ pub(super) fn register(registry: &mut dialect::Registry) {
                 .attr(AttrDef::new("groups", AttrKind::Int(DType::I32)))
                 .attr(AttrDef::new("c_in_block", AttrKind::Int(DType::I32)))
                 .attr(AttrDef::new("alignment", AttrKind::Int(DType::I32)))
-                .gives(&["result"]),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("ttnn.prepare_conv_transpose2d_bias")
-                .takes(&["bias_tensor"])
-                .operand(Port::one("device", Constraint::exact("!ttnn.device")))
-                .attr(AttrDef::new("input_memory_config", AttrKind::ANY))
-                .attr(AttrDef::new("input_tensor_layout", AttrKind::ANY))
-                .attr(AttrDef::new("in_channels", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("out_channels", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("batch_size", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("input_height", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("input_width", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("kernel_size", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("stride", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("padding", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("dilation", AttrKind::DenseArray(DType::I32)))
-                .attr(AttrDef::new("groups", AttrKind::Int(DType::I32)))
-                .attr(AttrDef::new("input_dtype", AttrKind::ANY))
-                .attr(AttrDef::new("output_dtype", AttrKind::ANY).optional())
-                .attr(AttrDef::new("conv2d_config", AttrKind::ANY).optional())
-                .attr(AttrDef::new("compute_config", AttrKind::ANY).optional())
-                .attr(AttrDef::new("conv2d_slice_config", AttrKind::ANY).optional())
                 .gives(&["result"]),
         );
     registry

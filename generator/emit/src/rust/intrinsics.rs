@@ -12,7 +12,8 @@ use quote::quote;
 
 fn is_fallible(query: Query) -> bool {
     use Query::*;
-    let on_types = matches!(query, AttrType | Bits | Shape | Element | Inputs | Outputs);
+    let on_types =
+        matches!(query, AttrType | Bits | Shape | Element | WithElement | Inputs | Outputs);
     let makes = matches!(query, TensorType | MemRefType | IntAttr | FloatAttr);
     on_types || makes || matches!(query, IntOf | FloatOf | ConvertedValue | ConvertedType)
 }
@@ -62,7 +63,12 @@ impl Printer<'_> {
                 if !matches!(member, Member::Attr | Member::Method) {
                     return Code::atom(quote!(#op.#name(ir)));
                 }
-                quote!(#op.#name(ir))
+                let given: Vec<_> = arguments[1..].iter().map(|it| self.owned(it)).collect();
+                quote!(#op.#name(ir #(, #given)*))
+            }
+            Intrinsic::Argument(name, _) => {
+                let name = names::argument(name);
+                return Code::place(quote!(#name), ty.is_copy());
             }
             Intrinsic::Cast(kind) => {
                 let (kind, op) = (kind_path(kind), self.owned(&arguments[0]));

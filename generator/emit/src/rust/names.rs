@@ -40,6 +40,11 @@ pub fn variable_name(name: &str) -> String {
     if PARAMETERS.contains(&name.as_str()) { name + "_" } else { name }
 }
 
+/// An argument of an interface's method.
+pub fn argument(name: &str) -> Ident {
+    format_ident!("given_{}", name.to_snake_case())
+}
+
 pub fn camel_ident(name: &str) -> Ident {
     ident(&name.to_upper_camel_case())
 }

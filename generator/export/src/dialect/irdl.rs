@@ -21,7 +21,7 @@ const PREAMBLE: &str = "\
 //
 // Its ops have only the generic syntax, with attributes in `{...}` and not in `<{...}>`.
 // Where a spec allows any float type, it allows f16, bf16, f32 and f64.
-// A number that is a parameter is an i64 or an f64, and an enum there is its position.
+// A number that is a parameter is an i64 or an f64, and an enum there is its value.
 // Each comment that starts with one of these names something that IRDL cannot say:
 //   not checked: IR that breaks it is accepted.
 //   refused though valid: such IR is rejected.
@@ -199,11 +199,8 @@ impl Body<'_> {
         };
         let number = text.split(" : ").next().unwrap_or_default();
         let text = match &def.kind {
-            AttrKind::Enum(it) => match it.cases.iter().position(|case| case == text) {
-                Some(position) => position.to_string(),
-                None => number.to_owned(),
-            },
-            AttrKind::Int(_) | AttrKind::Float(_) => number.to_owned(),
+            AttrKind::Enum(it) => it.value_of(text).map_or(number.to_owned(), |it| it.to_string()),
+            AttrKind::Int(_) | AttrKind::Bits(_) | AttrKind::Float(_) => number.to_owned(),
             AttrKind::DenseArray(_) if text.starts_with("array") => {
                 format!("[{}]", text.split_once(": ").map_or("", |it| it.1).trim_end_matches('>'))
             }
@@ -220,19 +217,16 @@ impl Body<'_> {
             Constraint::Any => self.value("any"),
             Constraint::Int => self.base("!builtin.integer"),
             Constraint::Float => self.one_of(FLOATS),
-            Constraint::Tensor(element) => {
+            Constraint::Signless => {
+                unchecked(self);
+                self.base("!builtin.integer")
+            }
+            Constraint::Container(container, element) => {
                 if **element != Constraint::Any {
                     unchecked(self);
                 }
-                self.base("!builtin.tensor")
+                self.base(&format!("!builtin.{}", container.name()))
             }
-            Constraint::Vector(element) => {
-                if **element != Constraint::Any {
-                    unchecked(self);
-                }
-                self.base("!builtin.vector")
-            }
-            Constraint::MemRef => self.base("!builtin.memref"),
             Constraint::Function => self.base("!builtin.function"),
             Constraint::Exact(text) => match self.bundle.symbol_in(text) {
                 Some((symbol, params)) => self.parametric(
@@ -292,7 +286,7 @@ impl Body<'_> {
             AttrKind::Bool => return self.one_of([true, false]),
             AttrKind::Enum(it) => {
                 let dtype = if is_parameter { ir::DType::I64 } else { it.dtype };
-                return self.one_of((0..it.cases.len()).map(|case| format!("{case} : {dtype}")));
+                return self.one_of(it.values.iter().map(|value| format!("{value} : {dtype}")));
             }
             AttrKind::Type(Constraint::Any) => return self.base("#builtin.type"),
             AttrKind::Type(it) | AttrKind::Other(it) => return self.constraint(it),
@@ -309,10 +303,11 @@ impl Body<'_> {
                 self.gap(UNCHECKED, "constraints", format!("that `{name}` is {kind}"));
                 return self.constraint(&Constraint::Any);
             }
-            AttrKind::Int(_) => "integer",
+            AttrKind::Builtin(class) => return self.base(&format!("#builtin.{}", class.name())),
+            AttrKind::Int(_) | AttrKind::OddInt(_) | AttrKind::Bits(_) => "integer",
             AttrKind::Float(_) => "float",
             AttrKind::DenseArray(_) if !is_parameter => "dense_array",
-            AttrKind::Array(_) | AttrKind::DenseArray(_) => "array",
+            AttrKind::Array(_) | AttrKind::DenseArray(_) | AttrKind::Strings => "array",
         };
         self.gap(UNCHECKED, "the types of numbers", format!("that `{name}` is {kind}"));
         self.base(&format!("#builtin.{base}"))
@@ -327,7 +322,10 @@ impl Body<'_> {
         let params = params.collect();
         self.list("parameters", params);
         self.rules(&symbol.verify);
-        let is_keyword = |it: &AttrDef| matches!(it.kind, AttrKind::Enum(_));
+        let is_keyword = |it: &AttrDef| matches!(it.kind, AttrKind::Enum(_) | AttrKind::Bits(_));
+        if !symbol.def.format.is_empty() {
+            self.gap(REFUSED, "assembly formats", "its own syntax".into());
+        }
         if self.bundle.is_ttir || symbol.def.params.iter().any(is_keyword) {
             self.gap(REFUSED, "keywords among parameters", "a keyword among its parameters".into());
         }
@@ -400,7 +398,7 @@ impl Body<'_> {
             let size = if has_block { " with size 1" } else { "" };
             let value = self.value(format!("region{}{size}", arguments.unwrap_or_default()));
             entries.push(format!("{}: {value}", label(name, names)));
-            if !has_block {
+            if !has_block && !region.has_many_blocks {
                 self.gap(UNCHECKED, "regions", format!("that `{name}` has at most one block"));
             }
             if let Some(end) = &region.ends_with {
@@ -463,6 +461,15 @@ impl Body<'_> {
             |it: &Port| it.same_as.is_none() && !matches!(it.constraint, Constraint::Exact(_));
         if (op.infer.is_some() || tensor_op.is_some()) && op.def.results.iter().any(is_open) {
             self.gap(UNCHECKED, "inferred results", "that its results are as inferred".into());
+        }
+        if op.has_custom_verifier {
+            self.gap(UNCHECKED, "rules", "its hand-written verifier".into());
+        }
+        if !op.def.flow.is_empty() {
+            self.gap(UNCHECKED, "regions", "the types that pass between its regions".into());
+        }
+        if !op.def.successors.is_empty() {
+            self.gap(REFUSED, "successors", "its successors".into());
         }
         if op.def.format.is_some() {
             self.gap(REFUSED, "assembly formats", "its own syntax".into());

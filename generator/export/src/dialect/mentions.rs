@@ -5,33 +5,38 @@ use formula::{Expr, Intrinsic, Kind, Routine, Step, Ty};
 use model::dialect::{Dialects, Rewrite};
 use std::collections::BTreeSet;
 
-struct Mentions<'a> {
+pub struct Mentions<'a> {
     all: &'a Dialects,
-    names: BTreeSet<String>,
+    /// The full names of ops, interfaces, types, attributes and enums.
+    pub names: BTreeSet<String>,
+    /// The types and attributes that are tested for, made or taken apart, and not just spelled.
+    pub opened: BTreeSet<String>,
 }
 
-/// The full names of ops, interfaces, types, attributes and enums.
-pub fn mentions(all: &Dialects, dialect: &str) -> BTreeSet<String> {
-    let mut found = Mentions { all, names: BTreeSet::new() };
+pub fn mentions<'a>(all: &'a Dialects, dialect: &str) -> Mentions<'a> {
+    let mut found = Mentions { all, names: BTreeSet::new(), opened: BTreeSet::new() };
     for symbol in all.symbols_of(dialect) {
         found.attrs(&symbol.def.params);
         found.rules(&symbol.verify);
     }
     for interface in all.interfaces_of(dialect) {
         found.attrs(&interface.def.attrs);
-        interface.def.methods.iter().for_each(|(_, ty)| found.ty(ty));
+        let arguments = interface.def.arguments.values().flatten();
+        interface.def.methods.iter().chain(arguments).for_each(|(_, ty)| found.ty(ty));
         found.rules(&interface.verify);
         found.exprs(interface.defaults.values().flat_map(Routine::exprs));
     }
     for op in all.ops_of(dialect) {
         found.attrs(&op.def.attrs);
+        op.def.ports().for_each(|port| found.constraint(&port.constraint));
         found.names.extend(op.def.interfaces.iter().cloned());
         found.rules(&op.verify);
         found.exprs(op.infer.iter().chain(op.methods.values()).flat_map(Routine::exprs));
         op.folds.iter().for_each(|fold| found.pattern(fold));
     }
     for pass in all.passes_of(dialect) {
-        found.names.extend(pass.anchor.clone());
+        found.names.extend(pass.anchor.iter().chain(pass.checks.iter().map(|it| &it.0)).cloned());
+        found.exprs(pass.check_exprs());
         found.exprs(pass.prelude.iter().flat_map(Routine::exprs));
         pass.patterns.iter().for_each(|pattern| found.pattern(pattern));
         for (from, to) in pass.conversion.iter().flat_map(|it| &it.types) {
@@ -39,25 +44,34 @@ pub fn mentions(all: &Dialects, dialect: &str) -> BTreeSet<String> {
             found.exprs(to.exprs());
         }
     }
-    found.names
+    found
 }
 
 impl Mentions<'_> {
-    fn attrs(&mut self, attrs: &[AttrDef]) {
+    fn enums(&mut self, attrs: &[AttrDef]) {
         for attr in attrs {
-            if let AttrKind::Enum(def) = &attr.kind {
+            if let AttrKind::Enum(def) | AttrKind::Bits(def) = &attr.kind {
                 self.names.insert(def.name.clone());
             }
-            attr.kind.constraint().into_iter().for_each(|it| self.constraint(it));
         }
+    }
+
+    fn attrs(&mut self, attrs: &[AttrDef]) {
+        self.enums(attrs);
+        attrs.iter().filter_map(|it| it.kind.constraint()).for_each(|it| self.constraint(it));
+    }
+
+    fn open(&mut self, symbol: &str) {
+        self.names.insert(symbol.to_owned());
+        self.opened.insert(symbol.to_owned());
     }
 
     fn constraint(&mut self, constraint: &Constraint) {
         match constraint {
-            Constraint::Tensor(element) | Constraint::Vector(element) => self.constraint(element),
+            Constraint::Container(_, element) => self.constraint(element),
             Constraint::Exact(text) => self.text(text),
             Constraint::Symbol(name, parts) => {
-                self.names.insert(name.clone());
+                self.open(name);
                 parts.iter().for_each(|it| self.constraint(it));
             }
             Constraint::OneOf(choices) => choices.iter().for_each(|it| self.constraint(it)),
@@ -94,14 +108,12 @@ impl Mentions<'_> {
                     Kind::Ir(Intrinsic::Literal(text), _) => self.text(text),
                     Kind::Ir(Intrinsic::Build(name), _) => {
                         self.names.insert(name.clone());
-                        self.attrs(&self.all.ops[name].def.attrs);
+                        self.enums(&self.all.ops[name].def.attrs);
                     }
                     Kind::Ir(
                         Intrinsic::Make(name) | Intrinsic::Is(name) | Intrinsic::Parameter(name, _),
                         _,
-                    ) => {
-                        self.names.insert(name.clone());
-                    }
+                    ) => self.open(name),
                     _ => {}
                 }
             });

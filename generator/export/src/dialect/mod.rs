@@ -55,18 +55,21 @@ pub fn with_bundle(
         );
         bundle.own.push(next);
     }
-    if let Some(dialect) = bundle.own.iter().find(|it| ods::is_in_mlir(&it.name)) {
+    if let Some(dialect) = bundle.own.iter().find(|it| dialect::is_in_mlir(&it.name)) {
         bail!(
             "{}: MLIR has a dialect called `{}` already. Rename this one",
             dialect.path,
             dialect.name
         );
     }
-    for symbol in bundle.upstream().into_iter().flat_map(|it| all.symbols_of(&it.name)) {
+    let opened = bundle.own.iter().flat_map(|it| mentions::mentions(all, &it.name).opened);
+    for symbol in
+        opened.filter_map(|it| all.symbols.get(&it)).filter(|it| !bundle.has(it.def.dialect()))
+    {
         ensure!(
             symbol.def.params.is_empty(),
             "cannot export {name}: MLIR offers no way to read the parameters of {} by position. \
-             Remove its `params`, and write it in full with `type(\"..\")` or `attr(\"..\")`",
+             Write it in full, with `type(\"..\")` or `attr(\"..\")`",
             symbol.def.name
         );
     }
@@ -102,7 +105,10 @@ impl<'a> Bundle<'a> {
     }
 
     fn mentions(&self) -> BTreeSet<String> {
-        self.own.iter().flat_map(|dialect| mentions::mentions(self.all, &dialect.name)).collect()
+        self.own
+            .iter()
+            .flat_map(|dialect| mentions::mentions(self.all, &dialect.name).names)
+            .collect()
     }
 
     fn upstream(&self) -> Vec<&'a DialectSpec> {

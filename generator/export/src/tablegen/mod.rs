@@ -61,6 +61,15 @@ pub fn verbatim(lines: &str) -> String {
     lines.replace("}]", "} ]").replace("*/", "* /").replace("\\\n", "\\ .\n")
 }
 
+/// The field, unless there is no such text.
+pub fn description(text: &str) -> Option<String> {
+    let lines = text.trim().lines().map(|line| {
+        format!("    {}", line.replace(char::is_control, " ")).trim_end().to_owned() + "\n"
+    });
+    (!text.trim().is_empty())
+        .then(|| field("description", format!("[{{\n{}  }}]", verbatim(&join(lines, "")))))
+}
+
 pub fn record(head: &str, fields: impl IntoIterator<Item = String>) -> String {
     format!("{head} {{\n{}\n}}\n", join(fields, "\n"))
 }

@@ -123,7 +123,11 @@ pub fn builtin_attr(kind: &AttrKind) -> String {
         AttrKind::Bool | AttrKind::Unit | AttrKind::Elements => format!("{kind:?}Attr"),
         AttrKind::Symbol => "FlatSymbolRefAttr".into(),
         AttrKind::Type(_) => "TypeAttr".into(),
-        AttrKind::Enum(_)
+        AttrKind::Strings => "StrArrayAttr".into(),
+        AttrKind::Builtin(class) => format!("{class:?}Attr"),
+        AttrKind::OddInt(_)
+        | AttrKind::Bits(_)
+        | AttrKind::Enum(_)
         | AttrKind::Case(_)
         | AttrKind::Shape(_)
         | AttrKind::Record(..)
@@ -136,6 +140,13 @@ pub fn builtin_attr(kind: &AttrKind) -> String {
 pub fn constant(words: &impl Vocabulary, kind: &AttrKind, value: &Plain) -> Option<String> {
     match (kind, value) {
         (AttrKind::Enum(_) | AttrKind::Case(_), Plain::Text(case)) => words.enumerator(kind, case),
+        (AttrKind::Bits(def), Plain::Int(bits)) => match def.case_of(*bits) {
+            Some(case) => words.enumerator(kind, case),
+            None => Some(format!(
+                "{}({bits})",
+                words.enumerator(kind, &def.cases[0])?.rsplit_once("::")?.0
+            )),
+        },
         (
             AttrKind::Number | AttrKind::OneOrMany(_) | AttrKind::Shape(_) | AttrKind::Record(..),
             _,
@@ -157,6 +168,6 @@ pub fn literal(kind: &AttrKind, value: &Plain) -> Option<String> {
         Plain::Ints(values) => {
             format!("{{{}}}", join(values.iter().map(|it| Code::int(*it)), ", "))
         }
-        Plain::Absent | Plain::Type(_) | Plain::Attribute(_) => return None,
+        Plain::Absent | Plain::Texts(_) | Plain::Type(_) | Plain::Attribute(_) => return None,
     })
 }

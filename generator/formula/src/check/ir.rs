@@ -6,7 +6,7 @@ use crate::scope::Definition;
 use crate::{
     Builtin, Expr, Intrinsic, IrScope, IrTy, Kind, Member, Pattern, Query, Reach, Style, Ty,
 };
-use crate::{dialect_of, formula_type};
+use crate::{InterfaceDef, dialect_of, formula_type};
 use ::ir::{DType, Reader};
 use dialect::{Constraint, SymbolDef};
 use heck::ToUpperCamelCase;
@@ -243,6 +243,52 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// `op`, which is known to have `interface`.
+    fn viewed_as(&self, op: Expr, interface: &str) -> Option<Expr> {
+        if op.ty.op_kind() == Some(interface) {
+            return Some(op);
+        }
+        let cast =
+            Kind::Builtin(Builtin::named("unwrap").next()?, vec![self.cast_to(op, interface)]);
+        Some(Expr::new(cast, Ty::op(interface)))
+    }
+
+    /// `values` are an op and the arguments. `None` if the op has no such method.
+    fn method_call(
+        &self,
+        ir: &IrScope,
+        name: &str,
+        values: &[Expr],
+        whole: &syn::Expr,
+    ) -> Option<Option<Expr>> {
+        let (op, given) = values.split_first()?;
+        let kind = op.ty.op_kind()?;
+        let has_it = |it: &&InterfaceDef| {
+            it.arguments.contains_key(name)
+                && (it.name == kind
+                    || ir.declared.op(kind).is_some_and(|op| op.interfaces.contains(&it.name)))
+        };
+        let interface = ir.declared.interfaces.values().find(has_it)?;
+        let (taken, (_, ty)) =
+            (interface.arguments_of(name), interface.methods.iter().find(|it| it.0 == name)?);
+        if ir.reach == Reach::Method {
+            return Some(self.fail(whole, "a method cannot read a method"));
+        }
+        if taken.len() != given.len()
+            || given.iter().zip(taken).any(|(it, (_, ty))| !it.ty.fits(ty))
+        {
+            let taken = ir::join(taken.iter().map(|(name, ty)| format!("{name}: {ty}")), ", ");
+            return Some(self.fail(whole, format!("expected `{name}({taken})`")));
+        }
+        let given = given.iter().zip(taken).map(|(it, (_, ty))| self.convert(it.clone(), ty));
+        let all = self.viewed_as(op.clone(), &interface.name).into_iter().chain(given);
+        Some(Some(intrinsic(
+            Intrinsic::Member(Member::Method, name.to_owned()),
+            all.collect(),
+            ty.clone(),
+        )))
+    }
+
     /// What can be read of `op`, whose kind is known, with each one's name.
     pub fn members(&self, op: &Expr) -> Vec<(String, Member, Expr)> {
         let (Some(ir), Some(kind)) = (self.ir(), op.ty.op_kind()) else { return Vec::new() };
@@ -257,11 +303,8 @@ impl<'a> Checker<'a> {
         };
         let mut members: Vec<_> = of(op.clone(), kind).collect();
         for interface in ir.declared.op(kind).into_iter().flat_map(|op| &op.interfaces) {
-            let unwrap = Builtin::named("unwrap").next();
-            let cast =
-                unwrap.map(|it| Kind::Builtin(it, vec![self.cast_to(op.clone(), interface)]));
             for method in
-                cast.into_iter().flat_map(|it| of(Expr::new(it, Ty::op(interface)), interface))
+                self.viewed_as(op.clone(), interface).into_iter().flat_map(|it| of(it, interface))
             {
                 if members.iter().all(|(name, ..)| *name != method.0) {
                     members.push(method);
@@ -335,6 +378,9 @@ impl<'a> Checker<'a> {
         }
         let builtins: Vec<_> = Builtin::named(&name).filter(|it| has_no_tensors(it)).collect();
         let values = self.all(arguments.iter().copied());
+        if let Some(call) = values.as_ref().and_then(|it| self.method_call(ir, &name, it, whole)) {
+            return call;
+        }
         if queries.is_empty() && builtins.is_empty() {
             if ir.declared.ops.contains_key(&format!("{}.{name}", ir.dialect)) {
                 let help = format!("to build the op, write `{}::{name}`", ir.dialect);

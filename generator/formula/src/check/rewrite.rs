@@ -8,8 +8,11 @@ use crate::{Binding, Const, Expr, Intrinsic, IrScope, Kind, Member, Pattern, Ty,
 use crate::{Declarations, Guard, formula_type};
 use dialect::{AttrDef, OpDef, Plain};
 use ir::Arity;
+use std::collections::BTreeMap;
 use syn::spanned::Spanned;
 use text::{Span, Text};
+
+const MAX_CONDITIONS: usize = 32;
 
 /// The name of an argument, its type, and what stands for it if it is left out.
 type Slot = (String, Ty, Option<Expr>);
@@ -40,6 +43,7 @@ fn default_of(attr: &AttrDef) -> Option<Expr> {
         Plain::Ints(values) => {
             own(Kind::List(values.into_iter().map(Expr::int).collect()), Ty::ints())
         }
+        Plain::Texts(texts) => Kind::List(texts.iter().map(|it| Expr::text(it)).collect()),
         Plain::Type(ty) => literal(ty.to_string()),
         Plain::Attribute(attribute) => literal(attribute.to_string()),
     };
@@ -68,14 +72,50 @@ impl<'a> Checker<'a> {
     }
 
     pub fn guards(&mut self) -> Option<Vec<Guard>> {
+        self.guards_beside(&mut BTreeMap::new())
+    }
+
+    /// `met` has the named conditions that have come up, and whether each is checked to its end.
+    fn guards_beside(&mut self, met: &mut BTreeMap<String, bool>) -> Option<Vec<Guard>> {
         let Some(condition) = syntax::parse_condition(self.text, self.context.diagnostics) else {
             let names = syntax::names_in(&self.text.value).into_iter();
             let unknown: Vec<_> = names.filter(|name| self.variable(name).is_none()).collect();
             self.locals.extend(unknown.into_iter().map(|name| (name.to_owned(), None)));
             return None;
         };
-        let guards: Vec<_> = conjuncts(&condition).into_iter().map(|it| self.guard(it)).collect();
-        guards.into_iter().collect()
+        let guards: Vec<_> =
+            conjuncts(&condition).into_iter().map(|it| self.conjunct(it, met)).collect();
+        Some(guards.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn conjunct(
+        &mut self,
+        condition: &syn::Expr,
+        met: &mut BTreeMap<String, bool>,
+    ) -> Option<Vec<Guard>> {
+        let name = plain_name(condition).unwrap_or_default();
+        let Some(named) =
+            self.ir().and_then(|ir| ir.conditions.iter().find(|it| it.name.value == name))
+        else {
+            return self.guard(condition).map(|it| vec![it]);
+        };
+        named.is_used.set(true);
+        match met.get(&name) {
+            Some(true) => return Some(Vec::new()),
+            Some(false) => return self.fail(condition, format!("`{name}` depends on itself")),
+            None if met.len() == MAX_CONDITIONS => {
+                return self.fail(
+                    condition,
+                    format!("a pattern has at most {MAX_CONDITIONS} named conditions"),
+                );
+            }
+            None => _ = met.insert(name.clone(), false),
+        }
+        let mut inner = self.then(&named.text);
+        let guards = inner.guards_beside(met);
+        self.locals = inner.locals;
+        met.insert(name, true);
+        guards
     }
 
     fn guard(&mut self, condition: &syn::Expr) -> Option<Guard> {
@@ -239,6 +279,12 @@ impl<'a> Checker<'a> {
 
     pub(super) fn build(&mut self, ir: &IrScope, op: &OpDef, call: &syn::ExprCall) -> Option<Expr> {
         self.may_build(call)?;
+        if op.successors.iter().any(|it| !it.is_variadic) {
+            return self.fail(
+                call,
+                format!("{} has successors, and a formula cannot name a block", op.name),
+            );
+        }
         let port = |port: &dialect::Port, one| {
             let ty = Declarations::port_type(port, one);
             let exact = match (&port.constraint, port.arity, &ty) {
@@ -261,7 +307,18 @@ impl<'a> Checker<'a> {
                     .map(|it| (it.name.clone(), Ty::REGION, Some(Expr::absent(Ty::REGION)))),
             )
             .chain(results.map(|it| port(it, Ty::TYPE)));
-        let arguments = self.arguments(&op.name.replace('.', "::"), slots.collect(), call)?;
+        // MLIR adds flags to its ops over time, so those must not push the other arguments back.
+        let has_flags = op.is_upstream
+            && ir.declared.symbols.is_closed(op.dialect())
+            && !op.has(&dialect::Trait::FunctionLike);
+        let mut slots: Vec<_> = slots.enumerate().collect();
+        slots.sort_by_key(|(_, it)| {
+            has_flags && it.2.is_some() && op.attrs.iter().any(|attr| attr.name == it.0)
+        });
+        let (places, slots): (Vec<_>, Vec<_>) = slots.into_iter().unzip();
+        let arguments = self.arguments(&op.name.replace('.', "::"), slots, call)?;
+        let arguments =
+            BTreeMap::from_iter(places.into_iter().zip(arguments)).into_values().collect();
         Some(intrinsic(Intrinsic::Build(op.name.clone()), arguments, Declarations::built_type(op)))
     }
 

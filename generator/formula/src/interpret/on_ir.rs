@@ -21,6 +21,8 @@ pub struct Subject<'a, 'r> {
     pub dialects: &'a dyn Dialects,
     pub ir: &'a Ir<'r>,
     pub this: Dynamic<'static>,
+    /// Those of a method.
+    pub arguments: Vec<Dynamic<'static>>,
 }
 
 /// `Subject`, without the lifetime that the interpreter has no use for.
@@ -83,7 +85,11 @@ fn symbol(value: &Dynamic) -> Result<Attribute> {
 
 impl<'a, 'r> Subject<'a, 'r> {
     pub fn op(dialects: &'a dyn Dialects, ir: &'a Ir<'r>, op: OpId) -> Self {
-        Self { dialects, ir, this: Dynamic::Handle(op.0) }
+        Self::new(dialects, ir, Dynamic::Handle(op.0))
+    }
+
+    pub fn new(dialects: &'a dyn Dialects, ir: &'a Ir<'r>, this: Dynamic<'static>) -> Self {
+        Self { dialects, ir, this, arguments: Vec::new() }
     }
 
     fn in_frame<T>(&self, run: impl FnOnce(&mut Frame) -> Result<T>) -> Result<T> {
@@ -141,9 +147,16 @@ impl<'a, 'r> Subject<'a, 'r> {
         }
     }
 
-    fn method<'g>(&self, op: OpId, interface: &str, name: &str) -> Result<Dynamic<'g>> {
+    fn method<'g>(
+        &self,
+        op: OpId,
+        interface: &str,
+        name: &str,
+        given: &[Dynamic],
+    ) -> Result<Dynamic<'g>> {
+        let arguments = given.iter().map(detached).collect::<Result<_>>()?;
         let routine = self.dialects.method(&self.ir.name(op), interface, name);
-        Self::op(self.dialects, self.ir, op)
+        Self { arguments, ..Self::op(self.dialects, self.ir, op) }
             .value(routine.ok_or_else(|| error!("has no `{name}`"))?)
     }
 
@@ -180,6 +193,7 @@ impl<'a, 'r> Subject<'a, 'r> {
             Query::Bits => ir.bits(&ty()?)?.into(),
             Query::Shape => ir.shape(&ty()?)?.into(),
             Query::Element => ir.element(&ty()?)?.into(),
+            Query::WithElement => ir.with_element(&first.get()?, &ty()?)?.into(),
             Query::Inputs => ir.inputs(&ty()?)?.into(),
             Query::Outputs => ir.outputs(&ty()?)?.into(),
             Query::TensorType => ir.tensor_type(&first.get::<Vec<_>>()?, &ty()?)?.into(),
@@ -210,9 +224,12 @@ impl Host for Subject<'_, '_> {
             }
             Intrinsic::Member(Member::Attr, name) => of_plain(ir.attr(op()?, name)?),
             Intrinsic::Member(Member::Region, name) => Dynamic::Handle(ir.region(op()?, name).0),
-            Intrinsic::Member(Member::Method, name) => {
-                self.method(op()?, expr.children()[0].ty.op_kind().unwrap_or_default(), name)?
-            }
+            Intrinsic::Member(Member::Method, name) => self.method(
+                op()?,
+                expr.children()[0].ty.op_kind().unwrap_or_default(),
+                name,
+                &arguments[1..],
+            )?,
             Intrinsic::Cast(kind) => of_op(op().ok().filter(|&op| ir.is(op, kind))),
             Intrinsic::Query(query) => self.query(*query, arguments)?,
             Intrinsic::Literal(text) if expr.ty == Ty::TYPE => ir.ty(text)?.into(),
@@ -227,6 +244,7 @@ impl Host for Subject<'_, '_> {
                     &def.ok_or_else(|| error!("{name} is not declared"))?.params[*index].name;
                 of_plain(ir.param(symbol(&arguments[0])?, name, param)?)
             }
+            Intrinsic::Argument(_, position) => detached(&self.arguments[*position])?,
             Intrinsic::Option(name) => of_plain(ir.option(name)?),
             Intrinsic::Copy(names) => {
                 let changes =

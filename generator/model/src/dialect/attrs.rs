@@ -2,7 +2,7 @@
 
 use super::constraints::Site;
 use crate::names::field_name;
-use dialect::{AttrDef, AttrKind, Constraint, Plain};
+use dialect::{AttrDef, AttrKind, Builtin, Constraint, Plain};
 use formula::Ty;
 use formula::enum_type;
 use heck::{ToSnakeCase, ToUpperCamelCase};
@@ -11,7 +11,14 @@ use std::collections::BTreeMap;
 use text::{Diagnostic, Diagnostics, Node, Span, Table, Text};
 
 /// What the generated types have for themselves.
-pub const RESERVED: [&str; 4] = ["op", "build", "verify", "dyn_cast"];
+const RESERVED: [&str; 4] = ["op", "build", "verify", "dyn_cast"];
+
+/// A formula spells it `r#in`.
+const KEYWORD: &str = "in";
+
+pub fn is_member_name(name: &str) -> bool {
+    name == KEYWORD || crate::is_field_name(name) && !RESERVED.contains(&name)
+}
 
 fn builtin_kinds() -> impl Iterator<Item = (&'static str, AttrKind)> {
     let numbers = DType::ALL.iter().filter(|it| !it.is_bool()).map(|&dtype| {
@@ -28,8 +35,10 @@ fn builtin_kinds() -> impl Iterator<Item = (&'static str, AttrKind)> {
         ("i64s", AttrKind::Array(DType::I64)),
         ("dense_i32s", AttrKind::DenseArray(DType::I32)),
         ("dense_i64s", AttrKind::DenseArray(DType::I64)),
+        ("strings", AttrKind::Strings),
+        ("index", AttrKind::odd_int("index")),
     ];
-    numbers.chain(others)
+    numbers.chain(others).chain(Builtin::ALL.map(|it| (it.name(), AttrKind::Builtin(it))))
 }
 
 /// The name of something that formulas see.
@@ -39,7 +48,12 @@ pub fn member_name(table: Table) -> Option<(String, Span)> {
         let message = format!("`{}` is not a name: the word is reserved", text.value);
         return table.diagnostics.fail(text.span, message);
     }
-    Some((field_name(text, table.diagnostics)?, text.span))
+    let name = if text.value == KEYWORD {
+        text.value.clone()
+    } else {
+        field_name(text, table.diagnostics)?
+    };
+    Some((name, text.span))
 }
 
 /// Reports each name that `owner` has twice, in any case.
@@ -66,12 +80,20 @@ impl Site<'_> {
         let known: Vec<_> =
             self.declared.enums.keys().cloned().chain(others.map(Into::into)).collect();
         let name = self.resolve(text, "type", known.iter())?;
-        self.declared.enums.get(&name).cloned().map(AttrKind::Enum)
+        self.declared.enums.get(&name).cloned().map(AttrKind::enumeration)
     }
 
     fn kind(self, table: Table) -> Option<AttrKind> {
         let text = table.required_text("type")?;
-        let kind = match builtin_kinds().find(|(name, _)| *name == text.value) {
+        let is_own_enum =
+            self.declared.enums.contains_key(&format!("{}.{}", self.dialect, text.value));
+        let yields = |kind: &AttrKind| {
+            matches!(kind, AttrKind::Strings | AttrKind::OddInt(_) | AttrKind::Builtin(_))
+        };
+        let is_odd_int = || matches!(ir::parse_type(&text.value), Ok(ty) if ty.int_bits().is_some_and(|it| it > 1 && it <= 128));
+        let kind = match builtin_kinds()
+            .find(|(name, kind)| *name == text.value && !(is_own_enum && yields(kind)))
+        {
             Some((_, AttrKind::Type(any))) => {
                 return Some(AttrKind::Type(table.get("of").map_or(any, |it| self.constraint(it))));
             }
@@ -79,6 +101,7 @@ impl Site<'_> {
             None if text.value.starts_with('#') => {
                 AttrKind::Other(self.constraint_in(text, '#').unwrap_or(Constraint::Any))
             }
+            None if !is_own_enum && is_odd_int() => AttrKind::odd_int(text.value.trim()),
             None => self.enumeration(text, builtin_kinds().map(|(name, _)| name))?,
         };
         table.forbid(&["of"], "unless the type is `type`");
@@ -92,7 +115,21 @@ impl Site<'_> {
                 return diagnostics.fail(node.span, "a unit attribute takes no default");
             }
             AttrKind::Bool => node.bool(diagnostics)?.into(),
-            AttrKind::Int(_) => node.int(diagnostics)?.into(),
+            AttrKind::Bits(definition) => {
+                let text = &node.text(diagnostics)?.value;
+                definition
+                    .parse(text)
+                    .or_else(|| diagnostics.unknown(node.span, "case", text, &definition.cases))?
+                    .into()
+            }
+            AttrKind::Strings => {
+                let items = node
+                    .array(diagnostics)?
+                    .iter()
+                    .map(|item| Some(item.text(diagnostics)?.value.clone()));
+                Plain::Texts(items.collect::<Option<_>>()?)
+            }
+            AttrKind::Int(_) | AttrKind::OddInt(_) => node.int(diagnostics)?.into(),
             AttrKind::Float(_) => node.float(diagnostics)?.into(),
             AttrKind::String | AttrKind::Symbol => node.text(diagnostics)?.value.clone().into(),
             AttrKind::Array(_) | AttrKind::DenseArray(_) => {
@@ -148,7 +185,7 @@ impl Site<'_> {
             Some((_, ty)) => ty.clone(),
             None => match self.enumeration(&name, plain.iter().map(|it| it.0))? {
                 AttrKind::Enum(definition) => enum_type(&definition),
-                _ => return None,
+                _ => Ty::Int,
             },
         };
         Some(if listed.is_some() {

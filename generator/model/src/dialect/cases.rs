@@ -28,10 +28,16 @@ fn run(case: Table, pass: Option<&str>, registry: Option<&Registry>) -> Option<I
         return diagnostics.fail(case.span(), "a pass's case has either `gives` or `rejects`");
     }
     let (options, registry) = (case.string("options").unwrap_or_default(), registry?);
-    let outcome = match (outcome(registry, &text.value, pass.map(|it| (it, &*options))), rejects) {
-        (Err(error), Some(cause)) if error.message.contains(&cause.value) => {
-            Err(cause.value.clone())
-        }
+    registry.take_missed();
+    let outcome = outcome(registry, &text.value, pass.map(|it| (it, &*options)));
+    if !registry.take_missed().is_empty() {
+        // Only its generated test can run hand-written code.
+        let outcome =
+            rejects.map_or(Ok(gives.unwrap_or(text).value.clone()), |it| Err(it.value.clone()));
+        return Some(IrCase { ir: text.value.clone(), options, outcome, has_run: false });
+    }
+    let outcome = match (outcome, rejects) {
+        (Err(error), Some(cause)) if error.says(&cause.value) => Err(cause.value.clone()),
         (Err(error), Some(cause)) => {
             return diagnostics.fail(
                 cause.span,
@@ -55,5 +61,5 @@ fn run(case: Table, pass: Option<&str>, registry: Option<&Registry>) -> Option<I
             Err(error) => return diagnostics.fail(place(gives, &error), error.message),
         }
     }
-    Some(IrCase { ir: text.value.clone(), options, outcome })
+    Some(IrCase { ir: text.value.clone(), options, outcome, has_run: true })
 }

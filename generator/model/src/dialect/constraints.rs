@@ -1,7 +1,7 @@
 //! Reads constraints on types, and the names by which keys refer to what dialects declare.
 
 use super::{Declarations, dialect_of};
-use dialect::{AttrKind, Constraint, SymbolDef};
+use dialect::{AttrKind, Constraint, Container, SymbolDef};
 use ir::{Reader, Result};
 use text::{Diagnostic, Diagnostics, Node, Text, suggestion};
 
@@ -10,12 +10,9 @@ const CLASSES: [(&str, Constraint); 6] = [
     ("_", Constraint::Any),
     ("int", Constraint::Int),
     ("float", Constraint::Float),
-    ("memref", Constraint::MemRef),
+    ("signless", Constraint::Signless),
     ("function", Constraint::Function),
 ];
-type Container = fn(Constraint) -> Constraint;
-const SHAPED: [(&str, Container); 2] =
-    [("tensor", Constraint::tensor), ("vector", Constraint::vector)];
 const MAX_DEPTH: usize = 20;
 
 /// The place from which keys are read: one dialect, among all that has been declared.
@@ -108,7 +105,19 @@ impl Site<'_> {
             None if name.starts_with(sigil) => suggestion(name, known),
             None => suggestion(
                 name,
-                plain.chain(["index", "tensor", "tensor_of", "vector", "vector_of"]).chain(known),
+                plain
+                    .chain([
+                        "index",
+                        "tensor",
+                        "tensor_of",
+                        "memref",
+                        "memref_of",
+                        "vector",
+                        "vector_of",
+                        "complex",
+                        "complex_of",
+                    ])
+                    .chain(known),
             ),
         };
         let help = help.filter(|_| self.declared.symbols.symbol(name).is_none());
@@ -126,18 +135,18 @@ impl Site<'_> {
         let name = leading_name(ahead);
         let is_bare = !ahead[name.len()..].starts_with('<');
         let mut classes =
-            CLASSES.into_iter().chain(SHAPED.map(|(name, of)| (name, of(Constraint::Any))));
+            CLASSES.into_iter().chain(Container::ALL.map(|it| (it.name(), it.of(Constraint::Any))));
         if let Some((_, class)) =
             classes.find(|it| it.0 == name && is_bare && (sigil == '!' || it.1 == Constraint::Any))
         {
             return reader.expect(name).map(|()| class);
         }
-        let is_named = |it: &&(&str, _)| sigil == '!' && name.strip_suffix("_of") == Some(it.0);
-        if let Some((_, of)) = SHAPED.iter().find(is_named) {
+        let is_named = |it: &Container| sigil == '!' && name.strip_suffix("_of") == Some(it.name());
+        if let Some(container) = Container::ALL.into_iter().find(is_named) {
             reader.expect(name)?;
             reader.expect("<")?;
             let element = alternatives(reader, |it| self.choice(it, sigil, depth + 1))?;
-            return reader.expect(">").map(|()| of(element));
+            return reader.expect(">").map(|()| container.of(element));
         }
         let symbol = self.declared.symbols.symbol(name).filter(|_| name.starts_with(sigil));
         match symbol.filter(|it| self.declared.symbols.is_closed(dialect_of(&it.name))) {
@@ -158,7 +167,7 @@ impl Site<'_> {
                     AttrKind::Other(_) => self.choice(reader, '#', depth + 1),
                     _ if reader.eat("_") => Ok(Constraint::Any),
                     kind => {
-                        let (start, value) = (reader.offset(), kind.read(reader)?);
+                        let (start, value) = (reader.offset(), kind.read(reader, true)?);
                         match kind.decode(Some(&value)) {
                             Some(_) => Ok(Constraint::Exact(value.to_string())),
                             None => reader.fail_at(start, format!("expected {kind}")),

@@ -10,16 +10,25 @@ use text::{Diagnostic, Diagnostics, Node, Sources, Span};
 
 pub const DIALECT_FILE: &str = "dialect.toml";
 
-const UPSTREAM: [(&str, &str); 9] = [
+/// How the paths of the built-in declarations start.
+pub const BUILT_IN: &str = "upstream/";
+
+/// No other dialect refers to these, so a workspace may have its own of that name.
+const REPLACEABLE: [&str; 5] = ["cf", "complex", "index", "tensor", "vector"];
+
+const UPSTREAM: [(&str, &str); 12] = [
     ("arith", include_str!("upstream/arith.toml")),
     ("builtin", include_str!("upstream/builtin.toml")),
     ("cf", include_str!("upstream/cf.toml")),
+    ("complex", include_str!("upstream/complex.toml")),
     ("func", include_str!("upstream/func.toml")),
+    ("index", include_str!("upstream/index.toml")),
     ("llvm", include_str!("upstream/llvm.toml")),
     ("math", include_str!("upstream/math.toml")),
     ("memref", include_str!("upstream/memref.toml")),
     ("scf", include_str!("upstream/scf.toml")),
     ("tensor", include_str!("upstream/tensor.toml")),
+    ("vector", include_str!("upstream/vector.toml")),
 ];
 
 /// The ops of tt-mlir's TTNN that no spec defines. They are verified, and nothing more.
@@ -89,7 +98,7 @@ pub fn read(
     let own = folders(root);
     let mut read = Vec::new();
     for (name, text) in UPSTREAM.into_iter().chain(has_tensor_ops.then_some(REST_OF_TTNN)) {
-        let path = format!("upstream/{name}.toml");
+        let path = format!("{BUILT_IN}{name}.toml");
         let file = sources.add(&path, text);
         let node = Node::parse(sources, file, diagnostics);
         read.extend(node.map(|node| Folder::new(name, path, node, Vec::new(), diagnostics)));
@@ -114,6 +123,12 @@ pub fn read(
             None => read.push(Folder::new(&name, path, head, others, diagnostics)),
         }
     }
+    let is_own = |it: &&Folder| !it.is_built_in && it.node.get("upstream").is_none();
+    let replaced: Vec<_> = REPLACEABLE
+        .into_iter()
+        .filter(|name| read.iter().filter(is_own).any(|it| it.name == *name))
+        .collect();
+    read.retain(|it| !it.is_built_in || !replaced.contains(&&*it.name));
     Ok(read)
 }
 
@@ -154,12 +169,10 @@ impl Folder {
                 )
             }));
         }
-        let is_upstream = node.get("upstream").is_some();
-        let op_fault = |name: &str| match name.split_once('.') {
-            Some((first, second)) if is_upstream => {
-                name_fault("an op", &format!("{first}_{second}"), &[])
-            }
-            _ => name_fault("an op", name, NOT_OPS),
+        let op_fault = |name: &str| {
+            let is_dotted = name.contains('.')
+                && name.split('.').all(|part| name_fault("", part, &[]).is_none());
+            name_fault("an op", name, NOT_OPS).filter(|_| !is_dotted)
         };
         let pass_fault = |name: &str| name_fault("a pass", &name.replace('-', "_"), NOT_OPS);
         let (ops, passes) =

@@ -3,11 +3,11 @@
 use super::attrs::{check_distinct, member_name};
 use super::constraints::Site;
 use super::files::{self, Folder};
-use super::rules::{Desk, dialects_made, summary};
+use super::rules::{Desk, description, dialects_made, summary};
 use super::tensors::TensorSpecs;
 use super::{
-    Declarations, DialectSpec, Dialects, InterfaceDef, Origin, Rewrite, cases, dialect_of, op,
-    passes,
+    Declarations, DialectSpec, Dialects, InterfaceDef, Origin, Rewrite, cases, custom_file,
+    dialect_of, enums, op, passes,
 };
 use crate::files::SpecFile;
 use crate::keys::dialect as keys;
@@ -17,9 +17,8 @@ use crate::{Model, is_lower_case_name, live};
 use anyhow::Result;
 use backend::emit::CPP_KEYWORDS;
 use dialect::{AttrKind, EnumDef, Registry, SymbolDef};
-use formula::{Context, Routine};
+use formula::{Context, Routine, Ty};
 use heck::ToUpperCamelCase;
-use ir::DType;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -63,6 +62,15 @@ pub fn load(
     };
     heads.iter().for_each(|head| head.check(context, &declared, &mut dialects));
     tensors.check(context, &declared, &mut dialects);
+    for Head { folder, table, .. } in heads.iter().filter(|it| !it.folder.is_built_in) {
+        let (path, parts) = (custom_file(&folder.name), dialects.hand_written(&folder.name));
+        if !parts.is_empty() && !root.join(&path).is_file() {
+            diagnostics.error(
+                table.span(),
+                format!("the file {path} is missing, for {}", ir::join(parts, " and ")),
+            );
+        }
+    }
     for (name, op) in dialects.ops.iter().filter(|(_, op)| op.def.is_tensor_op) {
         for Rewrite { name: rewrite, span, .. } in &op.folds {
             let source = sources.get(span.file);
@@ -122,6 +130,8 @@ fn declare(heads: &[Head], tensors: &TensorSpecs, diagnostics: &Diagnostics) -> 
         for head in heads {
             if !head.is_upstream {
                 symbols.add_dialect(&head.folder.name);
+            } else if head.table.flag("complete") {
+                symbols.add_upstream_dialect(&head.folder.name);
             }
             let site = Site { declared: &declared, dialect: &head.folder.name, diagnostics };
             head.symbols(diagnostics)
@@ -173,11 +183,24 @@ fn symbol(site: Site, name: &str, table: Table) -> SymbolDef {
         site.diagnostics,
     );
     for (param, span) in &params {
-        if matches!(param.kind, AttrKind::Unit | AttrKind::Symbol | AttrKind::Array(_)) {
+        if matches!(
+            param.kind,
+            AttrKind::Unit
+                | AttrKind::Symbol
+                | AttrKind::Array(_)
+                | AttrKind::Strings
+                | AttrKind::OddInt(_)
+        ) {
             site.diagnostics.error(*span, format!("a parameter cannot be {}", param.kind));
         }
     }
-    SymbolDef { params: params.into_iter().map(|(it, _)| it).collect(), ..SymbolDef::new(name) }
+    let is_whole = params.len() == table.array("params").len();
+    let params: Vec<_> = params.into_iter().map(|(it, _)| it).collect();
+    let format = table.text("format").filter(|_| is_whole).and_then(|text| {
+        let parsed = dialect::parse_symbol_format(&text.value, &params);
+        parsed.map_or_else(|fault| site.diagnostics.report(op::in_format(text, fault)), Some)
+    });
+    SymbolDef { params, format: format.unwrap_or_default(), ..SymbolDef::new(name) }
 }
 
 fn interface(site: Site, name: &str, table: Table, is_trait: bool) -> Option<InterfaceDef> {
@@ -185,7 +208,8 @@ fn interface(site: Site, name: &str, table: Table, is_trait: bool) -> Option<Int
     let attrs: Vec<_> = attrs.into_iter().map(|it| site.attr(it)).collect();
     let methods = table.tables("methods", keys::METHOD).into_iter().map(|it| {
         let ty = it.required_text("type").and_then(|ty| site.method_type(ty));
-        Some((member_name(it)?, ty?, it.has("default")))
+        let arguments = method_arguments(site, it);
+        Some((member_name(it)?, ty?, it.has("default"), arguments?))
     });
     let methods: Vec<_> = methods.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
     let attrs: Vec<_> = attrs.into_iter().collect::<Option<_>>()?;
@@ -196,8 +220,30 @@ fn interface(site: Site, name: &str, table: Table, is_trait: bool) -> Option<Int
         is_trait,
         attrs: attrs.into_iter().map(|(it, _)| it).collect(),
         defaulted: methods.iter().filter(|it| it.2).map(|it| it.0.0.clone()).collect(),
-        methods: methods.into_iter().map(|((name, _), ty, _)| (name, ty)).collect(),
+        arguments: methods
+            .iter()
+            .filter(|it| !it.3.is_empty())
+            .map(|it| (it.0.0.clone(), it.3.clone()))
+            .collect(),
+        methods: methods.into_iter().map(|((name, _), ty, ..)| (name, ty)).collect(),
     })
+}
+
+fn method_arguments(site: Site, method: Table) -> Option<Vec<(String, Ty)>> {
+    let argument = |table: Table| {
+        let (name, text) = (member_name(table), table.required_text("type")?);
+        match site.method_type(text)? {
+            Ty::List(_) | Ty::Optional(_) => {
+                site.diagnostics.fail(text.span, "an argument is neither a list nor an optional")
+            }
+            ty => Some((name?, ty)),
+        }
+    };
+    let arguments: Vec<_> =
+        method.tables("arguments", keys::ARGUMENT).into_iter().map(argument).collect();
+    let arguments: Vec<_> = arguments.into_iter().collect::<Option<_>>()?;
+    check_distinct("the method", arguments.iter().map(|it| it.0.clone()), site.diagnostics);
+    Some(arguments.into_iter().map(|((name, _), ty)| (name, ty)).collect())
 }
 
 impl<'a> Head<'a> {
@@ -217,6 +263,8 @@ impl<'a> Head<'a> {
         }
         if is_upstream {
             table.forbid(&["traits", "interfaces", "passes"], "in an upstream dialect");
+        } else {
+            table.forbid(&["complete"], "without `upstream`");
         }
         Some(Self { folder, table, is_upstream })
     }
@@ -263,7 +311,7 @@ impl<'a> Head<'a> {
                         diagnostics.error(*span, "this name is in lower case, like `my_name`");
                     }
                     _ if TAKEN.contains(&&*camel)
-                        || op::is_built_in_trait(name)
+                        || super::traits::is_reserved(name)
                         || (key == "enums"
                             && (camel.ends_with("Op") || camel.ends_with("Interface"))) =>
                     {
@@ -278,17 +326,8 @@ impl<'a> Head<'a> {
     }
 
     fn enums(&self) -> impl Iterator<Item = EnumDef> {
-        self.section("enums", keys::ENUM, self.table.diagnostics).map(|(name, table)| {
-            let cases: Vec<_> = table.texts("cases").iter().map(|it| it.value.clone()).collect();
-            let distinct: BTreeSet<_> = cases.iter().map(|it| it.to_upper_camel_case()).collect();
-            let is_sound =
-                cases.iter().all(|it| is_identifier(it)) && distinct.len() == cases.len();
-            if let Some(node) = table.required("cases").filter(|_| cases.is_empty() || !is_sound) {
-                table.diagnostics.error(node.span, "expected one or more distinct names");
-            }
-            let dtype = table.choice("dtype", &[("i32", DType::I32), ("i64", DType::I64)]);
-            EnumDef { name: self.full(&name.value), dtype: dtype.unwrap_or(DType::I32), cases }
-        })
+        self.section("enums", keys::ENUM, self.table.diagnostics)
+            .map(|(name, table)| enums::read(self.full(&name.value), table))
     }
 
     fn symbols<'d>(
@@ -308,6 +347,14 @@ impl<'a> Head<'a> {
                 section.map(move |(name, table)| (self.full(&name.value), table, key == "traits"))
             },
         )
+    }
+
+    fn cpp_name(&self) -> Option<String> {
+        let Text { value, span, .. } = self.table.text("cpp_name")?;
+        match value.starts_with(char::is_uppercase) && value.to_lowercase() == self.folder.name.replace('_', "") {
+            true => Some(value.clone()),
+            false => self.table.diagnostics.fail(*span, "expected the dialect's name without `_`, with a capital first and others where you like"),
+        }
     }
 
     fn cpp_namespace(&self) -> String {
@@ -378,6 +425,9 @@ impl<'a> Head<'a> {
             name: folder.name.clone(),
             path: folder.path.clone(),
             summary: summary(self.table),
+            description: description(self.table),
+            cpp_name: self.cpp_name(),
+            is_complete: !self.is_upstream || self.table.flag("complete"),
             cpp_namespace: self.cpp_namespace(),
             origin: if self.is_upstream { Origin::Upstream } else { Origin::Workspace },
             depends,

@@ -4,6 +4,8 @@
 mod attrs;
 mod cases;
 mod constraints;
+mod control;
+mod enums;
 mod files;
 mod load;
 mod op;
@@ -11,14 +13,15 @@ mod passes;
 mod rules;
 mod run;
 mod tensors;
+mod traits;
 
-pub use attrs::RESERVED;
+pub use attrs::is_member_name;
 pub use files::{DIALECT_FILE, folders};
 pub use formula::{Declarations, Guard, InterfaceDef, Rewrite, dialect_of, formula_type};
 pub(crate) use load::load;
 pub use op::implied_type;
 
-use dialect::{AttrDef, Constraint, OpDef, SymbolDef};
+use dialect::{AttrDef, Constraint, DYNAMIC_INDEX_LIST, Element, OpDef, SymbolDef};
 use formula::{Expr, Routine};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -52,6 +55,11 @@ pub struct DialectSpec {
     pub name: String,
     pub path: String,
     pub summary: String,
+    pub description: String,
+    /// Of its classes and files, as in `QNetDialect`.
+    pub cpp_name: Option<String>,
+    /// Whether it has no op but those that are declared.
+    pub is_complete: bool,
     /// Without a leading `::`.
     pub cpp_namespace: String,
     pub origin: Origin,
@@ -66,6 +74,9 @@ pub struct DialectSpec {
 pub struct SymbolSpec {
     pub def: SymbolDef,
     pub summary: String,
+    pub description: String,
+    /// As the spec has it, for `def.format`.
+    pub format: Option<String>,
     /// It reads `This` only through `Parameter`.
     pub verify: Routine<()>,
 }
@@ -82,8 +93,11 @@ pub struct OpSpec {
     pub def: OpDef,
     pub path: String,
     pub summary: String,
+    pub description: String,
     /// Its own rules, which run after those of its interfaces.
     pub verify: Routine<()>,
+    /// Whether a hand-written check follows them.
+    pub has_custom_verifier: bool,
     /// A list of all result types. It reads `This` only through its operands and attributes.
     pub infer: Option<Routine<Expr>>,
     /// By interface and method. The others take the interface's default.
@@ -97,6 +111,7 @@ pub struct PassSpec {
     pub dialect: String,
     pub path: String,
     pub summary: String,
+    pub description: String,
     /// `None` for the module.
     pub anchor: Option<String>,
     /// Its own dialect, those that it declares, and those whose ops and types it makes.
@@ -105,7 +120,11 @@ pub struct PassSpec {
     pub options: Vec<(AttrDef, String)>,
     pub prelude: Option<Routine<Expr>>,
     pub patterns: Vec<Rewrite>,
+    /// Each with the op or the interface that must meet its rules.
+    pub checks: Vec<(String, Routine<()>)>,
     pub fold: bool,
+    pub hoists_constants: bool,
+    pub is_custom: bool,
     pub conversion: Option<ConversionSpec>,
     pub cases: Vec<IrCase>,
 }
@@ -126,6 +145,8 @@ pub struct IrCase {
     pub options: String,
     /// The module as it is then printed, or part of the error.
     pub outcome: Result<String, String>,
+    /// One that needs hand-written code has not, and its outcome is the one that it expects.
+    pub has_run: bool,
 }
 
 impl OpSpec {
@@ -137,6 +158,8 @@ impl OpSpec {
             def,
             path: path.into(),
             summary: summary.into(),
+            description: String::new(),
+            has_custom_verifier: false,
             verify,
             infer,
             methods,
@@ -144,6 +167,52 @@ impl OpSpec {
             cases,
         }
     }
+
+    /// Whether Opsmith itself declares it, as one of MLIR's.
+    pub fn is_built_in(&self) -> bool {
+        self.path.starts_with(files::BUILT_IN)
+    }
+
+    /// The elements of its format, if it has one.
+    pub fn format(&self) -> Vec<Element> {
+        let parsed = self
+            .def
+            .format
+            .as_ref()
+            .map(|it| dialect::parse_format(it, &self.def, self.infer.is_some()));
+        parsed.and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// The directives of its format that the workspace must write, each with its arguments.
+    pub fn directives(&self) -> Vec<(String, Vec<Element>)> {
+        if self.is_built_in() {
+            return Vec::new();
+        }
+        let own = |it: &Element| match it {
+            Element::Custom(name, arguments) if name != DYNAMIC_INDEX_LIST => {
+                Some((name.clone(), arguments.clone()))
+            }
+            _ => None,
+        };
+        self.format().iter().flat_map(Element::flattened).filter_map(own).collect()
+    }
+}
+
+impl PassSpec {
+    /// Whether the greedy driver runs.
+    pub fn is_greedy(&self) -> bool {
+        let only_checks = !self.checks.is_empty() && self.patterns.is_empty() && !self.fold;
+        self.conversion.is_none() && !self.is_custom && !only_checks
+    }
+
+    pub fn check_exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.checks.iter().flat_map(|(_, rules)| rules.steps.iter().flat_map(formula::Step::exprs))
+    }
+}
+
+/// Where a dialect's hand-written Rust is, from the workspace's root.
+pub fn custom_file(dialect: &str) -> String {
+    format!("custom/{dialect}.rs")
 }
 
 impl Dialects {
@@ -155,6 +224,21 @@ impl Dialects {
     /// The workspace's own.
     pub fn own(&self) -> impl Iterator<Item = &DialectSpec> {
         self.dialects.values().filter(|dialect| dialect.origin == Origin::Workspace)
+    }
+
+    /// The hand-written parts of a dialect, as messages name them.
+    pub fn hand_written(&self, dialect: &str) -> BTreeSet<String> {
+        let verifiers = self
+            .ops_of(dialect)
+            .filter(|op| op.has_custom_verifier)
+            .map(|op| format!("the verifier of {}", op.def.name));
+        let directives = self
+            .ops_of(dialect)
+            .flat_map(OpSpec::directives)
+            .map(|(name, _)| format!("custom<{name}>"));
+        let passes =
+            self.passes_of(dialect).filter(|it| it.is_custom).map(|it| format!("--{}", it.name));
+        verifiers.chain(directives).chain(passes).collect()
     }
 
     pub fn ops_of(&self, dialect: &str) -> impl Iterator<Item = &OpSpec> {

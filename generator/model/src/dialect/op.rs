@@ -3,7 +3,7 @@
 use super::attrs::{check_distinct, member_name};
 use super::constraints::Site;
 use crate::keys::dialect as keys;
-use dialect::{AttrDef, AttrKind, Constraint, Effect, FormatFault, OpDef, Port, RegionDef, Trait};
+use dialect::{Constraint, Effect, FormatFault, OpDef, Port, RegionDef, Trait};
 use ir::Arity;
 use text::{Diagnostic, Node, Span, Table, Text, suggestion};
 
@@ -13,23 +13,6 @@ const EFFECTS: [(&str, Effect); 4] = [
     ("allocate", Effect::Allocate),
     ("free", Effect::Free),
 ];
-
-/// Each with those that it implies.
-const TRAITS: [(&str, &[Trait]); 9] = [
-    ("Pure", &[Trait::Pure]),
-    ("RecursiveMemoryEffects", &[Trait::RecursiveMemoryEffects]),
-    ("Terminator", &[Trait::Terminator]),
-    ("NoTerminator", &[Trait::NoTerminator, Trait::SingleBlock]),
-    ("SingleBlock", &[Trait::SingleBlock]),
-    ("IsolatedFromAbove", &[Trait::IsolatedFromAbove]),
-    ("Symbol", &[Trait::Symbol]),
-    ("SymbolTable", &[Trait::SymbolTable]),
-    ("FunctionLike", &[Trait::FunctionLike, Trait::Symbol, Trait::IsolatedFromAbove]),
-];
-
-pub fn is_built_in_trait(name: &str) -> bool {
-    TRAITS.iter().any(|it| it.0 == name) || ["HasParent", "ParentOneOf"].contains(&name)
-}
 
 fn effects(table: Table) -> Vec<Effect> {
     let effect = |text: &Text| {
@@ -47,15 +30,15 @@ pub fn entries(table: Table, key: &str) -> Vec<Node> {
 }
 
 /// An op whose definition is being put together.
-struct Draft<'a> {
-    site: Site<'a>,
-    table: Table<'a>,
+pub struct Draft<'a> {
+    pub site: Site<'a>,
+    pub table: Table<'a>,
     /// Every op, by full name.
-    ops: &'a [String],
-    def: OpDef,
-    names: Vec<(String, Span)>,
+    pub ops: &'a [String],
+    pub def: OpDef,
+    pub names: Vec<(String, Span)>,
     /// Whether it has all the names that its spec meant it to.
-    is_whole: bool,
+    pub is_whole: bool,
     /// With a type that could not be read, the op would seem unable to tell its types.
     has_unread_type: bool,
 }
@@ -69,8 +52,7 @@ pub fn declare(
     is_upstream: bool,
 ) -> Result<(OpDef, bool), Box<OpDef>> {
     let def = OpDef { is_upstream, effects: effects(table), ..OpDef::new(name) };
-    let mut draft =
-        Draft { site, table, ops, def, names: Vec::new(), is_whole: true, has_unread_type: false };
+    let mut draft = Draft::new(site, table, ops, def);
     draft.def.operands = draft.ports("operands");
     for node in table.array("attrs") {
         let attr = node.table(keys::ATTR, site.diagnostics).and_then(|it| site.attr(it));
@@ -84,50 +66,38 @@ pub fn declare(
         draft.def.regions.extend(region);
     }
     table.texts("traits").into_iter().for_each(|text| draft.add_trait(text));
+    draft.add_successors();
+    draft.add_flow();
     draft.complete_traits();
     let reports = site.diagnostics.reports();
     check_distinct(name, draft.names.clone(), site.diagnostics);
     draft.link_same_types();
+    if draft.def.has(&Trait::SameOperandsAndResultType) {
+        draft.tie_all_types();
+    }
     draft.is_whole &= reports == site.diagnostics.reports();
     let infers = draft.is_whole && draft.infers();
     draft.format(infers);
     if draft.is_whole { Ok((draft.def, infers)) } else { Err(draft.def.into()) }
 }
 
-/// A tensor op's definition, with the traits that its spec lists.
-pub fn with_traits(site: Site, def: &OpDef, table: Table, ops: &[String]) -> Option<OpDef> {
-    let mut draft = Draft {
-        site,
-        table,
-        ops,
-        def: def.clone(),
-        names: Vec::new(),
-        is_whole: true,
-        has_unread_type: false,
-    };
-    for text in table.texts("traits") {
-        match text.value != "Pure" && TRAITS.iter().any(|it| it.0 == text.value) {
-            true => site
-                .diagnostics
-                .error(text.span, format!("an op on tensors cannot be `{}`", text.value)),
-            false => draft.add_trait(text),
-        }
-    }
-    draft.complete_traits();
-    draft.is_whole.then_some(draft.def)
-}
-
 /// Every name that the spec gives the op or may have meant to, sound or not.
 pub fn names_meant(table: Table) -> Vec<String> {
-    let lists = ["operands", "attrs", "results", "regions"].map(|key| entries(table, key)).concat();
+    let lists = ["operands", "attrs", "results", "regions", "successors"]
+        .map(|key| entries(table, key))
+        .concat();
     let names = lists.iter().filter_map(|it| it.get("name")?.as_text());
     let names = names.chain(table.entries("methods").iter().map(|(name, _)| name));
     let of_traits = ["sym_name", "sym_visibility", "function_type", "body"].map(String::from);
     names.map(|name| name.value.clone()).chain(of_traits).collect()
 }
 
-impl Draft<'_> {
-    fn note<T>(&mut self, entry: Option<(T, Span)>, name: fn(&T) -> &String) -> Option<T> {
+impl<'a> Draft<'a> {
+    pub fn new(site: Site<'a>, table: Table<'a>, ops: &'a [String], def: OpDef) -> Self {
+        Self { site, table, ops, def, names: Vec::new(), is_whole: true, has_unread_type: false }
+    }
+
+    pub fn note<T>(&mut self, entry: Option<(T, Span)>, name: fn(&T) -> &String) -> Option<T> {
         self.is_whole &= entry.is_some();
         let (entry, span) = entry?;
         self.names.push((name(&entry).clone(), span));
@@ -142,7 +112,14 @@ impl Draft<'_> {
             let arity = crate::signature::arity(table)?;
             let constraint = table.get("type").map_or(Constraint::Any, |it| site.constraint(it));
             let ((name, span), same_as) = (member_name(table)?, table.string("same_as"));
-            Some((Port { name, arity, constraint, same_as, effects: effects(table) }, span))
+            let printed_as = table.text("printed_as").and_then(|it| match text::is_identifier(&it.value) && !it.value.starts_with("arg") {
+                true => Some(it.value.clone()),
+                false => site.diagnostics.fail(it.span, "expected a name of letters, digits and `_`, which does not start with `arg`"),
+            });
+            Some((
+                Port { name, arity, constraint, same_as, printed_as, effects: effects(table) },
+                span,
+            ))
         };
         let reports = site.diagnostics.reports();
         let ports = entries(self.table, key)
@@ -161,114 +138,11 @@ impl Draft<'_> {
         let ends_with =
             table.text("ends_with").and_then(|it| self.site.resolve(it, "op", self.ops.iter()));
         let (name, span) = member_name(table)?;
-        Some((RegionDef { name, arguments, ends_with }, span))
-    }
-
-    fn add_trait(&mut self, text: &Text) {
-        let (site, def) = (self.site, &mut self.def);
-        let (name, parents) = text.value.split_once('<').unwrap_or((&text.value, ""));
-        if let Some((_, traits)) = TRAITS.iter().find(|it| it.0 == text.value) {
-            let new: Vec<_> = traits.iter().filter(|it| !def.has(it)).cloned().collect();
-            def.traits.extend(new);
-        } else if ["HasParent", "ParentOneOf"].contains(&name) {
-            let parents =
-                parents.strip_suffix('>').filter(|it| name == "ParentOneOf" || !it.contains(','));
-            let Some(parents) = parents else {
-                return site
-                    .diagnostics
-                    .error(text.span, "expected `HasParent<op>` or `ParentOneOf<op, op>`");
-            };
-            let parents = parents.split(',').map(|it| Text::derived(it.trim(), text.span));
-            let parents = parents.map(|it| site.resolve(&it, "op", self.ops.iter()));
-            def.traits.extend(parents.collect::<Option<_>>().map(Trait::ParentOneOf));
-        } else {
-            let built_in =
-                TRAITS.iter().map(|it| it.0).chain(["HasParent", "ParentOneOf"]).map(String::from);
-            let known: Vec<_> = site.declared.interfaces.keys().cloned().chain(built_in).collect();
-            let found = site.resolve(&Text::derived(name, text.span), "trait", known.iter());
-            match found.map(|it| site.declared.interfaces.get(&it)) {
-                Some(Some(interface)) if parents.is_empty() => {
-                    if !def.interfaces.contains(&interface.name) {
-                        def.interfaces.push(interface.name.clone());
-                    }
-                }
-                Some(_) => site.diagnostics.error(text.span, format!("`{name}` takes no ops")),
-                None => self.is_whole = false,
-            }
+        let has_many_blocks = table.flag("many_blocks");
+        if has_many_blocks {
+            table.forbid(&["arguments", "ends_with"], "beside `many_blocks`");
         }
-    }
-
-    /// Adds what the traits bring, and checks what they need.
-    fn complete_traits(&mut self) {
-        let (span, diagnostics) =
-            (self.table.get("traits").map(|it| it.span).unwrap_or_default(), self.site.diagnostics);
-        let is_function = self.def.has(&Trait::FunctionLike);
-        let any = || AttrKind::Other(Constraint::Any);
-        let brought = [
-            (Trait::Symbol, AttrDef::new("sym_name", AttrKind::String)),
-            (
-                Trait::FunctionLike,
-                AttrDef::new("function_type", AttrKind::Type(Constraint::Function)),
-            ),
-            (Trait::Symbol, AttrDef::new("sym_visibility", AttrKind::String).optional()),
-            (Trait::FunctionLike, AttrDef::new("arg_attrs", any()).optional()),
-            (Trait::FunctionLike, AttrDef::new("res_attrs", any()).optional()),
-        ];
-        for (by, attr) in brought {
-            match self.names.iter().find(|(name, _)| *name == attr.name) {
-                _ if !self.def.has(&by) => {}
-                Some((name, span)) => diagnostics
-                    .error(*span, format!("`{by:?}` gives the op its `{name}`: leave it out")),
-                None => self.def.attrs.push(attr),
-            }
-        }
-        if is_function {
-            self.table
-                .forbid(&["operands", "results", "regions", "format"], "for a `FunctionLike` op");
-            self.def.regions = vec![RegionDef::new("body")];
-            self.names.extend((!self.table.has("regions")).then(|| ("body".to_owned(), span)));
-        }
-        let def = &self.def;
-        let has_effects = !def.effects.is_empty() || def.ports().any(|it| !it.effects.is_empty());
-        let faults = [
-            (def.has(&Trait::Pure) && has_effects, "a `Pure` op has no effects"),
-            (
-                def.has(&Trait::SymbolTable) && def.regions.len() != 1,
-                "a `SymbolTable` has one region",
-            ),
-            (
-                def.has(&Trait::Symbol) && !def.results.is_empty() && !is_function,
-                "a `Symbol` has no results",
-            ),
-        ];
-        faults
-            .iter()
-            .filter(|it| it.0 && self.is_whole)
-            .for_each(|it| diagnostics.error(span, it.1));
-        for interface in def
-            .interfaces
-            .iter()
-            .map(|it| &self.site.declared.interfaces[it])
-            .filter(|_| self.is_whole)
-        {
-            for wanted in &interface.attrs {
-                let is_same = |it: &AttrDef| {
-                    it.name == wanted.name
-                        && it.kind == wanted.kind
-                        && it.optional == wanted.optional
-                };
-                if !def.attrs.iter().any(is_same) {
-                    let AttrDef { name, kind, .. } = wanted;
-                    diagnostics.error(
-                        span,
-                        format!(
-                            "{} needs {} to have an attribute `{name}`, {kind}",
-                            interface.name, def.name
-                        ),
-                    );
-                }
-            }
-        }
+        Some((RegionDef { name, arguments, ends_with, has_many_blocks }, span))
     }
 
     /// Checks each `same_as`, and makes it name the port at the end of its chain.
@@ -339,14 +213,14 @@ impl Draft<'_> {
         match dialect::parse_format(&text.value, &self.def, infers) {
             Ok(_) => self.def.format = Some(ir::join(text.value.split_whitespace(), " ")),
             Err(fault) if follows(&fault) => {}
-            Err(fault) => {
-                let help = fault.unknown.and_then(|(name, known)| suggestion(&name, known));
-                self.site.diagnostics.report::<()>(
-                    Diagnostic::new(text.locate(fault.range), fault.message).help(help),
-                );
-            }
+            Err(fault) => _ = self.site.diagnostics.report::<()>(in_format(text, fault)),
         }
     }
+}
+
+pub fn in_format(text: &Text, fault: FormatFault) -> Diagnostic {
+    let help = fault.unknown.and_then(|(name, known)| suggestion(&name, known));
+    Diagnostic::new(text.locate(fault.range), fault.message).help(help)
 }
 
 /// A formula for the type of a result that is exact, or tied to an operand.
@@ -356,7 +230,8 @@ pub fn implied_type(op: &OpDef, result: &Port) -> Option<String> {
         Constraint::Exact(text) => Some(format!("type({text:?})")),
         _ => None,
     });
-    let tied =
-        || op.operands.iter().find(|it| result.follows(it)).map(|it| format!("type({})", it.name));
+    let tied = || {
+        op.operands.iter().find(|it| result.follows(it)).map(|it| format!("type(r#{})", it.name))
+    };
     exact.or_else(tied).filter(|_| result.arity == Arity::One)
 }

@@ -2,13 +2,14 @@
 
 use super::attrs::check_distinct;
 use super::constraints::Site;
-use super::rules::{Desk, dialects_made, pattern_name, summary, this};
+use super::rules::{Desk, description, dialects_made, pattern_name, summary, this};
 use super::{ConversionSpec, PassSpec, Rewrite, dialect_of, formula_type};
 use crate::files::SpecFile;
 use crate::keys::dialect as keys;
 use dialect::{AttrDef, AttrKind, Trait};
-use formula::{Checker, Expr, Intrinsic, Kind, Reach, Routine, Scope, Ty};
+use formula::{Checker, Condition, Expr, Intrinsic, Kind, Reach, Routine, Scope, Ty};
 use ir::DType;
+use std::rc::Rc;
 use text::{Diagnostic, Table};
 
 fn is_taken(flag: &str) -> bool {
@@ -23,6 +24,7 @@ struct Reading<'a> {
     table: Table<'a>,
     options: Vec<(AttrDef, String)>,
     broken_options: Vec<String>,
+    conditions: Rc<[Condition]>,
 }
 
 pub fn read(desk: Desk, site: Site, file: &SpecFile, table: Table) -> PassSpec {
@@ -30,8 +32,15 @@ pub fn read(desk: Desk, site: Site, file: &SpecFile, table: Table) -> PassSpec {
     if is_taken(&name) {
         site.diagnostics.error(table.span(), format!("`--{name}` is already a flag of opc"));
     }
-    let mut reading =
-        Reading { desk, site, table, options: Vec::new(), broken_options: Vec::new() };
+    let conditions = table.entries("conditions").iter().filter_map(|(name, node)| {
+        Some(Condition {
+            name: name.clone(),
+            text: node.text(site.diagnostics)?.clone(),
+            is_used: false.into(),
+        })
+    });
+    let (conditions, (options, broken_options)) = (conditions.collect(), Default::default());
+    let mut reading = Reading { desk, site, table, options, broken_options, conditions };
     reading.options();
     let anchor = reading.anchor();
     let conversion = reading.conversion();
@@ -41,9 +50,26 @@ pub fn read(desk: Desk, site: Site, file: &SpecFile, table: Table) -> PassSpec {
         Some(Routine::of(&scope, checker().discarded(checker().infer()?)))
     });
     let patterns = reading.patterns(conversion.as_ref());
-    if !["patterns", "prelude", "fold", "conversion"].iter().any(|key| table.has(key)) {
-        site.diagnostics.error(table.span(), "a pass needs `patterns`, `fold` or `conversion`");
+    let checks = reading.checks();
+    let is_custom = table.choice("custom", &[("run", ())]).is_some();
+    if is_custom {
+        table.forbid(
+            &["patterns", "prelude", "fold", "hoist_constants", "conversion"],
+            "beside `custom`",
+        );
+    } else if !["patterns", "prelude", "fold", "conversion", "checks"]
+        .iter()
+        .any(|key| table.has(key))
+    {
+        site.diagnostics.error(
+            table.span(),
+            "a pass needs `patterns`, `fold`, `conversion`, `checks` or `custom`",
+        );
     }
+    let fold = table.bool("fold").unwrap_or(conversion.is_none() && table.has("patterns"));
+    let hoists_constants = table
+        .bool("hoist_constants")
+        .unwrap_or(conversion.is_none() && (fold || table.has("patterns")));
     let types = conversion.iter().flat_map(|it| &it.types).map(|(_, to)| to);
     let exprs = types
         .chain(&prelude)
@@ -63,7 +89,11 @@ pub fn read(desk: Desk, site: Site, file: &SpecFile, table: Table) -> PassSpec {
         options: reading.options,
         prelude,
         patterns,
-        fold: table.flag("fold"),
+        description: description(table),
+        checks,
+        fold,
+        hoists_constants,
+        is_custom,
         conversion,
         cases: Vec::new(),
     }
@@ -109,9 +139,10 @@ impl Reading<'_> {
 
     fn scope(&self, converts: bool) -> Scope {
         let mut scope = self.desk.scope(Reach::All, converts);
+        scope.ir.iter_mut().for_each(|ir| ir.conditions = self.conditions.clone());
         for (option, _) in &self.options {
             let read = Kind::Ir(Intrinsic::Option(option.name.clone()), Vec::new());
-            scope.define(&option.name, Some(Expr::new(read, formula_type(option))));
+            scope.alias(&option.name, Expr::new(read, formula_type(option)));
         }
         self.broken_options.iter().for_each(|name| scope.define(name, None));
         scope
@@ -135,7 +166,7 @@ impl Reading<'_> {
             table.forbid(&["types", "legal", "illegal", "retyped"], "without `conversion`");
             return None;
         }
-        table.forbid(&["fold"], "in a conversion");
+        table.forbid(&["fold", "hoist_constants"], "in a conversion");
         let is_full =
             table.choice("conversion", &[("partial", false), ("full", true)]).unwrap_or_default();
         let mut seen = Vec::new();
@@ -164,6 +195,21 @@ impl Reading<'_> {
         Some(ConversionSpec { is_full, legal, illegal, retyped, types: types.collect() })
     }
 
+    /// What the table is `on`.
+    fn kind(&self, table: Table) -> Option<String> {
+        let kinds = self.site.declared.ops.keys().chain(self.site.declared.interfaces.keys());
+        self.site.resolve(table.required_text("on")?, "op or interface", kinds)
+    }
+
+    fn checks(&self) -> Vec<(String, Routine<()>)> {
+        let check = |table: Table| {
+            let on = self.kind(table).filter(|_| table.required("verify").is_some())?;
+            let rules = self.desk.verify(self.desk.with_op(self.scope(false), &on), table, "attrs");
+            Some((on, rules))
+        };
+        self.table.tables("checks", keys::CHECK).into_iter().filter_map(check).collect()
+    }
+
     fn patterns(&self, conversion: Option<&ConversionSpec>) -> Vec<Rewrite> {
         let (declared, diagnostics) = (self.site.declared, self.site.diagnostics);
         let reports = diagnostics.reports();
@@ -171,18 +217,19 @@ impl Reading<'_> {
         for table in self.table.tables("patterns", keys::PATTERN) {
             let name = pattern_name(table);
             names.extend(name.clone());
-            let kinds = declared.ops.keys().chain(declared.interfaces.keys());
-            let Some(on) = table
-                .required_text("on")
-                .and_then(|it| self.site.resolve(it, "op or interface", kinds))
-            else {
-                continue;
-            };
+            let Some(on) = self.kind(table) else { continue };
             let scope = self.desk.with_op(self.scope(conversion.is_some()), &on);
             let pattern = self.desk.rewrite(&name.unwrap_or_default().0, &on, &scope, table);
             patterns.extend(pattern.map(|pattern| (pattern, table)));
         }
         check_distinct("the pass", names, diagnostics);
+        let are_sound = reports == diagnostics.reports();
+        for Condition { name, .. } in
+            self.conditions.iter().filter(|it| are_sound && !it.is_used.get())
+        {
+            diagnostics
+                .error(name.span, format!("no pattern lists `{}` in its `when`", name.value));
+        }
         for (pattern, table) in patterns.iter().filter(|_| reports == diagnostics.reports()) {
             let Some(conversion) = conversion else { break };
             pattern.becomes.walk(&mut |expr| {

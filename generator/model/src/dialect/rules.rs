@@ -35,6 +35,10 @@ pub fn summary(table: Table) -> String {
     table.text("summary").map(|it| one_line(it, table.diagnostics)).unwrap_or_default()
 }
 
+pub fn description(table: Table) -> String {
+    table.string("description").unwrap_or_default().replace("\r\n", "\n")
+}
+
 /// It names a generated function, and so none of those that stand beside it.
 pub fn pattern_name(table: Table) -> Option<(String, Span)> {
     let name = table.required_text("name")?;
@@ -46,10 +50,30 @@ pub fn pattern_name(table: Table) -> Option<(String, Span)> {
     Some((name.value.clone(), name.span))
 }
 
+fn with_arguments(mut scope: Scope, interface: &InterfaceDef, method: &str) -> Scope {
+    for (position, (name, ty)) in interface.arguments_of(method).iter().enumerate() {
+        scope.alias(
+            name,
+            Expr::new(
+                Kind::Ir(Intrinsic::Argument(name.clone(), position), Vec::new()),
+                ty.clone(),
+            ),
+        );
+    }
+    scope
+}
+
 impl<'a> Desk<'a> {
     pub fn scope(self, reach: Reach, converts: bool) -> Scope {
         let (declared, dialect) = (self.declared.clone(), self.dialect.to_owned());
-        Scope::on_ir(IrScope { declared, dialect, reach, converts, converted_from: None })
+        Scope::on_ir(IrScope {
+            declared,
+            dialect,
+            reach,
+            converts,
+            converted_from: None,
+            conditions: [].into(),
+        })
     }
 
     /// Adds `op`, which is of `kind`, and its members.
@@ -82,7 +106,7 @@ impl<'a> Desk<'a> {
     }
 
     /// The rules of `table`, after those that the keys of its attributes ask for.
-    fn verify(self, mut scope: Scope, table: Table, attrs: &str) -> Routine<()> {
+    pub fn verify(self, mut scope: Scope, table: Table, attrs: &str) -> Routine<()> {
         table
             .texts("let")
             .into_iter()
@@ -130,7 +154,14 @@ impl<'a> Desk<'a> {
                 _ => {}
             });
         }
-        SymbolSpec { def: def.clone(), summary: summary(table), verify }
+        let format = table.string("format").map(|it| ir::join(it.split_whitespace(), " "));
+        SymbolSpec {
+            def: def.clone(),
+            summary: summary(table),
+            description: description(table),
+            format,
+            verify,
+        }
     }
 
     fn has_params(self, text: &str) -> bool {
@@ -138,9 +169,13 @@ impl<'a> Desk<'a> {
     }
 
     pub fn interface(self, def: &InterfaceDef, table: Table) -> Interface {
-        let scope = self.with_op(self.scope(Reach::Method, false), &def.name);
         let defaults =
             def.methods.iter().zip(table.array("methods")).filter_map(|((name, ty), node)| {
+                let scope = with_arguments(
+                    self.with_op(self.scope(Reach::Method, false), &def.name),
+                    def,
+                    name,
+                );
                 Some((
                     name.clone(),
                     self.value(&scope, node.get("default")?.text(table.diagnostics)?, ty)?,
@@ -166,9 +201,21 @@ impl<'a> Desk<'a> {
         } else {
             table.required("summary");
         }
-        let verify = self.verify(self.own_scope(Reach::All, def, table), table, "attrs");
-        let bare = OpSpec::bare(def.clone(), path, &summary(table));
-        self.with_rewrites(OpSpec { verify, infer: self.infer(def, table), ..bare }, table)
+        let has_rules = table.has("let")
+            || table.has("verify")
+            || table
+                .array("attrs")
+                .iter()
+                .any(|it| ["min", "one_of", "len"].iter().any(|key| it.get(key).is_some()));
+        let mut op = OpSpec::bare(def.clone(), path, &summary(table));
+        if has_rules {
+            op.verify = self.verify(self.own_scope(Reach::All, def, table), table, "attrs");
+        }
+        op.has_custom_verifier = table.choice("custom", &[("verify", ())]).is_some();
+        self.with_rewrites(
+            OpSpec { description: description(table), infer: self.infer(def, table), ..op },
+            table,
+        )
     }
 
     /// Adds what any op's spec may have: methods, folds and patterns.
@@ -222,7 +269,6 @@ impl<'a> Desk<'a> {
     }
 
     fn methods(self, def: &OpDef, table: Table) -> BTreeMap<(String, String), Routine<Expr>> {
-        let scope = self.own_scope(Reach::Method, def, table);
         let (given, diagnostics) = (table.entries("methods"), table.diagnostics);
         let interfaces = || def.interfaces.iter().map(|it| &self.declared.interfaces[it]);
         let known = || interfaces().flat_map(|it| &it.methods).map(|(name, _)| name);
@@ -236,7 +282,9 @@ impl<'a> Desk<'a> {
         let mut methods = BTreeMap::new();
         for interface in interfaces() {
             for (name, ty) in &interface.methods {
-                let field = Text::derived(name, span);
+                let scope =
+                    with_arguments(self.own_scope(Reach::Method, def, table), interface, name);
+                let field = Text::derived(format!("r#{name}"), span);
                 let text = match given.iter().find(|(given, _)| given.value == *name) {
                     Some((_, node)) => node.text(diagnostics),
                     None if scope.get(name).is_some() => Some(&field),

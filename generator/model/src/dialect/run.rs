@@ -24,7 +24,12 @@ impl Dialects {
     pub fn registry(self: &Arc<Self>, catalogue: Option<&'static Catalogue>) -> Registry {
         let mut registry = Registry::default();
         catalogue.into_iter().for_each(|it| backend::register(it, &mut registry));
-        self.own().for_each(|dialect| registry.add_dialect(&dialect.name));
+        for dialect in self.dialects.values().filter(|it| it.is_complete) {
+            match dialect.origin {
+                Origin::Workspace => registry.add_dialect(&dialect.name),
+                _ => registry.add_upstream_dialect(&dialect.name),
+            }
+        }
         for (name, symbol) in self
             .symbols
             .iter()
@@ -32,8 +37,7 @@ impl Dialects {
         {
             let (all, name) = (self.clone(), name.clone());
             registry.add_symbol(symbol.def.clone().verifier(move |ir, value: &Attribute| {
-                Subject { dialects: &*all, ir, this: value.clone().into() }
-                    .verify(&all.symbols[&name].verify)
+                Subject::new(&*all, ir, value.clone().into()).verify(&all.symbols[&name].verify)
             }));
         }
         self.ops.values().for_each(|op| registry.add_op(self.running_op(op)));
@@ -57,12 +61,19 @@ impl Dialects {
         let (all, name) = (self.clone(), spec.def.name.clone());
         let mut def = spec.def.clone().verifier(move |ir, op| {
             let (subject, spec) = (Subject::op(&*all, ir, op), &all.ops[&name]);
+            if spec.has_custom_verifier {
+                ir.miss(&format!("the verifier of {name}"));
+            }
             let mut inherited = spec.def.interfaces.iter().map(|it| &all.interfaces[it].verify);
             inherited
                 .try_for_each(|rules| subject.verify(rules))
                 .and_then(|()| subject.verify(&spec.verify))
         });
-        def.verify.take_if(|_| spec.def.interfaces.is_empty() && spec.verify.steps.is_empty());
+        def.verify.take_if(|_| {
+            spec.def.interfaces.is_empty()
+                && spec.verify.steps.is_empty()
+                && !spec.has_custom_verifier
+        });
         if let Some(infer) = spec.infer.clone() {
             let all = self.clone();
             def = def.inferring(move |ir, op| Subject::op(&*all, ir, op).value(&infer)?.get());
@@ -86,18 +97,27 @@ impl Dialects {
             it.types.iter().cloned().fold(conversion, |conversion, (from, to)| {
                 let all = self.clone();
                 conversion.ty(from, move |ir, ty| {
-                    Subject { dialects: &*all, ir, this: Dynamic::Type(ty) }.value(&to)?.get()
+                    Subject::new(&*all, ir, Dynamic::Type(ty)).value(&to)?.get()
                 })
             })
         });
-        let def = PassDef {
+        let mut def = PassDef {
             anchor: spec.anchor.clone(),
             options: spec.options.iter().map(|(option, _)| option.clone()).collect(),
             patterns: patterns.collect(),
             fold: spec.fold,
+            hoists_constants: spec.hoists_constants,
             conversion,
             ..PassDef::new(&spec.name, &spec.summary)
         };
+        for (on, rules) in spec.checks.clone() {
+            let all = self.clone();
+            def = def.check(&on, move |ir, op| Subject::op(&*all, ir, op).verify(&rules));
+        }
+        if spec.is_custom {
+            let flag = format!("--{}", spec.name);
+            return def.custom(move |ir, _: OpId| Err(ir.miss(&flag)));
+        }
         let (all, Some(prelude)) = (self.clone(), spec.prelude.clone()) else { return def };
         def.prelude(move |ir: &Ir, op: OpId| Subject::op(&*all, ir, op).value(&prelude).map(drop))
     }

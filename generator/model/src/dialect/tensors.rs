@@ -2,7 +2,7 @@
 
 use super::constraints::Site;
 use super::rules::Desk;
-use super::{Declarations, DialectSpec, Dialects, OpSpec, Origin, SymbolSpec, dialect_of, op};
+use super::{Declarations, DialectSpec, Dialects, OpSpec, Origin, SymbolSpec, dialect_of, traits};
 use crate::Model;
 use crate::files::SpecFile;
 use backend::tiles;
@@ -76,7 +76,7 @@ impl TensorSpecs<'_> {
             let site = Site { declared, dialect: dialect_of(name), diagnostics: self.diagnostics };
             match self
                 .table(name)
-                .map_or(Some(op.def.clone()), |it| op::with_traits(site, &op.def, it, ops))
+                .map_or(Some(op.def.clone()), |it| traits::with_traits(site, &op.def, it, ops))
             {
                 Some(def) => _ = declared.ops.insert(name.clone(), def),
                 None => _ = declared.broken.insert(name.clone()),
@@ -109,6 +109,9 @@ impl TensorSpecs<'_> {
                 name: dialect.into(),
                 path: "specs/".into(),
                 summary: summary.into(),
+                description: String::new(),
+                cpp_name: None,
+                is_complete: false,
                 cpp_namespace: format!("mlir::tt::{dialect}"),
                 origin: Origin::TensorSpecs,
                 depends: [].into(),
@@ -129,6 +132,8 @@ impl TensorSpecs<'_> {
             (def.dialect() == "ttir" && !self.files.is_empty()).then(|| SymbolSpec {
                 def,
                 summary: String::new(),
+                description: String::new(),
+                format: None,
                 verify,
             })
         })

@@ -6,6 +6,7 @@ use text::Shape::*;
 use text::{Key, key};
 
 const SUMMARY: Key = key("summary", Text, "What it is or does, in one sentence.");
+const DESCRIPTION: Key = key("description", Text, "More about it, for its ODS definition.");
 const VERSION: Key = key("version", Int, "The spec format. Default: 1.");
 const EXTENDS: Key = key("extends", Text, "A base: `_<name>`, in the same dialect.");
 const DEPENDS: Key = key("depends", TEXTS, "Dialects that it needs loaded. Those that it names are added.");
@@ -18,9 +19,12 @@ const BECOMES: Key = key("becomes", Expression, "A value for each result. It may
 
 pub const DIALECT: &[Key] = &[
     SUMMARY,
+    DESCRIPTION,
+    key("cpp_name", Text, "How C++ spells it, as in `QNetDialect`. Default: its name in camel case."),
     key("cpp_namespace", Text, "Default: `mlir::<dialect>`."),
     DEPENDS,
     key("upstream", Bool, "The dialect is MLIR's own, and only declared here."),
+    key("complete", Bool, "For an upstream dialect: it has no op but those that are declared."),
     key("enums", Map(&Table(ENUM)), "Enums, by name."),
     key("types", Map(&Table(SYMBOL)), "Types, by name."),
     key("attributes", Map(&Table(SYMBOL)), "Attributes, by name."),
@@ -33,11 +37,21 @@ pub const DIALECT: &[Key] = &[
 
 pub const ENUM: &[Key] = &[
     SUMMARY,
-    key("cases", TEXTS, "The names, in the order of their values."),
+    key("cases", TEXTS, "The names."),
+    key("values", INTS, "The value of each case. Default: 0, 1, 2 and so on, or with `bits` 1, 2, 4 and so on."),
+    key("bits", Bool, "A value may have any number of the cases."),
+    key("separator", Choice(&["|", " | ", ",", ", "]), "With `bits`, what stands between the cases of a value. Default: `|`."),
     key("dtype", Choice(&["i32", "i64"]), "The integer that holds a case. Default: `i32`."),
 ];
 
-pub const SYMBOL: &[Key] = &[SUMMARY, key("params", List(&Table(PARAM)), "Its parameters."), LET, VERIFY];
+pub const SYMBOL: &[Key] = &[
+    SUMMARY,
+    DESCRIPTION,
+    key("params", List(&Table(PARAM)), "Its parameters."),
+    key("format", Text, "What follows its name, as in ODS. Default: its parameters between `<` and `>`."),
+    LET,
+    VERIFY,
+];
 pub const TRAIT: &[Key] = &[SUMMARY, LET, VERIFY];
 
 pub const INTERFACE: &[Key] = &[
@@ -52,8 +66,11 @@ pub const METHOD: &[Key] = &[
     NAME,
     SUMMARY,
     key("type", Text, "`int`, `float`, `bool`, `string`, `type`, `attribute`, `value`, `op` or an enum; `[value]` for a list, `value?` for an optional."),
+    key("arguments", List(&Table(ARGUMENT)), "What a call gives it."),
     key("default", Expression, "Its value for an op that gives none."),
 ];
+
+pub const ARGUMENT: &[Key] = &[NAME, key("type", Text, "As for a method, but neither a list nor an optional.")];
 
 const TYPE: Key = key("type", Text, "An attribute type such as `i64`, `string`, `type`, an enum or `#demo.pair`.");
 const OF: Key = key("of", TEXTS, "For the type `type`, a constraint.");
@@ -75,11 +92,15 @@ pub const OF_ANY_OP: [&str; 4] = ["traits", "methods", "folds", "patterns"];
 
 pub const OP: &[Key] = &[
     SUMMARY,
+    DESCRIPTION,
     EXTENDS,
     key("operands", List(&Either(&[Text, Table(OPERAND)])), "Each a name or a table."),
     key("attrs", List(&Table(ATTR)), "Its attributes."),
     key("results", List(&Either(&[Text, Table(RESULT)])), "Each a name or a table. Default: none."),
     key("regions", List(&Either(&[Text, Table(REGION)])), "Each a name or a table."),
+    key("successors", List(&Either(&[Text, Table(SUCCESSOR)])), "The blocks that it may branch to. Each a name or a table."),
+    key("flow", List(&Table(FLOW)), "How control moves between the op and its regions."),
+    key("custom", Choice(&["verify"]), "Its last check is hand-written, in `custom/<dialect>.rs`."),
     TRAITS,
     EFFECTS,
     key("format", Text, "Its assembly format, as in ODS."),
@@ -99,6 +120,7 @@ const VARIADIC: Key = key("variadic", Bool, "It is a list of values.");
 pub const OPERAND: &[Key] = &[NAME, CONSTRAINT, SAME_AS, OPTIONAL, VARIADIC, EFFECTS];
 pub const RESULT: &[Key] = &[
     NAME, CONSTRAINT, SAME_AS, OPTIONAL, VARIADIC, EFFECTS,
+    key("printed_as", Text, "The name that is printed in place of its number."),
     key("infer", Expression, "Its type, from operands and attributes."),
 ];
 
@@ -106,7 +128,22 @@ pub const REGION: &[Key] = &[
     NAME,
     key("arguments", List(&TEXTS), "A constraint for each argument."),
     key("ends_with", Text, "The op that ends it."),
+    key("many_blocks", Bool, "It may have more than one block."),
 ];
+
+pub const SUCCESSOR: &[Key] = &[
+    NAME,
+    key("variadic", Bool, "It is a list of blocks. Only the last successor can be."),
+    key("operands", Text, "The variadic operand whose values the block takes."),
+];
+
+pub const FLOW: &[Key] = &[
+    key("from", Text, "A region, or `op` for the start."),
+    key("to", TEXTS, "The regions that may run next, and `op` for the end."),
+    key("operands", Text, "From `op`, the variadic operand whose values go along."),
+];
+
+pub const CHECK: &[Key] = &[key("on", Text, "An op, a trait or an interface."), LET, VERIFY];
 
 pub const FOLD: &[Key] = &[WHEN, BECOMES];
 
@@ -122,13 +159,18 @@ pub const PASS_CASE: &[Key] = &[
 
 pub const PASS: &[Key] = &[
     SUMMARY,
+    DESCRIPTION,
     EXTENDS,
     key("anchor", Text, "The op whose contents it changes. Default: the module."),
     DEPENDS,
     key("options", List(&Table(OPTION)), "What its flag takes."),
     key("prelude", Expression, "Builds ops at the start of the anchor, before any pattern runs."),
     key("patterns", List(&Table(PATTERN)), "For each op they are tried in order."),
-    key("fold", Bool, "Also apply the folds of ops."),
+    key("conditions", Map(&Expression), "Conditions that the `when` of any pattern can list by name."),
+    key("checks", List(&Table(CHECK)), "Rules that ops must meet before any pattern runs."),
+    key("fold", Bool, "Also apply each op's own folds and patterns. Default: true, if there are patterns."),
+    key("hoist_constants", Bool, "Merge equal constants, and move them to the front. Default: true, if there are patterns."),
+    key("custom", Choice(&["run"]), "The pass is hand-written, in `custom/<dialect>.rs`."),
     key("conversion", Choice(&["partial", "full"]), "Without this, the patterns are applied greedily."),
     key("types", List(&Table(TYPE_RULE)), "The type converter. The first rule that fits counts."),
     key("legal", TEXTS, "Dialects and ops that may stay."),

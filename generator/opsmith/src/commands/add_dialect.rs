@@ -17,7 +17,8 @@ pub fn run(workspace: &Workspace, model: &Model, name: &str) -> Result<()> {
     let program = test_run::build(&workspace.root, "dialects")?;
     let mut failures = 0;
     println!("Cases, compiled");
-    for (spec, count) in try_dialect::tested(&model.dialects, name) {
+    for (spec, cases) in try_dialect::tested(&model.dialects, name) {
+        let count = cases.len();
         let mut verdict = try_dialect::verdict(count);
         if count > 0
             && let Some(details) =

@@ -4,7 +4,7 @@ use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Result, ensure};
 use backend::Catalogue;
-use model::dialect::{Dialects, dialect_of, folders};
+use model::dialect::{Dialects, IrCase, dialect_of, folders};
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -52,16 +52,22 @@ pub fn spec(workspace: &Workspace, name: &str) -> Result<()> {
             hint.map(|it| format!("; {it}")).unwrap_or_default()
         )
     });
-    tested.iter().for_each(|(name, count)| println!("  {name:<32} {}", verdict(*count)));
+    tested.iter().for_each(|(name, cases)| match cases.iter().filter(|it| !it.has_run).count() {
+        0 => println!("  {name:<32} {}", verdict(cases.len())),
+        left => println!("  {name:<32} not checked: {left} of {} cases need hand-written code, which `cargo test` runs", cases.len()),
+    });
     Ok(())
 }
 
-/// The ops and passes that `name` stands for, each with its number of cases.
-pub fn tested<'a>(dialects: &'a Dialects, name: &'a str) -> impl Iterator<Item = (&'a str, usize)> {
-    let ops = dialects.ops.values().map(|op| (&*op.def.name, op.def.dialect(), op.cases.len()));
-    let passes = dialects.passes.values().map(|it| (&*it.name, &*it.dialect, it.cases.len()));
+/// The ops and passes that `name` stands for, each with its cases.
+pub fn tested<'a>(
+    dialects: &'a Dialects,
+    name: &'a str,
+) -> impl Iterator<Item = (&'a str, &'a [IrCase])> {
+    let ops = dialects.ops.values().map(|op| (&*op.def.name, op.def.dialect(), &op.cases[..]));
+    let passes = dialects.passes.values().map(|it| (&*it.name, &*it.dialect, &it.cases[..]));
     let named = ops.chain(passes).filter(move |&(own, dialect, _)| own == name || dialect == name);
-    named.map(|(name, _, count)| (name, count))
+    named.map(|(name, _, cases)| (name, cases))
 }
 
 pub fn verdict(cases: usize) -> String {

@@ -45,6 +45,9 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     }
     let dropped = old.files.iter().filter(|(path, _)| !new.files.contains_key(*path));
     remove(root, dropped)?;
+    let migrated = crate::migration::changes(root, &old.version)?;
+    writer::apply(root, &migrated)?;
+    migrated.iter().for_each(|change| println!("{}", change.summary()));
     // Your own manifest may have to be merged first.
     if let Err(cause) = skeleton::lock_dependencies(root) {
         eprintln!("warning: {cause:#}");

@@ -8,7 +8,7 @@ enum Allowed {
     Any,
     /// As a spec writes it.
     Plain(String),
-    /// A tensor, a vector or a memref. With no kind, any of them.
+    /// A type with elements. With no kind, any of them.
     Shaped(Option<&'static str>, Vec<Allowed>),
 }
 
@@ -28,12 +28,17 @@ const CLASSES: [(&str, &str); 8] = [
     ("Float16Type", "f16"),
     ("Float32Type", "f32"),
 ];
-const SHAPED: [(&str, &str); 5] = [
+const RANKED: &str = "tensor memref vector";
+const SHAPED: [(&str, &str); 9] = [
     ("RankedTensorType", "tensor"),
-    ("TensorType", "tensor"),
+    ("UnrankedTensorType", "unranked_tensor"),
+    ("TensorType", "tensor unranked_tensor"),
     ("VectorType", "vector"),
     ("MemRefType", "memref"),
-    ("BaseMemRefType", "memref"),
+    ("UnrankedMemRefType", "unranked_memref"),
+    ("BaseMemRefType", "memref unranked_memref"),
+    ("ShapedType", "tensor unranked_tensor memref unranked_memref vector"),
+    ("ComplexType", "complex"),
 ];
 
 impl Reader<'_> {
@@ -60,6 +65,11 @@ impl Reader<'_> {
         match predicate.record("kind").map_or("", Record::name) {
             "PredCombinerOr" => children.concat(),
             "PredCombinerAnd" => children.iter().fold(vec![Allowed::Any], |all, it| both(&all, it)),
+            "PredCombinerSubstLeaves"
+                if predicate.text("replacement").ends_with("TypeAttr>($_self).getValue()") =>
+            {
+                children.concat()
+            }
             _ if about_elements => vec![Allowed::Shaped(None, children.concat())],
             "PredCombinerSubstLeaves" if predicate.text("replacement") == "elementType" => {
                 children.concat()
@@ -78,7 +88,9 @@ impl Reader<'_> {
         let called =
             code.strip_prefix("$_self.is").and_then(|it| it.strip_suffix(')')?.split_once('('));
         let plain = |text: &str| vec![Allowed::Plain(text.to_owned())];
-        let shaped = |kind| vec![Allowed::Shaped(Some(kind), vec![Allowed::Any])];
+        let shaped = |kinds: &'static str| {
+            kinds.split(' ').map(|it| Allowed::Shaped(Some(it), vec![Allowed::Any])).collect()
+        };
         if let Some(class) = class {
             let builtin = class.trim_start_matches("::").trim_start_matches("mlir::");
             let is_it = |it: &&(&str, String)| {
@@ -86,11 +98,7 @@ impl Reader<'_> {
             };
             return match () {
                 () if let Some((_, it)) = CLASSES.iter().find(|it| it.0 == builtin) => plain(it),
-                () if let Some((_, it)) = SHAPED.iter().find(|it| it.0 == builtin) => {
-                    // Specs know ranked ones only.
-                    self.is_exact &= !["TensorType", "BaseMemRefType"].contains(&builtin);
-                    shaped(it)
-                }
+                () if let Some((_, it)) = SHAPED.iter().find(|it| it.0 == builtin) => shaped(it),
                 () if let Some((_, it)) = self.known.iter().find(is_it) => plain(it),
                 () => self.unknown(),
             };
@@ -98,16 +106,19 @@ impl Reader<'_> {
         match called {
             _ if code == "true" => vec![Allowed::Any],
             _ if code == "$_self.hasTrait<::mlir::ValueSemantics>()" => {
-                [shaped("tensor"), shaped("vector")].concat()
+                shaped("tensor unranked_tensor vector")
+            }
+            _ if code.ends_with("ShapedType>($_self).hasRank()") => shaped(RANKED),
+            _ if let Some((_, text)) = code.split_once("::mlir::parseType(\"") => {
+                plain(&text.split('"').next().unwrap_or_default().replace(',', ", "))
             }
             Some((kind @ ("F16" | "F32" | "F64" | "BF16" | "Index"), "")) => {
                 plain(&kind.to_lowercase())
             }
-            Some(("SignlessIntOrIndex" | "IntOrIndex", "")) => {
-                self.is_exact &= !code.contains("Signless");
-                [plain("int"), plain("index")].concat()
-            }
-            Some(("SignlessInteger" | "SignedInteger" | "UnsignedInteger", "")) => {
+            Some(("SignlessIntOrIndex", "")) => [plain("signless"), plain("index")].concat(),
+            Some(("IntOrIndex", "")) => [plain("int"), plain("index")].concat(),
+            Some(("SignlessInteger", "")) => plain("signless"),
+            Some(("SignedInteger" | "UnsignedInteger", "")) => {
                 self.is_exact = false;
                 plain("int")
             }
@@ -133,10 +144,6 @@ impl Reader<'_> {
                 Allowed::Plain(text) => text.clone(),
                 Allowed::Shaped(Some(kind), elements) => match self.spelled(elements) {
                     any if any == "any" => (*kind).to_owned(),
-                    _ if *kind == "memref" => {
-                        self.is_exact = false;
-                        (*kind).to_owned()
-                    }
                     elements => format!("{kind}_of<{elements}>"),
                 },
                 Allowed::Shaped(None, _) => {
@@ -162,8 +169,15 @@ fn both(first: &[Allowed], second: &[Allowed]) -> Vec<Allowed> {
         (Any, other) | (other, Any) => Some(other.clone()),
         (Shaped(a, _), Shaped(b, _)) if a.zip(*b).is_some_and(|(a, b)| a != b) => None,
         (Shaped(a, ours), Shaped(b, theirs)) => Some(Shaped(a.or(*b), both(ours, theirs))),
-        (Plain(class), Plain(other)) if class == "int" || class == "float" => {
+        (Plain(class), Plain(other))
+            if ["int", "signless", "float"].contains(&&**class) && other != "int" =>
+        {
             Some(Plain(other.clone()))
+        }
+        (Plain(own), Shaped(Some(_), _)) | (Shaped(Some(_), _), Plain(own))
+            if !own.starts_with('!') =>
+        {
+            None
         }
         (Plain(own), _) | (_, Plain(own)) => Some(Plain(own.clone())),
     });

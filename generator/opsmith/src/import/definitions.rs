@@ -35,16 +35,16 @@ impl<'a> Definitions<'a> {
         (reader.constraint(record), reader.is_exact)
     }
 
-    /// Its name, if its cases count from 0.
+    /// Its name, if a spec can have its cases.
     fn enumeration(&mut self, record: Record<'a>) -> Option<String> {
-        let mut cases = record.records("enumerants").zip(0..);
-        let counts = cases.all(|(case, at)| case.number("value") == Some(at));
-        let are_names = cases_of(record).all(text::is_identifier);
-        let is_bits = record.is("BitEnumBase") || record.is("BitEnumAttr");
-        let name = record.text("className").to_snake_case();
-        (counts && are_names && !is_bits)
-            .then(|| self.enums.insert(name.clone(), record))
-            .map(|_| name)
+        let are_sound =
+            cases_of(record).all(text::is_identifier) && values_of(record).all(|it| it >= 0);
+        let mut name = record.text("className").to_snake_case();
+        // Here an enum shares its names with the types and the attributes.
+        let mut symbols =
+            instances(self.all, "AttrOrTypeDef").filter(|it| it.dialect("dialect") == self.dialect);
+        name.extend(symbols.any(|it| it.text("mnemonic") == name).then_some("_case"));
+        are_sound.then(|| self.enums.insert(name.clone(), record)).map(|_| name)
     }
 
     /// The entry for an attribute of an op. What it cannot say goes to `sheet`.
@@ -54,16 +54,24 @@ impl<'a> Definitions<'a> {
                 .iter()
                 .any(|class| it.is(class))
         };
-        let inner = |it: &Record<'a>| it.record("baseAttr").filter(|_| is_wrapper(it));
+        let inner = |it: &Record<'a>| {
+            it.record("baseAttr").filter(|_| is_wrapper(it)).or(it.record("spelledBase"))
+        };
         let layers: Vec<_> = std::iter::successors(Some(record), inner).collect();
         let base = layers[layers.len() - 1];
         let ty = self.attr_type(base);
         if layers.iter().any(|it| it.is("ConfinedAttr")) || ty.is_none() && !base.is("AnyAttr") {
             sheet.lost(format!("`{name}` must be: {}", summary_of(record)));
         }
-        let ty = ty.unwrap_or("any".into());
+        let ty = ty.unwrap_or(
+            if base.text("storageType").ends_with("::ArrayAttr") { "array" } else { "any" }.into(),
+        );
         let stated = record.text("defaultValue");
-        let default = self.default(&ty, base, stated);
+        let spelled = record.is("SpelledDefaultAttr").then(|| unescaped(stated)).flatten();
+        let default = spelled
+            .map(|it| it.parse().ok().filter(|_| ty == "strings").unwrap_or(it.into()))
+            .or_else(|| self.default(&ty, base, stated));
+        let of = base.is("TypeAttrOf").then(|| self.constraint(base).0);
         if default.is_none() && !stated.is_empty() && ty != "unit" {
             sheet.lost(format!("`{name}` defaults to {stated}"));
         }
@@ -71,6 +79,7 @@ impl<'a> Definitions<'a> {
         let optional = (is_optional && default.is_none()).then(|| true.into());
         Entry::named(name)
             .with("type", Some(ty.into()))
+            .with("of", of.filter(|it| it != "any").map(Value::from))
             .with("optional", optional)
             .with("default", default)
     }
@@ -80,10 +89,13 @@ impl<'a> Definitions<'a> {
             return self.enumeration(base);
         }
         if base.is("AttrDef") {
-            return (base.dialect("dialect") == self.dialect && !base.text("mnemonic").is_empty())
-                .then(|| full_name('#', base));
+            return ([self.dialect, "arith"].contains(&base.dialect("dialect"))
+                && !base.text("mnemonic").is_empty())
+            .then(|| full_name('#', base));
         }
-        let named = ["I32ArrayAttr", "I64ArrayAttr"].into_iter().zip(["i32s", "i64s"]);
+        let named = ["I32ArrayAttr", "I64ArrayAttr", "StrArrayAttr", "ArrayAttr"]
+            .into_iter()
+            .zip(["i32s", "i64s", "strings", "array"]);
         let storage = base.text("storageType").rsplit("::").next().unwrap_or_default();
         let ty = match storage {
             "BoolAttr" => "bool",
@@ -91,14 +103,16 @@ impl<'a> Definitions<'a> {
             "StringAttr" => "string",
             "FlatSymbolRefAttr" => "symbol",
             "TypeAttr" => "type",
+            "DictionaryAttr" => "dictionary",
+            "AffineMapAttr" => "affine_map",
             "DenseI32ArrayAttr" => "dense_i32s",
             "DenseI64ArrayAttr" => "dense_i64s",
             "IntegerAttr" | "FloatAttr" => {
                 let (ty, _) = self.constraint(base.record("valueType")?);
-                return ir::DType::ALL
-                    .iter()
-                    .any(|it| it.name() == ty && !it.is_bool())
-                    .then_some(ty);
+                return ir::parse_type(&ty)
+                    .is_ok_and(|it| it.int_bits() != Some(1))
+                    .then_some(ty)
+                    .filter(|it| !it.starts_with("f8"));
             }
             _ => named.into_iter().find(|it| base.is(it.0))?.1,
         };
@@ -115,7 +129,8 @@ impl<'a> Definitions<'a> {
         match ty {
             _ if stated.is_empty() => None,
             "bool" => stated.parse::<bool>().ok().map(Value::from),
-            "string" => stated.strip_prefix('"')?.strip_suffix('"').map(Value::from),
+            "string" | "symbol" => unescaped(stated).map(Value::from),
+            "array" | "dictionary" | "strings" | "affine_map" => None,
             "i32s" | "i64s" | "dense_i32s" | "dense_i64s" => {
                 let items = stated.strip_prefix('{')?.strip_suffix('}')?.split_terminator(',');
                 let items = items.map(|it| it.trim().parse::<i64>().ok());
@@ -123,8 +138,11 @@ impl<'a> Definitions<'a> {
             }
             _ if self.enums.contains_key(ty) => case(base).map(Value::from),
             _ if let Some(enumeration) = base.record("enum") => {
-                self.enumeration(enumeration)?;
-                case(enumeration).map(|it| format!("{ty}<{it}>").into())
+                match base.text("assemblyFormat").starts_with("`<`") {
+                    true => case(enumeration).map(|it| format!("{ty}<{it}>").into()),
+                    false => case(enumeration)
+                        .map(|it| format!("{} {it}>", ty.replacen('.', "<", 1)).into()),
+                }
             }
             _ if ty.starts_with(['f', 'b']) => {
                 stated.trim_end_matches('f').parse::<f64>().ok().map(Value::from)
@@ -150,6 +168,11 @@ impl<'a> Definitions<'a> {
             "double" => "f64",
             "StringRef" | "string" | "StringAttr" => "string",
             "Type" => "type",
+            "DenseI32ArrayAttr" => "dense_i32s",
+            "DenseI64ArrayAttr" => "dense_i64s",
+            "ArrayAttr" => "array",
+            "DictionaryAttr" => "dictionary",
+            "AffineMapAttr" => "affine_map",
             "Attribute" => "any",
             _ => return None,
         };
@@ -170,7 +193,11 @@ impl<'a> Definitions<'a> {
         for parameter in record.arguments("parameters") {
             let name = parameter.name.unwrap_or("value");
             let cpp = parameter.record.map_or(parameter.text, |it| it.text("cppType"));
-            let ty = self.parameter_type(cpp).unwrap_or_else(|| {
+            let float = parameter.record.map(|it| it.text("floatType")).filter(|it| !it.is_empty());
+            let float = float.map(|it| {
+                it.replace("::mlir::", "").replace("Float", "f").replace("Type", "").to_lowercase()
+            });
+            let ty = float.or_else(|| self.parameter_type(cpp)).unwrap_or_else(|| {
                 sheet.lost(format!("`{name}` is a {cpp}"));
                 "any".to_owned()
             });
@@ -180,13 +207,23 @@ impl<'a> Definitions<'a> {
         let format: String = record.text("assemblyFormat").split_whitespace().collect();
         let is_usual =
             [format!("`<`{}`>`", usual.join("`,`")), "`<`params`>`".to_owned()].contains(&format);
-        if !params.is_empty() && !is_usual {
+        let has_own_syntax = !params.is_empty() && !is_usual;
+        if has_own_syntax && format.is_empty() {
             sheet.lost("its syntax, which here is its parameters between `<` and `>`");
         }
         if record.flag("genVerifyDecl") {
             sheet.lost("its verifier, which is C++");
         }
         sheet.list("params", params);
+        if has_own_syntax && !format.is_empty() {
+            sheet.set(
+                "format",
+                super::format::unqualified(&super::format::renamed(
+                    record.text("assemblyFormat"),
+                    &[],
+                )),
+            );
+        }
         sheet
     }
 
@@ -195,6 +232,15 @@ impl<'a> Definitions<'a> {
             let mut sheet = Sheet::table("enums", name);
             sheet.summarize(record, None);
             sheet.set("cases", Value::from_iter(cases_of(record)));
+            let are_bits = record.is("BitEnumBase");
+            let usual = (0..).map(|at| if are_bits { 1i64.wrapping_shl(at) } else { at.into() });
+            if values_of(record).zip(usual).any(|(own, usual)| own != usual) {
+                sheet.set("values", Value::from_iter(values_of(record)));
+            }
+            if are_bits {
+                sheet.set("bits", true);
+                sheet.set("separator", record.spaced_text("separator"));
+            }
             if record.number("bitwidth") == Some(64) {
                 sheet.set("dtype", "i64");
             }
@@ -205,6 +251,20 @@ impl<'a> Definitions<'a> {
 
 fn cases_of<'a>(enumeration: Record<'a>) -> impl Iterator<Item = &'a str> {
     enumeration.records("enumerants").map(|it| it.text("str"))
+}
+
+fn values_of(enumeration: Record) -> impl Iterator<Item = i64> {
+    enumeration.records("enumerants").map(|it| it.number("value").unwrap_or(-1))
+}
+
+/// What a C++ string literal holds.
+fn unescaped(literal: &str) -> Option<String> {
+    let text = literal
+        .replace("\\044", "$")
+        .replace("\\173", "{")
+        .replace("\\175", "}")
+        .replace("\\040", " ");
+    serde_json::from_str(&text).ok()
 }
 
 fn full_name(sigil: char, record: Record) -> String {

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod definitions;
+mod format;
 mod op;
 mod records;
 mod sheet;
@@ -9,6 +10,7 @@ mod sheet;
 use anstream::{eprintln, println};
 use anyhow::{Context, Result, bail, ensure};
 use definitions::Definitions;
+use heck::ToUpperCamelCase;
 use records::{Record, instances};
 use serde_json::Value;
 use sheet::Sheet;
@@ -60,7 +62,7 @@ struct Dialect<'a> {
     ops: BTreeMap<String, Sheet>,
     /// With the reasons.
     left_out: Vec<String>,
-    /// How many ops have a format in ODS.
+    /// How many ops have a format in ODS that needs no C++.
     declarative: usize,
 }
 
@@ -132,16 +134,23 @@ impl<'a> Dialect<'a> {
         let namespace = record.text("cppNamespace").trim_start_matches("::");
         if is_upstream {
             head.set("upstream", true);
+            head.set("complete", true);
         } else if namespace != format!("mlir::{name}") {
             head.set("cpp_namespace", namespace);
+        }
+        let class = record.name().replace('_', "");
+        let spelled =
+            class.strip_suffix("Dialect").filter(|it| it.to_lowercase() == name.replace('_', ""));
+        if let Some(spelled) =
+            spelled.filter(|it| !is_upstream && *it != name.to_upper_camel_case())
+        {
+            head.set("cpp_name", spelled);
         }
         let (mut sheets, mut left_out, mut declarative) = (BTreeMap::new(), Vec::new(), 0);
         for &op in ops.iter().filter(|it| it.dialect("opDialect") == name) {
             let own = op.text("opName");
-            declarative += usize::from(!op.text("assemblyFormat").is_empty());
-            if op.arguments("successors").next().is_some() {
-                left_out.push(format!("`{own}`: a spec cannot have successors"));
-            } else if own == "dialect" || !own.split('.').all(text::is_lower_case_name) {
+            declarative += usize::from(format::is_declarative(op.text("assemblyFormat")));
+            if own == "dialect" || !own.split('.').all(text::is_lower_case_name) {
                 left_out.push(format!("`{own}`: a spec cannot have this name"));
             } else {
                 sheets.insert(own.to_owned(), op::sheet(op, ops, &mut definitions));
@@ -183,22 +192,24 @@ impl<'a> Dialect<'a> {
                 let file = path.strip_prefix(&format!("specs/{}/", self.name)).unwrap_or_default();
                 let line = mistake["span"]["start"]["line"].as_u64().unwrap_or(1) as usize;
                 if file == HEAD {
-                    let mut end = 0;
+                    let (mut start, mut end) = (0, 0);
                     let holds_it = |it: &String| {
-                        end += it.lines().count() + 1;
+                        (start, end) = (end, end + it.lines().count() + 1);
                         line <= end
                     };
                     match parts.iter().position(holds_it) {
-                        Some(at @ 1..) => _ = tables.insert(at - 1, message),
+                        Some(at @ 1..) => _ = tables.insert(at - 1, (line - start, message)),
                         _ => bail!("{message}"),
                     }
                 } else if let Some(op) = file.strip_suffix(".toml").filter(|it| seen.insert(*it)) {
                     self.give_way(op, line, message);
                 }
             }
-            for (&at, message) in tables.iter().rev() {
-                let table = self.tables.remove(at);
-                self.left_out.push(format!("`{}`: {message}", table.header));
+            for (&at, &(line, message)) in tables.iter().rev() {
+                if !self.tables[at].give_way(line, message) {
+                    let table = self.tables.remove(at);
+                    self.left_out.push(format!("`{}`: {message}", table.header));
+                }
             }
             if seen.is_empty() && tables.is_empty() {
                 return loaded.report(|_| true);
@@ -206,20 +217,10 @@ impl<'a> Dialect<'a> {
         }
     }
 
-    /// Drops the key on that line of an op's spec if the op can do without it, or else the op.
     fn give_way(&mut self, op: &str, line: usize, message: &str) {
-        let Some(sheet) = self.ops.get_mut(op) else { return };
-        let text = sheet.to_string();
-        let key = text.lines().nth(line - 1).and_then(|it| it.split_once(" = ")).map(|it| it.0);
-        match key
-            .filter(|it| ["format", "traits"].contains(it))
-            .and_then(|it| Some((it, sheet.remove(it)?)))
-        {
-            Some((key, value)) => sheet.lost(format!("{key} = {value}: {message}")),
-            None => {
-                self.ops.remove(op);
-                self.left_out.push(format!("`{op}`: {message}"));
-            }
+        if self.ops.get_mut(op).is_some_and(|sheet| !sheet.give_way(line, message)) {
+            self.ops.remove(op);
+            self.left_out.push(format!("`{op}`: {message}"));
         }
     }
 
@@ -227,7 +228,7 @@ impl<'a> Dialect<'a> {
         self.left_out.iter().for_each(|it| eprintln!("note: {}: left out {it}", self.name));
         let count = |holds: fn(&Sheet) -> bool| self.ops.values().filter(|it| holds(it)).count();
         println!(
-            "{}: {} ops, and {} of {} formats. {} list what they lost in comments.",
+            "{}: {} ops, and {} of {} declarative formats. {} list what they lost in comments.",
             into.join(self.name).display(),
             self.ops.len(),
             count(|it| it.has("format")),

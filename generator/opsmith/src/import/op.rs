@@ -1,13 +1,22 @@
 //! The spec of one op.
 
 use super::definitions::{Definitions, summary_of};
+use super::format;
 use super::records::{Argument, Record};
 use super::sheet::{Entry, Sheet};
 use heck::ToSnakeCase;
 use toml_edit::Value;
 
 /// As ODS or C++ names them, and as a spec does.
-const TRAITS: [(&str, &str); 9] = [
+const TRAITS: [(&str, &str); 17] = [
+    ("AffineScope", "AffineScope"),
+    ("AutomaticAllocationScope", "AutomaticAllocationScope"),
+    ("CallOpInterface", "CallOpInterface"),
+    ("Commutative", "Commutative"),
+    ("ConstantLike", "ConstantLike"),
+    ("ReturnLike", "ReturnLike"),
+    ("RegionBranchTerminatorOpInterface", "Terminator"),
+    ("SymbolUserOpInterface", "SymbolUserOpInterface"),
     ("NoMemoryEffect", "Pure"),
     ("RecursiveMemoryEffects", "RecursiveMemoryEffects"),
     ("Terminator", "Terminator"),
@@ -28,6 +37,7 @@ const IMPLIED: [&str; 5] = [
 ];
 const OF_SYMBOLS: [&str; 2] = ["sym_name", "sym_visibility"];
 const OF_FUNCTIONS: [&str; 4] = ["function_type", "arg_attrs", "res_attrs", "body"];
+const OF_CALLS: [&str; 2] = ["arg_attrs", "res_attrs"];
 const IN_CPP: [(&str, &str); 6] = [
     ("hasVerifier", "verifier"),
     ("hasRegionVerifier", "verifier of regions"),
@@ -63,7 +73,8 @@ pub fn sheet<'a>(
     let is_own = |it: &Argument| {
         let name = it.name.unwrap_or_default();
         !(OF_SYMBOLS.contains(&name) && (is_symbol || is_function)
-            || OF_FUNCTIONS.contains(&name) && is_function)
+            || OF_FUNCTIONS.contains(&name) && is_function
+            || OF_CALLS.contains(&name) && has("CallOpInterface"))
     };
 
     let mut attrs = Vec::new();
@@ -82,7 +93,14 @@ pub fn sheet<'a>(
         op.add_port(&result, if at == 0 { "result".to_owned() } else { format!("result{at}") });
     }
     let regions = record.arguments("regions").filter(is_own);
-    let regions: Vec<_> = regions.map(|it| op.region(&it)).collect();
+    let regions: Vec<_> =
+        regions.map(|it| op.region(&it, has("SingleBlock") || has("NoTerminator"))).collect();
+    let successors = record.arguments("successors").map(|it| {
+        let is_variadic = it.record.is_some_and(|it| it.is("VariadicSuccessor"));
+        Entry::named(&op.name(it.name, "dest".to_owned()))
+            .with("variadic", is_variadic.then(|| true.into()))
+    });
+    let successors: Vec<_> = successors.collect();
     let mut effects = Vec::new();
     let mut others = Vec::new();
     for &it in &traits {
@@ -95,33 +113,59 @@ pub fn sheet<'a>(
         op.traits.retain(|it| it != "Symbol" && it != "IsolatedFromAbove");
     }
 
+    if op.ports.iter().any(|it| it.0.contains_key("effects")) || !effects.is_empty() {
+        op.traits.retain(|it| it != "Pure");
+    }
     let Op { mut sheet, mut ports, operand_count, traits, renamed, .. } = op;
     let results = ports.split_off(operand_count);
+    let stripped = record
+        .arguments("arguments")
+        .chain(record.arguments("results"))
+        .filter(|it| it.record.is_some_and(is_stripped));
+    let stripped =
+        Vec::from_iter(stripped.filter_map(|it| {
+            Some(format::renamed(&format!("${}", it.name?), &renamed).split_off(1))
+        }));
+    let optional =
+        attrs.iter().filter(|it| it.0.contains_key("optional")).map(|it| format!("${}", it.name()));
+    let optional: Vec<_> = optional.collect();
+    let is_symbol = |it: &&Entry| {
+        it.0.get("type")
+            .and_then(Value::as_str)
+            .is_some_and(|ty| ty.starts_with(['#', '!']) && !ty.contains('|'))
+    };
+    let has_parameters = |it: &&Entry| stripped.iter().any(|name| name == it.name());
+    let of_attrs =
+        attrs.iter().filter(is_symbol).filter(has_parameters).map(|it| format!("${}", it.name()));
+    let of_ports = ports
+        .iter()
+        .chain(&results)
+        .filter(is_symbol)
+        .filter(has_parameters)
+        .map(|it| format!("type(${})", it.name()));
+    let stripped: Vec<_> = of_attrs.chain(of_ports).collect();
     sheet.list("operands", ports);
     sheet.list("attrs", attrs);
     sheet.list("results", results);
     sheet.list("regions", regions);
+    sheet.list("successors", successors);
     for (key, words) in [("traits", traits), ("effects", effects)] {
         if !words.is_empty() {
             sheet.set(key, Value::from_iter(words));
         }
     }
-    if !record.text("assemblyFormat").is_empty() {
-        let format = record.text("assemblyFormat");
-        sheet.set("format", format_text(format, &renamed));
-        for argument in record.arguments("arguments").chain(record.arguments("results")) {
-            let (Some(name), Some(it)) = (argument.name, argument.record) else { continue };
-            let is_attr = it.record("constraint").unwrap_or(it).is("Attr");
-            let shown = if is_attr { format!("${name}") } else { format!("type(${name})") };
-            if is_stripped(it)
-                && format.contains(&shown)
-                && !format.contains(&format!("qualified({shown}"))
-            {
-                sheet.lost(format!(
-                    "the short syntax of `{shown}`, which here starts with its name"
-                ));
-            }
-        }
+    match format::spelled_out(
+        &format::renamed(record.text("assemblyFormat"), &renamed),
+        &stripped,
+        &optional,
+    ) {
+        none if none.is_empty() => {}
+        text if format::is_declarative(&text) => sheet.set("format", text),
+        text => sheet.lost(format!(
+            "format = {}: write its directives in custom/{}.rs",
+            Value::from(text),
+            record.dialect("opDialect")
+        )),
     }
     let in_cpp = IN_CPP.iter().filter(|it| record.flag(it.0) && !(is_function && it.1 == "syntax"));
     in_cpp.for_each(|(_, what)| sheet.lost(format!("its {what}, in C++")));
@@ -135,19 +179,23 @@ pub fn sheet<'a>(
 }
 
 fn flattened(record: Record) -> Vec<Record> {
-    match record.is("TraitList") && !record.is("SingleBlockImplicitTerminator") {
+    match record.is("TraitList") {
         true => record.records("traits").flat_map(flattened).collect(),
         false => vec![record],
     }
 }
 
 fn trait_name<'a>(record: Record<'a>) -> &'a str {
+    if record.text("trait") == "ReturnLike" {
+        return "ReturnLike";
+    }
     let interface = Some(record.text("cppInterfaceName")).filter(|_| !record.is("MemoryEffects"));
     interface.filter(|it| !it.is_empty()).unwrap_or(record.label())
 }
 
 fn is_element_of_self(transformer: &str) -> bool {
-    transformer.starts_with("::llvm::cast<") && transformer.ends_with(">($_self).getElementType()")
+    transformer.trim_start_matches("::llvm::").starts_with("cast<")
+        && transformer.ends_with(">($_self).getElementType()")
 }
 
 /// Whether ODS leaves out the name of this attribute or type, and prints only its parameters.
@@ -162,24 +210,11 @@ fn effect(record: Record) -> Option<String> {
     ["read", "write", "allocate", "free"].contains(&&*name).then_some(name)
 }
 
-/// On one line, with the names that the spec has.
-fn format_text(format: &str, renamed: &[(&str, String)]) -> String {
-    let mut parts = format.split('$');
-    let start = parts.next().unwrap_or_default().to_owned();
-    let text = parts.fold(start, |text, part| {
-        let end = part.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(part.len());
-        let name = renamed.iter().find(|it| it.0 == &part[..end]).map_or(&part[..end], |it| &it.1);
-        format!("{text}${name}{}", &part[end..])
-    });
-    ir::join(text.lines().map(str::trim).filter(|it| !it.is_empty()), " ")
-}
-
 impl<'a> Op<'a, '_> {
     /// The generic syntax shows no name of an operand, a result or a region, so any will do.
     fn name(&mut self, given: Option<&'a str>, otherwise: String) -> String {
         let Some(given) = given else { return otherwise };
-        let is_free =
-            |name: &str| model::is_field_name(name) && !model::dialect::RESERVED.contains(&name);
+        let is_free = |name: &str| model::dialect::is_member_name(name);
         let choices =
             [given.to_owned(), given.to_snake_case(), format!("{}_value", given.to_snake_case())];
         let name = choices.into_iter().find(|it| is_free(it)).unwrap_or(otherwise);
@@ -215,12 +250,29 @@ impl<'a> Op<'a, '_> {
         self.ports.push(entry.with("effects", effects));
     }
 
-    fn region(&mut self, argument: &Argument<'a>) -> Entry {
+    fn region(&mut self, argument: &Argument<'a>, has_one_block: bool) -> Entry {
         let name = self.name(argument.name, "body".to_owned());
-        if let Some(region) = argument.record.filter(|it| !it.is("AnyRegion")) {
+        let Some(region) = argument.record else { return Entry::named(&name) };
+        if region.is("VariadicRegion") {
+            self.sheet.lost(format!("`{name}` is any number of regions"));
+        } else if !["AnyRegion", "MaxSizedRegion", "RegionTaking", "RegionEndingWith"]
+            .iter()
+            .any(|it| region.is(it))
+        {
             self.sheet.lost(format!("`{name}` must be: {}", summary_of(region)));
         }
+        let arguments = region.is("RegionTaking").then(|| {
+            Value::from_iter(
+                region.records("argumentTypes").map(|it| self.definitions.constraint(it).0),
+            )
+        });
+        let ending = Some(region.record("block").unwrap_or(region).text("ending"))
+            .filter(|it| !it.is_empty());
+        let may_branch = !has_one_block && (region.is("AnyRegion") || region.is("MinSizedRegion"));
         Entry::named(&name)
+            .with("arguments", arguments)
+            .with("ends_with", ending.map(Value::from))
+            .with("many_blocks", may_branch.then(|| true.into()))
     }
 
     /// Tells whether the spec now says all that the trait does.
@@ -242,6 +294,13 @@ impl<'a> Op<'a, '_> {
             }
             "SameOperandsAndResultType" => self.tie(&all),
             "SameTypeOperands" => self.tie(&all[..count]),
+            _ if record.is("AllTypesMatch")
+                && record.texts("values").next() == Some("value")
+                && count == 0 =>
+            {
+                self.ports.len() == 1
+                    && self.ports[0].0.insert("infer", "type(value)".into()).is_none()
+            }
             _ if record.is("AllTypesMatch") => {
                 own(&Vec::from_iter(record.texts("values"))).is_some_and(|it| self.tie(&it))
             }
@@ -250,7 +309,22 @@ impl<'a> Op<'a, '_> {
             }
             _ if record.is("TypesMatchWith") && is_element_of_self(record.text("transformer")) => {
                 own(&[record.text("lhs"), record.text("rhs")])
-                    .is_some_and(|it| self.infer_element(&it[0], &it[1]))
+                    .is_some_and(|it| self.infer(&it[0], &it[1], "element(@)"))
+            }
+            _ if record.is("TypesMatchWith")
+                && record.text("transformer").ends_with("getI1SameShape($_self)") =>
+            {
+                own(&[record.text("lhs"), record.text("rhs")])
+                    .is_some_and(|it| self.infer(&it[0], &it[1], "with_element(@, i1)"))
+            }
+            _ if record.is("TypesMatchWith")
+                && record.text("transformer").ends_with("FunctionType>($_self).getResults()") =>
+            {
+                own(&[record.text("lhs"), record.text("rhs")])
+                    .is_some_and(|it| self.infer(&it[0], &it[1], "outputs(@)"))
+            }
+            _ if record.is("ParentNamed") => {
+                self.add_trait(&format!("ParentOneOf<{}>", ir::join(record.texts("parents"), ", ")))
             }
             "HasParent" | "ParentOneOf" => {
                 let listed = record.text("trait").split(['<', '>']).nth(1).unwrap_or_default();
@@ -259,7 +333,14 @@ impl<'a> Op<'a, '_> {
                 let kind = if parents.len() == 1 { "HasParent" } else { "ParentOneOf" };
                 self.add_trait(&format!("{kind}<{}>", parents.join(", ")))
             }
-            "SingleBlockImplicitTerminator" => !self.add_trait("SingleBlock"),
+            "SingleBlockImplicitTerminatorImpl" => {
+                let class = record.text("trait").split(['<', '>']).nth(1).unwrap_or_default();
+                let end = self.op_of_class(class, siblings);
+                self.traits.retain(|it| it != "SingleBlock" || end.is_none());
+                end.is_some_and(|it| {
+                    self.add_trait(&format!("SingleBlockImplicitTerminator<{it}>"))
+                })
+            }
             _ => false,
         }
     }
@@ -285,15 +366,17 @@ impl<'a> Op<'a, '_> {
         }
     }
 
-    fn infer_element(&mut self, whole: &str, part: &str) -> bool {
+    /// `@` in the formula stands for the type of the operand.
+    fn infer(&mut self, operand: &str, result: &str, formula: &str) -> bool {
         let (operands, results) = self.ports.split_at_mut(self.operand_count);
-        let has_elements = |it: &Entry| {
-            let ty = it.0.get("type").and_then(Value::as_str).unwrap_or_default();
-            it.name() == whole && it.0.len() == 2 && ["tensor", "memref"].contains(&ty)
-        };
-        let result = results.iter_mut().find(|it| it.name() == part && it.0.len() == 1);
-        let result = result.filter(|_| operands.iter().any(has_elements));
-        result.map(|it| it.0.insert("infer", format!("element(type({whole}))").into())).is_some()
+        let is_single =
+            |it: &Entry| !it.0.contains_key("optional") && !it.0.contains_key("variadic");
+        let [only] = results else { return false };
+        let fits = only.name() == result
+            && is_single(only) != formula.starts_with("outputs")
+            && operands.iter().any(|it| it.name() == operand && is_single(it));
+        let operand = format!("type({}{operand})", if operand == "in" { "r#" } else { "" });
+        fits.then(|| only.0.insert("infer", formula.replace('@', &operand).into())).is_some()
     }
 
     /// Gives them all one type, which the first that is always there has.

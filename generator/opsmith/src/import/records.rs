@@ -45,7 +45,11 @@ impl<'a> Record<'a> {
 
     /// Empty if it is not set.
     pub fn text(self, field: &str) -> &'a str {
-        self.own[field].as_str().unwrap_or_default().trim()
+        self.spaced_text(field).trim()
+    }
+
+    pub fn spaced_text(self, field: &str) -> &'a str {
+        self.own[field].as_str().unwrap_or_default()
     }
 
     pub fn texts(self, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {

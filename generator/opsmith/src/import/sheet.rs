@@ -9,7 +9,6 @@ use toml_edit::{InlineTable, Key, Value};
 pub struct Sheet {
     /// Empty for a whole file.
     pub header: String,
-    description: String,
     keys: Vec<(&'static str, Value)>,
     pub losses: Vec<String>,
 }
@@ -40,6 +39,14 @@ fn one_line(text: &str) -> String {
     )
 }
 
+/// The first line has lost its indentation already.
+fn unindented(text: &str) -> String {
+    let lines = text.lines().skip(1).filter(|it| !it.trim().is_empty());
+    let margin =
+        " ".repeat(lines.map(|it| it.len() - it.trim_start_matches(' ').len()).min().unwrap_or(0));
+    ir::join(text.lines().map(|it| it.strip_prefix(&margin).unwrap_or(it).trim_end()), "\n")
+}
+
 impl Sheet {
     pub fn table(key: &str, name: &str) -> Self {
         Self { header: format!("[{key}.{}]", Key::new(name)), ..Self::default() }
@@ -47,16 +54,26 @@ impl Sheet {
 
     /// Its `summary`, or else its description's first sentence, or else `fallback`.
     pub fn summarize(&mut self, record: Record, fallback: Option<String>) {
-        let description = record.text("description");
-        let first = one_line(description.split("\n\n").next().unwrap_or_default());
-        let first = first.split(". ").next().unwrap_or_default().to_owned();
-        let mut choices = [one_line(record.text("summary")), first].into_iter().chain(fallback);
+        let description = unindented(record.text("description"));
+        let (first, rest) = description.split_once("\n\n").unwrap_or((&description, ""));
+        // A type's summary is often only its name.
+        let given = Some(one_line(record.text("summary")))
+            .filter(|it| !it.is_empty() && !it.starts_with(['!', '#']));
+        let is_repeated = given.is_none() && !first.contains(". ");
+        let first = one_line(first).split(". ").next().unwrap_or_default().to_owned();
+        let mut choices = given.into_iter().chain([first]).chain(fallback);
         if let Some(summary) = choices.find(|it| !it.is_empty()) {
             let mut letters = summary.trim_end_matches('.').chars();
             let start = letters.next().into_iter().flat_map(char::to_uppercase);
             self.set("summary", String::from_iter(start.chain(letters).chain(['.'])));
         }
-        self.description = description.to_owned();
+        let description = if is_repeated { rest } else { &description };
+        if !description.is_empty() {
+            self.set(
+                "description",
+                format!("{description}{}", if description.contains('\n') { "\n" } else { "" }),
+            );
+        }
     }
 
     pub fn set(&mut self, key: &'static str, value: impl Into<Value>) {
@@ -69,8 +86,17 @@ impl Sheet {
         }
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<Value> {
+    fn remove(&mut self, key: &str) -> Option<Value> {
         Some(self.keys.remove(self.keys.iter().position(|it| it.0 == key)?).1)
+    }
+
+    /// Drops the key on that line if the spec can do without it.
+    pub fn give_way(&mut self, line: usize, message: &str) -> bool {
+        let text = self.to_string();
+        let key = text.lines().nth(line - 1).and_then(|it| it.split_once(" = ")).map(|it| it.0);
+        let key = key.filter(|it| ["format", "traits", "cpp_name"].contains(it));
+        let dropped = key.and_then(|it| Some((it, self.remove(it)?)));
+        dropped.map(|(key, value)| self.lost(format!("{key} = {value}: {message}"))).is_some()
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -84,13 +110,6 @@ impl Sheet {
 
 impl fmt::Display for Sheet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The first line has lost its indentation already.
-        let lines = self.description.lines().skip(1).filter(|it| !it.trim().is_empty());
-        let margin = lines.map(|it| it.len() - it.trim_start_matches(' ').len()).min().unwrap_or(0);
-        for line in self.description.lines() {
-            let line = line.strip_prefix(&" ".repeat(margin)).unwrap_or(line);
-            writeln!(f, "{}", format!("# {}", line.replace(char::is_control, " ")).trim_end())?;
-        }
         if !self.header.is_empty() {
             writeln!(f, "{}", self.header)?;
         }

@@ -5,12 +5,15 @@ pub mod arith;
 pub mod bf;
 pub mod builtin;
 pub mod cf;
+pub mod complex;
 pub mod func;
+pub mod index;
 pub mod llvm;
 pub mod math;
 pub mod memref;
 pub mod scf;
 pub mod tensor;
+pub mod vector;
 
 use dialect::prelude::*;
 #[allow(unused_imports)]
@@ -22,11 +25,14 @@ pub fn registry() -> Registry {
     self::bf::register(&mut registry);
     self::builtin::register(&mut registry);
     self::cf::register(&mut registry);
+    self::complex::register(&mut registry);
     self::func::register(&mut registry);
+    self::index::register(&mut registry);
     self::llvm::register(&mut registry);
     self::math::register(&mut registry);
     self::memref::register(&mut registry);
     self::scf::register(&mut registry);
     self::tensor::register(&mut registry);
+    self::vector::register(&mut registry);
     registry
 }

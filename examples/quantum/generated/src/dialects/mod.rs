@@ -4,7 +4,9 @@
 pub mod arith;
 pub mod builtin;
 pub mod cf;
+pub mod complex;
 pub mod func;
+pub mod index;
 pub mod llvm;
 pub mod math;
 pub mod memref;
@@ -12,6 +14,7 @@ pub mod quantum;
 pub mod scf;
 pub mod slots;
 pub mod tensor;
+pub mod vector;
 
 use dialect::prelude::*;
 #[allow(unused_imports)]
@@ -22,7 +25,9 @@ pub fn registry() -> Registry {
     self::arith::register(&mut registry);
     self::builtin::register(&mut registry);
     self::cf::register(&mut registry);
+    self::complex::register(&mut registry);
     self::func::register(&mut registry);
+    self::index::register(&mut registry);
     self::llvm::register(&mut registry);
     self::math::register(&mut registry);
     self::memref::register(&mut registry);
@@ -30,5 +35,6 @@ pub fn registry() -> Registry {
     self::scf::register(&mut registry);
     self::slots::register(&mut registry);
     self::tensor::register(&mut registry);
+    self::vector::register(&mut registry);
     registry
 }

@@ -3,7 +3,9 @@
 use crate::rust::names::{self, value_type};
 use crate::rust::printer::float;
 use crate::rust::types::structure_ident;
-use dialect::{AttrDef, AttrKind, Constraint, Effect, OpDef, Plain, Port, RegionDef, Trait};
+use dialect::{
+    AttrDef, AttrKind, Constraint, Effect, Flow, OpDef, Plain, Port, RegionDef, SuccessorDef, Trait,
+};
 use ir::Arity;
 use model::dialect::formula_type;
 use proc_macro2::{Literal, TokenStream};
@@ -12,16 +14,10 @@ use quote::{format_ident, quote};
 pub fn constraint(wanted: &Constraint) -> TokenStream {
     let each = |items: &[Constraint]| items.iter().map(constraint).collect::<Vec<_>>();
     match wanted {
-        Constraint::Tensor(element) if **element == Constraint::Any => {
-            quote!(Constraint::any_tensor())
-        }
-        Constraint::Tensor(element) => {
-            let element = constraint(element);
-            quote!(Constraint::tensor(#element))
-        }
-        Constraint::Vector(element) => {
-            let element = constraint(element);
-            quote!(Constraint::vector(#element))
+        _ if *wanted == Constraint::any_tensor() => quote!(Constraint::any_tensor()),
+        Constraint::Container(container, element) => {
+            let (container, element) = (format_ident!("{container:?}"), constraint(element));
+            quote!(Container::#container.of(#element))
         }
         Constraint::Exact(text) => quote!(Constraint::exact(#text)),
         Constraint::Symbol(name, params) => {
@@ -55,6 +51,16 @@ pub fn kind(attr: &AttrDef) -> TokenStream {
         AttrKind::Unit => return quote!(AttrKind::Unit),
         AttrKind::String => return quote!(AttrKind::String),
         AttrKind::Symbol => return quote!(AttrKind::Symbol),
+        AttrKind::Strings => return quote!(AttrKind::Strings),
+        AttrKind::OddInt(ty) => (quote!(odd_int), quote!(#ty)),
+        AttrKind::Builtin(class) => {
+            let class = format_ident!("{class:?}");
+            (quote!(Builtin), quote!(Builtin::#class))
+        }
+        AttrKind::Bits(definition) => {
+            let name = value_type(&formula::enum_type(definition));
+            return quote!(#name::kind());
+        }
         AttrKind::Enum(_) | AttrKind::Case(_) => {
             let name = value_type(formula_type(attr).present());
             return quote!(#name::kind());
@@ -116,7 +122,8 @@ fn port(port: &Port) -> TokenStream {
     };
     let (name, wanted, same_as) = (&port.name, constraint(&port.constraint), port.same_as.iter());
     let effects = effects(&port.effects);
-    quote!(Port::#arity(#name, #wanted) #(.same_as(#same_as))* #effects)
+    let printed_as = port.printed_as.iter();
+    quote!(Port::#arity(#name, #wanted) #(.same_as(#same_as))* #(.printed_as(#printed_as))* #effects)
 }
 
 /// With one call for each run of plain tensors.
@@ -125,6 +132,7 @@ fn ports(ports: &[Port], one: TokenStream, tensors: TokenStream) -> TokenStream 
         it.arity == Arity::One
             && it.constraint == Constraint::any_tensor()
             && it.same_as.is_none()
+            && it.printed_as.is_none()
             && it.effects.is_empty()
     };
     let runs = ports.chunk_by(|a, b| is_plain(a) && is_plain(b)).map(|run| {
@@ -137,6 +145,7 @@ fn ports(ports: &[Port], one: TokenStream, tensors: TokenStream) -> TokenStream 
 pub fn traits(traits: &[Trait]) -> TokenStream {
     let each = traits.iter().map(|it| match it {
         Trait::ParentOneOf(ops) => quote!(Trait::parent_one_of(&[#(#ops),*])),
+        Trait::SingleBlockImplicitTerminator(op) => quote!(Trait::implicit_terminator(#op)),
         plain => {
             let case = format_ident!("{plain:?}");
             quote!(Trait::#case)
@@ -159,16 +168,38 @@ fn region(region: &RegionDef) -> TokenStream {
         quote!(.arguments(&[#(#arguments),*]))
     });
     let (name, end) = (&region.name, region.ends_with.iter());
-    quote!(RegionDef::new(#name) #(#arguments)* #(.ends_with(#end))*)
+    let blocks = region.has_many_blocks.then(|| quote!(.with_many_blocks()));
+    quote!(RegionDef::new(#name) #(#arguments)* #(.ends_with(#end))* #blocks)
+}
+
+fn successor(SuccessorDef { name, is_variadic, operands }: &SuccessorDef) -> TokenStream {
+    let (arity, operands) =
+        (if *is_variadic { quote!(variadic) } else { quote!(one) }, operands.iter());
+    quote!(.successor(SuccessorDef::#arity(#name) #(.taking(#operands))*))
+}
+
+fn flow(Flow { from, to, operands }: &Flow) -> TokenStream {
+    let place =
+        |it: &Option<usize>| it.map(names::number).map_or(quote!(None), |at| quote!(Some(#at)));
+    let (from, to) = (place(from), to.iter().map(place));
+    let operands = operands.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
+    quote!(.flow(#from, &[#(#to),*], #operands))
 }
 
 /// All of the definition but its functions.
 pub fn op(op: &OpDef) -> TokenStream {
+    let name = &op.name;
+    op_named(op, quote!(#name))
+}
+
+/// The same, under the name that this expression gives.
+pub fn op_named(op: &OpDef, name: TokenStream) -> TokenStream {
+    let control = op.successors.iter().map(successor).chain(op.flow.iter().map(flow));
     let (traits, interfaces) = (traits(&op.traits), interfaces(&op.interfaces));
     let operands = ports(&op.operands, quote!(operand), quote!(takes));
     let results = ports(&op.results, quote!(result), quote!(gives));
     let (attrs, regions) = (op.attrs.iter().map(attr), op.regions.iter().map(region));
-    let (name, effects, format) = (&op.name, effects(&op.effects), op.format.iter());
+    let (effects, format) = (effects(&op.effects), op.format.iter());
     let new = match (op.is_tensor_op, op.is_upstream) {
         (true, _) => quote!(on_tensors),
         (_, true) => quote!(upstream),
@@ -176,6 +207,6 @@ pub fn op(op: &OpDef) -> TokenStream {
     };
     quote! {
         OpDef::#new(#name) #operands #(.attr(#attrs))* #results
-            #(.region(#regions))* #traits #interfaces #effects #(.format(#format))*
+            #(.region(#regions))* #(#control)* #traits #interfaces #effects #(.format(#format))*
     }
 }

@@ -7,7 +7,7 @@ use crate::rust::source::Source;
 use dialect::{EnumDef, SymbolDef};
 use formula::{Member, Ty};
 use model::dialect::{DialectSpec, Interface, formula_type};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 pub fn symbol_function(symbol: &SymbolDef) -> Ident {
@@ -51,15 +51,21 @@ pub fn enumeration(
 impl Emitter<'_> {
     pub(super) fn enums(&self, dialect: &DialectSpec) -> Option<Source> {
         let items = dialect.enums.iter().flat_map(|(name, summary)| {
-            let EnumDef { cases, dtype, .. } = &*self.all.declared.enums[name];
-            let (own, dtype) =
-                (camel_ident(name.split_once('.').unwrap_or_default().1), names::dtype(*dtype));
-            enumeration(
-                &own,
-                summary,
-                cases,
-                quote!(dialect::AttrKind::enumeration(#name, ir::#dtype, Self::CASES)),
-            )
+            let definition = &*self.all.declared.enums[name];
+            let EnumDef { cases, dtype, separator, .. } = definition;
+            let (own, dtype) = (camel_ident(name.split_once('.').unwrap_or_default().1), names::dtype(*dtype));
+            let values = definition.values.iter().copied().map(Literal::i128_unsuffixed);
+            let values = (!definition.counts_from_zero()).then(|| quote!(.valued(&[#(#values),*])));
+            let bits = separator.iter();
+            let kind = quote!(dialect::AttrKind::enumeration(dialect::EnumDef::new(#name, ir::#dtype, Self::CASES) #values #(.of_bits(#bits))*));
+            if separator.is_none() {
+                return enumeration(&own, summary, cases, kind).to_vec();
+            }
+            let doc = doc(summary);
+            vec![
+                quote!(#doc pub struct #own;),
+                quote!(impl #own { const CASES: &[&str] = &[#(#cases),*]; pub fn kind() -> dialect::AttrKind { #kind } }),
+            ]
         });
         let source = Source::new(&dialect.path, &format!("The enums of `{}`.", dialect.name));
         (!dialect.enums.is_empty()).then(|| source.with(items))
@@ -72,7 +78,8 @@ impl Emitter<'_> {
             let verifier = (!rules.is_empty()).then(|| quote!(.verifier(|#ir, #this| { #rules Ok(()) })));
             let (names, kinds) = (def.params.iter().map(|it| &it.name), def.params.iter().map(data::kind));
             let (function, name, doc) = (symbol_function(def), &def.name, doc(&symbol.summary));
-            quote!(#doc pub(super) fn #function() -> SymbolDef { SymbolDef::new(#name) #(.param(#names, #kinds))* #verifier })
+            let format = symbol.format.iter();
+            quote!(#doc pub(super) fn #function() -> SymbolDef { SymbolDef::new(#name) #(.param(#names, #kinds))* #(.format(#format))* #verifier })
         });
         let functions: Vec<_> = functions.collect();
         let source =
@@ -125,7 +132,12 @@ impl Emitter<'_> {
                 quote!(other => ir::invalid(format!(#message)),)
             }
         };
+        let body = quote!(match ir.name(self.0).as_str() { #(#arms)* #otherwise });
+        let arguments = interface.def.arguments_of(name).iter().map(|(name, ty)| {
+            let (name, ty) = (parameter(&names::argument(name).to_string(), &body), value_type(ty));
+            quote!(#name: #ty)
+        });
         let (function, ty) = (field_ident(name), value_type(ty));
-        quote!(pub fn #function(self, ir: &Ir) -> Result<#ty> { match ir.name(self.0).as_str() { #(#arms)* #otherwise } })
+        quote!(pub fn #function(self, ir: &Ir #(, #arguments)*) -> Result<#ty> { #body })
     }
 }

@@ -14,7 +14,8 @@ use crate::File;
 use anyhow::Result;
 use dialect::Trait;
 use formula::{Expr, Intrinsic, Kind, Routine, Step};
-use model::dialect::{DialectSpec, Dialects, OpSpec, Origin, Rewrite};
+use heck::ToSnakeCase;
+use model::dialect::{DialectSpec, Dialects, OpSpec, Origin, PassSpec, Rewrite, custom_file};
 use model::{Dialect, Model, Signature};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -73,7 +74,7 @@ pub fn files(model: &Model) -> Result<Files> {
         }
         files.shared.push(file(&format!("{name}/mod"), emitter.dialect(dialect, &present))?);
         for op in emitter.op_modules(dialect) {
-            let module = file(&format!("{name}/ops/{}", op.def.mnemonic()), emitter.op_module(op))?;
+            let module = file(&format!("{name}/ops/{}", module_name(op)), emitter.op_module(op))?;
             files
                 .owned
                 .entry(model.ops.get(&op.def.name).map_or(&op.def.name, |it| &it.spec).clone())
@@ -92,6 +93,10 @@ pub fn files(model: &Model) -> Result<Files> {
     Ok(files)
 }
 
+fn module_name(op: &OpSpec) -> String {
+    op.def.mnemonic().replace('.', "_")
+}
+
 fn named_ops(all: &Dialects) -> BTreeSet<&str> {
     let rules = (all.ops.values().map(|it| &it.verify))
         .chain(all.interfaces.values().map(|it| &it.verify))
@@ -105,10 +110,15 @@ fn named_ops(all: &Dialects) -> BTreeSet<&str> {
             .flat_map(|it| &it.folds)
             .chain(all.passes.values().flat_map(|it| &it.patterns))
     };
-    let preludes = all.passes.values().filter(|it| it.prelude.is_some());
+    let preludes = all.passes.values().filter(|it| it.prelude.is_some() || it.is_custom);
     let mut named: BTreeSet<_> =
         preludes.map(|it| it.anchor.as_deref().unwrap_or(ir::MODULE)).collect();
     named.extend(rewrites().map(|it| it.on.as_str()));
+    named.extend(all.passes.values().flat_map(|it| &it.checks).map(|it| it.0.as_str()));
+    named.extend(
+        all.ops.values().filter(|op| op.has_custom_verifier).map(|op| op.def.name.as_str()),
+    );
+    let rules = rules.chain(all.passes.values().flat_map(PassSpec::check_exprs));
     for expr in
         rules.chain(routines.flat_map(Routine::exprs)).chain(rewrites().flat_map(Rewrite::exprs))
     {
@@ -232,14 +242,25 @@ impl Emitter<'_> {
         let parts = parts.iter().map(|it| ident(it));
         let symbols = all.symbols_of(name).map(|it| items::symbol_function(&it.def));
         let symbols = quote!(#(registry.add_symbol(self::types::#symbols());)*);
+        let path = format!("../../../../{}", custom_file(name));
+        let custom =
+            (!all.hand_written(name).is_empty()).then(|| quote!(#[path = #path] mod custom;));
+        let directives: BTreeSet<_> =
+            all.ops_of(name).flat_map(OpSpec::directives).map(|it| it.0).collect();
+        let directives = directives.iter().map(|directive| {
+            let [read, write] = ["read", "write"].map(|verb| format_ident!("{verb}_{}", directive.to_snake_case()));
+            quote!(registry.add_directive(#name, #directive, dialect::Directive { read: custom::#read, write: custom::#write });)
+        });
+        let symbols = quote!(#symbols #(#directives)*);
         let (head, exported) = (
-            quote!(#(mod #parts;)*),
+            quote!(#custom #(mod #parts;)*),
             quote!(#(pub use self::enums::#enums;)* #(pub use self::interfaces::#interfaces;)*),
         );
         let title = format!("`{name}`. {}", dialect.summary);
         if dialect.origin == Origin::Upstream {
-            let definitions = all.ops_of(name).map(|op| self.inline_definition(op));
-            let register = quote!(pub(super) fn register(registry: &mut Registry) { #symbols #(registry.add_op(#definitions);)* });
+            let definitions = self.inline_definitions(all.ops_of(name));
+            let closed = dialect.is_complete.then(|| quote!(registry.add_upstream_dialect(#name);));
+            let register = quote!(pub(super) fn register(registry: &mut Registry) { #closed #symbols #definitions });
             let structs =
                 all.ops_of(name).filter(|op| self.has_struct(op)).flat_map(|op| self.op_struct(op));
             let folds =
@@ -250,7 +271,7 @@ impl Emitter<'_> {
                 .with(structs)
                 .with(folds);
         }
-        let ops: Vec<_> = self.op_modules(dialect).map(|op| ident(op.def.mnemonic())).collect();
+        let ops: Vec<_> = self.op_modules(dialect).map(|op| ident(&module_name(op))).collect();
         let structs = self.op_modules(dialect).map(|op| struct_ident(op.def.mnemonic()));
         let registered = self.op_modules(dialect).zip(&ops).filter_map(|(op, module)| {
             match (&op.def.name, dialect.origin) {
@@ -272,8 +293,8 @@ impl Emitter<'_> {
         });
         let own = (dialect.origin == Origin::Workspace)
             .then(|| quote!(registry.add_dialect(#name); #symbols));
-        let declared = self.only_declared(dialect).map(|op| self.inline_definition(op));
-        let body = quote!(#own #(#registered)* #(registry.add_op(#declared);)* #(registry.add_pass(self::passes::#passes::definition());)*);
+        let declared = self.inline_definitions(self.only_declared(dialect));
+        let body = quote!(#own #(#registered)* #declared #(registry.add_pass(self::passes::#passes::definition());)*);
         let registry = parameter("registry", &body);
         let source = match self.only_declared(dialect).next() {
             Some(_) => self.source(&dialect.path, &title),

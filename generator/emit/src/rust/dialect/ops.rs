@@ -1,6 +1,6 @@
 //! An op: its struct, its definition, and its rules.
 
-use super::{Emitter, data, doc, parameter};
+use super::{Emitter, data, doc, module_name, parameter};
 use crate::rust::intrinsics::member_by_name;
 use crate::rust::names::{field_ident, ident, kind_path, struct_ident, value_type, variable_name};
 use crate::rust::printer::tuple;
@@ -10,7 +10,7 @@ use formula::{Member, Ty};
 use ir::Arity;
 use model::dialect::{Declarations, OpSpec, formula_type};
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{format_ident, quote};
 
 /// A handle on an op that is known to be of one kind.
 pub fn handle(name: &Ident, kind: &str, summary: &str) -> [TokenStream; 3] {
@@ -83,28 +83,59 @@ impl Emitter<'_> {
     }
 
     /// The bodies of `verify` and `infer`.
-    fn op_functions(&self, op: &OpSpec) -> [Option<TokenStream>; 2] {
+    fn op_functions(&self, op: &OpSpec, is_typed: bool) -> [Option<TokenStream>; 2] {
         let has_rules = |name: &&String| !self.all.interfaces[*name].verify.steps.is_empty();
         let inherited: Vec<_> =
             op.def.interfaces.iter().filter(has_rules).map(|it| kind_path(it)).collect();
-        let id = if self.has_struct(op) { quote!(op.0) } else { quote!(op) };
-        let own = self.print(self.has_struct(op), |printer| printer.steps(&op.verify.steps));
-        let verify = (!own.is_empty() || !inherited.is_empty())
-            .then(|| quote!(#(#inherited(#id).verify(ir)?;)* #own Ok(())));
-        [verify, op.infer.as_ref().map(|infer| self.routine(self.has_struct(op), infer))]
+        let id = if is_typed { quote!(op.0) } else { quote!(op) };
+        let own = self.print(is_typed, |printer| printer.steps(&op.verify.steps));
+        let custom = format_ident!("verify_{}", module_name(op));
+        let last =
+            if op.has_custom_verifier { quote!(custom::#custom(ir, op)) } else { quote!(Ok(())) };
+        let verify = (!own.is_empty() || !inherited.is_empty() || op.has_custom_verifier)
+            .then(|| quote!(#(#inherited(#id).verify(ir)?;)* #own #last));
+        [verify, op.infer.as_ref().map(|infer| self.routine(is_typed, infer))]
     }
 
-    /// The definition of an upstream op, with its functions in it.
-    pub(super) fn inline_definition(&self, op: &OpSpec) -> TokenStream {
+    /// Statements that register ops which have no module. Those that differ only in name share a loop.
+    pub(super) fn inline_definitions<'o>(
+        &self,
+        ops: impl Iterator<Item = &'o OpSpec>,
+    ) -> TokenStream {
+        let mut families: Vec<(String, Vec<&OpSpec>)> = Vec::new();
+        for op in ops {
+            let text = self.inline_definition(op, quote!(name)).to_string();
+            match families.iter_mut().find(|(known, _)| *known == text) {
+                Some((_, family)) => family.push(op),
+                None => families.push((text, vec![op])),
+            }
+        }
+        let statements = families.into_iter().map(|(_, family)| {
+            let (names, first) = (family.iter().map(|op| &op.def.name), &family[0].def.name);
+            let definition = self.inline_definition(
+                family[0],
+                if family.len() == 1 { quote!(#first) } else { quote!(name) },
+            );
+            match family.len() {
+                1 => quote!(registry.add_op(#definition);),
+                _ => quote!(for name in [#(#names),*] { registry.add_op(#definition); }),
+            }
+        });
+        statements.collect()
+    }
+
+    /// With its functions in it.
+    fn inline_definition(&self, op: &OpSpec, name: TokenStream) -> TokenStream {
         let own = struct_ident(op.def.mnemonic());
-        let ty = if self.has_struct(op) { quote!(#own) } else { quote!(OpId) };
-        let [verify, infer] = self.op_functions(op).map(|body| {
+        let ty = if op.has_custom_verifier { quote!(#own) } else { quote!(OpId) };
+        let [verify, infer] = self.op_functions(op, op.has_custom_verifier).map(|body| {
             body.into_iter().map(|body| {
                 let (ir, op) = (parameter("ir", &body), parameter("op", &body));
                 quote!(|#ir, #op: #ty| { #body })
             })
         });
-        let (data, folds) = (data::op(&op.def), op.folds.iter().map(super::passes::pattern));
+        let (data, folds) =
+            (data::op_named(&op.def, name), op.folds.iter().map(super::passes::pattern));
         quote!(#data #(.verifier(#verify))* #(.inferring(#infer))* #(.fold(#folds))*)
     }
 
@@ -114,7 +145,7 @@ impl Emitter<'_> {
             ("verify", quote!(()), quote!(verifier)),
             ("infer", quote!(Vec<Type>), quote!(inferring)),
         ];
-        let functions = shapes.into_iter().zip(self.op_functions(op)).filter_map(
+        let functions = shapes.into_iter().zip(self.op_functions(op, true)).filter_map(
             |((name, returned, hook), body)| {
                 let (name, body) = (ident(name), body?);
                 let (ir, op) = (parameter("ir", &body), parameter("op", &body));
@@ -139,7 +170,13 @@ impl Emitter<'_> {
                 quote!(pub(crate) fn definition(op: OpDef) -> OpDef { op #traits #interfaces #more })
             }
         };
+        let custom = op.has_custom_verifier.then(|| {
+            quote!(
+                use super::super::custom;
+            )
+        });
         self.source(&op.path, &format!("`{}`", op.def.name))
+            .with(custom)
             .with(self.op_struct(op))
             .with([definition])
             .with(functions)

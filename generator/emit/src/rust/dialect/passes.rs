@@ -56,9 +56,18 @@ impl Emitter<'_> {
             pass.patterns.iter().map(pattern),
             pass.conversion.iter().map(|it| self.conversion(it)),
         );
+        let hoisting = pass.hoists_constants.then(|| quote!(.hoisting_constants()));
+        let function = ident(&name.replace('-', "_"));
+        let custom = pass.is_custom.then(|| quote!(.custom(super::super::custom::#function)));
+        let checks = pass.checks.iter().map(|(on, rules)| {
+            let (kind, body) =
+                (kind_path(on), self.print(true, |printer| printer.steps(&rules.steps)));
+            let (ir, op) = (parameter("ir", &body), parameter("op", &body));
+            quote!(.check(#on, |#ir, #op: #kind| { #body Ok(()) }))
+        });
         let definition = quote! {
             pub(crate) fn definition() -> PassDef {
-                PassDef::new(#name, #summary) #(.anchor(#anchor))* #(.option(#options))* #fold
+                PassDef::new(#name, #summary) #(.anchor(#anchor))* #(.option(#options))* #(#checks)* #fold #hoisting #custom
                     #(.converting(#conversion))* #with_prelude #(.pattern(#patterns))*
             }
         };

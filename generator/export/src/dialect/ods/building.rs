@@ -1,8 +1,6 @@
 //! Formulas about the IR, in C++: how they change it.
 
-use super::constraints::storage;
 use super::formulas::{Formulas, collected};
-use super::names::Sort;
 use super::queries::{pointed, range};
 use super::upstream;
 use dialect::{AttrDef, AttrKind, Port};
@@ -100,14 +98,7 @@ impl Formulas<'_> {
     }
 
     fn class_of(&self, attr: &AttrDef) -> String {
-        let own = match &attr.kind {
-            AttrKind::Enum(def) => self.path(Sort::Enum, &def.name).map(|it| it + "Attr"),
-            AttrKind::Other(it) => {
-                self.project.sole_symbol(it).and_then(|it| self.path(Sort::Symbol, it))
-            }
-            _ => None,
-        };
-        own.unwrap_or(storage(&attr.kind))
+        self.project.attr_class(&attr.kind, self.dialect)
     }
 
     /// The types of the results of an op that is to have these operands and attributes.
@@ -147,7 +138,10 @@ impl Formulas<'_> {
             Some(types) => (types, None),
             None => flattened(printer, &def.results, &results, &Ty::TYPE),
         };
-        let call = match self.op_class(name).filter(|_| result_segments.is_none()) {
+        let call = match self
+            .op_class(name)
+            .filter(|_| result_segments.is_none() && !def.is_upstream && def.successors.is_empty())
+        {
             _ if let Some(builder) = &builder => builder.call(&mut |name| {
                 let operand = def.operands.iter().zip(operands).find(|it| it.0.name == name);
                 match (operand, attrs.iter().find(|it| it.0.name == name), &types) {
@@ -158,6 +152,17 @@ impl Formulas<'_> {
                             && !self.typed.borrow().contains(&it.term) =>
                     {
                         Term::call("mlir::cast<TypedAttr>", terms![it])
+                    }
+                    (_, Some((AttrDef { kind: AttrKind::Enum(_), .. }, Some(it))), _) => {
+                        let class = if def.mnemonic() == "cmpi" {
+                            "arith::CmpIPredicateAttr"
+                        } else {
+                            "arith::CmpFPredicateAttr"
+                        };
+                        Term::call(
+                            format!("mlir::cast<{class}>"),
+                            terms![Term::call("Attribute", terms![it])],
+                        )
                     }
                     (_, Some((_, Some(it))), _) => it.term.clone(),
                     (.., Value::Items(items, _)) if def.results[0].arity == Arity::One => {

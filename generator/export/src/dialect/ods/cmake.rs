@@ -1,20 +1,24 @@
 //! What builds the project, and its `-opt` tool.
 
+use super::hatches::source_of;
 use super::layout::laid_out;
 use super::names::Sort;
-use super::{Part, Project, include_lines, ttir};
+use super::{Part, Project, include_lines, ttir, upstream};
 use anyhow::Result;
 use model::dialect::DialectSpec;
 use serde_json::json;
 use std::collections::BTreeSet;
 use support::embed;
 
-const LIBRARIES: [&str; 5] = [
+const LIBRARIES: [&str; 8] = [
     "MLIRAsmParser",
+    "MLIRCallInterfaces",
+    "MLIRControlFlowInterfaces",
     "MLIRFunctionInterfaces",
     "MLIRIR",
     "MLIRInferTypeOpInterface",
     "MLIRSideEffectInterfaces",
+    "MLIRViewLikeInterface",
 ];
 
 impl Project<'_> {
@@ -95,10 +99,22 @@ impl Project<'_> {
                 self.library(dialect, "Dialect"),
                 ["Dialect", "Ops"].map(|it| format!("{prefix}{it}.cpp")),
             );
-            let needed = &of_mlir(&dialect.depends)? | &["MLIRDialect"].into();
+            let matched = self
+                .bundle
+                .upstream()
+                .into_iter()
+                .filter_map(|it| upstream::class(&it.name)?.library);
+            let needed = matched.chain(["MLIRDialect"]).chain(of_mlir(&dialect.depends)?).collect();
             files.push((
                 format!("lib/Dialect/{prefix}/IR"),
-                self.library_rule(&library, sources.into(), needed)?,
+                self.library_rule(
+                    &library,
+                    sources
+                        .into_iter()
+                        .chain(self.op_hatches(name).keys().map(|it| source_of(it)))
+                        .collect(),
+                    needed,
+                )?,
             ));
             libraries.push(library);
             if self.has(name, Part::Passes) {
@@ -108,6 +124,7 @@ impl Project<'_> {
                     sources.push(format!("{}.cpp", self.names.class(Sort::Pass, &pass.name)));
                     needed.extend(of_mlir(&pass.depends)?);
                 }
+                sources.extend(self.pass_hatches(name).keys().map(|it| source_of(it)));
                 let library = self.library(dialect, "Transforms");
                 files.push((
                     format!("lib/Dialect/{prefix}/Transforms"),

@@ -4,7 +4,7 @@ use super::Project;
 use super::names::Sort;
 use crate::tablegen::op::{builtin_attr, constant, scalar_record};
 use crate::tablegen::{harmless, inert, quoted};
-use dialect::{AttrKind, Constraint, EnumDef, Plain};
+use dialect::{AttrKind, Constraint, Container, EnumDef, Plain};
 use emit::cpp::{Code, getter};
 use heck::ToUpperCamelCase;
 use ir::{DType, join};
@@ -21,11 +21,14 @@ pub fn storage(kind: &AttrKind) -> String {
     match kind {
         AttrKind::Bool => "BoolAttr",
         AttrKind::Unit => "UnitAttr",
-        AttrKind::Int(_) | AttrKind::Enum(_) => "IntegerAttr",
+        AttrKind::Int(_) | AttrKind::OddInt(_) | AttrKind::Enum(_) | AttrKind::Bits(_) => {
+            "IntegerAttr"
+        }
         AttrKind::Float(_) => "FloatAttr",
         AttrKind::String => "StringAttr",
         AttrKind::Symbol => "FlatSymbolRefAttr",
-        AttrKind::Array(_) => "ArrayAttr",
+        AttrKind::Array(_) | AttrKind::Strings => "ArrayAttr",
+        AttrKind::Builtin(_) => return builtin_attr(kind),
         AttrKind::DenseArray(dtype) => return format!("DenseI{}ArrayAttr", dtype.bits()),
         AttrKind::Type(_) => "TypeAttr",
         AttrKind::Elements => "ElementsAttr",
@@ -62,14 +65,19 @@ impl Project<'_> {
             Constraint::Any => "AnyType".into(),
             Constraint::Int => "AnyInteger".into(),
             Constraint::Float => "AnyFloat".into(),
-            Constraint::Tensor(element) if **element == Constraint::Any => "AnyRankedTensor".into(),
-            Constraint::Tensor(element) => {
-                format!("RankedTensorOf<[{}]>", self.type_record(element))
+            Constraint::Signless => "AnySignlessInteger".into(),
+            Constraint::Container(container, element) => {
+                match (container, self.type_record(element)) {
+                    (Container::Tensor, any) if any == "AnyType" => "AnyRankedTensor".into(),
+                    (Container::MemRef | Container::Complex, any) if any == "AnyType" => {
+                        format!("Any{container:?}")
+                    }
+                    (Container::Tensor, element) => format!("RankedTensorOf<[{element}]>"),
+                    (Container::Vector, element) => format!("VectorOfAnyRankOf<[{element}]>"),
+                    (Container::Complex, element) => format!("Complex<{element}>"),
+                    (_, element) => format!("{container:?}Of<[{element}]>"),
+                }
             }
-            Constraint::Vector(element) => {
-                format!("VectorOfAnyRankOf<[{}]>", self.type_record(element))
-            }
-            Constraint::MemRef => "AnyMemRef".into(),
             Constraint::Function => "FunctionType".into(),
             Constraint::Exact(text) if text == "index" => "Index".into(),
             Constraint::Exact(text) if let Some(dtype) = DType::from_name(text) => {
@@ -99,17 +107,15 @@ impl Project<'_> {
             Constraint::Any => "true".into(),
             Constraint::Int => is("::mlir::IntegerType"),
             Constraint::Float => is("::mlir::FloatType"),
-            Constraint::MemRef => is("::mlir::MemRefType"),
+            Constraint::Signless => format!("{subject}.isSignlessInteger()"),
             Constraint::Function => is("::mlir::FunctionType"),
-            Constraint::Tensor(element) | Constraint::Vector(element) => {
-                let is_tensor = matches!(constraint, Constraint::Tensor(_));
-                let is_shaped =
-                    is(if is_tensor { "::mlir::RankedTensorType" } else { "::mlir::VectorType" });
+            Constraint::Container(container, element) => {
+                let class = format!("::mlir::{}", container.class());
                 if **element == Constraint::Any {
-                    return is_shaped;
+                    return is(&class);
                 }
-                let inner = format!("::llvm::cast<::mlir::ShapedType>({subject}).getElementType()");
-                format!("({is_shaped} && {})", self.test(element, &inner, true))
+                let inner = format!("::llvm::cast<{class}>({subject}).getElementType()");
+                format!("({} && {})", is(&class), self.test(element, &inner, true))
             }
             Constraint::Exact(text) if let Some(class) = path(text) => is(&class),
             Constraint::Exact(text) if text == "index" => format!("{subject}.isIndex()"),
@@ -188,7 +194,11 @@ impl Project<'_> {
 
     pub fn kind_record(&self, kind: &AttrKind) -> String {
         match kind {
-            AttrKind::Enum(def) => self.names.record(Sort::Enum, &def.name),
+            AttrKind::Enum(def) | AttrKind::Bits(def) => self.names.record(Sort::Enum, &def.name),
+            AttrKind::OddInt(ty) if ty == "index" => "IntegerAttrOf<Index>".into(),
+            AttrKind::OddInt(ty) => {
+                format!("IntegerAttrOf<{}>>", ty.to_uppercase().replace('I', "I<"))
+            }
             AttrKind::Case(it) => {
                 let (prefix, name) = (self.names.prefix(self.bundle.name()), &it.name);
                 let (dialect, mnemonic) = it.mnemonic.split_once('.').unwrap_or_default();
@@ -209,10 +219,26 @@ impl Project<'_> {
         }
     }
 
+    /// The class of an attribute of an op, as the accessors of ODS give it.
+    pub fn attr_class(&self, kind: &AttrKind, from: &str) -> String {
+        let own = match kind {
+            AttrKind::Enum(def) | AttrKind::Bits(def) => {
+                self.names.path(Sort::Enum, &def.name, from).map(|it| it + "Attr")
+            }
+            AttrKind::Other(it) => {
+                self.sole_symbol(it).and_then(|it| self.names.path(Sort::Symbol, it, from))
+            }
+            _ => None,
+        };
+        own.unwrap_or(storage(kind))
+    }
+
     /// The C++ type of a parameter of a type or an attribute.
     pub fn param_type(&self, kind: &AttrKind) -> String {
         match kind {
-            AttrKind::Enum(def) => self.names.path(Sort::Enum, &def.name, "").unwrap_or_default(),
+            AttrKind::Enum(def) | AttrKind::Bits(def) => {
+                self.names.path(Sort::Enum, &def.name, "").unwrap_or_default()
+            }
             AttrKind::Int(_) => "int64_t".into(),
             AttrKind::Bool => "bool".into(),
             AttrKind::String => "::llvm::StringRef".into(),
@@ -225,6 +251,9 @@ impl Project<'_> {
         match kind {
             AttrKind::Enum(def) => {
                 format!("CaseParameter<{}>", self.names.record(Sort::Enum, &def.name))
+            }
+            AttrKind::Bits(def) => {
+                format!("EnumParameter<{}>", self.names.record(Sort::Enum, &def.name))
             }
             AttrKind::Float(dtype) => {
                 format!("FloatParameter<\"::mlir::{}\">", float_class(*dtype))

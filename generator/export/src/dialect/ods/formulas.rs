@@ -1,10 +1,10 @@
 //! Formulas about the IR, in C++: how they read it.
 
-use super::Project;
 use super::constraints::storage;
 use super::names::Sort;
 use super::queries::{own, pointed};
 use super::tablegen::option_name;
+use super::{Project, upstream};
 use crate::dialect::default_of;
 use anyhow::Result;
 use dialect::{AttrDef, AttrKind, Constraint, OpDef, Plain, Port};
@@ -36,7 +36,7 @@ pub struct Formulas<'a> {
 const LISTS: [(Query, &str); 3] =
     [(Query::Operands, "Operand"), (Query::Results, "Result"), (Query::Arguments, "Argument")];
 
-pub const SHAPED: &str = "RankedTensorType, MemRefType";
+pub const SHAPED: &str = "RankedTensorType, MemRefType, VectorType";
 
 pub fn is_a(classes: &str, value: &Code) -> Code {
     Code::call(&format!("mlir::isa<{classes}>"), &[value], Ty::Bool)
@@ -48,7 +48,7 @@ pub fn nullable(printer: &mut Printer, name: &str, handle: &Code) -> Value {
     Value::Maybe(Code::is_set(&handle), Value::from(handle).into())
 }
 
-/// The name that a verifier of a type or an attribute has for a parameter.
+/// The name that a function has for a parameter, or for an argument of a method.
 pub fn given(name: &str) -> String {
     format!("given{}", &getter(name)[3..])
 }
@@ -159,7 +159,7 @@ impl<'a> Formulas<'a> {
         let Some(((ports, noun), index)) = found else { return Value::Never };
         let arity = ports[index].arity;
         let term = match (self.op_class(&def.name), arity) {
-            (Some(_), _) => self.getter(op, &getter(self.project.names.member(&def.name, name))),
+            (Some(_), _) => self.field(op, def, name),
             _ if ports[..=index].iter().all(|it| it.arity == Arity::One) => {
                 op.arrow(&format!("get{noun}({index})"), Ty::VALUE).term
             }
@@ -188,9 +188,7 @@ impl<'a> Formulas<'a> {
     ) {
         let classes = match constraint {
             Constraint::Symbol(name, _) => self.path(Sort::Symbol, name),
-            Constraint::Tensor(_) | Constraint::Vector(_) | Constraint::MemRef => {
-                Some(SHAPED.into())
-            }
+            Constraint::Container(it, _) if it.has_shape() => Some(SHAPED.into()),
             _ => None,
         };
         if let Some(classes) =
@@ -204,13 +202,22 @@ impl<'a> Formulas<'a> {
         self.this.strip_prefix('*').map_or(self.this.into(), |it| Term::from(it).prefixed('*'))
     }
 
+    fn field(&self, op: &Code, def: &OpDef, name: &str) -> Term {
+        let name = if def.is_upstream {
+            upstream::field_name(name)
+        } else {
+            self.project.names.member(&def.name, name)
+        };
+        self.getter(op, &getter(name))
+    }
+
     fn getter(&self, op: &Code, method: &str) -> Term {
         own(&op.term.member(&format!("{method}()")))
     }
 
     pub fn region(&self, op: &Code, def: &OpDef, name: &str) -> Term {
         match self.op_class(&def.name) {
-            Some(_) => self.getter(op, &getter(self.project.names.member(&def.name, name))),
+            Some(_) => self.field(op, def, name),
             None => {
                 let index = def.regions.iter().position(|it| it.name == name).unwrap_or_default();
                 op.arrow(&format!("getRegion({index})"), Ty::REGION).term
@@ -232,7 +239,9 @@ impl<'a> Formulas<'a> {
     fn decoded(&self, printer: &mut Printer, stored: &Code, kind: &AttrKind, ty: &Ty) -> Value {
         Value::Code(match kind {
             AttrKind::Unit => Code::is_set(stored),
-            AttrKind::Int(_) => Code::call("getIntegerValue", &[stored], Ty::Int),
+            AttrKind::Int(_) | AttrKind::OddInt(_) | AttrKind::Bits(_) => {
+                Code::call("getIntegerValue", &[stored], Ty::Int)
+            }
             AttrKind::Float(_) => stored.method("getValueAsDouble()", Ty::Float),
             AttrKind::Enum(_) => {
                 let cast = format!("static_cast<{}>", printer.cpp_type(ty));
@@ -241,15 +250,23 @@ impl<'a> Formulas<'a> {
             AttrKind::Array(_) | AttrKind::DenseArray(_) => {
                 return printer.computed(&Code::call("getIntegers", &[stored], Ty::ints()));
             }
-            AttrKind::Other(_) => Code::atom(stored, Ty::ATTRIBUTE),
+            AttrKind::Strings => {
+                return collected(
+                    printer,
+                    "texts",
+                    stored.term.member("getAsValueRange<StringAttr>()"),
+                    Ty::Text,
+                );
+            }
+            AttrKind::Other(_) | AttrKind::Builtin(_) => Code::atom(stored, Ty::ATTRIBUTE),
             _ => stored.method("getValue()", ty.clone()),
         })
     }
 
     fn attr(&self, printer: &mut Printer, op: &Code, kind: &str, attr: &AttrDef) -> Value {
         let (name, ty, has_class) = (&attr.name, formula_type(attr), self.op_class(kind).is_some());
-        let is_op = self.project.bundle.all.ops.contains_key(kind);
-        if has_class && is_op && !attr.optional {
+        let is_own_op = self.project.bundle.all.ops.get(kind).is_some_and(|it| !it.def.is_upstream);
+        if has_class && is_own_op && !attr.optional {
             let direct = Code::atom(self.getter(op, &getter(name)), ty.clone());
             match &attr.kind {
                 AttrKind::Enum(_) | AttrKind::String | AttrKind::Symbol | AttrKind::Bool => {
@@ -293,6 +310,12 @@ impl<'a> Formulas<'a> {
             Plain::Float(value) => Const::Float(value),
             Plain::Text(text) => Const::Text(text),
             Plain::Ints(values) => return Value::ints(values.into_iter().map(Code::int)),
+            Plain::Texts(texts) => {
+                return Value::Items(
+                    texts.iter().map(|it| Code::string(it).into()).collect(),
+                    Ty::Text,
+                );
+            }
             Plain::Type(it) => return self.literal(printer, &it.to_string(), ty).into(),
             Plain::Attribute(it) => return self.literal(printer, &it.to_string(), ty).into(),
         };
@@ -302,12 +325,14 @@ impl<'a> Formulas<'a> {
     fn member(
         &self,
         printer: &mut Printer,
-        of: &Expr,
+        arguments: &[Expr],
         member: Member,
         name: &str,
         ty: &Ty,
     ) -> Value {
-        let (Some(kind), Value::Code(op)) = (of.ty.op_kind(), printer.value(of)) else {
+        let (Some(kind), Value::Code(op)) =
+            (arguments[0].ty.op_kind(), printer.value(&arguments[0]))
+        else {
             return Value::Never;
         };
         let def = || &self.project.bundle.all.ops[kind].def;
@@ -320,8 +345,23 @@ impl<'a> Formulas<'a> {
                 .attr_def(kind, name)
                 .map_or(Value::Never, |it| self.attr(printer, &op, kind, it)),
             Member::Method => {
-                let call =
-                    op.method(&format!("{}()", self.project.names.method(kind, name)), ty.clone());
+                let given = arguments[1..].iter().map(|it| printer.expression(it).term).collect();
+                let mut call = Code::atom(
+                    op.term.method(self.project.names.method(kind, name), given),
+                    ty.clone(),
+                );
+                if self.project.fallible.contains(&(kind.to_owned(), name.to_owned())) {
+                    let held = printer.declare(
+                        "auto",
+                        &format!("maybe_{name}"),
+                        &Code::atom(&call, Ty::Opaque),
+                    );
+                    printer.require(
+                        &Code::call("failed", [&held], Ty::Bool).not(),
+                        &say!["cannot tell `", [name], "`"],
+                    );
+                    call = held.prefixed('*', ty.clone());
+                }
                 match ty {
                     Ty::List(_) => printer.computed(&call),
                     Ty::Optional(_) => {
@@ -358,6 +398,7 @@ impl<'a> Formulas<'a> {
             AttrKind::Float(_) | AttrKind::DenseArray(_) => {
                 self.decoded(printer, &stored, &param.kind, ty)
             }
+            AttrKind::Bits(_) => Code::call("static_cast<int64_t>", [&stored], Ty::Int).into(),
             _ => stored.into(),
         }
     }
@@ -382,7 +423,9 @@ impl Target for Formulas<'_> {
     fn op_class(&self, kind: &str) -> Option<String> {
         let is_trait =
             self.project.bundle.all.interfaces.get(kind).is_some_and(|it| it.def.is_trait);
-        self.path(Sort::Kind, kind).filter(|_| !is_trait)
+        self.path(Sort::Kind, kind)
+            .filter(|_| !is_trait)
+            .or_else(|| upstream::op_class(self.project.bundle.all.ops.get(kind)?))
     }
 
     fn intrinsic(
@@ -395,8 +438,9 @@ impl Target for Formulas<'_> {
         let drafted = |name: &str| self.draft.borrow().as_ref()?.get(name).cloned();
         match intrinsic {
             Intrinsic::This => Code::atom(self.subject(), ty.clone()).into(),
-            Intrinsic::Member(member, name) => drafted(name)
-                .unwrap_or_else(|| self.member(printer, &arguments[0], *member, name, ty)),
+            Intrinsic::Member(member, name) => {
+                drafted(name).unwrap_or_else(|| self.member(printer, arguments, *member, name, ty))
+            }
             Intrinsic::Cast(kind) => {
                 let optional = printer.value(&arguments[0]);
                 self.cast(printer, kind, &optional)
@@ -418,6 +462,7 @@ impl Target for Formulas<'_> {
                 let arguments: Vec<_> = values.iter().map(|it| printer.code(it)).collect();
                 self.query(printer, *query, &arguments, ty)
             }
+            Intrinsic::Argument(name, _) => Code::atom(given(name), ty.clone()).into(),
             Intrinsic::Literal(text) => self.literal(printer, text, ty).into(),
             Intrinsic::Make(name) => self.make(printer, name, arguments, ty).into(),
             Intrinsic::Is(name) => self.is(printer, name, &arguments[0]).into(),

@@ -91,12 +91,19 @@ impl Project<'_> {
                     .chain([self.file(&dialect.name, Part::Dialect, "h")])
                     .chain(mlir("Bytecode/BytecodeOpInterface IR/Builders IR/BuiltinOps IR/OpImplementation"))
                     .chain(self.op_interfaces(dialect).map(|it| format!("mlir/{it}.h")));
-                (includes.collect(), generated("GET_OP_CLASSES", "Ops.h"))
+                let hatches = self.hatch_declarations(dialect, &self.op_hatches(&dialect.name));
+                (includes.collect(), generated("GET_OP_CLASSES", "Ops.h") + &hatches)
             }
             Part::Passes => {
                 let body = generated("GEN_PASS_DECL", "Passes.h")
                     + &generated("GEN_PASS_REGISTRATION", "Passes.h");
-                (mlir("Pass/Pass").collect(), in_namespace(&dialect.cpp_namespace, &body))
+                let hatches = self.hatch_declarations(dialect, &self.pass_hatches(&dialect.name));
+                let anchors =
+                    (!hatches.is_empty()).then(|| own(&[Part::Ops])).into_iter().flatten();
+                (
+                    anchors.chain(mlir("Pass/Pass")).collect(),
+                    in_namespace(&dialect.cpp_namespace, &body) + &hatches,
+                )
             }
         };
         laid_out(&(include_lines("#include", includes) + &body))
@@ -105,16 +112,22 @@ impl Project<'_> {
     /// Of the functions that hold an interface's rules and defaults.
     fn declarations(&self, Interface { def, verify, defaults, .. }: &Interface) -> String {
         let class = self.names.class(Sort::Kind, &def.name);
-        let verifier =
-            (!verify.steps.is_empty()).then(|| format!("::llvm::LogicalResult verify{class}"));
+        let verifier = (!verify.steps.is_empty())
+            .then(|| format!("::llvm::LogicalResult verify{class}(::mlir::Operation *op);\n"));
         let defaults =
             def.methods.iter().filter(|(name, _)| defaults.contains_key(name)).map(|(name, ty)| {
-                format!("{} {}ByDefault", self.returned(ty), self.names.method(&def.name, name))
+                let parameters = self
+                    .parameters(&def.name, name)
+                    .into_iter()
+                    .map(|(ty, name)| format!(", {ty} {name}"));
+                let (returned, method) =
+                    (self.returned(&def.name, name, ty), self.names.method(&def.name, name));
+                format!(
+                    "{returned} {method}ByDefault(::mlir::Operation *op{});\n",
+                    join(parameters, "")
+                )
             });
-        join(
-            verifier.into_iter().chain(defaults).map(|head| head + "(::mlir::Operation *op);\n"),
-            "",
-        )
+        join(verifier.into_iter().chain(defaults), "")
     }
 
     fn trait_class(&self, interface: &Interface) -> String {

@@ -3,7 +3,10 @@
 mod building;
 mod cmake;
 mod constraints;
+mod control;
+mod formats;
 mod formulas;
+mod hatches;
 mod headers;
 mod layout;
 mod lit;
@@ -16,8 +19,6 @@ mod sources;
 mod tablegen;
 mod ttir;
 mod upstream;
-
-pub(super) use upstream::is_in_mlir;
 
 use super::Bundle;
 use crate::Patch;
@@ -57,11 +58,15 @@ struct Project<'a> {
     verifiers: BTreeMap<String, String>,
     /// Why checks are left out of an op's verifier.
     omissions: BTreeMap<String, Vec<String>>,
+    /// The methods that some op may fail in, by interface and name.
+    fallible: BTreeSet<(String, String)>,
 }
 
 pub fn patch(bundle: &Bundle) -> Result<Patch> {
-    let (helpers, verifiers, omissions) = Default::default();
-    let mut project = Project { bundle, names: Names::of(bundle)?, helpers, verifiers, omissions };
+    let (helpers, verifiers, omissions, fallible) = Default::default();
+    let mut project =
+        Project { bundle, names: Names::of(bundle)?, helpers, verifiers, omissions, fallible };
+    project.fallible = project.find_fallible();
     for op in bundle.ops() {
         let (text, omissions) =
             project.verifier(op).with_context(|| format!("cannot export {}", op.path))?;
@@ -69,14 +74,21 @@ pub fn patch(bundle: &Bundle) -> Result<Patch> {
         project.omissions.extend((!omissions.is_empty()).then(|| (op.def.name.clone(), omissions)));
     }
     let mut patch = Patch::new(bundle.name());
-    let converts = |wanted| bundle.passes().any(|pass| pass.conversion.is_some() == wanted);
     let has_neighbours = !ttir::neighbours(bundle).is_empty();
     for (name, is_needed, text) in [
         ("Constraints.td", true, embed!("support/cpp/ods/Constraints.td")),
         ("Helpers.h", true, embed!("support/cpp/ods/Helpers.h")),
         ("OpaqueDialect.h", has_neighbours, embed!("support/cpp/ods/OpaqueDialect.h")),
-        ("Greedy.h", converts(false), embed!("support/cpp/ods/Greedy.h")),
-        ("Conversion.h", converts(true), embed!("support/cpp/ods/Conversion.h")),
+        (
+            "Greedy.h",
+            bundle.passes().any(|pass| pass.is_greedy()),
+            embed!("support/cpp/ods/Greedy.h"),
+        ),
+        (
+            "Conversion.h",
+            bundle.passes().any(|pass| pass.conversion.is_some()),
+            embed!("support/cpp/ods/Conversion.h"),
+        ),
     ] {
         if is_needed {
             patch.create(&format!("include/Support/{name}"), text);
@@ -126,6 +138,7 @@ impl<'a> Project<'a> {
         let folder = format!("lib/Dialect/{prefix}");
         patch.create(&format!("{folder}/IR/{prefix}Dialect.cpp"), self.dialect_source(dialect)?);
         patch.create(&format!("{folder}/IR/{prefix}Ops.cpp"), self.ops_source(dialect)?);
+        self.seed_hatches(dialect, &folder, patch);
         for pass in self.bundle.all.passes_of(name) {
             let text =
                 self.pass_source(pass).with_context(|| format!("cannot export {}", pass.path))?;

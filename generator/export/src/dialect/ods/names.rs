@@ -24,7 +24,8 @@ const MEMBERS: &str = "assert attribute_names attributes builder context errno i
     operation_name properties resultSegmentSizes resultTypes stderr stdin stdout unix";
 
 /// What would hide an inherited accessor, which is better avoided where the name is free.
-const INHERITED: &str = "allocator dialect impl loc location mnemonic operands regions results";
+const INHERITED: &str =
+    "allocator dialect impl loc location mnemonic operands regions results successor successors";
 
 fn has(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|it| it == word)
@@ -129,7 +130,11 @@ impl<'a> Names<'a> {
             taken.extend(claims.into_iter().filter(|_| is_free));
             is_free
         };
-        let ports = op.ports().map(|it| &it.name).chain(op.regions.iter().map(|it| &it.name));
+        let ports = op
+            .ports()
+            .map(|it| &it.name)
+            .chain(op.regions.iter().map(|it| &it.name))
+            .chain(op.successors.iter().map(|it| &it.name));
         for (index, name) in op.attrs.iter().map(|it| &it.name).chain(ports).enumerate() {
             let mut given = name.clone();
             // The rules of tensor ops read their ports by the names in the specs.
@@ -180,7 +185,8 @@ impl<'a> Names<'a> {
 
     /// Of the dialect's files and records.
     pub fn prefix(&self, dialect: &str) -> String {
-        if self.bundle.is_ttir { dialect.to_uppercase() } else { camel(dialect) }
+        let spelled = self.bundle.all.dialects.get(dialect).and_then(|it| it.cpp_name.clone());
+        if self.bundle.is_ttir { dialect.to_uppercase() } else { spelled.unwrap_or(camel(dialect)) }
     }
 
     pub fn namespace(&self, dialect: &str) -> &'a str {

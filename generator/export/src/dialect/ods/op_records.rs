@@ -1,11 +1,11 @@
 //! The `.td` file of a dialect's ops.
 
 use super::names::Sort;
-use super::{Part, Project, include_lines, ttir};
+use super::{Part, Project, control, include_lines, ttir};
 use crate::tablegen::op::{OpRecord, Style, Vocabulary};
-use crate::tablegen::{field, inert, listed, quoted, summary};
-use anyhow::{Result, anyhow, bail};
-use dialect::{AttrDef, AttrKind, Constraint, Element, OpDef, Port, RegionDef, Trait, Typed};
+use crate::tablegen::{description, field, inert, listed, quoted, summary};
+use anyhow::{Context, Result, bail};
+use dialect::{AttrDef, AttrKind, OpDef, Port, RegionDef, Trait};
 use heck::ToUpperCamelCase;
 use ir::{Arity, join};
 use model::dialect::{DialectSpec, OpSpec, dialect_of, implied_type};
@@ -39,8 +39,13 @@ impl Vocabulary for Project<'_> {
             (attr, AttrKind::Shape(name) | AttrKind::Record(name, _)) => {
                 bail!("the attribute `{attr}` is a #{name}, which only that dialect can read")
             }
-            ("arg_attrs" | "res_attrs", _) if op.has(&Trait::FunctionLike) => {
+            ("arg_attrs" | "res_attrs", _)
+                if op.has(&Trait::FunctionLike) || op.has(&Trait::CallOpInterface) =>
+            {
                 "DictArrayAttr".into()
+            }
+            (_, AttrKind::OddInt(ty)) if ty == "index" && attr.default.is_none() => {
+                "IndexAttr".into()
             }
             _ if op.is_symbol_name(attr) => "SymbolNameAttr".into(),
             (_, kind) => self.kind_record(kind),
@@ -51,7 +56,7 @@ impl Vocabulary for Project<'_> {
         let (namespace, name) =
             (self.names.namespace(self.bundle.name()), case.to_upper_camel_case());
         match kind {
-            AttrKind::Enum(def) => Some(self.case(def, case)),
+            AttrKind::Enum(def) | AttrKind::Bits(def) => Some(self.case(def, case)),
             AttrKind::Case(def) => Some(format!("::{namespace}::{}::{name}", def.name)),
             _ => None,
         }
@@ -74,8 +79,16 @@ impl Project<'_> {
             .chain(ops.contains("OpAsmOpInterface").then(|| "mlir/IR/OpAsmInterface.td".into()))
             .chain(self.op_interfaces(dialect).map(|name| format!("mlir/{name}.td")))
             .chain(
-                self.has_trait(dialect, &[Trait::Symbol, Trait::SymbolTable])
-                    .then(|| "mlir/IR/SymbolInterfaces.td".into()),
+                self.has_trait(
+                    dialect,
+                    &[
+                        Trait::Symbol,
+                        Trait::SymbolTable,
+                        Trait::SymbolUserOpInterface,
+                        Trait::CallOpInterface,
+                    ],
+                )
+                .then(|| "mlir/IR/SymbolInterfaces.td".into()),
             );
         Ok(format!(
             "{}\nclass {prefix}_Op<string mnemonic, list<Trait> traits = []>\n    \
@@ -91,23 +104,50 @@ impl Project<'_> {
     /// The files of MLIR that define the interfaces of the dialect's ops, without their endings.
     pub fn op_interfaces(&self, dialect: &DialectSpec) -> impl Iterator<Item = &'static str> {
         let functions = self.has_trait(dialect, &[Trait::FunctionLike]);
+        let has_flow = self.bundle.all.ops_of(&dialect.name).any(|op| !op.def.flow.is_empty());
+        let branches =
+            has_flow || self.has_trait(dialect, &[Trait::ReturnLike, Trait::BranchOpInterface]);
         ["Interfaces/InferTypeOpInterface", "Interfaces/SideEffectInterfaces"]
             .into_iter()
             .chain(functions.then_some("Interfaces/FunctionInterfaces"))
+            .chain(branches.then_some("Interfaces/ControlFlowInterfaces"))
+            .chain(
+                self.has_trait(dialect, &[Trait::CallOpInterface])
+                    .then_some("Interfaces/CallInterfaces"),
+            )
     }
 
     fn op_td(&self, op: &OpSpec) -> Result<String> {
         let (def, mut fields) = (&op.def, Vec::new());
         let mut record = OpRecord::of(def, self)?;
-        record.traits = self.traits(op, record.traits);
+        record.traits =
+            self.traits(op, record.traits).with_context(|| format!("cannot export {}", op.path))?;
         if !def.regions.is_empty() {
             let region = |it: &RegionDef| {
-                format!("{}:${}", self.region_record(it), self.names.member(&def.name, &it.name))
+                format!(
+                    "{}:${}",
+                    self.region_record(def, it),
+                    self.names.member(&def.name, &it.name)
+                )
             };
             fields.push(listed("  let regions = (region ", def.regions.iter().map(region), ");"));
         }
+        if !def.successors.is_empty() {
+            let successors = def.successors.iter().map(|it| {
+                let record =
+                    if it.is_variadic { "VariadicSuccessor<AnySuccessor>" } else { "AnySuccessor" };
+                format!("{record}:${}", self.names.member(&def.name, &it.name))
+            });
+            fields.push(listed("  let successors = (successor ", successors, ");"));
+        }
+        let is_implied =
+            self.bundle.ops().any(|it| it.def.implicit_terminator() == Some(&def.name));
+        fields.extend(
+            (is_implied && !def.operands.is_empty())
+                .then(|| field("builders", "[OpBuilder<(ins), [{ /* no operands */ }]>]")),
+        );
         match &def.format {
-            Some(format) => fields.push(field("assemblyFormat", quoted(&self.format(op, format)?))),
+            Some(_) => fields.push(field("assemblyFormat", quoted(&self.format(op)))),
             None if def.has(&Trait::FunctionLike) => {
                 fields.push(field("hasCustomAssemblyFormat", 1))
             }
@@ -122,16 +162,26 @@ impl Project<'_> {
                 1,
             ));
         }
+        fields.extend(def.has(&Trait::ConstantLike).then(|| field("hasFolder", 1)));
+        fields.extend(
+            def.has(&Trait::CallOpInterface)
+                .then(|| field("extraClassDeclaration", control::CALL_METHODS)),
+        );
         fields.extend((!op.folds.is_empty()).then(|| field("hasCanonicalizer", 1)));
         fields.extend(
             def.has(&Trait::FunctionLike).then(|| field("extraClassDeclaration", FUNCTION_METHODS)),
         );
         let (name, prefix) =
             (self.names.record(Sort::Kind, &def.name), self.names.prefix(def.dialect()));
-        Ok(record.text(Style::Mlir, &format!("{name} : {prefix}_Op"), summary(&op.summary), fields))
+        let prose =
+            join([summary(&op.summary)].into_iter().chain(description(&op.description)), "\n");
+        Ok(record.text(Style::Mlir, &format!("{name} : {prefix}_Op"), prose, fields))
     }
 
-    fn region_record(&self, region: &RegionDef) -> String {
+    fn region_record(&self, def: &OpDef, region: &RegionDef) -> String {
+        if region.has_many_blocks || def.has(&Trait::FunctionLike) {
+            return "AnyRegion".into();
+        }
         let ending =
             region.ends_with.as_ref().map(|op| format!("RegionEndingWith<{}>", quoted(op)));
         let Some(arguments) = &region.arguments else {
@@ -157,17 +207,34 @@ impl Project<'_> {
         }
     }
 
-    fn traits(&self, op: &OpSpec, of_signature: Vec<String>) -> Vec<String> {
+    /// `None` for one that another brings.
+    fn builtin_trait(&self, def: &OpDef, wanted: &Trait) -> Result<Option<String>> {
+        Ok(Some(match wanted {
+            Trait::Symbol if def.has(&Trait::FunctionLike) => return Ok(None),
+            Trait::SingleBlock if def.implicit_terminator().is_some() => return Ok(None),
+            Trait::SymbolUserOpInterface | Trait::BranchOpInterface => return Ok(None),
+            Trait::FunctionLike => "FunctionOpInterface".into(),
+            Trait::ParentOneOf(parents) => self.parent_trait(def, parents),
+            Trait::SingleBlockImplicitTerminator(end) => match self.names.find(Sort::Kind, end) {
+                Some(class) if dialect_of(end) == def.dialect() => {
+                    format!("SingleBlockImplicitTerminator<\"{class}\">")
+                }
+                _ => bail!("ODS needs the implicit terminator {end} to be of the op's own dialect"),
+            },
+            _ => format!("{wanted:?}"),
+        }))
+    }
+
+    fn traits(&self, op: &OpSpec, of_signature: Vec<String>) -> Result<Vec<String>> {
         let def = &op.def;
-        let builtin = def.traits.iter().filter_map(|it| match it {
-            Trait::Symbol if def.has(&Trait::FunctionLike) => None,
-            Trait::FunctionLike => Some("FunctionOpInterface".into()),
-            Trait::ParentOneOf(parents) => Some(self.parent_trait(def, parents)),
-            _ => Some(format!("{it:?}")),
-        });
-        let mut traits: Vec<_> = builtin.chain(of_signature).collect();
-        // Without it, ODS would print several results under their names and not as `%0:2`.
-        traits.extend((def.results.len() > 1).then(|| "OpAsmOpInterface".into()));
+        let builtin = def.traits.iter().filter_map(|it| self.builtin_trait(def, it).transpose());
+        let mut traits = builtin.collect::<Result<Vec<_>>>()?;
+        traits.extend(of_signature);
+        traits.extend(
+            self.implemented(def)
+                .into_iter()
+                .map(|it| format!("DeclareOpInterfaceMethods<{}>", it.0)),
+        );
         let name = |port: &Port| quoted(self.names.member(&def.name, &port.name));
         for leader in def.ports() {
             let followers = def.ports().filter(|it| it.same_as.as_ref() == Some(&leader.name));
@@ -201,59 +268,6 @@ impl Project<'_> {
                 () => format!("DeclareOpInterfaceMethods<{record}, [{overrides}]>"),
             });
         }
-        traits
-    }
-
-    fn format(&self, op: &OpSpec, text: &str) -> Result<String> {
-        let elements = dialect::parse_format(text, &op.def, op.infer.is_some());
-        let elements = elements.map_err(|fault| anyhow!("{}: {}", op.path, fault.message))?;
-        Ok(join(elements.iter().map(|it| self.element(&op.def, it)), " "))
-    }
-
-    /// ODS would leave out the dialect of a type or an attribute that it can tell.
-    fn element(&self, def: &OpDef, element: &Element) -> String {
-        let variable = |name: &str| format!("${}", self.names.member(&def.name, name));
-        let typed = |typed: &Typed| match typed {
-            Typed::Operand(index) => {
-                (variable(&def.operands[*index].name), Some(&def.operands[*index]))
-            }
-            Typed::Result(index) => {
-                (variable(&def.results[*index].name), Some(&def.results[*index]))
-            }
-            Typed::Operands => ("operands".into(), None),
-            Typed::Results => ("results".into(), None),
-        };
-        let qualified = |text: String, constraint: Option<&Constraint>| {
-            if constraint.and_then(|it| self.sole_symbol(it)).is_some() {
-                format!("qualified({text})")
-            } else {
-                text
-            }
-        };
-        match element {
-            Element::Literal(text) => format!("`{text}`"),
-            Element::Operand(index) => variable(&def.operands[*index].name),
-            Element::Region(index) => variable(&def.regions[*index].name),
-            Element::Attr(index) => match &def.attrs[*index].kind {
-                AttrKind::Other(it) => qualified(variable(&def.attrs[*index].name), Some(it)),
-                _ => variable(&def.attrs[*index].name),
-            },
-            Element::Operands => "operands".into(),
-            Element::Regions => "regions".into(),
-            Element::AttrDict { has_keyword: true } => "attr-dict-with-keyword".into(),
-            Element::AttrDict { has_keyword: false } => "attr-dict".into(),
-            Element::Types(of) => {
-                let (name, port) = typed(of);
-                qualified(format!("type({name})"), port.map(|it| &it.constraint))
-            }
-            Element::Functional(inputs, outputs) => {
-                format!("functional-type({}, {})", typed(inputs).0, typed(outputs).0)
-            }
-            Element::Optional { elements, anchor } => {
-                let marked =
-                    |(at, it)| self.element(def, it) + if at == *anchor { "^" } else { "" };
-                format!("({})?", join(elements.iter().enumerate().map(marked), " "))
-            }
-        }
+        Ok(traits)
     }
 }

@@ -6,8 +6,8 @@ use super::patterns::Patterns;
 use super::tablegen::option_name;
 use super::{Part, Project, mentions};
 use anyhow::Result;
-use emit::cpp::{Code, Failure, string_literal};
-use formula::Ty;
+use emit::cpp::{Code, Failure, Target, string_literal};
+use formula::{Routine, Ty};
 use ir::join;
 use model::dialect::{ConversionSpec, PassSpec};
 use serde_json::json;
@@ -36,8 +36,9 @@ impl Project<'_> {
             self.generated(dialect, &format!("GEN_PASS_DEF_{}", class.to_uppercase()), "Passes.h"),
         );
         let mut includes = self.headers_of(&pass.depends)?;
-        let driver = if pass.conversion.is_some() { "Conversion" } else { "Greedy" };
-        includes.push(format!("Support/{driver}.h"));
+        includes.extend(pass.conversion.as_ref().map(|_| "Support/Conversion.h".into()));
+        includes.extend(pass.is_greedy().then(|| "Support/Greedy.h".into()));
+        includes.push(self.file(&pass.dialect, Part::Ops, "h"));
         Ok(self.source(dialect, self.file(&pass.dialect, Part::Passes, "h"), includes, "", &code))
     }
 }
@@ -95,6 +96,20 @@ impl Writer<'_> {
         text
     }
 
+    /// The statements that give a failure for an op `nested` that breaks the rules.
+    fn check(&self, on: &str, rules: &Routine<()>) -> Result<String> {
+        let formulas = self.formulas("op");
+        let cast = match (formulas.op_class(on), formulas.path(Sort::Kind, on)) {
+            (Some(class), _) => format!("auto op = mlir::dyn_cast<{class}>(nested)"),
+            (_, Some(class)) => format!("Operation *op = castToTrait<{class}>(nested)"),
+            _ => format!("Operation *op = castToName(nested, {})", string_literal(on)),
+        };
+        let rules = formulas.write("", Failure::Diagnose("op->emitOpError()".into()), |it| {
+            it.steps(&rules.steps)
+        })?;
+        Ok(format!("{cast};\nif (!op) {{\nreturn success();\n}}\n{rules}\nreturn success();"))
+    }
+
     /// `additions` are the statements that fill `patterns`.
     fn pass(&self, additions: &str) -> Result<String> {
         let (pass, conversion) = (self.pass, self.pass.conversion.as_ref());
@@ -107,6 +122,11 @@ impl Writer<'_> {
             })
         });
         let prelude = prelude.transpose()?.unwrap_or_default();
+        let checks = pass
+            .checks
+            .iter()
+            .map(|(on, rules)| self.check(on, rules))
+            .collect::<Result<Vec<_>>>()?;
         let options = pass
             .options
             .iter()
@@ -114,10 +134,17 @@ impl Writer<'_> {
         let conversion = conversion.map(|it| {
             json!({ "legality": self.legality(it), "retypes": !it.retyped.is_empty(), "is_full": it.is_full })
         });
+        let all = format!("{types}{prelude}{additions}{}", checks.concat());
         render!("ods/pass.cpp", {
             "class": self.class, "anchor_class": self.project.anchor_class(pass),
             "anchor": pass.anchor.as_deref().map(string_literal), "options": Vec::from_iter(options),
-            "reads_options": mentions(&format!("{types}{prelude}{additions}"), "options"),
+            "reads_options": pass.is_custom && !pass.options.is_empty() || mentions(&all, "options"),
+            "reads_context": pass.is_greedy() || conversion.is_some() || pass.prelude.is_some() || mentions(&all, "context"),
+            "checks": checks,
+            "is_custom": pass.is_custom,
+            "is_greedy": pass.is_greedy(),
+            "folds": pass.fold,
+            "hoists": pass.hoists_constants,
             "types": types, "has_prelude": pass.prelude.is_some(), "prelude": prelude,
             "conversion": conversion, "additions": additions,
         })

@@ -1,10 +1,10 @@
 //! The C++ classes of patterns and folds.
 
-use super::Project;
 use super::formulas::Formulas;
 use super::headers::comment;
 use super::names::{Sort, camel};
 use super::queries::{pointed, range};
+use super::{Project, upstream};
 use anyhow::Result;
 use dialect::OpDef;
 use emit::cpp::{Body, Code, Failure, Printer, Target, Term, Value, string_literal};
@@ -44,13 +44,27 @@ fn converted_operand(expr: &Expr) -> Option<&str> {
     matches!(of[0].kind, Kind::Ir(Intrinsic::This, _)).then_some(name)
 }
 
+/// Its first conditions, as far as they read nothing but options. They decide whether it is added.
+fn switches(pattern: &Rewrite) -> impl Iterator<Item = &Expr> {
+    pattern.guards.iter().map_while(|guard| {
+        let (Guard::That(condition), mut reads_ir) = (guard, false) else { return None };
+        let mut reads_options = false;
+        condition.walk(&mut |it| match it.kind {
+            Kind::Ir(Intrinsic::Option(_), _) => reads_options = true,
+            Kind::Ir(..) | Kind::Local(_) => reads_ir = true,
+            _ => {}
+        });
+        (reads_options && !reads_ir).then_some(condition)
+    })
+}
+
 /// `adapted` is the op, if the pattern has an adaptor for it.
 fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapted: Option<&OpDef>) {
     let needs = |printer: &mut Printer, condition: &Code| {
         printer.when(&condition.not(), |printer| printer.does("return failure();"));
         printer.assume(condition);
     };
-    for guard in &pattern.guards {
+    for guard in &pattern.guards[switches(pattern).count()..] {
         let value = match adapted.zip(converted_operand(guard.expr())) {
             Some((def, name)) => {
                 formulas.port(printer, &Code::atom("adaptor", Ty::op(&def.name)), def, name)
@@ -122,7 +136,9 @@ impl<'a> Patterns<'a> {
     /// The ops that a conversion's pattern must be added for one by one. MLIR would otherwise try
     /// it before or after those on single ops as it pleases.
     fn roots(&self, pattern: &Rewrite) -> Option<Vec<String>> {
-        let is_upstream = self.project.names.find(Sort::Kind, &pattern.on).is_none();
+        let typed = self.project.bundle.all.ops.get(&pattern.on).and_then(upstream::op_class);
+        let is_upstream =
+            self.project.names.find(Sort::Kind, &pattern.on).is_none() && typed.is_none();
         let is_interface = self.project.bundle.all.interfaces.contains_key(&pattern.on);
         (is_upstream || is_interface && self.needs_benefits())
             .then(|| self.ops_of(pattern).collect())
@@ -234,6 +250,16 @@ impl<'a> Patterns<'a> {
         let additions = roots.unwrap_or(vec![String::new()]).into_iter().map(|root| {
             format!("patterns.add<{name}>({});\n", given.replace("NAME", &string_literal(&root)))
         });
-        Ok((text, join(additions, "")))
+        let additions = join(additions, "");
+        if switches(pattern).next().is_none() {
+            return Ok((text, additions));
+        }
+        let additions =
+            formulas.write("", Failure::Diagnose("op->emitOpError()".into()), |printer| {
+                let all = switches(pattern)
+                    .fold(Code::bool(true), |all, it| all.and(&printer.expression(it)));
+                printer.when(&all, |printer| printer.does(additions.trim_end()));
+            })?;
+        Ok((text, additions))
     }
 }

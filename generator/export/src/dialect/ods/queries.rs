@@ -1,12 +1,12 @@
 //! Formulas about the IR, in C++: their functions, and the types and attributes that they make.
 
 use super::constraints::storage;
-use super::formulas::{Formulas, SHAPED, collected, expect, nullable};
+use super::formulas::{Formulas, SHAPED, collected, expect, is_a, nullable};
 use super::names::Sort;
-use dialect::{AttrKind, Constraint};
+use dialect::{AttrKind, Constraint, EnumDef};
 use emit::cpp::{self, Code, Printer, Term, Value};
 use emit::{say, terms};
-use formula::{Expr, Query, Ty};
+use formula::{Expr, Operator, Query, Ty};
 use ir::DType;
 
 const INDEX: &str = "IndexType::get(context)";
@@ -59,7 +59,7 @@ impl Formulas<'_> {
             nullable(printer, name, &Code::atom(op, Ty::OP))
         };
         let shaped = |printer: &mut Printer| {
-            expect(printer, first, SHAPED, "ShapedType", "a ranked tensor or memref")
+            expect(printer, first, SHAPED, "ShapedType", "a ranked tensor or memref, or a vector")
         };
         let signature = |printer: &mut Printer, side: &str| {
             let function =
@@ -122,7 +122,14 @@ impl Formulas<'_> {
                 shaped(printer);
                 return printer.computed(&call("getSizes"));
             }
-            Query::Element => shaped(printer).method("getElementType()", Ty::TYPE),
+            Query::Element if printer.settled(&is_a(SHAPED, first)).as_bool() == Some(true) => {
+                shaped(printer).method("getElementType()", Ty::TYPE)
+            }
+            Query::Element => {
+                expect(printer, first, "ShapedType, ComplexType", "Type", "a type with elements");
+                call("getElementOf")
+            }
+            Query::WithElement => made(printer, "getWithElement", " cannot have elements of "),
             Query::Inputs => return signature(printer, "Inputs"),
             Query::Outputs => return signature(printer, "Results"),
             Query::TensorType => {
@@ -204,6 +211,7 @@ impl Formulas<'_> {
                 (AttrKind::Float(_) | AttrKind::DenseArray(_), _) => {
                     self.encoded(printer, &param.kind, &value)
                 }
+                (AttrKind::Bits(def), _) => self.bits(printer, def, &value),
                 (AttrKind::Int(_), None) if value.is_widened() => value,
                 // `get` is also a template, which takes any argument that is not of the exact type.
                 (
@@ -220,6 +228,20 @@ impl Formulas<'_> {
         let call = Code::call(&format!("makeChecked<{class}>"), params, ty.clone());
         let (base, message) = (printer.cpp_type(ty), say!["cannot make this ", [name]]);
         printer.checked(&base, &format!("{}_{base}", symbol.def.mnemonic()), &call, &message)
+    }
+
+    /// An integer as a value of the enum.
+    fn bits(&self, printer: &mut Printer, def: &EnumDef, value: &Code) -> Code {
+        let all = Code::int(def.all_bits());
+        printer.require(
+            &value.apply(Operator::BitOr, &all).equals(&all),
+            &say![value, " has bits that are not of ", [&def.name]],
+        );
+        Code::call(
+            &format!("static_cast<{}>", self.path(Sort::Enum, &def.name).unwrap_or_default()),
+            [value],
+            Ty::Opaque,
+        )
     }
 
     /// `value` as an attribute of that kind.
@@ -252,6 +274,27 @@ impl Formulas<'_> {
                 let class = self.path(Sort::Enum, &def.name).unwrap_or_default();
                 call(&format!("{class}Attr::get"), context())
             }
+            AttrKind::Bits(def) => {
+                let given = terms![context(), &self.bits(printer, def, value)];
+                Code::call(
+                    &format!("{}::get", self.project.attr_class(kind, self.dialect)),
+                    given,
+                    Ty::Opaque,
+                )
+            }
+            AttrKind::OddInt(name) => {
+                let ty = self.literal(printer, name, &Ty::TYPE);
+                printer.checked(
+                    &class,
+                    "attr",
+                    &call("getIntegerAttr", ty.term),
+                    &say![value, " does not fit in ", [name]],
+                )
+            }
+            AttrKind::Strings => {
+                Code::call("Builder(context).getStrArrayAttr", [value], Ty::Opaque)
+            }
+            AttrKind::Builtin(it) => expect(printer, value, &class, &class, it.name()),
             AttrKind::Type(_) => Code::call("TypeAttr::get", &[value], Ty::Opaque),
             AttrKind::Other(wanted) => {
                 match self.project.sole_symbol(wanted).filter(|_| *wanted != Constraint::Any) {

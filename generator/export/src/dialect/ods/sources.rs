@@ -6,14 +6,15 @@ use super::layout::{laid_out, respelled};
 use super::names::Sort;
 use super::op_records::infers_in_cpp;
 use super::patterns::Patterns;
-use super::{Part, Project, include_lines, mentions, ttir};
+use super::{Part, Project, include_lines, mentions, ttir, upstream};
 use crate::dialect::words;
 use anyhow::{Context, Result};
-use dialect::{Port, Trait};
+use dialect::{DYNAMIC_INDEX_LIST, Port, Trait};
 use emit::cpp::{self, Failure, Printer, Target, string_literal};
 use formula::{Expr, Routine, Ty};
 use ir::join;
 use model::dialect::{DialectSpec, Interface, OpSpec, SymbolSpec, dialect_of};
+use std::collections::BTreeSet;
 
 /// The header that each word needs.
 const HEADERS: [(&str, &str); 3] = [
@@ -48,6 +49,7 @@ impl Project<'_> {
             .filter(|line| line.starts_with("inline "));
         let mut names = heads.filter_map(|line| line.split('(').next()?.rsplit([' ', '*']).next());
         includes.extend(names.any(|it| called.contains(it)).then(|| "Support/Helpers.h".into()));
+        includes.extend(upstream::headers_for(code));
         includes.extend(cpp::headers(&all).map(str::to_owned));
         includes.extend(self.includes(dialect, &[Part::Ops], "h", code));
         includes.retain(|it| *it != main);
@@ -108,7 +110,7 @@ impl Project<'_> {
         // Only a parameter that is a type or an attribute knows the context.
         let holder = def.params.iter().find(|it| {
             self.param_type(&it.kind).starts_with("::mlir::")
-                && !matches!(it.kind, dialect::AttrKind::Enum(_))
+                && !matches!(it.kind, dialect::AttrKind::Enum(_) | dialect::AttrKind::Bits(_))
         });
         let context = holder
             .map_or("getContextOf(emitError)".into(), |it| format!("{}.getContext()", name(it)));
@@ -147,6 +149,10 @@ impl Project<'_> {
         let mut includes = if has_folds { self.headers_of(&dialect.depends)? } else { Vec::new() };
         // The constraints that are spelled out in the `.td` file need it.
         includes.push("mlir/AsmParser/AsmParser.h".into());
+        let lists_indices = all
+            .ops_of(name)
+            .any(|op| op.def.format.iter().any(|it| it.contains(DYNAMIC_INDEX_LIST)));
+        includes.extend(lists_indices.then(|| "mlir/Interfaces/ViewLikeInterface.h".into()));
         Ok(self.source(
             dialect,
             self.file(name, Part::Ops, "h"),
@@ -156,7 +162,29 @@ impl Project<'_> {
         ))
     }
 
-    /// The statements of a method, which has no way to fail but to stop the program.
+    /// A method that cannot be exported counts as sound here, and is reported where it is written.
+    pub fn find_fallible(&self) -> BTreeSet<(String, String)> {
+        let mut fallible = BTreeSet::new();
+        for Interface { def, defaults, .. } in self.bundle.interfaces() {
+            for (name, ty) in &def.methods {
+                let key = (def.name.clone(), name.clone());
+                let own = self
+                    .bundle
+                    .ops()
+                    .filter_map(|op| Some((op.def.dialect(), "*this", op.methods.get(&key)?)));
+                let mut all =
+                    own.chain(defaults.get(name).map(|it| (dialect_of(&def.name), "op", it)));
+                let fails = all.any(|(dialect, this, it)| {
+                    self.method(dialect, this, it, ty).is_ok_and(|it| it.contains("emitOpError()"))
+                });
+                drop(all);
+                fallible.extend(fails.then_some(key));
+            }
+        }
+        fallible
+    }
+
+    /// Its statements.
     fn method(
         &self,
         dialect: &str,
@@ -165,9 +193,7 @@ impl Project<'_> {
         ty: &Ty,
     ) -> Result<String> {
         let op = if this == "op" { "op->" } else { "" };
-        let failure = Failure::Run(format!(
-            "llvm::report_fatal_error(Twine({op}getOperation()->getName().getStringRef()) + \": \" + {{}}, false);"
-        ));
+        let failure = diagnose(&format!("{op}emitOpError()"));
         Formulas::new(self, dialect, this)
             .write(&format!("{op}getContext()"), failure, |printer| {
                 printer.steps(&routine.steps);
@@ -185,14 +211,14 @@ impl Project<'_> {
     ) -> Result<()> {
         let (dialect, class) = (dialect_of(&def.name), self.names.class(Sort::Kind, &def.name));
         let formulas = Formulas::new(self, dialect, "op");
-        let function = |head: String, body: String| match formulas
+        let function = |head: String, more: String, body: String| match formulas
             .op_class(&def.name)
             .filter(|_| mentions(&body, "op"))
         {
             Some(_) => format!(
-                "{head}(Operation *srcOp) {{\nauto op = mlir::cast<{class}>(srcOp);\n{body}}}\n"
+                "{head}(Operation *srcOp{more}) {{\nauto op = mlir::cast<{class}>(srcOp);\n{body}}}\n"
             ),
-            None => format!("{head}(Operation *op) {{\n{body}}}\n"),
+            None => format!("{head}(Operation *op{more}) {{\n{body}}}\n"),
         };
         if !verify.steps.is_empty() {
             let rules =
@@ -201,14 +227,20 @@ impl Project<'_> {
                 })?;
             parts.push(function(
                 format!("LogicalResult detail::verify{class}"),
+                String::new(),
                 rules + "\nreturn success();\n",
             ));
         }
         for (name, ty) in &def.methods {
             let Some(routine) = defaults.get(name) else { continue };
-            let (class, method) = (self.returned(ty), self.names.method(&def.name, name));
+            let (class, method) =
+                (self.returned(&def.name, name, ty), self.names.method(&def.name, name));
             let head = format!("{class} detail::{method}ByDefault");
-            parts.push(function(head, self.method(dialect, "op", routine, ty)?));
+            let more = self
+                .parameters(&def.name, name)
+                .into_iter()
+                .map(|(ty, name)| format!(", {ty} {name}"));
+            parts.push(function(head, join(more, ""), self.method(dialect, "op", routine, ty)?));
         }
         Ok(())
     }
@@ -220,12 +252,13 @@ impl Project<'_> {
                 .map(|(text, omissions)| (text, omissions.into_iter().collect()));
         }
         let formulas = Formulas::new(self, op.def.dialect(), "*this");
-        Ok((
-            formulas.write("getContext()", diagnose("emitOpError()"), |it| {
-                it.steps(&op.verify.steps)
-            })?,
-            Vec::new(),
-        ))
+        let mut text = formulas
+            .write("getContext()", diagnose("emitOpError()"), |it| it.steps(&op.verify.steps))?;
+        if op.has_custom_verifier {
+            let class = self.names.class(Sort::Kind, &op.def.name);
+            text += &format!("if (failed(verify{class}(*this))) {{\nreturn failure();\n}}\n");
+        }
+        Ok((text, Vec::new()))
     }
 
     fn op(&self, op: &OpSpec, folds: &mut Patterns, parts: &mut Vec<String>) -> Result<()> {
@@ -237,6 +270,12 @@ impl Project<'_> {
             let hook = if def.regions.is_empty() { "verify" } else { "verifyRegions" };
             parts.push(format!(
                 "LogicalResult {class}::{hook}() {{\n{rules}\nreturn success();\n}}\n"
+            ));
+        }
+        parts.extend(self.implemented(def).into_iter().map(|it| it.1));
+        if def.has(&Trait::ConstantLike) {
+            parts.push(format!(
+                "OpFoldResult {class}::fold(FoldAdaptor) {{\nreturn getValueAttr();\n}}\n"
             ));
         }
         if let Some(routine) = op.infer.as_ref().filter(|_| infers_in_cpp(op)) {
@@ -259,7 +298,15 @@ impl Project<'_> {
                 self.names.method(interface, name),
                 self.method(def.dialect(), "*this", routine, ty)?,
             );
-            parts.push(format!("{} {class}::{method}() {{\n{body}}}\n", self.returned(ty)));
+            let parameters = self
+                .parameters(interface, name)
+                .into_iter()
+                .map(|(ty, name)| format!("{ty} {name}"));
+            parts.push(format!(
+                "{} {class}::{method}({}) {{\n{body}}}\n",
+                self.returned(interface, name, ty),
+                join(parameters, ", ")
+            ));
         }
         Ok(())
     }

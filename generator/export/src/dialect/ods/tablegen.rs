@@ -1,12 +1,13 @@
 //! The `.td` files of a dialect, but for its ops.
 
 use super::constraints::storage;
+use super::formulas::given;
 use super::names::Sort;
 use super::{Part, Project, ttir};
 use crate::dialect::default_of;
-use crate::tablegen::{field, harmless, inert, listed, quoted, record, summary};
+use crate::tablegen::{description, field, harmless, inert, listed, quoted, record, summary};
 use anyhow::Result;
-use dialect::Plain;
+use dialect::{EnumDef, Piece, Plain};
 use emit::cpp::{Code, getter};
 use formula::{IrTy, Ty};
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
@@ -24,6 +25,19 @@ pub fn option_name(name: &str) -> String {
     if is_taken { name + "Value" } else { name }
 }
 
+fn case_record(def: &EnumDef, base: &str, (case, value): (&str, i128)) -> String {
+    let (kind, given) = match value.count_ones() {
+        _ if def.separator.is_none() => ("", format!("{value}, ")),
+        0 => ("None", String::new()),
+        1 => ("Bit", format!("{}, ", value.trailing_zeros())),
+        _ => {
+            let members = def.entries().filter(|it| it.1.count_ones() == 1 && it.1 & value != 0);
+            ("Group", format!("[{}], ", join(members.map(|it| case_record(def, base, it)), ", ")))
+        }
+    };
+    format!("{base}Case{kind}<\"{}\", {given}\"{case}\">", case.to_upper_camel_case())
+}
+
 impl Project<'_> {
     /// The `dependentDialects` field, if there are any.
     fn dependents(&self, names: &BTreeSet<String>) -> Result<Option<String>> {
@@ -38,6 +52,7 @@ impl Project<'_> {
             summary(&dialect.summary),
             field("cppNamespace", format!("\"::{}\"", dialect.cpp_namespace)),
         ];
+        fields.extend(description(&dialect.description));
         fields.extend(self.dependents(&dialect.depends)?);
         for (is_type, what) in [(true, "Type"), (false, "Attribute")] {
             let has_any = self.bundle.all.symbols_of(name).any(|it| it.def.is_type() == is_type);
@@ -48,36 +63,42 @@ impl Project<'_> {
     }
 
     pub fn enums_td(&self, dialect: &DialectSpec) -> String {
-        let definition =
-            |class: &str, summary: &str, cases: &[String], bits: u32, is_attr: bool| {
-                let case = |(index, case): (usize, &String)| {
-                    format!(
-                        "I{bits}EnumAttrCase<\"{}\", {index}, \"{case}\">",
-                        case.to_upper_camel_case()
-                    )
-                };
-                let (prefix, summary) =
-                    (self.names.prefix(&dialect.name), harmless(summary.trim_end_matches('.')));
-                let start =
-                    format!("def {prefix}_{class} : I{bits}EnumAttr<\"{class}\", {summary}, [");
-                let namespace = field("cppNamespace", format!("\"::{}\"", dialect.cpp_namespace));
-                let fields = [namespace]
-                    .into_iter()
-                    .chain((!is_attr).then(|| field("genSpecializedAttr", 0)));
-                record(&listed(&start, cases.iter().enumerate().map(case), "]>"), fields)
-            };
+        let definition = |class: &str, summary: &str, def: &EnumDef, is_attr: bool| {
+            let (prefix, summary) =
+                (self.names.prefix(&dialect.name), harmless(summary.trim_end_matches('.')));
+            let base = format!(
+                "I{}{}EnumAttr",
+                def.dtype.bits(),
+                if def.separator.is_some() { "Bit" } else { "" }
+            );
+            let mut fields =
+                vec![field("cppNamespace", format!("\"::{}\"", dialect.cpp_namespace))];
+            fields.extend((!is_attr).then(|| field("genSpecializedAttr", 0)));
+            if let Some(separator) = &def.separator {
+                fields.extend([
+                    field("separator", format!("{separator:?}")),
+                    field("printBitEnumPrimaryGroups", 1),
+                ]);
+            }
+            let start = format!("def {prefix}_{class} : {base}<\"{class}\", {summary}, [");
+            record(
+                &listed(&start, def.entries().map(|it| case_record(def, &base, it)), "]>"),
+                fields,
+            )
+        };
         let own = self.names.enums_of(&dialect.name).map(|def| {
             let summary = dialect.enums.get(&def.name).unwrap_or(&def.name);
+            definition(self.names.class(Sort::Enum, &def.name), summary, def, true)
+        });
+        let foreign = ttir::enums(self.bundle).map(|it| {
+            let cases = Vec::from_iter(it.cases.iter().map(String::as_str));
             definition(
-                self.names.class(Sort::Enum, &def.name),
-                summary,
-                &def.cases,
-                def.dtype.bits(),
-                true,
+                &it.name,
+                &it.mnemonic,
+                &EnumDef::new(&it.name, ir::DType::I32, &cases),
+                false,
             )
         });
-        let foreign = ttir::enums(self.bundle)
-            .map(|it| definition(&it.name, &it.mnemonic, &it.cases, 32, false));
         format!("include \"mlir/IR/EnumAttr.td\"\n\n{}", join(own.chain(foreign), "\n"))
     }
 
@@ -103,9 +124,7 @@ impl Project<'_> {
         let base = if def.is_type() { "Type" } else { "Attr" };
         let mut fields =
             vec![field("mnemonic", quoted(def.mnemonic())), field("summary", quoted(&def.name))];
-        fields.extend(
-            (!symbol.summary.is_empty()).then(|| field("description", harmless(&symbol.summary))),
-        );
+        fields.extend(description(&format!("{}\n\n{}", symbol.summary, symbol.description)));
         if !def.params.is_empty() {
             let name = |param: &dialect::AttrDef| {
                 format!("${}", self.names.member(&def.name, &param.name))
@@ -114,7 +133,14 @@ impl Project<'_> {
                 def.params.iter().map(|it| format!("{}:{}", self.param_record(&it.kind), name(it)));
             fields.push(listed("  let parameters = (ins ", params, ");"));
             let keyed = |it: &dialect::AttrDef| format!("`{}` `=` {}", it.name, name(it));
+            let piece = |piece: &Piece| match piece {
+                Piece::Literal(text) => format!("`{text}`"),
+                Piece::Param(at) => name(&def.params[*at]),
+                Piece::Params => "params".into(),
+                Piece::Struct => "struct(params)".into(),
+            };
             let format = match self.bundle.is_ttir {
+                _ if !def.format.is_empty() => join(def.format.iter().map(piece), " "),
                 true => join(def.params.iter().map(keyed), " `,` "),
                 false => format!("`<` {} `>`", join(def.params.iter().map(name), " `,` ")),
             };
@@ -125,8 +151,21 @@ impl Project<'_> {
         record(&format!("def {prefix}_{class} : {base}Def<{prefix}_Dialect, \"{stem}\">"), fields)
     }
 
-    /// The C++ type that an interface's method returns.
-    pub fn returned(&self, ty: &Ty) -> String {
+    /// What an interface's method returns.
+    pub fn returned(&self, interface: &str, method: &str, ty: &Ty) -> String {
+        match self.fallible.contains(&(interface.to_owned(), method.to_owned())) {
+            true => format!("::llvm::FailureOr<{}>", self.cpp_type(ty)),
+            false => self.cpp_type(ty),
+        }
+    }
+
+    /// The type and the name of each argument of a method.
+    pub fn parameters(&self, interface: &str, method: &str) -> Vec<(String, String)> {
+        let arguments = self.bundle.all.interfaces[interface].def.arguments_of(method).iter();
+        arguments.map(|(name, ty)| (self.cpp_type(ty), given(name))).collect()
+    }
+
+    fn cpp_type(&self, ty: &Ty) -> String {
         match ty {
             Ty::Float => "double".into(),
             Ty::Bool => "bool".into(),
@@ -137,8 +176,8 @@ impl Project<'_> {
             Ty::Ir(IrTy::Op(_)) => "::mlir::Operation *".into(),
             Ty::Ir(IrTy::Region) => "::mlir::Region *".into(),
             Ty::Ir(it) => format!("::mlir::{it:?}"),
-            Ty::List(item) => format!("::llvm::SmallVector<{}>", self.returned(item)),
-            Ty::Optional(inner) => format!("std::optional<{}>", self.returned(inner)),
+            Ty::List(item) => format!("::llvm::SmallVector<{}>", self.cpp_type(item)),
+            Ty::Optional(inner) => format!("std::optional<{}>", self.cpp_type(inner)),
             _ => "int64_t".into(),
         }
     }
@@ -173,11 +212,16 @@ impl Project<'_> {
             format!("InterfaceMethod<\"The attribute `{name}`.\", \"::mlir::{class}\",\n      \"{}Attr\">", getter(name))
         });
         let methods = def.methods.iter().map(|(name, ty)| {
-            let (method, ty) = (self.names.method(&def.name, name), self.returned(ty));
-            let default = interface.defaults.contains_key(name).then(|| {
-                format!(", (ins), [{{}}], [{{\n        return {namespace}::detail::{method}ByDefault($_op);\n      }}]")
-            });
-            format!("InterfaceMethod<\"The op's `{name}`.\", \"{ty}\",\n      \"{method}\"{}>", default.unwrap_or_default())
+            let (method, ty) = (self.names.method(&def.name, name), self.returned(&def.name, name, ty));
+            let parameters = self.parameters(&def.name, name);
+            let ins = join(parameters.iter().map(|(ty, name)| format!(" \"{ty}\":${name}")), ",");
+            let passed = join(parameters.iter().map(|(_, name)| format!(", {name}")), "");
+            let rest = match interface.defaults.contains_key(name) {
+                true => format!(", (ins{ins}), [{{}}], [{{\n      return {namespace}::detail::{method}ByDefault($_op{passed});\n    }}]"),
+                false if ins.is_empty() => ins,
+                false => format!(", (ins{ins})"),
+            };
+            format!("InterfaceMethod<\"The op's `{name}`.\", \"{ty}\",\n      \"{method}\"{rest}>")
         });
         fields.push(listed("  let methods = [", attrs.chain(methods), "];"));
         if !interface.verify.steps.is_empty() {
@@ -220,6 +264,7 @@ impl Project<'_> {
             format!("Option<\"{name}\", \"{flag}\", \"{ty}\", {value},\n           {summary}>")
         });
         let mut fields = vec![field("summary", harmless(pass.summary.trim_end_matches('.')))];
+        fields.extend(description(&pass.description));
         fields.extend(self.dependents(&pass.depends)?);
         fields
             .extend((!pass.options.is_empty()).then(|| listed("  let options = [", options, "];")));

@@ -1,8 +1,9 @@
 //! The dialects that come with MLIR 22.
 
-use dialect::{AttrDef, OpDef};
+use dialect::{AttrDef, AttrKind, OpDef};
 use emit::cpp::Term;
-use formula::{Expr, Intrinsic, Kind};
+use formula::{Const, Expr, Intrinsic, Kind};
+use model::dialect::OpSpec;
 
 /// The name, the class, the header under `mlir/Dialect` and the library of each.
 const LINKABLE: &str = "
@@ -33,14 +34,13 @@ const LINKABLE: &str = "
     ub ub::UBDialect UB/IR/UBOps MLIRUBDialect
     vector vector::VectorDialect Vector/IR/VectorOps MLIRVectorDialect";
 
-const OTHERS: &str = "acc amdgpu amx arm_neon arm_sme arm_sve builtin dlti irdl mpi nvgpu omp pdl \
-    pdl_interp rocdl shard sparse_tensor transform wasmssa x86vector xegpu xevm";
-
 /// A namespace, the arguments of a builder, and the classes that have it, without their `Op`.
 /// An argument is a field of the op, or else C++. None of these builders adds a block.
 const BUILDERS: &str = "
     arith: lhs rhs: AddI SubI MulI ShLI DivSI DivUI RemSI RemUI AndI OrI XOrI ShRSI ShRUI
     arith: lhs rhs: MinSI MaxSI MinUI MaxUI AddF SubF MulF DivF RemF MinimumF MaximumF
+    arith: lhs rhs: CeilDivSI CeilDivUI FloorDivSI MinNumF MaxNumF
+    arith: predicate lhs rhs: CmpI CmpF
     arith: operand: NegF
     arith: out input: ExtSI ExtUI TruncI ExtF TruncF SIToFP UIToFP FPToSI FPToUI IndexCast Bitcast
     arith: value: Constant
@@ -55,7 +55,9 @@ const BUILDERS: &str = "
     LLVM: res addr: Load
     LLVM: value addr: Store
     math: operand: AbsF Ceil Floor Sqrt Rsqrt Exp Log Sin Cos Tan Tanh Erf
-    math: lhs rhs: PowF Atan2
+    math: operand: AbsI Acos Acosh Asin Asinh Atan Atanh Cbrt Cosh Erfc Exp2 ExpM1 Log10 Log1p Log2
+    math: operand: Round RoundEven Sinh Trunc
+    math: lhs rhs: PowF Atan2 CopySign IPowI
     memref: memref dynamicSizes symbolOperands IntegerAttr(): Alloc Alloca
     memref: memref: Dealloc
     memref: memref indices: Load
@@ -65,16 +67,33 @@ const BUILDERS: &str = "
     scf: condition args: Condition
     scf: values: Yield";
 
+/// The dialects whose classes have an accessor for each field that we declare.
+const TYPED: [&str; 5] = ["arith", "func", "math", "memref", "scf"];
+
+/// The fields that ODS has under other names.
+const RENAMED: [(&str, &str); 4] =
+    [("input", "in"), ("inputs", "operands"), ("values", "operands"), ("outputs", "results")];
+
+pub fn field_name(name: &str) -> &str {
+    RENAMED.iter().find(|it| it.0 == name).map_or(name, |it| it.1)
+}
+
+/// `None` for an op that C++ takes by its name.
+pub fn op_class(op: &OpSpec) -> Option<String> {
+    known_builder(&op.def)
+        .filter(|_| op.is_built_in() && TYPED.contains(&op.def.dialect()))
+        .map(|it| it.class)
+}
+
 /// How C++ builds one of MLIR's own ops.
 pub struct Builder {
     class: String,
     arguments: Vec<&'static str>,
 }
 
-/// `None` if no builder that is known takes just these attributes, and the op's other fields.
-pub fn builder(op: &OpDef, attrs: &[Expr]) -> Option<Builder> {
+fn known_builder(op: &OpDef) -> Option<Builder> {
     let mnemonic = op.name.rsplit('.').next()?.replace('_', "");
-    let builder = BUILDERS.lines().find_map(|line| {
+    BUILDERS.lines().find_map(|line| {
         let [namespace, arguments, classes] = line.trim().split(": ").collect::<Vec<_>>()[..]
         else {
             return None;
@@ -83,9 +102,16 @@ pub fn builder(op: &OpDef, attrs: &[Expr]) -> Option<Builder> {
         let (class, arguments) =
             (format!("{namespace}::{class}Op"), arguments.split(' ').collect());
         namespace.eq_ignore_ascii_case(op.dialect()).then_some(Builder { class, arguments })
-    })?;
+    })
+}
+
+/// `None` if no builder that is known takes just these attributes, and the op's other fields.
+pub fn builder(op: &OpDef, attrs: &[Expr]) -> Option<Builder> {
+    let builder = known_builder(op)?;
     let is_left_out = |attr: &AttrDef, value: &Expr| match (&value.kind, &attr.default) {
         (Kind::Ir(Intrinsic::Literal(text), _), Some(default)) => *text == default.to_string(),
+        (Kind::Const(Const::Bool(false)), None) => attr.kind == AttrKind::Unit,
+        (Kind::Const(Const::Bool(given)), Some(default)) => *default == ir::Attribute::bool(*given),
         _ => value.is_absent(),
     };
     // A workspace may declare the op again, with other fields.
@@ -135,6 +161,8 @@ pub fn class(name: &str) -> Option<DialectClass> {
     })
 }
 
-pub fn is_in_mlir(name: &str) -> bool {
-    class(name).is_some() || OTHERS.split_whitespace().any(|it| it == name)
+/// Those of the dialects whose classes `code` names.
+pub fn headers_for(code: &str) -> impl Iterator<Item = String> {
+    let named = TYPED.into_iter().filter(|it| code.contains(&format!("{it}::")));
+    named.filter_map(class).map(|it| it.header)
 }

@@ -1,10 +1,10 @@
 //! The classes of dialects, types, attributes, interfaces and ops.
 
-use super::formulas::Function;
+use super::formulas::{Function, run};
 use super::names::{Names, member};
-use super::{docstring, tensors};
+use super::{docstring, hatches, tensors};
 use crate::dialect::{Bundle, default_of};
-use dialect::{AttrDef, AttrKind, Constraint, Effect, Plain, Port, Trait};
+use dialect::{AttrDef, AttrKind, Builtin, Constraint, Container, Effect, Plain, Port, Trait};
 use emit::python::{constant, string, write_line};
 use formula::{Const, Ty};
 use ir::{Arity, join};
@@ -81,11 +81,16 @@ pub fn hint(bundle: &Bundle, names: &Names, constraint: &Constraint) -> String {
         Constraint::Any => "Any".into(),
         Constraint::Int => "ir.IntegerType".into(),
         Constraint::Float => "ir.FloatType".into(),
-        Constraint::Tensor(element) if **element == Constraint::Any => "ir.RankedTensorType".into(),
-        Constraint::Tensor(element) => format!("TensorOf[{}]", hint(bundle, names, element)),
-        Constraint::Vector(element) if **element == Constraint::Any => "ir.VectorType".into(),
-        Constraint::Vector(element) => format!("VectorOf[{}]", hint(bundle, names, element)),
-        Constraint::MemRef => "ir.MemRefType".into(),
+        Constraint::Signless => "Signless".into(),
+        Constraint::Container(it, element) if **element == Constraint::Any => {
+            format!("ir.{}", it.class())
+        }
+        Constraint::Container(Container::Tensor, element) => {
+            format!("TensorOf[{}]", hint(bundle, names, element))
+        }
+        Constraint::Container(it, element) => {
+            format!("Holding[ir.{}, {}]", it.class(), hint(bundle, names, element))
+        }
         Constraint::Function => "ir.FunctionType".into(),
         Constraint::Exact(text) | Constraint::Symbol(text, _) => match (constraint, &**text) {
             (Constraint::Symbol(_, params), _) if !params.is_empty() => {
@@ -109,6 +114,7 @@ pub fn literal(value: &Plain) -> String {
         Plain::Float(value) => constant(&Const::Float(*value), &Ty::Float),
         Plain::Text(text) => string(text),
         Plain::Ints(values) => format!("{values:?}"),
+        Plain::Texts(texts) => strings(texts),
         Plain::Type(ty) => format!("lambda: parse_type({})", string(&ty.to_string())),
         Plain::Attribute(it) => format!("lambda: parse_attribute({})", string(&it.to_string())),
     }
@@ -141,11 +147,13 @@ impl<'a> Writer<'a> {
     fn enums(&self, dialect: &'a DialectSpec) -> impl Iterator<Item = String> {
         self.bundle.enums_of(dialect).map(|(def, _)| {
             let (mut text, name) = (String::new(), self.names.enumeration(&def.name));
-            write_line(
-                &mut text,
-                0,
-                &format!("{name} = Enum({}, \"{}\")", strings(&def.cases), def.dtype),
-            );
+            let (cases, dtype, values) = (strings(&def.cases), def.dtype, &def.values);
+            let kind = match &def.separator {
+                Some(separator) => format!("Bits({cases}, \"{dtype}\", {values:?}, {separator:?})"),
+                None if def.counts_from_zero() => format!("Enum({cases}, \"{dtype}\")"),
+                None => format!("Enum({cases}, \"{dtype}\", {values:?})"),
+            };
+            write_line(&mut text, 0, &format!("{name} = {kind}"));
             text
         })
     }
@@ -168,6 +176,12 @@ impl<'a> Writer<'a> {
             AttrKind::DenseArray(dtype) => ("list[int]", format!("DenseInts(\"{dtype}\")")),
             AttrKind::Type(_) => ("ir.Type", format!("TypeOf({hint})")),
             AttrKind::Enum(it) => ("str", self.names.enumeration(&it.name).into()),
+            AttrKind::Bits(it) => ("int", self.names.enumeration(&it.name).into()),
+            AttrKind::OddInt(ty) if ty == "index" => ("int", "Int(\"i64\", \"index\")".into()),
+            AttrKind::OddInt(ty) => ("int", format!("Int(\"{ty}\")")),
+            AttrKind::Strings => ("list[str]", "Strings()".into()),
+            AttrKind::Builtin(Builtin::Dictionary) => ("ir.Attribute", "Kind(ir.DictAttr)".into()),
+            AttrKind::Builtin(class) => ("ir.Attribute", format!("Kind(ir.{class:?}Attr)")),
             AttrKind::Number => ("float", "Either(Float(\"f32\"), Int(\"i32\"))".into()),
             AttrKind::OneOrMany(dtype) => {
                 ("int | list[int]", format!("Either(Int(\"{dtype}\"), DenseInts(\"i32\"))"))
@@ -211,7 +225,7 @@ impl<'a> Writer<'a> {
         )
     }
 
-    fn symbol(&self, SymbolSpec { def, summary, verify }: &SymbolSpec) -> String {
+    fn symbol(&self, SymbolSpec { def, summary, verify, .. }: &SymbolSpec) -> String {
         let (name, dialect) = (self.names.symbol(&def.name), self.names.dialect(def.dialect()));
         let base = if def.is_type() { "Type" } else { "Attribute" };
         let keyed = if self.bundle.is_ttir { ", is_keyed=True" } else { "" };
@@ -227,7 +241,7 @@ impl<'a> Writer<'a> {
         let mut class = Class::new(format!("{}(Interface)", self.names.kind(&def.name)), summary);
         class.statements(def.attrs.iter().map(|it| self.attribute(it, self.kind(&it.kind, false))));
         for (name, routine) in defaults {
-            class.part(self.function("self").property(name, routine));
+            class.part(self.function("self").method(name, def.arguments_of(name), routine));
         }
         class.part(self.function("self").rules(&verify.steps));
         class.text()
@@ -235,7 +249,15 @@ impl<'a> Writer<'a> {
 
     fn op_head(&self, OpSpec { def, .. }: &OpSpec) -> String {
         let builtin = def.traits.iter().filter_map(|it| match it {
-            Trait::SingleBlock => None,
+            Trait::SingleBlock
+            | Trait::SameOperandsAndResultType
+            | Trait::AffineScope
+            | Trait::AutomaticAllocationScope
+            | Trait::BranchOpInterface
+            | Trait::Commutative
+            | Trait::ConstantLike
+            | Trait::ReturnLike => None,
+            Trait::SingleBlockImplicitTerminator(op) => Some(format!("EndsWith({})", string(op))),
             Trait::ParentOneOf(ops) => {
                 Some(format!("ParentOneOf({})", join(ops.iter().map(|it| string(it)), ", ")))
             }
@@ -269,6 +291,8 @@ impl<'a> Writer<'a> {
                     format!("arguments=[{}]", join(it.iter().map(|it| self.hint(it)), ", "))
                 }),
                 region.ends_with.as_ref().map(|op| format!("ends_with={}", string(op))),
+                (region.has_many_blocks || def.has(&Trait::FunctionLike))
+                    .then(|| "many_blocks=True".into()),
             ];
             format!("{}: Region{}", member(&region.name), specifier("region", details))
         });
@@ -282,7 +306,8 @@ impl<'a> Writer<'a> {
             let base = self.names.kind(interface);
             let mut model = Class::new(format!("As{base}({base})"), "");
             for ((_, name), routine) in op.methods.iter().filter(|((of, _), _)| of == interface) {
-                model.part(self.function("self.operation.opview").property(name, routine));
+                let arguments = self.bundle.all.interfaces[interface].def.arguments_of(name);
+                model.part(self.function("self.operation.opview").method(name, arguments, routine));
             }
             class.part(if model.parts.is_empty() { String::new() } else { model.text() });
         }
@@ -292,6 +317,12 @@ impl<'a> Writer<'a> {
         match tensor_op {
             Some(op) => {
                 class.part(tensors::verifier(&Function { tensor_op, ..self.function("self") }, op))
+            }
+            None if op.has_custom_verifier => {
+                class.part(self.function("self").write("def verify_rules(self):", |printer| {
+                    run(printer, &op.verify.steps);
+                    hatches::call(printer, &hatches::verifier_name(op), "self");
+                }))
             }
             None if !def.is_upstream => class.part(self.function("self").rules(&op.verify.steps)),
             None => {}

@@ -50,8 +50,21 @@ impl Function<'_> {
         })
     }
 
-    pub fn property(&self, name: &str, routine: &Routine<Expr>) -> String {
-        self.giving(&format!("@property\ndef {}(self):", member(name)), routine)
+    /// One without arguments is a property.
+    pub fn method(
+        &self,
+        name: &str,
+        arguments: &[(String, Ty)],
+        routine: &Routine<Expr>,
+    ) -> String {
+        let (decorator, parameters) = (
+            if arguments.is_empty() { "@property\n" } else { "" },
+            arguments.iter().map(|it| format!(", given_{}", it.0)),
+        );
+        self.giving(
+            &format!("{decorator}def {}(self{}):", member(name), join(parameters, "")),
+            routine,
+        )
     }
 
     fn intrinsic(
@@ -64,6 +77,10 @@ impl Function<'_> {
         let mut first = || printer.expr(&arguments[0]).at_least(Level::Atom);
         Code::atom(match intrinsic {
             Intrinsic::This => self.this.into(),
+            Intrinsic::Argument(name, _) => format!("given_{name}"),
+            Intrinsic::Member(_, name) if arguments.len() > 1 => {
+                format!("{}.{}({})", first(), member(name), printer.listed(&arguments[1..]))
+            }
             Intrinsic::Member(_, name) => format!("{}.{}", first(), member(name)),
             Intrinsic::Cast(kind) => format!("cast({}, {})", first(), self.names.kind(kind)),
             Intrinsic::Query(query) => {
@@ -240,7 +257,7 @@ fn query_syntax(query: Query) -> &'static str {
         Query::Parent => "@.operation.parent",
         Query::Previous => "_neighbour(@, -1)",
         Query::Next => "_neighbour(@, 1)",
-        Query::Lookup => "_lookup(@, @)",
+        Query::Lookup => "lookup(@, @)",
         Query::Operands => "list(@.operands)",
         Query::Results => "list(@.results)",
         Query::Arguments => "_arguments(@)",
@@ -257,7 +274,8 @@ fn query_syntax(query: Query) -> &'static str {
         Query::IsTensor => "isinstance(@, ir.RankedTensorType)",
         Query::Bits => "_width(@)",
         Query::Shape => "_sizes(@)",
-        Query::Element => "_shaped(@).element_type",
+        Query::Element => "_element(@)",
+        Query::WithElement => "_with_element(@, @)",
         Query::Inputs => "list(_expect(ir.FunctionType, @).inputs)",
         Query::Outputs => "list(_expect(ir.FunctionType, @).results)",
         Query::TensorType => "_shaped_type(ir.RankedTensorType, @, @)",

@@ -2,6 +2,7 @@
 
 mod classes;
 mod formulas;
+mod hatches;
 mod names;
 mod passes;
 mod tensors;
@@ -9,6 +10,7 @@ mod tensors;
 use super::{Bundle, words};
 use crate::Patch;
 use anyhow::{Result, ensure};
+use dialect::{AttrDef, AttrKind, OpDef, Trait};
 use emit::python::{self, string, write_line};
 use ir::join;
 use names::Names;
@@ -58,6 +60,7 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
     };
     ensure!(package.split('.').all(is_name), "`{package}` is not the name of a Python package");
     bundle.check_dynamic_names()?;
+    check_dynamic_parts(bundle)?;
     let (names, mut patch) = (Names::of(bundle), Patch::new(bundle.name()));
     let mut library: Vec<_> = (SUPPORT.iter().chain([&("lists", python::LISTS)]))
         .map(|(name, text)| Module { name: format!("support.{name}"), text: (*text).to_owned() })
@@ -91,8 +94,50 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
         );
     }
     patch.note(format!("run it with `python -m {folder} FILE.mlir`, or `import {folder}`"));
+    hatches::seed(bundle, &folder, &mut patch);
+    let gaps: [(&str, fn(&OpDef) -> bool); 2] = [
+        ("Python does not check the `flow` of", |it| !it.flow.is_empty()),
+        ("passes in Python move no constant for the traits of", |it| {
+            it.has(&Trait::ConstantLike) || it.has(&Trait::Commutative)
+        }),
+    ];
+    for (gap, has_it) in gaps {
+        let ops = join(
+            bundle
+                .ops()
+                .filter(|op| !op.def.is_tensor_op && has_it(&op.def))
+                .map(|op| &op.def.name),
+            ", ",
+        );
+        (!ops.is_empty()).then(|| patch.note(format!("{gap} {ops}")));
+    }
     tensors::notes(bundle).into_iter().for_each(|note| patch.note(note));
     Ok(patch)
+}
+
+/// MLIR's bindings define dynamic dialects, which cannot have all that ODS has.
+fn check_dynamic_parts(bundle: &Bundle) -> Result<()> {
+    for op in bundle.ops() {
+        ensure!(
+            op.def.successors.is_empty(),
+            "{}: an op that Python defines cannot have successors",
+            op.path
+        );
+    }
+    for symbol in bundle.symbols() {
+        let has_commas = |it: &AttrDef| matches!(&it.kind, AttrKind::Bits(def) if def.separator.iter().any(|it| it.contains(',')));
+        ensure!(
+            !symbol.def.params.iter().any(has_commas),
+            "{} has commas inside a parameter, which Python cannot read",
+            symbol.def.name
+        );
+        ensure!(
+            symbol.format.is_none(),
+            "{} has a format, which a type or an attribute that Python defines cannot have",
+            symbol.def.name
+        );
+    }
+    Ok(())
 }
 
 struct Module {

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What the generated functions have in scope.
 pub const LOCALS: &str = "self op ty rewriter ir numpy cast allows parse_type parse_attribute \
-    pattern view";
+    pattern view lookup";
 
 /// What the base classes have, and what the body of a class calls.
 const MEMBERS: &str = "attached attr_name attribute attributes build_generic clone context \

@@ -1,12 +1,12 @@
 //! Patterns as functions, and passes as classes.
 
 use super::classes::{Class, hint, literal, strings};
-use super::docstring;
 use super::formulas::{Function, define, negated, run};
 use super::names::{LOCALS, Names, member};
+use super::{docstring, hatches};
 use crate::dialect::{Bundle, default_of};
 use emit::python::{Printer, identifier, string};
-use formula::Pattern;
+use formula::{Pattern, Routine};
 use heck::ToSnakeCase;
 use ir::join;
 use model::dialect::{ConversionSpec, Guard, PassSpec, Rewrite};
@@ -41,8 +41,19 @@ impl Writer<'_> {
         let is_word = wanted.starts_with(|it: char| it.is_ascii_alphabetic());
         let mut name = identifier(&if is_word { wanted } else { format!("pattern_{wanted}") });
         // The body of a pass's class names its patterns, and must not find its own members.
-        let members =
-            ["argument", "anchor", "options", "patterns", "is_full", "legal", "illegal", "retyped"];
+        let members = [
+            "argument",
+            "anchor",
+            "options",
+            "patterns",
+            "is_full",
+            "legal",
+            "illegal",
+            "retyped",
+            "fold",
+            "checks",
+            "hoist_constants",
+        ];
         while members.contains(&&*name) || !self.taken.insert(name.clone()) {
             name.push('_');
         }
@@ -65,6 +76,25 @@ impl Writer<'_> {
         name
     }
 
+    /// Gives the name of its function.
+    fn check(&mut self, on: &str, rules: &Routine<()>) -> String {
+        let mut name = format!("check_{}", on.to_snake_case());
+        while !self.taken.insert(name.clone()) {
+            name.push('_');
+        }
+        let head = format!(
+            "@pattern({}, {})\ndef {name}(op, rewriter):",
+            self.function.names.kind(on),
+            string(&name)
+        );
+        self.text += "\n\n";
+        self.text += &self.function.write(&head, |printer| {
+            run(printer, &rules.steps);
+            printer.line("return False".into());
+        });
+        name
+    }
+
     fn pass(&mut self, pass: &PassSpec, folds: &[String]) {
         let mut patterns = folds.to_vec();
         patterns.extend(pass.patterns.iter().map(|it| self.pattern(&it.name, it)));
@@ -80,13 +110,24 @@ impl Writer<'_> {
             (!pass.options.is_empty()).then(|| format!("options = {{{}}}", join(options, ", "))),
         );
         settings.push(format!("patterns = [{}]", patterns.join(", ")));
+        settings.extend(pass.fold.then(|| "fold = True".into()));
+        settings.extend(pass.hoists_constants.then(|| "hoist_constants = True".into()));
         if let Some(it) = &pass.conversion {
             settings.extend(it.is_full.then(|| "is_full = True".into()));
             let lists = [("legal", &it.legal), ("illegal", &it.illegal), ("retyped", &it.retyped)];
             let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
             settings.extend(lists.map(|(name, list)| format!("{name} = {}", strings(list))));
         }
+        let checks = Vec::from_iter(pass.checks.iter().map(|(on, rules)| self.check(on, rules)));
+        settings.extend((!checks.is_empty()).then(|| format!("checks = [{}]", checks.join(", "))));
         class.statements(settings);
+        if pass.is_custom {
+            class.part(self.function.write("def run(self, op):", |it| {
+                hatches::call(it, &hatches::pass_name(pass), "op, self.options")
+            }));
+        } else if !pass.is_greedy() && pass.conversion.is_none() {
+            class.part("def run(self, op):\n    pass\n".into());
+        }
         if let Some(conversion) = pass.conversion.as_ref().filter(|it| !it.types.is_empty()) {
             class.part(self.types(conversion));
         }

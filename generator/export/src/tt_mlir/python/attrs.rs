@@ -26,6 +26,10 @@ pub fn annotation(attr: &Attr) -> String {
         | AttrKind::Unit
         | AttrKind::Symbol
         | AttrKind::Type(_)
+        | AttrKind::Bits(_)
+        | AttrKind::OddInt(_)
+        | AttrKind::Strings
+        | AttrKind::Builtin(_)
         | AttrKind::Enum(_) => "str",
     };
     if attr.optional { format!("Optional[{ty}]") } else { ty.to_owned() }
@@ -118,6 +122,10 @@ pub fn packed(attr: &Attr, name: &str) -> String {
         | AttrKind::Unit
         | AttrKind::Symbol
         | AttrKind::Type(_)
+        | AttrKind::Bits(_)
+        | AttrKind::OddInt(_)
+        | AttrKind::Strings
+        | AttrKind::Builtin(_)
         | AttrKind::Enum(_) => format!("Attribute.parse({name})"),
     };
     if_present(attr.optional, name, code)
@@ -137,6 +145,10 @@ pub fn unpacked(attr: &Attr, name: &str, held: &str) -> Vec<String> {
         | AttrKind::Unit
         | AttrKind::Symbol
         | AttrKind::Type(_)
+        | AttrKind::Bits(_)
+        | AttrKind::OddInt(_)
+        | AttrKind::Strings
+        | AttrKind::Builtin(_)
         | AttrKind::Enum(_) => format!("str({held})"),
         _ => format!("unpack_mlir_attr({held})"),
     };

@@ -4,117 +4,367 @@
 use crate::dialects::*;
 
 mod enums;
+mod types;
 
 pub use self::enums::CmpFPredicate;
 pub use self::enums::CmpIPredicate;
+pub use self::enums::FastMathFlags;
+pub use self::enums::OverflowFlags;
+pub use self::enums::RoundingMode;
 
 pub(super) fn register(registry: &mut Registry) {
-    registry
-        .add_op(
-            OpDef::upstream("arith.addf")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
+    registry.add_upstream_dialect("arith");
+    registry.add_symbol(self::types::fastmath_attribute());
+    registry.add_symbol(self::types::overflow_attribute());
+    for name in [
+        "arith.addf",
+        "arith.maximumf",
+        "arith.maxnumf",
+        "arith.minimumf",
+        "arith.minnumf",
+        "arith.mulf",
+    ] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .attr(
+                        AttrDef::new(
+                                "fastmath",
+                                AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                            )
+                            .or_text("#arith.fastmath<none>"),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .traits(&[Trait::Pure, Trait::Commutative])
+                    .format(
+                        "$lhs `,` $rhs (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($result)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
+    for name in ["arith.addi", "arith.muli"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
+                        ),
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .attr(
+                        AttrDef::new(
+                                "overflowFlags",
+                                AttrKind::Other(Constraint::symbol("#arith.overflow", &[])),
+                            )
+                            .or_text("#arith.overflow<none>"),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .traits(&[Trait::Pure, Trait::Commutative])
+                    .format(
+                        "$lhs `,` $rhs (`overflow` `` stripped($overflowFlags)^)? attr-dict `:` type($result)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
-            OpDef::upstream("arith.addi")
+            OpDef::upstream("arith.addui_extended")
                 .operand(
                     Port::one(
                         "lhs",
                         Constraint::OneOf(
                             vec![
-                                Constraint::Int,
+                                Constraint::Signless,
                                 Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
                                     ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
                                     ),
-                                ),
+                                Container::Vector
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
                             ],
                         ),
                     ),
                 )
                 .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("overflowFlags", AttrKind::ANY)
-                        .or_text("#arith.overflow<none>"),
+                .result(
+                    Port::one("sum", Constraint::Any).same_as("lhs").printed_as("sum"),
                 )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
+                .result(Port::one("overflow", Constraint::Any).printed_as("overflow"))
+                .traits(&[Trait::Pure, Trait::Commutative])
+                .format("$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)")
                 .inferring(|ir, op: OpId| {
                     let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
+                    Ok(
+                        vec![
+                            ir.type_of(lhs),
+                            ir.with_element(&ir.type_of(lhs), &Type::Scalar(DType::I1))?,
+                        ],
+                    )
                 }),
         );
-    registry
-        .add_op(
-            OpDef::upstream("arith.andi")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+    for name in [
+        "arith.andi",
+        "arith.maxsi",
+        "arith.maxui",
+        "arith.minsi",
+        "arith.minui",
+        "arith.ori",
+        "arith.xori",
+    ] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .traits(&[Trait::Pure, Trait::Commutative])
+                    .format("$lhs `,` $rhs attr-dict `:` type($result)")
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("arith.bitcast")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
+                .operand(
+                    Port::one(
+                        "input",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Signless,
+                                Constraint::Float,
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                                Container::Vector
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                                Container::MemRef
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one(
+                        "out",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Signless,
+                                Constraint::Float,
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                                Container::Vector
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                                Container::MemRef
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::Float],
+                                        ),
+                                    ),
+                            ],
+                        ),
+                    ),
+                )
                 .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
+                .format("$input attr-dict `:` type($input) `to` type($out)")
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let out = ir.value(op, "out");
+                    if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid(
+                            "requires the same shape for its operand and its result",
+                        );
+                    }
+                    let [from, to] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(input), ir.type_of(out)],
+                            |it| {
+                                if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                    == Type::Scalar(DType::I1)
+                                {
+                                    Ok(it.clone())
+                                } else {
+                                    ir.element(&it)
+                                }
+                            },
+                        )?,
+                    )?;
+                    if ir.bits(&from)? != ir.bits(&to)? {
+                        return ir::invalid("must keep the number of bits");
+                    }
+                    Ok(())
+                }),
         );
+    for name in [
+        "arith.ceildivsi",
+        "arith.ceildivui",
+        "arith.floordivsi",
+        "arith.remsi",
+        "arith.remui",
+    ] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
+                        ),
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .pure()
+                    .format("$lhs `,` $rhs attr-dict `:` type($result)")
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("arith.cmpf")
@@ -124,7 +374,9 @@ pub(super) fn register(registry: &mut Registry) {
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
@@ -132,24 +384,22 @@ pub(super) fn register(registry: &mut Registry) {
                 .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
                 .attr(AttrDef::new("predicate", arith::CmpFPredicate::kind()))
                 .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
                         .or_text("#arith.fastmath<none>"),
                 )
                 .result(Port::one("result", Constraint::Any))
                 .pure()
-                .format("$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)")
+                .format(
+                    "$predicate `,` $lhs `,` $rhs (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($lhs)",
+                )
                 .inferring(|ir, op: OpId| {
                     let lhs = ir.value(op, "lhs");
                     Ok(
                         vec![
-                            if ir.is_tensor(&ir.type_of(lhs)) {
-                                ir.tensor_type(
-                                    &ir.shape(&ir.type_of(lhs))?,
-                                    &Type::Scalar(DType::I1),
-                                )?
-                            } else {
-                                Type::Scalar(DType::I1)
-                            },
+                            ir.with_element(&ir.type_of(lhs), &Type::Scalar(DType::I1))?,
                         ],
                     )
                 }),
@@ -162,13 +412,26 @@ pub(super) fn register(registry: &mut Registry) {
                         "lhs",
                         Constraint::OneOf(
                             vec![
-                                Constraint::Int,
+                                Constraint::Signless,
                                 Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
                                     ),
-                                ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
+                                Container::Vector
+                                    .of(
+                                        Constraint::OneOf(
+                                            vec![Constraint::Signless, Constraint::exact("index")],
+                                        ),
+                                    ),
                             ],
                         ),
                     ),
@@ -182,14 +445,7 @@ pub(super) fn register(registry: &mut Registry) {
                     let lhs = ir.value(op, "lhs");
                     Ok(
                         vec![
-                            if ir.is_tensor(&ir.type_of(lhs)) {
-                                ir.tensor_type(
-                                    &ir.shape(&ir.type_of(lhs))?,
-                                    &Type::Scalar(DType::I1),
-                                )?
-                            } else {
-                                Type::Scalar(DType::I1)
-                            },
+                            ir.with_element(&ir.type_of(lhs), &Type::Scalar(DType::I1))?,
                         ],
                     )
                 }),
@@ -198,409 +454,453 @@ pub(super) fn register(registry: &mut Registry) {
         .add_op(
             OpDef::upstream("arith.constant")
                 .attr(AttrDef::new("value", AttrKind::ANY))
-                .result(Port::one("result", Constraint::Any))
-                .pure()
+                .result(
+                    Port::one(
+                        "result",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Signless,
+                                Constraint::exact("index"),
+                                Constraint::Float,
+                                Constraint::any_tensor(),
+                                Container::Vector.of(Constraint::Any),
+                                Container::MemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .traits(&[Trait::Pure, Trait::ConstantLike])
                 .format("attr-dict $value")
                 .inferring(|ir, op: OpId| {
                     let value = ir.attr::<Attribute>(op, "value")?;
                     Ok(vec![ir.attribute_type(&value)?])
                 }),
         );
-    registry
-        .add_op(
-            OpDef::upstream("arith.divf")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
+    for name in ["arith.divf", "arith.remf", "arith.subf"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.divsi")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .attr(
+                        AttrDef::new(
+                                "fastmath",
+                                AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                            )
+                            .or_text("#arith.fastmath<none>"),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .pure()
+                    .format(
+                        "$lhs `,` $rhs (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($result)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
+    for name in ["arith.divsi", "arith.divui", "arith.shrsi", "arith.shrui"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.divui")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .attr(AttrDef::new("isExact", AttrKind::Unit))
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .pure()
+                    .format(
+                        "$lhs `,` $rhs (`exact` $isExact^)? attr-dict `:` type($result)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("arith.extf")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.extsi")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.extui")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.fptosi")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.fptoui")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.index_cast")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.maximumf")
                 .operand(
                     Port::one(
-                        "lhs",
+                        "input",
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
                 .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
+                        .optional(),
                 )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.maxsi")
-                .operand(
+                .result(
                     Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.maxui")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.minimumf")
-                .operand(
-                    Port::one(
-                        "lhs",
+                        "out",
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
                 .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
+                .format(
+                    "$input (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($input) `to` type($out)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let out = ir.value(op, "out");
+                    if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid(
+                            "requires the same shape for its operand and its result",
+                        );
+                    }
+                    let [from, to] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(input), ir.type_of(out)],
+                            |it| {
+                                if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                    == Type::Scalar(DType::I1)
+                                {
+                                    Ok(it.clone())
+                                } else {
+                                    ir.element(&it)
+                                }
+                            },
+                        )?,
+                    )?;
+                    if ir.bits(&from)? >= ir.bits(&to)? {
+                        return ir::invalid("must give a wider type");
+                    }
+                    Ok(())
                 }),
         );
-    registry
-        .add_op(
-            OpDef::upstream("arith.minsi")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+    for name in ["arith.extsi", "arith.extui"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "input",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Container::Tensor.of(Constraint::Signless),
+                                    Container::UnrankedTensor.of(Constraint::Signless),
+                                    Container::Vector.of(Constraint::Signless),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.minui")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+                    )
+                    .result(
+                        Port::one(
+                            "out",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Container::Tensor.of(Constraint::Signless),
+                                    Container::UnrankedTensor.of(Constraint::Signless),
+                                    Container::Vector.of(Constraint::Signless),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.mulf")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
+                    )
+                    .pure()
+                    .format("$input attr-dict `:` type($input) `to` type($out)")
+                    .verifier(|ir, op: OpId| {
+                        let input = ir.value(op, "input");
+                        let out = ir.value(op, "out");
+                        if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                            != ir
+                                .with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                        {
+                            return ir::invalid(
+                                "requires the same shape for its operand and its result",
+                            );
+                        }
+                        let [from, to] = meta::unpack(
+                            &meta::map(
+                                &[ir.type_of(input), ir.type_of(out)],
+                                |it| {
+                                    if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                        == Type::Scalar(DType::I1)
+                                    {
+                                        Ok(it.clone())
+                                    } else {
+                                        ir.element(&it)
+                                    }
+                                },
+                            )?,
+                        )?;
+                        if ir.bits(&from)? >= ir.bits(&to)? {
+                            return ir::invalid("must give a wider type");
+                        }
+                        Ok(())
+                    }),
+            );
+    }
+    for name in ["arith.fptosi", "arith.fptoui"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "input",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.muli")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+                    )
+                    .result(
+                        Port::one(
+                            "out",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Container::Tensor.of(Constraint::Signless),
+                                    Container::UnrankedTensor.of(Constraint::Signless),
+                                    Container::Vector.of(Constraint::Signless),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("overflowFlags", AttrKind::ANY)
-                        .or_text("#arith.overflow<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+                    )
+                    .pure()
+                    .format("$input attr-dict `:` type($input) `to` type($out)")
+                    .verifier(|ir, op: OpId| {
+                        let input = ir.value(op, "input");
+                        let out = ir.value(op, "out");
+                        if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                            != ir
+                                .with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                        {
+                            return ir::invalid(
+                                "requires the same shape for its operand and its result",
+                            );
+                        }
+                        Ok(())
+                    }),
+            );
+    }
+    for name in ["arith.index_cast", "arith.index_castui"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "input",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::MemRef
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
+                        ),
+                    )
+                    .result(
+                        Port::one(
+                            "out",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::MemRef
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
+                        ),
+                    )
+                    .pure()
+                    .format("$input attr-dict `:` type($input) `to` type($out)")
+                    .verifier(|ir, op: OpId| {
+                        let input = ir.value(op, "input");
+                        let out = ir.value(op, "out");
+                        if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                            != ir
+                                .with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                        {
+                            return ir::invalid(
+                                "requires the same shape for its operand and its result",
+                            );
+                        }
+                        let [from, to] = meta::unpack(
+                            &meta::map(
+                                &[ir.type_of(input), ir.type_of(out)],
+                                |it| {
+                                    if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                        == Type::Scalar(DType::I1)
+                                    {
+                                        Ok(it.clone())
+                                    } else {
+                                        ir.element(&it)
+                                    }
+                                },
+                            )?,
+                        )?;
+                        if (from == ir.ty("index")?) == (to == ir.ty("index")?) {
+                            return ir::invalid(
+                                "must cast between an integer and an index",
+                            );
+                        }
+                        Ok(())
+                    }),
+            );
+    }
+    for name in ["arith.mulsi_extended", "arith.mului_extended"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
+                        ),
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .result(
+                        Port::one("low", Constraint::Any)
+                            .same_as("lhs")
+                            .printed_as("low"),
+                    )
+                    .result(
+                        Port::one("high", Constraint::Any)
+                            .same_as("lhs")
+                            .printed_as("high"),
+                    )
+                    .traits(&[Trait::Pure, Trait::Commutative])
+                    .format("$lhs `,` $rhs attr-dict `:` type($lhs)")
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs), ir.type_of(lhs)])
+                    }),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("arith.negf")
@@ -610,19 +910,25 @@ pub(super) fn register(registry: &mut Registry) {
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
                 .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
                         .or_text("#arith.fastmath<none>"),
                 )
                 .result(Port::one("result", Constraint::Any).same_as("operand"))
                 .pure()
-                .format("$operand attr-dict `:` type($result)")
+                .format(
+                    "$operand (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($result)",
+                )
                 .inferring(|ir, op: OpId| {
                     let operand = ir.value(op, "operand");
                     Ok(vec![ir.type_of(operand)])
@@ -630,378 +936,458 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
-            OpDef::upstream("arith.ori")
+            OpDef::upstream("arith.scaling_extf")
                 .operand(
                     Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.remf")
-                .operand(
-                    Port::one(
-                        "lhs",
+                        "input",
                         Constraint::OneOf(
                             vec![
                                 Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                .operand(
+                    Port::one(
+                        "scale",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
                 .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
+                        .optional(),
                 )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.remsi")
-                .operand(
+                .result(
                     Port::one(
-                        "lhs",
+                        "out",
                         Constraint::OneOf(
                             vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
                 .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
+                .format(
+                    "$input `,` $scale (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($input) `,` type($scale) `to` type($out)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let out = ir.value(op, "out");
+                    if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid(
+                            "requires the same shape for its operand and its result",
+                        );
+                    }
+                    let [from, to] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(input), ir.type_of(out)],
+                            |it| {
+                                if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                    == Type::Scalar(DType::I1)
+                                {
+                                    Ok(it.clone())
+                                } else {
+                                    ir.element(&it)
+                                }
+                            },
+                        )?,
+                    )?;
+                    if ir.bits(&from)? >= ir.bits(&to)? {
+                        return ir::invalid("must give a wider type");
+                    }
+                    Ok(())
                 }),
         );
     registry
         .add_op(
-            OpDef::upstream("arith.remui")
+            OpDef::upstream("arith.scaling_truncf")
                 .operand(
                     Port::one(
-                        "lhs",
+                        "input",
                         Constraint::OneOf(
                             vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
                             ],
                         ),
                     ),
                 )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                .operand(
+                    Port::one(
+                        "scale",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(
+                    AttrDef::new("roundingmode", arith::RoundingMode::kind()).optional(),
+                )
+                .attr(
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
+                        .optional(),
+                )
+                .result(
+                    Port::one(
+                        "out",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
                 .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
+                .format(
+                    "$input `,` $scale ($roundingmode^)? (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($input) `,` type($scale) `to` type($out)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let out = ir.value(op, "out");
+                    if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid(
+                            "requires the same shape for its operand and its result",
+                        );
+                    }
+                    let [from, to] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(input), ir.type_of(out)],
+                            |it| {
+                                if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                    == Type::Scalar(DType::I1)
+                                {
+                                    Ok(it.clone())
+                                } else {
+                                    ir.element(&it)
+                                }
+                            },
+                        )?,
+                    )?;
+                    if ir.bits(&from)? <= ir.bits(&to)? {
+                        return ir::invalid("must give a narrower type");
+                    }
+                    Ok(())
                 }),
         );
     registry
         .add_op(
             OpDef::upstream("arith.select")
-                .operand(Port::one("condition", Constraint::exact("i1")))
+                .operand(
+                    Port::one(
+                        "condition",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::exact("i1"),
+                                Container::Tensor.of(Constraint::exact("i1")),
+                                Container::UnrankedTensor.of(Constraint::exact("i1")),
+                                Container::Vector.of(Constraint::exact("i1")),
+                            ],
+                        ),
+                    ),
+                )
                 .operand(Port::one("true_value", Constraint::Any))
                 .operand(Port::one("false_value", Constraint::Any).same_as("true_value"))
                 .result(Port::one("result", Constraint::Any).same_as("true_value"))
                 .pure()
                 .format(
-                    "$condition `,` $true_value `,` $false_value attr-dict `:` type($result)",
+                    "$condition `,` $true_value `,` $false_value attr-dict `:` custom<SelectTypes>(type($condition), type($result))",
                 )
+                .verifier(|ir, op: OpId| {
+                    let condition = ir.value(op, "condition");
+                    let result = ir.value(op, "result");
+                    if ir.type_of(condition) != Type::Scalar(DType::I1)
+                        && ir.type_of(condition)
+                            != ir
+                                .with_element(
+                                    &ir.type_of(result),
+                                    &Type::Scalar(DType::I1),
+                                )?
+                    {
+                        return ir::invalid(
+                            "needs a condition that is an i1, or has the shape of its result",
+                        );
+                    }
+                    Ok(())
+                })
                 .inferring(|ir, op: OpId| {
                     let true_value = ir.value(op, "true_value");
                     Ok(vec![ir.type_of(true_value)])
                 }),
         );
-    registry
-        .add_op(
-            OpDef::upstream("arith.shli")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+    for name in ["arith.shli", "arith.subi"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "lhs",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Constraint::exact("index"),
+                                    Container::Tensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::UnrankedTensor
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                    Container::Vector
+                                        .of(
+                                            Constraint::OneOf(
+                                                vec![Constraint::Signless, Constraint::exact("index")],
+                                            ),
+                                        ),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("overflowFlags", AttrKind::ANY)
-                        .or_text("#arith.overflow<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.shrsi")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+                    )
+                    .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
+                    .attr(
+                        AttrDef::new(
+                                "overflowFlags",
+                                AttrKind::Other(Constraint::symbol("#arith.overflow", &[])),
+                            )
+                            .or_text("#arith.overflow<none>"),
+                    )
+                    .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                    .pure()
+                    .format(
+                        "$lhs `,` $rhs (`overflow` `` stripped($overflowFlags)^)? attr-dict `:` type($result)",
+                    )
+                    .inferring(|ir, op: OpId| {
+                        let lhs = ir.value(op, "lhs");
+                        Ok(vec![ir.type_of(lhs)])
+                    }),
+            );
+    }
+    for name in ["arith.sitofp", "arith.uitofp"] {
+        registry
+            .add_op(
+                OpDef::upstream(name)
+                    .operand(
+                        Port::one(
+                            "input",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Signless,
+                                    Container::Tensor.of(Constraint::Signless),
+                                    Container::UnrankedTensor.of(Constraint::Signless),
+                                    Container::Vector.of(Constraint::Signless),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.shrui")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
+                    )
+                    .result(
+                        Port::one(
+                            "out",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::Float,
+                                    Container::Tensor.of(Constraint::Float),
+                                    Container::UnrankedTensor.of(Constraint::Float),
+                                    Container::Vector.of(Constraint::Float),
+                                ],
+                            ),
                         ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.sitofp")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.subf")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Float,
-                                Constraint::tensor(Constraint::Float),
-                                Constraint::vector(Constraint::Float),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("fastmath", AttrKind::ANY)
-                        .or_text("#arith.fastmath<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.subi")
-                .operand(
-                    Port::one(
-                        "lhs",
-                        Constraint::OneOf(
-                            vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                            ],
-                        ),
-                    ),
-                )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .attr(
-                    AttrDef::new("overflowFlags", AttrKind::ANY)
-                        .or_text("#arith.overflow<none>"),
-                )
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
-                .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
-                }),
-        );
+                    )
+                    .pure()
+                    .format("$input attr-dict `:` type($input) `to` type($out)")
+                    .verifier(|ir, op: OpId| {
+                        let input = ir.value(op, "input");
+                        let out = ir.value(op, "out");
+                        if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                            != ir
+                                .with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                        {
+                            return ir::invalid(
+                                "requires the same shape for its operand and its result",
+                            );
+                        }
+                        Ok(())
+                    }),
+            );
+    }
     registry
         .add_op(
             OpDef::upstream("arith.truncf")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
+                .operand(
+                    Port::one(
+                        "input",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(
+                    AttrDef::new("roundingmode", arith::RoundingMode::kind()).optional(),
+                )
+                .attr(
+                    AttrDef::new(
+                            "fastmath",
+                            AttrKind::Other(Constraint::symbol("#arith.fastmath", &[])),
+                        )
+                        .optional(),
+                )
+                .result(
+                    Port::one(
+                        "out",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Float,
+                                Container::Tensor.of(Constraint::Float),
+                                Container::UnrankedTensor.of(Constraint::Float),
+                                Container::Vector.of(Constraint::Float),
+                            ],
+                        ),
+                    ),
+                )
                 .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
+                .format(
+                    "$input ($roundingmode^)? (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($input) `to` type($out)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let out = ir.value(op, "out");
+                    if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid(
+                            "requires the same shape for its operand and its result",
+                        );
+                    }
+                    let [from, to] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(input), ir.type_of(out)],
+                            |it| {
+                                if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                    == Type::Scalar(DType::I1)
+                                {
+                                    Ok(it.clone())
+                                } else {
+                                    ir.element(&it)
+                                }
+                            },
+                        )?,
+                    )?;
+                    if ir.bits(&from)? <= ir.bits(&to)? {
+                        return ir::invalid("must give a narrower type");
+                    }
+                    Ok(())
+                }),
         );
     registry
         .add_op(
             OpDef::upstream("arith.trunci")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.uitofp")
-                .operand(Port::one("input", Constraint::Any))
-                .result(Port::one("out", Constraint::Any))
-                .pure()
-                .format("$input attr-dict `:` type($input) `to` type($out)"),
-        );
-    registry
-        .add_op(
-            OpDef::upstream("arith.xori")
                 .operand(
                     Port::one(
-                        "lhs",
+                        "input",
                         Constraint::OneOf(
                             vec![
-                                Constraint::Int,
-                                Constraint::exact("index"),
-                                Constraint::tensor(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
-                                Constraint::vector(
-                                    Constraint::OneOf(
-                                        vec![Constraint::Int, Constraint::exact("index")],
-                                    ),
-                                ),
+                                Constraint::Signless,
+                                Container::Tensor.of(Constraint::Signless),
+                                Container::UnrankedTensor.of(Constraint::Signless),
+                                Container::Vector.of(Constraint::Signless),
                             ],
                         ),
                     ),
                 )
-                .operand(Port::one("rhs", Constraint::Any).same_as("lhs"))
-                .result(Port::one("result", Constraint::Any).same_as("lhs"))
+                .attr(
+                    AttrDef::new(
+                            "overflowFlags",
+                            AttrKind::Other(Constraint::symbol("#arith.overflow", &[])),
+                        )
+                        .or_text("#arith.overflow<none>"),
+                )
+                .result(
+                    Port::one(
+                        "out",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Signless,
+                                Container::Tensor.of(Constraint::Signless),
+                                Container::UnrankedTensor.of(Constraint::Signless),
+                                Container::Vector.of(Constraint::Signless),
+                            ],
+                        ),
+                    ),
+                )
                 .pure()
-                .format("$lhs `,` $rhs attr-dict `:` type($result)")
-                .inferring(|ir, op: OpId| {
-                    let lhs = ir.value(op, "lhs");
-                    Ok(vec![ir.type_of(lhs)])
+                .format(
+                    "$input (`overflow` `` stripped($overflowFlags)^)? attr-dict `:` type($input) `to` type($out)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let out = ir.value(op, "out");
+                    if ir.with_element(&ir.type_of(input), &Type::Scalar(DType::I1))?
+                        != ir.with_element(&ir.type_of(out), &Type::Scalar(DType::I1))?
+                    {
+                        return ir::invalid(
+                            "requires the same shape for its operand and its result",
+                        );
+                    }
+                    let [from, to] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(input), ir.type_of(out)],
+                            |it| {
+                                if ir.with_element(&it, &Type::Scalar(DType::I1))?
+                                    == Type::Scalar(DType::I1)
+                                {
+                                    Ok(it.clone())
+                                } else {
+                                    ir.element(&it)
+                                }
+                            },
+                        )?,
+                    )?;
+                    if ir.bits(&from)? <= ir.bits(&to)? {
+                        return ir::invalid("must give a narrower type");
+                    }
+                    Ok(())
                 }),
         );
 }

@@ -4,6 +4,7 @@
 use crate::dialects::*;
 
 pub(super) fn register(registry: &mut Registry) {
+    registry.add_upstream_dialect("func");
     registry
         .add_op(
             OpDef::upstream("func.call")
@@ -13,9 +14,9 @@ pub(super) fn register(registry: &mut Registry) {
                 .format(
                     "$callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)",
                 )
-                .verifier(|ir, op: CallOp| {
-                    let callee = op.callee(ir)?;
-                    let target = func::FuncOp::dyn_cast(ir, ir.lookup(op.0, &callee));
+                .verifier(|ir, op: OpId| {
+                    let callee = ir.attr::<String>(op, "callee")?;
+                    let target = func::FuncOp::dyn_cast(ir, ir.lookup(op, &callee));
                     if target.is_none() {
                         return ir::invalid(
                             format!(
@@ -23,8 +24,8 @@ pub(super) fn register(registry: &mut Registry) {
                             ),
                         );
                     }
-                    let inputs = op.inputs(ir);
-                    let outputs = op.outputs(ir);
+                    let inputs = ir.values(op, "inputs");
+                    let outputs = ir.values(op, "outputs");
                     if let Some(target) = target
                         && target.function_type(ir)?
                             != ir
@@ -35,6 +36,55 @@ pub(super) fn register(registry: &mut Registry) {
                     {
                         return ir::invalid(
                             format!("does not match the type of @{callee}"),
+                        );
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("func.call_indirect")
+                .operand(Port::one("callee", Constraint::Function))
+                .operand(Port::variadic("given", Constraint::Any))
+                .result(Port::variadic("returned", Constraint::Any))
+                .format("$callee `(` $given `)` attr-dict `:` type($callee)")
+                .verifier(|ir, op: OpId| {
+                    let callee = ir.value(op, "callee");
+                    let given = ir.values(op, "given");
+                    if ir.types_of(&given) != ir.inputs(&ir.type_of(callee))? {
+                        return ir::invalid(
+                            format!(
+                                "passes {} to a function of {}",
+                                Dynamic::from(ir.types_of(&given)),
+                                Dynamic::from(ir.inputs(&ir.type_of(callee))?),
+                            ),
+                        );
+                    }
+                    Ok(())
+                })
+                .inferring(|ir, op: OpId| {
+                    let callee = ir.value(op, "callee");
+                    ir.outputs(&ir.type_of(callee))
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("func.constant")
+                .attr(AttrDef::new("value", AttrKind::Symbol))
+                .result(Port::one("result", Constraint::Any).printed_as("f"))
+                .traits(&[Trait::Pure, Trait::ConstantLike])
+                .format("attr-dict $value `:` type($result)")
+                .verifier(|ir, op: OpId| {
+                    let value = ir.attr::<String>(op, "value")?;
+                    let result = ir.value(op, "result");
+                    if !meta::map_some(
+                            func::FuncOp::dyn_cast(ir, ir.lookup(op, &value)),
+                            |it| Ok(it.function_type(ir)? == ir.type_of(result)),
+                        )?
+                        .unwrap_or(false)
+                    {
+                        return ir::invalid(
+                            format!("needs a function @{value} of its type"),
                         );
                     }
                     Ok(())
@@ -60,15 +110,16 @@ pub(super) fn register(registry: &mut Registry) {
                 .traits(
                     &[
                         Trait::Pure,
+                        Trait::ReturnLike,
                         Trait::Terminator,
                         Trait::parent_one_of(&["func.func"]),
                     ],
                 )
-                .verifier(|ir, op: ReturnOp| {
-                    let values = op.values(ir);
+                .verifier(|ir, op: OpId| {
+                    let values = ir.values(op, "values");
                     let wanted = ir
                         .outputs(
-                            &meta::unwrap(func::FuncOp::dyn_cast(ir, ir.parent(op.0)))?
+                            &meta::unwrap(func::FuncOp::dyn_cast(ir, ir.parent(op)))?
                                 .function_type(ir)?,
                         )?;
                     if ir.types_of(&values) != wanted {

@@ -30,7 +30,9 @@ impl ICmpPredicate {
     ];
 
     pub fn kind() -> dialect::AttrKind {
-        dialect::AttrKind::enumeration("llvm.i_cmp_predicate", ir::DType::I64, Self::CASES)
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("llvm.i_cmp_predicate", ir::DType::I64, Self::CASES),
+        )
     }
 }
 

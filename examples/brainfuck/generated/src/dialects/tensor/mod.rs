@@ -4,12 +4,269 @@
 use crate::dialects::*;
 
 pub(super) fn register(registry: &mut Registry) {
+    registry.add_upstream_dialect("tensor");
+    registry
+        .add_op(
+            OpDef::upstream("tensor.bitcast")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(vec![Constraint::Int, Constraint::Float]),
+                                    ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(vec![Constraint::Int, Constraint::Float]),
+                                    ),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one(
+                        "dest",
+                        Constraint::OneOf(
+                            vec![
+                                Container::Tensor
+                                    .of(
+                                        Constraint::OneOf(vec![Constraint::Int, Constraint::Float]),
+                                    ),
+                                Container::UnrankedTensor
+                                    .of(
+                                        Constraint::OneOf(vec![Constraint::Int, Constraint::Float]),
+                                    ),
+                            ],
+                        ),
+                    ),
+                )
+                .pure()
+                .format("$source attr-dict `:` type($source) `to` type($dest)")
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let dest = ir.value(op, "dest");
+                    if ir.bits(&ir.element(&ir.type_of(source))?)?
+                        != ir.bits(&ir.element(&ir.type_of(dest))?)?
+                    {
+                        return ir::invalid("must keep the number of bits");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.cast")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::any_tensor(),
+                                Container::UnrankedTensor.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one(
+                            "dest",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::any_tensor(),
+                                    Container::UnrankedTensor.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("cast"),
+                )
+                .pure()
+                .format("$source attr-dict `:` type($source) `to` type($dest)")
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let dest = ir.value(op, "dest");
+                    if ir.element(&ir.type_of(source))? != ir.element(&ir.type_of(dest))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.collapse_shape")
+                .operand(
+                    Port::one(
+                        "src",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::any_tensor(),
+                                Container::UnrankedTensor.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .attr(AttrDef::new("reassociation", AttrKind::Builtin(Builtin::Array)))
+                .result(
+                    Port::one(
+                            "result",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::any_tensor(),
+                                    Container::UnrankedTensor.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("collapsed"),
+                )
+                .pure()
+                .format(
+                    "$src $reassociation attr-dict `:` type($src) `into` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let src = ir.value(op, "src");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(src))? != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.concat")
+                .operand(Port::variadic("inputs", Constraint::any_tensor()))
+                .attr(AttrDef::new("dim", AttrKind::Int(DType::I64)))
+                .result(
+                    Port::one("result", Constraint::any_tensor()).printed_as("concat"),
+                )
+                .pure()
+                .format(
+                    "`dim` `(` $dim `)` $inputs attr-dict `:` functional-type(operands, results)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let inputs = ir.values(op, "inputs");
+                    let result = ir.value(op, "result");
+                    if meta::len(&inputs) <= 0
+                        || !meta::all(
+                            &inputs,
+                            |it| Ok(
+                                ir.element(&ir.type_of(it))?
+                                    == ir.element(&ir.type_of(result))?
+                                    && meta::len(&ir.shape(&ir.type_of(it))?)
+                                        == meta::len(&ir.shape(&ir.type_of(result))?),
+                            ),
+                        )?
+                    {
+                        return ir::invalid(
+                            "needs operands with the rank and the element type of its result",
+                        );
+                    }
+                    let dim = ir.attr::<Int>(op, "dim")?;
+                    if dim < 0 || dim >= meta::len(&ir.shape(&ir.type_of(result))?) {
+                        return ir::invalid(format!("has no axis {dim}"));
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.dim")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::UnrankedTensor.of(Constraint::Any),
+                                Constraint::any_tensor(),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(Port::one("index", Constraint::exact("index")))
+                .result(
+                    Port::one("result", Constraint::exact("index")).printed_as("dim"),
+                )
+                .pure()
+                .format("attr-dict $source `,` $index `:` type($source)")
+                .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.empty")
+                .operand(Port::variadic("dynamicSizes", Constraint::exact("index")))
+                .gives(&["result"])
+                .pure()
+                .format("`(` $dynamicSizes `)` attr-dict `:` type($result)")
+                .verifier(|ir, op: OpId| {
+                    let dynamic_sizes = ir.values(op, "dynamicSizes");
+                    let result = ir.value(op, "result");
+                    if meta::len(&dynamic_sizes)
+                        != meta::len(
+                            &meta::filter(
+                                &ir.shape(&ir.type_of(result))?,
+                                |size| Ok(size < 0),
+                            )?,
+                        )
+                    {
+                        return ir::invalid("needs one operand for each dynamic size");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.expand_shape")
+                .operand(
+                    Port::one(
+                        "src",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::any_tensor(),
+                                Container::UnrankedTensor.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(Port::variadic("output_shape", Constraint::exact("index")))
+                .attr(AttrDef::new("reassociation", AttrKind::Builtin(Builtin::Array)))
+                .attr(
+                    AttrDef::new("static_output_shape", AttrKind::DenseArray(DType::I64)),
+                )
+                .result(
+                    Port::one(
+                            "result",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::any_tensor(),
+                                    Container::UnrankedTensor.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("expanded"),
+                )
+                .pure()
+                .format(
+                    "$src $reassociation `output_shape` custom<DynamicIndexList>($output_shape, $static_output_shape) attr-dict `:` type($src) `into` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let src = ir.value(op, "src");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(src))? != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
     registry
         .add_op(
             OpDef::upstream("tensor.extract")
                 .takes(&["tensor"])
                 .operand(Port::variadic("indices", Constraint::exact("index")))
-                .result(Port::one("result", Constraint::Any))
+                .result(Port::one("result", Constraint::Any).printed_as("extracted"))
                 .pure()
                 .format("$tensor `[` $indices `]` attr-dict `:` type($tensor)")
                 .verifier(|ir, op: OpId| {
@@ -25,5 +282,401 @@ pub(super) fn register(registry: &mut Registry) {
                     let tensor = ir.value(op, "tensor");
                     Ok(vec![ir.element(&ir.type_of(tensor))?])
                 }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.extract_slice")
+                .takes(&["source"])
+                .operand(Port::variadic("offsets", Constraint::exact("index")))
+                .operand(Port::variadic("sizes", Constraint::exact("index")))
+                .operand(Port::variadic("strides", Constraint::exact("index")))
+                .attr(AttrDef::new("static_offsets", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_sizes", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_strides", AttrKind::DenseArray(DType::I64)))
+                .result(
+                    Port::one("result", Constraint::any_tensor())
+                        .printed_as("extracted_slice"),
+                )
+                .pure()
+                .format(
+                    "$source `` custom<DynamicIndexList>($offsets, $static_offsets) custom<DynamicIndexList>($sizes, $static_sizes) custom<DynamicIndexList>($strides, $static_strides) attr-dict `:` type($source) `to` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let static_offsets = ir.attr::<Vec<Int>>(op, "static_offsets")?;
+                    let static_sizes = ir.attr::<Vec<Int>>(op, "static_sizes")?;
+                    let static_strides = ir.attr::<Vec<Int>>(op, "static_strides")?;
+                    if !meta::all(
+                        &[static_offsets, static_sizes, static_strides],
+                        |it| Ok(
+                            meta::len(&it) == meta::len(&ir.shape(&ir.type_of(source))?),
+                        ),
+                    )? {
+                        return ir::invalid(
+                            "needs an offset, a size and a stride for each axis",
+                        );
+                    }
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(source))?
+                        != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.from_elements")
+                .operand(Port::variadic("elements", Constraint::Any))
+                .result(
+                    Port::one("result", Constraint::any_tensor())
+                        .printed_as("from_elements"),
+                )
+                .pure()
+                .format("$elements attr-dict `:` type($result)")
+                .verifier(|ir, op: OpId| {
+                    let elements = ir.values(op, "elements");
+                    let result = ir.value(op, "result");
+                    if meta::len(&elements)
+                        != meta::product(&ir.shape(&ir.type_of(result))?)?
+                        || !meta::all(
+                            &elements,
+                            |it| Ok(ir.type_of(it) == ir.element(&ir.type_of(result))?),
+                        )?
+                    {
+                        return ir::invalid(
+                            "needs a value of the element type for each element",
+                        );
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.gather")
+                .takes(&["source"])
+                .operand(
+                    Port::one(
+                        "indices",
+                        Container::Tensor
+                            .of(
+                                Constraint::OneOf(
+                                    vec![Constraint::Signless, Constraint::exact("index")],
+                                ),
+                            ),
+                    ),
+                )
+                .attr(AttrDef::new("gather_dims", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("unique", AttrKind::Unit))
+                .result(
+                    Port::one("result", Constraint::any_tensor()).printed_as("gather"),
+                )
+                .pure()
+                .format(
+                    "$source `[` $indices `]` `gather_dims` `(` $gather_dims `)` (`unique` $unique^)? attr-dict `:` functional-type(operands, results)",
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.generate")
+                .operand(Port::variadic("dynamicExtents", Constraint::exact("index")))
+                .result(
+                    Port::one("result", Constraint::any_tensor()).printed_as("generated"),
+                )
+                .region(RegionDef::new("body"))
+                .traits(
+                    &[
+                        Trait::RecursiveMemoryEffects,
+                        Trait::SingleBlock,
+                        Trait::implicit_terminator("tensor.yield"),
+                    ],
+                )
+                .format("$dynamicExtents $body attr-dict `:` type($result)")
+                .verifier(|ir, op: OpId| {
+                    let dynamic_extents = ir.values(op, "dynamicExtents");
+                    let result = ir.value(op, "result");
+                    if meta::len(&dynamic_extents)
+                        != meta::len(
+                            &meta::filter(
+                                &ir.shape(&ir.type_of(result))?,
+                                |size| Ok(size < 0),
+                            )?,
+                        )
+                    {
+                        return ir::invalid("needs one operand for each dynamic size");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.insert")
+                .operand(Port::one("scalar", Constraint::Any))
+                .takes(&["dest"])
+                .operand(Port::variadic("indices", Constraint::exact("index")))
+                .result(
+                    Port::one("result", Constraint::Any)
+                        .same_as("dest")
+                        .printed_as("inserted"),
+                )
+                .pure()
+                .format(
+                    "$scalar `into` $dest `[` $indices `]` attr-dict `:` type($dest)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let dest = ir.value(op, "dest");
+                    let indices = ir.values(op, "indices");
+                    if meta::len(&indices) != meta::len(&ir.shape(&ir.type_of(dest))?) {
+                        return ir::invalid("needs one index for each axis");
+                    }
+                    let scalar = ir.value(op, "scalar");
+                    if ir.type_of(scalar) != ir.element(&ir.type_of(dest))? {
+                        return ir::invalid("needs a value of the element type");
+                    }
+                    Ok(())
+                })
+                .inferring(|ir, op: OpId| {
+                    let dest = ir.value(op, "dest");
+                    Ok(vec![ir.type_of(dest)])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.insert_slice")
+                .takes(&["source", "dest"])
+                .operand(Port::variadic("offsets", Constraint::exact("index")))
+                .operand(Port::variadic("sizes", Constraint::exact("index")))
+                .operand(Port::variadic("strides", Constraint::exact("index")))
+                .attr(AttrDef::new("static_offsets", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_sizes", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_strides", AttrKind::DenseArray(DType::I64)))
+                .result(
+                    Port::one("result", Constraint::Any)
+                        .same_as("dest")
+                        .printed_as("inserted_slice"),
+                )
+                .pure()
+                .format(
+                    "$source `into` $dest `` custom<DynamicIndexList>($offsets, $static_offsets) custom<DynamicIndexList>($sizes, $static_sizes) custom<DynamicIndexList>($strides, $static_strides) attr-dict `:` type($source) `into` type($dest)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let dest = ir.value(op, "dest");
+                    let static_offsets = ir.attr::<Vec<Int>>(op, "static_offsets")?;
+                    let static_sizes = ir.attr::<Vec<Int>>(op, "static_sizes")?;
+                    let static_strides = ir.attr::<Vec<Int>>(op, "static_strides")?;
+                    if !meta::all(
+                        &[static_offsets, static_sizes, static_strides],
+                        |it| Ok(
+                            meta::len(&it) == meta::len(&ir.shape(&ir.type_of(dest))?),
+                        ),
+                    )? {
+                        return ir::invalid(
+                            "needs an offset, a size and a stride for each axis",
+                        );
+                    }
+                    let source = ir.value(op, "source");
+                    if ir.element(&ir.type_of(source))? != ir.element(&ir.type_of(dest))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                })
+                .inferring(|ir, op: OpId| {
+                    let dest = ir.value(op, "dest");
+                    Ok(vec![ir.type_of(dest)])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.pad")
+                .takes(&["source"])
+                .operand(Port::variadic("low", Constraint::exact("index")))
+                .operand(Port::variadic("high", Constraint::exact("index")))
+                .attr(AttrDef::new("static_low", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_high", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("nofold", AttrKind::Unit))
+                .result(
+                    Port::one("result", Constraint::any_tensor()).printed_as("padded"),
+                )
+                .region(RegionDef::new("region"))
+                .traits(
+                    &[
+                        Trait::Pure,
+                        Trait::SingleBlock,
+                        Trait::implicit_terminator("tensor.yield"),
+                    ],
+                )
+                .format(
+                    "$source (`nofold` $nofold^)? `low` `` custom<DynamicIndexList>($low, $static_low) `high` `` custom<DynamicIndexList>($high, $static_high) $region attr-dict `:` type($source) `to` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(source))?
+                        != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.parallel_insert_slice")
+                .takes(&["source", "dest"])
+                .operand(Port::variadic("offsets", Constraint::exact("index")))
+                .operand(Port::variadic("sizes", Constraint::exact("index")))
+                .operand(Port::variadic("strides", Constraint::exact("index")))
+                .attr(AttrDef::new("static_offsets", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_sizes", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_strides", AttrKind::DenseArray(DType::I64)))
+                .format(
+                    "$source `into` $dest `` custom<DynamicIndexList>($offsets, $static_offsets) custom<DynamicIndexList>($sizes, $static_sizes) custom<DynamicIndexList>($strides, $static_strides) attr-dict `:` type($source) `into` type($dest)",
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.rank")
+                .operand(
+                    Port::one(
+                        "tensor",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::any_tensor(),
+                                Container::UnrankedTensor.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one("result", Constraint::exact("index")).printed_as("rank"),
+                )
+                .pure()
+                .format("$tensor attr-dict `:` type($tensor)")
+                .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.reshape")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::any_tensor(),
+                                Container::UnrankedTensor.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(
+                    Port::one(
+                        "shape",
+                        Container::Tensor
+                            .of(
+                                Constraint::OneOf(
+                                    vec![Constraint::Signless, Constraint::exact("index")],
+                                ),
+                            ),
+                    ),
+                )
+                .result(
+                    Port::one(
+                            "result",
+                            Constraint::OneOf(
+                                vec![
+                                    Constraint::any_tensor(),
+                                    Container::UnrankedTensor.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("reshape"),
+                )
+                .pure()
+                .format(
+                    "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(source))?
+                        != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.scatter")
+                .takes(&["source", "dest"])
+                .operand(
+                    Port::one(
+                        "indices",
+                        Container::Tensor
+                            .of(
+                                Constraint::OneOf(
+                                    vec![Constraint::Signless, Constraint::exact("index")],
+                                ),
+                            ),
+                    ),
+                )
+                .attr(AttrDef::new("scatter_dims", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("unique", AttrKind::Unit))
+                .result(
+                    Port::one("result", Constraint::any_tensor()).printed_as("scatter"),
+                )
+                .pure()
+                .format(
+                    "$source `into` $dest `[` $indices `]` `scatter_dims` `(` $scatter_dims `)` (`unique` $unique^)? attr-dict `:` functional-type(operands, results)",
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.splat")
+                .operand(Port::one("input", Constraint::Any))
+                .operand(Port::variadic("dynamicSizes", Constraint::exact("index")))
+                .result(
+                    Port::one("aggregate", Constraint::any_tensor()).printed_as("splat"),
+                )
+                .pure()
+                .format(
+                    "$input (`[` $dynamicSizes^ `]`)? attr-dict `:` type($aggregate)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let input = ir.value(op, "input");
+                    let aggregate = ir.value(op, "aggregate");
+                    if ir.type_of(input) != ir.element(&ir.type_of(aggregate))? {
+                        return ir::invalid("needs a value of the element type");
+                    }
+                    let dynamic_sizes = ir.values(op, "dynamicSizes");
+                    if meta::len(&dynamic_sizes)
+                        != meta::len(
+                            &meta::filter(
+                                &ir.shape(&ir.type_of(aggregate))?,
+                                |size| Ok(size < 0),
+                            )?,
+                        )
+                    {
+                        return ir::invalid("needs one operand for each dynamic size");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("tensor.yield")
+                .operand(Port::one("value", Constraint::Any))
+                .traits(
+                    &[
+                        Trait::Pure,
+                        Trait::ReturnLike,
+                        Trait::Terminator,
+                        Trait::parent_one_of(&["tensor.generate", "tensor.pad"]),
+                    ],
+                )
+                .format("$value attr-dict `:` type($value)"),
         );
 }

@@ -3,46 +3,489 @@
 
 use crate::dialects::*;
 
+mod enums;
+
+pub use self::enums::AtomicKind;
+
 pub(super) fn register(registry: &mut Registry) {
+    registry.add_upstream_dialect("memref");
     registry
         .add_op(
             OpDef::upstream("memref.alloc")
                 .operand(Port::variadic("dynamicSizes", Constraint::exact("index")))
                 .operand(Port::variadic("symbolOperands", Constraint::exact("index")))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .result(
-                    Port::one("memref", Constraint::MemRef).effects(&[Effect::Allocate]),
+                    Port::one("memref", Container::MemRef.of(Constraint::Any))
+                        .printed_as("alloc")
+                        .effects(&[Effect::Allocate]),
                 )
                 .format(
-                    "`(` $dynamicSizes `)` (`[` $symbolOperands^ `]`)? attr-dict `:` type($memref)",
-                ),
+                    "`(` $dynamicSizes `)` (`` `[` $symbolOperands^ `]`)? attr-dict `:` type($memref)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let dynamic_sizes = ir.values(op, "dynamicSizes");
+                    let memref = ir.value(op, "memref");
+                    if meta::len(&dynamic_sizes)
+                        != meta::len(
+                            &meta::filter(
+                                &ir.shape(&ir.type_of(memref))?,
+                                |size| Ok(size < 0),
+                            )?,
+                        )
+                    {
+                        return ir::invalid("needs one operand for each dynamic size");
+                    }
+                    Ok(())
+                }),
         );
     registry
         .add_op(
             OpDef::upstream("memref.alloca")
                 .operand(Port::variadic("dynamicSizes", Constraint::exact("index")))
                 .operand(Port::variadic("symbolOperands", Constraint::exact("index")))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .result(
-                    Port::one("memref", Constraint::MemRef).effects(&[Effect::Allocate]),
+                    Port::one("memref", Container::MemRef.of(Constraint::Any))
+                        .printed_as("alloca")
+                        .effects(&[Effect::Allocate]),
                 )
                 .format(
-                    "`(` $dynamicSizes `)` (`[` $symbolOperands^ `]`)? attr-dict `:` type($memref)",
+                    "`(` $dynamicSizes `)` (`` `[` $symbolOperands^ `]`)? attr-dict `:` type($memref)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let dynamic_sizes = ir.values(op, "dynamicSizes");
+                    let memref = ir.value(op, "memref");
+                    if meta::len(&dynamic_sizes)
+                        != meta::len(
+                            &meta::filter(
+                                &ir.shape(&ir.type_of(memref))?,
+                                |size| Ok(size < 0),
+                            )?,
+                        )
+                    {
+                        return ir::invalid("needs one operand for each dynamic size");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.alloca_scope")
+                .result(Port::variadic("results", Constraint::Any))
+                .region(RegionDef::new("bodyRegion"))
+                .traits(
+                    &[
+                        Trait::AutomaticAllocationScope,
+                        Trait::SingleBlock,
+                        Trait::implicit_terminator("memref.alloca_scope.return"),
+                        Trait::RecursiveMemoryEffects,
+                    ],
                 ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.alloca_scope.return")
+                .operand(Port::variadic("results", Constraint::Any))
+                .traits(
+                    &[
+                        Trait::parent_one_of(&["memref.alloca_scope"]),
+                        Trait::Pure,
+                        Trait::ReturnLike,
+                        Trait::Terminator,
+                    ],
+                )
+                .format("attr-dict ($results^ `:` type($results))?"),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.assume_alignment")
+                .operand(Port::one("memref", Container::MemRef.of(Constraint::Any)))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I32)))
+                .result(
+                    Port::one("result", Constraint::Any)
+                        .same_as("memref")
+                        .printed_as("assume_align"),
+                )
+                .pure()
+                .format("$memref `,` $alignment attr-dict `:` type($memref)")
+                .inferring(|ir, op: OpId| {
+                    let memref = ir.value(op, "memref");
+                    Ok(vec![ir.type_of(memref)])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.atomic_rmw")
+                .operand(
+                    Port::one(
+                        "value",
+                        Constraint::OneOf(vec![Constraint::Signless, Constraint::Float]),
+                    ),
+                )
+                .operand(
+                    Port::one(
+                            "memref",
+                            Container::MemRef
+                                .of(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Signless, Constraint::Float],
+                                    ),
+                                ),
+                        )
+                        .effects(&[Effect::Read, Effect::Write]),
+                )
+                .operand(Port::variadic("indices", Constraint::exact("index")))
+                .attr(AttrDef::new("kind", memref::AtomicKind::kind()))
+                .result(Port::one("result", Constraint::Any).same_as("value"))
+                .format(
+                    "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let memref = ir.value(op, "memref");
+                    let indices = ir.values(op, "indices");
+                    if meta::len(&indices) != meta::len(&ir.shape(&ir.type_of(memref))?)
+                    {
+                        return ir::invalid("needs one index for each axis");
+                    }
+                    let value = ir.value(op, "value");
+                    if ir.type_of(value) != ir.element(&ir.type_of(memref))? {
+                        return ir::invalid("needs a value of the element type");
+                    }
+                    Ok(())
+                })
+                .inferring(|ir, op: OpId| {
+                    let value = ir.value(op, "value");
+                    Ok(vec![ir.type_of(value)])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.atomic_yield")
+                .operand(Port::one("result", Constraint::Any))
+                .traits(
+                    &[
+                        Trait::parent_one_of(&["memref.generic_atomic_rmw"]),
+                        Trait::Pure,
+                        Trait::ReturnLike,
+                        Trait::Terminator,
+                    ],
+                )
+                .format("$result attr-dict `:` type($result)"),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.cast")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::MemRef.of(Constraint::Any),
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one(
+                            "dest",
+                            Constraint::OneOf(
+                                vec![
+                                    Container::MemRef.of(Constraint::Any),
+                                    Container::UnrankedMemRef.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("cast"),
+                )
+                .pure()
+                .format("$source attr-dict `:` type($source) `to` type($dest)")
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let dest = ir.value(op, "dest");
+                    if ir.element(&ir.type_of(source))? != ir.element(&ir.type_of(dest))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.collapse_shape")
+                .operand(Port::one("src", Container::MemRef.of(Constraint::Any)))
+                .attr(AttrDef::new("reassociation", AttrKind::Builtin(Builtin::Array)))
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .printed_as("collapse_shape"),
+                )
+                .pure()
+                .format(
+                    "$src $reassociation attr-dict `:` type($src) `into` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let src = ir.value(op, "src");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(src))? != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.copy")
+                .operand(
+                    Port::one(
+                            "source",
+                            Constraint::OneOf(
+                                vec![
+                                    Container::MemRef.of(Constraint::Any),
+                                    Container::UnrankedMemRef.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .effects(&[Effect::Read]),
+                )
+                .operand(
+                    Port::one(
+                            "target",
+                            Constraint::OneOf(
+                                vec![
+                                    Container::MemRef.of(Constraint::Any),
+                                    Container::UnrankedMemRef.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .effects(&[Effect::Write]),
+                )
+                .format(
+                    "$source `,` $target attr-dict `:` type($source) `to` type($target)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let target = ir.value(op, "target");
+                    if ir.element(&ir.type_of(source))?
+                        != ir.element(&ir.type_of(target))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
         );
     registry
         .add_op(
             OpDef::upstream("memref.dealloc")
                 .operand(
-                    Port::one("memref", Constraint::MemRef).effects(&[Effect::Free]),
+                    Port::one(
+                            "memref",
+                            Constraint::OneOf(
+                                vec![
+                                    Container::MemRef.of(Constraint::Any),
+                                    Container::UnrankedMemRef.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .effects(&[Effect::Free]),
                 )
                 .format("$memref attr-dict `:` type($memref)"),
         );
     registry
         .add_op(
-            OpDef::upstream("memref.load")
+            OpDef::upstream("memref.dim")
                 .operand(
-                    Port::one("memref", Constraint::MemRef).effects(&[Effect::Read]),
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                                Container::MemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(Port::one("index", Constraint::exact("index")))
+                .result(
+                    Port::one("result", Constraint::exact("index")).printed_as("dim"),
+                )
+                .pure()
+                .format("attr-dict $source `,` $index `:` type($source)")
+                .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.distinct_objects")
+                .operand(Port::variadic("given", Container::MemRef.of(Constraint::Any)))
+                .result(
+                    Port::variadic("distinct", Container::MemRef.of(Constraint::Any)),
+                )
+                .pure()
+                .format("$given attr-dict `:` type($given)")
+                .inferring(|ir, op: OpId| {
+                    let given = ir.values(op, "given");
+                    Ok(ir.types_of(&given))
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.dma_start")
+                .operand(Port::variadic("operands", Constraint::Any)),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.dma_wait")
+                .operand(Port::one("tagMemRef", Container::MemRef.of(Constraint::Any)))
+                .operand(Port::variadic("tagIndices", Constraint::exact("index")))
+                .operand(Port::one("numElements", Constraint::exact("index")))
+                .format(
+                    "$tagMemRef `[` $tagIndices `]` `,` $numElements attr-dict `:` type($tagMemRef)",
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.expand_shape")
+                .operand(Port::one("src", Container::MemRef.of(Constraint::Any)))
+                .operand(Port::variadic("output_shape", Constraint::exact("index")))
+                .attr(AttrDef::new("reassociation", AttrKind::Builtin(Builtin::Array)))
+                .attr(
+                    AttrDef::new("static_output_shape", AttrKind::DenseArray(DType::I64)),
+                )
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .printed_as("expand_shape"),
+                )
+                .pure()
+                .format(
+                    "$src $reassociation `output_shape` custom<DynamicIndexList>($output_shape, $static_output_shape) attr-dict `:` type($src) `into` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let src = ir.value(op, "src");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(src))? != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.extract_aligned_pointer_as_index")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::MemRef.of(Constraint::Any),
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one("aligned_pointer", Constraint::exact("index"))
+                        .printed_as("intptr"),
+                )
+                .pure()
+                .format("$source `:` type($source) `->` type(results) attr-dict")
+                .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.extract_strided_metadata")
+                .operand(Port::one("source", Container::MemRef.of(Constraint::Any)))
+                .result(Port::variadic("parts", Constraint::Any))
+                .pure()
+                .format("$source `:` type($source) `->` type($parts) attr-dict"),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.generic_atomic_rmw")
+                .operand(
+                    Port::one(
+                            "memref",
+                            Container::MemRef
+                                .of(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Signless, Constraint::Float],
+                                    ),
+                                ),
+                        )
+                        .effects(&[Effect::Read, Effect::Write]),
                 )
                 .operand(Port::variadic("indices", Constraint::exact("index")))
+                .result(
+                    Port::one(
+                        "result",
+                        Constraint::OneOf(vec![Constraint::Signless, Constraint::Float]),
+                    ),
+                )
+                .region(RegionDef::new("atomic_body"))
+                .traits(
+                    &[
+                        Trait::SingleBlock,
+                        Trait::implicit_terminator("memref.atomic_yield"),
+                    ],
+                )
+                .inferring(|ir, op: OpId| {
+                    let memref = ir.value(op, "memref");
+                    Ok(vec![ir.element(&ir.type_of(memref))?])
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.get_global")
+                .attr(AttrDef::new("name", AttrKind::Symbol))
+                .result(Port::one("result", Container::MemRef.of(Constraint::Any)))
+                .pure()
+                .format("$name `:` type($result) attr-dict")
+                .verifier(|ir, op: OpId| {
+                    let name = ir.attr::<String>(op, "name")?;
+                    let result = ir.value(op, "result");
+                    if !meta::map_some(
+                            memref::GlobalOp::dyn_cast(ir, ir.lookup(op, &name)),
+                            |it| Ok(it.r#type(ir)? == ir.type_of(result)),
+                        )?
+                        .unwrap_or(false)
+                    {
+                        return ir::invalid(
+                            format!("needs a global @{name} of its type"),
+                        );
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.global")
+                .attr(
+                    AttrDef::new(
+                        "type",
+                        AttrKind::Type(Container::MemRef.of(Constraint::Any)),
+                    ),
+                )
+                .attr(AttrDef::new("initial_value", AttrKind::ANY).optional())
+                .attr(AttrDef::new("constant", AttrKind::Unit))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
+                .attr(AttrDef::new("sym_name", AttrKind::String))
+                .attr(AttrDef::new("sym_visibility", AttrKind::String).optional())
+                .traits(&[Trait::Symbol])
+                .format(
+                    "($sym_visibility^)? (`constant` $constant^)? $sym_name `:` custom<GlobalMemrefOpTypeAndInitialValue>($type, $initial_value) attr-dict",
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.load")
+                .operand(
+                    Port::one("memref", Container::MemRef.of(Constraint::Any))
+                        .effects(&[Effect::Read]),
+                )
+                .operand(Port::variadic("indices", Constraint::exact("index")))
+                .attr(AttrDef::new("nontemporal", AttrKind::Bool).or(false))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .result(Port::one("result", Constraint::Any))
                 .format("$memref `[` $indices `]` attr-dict `:` type($memref)")
                 .verifier(|ir, op: OpId| {
@@ -61,12 +504,173 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
+            OpDef::upstream("memref.memory_space_cast")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::MemRef.of(Constraint::Any),
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .result(
+                    Port::one(
+                            "dest",
+                            Constraint::OneOf(
+                                vec![
+                                    Container::MemRef.of(Constraint::Any),
+                                    Container::UnrankedMemRef.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("memspacecast"),
+                )
+                .pure()
+                .format("$source attr-dict `:` type($source) `to` type($dest)"),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.prefetch")
+                .operand(
+                    Port::one("memref", Container::MemRef.of(Constraint::Any))
+                        .effects(&[Effect::Write]),
+                )
+                .operand(Port::variadic("indices", Constraint::exact("index")))
+                .attr(AttrDef::new("isWrite", AttrKind::Bool))
+                .attr(AttrDef::new("localityHint", AttrKind::Int(DType::I32)))
+                .attr(AttrDef::new("isDataCache", AttrKind::Bool)),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.rank")
+                .operand(
+                    Port::one(
+                        "memref",
+                        Constraint::OneOf(
+                            vec![
+                                Container::MemRef.of(Constraint::Any),
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .result(Port::one("result", Constraint::exact("index")))
+                .pure()
+                .format("$memref attr-dict `:` type($memref)")
+                .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.realloc")
+                .operand(
+                    Port::one("source", Container::MemRef.of(Constraint::Any))
+                        .effects(&[Effect::Free]),
+                )
+                .operand(Port::optional("dynamicResultSize", Constraint::exact("index")))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .effects(&[Effect::Allocate]),
+                )
+                .format(
+                    "$source (`(` $dynamicResultSize^ `)`)? attr-dict `:` type($source) `to` type(results)",
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.reinterpret_cast")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::MemRef.of(Constraint::Any),
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(Port::variadic("offsets", Constraint::exact("index")))
+                .operand(Port::variadic("sizes", Constraint::exact("index")))
+                .operand(Port::variadic("strides", Constraint::exact("index")))
+                .attr(AttrDef::new("static_offsets", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_sizes", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_strides", AttrKind::DenseArray(DType::I64)))
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .printed_as("reinterpret_cast"),
+                )
+                .pure()
+                .format(
+                    "$source `to` `offset` `` `:` custom<DynamicIndexList>($offsets, $static_offsets) `` `,` `sizes` `` `:` custom<DynamicIndexList>($sizes, $static_sizes) `` `,` `strides` `` `:` custom<DynamicIndexList>($strides, $static_strides) attr-dict `:` type($source) `to` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(source))?
+                        != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.reshape")
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Container::MemRef.of(Constraint::Any),
+                                Container::UnrankedMemRef.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
+                .operand(
+                    Port::one(
+                            "shape",
+                            Container::MemRef
+                                .of(
+                                    Constraint::OneOf(
+                                        vec![Constraint::Signless, Constraint::exact("index")],
+                                    ),
+                                ),
+                        )
+                        .effects(&[Effect::Read]),
+                )
+                .result(
+                    Port::one(
+                            "result",
+                            Constraint::OneOf(
+                                vec![
+                                    Container::MemRef.of(Constraint::Any),
+                                    Container::UnrankedMemRef.of(Constraint::Any),
+                                ],
+                            ),
+                        )
+                        .printed_as("reshape"),
+                )
+                .format(
+                    "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)",
+                ),
+        );
+    registry
+        .add_op(
             OpDef::upstream("memref.store")
                 .operand(Port::one("value", Constraint::Any))
                 .operand(
-                    Port::one("memref", Constraint::MemRef).effects(&[Effect::Write]),
+                    Port::one("memref", Container::MemRef.of(Constraint::Any))
+                        .effects(&[Effect::Write]),
                 )
                 .operand(Port::variadic("indices", Constraint::exact("index")))
+                .attr(AttrDef::new("nontemporal", AttrKind::Bool).or(false))
+                .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .format(
                     "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)",
                 )
@@ -86,4 +690,149 @@ pub(super) fn register(registry: &mut Registry) {
                     Ok(())
                 }),
         );
+    registry
+        .add_op(
+            OpDef::upstream("memref.subview")
+                .operand(Port::one("source", Container::MemRef.of(Constraint::Any)))
+                .operand(Port::variadic("offsets", Constraint::exact("index")))
+                .operand(Port::variadic("sizes", Constraint::exact("index")))
+                .operand(Port::variadic("strides", Constraint::exact("index")))
+                .attr(AttrDef::new("static_offsets", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_sizes", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("static_strides", AttrKind::DenseArray(DType::I64)))
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .printed_as("subview"),
+                )
+                .pure()
+                .format(
+                    "$source `` custom<DynamicIndexList>($offsets, $static_offsets) custom<DynamicIndexList>($sizes, $static_sizes) custom<DynamicIndexList>($strides, $static_strides) attr-dict `:` type($source) `to` type($result)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let static_offsets = ir.attr::<Vec<Int>>(op, "static_offsets")?;
+                    let static_sizes = ir.attr::<Vec<Int>>(op, "static_sizes")?;
+                    let static_strides = ir.attr::<Vec<Int>>(op, "static_strides")?;
+                    if !meta::all(
+                        &[static_offsets, static_sizes, static_strides],
+                        |it| Ok(
+                            meta::len(&it) == meta::len(&ir.shape(&ir.type_of(source))?),
+                        ),
+                    )? {
+                        return ir::invalid(
+                            "needs an offset, a size and a stride for each axis",
+                        );
+                    }
+                    let result = ir.value(op, "result");
+                    if ir.element(&ir.type_of(source))?
+                        != ir.element(&ir.type_of(result))?
+                    {
+                        return ir::invalid("must keep the element type");
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.transpose")
+                .operand(Port::one("in", Container::MemRef.of(Constraint::Any)))
+                .attr(AttrDef::new("permutation", AttrKind::Builtin(Builtin::AffineMap)))
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .printed_as("transpose"),
+                )
+                .pure(),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("memref.view")
+                .operand(
+                    Port::one("source", Container::MemRef.of(Constraint::exact("i8"))),
+                )
+                .operand(Port::one("byte_shift", Constraint::exact("index")))
+                .operand(Port::variadic("sizes", Constraint::exact("index")))
+                .result(
+                    Port::one("result", Container::MemRef.of(Constraint::Any))
+                        .printed_as("view"),
+                )
+                .pure()
+                .format(
+                    "$source `[` $byte_shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` type(results)",
+                )
+                .verifier(|ir, op: OpId| {
+                    let sizes = ir.values(op, "sizes");
+                    let result = ir.value(op, "result");
+                    if meta::len(&sizes)
+                        != meta::len(
+                            &meta::filter(
+                                &ir.shape(&ir.type_of(result))?,
+                                |size| Ok(size < 0),
+                            )?,
+                        )
+                    {
+                        return ir::invalid("needs one operand for each dynamic size");
+                    }
+                    Ok(())
+                }),
+        );
+}
+
+/// `memref.global`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GlobalOp(pub OpId);
+
+impl Kind for GlobalOp {
+    const NAME: &str = "memref.global";
+}
+
+impl From<OpId> for GlobalOp {
+    fn from(op: OpId) -> Self {
+        Self(op)
+    }
+}
+
+impl GlobalOp {
+    pub fn r#type(self, ir: &Ir) -> Result<Type> {
+        ir.attr(self.0, "type")
+    }
+
+    pub fn initial_value(self, ir: &Ir) -> Result<Option<Attribute>> {
+        ir.attr(self.0, "initial_value")
+    }
+
+    pub fn constant(self, ir: &Ir) -> Result<bool> {
+        ir.attr(self.0, "constant")
+    }
+
+    pub fn alignment(self, ir: &Ir) -> Result<Option<Int>> {
+        ir.attr(self.0, "alignment")
+    }
+
+    pub fn sym_name(self, ir: &Ir) -> Result<String> {
+        ir.attr(self.0, "sym_name")
+    }
+
+    pub fn sym_visibility(self, ir: &Ir) -> Result<Option<String>> {
+        ir.attr(self.0, "sym_visibility")
+    }
+
+    pub fn build(
+        ir: &Ir,
+        r#type: Type,
+        initial_value: Option<Attribute>,
+        constant: bool,
+        alignment: Option<Int>,
+        sym_name: String,
+        sym_visibility: Option<String>,
+    ) -> Result<()> {
+        ir.op(Self::NAME)
+            .attr(r#type)
+            .attr(initial_value)
+            .attr(constant)
+            .attr(alignment)
+            .attr(sym_name)
+            .attr(sym_visibility)
+            .build()
+            .map(drop)
+    }
 }

@@ -13,7 +13,9 @@ impl Axis {
     const CASES: &[&str] = &["x", "y", "z"];
 
     pub fn kind() -> dialect::AttrKind {
-        dialect::AttrKind::enumeration("quantum.axis", ir::DType::I32, Self::CASES)
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("quantum.axis", ir::DType::I32, Self::CASES),
+        )
     }
 }
 
@@ -56,7 +58,9 @@ impl Gate {
     const CASES: &[&str] = &["h", "x", "y", "z", "cnot", "cz"];
 
     pub fn kind() -> dialect::AttrKind {
-        dialect::AttrKind::enumeration("quantum.gate", ir::DType::I32, Self::CASES)
+        dialect::AttrKind::enumeration(
+            dialect::EnumDef::new("quantum.gate", ir::DType::I32, Self::CASES),
+        )
     }
 }
 

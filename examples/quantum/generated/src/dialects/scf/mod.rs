@@ -4,6 +4,7 @@
 use crate::dialects::*;
 
 pub(super) fn register(registry: &mut Registry) {
+    registry.add_upstream_dialect("scf");
     registry
         .add_op(
             OpDef::upstream("scf.condition")
@@ -29,12 +30,23 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
+            OpDef::upstream("scf.execute_region")
+                .attr(AttrDef::new("no_inline", AttrKind::Unit))
+                .result(Port::variadic("outputs", Constraint::Any))
+                .region(RegionDef::new("body").with_many_blocks())
+                .traits(&[Trait::RecursiveMemoryEffects])
+                .format(
+                    "(`->` type($outputs)^)? (`no_inline` $no_inline^)? $body attr-dict",
+                ),
+        );
+    registry
+        .add_op(
             OpDef::upstream("scf.for")
                 .operand(
                     Port::one(
                         "lowerBound",
                         Constraint::OneOf(
-                            vec![Constraint::Int, Constraint::exact("index")],
+                            vec![Constraint::Signless, Constraint::exact("index")],
                         ),
                     ),
                 )
@@ -67,6 +79,34 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
+            OpDef::upstream("scf.forall")
+                .operand(Port::variadic("dynamicLowerBound", Constraint::exact("index")))
+                .operand(Port::variadic("dynamicUpperBound", Constraint::exact("index")))
+                .operand(Port::variadic("dynamicStep", Constraint::exact("index")))
+                .operand(Port::variadic("shared", Constraint::any_tensor()))
+                .attr(AttrDef::new("staticLowerBound", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("staticUpperBound", AttrKind::DenseArray(DType::I64)))
+                .attr(AttrDef::new("staticStep", AttrKind::DenseArray(DType::I64)))
+                .result(Port::variadic("outputs", Constraint::Any))
+                .region(RegionDef::new("body").ends_with("scf.forall.in_parallel"))
+                .traits(&[Trait::RecursiveMemoryEffects]),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("scf.forall.in_parallel")
+                .region(RegionDef::new("body"))
+                .traits(
+                    &[
+                        Trait::Pure,
+                        Trait::Terminator,
+                        Trait::parent_one_of(&["scf.forall"]),
+                        Trait::NoTerminator,
+                        Trait::SingleBlock,
+                    ],
+                ),
+        );
+    registry
+        .add_op(
             OpDef::upstream("scf.if")
                 .operand(Port::one("condition", Constraint::exact("i1")))
                 .result(Port::variadic("outputs", Constraint::Any))
@@ -86,17 +126,76 @@ pub(super) fn register(registry: &mut Registry) {
         );
     registry
         .add_op(
+            OpDef::upstream("scf.index_switch")
+                .operand(Port::one("arg", Constraint::exact("index")))
+                .attr(AttrDef::new("cases", AttrKind::DenseArray(DType::I64)))
+                .result(Port::variadic("outputs", Constraint::Any))
+                .region(
+                    RegionDef::new("defaultRegion").arguments(&[]).ends_with("scf.yield"),
+                )
+                .traits(&[Trait::RecursiveMemoryEffects]),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("scf.parallel")
+                .operand(Port::variadic("lowerBound", Constraint::exact("index")))
+                .operand(Port::variadic("upperBound", Constraint::exact("index")))
+                .operand(Port::variadic("step", Constraint::exact("index")))
+                .operand(Port::variadic("initVals", Constraint::Any))
+                .result(Port::variadic("outputs", Constraint::Any))
+                .region(RegionDef::new("body").ends_with("scf.reduce"))
+                .traits(&[Trait::RecursiveMemoryEffects])
+                .verifier(|ir, op: OpId| {
+                    let step = ir.values(op, "step");
+                    let body = ir.region(op, "body");
+                    if meta::len(&step) <= 0
+                        || ir.types_of(&ir.arguments(body)) != ir.types_of(&step)
+                    {
+                        return ir::invalid(
+                            "needs a region that takes an index for each step",
+                        );
+                    }
+                    Ok(())
+                }),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("scf.reduce")
+                .operand(Port::variadic("values", Constraint::Any))
+                .traits(
+                    &[
+                        Trait::Terminator,
+                        Trait::parent_one_of(&["scf.parallel"]),
+                        Trait::RecursiveMemoryEffects,
+                    ],
+                ),
+        );
+    registry
+        .add_op(
+            OpDef::upstream("scf.reduce.return")
+                .operand(Port::one("result", Constraint::Any))
+                .traits(
+                    &[
+                        Trait::Pure,
+                        Trait::Terminator,
+                        Trait::parent_one_of(&["scf.reduce"]),
+                    ],
+                )
+                .format("$result attr-dict `:` type($result)"),
+        );
+    registry
+        .add_op(
             OpDef::upstream("scf.while")
                 .operand(Port::variadic("inits", Constraint::Any))
                 .result(Port::variadic("outputs", Constraint::Any))
                 .region(RegionDef::new("before").ends_with("scf.condition"))
                 .region(RegionDef::new("after").ends_with("scf.yield"))
                 .traits(&[Trait::RecursiveMemoryEffects])
-                .verifier(|ir, op: WhileOp| {
-                    let inits = op.inits(ir);
-                    let outputs = op.outputs(ir);
-                    let before = op.before(ir);
-                    let after = op.after(ir);
+                .verifier(|ir, op: OpId| {
+                    let inits = ir.values(op, "inits");
+                    let outputs = ir.values(op, "outputs");
+                    let before = ir.region(op, "before");
+                    let after = ir.region(op, "after");
                     if ir.types_of(&ir.arguments(before)) != ir.types_of(&inits)
                         || ir.types_of(&ir.arguments(after)) != ir.types_of(&outputs)
                     {
@@ -111,7 +210,22 @@ pub(super) fn register(registry: &mut Registry) {
         .add_op(
             OpDef::upstream("scf.yield")
                 .operand(Port::variadic("values", Constraint::Any))
-                .traits(&[Trait::Pure, Trait::Terminator])
+                .traits(
+                    &[
+                        Trait::Pure,
+                        Trait::ReturnLike,
+                        Trait::Terminator,
+                        Trait::parent_one_of(
+                            &[
+                                "scf.execute_region",
+                                "scf.for",
+                                "scf.if",
+                                "scf.index_switch",
+                                "scf.while",
+                            ],
+                        ),
+                    ],
+                )
                 .format("attr-dict ($values^ `:` type($values))?")
                 .verifier(|ir, op: OpId| {
                     let values = ir.values(op, "values");

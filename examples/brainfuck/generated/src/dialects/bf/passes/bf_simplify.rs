@@ -5,6 +5,8 @@ use crate::dialects::*;
 
 pub(crate) fn definition() -> PassDef {
     PassDef::new("bf-simplify", "Remove neighbours that undo each other.")
+        .folding()
+        .hoisting_constants()
         .pattern(Pattern::new("cancel_moves", "bf.Move", cancel_moves))
         .pattern(Pattern::new("cancel_additions", "bf.Add", cancel_additions))
 }

@@ -11,6 +11,7 @@ pub(crate) fn definition() -> PassDef {
         .anchor("quantum.func")
         .option(AttrDef::new("merge_rotations", AttrKind::Bool).or(true))
         .folding()
+        .hoisting_constants()
         .pattern(Pattern::new("cancel_pair", "quantum.Hermitian", cancel_pair))
         .pattern(Pattern::new("merge_angles", "quantum.Rotation", merge_angles))
 }
@@ -36,8 +37,7 @@ fn cancel_pair(ir: &Ir, op: quantum::HermitianInterface) -> Result<bool> {
 
 /// The angles of two rotations about one axis add up.
 fn merge_angles(ir: &Ir, op: quantum::RotationInterface) -> Result<bool> {
-    let merge_rotations = ir.option::<bool>("merge_rotations")?;
-    if !merge_rotations {
+    if !ir.option::<bool>("merge_rotations")? {
         return Ok(false);
     }
     let input = op.input(ir)?;
