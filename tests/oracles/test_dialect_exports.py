@@ -22,7 +22,10 @@ SPECS = [
     *sorted(ROOT.glob("examples/*/specs/*")),
     ROOT / "generator/tests/data/demo",
     HERE / "dialects/odd",
+    HERE / "dialects/rich",
 ]
+HAND_WRITTEN = HERE / "dialects/hand_written"
+ONLY_IN_CPP = HERE / "dialects/native"
 # Most of a build's time goes into reading these.
 COMMON_HEADERS = """
     Bytecode/BytecodeOpInterface IR/BuiltinOps IR/DialectImplementation IR/PatternMatch Pass/Pass
@@ -55,7 +58,11 @@ def samples():
         yield Sample(
             f"{path.parts[-4]}-{path.stem}", text, tuple(flags), path.parent.name == "valid"
         )
-    for path in (path for folder in SPECS for path in sorted(folder.rglob("*.toml"))):
+    yield from cases_in(*SPECS)
+
+
+def cases_in(*folders):
+    for path in (path for folder in folders for path in sorted(folder.rglob("*.toml"))):
         flag = f"--{path.stem}" if path.parent.name == "passes" else None
         name = f"{path.parent.name}-{path.stem}".removesuffix("-dialect")
         yield from spec_cases(name, tomllib.loads(path.read_text()), flag)
@@ -91,8 +98,10 @@ def outcome(*command, text):
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     root = tmp_path_factory.mktemp("dialects")
-    for folder in SPECS:
+    for folder in [*SPECS, ONLY_IN_CPP, HERE / "dialects/hand"]:
         shutil.copytree(folder, root / "specs" / folder.name)
+    (root / "custom").mkdir()
+    shutil.copy(HAND_WRITTEN / "hand.rs", root / "custom")
     return root
 
 
@@ -100,7 +109,8 @@ def workspace(tmp_path_factory):
 def interpret(workspace):
     @functools.cache
     def interpret(text, *flags):
-        return outcome(opsmith_path(), "--root", workspace, "try", "-", *flags, text=text)
+        command = [opsmith_path(), "--root", workspace, "try", "--allow-unregistered-dialect"]
+        return outcome(*command, "-", *flags, text=text)
 
     return interpret
 
@@ -139,7 +149,12 @@ def build(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def built(workspace, build):
-    return build(export(workspace, "ods", "odd", workspace / "ods"))
+    project = export(workspace, "ods", "native", workspace / "ods")
+    for file in HAND_WRITTEN.rglob("*.cpp"):
+        started = project / "lib/Dialect/Hand" / file.relative_to(HAND_WRITTEN)
+        assert "is not written yet" in started.read_text()
+        shutil.copy(file, started)
+    return build(export(workspace, "ods", "native", project, "--force"))
 
 
 def in_python(folder, *arguments, stdin=None):
@@ -170,22 +185,25 @@ def by_python(workspace, generic):
 
 
 def in_cpp(built, text, *flags):
-    return outcome(built / "bin/odd-opt", "--allow-unregistered-dialect", *flags, text=text)
+    return outcome(built / "bin/native-opt", "--allow-unregistered-dialect", *flags, text=text)
 
 
 def test_the_cpp_project_passes_its_lit_tests(built):
-    assert re.search(r"Passed: \d\d", run("cmake", "--build", built, "--target", "check-odd"))
+    assert re.search(r"Passed: \d\d", run("cmake", "--build", built, "--target", "check-native"))
 
 
-@each_sample
+@pytest.mark.parametrize("sample", [*SAMPLES, *cases_in(ONLY_IN_CPP)], ids=lambda it: it.name)
 def test_cpp_agrees(sample, interpret, built):
     is_valid, expected = interpret(sample.text, *sample.flags)
     accepts, printed = in_cpp(built, sample.text, *sample.flags)
     assert is_valid == accepts == sample.is_valid, printed
     if is_valid:
         assert in_cpp(built, expected) == (True, printed)
-    else:
-        assert "error:" in printed
+    if is_valid and sample.name.startswith(("rich", "native")):
+        flags = [*sample.flags, "--mlir-print-local-scope"]
+        ours, theirs = interpret(sample.text, *flags), in_cpp(built, sample.text, *flags)
+        assert ours[1].strip() == theirs[1].strip()
+    assert is_valid or "error:" in printed
 
 
 @each_sample
@@ -202,6 +220,27 @@ def normal_form(interpret, text):
     is_read, text = interpret(text, "--mlir-print-op-generic")
     assert is_read, text
     return run(LLVM / "mlir-opt", "--allow-unregistered-dialect", stdin=text)
+
+
+def test_python_calls_what_is_written_by_hand(workspace, tmp_path):
+    def verdicts():
+        export(workspace, "python", "hand", tmp_path, "--package", "torch_mlir", "--force")
+        tag = '"hand.tag"() {{number = {} : i32}} : () -> ()'.format
+        jobs = [(tag(2), []), (tag(3), []), (tag(2), ["--hand-count=most=0"])]
+        return python_outcomes(tmp_path, "hand_dialect", jobs)
+
+    assert all("is not written yet" in error for _, error in verdicts())
+    for name, parameters, fault in [
+        ("verify_hand_tag", "op", "op.number % 2"),
+        (
+            "run_hand_count",
+            "op, options",
+            'len(op.regions[0].blocks[0].operations) > options["most"]',
+        ),
+    ]:
+        text = f"def {name}({parameters}):\n    if {fault}:\n        raise ValueError('no')\n"
+        (tmp_path / f"hand_dialect/custom/{name}.py").write_text(text)
+    assert [accepts for accepts, _ in verdicts()] == [True, False, False]
 
 
 def test_hello_world_prints_through_the_execution_engine(interpret, tmp_path):
@@ -305,7 +344,7 @@ def test_irdl_accepts_each_valid_op_or_says_why_not(workspace, generic):
     verdicts = in_parallel(lambda op: by_irdl(definitions, op[1]), ops)
     assert sum(accepts for accepts, _ in verdicts) > 40
     for (name, text), (accepts, error) in zip(ops, verdicts, strict=True):
-        has_keyword = re.search(r"!(demo.grid|odd.list)", text)
+        has_keyword = re.search(r"!(demo.grid|odd.list|rich.handle)", text)
         has_rare_float = re.search(r"'f8\w+' does not satisfy", error) and "f32 and f64" in irdl
         is_listed = has_keyword or has_rare_float or "values of different types" in gaps[name]
         assert accepts or is_listed, error

@@ -1,7 +1,8 @@
 """`opsmith import ods` on MLIR's own TableGen, against `mlir-opt`."""
 
+import re
+import shutil
 import subprocess
-import tomllib
 
 import pytest
 
@@ -69,16 +70,29 @@ def test_a_mistake_in_tablegen_is_shown_at_its_line(tmp_path):
     assert not (tmp_path / "specs").exists()
 
 
-def test_our_own_export_comes_back(tmp_path):
-    example, project = ROOT / "examples/quantum", tmp_path / "project"
-    exporting = ["export", "ods", "--dialect", "slots", "--into", project, "--no-format"]
-    run(opsmith_path(), "--root", example, *exporting)
-    (ops,) = project.rglob("SlotsOps.td")
-    imported(ops, tmp_path, "-I", project / "include", "--dialect", "slots")
-    ours = tomllib.loads((example / "specs/slots/dialect.toml").read_text())["ops"]
-    for name, spec in ours.items():
-        back = tomllib.loads((tmp_path / f"specs/slots/{name}.toml").read_text())
-        assert back["summary"] == spec["summary"] and "format" in back
-        assert [back.get(key) for key in ("operands", "results")] == [
-            spec.get(key) for key in ("operands", "results")
-        ]
+def exported(root, dialect, project):
+    exporting = ["export", "ods", "--dialect", dialect, "--into", project, "--no-format"]
+    run(opsmith_path(), "--root", root, *exporting)
+    return {file.name: file for file in project.glob("include/Dialect/*/*.td")}
+
+
+def test_our_own_export_comes_back_and_exports_the_same(tmp_path):
+    shutil.copytree(ROOT / "tests/oracles/dialects/plain", tmp_path / "first/specs/plain")
+    first = exported(tmp_path / "first", "plain", tmp_path / "project")
+    imported(
+        first["PlainOps.td"], tmp_path / "second", "-I", tmp_path / "project/include"
+    )
+    second = exported(tmp_path / "second", "plain", tmp_path / "again")
+    assert first.keys() == second.keys()
+    for file in first:
+        assert second[file].read_text() == first[file].read_text()
+
+
+def test_nearly_every_declarative_format_comes_across(tmp_path):
+    files = "Arith/IR/Arith Async/IR/Async Complex/IR/Complex ControlFlow/IR/ControlFlow Math/IR/Math MemRef/IR/MemRef Tensor/IR/Tensor"
+    reports = "".join(
+        imported(DIALECTS / f"{it}Ops.td", tmp_path, "--upstream") for it in files.split()
+    )
+    counts = [tuple(map(int, it)) for it in re.findall(r"(\d+) of (\d+) declarative", reports)]
+    kept, declared = map(sum, zip(*counts, strict=True))
+    assert declared > 150 and kept >= 0.95 * declared

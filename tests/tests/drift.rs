@@ -36,7 +36,7 @@ fn a_small_float_reads_back_bit_for_bit() {
     let module = lowered(&one_op("layer_norm", attributes, "(4x64xf32) -> 4x64xf32"));
     assert_has(&python(&module), "epsilon=1e-8");
     assert_has(&cpp(&module), "/*epsilon=*/1e-8f");
-    assert_has(&mlir(&through_flatbuffer(&module)), "epsilon = 1.000000e-08 : f32");
+    assert_has(&mlir(&through_flatbuffer(&module)), "epsilon = 9.99999993E-9 : f32");
 }
 
 #[test]

@@ -327,7 +327,7 @@ impl AttrKind {
             (Self::Int(_) | Self::OddInt(_) | Self::Float(_), _) => literal(attribute),
             (Self::Enum(_), Some(Plain::Text(case))) => case,
             (Self::Bits(it), Some(Plain::Int(bits))) => match it.spelled(bits) {
-                text if !text.is_empty() && (is_parameter || it.case_of(bits).is_some()) => text,
+                text if !text.is_empty() && (is_parameter || bits.count_ones() <= 1) => text,
                 text => format!("{text:?}"),
             },
             (Self::DenseArray(_), Some(Plain::Ints(values))) => format!("[{}]", join(values, ", ")),

@@ -231,7 +231,10 @@ impl Opt {
         for module in modules {
             match module.and_then(|module| self.transform(registry, frontend, module, passes)) {
                 Ok(text) => parts.push(text),
-                Err(error) => errors.extend(error.into_each()),
+                Err(error) => {
+                    parts.push(String::new());
+                    errors.extend(error.into_each());
+                }
             }
         }
         if let Some(bytes) = annotated {

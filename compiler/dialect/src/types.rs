@@ -94,6 +94,10 @@ impl Ir<'_> {
         Shaped::of(ty).is_some_and(|it| it.container == Container::Tensor)
     }
 
+    pub fn is_memref(&self, ty: &Type) -> bool {
+        Shaped::of(ty).is_some_and(|it| it.container == Container::MemRef)
+    }
+
     pub fn bits(&self, ty: &Type) -> Result<i128> {
         let bits = ty.int_bits().or(ty.float_bits()).map(i128::from);
         bits.ok_or_else(|| error!("expected an integer or a float type, but found {ty}"))

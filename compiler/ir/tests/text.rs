@@ -19,7 +19,7 @@ module @m attributes {x.flag, x.map = #map} {
       "x.yield"(%i) : (i32) -> ()
     }) : () -> (tensor<i1>, tensor<4x!quant.uniform<i8:f32, 0.5:3>>)
     %r = "x.blob"(%c#1) <{value = dense_resource<w> : tensor<2xi16>}> : (tensor<4x!quant.uniform<i8:f32, 0.5:3>>) -> !x.device
-    %t = x.move %a, %a : tensor<2x3xf32> into tensor<2x3xf32> -> tensor<2x3xf32>
+    %t = ttir.move %a, %a : tensor<2x3xf32> into tensor<2x3xf32> -> tensor<2x3xf32>
     %s = stablehlo.add %a, %a : tensor<2x3xf32>
     %0 = call @twice(%s) : (tensor<2x3xf32>) -> tensor<2x3xf32>
     return %0 : tensor<2x3xf32>
@@ -204,6 +204,6 @@ fn nesting_and_alias_growth_are_limited() {
 
 #[test]
 fn brackets_balance_in_an_op_that_is_kept_as_text() {
-    assert_eq!(error_of("tensor.odd a) b}\n}"), "1:13: this `)` closes nothing");
-    assert!(error_of("tensor.odd (a\n").contains("expected `)` or `]`"));
+    assert_eq!(error_of("ttcore.odd a) b}\n}"), "1:13: this `)` closes nothing");
+    assert!(error_of("ttcore.odd (a\n").contains("expected `)` or `]`"));
 }

@@ -18,6 +18,6 @@ func.func @tenstorrent_adamw_case_1_no_max_exp_avg_sq(%arg0: tensor<33x7xbf16>, 
 // CHECK-LABEL: func.func @tenstorrent_adamw_case_2(
 // CHECK: "ttir.adamw"
 func.func @tenstorrent_adamw_case_2(%arg0: tensor<f32>, %arg1: tensor<bf16>, %arg2: tensor<f32>, %arg3: tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>) {
-  %0:3 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3) <{composite_attributes = {beta1 = 9.000000e-01 : f64, beta1_pow = 9.000000e-01 : f64, beta2 = 9.990000e-01 : f64, beta2_pow = 9.990000e-01 : f64, epsilon = 1.000000e-08 : f64, lr = 1.000000e-03 : f64, stochastic_rounding = true, weight_decay = 0.000000e+00 : f64}, name = "tenstorrent.adamw"}> : (tensor<f32>, tensor<bf16>, tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>)
+  %0:3 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3) <{composite_attributes = {beta1 = 9.000000e-01 : f64, beta1_pow = 9.000000e-01 : f64, beta2 = 0.99899999999999999 : f64, beta2_pow = 0.99899999999999999 : f64, epsilon = 1.000000e-08 : f64, lr = 1.000000e-03 : f64, stochastic_rounding = true, weight_decay = 0.000000e+00 : f64}, name = "tenstorrent.adamw"}> : (tensor<f32>, tensor<bf16>, tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>)
   return %0#0, %0#1, %0#2 : tensor<f32>, tensor<f32>, tensor<f32>
 }

@@ -9,7 +9,7 @@
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
 func.func @case_1(%arg0: tensor<33x7xbf16>, %arg1: tensor<33x7xbf16>, %arg2: tensor<33x7xbf16>, %arg3: tensor<33x7xbf16>, %arg4: tensor<33x7xbf16>) -> (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>) {
-  %0, %1, %2, %3 = "ttir.adamw"(%arg0, %arg1, %arg2, %arg3, %arg4) <{beta1 = 9.000000e-01 : f32, beta1_pow = 8.100000e-01 : f32, beta2 = 7.500000e-01 : f32, beta2_pow = 5.625000e-01 : f32, epsilon = 1.250000e-01 : f32, lr = 5.000000e-01 : f32, weight_decay = 2.500000e-01 : f32}> : (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>) -> (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>)
+  %0, %1, %2, %3 = "ttir.adamw"(%arg0, %arg1, %arg2, %arg3, %arg4) <{beta1 = 0.899999976 : f32, beta1_pow = 8.100000e-01 : f32, beta2 = 7.500000e-01 : f32, beta2_pow = 5.625000e-01 : f32, epsilon = 1.250000e-01 : f32, lr = 5.000000e-01 : f32, weight_decay = 2.500000e-01 : f32}> : (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>) -> (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>)
   return %0, %1, %2, %3 : tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>
 }
 
@@ -19,7 +19,7 @@ func.func @case_1(%arg0: tensor<33x7xbf16>, %arg1: tensor<33x7xbf16>, %arg2: ten
 // LINALG-LABEL: func.func @case_1_no_max_exp_avg_sq(
 // LINALG: return
 func.func @case_1_no_max_exp_avg_sq(%arg0: tensor<33x7xbf16>, %arg1: tensor<33x7xbf16>, %arg2: tensor<33x7xbf16>, %arg3: tensor<33x7xbf16>) -> (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>) {
-  %0, %1, %2 = "ttir.adamw"(%arg0, %arg1, %arg2, %arg3) <{beta1 = 9.000000e-01 : f32, beta1_pow = 8.100000e-01 : f32, beta2 = 7.500000e-01 : f32, beta2_pow = 5.625000e-01 : f32, epsilon = 1.250000e-01 : f32, lr = 5.000000e-01 : f32, weight_decay = 2.500000e-01 : f32}> : (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>) -> (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>)
+  %0, %1, %2 = "ttir.adamw"(%arg0, %arg1, %arg2, %arg3) <{beta1 = 0.899999976 : f32, beta1_pow = 8.100000e-01 : f32, beta2 = 7.500000e-01 : f32, beta2_pow = 5.625000e-01 : f32, epsilon = 1.250000e-01 : f32, lr = 5.000000e-01 : f32, weight_decay = 2.500000e-01 : f32}> : (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>) -> (tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>)
   return %0, %1, %2 : tensor<33x7xbf16>, tensor<33x7xbf16>, tensor<33x7xbf16>
 }
 
@@ -29,6 +29,6 @@ func.func @case_1_no_max_exp_avg_sq(%arg0: tensor<33x7xbf16>, %arg1: tensor<33x7
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<f32>, %arg1: tensor<bf16>, %arg2: tensor<f32>, %arg3: tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>) {
-  %0, %1, %2 = "ttir.adamw"(%arg0, %arg1, %arg2, %arg3) <{beta1 = 9.000000e-01 : f32, beta1_pow = 9.000000e-01 : f32, beta2 = 9.990000e-01 : f32, beta2_pow = 9.990000e-01 : f32, epsilon = 1.000000e-08 : f32, lr = 1.000000e-03 : f32, stochastic_rounding = true, weight_decay = 0.000000e+00 : f32}> : (tensor<f32>, tensor<bf16>, tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>)
+  %0, %1, %2 = "ttir.adamw"(%arg0, %arg1, %arg2, %arg3) <{beta1 = 0.899999976 : f32, beta1_pow = 0.899999976 : f32, beta2 = 9.990000e-01 : f32, beta2_pow = 9.990000e-01 : f32, epsilon = 9.99999993E-9 : f32, lr = 1.000000e-03 : f32, stochastic_rounding = true, weight_decay = 0.000000e+00 : f32}> : (tensor<f32>, tensor<bf16>, tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, tensor<f32>)
   return %0, %1, %2 : tensor<f32>, tensor<f32>, tensor<f32>
 }

@@ -10,7 +10,7 @@
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
 func.func @case_1(%arg0: tensor<2x3x5x33xbf16>, %arg1: tensor<3xbf16>, %arg2: tensor<3xbf16>, %arg3: tensor<3xf32>, %arg4: tensor<3xf32> {opsmith.range = array<f64: 5.000000e-01, 2.000000e+00>}) -> tensor<2x3x5x33xf32> {
-  %0 = "ttir.batch_norm_inference"(%arg0, %arg1, %arg2, %arg3, %arg4) <{dimension = 1 : i32, epsilon = 1.000000e-05 : f32}> : (tensor<2x3x5x33xbf16>, tensor<3xbf16>, tensor<3xbf16>, tensor<3xf32>, tensor<3xf32>) -> tensor<2x3x5x33xf32>
+  %0 = "ttir.batch_norm_inference"(%arg0, %arg1, %arg2, %arg3, %arg4) <{dimension = 1 : i32, epsilon = 9.99999974E-6 : f32}> : (tensor<2x3x5x33xbf16>, tensor<3xbf16>, tensor<3xbf16>, tensor<3xf32>, tensor<3xf32>) -> tensor<2x3x5x33xf32>
   return %0 : tensor<2x3x5x33xf32>
 }
 
@@ -21,6 +21,6 @@ func.func @case_1(%arg0: tensor<2x3x5x33xbf16>, %arg1: tensor<3xbf16>, %arg2: te
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<2x3x2x4x5xf32>, %arg1: tensor<1x1x1x1x5xf32>, %arg2: tensor<5xf32>, %arg3: tensor<5xf32>, %arg4: tensor<5xf32> {opsmith.range = array<f64: 5.000000e-01, 2.000000e+00>}) -> tensor<2x3x2x4x5xf32> {
-  %0 = "ttir.batch_norm_inference"(%arg0, %arg1, %arg2, %arg3, %arg4) <{dimension = 4 : i32, epsilon = 1.000000e-02 : f32}> : (tensor<2x3x2x4x5xf32>, tensor<1x1x1x1x5xf32>, tensor<5xf32>, tensor<5xf32>, tensor<5xf32>) -> tensor<2x3x2x4x5xf32>
+  %0 = "ttir.batch_norm_inference"(%arg0, %arg1, %arg2, %arg3, %arg4) <{dimension = 4 : i32, epsilon = 0.00999999977 : f32}> : (tensor<2x3x2x4x5xf32>, tensor<1x1x1x1x5xf32>, tensor<5xf32>, tensor<5xf32>, tensor<5xf32>) -> tensor<2x3x2x4x5xf32>
   return %0 : tensor<2x3x2x4x5xf32>
 }

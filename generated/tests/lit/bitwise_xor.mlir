@@ -83,7 +83,7 @@ func.func @case_9(%arg0: tensor<5x33xi1>, %arg1: tensor<33xi1>) -> tensor<5x33xi
 // TTNN-DAG: "ttnn.bitwise_xor"
 // LINALG-LABEL: func.func @case_10(
 // LINALG: return
-func.func @case_10(%arg0: tensor<5x33xui32> {opsmith.range = array<f64: 0.000000e+00, 4.294967296E+9>}, %arg1: tensor<33xui32> {opsmith.range = array<f64: 0.000000e+00, 4.294967296E+9>}) -> tensor<5x33xui32> {
+func.func @case_10(%arg0: tensor<5x33xui32> {opsmith.range = array<f64: 0.000000e+00, 0x41F0000000000000>}, %arg1: tensor<33xui32> {opsmith.range = array<f64: 0.000000e+00, 0x41F0000000000000>}) -> tensor<5x33xui32> {
   %0 = "ttir.bitwise_xor"(%arg0, %arg1) : (tensor<5x33xui32>, tensor<33xui32>) -> tensor<5x33xui32>
   return %0 : tensor<5x33xui32>
 }

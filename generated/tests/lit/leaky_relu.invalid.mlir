@@ -4,6 +4,6 @@
 // CHECK: error: 'ttir.leaky_relu' op
 // CHECK-SAME{LITERAL}: has shape [8, 4]
 func.func @case_4(%arg0: tensor<4x8xf32>) -> tensor<8x4xf32> {
-  %0 = "ttir.leaky_relu"(%arg0) <{parameter = 1.000000e-02 : f32}> : (tensor<4x8xf32>) -> tensor<8x4xf32>
+  %0 = "ttir.leaky_relu"(%arg0) <{parameter = 0.00999999977 : f32}> : (tensor<4x8xf32>) -> tensor<8x4xf32>
   return %0 : tensor<8x4xf32>
 }

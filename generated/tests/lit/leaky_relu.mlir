@@ -21,7 +21,7 @@ func.func @case_1(%arg0: tensor<2x1x3x33x70xbf16>) -> tensor<2x1x3x33x70xbf16> {
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<f32> {opsmith.values = dense<-3.000000e+00> : tensor<f32>}) -> tensor<f32> {
-  %0 = "ttir.leaky_relu"(%arg0) <{parameter = 1.000000e-02 : f32}> : (tensor<f32>) -> tensor<f32>
+  %0 = "ttir.leaky_relu"(%arg0) <{parameter = 0.00999999977 : f32}> : (tensor<f32>) -> tensor<f32>
   return %0 : tensor<f32>
 }
 

@@ -9,7 +9,7 @@
 // TTNN-DAG: "ttnn.quantize"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
-func.func @case_1(%arg0: tensor<2x3x33xf32>, %arg1: tensor<3xf32> {opsmith.values = dense<[1.000000e-02, 2.500000e-01, 2.000000e-03]> : tensor<3xf32>}, %arg2: tensor<3xi32> {opsmith.values = dense<[10, -20, 0]> : tensor<3xi32>}) -> tensor<2x3x33x!quant.uniform<i8:f32:1, {1.000000e-02:10,2.500000e-01:-20,2.000000e-03}>> {
+func.func @case_1(%arg0: tensor<2x3x33xf32>, %arg1: tensor<3xf32> {opsmith.values = dense<[0.00999999977, 2.500000e-01, 2.000000e-03]> : tensor<3xf32>}, %arg2: tensor<3xi32> {opsmith.values = dense<[10, -20, 0]> : tensor<3xi32>}) -> tensor<2x3x33x!quant.uniform<i8:f32:1, {1.000000e-02:10,2.500000e-01:-20,2.000000e-03}>> {
   %0 = "ttir.quantize_unrolled"(%arg0, %arg1, %arg2) <{axis = 1 : i32}> : (tensor<2x3x33xf32>, tensor<3xf32>, tensor<3xi32>) -> tensor<2x3x33x!quant.uniform<i8:f32:1, {1.000000e-02:10,2.500000e-01:-20,2.000000e-03}>>
   return %0 : tensor<2x3x33x!quant.uniform<i8:f32:1, {1.000000e-02:10,2.500000e-01:-20,2.000000e-03}>>
 }

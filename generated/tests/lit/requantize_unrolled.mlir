@@ -9,7 +9,7 @@
 // TTNN-DAG: "ttnn.requantize"
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
-func.func @case_1(%arg0: tensor<2x33x!quant.uniform<i32:f32:0, {5.000000e-01:3,2.500000e-01}>> {opsmith.range = array<f64: -2.000000e+02, 2.000000e+02>}, %arg1: tensor<2xf32> {opsmith.values = dense<[5.000000e-01, 2.500000e-01]> : tensor<2xf32>}, %arg2: tensor<2xi32> {opsmith.values = dense<[3, 0]> : tensor<2xi32>}, %arg3: tensor<2xf32> {opsmith.values = dense<[7.000000e-01, 5.000000e-01]> : tensor<2xf32>}, %arg4: tensor<2xi32> {opsmith.values = dense<[0, -8]> : tensor<2xi32>}) -> tensor<2x33x!quant.uniform<i8:f32:0, {7.000000e-01,5.000000e-01:-8}>> {
-  %0 = "ttir.requantize_unrolled"(%arg0, %arg1, %arg2, %arg3, %arg4) <{axis = 0 : i32}> : (tensor<2x33x!quant.uniform<i32:f32:0, {5.000000e-01:3,2.500000e-01}>>, tensor<2xf32>, tensor<2xi32>, tensor<2xf32>, tensor<2xi32>) -> tensor<2x33x!quant.uniform<i8:f32:0, {7.000000e-01,5.000000e-01:-8}>>
-  return %0 : tensor<2x33x!quant.uniform<i8:f32:0, {7.000000e-01,5.000000e-01:-8}>>
+func.func @case_1(%arg0: tensor<2x33x!quant.uniform<i32:f32:0, {5.000000e-01:3,2.500000e-01}>> {opsmith.range = array<f64: -2.000000e+02, 2.000000e+02>}, %arg1: tensor<2xf32> {opsmith.values = dense<[5.000000e-01, 2.500000e-01]> : tensor<2xf32>}, %arg2: tensor<2xi32> {opsmith.values = dense<[3, 0]> : tensor<2xi32>}, %arg3: tensor<2xf32> {opsmith.values = dense<[0.699999988, 5.000000e-01]> : tensor<2xf32>}, %arg4: tensor<2xi32> {opsmith.values = dense<[0, -8]> : tensor<2xi32>}) -> tensor<2x33x!quant.uniform<i8:f32:0, {0.69999999999999996,5.000000e-01:-8}>> {
+  %0 = "ttir.requantize_unrolled"(%arg0, %arg1, %arg2, %arg3, %arg4) <{axis = 0 : i32}> : (tensor<2x33x!quant.uniform<i32:f32:0, {5.000000e-01:3,2.500000e-01}>>, tensor<2xf32>, tensor<2xi32>, tensor<2xf32>, tensor<2xi32>) -> tensor<2x33x!quant.uniform<i8:f32:0, {0.69999999999999996,5.000000e-01:-8}>>
+  return %0 : tensor<2x33x!quant.uniform<i8:f32:0, {0.69999999999999996,5.000000e-01:-8}>>
 }

@@ -22,7 +22,7 @@ func.func @case_1(%arg0: tensor<33x70xi32> {opsmith.range = array<f64: -1.000000
 // TTNN-DAG: "ttnn.logical_right_shift"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2(%arg0: tensor<2x1x3x5x7xui32> {opsmith.range = array<f64: 0.000000e+00, 4.294967296E+9>}, %arg1: tensor<5x1xi32> {opsmith.range = array<f64: 0.000000e+00, 3.200000e+01>}) -> tensor<2x1x3x5x7xui32> {
+func.func @case_2(%arg0: tensor<2x1x3x5x7xui32> {opsmith.range = array<f64: 0.000000e+00, 0x41F0000000000000>}, %arg1: tensor<5x1xi32> {opsmith.range = array<f64: 0.000000e+00, 3.200000e+01>}) -> tensor<2x1x3x5x7xui32> {
   %0 = "ttir.right_shift"(%arg0, %arg1) : (tensor<2x1x3x5x7xui32>, tensor<5x1xi32>) -> tensor<2x1x3x5x7xui32>
   return %0 : tensor<2x1x3x5x7xui32>
 }

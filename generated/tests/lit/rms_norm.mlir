@@ -10,7 +10,7 @@
 // LINALG-LABEL: func.func @case_1(
 // LINALG: return
 func.func @case_1(%arg0: tensor<2x33x70xbf16>, %arg1: tensor<70xf32>, %arg2: tensor<70xf32>) -> tensor<2x33x70xf32> {
-  %0 = "ttir.rms_norm"(%arg0, %arg1, %arg2) <{epsilon = 1.000000e-08 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 1, 1>}> : (tensor<2x33x70xbf16>, tensor<70xf32>, tensor<70xf32>) -> tensor<2x33x70xf32>
+  %0 = "ttir.rms_norm"(%arg0, %arg1, %arg2) <{epsilon = 9.99999993E-9 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 1, 1>}> : (tensor<2x33x70xbf16>, tensor<70xf32>, tensor<70xf32>) -> tensor<2x33x70xf32>
   return %0 : tensor<2x33x70xf32>
 }
 
@@ -21,7 +21,7 @@ func.func @case_1(%arg0: tensor<2x33x70xbf16>, %arg1: tensor<70xf32>, %arg2: ten
 // LINALG-LABEL: func.func @case_1_no_weight(
 // LINALG: return
 func.func @case_1_no_weight(%arg0: tensor<2x33x70xbf16>, %arg1: tensor<70xf32>) -> tensor<2x33x70xf32> {
-  %0 = "ttir.rms_norm"(%arg0, %arg1) <{epsilon = 1.000000e-08 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 0, 1>}> : (tensor<2x33x70xbf16>, tensor<70xf32>) -> tensor<2x33x70xf32>
+  %0 = "ttir.rms_norm"(%arg0, %arg1) <{epsilon = 9.99999993E-9 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 0, 1>}> : (tensor<2x33x70xbf16>, tensor<70xf32>) -> tensor<2x33x70xf32>
   return %0 : tensor<2x33x70xf32>
 }
 
@@ -32,7 +32,7 @@ func.func @case_1_no_weight(%arg0: tensor<2x33x70xbf16>, %arg1: tensor<70xf32>) 
 // LINALG-LABEL: func.func @case_1_no_bias(
 // LINALG: return
 func.func @case_1_no_bias(%arg0: tensor<2x33x70xbf16>, %arg1: tensor<70xf32>) -> tensor<2x33x70xf32> {
-  %0 = "ttir.rms_norm"(%arg0, %arg1) <{epsilon = 1.000000e-08 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 1, 0>}> : (tensor<2x33x70xbf16>, tensor<70xf32>) -> tensor<2x33x70xf32>
+  %0 = "ttir.rms_norm"(%arg0, %arg1) <{epsilon = 9.99999993E-9 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 1, 0>}> : (tensor<2x33x70xbf16>, tensor<70xf32>) -> tensor<2x33x70xf32>
   return %0 : tensor<2x33x70xf32>
 }
 
@@ -43,7 +43,7 @@ func.func @case_1_no_bias(%arg0: tensor<2x33x70xbf16>, %arg1: tensor<70xf32>) ->
 // LINALG-LABEL: func.func @case_1_no_weight_no_bias(
 // LINALG: return
 func.func @case_1_no_weight_no_bias(%arg0: tensor<2x33x70xbf16>) -> tensor<2x33x70xbf16> {
-  %0 = "ttir.rms_norm"(%arg0) <{epsilon = 1.000000e-08 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<2x33x70xbf16>) -> tensor<2x33x70xbf16>
+  %0 = "ttir.rms_norm"(%arg0) <{epsilon = 9.99999993E-9 : f32, normalized_shape = array<i64: 70>, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<2x33x70xbf16>) -> tensor<2x33x70xbf16>
   return %0 : tensor<2x33x70xbf16>
 }
 

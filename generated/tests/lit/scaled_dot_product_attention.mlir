@@ -32,7 +32,7 @@ func.func @case_1_no_attention_sink(%arg0: tensor<2x4x33x32xbf16> {opsmith.range
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
 func.func @case_2(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2x1x35x20xf32>, %arg2: tensor<2x1x35x20xf32>, %arg3: tensor<2x1x1x35xf32> {opsmith.range = array<f64: -3.000000e+00, 3.000000e+00>}, %arg4: tensor<1x2x1x1xf32>) -> tensor<2x2x5x20xf32> {
-  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3, %arg4) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 1, 1>, scale = 7.000000e-01 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x1x35xf32>, tensor<1x2x1x1xf32>) -> tensor<2x2x5x20xf32>
+  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3, %arg4) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 1, 1>, scale = 0.699999988 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x1x35xf32>, tensor<1x2x1x1xf32>) -> tensor<2x2x5x20xf32>
   return %0 : tensor<2x2x5x20xf32>
 }
 
@@ -43,7 +43,7 @@ func.func @case_2(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2x1x35x20xf32>, %ar
 // LINALG-LABEL: func.func @case_2_no_attention_mask(
 // LINALG: return
 func.func @case_2_no_attention_mask(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2x1x35x20xf32>, %arg2: tensor<2x1x35x20xf32>, %arg3: tensor<1x2x1x1xf32>) -> tensor<2x2x5x20xf32> {
-  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 0, 1>, scale = 7.000000e-01 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>, tensor<1x2x1x1xf32>) -> tensor<2x2x5x20xf32>
+  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 0, 1>, scale = 0.699999988 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>, tensor<1x2x1x1xf32>) -> tensor<2x2x5x20xf32>
   return %0 : tensor<2x2x5x20xf32>
 }
 
@@ -54,7 +54,7 @@ func.func @case_2_no_attention_mask(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2
 // LINALG-LABEL: func.func @case_2_no_attention_sink(
 // LINALG: return
 func.func @case_2_no_attention_sink(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2x1x35x20xf32>, %arg2: tensor<2x1x35x20xf32>, %arg3: tensor<2x1x1x35xf32> {opsmith.range = array<f64: -3.000000e+00, 3.000000e+00>}) -> tensor<2x2x5x20xf32> {
-  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 1, 0>, scale = 7.000000e-01 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x1x35xf32>) -> tensor<2x2x5x20xf32>
+  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2, %arg3) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 1, 0>, scale = 0.699999988 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x1x35xf32>) -> tensor<2x2x5x20xf32>
   return %0 : tensor<2x2x5x20xf32>
 }
 
@@ -65,7 +65,7 @@ func.func @case_2_no_attention_sink(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2
 // LINALG-LABEL: func.func @case_2_no_attention_mask_no_attention_sink(
 // LINALG: return
 func.func @case_2_no_attention_mask_no_attention_sink(%arg0: tensor<2x2x5x20xf32>, %arg1: tensor<2x1x35x20xf32>, %arg2: tensor<2x1x35x20xf32>) -> tensor<2x2x5x20xf32> {
-  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>, scale = 7.000000e-01 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>) -> tensor<2x2x5x20xf32>
+  %0 = "ttir.scaled_dot_product_attention"(%arg0, %arg1, %arg2) <{is_causal = false, operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>, scale = 0.699999988 : f32}> : (tensor<2x2x5x20xf32>, tensor<2x1x35x20xf32>, tensor<2x1x35x20xf32>) -> tensor<2x2x5x20xf32>
   return %0 : tensor<2x2x5x20xf32>
 }
 

@@ -101,6 +101,7 @@ queries! {
     AttrType "type" attribute_type(Ty::ATTRIBUTE) -> Ty::TYPE;
     IsInt "is_int" is_int(Ty::TYPE) -> Ty::Bool;
     IsFloat "is_float" is_float(Ty::TYPE) -> Ty::Bool;
+    IsMemRef "is_memref" is_memref(Ty::TYPE) -> Ty::Bool;
     IsTensor "is_tensor" is_tensor(Ty::TYPE) -> Ty::Bool;
     Bits "bits" bits(Ty::TYPE) -> Ty::Int;
     Shape "shape" shape(Ty::TYPE) -> Ty::ints();

@@ -192,7 +192,6 @@ fn mistakes_in_formats() {
     format("§($mode)?", "needs one anchor");
     format("§($input^)?", "this anchor is always there");
     format("§($mode^ $input)?", "holds only what may be absent");
-    format("§(`` $mode^)?", "cannot start with a space");
     let other = |keys: &str, format: &str, expected| {
         added(HOLD, &format!("{keys}\nformat = \"{format}\""), &[expected]);
     };
@@ -323,4 +322,23 @@ fn one_run_shows_every_mistake() {
     ];
     let text = in_one_op.iter().fold(TOY.to_owned(), |text, (old, new)| edited(&text, old, new));
     assert!(errors(&text).contains("have 4 mistakes"));
+}
+
+#[test]
+fn mistakes_in_enums_and_control_flow() {
+    let cases = r#"cases = ["up", "down"]"#;
+    added(cases, "values = §[1, 1]", &["a value of its own"]);
+    added(
+        HOLD,
+        r#"successors = [§{ name = "a", variadic = true }, "b"]"#,
+        &["only the last successor"],
+    );
+    added(
+        HOLD,
+        r#"successors = [{ name = "a", operands = §"none" }]"#,
+        &["unknown variadic operand"],
+    );
+    added(HOLD, r#"flow = §[{ from = "op", to = "body" }]"#, &["one from each region"]);
+    added(MERGE, r#"conditions = { §small = "step < 2" }"#, &["no pattern lists `small`"]);
+    check(TRAITS, r#"§["Pure", "Sized", "ConstantLike"]"#, &["has no operands"]);
 }

@@ -25,7 +25,7 @@ fn try_runs_passes_in_order_and_prints_around_them() {
     let flags = ["--demo-simplify=ratio=0.25", "-demo-lower", "--print-ir-before=demo-lower"];
     let outcome = scratch.succeed(&[&["try", "../sum.mlir"], &flags[..]].concat());
     assert!(
-        outcome.stdout.contains("%0 = arith.constant 4 : i32\n    return %0"),
+        outcome.stdout.contains("%c4_i32 = arith.constant 4 : i32\n    return %c4_i32"),
         "{}",
         outcome.stdout
     );
@@ -123,6 +123,15 @@ fn add_op_starts_an_op_and_passes_every_case_compiled() {
     assert!(
         scratch.succeed(&["add-op", "demo.same"]).stdout.contains("Wrote specs/demo/same.toml")
     );
+    let others = root.join("tests/oracles/dialects");
+    let text_of = |path: &str| fs::read_to_string(others.join(path)).unwrap();
+    for name in ["hand", "native", "rich"] {
+        let text = text_of(&format!("{name}/dialect.toml")).replace("\"hand\", \"odd\"", "");
+        scratch.write(&format!("specs/{name}/dialect.toml"), &text);
+    }
+    assert!(scratch.fail(&["check"]).contains("custom/hand.rs is missing"));
+    scratch.write("custom/hand.rs", &text_of("hand_written/hand.rs"));
+    assert!(scratch.succeed(&["try", "hand.tag"]).stdout.contains("not checked: 2 of 2 cases"));
     let manifest = fs::read_to_string(root.join("examples/quantum/generated/Cargo.toml")).unwrap();
     let manifest = manifest.replace("../../..", root.to_str().unwrap()).replace("quantum", "demo");
     scratch.write("generated/Cargo.toml", &(manifest + "[lints.rust]\nwarnings = \"deny\"\n"));
@@ -133,15 +142,20 @@ fn add_op_starts_an_op_and_passes_every_case_compiled() {
         &format!("[workspace]\nresolver = \"3\"\nmembers = [\"generated\"]\n{profile}"),
     );
     scratch.write("Cargo.lock", &fs::read_to_string(root.join("Cargo.lock")).unwrap());
-    let output = Command::new(env!("CARGO_BIN_EXE_opsmith"))
-        .args(["add-op", "demo"])
-        .current_dir(scratch.path("specs"))
-        .env("CARGO_TARGET_DIR", root.join("target/examples"))
-        .output()
-        .unwrap();
-    let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(output.status.success(), "{shown}");
-    for spec in ["demo.same ", "demo.mix ", "demo-lower "] {
+    for (dialect, spec) in [
+        ("demo", "demo.same "),
+        ("hand", "hand-count "),
+        ("native", "native.fork "),
+        ("rich", "rich-lint "),
+    ] {
+        let output = Command::new(env!("CARGO_BIN_EXE_opsmith"))
+            .args(["add-op", dialect])
+            .current_dir(scratch.path("specs"))
+            .env("CARGO_TARGET_DIR", root.join("target/examples"))
+            .output()
+            .unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.success(), "{shown}");
         assert!(
             shown.lines().any(|line| line.contains(spec) && line.contains("ok, on")),
             "{shown}"
@@ -189,4 +203,31 @@ fn try_verifies_diagnostics_with_its_flags_in_any_order() {
         let (status, said) = run(comment, op);
         assert!(status == Some(1) && said.contains(cause), "{said}");
     }
+}
+
+#[test]
+fn a_checking_pass_reports_every_error() {
+    let scratch = Scratch::empty();
+    scratch.write(
+        "specs/rich/dialect.toml",
+        include_str!("../../../tests/oracles/dialects/rich/dialect.toml"),
+    );
+    scratch.write("f.mlir", "func.func @f(%a: i8) {\n%0 = arith.divsi %a, %a : i8\n%1 = arith.divsi %0, %0 : i8\nreturn\n}");
+    let shown = scratch.fail(&["try", "../f.mlir", "--rich-lint"]);
+    assert!(shown.contains("f.mlir:2:") && shown.contains("f.mlir:3:"), "{shown}");
+}
+
+#[test]
+fn upgrade_keeps_a_pass_from_folding() {
+    let scratch = with_demo(Scratch::initialised());
+    let as_it_was = DEMO.replace("fold = false\n", "").replace('\n', "\r\n");
+    scratch.write("specs/demo/dialect.toml", &as_it_was);
+    assert!(scratch.fail(&["check"]).contains("the case is not rejected"));
+    let stamp = scratch.read("opsmith.lock").replacen(env!("CARGO_PKG_VERSION"), "0.1.0", 1);
+    scratch.write("opsmith.lock", &stamp);
+    scratch.succeed(&["upgrade"]);
+    let upgraded = scratch.read("specs/demo/dialect.toml");
+    assert!(upgraded.contains("fold = false\r\nhoist_constants = false\r\n"));
+    let is_added = |line: &&str| ["fold = false", "hoist_constants = false"].contains(line);
+    assert!(upgraded.lines().filter(|it| !is_added(it)).eq(as_it_was.lines()));
 }

@@ -26,6 +26,16 @@ inline Operation *createOp(OpBuilder &builder, Location loc, StringRef name,
   return builder.create(state);
 }
 
+/// For an op that has no builder with just these arguments.
+template <typename OpTy>
+inline OpTy createOpAs(OpBuilder &builder, Location loc, TypeRange types,
+                       ValueRange operands,
+                       ArrayRef<std::pair<StringRef, Attribute>> attrs = {},
+                       unsigned numRegions = 0) {
+  return mlir::cast<OpTy>(createOp(builder, loc, OpTy::getOperationName(),
+                                   types, operands, attrs, numRegions));
+}
+
 /// Clones `op` with other operands and attributes. A null attribute is removed.
 inline Operation *cloneWith(OpBuilder &builder, Operation *op,
                             ValueRange operands,

@@ -180,7 +180,9 @@ class Pass:
         passes = True
         for op, check in itertools.product(_descendants(anchor), self.checks):
             if (matched := cast(op, check.on)) is not None:
-                passes &= _holds(op, functools.partial(check.rewrite, matched, Rewriter(self.options)))
+                passes &= _holds(
+                    op, functools.partial(check.rewrite, matched, Rewriter(self.options))
+                )
         return passes
 
     def __call__(self, op: Any, running: Any) -> None:

@@ -46,7 +46,6 @@ fn may_be_absent(element: &Element, op: &OpDef) -> bool {
         Element::Types(Typed::Result(index)) => op.results[*index].arity != Arity::One,
         Element::Attr(index) => op.attrs[*index].optional || op.attrs[*index].default.is_some(),
         Element::Region(_) => true,
-        Element::Successor(index) => op.successors[*index].is_variadic,
         Element::Stripped(inner) => may_be_absent(inner, op),
         Element::Custom(_, arguments) => arguments.iter().all(|it| may_be_absent(it, op)),
         _ => false,

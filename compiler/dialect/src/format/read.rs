@@ -156,7 +156,6 @@ impl Parts<'_> {
             Some(Element::Literal(text)) => starts_with(text, reader),
             Some(Element::Operand(_)) => reader.ahead().starts_with('%'),
             Some(Element::Region(_)) => reader.ahead().starts_with('{'),
-            Some(Element::Successor(_)) => reader.ahead().starts_with('^'),
             Some(Element::Attr(index)) => starts_attribute(&self.def.attrs[*index].kind, reader),
             Some(Element::Stripped(inner)) => {
                 Reader::start(reader.ahead(), |it| self.stripped(inner, it)).is_ok()

@@ -150,17 +150,29 @@ impl<'a> Line<'_, '_, '_, 'a> {
         }
     }
 
+    /// ODS settles the spacing before it knows the op, so what is left out still has a say in it.
+    fn part_of_choice(&mut self, elements: &[Element], is_chosen: bool) {
+        for element in elements {
+            match element {
+                _ if is_chosen => self.element(element),
+                Element::Literal(text) => _ = self.spacing.before_literal(text),
+                Element::Attr(index) if self.def.attrs[*index].kind == AttrKind::Unit => {}
+                _ => _ = self.spacing.before_value(),
+            }
+        }
+    }
+
     fn element(&mut self, element: &Element) {
         let op = self.op;
         match element {
             Element::Literal(text) => self.literal(text),
             Element::Optional { elements, anchor, otherwise } => {
-                let chosen = if self.is_there(&elements[*anchor]) { elements } else { otherwise };
-                chosen.iter().for_each(|element| self.element(element));
+                let is_there = self.is_there(&elements[*anchor]);
+                self.part_of_choice(elements, is_there);
+                self.part_of_choice(otherwise, !is_there);
             }
             Element::Clauses(clauses) => {
-                let present: Vec<_> = clauses.iter().filter(|it| self.has_values(it)).collect();
-                present.into_iter().flatten().for_each(|element| self.element(element));
+                clauses.iter().for_each(|it| self.part_of_choice(it, self.has_values(it)));
             }
             Element::Custom(name, arguments) => {
                 let parts: Vec<_> = arguments.iter().map(|it| self.part(it)).collect();

@@ -116,7 +116,9 @@ fn integers(site: &Site, name: &str) -> Option<Folded> {
     let either =
         |value, op, wanted| beside(value, op, 1, wanted).or_else(|| beside(value, op, 0, wanted));
     Some(match name {
-        "subi" | "xori" if lhs == rhs => Int(0),
+        // The order is MLIR's, since it decides which constants are new, and so where they stand.
+        "subi" | "xori" if lhs == rhs && (name == "subi" || !is(0)) => Int(0),
+        "minsi" | "maxsi" | "minui" | "maxui" if lhs == rhs => Operand(lhs),
         "addi" | "subi" | "ori" | "xori" | "shli" | "shrsi" | "shrui" | "maxui" if is(0) => {
             Operand(lhs)
         }
@@ -124,12 +126,13 @@ fn integers(site: &Site, name: &str) -> Option<Folded> {
         "muli" | "divsi" | "divui" if is(1) => Operand(lhs),
         "remsi" | "remui" if is(1) => Int(0),
         "andi" | "minui" if is(-1) => Operand(lhs),
-        "ori" | "maxui" if is(-1) => Operand(rhs),
+        "ori" if is(-1) => Int(-1),
+        "maxui" if is(-1) => Operand(rhs),
         "maxsi" if is(least) => Operand(lhs),
         "minsi" if is(most) => Operand(lhs),
         "maxsi" if is(most) => Operand(rhs),
         "minsi" if is(least) => Operand(rhs),
-        "andi" | "ori" | "minsi" | "maxsi" | "minui" | "maxui" if lhs == rhs => Operand(lhs),
+        "andi" | "ori" if lhs == rhs && right.is_none() => Operand(lhs),
         "addi"
             if let Some(it) =
                 beside(lhs, "arith.subi", 1, rhs).or(beside(rhs, "arith.subi", 1, lhs)) =>

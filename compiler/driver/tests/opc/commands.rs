@@ -37,7 +37,9 @@ fn errors_point_at_the_op() {
 #[test]
 fn other_dialects_verify_but_do_not_lower() {
     let foreign = GATHER.replace("ttir.", "mine.");
-    assert!(opc("opt", &foreign).ok().contains("\"mine.gather_dim\""));
+    opc("opt", &foreign)
+        .fails_with("2:8: error: 'mine.gather_dim' op is of an unregistered dialect");
+    assert!(opc("opt --allow-unregistered-dialect", &foreign).ok().contains("\"mine.gather_dim\""));
     opc("compile - --emit ttnn", foreign)
         .fails_with("2:8: error: 'mine.gather_dim' op cannot be lowered");
 }

@@ -43,37 +43,16 @@ impl Display for Symbol<'_> {
     }
 }
 
-fn mantissa_and_exponent(scientific: &str) -> (&str, isize) {
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
-    (mantissa, exponent.parse().unwrap_or_default())
-}
-
 impl Display for Literal {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let Self(bits, dtype) = *self;
         match dtype.decode(bits) {
             Number::Int(value) if dtype == DType::I1 => write!(f, "{}", value != 0),
             Number::Int(value) => write!(f, "{value}"),
-            Number::Float(value) if !value.is_finite() => write!(f, "0x{bits:X}"),
-            Number::Float(value) => {
-                // As MLIR has it: six decimals if they read back, or else every digit that counts.
-                let short = format!("{value:.6e}");
-                if short.parse().is_ok_and(|read| dtype.encode(Number::Float(read)) == bits) {
-                    let (mantissa, exponent) = mantissa_and_exponent(&short);
-                    return write!(f, "{mantissa}e{exponent:+03}");
-                }
-                let decimals: usize = if dtype == DType::F64 { 16 } else { 8 };
-                let long = format!("{value:.decimals$e}");
-                match mantissa_and_exponent(&long) {
-                    (_, exponent @ -3..=7) if value.fract() != 0.0 => {
-                        let decimals = decimals.saturating_add_signed(-exponent);
-                        f.write_str(format!("{value:.decimals$}").trim_end_matches('0'))
-                    }
-                    (mantissa, exponent) => {
-                        write!(f, "{}E{exponent:+}", mantissa.trim_end_matches('0'))
-                    }
-                }
-            }
+            Number::Float(value) => match super::floats::decimal(value, dtype) {
+                Some(text) => f.write_str(&text),
+                None => write!(f, "0x{bits:X}"),
+            },
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Prints a module as MLIR text.
 
 mod attributes;
+mod floats;
 mod names;
 mod regions;
 mod structured;

@@ -189,6 +189,7 @@ impl<'a, 'r> Subject<'a, 'r> {
             Query::AttrType => ir.attribute_type(&first.get()?)?.into(),
             Query::IsInt => ir.is_int(&ty()?).into(),
             Query::IsFloat => ir.is_float(&ty()?).into(),
+            Query::IsMemRef => ir.is_memref(&ty()?).into(),
             Query::IsTensor => ir.is_tensor(&ty()?).into(),
             Query::Bits => ir.bits(&ty()?)?.into(),
             Query::Shape => ir.shape(&ty()?)?.into(),

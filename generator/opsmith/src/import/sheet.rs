@@ -39,12 +39,14 @@ fn one_line(text: &str) -> String {
     )
 }
 
-/// The first line has lost its indentation already.
+/// The first line is the rest of the one that opens the text.
 fn unindented(text: &str) -> String {
     let lines = text.lines().skip(1).filter(|it| !it.trim().is_empty());
     let margin =
         " ".repeat(lines.map(|it| it.len() - it.trim_start_matches(' ').len()).min().unwrap_or(0));
     ir::join(text.lines().map(|it| it.strip_prefix(&margin).unwrap_or(it).trim_end()), "\n")
+        .trim()
+        .to_owned()
 }
 
 impl Sheet {
@@ -54,7 +56,7 @@ impl Sheet {
 
     /// Its `summary`, or else its description's first sentence, or else `fallback`.
     pub fn summarize(&mut self, record: Record, fallback: Option<String>) {
-        let description = unindented(record.text("description"));
+        let description = unindented(record.spaced_text("description"));
         let (first, rest) = description.split_once("\n\n").unwrap_or((&description, ""));
         // A type's summary is often only its name.
         let given = Some(one_line(record.text("summary")))

@@ -153,17 +153,6 @@ impl Formulas<'_> {
                     {
                         Term::call("mlir::cast<TypedAttr>", terms![it])
                     }
-                    (_, Some((AttrDef { kind: AttrKind::Enum(_), .. }, Some(it))), _) => {
-                        let class = if def.mnemonic() == "cmpi" {
-                            "arith::CmpIPredicateAttr"
-                        } else {
-                            "arith::CmpFPredicateAttr"
-                        };
-                        Term::call(
-                            format!("mlir::cast<{class}>"),
-                            terms![Term::call("Attribute", terms![it])],
-                        )
-                    }
                     (_, Some((_, Some(it))), _) => it.term.clone(),
                     (.., Value::Items(items, _)) if def.results[0].arity == Arity::One => {
                         printer.code(&items[0]).term
@@ -200,15 +189,14 @@ impl Formulas<'_> {
                 let given =
                     attrs.into_iter().filter_map(|(attr, it)| Some(named(&attr.name, it?.term)));
                 let attrs: Vec<_> = given.chain(segments).chain(result_segments).collect();
-                let mut all = terms!["rewriter", "loc", &Code::string(name)];
+                let (mut all, class) = (terms!["rewriter", "loc"], self.op_class(name));
+                all.extend(class.is_none().then(|| Code::string(name).term));
                 all.push(exactly(printer, "TypeRange", &types));
                 all.push(exactly(printer, "ValueRange", &operands));
                 let count = regions.len();
                 all.extend((count + attrs.len() > 0).then(|| Term::braces("", attrs)));
                 all.extend((count > 0).then(|| format!("/*numRegions=*/{count}").into()));
-                let call = Term::call("createOp", all);
-                let cast = |class| Term::call(format!("mlir::cast<{class}>"), terms![&call]);
-                self.op_class(name).map_or(call.clone(), cast)
+                Term::call(class.map_or("createOp".into(), |it| format!("createOpAs<{it}>")), all)
             }
         };
         let mnemonic = name.rsplit('.').next().unwrap_or_default();

@@ -56,7 +56,9 @@ impl Project<'_> {
                 (mlir("IR/Dialect").chain(support).collect(), generated("", "Dialect.h") + &opaque)
             }
             Part::Enums => (
-                mlir("IR/BuiltinAttributes IR/OpImplementation").collect(),
+                mlir("IR/BuiltinAttributes IR/OpImplementation")
+                    .chain(["llvm/ADT/StringExtras.h".into()])
+                    .collect(),
                 generated("", "Enums.h"),
             ),
             Part::Types => {

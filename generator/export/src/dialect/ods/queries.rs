@@ -107,6 +107,7 @@ impl Formulas<'_> {
             }
             Query::IsInt => call("mlir::isa<IntegerType>"),
             Query::IsFloat => call("mlir::isa<FloatType>"),
+            Query::IsMemRef => call("mlir::isa<MemRefType>"),
             Query::IsTensor => call("mlir::isa<RankedTensorType>"),
             Query::Bits => {
                 expect(

@@ -35,12 +35,13 @@ const LINKABLE: &str = "
     vector vector::VectorDialect Vector/IR/VectorOps MLIRVectorDialect";
 
 /// A namespace, the arguments of a builder, and the classes that have it, without their `Op`.
-/// An argument is a field of the op, or else C++. None of these builders adds a block.
+/// An argument is a field of the op, or else C++. None of these builders adds a block. An op with a
+/// field that is not listed, as a comparison always has, is built from its parts.
 const BUILDERS: &str = "
     arith: lhs rhs: AddI SubI MulI ShLI DivSI DivUI RemSI RemUI AndI OrI XOrI ShRSI ShRUI
     arith: lhs rhs: MinSI MaxSI MinUI MaxUI AddF SubF MulF DivF RemF MinimumF MaximumF
     arith: lhs rhs: CeilDivSI CeilDivUI FloorDivSI MinNumF MaxNumF
-    arith: predicate lhs rhs: CmpI CmpF
+    arith: lhs rhs: CmpI CmpF
     arith: operand: NegF
     arith: out input: ExtSI ExtUI TruncI ExtF TruncF SIToFP UIToFP FPToSI FPToUI IndexCast Bitcast
     arith: value: Constant

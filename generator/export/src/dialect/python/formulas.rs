@@ -271,6 +271,7 @@ fn query_syntax(query: Query) -> &'static str {
         Query::AttrType => "_attribute_type(@)",
         Query::IsInt => "isinstance(@, ir.IntegerType)",
         Query::IsFloat => "isinstance(@, ir.FloatType)",
+        Query::IsMemRef => "isinstance(@, ir.MemRefType)",
         Query::IsTensor => "isinstance(@, ir.RankedTensorType)",
         Query::Bits => "_width(@)",
         Query::Shape => "_sizes(@)",

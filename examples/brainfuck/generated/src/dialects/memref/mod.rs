@@ -208,6 +208,26 @@ pub(super) fn register(registry: &mut Registry) {
                     {
                         return ir::invalid("must keep the element type");
                     }
+                    if ir.is_memref(&ir.type_of(source))
+                        && ir.is_memref(&ir.type_of(dest))
+                        && (meta::len(&ir.shape(&ir.type_of(source))?)
+                            != meta::len(&ir.shape(&ir.type_of(dest))?)
+                            || !meta::all(
+                                &meta::range(
+                                    0,
+                                    meta::len(&ir.shape(&ir.type_of(source))?),
+                                )?,
+                                |at| {
+                                    let (x, y) = (
+                                        meta::at(&ir.shape(&ir.type_of(source))?, at)?,
+                                        meta::at(&ir.shape(&ir.type_of(dest))?, at)?,
+                                    );
+                                    Ok(x == y || Int::min(x, y) < 0)
+                                },
+                            )?)
+                    {
+                        return ir::invalid("needs shapes that can be the same");
+                    }
                     Ok(())
                 }),
         );
@@ -272,6 +292,26 @@ pub(super) fn register(registry: &mut Registry) {
                     {
                         return ir::invalid("must keep the element type");
                     }
+                    if ir.is_memref(&ir.type_of(source))
+                        && ir.is_memref(&ir.type_of(target))
+                        && (meta::len(&ir.shape(&ir.type_of(source))?)
+                            != meta::len(&ir.shape(&ir.type_of(target))?)
+                            || !meta::all(
+                                &meta::range(
+                                    0,
+                                    meta::len(&ir.shape(&ir.type_of(source))?),
+                                )?,
+                                |at| {
+                                    let (x, y) = (
+                                        meta::at(&ir.shape(&ir.type_of(source))?, at)?,
+                                        meta::at(&ir.shape(&ir.type_of(target))?, at)?,
+                                    );
+                                    Ok(x == y || Int::min(x, y) < 0)
+                                },
+                            )?)
+                    {
+                        return ir::invalid("needs shapes that can be the same");
+                    }
                     Ok(())
                 }),
         );
@@ -312,6 +352,15 @@ pub(super) fn register(registry: &mut Registry) {
                 )
                 .pure()
                 .format("attr-dict $source `,` $index `:` type($source)")
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    if ir.is_memref(&ir.type_of(source))
+                        && meta::len(&ir.shape(&ir.type_of(source))?) <= 0
+                    {
+                        return ir::invalid("needs a memref that has axes");
+                    }
+                    Ok(())
+                })
                 .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
         );
     registry
@@ -484,7 +533,7 @@ pub(super) fn register(registry: &mut Registry) {
                         .effects(&[Effect::Read]),
                 )
                 .operand(Port::variadic("indices", Constraint::exact("index")))
-                .attr(AttrDef::new("nontemporal", AttrKind::Bool).or(false))
+                .attr(AttrDef::new("nontemporal", AttrKind::Bool).optional())
                 .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .result(Port::one("result", Constraint::Any))
                 .format("$memref `[` $indices `]` attr-dict `:` type($memref)")
@@ -669,7 +718,7 @@ pub(super) fn register(registry: &mut Registry) {
                         .effects(&[Effect::Write]),
                 )
                 .operand(Port::variadic("indices", Constraint::exact("index")))
-                .attr(AttrDef::new("nontemporal", AttrKind::Bool).or(false))
+                .attr(AttrDef::new("nontemporal", AttrKind::Bool).optional())
                 .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .format(
                     "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)",

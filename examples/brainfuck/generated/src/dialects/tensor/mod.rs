@@ -52,6 +52,26 @@ pub(super) fn register(registry: &mut Registry) {
                     {
                         return ir::invalid("must keep the number of bits");
                     }
+                    if ir.is_tensor(&ir.type_of(source))
+                        && ir.is_tensor(&ir.type_of(dest))
+                        && (meta::len(&ir.shape(&ir.type_of(source))?)
+                            != meta::len(&ir.shape(&ir.type_of(dest))?)
+                            || !meta::all(
+                                &meta::range(
+                                    0,
+                                    meta::len(&ir.shape(&ir.type_of(source))?),
+                                )?,
+                                |at| {
+                                    let (x, y) = (
+                                        meta::at(&ir.shape(&ir.type_of(source))?, at)?,
+                                        meta::at(&ir.shape(&ir.type_of(dest))?, at)?,
+                                    );
+                                    Ok(x == y || Int::min(x, y) < 0)
+                                },
+                            )?)
+                    {
+                        return ir::invalid("needs shapes that can be the same");
+                    }
                     Ok(())
                 }),
         );
@@ -89,6 +109,26 @@ pub(super) fn register(registry: &mut Registry) {
                     if ir.element(&ir.type_of(source))? != ir.element(&ir.type_of(dest))?
                     {
                         return ir::invalid("must keep the element type");
+                    }
+                    if ir.is_tensor(&ir.type_of(source))
+                        && ir.is_tensor(&ir.type_of(dest))
+                        && (meta::len(&ir.shape(&ir.type_of(source))?)
+                            != meta::len(&ir.shape(&ir.type_of(dest))?)
+                            || !meta::all(
+                                &meta::range(
+                                    0,
+                                    meta::len(&ir.shape(&ir.type_of(source))?),
+                                )?,
+                                |at| {
+                                    let (x, y) = (
+                                        meta::at(&ir.shape(&ir.type_of(source))?, at)?,
+                                        meta::at(&ir.shape(&ir.type_of(dest))?, at)?,
+                                    );
+                                    Ok(x == y || Int::min(x, y) < 0)
+                                },
+                            )?)
+                    {
+                        return ir::invalid("needs shapes that can be the same");
                     }
                     Ok(())
                 }),
@@ -191,6 +231,15 @@ pub(super) fn register(registry: &mut Registry) {
                 )
                 .pure()
                 .format("attr-dict $source `,` $index `:` type($source)")
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    if ir.is_tensor(&ir.type_of(source))
+                        && meta::len(&ir.shape(&ir.type_of(source))?) <= 0
+                    {
+                        return ir::invalid("needs a tensor that has axes");
+                    }
+                    Ok(())
+                })
                 .inferring(|ir, _op: OpId| { Ok(vec![ir.ty("index")?]) }),
         );
     registry

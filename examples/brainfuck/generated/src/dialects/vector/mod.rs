@@ -24,7 +24,19 @@ pub(super) fn register(registry: &mut Registry) {
     registry
         .add_op(
             OpDef::upstream("vector.broadcast")
-                .operand(Port::one("source", Constraint::Any))
+                .operand(
+                    Port::one(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Int,
+                                Constraint::exact("index"),
+                                Constraint::Float,
+                                Container::Vector.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
                 .result(Port::one("vector", Container::Vector.of(Constraint::Any)))
                 .pure()
                 .format("$source attr-dict `:` type($source) `to` type($vector)")
@@ -152,11 +164,49 @@ pub(super) fn register(registry: &mut Registry) {
                 .operand(Port::one("source", Container::Vector.of(Constraint::Any)))
                 .operand(Port::variadic("dynamic_position", Constraint::exact("index")))
                 .attr(AttrDef::new("static_position", AttrKind::DenseArray(DType::I64)))
-                .result(Port::one("result", Constraint::Any))
+                .result(
+                    Port::one(
+                        "result",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Int,
+                                Constraint::exact("index"),
+                                Constraint::Float,
+                                Container::Vector.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
                 .pure()
                 .format(
                     "$source `` custom<DynamicIndexList>($dynamic_position, $static_position) attr-dict `:` type($result) `from` type($source)",
-                ),
+                )
+                .verifier(|ir, op: OpId| {
+                    let source = ir.value(op, "source");
+                    let static_position = ir.attr::<Vec<Int>>(op, "static_position")?;
+                    let result = ir.value(op, "result");
+                    if meta::len(&static_position)
+                        > meta::len(&ir.shape(&ir.type_of(source))?)
+                        || !(if ir
+                            .with_element(&ir.type_of(result), &Type::Scalar(DType::I1))?
+                            == Type::Scalar(DType::I1)
+                        {
+                            ir.type_of(result) == ir.element(&ir.type_of(source))?
+                                && meta::len(&static_position)
+                                    == meta::len(&ir.shape(&ir.type_of(source))?)
+                        } else {
+                            ir.element(&ir.type_of(result))?
+                                == ir.element(&ir.type_of(source))?
+                                && meta::ends_with(
+                                    &ir.shape(&ir.type_of(source))?,
+                                    &ir.shape(&ir.type_of(result))?,
+                                )
+                        })
+                    {
+                        return ir::invalid("needs the type of the part at its position");
+                    }
+                    Ok(())
+                }),
         );
     registry
         .add_op(
@@ -257,6 +307,34 @@ pub(super) fn register(registry: &mut Registry) {
                 .format(
                     "$valueToStore `,` $dest custom<DynamicIndexList>($dynamic_position, $static_position) attr-dict `:` type($valueToStore) `into` type($dest)",
                 )
+                .verifier(|ir, op: OpId| {
+                    let value_to_store = ir.value(op, "valueToStore");
+                    let dest = ir.value(op, "dest");
+                    let static_position = ir.attr::<Vec<Int>>(op, "static_position")?;
+                    if meta::len(&static_position)
+                        > meta::len(&ir.shape(&ir.type_of(dest))?)
+                        || !(if ir
+                            .with_element(
+                                &ir.type_of(value_to_store),
+                                &Type::Scalar(DType::I1),
+                            )? == Type::Scalar(DType::I1)
+                        {
+                            ir.type_of(value_to_store) == ir.element(&ir.type_of(dest))?
+                                && meta::len(&static_position)
+                                    == meta::len(&ir.shape(&ir.type_of(dest))?)
+                        } else {
+                            ir.element(&ir.type_of(value_to_store))?
+                                == ir.element(&ir.type_of(dest))?
+                                && meta::ends_with(
+                                    &ir.shape(&ir.type_of(dest))?,
+                                    &ir.shape(&ir.type_of(value_to_store))?,
+                                )
+                        })
+                    {
+                        return ir::invalid("needs the type of the part at its position");
+                    }
+                    Ok(())
+                })
                 .inferring(|ir, op: OpId| {
                     let dest = ir.value(op, "dest");
                     Ok(vec![ir.type_of(dest)])
@@ -298,7 +376,7 @@ pub(super) fn register(registry: &mut Registry) {
                         .effects(&[Effect::Read]),
                 )
                 .operand(Port::variadic("indices", Constraint::exact("index")))
-                .attr(AttrDef::new("nontemporal", AttrKind::Bool).or(false))
+                .attr(AttrDef::new("nontemporal", AttrKind::Bool).optional())
                 .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .result(Port::one("result", Container::Vector.of(Constraint::Any)))
                 .format(
@@ -309,6 +387,22 @@ pub(super) fn register(registry: &mut Registry) {
                     let indices = ir.values(op, "indices");
                     if meta::len(&indices) != meta::len(&ir.shape(&ir.type_of(base))?) {
                         return ir::invalid("needs one index for each axis");
+                    }
+                    let result = ir.value(op, "result");
+                    if !meta::any(
+                        &[ir.type_of(result), ir.element(&ir.type_of(result))?],
+                        |it| Ok(it == ir.element(&ir.type_of(base))?),
+                    )? {
+                        return ir::invalid("needs a memref of its elements");
+                    }
+                    if ir.type_of(result) != ir.element(&ir.type_of(base))?
+                        && meta::len(&ir.shape(&ir.type_of(result))?)
+                            > meta::len(&ir.shape(&ir.type_of(base))?)
+                        && meta::product(&ir.shape(&ir.type_of(result))?)? != 1
+                    {
+                        return ir::invalid(
+                            "needs a memref with no fewer axes than its vector",
+                        );
                     }
                     Ok(())
                 }),
@@ -371,7 +465,19 @@ pub(super) fn register(registry: &mut Registry) {
     registry
         .add_op(
             OpDef::upstream("vector.print")
-                .operand(Port::optional("source", Constraint::Any))
+                .operand(
+                    Port::optional(
+                        "source",
+                        Constraint::OneOf(
+                            vec![
+                                Constraint::Int,
+                                Constraint::exact("index"),
+                                Constraint::Float,
+                                Container::Vector.of(Constraint::Any),
+                            ],
+                        ),
+                    ),
+                )
                 .attr(
                     AttrDef::new(
                             "punctuation",
@@ -410,6 +516,13 @@ pub(super) fn register(registry: &mut Registry) {
                 .format(
                     "stripped($kind) `,` $vector (`,` $acc^)? (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($vector) `into` type($dest)",
                 )
+                .verifier(|ir, op: OpId| {
+                    let vector = ir.value(op, "vector");
+                    if meta::len(&ir.shape(&ir.type_of(vector))?) > 1 {
+                        return ir::invalid("reduces at most one axis");
+                    }
+                    Ok(())
+                })
                 .inferring(|ir, op: OpId| {
                     let vector = ir.value(op, "vector");
                     Ok(vec![ir.element(&ir.type_of(vector))?])
@@ -571,7 +684,7 @@ pub(super) fn register(registry: &mut Registry) {
                         .effects(&[Effect::Write]),
                 )
                 .operand(Port::variadic("indices", Constraint::exact("index")))
-                .attr(AttrDef::new("nontemporal", AttrKind::Bool).or(false))
+                .attr(AttrDef::new("nontemporal", AttrKind::Bool).optional())
                 .attr(AttrDef::new("alignment", AttrKind::Int(DType::I64)).optional())
                 .format(
                     "$valueToStore `,` $base `[` $indices `]` attr-dict `:` type($base) `,` type($valueToStore)",
@@ -581,6 +694,25 @@ pub(super) fn register(registry: &mut Registry) {
                     let indices = ir.values(op, "indices");
                     if meta::len(&indices) != meta::len(&ir.shape(&ir.type_of(base))?) {
                         return ir::invalid("needs one index for each axis");
+                    }
+                    let value_to_store = ir.value(op, "valueToStore");
+                    if !meta::any(
+                        &[
+                            ir.type_of(value_to_store),
+                            ir.element(&ir.type_of(value_to_store))?,
+                        ],
+                        |it| Ok(it == ir.element(&ir.type_of(base))?),
+                    )? {
+                        return ir::invalid("needs a memref of its elements");
+                    }
+                    if ir.type_of(value_to_store) != ir.element(&ir.type_of(base))?
+                        && meta::len(&ir.shape(&ir.type_of(value_to_store))?)
+                            > meta::len(&ir.shape(&ir.type_of(base))?)
+                        && meta::product(&ir.shape(&ir.type_of(value_to_store))?)? != 1
+                    {
+                        return ir::invalid(
+                            "needs a memref with no fewer axes than its vector",
+                        );
                     }
                     Ok(())
                 }),

@@ -279,8 +279,23 @@ pub(super) fn register(registry: &mut Registry) {
                 .verifier(|ir, op: OpId| {
                     let lhs = ir.value(op, "lhs");
                     let rhs = ir.value(op, "rhs");
-                    if ir.with_element(&ir.type_of(lhs), &Type::Scalar(DType::I1))?
-                        != ir.with_element(&ir.type_of(rhs), &Type::Scalar(DType::I1))?
+                    let [base, power] = meta::unpack(
+                        &meta::map(
+                            &[ir.type_of(lhs), ir.type_of(rhs)],
+                            |it| ir.with_element(&it, &Type::Scalar(DType::I1)),
+                        )?,
+                    )?;
+                    if base != power
+                        && (!meta::all(
+                            &[base.clone(), power.clone()],
+                            |it| Ok(ir.is_tensor(&it)),
+                        )?
+                            || meta::len(&ir.shape(&base)?)
+                                != meta::len(&ir.shape(&power)?)
+                            || !meta::contains(
+                                &meta::chain(&ir.shape(&base)?, &ir.shape(&power)?)?,
+                                -1,
+                            ))
                     {
                         return ir::invalid("requires the same shape for its operands");
                     }
@@ -358,9 +373,7 @@ pub(super) fn register(registry: &mut Registry) {
                     )
                     .result(Port::one("result", Constraint::Any))
                     .pure()
-                    .format(
-                        "$operand (`fastmath` `` stripped($fastmath)^)? attr-dict `:` type($operand)",
-                    )
+                    .format("$operand attr-dict `:` type($operand)")
                     .inferring(|ir, op: OpId| {
                         let operand = ir.value(op, "operand");
                         Ok(
