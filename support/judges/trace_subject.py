@@ -59,7 +59,7 @@ class Subject:
         self.call, self.attempt = request["call"], attempt
         self.fields = [Field(**it) for it in request["fields"]]
         self.path, self.is_in_place = request["path"], request["is_in_place"]
-        self.reference: Any = getattr(ttnn_api.member(self.path), "golden_function", None)
+        self.reference: Any = ttnn_api.torch_reference(self.path)
         if self.reference is None:
             raise Untraceable("ttnn has no torch reference for it")
         self.signature = ttnn_api.python_signatures(self.path)[request["overload"]]

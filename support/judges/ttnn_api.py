@@ -102,6 +102,18 @@ def member(path: str) -> Any:
     return found if owner.split(".")[0] == "ttnn" else None
 
 
+def torch_reference(path: str) -> Any:
+    """Its own, or else that of a top-level function with the same name and parameters."""
+
+    def leading(of: str) -> set[tuple[str, ...]]:
+        each = (overload.parameters for overload in python_signatures(of))
+        return {tuple(it.name for it in parameters if not it.keyword_only) for parameters in each}
+
+    own, name = getattr(member(path), "golden_function", None), path.rpartition(".")[2]
+    is_twin = own is None and leading(path) & leading(name)
+    return getattr(member(name), "golden_function", None) if is_twin else own
+
+
 def operations() -> list[str]:
     """The path under `ttnn.` of each op that the library registers."""
     found = library().query_registered_operations(include_experimental=True)

@@ -79,9 +79,7 @@ def exported(root, dialect, project):
 def test_our_own_export_comes_back_and_exports_the_same(tmp_path):
     shutil.copytree(ROOT / "tests/oracles/dialects/plain", tmp_path / "first/specs/plain")
     first = exported(tmp_path / "first", "plain", tmp_path / "project")
-    imported(
-        first["PlainOps.td"], tmp_path / "second", "-I", tmp_path / "project/include"
-    )
+    imported(first["PlainOps.td"], tmp_path / "second", "-I", tmp_path / "project/include")
     second = exported(tmp_path / "second", "plain", tmp_path / "again")
     assert first.keys() == second.keys()
     for file in first:
@@ -89,10 +87,9 @@ def test_our_own_export_comes_back_and_exports_the_same(tmp_path):
 
 
 def test_nearly_every_declarative_format_comes_across(tmp_path):
-    files = "Arith/IR/Arith Async/IR/Async Complex/IR/Complex ControlFlow/IR/ControlFlow Math/IR/Math MemRef/IR/MemRef Tensor/IR/Tensor"
-    reports = "".join(
-        imported(DIALECTS / f"{it}Ops.td", tmp_path, "--upstream") for it in files.split()
-    )
+    names = ["Arith", "Async", "Complex", "ControlFlow", "Math", "MemRef", "Tensor"]
+    files = (DIALECTS / f"{name}/IR/{name}Ops.td" for name in names)
+    reports = "".join(imported(file, tmp_path, "--upstream") for file in files)
     counts = [tuple(map(int, it)) for it in re.findall(r"(\d+) of (\d+) declarative", reports)]
     kept, declared = map(sum, zip(*counts, strict=True))
     assert declared > 150 and kept >= 0.95 * declared

@@ -35,7 +35,8 @@ pub use constraint::{Constraint, Container};
 pub use def::{AttrDef, Effect, Flow, OpDef, Port, RegionDef, SuccessorDef, SymbolDef, Trait};
 pub use enums::EnumDef;
 pub use format::{
-    Directive, Element, FormatFault, Part, Piece, Typed, parse_format, parse_symbol_format,
+    Directive, Element, FormatFault, Part, Piece, ReadParts, Typed, parse_format,
+    parse_symbol_format,
 };
 pub use graph::{Ir, OpId, RegionId};
 pub use pass::Invocation;

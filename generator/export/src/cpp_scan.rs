@@ -21,7 +21,7 @@ pub struct Scan {
     pub includes: Vec<String>,
 }
 
-fn is_word(char: char) -> bool {
+pub(crate) fn is_word(char: char) -> bool {
     char.is_ascii_alphanumeric() || char == '_'
 }
 
@@ -40,7 +40,7 @@ fn literal_length(text: &str, quote: char) -> usize {
 }
 
 /// Words, literals, line ends and single marks, without comments.
-fn tokens(mut rest: &str) -> Vec<&str> {
+pub(crate) fn tokens(mut rest: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     while let Some(first) = rest.chars().next() {
         let until = |found: Option<usize>| found.unwrap_or(rest.len());
@@ -64,7 +64,7 @@ fn tokens(mut rest: &str) -> Vec<&str> {
 }
 
 /// Whether `after` starts with `(`, or with `<...>(`.
-fn takes_arguments(after: &[&str]) -> bool {
+pub(crate) fn takes_arguments(after: &[&str]) -> bool {
     let mut depth = 0;
     for &token in after.iter().filter(|token| **token != "\n").take(MAX_TEMPLATE_TOKENS) {
         match token {
@@ -78,18 +78,26 @@ fn takes_arguments(after: &[&str]) -> bool {
     false
 }
 
+pub fn source(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "{} is over {MAX_BYTES} bytes", path.display());
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
 impl Scan {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        read.with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(bytes.len() as u64 <= MAX_BYTES, "{} is over {MAX_BYTES} bytes", path.display());
-        Ok(Self::of(&String::from_utf8_lossy(&bytes)))
+        source(path).map(|text| Self::of(&text))
     }
 
     pub fn of(text: &str) -> Self {
-        let (tokens, mut scan) = (tokens(text), Self::default());
+        Self::of_tokens(&tokens(text))
+    }
+
+    pub(crate) fn of_tokens(tokens: &[&str]) -> Self {
+        let mut scan = Self::default();
         for (index, &token) in tokens.iter().enumerate() {
             let before = index.checked_sub(1).map_or("\n", |index| tokens[index]);
             if before == "include" && token.starts_with('"') {
@@ -99,6 +107,9 @@ impl Scan {
                 continue;
             }
             scan.words.insert(token.to_owned());
+            if before == "define" {
+                scan.defined.insert(token.to_owned());
+            }
             if tokens[..index].ends_with(&["enum", "class"]) {
                 scan.enums.insert(token.to_owned());
             }
@@ -111,8 +122,10 @@ impl Scan {
             {
                 continue;
             }
-            let follows_type = before.starts_with(is_word) && !BEFORE_A_CALL.contains(&before)
-                || tokens[..index].ends_with(&["void", "\n"]);
+            let starts_macro = matches!(tokens[..index], [.., "define", _]);
+            let follows_type =
+                before.starts_with(is_word) && !BEFORE_A_CALL.contains(&before) && !starts_macro
+                    || tokens[..index].ends_with(&["void", "\n"]);
             if follows_type { &mut scan.defined } else { &mut scan.called }
                 .insert(token.to_owned());
         }

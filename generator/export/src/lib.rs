@@ -8,6 +8,7 @@ macro_rules! render {
 }
 
 pub mod cpp_scan;
+pub mod cpp_unit;
 pub mod dialect;
 mod document;
 mod format;

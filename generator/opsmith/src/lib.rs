@@ -110,14 +110,7 @@ enum Command {
         emule: Option<PathBuf>,
     },
     /// Give tt-emule's verdict on compute kernels, and rank the shims that they lack
-    Classify {
-        /// C++ files, or folders of them
-        #[arg(required = true, value_name = "KERNEL")]
-        kernels: Vec<PathBuf>,
-        /// Also count the shims in this folder, such as tt-emule's include/jit_hw
-        #[arg(long, value_name = "DIR")]
-        emule: Option<PathBuf>,
-    },
+    Classify(commands::bring_up::Classify),
     Completions(commands::completions::Completions),
 }
 
@@ -159,9 +152,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Supports { symbols, emule } => {
             commands::bring_up::supports(&workspace, symbols, emule.as_deref())
         }
-        Command::Classify { kernels, emule } => {
-            commands::bring_up::classify(&workspace, kernels, emule.as_deref())
-        }
+        Command::Classify(options) => commands::bring_up::classify(&workspace, options),
         Command::Export(target) => commands::export::run(&workspace, target),
         Command::Check { specs, message_format } => {
             commands::check::run(&workspace, specs, *message_format)

@@ -204,12 +204,28 @@ fn every_call_passes_the_compute_config() {
         ("lib/OpModel", assigned),
         ("lib/Conversion/TTNNToEmitC", listed),
         ("lib/Conversion/TTNNToEmitPy", python),
+        // An op that has a config of its own passes that instead.
+        (
+            "include/ttmlir/Dialect/TTNN",
+            "OptionalAttr<TTNN_DeviceComputeKernelConfig>:$compute_config",
+        ),
+        ("include/ttmlir/Target", "compute_config: tt.target.ttnn.DeviceComputeKernelConfig;"),
+        ("lib/Target", "computeConfig ? toFlatbuffer(cache, *computeConfig) : 0"),
+        (
+            "runtime/lib/ttnn/operations",
+            "utils::createDeviceComputeKernelConfig(op->compute_config())",
+        ),
+        ("lib/OpModel", "conversion::getDeviceComputeKernelConfig(computeConfig)"),
+        ("lib/Conversion/TTNNToEmitC", "? emitter.emit(srcOp.getComputeConfig())"),
+        (
+            "lib/Conversion/TTNNToEmitPy",
+            "? emitter.emit(srcOp.getComputeConfig(), \"compute_kernel_config\")",
+        ),
     ] {
         let inside = sources.iter().filter(|(path, _)| path.starts_with(folder));
         let text = ir::join(inside.flat_map(|(_, text)| text.split_whitespace()), " ");
         assert!(text.contains(config), "{folder} lacks {config}:\n{text}");
     }
-    assert!(!sources["include/ttmlir/Dialect/TTNN/IR/TTNNOps.td"].contains("compute_config"));
 }
 
 #[test]

@@ -138,6 +138,15 @@ fn symbols_get_the_verdicts_of_tt_emule() {
         "affine_tile layer1 generated/include/jit_hw/api/compute/eltwise_unary/affine.h \
          mish_tile needs_stub - llk_pack ruled_out - printf unknown -"
     );
+    for (verdict, names) in [
+        ("needs_stub", "mul_tiles_bcast_rows tilize_block eqz_tile_uint16 pack_untilize_dest"),
+        ("unknown", "tile_regs_wait get_tile_size mish_tile_init init_bcast noc_async_read_tile"),
+    ] {
+        for name in names.split(' ') {
+            let shown = scratch.succeed(&["supports", name]).stdout;
+            assert_eq!(words(&shown), format!("{name} {verdict} -"));
+        }
+    }
     scratch.write("emule/mish.h", "template <bool a>\r\nALWI void mish_tile(uint32_t idst) {}");
     let shown = scratch.succeed(&["supports", "mish_tile", "--emule", "../emule"]).stdout;
     assert_eq!(words(&shown), "mish_tile layer1 ../emule/mish.h");
@@ -163,9 +172,26 @@ fn the_worklist_is_ranked_by_kernels_unblocked() {
         words(&scratch.succeed(&["classify", "../k"]).stdout),
         "layer1 ../k/a.cpp needs_stub ../k/b.cpp (zeta_tile) \
          needs_stub ../k/c.cpp (add_tiles, mish_tile) needs_stub ../k/d.cpp (erf_tile, mish_tile) \
-         ruled_out ../k/e.cpp (llk_math_wait) unknown ../k/f.cpp (SFPU_OP_CHAIN_0) \
-         1 layer1, 3 needs_stub, 1 ruled_out, 1 unknown \
+         ruled_out ../k/e.cpp (llk_math_wait) layer1 ../k/f.cpp (if SFPU_OP_CHAIN_0 has shims) \
+         2 layer1, 3 needs_stub, 1 ruled_out \
          unblocks needed by symbol 1 1 zeta_tile 0 2 mish_tile 0 1 add_tiles 0 1 erf_tile"
     );
     assert!(scratch.fail(&["classify", "absent.cpp"]).contains("cannot read absent.cpp"));
+}
+
+#[test]
+fn a_kernel_is_judged_with_the_helpers_and_macros_that_it_uses() {
+    let scratch = with_formula(FORMULA);
+    scratch.write("ops/lib/first.hpp", "#include \"second.hpp\"\nnamespace lib {\ntemplate <int n = 1>\nvoid used() { Step<n>::run(); }\nvoid unused() { llk_math_wait(); }\n}");
+    scratch.write("far/second.hpp", "#include \"first.hpp\"\n#define STEP \\\r\n  mish_tile(0);\ntemplate <int n> struct Step { static void run() { STEP } };");
+    scratch.write(
+        "ops/k/a.cpp",
+        "#include \"lib/first.hpp\"\nvoid main() { affine_tile(0); lib::used(); SFPU_OP_CHAIN_0 }",
+    );
+    let classify = |flags: &[&str]| {
+        words(&scratch.succeed(&[&["classify", "../ops/k"], flags].concat()).stdout)
+    };
+    assert!(classify(&[]).starts_with("unknown ../ops/k/a.cpp (second.hpp)"));
+    let all = ["-I", "../far", "-I", "../ops/lib", "-DSFPU_OP_CHAIN_0=erf_tile(0);"];
+    assert!(classify(&all).starts_with("needs_stub ../ops/k/a.cpp (erf_tile, mish_tile)"));
 }

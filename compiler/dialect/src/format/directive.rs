@@ -9,9 +9,12 @@ pub enum Part<V = Value> {
     Attribute(Option<Attribute>),
 }
 
+/// What a directive has read.
+pub type ReadParts = Result<Vec<Part<(Value, usize)>>>;
+
 /// Both functions have a part for each argument.
 #[derive(Clone, Copy)]
 pub struct Directive {
-    pub read: fn(&mut Reader) -> Result<Vec<Part<(Value, usize)>>>,
+    pub read: fn(&mut Reader) -> ReadParts,
     pub write: fn(&mut Writer, &[Part]),
 }

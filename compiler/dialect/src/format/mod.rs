@@ -7,7 +7,7 @@ mod spacing;
 mod symbol;
 mod write;
 
-pub use directive::{Directive, Part};
+pub use directive::{Directive, Part, ReadParts};
 pub(crate) use read::read;
 pub use symbol::{Piece, parse_symbol_format};
 pub(crate) use write::write;

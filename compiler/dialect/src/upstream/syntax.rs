@@ -2,16 +2,14 @@
 
 use crate::attr::odd_value;
 use crate::types::is_index;
-use crate::{Directive, Part};
-use ir::{Attribute, DType, Number, Operation, Reader, Result, Type, Value, Values, Writer};
+use crate::{Directive, Part, ReadParts};
+use ir::{Attribute, DType, Number, Operation, Reader, Type, Values, Writer};
 
 /// `[%i, 4]`, for an operand and an attribute that share one list. MLIR has it for any dialect.
 pub const DYNAMIC_INDEX_LIST: &str = "DynamicIndexList";
 
 /// Among the numbers, it stands for the next value.
 const DYNAMIC: i128 = i64::MIN as i128;
-
-type Parts = Result<Vec<Part<(Value, usize)>>>;
 
 pub fn directive(dialect: &str, name: &str) -> Option<Directive> {
     Some(match (dialect, name) {
@@ -26,7 +24,7 @@ pub fn directive(dialect: &str, name: &str) -> Option<Directive> {
     })
 }
 
-fn read_indices(reader: &mut Reader) -> Parts {
+fn read_indices(reader: &mut Reader) -> ReadParts {
     let (mut values, mut numbers) = (Vec::new(), Vec::new());
     reader.expect("[")?;
     while !reader.eat("]") {
@@ -59,7 +57,7 @@ fn write_indices(writer: &mut Writer, parts: &[Part]) {
 }
 
 /// The condition's type is left out if it is `i1`.
-fn read_select_types(reader: &mut Reader) -> Parts {
+fn read_select_types(reader: &mut Reader) -> ReadParts {
     let first = reader.ty()?;
     let types =
         if reader.eat(",") { [first, reader.ty()?] } else { [Type::Scalar(DType::I1), first] };
@@ -73,7 +71,7 @@ fn write_select_types(writer: &mut Writer, parts: &[Part]) {
 }
 
 /// `memref<2xi32> = dense<[0, 1]>`, whose elements have the type of a tensor of that shape.
-fn read_global(reader: &mut Reader) -> Parts {
+fn read_global(reader: &mut Reader) -> ReadParts {
     let (start, ty) = (reader.offset(), reader.ty()?);
     let Some(shaped) = crate::types::Shaped::of(&ty) else {
         return reader.fail_at(start, "expected a memref");

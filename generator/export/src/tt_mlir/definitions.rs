@@ -171,7 +171,7 @@ impl Definitions {
         let (dialect, name) = mnemonic.split_once('.')?;
         let is_it = |it: &&Record| {
             it.name.to_lowercase().starts_with(&format!("{dialect}_"))
-                && it.name.ends_with("Attr")
+                && (it.name.ends_with("Attr") || it.parent.starts_with("TTNN_Attr<"))
                 && (it.strings().any(|it| it == name)
                     || it.body.contains(&format!("letmnemonic=\"{name}\"")))
         };
@@ -218,6 +218,7 @@ impl Definitions {
                 bail!("ODS has no list of {dtype}, which the type {} stands for", ty.name)
             }
             AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic)?,
+            AttrKind::Struct(it) if self.config(ty).is_some() => defined(it.mnemonic)?,
             AttrKind::Case(definition) => {
                 if let Some(case) =
                     definition.cases.iter().find(|case| self.case(definition, case).is_none())

@@ -1,6 +1,7 @@
 //! The EmitC and EmitPy patterns, which turn a device op into a call of the library.
 
-use super::call::{fixed_struct, from_root, int_type};
+use super::call::{fixed_struct, from_root, int_type, struct_attr};
+use super::definitions::Definitions;
 use super::family::Member;
 use super::names::{attr_getter, class, getter};
 use super::target::{Source, Stage};
@@ -34,7 +35,10 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
         member.add_emitter(&place, patch);
         return Ok(());
     }
-    let (source, call) = (Source::new(export, stage), Call { signature, device, is_python });
+    let (source, call) = (
+        Source::new(export, stage),
+        Call { signature, device, is_python, definitions: export.definitions },
+    );
     let body = call.body(&source).with_context(|| format!("in its {kind} pattern"))?;
     let text = render!("tt_mlir/emitter_pattern.cpp", {
         "name": name, "class": class(signature), "kind": kind, "body": body,
@@ -52,6 +56,7 @@ struct Call<'a> {
     signature: &'a Signature,
     device: &'a Device,
     is_python: bool,
+    definitions: &'a Definitions,
 }
 
 impl Call<'_> {
@@ -185,10 +190,20 @@ rewriter.replaceOp(srcOp, results);"
                 } else {
                     backend::emit::Language::Cpp
                 };
-                return Ok(match fixed_struct(self.signature, value, language)? {
-                    Some(text) => verbatim(&string_literal(&text)),
-                    None => emit("std::nullopt"),
-                });
+                let attr = struct_attr(self.signature, value)?;
+                let (given, is_settable) = (
+                    format!("srcOp.{}()", getter(&attr.name)),
+                    self.definitions.config(&attr.ty).is_some(),
+                );
+                return Ok(
+                    match fixed_struct(attr, language)?.map(|it| verbatim(&string_literal(&it))) {
+                        Some(default) if is_settable => {
+                            format!("{given} ? {} : {default}", emit(&given))
+                        }
+                        None if is_settable => emit(&given),
+                        default => default.unwrap_or_else(|| emit("std::nullopt")),
+                    },
+                );
             }
             LibraryArg::Value(value, ty) => (value, ty),
         };

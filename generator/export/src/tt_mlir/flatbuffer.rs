@@ -6,6 +6,7 @@ use super::names::class;
 use super::{Export, Patch, context};
 use anyhow::Result;
 use serde_json::json;
+use std::collections::BTreeSet;
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
@@ -16,7 +17,11 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let (class, file) = (class(call.signature), format!("operations/{}.fbs", call.signature.name));
     patch.claim("flatbuffer_union", &class);
     let fields = call.stored.iter().map(|it| format!("{}: {}", field(&it.name), schema_type(it)));
-    let schema = render!("tt_mlir/operation.fbs", { "op": context::of(&call), "fields": Vec::from_iter(fields) });
+    let schemas = call
+        .stored
+        .iter()
+        .filter_map(|it| if let Held::Config(it) = it.held { Some(it.schema) } else { None });
+    let schema = render!("tt_mlir/operation.fbs", { "schemas": BTreeSet::from_iter(schemas), "op": context::of(&call), "fields": Vec::from_iter(fields) });
     patch.create(&format!("include/ttmlir/Target/TTNN/{file}"), schema?);
     patch.insert("flatbuffer_sources", &file, format!("  {file}"));
     patch.insert("flatbuffer_include", &file, format!("include \"ttmlir/Target/TTNN/{file}\";"));
@@ -37,6 +42,7 @@ fn schema_type(stored: &Stored) -> String {
     let scalar = match stored.held {
         Held::Text => return "string".into(),
         Held::Number => return "tt.target.ttnn.NumberType".into(),
+        Held::Config(it) => return format!("tt.target.ttnn.{}", it.table),
         Held::Ints(dtype) => return format!("[{}]", int(dtype)),
         Held::Int(dtype) => int(dtype),
         _ => stored.cpp_type(false),
@@ -52,7 +58,7 @@ fn argument(stored: &Stored) -> String {
         false => make.replace("{}", &name),
     };
     match stored.held {
-        Held::Text => offset("toFlatbuffer(cache, {})"),
+        Held::Text | Held::Config(_) => offset("toFlatbuffer(cache, {})"),
         Held::Ints(_) => offset("cache.fbb->CreateVector({})"),
         Held::Number => format!("{name}Type, {name}Value"),
         _ => name,

@@ -2,6 +2,7 @@
 
 mod call;
 mod composites;
+mod configs;
 mod context;
 mod definitions;
 mod emitters;
@@ -114,13 +115,23 @@ fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
             !signature.gives_list() || op.formula.missing().is_some(),
             "the export cannot yet write an op whose formula gives its number of results"
         );
-        // The calls pass a struct's default, and would drop any value that a module gives it.
-        let mut declared = signature.attrs.iter().filter(|attr| attr.is_declared);
-        if let Some(attr) = declared.find(|attr| attr.ty.structure().is_some()) {
-            anyhow::bail!(
+        let is_fixed = |attr: &&model::Attr| {
+            attr.ty.structure().is_some()
+                && (signature.dialect == Dialect::Ttir
+                    || export.definitions.config(&attr.ty).is_none())
+        };
+        for attr in signature.attrs.iter().filter(is_fixed) {
+            // The calls pass its default, and would drop any value that a module gives it.
+            anyhow::ensure!(
+                !attr.is_declared,
                 "`{}` is a struct, which is exported only as a fixed parameter",
                 attr.name
             );
+            patch.note(format!(
+                "{} has no attribute `{}` in the tree, and always passes its default",
+                signature.full_name(),
+                attr.name
+            ));
         }
         let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
         patch.claim(&place, format!("<\"{}\"", signature.name));

@@ -146,7 +146,11 @@ impl Vocabulary for InTree<'_> {
 
 fn record(export: &Export, op: &Op) -> Result<OpRecord> {
     let (signature, mut def) = (&op.signature, op.def.clone());
-    def.attrs.retain(|attr| exported_attrs(signature).any(|it| it.name == attr.name));
+    def.attrs.retain(|attr| exported_attrs(export, signature).any(|it| it.name == attr.name));
+    // Each layer has a struct's default, for an op that leaves it out.
+    for attr in def.attrs.iter_mut().filter(|it| matches!(it.kind, AttrKind::Struct(_))) {
+        (attr.optional, attr.default) = (true, None);
+    }
     let mut record = OpRecord::of(&def, &InTree(export.definitions, signature))?;
     if export.model.devices.get(&def.name).is_some_and(|it| it.library.value.takes_device()) {
         record.arguments.insert(def.operands.len(), "TTNN_Device:$device".into());
@@ -154,13 +158,11 @@ fn record(export: &Export, op: &Op) -> Result<OpRecord> {
     Ok(record)
 }
 
-/// A device op's structs are no attributes in the tree: its calls pass their defaults.
-pub fn is_exported(signature: &Signature, attr: &Attr) -> bool {
-    attr.ty.structure().is_none() || signature.dialect != Dialect::Ttnn
-}
-
-fn exported_attrs(signature: &Signature) -> impl Iterator<Item = &Attr> {
-    signature.attrs.iter().filter(|attr| is_exported(signature, attr))
+fn exported_attrs<'s>(export: &Export, signature: &'s Signature) -> impl Iterator<Item = &'s Attr> {
+    signature
+        .attrs
+        .iter()
+        .filter(|it| it.ty.structure().is_none() || export.definitions.config(&it.ty).is_some())
 }
 
 /// The op as it will be once it is in the tree.
@@ -196,7 +198,7 @@ fn table_gen(
             .filter(|it| it.no_model.is_some() || !export.has(super::Layer::OpModel))
             .map(|_| "OpModelExempt".into()),
     );
-    let (has_attrs, mut fields) = (exported_attrs(signature).next().is_some(), Vec::new());
+    let (has_attrs, mut fields) = (exported_attrs(export, signature).next().is_some(), Vec::new());
     // An elementwise class has the operands and the result already.
     if elementwise.is_some() {
         record.results.clear();

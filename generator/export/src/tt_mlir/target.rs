@@ -90,7 +90,8 @@ impl<'a> Source<'a> {
         }
         let is_argument = |field: &Field| match *field {
             Field::Operand(_) => true,
-            Field::Attr(index) => ods::is_exported(signature, &signature.attrs[index]),
+            // A new op leaves its structs out, and so gets their defaults.
+            Field::Attr(index) => signature.attrs[index].ty.structure().is_none(),
             Field::Fact(..) => false,
         };
         let mut free: Vec<_> = signature.fields().into_iter().filter(is_argument).collect();

@@ -5,6 +5,7 @@ use anstream::println;
 use anyhow::{Context, Result, ensure};
 use emit::shims::FOLDER;
 use export::cpp_scan::Scan;
+use export::cpp_unit::Unit;
 use model::tile::COMMON;
 use sfpu::Pattern;
 use std::cmp::Reverse;
@@ -39,9 +40,22 @@ impl Verdict {
 /// The header that defines each shimmed symbol.
 struct Index(BTreeMap<String, String>);
 
+/// Whether the compute API would name so a function that works on tiles, such as `exp_tile`,
+/// `mul_tiles_bcast_rows` or `tilize_block`. What sets one up comes with its shim.
 fn is_tile_function(symbol: &str) -> bool {
-    let stem = symbol.strip_suffix("_int32").unwrap_or(symbol);
-    stem.ends_with("_tile") || stem.ends_with("_tiles")
+    let words = Vec::from_iter(symbol.split('_'));
+    let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
+    match words[..] {
+        ["get" | "is" | "read" | "tile" | "noc", ..] => false,
+        _ if has(&["init", "uninit", "reconfig"]) => false,
+        [_, .., "tile" | "tiles" | "block" | "bcast"] | [.., "untilize", "dest"] => true,
+        _ => words.windows(2).any(|pair| {
+            matches!(
+                pair,
+                ["tile" | "tiles", "bcast" | "int" | "int32" | "uint16" | "uint32" | "pack"]
+            )
+        }),
+    }
 }
 
 /// `path` if it is a file, or else the files under it that have one of these extensions.
@@ -91,26 +105,29 @@ impl Index {
     }
 
     /// With the names that decide it.
-    fn classify(&self, scan: &Scan) -> (Verdict, Vec<String>) {
+    fn classify(&self, Unit { scan, missing }: &Unit) -> (Verdict, Vec<String>) {
         let having = |names: &BTreeSet<String>, verdict| -> Vec<String> {
             names.iter().filter(|name| self.verdict(name) == verdict).cloned().collect()
         };
         let mut raw = having(&scan.words, Verdict::RuledOut);
         // Headers and namespaces are named `llk_*` too.
         raw.retain(|word| !word.contains("llk_") || scan.called.contains(word));
-        // Macros from the host, and headers of helpers, hold calls that this file does not show.
-        let macros = scan
-            .words
-            .iter()
-            .filter(|word| word.starts_with("SFPU_OP_") && !word.ends_with("_INCLUDE"));
-        let helpers = scan.includes.iter().filter(|path| path.ends_with(".hpp"));
+        let is_from_host = |word: &&String| {
+            word.starts_with("SFPU_OP_")
+                && !word.ends_with("_INCLUDE")
+                && !scan.defined.contains(*word)
+        };
+        let conditions = Vec::from_iter(
+            scan.words.iter().filter(is_from_host).map(|it| format!("if {it} has shims")),
+        );
         let findings = [
             (Verdict::RuledOut, raw),
             (Verdict::NeedsStub, having(&scan.called, Verdict::NeedsStub)),
-            (Verdict::Unknown, macros.chain(helpers).cloned().collect()),
+            (Verdict::Unknown, missing.iter().cloned().collect()),
         ];
         let is_shimmed = !having(&scan.called, Verdict::Layer1).is_empty();
-        let otherwise = (if is_shimmed { Verdict::Layer1 } else { Verdict::Unknown }, Vec::new());
+        let otherwise =
+            if is_shimmed { (Verdict::Layer1, conditions) } else { (Verdict::Unknown, Vec::new()) };
         findings.into_iter().find(|(_, names)| !names.is_empty()).unwrap_or(otherwise)
     }
 }
@@ -124,12 +141,32 @@ pub fn supports(workspace: &Workspace, symbols: &[String], emule: Option<&Path>)
     Ok(())
 }
 
-pub fn classify(workspace: &Workspace, paths: &[PathBuf], emule: Option<&Path>) -> Result<()> {
-    let index = Index::new(workspace, emule)?;
-    let mut verdicts = BTreeMap::new();
-    for path in paths {
+#[derive(clap::Args)]
+pub struct Classify {
+    /// C++ files, or folders of them
+    #[arg(required = true, value_name = "KERNEL")]
+    kernels: Vec<PathBuf>,
+    /// Also count the shims in this folder, such as tt-emule's include/jit_hw
+    #[arg(long, value_name = "DIR")]
+    emule: Option<PathBuf>,
+    /// Where included helpers are, beside the folders around each file
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// A macro that the host defines, such as SFPU_OP_CHAIN_0='exp_tile(0);'
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    define: Vec<String>,
+}
+
+pub fn classify(workspace: &Workspace, options: &Classify) -> Result<()> {
+    let index = Index::new(workspace, options.emule.as_deref())?;
+    let macros = options
+        .define
+        .iter()
+        .map(|it| format!("#define {}\n", it.replacen('=', " ", 1).replace('\n', " ")));
+    let (mut verdicts, macros) = (BTreeMap::new(), ir::join(macros, ""));
+    for path in &options.kernels {
         for kernel in files(path, &["cpp"])? {
-            let verdict = index.classify(&Scan::read(&kernel)?);
+            let verdict = index.classify(&Unit::read(&kernel, &options.include, &macros)?);
             verdicts.insert(kernel, verdict);
         }
     }

@@ -1,9 +1,9 @@
 use super::TagOp;
-use dialect::Part;
 use dialect::prelude::*;
+use dialect::{Part, ReadParts};
 use ir::{Reader, Writer, ensure};
 
-pub fn read_twice(reader: &mut Reader) -> Result<Vec<Part<(Value, usize)>>> {
+pub fn read_twice(reader: &mut Reader) -> ReadParts {
     reader.expect("twice")?;
     let number = Attribute::number(2 * reader.integer()?, DType::I32);
     Ok(vec![Part::Attribute(Some(number))])

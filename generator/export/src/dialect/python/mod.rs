@@ -52,6 +52,8 @@ const IMPORTS: [(&str, &str); 12] = [
     ("Region", "from mlir.dialects.ext import Region"),
 ];
 
+type Test = fn(&OpDef) -> bool;
+
 /// `package` holds MLIR's Python bindings.
 pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
     let is_name = |part: &str| {
@@ -95,7 +97,7 @@ pub fn patch(bundle: &Bundle, package: &str) -> Result<Patch> {
     }
     patch.note(format!("run it with `python -m {folder} FILE.mlir`, or `import {folder}`"));
     hatches::seed(bundle, &folder, &mut patch);
-    let gaps: [(&str, fn(&OpDef) -> bool); 2] = [
+    let gaps: [(_, Test); 2] = [
         ("Python does not check the `flow` of", |it| !it.flow.is_empty()),
         ("passes in Python move no constant for the traits of", |it| {
             it.has(&Trait::ConstantLike) || it.has(&Trait::Commutative)

@@ -1,5 +1,6 @@
 //! The call itself, from a flatbuffer table or from OpModel's parameters.
 
+use super::super::configs::Config;
 use super::{Argument, Held, LibraryCall, Stored, field, filled, from_root, int_type, variable};
 use anyhow::{Context, Result};
 use ir::Arity;
@@ -63,6 +64,10 @@ impl LibraryCall<'_> {
                 variable(&operand.name) + suffix
             }
             (Argument::Stored(index, ty), _) => value(side, &self.stored[*index], ty, call)?,
+            (Argument::Config(index, default, is_optional), _) => {
+                let name = config(side, &self.stored[*index], default.as_deref(), call);
+                if *is_optional { name } else { format!("*{name}") }
+            }
             (Argument::Choice(flag, choices), _) => format!(
                 "({} ? {} : {})",
                 side.source(&self.stored[*flag]),
@@ -118,6 +123,30 @@ fn value(side: Side, stored: &Stored, ty: &CppType, call: &mut Call) -> Result<S
     }
     call.setup.push(format!("std::optional<{ty}> {name};\nif ({source}) {{\n{name} = {code};\n}}"));
     Ok(name)
+}
+
+/// The variable that holds the library's form of a struct, if there is one.
+fn config(side: Side, stored: &Stored, default: Option<&str>, call: &mut Call) -> String {
+    let (source, name) =
+        (side.source(stored), stored.variable() + if side == Side::OpModel { "Value" } else { "" });
+    let Held::Config(Config { name: kind, .. }) = stored.held else { return source };
+    let otherwise = default.map(|it| format!("{{\n{name} = {it};\n}}"));
+    call.setup.push(match side {
+        Side::Runtime => {
+            let made = format!("utils::create{kind}({source})");
+            let otherwise = otherwise.map(|it| format!(" else {it}")).unwrap_or_default();
+            format!(
+                "std::optional<{}> {name};\nif ({source}) {{\n{name} = {made};\n}}{otherwise}",
+                stored.library_class()
+            )
+        }
+        Side::OpModel => {
+            let otherwise =
+                otherwise.map(|it| format!("\nif (!{source}) {it}")).unwrap_or_default();
+            format!("auto {name} = conversion::get{kind}({source});{otherwise}")
+        }
+    });
+    name
 }
 
 /// Statements that define `name` as the library's kind of list.

@@ -15,7 +15,7 @@ use emit::cpp::{KEYWORDS, string_literal};
 use formula::{Const, Expr, Kind, Ty};
 use heck::{ToLowerCamelCase, ToSnakeCase};
 use ir::DType;
-use model::{CppType, Device, Field, Language, LibraryArg, Model, Op, Signature, Value};
+use model::{Attr, CppType, Device, Field, Language, LibraryArg, Model, Op, Signature, Value};
 
 /// The names that the functions round a call use.
 const RESERVED: &str = "cache context device op out outputs invoke memory_config tensor_pool op_config live_records \
@@ -42,14 +42,14 @@ pub fn from_root(code: &str) -> String {
     words.map(|word| if is_nested(word) { format!("::{word}") } else { word.to_owned() }).collect()
 }
 
-/// What an exported op passes for an attribute that is a struct: its default, if it has one.
-pub fn fixed_struct(
-    signature: &Signature,
-    value: &Expr,
-    language: backend::emit::Language,
-) -> Result<Option<String>> {
+/// The attribute that a parameter of a struct's type is.
+pub fn struct_attr<'s>(signature: &'s Signature, value: &Expr) -> Result<&'s Attr> {
     let Kind::Field(Field::Attr(index)) = value.kind else { bail!("a struct is an attribute") };
-    let attr = &signature.attrs[index];
+    Ok(&signature.attrs[index])
+}
+
+/// What an exported op passes for a struct that it is not given: its default, if it has one.
+pub fn fixed_struct(attr: &Attr, language: backend::emit::Language) -> Result<Option<String>> {
     match (&attr.default, attr.ty.structure()) {
         (Some(Value::Mlir(default)), Some(ty)) => {
             Ok(Some(backend::emit::structure(ty, default, language).map(|it| it.flat())?))
@@ -74,6 +74,8 @@ pub enum Argument {
     Literal(String),
     /// An index into `stored`.
     Stored(usize, CppType),
+    /// An index into `stored`, the C++ of the default, and whether the library takes an optional.
+    Config(usize, Option<String>, bool),
     /// By a stored flag.
     Choice(usize, Box<[Argument; 2]>),
     MemoryConfig {
@@ -112,13 +114,7 @@ impl<'a> LibraryCall<'a> {
             let argument = match &param.arg {
                 LibraryArg::Value(value, ty) => call.valued(&param.name, value, ty),
                 LibraryArg::Constant(value) => call.valued(&param.name, value, &CppType::Plain),
-                LibraryArg::Struct(value, _) => {
-                    fixed_struct(signature, value, backend::emit::Language::Cpp).map(|it| {
-                        Argument::Literal(
-                            it.map_or("std::nullopt".into(), |it| assigned(&from_root(&it))),
-                        )
-                    })
-                }
+                LibraryArg::Struct(value, _) => call.structured(export, value, param.is_optional),
                 LibraryArg::Absent => Ok(Argument::Literal("std::nullopt".into())),
                 LibraryArg::ResultMemoryConfig => Ok(Argument::MemoryConfig {
                     // A creation op has no input to take its place from.
@@ -176,6 +172,22 @@ impl<'a> LibraryCall<'a> {
             bail!("tt-mlir's flatbuffers have no list of lists");
         }
         Ok(Argument::Stored(index, ty.clone()))
+    }
+
+    fn structured(
+        &mut self,
+        export: &Export,
+        value: &'a Expr,
+        is_optional: bool,
+    ) -> Result<Argument> {
+        let attr = struct_attr(self.signature, value)?;
+        let default =
+            fixed_struct(attr, backend::emit::Language::Cpp)?.map(|it| assigned(&from_root(&it)));
+        let Some(config) = export.definitions.config(&attr.ty) else {
+            return Ok(Argument::Literal(default.unwrap_or("std::nullopt".into())));
+        };
+        self.stored.push(Stored::config(config, attr, value));
+        Ok(Argument::Config(self.stored.len() - 1, default, is_optional))
     }
 
     fn store(&mut self, name: &str, value: &'a Expr, ty: &CppType) -> Result<usize> {

@@ -1,5 +1,6 @@
 //! A value that the compiler reads from the op, to serialise it or to hand it to OpModel.
 
+use super::super::configs::Config;
 use super::super::names::getter;
 use super::variable;
 use anyhow::{Result, bail, ensure};
@@ -20,6 +21,7 @@ pub enum Held {
     Number,
     Text,
     Ints(DType),
+    Config(&'static Config),
 }
 
 pub struct Stored<'a> {
@@ -75,8 +77,23 @@ impl<'a> Stored<'a> {
         Ok(Self { name, held, is_optional, value, attr })
     }
 
+    pub fn config(config: &'static Config, attr: &'a Attr, value: &'a Expr) -> Self {
+        Self {
+            name: attr.name.clone(),
+            held: Held::Config(config),
+            is_optional: true,
+            value,
+            attr: Some(attr),
+        }
+    }
+
     pub fn variable(&self) -> String {
         variable(&self.name)
+    }
+
+    /// Of a struct.
+    pub fn library_class(&self) -> String {
+        super::from_root(self.attr.and_then(|it| it.ty.structure()).map_or("", |it| it.cpp))
     }
 
     pub fn optional(&self, ty: String) -> String {
@@ -93,6 +110,7 @@ impl<'a> Stored<'a> {
             Held::Double => "double".into(),
             Held::Number => "mlir::Attribute".into(),
             Held::Text => "llvm::StringRef".into(),
+            Held::Config(it) => format!("{}Attr", it.name),
             Held::Ints(dtype) => format!("std::vector<{}>", int_type(dtype)),
         }
     }

@@ -2,4 +2,5 @@
 
 namespace tt::runtime::ttnn::operations::utils {
 ::ttnn::DataType getDataType(Reference);
+::ttnn::DeviceComputeKernelConfig createDeviceComputeKernelConfig(const void *);
 } // namespace tt::runtime::ttnn::operations::utils
