@@ -16,16 +16,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     let params: Vec<_> = kernel.params.iter().filter_map(|param| param.default).collect();
     let bytes = std::fs::read(path)?;
     let words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect();
-    let mut other = *words.first_chunk().ok_or("the file holds no tile")?;
-    other.reverse();
     let (mut state, mut output) = (State::default(), [0; TILE_ELEMENTS]);
     for dst32 in [false, true] {
         let mode = Mode { approx: false, dst32 };
+        let words =
+            Vec::from_iter(words.iter().map(|it| if dst32 { *it } else { it & 0xffff_0000 }));
+        let mut other = *words.first_chunk().ok_or("the file holds no tile")?;
+        other.reverse();
         let rounds = (0..ROUNDS).map(|_| {
             let start = Instant::now();
             for tile in words.as_chunks().0 {
-                let call =
-                    Call { mode, inputs: &[tile, &other], params: &params, state: &mut state };
+                let inputs = &[tile, &other, &other, &other][..kernel.inputs];
+                let call = Call { mode, inputs, params: &params, state: &mut state };
                 (kernel.run)(call, black_box(&mut output));
             }
             start.elapsed()

@@ -1,5 +1,6 @@
 //! The approximations of two inputs, which the sweep of `max_ulp` does not reach.
 
+use sfpu::lane::to_bf16;
 use sfpu::{Call, Mode, State, TILE_ELEMENTS};
 use std::array::from_fn;
 
@@ -35,7 +36,8 @@ fn pairs() -> [(f32, f32); TILE_ELEMENTS] {
     })
 }
 
-fn check(op: &str, reference: fn(f64, f64) -> f64) {
+/// A kernel that `is_rounded` gives a bf16, as the chip does, and so an infinity for a NaN.
+fn check(op: &str, is_rounded: bool, reference: fn(f64, f64) -> f64) {
     let kernel = kernels::OPS.iter().find(|it| it.ttir == op).unwrap().float.unwrap();
     let pairs = pairs();
     let inputs = &[&pairs.map(|pair| pair.0.to_bits()), &pairs.map(|pair| pair.1.to_bits())];
@@ -44,7 +46,9 @@ fn check(op: &str, reference: fn(f64, f64) -> f64) {
         (kernel.run)(Call { mode, inputs, params: &[], state: &mut State::default() }, &mut output);
         for ((lhs, rhs), actual) in pairs.into_iter().zip(output.map(f32::from_bits)) {
             let expected = reference(lhs.into(), rhs.into()) as f32;
+            let nearby = [1.0 - tolerance, 1.0 + tolerance].map(|it| to_bf16(expected * it));
             let agrees = actual == expected
+                || is_rounded && !dst32 && (nearby.contains(&actual) || actual == to_bf16(expected))
                 || actual.is_nan() && expected.is_nan()
                 || ((actual - expected) / expected).abs() <= tolerance;
             assert!(agrees, "{op}({lhs}, {rhs}) in {mode:?} gives {actual}, not {expected}");
@@ -54,10 +58,10 @@ fn check(op: &str, reference: fn(f64, f64) -> f64) {
 
 #[test]
 fn pow_agrees_with_libm() {
-    check("ttir.pow", f64::powf);
+    check("ttir.pow", false, f64::powf);
 }
 
 #[test]
 fn atan2_agrees_with_libm() {
-    check("ttir.atan2", f64::atan2);
+    check("ttir.atan2", true, f64::atan2);
 }

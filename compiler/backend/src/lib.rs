@@ -53,7 +53,7 @@ pub use program::Program;
 pub use registry::{is_pass, register};
 pub use semantics::{DeviceOp, Lower, Semantics, Trace, call, call_array, call_list, lower, trace};
 pub use split::split;
-pub use testing::accuracy::f64_reference;
+pub use testing::accuracy::{digest, f64_reference};
 pub use typed_op::{Fields, Op, Operand};
 pub use verify::verify;
 

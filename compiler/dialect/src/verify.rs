@@ -43,7 +43,8 @@ impl Ir<'_> {
 
     fn check_structure(&self, graph: &Graph, op: OpId) -> Result<()> {
         let node = &graph[op];
-        if node.def.is_none() && self.registry.is_closed(node.op.dialect()) {
+        let is_known = node.def.is_some() || self.registry.op(&node.op.name).is_some();
+        if !is_known && self.registry.is_closed(node.op.dialect()) {
             return Err(unknown_op(&node.op).at(node.op.location.position));
         }
         let checked = check_successors(graph, op).and_then(|()| match node.def {

@@ -26,58 +26,61 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let size = lane::abs(input);
-        let holds = size < 1.0;
-        let word = lane::bits(size);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let refined = if mode.dst32 {
-            lane::fma(once, lane::fma(minus, once, 1.0), once)
-        } else {
-            once
-        };
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let size = wide::copysign(input, 1.0);
+    let word = wide::bits(size);
+    let inverse = if !mode.dst32 {
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+        let refined = wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once);
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+        let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
+        wide::copysign(newton_inverse, size)
+    } else {
+        let seed = wide::from_bits(wide::sub_int(!0x10c6d1f, word));
+        let guess_0 = wide::chip_mad(seed, wide::chip_mad(size, seed, 1.0), seed);
+        let miss = wide::chip_mad(size, guess_0, 1.0);
+        let negated = wide::neg(guess_0);
+        let sum = wide::chip_mad(negated, wide::chip_mad(miss, miss, miss), negated);
+        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 67108864.0)), 0);
+        let nan_or_zero = wide::chip_mul(wide::from_bits(wide::sub_int(word, 1)), 0.0);
+        wide::select(holds, sum, nan_or_zero)
+    };
+    let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
+    let small = wide::select(holds_0, size, inverse);
+    let square = wide::chip_mul(small, small);
+    let angle = if mode.dst32 {
+        let atan_tail = wide::horner(
+            square,
+            [
+                -0.33333328,
+                0.1999884,
+                -0.14257813,
+                0.10870361,
+                -0.08026123,
+                0.049194336,
+                -0.020248413,
+                0.003932953,
+            ],
         );
-        let value = lane::copysign(newton_inverse, size);
-        let small = lane::select(holds, size, lane::select(lane::is_nan(size), size, value));
-        let square = small * small;
-        let angle = if mode.dst32 {
-            let atan_tail = lane::horner(
-                square,
-                [
-                    -0.33333328,
-                    0.1999884,
-                    -0.14257813,
-                    0.10870361,
-                    -0.08026123,
-                    0.049194336,
-                    -0.020248413,
-                    0.003932953,
-                ],
-            );
-            lane::fma(atan_tail, square * small, small)
-        } else {
-            let polynomial = lane::horner(
-                square,
-                [0.99978787, -0.32580858, 0.155579, -0.044326745],
-            );
-            small * polynomial
-        };
-        Word::store(lane::copysign(lane::select(holds, angle, 1.5707964 - angle), input))
-    }
+        wide::chip_mad(atan_tail, wide::chip_mul(square, small), small)
+    } else {
+        let polynomial = wide::horner(
+            square,
+            [0.99978787, -0.32580858, 0.155579, -0.044326745],
+        );
+        wide::chip_mul(small, polynomial)
+    };
+    let chosen = wide::select(holds_0, angle, wide::chip_sub(1.5707964, angle));
+    let value_0 = wide::copysign(chosen, input);
+    let result = wide::select(wide::is_nan(input), f32::NAN, value_0);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

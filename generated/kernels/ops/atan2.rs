@@ -26,60 +26,63 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let lhs = f32::load(element.inputs[0]);
-        let rhs = f32::load(element.inputs[1]);
-        let rise = lane::abs(lhs);
-        let run = lane::abs(rhs);
-        let most = lane::flush(lane::max(rise, run));
-        let word = lane::bits(most);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let refined = if mode.dst32 {
-            lane::fma(once, lane::fma(minus, once, 1.0), once)
-        } else {
-            once
-        };
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-        );
-        let value = lane::copysign(newton_inverse, most);
-        let slope = lane::min(rise, run) * lane::select(lane::is_nan(most), most, value);
-        let square = slope * slope;
-        let curve = if mode.dst32 {
-            lane::horner(
-                square,
-                [
-                    -0.33333337,
-                    0.19998844,
-                    -0.14257813,
-                    0.10870361,
-                    -0.08026123,
-                    0.049194336,
-                    -0.020248413,
-                    0.003932953,
-                ],
-            )
-        } else {
-            lane::horner(square, [-0.33203125, 0.17504883, -0.058410645])
-        };
-        let octant = lane::fma(curve * square, slope, slope);
-        let chosen = lane::select(rise > run, 1.5707964 - octant, octant);
-        let chosen_0 = lane::select(rise == run, 0.7853982, chosen);
-        let quadrant = lane::select(most == 0.0, 0.0, chosen_0);
-        let chosen_1 = lane::select(lane::bits(rhs) < 0, 3.1415927 - quadrant, quadrant);
-        Word::store(lane::copysign(chosen_1, lhs))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let lhs = lanes.input(0);
+    let rhs = lanes.input(1);
+    let rise = wide::copysign(lhs, 1.0);
+    let run = wide::copysign(rhs, 1.0);
+    let most = wide::chip_max(rise, run);
+    let word = wide::bits(most);
+    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+    let minus = wide::from_bits(word_0);
+    let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+    let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+    let refined = if mode.dst32 {
+        wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
+    } else {
+        once
+    };
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
+    let inverse = wide::copysign(newton_inverse, most);
+    let slope = wide::chip_mul(wide::chip_min(rise, run), inverse);
+    let square = wide::chip_mul(slope, slope);
+    let curve = if mode.dst32 {
+        wide::horner(
+            square,
+            [
+                -0.33333337,
+                0.19998844,
+                -0.14257813,
+                0.10870361,
+                -0.08026123,
+                0.049194336,
+                -0.020248413,
+                0.003932953,
+            ],
+        )
+    } else {
+        wide::horner(square, [-0.33203125, 0.17504883, -0.058410645])
+    };
+    let octant = wide::chip_mad(wide::chip_mul(curve, square), slope, slope);
+    let word_1 = wide::bits(rise);
+    let word_2 = wide::bits(run);
+    let chosen = wide::select(wide::eq_int(word, 0), 0.0, 0.7853982);
+    let difference = wide::chip_sub(1.5707964, octant);
+    let chosen_0 = wide::select(wide::gt_int(word_1, word_2), difference, chosen);
+    let quadrant = wide::select(wide::lt_int(word_1, word_2), octant, chosen_0);
+    let difference_0 = wide::chip_sub(3.1415927, quadrant);
+    let chosen_1 = wide::select(
+        wide::lt_int(wide::bits(rhs), 0),
+        difference_0,
+        quadrant,
+    );
+    let value_0 = wide::copysign(chosen_1, lhs);
+    let result = wide::select(wide::is_nan(most), f32::NAN, value_0);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -46,13 +46,13 @@ impl Formula for FloatFormula {
     fn element(mode: Mode, element: Element) -> u32 {
         let input = f32::load(element.inputs[0]);
         let alpha = f32::load(element.params[0]);
-        let x = lane::min(lane::max(input, -87.0), 89.0);
-        let turns = lane::fma(x, 1.442695, 12582912.0) - 12582912.0;
-        let half = lane::from_bits(lane::add_int(lane::to_int(turns), 126) << 23);
+        let biased = lane::fma(input, 1.442695, 12582912.0);
+        let turns = biased - 12582912.0;
+        let half = lane::from_bits(lane::add_int(lane::bits(biased) << 23, 0x3f000000));
         let offset = half - 0.5;
         let holds = turns == 0.0;
         let expm1 = if mode.dst32 {
-            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, x));
+            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, input));
             let curve = lane::horner(
                 rest,
                 [
@@ -70,16 +70,31 @@ impl Formula for FloatFormula {
                 rest * rest,
                 lane::select(holds_0, rest + 0.5, rest),
             );
-            let scaled = lane::fma(small, half, half - offset - 0.5) + offset;
+            let turns_0 = turns - 1.0 - 1.0;
+            let x = lane::abs(turns_0);
+            let word = lane::to_int(lane::min(lane::copysign(x, 1.0), 127.0) * 2.0);
+            let size = lane::add_int(word, 1) >> 1;
+            let chosen = lane::select(turns_0 < 0.0, -0.5, turns_0 * f32::INFINITY);
+            let holds_1 = lane::select_int(x < 0.0, lane::neg_int(size), size) < 127;
+            let half_0 = lane::fma(small, half, half - offset - 0.5) + offset;
+            let scaled = lane::select(holds_1, half_0, chosen);
             lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
         } else {
-            let rest_0 = lane::fma(turns, -0.6931472, x);
+            let rest_0 = lane::fma(turns, -0.6931472, input);
             let polynomial = lane::horner(
                 rest_0,
                 [0.5, 0.16662598, 0.041778564, 0.008361816],
             );
             let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
-            lane::select(holds, small_0, 2.0 * lane::fma(half, small_0, offset))
+            let turns_1 = turns - 2.0;
+            let x_0 = lane::abs(turns_1);
+            let word_0 = lane::to_int(lane::min(lane::copysign(x_0, 1.0), 127.0) * 2.0);
+            let size_0 = lane::add_int(word_0, 1) >> 1;
+            let holds_2 = lane::select_int(x_0 < 0.0, lane::neg_int(size_0), size_0) < 127;
+            let chosen_0 = lane::select(turns_1 < 0.0, -0.5, turns_1 * f32::INFINITY);
+            let product = 2.0
+                * lane::select(holds_2, lane::fma(half, small_0, offset), chosen_0);
+            lane::select(holds, small_0, product)
         };
         Word::store(lane::select(input >= 0.0, input, alpha * expm1))
     }

@@ -26,95 +26,95 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "false",
     exact_init_arguments: "false",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let x = lane::min(lane::max(input, -10.0), 10.0);
-        let square = x * x;
-        let twice = !mode.approx;
-        let value_1 = if mode.dst32 {
-            let polynomial = lane::horner(
-                square,
-                [
-                    1.1283791,
-                    0.21477433,
-                    0.062133435,
-                    0.0056230435,
-                    0.00061307044,
-                    1.7678321e-5,
-                    2.7384647e-8,
-                    -2.8632063e-10,
-                ],
-            );
-            let above = x * polynomial;
-            let below = lane::horner(
-                square,
-                [
-                    1.0,
-                    0.52367276,
-                    0.12961707,
-                    0.019642571,
-                    0.0019545555,
-                    0.00013179057,
-                    1.3156344e-6,
-                    -3.5153889e-9,
-                    -6.7350726e-12,
-                ],
-            );
-            let word = lane::bits(below);
-            let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-            let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-            let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-            let refined = if twice {
-                lane::fma(once, lane::fma(minus, once, 1.0), once)
-            } else {
-                once
-            };
-            let newton_inverse = lane::flush(
-                refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-            );
-            let value = lane::copysign(newton_inverse, below);
-            let bounded = lane::max(
-                above * lane::select(lane::is_nan(below), below, value),
-                -1.0,
-            );
-            lane::min(bounded, 1.0)
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let x = wide::copysign(wide::chip_min(wide::chip_abs(input), 10.0), input);
+    let square = wide::chip_mul(x, x);
+    let twice = !mode.approx;
+    let result = if mode.dst32 {
+        let polynomial = wide::horner(
+            square,
+            [
+                1.1283791,
+                0.21477433,
+                0.062133435,
+                0.0056230435,
+                0.00061307044,
+                1.7678321e-5,
+                2.7384647e-8,
+                -2.8632063e-10,
+            ],
+        );
+        let above = wide::chip_mul(x, polynomial);
+        let below = wide::horner(
+            square,
+            [
+                1.0,
+                0.52367276,
+                0.12961707,
+                0.019642571,
+                0.0019545555,
+                0.00013179057,
+                1.3156344e-6,
+                -3.5153889e-9,
+                -6.7350726e-12,
+            ],
+        );
+        let word = wide::bits(below);
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+        let refined = if twice {
+            wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
         } else {
-            let polynomial_0 = lane::horner(
-                square,
-                [1.1280932, 0.2760921, 0.04540028, 0.00074481184],
-            );
-            let above_0 = x * polynomial_0;
-            let below_0 = lane::horner(
-                square,
-                [1.0, 0.5743919, 0.13675764, 0.008284461, 2.4813862e-5],
-            );
-            let word_0 = lane::bits(below_0);
-            let minus_0 = lane::from_bits((word_0 & 0x7fffff) | !0x407fffff);
-            let guess_0 = lane::horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
-            let once_0 = lane::fma(guess_0, lane::fma(minus_0, guess_0, 1.0), guess_0);
-            let refined_0 = if twice {
-                lane::fma(once_0, lane::fma(minus_0, once_0, 1.0), once_0)
-            } else {
-                once_0
-            };
-            let newton_inverse_0 = lane::flush(
-                refined_0 * (lane::from_bits(!word_0 & 0x7f800000) * 0.5),
-            );
-            let value_0 = lane::copysign(newton_inverse_0, below_0);
-            let product = above_0 * lane::select(lane::is_nan(below_0), below_0, value_0);
-            lane::min(lane::max(product, -1.0), 1.0)
+            once
         };
-        Word::store(value_1)
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+        let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
+        let product = wide::chip_mul(above, wide::copysign(newton_inverse, below));
+        wide::chip_min(wide::chip_max(product, -1.0), 1.0)
+    } else {
+        let polynomial_0 = wide::horner(
+            square,
+            [1.1280932, 0.2760921, 0.04540028, 0.00074481184],
+        );
+        let above_0 = wide::chip_mul(x, polynomial_0);
+        let below_0 = wide::horner(
+            square,
+            [1.0, 0.5743919, 0.13675764, 0.008284461, 2.4813862e-5],
+        );
+        let word_1 = wide::bits(below_0);
+        let word_2 = wide::bit_or(wide::bit_and(word_1, 0x7fffff), !0x407fffff);
+        let minus_0 = wide::from_bits(word_2);
+        let guess_0 = wide::horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = wide::chip_mad(
+            guess_0,
+            wide::chip_mad(minus_0, guess_0, 1.0),
+            guess_0,
+        );
+        let refined_0 = if twice {
+            wide::chip_mad(once_0, wide::chip_mad(minus_0, once_0, 1.0), once_0)
+        } else {
+            once_0
+        };
+        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word_1), !0x7fffff));
+        let newton_inverse_0 = wide::chip_mul(refined_0, wide::chip_mul(value_0, 0.5));
+        let product_0 = wide::chip_mul(
+            above_0,
+            wide::copysign(newton_inverse_0, below_0),
+        );
+        wide::chip_min(wide::chip_max(product_0, -1.0), 1.0)
+    };
+    if mode.dst32 {
+        wide::flush(result)
+    } else {
+        let value_1 = wide::from_bits(wide::bit_and(wide::bits(result), !0xffff));
+        wide::to_bf16(value_1)
     }
 }

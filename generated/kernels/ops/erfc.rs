@@ -26,52 +26,50 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
-
-    #[inline(always)]
-    fn element(_: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let size = lane::min(lane::abs(input), 5.0);
-        let is_near = size < 2.5;
-        let polynomial = lane::horner(
-            size,
-            [1.0000234, -1.3375676, 0.68185544, -0.15691982, 0.013746745],
-        );
-        let polynomial_0 = lane::horner(
-            size,
-            [-2.5655238e-5, 2.1275577e-5, -6.6162156e-6, 9.143977e-7, -4.7387182e-8],
-        );
-        let above = lane::select(is_near, polynomial, polynomial_0);
-        let polynomial_1 = lane::horner(
-            size,
-            [1.0, -0.20801517, 0.43667087, -0.0034568668, 0.025104774, 0.028375532],
-        );
-        let polynomial_2 = lane::horner(
-            size,
-            [1.0, -0.16457209, -0.20572184, -0.13888636, 0.12677097, -0.021375392],
-        );
-        let below = lane::select(is_near, polynomial_1, polynomial_2);
-        let word = lane::bits(below);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-        );
-        let value = lane::copysign(newton_inverse, below);
-        let tail = above * lane::select(lane::is_nan(below), below, value);
-        Word::store(lane::select(input < 0.0, 2.0 - tail, tail))
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let size = wide::chip_min(wide::chip_abs(input), 5.0);
+    let is_near = wide::lt_int(wide::bits(wide::chip_sub(size, 2.5)), 0);
+    let polynomial = wide::horner(
+        size,
+        [1.0000234, -1.3375676, 0.68185544, -0.15691982, 0.013746745],
+    );
+    let polynomial_0 = wide::horner(
+        size,
+        [-2.5655238e-5, 2.1275577e-5, -6.6162156e-6, 9.143977e-7, -4.7387182e-8],
+    );
+    let above = wide::select(is_near, polynomial, polynomial_0);
+    let polynomial_1 = wide::horner(
+        size,
+        [1.0, -0.20801517, 0.43667087, -0.0034568668, 0.025104774, 0.028375532],
+    );
+    let polynomial_2 = wide::horner(
+        size,
+        [1.0, -0.16457209, -0.20572184, -0.13888636, 0.12677097, -0.021375392],
+    );
+    let below = wide::select(is_near, polynomial_1, polynomial_2);
+    let word = wide::bits(below);
+    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+    let minus = wide::from_bits(word_0);
+    let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+    let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let inverse = wide::copysign(
+        wide::chip_mul(once, wide::chip_mul(value, 0.5)),
+        below,
+    );
+    let tail = wide::chip_mul(above, inverse);
+    let holds = wide::lt_int(wide::bits(input), 0);
+    let result = wide::select(holds, wide::chip_sub(2.0, tail), tail);
+    if mode.dst32 {
+        wide::flush(result)
+    } else {
+        let value_0 = wide::from_bits(wide::bit_and(wide::bits(result), !0xffff));
+        wide::to_bf16(value_0)
     }
 }

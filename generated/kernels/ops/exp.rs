@@ -26,67 +26,62 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let value_2 = if mode.approx {
-            let bounded = lane::max(lane::fma(input, 369.32993, 32500.818), 0.0);
-            let line = lane::min(bounded, 65280.0);
-            let value = lane::flush(lane::from_bits(lane::to_int(lane::round(line)) << 15));
-            lane::select(lane::is_nan(input), input, value)
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let result = if mode.approx {
+        let bounded = wide::chip_max(wide::chip_mad(input, 369.32993, 32500.818), 0.0);
+        let line = wide::chip_min(bounded, 65280.0);
+        wide::from_bits(wide::shl(wide::to_int(wide::round(line)), 15))
+    } else {
+        if mode.dst32 {
+            let x = wide::chip_mul(input, 1.442695);
+            let product = wide::chip_mul(
+                wide::chip_min(wide::copysign(x, 1.0), 32767.0),
+                2.0,
+            );
+            let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
+            let holds = wide::lt_int(wide::bits(x), 0);
+            let turns = wide::select_int(holds, wide::neg_int(size), size);
+            let value = wide::to_float(turns);
+            let sum = wide::chip_mad(value, -0.69314575, input);
+            let rest = wide::chip_mad(value, -1.4286068e-6, sum);
+            let slope = wide::horner(
+                rest,
+                [1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
+            );
+            let mantissa = wide::chip_mad(slope, rest, 1.0);
+            let word = wide::bits(mantissa);
+            let exponent = wide::add_int(wide::bit_and(wide::shr(word, 23), 255), turns);
+            let value_0 = wide::from_bits(wide::sub_int(wide::bits(slope), 1));
+            let zero = wide::chip_mul(value_0, 0.0);
+            let word_0 = wide::shl(wide::bit_and(exponent, 255), 23);
+            let with_exponent = wide::from_bits(
+                wide::bit_or(wide::bit_and(word, !0x7f800000), word_0),
+            );
+            let sum_0 = wide::chip_add(zero, f32::INFINITY);
+            let chosen = wide::select(wide::lt_int(exponent, 255), with_exponent, sum_0);
+            wide::select(wide::lt_int(exponent, 1), zero, chosen)
         } else {
-            if mode.dst32 {
-                let x = lane::min(lane::max(input, -100.0), 100.0);
-                let turns = lane::round(x * 1.442695);
-                let less_log_two = lane::fma(
-                    turns,
-                    -1.4286068e-6,
-                    lane::fma(turns, -0.69314575, x),
-                );
-                let exp_near_zero = lane::horner(
-                    less_log_two,
-                    [
-                        1.0,
-                        1.0,
-                        0.49999985,
-                        0.16666472,
-                        0.041669536,
-                        0.0083731245,
-                        0.0013780594,
-                    ],
-                );
-                let power = lane::to_int(turns);
-                let word = lane::bits(exp_near_zero);
-                let exponent = lane::add_int((word >> 23) & 255, power);
-                let value_0 = lane::from_bits(lane::add_int(word, power << 23));
-                let chosen = lane::select(exponent < 1, 0.0, value_0);
-                lane::select(exponent >= 255, exp_near_zero + f32::INFINITY, chosen)
-            } else {
-                let biased = lane::fma(input, 1.442695, 127.0);
-                let fixed = lane::to_int(
-                    lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0,
-                );
-                let fraction = lane::to_float(fixed & 0x7fffff);
-                let mantissa = lane::horner(
-                    fraction,
-                    [1.0017248, 7.8396354e-8, 4.79175e-15],
-                );
-                let word_0 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
-                let word_1 = lane::min_int(word_0, 0x7f800000);
-                let value_1 = lane::flush(lane::from_bits(word_1));
-                lane::select(lane::is_nan(biased), biased, value_1)
-            }
-        };
-        Word::store(value_2)
-    }
+            let bounded_0 = wide::chip_max(wide::chip_mad(input, 1.442695, 127.0), 0.0);
+            let product_0 = wide::chip_mul(wide::chip_min(bounded_0, 255.0), 8388608.0);
+            let fixed = wide::to_int(product_0);
+            let value_1 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+            let mantissa_0 = wide::horner(
+                value_1,
+                [1.0019531, 7.8396354e-8, 4.79175e-15],
+            );
+            let word_1 = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
+            let word_2 = wide::bit_or(
+                wide::bit_and(wide::bits(mantissa_0), !0x7f800000),
+                word_1,
+            );
+            wide::from_bits(word_2)
+        }
+    };
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

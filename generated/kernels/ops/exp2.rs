@@ -26,51 +26,58 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let value_2 = if mode.dst32 {
-            let x = lane::min(lane::max(input, -200.0), 200.0);
-            let value = lane::round(x);
-            let difference = x - value;
-            let near_one = lane::horner(
-                difference,
-                [
-                    1.0,
-                    0.6931471,
-                    0.24022603,
-                    0.05550377,
-                    0.0096206665,
-                    0.0013399124,
-                    0.00015342236,
-                ],
-            );
-            let power = lane::to_int(value);
-            let word = lane::bits(near_one);
-            let exponent = lane::add_int((word >> 23) & 255, power);
-            let value_0 = lane::from_bits(lane::add_int(word, power << 23));
-            let chosen = lane::select(exponent < 1, 0.0, value_0);
-            lane::select(exponent >= 255, near_one + f32::INFINITY, chosen)
-        } else {
-            let biased = input + 127.0;
-            let fixed = lane::to_int(lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0);
-            let fraction = lane::to_float(fixed & 0x7fffff);
-            let mantissa = lane::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
-            let word_0 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
-            let word_1 = lane::min_int(word_0, 0x7f800000);
-            let value_1 = lane::flush(lane::from_bits(word_1));
-            lane::select(lane::is_nan(biased), biased, value_1)
-        };
-        Word::store(value_2)
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let result = if !mode.dst32 {
+        let bounded = wide::chip_min(
+            wide::chip_max(wide::chip_add(input, 127.0), 0.0),
+            255.0,
+        );
+        let fixed = wide::to_int(wide::chip_mul(bounded, 8388608.0));
+        let value = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+        let mantissa = wide::horner(value, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        let word = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
+        let word_0 = wide::bit_or(
+            wide::bit_and(wide::bits(mantissa), !0x7f800000),
+            word,
+        );
+        wide::from_bits(word_0)
+    } else {
+        let product = wide::chip_mul(
+            wide::chip_min(wide::copysign(input, 1.0), 32767.0),
+            2.0,
+        );
+        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
+        let holds = wide::lt_int(wide::bits(input), 0);
+        let turns = wide::select_int(holds, wide::neg_int(size), size);
+        let rest = wide::chip_sub(input, wide::to_float(turns));
+        let tail = wide::horner(
+            rest,
+            [0.05550377, 0.0096206665, 0.0013399124, 0.00015342236],
+        );
+        let sum = wide::chip_mad(
+            wide::chip_mad(tail, rest, 0.24022603),
+            rest,
+            0.6931471,
+        );
+        let mantissa_0 = wide::chip_mad(sum, rest, 1.0);
+        let word_1 = wide::bits(mantissa_0);
+        let exponent = wide::add_int(wide::bit_and(wide::shr(word_1, 23), 255), turns);
+        let holds_0 = wide::lt_int(wide::bits(wide::chip_abs(input)), 0);
+        let word_2 = wide::shl(wide::bit_and(exponent, 255), 23);
+        let word_3 = wide::bit_or(wide::bit_and(word_1, !0x7f800000), word_2);
+        let chosen = wide::select(
+            wide::lt_int(exponent, 1),
+            0.0,
+            wide::from_bits(word_3),
+        );
+        let holds_1 = wide::or(holds_0, wide::ge_int(exponent, 255));
+        wide::select(holds_1, wide::chip_mul(tail, f32::INFINITY), chosen)
+    };
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

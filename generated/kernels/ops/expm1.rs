@@ -26,54 +26,86 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let x = lane::min(lane::max(input, -87.0), 89.0);
-        let turns = lane::fma(x, 1.442695, 12582912.0) - 12582912.0;
-        let half = lane::from_bits(lane::add_int(lane::to_int(turns), 126) << 23);
-        let offset = half - 0.5;
-        let holds = turns == 0.0;
-        let value = if mode.dst32 {
-            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, x));
-            let curve = lane::horner(
-                rest,
-                [
-                    0.49999997,
-                    0.16666672,
-                    0.041666802,
-                    0.00833344,
-                    0.0013931079,
-                    0.00019741058,
-                ],
-            );
-            let holds_0 = turns == 1.0;
-            let small = lane::fma(
-                curve,
-                rest * rest,
-                lane::select(holds_0, rest + 0.5, rest),
-            );
-            let scaled = lane::fma(small, half, half - offset - 0.5) + offset;
-            lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
-        } else {
-            let rest_0 = lane::fma(turns, -0.6931472, x);
-            let polynomial = lane::horner(
-                rest_0,
-                [0.5, 0.16662598, 0.041778564, 0.008361816],
-            );
-            let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
-            lane::select(holds, small_0, 2.0 * lane::fma(half, small_0, offset))
-        };
-        Word::store(value)
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let biased = wide::chip_mad(input, 1.442695, 12582912.0);
+    let turns = wide::chip_sub(biased, 12582912.0);
+    let sum = wide::add_int(wide::shl(wide::bits(biased), 23), 0x3f000000);
+    let half = wide::from_bits(sum);
+    let offset = wide::chip_sub(half, 0.5);
+    let holds = wide::eq_int(wide::bits(turns), 0);
+    let result = if mode.dst32 {
+        let sum_0 = wide::chip_mad(turns, -0.69314575, input);
+        let rest = wide::chip_mad(turns, -1.4286068e-6, sum_0);
+        let curve = wide::horner(
+            rest,
+            [
+                0.49999997,
+                0.16666672,
+                0.041666802,
+                0.00833344,
+                0.0013931079,
+                0.00019741058,
+            ],
+        );
+        let difference = wide::chip_sub(turns, 1.0);
+        let holds_0 = wide::eq_int(wide::bits(difference), 0);
+        let chosen = wide::select(holds_0, wide::chip_add(rest, 0.5), rest);
+        let small = wide::chip_mad(curve, wide::chip_mul(rest, rest), chosen);
+        let turns_0 = wide::chip_sub(difference, 1.0);
+        let x = wide::chip_abs(turns_0);
+        let product = wide::chip_mul(wide::chip_min(wide::copysign(x, 1.0), 127.0), 2.0);
+        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
+        let holds_1 = wide::lt_int(wide::bits(x), 0);
+        let difference_0 = wide::chip_sub(wide::chip_sub(half, offset), 0.5);
+        let product_0 = wide::chip_mul(turns_0, f32::INFINITY);
+        let holds_2 = wide::lt_int(
+            wide::select_int(holds_1, wide::neg_int(size), size),
+            127,
+        );
+        let chosen_0 = wide::select(
+            wide::lt_int(wide::bits(turns_0), 0),
+            -0.5,
+            product_0,
+        );
+        let half_0 = wide::chip_add(wide::chip_mad(small, half, difference_0), offset);
+        let scaled = wide::select(holds_2, half_0, chosen_0);
+        let product_1 = wide::chip_mul(2.0, wide::select(holds_0, small, scaled));
+        wide::select(holds, small, product_1)
+    } else {
+        let rest_0 = wide::chip_mad(turns, -0.6931472, input);
+        let polynomial = wide::horner(
+            rest_0,
+            [0.5, 0.16662598, 0.041778564, 0.008361816],
+        );
+        let small_0 = wide::chip_mad(polynomial, wide::chip_mul(rest_0, rest_0), rest_0);
+        let turns_1 = wide::chip_sub(turns, 2.0);
+        let x_0 = wide::chip_abs(turns_1);
+        let product_2 = wide::chip_mul(
+            wide::chip_min(wide::copysign(x_0, 1.0), 127.0),
+            2.0,
+        );
+        let size_0 = wide::shr(wide::add_int(wide::to_int(product_2), 1), 1);
+        let holds_3 = wide::lt_int(wide::bits(x_0), 0);
+        let nearest_int = wide::select_int(holds_3, wide::neg_int(size_0), size_0);
+        let product_3 = wide::chip_mul(turns_1, f32::INFINITY);
+        let chosen_1 = wide::select(
+            wide::lt_int(wide::bits(turns_1), 0),
+            -0.5,
+            product_3,
+        );
+        let half_1 = wide::chip_mad(half, small_0, offset);
+        let expm1_bounded = wide::select(
+            wide::lt_int(nearest_int, 127),
+            half_1,
+            chosen_1,
+        );
+        wide::select(holds, small_0, wide::chip_mul(2.0, expm1_bounded))
+    };
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

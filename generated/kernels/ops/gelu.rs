@@ -26,136 +26,130 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "false",
     exact_init_arguments: "false",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let value_1 = if mode.approx {
-            let size = lane::abs(input);
-            let chosen = lane::select(
-                size < 3.0,
-                lane::fma(size, 0.5402, -0.1194),
-                size * 0.5,
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let result = if mode.approx {
+        let size = wide::chip_abs(input);
+        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 3.0)), 0);
+        let sum = wide::chip_mad(size, 0.5402, -0.1194);
+        let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 2.0)), 0);
+        let chosen = wide::select(holds, sum, wide::chip_mul(size, 0.5));
+        let chosen_0 = wide::select(
+            holds_0,
+            wide::chip_mad(size, 0.6099, -0.2635),
+            chosen,
+        );
+        let holds_1 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.5)), 0);
+        let chosen_1 = wide::select(
+            holds_1,
+            wide::chip_mad(size, 0.6188, -0.2796),
+            chosen_0,
+        );
+        let holds_2 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
+        let chosen_2 = wide::select(
+            holds_2,
+            wide::chip_mad(size, 0.4939, -0.1604),
+            chosen_1,
+        );
+        let holds_3 = wide::lt_int(wide::bits(wide::chip_sub(size, 0.5)), 0);
+        let sum_0 = wide::chip_mad(size, 0.1928, -0.00010443);
+        let table = wide::select(holds_3, sum_0, chosen_2);
+        wide::chip_add(wide::chip_mul(input, 0.5), table)
+    } else {
+        let share = if mode.dst32 {
+            let x = wide::chip_min(wide::chip_mul(input, 0.70710677), 10.0);
+            let square = wide::chip_mul(x, x);
+            let polynomial = wide::horner(
+                square,
+                [
+                    1.1283791,
+                    0.21477433,
+                    0.062133435,
+                    0.0056230435,
+                    0.00061307044,
+                    1.7678321e-5,
+                    2.7384647e-8,
+                    -2.8632063e-10,
+                ],
             );
-            let chosen_0 = lane::select(
-                size < 2.0,
-                lane::fma(size, 0.6099, -0.2635),
-                chosen,
+            let above = wide::chip_mul(x, polynomial);
+            let below = wide::horner(
+                square,
+                [
+                    1.0,
+                    0.52367276,
+                    0.12961707,
+                    0.019642571,
+                    0.0019545555,
+                    0.00013179057,
+                    1.3156344e-6,
+                    -3.5153889e-9,
+                    -6.7350726e-12,
+                ],
             );
-            let chosen_1 = lane::select(
-                size < 1.5,
-                lane::fma(size, 0.6188, -0.2796),
-                chosen_0,
-            );
-            let chosen_2 = lane::select(
-                size < 1.0,
-                lane::fma(size, 0.4939, -0.1604),
-                chosen_1,
-            );
-            let table = lane::select(
-                size < 0.5,
-                lane::fma(size, 0.1928, -0.00010443),
-                chosen_2,
-            );
-            input * 0.5 + table
+            let word = wide::bits(below);
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+            let refined = wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once);
+            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+            let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
+            let product = wide::chip_mul(above, wide::copysign(newton_inverse, below));
+            let error = wide::chip_min(wide::chip_max(product, -1.0), 1.0);
+            let holds_4 = wide::eq_int(wide::bits(wide::chip_sub(error, -1.0)), 0);
+            wide::select(holds_4, 2.9802322e-8, wide::chip_mad(error, 0.5, 0.5))
         } else {
-            let share = if mode.dst32 {
-                let x = lane::min(input * 0.70710677, 10.0);
-                let square = x * x;
-                let polynomial = lane::horner(
-                    square,
-                    [
-                        1.1283791,
-                        0.21477433,
-                        0.062133435,
-                        0.0056230435,
-                        0.00061307044,
-                        1.7678321e-5,
-                        2.7384647e-8,
-                        -2.8632063e-10,
-                    ],
-                );
-                let above = x * polynomial;
-                let below = lane::horner(
-                    square,
-                    [
-                        1.0,
-                        0.52367276,
-                        0.12961707,
-                        0.019642571,
-                        0.0019545555,
-                        0.00013179057,
-                        1.3156344e-6,
-                        -3.5153889e-9,
-                        -6.7350726e-12,
-                    ],
-                );
-                let word = lane::bits(below);
-                let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-                let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-                let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-                let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-                let newton_inverse = lane::flush(
-                    refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-                );
-                let value = lane::copysign(newton_inverse, below);
-                let bounded = lane::max(
-                    above * lane::select(lane::is_nan(below), below, value),
-                    -1.0,
-                );
-                let error = lane::min(bounded, 1.0);
-                lane::select(error == -1.0, 2.9802322e-8, lane::fma(error, 0.5, 0.5))
-            } else {
-                let square_0 = input * input;
-                let biased = lane::fma(square_0, -0.7213475, 127.0);
-                let fixed = lane::to_int(
-                    lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0,
-                );
-                let fraction = lane::to_float(fixed & 0x7fffff);
-                let mantissa = lane::horner(
-                    fraction,
-                    [1.0017248, 7.8396354e-8, 4.79175e-15],
-                );
-                let word_0 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
-                let word_1 = lane::min_int(word_0, 0x7f800000);
-                let value_0 = lane::flush(lane::from_bits(word_1));
-                let polynomial_0 = lane::horner(
-                    input,
-                    [0.3036999, 0.09541339, 0.013809984, 0.0007595048],
-                );
-                let product = lane::select(lane::is_nan(biased), biased, value_0)
-                    * polynomial_0;
-                let tail = product + 0.375 - 0.375;
-                let core = lane::horner(
-                    square_0,
-                    [
-                        0.3989423,
-                        -0.06636104,
-                        0.0097720055,
-                        -0.0010717807,
-                        8.181216e-5,
-                        -3.8082057e-6,
-                        7.982141e-8,
-                    ],
-                );
-                let chosen_3 = lane::select(
-                    input >= -3.125,
-                    lane::fma(input, core, 0.5),
-                    tail,
-                );
-                lane::select(input >= 2.78125, 1.0, chosen_3)
-            };
-            lane::select(input <= -5.5425944, 0.0, input * share)
+            let square_0 = wide::chip_mul(input, input);
+            let bounded = wide::chip_max(
+                wide::chip_mad(square_0, -0.7213475, 127.0),
+                0.0,
+            );
+            let fixed = wide::to_int(
+                wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
+            );
+            let value_0 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+            let mantissa = wide::horner(value_0, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+            let word_1 = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
+            let word_2 = wide::bit_or(
+                wide::bit_and(wide::bits(mantissa), !0x7f800000),
+                word_1,
+            );
+            let bell = wide::from_bits(word_2);
+            let polynomial_0 = wide::horner(
+                input,
+                [0.3036999, 0.09541339, 0.013809984, 0.0007595048],
+            );
+            let tail = wide::chip_sub(wide::chip_mad(bell, polynomial_0, 0.375), 0.375);
+            let core = wide::horner(
+                square_0,
+                [
+                    0.3989423,
+                    -0.06636104,
+                    0.0097720055,
+                    -0.0010717807,
+                    8.181216e-5,
+                    -3.8082057e-6,
+                    7.982141e-8,
+                ],
+            );
+            let holds_5 = wide::ge_int(wide::bits(wide::chip_sub(input, -3.125)), 0);
+            let chosen_3 = wide::select(holds_5, wide::chip_mad(input, core, 0.5), tail);
+            let holds_6 = wide::ge_int(wide::bits(wide::chip_sub(input, 2.78125)), 0);
+            wide::select(holds_6, 1.0, chosen_3)
         };
-        Word::store(value_1)
-    }
+        let value_1 = if mode.dst32 {
+            wide::chip_sub(input, input)
+        } else {
+            Wide::from(0.0)
+        };
+        let holds_7 = wide::gt_int(wide::bits(wide::chip_sub(input, -5.5425944)), 0);
+        wide::select(holds_7, wide::chip_mul(input, share), value_1)
+    };
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -26,108 +26,118 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let x = lane::min(lane::max(input, -88.5), 88.5);
-        let square = x * x;
-        let above = if mode.dst32 {
-            lane::horner(
-                square,
-                [
-                    0.5,
-                    0.05681939,
-                    0.0019247246,
-                    2.8397364e-5,
-                    2.0916868e-7,
-                    7.7937085e-10,
-                    1.2293556e-12,
-                ],
-            )
-        } else {
-            lane::horner(square, [0.49992737, 0.054503594, 0.0016126292, 2.0223499e-5])
-        };
-        let below = if mode.dst32 {
-            lane::horner(
-                square,
-                [
-                    1.0,
-                    -0.011361219,
-                    6.126814e-5,
-                    -1.9771713e-7,
-                    3.812755e-10,
-                    -3.121817e-13,
-                    -3.063553e-16,
-                    7.43015e-19,
-                ],
-            )
-        } else {
-            lane::horner(square, [1.0, -0.016242592, 0.000103336606, -2.5076133e-7])
-        };
-        let x_0 = lane::abs(x);
-        let difference = lane::sub_int(0x5f1110a0, lane::shr_logical(lane::bits(x_0), 1));
-        let seed = lane::from_bits(difference);
-        let miss = -seed * (x_0 * seed);
-        let guess = seed * lane::fma(miss, 2.253305 + miss, 2.2825186);
-        let root = lane::fma(lane::fma(-guess, x_0 * guess, 1.0), 0.5 * guess, guess);
-        let square_0 = root * root;
-        let series = lane::horner(
-            square_0,
-            [0.3989423, -0.14960496, -0.046652924, -0.043674592, -0.019748323, -0.33467922],
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let x = wide::copysign(wide::chip_min(wide::chip_abs(input), 88.5), input);
+    let square = wide::chip_mul(x, x);
+    let above = if mode.dst32 {
+        wide::horner(
+            square,
+            [
+                0.5,
+                0.05681939,
+                0.0019247246,
+                2.8397364e-5,
+                2.0916868e-7,
+                7.7937085e-10,
+                1.2293556e-12,
+            ],
+        )
+    } else {
+        wide::horner(square, [0.49992737, 0.054503594, 0.0016126292, 2.0223499e-5])
+    };
+    let below = if mode.dst32 {
+        wide::horner(
+            square,
+            [
+                1.0,
+                -0.011361219,
+                6.126814e-5,
+                -1.9771713e-7,
+                3.812755e-10,
+                -3.121817e-13,
+                -3.063553e-16,
+                7.43015e-19,
+            ],
+        )
+    } else {
+        wide::horner(square, [1.0, -0.016242592, 0.000103336606, -2.5076133e-7])
+    };
+    let x_0 = wide::chip_abs(x);
+    let difference = wide::sub_int(0x5f1110a0, wide::shr_logical(wide::bits(x_0), 1));
+    let seed = wide::from_bits(difference);
+    let miss = wide::chip_mul(wide::neg(seed), wide::chip_mul(x_0, seed));
+    let sum = wide::chip_mad(miss, wide::chip_add(2.253305, miss), 2.2825186);
+    let guess = wide::chip_mul(seed, sum);
+    let sum_0 = wide::chip_mad(wide::neg(guess), wide::chip_mul(x_0, guess), 1.0);
+    let root = wide::chip_mad(sum_0, wide::chip_mul(0.5, guess), guess);
+    let square_0 = wide::chip_mul(root, root);
+    let series = wide::horner(
+        square_0,
+        [0.3989423, -0.14960496, -0.046652924, -0.043674592, -0.019748323, -0.33467922],
+    );
+    let word = wide::bits(below);
+    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+    let minus = wide::from_bits(word_0);
+    let guess_0 = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+    let once = wide::chip_mad(guess_0, wide::chip_mad(minus, guess_0, 1.0), guess_0);
+    let refined = if !mode.approx {
+        wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
+    } else {
+        once
+    };
+    let exp_exact = if mode.dst32 {
+        let x_1 = wide::chip_mul(x_0, 1.442695);
+        let product = wide::chip_mul(
+            wide::chip_min(wide::copysign(x_1, 1.0), 32767.0),
+            2.0,
         );
-        let word = lane::bits(below);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let guess_0 = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess_0, lane::fma(minus, guess_0, 1.0), guess_0);
-        let refined = if !mode.approx {
-            lane::fma(once, lane::fma(minus, once, 1.0), once)
-        } else {
-            once
-        };
-        let exp_exact = if mode.dst32 {
-            let x_1 = lane::min(lane::max(x_0, -100.0), 100.0);
-            let turns = lane::round(x_1 * 1.442695);
-            let less_log_two = lane::fma(
-                turns,
-                -1.4286068e-6,
-                lane::fma(turns, -0.69314575, x_1),
-            );
-            let exp_near_zero = lane::horner(
-                less_log_two,
-                [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
-            );
-            let power = lane::to_int(turns);
-            let word_0 = lane::bits(exp_near_zero);
-            let exponent = lane::add_int((word_0 >> 23) & 255, power);
-            let value = lane::from_bits(lane::add_int(word_0, power << 23));
-            let chosen = lane::select(exponent < 1, 0.0, value);
-            lane::select(exponent >= 255, exp_near_zero + f32::INFINITY, chosen)
-        } else {
-            let biased = lane::fma(x_0, 1.442695, 127.0);
-            let fixed = lane::to_int(lane::min(lane::max(biased, 0.0), 255.0) * 8388608.0);
-            let fraction = lane::to_float(fixed & 0x7fffff);
-            let mantissa = lane::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
-            let word_1 = (fixed & 0x7f800000) | (lane::bits(mantissa) & 0x7fffff);
-            let word_2 = lane::min_int(word_1, 0x7f800000);
-            let value_0 = lane::flush(lane::from_bits(word_2));
-            lane::select(lane::is_nan(biased), biased, value_0)
-        };
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
+        let holds = wide::lt_int(wide::bits(x_1), 0);
+        let turns = wide::select_int(holds, wide::neg_int(size), size);
+        let value = wide::to_float(turns);
+        let sum_1 = wide::chip_mad(value, -0.69314575, x_0);
+        let rest = wide::chip_mad(value, -1.4286068e-6, sum_1);
+        let slope = wide::horner(
+            rest,
+            [1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
         );
-        let value_1 = lane::copysign(newton_inverse, below);
-        let product = above * x * lane::select(lane::is_nan(below), below, value_1);
-        let value_2 = lane::copysign(exp_exact * root * series, x);
-        Word::store(lane::select(x_0 > 10.0, value_2, product))
-    }
+        let mantissa = wide::chip_mad(slope, rest, 1.0);
+        let word_1 = wide::bits(mantissa);
+        let exponent = wide::add_int(wide::bit_and(wide::shr(word_1, 23), 255), turns);
+        let value_0 = wide::from_bits(wide::sub_int(wide::bits(slope), 1));
+        let zero = wide::chip_mul(value_0, 0.0);
+        let word_2 = wide::shl(wide::bit_and(exponent, 255), 23);
+        let word_3 = wide::bit_or(wide::bit_and(word_1, !0x7f800000), word_2);
+        let sum_2 = wide::chip_add(zero, f32::INFINITY);
+        let holds_0 = wide::lt_int(exponent, 255);
+        let chosen = wide::select(holds_0, wide::from_bits(word_3), sum_2);
+        wide::select(wide::lt_int(exponent, 1), zero, chosen)
+    } else {
+        let bounded = wide::chip_max(wide::chip_mad(x_0, 1.442695, 127.0), 0.0);
+        let fixed = wide::to_int(
+            wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
+        );
+        let value_1 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+        let mantissa_0 = wide::horner(value_1, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        let word_4 = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
+        let word_5 = wide::bit_or(
+            wide::bit_and(wide::bits(mantissa_0), !0x7f800000),
+            word_4,
+        );
+        wide::from_bits(word_5)
+    };
+    let product_0 = wide::chip_mul(wide::chip_mul(exp_exact, root), series);
+    let value_2 = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_2, 0.5));
+    let inverse = wide::copysign(newton_inverse, below);
+    let holds_1 = wide::gt_int(wide::bits(wide::chip_sub(x_0, 10.0)), 0);
+    let product_1 = wide::chip_mul(wide::chip_mul(above, x), inverse);
+    let result = wide::select(holds_1, wide::copysign(product_0, x), product_1);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

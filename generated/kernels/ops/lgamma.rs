@@ -41,22 +41,24 @@ impl Formula for FloatFormula {
         let input = f32::load(element.inputs[0]);
         let holds = input < 0.5;
         let z = lane::select(holds, 1.0 - input, input);
-        let word = lane::bits(z);
         let difference = z - 0.5;
+        let word = lane::bits(z);
         let word_0 = word & 0x7fffff;
         let minus = lane::from_bits(word_0 | !0x407fffff);
         let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
         let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
         let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        let inverse = lane::copysign(
+            refined * (lane::from_bits(!word & !0x7fffff) * 0.5),
+            z,
         );
-        let inverse = lane::select(lane::is_nan(z), z, lane::copysign(newton_inverse, z));
         let square = inverse * inverse;
         let negated = -z;
         let stirling_1 = if mode.dst32 {
-            let exponent = lane::sub_int(word, 0x3f400000) & !0x7fffff;
-            let m = lane::from_bits(lane::sub_int(word, exponent)) - 1.0;
+            let x = lane::flush(z) + 0.0;
+            let word_1 = lane::bits(x);
+            let exponent = lane::sub_int(word_1, 0x3f400000) & !0x7fffff;
+            let m = lane::from_bits(lane::sub_int(word_1, exponent)) - 1.0;
             let curve = if mode.dst32 {
                 lane::horner(
                     m,
@@ -77,9 +79,9 @@ impl Formula for FloatFormula {
             };
             let sum = lane::fma(curve, m * m, m);
             let value = lane::fma(lane::to_float(exponent), 8.262958e-8, sum);
-            let chosen = lane::select(lane::is_finite(z), value, z);
-            let chosen_0 = lane::select(z < 0.0, f32::NAN, chosen);
-            let log_z = lane::select(lane::flush(z) == 0.0, f32::NEG_INFINITY, chosen_0);
+            let chosen = lane::select(lane::is_finite(x), value, x);
+            let chosen_0 = lane::select(x < 0.0, f32::NAN, chosen);
+            let log_z = lane::select(x == 0.0, f32::NEG_INFINITY, chosen_0);
             let difference_0 = z - 1.0;
             let difference_1 = z - 2.0;
             let series = lane::horner(
@@ -118,18 +120,23 @@ impl Formula for FloatFormula {
         let biased = lane::fma(input_0, 0.31830987, 12582912.0);
         let turns = biased - 12582912.0;
         let rest = lane::fma(turns, -0.00096702576, lane::fma(turns, -3.140625, input_0));
-        let rest_0 = lane::fma(turns, -1.2154201e-10, lane::fma(turns, -6.277114e-7, rest));
-        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
-        let square_0 = rest_0 * rest_0;
+        let less_turns = lane::fma(
+            turns,
+            -1.2154201e-10,
+            lane::fma(turns, -6.277114e-7, rest),
+        );
+        let signed = lane::from_bits(lane::bits(less_turns) ^ (lane::bits(biased) << 31));
+        let square_0 = less_turns * less_turns;
         let curve_0 = if mode.dst32 {
             lane::horner(square_0, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
         } else {
             lane::horner(square_0, [-0.16666535, 0.008323983, -0.00018838167])
         };
-        let input_1 = lane::abs(lane::fma(curve_0, signed * square_0, signed));
-        let word_1 = lane::bits(input_1);
-        let exponent_0 = lane::sub_int(word_1, 0x3f400000) & !0x7fffff;
-        let m_0 = lane::from_bits(lane::sub_int(word_1, exponent_0)) - 1.0;
+        let value_2 = lane::flush(lane::abs(lane::fma(curve_0, signed * square_0, signed)));
+        let x_0 = value_2 + 0.0;
+        let word_2 = lane::bits(x_0);
+        let exponent_0 = lane::sub_int(word_2, 0x3f400000) & !0x7fffff;
+        let m_0 = lane::from_bits(lane::sub_int(word_2, exponent_0)) - 1.0;
         let curve_1 = if mode.dst32 {
             lane::horner(
                 m_0,
@@ -149,11 +156,11 @@ impl Formula for FloatFormula {
             lane::horner(m_0, [-0.50097656, 0.3635254, -0.25])
         };
         let sum_2 = lane::fma(curve_1, m_0 * m_0, m_0);
-        let value_2 = lane::fma(lane::to_float(exponent_0), 8.262958e-8, sum_2);
-        let chosen_3 = lane::select(lane::is_finite(input_1), value_2, input_1);
-        let chosen_4 = lane::select(input_1 < 0.0, f32::NAN, chosen_3);
-        let log = lane::select(lane::flush(input_1) == 0.0, f32::NEG_INFINITY, chosen_4);
-        let chosen_5 = lane::select(holds, 1.1447299 - log - stirling_1, stirling_1);
+        let value_3 = lane::fma(lane::to_float(exponent_0), 8.262958e-8, sum_2);
+        let chosen_3 = lane::select(lane::is_finite(x_0), value_3, x_0);
+        let chosen_4 = lane::select(x_0 < 0.0, f32::NAN, chosen_3);
+        let difference_2 = 1.1447299 - lane::select(x_0 == 0.0, f32::NEG_INFINITY, chosen_4);
+        let chosen_5 = lane::select(holds, difference_2 - stirling_1, stirling_1);
         Word::store(lane::select(mode.dst32 && lane::is_inf(input), f32::INFINITY, chosen_5))
     }
 }
@@ -198,10 +205,10 @@ impl Formula for Part0Formula {
         let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
         let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
         let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        let inverse = lane::copysign(
+            refined * (lane::from_bits(!word & !0x7fffff) * 0.5),
+            z,
         );
-        let inverse = lane::select(lane::is_nan(z), z, lane::copysign(newton_inverse, z));
         let square = inverse * inverse;
         let series = lane::horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
         let stirling = lane::fma(inverse, series, lane::fma(z - 0.5, log_z, -z) + 0.9189385);
@@ -248,10 +255,10 @@ impl Formula for Part1Formula {
         let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
         let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
         let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let newton_inverse = lane::flush(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
+        let inverse = lane::copysign(
+            refined * (lane::from_bits(!word & !0x7fffff) * 0.5),
+            z,
         );
-        let inverse = lane::select(lane::is_nan(z), z, lane::copysign(newton_inverse, z));
         let square = inverse * inverse;
         let series = lane::horner(
             square,

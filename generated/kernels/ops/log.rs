@@ -26,44 +26,39 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let word = lane::bits(input);
-        let exponent = lane::sub_int(word, 0x3f400000) & !0x7fffff;
-        let m = lane::from_bits(lane::sub_int(word, exponent)) - 1.0;
-        let curve = if mode.dst32 {
-            lane::horner(
-                m,
-                [
-                    -0.5,
-                    0.33333376,
-                    -0.2500004,
-                    0.19995117,
-                    -0.1665039,
-                    0.14416504,
-                    -0.13098145,
-                    0.10748291,
-                    -0.04916382,
-                ],
-            )
-        } else {
-            lane::horner(m, [-0.50097656, 0.3635254, -0.25])
-        };
-        let sum = lane::fma(curve, m * m, m);
-        let value = lane::fma(lane::to_float(exponent), 8.262958e-8, sum);
-        let chosen = lane::select(lane::is_finite(input), value, input);
-        let chosen_0 = lane::select(input < 0.0, f32::NAN, chosen);
-        Word::store(lane::select(lane::flush(input) == 0.0, f32::NEG_INFINITY, chosen_0))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let x = wide::chip_add(wide::flush(input), 0.0);
+    let word = wide::bits(x);
+    let exponent = wide::bit_and(wide::sub_int(word, 0x3f400000), !0x7fffff);
+    let m = wide::chip_sub(wide::from_bits(wide::sub_int(word, exponent)), 1.0);
+    let curve = if mode.dst32 {
+        wide::horner(
+            m,
+            [
+                -0.5,
+                0.33333376,
+                -0.2500004,
+                0.19995117,
+                -0.1665039,
+                0.14416504,
+                -0.13098145,
+                0.10748291,
+                -0.04916382,
+            ],
+        )
+    } else {
+        wide::horner(m, [-0.50097656, 0.3635254, -0.25])
+    };
+    let sum = wide::chip_mad(curve, wide::chip_mul(m, m), m);
+    let value = wide::chip_mad(wide::to_float(exponent), 8.262958e-8, sum);
+    let chosen = wide::select(wide::is_finite(x), value, x);
+    let chosen_0 = wide::select(wide::lt_int(word, 0), f32::NAN, chosen);
+    let result = wide::select(wide::eq_int(word, 0), f32::NEG_INFINITY, chosen_0);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

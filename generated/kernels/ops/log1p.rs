@@ -26,46 +26,40 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let sum = input + 1.0;
-        let exponent = lane::sub_int(lane::bits(sum), 0x3f400000) & !0x7fffff;
-        let value = lane::from_bits(lane::sub_int(!0x3f7fffff, exponent));
-        let value_0 = lane::from_bits(lane::sub_int(lane::bits(input), exponent));
-        let m = value_0 + lane::fma(-0.25, value, -1.0);
-        let curve = if mode.dst32 {
-            lane::horner(
-                m,
-                [
-                    -0.5,
-                    0.33333376,
-                    -0.2500004,
-                    0.19995117,
-                    -0.1665039,
-                    0.14416504,
-                    -0.13098145,
-                    0.10748291,
-                    -0.04916382,
-                ],
-            )
-        } else {
-            lane::horner(m, [-0.50097656, 0.3635254, -0.25])
-        };
-        let sum_0 = lane::fma(curve, m * m, m);
-        let log_of_parts = lane::fma(lane::to_float(exponent), 8.262958e-8, sum_0);
-        let chosen = lane::select(lane::is_finite(sum), log_of_parts, sum);
-        let chosen_0 = lane::select(sum < 0.0, f32::NAN, chosen);
-        Word::store(lane::select(sum == 0.0, f32::NEG_INFINITY, chosen_0))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let sum = wide::chip_add(input, 1.0);
+    let word = wide::bits(sum);
+    let exponent = wide::bit_and(wide::sub_int(word, 0x3f400000), !0x7fffff);
+    let value = wide::from_bits(wide::sub_int(!0x3f7fffff, exponent));
+    let value_0 = wide::from_bits(wide::sub_int(wide::bits(input), exponent));
+    let m = wide::chip_add(value_0, wide::chip_mad(-0.25, value, -1.0));
+    let curve = if mode.dst32 {
+        wide::horner(
+            m,
+            [
+                -0.5,
+                0.33333376,
+                -0.2500004,
+                0.19995117,
+                -0.1665039,
+                0.14416504,
+                -0.13098145,
+                0.10748291,
+                -0.04916382,
+            ],
+        )
+    } else {
+        wide::horner(m, [-0.50097656, 0.3635254, -0.25])
+    };
+    let sum_0 = wide::chip_mad(curve, wide::chip_mul(m, m), m);
+    let log_of_parts = wide::chip_mad(wide::to_float(exponent), 8.262958e-8, sum_0);
+    let chosen = wide::select(wide::is_finite(sum), log_of_parts, sum);
+    let result = wide::select(wide::lt_int(word, 0), f32::NAN, chosen);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -26,42 +26,35 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let word = lane::bits(input);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let product = lane::from_bits(!word & 0x7f800000) * 0.5;
-        let holds = lane::is_nan(input);
-        let value_1 = if mode.dst32 || mode.approx {
-            let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-            let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-            let refined = if !mode.approx {
-                lane::fma(once, lane::fma(minus, once, 1.0), once)
-            } else {
-                once
-            };
-            let value = lane::copysign(lane::flush(refined * product), input);
-            lane::select(holds, input, value)
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let word = wide::bits(input);
+    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+    let minus = wide::from_bits(word_0);
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let product = wide::chip_mul(value, 0.5);
+    let result = if mode.dst32 || mode.approx {
+        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+        let refined = if !mode.approx {
+            wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
         } else {
-            let guess_0 = lane::horner(minus, [2.1200883, 1.4514148, 0.321334]);
-            let once_0 = lane::fma(guess_0, lane::fma(minus, guess_0, 1.0), guess_0);
-            let refined_0 = lane::from_bits(
-                lane::add_int(lane::bits(once_0), 0x8000) & !0xffff,
-            );
-            let value_0 = lane::copysign(lane::flush(refined_0 * product), input);
-            lane::select(holds, input, value_0)
+            once
         };
-        Word::store(value_1)
-    }
+        wide::copysign(wide::chip_mul(refined, product), input)
+    } else {
+        let guess_0 = wide::horner(minus, [2.1200883, 1.4514148, 0.321334]);
+        let once_0 = wide::chip_mad(
+            guess_0,
+            wide::chip_mad(minus, guess_0, 1.0),
+            guess_0,
+        );
+        wide::copysign(wide::chip_mul(wide::to_bf16(once_0), product), input)
+    };
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

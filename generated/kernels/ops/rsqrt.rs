@@ -26,32 +26,31 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: false };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let x = lane::flush(input);
-        let word = lane::shr_logical(lane::bits(x), 1);
-        let value = if mode.approx {
-            let rough = lane::from_bits(lane::sub_int(0x5f0b3892, word));
-            rough * lane::fma(-rough, x * rough, 1.8909901)
-        } else {
-            let seed = lane::from_bits(lane::sub_int(0x5f1110a0, word));
-            let miss = -seed * (x * seed);
-            let guess = seed * lane::fma(miss, 2.253305 + miss, 2.2825186);
-            lane::fma(lane::fma(-guess, x * guess, 1.0), 0.5 * guess, guess)
-        };
-        let chosen = lane::select(x < 0.0, f32::NAN, value);
-        let chosen_0 = lane::select(x == f32::INFINITY, 0.0, chosen);
-        Word::store(lane::select(x == 0.0, lane::copysign(f32::INFINITY, x), chosen_0))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let word = wide::bits(input);
+    let word_0 = wide::shr_logical(word, 1);
+    let value = if mode.approx {
+        let rough = wide::from_bits(wide::sub_int(0x5f0b3892, word_0));
+        let product = wide::chip_mul(input, rough);
+        let sum = wide::chip_mad(wide::neg(rough), product, 1.8909901);
+        wide::chip_mul(rough, sum)
+    } else {
+        let seed = wide::from_bits(wide::sub_int(0x5f1110a0, word_0));
+        let miss = wide::chip_mul(wide::neg(seed), wide::chip_mul(input, seed));
+        let sum_0 = wide::chip_mad(miss, wide::chip_add(2.253305, miss), 2.2825186);
+        let guess = wide::chip_mul(seed, sum_0);
+        let sum_1 = wide::chip_mad(wide::neg(guess), wide::chip_mul(input, guess), 1.0);
+        wide::chip_mad(sum_1, wide::chip_mul(0.5, guess), guess)
+    };
+    let flipped = wide::sub_int(0x7f800000, word);
+    let holds = wide::or(wide::eq_int(flipped, 0), wide::eq_int(wide::shl(word, 1), 0));
+    let chosen = wide::select(wide::lt_int(word, 0), f32::NAN, value);
+    let result = wide::select(holds, wide::from_bits(flipped), chosen);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

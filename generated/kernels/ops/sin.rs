@@ -26,30 +26,27 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let biased = lane::fma(input, 0.31830987, 12582912.0);
-        let turns = biased - 12582912.0;
-        let rest = lane::fma(turns, -0.00096702576, lane::fma(turns, -3.140625, input));
-        let rest_0 = lane::fma(turns, -1.2154201e-10, lane::fma(turns, -6.277114e-7, rest));
-        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
-        let square = rest_0 * rest_0;
-        let curve = if mode.dst32 {
-            lane::horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
-        } else {
-            lane::horner(square, [-0.16666535, 0.008323983, -0.00018838167])
-        };
-        Word::store(lane::fma(curve, signed * square, signed))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let biased = wide::chip_mad(input, 0.31830987, 12582912.0);
+    let turns = wide::chip_sub(biased, 12582912.0);
+    let sum = wide::chip_mad(turns, -3.140625, input);
+    let rest = wide::chip_mad(turns, -0.00096702576, sum);
+    let sum_0 = wide::chip_mad(turns, -6.277114e-7, rest);
+    let less_turns = wide::chip_mad(turns, -1.2154201e-10, sum_0);
+    let word = wide::bit_xor(wide::bits(less_turns), wide::shl(wide::bits(biased), 31));
+    let signed = wide::from_bits(word);
+    let square = wide::chip_mul(less_turns, less_turns);
+    let curve = if mode.dst32 {
+        wide::horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
+    } else {
+        wide::horner(square, [-0.16666535, 0.008323983, -0.00018838167])
+    };
+    let signed_sine = wide::chip_mad(curve, wide::chip_mul(signed, square), signed);
+    if mode.dst32 { wide::flush(signed_sine) } else { wide::to_bf16(signed_sine) }
 }

@@ -26,33 +26,31 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: false };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let x = lane::flush(input);
-        let word = lane::shr_logical(lane::bits(x), 1);
-        let value = if mode.approx {
-            let rough = lane::from_bits(lane::sub_int(0x5f0b3892, word));
-            let product = x * rough;
-            product * lane::fma(-rough, product, 1.8909901)
-        } else {
-            let seed = lane::from_bits(lane::sub_int(0x5f1110a0, word));
-            let miss = -seed * (x * seed);
-            let guess = seed * lane::fma(miss, 2.253305 + miss, 2.2825186);
-            let root = x * guess;
-            lane::fma(lane::fma(-guess, root, 1.0), 0.5 * root, root)
-        };
-        let chosen = lane::select(x < 0.0, f32::NAN, value);
-        Word::store(lane::select(x == 0.0 || x == f32::INFINITY, x, chosen))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let word = wide::bits(input);
+    let word_0 = wide::shr_logical(word, 1);
+    let value = if mode.approx {
+        let rough = wide::from_bits(wide::sub_int(0x5f0b3892, word_0));
+        let product = wide::chip_mul(input, rough);
+        let sum = wide::chip_mad(wide::neg(rough), product, 1.8909901);
+        wide::chip_mul(product, sum)
+    } else {
+        let seed = wide::from_bits(wide::sub_int(0x5f1110a0, word_0));
+        let miss = wide::chip_mul(wide::neg(seed), wide::chip_mul(input, seed));
+        let sum_0 = wide::chip_mad(miss, wide::chip_add(2.253305, miss), 2.2825186);
+        let guess = wide::chip_mul(seed, sum_0);
+        let root = wide::chip_mul(input, guess);
+        let sum_1 = wide::chip_mad(wide::neg(guess), root, 1.0);
+        wide::chip_mad(sum_1, wide::chip_mul(0.5, root), root)
+    };
+    let chosen = wide::select(wide::is_finite(input), value, input);
+    let chosen_0 = wide::select(wide::lt_int(word, 0), f32::NAN, chosen);
+    let result = wide::select(wide::eq_int(wide::shl(word, 1), 0), input, chosen_0);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

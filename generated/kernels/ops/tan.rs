@@ -26,55 +26,53 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let biased = lane::fma(input, 0.63661975, 12582912.0);
-        let turns = biased - 12582912.0;
-        let rest = lane::fma(turns, -0.00048351288, lane::fma(turns, -1.5703125, input));
-        let rest_0 = lane::fma(turns, -6.0771006e-11, lane::fma(turns, -3.138557e-7, rest));
-        let square = rest_0 * rest_0;
-        let curve = if mode.dst32 {
-            lane::horner(
-                square,
-                [
-                    0.33333334,
-                    0.13333215,
-                    0.053996604,
-                    0.021609005,
-                    0.009995438,
-                    0.0011415519,
-                    0.0038652273,
-                ],
-            )
-        } else {
-            lane::horner(square, [0.33357692, 0.12633038, 0.081816964])
-        };
-        let product = curve * square;
-        let near = lane::fma(product, rest_0, rest_0);
-        let x = -near;
-        let word = lane::bits(x);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let newton_inverse = lane::flush(once * (lane::from_bits(!word & 0x7f800000) * 0.5));
-        let guess_0 = lane::select(lane::is_nan(x), x, lane::copysign(newton_inverse, x));
-        let far = if mode.dst32 {
-            let lost = lane::fma(product, rest_0, rest_0 - near);
-            lane::horner(guess_0, [guess_0, lane::fma(near, guess_0, 1.0), lost])
-        } else {
-            guess_0
-        };
-        Word::store(lane::select((lane::bits(biased) & 1) == 1, far, near))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let biased = wide::chip_mad(input, 0.63661975, 12582912.0);
+    let turns = wide::chip_sub(biased, 12582912.0);
+    let sum = wide::chip_mad(turns, -1.5703125, input);
+    let rest = wide::chip_mad(turns, -0.00048351288, sum);
+    let sum_0 = wide::chip_mad(turns, -3.138557e-7, rest);
+    let rest_0 = wide::chip_mad(turns, -6.0771006e-11, sum_0);
+    let square = wide::chip_mul(rest_0, rest_0);
+    let curve = if mode.dst32 {
+        wide::horner(
+            square,
+            [
+                0.33333334,
+                0.13333215,
+                0.053996604,
+                0.021609005,
+                0.009995438,
+                0.0011415519,
+                0.0038652273,
+            ],
+        )
+    } else {
+        wide::horner(square, [0.33357692, 0.12633038, 0.081816964])
+    };
+    let product = wide::chip_mul(curve, square);
+    let near = wide::chip_mad(product, rest_0, rest_0);
+    let word = wide::bits(near);
+    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+    let minus = wide::from_bits(word_0);
+    let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
+    let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let guess_0 = wide::chip_mul(once, wide::chip_mul(value, 0.5));
+    let far = if mode.dst32 {
+        let lost = wide::chip_mad(product, rest_0, wide::chip_sub(rest_0, near));
+        let sum_1 = wide::chip_mad(lost, guess_0, wide::chip_mad(near, guess_0, 1.0));
+        wide::chip_mad(sum_1, guess_0, guess_0)
+    } else {
+        guess_0
+    };
+    let holds = wide::eq_int(wide::bit_and(wide::bits(biased), 1), 1);
+    let result = wide::select(holds, far, near);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -26,70 +26,85 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: true, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let size = lane::abs(input);
-        let value_0 = if mode.approx {
-            let chosen = lane::select(
-                size < 3.0,
-                lane::fma(size, 0.0390625, 0.8828125),
-                1.0,
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let input = lanes.input(0);
+    let size = wide::chip_abs(input);
+    let value_0 = if mode.approx {
+        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 3.0)), 0);
+        let chosen = wide::select(
+            holds,
+            wide::chip_mad(size, 0.0390625, 0.8828125),
+            1.0,
+        );
+        let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 2.0)), 0);
+        let sum = wide::chip_mad(size, 0.09643555, 0.7680664);
+        let holds_1 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.5)), 0);
+        let sum_0 = wide::chip_mad(size, 0.28710938, 0.4819336);
+        let chosen_0 = wide::select(holds_1, sum_0, wide::select(holds_0, sum, chosen));
+        let holds_2 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
+        let sum_1 = wide::chip_mad(size, 0.5761719, 0.1928711);
+        let holds_3 = wide::lt_int(wide::bits(wide::chip_sub(size, 0.5)), 0);
+        let chosen_1 = wide::select(holds_2, sum_1, chosen_0);
+        wide::select(holds_3, wide::chip_mul(size, 0.96191406), chosen_1)
+    } else {
+        if mode.dst32 {
+            let x = wide::copysign(input, 1.0);
+            let x_0 = wide::chip_mul(x, 2.88539);
+            let product = wide::chip_mul(
+                wide::chip_min(wide::copysign(x_0, 1.0), 255.0),
+                2.0,
             );
-            let chosen_0 = lane::select(
-                size < 2.0,
-                lane::fma(size, 0.09643555, 0.7680664),
-                chosen,
+            let size_0 = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
+            let holds_4 = wide::lt_int(wide::bits(x_0), 0);
+            let turns = wide::select_int(holds_4, wide::neg_int(size_0), size_0);
+            let x_1 = wide::chip_add(x, x);
+            let rest = wide::chip_mad(wide::to_float(turns), -0.6931472, x_1);
+            let curve = wide::horner(
+                rest,
+                [0.5, 0.16666672, 0.041666802, 0.008331299, 0.0013933182, 0.00019741058],
             );
-            let sum = lane::fma(size, 0.28710938, 0.4819336);
-            let chosen_1 = lane::select(size < 1.5, sum, chosen_0);
-            let sum_0 = lane::fma(size, 0.5761719, 0.1928711);
-            let chosen_2 = lane::select(size < 1.0, sum_0, chosen_1);
-            lane::select(size < 0.5, size * 0.96191406, chosen_2)
+            let half = wide::from_bits(wide::shl(wide::add_int(turns, 126), 23));
+            let sum_2 = wide::chip_mad(curve, wide::chip_mul(rest, rest), rest);
+            let above = wide::chip_mad(sum_2, half, wide::chip_sub(half, 0.5));
+            let below = wide::chip_add(above, 1.0);
+            let seed = wide::from_bits(wide::sub_int(!0x10cffff, wide::bits(below)));
+            let miss = wide::chip_mad(below, seed, 1.0);
+            let inverse = wide::chip_mad(seed, wide::chip_mad(miss, miss, miss), seed);
+            let quotient = wide::chip_mul(above, inverse);
+            let nan_or_zero = wide::chip_mul(
+                wide::from_bits(wide::sub_int(wide::bits(x_1), 1)),
+                0.0,
+            );
+            let sum_3 = wide::chip_mad(below, quotient, above);
+            let holds_5 = wide::lt_int(wide::bits(wide::chip_sub(x, 0.00024414063)), 0);
+            let chosen_2 = wide::select(
+                holds_5,
+                x,
+                wide::chip_mad(sum_3, inverse, quotient),
+            );
+            let sum_4 = wide::chip_add(nan_or_zero, 1.0);
+            wide::select(wide::ge_int(turns, 61), sum_4, chosen_2)
         } else {
-            if mode.dst32 {
-                let turns = lane::round(size * 2.88539);
-                let rest = lane::fma(turns, -0.6931472, size + size);
-                let curve = lane::horner(
-                    rest,
-                    [0.5, 0.16666672, 0.041666802, 0.008331299, 0.0013933182, 0.00019741058],
-                );
-                let half = lane::from_bits(lane::add_int(lane::to_int(turns), 126) << 23);
-                let above = lane::fma(lane::fma(curve, rest * rest, rest), half, half - 0.5);
-                let below = above + 1.0;
-                let seed = lane::from_bits(lane::sub_int(!0x10cffff, lane::bits(below)));
-                let miss = lane::fma(below, seed, 1.0);
-                let inverse = lane::fma(seed, lane::fma(miss, miss, miss), seed);
-                let quotient = above * inverse;
-                let sum_1 = lane::fma(lane::fma(below, quotient, above), inverse, quotient);
-                let chosen_3 = lane::select(size < 0.00024414063, size, sum_1);
-                lane::select(turns >= 61.0, 1.0, chosen_3)
-            } else {
-                let polynomial = lane::horner(
-                    size,
-                    [
-                        0.99900436,
-                        0.030897439,
-                        -0.48906597,
-                        0.28191763,
-                        -0.06664902,
-                        0.005876734,
-                    ],
-                );
-                let curve_0 = size * polynomial;
-                lane::min(curve_0, 1.0)
-            }
-        };
-        Word::store(lane::copysign(value_0, input))
-    }
+            let polynomial = wide::horner(
+                size,
+                [
+                    0.99900436,
+                    0.030897439,
+                    -0.48906597,
+                    0.28191763,
+                    -0.06664902,
+                    0.005876734,
+                ],
+            );
+            let curve_0 = wide::chip_mul(size, polynomial);
+            wide::chip_min(curve_0, 1.0)
+        }
+    };
+    let result = wide::copysign(value_0, input);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -61,7 +61,12 @@ fn cell(model: &Model, spec: &Spec, layer: &Layer) -> String {
 }
 
 fn tile_formula(model: &Model, spec: &Spec) -> &'static str {
-    model.tiles.get(&spec.name).map_or("", |path| if path.is_ported { "ported" } else { "plain" })
+    match model.tiles.get(&spec.name) {
+        Some(path) if !path.digests.is_empty() => "bit-exact",
+        Some(path) if path.is_ported => "ported",
+        Some(_) => "plain",
+        None => "",
+    }
 }
 
 /// The columns of the checklist that come from outside the specs: titles, and one spec's cells.

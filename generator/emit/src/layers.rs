@@ -85,6 +85,10 @@ pub fn has_tiles(model: &Model, spec: &Spec) -> bool {
 pub const MAX_ULP: Layer =
     Layer { title: "tile accuracy", test: "max_ulp", judge: Some("golden"), needs: Need::Values };
 
+/// Only for a spec that records the real kernel's results.
+const BITS: Layer =
+    Layer { title: "tile bits", test: "bits", judge: Some("recorded digest"), needs: Need::Values };
+
 /// The layers that there is something to say of.
 pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
     let has_bound = model.tiles.get(&spec.name).is_some_and(|path| !path.max_ulp.is_empty());
@@ -95,6 +99,7 @@ pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
         (spec.fuses, &FUSIONS),
         (has_tiles(model, spec), &TILES),
         (has_bound, &MAX_ULP),
+        (model.tiles.get(&spec.name).is_some_and(|path| !path.digests.is_empty()), &BITS),
     ];
     LAYERS.iter().chain(optional.into_iter().filter_map(|(has, layer)| has.then_some(layer)))
 }

@@ -3,7 +3,7 @@
 use super::lanes::cpp;
 use super::{File, notice, render};
 use anyhow::Result;
-use model::tile::{COMMON, Declaration, Function, Kernel, WIRING};
+use model::tile::{ARITHMETIC, COMMON, Declaration, Function, Kernel, WIRING};
 use model::{Model, Spec};
 use serde_json::json;
 use sfpu::{Lane, Pattern, Source, Type};
@@ -20,6 +20,8 @@ pub struct Definition {
     pub text: String,
     /// Rather than an enum or an init, which only serve one.
     pub is_kernel: bool,
+    /// Whether it needs the header [`ARITHMETIC`].
+    pub uses_chip: bool,
 }
 
 #[derive(Default)]
@@ -38,7 +40,8 @@ pub fn definitions(model: &Model, spec: &Spec) -> Result<Vec<Definition>> {
     for (index, kernel) in kernels(model, spec).enumerate() {
         let mut define = |name: &Text, text, is_kernel| {
             let (header, name) = (kernel.api.header.clone(), name.value.clone());
-            definitions.push(Definition { header, name, text, is_kernel });
+            let uses_chip = is_kernel && kernel.program.uses_chip();
+            definitions.push(Definition { header, name, text, is_kernel, uses_chip });
         };
         for (name, cases) in model.tiles[&spec.name].enums.iter().filter(|_| index == 0) {
             define(name, format!("enum class {} {{ {} }};\n", name.value, cases.join(", ")), false);
@@ -69,8 +72,16 @@ pub fn files(model: &Model) -> Result<Vec<File>> {
         let origin = if let [only] = header.specs[..] { &only.path } else { "specs/" };
         (*path, header.text(path, &format!("// {}", notice(origin)), &[]))
     });
-    let texts = texts.chain([(WIRING, wiring)]);
+    let uses_chip = headers.values().any(|header| header.includes.contains(ARITHMETIC));
+    let shared =
+        uses_chip.then(|| (ARITHMETIC, Ok(arithmetic(&format!("// {}", notice("specs/"))))));
+    let texts = texts.chain([(WIRING, wiring)]).chain(shared);
     texts.map(|(path, text)| Ok(File::generated(&format!("{FOLDER}/{path}"), text?))).collect()
+}
+
+/// The text of the header [`ARITHMETIC`].
+pub fn arithmetic(banner: &str) -> String {
+    format!("{banner}\n{}", embed!("support/cpp/wormhole.h"))
 }
 
 impl<'a> Header<'a> {
@@ -90,6 +101,7 @@ impl<'a> Header<'a> {
             self.includes.extend(parts.map(|part| part.api.header.as_str()));
         }
         for definition in definitions.into_iter().filter(|it| it.header == path) {
+            self.includes.extend(definition.uses_chip.then_some(ARITHMETIC));
             if self.definitions.iter().all(|it| it.name != definition.name) {
                 self.definitions.push(definition);
             }

@@ -32,6 +32,11 @@ pub fn manifest(model: &Model, spec: &Spec) -> Manifest {
             .flat_map(|it| &it.max_ulp)
             .map(|(format, bound)| (format.name().into(), *bound))
             .collect(),
+        digests: tiles
+            .iter()
+            .flat_map(|it| &it.digests)
+            .map(|(format, digest)| (format.name().into(), digest.clone()))
+            .collect(),
         domain: tiles.map_or([None; 2], |it| it.domain.map(|end| end.is_finite().then_some(end))),
         rewrites: model
             .dialects

@@ -4,6 +4,7 @@ use super::{Patch, Tree, contains_words};
 use crate::cpp_scan::Scan;
 use anyhow::{Context, Result, ensure};
 use emit::shims::{self, Definition, FOLDER, Header};
+use model::tile::ARITHMETIC;
 use model::{Model, Spec};
 use sfpu::Pattern;
 use std::collections::{BTreeMap, BTreeSet};
@@ -109,6 +110,9 @@ impl Exporter<'_> {
                 }
             }
         }
+        if missing.iter().any(|it| it.uses_chip) {
+            patch.create(&format!("{FOLDER}/{ARITHMETIC}"), shims::arithmetic(LICENSE));
+        }
         for &(header, is_new) in &headers {
             let file = format!("{FOLDER}/{header}");
             if is_new {
@@ -128,7 +132,10 @@ impl Exporter<'_> {
                 let mut own = missing.iter().filter(|it| it.header == header);
                 own.any(|it| words.iter().any(|word| it.text.contains(word)))
             };
-            for (library, words) in LIBRARIES {
+            let arithmetic = format!("\"jit_hw/{ARITHMETIC}\"");
+            for (library, words) in
+                LIBRARIES.into_iter().chain([(&*arithmetic, &["wormhole::"][..])])
+            {
                 if is_used(words) && !contains_words(&text, library) {
                     patch.insert_into(
                         &file,

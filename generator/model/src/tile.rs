@@ -5,12 +5,12 @@ mod kernel;
 mod steps;
 
 pub use api::{Declaration, Function};
-pub use kernel::{COMMON, Kernel, WIRING, bits};
+pub use kernel::{ARITHMETIC, COMMON, Kernel, WIRING, bits};
 
 use super::spec::Header;
 use super::{Dialect, Field, Signature};
 use crate::keys;
-use formula::tile::{self as tile_formula, Library};
+use formula::tile::{self as tile_formula, Library, Store};
 use kernel::{Defaults, Draft, identifier};
 use sfpu::accuracy::{Domain, EVERYWHERE, Format};
 use sfpu::{Lane, Pattern};
@@ -33,6 +33,7 @@ pub struct TilePath {
     pub enums: Vec<(Text, Vec<String>)>,
     /// Whether the formula is the hardware's approximation, or calls one.
     pub is_ported: bool,
+    pub digests: Vec<(Format, String)>,
     pub max_ulp: Vec<(Format, f64)>,
     pub domain: Domain,
 }
@@ -78,7 +79,8 @@ pub fn read_all(
         let golden = header.table.get("golden").and_then(|it| it.get("formula")?.as_text());
         let tile = llk.text("tile").cloned().unwrap_or(own_name);
         let formula = llk.text("formula").or(golden);
-        let defaults = Defaults { signature: &header.signature, llk, tile, formula };
+        let defaults =
+            Defaults { signature: &header.signature, llk, tile, formula, chip: read_chip(llk) };
         drafts.extend(
             read_kernels(&defaults)
                 .into_iter()
@@ -132,7 +134,7 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
         return Vec::new();
     }
     if llk.bool("float") == Some(false) {
-        llk.forbid(&["int", "fpu", "before", "max_ulp"], "beside `float = false`");
+        llk.forbid(&["int", "fpu", "before", "max_ulp", "chip"], "beside `float = false`");
         drafts.push((Role::Int, Draft::read(llk, defaults, Lane::Int, "")));
     } else {
         drafts.push((Role::Float, Draft::read(llk, defaults, Lane::Float, "")));
@@ -147,7 +149,7 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
     drafts.into_iter().filter_map(|(role, draft)| Some((role, draft?))).collect()
 }
 
-fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath {
+fn read_path(&Defaults { signature, llk, ref tile, chip, .. }: &Defaults) -> TilePath {
     let diagnostics = llk.diagnostics;
     if signature.dialect != Dialect::Ttir {
         diagnostics.error(llk.span(), "`llk` has no meaning in a TTNN-only spec");
@@ -171,7 +173,8 @@ fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath 
             .and_then(|it| steps::read(it, signature, diagnostics))
             .unwrap_or_default(),
         enums: enums.collect(),
-        is_ported: llk.flag("ported"),
+        is_ported: llk.flag("ported") || chip.is_some(),
+        digests: read_digests(signature, llk),
         max_ulp: read_bounds(signature, llk),
         domain: llk
             .get("domain")
@@ -180,16 +183,42 @@ fn read_path(&Defaults { signature, llk, ref tile, .. }: &Defaults) -> TilePath 
     }
 }
 
-fn read_bounds(signature: &Signature, llk: Table) -> Vec<(Format, f64)> {
-    let Some(bounds) = llk.table("max_ulp", keys::tile::BOUNDS) else {
-        return Vec::new();
-    };
-    if signature.operands.len() != 1
+fn read_chip(llk: Table) -> Option<Store> {
+    if !llk.has("chip") {
+        llk.forbid(&["truncates", "digest"], "without `chip`");
+    }
+    let store = if llk.flag("truncates") { Store::Truncated } else { Store::Rounded };
+    llk.choice("chip", &[("wormhole", store)])
+}
+
+/// The table at `key`, whose test sweeps the kernel.
+fn of_sweep<'a>(
+    signature: &Signature,
+    llk: Table<'a>,
+    key: &str,
+    keys: &'static [text::Key],
+) -> Option<Table<'a>> {
+    let table = llk.table(key, keys)?;
+    if signature.operands.len() > 2
         || signature.attrs.iter().any(|it| it.default.is_none() && !it.optional)
     {
-        let message = "`max_ulp` needs an op of one operand, whose attributes have defaults";
-        llk.diagnostics.error(bounds.span(), message);
+        let message =
+            format!("`{key}` needs an op of one operand or two, whose attributes have defaults");
+        llk.diagnostics.error(table.span(), message);
     }
+    Some(table)
+}
+
+fn read_digests(signature: &Signature, llk: Table) -> Vec<(Format, String)> {
+    let table = of_sweep(signature, llk, "digest", keys::tile::DIGESTS);
+    let digest = |format: Format| Some((format, table?.text(format.name())?.value.to_lowercase()));
+    Format::ALL.into_iter().filter_map(digest).collect()
+}
+
+fn read_bounds(signature: &Signature, llk: Table) -> Vec<(Format, f64)> {
+    let Some(bounds) = of_sweep(signature, llk, "max_ulp", keys::tile::BOUNDS) else {
+        return Vec::new();
+    };
     let bound = |format: Format| {
         let node = bounds.get(format.name())?;
         match node.float(llk.diagnostics)? {

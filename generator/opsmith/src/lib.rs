@@ -100,6 +100,8 @@ enum Command {
         /// Where the plot goes [default: target/accuracy/NAME.svg]
         #[arg(long, value_name = "FILE")]
         plot: Option<PathBuf>,
+        #[command(flatten)]
+        library: judge::library::Options,
     },
     /// Give tt-emule's verdict on functions of the compute API
     Supports {
@@ -146,8 +148,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
         Command::Review(arguments) => commands::review::run(&workspace, arguments),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
-        Command::Accuracy { name, plot } => {
-            commands::accuracy::run(&workspace, name, plot.as_deref())
+        Command::Accuracy { name, plot, library } => {
+            commands::accuracy::run(&workspace, name, plot.as_deref(), library)
         }
         Command::Supports { symbols, emule } => {
             commands::bring_up::supports(&workspace, symbols, emule.as_deref())

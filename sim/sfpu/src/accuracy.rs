@@ -1,6 +1,7 @@
-//! How far a kernel of one input is from an f64 reference.
+//! How far a kernel is from an f64 reference.
 
 use crate::lane::flush;
+use crate::walk::xorshift;
 use crate::{Call, Mode, State, TILE_ELEMENTS, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,17 +27,61 @@ impl Format {
     }
 
     /// Every bf16 value. For f32, 16 values from each of them up to the next, itself first.
-    /// Subnormals become zero, as they do on their way to DST.
-    pub fn inputs(self) -> Vec<f32> {
+    fn inputs(self) -> Vec<f32> {
         let spread = |index: u32| {
             let low = if index.is_multiple_of(16) { 0 } else { index.wrapping_mul(0x9e37_79b9) };
             index << 12 | low >> 20
         };
-        let bits: Vec<u32> = match self {
-            Self::Bf16 => (0..1 << 16).map(|index| index << 16).collect(),
-            Self::F32 => (0..F32_SAMPLES).map(spread).collect(),
+        match self {
+            Self::Bf16 => (0..1 << 16).map(|index| f32::from_bits(index << 16)).collect(),
+            Self::F32 => (0..F32_SAMPLES).map(|index| f32::from_bits(spread(index))).collect(),
+        }
+    }
+
+    /// The values of each operand in a sweep. After the first, a quarter of them are anything, a
+    /// quarter lie between 1/16 and 16, and the others are within a factor of 32 of the first's.
+    pub fn operands(self, count: usize) -> Vec<Vec<f32>> {
+        let first = self.inputs();
+        let mut stream = 0x2545_f491;
+        let mut beside = |value: &f32| {
+            stream = xorshift(stream);
+            let any = first[(stream >> 8) as usize % first.len()].to_bits();
+            let exponent = match stream % 4 {
+                0 => return f32::from_bits(any),
+                1 => 127,
+                _ => value.to_bits() >> 23 & 255,
+            };
+            let exponent = (exponent + (stream >> 2 & 7)).saturating_sub(4).min(254);
+            f32::from_bits(any & 0x807f_ffff | exponent << 23)
         };
-        bits.into_iter().map(|bits| flush(f32::from_bits(bits))).collect()
+        let others = Vec::from_iter((1..count).map(|_| first.iter().map(&mut beside).collect()));
+        [vec![first], others].concat()
+    }
+
+    /// As `operands`, but subnormals become zero, as they do on their way to DST.
+    pub fn normal_operands(self, count: usize) -> Vec<Vec<f32>> {
+        self.operands(count).into_iter().map(|it| it.into_iter().map(flush).collect()).collect()
+    }
+
+    /// What a kernel gives for those operands, rounded to this format.
+    pub fn results(
+        self,
+        kernel: &dyn Fn(Call, &mut Tile),
+        approx: bool,
+        params: &[u32],
+        operands: &[Vec<f32>],
+    ) -> Vec<f32> {
+        let (mode, mut state) = (Mode { approx, dst32: self == Self::F32 }, State::default());
+        let mut results = Vec::with_capacity(operands[0].len());
+        for index in 0..operands[0].len() / TILE_ELEMENTS {
+            let tile = |it: &Vec<f32>| it.as_chunks::<TILE_ELEMENTS>().0[index].map(f32::to_bits);
+            let (tiles, mut output) =
+                (Vec::from_iter(operands.iter().map(tile)), [0; TILE_ELEMENTS]);
+            let inputs = &Vec::from_iter(&tiles);
+            kernel(Call { mode, inputs, params, state: &mut state }, &mut output);
+            results.extend(output.map(|bits| self.round(f32::from_bits(bits))));
+        }
+        results
     }
 
     /// As the SFPU converts: ties go away from zero.
@@ -48,11 +93,12 @@ impl Format {
     }
 
     /// The error in units of the last place of `expected`. It is infinite for a wrong NaN or
-    /// infinity, and a result that underflows may be zero.
+    /// infinity. A result at the edge of underflow may be zero, and in bf16 an infinity may stand for a NaN.
     pub fn ulps(self, actual: f32, expected: f64) -> f64 {
         let rounded = self.round(expected as f32);
-        let underflows = rounded.abs() < f32::MIN_POSITIVE && actual.abs() <= f32::MIN_POSITIVE;
-        if underflows || actual.is_nan() && expected.is_nan() {
+        let underflows = rounded.abs() <= f32::MIN_POSITIVE && actual.abs() <= f32::MIN_POSITIVE;
+        let is_no_number = actual.is_nan() || self == Self::Bf16 && actual.is_infinite();
+        if underflows || is_no_number && expected.is_nan() {
             return 0.0;
         }
         if !actual.is_finite() || !expected.is_finite() {
@@ -67,6 +113,8 @@ impl Format {
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub input: f32,
+    /// The second operand, if there is one.
+    pub other: Option<f32>,
     pub actual: f32,
     pub expected: f64,
     pub ulps: f64,
@@ -77,35 +125,39 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// `expected` holds the reference for each of the format's inputs.
+    /// `expected` holds the reference for each of the format's normal operands.
     pub fn new(
-        kernel: &dyn Fn(Call, &mut Tile),
+        (kernel, count): (&dyn Fn(Call, &mut Tile), usize),
         (format, approx): (Format, bool),
         params: &[u32],
         expected: &[f64],
     ) -> Self {
-        let (mode, mut state) = (Mode { approx, dst32: format == Format::F32 }, State::default());
-        let (inputs, mut actual) = (format.inputs(), Vec::new());
-        for chunk in inputs.as_chunks::<TILE_ELEMENTS>().0 {
-            let (tile, mut output) = (chunk.map(f32::to_bits), [0; TILE_ELEMENTS]);
-            kernel(Call { mode, inputs: &[&tile], params, state: &mut state }, &mut output);
-            actual.extend(output.map(|bits| format.round(f32::from_bits(bits))));
-        }
-        let points =
-            inputs.into_iter().zip(actual).zip(expected).map(|((input, actual), &expected)| {
-                Point { input, actual, expected, ulps: format.ulps(actual, expected) }
-            });
+        let operands = format.normal_operands(count);
+        let results = format.results(kernel, approx, params, &operands).into_iter().zip(expected);
+        let points = results.enumerate().map(|(at, (actual, &expected))| {
+            let (input, other) = (operands[0][at], operands.get(1).map(|it| it[at]));
+            Point { input, other, actual, expected, ulps: format.ulps(actual, expected) }
+        });
         Self { points: points.collect() }
     }
 
     /// The points whose inputs are finite and in `domain`.
     pub fn within(&self, [low, high]: Domain) -> impl Iterator<Item = &Point> {
         let is_inside = move |input: f32| input.is_finite() && (low..=high).contains(&input.into());
-        self.points.iter().filter(move |point| is_inside(point.input))
+        self.points.iter().filter(move |it| is_inside(it.input) && it.other.is_none_or(is_inside))
     }
 
     pub fn worst(&self, domain: Domain) -> Option<Point> {
         self.within(domain).max_by(|a, b| a.ulps.total_cmp(&b.ulps)).copied()
+    }
+
+    /// The largest error in the last place of the rounded reference, as Tenstorrent's reports count it.
+    pub fn worst_as_published(&self, domain: Domain, format: Format) -> f64 {
+        let each = self.within(domain).map(|Point { expected, ulps, .. }| {
+            let rounds_up = libm::ilogbf(format.round(*expected as f32)) > libm::ilogb(*expected);
+            if rounds_up { ulps / 2.0 } else { *ulps }
+        });
+        each.fold(0.0, f64::max)
     }
 
     /// Pearson's correlation, over the points where both sides are finite in f32.

@@ -1,7 +1,8 @@
-//! The instructions of a tile formula. One row gives the function that generated kernels call,
+//! The instructions of a tile formula. One row gives the functions that generated kernels call,
 //! its entry for the checker and the interpreter, and its C++.
 
-use crate::{Instruction, Type};
+use crate::walk::vectorised;
+use crate::{Instruction, Type, Wide, wormhole};
 
 /// A value that a lane holds as 32 bits.
 pub trait Word {
@@ -64,6 +65,37 @@ macro_rules! instructions {
             }
         )*
 
+        mod columns {
+            use super::*;
+
+            $(pub fn $function(arguments: &[&[u32]], results: &mut [u32]) {
+                let mut columns = arguments.iter().map(|it| &it[..results.len()]);
+                $(let $arg = columns.next().expect("a column for each parameter");)*
+                vectorised(
+                    #[inline(always)]
+                    || for at in 0..results.len() {
+                        results[at] = super::$function($(<$ty>::load($arg[at])),*).store();
+                    },
+                );
+            })*
+        }
+
+        /// The same instructions, on many lanes at once.
+        pub mod wide {
+            use super::{Wide, columns};
+
+            $(#[inline]
+            pub fn $function($($arg: impl Into<Wide<$ty>>),*) -> Wide<$result> {
+                Wide::filled_by(|words| columns::$function(&[$(&$arg.into().words),*], words))
+            })*
+
+            /// `c0 + c1 * x + ...`, by the chip's multiply-add.
+            pub fn horner<const TERMS: usize>(x: Wide<f32>, coefficients: [f32; TERMS]) -> Wide<f32> {
+                let lower = coefficients[..TERMS - 1].iter().rev();
+                lower.fold(coefficients[TERMS - 1].into(), |sum, &next| chip_mad(sum, x, next))
+            }
+        }
+
         /// Of those that share a name, the narrowest types come first.
         pub static INSTRUCTIONS: &[Instruction] = &[$(Instruction {
             function: stringify!($function),
@@ -71,10 +103,7 @@ macro_rules! instructions {
             parameters: &[$(<$ty>::TYPE),*],
             result: <$result>::TYPE,
             cpp: $cpp,
-            apply: |words| {
-                let mut words = words.iter().copied();
-                $function($(<$ty>::load(words.next().unwrap_or(0))),*).store()
-            },
+            apply: columns::$function,
         }),*];
     };
 }
@@ -157,6 +186,18 @@ instructions! {
     "bits": bits(a: f32) -> i32 { a.to_bits() as i32 } "__builtin_bit_cast(int32_t, $a)";
     "from_bits": from_bits(a: i32) -> f32 { f32::from_bits(a as u32) }
         "__builtin_bit_cast(float, $a)";
+    "to_bf16": to_bf16(a: f32) -> f32 { wormhole::to_bf16(a) } "wormhole::to_bf16($a)";
+    // What the names after `chip ` mean in a table that has `chip`.
+    "chip fma": chip_mad(a: f32, b: f32, c: f32) -> f32 { wormhole::mad(a, b, c) }
+        "wormhole::mad($a, $b, $c)";
+    "chip +": chip_add(a: f32, b: f32) -> f32 { wormhole::mad(a, 1.0, b) } "wormhole::add($a, $b)";
+    "chip -": chip_sub(a: f32, b: f32) -> f32 { wormhole::mad(b, -1.0, a) } "wormhole::sub($a, $b)";
+    "chip *": chip_mul(a: f32, b: f32) -> f32 { wormhole::mad(a, b, 0.0) } "wormhole::mul($a, $b)";
+    "chip min": chip_min(a: f32, b: f32) -> f32 { if wormhole::is_below(b, a) { b } else { a } }
+        "wormhole::min($a, $b)";
+    "chip max": chip_max(a: f32, b: f32) -> f32 { if wormhole::is_below(a, b) { b } else { a } }
+        "wormhole::max($a, $b)";
+    "chip abs": chip_abs(a: f32) -> f32 { wormhole::abs(a) } "wormhole::abs($a)";
     // Plain formulas. Two libms agree once their f64 results are rounded to f32.
     "exp": exp(a: f32) -> f32 { libm::exp(a.into()) as f32 } "float(std::exp(double($a)))";
     "exp2": exp2(a: f32) -> f32 { libm::exp2(a.into()) as f32 } "float(std::exp2(double($a)))";

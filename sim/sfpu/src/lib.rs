@@ -7,6 +7,8 @@ mod kernel;
 pub mod lane;
 mod program;
 mod walk;
+mod wide;
+mod wormhole;
 
 pub use format::{Format, Packer};
 pub use grid::Grid;
@@ -15,9 +17,11 @@ pub use kernel::{
 };
 pub use program::{Instruction, Node, Program, Source, Type};
 pub use walk::{Element, Formula, MAX_INPUTS, MAX_PARAMS, run};
+pub use wide::{Lanes, Wide, WideFormula};
 
 /// What the generated kernels use without a path.
 pub mod prelude {
-    pub use crate::lane::{self, Word};
+    pub use crate::lane::{self, Word, wide};
     pub use crate::{Element, Formula, Kernel, Lane, Mode, Param, Pattern, Step, TileOp};
+    pub use crate::{Lanes, Wide, WideFormula};
 }

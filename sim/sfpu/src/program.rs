@@ -1,7 +1,7 @@
 //! A tile formula as straight-line code. The emitters print it, and it can be run as it is.
 
-use crate::walk::walk;
-use crate::{Call, Element, Pattern, Tile};
+use crate::walk::{each_element, walk};
+use crate::{Call, Element, Mode, Pattern, TILE_ELEMENTS, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Type {
@@ -19,8 +19,15 @@ pub struct Instruction {
     pub result: Type,
     /// The same in C++, with `$a`, `$b` and `$c` for the arguments.
     pub cpp: &'static str,
-    /// On bit patterns.
-    pub apply: fn(&[u32]) -> u32,
+    /// On bit patterns: each result comes from the words at its place in the arguments.
+    pub apply: fn(&[&[u32]], &mut [u32]),
+}
+
+impl Instruction {
+    /// Whether its C++ needs the header with the chip's arithmetic.
+    pub fn is_of_chip(&self) -> bool {
+        self.cpp.starts_with("wormhole::")
+    }
 }
 
 /// A value that comes from outside the formula.
@@ -33,6 +40,20 @@ pub enum Source {
     Carry,
     First,
     Random,
+}
+
+impl Source {
+    fn read(self, mode: Mode, element: &Element) -> u32 {
+        match self {
+            Self::Input(at) => element.inputs[at],
+            Self::Param(at) => element.params[at],
+            Self::Approx => mode.approx.into(),
+            Self::Dst32 => mode.dst32.into(),
+            Self::Carry => element.carry,
+            Self::First => element.first.into(),
+            Self::Random => element.random,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -62,27 +83,62 @@ impl Program {
         self.nodes.iter().any(|node| matches!(node, Node::Read(_, read) if *read == source))
     }
 
+    pub fn uses_chip(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Apply(it, _) if it.is_of_chip()))
+    }
+
     /// Gives what the generated kernel gives, without building it.
     pub fn run(&self, pattern: Pattern, call: Call, output: &mut Tile) {
-        let (mode, mut values) = (call.mode, vec![0; self.nodes.len()]);
-        walk(pattern, call, output, |element: Element| {
-            for (index, node) in self.nodes.iter().enumerate() {
-                values[index] = match node {
-                    Node::Constant(_, bits) => *bits,
-                    Node::Read(_, Source::Input(at)) => element.inputs[*at],
-                    Node::Read(_, Source::Param(at)) => element.params[*at],
-                    Node::Read(_, Source::Approx) => mode.approx.into(),
-                    Node::Read(_, Source::Dst32) => mode.dst32.into(),
-                    Node::Read(_, Source::Carry) => element.carry,
-                    Node::Read(_, Source::First) => element.first.into(),
-                    Node::Read(_, Source::Random) => element.random,
-                    Node::Apply(instruction, arguments) => {
-                        let argument = |at| arguments.get(at).map_or(0, |&node| values[node]);
-                        (instruction.apply)(&[argument(0), argument(1), argument(2)])
-                    }
-                };
+        let mode = call.mode;
+        if matches!(pattern, Pattern::Elementwise | Pattern::Composed) {
+            let mut elements = Vec::with_capacity(TILE_ELEMENTS);
+            each_element(&call, output, |element| {
+                elements.push(element);
+                0
+            });
+            output.copy_from_slice(&self.values(mode, &elements));
+        } else {
+            walk(pattern, call, output, |element| self.values(mode, &[element])[0]);
+        }
+    }
+
+    /// The arguments that a node needs in that mode. A choice by mode needs one arm.
+    fn needs(&self, node: usize, mode: Mode) -> &[usize] {
+        let Node::Apply(instruction, arguments) = &self.nodes[node] else { return &[] };
+        let holds = match self.nodes[arguments[0]] {
+            Node::Read(_, Source::Approx) if instruction.name == "select" => mode.approx,
+            Node::Read(_, Source::Dst32) if instruction.name == "select" => mode.dst32,
+            _ => return arguments,
+        };
+        std::slice::from_ref(&arguments[if holds { 1 } else { 2 }])
+    }
+
+    /// Runs each instruction on all the elements in turn.
+    fn values(&self, mode: Mode, elements: &[Element]) -> Vec<u32> {
+        let mut is_needed = vec![false; self.nodes.len()];
+        is_needed[self.nodes.len() - 1] = true;
+        for node in (0..self.nodes.len()).rev() {
+            if is_needed[node] {
+                self.needs(node, mode).iter().for_each(|&argument| is_needed[argument] = true);
             }
-            values[values.len() - 1]
-        });
+        }
+        let mut values = Vec::<Vec<u32>>::with_capacity(self.nodes.len());
+        for (index, node) in self.nodes.iter().enumerate() {
+            values.push(match (node, self.needs(index, mode)) {
+                _ if !is_needed[index] => Vec::new(),
+                (Node::Constant(_, bits), _) => vec![*bits; elements.len()],
+                (Node::Read(_, source), _) => {
+                    elements.iter().map(|it| source.read(mode, it)).collect()
+                }
+                (Node::Apply(_, all), &[arm]) if all.len() > 1 => values[arm].clone(),
+                (Node::Apply(instruction, _), arguments) => {
+                    let arguments = Vec::from_iter(arguments.iter().map(|&it| &values[it][..]));
+                    let mut results = vec![0; elements.len()];
+                    (instruction.apply)(&arguments, &mut results);
+                    results
+                }
+            });
+        }
+        values.pop().unwrap_or_default()
     }
 }

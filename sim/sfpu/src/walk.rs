@@ -24,30 +24,39 @@ pub trait Formula {
     fn element(mode: Mode, element: Element) -> u32;
 }
 
-/// Every instruction set gives the same bits.
-pub fn run<F: Formula>(call: Call, output: &mut Tile) {
+/// Runs `work` with the best instruction set that the CPU has. It must be `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn vectorised(work: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx512f")]
-        fn avx512<F: Formula>(call: Call, output: &mut Tile) {
-            by_mode::<F>(call, output);
+        fn avx512(work: impl FnOnce()) {
+            work();
         }
 
         #[target_feature(enable = "avx2,fma")]
-        fn avx2<F: Formula>(call: Call, output: &mut Tile) {
-            by_mode::<F>(call, output);
+        fn avx2(work: impl FnOnce()) {
+            work();
         }
 
         if is_x86_feature_detected!("avx512f") {
             // SAFETY: the CPU has the feature that the function enables.
-            return unsafe { avx512::<F>(call, output) };
+            return unsafe { avx512(work) };
         }
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             // SAFETY: as above.
-            return unsafe { avx2::<F>(call, output) };
+            return unsafe { avx2(work) };
         }
     }
-    by_mode::<F>(call, output);
+    work();
+}
+
+/// Every instruction set gives the same bits.
+pub fn run<F: Formula>(call: Call, output: &mut Tile) {
+    vectorised(
+        #[inline(always)]
+        || by_mode::<F>(call, output),
+    );
 }
 
 #[inline(always)]
@@ -97,7 +106,11 @@ fn padded<'a>(call: &Call<'a>) -> ([&'a Tile; MAX_INPUTS], Element) {
 }
 
 #[inline(always)]
-fn each_element(call: &Call, output: &mut Tile, mut formula: impl FnMut(Element) -> u32) {
+pub(crate) fn each_element(
+    call: &Call,
+    output: &mut Tile,
+    mut formula: impl FnMut(Element) -> u32,
+) {
     let ([a, b, c, d], shared) = padded(call);
     // A long formula waits on its own latency. LLVM overlaps several vectors of it only in a loop
     // that reduces something.
@@ -138,7 +151,7 @@ pub(crate) fn walk(
     }
 }
 
-fn xorshift(mut bits: u32) -> u32 {
+pub(crate) fn xorshift(mut bits: u32) -> u32 {
     bits ^= bits << 13;
     bits ^= bits >> 17;
     bits ^ (bits << 5)

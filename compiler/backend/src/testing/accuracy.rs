@@ -1,28 +1,56 @@
-//! The generated test of a spec's `max_ulp`.
+//! The generated tests of a spec's `max_ulp` and `digest`.
 
 use crate::testing::{Outcome, Suite};
 use ir::{DType, OpState, Result, TensorType, ensure, error};
 use sfpu::accuracy::{EVERYWHERE, Format, Sweep};
 use sim::{Graph, Tensor, Traced};
+use xxhash_rust::xxh64::xxh64;
 
-/// What `formula` gives in f64 on each of the format's inputs, which it gets as rows of a tile.
+/// What `formula` gives in f64 on the format's normal operands, which it gets as rows of a tile.
 pub fn f64_reference(
-    format: Format,
-    formula: &dyn for<'g> Fn(&'g Graph, Traced<'g>) -> Result<Vec<Traced<'g>>>,
+    (format, count): (Format, usize),
+    formula: &dyn for<'g> Fn(&'g Graph, Vec<Traced<'g>>) -> Result<Vec<Traced<'g>>>,
 ) -> Result<Vec<f64>> {
-    let inputs = format.inputs();
-    let shape = vec![inputs.len() / sfpu::SIDE, sfpu::SIDE];
-    let values: Vec<_> = inputs.iter().map(|&input| ir::Number::Float(input.into())).collect();
-    let tensor = Tensor::from_values(&shape, DType::F64, &values)?;
+    let operands = format.normal_operands(count);
+    let ty = TensorType::new(vec![operands[0].len() / sfpu::SIDE, sfpu::SIDE], DType::F64);
+    let tensors = operands.iter().map(|inputs| {
+        let values = Vec::from_iter(inputs.iter().map(|&it| ir::Number::Float(it.into())));
+        Tensor::from_values(&ty.shape, DType::F64, &values)
+    });
+    let tensors = tensors.collect::<Result<Vec<_>>>()?;
     let g = Graph::on_mesh([1, 1]);
-    let outputs = formula(&g, g.input(&TensorType::new(shape, DType::F64)))?;
+    let outputs = formula(&g, operands.iter().map(|_| g.input(&ty)).collect())?;
     let output = outputs.first().ok_or_else(|| error!("the op has no values"))?;
-    let values = sim::evaluate(&g, &[vec![tensor]], &[output.id()])?[0][0].values()?;
-    ensure!(values.len() == inputs.len(), "the op does not give one value for each input");
+    let values = sim::evaluate(&g, &[tensors], &[output.id()])?[0][0].values()?;
+    ensure!(values.len() == operands[0].len(), "the op does not give one value for each input");
     Ok(values.into_iter().map(|value| value.to_f64()).collect())
 }
 
+/// Of a kernel's results, in which all NaNs are alike.
+pub fn digest(results: &[f32]) -> String {
+    let words = results.iter().map(|&it| if it.is_nan() { f32::NAN } else { it });
+    format!("{:016x}", xxh64(&Vec::from_iter(words.flat_map(f32::to_le_bytes)), 0))
+}
+
 impl Suite<'_> {
+    /// In the exact mode, the tile kernel gives what the real one gave.
+    pub(super) fn bits(&self) -> Outcome {
+        let kernel = self.catalogue.tile_op(self.op()).and_then(|op| op.float);
+        let Some(kernel) = kernel else { return self.fail("a digest needs a float kernel") };
+        let params: Vec<_> = kernel.params.iter().filter_map(|param| param.default).collect();
+        for format in Format::ALL {
+            let name = format.name();
+            let Some(recorded) = self.manifest.digests.get(name) else { continue };
+            let results =
+                format.results(kernel.run, false, &params, &format.operands(kernel.inputs));
+            if digest(&results) != *recorded {
+                let how = "with ttsim, `opsmith accuracy` tells where";
+                return self.fail(format!("{name} differs from the real kernel's `digest`; {how}"));
+            }
+        }
+        Ok(())
+    }
+
     /// In the exact mode, the tile kernel is within each bound of the golden formula.
     pub(super) fn max_ulp(&self) -> Outcome {
         let kernel = self.catalogue.tile_op(self.op()).and_then(|op| op.float);
@@ -33,8 +61,8 @@ impl Suite<'_> {
             let Some(format) = Format::ALL.into_iter().find(|it| it.name() == name) else {
                 return self.fail(format_args!("there is no format `{name}`"));
             };
-            let expected = f64_reference(format, &|g, input| {
-                let (operands, results) = (vec![input], vec![input.ty().into()]);
+            let expected = f64_reference((format, kernel.inputs), &|g, operands| {
+                let results = vec![operands[0].ty().into()];
                 let def = self.catalogue.known_def(self.op())?;
                 (def.trace)(
                     g,
@@ -42,7 +70,8 @@ impl Suite<'_> {
                 )
             });
             let expected = expected.or_else(|error| self.fail(error))?;
-            let sweep = Sweep::new(kernel.run, (format, false), &params, &expected);
+            let sweep =
+                Sweep::new((kernel.run, kernel.inputs), (format, false), &params, &expected);
             let Some(worst) = sweep.worst(domain) else {
                 return self.fail("the domain holds no input");
             };

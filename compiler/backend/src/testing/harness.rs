@@ -29,6 +29,9 @@ pub struct Manifest {
     /// The tile kernel's bound in each format.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub max_ulp: BTreeMap<String, f64>,
+    /// The digest of the real kernel's results in each format.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub digests: BTreeMap<String, String>,
     /// The inputs for which the bounds hold. An end that is open is absent.
     #[serde(skip_serializing_if = "is_open")]
     pub domain: [Option<f64>; 2],

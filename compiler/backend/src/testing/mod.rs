@@ -50,6 +50,7 @@ impl Suite<'_> {
             "fusions" => self.fusions(),
             "tiles" => self.tiles(),
             "max_ulp" => self.max_ulp(),
+            "bits" => self.bits(),
             other => self.fail(format_args!("there is no layer `{other}`")),
         }
     }

@@ -43,6 +43,9 @@ struct Source<'a> {
 impl Source<'_> {
     fn finish(self, kernel: &TileKernel) -> String {
         let mut text = "#include <cstdint>\n\n".to_owned();
+        if kernel.dst32 {
+            text += "// Without it, some functions are only as precise as bf16.\n#define INP_FLOAT32 1\n\n";
+        }
         text.extend(self.headers.iter().map(|header| format!("#include \"{header}\"\n")));
         text += "\nvoid kernel_main() {\n";
         for (index, &(tiles, format)) in kernel.buffers.iter().enumerate() {

@@ -32,6 +32,7 @@ enum Value {
     Polynomial {
         x: String,
         coefficients: Vec<String>,
+        is_of_chip: bool,
     },
     Choice {
         condition: String,
@@ -46,10 +47,21 @@ trait Language {
     /// Whether this argument must be a name or a number.
     fn needs_name(&self, instruction: &Instruction, arguments: &[Code], at: usize) -> bool;
     fn apply(&self, instruction: &Instruction, arguments: &[Code]) -> Code;
+
+    /// As `apply`, when the lanes may differ.
+    fn apply_to_lanes(&self, instruction: &Instruction, arguments: &[Code]) -> Code {
+        self.apply(instruction, arguments)
+    }
+
+    /// A value that all lanes share, where they might differ.
+    fn in_each_lane(&self, value: String) -> String {
+        value
+    }
 }
 
 struct Layout<'a, L> {
     language: L,
+    is_of_chip: bool,
     nodes: &'a [Node],
     labels: &'a [Option<Label>],
     scopes: Scopes,
@@ -61,12 +73,14 @@ struct Layout<'a, L> {
 fn lay_out(kernel: &Kernel, language: impl Language) -> Block {
     let (nodes, labels) = (&kernel.program.nodes[..], &kernel.labels[..]);
     let (scopes, names) = (Scopes::of(nodes), vec![None; nodes.len()]);
-    let mut layout = Layout { language, nodes, labels, scopes, names, statements: Vec::new() };
-    layout.block(scopes::ROOT, nodes.len() - 1)
+    let is_of_chip = kernel.is_of_chip;
+    let mut layout =
+        Layout { language, is_of_chip, nodes, labels, scopes, names, statements: Vec::new() };
+    layout.block(scopes::ROOT, nodes.len() - 1, false)
 }
 
 impl<L: Language> Layout<'_, L> {
-    fn block(&mut self, scope: usize, result: usize) -> Block {
+    fn block(&mut self, scope: usize, result: usize, is_uniform: bool) -> Block {
         let outer = std::mem::take(&mut self.statements);
         for node in std::mem::take(&mut self.scopes.members[scope]) {
             if node != result && self.has_name(node) {
@@ -74,7 +88,12 @@ impl<L: Language> Layout<'_, L> {
                 self.named(node, code);
             }
         }
-        let result = self.code(result).text;
+        let result = match self.code(result).text {
+            text if self.scopes.is_uniform[result] && !is_uniform => {
+                self.language.in_each_lane(text)
+            }
+            text => text,
+        };
         Block { statements: std::mem::replace(&mut self.statements, outer), result }
     }
 
@@ -110,7 +129,10 @@ impl<L: Language> Layout<'_, L> {
             }
         }
         loop {
-            let code = self.language.apply(instruction, &codes);
+            let code = match arguments.iter().all(|&it| self.scopes.is_uniform[it]) {
+                true => self.language.apply(instruction, &codes),
+                false => self.language.apply_to_lanes(instruction, &codes),
+            };
             let parts = (0..codes.len()).filter(|&at| !codes[at].is_simple());
             match parts.max_by_key(|&at| codes[at].text.len()) {
                 Some(at) if code.text.len() > WIDTH => {
@@ -127,15 +149,18 @@ impl<L: Language> Layout<'_, L> {
         let computes = |&member: &usize| matches!(self.nodes[member], Node::Apply(..));
         scopes.iter().flat_map(|&scope| &self.scopes.members[scope]).find(|it| computes(it))?;
         let condition = self.code(arguments[0]).text;
-        let arms = Box::new([0, 1].map(|arm| self.block(scopes[arm], arguments[arm + 1])));
+        let is_uniform = self.scopes.is_uniform[node];
+        let arms =
+            Box::new([0, 1].map(|arm| self.block(scopes[arm], arguments[arm + 1], is_uniform)));
         Some(self.bind(node, "value", Value::Choice { condition, arms }))
     }
 
     /// Two or more steps of Horner's rule.
     fn polynomial(&mut self, node: usize) -> Option<Code> {
         let nodes = self.nodes;
+        let function = if self.is_of_chip { "chip_mad" } else { "fma" };
         let step = |node: usize| match &nodes[node] {
-            Node::Apply(instruction, arguments) if instruction.function == "fma" => {
+            Node::Apply(instruction, arguments) if instruction.function == function => {
                 Some((arguments[0], arguments[1], arguments[2]))
             }
             _ => None,
@@ -150,10 +175,13 @@ impl<L: Language> Layout<'_, L> {
             highest = higher;
         }
         terms.push(highest);
-        (terms.len() > 2).then(|| {
+        let is_uniform = |&node: &usize| self.scopes.is_uniform[node];
+        let is_plain = !self.is_of_chip || terms.iter().all(is_uniform) && !is_uniform(&x);
+        (terms.len() > 2 && is_plain).then(|| {
             let x = self.code(x).text;
             let coefficients = terms.into_iter().map(|term| self.code(term).text).collect();
-            self.bind(node, "polynomial", Value::Polynomial { x, coefficients })
+            let is_of_chip = self.is_of_chip;
+            self.bind(node, "polynomial", Value::Polynomial { x, coefficients, is_of_chip })
         })
     }
 
@@ -180,7 +208,7 @@ fn description(node: &Node) -> &'static str {
         Node::Read(_, Source::First) => "is_first",
         Node::Read(_, Source::Random) => "random",
         _ if node.ty() == Type::Bool => "holds",
-        Node::Apply(instruction, arguments) => match instruction.name {
+        Node::Apply(instruction, arguments) => match instruction.name.trim_start_matches("chip ") {
             "+" | "fma" => "sum",
             "-" if arguments.len() == 2 => "difference",
             "-" => "negated",

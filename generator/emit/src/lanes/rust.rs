@@ -1,4 +1,4 @@
-//! The body of a Rust kernel's `element`.
+//! The body of a Rust kernel: for one element, or with the chip's arithmetic for many lanes.
 
 use super::operators::{self, Code};
 use super::{Block, Language, Statement, Value, integer, lay_out};
@@ -9,11 +9,18 @@ use model::tile::Kernel;
 use proc_macro2::TokenStream;
 use sfpu::{Instruction, Source, Type};
 
-struct Rust(Names<'static>);
+struct Rust {
+    names: Names<'static>,
+    is_wide: bool,
+}
 
 pub fn body(kernel: &Kernel) -> TokenStream {
-    let Block { statements, result } = lay_out(kernel, Rust(Names::new("mode element")));
-    let text = format!("{} Word::store({result})", ir::join(statements.iter().map(statement), ""));
+    let is_wide = kernel.is_of_chip;
+    let names = Names::new(if is_wide { "mode lanes" } else { "mode element" });
+    let block = lay_out(kernel, Rust { names, is_wide });
+    let statements = ir::join(block.statements.iter().map(statement), "");
+    let text =
+        if is_wide { arm(&block) } else { format!("{statements} Word::store({})", block.result) };
     text.parse().expect("names, numbers and operators are tokens")
 }
 
@@ -24,8 +31,9 @@ fn statement(Statement { name, value, .. }: &Statement) -> String {
 fn expression(value: &Value) -> String {
     match value {
         Value::Plain(text) => text.clone(),
-        Value::Polynomial { x, coefficients } => {
-            format!("lane::horner({x}, [{}])", coefficients.join(", "))
+        Value::Polynomial { x, coefficients, is_of_chip } => {
+            let module = if *is_of_chip { "wide" } else { "lane" };
+            format!("{module}::horner({x}, [{}])", coefficients.join(", "))
         }
         Value::Choice { condition, arms } => {
             format!("if {condition} {{ {} }} else {{ {} }}", arm(&arms[0]), arm(&arms[1]))
@@ -51,7 +59,7 @@ fn type_name(ty: Type) -> &'static str {
 
 impl Language for Rust {
     fn name(&mut self, wanted: &str) -> String {
-        ident(&self.0.claim(wanted)).to_string()
+        ident(&self.names.claim(wanted)).to_string()
     }
 
     fn constant(&self, ty: Type, bits: u32) -> Code {
@@ -73,6 +81,12 @@ impl Language for Rust {
     fn read(&self, ty: Type, source: Source) -> Code {
         let load = |word: &str| Code::new(format!("{}::load({word})", type_name(ty)), Level::Atom);
         match source {
+            Source::Input(at) if self.is_wide => {
+                Code::new(format!("lanes.input({at})"), Level::Atom)
+            }
+            Source::Param(at) if self.is_wide => {
+                Code::new(format!("lanes.param::<{}>({at})", type_name(ty)), Level::Atom)
+            }
             Source::Input(at) => load(&format!("element.inputs[{at}]")),
             Source::Param(at) => load(&format!("element.params[{at}]")),
             Source::Carry => load("element.carry"),
@@ -85,6 +99,18 @@ impl Language for Rust {
 
     fn needs_name(&self, _: &Instruction, _: &[Code], _: usize) -> bool {
         false
+    }
+
+    fn apply_to_lanes(&self, instruction: &Instruction, arguments: &[Code]) -> Code {
+        if !self.is_wide {
+            return self.apply(instruction, arguments);
+        }
+        let arguments = ir::join(arguments.iter().map(|it| &it.text), ", ");
+        Code::new(format!("wide::{}({arguments})", instruction.function), Level::Atom)
+    }
+
+    fn in_each_lane(&self, value: String) -> String {
+        if self.is_wide { format!("Wide::from({value})") } else { value }
     }
 
     fn apply(&self, instruction: &Instruction, arguments: &[Code]) -> Code {

@@ -10,17 +10,19 @@ pub struct Scopes {
     /// For each node that chooses by mode, the scopes of its two arms.
     pub arms: Vec<Option<[usize; 2]>>,
     pub uses: Vec<usize>,
+    /// For each node, whether it depends on nothing but the modes.
+    pub is_uniform: Vec<bool>,
 }
 
 impl Scopes {
     pub fn of(nodes: &[Node]) -> Self {
-        let is_mode = depend_only_on_modes(nodes);
+        let is_uniform = depend_only_on_modes(nodes);
         let (mut parents, mut homes) = (vec![ROOT], vec![None; nodes.len()]);
         let (mut arms, mut uses) = (vec![None; nodes.len()], vec![0; nodes.len()]);
         for (index, node) in nodes.iter().enumerate().rev() {
             let Node::Apply(instruction, arguments) = node else { continue };
             let home = homes[index].unwrap_or(ROOT);
-            if instruction.name == "select" && is_mode[arguments[0]] {
+            if instruction.name == "select" && is_uniform[arguments[0]] {
                 arms[index] = Some([parents.len(), parents.len() + 1]);
                 parents.extend([home, home]);
             }
@@ -35,7 +37,7 @@ impl Scopes {
             let home = homes[index].filter(|_| !matches!(node, Node::Read(..)));
             members[home.unwrap_or(ROOT)].push(index);
         }
-        Self { members, arms, uses }
+        Self { members, arms, uses, is_uniform }
     }
 }
 

@@ -83,8 +83,17 @@ fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
     let (approx, dst32) = (program.reads(Read::Approx), program.reads(Read::Dst32));
     let is_element = |node: &Node| matches!(node, Node::Read(_, it) if !matches!(it, Read::Approx | Read::Dst32));
     let mode = if approx || dst32 { quote!(mode) } else { quote!(_) };
-    let element = if program.nodes.iter().any(is_element) { quote!(element) } else { quote!(_) };
+    let named = if kernel.is_of_chip { quote!(lanes) } else { quote!(element) };
+    let element = if program.nodes.iter().any(is_element) { named } else { quote!(_) };
     let body = lanes::rust::body(kernel);
+    let (wide, function) = (
+        format_ident!("{name}_FORMULA"),
+        format_ident!("{}_formula", name.to_string().to_lowercase()),
+    );
+    let run = match kernel.is_of_chip {
+        true => quote!(|call, output| #wide.run(call, output)),
+        false => quote!(sfpu::run::<#formula>),
+    };
     let entry = quote! {
         pub static #name: Kernel = Kernel {
             symbol: #symbol,
@@ -99,9 +108,16 @@ fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
             init_takes_format: #init_takes_format,
             exact_arguments: #exact,
             exact_init_arguments: #exact_init,
-            run: &sfpu::run::<#formula>,
+            run: &#run,
         };
     };
+    if kernel.is_of_chip {
+        return [
+            entry,
+            quote!(static #wide: WideFormula = WideFormula::new(#function);),
+            quote!(fn #function(#mode: Mode, #element: &Lanes) -> Wide<f32> { #body }),
+        ];
+    }
     let implementation = quote! {
         impl Formula for #formula {
             const PATTERN: Pattern = Pattern::#pattern;

@@ -14,6 +14,15 @@ enum Key {
     Apply(&'static str, Vec<Value>),
 }
 
+const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
+
+/// How a kernel of the chip narrows its result for a DST of 16 bits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Store {
+    Rounded,
+    Truncated,
+}
+
 /// What the spec calls a value.
 #[derive(Clone)]
 pub enum Label {
@@ -31,6 +40,7 @@ impl Label {
 
 #[derive(Default)]
 pub struct Code {
+    is_of_chip: bool,
     nodes: Vec<Node>,
     labels: BTreeMap<Value, Label>,
     known: BTreeMap<Key, Value>,
@@ -41,6 +51,10 @@ pub fn named(name: &str) -> impl Iterator<Item = &'static Instruction> {
 }
 
 impl Code {
+    pub fn new(is_of_chip: bool) -> Self {
+        Self { is_of_chip, ..Self::default() }
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.nodes[value].ty()
     }
@@ -66,7 +80,7 @@ impl Code {
     }
 
     /// The first instruction of that name whose parameters the arguments widen to.
-    pub fn apply(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
+    fn instruction(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
         let instruction = named(name).find(|it| {
             it.parameters.len() == arguments.len()
                 && it.parameters.iter().zip(arguments).all(|(&ty, &value)| self.ty(value) <= ty)
@@ -82,10 +96,47 @@ impl Code {
             _ => None,
         });
         let node = match constants.collect::<Option<Vec<_>>>() {
-            Some(words) => Node::Constant(instruction.result, (instruction.apply)(&words)),
+            Some(words) => {
+                let mut result = [0];
+                (instruction.apply)(&Vec::from_iter(words.chunks(1)), &mut result);
+                Node::Constant(instruction.result, result[0])
+            }
             None => Node::Apply(instruction, arguments),
         };
         Some(self.push(node))
+    }
+
+    /// What the function or operator of that name gives, in this code's arithmetic.
+    pub fn apply(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
+        let is_float = name == "fma" || arguments.iter().any(|&it| self.ty(it) == Type::Float);
+        if !(self.is_of_chip && is_float) {
+            return self.instruction(name, arguments);
+        }
+        let (true, &[a, b]) = (COMPARISONS.contains(&name), arguments) else {
+            let on_chip = self.instruction(&format!("chip {name}"), arguments);
+            return on_chip.or_else(|| self.instruction(name, arguments));
+        };
+        // The chip tests the bits of the difference, so that -0 and half the NaNs are below zero.
+        let is_zero = matches!(self.nodes[b], Node::Constant(_, 0));
+        let difference = if is_zero { a } else { self.apply("-", &[a, b])? };
+        let word = self.apply("bits", &[difference])?;
+        let zero = self.push(Node::Constant(Type::Int, 0));
+        self.apply(name, &[word, zero])
+    }
+
+    /// What the chip leaves in DST of a kernel's result.
+    pub fn stored(&mut self, value: Value, store: Store) -> Option<Value> {
+        self.label(value, Label::Passed("result".to_owned()));
+        let mut narrow = value;
+        if store == Store::Truncated {
+            let upper_half = self.push(Node::Constant(Type::Int, 0xffff_0000));
+            let word = self.apply("bits", &[value])?;
+            let cut = self.apply("&", &[word, upper_half])?;
+            narrow = self.apply("from_bits", &[cut])?;
+        }
+        let dst32 = self.push(Node::Read(Type::Bool, Source::Dst32));
+        let arms = [self.apply("flush", &[value])?, self.apply("to_bf16", &[narrow])?];
+        self.apply("select", &[dst32, arms[0], arms[1]])
     }
 
     /// A bool widens to an int, and an int to a float.

@@ -4,7 +4,7 @@
 mod calls;
 mod code;
 
-pub use code::Label;
+pub use code::{Label, Store};
 
 use super::syntax;
 use code::{Code, Value};
@@ -75,14 +75,16 @@ impl Function {
     }
 
     /// `arguments` stand for the parameters. The result, like `carry`, has the type `result`.
+    /// With `chip`, it and all that it calls have the chip's arithmetic.
     pub fn compile(
         &self,
         arguments: &[(Type, Source)],
         result: Type,
+        chip: Option<Store>,
         library: &Library,
         diagnostics: &Diagnostics,
     ) -> Option<Compiled> {
-        let mut code = Code::default();
+        let mut code = Code::new(chip.is_some());
         let values = arguments.iter().map(|&(ty, source)| code.push(Node::Read(ty, source)));
         let locals: Vec<_> = self.parameters.iter().cloned().zip(values).collect();
         locals.iter().for_each(|(name, value)| code.label(*value, Label::Let(name.clone())));
@@ -102,6 +104,7 @@ impl Function {
         let value = compiler.code.widen(value, result).or_else(|| {
             diagnostics.fail(self.text.span, "an integer kernel's formula gives a float")
         })?;
+        let value = chip.map_or(Some(value), |store| compiler.code.stored(value, store))?;
         let (program, labels) = compiler.code.finish(value);
         Some(Compiled { program, labels, called: compiler.called })
     }

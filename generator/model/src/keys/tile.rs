@@ -36,6 +36,9 @@ const PATH: &[Key] = &[
     key("functions", Map(&Expression), "Closures that any tile formula may call, such as `half = \"|x| 0.5 * x\"`."),
     key("enums", Map(&List(&Text)), "Enums that the header declares, with their cases."),
     key("ported", Bool, "The formula is the hardware's approximation."),
+    key("chip", Choice(&["wormhole"]), "The float kernel has that chip's arithmetic, bit for bit, also in what it calls."),
+    key("truncates", Bool, "With `chip`: a bf16 result is truncated, and not rounded."),
+    key("digest", Table(DIGESTS), "With `chip`: the real kernel's results, as `accuracy` prints them. It becomes a test."),
     key("max_ulp", Table(BOUNDS), "The largest error in the exact mode. It becomes a test."),
     key("domain", List(&Number), "`[low, high]`: the inputs that `max_ulp` holds for. Default: all finite ones."),
 ];
@@ -53,4 +56,9 @@ pub const PARAM: &[Key] = &[
 pub const BOUNDS: &[Key] = &[
     key("bf16", Number, "The bound in ULP, on every bf16 input."),
     key("f32", Number, "The bound in ULP, on a sweep of f32 inputs."),
+];
+
+pub const DIGESTS: &[Key] = &[
+    key("bf16", Text, "The digest of its results on every bf16 input."),
+    key("f32", Text, "The digest of its results on a sweep of f32 inputs."),
 ];

@@ -6,19 +6,22 @@ use crate::names::{field_name, header_path, is_identifier};
 use crate::{Attr, Signature, Value};
 use dialect::AttrKind;
 use formula::Const;
-use formula::tile::{self as tile_formula, Library};
+use formula::tile::{self as tile_formula, Library, Store};
 use ir::Arity;
 use sfpu::{Lane, MAX_INPUTS, MAX_PARAMS, Pattern, Program, Source, Type};
 use std::collections::BTreeSet;
 use text::{Diagnostics, Node, Table, Text};
 
 const FOLDER: &str = "api/compute/";
-/// tt-emule's own header, and the one that holds the guards.
+/// tt-emule's own header, and ours for the guards and for the chip's arithmetic.
 pub const COMMON: &str = "api/compute/common.h";
 pub const WIRING: &str = "api/compute/eltwise_unary/sfpu_split_includes.h";
+pub const ARITHMETIC: &str = "api/compute/wormhole_arithmetic.h";
 
 pub struct Kernel {
     pub api: Api,
+    /// Whether it has Wormhole's arithmetic, and so can give the real kernel's bits.
+    pub is_of_chip: bool,
     pub pattern: Pattern,
     pub program: Program,
     /// One for each node of the program.
@@ -51,6 +54,7 @@ pub struct Param {
 pub struct Draft<'a> {
     pub api: Api,
     pub formula: tile_formula::Function,
+    chip: Option<Store>,
     table: Table<'a>,
 }
 
@@ -60,6 +64,7 @@ pub struct Defaults<'a> {
     pub llk: Table<'a>,
     pub tile: Text,
     pub formula: Option<&'a Text>,
+    pub chip: Option<Store>,
 }
 
 pub fn identifier(text: &Text, diagnostics: &Diagnostics) -> Option<Text> {
@@ -75,7 +80,7 @@ fn header(text: &Text, diagnostics: &Diagnostics) -> Option<String> {
     if !stem.is_some_and(|stem| stem.split('/').all(is_identifier)) {
         return diagnostics.fail(text.span, format!("expected a `.h` file under {FOLDER}"));
     }
-    if [COMMON, WIRING].contains(&path.as_str()) {
+    if [COMMON, WIRING, ARITHMETIC].contains(&path.as_str()) {
         return diagnostics.fail(text.span, "this header cannot hold a kernel");
     }
     Some(path)
@@ -203,10 +208,11 @@ impl<'a> Draft<'a> {
             .or_else(|| table.required_text("formula"))?;
         let attributes = signature.attrs.iter().map(|attr| attr.name.clone()).collect();
         let formula = tile_formula::Function::formula(text, names, attributes, diagnostics)?;
+        let chip = defaults.chip.filter(|_| lane == Lane::Float);
         let guard = guard.and_then(|name| identifier(name, diagnostics)).map(|it| it.value);
         let (approx, dst32) = (mode("approx"), mode("dst32"));
         let api = Api { tile, function, init, header, guard, lane, inputs, params, approx, dst32 };
-        (diagnostics.reports() == before).then_some(Self { api, formula, table })
+        (diagnostics.reports() == before).then_some(Self { api, formula, chip, table })
     }
 
     pub fn compile(&self, library: &Library) -> Option<tile_formula::Compiled> {
@@ -219,7 +225,7 @@ impl<'a> Draft<'a> {
             .enumerate()
             .map(|(at, it)| (value_type(it.lane), Source::Param(at)));
         let arguments: Vec<_> = inputs.chain(params).collect();
-        self.formula.compile(&arguments, ty, library, self.table.diagnostics)
+        self.formula.compile(&arguments, ty, self.chip, library, self.table.diagnostics)
     }
 
     pub fn finish(
@@ -240,9 +246,12 @@ impl<'a> Draft<'a> {
             let message = "a kernel has only one of `random`, `carry`, `transposed` and `composed`";
             return table.diagnostics.fail(table.span(), message);
         }
+        if self.chip.is_some() && pattern != Pattern::Elementwise {
+            return table.diagnostics.fail(table.span(), "a kernel with `chip` is elementwise");
+        }
         if program.reads(Source::Dst32) && !table.has("template") {
             api.function.take_dst();
         }
-        Some(Kernel { api, pattern, program, labels, called })
+        Some(Kernel { api, is_of_chip: self.chip.is_some(), pattern, program, labels, called })
     }
 }

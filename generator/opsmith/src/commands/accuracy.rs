@@ -1,5 +1,6 @@
 //! `opsmith accuracy`
 
+mod bits;
 mod plot;
 mod summary;
 mod triage;
@@ -10,7 +11,8 @@ use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use formula::{Arguments, Interpreter};
-use model::tile::{Kernel, TilePath, bits};
+use judge::library::Options;
+use model::tile::{Kernel, TilePath};
 use model::{Fact, Field, Model, Op, Value, Verdict};
 use sfpu::Source;
 use sfpu::accuracy::{Domain, EVERYWHERE, Format, Sweep};
@@ -31,7 +33,12 @@ struct Subject<'a> {
     references: BTreeMap<Format, Vec<f64>>,
 }
 
-pub fn run(workspace: &Workspace, name: &str, plot: Option<&Path>) -> Result<()> {
+pub fn run(
+    workspace: &Workspace,
+    name: &str,
+    plot: Option<&Path>,
+    library: &Options,
+) -> Result<()> {
     let model = workspace.load()?.into_model()?;
     let subject = Subject::new(&model, name)?;
     let path = subject.path;
@@ -44,7 +51,13 @@ pub fn run(workspace: &Workspace, name: &str, plot: Option<&Path>) -> Result<()>
         if path.domain != EVERYWHERE {
             print_worst(&format!("within {:?}", path.domain), &sweep, path.domain)?;
         }
-        print_special_values(&sweep, format);
+        if subject.kernel.is_of_chip {
+            let ulps = sweep.worst_as_published(path.domain, format);
+            println!("  in the last place of the rounded reference: {ulps:.3} ULP");
+        }
+        if subject.kernel.api.inputs.len() == 1 {
+            print_special_values(&sweep, format);
+        }
         if let Some(bound) = subject.bound(format).filter(|_| !approx) {
             let holds = subject.holds(&sweep, format);
             println!("  max_ulp = {bound}: {}", if holds { "ok" } else { "FAILED" });
@@ -52,6 +65,7 @@ pub fn run(workspace: &Workspace, name: &str, plot: Option<&Path>) -> Result<()>
         }
         curves.push((title, sweep.by_binade()));
     }
+    let has_same_bits = !subject.kernel.is_of_chip || bits::compare(&subject, workspace, library)?;
     let default = workspace.root.join(format!("target/accuracy/{name}.svg"));
     let plot = plot.unwrap_or(&default);
     workspace.ensure_is_no_input(plot)?;
@@ -62,6 +76,7 @@ pub fn run(workspace: &Workspace, name: &str, plot: Option<&Path>) -> Result<()>
         triage::print(&subject, &failed);
         bail!("`{name}` is over its `max_ulp`");
     }
+    ensure!(has_same_bits, "`{name}` does not give the real kernel's bits");
     Ok(())
 }
 
@@ -72,9 +87,10 @@ impl<'a> Subject<'a> {
             format!("there is no spec `{name}`{}", hint.unwrap_or_default())
         })?;
         let path = model.tiles.get(name).with_context(|| format!("`{name}` has no [llk] table"))?;
-        let kernel = path.float.as_ref().filter(|kernel| kernel.api.inputs.len() == 1);
-        let kernel = kernel
-            .with_context(|| format!("`{name}` has no float kernel of one input to sweep"))?;
+        let kernel = path.float.as_ref().filter(|kernel| kernel.api.inputs.len() <= 2);
+        let kernel = kernel.with_context(|| {
+            format!("`{name}` has no float kernel of one input or two to sweep")
+        })?;
         let op = &model.ops[&spec.op];
         // An attribute without a default takes its value from the first case.
         let case = spec.runs.iter().find(|run| matches!(run.verdict, Verdict::Accepted(_)));
@@ -84,7 +100,7 @@ impl<'a> Subject<'a> {
             .collect();
         let params = kernel.api.params.iter().map(|param| {
             let at = op.signature.attrs.iter().position(|attr| attr.name == param.name);
-            let value = at.and_then(|at| bits(values[at]?, param.lane));
+            let value = at.and_then(|at| model::tile::bits(values[at]?, param.lane));
             value.with_context(|| format!("no attribute gives a value for `{}`", param.name))
         });
         let params = params.collect::<Result<_>>()?;
@@ -103,10 +119,10 @@ impl<'a> Subject<'a> {
     }
 
     fn sweep(&self, format: Format, approx: bool, params: &[u32]) -> Sweep {
-        let Kernel { program, pattern, .. } = self.kernel;
+        let Kernel { api, program, pattern, .. } = self.kernel;
         let expected = &self.references[&format];
         Sweep::new(
-            &|call, output| program.run(*pattern, call, output),
+            (&|call, output| program.run(*pattern, call, output), api.inputs.len()),
             (format, approx),
             params,
             expected,
@@ -130,11 +146,13 @@ fn reference(
     format: Format,
 ) -> Result<Vec<f64>> {
     let formula = op.formula.routine().context("the op has no golden formula to compare with")?;
-    let expected = backend::f64_reference(format, &|g, input| {
+    let expected = backend::f64_reference((format, op.signature.operands.len()), &|g, operands| {
         let mut fields = Arguments::new();
-        fields.insert(Field::Operand(0), input.into());
-        fields.insert(Field::Fact(0, Fact::Shape), input.ty().shape.into());
-        fields.insert(Field::Fact(0, Fact::DType), ir::DType::F64.into());
+        for (at, operand) in operands.into_iter().enumerate() {
+            fields.insert(Field::Operand(at), operand.into());
+            fields.insert(Field::Fact(at, Fact::Shape), operand.ty().shape.into());
+            fields.insert(Field::Fact(at, Fact::DType), ir::DType::F64.into());
+        }
         for (at, (attr, value)) in op.signature.attrs.iter().zip(values).enumerate() {
             fields.insert(
                 Field::Attr(at),
@@ -150,9 +168,10 @@ fn reference(
 fn print_worst(inputs: &str, sweep: &Sweep, domain: Domain) -> Result<()> {
     let worst = sweep.worst(domain).context("`domain` holds none of the inputs")?;
     println!(
-        "  {inputs}: {:.2} ULP at {:?} (gives {:?}, wants {:?}); PCC {:.7}",
+        "  {inputs}: {:.2} ULP at {:?}{} (gives {:?}, wants {:?}); PCC {:.7}",
         worst.ulps,
         worst.input,
+        worst.other.map(|other| format!(" and {other:?}")).unwrap_or_default(),
         worst.actual,
         worst.expected as f32,
         sweep.pcc(domain)
@@ -162,7 +181,8 @@ fn print_worst(inputs: &str, sweep: &Sweep, domain: Domain) -> Result<()> {
 
 fn print_special_values(sweep: &Sweep, format: Format) {
     let shown = SPECIAL_VALUES.into_iter().filter_map(|input| sweep.at(input)).map(|point| {
-        let is_right = format.ulps(point.actual, point.expected) <= 1.0;
+        let is_right = format.ulps(point.actual, point.expected) <= 1.0
+            && point.actual.is_nan() == point.expected.is_nan();
         let wanted =
             if is_right { String::new() } else { format!(" (wants {:?})", point.expected as f32) };
         format!("{:?} -> {:?}{wanted}", point.input, point.actual)

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -20,47 +21,56 @@ ALWI void atan2_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float lhs = __emule_compute_ctx().dst[idst0][i];
         const float rhs = __emule_compute_ctx().dst[idst1][i];
-        const float rise = std::fabs(lhs);
-        const float run = std::fabs(rhs);
-        const float bounded = run > rise || std::isnan(run) ? run : rise;
-        const float most = std::fabs(bounded) < 0x1p-126f ? std::copysign(0.0f, bounded) : bounded;
+        const float rise = std::copysign(lhs, 1.0f);
+        const float run = std::copysign(rhs, 1.0f);
+        const float most = wormhole::max(rise, run);
         const int32_t word = __builtin_bit_cast(int32_t, most);
         const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
         float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
+        guess = wormhole::mad(guess, minus, 1.454546f);
+        guess = wormhole::mad(guess, minus, 2.1212125f);
+        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
         float refined;
         if (is_fp32_dest_acc_en) {
-            refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+            refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
         } else {
             refined = once;
         }
-        const float product = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-        const float newton_inverse = std::fabs(product) < 0x1p-126f ? std::copysign(0.0f, product) : product;
-        const float signed_as = std::isnan(most) ? most : std::copysign(newton_inverse, most);
-        const float slope = (run < rise || std::isnan(run) ? run : rise) * signed_as;
-        const float square = slope * slope;
+        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+        const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), most);
+        const float slope = wormhole::mul(wormhole::min(rise, run), inverse);
+        const float square = wormhole::mul(slope, slope);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 0.003932953f;
-            curve = std::fma(curve, square, -0.020248413f);
-            curve = std::fma(curve, square, 0.049194336f);
-            curve = std::fma(curve, square, -0.08026123f);
-            curve = std::fma(curve, square, 0.10870361f);
-            curve = std::fma(curve, square, -0.14257813f);
-            curve = std::fma(curve, square, 0.19998844f);
-            curve = std::fma(curve, square, -0.33333337f);
+            curve = wormhole::mad(curve, square, -0.020248413f);
+            curve = wormhole::mad(curve, square, 0.049194336f);
+            curve = wormhole::mad(curve, square, -0.08026123f);
+            curve = wormhole::mad(curve, square, 0.10870361f);
+            curve = wormhole::mad(curve, square, -0.14257813f);
+            curve = wormhole::mad(curve, square, 0.19998844f);
+            curve = wormhole::mad(curve, square, -0.33333337f);
         } else {
             curve = -0.058410645f;
-            curve = std::fma(curve, square, 0.17504883f);
-            curve = std::fma(curve, square, -0.33203125f);
+            curve = wormhole::mad(curve, square, 0.17504883f);
+            curve = wormhole::mad(curve, square, -0.33203125f);
         }
-        const float octant = std::fma(curve * square, slope, slope);
-        const float chosen = rise == run ? 0.7853982f : (rise > run ? 1.5707964f - octant : octant);
-        const float quadrant = most == 0.0f ? 0.0f : chosen;
-        const float chosen_0 = __builtin_bit_cast(int32_t, rhs) < 0 ? 3.1415927f - quadrant : quadrant;
-        __emule_compute_ctx().dst[odst][i] = std::copysign(chosen_0, lhs);
+        const float octant = wormhole::mad(wormhole::mul(curve, square), slope, slope);
+        const int32_t word_0 = __builtin_bit_cast(int32_t, rise);
+        const int32_t word_1 = __builtin_bit_cast(int32_t, run);
+        const float difference = wormhole::sub(1.5707964f, octant);
+        const float chosen = word_0 > word_1 ? difference : (word == 0 ? 0.0f : 0.7853982f);
+        const float quadrant = word_0 < word_1 ? octant : chosen;
+        const bool holds = __builtin_bit_cast(int32_t, rhs) < 0;
+        const float chosen_0 = holds ? wormhole::sub(3.1415927f, quadrant) : quadrant;
+        const float result = std::isnan(most) ? NAN : std::copysign(chosen_0, lhs);
+        float value_0;
+        if (is_fp32_dest_acc_en) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_0 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[odst][i] = value_0;
     }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -35,40 +36,45 @@ ALWI void exp2_tile(uint32_t idst) {
     __emule_dst_check(idst, "exp2_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        float value_2;
-        if (is_fp32_dest_acc_en) {
-            const float x = std::min(std::max(input, -200.0f), 200.0f);
-            const float value = std::nearbyint(x);
-            const float difference = x - value;
-            float near_one = 0.00015342236f;
-            near_one = std::fma(near_one, difference, 0.0013399124f);
-            near_one = std::fma(near_one, difference, 0.0096206665f);
-            near_one = std::fma(near_one, difference, 0.05550377f);
-            near_one = std::fma(near_one, difference, 0.24022603f);
-            near_one = std::fma(near_one, difference, 0.6931471f);
-            near_one = std::fma(near_one, difference, 1.0f);
-            const int32_t power = std::isnan(value) ? 0 : value >= 0x1p31f ? INT32_MAX : value <= -0x1p31f ? INT32_MIN : int32_t(value);
-            const int32_t word = __builtin_bit_cast(int32_t, near_one);
-            const int32_t exponent = int32_t(uint32_t((word >> 23) & 255) + uint32_t(power));
-            const int32_t sum = int32_t(uint32_t(word) + uint32_t(int32_t(uint32_t(power) << 23)));
-            const float chosen = exponent < 1 ? 0.0f : __builtin_bit_cast(float, sum);
-            value_2 = exponent >= 255 ? near_one + INFINITY : chosen;
-        } else {
-            const float biased = input + 127.0f;
-            const float product = std::min(std::max(biased, 0.0f), 255.0f) * 8388608.0f;
+        float result;
+        if (!is_fp32_dest_acc_en) {
+            const float bounded = wormhole::min(wormhole::max(wormhole::add(input, 127.0f), 0.0f), 255.0f);
+            const float product = wormhole::mul(bounded, 8388608.0f);
             const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const float fraction = float(fixed & 0x7fffff);
+            const float value = float(fixed & 0x7fffff);
             float mantissa = 4.79175e-15f;
-            mantissa = std::fma(mantissa, fraction, 7.8396354e-8f);
-            mantissa = std::fma(mantissa, fraction, 1.0017248f);
-            const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa) & 0x7fffff;
-            const int32_t word_1 = (fixed & 0x7f800000) | word_0;
-            const int32_t word_2 = 0x7f800000 < word_1 ? 0x7f800000 : word_1;
-            const float value_0 = __builtin_bit_cast(float, word_2);
-            const float value_1 = std::fabs(value_0) < 0x1p-126f ? std::copysign(0.0f, value_0) : value_0;
-            value_2 = std::isnan(biased) ? biased : value_1;
+            mantissa = wormhole::mad(mantissa, value, 7.8396354e-8f);
+            mantissa = wormhole::mad(mantissa, value, 1.0017248f);
+            const int32_t word = __builtin_bit_cast(int32_t, mantissa) & int32_t(0x807fffff);
+            const int32_t word_0 = word | int32_t(uint32_t((fixed >> 23) & 255) << 23);
+            result = __builtin_bit_cast(float, word_0);
+        } else {
+            const float product_0 = wormhole::mul(wormhole::min(std::copysign(input, 1.0f), 32767.0f), 2.0f);
+            const int32_t word_1 = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+            const int32_t size = int32_t(uint32_t(word_1) + 1u) >> 1;
+            const bool holds = __builtin_bit_cast(int32_t, input) < 0;
+            const int32_t turns = holds ? int32_t(0u - uint32_t(size)) : size;
+            const float rest = wormhole::sub(input, float(turns));
+            float tail = 0.00015342236f;
+            tail = wormhole::mad(tail, rest, 0.0013399124f);
+            tail = wormhole::mad(tail, rest, 0.0096206665f);
+            tail = wormhole::mad(tail, rest, 0.05550377f);
+            const float sum = wormhole::mad(wormhole::mad(tail, rest, 0.24022603f), rest, 0.6931471f);
+            const float mantissa_0 = wormhole::mad(sum, rest, 1.0f);
+            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa_0);
+            const int32_t exponent = int32_t(uint32_t((word_2 >> 23) & 255) + uint32_t(turns));
+            const int32_t word_3 = (word_2 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
+            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::abs(input)) < 0 || exponent >= 255;
+            const float chosen = exponent < 1 ? 0.0f : __builtin_bit_cast(float, word_3);
+            result = holds_0 ? wormhole::mul(tail, INFINITY) : chosen;
         }
-        __emule_compute_ctx().dst[idst][i] = value_2;
+        float value_0;
+        if (is_fp32_dest_acc_en) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_0 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 
@@ -80,34 +86,62 @@ ALWI void expm1_tile(uint32_t idst) {
     __emule_dst_check(idst, "expm1_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::min(std::max(input, -87.0f), 89.0f);
-        const float turns = std::fma(x, 1.442695f, 12582912.0f) - 12582912.0f;
-        const int32_t word = std::isnan(turns) ? 0 : turns >= 0x1p31f ? INT32_MAX : turns <= -0x1p31f ? INT32_MIN : int32_t(turns);
-        const int32_t word_0 = int32_t(uint32_t(int32_t(uint32_t(word) + 126u)) << 23);
-        const float half = __builtin_bit_cast(float, word_0);
-        const float offset = half - 0.5f;
-        const bool holds = turns == 0.0f;
+        const float biased = wormhole::mad(input, 1.442695f, 12582912.0f);
+        const float turns = wormhole::sub(biased, 12582912.0f);
+        const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 23);
+        const float half = __builtin_bit_cast(float, int32_t(uint32_t(word) + 0x3f000000u));
+        const float offset = wormhole::sub(half, 0.5f);
+        const bool holds = __builtin_bit_cast(int32_t, turns) == 0;
+        float result;
+        if (is_fp32_dest_acc_en) {
+            const float sum = wormhole::mad(turns, -0.69314575f, input);
+            const float rest = wormhole::mad(turns, -1.4286068e-6f, sum);
+            float curve = 0.00019741058f;
+            curve = wormhole::mad(curve, rest, 0.0013931079f);
+            curve = wormhole::mad(curve, rest, 0.00833344f);
+            curve = wormhole::mad(curve, rest, 0.041666802f);
+            curve = wormhole::mad(curve, rest, 0.16666672f);
+            curve = wormhole::mad(curve, rest, 0.49999997f);
+            const float difference = wormhole::sub(turns, 1.0f);
+            const bool holds_0 = __builtin_bit_cast(int32_t, difference) == 0;
+            const float chosen = holds_0 ? wormhole::add(rest, 0.5f) : rest;
+            const float small = wormhole::mad(curve, wormhole::mul(rest, rest), chosen);
+            const float turns_0 = wormhole::sub(difference, 1.0f);
+            const float x = wormhole::abs(turns_0);
+            const float product = wormhole::mul(wormhole::min(std::copysign(x, 1.0f), 127.0f), 2.0f);
+            const int32_t word_0 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+            const int32_t size = int32_t(uint32_t(word_0) + 1u) >> 1;
+            const int32_t nearest_int = __builtin_bit_cast(int32_t, x) < 0 ? int32_t(0u - uint32_t(size)) : size;
+            const float difference_0 = wormhole::sub(wormhole::sub(half, offset), 0.5f);
+            const bool holds_1 = __builtin_bit_cast(int32_t, turns_0) < 0;
+            const float half_0 = wormhole::add(wormhole::mad(small, half, difference_0), offset);
+            const float chosen_0 = holds_1 ? -0.5f : wormhole::mul(turns_0, INFINITY);
+            const float scaled = nearest_int < 127 ? half_0 : chosen_0;
+            result = holds ? small : wormhole::mul(2.0f, holds_0 ? small : scaled);
+        } else {
+            const float rest_0 = wormhole::mad(turns, -0.6931472f, input);
+            float polynomial = 0.008361816f;
+            polynomial = wormhole::mad(polynomial, rest_0, 0.041778564f);
+            polynomial = wormhole::mad(polynomial, rest_0, 0.16662598f);
+            polynomial = wormhole::mad(polynomial, rest_0, 0.5f);
+            const float small_0 = wormhole::mad(polynomial, wormhole::mul(rest_0, rest_0), rest_0);
+            const float turns_1 = wormhole::sub(turns, 2.0f);
+            const float x_0 = wormhole::abs(turns_1);
+            const float product_0 = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 127.0f), 2.0f);
+            const int32_t word_1 = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+            const int32_t size_0 = int32_t(uint32_t(word_1) + 1u) >> 1;
+            const bool holds_2 = __builtin_bit_cast(int32_t, x_0) < 0;
+            const bool holds_3 = __builtin_bit_cast(int32_t, turns_1) < 0;
+            const bool holds_4 = (holds_2 ? int32_t(0u - uint32_t(size_0)) : size_0) < 127;
+            const float chosen_1 = holds_3 ? -0.5f : wormhole::mul(turns_1, INFINITY);
+            const float expm1_bounded = holds_4 ? wormhole::mad(half, small_0, offset) : chosen_1;
+            result = holds ? small_0 : wormhole::mul(2.0f, expm1_bounded);
+        }
         float value;
         if (is_fp32_dest_acc_en) {
-            const float rest = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, x));
-            float curve = 0.00019741058f;
-            curve = std::fma(curve, rest, 0.0013931079f);
-            curve = std::fma(curve, rest, 0.00833344f);
-            curve = std::fma(curve, rest, 0.041666802f);
-            curve = std::fma(curve, rest, 0.16666672f);
-            curve = std::fma(curve, rest, 0.49999997f);
-            const bool holds_0 = turns == 1.0f;
-            const float small = std::fma(curve, rest * rest, holds_0 ? rest + 0.5f : rest);
-            const float scaled = std::fma(small, half, half - offset - 0.5f) + offset;
-            value = holds ? small : 2.0f * (holds_0 ? small : scaled);
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            const float rest_0 = std::fma(turns, -0.6931472f, x);
-            float polynomial = 0.008361816f;
-            polynomial = std::fma(polynomial, rest_0, 0.041778564f);
-            polynomial = std::fma(polynomial, rest_0, 0.16662598f);
-            polynomial = std::fma(polynomial, rest_0, 0.5f);
-            const float small_0 = std::fma(polynomial, rest_0 * rest_0, rest_0);
-            value = holds ? small_0 : 2.0f * std::fma(half, small_0, offset);
+            value = wormhole::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -121,30 +155,39 @@ ALWI void log_tile(uint32_t idst) {
     __emule_dst_check(idst, "log_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const int32_t word = __builtin_bit_cast(int32_t, input);
+        const float value = std::fabs(input) < 0x1p-126f ? std::copysign(0.0f, input) : input;
+        const float x = wormhole::add(value, 0.0f);
+        const int32_t word = __builtin_bit_cast(int32_t, x);
         const int32_t exponent = int32_t(uint32_t(word) - 0x3f400000u) & int32_t(0xff800000);
-        const float value = __builtin_bit_cast(float, int32_t(uint32_t(word) - uint32_t(exponent)));
-        const float m = value - 1.0f;
+        const float value_0 = __builtin_bit_cast(float, int32_t(uint32_t(word) - uint32_t(exponent)));
+        const float m = wormhole::sub(value_0, 1.0f);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = -0.04916382f;
-            curve = std::fma(curve, m, 0.10748291f);
-            curve = std::fma(curve, m, -0.13098145f);
-            curve = std::fma(curve, m, 0.14416504f);
-            curve = std::fma(curve, m, -0.1665039f);
-            curve = std::fma(curve, m, 0.19995117f);
-            curve = std::fma(curve, m, -0.2500004f);
-            curve = std::fma(curve, m, 0.33333376f);
-            curve = std::fma(curve, m, -0.5f);
+            curve = wormhole::mad(curve, m, 0.10748291f);
+            curve = wormhole::mad(curve, m, -0.13098145f);
+            curve = wormhole::mad(curve, m, 0.14416504f);
+            curve = wormhole::mad(curve, m, -0.1665039f);
+            curve = wormhole::mad(curve, m, 0.19995117f);
+            curve = wormhole::mad(curve, m, -0.2500004f);
+            curve = wormhole::mad(curve, m, 0.33333376f);
+            curve = wormhole::mad(curve, m, -0.5f);
         } else {
             curve = -0.25f;
-            curve = std::fma(curve, m, 0.3635254f);
-            curve = std::fma(curve, m, -0.50097656f);
+            curve = wormhole::mad(curve, m, 0.3635254f);
+            curve = wormhole::mad(curve, m, -0.50097656f);
         }
-        const float value_0 = std::fma(float(exponent), 8.262958e-8f, std::fma(curve, m * m, m));
-        const float value_1 = std::fabs(input) < 0x1p-126f ? std::copysign(0.0f, input) : input;
-        const float chosen = input < 0.0f ? NAN : (std::isfinite(input) ? value_0 : input);
-        __emule_compute_ctx().dst[idst][i] = value_1 == 0.0f ? -INFINITY : chosen;
+        const float sum = wormhole::mad(curve, wormhole::mul(m, m), m);
+        const float value_1 = wormhole::mad(float(exponent), 8.262958e-8f, sum);
+        const float chosen = word < 0 ? NAN : (std::isfinite(x) ? value_1 : x);
+        const float result = word == 0 ? -INFINITY : chosen;
+        float value_2;
+        if (is_fp32_dest_acc_en) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
@@ -156,57 +199,77 @@ ALWI void sigmoid_tile(uint32_t idst) {
     __emule_dst_check(idst, "sigmoid_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        float value_0;
+        float result;
         if (fast_and_approx) {
-            const float size = std::fabs(input);
-            const float chosen = size < 2.0f ? std::fma(size, 0.265625f, -0.046875f) : 0.5f;
-            const float table = size < 1.0f ? size * 0.2265625f : chosen;
-            value_0 = std::copysign(table, input) + 0.5f;
+            const float size = wormhole::abs(input);
+            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.0f)) < 0;
+            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
+            const float chosen = holds ? wormhole::mad(size, 0.265625f, -0.046875f) : 0.5f;
+            const float table = holds_0 ? wormhole::mul(size, 0.2265625f) : chosen;
+            result = wormhole::add(std::copysign(table, input), 0.5f);
         } else {
-            const float power = std::min(std::max(-input, -80.0f), 88.0f);
-            const float product = power * 1.442695f;
-            float turns;
+            const float x = -input;
+            float exp_exact;
             if (is_fp32_dest_acc_en) {
-                turns = std::nearbyint(product);
+                const float x_0 = wormhole::mul(x, 1.442695f);
+                const float product = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 32767.0f), 2.0f);
+                const int32_t word = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+                const int32_t size_0 = int32_t(uint32_t(word) + 1u) >> 1;
+                const bool holds_1 = __builtin_bit_cast(int32_t, x_0) < 0;
+                const int32_t turns = holds_1 ? int32_t(0u - uint32_t(size_0)) : size_0;
+                const float value = float(turns);
+                const float sum = wormhole::mad(value, -0.69314575f, x);
+                const float rest = wormhole::mad(value, -1.4286068e-6f, sum);
+                float slope = 0.0013780594f;
+                slope = wormhole::mad(slope, rest, 0.0083731245f);
+                slope = wormhole::mad(slope, rest, 0.041669536f);
+                slope = wormhole::mad(slope, rest, 0.16666472f);
+                slope = wormhole::mad(slope, rest, 0.49999985f);
+                slope = wormhole::mad(slope, rest, 1.0f);
+                const float mantissa = wormhole::mad(slope, rest, 1.0f);
+                const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa);
+                const int32_t exponent = int32_t(uint32_t((word_0 >> 23) & 255) + uint32_t(turns));
+                const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
+                const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
+                const int32_t word_1 = (word_0 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
+                const float with_exponent = __builtin_bit_cast(float, word_1);
+                const float chosen_0 = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
+                exp_exact = exponent < 1 ? zero : chosen_0;
             } else {
-                turns = std::floor(product);
+                const float bounded = wormhole::max(wormhole::mad(x, 1.442695f, 127.0f), 0.0f);
+                const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+                const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+                const float value_0 = float(fixed & 0x7fffff);
+                float mantissa_0 = 4.79175e-15f;
+                mantissa_0 = wormhole::mad(mantissa_0, value_0, 7.8396354e-8f);
+                mantissa_0 = wormhole::mad(mantissa_0, value_0, 1.0017248f);
+                const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
+                const int32_t word_3 = word_2 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
+                exp_exact = __builtin_bit_cast(float, word_3);
             }
-            float mantissa;
-            if (is_fp32_dest_acc_en) {
-                const float less_log_two = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, power));
-                mantissa = 0.0013780594f;
-                mantissa = std::fma(mantissa, less_log_two, 0.0083731245f);
-                mantissa = std::fma(mantissa, less_log_two, 0.041669536f);
-                mantissa = std::fma(mantissa, less_log_two, 0.16666472f);
-                mantissa = std::fma(mantissa, less_log_two, 0.49999985f);
-                mantissa = std::fma(mantissa, less_log_two, 1.0f);
-                mantissa = std::fma(mantissa, less_log_two, 1.0f);
-            } else {
-                const float fraction = std::fma(power, 1.442695f, -turns) * 8388608.0f;
-                mantissa = 4.79175e-15f;
-                mantissa = std::fma(mantissa, fraction, 7.8396354e-8f);
-                mantissa = std::fma(mantissa, fraction, 1.0017248f);
-            }
-            const int32_t word = __builtin_bit_cast(int32_t, turns + 12583039.0f);
-            const float value = __builtin_bit_cast(float, int32_t(uint32_t(word) << 23));
-            const float sum = std::fma(mantissa, value, 1.0f);
-            const int32_t word_0 = __builtin_bit_cast(int32_t, sum);
-            const float minus = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
+            const float x_1 = wormhole::add(1.0f, exp_exact);
+            const int32_t word_4 = __builtin_bit_cast(int32_t, x_1);
+            const float minus = __builtin_bit_cast(float, (word_4 & 0x7fffff) | int32_t(0xbf800000));
             float guess = 0.3232325f;
-            guess = std::fma(guess, minus, 1.454546f);
-            guess = std::fma(guess, minus, 2.1212125f);
-            const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
+            guess = wormhole::mad(guess, minus, 1.454546f);
+            guess = wormhole::mad(guess, minus, 2.1212125f);
+            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
             float refined;
             if (is_fp32_dest_acc_en) {
-                refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+                refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
             } else {
                 refined = once;
             }
-            const float product_0 = refined * (__builtin_bit_cast(float, (~word_0) & 0x7f800000) * 0.5f);
-            const float newton_inverse = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-            value_0 = std::isnan(input) ? input : newton_inverse;
+            const float value_1 = __builtin_bit_cast(float, (~word_4) & int32_t(0xff800000));
+            result = std::copysign(wormhole::mul(refined, wormhole::mul(value_1, 0.5f)), x_1);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        float value_2;
+        if (is_fp32_dest_acc_en) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
@@ -237,48 +300,68 @@ ALWI void silu_tile(uint32_t idst) {
     __emule_dst_check(idst, "silu_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float power = std::min(std::max(-input, -80.0f), 88.0f);
-        const float product = power * 1.442695f;
-        float turns;
+        const float x = -input;
+        float exp_exact;
         if (is_fp32_dest_acc_en) {
-            turns = std::nearbyint(product);
+            const float x_0 = wormhole::mul(x, 1.442695f);
+            const float product = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 32767.0f), 2.0f);
+            const int32_t word = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+            const int32_t size = int32_t(uint32_t(word) + 1u) >> 1;
+            const bool holds = __builtin_bit_cast(int32_t, x_0) < 0;
+            const int32_t turns = holds ? int32_t(0u - uint32_t(size)) : size;
+            const float value = float(turns);
+            const float sum = wormhole::mad(value, -0.69314575f, x);
+            const float rest = wormhole::mad(value, -1.4286068e-6f, sum);
+            float slope = 0.0013780594f;
+            slope = wormhole::mad(slope, rest, 0.0083731245f);
+            slope = wormhole::mad(slope, rest, 0.041669536f);
+            slope = wormhole::mad(slope, rest, 0.16666472f);
+            slope = wormhole::mad(slope, rest, 0.49999985f);
+            slope = wormhole::mad(slope, rest, 1.0f);
+            const float mantissa = wormhole::mad(slope, rest, 1.0f);
+            const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa);
+            const int32_t exponent = int32_t(uint32_t((word_0 >> 23) & 255) + uint32_t(turns));
+            const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
+            const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
+            const int32_t word_1 = (word_0 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
+            const float with_exponent = __builtin_bit_cast(float, word_1);
+            const float chosen = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
+            exp_exact = exponent < 1 ? zero : chosen;
         } else {
-            turns = std::floor(product);
+            const float bounded = wormhole::max(wormhole::mad(x, 1.442695f, 127.0f), 0.0f);
+            const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+            const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+            const float value_0 = float(fixed & 0x7fffff);
+            float mantissa_0 = 4.79175e-15f;
+            mantissa_0 = wormhole::mad(mantissa_0, value_0, 7.8396354e-8f);
+            mantissa_0 = wormhole::mad(mantissa_0, value_0, 1.0017248f);
+            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
+            const int32_t word_3 = word_2 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
+            exp_exact = __builtin_bit_cast(float, word_3);
         }
-        float mantissa;
-        if (is_fp32_dest_acc_en) {
-            const float less_log_two = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, power));
-            mantissa = 0.0013780594f;
-            mantissa = std::fma(mantissa, less_log_two, 0.0083731245f);
-            mantissa = std::fma(mantissa, less_log_two, 0.041669536f);
-            mantissa = std::fma(mantissa, less_log_two, 0.16666472f);
-            mantissa = std::fma(mantissa, less_log_two, 0.49999985f);
-            mantissa = std::fma(mantissa, less_log_two, 1.0f);
-            mantissa = std::fma(mantissa, less_log_two, 1.0f);
-        } else {
-            const float fraction = std::fma(power, 1.442695f, -turns) * 8388608.0f;
-            mantissa = 4.79175e-15f;
-            mantissa = std::fma(mantissa, fraction, 7.8396354e-8f);
-            mantissa = std::fma(mantissa, fraction, 1.0017248f);
-        }
-        const int32_t word = __builtin_bit_cast(int32_t, turns + 12583039.0f);
-        const float value = __builtin_bit_cast(float, int32_t(uint32_t(word) << 23));
-        const float sum = std::fma(mantissa, value, 1.0f);
-        const int32_t word_0 = __builtin_bit_cast(int32_t, sum);
-        const float minus = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
+        const float x_1 = wormhole::add(1.0f, exp_exact);
+        const int32_t word_4 = __builtin_bit_cast(int32_t, x_1);
+        const float minus = __builtin_bit_cast(float, (word_4 & 0x7fffff) | int32_t(0xbf800000));
         float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
+        guess = wormhole::mad(guess, minus, 1.454546f);
+        guess = wormhole::mad(guess, minus, 2.1212125f);
+        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
         float refined;
         if (is_fp32_dest_acc_en) {
-            refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+            refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
         } else {
             refined = once;
         }
-        const float product_0 = refined * (__builtin_bit_cast(float, (~word_0) & 0x7f800000) * 0.5f);
-        const float newton_inverse = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-        __emule_compute_ctx().dst[idst][i] = input * (std::isnan(input) ? input : newton_inverse);
+        const float value_1 = __builtin_bit_cast(float, (~word_4) & int32_t(0xff800000));
+        const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value_1, 0.5f)), x_1);
+        const float result = wormhole::mul(input, inverse);
+        float value_2;
+        if (is_fp32_dest_acc_en) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
@@ -301,49 +384,71 @@ ALWI void tanh_tile(uint32_t idst) {
     __emule_dst_check(idst, "tanh_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = std::fabs(input);
+        const float size = wormhole::abs(input);
         float value_0;
         if (fast_and_approx) {
-            const float chosen = size < 3.0f ? std::fma(size, 0.0390625f, 0.8828125f) : 1.0f;
-            const float chosen_0 = size < 2.0f ? std::fma(size, 0.09643555f, 0.7680664f) : chosen;
-            const float chosen_1 = size < 1.5f ? std::fma(size, 0.28710938f, 0.4819336f) : chosen_0;
-            const float chosen_2 = size < 1.0f ? std::fma(size, 0.5761719f, 0.1928711f) : chosen_1;
-            value_0 = size < 0.5f ? size * 0.96191406f : chosen_2;
+            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 3.0f)) < 0;
+            const float chosen = holds ? wormhole::mad(size, 0.0390625f, 0.8828125f) : 1.0f;
+            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.0f)) < 0;
+            const float chosen_0 = holds_0 ? wormhole::mad(size, 0.09643555f, 0.7680664f) : chosen;
+            const bool holds_1 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.5f)) < 0;
+            const float chosen_1 = holds_1 ? wormhole::mad(size, 0.28710938f, 0.4819336f) : chosen_0;
+            const bool holds_2 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
+            const float chosen_2 = holds_2 ? wormhole::mad(size, 0.5761719f, 0.1928711f) : chosen_1;
+            const bool holds_3 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5f)) < 0;
+            value_0 = holds_3 ? wormhole::mul(size, 0.96191406f) : chosen_2;
         } else {
             if (is_fp32_dest_acc_en) {
-                const float turns = std::nearbyint(size * 2.88539f);
-                const float rest = std::fma(turns, -0.6931472f, size + size);
+                const float x = std::copysign(input, 1.0f);
+                const float x_0 = wormhole::mul(x, 2.88539f);
+                const float product = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 255.0f), 2.0f);
+                const int32_t word = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+                const int32_t size_0 = int32_t(uint32_t(word) + 1u) >> 1;
+                const bool holds_4 = __builtin_bit_cast(int32_t, x_0) < 0;
+                const int32_t turns = holds_4 ? int32_t(0u - uint32_t(size_0)) : size_0;
+                const float x_1 = wormhole::add(x, x);
+                const float rest = wormhole::mad(float(turns), -0.6931472f, x_1);
                 float curve = 0.00019741058f;
-                curve = std::fma(curve, rest, 0.0013933182f);
-                curve = std::fma(curve, rest, 0.008331299f);
-                curve = std::fma(curve, rest, 0.041666802f);
-                curve = std::fma(curve, rest, 0.16666672f);
-                curve = std::fma(curve, rest, 0.5f);
-                const int32_t word = std::isnan(turns) ? 0 : turns >= 0x1p31f ? INT32_MAX : turns <= -0x1p31f ? INT32_MIN : int32_t(turns);
-                const int32_t word_0 = int32_t(uint32_t(int32_t(uint32_t(word) + 126u)) << 23);
+                curve = wormhole::mad(curve, rest, 0.0013933182f);
+                curve = wormhole::mad(curve, rest, 0.008331299f);
+                curve = wormhole::mad(curve, rest, 0.041666802f);
+                curve = wormhole::mad(curve, rest, 0.16666672f);
+                curve = wormhole::mad(curve, rest, 0.5f);
+                const int32_t word_0 = int32_t(uint32_t(int32_t(uint32_t(turns) + 126u)) << 23);
                 const float half = __builtin_bit_cast(float, word_0);
-                const float above = std::fma(std::fma(curve, rest * rest, rest), half, half - 0.5f);
-                const float below = above + 1.0f;
+                const float sum = wormhole::mad(curve, wormhole::mul(rest, rest), rest);
+                const float above = wormhole::mad(sum, half, wormhole::sub(half, 0.5f));
+                const float below = wormhole::add(above, 1.0f);
                 const int32_t word_1 = __builtin_bit_cast(int32_t, below);
                 const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_1));
                 const float seed = __builtin_bit_cast(float, difference);
-                const float miss = std::fma(below, seed, 1.0f);
-                const float inverse = std::fma(seed, std::fma(miss, miss, miss), seed);
-                const float quotient = above * inverse;
-                const float sum = std::fma(std::fma(below, quotient, above), inverse, quotient);
-                value_0 = turns >= 61.0f ? 1.0f : (size < 0.00024414063f ? size : sum);
+                const float miss = wormhole::mad(below, seed, 1.0f);
+                const float inverse = wormhole::mad(seed, wormhole::mad(miss, miss, miss), seed);
+                const float quotient = wormhole::mul(above, inverse);
+                const int32_t difference_0 = int32_t(uint32_t(__builtin_bit_cast(int32_t, x_1)) - 1u);
+                const float nan_or_zero = wormhole::mul(__builtin_bit_cast(float, difference_0), 0.0f);
+                const float sum_0 = wormhole::mad(wormhole::mad(below, quotient, above), inverse, quotient);
+                const bool holds_5 = __builtin_bit_cast(int32_t, wormhole::sub(x, 0.00024414063f)) < 0;
+                value_0 = turns >= 61 ? wormhole::add(nan_or_zero, 1.0f) : (holds_5 ? x : sum_0);
             } else {
                 float polynomial = 0.005876734f;
-                polynomial = std::fma(polynomial, size, -0.06664902f);
-                polynomial = std::fma(polynomial, size, 0.28191763f);
-                polynomial = std::fma(polynomial, size, -0.48906597f);
-                polynomial = std::fma(polynomial, size, 0.030897439f);
-                polynomial = std::fma(polynomial, size, 0.99900436f);
-                const float curve_0 = size * polynomial;
-                value_0 = std::min(curve_0, 1.0f);
+                polynomial = wormhole::mad(polynomial, size, -0.06664902f);
+                polynomial = wormhole::mad(polynomial, size, 0.28191763f);
+                polynomial = wormhole::mad(polynomial, size, -0.48906597f);
+                polynomial = wormhole::mad(polynomial, size, 0.030897439f);
+                polynomial = wormhole::mad(polynomial, size, 0.99900436f);
+                const float curve_0 = wormhole::mul(size, polynomial);
+                value_0 = wormhole::min(curve_0, 1.0f);
             }
         }
-        __emule_compute_ctx().dst[idst][i] = std::copysign(value_0, input);
+        const float result = std::copysign(value_0, input);
+        float value_1;
+        if (is_fp32_dest_acc_en) {
+            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_1 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_1;
     }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -17,74 +18,80 @@ ALWI void erf_tile(uint32_t idst) {
     __emule_dst_check(idst, "erf_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::min(std::max(input, -10.0f), 10.0f);
-        const float square = x * x;
+        const float x = std::copysign(wormhole::min(wormhole::abs(input), 10.0f), input);
+        const float square = wormhole::mul(x, x);
         const bool twice = !fast_and_approx;
-        float value;
+        float result;
         if (DST_ACCUM_MODE) {
             float polynomial = -2.8632063e-10f;
-            polynomial = std::fma(polynomial, square, 2.7384647e-8f);
-            polynomial = std::fma(polynomial, square, 1.7678321e-5f);
-            polynomial = std::fma(polynomial, square, 0.00061307044f);
-            polynomial = std::fma(polynomial, square, 0.0056230435f);
-            polynomial = std::fma(polynomial, square, 0.062133435f);
-            polynomial = std::fma(polynomial, square, 0.21477433f);
-            polynomial = std::fma(polynomial, square, 1.1283791f);
-            const float above = x * polynomial;
+            polynomial = wormhole::mad(polynomial, square, 2.7384647e-8f);
+            polynomial = wormhole::mad(polynomial, square, 1.7678321e-5f);
+            polynomial = wormhole::mad(polynomial, square, 0.00061307044f);
+            polynomial = wormhole::mad(polynomial, square, 0.0056230435f);
+            polynomial = wormhole::mad(polynomial, square, 0.062133435f);
+            polynomial = wormhole::mad(polynomial, square, 0.21477433f);
+            polynomial = wormhole::mad(polynomial, square, 1.1283791f);
+            const float above = wormhole::mul(x, polynomial);
             float below = -6.7350726e-12f;
-            below = std::fma(below, square, -3.5153889e-9f);
-            below = std::fma(below, square, 1.3156344e-6f);
-            below = std::fma(below, square, 0.00013179057f);
-            below = std::fma(below, square, 0.0019545555f);
-            below = std::fma(below, square, 0.019642571f);
-            below = std::fma(below, square, 0.12961707f);
-            below = std::fma(below, square, 0.52367276f);
-            below = std::fma(below, square, 1.0f);
+            below = wormhole::mad(below, square, -3.5153889e-9f);
+            below = wormhole::mad(below, square, 1.3156344e-6f);
+            below = wormhole::mad(below, square, 0.00013179057f);
+            below = wormhole::mad(below, square, 0.0019545555f);
+            below = wormhole::mad(below, square, 0.019642571f);
+            below = wormhole::mad(below, square, 0.12961707f);
+            below = wormhole::mad(below, square, 0.52367276f);
+            below = wormhole::mad(below, square, 1.0f);
             const int32_t word = __builtin_bit_cast(int32_t, below);
             const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
             float guess = 0.3232325f;
-            guess = std::fma(guess, minus, 1.454546f);
-            guess = std::fma(guess, minus, 2.1212125f);
-            const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
+            guess = wormhole::mad(guess, minus, 1.454546f);
+            guess = wormhole::mad(guess, minus, 2.1212125f);
+            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
             float refined;
             if (twice) {
-                refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+                refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
             } else {
                 refined = once;
             }
-            const float product = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-            const float newton_inverse = std::fabs(product) < 0x1p-126f ? std::copysign(0.0f, product) : product;
-            const float signed_as = std::isnan(below) ? below : std::copysign(newton_inverse, below);
-            value = std::min(std::max(above * signed_as, -1.0f), 1.0f);
+            const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+            const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), below);
+            result = wormhole::min(wormhole::max(wormhole::mul(above, inverse), -1.0f), 1.0f);
         } else {
             float polynomial_0 = 0.00074481184f;
-            polynomial_0 = std::fma(polynomial_0, square, 0.04540028f);
-            polynomial_0 = std::fma(polynomial_0, square, 0.2760921f);
-            polynomial_0 = std::fma(polynomial_0, square, 1.1280932f);
-            const float above_0 = x * polynomial_0;
+            polynomial_0 = wormhole::mad(polynomial_0, square, 0.04540028f);
+            polynomial_0 = wormhole::mad(polynomial_0, square, 0.2760921f);
+            polynomial_0 = wormhole::mad(polynomial_0, square, 1.1280932f);
+            const float above_0 = wormhole::mul(x, polynomial_0);
             float below_0 = 2.4813862e-5f;
-            below_0 = std::fma(below_0, square, 0.008284461f);
-            below_0 = std::fma(below_0, square, 0.13675764f);
-            below_0 = std::fma(below_0, square, 0.5743919f);
-            below_0 = std::fma(below_0, square, 1.0f);
+            below_0 = wormhole::mad(below_0, square, 0.008284461f);
+            below_0 = wormhole::mad(below_0, square, 0.13675764f);
+            below_0 = wormhole::mad(below_0, square, 0.5743919f);
+            below_0 = wormhole::mad(below_0, square, 1.0f);
             const int32_t word_0 = __builtin_bit_cast(int32_t, below_0);
             const float minus_0 = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
             float guess_0 = 0.3232325f;
-            guess_0 = std::fma(guess_0, minus_0, 1.454546f);
-            guess_0 = std::fma(guess_0, minus_0, 2.1212125f);
-            const float once_0 = std::fma(guess_0, std::fma(minus_0, guess_0, 1.0f), guess_0);
+            guess_0 = wormhole::mad(guess_0, minus_0, 1.454546f);
+            guess_0 = wormhole::mad(guess_0, minus_0, 2.1212125f);
+            const float once_0 = wormhole::mad(guess_0, wormhole::mad(minus_0, guess_0, 1.0f), guess_0);
             float refined_0;
             if (twice) {
-                refined_0 = std::fma(once_0, std::fma(minus_0, once_0, 1.0f), once_0);
+                refined_0 = wormhole::mad(once_0, wormhole::mad(minus_0, once_0, 1.0f), once_0);
             } else {
                 refined_0 = once_0;
             }
-            const float product_0 = refined_0 * (__builtin_bit_cast(float, (~word_0) & 0x7f800000) * 0.5f);
-            const float newton_inverse_0 = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-            const float signed_as_0 = std::isnan(below_0) ? below_0 : std::copysign(newton_inverse_0, below_0);
-            value = std::min(std::max(above_0 * signed_as_0, -1.0f), 1.0f);
+            const float value_0 = __builtin_bit_cast(float, (~word_0) & int32_t(0xff800000));
+            const float newton_inverse = wormhole::mul(refined_0, wormhole::mul(value_0, 0.5f));
+            const float product = wormhole::mul(above_0, std::copysign(newton_inverse, below_0));
+            result = wormhole::min(wormhole::max(product, -1.0f), 1.0f);
         }
-        __emule_compute_ctx().dst[idst][i] = value;
+        float value_1;
+        if (DST_ACCUM_MODE) {
+            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            const int32_t word_1 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
+            value_1 = wormhole::to_bf16(__builtin_bit_cast(float, word_1));
+        }
+        __emule_compute_ctx().dst[idst][i] = value_1;
     }
 }
 
@@ -94,44 +101,51 @@ ALWI void erfc_tile(uint32_t idst) {
     __emule_dst_check(idst, "erfc_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = std::min(std::fabs(input), 5.0f);
-        const bool is_near = size < 2.5f;
+        const float size = wormhole::min(wormhole::abs(input), 5.0f);
+        const bool is_near = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.5f)) < 0;
         float polynomial = 0.013746745f;
-        polynomial = std::fma(polynomial, size, -0.15691982f);
-        polynomial = std::fma(polynomial, size, 0.68185544f);
-        polynomial = std::fma(polynomial, size, -1.3375676f);
-        polynomial = std::fma(polynomial, size, 1.0000234f);
+        polynomial = wormhole::mad(polynomial, size, -0.15691982f);
+        polynomial = wormhole::mad(polynomial, size, 0.68185544f);
+        polynomial = wormhole::mad(polynomial, size, -1.3375676f);
+        polynomial = wormhole::mad(polynomial, size, 1.0000234f);
         float polynomial_0 = -4.7387182e-8f;
-        polynomial_0 = std::fma(polynomial_0, size, 9.143977e-7f);
-        polynomial_0 = std::fma(polynomial_0, size, -6.6162156e-6f);
-        polynomial_0 = std::fma(polynomial_0, size, 2.1275577e-5f);
-        polynomial_0 = std::fma(polynomial_0, size, -2.5655238e-5f);
+        polynomial_0 = wormhole::mad(polynomial_0, size, 9.143977e-7f);
+        polynomial_0 = wormhole::mad(polynomial_0, size, -6.6162156e-6f);
+        polynomial_0 = wormhole::mad(polynomial_0, size, 2.1275577e-5f);
+        polynomial_0 = wormhole::mad(polynomial_0, size, -2.5655238e-5f);
         const float above = is_near ? polynomial : polynomial_0;
         float polynomial_1 = 0.028375532f;
-        polynomial_1 = std::fma(polynomial_1, size, 0.025104774f);
-        polynomial_1 = std::fma(polynomial_1, size, -0.0034568668f);
-        polynomial_1 = std::fma(polynomial_1, size, 0.43667087f);
-        polynomial_1 = std::fma(polynomial_1, size, -0.20801517f);
-        polynomial_1 = std::fma(polynomial_1, size, 1.0f);
+        polynomial_1 = wormhole::mad(polynomial_1, size, 0.025104774f);
+        polynomial_1 = wormhole::mad(polynomial_1, size, -0.0034568668f);
+        polynomial_1 = wormhole::mad(polynomial_1, size, 0.43667087f);
+        polynomial_1 = wormhole::mad(polynomial_1, size, -0.20801517f);
+        polynomial_1 = wormhole::mad(polynomial_1, size, 1.0f);
         float polynomial_2 = -0.021375392f;
-        polynomial_2 = std::fma(polynomial_2, size, 0.12677097f);
-        polynomial_2 = std::fma(polynomial_2, size, -0.13888636f);
-        polynomial_2 = std::fma(polynomial_2, size, -0.20572184f);
-        polynomial_2 = std::fma(polynomial_2, size, -0.16457209f);
-        polynomial_2 = std::fma(polynomial_2, size, 1.0f);
+        polynomial_2 = wormhole::mad(polynomial_2, size, 0.12677097f);
+        polynomial_2 = wormhole::mad(polynomial_2, size, -0.13888636f);
+        polynomial_2 = wormhole::mad(polynomial_2, size, -0.20572184f);
+        polynomial_2 = wormhole::mad(polynomial_2, size, -0.16457209f);
+        polynomial_2 = wormhole::mad(polynomial_2, size, 1.0f);
         const float below = is_near ? polynomial_1 : polynomial_2;
         const int32_t word = __builtin_bit_cast(int32_t, below);
         const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
         float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
-        const float refined = std::fma(once, std::fma(minus, once, 1.0f), once);
-        const float product = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-        const float newton_inverse = std::fabs(product) < 0x1p-126f ? std::copysign(0.0f, product) : product;
-        const float signed_as = std::isnan(below) ? below : std::copysign(newton_inverse, below);
-        const float tail = above * signed_as;
-        __emule_compute_ctx().dst[idst][i] = input < 0.0f ? 2.0f - tail : tail;
+        guess = wormhole::mad(guess, minus, 1.454546f);
+        guess = wormhole::mad(guess, minus, 2.1212125f);
+        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
+        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+        const float inverse = std::copysign(wormhole::mul(once, wormhole::mul(value, 0.5f)), below);
+        const float tail = wormhole::mul(above, inverse);
+        const bool holds = __builtin_bit_cast(int32_t, input) < 0;
+        const float result = holds ? wormhole::sub(2.0f, tail) : tail;
+        float value_0;
+        if (DST_ACCUM_MODE) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            const int32_t word_0 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
+            value_0 = wormhole::to_bf16(__builtin_bit_cast(float, word_0));
+        }
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

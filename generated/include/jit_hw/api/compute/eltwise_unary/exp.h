@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -19,50 +20,58 @@ ALWI void exp_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Vect
     __emule_dst_check(idst, "exp_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        float value_4;
+        float result;
         if (approx) {
-            const float bounded = std::max(std::fma(input, 369.32993f, 32500.818f), 0.0f);
-            const float line = std::min(bounded, 65280.0f);
+            const float bounded = wormhole::max(wormhole::mad(input, 369.32993f, 32500.818f), 0.0f);
+            const float line = wormhole::min(bounded, 65280.0f);
             const float value = std::nearbyint(line);
             const int32_t word = std::isnan(value) ? 0 : value >= 0x1p31f ? INT32_MAX : value <= -0x1p31f ? INT32_MIN : int32_t(value);
-            const float value_0 = __builtin_bit_cast(float, int32_t(uint32_t(word) << 15));
-            const float value_1 = std::fabs(value_0) < 0x1p-126f ? std::copysign(0.0f, value_0) : value_0;
-            value_4 = std::isnan(input) ? input : value_1;
+            result = __builtin_bit_cast(float, int32_t(uint32_t(word) << 15));
         } else {
             if (is_fp32_dest_acc_en) {
-                const float x = std::min(std::max(input, -100.0f), 100.0f);
-                const float turns = std::nearbyint(x * 1.442695f);
-                const float less_log_two = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, x));
-                float exp_near_zero = 0.0013780594f;
-                exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.0083731245f);
-                exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.041669536f);
-                exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.16666472f);
-                exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.49999985f);
-                exp_near_zero = std::fma(exp_near_zero, less_log_two, 1.0f);
-                exp_near_zero = std::fma(exp_near_zero, less_log_two, 1.0f);
-                const int32_t power = std::isnan(turns) ? 0 : turns >= 0x1p31f ? INT32_MAX : turns <= -0x1p31f ? INT32_MIN : int32_t(turns);
-                const int32_t word_0 = __builtin_bit_cast(int32_t, exp_near_zero);
-                const int32_t exponent = int32_t(uint32_t((word_0 >> 23) & 255) + uint32_t(power));
-                const int32_t sum = int32_t(uint32_t(word_0) + uint32_t(int32_t(uint32_t(power) << 23)));
-                const float chosen = exponent < 1 ? 0.0f : __builtin_bit_cast(float, sum);
-                value_4 = exponent >= 255 ? exp_near_zero + INFINITY : chosen;
+                const float x = wormhole::mul(input, 1.442695f);
+                const float product = wormhole::mul(wormhole::min(std::copysign(x, 1.0f), 32767.0f), 2.0f);
+                const int32_t word_0 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+                const int32_t size = int32_t(uint32_t(word_0) + 1u) >> 1;
+                const int32_t turns = __builtin_bit_cast(int32_t, x) < 0 ? int32_t(0u - uint32_t(size)) : size;
+                const float value_0 = float(turns);
+                const float sum = wormhole::mad(value_0, -0.69314575f, input);
+                const float rest = wormhole::mad(value_0, -1.4286068e-6f, sum);
+                float slope = 0.0013780594f;
+                slope = wormhole::mad(slope, rest, 0.0083731245f);
+                slope = wormhole::mad(slope, rest, 0.041669536f);
+                slope = wormhole::mad(slope, rest, 0.16666472f);
+                slope = wormhole::mad(slope, rest, 0.49999985f);
+                slope = wormhole::mad(slope, rest, 1.0f);
+                const float mantissa = wormhole::mad(slope, rest, 1.0f);
+                const int32_t word_1 = __builtin_bit_cast(int32_t, mantissa);
+                const int32_t exponent = int32_t(uint32_t((word_1 >> 23) & 255) + uint32_t(turns));
+                const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
+                const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
+                const int32_t word_2 = (word_1 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
+                const float with_exponent = __builtin_bit_cast(float, word_2);
+                const float chosen = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
+                result = exponent < 1 ? zero : chosen;
             } else {
-                const float biased = std::fma(input, 1.442695f, 127.0f);
-                const float product = std::min(std::max(biased, 0.0f), 255.0f) * 8388608.0f;
-                const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-                const float fraction = float(fixed & 0x7fffff);
-                float mantissa = 4.79175e-15f;
-                mantissa = std::fma(mantissa, fraction, 7.8396354e-8f);
-                mantissa = std::fma(mantissa, fraction, 1.0017248f);
-                const int32_t word_1 = __builtin_bit_cast(int32_t, mantissa) & 0x7fffff;
-                const int32_t word_2 = (fixed & 0x7f800000) | word_1;
-                const int32_t word_3 = 0x7f800000 < word_2 ? 0x7f800000 : word_2;
-                const float value_2 = __builtin_bit_cast(float, word_3);
-                const float value_3 = std::fabs(value_2) < 0x1p-126f ? std::copysign(0.0f, value_2) : value_2;
-                value_4 = std::isnan(biased) ? biased : value_3;
+                const float bounded_0 = wormhole::max(wormhole::mad(input, 1.442695f, 127.0f), 0.0f);
+                const float product_0 = wormhole::mul(wormhole::min(bounded_0, 255.0f), 8388608.0f);
+                const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+                const float value_1 = float(fixed & 0x7fffff);
+                float mantissa_0 = 4.79175e-15f;
+                mantissa_0 = wormhole::mad(mantissa_0, value_1, 7.8396354e-8f);
+                mantissa_0 = wormhole::mad(mantissa_0, value_1, 1.0019531f);
+                const int32_t word_3 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
+                const int32_t word_4 = word_3 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
+                result = __builtin_bit_cast(float, word_4);
             }
         }
-        __emule_compute_ctx().dst[idst][i] = value_4;
+        float value_3;
+        if (is_fp32_dest_acc_en) {
+            value_3 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_3 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_3;
     }
 }
 

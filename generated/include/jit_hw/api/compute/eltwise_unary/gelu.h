@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -17,84 +18,100 @@ ALWI void gelu_tile(uint32_t idst) {
     __emule_dst_check(idst, "gelu_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        float value_1;
+        float result;
         if (fast_and_approx) {
-            const float size = std::fabs(input);
-            const float chosen = size < 3.0f ? std::fma(size, 0.5402f, -0.1194f) : size * 0.5f;
-            const float chosen_0 = size < 2.0f ? std::fma(size, 0.6099f, -0.2635f) : chosen;
-            const float chosen_1 = size < 1.5f ? std::fma(size, 0.6188f, -0.2796f) : chosen_0;
-            const float chosen_2 = size < 1.0f ? std::fma(size, 0.4939f, -0.1604f) : chosen_1;
-            const float table = size < 0.5f ? std::fma(size, 0.1928f, -0.00010443f) : chosen_2;
-            const float product = input * 0.5f;
-            value_1 = product + table;
+            const float size = wormhole::abs(input);
+            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 3.0f)) < 0;
+            const float sum = wormhole::mad(size, 0.5402f, -0.1194f);
+            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.0f)) < 0;
+            const float chosen = holds ? sum : wormhole::mul(size, 0.5f);
+            const bool holds_1 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.5f)) < 0;
+            const float chosen_0 = holds_0 ? wormhole::mad(size, 0.6099f, -0.2635f) : chosen;
+            const float chosen_1 = holds_1 ? wormhole::mad(size, 0.6188f, -0.2796f) : chosen_0;
+            const bool holds_2 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
+            const float chosen_2 = holds_2 ? wormhole::mad(size, 0.4939f, -0.1604f) : chosen_1;
+            const bool holds_3 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5f)) < 0;
+            const float table = holds_3 ? wormhole::mad(size, 0.1928f, -0.00010443f) : chosen_2;
+            result = wormhole::add(wormhole::mul(input, 0.5f), table);
         } else {
             float share;
             if (is_fp32_dest_acc_en) {
-                const float x = std::min(input * 0.70710677f, 10.0f);
-                const float square = x * x;
+                const float x = wormhole::min(wormhole::mul(input, 0.70710677f), 10.0f);
+                const float square = wormhole::mul(x, x);
                 float polynomial = -2.8632063e-10f;
-                polynomial = std::fma(polynomial, square, 2.7384647e-8f);
-                polynomial = std::fma(polynomial, square, 1.7678321e-5f);
-                polynomial = std::fma(polynomial, square, 0.00061307044f);
-                polynomial = std::fma(polynomial, square, 0.0056230435f);
-                polynomial = std::fma(polynomial, square, 0.062133435f);
-                polynomial = std::fma(polynomial, square, 0.21477433f);
-                polynomial = std::fma(polynomial, square, 1.1283791f);
-                const float above = x * polynomial;
+                polynomial = wormhole::mad(polynomial, square, 2.7384647e-8f);
+                polynomial = wormhole::mad(polynomial, square, 1.7678321e-5f);
+                polynomial = wormhole::mad(polynomial, square, 0.00061307044f);
+                polynomial = wormhole::mad(polynomial, square, 0.0056230435f);
+                polynomial = wormhole::mad(polynomial, square, 0.062133435f);
+                polynomial = wormhole::mad(polynomial, square, 0.21477433f);
+                polynomial = wormhole::mad(polynomial, square, 1.1283791f);
+                const float above = wormhole::mul(x, polynomial);
                 float below = -6.7350726e-12f;
-                below = std::fma(below, square, -3.5153889e-9f);
-                below = std::fma(below, square, 1.3156344e-6f);
-                below = std::fma(below, square, 0.00013179057f);
-                below = std::fma(below, square, 0.0019545555f);
-                below = std::fma(below, square, 0.019642571f);
-                below = std::fma(below, square, 0.12961707f);
-                below = std::fma(below, square, 0.52367276f);
-                below = std::fma(below, square, 1.0f);
+                below = wormhole::mad(below, square, -3.5153889e-9f);
+                below = wormhole::mad(below, square, 1.3156344e-6f);
+                below = wormhole::mad(below, square, 0.00013179057f);
+                below = wormhole::mad(below, square, 0.0019545555f);
+                below = wormhole::mad(below, square, 0.019642571f);
+                below = wormhole::mad(below, square, 0.12961707f);
+                below = wormhole::mad(below, square, 0.52367276f);
+                below = wormhole::mad(below, square, 1.0f);
                 const int32_t word = __builtin_bit_cast(int32_t, below);
                 const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
                 float guess = 0.3232325f;
-                guess = std::fma(guess, minus, 1.454546f);
-                guess = std::fma(guess, minus, 2.1212125f);
-                const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
-                const float refined = std::fma(once, std::fma(minus, once, 1.0f), once);
-                const float product_0 = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-                const float newton_inverse = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-                const float signed_as = std::isnan(below) ? below : std::copysign(newton_inverse, below);
-                const float error = std::min(std::max(above * signed_as, -1.0f), 1.0f);
-                share = error == -1.0f ? 2.9802322e-8f : std::fma(error, 0.5f, 0.5f);
+                guess = wormhole::mad(guess, minus, 1.454546f);
+                guess = wormhole::mad(guess, minus, 2.1212125f);
+                const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
+                const float refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+                const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+                const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), below);
+                const float error = wormhole::min(wormhole::max(wormhole::mul(above, inverse), -1.0f), 1.0f);
+                const bool holds_4 = __builtin_bit_cast(int32_t, wormhole::sub(error, -1.0f)) == 0;
+                share = holds_4 ? 2.9802322e-8f : wormhole::mad(error, 0.5f, 0.5f);
             } else {
-                const float square_0 = input * input;
-                const float biased = std::fma(square_0, -0.7213475f, 127.0f);
-                const float product_1 = std::min(std::max(biased, 0.0f), 255.0f) * 8388608.0f;
-                const int32_t fixed = std::isnan(product_1) ? 0 : product_1 >= 0x1p31f ? INT32_MAX : product_1 <= -0x1p31f ? INT32_MIN : int32_t(product_1);
-                const float fraction = float(fixed & 0x7fffff);
+                const float square_0 = wormhole::mul(input, input);
+                const float bounded = wormhole::max(wormhole::mad(square_0, -0.7213475f, 127.0f), 0.0f);
+                const float product = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+                const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+                const float value_0 = float(fixed & 0x7fffff);
                 float mantissa = 4.79175e-15f;
-                mantissa = std::fma(mantissa, fraction, 7.8396354e-8f);
-                mantissa = std::fma(mantissa, fraction, 1.0017248f);
-                const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa) & 0x7fffff;
-                const int32_t word_1 = (fixed & 0x7f800000) | word_0;
-                const int32_t word_2 = 0x7f800000 < word_1 ? 0x7f800000 : word_1;
-                const float value = __builtin_bit_cast(float, word_2);
-                const float value_0 = std::fabs(value) < 0x1p-126f ? std::copysign(0.0f, value) : value;
+                mantissa = wormhole::mad(mantissa, value_0, 7.8396354e-8f);
+                mantissa = wormhole::mad(mantissa, value_0, 1.0017248f);
+                const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa) & int32_t(0x807fffff);
+                const int32_t word_1 = word_0 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
+                const float bell = __builtin_bit_cast(float, word_1);
                 float polynomial_0 = 0.0007595048f;
-                polynomial_0 = std::fma(polynomial_0, input, 0.013809984f);
-                polynomial_0 = std::fma(polynomial_0, input, 0.09541339f);
-                polynomial_0 = std::fma(polynomial_0, input, 0.3036999f);
-                const float product_2 = (std::isnan(biased) ? biased : value_0) * polynomial_0;
-                const float tail = product_2 + 0.375f - 0.375f;
+                polynomial_0 = wormhole::mad(polynomial_0, input, 0.013809984f);
+                polynomial_0 = wormhole::mad(polynomial_0, input, 0.09541339f);
+                polynomial_0 = wormhole::mad(polynomial_0, input, 0.3036999f);
+                const float tail = wormhole::sub(wormhole::mad(bell, polynomial_0, 0.375f), 0.375f);
                 float core = 7.982141e-8f;
-                core = std::fma(core, square_0, -3.8082057e-6f);
-                core = std::fma(core, square_0, 8.181216e-5f);
-                core = std::fma(core, square_0, -0.0010717807f);
-                core = std::fma(core, square_0, 0.0097720055f);
-                core = std::fma(core, square_0, -0.06636104f);
-                core = std::fma(core, square_0, 0.3989423f);
-                const float chosen_3 = input >= -3.125f ? std::fma(input, core, 0.5f) : tail;
-                share = input >= 2.78125f ? 1.0f : chosen_3;
+                core = wormhole::mad(core, square_0, -3.8082057e-6f);
+                core = wormhole::mad(core, square_0, 8.181216e-5f);
+                core = wormhole::mad(core, square_0, -0.0010717807f);
+                core = wormhole::mad(core, square_0, 0.0097720055f);
+                core = wormhole::mad(core, square_0, -0.06636104f);
+                core = wormhole::mad(core, square_0, 0.3989423f);
+                const bool holds_5 = __builtin_bit_cast(int32_t, wormhole::sub(input, -3.125f)) >= 0;
+                const bool holds_6 = __builtin_bit_cast(int32_t, wormhole::sub(input, 2.78125f)) >= 0;
+                share = holds_6 ? 1.0f : (holds_5 ? wormhole::mad(input, core, 0.5f) : tail);
             }
-            value_1 = input <= -5.5425944f ? 0.0f : input * share;
+            float value_1;
+            if (is_fp32_dest_acc_en) {
+                value_1 = wormhole::sub(input, input);
+            } else {
+                value_1 = 0.0f;
+            }
+            const bool holds_7 = __builtin_bit_cast(int32_t, wormhole::sub(input, -5.5425944f)) > 0;
+            result = holds_7 ? wormhole::mul(input, share) : value_1;
         }
-        __emule_compute_ctx().dst[idst][i] = value_1;
+        float value_2;
+        if (is_fp32_dest_acc_en) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -15,102 +16,117 @@ ALWI void i1_tile(uint32_t idst) {
     __emule_dst_check(idst, "i1_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::min(std::max(input, -88.5f), 88.5f);
-        const float square = x * x;
+        const float x = std::copysign(wormhole::min(wormhole::abs(input), 88.5f), input);
+        const float square = wormhole::mul(x, x);
         float above;
         if (DST_ACCUM_MODE) {
             above = 1.2293556e-12f;
-            above = std::fma(above, square, 7.7937085e-10f);
-            above = std::fma(above, square, 2.0916868e-7f);
-            above = std::fma(above, square, 2.8397364e-5f);
-            above = std::fma(above, square, 0.0019247246f);
-            above = std::fma(above, square, 0.05681939f);
-            above = std::fma(above, square, 0.5f);
+            above = wormhole::mad(above, square, 7.7937085e-10f);
+            above = wormhole::mad(above, square, 2.0916868e-7f);
+            above = wormhole::mad(above, square, 2.8397364e-5f);
+            above = wormhole::mad(above, square, 0.0019247246f);
+            above = wormhole::mad(above, square, 0.05681939f);
+            above = wormhole::mad(above, square, 0.5f);
         } else {
             above = 2.0223499e-5f;
-            above = std::fma(above, square, 0.0016126292f);
-            above = std::fma(above, square, 0.054503594f);
-            above = std::fma(above, square, 0.49992737f);
+            above = wormhole::mad(above, square, 0.0016126292f);
+            above = wormhole::mad(above, square, 0.054503594f);
+            above = wormhole::mad(above, square, 0.49992737f);
         }
         float below;
         if (DST_ACCUM_MODE) {
             below = 7.43015e-19f;
-            below = std::fma(below, square, -3.063553e-16f);
-            below = std::fma(below, square, -3.121817e-13f);
-            below = std::fma(below, square, 3.812755e-10f);
-            below = std::fma(below, square, -1.9771713e-7f);
-            below = std::fma(below, square, 6.126814e-5f);
-            below = std::fma(below, square, -0.011361219f);
-            below = std::fma(below, square, 1.0f);
+            below = wormhole::mad(below, square, -3.063553e-16f);
+            below = wormhole::mad(below, square, -3.121817e-13f);
+            below = wormhole::mad(below, square, 3.812755e-10f);
+            below = wormhole::mad(below, square, -1.9771713e-7f);
+            below = wormhole::mad(below, square, 6.126814e-5f);
+            below = wormhole::mad(below, square, -0.011361219f);
+            below = wormhole::mad(below, square, 1.0f);
         } else {
             below = -2.5076133e-7f;
-            below = std::fma(below, square, 0.000103336606f);
-            below = std::fma(below, square, -0.016242592f);
-            below = std::fma(below, square, 1.0f);
+            below = wormhole::mad(below, square, 0.000103336606f);
+            below = wormhole::mad(below, square, -0.016242592f);
+            below = wormhole::mad(below, square, 1.0f);
         }
-        const float x_0 = std::fabs(x);
+        const float x_0 = wormhole::abs(x);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, x_0)) >> 1);
         const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word)));
-        const float miss = -seed * (x_0 * seed);
-        const float guess = seed * std::fma(miss, 2.253305f + miss, 2.2825186f);
-        const float root = std::fma(std::fma(-guess, x_0 * guess, 1.0f), 0.5f * guess, guess);
-        const float square_0 = root * root;
+        const float miss = wormhole::mul(-seed, wormhole::mul(x_0, seed));
+        const float sum = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
+        const float guess = wormhole::mul(seed, sum);
+        const float sum_0 = wormhole::mad(-guess, wormhole::mul(x_0, guess), 1.0f);
+        const float root = wormhole::mad(sum_0, wormhole::mul(0.5f, guess), guess);
+        const float square_0 = wormhole::mul(root, root);
         float series = -0.33467922f;
-        series = std::fma(series, square_0, -0.019748323f);
-        series = std::fma(series, square_0, -0.043674592f);
-        series = std::fma(series, square_0, -0.046652924f);
-        series = std::fma(series, square_0, -0.14960496f);
-        series = std::fma(series, square_0, 0.3989423f);
+        series = wormhole::mad(series, square_0, -0.019748323f);
+        series = wormhole::mad(series, square_0, -0.043674592f);
+        series = wormhole::mad(series, square_0, -0.046652924f);
+        series = wormhole::mad(series, square_0, -0.14960496f);
+        series = wormhole::mad(series, square_0, 0.3989423f);
         const int32_t word_0 = __builtin_bit_cast(int32_t, below);
         const float minus = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
         float guess_0 = 0.3232325f;
-        guess_0 = std::fma(guess_0, minus, 1.454546f);
-        guess_0 = std::fma(guess_0, minus, 2.1212125f);
-        const float once = std::fma(guess_0, std::fma(minus, guess_0, 1.0f), guess_0);
+        guess_0 = wormhole::mad(guess_0, minus, 1.454546f);
+        guess_0 = wormhole::mad(guess_0, minus, 2.1212125f);
+        const float once = wormhole::mad(guess_0, wormhole::mad(minus, guess_0, 1.0f), guess_0);
         float refined;
         if (!APPROX) {
-            refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+            refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
         } else {
             refined = once;
         }
         float exp_exact;
         if (DST_ACCUM_MODE) {
-            const float x_1 = std::min(std::max(x_0, -100.0f), 100.0f);
-            const float turns = std::nearbyint(x_1 * 1.442695f);
-            const float less_log_two = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, x_1));
-            float exp_near_zero = 0.0013780594f;
-            exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.0083731245f);
-            exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.041669536f);
-            exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.16666472f);
-            exp_near_zero = std::fma(exp_near_zero, less_log_two, 0.49999985f);
-            exp_near_zero = std::fma(exp_near_zero, less_log_two, 1.0f);
-            exp_near_zero = std::fma(exp_near_zero, less_log_two, 1.0f);
-            const int32_t power = std::isnan(turns) ? 0 : turns >= 0x1p31f ? INT32_MAX : turns <= -0x1p31f ? INT32_MIN : int32_t(turns);
-            const int32_t word_1 = __builtin_bit_cast(int32_t, exp_near_zero);
-            const int32_t exponent = int32_t(uint32_t((word_1 >> 23) & 255) + uint32_t(power));
-            const int32_t sum = int32_t(uint32_t(word_1) + uint32_t(int32_t(uint32_t(power) << 23)));
-            const float chosen = exponent < 1 ? 0.0f : __builtin_bit_cast(float, sum);
-            exp_exact = exponent >= 255 ? exp_near_zero + INFINITY : chosen;
+            const float x_1 = wormhole::mul(x_0, 1.442695f);
+            const float product = wormhole::mul(wormhole::min(std::copysign(x_1, 1.0f), 32767.0f), 2.0f);
+            const int32_t word_1 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+            const int32_t size = int32_t(uint32_t(word_1) + 1u) >> 1;
+            const bool holds = __builtin_bit_cast(int32_t, x_1) < 0;
+            const int32_t turns = holds ? int32_t(0u - uint32_t(size)) : size;
+            const float value = float(turns);
+            const float sum_1 = wormhole::mad(value, -0.69314575f, x_0);
+            const float rest = wormhole::mad(value, -1.4286068e-6f, sum_1);
+            float slope = 0.0013780594f;
+            slope = wormhole::mad(slope, rest, 0.0083731245f);
+            slope = wormhole::mad(slope, rest, 0.041669536f);
+            slope = wormhole::mad(slope, rest, 0.16666472f);
+            slope = wormhole::mad(slope, rest, 0.49999985f);
+            slope = wormhole::mad(slope, rest, 1.0f);
+            const float mantissa = wormhole::mad(slope, rest, 1.0f);
+            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa);
+            const int32_t exponent = int32_t(uint32_t((word_2 >> 23) & 255) + uint32_t(turns));
+            const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
+            const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
+            const int32_t word_3 = (word_2 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
+            const float with_exponent = __builtin_bit_cast(float, word_3);
+            const float chosen = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
+            exp_exact = exponent < 1 ? zero : chosen;
         } else {
-            const float biased = std::fma(x_0, 1.442695f, 127.0f);
-            const float product = std::min(std::max(biased, 0.0f), 255.0f) * 8388608.0f;
-            const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const float fraction = float(fixed & 0x7fffff);
-            float mantissa = 4.79175e-15f;
-            mantissa = std::fma(mantissa, fraction, 7.8396354e-8f);
-            mantissa = std::fma(mantissa, fraction, 1.0017248f);
-            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa) & 0x7fffff;
-            const int32_t word_3 = (fixed & 0x7f800000) | word_2;
-            const int32_t word_4 = 0x7f800000 < word_3 ? 0x7f800000 : word_3;
-            const float value = __builtin_bit_cast(float, word_4);
-            const float value_0 = std::fabs(value) < 0x1p-126f ? std::copysign(0.0f, value) : value;
-            exp_exact = std::isnan(biased) ? biased : value_0;
+            const float bounded = wormhole::max(wormhole::mad(x_0, 1.442695f, 127.0f), 0.0f);
+            const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+            const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+            const float value_0 = float(fixed & 0x7fffff);
+            float mantissa_0 = 4.79175e-15f;
+            mantissa_0 = wormhole::mad(mantissa_0, value_0, 7.8396354e-8f);
+            mantissa_0 = wormhole::mad(mantissa_0, value_0, 1.0017248f);
+            const int32_t word_4 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
+            const int32_t word_5 = word_4 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
+            exp_exact = __builtin_bit_cast(float, word_5);
         }
-        const float product_0 = refined * (__builtin_bit_cast(float, (~word_0) & 0x7f800000) * 0.5f);
-        const float newton_inverse = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-        const float signed_as = std::isnan(below) ? below : std::copysign(newton_inverse, below);
-        const float value_1 = std::copysign(exp_exact * root * series, x);
-        __emule_compute_ctx().dst[idst][i] = x_0 > 10.0f ? value_1 : above * x * signed_as;
+        const float value_1 = __builtin_bit_cast(float, (~word_0) & int32_t(0xff800000));
+        const float newton_inverse = wormhole::mul(refined, wormhole::mul(value_1, 0.5f));
+        const float inverse = std::copysign(newton_inverse, below);
+        const float value_2 = std::copysign(wormhole::mul(wormhole::mul(exp_exact, root), series), x);
+        const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(x_0, 10.0f)) > 0;
+        const float result = holds_0 ? value_2 : wormhole::mul(wormhole::mul(above, x), inverse);
+        float value_3;
+        if (DST_ACCUM_MODE) {
+            value_3 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_3 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_3;
     }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -17,32 +18,40 @@ ALWI void log1p_tile(uint32_t idst) {
     __emule_dst_check(idst, "log1p_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float sum = input + 1.0f;
-        const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, sum)) - 0x3f400000u);
-        const int32_t exponent = difference & int32_t(0xff800000);
-        const int32_t word = __builtin_bit_cast(int32_t, input);
+        const float sum = wormhole::add(input, 1.0f);
+        const int32_t word = __builtin_bit_cast(int32_t, sum);
+        const int32_t exponent = int32_t(uint32_t(word) - 0x3f400000u) & int32_t(0xff800000);
+        const int32_t word_0 = __builtin_bit_cast(int32_t, input);
+        const int32_t difference = int32_t(uint32_t(word_0) - uint32_t(exponent));
         const int32_t difference_0 = int32_t(uint32_t(int32_t(0xc0800000)) - uint32_t(exponent));
-        const float value = __builtin_bit_cast(float, int32_t(uint32_t(word) - uint32_t(exponent)));
-        const float m = value + std::fma(-0.25f, __builtin_bit_cast(float, difference_0), -1.0f);
+        const float sum_0 = wormhole::mad(-0.25f, __builtin_bit_cast(float, difference_0), -1.0f);
+        const float m = wormhole::add(__builtin_bit_cast(float, difference), sum_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = -0.04916382f;
-            curve = std::fma(curve, m, 0.10748291f);
-            curve = std::fma(curve, m, -0.13098145f);
-            curve = std::fma(curve, m, 0.14416504f);
-            curve = std::fma(curve, m, -0.1665039f);
-            curve = std::fma(curve, m, 0.19995117f);
-            curve = std::fma(curve, m, -0.2500004f);
-            curve = std::fma(curve, m, 0.33333376f);
-            curve = std::fma(curve, m, -0.5f);
+            curve = wormhole::mad(curve, m, 0.10748291f);
+            curve = wormhole::mad(curve, m, -0.13098145f);
+            curve = wormhole::mad(curve, m, 0.14416504f);
+            curve = wormhole::mad(curve, m, -0.1665039f);
+            curve = wormhole::mad(curve, m, 0.19995117f);
+            curve = wormhole::mad(curve, m, -0.2500004f);
+            curve = wormhole::mad(curve, m, 0.33333376f);
+            curve = wormhole::mad(curve, m, -0.5f);
         } else {
             curve = -0.25f;
-            curve = std::fma(curve, m, 0.3635254f);
-            curve = std::fma(curve, m, -0.50097656f);
+            curve = wormhole::mad(curve, m, 0.3635254f);
+            curve = wormhole::mad(curve, m, -0.50097656f);
         }
-        const float log_of_parts = std::fma(float(exponent), 8.262958e-8f, std::fma(curve, m * m, m));
-        const float chosen = sum < 0.0f ? NAN : (std::isfinite(sum) ? log_of_parts : sum);
-        __emule_compute_ctx().dst[idst][i] = sum == 0.0f ? -INFINITY : chosen;
+        const float sum_1 = wormhole::mad(curve, wormhole::mul(m, m), m);
+        const float log_of_parts = wormhole::mad(float(exponent), 8.262958e-8f, sum_1);
+        const float result = word < 0 ? NAN : (std::isfinite(sum) ? log_of_parts : sum);
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 

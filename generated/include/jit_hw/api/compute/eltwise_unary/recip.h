@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -23,36 +24,36 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
         const float input = __emule_compute_ctx().dst[idst][i];
         const int32_t word = __builtin_bit_cast(int32_t, input);
         const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        const float product = __builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f;
-        const bool holds = std::isnan(input);
-        const bool holds_0 = approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate;
-        float value;
-        if ((dest_acc == ReciprocalDestAcc::FP32) || holds_0) {
+        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+        const float product = wormhole::mul(value, 0.5f);
+        const bool holds = approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate;
+        float result;
+        if ((dest_acc == ReciprocalDestAcc::FP32) || holds) {
             float guess = 0.3232325f;
-            guess = std::fma(guess, minus, 1.454546f);
-            guess = std::fma(guess, minus, 2.1212125f);
-            const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
+            guess = wormhole::mad(guess, minus, 1.454546f);
+            guess = wormhole::mad(guess, minus, 2.1212125f);
+            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
             float refined;
-            if (!holds_0) {
-                refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+            if (!holds) {
+                refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
             } else {
                 refined = once;
             }
-            const float product_0 = refined * product;
-            const float newton_inverse = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-            value = holds ? input : std::copysign(newton_inverse, input);
+            result = std::copysign(wormhole::mul(refined, product), input);
         } else {
             float guess_0 = 0.321334f;
-            guess_0 = std::fma(guess_0, minus, 1.4514148f);
-            guess_0 = std::fma(guess_0, minus, 2.1200883f);
-            const float once_0 = std::fma(guess_0, std::fma(minus, guess_0, 1.0f), guess_0);
-            const int32_t sum = int32_t(uint32_t(__builtin_bit_cast(int32_t, once_0)) + 0x8000u);
-            const float refined_0 = __builtin_bit_cast(float, sum & int32_t(0xffff0000));
-            const float product_1 = refined_0 * product;
-            const float newton_inverse_0 = std::fabs(product_1) < 0x1p-126f ? std::copysign(0.0f, product_1) : product_1;
-            value = holds ? input : std::copysign(newton_inverse_0, input);
+            guess_0 = wormhole::mad(guess_0, minus, 1.4514148f);
+            guess_0 = wormhole::mad(guess_0, minus, 2.1200883f);
+            const float once_0 = wormhole::mad(guess_0, wormhole::mad(minus, guess_0, 1.0f), guess_0);
+            result = std::copysign(wormhole::mul(wormhole::to_bf16(once_0), product), input);
         }
-        __emule_compute_ctx().dst[idst][i] = value;
+        float value_0;
+        if (dest_acc == ReciprocalDestAcc::FP32) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_0 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -18,20 +19,31 @@ ALWI void rsqrt_tile(uint32_t idst) {
     __emule_dst_check(idst, "rsqrt_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::fabs(input) < 0x1p-126f ? std::copysign(0.0f, input) : input;
-        const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, x)) >> 1);
+        const int32_t word = __builtin_bit_cast(int32_t, input);
+        const int32_t word_0 = int32_t(uint32_t(word) >> 1);
         float value;
         if (APPROX) {
-            const float rough = __builtin_bit_cast(float, int32_t(0x5f0b3892u - uint32_t(word)));
-            value = rough * std::fma(-rough, x * rough, 1.8909901f);
+            const float rough = __builtin_bit_cast(float, int32_t(0x5f0b3892u - uint32_t(word_0)));
+            const float sum = wormhole::mad(-rough, wormhole::mul(input, rough), 1.8909901f);
+            value = wormhole::mul(rough, sum);
         } else {
-            const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word)));
-            const float miss = -seed * (x * seed);
-            const float guess = seed * std::fma(miss, 2.253305f + miss, 2.2825186f);
-            value = std::fma(std::fma(-guess, x * guess, 1.0f), 0.5f * guess, guess);
+            const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
+            const float miss = wormhole::mul(-seed, wormhole::mul(input, seed));
+            const float sum_0 = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
+            const float guess = wormhole::mul(seed, sum_0);
+            const float sum_1 = wormhole::mad(-guess, wormhole::mul(input, guess), 1.0f);
+            value = wormhole::mad(sum_1, wormhole::mul(0.5f, guess), guess);
         }
-        const float chosen = x == INFINITY ? 0.0f : (x < 0.0f ? NAN : value);
-        __emule_compute_ctx().dst[idst][i] = x == 0.0f ? std::copysign(INFINITY, x) : chosen;
+        const int32_t flipped = int32_t(0x7f800000u - uint32_t(word));
+        const bool holds = flipped == 0 || int32_t(uint32_t(word) << 1) == 0;
+        const float result = holds ? __builtin_bit_cast(float, flipped) : (word < 0 ? NAN : value);
+        float value_0;
+        if (is_fp32_dest_acc_en) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_0 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

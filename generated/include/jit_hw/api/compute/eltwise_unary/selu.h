@@ -20,16 +20,15 @@ ALWI void selu_tile(uint32_t idst, uint32_t param0, uint32_t param1) {
         const float input = __emule_compute_ctx().dst[idst][i];
         const float scale = __builtin_bit_cast(float, param0);
         const float alpha = __builtin_bit_cast(float, param1);
-        const float x = std::min(std::max(input, -87.0f), 89.0f);
-        const float turns = std::fma(x, 1.442695f, 12582912.0f) - 12582912.0f;
-        const int32_t word = std::isnan(turns) ? 0 : turns >= 0x1p31f ? INT32_MAX : turns <= -0x1p31f ? INT32_MIN : int32_t(turns);
-        const int32_t word_0 = int32_t(uint32_t(int32_t(uint32_t(word) + 126u)) << 23);
-        const float half = __builtin_bit_cast(float, word_0);
+        const float biased = std::fma(input, 1.442695f, 12582912.0f);
+        const float turns = biased - 12582912.0f;
+        const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 23);
+        const float half = __builtin_bit_cast(float, int32_t(uint32_t(word) + 0x3f000000u));
         const float offset = half - 0.5f;
         const bool holds = turns == 0.0f;
         float expm1;
         if (is_fp32_dest_acc_en) {
-            const float rest = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, x));
+            const float rest = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, input));
             float curve = 0.00019741058f;
             curve = std::fma(curve, rest, 0.0013931079f);
             curve = std::fma(curve, rest, 0.00833344f);
@@ -38,16 +37,31 @@ ALWI void selu_tile(uint32_t idst, uint32_t param0, uint32_t param1) {
             curve = std::fma(curve, rest, 0.49999997f);
             const bool holds_0 = turns == 1.0f;
             const float small = std::fma(curve, rest * rest, holds_0 ? rest + 0.5f : rest);
-            const float scaled = std::fma(small, half, half - offset - 0.5f) + offset;
+            const float turns_0 = turns - 1.0f - 1.0f;
+            const float x = std::fabs(turns_0);
+            const float product = std::min(std::copysign(x, 1.0f), 127.0f) * 2.0f;
+            const int32_t word_0 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+            const int32_t size = int32_t(uint32_t(word_0) + 1u) >> 1;
+            const bool holds_1 = (x < 0.0f ? int32_t(0u - uint32_t(size)) : size) < 127;
+            const float half_0 = std::fma(small, half, half - offset - 0.5f) + offset;
+            const float scaled = holds_1 ? half_0 : (turns_0 < 0.0f ? -0.5f : turns_0 * INFINITY);
             expm1 = holds ? small : 2.0f * (holds_0 ? small : scaled);
         } else {
-            const float rest_0 = std::fma(turns, -0.6931472f, x);
+            const float rest_0 = std::fma(turns, -0.6931472f, input);
             float polynomial = 0.008361816f;
             polynomial = std::fma(polynomial, rest_0, 0.041778564f);
             polynomial = std::fma(polynomial, rest_0, 0.16662598f);
             polynomial = std::fma(polynomial, rest_0, 0.5f);
             const float small_0 = std::fma(polynomial, rest_0 * rest_0, rest_0);
-            expm1 = holds ? small_0 : 2.0f * std::fma(half, small_0, offset);
+            const float turns_1 = turns - 2.0f;
+            const float x_0 = std::fabs(turns_1);
+            const float product_0 = std::min(std::copysign(x_0, 1.0f), 127.0f) * 2.0f;
+            const int32_t word_1 = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+            const int32_t size_0 = int32_t(uint32_t(word_1) + 1u) >> 1;
+            const bool holds_2 = (x_0 < 0.0f ? int32_t(0u - uint32_t(size_0)) : size_0) < 127;
+            const float chosen = turns_1 < 0.0f ? -0.5f : turns_1 * INFINITY;
+            const float product_1 = 2.0f * (holds_2 ? std::fma(half, small_0, offset) : chosen);
+            expm1 = holds ? small_0 : product_1;
         }
         __emule_compute_ctx().dst[idst][i] = input >= 0.0f ? scale * input : scale * alpha * expm1;
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -16,21 +17,31 @@ ALWI void sqrt_tile(uint32_t idst) {
     __emule_dst_check(idst, "sqrt_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::fabs(input) < 0x1p-126f ? std::copysign(0.0f, input) : input;
-        const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, x)) >> 1);
+        const int32_t word = __builtin_bit_cast(int32_t, input);
+        const int32_t word_0 = int32_t(uint32_t(word) >> 1);
         float value;
         if (APPROX) {
-            const float rough = __builtin_bit_cast(float, int32_t(0x5f0b3892u - uint32_t(word)));
-            const float product = x * rough;
-            value = product * std::fma(-rough, product, 1.8909901f);
+            const float rough = __builtin_bit_cast(float, int32_t(0x5f0b3892u - uint32_t(word_0)));
+            const float product = wormhole::mul(input, rough);
+            value = wormhole::mul(product, wormhole::mad(-rough, product, 1.8909901f));
         } else {
-            const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word)));
-            const float miss = -seed * (x * seed);
-            const float guess = seed * std::fma(miss, 2.253305f + miss, 2.2825186f);
-            const float root = x * guess;
-            value = std::fma(std::fma(-guess, root, 1.0f), 0.5f * root, root);
+            const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
+            const float miss = wormhole::mul(-seed, wormhole::mul(input, seed));
+            const float sum = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
+            const float guess = wormhole::mul(seed, sum);
+            const float root = wormhole::mul(input, guess);
+            const float sum_0 = wormhole::mad(-guess, root, 1.0f);
+            value = wormhole::mad(sum_0, wormhole::mul(0.5f, root), root);
         }
-        __emule_compute_ctx().dst[idst][i] = x == 0.0f || x == INFINITY ? x : (x < 0.0f ? NAN : value);
+        const float chosen = word < 0 ? NAN : (std::isfinite(input) ? value : input);
+        const float result = int32_t(uint32_t(word) << 1) == 0 ? input : chosen;
+        float value_0;
+        if (is_fp32_dest_acc_en) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_0 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

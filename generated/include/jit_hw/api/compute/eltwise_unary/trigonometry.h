@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/wormhole_arithmetic.h"
 
 namespace ckernel {
 
@@ -17,46 +18,58 @@ ALWI void acos_tile(uint32_t idst) {
     __emule_dst_check(idst, "acos_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float magnitude = std::fabs(input);
-        const float product = 0.5f * magnitude;
-        const float value = std::sqrt(0.5f - product);
-        float value_0;
+        const float size = wormhole::abs(input);
+        const float half_gap = wormhole::mul(wormhole::sub(1.0f, size), 0.5f);
+        const int32_t word = __builtin_bit_cast(int32_t, half_gap);
+        const int32_t word_0 = int32_t(uint32_t(word) >> 1);
+        float result;
         if (!is_fp32_dest_acc_en) {
-            const bool is_steep = magnitude >= (is_fp32_dest_acc_en ? 0.5625f : 0.625f);
-            const float sine = is_steep ? value : magnitude;
-            const float square = sine * sine;
-            float angle;
-            if (is_fp32_dest_acc_en) {
-                float polynomial = 0.05053711f;
-                polynomial = std::fma(polynomial, square, 0.018936157f);
-                polynomial = std::fma(polynomial, square, 0.04660034f);
-                polynomial = std::fma(polynomial, square, 0.07485433f);
-                polynomial = std::fma(polynomial, square, 0.16667089f);
-                angle = std::fma(square * polynomial, sine, sine);
-            } else {
-                float polynomial_0 = 0.083148845f;
-                polynomial_0 = std::fma(polynomial_0, square, 0.06381263f);
-                polynomial_0 = std::fma(polynomial_0, square, 0.16771226f);
-                polynomial_0 = std::fma(polynomial_0, square, 0.9999786f);
-                angle = sine * polynomial_0;
-            }
-            const float chosen = is_steep ? std::fma(-2.0f, angle, 1.5707964f) : angle;
-            value_0 = 1.5707964f - std::copysign(chosen, input);
+            const bool is_steep = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.625f)) >= 0;
+            const float seed = __builtin_bit_cast(float, int32_t(0x5f370000u - uint32_t(word_0)));
+            const float product = wormhole::mul(half_gap, -0.5f);
+            const float sum = wormhole::mad(wormhole::mul(seed, seed), product, 1.5f);
+            const float rsqrt_step = wormhole::mul(sum, seed);
+            const float sum_0 = wormhole::mad(wormhole::mul(rsqrt_step, rsqrt_step), product, 1.5f);
+            const float root = wormhole::mul(wormhole::mul(sum_0, rsqrt_step), half_gap);
+            const float sine = !is_steep ? size : (word == 0 ? 0.0f : root);
+            const float square = wormhole::mul(sine, sine);
+            float polynomial = 0.083148845f;
+            polynomial = wormhole::mad(polynomial, square, 0.06381263f);
+            polynomial = wormhole::mad(polynomial, square, 0.16771226f);
+            polynomial = wormhole::mad(polynomial, square, 0.9999786f);
+            const float angle = wormhole::mul(sine, polynomial);
+            const float chosen = is_steep ? wormhole::mad(-2.0f, angle, 1.5707964f) : angle;
+            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) <= 0;
+            result = holds ? wormhole::sub(1.5707964f, std::copysign(chosen, input)) : NAN;
         } else {
-            const bool is_steep_0 = magnitude >= 0.5625f;
-            const float sine_0 = is_steep_0 ? std::copysign(value, input) : -input;
-            const float square_0 = sine_0 * sine_0;
+            const bool is_steep_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5625f)) >= 0;
+            const float seed_0 = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
+            const float miss = wormhole::mul(-seed_0, wormhole::mul(half_gap, seed_0));
+            const float sum_1 = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
+            const float guess = wormhole::mul(seed_0, sum_1);
+            const float root_0 = wormhole::mul(half_gap, guess);
+            const float sum_2 = wormhole::mad(-guess, root_0, 1.0f);
+            const float sqrt_refined = wormhole::mad(sum_2, wormhole::mul(0.5f, root_0), root_0);
+            const float sine_0 = is_steep_0 ? std::copysign(sqrt_refined, input) : -input;
+            const float square_0 = wormhole::mul(sine_0, sine_0);
             float curve = 0.04724121f;
-            curve = std::fma(curve, square_0, 0.0069885254f);
-            curve = std::fma(curve, square_0, 0.03387451f);
-            curve = std::fma(curve, square_0, 0.044281006f);
-            curve = std::fma(curve, square_0, 0.07501327f);
-            curve = std::fma(curve, square_0, 0.16666664f);
-            const float angle_0 = std::fma(curve * square_0, sine_0, sine_0);
-            const float turned = is_steep_0 && input > 0.0f ? angle_0 : angle_0 + 1.5707964f;
-            value_0 = is_steep_0 ? 2.0f * turned : turned;
+            curve = wormhole::mad(curve, square_0, 0.0069885254f);
+            curve = wormhole::mad(curve, square_0, 0.03387451f);
+            curve = wormhole::mad(curve, square_0, 0.044281006f);
+            curve = wormhole::mad(curve, square_0, 0.07501327f);
+            curve = wormhole::mad(curve, square_0, 0.16666664f);
+            const float angle_0 = wormhole::mad(wormhole::mul(curve, square_0), sine_0, sine_0);
+            const bool holds_0 = is_steep_0 && __builtin_bit_cast(int32_t, input) >= 0;
+            const float turned = holds_0 ? angle_0 : wormhole::add(angle_0, 1.5707964f);
+            result = word < 0 ? NAN : (is_steep_0 ? wormhole::add(turned, turned) : turned);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 
@@ -68,28 +81,56 @@ ALWI void asin_tile(uint32_t idst) {
     __emule_dst_check(idst, "asin_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float magnitude = std::fabs(input);
-        const bool is_steep = magnitude >= (is_fp32_dest_acc_en ? 0.5625f : 0.625f);
-        const float product = 0.5f * magnitude;
-        const float sine = is_steep ? std::sqrt(0.5f - product) : magnitude;
-        const float square = sine * sine;
-        float angle;
-        if (is_fp32_dest_acc_en) {
-            float polynomial = 0.05053711f;
-            polynomial = std::fma(polynomial, square, 0.018936157f);
-            polynomial = std::fma(polynomial, square, 0.04660034f);
-            polynomial = std::fma(polynomial, square, 0.07485433f);
-            polynomial = std::fma(polynomial, square, 0.16667089f);
-            angle = std::fma(square * polynomial, sine, sine);
+        const float size = wormhole::abs(input);
+        const float half_gap = wormhole::mul(wormhole::sub(1.0f, size), 0.5f);
+        const int32_t word = __builtin_bit_cast(int32_t, half_gap);
+        const int32_t word_0 = int32_t(uint32_t(word) >> 1);
+        float result;
+        if (!is_fp32_dest_acc_en) {
+            const bool is_steep = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.625f)) >= 0;
+            const float seed = __builtin_bit_cast(float, int32_t(0x5f370000u - uint32_t(word_0)));
+            const float product = wormhole::mul(half_gap, -0.5f);
+            const float sum = wormhole::mad(wormhole::mul(seed, seed), product, 1.5f);
+            const float rsqrt_step = wormhole::mul(sum, seed);
+            const float sum_0 = wormhole::mad(wormhole::mul(rsqrt_step, rsqrt_step), product, 1.5f);
+            const float root = wormhole::mul(wormhole::mul(sum_0, rsqrt_step), half_gap);
+            const float sine = !is_steep ? size : (word == 0 ? 0.0f : root);
+            const float square = wormhole::mul(sine, sine);
+            float polynomial = 0.083148845f;
+            polynomial = wormhole::mad(polynomial, square, 0.06381263f);
+            polynomial = wormhole::mad(polynomial, square, 0.16771226f);
+            polynomial = wormhole::mad(polynomial, square, 0.9999786f);
+            const float angle = wormhole::mul(sine, polynomial);
+            const float chosen = is_steep ? wormhole::mad(-2.0f, angle, 1.5707964f) : angle;
+            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) <= 0;
+            result = holds ? std::copysign(chosen, input) : NAN;
         } else {
-            float polynomial_0 = 0.083148845f;
-            polynomial_0 = std::fma(polynomial_0, square, 0.06381263f);
-            polynomial_0 = std::fma(polynomial_0, square, 0.16771226f);
-            polynomial_0 = std::fma(polynomial_0, square, 0.9999786f);
-            angle = sine * polynomial_0;
+            const bool is_steep_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5625f)) >= 0;
+            const float seed_0 = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
+            const float miss = wormhole::mul(-seed_0, wormhole::mul(half_gap, seed_0));
+            const float sum_1 = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
+            const float guess = wormhole::mul(seed_0, sum_1);
+            const float root_0 = wormhole::mul(half_gap, guess);
+            const float sum_2 = wormhole::mad(-guess, root_0, 1.0f);
+            const float sqrt_refined = wormhole::mad(sum_2, wormhole::mul(0.5f, root_0), root_0);
+            const float sine_0 = is_steep_0 ? sqrt_refined : size;
+            const float square_0 = wormhole::mul(sine_0, sine_0);
+            float polynomial_0 = 0.05053711f;
+            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.018936157f);
+            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.04660034f);
+            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.07485433f);
+            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.16667089f);
+            const float angle_0 = wormhole::mad(wormhole::mul(square_0, polynomial_0), sine_0, sine_0);
+            const float chosen_0 = is_steep_0 ? wormhole::mad(-2.0f, angle_0, 1.5707964f) : angle_0;
+            result = word < 0 ? NAN : std::copysign(chosen_0, input);
         }
-        const float chosen = is_steep ? std::fma(-2.0f, angle, 1.5707964f) : angle;
-        __emule_compute_ctx().dst[idst][i] = std::copysign(chosen, input);
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 
@@ -101,44 +142,59 @@ ALWI void atan_tile(uint32_t idst) {
     __emule_dst_check(idst, "atan_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = std::fabs(input);
-        const bool holds = size < 1.0f;
+        const float size = std::copysign(input, 1.0f);
         const int32_t word = __builtin_bit_cast(int32_t, size);
-        const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
-        float refined;
-        if (is_fp32_dest_acc_en) {
-            refined = std::fma(once, std::fma(minus, once, 1.0f), once);
+        float inverse;
+        if (!is_fp32_dest_acc_en) {
+            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+            float guess = 0.3232325f;
+            guess = wormhole::mad(guess, minus, 1.454546f);
+            guess = wormhole::mad(guess, minus, 2.1212125f);
+            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
+            const float refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+            const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+            inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), size);
         } else {
-            refined = once;
+            const int32_t difference = int32_t(uint32_t(int32_t(0xfef392e0)) - uint32_t(word));
+            const float seed = __builtin_bit_cast(float, difference);
+            const float guess_0 = wormhole::mad(seed, wormhole::mad(size, seed, 1.0f), seed);
+            const float miss = wormhole::mad(size, guess_0, 1.0f);
+            const float negated = -guess_0;
+            const float value_0 = __builtin_bit_cast(float, int32_t(uint32_t(word) - 1u));
+            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 67108864.0f)) < 0;
+            const float sum = wormhole::mad(negated, wormhole::mad(miss, miss, miss), negated);
+            inverse = holds ? sum : wormhole::mul(value_0, 0.0f);
         }
-        const float product = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-        const float newton_inverse = std::fabs(product) < 0x1p-126f ? std::copysign(0.0f, product) : product;
-        const float signed_as = std::isnan(size) ? size : std::copysign(newton_inverse, size);
-        const float small = holds ? size : signed_as;
-        const float square = small * small;
+        const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
+        const float small = holds_0 ? size : inverse;
+        const float square = wormhole::mul(small, small);
         float angle;
         if (is_fp32_dest_acc_en) {
             float atan_tail = 0.003932953f;
-            atan_tail = std::fma(atan_tail, square, -0.020248413f);
-            atan_tail = std::fma(atan_tail, square, 0.049194336f);
-            atan_tail = std::fma(atan_tail, square, -0.08026123f);
-            atan_tail = std::fma(atan_tail, square, 0.10870361f);
-            atan_tail = std::fma(atan_tail, square, -0.14257813f);
-            atan_tail = std::fma(atan_tail, square, 0.1999884f);
-            atan_tail = std::fma(atan_tail, square, -0.33333328f);
-            angle = std::fma(atan_tail, square * small, small);
+            atan_tail = wormhole::mad(atan_tail, square, -0.020248413f);
+            atan_tail = wormhole::mad(atan_tail, square, 0.049194336f);
+            atan_tail = wormhole::mad(atan_tail, square, -0.08026123f);
+            atan_tail = wormhole::mad(atan_tail, square, 0.10870361f);
+            atan_tail = wormhole::mad(atan_tail, square, -0.14257813f);
+            atan_tail = wormhole::mad(atan_tail, square, 0.1999884f);
+            atan_tail = wormhole::mad(atan_tail, square, -0.33333328f);
+            angle = wormhole::mad(atan_tail, wormhole::mul(square, small), small);
         } else {
             float polynomial = -0.044326745f;
-            polynomial = std::fma(polynomial, square, 0.155579f);
-            polynomial = std::fma(polynomial, square, -0.32580858f);
-            polynomial = std::fma(polynomial, square, 0.99978787f);
-            angle = small * polynomial;
+            polynomial = wormhole::mad(polynomial, square, 0.155579f);
+            polynomial = wormhole::mad(polynomial, square, -0.32580858f);
+            polynomial = wormhole::mad(polynomial, square, 0.99978787f);
+            angle = wormhole::mul(small, polynomial);
         }
-        __emule_compute_ctx().dst[idst][i] = std::copysign(holds ? angle : 1.5707964f - angle, input);
+        const float value_1 = std::copysign(holds_0 ? angle : wormhole::sub(1.5707964f, angle), input);
+        const float result = std::isnan(input) ? NAN : value_1;
+        float value_2;
+        if (is_fp32_dest_acc_en) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
@@ -149,25 +205,35 @@ ALWI void cos_tile(uint32_t idst) {
     __emule_dst_check(idst, "cos_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = std::fma(input, 0.31830987f, 0.5f) + 12582912.0f;
-        const float turns = biased - 12582912.0f - 0.5f;
-        const float rest = std::fma(turns, -0.00096702576f, std::fma(turns, -3.140625f, input));
-        const float rest_0 = std::fma(turns, -1.2154201e-10f, std::fma(turns, -6.277114e-7f, rest));
+        const float biased = wormhole::add(wormhole::mad(input, 0.31830987f, 0.5f), 12582912.0f);
+        const float turns = wormhole::mad(wormhole::sub(biased, 12582912.0f), 2.0f, -1.0f);
+        const float sum = wormhole::mad(turns, -1.5703125f, input);
+        const float rest = wormhole::mad(turns, -0.00048351288f, sum);
+        const float sum_0 = wormhole::mad(turns, -3.138557e-7f, rest);
+        const float less_turns = wormhole::mad(turns, -6.0771006e-11f, sum_0);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 31);
-        const float signed_0 = __builtin_bit_cast(float, __builtin_bit_cast(int32_t, rest_0) ^ word);
-        const float square = rest_0 * rest_0;
+        const int32_t word_0 = __builtin_bit_cast(int32_t, less_turns) ^ word;
+        const float signed_0 = __builtin_bit_cast(float, word_0);
+        const float square = wormhole::mul(less_turns, less_turns);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 2.6061034e-6f;
-            curve = std::fma(curve, square, -0.00019809778f);
-            curve = std::fma(curve, square, 0.008333069f);
-            curve = std::fma(curve, square, -0.1666666f);
+            curve = wormhole::mad(curve, square, -0.00019809778f);
+            curve = wormhole::mad(curve, square, 0.008333069f);
+            curve = wormhole::mad(curve, square, -0.1666666f);
         } else {
             curve = -0.00018838167f;
-            curve = std::fma(curve, square, 0.008323983f);
-            curve = std::fma(curve, square, -0.16666535f);
+            curve = wormhole::mad(curve, square, 0.008323983f);
+            curve = wormhole::mad(curve, square, -0.16666535f);
         }
-        __emule_compute_ctx().dst[idst][i] = std::fma(curve, signed_0 * square, signed_0);
+        const float signed_sine = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(signed_sine) < 0x1p-126f ? std::copysign(0.0f, signed_sine) : signed_sine;
+        } else {
+            value = wormhole::to_bf16(signed_sine);
+        }
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 
@@ -178,25 +244,35 @@ ALWI void sin_tile(uint32_t idst) {
     __emule_dst_check(idst, "sin_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = std::fma(input, 0.31830987f, 12582912.0f);
-        const float turns = biased - 12582912.0f;
-        const float rest = std::fma(turns, -0.00096702576f, std::fma(turns, -3.140625f, input));
-        const float rest_0 = std::fma(turns, -1.2154201e-10f, std::fma(turns, -6.277114e-7f, rest));
+        const float biased = wormhole::mad(input, 0.31830987f, 12582912.0f);
+        const float turns = wormhole::sub(biased, 12582912.0f);
+        const float sum = wormhole::mad(turns, -3.140625f, input);
+        const float rest = wormhole::mad(turns, -0.00096702576f, sum);
+        const float sum_0 = wormhole::mad(turns, -6.277114e-7f, rest);
+        const float less_turns = wormhole::mad(turns, -1.2154201e-10f, sum_0);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 31);
-        const float signed_0 = __builtin_bit_cast(float, __builtin_bit_cast(int32_t, rest_0) ^ word);
-        const float square = rest_0 * rest_0;
+        const int32_t word_0 = __builtin_bit_cast(int32_t, less_turns) ^ word;
+        const float signed_0 = __builtin_bit_cast(float, word_0);
+        const float square = wormhole::mul(less_turns, less_turns);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 2.6061034e-6f;
-            curve = std::fma(curve, square, -0.00019809778f);
-            curve = std::fma(curve, square, 0.008333069f);
-            curve = std::fma(curve, square, -0.1666666f);
+            curve = wormhole::mad(curve, square, -0.00019809778f);
+            curve = wormhole::mad(curve, square, 0.008333069f);
+            curve = wormhole::mad(curve, square, -0.1666666f);
         } else {
             curve = -0.00018838167f;
-            curve = std::fma(curve, square, 0.008323983f);
-            curve = std::fma(curve, square, -0.16666535f);
+            curve = wormhole::mad(curve, square, 0.008323983f);
+            curve = wormhole::mad(curve, square, -0.16666535f);
         }
-        __emule_compute_ctx().dst[idst][i] = std::fma(curve, signed_0 * square, signed_0);
+        const float signed_sine = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(signed_sine) < 0x1p-126f ? std::copysign(0.0f, signed_sine) : signed_sine;
+        } else {
+            value = wormhole::to_bf16(signed_sine);
+        }
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 
@@ -207,47 +283,53 @@ ALWI void tan_tile(uint32_t idst) {
     __emule_dst_check(idst, "tan_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = std::fma(input, 0.63661975f, 12582912.0f);
-        const float turns = biased - 12582912.0f;
-        const float rest = std::fma(turns, -0.00048351288f, std::fma(turns, -1.5703125f, input));
-        const float rest_0 = std::fma(turns, -6.0771006e-11f, std::fma(turns, -3.138557e-7f, rest));
-        const float square = rest_0 * rest_0;
+        const float biased = wormhole::mad(input, 0.63661975f, 12582912.0f);
+        const float turns = wormhole::sub(biased, 12582912.0f);
+        const float sum = wormhole::mad(turns, -1.5703125f, input);
+        const float rest = wormhole::mad(turns, -0.00048351288f, sum);
+        const float sum_0 = wormhole::mad(turns, -3.138557e-7f, rest);
+        const float rest_0 = wormhole::mad(turns, -6.0771006e-11f, sum_0);
+        const float square = wormhole::mul(rest_0, rest_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 0.0038652273f;
-            curve = std::fma(curve, square, 0.0011415519f);
-            curve = std::fma(curve, square, 0.009995438f);
-            curve = std::fma(curve, square, 0.021609005f);
-            curve = std::fma(curve, square, 0.053996604f);
-            curve = std::fma(curve, square, 0.13333215f);
-            curve = std::fma(curve, square, 0.33333334f);
+            curve = wormhole::mad(curve, square, 0.0011415519f);
+            curve = wormhole::mad(curve, square, 0.009995438f);
+            curve = wormhole::mad(curve, square, 0.021609005f);
+            curve = wormhole::mad(curve, square, 0.053996604f);
+            curve = wormhole::mad(curve, square, 0.13333215f);
+            curve = wormhole::mad(curve, square, 0.33333334f);
         } else {
             curve = 0.081816964f;
-            curve = std::fma(curve, square, 0.12633038f);
-            curve = std::fma(curve, square, 0.33357692f);
+            curve = wormhole::mad(curve, square, 0.12633038f);
+            curve = wormhole::mad(curve, square, 0.33357692f);
         }
-        const float product = curve * square;
-        const float near = std::fma(product, rest_0, rest_0);
-        const float x = -near;
-        const int32_t word = __builtin_bit_cast(int32_t, x);
+        const float product = wormhole::mul(curve, square);
+        const float near = wormhole::mad(product, rest_0, rest_0);
+        const int32_t word = __builtin_bit_cast(int32_t, near);
         const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
         float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
-        const float product_0 = once * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-        const float newton_inverse = std::fabs(product_0) < 0x1p-126f ? std::copysign(0.0f, product_0) : product_0;
-        const float guess_0 = std::isnan(x) ? x : std::copysign(newton_inverse, x);
+        guess = wormhole::mad(guess, minus, 1.454546f);
+        guess = wormhole::mad(guess, minus, 2.1212125f);
+        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
+        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
+        const float guess_0 = wormhole::mul(once, wormhole::mul(value, 0.5f));
         float far;
         if (is_fp32_dest_acc_en) {
-            const float lost = std::fma(product, rest_0, rest_0 - near);
-            far = lost;
-            far = std::fma(far, guess_0, std::fma(near, guess_0, 1.0f));
-            far = std::fma(far, guess_0, guess_0);
+            const float lost = wormhole::mad(product, rest_0, wormhole::sub(rest_0, near));
+            const float sum_1 = wormhole::mad(lost, guess_0, wormhole::mad(near, guess_0, 1.0f));
+            far = wormhole::mad(sum_1, guess_0, guess_0);
         } else {
             far = guess_0;
         }
-        __emule_compute_ctx().dst[idst][i] = (__builtin_bit_cast(int32_t, biased) & 1) == 1 ? far : near;
+        const float result = (__builtin_bit_cast(int32_t, biased) & 1) == 1 ? far : near;
+        float value_0;
+        if (is_fp32_dest_acc_en) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_0 = wormhole::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 
