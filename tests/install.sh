@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs opsmith in both ways of docs/install.md, and uses each outside the repository.
-# It builds with the dev profile, all in one target folder.
+# It builds with the dev profile and optimises nothing, all in one target folder.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
-export CARGO_TARGET_DIR=$repository/target/install
+export CARGO_TARGET_DIR=$repository/target/install RUSTFLAGS="${RUSTFLAGS:-} -Copt-level=0"
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/op smith.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 

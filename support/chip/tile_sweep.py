@@ -46,7 +46,8 @@ void load() {
         copy_init(cb);
         copy_tile(cb, 0, pieces == 1 ? cb : spare);
         if constexpr (pieces > 1) {
-            MATH((_llk_math_eltwise_unary_sfpu_params_(append_byte<cb / pieces>, 0, VectorMode::RC)));
+            MATH((_llk_math_eltwise_unary_sfpu_params_(
+                append_byte<cb / pieces>, 0, VectorMode::RC)));
         }
         cb_pop_front(cb, 1);
         load<cb + 1>();

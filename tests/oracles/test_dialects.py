@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tools import LLVM, ROOT, ToolError, run
+from tools import LLVM, ROOT, ToolError, opsmith_path, run
 
 EXAMPLES = ROOT / "examples"
 FILES = sorted(EXAMPLES.glob("*/tests/*valid/*.mlir"))
@@ -24,8 +24,7 @@ def opc_of(example):
 
 
 def opsmith(example, *arguments):
-    cargo = ["cargo", "run", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator"]
-    return [*cargo, "--", "--root", EXAMPLES / example, *arguments]
+    return [opsmith_path(), "--root", EXAMPLES / example, *arguments]
 
 
 def generic(text):

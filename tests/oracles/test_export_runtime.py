@@ -188,7 +188,9 @@ def test_shims_go_into_their_own_or_a_shared_header(emule):
         "elt_test_selu eltwise/test_unary.py::test_selu",
     ]
     assert "is up to date" in export("tt-emule", emule, "selu", "softsign", "erf", "erfc")
-    export("tt-emule", emule, "selu", "softsign", "erf", "erfc", "--remove")
+    export("tt-emule", emule, "erf", "--remove")
+    compile_shims(emule, "erfc_tile(0);")
+    export("tt-emule", emule, "selu", "softsign", "erfc", "--remove")
     assert files_of(emule) == original
 
 

@@ -47,7 +47,7 @@ def workspace(tmp_path_factory):
     shutil.copy(ROOT / "specs/types.toml", root / "specs")
     # Nothing is optimised, as in the generator's own tests, whose target folder this shares.
     manifest = root / "Cargo.toml"
-    manifest.write_text(manifest.read_text().split("[profile.dev.package]")[0])
+    manifest.write_text(manifest.read_text().split("opsmith-ir = { opt-level")[0])
     for name, text in (needed_for_lowering() | SPECS).items():
         (root / f"specs/random/{name}.toml").write_text(text)
     run(opsmith_path(), "generate", "--root", root)

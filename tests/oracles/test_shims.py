@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tools import ROOT, in_parallel, run
+from tools import ROOT, cargo, in_parallel, run
 
 SHIMS = ROOT / "generated/include/jit_hw"
 WHEEL = Path(importlib.util.find_spec("ttnn").origin).parent / "tt_metal/hw/inc"
@@ -113,8 +113,7 @@ def probed(tmp_path_factory):
     folder, words = tmp_path_factory.mktemp("shims"), input_words()
     params = np.linspace(0.75, 6.0, 8, dtype=np.float32)
     (folder / "inputs").write_bytes(params.tobytes() + words.tobytes())
-    cargo = ["cargo", "run", "--quiet", "--manifest-path", ROOT / "Cargo.toml"]
-    listed = run(*cargo, "-p", "tests", "--example", "kernel_probe", "--", folder)
+    listed = cargo("run", "-p", "tests", "--example", "kernel_probe", "--", folder)
     kernels = [Kernel(*line.split()) for line in listed.splitlines()]
     assert kernels
     return folder, [kernel for kernel in kernels if kernel.pattern != "Composed"], len(words)

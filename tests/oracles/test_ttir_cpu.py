@@ -9,7 +9,7 @@ import torch
 
 import torch_compare
 from test_golden import assert_same_distribution, assert_same_values
-from tools import ROOT, descriptions, in_parallel, opc, opc_path, run
+from tools import ROOT, descriptions, in_parallel, opc, opsmith_path, run
 from torch_interpreter import Interpreter
 
 
@@ -69,8 +69,7 @@ def test_names_and_text_that_mean_something_in_python(tmp_path):
     (tmp_path / "specs/test").mkdir(parents=True)
     shutil.copy(ROOT / "specs/types.toml", tmp_path / "specs")
     shutil.copy(ROOT / "generator/tests/data/type.toml", tmp_path / "specs/test")
-    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
-    run(opc_path().with_name("opsmith"), "generate", "--root", tmp_path)
+    run(opsmith_path(), "generate", "--root", tmp_path)
     op = runpy.run_path(tmp_path / "generated/python/ttir_cpu.py")["type"]
     assert op.__doc__.startswith('Holds "quotes", */')
     assert op.__wrapped__.__kwdefaults__["class_"] == 'a"b\\ // RUN: false'

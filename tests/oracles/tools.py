@@ -32,16 +32,22 @@ def run(*command: str | Path, stdin: str | None = None) -> str:
     return done.stdout
 
 
+def cargo(verb: str, *arguments: str | Path) -> str:
+    """In the repository, with the build that `cargo test` makes."""
+    manifest = ["--manifest-path", str(ROOT / "Cargo.toml")]
+    return run("cargo", verb, "--quiet", "--profile=test", *manifest, *arguments)
+
+
 @functools.cache
 def opc_path() -> Path:
     """The compiler, built first so that no test judges a stale one."""
-    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "driver")
+    cargo("build", "-p", "driver")
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug/opc"
 
 
 @functools.cache
 def opsmith_path() -> Path:
-    run("cargo", "build", "--quiet", "--manifest-path", ROOT / "Cargo.toml", "-p", "generator")
+    cargo("build", "-p", "generator")
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug/opsmith"
 
 

@@ -48,7 +48,9 @@ fn check(op: &str, is_rounded: bool, reference: fn(f64, f64) -> f64) {
             let expected = reference(lhs.into(), rhs.into()) as f32;
             let nearby = [1.0 - tolerance, 1.0 + tolerance].map(|it| to_bf16(expected * it));
             let agrees = actual == expected
-                || is_rounded && !dst32 && (nearby.contains(&actual) || actual == to_bf16(expected))
+                || is_rounded
+                    && !dst32
+                    && (nearby.contains(&actual) || actual == to_bf16(expected))
                 || actual.is_nan() && expected.is_nan()
                 || ((actual - expected) / expected).abs() <= tolerance;
             assert!(agrees, "{op}({lhs}, {rhs}) in {mode:?} gives {actual}, not {expected}");

@@ -125,7 +125,18 @@ fn compare(modules: &[String], views: &[View]) -> Vec<String> {
     let (path, names) =
         (file.path().to_str().unwrap(), ir::join(views.iter().map(|it| it.name()), ","));
     let mut command = Command::new(env!("CARGO"));
-    command.args(["run", "--quiet", "-p", "generator", "--", "try", path, "--emit", &names]);
+    command.args([
+        "run",
+        "--quiet",
+        "--profile=test",
+        "-p",
+        "generator",
+        "--",
+        "try",
+        path,
+        "--emit",
+        &names,
+    ]);
     let output = command.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     let printed: Vec<_> = stdout.split(SEPARATOR).collect();

@@ -38,7 +38,12 @@ fn a_new_workspace_is_whole_and_up_to_date() {
     let [ours, theirs] =
         [fs::read_to_string(repository().join("Cargo.toml")).unwrap(), scratch.read("Cargo.toml")]
             .map(|text| text.parse::<toml::Table>().unwrap());
-    assert_eq!(ours["profile"], theirs["profile"], "support/profiles.toml differs");
+    for profile in ["dev", "release"] {
+        assert_eq!(
+            ours["profile"][profile], theirs["profile"][profile],
+            "support/profiles.toml differs"
+        );
+    }
     let packages = ours["workspace"]["dependencies"].as_table().unwrap().values();
     for name in packages.filter_map(|it| it.get("package")?.as_str()) {
         assert!(theirs["patch"]["crates-io"].get(name).is_some(), "pin.rs lacks {name}");

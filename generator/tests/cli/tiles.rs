@@ -1,6 +1,6 @@
 //! `[llk]` tables, and the commands that bring a tile kernel up.
 
-use crate::scratch::{Scratch, edited};
+use crate::scratch::{PICK, Scratch, edited, repository};
 
 const AFFINE: &str = r#"
 summary = "A line."
@@ -65,11 +65,39 @@ fn a_shim_keeps_the_specs_names_where_cpp_allows_them() {
 }
 
 #[test]
+fn a_kernel_of_the_chip_is_held_to_its_digest() {
+    let exp = std::fs::read_to_string(repository().join("specs/elementwise/exp.toml")).unwrap();
+    let scratch = Scratch::with_catalogue(PICK);
+    let shown = scratch.succeed(&["accuracy", "exp"]).stdout;
+    // Tenstorrent has published this figure from a card.
+    assert!(shown.contains("rounded reference: 0.892 ULP"), "{shown}");
+    assert!(shown.contains("bf16: `digest` holds") && shown.contains("`digest` alone"), "{shown}");
+
+    scratch.write("specs/elementwise/exp.toml", &edited(&exp, "1.0019531", "1.0017248"));
+    let shown = scratch.run(&["accuracy", "exp"]);
+    assert_eq!(shown.status, Some(1));
+    assert!(words(&shown.stdout).contains("bf16: `digest` FAILED f32: `digest` holds"));
+    assert!(scratch.fail(&["try", "exp"]).contains("bf16 differs from the real kernel's `digest`"));
+}
+
+#[test]
+fn a_kernel_of_two_inputs_is_swept() {
+    let spec = "summary = 'A sum.'\noperands = ['a', 'b']\ngolden = { formula = 'a + b', torch = 'a + b' }\n\
+        llk = { formula = 'a + b', max_ulp = { f32 = 0.5 }, domain = [-1e30, 1e30] }\n\
+        cases = [{ a = '4xf32', b = '4xf32' }]";
+    Scratch::with_spec("total", spec).succeed(&["accuracy", "total"]);
+    let wrong = edited(spec, "'a + b', max", "'a + min(b, 8.0)', max");
+    let shown = Scratch::with_spec("total", &wrong).run(&["accuracy", "total"]).stdout;
+    assert!(shown.contains("max_ulp = 0.5: FAILED") && shown.contains(" and "), "{shown}");
+}
+
+#[test]
 fn mistakes_are_named_at_their_line() {
     let functions = |text| format!("functions = {{ f = \"{text}\" }}\nformula = \"llk::f(input)\"");
     let (formula, guard) =
         (&*format!("formula = \"{FORMULA}\""), "guard = \"SFPU_OP_AFFINE_INCLUDE\"");
     for (old, new, message) in [
+        (guard, "truncates = true", "without `chip`"),
         (FORMULA, "input << 1", "`<<` cannot take (float, int)"),
         (FORMULA, "llk::nothing(input)", "unknown tile formula `nothing`"),
         (FORMULA, "llk::affine(input, slope, offset)", "comes to call itself"),

@@ -11,7 +11,8 @@ fn copy_of_the_project() -> Scratch {
         fs::remove_file(scratch.path(path)).unwrap();
     }
     let manifest = scratch.read("Cargo.toml");
-    scratch.write("Cargo.toml", manifest.split("[profile.dev.package]").next().unwrap());
+    let (start, _) = manifest.split_once("opsmith-ir = { opt-level").unwrap();
+    scratch.write("Cargo.toml", start);
     scratch
 }
 

@@ -10,6 +10,8 @@ pub fn build(root: &Path, test: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(["test", "--no-run", "--manifest-path", "generated/Cargo.toml", "--test", test]);
     cargo
+        // It shares its build with `cargo run`.
+        .arg("--profile=dev")
         .arg("--message-format=json-render-diagnostics")
         .current_dir(root)
         .stderr(Stdio::inherit());
