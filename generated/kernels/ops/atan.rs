@@ -41,7 +41,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
         let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
         let refined = wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once);
-        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
         let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
         wide::copysign(newton_inverse, size)
     } else {
@@ -51,8 +51,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         let negated = wide::neg(guess_0);
         let sum = wide::chip_mad(negated, wide::chip_mad(miss, miss, miss), negated);
         let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 67108864.0)), 0);
-        let nan_or_zero = wide::chip_mul(wide::from_bits(wide::sub_int(word, 1)), 0.0);
-        wide::select(holds, sum, nan_or_zero)
+        wide::select(holds, sum, 0.0)
     };
     let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
     let small = wide::select(holds_0, size, inverse);

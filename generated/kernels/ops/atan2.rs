@@ -47,7 +47,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     } else {
         once
     };
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
     let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
     let inverse = wide::copysign(newton_inverse, most);
     let slope = wide::chip_mul(wide::chip_min(rise, run), inverse);

@@ -75,7 +75,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         } else {
             once
         };
-        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
         let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
         let product = wide::chip_mul(above, wide::copysign(newton_inverse, below));
         wide::chip_min(wide::chip_max(product, -1.0), 1.0)
@@ -103,7 +103,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         } else {
             once_0
         };
-        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word_1), !0x7fffff));
+        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word_1), 0x7f800000));
         let newton_inverse_0 = wide::chip_mul(refined_0, wide::chip_mul(value_0, 0.5));
         let product_0 = wide::chip_mul(
             above_0,

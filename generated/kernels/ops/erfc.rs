@@ -58,7 +58,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let minus = wide::from_bits(word_0);
     let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
     let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
     let inverse = wide::copysign(
         wide::chip_mul(once, wide::chip_mul(value, 0.5)),
         below,

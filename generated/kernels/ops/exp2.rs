@@ -33,51 +33,35 @@ static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let input = lanes.input(0);
-    let result = if !mode.dst32 {
+    let result = if mode.dst32 {
+        let turns = wide::nearest_int(input);
+        let difference = wide::chip_sub(input, wide::to_float(turns));
+        let near_one = wide::horner(
+            difference,
+            [
+                1.0,
+                0.6931471,
+                0.24022603,
+                0.05550377,
+                0.0096206665,
+                0.0013399124,
+                0.00015342236,
+            ],
+        );
+        let place = wide::add_int(wide::exponent(near_one), turns);
+        let value = wide::with_exponent(near_one, place);
+        let chosen = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
+        let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
+        wide::select(wide::is_nan(input), input, times_power_of_two)
+    } else {
         let bounded = wide::chip_min(
             wide::chip_max(wide::chip_add(input, 127.0), 0.0),
             255.0,
         );
         let fixed = wide::to_int(wide::chip_mul(bounded, 8388608.0));
-        let value = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-        let mantissa = wide::horner(value, [1.0017248, 7.8396354e-8, 4.79175e-15]);
-        let word = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
-        let word_0 = wide::bit_or(
-            wide::bit_and(wide::bits(mantissa), !0x7f800000),
-            word,
-        );
-        wide::from_bits(word_0)
-    } else {
-        let product = wide::chip_mul(
-            wide::chip_min(wide::copysign(input, 1.0), 32767.0),
-            2.0,
-        );
-        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
-        let holds = wide::lt_int(wide::bits(input), 0);
-        let turns = wide::select_int(holds, wide::neg_int(size), size);
-        let rest = wide::chip_sub(input, wide::to_float(turns));
-        let tail = wide::horner(
-            rest,
-            [0.05550377, 0.0096206665, 0.0013399124, 0.00015342236],
-        );
-        let sum = wide::chip_mad(
-            wide::chip_mad(tail, rest, 0.24022603),
-            rest,
-            0.6931471,
-        );
-        let mantissa_0 = wide::chip_mad(sum, rest, 1.0);
-        let word_1 = wide::bits(mantissa_0);
-        let exponent = wide::add_int(wide::bit_and(wide::shr(word_1, 23), 255), turns);
-        let holds_0 = wide::lt_int(wide::bits(wide::chip_abs(input)), 0);
-        let word_2 = wide::shl(wide::bit_and(exponent, 255), 23);
-        let word_3 = wide::bit_or(wide::bit_and(word_1, !0x7f800000), word_2);
-        let chosen = wide::select(
-            wide::lt_int(exponent, 1),
-            0.0,
-            wide::from_bits(word_3),
-        );
-        let holds_1 = wide::or(holds_0, wide::ge_int(exponent, 255));
-        wide::select(holds_1, wide::chip_mul(tail, f32::INFINITY), chosen)
+        let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+        let parabola = wide::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        wide::with_exponent(parabola, wide::shr(fixed, 23))
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -58,25 +58,14 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         let chosen = wide::select(holds_0, wide::chip_add(rest, 0.5), rest);
         let small = wide::chip_mad(curve, wide::chip_mul(rest, rest), chosen);
         let turns_0 = wide::chip_sub(difference, 1.0);
-        let x = wide::chip_abs(turns_0);
-        let product = wide::chip_mul(wide::chip_min(wide::copysign(x, 1.0), 127.0), 2.0);
-        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
-        let holds_1 = wide::lt_int(wide::bits(x), 0);
         let difference_0 = wide::chip_sub(wide::chip_sub(half, offset), 0.5);
-        let product_0 = wide::chip_mul(turns_0, f32::INFINITY);
-        let holds_2 = wide::lt_int(
-            wide::select_int(holds_1, wide::neg_int(size), size),
-            127,
-        );
-        let chosen_0 = wide::select(
-            wide::lt_int(wide::bits(turns_0), 0),
-            -0.5,
-            product_0,
-        );
+        let product = wide::chip_mul(turns_0, f32::INFINITY);
+        let chosen_0 = wide::select(wide::lt_int(wide::bits(turns_0), 0), -0.5, product);
         let half_0 = wide::chip_add(wide::chip_mad(small, half, difference_0), offset);
-        let scaled = wide::select(holds_2, half_0, chosen_0);
-        let product_1 = wide::chip_mul(2.0, wide::select(holds_0, small, scaled));
-        wide::select(holds, small, product_1)
+        let holds_1 = wide::lt_int(wide::nearest_int(wide::chip_abs(turns_0)), 127);
+        let scaled = wide::select(holds_1, half_0, chosen_0);
+        let product_0 = wide::chip_mul(2.0, wide::select(holds_0, small, scaled));
+        wide::select(holds, small, product_0)
     } else {
         let rest_0 = wide::chip_mad(turns, -0.6931472, input);
         let polynomial = wide::horner(
@@ -85,24 +74,16 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         );
         let small_0 = wide::chip_mad(polynomial, wide::chip_mul(rest_0, rest_0), rest_0);
         let turns_1 = wide::chip_sub(turns, 2.0);
-        let x_0 = wide::chip_abs(turns_1);
-        let product_2 = wide::chip_mul(
-            wide::chip_min(wide::copysign(x_0, 1.0), 127.0),
-            2.0,
-        );
-        let size_0 = wide::shr(wide::add_int(wide::to_int(product_2), 1), 1);
-        let holds_3 = wide::lt_int(wide::bits(x_0), 0);
-        let nearest_int = wide::select_int(holds_3, wide::neg_int(size_0), size_0);
-        let product_3 = wide::chip_mul(turns_1, f32::INFINITY);
+        let product_1 = wide::chip_mul(turns_1, f32::INFINITY);
         let chosen_1 = wide::select(
             wide::lt_int(wide::bits(turns_1), 0),
             -0.5,
-            product_3,
+            product_1,
         );
-        let half_1 = wide::chip_mad(half, small_0, offset);
+        let holds_2 = wide::lt_int(wide::nearest_int(wide::chip_abs(turns_1)), 127);
         let expm1_bounded = wide::select(
-            wide::lt_int(nearest_int, 127),
-            half_1,
+            holds_2,
+            wide::chip_mad(half, small_0, offset),
             chosen_1,
         );
         wide::select(holds, small_0, wide::chip_mul(2.0, expm1_bounded))

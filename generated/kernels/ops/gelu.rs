@@ -98,7 +98,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
             let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
             let refined = wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once);
-            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
             let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
             let product = wide::chip_mul(above, wide::copysign(newton_inverse, below));
             let error = wide::chip_min(wide::chip_max(product, -1.0), 1.0);
@@ -113,14 +113,12 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let fixed = wide::to_int(
                 wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
             );
-            let value_0 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-            let mantissa = wide::horner(value_0, [1.0017248, 7.8396354e-8, 4.79175e-15]);
-            let word_1 = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
-            let word_2 = wide::bit_or(
-                wide::bit_and(wide::bits(mantissa), !0x7f800000),
-                word_1,
+            let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+            let parabola = wide::horner(
+                fraction,
+                [1.0017248, 7.8396354e-8, 4.79175e-15],
             );
-            let bell = wide::from_bits(word_2);
+            let bell = wide::with_exponent(parabola, wide::shr(fixed, 23));
             let polynomial_0 = wide::horner(
                 input,
                 [0.3036999, 0.09541339, 0.013809984, 0.0007595048],
@@ -143,13 +141,13 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let holds_6 = wide::ge_int(wide::bits(wide::chip_sub(input, 2.78125)), 0);
             wide::select(holds_6, 1.0, chosen_3)
         };
-        let value_1 = if mode.dst32 {
+        let value_0 = if mode.dst32 {
             wide::chip_sub(input, input)
         } else {
             Wide::from(0.0)
         };
         let holds_7 = wide::gt_int(wide::bits(wide::chip_sub(input, -5.5425944)), 0);
-        wide::select(holds_7, wide::chip_mul(input, share), value_1)
+        wide::select(holds_7, wide::chip_mul(input, share), value_0)
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

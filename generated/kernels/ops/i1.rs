@@ -92,52 +92,34 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         once
     };
     let exp_exact = if mode.dst32 {
-        let x_1 = wide::chip_mul(x_0, 1.442695);
-        let product = wide::chip_mul(
-            wide::chip_min(wide::copysign(x_1, 1.0), 32767.0),
-            2.0,
+        let turns = wide::nearest_int(wide::chip_mul(x_0, 1.442695));
+        let times = wide::to_float(turns);
+        let sum_1 = wide::chip_mad(times, -0.69314575, x_0);
+        let less_log_two = wide::chip_mad(times, -1.4286068e-6, sum_1);
+        let mantissa = wide::horner(
+            less_log_two,
+            [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
         );
-        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
-        let holds = wide::lt_int(wide::bits(x_1), 0);
-        let turns = wide::select_int(holds, wide::neg_int(size), size);
-        let value = wide::to_float(turns);
-        let sum_1 = wide::chip_mad(value, -0.69314575, x_0);
-        let rest = wide::chip_mad(value, -1.4286068e-6, sum_1);
-        let slope = wide::horner(
-            rest,
-            [1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
-        );
-        let mantissa = wide::chip_mad(slope, rest, 1.0);
-        let word_1 = wide::bits(mantissa);
-        let exponent = wide::add_int(wide::bit_and(wide::shr(word_1, 23), 255), turns);
-        let value_0 = wide::from_bits(wide::sub_int(wide::bits(slope), 1));
-        let zero = wide::chip_mul(value_0, 0.0);
-        let word_2 = wide::shl(wide::bit_and(exponent, 255), 23);
-        let word_3 = wide::bit_or(wide::bit_and(word_1, !0x7f800000), word_2);
-        let sum_2 = wide::chip_add(zero, f32::INFINITY);
-        let holds_0 = wide::lt_int(exponent, 255);
-        let chosen = wide::select(holds_0, wide::from_bits(word_3), sum_2);
-        wide::select(wide::lt_int(exponent, 1), zero, chosen)
+        let place = wide::add_int(wide::exponent(mantissa), turns);
+        let value = wide::with_exponent(mantissa, place);
+        let chosen = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
+        let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
+        wide::select(wide::is_nan(x_0), x_0, times_power_of_two)
     } else {
         let bounded = wide::chip_max(wide::chip_mad(x_0, 1.442695, 127.0), 0.0);
         let fixed = wide::to_int(
             wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
         );
-        let value_1 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-        let mantissa_0 = wide::horner(value_1, [1.0017248, 7.8396354e-8, 4.79175e-15]);
-        let word_4 = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
-        let word_5 = wide::bit_or(
-            wide::bit_and(wide::bits(mantissa_0), !0x7f800000),
-            word_4,
-        );
-        wide::from_bits(word_5)
+        let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+        let parabola = wide::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        wide::with_exponent(parabola, wide::shr(fixed, 23))
     };
-    let product_0 = wide::chip_mul(wide::chip_mul(exp_exact, root), series);
-    let value_2 = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
-    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_2, 0.5));
+    let product = wide::chip_mul(wide::chip_mul(exp_exact, root), series);
+    let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_0, 0.5));
     let inverse = wide::copysign(newton_inverse, below);
-    let holds_1 = wide::gt_int(wide::bits(wide::chip_sub(x_0, 10.0)), 0);
-    let product_1 = wide::chip_mul(wide::chip_mul(above, x), inverse);
-    let result = wide::select(holds_1, wide::copysign(product_0, x), product_1);
+    let holds = wide::gt_int(wide::bits(wide::chip_sub(x_0, 10.0)), 0);
+    let product_0 = wide::chip_mul(wide::chip_mul(above, x), inverse);
+    let result = wide::select(holds, wide::copysign(product, x), product_0);
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

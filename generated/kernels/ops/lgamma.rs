@@ -49,7 +49,7 @@ impl Formula for FloatFormula {
         let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
         let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
         let inverse = lane::copysign(
-            refined * (lane::from_bits(!word & !0x7fffff) * 0.5),
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
             z,
         );
         let square = inverse * inverse;
@@ -120,13 +120,9 @@ impl Formula for FloatFormula {
         let biased = lane::fma(input_0, 0.31830987, 12582912.0);
         let turns = biased - 12582912.0;
         let rest = lane::fma(turns, -0.00096702576, lane::fma(turns, -3.140625, input_0));
-        let less_turns = lane::fma(
-            turns,
-            -1.2154201e-10,
-            lane::fma(turns, -6.277114e-7, rest),
-        );
-        let signed = lane::from_bits(lane::bits(less_turns) ^ (lane::bits(biased) << 31));
-        let square_0 = less_turns * less_turns;
+        let rest_0 = lane::fma(turns, -1.2154201e-10, lane::fma(turns, -6.277114e-7, rest));
+        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
+        let square_0 = rest_0 * rest_0;
         let curve_0 = if mode.dst32 {
             lane::horner(square_0, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
         } else {
@@ -206,7 +202,7 @@ impl Formula for Part0Formula {
         let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
         let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
         let inverse = lane::copysign(
-            refined * (lane::from_bits(!word & !0x7fffff) * 0.5),
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
             z,
         );
         let square = inverse * inverse;
@@ -256,7 +252,7 @@ impl Formula for Part1Formula {
         let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
         let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
         let inverse = lane::copysign(
-            refined * (lane::from_bits(!word & !0x7fffff) * 0.5),
+            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
             z,
         );
         let square = inverse * inverse;

@@ -59,9 +59,9 @@ impl Formula for FloatFormula {
         let fraction = ratio * polynomial;
         let rough = rhs * (whole + fraction);
         let turns = lane::round(rough);
-        let rest = 0.6931472 * lane::fma(rhs, fraction, lane::fma(rhs, whole, -turns));
+        let x = 0.6931472 * lane::fma(rhs, fraction, lane::fma(rhs, whole, -turns));
         let near_one = lane::horner(
-            rest,
+            x,
             [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
         );
         let word_0 = lane::bits(turns + 12582912.0) << 23;

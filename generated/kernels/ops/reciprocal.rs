@@ -36,7 +36,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let word = wide::bits(input);
     let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
     let minus = wide::from_bits(word_0);
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
     let product = wide::chip_mul(value, 0.5);
     let result = if mode.dst32 || mode.approx {
         let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);

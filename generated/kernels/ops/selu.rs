@@ -77,12 +77,9 @@ impl Formula for FloatFormula {
                 lane::select(holds_0, rest + 0.5, rest),
             );
             let turns_0 = turns - 1.0 - 1.0;
-            let x = lane::abs(turns_0);
-            let word = lane::to_int(lane::min(lane::copysign(x, 1.0), 127.0) * 2.0);
-            let size = lane::add_int(word, 1) >> 1;
             let chosen = lane::select(turns_0 < 0.0, -0.5, turns_0 * f32::INFINITY);
-            let holds_1 = lane::select_int(x < 0.0, lane::neg_int(size), size) < 127;
             let half_0 = lane::fma(small, half, half - offset - 0.5) + offset;
+            let holds_1 = lane::nearest_int(lane::abs(turns_0)) < 127;
             let scaled = lane::select(holds_1, half_0, chosen);
             lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
         } else {
@@ -93,11 +90,8 @@ impl Formula for FloatFormula {
             );
             let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
             let turns_1 = turns - 2.0;
-            let x_0 = lane::abs(turns_1);
-            let word_0 = lane::to_int(lane::min(lane::copysign(x_0, 1.0), 127.0) * 2.0);
-            let size_0 = lane::add_int(word_0, 1) >> 1;
-            let holds_2 = lane::select_int(x_0 < 0.0, lane::neg_int(size_0), size_0) < 127;
             let chosen_0 = lane::select(turns_1 < 0.0, -0.5, turns_1 * f32::INFINITY);
+            let holds_2 = lane::nearest_int(lane::abs(turns_1)) < 127;
             let product = 2.0
                 * lane::select(holds_2, lane::fma(half, small_0, offset), chosen_0);
             lane::select(holds, small_0, product)

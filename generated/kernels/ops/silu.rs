@@ -35,51 +35,32 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let input = lanes.input(0);
     let x = wide::neg(input);
     let exp_exact = if mode.dst32 {
-        let x_0 = wide::chip_mul(x, 1.442695);
-        let product = wide::chip_mul(
-            wide::chip_min(wide::copysign(x_0, 1.0), 32767.0),
-            2.0,
+        let turns = wide::nearest_int(wide::chip_mul(x, 1.442695));
+        let times = wide::to_float(turns);
+        let sum = wide::chip_mad(times, -0.69314575, x);
+        let less_log_two = wide::chip_mad(times, -1.4286068e-6, sum);
+        let mantissa = wide::horner(
+            less_log_two,
+            [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
         );
-        let size = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
-        let holds = wide::lt_int(wide::bits(x_0), 0);
-        let turns = wide::select_int(holds, wide::neg_int(size), size);
-        let value = wide::to_float(turns);
-        let sum = wide::chip_mad(value, -0.69314575, x);
-        let rest = wide::chip_mad(value, -1.4286068e-6, sum);
-        let slope = wide::horner(
-            rest,
-            [1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
-        );
-        let mantissa = wide::chip_mad(slope, rest, 1.0);
-        let word = wide::bits(mantissa);
-        let exponent = wide::add_int(wide::bit_and(wide::shr(word, 23), 255), turns);
-        let value_0 = wide::from_bits(wide::sub_int(wide::bits(slope), 1));
-        let zero = wide::chip_mul(value_0, 0.0);
-        let word_0 = wide::shl(wide::bit_and(exponent, 255), 23);
-        let with_exponent = wide::from_bits(
-            wide::bit_or(wide::bit_and(word, !0x7f800000), word_0),
-        );
-        let sum_0 = wide::chip_add(zero, f32::INFINITY);
-        let chosen = wide::select(wide::lt_int(exponent, 255), with_exponent, sum_0);
-        wide::select(wide::lt_int(exponent, 1), zero, chosen)
+        let place = wide::add_int(wide::exponent(mantissa), turns);
+        let value = wide::with_exponent(mantissa, place);
+        let chosen = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
+        let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
+        wide::select(wide::is_nan(x), x, times_power_of_two)
     } else {
         let bounded = wide::chip_max(wide::chip_mad(x, 1.442695, 127.0), 0.0);
         let fixed = wide::to_int(
             wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
         );
-        let value_1 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-        let mantissa_0 = wide::horner(value_1, [1.0017248, 7.8396354e-8, 4.79175e-15]);
-        let word_1 = wide::shl(wide::bit_and(wide::shr(fixed, 23), 255), 23);
-        let word_2 = wide::bit_or(
-            wide::bit_and(wide::bits(mantissa_0), !0x7f800000),
-            word_1,
-        );
-        wide::from_bits(word_2)
+        let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
+        let parabola = wide::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        wide::with_exponent(parabola, wide::shr(fixed, 23))
     };
-    let x_1 = wide::chip_add(1.0, exp_exact);
-    let word_3 = wide::bits(x_1);
-    let word_4 = wide::bit_or(wide::bit_and(word_3, 0x7fffff), !0x407fffff);
-    let minus = wide::from_bits(word_4);
+    let x_0 = wide::chip_add(1.0, exp_exact);
+    let word = wide::bits(x_0);
+    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+    let minus = wide::from_bits(word_0);
     let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
     let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
     let refined = if mode.dst32 {
@@ -87,8 +68,8 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     } else {
         once
     };
-    let value_2 = wide::from_bits(wide::bit_and(wide::bit_not(word_3), !0x7fffff));
-    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_2, 0.5));
-    let result = wide::chip_mul(input, wide::copysign(newton_inverse, x_1));
+    let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_0, 0.5));
+    let result = wide::chip_mul(input, wide::copysign(newton_inverse, x_0));
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -38,15 +38,15 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let sum = wide::chip_mad(turns, -3.140625, input);
     let rest = wide::chip_mad(turns, -0.00096702576, sum);
     let sum_0 = wide::chip_mad(turns, -6.277114e-7, rest);
-    let less_turns = wide::chip_mad(turns, -1.2154201e-10, sum_0);
-    let word = wide::bit_xor(wide::bits(less_turns), wide::shl(wide::bits(biased), 31));
+    let rest_0 = wide::chip_mad(turns, -1.2154201e-10, sum_0);
+    let word = wide::bit_xor(wide::bits(rest_0), wide::shl(wide::bits(biased), 31));
     let signed = wide::from_bits(word);
-    let square = wide::chip_mul(less_turns, less_turns);
+    let square = wide::chip_mul(rest_0, rest_0);
     let curve = if mode.dst32 {
         wide::horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
     } else {
         wide::horner(square, [-0.16666535, 0.008323983, -0.00018838167])
     };
-    let signed_sine = wide::chip_mad(curve, wide::chip_mul(signed, square), signed);
-    if mode.dst32 { wide::flush(signed_sine) } else { wide::to_bf16(signed_sine) }
+    let sine_after = wide::chip_mad(curve, wide::chip_mul(signed, square), signed);
+    if mode.dst32 { wide::flush(sine_after) } else { wide::to_bf16(sine_after) }
 }

@@ -58,13 +58,14 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     };
     let product = wide::chip_mul(curve, square);
     let near = wide::chip_mad(product, rest_0, rest_0);
-    let word = wide::bits(near);
+    let x = wide::neg(near);
+    let word = wide::bits(x);
     let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
     let minus = wide::from_bits(word_0);
     let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
     let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), !0x7fffff));
-    let guess_0 = wide::chip_mul(once, wide::chip_mul(value, 0.5));
+    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+    let guess_0 = wide::copysign(wide::chip_mul(once, wide::chip_mul(value, 0.5)), x);
     let far = if mode.dst32 {
         let lost = wide::chip_mad(product, rest_0, wide::chip_sub(rest_0, near));
         let sum_1 = wide::chip_mad(lost, guess_0, wide::chip_mad(near, guess_0, 1.0));

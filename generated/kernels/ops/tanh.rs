@@ -54,16 +54,12 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     } else {
         if mode.dst32 {
             let x = wide::copysign(input, 1.0);
-            let x_0 = wide::chip_mul(x, 2.88539);
-            let product = wide::chip_mul(
-                wide::chip_min(wide::copysign(x_0, 1.0), 255.0),
-                2.0,
+            let turns = wide::nearest_int(wide::chip_mul(x, 2.88539));
+            let rest = wide::chip_mad(
+                wide::to_float(turns),
+                -0.6931472,
+                wide::chip_add(x, x),
             );
-            let size_0 = wide::shr(wide::add_int(wide::to_int(product), 1), 1);
-            let holds_4 = wide::lt_int(wide::bits(x_0), 0);
-            let turns = wide::select_int(holds_4, wide::neg_int(size_0), size_0);
-            let x_1 = wide::chip_add(x, x);
-            let rest = wide::chip_mad(wide::to_float(turns), -0.6931472, x_1);
             let curve = wide::horner(
                 rest,
                 [0.5, 0.16666672, 0.041666802, 0.008331299, 0.0013933182, 0.00019741058],
@@ -76,19 +72,15 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let miss = wide::chip_mad(below, seed, 1.0);
             let inverse = wide::chip_mad(seed, wide::chip_mad(miss, miss, miss), seed);
             let quotient = wide::chip_mul(above, inverse);
-            let nan_or_zero = wide::chip_mul(
-                wide::from_bits(wide::sub_int(wide::bits(x_1), 1)),
-                0.0,
-            );
             let sum_3 = wide::chip_mad(below, quotient, above);
-            let holds_5 = wide::lt_int(wide::bits(wide::chip_sub(x, 0.00024414063)), 0);
+            let holds_4 = wide::lt_int(wide::bits(wide::chip_sub(x, 0.00024414063)), 0);
             let chosen_2 = wide::select(
-                holds_5,
+                holds_4,
                 x,
                 wide::chip_mad(sum_3, inverse, quotient),
             );
-            let sum_4 = wide::chip_add(nan_or_zero, 1.0);
-            wide::select(wide::ge_int(turns, 61), sum_4, chosen_2)
+            let chosen_3 = wide::select(wide::is_nan(x), x, 1.0);
+            wide::select(wide::ge_int(turns, 61), chosen_3, chosen_2)
         } else {
             let polynomial = wide::horner(
                 size,

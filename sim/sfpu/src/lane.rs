@@ -45,6 +45,13 @@ fn saturate(value: f32) -> i32 {
     if value <= -LIMIT { i32::MIN } else { above }
 }
 
+/// Ties go away from zero. The chip stops at 16 bits, and takes a NaN for a large number.
+#[inline(always)]
+fn round_away(value: f32) -> i32 {
+    let size = (saturate(value.abs().min(32767.0) * 2.0) + 1) >> 1;
+    if value.is_sign_negative() { -size } else { size }
+}
+
 /// `c0 + c1 * x + ...`, by fused steps.
 #[inline(always)]
 pub fn horner<const TERMS: usize>(x: f32, coefficients: [f32; TERMS]) -> f32 {
@@ -186,6 +193,13 @@ instructions! {
     "bits": bits(a: f32) -> i32 { a.to_bits() as i32 } "__builtin_bit_cast(int32_t, $a)";
     "from_bits": from_bits(a: i32) -> f32 { f32::from_bits(a as u32) }
         "__builtin_bit_cast(float, $a)";
+    "exponent": exponent(a: f32) -> i32 { bits(a) >> 23 & 255 }
+        "(__builtin_bit_cast(int32_t, $a) >> 23) & 255";
+    "with_exponent": with_exponent(a: f32, b: i32) -> f32
+        { from_bits(bits(a) & !0x7f80_0000 | (b & 255) << 23) }
+        "__builtin_bit_cast(float, (__builtin_bit_cast(int32_t, $a) & ~0x7f800000) | (($b & 255) << 23))";
+    "nearest_int": nearest_int(a: f32) -> i32 { round_away(a) }
+        "int32_t(std::copysign(std::round(std::fmin(std::fabs($a), 32767.0f)), $a))";
     "to_bf16": to_bf16(a: f32) -> f32 { wormhole::to_bf16(a) } "wormhole::to_bf16($a)";
     // What the names after `chip ` mean in a table that has `chip`.
     "chip fma": chip_mad(a: f32, b: f32, c: f32) -> f32 { wormhole::mad(a, b, c) }

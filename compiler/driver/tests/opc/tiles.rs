@@ -84,6 +84,7 @@ fn ops_without_a_tile_path_are_run_and_reported() {
 #[test]
 fn a_kernel_includes_only_the_headers_that_it_needs() {
     let source = opc("compile - --emit kernel-cpp", CAST).ok();
+    assert!(source.contains("#define INP_FLOAT32 1\n\n#include"), "{source}");
     let headers = source.lines().filter_map(|line| line.strip_prefix("#include \"api/compute/"));
     let expected = "cb_api common compute_kernel_hw_startup eltwise_unary/typecast pack reg_api tile_move_copy";
     assert_eq!(ir::join(headers.map(|it| it.replace(".h\"", "")), " "), expected);

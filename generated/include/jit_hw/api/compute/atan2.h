@@ -36,8 +36,8 @@ ALWI void atan2_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
         } else {
             refined = once;
         }
-        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-        const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), most);
+        const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
+        const float inverse = std::copysign(wormhole::mul(refined, product), most);
         const float slope = wormhole::mul(wormhole::min(rise, run), inverse);
         const float square = wormhole::mul(slope, slope);
         float curve;
@@ -64,13 +64,13 @@ ALWI void atan2_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
         const bool holds = __builtin_bit_cast(int32_t, rhs) < 0;
         const float chosen_0 = holds ? wormhole::sub(3.1415927f, quadrant) : quadrant;
         const float result = std::isnan(most) ? NAN : std::copysign(chosen_0, lhs);
-        float value_0;
+        float value;
         if (is_fp32_dest_acc_en) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[odst][i] = value_0;
+        __emule_compute_ctx().dst[odst][i] = value;
     }
 }
 

@@ -37,36 +37,31 @@ ALWI void exp2_tile(uint32_t idst) {
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
         float result;
-        if (!is_fp32_dest_acc_en) {
+        if (is_fp32_dest_acc_en) {
+            const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(input), 32767.0f)), input));
+            const float difference = wormhole::sub(input, float(turns));
+            float near_one = 0.00015342236f;
+            near_one = wormhole::mad(near_one, difference, 0.0013399124f);
+            near_one = wormhole::mad(near_one, difference, 0.0096206665f);
+            near_one = wormhole::mad(near_one, difference, 0.05550377f);
+            near_one = wormhole::mad(near_one, difference, 0.24022603f);
+            near_one = wormhole::mad(near_one, difference, 0.6931471f);
+            near_one = wormhole::mad(near_one, difference, 1.0f);
+            const int32_t word = (__builtin_bit_cast(int32_t, near_one) >> 23) & 255;
+            const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
+            const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, near_one) & ~0x7f800000) | ((place & 255) << 23));
+            const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
+            result = std::isnan(input) ? input : times_power_of_two;
+        } else {
             const float bounded = wormhole::min(wormhole::max(wormhole::add(input, 127.0f), 0.0f), 255.0f);
             const float product = wormhole::mul(bounded, 8388608.0f);
             const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const float value = float(fixed & 0x7fffff);
-            float mantissa = 4.79175e-15f;
-            mantissa = wormhole::mad(mantissa, value, 7.8396354e-8f);
-            mantissa = wormhole::mad(mantissa, value, 1.0017248f);
-            const int32_t word = __builtin_bit_cast(int32_t, mantissa) & int32_t(0x807fffff);
-            const int32_t word_0 = word | int32_t(uint32_t((fixed >> 23) & 255) << 23);
-            result = __builtin_bit_cast(float, word_0);
-        } else {
-            const float product_0 = wormhole::mul(wormhole::min(std::copysign(input, 1.0f), 32767.0f), 2.0f);
-            const int32_t word_1 = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-            const int32_t size = int32_t(uint32_t(word_1) + 1u) >> 1;
-            const bool holds = __builtin_bit_cast(int32_t, input) < 0;
-            const int32_t turns = holds ? int32_t(0u - uint32_t(size)) : size;
-            const float rest = wormhole::sub(input, float(turns));
-            float tail = 0.00015342236f;
-            tail = wormhole::mad(tail, rest, 0.0013399124f);
-            tail = wormhole::mad(tail, rest, 0.0096206665f);
-            tail = wormhole::mad(tail, rest, 0.05550377f);
-            const float sum = wormhole::mad(wormhole::mad(tail, rest, 0.24022603f), rest, 0.6931471f);
-            const float mantissa_0 = wormhole::mad(sum, rest, 1.0f);
-            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa_0);
-            const int32_t exponent = int32_t(uint32_t((word_2 >> 23) & 255) + uint32_t(turns));
-            const int32_t word_3 = (word_2 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
-            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::abs(input)) < 0 || exponent >= 255;
-            const float chosen = exponent < 1 ? 0.0f : __builtin_bit_cast(float, word_3);
-            result = holds_0 ? wormhole::mul(tail, INFINITY) : chosen;
+            const float fraction = float(fixed & 0x7fffff);
+            float parabola = 4.79175e-15f;
+            parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
+            parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+            const int32_t word_0 = fixed >> 23;
+            result = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
         }
         float value_0;
         if (is_fp32_dest_acc_en) {
@@ -107,16 +102,13 @@ ALWI void expm1_tile(uint32_t idst) {
             const float chosen = holds_0 ? wormhole::add(rest, 0.5f) : rest;
             const float small = wormhole::mad(curve, wormhole::mul(rest, rest), chosen);
             const float turns_0 = wormhole::sub(difference, 1.0f);
-            const float x = wormhole::abs(turns_0);
-            const float product = wormhole::mul(wormhole::min(std::copysign(x, 1.0f), 127.0f), 2.0f);
-            const int32_t word_0 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const int32_t size = int32_t(uint32_t(word_0) + 1u) >> 1;
-            const int32_t nearest_int = __builtin_bit_cast(int32_t, x) < 0 ? int32_t(0u - uint32_t(size)) : size;
+            const float magnitude = wormhole::abs(turns_0);
+            const int32_t word_0 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude), 32767.0f)), magnitude));
             const float difference_0 = wormhole::sub(wormhole::sub(half, offset), 0.5f);
             const bool holds_1 = __builtin_bit_cast(int32_t, turns_0) < 0;
             const float half_0 = wormhole::add(wormhole::mad(small, half, difference_0), offset);
             const float chosen_0 = holds_1 ? -0.5f : wormhole::mul(turns_0, INFINITY);
-            const float scaled = nearest_int < 127 ? half_0 : chosen_0;
+            const float scaled = word_0 < 127 ? half_0 : chosen_0;
             result = holds ? small : wormhole::mul(2.0f, holds_0 ? small : scaled);
         } else {
             const float rest_0 = wormhole::mad(turns, -0.6931472f, input);
@@ -126,15 +118,11 @@ ALWI void expm1_tile(uint32_t idst) {
             polynomial = wormhole::mad(polynomial, rest_0, 0.5f);
             const float small_0 = wormhole::mad(polynomial, wormhole::mul(rest_0, rest_0), rest_0);
             const float turns_1 = wormhole::sub(turns, 2.0f);
-            const float x_0 = wormhole::abs(turns_1);
-            const float product_0 = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 127.0f), 2.0f);
-            const int32_t word_1 = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-            const int32_t size_0 = int32_t(uint32_t(word_1) + 1u) >> 1;
-            const bool holds_2 = __builtin_bit_cast(int32_t, x_0) < 0;
-            const bool holds_3 = __builtin_bit_cast(int32_t, turns_1) < 0;
-            const bool holds_4 = (holds_2 ? int32_t(0u - uint32_t(size_0)) : size_0) < 127;
-            const float chosen_1 = holds_3 ? -0.5f : wormhole::mul(turns_1, INFINITY);
-            const float expm1_bounded = holds_4 ? wormhole::mad(half, small_0, offset) : chosen_1;
+            const float magnitude_0 = wormhole::abs(turns_1);
+            const int32_t word_1 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude_0), 32767.0f)), magnitude_0));
+            const bool holds_2 = __builtin_bit_cast(int32_t, turns_1) < 0;
+            const float chosen_1 = holds_2 ? -0.5f : wormhole::mul(turns_1, INFINITY);
+            const float expm1_bounded = word_1 < 127 ? wormhole::mad(half, small_0, offset) : chosen_1;
             result = holds ? small_0 : wormhole::mul(2.0f, expm1_bounded);
         }
         float value;
@@ -211,45 +199,37 @@ ALWI void sigmoid_tile(uint32_t idst) {
             const float x = -input;
             float exp_exact;
             if (is_fp32_dest_acc_en) {
-                const float x_0 = wormhole::mul(x, 1.442695f);
-                const float product = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 32767.0f), 2.0f);
-                const int32_t word = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-                const int32_t size_0 = int32_t(uint32_t(word) + 1u) >> 1;
-                const bool holds_1 = __builtin_bit_cast(int32_t, x_0) < 0;
-                const int32_t turns = holds_1 ? int32_t(0u - uint32_t(size_0)) : size_0;
-                const float value = float(turns);
-                const float sum = wormhole::mad(value, -0.69314575f, x);
-                const float rest = wormhole::mad(value, -1.4286068e-6f, sum);
-                float slope = 0.0013780594f;
-                slope = wormhole::mad(slope, rest, 0.0083731245f);
-                slope = wormhole::mad(slope, rest, 0.041669536f);
-                slope = wormhole::mad(slope, rest, 0.16666472f);
-                slope = wormhole::mad(slope, rest, 0.49999985f);
-                slope = wormhole::mad(slope, rest, 1.0f);
-                const float mantissa = wormhole::mad(slope, rest, 1.0f);
-                const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa);
-                const int32_t exponent = int32_t(uint32_t((word_0 >> 23) & 255) + uint32_t(turns));
-                const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
-                const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
-                const int32_t word_1 = (word_0 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
-                const float with_exponent = __builtin_bit_cast(float, word_1);
-                const float chosen_0 = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
-                exp_exact = exponent < 1 ? zero : chosen_0;
+                const float product = wormhole::mul(x, 1.442695f);
+                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
+                const float times = float(turns);
+                const float sum = wormhole::mad(times, -0.69314575f, x);
+                const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum);
+                float mantissa = 0.0013780594f;
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+                const int32_t word = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+                const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
+                const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
+                const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
+                exp_exact = std::isnan(x) ? x : times_power_of_two;
             } else {
                 const float bounded = wormhole::max(wormhole::mad(x, 1.442695f, 127.0f), 0.0f);
                 const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
                 const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-                const float value_0 = float(fixed & 0x7fffff);
-                float mantissa_0 = 4.79175e-15f;
-                mantissa_0 = wormhole::mad(mantissa_0, value_0, 7.8396354e-8f);
-                mantissa_0 = wormhole::mad(mantissa_0, value_0, 1.0017248f);
-                const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
-                const int32_t word_3 = word_2 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
-                exp_exact = __builtin_bit_cast(float, word_3);
+                const float fraction = float(fixed & 0x7fffff);
+                float parabola = 4.79175e-15f;
+                parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
+                parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+                const int32_t word_0 = fixed >> 23;
+                exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
             }
-            const float x_1 = wormhole::add(1.0f, exp_exact);
-            const int32_t word_4 = __builtin_bit_cast(int32_t, x_1);
-            const float minus = __builtin_bit_cast(float, (word_4 & 0x7fffff) | int32_t(0xbf800000));
+            const float x_0 = wormhole::add(1.0f, exp_exact);
+            const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
+            const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
             float guess = 0.3232325f;
             guess = wormhole::mad(guess, minus, 1.454546f);
             guess = wormhole::mad(guess, minus, 2.1212125f);
@@ -260,16 +240,16 @@ ALWI void sigmoid_tile(uint32_t idst) {
             } else {
                 refined = once;
             }
-            const float value_1 = __builtin_bit_cast(float, (~word_4) & int32_t(0xff800000));
-            result = std::copysign(wormhole::mul(refined, wormhole::mul(value_1, 0.5f)), x_1);
+            const float product_1 = wormhole::mul(__builtin_bit_cast(float, (~word_1) & 0x7f800000), 0.5f);
+            result = std::copysign(wormhole::mul(refined, product_1), x_0);
         }
-        float value_2;
+        float value_0;
         if (is_fp32_dest_acc_en) {
-            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_2 = wormhole::to_bf16(result);
+            value_0 = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_2;
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 
@@ -303,45 +283,37 @@ ALWI void silu_tile(uint32_t idst) {
         const float x = -input;
         float exp_exact;
         if (is_fp32_dest_acc_en) {
-            const float x_0 = wormhole::mul(x, 1.442695f);
-            const float product = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 32767.0f), 2.0f);
-            const int32_t word = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const int32_t size = int32_t(uint32_t(word) + 1u) >> 1;
-            const bool holds = __builtin_bit_cast(int32_t, x_0) < 0;
-            const int32_t turns = holds ? int32_t(0u - uint32_t(size)) : size;
-            const float value = float(turns);
-            const float sum = wormhole::mad(value, -0.69314575f, x);
-            const float rest = wormhole::mad(value, -1.4286068e-6f, sum);
-            float slope = 0.0013780594f;
-            slope = wormhole::mad(slope, rest, 0.0083731245f);
-            slope = wormhole::mad(slope, rest, 0.041669536f);
-            slope = wormhole::mad(slope, rest, 0.16666472f);
-            slope = wormhole::mad(slope, rest, 0.49999985f);
-            slope = wormhole::mad(slope, rest, 1.0f);
-            const float mantissa = wormhole::mad(slope, rest, 1.0f);
-            const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa);
-            const int32_t exponent = int32_t(uint32_t((word_0 >> 23) & 255) + uint32_t(turns));
-            const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
-            const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
-            const int32_t word_1 = (word_0 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
-            const float with_exponent = __builtin_bit_cast(float, word_1);
-            const float chosen = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
-            exp_exact = exponent < 1 ? zero : chosen;
+            const float product = wormhole::mul(x, 1.442695f);
+            const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
+            const float times = float(turns);
+            const float sum = wormhole::mad(times, -0.69314575f, x);
+            const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum);
+            float mantissa = 0.0013780594f;
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+            const int32_t word = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+            const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
+            const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
+            const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
+            exp_exact = std::isnan(x) ? x : times_power_of_two;
         } else {
             const float bounded = wormhole::max(wormhole::mad(x, 1.442695f, 127.0f), 0.0f);
             const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
             const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-            const float value_0 = float(fixed & 0x7fffff);
-            float mantissa_0 = 4.79175e-15f;
-            mantissa_0 = wormhole::mad(mantissa_0, value_0, 7.8396354e-8f);
-            mantissa_0 = wormhole::mad(mantissa_0, value_0, 1.0017248f);
-            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
-            const int32_t word_3 = word_2 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
-            exp_exact = __builtin_bit_cast(float, word_3);
+            const float fraction = float(fixed & 0x7fffff);
+            float parabola = 4.79175e-15f;
+            parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
+            parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+            const int32_t word_0 = fixed >> 23;
+            exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
         }
-        const float x_1 = wormhole::add(1.0f, exp_exact);
-        const int32_t word_4 = __builtin_bit_cast(int32_t, x_1);
-        const float minus = __builtin_bit_cast(float, (word_4 & 0x7fffff) | int32_t(0xbf800000));
+        const float x_0 = wormhole::add(1.0f, exp_exact);
+        const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
+        const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
         float guess = 0.3232325f;
         guess = wormhole::mad(guess, minus, 1.454546f);
         guess = wormhole::mad(guess, minus, 2.1212125f);
@@ -352,16 +324,16 @@ ALWI void silu_tile(uint32_t idst) {
         } else {
             refined = once;
         }
-        const float value_1 = __builtin_bit_cast(float, (~word_4) & int32_t(0xff800000));
-        const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value_1, 0.5f)), x_1);
+        const float product_1 = wormhole::mul(__builtin_bit_cast(float, (~word_1) & 0x7f800000), 0.5f);
+        const float inverse = std::copysign(wormhole::mul(refined, product_1), x_0);
         const float result = wormhole::mul(input, inverse);
-        float value_2;
+        float value_0;
         if (is_fp32_dest_acc_en) {
-            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_2 = wormhole::to_bf16(result);
+            value_0 = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_2;
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 
@@ -400,36 +372,29 @@ ALWI void tanh_tile(uint32_t idst) {
         } else {
             if (is_fp32_dest_acc_en) {
                 const float x = std::copysign(input, 1.0f);
-                const float x_0 = wormhole::mul(x, 2.88539f);
-                const float product = wormhole::mul(wormhole::min(std::copysign(x_0, 1.0f), 255.0f), 2.0f);
-                const int32_t word = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-                const int32_t size_0 = int32_t(uint32_t(word) + 1u) >> 1;
-                const bool holds_4 = __builtin_bit_cast(int32_t, x_0) < 0;
-                const int32_t turns = holds_4 ? int32_t(0u - uint32_t(size_0)) : size_0;
-                const float x_1 = wormhole::add(x, x);
-                const float rest = wormhole::mad(float(turns), -0.6931472f, x_1);
+                const float product = wormhole::mul(x, 2.88539f);
+                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
+                const float rest = wormhole::mad(float(turns), -0.6931472f, wormhole::add(x, x));
                 float curve = 0.00019741058f;
                 curve = wormhole::mad(curve, rest, 0.0013933182f);
                 curve = wormhole::mad(curve, rest, 0.008331299f);
                 curve = wormhole::mad(curve, rest, 0.041666802f);
                 curve = wormhole::mad(curve, rest, 0.16666672f);
                 curve = wormhole::mad(curve, rest, 0.5f);
-                const int32_t word_0 = int32_t(uint32_t(int32_t(uint32_t(turns) + 126u)) << 23);
-                const float half = __builtin_bit_cast(float, word_0);
+                const int32_t word = int32_t(uint32_t(int32_t(uint32_t(turns) + 126u)) << 23);
+                const float half = __builtin_bit_cast(float, word);
                 const float sum = wormhole::mad(curve, wormhole::mul(rest, rest), rest);
                 const float above = wormhole::mad(sum, half, wormhole::sub(half, 0.5f));
                 const float below = wormhole::add(above, 1.0f);
-                const int32_t word_1 = __builtin_bit_cast(int32_t, below);
-                const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_1));
+                const int32_t word_0 = __builtin_bit_cast(int32_t, below);
+                const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_0));
                 const float seed = __builtin_bit_cast(float, difference);
                 const float miss = wormhole::mad(below, seed, 1.0f);
                 const float inverse = wormhole::mad(seed, wormhole::mad(miss, miss, miss), seed);
                 const float quotient = wormhole::mul(above, inverse);
-                const int32_t difference_0 = int32_t(uint32_t(__builtin_bit_cast(int32_t, x_1)) - 1u);
-                const float nan_or_zero = wormhole::mul(__builtin_bit_cast(float, difference_0), 0.0f);
                 const float sum_0 = wormhole::mad(wormhole::mad(below, quotient, above), inverse, quotient);
-                const bool holds_5 = __builtin_bit_cast(int32_t, wormhole::sub(x, 0.00024414063f)) < 0;
-                value_0 = turns >= 61 ? wormhole::add(nan_or_zero, 1.0f) : (holds_5 ? x : sum_0);
+                const bool holds_4 = __builtin_bit_cast(int32_t, wormhole::sub(x, 0.00024414063f)) < 0;
+                value_0 = turns >= 61 ? (std::isnan(x) ? x : 1.0f) : (holds_4 ? x : sum_0);
             } else {
                 float polynomial = 0.005876734f;
                 polynomial = wormhole::mad(polynomial, size, -0.06664902f);

@@ -53,8 +53,8 @@ ALWI void erf_tile(uint32_t idst) {
             } else {
                 refined = once;
             }
-            const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-            const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), below);
+            const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
+            const float inverse = std::copysign(wormhole::mul(refined, product), below);
             result = wormhole::min(wormhole::max(wormhole::mul(above, inverse), -1.0f), 1.0f);
         } else {
             float polynomial_0 = 0.00074481184f;
@@ -79,19 +79,19 @@ ALWI void erf_tile(uint32_t idst) {
             } else {
                 refined_0 = once_0;
             }
-            const float value_0 = __builtin_bit_cast(float, (~word_0) & int32_t(0xff800000));
-            const float newton_inverse = wormhole::mul(refined_0, wormhole::mul(value_0, 0.5f));
-            const float product = wormhole::mul(above_0, std::copysign(newton_inverse, below_0));
-            result = wormhole::min(wormhole::max(product, -1.0f), 1.0f);
+            const float product_0 = wormhole::mul(__builtin_bit_cast(float, (~word_0) & 0x7f800000), 0.5f);
+            const float inverse_0 = std::copysign(wormhole::mul(refined_0, product_0), below_0);
+            const float bounded = wormhole::max(wormhole::mul(above_0, inverse_0), -1.0f);
+            result = wormhole::min(bounded, 1.0f);
         }
-        float value_1;
+        float value;
         if (DST_ACCUM_MODE) {
-            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
             const int32_t word_1 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
-            value_1 = wormhole::to_bf16(__builtin_bit_cast(float, word_1));
+            value = wormhole::to_bf16(__builtin_bit_cast(float, word_1));
         }
-        __emule_compute_ctx().dst[idst][i] = value_1;
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 
@@ -133,19 +133,18 @@ ALWI void erfc_tile(uint32_t idst) {
         guess = wormhole::mad(guess, minus, 1.454546f);
         guess = wormhole::mad(guess, minus, 2.1212125f);
         const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-        const float inverse = std::copysign(wormhole::mul(once, wormhole::mul(value, 0.5f)), below);
-        const float tail = wormhole::mul(above, inverse);
+        const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
+        const float tail = wormhole::mul(above, std::copysign(wormhole::mul(once, product), below));
         const bool holds = __builtin_bit_cast(int32_t, input) < 0;
         const float result = holds ? wormhole::sub(2.0f, tail) : tail;
-        float value_0;
+        float value;
         if (DST_ACCUM_MODE) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
             const int32_t word_0 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
-            value_0 = wormhole::to_bf16(__builtin_bit_cast(float, word_0));
+            value = wormhole::to_bf16(__builtin_bit_cast(float, word_0));
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 

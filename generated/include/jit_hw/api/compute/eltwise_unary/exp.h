@@ -29,29 +29,23 @@ ALWI void exp_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Vect
             result = __builtin_bit_cast(float, int32_t(uint32_t(word) << 15));
         } else {
             if (is_fp32_dest_acc_en) {
-                const float x = wormhole::mul(input, 1.442695f);
-                const float product = wormhole::mul(wormhole::min(std::copysign(x, 1.0f), 32767.0f), 2.0f);
-                const int32_t word_0 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-                const int32_t size = int32_t(uint32_t(word_0) + 1u) >> 1;
-                const int32_t turns = __builtin_bit_cast(int32_t, x) < 0 ? int32_t(0u - uint32_t(size)) : size;
-                const float value_0 = float(turns);
-                const float sum = wormhole::mad(value_0, -0.69314575f, input);
-                const float rest = wormhole::mad(value_0, -1.4286068e-6f, sum);
-                float slope = 0.0013780594f;
-                slope = wormhole::mad(slope, rest, 0.0083731245f);
-                slope = wormhole::mad(slope, rest, 0.041669536f);
-                slope = wormhole::mad(slope, rest, 0.16666472f);
-                slope = wormhole::mad(slope, rest, 0.49999985f);
-                slope = wormhole::mad(slope, rest, 1.0f);
-                const float mantissa = wormhole::mad(slope, rest, 1.0f);
-                const int32_t word_1 = __builtin_bit_cast(int32_t, mantissa);
-                const int32_t exponent = int32_t(uint32_t((word_1 >> 23) & 255) + uint32_t(turns));
-                const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
-                const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
-                const int32_t word_2 = (word_1 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
-                const float with_exponent = __builtin_bit_cast(float, word_2);
-                const float chosen = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
-                result = exponent < 1 ? zero : chosen;
+                const float product = wormhole::mul(input, 1.442695f);
+                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
+                const float times = float(turns);
+                const float sum = wormhole::mad(times, -0.69314575f, input);
+                const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum);
+                float mantissa = 0.0013780594f;
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+                mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+                const int32_t word_0 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+                const int32_t place = int32_t(uint32_t(word_0) + uint32_t(turns));
+                const float value_0 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
+                const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value_0 : INFINITY);
+                result = std::isnan(input) ? input : times_power_of_two;
             } else {
                 const float bounded_0 = wormhole::max(wormhole::mad(input, 1.442695f, 127.0f), 0.0f);
                 const float product_0 = wormhole::mul(wormhole::min(bounded_0, 255.0f), 8388608.0f);
@@ -60,9 +54,8 @@ ALWI void exp_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Vect
                 float mantissa_0 = 4.79175e-15f;
                 mantissa_0 = wormhole::mad(mantissa_0, value_1, 7.8396354e-8f);
                 mantissa_0 = wormhole::mad(mantissa_0, value_1, 1.0019531f);
-                const int32_t word_3 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
-                const int32_t word_4 = word_3 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
-                result = __builtin_bit_cast(float, word_4);
+                const int32_t word_1 = fixed >> 23;
+                result = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa_0) & ~0x7f800000) | ((word_1 & 255) << 23));
             }
         }
         float value_3;

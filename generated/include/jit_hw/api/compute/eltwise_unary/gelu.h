@@ -63,23 +63,22 @@ ALWI void gelu_tile(uint32_t idst) {
                 guess = wormhole::mad(guess, minus, 2.1212125f);
                 const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
                 const float refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
-                const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-                const float inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), below);
+                const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
+                const float inverse = std::copysign(wormhole::mul(refined, product), below);
                 const float error = wormhole::min(wormhole::max(wormhole::mul(above, inverse), -1.0f), 1.0f);
                 const bool holds_4 = __builtin_bit_cast(int32_t, wormhole::sub(error, -1.0f)) == 0;
                 share = holds_4 ? 2.9802322e-8f : wormhole::mad(error, 0.5f, 0.5f);
             } else {
                 const float square_0 = wormhole::mul(input, input);
                 const float bounded = wormhole::max(wormhole::mad(square_0, -0.7213475f, 127.0f), 0.0f);
-                const float product = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
-                const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-                const float value_0 = float(fixed & 0x7fffff);
-                float mantissa = 4.79175e-15f;
-                mantissa = wormhole::mad(mantissa, value_0, 7.8396354e-8f);
-                mantissa = wormhole::mad(mantissa, value_0, 1.0017248f);
-                const int32_t word_0 = __builtin_bit_cast(int32_t, mantissa) & int32_t(0x807fffff);
-                const int32_t word_1 = word_0 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
-                const float bell = __builtin_bit_cast(float, word_1);
+                const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+                const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+                const float fraction = float(fixed & 0x7fffff);
+                float parabola = 4.79175e-15f;
+                parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
+                parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+                const int32_t word_0 = fixed >> 23;
+                const float bell = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
                 float polynomial_0 = 0.0007595048f;
                 polynomial_0 = wormhole::mad(polynomial_0, input, 0.013809984f);
                 polynomial_0 = wormhole::mad(polynomial_0, input, 0.09541339f);
@@ -96,22 +95,22 @@ ALWI void gelu_tile(uint32_t idst) {
                 const bool holds_6 = __builtin_bit_cast(int32_t, wormhole::sub(input, 2.78125f)) >= 0;
                 share = holds_6 ? 1.0f : (holds_5 ? wormhole::mad(input, core, 0.5f) : tail);
             }
-            float value_1;
+            float value;
             if (is_fp32_dest_acc_en) {
-                value_1 = wormhole::sub(input, input);
+                value = wormhole::sub(input, input);
             } else {
-                value_1 = 0.0f;
+                value = 0.0f;
             }
             const bool holds_7 = __builtin_bit_cast(int32_t, wormhole::sub(input, -5.5425944f)) > 0;
-            result = holds_7 ? wormhole::mul(input, share) : value_1;
+            result = holds_7 ? wormhole::mul(input, share) : value;
         }
-        float value_2;
+        float value_0;
         if (is_fp32_dest_acc_en) {
-            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_2 = wormhole::to_bf16(result);
+            value_0 = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_2;
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

@@ -78,55 +78,46 @@ ALWI void i1_tile(uint32_t idst) {
         }
         float exp_exact;
         if (DST_ACCUM_MODE) {
-            const float x_1 = wormhole::mul(x_0, 1.442695f);
-            const float product = wormhole::mul(wormhole::min(std::copysign(x_1, 1.0f), 32767.0f), 2.0f);
-            const int32_t word_1 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const int32_t size = int32_t(uint32_t(word_1) + 1u) >> 1;
-            const bool holds = __builtin_bit_cast(int32_t, x_1) < 0;
-            const int32_t turns = holds ? int32_t(0u - uint32_t(size)) : size;
-            const float value = float(turns);
-            const float sum_1 = wormhole::mad(value, -0.69314575f, x_0);
-            const float rest = wormhole::mad(value, -1.4286068e-6f, sum_1);
-            float slope = 0.0013780594f;
-            slope = wormhole::mad(slope, rest, 0.0083731245f);
-            slope = wormhole::mad(slope, rest, 0.041669536f);
-            slope = wormhole::mad(slope, rest, 0.16666472f);
-            slope = wormhole::mad(slope, rest, 0.49999985f);
-            slope = wormhole::mad(slope, rest, 1.0f);
-            const float mantissa = wormhole::mad(slope, rest, 1.0f);
-            const int32_t word_2 = __builtin_bit_cast(int32_t, mantissa);
-            const int32_t exponent = int32_t(uint32_t((word_2 >> 23) & 255) + uint32_t(turns));
-            const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, slope)) - 1u);
-            const float zero = wormhole::mul(__builtin_bit_cast(float, difference), 0.0f);
-            const int32_t word_3 = (word_2 & int32_t(0x807fffff)) | int32_t(uint32_t(exponent & 255) << 23);
-            const float with_exponent = __builtin_bit_cast(float, word_3);
-            const float chosen = exponent < 255 ? with_exponent : wormhole::add(zero, INFINITY);
-            exp_exact = exponent < 1 ? zero : chosen;
+            const float product = wormhole::mul(x_0, 1.442695f);
+            const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
+            const float times = float(turns);
+            const float sum_1 = wormhole::mad(times, -0.69314575f, x_0);
+            const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum_1);
+            float mantissa = 0.0013780594f;
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+            const int32_t word_1 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+            const int32_t place = int32_t(uint32_t(word_1) + uint32_t(turns));
+            const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
+            const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
+            exp_exact = std::isnan(x_0) ? x_0 : times_power_of_two;
         } else {
             const float bounded = wormhole::max(wormhole::mad(x_0, 1.442695f, 127.0f), 0.0f);
             const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
             const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-            const float value_0 = float(fixed & 0x7fffff);
-            float mantissa_0 = 4.79175e-15f;
-            mantissa_0 = wormhole::mad(mantissa_0, value_0, 7.8396354e-8f);
-            mantissa_0 = wormhole::mad(mantissa_0, value_0, 1.0017248f);
-            const int32_t word_4 = __builtin_bit_cast(int32_t, mantissa_0) & int32_t(0x807fffff);
-            const int32_t word_5 = word_4 | int32_t(uint32_t((fixed >> 23) & 255) << 23);
-            exp_exact = __builtin_bit_cast(float, word_5);
+            const float fraction = float(fixed & 0x7fffff);
+            float parabola = 4.79175e-15f;
+            parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
+            parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+            const int32_t word_2 = fixed >> 23;
+            exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_2 & 255) << 23));
         }
-        const float value_1 = __builtin_bit_cast(float, (~word_0) & int32_t(0xff800000));
-        const float newton_inverse = wormhole::mul(refined, wormhole::mul(value_1, 0.5f));
-        const float inverse = std::copysign(newton_inverse, below);
-        const float value_2 = std::copysign(wormhole::mul(wormhole::mul(exp_exact, root), series), x);
-        const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(x_0, 10.0f)) > 0;
-        const float result = holds_0 ? value_2 : wormhole::mul(wormhole::mul(above, x), inverse);
-        float value_3;
+        const float product_1 = wormhole::mul(__builtin_bit_cast(float, (~word_0) & 0x7f800000), 0.5f);
+        const float inverse = std::copysign(wormhole::mul(refined, product_1), below);
+        const float value_0 = std::copysign(wormhole::mul(wormhole::mul(exp_exact, root), series), x);
+        const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(x_0, 10.0f)) > 0;
+        const float result = holds ? value_0 : wormhole::mul(wormhole::mul(above, x), inverse);
+        float value_1;
         if (DST_ACCUM_MODE) {
-            value_3 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_3 = wormhole::to_bf16(result);
+            value_1 = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_3;
+        __emule_compute_ctx().dst[idst][i] = value_1;
     }
 }
 

@@ -33,8 +33,8 @@ ALWI void lgamma_stirling_tile(uint32_t idst) {
         guess = std::fma(guess, minus, 2.1212125f);
         const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
         const float refined = std::fma(once, std::fma(minus, once, 1.0f), once);
-        const float product = __builtin_bit_cast(float, (~word) & int32_t(0xff800000)) * 0.5f;
-        const float inverse = std::copysign(refined * product, z);
+        const float newton_inverse = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
+        const float inverse = std::copysign(newton_inverse, z);
         const float square = inverse * inverse;
         float series = 0.0f;
         series = std::fma(series, square, 0.0f);
@@ -65,8 +65,8 @@ ALWI void lgamma_stirling_float_tile(uint32_t idst0, uint32_t idst1, uint32_t od
         guess = std::fma(guess, minus, 2.1212125f);
         const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
         const float refined = std::fma(once, std::fma(minus, once, 1.0f), once);
-        const float product = __builtin_bit_cast(float, (~word) & int32_t(0xff800000)) * 0.5f;
-        const float inverse = std::copysign(refined * product, z);
+        const float newton_inverse = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
+        const float inverse = std::copysign(newton_inverse, z);
         const float square = inverse * inverse;
         float series = -0.000595238f;
         series = std::fma(series, square, 0.0007936507f);

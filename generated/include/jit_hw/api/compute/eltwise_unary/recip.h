@@ -24,8 +24,7 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
         const float input = __emule_compute_ctx().dst[idst][i];
         const int32_t word = __builtin_bit_cast(int32_t, input);
         const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-        const float product = wormhole::mul(value, 0.5f);
+        const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
         const bool holds = approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate;
         float result;
         if ((dest_acc == ReciprocalDestAcc::FP32) || holds) {
@@ -47,13 +46,13 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
             const float once_0 = wormhole::mad(guess_0, wormhole::mad(minus, guess_0, 1.0f), guess_0);
             result = std::copysign(wormhole::mul(wormhole::to_bf16(once_0), product), input);
         }
-        float value_0;
+        float value;
         if (dest_acc == ReciprocalDestAcc::FP32) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 

@@ -38,13 +38,10 @@ ALWI void selu_tile(uint32_t idst, uint32_t param0, uint32_t param1) {
             const bool holds_0 = turns == 1.0f;
             const float small = std::fma(curve, rest * rest, holds_0 ? rest + 0.5f : rest);
             const float turns_0 = turns - 1.0f - 1.0f;
-            const float x = std::fabs(turns_0);
-            const float product = std::min(std::copysign(x, 1.0f), 127.0f) * 2.0f;
-            const int32_t word_0 = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
-            const int32_t size = int32_t(uint32_t(word_0) + 1u) >> 1;
-            const bool holds_1 = (x < 0.0f ? int32_t(0u - uint32_t(size)) : size) < 127;
+            const float magnitude = std::fabs(turns_0);
+            const int32_t word_0 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude), 32767.0f)), magnitude));
             const float half_0 = std::fma(small, half, half - offset - 0.5f) + offset;
-            const float scaled = holds_1 ? half_0 : (turns_0 < 0.0f ? -0.5f : turns_0 * INFINITY);
+            const float scaled = word_0 < 127 ? half_0 : (turns_0 < 0.0f ? -0.5f : turns_0 * INFINITY);
             expm1 = holds ? small : 2.0f * (holds_0 ? small : scaled);
         } else {
             const float rest_0 = std::fma(turns, -0.6931472f, input);
@@ -54,14 +51,11 @@ ALWI void selu_tile(uint32_t idst, uint32_t param0, uint32_t param1) {
             polynomial = std::fma(polynomial, rest_0, 0.5f);
             const float small_0 = std::fma(polynomial, rest_0 * rest_0, rest_0);
             const float turns_1 = turns - 2.0f;
-            const float x_0 = std::fabs(turns_1);
-            const float product_0 = std::min(std::copysign(x_0, 1.0f), 127.0f) * 2.0f;
-            const int32_t word_1 = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-            const int32_t size_0 = int32_t(uint32_t(word_1) + 1u) >> 1;
-            const bool holds_2 = (x_0 < 0.0f ? int32_t(0u - uint32_t(size_0)) : size_0) < 127;
+            const float magnitude_0 = std::fabs(turns_1);
+            const int32_t word_1 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude_0), 32767.0f)), magnitude_0));
             const float chosen = turns_1 < 0.0f ? -0.5f : turns_1 * INFINITY;
-            const float product_1 = 2.0f * (holds_2 ? std::fma(half, small_0, offset) : chosen);
-            expm1 = holds ? small_0 : product_1;
+            const float product = 2.0f * (word_1 < 127 ? std::fma(half, small_0, offset) : chosen);
+            expm1 = holds ? small_0 : product;
         }
         __emule_compute_ctx().dst[idst][i] = input >= 0.0f ? scale * input : scale * alpha * expm1;
     }

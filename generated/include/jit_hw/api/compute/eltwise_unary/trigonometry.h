@@ -152,18 +152,17 @@ ALWI void atan_tile(uint32_t idst) {
             guess = wormhole::mad(guess, minus, 2.1212125f);
             const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
             const float refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
-            const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-            inverse = std::copysign(wormhole::mul(refined, wormhole::mul(value, 0.5f)), size);
+            const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
+            inverse = std::copysign(wormhole::mul(refined, product), size);
         } else {
             const int32_t difference = int32_t(uint32_t(int32_t(0xfef392e0)) - uint32_t(word));
             const float seed = __builtin_bit_cast(float, difference);
             const float guess_0 = wormhole::mad(seed, wormhole::mad(size, seed, 1.0f), seed);
             const float miss = wormhole::mad(size, guess_0, 1.0f);
             const float negated = -guess_0;
-            const float value_0 = __builtin_bit_cast(float, int32_t(uint32_t(word) - 1u));
             const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 67108864.0f)) < 0;
             const float sum = wormhole::mad(negated, wormhole::mad(miss, miss, miss), negated);
-            inverse = holds ? sum : wormhole::mul(value_0, 0.0f);
+            inverse = holds ? sum : 0.0f;
         }
         const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
         const float small = holds_0 ? size : inverse;
@@ -186,15 +185,15 @@ ALWI void atan_tile(uint32_t idst) {
             polynomial = wormhole::mad(polynomial, square, 0.99978787f);
             angle = wormhole::mul(small, polynomial);
         }
-        const float value_1 = std::copysign(holds_0 ? angle : wormhole::sub(1.5707964f, angle), input);
-        const float result = std::isnan(input) ? NAN : value_1;
-        float value_2;
+        const float value = std::copysign(holds_0 ? angle : wormhole::sub(1.5707964f, angle), input);
+        const float result = std::isnan(input) ? NAN : value;
+        float value_0;
         if (is_fp32_dest_acc_en) {
-            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_2 = wormhole::to_bf16(result);
+            value_0 = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_2;
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 
@@ -206,15 +205,14 @@ ALWI void cos_tile(uint32_t idst) {
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
         const float biased = wormhole::add(wormhole::mad(input, 0.31830987f, 0.5f), 12582912.0f);
-        const float turns = wormhole::mad(wormhole::sub(biased, 12582912.0f), 2.0f, -1.0f);
-        const float sum = wormhole::mad(turns, -1.5703125f, input);
-        const float rest = wormhole::mad(turns, -0.00048351288f, sum);
-        const float sum_0 = wormhole::mad(turns, -3.138557e-7f, rest);
-        const float less_turns = wormhole::mad(turns, -6.0771006e-11f, sum_0);
+        const float turns = wormhole::sub(wormhole::sub(biased, 12582912.0f), 0.5f);
+        const float sum = wormhole::mad(turns, -3.140625f, input);
+        const float rest = wormhole::mad(turns, -0.00096702576f, sum);
+        const float sum_0 = wormhole::mad(turns, -6.277114e-7f, rest);
+        const float rest_0 = wormhole::mad(turns, -1.2154201e-10f, sum_0);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 31);
-        const int32_t word_0 = __builtin_bit_cast(int32_t, less_turns) ^ word;
-        const float signed_0 = __builtin_bit_cast(float, word_0);
-        const float square = wormhole::mul(less_turns, less_turns);
+        const float signed_0 = __builtin_bit_cast(float, __builtin_bit_cast(int32_t, rest_0) ^ word);
+        const float square = wormhole::mul(rest_0, rest_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 2.6061034e-6f;
@@ -226,12 +224,12 @@ ALWI void cos_tile(uint32_t idst) {
             curve = wormhole::mad(curve, square, 0.008323983f);
             curve = wormhole::mad(curve, square, -0.16666535f);
         }
-        const float signed_sine = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
+        const float sine_after = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
         float value;
         if (is_fp32_dest_acc_en) {
-            value = std::fabs(signed_sine) < 0x1p-126f ? std::copysign(0.0f, signed_sine) : signed_sine;
+            value = std::fabs(sine_after) < 0x1p-126f ? std::copysign(0.0f, sine_after) : sine_after;
         } else {
-            value = wormhole::to_bf16(signed_sine);
+            value = wormhole::to_bf16(sine_after);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -249,11 +247,10 @@ ALWI void sin_tile(uint32_t idst) {
         const float sum = wormhole::mad(turns, -3.140625f, input);
         const float rest = wormhole::mad(turns, -0.00096702576f, sum);
         const float sum_0 = wormhole::mad(turns, -6.277114e-7f, rest);
-        const float less_turns = wormhole::mad(turns, -1.2154201e-10f, sum_0);
+        const float rest_0 = wormhole::mad(turns, -1.2154201e-10f, sum_0);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 31);
-        const int32_t word_0 = __builtin_bit_cast(int32_t, less_turns) ^ word;
-        const float signed_0 = __builtin_bit_cast(float, word_0);
-        const float square = wormhole::mul(less_turns, less_turns);
+        const float signed_0 = __builtin_bit_cast(float, __builtin_bit_cast(int32_t, rest_0) ^ word);
+        const float square = wormhole::mul(rest_0, rest_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 2.6061034e-6f;
@@ -265,12 +262,12 @@ ALWI void sin_tile(uint32_t idst) {
             curve = wormhole::mad(curve, square, 0.008323983f);
             curve = wormhole::mad(curve, square, -0.16666535f);
         }
-        const float signed_sine = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
+        const float sine_after = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
         float value;
         if (is_fp32_dest_acc_en) {
-            value = std::fabs(signed_sine) < 0x1p-126f ? std::copysign(0.0f, signed_sine) : signed_sine;
+            value = std::fabs(sine_after) < 0x1p-126f ? std::copysign(0.0f, sine_after) : sine_after;
         } else {
-            value = wormhole::to_bf16(signed_sine);
+            value = wormhole::to_bf16(sine_after);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -306,14 +303,15 @@ ALWI void tan_tile(uint32_t idst) {
         }
         const float product = wormhole::mul(curve, square);
         const float near = wormhole::mad(product, rest_0, rest_0);
-        const int32_t word = __builtin_bit_cast(int32_t, near);
+        const float x = -near;
+        const int32_t word = __builtin_bit_cast(int32_t, x);
         const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
         float guess = 0.3232325f;
         guess = wormhole::mad(guess, minus, 1.454546f);
         guess = wormhole::mad(guess, minus, 2.1212125f);
         const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-        const float value = __builtin_bit_cast(float, (~word) & int32_t(0xff800000));
-        const float guess_0 = wormhole::mul(once, wormhole::mul(value, 0.5f));
+        const float product_0 = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
+        const float guess_0 = std::copysign(wormhole::mul(once, product_0), x);
         float far;
         if (is_fp32_dest_acc_en) {
             const float lost = wormhole::mad(product, rest_0, wormhole::sub(rest_0, near));
@@ -323,13 +321,13 @@ ALWI void tan_tile(uint32_t idst) {
             far = guess_0;
         }
         const float result = (__builtin_bit_cast(int32_t, biased) & 1) == 1 ? far : near;
-        float value_0;
+        float value;
         if (is_fp32_dest_acc_en) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value = wormhole::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 
