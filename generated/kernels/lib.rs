@@ -164,6 +164,7 @@ pub static KERNELS: &[&Kernel] = &[
     &ops::cos::FLOAT,
     &ops::cumsum::FLOAT,
     &ops::div::FLOAT,
+    &ops::div::INT,
     &ops::dropout::FLOAT,
     &ops::elu::FLOAT,
     &ops::eq::FLOAT,

@@ -9,7 +9,7 @@ pub static OP: TileOp = TileOp {
     fpu: None,
     before: None,
     float: Some(&FLOAT),
-    int: None,
+    int: Some(&INT),
     steps: &[],
 };
 
@@ -44,5 +44,39 @@ impl Formula for FloatFormula {
         let lhs = f32::load(element.inputs[0]);
         let rhs = f32::load(element.inputs[1]);
         Word::store(lhs / rhs)
+    }
+}
+
+pub static INT: Kernel = Kernel {
+    symbol: "div_int32_trunc_tile",
+    init: "div_int32_trunc_tile_init",
+    header: "api/compute/div_int32_floor.h",
+    pattern: Pattern::Elementwise,
+    lane: Lane::Int,
+    inputs: 2,
+    in_place: false,
+    params: &[],
+    takes_format: false,
+    init_takes_format: false,
+    exact_arguments: "",
+    exact_init_arguments: "",
+    run: &sfpu::run::<IntFormula>,
+};
+
+struct IntFormula;
+
+impl Formula for IntFormula {
+    const PATTERN: Pattern = Pattern::Elementwise;
+
+    const READS: Mode = Mode {
+        approx: false,
+        dst32: false,
+    };
+
+    #[inline(always)]
+    fn element(_: Mode, element: Element) -> u32 {
+        let lhs = i32::load(element.inputs[0]);
+        let rhs = i32::load(element.inputs[1]);
+        Word::store(lane::select_int(rhs == -1, lane::neg_int(lhs), lane::div_int(lhs, rhs)))
     }
 }

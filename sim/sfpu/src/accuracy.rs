@@ -127,7 +127,8 @@ pub struct Sweep {
 impl Sweep {
     /// `expected` holds the reference for each of the format's normal operands.
     pub fn new(
-        (kernel, count): (&dyn Fn(Call, &mut Tile), usize),
+        kernel: &dyn Fn(Call, &mut Tile),
+        count: usize,
         (format, approx): (Format, bool),
         params: &[u32],
         expected: &[f64],

@@ -2,7 +2,7 @@
 //! its entry for the checker and the interpreter, and its C++.
 
 use crate::walk::vectorised;
-use crate::{Instruction, Type, Wide, wormhole};
+use crate::{Instruction, Type, Wide, ordinary, wormhole};
 
 /// A value that a lane holds as 32 bits.
 pub trait Word {
@@ -64,7 +64,7 @@ pub fn horner<const TERMS: usize>(x: f32, coefficients: [f32; TERMS]) -> f32 {
 
 macro_rules! instructions {
     ($($name:literal: $function:ident($($arg:ident: $ty:ty),*) -> $result:ty { $body:expr }
-        $cpp:literal;)*) => {
+        $cpp:literal $(, first $quick:path)?;)*) => {
         $(
             #[inline(always)]
             pub fn $function($($arg: $ty),*) -> $result {
@@ -76,6 +76,9 @@ macro_rules! instructions {
             use super::*;
 
             $(pub fn $function(arguments: &[&[u32]], results: &mut [u32]) {
+                $(if $quick(arguments, results) {
+                    return;
+                })?
                 let mut columns = arguments.iter().map(|it| &it[..results.len()]);
                 $(let $arg = columns.next().expect("a column for each parameter");)*
                 vectorised(
@@ -203,10 +206,13 @@ instructions! {
     "to_bf16": to_bf16(a: f32) -> f32 { wormhole::to_bf16(a) } "wormhole::to_bf16($a)";
     // What the names after `chip ` mean in a table that has `chip`.
     "chip fma": chip_mad(a: f32, b: f32, c: f32) -> f32 { wormhole::mad(a, b, c) }
-        "wormhole::mad($a, $b, $c)";
-    "chip +": chip_add(a: f32, b: f32) -> f32 { wormhole::mad(a, 1.0, b) } "wormhole::add($a, $b)";
-    "chip -": chip_sub(a: f32, b: f32) -> f32 { wormhole::mad(b, -1.0, a) } "wormhole::sub($a, $b)";
-    "chip *": chip_mul(a: f32, b: f32) -> f32 { wormhole::mad(a, b, 0.0) } "wormhole::mul($a, $b)";
+        "wormhole::mad($a, $b, $c)", first ordinary::mad;
+    "chip +": chip_add(a: f32, b: f32) -> f32 { wormhole::mad(a, 1.0, b) }
+        "wormhole::add($a, $b)", first ordinary::add;
+    "chip -": chip_sub(a: f32, b: f32) -> f32 { wormhole::mad(b, -1.0, a) }
+        "wormhole::sub($a, $b)", first ordinary::sub;
+    "chip *": chip_mul(a: f32, b: f32) -> f32 { wormhole::mad(a, b, 0.0) }
+        "wormhole::mul($a, $b)", first ordinary::mul;
     "chip min": chip_min(a: f32, b: f32) -> f32 { if wormhole::is_below(b, a) { b } else { a } }
         "wormhole::min($a, $b)";
     "chip max": chip_max(a: f32, b: f32) -> f32 { if wormhole::is_below(a, b) { b } else { a } }

@@ -5,6 +5,7 @@ mod format;
 mod grid;
 mod kernel;
 pub mod lane;
+mod ordinary;
 mod program;
 mod walk;
 mod wide;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh64::xxh64;
 /// What `formula` gives in f64 on the format's normal operands, which it gets as rows of a tile.
 pub fn f64_reference(
     (format, count): (Format, usize),
-    formula: &dyn for<'g> Fn(&'g Graph, Vec<Traced<'g>>) -> Result<Vec<Traced<'g>>>,
+    formula: impl for<'g> Fn(&'g Graph, Vec<Traced<'g>>) -> Result<Vec<Traced<'g>>>,
 ) -> Result<Vec<f64>> {
     let operands = format.normal_operands(count);
     let ty = TensorType::new(vec![operands[0].len() / sfpu::SIDE, sfpu::SIDE], DType::F64);
@@ -61,7 +61,7 @@ impl Suite<'_> {
             let Some(format) = Format::ALL.into_iter().find(|it| it.name() == name) else {
                 return self.fail(format_args!("there is no format `{name}`"));
             };
-            let expected = f64_reference((format, kernel.inputs), &|g, operands| {
+            let expected = f64_reference((format, kernel.inputs), |g, operands| {
                 let results = vec![operands[0].ty().into()];
                 let def = self.catalogue.known_def(self.op())?;
                 (def.trace)(
@@ -70,8 +70,7 @@ impl Suite<'_> {
                 )
             });
             let expected = expected.or_else(|error| self.fail(error))?;
-            let sweep =
-                Sweep::new((kernel.run, kernel.inputs), (format, false), &params, &expected);
+            let sweep = Sweep::new(kernel.run, kernel.inputs, (format, false), &params, &expected);
             let Some(worst) = sweep.worst(domain) else {
                 return self.fail("the domain holds no input");
             };

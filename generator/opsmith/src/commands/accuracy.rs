@@ -122,7 +122,8 @@ impl<'a> Subject<'a> {
         let Kernel { api, program, pattern, .. } = self.kernel;
         let expected = &self.references[&format];
         Sweep::new(
-            (&|call, output| program.run(*pattern, call, output), api.inputs.len()),
+            &|call, output| program.run(*pattern, call, output),
+            api.inputs.len(),
             (format, approx),
             params,
             expected,
@@ -146,7 +147,7 @@ fn reference(
     format: Format,
 ) -> Result<Vec<f64>> {
     let formula = op.formula.routine().context("the op has no golden formula to compare with")?;
-    let expected = backend::f64_reference((format, op.signature.operands.len()), &|g, operands| {
+    let expected = backend::f64_reference((format, op.signature.operands.len()), |g, operands| {
         let mut fields = Arguments::new();
         for (at, operand) in operands.into_iter().enumerate() {
             fields.insert(Field::Operand(at), operand.into());

@@ -21,6 +21,10 @@
 #include "api/compute/eltwise_binary_sfpu.h"
 #endif
 
+#if SFPU_OP_BINARY_DIV_INT32_FLOOR_INCLUDE
+#include "api/compute/div_int32_floor.h"
+#endif
+
 #if SFPU_OP_BINARY_GT_INT_INCLUDE
 #include "api/compute/binary_comp.h"
 #endif
