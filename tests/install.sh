@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs opsmith in both ways of docs/install.md, and uses each outside the repository.
+# Installs opsmith from git as docs/install.md says, and uses it outside the repository.
+# With --packages, it does the same from packages.
 # It builds with the dev profile and optimises nothing, all in one target folder.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
@@ -19,21 +20,23 @@ git reset --quiet --hard
 cargo package --quiet --no-verify --package 'opsmith*' --package generator
 cd "$scratch"
 cargo install --quiet --debug --locked --root from-git --git "file://${source// /%20}" generator
-
-# Their folder is fixed too, and its old builds must not count.
-packages=$CARGO_TARGET_DIR/packages
-rm -rf "$packages"
-mkdir "$packages"
-for package in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xmf "$package" -C "$packages"; done
-(
-    cd "$packages"
-    eval "$(sed -n '/^cargo install --locked --path/,/done)$/p' "$repository/docs/install.md") --quiet --debug --root '$scratch/from-packages'"
-)
-
 from-git/bin/opsmith init mine
-from-packages/bin/opsmith init twin
-diff -r mine/generated twin/generated
-cargo check --quiet --locked --manifest-path twin/Cargo.toml -p kernels
+
+if [ "${1:-}" = --packages ]; then
+    # Their folder is fixed too, and its old builds must not count.
+    packages=$CARGO_TARGET_DIR/packages
+    rm -rf "$packages"
+    mkdir "$packages"
+    for package in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xmf "$package" -C "$packages"; done
+    (
+        cd "$packages"
+        eval "$(sed -n '/^cargo install --locked --path/,/done)$/p' "$repository/docs/install.md") --quiet --debug --root '$scratch/from-packages'"
+    )
+    from-packages/bin/opsmith init twin
+    diff -r mine/generated twin/generated
+    cargo check --quiet --locked --manifest-path twin/Cargo.toml -p kernels
+fi
+
 cd mine/specs/movement
 "$scratch/from-git/bin/opsmith" add-op gather_dim
 

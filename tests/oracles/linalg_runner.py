@@ -106,7 +106,7 @@ def execute(
     (folder / "stdin").write_bytes(b"".join(raw(v.shards[0]) for each in inputs for v in each))
     runner = (LLVM / "mlir-runner", folder / "llvm.mlir", "-e=run_all", "-entry-point-result=void")
     libraries = f"-shared-libs={SUPPORT}"
-    run("sh", "-c", '"$@" <"$0/stdin" >"$0/stdout"', folder, *runner, "-O1", libraries)
+    run("sh", "-c", '"$@" <"$0/stdin" >"$0/stdout"', folder, *runner, libraries)
     with (folder / "stdout").open("rb") as written:
         tensors = [torch.empty(ty.shape, dtype=ty.dtype) for ty in types]
         for tensor in filter(torch.Tensor.numel, tensors):

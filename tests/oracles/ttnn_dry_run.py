@@ -10,6 +10,7 @@ allocation. No kernel runs, so tensors read back from the device hold no meaning
 
 import argparse
 import faulthandler
+import itertools
 import json
 import os
 import re
@@ -18,6 +19,7 @@ import signal
 import sys
 import tempfile
 import traceback
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -31,6 +33,8 @@ from tools import WORKERS
 
 REFUSAL = "refusal.txt"
 OUTPUT = "output.txt"
+# A fork costs more than most scripts do.
+BATCH = 12
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,8 @@ def explain(error: BaseException, script: Path) -> str:
     return f"{type(error).__name__}: {message[:1500]}{''.join(places)}"
 
 
-def run_in_child(script: Path, folder: Path, seconds: int, quiet: bool) -> NoReturn:
-    status = 1
+def run_in_child(scripts: list[Path], folder: Path, seconds: int, quiet: bool) -> NoReturn:
+    status, script = 1, scripts[0]
     try:
         os.chdir(folder)
         if quiet:
@@ -68,21 +72,40 @@ def run_in_child(script: Path, folder: Path, seconds: int, quiet: bool) -> NoRet
             os.dup2(output, sys.stdout.fileno())
             os.dup2(output, sys.stderr.fileno())
         faulthandler.enable()
-        signal.alarm(seconds)
         cluster = mock_chip.describe_cluster(folder, chip_count(script))
         os.environ[mock_chip.CLUSTER_VARIABLE] = str(cluster)
-        sys.argv = [str(script)]
-        sys.path.insert(0, str(Path(script).parent))  # as Python does for a script
-        runpy.run_path(str(script), run_name="__main__")
+        for script in scripts:
+            signal.alarm(seconds)
+            run_as_main(script)
         status = 0
     except BaseException as error:
-        if isinstance(error, SystemExit) and not error.code:
-            status = 0
-        else:
-            (folder / REFUSAL).write_text(explain(error, script))
+        (folder / REFUSAL).write_text(explain(error, script))
     finally:
         sys.stdout.flush()
         os._exit(status)
+
+
+def run_as_main(script: Path) -> None:
+    sys.argv = [str(script)]
+    sys.path.insert(0, str(script.parent))  # as Python does for a script
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except SystemExit as error:
+        if error.code:
+            raise
+
+
+def batches(scripts: list[Path]) -> Iterator[list[Path]]:
+    """Scripts that can share a process: those of one folder that open one chip, and close it."""
+    shared = defaultdict[Path, list[Path]](list)
+    for script in scripts:
+        text = script.read_text(errors="replace")
+        if "ttnn.close_device(" in text and "MeshShape" not in text:
+            shared[script.parent].append(script)
+        else:
+            yield [script]
+    for group in shared.values():
+        yield from map(list, itertools.batched(group, BATCH))
 
 
 def verdict(script: Path, folder: Path, wait_status: int, seconds: int) -> Verdict:
@@ -100,20 +123,24 @@ def verdict(script: Path, folder: Path, wait_status: int, seconds: int) -> Verdi
 
 
 def dry_run(scripts: list[Path], jobs: int, seconds: int, quiet: bool) -> Iterator[Verdict]:
-    """Imports ttnn once, then forks for each script, so that a crash costs only that script."""
+    """Imports ttnn once, then forks for each batch. If one fails, each of its scripts runs alone."""
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(mock_chip.mock_environment(Path(scratch), ttnn_api.wheel()))
         ttnn_api.library()
-        pending, running = scripts[::-1], dict[int, tuple[Path, Path]]()
+        pending, running = [*batches(scripts)][::-1], dict[int, tuple[list[Path], Path]]()
         while pending or running:
             if pending and len(running) < jobs:
-                script, folder = pending.pop(), Path(tempfile.mkdtemp(dir=scratch))
+                batch, folder = pending.pop(), Path(tempfile.mkdtemp(dir=scratch))
                 sys.stdout.flush()
-                child = os.fork() or run_in_child(script.resolve(), folder, seconds, quiet)
-                running[child] = script, folder
+                paths = [script.resolve() for script in batch]
+                running[os.fork() or run_in_child(paths, folder, seconds, quiet)] = batch, folder
+                continue
+            child, status = os.wait()
+            batch, folder = running.pop(child)
+            if status and len(batch) > 1:
+                pending += [[script] for script in reversed(batch)]
             else:
-                child, status = os.wait()
-                yield verdict(*running.pop(child), status, seconds)
+                yield from (verdict(script, folder, status, seconds) for script in batch)
 
 
 def main() -> int:

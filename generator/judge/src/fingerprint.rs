@@ -7,6 +7,7 @@ use backend::emit;
 use backend::run::MeshTensor;
 use backend::{Catalogue, Program};
 use ir::Result;
+use memchr::memmem;
 use model::{Model, Spec};
 use sim::Graph;
 use xxhash_rust::xxh64::xxh64;
@@ -107,13 +108,14 @@ pub fn of_specs(model: &Model, spec: &Spec, uses: &str) -> String {
     // A spec without `params` has `memory_config` unsaid.
     let mut text = format!("{VERSION} memory_config {} {}", spec.cases_text, ir::join(used, " "));
     // An entry of the type table counts if the specs name it, or an entry that counts does.
+    let names = |text: &str, name: &str| memmem::find(text.as_bytes(), name.as_bytes()).is_some();
     let mut entries: Vec<_> =
-        model.types.meanings.iter().map(|it| (text.contains(&it.0), it)).collect();
+        model.types.meanings.iter().map(|it| (names(&text, &it.0), it)).collect();
     while let Some(at) = entries.iter().position(|(is_named, _)| *is_named) {
         let (_, (_, meaning)) = entries.remove(at);
         entries
             .iter_mut()
-            .for_each(|(is_named, (name, _))| *is_named = *is_named || meaning.contains(name));
+            .for_each(|(is_named, (name, _))| *is_named = *is_named || names(meaning, name));
         text += meaning;
     }
     digest(text)

@@ -3,13 +3,17 @@
 use crate::scratch::{Scratch, edited, repository};
 use std::fs;
 
-/// A workspace with nothing optimised, which is quicker to build.
+/// A workspace with nothing optimised and without the largest ops, which is quicker to build.
 fn copy_of_the_project() -> Scratch {
     let scratch = Scratch::initialised();
     // A reader may have followed the tutorial here.
     for path in scratch.files().keys().filter(|path| path.ends_with("/softshrink.toml")) {
         fs::remove_file(scratch.path(path)).unwrap();
     }
+    for family in ["attention", "cache", "convolution", "experts", "quantisation", "training"] {
+        fs::remove_dir_all(scratch.path("specs").join(family)).unwrap();
+    }
+    scratch.succeed(&["generate"]);
     let manifest = scratch.read("Cargo.toml");
     let (start, _) = manifest.split_once("opsmith-ir = { opt-level").unwrap();
     scratch.write("Cargo.toml", start);

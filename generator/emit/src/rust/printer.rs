@@ -12,7 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Printer<'a> {
     pub(super) model: &'a Model,
     pub(super) signature: &'a Signature,
-    in_scope: Vec<Binding>,
+    /// Each binding's id, and the name that it would like.
+    in_scope: Vec<(usize, String)>,
     used: BTreeSet<usize>,
     /// Bindings that would hide one that is still needed. The checker can place a use of a name
     /// where the spec's own text could not: an argument that comes from `params`.
@@ -114,9 +115,8 @@ impl<'a> Printer<'a> {
     pub(super) fn local(&mut self, binding: &Binding, ty: &Ty) -> Code {
         self.used.insert(binding.id);
         let name = variable_name(&binding.name);
-        let inner = self.in_scope.iter().rev().take_while(|other| other.id != binding.id);
-        self.renamed
-            .extend(inner.filter(|other| variable_name(&other.name) == name).map(|it| it.id));
+        let inner = self.in_scope.iter().rev().take_while(|(id, _)| *id != binding.id);
+        self.renamed.extend(inner.filter(|(_, other)| *other == name).map(|(id, _)| *id));
         let name = self.name_of(binding);
         let life = self.lives.entry(binding.id).or_default();
         life.uses += 1;
@@ -153,7 +153,7 @@ impl<'a> Printer<'a> {
             Pattern::Const(Const::Text(text), Ty::Text) => quote!(#text),
             Pattern::Const(value, ty) => self.constant(value, ty).owned(),
             Pattern::Bind(binding) => {
-                self.in_scope.push(binding.clone());
+                self.in_scope.push((binding.id, variable_name(&binding.name)));
                 self.lives.entry(binding.id).or_default().closures = self.closures;
                 let name = self.name_of(binding);
                 if self.is_used(pattern) { quote!(#name) } else { quote!(_) }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::Item;
+use syn::{ImplItem, ImplItemFn, Item, ItemFn};
 
 pub struct Source {
     /// What the file is made from, for its first line.
@@ -54,15 +54,13 @@ impl Source {
 fn section(tokens: TokenStream) -> syn::Result<String> {
     let mut file: syn::File = syn::parse2(tokens)?;
     let members: Vec<_> = match &mut file.items[..] {
-        [Item::Impl(it)] if it.items.len() > 1 => {
-            it.items.drain(..).map(|it| it.into_token_stream()).collect()
-        }
+        [Item::Impl(it)] if it.items.len() > 1 => it.items.drain(..).map(impl_member).collect(),
         [Item::Trait(it)] if it.items.len() > 1 => {
-            it.items.drain(..).map(|it| it.into_token_stream()).collect()
+            it.items.drain(..).map(|it| section(it.into_token_stream())).collect()
         }
         _ => return Ok(prettyplease::unparse(&file)),
     };
-    let members = members.into_iter().map(section).collect::<syn::Result<Vec<_>>>()?.join("\n");
+    let members = members.into_iter().collect::<syn::Result<Vec<_>>>()?.join("\n");
     let indented = members
         .split_inclusive('\n')
         .map(|line| format!("{}{line}", if line == "\n" { "" } else { "    " }));
@@ -71,4 +69,13 @@ fn section(tokens: TokenStream) -> syn::Result<String> {
         prettyplease::unparse(&file).trim_end_matches("}\n"),
         indented.collect::<String>()
     ))
+}
+
+fn impl_member(member: ImplItem) -> syn::Result<String> {
+    // Most of a module is in its methods, which are too long to parse twice.
+    let ImplItem::Fn(ImplItemFn { attrs, vis, modifiers, sig, block }) = member else {
+        return section(member.into_token_stream());
+    };
+    let items = vec![Item::Fn(ItemFn { attrs, vis, modifiers, sig, block: Box::new(block) })];
+    Ok(prettyplease::unparse(&syn::File { items, ..syn::parse_quote!() }))
 }

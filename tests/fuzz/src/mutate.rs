@@ -1,25 +1,4 @@
-//! What the fuzz targets share.
-
-use backend::{Program, emit, passes, round_trip};
-use generated::CATALOGUE;
-use ir::{Module, PrintOptions};
-
-/// Takes a module as far through the compiler as it goes. Only an error may stop it.
-pub fn compile(mut module: Module) {
-    ir::print(&module, PrintOptions { generic: false, locations: true, local_scope: false });
-    if backend::verify(&module, &CATALOGUE).is_err() {
-        return;
-    }
-    for program in Program::all(&module).flatten().take(2) {
-        let _ = backend::op_model(&program, &CATALOGUE);
-        let _ = backend::linalg::from_programs(&[program], &CATALOGUE);
-    }
-    if passes::lower_to_ttnn(&mut module, &CATALOGUE).is_ok() {
-        let _ = emit::python(&module, &CATALOGUE);
-        let _ = emit::cpp(&module, &CATALOGUE);
-        let _ = round_trip::through_flatbuffer(&module, &CATALOGUE);
-    }
-}
+//! How libFuzzer changes a text.
 
 const NUMBERS: &[&str] = &[
     "0", "1", "2", "-1", "33", "65536", "2147483648", "4294967296", "281474976710656",

@@ -1,6 +1,4 @@
-//! The targets that need the generator. They share a binary, since it is slow to build.
-
-#![no_main]
+//! The targets that need the generator.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -23,11 +21,6 @@ static SPECS: LazyLock<Vec<([String; 2], String, String)>> = LazyLock::new(|| {
     specs.collect()
 });
 
-/// One thread, with the stack that `opsmith` gives it.
-static THREAD: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-    rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(512 << 20).build().unwrap()
-});
-
 fn add_needed<'a>(text: &str, files: &mut BTreeMap<&'a str, &'a str>) {
     for (references, name, other) in SPECS.iter() {
         if references.iter().any(|it| text.contains(it)) && files.insert(name, other).is_none() {
@@ -36,7 +29,7 @@ fn add_needed<'a>(text: &str, files: &mut BTreeMap<&'a str, &'a str>) {
     }
 }
 
-fn op_spec(text: &str) {
+pub fn op_spec(text: &str) {
     let mut files = BTreeMap::from([("types", include_str!("../../../../specs/types.toml"))]);
     files.insert(if text.contains("[attributes]") { "types" } else { "fuzzed" }, text);
     add_needed(text, &mut files);
@@ -49,7 +42,7 @@ fn op_spec(text: &str) {
 }
 
 /// The first line is a comment that names the file of an example that the text replaces.
-fn dialect_spec(text: &str) {
+pub fn dialect_spec(text: &str) {
     let path = text.lines().next().and_then(|line| line.strip_prefix("# examples/"));
     let Some((example, path)) = path.and_then(|path| path.split_once('/')) else { return };
     let Some(example) = examples().find(|folder| folder.ends_with(example)) else { return };
@@ -84,7 +77,7 @@ thread_local! {
 }
 
 /// A module that verifies prints as text that reads back, and each pass takes it or refuses it.
-fn assembly(text: &str) {
+pub fn assembly(text: &str) {
     REGISTRIES.with(|registries| {
         for registry in registries {
             let Ok(module) = registry.read(text) else { continue };
@@ -97,16 +90,3 @@ fn assembly(text: &str) {
         }
     });
 }
-
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(text) = str::from_utf8(bytes) else { return };
-    THREAD.install(|| match std::env::var("FUZZ_TARGET").as_deref() {
-        Ok("dialects") => dialect_spec(text),
-        Ok("assembly") => assembly(text),
-        _ => op_spec(text),
-    });
-});
-
-libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    fuzz::mutate_text(data, size, max_size, seed)
-});
