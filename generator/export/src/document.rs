@@ -1,5 +1,6 @@
 //! One file of the tree, with each line marked as its own or as part of an exported piece.
 
+use super::patch::ADOPTED;
 use super::places::{Place, Spot, sort_key};
 use super::record::{self, Piece};
 use anyhow::Result;
@@ -206,6 +207,10 @@ fn followed(diff: &[DiffOp], lines: &Range<usize>) -> Range<usize> {
 /// Whether `text` is the piece after some edits, and not other code that now stands in its place.
 fn is_descendant(text: &str, piece: &Piece) -> bool {
     let plain = |text: &str| text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+    if piece.place == ADOPTED {
+        let name = piece.name.split(' ').next().unwrap_or_default();
+        return text != piece.replaced && text.contains(name);
+    }
     let text = plain(text);
     match piece.replaced.is_empty() {
         true => text.contains(&plain(&piece.name)) && !text.is_empty(),

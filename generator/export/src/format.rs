@@ -29,7 +29,9 @@ impl<'a> Formatter<'a> {
 
     pub fn format(&self, path: &str, document: &Document, wanted: &mut [Wanted]) -> Result<()> {
         let is_code = |it: &&mut Wanted| {
-            it.edit.action != Action::Link && !it.place.is_some_and(|it| it.is_list())
+            ![Action::Link, Action::ReplaceItem].contains(&it.edit.action)
+                && it.edit.replaces.as_ref().is_none_or(|old| old.text != it.text)
+                && !it.place.is_some_and(|it| it.is_list())
         };
         let mut wanted: Vec<_> = wanted.iter_mut().filter(is_code).collect();
         match path.rsplit('.').next() {
@@ -84,13 +86,13 @@ impl<'a> Formatter<'a> {
         };
         let mut draft = document.clone();
         for (index, wanted) in wanted.iter_mut().enumerate() {
-            let Some(place) = wanted.place else {
+            if wanted.is_whole_file() {
                 wanted.text = run(&arguments, &wanted.text)?;
                 continue;
-            };
+            }
             let start = match wanted.piece_in(&draft) {
                 Some(piece) => draft.lines_of(piece).start,
-                None => draft.site(place, &wanted.text)?.start,
+                None => wanted.site(&draft)?.start,
             };
             let code = wanted.text.trim_matches('\n');
             let fenced = format!("{FENCE}{index}<\n{code}\n{FENCE}{index}>\n");
@@ -105,7 +107,7 @@ impl<'a> Formatter<'a> {
         arguments.extend(fences.chunks(2).map(|pair| format!("--lines={}", ir::join(pair, ":"))));
         arguments.push("--sort-includes=false".to_owned());
         let text = run(&arguments, &text)?;
-        for (index, wanted) in wanted.iter_mut().enumerate().filter(|(_, it)| it.place.is_some()) {
+        for (index, wanted) in wanted.iter_mut().enumerate().filter(|(_, it)| !it.is_whole_file()) {
             let rest = text.split_once(&format!("{FENCE}{index}<\n"));
             let code = rest.and_then(|(_, rest)| rest.split_once(&format!("{FENCE}{index}>")));
             let (code, _) = code.with_context(|| format!("clang-format lost a part of {path}"))?;

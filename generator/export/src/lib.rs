@@ -7,6 +7,7 @@ macro_rules! render {
     };
 }
 
+mod cpp_edit;
 pub mod cpp_scan;
 pub mod cpp_unit;
 pub mod dialect;
@@ -124,12 +125,22 @@ impl<'a> Tree<'a> {
         self.read(path)?.with_context(|| self.places.no_file(path, &self.options.into))
     }
 
+    /// Its functions, classes and tables that mention `word`.
+    fn items(&self, place: &str, word: &str) -> Result<Vec<cpp_edit::Excerpt>> {
+        Ok(cpp_edit::items(&self.places.get(place)?.file, &self.original(place)?, word))
+    }
+
     pub fn has_exported(&self, owner: &str) -> bool {
         self.exported.values().any(|document| document.has_piece_of(owner))
     }
 
     pub fn has_piece(&self, place: &str, name: &str) -> bool {
-        self.exported.values().any(|document| document.piece(place, name).is_some())
+        self.piece(place, name).is_some()
+    }
+
+    /// As the last export wrote it.
+    fn piece(&self, place: &str, name: &str) -> Option<&str> {
+        self.exported.values().find_map(|it| Some(&*it.pieces[it.piece(place, name)?].text))
     }
 
     pub fn has_place(&self, name: &str) -> bool {
@@ -137,8 +148,11 @@ impl<'a> Tree<'a> {
         self.places.get(name).and_then(site).is_ok()
     }
 
-    /// The file of an edit, and its place there unless it is all of that file.
+    /// The file of an edit, and its place there unless it replaces some lines or all of them.
     fn target<'e>(&'e self, edit: &'e Edit) -> Result<(&'e String, Option<&'e Place>)> {
+        if let Some(old) = &edit.replaces {
+            return Ok((&old.path, None));
+        }
         let place = (edit.action != Action::Create).then(|| self.places.get(&edit.place));
         let place = place.transpose()?;
         Ok((place.map_or(&edit.name, |it| edit.file.as_ref().unwrap_or(&it.file)), place))

@@ -6,9 +6,10 @@ use super::patch::{Action, Edit};
 use super::places::{Place, line_of};
 use super::record::Piece;
 use super::{Patch, Tree};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub struct Merge<'a> {
     tree: &'a Tree<'a>,
@@ -20,7 +21,7 @@ pub struct Merge<'a> {
 pub struct Wanted<'a> {
     owner: &'a str,
     pub edit: &'a Edit,
-    /// `None` for a whole file.
+    /// `None` for a whole file, or in place of the tree's own lines.
     pub place: Option<&'a Place>,
     /// Formatted, in the end.
     pub text: String,
@@ -29,6 +30,21 @@ pub struct Wanted<'a> {
 impl Wanted<'_> {
     pub fn piece_in(&self, document: &Document) -> Option<usize> {
         document.piece(&self.edit.place, &self.edit.name)
+    }
+
+    /// The lines that a new piece takes the place of.
+    pub fn site(&self, document: &Document) -> Result<Range<usize>> {
+        match (&self.edit.replaces, self.place) {
+            (Some(old), _) => document.find(&old.text, old.line).with_context(|| {
+                format!("{}: another exported op has changed these lines", old.place())
+            }),
+            (_, Some(place)) => document.site(place, &self.text),
+            _ => Ok(document.all_lines()),
+        }
+    }
+
+    pub fn is_whole_file(&self) -> bool {
+        self.edit.action == Action::Create
     }
 
     fn new_piece(&self) -> Piece {
@@ -58,8 +74,11 @@ impl<'a> Merge<'a> {
             formatter.format(path, &merge.documents[path], wanted)
         })?;
         for patch in patches {
-            merge.adopt(&patch.owner, &wanted)?;
+            merge.recognise(&patch.owner, &wanted)?;
             merge.check_claims(patch, &wanted)?;
+            if !merge.faults.is_empty() {
+                merge.faults.extend(patch.advice.clone());
+            }
             merge.stop_at_faults()?;
             let paths: Vec<_> = merge.documents.keys().cloned().collect();
             let kept = patch.kept.iter().map(|edit| Ok(tree.target(edit)?.0));
@@ -136,7 +155,7 @@ impl<'a> Merge<'a> {
 
     /// If all that the record lacks is in the tree to the letter, it came from an export too: by
     /// way of `git apply`, or from a colleague's checkout.
-    fn adopt(&mut self, owner: &str, wanted: &ByFile) -> Result<()> {
+    fn recognise(&mut self, owner: &str, wanted: &ByFile) -> Result<()> {
         let mut adopted = BTreeMap::new();
         for (path, wanted) in wanted {
             for wanted in wanted.iter().filter(|it| it.owner == owner) {
@@ -175,7 +194,7 @@ impl<'a> Merge<'a> {
         for (path, wanted) in wanted {
             let document = &self.documents[path];
             let creates = |it: &Wanted| {
-                it.owner == owner && it.place.is_none() && it.piece_in(document).is_none()
+                it.owner == owner && it.is_whole_file() && it.piece_in(document).is_none()
             };
             if document.on_disk.is_some() && wanted.iter().any(creates) && !self.tree.options.force
             {
@@ -206,10 +225,8 @@ impl<'a> Merge<'a> {
             let index = match wanted.piece_in(document) {
                 Some(index) => index,
                 None => {
-                    let site = wanted.place.map(|place| document.site(place, &wanted.text));
-                    let lines = site.transpose()?.unwrap_or(document.all_lines());
-                    let mut piece = wanted.new_piece();
-                    if is_link {
+                    let (lines, mut piece) = (wanted.site(document)?, wanted.new_piece());
+                    if is_link || wanted.edit.replaces.is_some() {
                         piece.replaced = document.text_of(lines.clone());
                         piece.text = piece.replaced.clone();
                     }

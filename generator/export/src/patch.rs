@@ -1,11 +1,18 @@
 //! What one op, or one dialect, wants a tree to hold.
 
+use crate::cpp_edit::Excerpt;
+
+/// The place of the pieces that stand in for code of the tree's own.
+pub(super) const ADOPTED: &str = "adopted";
+
 pub struct Patch {
     pub(super) owner: String,
     pub(super) edits: Vec<Edit>,
     /// Places, and words that their files must not have yet.
     pub(super) claims: Vec<(String, String)>,
     pub(super) notes: Vec<String>,
+    /// Said after a claim that fails.
+    pub(super) advice: Option<String>,
     /// Not to be made. What the owner has in their files stays.
     pub(super) kept: Vec<Edit>,
     /// The path and the first text of each file that is its user's to write.
@@ -21,6 +28,8 @@ pub(super) struct Edit {
     /// For a whole file, its path.
     pub name: String,
     pub text: String,
+    /// The lines that it takes the place of.
+    pub replaces: Option<Excerpt>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,18 +38,28 @@ pub(super) enum Action {
     Ensure,
     Create,
     Link,
+    Replace,
+    /// As `Replace`, for a part of a list, which a formatter must leave alone.
+    ReplaceItem,
+}
+
+impl Edit {
+    fn take_place_of(&mut self, old: &Excerpt) {
+        (self.file, self.replaces) = (Some(old.path.clone()), Some(old.clone()));
+    }
 }
 
 impl Patch {
     pub fn new(owner: &str) -> Self {
-        let (edits, claims, notes, kept, seeds) = Default::default();
-        Self { owner: owner.to_owned(), edits, claims, notes, kept, seeds }
+        let (edits, claims, notes, advice, kept, seeds) = Default::default();
+        Self { owner: owner.to_owned(), edits, claims, notes, advice, kept, seeds }
     }
 
     pub fn append(&mut self, other: Self) {
         self.edits.extend(other.edits);
         self.claims.extend(other.claims);
         self.notes.extend(other.notes);
+        self.advice = self.advice.take().or(other.advice);
         self.seeds.extend(other.seeds);
     }
 
@@ -54,7 +73,7 @@ impl Patch {
             text.push('\n');
         }
         let (place, name) = (place.to_owned(), name.to_owned());
-        self.edits.push(Edit { action, place, file: None, name, text });
+        self.edits.push(Edit { action, place, file: None, name, text, replaces: None });
     }
 
     /// Whole lines. Owners that give the same place and name share the piece. The text must
@@ -88,9 +107,32 @@ impl Patch {
         self.add(Action::Link, place, "", item.into());
     }
 
+    /// Puts `text` in the place of the tree's own lines, which come back if the piece is removed.
+    /// The first word of the name must be in the text.
+    pub(super) fn replace(&mut self, action: Action, name: &str, old: &Excerpt, text: String) {
+        self.add(action, ADOPTED, name, text);
+        self.edits.last_mut().into_iter().for_each(|edit| edit.take_place_of(old));
+    }
+
+    /// What was to be inserted at `place` replaces `old` instead.
+    pub(super) fn redirect(&mut self, place: &str, old: &Excerpt) {
+        for edit in self.edits.iter_mut().filter(|it| it.place == place) {
+            (edit.action, edit.place) = (Action::Replace, ADOPTED.to_owned());
+            edit.name = format!("{} {place}", edit.name);
+            let is_banner = |line: &&str| line.is_empty() || line.starts_with("//");
+            let code = ir::join(edit.text.lines().skip_while(is_banner), "\n");
+            edit.text = format!("{}\n", code.trim_end());
+            edit.take_place_of(old);
+        }
+    }
+
     /// Refuses the export if the file of the place has these words from anyone else.
     pub fn claim(&mut self, place: &str, words: impl Into<String>) {
         self.claims.push((place.to_owned(), words.into()));
+    }
+
+    pub fn if_refused(&mut self, advice: String) {
+        self.advice.get_or_insert(advice);
     }
 
     pub fn note(&mut self, note: impl Into<String>) {

@@ -138,7 +138,9 @@ fn first_definition(lines: &[&str]) -> usize {
     for (at, line) in lines.iter().enumerate() {
         conditions += i32::from(line.starts_with("#if")) - i32::from(line.starts_with("#endif"));
         let is_using = line.starts_with("using ") && line.trim_end().ends_with(';');
-        if line.starts_with('#') || is_using || line.starts_with("namespace mlir") {
+        // A namespace may hold no more than what TableGen generates.
+        let is_namespace = line.starts_with("namespace mlir") || line.starts_with("} // namespace");
+        if line.starts_with('#') || is_using || is_namespace {
             start = if conditions == 0 { at + 1 } else { start };
         } else if line.trim().is_empty() {
             start += usize::from(start == at);
@@ -228,4 +230,13 @@ pub fn line_of<'a>(lines: impl Iterator<Item = &'a str>, words: &str) -> Option<
 
 pub fn contains_words(text: &str, words: &str) -> bool {
     line_of(text.lines(), words).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_starts_after_a_namespace_of_generated_code() {
+        let text = "namespace mlir::a {\n#include \"a.inc\"\n} // namespace mlir::a\n\nnamespace {";
+        assert_eq!(super::first_definition(&Vec::from_iter(text.lines())), 4);
+    }
 }

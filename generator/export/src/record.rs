@@ -29,7 +29,7 @@ pub struct Piece {
     pub text: String,
     /// In the order of their first export, each with its item if the piece is composed.
     pub owners: Vec<(String, String)>,
-    /// The lines that a composed piece stands in for.
+    /// The lines that a composed or an adopted piece stands in for.
     pub replaced: String,
 }
 

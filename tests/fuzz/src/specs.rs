@@ -30,7 +30,7 @@ fn add_needed<'a>(text: &str, files: &mut BTreeMap<&'a str, &'a str>) {
 }
 
 pub fn op_spec(text: &str) {
-    let mut files = BTreeMap::from([("types", include_str!("../../../../specs/types.toml"))]);
+    let mut files = BTreeMap::from([("types", include_str!("../../../specs/types.toml"))]);
     files.insert(if text.contains("[attributes]") { "types" } else { "fuzzed" }, text);
     add_needed(text, &mut files);
     let root = tempfile::tempdir().unwrap();

@@ -1,7 +1,7 @@
 //! A device op as its templates see it.
 
 use super::call::{LibraryCall, field, variable};
-use super::names::{class, getter};
+use super::names::getter;
 use ir::Arity;
 use model::Port;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ pub fn of(call: &LibraryCall) -> Value {
         })
     };
     json!({
-        "class": class(signature),
+        "class": call.class,
         "operands": Vec::from_iter(signature.operands.iter().map(port)),
         // How many operands have a fixed position.
         "leading": signature.operands.iter().take_while(|it| it.arity == Arity::One).count(),

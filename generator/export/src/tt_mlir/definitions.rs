@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use dialect::AttrKind;
 use formula::Enum;
 use ir::Arity;
-use model::{AttrType, Dialect};
+use model::{AttrType, Dialect, Signature};
 use std::collections::BTreeMap;
 
 pub struct Definitions {
@@ -31,6 +31,9 @@ pub struct Argument {
     pub constraint: String,
     /// `Optional` also for one with a default.
     pub arity: Arity,
+    pub default: Option<String>,
+    /// All of it.
+    pub text: String,
 }
 
 /// A `def` or a `class`, without comments, code or white space.
@@ -53,7 +56,7 @@ impl Argument {
 
     pub fn parse(text: &str) -> Option<Self> {
         let (mut constraint, name) = text.rsplit_once(":$")?;
-        let mut arity = Arity::One;
+        let (mut arity, mut default) = (Arity::One, None);
         while let Some((wrapper, inner)) = constraint.split_once('<') {
             arity = match wrapper {
                 "Variadic" => Arity::Variadic,
@@ -63,9 +66,13 @@ impl Argument {
                 }
                 _ => break,
             };
+            if wrapper.starts_with("DefaultValued") {
+                default = items(inner).nth(1).map(|it| it.trim().to_owned());
+            }
             constraint = items(inner).next()?;
         }
-        Some(Self { name: name.to_owned(), constraint: constraint.to_owned(), arity })
+        let [name, constraint, text] = [name, constraint, text].map(str::to_owned);
+        Some(Self { name, constraint, arity, default, text })
     }
 }
 
@@ -151,6 +158,12 @@ impl Definitions {
             definitions.records.extend(records(&tree.original(place)?));
         }
         Ok(definitions)
+    }
+
+    /// As the tree calls it, if it has the op.
+    pub fn class(&self, signature: &Signature) -> String {
+        let own = self.ops.get(&signature.full_name()).map(|it| it.class.clone());
+        own.unwrap_or_else(|| super::names::class(signature))
     }
 
     /// Whether TTNN's ops have an attribute for their result's dtype, as they had until June 2026.

@@ -52,28 +52,35 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
     Ok(())
 }
 
-struct Call<'a> {
-    signature: &'a Signature,
-    device: &'a Device,
-    is_python: bool,
-    definitions: &'a Definitions,
+pub struct Call<'a> {
+    pub signature: &'a Signature,
+    pub device: &'a Device,
+    pub is_python: bool,
+    pub definitions: &'a Definitions,
+}
+
+/// The parameters that an emitter passes, in its order.
+pub fn passed(device: &Device, is_python: bool) -> Vec<&LibraryParam> {
+    let is_passed = |param: &&LibraryParam| {
+        let is_left_out = is_python && param.is_keyword && matches!(param.arg, LibraryArg::Absent);
+        !is_left_out && param.only.is_none_or(|only| matches!(only, Language::Python) == is_python)
+    };
+    let mut params: Vec<_> = device.library.value.params.iter().filter(is_passed).collect();
+    params.sort_by_key(|param| is_python && param.is_keyword);
+    params
 }
 
 impl Call<'_> {
-    fn body(&self, source: &Source) -> Result<String> {
-        let library = &self.device.library;
+    pub fn printer<'s>(&self, source: &'s Source) -> Printer<'s> {
         let mut printer = source
             .printer("rewriter.getContext()", "return rewriter.notifyMatchFailure(srcOp, {});");
         printer.read_fields(self.signature, Accessors { op: "srcOp.", values: "srcOp." });
-        printer.steps(&library.steps);
-        let is_passed = |param: &&LibraryParam| {
-            let is_left_out =
-                self.is_python && param.is_keyword && matches!(param.arg, LibraryArg::Absent);
-            !is_left_out
-                && param.only.is_none_or(|only| matches!(only, Language::Python) == self.is_python)
-        };
-        let mut params: Vec<_> = library.value.params.iter().filter(is_passed).collect();
-        params.sort_by_key(|param| self.is_python && param.is_keyword);
+        printer.steps(&self.device.library.steps);
+        printer
+    }
+
+    fn body(&self, source: &Source) -> Result<String> {
+        let (mut printer, params) = (self.printer(source), passed(self.device, self.is_python));
         let mut arguments = String::new();
         for param in &params {
             let argument = self
@@ -155,7 +162,7 @@ rewriter.replaceOp(srcOp, results);"
         ))
     }
 
-    fn argument(&self, printer: &mut Printer, param: &LibraryParam) -> Result<String> {
+    pub fn argument(&self, printer: &mut Printer, param: &LibraryParam) -> Result<String> {
         let keyword = if self.is_python && param.is_keyword {
             format!(", {}", string_literal(&param.name))
         } else {

@@ -4,7 +4,7 @@ use super::names::class;
 use super::{Export, Patch, ods};
 use crate::contains_words;
 use anyhow::Result;
-use formula::{Expr, Kind, Pattern, Routine, Step};
+use formula::{Expr, Kind, Routine, Step};
 use heck::ToLowerCamelCase;
 use model::{Field, LibraryArg};
 
@@ -80,13 +80,7 @@ impl<'a> Member<'a> {
         };
         let Kind::Call(callee, arguments) = &lowering.value.kind else { return false };
         let is_operand = |(at, argument): &(usize, &Expr)| {
-            let bound = lowering.steps.iter().find_map(|step| match (step, &argument.kind) {
-                (Step::Let(Pattern::Bind(name), value), Kind::Local(it)) if it.id == name.id => {
-                    Some(value)
-                }
-                _ => None,
-            });
-            matches!(bound.unwrap_or(argument).kind, Kind::Field(Field::Operand(it)) if it == *at)
+            super::lowering::field_in(lowering, argument) == Some(Field::Operand(*at))
         };
         let operands = arguments.iter().enumerate().filter(is_operand);
         // What fails `when` has been decomposed by then.

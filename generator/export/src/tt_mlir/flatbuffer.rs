@@ -2,7 +2,6 @@
 
 use super::call::{Held, LibraryCall, Stored, field, int_type, variable};
 use super::family::Member;
-use super::names::class;
 use super::{Export, Patch, context};
 use anyhow::Result;
 use serde_json::json;
@@ -14,7 +13,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         return member.add_flatbuffer(export, patch);
     }
     let call = LibraryCall::new(export, op)?;
-    let (class, file) = (class(call.signature), format!("operations/{}.fbs", call.signature.name));
+    let (class, file) = (call.class.clone(), format!("operations/{}.fbs", call.signature.name));
     patch.claim("flatbuffer_union", &class);
     let fields = call.stored.iter().map(|it| format!("{}: {}", field(&it.name), schema_type(it)));
     let schemas = call
@@ -37,7 +36,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn schema_type(stored: &Stored) -> String {
+pub fn schema_type(stored: &Stored) -> String {
     let int = |dtype| int_type(dtype).replace("_t", "");
     let scalar = match stored.held {
         Held::Text => return "string".into(),
@@ -51,7 +50,7 @@ fn schema_type(stored: &Stored) -> String {
 }
 
 /// As the table's `Create` function takes it.
-fn argument(stored: &Stored) -> String {
+pub fn argument(stored: &Stored) -> String {
     let name = stored.variable();
     let offset = |make: &str| match stored.is_optional {
         true => format!("{name} ? {} : 0", make.replace("{}", &format!("*{name}"))),

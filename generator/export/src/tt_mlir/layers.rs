@@ -36,6 +36,9 @@ pub struct Selection {
     /// Write all layers but these
     #[arg(long, value_name = "LAYER", value_delimiter = ',', conflicts_with = "remove")]
     skip: Vec<Layer>,
+    /// Take over ops that the tree has, so that later exports add the spec's new attributes to its code
+    #[arg(long, conflicts_with = "remove")]
+    pub(super) adopt: bool,
 }
 
 impl fmt::Display for Layer {
@@ -46,6 +49,9 @@ impl fmt::Display for Layer {
 
 impl Layer {
     fn patch(self, export: &Export) -> Result<Patch> {
+        if export.is_adopted {
+            return super::adopt::layer(self, export);
+        }
         let steps: &[fn(&Export, &mut Patch) -> Result<()>] = match self {
             Self::Dialect => &[claims, ods::add, workarounds::add, lowering::add],
             Self::Emitc => &[emitters::add_cpp],

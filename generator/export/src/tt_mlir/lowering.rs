@@ -7,7 +7,7 @@ use super::{Export, Patch};
 use anyhow::{Context, Result, bail, ensure};
 use emit::cpp::{Accessors, Code, Printer, Said, Tensor, Term, Value};
 use emit::terms;
-use formula::{Expr, Routine, Step, Ty};
+use formula::{Expr, Kind, Pattern, Routine, Step, Ty};
 use ir::Arity;
 use model::{Body, Field, Op};
 
@@ -54,6 +54,20 @@ pub fn condition(lowering: &Routine<Expr>) -> Option<(&[Step], &Expr)> {
         Step::OnlyWhen(condition) => Some((&lowering.steps[..at], condition)),
         _ => None,
     })
+}
+
+/// The operand or attribute that `expr` is, by its own name or by that of a `let`.
+pub fn field_in(lowering: &Routine<Expr>, expr: &Expr) -> Option<Field> {
+    match &expr.kind {
+        Kind::Field(field) => Some(*field),
+        Kind::Local(local) => lowering.steps.iter().find_map(|step| match step {
+            Step::Let(Pattern::Bind(name), value) if name.id == local.id => {
+                field_in(lowering, value)
+            }
+            _ => None,
+        }),
+        _ => None,
+    }
 }
 
 /// Whether the op can be decomposed, so that a test may count on it.

@@ -1,5 +1,6 @@
 //! An op as a pull request to tt-mlir: one layer for each step of that project's guide.
 
+mod adopt;
 mod call;
 mod composites;
 mod configs;
@@ -40,7 +41,9 @@ pub struct Export<'a> {
     pub together: &'a [&'a Spec],
     /// `None` for a TTNN-only spec.
     pub ttir: Option<&'a Op>,
-    /// `None` if the spec has no device op, or the tree has it already.
+    /// Whether the tree has the op in code of its own, which the export amends.
+    is_adopted: bool,
+    /// `None` if the spec has no device op, or if the tree has it but not the TTIR op, or the reverse.
     pub ttnn: Option<(&'a Op, &'a Device)>,
     /// `None` if the op is to be decomposed.
     pub lowering: Option<&'a Body>,
@@ -72,8 +75,17 @@ pub fn patches(
         let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
         let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));
         let is_there = |op: &Op| definitions.ops.contains_key(&op.signature.full_name());
-        let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || !is_there(op));
-        let is_too_old = ttnn.is_some() && definitions.states_dtypes();
+        let own = &model.ops[&spec.op];
+        let is_adopted =
+            is_there(own) && (selection.adopt || adopt::has_happened(tree, definitions, own));
+        anyhow::ensure!(
+            is_adopted || !selection.adopt || tree.has_exported(&spec.name),
+            "cannot adopt {}: the tree has no {}",
+            spec.path,
+            spec.op
+        );
+        let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || is_there(op) == is_adopted);
+        let is_too_old = !is_adopted && ttnn.is_some() && definitions.states_dtypes();
         let reason = "this tree's TTNN ops have attributes for their dtype and memory";
         anyhow::ensure!(!is_too_old || ttir.is_some(), "cannot export {}: {reason}", spec.path);
         let (ttnn, lowering) =
@@ -85,13 +97,15 @@ pub fn patches(
             tree,
             definitions,
             together: specs,
+            is_adopted,
             ttir,
             ttnn,
             lowering,
             absent,
         };
-        let mut patch =
-            selection.patch(export).with_context(|| format!("cannot export {}", spec.path))?;
+        let mut patch = selection.patch(export).with_context(|| {
+            format!("cannot {} {}", if is_adopted { "adopt" } else { "export" }, spec.path)
+        })?;
         if is_too_old {
             patch.note(format!(
                 "{} is decomposed, and its device op is left out: {reason}",
@@ -134,6 +148,9 @@ fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
             ));
         }
         let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
+        if export.definitions.ops.contains_key(&signature.full_name()) {
+            patch.if_refused(format!("--adopt takes over the tree's {}", signature.full_name()));
+        }
         patch.claim(&place, format!("<\"{}\"", signature.name));
         patch.claim(&place, format!("def {prefix}_{}", names::class(signature)));
     }

@@ -2,7 +2,6 @@
 
 use super::call::{Argument, Held, LibraryCall, Side, Stored, int_type, variable};
 use super::family::Member;
-use super::names::class;
 use super::ods::banner;
 use super::{Export, Patch, context};
 use anyhow::Result;
@@ -16,7 +15,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         return Ok(());
     };
     let call = LibraryCall::new(export, (op, device))?;
-    let class = class(call.signature);
+    let class = call.class.clone();
     let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code;
     let obstacle = match anchor(&call) {
         _ if export.model.uses_builtin(op, MESH_BUILTINS) => Some("NeedsMultiDevice"),
@@ -55,7 +54,7 @@ fn takes_dtype(call: &LibraryCall) -> bool {
     call.takes(|it| matches!(it, Argument::DType))
 }
 
-fn parameter_type(stored: &Stored) -> String {
+pub fn parameter_type(stored: &Stored) -> String {
     stored.optional(match stored.held {
         Held::Ints(dtype) => format!("llvm::ArrayRef<{}>", int_type(dtype)),
         _ => stored.cpp_type(true),
@@ -103,19 +102,26 @@ fn definition(call: &LibraryCall) -> Result<String> {
     })
 }
 
-fn interface(call: &LibraryCall) -> Result<String> {
-    let (mut definitions, mut values) = (Vec::new(), Vec::new());
-    for stored in &call.stored {
-        if let Some(list) = stored.as_array_ref() {
-            values.push(list);
-            continue;
-        }
-        definitions.push(call.definition(stored, "", true)?);
-        values.push(match stored.held {
-            Held::Ints(_) => format!("{}({})", parameter_type(stored), stored.variable()),
-            _ => stored.variable(),
-        });
+/// What the interface passes to OpModel for a value, whose definition may go into `definitions`.
+pub fn handed_over(
+    call: &LibraryCall,
+    stored: &Stored,
+    definitions: &mut Vec<String>,
+) -> Result<String> {
+    if let Some(list) = stored.as_array_ref() {
+        return Ok(list);
     }
+    definitions.push(call.definition(stored, "", true)?);
+    Ok(match stored.held {
+        Held::Ints(_) => format!("{}({})", parameter_type(stored), stored.variable()),
+        _ => stored.variable(),
+    })
+}
+
+fn interface(call: &LibraryCall) -> Result<String> {
+    let mut definitions = Vec::new();
+    let values = call.stored.iter().map(|it| handed_over(call, it, &mut definitions));
+    let values = values.collect::<Result<Vec<_>>>()?;
     render!("tt_mlir/op_model_interface.cpp", {
         "op": context::of(call), "definitions": definitions, "values": values,
         "takes_dtype": takes_dtype(call),

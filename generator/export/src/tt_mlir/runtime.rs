@@ -2,7 +2,6 @@
 
 use super::call::{LibraryCall, Side, field};
 use super::family::Member;
-use super::names::class;
 use super::{Export, Patch, context, folders};
 use crate::license;
 use anyhow::Result;
@@ -32,7 +31,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 }
 
 fn operation(export: &Export, call: &LibraryCall, patch: &mut Patch) -> Result<()> {
-    let (name, class) = (&call.signature.name, class(call.signature));
+    let (name, class) = (&call.signature.name, call.class.clone());
     let stem = format!("{}/{name}", folders::runtime(export.spec));
     let (path, scope) =
         (format!("runtime/lib/ttnn/operations/{stem}"), format!("operations::{}", namespace(name)));

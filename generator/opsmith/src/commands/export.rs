@@ -14,7 +14,8 @@ const EXAMPLES: &str = "\
 Examples:
   opsmith export tt-mlir NAME --into ../tt-mlir              Add the op, or bring it up to date
   opsmith export tt-mlir NAME --into ../tt-mlir --dry-run    Print the patch instead
-  opsmith export tt-mlir NAME --into ../tt-mlir --remove     Take the op out again";
+  opsmith export tt-mlir NAME --into ../tt-mlir --remove     Take the op out again
+  opsmith export tt-mlir NAME --into ../tt-mlir --adopt      Take over an op that the tree has";
 
 const DIALECT_EXAMPLES: &str = "\
 Examples:
@@ -32,7 +33,7 @@ pub enum Target {
         layers: export::tt_mlir::Selection,
     },
     /// Add the shims of ops' tile kernels to a checkout of tt-emule
-    #[command(after_help = EXAMPLES.replace("tt-mlir", "tt-emule"))]
+    #[command(after_help = ir::join(EXAMPLES.lines().filter(|it| !it.contains("--adopt")), "\n").replace("tt-mlir", "tt-emule"))]
     TtEmule(Ops),
     /// Write a dialect as a CMake project for MLIR: TableGen, C++, an -opt tool and lit tests
     #[command(after_help = DIALECT_EXAMPLES.replace("TARGET", "ods"))]

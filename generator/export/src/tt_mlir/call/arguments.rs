@@ -12,6 +12,7 @@ pub enum Side {
     OpModel,
 }
 
+#[derive(Default)]
 pub struct Call {
     /// Statements that come first.
     pub setup: Vec<String>,
@@ -39,14 +40,21 @@ impl Side {
 
 impl LibraryCall<'_> {
     pub fn call(&self, side: Side) -> Result<Call> {
-        let mut call = Call { setup: Vec::new(), arguments: Vec::new(), numbers: Vec::new() };
-        for (name, argument) in &self.arguments {
-            let code = self.argument(side, argument, &mut call);
-            let code = code.with_context(|| format!("parameter `{name}`"))?;
-            let is_bare = matches!(argument, Argument::Literal(_));
-            call.arguments.push(if is_bare { format!("/*{name}=*/{code}") } else { code });
+        let mut call = Call::default();
+        for index in 0..self.arguments.len() {
+            let code = self.passed(side, index, &mut call)?;
+            call.arguments.push(code);
         }
         Ok(call)
+    }
+
+    /// One argument. The statements that it needs go into `call`.
+    pub fn passed(&self, side: Side, index: usize, call: &mut Call) -> Result<String> {
+        let (name, argument) = &self.arguments[index];
+        let code = self.argument(side, argument, call);
+        let code = code.with_context(|| format!("parameter `{name}`"))?;
+        let is_bare = matches!(argument, Argument::Literal(_));
+        Ok(if is_bare { format!("/*{name}=*/{code}") } else { code })
     }
 
     fn argument(&self, side: Side, argument: &Argument, call: &mut Call) -> Result<String> {

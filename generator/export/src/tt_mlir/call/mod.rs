@@ -5,7 +5,7 @@ mod arguments;
 mod computed;
 mod stored;
 
-pub use arguments::Side;
+pub use arguments::{Call, Side};
 pub use stored::{Held, Stored, int_type};
 
 use super::Export;
@@ -89,6 +89,7 @@ pub enum Argument {
 }
 
 pub struct LibraryCall<'a> {
+    pub class: String,
     pub signature: &'a Signature,
     pub device: &'a Device,
     pub stored: Vec<Stored<'a>>,
@@ -102,6 +103,7 @@ impl<'a> LibraryCall<'a> {
     pub fn new(export: &'a Export<'a>, (op, device): (&'a Op, &'a Device)) -> Result<Self> {
         let signature = &op.signature;
         let mut call = Self {
+            class: export.definitions.class(signature),
             signature,
             device,
             stored: Vec::new(),

@@ -131,7 +131,7 @@ impl Methods<'_> {
         format!("[x for x in {list} if x is not None]")
     }
 
-    fn parameters(&self) -> Vec<String> {
+    pub fn parameters(&self) -> Vec<String> {
         let signature = self.op.signature;
         let mut parameters: Vec<_> = (signature.operands.iter())
             .map(|operand| match (operand.arity, parameter(&operand.name)) {

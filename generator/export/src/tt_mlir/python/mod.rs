@@ -1,8 +1,8 @@
 //! The op in tt-mlir's Python: its golden, its builder, their tests, and its function on the CPU.
 
 mod attrs;
-mod builder;
-mod golden;
+pub mod builder;
+pub mod golden;
 mod pytest;
 mod reference;
 mod torch_text;
@@ -10,7 +10,6 @@ pub mod ttir_cpu;
 
 pub use reference::{Reference, identifier};
 
-use super::names::class;
 use super::{Export, Patch, folders, hoisting, lit, tiles};
 use anyhow::Result;
 use model::Body;
@@ -25,8 +24,11 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             return Ok(());
         }
     };
-    let (name, class, golden) =
-        (&spec.name, format!("ttir.{}", class(signature)), golden::name(signature));
+    let (name, class, golden) = (
+        &spec.name,
+        format!("ttir.{}", export.definitions.class(signature)),
+        golden::name(signature),
+    );
     patch.claim("golden_function", format!("def {golden}("));
     patch.insert("golden_function", &golden, golden::function(&reference) + "\n\n");
     patch.insert("golden_mapping", &class, format!("    {class}: {golden},"));

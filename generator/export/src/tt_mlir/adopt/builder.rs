@@ -1,0 +1,110 @@
+//! An adopted op's builder methods and golden. What they compute changes with an attribute, so the
+//! spec's take their place.
+
+use super::super::python::{Reference, builder, golden};
+use super::super::{Export, Patch};
+use super::{added, amend};
+use crate::cpp_edit::{Editor, Excerpt};
+use crate::patch::Action;
+use anyhow::{Context, Result, anyhow, ensure};
+use ir::Arity;
+
+/// The parameters that every method ends with, and that callers pass by keyword.
+const COMMON: [&str; 3] = ["output_type", "loc", "unit_attrs"];
+
+pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
+    let Some(op) = export.ttir.filter(|op| !added(export, op).is_empty()) else { return Ok(()) };
+    let mut own = Patch::new(&export.spec.name);
+    match replace_all(export, &export.definitions.class(&op.signature), &mut own) {
+        Ok(()) => patch.append(own),
+        Err(reason) => patch.note(format!(
+            "{}: its builder and golden lack the new attributes: {reason}",
+            export.spec.name
+        )),
+    }
+    Ok(())
+}
+
+fn replace_all(export: &Export, name: &str, patch: &mut Patch) -> Result<()> {
+    let (reference, class) = (
+        Reference::new(export.model, export.spec).map_err(|it| anyhow!("{it}"))?,
+        format!("ttir.{name}"),
+    );
+    let is_decorator =
+        |line: &str| line.starts_with("    @") && line.trim_end().ends_with(&format!("({class})"));
+    let theirs = definitions(export, "builder_methods", "    ", is_decorator)?;
+    let theirs =
+        theirs.with_context(|| format!("the builder has no method with the tag {class}"))?;
+    let methods = builder::Methods { op: &reference, class: &class };
+    let editor = Editor::new(&theirs.text);
+    let header = editor.lists(&format!("def {}(", export.spec.name)).into_iter().next();
+    let header =
+        header.with_context(|| format!("{}: the method has another name", theirs.place()))?;
+    let names = header.items.iter().skip(1).map(|it| editor.tokens[it.start]);
+    let parameters = methods.parameters();
+    let mut ours = parameters.iter().filter_map(|it| it.split(':').next()).filter(|it| *it != "*");
+    // Callers pass the operands by position.
+    let operands = &reference.signature.operands;
+    for (at, name) in names.filter(|it| !COMMON.contains(it)).enumerate() {
+        let is_positional = operands.get(at).is_some_and(|it| it.arity != Arity::Optional);
+        ensure!(
+            ours.next().is_some_and(|it| it == name || is_positional),
+            "{}: callers pass `{name}`, which the spec does not have there",
+            theirs.place()
+        );
+    }
+    replace_golden(export, &reference, &class, patch)?;
+    let text = methods.text()?;
+    let without_banner = text.split_once("\n\n").map_or(&*text, |(_, rest)| rest);
+    amend(patch, name, "builder", &theirs, without_banner.to_owned());
+    Ok(())
+}
+
+/// A function that other ops use stays, and the op gets another.
+fn replace_golden(
+    export: &Export,
+    reference: &Reference,
+    class: &str,
+    patch: &mut Patch,
+) -> Result<()> {
+    let entry = definitions(export, "golden_mapping", "    ", |it| {
+        it.starts_with(&format!("    {class}: "))
+    })?;
+    let entry = entry.with_context(|| format!("the table of goldens has no {class}"))?;
+    let (usual, text) = (golden::name(reference.signature), golden::function(reference));
+    let mentions = export.tree.original("golden_function")?.matches(&usual).count();
+    let written =
+        definitions(export, "golden_function", "", |it| it.starts_with(&format!("def {usual}(")))?;
+    match written.filter(|_| mentions == 2 && entry.text.contains(&usual)) {
+        Some(written) => amend(patch, &usual, "golden", &written, format!("{}\n", text.trim())),
+        None => {
+            let name =
+                if mentions == 0 { usual.clone() } else { usual.replace("_golden", "_op_golden") };
+            patch.insert("golden_function", &name, text.replacen(&usual, &name, 1) + "\n\n");
+            patch.replace(Action::ReplaceItem, class, &entry, format!("    {class}: {name},"));
+        }
+    }
+    Ok(())
+}
+
+/// The run of Python definitions at this indent that each start with a line that `opens`.
+fn definitions(
+    export: &Export,
+    place: &str,
+    indent: &str,
+    opens: impl Fn(&str) -> bool,
+) -> Result<Option<Excerpt>> {
+    let (path, text) = (export.tree.places.get(place)?.file.clone(), export.tree.original(place)?);
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let Some(line) = lines.iter().position(|it| opens(it)) else { return Ok(None) };
+    let belongs = |at: &usize| {
+        let is_inside =
+            lines[*at].strip_prefix(indent).is_some_and(|it| it.starts_with([' ', ')']));
+        is_inside
+            || lines[*at].trim().is_empty()
+            || opens(lines[*at])
+            || lines[at - 1].trim_start().starts_with('@')
+    };
+    let end = (line + 1..lines.len()).find(|at| !belongs(at)).unwrap_or(lines.len());
+    Ok(Some(Excerpt { path, line, text: format!("{}\n", lines[line..end].concat().trim_end()) }))
+}

@@ -1,0 +1,200 @@
+//! An adopted op's TableGen records, of which only the arguments are the spec's.
+
+use super::super::definitions::{Argument, Definition, Definitions};
+use super::super::names::prefix;
+use super::super::{Export, Patch, ods};
+use super::added;
+use crate::cpp_edit::{Editor, Excerpt};
+use crate::patch::Action;
+use anyhow::{Context, Result, bail, ensure};
+use ir::Arity;
+use model::{Dialect, Op};
+
+pub fn piece_name(definitions: &Definitions, op: &Op) -> String {
+    format!("{}_{}", prefix(&op.signature), definitions.class(&op.signature))
+}
+
+pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
+    for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
+        let (name, record) = (op.signature.full_name(), record(export, op)?);
+        let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
+        let is_own = name == export.spec.op;
+        let is_first = !super::has_happened(
+            export.tree,
+            export.definitions,
+            &export.model.ops[&export.spec.op],
+        );
+        let defaults = changed_defaults(theirs, &ours);
+        let mut faults =
+            if is_own { differences(theirs, &ours, op.signature.dialect) } else { Vec::new() };
+        faults.extend(defaults.iter().filter(|_| is_first && is_own).map(|(theirs, ours)| {
+            let [theirs, ours] = [theirs, ours].map(|it| it.default.as_deref().unwrap_or_default());
+            format!("has the default {theirs} where the spec has {ours}")
+        }));
+        ensure!(
+            faults.is_empty(),
+            "{}: the tree's {name} {}",
+            record.place(),
+            faults.join(", and ")
+        );
+
+        let is_added =
+            |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
+        let new: Vec<_> = ours.arguments.iter().filter(is_added).collect();
+        let defaults = if is_own { &defaults[..] } else { &[] };
+        let text = amended(&record.text, theirs, &new, defaults);
+        let text = text
+            .with_context(|| format!("{}: cannot read the arguments of {name}", record.place()))?;
+        // The op's own record marks it as adopted, even while nothing in it changes.
+        if is_own || text != record.text {
+            patch.replace(Action::Replace, &piece_name(export.definitions, op), &record, text);
+        }
+        for it in new.iter().filter(|it| it.default.is_none() || it.constraint.starts_with('F')) {
+            patch.note(format!("the builders of {name} have no default for `{}`, so the C++ that calls them must pass it", it.name));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a device op for which code that is written from the spec would lose something.
+pub fn ensure_described(export: &Export, op: &Op) -> Result<()> {
+    let name = op.signature.full_name();
+    let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
+    let mut faults = differences(theirs, &ours, Dialect::Ttir);
+    let lacks = |it: &&Argument| theirs.arguments.iter().all(|own| own.name != it.name);
+    let is_added = |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
+    let missing = ours.arguments.iter().filter(|it| lacks(it) && !is_added(it));
+    faults.extend(missing.map(|it| format!("lacks `{}`", it.name)));
+    if !faults.is_empty() {
+        let place = record(export, op)?.place();
+        bail!(
+            "{place}: {name} needs code of its own now, but in the tree it {}",
+            faults.join(", and ")
+        );
+    }
+    Ok(())
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+fn differences(theirs: &Definition, ours: &Definition, dialect: Dialect) -> Vec<String> {
+    let operands = |it: &Definition| {
+        Vec::from_iter(it.arguments.iter().filter(|it| it.is_tensor()).map(|it| it.arity))
+    };
+    let mut faults = Vec::new();
+    if operands(theirs) != operands(ours) || theirs.result_count != ours.result_count {
+        faults.push("has other operands or results than the spec".to_owned());
+    }
+    for attr in theirs.arguments.iter().filter(|it| !it.is_tensor() && !it.is_device()) {
+        let Argument { name, constraint, .. } = attr;
+        match ours.arguments.iter().find(|it| it.name == *name) {
+            // Its optimizer sets some attributes of device ops.
+            None if dialect == Dialect::Ttnn && attr.arity == Arity::Optional => {}
+            None => faults.push(format!("has `{name}`, which the spec lacks")),
+            Some(own) if squeezed(&own.constraint) != *constraint => {
+                faults.push(format!(
+                    "has `{name}` as {constraint} where the spec has {}",
+                    own.constraint
+                ));
+            }
+            Some(_) => {}
+        }
+    }
+    faults
+}
+
+type Pair<'a> = (&'a Argument, &'a Argument);
+
+fn changed_defaults<'a>(theirs: &'a Definition, ours: &'a Definition) -> Vec<Pair<'a>> {
+    let value = |argument: &Argument| {
+        let text = argument.default.as_ref()?.replace(['"', '\\', ' '], "");
+        let text = text.rsplit("::").next().unwrap_or_default();
+        let number = text.trim_end_matches(['f', 'u']).parse::<f32>();
+        Some(number.map_or_else(|_| text.to_owned(), |it| it.to_string()))
+    };
+    let pairs = theirs
+        .arguments
+        .iter()
+        .filter_map(|it| Some((it, ours.arguments.iter().find(|own| own.name == it.name)?)));
+    pairs
+        .filter(|(theirs, ours)| value(theirs).zip(value(ours)).is_some_and(|(a, b)| a != b))
+        .collect()
+}
+
+/// From its `def` to the next thing that starts in the first column, other than its own end.
+fn record(export: &Export, op: &Op) -> Result<Excerpt> {
+    let (place, name) =
+        (format!("{}_op", op.signature.dialect), piece_name(export.definitions, op));
+    let (path, text) =
+        (export.tree.places.get(&place)?.file.clone(), export.tree.original(&place)?);
+    let defines = |line: &str| {
+        line.strip_prefix("def ").and_then(|it| it.split([' ', ':', '\n']).next()) == Some(&name)
+    };
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let line =
+        lines.iter().position(|it| defines(it)).with_context(|| format!("{path} has no {name}"))?;
+    let is_next =
+        |line: &&&str| ["def ", "class ", "#", "//"].iter().any(|it| line.starts_with(it));
+    let count = 1 + lines[line + 1..].iter().take_while(|it| !is_next(it)).count();
+    Ok(Excerpt { path, line, text: format!("{}\n", lines[line..line + count].concat().trim_end()) })
+}
+
+const ARGUMENTS: &str = "let arguments = (ins ";
+
+fn amended(
+    record: &str,
+    theirs: &Definition,
+    new: &[&Argument],
+    defaults: &[Pair],
+) -> Option<String> {
+    if new.is_empty() && defaults.is_empty() {
+        return Some(record.to_owned());
+    }
+    let record = with_own_arguments(record, theirs)?;
+    // Prose may have any brackets and quotes, so only the statement is read as tokens.
+    let start = record.rfind("let arguments")?;
+    let (before, rest) = record.split_at(start);
+    let mut editor = Editor::new(rest);
+    let end = editor.find(";")?.start;
+    let list = editor.list(editor.find_all("(ins").iter().rfind(|it| it.start < end)?.start)?;
+    let first = editor.bytes(&(list.open + 2..list.open + 3)).start + start;
+    let column = first - record[..first].rfind('\n').map_or(0, |at| at + 1);
+    for (count, argument) in (list.close - list.open - 2..).zip(new) {
+        let separator = if count == 0 {
+            " ".to_owned()
+        } else {
+            format!(
+                ",
+{:column$}",
+                ""
+            )
+        };
+        editor.insert_after(list.close - 1, separator + &argument.text);
+    }
+    for (theirs, ours) in defaults {
+        let name = editor.find(&format!(":${}", theirs.name))?.start;
+        let literal = editor.tokens[..name].iter().rposition(|it| it.starts_with('"'))?;
+        editor.replace(&(literal..literal + 1), ours.default.clone()?);
+    }
+    Some(format!("{before}{}", editor.finish()))
+}
+
+/// A record that inherits its arguments states them anew.
+fn with_own_arguments(record: &str, theirs: &Definition) -> Option<String> {
+    if record.contains("let arguments") {
+        return Some(record.to_owned());
+    }
+    let field = record.lines().find(|it| it.trim_start().starts_with("let ")).unwrap_or("  ");
+    let indent = &field[..field.len() - field.trim_start().len()];
+    let separator = format!(",\n{indent}{:1$}", "", ARGUMENTS.len());
+    let arguments =
+        ir::join(theirs.arguments.iter().map(|it| it.text.replace(',', ", ")), &separator);
+    let statement = format!("{indent}{});\n", format!("{ARGUMENTS}{arguments}").trim_end());
+    let record = record.trim_end();
+    Some(match record.strip_suffix(';') {
+        Some(head) => format!("{head} {{\n{statement}}}\n"),
+        None => format!("{}\n\n{statement}}}\n", record.strip_suffix('}')?.trim_end()),
+    })
+}

@@ -1,0 +1,209 @@
+//! An adopted op's flatbuffer table, its writer and its runtime.
+
+use super::super::call::{Argument, Call, Held, LibraryCall, Side, Stored, field};
+use super::super::{Export, Patch, flatbuffer, runtime};
+use super::arguments::{Slot, pass_added, slots};
+use super::{amend, signature};
+use crate::cpp_edit::{Editor, Excerpt, List, items};
+use crate::patch::ADOPTED;
+use anyhow::{Context, Result, bail, ensure};
+use model::Language;
+use std::collections::BTreeSet;
+
+/// The call of a device op that has gained a parameter.
+pub struct Grown<'a> {
+    pub call: LibraryCall<'a>,
+    slots: Vec<Slot<'a>>,
+}
+
+impl<'a> Grown<'a> {
+    pub fn of(export: &'a Export<'a>) -> Result<Option<Self>> {
+        let Some((op, device)) = export.ttnn else { return Ok(None) };
+        let params = device.library.value.params.iter();
+        let params: Vec<_> =
+            params.filter(|it| !matches!(it.only, Some(Language::Python))).collect();
+        let slots = slots(export, op, &params);
+        if !slots.iter().any(|it| it.is_added) {
+            return Ok(None);
+        }
+        Ok(Some(Self { call: LibraryCall::new(export, (op, device))?, slots }))
+    }
+
+    /// C++ may also know the function by its name in Python.
+    pub fn functions(&self) -> impl Iterator<Item = String> {
+        let python = format!("::{}", self.call.device.library.value.python.replace('.', "::"));
+        BTreeSet::from([self.call.function(), python]).into_iter()
+    }
+
+    pub fn added(&self) -> impl Iterator<Item = &Stored<'a>> {
+        self.slots.iter().zip(&self.call.arguments).filter_map(|pair| match pair {
+            (Slot { is_added: true, .. }, (_, Argument::Stored(index, _))) => {
+                Some(&self.call.stored[*index])
+            }
+            _ => None,
+        })
+    }
+
+    /// Passes what is added in each of these calls, whose first items may not be the library's.
+    pub fn pass(&self, editor: &mut Editor, calls: &[(List, usize)], side: Side) -> Result<()> {
+        ensure!(!calls.is_empty(), "it does not call {}", self.call.function());
+        let mut setup = Vec::new();
+        for (list, skipped) in calls {
+            let mut made = Call::default();
+            let mut text = |index: usize| match &self.call.arguments[index] {
+                (
+                    name,
+                    Argument::MemoryConfig { is_required: false } | Argument::Config(_, _, true),
+                ) => Ok(format!("/*{name}=*/std::nullopt")),
+                (_, argument)
+                    if self.slots[index].is_added || matches!(argument, Argument::Literal(_)) =>
+                {
+                    self.call.passed(side, index, &mut made)
+                }
+                (name, _) => {
+                    bail!("the call leaves out `{name}`, which comes before the new attribute")
+                }
+            };
+            pass_added(editor, list, *skipped..list.items.len(), &self.slots, &mut text)?;
+            setup = made.setup;
+        }
+        editor.start_body_with(&setup.join("\n"));
+        Ok(())
+    }
+}
+
+/// The function that writes only this op, and its table. `None` if the op shares one.
+fn writer(export: &Export, class: &str) -> Result<Option<(Excerpt, String)>> {
+    let of_op = |item: Excerpt| {
+        let head = item.head();
+        let takes_op = head.has(&format!(", {class} _")) || head.has(&format!("::{class} _"));
+        let table = head.tokens
+            [head.find("Offset<::tt::target::ttnn::_>").filter(|_| takes_op)?.end - 2]
+            .to_owned();
+        Some((item, table))
+    };
+    Ok(export.tree.items("flatbuffer_writer", class)?.into_iter().find_map(of_op))
+}
+
+/// The files that a CMakeLists.txt lists, with their paths.
+fn listed(export: &Export, place: &str, extension: &str) -> Result<Vec<(String, String)>> {
+    let folder = export.tree.places.get(place)?.file.trim_end_matches("CMakeLists.txt");
+    let mut files = Vec::new();
+    for name in export.tree.original(place)?.split_whitespace().filter(|it| it.ends_with(extension))
+    {
+        let path = format!("{folder}{}", name.trim_start_matches("${CMAKE_CURRENT_SOURCE_DIR}/"));
+        files.extend(export.tree.read(&path)?.map(|text| (path, text)));
+    }
+    Ok(files)
+}
+
+pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
+    let (Some(grown), Some((op, _))) = (Grown::of(export)?, export.ttnn) else { return Ok(()) };
+    let class = &grown.call.class;
+    let Some((writer, name)) = writer(export, class)? else {
+        signature::ensure_described(export, op)?;
+        flatbuffer::add(export, patch)?;
+        patch.redirect("flatbuffer_dispatch", &dispatch(export, class)?);
+        return Ok(());
+    };
+    let schemas = listed(export, "flatbuffer_sources", ".fbs")?;
+    let tables = schemas.iter().flat_map(|(path, text)| items(path, text, &name));
+    let table = tables.into_iter().find(|it| it.head().tokens == ["table", &name]);
+    let table = table.with_context(|| format!("no schema has the table {name}"))?;
+
+    // New fields come last, and after those of earlier exports, so that each slot keeps its meaning.
+    let earlier = export.tree.piece(ADOPTED, &format!("{name} table")).unwrap_or_default();
+    let mut added: Vec<_> = grown.added().collect();
+    added.sort_by_key(|it| earlier.find(&format!(" {}:", field(&it.name))).unwrap_or(usize::MAX));
+    let mut schema = Editor::new(&table.text);
+    let end = schema.tokens.len() - 1;
+    for stored in &added {
+        ensure!(
+            !schema.has(&format!("{}:", field(&stored.name))),
+            "{}: the table has `{}` already",
+            table.place(),
+            stored.name
+        );
+        schema.insert_before(
+            end,
+            format!("  {}: {};\n", field(&stored.name), flatbuffer::schema_type(stored)),
+        );
+    }
+    let is_union =
+        |ty: &str| schemas.iter().any(|(_, text)| text.contains(&format!("union {ty} ")));
+    let mut fields = Vec::new();
+    for at in schema.find_all(";").into_iter().map(|it| it.start) {
+        let tokens = &schema.tokens[schema.statement_of(at)..at];
+        fields.extend(std::iter::repeat_n(
+            tokens.to_vec(),
+            1 + usize::from(is_union(schema.tokens[at - 1])),
+        ));
+    }
+
+    let mut editor = Editor::new(&writer.text);
+    let parameters = editor.lists("(").into_iter().next().with_context(|| writer.place())?;
+    let is_op = |item: &&std::ops::Range<usize>| editor.tokens[item.end - 2] == class;
+    let variable = parameters.items.iter().find(is_op).map_or("op", |it| editor.tokens[it.end - 1]);
+    let are_scalars = grown.added().all(|it| !matches!(it.held, Held::Text | Held::Ints(_)));
+    let mut calls = editor.lists(&format!("Create{name}("));
+    calls.extend(editor.lists(&format!("Create{name}Direct(")).into_iter().filter(|_| are_scalars));
+    let [call] = &calls[..] else {
+        bail!("{}: it does not call Create{name} once", writer.place())
+    };
+    let mut append = |text: &str| editor.insert_item(call, call.items.len(), text);
+    for left_out in fields.iter().skip(call.items.len() - 1) {
+        let default =
+            left_out.iter().position(|it| *it == "=").map(|at| left_out[at + 1..].concat());
+        append(&format!(
+            "/*{}=*/{}",
+            left_out[0],
+            default.filter(|it| it != "null").unwrap_or("{}".into())
+        ));
+    }
+    added.iter().for_each(|it| append(&flatbuffer::argument(it)));
+    for stored in grown.added() {
+        let definition = grown.call.definition(stored, &format!("{variable}."), false)?;
+        editor.insert_before(editor.statement_of(call.open), definition + "\n");
+    }
+    amend(patch, class, "writer", &writer, editor.finish());
+    amend(patch, &name, "table", &table, schema.finish());
+    Ok(())
+}
+
+/// The statement that hands the op to its writer.
+fn dispatch(export: &Export, class: &str) -> Result<Excerpt> {
+    let statement = |item: Excerpt| {
+        let editor = Editor::new(&item.text);
+        let cast = editor.find(&format!("if (auto _ = dyn_cast<{class}>"))?;
+        let block = editor.list(editor.list(cast.start + 1)?.close + 1)?;
+        Some(item.part(editor.bytes(&(cast.start..block.close + 1))))
+    };
+    let found = export.tree.items("flatbuffer_dispatch", class)?.into_iter().find_map(statement);
+    found.with_context(|| format!("the tree does not write {class} to flatbuffers"))
+}
+
+pub fn runtime(export: &Export, patch: &mut Patch) -> Result<()> {
+    let Some(grown) = Grown::of(export)? else { return Ok(()) };
+    let Some((_, table)) = writer(export, &grown.call.class)? else {
+        return runtime::add(export, patch);
+    };
+    let files = listed(export, "runtime_sources", ".cpp")?;
+    let functions = files.iter().flat_map(|(path, text)| items(path, text, &table));
+    let mut count = 0;
+    for caller in functions.filter(|it| it.head().has(&format!("ttnn::{table} *op"))) {
+        let mut editor = Editor::new(&caller.text);
+        let calls = grown.functions().flat_map(|it| editor.lists(&format!("{it}(")));
+        let calls: Vec<_> = calls.map(|list| (list, 0)).collect();
+        if !calls.is_empty() {
+            grown.pass(&mut editor, &calls, Side::Runtime).with_context(|| caller.place())?;
+            amend(patch, &table, &format!("runtime {count}"), &caller, editor.finish());
+            count += 1;
+        }
+    }
+    ensure!(
+        count > 0,
+        "no function of the runtime takes a {table} and calls {}",
+        grown.call.function()
+    );
+    Ok(())
+}
