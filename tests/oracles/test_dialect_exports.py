@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from tools import LLVM, ROOT, WORKERS, ToolError, in_parallel, opsmith_path, run
+from test_upstream import outputs
+from tools import LLVM, ROOT, WORKERS, ToolError, in_parallel, opc_path, opsmith_path, run
 
 HERE = Path(__file__).parent
 TORCH_MLIR = Path(sys.prefix) / "torch-mlir"
@@ -412,11 +413,50 @@ def export_ttir(target, into, *options):
     return {op for line in of_verifiers for op in re.findall(r"ttir\.(\w+)", line)}
 
 
-def test_ttir_builds_and_passes_its_lit_tests(build, tmp_path):
-    unchecked = export_ttir("ods", tmp_path)
+@pytest.fixture(scope="module")
+def built_ttir(build, tmp_path_factory):
+    """The build folder, and the ops that its verifiers do not check in full."""
+    project = tmp_path_factory.mktemp("ttir")
+    unchecked = export_ttir("ods", project)
+    return build(project), unchecked
+
+
+def test_ttir_builds_and_passes_its_lit_tests(built_ttir):
+    folder, unchecked = built_ttir
     assert not unchecked & {"add", "matmul", "conv2d", "reshape", "sum"}
-    summary = run("cmake", "--build", build(tmp_path), "--target", "check")
-    assert re.search(r"Passed: \d\d\d", summary)
+    assert re.search(r"Passed: \d\d\d", run("cmake", "--build", folder, "--target", "check"))
+
+
+def mutated(function, chance):
+    """With another size, rank or integer attribute, wherever it stands in that tensor type."""
+    old = chance.choice(re.findall(r"tensor<(?:\d+x)*", function))
+    sizes = re.findall(r"\d+", old)
+    at, number = chance.randint(0, len(sizes)), str(chance.choice([0, 1, 1, 2, 3, 4, 32]))
+    numbers = [*re.finditer(r"(?<=[ \[])-?\d+(?=[ ,\]>])(?=.*\}> :)", function)]
+    if numbers and chance.random() < 0.5:
+        found = chance.choice(numbers)
+        sign = chance.choice(["", "", "-"] * ("ui" not in function and number != "0") or [""])
+        return function[: found.start()] + sign + number + function[found.end() :]
+    sizes[at : at + chance.choice([0, 1, 1, 1])] = chance.choice([[], [number], [number]])
+    new = "tensor<" + "".join(f"{size}x" for size in sizes)
+    return re.sub(rf"{old}(?!\d)", new, function)
+
+
+def test_the_verifiers_of_ttir_give_the_verdicts_of_opc(built_ttir):
+    """They leave out each check that they can prove never to fail."""
+    folder, unchecked = built_ttir
+    chance = random.Random(int(os.environ.get("OPSMITH_SEED", 0)))
+    cases = [
+        text for op, text in tensor_cases(True) if op not in unchecked and "dense<" not in text
+    ]
+    modules = sorted({mutated(text, chance) + "\n" for text in cases for _ in range(8)})
+    ours, theirs = (outputs(it, modules) for it in ([opc_path(), "opt"], [folder / "bin/ttir-opt"]))
+    verdicts = zip(modules, ours, theirs, strict=True)
+    wrong = [
+        f"{bool(own)} in opc:\n{text}" for text, own, other in verdicts if bool(own) != bool(other)
+    ]
+    assert not wrong, f"{len(wrong)} differ\n" + "\n".join(wrong[:20])
+    assert 0.1 < sum(map(bool, ours)) / len(modules) < 0.9
 
 
 def test_ttir_in_python_gives_the_verdicts_of_opc(tmp_path):

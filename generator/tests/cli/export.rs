@@ -5,13 +5,13 @@ use crate::scratch::{PICK, Scratch, edited, files_under, repository};
 use std::collections::BTreeMap;
 use std::process::Command;
 
-const EXPORT: [&str; 5] = ["export", "tt-mlir", "pick", "--into", "../tree"];
-const DEFINITIONS: &str = "tree/include/ttmlir/Dialect/TTIR/IR/TTIROps.td";
-const VERIFIERS: &str = "tree/lib/Dialect/TTIR/IR/TTIROps.cpp";
+pub const EXPORT: [&str; 5] = ["export", "tt-mlir", "pick", "--into", "../tree"];
+pub const DEFINITIONS: &str = "tree/include/ttmlir/Dialect/TTIR/IR/TTIROps.td";
+pub const VERIFIERS: &str = "tree/lib/Dialect/TTIR/IR/TTIROps.cpp";
 const CASES: &str = "tree/include/ttmlir/Target/TTNN/operations/eltwise.fbs";
 const SCHEMA: &str = "tree/include/ttmlir/Target/TTNN/program.fbs";
 
-fn with_tree() -> Scratch {
+pub fn with_tree() -> Scratch {
     let scratch = Scratch::with_spec("pick", PICK);
     for (path, text) in files_under(&repository().join("generator/tests/data/trees/tt-mlir")) {
         scratch.write(&format!("tree/{path}"), &text);
@@ -19,24 +19,24 @@ fn with_tree() -> Scratch {
     scratch
 }
 
-fn exported() -> Scratch {
+pub fn exported() -> Scratch {
     let scratch = with_tree();
     scratch.succeed(&EXPORT);
     scratch
 }
 
-fn with(flag: &str) -> Vec<&str> {
+pub fn with(flag: &str) -> Vec<&str> {
     [&EXPORT[..], &[flag]].concat()
 }
 
 /// Without the record of exports.
-fn sources(scratch: &Scratch) -> BTreeMap<String, String> {
+pub fn sources(scratch: &Scratch) -> BTreeMap<String, String> {
     let mut files = files_under(&scratch.path("tree"));
     files.retain(|path, _| !path.starts_with(".opsmith"));
     files
 }
 
-fn change(scratch: &Scratch, path: &str, old: &str, new: &str) {
+pub fn change(scratch: &Scratch, path: &str, old: &str, new: &str) {
     scratch.write(path, &edited(&scratch.read(path), old, new));
 }
 

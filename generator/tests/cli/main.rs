@@ -1,5 +1,6 @@
 //! `opsmith`, run as its users run it.
 
+mod adopt;
 mod diagnostics;
 mod dialect_mistakes;
 mod dialects;

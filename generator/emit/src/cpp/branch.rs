@@ -1,5 +1,6 @@
 //! A choice between two values: `?:` where that will do, and otherwise `if` and a variable.
 
+use super::code::Known;
 use super::printer::Scope;
 use super::statements::{Role, Statement, visit};
 use super::{Code, Printer, Tensor, Term, Value};
@@ -29,8 +30,7 @@ impl Printer<'_> {
             Some(false) => return otherwise(self),
             None => {}
         }
-        let scope = |condition: &Code| Scope { facts: condition.facts(), ..Scope::default() };
-        let scopes = [scope(condition), scope(&condition.not())];
+        let scopes = [self.scope_if(condition), self.scope_if(&condition.not())];
         let mut join = Join {
             condition: condition.clone(),
             scopes,
@@ -52,6 +52,7 @@ impl Printer<'_> {
             scope.remembered.extend(rest.remembered);
             return value;
         }
+        self.scope().given.insert(condition.into(), join.scopes[0].facts.clone());
         join.is_single = matches!(a, Value::Tensor(_));
         let value = self.join(&mut join, [(&a, Code::bool(true)), (&b, Code::bool(true))]);
         let [then, otherwise] = join.scopes.map(|scope| scope.statements);
@@ -141,6 +142,9 @@ impl Printer<'_> {
             Value::Unset => None,
             value => Some(self.within(&mut join.scopes[side], |printer| printer.code(value))),
         });
+        let is_size =
+            |side: usize| self.within(&mut join.scopes[side], |it| it.is_size(sides[side].0));
+        let least = [0, 1].map(is_size).iter().all(|it| *it).then_some(0);
         let is_outer = codes.iter().flatten().all(|code| !join.is_inner(&code.term));
         let ty = match &codes {
             [Some(a), Some(b)] => a.ty.join(&b.ty).unwrap_or(a.ty.clone()),
@@ -153,7 +157,13 @@ impl Printer<'_> {
             [Some(a), Some(b)]
                 if is_outer && (a.term == b.term || !is_list && ty != Ty::Tensor) =>
             {
-                return join.condition.choose(a, b);
+                let mut chosen = join.condition.choose(a, b);
+                // What is known on one side may rest on its condition.
+                chosen.known.least = least;
+                chosen.known.below.take_if(|it| b.known.below.as_ref() != Some(it));
+                self.bounded(&chosen);
+                let is_guarded = sides.iter().any(|(_, guard)| guard.as_bool() != Some(true));
+                return if is_guarded { chosen } else { self.sized(&chosen) };
             }
             _ => {}
         }
@@ -165,6 +175,23 @@ impl Printer<'_> {
             _ => "value",
         };
         let (variable, mut result) = self.variable(name, &ty, None);
+        result.known.least = least;
+        self.bounded(&result);
+        let known: Vec<_> = codes.iter().flatten().map(|it| &it.known).collect();
+        let shared = |part: &dyn Fn(&Known) -> Option<Term>| {
+            let first = part(known.first()?).filter(|it| !join.is_inner(it));
+            first.filter(|first| known.iter().all(|it| part(it).as_ref() == Some(first)))
+        };
+        if shared(&|it| Some(it.length.as_ref()?.term.clone())).is_some() && known.len() == 2 {
+            result.known.length = known[0].length.clone();
+        }
+        if is_list {
+            let dividend = shared(&|it| Some(it.volume.clone()?.0));
+            let volume = dividend.zip(shared(&|it| Some(it.volume.clone()?.1)));
+            result.known.volume = volume.filter(|_| known.len() == 2);
+            result.known.below = shared(&|it| it.below.clone());
+            result.known.is_unique = known.iter().all(|it| it.is_unique);
+        }
         result.known.is_float = codes.iter().flatten().all(|code| code.known.is_float);
         for (side, code) in codes.iter().enumerate() {
             // The variable starts out so.

@@ -1,7 +1,7 @@
 //! The compile-time functions.
 
 use super::lists::COPY;
-
+use super::shapes::{times, volume_without};
 use super::term::SHAPE;
 use super::{Code, Printer, Term, Value};
 use crate::{say, terms};
@@ -138,7 +138,7 @@ impl Printer<'_> {
     }
 
     fn of_list(&mut self, name: &str, arguments: &[Value], ty: &Ty) -> Value {
-        let list = &arguments[0];
+        let list = &self.itemised(&arguments[0]);
         let codes: Vec<_> = arguments.iter().map(|it| self.code(it)).collect();
         let call = |function: &str| Code::call(function, &codes, ty.clone());
         let length = self.length(list);
@@ -160,9 +160,27 @@ impl Printer<'_> {
             }
             ("reversed", _) => {
                 let ends = terms![COPY.member("begin()"), COPY.member("end()")];
-                self.changed(list, Term::call("std::reverse", ends), Some(length))
+                let (reversed, volume) = (
+                    self.changed(list, Term::call("std::reverse", ends), Some(length)),
+                    self.volume(list),
+                );
+                self.made_from(reversed, &[list], Some(volume))
             }
-            ("sorted", _) => self.changed(list, Term::call("llvm::sort", vec![COPY]), Some(length)),
+            ("sorted", _) if matches!(list, Value::Items(items, _) if items.len() < 2) => {
+                list.clone()
+            }
+            ("sorted", _) => {
+                let mut sorted =
+                    self.changed(list, Term::call("llvm::sort", vec![COPY]), Some(length));
+                let is_unique = self.is_unique(list);
+                if let Value::Code(sorted) = &mut sorted
+                    && self.holds(&is_unique)
+                {
+                    (sorted.known.below, sorted.known.is_unique) =
+                        (codes[0].known.below.clone(), true);
+                }
+                sorted
+            }
             ("flatten", _) => {
                 let item = if let Ty::List(item) = ty { item.settled() } else { Ty::Int };
                 let start = (&Value::Items(Vec::new(), item.clone()), &item.list());
@@ -177,8 +195,19 @@ impl Printer<'_> {
             ),
             ("without", [index]) if index.ty == Ty::Int => {
                 let at = self.position(index, &length, None);
+                if let (Value::Items(items, ty), Some(at)) = (list, at.as_int()) {
+                    let kept = (0..).zip(items).filter(|(index, _)| *index != at);
+                    return Value::Items(kept.map(|(_, it)| it.clone()).collect(), ty.clone());
+                }
                 let shorter = length.minus(&Code::int(1));
-                self.changed(list, COPY.method("erase", vec![place(&at)]), Some(shorter))
+                let changed =
+                    self.changed(list, COPY.method("erase", vec![place(&at)]), Some(shorter));
+                let dropped = (Term::Int(1), self.entry(list, &at).key());
+                let volume = times(&self.volume(list), &dropped);
+                self.made_from(changed, &[list], Some(volume))
+            }
+            ("without", [all]) if all.known.below.as_ref() == Some(&length.term) => {
+                self.without(list, &arguments[1])
             }
             ("without", _) => {
                 let dropped = self.map(&arguments[1], "index", &Ty::Int, &mut |printer, index| {
@@ -194,7 +223,19 @@ impl Printer<'_> {
             ("insert", [index, value]) => {
                 let longer = length.plus(&Code::int(1));
                 let at = self.position(index, &longer, None);
-                self.changed(list, COPY.method("insert", terms![place(&at), value]), Some(longer))
+                if let (Value::Items(items, ty), Some(at)) = (list, at.as_int())
+                    && let Some((before, after)) = items.split_at_checked(at as usize)
+                {
+                    return Value::Items([before, &arguments[2..], after].concat(), ty.clone());
+                }
+                let changed = self.changed(
+                    list,
+                    COPY.method("insert", terms![place(&at), value]),
+                    Some(longer),
+                );
+                let volume = times(&self.volume(list), &(value.into(), Term::Int(1)));
+                let changed = self.made_from(changed, &[list, &arguments[2]], Some(volume));
+                self.outlined(changed, Term::call("insert", terms![list.key(), &at]), value)
             }
             ("contains", [value]) => self.contains(list, value).into(),
             ("position", [value]) => {
@@ -202,7 +243,10 @@ impl Printer<'_> {
                 self.check(&is_there, &say![list, " does not contain ", value]);
                 let list = self.stored(list, "values");
                 let found = Term::call("llvm::find", terms![&list, value]);
-                Code::call("std::distance", [list.term.member("begin()"), found], Ty::Int).into()
+                let mut at =
+                    Code::call("std::distance", [list.term.member("begin()"), found], Ty::Int);
+                at.known.below = Some(length.term);
+                self.hold("position", &at).into()
             }
             ("starts_with", _) => call("startsWith").into(),
             ("ends_with", _) => call("endsWith").into(),
@@ -229,7 +273,8 @@ impl Printer<'_> {
             }
             _ => {
                 let lists = [self.code(list), self.code(positions)];
-                self.computed(&Code::call("dropEntries", &lists, Ty::ints()))
+                let kept = self.computed(&Code::call("dropEntries", &lists, Ty::ints()));
+                self.made_from(kept, &[list], Some(volume_without(list, positions)))
             }
         }
     }
@@ -241,10 +286,13 @@ impl Printer<'_> {
             }
             _ => {
                 let list = self.code(list);
-                match list.term.owner(SHAPE) {
+                let mut product = match list.term.owner(SHAPE) {
                     Some(tensor) => Code::atom(tensor.member("getNumElements()"), Ty::Int),
                     None => Code::call("getProduct", &[&list], Ty::Int),
-                }
+                };
+                product.known.least = list.known.least.filter(|it| *it == 0);
+                self.bounded(&product);
+                product
             }
         }
     }

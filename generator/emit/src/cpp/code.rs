@@ -1,6 +1,8 @@
 //! One C++ expression, with what is known about it before the C++ runs.
 
 use super::Term;
+use super::bounds::claim;
+use super::shapes::Volume;
 use super::term::WIDEN;
 use crate::terms;
 use formula::{Const, IrTy, Level, Operator, Ty};
@@ -28,6 +30,18 @@ pub(super) struct Known {
     pub covers: BTreeSet<Term>,
     /// Of a bool: other conditions that hold if it does.
     pub implies: BTreeSet<Term>,
+    /// Of a bool: the same condition, with [`claim`]s for its comparisons of integers.
+    pub means: Option<Term>,
+    /// Of a bool: pairs of conditions of which one holds if it does.
+    pub alternatives: Vec<[Code; 2]>,
+    /// Of a list that is another with one entry set or inserted: all of that but the entry.
+    pub outline: Option<Term>,
+    /// Of a shape: those that it broadcasts to, and their outlines.
+    pub fits: Vec<Term>,
+    /// Of a list.
+    pub volume: Option<Volume>,
+    /// Of a list.
+    pub is_unique: bool,
     pub opposite: Option<Box<Code>>,
     /// Of a dtype.
     pub is_float: bool,
@@ -187,7 +201,11 @@ impl Code {
 
     /// This condition and all that follow from it.
     pub(super) fn facts(&self) -> BTreeSet<Term> {
-        self.known.implies.iter().chain([&self.term]).cloned().collect()
+        self.known.implies.iter().chain(&self.known.means).chain([&self.term]).cloned().collect()
+    }
+
+    pub(super) fn meaning(&self) -> &Term {
+        self.known.means.as_ref().unwrap_or(&self.term)
     }
 
     pub(super) fn logic(&self, is_and: bool, other: &Self) -> Self {
@@ -200,6 +218,11 @@ impl Code {
         let join = |a: &Self, is_and: bool, b: &Self| {
             let op = if is_and { Operator::And } else { Operator::Or };
             let mut code = Self::atom(a.term.binary(op, &b.term), Ty::Bool);
+            code.known.means = Some(a.meaning().binary(op, b.meaning()));
+            code.known.alternatives = match is_and {
+                true => [&a.known.alternatives[..], &b.known.alternatives].concat(),
+                false => vec![[a.clone(), b.clone()]],
+            };
             code.known.implies =
                 if is_and { &a.facts() | &b.facts() } else { &a.facts() & &b.facts() };
             code
@@ -278,6 +301,8 @@ impl Code {
                     _ => a.binary(op, b),
                 };
             let mut code = Self::atom(term, Ty::Bool);
+            let are_ints = self.ty == Ty::Int && other.ty == Ty::Int;
+            code.known.means = are_ints.then(|| claim(&self.term, op, &other.term));
             let least = match op {
                 Eq | Ge => other.as_int(),
                 Gt => other.as_int().map(|bound| bound + 1),

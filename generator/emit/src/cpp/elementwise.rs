@@ -3,7 +3,7 @@
 use super::statements::Role;
 use super::{Code, Printer, Tensor, Term, Value};
 use crate::say;
-use formula::{Builtin, Ty};
+use formula::{Builtin, Operator, Ty};
 use ir::{DType, Number, TensorType};
 use sim::{Binary, Dynamic, Graph, Primitive, Traced, Unary};
 
@@ -35,10 +35,13 @@ impl Printer<'_> {
             || self.holds(&same)
             || self.are_equal(&a.key(), &b.key())
             || is_end_of(b, a)
+            || self.fits_into(b, a)
         {
             return a.clone();
-        } else if covered_b.is_superset(&covered_a) || is_end_of(a, b) {
+        } else if covered_b.is_superset(&covered_a) || is_end_of(a, b) || self.fits_into(a, b) {
             return b.clone();
+        } else if let Some(merged) = self.merged(a, b) {
+            return merged;
         }
         let covers = &covered_a | &covered_b;
         self.once(Term::call("broadcast", covers.iter().cloned().collect()), |printer| {
@@ -50,7 +53,11 @@ impl Printer<'_> {
             printer.states(role(variable), call.term.clone());
             printer.check(&call, &say!["shapes ", a, " and ", b, " do not broadcast together"]);
             shape.known.covers = covers;
-            shape.into()
+            let lengths = [a, b].map(|it| printer.length(it));
+            let is_longer =
+                |at: &usize| printer.holds(&lengths[*at].compare(Operator::Ge, &lengths[1 - at]));
+            shape.known.length = (0..2).find(is_longer).map(|at| lengths[at].clone().into());
+            printer.made_from(shape.into(), &[a, b], None)
         })
     }
 

@@ -303,15 +303,20 @@ impl Printer<'_> {
                 let same_length = Code::bool(a.len() == b.len());
                 a.iter().zip(b).fold(same_length, |all, (a, b)| all.and(&self.equal(a, b)))
             }
-            _ => {
+            (one, other) => {
                 let (a, b) = (self.code(a), self.code(b));
                 let is_shape = |code: &Code| code.term.owner(SHAPE).is_some();
-                match a.ty {
+                let same = match a.ty {
                     Ty::DType => self.same_dtype(&a, &b),
                     Ty::List(_) if a.term != b.term && !(is_shape(&a) && is_shape(&b)) => {
                         Code::call("llvm::equal", &[&a, &b], Ty::Bool)
                     }
                     _ => a.equals(&b),
+                };
+                if a.ty == Ty::ints() && same.constant().is_none() {
+                    self.implying_parts(same, one, other)
+                } else {
+                    same
                 }
             }
         }

@@ -1,6 +1,8 @@
 //! Lists and the loops over them. A short list that is written out is worked on item by item.
 
+use super::bounds::claim;
 use super::printer::Scope;
+use super::shapes::times;
 use super::statements::{Role, Statement};
 use super::term::{SHAPE, TO_VECTOR};
 use super::{Code, Printer, Term, Value};
@@ -48,6 +50,7 @@ impl Printer<'_> {
             None => Code::atom(list.term.index(index), ty),
         };
         (item.known.below, item.known.least) = (list.known.below.clone(), list.known.least);
+        self.bounded(&item);
         self.unpack(&item)
     }
 
@@ -58,6 +61,8 @@ impl Printer<'_> {
 
     /// Checks `index` against `length`, and counts it from the front. With a `name` it is an axis.
     pub(super) fn position(&mut self, index: &Code, length: &Code, name: Option<&str>) -> Code {
+        let [index, length] =
+            &[index, length].map(|it| self.known_int(it).map_or(it.clone(), Code::int));
         if index.known.below.as_ref().is_some_and(|below| self.are_equal(below, &length.term)) {
             return index.clone();
         }
@@ -83,14 +88,19 @@ impl Printer<'_> {
             self.name(&position.clone().into(), &name);
         }
         position.known.below = Some(length.term.clone());
+        self.bounded(&position);
         position
     }
 
     pub(super) fn axes(&mut self, axes: &Value, rank: &Code, name: &str) -> Value {
-        if matches!(axes, Value::Code(it) if it.known.below.as_ref() == Some(&rank.term)) {
+        let is_within = |below: &Term| self.proves(&claim(below, Operator::Le, &rank.term));
+        if matches!(axes, Value::Code(it) if it.known.below.as_ref().is_some_and(is_within)) {
             return axes.clone();
         }
-        self.once(Term::call("axes", terms![axes.key(), rank]), |printer| {
+        let key = Term::call("axes", terms![axes.key(), rank]);
+        let checks = self.checks;
+        self.checks &= !self.proves(&key);
+        let counted = self.once(key.clone(), |printer| {
             let mut counted = printer.map(axes, "axis", &Ty::Int, &mut |printer, axis| {
                 let axis = printer.code(&axis);
                 printer.position(&axis, rank, Some(name)).into()
@@ -104,13 +114,29 @@ impl Printer<'_> {
             printer.name(&counted, &own);
             let (is_unique, name) = (printer.is_unique(&counted), Code::string(name));
             printer.check(&is_unique, &say![name, " = ", axes, " names an axis twice"]);
+            if let Value::Code(counted) = &mut counted {
+                counted.known.is_unique = true;
+            }
             counted
-        })
+        });
+        self.checks = checks;
+        self.scope().facts.insert(key);
+        counted
     }
 
     pub(super) fn is_unique(&mut self, list: &Value) -> Code {
         match list {
             Value::Items(items, _) if items.len() < 2 => Code::bool(true),
+            Value::Items(items, _)
+                if let Some(mut all) = items
+                    .iter()
+                    .map(|it| if let Value::Code(it) = it { it.as_int() } else { None })
+                    .collect::<Option<Vec<_>>>() =>
+            {
+                all.sort();
+                Code::bool(all.is_sorted_by(|a, b| a < b))
+            }
+            Value::Code(code) if code.known.is_unique => Code::bool(true),
             _ => Code::call("hasDuplicates", &[&self.code(list)], Ty::Bool).not(),
         }
     }
@@ -157,17 +183,42 @@ impl Printer<'_> {
 
     /// `position` is in range, and counts from the front.
     pub(super) fn with(&mut self, list: &Value, position: &Code, value: &Code) -> Value {
-        if let (Value::Items(items, ty), Some(at)) = (list, position.as_int()) {
+        if let (Value::Items(items, ty), Some(at)) = (self.itemised(list), self.known_int(position))
+        {
+            let value = self.sized(value);
             let item = |(index, item): (usize, &Value)| {
                 if index as i128 == at { value.clone().into() } else { item.clone() }
             };
             return Value::Items(items.iter().enumerate().map(item).collect(), ty.clone());
         }
         let length = self.length(list);
-        self.changed(list, COPY.index(position).set_to(value), Some(length))
+        let changed = self.changed(list, COPY.index(position).set_to(value), Some(length));
+        if item_type(list) != Ty::Int {
+            return changed;
+        }
+        let old = self.entry(list, position).key();
+        let volume = times(&self.volume(list), &(value.into(), old));
+        let changed = self.made_from(changed, &[list, &value.clone().into()], Some(volume));
+        let changed =
+            if value.as_int() == Some(1) { self.shrunk_from(changed, list) } else { changed };
+        self.outlined(changed, list.key().index(position), value)
     }
 
     pub fn chain(&mut self, first: &Value, second: &Value) -> Value {
+        let (first, second) = (&self.itemised(first), &self.itemised(second));
+        let mut chained = self.appended(first, second);
+        if let Value::Code(code) = &mut chained
+            && [first, second].iter().all(|it| it.key() != code.term && item_type(it) == Ty::Int)
+        {
+            code.known.length =
+                self.itemises.then(|| self.length(first).plus(&self.length(second)).into());
+            let volume = times(&self.volume(first), &self.volume(second));
+            return self.made_from(chained, &[first, second], Some(volume));
+        }
+        chained
+    }
+
+    fn appended(&mut self, first: &Value, second: &Value) -> Value {
         match (first, second) {
             (Value::Items(none, _), other) | (other, Value::Items(none, _)) if none.is_empty() => {
                 other.clone()
@@ -187,19 +238,22 @@ impl Printer<'_> {
     }
 
     pub(super) fn range(&mut self, start: &Code, end: &Code) -> Value {
-        if let (Some(start), Some(end)) = (start.as_int(), end.as_int())
+        if let (Some(start), Some(end)) = (self.known_int(start), self.known_int(end))
             && end - start <= MAX_UNROLLED
         {
             return Value::ints((start..end).map(Code::int));
         }
-        let is_size = end.term.owner("getRank()").is_some() || *end.term.uncast() != end.term;
-        let is_from_zero = start.as_int() == Some(0);
         // `llvm::seq` must not run backwards.
-        let last = if is_from_zero && is_size { end.clone() } else { start.extreme("max", end) };
+        let last = if self.holds(&start.compare(Operator::Le, end)) {
+            end.clone()
+        } else {
+            start.extreme("max", end)
+        };
         let mut range =
             Code::call(TO_VECTOR, [Term::call(RANGE, terms![start, &last])], Ty::ints());
         range.known.length = Some(last.minus(start).into());
-        range.known.below = (start.at_least(0).as_bool() == Some(true)).then(|| end.term.clone());
+        range.known.below = self.holds(&start.at_least(0)).then(|| end.term.clone());
+        range.known.is_unique = true;
         range.into()
     }
 
@@ -208,7 +262,7 @@ impl Printer<'_> {
         if let Some(count @ ..=MAX_UNROLLED) = count.as_int() {
             return Value::Items(vec![value.clone(); count.max(0) as usize], item);
         }
-        let count = if count.term.owner("getRank()").is_some() {
+        let count = if self.holds(&count.at_least(0)) {
             count.clone()
         } else {
             count.extreme("max", &Code::int(0))
@@ -216,11 +270,13 @@ impl Printer<'_> {
         let packed = self.pack(value, &item);
         let mut list = self.vector(item, terms![&count, &packed]);
         list.known.length = Some(count.into());
-        list.into()
+        let volume = (packed.as_int() == Some(1)).then_some((Term::Int(1), Term::Int(1)));
+        self.made_from(list.into(), &[value], volume)
     }
 
     pub(super) fn part(&mut self, list: &Value, start: &Code, end: Option<Code>) -> Value {
-        let bounds = (start.as_int(), end.as_ref().map(Code::as_int));
+        let list = &self.itemised(list);
+        let bounds = (self.known_int(start), end.as_ref().map(|it| self.known_int(it)));
         if let (Value::Items(items, ty), (Some(start), None | Some(Some(_)))) = (list, bounds) {
             return Value::Items(sim::meta::part(items, start, bounds.1.flatten()), ty.clone());
         }
@@ -236,15 +292,19 @@ impl Printer<'_> {
             (Some(0), Some(Some(end))) if has(-end) => Some(("drop_back", -end)),
             _ => None,
         };
-        let count = bounds.0.filter(|&start| start < 0 && bounds.1.is_none() && has(-start));
+        let count = match view {
+            Some(("take_back" | "take_front", amount)) => has(amount).then(|| Code::int(amount)),
+            _ => view.map(|(_, amount)| length.minus(&Code::int(amount))),
+        };
         if let Some((view, amount)) = view.filter(|_| is_shape) {
             let mut part = Code::atom(code.term.method(view, vec![Term::Int(amount)]), ty);
-            (part.known.least, part.known.length) =
-                (Some(0), count.map(|start| Code::int(-start).into()));
+            (part.known.least, part.known.length) = (Some(0), count.map(Box::new));
             return part.into();
         }
         let function = format!("getSublist<{}>", self.cpp_type(&item_type(list)));
-        self.computed(&Code::call(&function, &[&code, start, &end.unwrap_or(length)], ty))
+        let part =
+            self.computed(&Code::call(&function, &[&code, start, &end.unwrap_or(length)], ty));
+        self.made_from(part, &[list], None)
     }
 
     /// A variable for the `SmallVector` that a helper returns.
@@ -261,13 +321,14 @@ impl Printer<'_> {
         let (ty, list) = (item_type(list), self.code(list));
         let (variable, own) = self.fresh(name);
         let mut item = Code::atom(own, ty.clone());
-        item.known.below = list.known.below.clone();
+        (item.known.below, item.known.least) = (list.known.below.clone(), list.known.least);
         let range = list.term.argument_of(TO_VECTOR).filter(|it| it.argument_of(RANGE).is_some());
         let cpp_type =
             if ty.is_copy() { self.cpp_type(&ty) + " " } else { "const auto &".to_owned() };
         let term = Term::Joined(terms![cpp_type, &item, " : ", range.unwrap_or(&list.term)]);
         let mut scope = Scope::default();
         self.within(&mut scope, |printer| {
+            printer.bounded(&item);
             let item = printer.unpack(&item);
             body(printer, item);
         });
@@ -305,14 +366,17 @@ impl Printer<'_> {
         ty: &Ty,
         body: &mut dyn FnMut(&mut Self, Value) -> (Code, Value),
     ) -> Code {
-        let (variable, gathered) = self.variable("values", &ty.clone().list(), None);
+        let (variable, mut gathered) = self.variable("values", &ty.clone().list(), None);
+        let mut are_sizes = *ty == Ty::Int;
         self.for_each(list, name, &mut |printer, item| {
             let (is_kept, value) = body(printer, item);
             printer.when(&is_kept, |printer| {
+                are_sizes &= printer.is_size(&value);
                 let packed = printer.pack(&value, ty);
                 printer.sets(variable, gathered.term.method("push_back", terms![&packed]));
             });
         });
+        gathered.known.least = are_sizes.then_some(0);
         gathered
     }
 
@@ -327,7 +391,26 @@ impl Printer<'_> {
             return items.iter().fold(start.clone(), |total, item| body(self, total, item.clone()));
         }
         let (first, mut changes) = (self.pack(start, ty), false);
-        let (variable, total) = self.variable("total", ty, Some(&first));
+        let (variable, mut total) = self.variable("total", ty, Some(&first));
+        if *ty == Ty::ints() && self.is_size(start) {
+            // Tries whether one round keeps a shape a shape, and of its rank.
+            let (mut shape, mut is_kept, mut reduces) = (total.clone(), true, false);
+            (shape.known.least, shape.known.length) = (Some(0), Some(self.length(start).into()));
+            self.within(&mut Scope::default(), |printer| {
+                printer.for_each(list, name, &mut |printer, item| {
+                    let outline = shape.term.index(item.key());
+                    let next = body(printer, shape.clone().into(), item);
+                    reduces = matches!(&next, Value::Code(it) if it.known.outline.as_ref() == Some(&outline) && it.known.fits.contains(&outline));
+                    let is_as_long = printer.length(&next).equals(&printer.length(start));
+                    is_kept &= printer.is_size(&next) && printer.holds(&is_as_long);
+                });
+            });
+            let rank = self.length(start).term;
+            if reduces && self.checks && self.code(list).known.below == Some(rank) {
+                return self.reduced(start.clone(), list);
+            }
+            total = if is_kept { shape } else { total };
+        }
         self.for_each(list, name, &mut |printer, item| {
             let so_far = printer.unpack(&total);
             let next = body(printer, so_far, item);
@@ -361,7 +444,8 @@ impl Printer<'_> {
             Loop::Filter => {
                 let keep = &mut |printer: &mut Self, item| (test(printer, &item), item);
                 let mut kept = self.gather(list, "item", &item_type(list), keep);
-                kept.known.below = self.code(list).known.below;
+                let own = self.code(list).known;
+                (kept.known.below, kept.known.is_unique) = (own.below, own.is_unique);
                 kept.into()
             }
             Loop::All | Loop::Any => {

@@ -5,6 +5,7 @@
 //! function turns out not to need is dropped, so a verifier keeps nothing of a formula's arithmetic.
 //! All of that is done on trees of [`Term`]s, which become text last.
 
+mod bounds;
 mod branch;
 mod build;
 mod builtins;
@@ -16,7 +17,9 @@ mod fields;
 mod helpers;
 mod lists;
 mod messages;
+mod polynomial;
 mod printer;
+mod shapes;
 mod simplify;
 mod statements;
 mod structure;

@@ -1,5 +1,6 @@
 //! The state of one C++ function while it is being written.
 
+use super::bounds::Premises;
 use super::helpers::names_in;
 use super::simplify::simplify;
 use super::statements::{Role, Statement, Variable, visit, write};
@@ -10,7 +11,9 @@ use anyhow::{Result, anyhow};
 use formula::{IrTy, Operator, Ty};
 use heck::ToLowerCamelCase;
 use model::{Field, Model};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 /// Calls are inlined and short loops unrolled, which a formula can make grow without bound.
 const MAX_STEPS: usize = 200_000;
@@ -22,6 +25,9 @@ pub struct Printer<'a> {
     pub failure: Failure,
     /// Whether the op may be invalid, so that every index and divisor needs a check.
     pub checks: bool,
+    /// Whether a list whose length is known is worked on entry by entry.
+    pub(super) itemises: bool,
+    pub(super) premises: RefCell<Rc<Premises>>,
     /// Whether tensors are made by new ops, and not only known by their types.
     pub(super) builds: bool,
     pub fields: BTreeMap<Field, Value>,
@@ -49,6 +55,10 @@ pub struct Printer<'a> {
 pub(super) struct Scope {
     pub statements: Vec<Statement>,
     pub facts: BTreeSet<Term>,
+    /// What earlier blocks have shown to hold if their condition does.
+    pub given: BTreeMap<Term, BTreeSet<Term>>,
+    /// One of each two holds.
+    pub alternatives: Vec<[Code; 2]>,
     /// What has been worked out already, by how.
     pub remembered: BTreeMap<Term, Value>,
 }
@@ -78,6 +88,8 @@ impl<'a> Printer<'a> {
             helpers,
             failure,
             checks: false,
+            itemises: false,
+            premises: RefCell::default(),
             builds: false,
             fields: BTreeMap::new(),
             mesh: None,
@@ -214,9 +226,12 @@ impl<'a> Printer<'a> {
         let declared = self.once(code.term.declared(cpp_type), |printer| {
             let (variable, own) = printer.fresh(&name.to_lower_camel_case());
             printer.sets(variable, own.declared(cpp_type).set_to(code));
+            printer.variables[variable].value = (code.ty == Ty::Int).then(|| code.into());
             code.spelled(own).into()
         });
-        self.code(&declared)
+        let declared = self.code(&declared);
+        self.bounded(&declared);
+        declared
     }
 
     /// `code` as a variable of its own type.
@@ -263,8 +278,12 @@ impl<'a> Printer<'a> {
 
     /// `condition`, or a constant if what came before settles it.
     pub fn settled(&self, condition: &Code) -> Code {
-        let holds = |code: &Code| self.scopes.iter().any(|scope| scope.facts.contains(&code.term));
+        let holds = |code: &Code| {
+            self.scopes.iter().any(|scope| scope.facts.contains(&code.term))
+                || self.proves(code.meaning())
+        };
         match condition {
+            _ if condition.constant().is_some() => condition.clone(),
             _ if holds(condition) => Code::bool(true),
             _ if holds(&condition.not()) => Code::bool(false),
             _ => condition.clone(),
@@ -290,7 +309,9 @@ impl<'a> Printer<'a> {
 
     /// The length of a list, if a rule has fixed it.
     pub(super) fn fixed(&self, length: &Code) -> Option<i128> {
-        (0..=ir::MAX_RANK as i128).find(|&count| self.holds(&length.equals(&Code::int(count))))
+        let count =
+            || self.value_of(&length.term).filter(|it| (0..=ir::MAX_RANK as i128).contains(it));
+        length.as_int().or_else(count)
     }
 
     /// A name for the variable that `value` is, until a `let` has a better one.
@@ -304,7 +325,24 @@ impl<'a> Printer<'a> {
     pub fn assume(&mut self, condition: &Code) {
         if condition.constant().is_none() {
             self.scope().facts.extend(condition.facts());
+            self.scope().alternatives.extend(condition.known.alternatives.clone());
         }
+    }
+
+    /// For the code that runs if `condition` holds.
+    pub(super) fn scope_if(&mut self, condition: &Code) -> Scope {
+        let shown = self.scopes.iter().filter_map(|scope| scope.given.get(&condition.term));
+        let mut scope = Scope { facts: shown.flatten().cloned().collect(), ..Scope::default() };
+        self.within(&mut scope, |printer| {
+            printer.assume(condition);
+            let pairs = printer.scopes.iter().flat_map(|it| &it.alternatives);
+            let facts = condition.facts();
+            let left = pairs
+                .filter(|[first, _]| facts.contains(&first.not().term))
+                .map(|[_, second]| second.clone());
+            Vec::from_iter(left).iter().for_each(|it| printer.assume(it));
+        });
+        scope
     }
 
     pub(super) fn within<T>(&mut self, scope: &mut Scope, write: impl FnOnce(&mut Self) -> T) -> T {
@@ -319,8 +357,9 @@ impl<'a> Printer<'a> {
             Some(true) => write(self),
             Some(false) => {}
             None => {
-                let mut scope = Scope { facts: condition.facts(), ..Scope::default() };
+                let mut scope = self.scope_if(condition);
                 self.within(&mut scope, write);
+                self.scope().given.insert(condition.into(), scope.facts);
                 self.push(Statement::choice(condition.into(), scope.statements, Vec::new()));
             }
         }

@@ -58,6 +58,8 @@ pub struct Variable {
     /// Whether it has its name for good.
     pub is_settled: bool,
     pub is_vector: bool,
+    /// Of an integer that never changes.
+    pub value: Option<Term>,
     /// Whether it is what a name in `TAKEN` is kept for.
     pub is_reserved: bool,
     /// Why no C++ can stand here.

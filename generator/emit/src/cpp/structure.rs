@@ -1,7 +1,7 @@
 //! The shape rules of the primitives that are not elementwise. They say what `sim::Graph` says.
 
 use super::builtins::text_of;
-use super::term::SHAPE;
+use super::shapes::volume_without;
 use super::{Code, Printer, Tensor, Term, Value};
 use crate::say;
 use formula::{Builtin, Operator, Ty};
@@ -82,7 +82,7 @@ impl Printer<'_> {
     }
 
     fn check_sizes(&mut self, shape: &Value, least: i128) {
-        if !self.checks || self.code(shape).known.least >= Some(0) {
+        if !self.checks || self.is_size(shape) {
             return;
         }
         self.for_each(shape, "size", &mut |printer, size| {
@@ -246,18 +246,28 @@ impl Printer<'_> {
 
     fn permute(&mut self, x: &Tensor, order: &mut Value) -> Value {
         let (rank, given) = (self.length(&x.shape), self.code(order));
-        let is_whole = Code::call("isAxisPermutation", &[&given, &rank], Ty::Bool);
+        let written = if let Value::Items(items, _) = order { &items[..] } else { &[] };
+        let names = |axis: usize| {
+            written
+                .iter()
+                .any(|it| matches!(it, Value::Code(it) if it.as_int() == Some(axis as i128)))
+        };
+        let is_whole = match !written.is_empty() && (0..written.len()).all(names) {
+            true => rank.equals(&Code::int(written.len() as i128)),
+            false => Code::call("isAxisPermutation", &[&given, &rank], Ty::Bool),
+        };
         self.check(&is_whole, &say![order, " is not a permutation of ", rank, " axes"]);
         let checks = std::mem::take(&mut self.checks);
         *order = self.axes_of(x, order);
         self.checks = checks;
-        self.sizes_at(x, order)
+        let (sizes, volume) = (self.sizes_at(x, order), self.volume(&x.shape));
+        self.made_from(sizes, &[&x.shape], Some(volume))
     }
 
     fn expanded(&mut self, x: &Tensor, shape: &Value) -> Value {
         let from = x.shape.clone();
         self.check_sizes(shape, 0);
-        if !from.key().is_empty_list() {
+        if self.checks && !self.fits_into(&from, shape) {
             let shapes = [self.code(&from), self.code(shape)];
             let fits = Code::call("isBroadcastableTo", &shapes, Ty::Bool);
             self.check(&fits, &say!["shape ", from, " does not broadcast to ", shape]);
@@ -284,7 +294,7 @@ impl Printer<'_> {
         self.chain(&counted, &Value::ints([length]))
     }
 
-    fn reduced(&mut self, from: Value, axes: &Value) -> Value {
+    pub(super) fn reduced(&mut self, from: Value, axes: &Value) -> Value {
         let one = Code::int(1);
         match axes {
             Value::Items(axes, _) => axes.iter().fold(from, |shape, axis| {
@@ -293,11 +303,15 @@ impl Printer<'_> {
             }),
             axes => {
                 let (key, rank) = (Term::call("reduce", vec![axes.key()]), self.length(&from));
-                self.copied(&from, key, Some(rank), |printer, copy| {
+                let reduced = self.copied(&from, key, Some(rank), |printer, copy| {
                     printer.for_each(axes, "reducedAxis", &mut |printer, axis| {
                         printer.sets(copy, Term::Variable(copy).index(axis.key()).set_to(&one));
                     });
-                })
+                });
+                self.shrunk_from(
+                    self.made_from(reduced, &[&from], Some(volume_without(&from, axes))),
+                    &from,
+                )
             }
         }
     }
@@ -311,11 +325,10 @@ impl Printer<'_> {
     }
 
     fn reshaped(&mut self, from: &Value, given: &Value) -> Value {
-        let is_closed = |size: &Value| matches!(size, Value::Code(it) if it.at_least(0).as_bool() == Some(true));
         let volume = self.product(from);
         let shape = match given {
-            Value::Items(sizes, _) if sizes.iter().all(is_closed) => given.clone(),
-            _ if given.key().owner(SHAPE).is_some() => given.clone(),
+            _ if self.is_size(given) => given.clone(),
+            Value::Items(sizes, _) if let Some(closed) = self.closed(sizes, from) => closed,
             _ => {
                 let sizes = self.stored(given, "shape");
                 let open = Code::call("llvm::count", &[&sizes, &Code::int(-1)], Ty::Int);
@@ -327,17 +340,22 @@ impl Printer<'_> {
                 let mut shape =
                     self.computed(&Code::call("resolveShape", &[&sizes, &volume], Ty::ints()));
                 if let Value::Code(shape) = &mut shape {
-                    shape.known.length = Some(self.length(given).into());
+                    (shape.known.length, shape.known.least) =
+                        (Some(self.length(given).into()), Some(0));
                 }
                 shape
             }
         };
-        let fits = self.product(&shape).equals(&volume);
+        let fits = match self.have_one_volume(from, &shape) {
+            true => Code::bool(true),
+            false => self.product(&shape).equals(&volume),
+        };
         self.check(
             &fits,
             &say!["cannot reshape ", from, " to ", given, ": the numbers of elements differ"],
         );
-        shape
+        let volume = self.volume(from);
+        self.made_from(shape, &[], Some(volume))
     }
 
     fn slice(

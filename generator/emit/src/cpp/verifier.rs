@@ -29,6 +29,7 @@ pub fn verifier(
         printer.require(&wanted.or(&is_there.not()), &say!["must not have the result ", name]);
     }
     if let Some(formula) = op.formula.routine().filter(|_| infers) {
+        printer.itemises = true;
         printer.steps(&formula.steps);
         let outputs = printer.value(&formula.value);
         let results = signature.results.iter().zip(printer.results.clone());
@@ -58,7 +59,10 @@ impl Printer<'_> {
             };
             let port = if printer.results.len() > 1 { format!("{name}_") } else { String::new() };
             printer.name(&expected, &format!("expected_{port}shape"));
-            let (shape, fits) = (&declared.shape, printer.equal(&declared.shape, &expected));
+            let (shape, mut fits) = (&declared.shape, printer.equal(&declared.shape, &expected));
+            if printer.are_equal(&shape.key(), &expected.key()) {
+                fits = Code::bool(true);
+            }
             let but = ", but the operands and attributes give ";
             printer.require(&fits, &say![[name], " has shape ", shape, [but], expected]);
         });

@@ -1,0 +1,174 @@
+//! `export tt-mlir --adopt`
+
+use crate::export::{DEFINITIONS, EXPORT, VERIFIERS, change, exported, sources, with, with_tree};
+use crate::scratch::{PICK, Scratch, edited};
+
+const TABLE: &str = "tree/include/ttmlir/Target/TTNN/operations/gather.fbs";
+const RUNTIME: &str = "tree/runtime/lib/ttnn/operations/test/gather.cpp";
+const EMITC: &str = "tree/lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp";
+const DIM: &str = r#"{ name = "dim", type = "i32", axis_of = "input" }"#;
+
+/// The tree has `pick` in code that no export knows of, and that has habits of its own.
+fn hand_written() -> Scratch {
+    let scratch = exported();
+    std::fs::remove_dir_all(scratch.path("tree/.opsmith")).unwrap();
+    // Nothing has formatted the small tree, and a class ends at the first brace in the first column.
+    for (path, text) in sources(&scratch).into_iter().filter(|(path, _)| path.ends_with(".cpp")) {
+        scratch.write(&format!("tree/{path}"), &text.replace("\n}\n};", "\n  }\n};"));
+    }
+    change(
+        &scratch,
+        DEFINITIONS,
+        "let hasVerifier = 1;",
+        "let hasVerifier = 1;\n  let hasFolder = 1;",
+    );
+    change(&scratch, VERIFIERS, "index has rank", "my index has rank");
+    change(&scratch, RUNTIME, "op->dim(), index)", "myAxis(op->dim()), index, /*sparse=*/false)");
+    scratch
+}
+
+fn with_attributes(names: &[&str]) -> String {
+    let attrs =
+        names.iter().map(|it| format!(r#", {{ name = "{it}", type = "bool", default = false }}"#));
+    let params = names.iter().map(|it| format!(r#", "{it}""#));
+    let spec = edited(PICK, DIM, &format!("{DIM}{}", attrs.collect::<String>()));
+    edited(&spec, r#"}, "index"]"#, &format!(r#"}}, "index"{}]"#, params.collect::<String>()))
+}
+
+#[test]
+fn adopting_changes_nothing_and_is_advised() {
+    let scratch = hand_written();
+    assert!(scratch.fail(&EXPORT).contains("--adopt takes over the tree's ttir.pick"));
+    let before = sources(&scratch);
+    assert!(scratch.succeed(&with("--adopt")).stdout.contains("is up to date"));
+    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
+    assert!(sources(&scratch) == before);
+    assert!(with_tree().fail(&with("--adopt")).contains("the tree has no ttir.pick"));
+}
+
+#[test]
+fn a_new_attribute_reaches_each_layer_and_can_be_taken_back() {
+    let scratch = hand_written();
+    let before = sources(&scratch);
+    scratch.succeed(&with("--adopt"));
+    scratch.spec("pick", &with_attributes(&["sparse"]));
+    let notes = scratch.succeed(&EXPORT).stderr;
+    assert!(
+        notes.contains("do not know of `sparse`") && notes.contains("IR/TTIROps.cpp"),
+        "{notes}"
+    );
+    for (path, text) in [
+        (DEFINITIONS, "DefaultValuedAttr<BoolAttr, \"false\">:$sparse);"),
+        (DEFINITIONS, "let hasFolder = 1;"),
+        (VERIFIERS, "my index has rank"),
+        ("tree/include/ttmlir/Dialect/TTNN/IR/TTNNOps.td", ":$sparse);"),
+        (
+            "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp",
+            "newOp.setSparseAttr(op.getSparseAttr());",
+        ),
+        (EMITC, "getIndex()), emitter.emit<bool>(srcOp.getSparseAttr())"),
+        ("tree/lib/Conversion/TTNNToEmitPy/TTNNToEmitPy.cpp", "srcOp.getSparseAttr()"),
+        (TABLE, "  out: tt.target.ttnn.TensorRef;\n  sparse: bool;\n}"),
+        ("tree/lib/Target/TTNN/TTNNToFlatbuffer.cpp", "output, sparse);"),
+        (RUNTIME, "myAxis(op->dim()), index, op->sparse());"),
+        (
+            "tree/include/ttmlir/OpModel/TTNN/TTNNOpModel.h",
+            "bool sparse, TTNNLayoutAttr outputLayout",
+        ),
+        ("tree/lib/OpModel/TTNN/TTNNOpModel.cpp", "indexSpec, sparse)"),
+        (
+            "tree/lib/Dialect/TTNN/Interfaces/TTNNOpModelInterface.cpp",
+            "sparse, opConfig.outputLayout",
+        ),
+        ("tree/tools/builder/ttir/ttir_builder.py", "sparse: bool = False"),
+        ("tree/tools/golden/mapping.py", "sparse_attr"),
+    ] {
+        assert!(scratch.read(path).contains(text), "no `{text}` in {}", scratch.read(path));
+    }
+    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
+    scratch.succeed(&with("--remove"));
+    assert!(sources(&scratch) == before);
+}
+
+#[test]
+fn slots_and_edits_outlive_a_second_attribute() {
+    let scratch = hand_written();
+    scratch.spec("pick", &with_attributes(&["sparse"]));
+    scratch.succeed(&with("--adopt"));
+    change(&scratch, EMITC, "class GatherOpConversionPattern", "class GatherOpConversionPattern final");
+    scratch.spec("pick", &with_attributes(&["early", "sparse"]));
+    scratch.succeed(&EXPORT);
+    assert!(scratch.read(TABLE).contains("  sparse: bool;\n  early: bool;\n}"));
+    assert!(
+        scratch
+            .read("tree/lib/Target/TTNN/TTNNToFlatbuffer.cpp")
+            .contains("output, sparse, early);")
+    );
+    assert!(["final", "getEarlyAttr"].iter().all(|it| scratch.read(EMITC).contains(it)));
+}
+
+#[test]
+fn a_spec_that_describes_another_op_is_refused() {
+    let scratch = hand_written();
+    let cases = [
+        ("$dim);", "$dim,\n BoolAttr:$mine);", "has `mine`, which the spec lacks"),
+        ("I32Attr:$dim", "SI64Attr:$dim", "has `dim` as SI64Attr where the spec has I32Attr"),
+        ("AnyRankedTensor:$index,", "", "has other operands"),
+    ];
+    let definitions = scratch.read(DEFINITIONS);
+    for (old, new, reason) in cases {
+        scratch.write(DEFINITIONS, &edited(&definitions, old, new));
+        let said = scratch.fail(&with("--adopt"));
+        assert!(said.contains("TTIROps.td:") && said.contains(reason), "{said}");
+    }
+}
+
+#[test]
+fn a_default_must_agree_at_first_and_may_change_later() {
+    let scratch = hand_written();
+    change(&scratch, DEFINITIONS, "I32Attr:$dim", "DefaultValuedAttr<I32Attr, \"0\">:$dim");
+    let with_default = |default| {
+        edited(PICK, "axis_of = \"input\"", &format!("axis_of = \"input\", default = {default}"))
+    };
+    scratch.spec("pick", &with_default(-1));
+    assert!(
+        scratch.fail(&with("--adopt")).contains("has the default \"0\" where the spec has \"-1\"")
+    );
+    scratch.spec("pick", &with_default(0));
+    scratch.succeed(&with("--adopt"));
+    scratch.spec("pick", &with_default(-1));
+    scratch.succeed(&EXPORT);
+    assert!(scratch.read(DEFINITIONS).contains("DefaultValuedAttr<I32Attr, \"-1\">:$dim"));
+}
+
+#[test]
+fn a_call_that_has_something_else_in_the_place_is_refused() {
+    let scratch = hand_written();
+    change(&scratch, RUNTIME, "/*sparse=*/false", "isSparse(input)");
+    scratch.spec("pick", &with_attributes(&["sparse"]));
+    let said = scratch.fail(&with("--adopt"));
+    assert!(said.contains("gather.cpp:") && said.contains("passes `isSparse(input)`"), "{said}");
+    scratch.succeed(&[&with("--adopt")[..], &["--skip", "runtime"]].concat());
+}
+
+#[test]
+fn an_op_of_a_template_gets_a_class_of_its_own() {
+    let scratch = hand_written();
+    let shared = scratch
+        .read(EMITC)
+        .replace("mlir::tt::ttnn::GatherOp", "Op")
+        .replace("GatherOpConversion", "Shared");
+    let shared = edited(&shared, "class Shared", "template <typename Op>\nclass Shared");
+    scratch
+        .write(EMITC, &edited(&shared, "add<SharedPattern>", "add<SharedPattern<ttnn::GatherOp>>"));
+    scratch.spec("pick", &with_attributes(&["sparse"]));
+    scratch.succeed(&with("--adopt"));
+    let text = scratch.read(EMITC);
+    let (template, own) = text.split_once("class GatherOpConversionPattern").unwrap();
+    assert!(template.contains("class SharedPattern") && !template.contains("Sparse"), "{text}");
+    assert!(
+        own.contains("matchAndRewrite(ttnn::GatherOp srcOp") && own.contains("getSparseAttr"),
+        "{text}"
+    );
+    assert!(own.contains("add<GatherOpConversionPattern>"), "{text}");
+}
