@@ -312,12 +312,12 @@ def outermost_parts(types):
 def loose_ops(text):
     """Each op of a generic module that has no region, alone in a function, as IRDL writes it."""
     op = r'^ *(?:%\S+ = )?("\w+\.\w+")\([^)]*\)(?: <\{(.*)\}>)?(?: \{(.*)\})? : \((.*)\) -> (.*)$'
-    for name, properties, attributes, inputs, outputs in re.findall(op, text, re.MULTILINE):
+    for name, properties, attributes, inputs, results in re.findall(op, text, re.MULTILINE):
         types = outermost_parts(inputs)
         values = [f"%a{index}" for index in range(len(types))]
         arguments = ", ".join(f"{value}: {ty}" for value, ty in zip(values, types, strict=True))
         attributes = ", ".join(filter(None, [properties, attributes]))
-        line = f"{name}({', '.join(values)}) {{{attributes}}} : ({inputs}) -> {outputs}"
+        line = f"{name}({', '.join(values)}) {{{attributes}}} : ({inputs}) -> {results}"
         yield name.strip('"'), f"func.func @f({arguments}) {{\n{line}\nreturn\n}}"
 
 
@@ -432,7 +432,11 @@ def mutated(function, chance):
     old = chance.choice(re.findall(r"tensor<(?:\d+x)*", function))
     sizes = re.findall(r"\d+", old)
     at, number = chance.randint(0, len(sizes)), str(chance.choice([0, 1, 1, 2, 3, 4, 32]))
-    numbers = [*re.finditer(r"(?<=[ \[])-?\d+(?=[ ,\]>])(?=.*\}> :)", function)]
+    # MLIR itself checks the sizes of operand groups, so they stay.
+    attributes = re.sub(
+        r"operandSegmentSizes = array<[^>]*>", lambda it: "_" * len(it[0]), function
+    )
+    numbers = [*re.finditer(r"(?<=[ \[])-?\d+(?=[ ,\]>])(?=.*\}> :)", attributes)]
     if numbers and chance.random() < 0.5:
         found = chance.choice(numbers)
         sign = chance.choice(["", "", "-"] * ("ui" not in function and number != "0") or [""])

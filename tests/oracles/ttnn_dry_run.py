@@ -123,7 +123,7 @@ def verdict(script: Path, folder: Path, wait_status: int, seconds: int) -> Verdi
 
 
 def dry_run(scripts: list[Path], jobs: int, seconds: int, quiet: bool) -> Iterator[Verdict]:
-    """Imports ttnn once, then forks for each batch. If one fails, each of its scripts runs alone."""
+    """Imports ttnn once, then forks for each batch. If one fails, its scripts run alone."""
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(mock_chip.mock_environment(Path(scratch), ttnn_api.wheel()))
         ttnn_api.library()

@@ -95,7 +95,12 @@ fn slots_and_edits_outlive_a_second_attribute() {
     let scratch = hand_written();
     scratch.spec("pick", &with_attributes(&["sparse"]));
     scratch.succeed(&with("--adopt"));
-    change(&scratch, EMITC, "class GatherOpConversionPattern", "class GatherOpConversionPattern final");
+    change(
+        &scratch,
+        EMITC,
+        "class GatherOpConversionPattern",
+        "class GatherOpConversionPattern final",
+    );
     scratch.spec("pick", &with_attributes(&["early", "sparse"]));
     scratch.succeed(&EXPORT);
     assert!(scratch.read(TABLE).contains("  sparse: bool;\n  early: bool;\n}"));
