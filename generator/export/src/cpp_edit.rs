@@ -121,7 +121,8 @@ impl<'a> Editor<'a> {
                 "(" => closers.push(")"),
                 "[" => closers.push("]"),
                 "{" => closers.push("}"),
-                // A comparison has a blank before it.
+                // A comparison has a blank before it, and so has a shift.
+                "<" if at > open && self.tokens[at - 1] == "<" => {}
                 "<" if at == open || self.end(at - 1) == self.start(at) => closers.push(">"),
                 "," if closers.len() == 1 => items.push(std::mem::replace(&mut start, at + 1)..at),
                 ")" | "]" | "}" => while closers.pop().is_some_and(|it| it != token) {},
