@@ -7,6 +7,8 @@ pub const GET_DEVICE: &str = "ttnn.get_device";
 pub const TO_LAYOUT: &str = "ttnn.to_layout";
 /// On tiles it is no kernel of its own, but a change of format.
 pub const TTIR_TYPECAST: &str = "ttir.typecast";
+/// Brings a tensor to the rank that its tiles need.
+pub const TTIR_RESHAPE: &str = "ttir.reshape";
 pub const TYPECAST: &str = "ttnn.typecast";
 pub const TO_MEMORY_CONFIG: &str = "ttnn.to_memory_config";
 pub const TO_DEVICE: &str = "ttnn.to_device";

@@ -67,7 +67,7 @@ pub fn load_either(device: DeviceOptions, path: &Path) -> Outcome<(Module, bool)
     let (mut module, is_stored) =
         (parse_module(&bytes).in_file(path)?, flatbuffer::is_flatbuffer(&bytes));
     drop(bytes);
-    verify(device, &mut module).in_file(path)?;
+    verify(device, &mut module).and_then(|()| backend::tiles::gather(&mut module)).in_file(path)?;
     backend::settle_mesh(&mut module, catalogue()).in_file(path).map(|()| (module, is_stored))
 }
 

@@ -9,6 +9,7 @@ mod kernel;
 mod launch;
 mod machine;
 mod names;
+mod on_grid;
 mod schedule;
 mod to_d2m;
 mod to_ttkernel;
@@ -20,6 +21,7 @@ pub(crate) use for_ttnn::launched;
 pub(crate) use kernel::TileKernel;
 pub(crate) use launch::{launch, round_to_format};
 pub(crate) use names::{GENERIC, KERNEL, TILE_FORMAT, stated_format};
+pub use on_grid::gather;
 
 use crate::{Catalogue, passes};
 use ir::{Module, Pass, Result};
@@ -44,7 +46,8 @@ pub(crate) const FOR_TTNN: &Pass<Catalogue> = &Pass {
 
 /// Both passes to TTKernel.
 pub fn lower(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
-    passes::run(module, &[TO_D2M, TO_TTKERNEL], catalogue, &mut |_, _| {})
+    to_d2m::to_plain_form(module, catalogue)?;
+    passes::run(module, &[TO_TTKERNEL], catalogue, &mut |_, _| {})
 }
 
 /// Whether the module has been through `--ttir-to-d2m`.

@@ -55,7 +55,7 @@ pub fn format_attribute(format: Format) -> Attribute {
 }
 
 /// The text of a type or an attribute that the parser keeps as it was written.
-fn unspaced(text: impl ToString) -> String {
+pub fn unspaced(text: impl ToString) -> String {
     text.to_string().split_whitespace().collect()
 }
 

@@ -12,6 +12,11 @@ use sfpu::Format;
 const MAX_LINKS: usize = 32;
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
+    to_plain_form(module, catalogue)?;
+    module.edit_functions(&mut super::on_grid::spread)
+}
+
+pub(super) fn to_plain_form(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     if super::is_tiled(module) {
         return Ok(());
     }

@@ -8,6 +8,7 @@ use ir::{Attribute, FUNCTION, Module, Operation, Result, Values};
 use rustc_hash::FxHashSet;
 
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
+    super::on_grid::gather(module)?;
     let mut taken = FxHashSet::default();
     module.root.walk(&mut |op| {
         let names = [op.attribute("sym_name"), op.attribute(KERNEL)];

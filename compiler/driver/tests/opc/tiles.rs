@@ -51,6 +51,20 @@ fn a_chain_shares_one_kernel_and_agrees_with_its_golden() {
 }
 
 #[test]
+fn only_the_ops_on_tiles_may_be_edited_in_d2m() {
+    let d2m = opc("compile - --emit d2m", CHAIN).ok();
+    assert!(
+        d2m.contains("grid = #ttcore.grid<1x1x1>") && d2m.contains("(d0, d1, d2) -> (0, 0, d2)")
+    );
+    let edited = opc("opt --convert-d2m-to-ttkernel", d2m.replace("tile_exp", "tile_cos")).ok();
+    assert!(edited.contains("cos_tile"), "{edited}");
+    for (old, new) in [("(0, 0, d2)", "(0, d1, d2)"), ("dim = 1", "dim = 2"), ("l1,", "dram,")] {
+        let outcome = opc("opt --convert-d2m-to-ttkernel", d2m.replace(old, new));
+        assert!(outcome.stderr.contains("is not as --ttir-to-d2m writes it"), "{outcome:?}");
+    }
+}
+
+#[test]
 fn a_chain_is_cut_where_dst_is_full() {
     for (count, dtype, expected) in [(7, "bf16", 1), (8, "bf16", 2), (3, "f32", 1), (4, "i32", 2)] {
         let module = wide(count, dtype);
