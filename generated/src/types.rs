@@ -388,6 +388,7 @@ pub const TTNN_DEVICE_COMPUTE_KERNEL_CONFIG: Structure = Structure {
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const TTNN_CONV2D_CONFIG: Structure = Structure {
@@ -545,6 +546,7 @@ pub const TTNN_CONV2D_CONFIG: Structure = Structure {
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const TTNN_CONV2D_SLICE_CONFIG: Structure = Structure {
@@ -582,6 +584,7 @@ pub const TTNN_CONV2D_SLICE_CONFIG: Structure = Structure {
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG: Structure = Structure {
@@ -616,6 +619,7 @@ pub const TTNN_LAYERNORM_SHARDED_MULTICORE_PROGRAM_CONFIG: Structure = Structure
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG: Structure = Structure {
@@ -755,6 +759,7 @@ pub const TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG: Structure = Structure {
                 },
             ],
             alternatives: &[],
+            variant: "",
         },
         Structure {
             mnemonic: "ttnn.matmul_multi_core_reuse_multi_cast_1d_program_config",
@@ -876,6 +881,7 @@ pub const TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG: Structure = Structure {
                 },
             ],
             alternatives: &[],
+            variant: "",
         },
         Structure {
             mnemonic: "ttnn.matmul_multi_core_reuse_multi_cast_dram_sharded_program_config",
@@ -942,8 +948,10 @@ pub const TTNN_MATMUL_MULTI_CORE_REUSE_PROGRAM_CONFIG: Structure = Structure {
                 },
             ],
             alternatives: &[],
+            variant: "",
         },
     ],
+    variant: "ttnn::operations::matmul::MatmulProgramConfig",
 };
 
 pub const TTNN_SDPA_PROGRAM_CONFIG: Structure = Structure {
@@ -983,6 +991,7 @@ pub const TTNN_SDPA_PROGRAM_CONFIG: Structure = Structure {
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const TTNN_TENSOR_MEMORY_LAYOUT: Structure = Structure {
@@ -1015,6 +1024,7 @@ pub const TTNN_TENSOR_MEMORY_LAYOUT: Structure = Structure {
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const TTCORE_TOPOLOGY: Structure = Structure {
@@ -1040,6 +1050,7 @@ pub const TTCORE_TOPOLOGY: Structure = Structure {
         },
     ],
     alternatives: &[],
+    variant: "",
 };
 
 pub const BFLOAT16: Arg = Arg::Constant {

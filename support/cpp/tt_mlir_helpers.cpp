@@ -64,9 +64,48 @@ static Type getInt32Type(OpBuilder &builder) {
   return builder.getIntegerType(32, /*isSigned=*/true);
 }
 
+static Type getUInt32Type(OpBuilder &builder) {
+  Type type = getInt32Type(builder);
+  return type.isSignlessInteger()
+             ? type
+             : builder.getIntegerType(32, /*isSigned=*/false);
+}
+
 // Returns the rows and columns of the mesh that `op` runs on.
 static llvm::SmallVector<int64_t> getMeshSizes(Operation *op) {
   llvm::SmallVector<int64_t> sizes(ttcore::lookupDevice(op).getMeshShape());
   sizes.resize(2, 1);
   return sizes;
+}
+
+// Returns an attribute that a frontend has given a custom call, or null.
+static Attribute getCustomCallAttr(Operation *op, llvm::StringRef name) {
+  for (const char *key : {"mhlo.frontend_attributes", "mhlo.attributes"}) {
+    auto attrs = op->getAttrOfType<DictionaryAttr>(key);
+    if (attrs && attrs.contains(name)) {
+      return attrs.get(name);
+    }
+  }
+  return {};
+}
+
+// Frontend attributes are all strings. Returns the number or the bool that one
+// spells, and any other attribute as it is.
+static Attribute getSpelledAttr(Attribute attr) {
+  auto spelled = mlir::dyn_cast_if_present<StringAttr>(attr);
+  if (!spelled) {
+    return attr;
+  }
+  Builder builder(attr.getContext());
+  llvm::StringRef text = spelled.getValue();
+  if (text.equals_insensitive("true") || text.equals_insensitive("false")) {
+    return builder.getBoolAttr(text.equals_insensitive("true"));
+  }
+  if (int64_t integer; !text.getAsInteger(10, integer)) {
+    return builder.getI64IntegerAttr(integer);
+  }
+  if (double number; !text.getAsDouble(number)) {
+    return builder.getF64FloatAttr(number);
+  }
+  return attr;
 }

@@ -13,16 +13,21 @@ from pathlib import Path
 import pytest
 
 from export_trees import TREES, export, files_of, small_tt_mlir
-from tools import FLATC, LLVM, ToolError, in_parallel, run
+from tools import FLATC, LLVM, ToolError, in_parallel, opc, run
 
 # Between them: a list, an axis, an optional operand, a loop, and a formula that calls an op.
 BUILT = ["glu", "moreh_linear", "roll"]
+# Their folds read and build other ops, attributes and an optional operand.
+FOLDING = ["linear", "neg"]
+# An op that is known by its name, a custom call, and one with an attribute that changes a tensor.
+FROM_STABLEHLO = ["erf", "fill_cache"]
 # tt-mlir lacks these too. They add several results, a shared device op and a tile path.
 OPS = [*BUILT, "atan2_bw", "elu", "gather_dim", "hypot", "tril"]
 CHECKOUT = os.environ.get("TT_MLIR_DIR")
 BLACK = Path(sys.executable).parent / "black"
 SOURCES = [
     "Dialect/TTIR/IR/TTIROps.cpp",
+    "Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp",
     "Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecomposition.cpp",
     "Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecompositionPass.cpp",
 ]
@@ -35,12 +40,14 @@ def tablegen(tree, path, action):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """The small tree, and its TTIR dialect and decomposition pass as an `opt` tool."""
+    """The small tree, and its TTIR dialect and the passes that lead to it as an `opt` tool."""
     folder = tmp_path_factory.mktemp("compiler")
     tree = small_tt_mlir(folder)
-    export("tt-mlir", tree, *BUILT, "--no-format")
+    export("tt-mlir", tree, *BUILT, *FOLDING, *FROM_STABLEHLO, "--no-format")
     for action in ["dialect-decls", "dialect-defs", "op-decls", "op-defs"]:
         (folder / f"{action}.inc").write_text(tablegen(tree, "Dialect/TTIR/IR/TTIROps.td", action))
+        stand_in = tablegen(tree, "Dialect/StableHLO/StablehloOps.td", action)
+        (folder / f"stablehlo-{action}.inc").write_text(stand_in)
     texts = [(tree / "lib" / source).read_text() for source in SOURCES]
     flags = ["-std=c++17", "-DNDEBUG", "-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
     flags += ["-Wno-deprecated-declarations"]  # tt-mlir still writes `rewriter.create<Op>`.
@@ -71,6 +78,38 @@ def test_the_verifier_and_the_decomposition_pass_their_lit_tests(name, built):
     decomposition = tests / f"Decomposition/{name}_decomposition.mlir"
     decomposed = run(tool, "--decompose", decomposition)
     run(LLVM / "FileCheck", decomposition, f'--implicit-check-not="ttir.{name}"', stdin=decomposed)
+
+
+@pytest.mark.parametrize("name", FOLDING)
+def test_the_folds_pass_their_lit_test(name, built):
+    tree, tool = built
+    test = tree / f"test/ttmlir/Dialect/TTIR/canonicalize/{name}_patterns.mlir"
+    run(LLVM / "FileCheck", test, stdin=run(tool, "--canonicalize", test))
+    with pytest.raises(ToolError):
+        run(LLVM / "FileCheck", test, stdin=run(tool, test))
+
+
+def from_stablehlo(built, name, edit=str):
+    tree, tool = built
+    test = tree / f"test/ttmlir/Conversion/StableHLOToTTIR/to_{name}.mlir"
+    flags = ["--allow-unregistered-dialect", "--convert-stablehlo-to-ttir"]
+    return test, run(tool, *flags, stdin=edit(test.read_text()))
+
+
+def test_an_op_and_a_custom_call_become_what_opc_makes_of_them(built):
+    test, converted = from_stablehlo(built, "erf")
+    run(LLVM / "FileCheck", test, stdin=converted)
+    assert run(built[1], stdin=opc("opt", test, "--convert-stablehlo-to-ttir")) == converted
+
+
+def test_a_custom_call_writes_in_place_only_to_a_tensor_that_it_alone_uses(built):
+    test, converted = from_stablehlo(built, "fill_cache")
+    run(LLVM / "FileCheck", test, stdin=converted)
+    assert '"ttir.fill_cache"(%arg0, %arg1) <{batch_offset = 1 : i32}>' in converted
+    _, shared = from_stablehlo(
+        built, "fill_cache", lambda it: it.replace("return %0", "return %arg0")
+    )
+    assert "ttir.fill_cache" not in shared
 
 
 def reformatted_lines(tree, path, text):

@@ -64,6 +64,7 @@ def test_the_runtime_compiles_with_a_config_that_leaves_members_out(tmp_path):
     export("tt-mlir", tree, "conv1d", "scaled_dot_product_attention_decode", "--no-format")
     sources = [*tree.glob("runtime/lib/ttnn/operations/**/*.cpp")]
     text = "".join(source.read_text() for source in sources)
+    # The small tree has only the last, so the export defines the others.
     assert all(f"::{it}Config" in text for it in ["Conv2d", "SDPAProgram", "DeviceComputeKernel"])
     compile_runtime(tree, tmp_path / "built", sources)
 

@@ -129,9 +129,16 @@ struct ComputeKernelConfig {
 using DeviceComputeKernelConfig = ComputeKernelConfig;
 }  // namespace ttnn
 
+namespace ttnn::operations::unary {
+template <typename...>
+struct BasicUnaryWithParam {};
+using UnaryWithParam = BasicUnaryWithParam<float>;
+}  // namespace ttnn::operations::unary
+
 namespace ttnn::prim {
 struct Conv2dConfig {
     std::optional<DataType> weights_dtype{};
+    std::optional<operations::unary::UnaryWithParam> activation{};
     bool deallocate_activation{}, reallocate_halo_output{}, config_tensors_in_dram{};
     uint32_t act_block_h_override{}, act_block_w_div{};
     bool reshard_if_not_optimal{}, override_sharding_config{};
@@ -146,6 +153,14 @@ struct Conv2dConfig {
     bool override_output_sharding_config{};
 };
 }  // namespace ttnn::prim
+
+namespace ttnn::operations::op_slicing {
+struct Op2DSliceConfig {
+    enum class SliceType { DRAM_HEIGHT, DRAM_WIDTH, L1_FULL };
+    SliceType slice_type{};
+    uint32_t num_slices{};
+};
+}  // namespace ttnn::operations::op_slicing
 
 namespace ttnn::operations::transformer {
 struct SDPAProgramConfig {

@@ -14,6 +14,8 @@ pub struct Structure {
     pub members: &'static [Member],
     /// The other structs that a value may be.
     pub alternatives: &'static [Structure],
+    /// The library's C++ type that holds any of them. Empty if there are none.
+    pub variant: &'static str,
 }
 
 #[derive(Debug, PartialEq)]

@@ -33,6 +33,15 @@ pub fn file(spec: &Spec, role: Role) -> Result<Option<File>> {
 }
 
 pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> {
+    written(name, composite, run, false)
+}
+
+/// With the op or the custom call itself.
+pub fn native_function(name: &str, composite: &Composite, run: &Run) -> Result<String> {
+    written(name, composite, run, true)
+}
+
+fn written(name: &str, composite: &Composite, run: &Run, is_native: bool) -> Result<String> {
     let (mut values, mut body, mut operands) = (Values::default(), Region::default(), Vec::new());
     let mut ranges = Vec::new();
     for input in run.operands.iter().flatten() {
@@ -55,6 +64,17 @@ pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> 
         // Frontends write 64-bit numbers, and lists as tensors.
         let attribute = match value {
             None => continue,
+            Some(_) if is_native && attr.name == "result_count" => continue,
+            Some(value) if is_native && !composite.is_custom_call() => attr.ty.attribute(value),
+            Some(Value::Scalar(Const::Int(it))) if is_native => {
+                Attribute::String(it.to_string().into())
+            }
+            Some(Value::Scalar(Const::Float(it))) if is_native => {
+                Attribute::String(format!("{it:?}").into())
+            }
+            Some(Value::Scalar(Const::Bool(it))) if is_native => {
+                Attribute::String(if *it { "True" } else { "False" }.into())
+            }
             Some(Value::Scalar(Const::Int(value))) => Attribute::number(*value, DType::I64),
             Some(Value::Scalar(Const::Float(value))) => Attribute::number(*value, DType::F64),
             Some(Value::Ints(list)) => {
@@ -67,12 +87,23 @@ pub fn function(name: &str, composite: &Composite, run: &Run) -> Result<String> 
     }
     let results: Vec<_> =
         run.results.iter().map(|ty| values.add(Type::Tensor(ty.clone()))).collect();
-    let mut op = Operation::new(backend::passes::COMPOSITE, operands, results.clone());
-    op.properties.set("name", Attribute::String(composite.name.value.as_str().into()));
-    op.properties.set("composite_attributes", Attribute::Dictionary(attributes.into()));
+    let new = |name: &str| Operation::new(name, operands, results.clone());
+    let mut op;
+    let target = Attribute::String(composite.name.value.as_str().into());
+    if !is_native {
+        op = new(backend::passes::COMPOSITE);
+        op.properties.set("name", target);
+        op.properties.set("composite_attributes", Attribute::Dictionary(attributes.into()));
+    } else if composite.is_custom_call() {
+        op = new("stablehlo.custom_call");
+        op.properties.set("call_target_name", target);
+        op.attributes.set("mhlo.frontend_attributes", Attribute::Dictionary(attributes.into()));
+    } else {
+        op = Operation { attributes, ..new(&composite.name.value) };
+    }
     body.operations.push(op);
     let mut function = Operation::function(name, body, results, &values);
-    if composite.role == Role::StableHlo {
+    if composite.role == Role::StableHlo && !is_native {
         function.set_entry_attributes("arg_attrs", ranges);
     }
     Ok(function_text(function, values))

@@ -138,6 +138,11 @@ impl<'a> Tree<'a> {
         self.piece(place, name).is_some()
     }
 
+    fn piece_names(&self, place: &str) -> impl Iterator<Item = &str> {
+        let pieces = self.exported.values().flat_map(|it| &it.pieces);
+        pieces.filter(move |it| it.place == place && !it.owners.is_empty()).map(|it| &*it.name)
+    }
+
     /// As the last export wrote it.
     fn piece(&self, place: &str, name: &str) -> Option<&str> {
         self.exported.values().find_map(|it| Some(&*it.pieces[it.piece(place, name)?].text))

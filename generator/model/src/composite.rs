@@ -188,6 +188,12 @@ fn unchecked(own: &Signature) -> Signature {
 }
 
 impl Composite {
+    /// Whether an entry of `stablehlo` names the target of a custom call, and not an op.
+    pub fn is_custom_call(&self) -> bool {
+        let dialects = ["stablehlo.", "chlo.", "arith.", "tensor."];
+        !dialects.iter().any(|it| self.name.value.starts_with(it))
+    }
+
     /// The runs that a composite can express: no operand follows an absent one.
     pub fn examples<'a>(&'a self, of_the_op: &'a [Run]) -> impl Iterator<Item = &'a Run> {
         // An op that has the very form of a StableHLO op has nothing to show after its first case.

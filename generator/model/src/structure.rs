@@ -15,7 +15,13 @@ pub fn read(table: Table, constants: &Constants) -> Option<&'static Structure> {
     let others: Vec<_> = others.map(|it| read_one(it, constants)).collect();
     let (own, others) =
         (read_one(table, constants)?, others.into_iter().collect::<Option<Vec<_>>>()?);
-    Some(Box::leak(Structure { alternatives: others.leak(), ..own }.into()))
+    let variant = match others.is_empty() {
+        true => "",
+        false => {
+            interned(&qualified_name(table.required_text("variant")?, "::", table.diagnostics)?)
+        }
+    };
+    Some(Box::leak(Structure { alternatives: others.leak(), variant, ..own }.into()))
 }
 
 fn read_one(table: Table, constants: &Constants) -> Option<Structure> {
@@ -41,6 +47,7 @@ fn read_one(table: Table, constants: &Constants) -> Option<Structure> {
         cpp,
         members: members.leak(),
         alternatives: &[],
+        variant: "",
     })
 }
 

@@ -6,6 +6,7 @@ use crate::scratch::{PICK, Scratch, edited};
 const TABLE: &str = "tree/include/ttmlir/Target/TTNN/operations/gather.fbs";
 const RUNTIME: &str = "tree/runtime/lib/ttnn/operations/test/gather.cpp";
 const EMITC: &str = "tree/lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp";
+const STABLEHLO: &str = "tree/lib/Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp";
 const DIM: &str = r#"{ name = "dim", type = "i32", axis_of = "input" }"#;
 
 /// The tree has `pick` in code that no export knows of, and that has habits of its own.
@@ -176,4 +177,30 @@ fn an_op_of_a_template_gets_a_class_of_its_own() {
         "{text}"
     );
     assert!(own.contains("add<GatherOpConversionPattern>"), "{text}");
+}
+
+#[test]
+fn only_the_folds_and_custom_calls_that_come_after_adoption_are_added() {
+    let fold = |dim: i32| {
+        format!(
+            "\n[[folds]]\nwhen = \"dim == {dim} && len(shape(type(input))) == 2\"\n\
+             becomes = \"ttir::pick(input, index, {dim} + 2, result = type(result))\"\n"
+        )
+    };
+    let spec = |calls: &str, folds: String| format!("stablehlo = [{calls}]\n{PICK}{folds}");
+    let scratch = hand_written();
+    let before = sources(&scratch);
+    scratch.spec("pick", &spec(r#""tt.old""#, fold(-1)));
+    scratch.succeed(&with("--adopt"));
+    assert!(sources(&scratch) == before);
+
+    scratch.spec("pick", &spec(r#""tt.old", "tt.new""#, fold(-1) + &fold(-2)));
+    scratch.succeed(&EXPORT);
+    let (verifiers, patterns) = (scratch.read(VERIFIERS), scratch.read(STABLEHLO));
+    assert!(scratch.read(DEFINITIONS).contains("let hasCanonicalizer = 1;"));
+    assert_eq!(verifiers.matches("patterns.add(").count(), 1, "{verifiers}");
+    assert!(verifiers.contains("!= -2"), "{verifiers}");
+    assert!(patterns.contains(r#""tt.new""#) && !patterns.contains("tt.old"), "{patterns}");
+    scratch.succeed(&with("--remove"));
+    assert!(sources(&scratch) == before);
 }

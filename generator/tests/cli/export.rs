@@ -186,6 +186,41 @@ fn a_list_of_results_is_refused_before_anything_is_written() {
 }
 
 #[test]
+fn every_member_of_a_struct_that_the_tree_lacks_reaches_every_layer() {
+    let scratch = with_tree();
+    let params = r#"}, "index", "conv_config", "matmul_program_config"]"#;
+    scratch.spec("pick", &edited(PICK, r#"}, "index"]"#, params));
+    scratch.succeed(&EXPORT);
+    let (sources, types) = (sources(&scratch), scratch.read("specs/types.toml"));
+    let types: toml::Table = types.parse().unwrap();
+    let [conv, matmul] =
+        ["conv2d_config", "matmul_program_config"].map(|it| &types["attributes"][it]);
+    let structs = [conv, matmul].into_iter().chain(matmul["or"].as_array().unwrap());
+    for member in structs.flat_map(|it| it["members"].as_array().unwrap()) {
+        let name = member["name"].as_str().unwrap();
+        let in_library = member.get("in_library").map_or(name, |it| it.as_str().unwrap());
+        for (folder, sought) in [
+            ("include/ttmlir/Dialect/TTNN", format!(":${name}")),
+            ("include/ttmlir/Target", format!("  {name}: ")),
+            ("lib/Target", format!("builder.add_{name}(")),
+            ("runtime/lib", format!("config.{in_library} = ")),
+            ("runtime/lib", format!("table->{name}()")),
+            ("lib/OpModel", format!("config.{in_library} = ")),
+            ("lib/Conversion/TTNNToEmitC", format!("\".{in_library} = \" + ")),
+            ("lib/Conversion/TTNNToEmitPy", format!("\"{in_library}=\" + ")),
+        ] {
+            let mut inside = sources.iter().filter(|(path, _)| path.starts_with(folder));
+            assert!(inside.any(|(_, text)| text.contains(&sought)), "{folder} lacks {sought}");
+        }
+    }
+    // An absent config stays absent.
+    let runtime = scratch.read("tree/runtime/lib/ttnn/operations/test/gather.cpp");
+    assert!(runtime.contains("*conv2dConfig, matmulProgramConfig)"), "{runtime}");
+    scratch.succeed(&with("--remove"));
+    assert!(self::sources(&scratch) == self::sources(&with_tree()));
+}
+
+#[test]
 fn every_call_passes_the_compute_config() {
     let scratch = with_tree();
     scratch
@@ -209,6 +244,12 @@ fn every_call_passes_the_compute_config() {
             "include/ttmlir/Dialect/TTNN",
             "OptionalAttr<TTNN_DeviceComputeKernelConfig>:$compute_config",
         ),
+        ("include/ttmlir/Dialect/TTNN", "[TTNN_ComputeKernelConfigOpInterface]"),
+        // The tree's pass sets the other two members.
+        (
+            "lib/Conversion/TTIRToTTNN",
+            "Attr::get(rewriter.getContext()).withMathApproxMode(false))",
+        ),
         ("include/ttmlir/Target", "compute_config: tt.target.ttnn.DeviceComputeKernelConfig;"),
         ("lib/Target", "computeConfig ? toFlatbuffer(cache, *computeConfig) : 0"),
         (
@@ -216,10 +257,10 @@ fn every_call_passes_the_compute_config() {
             "utils::createDeviceComputeKernelConfig(op->compute_config())",
         ),
         ("lib/OpModel", "conversion::getDeviceComputeKernelConfig(computeConfig)"),
-        ("lib/Conversion/TTNNToEmitC", "? emitter.emit(srcOp.getComputeConfig())"),
+        ("lib/Conversion/TTNNToEmitC", "? emitter.emit(srcOp.getComputeConfigAttr())"),
         (
             "lib/Conversion/TTNNToEmitPy",
-            "? emitter.emit(srcOp.getComputeConfig(), \"compute_kernel_config\")",
+            "? emitter.emit(srcOp.getComputeConfigAttr(), \"compute_kernel_config\")",
         ),
     ] {
         let inside = sources.iter().filter(|(path, _)| path.starts_with(folder));

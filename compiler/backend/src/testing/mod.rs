@@ -6,6 +6,7 @@ mod random_ops;
 mod rewrites;
 
 pub use harness::{Manifest, REPORT, Report, Rewrite, harness};
+pub use rewrites::Example;
 
 use crate::inputs::seeded_inputs;
 use crate::run::{Engine, MeshTensor, TileProgram, agreements, run};

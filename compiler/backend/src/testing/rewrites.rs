@@ -18,6 +18,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 const MATCHES: usize = 48;
 const ATTEMPTS: u64 = 4000;
 
+/// A function that a fold or a pattern applies to.
+pub struct Example {
+    pub rewrite: String,
+    pub function: String,
+    /// Those that are left afterwards, in order.
+    pub ops: Vec<String>,
+}
+
 fn edge_values(dice: &mut Dice, ty: &TensorType) -> Result<MeshTensor> {
     let dtype = ty.dtype();
     let edges =
@@ -41,6 +49,70 @@ impl Suite<'_> {
     }
 
     fn rewrite(&self, rewrite: &Rewrite) -> Result<()> {
+        let matches = self.each_match(rewrite, &mut |before, after| {
+            verify(after.module(), self.catalogue)
+                .map_err(|it| it.context("gives invalid IR"))
+                .and_then(|()| self.keeps_values(before, after, true))
+        })?;
+        ensure!(
+            matches > 0,
+            "applies to none of {ATTEMPTS} random functions of its ops; give it an `example`"
+        );
+        Ok(())
+    }
+
+    /// For each rewrite, the simplest function in which no other changes which ops are left.
+    pub fn examples(&self) -> Result<Vec<Example>> {
+        let ops =
+            |it: &Program| Vec::from_iter(it.operations().iter().map(|op| op.name.to_string()));
+        let (registry, mut examples) = ((self.catalogue.registry)(), Vec::new());
+        for rewrite in &self.manifest.rewrites {
+            let mut found = Vec::new();
+            self.each_match(rewrite, &mut |before, after| {
+                let mut simplified = before.clone();
+                registry
+                    .pass("canonicalize")
+                    .map(|it| registry.apply(simplified.module_mut(), it))
+                    .transpose()?;
+                if ops(&simplified) == ops(after) && ops(before) != ops(after) {
+                    let function = text(before.module());
+                    // Another compiler may fold an op that keeps its type before the rewrite sees it.
+                    let keeps_type = |op: &&ir::Operation| {
+                        let ty = |list: &[ir::Value]| list.first().map(|&it| &before.values()[it]);
+                        ty(&op.operands) == ty(&op.results)
+                    };
+                    let oddities =
+                        function.matches("tensor<").count() - function.matches("xf32>").count();
+                    let oddities =
+                        (before.operations().iter().filter(keeps_type).count(), oddities);
+                    found.push(((oddities, function.len()), function, ops(after)));
+                }
+                Ok(())
+            })?;
+            examples.extend(found.into_iter().min().map(|(_, module, ops)| {
+                let body =
+                    module.lines().skip_while(|it| !it.contains("func.func")).collect::<Vec<_>>();
+                let function = ir::join(
+                    body[..body.len() - 1].iter().map(|it| it.strip_prefix("  ").unwrap_or(it)),
+                    "\n",
+                );
+                let (_, rest) = function.split_once('(').unwrap_or_default();
+                Example {
+                    rewrite: rewrite.name.clone(),
+                    function: format!("func.func @{}({rest}", rewrite.name),
+                    ops,
+                }
+            }));
+        }
+        Ok(examples)
+    }
+
+    /// Shows `visit` functions before and after the rewrite has applied to them, and counts them.
+    fn each_match(
+        &self,
+        rewrite: &Rewrite,
+        visit: &mut dyn FnMut(&Program, &Program) -> Result<()>,
+    ) -> Result<usize> {
         let (catalogue, registry) = (self.catalogue, (self.catalogue.registry)());
         let pattern = registry
             .op(self.op())
@@ -77,10 +149,7 @@ impl Suite<'_> {
                     .apply(after.module_mut(), &pass)
                     .map_err(|it| shown(it.context("fails")))?;
                 if has_applied.swap(false, Ordering::Relaxed) {
-                    let checked = verify(after.module(), catalogue)
-                        .map_err(|it| it.context("gives invalid IR"))
-                        .and_then(|()| self.keeps_values(&before, &after, true));
-                    checked.map_err(|it| {
+                    visit(&before, &after).map_err(|it| {
                         error!("{}after:\n{}", shown(it).message, text(after.module()))
                     })?;
                     matches += 1;
@@ -90,11 +159,7 @@ impl Suite<'_> {
                 break;
             }
         }
-        ensure!(
-            matches > 0,
-            "applies to none of {ATTEMPTS} random functions of its ops; give it an `example`"
-        );
-        Ok(())
+        Ok(matches)
     }
 
     fn keeps_values(&self, before: &Program, after: &Program, on_edges: bool) -> Result<()> {

@@ -111,7 +111,10 @@ pub(super) fn register(registry: &mut dialect::Registry) {
                 .operand(Port::variadic("inputs", Constraint::any_tensor()))
                 .operand(Port::variadic("outputs", Constraint::any_tensor()))
                 .attr(AttrDef::new("d2m_func", AttrKind::Symbol))
-                .result(Port::variadic("results", Constraint::any_tensor())),
+                .result(Port::variadic("results", Constraint::any_tensor()))
+                .format(
+                    "$d2m_func attr-dict `ins` `(` $inputs `:` type($inputs) `)` `outs` `(` $outputs `:` type($outputs) `)` (`:` type($results)^)?",
+                ),
         );
     registry
         .add_op(

@@ -42,6 +42,9 @@ impl Printer<'_> {
                 it @ DType::Si32 if self.target.may_reach_linalg() => {
                     self.dtype(it).spelled(Term::call("getInt32Type", terms![self.site.0]))
                 }
+                it @ DType::Ui32 if self.target.may_reach_linalg() => {
+                    self.dtype(it).spelled(Term::call("getUInt32Type", terms![self.site.0]))
+                }
                 other => self.dtype(other),
             },
             _ => dtype.clone(),
@@ -274,7 +277,7 @@ impl Printer<'_> {
         value
     }
 
-    pub(super) fn call(&mut self, op: &Op, arguments: &[Value], expected: Expected) -> Value {
+    pub fn call(&mut self, op: &Op, arguments: &[Value], expected: Expected) -> Value {
         if !self.builds || !self.target.has(op) {
             return self.inline(op, arguments);
         }

@@ -62,10 +62,16 @@ impl Printer<'_> {
             self.fields.insert(Field::Fact(index, Fact::Count), count.into());
         }
         for (index, attr) in signature.attrs.iter().enumerate() {
-            let value = self.read_attr(attr, from.op);
-            self.accessors.push((value.key(), attr.ty.name.clone(), stored(attr, from.op)));
+            let value = self.attr_of(attr, from.op);
             self.keep(Field::Attr(index), value, &attr.name);
         }
+    }
+
+    /// `owner` is what goes before an accessor.
+    pub fn attr_of(&mut self, attr: &Attr, owner: &str) -> Value {
+        let value = self.read_attr(attr, owner);
+        self.accessors.push((value.key(), attr.ty.name.clone(), stored(attr, owner)));
+        value
     }
 
     /// `accessor` gives the operand as it is, be it absent or a range.

@@ -178,7 +178,11 @@ impl Term {
     }
 
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.walk().filter_map(|it| if let Text(text) = it { Some(&**text) } else { None })
+        self.walk().filter_map(|it| match it {
+            Text(text) => Some(&**text),
+            Create(_, class, _) => Some(class),
+            _ => None,
+        })
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = usize> {

@@ -20,7 +20,7 @@ fn structure(ty: &Structure) -> TokenStream {
 }
 
 fn structure_value(ty: &Structure) -> TokenStream {
-    let Structure { mnemonic, python, cpp, members, alternatives } = ty;
+    let Structure { mnemonic, python, cpp, members, alternatives, variant } = ty;
     let listed = |cases: &[[&str; 3]]| {
         let cases = cases.iter().map(|names| quote!([#(#names),*]));
         quote!(&[#(#cases),*])
@@ -39,7 +39,7 @@ fn structure_value(ty: &Structure) -> TokenStream {
     });
     let alternatives = alternatives.iter().map(structure_value);
     quote! {
-        Structure { mnemonic: #mnemonic, python: #python, cpp: #cpp, members: &[#(#members),*], alternatives: &[#(#alternatives),*] }
+        Structure { mnemonic: #mnemonic, python: #python, cpp: #cpp, members: &[#(#members),*], alternatives: &[#(#alternatives),*], variant: #variant }
     }
 }
 

@@ -28,7 +28,7 @@ pub fn dialects(model: &Model) -> Option<Dialects> {
     Some(all)
 }
 
-/// Says which of `specs` have rewrites or come from StableHLO, since no export of a tensor op has that.
+/// Says which of `specs` have rewrites or come from StableHLO, since this export leaves that out.
 pub fn left_out<'a>(specs: impl IntoIterator<Item = &'a model::Spec>) -> Option<String> {
     let has_more = |spec: &&model::Spec| {
         spec.rewrites || spec.fuses || spec.forms(model::Role::StableHlo).next().is_some()

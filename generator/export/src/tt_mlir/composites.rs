@@ -1,22 +1,59 @@
-//! The patterns that turn StableHLO composites into the op.
+//! The patterns that turn StableHLO's composites, custom calls and ops into the op.
 
-use super::lowering::{NO_MATCH, replace};
+use super::lowering::{NO_MATCH, replace, steps_of_pattern};
 use super::target::{Source, Stage};
 use super::{Export, Patch};
-use anyhow::{Context, Result};
+use crate::contains_words;
+use anyhow::{Context, Result, ensure};
 use dialect::AttrKind;
 use emit::cpp::{Code, Printer, Said, Target, Tensor, Value, string_literal};
 use formula::{Operator, Ty};
 use heck::ToUpperCamelCase;
 use ir::Arity;
-use model::{Attr, Composite, Field, Signature};
+use model::{Attr, Composite, Field, Role, Signature};
+
+/// The attributes that stand for what an op's region does.
+const DERIVED: [&str; 5] = ["combiner", "keys", "descending", "is_strict", "is_total_order"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Composite,
+    CustomCall,
+    /// An op that the pattern knows by its name.
+    Op,
+}
+
+impl Form {
+    fn of(composite: &Composite) -> Self {
+        match composite.role {
+            Role::Composite => Self::Composite,
+            _ if composite.is_custom_call() => Self::CustomCall,
+            _ => Self::Op,
+        }
+    }
+
+    fn operands(self) -> &'static str {
+        if self == Self::Op { "operands" } else { "adaptor.getOperands()" }
+    }
+
+    fn attr(self, attr: &Attr) -> Code {
+        let name = string_literal(&attr.name);
+        let is_text = matches!(attr.ty.form, AttrKind::String);
+        let text = match self {
+            Self::Composite => format!("op.getCompositeAttributes().get({name})"),
+            Self::CustomCall if is_text => format!("getCustomCallAttr(op, {name})"),
+            Self::CustomCall => format!("getSpelledAttr(getCustomCallAttr(op, {name}))"),
+            Self::Op => format!("op->getAttr({name})"),
+        };
+        Code::atom(text, Ty::Opaque)
+    }
+}
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
-    for composite in export.spec.forms(model::Role::Composite) {
+    for composite in export.forms(Role::Composite) {
         let (source, name) = (Source::new(export, Stage::Frontend), &composite.name.value);
-        let body = body(&source, composite).with_context(|| format!("in the composite {name}"))?;
-        let class = format!("{}ConversionPattern", name.to_upper_camel_case());
-        let text = render!("tt_mlir/composite_pattern.cpp", { "class": class, "name": string_literal(name), "body": body })?;
+        let (class, text) = pattern(export, &source, composite)
+            .with_context(|| format!("in the composite {name}"))?;
         patch.claim("composite", string_literal(name));
         patch.claim("composite", format!("class {class}"));
         source.insert(patch, "composite", &class, text + "\n");
@@ -29,28 +66,110 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn body(source: &Source, composite: &Composite) -> Result<String> {
+pub fn add_stablehlo(export: &Export, patch: &mut Patch) -> Result<()> {
+    for entry in export.forms(Role::StableHlo) {
+        let source = Source::new(export, Stage::Frontend);
+        let (class, text) = match stablehlo_pattern(export, &source, entry) {
+            Ok(pattern) => pattern,
+            Err(error) => {
+                let (spec, name) = (&export.spec.name, &entry.name.value);
+                patch.note(format!("{spec}: the conversion of {name} is left out: {error}"));
+                continue;
+            }
+        };
+        source.insert(
+            patch,
+            "stablehlo",
+            &class,
+            format!("namespace {{\n{text}}} // namespace\n\n"),
+        );
+        let benefit = if entry.has_condition { ", /*benefit=*/2" } else { "" };
+        let registration = format!("  patterns.add<{class}>(typeConverter, ctx{benefit});");
+        patch.insert("stablehlo_registration", &class, registration);
+    }
+    Ok(())
+}
+
+pub fn converts(export: &Export, entry: &Composite) -> bool {
+    stablehlo_pattern(export, &Source::new(export, Stage::Frontend), entry).is_ok()
+}
+
+fn stablehlo_pattern(
+    export: &Export,
+    source: &Source,
+    entry: &Composite,
+) -> Result<(String, String)> {
+    let name = &entry.name.value;
+    let is_derived = |it: &&Attr| DERIVED.contains(&&*it.name) || it.name.ends_with("_dims");
+    if let Some(attr) =
+        entry.op.signature.attrs.iter().find(is_derived).filter(|_| !entry.is_custom_call())
+    {
+        anyhow::bail!("only `opc` reads `{}` from a region or from dimension numbers", attr.name);
+    }
+    let sought = match name.split_once('.') {
+        Some((dialect, op)) if !entry.is_custom_call() => {
+            format!("{dialect}::{}Op", op.to_upper_camel_case())
+        }
+        _ => string_literal(name),
+    };
+    let is_there = export.tree.original("stablehlo").is_ok_and(|it| contains_words(&it, &sought));
+    ensure!(entry.has_condition || !is_there, "the tree converts it already");
+    pattern(export, source, entry)
+}
+
+/// Its class, and its text.
+fn pattern(export: &Export, source: &Source, composite: &Composite) -> Result<(String, String)> {
+    let (name, form) = (&composite.name.value, Form::of(composite));
+    let class = match (form, composite.number) {
+        (Form::Composite, _) => name.clone(),
+        (_, 1) => format!("{name} to {}", export.spec.name),
+        (_, number) => format!("{name} to {} {number}", export.spec.name),
+    };
+    let class = format!("{}ConversionPattern", class.to_upper_camel_case());
+    let context = serde_json::json!({
+        "class": class, "name": string_literal(name), "body": body(export, source, composite, form)?,
+        "is_custom_call": form == Form::CustomCall,
+    });
+    let text = match form {
+        Form::Op => render!("tt_mlir/named_pattern.cpp", (context))?,
+        _ => render!("tt_mlir/composite_pattern.cpp", (context))?,
+    };
+    Ok((class, text))
+}
+
+fn body(export: &Export, source: &Source, composite: &Composite, form: Form) -> Result<String> {
     let (op, mut printer) = (&composite.op, source.printer("rewriter.getContext()", NO_MATCH));
-    printer.start_building("rewriter", "op.getLoc()");
-    read_tensors(&mut printer, &op.signature);
+    printer.start_building("rewriter", "op->getLoc()");
+    read_tensors(&mut printer, &op.signature, form.operands());
+    // A value of StableHLO never changes, so nothing else may see a write to it.
+    let own = &export.model.ops[&export.spec.op].signature.operands;
+    for (at, operand) in
+        op.signature.operands.iter().take_while(|it| it.arity == Arity::One).enumerate()
+    {
+        if own.iter().any(|it| it.in_place && it.name == operand.name) {
+            let is_unshared = Code::atom(format!("op->getOperand({at}).hasOneUse()"), Ty::Bool);
+            printer
+                .require(&is_unshared, &[Said::Text(&operand.name), Said::Text(" has other uses")]);
+        }
+    }
     for (index, attr) in op.signature.attrs.iter().enumerate() {
         let value = match attr.name.as_str() {
-            "result_count" => Code::atom("op.getNumResults()", Ty::Int).widened().into(),
-            _ => read_attr(source, &mut printer, attr),
+            "result_count" => Code::atom("op->getNumResults()", Ty::Int).widened().into(),
+            _ => read_attr(source, &mut printer, attr, &form.attr(attr)),
         };
         printer.keep(Field::Attr(index), value, &attr.name);
     }
     printer.checks = true;
     printer.steps(&op.verify.steps);
     let formula = op.formula.routine().context("it has no formula")?;
-    printer.steps(&formula.steps);
+    steps_of_pattern(&mut printer, formula, "it has another form");
     replace(&mut printer, op, &formula.value, true)?;
     Ok(printer.finish()?.text)
 }
 
-fn read_tensors(printer: &mut Printer, signature: &Signature) {
+fn read_tensors(printer: &mut Printer, signature: &Signature, given: &str) {
     let (operands, results) =
-        (Code::atom("op.getNumOperands()", Ty::Int), Code::atom("op.getNumResults()", Ty::Int));
+        (Code::atom("op->getNumOperands()", Ty::Int), Code::atom("op->getNumResults()", Ty::Int));
     let all = Code::int(signature.operands.len() as i128);
     let required = signature.operands.iter().filter(|it| it.arity == Arity::One).count() as i128;
     let enough = if required == 0 { Code::bool(true) } else { operands.at_least(required) };
@@ -66,7 +185,7 @@ fn read_tensors(printer: &mut Printer, signature: &Signature) {
     );
     let mut at = Code::int(0);
     for (index, operand) in signature.operands.iter().enumerate() {
-        let value = Code::atom(format!("adaptor.getOperands()[{at}]"), Ty::Tensor);
+        let value = Code::atom(format!("{given}[{at}]"), Ty::Tensor);
         let mut count = Code::int(1);
         let tensor = match operand.arity {
             Arity::One => {
@@ -88,7 +207,7 @@ fn read_tensors(printer: &mut Printer, signature: &Signature) {
             }
             Arity::Variadic => {
                 count = operands.minus(&Code::int(required));
-                let slice = format!("adaptor.getOperands().slice({at}, {count})");
+                let slice = format!("{given}.slice({at}, {count})");
                 let values = printer.vector(Ty::Tensor, vec![slice.into()]);
                 printer.hold(&operand.name, &values).into()
             }
@@ -98,18 +217,14 @@ fn read_tensors(printer: &mut Printer, signature: &Signature) {
     }
     for (index, result) in signature.results.iter().enumerate() {
         let declared =
-            printer.typed(&Code::atom(format!("op.getResult({index})"), Ty::Tensor), &result.name);
+            printer.typed(&Code::atom(format!("op->getResult({index})"), Ty::Tensor), &result.name);
         printer.declare_result(index, declared.into());
     }
 }
 
 /// A frontend may write an attribute in any form that holds its value.
-fn read_attr(source: &Source, printer: &mut Printer, attr: &Attr) -> Value {
-    let given = Code::atom(
-        format!("op.getCompositeAttributes().get({})", string_literal(&attr.name)),
-        Ty::Opaque,
-    );
-    let (given, ty) = (printer.hold(&format!("{}_attr", attr.name), &given), attr.ty.ty());
+fn read_attr(source: &Source, printer: &mut Printer, attr: &Attr, given: &Code) -> Value {
+    let (given, ty) = (printer.hold(&format!("{}_attr", attr.name), given), attr.ty.ty());
     let name = &attr.name;
     let complaint = [Said::Text("missing or malformed attribute "), Said::Text(name)];
     let read = |printer: &mut Printer| -> Value {

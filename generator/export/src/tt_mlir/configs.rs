@@ -1,7 +1,10 @@
 //! The structs that tt-mlir has an attribute, a table and conversions for.
 
 use super::definitions::Definitions;
-use model::AttrType;
+use super::structs::Struct;
+use anyhow::Result;
+use heck::ToUpperCamelCase;
+use model::{Attr, AttrType, Op, Signature, Value};
 
 #[derive(PartialEq)]
 pub struct Config {
@@ -35,11 +38,43 @@ const CONFIGS: [Config; 4] = [
 ];
 
 impl Definitions {
-    /// `None` for any other type. An exported op has no attribute for any other struct.
+    /// `None` for any other type.
     pub fn config(&self, ty: &AttrType) -> Option<&'static Config> {
         let mnemonic = ty.structure()?.mnemonic;
         CONFIGS
             .iter()
             .find(|it| it.mnemonic == mnemonic && self.attribute_class(mnemonic).is_some())
     }
+
+    /// The op's other structs.
+    pub fn structs(&self, signature: &Signature) -> Result<Vec<Struct>> {
+        let types = signature.attrs.iter().map(|it| &it.ty);
+        let others = types.filter(|it| it.structure().is_some() && self.config(it).is_none());
+        others.map(|it| Struct::of(self, it)).collect()
+    }
+}
+
+/// The compute config, if it is the one that tt-mlir's pass of defaults knows how to set.
+pub fn compute_config(signature: &Signature) -> Option<&Attr> {
+    let is_it = |it: &&Attr| it.ty.structure().is_some_and(|it| it.mnemonic == CONFIGS[0].mnemonic);
+    signature.attrs.iter().filter(is_it).find(|it| it.name == "compute_config")
+}
+
+/// What a new op's compute config starts from, with `{}` for the context. That pass fills in the rest,
+/// and the op then no longer gets the spec's default as a whole.
+pub fn initial(op: &Op) -> Option<String> {
+    let attr = compute_config(&op.signature)?;
+    let Some(Value::Mlir(default)) = &attr.default else { return None };
+    let (_, members) = attr.ty.structure()?.members_of(default)?;
+    let setters = members.into_iter().filter_map(|(name, [_, value])| {
+        let value = value.rsplit("::").next().unwrap_or_default();
+        let value = match (name, value) {
+            ("math_fidelity", "HiFi4") | ("fp32_dest_acc_en", "true") => return None,
+            ("math_fidelity", _) => format!("ttnn::MathFidelity::{value}"),
+            _ => value.to_owned(),
+        };
+        Some(format!(".with{}({value})", name.to_upper_camel_case()))
+    });
+    let setters = Some(ir::join(setters, "")).filter(|it| !it.is_empty())?;
+    Some(format!("ttnn::DeviceComputeKernelConfigAttr::get({{}}){setters}"))
 }

@@ -197,6 +197,19 @@ impl Definitions {
         Some(format!("{}::{class}", dialect.to_lowercase()))
     }
 
+    /// An attribute's name without `Attr`, and its parameters, whose constraints are C++ types.
+    pub fn parameters(&self, mnemonic: &str) -> Option<(String, Vec<Argument>)> {
+        let record = self.attribute(mnemonic)?;
+        let name = record.name.split_once('_')?.1.trim_end_matches("Attr").to_owned();
+        let list = match record.body.split_once("letparameters=(ins") {
+            Some((_, list)) => list,
+            None => "\"enum\":$value)",
+        };
+        let mut parameters: Vec<_> = items(list).filter_map(Argument::parse).collect();
+        parameters.iter_mut().for_each(|it| it.constraint.retain(|char| char != '"'));
+        Some((name, parameters))
+    }
+
     fn enum_record(&self, definition: &Enum) -> Option<&Record> {
         let name = items(self.attribute(&definition.mnemonic)?.parent.split_once('<')?.1).nth(1)?;
         self.records.iter().find(|it| it.name == name)
@@ -232,6 +245,7 @@ impl Definitions {
             }
             AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic)?,
             AttrKind::Struct(it) if self.config(ty).is_some() => defined(it.mnemonic)?,
+            AttrKind::Struct(_) => super::structs::Struct::of(self, ty)?.constraint(),
             AttrKind::Case(definition) => {
                 if let Some(case) =
                     definition.cases.iter().find(|case| self.case(definition, case).is_none())

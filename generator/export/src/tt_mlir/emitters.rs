@@ -4,6 +4,7 @@ use super::call::{fixed_struct, from_root, int_type, struct_attr};
 use super::definitions::Definitions;
 use super::family::Member;
 use super::names::{attr_getter, class, getter};
+use super::structs::Struct;
 use super::target::{Source, Stage};
 use super::workarounds::data_type;
 use super::{Export, Patch};
@@ -46,6 +47,7 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
         "is_renamed": *function != format!("ttnn{usual}{}", signature.name),
     })?;
     patch.claim(&place, format!("class {name}"));
+    export.definitions.structs(signature)?.iter().for_each(|it| it.add_printers(patch, is_python));
     source.insert(patch, &place, &name, text + "\n");
     let registration = format!("  patterns.add<{name}>(typeConverter, ctx);");
     patch.insert(&format!("{place}_registration"), &name, registration);
@@ -198,19 +200,20 @@ rewriter.replaceOp(srcOp, results);"
                     backend::emit::Language::Cpp
                 };
                 let attr = struct_attr(self.signature, value)?;
-                let (given, is_settable) = (
-                    format!("srcOp.{}()", getter(&attr.name)),
-                    self.definitions.config(&attr.ty).is_some(),
-                );
-                return Ok(
-                    match fixed_struct(attr, language)?.map(|it| verbatim(&string_literal(&it))) {
-                        Some(default) if is_settable => {
-                            format!("{given} ? {} : {default}", emit(&given))
-                        }
-                        None if is_settable => emit(&given),
-                        default => default.unwrap_or_else(|| emit("std::nullopt")),
-                    },
-                );
+                let default =
+                    fixed_struct(attr, language)?.map(|it| verbatim(&string_literal(&it)));
+                let given = format!("srcOp.{}()", attr_getter(&attr.name));
+                let text = match self.definitions.config(&attr.ty) {
+                    Some(_) if default.is_none() => {
+                        return Ok(emit(&format!("srcOp.{}()", getter(&attr.name))));
+                    }
+                    Some(_) => emit(&given),
+                    None => verbatim(&Struct::of(self.definitions, &attr.ty)?.printed(&given)),
+                };
+                return Ok(format!(
+                    "{given} ? {text} : {}",
+                    default.unwrap_or(emit("std::nullopt"))
+                ));
             }
             LibraryArg::Value(value, ty) => (value, ty),
         };

@@ -9,17 +9,19 @@ use std::collections::BTreeSet;
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
-    if let Some(member) = Member::of(export) {
+    if let Some(member) = Member::sharing_a_table(export) {
         return member.add_flatbuffer(export, patch);
     }
     let call = LibraryCall::new(export, op)?;
     let (class, file) = (call.class.clone(), format!("operations/{}.fbs", call.signature.name));
     patch.claim("flatbuffer_union", &class);
     let fields = call.stored.iter().map(|it| format!("{}: {}", field(&it.name), schema_type(it)));
-    let schemas = call
-        .stored
-        .iter()
-        .filter_map(|it| if let Held::Config(it) = it.held { Some(it.schema) } else { None });
+    call.structs().for_each(|it| it.add_tables(patch));
+    let schemas = call.stored.iter().filter_map(|it| match &it.held {
+        Held::Config(it) => Some(it.schema),
+        Held::Struct(it) => Some(it.schema()),
+        _ => None,
+    });
     let schema = render!("tt_mlir/operation.fbs", { "schemas": BTreeSet::from_iter(schemas), "op": context::of(&call), "fields": Vec::from_iter(fields) });
     patch.create(&format!("include/ttmlir/Target/TTNN/{file}"), schema?);
     patch.insert("flatbuffer_sources", &file, format!("  {file}"));
@@ -42,6 +44,7 @@ pub fn schema_type(stored: &Stored) -> String {
         Held::Text => return "string".into(),
         Held::Number => return "tt.target.ttnn.NumberType".into(),
         Held::Config(it) => return format!("tt.target.ttnn.{}", it.table),
+        Held::Struct(ref it) => return format!("tt.target.ttnn.{}", it.table()),
         Held::Ints(dtype) => return format!("[{}]", int(dtype)),
         Held::Int(dtype) => int(dtype),
         _ => stored.cpp_type(false),
@@ -59,6 +62,7 @@ pub fn argument(stored: &Stored) -> String {
     match stored.held {
         Held::Text | Held::Config(_) => offset("toFlatbuffer(cache, {})"),
         Held::Ints(_) => offset("cache.fbb->CreateVector({})"),
+        Held::Struct(ref it) => it.written(&name).1,
         Held::Number => format!("{name}Type, {name}Value"),
         _ => name,
     }
@@ -66,8 +70,12 @@ pub fn argument(stored: &Stored) -> String {
 
 fn writer(call: &LibraryCall) -> Result<String> {
     let value = |it: &Stored| {
+        let mut definition = call.definition(it, "op.", false)?;
+        if let Held::Struct(structure) = &it.held {
+            definition += &structure.written(&it.variable()).0;
+        }
         Ok(json!({
-            "name": it.variable(), "definition": call.definition(it, "op.", false)?,
+            "name": it.variable(), "definition": definition,
             "is_number": matches!(it.held, Held::Number), "argument": argument(it),
         }))
     };

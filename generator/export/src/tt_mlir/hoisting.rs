@@ -13,8 +13,18 @@ use heck::ToUpperCamelCase;
 use ir::Arity;
 use model::{Attr, Body};
 
-/// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`.
-const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "put", "random", "take"];
+/// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`, and get none here.
+const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "random"];
+
+/// The ops that get one, each with its headers.
+const LINALG_PATTERNS: [(&str, &str, &[&str]); 2] = [
+    ("GatherOp", support::embed!("support/cpp/linalg/gather.cpp"), &[]),
+    (
+        "ScatterOp",
+        support::embed!("support/cpp/linalg/scatter.cpp"),
+        &["mlir/Dialect/Arith/Utils/Utils.h", "mlir/Dialect/SCF/IR/SCF.h"],
+    ),
+];
 
 /// Why the op cannot be hoisted.
 pub fn obstacle(export: &Export) -> Option<String> {
@@ -71,6 +81,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     );
     if !reaches_linalg(export) {
         patch.note(format!("{name} can be hoisted for EmitPy only: tt-mlir cannot lower all of its formula to Linalg"));
+    } else if export.tree.has_place("linalg") {
+        add_linalg_patterns(export, patch);
     }
     lit_test(export, &reference, patch)
 }
@@ -78,7 +90,26 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 /// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
 pub fn reaches_linalg(export: &Export) -> bool {
     let is_beyond = |op| export.model.uses_builtin(op, BEYOND_LINALG);
-    lowering::decomposes(export) && !export.ttir.is_some_and(is_beyond)
+    // Some forms of `put` sort first.
+    lowering::decomposition_uses(export).is_some_and(|uses| !uses.contains("ttir::SortOp"))
+        && !export.ttir.is_some_and(is_beyond)
+}
+
+fn add_linalg_patterns(export: &Export, patch: &mut Patch) {
+    let uses = lowering::decomposition_uses(export).unwrap_or_default();
+    let is_used = |class: &str| uses.contains(&format!("ttir::{class}"));
+    for (class, text, headers) in LINALG_PATTERNS.into_iter().filter(|it| is_used(it.0)) {
+        let name = format!("{class}ConversionPattern");
+        patch.ensure("linalg", &name, format!("{text}\n"));
+        patch.ensure(
+            "linalg_registration",
+            &name,
+            format!("  patterns.add<{name}>(typeConverter, ctx);"),
+        );
+        headers
+            .iter()
+            .for_each(|it| patch.ensure("linalg_include", it, format!("#include \"{it}\"")));
+    }
 }
 
 fn lit_test(export: &Export, op: &Reference, patch: &mut Patch) -> Result<()> {

@@ -16,6 +16,8 @@ pub enum Layer {
     Emitpy,
     /// The patterns for StableHLO composites
     Composites,
+    /// The patterns for StableHLO ops and custom calls
+    Stablehlo,
     Lit,
     Flatbuffer,
     Runtime,
@@ -57,7 +59,8 @@ impl Layer {
             Self::Emitc => &[emitters::add_cpp],
             Self::Emitpy => &[emitters::add_python],
             Self::Composites => &[composites::add],
-            Self::Lit => &[lit::add],
+            Self::Stablehlo => &[composites::add_stablehlo],
+            Self::Lit => &[lit::add, lit::add_rewrites],
             Self::Flatbuffer => &[flatbuffer::add],
             Self::Runtime => &[runtime::add],
             Self::OpModel => &[op_model::add],
@@ -84,7 +87,7 @@ impl Layer {
                 }
                 lack => lack,
             },
-            Self::Composites | Self::Builder | Self::Hoisting | Self::Tiles => {
+            Self::Composites | Self::Stablehlo | Self::Builder | Self::Hoisting | Self::Tiles => {
                 tree.missing_place(patch)?
             }
         })

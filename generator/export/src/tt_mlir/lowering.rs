@@ -10,6 +10,7 @@ use emit::terms;
 use formula::{Expr, Kind, Pattern, Routine, Step, Ty};
 use ir::Arity;
 use model::{Body, Field, Op};
+use std::collections::BTreeSet;
 
 pub const NO_MATCH: &str = "return rewriter.notifyMatchFailure(op, {});";
 
@@ -27,7 +28,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     };
     let member = super::family::Member::of(export);
     if let Some(lowering) = lowering
-        && !member.is_some_and(|it| it.add_conversion(export, lowering, patch))
+        && !member.is_some_and(|it| it.add_conversion(export, patch))
     {
         conversion(export, op, lowering, patch).context("in its conversion to TTNN")?;
     }
@@ -72,7 +73,13 @@ pub fn field_in(lowering: &Routine<Expr>, expr: &Expr) -> Option<Field> {
 
 /// Whether the op can be decomposed, so that a test may count on it.
 pub fn decomposes(export: &Export) -> bool {
-    export.ttir.is_some_and(|op| decomposed(&Source::new(export, Stage::Ttir), op).is_ok())
+    decomposition_uses(export).is_some()
+}
+
+/// The classes and functions that the decomposition names, in its helpers too.
+pub fn decomposition_uses(export: &Export) -> Option<BTreeSet<String>> {
+    let source = Source::new(export, Stage::Ttir);
+    decomposed(&source, export.ttir?).ok().map(|_| source.helpers.needed().1)
 }
 
 fn pattern(name: &str, op: &Op, body: &str) -> String {
@@ -143,20 +150,25 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
     Ok(())
 }
 
+/// The routine's steps. If its `when` does not hold, the pattern fails with `refusal`.
+pub fn steps_of_pattern(printer: &mut Printer, routine: &Routine<Expr>, refusal: &str) {
+    let mut rest = &routine.steps[..];
+    if let Some((steps, condition)) = condition(routine) {
+        printer.steps(steps);
+        let applies = printer.expression(condition);
+        printer.require(&applies, &[Said::Text(refusal)]);
+        rest = &rest[steps.len()..];
+    }
+    printer.steps(rest);
+}
+
 fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Patch) -> Result<()> {
     let source = Source::new(export, Stage::Ttnn);
     if let Some(device_op) = &export.spec.device {
         source.pair(&export.model.ops[device_op])?;
     }
     let mut printer = start(&source, op);
-    let mut rest = &lowering.steps[..];
-    if let Some((steps, condition)) = condition(lowering) {
-        printer.steps(steps);
-        let applies = printer.expression(condition);
-        printer.require(&applies, &[Said::Text("the device op does not take these arguments")]);
-        rest = &rest[steps.len()..];
-    }
-    printer.steps(rest);
+    steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
     replace(&mut printer, op, &lowering.value, true)?;
     let name = format!("{}ConversionPattern", class(&op.signature));
     let body = printer.finish()?;

@@ -18,7 +18,9 @@ mod names;
 mod ods;
 mod op_model;
 mod python;
+mod rewrites;
 mod runtime;
+mod structs;
 mod target;
 mod tiles;
 mod workarounds;
@@ -27,9 +29,11 @@ pub use layers::Selection;
 
 use super::{Patch, Tree};
 use anyhow::{Context, Result};
+use backend::testing::Example;
 use definitions::Definitions;
 use layers::Layer;
-use model::{Body, Device, Dialect, Model, Op, Spec};
+use model::dialect::Rewrite;
+use model::{Body, Composite, Device, Dialect, Model, Op, Role, Spec};
 
 /// One spec on its way into the tree.
 pub struct Export<'a> {
@@ -49,9 +53,24 @@ pub struct Export<'a> {
     pub lowering: Option<&'a Body>,
     /// The layers that the op will not have in the tree.
     absent: Vec<Layer>,
+    /// The names of the rewrites and foreign forms that an adopted op's own code stands for.
+    known: Vec<&'a str>,
+    examples: &'a [Example],
 }
 
-impl Export<'_> {
+/// Finds functions that a spec's rewrites apply to.
+pub type Examples<'a> = &'a dyn Fn(&Spec) -> Result<Vec<Example>>;
+
+impl<'a> Export<'a> {
+    fn rewrites(&self) -> impl Iterator<Item = &'a Rewrite> {
+        let own = self.ttir.and_then(|_| self.model.dialects.ops.get(&self.spec.op));
+        own.into_iter().flat_map(|op| &op.folds).filter(|it| !self.known.contains(&&*it.name))
+    }
+
+    fn forms(&self, role: Role) -> impl Iterator<Item = &'a Composite> {
+        self.spec.forms(role).filter(|it| !self.known.contains(&&*it.name.value))
+    }
+
     fn has(&self, layer: Layer) -> bool {
         !self.absent.contains(&layer)
     }
@@ -69,6 +88,7 @@ pub fn patches(
     specs: &[&Spec],
     tree: &Tree,
     selection: &Selection,
+    examples: Examples,
 ) -> Result<Vec<Patch>> {
     let definitions = &Definitions::read(tree)?;
     let patch = |spec: &&Spec| {
@@ -91,7 +111,7 @@ pub fn patches(
         let (ttnn, lowering) =
             if is_too_old { (None, None) } else { (ttnn, spec.lowering.as_ref()) };
         let absent = Vec::new();
-        let export = Export {
+        let mut export = Export {
             model,
             spec,
             tree,
@@ -102,7 +122,14 @@ pub fn patches(
             ttnn,
             lowering,
             absent,
+            known: Vec::new(),
+            examples: &[],
         };
+        if is_adopted {
+            export.known = adopt::known(&export);
+        }
+        let found = if export.rewrites().next().is_some() { examples(spec)? } else { Vec::new() };
+        export.examples = &found;
         let mut patch = selection.patch(export).with_context(|| {
             format!("cannot {} {}", if is_adopted { "adopt" } else { "export" }, spec.path)
         })?;
@@ -122,30 +149,23 @@ pub fn patches(
 }
 
 fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
-    crate::dialect::ttir::left_out([export.spec]).into_iter().for_each(|note| patch.note(note));
+    let spec = export.spec;
+    if spec.fuses
+        || export.model.dialects.ops.get(&spec.op).is_some_and(|it| !it.def.interfaces.is_empty())
+    {
+        patch.note(format!("any fusions and traits of {} are left out", spec.op));
+    }
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let signature = &op.signature;
         anyhow::ensure!(
             !signature.gives_list() || op.formula.missing().is_some(),
             "the export cannot yet write an op whose formula gives its number of results"
         );
-        let is_fixed = |attr: &&model::Attr| {
-            attr.ty.structure().is_some()
-                && (signature.dialect == Dialect::Ttir
-                    || export.definitions.config(&attr.ty).is_none())
-        };
-        for attr in signature.attrs.iter().filter(is_fixed) {
-            // The calls pass its default, and would drop any value that a module gives it.
-            anyhow::ensure!(
-                !attr.is_declared,
-                "`{}` is a struct, which is exported only as a fixed parameter",
-                attr.name
-            );
-            patch.note(format!(
-                "{} has no attribute `{}` in the tree, and always passes its default",
-                signature.full_name(),
-                attr.name
-            ));
+        let is_struct = |attr: &&model::Attr| attr.ty.structure().is_some();
+        if let (Dialect::Ttir, Some(attr)) =
+            (signature.dialect, signature.attrs.iter().find(is_struct))
+        {
+            anyhow::bail!("`{}` is a struct, which only a TTNN op can have in tt-mlir", attr.name);
         }
         let (place, prefix) = (format!("{}_op", signature.dialect), names::prefix(signature));
         if export.definitions.ops.contains_key(&signature.full_name()) {

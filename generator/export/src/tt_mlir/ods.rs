@@ -2,8 +2,9 @@
 
 use super::definitions::{Argument, Definition, Definitions};
 use super::names::{class, prefix};
+use super::rewrites::Canonicalizer;
 use super::target::{Source, Stage};
-use super::{Export, Patch, workarounds};
+use super::{Export, Patch, configs, workarounds};
 use crate::dialect::default_of;
 use crate::tablegen::op::{OpRecord, Style, Vocabulary, literal};
 use crate::tablegen::{field, prose, verbatim};
@@ -12,7 +13,7 @@ use dialect::{AttrDef, AttrKind, OpDef, Plain, Port};
 use emit::cpp;
 use formula::{Expr, Kind, Ty};
 use ir::Arity;
-use model::{Attr, Dialect, Model, Op, Signature};
+use model::{Dialect, Model, Op, Signature};
 
 /// Their accessors would be ones that every op, or every op of these dialects, has already.
 const TAKEN: &str = "attributes attrs context device loc memory_config operands operation properties regions \
@@ -21,6 +22,7 @@ const TAKEN: &str = "attributes attrs context device loc memory_config operands 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         check_names(op)?;
+        export.definitions.structs(&op.signature)?.iter().for_each(|it| it.declare(patch));
         let (signature, source) = (&op.signature, Source::new(export, Stage::Ttir));
         let (dialect, class, base) =
             (signature.dialect, class(signature), elementwise_base(export.model, op));
@@ -33,7 +35,12 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
                 signature.full_name()
             ));
         }
-        let text = table_gen(export, op, base, !verifier.text.is_empty())?;
+        let folds = (dialect == Dialect::Ttir).then(|| Canonicalizer::of(export));
+        let flags = [
+            (!verifier.text.is_empty()).then_some("hasVerifier"),
+            folds.as_ref().filter(|it| !it.is_empty()).map(|_| "hasCanonicalizer"),
+        ];
+        let text = table_gen(export, op, base, flags.into_iter().flatten())?;
         patch.insert(&format!("{dialect}_op"), &class, text);
         if !verifier.text.is_empty() {
             let text = format!(
@@ -43,6 +50,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             );
             source.insert(patch, &format!("{dialect}_verifier"), &class, text);
         }
+        folds.inspect(|it| it.add(&class, "", patch));
     }
     Ok(())
 }
@@ -78,7 +86,7 @@ fn check_names(op: &Op) -> Result<()> {
     Ok(())
 }
 
-/// `Unary` or `Binary`, if the op has the operands of that base class and works element by element.
+/// `Unary`, `Binary` or `Ternary`, if the op has the operands of that base class and works element by element.
 pub fn elementwise_base(model: &Model, op: &Op) -> Option<&'static str> {
     let ports = op.signature.operands.iter().chain(&op.signature.results);
     let names: Option<Vec<_>> = ports
@@ -87,6 +95,7 @@ pub fn elementwise_base(model: &Model, op: &Op) -> Option<&'static str> {
     let base = match names?[..] {
         ["input", "result"] => "Unary",
         ["lhs", "rhs", "result"] => "Binary",
+        ["first", "second", "third", "result"] => "Ternary",
         _ => return None,
     };
     is_elementwise(model, op).then_some(base)
@@ -146,23 +155,15 @@ impl Vocabulary for InTree<'_> {
 
 fn record(export: &Export, op: &Op) -> Result<OpRecord> {
     let (signature, mut def) = (&op.signature, op.def.clone());
-    def.attrs.retain(|attr| exported_attrs(export, signature).any(|it| it.name == attr.name));
     // Each layer has a struct's default, for an op that leaves it out.
     for attr in def.attrs.iter_mut().filter(|it| matches!(it.kind, AttrKind::Struct(_))) {
-        (attr.optional, attr.default) = (true, None);
+        attr.optional |= attr.default.take().is_some();
     }
     let mut record = OpRecord::of(&def, &InTree(export.definitions, signature))?;
     if export.model.devices.get(&def.name).is_some_and(|it| it.library.value.takes_device()) {
         record.arguments.insert(def.operands.len(), "TTNN_Device:$device".into());
     }
     Ok(record)
-}
-
-fn exported_attrs<'s>(export: &Export, signature: &'s Signature) -> impl Iterator<Item = &'s Attr> {
-    signature
-        .attrs
-        .iter()
-        .filter(|it| it.ty.structure().is_none() || export.definitions.config(&it.ty).is_some())
 }
 
 /// The op as it will be once it is in the tree.
@@ -180,7 +181,7 @@ fn table_gen(
     export: &Export,
     op: &Op,
     elementwise: Option<&str>,
-    has_verifier: bool,
+    flags: impl Iterator<Item = &'static str>,
 ) -> Result<String> {
     let (signature, device) = (&op.signature, export.model.devices.get(&op.signature.full_name()));
     let (prefix, mut record) = (prefix(signature), record(export, op)?);
@@ -198,7 +199,10 @@ fn table_gen(
             .filter(|it| it.no_model.is_some() || !export.has(super::Layer::OpModel))
             .map(|_| "OpModelExempt".into()),
     );
-    let (has_attrs, mut fields) = (exported_attrs(export, signature).next().is_some(), Vec::new());
+    let interface =
+        configs::compute_config(signature).map(|_| "TTNN_ComputeKernelConfigOpInterface".into());
+    record.traits.extend(interface);
+    let (has_attrs, mut fields) = (!signature.attrs.is_empty(), Vec::new());
     // An elementwise class has the operands and the result already.
     if elementwise.is_some() {
         record.results.clear();
@@ -209,7 +213,7 @@ fn table_gen(
             "  // The builder of the base class takes no attributes.\n  let builders = [];".into(),
         );
     }
-    fields.extend(has_verifier.then(|| field("hasVerifier", 1)));
+    fields.extend(flags.map(|it| field(it, 1)));
     fields.extend(device.and_then(|device| workarounds::hook(signature, device)));
     let summary = crate::tablegen::summary(&export.spec.summary);
     let summary = format!("{summary}\n  let description = [{{\n{}  }}];", description(export, op));

@@ -28,6 +28,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         }
         None if let Some(member) = Member::of(export) => member.add_op_model(patch)?,
         None => {
+            call.structs().for_each(|it| it.add_to_op_model(patch));
             let declaration =
                 render!("tt_mlir/op_model.h", { "class": class, "parameters": parameters(&call) })?;
             patch.insert("op_model_declaration", &class, titled("", declaration) + "\n");

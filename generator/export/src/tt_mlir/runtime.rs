@@ -6,6 +6,7 @@ use super::{Export, Patch, context, folders};
 use crate::license;
 use anyhow::Result;
 use ir::Arity;
+use std::collections::BTreeMap;
 
 const TARGET: &str = "::tt::target::ttnn";
 const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir operations runtime std target tt tt_metal ttnn ttsl utils workaround";
@@ -13,7 +14,7 @@ const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir opera
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
     let call = LibraryCall::new(export, op)?;
-    match Member::of(export) {
+    match Member::sharing_a_table(export) {
         Some(member) => member.add_runtime(patch),
         None => operation(export, &call, patch)?,
     }
@@ -62,7 +63,10 @@ fn source(call: &LibraryCall, stem: &str, scope: &str) -> Result<String> {
     let (lambda, invocation) = passed.dispatched(Side::Runtime, invocation);
     let logs =
         passed.setup.iter().chain([&lambda, &invocation]).any(|it| it.contains("LOG_ASSERT"));
+    let converters: BTreeMap<_, _> =
+        call.structs().flat_map(|it| it.converters(Side::Runtime)).collect();
     render!("tt_mlir/runtime.cpp", {
+        "converters": Vec::from_iter(converters.into_values()),
         "license": license("//"), "stem": stem, "scope": scope, "op": context::of(call),
         "setup": passed.setup, "lambda": lambda, "call": invocation, "logs": logs,
         "function": library.cpp, "returns": library.returns,

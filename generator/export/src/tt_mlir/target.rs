@@ -1,7 +1,7 @@
 //! How printed formulas create the tree's ops, and how printed code gets into a file.
 
 use super::definitions::{Argument, Definition};
-use super::{Export, Patch, lowering, ods};
+use super::{Export, Patch, configs, lowering, ods};
 use anyhow::{Result, bail};
 use dialect::AttrKind;
 use emit::cpp::{self, Code, Failure, Helpers, Printer, Term, Value};
@@ -9,6 +9,7 @@ use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
 use model::{AttrType, Body, Dialect, Field, Op};
+use std::sync::Arc;
 
 /// The tree's headers that each name needs.
 const OWN_HEADERS: [(&str, &str); 2] = [
@@ -43,17 +44,26 @@ impl<'a> Source<'a> {
     }
 
     pub fn printer(&self, context: &str, on_failure: &str) -> Printer<'_> {
-        Printer::new(
-            self.export.model,
-            self,
-            &self.helpers,
-            context,
-            Failure::Run(on_failure.to_owned()),
-        )
+        self.printer_for(self, context, on_failure)
+    }
+
+    pub fn printer_for<'p>(
+        &'p self,
+        target: &'p dyn cpp::Target,
+        context: &str,
+        on_failure: &str,
+    ) -> Printer<'p> {
+        let failure = Failure::Run(on_failure.to_owned());
+        Printer::new(self.export.model, target, &self.helpers, context, failure)
     }
 
     /// Inserts `text`, with the helpers and the includes that this source's printers have used.
     pub fn insert(&self, patch: &mut Patch, place: &str, name: &str, text: String) {
+        self.ensure_helpers(patch, place);
+        patch.insert(place, name, text);
+    }
+
+    pub fn ensure_helpers(&self, patch: &mut Patch, place: &str) {
         let (helpers, names) = self.helpers.needed();
         for helper in helpers {
             let signature =
@@ -67,14 +77,28 @@ impl<'a> Source<'a> {
         for header in cpp::headers_for(&names) {
             patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
         }
-        patch.insert(place, name, text);
+    }
+
+    /// Of a TTIR op that the tree has in the form of its spec.
+    pub fn class_of(&self, op: &str) -> Option<String> {
+        let op = self.export.model.ops.get(op).filter(|it| cpp::Target::has(self, it))?;
+        Some(self.export.definitions.class(&op.signature))
+    }
+
+    fn is_own(&self, op: &Op) -> bool {
+        // The op's decomposition must not come back to it.
+        let own_ttir = self.export.ttir.filter(|_| self.stage == Stage::Frontend);
+        own_ttir
+            .into_iter()
+            .chain(self.export.ttnn.map(|(op, _)| op))
+            .any(|it| std::ptr::eq(it, op))
     }
 
     fn definition(&self, op: &Op) -> Option<Definition> {
-        let is_own = |own: &Op| std::ptr::eq(own, op);
-        // The op's decomposition must not come back to it.
-        let own_ttir = self.export.ttir.filter(|_| self.stage == Stage::Frontend);
-        match own_ttir.into_iter().chain(self.export.ttnn.map(|(op, _)| op)).any(is_own) {
+        match self.is_own(op) {
+            true if self.export.is_adopted && op.signature.dialect == Dialect::Ttir => {
+                super::adopt::definition(self.export, op).ok()
+            }
             true => ods::definition(self.export, op).ok(),
             false => self.export.definitions.ops.get(&op.signature.full_name()).cloned(),
         }
@@ -134,14 +158,18 @@ impl<'a> Source<'a> {
     }
 
     /// The entry of the type table that the tree's attribute has, if it holds what `own` holds.
-    fn attr_type(&self, argument: &Argument, own: &'a AttrType) -> Option<&'a AttrType> {
+    pub fn attr_type(
+        &self,
+        argument: &Argument,
+        own: &'a Arc<AttrType>,
+    ) -> Option<&'a Arc<AttrType>> {
         let squeezed = |text: &str| text.replace(' ', "");
         let holds = |it: &AttrType| {
             it.ty() == own.ty()
                 || own.ty().fits(&it.ty())
                 || own.ty() == Ty::ints() && it.ty() == Ty::OneOrMany
         };
-        let is_it = |it: &&AttrType| {
+        let is_it = |it: &&Arc<AttrType>| {
             holds(it)
                 && self
                     .export
@@ -149,7 +177,7 @@ impl<'a> Source<'a> {
                     .constraint(it)
                     .is_ok_and(|it| squeezed(&it) == squeezed(&argument.constraint))
         };
-        let types = self.export.model.types.attributes.values().map(|it| &**it);
+        let types = self.export.model.types.attributes.values();
         [own].into_iter().chain(types).find(is_it).or(Some(own).filter(|it| it.ty() == Ty::Opaque))
     }
 
@@ -306,6 +334,12 @@ impl cpp::Target for Source<'_> {
                     "ttnn::utils::getOrInsertDevice(rewriter, op)".into()
                 }
                 _ if argument.is_device() => Term::call("getDeviceValue", terms![builder]),
+                _ if argument.name == "compute_config"
+                    && self.is_own(op)
+                    && let Some(config) = configs::initial(op) =>
+                {
+                    config.replace("{}", &format!("{builder}.getContext()")).into()
+                }
                 _ => format!("/*{}=*/nullptr", argument.name).into(),
             });
         }

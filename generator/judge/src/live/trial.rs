@@ -1,7 +1,7 @@
 //! One spec's cases through every layer: the checks of its generated tests, on a live catalogue.
 
 use super::Live;
-use backend::testing::{Manifest, Outcome, Suite};
+use backend::testing::{Example, Manifest, Outcome, Suite};
 use backend::{Mesh, Program};
 use emit::layers::{self, Layer};
 use emit::{composite_cases, lit, torch};
@@ -88,6 +88,12 @@ impl Trial {
     /// The same in one module for each mesh, since a script opens only one.
     pub fn modules(&self) -> ir::Result<Vec<Module>> {
         self.by_mesh.values().map(|functions| ir::parse(&functions.join("\n"))).collect()
+    }
+
+    pub fn examples(&self) -> ir::Result<Vec<Example>> {
+        let Self { manifest, cases, rejected, .. } = self;
+        let catalogue = self.live.catalogue;
+        Suite { catalogue, manifest, cases, rejected, composites: "", stablehlo: "" }.examples()
     }
 
     fn test(&self, layer: &Layer) -> Outcome {

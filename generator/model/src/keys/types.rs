@@ -39,6 +39,7 @@ pub const ATTRIBUTE: &[Key] = &[
     key("fields", TEXTS, "A record's integer fields."),
     key("members", List(&Table(MEMBER)), "A struct's members, in the order of the library's C++ struct."),
     key("or", List(&Table(ALTERNATIVE)), "The other structs that a value may be."),
+    key("variant", Text, "With `or`, the C++ type that holds any of the structs."),
     key("default", Any, "The default of a device op's attribute of this type. For a struct, a parameter's own `default` changes the members that it gives."),
     key("python", Text, "A struct's class in Python."),
 ];

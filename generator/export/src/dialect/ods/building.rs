@@ -149,7 +149,7 @@ impl Formulas<'_> {
                     (_, Some((attr, None)), _) => Term::call(self.class_of(attr), Vec::new()),
                     (_, Some((attr, Some(it))), _)
                         if matches!(attr.kind, AttrKind::Other(_))
-                            && !self.typed.borrow().contains(&it.term) =>
+                            && !self.queries.typed.borrow().contains(&it.term) =>
                     {
                         Term::call("mlir::cast<TypedAttr>", terms![it])
                     }
@@ -243,7 +243,7 @@ impl Formulas<'_> {
                 let source = printer.expression(body).term.prefixed('*');
                 let arguments = terms![source, region, region.member("end()")];
                 printer.runs(Term::call("rewriter.inlineRegionBefore", arguments));
-                if self.is_converting {
+                if self.queries.is_converting {
                     let arguments = terms![region.prefixed('&'), "*typeConverter"];
                     let converted = Term::call("rewriter.convertRegionTypes", arguments);
                     let works = Code::call("failed", [converted], Ty::Bool).not();

@@ -2,7 +2,7 @@
 
 use super::constraints::storage;
 use super::names::Sort;
-use super::queries::{own, pointed};
+use super::queries::{Queries, own, pointed};
 use super::tablegen::option_name;
 use super::{Project, upstream};
 use crate::dialect::default_of;
@@ -14,7 +14,7 @@ use formula::{Const, Enum, Expr, Intrinsic, Kind, Member, Query, Ty};
 use ir::Arity;
 use model::dialect::formula_type;
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub struct Formulas<'a> {
     pub project: &'a Project<'a>,
@@ -22,14 +22,9 @@ pub struct Formulas<'a> {
     pub dialect: &'a str,
     /// What the formula is about.
     pub this: &'a str,
-    /// The `TypeConverter`, in a conversion.
-    pub converter: Option<&'a str>,
-    /// Whether `rewriter` is a `ConversionPatternRewriter`.
-    pub is_converting: bool,
+    pub queries: Queries<'a>,
     /// The operands and attributes of an op that is about to be built, whose results are inferred.
     pub draft: RefCell<Option<BTreeMap<String, Value>>>,
-    /// The variables whose class is `TypedAttr`.
-    pub typed: RefCell<BTreeSet<Term>>,
 }
 
 /// The lists of values whose types MLIR gives in one call.
@@ -67,8 +62,8 @@ pub fn expect(printer: &mut Printer, value: &Code, classes: &str, class: &str, n
 
 impl<'a> Formulas<'a> {
     pub fn new(project: &'a Project<'a>, dialect: &'a str, this: &'a str) -> Self {
-        let (draft, typed) = Default::default();
-        Self { project, dialect, this, converter: None, is_converting: false, draft, typed }
+        let (draft, queries) = Default::default();
+        Self { project, dialect, this, queries, draft }
     }
 
     /// The statements of a function in which `context` is declared, if they need it.
@@ -460,7 +455,7 @@ impl Target for Formulas<'_> {
                     return Value::Items(types.map(Value::from).collect(), Ty::TYPE);
                 }
                 let arguments: Vec<_> = values.iter().map(|it| printer.code(it)).collect();
-                self.query(printer, *query, &arguments, ty)
+                self.queries.query(printer, *query, &arguments, ty)
             }
             Intrinsic::Argument(name, _) => Code::atom(given(name), ty.clone()).into(),
             Intrinsic::Literal(text) => self.literal(printer, text, ty).into(),

@@ -3,6 +3,7 @@
 use super::formulas::Formulas;
 use super::names::Sort;
 use super::patterns::Patterns;
+use super::queries::Queries;
 use super::tablegen::option_name;
 use super::{Part, Project, mentions};
 use anyhow::Result;
@@ -46,7 +47,8 @@ impl Project<'_> {
 impl Writer<'_> {
     fn formulas<'f>(&'f self, this: &'f str) -> Formulas<'f> {
         let converter = self.pass.conversion.as_ref().map(|_| "converter.");
-        Formulas { converter, ..Formulas::new(self.project, &self.pass.dialect, this) }
+        let queries = Queries { converter, ..Queries::default() };
+        Formulas { queries, ..Formulas::new(self.project, &self.pass.dialect, this) }
     }
 
     /// The statements that convert `srcType`.

@@ -3,7 +3,7 @@
 use super::formulas::Formulas;
 use super::headers::comment;
 use super::names::{Sort, camel};
-use super::queries::{pointed, range};
+use super::queries::{Queries, pointed, range};
 use super::{Project, upstream};
 use anyhow::Result;
 use dialect::OpDef;
@@ -58,15 +58,25 @@ fn switches(pattern: &Rewrite) -> impl Iterator<Item = &Expr> {
     })
 }
 
-/// `adapted` is the op, if the pattern has an adaptor for it.
-fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapted: Option<&OpDef>) {
+/// The body of a function of `op` and `rewriter`, outside any conversion.
+pub fn fold(printer: &mut Printer, pattern: &Rewrite) {
+    rewrite(printer, pattern, false, None);
+}
+
+/// `adapted` has the op, if the pattern has an adaptor for it.
+fn rewrite(
+    printer: &mut Printer,
+    pattern: &Rewrite,
+    is_converting: bool,
+    adapted: Option<(&Formulas, &OpDef)>,
+) {
     let needs = |printer: &mut Printer, condition: &Code| {
         printer.when(&condition.not(), |printer| printer.does("return failure();"));
         printer.assume(condition);
     };
     for guard in &pattern.guards[switches(pattern).count()..] {
         let value = match adapted.zip(converted_operand(guard.expr())) {
-            Some((def, name)) => {
+            Some(((formulas, def), name)) => {
                 formulas.port(printer, &Code::atom("adaptor", Ty::op(&def.name)), def, name)
             }
             None => printer.value(guard.expr()),
@@ -109,7 +119,7 @@ fn rewrite(printer: &mut Printer, formulas: &Formulas, pattern: &Rewrite, adapte
         // In a conversion, old uses stay until the end.
         let is_unused = Code::atom(pointed(&other, "use_empty()"), Ty::Bool);
         printer.require(
-            &is_unused.or(&Code::bool(formulas.is_converting)),
+            &is_unused.or(&Code::bool(is_converting)),
             &say!["is to be erased, but is still used"],
         );
         printer.runs(Term::call("rewriter.eraseOp", terms![&other]));
@@ -166,18 +176,16 @@ impl<'a> Patterns<'a> {
         });
         let name = names.find(|it| self.taken.insert(it.clone())).unwrap_or_default();
         let is_converting = self.conversion().is_some();
-        let formulas = Formulas {
-            is_converting,
-            converter: is_converting.then_some("typeConverter->"),
-            ..Formulas::new(self.project, self.dialect, "op")
-        };
+        let converter = is_converting.then_some("typeConverter->");
+        let queries = Queries { is_converting, converter, ..Queries::default() };
+        let formulas = Formulas { queries, ..Formulas::new(self.project, self.dialect, "op") };
         let failure = Failure::Diagnose("op->emitOpError()".into());
         let (roots, class) = (self.roots(pattern), formulas.op_class(&pattern.on));
         let def = self.project.bundle.all.ops.get(&pattern.on).map(|op| &op.def);
         let adapted = def.filter(|_| is_converting && roots.is_none());
         let Body { text: mut body, uses, .. } =
             formulas.body("rewriter.getContext()", failure, |it| {
-                rewrite(it, &formulas, pattern, adapted)
+                rewrite(it, pattern, is_converting, adapted.map(|def| (&formulas, def)))
             })?;
         let (sort, rewriter) =
             if is_converting { ("Conversion", "Conversion") } else { ("Rewrite", "") };

@@ -8,6 +8,8 @@ use emit::cpp::{self, Code, Printer, Term, Value};
 use emit::{say, terms};
 use formula::{Expr, Operator, Query, Ty};
 use ir::DType;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 const INDEX: &str = "IndexType::get(context)";
 
@@ -50,7 +52,18 @@ fn fits(dtype: DType, value: &Code) -> bool {
     dtype.bits() == 64 && low < 0 || value.as_int().is_some_and(|it| (low..=high).contains(&it))
 }
 
-impl Formulas<'_> {
+/// The functions of formulas, which need to know no dialect.
+#[derive(Default)]
+pub struct Queries<'a> {
+    /// The `TypeConverter`, in a conversion.
+    pub converter: Option<&'a str>,
+    /// Whether `rewriter` is a `ConversionPatternRewriter`.
+    pub is_converting: bool,
+    /// The variables whose class is `TypedAttr`.
+    pub typed: RefCell<BTreeSet<Term>>,
+}
+
+impl Queries<'_> {
     pub fn query(&self, printer: &mut Printer, query: Query, arguments: &[Code], ty: &Ty) -> Value {
         let (first, last, held) = (&arguments[0], &arguments[arguments.len() - 1], ty.present());
         let on = |method: &str| pointed(first, method);
@@ -183,7 +196,9 @@ impl Formulas<'_> {
         self.typed.borrow_mut().insert(attr.term.clone());
         attr
     }
+}
 
+impl Formulas<'_> {
     /// The type or attribute that `text` spells.
     pub fn literal(&self, printer: &mut Printer, text: &str, ty: &Ty) -> Code {
         let code = match (self.path(Sort::Symbol, text), DType::from_name(text)) {

@@ -9,28 +9,77 @@ mod patterns;
 mod signature;
 mod stored;
 
-use super::definitions::Definitions;
+use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
+use super::rewrites::Canonicalizer;
 use super::target::Stage;
-use super::{Export, Patch, Tree};
-use crate::cpp_edit::Excerpt;
+use super::{Export, Patch, Tree, composites, lit};
+use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::{ADOPTED, Action};
 use anyhow::{Context, Result};
-use model::{Attr, Op};
+use model::{Attr, Op, Role};
 use walkdir::WalkDir;
 
 /// Where other code builds the op, or says what it computes.
 const USERS: [&str; 3] = ["lib", "test/unittests", "tools"];
 
 pub fn has_happened(tree: &Tree, definitions: &Definitions, op: &Op) -> bool {
-    tree.has_piece(ADOPTED, &signature::piece_name(definitions, op))
+    mark(tree, definitions, op).is_some()
+}
+
+/// What follows the record's name in the name of its piece, which is what `known` gave at first.
+fn mark<'t>(tree: &'t Tree, definitions: &Definitions, op: &Op) -> Option<Vec<&'t str>> {
+    let record = signature::piece_name(definitions, op);
+    tree.piece_names(ADOPTED).find_map(|name| {
+        let mut words = name.split(' ');
+        (words.next()? == record).then(|| words.collect())
+    })
+}
+
+/// The rewrites and foreign forms that the spec had when the op was adopted.
+pub fn known<'a>(export: &Export<'a>) -> Vec<&'a str> {
+    mark(export.tree, export.definitions, &export.model.ops[&export.spec.op]).unwrap_or_else(|| {
+        let forms = [Role::Composite, Role::StableHlo].into_iter().flat_map(|it| export.forms(it));
+        export.rewrites().map(|it| &*it.name).chain(forms.map(|it| &*it.name.value)).collect()
+    })
+}
+
+/// The op as it will be once it is amended.
+pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
+    let mut definition = export.definitions.ops[&op.signature.full_name()].clone();
+    let is_added = |it: &Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
+    definition
+        .arguments
+        .extend(super::ods::definition(export, op)?.arguments.into_iter().filter(is_added));
+    Ok(definition)
+}
+
+/// Tells whether the op now needs `hasCanonicalizer`.
+fn add_rewrites(export: &Export, patch: &mut Patch) -> Result<bool> {
+    let (folds, own) = (Canonicalizer::of(export), &export.model.ops[&export.spec.op]);
+    let class = export.definitions.class(&own.signature);
+    let method = |name: &str| -> Result<_> {
+        let head = format!("{class}::{name}(");
+        let found = export.tree.items("ttir_verifier", name)?;
+        Ok(found.into_iter().find(|it| it.head().has(&head)))
+    };
+    let Some(old) = method("getCanonicalizationPatterns")? else {
+        let own = method("canonicalize")?.map_or("", |_| "patterns.add(canonicalize);\n");
+        folds.add(&class, own, patch);
+        return Ok(!folds.is_empty());
+    };
+    let ((functions, additions), mut editor) = (folds.code(patch), Editor::new(&old.text));
+    editor.start_body_with(&additions);
+    amend(patch, &class, "canonicalization", &old, functions + &editor.finish());
+    Ok(false)
 }
 
 pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
     let mut patch = Patch::new(&export.spec.name);
     let done = match layer {
         Layer::Dialect => {
-            signature::amend(export, &mut patch)?;
+            let canonicalizes = add_rewrites(export, &mut patch)?;
+            signature::amend(export, canonicalizes, &mut patch)?;
             export.ttnn.iter().try_for_each(|it| arguments::ensure_plain(export, *it))?;
             patterns::conversion(export, &mut patch)?;
             note_the_rest(export, &mut patch);
@@ -42,7 +91,10 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Runtime => stored::runtime(export, &mut patch),
         Layer::OpModel => op_model::amend(export, &mut patch),
         Layer::Builder => builder::replace(export, &mut patch),
-        Layer::Composites | Layer::Lit | Layer::Hoisting | Layer::Tiles => Ok(()),
+        Layer::Composites => composites::add(export, &mut patch),
+        Layer::Stablehlo => composites::add_stablehlo(export, &mut patch),
+        Layer::Lit => lit::add_rewrites(export, &mut patch),
+        Layer::Hoisting | Layer::Tiles => Ok(()),
     };
     done.with_context(|| format!("in the layer `{layer}`, which `--skip {layer}` leaves to you"))?;
     Ok(patch)

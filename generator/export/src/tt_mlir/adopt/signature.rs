@@ -14,7 +14,7 @@ pub fn piece_name(definitions: &Definitions, op: &Op) -> String {
     format!("{}_{}", prefix(&op.signature), definitions.class(&op.signature))
 }
 
-pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
+pub fn amend(export: &Export, canonicalizes: bool, patch: &mut Patch) -> Result<()> {
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let (name, record) = (op.signature.full_name(), record(export, op)?);
         let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
@@ -42,12 +42,20 @@ pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
             |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
         let new: Vec<_> = ours.arguments.iter().filter(is_added).collect();
         let defaults = if is_own { &defaults[..] } else { &[] };
-        let text = amended(&record.text, theirs, &new, defaults);
+        let text = amended(&record.text, theirs, &new, defaults).and_then(|text| {
+            if canonicalizes && is_own {
+                with_field(&text, |_| "let hasCanonicalizer = 1;".into())
+            } else {
+                Some(text)
+            }
+        });
         let text = text
             .with_context(|| format!("{}: cannot read the arguments of {name}", record.place()))?;
         // The op's own record marks it as adopted, even while nothing in it changes.
         if is_own || text != record.text {
-            patch.replace(Action::Replace, &piece_name(export.definitions, op), &record, text);
+            let known = export.known.iter().filter(|_| is_own).map(|it| format!(" {it}"));
+            let name = piece_name(export.definitions, op) + &ir::join(known, "");
+            patch.replace(Action::Replace, &name, &record, text);
         }
         for it in new.iter().filter(|it| it.default.is_none() || it.constraint.starts_with('F')) {
             patch.note(format!("the builders of {name} have no default for `{}`, so the C++ that calls them must pass it", it.name));
@@ -186,12 +194,18 @@ fn with_own_arguments(record: &str, theirs: &Definition) -> Option<String> {
     if record.contains("let arguments") {
         return Some(record.to_owned());
     }
+    with_field(record, |indent| {
+        let separator = format!(",\n{indent}{:1$}", "", ARGUMENTS.len());
+        let arguments = theirs.arguments.iter().map(|it| it.text.replace(',', ", "));
+        format!("{});", format!("{ARGUMENTS}{}", ir::join(arguments, &separator)).trim_end())
+    })
+}
+
+/// `statement` gets the indent of the record's other fields.
+fn with_field(record: &str, statement: impl FnOnce(&str) -> String) -> Option<String> {
     let field = record.lines().find(|it| it.trim_start().starts_with("let ")).unwrap_or("  ");
     let indent = &field[..field.len() - field.trim_start().len()];
-    let separator = format!(",\n{indent}{:1$}", "", ARGUMENTS.len());
-    let arguments =
-        ir::join(theirs.arguments.iter().map(|it| it.text.replace(',', ", ")), &separator);
-    let statement = format!("{indent}{});\n", format!("{ARGUMENTS}{arguments}").trim_end());
+    let statement = format!("{indent}{}\n", statement(indent));
     let record = record.trim_end();
     Some(match record.strip_suffix(';') {
         Some(head) => format!("{head} {{\n{statement}}}\n"),

@@ -112,7 +112,7 @@ fn value(side: Side, stored: &Stored, ty: &CppType, call: &mut Call) -> Result<S
     let (source, member) = (side.source(stored), |name: &str| side.member(stored, name));
     // OpModel's parameter already has the plain name.
     let name = stored.variable() + if side == Side::OpModel { "Value" } else { "" };
-    let (ty, code) = match (stored.held, side) {
+    let (ty, code) = match (&stored.held, side) {
         (Held::Number, _) => {
             call.numbers.push(stored.name.clone());
             return Ok(name);
@@ -137,30 +137,31 @@ fn value(side: Side, stored: &Stored, ty: &CppType, call: &mut Call) -> Result<S
 fn config(side: Side, stored: &Stored, default: Option<&str>, call: &mut Call) -> String {
     let (source, name) =
         (side.source(stored), stored.variable() + if side == Side::OpModel { "Value" } else { "" });
-    let Held::Config(Config { name: kind, .. }) = stored.held else { return source };
     let otherwise = default.map(|it| format!("{{\n{name} = {it};\n}}"));
-    call.setup.push(match side {
-        Side::Runtime => {
+    let or_else = otherwise.as_ref().map(|it| format!(" else {it}")).unwrap_or_default();
+    call.setup.push(match (&stored.held, side) {
+        (Held::Struct(it), _) => it.converted(side, &source, &name) + &or_else,
+        (Held::Config(Config { name: kind, .. }), Side::Runtime) => {
             let made = format!("utils::create{kind}({source})");
-            let otherwise = otherwise.map(|it| format!(" else {it}")).unwrap_or_default();
             format!(
-                "std::optional<{}> {name};\nif ({source}) {{\n{name} = {made};\n}}{otherwise}",
+                "std::optional<{}> {name};\nif ({source}) {{\n{name} = {made};\n}}{or_else}",
                 stored.library_class()
             )
         }
-        Side::OpModel => {
+        (Held::Config(Config { name: kind, .. }), Side::OpModel) => {
             let otherwise =
                 otherwise.map(|it| format!("\nif (!{source}) {it}")).unwrap_or_default();
             format!("auto {name} = conversion::get{kind}({source});{otherwise}")
         }
+        _ => return source,
     });
     name
 }
 
 /// Statements that define `name` as the library's kind of list.
 fn list(side: Side, stored: &Stored, ty: &CppType, name: &str) -> Result<String> {
-    let (CppType::List { name: spelling, element, length, wrapped, templates }, Held::Ints(dtype)) =
-        (ty, stored.held)
+    let (CppType::List { name: spelling, element, length, wrapped, templates }, &Held::Ints(dtype)) =
+        (ty, &stored.held)
     else {
         anyhow::bail!("its C++ type is not a list");
     };

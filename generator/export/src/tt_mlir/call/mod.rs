@@ -9,6 +9,7 @@ pub use arguments::{Call, Side};
 pub use stored::{Held, Stored, int_type};
 
 use super::Export;
+use super::structs::Struct;
 use super::target::{Source, Stage};
 use anyhow::{Context, Result, bail};
 use emit::cpp::{KEYWORDS, string_literal};
@@ -54,8 +55,7 @@ pub fn fixed_struct(attr: &Attr, language: backend::emit::Language) -> Result<Op
         (Some(Value::Mlir(default)), Some(ty)) => {
             Ok(Some(backend::emit::structure(ty, default, language).map(|it| it.flat())?))
         }
-        _ if attr.optional => Ok(None),
-        _ => bail!("a struct is exported only with a `default`"),
+        _ => Ok(None),
     }
 }
 
@@ -136,6 +136,12 @@ impl<'a> LibraryCall<'a> {
         from_root(&self.device.library.value.cpp)
     }
 
+    pub fn structs(&self) -> impl Iterator<Item = &Struct> {
+        self.stored
+            .iter()
+            .filter_map(|it| if let Held::Struct(it) = &it.held { Some(&**it) } else { None })
+    }
+
     pub fn takes(&self, is_sought: fn(&Argument) -> bool) -> bool {
         self.arguments.iter().any(|(_, argument)| is_sought(argument))
     }
@@ -185,10 +191,12 @@ impl<'a> LibraryCall<'a> {
         let attr = struct_attr(self.signature, value)?;
         let default =
             fixed_struct(attr, backend::emit::Language::Cpp)?.map(|it| assigned(&from_root(&it)));
-        let Some(config) = export.definitions.config(&attr.ty) else {
-            return Ok(Argument::Literal(default.unwrap_or("std::nullopt".into())));
+        let held = match export.definitions.config(&attr.ty) {
+            Some(config) => Held::Config(config),
+            None => Held::Struct(Struct::of(export.definitions, &attr.ty)?.into()),
         };
-        self.stored.push(Stored::config(config, attr, value));
+        self.stored.push(Stored::structure(held, attr, value));
+        let is_optional = is_optional || attr.optional && default.is_none();
         Ok(Argument::Config(self.stored.len() - 1, default, is_optional))
     }
 

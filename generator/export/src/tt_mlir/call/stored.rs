@@ -1,7 +1,8 @@
 //! A value that the compiler reads from the op, to serialise it or to hand it to OpModel.
 
 use super::super::configs::Config;
-use super::super::names::getter;
+use super::super::names::{attr_getter, getter};
+use super::super::structs::Struct;
 use super::variable;
 use anyhow::{Result, bail, ensure};
 use dialect::AttrKind;
@@ -11,7 +12,6 @@ use ir::DType;
 use model::{Attr, CppType, Field, Signature};
 
 /// Its type, which is the library's as far as a flatbuffer has one.
-#[derive(Clone, Copy, PartialEq)]
 pub enum Held {
     Bool,
     Int(DType),
@@ -22,6 +22,7 @@ pub enum Held {
     Text,
     Ints(DType),
     Config(&'static Config),
+    Struct(Box<Struct>),
 }
 
 pub struct Stored<'a> {
@@ -68,23 +69,16 @@ impl<'a> Stored<'a> {
             _ => None,
         };
         let is_optional = matches!(value.ty, Ty::Optional(_));
-        ensure!(!is_optional || held != Held::Number, "a float or integer cannot be optional here");
-        ensure!(
-            attr.is_some() || held != Held::Number,
-            "give it a `cpp` type: float, or an integer"
-        );
+        let is_number = matches!(held, Held::Number);
+        ensure!(!is_optional || !is_number, "a float or integer cannot be optional here");
+        ensure!(attr.is_some() || !is_number, "give it a `cpp` type: float, or an integer");
         let name = attr.map_or(name, |attr| &attr.name).to_owned();
         Ok(Self { name, held, is_optional, value, attr })
     }
 
-    pub fn config(config: &'static Config, attr: &'a Attr, value: &'a Expr) -> Self {
-        Self {
-            name: attr.name.clone(),
-            held: Held::Config(config),
-            is_optional: true,
-            value,
-            attr: Some(attr),
-        }
+    pub fn structure(held: Held, attr: &'a Attr, value: &'a Expr) -> Self {
+        let is_optional = matches!(held, Held::Config(_));
+        Self { name: attr.name.clone(), held, is_optional, value, attr: Some(attr) }
     }
 
     pub fn variable(&self) -> String {
@@ -103,6 +97,7 @@ impl<'a> Stored<'a> {
     /// OpModel's cache hashes its arguments, and a `float` has no hash.
     pub fn cpp_type(&self, is_hashed: bool) -> String {
         match self.held {
+            Held::Struct(ref it) => it.class(),
             Held::Float | Held::Double if is_hashed => "llvm::APFloat".into(),
             Held::Bool => "bool".into(),
             Held::Int(dtype) => int_type(dtype),
@@ -117,7 +112,7 @@ impl<'a> Stored<'a> {
 
     /// A scalar from what the attribute's accessor gives.
     fn scalar(&self, form: &AttrKind, got: &str, is_hashed: bool) -> String {
-        let plain = match (form, self.held) {
+        let plain = match (form, &self.held) {
             (AttrKind::Float(DType::F32), Held::Float)
             | (AttrKind::Float(DType::F64), Held::Double)
                 if is_hashed =>
@@ -131,7 +126,7 @@ impl<'a> Stored<'a> {
                  : mlir::cast<IntegerAttr>({got}).getInt()"
             ),
             (AttrKind::Case(_), _) => format!("stringifyEnum({got})"),
-            (AttrKind::Int(from), Held::Int(to)) if to.bits() <= from.bits() => got.into(),
+            (AttrKind::Int(from), &Held::Int(to)) if to.bits() <= from.bits() => got.into(),
             // The accessor of a signless integer gives an unsigned one.
             (AttrKind::Int(from), _) if from.is_signless() => {
                 format!("static_cast<{}>({got})", int_type(*from))
@@ -169,8 +164,8 @@ impl<'a> Stored<'a> {
     /// The accessor of an attribute that is this very list already.
     pub fn as_array_ref(&self) -> Option<String> {
         let attr = self.attr.filter(|_| !self.is_optional)?;
-        let is_same = matches!((&attr.ty.form, self.held),
-            (AttrKind::DenseArray(from), Held::Ints(to)) if int_type(*from) == int_type(to));
+        let is_same = matches!((&attr.ty.form, &self.held),
+            (AttrKind::DenseArray(from), &Held::Ints(to)) if int_type(*from) == int_type(to));
         is_same.then(|| format!("{}()", getter(&attr.name)))
     }
 
@@ -183,7 +178,8 @@ impl<'a> Stored<'a> {
         let got = if self.is_optional { format!("{accessor}.value()") } else { accessor.clone() };
         let list = Term::from(&name);
         let guarded = |body: String| format!("{declared};\nif ({accessor}) {{\n{body}\n}}");
-        Some(match (self.held, self.is_optional) {
+        Some(match (&self.held, self.is_optional) {
+            (Held::Struct(_), _) => format!("{declared} = {op}{}();", attr_getter(&attr.name)),
             _ if self.as_array_ref().is_some() => format!("{declared} = {got}.vec();"),
             (Held::Ints(_), false) => format!("{declared};\n{}", Self::entries(form, &got, &list)),
             (Held::Ints(_), true) => {

@@ -1,8 +1,11 @@
 //! Lit tests, from the spec's cases and rejections.
 
+mod rewrites;
+
+pub use rewrites::add as add_rewrites;
+
 use super::{Export, Layer, Patch, lowering, ods};
 use anyhow::Result;
-use heck::ToSnakeCase;
 use ir::DType;
 use model::{Body, Input, Run, Verdict};
 
@@ -54,9 +57,6 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         file(&["ttmlir-opt -o %t %s", check], parsed),
     );
     rejections(export, dialect, patch);
-    if export.has(Layer::Composites) {
-        composites(export, patch)?;
-    }
     if export.ttir.is_none() || matches!(spec.lowering, Some(Body::None(_))) {
         return Ok(());
     }
@@ -91,6 +91,19 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         &format!("test/ttmlir/Dialect/TTNN/{name}/simple_{name}.mlir"),
         file(&runs[..2 + usize::from(export.has(Layer::Flatbuffer))], functions),
     );
+    // A card runs these on random inputs.
+    let takes_any = |run: &Run| {
+        run.operands.iter().flatten().all(|it| it.range.is_none() && it.values.is_none())
+    };
+    let on_card =
+        lowered.iter().filter(|(run, device_ops, _)| takes_any(run) && is_direct(device_ops));
+    let on_card: Vec<_> = on_card.map(|(.., it)| checked(it, &[label(it)])).collect();
+    if export.has(Layer::Runtime) && export.has(Layer::Flatbuffer) && !on_card.is_empty() {
+        patch.create(
+            &format!("test/ttmlir/Silicon/TTNN/n150/{name}/simple_{name}.mlir"),
+            file(&runs, on_card),
+        );
+    }
     if decomposes {
         let runs = [
             "ttmlir-opt --ttcore-register-device --ttir-to-ttir-decomposition=\"config=cpu-fallback\" -o %t %s",
@@ -183,55 +196,4 @@ fn as_mlir_prints(reason: &str) -> String {
         }
     });
     pattern.collect::<String>().replace("[[", "{{\\[\\[}}").trim().to_owned()
-}
-
-fn composites(export: &Export, patch: &mut Patch) -> Result<()> {
-    let (spec, mut functions) = (export.spec, Vec::new());
-    for composite in spec.forms(model::Role::Composite) {
-        for run in composite.examples(&spec.runs) {
-            let name = format!(
-                "{}_{}",
-                composite.name.value.to_snake_case(),
-                run.name.trim_start_matches("case_")
-            );
-            let function = emit::composite_cases::function(&name, composite, run)?;
-            let Some(call) = function.lines().find(|line| line.contains("stablehlo.composite"))
-            else {
-                continue;
-            };
-            // A composite must name a function of its own type, which may be only declared.
-            let (inputs, outputs) = call
-                .rsplit_once(" : (")
-                .and_then(|(_, ty)| ty.split_once(") -> "))
-                .unwrap_or_default();
-            let function = function.replacen(
-                call,
-                &call.replacen("name = \"", &format!("decomposition = @{name}_impl, name = \""), 1),
-                1,
-            );
-            let checks = [
-                label(&function),
-                format!("CHECK: \"{}\"", spec.op),
-                "CHECK-NOT: stablehlo.composite".to_owned(),
-            ];
-            functions.push(format!(
-                "{}func.func private @{name}_impl({inputs}) -> {outputs}\n",
-                checked(&function, &checks)
-            ));
-        }
-    }
-    if !functions.is_empty() {
-        let text = file(
-            &[
-                "ttmlir-opt --legalize-stablehlo-composite-to-ttir -o %t %s",
-                "FileCheck %s --input-file=%t",
-            ],
-            functions,
-        );
-        patch.create(
-            &format!("test/ttmlir/Conversion/StableHLOToTTIR/composite/test_{}.mlir", spec.name),
-            format!("// REQUIRES: stablehlo\n{text}"),
-        );
-    }
-    Ok(())
 }

@@ -168,6 +168,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         &source,
         format!("    D2MNamedElementwiseRewriter<{first:24} {second}>,"),
     );
+    super::family::Member::of(export).inspect(|it| it.add_raising(export, patch));
     chain::add(export, &op.signature, &mnemonic, patch);
     Ok(())
 }

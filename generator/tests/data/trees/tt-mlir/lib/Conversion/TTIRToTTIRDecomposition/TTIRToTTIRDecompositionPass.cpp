@@ -5,6 +5,7 @@
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace mlir::tt;
@@ -32,11 +33,33 @@ struct TTIRToTTIRDecompositionPass
     }
   }
 };
+
+struct FromStableHLOPass : PassWrapper<FromStableHLOPass, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FromStableHLOPass)
+
+  StringRef getArgument() const override { return "convert-stablehlo-to-ttir"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<ttir::TTIRDialect>();
+  }
+
+  void runOnOperation() override {
+    ConversionTarget legal(getContext());
+    legal.addLegalDialect<ttir::TTIRDialect>();
+    TypeConverter types;
+    types.addConversion([](Type type) { return type; });
+    RewritePatternSet all(&getContext());
+    populateStableHLOToTTIRPatterns(&getContext(), all, types);
+    (void)applyPartialConversion(getOperation(), legal, std::move(all));
+  }
+};
 } // namespace
 
 int main(int argc, char **argv) {
   DialectRegistry registry;
-  registry.insert<func::FuncDialect, ttir::TTIRDialect>();
+  registry.insert<func::FuncDialect, stablehlo::StablehloDialect, ttir::TTIRDialect>();
+  registerCanonicalizerPass();
+  PassRegistration<FromStableHLOPass>();
   PassRegistration<TTIRToTTIRDecompositionPass>();
   return failed(MlirOptMain(argc, argv, "", registry));
 }

@@ -10,8 +10,8 @@ def TTIR_Dialect : Dialect {
   let cppNamespace = "::mlir::tt::ttir";
 }
 
-class TTIR_NamedOp<string mnemonic, list<Trait> traits = []> : Op<TTIR_Dialect, mnemonic, traits>;
-class TTIR_InplaceOp<string mnemonic, list<Trait> traits = []> : TTIR_NamedOp<mnemonic, traits>;
+class TTIR_NamedOp<string mnemonic, list<Trait> traits = []> : Op<TTIR_Dialect, mnemonic, [Pure] # traits>;
+class TTIR_InplaceOp<string mnemonic, list<Trait> traits = []> : Op<TTIR_Dialect, mnemonic, traits>;
 class TTIR_CreationOp<string mnemonic, list<Trait> traits = []> : TTIR_NamedOp<mnemonic, traits>;
 
 class TTIR_ElementwiseUnaryOp<string mnemonic, list<Trait> traits = []> : TTIR_NamedOp<mnemonic, traits> {

@@ -7,6 +7,8 @@ using Stored = ::flatbuffers::Offset<::tt::target::ttnn::TensorRef>;
 
 References convertFbTensorRefsToVector(const ::flatbuffers::Vector<Stored> *);
 ::ttnn::Layout inferLayoutFromTileShape(Reference);
+::ttnn::CoreCoord toTTNNCoreCoord(const ::tt::target::ttnn::CoreCoord &);
+::ttnn::CoreRangeSet toTTNNCoreRangeSet(const ::tt::target::ttnn::CoreRangeSet &);
 std::optional<::ttnn::MemoryConfig>
 createMemoryConfigIfNeeded(const ::tt::target::ttnn::MemoryConfig *);
 } // namespace tt::runtime::ttnn::utils

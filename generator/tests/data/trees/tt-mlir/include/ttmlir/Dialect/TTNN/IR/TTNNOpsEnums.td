@@ -1,0 +1,4 @@
+#ifndef TTNN_ENUMS
+#define TTNN_ENUMS
+
+#endif

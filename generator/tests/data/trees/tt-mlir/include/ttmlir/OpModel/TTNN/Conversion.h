@@ -1,0 +1,2 @@
+namespace conversion {
+} // namespace conversion
