@@ -46,6 +46,7 @@ pub static CATALOGUE: Catalogue = Catalogue {
     device_dtype: &types::device_dtype,
     device_dtypes: types::DEVICE_DTYPES,
     ttir_cpu: include_str!("../python/ttir_cpu.py"),
+    index: backend::Index::unfilled(),
 };
 
 static IMPLEMENTATIONS: &[Implementation] = &[

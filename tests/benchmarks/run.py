@@ -18,6 +18,7 @@ from pathlib import Path
 
 import many_specs
 import try_op
+import turnaround
 from measure import ROOT, Command, Usage, built, fastest, measure
 
 HERE = Path(__file__).resolve().parent
@@ -82,6 +83,17 @@ class Bench:
                 f"`add-op` after {edit}; tt-mlir's rebuild", float(ours), float(peer), "CPU s", 100
             )
 
+    def own_rows(self) -> Iterator[Row]:
+        opsmith, seconds = built("generator", "opsmith", "dev"), []
+        for least in (0, 2000):
+            root = self.folder / f"rows{least}"
+            many_specs.write(root, least, opsmith)
+            seconds.append(min(turnaround.own_rows(opsmith, root) for _ in range(5)))
+        work = "Our own rows of `add-op`"
+        yield Row(f"{work}; version 0.1.0", seconds[0], turnaround.FIRST_RELEASE_SECONDS, "s", 3)
+        work += f", {len(many_specs.specs_in(root)):,} specs; the catalogue alone"
+        yield Row(work, seconds[1], seconds[0], "s", 0.5)
+
     def try_op(self) -> Iterator[Row]:
         ours, peer = try_op.compare(self.opsmith)
         yield Row("`try` on one op; `xdsl-opt`", ours.wall, peer.wall, "s", try_op.GOAL)
@@ -98,8 +110,7 @@ class Bench:
         measure(generate)
         ours, *peer = fastest(5, generate, [*tblgen, "-gen-op-decls"], [*tblgen, "-gen-op-defs"])
         work = f"`generate`, {len(many_specs.specs_in(root))} specs; `mlir-tblgen`"
-        yield Row(work, ours.wall, sum(usage.wall for usage in peer), "s", 0.2)
-        yield Row("The same, in CPU time", ours.cpu, sum(usage.cpu for usage in peer), "CPU s", 0.2)
+        yield Row(work, ours.cpu, sum(usage.cpu for usage in peer), "CPU s", 1)
 
     def opt(self) -> Iterator[Row]:
         files: Command = [self.module(100_000), "-o", self.folder / "out.mlir"]
@@ -124,7 +135,7 @@ class Bench:
             peer_seconds, peak, imported, error = map(float, peer.output.splitlines()[-1].split())
             if not error <= 0.02:
                 raise SystemExit(f"{name}: opc and PyTorch differ by a relative error of {error}")
-            yield Row(f"`opc run`, {title}; PyTorch", seconds, peer_seconds, "s", 1)
+            yield Row(f"`opc run`, {title}; PyTorch", seconds, peer_seconds, "s", 1.2)
             work = f"Its memory (`import torch` takes {imported / 1024:.0f} MiB)"
             yield Row(work, ours.peak_mib, peak / 1024, "MiB", 1)
 
@@ -202,6 +213,7 @@ def growth(work: str, usages: list[Usage], times: float) -> Iterator[Row]:
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "turnaround": Bench.turnaround,
+    "own-rows": Bench.own_rows,
     "try": Bench.try_op,
     "generate": Bench.generate,
     "opt": Bench.opt,

@@ -18,6 +18,8 @@ OP = "selu"
 
 # The compiler time that tt-mlir spends after a change to one op definition, on 197 files.
 BASELINE_SECONDS = 2720
+# Version 0.1.0 printed its rows only after the build, at this CPU time.
+FIRST_RELEASE_SECONDS = 10.5
 
 ADD_OP = ["cargo", "run", "--quiet", "-p", "generator", "--", "add-op", OP]
 STAGES = {
@@ -48,6 +50,18 @@ def timed(command: list[str]) -> tuple[float, float]:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def own_rows(opsmith: Path, root: Path) -> float:
+    """The seconds until `add-op` has printed the rows that need no build."""
+    start, command = time.perf_counter(), [str(opsmith), "--root", str(root), "add-op", OP]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        has_row = any("self-checked" in line for line in process.stdout or [])
+        seconds = time.perf_counter() - start
+        process.kill()
+    if not has_row:
+        raise SystemExit(f"{' '.join(command)} printed no row")
+    return seconds
 
 
 def measure(title: str, edit: Callable[[str, int], str], turns: int) -> None:

@@ -84,7 +84,11 @@ fn every_op_of_version_1_still_opens() {
 /// A build whose lock has these tags.
 fn with_tags(tag: impl Fn(&LockedOp) -> Option<u32>) -> Catalogue {
     let locked = CATALOGUE.locked.iter().filter_map(|op| Some(LockedOp { tag: tag(op)?, ..*op }));
-    Catalogue { locked: locked.collect::<Vec<_>>().leak(), ..CATALOGUE }
+    Catalogue {
+        locked: locked.collect::<Vec<_>>().leak(),
+        index: backend::Index::unfilled(),
+        ..CATALOGUE
+    }
 }
 
 /// A build that has no `ttnn.selu`, or one with no lock whose `ttnn.selu` has these attributes.
@@ -100,7 +104,12 @@ fn with_selu(attrs: Option<[(&str, AttrKind); 2]>) -> Catalogue {
         _ => Some(op),
     });
     let locked = if attrs.is_some() { &[] } else { CATALOGUE.locked };
-    Catalogue { ttnn: ops.collect::<Vec<_>>().leak(), locked, ..CATALOGUE }
+    Catalogue {
+        ttnn: ops.collect::<Vec<_>>().leak(),
+        locked,
+        index: backend::Index::unfilled(),
+        ..CATALOGUE
+    }
 }
 
 #[test]

@@ -9,10 +9,11 @@ use crate::verdict::Precision;
 use crate::{Legalization, Trace};
 use dialect::{OpDef, Registry};
 use ir::{DType, OpState, Result};
+use rustc_hash::FxHashMap;
 use sim::device::Workaround;
 use sim::{Dynamic, Graph, Traced};
 use std::ops::Deref;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub struct Catalogue {
     /// Sorted by name, as is `ttnn`.
@@ -33,6 +34,16 @@ pub struct Catalogue {
     pub device_dtypes: &'static [DeviceDType],
     /// The source of `ttir_cpu.py`.
     pub ttir_cpu: &'static str,
+    pub index: Index,
+}
+
+/// The position of each op among all of them. Every pass looks up every op of a module.
+pub struct Index(OnceLock<FxHashMap<&'static str, usize>>);
+
+impl Index {
+    pub const fn unfilled() -> Self {
+        Self(OnceLock::new())
+    }
 }
 
 /// A layer's entry point, or the spec's reason for having none.
@@ -129,34 +140,42 @@ pub struct DeviceDType {
 }
 
 impl Catalogue {
-    pub const EMPTY: Self = Self {
-        ttir: &[],
-        ttnn: &[],
-        locked: &[],
-        tiles: &[],
-        implementations: &[],
-        composites: &[],
-        stablehlo: &[],
-        fusions: &[],
-        registry: &|| {
-            static EMPTY: LazyLock<Registry> = LazyLock::new(Registry::default);
-            &EMPTY
-        },
-        device_dtype: &|dtype| dtype,
-        device_dtypes: &[],
-        ttir_cpu: "",
-    };
+    pub const fn empty() -> Self {
+        Self {
+            ttir: &[],
+            ttnn: &[],
+            locked: &[],
+            tiles: &[],
+            implementations: &[],
+            composites: &[],
+            stablehlo: &[],
+            fusions: &[],
+            registry: &|| {
+                static EMPTY: LazyLock<Registry> = LazyLock::new(Registry::default);
+                &EMPTY
+            },
+            device_dtype: &|dtype| dtype,
+            device_dtypes: &[],
+            ttir_cpu: "",
+            index: Index::unfilled(),
+        }
+    }
 
     pub fn tensor_ops(&self) -> impl Iterator<Item = &'static TensorOp> + use<> {
         self.ttir.iter().map(|op| &op.def).chain(self.ttnn.iter().map(|op| &op.def))
     }
 
+    fn position(&self, name: &str) -> Option<usize> {
+        let names = || self.tensor_ops().map(TensorOp::name).zip(0..).collect();
+        self.index.0.get_or_init(names).get(name).copied()
+    }
+
     pub fn ttir_op(&self, name: &str) -> Option<&'static TtirOp> {
-        self.ttir.binary_search_by(|op| op.def.name().cmp(name)).ok().map(|index| self.ttir[index])
+        self.ttir.get(self.position(name)?).copied()
     }
 
     pub fn ttnn_op(&self, name: &str) -> Option<&'static TtnnOp> {
-        self.ttnn.binary_search_by(|op| op.def.name().cmp(name)).ok().map(|index| self.ttnn[index])
+        self.ttnn.get(self.position(name)?.checked_sub(self.ttir.len())?).copied()
     }
 
     pub fn tile_op(&self, ttir: &str) -> Option<&'static sfpu::TileOp> {
@@ -164,6 +183,7 @@ impl Catalogue {
     }
 
     pub fn def(&self, name: &str) -> Option<&'static TensorOp> {
-        self.ttir_op(name).map(|op| &op.def).or_else(|| self.ttnn_op(name).map(|op| &op.def))
+        let at = self.position(name)?;
+        Some(self.ttir.get(at).map_or_else(|| &self.ttnn[at - self.ttir.len()].def, |op| &op.def))
     }
 }

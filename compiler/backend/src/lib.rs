@@ -43,7 +43,8 @@ pub mod view;
 pub use arch::{arch_of, set_arch};
 pub use builder::Builder;
 pub use catalogue::{
-    Catalogue, CpuFunction, DeviceDType, Fusion, Implementation, Support, TensorOp, TtirOp, TtnnOp,
+    Catalogue, CpuFunction, DeviceDType, Fusion, Implementation, Index, Support, TensorOp, TtirOp,
+    TtnnOp,
 };
 pub use composite::{Composite, Legalization, Lenient, lenient_case};
 pub use mesh::{Mesh, mesh_of, set_mesh};

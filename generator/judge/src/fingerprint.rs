@@ -25,7 +25,7 @@ pub struct Prints {
     calls: String,
 }
 
-fn digest(text: impl AsRef<[u8]>) -> String {
+pub fn digest(text: impl AsRef<[u8]>) -> String {
     format!("{:016x}", xxh64(text.as_ref(), 0))
 }
 

@@ -127,14 +127,24 @@ pub fn is_settled(root: &Path, model: &Model, spec: &Spec) -> bool {
 
 fn current_record(root: &Path, model: &Model, spec: &Spec) -> Record {
     let mut record = Record::read(&record::path(root, spec));
-    // The specs that it rests on have changed, which need not change what was judged.
-    if !record.sittings.is_empty()
-        && record.digest != fingerprint::of_specs(model, spec, &record.uses)
-    {
-        match Docket::open(root, &spec.name) {
-            Ok(docket) => record.keep_current(&docket),
-            Err(_) => record.sittings.clear(),
-        }
+    let fits = |it: &Record| it.digest == fingerprint::of_specs(model, spec, &it.uses);
+    if record.sittings.is_empty() || fits(&record) {
+        return record;
+    }
+    // The specs that it rests on have changed, which need not change what was judged. Finding out
+    // takes all of the op's cases, so the answer is kept until they change again.
+    let name = format!("{}.{}", spec.name, fingerprint::digest(record.text().unwrap_or_default()));
+    let folder = chip::cache_folder().join("current");
+    let cached = folder.join(name);
+    if let Some(known) = Some(Record::read(&cached)).filter(fits) {
+        return known;
+    }
+    let Ok(docket) = Docket::open(root, &spec.name) else { return Record::default() };
+    record.keep_current(&docket);
+    let record = Record::new(&docket, record.sittings);
+    // Without the cache the next run is only slower.
+    if let (Ok(text), Ok(())) = (record.text(), std::fs::create_dir_all(&folder)) {
+        _ = dialect::files::write(&cached, text.as_bytes());
     }
     record
 }

@@ -111,7 +111,7 @@ pub fn layer_row(layer: &'static Layer, finding: &Finding) -> Row {
         Finding::NeedsBuild => Row::new(
             layer.title,
             Word::NotChecked,
-            "it has hand-written Rust, which only add-op runs",
+            "it has hand-written Rust, which runs only once add-op has built it",
         ),
         Finding::Failed(cause) => {
             let judge = format!("our own {}", layer.judge.unwrap_or("test"));

@@ -56,6 +56,6 @@ pub(crate) fn for_patterns(ops: &'static BTreeMap<String, Op>) -> &'static Catal
             of(Dialect::Ttir).map(|def| leak(TtirOp { def, lower: Err(REASON), cpu: Err(REASON) })),
         ),
         ttnn: leak_all(of(Dialect::Ttnn).map(|def| leak(ttnn(def)))),
-        ..Catalogue::EMPTY
+        ..Catalogue::empty()
     })
 }

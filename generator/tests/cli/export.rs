@@ -221,6 +221,25 @@ fn every_member_of_a_struct_that_the_tree_lacks_reaches_every_layer() {
 }
 
 #[test]
+fn an_enum_that_the_tree_lacks_is_defined_once_and_goes_with_its_last_op() {
+    let scratch = with_tree();
+    let spec = r#"summary = "Doubles."
+operands = ["input"]
+attrs = [{ name = "kind", type = "shard_type", default = "maximal" }]
+golden = { formula = "if kind == Devices { input } else { input + input }", torch = "input + input" }
+cases = [{ input = "4xf32" }]
+"#;
+    ["pick", "other"].iter().for_each(|name| scratch.spec(name, spec));
+    scratch.succeed(&["export", "tt-mlir", "pick", "other", "--into", "../tree"]);
+    scratch.succeed(&with("--remove"));
+    let enums = scratch.read("tree/include/ttmlir/Dialect/TTCore/IR/TTCoreOpsEnums.td");
+    assert_eq!(enums.matches(r#"I32EnumAttrCase<"Devices", 2, "devices">"#).count(), 1, "{enums}");
+    assert!(scratch.read(DEFINITIONS).contains("TTCore_ShardTypeAttr"));
+    scratch.succeed(&["export", "tt-mlir", "other", "--into", "../tree", "--remove"]);
+    assert!(sources(&scratch) == sources(&with_tree()));
+}
+
+#[test]
 fn every_call_passes_the_compute_config() {
     let scratch = with_tree();
     scratch

@@ -75,6 +75,7 @@ pub fn root(model: &Model) -> Source {
                 device_dtype: &types::device_dtype,
                 device_dtypes: types::DEVICE_DTYPES,
                 ttir_cpu: include_str!(#python),
+                index: backend::Index::unfilled(),
             };
         },
         quote!(static IMPLEMENTATIONS: &[Implementation] = &[#(#implementations),*];),

@@ -1,8 +1,9 @@
 //! What the tree's TableGen says: its ops, with their arguments in order, and its attributes.
 
-use super::Tree;
+use super::enums::NewEnum;
+use super::{Patch, Tree};
 use crate::tablegen::op::builtin_attr;
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use dialect::AttrKind;
 use formula::Enum;
 use ir::Arity;
@@ -15,6 +16,8 @@ pub struct Definitions {
     records: Vec<Record>,
     /// The text of the decomposition pass.
     legality: String,
+    /// Those of the exported ops that the tree lacks. They are among the records already.
+    new_enums: Vec<NewEnum>,
 }
 
 #[derive(Clone)]
@@ -134,9 +137,10 @@ impl Record {
 }
 
 impl Definitions {
-    pub fn read(tree: &Tree) -> Result<Self> {
+    pub fn read<'a>(tree: &Tree, exported: impl Iterator<Item = &'a Signature>) -> Result<Self> {
         let legality = tree.original("legality")?;
-        let mut definitions = Self { ops: BTreeMap::new(), records: Vec::new(), legality };
+        let mut definitions =
+            Self { ops: BTreeMap::new(), records: Vec::new(), legality, new_enums: Vec::new() };
         for dialect in [Dialect::Ttir, Dialect::Ttnn] {
             let records = records(&tree.original(&format!("{dialect}_op"))?);
             for record in records.iter().filter(|it| !it.is_class) {
@@ -154,10 +158,36 @@ impl Definitions {
                 definitions.ops.insert(format!("{dialect}.{mnemonic}"), definition);
             }
         }
-        for place in ["ttcore_attrs", "ttcore_enums", "ttir_attrs", "ttnn_attrs"] {
+        for place in
+            ["ttcore_attrs", "ttcore_enums", "ttir_attrs", "ttir_enums", "ttnn_attrs", "ttnn_enums"]
+        {
             definitions.records.extend(records(&tree.original(place)?));
         }
+        for attr in exported.flat_map(|it| &it.attrs) {
+            if let AttrKind::Case(definition) = &attr.ty.form
+                && definitions.attribute(&definition.mnemonic).is_none()
+                && let Some(new) = NewEnum::of(definition)
+            {
+                definitions.records.extend(new.records.iter().flat_map(|it| records(&it.1)));
+                definitions.new_enums.push(new);
+            }
+        }
         Ok(definitions)
+    }
+
+    pub fn declare_enums(&self, signature: &Signature, patch: &mut Patch) -> Result<()> {
+        for attr in &signature.attrs {
+            let AttrKind::Case(definition) = &attr.ty.form else { continue };
+            let (own, mnemonic) = (signature.dialect, &definition.mnemonic);
+            ensure!(
+                mnemonic.starts_with("ttcore.") || mnemonic.starts_with(&format!("{own}.")),
+                "an op of {own} cannot have the attribute #{mnemonic}"
+            );
+            for new in self.new_enums.iter().filter(|it| it.mnemonic == *mnemonic) {
+                new.records.iter().for_each(|(place, text)| patch.insert(place, &new.name, text));
+            }
+        }
+        Ok(())
     }
 
     /// As the tree calls it, if it has the op.

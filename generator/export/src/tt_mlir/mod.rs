@@ -7,6 +7,7 @@ mod configs;
 mod context;
 mod definitions;
 mod emitters;
+mod enums;
 mod family;
 mod flatbuffer;
 mod folders;
@@ -90,7 +91,8 @@ pub fn patches(
     selection: &Selection,
     examples: Examples,
 ) -> Result<Vec<Patch>> {
-    let definitions = &Definitions::read(tree)?;
+    let exported = specs.iter().flat_map(|spec| spec.device.iter().chain([&spec.op]));
+    let definitions = &Definitions::read(tree, exported.map(|op| &model.ops[op].signature))?;
     let patch = |spec: &&Spec| {
         let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
         let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));

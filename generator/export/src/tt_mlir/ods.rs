@@ -22,6 +22,7 @@ const TAKEN: &str = "attributes attrs context device loc memory_config operands 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         check_names(op)?;
+        export.definitions.declare_enums(&op.signature, patch)?;
         export.definitions.structs(&op.signature)?.iter().for_each(|it| it.declare(patch));
         let (signature, source) = (&op.signature, Source::new(export, Stage::Ttir));
         let (dialect, class, base) =

@@ -99,6 +99,7 @@ pub fn of(model: &'static Model, gaps: &'static Gaps) -> &'static Catalogue {
         }),
         device_dtypes: leak_all(device_dtypes),
         ttir_cpu: python::definitions(model, with_cases).leak(),
+        index: backend::Index::unfilled(),
     });
     itself.get_or_init(|| catalogue)
 }

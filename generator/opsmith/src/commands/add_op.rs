@@ -1,7 +1,7 @@
 //! `opsmith add-op`: one spec, through every layer.
 
 use super::starter::{self, Start};
-use super::{add_dialect, test_run};
+use super::{add_dialect, test_run, try_op};
 use crate::workspace::Workspace;
 use anstream::println;
 use anyhow::{Context, Result, ensure};
@@ -9,16 +9,19 @@ use emit::layers;
 use emit::writer;
 use emit::writer::Change;
 use judge::live::trial::Finding;
-use judge::{Docket, Options, Panel};
+use judge::{Docket, Options, Panel, Row, Word};
 use model::{Loaded, Model, Spec};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 pub fn run(workspace: &Workspace, name: &str, start: Start, options: &Options) -> Result<()> {
     let _lock = workspace.lock()?;
+    // Reading and building every other spec takes a hundred times as long as these rows.
+    let shown = (start == Start::Library).then(|| show_layers(workspace, name)).flatten();
     let loaded = workspace.load()?;
     if let Some(path) = loaded.paths.get(name) {
         ensure!(start == Start::Library, "{path} exists, and `add-op` never overwrites a spec");
-        return build(workspace, loaded, name, options);
+        return build(workspace, loaded, name, shown, options);
     }
     if name.contains('.') || !workspace.has_ttir() {
         let path = |other| {
@@ -31,12 +34,28 @@ pub fn run(workspace: &Workspace, name: &str, start: Start, options: &Options) -
         return add_dialect::start(workspace, name, like);
     }
     match starter::write(workspace, &loaded, name, start, options)? {
-        true => build(workspace, workspace.load()?, name, options),
+        true => {
+            let shown = show_layers(workspace, name);
+            build(workspace, workspace.load()?, name, shown, options)
+        }
         false => Ok(()),
     }
 }
 
-fn build(workspace: &Workspace, loaded: Loaded, name: &str, options: &Options) -> Result<()> {
+/// Prints what the interpreter finds. If there is no such spec, or it has mistakes, `build` says so.
+fn show_layers(workspace: &Workspace, name: &str) -> Option<Vec<Row>> {
+    let docket = Docket::of_layers(&workspace.root, name).ok()?;
+    try_op::print_layers(&docket);
+    Some(docket.layers)
+}
+
+fn build(
+    workspace: &Workspace,
+    loaded: Loaded,
+    name: &str,
+    shown: Option<Vec<Row>>,
+    options: &Options,
+) -> Result<()> {
     let start = Instant::now();
     let model = workspace.without_unfinished(loaded, name)?.into_model()?;
     if model.spec(name).is_none() && model.dialects.own().next().is_some() {
@@ -44,7 +63,6 @@ fn build(workspace: &Workspace, loaded: Loaded, name: &str, options: &Options) -
     }
     let spec = model.spec(name).with_context(|| format!("`{name}` has no checked spec"))?;
     let docket = Docket::open(&workspace.root, name)?;
-    println!("{}: {}", spec.path, spec.summary);
 
     let output = workspace.output(&model)?;
     let mut changes = writer::changes(&workspace.root, &output)?;
@@ -52,7 +70,8 @@ fn build(workspace: &Workspace, loaded: Loaded, name: &str, options: &Options) -
     let generated = start.elapsed();
     let tests = test_run::build(&workspace.root, "ops")?;
     let built = start.elapsed();
-    let failures = print_layers(&model, spec, &test_run::layers(&tests, name)?);
+    let failures =
+        print_compiled(&model, spec, &test_run::layers(&tests, name)?, &shown.unwrap_or_default());
     let tested = start.elapsed();
     let mut disagreements = 0;
     if failures == 0 {
@@ -110,10 +129,13 @@ fn record(
     Ok(())
 }
 
-/// Gives the number of layers that failed.
-fn print_layers(model: &Model, spec: &Spec, report: &backend::testing::Report) -> usize {
-    let count = spec.runs.len();
-    println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
+/// Prints the rows that say more than those `shown`. Gives the number of layers that failed.
+fn print_compiled(
+    model: &Model,
+    spec: &Spec,
+    report: &backend::testing::Report,
+    shown: &[Row],
+) -> usize {
     let rows = layers::of(model, spec).map(|layer| {
         let finding = match layers::missing(model, spec, layer) {
             Some(reason) => Finding::Missing(reason),
@@ -125,5 +147,23 @@ fn print_layers(model: &Model, spec: &Spec, report: &backend::testing::Report) -
         };
         judge::layer_row(layer, &finding)
     });
-    judge::print(&rows.collect::<Vec<_>>())
+    let has_word = |row: &Row| shown.iter().any(|it| (it.title, it.word) == (row.title, row.word));
+    let other: Vec<_> = rows.filter(|row| !has_word(row)).collect();
+    if other.is_empty() {
+        let (word, detail) = match shown.iter().any(|it| it.word == Word::Failed) {
+            true => (Word::Failed, "its tests fail in the same layers"),
+            false => (Word::SelfChecked, "its tests give the same rows"),
+        };
+        judge::print(&[Row {
+            title: "compiled crate",
+            word,
+            detail: detail.into(),
+            notes: Vec::new(),
+        }]);
+    } else {
+        println!("\nLayers that differ in the compiled crate");
+        judge::print(&other);
+    }
+    let failed = shown.iter().chain(&other).filter(|it| it.word == Word::Failed);
+    BTreeSet::from_iter(failed.map(|it| it.title)).len()
 }

@@ -31,7 +31,8 @@ pub fn file(workspace: &Workspace, first: &str, flags: &[OsString]) -> Result<()
     let arguments = ["try", first].map(OsString::from).into_iter().chain(flags.iter().cloned());
     let matches =
         command.clone().get_matches_from(dialect::cli::with_long_flags(&command, arguments));
-    if backend::cli::opt(catalogue.unwrap_or(&Catalogue::EMPTY), &registry, command, &matches)
+    static EMPTY: Catalogue = Catalogue::empty();
+    if backend::cli::opt(catalogue.unwrap_or(&EMPTY), &registry, command, &matches)
         != ExitCode::SUCCESS
     {
         // The cause has been shown.

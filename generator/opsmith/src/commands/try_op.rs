@@ -107,13 +107,18 @@ fn show_spec(shelf: &mut Shelf, name: &str, views: &[View]) -> Result<()> {
     Ok(())
 }
 
-fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>) -> Result<()> {
-    // Our own rows do not wait for the edge cases to be made.
-    let docket = Docket::of_layers(&workspace.root, name)?;
+/// Gives the number that failed.
+pub fn print_layers(docket: &Docket) -> usize {
     let (spec, count) = (docket.spec, docket.spec.runs.len());
     println!("{}: {}", spec.path, spec.summary);
     println!("\nLayers, on {count} {}", if count == 1 { "case" } else { "cases" });
-    let failures = judge::print(&docket.layers);
+    judge::print(&docket.layers)
+}
+
+fn try_spec(workspace: &Workspace, name: &str, options: Option<&judge::Options>) -> Result<()> {
+    // Our own rows do not wait for the edge cases to be made.
+    let docket = Docket::of_layers(&workspace.root, name)?;
+    let failures = print_layers(&docket);
     ensure!(failures == 0, "`{name}` fails in {failures} of its layers");
     let has_run =
         docket.layers.iter().any(|row| matches!(row.word, Word::SelfChecked | Word::Emitted));

@@ -18,6 +18,7 @@ pub fn amend(export: &Export, canonicalizes: bool, patch: &mut Patch) -> Result<
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let (name, record) = (op.signature.full_name(), record(export, op)?);
         let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
+        export.definitions.declare_enums(&op.signature, patch)?;
         let is_own = name == export.spec.op;
         let is_first = !super::has_happened(
             export.tree,

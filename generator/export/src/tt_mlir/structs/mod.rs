@@ -5,9 +5,9 @@ mod library;
 mod printed;
 mod stored;
 
-use super::Patch;
 use super::definitions::Definitions;
 use super::names::getter;
+use super::{Patch, enums};
 use anyhow::{Context, Result, ensure};
 use dialect::{Member, MemberForm, Structure};
 use emit::cpp::KEYWORDS;
@@ -133,8 +133,7 @@ impl Variant {
     }
 
     fn record(&self) -> String {
-        let prefix =
-            if self.dialect == "ttcore" { "TTCore".into() } else { self.dialect.to_uppercase() };
+        let prefix = enums::prefix(&self.dialect).unwrap_or_default();
         format!("{prefix}_{}Attr", self.name)
     }
 
@@ -143,17 +142,7 @@ impl Variant {
         for field in &self.fields {
             if let MemberForm::Enum(cases) = field.member.form {
                 let name = format!("{}{}", self.name, field.member.name.to_upper_camel_case());
-                let case = |(at, [case, ..]): (usize, &[&str; 3])| {
-                    format!(
-                        "  I32EnumAttrCase<\"{}\", {at}, \"{case}\">,\n",
-                        case.to_upper_camel_case()
-                    )
-                };
-                let text = format!(
-                    "def TTNN_{name} : I32EnumAttr<\"{name}\", \"TTNN {name}\", [\n{}]> {{\n  \
-                     let genSpecializedAttr = 0;\n  let cppNamespace = \"::mlir::tt::ttnn\";\n}}\n\n",
-                    ir::join(cases.iter().enumerate().map(case), "")
-                );
+                let text = enums::record("TTNN", &name, cases.iter().map(|it| it[0]));
                 patch.insert("ttnn_enums", &name, text);
             }
             let ty = format!("\"{}\"", field.ty);

@@ -1,3 +1,6 @@
+#ifndef TTCORE_ENUMS
+#define TTCORE_ENUMS
+
 def TTCore_Sum : I32EnumAttrCase<"Sum", 0, "sum">;
 def TTCore_Mean : I32EnumAttrCase<"Mean", 1, "mean">;
 def TTCore_Max : I32EnumAttrCase<"Max", 2, "max">;
@@ -9,3 +12,5 @@ def TTCore_Invalid : I32EnumAttrCase<"Invalid", 7, "invalid">;
 
 def TTCore_ReduceType : I32EnumAttr<"ReduceType", "How values combine",
     [TTCore_Sum, TTCore_Mean, TTCore_Max, TTCore_Min, TTCore_Std, TTCore_Var, TTCore_Prod, TTCore_Invalid]>;
+
+#endif

@@ -1,1 +1,6 @@
+#ifndef TTIR_ATTRS
+#define TTIR_ATTRS
+
 // None.
+
+#endif

@@ -1,0 +1,4 @@
+#ifndef TTIR_ENUMS
+#define TTIR_ENUMS
+
+#endif
