@@ -176,13 +176,17 @@ fn an_op_that_the_tree_has_is_refused() {
 }
 
 #[test]
-fn a_list_of_results_is_refused_before_anything_is_written() {
+fn a_list_of_results_gets_every_layer_but_those_in_python() {
     let scratch = with_tree();
-    let before = sources(&scratch);
-    scratch.spec("pieces", include_str!("../data/pieces.toml"));
-    let said = scratch.fail(&["export", "tt-mlir", "pick", "pieces", "--into", "../tree"]);
-    assert!(said.contains("whose formula gives its number of results"), "{said}");
-    assert_eq!(sources(&scratch), before);
+    scratch.spec("typecast", include_str!("../../../specs/elementwise/typecast.toml"));
+    let pieces = include_str!("../data/pieces.toml");
+    scratch.spec("pieces", &edited(pieces, "when = \"count < 4\"\n", ""));
+    let said = scratch.succeed(&["export", "tt-mlir", "pieces", "--into", "../tree"]).stderr;
+    assert!(said.contains("pieces gets no golden and no builder method"), "{said}");
+    assert!(scratch.read(DEFINITIONS).contains("(outs Variadic<AnyRankedTensor>:$pieces)"));
+    assert!(scratch.read(VERIFIERS).contains(" results, but the operands and attributes give "));
+    let conversion = scratch.read("tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp");
+    assert!(conversion.contains("TypeRange(op.getOperation()->getResultTypes())"), "{conversion}");
 }
 
 #[test]
@@ -226,6 +230,7 @@ fn an_enum_that_the_tree_lacks_is_defined_once_and_goes_with_its_last_op() {
     let spec = r#"summary = "Doubles."
 operands = ["input"]
 attrs = [{ name = "kind", type = "shard_type", default = "maximal" }]
+ttnn = { header = "ttnn/operations/pick.hpp" }
 golden = { formula = "if kind == Devices { input } else { input + input }", torch = "input + input" }
 cases = [{ input = "4xf32" }]
 "#;

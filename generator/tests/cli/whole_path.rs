@@ -93,7 +93,7 @@ fn the_tutorial_and_every_form_of_the_language() {
         let outcome = scratch.succeed(&["add-op", name]);
         let passed =
             [" self-checked ", " emitted "].map(|word| outcome.stdout.matches(word).count());
-        assert_eq!(passed, [8, 4], "{}", outcome.stdout);
+        assert_eq!(passed, [9, 4], "{}", outcome.stdout);
         assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
     }
     assert!(!scratch.read("generated/tests/lit/type.invalid.mlir").contains("RUN: false"));

@@ -290,6 +290,9 @@ impl Printer<'_> {
             };
         }
         let signature = &op.signature;
+        if signature.gives_list() {
+            return self.call_for_list(op, arguments, expected.is_some());
+        }
         let results: Vec<_> = match expected.filter(|it| it.len() == signature.results.len()) {
             Some(expected) => expected.to_vec(),
             None if signature.results.is_empty() => Vec::new(),
@@ -359,6 +362,36 @@ impl Printer<'_> {
             }
         };
         <[Value; 1]>::try_from(outputs).map_or_else(Value::Tuple, |[only]| only)
+    }
+
+    /// With `is_last`, the new op's results are to be those of the op that it replaces.
+    fn call_for_list(&mut self, op: &Op, arguments: &[Value], is_last: bool) -> Value {
+        let types = self.result_types.clone().filter(|_| is_last).unwrap_or_else(|| {
+            let types = self.as_types(arguments);
+            let inferred = self.inferring(|printer| {
+                let outputs = printer.inline(op, &types);
+                printer.stored(&outputs, "inferred")
+            });
+            let types = self.map(
+                &Code::atom(&inferred, Ty::TYPE.list()).into(),
+                "type",
+                &Ty::TYPE,
+                &mut |printer, ty| {
+                    let ty = Code::call(
+                        "mlir::cast<RankedTensorType>",
+                        [&printer.code(&ty)],
+                        Ty::Opaque,
+                    );
+                    printer.inferred_types.insert(ty.term.clone());
+                    Code::atom(printer.type_of(&Tensor::of_type(&ty, None)).term, Ty::TYPE).into()
+                },
+            );
+            self.code(&types)
+        });
+        let types = Code::call("TypeRange", [&types], Ty::Opaque);
+        let created = self.target.create(self, op, arguments, &[types]);
+        let created = self.declare("auto", &format!("{}_op", op.signature.name), &created);
+        self.collected(created.arrow("getResults()", Ty::Opaque).term, Ty::Tensor)
     }
 
     /// Whether the op, whose fields are in scope, has its optional last output.

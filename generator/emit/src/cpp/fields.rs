@@ -61,6 +61,8 @@ impl Printer<'_> {
             self.declare_result(index, declared);
             self.fields.insert(Field::Fact(index, Fact::Count), count.into());
         }
+        let types = Code::atom(format!("{}getOperation()->getResultTypes()", from.op), Ty::Opaque);
+        self.result_types = signature.gives_list().then_some(types);
         for (index, attr) in signature.attrs.iter().enumerate() {
             let value = self.attr_of(attr, from.op);
             self.keep(Field::Attr(index), value, &attr.name);

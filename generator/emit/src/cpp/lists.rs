@@ -314,6 +314,11 @@ impl Printer<'_> {
         })
     }
 
+    /// From 0 up to `count`, to loop over.
+    pub fn positions(count: &Code) -> Value {
+        Code::call(RANGE, [&Code::int(0), count], Ty::ints()).into()
+    }
+
     pub fn for_each(&mut self, list: &Value, name: &str, body: &mut dyn FnMut(&mut Self, Value)) {
         if let Value::Items(items, _) = list {
             return items.iter().for_each(|item| body(self, item.clone()));

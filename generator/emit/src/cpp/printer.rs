@@ -39,6 +39,8 @@ pub struct Printer<'a> {
     pub(super) implementing: Vec<String>,
     /// The declared type of each result, as a tensor that may be optional.
     pub results: Vec<Value>,
+    /// All of them as a `TypeRange`, for an op that has a list of results.
+    pub(super) result_types: Option<Code>,
     pub(super) locals: HashMap<usize, Value>,
     pub(super) variables: Vec<Variable>,
     pub(super) scopes: Vec<Scope>,
@@ -96,6 +98,7 @@ impl<'a> Printer<'a> {
             accessors: Vec::new(),
             implementing: Vec::new(),
             results: Vec::new(),
+            result_types: None,
             locals: HashMap::new(),
             variables: Vec::new(),
             scopes: vec![Scope::default()],

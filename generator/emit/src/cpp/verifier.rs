@@ -3,6 +3,7 @@
 use super::{Accessors, Body, Code, Failure, Helpers, Printer, Target, Value};
 use crate::say;
 use anyhow::Result;
+use formula::Ty;
 use ir::Arity;
 use model::{Field, Model, Op};
 
@@ -32,6 +33,10 @@ pub fn verifier(
         printer.itemises = true;
         printer.steps(&formula.steps);
         let outputs = printer.value(&formula.value);
+        if signature.gives_list() {
+            printer.compare_list(&signature.results[0].name, &outputs);
+            return printer.finish();
+        }
         let results = signature.results.iter().zip(printer.results.clone());
         let changed = signature.in_place().into_iter();
         let changed: Vec<_> = changed
@@ -45,6 +50,20 @@ pub fn verifier(
 }
 
 impl Printer<'_> {
+    fn compare_list(&mut self, name: &str, inferred: &Value) {
+        let (count, declared) =
+            (self.length(inferred), Code::atom("getNumResults()", Ty::Int).widened());
+        let message =
+            say!["it has ", declared, " results, but the operands and attributes give ", count];
+        self.require(&declared.equals(&count), &message);
+        self.for_each(&Self::positions(&count), "i", &mut |printer, at| {
+            let at = printer.code(&at);
+            let declared = printer.typed(&Code::call("getResult", [&at], Ty::Tensor), "result");
+            let inferred = printer.entry(inferred, &at);
+            printer.compare_shapes(name, &declared.into(), &inferred);
+        });
+    }
+
     fn compare_shapes(&mut self, name: &str, declared: &Value, inferred: &Value) {
         let (is_there, declared) = declared.presence();
         let (Value::Tensor(declared), Value::Tensor(inferred)) = (declared, inferred) else {

@@ -99,12 +99,13 @@ impl Call<'_> {
         if self.device.library.value.returns != "List" || self.signature.results.len() != 1 {
             return "emitter.replaceOp(*this, args);".to_owned();
         }
-        "// The function returns a list that holds the one result.
+        let several = "if (srcOp->getNumResults() > 1) {\nemitter.replaceOp(*this, args);\nreturn success();\n}\n\n";
+        let before = if self.signature.gives_list() { several } else { "" };
+        before.to_owned() + "// The function returns a list that holds the one result.
 mlir::Operation *call = emitter.replaceOp(*this, args).getDefiningOp();
 mlir::Value list = rewriter.clone(*call)->getResult(0);
 mlir::Value index = rewriter.create<emitpy::LiteralOp>(list.getLoc(), rewriter.getIndexType(), \"0\");
 rewriter.replaceOpWithNewOp<emitpy::SubscriptOp>(call, list.getType(), list, index);"
-            .to_owned()
     }
 
     fn cpp_call(&self, params: &[&LibraryParam]) -> Result<String> {

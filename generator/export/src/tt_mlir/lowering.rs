@@ -113,7 +113,12 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
     let declared: Vec<Tensor> = declared.iter().map(|it| printer.tensor(it.presence().1)).collect();
     let signature = &op.signature;
     let is_fixed = signature.results.iter().all(|it| it.arity == Arity::One);
-    let outputs = printer.tail(formula, Some(&declared[..]).filter(|_| trusts_types && is_fixed));
+    let is_trusted = trusts_types && (is_fixed || signature.gives_list());
+    let outputs = printer.tail(formula, Some(&declared[..]).filter(|_| is_trusted));
+    if signature.gives_list() {
+        replace_by_list(printer, &outputs);
+        return Ok(());
+    }
     if signature.results.is_empty() {
         for (index, output) in signature.in_place().into_iter().zip(outputs.outputs()) {
             let operand = printer.fields[&Field::Operand(index)].clone();
@@ -148,6 +153,20 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
     };
     printer.runs(Term::from("rewriter").method("replaceOp", terms!["op", values]));
     Ok(())
+}
+
+fn replace_by_list(printer: &mut Printer, outputs: &Value) {
+    let positions = Printer::positions(&Code::atom("op->getNumResults()", Ty::Int).widened());
+    let results = printer.map(&positions, "i", &Ty::Tensor, &mut |printer, at| {
+        let at = printer.code(&at);
+        let declared = Tensor::of_value(&Code::call("op->getResult", [&at], Ty::Tensor));
+        let output = printer.entry(outputs, &at);
+        let output = printer.tensor(&output);
+        printer.cast(&output, &declared.dtype).into()
+    });
+    printer.name(&results, "results");
+    let results = printer.code(&results);
+    printer.runs(Term::from("rewriter").method("replaceOp", terms!["op", &results]));
 }
 
 /// The routine's steps. If its `when` does not hold, the pattern fails with `refusal`.

@@ -159,10 +159,6 @@ fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
     }
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let signature = &op.signature;
-        anyhow::ensure!(
-            !signature.gives_list() || op.formula.missing().is_some(),
-            "the export cannot yet write an op whose formula gives its number of results"
-        );
         let is_struct = |attr: &&model::Attr| attr.ty.structure().is_some();
         if let (Dialect::Ttir, Some(attr)) =
             (signature.dialect, signature.attrs.iter().find(is_struct))

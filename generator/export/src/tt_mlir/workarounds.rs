@@ -174,7 +174,10 @@ fn natural_dtypes(printer: &mut Printer, op: &Op, device: &Device) -> Vec<Code> 
     if let Some(formula) = op.formula.routine().filter(|_| !is_told) {
         printer.taking_for_granted(|printer| {
             printer.steps(&formula.steps);
-            let outputs = printer.value(&formula.value);
+            let mut outputs = printer.value(&formula.value);
+            if op.signature.gives_list() {
+                outputs = printer.entry(&outputs, &Code::int(0));
+            }
             dtypes.extend(
                 outputs
                     .outputs()

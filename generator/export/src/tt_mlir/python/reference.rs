@@ -49,6 +49,9 @@ impl<'a> Reference<'a> {
         let Some(torch) = &spec.torch else {
             return Err(op.formula.missing().cloned().unwrap_or_default());
         };
+        if signature.gives_list() {
+            return Err("Only its attributes say how many results it has.".into());
+        }
         let (mut text, mut shaped) = (TorchText::new(torch), BTreeSet::new());
         let bound = text.bound();
         for (index, result) in signature.results.iter().enumerate() {
