@@ -109,3 +109,28 @@ static Attribute getSpelledAttr(Attribute attr) {
   }
   return attr;
 }
+
+static RankedTensorType getInterleavedType(llvm::ArrayRef<int64_t> shape,
+                                           Type elementType, Layout layout,
+                                           BufferType bufferType) {
+  MLIRContext *context = elementType.getContext();
+  Type stored =
+      layout == Layout::Tile ? ttcore::TileType::get(elementType) : elementType;
+  llvm::SmallVector<int64_t> cores = OpModelFixture::GetPhysicalGridSize();
+  llvm::SmallVector<int64_t> oneCore = {1, 1};
+  TTNNLayoutAttr encoding =
+      TTNNLayoutAttr::Builder(context, shape, stored)
+          .setBufferType(bufferType)
+          .setMemoryLayout(TensorMemoryLayoutAttr::get(
+              context, TensorMemoryLayout::Interleaved))
+          .setGridShape(bufferType == BufferType::L1 ? cores : oneCore)
+          .buildWithCanonicalCorePlacement(
+              test_utils::getFakeDeviceAttr(context, cores));
+  return RankedTensorType::get(shape, elementType, encoding);
+}
+
+static Value createOnesOfType(OpBuilder &builder, RankedTensorType type) {
+  return builder.create<OnesOp>(
+      builder.getUnknownLoc(), type, /*device=*/nullptr,
+      ShapeAttr::get(builder.getContext(), type.getShape()));
+}

@@ -14,11 +14,16 @@ def export(target: str, tree: Path, *arguments: str | Path) -> str:
     return run(opsmith_path(), "--root", ROOT, "export", target, *arguments, "--into", tree)
 
 
+def merge(tree: Path, *names: str) -> None:
+    """Makes these ops the tree's own."""
+    export("tt-mlir", tree, *names, "--no-format")
+    shutil.rmtree(tree / ".opsmith")
+
+
 def small_tt_mlir(folder: Path) -> Path:
     """A copy of the small tree, with the primitives merged in as its own."""
     tree = shutil.copytree(TREES / "tt-mlir", folder / "tree")
-    export("tt-mlir", tree, *PRIMITIVES, "--no-format")
-    shutil.rmtree(tree / ".opsmith")
+    merge(tree, *PRIMITIVES)
     return tree
 
 

@@ -12,13 +12,15 @@ from pathlib import Path
 
 import pytest
 
-from export_trees import TREES, export, files_of, small_tt_mlir
+from export_trees import TREES, export, files_of, merge, small_tt_mlir
 from tools import FLATC, LLVM, ToolError, in_parallel, opc, run
 
 # Between them: a list, an axis, an optional operand, a loop, and a formula that calls an op.
 BUILT = ["glu", "moreh_linear", "roll"]
 # Their folds read and build other ops, attributes and an optional operand.
 FOLDING = ["linear", "neg"]
+# Between them: numbers, optional operands, an axis, a part that is used twice, and two spellings.
+FUSING = ["rms_norm", "softmax"]
 # An op that is known by its name, a custom call, and one with an attribute that changes a tensor.
 FROM_STABLEHLO = ["erf", "fill_cache"]
 # tt-mlir lacks these too. They add several results, a shared device op and a tile path.
@@ -27,6 +29,7 @@ CHECKOUT = os.environ.get("TT_MLIR_DIR")
 BLACK = Path(sys.executable).parent / "black"
 SOURCES = [
     "Dialect/TTIR/IR/TTIROps.cpp",
+    "Dialect/TTIR/Transforms/TTIRFusing.cpp",
     "Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp",
     "Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecomposition.cpp",
     "Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecompositionPass.cpp",
@@ -43,7 +46,8 @@ def built(tmp_path_factory):
     """The small tree, and its TTIR dialect and the passes that lead to it as an `opt` tool."""
     folder = tmp_path_factory.mktemp("compiler")
     tree = small_tt_mlir(folder)
-    export("tt-mlir", tree, *BUILT, *FOLDING, *FROM_STABLEHLO, "--no-format")
+    merge(tree, "div")
+    export("tt-mlir", tree, *BUILT, *FOLDING, *FUSING, *FROM_STABLEHLO, "--no-format")
     for action in ["dialect-decls", "dialect-defs", "op-decls", "op-defs"]:
         (folder / f"{action}.inc").write_text(tablegen(tree, "Dialect/TTIR/IR/TTIROps.td", action))
         stand_in = tablegen(tree, "Dialect/StableHLO/StablehloOps.td", action)
@@ -87,6 +91,61 @@ def test_the_folds_pass_their_lit_test(name, built):
     run(LLVM / "FileCheck", test, stdin=run(tool, "--canonicalize", test))
     with pytest.raises(ToolError):
         run(LLVM / "FileCheck", test, stdin=run(tool, test))
+
+
+@pytest.mark.parametrize("name", FUSING)
+def test_the_fusions_pass_their_lit_test(name, built):
+    tree, tool = built
+    test = tree / f"test/ttmlir/Dialect/TTIR/fusing/{name}_formula.mlir"
+    run(LLVM / "FileCheck", test, stdin=run(tool, "--ttir-fusing", test))
+    with pytest.raises(ToolError):
+        run(LLVM / "FileCheck", test, stdin=run(tool, test))
+
+
+# As PyTorch's models write it, and not as the spec does.
+NORM = """
+!x = tensor<8x8xf32>
+!row = tensor<8x1xf32>
+!one = tensor<f32>
+func.func @norm(%x: !x, %w: tensor<8xf32>, %column: !row) -> (!x, !x) {
+  %two = "ttir.full"() <{shape = array<i32>, fill_value = 2.0 : f32}> : () -> !one
+  %epsilon = "ttir.constant"() <{value = dense<0.25> : !one}> : () -> !one
+  %wide = "ttir.broadcast"(%column) <{broadcast_dimensions = array<i64: 1, 8>}> : (!row) -> !x
+  %squares = "ttir.pow"(%x, %two) : (!x, !one) -> !x
+  %flat = "ttir.mean"(%squares) <{keep_dim = false, dim_arg = [-1 : i32]}> : (!x) -> tensor<8xf32>
+  %mean = "ttir.reshape"(%flat) <{shape = [8 : i32, 1 : i32]}> : (tensor<8xf32>) -> !row
+  %shifted = "ttir.add"(%epsilon, %mean) : (!one, !row) -> !row
+  %inverse = "ttir.rsqrt"(%shifted) : (!row) -> !row
+  %weighted = "ttir.multiply"(%w, %x) : (tensor<8xf32>, !x) -> !x
+  %result = "ttir.multiply"(%inverse, %weighted) : (!row, !x) -> !x
+  return %result, %x : !x, !x
+}
+"""
+
+
+def test_a_formula_is_fused_however_it_is_grouped(built):
+    attributes = "epsilon = 2.500000e-01 : f32, normalized_shape = array<i64: 8>"
+    assert f'"ttir.rms_norm"(%arg0, %arg1) <{{{attributes}' in run(
+        built[1], "--ttir-fusing", stdin=NORM
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("fill_value = 2.0", "fill_value = 3.0"),
+        ("ttir.mean", "ttir.sum"),
+        ("[-1 : i32]", "[0 : i32]"),
+        ("(%w, %x)", "(%w, %wide)"),
+        ("return %result, %x", "return %result, %squares"),
+        ("(%x, %two)", "(%wide, %two)"),
+        ("(%shifted) :", "(%shifted) {ttir.should_hoist} :"),
+    ],
+    ids=["power", "count", "axis", "factor", "shared", "operand", "hoisted"],
+)
+def test_what_is_only_like_the_formula_is_not_fused(old, new, built):
+    assert old in NORM
+    assert "ttir.rms_norm" not in run(built[1], "--ttir-fusing", stdin=NORM.replace(old, new))
 
 
 def from_stablehlo(built, name, edit=str):

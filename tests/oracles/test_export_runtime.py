@@ -94,12 +94,13 @@ def test_the_chained_ops_all_reach_the_result(tree):
 
 
 def test_the_builder_and_its_tests_are_python(tree):
-    files = [tree / "tools/builder/ttir/ttir_builder.py", *tree.glob("test/python/**/test_*.py")]
-    assert len(files) > len(OPS) // 2
+    builders, tests = [*tree.glob("tools/builder/*/*.py")], [*tree.glob("test/python/**/test_*.py")]
+    assert len(tests) > len(OPS) // 2 and any("ttnn_ops" in test.parts for test in tests)
+    assert all("@split(" in builder.read_text() for builder in builders)
     # Any undefined name, but for those that the real builder imports with a star.
     ruff = [Path(sys.executable).parent / "ruff", "check", "--isolated", "--no-cache"]
-    run(*ruff, "--select=F", *files[1:])
-    run(*ruff, "--select=F", "--ignore=F821", files[0])
+    run(*ruff, "--select=F", *tests)
+    run(*ruff, "--select=F", "--ignore=F821", *builders)
 
 
 def arguments_of(function, inputs, wrap):

@@ -11,11 +11,15 @@ pub const VERIFIERS: &str = "tree/lib/Dialect/TTIR/IR/TTIROps.cpp";
 const CASES: &str = "tree/include/ttmlir/Target/TTNN/operations/eltwise.fbs";
 const SCHEMA: &str = "tree/include/ttmlir/Target/TTNN/program.fbs";
 
-pub fn with_tree() -> Scratch {
-    let scratch = Scratch::with_spec("pick", PICK);
+fn add_tree(scratch: &Scratch) {
     for (path, text) in files_under(&repository().join("generator/tests/data/trees/tt-mlir")) {
         scratch.write(&format!("tree/{path}"), &text);
     }
+}
+
+pub fn with_tree() -> Scratch {
+    let scratch = Scratch::with_spec("pick", PICK);
+    add_tree(&scratch);
     scratch
 }
 
@@ -187,6 +191,43 @@ fn a_list_of_results_gets_every_layer_but_those_in_python() {
     assert!(scratch.read(VERIFIERS).contains(" results, but the operands and attributes give "));
     let conversion = scratch.read("tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp");
     assert!(conversion.contains("TypeRange(op.getOperation()->getResultTypes())"), "{conversion}");
+}
+
+#[test]
+fn a_device_op_gets_a_builder_method_and_a_unit_test_on_its_workarounds_types() {
+    let scratch = Scratch::initialised();
+    add_tree(&scratch);
+    scratch.spec("pick", &edited(PICK, "\"gather\"", "\"pick\""));
+    scratch.succeed(&EXPORT);
+    let builder = scratch.read("tree/tools/builder/ttnn/ttnn_builder.py");
+    assert!(builder.contains("op = ttnn_op(result, in0, index, dim=dim_attr"), "{builder}");
+    assert!(scratch.read("tree/tools/golden/mapping.py").contains("ttnn.PickOp: ttir_pick_golden"));
+    let test = scratch.read("tree/test/unittests/OpModel/TTNN/Op/TestOpModelInterface.cpp");
+    let index = "{4, 32}, IntegerType::get(&context, 32, IntegerType::Unsigned), Layout::Tile";
+    assert!(
+        test.contains("TEST_F(OpModelBase, PickOpInterface)") && test.contains(index),
+        "{test}"
+    );
+}
+
+#[test]
+fn a_formula_that_cannot_be_fused_gets_a_note() {
+    let scratch = Scratch::initialised();
+    add_tree(&scratch);
+    let spec = r#"summary = "A curve."
+operands = [{ name = "input", dtype = "float" }]
+fuses = ["input * (2.0 + cos(input * 0.0))"]
+golden = { formula = "input + input + input", torch = "3 * input" }
+cases = [{ input = "4xf32" }]
+"#;
+    for (ttnn, cause) in [
+        ("", "pick is not fused: it has no device op"),
+        ("ttnn.header = \"pick.hpp\"", "1 of `fuses` is not fused: the tree has no ttir.cos"),
+    ] {
+        scratch.spec("pick", &format!("{spec}{ttnn}"));
+        let said = scratch.succeed(&EXPORT).stderr;
+        assert!(said.contains(cause), "{said}");
+    }
 }
 
 #[test]

@@ -185,3 +185,20 @@ fn a_rewrite_that_changes_values_fails_at_its_line() {
         assert!(shown.contains(cause) && shown.contains("fails in"), "{shown}");
     }
 }
+
+#[test]
+fn a_fusion_finds_an_attribute_that_its_formula_negates_scales_or_squares() {
+    let scratch = Scratch::initialised();
+    for formula in ["x * sigmoid(beta * x)", "x * tanh(x / (2.0 * beta))", "sin(x) - beta * beta"] {
+        let spec = format!(
+            r#"summary = "A curve."
+operands = ["x"]
+attrs = [{{ name = "beta", type = "f32" }}]
+fuses = true
+golden = {{ formula = "{formula}", torch = "x" }}
+cases = [{{ x = "4xf32", beta = 1.7 }}]"#
+        );
+        scratch.spec("curve", &spec);
+        assert!(scratch.succeed(&["try", "curve", "--quick"]).stdout.contains("fusion"));
+    }
+}

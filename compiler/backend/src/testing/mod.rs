@@ -4,9 +4,11 @@ pub(crate) mod accuracy;
 mod harness;
 mod random_ops;
 mod rewrites;
+mod samples;
 
 pub use harness::{Manifest, REPORT, Report, Rewrite, harness};
 pub use rewrites::Example;
+pub use samples::{DeviceCall, Samples, Spelled};
 
 use crate::inputs::seeded_inputs;
 use crate::run::{Engine, MeshTensor, TileProgram, agreements, run};

@@ -62,7 +62,7 @@ impl Suite<'_> {
     }
 
     /// For each rewrite, the simplest function in which no other changes which ops are left.
-    pub fn examples(&self) -> Result<Vec<Example>> {
+    pub(super) fn examples(&self) -> Result<Vec<Example>> {
         let ops =
             |it: &Program| Vec::from_iter(it.operations().iter().map(|op| op.name.to_string()));
         let (registry, mut examples) = ((self.catalogue.registry)(), Vec::new());
@@ -75,7 +75,7 @@ impl Suite<'_> {
                     .map(|it| registry.apply(simplified.module_mut(), it))
                     .transpose()?;
                 if ops(&simplified) == ops(after) && ops(before) != ops(after) {
-                    let function = text(before.module());
+                    let function = super::samples::nameless(before);
                     // Another compiler may fold an op that keeps its type before the rewrite sees it.
                     let keeps_type = |op: &&ir::Operation| {
                         let ty = |list: &[ir::Value]| list.first().map(|&it| &before.values()[it]);
@@ -89,19 +89,10 @@ impl Suite<'_> {
                 }
                 Ok(())
             })?;
-            examples.extend(found.into_iter().min().map(|(_, module, ops)| {
-                let body =
-                    module.lines().skip_while(|it| !it.contains("func.func")).collect::<Vec<_>>();
-                let function = ir::join(
-                    body[..body.len() - 1].iter().map(|it| it.strip_prefix("  ").unwrap_or(it)),
-                    "\n",
-                );
-                let (_, rest) = function.split_once('(').unwrap_or_default();
-                Example {
-                    rewrite: rewrite.name.clone(),
-                    function: format!("func.func @{}({rest}", rewrite.name),
-                    ops,
-                }
+            examples.extend(found.into_iter().min().map(|(_, function, ops)| Example {
+                rewrite: rewrite.name.clone(),
+                function: format!("func.func @{}{function}", rewrite.name),
+                ops,
             }));
         }
         Ok(examples)
@@ -203,9 +194,8 @@ impl Suite<'_> {
             };
             let is_found = std::cell::Cell::new(false);
             self.each_case(|case| {
-                let Some((whole, written)) = self.written_out(case, spelling)? else {
-                    return Ok(());
-                };
+                let whole = in_f32(case)?;
+                let Some(written) = self.written_out(&whole, spelling)? else { return Ok(()) };
                 let shown = |error: ir::Error| {
                     error!("{what} {}\nwritten out:\n{}", error.message, text(written.module()))
                 };
@@ -223,20 +213,14 @@ impl Suite<'_> {
         Ok(())
     }
 
-    /// The case with its floats in f32, and the same with the op written out.
-    fn written_out(
+    /// The case with its op written out, if it is valid and the spelling applies.
+    pub(super) fn written_out(
         &self,
         case: &Program,
         spelling: Spelling,
-    ) -> Result<Option<(Program, Program)>> {
-        let mut whole = case.module().clone();
-        for value in (0..whole.values.count() as u32).map(ir::Value) {
-            if let Some(ty) = whole.values[value].as_tensor().filter(|ty| ty.dtype().is_float()) {
-                whole.values.set(value, TensorType::new(ty.shape.clone(), DType::F32));
-            }
-        }
-        whole.edit_functions(&mut |function, _| Ok(_ = function.properties.remove("arg_attrs")))?;
-        let (mut written, mut applies) = (whole.clone(), verify(&whole, self.catalogue).is_ok());
+    ) -> Result<Option<Program>> {
+        let mut written = without_hints(case)?;
+        let mut applies = verify(&written, self.catalogue).is_ok();
         written.edit_functions(&mut |function, values| {
             Rewriter::run(function, values, &mut |rewriter, op| {
                 let g = Graph::default();
@@ -266,7 +250,22 @@ impl Suite<'_> {
                 Ok(())
             })
         })?;
-        let program = |module: &Module| Program::new(module, module.function(None)?);
-        applies.then(|| Ok((program(&whole)?, program(&written)?))).transpose()
+        applies.then(|| Program::new(&written, written.function(None)?)).transpose()
     }
+}
+
+fn without_hints(case: &Program) -> Result<Module> {
+    let mut module = case.module().clone();
+    module.edit_functions(&mut |function, _| Ok(_ = function.properties.remove("arg_attrs")))?;
+    Ok(module)
+}
+
+fn in_f32(case: &Program) -> Result<Program> {
+    let mut module = without_hints(case)?;
+    for value in (0..module.values.count() as u32).map(ir::Value) {
+        if let Some(ty) = module.values[value].as_tensor().filter(|ty| ty.dtype().is_float()) {
+            module.values.set(value, TensorType::new(ty.shape.clone(), DType::F32));
+        }
+    }
+    Program::new(&module, module.function(None)?)
 }

@@ -26,7 +26,7 @@ impl Printer<'_> {
         code
     }
 
-    pub(super) fn is_float(&self, dtype: &Code) -> Code {
+    pub fn is_float(&self, dtype: &Code) -> Code {
         match dtype.as_dtype() {
             _ if dtype.known.is_float => Code::bool(true),
             Some(_) => Code::bool(false),

@@ -1,8 +1,8 @@
 //! The parts of an export, and which of them a tree gets.
 
 use super::{Export, Patch};
-use super::{claims, composites, emitters, flatbuffer, hoisting, lit, lowering};
-use super::{ods, op_model, python, runtime, tiles, workarounds};
+use super::{claims, composites, emitters, flatbuffer, fusing, hoisting, lit, lowering};
+use super::{ods, op_model, op_model_test, python, runtime, tiles, workarounds};
 use crate::contains_words;
 use anyhow::Result;
 use clap::ValueEnum;
@@ -18,12 +18,18 @@ pub enum Layer {
     Composites,
     /// The patterns for StableHLO ops and custom calls
     Stablehlo,
+    /// The pattern that replaces the op's formula by the op
+    Fusing,
     Lit,
     Flatbuffer,
     Runtime,
     OpModel,
+    /// The unit test of OpModel's interface
+    OpModelTest,
     /// The golden, the builder's methods and their tests
     Builder,
+    /// The same for the device op
+    TtnnBuilder,
     /// The function in ttir_cpu.py, and its pattern
     Hoisting,
     /// The D2M and TTKernel ops
@@ -60,11 +66,14 @@ impl Layer {
             Self::Emitpy => &[emitters::add_python],
             Self::Composites => &[composites::add],
             Self::Stablehlo => &[composites::add_stablehlo],
+            Self::Fusing => &[fusing::add],
             Self::Lit => &[lit::add, lit::add_rewrites],
             Self::Flatbuffer => &[flatbuffer::add],
             Self::Runtime => &[runtime::add],
             Self::OpModel => &[op_model::add],
+            Self::OpModelTest => &[op_model_test::add],
             Self::Builder => &[python::add],
+            Self::TtnnBuilder => &[python::add_device_op],
             Self::Hoisting => &[hoisting::add],
             Self::Tiles => &[tiles::add],
         };
@@ -87,9 +96,14 @@ impl Layer {
                 }
                 lack => lack,
             },
-            Self::Composites | Self::Stablehlo | Self::Builder | Self::Hoisting | Self::Tiles => {
-                tree.missing_place(patch)?
-            }
+            Self::Composites
+            | Self::Stablehlo
+            | Self::Fusing
+            | Self::OpModelTest
+            | Self::TtnnBuilder
+            | Self::Builder
+            | Self::Hoisting
+            | Self::Tiles => tree.missing_place(patch)?,
         })
     }
 }

@@ -11,6 +11,7 @@ mod enums;
 mod family;
 mod flatbuffer;
 mod folders;
+mod fusing;
 mod hoisting;
 mod layers;
 mod lit;
@@ -18,6 +19,7 @@ mod lowering;
 mod names;
 mod ods;
 mod op_model;
+mod op_model_test;
 mod python;
 mod rewrites;
 mod runtime;
@@ -30,7 +32,7 @@ pub use layers::Selection;
 
 use super::{Patch, Tree};
 use anyhow::{Context, Result};
-use backend::testing::Example;
+use backend::testing::Samples;
 use definitions::Definitions;
 use layers::Layer;
 use model::dialect::Rewrite;
@@ -56,11 +58,11 @@ pub struct Export<'a> {
     absent: Vec<Layer>,
     /// The names of the rewrites and foreign forms that an adopted op's own code stands for.
     known: Vec<&'a str>,
-    examples: &'a [Example],
+    samples: &'a Samples,
 }
 
-/// Finds functions that a spec's rewrites apply to.
-pub type Examples<'a> = &'a dyn Fn(&Spec) -> Result<Vec<Example>>;
+/// Runs the compiler on a spec's cases.
+pub type Sampler<'a> = &'a dyn Fn(&Spec) -> Result<Samples>;
 
 impl<'a> Export<'a> {
     fn rewrites(&self) -> impl Iterator<Item = &'a Rewrite> {
@@ -70,6 +72,10 @@ impl<'a> Export<'a> {
 
     fn forms(&self, role: Role) -> impl Iterator<Item = &'a Composite> {
         self.spec.forms(role).filter(|it| !self.known.contains(&&*it.name.value))
+    }
+
+    fn fuses(&self) -> bool {
+        self.spec.fuses && !self.known.contains(&fusing::FUSES)
     }
 
     fn has(&self, layer: Layer) -> bool {
@@ -89,7 +95,7 @@ pub fn patches(
     specs: &[&Spec],
     tree: &Tree,
     selection: &Selection,
-    examples: Examples,
+    sampler: Sampler,
 ) -> Result<Vec<Patch>> {
     let exported = specs.iter().flat_map(|spec| spec.device.iter().chain([&spec.op]));
     let definitions = &Definitions::read(tree, exported.map(|op| &model.ops[op].signature))?;
@@ -112,7 +118,7 @@ pub fn patches(
         anyhow::ensure!(!is_too_old || ttir.is_some(), "cannot export {}: {reason}", spec.path);
         let (ttnn, lowering) =
             if is_too_old { (None, None) } else { (ttnn, spec.lowering.as_ref()) };
-        let absent = Vec::new();
+        let (absent, none) = (Vec::new(), Samples::default());
         let mut export = Export {
             model,
             spec,
@@ -125,13 +131,15 @@ pub fn patches(
             lowering,
             absent,
             known: Vec::new(),
-            examples: &[],
+            samples: &none,
         };
         if is_adopted {
             export.known = adopt::known(&export);
         }
-        let found = if export.rewrites().next().is_some() { examples(spec)? } else { Vec::new() };
-        export.examples = &found;
+        let has_unit_test = ttnn.is_some() && !is_adopted && tree.has_place("op_model_test");
+        let needs_samples = export.rewrites().next().is_some() || export.fuses() || has_unit_test;
+        let found = needs_samples.then(|| sampler(spec)).transpose()?.unwrap_or_default();
+        export.samples = &found;
         let mut patch = selection.patch(export).with_context(|| {
             format!("cannot {} {}", if is_adopted { "adopt" } else { "export" }, spec.path)
         })?;
@@ -152,10 +160,8 @@ pub fn patches(
 
 fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
     let spec = export.spec;
-    if spec.fuses
-        || export.model.dialects.ops.get(&spec.op).is_some_and(|it| !it.def.interfaces.is_empty())
-    {
-        patch.note(format!("any fusions and traits of {} are left out", spec.op));
+    if export.model.dialects.ops.get(&spec.op).is_some_and(|it| !it.def.interfaces.is_empty()) {
+        patch.note(format!("the traits of {} are left out", spec.op));
     }
     for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
         let signature = &op.signature;

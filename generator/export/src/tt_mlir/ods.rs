@@ -102,7 +102,7 @@ pub fn elementwise_base(model: &Model, op: &Op) -> Option<&'static str> {
     is_elementwise(model, op).then_some(base)
 }
 
-fn is_elementwise(model: &Model, op: &Op) -> bool {
+pub fn is_elementwise(model: &Model, op: &Op) -> bool {
     let Some(formula) = op.formula.routine() else { return false };
     let mut is_so = true;
     for expr in formula.exprs() {

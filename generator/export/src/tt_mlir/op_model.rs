@@ -7,6 +7,7 @@ use super::{Export, Patch, context};
 use anyhow::Result;
 use emit::layers::MESH_BUILTINS;
 use ir::Arity;
+use model::Op;
 
 const SHAPE: &str = "llvm::ArrayRef<int64_t>";
 
@@ -17,12 +18,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let call = LibraryCall::new(export, (op, device))?;
     let class = call.class.clone();
     let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code;
-    let obstacle = match anchor(&call) {
-        _ if export.model.uses_builtin(op, MESH_BUILTINS) => Some("NeedsMultiDevice"),
-        None => Some("NeedsMemoryIO"),
-        Some(_) => None,
-    };
-    let methods = match obstacle {
+    let methods = match obstacle(export, op) {
         Some(reason) => {
             render!("tt_mlir/op_model_refusal.cpp", { "class": class, "reason": reason })?
         }
@@ -40,6 +36,20 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let methods = titled(" - TTNN Op Model Interface", methods);
     call.source.insert(patch, "op_model_interface", &class, format!("\n{methods}"));
     Ok(())
+}
+
+/// Why tt-mlir's OpModel cannot ask about the op.
+fn obstacle(export: &Export, op: &Op) -> Option<&'static str> {
+    if export.model.uses_builtin(op, MESH_BUILTINS) {
+        return Some("NeedsMultiDevice");
+    }
+    op.signature.operands.iter().all(|it| it.arity == Arity::Optional).then_some("NeedsMemoryIO")
+}
+
+pub fn answers(export: &Export) -> bool {
+    export
+        .ttnn
+        .is_some_and(|(op, device)| device.no_model.is_none() && obstacle(export, op).is_none())
 }
 
 /// The layout of an operand that is always there.

@@ -1,7 +1,7 @@
 //! One spec's cases through every layer: the checks of its generated tests, on a live catalogue.
 
 use super::Live;
-use backend::testing::{Example, Manifest, Outcome, Suite};
+use backend::testing::{Manifest, Outcome, Samples, Suite};
 use backend::{Mesh, Program};
 use emit::layers::{self, Layer};
 use emit::{composite_cases, lit, torch};
@@ -90,10 +90,10 @@ impl Trial {
         self.by_mesh.values().map(|functions| ir::parse(&functions.join("\n"))).collect()
     }
 
-    pub fn examples(&self) -> ir::Result<Vec<Example>> {
+    pub fn samples(&self) -> ir::Result<Samples> {
         let Self { manifest, cases, rejected, .. } = self;
         let catalogue = self.live.catalogue;
-        Suite { catalogue, manifest, cases, rejected, composites: "", stablehlo: "" }.examples()
+        Suite { catalogue, manifest, cases, rejected, composites: "", stablehlo: "" }.samples()
     }
 
     fn test(&self, layer: &Layer) -> Outcome {

@@ -83,7 +83,7 @@ pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
             ops.export(workspace, tree, |model, specs, tree| {
                 export::tt_mlir::patches(model, specs, tree, layers, &|spec| {
                     let live = Docket::of_layers(&workspace.root, &spec.name)?.live;
-                    Ok(Trial::new(live, &spec.name).examples()?)
+                    Ok(Trial::new(live, &spec.name).samples()?)
                 })
             })
         }

@@ -26,6 +26,19 @@ fn marker(attribute: usize) -> f64 {
     f64::from(0.731_058_6_f32 + attribute as f32 / 64.0)
 }
 
+/// The values of the attribute that `marker` stands for which would make some factor of the formula
+/// the one in its place. A formula may scale, invert or square the attribute.
+fn solved(marker: f64, factors: &[(f64, f64)]) -> Vec<f64> {
+    let direct = Vec::from_iter(factors.iter().filter(|it| it.0 == marker).map(|it| it.1));
+    if !direct.is_empty() {
+        return direct;
+    }
+    let ratios = factors.iter().filter(|(own, found)| own != found).map(|(own, found)| found / own);
+    let powers = [1.0, -1.0, 0.5, -0.5, 2.0, -2.0].into_iter();
+    let values = powers.flat_map(|power| ratios.clone().map(move |it| marker * it.powf(power)));
+    values.filter(|it| it.is_finite()).collect()
+}
+
 /// What `spelling` computes from the operands and attributes of `state`, if it applies to them.
 pub fn spelled<'g>(
     g: &'g Graph,
@@ -132,7 +145,7 @@ impl Shape {
     }
 
     /// Each set of attributes that a match may stand for: any axis, either truth value, the trailing
-    /// sizes of the first operand, and the `factors` that stand where the markers do.
+    /// sizes of the first operand, and the numbers that the `factors` show.
     pub fn guesses(&self, first: &TensorType, factors: &[(f64, f64)]) -> Vec<Attributes> {
         let axes = || (0..first.shape.len()).rev();
         let mut guesses = vec![self.attributes.clone()];
@@ -142,11 +155,9 @@ impl Shape {
                 _ if own.is_none() => continue,
                 AttrKind::Bool => vec![false.into(), true.into()],
                 AttrKind::Int(_) => axes().map(|axis| Plain::Int(axis as i128)).collect(),
-                AttrKind::Float(_) => factors
-                    .iter()
-                    .filter(|(own, _)| *own == marker(at))
-                    .map(|&(_, found)| Plain::Float(found))
-                    .collect(),
+                AttrKind::Float(_) => {
+                    solved(marker(at), factors).into_iter().map(Plain::Float).collect()
+                }
                 AttrKind::Array(_) | AttrKind::DenseArray(_) => axes()
                     .flat_map(|axis| [sim::meta::sizes(&first.shape[axis..]), vec![axis as i128]])
                     .map(Plain::Ints)

@@ -35,7 +35,7 @@ fn replace_all(export: &Export, name: &str, patch: &mut Patch) -> Result<()> {
     let theirs = definitions(export, "builder_methods", "    ", is_decorator)?;
     let theirs =
         theirs.with_context(|| format!("the builder has no method with the tag {class}"))?;
-    let methods = builder::Methods { op: &reference, class: &class };
+    let methods = builder::Methods { op: &reference, class: &class, built: reference.signature };
     let editor = Editor::new(&theirs.text);
     let header = editor.lists(&format!("def {}(", export.spec.name)).into_iter().next();
     let header =

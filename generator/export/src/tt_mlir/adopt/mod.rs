@@ -13,7 +13,7 @@ use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
 use super::rewrites::Canonicalizer;
 use super::target::Stage;
-use super::{Export, Patch, Tree, composites, lit};
+use super::{Export, Patch, Tree, composites, fusing, lit};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::{ADOPTED, Action};
 use anyhow::{Context, Result};
@@ -40,7 +40,8 @@ fn mark<'t>(tree: &'t Tree, definitions: &Definitions, op: &Op) -> Option<Vec<&'
 pub fn known<'a>(export: &Export<'a>) -> Vec<&'a str> {
     mark(export.tree, export.definitions, &export.model.ops[&export.spec.op]).unwrap_or_else(|| {
         let forms = [Role::Composite, Role::StableHlo].into_iter().flat_map(|it| export.forms(it));
-        export.rewrites().map(|it| &*it.name).chain(forms.map(|it| &*it.name.value)).collect()
+        let names = export.rewrites().map(|it| &*it.name).chain(forms.map(|it| &*it.name.value));
+        names.chain(export.fuses().then_some(fusing::FUSES)).collect()
     })
 }
 
@@ -93,8 +94,9 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Builder => builder::replace(export, &mut patch),
         Layer::Composites => composites::add(export, &mut patch),
         Layer::Stablehlo => composites::add_stablehlo(export, &mut patch),
+        Layer::Fusing => fusing::add(export, &mut patch),
         Layer::Lit => lit::add_rewrites(export, &mut patch),
-        Layer::Hoisting | Layer::Tiles => Ok(()),
+        Layer::OpModelTest | Layer::TtnnBuilder | Layer::Hoisting | Layer::Tiles => Ok(()),
     };
     done.with_context(|| format!("in the layer `{layer}`, which `--skip {layer}` leaves to you"))?;
     Ok(patch)

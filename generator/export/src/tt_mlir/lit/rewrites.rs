@@ -1,16 +1,21 @@
-//! Lit tests of an op's folds, and of the patterns that lead to it from StableHLO.
+//! Lit tests of an op's folds and fusions, and of the patterns that lead to it from StableHLO.
 
+use super::super::fusing::Fusion;
 use super::super::rewrites::Canonicalizer;
 use super::super::{Export, Layer, Patch, composites::converts};
 use super::{checked, file, label};
 use anyhow::Result;
 use heck::ToSnakeCase;
-use model::Role;
+use model::{Role, Run, Verdict};
+use std::collections::BTreeMap;
 
 const CHECK: &str = "FileCheck %s --input-file=%t";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     folds(export, patch);
+    if export.has(Layer::Fusing) {
+        fusions(export, patch);
+    }
     if export.has(Layer::Composites) {
         composites(export, patch)?;
     }
@@ -24,7 +29,8 @@ fn folds(export: &Export, patch: &mut Patch) {
     let (name, written) = (&export.spec.name, Canonicalizer::of(export));
     let mut functions = Vec::new();
     for rewrite in export.rewrites().filter(|it| written.has(&it.name)) {
-        let Some(example) = export.examples.iter().find(|it| it.rewrite == rewrite.name) else {
+        let Some(example) = export.samples.rewrites.iter().find(|it| it.rewrite == rewrite.name)
+        else {
             patch.note(format!("{name}: `{}` has no lit test; give it an `example`", rewrite.name));
             continue;
         };
@@ -37,6 +43,37 @@ fn folds(export: &Export, patch: &mut Patch) {
         patch.create(
             &format!("test/ttmlir/Dialect/TTIR/canonicalize/{name}_patterns.mlir"),
             file(&["ttmlir-opt --canonicalize -o %t %s", CHECK], functions),
+        );
+    }
+}
+
+/// For each form of the formula, the first case on floats of one type that the device op takes.
+fn fusions(export: &Export, patch: &mut Patch) {
+    let (spec, fusion, mut functions) = (export.spec, Fusion::of(export), BTreeMap::new());
+    let is_fit = |run: &&Run| {
+        let types = run.operands.iter().flatten().map(|it| &it.ty).chain(&run.results);
+        let dtypes = Vec::from_iter(types.map(|it| it.dtype()));
+        let Verdict::Accepted(device_ops) = &run.verdict else { return false };
+        dtypes.iter().all(|it| it.is_float() && *it == dtypes[0])
+            && spec.device.as_ref().is_none_or(|it| device_ops.contains(it))
+    };
+    for spelled in &export.samples.spellings {
+        let run = spec.runs.iter().find(|it| it.name == spelled.case).filter(is_fit);
+        let own = &export.model.ops[&spec.op];
+        if let Some(name) = run.and_then(|it| fusion.form_of(own, spelled.spelling, it)) {
+            let function = format!("func.func @{}{}", name.to_snake_case(), spelled.function);
+            let checks = [
+                label(&function),
+                format!("CHECK: %[[FUSED:.*]] = \"{}\"(%arg0", spec.op),
+                "CHECK-NEXT: return %[[FUSED]]".to_owned(),
+            ];
+            functions.entry(name).or_insert(checked(&function, &checks));
+        }
+    }
+    if !functions.is_empty() {
+        patch.create(
+            &format!("test/ttmlir/Dialect/TTIR/fusing/{}_formula.mlir", spec.name),
+            file(&["ttmlir-opt --ttir-fusing -o %t %s", CHECK], functions.into_values()),
         );
     }
 }

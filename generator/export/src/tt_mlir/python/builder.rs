@@ -1,4 +1,4 @@
-//! The op's three methods in `ttir_builder.py`.
+//! The op's three methods in `ttir_builder.py` or `ttnn_builder.py`.
 
 use super::attrs::{self, if_present};
 use super::golden::about_result;
@@ -6,15 +6,15 @@ use super::reference::{Reference, UsualDType, avoiding, identifier, indented};
 use anyhow::Result;
 use backend::emit::torch_dtype;
 use ir::Arity;
-use model::{Port, Signature};
+use model::{Dialect, Port, Signature};
 use serde_json::{Value, json};
 
 /// What `mlir-tblgen` keeps out of an op's Python class.
 const BINDINGS_RESERVED: &str = "attributes create context ip operands print get_asm loc verify \
     regions results self operation callable issubclass type";
 /// The names that the methods themselves use.
-const LOCALS: &str = "self loc unit_attrs op ttir_op old_op new_op global_dict result results \
-    inputs operands func ttir torch";
+const LOCALS: &str = "self loc unit_attrs op ttir_op ttnn_op old_op new_op global_dict result results \
+    inputs operands func ttir ttnn torch";
 
 fn member(name: &str) -> String {
     avoiding(name, BINDINGS_RESERVED)
@@ -60,6 +60,8 @@ pub struct Methods<'a> {
     pub op: &'a Reference<'a>,
     /// Such as `ttir.AddOp`.
     pub class: &'a str,
+    /// That of `op`, or of a device op which has all that it has.
+    pub built: &'a Signature,
 }
 
 impl Methods<'_> {
@@ -70,7 +72,8 @@ impl Methods<'_> {
             format!("{name} = {}", of_each(result, &old, |it| format!("{it}.type")))
         });
         render!("tt_mlir/builder_methods.py", {
-            "class": self.class, "name": signature.name, "method": identifier(&signature.name),
+            "class": self.class, "name": self.built.name, "method": identifier(&self.built.name),
+            "dialect": self.built.dialect.to_string(),
             "parameters": self.parameters().join(", "), "only": only_result(signature),
             "changed": self.changed(), "old_types": Vec::from_iter(old_types),
             "tag": self.tag(), "parser": self.parser(), "split": self.split(),
@@ -97,7 +100,11 @@ impl Methods<'_> {
             signature.attrs.iter().map(|it| format!("{}={}", member(&it.name), attr(&it.name)));
         let arguments =
             self.result_variables().into_iter().chain(required).chain(optional).chain(attrs);
-        format!("ttir_op({})", ir::join(arguments.chain([format!("loc={loc}")]), ", "))
+        format!(
+            "{}_op({})",
+            self.built.dialect,
+            ir::join(arguments.chain([format!("loc={loc}")]), ", ")
+        )
     }
 
     /// Works out `golden_output`, or `golden_outputs`.
@@ -115,7 +122,7 @@ impl Methods<'_> {
         arguments.extend(self.op.anchor().is_none().then(|| "self._mesh_shape".to_owned()));
         arguments.extend(types);
         let plural = if only_result(signature).is_some() { "" } else { "s" };
-        lines.push("op_golden_function = get_golden_function(ttir_op)".to_owned());
+        lines.push(format!("op_golden_function = get_golden_function({}_op)", self.built.dialect));
         lines.push(format!("golden_output{plural} = op_golden_function({})", arguments.join(", ")));
         lines
     }
@@ -208,9 +215,10 @@ impl Methods<'_> {
         body.extend((!signature.attrs.is_empty()).then(String::new));
         let shapes = self.op.shaped.iter().map(|&at| about_result(signature, at, "shape"));
         body.extend(self.golden(shapes.collect(), types.clone()));
+        let is_ttnn = self.built.dialect == Dialect::Ttnn;
+        let maker = if is_ttnn { "create_ttnn_tensor" } else { "_create_ranked_tensor_type" };
         for (index, (result, ty)) in signature.results.iter().zip(&types).enumerate() {
-            let typed =
-                |golden: &str| format!("self._create_ranked_tensor_type({golden}.shape, {ty})");
+            let typed = |golden: &str| format!("self.{maker}({golden}.shape, {ty})");
             let code = match result.arity {
                 _ if only.is_some() => typed("golden_output"),
                 Arity::Variadic if index == 0 => of_each(result, "golden_outputs", typed),

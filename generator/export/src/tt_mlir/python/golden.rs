@@ -9,7 +9,7 @@ use ir::{Arity, DType};
 use model::{Port, Signature};
 
 pub fn name(signature: &Signature) -> String {
-    format!("ttir_{}_golden", signature.name)
+    format!("{}_{}_golden", signature.dialect, signature.name)
 }
 
 fn whole(operand: &Port) -> String {

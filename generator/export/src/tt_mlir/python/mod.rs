@@ -2,12 +2,14 @@
 
 mod attrs;
 pub mod builder;
+mod device_op;
 pub mod golden;
 mod pytest;
 mod reference;
 mod torch_text;
 pub mod ttir_cpu;
 
+pub use device_op::add as add_device_op;
 pub use reference::{Reference, identifier};
 
 use super::{Export, Patch, folders, hoisting, lit, tiles};
@@ -33,7 +35,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("golden_function", &golden, golden::function(&reference) + "\n\n");
     patch.insert("golden_mapping", &class, format!("    {class}: {golden},"));
     patch.claim("builder_methods", format!("def {}(self", identifier(name)));
-    let methods = builder::Methods { op: &reference, class: &class }.text()?;
+    let methods = builder::Methods { op: &reference, class: &class, built: signature }.text()?;
     patch.insert("builder_methods", &class, format!("\n{methods}"));
 
     if let Some(run) = reference.plain_runs().next() {

@@ -7,8 +7,8 @@ use super::reference::{Reference, avoiding, identifier};
 use crate::license;
 use anyhow::Result;
 use backend::emit::torch_dtype;
-use ir::{Arity, Number};
-use model::{Input, Run};
+use ir::{Arity, DType, Number};
+use model::{Input, Run, Signature, Verdict};
 use serde_json::json;
 
 /// What the tile path is tested on, since it takes fewer shapes than most ops do.
@@ -113,12 +113,35 @@ fn case_id(run: &Run) -> String {
 
 /// `None` if the builder can express no case, or there is no target.
 pub fn module(op: &Reference, targets: &Targets) -> Option<Result<String>> {
-    let (name, runs) = (&op.signature.name, Vec::from_iter(op.plain_runs()));
+    tests(op, op.signature, op.plain_runs().collect(), targets)
+}
+
+/// On the cases that reach the device op with the dtypes that they have.
+pub fn of_device_op(op: &Reference, built: &Signature) -> Option<Result<String>> {
+    let reaches = |run: &&Run| {
+        let Verdict::Accepted(device_ops) = &run.verdict else { return false };
+        let mut types = run.operands.iter().flatten().map(|it| &it.ty).chain(&run.results);
+        (op.signature.dialect == built.dialect || device_ops.contains(&built.full_name()))
+            && types
+                .all(|it| it.shape.len() >= 2 && [DType::Bf16, DType::F32].contains(&it.dtype()))
+    };
+    let targets = Targets { ttnn: true, cpu: false, linalg: false, ttmetal: false };
+    tests(op, built, op.plain_runs().filter(reaches).collect(), &targets)
+}
+
+fn tests(
+    op: &Reference,
+    built: &Signature,
+    runs: Vec<&Run>,
+    targets: &Targets,
+) -> Option<Result<String>> {
+    let name = &built.name;
     let first = runs.first().filter(|_| targets.ttnn || targets.ttmetal)?;
     let case = |run: &&Run| json!({ "operands": operands(op, run, tensor), "options": options(op, run), "id": case_id(run) });
     let mut inputs = runs.iter().flat_map(|run| run.operands.iter().flatten());
     Some(render!("tt_mlir/test_op.py", {
         "license": license("#"), "name": name, "method": identifier(name), "targets": targets,
+        "dialect": built.dialect.to_string(),
         "function": avoiding(name, "module operands options tensors uniform dict zip torch"),
         "cases": Vec::from_iter(runs.iter().map(case)), "is_random": op.is_random,
         "tiled": operands(op, first, |input| drawn(input, &TILED_SHAPE)),

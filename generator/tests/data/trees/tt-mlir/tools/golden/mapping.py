@@ -29,17 +29,24 @@ def mlir_type_to_torch_dtype(dtype):
 
 
 class Dialect:
+    def __init__(self, prefix):
+        self.prefix = prefix
+
     def __getattr__(self, op):
-        return op
+        return self.prefix + op
 
 
-ttir = Dialect()
+ttir, ttnn = Dialect(""), Dialect("ttnn.")
 
 
 ################ StableHLO Op Golden Functions ###############
+
+################ Debug Op Golden Functions ###############
 
 GOLDEN_MAPPINGS = {
     "SampleOp": None,
     # ----- D2M OPS -----
     "TileSampleOp": None,
+    # ----- DEBUG OPS -----
+    "AnnotateOp": None,
 }

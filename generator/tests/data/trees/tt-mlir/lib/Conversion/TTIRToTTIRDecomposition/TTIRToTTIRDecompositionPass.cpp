@@ -59,6 +59,7 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   registry.insert<func::FuncDialect, stablehlo::StablehloDialect, ttir::TTIRDialect>();
   registerCanonicalizerPass();
+  PassRegistration<ttir::TTIRFusingPass>();
   PassRegistration<FromStableHLOPass>();
   PassRegistration<TTIRToTTIRDecompositionPass>();
   return failed(MlirOptMain(argc, argv, "", registry));

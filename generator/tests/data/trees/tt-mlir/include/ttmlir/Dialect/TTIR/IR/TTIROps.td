@@ -34,6 +34,30 @@ def TTIR_LogicalLeftShiftOp : TTIR_ElementwiseBinaryOp<"logical_left_shift">;
 def TTIR_BitwiseAndOp : TTIR_ElementwiseBinaryOp<"bitwise_and">;
 def TTIR_NotEqualOp : TTIR_ElementwiseBinaryOp<"ne">;
 def TTIR_SigmoidOp : TTIR_ElementwiseUnaryOp<"sigmoid">;
+def TTIR_PowOp : TTIR_ElementwiseBinaryOp<"pow">;
+def TTIR_ExpOp : TTIR_ElementwiseUnaryOp<"exp">;
+def TTIR_RsqrtOp : TTIR_ElementwiseUnaryOp<"rsqrt">;
+
+class TTIR_ReductionOp<string mnemonic> : TTIR_ElementwiseUnaryOp<mnemonic> {
+  let arguments = (ins AnyRankedTensor:$input, BoolAttr:$keep_dim, OptionalAttr<I32ArrayAttr>:$dim_arg);
+}
+
+def TTIR_SumOp : TTIR_ReductionOp<"sum">;
+def TTIR_MaxOp : TTIR_ReductionOp<"max">;
+def TTIR_MeanOp : TTIR_ReductionOp<"mean">;
+
+class TTIR_NamedFullOp<string mnemonic> : TTIR_CreationOp<mnemonic> {
+  let arguments = (ins DenseI32ArrayAttr:$shape);
+  let results = (outs AnyRankedTensor:$result);
+}
+
+def TTIR_ZerosOp : TTIR_NamedFullOp<"zeros">;
+def TTIR_OnesOp : TTIR_NamedFullOp<"ones">;
+
+def TTIR_ConstantOp : TTIR_CreationOp<"constant"> {
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs AnyRankedTensor:$result);
+}
 
 def TTIR_WhereOp : TTIR_ElementwiseUnaryOp<"where"> {
   let arguments = (ins AnyRankedTensor:$first, AnyRankedTensor:$second, AnyRankedTensor:$third);

@@ -1,0 +1,7 @@
+#include "OpModelFixture.h"
+
+namespace mlir::tt::ttnn {
+
+class OpModelBase : public OpModelFixture {};
+
+} // namespace mlir::tt::ttnn

@@ -1,0 +1,5 @@
+class TTNNBuilder:
+    def sample(self):
+        pass
+
+    # ----- Parse ttnn module ----
