@@ -65,6 +65,12 @@ impl Docket {
         Ok(Self { live, spec, shelf, cases: None, layers })
     }
 
+    /// What an export makes the op's tests of.
+    pub fn samples(root: &Path, name: &str) -> Result<backend::testing::Samples> {
+        let (mut shelf, needs) = (Shelf::open(root)?, trial::needs(name));
+        Ok(live::with(&mut shelf, Some(name), needs, |live| Trial::new(live, name).samples())??)
+    }
+
     /// Makes the cases and the edge cases ready for the judges.
     pub fn with_cases(mut self) -> Result<Self> {
         let name = &self.spec.name;

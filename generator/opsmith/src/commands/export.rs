@@ -6,7 +6,6 @@ use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use export::dialect::{Bundle, irdl, ods, python, with_bundle};
 use export::{Options, Patch, Tree};
-use judge::live::trial::Trial;
 use judge::{Docket, Panel, Word};
 use model::{Model, Spec};
 use std::collections::BTreeSet;
@@ -81,10 +80,8 @@ pub fn run(workspace: &Workspace, target: &Target) -> Result<()> {
         Target::TtMlir { ops, layers } => {
             let tree = Tree::open(&ops.options, "tt-mlir")?.composing(export::tt_mlir::compose);
             ops.export(workspace, tree, |model, specs, tree| {
-                export::tt_mlir::patches(model, specs, tree, layers, &|spec| {
-                    let live = Docket::of_layers(&workspace.root, &spec.name)?.live;
-                    Ok(Trial::new(live, &spec.name).samples()?)
-                })
+                let sampler = |spec: &Spec| Docket::samples(&workspace.root, &spec.name);
+                export::tt_mlir::patches(model, specs, tree, layers, &sampler)
             })
         }
         Target::TtEmule(ops) => {
