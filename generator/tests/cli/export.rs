@@ -211,6 +211,19 @@ fn a_device_op_gets_a_builder_method_and_a_unit_test_on_its_workarounds_types() 
 }
 
 #[test]
+fn an_absent_keyword_is_left_out_of_python_and_not_passed_as_none() {
+    let scratch = with_tree();
+    let params = r#"}, "index", { name = "fill", type = "f32?", keyword = true }]"#;
+    scratch.spec("pick", &edited(PICK, r#"}, "index"]"#, params));
+    scratch.succeed(&EXPORT);
+    let python = scratch.read("tree/lib/Conversion/TTNNToEmitPy/TTNNToEmitPy.cpp");
+    let python = String::from_iter(python.split_whitespace());
+    let guarded =
+        "if(srcOp.getFill().has_value()){args.push_back(emitter.emit<float>(srcOp.getFillAttr()";
+    assert!(python.contains(guarded), "{python}");
+}
+
+#[test]
 fn a_formula_that_cannot_be_fused_gets_a_note() {
     let scratch = Scratch::initialised();
     add_tree(&scratch);

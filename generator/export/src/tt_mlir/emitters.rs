@@ -83,16 +83,31 @@ impl Call<'_> {
 
     fn body(&self, source: &Source) -> Result<String> {
         let (mut printer, params) = (self.printer(source), passed(self.device, self.is_python));
+        let argument = |printer: &mut Printer, param: &LibraryParam| {
+            self.argument(printer, param).with_context(|| format!("parameter `{}`", param.name))
+        };
         let mut arguments = String::new();
-        for param in &params {
-            let argument = self
-                .argument(&mut printer, param)
-                .with_context(|| format!("parameter `{}`", param.name))?;
-            arguments += &format!("{argument},\n");
+        for param in params.iter().filter(|it| self.omittable(it).is_none()) {
+            arguments += &format!("{},\n", argument(&mut printer, param)?);
         }
         printer.does(format!("llvm::SmallVector<mlir::Attribute> args{{\n{arguments}}};\n"));
+        for (param, value) in params.iter().filter_map(|it| Some((it, self.omittable(it)?))) {
+            let (is_there, mut outcome) = (printer.value(value).presence().0, Ok(()));
+            printer.when(&is_there, |printer| {
+                let pushed = argument(printer, param).map(|it| format!("args.push_back({it});"));
+                outcome = pushed.map(|it| printer.does(it));
+            });
+            outcome?;
+        }
         printer.does(if self.is_python { self.python_call() } else { self.cpp_call(&params)? });
         Ok(printer.finish()?.text)
+    }
+
+    /// The value of a keyword that is left out when it is absent, since its default may not be `None`.
+    pub fn omittable<'p>(&self, param: &'p LibraryParam) -> Option<&'p Expr> {
+        let LibraryArg::Value(value, _) = &param.arg else { return None };
+        let is_optional = value.ty.is_optional() && *value.ty.present() != Ty::Tensor;
+        (self.is_python && param.is_keyword && is_optional).then_some(value)
     }
 
     fn python_call(&self) -> String {
@@ -270,7 +285,8 @@ rewriter.replaceOp(srcOp, results);"
             (Ty::List(_), CppType::List { .. }, _) => verbatim(&self.list(printer, held, ty)?),
             (other, ..) => bail!("a computed {other} has no form here"),
         };
-        Ok(is_there
+        Ok(printer
+            .settled(&is_there)
             .choose(&Code::atom(given, Ty::Opaque), &Code::atom(emit("std::nullopt"), Ty::Opaque))
             .to_string())
     }

@@ -2,12 +2,13 @@
 
 use super::target::{Source, Stage};
 use super::{Export, Layer, Patch, call::variable, names::class, op_model};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use backend::testing::DeviceCall;
-use emit::cpp::{Code, Printer, Term, Value};
+use dialect::Plain;
+use emit::cpp::{Code, Printer, Target, Term, Value};
 use emit::terms;
 use formula::{Const, Ty};
-use ir::{Arity, Attribute, Element, Memory, Number, TensorType};
+use ir::{Arity, Attribute, Element, Memory, TensorType};
 use model::{Attr, Field, Op};
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
@@ -15,9 +16,13 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, _)) = export.ttnn.filter(|_| is_modelled) else { return Ok(()) };
     let (source, name) = (Source::new(export, Stage::Ttnn), op.signature.full_name());
     let calls = export.samples.device_calls.iter().filter(|it| it.state.name == name);
-    let Some(setup) = calls.into_iter().find_map(|call| setup(&source, op, call).ok()) else {
-        patch.note(format!("{name} gets no unit test: no case calls it on interleaved tensors"));
-        return Ok(());
+    let none = Err(anyhow!("no case lowers to it"));
+    let setup = match calls.fold(none, |found, call| found.or_else(|_| setup(&source, op, call))) {
+        Ok(setup) => setup,
+        Err(reason) => {
+            patch.note(format!("{name} gets no unit test: {reason}"));
+            return Ok(());
+        }
     };
     let class = class(&op.signature);
     let text = render!("tt_mlir/op_model_test.cpp", {
@@ -30,8 +35,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 
 fn tensor_type(printer: &mut Printer, ty: &TensorType) -> Result<Code> {
     let layout = ty.layout().filter(|it| matches!(it.memory, Memory::Dram | Memory::L1));
-    let layout = layout.context("it is not interleaved")?;
-    ensure!(matches!(ty.element, Element::Plain(_)), "it has no plain dtype");
+    let layout = layout.context("it has a tensor that is sharded or on the host")?;
+    ensure!(matches!(ty.element, Element::Plain(_)), "it has a tensor without a plain dtype");
     let shape = Term::braces("", ty.shape.iter().map(|&it| Term::Int(it as i128)).collect());
     let dtype = printer.dtype(ty.dtype());
     let tiled = format!("Layout::{}", if layout.tiled { "Tile" } else { "RowMajor" });
@@ -40,28 +45,20 @@ fn tensor_type(printer: &mut Printer, ty: &TensorType) -> Result<Code> {
 }
 
 fn attr_value(attr: &Attr, stored: &Attribute) -> Option<model::Value> {
-    let scalar = match (attr.ty.ty(), stored.as_number()) {
-        (Ty::Bool, Some(number)) => Const::Bool(number.to_int() != 0),
-        (_, Some(Number::Float(number))) => Const::Float(number),
-        (_, Some(number)) => Const::Int(number.to_int()),
-        (Ty::Text, _) => Const::Text(stored.as_str()?.to_owned()),
-        (Ty::Enum(_), _) => {
-            let text = stored.to_string();
-            Const::Text(text.trim_end_matches('>').rsplit(['<', ' ']).next()?.to_owned())
-        }
-        _ => {
-            return Some(model::Value::Ints(
-                stored.as_numbers()?.iter().map(|it| it.to_int()).collect(),
-            ));
-        }
-    };
-    Some(model::Value::Scalar(scalar))
+    Some(model::Value::Scalar(match attr.ty.form.decode(Some(stored))? {
+        Plain::Bool(it) => Const::Bool(it),
+        Plain::Int(it) => Const::Int(it),
+        Plain::Float(it) => Const::Float(it),
+        Plain::Text(it) => Const::Text(it),
+        Plain::Ints(it) => return Some(model::Value::Ints(it)),
+        _ => return None,
+    }))
 }
 
 /// The statements that make `op`.
 fn setup(source: &Source, op: &Op, DeviceCall { state, values }: &DeviceCall) -> Result<String> {
     let signature = &op.signature;
-    ensure!(source.pair(op)?.iter().all(|it| !it.0.is_device()), "it needs the device");
+    ensure!(source.pair(op)?.iter().all(|it| !it.0.is_device()), "it takes the device");
     let mut printer = source.printer("&context", "FAIL();");
     printer.site = ("builder", Code::atom("builder.getUnknownLoc()", Ty::Opaque));
     let arities = Vec::from_iter(signature.operands.iter().map(|it| it.arity));
@@ -106,7 +103,7 @@ fn setup(source: &Source, op: &Op, DeviceCall { state, values }: &DeviceCall) ->
         types = vec![Code::atom(all, Ty::Opaque)];
     }
     types.resize(signature.results.len(), Code::atom("nullptr", Ty::TYPE));
-    let made = emit::cpp::Target::create(source, &mut printer, op, &fields, &types);
+    let made = source.create(&mut printer, op, &fields, &types);
     printer.runs(Term::from("op").declared("Operation *").set_to(&made));
     Ok(printer.finish()?.text)
 }

@@ -257,7 +257,17 @@ pub fn emitter(export: &Export, stage: Stage, patch: &mut Patch) -> Result<()> {
                         "it passes `{}` by position, and the spec by keyword",
                         slot.name
                     );
-                    editor.insert_item(list, list.items.len(), &text(index)?);
+                    let argument = text(index)?;
+                    match call.omittable(params[index]).map(|it| &it.kind) {
+                        Some(Kind::Field(field)) => {
+                            let given = attr_getter(&op.signature.field_name(*field));
+                            let pushed = format!(
+                                "\nif ({variable}.{given}()) {{\nargs.push_back({argument});\n}}"
+                            );
+                            editor.insert_after(list.close + 1, pushed);
+                        }
+                        _ => editor.insert_item(list, list.items.len(), &argument),
+                    }
                 }
             }
         }
