@@ -209,7 +209,8 @@ Matcher m_Condition(std::vector<Matcher> operands) {
 struct Chain {
   bool isProduct;
   ArrayRef<Matcher> parts;
-  // What the numbers among them come to. If it is null, none has an effect.
+  // What the numbers among them come to, or NaN before the first. If it is
+  // null, no number may have an effect.
   double *number;
   Match &match;
 
@@ -218,20 +219,21 @@ struct Chain {
     if (wanted == 0) {
       return takeNumber(getFill(value), /*isInverse=*/false, rest);
     }
-    return visitOps(
-               value, match,
-               [&](Operation *op) { return splits(op, wanted, rest); }) ||
+    return visitOps(value, match,
+                    [&](Operation *op) { return splits(op, wanted, rest); }) ||
            (llvm::has_single_bit(wanted) &&
             parts[llvm::countr_zero(wanted)](value, match, rest));
   }
 
 private:
   bool takeNumber(std::optional<double> fill, bool isInverse, Rest rest) {
-    if (!number || !fill) {
-      return fill == (isProduct ? 1.0 : 0.0) && rest();
+    double neutral = isProduct ? 1.0 : 0.0;
+    if (!number || !fill || std::isnan(*fill)) {
+      return fill == neutral && rest();
     }
-    double product = isInverse ? *number / *fill : *number * *fill;
-    double sum = isInverse ? *number - *fill : *number + *fill;
+    double before = std::isnan(*number) ? neutral : *number;
+    double product = isInverse ? before / *fill : before * *fill;
+    double sum = isInverse ? before - *fill : before + *fill;
     llvm::SaveAndRestore next(*number, isProduct ? product : sum);
     return rest();
   }
@@ -271,13 +273,14 @@ inline Matcher m_Chain(bool isProduct, std::vector<Matcher> parts,
                        double *number, unsigned optional) {
   return [=](Value value, Match &match, Rest rest) {
     if (number) {
-      *number = isProduct ? 1.0 : 0.0;
+      *number = NAN;
     }
+    auto finish = [&] { return (!number || !std::isnan(*number)) && rest(); };
     Chain chain{isProduct, parts, number, match};
     unsigned all = (1u << parts.size()) - 1;
     return llvm::any_of(llvm::seq(1u << optional), [&](unsigned absent) {
       unsigned wanted = all ^ (absent << (parts.size() - optional));
-      return chain.consistsOf(value, wanted, rest);
+      return chain.consistsOf(value, wanted, finish);
     });
   };
 }
@@ -354,7 +357,8 @@ inline Matcher m_SumOrMean(Reduction &found, double &scale, Matcher input) {
   return [&found, &scale, input](Value value, Match &match, Rest rest) {
     return m_Reduction<SumOp>(found, input)(value, match, rest) ||
            m_Reduction<MeanOp>(found, input)(value, match, [&] {
-             llvm::SaveAndRestore divided(scale);
+             llvm::SaveAndRestore divided(scale,
+                                          std::isnan(scale) ? 1.0 : scale);
              for (int64_t axis : found.axes) {
                scale /= found.inputShape[axis];
              }
@@ -408,10 +412,11 @@ public:
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const final {
-    return success(op->getNumResults() == 1 &&
-                   mlir::isa<RankedTensorType>(op->getResult(0).getType()) &&
-                   mlir::isa<FloatType>(getElementTypeOrSelf(op->getResult(0))) &&
-                   fuse(op, rewriter));
+    return success(
+        op->getNumResults() == 1 &&
+        mlir::isa<RankedTensorType>(op->getResult(0).getType()) &&
+        mlir::isa<FloatType>(getElementTypeOrSelf(op->getResult(0))) &&
+        fuse(op, rewriter));
   }
 
 private:

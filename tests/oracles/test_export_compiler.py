@@ -135,13 +135,14 @@ def test_a_formula_is_fused_however_it_is_grouped(built):
     [
         ("fill_value = 2.0", "fill_value = 3.0"),
         ("ttir.mean", "ttir.sum"),
+        ('rsqrt"(%shifted)', 'rsqrt"(%mean)'),
         ("[-1 : i32]", "[0 : i32]"),
         ("(%w, %x)", "(%w, %wide)"),
         ("return %result, %x", "return %result, %squares"),
         ("(%x, %two)", "(%wide, %two)"),
         ("(%shifted) :", "(%shifted) {ttir.should_hoist} :"),
     ],
-    ids=["power", "count", "axis", "factor", "shared", "operand", "hoisted"],
+    ids=["power", "count", "epsilon", "axis", "factor", "shared", "operand", "hoisted"],
 )
 def test_what_is_only_like_the_formula_is_not_fused(old, new, built):
     assert old in NORM

@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 
 /// The parts of a sum or a product are tried in every order.
 const MAX_PARTS: usize = 6;
+/// The ops that have `keep_dim` and `dim_arg`.
+const REDUCTIONS: [&str; 4] = ["sum", "mean", "max", "min"];
 
 pub enum Form<'a> {
     Operand(usize),
@@ -186,16 +188,18 @@ impl<'a> Reader<'a> {
                 let Kind::Const(Const::Text(way)) = &self.lets.plain(combine).kind else {
                     bail!("an attribute says how it reduces")
                 };
-                let name = format!("ttir.{}", way.to_lowercase());
-                let op =
-                    self.decider.model.ops.get(&name).filter(|it| !it.signature.name.eq("prod"));
-                let op = self.known(op.with_context(|| format!("it reduces by `{way}`"))?)?;
-                let (part, input, axes) = (self.form(input)?.into(), input.clone(), axes.clone());
-                Ok(Form::Reduction { op, part, input, axes })
+                let op = self.decider.model.ops.get(&format!("ttir.{}", way.to_lowercase()));
+                let op = op.filter(|it| REDUCTIONS.contains(&&*it.signature.name));
+                self.reduction(op.with_context(|| format!("it reduces by `{way}`"))?, input, axes)
             }
             _ if derived::spelled_out(builtin, given).is_some() => self.derived(builtin, given),
             (name, _) => self.primitive(name, given),
         }
+    }
+
+    fn reduction(&mut self, op: &'a Op, input: &Expr, axes: &Expr) -> Result<Form<'a>> {
+        let (op, part) = (self.known(op)?, self.form(input)?.into());
+        Ok(Form::Reduction { op, part, input: input.clone(), axes: axes.clone() })
     }
 
     /// The op whose formula is just this function, or else its primitives.
@@ -271,6 +275,13 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, op: &'a Op, primitive: &str, given: &[Expr]) -> Result<Form<'a>> {
+        if let [input, keeps, axes] = given
+            && REDUCTIONS.contains(&&*op.signature.name)
+            && matches!(self.lets.plain(keeps).kind, Kind::Const(Const::Bool(true)))
+            && self.is_there(axes)?
+        {
+            return self.reduction(op, input, axes);
+        }
         let (signature, mut parts) = (&self.known(op)?.signature, Vec::new());
         // The operands of an op that is found are told apart by their positions.
         let flexible = signature.operands.iter().filter(|it| it.arity != Arity::One).count();

@@ -194,7 +194,7 @@ impl Replacement<'_> {
             }
             Capture::Reduction { input, axes } => {
                 let (input, axes) = (self.value(input), self.value(axes));
-                let given = terms![&self.shape(&input), axes.key()];
+                let given = terms![&self.shape(&input), axes.presence().1.key()];
                 conditions.push(Code::atom(Term::from(found).method("reduces", given), Ty::Bool));
             }
             Capture::Call(op, arguments) => {
