@@ -10,8 +10,8 @@ TREES = ROOT / "generator/tests/data/trees"
 PRIMITIVES = ["concat", "full", "multiply", "pad"]
 
 
-def export(target: str, tree: Path, *arguments: str | Path) -> str:
-    return run(opsmith_path(), "--root", ROOT, "export", target, *arguments, "--into", tree)
+def export(target: str, tree: Path, *arguments: str | Path, root: Path = ROOT) -> str:
+    return run(opsmith_path(), "--root", root, "export", target, *arguments, "--into", tree)
 
 
 def merge(tree: Path, *names: str) -> None:

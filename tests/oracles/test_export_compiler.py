@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from export_trees import TREES, export, files_of, merge, small_tt_mlir
-from tools import FLATC, LLVM, ToolError, in_parallel, opc, run
+from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opc, run
 
 # Between them: a list, an axis, an optional operand, a loop, and a formula that calls an op.
 BUILT = ["glu", "moreh_linear", "roll"]
@@ -27,10 +27,12 @@ FROM_STABLEHLO = ["erf", "fill_cache"]
 OPS = [*BUILT, "atan2_bw", "elu", "gather_dim", "hypot", "tril"]
 CHECKOUT = os.environ.get("TT_MLIR_DIR")
 BLACK = Path(sys.executable).parent / "black"
+RULES = "Dialect/StableHLO/Transforms/RegisterCustomShardingRule.cpp"
 SOURCES = [
     "Dialect/TTIR/IR/TTIROps.cpp",
     "Dialect/TTIR/Transforms/TTIRFusing.cpp",
     "Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp",
+    RULES,
     "Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecomposition.cpp",
     "Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecompositionPass.cpp",
 ]
@@ -41,6 +43,15 @@ def tablegen(tree, path, action):
     return run(LLVM / "mlir-tblgen", f"-gen-{action}", *includes, tree / "include/ttmlir" / path)
 
 
+def add_sharding_rule(tree, folder):
+    """No custom call of the catalogue gets one. The tree could not build the rest of this op."""
+    specs = shutil.copytree(ROOT / "specs", folder / "workspace/specs")
+    shutil.copy(ROOT / "generator/tests/data/scaled_pick.toml", specs / "movement")
+    other = shutil.copytree(tree, folder / "other")
+    export("tt-mlir", other, "scaled_pick", "--no-format", root=specs.parent)
+    shutil.copy(other / "lib" / RULES, tree / "lib" / RULES)
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """The small tree, and its TTIR dialect and the passes that lead to it as an `opt` tool."""
@@ -48,6 +59,7 @@ def built(tmp_path_factory):
     tree = small_tt_mlir(folder)
     merge(tree, "div")
     export("tt-mlir", tree, *BUILT, *FOLDING, *FUSING, *FROM_STABLEHLO, "--no-format")
+    add_sharding_rule(tree, folder)
     for action in ["dialect-decls", "dialect-defs", "op-decls", "op-defs"]:
         (folder / f"{action}.inc").write_text(tablegen(tree, "Dialect/TTIR/IR/TTIROps.td", action))
         stand_in = tablegen(tree, "Dialect/StableHLO/StablehloOps.td", action)
@@ -84,20 +96,15 @@ def test_the_verifier_and_the_decomposition_pass_their_lit_tests(name, built):
     run(LLVM / "FileCheck", decomposition, f'--implicit-check-not="ttir.{name}"', stdin=decomposed)
 
 
-@pytest.mark.parametrize("name", FOLDING)
-def test_the_folds_pass_their_lit_test(name, built):
+@pytest.mark.parametrize(
+    ("flag", "path"),
+    [("--canonicalize", f"canonicalize/{name}_patterns") for name in FOLDING]
+    + [("--ttir-fusing", f"fusing/{name}_formula") for name in FUSING],
+)
+def test_the_folds_and_fusions_pass_their_lit_test(flag, path, built):
     tree, tool = built
-    test = tree / f"test/ttmlir/Dialect/TTIR/canonicalize/{name}_patterns.mlir"
-    run(LLVM / "FileCheck", test, stdin=run(tool, "--canonicalize", test))
-    with pytest.raises(ToolError):
-        run(LLVM / "FileCheck", test, stdin=run(tool, test))
-
-
-@pytest.mark.parametrize("name", FUSING)
-def test_the_fusions_pass_their_lit_test(name, built):
-    tree, tool = built
-    test = tree / f"test/ttmlir/Dialect/TTIR/fusing/{name}_formula.mlir"
-    run(LLVM / "FileCheck", test, stdin=run(tool, "--ttir-fusing", test))
+    test = tree / f"test/ttmlir/Dialect/TTIR/{path}.mlir"
+    run(LLVM / "FileCheck", test, stdin=run(tool, flag, test))
     with pytest.raises(ToolError):
         run(LLVM / "FileCheck", test, stdin=run(tool, test))
 
@@ -170,6 +177,28 @@ def test_a_custom_call_writes_in_place_only_to_a_tensor_that_it_alone_uses(built
         built, "fill_cache", lambda it: it.replace("return %0", "return %arg0")
     )
     assert "ttir.fill_cache" not in shared
+
+
+# A factor is its axis in input, index, scale and the result, and its size. `!` keeps it whole.
+@pytest.mark.parametrize(
+    ("shapes", "dim", "rule"),
+    [
+        ("2x8x4 2x8x4 2x1x4", 1, "0000=2 11_1=8! 2222=4!"),
+        ("2x8x4 2x8x4 8x4", -3, "00_0=2! 1101=8 2212=4!"),
+        ("2x8x4 1x8x4 2x1x4", 2, "0_00=2! 11_1=8 2222=4!"),
+    ],
+)
+def test_a_custom_call_is_sharded_along_the_axes_that_its_formula_keeps(shapes, dim, rule, built):
+    types = [
+        f"tensor<{it}x{dtype}>"
+        for it, dtype in zip(shapes.split(), ["f32", "i32", "f32"], strict=True)
+    ]
+    function = f"""func.func @pick(%x: {types[0]}, %index: {types[1]}, %scale: {types[2]}) {{
+      %0 = "stablehlo.custom_call"(%x, %index, %scale) <{{call_target_name = "tt.scaled_pick"}}>
+        {{mhlo.frontend_attributes = {{dim = "{dim}"}}}} : ({", ".join(types)}) -> {types[0]}
+      return
+    }}"""
+    assert f'rule = "{rule}"' in run(built[1], "--add-sharding-rules", stdin=function)
 
 
 def reformatted_lines(tree, path, text):

@@ -80,6 +80,11 @@ impl Model {
         call_graph::reached(&self.ops, op).iter().any(|op| call_graph::uses_builtin(op, names))
     }
 
+    /// The op, and those that its formula calls at any depth.
+    pub fn reached<'a>(&'a self, op: &'a Op) -> Vec<&'a Op> {
+        call_graph::reached(&self.ops, op)
+    }
+
     /// Whether a layer of some op is hand-written.
     pub fn has_rust(&self) -> bool {
         let lowerings = self.specs.iter().flat_map(|spec| &spec.lowering);

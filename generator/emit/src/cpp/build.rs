@@ -28,7 +28,7 @@ impl Printer<'_> {
     }
 
     /// Works out types, and makes no op.
-    pub(super) fn inferring<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn inferring<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
         let builds = std::mem::take(&mut self.builds);
         let value = write(self);
         self.builds = builds;

@@ -174,12 +174,13 @@ impl Printer<'_> {
             Kind::Not(inner) if expr.ty == Ty::Bool => self.expression(inner).not().into(),
             Kind::Not(inner) => self.expression(inner).prefixed('~', Ty::Int).into(),
             Kind::Binary(op, a, b) => self.operator(*op, a, b, &expr.ty),
-            Kind::Builtin(builtin, arguments) => {
-                let arguments = self.values(arguments);
-                match arguments.iter().any(|it| matches!(it, Value::Never)) {
-                    true => Value::Never,
-                    false => self.builtin(builtin, &arguments, &expr.ty),
+            Kind::Builtin(builtin, written) => {
+                let arguments = self.values(written);
+                if arguments.iter().any(|it| matches!(it, Value::Never)) {
+                    return Value::Never;
                 }
+                self.target.observe(self, builtin, written, &arguments);
+                self.builtin(builtin, &arguments, &expr.ty)
             }
             Kind::Block(lets, last) => {
                 lets.iter().for_each(|(pattern, value)| self.define(pattern, value));

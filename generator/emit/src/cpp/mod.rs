@@ -38,7 +38,7 @@ pub use term::Term;
 pub use value::{Tensor, Value};
 pub use verifier::verifier;
 
-use formula::{Enum, Expr, Intrinsic, Routine, Ty};
+use formula::{Builtin, Enum, Expr, Intrinsic, Routine, Ty};
 use ir::DType;
 use model::Op;
 
@@ -85,6 +85,9 @@ pub trait Target {
     fn intrinsic(&self, printer: &mut Printer, _: &Intrinsic, _: &[Expr], ty: &Ty) -> Value {
         printer.unsupported("it reads the IR", ty)
     }
+
+    /// Is shown each call of a builtin, at the place in the code where that call is made.
+    fn observe(&self, _: &mut Printer, _: &Builtin, _written: &[Expr], _values: &[Value]) {}
 
     /// Whether the op can be created. Otherwise its formula stands in for a call.
     fn has(&self, _op: &Op) -> bool {

@@ -212,7 +212,7 @@ impl<'a> Printer<'a> {
     }
 
     /// What `make` gives, unless the same `key` has been made where this code can see it.
-    pub(super) fn once(&mut self, key: Term, make: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub fn once(&mut self, key: Term, make: impl FnOnce(&mut Self) -> Value) -> Value {
         if let Some(known) = self.scopes.iter().find_map(|scope| scope.remembered.get(&key)) {
             return known.clone();
         }

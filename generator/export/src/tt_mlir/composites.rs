@@ -152,19 +152,29 @@ fn body(export: &Export, source: &Source, composite: &Composite, form: Form) -> 
                 .require(&is_unshared, &[Said::Text(&operand.name), Said::Text(" has other uses")]);
         }
     }
-    for (index, attr) in op.signature.attrs.iter().enumerate() {
-        let value = match attr.name.as_str() {
-            "result_count" => Code::atom("op->getNumResults()", Ty::Int).widened().into(),
-            _ => read_attr(source, &mut printer, attr, &form.attr(attr)),
-        };
-        printer.keep(Field::Attr(index), value, &attr.name);
-    }
+    read_attrs(source, &mut printer, &op.signature, form);
     printer.checks = true;
     printer.steps(&op.verify.steps);
     let formula = op.formula.routine().context("it has no formula")?;
     steps_of_pattern(&mut printer, formula, "it has another form");
     replace(&mut printer, op, &formula.value, true)?;
     Ok(printer.finish()?.text)
+}
+
+/// Gives the printer the fields of a custom call that is not being converted.
+pub fn read_custom_call(source: &Source, printer: &mut Printer, signature: &Signature) {
+    read_tensors(printer, signature, "op->getOperands()");
+    read_attrs(source, printer, signature, Form::CustomCall);
+}
+
+fn read_attrs(source: &Source, printer: &mut Printer, signature: &Signature, form: Form) {
+    for (index, attr) in signature.attrs.iter().enumerate() {
+        let value = match attr.name.as_str() {
+            "result_count" => Code::atom("op->getNumResults()", Ty::Int).widened().into(),
+            _ => read_attr(source, printer, attr, &form.attr(attr)),
+        };
+        printer.keep(Field::Attr(index), value, &attr.name);
+    }
 }
 
 fn read_tensors(printer: &mut Printer, signature: &Signature, given: &str) {

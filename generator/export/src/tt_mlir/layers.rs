@@ -2,7 +2,7 @@
 
 use super::{Export, Patch};
 use super::{claims, composites, emitters, flatbuffer, fusing, hoisting, lit, lowering};
-use super::{ods, op_model, op_model_test, python, runtime, tiles, workarounds};
+use super::{ods, op_model, op_model_test, python, runtime, sharding, tiles, workarounds};
 use crate::contains_words;
 use anyhow::Result;
 use clap::ValueEnum;
@@ -18,6 +18,8 @@ pub enum Layer {
     Composites,
     /// The patterns for StableHLO ops and custom calls
     Stablehlo,
+    /// Shardy's rules for custom calls
+    Sharding,
     /// The pattern that replaces the op's formula by the op
     Fusing,
     Lit,
@@ -66,6 +68,7 @@ impl Layer {
             Self::Emitpy => &[emitters::add_python],
             Self::Composites => &[composites::add],
             Self::Stablehlo => &[composites::add_stablehlo],
+            Self::Sharding => &[sharding::add],
             Self::Fusing => &[fusing::add],
             Self::Lit => &[lit::add, lit::add_rewrites],
             Self::Flatbuffer => &[flatbuffer::add],
@@ -98,6 +101,7 @@ impl Layer {
             },
             Self::Composites
             | Self::Stablehlo
+            | Self::Sharding
             | Self::Fusing
             | Self::OpModelTest
             | Self::TtnnBuilder

@@ -23,6 +23,7 @@ mod op_model_test;
 mod python;
 mod rewrites;
 mod runtime;
+mod sharding;
 mod structs;
 mod target;
 mod tiles;

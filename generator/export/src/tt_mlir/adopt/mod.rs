@@ -13,7 +13,7 @@ use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
 use super::rewrites::Canonicalizer;
 use super::target::Stage;
-use super::{Export, Patch, Tree, composites, fusing, lit};
+use super::{Export, Patch, Tree, composites, fusing, lit, sharding};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::{ADOPTED, Action};
 use anyhow::{Context, Result};
@@ -94,6 +94,7 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Builder => builder::replace(export, &mut patch),
         Layer::Composites => composites::add(export, &mut patch),
         Layer::Stablehlo => composites::add_stablehlo(export, &mut patch),
+        Layer::Sharding => sharding::add(export, &mut patch),
         Layer::Fusing => fusing::add(export, &mut patch),
         Layer::Lit => lit::add_rewrites(export, &mut patch),
         Layer::OpModelTest | Layer::TtnnBuilder | Layer::Hoisting | Layer::Tiles => Ok(()),

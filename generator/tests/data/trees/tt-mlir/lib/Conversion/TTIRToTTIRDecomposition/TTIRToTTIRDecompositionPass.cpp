@@ -60,6 +60,7 @@ int main(int argc, char **argv) {
   registry.insert<func::FuncDialect, stablehlo::StablehloDialect, ttir::TTIRDialect>();
   registerCanonicalizerPass();
   PassRegistration<ttir::TTIRFusingPass>();
+  PassRegistration<sharding::StablehloCustomCallShardingModel>();
   PassRegistration<FromStableHLOPass>();
   PassRegistration<TTIRToTTIRDecompositionPass>();
   return failed(MlirOptMain(argc, argv, "", registry));

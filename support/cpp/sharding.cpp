@@ -1,0 +1,66 @@
+// Notes axes of a tensor of this rank, as they count back from its end.
+static void keepWhole(llvm::SmallVectorImpl<int64_t> &wholeAxes,
+                      llvm::ArrayRef<int64_t> axes, int64_t rank) {
+  for (int64_t axis : axes) {
+    wholeAxes.push_back(axis < 0 ? axis : axis - rank);
+  }
+}
+
+static void keepUnequalWhole(llvm::SmallVectorImpl<int64_t> &wholeAxes,
+                             llvm::ArrayRef<int64_t> lhs,
+                             llvm::ArrayRef<int64_t> rhs) {
+  int64_t axis = 0;
+  for (auto [left, right] : llvm::zip(llvm::reverse(lhs), llvm::reverse(rhs))) {
+    --axis;
+    if (left != right) {
+      wholeAxes.push_back(axis);
+    }
+  }
+}
+
+// The rule of an op whose tensors line up at their last axes. An axis that is
+// not among `wholeAxes` can be sharded if each operand has it or broadcasts.
+static mlir::sdy::OpShardingRuleAttr
+getAxiswiseShardingRule(Operation *op, llvm::ArrayRef<int64_t> wholeAxes) {
+  llvm::SmallVector<llvm::ArrayRef<int64_t>> shapes;
+  int64_t rank = 0;
+  for (ValueRange values :
+       {ValueRange(op->getOperands()), ValueRange(op->getResults())}) {
+    for (Value value : values) {
+      auto type = mlir::cast<RankedTensorType>(value.getType());
+      shapes.push_back(type.getShape());
+      rank = std::max(rank, type.getRank());
+    }
+  }
+
+  mlir::sdy::OpShardingRuleBuilder builder(op);
+  size_t operandCount = op->getNumOperands();
+  for (int64_t axis = -rank; axis < 0; ++axis) {
+    // The tensors that have each size along this axis.
+    llvm::SmallDenseMap<int64_t, llvm::SmallVector<int64_t>> dimsOfSize;
+    llvm::SmallVector<int64_t> sizes;
+    bool isFree = !llvm::is_contained(wholeAxes, axis);
+    for (auto [index, shape] : llvm::enumerate(shapes)) {
+      int64_t dim = static_cast<int64_t>(shape.size()) + axis;
+      if (dim < 0 || shape[dim] == 1) {
+        isFree &= index < operandCount;
+        continue;
+      }
+      auto [entry, isNew] = dimsOfSize.try_emplace(shape[dim], shapes.size(),
+                                                   mlir::sdy::kNullDim);
+      entry->second[index] = dim;
+      if (isNew) {
+        sizes.push_back(shape[dim]);
+      }
+    }
+    for (int64_t size : sizes) {
+      llvm::ArrayRef<int64_t> dims = dimsOfSize[size];
+      builder.addFactor(dims.take_front(operandCount),
+                        dims.drop_front(operandCount), size,
+                        isFree && sizes.size() == 1
+                            ? mlir::sdy::FactorType::kPassThrough
+                            : mlir::sdy::FactorType::kNeedReplication);
+    }
+  }
+  return builder.build();
+}
