@@ -4,6 +4,7 @@ python3 tests/benchmarks/turnaround.py
 """
 
 import argparse
+import os
 import resource
 import shutil
 import statistics
@@ -20,6 +21,11 @@ OP = "selu"
 BASELINE_SECONDS = 2720
 # Version 0.1.0 printed its rows only after the build, at this CPU time.
 FIRST_RELEASE_SECONDS = 10.5
+
+# The baseline is only a rebuild, so no judge is within reach.
+WITHOUT_JUDGES = {**os.environ, "XDG_CACHE_HOME": str(COPY / "target/cache")}
+for variable in ("OPSMITH_PYTHON", "TT_METAL_SIMULATOR"):
+    WITHOUT_JUDGES.pop(variable, None)
 
 ADD_OP = ["cargo", "run", "--quiet", "-p", "generator", "--", "add-op", OP]
 STAGES = {
@@ -45,7 +51,7 @@ def new_attribute(spec: str, turn: int) -> str:
 def timed(command: list[str]) -> tuple[float, float]:
     """Wall time, and the CPU time of the command with all its children."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run(command, cwd=COPY, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=COPY, env=WITHOUT_JUDGES, capture_output=True, text=True)
     if done.returncode != 0:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
