@@ -187,6 +187,31 @@ fn a_rewrite_that_changes_values_fails_at_its_line() {
 }
 
 #[test]
+fn each_function_that_an_attribute_chooses_is_fused() {
+    let scratch = Scratch::initialised();
+    let spec = r#"summary = "A shrinking."
+operands = ["x"]
+attrs = [{ name = "soft", type = "bool" }]
+fuses = true
+golden = { formula = "x - if soft { tanh(x) } else { sin(x) }", torch = "x" }
+cases = [{ x = "4xf32", soft = true }, { x = "4xf32", soft = false }]"#;
+    scratch.spec("shrink", spec);
+    for (function, soft) in [("tanh", true), ("sin", false)] {
+        let module = format!(
+            r#"!t = tensor<4xf32>
+func.func @f(%x: !t) -> !t {{
+  %0 = "ttir.{function}"(%x) : (!t) -> !t
+  %1 = "ttir.subtract"(%x, %0) : (!t, !t) -> !t
+  return %1 : !t
+}}"#
+        );
+        scratch.write("shrink.mlir", &module);
+        let fused = scratch.succeed(&["try", "../shrink.mlir", "--ttir-fusing"]).stdout;
+        assert!(fused.contains(&format!("\"ttir.shrink\"(%arg0) <{{soft = {soft}}}>")), "{fused}");
+    }
+}
+
+#[test]
 fn a_fusion_finds_an_attribute_that_its_formula_negates_scales_or_squares() {
     let scratch = Scratch::initialised();
     for formula in ["x * sigmoid(beta * x)", "x * tanh(x / (2.0 * beta))", "sin(x) - beta * beta"] {

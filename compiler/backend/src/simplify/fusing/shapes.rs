@@ -1,12 +1,13 @@
 //! What a fused op looks like when it is written out: the terms of each of its spellings, on each
 //! of its cases.
 
-use super::terms::{CoreId, Term, Web};
+use super::terms::{Core, CoreId, Term, Web};
 use crate::simplify::form::Form;
 use crate::{Catalogue, Composite, Fusion, Legalization, TensorOp};
 use dialect::{AttrKind, Plain};
 use ir::{Attribute, Attributes, DType, OpState, Result, SEGMENTS, TensorType, error};
 use sim::{Graph, Traced};
+use std::mem::discriminant;
 
 /// One way to write an op out. `None` is its own formula.
 pub type Spelling = Option<&'static Legalization>;
@@ -129,19 +130,17 @@ impl Shape {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        let outline = |shape: &Self| {
-            Vec::from_iter(
-                shape
-                    .web
-                    .cores
-                    .iter()
-                    .map(|(_, node)| std::mem::discriminant(&shape.web.nodes[*node].primitive)),
-            )
+        let (own, others) = (&self.web.cores, &other.web.cores);
+        let kind = |shape: &Self, node: usize| discriminant(&shape.web.nodes[node].primitive);
+        let is_same = |(a, b): (&(Core, _), &(Core, _))| match (&a.0, &b.0) {
+            (Core::Apply(f, _), Core::Apply(g, _)) if f != g => false,
+            _ => kind(self, a.1) == kind(other, b.1),
         };
         std::ptr::eq(self.def, other.def)
             && self.spelling.map(std::ptr::from_ref) == other.spelling.map(std::ptr::from_ref)
             && self.attributes.get(SEGMENTS) == other.attributes.get(SEGMENTS)
-            && outline(self) == outline(other)
+            && own.len() == others.len()
+            && own.iter().zip(others).all(is_same)
     }
 
     /// Each set of attributes that a match may stand for: any axis, either truth value, the trailing
