@@ -28,6 +28,10 @@ OPS = [*BUILT, "atan2_bw", "elu", "gather_dim", "hypot", "tril"]
 CHECKOUT = os.environ.get("TT_MLIR_DIR")
 BLACK = Path(sys.executable).parent / "black"
 RULES = "Dialect/StableHLO/Transforms/RegisterCustomShardingRule.cpp"
+GATHER = """def TTIR_GatherOp : TTIR_ElementwiseUnaryOp<"gather"> {
+  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$index, I32Attr:$dim);
+}
+"""
 SOURCES = [
     "Dialect/TTIR/IR/TTIROps.cpp",
     "Dialect/TTIR/Transforms/TTIRFusing.cpp",
@@ -48,6 +52,8 @@ def add_sharding_rule(tree, folder):
     specs = shutil.copytree(ROOT / "specs", folder / "workspace/specs")
     shutil.copy(ROOT / "generator/tests/data/scaled_pick.toml", specs / "movement")
     other = shutil.copytree(tree, folder / "other")
+    with (other / "include/ttmlir/Dialect/TTIR/IR/TTIROps.td").open("a") as definitions:
+        definitions.write(GATHER)
     export("tt-mlir", other, "scaled_pick", "--no-format", root=specs.parent)
     shutil.copy(other / "lib" / RULES, tree / "lib" / RULES)
 

@@ -67,10 +67,6 @@ def TTIR_BroadcastOp : TTIR_ElementwiseUnaryOp<"broadcast"> {
   let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$broadcast_dimensions);
 }
 
-def TTIR_GatherOp : TTIR_ElementwiseUnaryOp<"gather"> {
-  let arguments = (ins AnyRankedTensor:$input, AnyRankedTensor:$index, I32Attr:$dim);
-}
-
 def TTIR_PermuteOp : TTIR_ElementwiseUnaryOp<"permute"> {
   let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$permutation);
 }
