@@ -35,7 +35,7 @@ pub use precedence::Level;
 pub use primitives::Implementable;
 pub use rewrite::{Guard, Rewrite};
 pub use routine::{Routine, RoutineBuilder, Rule, Step};
-pub use scope::{Condition, IrScope, Reach, Scope};
+pub use scope::{Condition, IrScope, Reach, Scope, needed_lets};
 pub use signature::{Attr, DTypes, Dialect, Fact, Field, Limits, Port, Signature};
 pub use syntax::{
     conjuncts, facts_read, is_keyword, let_statements, names_in, parse as parse_statements,

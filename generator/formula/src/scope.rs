@@ -116,36 +116,36 @@ impl Scope {
 
     /// The positions of the definitions that `exprs` need, directly or not.
     pub fn needed<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> BTreeSet<usize> {
-        fn note(used: &mut BTreeSet<usize>, expr: &Expr) {
-            expr.walk(&mut |expr| {
-                if let Kind::Local(binding) = &expr.kind {
-                    used.insert(binding.id);
-                }
-            });
-        }
-        let (mut used, mut needed) = (BTreeSet::new(), BTreeSet::new());
-        exprs.into_iter().for_each(|expr| note(&mut used, expr));
-        for (index, definition) in self.definitions.iter().enumerate().rev() {
-            if definition.pattern.bindings().iter().any(|binding| used.contains(&binding.id)) {
-                needed.insert(index);
-                note(&mut used, &definition.value);
-            }
-        }
-        needed
+        needed_lets(self.definitions.iter().map(|it| (&it.pattern, &it.value)), exprs)
     }
 
     /// The fields that `exprs` read, directly or not.
     pub fn fields_read(&self, exprs: &[&Expr]) -> BTreeSet<Field> {
         let needed = self.needed(exprs.iter().copied());
         let values = needed.into_iter().map(|index| &self.definitions[index].value);
-        let mut fields = BTreeSet::new();
-        for expr in values.chain(exprs.iter().copied()) {
-            expr.walk(&mut |expr| {
-                if let Kind::Field(field) = expr.kind {
-                    fields.insert(field);
-                }
-            });
-        }
-        fields
+        values.chain(exprs.iter().copied()).flat_map(Expr::fields).collect()
     }
+}
+
+/// The positions of the `let`s that `exprs` use, directly or not.
+pub fn needed_lets<'l, 'e>(
+    lets: impl DoubleEndedIterator<Item = (&'l Pattern, &'l Expr)> + ExactSizeIterator,
+    exprs: impl IntoIterator<Item = &'e Expr>,
+) -> BTreeSet<usize> {
+    fn note(used: &mut BTreeSet<usize>, expr: &Expr) {
+        expr.walk(&mut |expr| {
+            if let Kind::Local(binding) = &expr.kind {
+                used.insert(binding.id);
+            }
+        });
+    }
+    let (mut used, mut needed) = (BTreeSet::new(), BTreeSet::new());
+    exprs.into_iter().for_each(|expr| note(&mut used, expr));
+    for (index, (pattern, value)) in lets.enumerate().rev() {
+        if pattern.bindings().iter().any(|binding| used.contains(&binding.id)) {
+            needed.insert(index);
+            note(&mut used, value);
+        }
+    }
+    needed
 }

@@ -238,6 +238,17 @@ impl Expr {
         }
     }
 
+    /// The fields that it names itself, and not by way of a local from outside it.
+    pub fn fields(&self) -> Vec<Field> {
+        let mut fields = Vec::new();
+        self.walk(&mut |expr| {
+            if let Kind::Field(field) = expr.kind {
+                fields.push(field);
+            }
+        });
+        fields
+    }
+
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
         self.children().into_iter().for_each(|child| child.walk(visit));

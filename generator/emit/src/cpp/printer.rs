@@ -115,6 +115,12 @@ impl<'a> Printer<'a> {
         self.body().inspect(|body| helpers.used.borrow_mut().extend(body.uses.clone()))
     }
 
+    /// The text of a function that would be wrong if it left a check out.
+    pub fn finish_whole(self) -> Result<String> {
+        let body = self.finish()?;
+        body.omissions.first().map_or(Ok(body.text), |reason| Err(anyhow!("{reason}")))
+    }
+
     pub(super) fn body(mut self) -> Result<Body> {
         anyhow::ensure!(self.steps <= MAX_STEPS, "the formula is too long to write out in C++");
         let (mut body, mut uses) = (std::mem::take(&mut self.scope().statements), Names::new());

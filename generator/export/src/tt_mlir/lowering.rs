@@ -190,12 +190,9 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
     replace(&mut printer, op, &lowering.value, true)?;
     let name = format!("{}ConversionPattern", class(&op.signature));
-    let body = printer.finish()?;
-    if let Some(reason) = body.omissions.first() {
-        bail!("{reason}");
-    }
+    let body = printer.finish_whole()?;
     patch.claim("conversion", format!("class {name}"));
-    source.insert(patch, "conversion", &name, pattern(&name, op, &body.text));
+    source.insert(patch, "conversion", &name, pattern(&name, op, &body));
     patch.insert("conversion_registration", &name, format!("{name},"));
     Ok(())
 }

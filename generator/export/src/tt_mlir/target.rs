@@ -8,7 +8,7 @@ use emit::cpp::{self, Code, Failure, Helpers, Printer, Term, Value};
 use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
-use model::{AttrType, Body, Dialect, Field, Op};
+use model::{Attr, AttrType, Body, Dialect, Field, Op};
 use std::sync::Arc;
 
 /// The tree's headers that each name needs.
@@ -179,6 +179,14 @@ impl<'a> Source<'a> {
         };
         let types = self.export.model.types.attributes.values();
         [own].into_iter().chain(types).find(is_it).or(Some(own).filter(|it| it.ty() == Ty::Opaque))
+    }
+
+    /// An attribute of `owner`, which is an `op` of the tree, read in the type that the tree gives it.
+    pub fn attr_of(&self, printer: &mut Printer, owner: &Code, op: &Op, index: usize) -> Value {
+        let (own, pairs) = (&op.signature.attrs[index], self.pair(op).unwrap_or_default());
+        let argument = pairs.iter().find(|it| it.1 == Some(Field::Attr(index)));
+        let ty = argument.and_then(|it| self.attr_type(&it.0, &own.ty)).unwrap_or(&own.ty);
+        printer.attr_of(&Attr { ty: ty.clone(), ..own.clone() }, &format!("{owner}."))
     }
 
     /// The attribute that holds `value`, or a null one.

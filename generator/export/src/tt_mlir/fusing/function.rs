@@ -129,15 +129,11 @@ impl<'a> Writer<'a> {
         let inserted =
             Term::from("rewriter").method("insert", vec![fused.term.member("release()")]);
         it.printer.runs(Term::from("rewriter").method("replaceOp", terms!["op", inserted]));
-        let body = it.printer.finish()?;
-        if let Some(reason) = body.omissions.first() {
-            bail!("{reason}");
-        }
         Ok(Function {
             name: variant.name(own),
             members: matcher.members.clone(),
             matchers: matcher.statements.clone(),
-            replacement: body.text,
+            replacement: it.printer.finish_whole()?,
             size: matcher.size,
             lacks_primitives: matcher.lacks_primitives,
         })

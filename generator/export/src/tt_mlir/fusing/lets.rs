@@ -1,6 +1,6 @@
 //! The `let`s of a formula, so that any part of it can be worked out alone.
 
-use formula::{Binding, Expr, Kind, Pattern, Ty};
+use formula::{Binding, Expr, Kind, Pattern, Ty, needed_lets};
 
 /// In order.
 #[derive(Default)]
@@ -38,21 +38,8 @@ impl Lets {
 
     /// `expr` after the `let`s that it needs.
     pub fn closed(&self, expr: &Expr) -> Expr {
-        let (mut used, mut needed) = (locals(expr), Vec::new());
-        for (pattern, value) in self.0.iter().rev() {
-            if pattern.bindings().iter().any(|it| used.contains(&it.id)) {
-                used.extend(locals(value));
-                needed.insert(0, (pattern.clone(), value.clone()));
-            }
-        }
+        let needed = needed_lets(self.0.iter().map(|(pattern, value)| (pattern, value)), [expr]);
+        let needed = needed.into_iter().map(|at| self.0[at].clone()).collect();
         Expr::new(Kind::Block(needed, expr.clone().into()), expr.ty.clone())
     }
-}
-
-fn locals(expr: &Expr) -> Vec<usize> {
-    let mut ids = Vec::new();
-    expr.walk(&mut |it| {
-        ids.extend(if let Kind::Local(it) = &it.kind { Some(it.id) } else { None })
-    });
-    ids
 }

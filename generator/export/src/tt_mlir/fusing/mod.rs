@@ -40,9 +40,14 @@ impl<'a> Fusion<'a> {
             notes.extend(all.as_ref().err().map(|it| format!("{name} is not fused: {it}")));
             let all = all.unwrap_or_default();
             for group in all.chunk_by(|a, b| (a.spelling, &a.attrs) == (b.spelling, &b.attrs)) {
-                let size = if writer.merged(group).is_ok() { group.len() } else { 1 };
-                for some in group.chunks(size) {
-                    match (writer.merged(some), some[0].spelling) {
+                let written = match writer.merged(group) {
+                    Err(_) if group.len() > 1 => {
+                        group.chunks(1).map(|one| (one, writer.merged(one))).collect()
+                    }
+                    whole => vec![(group, whole)],
+                };
+                for (some, function) in written {
+                    match (function, some[0].spelling) {
                         (Ok(function), _) => {
                             tested.extend(
                                 some.iter().filter(|_| !function.lacks_primitives).cloned(),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use emit::cpp::{Code, Printer, Target, Tensor, Term, Value};
 use emit::terms;
 use formula::{Expr, Kind, Operator, Ty};
-use model::{Attr, Field, Op};
+use model::{Field, Op};
 
 pub struct Replacement<'a> {
     pub source: &'a Source<'a>,
@@ -32,11 +32,7 @@ impl Replacement<'_> {
     }
 
     fn reads_unknown(&self, expr: &Expr) -> bool {
-        let mut reads = false;
-        self.lets.closed(expr).walk(&mut |it| {
-            reads |= matches!(it.kind, Kind::Field(field) if !self.printer.fields.contains_key(&field));
-        });
-        reads
+        self.lets.closed(expr).fields().iter().any(|it| !self.printer.fields.contains_key(it))
     }
 
     fn value(&mut self, expr: &Expr) -> Value {
@@ -97,7 +93,7 @@ impl Replacement<'_> {
                 for (index, (attr, given)) in op.signature.attrs.iter().zip(given).enumerate() {
                     let fits = |it: &usize| !attr.optional && ty(*it) == attr.ty.ty();
                     if let Some(own) = self.unknown(given).filter(fits) {
-                        let value = self.attr_of(found, op, index);
+                        let value = self.source.attr_of(&mut self.printer, found, op, index);
                         let value = self.printer.code(&value);
                         self.solve(own, value);
                     }
@@ -107,21 +103,15 @@ impl Replacement<'_> {
         false
     }
 
-    fn attr_of(&mut self, found: &Code, op: &Op, index: usize) -> Value {
-        let (own, pairs) = (&op.signature.attrs[index], self.source.pair(op).unwrap_or_default());
-        let argument = pairs.iter().find(|it| it.1 == Some(Field::Attr(index)));
-        let ty = argument.and_then(|it| self.source.attr_type(&it.0, &own.ty)).unwrap_or(&own.ty);
-        self.printer.attr_of(&Attr { ty: ty.clone(), ..own.clone() }, &format!("{found}."))
-    }
-
     /// A list that says which axes are reduced is the sizes of those axes, as in a norm.
     fn guess_sizes(&mut self, found: &Code, axes: &Expr) {
+        let read = self.lets.closed(axes).fields();
         for (index, attr) in self.own.signature.attrs.iter().enumerate() {
-            let (field, mut is_read) = (Field::Attr(index), false);
-            self.lets
-                .closed(axes)
-                .walk(&mut |it| is_read |= matches!(it.kind, Kind::Field(it) if it == field));
-            if is_read && attr.ty.ty() == Ty::ints() && !self.printer.fields.contains_key(&field) {
+            let field = Field::Attr(index);
+            if read.contains(&field)
+                && attr.ty.ty() == Ty::ints()
+                && !self.printer.fields.contains_key(&field)
+            {
                 let sizes = format!("inputShape.take_back({found}.axes.size())");
                 let sizes = found.method(&sizes, Ty::ints());
                 let sizes = self.printer.declare("llvm::ArrayRef<int64_t>", &attr.name, &sizes);
@@ -147,10 +137,7 @@ impl Replacement<'_> {
             if self.printer.fields.contains_key(&field) {
                 continue;
             }
-            let mut is_read = false;
-            for expr in formula {
-                expr.walk(&mut |it| is_read |= matches!(it.kind, Kind::Field(it) if it == field));
-            }
+            let is_read = formula.iter().any(|it| it.fields().contains(&field));
             let default = signature.default_of(field).filter(|_| !is_read);
             let default =
                 default.with_context(|| format!("its ops do not show `{}`", attr.name))?;
@@ -213,7 +200,10 @@ impl Replacement<'_> {
                         .push(self.printer.equal(&Tensor::of_value(&actual).shape, &expected));
                 }
                 for (index, expected) in attrs.iter().enumerate() {
-                    let (actual, expected) = (self.attr_of(found, op, index), self.value(expected));
+                    let (actual, expected) = (
+                        self.source.attr_of(&mut self.printer, found, op, index),
+                        self.value(expected),
+                    );
                     conditions.push(self.printer.equal(&actual, &expected));
                 }
                 for (other, _) in self.source.pair(op)?.iter().filter(|it| it.1.is_none()) {

@@ -74,10 +74,7 @@ fn function(export: &Export, source: &Source, rewrite: &Rewrite) -> Result<(Stri
     printer.start_building("rewriter", "op.getLoc()");
     printer.checks = true;
     crate::dialect::ods::fold(&mut printer, rewrite);
-    let (body, class) = (printer.finish()?, export.definitions.class(&own.signature));
-    if let Some(reason) = body.omissions.first() {
-        anyhow::bail!("{reason}");
-    }
+    let (body, class) = (printer.finish_whole()?, export.definitions.class(&own.signature));
     // Two ops may have patterns of one name.
     let name = match rewrite.name.contains(&own.signature.name) {
         true => rewrite.name.to_lower_camel_case(),
@@ -90,8 +87,7 @@ fn function(export: &Export, source: &Source, rewrite: &Rewrite) -> Result<(Stri
         format!("// {}\n", summary.trim_end_matches('\\'))
     };
     let text = format!(
-        "{comment}static LogicalResult {name}({class} op, PatternRewriter &rewriter) {{\n{}}}\n\n",
-        body.text
+        "{comment}static LogicalResult {name}({class} op, PatternRewriter &rewriter) {{\n{body}}}\n\n"
     );
     Ok((name, text))
 }

@@ -6,7 +6,7 @@ use crate::dialect::ods::{Queries, nullable};
 use emit::cpp::{Code, Printer, Target, Tensor, Term, Value};
 use formula::{Enum, Expr, Intrinsic, Kind, Member, Query, Ty};
 use ir::{Arity, DType};
-use model::{Attr, Fact, Field, Op};
+use model::{Fact, Field, Op};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
@@ -66,10 +66,8 @@ impl<'a> OnIr<'a> {
             (Member::Operand, Some((argument, _)), _) => {
                 port(printer, argument.arity, accessor(&argument.name))
             }
-            (Member::Attr, Some((argument, Some(Field::Attr(index)))), _) => {
-                let own = &signature.attrs[index];
-                let ty = self.source.attr_type(&argument, &own.ty).unwrap_or(&own.ty).clone();
-                printer.attr_of(&Attr { ty, ..own.clone() }, &format!("{owner}."))
+            (Member::Attr, Some((_, Some(Field::Attr(index)))), _) => {
+                self.source.attr_of(printer, &owner, op, index)
             }
             (Member::Result, _, [only]) if only.arity == Arity::One => {
                 port(printer, Arity::One, accessor("result"))
