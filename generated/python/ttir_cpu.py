@@ -61,6 +61,10 @@ def _axes(values: list[int], rank: int, name: str) -> list[int]:
     return axes if _is_unique(axes) else _fail(f"{name} = {values} names an axis twice")
 
 
+def _listed(value: int | list[int]) -> list[int]:
+    return [value] if isinstance(value, int) else list(value)
+
+
 def _spread(value: int | list[int], lengths: list[int], name: str) -> list[int]:
     if isinstance(value, int):
         return [value] * lengths[-1]

@@ -333,6 +333,13 @@ pub fn splat(value: &Arc<Elements>) -> Option<Number> {
     value.splat()
 }
 
+pub fn listed(value: &OneOrMany) -> Vec<Int> {
+    match value {
+        OneOrMany::One(value) => vec![(*value).into()],
+        OneOrMany::Many(values) => values.iter().map(|&it| it.into()).collect(),
+    }
+}
+
 pub fn entries(value: &Arc<Elements>) -> Result<Vec<Int>> {
     range(0, value.shape().iter().product::<usize>() as Int)?;
     Ok(value.values().map(Number::to_int).collect())

@@ -42,6 +42,8 @@ void kernel_main() {
 }
 """
 
+# Run-time arguments: the first tile and the number of tiles, the address, and the tiles down and
+# across a matrix that is written column by column.
 WRITER = r"""
 #include "api/dataflow/dataflow_api.h"
 
@@ -49,9 +51,11 @@ void kernel_main() {
     constexpr uint32_t cb = get_compile_time_arg_val(0);
     const uint32_t first = get_arg_val<uint32_t>(0);
     const auto tensor = TensorAccessor(TensorAccessorArgs<1>(), get_arg_val<uint32_t>(2));
-    for (uint32_t i = 0; i < get_arg_val<uint32_t>(1); ++i) {
+    const uint32_t down = get_arg_val<uint32_t>(3), across = get_arg_val<uint32_t>(4);
+    for (uint32_t i = first; i < first + get_arg_val<uint32_t>(1); ++i) {
+        const uint32_t page = i - i % (down * across) + i % down * across + i / down % across;
         cb_wait_front(cb, 1);
-        noc_async_write_page(first + i, tensor, get_read_ptr(cb));
+        noc_async_write_page(page, tensor, get_read_ptr(cb));
         noc_async_write_barrier();
         cb_pop_front(cb, 1);
     }
@@ -66,29 +70,43 @@ def tile_counts(shape: list[int], rank: int) -> list[int]:
 
 
 def run_kernel(
-    device: Any, source: str, operands: list[Any], shape: list[int], dtype: Any, dst32: bool
+    device: Any,
+    source: str,
+    operands: list[Any],
+    shape: list[int],
+    dtype: Any,
+    dst32: bool,
+    walk: str = "rows",
 ) -> Any:
-    """Each core gets a run of the result's tiles. Operands are broadcast to its shape."""
+    """Each core gets a run of the result's tiles. Operands are broadcast to its shape.
+
+    With a `walk` of "columns", a core gets whole columns. With "mirrored", it reads down columns.
+    """
     result = ttnn.empty(shape, dtype, ttnn.TILE_LAYOUT, device, ttnn.DRAM_MEMORY_CONFIG)
     tensors, rank = [*operands, result], max(len(shape), 2)
     counts, grid = tile_counts(shape, rank), device.compute_with_storage_grid_size()
     if not (total := math.prod(counts)):
         return result
-    used = min(total, grid.x * grid.y)
+    down, across = (counts[1], counts[0]) if walk == "columns" else (1, 1)
+    if walk == "columns":
+        counts[:2] = down, across
+    used = min(total // down, grid.x * grid.y)
     cores = ttnn.num_cores_to_corerangeset(used, grid, row_wise=True)
 
     sources = []
     for operand in operands:
         own = tile_counts(list(operand.shape), rank)
         strides = [math.prod(own[:axis]) * (own[axis] > 1) for axis in range(rank)]
+        if walk != "rows":
+            strides[:2] = strides[1], strides[0]
         sources += [operand.buffer_address(), *strides]
     reading, writing, computing = ttnn.RuntimeArgs(), ttnn.RuntimeArgs(), ttnn.RuntimeArgs()
     for core in range(used):
         y, x = divmod(core, grid.x)
-        first, end = total * core // used, total * (core + 1) // used
+        first, end = (total // down * it // used * down for it in (core, core + 1))
         reading[x][y] = [first, end - first, *counts, *sources]
-        writing[x][y] = [first, end - first, result.buffer_address()]
-        computing[x][y] = [end - first]
+        writing[x][y] = [first, end - first, result.buffer_address(), down, across]
+        computing[x][y] = [end - first, (end - first) // down, down - 1, first * 0x85EBCA6B % 2**32]
 
     buffers, modes = [], [ttnn.UnpackToDestMode.Default] * 64
     for index, tensor in enumerate(tensors):

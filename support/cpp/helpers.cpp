@@ -40,7 +40,7 @@ static double getSplatNumber(ElementsAttr elements) {
 }
 
 // Returns the elements of a constant, or null for any other value.
-static ElementsAttr getConstantValue(Value value) {
+static ElementsAttr getConstantElements(Value value) {
   ElementsAttr elements;
   matchPattern(value, m_Constant(&elements));
   return elements;

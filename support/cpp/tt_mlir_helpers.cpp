@@ -134,3 +134,8 @@ static Value createOnesOfType(OpBuilder &builder, RankedTensorType type) {
       builder.getUnknownLoc(), type, /*device=*/nullptr,
       ShapeAttr::get(builder.getContext(), type.getShape()));
 }
+
+static ttnn::LayoutAttr getPageLayoutAttr(RankedTensorType type) {
+  auto layout = mlir::cast<ttnn::TTNNLayoutAttr>(type.getEncoding());
+  return ttnn::LayoutAttr::get(type.getContext(), layout.getLayout());
+}

@@ -3,7 +3,7 @@
 //! `FOLDER/inputs` holds the parameters, and then four tiles for each call. `FOLDER/SYMBOL.MODE`
 //! gets a tile for each call. One line for each kernel goes to stdout.
 
-use sfpu::{Call, MAX_INPUTS, MAX_PARAMS, Mode, State, TILE_ELEMENTS, Tile};
+use sfpu::{Call, Chip, MAX_INPUTS, MAX_PARAMS, Mode, State, TILE_ELEMENTS, Tile};
 use std::error::Error;
 use std::fs;
 use std::path::PathBuf;
@@ -19,8 +19,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (params, tiles) = words.split_at_checked(MAX_PARAMS).ok_or("the inputs are cut short")?;
     let calls: &[[Tile; MAX_INPUTS]] = tiles.as_chunks().0.as_chunks().0;
     for kernel in kernels::KERNELS {
-        for number in 0..4 {
-            let mode = Mode { approx: number & 1 != 0, dst32: number & 2 != 0 };
+        for number in 0..8 {
+            let mode = Mode {
+                approx: number & 1 != 0,
+                dst32: number & 2 != 0,
+                chip: Chip::ALL[number / 4],
+            };
             let (mut state, mut results) = (State::seeded(SEED), Vec::new());
             for (index, inputs) in calls.iter().enumerate() {
                 if index % RUN_LENGTH == 0 {

@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect();
     let (mut state, mut output) = (State::default(), [0; TILE_ELEMENTS]);
     for dst32 in [false, true] {
-        let mode = Mode { approx: false, dst32 };
+        let mode = Mode { dst32, ..Mode::default() };
         let words =
             Vec::from_iter(words.iter().map(|it| if dst32 { *it } else { it & 0xffff_0000 }));
         let mut other = *words.first_chunk().ok_or("the file holds no tile")?;

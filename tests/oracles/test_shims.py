@@ -13,7 +13,8 @@ from tools import ROOT, cargo, in_parallel, run
 SHIMS = ROOT / "generated/include/jit_hw"
 WHEEL = Path(importlib.util.find_spec("ttnn").origin).parent / "tt_metal/hw/inc"
 WIRING = "api/compute/eltwise_unary/sfpu_split_includes.h"
-MODES = range(4)
+# The bits are approx, dst32 and Blackhole.
+MODES = [0, 1, 2, 3, 4, 6]
 # As tests/examples/kernel_probe.rs has them.
 SEED, RUN_LENGTH = 7, 3
 
@@ -136,6 +137,7 @@ def test_shims_give_the_bits_of_the_rust_kernels(probed):
     def run_shims(mode):
         approx, dst32 = (str(bool(mode & bit)).lower() for bit in (1, 2))
         defines = [f"APPROX={approx}", f"DST_ACCUM_MODE={dst32}", f'MODE="{mode}"']
+        defines += ["ARCH_BLACKHOLE"] if mode & 4 else []
         folders = [SHIMS, SHIMS.parent, Path(__file__).parent / "emule"]
         flags = [f"-D{each}" for each in defines] + [f"-I{each}" for each in folders]
         # With FMA instructions at hand, a contraction would show.

@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import torch_compare
-from test_golden import assert_same_values
+from test_golden import assert_same_distribution, assert_same_values
 from test_python import dry_run
 from tools import ROOT, in_parallel, opc, run
 
@@ -66,7 +66,8 @@ def assert_tiles_agree_with_pytorch(module, folder, domain=None):
                 is_outside = (x.double() < domain[0]) | (x.double() > domain[1])
                 is_close = (actual.double() - expected.double()).abs() < 1e-5
                 actual = expected.where(is_outside & is_close, actual)
-            assert_same_values(actual, expected, f"@{name} in {module}")
+            check = assert_same_distribution if outcome.is_random else assert_same_values
+            check(actual, expected, f"@{name} in {module}")
 
 
 def assert_headers_are_exact(module):

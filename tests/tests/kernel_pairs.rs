@@ -42,7 +42,7 @@ fn check(op: &str, is_rounded: bool, reference: fn(f64, f64) -> f64) {
     let pairs = pairs();
     let inputs = &[&pairs.map(|pair| pair.0.to_bits()), &pairs.map(|pair| pair.1.to_bits())];
     for (dst32, tolerance) in [(false, 2e-3), (true, 1e-6)] {
-        let (mode, mut output) = (Mode { approx: false, dst32 }, [0; TILE_ELEMENTS]);
+        let (mode, mut output) = (Mode { dst32, ..Mode::default() }, [0; TILE_ELEMENTS]);
         (kernel.run)(Call { mode, inputs, params: &[], state: &mut State::default() }, &mut output);
         for ((lhs, rhs), actual) in pairs.into_iter().zip(output.map(f32::from_bits)) {
             let expected = reference(lhs.into(), rhs.into()) as f32;

@@ -18,3 +18,10 @@ pub fn arch_of(function: &Operation) -> Result<Option<Arch>> {
     let arch = function.attribute(ARCH).map(parsed).transpose();
     arch.map_err(|cause: String| error!("has a wrong '{ARCH}': {cause}"))
 }
+
+pub fn vector_unit(arch: Arch) -> sfpu::Chip {
+    match arch {
+        Arch::Wormhole => sfpu::Chip::Wormhole,
+        Arch::Blackhole => sfpu::Chip::Blackhole,
+    }
+}

@@ -40,7 +40,7 @@ pub mod verdict;
 mod verify;
 pub mod view;
 
-pub use arch::{arch_of, set_arch};
+pub use arch::{arch_of, set_arch, vector_unit};
 pub use builder::Builder;
 pub use catalogue::{
     Catalogue, CpuFunction, DeviceDType, Fusion, Implementation, Index, Support, TensorOp, TtirOp,

@@ -17,6 +17,10 @@ impl TensorOps for &Catalogue {
         Ok(types.into_iter().map(Type::from).collect())
     }
 
+    fn splat(&self, op: &Operation, values: &Values) -> Option<ir::Number> {
+        simplify::splat(op, values, self)
+    }
+
     fn pinned(&self, module: &Module) -> FxHashSet<Value> {
         self.pinned_values(module)
     }

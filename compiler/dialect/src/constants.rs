@@ -2,7 +2,7 @@
 
 use crate::graph::Graph;
 use crate::{Ir, OpId, RegionId, Trait};
-use ir::Value;
+use ir::{Attribute, Number, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The entry block of the nearest region that can use nothing from outside.
@@ -15,6 +15,21 @@ fn home(graph: &Graph, op: OpId) -> Option<RegionId> {
 }
 
 impl Ir<'_> {
+    /// The value of every element of a constant tensor, if they are all the same.
+    pub fn splat(&self, value: Value) -> Option<Number> {
+        let (op, graph) = (self.producer(value)?, self.graph.borrow());
+        match (&graph[op].op, graph[op].def?) {
+            (op, def) if def.is_tensor_op => {
+                self.registry.tensor_ops.as_ref()?.splat(op, &graph.values)
+            }
+            (op, def) if def.has(&Trait::ConstantLike) => match op.attribute("value")? {
+                Attribute::Elements(elements) => elements.splat(),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// Merges equal constants, and moves the others to the front unless only constants precede them.
     pub(crate) fn hoist_constants(&self, anchor: OpId) {
         let (mut known, mut placed, mut kinds) =

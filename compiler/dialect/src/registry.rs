@@ -13,6 +13,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 pub trait TensorOps: Send + Sync {
     fn verify(&self, module: &Module) -> Result<()>;
     fn result_types(&self, op: &Operation, values: &Values) -> Result<Vec<Type>>;
+    /// The value of every element, if the op has no operands and gives one value throughout.
+    fn splat(&self, op: &Operation, values: &Values) -> Option<ir::Number>;
     /// The results of the ops that must stay as they are, such as those on tensors that may change.
     fn pinned(&self, module: &Module) -> FxHashSet<Value>;
 }

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,56 +33,52 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let size = wide::chip_abs(input);
-    let half_gap = wide::chip_mul(wide::chip_sub(1.0, size), 0.5);
+    let size = chip.magnitude(input);
+    let half_gap = chip.times(chip.minus(1.0, size), 0.5);
     let word = wide::bits(half_gap);
     let word_0 = wide::shr_logical(word, 1);
     let result = if !mode.dst32 {
-        let is_steep = wide::ge_int(wide::bits(wide::chip_sub(size, 0.625)), 0);
+        let is_steep = wide::ge_int(chip.compare(size, 0.625), 0);
         let seed = wide::from_bits(wide::sub_int(0x5f370000, word_0));
-        let product = wide::chip_mul(half_gap, -0.5);
-        let sum = wide::chip_mad(wide::chip_mul(seed, seed), product, 1.5);
-        let rsqrt_step = wide::chip_mul(sum, seed);
-        let sum_0 = wide::chip_mad(wide::chip_mul(rsqrt_step, rsqrt_step), product, 1.5);
-        let root = wide::chip_mul(wide::chip_mul(sum_0, rsqrt_step), half_gap);
+        let product = chip.times(half_gap, -0.5);
+        let rsqrt_step = chip
+            .times(chip.mad(chip.times(seed, seed), product, 1.5), seed);
+        let sum = chip.mad(chip.times(rsqrt_step, rsqrt_step), product, 1.5);
+        let root = chip.times(chip.times(sum, rsqrt_step), half_gap);
         let chosen = wide::select(wide::eq_int(word, 0), 0.0, root);
         let sine = wide::select(wide::not(is_steep), size, chosen);
-        let square = wide::chip_mul(sine, sine);
-        let polynomial = wide::horner(
-            square,
-            [0.9999786, 0.16771226, 0.06381263, 0.083148845],
-        );
-        let angle = wide::chip_mul(sine, polynomial);
-        let chosen_0 = wide::select(
-            is_steep,
-            wide::chip_mad(-2.0, angle, 1.5707964),
-            angle,
-        );
-        let holds = wide::le_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
+        let square = chip.times(sine, sine);
+        let polynomial = chip
+            .horner(square, [0.9999786, 0.16771226, 0.06381263, 0.083148845]);
+        let angle = chip.times(sine, polynomial);
+        let chosen_0 = wide::select(is_steep, chip.mad(-2.0, angle, 1.5707964), angle);
+        let holds = wide::le_int(chip.compare(size, 1.0), 0);
         wide::select(holds, wide::copysign(chosen_0, input), f32::NAN)
     } else {
-        let is_steep_0 = wide::ge_int(wide::bits(wide::chip_sub(size, 0.5625)), 0);
+        let is_steep_0 = wide::ge_int(chip.compare(size, 0.5625), 0);
         let seed_0 = wide::from_bits(wide::sub_int(0x5f1110a0, word_0));
-        let miss = wide::chip_mul(wide::neg(seed_0), wide::chip_mul(half_gap, seed_0));
-        let sum_1 = wide::chip_mad(miss, wide::chip_add(2.253305, miss), 2.2825186);
-        let guess = wide::chip_mul(seed_0, sum_1);
-        let root_0 = wide::chip_mul(half_gap, guess);
-        let sum_2 = wide::chip_mad(wide::neg(guess), root_0, 1.0);
-        let sqrt_refined = wide::chip_mad(sum_2, wide::chip_mul(0.5, root_0), root_0);
+        let miss = chip.times(wide::neg(seed_0), chip.times(half_gap, seed_0));
+        let guess = chip
+            .times(seed_0, chip.mad(miss, chip.plus(2.253305, miss), 2.2825186));
+        let root_0 = chip.times(half_gap, guess);
+        let sum_0 = chip.mad(wide::neg(guess), root_0, 1.0);
+        let sqrt_refined = chip.mad(sum_0, chip.times(0.5, root_0), root_0);
         let sine_0 = wide::select(is_steep_0, sqrt_refined, size);
-        let square_0 = wide::chip_mul(sine_0, sine_0);
-        let polynomial_0 = wide::horner(
-            square_0,
-            [0.16667089, 0.07485433, 0.04660034, 0.018936157, 0.05053711],
+        let square_0 = chip.times(sine_0, sine_0);
+        let polynomial_0 = chip
+            .horner(
+                square_0,
+                [0.16667089, 0.07485433, 0.04660034, 0.018936157, 0.05053711],
+            );
+        let angle_0 = chip.mad(chip.times(square_0, polynomial_0), sine_0, sine_0);
+        let chosen_1 = wide::select(
+            is_steep_0,
+            chip.mad(-2.0, angle_0, 1.5707964),
+            angle_0,
         );
-        let angle_0 = wide::chip_mad(
-            wide::chip_mul(square_0, polynomial_0),
-            sine_0,
-            sine_0,
-        );
-        let sum_3 = wide::chip_mad(-2.0, angle_0, 1.5707964);
-        let value = wide::copysign(wide::select(is_steep_0, sum_3, angle_0), input);
+        let value = wide::copysign(chosen_1, input);
         wide::select(wide::lt_int(word, 0), f32::NAN, value)
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }

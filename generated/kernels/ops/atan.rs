@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,53 +33,66 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
     let size = wide::copysign(input, 1.0);
     let word = wide::bits(size);
-    let inverse = if !mode.dst32 {
-        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-        let minus = wide::from_bits(word_0);
-        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-        let refined = wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once);
-        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-        let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
-        wide::copysign(newton_inverse, size)
+    let guess = wide::rough_inverse(size);
+    let inverse_0 = if !mode.dst32 {
+        if chip == Chip::Blackhole {
+            let miss = chip.mad(size, guess, -2.0);
+            let once = chip.mad(guess, wide::neg(miss), -0.0);
+            let sum = chip.mad(once, wide::neg(chip.mad(size, once, -2.0)), -0.0);
+            wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum)
+        } else {
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+            let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
+            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+            wide::copysign(chip.times(refined, chip.times(value, 0.5)), size)
+        }
     } else {
-        let seed = wide::from_bits(wide::sub_int(!0x10c6d1f, word));
-        let guess_0 = wide::chip_mad(seed, wide::chip_mad(size, seed, 1.0), seed);
-        let miss = wide::chip_mad(size, guess_0, 1.0);
-        let negated = wide::neg(guess_0);
-        let sum = wide::chip_mad(negated, wide::chip_mad(miss, miss, miss), negated);
-        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 67108864.0)), 0);
-        wide::select(holds, sum, 0.0)
+        let precise = if chip == Chip::Blackhole {
+            let negated = wide::neg(size);
+            let newton_step = chip.mad(guess, chip.mad(negated, guess, 1.0), guess);
+            chip.mad(newton_step, chip.mad(negated, newton_step, 1.0), newton_step)
+        } else {
+            let seed = wide::from_bits(wide::sub_int(!0x10c6d1f, word));
+            let guess_1 = chip.mad(seed, chip.mad(size, seed, 1.0), seed);
+            let miss_0 = chip.mad(size, guess_1, 1.0);
+            let negated_0 = wide::neg(guess_1);
+            chip.mad(negated_0, chip.mad(miss_0, miss_0, miss_0), negated_0)
+        };
+        let holds = wide::lt_int(chip.compare(size, 67108864.0), 0);
+        wide::select(holds, precise, 0.0)
     };
-    let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
-    let small = wide::select(holds_0, size, inverse);
-    let square = wide::chip_mul(small, small);
+    let holds_0 = wide::lt_int(chip.compare(size, 1.0), 0);
+    let small = wide::select(holds_0, size, inverse_0);
+    let square = chip.times(small, small);
     let angle = if mode.dst32 {
-        let atan_tail = wide::horner(
-            square,
-            [
-                -0.33333328,
-                0.1999884,
-                -0.14257813,
-                0.10870361,
-                -0.08026123,
-                0.049194336,
-                -0.020248413,
-                0.003932953,
-            ],
-        );
-        wide::chip_mad(atan_tail, wide::chip_mul(square, small), small)
+        let atan_tail = chip
+            .horner(
+                square,
+                [
+                    -0.33333328,
+                    0.1999884,
+                    -0.14257813,
+                    0.10870361,
+                    -0.08026123,
+                    0.049194336,
+                    -0.020248413,
+                    0.003932953,
+                ],
+            );
+        chip.mad(atan_tail, chip.times(square, small), small)
     } else {
-        let polynomial = wide::horner(
-            square,
-            [0.99978787, -0.32580858, 0.155579, -0.044326745],
-        );
-        wide::chip_mul(small, polynomial)
+        let polynomial = chip
+            .horner(square, [0.99978787, -0.32580858, 0.155579, -0.044326745]);
+        chip.times(small, polynomial)
     };
-    let chosen = wide::select(holds_0, angle, wide::chip_sub(1.5707964, angle));
+    let chosen = wide::select(holds_0, angle, chip.minus(1.5707964, angle));
     let value_0 = wide::copysign(chosen, input);
     let result = wide::select(wide::is_nan(input), f32::NAN, value_0);
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }

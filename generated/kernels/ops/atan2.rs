@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,28 +33,40 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let lhs = lanes.input(0);
     let rhs = lanes.input(1);
     let rise = wide::copysign(lhs, 1.0);
     let run = wide::copysign(rhs, 1.0);
-    let most = wide::chip_max(rise, run);
+    let most = chip.greatest(rise, run);
     let word = wide::bits(most);
-    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-    let minus = wide::from_bits(word_0);
-    let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-    let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-    let refined = if mode.dst32 {
-        wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
+    let inverse = if chip == Chip::Blackhole {
+        let guess = wide::rough_inverse(most);
+        let miss = chip.mad(most, guess, -2.0);
+        let once = chip.mad(guess, wide::neg(miss), -0.0);
+        let value = if mode.dst32 {
+            chip.mad(once, wide::neg(chip.mad(most, once, -2.0)), -0.0)
+        } else {
+            once
+        };
+        wide::select(wide::ge_int(wide::bits(miss), 0), guess, value)
     } else {
-        once
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+        let refined = if mode.dst32 {
+            chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+        } else {
+            once_0
+        };
+        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        wide::copysign(chip.times(refined, chip.times(value_0, 0.5)), most)
     };
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
-    let inverse = wide::copysign(newton_inverse, most);
-    let slope = wide::chip_mul(wide::chip_min(rise, run), inverse);
-    let square = wide::chip_mul(slope, slope);
+    let slope = chip.times(chip.least(rise, run), inverse);
+    let square = chip.times(slope, slope);
     let curve = if mode.dst32 {
-        wide::horner(
+        chip.horner(
             square,
             [
                 -0.33333337,
@@ -67,22 +80,18 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             ],
         )
     } else {
-        wide::horner(square, [-0.33203125, 0.17504883, -0.058410645])
+        chip.horner(square, [-0.33203125, 0.17504883, -0.058410645])
     };
-    let octant = wide::chip_mad(wide::chip_mul(curve, square), slope, slope);
+    let octant = chip.mad(chip.times(curve, square), slope, slope);
     let word_1 = wide::bits(rise);
     let word_2 = wide::bits(run);
     let chosen = wide::select(wide::eq_int(word, 0), 0.0, 0.7853982);
-    let difference = wide::chip_sub(1.5707964, octant);
+    let difference = chip.minus(1.5707964, octant);
     let chosen_0 = wide::select(wide::gt_int(word_1, word_2), difference, chosen);
     let quadrant = wide::select(wide::lt_int(word_1, word_2), octant, chosen_0);
-    let difference_0 = wide::chip_sub(3.1415927, quadrant);
-    let chosen_1 = wide::select(
-        wide::lt_int(wide::bits(rhs), 0),
-        difference_0,
-        quadrant,
-    );
-    let value_0 = wide::copysign(chosen_1, lhs);
-    let result = wide::select(wide::is_nan(most), f32::NAN, value_0);
+    let holds = wide::lt_int(wide::bits(rhs), 0);
+    let chosen_1 = wide::select(holds, chip.minus(3.1415927, quadrant), quadrant);
+    let value_1 = wide::copysign(chosen_1, lhs);
+    let result = wide::select(wide::is_nan(most), f32::NAN, value_1);
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: Some(&INT),
+    parts: &[],
     steps: &[],
 };
 
@@ -25,11 +26,13 @@ pub static FLOAT: Kernel = Kernel {
         Param {
             name: "min",
             lane: Lane::Float,
+            share_of: None,
             default: None,
         },
         Param {
             name: "max",
             lane: Lane::Float,
+            share_of: None,
             default: None,
         },
     ],
@@ -45,10 +48,9 @@ struct FloatFormula;
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
 
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = false;
 
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {
@@ -71,11 +73,13 @@ pub static INT: Kernel = Kernel {
         Param {
             name: "min",
             lane: Lane::Int,
+            share_of: None,
             default: None,
         },
         Param {
             name: "max",
             lane: Lane::Int,
+            share_of: None,
             default: None,
         },
     ],
@@ -91,10 +95,9 @@ struct IntFormula;
 impl Formula for IntFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
 
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = false;
 
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {

@@ -10,14 +10,6 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: None,
     int: None,
-    steps: &[
-        Step {
-            ttir: "ttir.maximum",
-            inputs: &[0, 1],
-        },
-        Step {
-            ttir: "ttir.minimum",
-            inputs: &[3, 2],
-        },
-    ],
+    parts: &[],
+    steps: &[Step::Op("ttir.maximum", &[0, 1]), Step::Op("ttir.minimum", &[3, 2])],
 };

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -25,11 +26,13 @@ pub static FLOAT: Kernel = Kernel {
         Param {
             name: "probability",
             lane: Lane::Int,
-            default: None,
+            share_of: Some("prob"),
+            default: Some(0u32),
         },
         Param {
             name: "scale",
             lane: Lane::Float,
+            share_of: None,
             default: Some(1065353216u32),
         },
     ],
@@ -45,10 +48,9 @@ struct FloatFormula;
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Seeded;
 
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = false;
 
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {

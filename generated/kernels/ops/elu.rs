@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -25,6 +26,7 @@ pub static FLOAT: Kernel = Kernel {
         Param {
             name: "alpha",
             lane: Lane::Float,
+            share_of: None,
             default: Some(1065353216u32),
         },
     ],
@@ -40,7 +42,9 @@ struct FloatFormula;
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
 
-    const READS: Mode = Mode { approx: false, dst32: true };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = true;
 
     #[inline(always)]
     fn element(mode: Mode, element: Element) -> u32 {

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,89 +33,107 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let x = wide::copysign(wide::chip_min(wide::chip_abs(input), 10.0), input);
-    let square = wide::chip_mul(x, x);
+    let x = wide::copysign(chip.least(chip.magnitude(input), 10.0), input);
+    let square = chip.times(x, x);
     let twice = !mode.approx;
     let result = if mode.dst32 {
-        let polynomial = wide::horner(
-            square,
-            [
-                1.1283791,
-                0.21477433,
-                0.062133435,
-                0.0056230435,
-                0.00061307044,
-                1.7678321e-5,
-                2.7384647e-8,
-                -2.8632063e-10,
-            ],
-        );
-        let above = wide::chip_mul(x, polynomial);
-        let below = wide::horner(
-            square,
-            [
-                1.0,
-                0.52367276,
-                0.12961707,
-                0.019642571,
-                0.0019545555,
-                0.00013179057,
-                1.3156344e-6,
-                -3.5153889e-9,
-                -6.7350726e-12,
-            ],
-        );
-        let word = wide::bits(below);
-        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-        let minus = wide::from_bits(word_0);
-        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-        let refined = if twice {
-            wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
+        let polynomial = chip
+            .horner(
+                square,
+                [
+                    1.1283791,
+                    0.21477433,
+                    0.062133435,
+                    0.0056230435,
+                    0.00061307044,
+                    1.7678321e-5,
+                    2.7384647e-8,
+                    -2.8632063e-10,
+                ],
+            );
+        let above = chip.times(x, polynomial);
+        let below = chip
+            .horner(
+                square,
+                [
+                    1.0,
+                    0.52367276,
+                    0.12961707,
+                    0.019642571,
+                    0.0019545555,
+                    0.00013179057,
+                    1.3156344e-6,
+                    -3.5153889e-9,
+                    -6.7350726e-12,
+                ],
+            );
+        let inverse = if chip == Chip::Blackhole {
+            let guess = wide::rough_inverse(below);
+            let miss = chip.mad(below, guess, -2.0);
+            let once = chip.mad(guess, wide::neg(miss), -0.0);
+            let value = if twice {
+                chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0)
+            } else {
+                once
+            };
+            wide::select(wide::ge_int(wide::bits(miss), 0), guess, value)
         } else {
-            once
+            let word = wide::bits(below);
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+            let refined = if twice {
+                chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+            } else {
+                once_0
+            };
+            let value_0 = wide::from_bits(
+                wide::bit_and(wide::bit_not(word), 0x7f800000),
+            );
+            wide::copysign(chip.times(refined, chip.times(value_0, 0.5)), below)
         };
-        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-        let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
-        let product = wide::chip_mul(above, wide::copysign(newton_inverse, below));
-        wide::chip_min(wide::chip_max(product, -1.0), 1.0)
+        chip.least(chip.greatest(chip.times(above, inverse), -1.0), 1.0)
     } else {
-        let polynomial_0 = wide::horner(
-            square,
-            [1.1280932, 0.2760921, 0.04540028, 0.00074481184],
-        );
-        let above_0 = wide::chip_mul(x, polynomial_0);
-        let below_0 = wide::horner(
-            square,
-            [1.0, 0.5743919, 0.13675764, 0.008284461, 2.4813862e-5],
-        );
-        let word_1 = wide::bits(below_0);
-        let word_2 = wide::bit_or(wide::bit_and(word_1, 0x7fffff), !0x407fffff);
-        let minus_0 = wide::from_bits(word_2);
-        let guess_0 = wide::horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
-        let once_0 = wide::chip_mad(
-            guess_0,
-            wide::chip_mad(minus_0, guess_0, 1.0),
-            guess_0,
-        );
-        let refined_0 = if twice {
-            wide::chip_mad(once_0, wide::chip_mad(minus_0, once_0, 1.0), once_0)
+        let polynomial_0 = chip
+            .horner(square, [1.1280932, 0.2760921, 0.04540028, 0.00074481184]);
+        let above_0 = chip.times(x, polynomial_0);
+        let below_0 = chip
+            .horner(square, [1.0, 0.5743919, 0.13675764, 0.008284461, 2.4813862e-5]);
+        let inverse_0 = if chip == Chip::Blackhole {
+            let guess_1 = wide::rough_inverse(below_0);
+            let miss_0 = chip.mad(below_0, guess_1, -2.0);
+            let once_1 = chip.mad(guess_1, wide::neg(miss_0), -0.0);
+            let value_1 = if twice {
+                chip.mad(once_1, wide::neg(chip.mad(below_0, once_1, -2.0)), -0.0)
+            } else {
+                once_1
+            };
+            wide::select(wide::ge_int(wide::bits(miss_0), 0), guess_1, value_1)
         } else {
-            once_0
+            let word_1 = wide::bits(below_0);
+            let word_2 = wide::bit_or(wide::bit_and(word_1, 0x7fffff), !0x407fffff);
+            let minus_0 = wide::from_bits(word_2);
+            let guess_2 = chip.horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
+            let once_2 = chip.mad(guess_2, chip.mad(minus_0, guess_2, 1.0), guess_2);
+            let refined_0 = if twice {
+                chip.mad(once_2, chip.mad(minus_0, once_2, 1.0), once_2)
+            } else {
+                once_2
+            };
+            let value_2 = wide::from_bits(
+                wide::bit_and(wide::bit_not(word_1), 0x7f800000),
+            );
+            wide::copysign(chip.times(refined_0, chip.times(value_2, 0.5)), below_0)
         };
-        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word_1), 0x7f800000));
-        let newton_inverse_0 = wide::chip_mul(refined_0, wide::chip_mul(value_0, 0.5));
-        let product_0 = wide::chip_mul(
-            above_0,
-            wide::copysign(newton_inverse_0, below_0),
-        );
-        wide::chip_min(wide::chip_max(product_0, -1.0), 1.0)
+        chip.least(chip.greatest(chip.times(above_0, inverse_0), -1.0), 1.0)
     };
     if mode.dst32 {
         wide::flush(result)
     } else {
-        let value_1 = wide::from_bits(wide::bit_and(wide::bits(result), !0xffff));
-        wide::to_bf16(value_1)
+        let value_3 = wide::from_bits(wide::bit_and(wide::bits(result), !0xffff));
+        wide::to_bf16(value_3)
     }
 }

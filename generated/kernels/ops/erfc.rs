@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,40 +33,46 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let size = wide::chip_min(wide::chip_abs(input), 5.0);
-    let is_near = wide::lt_int(wide::bits(wide::chip_sub(size, 2.5)), 0);
-    let polynomial = wide::horner(
-        size,
-        [1.0000234, -1.3375676, 0.68185544, -0.15691982, 0.013746745],
-    );
-    let polynomial_0 = wide::horner(
-        size,
-        [-2.5655238e-5, 2.1275577e-5, -6.6162156e-6, 9.143977e-7, -4.7387182e-8],
-    );
+    let size = chip.least(chip.magnitude(input), 5.0);
+    let is_near = wide::lt_int(chip.compare(size, 2.5), 0);
+    let polynomial = chip
+        .horner(size, [1.0000234, -1.3375676, 0.68185544, -0.15691982, 0.013746745]);
+    let polynomial_0 = chip
+        .horner(
+            size,
+            [-2.5655238e-5, 2.1275577e-5, -6.6162156e-6, 9.143977e-7, -4.7387182e-8],
+        );
     let above = wide::select(is_near, polynomial, polynomial_0);
-    let polynomial_1 = wide::horner(
-        size,
-        [1.0, -0.20801517, 0.43667087, -0.0034568668, 0.025104774, 0.028375532],
-    );
-    let polynomial_2 = wide::horner(
-        size,
-        [1.0, -0.16457209, -0.20572184, -0.13888636, 0.12677097, -0.021375392],
-    );
+    let polynomial_1 = chip
+        .horner(
+            size,
+            [1.0, -0.20801517, 0.43667087, -0.0034568668, 0.025104774, 0.028375532],
+        );
+    let polynomial_2 = chip
+        .horner(
+            size,
+            [1.0, -0.16457209, -0.20572184, -0.13888636, 0.12677097, -0.021375392],
+        );
     let below = wide::select(is_near, polynomial_1, polynomial_2);
-    let word = wide::bits(below);
-    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-    let minus = wide::from_bits(word_0);
-    let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-    let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-    let inverse = wide::copysign(
-        wide::chip_mul(once, wide::chip_mul(value, 0.5)),
-        below,
-    );
-    let tail = wide::chip_mul(above, inverse);
+    let inverse = if chip == Chip::Blackhole {
+        let guess = wide::rough_inverse(below);
+        let miss = chip.mad(below, guess, -2.0);
+        let once = chip.mad(guess, wide::neg(miss), -0.0);
+        wide::select(wide::ge_int(wide::bits(miss), 0), guess, once)
+    } else {
+        let word = wide::bits(below);
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        wide::copysign(chip.times(once_0, chip.times(value, 0.5)), below)
+    };
+    let tail = chip.times(above, inverse);
     let holds = wide::lt_int(wide::bits(input), 0);
-    let result = wide::select(holds, wide::chip_sub(2.0, tail), tail);
+    let result = wide::select(holds, chip.minus(2.0, tail), tail);
     if mode.dst32 {
         wide::flush(result)
     } else {

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,43 +33,43 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
     let result = if mode.approx {
-        let bounded = wide::chip_max(wide::chip_mad(input, 369.32993, 32500.818), 0.0);
-        let line = wide::chip_min(bounded, 65280.0);
+        let bounded = chip.greatest(chip.mad(input, 369.32993, 32500.818), 0.0);
+        let line = chip.least(bounded, 65280.0);
         wide::from_bits(wide::shl(wide::to_int(wide::round(line)), 15))
     } else {
         if mode.dst32 {
-            let turns = wide::nearest_int(wide::chip_mul(input, 1.442695));
+            let turns = wide::nearest_int(chip.times(input, 1.442695));
             let times = wide::to_float(turns);
-            let sum = wide::chip_mad(times, -0.69314575, input);
-            let less_log_two = wide::chip_mad(times, -1.4286068e-6, sum);
-            let mantissa = wide::horner(
-                less_log_two,
-                [
-                    1.0,
-                    1.0,
-                    0.49999985,
-                    0.16666472,
-                    0.041669536,
-                    0.0083731245,
-                    0.0013780594,
-                ],
-            );
+            let less_log_two = chip
+                .mad(times, -1.4286068e-6, chip.mad(times, -0.69314575, input));
+            let mantissa = chip
+                .horner(
+                    less_log_two,
+                    [
+                        1.0,
+                        1.0,
+                        0.49999985,
+                        0.16666472,
+                        0.041669536,
+                        0.0083731245,
+                        0.0013780594,
+                    ],
+                );
             let place = wide::add_int(wide::exponent(mantissa), turns);
             let value = wide::with_exponent(mantissa, place);
             let chosen = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
             let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
             wide::select(wide::is_nan(input), input, times_power_of_two)
         } else {
-            let bounded_0 = wide::chip_max(wide::chip_mad(input, 1.442695, 127.0), 0.0);
-            let product = wide::chip_mul(wide::chip_min(bounded_0, 255.0), 8388608.0);
-            let fixed = wide::to_int(product);
+            let bounded_0 = chip
+                .least(chip.greatest(chip.mad(input, 1.442695, 127.0), 0.0), 255.0);
+            let fixed = wide::to_int(chip.times(bounded_0, 8388608.0));
             let value_0 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-            let mantissa_0 = wide::horner(
-                value_0,
-                [1.0019531, 7.8396354e-8, 4.79175e-15],
-            );
+            let mantissa_0 = chip
+                .horner(value_0, [1.0019531, 7.8396354e-8, 4.79175e-15]);
             wide::with_exponent(mantissa_0, wide::shr(fixed, 23))
         }
     };

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,35 +33,34 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
     let result = if mode.dst32 {
         let turns = wide::nearest_int(input);
-        let difference = wide::chip_sub(input, wide::to_float(turns));
-        let near_one = wide::horner(
-            difference,
-            [
-                1.0,
-                0.6931471,
-                0.24022603,
-                0.05550377,
-                0.0096206665,
-                0.0013399124,
-                0.00015342236,
-            ],
-        );
+        let difference = chip.minus(input, wide::to_float(turns));
+        let near_one = chip
+            .horner(
+                difference,
+                [
+                    1.0,
+                    0.6931471,
+                    0.24022603,
+                    0.05550377,
+                    0.0096206665,
+                    0.0013399124,
+                    0.00015342236,
+                ],
+            );
         let place = wide::add_int(wide::exponent(near_one), turns);
         let value = wide::with_exponent(near_one, place);
         let chosen = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
         let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
         wide::select(wide::is_nan(input), input, times_power_of_two)
     } else {
-        let bounded = wide::chip_min(
-            wide::chip_max(wide::chip_add(input, 127.0), 0.0),
-            255.0,
-        );
-        let fixed = wide::to_int(wide::chip_mul(bounded, 8388608.0));
+        let bounded = chip.least(chip.greatest(chip.plus(input, 127.0), 0.0), 255.0);
+        let fixed = wide::to_int(chip.times(bounded, 8388608.0));
         let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-        let parabola = wide::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
         wide::with_exponent(parabola, wide::shr(fixed, 23))
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }

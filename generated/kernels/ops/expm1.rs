@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,61 +33,55 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let biased = wide::chip_mad(input, 1.442695, 12582912.0);
-    let turns = wide::chip_sub(biased, 12582912.0);
+    let biased = chip.mad(input, 1.442695, 12582912.0);
+    let turns = chip.minus(biased, 12582912.0);
     let sum = wide::add_int(wide::shl(wide::bits(biased), 23), 0x3f000000);
     let half = wide::from_bits(sum);
-    let offset = wide::chip_sub(half, 0.5);
+    let offset = chip.minus(half, 0.5);
     let holds = wide::eq_int(wide::bits(turns), 0);
     let result = if mode.dst32 {
-        let sum_0 = wide::chip_mad(turns, -0.69314575, input);
-        let rest = wide::chip_mad(turns, -1.4286068e-6, sum_0);
-        let curve = wide::horner(
-            rest,
-            [
-                0.49999997,
-                0.16666672,
-                0.041666802,
-                0.00833344,
-                0.0013931079,
-                0.00019741058,
-            ],
-        );
-        let difference = wide::chip_sub(turns, 1.0);
+        let rest = chip.mad(turns, -1.4286068e-6, chip.mad(turns, -0.69314575, input));
+        let curve = chip
+            .horner(
+                rest,
+                [
+                    0.49999997,
+                    0.16666672,
+                    0.041666802,
+                    0.00833344,
+                    0.0013931079,
+                    0.00019741058,
+                ],
+            );
+        let difference = chip.minus(turns, 1.0);
         let holds_0 = wide::eq_int(wide::bits(difference), 0);
-        let chosen = wide::select(holds_0, wide::chip_add(rest, 0.5), rest);
-        let small = wide::chip_mad(curve, wide::chip_mul(rest, rest), chosen);
-        let turns_0 = wide::chip_sub(difference, 1.0);
-        let difference_0 = wide::chip_sub(wide::chip_sub(half, offset), 0.5);
-        let product = wide::chip_mul(turns_0, f32::INFINITY);
-        let chosen_0 = wide::select(wide::lt_int(wide::bits(turns_0), 0), -0.5, product);
-        let half_0 = wide::chip_add(wide::chip_mad(small, half, difference_0), offset);
-        let holds_1 = wide::lt_int(wide::nearest_int(wide::chip_abs(turns_0)), 127);
-        let scaled = wide::select(holds_1, half_0, chosen_0);
-        let product_0 = wide::chip_mul(2.0, wide::select(holds_0, small, scaled));
-        wide::select(holds, small, product_0)
+        let chosen = wide::select(holds_0, chip.plus(rest, 0.5), rest);
+        let small = chip.mad(curve, chip.times(rest, rest), chosen);
+        let turns_0 = chip.minus(difference, 1.0);
+        let sum_0 = chip.mad(small, half, chip.minus(chip.minus(half, offset), 0.5));
+        let holds_1 = wide::lt_int(wide::bits(turns_0), 0);
+        let chosen_0 = wide::select(holds_1, -0.5, chip.times(turns_0, f32::INFINITY));
+        let holds_2 = wide::lt_int(wide::nearest_int(chip.magnitude(turns_0)), 127);
+        let scaled = wide::select(holds_2, chip.plus(sum_0, offset), chosen_0);
+        let product = chip.times(2.0, wide::select(holds_0, small, scaled));
+        wide::select(holds, small, product)
     } else {
-        let rest_0 = wide::chip_mad(turns, -0.6931472, input);
-        let polynomial = wide::horner(
-            rest_0,
-            [0.5, 0.16662598, 0.041778564, 0.008361816],
-        );
-        let small_0 = wide::chip_mad(polynomial, wide::chip_mul(rest_0, rest_0), rest_0);
-        let turns_1 = wide::chip_sub(turns, 2.0);
-        let product_1 = wide::chip_mul(turns_1, f32::INFINITY);
-        let chosen_1 = wide::select(
-            wide::lt_int(wide::bits(turns_1), 0),
-            -0.5,
-            product_1,
-        );
-        let holds_2 = wide::lt_int(wide::nearest_int(wide::chip_abs(turns_1)), 127);
+        let rest_0 = chip.mad(turns, -0.6931472, input);
+        let polynomial = chip
+            .horner(rest_0, [0.5, 0.16662598, 0.041778564, 0.008361816]);
+        let small_0 = chip.mad(polynomial, chip.times(rest_0, rest_0), rest_0);
+        let turns_1 = chip.minus(turns, 2.0);
+        let holds_3 = wide::lt_int(wide::bits(turns_1), 0);
+        let chosen_1 = wide::select(holds_3, -0.5, chip.times(turns_1, f32::INFINITY));
+        let holds_4 = wide::lt_int(wide::nearest_int(chip.magnitude(turns_1)), 127);
         let expm1_bounded = wide::select(
-            holds_2,
-            wide::chip_mad(half, small_0, offset),
+            holds_4,
+            chip.mad(half, small_0, offset),
             chosen_1,
         );
-        wide::select(holds, small_0, wide::chip_mul(2.0, expm1_bounded))
+        wide::select(holds, small_0, chip.times(2.0, expm1_bounded))
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

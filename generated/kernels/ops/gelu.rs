@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,122 +33,113 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
     let result = if mode.approx {
-        let size = wide::chip_abs(input);
-        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 3.0)), 0);
-        let sum = wide::chip_mad(size, 0.5402, -0.1194);
-        let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 2.0)), 0);
-        let chosen = wide::select(holds, sum, wide::chip_mul(size, 0.5));
-        let chosen_0 = wide::select(
-            holds_0,
-            wide::chip_mad(size, 0.6099, -0.2635),
-            chosen,
-        );
-        let holds_1 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.5)), 0);
-        let chosen_1 = wide::select(
-            holds_1,
-            wide::chip_mad(size, 0.6188, -0.2796),
-            chosen_0,
-        );
-        let holds_2 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
-        let chosen_2 = wide::select(
-            holds_2,
-            wide::chip_mad(size, 0.4939, -0.1604),
-            chosen_1,
-        );
-        let holds_3 = wide::lt_int(wide::bits(wide::chip_sub(size, 0.5)), 0);
-        let sum_0 = wide::chip_mad(size, 0.1928, -0.00010443);
-        let table = wide::select(holds_3, sum_0, chosen_2);
-        wide::chip_add(wide::chip_mul(input, 0.5), table)
+        let size = chip.magnitude(input);
+        let chosen = lane::select(chip == Chip::Blackhole, -0.2795, -0.2796);
+        let holds = wide::lt_int(chip.compare(size, 3.0), 0);
+        let sum = chip.mad(size, 0.5402, -0.1194);
+        let chosen_0 = wide::select(holds, sum, chip.times(size, 0.5));
+        let holds_0 = wide::lt_int(chip.compare(size, 2.0), 0);
+        let chosen_1 = wide::select(holds_0, chip.mad(size, 0.6099, -0.2635), chosen_0);
+        let holds_1 = wide::lt_int(chip.compare(size, 1.5), 0);
+        let chosen_2 = wide::select(holds_1, chip.mad(size, 0.6188, chosen), chosen_1);
+        let holds_2 = wide::lt_int(chip.compare(size, 1.0), 0);
+        let chosen_3 = wide::select(holds_2, chip.mad(size, 0.4939, -0.1604), chosen_2);
+        let holds_3 = wide::lt_int(chip.compare(size, 0.5), 0);
+        let table = wide::select(holds_3, chip.mad(size, 0.1928, -0.00010443), chosen_3);
+        chip.plus(chip.times(input, 0.5), table)
     } else {
         let share = if mode.dst32 {
-            let x = wide::chip_min(wide::chip_mul(input, 0.70710677), 10.0);
-            let square = wide::chip_mul(x, x);
-            let polynomial = wide::horner(
-                square,
-                [
-                    1.1283791,
-                    0.21477433,
-                    0.062133435,
-                    0.0056230435,
-                    0.00061307044,
-                    1.7678321e-5,
-                    2.7384647e-8,
-                    -2.8632063e-10,
-                ],
-            );
-            let above = wide::chip_mul(x, polynomial);
-            let below = wide::horner(
-                square,
-                [
-                    1.0,
-                    0.52367276,
-                    0.12961707,
-                    0.019642571,
-                    0.0019545555,
-                    0.00013179057,
-                    1.3156344e-6,
-                    -3.5153889e-9,
-                    -6.7350726e-12,
-                ],
-            );
-            let word = wide::bits(below);
-            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-            let minus = wide::from_bits(word_0);
-            let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-            let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-            let refined = wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once);
-            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-            let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value, 0.5));
-            let product = wide::chip_mul(above, wide::copysign(newton_inverse, below));
-            let error = wide::chip_min(wide::chip_max(product, -1.0), 1.0);
-            let holds_4 = wide::eq_int(wide::bits(wide::chip_sub(error, -1.0)), 0);
-            wide::select(holds_4, 2.9802322e-8, wide::chip_mad(error, 0.5, 0.5))
+            let x = chip.least(chip.times(input, 0.70710677), 10.0);
+            let square = chip.times(x, x);
+            let polynomial = chip
+                .horner(
+                    square,
+                    [
+                        1.1283791,
+                        0.21477433,
+                        0.062133435,
+                        0.0056230435,
+                        0.00061307044,
+                        1.7678321e-5,
+                        2.7384647e-8,
+                        -2.8632063e-10,
+                    ],
+                );
+            let above = chip.times(x, polynomial);
+            let below = chip
+                .horner(
+                    square,
+                    [
+                        1.0,
+                        0.52367276,
+                        0.12961707,
+                        0.019642571,
+                        0.0019545555,
+                        0.00013179057,
+                        1.3156344e-6,
+                        -3.5153889e-9,
+                        -6.7350726e-12,
+                    ],
+                );
+            let inverse = if chip == Chip::Blackhole {
+                let guess = wide::rough_inverse(below);
+                let miss = chip.mad(below, guess, -2.0);
+                let once = chip.mad(guess, wide::neg(miss), -0.0);
+                let sum_0 = chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0);
+                wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum_0)
+            } else {
+                let word = wide::bits(below);
+                let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+                let minus = wide::from_bits(word_0);
+                let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+                let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+                let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
+                let value = wide::from_bits(
+                    wide::bit_and(wide::bit_not(word), 0x7f800000),
+                );
+                wide::copysign(chip.times(refined, chip.times(value, 0.5)), below)
+            };
+            let error = chip.least(chip.greatest(chip.times(above, inverse), -1.0), 1.0);
+            let holds_4 = wide::eq_int(wide::bits(chip.minus(error, -1.0)), 0);
+            wide::select(holds_4, 2.9802322e-8, chip.mad(error, 0.5, 0.5))
         } else {
-            let square_0 = wide::chip_mul(input, input);
-            let bounded = wide::chip_max(
-                wide::chip_mad(square_0, -0.7213475, 127.0),
-                0.0,
-            );
-            let fixed = wide::to_int(
-                wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
-            );
+            let square_0 = chip.times(input, input);
+            let bounded = chip.greatest(chip.mad(square_0, -0.7213475, 127.0), 0.0);
+            let fixed = wide::to_int(chip.times(chip.least(bounded, 255.0), 8388608.0));
             let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-            let parabola = wide::horner(
-                fraction,
-                [1.0017248, 7.8396354e-8, 4.79175e-15],
-            );
+            let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
             let bell = wide::with_exponent(parabola, wide::shr(fixed, 23));
-            let polynomial_0 = wide::horner(
-                input,
-                [0.3036999, 0.09541339, 0.013809984, 0.0007595048],
-            );
-            let tail = wide::chip_sub(wide::chip_mad(bell, polynomial_0, 0.375), 0.375);
-            let core = wide::horner(
-                square_0,
-                [
-                    0.3989423,
-                    -0.06636104,
-                    0.0097720055,
-                    -0.0010717807,
-                    8.181216e-5,
-                    -3.8082057e-6,
-                    7.982141e-8,
-                ],
-            );
-            let holds_5 = wide::ge_int(wide::bits(wide::chip_sub(input, -3.125)), 0);
-            let chosen_3 = wide::select(holds_5, wide::chip_mad(input, core, 0.5), tail);
-            let holds_6 = wide::ge_int(wide::bits(wide::chip_sub(input, 2.78125)), 0);
-            wide::select(holds_6, 1.0, chosen_3)
+            let polynomial_0 = chip
+                .horner(input, [0.3036999, 0.09541339, 0.013809984, 0.0007595048]);
+            let tail = chip.minus(chip.mad(bell, polynomial_0, 0.375), 0.375);
+            let core = chip
+                .horner(
+                    square_0,
+                    [
+                        0.3989423,
+                        -0.06636104,
+                        0.0097720055,
+                        -0.0010717807,
+                        8.181216e-5,
+                        -3.8082057e-6,
+                        7.982141e-8,
+                    ],
+                );
+            let holds_5 = wide::ge_int(chip.compare(input, -3.125), 0);
+            let chosen_4 = wide::select(holds_5, chip.mad(input, core, 0.5), tail);
+            let holds_6 = wide::ge_int(chip.compare(input, 2.78125), 0);
+            wide::select(holds_6, 1.0, chosen_4)
         };
         let value_0 = if mode.dst32 {
-            wide::chip_sub(input, input)
+            chip.minus(input, input)
         } else {
             Wide::from(0.0)
         };
-        let holds_7 = wide::gt_int(wide::bits(wide::chip_sub(input, -5.5425944)), 0);
-        wide::select(holds_7, wide::chip_mul(input, share), value_0)
+        let holds_7 = wide::gt_int(chip.compare(input, -5.5425944), 0);
+        wide::select(holds_7, chip.times(input, share), value_0)
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

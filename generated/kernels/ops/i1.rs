@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,11 +33,12 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let x = wide::copysign(wide::chip_min(wide::chip_abs(input), 88.5), input);
-    let square = wide::chip_mul(x, x);
+    let x = wide::copysign(chip.least(chip.magnitude(input), 88.5), input);
+    let square = chip.times(x, x);
     let above = if mode.dst32 {
-        wide::horner(
+        chip.horner(
             square,
             [
                 0.5,
@@ -49,10 +51,10 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             ],
         )
     } else {
-        wide::horner(square, [0.49992737, 0.054503594, 0.0016126292, 2.0223499e-5])
+        chip.horner(square, [0.49992737, 0.054503594, 0.0016126292, 2.0223499e-5])
     };
     let below = if mode.dst32 {
-        wide::horner(
+        chip.horner(
             square,
             [
                 1.0,
@@ -66,60 +68,90 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             ],
         )
     } else {
-        wide::horner(square, [1.0, -0.016242592, 0.000103336606, -2.5076133e-7])
+        chip.horner(square, [1.0, -0.016242592, 0.000103336606, -2.5076133e-7])
     };
-    let x_0 = wide::chip_abs(x);
+    let x_0 = chip.magnitude(x);
     let difference = wide::sub_int(0x5f1110a0, wide::shr_logical(wide::bits(x_0), 1));
     let seed = wide::from_bits(difference);
-    let miss = wide::chip_mul(wide::neg(seed), wide::chip_mul(x_0, seed));
-    let sum = wide::chip_mad(miss, wide::chip_add(2.253305, miss), 2.2825186);
-    let guess = wide::chip_mul(seed, sum);
-    let sum_0 = wide::chip_mad(wide::neg(guess), wide::chip_mul(x_0, guess), 1.0);
-    let root = wide::chip_mad(sum_0, wide::chip_mul(0.5, guess), guess);
-    let square_0 = wide::chip_mul(root, root);
-    let series = wide::horner(
-        square_0,
-        [0.3989423, -0.14960496, -0.046652924, -0.043674592, -0.019748323, -0.33467922],
-    );
-    let word = wide::bits(below);
-    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-    let minus = wide::from_bits(word_0);
-    let guess_0 = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-    let once = wide::chip_mad(guess_0, wide::chip_mad(minus, guess_0, 1.0), guess_0);
-    let refined = if !mode.approx {
-        wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
-    } else {
-        once
-    };
-    let exp_exact = if mode.dst32 {
-        let turns = wide::nearest_int(wide::chip_mul(x_0, 1.442695));
-        let times = wide::to_float(turns);
-        let sum_1 = wide::chip_mad(times, -0.69314575, x_0);
-        let less_log_two = wide::chip_mad(times, -1.4286068e-6, sum_1);
-        let mantissa = wide::horner(
-            less_log_two,
-            [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
+    let miss = chip.times(wide::neg(seed), chip.times(x_0, seed));
+    let guess = chip.times(seed, chip.mad(miss, chip.plus(2.253305, miss), 2.2825186));
+    let sum = chip.mad(wide::neg(guess), chip.times(x_0, guess), 1.0);
+    let root = chip.mad(sum, chip.times(0.5, guess), guess);
+    let square_0 = chip.times(root, root);
+    let series = chip
+        .horner(
+            square_0,
+            [
+                0.3989423,
+                -0.14960496,
+                -0.046652924,
+                -0.043674592,
+                -0.019748323,
+                -0.33467922,
+            ],
         );
+    let twice = !mode.approx;
+    let exp_exact = if mode.dst32 {
+        let turns = wide::nearest_int(chip.times(x_0, 1.442695));
+        let times = wide::to_float(turns);
+        let less_log_two = chip
+            .mad(times, -1.4286068e-6, chip.mad(times, -0.69314575, x_0));
+        let mantissa = chip
+            .horner(
+                less_log_two,
+                [
+                    1.0,
+                    1.0,
+                    0.49999985,
+                    0.16666472,
+                    0.041669536,
+                    0.0083731245,
+                    0.0013780594,
+                ],
+            );
         let place = wide::add_int(wide::exponent(mantissa), turns);
         let value = wide::with_exponent(mantissa, place);
         let chosen = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
         let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
         wide::select(wide::is_nan(x_0), x_0, times_power_of_two)
     } else {
-        let bounded = wide::chip_max(wide::chip_mad(x_0, 1.442695, 127.0), 0.0);
-        let fixed = wide::to_int(
-            wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
-        );
+        let bounded = chip
+            .least(chip.greatest(chip.mad(x_0, 1.442695, 127.0), 0.0), 255.0);
+        let fixed = wide::to_int(chip.times(bounded, 8388608.0));
         let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-        let parabola = wide::horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
+        let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
         wide::with_exponent(parabola, wide::shr(fixed, 23))
     };
-    let product = wide::chip_mul(wide::chip_mul(exp_exact, root), series);
-    let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-    let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_0, 0.5));
-    let inverse = wide::copysign(newton_inverse, below);
-    let holds = wide::gt_int(wide::bits(wide::chip_sub(x_0, 10.0)), 0);
-    let product_0 = wide::chip_mul(wide::chip_mul(above, x), inverse);
-    let result = wide::select(holds, wide::copysign(product, x), product_0);
+    let inverse = if chip == Chip::Blackhole {
+        let guess_0 = wide::rough_inverse(below);
+        let miss_0 = chip.mad(below, guess_0, -2.0);
+        let once = chip.mad(guess_0, wide::neg(miss_0), -0.0);
+        let value_0 = if twice {
+            chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0)
+        } else {
+            once
+        };
+        wide::select(wide::ge_int(wide::bits(miss_0), 0), guess_0, value_0)
+    } else {
+        let word = wide::bits(below);
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let guess_1 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = chip.mad(guess_1, chip.mad(minus, guess_1, 1.0), guess_1);
+        let refined = if twice {
+            chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+        } else {
+            once_0
+        };
+        let value_1 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), below)
+    };
+    let value_2 = wide::copysign(chip.times(chip.times(exp_exact, root), series), x);
+    let product = chip.times(chip.times(above, x), inverse);
+    let result = wide::select(
+        wide::gt_int(chip.compare(x_0, 10.0), 0),
+        value_2,
+        product,
+    );
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -10,7 +10,35 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
-    steps: &[],
+    parts: &[
+        ("d2m.tile_lgamma_stirling", &PART0),
+        ("d2m.tile_lgamma_stirling_float", &PART1),
+        ("d2m.tile_lgamma_adjusted", &PART2),
+    ],
+    steps: &[
+        Step::Fill(1.0),
+        Step::Op("ttir.subtract", &[1, 0]),
+        Step::Op("ttir.maximum", &[0, 2]),
+        Step::Fill(2.0),
+        Step::Op("ttir.add", &[3, 4]),
+        Step::Op("ttir.log", &[5]),
+        Step::Part(1, &[5, 6]),
+        Step::Op("ttir.log", &[3]),
+        Step::Op("ttir.subtract", &[7, 8]),
+        Step::Fill(1.0),
+        Step::Op("ttir.add", &[3, 10]),
+        Step::Op("ttir.log", &[11]),
+        Step::Op("ttir.subtract", &[9, 12]),
+        Step::Part(0, &[0]),
+        Step::ByWidth(13, 14),
+        Step::Op("ttir.frac", &[0]),
+        Step::Fill(3.1415927),
+        Step::Op("ttir.multiply", &[16, 17]),
+        Step::Op("ttir.sin", &[18]),
+        Step::Op("ttir.abs", &[19]),
+        Step::Op("ttir.log", &[20]),
+        Step::Part(2, &[15, 21, 0]),
+    ],
 };
 
 pub static FLOAT: Kernel = Kernel {
@@ -26,116 +54,43 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Composed;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let holds = input < 0.5;
-        let z = lane::select(holds, 1.0 - input, input);
-        let difference = z - 0.5;
-        let word = lane::bits(z);
-        let word_0 = word & 0x7fffff;
-        let minus = lane::from_bits(word_0 | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let inverse = lane::copysign(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-            z,
-        );
-        let square = inverse * inverse;
-        let negated = -z;
-        let stirling_1 = if mode.dst32 {
-            let x = lane::flush(z) + 0.0;
-            let word_1 = lane::bits(x);
-            let exponent = lane::sub_int(word_1, 0x3f400000) & !0x7fffff;
-            let m = lane::from_bits(lane::sub_int(word_1, exponent)) - 1.0;
-            let curve = if mode.dst32 {
-                lane::horner(
-                    m,
-                    [
-                        -0.5,
-                        0.33333376,
-                        -0.2500004,
-                        0.19995117,
-                        -0.1665039,
-                        0.14416504,
-                        -0.13098145,
-                        0.10748291,
-                        -0.04916382,
-                    ],
-                )
-            } else {
-                lane::horner(m, [-0.50097656, 0.3635254, -0.25])
-            };
-            let sum = lane::fma(curve, m * m, m);
-            let value = lane::fma(lane::to_float(exponent), 8.262958e-8, sum);
-            let chosen = lane::select(lane::is_finite(x), value, x);
-            let chosen_0 = lane::select(x < 0.0, f32::NAN, chosen);
-            let log_z = lane::select(x == 0.0, f32::NEG_INFINITY, chosen_0);
-            let difference_0 = z - 1.0;
-            let difference_1 = z - 2.0;
-            let series = lane::horner(
-                square,
-                [0.083333336, -0.0027777776, 0.0007936507, -0.000595238],
-            );
-            let polynomial_1 = lane::horner(
-                difference_0,
-                [-0.5772157, 0.822467, -0.40068564, 0.2705808, -0.20738555],
-            );
-            let polynomial_2 = lane::horner(
-                difference_1,
-                [0.42278433, 0.32246703, -0.0673523, 0.02058081, -0.00738555],
-            );
-            let sum_0 = lane::fma(difference, log_z, negated) + 0.9189385;
-            let stirling = lane::fma(inverse, series, sum_0);
-            let holds_0 = lane::abs(difference_1) <= 0.25;
-            let chosen_1 = lane::select(holds_0, difference_1 * polynomial_2, stirling);
-            let holds_1 = lane::abs(difference_0) <= 0.25;
-            let chosen_2 = lane::select(holds_1, difference_0 * polynomial_1, chosen_1);
-            lane::select(lane::abs(difference) < 0.01, 0.5723649, chosen_2)
-        } else {
-            let value_0 = lane::from_bits(word_0 | 0x3f800000);
-            let cubic = lane::horner(
-                value_0,
-                [-1.5826656, 2.3098683, -0.86891425, 0.14171147],
-            );
-            let value_1 = lane::to_float(lane::sub_int(word >> 23, 127));
-            let log_z_0 = lane::fma(value_1, 0.692871, cubic);
-            let series_0 = lane::horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
-            let sum_1 = lane::fma(difference, log_z_0, negated) + 0.9189385;
-            let stirling_0 = lane::fma(inverse, series_0, sum_1);
-            lane::select(input == 1.0 || input == 2.0, 0.0, stirling_0)
-        };
-        let input_0 = 3.1415927 * (input - lane::trunc(input));
-        let biased = lane::fma(input_0, 0.31830987, 12582912.0);
-        let turns = biased - 12582912.0;
-        let rest = lane::fma(turns, -0.00096702576, lane::fma(turns, -3.140625, input_0));
-        let rest_0 = lane::fma(turns, -1.2154201e-10, lane::fma(turns, -6.277114e-7, rest));
-        let signed = lane::from_bits(lane::bits(rest_0) ^ (lane::bits(biased) << 31));
-        let square_0 = rest_0 * rest_0;
-        let curve_0 = if mode.dst32 {
-            lane::horner(square_0, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
-        } else {
-            lane::horner(square_0, [-0.16666535, 0.008323983, -0.00018838167])
-        };
-        let value_2 = lane::flush(lane::abs(lane::fma(curve_0, signed * square_0, signed)));
-        let x_0 = value_2 + 0.0;
-        let word_2 = lane::bits(x_0);
-        let exponent_0 = lane::sub_int(word_2, 0x3f400000) & !0x7fffff;
-        let m_0 = lane::from_bits(lane::sub_int(word_2, exponent_0)) - 1.0;
-        let curve_1 = if mode.dst32 {
-            lane::horner(
-                m_0,
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
+    let input = lanes.input(0);
+    let holds = wide::lt_int(chip.compare(input, 0.5), 0);
+    let z = wide::select(holds, chip.minus(1.0, input), input);
+    let difference = chip.minus(z, 0.5);
+    let word = wide::bits(z);
+    let word_0 = wide::bit_and(word, 0x7fffff);
+    let inverse = if chip == Chip::Blackhole {
+        let guess = wide::rough_inverse(z);
+        let miss = chip.mad(z, guess, -2.0);
+        let once = chip.mad(guess, wide::neg(miss), -0.0);
+        let sum = chip.mad(once, wide::neg(chip.mad(z, once, -2.0)), -0.0);
+        wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum)
+    } else {
+        let minus = wide::from_bits(wide::bit_or(word_0, !0x407fffff));
+        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+        let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        wide::copysign(chip.times(refined, chip.times(value, 0.5)), z)
+    };
+    let square = chip.times(inverse, inverse);
+    let negated = wide::neg(z);
+    let stirling = if mode.dst32 {
+        let x = chip.plus(wide::flush(z), 0.0);
+        let word_1 = wide::bits(x);
+        let exponent = wide::bit_and(wide::sub_int(word_1, 0x3f400000), !0x7fffff);
+        let m = chip.minus(wide::from_bits(wide::sub_int(word_1, exponent)), 1.0);
+        let curve = if mode.dst32 {
+            chip.horner(
+                m,
                 [
                     -0.5,
                     0.33333376,
@@ -149,15 +104,104 @@ impl Formula for FloatFormula {
                 ],
             )
         } else {
-            lane::horner(m_0, [-0.50097656, 0.3635254, -0.25])
+            chip.horner(m, [-0.50097656, 0.3635254, -0.25])
         };
-        let sum_2 = lane::fma(curve_1, m_0 * m_0, m_0);
-        let value_3 = lane::fma(lane::to_float(exponent_0), 8.262958e-8, sum_2);
-        let chosen_3 = lane::select(lane::is_finite(x_0), value_3, x_0);
-        let chosen_4 = lane::select(x_0 < 0.0, f32::NAN, chosen_3);
-        let difference_2 = 1.1447299 - lane::select(x_0 == 0.0, f32::NEG_INFINITY, chosen_4);
-        let chosen_5 = lane::select(holds, difference_2 - stirling_1, stirling_1);
-        Word::store(lane::select(mode.dst32 && lane::is_inf(input), f32::INFINITY, chosen_5))
+        let sum_0 = chip.mad(curve, chip.times(m, m), m);
+        let value_0 = chip.mad(wide::to_float(exponent), 8.262958e-8, sum_0);
+        let chosen = wide::select(wide::is_finite(x), value_0, x);
+        let chosen_0 = wide::select(wide::lt_int(word_1, 0), f32::NAN, chosen);
+        let log_z = wide::select(wide::eq_int(word_1, 0), f32::NEG_INFINITY, chosen_0);
+        let difference_0 = chip.minus(z, 1.0);
+        let difference_1 = chip.minus(z, 2.0);
+        let series = chip
+            .horner(square, [0.083333336, -0.0027777776, 0.0007936507, -0.000595238]);
+        let polynomial_1 = chip
+            .horner(
+                difference_0,
+                [-0.5772157, 0.822467, -0.40068564, 0.2705808, -0.20738555],
+            );
+        let polynomial_2 = chip
+            .horner(
+                difference_1,
+                [0.42278433, 0.32246703, -0.0673523, 0.02058081, -0.00738555],
+            );
+        let sum_1 = chip.plus(chip.mad(difference, log_z, negated), 0.9189385);
+        let holds_0 = wide::le_int(chip.compare(chip.magnitude(difference_1), 0.25), 0);
+        let product = chip.times(difference_1, polynomial_2);
+        let holds_1 = wide::le_int(chip.compare(chip.magnitude(difference_0), 0.25), 0);
+        let chosen_1 = wide::select(holds_0, product, chip.mad(inverse, series, sum_1));
+        let chosen_2 = wide::select(
+            holds_1,
+            chip.times(difference_0, polynomial_1),
+            chosen_1,
+        );
+        let holds_2 = wide::lt_int(chip.compare(chip.magnitude(difference), 0.01), 0);
+        wide::select(holds_2, 0.5723649, chosen_2)
+    } else {
+        let value_1 = wide::from_bits(wide::bit_or(word_0, 0x3f800000));
+        let cubic = chip
+            .horner(value_1, [-1.5826656, 2.3098683, -0.86891425, 0.14171147]);
+        let value_2 = wide::to_float(wide::sub_int(wide::shr(word, 23), 127));
+        let log_z_0 = chip.mad(value_2, 0.692871, cubic);
+        let series_0 = chip.horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
+        let holds_3 = wide::eq_int(wide::bits(chip.minus(input, 2.0)), 0);
+        let sum_2 = chip.plus(chip.mad(difference, log_z_0, negated), 0.9189385);
+        let holds_4 = wide::or(
+            wide::eq_int(wide::bits(chip.minus(input, 1.0)), 0),
+            holds_3,
+        );
+        wide::select(holds_4, 0.0, chip.mad(inverse, series_0, sum_2))
+    };
+    let input_0 = chip.times(3.1415927, chip.minus(input, wide::trunc(input)));
+    let biased = chip.mad(input_0, 0.31830987, 12582912.0);
+    let turns = chip.minus(biased, 12582912.0);
+    let rest = chip.mad(turns, -0.00096702576, chip.mad(turns, -3.140625, input_0));
+    let rest_0 = chip.mad(turns, -1.2154201e-10, chip.mad(turns, -6.277114e-7, rest));
+    let word_2 = wide::bit_xor(wide::bits(rest_0), wide::shl(wide::bits(biased), 31));
+    let signed = wide::from_bits(word_2);
+    let square_0 = chip.times(rest_0, rest_0);
+    let curve_0 = if mode.dst32 {
+        chip.horner(square_0, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
+    } else {
+        chip.horner(square_0, [-0.16666535, 0.008323983, -0.00018838167])
+    };
+    let input_1 = chip
+        .magnitude(chip.mad(curve_0, chip.times(signed, square_0), signed));
+    let x_0 = chip.plus(wide::flush(input_1), 0.0);
+    let word_3 = wide::bits(x_0);
+    let exponent_0 = wide::bit_and(wide::sub_int(word_3, 0x3f400000), !0x7fffff);
+    let m_0 = chip.minus(wide::from_bits(wide::sub_int(word_3, exponent_0)), 1.0);
+    let curve_1 = if mode.dst32 {
+        chip.horner(
+            m_0,
+            [
+                -0.5,
+                0.33333376,
+                -0.2500004,
+                0.19995117,
+                -0.1665039,
+                0.14416504,
+                -0.13098145,
+                0.10748291,
+                -0.04916382,
+            ],
+        )
+    } else {
+        chip.horner(m_0, [-0.50097656, 0.3635254, -0.25])
+    };
+    let sum_3 = chip.mad(curve_1, chip.times(m_0, m_0), m_0);
+    let value_3 = chip.mad(wide::to_float(exponent_0), 8.262958e-8, sum_3);
+    let chosen_3 = wide::select(wide::is_finite(x_0), value_3, x_0);
+    let chosen_4 = wide::select(wide::lt_int(word_3, 0), f32::NAN, chosen_3);
+    let log = wide::select(wide::eq_int(word_3, 0), f32::NEG_INFINITY, chosen_4);
+    let difference_2 = chip.minus(chip.minus(1.1447299, log), stirling);
+    let chosen_5 = wide::select(holds, difference_2, stirling);
+    let holds_5 = wide::and(mode.dst32, wide::is_inf(input));
+    let lgamma_adjusted = wide::select(holds_5, f32::INFINITY, chosen_5);
+    if mode.dst32 {
+        wide::flush(lgamma_adjusted)
+    } else {
+        wide::to_bf16(lgamma_adjusted)
     }
 }
 
@@ -174,42 +218,43 @@ pub static PART0: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<Part0Formula>,
+    run: &|call, output| PART0_FORMULA.run(call, output),
 };
 
-struct Part0Formula;
+static PART0_FORMULA: WideFormula = WideFormula::new(part0_formula);
 
-impl Formula for Part0Formula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
+fn part0_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
+    let x = lanes.input(0);
+    let holds = wide::lt_int(chip.compare(x, 0.5), 0);
+    let z = wide::select(holds, chip.minus(1.0, x), x);
+    let word = wide::bits(z);
+    let word_0 = wide::bit_and(word, 0x7fffff);
+    let value = wide::from_bits(wide::bit_or(word_0, 0x3f800000));
+    let cubic = chip.horner(value, [-1.5826656, 2.3098683, -0.86891425, 0.14171147]);
+    let value_0 = wide::to_float(wide::sub_int(wide::shr(word, 23), 127));
+    let log_z = chip.mad(value_0, 0.692871, cubic);
+    let inverse = if chip == Chip::Blackhole {
+        let guess = wide::rough_inverse(z);
+        let miss = chip.mad(z, guess, -2.0);
+        let once = chip.mad(guess, wide::neg(miss), -0.0);
+        let sum = chip.mad(once, wide::neg(chip.mad(z, once, -2.0)), -0.0);
+        wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum)
+    } else {
+        let minus = wide::from_bits(wide::bit_or(word_0, !0x407fffff));
+        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+        let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
+        let value_1 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), z)
     };
-
-    #[inline(always)]
-    fn element(_: Mode, element: Element) -> u32 {
-        let x = f32::load(element.inputs[0]);
-        let z = lane::select(x < 0.5, 1.0 - x, x);
-        let word = lane::bits(z);
-        let word_0 = word & 0x7fffff;
-        let value = lane::from_bits(word_0 | 0x3f800000);
-        let cubic = lane::horner(value, [-1.5826656, 2.3098683, -0.86891425, 0.14171147]);
-        let value_0 = lane::to_float(lane::sub_int(word >> 23, 127));
-        let log_z = lane::fma(value_0, 0.692871, cubic);
-        let minus = lane::from_bits(word_0 | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let inverse = lane::copysign(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-            z,
-        );
-        let square = inverse * inverse;
-        let series = lane::horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
-        let stirling = lane::fma(inverse, series, lane::fma(z - 0.5, log_z, -z) + 0.9189385);
-        Word::store(lane::select(x == 1.0 || x == 2.0, 0.0, stirling))
-    }
+    let square = chip.times(inverse, inverse);
+    let series = chip.horner(square, [0.083333336, -0.0027777776, 0.0, 0.0]);
+    let holds_0 = wide::eq_int(wide::bits(chip.minus(x, 2.0)), 0);
+    let sum_0 = chip.plus(chip.mad(chip.minus(z, 0.5), log_z, wide::neg(z)), 0.9189385);
+    let holds_1 = wide::or(wide::eq_int(wide::bits(chip.minus(x, 1.0)), 0), holds_0);
+    let result = wide::select(holds_1, 0.0, chip.mad(inverse, series, sum_0));
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }
 
 pub static PART1: Kernel = Kernel {
@@ -225,59 +270,62 @@ pub static PART1: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<Part1Formula>,
+    run: &|call, output| PART1_FORMULA.run(call, output),
 };
 
-struct Part1Formula;
+static PART1_FORMULA: WideFormula = WideFormula::new(part1_formula);
 
-impl Formula for Part1Formula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
+fn part1_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
+    let x = lanes.input(0);
+    let log_z = lanes.input(1);
+    let holds = wide::lt_int(chip.compare(x, 0.5), 0);
+    let z = wide::select(holds, chip.minus(1.0, x), x);
+    let difference = chip.minus(z, 0.5);
+    let difference_0 = chip.minus(z, 1.0);
+    let difference_1 = chip.minus(z, 2.0);
+    let inverse = if chip == Chip::Blackhole {
+        let guess = wide::rough_inverse(z);
+        let miss = chip.mad(z, guess, -2.0);
+        let once = chip.mad(guess, wide::neg(miss), -0.0);
+        let sum = chip.mad(once, wide::neg(chip.mad(z, once, -2.0)), -0.0);
+        wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum)
+    } else {
+        let word = wide::bits(z);
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+        let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
+        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        wide::copysign(chip.times(refined, chip.times(value, 0.5)), z)
     };
-
-    #[inline(always)]
-    fn element(_: Mode, element: Element) -> u32 {
-        let x = f32::load(element.inputs[0]);
-        let log_z = f32::load(element.inputs[1]);
-        let z = lane::select(x < 0.5, 1.0 - x, x);
-        let difference = z - 0.5;
-        let difference_0 = z - 1.0;
-        let difference_1 = z - 2.0;
-        let word = lane::bits(z);
-        let minus = lane::from_bits((word & 0x7fffff) | !0x407fffff);
-        let guess = lane::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = lane::fma(guess, lane::fma(minus, guess, 1.0), guess);
-        let refined = lane::fma(once, lane::fma(minus, once, 1.0), once);
-        let inverse = lane::copysign(
-            refined * (lane::from_bits(!word & 0x7f800000) * 0.5),
-            z,
-        );
-        let square = inverse * inverse;
-        let series = lane::horner(
-            square,
-            [0.083333336, -0.0027777776, 0.0007936507, -0.000595238],
-        );
-        let polynomial = lane::horner(
+    let square = chip.times(inverse, inverse);
+    let series = chip
+        .horner(square, [0.083333336, -0.0027777776, 0.0007936507, -0.000595238]);
+    let polynomial = chip
+        .horner(
             difference_0,
             [-0.5772157, 0.822467, -0.40068564, 0.2705808, -0.20738555],
         );
-        let polynomial_0 = lane::horner(
+    let polynomial_0 = chip
+        .horner(
             difference_1,
             [0.42278433, 0.32246703, -0.0673523, 0.02058081, -0.00738555],
         );
-        let stirling = lane::fma(
-            inverse,
-            series,
-            lane::fma(difference, log_z, -z) + 0.9189385,
-        );
-        let holds = lane::abs(difference_1) <= 0.25;
-        let chosen = lane::select(holds, difference_1 * polynomial_0, stirling);
-        let holds_0 = lane::abs(difference_0) <= 0.25;
-        let chosen_0 = lane::select(holds_0, difference_0 * polynomial, chosen);
-        Word::store(lane::select(lane::abs(difference) < 0.01, 0.5723649, chosen_0))
+    let sum_0 = chip.plus(chip.mad(difference, log_z, wide::neg(z)), 0.9189385);
+    let holds_0 = wide::le_int(chip.compare(chip.magnitude(difference_1), 0.25), 0);
+    let product = chip.times(difference_1, polynomial_0);
+    let holds_1 = wide::le_int(chip.compare(chip.magnitude(difference_0), 0.25), 0);
+    let chosen = wide::select(holds_0, product, chip.mad(inverse, series, sum_0));
+    let chosen_0 = wide::select(holds_1, chip.times(difference_0, polynomial), chosen);
+    let holds_2 = wide::lt_int(chip.compare(chip.magnitude(difference), 0.01), 0);
+    let result = wide::select(holds_2, 0.5723649, chosen_0);
+    if mode.dst32 {
+        wide::flush(result)
+    } else {
+        let value_0 = wide::from_bits(wide::bit_and(wide::bits(result), !0xffff));
+        wide::to_bf16(value_0)
     }
 }
 
@@ -294,22 +342,20 @@ pub static PART2: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<Part2Formula>,
+    run: &|call, output| PART2_FORMULA.run(call, output),
 };
 
-struct Part2Formula;
+static PART2_FORMULA: WideFormula = WideFormula::new(part2_formula);
 
-impl Formula for Part2Formula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode { approx: false, dst32: true };
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let stirling = f32::load(element.inputs[0]);
-        let log_sine = f32::load(element.inputs[1]);
-        let x = f32::load(element.inputs[2]);
-        let chosen = lane::select(x < 0.5, 1.1447299 - log_sine - stirling, stirling);
-        Word::store(lane::select(mode.dst32 && lane::is_inf(x), f32::INFINITY, chosen))
-    }
+fn part2_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
+    let stirling = lanes.input(0);
+    let log_sine = lanes.input(1);
+    let x = lanes.input(2);
+    let difference = chip.minus(chip.minus(1.1447299, log_sine), stirling);
+    let holds = wide::lt_int(chip.compare(x, 0.5), 0);
+    let chosen = wide::select(holds, difference, stirling);
+    let holds_0 = wide::and(mode.dst32, wide::is_inf(x));
+    let result = wide::select(holds_0, f32::INFINITY, chosen);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,13 +33,14 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let x = wide::chip_add(wide::flush(input), 0.0);
+    let x = chip.plus(wide::flush(input), 0.0);
     let word = wide::bits(x);
     let exponent = wide::bit_and(wide::sub_int(word, 0x3f400000), !0x7fffff);
-    let m = wide::chip_sub(wide::from_bits(wide::sub_int(word, exponent)), 1.0);
+    let m = chip.minus(wide::from_bits(wide::sub_int(word, exponent)), 1.0);
     let curve = if mode.dst32 {
-        wide::horner(
+        chip.horner(
             m,
             [
                 -0.5,
@@ -53,10 +55,10 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             ],
         )
     } else {
-        wide::horner(m, [-0.50097656, 0.3635254, -0.25])
+        chip.horner(m, [-0.50097656, 0.3635254, -0.25])
     };
-    let sum = wide::chip_mad(curve, wide::chip_mul(m, m), m);
-    let value = wide::chip_mad(wide::to_float(exponent), 8.262958e-8, sum);
+    let sum = chip.mad(curve, chip.times(m, m), m);
+    let value = chip.mad(wide::to_float(exponent), 8.262958e-8, sum);
     let chosen = wide::select(wide::is_finite(x), value, x);
     let chosen_0 = wide::select(wide::lt_int(word, 0), f32::NAN, chosen);
     let result = wide::select(wide::eq_int(word, 0), f32::NEG_INFINITY, chosen_0);

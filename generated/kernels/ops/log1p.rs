@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,15 +33,16 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let sum = wide::chip_add(input, 1.0);
+    let sum = chip.plus(input, 1.0);
     let word = wide::bits(sum);
     let exponent = wide::bit_and(wide::sub_int(word, 0x3f400000), !0x7fffff);
     let value = wide::from_bits(wide::sub_int(!0x3f7fffff, exponent));
     let value_0 = wide::from_bits(wide::sub_int(wide::bits(input), exponent));
-    let m = wide::chip_add(value_0, wide::chip_mad(-0.25, value, -1.0));
+    let m = chip.plus(value_0, chip.mad(-0.25, value, -1.0));
     let curve = if mode.dst32 {
-        wide::horner(
+        chip.horner(
             m,
             [
                 -0.5,
@@ -55,10 +57,10 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             ],
         )
     } else {
-        wide::horner(m, [-0.50097656, 0.3635254, -0.25])
+        chip.horner(m, [-0.50097656, 0.3635254, -0.25])
     };
-    let sum_0 = wide::chip_mad(curve, wide::chip_mul(m, m), m);
-    let log_of_parts = wide::chip_mad(wide::to_float(exponent), 8.262958e-8, sum_0);
+    let sum_0 = chip.mad(curve, chip.times(m, m), m);
+    let log_of_parts = chip.mad(wide::to_float(exponent), 8.262958e-8, sum_0);
     let chosen = wide::select(wide::is_finite(sum), log_of_parts, sum);
     let result = wide::select(wide::lt_int(word, 0), f32::NAN, chosen);
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }

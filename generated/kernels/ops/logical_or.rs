@@ -10,22 +10,11 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: None,
     int: None,
+    parts: &[],
     steps: &[
-        Step {
-            ttir: "ttir.logical_not",
-            inputs: &[0],
-        },
-        Step {
-            ttir: "ttir.logical_not",
-            inputs: &[1],
-        },
-        Step {
-            ttir: "ttir.minimum",
-            inputs: &[2, 3],
-        },
-        Step {
-            ttir: "ttir.logical_not",
-            inputs: &[4],
-        },
+        Step::Op("ttir.logical_not", &[0]),
+        Step::Op("ttir.logical_not", &[1]),
+        Step::Op("ttir.minimum", &[2, 3]),
+        Step::Op("ttir.logical_not", &[4]),
     ],
 };

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -26,54 +27,121 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
+    let lhs = lanes.input(0);
+    let rhs = lanes.input(1);
+    let base = chip.magnitude(lhs);
+    let value = wide::copysign(lhs, 1.0);
+    let power = if mode.dst32 {
+        let is_high = wide::ge_int(
+            chip.compare(wide::with_exponent(base, 127), 1.4142135),
+            0,
+        );
+        let chosen = wide::select_int(is_high, 126, 127);
+        let mantissa = wide::with_exponent(base, chosen);
+        let whole = wide::to_float(wide::sub_int(wide::exponent(base), chosen));
+        let sum = chip.plus(mantissa, 1.0);
+        let guess = chip.minus(1.0, chip.times(0.24264069, sum));
+        let once = chip.times(guess, chip.minus(2.0, chip.times(sum, guess)));
+        let twice = chip.times(once, chip.minus(2.0, chip.times(sum, once)));
+        let product = chip.times(twice, chip.minus(2.0, chip.times(sum, twice)));
+        let ratio = chip.times(chip.minus(mantissa, 1.0), product);
+        let square = chip.times(ratio, ratio);
+        let polynomial = chip
+            .horner(square, [1.0, 0.33333334, 0.2, 0.14285715, 0.11111111, 0.09090909]);
+        let log_mantissa = chip.times(2.0, chip.times(ratio, polynomial));
+        let spread = chip.times(rhs, 4097.0);
+        let head = chip.minus(spread, chip.minus(spread, rhs));
+        let high = chip.times(head, whole);
+        let product_0 = chip.times(rhs, chip.times(log_mantissa, 1.442695));
+        let low = chip.mad(chip.minus(rhs, head), whole, product_0);
+        let sum_0 = chip.plus(high, low);
+        let is_tiny = wide::lt_int(chip.compare(sum_0, -127.0), 0);
+        let total = wide::select(is_tiny, -127.0, sum_0);
+        let lost = wide::select(is_tiny, 0.0, chip.minus(low, chip.minus(sum_0, high)));
+        let biased = chip.plus(total, 12582912.0);
+        let sum_1 = chip.plus(chip.minus(total, chip.minus(biased, 12582912.0)), lost);
+        let x = chip.times(sum_1, 0.6931472);
+        let turns = wide::nearest_int(chip.times(x, 1.442695));
+        let times = wide::to_float(turns);
+        let less_log_two = chip
+            .mad(times, -1.4286068e-6, chip.mad(times, -0.69314575, x));
+        let mantissa_0 = chip
+            .horner(
+                less_log_two,
+                [
+                    1.0,
+                    1.0,
+                    0.49999985,
+                    0.16666472,
+                    0.041669536,
+                    0.0083731245,
+                    0.0013780594,
+                ],
+            );
+        let place = wide::add_int(wide::exponent(mantissa_0), turns);
+        let value_0 = wide::with_exponent(mantissa_0, place);
+        let chosen_0 = wide::select(wide::lt_int(place, 255), value_0, f32::INFINITY);
+        let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen_0);
+        let near_one = wide::select(wide::is_nan(x), x, times_power_of_two);
+        let sum_2 = wide::add_int(wide::exponent(near_one), wide::bits(biased));
+        let place_0 = wide::sub_int(sum_2, 0x4b400000);
+        let value_1 = wide::with_exponent(near_one, place_0);
+        wide::select(wide::lt_int(place_0, 255), value_1, f32::INFINITY)
+    } else {
+        let value_2 = wide::with_exponent(value, 127);
+        let log_mantissa_0 = chip
+            .horner(value_2, [-1.5826656, 2.3098683, -0.86891425, 0.14171147]);
+        let value_3 = wide::to_float(wide::sub_int(wide::exponent(lhs), 127));
+        let scaled = chip.times(rhs, chip.mad(log_mantissa_0, 1.442695, value_3));
+        let holds = wide::lt_int(chip.compare(scaled, -127.0), 0);
+        let bounded = wide::select(holds, -127.0, scaled);
+        let word = wide::exponent(bounded);
+        let value_4 = wide::with_exponent(bounded, wide::add_int(word, 23));
+        let shifted = wide::select(wide::eq_int(word, 255), bounded, value_4);
+        let x_0 = chip.plus(shifted, 1065353200.0);
+        let word_0 = wide::to_int(wide::copysign(x_0, 1.0));
+        let holds_0 = wide::gt_int(wide::exponent(x_0), 157);
+        let fixed = wide::select_int(holds_0, 0x7fffffff, word_0);
+        let fraction = wide::bit_and(fixed, 0x7fffff);
+        let value_5 = wide::to_float(wide::add_int(0xf94ee7, fraction));
+        let value_6 = wide::to_float(wide::add_int(22030, fraction));
+        let x_1 = chip.times(chip.times(4.0196113e-8, value_5), value_6);
+        let word_1 = wide::to_int(wide::copysign(x_1, 1.0));
+        let holds_1 = wide::gt_int(wide::exponent(x_1), 157);
+        let mantissa_1 = wide::select_int(holds_1, 0x7fffffff, word_1);
+        wide::with_exponent(wide::from_bits(mantissa_1), wide::shr(fixed, 23))
     };
-
-    #[inline(always)]
-    fn element(_: Mode, element: Element) -> u32 {
-        let lhs = f32::load(element.inputs[0]);
-        let rhs = f32::load(element.inputs[1]);
-        let size = lane::abs(lhs);
-        let word = lane::bits(size);
-        let exponent = lane::sub_int(word, 0x3f3504f3) & !0x7fffff;
-        let mantissa = lane::from_bits(lane::sub_int(word, exponent));
-        let holds = size < f32::INFINITY;
-        let chosen = lane::select(holds, lane::to_float(exponent >> 23), size);
-        let whole = lane::select(size < 1.1754944e-38, f32::NEG_INFINITY, chosen);
-        let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-        let square = ratio * ratio;
-        let polynomial = lane::horner(
-            square,
-            [2.88539, 0.9617967, 0.57707804, 0.41219857, 0.3205989],
+    let size = if mode.dst32 { chip.magnitude(rhs) } else { rhs };
+    let whole_0 = wide::nearest_int(size);
+    let word_2 = wide::bit_and(wide::bits(power), 0x7fffffff);
+    let odd_or_even = wide::from_bits(wide::bit_or(word_2, wide::shl(whole_0, 31)));
+    let word_3 = wide::bits(size);
+    let holds_2 = wide::ne_int(wide::bits(wide::to_float(whole_0)), word_3);
+    let chosen_1 = wide::select(holds_2, f32::NAN, odd_or_even);
+    let signed = wide::select(wide::ge_int(wide::bits(lhs), 0), power, chosen_1);
+    let word_4 = wide::bits(rhs);
+    let holds_3 = wide::lt_int(word_4, 0);
+    let result = if mode.dst32 {
+        let value_7 = wide::copysign(wide::select(holds_3, f32::INFINITY, 0.0), signed);
+        let holds_4 = wide::or(
+            wide::ne_int(wide::bits(base), 0),
+            wide::eq_int(word_3, 0),
         );
-        let fraction = ratio * polynomial;
-        let rough = rhs * (whole + fraction);
-        let turns = lane::round(rough);
-        let x = 0.6931472 * lane::fma(rhs, fraction, lane::fma(rhs, whole, -turns));
-        let near_one = lane::horner(
-            x,
-            [1.0, 1.0, 0.49999985, 0.16666472, 0.041669536, 0.0083731245, 0.0013780594],
+        let chosen_2 = wide::select(wide::is_nan(rhs), f32::NAN, value_7);
+        wide::select(holds_4, signed, chosen_2)
+    } else {
+        let holds_5 = wide::or(
+            wide::ne_int(wide::bits(value), 0),
+            wide::eq_int(word_4, 0),
         );
-        let word_0 = lane::bits(turns + 12582912.0) << 23;
-        let inside = lane::from_bits(lane::add_int(lane::bits(near_one), word_0));
-        let chosen_0 = lane::select(rough < 128.0, inside, rough + f32::INFINITY);
-        let chosen_1 = lane::select(rough < -126.0, 0.0, chosen_0);
-        let power = lane::select(size == 1.0 && !lane::is_nan(rhs), 1.0, chosen_1);
-        let half = 0.5 * rhs;
-        let value = lane::copysign(power, lhs);
-        let chosen_2 = lane::select(lane::trunc(half) == half, power, value);
-        let chosen_3 = lane::select(lhs < 0.0 && holds, f32::NAN, power);
-        let signed = lane::select(lane::trunc(rhs) != rhs, chosen_3, chosen_2);
-        Word::store(lane::select(rhs == 0.0 || lhs == 1.0, 1.0, signed))
-    }
+        wide::select(holds_5, signed, wide::select(holds_3, f32::NAN, 0.0))
+    };
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

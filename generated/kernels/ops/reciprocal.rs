@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,29 +33,61 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let word = wide::bits(input);
-    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-    let minus = wide::from_bits(word_0);
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-    let product = wide::chip_mul(value, 0.5);
-    let result = if mode.dst32 || mode.approx {
-        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-        let refined = if !mode.approx {
-            wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
+    let guess = wide::rough_inverse(input);
+    let result = if chip == Chip::Blackhole {
+        if mode.approx {
+            guess
         } else {
-            once
-        };
-        wide::copysign(wide::chip_mul(refined, product), input)
+            if mode.dst32 {
+                let miss = chip.mad(wide::neg(input), guess, 1.0);
+                let bounded = chip
+                    .least(chip.mad(chip.mad(miss, miss, miss), miss, miss), 1.0);
+                chip.mad(bounded, guess, guess)
+            } else {
+                let middle = wide::bit_or(wide::bits(guess), 0x8000);
+                let sum = chip.mad(chip.plus(input, 0.0), wide::from_bits(middle), -1.0);
+                let sum_0 = wide::add_int(
+                    middle,
+                    wide::shr_logical(wide::bits(sum), 16),
+                );
+                let nudged = wide::bit_and(sum_0, !0xffff);
+                wide::from_bits(nudged)
+            }
+        }
     } else {
-        let guess_0 = wide::horner(minus, [2.1200883, 1.4514148, 0.321334]);
-        let once_0 = wide::chip_mad(
-            guess_0,
-            wide::chip_mad(minus, guess_0, 1.0),
-            guess_0,
-        );
-        wide::copysign(wide::chip_mul(wide::to_bf16(once_0), product), input)
+        let word = wide::bits(input);
+        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+        let minus = wide::from_bits(word_0);
+        let value_1 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+        let product = chip.times(value_1, 0.5);
+        if mode.dst32 || mode.approx {
+            let twice = !mode.approx;
+            if chip == Chip::Blackhole {
+                let miss_0 = chip.mad(input, guess, -2.0);
+                let once = chip.mad(guess, wide::neg(miss_0), -0.0);
+                let value_2 = if twice {
+                    chip.mad(once, wide::neg(chip.mad(input, once, -2.0)), -0.0)
+                } else {
+                    once
+                };
+                wide::select(wide::ge_int(wide::bits(miss_0), 0), guess, value_2)
+            } else {
+                let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+                let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+                let refined = if twice {
+                    chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+                } else {
+                    once_0
+                };
+                wide::copysign(chip.times(refined, product), input)
+            }
+        } else {
+            let guess_1 = chip.horner(minus, [2.1200883, 1.4514148, 0.321334]);
+            let once_1 = chip.mad(guess_1, chip.mad(minus, guess_1, 1.0), guess_1);
+            wide::copysign(chip.times(wide::to_bf16(once_1), product), input)
+        }
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

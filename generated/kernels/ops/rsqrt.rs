@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,21 +33,21 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
     let word = wide::bits(input);
     let word_0 = wide::shr_logical(word, 1);
     let value = if mode.approx {
         let rough = wide::from_bits(wide::sub_int(0x5f0b3892, word_0));
-        let product = wide::chip_mul(input, rough);
-        let sum = wide::chip_mad(wide::neg(rough), product, 1.8909901);
-        wide::chip_mul(rough, sum)
+        let sum = chip.mad(wide::neg(rough), chip.times(input, rough), 1.8909901);
+        chip.times(rough, sum)
     } else {
         let seed = wide::from_bits(wide::sub_int(0x5f1110a0, word_0));
-        let miss = wide::chip_mul(wide::neg(seed), wide::chip_mul(input, seed));
-        let sum_0 = wide::chip_mad(miss, wide::chip_add(2.253305, miss), 2.2825186);
-        let guess = wide::chip_mul(seed, sum_0);
-        let sum_1 = wide::chip_mad(wide::neg(guess), wide::chip_mul(input, guess), 1.0);
-        wide::chip_mad(sum_1, wide::chip_mul(0.5, guess), guess)
+        let miss = chip.times(wide::neg(seed), chip.times(input, seed));
+        let guess = chip
+            .times(seed, chip.mad(miss, chip.plus(2.253305, miss), 2.2825186));
+        let sum_0 = chip.mad(wide::neg(guess), chip.times(input, guess), 1.0);
+        chip.mad(sum_0, chip.times(0.5, guess), guess)
     };
     let flipped = wide::sub_int(0x7f800000, word);
     let holds = wide::or(wide::eq_int(flipped, 0), wide::eq_int(wide::shl(word, 1), 0));

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,64 +33,75 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
     let result = if mode.approx {
-        let size = wide::chip_abs(input);
-        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 2.0)), 0);
-        let chosen = wide::select(holds, wide::chip_mad(size, 0.265625, -0.046875), 0.5);
-        let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
-        let table = wide::select(holds_0, wide::chip_mul(size, 0.2265625), chosen);
-        wide::chip_add(wide::copysign(table, input), 0.5)
+        let size = chip.magnitude(input);
+        let holds = wide::lt_int(chip.compare(size, 2.0), 0);
+        let chosen = wide::select(holds, chip.mad(size, 0.265625, -0.046875), 0.5);
+        let holds_0 = wide::lt_int(chip.compare(size, 1.0), 0);
+        let table = wide::select(holds_0, chip.times(size, 0.2265625), chosen);
+        chip.plus(wide::copysign(table, input), 0.5)
     } else {
         let x = wide::neg(input);
         let exp_exact = if mode.dst32 {
-            let turns = wide::nearest_int(wide::chip_mul(x, 1.442695));
+            let turns = wide::nearest_int(chip.times(x, 1.442695));
             let times = wide::to_float(turns);
-            let sum = wide::chip_mad(times, -0.69314575, x);
-            let less_log_two = wide::chip_mad(times, -1.4286068e-6, sum);
-            let mantissa = wide::horner(
-                less_log_two,
-                [
-                    1.0,
-                    1.0,
-                    0.49999985,
-                    0.16666472,
-                    0.041669536,
-                    0.0083731245,
-                    0.0013780594,
-                ],
-            );
+            let less_log_two = chip
+                .mad(times, -1.4286068e-6, chip.mad(times, -0.69314575, x));
+            let mantissa = chip
+                .horner(
+                    less_log_two,
+                    [
+                        1.0,
+                        1.0,
+                        0.49999985,
+                        0.16666472,
+                        0.041669536,
+                        0.0083731245,
+                        0.0013780594,
+                    ],
+                );
             let place = wide::add_int(wide::exponent(mantissa), turns);
             let value = wide::with_exponent(mantissa, place);
             let chosen_0 = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
             let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen_0);
             wide::select(wide::is_nan(x), x, times_power_of_two)
         } else {
-            let bounded = wide::chip_max(wide::chip_mad(x, 1.442695, 127.0), 0.0);
-            let fixed = wide::to_int(
-                wide::chip_mul(wide::chip_min(bounded, 255.0), 8388608.0),
-            );
+            let bounded = chip
+                .least(chip.greatest(chip.mad(x, 1.442695, 127.0), 0.0), 255.0);
+            let fixed = wide::to_int(chip.times(bounded, 8388608.0));
             let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
-            let parabola = wide::horner(
-                fraction,
-                [1.0017248, 7.8396354e-8, 4.79175e-15],
-            );
+            let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
             wide::with_exponent(parabola, wide::shr(fixed, 23))
         };
-        let x_0 = wide::chip_add(1.0, exp_exact);
-        let word = wide::bits(x_0);
-        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-        let minus = wide::from_bits(word_0);
-        let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-        let refined = if mode.dst32 {
-            wide::chip_mad(once, wide::chip_mad(minus, once, 1.0), once)
+        let x_0 = chip.plus(1.0, exp_exact);
+        if chip == Chip::Blackhole {
+            let guess = wide::rough_inverse(x_0);
+            let miss = chip.mad(x_0, guess, -2.0);
+            let once = chip.mad(guess, wide::neg(miss), -0.0);
+            let value_0 = if mode.dst32 {
+                chip.mad(once, wide::neg(chip.mad(x_0, once, -2.0)), -0.0)
+            } else {
+                once
+            };
+            wide::select(wide::ge_int(wide::bits(miss), 0), guess, value_0)
         } else {
-            once
-        };
-        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-        let newton_inverse = wide::chip_mul(refined, wide::chip_mul(value_0, 0.5));
-        wide::copysign(newton_inverse, x_0)
+            let word = wide::bits(x_0);
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+            let refined = if mode.dst32 {
+                chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+            } else {
+                once_0
+            };
+            let value_1 = wide::from_bits(
+                wide::bit_and(wide::bit_not(word), 0x7f800000),
+            );
+            wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), x_0)
+        }
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

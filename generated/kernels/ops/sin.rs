@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,21 +33,20 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let biased = wide::chip_mad(input, 0.31830987, 12582912.0);
-    let turns = wide::chip_sub(biased, 12582912.0);
-    let sum = wide::chip_mad(turns, -3.140625, input);
-    let rest = wide::chip_mad(turns, -0.00096702576, sum);
-    let sum_0 = wide::chip_mad(turns, -6.277114e-7, rest);
-    let rest_0 = wide::chip_mad(turns, -1.2154201e-10, sum_0);
+    let biased = chip.mad(input, 0.31830987, 12582912.0);
+    let turns = chip.minus(biased, 12582912.0);
+    let rest = chip.mad(turns, -0.00096702576, chip.mad(turns, -3.140625, input));
+    let rest_0 = chip.mad(turns, -1.2154201e-10, chip.mad(turns, -6.277114e-7, rest));
     let word = wide::bit_xor(wide::bits(rest_0), wide::shl(wide::bits(biased), 31));
     let signed = wide::from_bits(word);
-    let square = wide::chip_mul(rest_0, rest_0);
+    let square = chip.times(rest_0, rest_0);
     let curve = if mode.dst32 {
-        wide::horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
+        chip.horner(square, [-0.1666666, 0.008333069, -0.00019809778, 2.6061034e-6])
     } else {
-        wide::horner(square, [-0.16666535, 0.008323983, -0.00018838167])
+        chip.horner(square, [-0.16666535, 0.008323983, -0.00018838167])
     };
-    let sine_after = wide::chip_mad(curve, wide::chip_mul(signed, square), signed);
+    let sine_after = chip.mad(curve, chip.times(signed, square), signed);
     if mode.dst32 { wide::flush(sine_after) } else { wide::to_bf16(sine_after) }
 }

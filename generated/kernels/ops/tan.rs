@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,16 +33,15 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let biased = wide::chip_mad(input, 0.63661975, 12582912.0);
-    let turns = wide::chip_sub(biased, 12582912.0);
-    let sum = wide::chip_mad(turns, -1.5703125, input);
-    let rest = wide::chip_mad(turns, -0.00048351288, sum);
-    let sum_0 = wide::chip_mad(turns, -3.138557e-7, rest);
-    let rest_0 = wide::chip_mad(turns, -6.0771006e-11, sum_0);
-    let square = wide::chip_mul(rest_0, rest_0);
+    let biased = chip.mad(input, 0.63661975, 12582912.0);
+    let turns = chip.minus(biased, 12582912.0);
+    let rest = chip.mad(turns, -0.00048351288, chip.mad(turns, -1.5703125, input));
+    let rest_0 = chip.mad(turns, -6.0771006e-11, chip.mad(turns, -3.138557e-7, rest));
+    let square = chip.times(rest_0, rest_0);
     let curve = if mode.dst32 {
-        wide::horner(
+        chip.horner(
             square,
             [
                 0.33333334,
@@ -54,24 +54,37 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             ],
         )
     } else {
-        wide::horner(square, [0.33357692, 0.12633038, 0.081816964])
+        chip.horner(square, [0.33357692, 0.12633038, 0.081816964])
     };
-    let product = wide::chip_mul(curve, square);
-    let near = wide::chip_mad(product, rest_0, rest_0);
+    let product = chip.times(curve, square);
+    let near = chip.mad(product, rest_0, rest_0);
     let x = wide::neg(near);
-    let word = wide::bits(x);
-    let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-    let minus = wide::from_bits(word_0);
-    let guess = wide::horner(minus, [2.1212125, 1.454546, 0.3232325]);
-    let once = wide::chip_mad(guess, wide::chip_mad(minus, guess, 1.0), guess);
-    let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-    let guess_0 = wide::copysign(wide::chip_mul(once, wide::chip_mul(value, 0.5)), x);
-    let far = if mode.dst32 {
-        let lost = wide::chip_mad(product, rest_0, wide::chip_sub(rest_0, near));
-        let sum_1 = wide::chip_mad(lost, guess_0, wide::chip_mad(near, guess_0, 1.0));
-        wide::chip_mad(sum_1, guess_0, guess_0)
+    let guess_1 = if chip == Chip::Blackhole {
+        let rough = wide::rough_inverse(near);
+        let negated = wide::neg(rough);
+        chip.mad(negated, chip.mad(x, rough, 1.0), negated)
     } else {
-        guess_0
+        if chip == Chip::Blackhole {
+            let guess = wide::rough_inverse(x);
+            let miss = chip.mad(x, guess, -2.0);
+            let once = chip.mad(guess, wide::neg(miss), -0.0);
+            wide::select(wide::ge_int(wide::bits(miss), 0), guess, once)
+        } else {
+            let word = wide::bits(x);
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+            wide::copysign(chip.times(once_0, chip.times(value, 0.5)), x)
+        }
+    };
+    let far = if mode.dst32 {
+        let lost = chip.mad(product, rest_0, chip.minus(rest_0, near));
+        let sum = chip.mad(lost, guess_1, chip.mad(near, guess_1, 1.0));
+        chip.mad(sum, guess_1, guess_1)
+    } else {
+        guess_1
     };
     let holds = wide::eq_int(wide::bit_and(wide::bits(biased), 1), 1);
     let result = wide::select(holds, far, near);

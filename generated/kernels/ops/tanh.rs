@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -32,69 +33,84 @@ pub static FLOAT: Kernel = Kernel {
 static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
 fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
     let input = lanes.input(0);
-    let size = wide::chip_abs(input);
+    let size = chip.magnitude(input);
     let value_0 = if mode.approx {
-        let holds = wide::lt_int(wide::bits(wide::chip_sub(size, 3.0)), 0);
-        let chosen = wide::select(
-            holds,
-            wide::chip_mad(size, 0.0390625, 0.8828125),
-            1.0,
+        let holds = wide::lt_int(chip.compare(size, 3.0), 0);
+        let chosen = wide::select(holds, chip.mad(size, 0.0390625, 0.8828125), 1.0);
+        let holds_0 = wide::lt_int(chip.compare(size, 2.0), 0);
+        let chosen_0 = wide::select(
+            holds_0,
+            chip.mad(size, 0.09643555, 0.7680664),
+            chosen,
         );
-        let holds_0 = wide::lt_int(wide::bits(wide::chip_sub(size, 2.0)), 0);
-        let sum = wide::chip_mad(size, 0.09643555, 0.7680664);
-        let holds_1 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.5)), 0);
-        let sum_0 = wide::chip_mad(size, 0.28710938, 0.4819336);
-        let chosen_0 = wide::select(holds_1, sum_0, wide::select(holds_0, sum, chosen));
-        let holds_2 = wide::lt_int(wide::bits(wide::chip_sub(size, 1.0)), 0);
-        let sum_1 = wide::chip_mad(size, 0.5761719, 0.1928711);
-        let holds_3 = wide::lt_int(wide::bits(wide::chip_sub(size, 0.5)), 0);
-        let chosen_1 = wide::select(holds_2, sum_1, chosen_0);
-        wide::select(holds_3, wide::chip_mul(size, 0.96191406), chosen_1)
+        let holds_1 = wide::lt_int(chip.compare(size, 1.5), 0);
+        let chosen_1 = wide::select(
+            holds_1,
+            chip.mad(size, 0.28710938, 0.4819336),
+            chosen_0,
+        );
+        let holds_2 = wide::lt_int(chip.compare(size, 1.0), 0);
+        let chosen_2 = wide::select(
+            holds_2,
+            chip.mad(size, 0.5761719, 0.1928711),
+            chosen_1,
+        );
+        let holds_3 = wide::lt_int(chip.compare(size, 0.5), 0);
+        wide::select(holds_3, chip.times(size, 0.96191406), chosen_2)
     } else {
         if mode.dst32 {
             let x = wide::copysign(input, 1.0);
-            let turns = wide::nearest_int(wide::chip_mul(x, 2.88539));
-            let rest = wide::chip_mad(
-                wide::to_float(turns),
-                -0.6931472,
-                wide::chip_add(x, x),
-            );
-            let curve = wide::horner(
-                rest,
-                [0.5, 0.16666672, 0.041666802, 0.008331299, 0.0013933182, 0.00019741058],
-            );
+            let turns = wide::nearest_int(chip.times(x, 2.88539));
+            let rest = chip.mad(wide::to_float(turns), -0.6931472, chip.plus(x, x));
+            let curve = chip
+                .horner(
+                    rest,
+                    [
+                        0.5,
+                        0.16666672,
+                        0.041666802,
+                        0.008331299,
+                        0.0013933182,
+                        0.00019741058,
+                    ],
+                );
             let half = wide::from_bits(wide::shl(wide::add_int(turns, 126), 23));
-            let sum_2 = wide::chip_mad(curve, wide::chip_mul(rest, rest), rest);
-            let above = wide::chip_mad(sum_2, half, wide::chip_sub(half, 0.5));
-            let below = wide::chip_add(above, 1.0);
-            let seed = wide::from_bits(wide::sub_int(!0x10cffff, wide::bits(below)));
-            let miss = wide::chip_mad(below, seed, 1.0);
-            let inverse = wide::chip_mad(seed, wide::chip_mad(miss, miss, miss), seed);
-            let quotient = wide::chip_mul(above, inverse);
-            let sum_3 = wide::chip_mad(below, quotient, above);
-            let holds_4 = wide::lt_int(wide::bits(wide::chip_sub(x, 0.00024414063)), 0);
-            let chosen_2 = wide::select(
-                holds_4,
-                x,
-                wide::chip_mad(sum_3, inverse, quotient),
-            );
-            let chosen_3 = wide::select(wide::is_nan(x), x, 1.0);
-            wide::select(wide::ge_int(turns, 61), chosen_3, chosen_2)
+            let sum = chip.mad(curve, chip.times(rest, rest), rest);
+            let above = chip.mad(sum, half, chip.minus(half, 0.5));
+            let below = chip.plus(above, 1.0);
+            let negated = wide::neg(below);
+            let inverse = if chip == Chip::Blackhole {
+                let guess = wide::rough_inverse(below);
+                chip.mad(guess, chip.mad(negated, guess, 1.0), guess)
+            } else {
+                let seed = wide::from_bits(wide::sub_int(!0x10cffff, wide::bits(below)));
+                let miss = chip.mad(below, seed, 1.0);
+                chip.mad(seed, chip.mad(miss, miss, miss), seed)
+            };
+            let quotient = chip.times(above, inverse);
+            let chosen_3 = wide::select(chip == Chip::Blackhole, negated, below);
+            let rest_0 = chip.mad(chosen_3, quotient, above);
+            let holds_4 = wide::lt_int(chip.compare(x, 0.00024414063), 0);
+            let chosen_4 = wide::select(holds_4, x, chip.mad(rest_0, inverse, quotient));
+            let chosen_5 = wide::select(wide::is_nan(x), x, 1.0);
+            wide::select(wide::ge_int(turns, 61), chosen_5, chosen_4)
         } else {
-            let polynomial = wide::horner(
-                size,
-                [
-                    0.99900436,
-                    0.030897439,
-                    -0.48906597,
-                    0.28191763,
-                    -0.06664902,
-                    0.005876734,
-                ],
-            );
-            let curve_0 = wide::chip_mul(size, polynomial);
-            wide::chip_min(curve_0, 1.0)
+            let polynomial = chip
+                .horner(
+                    size,
+                    [
+                        0.99900436,
+                        0.030897439,
+                        -0.48906597,
+                        0.28191763,
+                        -0.06664902,
+                        0.005876734,
+                    ],
+                );
+            let curve_0 = chip.times(size, polynomial);
+            chip.least(curve_0, 1.0)
         }
     };
     let result = wide::copysign(value_0, input);

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -24,8 +25,8 @@ pub static FLOAT: Kernel = Kernel {
     params: &[],
     takes_format: false,
     init_takes_format: false,
-    exact_arguments: "",
-    exact_init_arguments: "",
+    exact_arguments: "DST_ACCUM_MODE",
+    exact_init_arguments: "DST_ACCUM_MODE",
     run: &sfpu::run::<FloatFormula>,
 };
 
@@ -34,10 +35,9 @@ struct FloatFormula;
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Transposed;
 
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = false;
 
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {

@@ -10,6 +10,7 @@ pub static OP: TileOp = TileOp {
     before: None,
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[],
 };
 
@@ -34,10 +35,9 @@ struct FloatFormula;
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
 
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = false;
 
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {

@@ -10,31 +10,14 @@ pub static OP: TileOp = TileOp {
     before: Some("ttir.abs"),
     float: Some(&FLOAT),
     int: None,
+    parts: &[],
     steps: &[
-        Step {
-            ttir: "ttir.logical_not",
-            inputs: &[0],
-        },
-        Step {
-            ttir: "ttir.logical_not",
-            inputs: &[3],
-        },
-        Step {
-            ttir: "ttir.multiply",
-            inputs: &[4, 1],
-        },
-        Step {
-            ttir: "ttir.logical_not",
-            inputs: &[0],
-        },
-        Step {
-            ttir: "ttir.multiply",
-            inputs: &[6, 2],
-        },
-        Step {
-            ttir: "ttir.add",
-            inputs: &[5, 7],
-        },
+        Step::Op("ttir.logical_not", &[0]),
+        Step::Op("ttir.logical_not", &[3]),
+        Step::Op("ttir.multiply", &[4, 1]),
+        Step::Op("ttir.logical_not", &[0]),
+        Step::Op("ttir.multiply", &[6, 2]),
+        Step::Op("ttir.add", &[5, 7]),
     ],
 };
 
@@ -59,10 +42,9 @@ struct FloatFormula;
 impl Formula for FloatFormula {
     const PATTERN: Pattern = Pattern::Elementwise;
 
-    const READS: Mode = Mode {
-        approx: false,
-        dst32: false,
-    };
+    const READS_APPROX: bool = false;
+
+    const READS_DST32: bool = false;
 
     #[inline(always)]
     fn element(_: Mode, element: Element) -> u32 {

@@ -59,7 +59,20 @@ impl<'g> Semantics<'g> for LgammaOp<Traced<'g>> {
 impl<'g> Lower<'g> for LgammaOp<Traced<'g>> {
     fn lower(&self, g: &'g Graph) -> Result<Vec<Traced<'g>>> {
         let input = self.input;
-        backend::call_list(g, ttnn::LgammaOp { input })
+        if input.dtype() == DType::F32 {
+            let is_near = g.lt(g.abs(input - 0.5), 2.0);
+            let op = ttnn::LgammaOp {
+                input: g.select(is_near, input + 4.0, input),
+            };
+            let above = backend::call(g, op)?;
+            let product = input * (input + 1.0) * (input + 2.0) * (input + 3.0);
+            let abs = g.abs(product);
+            let factors = g.select(is_near, abs, 1.0);
+            let condition = g.or(g.eq(input, 1.0), g.eq(input, 2.0));
+            Ok(vec![g.select(condition, 0.0, above - g.log(factors))])
+        } else {
+            backend::call_list(g, ttnn::LgammaOp { input })
+        }
     }
 }
 

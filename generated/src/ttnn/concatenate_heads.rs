@@ -21,6 +21,9 @@ fn definition() -> OpDef {
 impl<'g> Semantics<'g> for ConcatenateHeadsOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
         let input = self.input;
+        if input.rank() != 4 {
+            return ir::invalid(format!("input must have rank 4, not {}", input.rank()));
+        }
         if input.shape().at(3)? % 32 != 0 {
             return ir::invalid(
                 format!(

@@ -26,7 +26,13 @@ fn definition() -> OpDef {
 
 impl<'g> Semantics<'g> for FillCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let input = self.input;
+        let Self { cache, input, .. } = *self;
+        if cache.rank() != 4 {
+            return ir::invalid(format!("cache must have rank 4, not {}", cache.rank()));
+        }
+        if input.rank() != 4 {
+            return ir::invalid(format!("input must have rank 4, not {}", input.rank()));
+        }
         if input.shape().at(0)? != 1 {
             return ir::invalid(
                 format!("the device fills one user at a time, not {}", input.shape().at(0)?),

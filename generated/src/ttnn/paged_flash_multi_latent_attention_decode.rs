@@ -72,12 +72,28 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         let Self {
             query,
             key,
+            value,
+            page_table,
             attention_mask,
             cur_pos_tensor,
             attention_sink,
             is_causal,
             ..
         } = *self;
+        if query.rank() != 4 {
+            return ir::invalid(format!("query must have rank 4, not {}", query.rank()));
+        }
+        if key.rank() != 4 {
+            return ir::invalid(format!("key must have rank 4, not {}", key.rank()));
+        }
+        if let Some(value) = value && value.rank() != 4 {
+            return ir::invalid(format!("value must have rank 4, not {}", value.rank()));
+        }
+        if page_table.rank() != 2 {
+            return ir::invalid(
+                format!("page_table must have rank 2, not {}", page_table.rank()),
+            );
+        }
         if let Some(attention_mask) = attention_mask
             && attention_mask.shape().at(2)? != query.shape().at(2)?
         {

@@ -32,7 +32,23 @@ fn definition() -> OpDef {
 
 impl<'g> Semantics<'g> for PagedUpdateCacheOp<Traced<'g>> {
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { cache, input, page_table, share_cache, .. } = *self;
+        let Self { cache, input, update_index, page_table, share_cache } = *self;
+        if cache.rank() != 4 {
+            return ir::invalid(format!("cache must have rank 4, not {}", cache.rank()));
+        }
+        if input.rank() != 4 {
+            return ir::invalid(format!("input must have rank 4, not {}", input.rank()));
+        }
+        if update_index.rank() != 1 {
+            return ir::invalid(
+                format!("update_index must have rank 1, not {}", update_index.rank()),
+            );
+        }
+        if let Some(page_table) = page_table && page_table.rank() != 2 {
+            return ir::invalid(
+                format!("page_table must have rank 2, not {}", page_table.rank()),
+            );
+        }
         if let Some(page_table) = page_table
             && (share_cache || page_table.shape().at(1)? > cache.shape().at(0)?)
         {

@@ -64,7 +64,23 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
     ];
 
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let Self { query, key, attention_mask, attention_sink, .. } = *self;
+        let Self { query, key, attention_mask, cur_pos_tensor, attention_sink, .. } = *self;
+        if query.rank() != 4 {
+            return ir::invalid(format!("query must have rank 4, not {}", query.rank()));
+        }
+        if key.rank() != 4 {
+            return ir::invalid(format!("key must have rank 4, not {}", key.rank()));
+        }
+        if let Some(attention_mask) = attention_mask && attention_mask.rank() != 4 {
+            return ir::invalid(
+                format!("attention_mask must have rank 4, not {}", attention_mask.rank()),
+            );
+        }
+        if cur_pos_tensor.rank() != 1 {
+            return ir::invalid(
+                format!("cur_pos_tensor must have rank 1, not {}", cur_pos_tensor.rank()),
+            );
+        }
         if let Some(attention_mask) = attention_mask
             && attention_mask.shape().at(2)? != query.shape().at(2)?
         {

@@ -30,6 +30,21 @@ fn definition() -> OpDef {
 }
 
 impl<'g> Semantics<'g> for SplitQueryKeyValueAndSplitHeadsOp<Traced<'g>> {
+    fn verify(&self, _g: &'g Graph) -> Result<()> {
+        let Self { input_tensor, kv_input_tensor, .. } = *self;
+        if input_tensor.rank() != 3 {
+            return ir::invalid(
+                format!("input_tensor must have rank 3, not {}", input_tensor.rank()),
+            );
+        }
+        if let Some(kv_input_tensor) = kv_input_tensor && kv_input_tensor.rank() != 3 {
+            return ir::invalid(
+                format!("kv_input_tensor must have rank 3, not {}", kv_input_tensor.rank()),
+            );
+        }
+        Ok(())
+    }
+
     fn verify_results(&self, _g: &'g Graph, declared: &[Arc<TensorType>]) -> Result<()> {
         if declared.len() <= 2 {
             return Ok(());

@@ -34,7 +34,16 @@ impl<'g> Semantics<'g> for TopkRouterGptOp<Traced<'g>> {
     ];
 
     fn verify(&self, _g: &'g Graph) -> Result<()> {
-        let input = self.input;
+        let Self { input, weight, bias, .. } = *self;
+        if input.rank() != 2 {
+            return ir::invalid(format!("input must have rank 2, not {}", input.rank()));
+        }
+        if weight.rank() != 2 {
+            return ir::invalid(format!("weight must have rank 2, not {}", weight.rank()));
+        }
+        if bias.rank() != 2 {
+            return ir::invalid(format!("bias must have rank 2, not {}", bias.rank()));
+        }
         let num_experts = Int::from(self.num_experts);
         if num_experts != 128 || input.shape().at(1)? % 32 != 0 {
             return ir::invalid(

@@ -45,3 +45,25 @@ func.func @case_4(%arg0: tensor<2x601xi1>) -> tensor<2x601xi32> {
   %0 = "ttir.cumsum"(%arg0) <{dim = 1 : i64}> : (tensor<2x601xi1>) -> tensor<2x601xi32>
   return %0 : tensor<2x601xi32>
 }
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.cumsum"
+// TTNN-LABEL: func.func @case_6(
+// TTNN-DAG: "ttnn.cumsum"
+// LINALG-LABEL: func.func @case_6(
+// LINALG: return
+func.func @case_6(%arg0: tensor<2x70x33xbf16> {opsmith.range = array<f64: 0.000000e+00, 1.000000e+00>}) -> tensor<2x70x33xbf16> {
+  %0 = "ttir.cumsum"(%arg0) <{dim = -2 : i64}> : (tensor<2x70x33xbf16>) -> tensor<2x70x33xbf16>
+  return %0 : tensor<2x70x33xbf16>
+}
+
+// CHECK-LABEL: func.func @case_7(
+// CHECK: "ttir.cumsum"
+// TTNN-LABEL: func.func @case_7(
+// TTNN-DAG: "ttnn.cumsum"
+// LINALG-LABEL: func.func @case_7(
+// LINALG: return
+func.func @case_7(%arg0: tensor<100x40xf32> {opsmith.range = array<f64: 0.000000e+00, 1.000000e+00>}) -> tensor<100x40xf32> {
+  %0 = "ttir.cumsum"(%arg0) <{dim = 0 : i64}> : (tensor<100x40xf32>) -> tensor<100x40xf32>
+  return %0 : tensor<100x40xf32>
+}

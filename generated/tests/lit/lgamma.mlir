@@ -2,6 +2,8 @@
 // RUN: opc opt %s | FileCheck %s
 // RUN: opc opt --ttir-to-ttnn-runtime-pipeline=enable-simplification=false %s | FileCheck %s --check-prefix=TTNN --implicit-check-not='"ttir.'
 // RUN: opc opt --convert-ttir-to-linalg %s | FileCheck %s --check-prefix=LINALG --implicit-check-not=ttir.
+// RUN: opc opt --ttir-to-d2m %s | FileCheck %s --check-prefix=D2M
+// D2M: "d2m.tile_lgamma_adjusted"
 
 // CHECK-LABEL: func.func @case_1(
 // CHECK: "ttir.lgamma"
@@ -45,4 +47,15 @@ func.func @case_3(%arg0: tensor<2x1x3x5x7xf32>) -> tensor<2x1x3x5x7xf32> {
 func.func @case_5(%arg0: tensor<5x33xf32> {opsmith.range = array<f64: -6.000000e+00, 3.000000e+01>}) -> tensor<5x33xf32> {
   %0 = "ttir.lgamma"(%arg0) : (tensor<5x33xf32>) -> tensor<5x33xf32>
   return %0 : tensor<5x33xf32>
+}
+
+// CHECK-LABEL: func.func @case_6(
+// CHECK: "ttir.lgamma"
+// TTNN-LABEL: func.func @case_6(
+// TTNN-DAG: "ttnn.lgamma"
+// LINALG-LABEL: func.func @case_6(
+// LINALG: return
+func.func @case_6(%arg0: tensor<5x33xbf16> {opsmith.range = array<f64: 4.000000e+00, 3.000000e+01>}) -> tensor<5x33xbf16> {
+  %0 = "ttir.lgamma"(%arg0) : (tensor<5x33xbf16>) -> tensor<5x33xbf16>
+  return %0 : tensor<5x33xbf16>
 }

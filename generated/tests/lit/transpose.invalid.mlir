@@ -3,7 +3,7 @@
 
 // CHECK: error: 'ttir.transpose' op
 // CHECK-SAME{LITERAL}: at least two axes
-func.func @case_3(%arg0: tensor<8xf32>) -> tensor<8xf32> {
+func.func @case_4(%arg0: tensor<8xf32>) -> tensor<8xf32> {
   %0 = "ttir.transpose"(%arg0) <{dim0 = 0 : si32, dim1 = 0 : si32}> : (tensor<8xf32>) -> tensor<8xf32>
   return %0 : tensor<8xf32>
 }

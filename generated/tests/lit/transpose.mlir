@@ -20,7 +20,18 @@ func.func @case_1(%arg0: tensor<33x70xbf16>) -> tensor<70x33xbf16> {
 // TTNN-DAG: "ttnn.transpose"
 // LINALG-LABEL: func.func @case_2(
 // LINALG: return
-func.func @case_2(%arg0: tensor<2x3x4x5x7xi32>) -> tensor<5x3x4x2x7xi32> {
+func.func @case_2(%arg0: tensor<2x40x70xf32>) -> tensor<2x70x40xf32> {
+  %0 = "ttir.transpose"(%arg0) <{dim0 = 1 : si32, dim1 = 2 : si32}> : (tensor<2x40x70xf32>) -> tensor<2x70x40xf32>
+  return %0 : tensor<2x70x40xf32>
+}
+
+// CHECK-LABEL: func.func @case_3(
+// CHECK: "ttir.transpose"
+// TTNN-LABEL: func.func @case_3(
+// TTNN-DAG: "ttnn.transpose"
+// LINALG-LABEL: func.func @case_3(
+// LINALG: return
+func.func @case_3(%arg0: tensor<2x3x4x5x7xi32>) -> tensor<5x3x4x2x7xi32> {
   %0 = "ttir.transpose"(%arg0) <{dim0 = 0 : si32, dim1 = 3 : si32}> : (tensor<2x3x4x5x7xi32>) -> tensor<5x3x4x2x7xi32>
   return %0 : tensor<5x3x4x2x7xi32>
 }

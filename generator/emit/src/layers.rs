@@ -95,7 +95,7 @@ pub fn of(model: &Model, spec: &Spec) -> impl Iterator<Item = &'static Layer> {
     let optional = [
         (spec.forms(Role::Composite).next().is_some(), &COMPOSITES),
         (spec.forms(Role::StableHlo).next().is_some(), &STABLEHLO),
-        (model.dialects.ops.get(&spec.op).is_some_and(|op| !op.folds.is_empty()), &REWRITES),
+        (model.rewrites(spec).next().is_some(), &REWRITES),
         (spec.fuses, &FUSIONS),
         (has_tiles(model, spec), &TILES),
         (has_bound, &MAX_ULP),

@@ -29,15 +29,8 @@ pub fn files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
     }
     let lowers = spec.lowering.as_ref().and_then(Body::missing).is_none();
     let linalg = super::layers::not_on_the_cpu(model, spec).is_none();
-    let tile_op = model.tiles.get(&spec.name).filter(|path| path.is_compiled()).map(|path| {
-        let has_kernel = path.kernels().next().is_some();
-        let last = path
-            .steps
-            .last()
-            .filter(|_| !has_kernel)
-            .map_or(path, |step| &model.tiles[&step.spec.value]);
-        format!("d2m.tile_{}", last.d2m.value)
-    });
+    let tile_op = model.tiles.get(&spec.name).and_then(|path| path.last_op(&model.tiles));
+    let tile_op = tile_op.map(|name| format!("d2m.tile_{name}"));
     let file = |suffix: &str, template, cases: Vec<Value>| {
         let context = json!({ "notice": notice(&spec.path), "op": spec.op, "lowers": lowers, "linalg": linalg, "tile_op": tile_op, "cases": cases });
         Ok(File::generated(

@@ -81,7 +81,7 @@ pub fn files(model: &Model) -> Result<Vec<File>> {
 
 /// The text of the header [`ARITHMETIC`].
 pub fn arithmetic(banner: &str) -> String {
-    format!("{banner}\n{}", embed!("support/cpp/wormhole.h"))
+    format!("{banner}\n{}", embed!("support/cpp/vector_unit.h"))
 }
 
 impl<'a> Header<'a> {
@@ -187,6 +187,7 @@ fn read(Kernel { api, .. }: &Kernel, slots: &[String], ty: Type, source: Source)
         Source::Param(at) => format!("__builtin_bit_cast({}, param{at})", cpp::type_name(ty)),
         Source::Approx => api.approx.as_deref().unwrap_or(api.function.approx()).to_owned(),
         Source::Dst32 => api.dst32.as_deref().unwrap_or(api.function.dst32()).to_owned(),
+        Source::Blackhole => "vector_unit::blackhole".to_owned(),
         Source::Carry => format!("{}_carry[i % 32]", api.function.name.value),
         Source::First => "first && i < 32".to_owned(),
         Source::Random => "int32_t(stream)".to_owned(),

@@ -4,7 +4,7 @@ use super::{File, layers};
 use anyhow::Result;
 use backend::testing::{Manifest, Rewrite};
 use dialect::AttrKind;
-use formula::{Const, Intrinsic, Kind, Ty};
+use formula::{Const, Intrinsic, Kind, Query, Ty};
 use model::{Attr, Body, Model, Spec, Value, Verdict};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,32 +35,38 @@ pub fn manifest(model: &Model, spec: &Spec) -> Manifest {
         digests: tiles
             .iter()
             .flat_map(|it| &it.digests)
-            .map(|(format, digest)| (format.name().into(), digest.clone()))
+            .map(|((chip, format), digest)| {
+                (format!("{}.{}", chip.name(), format.name()), digest.clone())
+            })
             .collect(),
         domain: tiles.map_or([None; 2], |it| it.domain.map(|end| end.is_finite().then_some(end))),
-        rewrites: model
-            .dialects
-            .ops
-            .get(&spec.op)
-            .iter()
-            .flat_map(|op| &op.folds)
-            .map(|it| rewrite(model, it))
-            .collect(),
+        rewrites: model.rewrites(spec).map(|it| rewrite(model, it)).collect(),
     }
 }
 
 fn rewrite(model: &Model, rewrite: &formula::Rewrite) -> Rewrite {
     let mut ops = BTreeSet::new();
+    let is_constant = |it: &&Spec| it.implementations.iter().any(|it| it.primitive == "constant");
+    let constant = model.specs.iter().find(is_constant);
     for guard in &rewrite.guards {
         guard.expr().walk(&mut |expr| {
-            if let Kind::Ir(Intrinsic::Cast(op) | Intrinsic::Is(op), _) = &expr.kind {
-                ops.insert(op.clone());
-            }
+            ops.extend(match &expr.kind {
+                Kind::Ir(Intrinsic::Cast(op) | Intrinsic::Is(op), _) => Some(op.clone()),
+                Kind::Ir(Intrinsic::Query(Query::Splat), _) => constant.map(|it| it.op.clone()),
+                _ => None,
+            });
         });
     }
     let (name, example) = (rewrite.name.clone(), rewrite.example.clone());
     let (path, line) = model.dialects.places[&(rewrite.on.clone(), name.clone())].clone();
-    Rewrite { name, path, line: Some(line), ops: ops.into_iter().collect(), example }
+    Rewrite {
+        name,
+        on: rewrite.on.clone(),
+        path,
+        line: Some(line),
+        ops: ops.into_iter().collect(),
+        example,
+    }
 }
 
 pub fn description(model: &Model, spec: &Spec) -> serde_json::Value {

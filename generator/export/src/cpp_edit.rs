@@ -44,6 +44,16 @@ impl Excerpt {
         Self { path: self.path.clone(), line, text: self.text[start..end].to_owned() }
     }
 
+    /// It, with the comments above it and the empty line before those, as they stand in `file`.
+    pub fn with_comments(&self, file: &str) -> Self {
+        let above = Vec::from_iter(file.split_inclusive('\n').take(self.line));
+        let comments =
+            above.iter().rev().take_while(|it| it.trim_start().starts_with("//")).count();
+        let line = self.line - comments;
+        let line = line - usize::from(line > 0 && above[line - 1].trim().is_empty());
+        Self { path: self.path.clone(), line, text: above[line..].concat() + &self.text }
+    }
+
     /// What comes before its body.
     pub fn head(&self) -> Editor<'_> {
         Editor::new(self.text.split('{').next().unwrap_or_default())
@@ -166,6 +176,24 @@ impl<'a> Editor<'a> {
             None if list.items.is_empty() => self.insert_after(list.open, text),
             None => self.insert_after(list.open, format!("{text}, ")),
         }
+    }
+
+    /// With the comma before it, or for the first item the one after it.
+    pub fn remove_item(&mut self, list: &List, index: usize) {
+        let item = &list.items[index];
+        let bytes = match (index, list.items.get(1)) {
+            (0, Some(next)) => self.start(item.start)..self.start(next.start),
+            (0, None) => self.bytes(item),
+            _ => self.end(list.items[index - 1].end - 1)..self.end(item.end - 1),
+        };
+        self.edits.push((bytes, String::new()));
+    }
+
+    /// With the comments above them.
+    pub fn remove_lines(&mut self, tokens: &Range<usize>) {
+        let before = tokens.start.checked_sub(1).map_or(0, |it| self.end(it));
+        let line_end = self.text[before..self.start(tokens.start)].find('\n').unwrap_or_default();
+        self.edits.push((before + line_end..self.end(tokens.end - 1), String::new()));
     }
 
     /// A comment such as `/*name=*/` goes with the tokens that it labels.

@@ -33,7 +33,7 @@ use merge::Merge;
 use patch::{Action, Edit};
 use places::{Place, Places};
 use record::Record;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use store::Store;
@@ -138,9 +138,11 @@ impl<'a> Tree<'a> {
         self.piece(place, name).is_some()
     }
 
-    fn piece_names(&self, place: &str) -> impl Iterator<Item = &str> {
-        let pieces = self.exported.values().flat_map(|it| &it.pieces);
-        pieces.filter(move |it| it.place == place && !it.owners.is_empty()).map(|it| &*it.name)
+    /// Those of the piece that stands in for the tree's code under this name.
+    fn facts(&self, name: &str) -> Option<&BTreeSet<String>> {
+        self.exported
+            .values()
+            .find_map(|it| Some(&it.pieces[it.piece(patch::ADOPTED, name)?].facts))
     }
 
     /// As the last export wrote it.

@@ -53,7 +53,7 @@ impl Wanted<'_> {
             name: self.edit.name.clone(),
             text: self.text.clone(),
             owners: vec![(self.owner.to_owned(), String::new())],
-            replaced: String::new(),
+            ..Piece::default()
         }
     }
 
@@ -235,6 +235,7 @@ impl<'a> Merge<'a> {
                 }
             };
             let piece = &mut document.pieces[index];
+            piece.facts = wanted.edit.facts.clone();
             let item = if is_link { wanted.text.clone() } else { String::new() };
             match piece.owners.iter_mut().find(|(it, _)| it == owner) {
                 Some(entry) => entry.1 = item,

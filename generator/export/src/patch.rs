@@ -1,6 +1,7 @@
 //! What one op, or one dialect, wants a tree to hold.
 
 use crate::cpp_edit::Excerpt;
+use std::collections::BTreeSet;
 
 /// The place of the pieces that stand in for code of the tree's own.
 pub(super) const ADOPTED: &str = "adopted";
@@ -30,6 +31,8 @@ pub(super) struct Edit {
     pub text: String,
     /// The lines that it takes the place of.
     pub replaces: Option<Excerpt>,
+    /// For the record of its piece.
+    pub facts: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +47,10 @@ pub(super) enum Action {
 }
 
 impl Edit {
+    fn is_for(&self, old: &Excerpt) -> bool {
+        self.replaces.as_ref().is_some_and(|it| (&it.path, it.line) == (&old.path, old.line))
+    }
+
     fn take_place_of(&mut self, old: &Excerpt) {
         (self.file, self.replaces) = (Some(old.path.clone()), Some(old.clone()));
     }
@@ -73,7 +80,8 @@ impl Patch {
             text.push('\n');
         }
         let (place, name) = (place.to_owned(), name.to_owned());
-        self.edits.push(Edit { action, place, file: None, name, text, replaces: None });
+        let (file, replaces, facts) = Default::default();
+        self.edits.push(Edit { action, place, file, name, text, replaces, facts });
     }
 
     /// Whole lines. Owners that give the same place and name share the piece. The text must
@@ -112,6 +120,34 @@ impl Patch {
     pub(super) fn replace(&mut self, action: Action, name: &str, old: &Excerpt, text: String) {
         self.add(action, ADOPTED, name, text);
         self.edits.last_mut().into_iter().for_each(|edit| edit.take_place_of(old));
+    }
+
+    /// What the patch makes of `old` so far.
+    pub(super) fn text_for<'t>(&'t self, old: &'t Excerpt) -> &'t str {
+        self.edits.iter().find(|it| it.is_for(old)).map_or(&old.text, |it| &it.text)
+    }
+
+    /// As `replace`, but it leaves alone what has not changed, and may change a replacement again.
+    pub(super) fn amend(&mut self, name: &str, old: &Excerpt, text: String) {
+        match self.edits.iter_mut().find(|it| it.is_for(old)) {
+            Some(edit) => edit.text = text,
+            None if text != old.text => self.replace(Action::Replace, name, old, text),
+            None => {}
+        }
+    }
+
+    /// Takes `old` out of `file`. A piece needs a line, so it keeps the one after.
+    pub(super) fn delete(&mut self, name: &str, old: &Excerpt, file: &str) {
+        let mut old = old.with_comments(file);
+        let next = file.split_inclusive('\n').nth(old.line + old.text.lines().count());
+        old.text += next.unwrap_or_default();
+        self.replace(Action::ReplaceItem, name, &old, next.unwrap_or("\n").to_owned());
+    }
+
+    /// Gives back what was to be inserted at `place`.
+    pub(super) fn withdraw(&mut self, place: &str) -> String {
+        self.claims.retain(|it| it.0 != place);
+        self.edits.extract_if(.., |it| it.place == place).map(|it| it.text).collect()
     }
 
     /// What was to be inserted at `place` replaces `old` instead.

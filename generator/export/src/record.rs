@@ -1,7 +1,7 @@
 //! What earlier exports wrote into a tree.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub const VERSION: u64 = 1;
@@ -31,6 +31,9 @@ pub struct Piece {
     pub owners: Vec<(String, String)>,
     /// The lines that a composed or an adopted piece stands in for.
     pub replaced: String,
+    /// On an adopted op's definition, what its spec said that the tree's own code stands for.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub facts: BTreeSet<String>,
 }
 
 impl Record {
@@ -40,6 +43,11 @@ impl Record {
 }
 
 impl Piece {
+    /// Its one line is the file's own, and follows what was taken out.
+    pub fn is_deletion(&self) -> bool {
+        self.text.lines().count() == 1 && self.replaced.ends_with(&format!("\n{}", self.text))
+    }
+
     pub fn is_of(&self, owner: &str) -> bool {
         self.owners.iter().any(|(it, _)| it == owner)
     }

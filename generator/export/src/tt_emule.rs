@@ -87,7 +87,9 @@ impl Exporter<'_> {
         let (name, mut patch) = (&spec.name, Patch::new(&spec.name));
         let path = self.model.tiles.get(name).context("it has no `[llk]` table")?;
         if path.kernels().next().is_none() {
-            let steps = BTreeSet::from_iter(path.steps.iter().map(|step| &step.spec.value));
+            let steps = BTreeSet::from_iter(
+                path.steps.iter().filter_map(|step| Some(&step.as_op()?.0.value)),
+            );
             patch.note(format!("{name} needs no shim: it is made of {}", ir::join(steps, ", ")));
             return Ok(patch);
         }
@@ -134,7 +136,7 @@ impl Exporter<'_> {
             };
             let arithmetic = format!("\"jit_hw/{ARITHMETIC}\"");
             for (library, words) in
-                LIBRARIES.into_iter().chain([(&*arithmetic, &["wormhole::"][..])])
+                LIBRARIES.into_iter().chain([(&*arithmetic, &["vector_unit::"][..])])
             {
                 if is_used(words) && !contains_words(&text, library) {
                     patch.insert_into(

@@ -222,6 +222,7 @@ fn compile_time() -> Vec<Builtin> {
         "axis" = meta::axis(value: Int, rank: Int, name: Text) -> Int or error;
         "axis" = meta::axes(values: Ints, rank: Int, name: Text) -> Ints or error;
         "@spread" = meta::spread(value: OneOrMany, lengths: Lengths, name: Text) -> Ints or error;
+        "entries" = meta::listed(value: OneOrMany) -> Ints;
 
         "is_some" = x.is_some(x: [Any]) -> Bool;
         "is_none" = x.is_none(x: [Any]) -> Bool;

@@ -96,6 +96,7 @@ queries! {
     Producer "producer" producer(Ty::VALUE) -> Ty::OP.optional();
     User "user" only_user(Ty::VALUE) -> Ty::OP.optional();
     Uses "uses" use_count(Ty::VALUE) -> Ty::Int;
+    Splat "splat" splat(Ty::VALUE) -> Ty::Number.optional();
     TypeOf "type" type_of(Ty::VALUE) -> Ty::TYPE;
     TypesOf "types" types_of(Ty::VALUE.list()) -> Ty::TYPE.list();
     AttrType "type" attribute_type(Ty::ATTRIBUTE) -> Ty::TYPE;

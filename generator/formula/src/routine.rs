@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub struct Rule {
+    /// The condition as it is written, without white space.
+    pub text: String,
     /// Optionals that must be present for the rule to apply, and the names that they then have.
     pub assumes: Vec<(Pattern, Expr)>,
     pub that: Expr,

@@ -84,7 +84,7 @@ impl<'a> Draft<'a> {
         self.rules.extend(rule);
     }
 
-    fn port_rules(&mut self, port: &Port) {
+    pub fn port_rules(&mut self, port: &Port) {
         let name = &port.name;
         let mut require = |property: &str, test: &dyn Fn(&str) -> String, wanted: String, span| {
             let (that, found) = match port.arity {

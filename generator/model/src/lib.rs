@@ -70,6 +70,15 @@ impl Model {
         forms
     }
 
+    /// The folds and patterns of the ops that the spec owns, its own op's first.
+    pub fn rewrites<'a>(&'a self, spec: &'a Spec) -> impl Iterator<Item = &'a formula::Rewrite> {
+        let is_owned = |op: &&String| {
+            **op != spec.op && self.ops.get(*op).is_some_and(|it| it.spec == spec.name)
+        };
+        let ops = [&spec.op].into_iter().chain(spec.device.iter().filter(is_owned));
+        ops.filter_map(|op| self.dialects.ops.get(op)).flat_map(|op| &op.folds)
+    }
+
     /// Whether the workspace has more than dialects of its own.
     pub fn has_ttir(&self) -> bool {
         !self.types.device_dtypes.is_empty() || self.dialects.own().next().is_none()

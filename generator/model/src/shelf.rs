@@ -1,8 +1,8 @@
 //! The specs, each read only when something needs it.
 
 use super::files::{self, Listed, MAX_BASES, SpecFile, TYPE_TABLE};
-use super::keys::dialect::OF_ANY_OP;
 use super::load::{Part, build};
+use super::spec::rewriting;
 use super::type_table::Types;
 use super::{Model, dialect};
 use anyhow::{Context, Result};
@@ -113,7 +113,9 @@ impl Shelf {
             if self.taken.insert(name.clone()) {
                 pending.extend(node.into_iter().flat_map(|node| op_needs(&name, node)));
                 // Its traits are a dialect's, whose patterns may name any op.
-                if node.is_some_and(has_rewrites) && !dialect::folders(&self.root).is_empty() {
+                if node.is_some_and(|it| rewriting(it).next().is_some())
+                    && !dialect::folders(&self.root).is_empty()
+                {
                     pending.extend(self.names().map(|name| Need::Tiles(name.clone())));
                 }
             }
@@ -347,10 +349,6 @@ fn meets(name: &str, spec: &Node, need: &Need) -> bool {
     }
 }
 
-fn has_rewrites(spec: &Node) -> bool {
-    OF_ANY_OP.iter().any(|key| spec.get(key).is_some())
-}
-
 /// The ops that a spec calls, and the owner of its device op.
 fn op_needs(name: &str, spec: &Node) -> Vec<Need> {
     let mut needs = Vec::from_iter(device_op(name, spec).map(|op| Need::Op(format!("ttnn.{op}"))));
@@ -363,9 +361,10 @@ fn op_needs(name: &str, spec: &Node) -> Vec<Need> {
     };
     // Elsewhere a path may be a name of C++.
     add(spec, true);
-    OF_ANY_OP.iter().filter_map(|key| spec.get(key)).for_each(|node| add(node, false));
-    // The tests of these cases have StableHLO's constants.
-    let has_cases = entries_at(spec, "stablehlo").iter().any(|entry| entry.get("cases").is_some());
+    rewriting(spec).for_each(|node| add(node, false));
+    // The tests of these cases have StableHLO's constants, and those of a fold may need one.
+    let has_cases = entries_at(spec, "stablehlo").iter().any(|entry| entry.get("cases").is_some())
+        || rewriting(spec).any(|it| it.fingerprint().contains("splat("));
     needs.extend(has_cases.then(|| Need::Primitive("constant".to_owned())));
     needs
 }

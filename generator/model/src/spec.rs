@@ -34,6 +34,12 @@ pub(super) fn check_version(file: &Node, diagnostics: &Diagnostics) -> Option<()
     }
 }
 
+/// The traits, methods, folds and patterns of a spec's ops.
+pub(super) fn rewriting(spec: &Node) -> impl Iterator<Item = &Node> {
+    let tables = [spec].into_iter().chain(spec.get("ttnn"));
+    tables.flat_map(|table| keys::dialect::OF_ANY_OP.iter().filter_map(|key| table.get(key)))
+}
+
 pub struct Spec {
     pub name: String,
     pub path: String,
@@ -63,8 +69,10 @@ pub struct Spec {
     pub rewrites: bool,
     /// All that it says which bears on values, with its bases, and however it is spaced.
     pub meaning: String,
-    /// The same for its cases.
+    /// The same for its cases, its `when` and `lower`, and its workarounds.
     pub cases_text: String,
+    pub lowering_text: String,
+    pub workarounds_text: String,
 }
 
 impl Spec {
@@ -134,6 +142,8 @@ impl<'a> Header<'a> {
                     "workarounds",
                     "faults",
                     "no_model",
+                    "folds",
+                    "patterns",
                 ];
                 ttnn.forbid(&keys, "without `header`");
             }
@@ -171,6 +181,9 @@ impl<'a> Header<'a> {
             }
             _ => (None, None),
         };
+        let of_ttnn = |keys: &[&str]| {
+            ir::join(keys.iter().filter_map(|key| self.ttnn?.get(key)).map(Node::fingerprint), ";")
+        };
         let spec = Spec {
             name: self.file.name.clone(),
             path: self.file.path.clone(),
@@ -199,7 +212,9 @@ impl<'a> Header<'a> {
             fuses: composite::fuses(&self.signature, table),
             foreign_forms: composite::read((context, types), &self.signature, table),
             runs: Vec::new(),
-            rewrites: keys::dialect::OF_ANY_OP.iter().any(|key| table.has(key)),
+            rewrites: rewriting(table.node).next().is_some(),
+            lowering_text: of_ttnn(&["when", "lower"]),
+            workarounds_text: of_ttnn(&["workarounds"]),
             unchecked: self.ttnn.map(Unchecked::read).unwrap_or_default(),
             meaning: ir::join(
                 MEANING.iter().filter_map(|key| table.get(key)).map(Node::fingerprint),
@@ -234,7 +249,8 @@ impl<'a> Header<'a> {
     ) -> Option<Option<Body>> {
         let ttnn = self.ttnn;
         if self.signature.dialect == Dialect::Ttnn {
-            let keys = ["when", "lower", "none", "results", "formula", "verify"];
+            let keys =
+                ["when", "lower", "none", "results", "formula", "verify", "folds", "patterns"];
             ttnn?.forbid(&keys, "in a TTNN-only spec");
             return Some(None);
         }

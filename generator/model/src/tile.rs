@@ -6,6 +6,7 @@ mod steps;
 
 pub use api::{Declaration, Function};
 pub use kernel::{ARITHMETIC, COMMON, Kernel, WIRING, bits};
+pub use steps::Step;
 
 use super::spec::Header;
 use super::{Dialect, Field, Signature};
@@ -27,22 +28,42 @@ pub struct TilePath {
     pub int: Option<Kernel>,
     /// Kernels that no op has to itself.
     pub parts: Vec<Kernel>,
-    /// Calls to other ops' kernels, for a lane that has none of its own.
-    pub steps: Vec<steps::Step>,
+    /// Calls to other kernels, for a lane that has none of its own.
+    pub steps: Vec<Step>,
     /// The enums that its header declares, with their cases.
     pub enums: Vec<(Text, Vec<String>)>,
     /// Whether the formula is the hardware's approximation, or calls one.
     pub is_ported: bool,
-    pub digests: Vec<(Format, String)>,
+    pub digests: Vec<((sfpu::Chip, Format), String)>,
     pub max_ulp: Vec<(Format, f64)>,
     pub domain: Domain,
 }
 
 impl TilePath {
-    /// Whether `--ttir-to-d2m` takes the op.
+    /// Whether `--ttir-to-d2m` may take the op.
     pub fn is_compiled(&self) -> bool {
         let mut own = self.float.iter().chain(&self.int);
-        !self.steps.is_empty() || own.any(|kernel| kernel.pattern == Pattern::Elementwise)
+        !self.steps.is_empty() || own.any(|kernel| kernel.pattern != Pattern::Composed)
+    }
+
+    /// The D2M op that gives the result of any case, after `tile_`.
+    pub fn last_op<'a>(&'a self, all: &'a BTreeMap<String, Self>) -> Option<&'a str> {
+        if self.float.iter().chain(&self.int).any(|it| it.pattern == Pattern::Elementwise) {
+            return Some(&self.d2m.value);
+        }
+        match self.steps.last()? {
+            Step::Op(spec, _) => Some(&all[&spec.value].d2m.value),
+            Step::Part(index, _) => Some(&self.parts[*index].api.tile.value),
+            Step::Fill(_) | Step::ByWidth(..) => None,
+        }
+    }
+
+    /// The functions of the compute API that the float kernel stands for.
+    pub fn float_functions(&self) -> &[Kernel] {
+        match &self.float {
+            Some(kernel) if kernel.pattern == Pattern::Composed => &self.parts,
+            own => own.as_slice(),
+        }
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
@@ -81,12 +102,11 @@ pub fn read_all(
         let formula = llk.text("formula").or(golden);
         let defaults =
             Defaults { signature: &header.signature, llk, tile, formula, chip: read_chip(llk) };
-        drafts.extend(
-            read_kernels(&defaults)
-                .into_iter()
-                .map(|(role, draft)| (&header.file.name, role, draft)),
-        );
-        paths.insert(header.file.name.clone(), read_path(&defaults));
+        let own = read_kernels(&defaults);
+        let parts = own.iter().filter(|it| it.0 == Role::Part);
+        let parts = Vec::from_iter(parts.map(|(_, it)| (&*it.api.tile.value, it.api.inputs.len())));
+        paths.insert(header.file.name.clone(), read_path(&defaults, &parts));
+        drafts.extend(own.into_iter().map(|(role, draft)| (&header.file.name, role, draft)));
         functions.extend(llk.entries("functions").iter().filter_map(|(name, node)| {
             Some((name, tile_formula::Function::closure(node.text(diagnostics)?, diagnostics)?))
         }));
@@ -149,7 +169,10 @@ fn read_kernels<'a>(defaults: &Defaults<'a>) -> Vec<(Role, Draft<'a>)> {
     drafts.into_iter().filter_map(|(role, draft)| Some((role, draft?))).collect()
 }
 
-fn read_path(&Defaults { signature, llk, ref tile, chip, .. }: &Defaults) -> TilePath {
+fn read_path(
+    &Defaults { signature, llk, ref tile, chip, .. }: &Defaults,
+    parts: &[(&str, usize)],
+) -> TilePath {
     let diagnostics = llk.diagnostics;
     if signature.dialect != Dialect::Ttir {
         diagnostics.error(llk.span(), "`llk` has no meaning in a TTNN-only spec");
@@ -170,7 +193,7 @@ fn read_path(&Defaults { signature, llk, ref tile, chip, .. }: &Defaults) -> Til
         parts: Vec::new(),
         steps: llk
             .text("steps")
-            .and_then(|it| steps::read(it, signature, diagnostics))
+            .and_then(|it| steps::read(it, signature, parts, diagnostics))
             .unwrap_or_default(),
         enums: enums.collect(),
         is_ported: llk.flag("ported") || chip.is_some(),
@@ -184,11 +207,11 @@ fn read_path(&Defaults { signature, llk, ref tile, chip, .. }: &Defaults) -> Til
 }
 
 fn read_chip(llk: Table) -> Option<Store> {
-    if !llk.has("chip") {
+    if !llk.flag("chip") {
         llk.forbid(&["truncates", "digest"], "without `chip`");
     }
     let store = if llk.flag("truncates") { Store::Truncated } else { Store::Rounded };
-    llk.choice("chip", &[("wormhole", store)])
+    llk.flag("chip").then_some(store)
 }
 
 /// The table at `key`, whose test sweeps the kernel.
@@ -209,10 +232,16 @@ fn of_sweep<'a>(
     Some(table)
 }
 
-fn read_digests(signature: &Signature, llk: Table) -> Vec<(Format, String)> {
-    let table = of_sweep(signature, llk, "digest", keys::tile::DIGESTS);
-    let digest = |format: Format| Some((format, table?.text(format.name())?.value.to_lowercase()));
-    Format::ALL.into_iter().filter_map(digest).collect()
+fn read_digests(signature: &Signature, llk: Table) -> Vec<((sfpu::Chip, Format), String)> {
+    let (chips, mut digests) = (of_sweep(signature, llk, "digest", keys::tile::CHIPS), Vec::new());
+    for chip in sfpu::Chip::ALL {
+        let table = chips.and_then(|it| it.table(chip.name(), keys::tile::DIGESTS));
+        let digest = |format: Format| {
+            Some(((chip, format), table?.text(format.name())?.value.to_lowercase()))
+        };
+        digests.extend(Format::ALL.into_iter().filter_map(digest));
+    }
+    digests
 }
 
 fn read_bounds(signature: &Signature, llk: Table) -> Vec<(Format, f64)> {
@@ -267,7 +296,8 @@ fn check_symbols(paths: &BTreeMap<String, TilePath>, diagnostics: &Diagnostics) 
     }
     symbols.extend(paths.values().flat_map(|path| &path.enums).map(|(name, _)| name));
     check_unique("the symbol", symbols.into_iter(), diagnostics);
-    check_unique("the D2M op", paths.values().map(|path| &path.d2m), diagnostics);
+    let parts = paths.values().flat_map(|path| &path.parts).map(|part| &part.api.tile);
+    check_unique("the D2M op", paths.values().map(|path| &path.d2m).chain(parts), diagnostics);
 }
 
 fn check_unique<'a>(what: &str, names: impl Iterator<Item = &'a Text>, diagnostics: &Diagnostics) {

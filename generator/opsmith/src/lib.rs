@@ -100,6 +100,9 @@ enum Command {
         /// Where the plot goes [default: target/accuracy/NAME.svg]
         #[arg(long, value_name = "FILE")]
         plot: Option<PathBuf>,
+        /// The chip whose kernel is swept: wormhole or blackhole
+        #[arg(long, default_value = "wormhole", value_name = "CHIP")]
+        arch: sim::Arch,
         #[command(flatten)]
         library: judge::library::Options,
     },
@@ -148,8 +151,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         Command::Try(arguments) => commands::try_op::run(&workspace, arguments),
         Command::Review(arguments) => commands::review::run(&workspace, arguments),
         Command::Generate { check } => commands::generate::run(&workspace, *check),
-        Command::Accuracy { name, plot, library } => {
-            commands::accuracy::run(&workspace, name, plot.as_deref(), library)
+        Command::Accuracy { name, plot, arch, library } => {
+            commands::accuracy::run(&workspace, name, plot.as_deref(), (*arch, library))
         }
         Command::Supports { symbols, emule } => {
             commands::bring_up::supports(&workspace, symbols, emule.as_deref())

@@ -9,14 +9,19 @@ const EMITC: &str = "tree/lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp";
 const STABLEHLO: &str = "tree/lib/Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp";
 const DIM: &str = r#"{ name = "dim", type = "i32", axis_of = "input" }"#;
 
+/// Makes what was exported the tree's own code.
+fn disown(scratch: &Scratch) {
+    std::fs::remove_dir_all(scratch.path("tree/.opsmith")).unwrap();
+    // Nothing has formatted the small tree, and a class ends at the first brace in the first column.
+    for (path, text) in sources(scratch).into_iter().filter(|(path, _)| path.ends_with(".cpp")) {
+        scratch.write(&format!("tree/{path}"), &text.replace("\n}\n};", "\n  }\n};"));
+    }
+}
+
 /// The tree has `pick` in code that no export knows of, and that has habits of its own.
 fn hand_written() -> Scratch {
     let scratch = exported();
-    std::fs::remove_dir_all(scratch.path("tree/.opsmith")).unwrap();
-    // Nothing has formatted the small tree, and a class ends at the first brace in the first column.
-    for (path, text) in sources(&scratch).into_iter().filter(|(path, _)| path.ends_with(".cpp")) {
-        scratch.write(&format!("tree/{path}"), &text.replace("\n}\n};", "\n  }\n};"));
-    }
+    disown(&scratch);
     change(
         &scratch,
         DEFINITIONS,
@@ -111,6 +116,141 @@ fn slots_and_edits_outlive_a_second_attribute() {
             .contains("output, sparse, early);")
     );
     assert!(["final", "getEarlyAttr"].iter().all(|it| scratch.read(EMITC).contains(it)));
+}
+
+/// The tree's own code has `sparse` in every layer.
+fn hand_written_with_attribute() -> Scratch {
+    let scratch = with_tree();
+    scratch.spec("pick", &with_attributes(&["sparse"]));
+    scratch.succeed(&EXPORT);
+    disown(&scratch);
+    scratch.succeed(&with("--adopt"));
+    scratch
+}
+
+#[test]
+fn a_removed_attribute_leaves_each_layer_but_keeps_its_slot() {
+    let scratch = hand_written_with_attribute();
+    let before = sources(&scratch);
+    scratch.spec("pick", PICK);
+    assert!(scratch.succeed(&EXPORT).stderr.contains("may still use `sparse`"));
+    assert!(scratch.read(TABLE).contains("  sparse: bool (deprecated);\n  out:"));
+    let is_code =
+        |path: &str| [".td", ".cpp", ".h", "/ttir_builder.py"].iter().any(|it| path.ends_with(it));
+    for (path, text) in sources(&scratch) {
+        // The way to the CPU is one of the other lowerings that the note lists.
+        let is_left = !is_code(&path) || path.contains("TTIRToEmitPy");
+        assert!(
+            is_left || !text.replace("SparseMatmul", "").to_lowercase().contains("sparse"),
+            "{path}: {text}"
+        );
+    }
+    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
+    scratch.succeed(&with("--remove"));
+    assert!(sources(&scratch) == before);
+}
+
+#[test]
+fn an_attribute_that_the_tree_computes_with_is_not_removed() {
+    let scratch = hand_written_with_attribute();
+    change(&scratch, RUNTIME, "op->out(), output", "op->sparse() ? a : b, output");
+    let before = sources(&scratch);
+    scratch.spec("pick", PICK);
+    let said = scratch.fail(&EXPORT);
+    assert!(said.contains("gather.cpp:") && said.contains("cannot take `sparse` out"), "{said}");
+    assert!(sources(&scratch) == before);
+}
+
+#[test]
+fn an_attribute_that_came_and_went_keeps_the_slots_after_it() {
+    let scratch = hand_written();
+    scratch.spec("pick", &with_attributes(&["sparse", "late"]));
+    scratch.succeed(&with("--adopt"));
+    scratch.spec("pick", &with_attributes(&["late"]));
+    scratch.succeed(&EXPORT);
+    assert!(scratch.read(TABLE).contains("  sparse: bool (deprecated);\n  late: bool;\n}"));
+}
+
+#[test]
+fn the_verifier_gains_only_the_rules_that_come_after_adoption() {
+    let scratch = hand_written();
+    change(&scratch, DEFINITIONS, "AnyRankedTensor:$index,", "AnyRankedTensor:$positions,");
+    scratch.succeed(&with("--adopt"));
+    let rule = "[[verify]]\nthat = \"shape(index)[dim] <= 64\"\nerror = \"too many\"\n\n[golden]";
+    scratch.spec("pick", &edited(PICK, "[golden]", rule));
+    scratch.succeed(&EXPORT);
+    let text = scratch.read(VERIFIERS);
+    let (rules, own) = text.split_once("PickOp::verify()").unwrap();
+    assert!(rules.contains("op.getPositions()") && rules.contains("too many"), "{text}");
+    assert!(!rules.contains("index has rank"), "{text}");
+    assert!(own.contains("my index has rank") && own.contains("verifyPickOpRules(*this)"));
+}
+
+#[test]
+fn a_change_that_the_trees_code_hides_is_noted_until_the_part_is_replaced() {
+    let scratch = hand_written();
+    let before = sources(&scratch);
+    scratch.succeed(&with("--adopt"));
+    let changed =
+        edited(PICK, r#"dtypes = ["ui32"]"#, r#"dtypes = ["ui32"], layout = "row_major""#);
+    scratch.spec(
+        "pick",
+        &edited(&changed, "rank(index) == rank(input)", "rank(input) == rank(index)"),
+    );
+    let notes = scratch.succeed(&EXPORT).stderr;
+    assert!(
+        notes.contains("`--replace workarounds`") && notes.contains("`--replace verifier`"),
+        "{notes}"
+    );
+
+    let replacing = [&EXPORT[..], &["--replace", "verifier,workarounds"]].concat();
+    assert!(!scratch.succeed(&replacing).stderr.contains("--replace"));
+    let factories = scratch.read("tree/lib/Dialect/TTNN/IR/TTNNWorkaroundsPass.cpp");
+    assert_eq!(factories.matches("::createGatherOpOperandsWorkarounds(").count(), 1, "{factories}");
+    assert!(factories.contains("Layout::RowMajor"), "{factories}");
+    assert!(!scratch.read(VERIFIERS).contains("my index has rank"));
+    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
+    scratch.succeed(&with("--remove"));
+    assert!(sources(&scratch) == before);
+}
+
+#[test]
+fn each_replaced_part_is_what_a_new_op_would_get() {
+    let scratch = hand_written();
+    let fresh = sources(&scratch);
+    let habits = [
+        (EMITC, "emitter.replaceOp"),
+        ("tree/lib/Conversion/TTNNToEmitPy/TTNNToEmitPy.cpp", "emitter.replaceOp"),
+        (
+            "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp",
+            "rewriter.replaceOpWithNewOp<ttnn::GatherOp>",
+        ),
+        ("tree/lib/OpModel/TTNN/TTNNOpModel.cpp", "operation::getOpRuntime"),
+    ];
+    habits.iter().for_each(|(path, old)| change(&scratch, path, old, "myHabit"));
+    let replacing = ["--replace", "emitc,emitpy,conversion,op-model"];
+    assert!(scratch.fail(&[&EXPORT[..], &replacing].concat()).contains("is for an adopted op"));
+    scratch.succeed(&[&with("--adopt")[..], &replacing].concat());
+    for (path, _) in habits {
+        let (now, fresh) = (scratch.read(path), &fresh[path.trim_start_matches("tree/")]);
+        assert!(now.split_whitespace().eq(fresh.split_whitespace()), "{now}");
+    }
+}
+
+#[test]
+fn an_exempt_op_gets_its_first_op_model() {
+    let scratch = with_tree();
+    scratch.succeed(&[&EXPORT[..], &["--skip", "op-model"]].concat());
+    disown(&scratch);
+    let definitions = "tree/include/ttmlir/Dialect/TTNN/IR/TTNNOps.td";
+    assert!(scratch.read(definitions).contains("OpModelExempt"));
+    scratch.succeed(&[&with("--adopt")[..], &["--replace", "op-model"]].concat());
+    assert!(!scratch.read(definitions).contains("OpModelExempt"));
+    assert!(
+        scratch
+            .read("tree/lib/OpModel/TTNN/TTNNOpModel.cpp")
+            .contains("OpModel<GatherOp>::getOpRuntime")
+    );
 }
 
 #[test]

@@ -77,7 +77,11 @@ fn a_kernel_of_the_chip_is_held_to_its_digest() {
     let shown = scratch.run(&["accuracy", "exp"]);
     assert_eq!(shown.status, Some(1));
     assert!(words(&shown.stdout).contains("bf16: `digest` FAILED f32: `digest` holds"));
-    assert!(scratch.fail(&["try", "exp"]).contains("bf16 differs from the real kernel's `digest`"));
+    assert!(
+        scratch
+            .fail(&["try", "exp"])
+            .contains("wormhole.bf16 differs from the real kernel's `digest`")
+    );
 }
 
 #[test]

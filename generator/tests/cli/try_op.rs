@@ -187,6 +187,33 @@ fn a_rewrite_that_changes_values_fails_at_its_line() {
 }
 
 #[test]
+fn a_fold_may_read_a_constant_and_a_device_op_may_have_one() {
+    let scratch = Scratch::initialised();
+    let append = |name: &str, text: &str| {
+        let path = format!("specs/elementwise/{name}.toml");
+        scratch.write(&path, &(scratch.read(&path) + text));
+    };
+    let chosen = "let Some(value) = splat(first) && float(value) == 0.0 \
+        && type(third) == type(result) && type(second) == type(result)";
+    append("where", &format!("[[folds]]\nwhen = \"{chosen}\"\nbecomes = \"third\"\n"));
+    let inner = "let Some(inner) = producer(input, ttnn::neg) && type(inner.input) == type(input) \
+        && is_float(element(type(input)))";
+    append(
+        "abs",
+        &format!("[[ttnn.folds]]\nwhen = \"{inner}\"\nbecomes = \"copy(op, [inner.input])\"\n"),
+    );
+    for name in ["where", "abs"] {
+        assert!(scratch.succeed(&["try", name, "--quick"]).stdout.contains("folds and patterns"));
+    }
+    for (name, old, new) in [("where", "== 0.0", "== 1.0"), ("abs", "ttnn::neg", "ttnn::floor")] {
+        let path = format!("specs/elementwise/{name}.toml");
+        scratch.write(&path, &scratch.read(&path).replace(old, new));
+        let outcome = scratch.run(&["try", name, "--quick"]);
+        assert!((outcome.stdout + &outcome.stderr).contains("changes values"), "{name}");
+    }
+}
+
+#[test]
 fn each_function_that_an_attribute_chooses_is_fused() {
     let scratch = Scratch::initialised();
     let spec = r#"summary = "A shrinking."

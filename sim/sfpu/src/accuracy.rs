@@ -2,7 +2,7 @@
 
 use crate::lane::flush;
 use crate::walk::xorshift;
-use crate::{Call, Mode, State, TILE_ELEMENTS, Tile};
+use crate::{Call, Chip, Mode, State, TILE_ELEMENTS, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
@@ -67,11 +67,11 @@ impl Format {
     pub fn results(
         self,
         kernel: &dyn Fn(Call, &mut Tile),
-        approx: bool,
+        (chip, approx): (Chip, bool),
         params: &[u32],
         operands: &[Vec<f32>],
     ) -> Vec<f32> {
-        let (mode, mut state) = (Mode { approx, dst32: self == Self::F32 }, State::default());
+        let (mode, mut state) = (Mode { approx, dst32: self == Self::F32, chip }, State::default());
         let mut results = Vec::with_capacity(operands[0].len());
         for index in 0..operands[0].len() / TILE_ELEMENTS {
             let tile = |it: &Vec<f32>| it.as_chunks::<TILE_ELEMENTS>().0[index].map(f32::to_bits);
@@ -129,12 +129,13 @@ impl Sweep {
     pub fn new(
         kernel: &dyn Fn(Call, &mut Tile),
         count: usize,
-        (format, approx): (Format, bool),
+        (format, chip, approx): (Format, Chip, bool),
         params: &[u32],
         expected: &[f64],
     ) -> Self {
         let operands = format.normal_operands(count);
-        let results = format.results(kernel, approx, params, &operands).into_iter().zip(expected);
+        let results =
+            format.results(kernel, (chip, approx), params, &operands).into_iter().zip(expected);
         let points = results.enumerate().map(|(at, (actual, &expected))| {
             let (input, other) = (operands[0][at], operands.get(1).map(|it| it[at]));
             Point { input, other, actual, expected, ulps: format.ulps(actual, expected) }

@@ -28,6 +28,16 @@ impl Grid {
         self.columns.div_ceil(SIDE)
     }
 
+    pub fn tiles_in_column(&self) -> usize {
+        self.rows.div_ceil(SIDE)
+    }
+
+    /// The tile at this position, when each matrix is gone through column by column.
+    pub fn down_columns(&self, position: usize) -> usize {
+        let (down, across) = (self.tiles_in_column(), self.tiles_in_band());
+        position - position % (down * across) + position % down * across + position / down % across
+    }
+
     /// Where a band starts in the untiled bytes.
     pub fn band_offset(&self, band: usize) -> usize {
         let down = self.rows.div_ceil(SIDE);

@@ -40,15 +40,30 @@ pub struct TileOp {
     pub before: Option<&'static str>,
     pub float: Option<&'static Kernel>,
     pub int: Option<&'static Kernel>,
-    /// For a lane with no kernel of its own, the calls that give its result.
+    /// Kernels that only `steps` calls, each with its D2M op.
+    pub parts: &'static [(&'static str, &'static Kernel)],
+    /// For a lane with no kernel of its own, what gives its result: the last of these.
     pub steps: &'static [Step],
 }
 
-/// A call to another op's kernel.
-pub struct Step {
-    pub ttir: &'static str,
-    /// Positions among the operands, which the results of earlier steps follow.
-    pub inputs: &'static [usize],
+impl TileOp {
+    /// Each kernel that the compute API has a function for, with its D2M op.
+    pub fn functions(&self) -> impl Iterator<Item = (&'static str, &'static Kernel)> {
+        let own =
+            self.float.into_iter().chain(self.int).filter(|it| it.pattern != Pattern::Composed);
+        own.map(|kernel| (self.d2m, kernel)).chain(self.parts.iter().copied())
+    }
+}
+
+/// Inputs are positions among the operands, which the results of earlier steps follow.
+pub enum Step {
+    /// A call to another op's kernel.
+    Op(&'static str, &'static [usize]),
+    /// A call to one of `parts`.
+    Part(usize, &'static [usize]),
+    Fill(f32),
+    /// One input if DST has 32 bits, and otherwise the other.
+    ByWidth(usize, usize),
 }
 
 /// One function of the compute API. Its arguments are the input slots, an output slot unless it
@@ -77,8 +92,16 @@ pub struct Kernel {
 pub struct Param {
     pub name: &'static str,
     pub lane: Lane,
+    /// The attribute from 0 to 1 that it is, as a share of the largest i32.
+    pub share_of: Option<&'static str>,
     /// The bits of the attribute's default.
     pub default: Option<u32>,
+}
+
+impl Param {
+    pub fn share(fraction: f64) -> u32 {
+        (fraction.clamp(0.0, 1.0) * f64::from(i32::MAX)) as u32
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,6 +109,8 @@ pub struct Mode {
     pub approx: bool,
     /// Whether DST holds 32 bits for each element.
     pub dst32: bool,
+    /// Only a kernel with the chip's arithmetic depends on it.
+    pub chip: crate::Chip,
 }
 
 pub struct Call<'a> {

@@ -1,8 +1,7 @@
 //! The instructions of a tile formula. One row gives the functions that generated kernels call,
 //! its entry for the checker and the interpreter, and its C++.
 
-use crate::walk::vectorised;
-use crate::{Instruction, Type, Wide, ordinary, wormhole};
+use crate::{Chip, Instruction, Type, Wide, chip};
 
 /// A value that a lane holds as 32 bits.
 pub trait Word {
@@ -62,9 +61,25 @@ pub fn horner<const TERMS: usize>(x: f32, coefficients: [f32; TERMS]) -> f32 {
     sum
 }
 
+/// Fills `results` from the words at the same place in each of `arguments`.
+macro_rules! in_each_lane {
+    ($arguments:ident, $results:ident, |$($arg:ident: $ty:ty),*| $body:expr) => {{
+        let mut columns = $arguments.iter().map(|it| &it[..$results.len()]);
+        $(let $arg = columns.next().expect("a column for each parameter");)*
+        crate::walk::vectorised(
+            #[inline(always)]
+            || for at in 0..$results.len() {
+                $(let $arg = <$ty>::load($arg[at]);)*
+                $results[at] = $body.store();
+            },
+        );
+    }};
+}
+pub(crate) use in_each_lane;
+
 macro_rules! instructions {
     ($($name:literal: $function:ident($($arg:ident: $ty:ty),*) -> $result:ty { $body:expr }
-        $cpp:literal $(, first $quick:path)?;)*) => {
+        $cpp:literal;)*) => {
         $(
             #[inline(always)]
             pub fn $function($($arg: $ty),*) -> $result {
@@ -75,35 +90,19 @@ macro_rules! instructions {
         mod columns {
             use super::*;
 
-            $(pub fn $function(arguments: &[&[u32]], results: &mut [u32]) {
-                $(if $quick(arguments, results) {
-                    return;
-                })?
-                let mut columns = arguments.iter().map(|it| &it[..results.len()]);
-                $(let $arg = columns.next().expect("a column for each parameter");)*
-                vectorised(
-                    #[inline(always)]
-                    || for at in 0..results.len() {
-                        results[at] = super::$function($(<$ty>::load($arg[at])),*).store();
-                    },
-                );
+            $(pub fn $function(_: Chip, arguments: &[&[u32]], results: &mut [u32]) {
+                in_each_lane!(arguments, results, |$($arg: $ty),*| super::$function($($arg),*));
             })*
         }
 
         /// The same instructions, on many lanes at once.
         pub mod wide {
-            use super::{Wide, columns};
+            use super::{Chip, Wide, columns};
 
             $(#[inline]
             pub fn $function($($arg: impl Into<Wide<$ty>>),*) -> Wide<$result> {
-                Wide::filled_by(|words| columns::$function(&[$(&$arg.into().words),*], words))
+                Wide::filled_by(|words| columns::$function(Chip::default(), &[$(&$arg.into().words),*], words))
             })*
-
-            /// `c0 + c1 * x + ...`, by the chip's multiply-add.
-            pub fn horner<const TERMS: usize>(x: Wide<f32>, coefficients: [f32; TERMS]) -> Wide<f32> {
-                let lower = coefficients[..TERMS - 1].iter().rev();
-                lower.fold(coefficients[TERMS - 1].into(), |sum, &next| chip_mad(sum, x, next))
-            }
         }
 
         /// Of those that share a name, the narrowest types come first.
@@ -203,21 +202,9 @@ instructions! {
         "__builtin_bit_cast(float, (__builtin_bit_cast(int32_t, $a) & ~0x7f800000) | (($b & 255) << 23))";
     "nearest_int": nearest_int(a: f32) -> i32 { round_away(a) }
         "int32_t(std::copysign(std::round(std::fmin(std::fabs($a), 32767.0f)), $a))";
-    "to_bf16": to_bf16(a: f32) -> f32 { wormhole::to_bf16(a) } "wormhole::to_bf16($a)";
-    // What the names after `chip ` mean in a table that has `chip`.
-    "chip fma": chip_mad(a: f32, b: f32, c: f32) -> f32 { wormhole::mad(a, b, c) }
-        "wormhole::mad($a, $b, $c)", first ordinary::mad;
-    "chip +": chip_add(a: f32, b: f32) -> f32 { wormhole::mad(a, 1.0, b) }
-        "wormhole::add($a, $b)", first ordinary::add;
-    "chip -": chip_sub(a: f32, b: f32) -> f32 { wormhole::mad(b, -1.0, a) }
-        "wormhole::sub($a, $b)", first ordinary::sub;
-    "chip *": chip_mul(a: f32, b: f32) -> f32 { wormhole::mad(a, b, 0.0) }
-        "wormhole::mul($a, $b)", first ordinary::mul;
-    "chip min": chip_min(a: f32, b: f32) -> f32 { if wormhole::is_below(b, a) { b } else { a } }
-        "wormhole::min($a, $b)";
-    "chip max": chip_max(a: f32, b: f32) -> f32 { if wormhole::is_below(a, b) { b } else { a } }
-        "wormhole::max($a, $b)";
-    "chip abs": chip_abs(a: f32) -> f32 { wormhole::abs(a) } "wormhole::abs($a)";
+    "to_bf16": to_bf16(a: f32) -> f32 { chip::to_bf16(a) } "vector_unit::to_bf16($a)";
+    "rough_inverse": rough_inverse(a: f32) -> f32 { chip::rough_inverse(a) }
+        "vector_unit::rough_inverse($a)";
     // Plain formulas. Two libms agree once their f64 results are rounded to f32.
     "exp": exp(a: f32) -> f32 { libm::exp(a.into()) as f32 } "float(std::exp(double($a)))";
     "exp2": exp2(a: f32) -> f32 { libm::exp2(a.into()) as f32 } "float(std::exp2(double($a)))";

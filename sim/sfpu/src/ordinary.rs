@@ -1,6 +1,7 @@
-//! Wormhole's arithmetic in a third of the time, on columns whose numbers are all zero or of an
+//! The chips' arithmetic in a third of the time, on columns whose numbers are all zero or of an
 //! ordinary size. Each function says whether they were.
 
+use crate::Chip;
 use crate::walk::vectorised;
 use std::hint::select_unpredictable as select;
 
@@ -47,21 +48,32 @@ fn apply<const N: usize>(
     applies
 }
 
-// Adding zero turns -0 into the chip's +0.
-pub fn add(arguments: &[&[u32]], results: &mut [u32]) -> bool {
-    apply(arguments, results, |[a, b]| a + b + 0.0)
+/// Adding it changes nothing, except that Wormhole has no -0.
+fn zero(chip: Chip) -> f32 {
+    if chip == Chip::Wormhole { 0.0 } else { -0.0 }
 }
 
-pub fn sub(arguments: &[&[u32]], results: &mut [u32]) -> bool {
-    apply(arguments, results, |[a, b]| a - b + 0.0)
+pub fn add(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
+    let zero = zero(chip);
+    apply(arguments, results, |[a, b]| a + b + zero)
 }
 
-pub fn mul(arguments: &[&[u32]], results: &mut [u32]) -> bool {
+pub fn sub(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
+    let zero = zero(chip);
+    apply(arguments, results, |[a, b]| a - b + zero)
+}
+
+pub fn mul(_: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
     apply(arguments, results, |[a, b]| a * b + 0.0)
 }
 
+pub fn compare(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
+    chip == Chip::Wormhole && sub(chip, arguments, results)
+}
+
 /// Both terms are scaled to the integers that the chip adds, in which an inexact one is odd.
-pub fn mad(arguments: &[&[u32]], results: &mut [u32]) -> bool {
+pub fn mad(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
+    let (lost, negative_zero) = (if chip == Chip::Wormhole { 2 } else { 0 }, zero(chip).to_bits());
     apply(
         arguments,
         results,
@@ -77,10 +89,11 @@ pub fn mad(arguments: &[&[u32]], results: &mut [u32]) -> bool {
             let (high, low) = (a * b * scale, a.mul_add(b, -(a * b)) * scale);
             let rest = high - high.floor() + low;
             let product = (whole(high) + whole(rest)) | i32::from(rest != rest.floor());
+            let zero = (a * b).to_bits() & c.to_bits() & negative_zero;
             let c = c * scale;
             let sum = product + select(c.abs() < 1.0, 0, whole(c) | i32::from(c != c.floor()));
-            let size = sum.abs() & !(sum.abs() >> 27 & 2);
-            (size as f32 * unit).copysign(f32::from_bits(sum as u32))
+            let size = sum.abs() & !(sum.abs() >> 27 & lost);
+            (size as f32 * unit).copysign(f32::from_bits(sum as u32 | zero))
         },
     )
 }
@@ -89,7 +102,6 @@ pub fn mad(arguments: &[&[u32]], results: &mut [u32]) -> bool {
 mod tests {
     use super::*;
     use crate::walk::xorshift;
-    use crate::wormhole;
 
     #[test]
     fn it_gives_the_bits_of_the_full_model() {
@@ -113,8 +125,13 @@ mod tests {
             let columns = words.each_ref().map(|it| &it[..]);
             let expected = [(a, b, c), (a, 1.0, b), (b, -1.0, a), (a, b, 0.0)];
             for (quick, (x, y, z)) in [mad, add, sub, mul].into_iter().zip(expected) {
-                assert!(quick(&columns, &mut result));
-                assert_eq!(result[0], wormhole::mad(x, y, z).to_bits(), "{x:e} * {y:e} + {z:e}");
+                let chip = Chip::ALL[round / 15 % 2];
+                assert!(quick(chip, &columns, &mut result));
+                assert_eq!(
+                    result[0],
+                    crate::chip::mad(chip, x, y, z).to_bits(),
+                    "{x:e} * {y:e} + {z:e}"
+                );
             }
         }
     }
@@ -122,7 +139,7 @@ mod tests {
     #[test]
     fn it_leaves_other_numbers_alone() {
         for other in [f32::NAN, f32::INFINITY, -1e30, 1e-30, 1e-40] {
-            assert!(!mul(&[&[0, other.to_bits()], &[0, 0]], &mut [0, 0]));
+            assert!(!mul(Chip::Wormhole, &[&[0, other.to_bits()], &[0, 0]], &mut [0, 0]));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A tile formula as straight-line code. The emitters print it, and it can be run as it is.
 
 use crate::walk::{each_element, walk};
-use crate::{Call, Element, Mode, Pattern, TILE_ELEMENTS, Tile};
+use crate::{Call, Chip, Element, Mode, Pattern, TILE_ELEMENTS, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Type {
@@ -11,7 +11,7 @@ pub enum Type {
 }
 
 pub struct Instruction {
-    /// Its function in [`crate::lane`].
+    /// Its function in [`crate::lane`], or its method of [`Chip`].
     pub function: &'static str,
     /// What a formula calls it. Instructions on different types may share a name.
     pub name: &'static str,
@@ -20,13 +20,17 @@ pub struct Instruction {
     /// The same in C++, with `$a`, `$b` and `$c` for the arguments.
     pub cpp: &'static str,
     /// On bit patterns: each result comes from the words at its place in the arguments.
-    pub apply: fn(&[&[u32]], &mut [u32]),
+    pub apply: fn(Chip, &[&[u32]], &mut [u32]),
 }
 
 impl Instruction {
     /// Whether its C++ needs the header with the chip's arithmetic.
     pub fn is_of_chip(&self) -> bool {
-        self.cpp.starts_with("wormhole::")
+        self.cpp.starts_with("vector_unit::")
+    }
+
+    pub fn takes_chip(&self) -> bool {
+        self.name.starts_with("chip ")
     }
 }
 
@@ -37,18 +41,25 @@ pub enum Source {
     Param(usize),
     Approx,
     Dst32,
+    Blackhole,
     Carry,
     First,
     Random,
 }
 
 impl Source {
+    /// Whether it is the same for every element of a call, and known when a kernel is compiled.
+    pub fn is_mode(self) -> bool {
+        matches!(self, Self::Approx | Self::Dst32 | Self::Blackhole)
+    }
+
     fn read(self, mode: Mode, element: &Element) -> u32 {
         match self {
             Self::Input(at) => element.inputs[at],
             Self::Param(at) => element.params[at],
             Self::Approx => mode.approx.into(),
             Self::Dst32 => mode.dst32.into(),
+            Self::Blackhole => (mode.chip == Chip::Blackhole).into(),
             Self::Carry => element.carry,
             Self::First => element.first.into(),
             Self::Random => element.random,
@@ -106,8 +117,9 @@ impl Program {
     fn needs(&self, node: usize, mode: Mode) -> &[usize] {
         let Node::Apply(instruction, arguments) = &self.nodes[node] else { return &[] };
         let holds = match self.nodes[arguments[0]] {
-            Node::Read(_, Source::Approx) if instruction.name == "select" => mode.approx,
-            Node::Read(_, Source::Dst32) if instruction.name == "select" => mode.dst32,
+            Node::Read(_, source) if source.is_mode() && instruction.name == "select" => {
+                source.read(mode, &Element::default()) != 0
+            }
             _ => return arguments,
         };
         std::slice::from_ref(&arguments[if holds { 1 } else { 2 }])
@@ -134,7 +146,7 @@ impl Program {
                 (Node::Apply(instruction, _), arguments) => {
                     let arguments = Vec::from_iter(arguments.iter().map(|&it| &values[it][..]));
                     let mut results = vec![0; elements.len()];
-                    (instruction.apply)(&arguments, &mut results);
+                    (instruction.apply)(mode.chip, &arguments, &mut results);
                     results
                 }
             });

@@ -19,7 +19,8 @@ pub struct Element {
 pub trait Formula {
     const PATTERN: Pattern;
     /// The modes that `element` reads. Each doubles the loops that are compiled.
-    const READS: Mode;
+    const READS_APPROX: bool;
+    const READS_DST32: bool;
 
     fn element(mode: Mode, element: Element) -> u32;
 }
@@ -61,14 +62,14 @@ pub fn run<F: Formula>(call: Call, output: &mut Tile) {
 
 #[inline(always)]
 fn by_mode<F: Formula>(call: Call, output: &mut Tile) {
-    let Mode { approx, dst32 } = call.mode;
-    if F::READS.approx && approx {
-        if F::READS.dst32 && dst32 {
+    let Mode { approx, dst32, .. } = call.mode;
+    if F::READS_APPROX && approx {
+        if F::READS_DST32 && dst32 {
             in_mode::<F, true, true>(call, output);
         } else {
             in_mode::<F, true, false>(call, output);
         }
-    } else if F::READS.dst32 && dst32 {
+    } else if F::READS_DST32 && dst32 {
         in_mode::<F, false, true>(call, output);
     } else {
         in_mode::<F, false, false>(call, output);
@@ -77,7 +78,7 @@ fn by_mode<F: Formula>(call: Call, output: &mut Tile) {
 
 #[inline(always)]
 fn in_mode<F: Formula, const APPROX: bool, const DST32: bool>(call: Call, output: &mut Tile) {
-    let mode = Mode { approx: APPROX, dst32: DST32 };
+    let mode = Mode { approx: APPROX, dst32: DST32, ..call.mode };
     // A closure that is not inlined would be compiled without the caller's instruction set.
     if const { matches!(F::PATTERN, Pattern::Elementwise | Pattern::Composed) } {
         each_element(

@@ -50,14 +50,14 @@ impl Lanes<'_> {
 
 pub struct WideFormula {
     formula: fn(Mode, &Lanes) -> Wide<f32>,
-    /// Its bf16 result for each bf16, in the exact mode and in the approximate one.
-    tables: [OnceLock<Vec<u16>>; 2],
+    /// Its bf16 result for each bf16, for each chip, in the exact mode and in the approximate one.
+    tables: [[OnceLock<Vec<u16>>; 2]; 2],
 }
 
 impl WideFormula {
     /// `formula` gives a bf16 when DST has 16 bits.
     pub const fn new(formula: fn(Mode, &Lanes) -> Wide<f32>) -> Self {
-        Self { formula, tables: [OnceLock::new(), OnceLock::new()] }
+        Self { formula, tables: [const { [OnceLock::new(), OnceLock::new()] }; 2] }
     }
 
     pub fn run(&self, Call { mode, inputs, params, .. }: Call, output: &mut Tile) {
@@ -83,7 +83,7 @@ impl WideFormula {
     }
 
     fn table(&self, mode: Mode) -> &[u16] {
-        self.tables[usize::from(mode.approx)].get_or_init(|| {
+        self.tables[mode.chip as usize][usize::from(mode.approx)].get_or_init(|| {
             let every = Vec::from_iter((0..BF16_VALUES as u32).map(|half| half << 16));
             let mut results = vec![0; BF16_VALUES];
             self.compute(mode, &[&every], &[], &mut results);

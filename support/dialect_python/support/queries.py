@@ -68,6 +68,17 @@ def _user(value: ir.Value) -> Any:
     return users[0] if len(users) == 1 else None
 
 
+def _splat(value: ir.Value) -> int | float | None:
+    producer = _producer(value)
+    if producer is None or len(producer.operands) > 0 or "value" not in producer.attributes:
+        return None
+    elements = producer.attributes["value"]
+    if not isinstance(elements, ir.DenseElementsAttr) or not elements.is_splat:
+        return None
+    number = elements.get_splat_value()
+    return number.value if isinstance(number, ir.FloatAttr) else _int_of(number)
+
+
 def _types(values: list[ir.Value]) -> list[ir.Type]:
     return [value.type for value in values]
 

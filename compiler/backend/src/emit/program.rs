@@ -10,6 +10,7 @@ use crate::hoisted::{self, Kind};
 use crate::inputs::{Range, argument_ranges};
 use crate::mesh::{Mesh, Meshes};
 use crate::pass_ops::{GET_DEVICE, LOAD_CACHED, is_device};
+use crate::tiles::Walk;
 use ir::{CALL, Module, Operation, RETURN, Result, TensorType, Value, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Graph;
@@ -252,14 +253,17 @@ impl<'a> Builder<'a, '_> {
         let (ty, count) = (self.module.values.tensor(result)?, self.kernels.len());
         let index = *self.kernels.entry(source.to_owned()).or_insert(count);
         let operands = self.named(&op.operands, scope)?.into_iter().map(Text::from);
-        Ok(vec![
+        let walk = Some(Walk::of(op)?).filter(|it| *it != Walk::Rows);
+        let walk = walk.map(|it| spelling.named("walk", format!("\"{}\"", it.name()).into()));
+        let arguments = [
             DEVICE.into(),
             format!("KERNELS[{index}]").into(),
             Text::list("[", operands.collect(), "]"),
             super::arguments::shape(spelling, &ty.shape),
             Arguments::for_input(spelling, self.catalogue, ty).result_dtype()?.python.into(),
             spelling.named("dst32", spelling.bool(dst32).into()),
-        ])
+        ];
+        Ok(arguments.into_iter().chain(walk).collect())
     }
 
     fn sessions(&self, functions: &[&'a Operation], names: &mut Names) -> Result<Vec<Session<'a>>> {

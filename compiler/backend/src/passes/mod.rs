@@ -120,7 +120,23 @@ const CONVERT: &Pass<Catalogue> = &Pass {
     run: convert::run,
 };
 
-const LAYOUT: &Pass<Catalogue> = &Pass {
+const DEVICE_FOLDS: &Pass<Catalogue> = &Pass {
+    name: "ttnn-canonicalize",
+    summary: "Canonicalize, if the module has a TTNN op with folds or patterns",
+    run: |module, catalogue| {
+        let registry = (catalogue.registry)();
+        let has_folds = |name: &&str| registry.op(name).is_some_and(|it| !it.folds.is_empty());
+        let folding =
+            Vec::from_iter(catalogue.ttnn.iter().map(|it| it.def.name()).filter(has_folds));
+        let has_one = |it: &&ir::Operation| it.children().any(|op| folding.contains(&&*op.name));
+        match !folding.is_empty() && module.functions().iter().any(has_one) {
+            true => registry.apply(module, registry.known_pass("canonicalize")?),
+            false => Ok(()),
+        }
+    },
+};
+
+pub(crate) const LAYOUT: &Pass<Catalogue> = &Pass {
     name: "ttnn-layout",
     summary: "Put tensors in tiles in DRAM, and move them to and from CPU functions",
     run: layout::run,
@@ -139,8 +155,17 @@ const DEALLOCATE: &Pass<Catalogue> = &Pass {
 };
 
 /// Every pass that a pipeline may hold.
-pub const LOWERING: &[&Pass<Catalogue>] =
-    &[WRAP, HOIST_TAGGED, CONST_EVAL, HOIST_CONST_EVAL, CONVERT, LAYOUT, WORKAROUND, DEALLOCATE];
+pub const LOWERING: &[&Pass<Catalogue>] = &[
+    WRAP,
+    HOIST_TAGGED,
+    CONST_EVAL,
+    HOIST_CONST_EVAL,
+    CONVERT,
+    DEVICE_FOLDS,
+    LAYOUT,
+    WORKAROUND,
+    DEALLOCATE,
+];
 
 /// Where the ops that depend only on constants and parameters run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -198,7 +223,8 @@ impl Default for Options {
 pub fn pipeline(options: impl Into<Options>) -> Vec<&'static Pass<Catalogue>> {
     let Options { const_eval, simplifies, tiles } = options.into();
     let kernels: &[_] = if tiles { &[crate::tiles::FOR_TTNN] } else { &[] };
-    let simplifying = if simplifies { SIMPLIFYING } else { &[] };
+    let (simplifying, folding): (_, &[_]) =
+        if simplifies { (SIMPLIFYING, &[DEVICE_FOLDS]) } else { (&[], &[]) };
     let (early, late): (&[_], &[_]) = match const_eval {
         ConstEval::Off => (&[], &[]),
         // After the workarounds, so that the conversions of weights are cached too.
@@ -210,7 +236,9 @@ pub fn pipeline(options: impl Into<Options>) -> Vec<&'static Pass<Catalogue>> {
         simplifying,
         early,
         kernels,
-        &[CONVERT, LAYOUT, WORKAROUND],
+        &[CONVERT],
+        folding,
+        &[LAYOUT, WORKAROUND],
         late,
         &[DEALLOCATE],
     ]

@@ -128,10 +128,11 @@ impl TileProgram {
     ) -> Result<MeshTensor> {
         ensure!(op.results.len() == 1, "'{GENERIC}' op must have one result");
         let ty = self.host.values().tensor(op.results[0]).map_err(|error| op.blame(error))?;
+        let arch = crate::arch_of(self.host.function())?.unwrap_or_default();
         let chips = inputs.iter().map(|input| input.shards().len()).fold(1, usize::max);
         let shards = (0..chips).map(|chip| {
             let operands: Vec<_> = inputs.iter().map(|input| input.on_chip(chip)).collect();
-            tiles::launch(op, &self.kernels[kernel_name(op)], catalogue, &operands, ty)
+            tiles::launch(op, &self.kernels[kernel_name(op)], (catalogue, arch), &operands, ty)
         });
         shards.collect::<Result<_>>().map(MeshTensor::per_chip)
     }

@@ -51,6 +51,11 @@ pub fn register(catalogue: &'static Catalogue, registry: &mut Registry) {
     });
 }
 
+pub(crate) fn splat(op: &Operation, values: &ir::Values, catalogue: &Catalogue) -> Option<Number> {
+    let form = op.operands.is_empty().then(|| Form::of(op, values, catalogue))??;
+    if let Kind::Splat(number) = form.kind { Some(number) } else { None }
+}
+
 #[derive(Clone, Copy)]
 struct Context<'a, 'r> {
     ir: &'a Ir<'r>,

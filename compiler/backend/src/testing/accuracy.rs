@@ -3,6 +3,7 @@
 use crate::testing::{Outcome, Suite};
 use ir::{DType, OpState, Result, TensorType, ensure, error};
 use sfpu::accuracy::{EVERYWHERE, Format, Sweep};
+use sfpu::{Chip, Pattern};
 use sim::{Graph, Tensor, Traced};
 use xxhash_rust::xxh64::xxh64;
 
@@ -35,15 +36,24 @@ pub fn digest(results: &[f32]) -> String {
 impl Suite<'_> {
     /// In the exact mode, the tile kernel gives what the real one gave.
     pub(super) fn bits(&self) -> Outcome {
-        let kernel = self.catalogue.tile_op(self.op()).and_then(|op| op.float);
-        let Some(kernel) = kernel else { return self.fail("a digest needs a float kernel") };
-        let params: Vec<_> = kernel.params.iter().filter_map(|param| param.default).collect();
-        for format in Format::ALL {
-            let name = format.name();
-            let Some(recorded) = self.manifest.digests.get(name) else { continue };
-            let results =
-                format.results(kernel.run, false, &params, &format.operands(kernel.inputs));
-            if digest(&results) != *recorded {
+        let found = self.catalogue.tile_op(self.op()).and_then(|op| Some((op.float?, op.parts)));
+        let kernels = match found {
+            Some((own, parts)) if own.pattern == Pattern::Composed => {
+                parts.iter().map(|it| it.1).collect()
+            }
+            Some((own, _)) => vec![own],
+            None => return self.fail("a digest needs a float kernel"),
+        };
+        for (chip, format) in
+            Chip::ALL.into_iter().flat_map(|chip| Format::ALL.map(|it| (chip, it)))
+        {
+            let name = format!("{}.{}", chip.name(), format.name());
+            let Some(recorded) = self.manifest.digests.get(&name) else { continue };
+            let results = kernels.iter().flat_map(|kernel| {
+                let params = Vec::from_iter(kernel.params.iter().filter_map(|param| param.default));
+                format.results(kernel.run, (chip, false), &params, &format.operands(kernel.inputs))
+            });
+            if digest(&Vec::from_iter(results)) != *recorded {
                 let how = "with ttsim, `opsmith accuracy` tells where";
                 return self.fail(format!("{name} differs from the real kernel's `digest`; {how}"));
             }
@@ -51,7 +61,7 @@ impl Suite<'_> {
         Ok(())
     }
 
-    /// In the exact mode, the tile kernel is within each bound of the golden formula.
+    /// In the exact mode, the tile kernel of Wormhole is within each bound of the golden formula.
     pub(super) fn max_ulp(&self) -> Outcome {
         let kernel = self.catalogue.tile_op(self.op()).and_then(|op| op.float);
         let Some(kernel) = kernel else { return self.fail("a bound needs a float kernel") };
@@ -70,7 +80,13 @@ impl Suite<'_> {
                 )
             });
             let expected = expected.or_else(|error| self.fail(error))?;
-            let sweep = Sweep::new(kernel.run, kernel.inputs, (format, false), &params, &expected);
+            let sweep = Sweep::new(
+                kernel.run,
+                kernel.inputs,
+                (format, Chip::Wormhole, false),
+                &params,
+                &expected,
+            );
             let Some(worst) = sweep.worst(domain) else {
                 return self.fail("the domain holds no input");
             };

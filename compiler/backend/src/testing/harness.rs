@@ -29,7 +29,7 @@ pub struct Manifest {
     /// The tile kernel's bound in each format.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub max_ulp: BTreeMap<String, f64>,
-    /// The digest of the real kernel's results in each format.
+    /// The digest of the real kernel's results for each chip and format, such as `wormhole.f32`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub digests: BTreeMap<String, String>,
     /// The inputs for which the bounds hold. An end that is open is absent.
@@ -43,6 +43,8 @@ pub struct Manifest {
 #[derive(Deserialize, Serialize)]
 pub struct Rewrite {
     pub name: String,
+    /// The spec's own op, or its device op.
+    pub on: String,
     pub path: String,
     /// Not stored, since a comment in the spec would then change the generated files.
     #[serde(skip)]

@@ -195,7 +195,10 @@ impl Suite<'_> {
             let actual = tiled.run(self.catalogue, inputs, &mut |_| Ok(()))?;
             self.agrees(case, &actual)
         })?;
-        if ran_on_tiles.get() {
+        // A kernel that is not elementwise takes only some of its op's attributes.
+        let mut functions =
+            self.catalogue.tile_op(self.op()).into_iter().flat_map(|it| it.functions());
+        if ran_on_tiles.get() || functions.any(|it| it.1.pattern != sfpu::Pattern::Elementwise) {
             Ok(())
         } else {
             self.fail("no case has dtypes that its kernels take")

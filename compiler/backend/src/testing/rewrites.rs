@@ -21,9 +21,12 @@ const ATTEMPTS: u64 = 4000;
 /// A function that a fold or a pattern applies to.
 pub struct Example {
     pub rewrite: String,
+    pub on: String,
     pub function: String,
     /// Those that are left afterwards, in order.
     pub ops: Vec<String>,
+    /// How many of the first of them the function had in that place before.
+    pub kept: usize,
 }
 
 fn edge_values(dice: &mut Dice, ty: &TensorType) -> Result<MeshTensor> {
@@ -75,7 +78,17 @@ impl Suite<'_> {
                     .map(|it| registry.apply(simplified.module_mut(), it))
                     .transpose()?;
                 if ops(&simplified) == ops(after) && ops(before) != ops(after) {
-                    let function = super::samples::nameless(before);
+                    let mut shown = before.clone();
+                    // tt-mlir's verifiers count on a layout for each tensor of a device op.
+                    if before.is_lowered() {
+                        passes::run(
+                            shown.module_mut(),
+                            &[passes::LAYOUT],
+                            self.catalogue,
+                            &mut |_, _| {},
+                        )?;
+                    }
+                    let function = super::samples::nameless(&shown);
                     // Another compiler may fold an op that keeps its type before the rewrite sees it.
                     let keeps_type = |op: &&ir::Operation| {
                         let ty = |list: &[ir::Value]| list.first().map(|&it| &before.values()[it]);
@@ -85,14 +98,18 @@ impl Suite<'_> {
                         function.matches("tensor<").count() - function.matches("xf32>").count();
                     let oddities =
                         (before.operations().iter().filter(keeps_type).count(), oddities);
-                    found.push(((oddities, function.len()), function, ops(after)));
+                    let kept =
+                        ops(before).into_iter().zip(ops(after)).take_while(|it| it.0 == it.1);
+                    found.push(((oddities, function.len()), function, ops(after), kept.count()));
                 }
                 Ok(())
             })?;
-            examples.extend(found.into_iter().min().map(|(_, function, ops)| Example {
+            examples.extend(found.into_iter().min().map(|(_, function, ops, kept)| Example {
                 rewrite: rewrite.name.clone(),
+                on: rewrite.on.clone(),
                 function: format!("func.func @{}{function}", rewrite.name),
                 ops,
+                kept,
             }));
         }
         Ok(examples)
@@ -106,12 +123,12 @@ impl Suite<'_> {
     ) -> Result<usize> {
         let (catalogue, registry) = (self.catalogue, (self.catalogue.registry)());
         let pattern = registry
-            .op(self.op())
+            .op(&rewrite.on)
             .and_then(|def| def.folds.iter().find(|it| it.name == rewrite.name));
         let pattern = pattern.ok_or_else(|| error!("is not in this build"))?.clone();
         let has_applied = Arc::new(AtomicBool::new(false));
         let noted = has_applied.clone();
-        let noting = Pattern::new(&rewrite.name, self.op(), move |ir, op| {
+        let noting = Pattern::new(&rewrite.name, &rewrite.on, move |ir, op| {
             (pattern.rewrite)(ir, op)
                 .inspect(|&applies| _ = noted.fetch_or(applies, Ordering::Relaxed))
         });
@@ -123,7 +140,7 @@ impl Suite<'_> {
             .collect::<Result<Vec<_>>>()
             .map_err(|error| error!("has an example that is not valid: {error}"))?;
         let (own, others) = (
-            catalogue.known_def(self.op())?,
+            catalogue.known_def(&rewrite.on)?,
             Vec::from_iter(rewrite.ops.iter().filter_map(|it| catalogue.def(it))),
         );
         let drawn = (0..ATTEMPTS).filter_map(|seed| {

@@ -1,8 +1,8 @@
 //! Programs that an export makes its tests of.
 
-use super::{Suite, text};
+use super::Suite;
 use crate::{Program, passes};
-use ir::{OpState, Result, Value, Values};
+use ir::{OpState, PrintOptions, Result, Value, Values};
 
 #[derive(Default)]
 pub struct Samples {
@@ -28,7 +28,8 @@ pub struct DeviceCall {
 
 /// The text of a program's function, from its parameters on.
 pub(super) fn nameless(program: &Program) -> String {
-    let module = text(program.module());
+    let options = PrintOptions { local_scope: true, ..PrintOptions::default() };
+    let module = ir::print(program.module(), options);
     let body = Vec::from_iter(module.lines().skip_while(|it| !it.contains("func.func")));
     let lines = body[..body.len() - 1].iter().map(|it| it.strip_prefix("  ").unwrap_or(it));
     let function = ir::join(lines, "\n");

@@ -1,10 +1,10 @@
 //! Compute kernels as C++ for tt-metal's compute API.
 
-use super::kernel::{Argument, Call, Statement, THREAD, Template, TileKernel};
+use super::kernel::{Argument, Call, Runtime, Statement, THREAD, Template, TileKernel};
 use super::machine::{Api, Function};
 use super::names::spellings;
 use crate::Catalogue;
-use ir::{Attribute, Module, Result, bail, ensure, join};
+use ir::{Attribute, Module, Result, bail, ensure};
 use sfpu::Format;
 use std::collections::BTreeSet;
 
@@ -29,7 +29,7 @@ pub fn kernel_cpp(module: &Module, catalogue: &Catalogue) -> Result<String> {
 
 pub(super) fn source(kernel: &TileKernel, catalogue: &Catalogue) -> Result<String> {
     let (api, headers) = (&Api::new(catalogue), BTreeSet::from([ARGUMENTS_HEADER]));
-    let mut source = Source { api, headers, body: String::new() };
+    let mut source = Source { api, headers, runtime: BTreeSet::new(), body: String::new() };
     source.statements(&kernel.statements, 1)?;
     Ok(source.finish(kernel))
 }
@@ -37,6 +37,7 @@ pub(super) fn source(kernel: &TileKernel, catalogue: &Catalogue) -> Result<Strin
 struct Source<'a> {
     api: &'a Api,
     headers: BTreeSet<&'static str>,
+    runtime: BTreeSet<Runtime>,
     body: String,
 }
 
@@ -55,7 +56,11 @@ impl Source<'_> {
             let mode = if is_unpacked { ", with UnpackToDestFp32" } else { "" };
             text += &format!("  // {tiles} tiles of {}{mode}\n", spellings(format).1);
         }
-        text + "    const uint32_t tile_count = get_arg_val<uint32_t>(0);\n" + &self.body + "}\n"
+        for &which in &self.runtime {
+            let (name, index) = (which.name(), which as usize);
+            text += &format!("    const uint32_t {name} = get_arg_val<uint32_t>({index});\n");
+        }
+        text + &self.body + "}\n"
     }
 
     fn statements(&mut self, statements: &[Statement], depth: usize) -> Result<()> {
@@ -67,8 +72,10 @@ impl Source<'_> {
                     self.body += &format!("{indent}{text};\n");
                 }
                 Statement::Loop { count, body } => {
-                    let count = argument(count);
-                    self.body += &format!("{indent}for (uint32_t i = 0; i < {count}; ++i) {{\n");
+                    let count = self.argument(count);
+                    let i = if depth == 1 { "i".to_owned() } else { format!("i{depth}") };
+                    self.body +=
+                        &format!("{indent}for (uint32_t {i} = 0; {i} < {count}; ++{i}) {{\n");
                     self.statements(body, depth + 1)?;
                     self.body += &format!("{indent}}}\n");
                 }
@@ -103,16 +110,25 @@ impl Source<'_> {
             }
             Template::Broadcast(kind) => format!("<BroadcastType::{}>", kind.name().to_uppercase()),
         };
-        Ok(format!("{name}{template}({})", join(arguments.iter().map(argument), ", ")))
+        let arguments = Vec::from_iter(arguments.iter().map(|it| self.argument(it)));
+        Ok(format!("{name}{template}({})", arguments.join(", ")))
     }
-}
 
-fn argument(argument: &Argument) -> String {
-    match argument {
-        Argument::Buffer(index) => format!("cb{index}"),
-        Argument::Index(number) | Argument::Word(number @ ..0x10000) => number.to_string(),
-        Argument::Word(bits) => format!("{bits:#010x}u"),
-        Argument::TileCount => "tile_count".into(),
+    fn argument(&mut self, argument: &Argument) -> String {
+        match *argument {
+            Argument::Buffer(index) => format!("cb{index}"),
+            Argument::Index(number) | Argument::Word(number @ ..0x10000) => number.to_string(),
+            Argument::Word(bits) => format!("{bits:#010x}u"),
+            Argument::Float(bits) => format!("{:?}f", f32::from_bits(bits)),
+            Argument::Runtime(which) => {
+                self.runtime.insert(which);
+                which.name().into()
+            }
+            Argument::Seed(seed) => {
+                let terms = [Argument::Runtime(Runtime::Stream), Argument::Word(seed)];
+                terms.map(|it| self.argument(&it)).join(" + ")
+            }
+        }
     }
 }
 
@@ -127,6 +143,7 @@ fn fixed_header(name: &str) -> Result<&'static str> {
         "tile_regs_acquire" | "tile_regs_commit" | "tile_regs_wait" | "tile_regs_release" => {
             "api/compute/reg_api.h"
         }
+        "fill_tile" | "fill_tile_init" => "api/compute/eltwise_unary/fill.h",
         "pack_tile" => "api/compute/pack.h",
         "copy_tile" | "copy_tile_init" => "api/compute/tile_move_copy.h",
         "unary_bcast" | "unary_bcast_init" => "api/compute/bcast.h",

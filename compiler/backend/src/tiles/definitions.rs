@@ -1,6 +1,6 @@
 //! The ops of D2M and TTKernel, for the registry.
 
-use super::body::{BROADCAST, TYPECAST, YIELD};
+use super::body::{BROADCAST, FILL, TYPECAST, YIELD, attribute_names};
 use super::kernel::{GET_ARGUMENT, GET_BUFFER};
 use crate::Catalogue;
 use dialect::{AttrDef, AttrKind, Constraint, Effect, OpDef, Port, Trait};
@@ -8,7 +8,7 @@ use ir::DType;
 
 /// The calls of the compute API that belong to no op's kernel.
 const OWN_CALLS: &str = "cb_pop_front cb_push_back cb_reserve_back cb_wait_front compute_kernel_hw_startup \
-    copy_dest_values copy_dest_values_init copy_tile copy_tile_init pack_tile reconfig_data_format_srca \
+    copy_dest_values copy_dest_values_init copy_tile copy_tile_init fill_tile fill_tile_init pack_tile reconfig_data_format_srca \
     tile_regs_acquire tile_regs_commit tile_regs_release tile_regs_wait typecast_tile typecast_tile_init \
     unary_bcast unary_bcast_init";
 
@@ -42,6 +42,7 @@ pub fn own_ops() -> impl Iterator<Item = OpDef> {
     let ops = [
         d2m_op(BROADCAST, 1, ["bcast_type"]),
         d2m_op(TYPECAST, 1, []),
+        OpDef::upstream(FILL).operand(any("value")).result(any("result")).pure(),
         OpDef::upstream(YIELD).operand(values).traits(&[Trait::Pure, Trait::Terminator]),
         OpDef::upstream(GET_BUFFER).attr(index).result(any("arg_val")).pure(),
         OpDef::upstream(GET_ARGUMENT).operand(any("arg_index")).result(any("arg_val")).pure(),
@@ -50,12 +51,9 @@ pub fn own_ops() -> impl Iterator<Item = OpDef> {
 }
 
 pub fn definitions(catalogue: &Catalogue) -> impl Iterator<Item = OpDef> {
-    let kernels = catalogue
-        .tiles
-        .iter()
-        .flat_map(|op| op.float.into_iter().chain(op.int).map(|it| (op.d2m, it)));
+    let kernels = catalogue.tiles.iter().flat_map(|op| op.functions());
     let of_kernels = kernels.flat_map(|(name, kernel)| {
-        let on_tiles = d2m_op(name, kernel.inputs, kernel.params.iter().map(|param| param.name));
+        let on_tiles = d2m_op(name, kernel.inputs, attribute_names(kernel));
         [on_tiles, ttkernel_op(kernel.symbol), ttkernel_op(kernel.init)]
     });
     of_kernels.chain(own_ops())

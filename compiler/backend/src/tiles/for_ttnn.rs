@@ -5,6 +5,7 @@ use super::names::{GENERIC, TILE_FORMAT};
 use super::schedule::schedule;
 use super::{cpp, to_d2m};
 use crate::hoisted::Kind;
+use crate::mesh::Meshes;
 use crate::{Catalogue, inline};
 use ir::{Attribute, Module, Operation, Result, ensure};
 use sfpu::Format;
@@ -15,11 +16,12 @@ const DST32: &str = "fp32_dest_acc_en";
 pub(super) fn run(module: &mut Module, catalogue: &Catalogue) -> Result<()> {
     ensure!(!super::is_tiled(module), "kernels for ttnn start from TTIR, and this module has D2M");
     inline::inline_calls(module)?;
+    let meshes = Meshes::of(module);
     module.edit_functions(&mut |function, values| {
         if Kind::of(function) == Some(Kind::Cpu) {
             return Ok(());
         }
-        to_d2m::convert(function, values, catalogue)?;
+        to_d2m::convert(function, values, meshes, catalogue)?;
         for generic in function.regions[0].operations.iter_mut().filter(|op| op.is(GENERIC)) {
             let body = Body::of(generic, values, catalogue)?;
             let kernel = schedule(&body).map_err(|error| generic.blame(error))?;

@@ -10,7 +10,8 @@ pub const THREAD: &str = "ttkernel.thread";
 const DST32: &str = "ttkernel.fp32_dest_acc_en";
 pub const GET_BUFFER: &str = "ttkernel.get_compile_time_arg_val";
 pub const GET_ARGUMENT: &str = "ttkernel.get_arg_val";
-const CONSTANT: &str = "arith.constant";
+const ADD: &str = "arith.addi";
+pub const CONSTANT: &str = "arith.constant";
 const FOR: &str = "scf.for";
 const YIELD: &str = "scf.yield";
 
@@ -44,8 +45,31 @@ pub enum Argument {
     Buffer(usize),
     Index(u32),
     Word(u32),
-    /// The first runtime argument: how many tiles this core makes.
+    /// The bits of an f32.
+    Float(u32),
+    Runtime(Runtime),
+    /// This number, added to `Runtime::Stream`.
+    Seed(u32),
+}
+
+/// What the host tells each core, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Runtime {
+    /// How many tiles this core makes.
     TileCount,
+    /// How many whole columns of tiles those are, and the tiles of each below its first.
+    ColumnCount,
+    TilesBelow,
+    /// A number that differs from core to core.
+    Stream,
+}
+
+impl Runtime {
+    const ALL: [Self; 4] = [Self::TileCount, Self::ColumnCount, Self::TilesBelow, Self::Stream];
+
+    pub fn name(self) -> &'static str {
+        ["tile_count", "column_count", "tiles_below", "stream"][self as usize]
+    }
 }
 
 /// The op's attributes, which are template arguments in C++.
@@ -120,9 +144,19 @@ impl Writer<'_> {
                 op.properties.set("arg_index", word(buffer as u64));
                 ty = buffer_type(self.kernel.buffers[buffer].0, self.kernel.buffers[buffer].1);
             }
-            Argument::TileCount => {
+            Argument::Float(bits) => {
+                op.properties
+                    .set("value", Attribute::Scalar { bits: bits.into(), dtype: DType::F32 });
+                ty = Type::Scalar(DType::F32);
+            }
+            Argument::Runtime(which) => {
                 op.name = GET_ARGUMENT.into();
-                op.operands.push(self.value(Argument::Index(0)));
+                op.operands.push(self.value(Argument::Index(which as u32)));
+            }
+            Argument::Seed(seed) => {
+                op.name = ADD.into();
+                let terms = [Argument::Runtime(Runtime::Stream), Argument::Word(seed)];
+                op.operands = terms.map(|it| self.value(it)).into();
             }
         }
         let value = self.values.add(ty);
@@ -188,14 +222,21 @@ impl Reader<'_> {
 
     /// None for an op that only defines an argument. A loop comes back without its body.
     fn statement(&mut self, op: &Operation) -> Result<Option<Statement>> {
-        use Argument::{Buffer, Index, TileCount, Word};
+        use Argument::{Buffer, Index, Word};
         let arguments = op.operands.iter().map(|operand| self.known.get(operand).copied());
         let Some(arguments) = arguments.collect::<Option<Vec<_>>>() else {
-            bail!("can only take constants, circular buffers and the count of tiles");
+            bail!("can only take constants, circular buffers and runtime arguments");
         };
         let (result, argument) = match (&*op.name, &arguments[..], &op.results[..]) {
             (CONSTANT, [], &[result]) => (result, constant(op.attribute("value"))?),
-            (GET_ARGUMENT, [Index(0) | Word(0)], &[result]) => (result, TileCount),
+            (GET_ARGUMENT, &[Index(at) | Word(at)], &[result])
+                if let Some(&which) = Runtime::ALL.get(at as usize) =>
+            {
+                (result, Argument::Runtime(which))
+            }
+            (ADD, &[Argument::Runtime(Runtime::Stream), Word(seed)], &[result]) => {
+                (result, Argument::Seed(seed))
+            }
             (GET_BUFFER, [], &[result]) => {
                 let next = self.buffers.len();
                 let is_next = constant(op.attribute("arg_index"))? == Word(next as u32);
@@ -204,7 +245,10 @@ impl Reader<'_> {
                 (result, Buffer(next))
             }
             (FOR, &[Index(0) | Word(0), count, Index(1) | Word(1)], []) => {
-                ensure!(!matches!(count, Buffer(_)), "must count to a number");
+                ensure!(
+                    matches!(count, Index(_) | Word(_) | Argument::Runtime(_)),
+                    "must count to a number"
+                );
                 return Ok(Some(Statement::Loop { count, body: Vec::new() }));
             }
             (FOR, ..) => bail!("must count from 0 in steps of 1, and give no result"),
@@ -223,13 +267,18 @@ impl Reader<'_> {
 fn constant(attribute: Option<&Attribute>) -> Result<Argument> {
     match attribute {
         Some(&Attribute::Scalar { bits, dtype: DType::I32 }) => Ok(Argument::Word(bits as u32)),
+        Some(&Attribute::Scalar { bits, dtype: DType::F32 })
+            if f32::from_bits(bits as u32).is_finite() =>
+        {
+            Ok(Argument::Float(bits as u32))
+        }
         Some(Attribute::Other(text))
             if let Some((number, ty)) = text.split_once(':')
                 && let (Ok(index), "index") = (number.trim().parse(), ty.trim()) =>
         {
             Ok(Argument::Index(index))
         }
-        _ => bail!("needs an i32, or an index below 2^32"),
+        _ => bail!("needs an i32, a finite f32, or an index below 2^32"),
     }
 }
 

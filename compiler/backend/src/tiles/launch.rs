@@ -1,14 +1,15 @@
 //! Runs a kernel over whole tensors: tilizes, shares the tiles out among cores, and untilizes.
 
 use super::body::dtype_of;
-use super::kernel::TileKernel;
+use super::kernel::{Runtime, TileKernel};
 use super::machine::{Api, Core, DataMovement};
 use super::names::{format_of, spellings};
-use crate::Catalogue;
+use super::walk::Walk;
+use crate::{Catalogue, vector_unit};
 use ir::{Number, Operation, Result, TensorType, ensure, error};
 use rayon::prelude::*;
 use sfpu::{Format, Grid, Packer};
-use sim::Tensor;
+use sim::{Arch, Tensor};
 
 const CORES: usize = 64;
 
@@ -53,6 +54,7 @@ struct Share<'a> {
     operands: &'a [Untiled],
     grid: &'a Grid,
     format: Format,
+    walk: Walk,
     tiles: std::ops::Range<usize>,
     offset: usize,
     bytes: &'a mut [u8],
@@ -60,13 +62,28 @@ struct Share<'a> {
 
 impl DataMovement for Share<'_> {
     fn read(&self, operand: usize, index: usize) -> Vec<u8> {
-        let operand = &self.operands[operand];
-        operand.packed(operand.grid.source_of(self.grid, self.tiles.start + index))
+        let (operand, position) = (&self.operands[operand], self.tiles.start + index);
+        operand.packed(match self.walk {
+            Walk::Rows => operand.grid.source_of(self.grid, position),
+            Walk::Columns | Walk::Mirrored => operand.grid.down_columns(position),
+        })
     }
 
     fn write(&mut self, index: usize, packed: &[u8]) {
-        let tile = self.format.unpack(packed);
-        self.grid.untilize(&tile, self.tiles.start + index, self.bytes, self.offset);
+        let (tile, position) = (self.format.unpack(packed), self.tiles.start + index);
+        let index =
+            if self.walk == Walk::Columns { self.grid.down_columns(position) } else { position };
+        self.grid.untilize(&tile, index, self.bytes, self.offset);
+    }
+
+    fn argument(&self, which: Runtime) -> usize {
+        let down = if self.walk == Walk::Columns { self.grid.tiles_in_column() } else { 1 };
+        match which {
+            Runtime::TileCount => self.tiles.len(),
+            Runtime::ColumnCount => self.tiles.len() / down,
+            Runtime::TilesBelow => down - 1,
+            Runtime::Stream => (self.tiles.start as u32).wrapping_mul(0x85eb_ca6b) as usize,
+        }
     }
 }
 
@@ -74,29 +91,32 @@ impl DataMovement for Share<'_> {
 pub fn launch(
     generic: &Operation,
     kernel: &TileKernel,
-    catalogue: &Catalogue,
+    (catalogue, arch): (&Catalogue, Arch),
     operands: &[&Tensor],
     ty: &TensorType,
 ) -> Result<Tensor> {
     let blame = |error| generic.blame(error);
     let zeros = Tensor::full(&ty.shape, ty.dtype(), Number::Int(0))?;
-    let (operands, mut result) = bind(kernel, operands, &zeros).map_err(blame)?;
+    let walk = Walk::of(generic).map_err(blame)?;
+    let (operands, mut result) = bind(kernel, walk, operands, &zeros).map_err(blame)?;
     if ty.volume() == 0 {
         return Ok(zeros);
     }
     let (grid, format, api) = (&result.grid, result.format, Api::new(catalogue));
-    let (bands_each, across) = (grid.bands().div_ceil(CORES), grid.tiles_in_band());
+    let together = if walk == Walk::Columns { grid.tiles_in_column() } else { 1 };
+    let (bands_each, across) =
+        (grid.bands().div_ceil(CORES).next_multiple_of(together), grid.tiles_in_band());
     let (mut shares, mut rest) = (Vec::new(), &mut result.bytes[..]);
     for first in (0..grid.bands()).step_by(bands_each) {
         let (end, offset) = (grid.bands().min(first + bands_each), grid.band_offset(first));
         let bytes;
         (bytes, rest) = rest.split_at_mut(grid.band_offset(end) - offset);
         let tiles = first * across..end * across;
-        shares.push(Share { operands: &operands, grid, format, tiles, offset, bytes });
+        shares.push(Share { operands: &operands, grid, format, walk, tiles, offset, bytes });
     }
     let failure = shares.into_par_iter().find_map_first(|mut share| {
         let count = share.tiles.len();
-        match Core::run(kernel, &api, &mut share, count) {
+        match Core::run(kernel, (&api, vector_unit(arch)), &mut share) {
             Ok(made) if made == count => None,
             Ok(made) => Some(blame(error!("has a kernel that pushes {made} of its {count} tiles"))),
             Err(error) => Some(error.at(generic.location.position)),
@@ -108,6 +128,7 @@ pub fn launch(
 
 fn bind(
     kernel: &TileKernel,
+    walk: Walk,
     operands: &[&Tensor],
     result: &Tensor,
 ) -> Result<(Vec<Untiled>, Untiled)> {
@@ -115,7 +136,16 @@ fn bind(
     ensure!(buffers == count + 1, "has {count} operands and a result, but {buffers} buffers");
     let wanted = result.shape();
     let untiled = operands.iter().zip(&kernel.buffers).map(|(operand, &(_, format))| {
-        let shape = operand.shape();
+        let mut shape = operand.shape().to_vec();
+        if let (Walk::Mirrored, [.., rows, columns]) = (walk, &mut shape[..]) {
+            std::mem::swap(rows, columns);
+        }
+        ensure!(
+            walk == Walk::Rows || shape == wanted,
+            "cannot walk {:?} as {} to make {wanted:?}",
+            operand.shape(),
+            walk.name()
+        );
         let mut sizes = shape.iter().rev().zip(wanted.iter().rev());
         let fits = shape.len() <= wanted.len() && sizes.all(|(a, b)| a == b || *a == 1);
         ensure!(fits, "cannot broadcast {shape:?} to {wanted:?}");

@@ -1,12 +1,12 @@
 //! One simulated core. What would hang the device or give garbage on it is an error here.
 
-use super::kernel::Argument::{self, Buffer, Index, TileCount, Word};
-use super::kernel::{Call, Statement, Template, TileKernel, dst_slots};
+use super::kernel::Argument::{self, Buffer, Index, Word};
+use super::kernel::{Call, Runtime, Statement, Template, TileKernel, dst_slots};
 use super::names::{Broadcast, spellings};
 use crate::Catalogue;
 use ir::{Result, bail, ensure, error};
 use rustc_hash::FxHashMap;
-use sfpu::{Format, Kernel, Lane, Mode, Packer, Pattern, SIDE, State, TILE_ELEMENTS, Tile};
+use sfpu::{Chip, Format, Kernel, Lane, Mode, Packer, Pattern, SIDE, State, TILE_ELEMENTS, Tile};
 use std::collections::VecDeque;
 
 /// Ends a kernel whose loops run far longer than its tiles could need.
@@ -27,9 +27,12 @@ impl Api {
     pub fn new(catalogue: &Catalogue) -> Self {
         let mut functions = FxHashMap::default();
         for op in catalogue.tiles {
-            let kernels = [op.int, op.float].into_iter().flatten();
-            for kernel in kernels.filter(|kernel| kernel.pattern == Pattern::Elementwise) {
-                functions.insert(kernel.init.into(), Function::SfpuInit(kernel));
+            for (_, kernel) in op.functions() {
+                // An op's integer kernel may share the init of its float one.
+                let init = Function::SfpuInit(
+                    op.float.filter(|it| it.init == kernel.init).unwrap_or(kernel),
+                );
+                functions.insert(kernel.init.into(), init);
                 functions.insert(kernel.symbol.into(), Function::Sfpu(kernel));
             }
             if let (Some(stem), Some(kernel)) = (op.fpu, op.float) {
@@ -50,6 +53,7 @@ pub trait DataMovement {
     /// The packed tile of an operand that goes into this core's tile number `index`.
     fn read(&self, operand: usize, index: usize) -> Vec<u8>;
     fn write(&mut self, index: usize, packed: &[u8]);
+    fn argument(&self, which: Runtime) -> usize;
 }
 
 #[derive(Clone, Default)]
@@ -73,6 +77,7 @@ enum Phase {
 pub struct Core<'a> {
     kernel: &'a TileKernel,
     api: &'a Api,
+    chip: Chip,
     movement: &'a mut dyn DataMovement,
     tile_count: usize,
     steps_left: usize,
@@ -84,19 +89,21 @@ pub struct Core<'a> {
     /// The latest init of each unit.
     unpacker_init: Option<&'a Call>,
     sfpu_init: Option<&'a Call>,
+    state: State,
 }
 
 impl<'a> Core<'a> {
-    /// Runs a kernel that must make `tile_count` tiles, and gives how many it made.
+    /// Runs a kernel, and gives how many tiles it made.
     pub fn run(
         kernel: &'a TileKernel,
-        api: &'a Api,
+        (api, chip): (&'a Api, Chip),
         movement: &'a mut dyn DataMovement,
-        tile_count: usize,
     ) -> Result<usize> {
+        let tile_count = movement.argument(Runtime::TileCount);
         let mut core = Self {
             kernel,
             api,
+            chip,
             movement,
             tile_count,
             steps_left: tile_count.saturating_mul(MAX_STEPS_PER_TILE),
@@ -106,6 +113,7 @@ impl<'a> Core<'a> {
             unpacked: None,
             unpacker_init: None,
             sfpu_init: None,
+            state: State::default(),
         };
         core.statements(&kernel.statements)?;
         Ok(core.buffers.last().map_or(0, |output| output.moved))
@@ -126,7 +134,11 @@ impl<'a> Core<'a> {
     fn number(&self, argument: Argument) -> Result<usize> {
         match argument {
             Index(number) | Word(number) => Ok(number as usize),
-            TileCount => Ok(self.tile_count),
+            Argument::Runtime(which) => Ok(self.movement.argument(which)),
+            Argument::Seed(seed) => {
+                Ok(seed.wrapping_add(self.movement.argument(Runtime::Stream) as u32) as usize)
+            }
+            Argument::Float(_) => bail!("is given a float in place of an integer"),
             Buffer(_) => bail!("is given a circular buffer in place of a number"),
         }
     }
@@ -167,12 +179,17 @@ impl<'a> Core<'a> {
                 }
                 self.store(slot, self.format(input).lane(), tile)?;
             }
-            ("copy_dest_values_init", [], _) | ("typecast_tile_init", [], Template::Cast(..)) => {
+            ("copy_dest_values_init" | "fill_tile_init", [], _)
+            | ("typecast_tile_init", [], Template::Cast(..)) => {
                 self.sfpu_init = Some(call);
             }
             ("copy_dest_values", &[from, to], Template::Format(format)) => {
                 check_init(self.sfpu_init, "copy_dest_values_init", Template::None)?;
                 self.store(to, format.lane(), *self.load(from, format.lane())?)?;
+            }
+            ("fill_tile", &[slot, Argument::Float(bits)], Template::None) => {
+                check_init(self.sfpu_init, "fill_tile_init", Template::None)?;
+                self.store(slot, Lane::Float, [bits; TILE_ELEMENTS])?;
             }
             ("typecast_tile", &[slot], Template::Cast(from, to)) => {
                 check_init(self.sfpu_init, "typecast_tile_init", call.template)?;
@@ -187,18 +204,24 @@ impl<'a> Core<'a> {
 
     fn call_api(&mut self, call: &'a Call) -> Result<()> {
         match (self.api.get(&call.name), &call.arguments[..]) {
+            (Some(Function::SfpuInit(kernel)), &[seed]) if kernel.pattern == Pattern::Seeded => {
+                (self.sfpu_init, self.state) =
+                    (Some(call), State::seeded(self.number(seed)? as u32));
+            }
             (Some(Function::SfpuInit(_)), []) => self.sfpu_init = Some(call),
             (Some(Function::FpuInit), [Buffer(_), Buffer(_)]) => self.unpacker_init = Some(call),
             (Some(Function::Fpu(kernel)), &[Buffer(a), Buffer(b), in_a, in_b, slot]) => {
                 check_init(self.unpacker_init, &format!("{}_init", call.name), Template::None)?;
                 ensure!(self.format(a).lane() == Lane::Float, "takes only floats");
-                let tile =
-                    self.compute(kernel, &[&self.unpack(a, in_a)?, &self.unpack(b, in_b)?], &[]);
+                let inputs = [&self.unpack(a, in_a)?, &self.unpack(b, in_b)?];
+                let tile = self.compute(kernel, &inputs, &[], &mut State::default());
                 self.store(slot, Lane::Float, tile)?;
             }
             (Some(Function::Sfpu(kernel)), arguments) => {
                 let slots = kernel.inputs + usize::from(!kernel.in_place);
-                let (count, given) = (slots + kernel.params.len(), arguments.len());
+                let is_running = kernel.pattern == Pattern::Running;
+                let (count, given) =
+                    (slots + kernel.params.len() + usize::from(is_running), arguments.len());
                 ensure!(given == count, "expects {count} operands, but has {given}");
                 let template =
                     if kernel.init_takes_format { call.template } else { Template::None };
@@ -206,8 +229,14 @@ impl<'a> Core<'a> {
                 let inputs =
                     arguments[..kernel.inputs].iter().map(|&it| self.load(it, kernel.lane));
                 let params = arguments[slots..].iter().map(|&it| Ok(self.number(it)? as u32));
-                let params: Vec<_> = params.collect::<Result<_>>()?;
-                let tile = self.compute(kernel, &inputs.collect::<Result<Vec<_>>>()?, &params);
+                let (mut params, mut state) =
+                    (params.collect::<Result<Vec<_>>>()?, self.state.clone());
+                if is_running && params.pop() != Some(0) {
+                    state.restart();
+                }
+                let tile =
+                    self.compute(kernel, &inputs.collect::<Result<Vec<_>>>()?, &params, &mut state);
+                self.state = state;
                 let result = if kernel.in_place { 0 } else { kernel.inputs };
                 self.store(arguments[result], kernel.lane, tile)?;
             }
@@ -216,10 +245,16 @@ impl<'a> Core<'a> {
         Ok(())
     }
 
-    fn compute(&self, kernel: &Kernel, inputs: &[&Tile], params: &[u32]) -> Tile {
+    fn compute(
+        &self,
+        kernel: &Kernel,
+        inputs: &[&Tile],
+        params: &[u32],
+        state: &mut State,
+    ) -> Tile {
         let (mode, mut tile) =
-            (Mode { approx: false, dst32: self.kernel.dst32 }, [0; TILE_ELEMENTS]);
-        (kernel.run)(sfpu::Call { mode, inputs, params, state: &mut State::default() }, &mut tile);
+            (Mode { chip: self.chip, approx: false, dst32: self.kernel.dst32 }, [0; TILE_ELEMENTS]);
+        (kernel.run)(sfpu::Call { mode, inputs, params, state }, &mut tile);
         tile
     }
 

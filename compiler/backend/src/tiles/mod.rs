@@ -13,6 +13,7 @@ mod on_grid;
 mod schedule;
 mod to_d2m;
 mod to_ttkernel;
+mod walk;
 
 pub use cpp::kernel_cpp;
 pub(crate) use definitions::definitions;
@@ -22,6 +23,7 @@ pub(crate) use kernel::TileKernel;
 pub(crate) use launch::{launch, round_to_format};
 pub(crate) use names::{GENERIC, KERNEL, TILE_FORMAT, stated_format};
 pub use on_grid::gather;
+pub(crate) use walk::Walk;
 
 use crate::{Catalogue, passes};
 use ir::{Module, Pass, Result};

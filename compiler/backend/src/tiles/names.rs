@@ -6,6 +6,7 @@ use sfpu::{Format, Grid};
 pub const GENERIC: &str = "d2m.generic";
 /// The attribute by which a lowered `d2m.generic` names its kernel.
 pub const KERNEL: &str = "kernel";
+pub const WALK: &str = "opsmith.walk";
 pub const TILE_FORMAT: &str = "opsmith.tile_format";
 
 /// A format's name in tt-mlir, and in the compute API.

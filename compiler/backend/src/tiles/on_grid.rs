@@ -6,6 +6,7 @@
 
 use super::body::YIELD;
 use super::names::{GENERIC, unspaced};
+use super::walk::Walk;
 use ir::{Attribute, Module, Operation, Region, Result, TensorType, Type, Value, Values};
 use ir::{error, join, parse_attribute};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -96,11 +97,19 @@ impl Builder<'_> {
     }
 
     /// `operands` and `tiled` end with the output. `body` is the region of the `linalg.generic`.
-    fn generic(&mut self, operands: Vec<Value>, tiled: &[Tiled], body: Region) -> Result<Value> {
+    fn generic(
+        &mut self,
+        operands: Vec<Value>,
+        tiled: &[Tiled],
+        (body, walk): (Region, Walk),
+    ) -> Result<Value> {
         let (inputs, output) = (&operands[..operands.len() - 1], &tiled[tiled.len() - 1]);
         let (rank, full) = (output.shape.len(), output.counts());
         // An axis is `None` where one tile is broadcast.
         let axes = |it: &Tiled| {
+            if walk == Walk::Mirrored && !std::ptr::eq(it, output) {
+                return Vec::from_iter((0..rank - 2).chain([rank - 1, rank - 2]).map(Some));
+            }
             Vec::from_iter(
                 it.counts()
                     .iter()
@@ -165,6 +174,7 @@ impl Builder<'_> {
         );
         let result = self.add(GENERIC, operands, output.ty(), &properties)?;
         self.last().regions = vec![region];
+        walk.state(self.last());
         Ok(result)
     }
 }
@@ -206,7 +216,7 @@ pub fn spread(function: &mut Operation, values: &mut Values) -> Result<()> {
             operands.push(builder.with_layout(reshaped, tiled.ty())?);
         }
         operands.push(builder.add(EMPTY, Vec::new(), output.ty(), "")?);
-        let computed = builder.generic(operands, &tiled, body)?;
+        let computed = builder.generic(operands, &tiled, (body, Walk::of(&op)?))?;
         let untiled = TensorType { shape: output.shape.clone(), ..TensorType::clone(&result) };
         let untiled = builder.with_layout(computed, untiled.into())?;
         builder.reshaped(untiled, &result.shape)?;
@@ -332,14 +342,16 @@ impl<'a> Uses<'a> {
             .last_mut()
             .filter(|it| it.is(LINALG_YIELD) && it.operands.len() == 1)?;
         end.name = YIELD.into();
-        let plain = Operation {
+        let mut plain = Operation {
             regions: vec![region],
             location: generic.location.clone(),
             ..Operation::new(GENERIC, operands, vec![result])
         };
+        let walk = Walk::of(generic).ok()?;
+        walk.state(&mut plain);
         let tiled = tiled(&plain, values).ok().filter(|it| it.len() == generic.operands.len())?;
         let mut expected = Builder { values, operations: Vec::new(), location: &generic.location };
-        expected.generic(generic.operands.clone(), &tiled, body.clone()).ok()?;
+        expected.generic(generic.operands.clone(), &tiled, (body.clone(), walk)).ok()?;
         let expected = expected.operations;
         let has_types = generic
             .operands

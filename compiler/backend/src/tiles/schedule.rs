@@ -1,10 +1,10 @@
 //! From a body to a kernel: gives each tile a DST slot, and each call its init.
 
-use super::body::{Action, Body, Step};
-use super::kernel::Argument::{self, Buffer, Index, TileCount, Word};
-use super::kernel::{Call, Statement, Template, TileKernel, dst_slots};
+use super::body::{Action, Body, Compute, Step};
+use super::kernel::Argument::{self, Buffer, Index, Word};
+use super::kernel::{Call, Runtime, Statement, Template, TileKernel, dst_slots};
 use ir::{Location, Result, ensure, error};
-use sfpu::{Format, Kernel};
+use sfpu::{Format, Kernel, Pattern};
 
 const MAX_BUFFERS: usize = 32;
 /// One tile is read or written while the other is computed on.
@@ -15,35 +15,37 @@ pub fn schedule(body: &Body) -> Result<TileKernel> {
     let formats: Vec<_> = body.operand_formats().chain([body.steps[body.result].format]).collect();
     ensure!(formats.len() <= MAX_BUFFERS, "needs more than {MAX_BUFFERS} circular buffers");
     let dst32 = body.steps.iter().any(|step| step.format.bits() == 32);
-    let mut uses = vec![0; body.steps.len()];
-    let used = body.steps.iter().flat_map(|step| &step.inputs).chain([&body.result]);
-    used.for_each(|&step| uses[step] += 1);
-    let mut scheduler = Scheduler {
-        body,
-        uses,
-        slots: vec![None; body.steps.len()],
-        is_busy: vec![false; dst_slots(dst32)],
-        // The format that the last tile leaves behind is not that of the start.
-        unpacked: formats[1..formats.len() - 1]
-            .iter()
-            .all(|&it| it == formats[0])
-            .then_some(formats[0]),
-        sfpu_init: None,
-        calls: Vec::new(),
-        location: body.steps[body.result].location.clone(),
-    };
-    let output = formats.len() - 1;
-    scheduler.call("compute_kernel_hw_startup", [Buffer(0), Buffer(0), Buffer(output)]);
-    let mut statements: Vec<_> = scheduler.calls.drain(..).map(Statement::Call).collect();
-    scheduler.one_tile(output)?;
-    let each_tile = scheduler.calls.into_iter().map(Statement::Call).collect();
-    statements.push(Statement::Loop { count: TileCount, body: each_tile });
+    let scheduler = |is_first| Scheduler::new(body, &formats, dst32, is_first);
+    let (mut start, output) = (scheduler(false), formats.len() - 1);
+    start.call("compute_kernel_hw_startup", [Buffer(0), Buffer(0), Buffer(output)]);
+    let stateful = body.loner().filter(|it| keeps_state(it.kernel));
+    if let Some(Compute { kernel, seed, .. }) = stateful {
+        // Without this, the streams of seeds that are close would be shifts of each other.
+        let seed = seed.map(|it| Argument::Seed(it.wrapping_mul(0x9e37_79b9)));
+        start.call(kernel.init, Vec::from_iter(seed));
+    }
+    let repeated = |count, body| Statement::Loop { count: Argument::Runtime(count), body };
+    let mut statements = start.statements();
+    statements.push(if stateful.is_some_and(|it| it.kernel.pattern == Pattern::Running) {
+        let mut column = scheduler(true).one_tile(output)?;
+        column.push(repeated(Runtime::TilesBelow, scheduler(false).one_tile(output)?));
+        repeated(Runtime::ColumnCount, column)
+    } else {
+        repeated(Runtime::TileCount, scheduler(false).one_tile(output)?)
+    });
     let buffers = formats.into_iter().map(|format| (BUFFER_TILES, format)).collect();
     Ok(TileKernel { buffers, dst32, statements })
 }
 
+/// Its init runs once, since it would clear what one tile leaves for the next.
+fn keeps_state(kernel: &Kernel) -> bool {
+    matches!(kernel.pattern, Pattern::Seeded | Pattern::Running)
+}
+
 struct Scheduler<'a> {
     body: &'a Body,
+    /// Whether the tile is the first of its column.
+    is_first: bool,
     /// For each step, the uses still to come, and the slot that holds it.
     uses: Vec<usize>,
     slots: Vec<Option<u32>>,
@@ -55,7 +57,32 @@ struct Scheduler<'a> {
     location: Location,
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
+    fn new(body: &'a Body, formats: &[Format], dst32: bool, is_first: bool) -> Self {
+        let mut uses = vec![0; body.steps.len()];
+        let used = body.steps.iter().flat_map(|step| &step.inputs).chain([&body.result]);
+        used.for_each(|&step| uses[step] += 1);
+        Self {
+            body,
+            is_first,
+            uses,
+            slots: vec![None; body.steps.len()],
+            is_busy: vec![false; dst_slots(dst32)],
+            // The format that the last tile leaves behind is not that of the start.
+            unpacked: formats[1..formats.len() - 1]
+                .iter()
+                .all(|&it| it == formats[0])
+                .then_some(formats[0]),
+            sfpu_init: None,
+            calls: Vec::new(),
+            location: body.steps[body.result].location.clone(),
+        }
+    }
+
+    fn statements(self) -> Vec<Statement> {
+        self.calls.into_iter().map(Statement::Call).collect()
+    }
+
     fn call(&mut self, name: &str, arguments: impl Into<Vec<Argument>>) {
         self.call_with(name, Template::None, arguments);
     }
@@ -65,18 +92,18 @@ impl Scheduler<'_> {
         self.calls.push(Call { name, template, arguments: arguments.into(), location });
     }
 
-    fn one_tile(&mut self, output: usize) -> Result<()> {
+    fn one_tile(mut self, output: usize) -> Result<Vec<Statement>> {
         (0..output).for_each(|input| self.call("cb_wait_front", [Buffer(input), Word(1)]));
         self.call("cb_reserve_back", [Buffer(output), Word(1)]);
         self.call("tile_regs_acquire", []);
         for (index, step) in self.body.steps.iter().enumerate() {
             self.location = step.location.clone();
             self.slots[index] = match &step.action {
-                // These are read from their buffer at each use, so that they hold no slot.
-                Action::Operand(_) | Action::Broadcast(_) => None,
+                // These are made again at each use, so that they hold no slot.
+                Action::Operand(_) | Action::Broadcast(_) | Action::Fill(_) => None,
                 Action::Typecast => Some(self.typecast(step)?),
-                Action::Compute { op, kernel, params } => {
-                    Some(match self.on_fpu(op.fpu, step)? {
+                Action::Compute(Compute { fpu, kernel, params, .. }) => {
+                    Some(match self.on_fpu(*fpu, step)? {
                         Some(slot) => slot,
                         None => self.on_sfpu(kernel, params, step)?,
                     })
@@ -90,7 +117,7 @@ impl Scheduler<'_> {
         self.call("tile_regs_release", []);
         self.call("cb_push_back", [Buffer(output), Word(1)]);
         (0..output).for_each(|input| self.call("cb_pop_front", [Buffer(input), Word(1)]));
-        Ok(())
+        Ok(self.statements())
     }
 
     fn free_slot(&mut self) -> Result<u32> {
@@ -115,6 +142,11 @@ impl Scheduler<'_> {
             return Ok(slot);
         }
         let (step, slot) = (&self.body.steps[index], self.free_slot()?);
+        if let Action::Fill(number) = step.action {
+            self.init("fill_tile_init", Template::None);
+            self.call("fill_tile", [Index(slot), Argument::Float(number.to_bits())]);
+            return Ok(slot);
+        }
         let buffer = self.buffer_of(*step.inputs.first().unwrap_or(&index));
         let buffer = buffer.ok_or_else(|| error!("broadcasts a tile that is in no buffer"))?;
         if self.unpacked.replace(step.format) != Some(step.format) {
@@ -192,8 +224,12 @@ impl Scheduler<'_> {
         slots.extend((!kernel.in_place).then_some(result));
         let format =
             |is_taken| if is_taken { Template::Format(step.format) } else { Template::None };
-        self.init(kernel.init, format(kernel.init_takes_format));
-        let arguments = slots.into_iter().map(Index).chain(params.iter().copied().map(Word));
+        if !keeps_state(kernel) {
+            self.init(kernel.init, format(kernel.init_takes_format));
+        }
+        let first = (kernel.pattern == Pattern::Running).then_some(self.is_first.into());
+        let arguments =
+            slots.into_iter().map(Index).chain(params.iter().copied().chain(first).map(Word));
         self.call_with(kernel.symbol, format(kernel.takes_format), arguments.collect::<Vec<_>>());
         Ok(result)
     }

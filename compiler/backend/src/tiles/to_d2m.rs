@@ -3,6 +3,7 @@
 use super::chain::{Context, Link};
 use super::names::{GENERIC, TILE_FORMAT, stated_format};
 use super::schedule::schedule;
+use crate::mesh::Meshes;
 use crate::{Catalogue, inline, passes};
 use ir::{Module, Operation, Result, Value, Values, error};
 use rustc_hash::FxHashMap;
@@ -21,12 +22,14 @@ pub(super) fn to_plain_form(module: &mut Module, catalogue: &Catalogue) -> Resul
         return Ok(());
     }
     inline::inline_calls(module)?;
-    module.edit_functions(&mut |function, values| convert(function, values, catalogue))
+    let meshes = Meshes::of(module);
+    module.edit_functions(&mut |function, values| convert(function, values, meshes, catalogue))
 }
 
 pub(super) fn convert(
     function: &mut Operation,
     values: &mut Values,
+    meshes: Meshes,
     catalogue: &Catalogue,
 ) -> Result<()> {
     passes::remove_dead_code(function, catalogue);
@@ -34,7 +37,12 @@ pub(super) fn convert(
         let checked = catalogue.def(&op.name).map_or(Ok(()), |def| def.check_attributes(op));
         checked.map_err(|error| op.blame(error))?;
     }
-    let context = Context { catalogue, values, blocks: block_formats(function, values)? };
+    let context = Context {
+        catalogue,
+        values,
+        blocks: block_formats(function, values)?,
+        is_one_chip: meshes.get(function) == [1, 1],
+    };
     let operations = &function.regions[0].operations;
     let (mut bodies, mut is_linked) = (FxHashMap::default(), vec![false; operations.len()]);
     for chain in chains(operations, &context)? {
@@ -43,11 +51,12 @@ pub(super) fn convert(
     }
     let operations = std::mem::take(&mut function.regions[0].operations).into_iter().enumerate();
     let converted = operations.filter_map(|(position, op)| match bodies.remove(&position) {
-        Some((body, operands)) => Some(Operation {
-            regions: vec![body.to_region(values)],
-            location: op.location,
-            ..Operation::new(GENERIC, operands, op.results)
-        }),
+        Some((body, operands)) => {
+            let mut generic = Operation::new(GENERIC, operands, op.results);
+            (generic.regions, generic.location) = (vec![body.to_region(values)], op.location);
+            body.walk().state(&mut generic);
+            Some(generic)
+        }
         None => (!is_linked[position]).then_some(op),
     });
     function.regions[0].operations = converted.collect();
@@ -86,7 +95,7 @@ fn chains<'a>(operations: &'a [Operation], context: &Context) -> Result<Vec<Chai
     let mut first_open = 0;
     for (position, op) in operations.iter().enumerate().rev() {
         let mut own = None;
-        if let Some(link) = Link::new(op, context.values, context.catalogue) {
+        if let Some(link) = Link::new(op, context) {
             let user = users.get(&op.results[0]).copied().flatten().filter(|&it| it >= first_open);
             let index =
                 user.filter(|&it| chains[it].has_room_for(link, context)).unwrap_or_else(|| {
@@ -116,6 +125,8 @@ impl Chain<'_> {
         let shape = |link: &Link| context.values.tensor(link.op.results[0]).map(|ty| &ty.shape);
         let longer = || context.body(&[&[link], &self.links[..]].concat());
         self.links.len() < MAX_LINKS
+            && link.is_elementwise
+            && self.links[0].is_elementwise
             && shape(&link) == shape(&self.links[0])
             && link.is_wide() == self.links[0].is_wide()
             && !context.blocks.contains_key(&link.op.results[0])

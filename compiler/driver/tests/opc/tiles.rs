@@ -162,3 +162,38 @@ fn only_python_launches_kernels() {
     opc("compile - --emit cpp --tiles", &module).fails_with("--tiles needs --emit python");
     opc("run - --tiles", &module).fails_with("--tiles needs TTIR, and --on ttnn");
 }
+
+/// `op` between two `neg`s, with which it may not share a kernel.
+fn between_others(op: &str, attributes: &str, [from, to]: [&str; 2]) -> String {
+    format!(
+        r#"func.func @f(%x: tensor<{from}>) -> tensor<{to}> {{
+          %0 = "ttir.neg"(%x) : (tensor<{from}>) -> tensor<{from}>
+          %1 = "ttir.{op}"(%0) <{{{attributes}}}> : (tensor<{from}>) -> tensor<{to}>
+          %2 = "ttir.neg"(%1) : (tensor<{to}>) -> tensor<{to}>
+          return %2 : tensor<{to}> }}"#
+    )
+}
+
+#[test]
+fn a_kernel_that_is_not_elementwise_runs_alone_where_it_fits() {
+    for (op, attributes, types, kernels) in [
+        ("cumsum", "dim = -2 : i64", ["70x97x65xf32"; 2], 3),
+        ("cumsum", "dim = 2 : i64", ["3x97x65xf32"; 2], 2),
+        ("transpose", "dim0 = 2 : si32, dim1 = 1 : si32", ["70x97x65xbf16", "70x65x97xbf16"], 3),
+        ("transpose", "dim0 = 0 : si32, dim1 = 1 : si32", ["1x97xf32", "97x1xf32"], 3),
+        ("transpose", "dim0 = 0 : si32, dim1 = 2 : si32", ["2x3x4xf32", "4x3x2xf32"], 2),
+        ("dropout", "prob = 0.3 : f32, seed = 7 : ui32", ["200x70xf32"; 2], 3),
+    ] {
+        let ran = opc("run - --on tiles", between_others(op, attributes, types));
+        assert!(ran.stderr.contains(&format!("kernels: {kernels}")), "{attributes}: {ran:?}");
+        ran.ok();
+    }
+}
+
+#[test]
+fn a_walk_must_be_the_one_that_the_kernel_needs() {
+    let module = between_others("cumsum", "dim = 0 : i64", ["64x64xf32"; 2]);
+    let d2m = opc("opt - --ttir-to-d2m", module).ok();
+    let edited = d2m.replace("d2m.tile_cumsum", "d2m.tile_exp");
+    opc("opt - --convert-d2m-to-ttkernel", edited).fails_with("needs opsmith.walk = \"rows\"");
+}

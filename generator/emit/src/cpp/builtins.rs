@@ -64,16 +64,19 @@ impl Printer<'_> {
             ("rank", _) => self.length(&x.shape).into(),
             ("dtype", _) => x.dtype.into(),
             ("is_complex", _) => Code::call("mlir::isa<ComplexType>", &[&x.dtype], Ty::Bool).into(),
-            ("splat", Some(value)) => {
-                let constant = Code::call("getConstantValue", &[value], Ty::Elements);
-                let constant = self.hold("constant", &constant);
-                let Value::Maybe(is_splat, number) = self.of_elements(name, &constant, ty) else {
-                    return Value::Never;
-                };
-                Value::Maybe(Code::is_set(&constant).and(&is_splat), number)
-            }
+            ("splat", Some(value)) => self.splat(value),
             ("quantization", _) => self.unsupported(NO_QUANTIZATION, ty),
             _ => self.no_such(name, ty),
+        }
+    }
+
+    /// The number that a `Value` repeats, if it is such a constant.
+    pub fn splat(&mut self, value: &Code) -> Value {
+        let constant = Code::call("getConstantElements", &[value], Ty::Elements);
+        let constant = self.hold("constant", &constant);
+        match self.of_elements("splat", &constant, &Ty::Number.optional()) {
+            Value::Maybe(is_splat, it) => Value::Maybe(Code::is_set(&constant).and(&is_splat), it),
+            other => other,
         }
     }
 
@@ -146,6 +149,7 @@ impl Printer<'_> {
         match (name, &codes[1..]) {
             ("len", _) => length.into(),
             ("axis", [rank, name]) => self.axes(list, rank, text_of(name)),
+            ("entries", _) => list.clone(),
             ("@spread", [_, name]) => self.spread(list, &arguments[1], name),
             ("@at", [index]) => self.at(list, index),
             ("@part", [start, _]) => {
@@ -248,6 +252,9 @@ impl Printer<'_> {
                 at.known.below = Some(length.term);
                 self.hold("position", &at).into()
             }
+            ("starts_with" | "ends_with", _) if is_its_own_end(name, list, &arguments[1]) => {
+                Code::bool(true).into()
+            }
             ("starts_with", _) => call("startsWith").into(),
             ("ends_with", _) => call("endsWith").into(),
             ("is_unique", _) => self.is_unique(list).into(),
@@ -329,4 +336,10 @@ impl Printer<'_> {
 
 pub(super) fn text_of(code: &Code) -> &str {
     code.as_text().unwrap_or("axis")
+}
+
+/// Whether `part` was cut from that end of `list` which `test` looks at.
+fn is_its_own_end(test: &str, list: &Value, part: &Value) -> bool {
+    let cut = if test == "ends_with" { "take_back" } else { "take_front" };
+    part.key().argument_of(list.key().member(cut)).is_some()
 }

@@ -36,7 +36,7 @@ pub use messages::{Failure, Said};
 pub use printer::{Body, Printer};
 pub use term::Term;
 pub use value::{Tensor, Value};
-pub use verifier::verifier;
+pub use verifier::{some_rules, verifier};
 
 use formula::{Builtin, Enum, Expr, Intrinsic, Routine, Ty};
 use ir::DType;

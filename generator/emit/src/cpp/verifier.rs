@@ -3,9 +3,9 @@
 use super::{Accessors, Body, Code, Failure, Helpers, Printer, Target, Value};
 use crate::say;
 use anyhow::Result;
-use formula::Ty;
+use formula::{Step, Ty};
 use ir::Arity;
-use model::{Field, Model, Op};
+use model::{Field, Model, Op, Signature};
 
 /// The op's rules, and then its declared shapes against the inferred ones, unless a trait has
 /// compared them. The text is empty if there is nothing to check, and has no final `return`.
@@ -46,6 +46,22 @@ pub fn verifier(
             printer.compare_shapes(&port.name, &declared, output);
         }
     }
+    printer.finish()
+}
+
+/// The same for some of an op's steps, in a function that takes the op as `op`.
+pub fn some_rules(
+    model: &Model,
+    target: &dyn Target,
+    helpers: &Helpers,
+    signature: &Signature,
+    steps: &[Step],
+) -> Result<Body> {
+    let failure = Failure::Diagnose("op.emitOpError()".to_owned());
+    let mut printer = Printer::new(model, target, helpers, "op.getContext()", failure);
+    printer.checks = true;
+    printer.read_fields(signature, Accessors { op: "op.", values: "op." });
+    printer.steps(steps);
     printer.finish()
 }
 

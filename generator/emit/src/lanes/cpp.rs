@@ -54,7 +54,7 @@ fn assign(name: &str, value: &Value, indent: &str) -> String {
     match value {
         Value::Plain(text) => format!("{indent}{name} = {text};\n"),
         Value::Polynomial { x, coefficients, is_of_chip } => {
-            let fma = if *is_of_chip { "wormhole::mad" } else { "std::fma" };
+            let fma = if *is_of_chip { "vector_unit::mad" } else { "std::fma" };
             let steps = coefficients.iter().rev().enumerate().map(|(step, term)| match step {
                 0 => format!("{indent}{name} = {term};\n"),
                 _ => format!("{indent}{name} = {fma}({name}, {x}, {term});\n"),

@@ -99,8 +99,8 @@ impl<L: Language> Layout<'_, L> {
 
     fn has_name(&self, node: usize) -> bool {
         match self.nodes[node] {
-            Node::Constant(..) | Node::Read(_, Source::Approx | Source::Dst32) => false,
-            Node::Read(..) => true,
+            Node::Constant(..) => false,
+            Node::Read(_, source) => !source.is_mode(),
             Node::Apply(..) => {
                 self.scopes.uses[node] > 1 || matches!(self.labels[node], Some(Label::Let(_)))
             }
@@ -130,8 +130,8 @@ impl<L: Language> Layout<'_, L> {
         }
         loop {
             let code = match arguments.iter().all(|&it| self.scopes.is_uniform[it]) {
-                true => self.language.apply(instruction, &codes),
-                false => self.language.apply_to_lanes(instruction, &codes),
+                true if !instruction.takes_chip() => self.language.apply(instruction, &codes),
+                _ => self.language.apply_to_lanes(instruction, &codes),
             };
             let parts = (0..codes.len()).filter(|&at| !codes[at].is_simple());
             match parts.max_by_key(|&at| codes[at].text.len()) {
@@ -158,7 +158,7 @@ impl<L: Language> Layout<'_, L> {
     /// Two or more steps of Horner's rule.
     fn polynomial(&mut self, node: usize) -> Option<Code> {
         let nodes = self.nodes;
-        let function = if self.is_of_chip { "chip_mad" } else { "fma" };
+        let function = if self.is_of_chip { "mad" } else { "fma" };
         let step = |node: usize| match &nodes[node] {
             Node::Apply(instruction, arguments) if instruction.function == function => {
                 Some((arguments[0], arguments[1], arguments[2]))
@@ -216,6 +216,7 @@ fn description(node: &Node) -> &'static str {
             "*" => "product",
             "/" => "quotient",
             "abs" => "magnitude",
+            "compare" => "order",
             "min" | "max" => "bounded",
             "select" => "chosen",
             _ if node.ty() == Type::Int => "word",

@@ -16,7 +16,7 @@ struct Rust {
 
 pub fn body(kernel: &Kernel) -> TokenStream {
     let is_wide = kernel.is_of_chip;
-    let names = Names::new(if is_wide { "mode lanes" } else { "mode element" });
+    let names = Names::new(if is_wide { "mode lanes chip" } else { "mode element" });
     let block = lay_out(kernel, Rust { names, is_wide });
     let statements = ir::join(block.statements.iter().map(statement), "");
     let text =
@@ -32,8 +32,8 @@ fn expression(value: &Value) -> String {
     match value {
         Value::Plain(text) => text.clone(),
         Value::Polynomial { x, coefficients, is_of_chip } => {
-            let module = if *is_of_chip { "wide" } else { "lane" };
-            format!("{module}::horner({x}, [{}])", coefficients.join(", "))
+            let owner = if *is_of_chip { "chip." } else { "lane::" };
+            format!("{owner}horner({x}, [{}])", coefficients.join(", "))
         }
         Value::Choice { condition, arms } => {
             format!("if {condition} {{ {} }} else {{ {} }}", arm(&arms[0]), arm(&arms[1]))
@@ -93,6 +93,7 @@ impl Language for Rust {
             Source::Random => load("element.random"),
             Source::First => Code::name("element.first".to_owned()),
             Source::Approx => Code::name("mode.approx".to_owned()),
+            Source::Blackhole => Code::new("chip == Chip::Blackhole".to_owned(), Level::Choice),
             Source::Dst32 => Code::name("mode.dst32".to_owned()),
         }
     }
@@ -106,7 +107,8 @@ impl Language for Rust {
             return self.apply(instruction, arguments);
         }
         let arguments = ir::join(arguments.iter().map(|it| &it.text), ", ");
-        Code::new(format!("wide::{}({arguments})", instruction.function), Level::Atom)
+        let owner = if instruction.takes_chip() { "chip." } else { "wide::" };
+        Code::new(format!("{owner}{}({arguments})", instruction.function), Level::Atom)
     }
 
     fn in_each_lane(&self, value: String) -> String {

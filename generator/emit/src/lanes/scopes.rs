@@ -1,6 +1,6 @@
 //! Where each value is computed: inside the arm of a choice between modes, if nothing else needs it.
 
-use sfpu::{Node, Source};
+use sfpu::Node;
 
 pub const ROOT: usize = 0;
 
@@ -45,8 +45,10 @@ fn depend_only_on_modes(nodes: &[Node]) -> Vec<bool> {
     let mut found = Vec::new();
     for node in nodes {
         found.push(match node {
-            Node::Constant(..) | Node::Read(_, Source::Approx | Source::Dst32) => true,
-            Node::Read(..) => false,
+            Node::Constant(..) => true,
+            Node::Read(_, source) => source.is_mode(),
+            // The chip's arithmetic has only a form for many lanes.
+            Node::Apply(instruction, _) if instruction.takes_chip() => false,
             Node::Apply(_, arguments) => arguments.iter().all(|&argument| found[argument]),
         });
     }

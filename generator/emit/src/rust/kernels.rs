@@ -4,7 +4,7 @@ use super::catalogue::ORIGIN;
 use super::names::ident;
 use super::source::Source;
 use crate::lanes;
-use model::tile::{Kernel, TilePath};
+use model::tile::{Kernel, Step, TilePath};
 use model::{Model, Spec};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -45,13 +45,36 @@ pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
     let before = optional(before.map(|op| quote!(#op)));
     let float = optional(path.float.as_ref().map(|_| quote!(&FLOAT)));
     let int = optional(path.int.as_ref().map(|_| quote!(&INT)));
-    let steps = path.steps.iter().map(|step| {
-        let ttir = &model.specs.iter().find(|spec| spec.name == step.spec.value)?.op;
-        let inputs = step.inputs.iter().copied().map(Literal::usize_unsuffixed);
-        Some(quote!(Step { ttir: #ttir, inputs: &[#(#inputs),*] }))
+    let at = |&position: &usize| Literal::usize_unsuffixed(position);
+    let list = |inputs: &[usize]| {
+        let inputs = inputs.iter().map(at);
+        quote!(&[#(#inputs),*])
+    };
+    let steps = path.steps.iter().map(|step| match step {
+        Step::Op(spec, inputs) => {
+            let (ttir, inputs) = (model.spec(&spec.value).map(|it| &it.op), list(inputs));
+            quote!(Step::Op(#ttir, #inputs))
+        }
+        Step::Part(index, inputs) => {
+            let (index, inputs) = (at(index), list(inputs));
+            quote!(Step::Part(#index, #inputs))
+        }
+        Step::Fill(number) => {
+            let number = Literal::f32_unsuffixed(*number);
+            quote!(Step::Fill(#number))
+        }
+        Step::ByWidth(wide, narrow) => {
+            let (wide, narrow) = (at(wide), at(narrow));
+            quote!(Step::ByWidth(#wide, #narrow))
+        }
+    });
+    let parts = path.parts.iter().enumerate().map(|(at, part)| {
+        let (d2m, kernel) =
+            (format!("d2m.tile_{}", part.api.tile.value), format_ident!("PART{at}"));
+        quote!((#d2m, &#kernel))
     });
     let op = quote! {
-        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, before: #before, float: #float, int: #int, steps: &[#(#steps),*] };
+        pub static OP: TileOp = TileOp { ttir: #ttir, d2m: #d2m, fpu: #fpu, before: #before, float: #float, int: #int, parts: &[#(#parts),*], steps: &[#(#steps),*] };
     };
     Source::new(&spec.path, &format!("The tile kernels of `{ttir}`."))
         .with([
@@ -76,12 +99,13 @@ fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
     let params = api.params.iter().map(|param| {
         let (name, lane) = (&param.name, variant(param.lane));
         let default = param.default.map_or(quote!(None), |bits| quote!(Some(#bits)));
-        quote!(Param { name: #name, lane: Lane::#lane, default: #default })
+        let share_of = param.share_of.as_ref().map_or(quote!(None), |it| quote!(Some(#it)));
+        quote!(Param { name: #name, lane: Lane::#lane, share_of: #share_of, default: #default })
     });
     let (takes_format, init_takes_format) = (api.function.takes_format(), api.init.takes_format());
     let (exact, exact_init) = (api.function.exact_arguments(), api.init.exact_arguments());
     let (approx, dst32) = (program.reads(Read::Approx), program.reads(Read::Dst32));
-    let is_element = |node: &Node| matches!(node, Node::Read(_, it) if !matches!(it, Read::Approx | Read::Dst32));
+    let is_element = |node: &Node| matches!(node, Node::Read(_, it) if !it.is_mode());
     let mode = if approx || dst32 { quote!(mode) } else { quote!(_) };
     let named = if kernel.is_of_chip { quote!(lanes) } else { quote!(element) };
     let element = if program.nodes.iter().any(is_element) { named } else { quote!(_) };
@@ -112,6 +136,9 @@ fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
         };
     };
     if kernel.is_of_chip {
+        let needs_chip = |node: &Node| matches!(node, Node::Apply(it, _) if it.takes_chip());
+        let needs_chip = program.reads(Read::Blackhole) || program.nodes.iter().any(needs_chip);
+        let body = if needs_chip { quote!(let chip = mode.chip; #body) } else { body };
         return [
             entry,
             quote!(static #wide: WideFormula = WideFormula::new(#function);),
@@ -121,7 +148,8 @@ fn items(name: &Ident, kernel: &Kernel) -> [TokenStream; 3] {
     let implementation = quote! {
         impl Formula for #formula {
             const PATTERN: Pattern = Pattern::#pattern;
-            const READS: Mode = Mode { approx: #approx, dst32: #dst32 };
+            const READS_APPROX: bool = #approx;
+            const READS_DST32: bool = #dst32;
 
             #[inline(always)]
             fn element(#mode: Mode, #element: Element) -> u32 {

@@ -24,7 +24,8 @@ pub struct Definitions {
 pub struct Definition {
     pub class: String,
     pub arguments: Vec<Argument>,
-    pub result_count: usize,
+    /// Their names.
+    pub results: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -153,7 +154,7 @@ impl Definitions {
                 let definition = Definition {
                     class: class.to_owned(),
                     arguments: list("letarguments="),
-                    result_count: list("letresults=").len(),
+                    results: list("letresults=").into_iter().map(|it| it.name).collect(),
                 };
                 definitions.ops.insert(format!("{dialect}.{mnemonic}"), definition);
             }

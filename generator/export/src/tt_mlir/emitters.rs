@@ -3,7 +3,7 @@
 use super::call::{fixed_struct, from_root, int_type, struct_attr};
 use super::definitions::Definitions;
 use super::family::Member;
-use super::names::{attr_getter, class, getter};
+use super::names::{attr_getter, getter};
 use super::structs::Struct;
 use super::target::{Source, Stage};
 use super::workarounds::data_type;
@@ -31,7 +31,8 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
         (&op.signature, &device.library.value, stage == Stage::EmitPy);
     let (kind, function, usual) =
         if is_python { ("EmitPy", &library.python, ".") } else { ("EmitC", &library.cpp, "::") };
-    let (name, place) = (format!("{}ConversionPattern", class(signature)), kind.to_lowercase());
+    let (name, place) =
+        (format!("{}ConversionPattern", export.definitions.class(signature)), kind.to_lowercase());
     if let Some(member) = Member::of(export) {
         member.add_emitter(&place, patch);
         return Ok(());
@@ -42,7 +43,7 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
     );
     let body = call.body(&source).with_context(|| format!("in its {kind} pattern"))?;
     let text = render!("tt_mlir/emitter_pattern.cpp", {
-        "name": name, "class": class(signature), "kind": kind, "body": body,
+        "name": name, "class": export.definitions.class(signature), "kind": kind, "body": body,
         "op_name": signature.full_name(), "function": function,
         "is_renamed": *function != format!("ttnn{usual}{}", signature.name),
     })?;

@@ -87,7 +87,7 @@ fn is_reduction(export: &Export, op: &Op) -> bool {
 impl<'a> Member<'a> {
     /// The device op, if the templates would make the very call that its spec has.
     pub fn of(export: &Export<'a>) -> Option<Self> {
-        let (op, device) = export.ttnn?;
+        let (op, device) = export.ttnn.filter(|_| !export.is_adopted)?;
         let (signature, library) = (&op.signature, &device.library.value);
         let kind = match ods::elementwise_base(export.model, op) {
             Some(kind) if signature.attrs.is_empty() => kind,
@@ -223,7 +223,7 @@ impl<'a> Member<'a> {
     }
 
     /// Gives the methods of the interface.
-    pub fn add_op_model(&self, patch: &mut Patch) -> Result<String> {
+    pub fn add_op_model(&self, era: super::op_model::Era, patch: &mut Patch) -> Result<String> {
         let (kind, Self { class, function, .. }) = (self.family.kind, self);
         let model =
             format!("{kind}{}OpModel<{class}>", if kind == "Reduction" { "" } else { "Eltwise" });
@@ -234,7 +234,7 @@ impl<'a> Member<'a> {
         );
         patch.insert("op_model_symbol", class, branch);
         patch.insert(&self.place("op_model_instance"), class, format!("template struct {model};"));
-        render!("tt_mlir/op_model_family.cpp", { "class": class, "kind": kind })
+        render!("tt_mlir/op_model_family.cpp", { "class": class, "kind": kind, "era": era })
     }
 }
 

@@ -3,7 +3,6 @@
 use super::{Export, Patch};
 use super::{claims, composites, emitters, flatbuffer, fusing, hoisting, lit, lowering};
 use super::{ods, op_model, op_model_test, python, runtime, sharding, tiles, workarounds};
-use crate::contains_words;
 use anyhow::Result;
 use clap::ValueEnum;
 use std::fmt;
@@ -46,9 +45,12 @@ pub struct Selection {
     /// Write all layers but these
     #[arg(long, value_name = "LAYER", value_delimiter = ',', conflicts_with = "remove")]
     skip: Vec<Layer>,
-    /// Take over ops that the tree has, so that later exports add the spec's new attributes to its code
+    /// Take over ops that the tree has, so that later exports bring the spec's changes to its code
     #[arg(long, conflicts_with = "remove")]
     pub(super) adopt: bool,
+    /// From now on, write these parts of an adopted op from its spec, in place of the tree's code
+    #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "remove")]
+    pub(super) replace: Vec<super::adopt::Part>,
 }
 
 impl fmt::Display for Layer {
@@ -94,9 +96,7 @@ impl Layer {
                 tree.missing_file(patch)?
             }
             Self::OpModel => match tree.missing_place(patch)? {
-                None if !contains_words(&tree.original("op_model_interface")?, "liveRecords") => {
-                    Some("its OpModel interface takes no `liveRecords`".to_owned())
-                }
+                None if !export.is_adopted => op_model::Era::of(tree)?.err().map(str::to_owned),
                 lack => lack,
             },
             Self::Composites

@@ -1,6 +1,5 @@
 //! The way from TTIR: the conversion to TTNN, and the decomposition for wherever that does not apply.
 
-use super::names::class;
 use super::ods::banner;
 use super::target::{Source, Stage};
 use super::{Export, Patch};
@@ -32,7 +31,14 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     {
         conversion(export, op, lowering, patch).context("in its conversion to TTNN")?;
     }
+    // The tree has its own ways to the other backends.
+    if export.is_adopted && lowering.is_some_and(|it| condition(it).is_none()) {
+        return Ok(());
+    }
     match decomposition(export, op, lowering, patch) {
+        Err(error) if export.lowering.is_none() && export.spec.lowering.is_some() => {
+            patch.note(format!("{name} has no way to TTNN in this tree: {error}"));
+        }
         Err(error) if export.lowering.is_none() => {
             return Err(error.context("in its decomposition"));
         }
@@ -82,8 +88,8 @@ pub fn decomposition_uses(export: &Export) -> Option<BTreeSet<String>> {
     decomposed(&source, export.ttir?).ok().map(|_| source.helpers.needed().1)
 }
 
-fn pattern(name: &str, op: &Op, body: &str) -> String {
-    let source = format!("ttir::{}", class(&op.signature));
+fn pattern(export: &Export, name: &str, op: &Op, body: &str) -> String {
+    let source = format!("ttir::{}", export.definitions.class(&op.signature));
     format!(
         "namespace {{
 class {name} : public OpConversionPattern<{source}> {{
@@ -189,10 +195,10 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     let mut printer = start(&source, op);
     steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
     replace(&mut printer, op, &lowering.value, true)?;
-    let name = format!("{}ConversionPattern", class(&op.signature));
+    let name = format!("{}ConversionPattern", export.definitions.class(&op.signature));
     let body = printer.finish_whole()?;
     patch.claim("conversion", format!("class {name}"));
-    source.insert(patch, "conversion", &name, pattern(&name, op, &body));
+    source.insert(patch, "conversion", &name, pattern(export, &name, op, &body));
     patch.insert("conversion_registration", &name, format!("{name},"));
     Ok(())
 }
@@ -214,7 +220,8 @@ fn decomposition(
     lowering: Option<&Routine<Expr>>,
     patch: &mut Patch,
 ) -> Result<()> {
-    let (source, class) = (Source::new(export, Stage::Ttir), class(&op.signature));
+    let (source, class) =
+        (Source::new(export, Stage::Ttir), export.definitions.class(&op.signature));
     let (body, name) = (decomposed(&source, op)?, format!("{class}DecompositionPattern"));
 
     let pass = Source::new(export, Stage::Ttir);
@@ -253,7 +260,7 @@ fn decomposition(
         patch,
         "decomposition",
         &name,
-        banner(&format!("{class} decomposition")) + &pattern(&name, op, &body),
+        banner(&format!("{class} decomposition")) + &pattern(export, &name, op, &body),
     );
     patch.insert(
         "decomposition_registration",

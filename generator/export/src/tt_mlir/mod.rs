@@ -32,6 +32,7 @@ mod workarounds;
 pub use layers::Selection;
 
 use super::{Patch, Tree};
+use adopt::{Baseline, Fact};
 use anyhow::{Context, Result};
 use backend::testing::Samples;
 use definitions::Definitions;
@@ -57,8 +58,7 @@ pub struct Export<'a> {
     pub lowering: Option<&'a Body>,
     /// The layers that the op will not have in the tree.
     absent: Vec<Layer>,
-    /// The names of the rewrites and foreign forms that an adopted op's own code stands for.
-    known: Vec<&'a str>,
+    baseline: Baseline,
     samples: &'a Samples,
 }
 
@@ -66,17 +66,22 @@ pub struct Export<'a> {
 pub type Sampler<'a> = &'a dyn Fn(&Spec) -> Result<Samples>;
 
 impl<'a> Export<'a> {
-    fn rewrites(&self) -> impl Iterator<Item = &'a Rewrite> {
-        let own = self.ttir.and_then(|_| self.model.dialects.ops.get(&self.spec.op));
-        own.into_iter().flat_map(|op| &op.folds).filter(|it| !self.known.contains(&&*it.name))
+    /// Those that the export writes or amends.
+    fn ops(&self) -> impl Iterator<Item = &'a Op> + use<'a> {
+        self.ttir.into_iter().chain(self.ttnn.map(|(op, _)| op))
+    }
+
+    fn rewrites(&self, op: &Op) -> impl Iterator<Item = &'a Rewrite> {
+        let all = self.model.rewrites(self.spec).filter(move |it| it.on == op.def.name);
+        all.filter(|it| !self.baseline.has(Fact::Rewrite(it)))
     }
 
     fn forms(&self, role: Role) -> impl Iterator<Item = &'a Composite> {
-        self.spec.forms(role).filter(|it| !self.known.contains(&&*it.name.value))
+        self.spec.forms(role).filter(|it| !self.baseline.has(Fact::Form(&it.name.value)))
     }
 
     fn fuses(&self) -> bool {
-        self.spec.fuses && !self.known.contains(&fusing::FUSES)
+        self.spec.fuses && !self.baseline.has(Fact::Fuses)
     }
 
     fn has(&self, layer: Layer) -> bool {
@@ -113,7 +118,19 @@ pub fn patches(
             spec.path,
             spec.op
         );
+        anyhow::ensure!(
+            is_adopted || selection.replace.is_empty(),
+            "--replace is for an adopted op, and {} is not one",
+            spec.name
+        );
         let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || is_there(op) == is_adopted);
+        let for_device = selection.replace.iter().find(|it| it.is_of_device_op());
+        if let Some(part) = for_device.filter(|_| ttnn.is_none()) {
+            anyhow::bail!(
+                "cannot replace the {part} of {}: it has no device op that the tree has too",
+                spec.name
+            );
+        }
         let is_too_old = !is_adopted && ttnn.is_some() && definitions.states_dtypes();
         let reason = "this tree's TTNN ops have attributes for their dtype and memory";
         anyhow::ensure!(!is_too_old || ttir.is_some(), "cannot export {}: {reason}", spec.path);
@@ -131,24 +148,26 @@ pub fn patches(
             ttnn,
             lowering,
             absent,
-            known: Vec::new(),
+            baseline: Baseline::default(),
             samples: &none,
         };
         if is_adopted {
-            export.known = adopt::known(&export);
+            export.baseline = Baseline::of(&export, &selection.replace);
         }
         let has_unit_test = ttnn.is_some() && !is_adopted && tree.has_place("op_model_test");
-        let needs_samples = export.rewrites().next().is_some() || export.fuses() || has_unit_test;
+        let has_rewrites = export.ops().any(|op| export.rewrites(op).next().is_some());
+        let needs_samples = has_rewrites || export.fuses() || has_unit_test;
         let found = needs_samples.then(|| sampler(spec)).transpose()?.unwrap_or_default();
         export.samples = &found;
+        let exported = Vec::from_iter(export.ops().map(|op| &op.def.name));
         let mut patch = selection.patch(export).with_context(|| {
             format!("cannot {} {}", if is_adopted { "adopt" } else { "export" }, spec.path)
         })?;
+        for lost in model.rewrites(spec).filter(|it| !exported.contains(&&it.on)) {
+            patch.note(format!("{}: `{}` is left out, as {} is", spec.name, lost.name, lost.on));
+        }
         if is_too_old {
-            patch.note(format!(
-                "{} is decomposed, and its device op is left out: {reason}",
-                spec.name
-            ));
+            patch.note(format!("the device op of {} is left out: {reason}", spec.name));
         }
         Ok(patch)
     };
@@ -164,7 +183,7 @@ fn claims(export: &Export, patch: &mut Patch) -> Result<()> {
     if export.model.dialects.ops.get(&spec.op).is_some_and(|it| !it.def.interfaces.is_empty()) {
         patch.note(format!("the traits of {} are left out", spec.op));
     }
-    for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
+    for op in export.ops() {
         let signature = &op.signature;
         let is_struct = |attr: &&model::Attr| attr.ty.structure().is_some();
         if let (Dialect::Ttir, Some(attr)) =

@@ -20,40 +20,50 @@ const TAKEN: &str = "attributes attrs context device loc memory_config operands 
     results system_desc type num_operands num_results ods_builder ods_state result_types";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
-    for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
+    for op in export.ops() {
         check_names(op)?;
         export.definitions.declare_enums(&op.signature, patch)?;
         export.definitions.structs(&op.signature)?.iter().for_each(|it| it.declare(patch));
-        let (signature, source) = (&op.signature, Source::new(export, Stage::Ttir));
-        let (dialect, class, base) =
-            (signature.dialect, class(signature), elementwise_base(export.model, op));
-        // In TTIR, the trait of the elementwise classes compares the shapes.
-        let infers = base.is_none() || dialect == Dialect::Ttnn;
-        let verifier = cpp::verifier(export.model, &source, &source.helpers, op, infers)?;
-        for reason in &verifier.omissions {
-            patch.note(format!(
-                "the verifier of {} leaves out some checks: {reason}",
-                signature.full_name()
-            ));
-        }
-        let folds = (dialect == Dialect::Ttir).then(|| Canonicalizer::of(export));
+        let (dialect, class) = (op.signature.dialect, class(&op.signature));
+        let (base, verifier) = (elementwise_base(export.model, op), verifier(export, op, patch)?);
+        let folds = Canonicalizer::of(export, op);
         let flags = [
-            (!verifier.text.is_empty()).then_some("hasVerifier"),
-            folds.as_ref().filter(|it| !it.is_empty()).map(|_| "hasCanonicalizer"),
+            verifier.as_ref().map(|_| "hasVerifier"),
+            (!folds.is_empty()).then_some("hasCanonicalizer"),
         ];
         let text = table_gen(export, op, base, flags.into_iter().flatten())?;
         patch.insert(&format!("{dialect}_op"), &class, text);
-        if !verifier.text.is_empty() {
-            let text = format!(
-                "{}::mlir::LogicalResult mlir::tt::{dialect}::{class}::verify() {{\n{}\nreturn success();\n}}\n\n",
-                banner(&class),
-                verifier.text
-            );
-            source.insert(patch, &format!("{dialect}_verifier"), &class, text);
+        if let Some(verifier) = verifier {
+            let text = format!("{}{verifier}\n", banner(&class));
+            patch.insert(&format!("{dialect}_verifier"), &class, text);
         }
-        folds.inspect(|it| it.add(&class, "", patch));
+        folds.add(&class, "", patch);
     }
     Ok(())
+}
+
+/// The op's `verify` method, if it has anything to check. Its helpers go into `patch`.
+pub fn verifier(export: &Export, op: &Op, patch: &mut Patch) -> Result<Option<String>> {
+    let (source, dialect) = (Source::new(export, Stage::Ttir), op.signature.dialect);
+    // In TTIR, the trait of the elementwise classes compares the shapes.
+    let infers = dialect == Dialect::Ttnn || elementwise_base(export.model, op).is_none();
+    let body = cpp::verifier(export.model, &source, &source.helpers, op, infers)?;
+    note_omissions(op, &body, patch);
+    source.ensure_helpers(patch, &format!("{dialect}_verifier"));
+    Ok((!body.text.is_empty()).then(|| verify_method(export, op, &body.text)))
+}
+
+pub fn verify_method(export: &Export, op: &Op, checks: &str) -> String {
+    let (dialect, class) = (op.signature.dialect, export.definitions.class(&op.signature));
+    format!(
+        "::mlir::LogicalResult mlir::tt::{dialect}::{class}::verify() {{\n{checks}\nreturn success();\n}}\n"
+    )
+}
+
+pub fn note_omissions(op: &Op, body: &cpp::Body, patch: &mut Patch) {
+    for reason in &body.omissions {
+        patch.note(format!("the verifier of {} leaves out some checks: {reason}", op.def.name));
+    }
 }
 
 pub fn banner(title: &str) -> String {
@@ -172,9 +182,9 @@ pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
     let arguments =
         record(export, op)?.arguments.iter().filter_map(|it| Argument::parse(it)).collect();
     Ok(Definition {
-        class: class(&op.signature),
+        class: export.definitions.class(&op.signature),
         arguments,
-        result_count: op.signature.results.len(),
+        results: op.signature.results.iter().map(|it| it.name.clone()).collect(),
     })
 }
 
@@ -215,7 +225,7 @@ fn table_gen(
         );
     }
     fields.extend(flags.map(|it| field(it, 1)));
-    fields.extend(device.and_then(|device| workarounds::hook(signature, device)));
+    fields.extend(device.and_then(|device| workarounds::hook(&class(signature), device)));
     let summary = crate::tablegen::summary(&export.spec.summary);
     let summary = format!("{summary}\n  let description = [{{\n{}  }}];", description(export, op));
     let head = format!("{prefix}_{} : {prefix}_{base}", class(signature));

@@ -3,33 +3,67 @@
 use super::call::{Argument, Held, LibraryCall, Side, Stored, int_type, variable};
 use super::family::Member;
 use super::ods::banner;
-use super::{Export, Patch, context};
+use super::{Export, Patch, Tree, context};
 use anyhow::Result;
 use emit::layers::MESH_BUILTINS;
 use ir::Arity;
 use model::Op;
+use serde::Serialize;
 
 const SHAPE: &str = "llvm::ArrayRef<int64_t>";
+
+/// The form of a tree's OpModel.
+#[derive(Clone, Copy, Serialize)]
+pub struct Era {
+    /// Whether a query of constraints takes the allocator's state, as it has since August 2026.
+    pub has_state: bool,
+    tensor_spec: &'static str,
+}
+
+impl Era {
+    /// Or why the export cannot write for it.
+    pub fn of(tree: &Tree) -> Result<Result<Self, &'static str>> {
+        let (interface, model) =
+            (tree.original("op_model_interface")?, tree.original("op_model_definition")?);
+        if ["getValidatedDeviceGrid", "checkDeviceWorkerGrid"]
+            .iter()
+            .any(|it| interface.contains(it))
+        {
+            return Ok(Err("its queries take the device's grid"));
+        }
+        let is_in_ttnn = model.contains("::ttnn::TensorSpec");
+        let tensor_spec =
+            if is_in_ttnn { "::ttnn::TensorSpec" } else { "::tt::tt_metal::TensorSpec" };
+        Ok(Ok(Self { has_state: interface.contains("liveRecords"), tensor_spec }))
+    }
+
+    /// For a tree that gets no OpModel, any will do.
+    fn or_any(tree: &Tree) -> Self {
+        Self::of(tree)
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or(Self { has_state: false, tensor_spec: "" })
+    }
+}
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn.filter(|(_, device)| device.no_model.is_none()) else {
         return Ok(());
     };
     let call = LibraryCall::new(export, (op, device))?;
-    let class = call.class.clone();
+    let (class, era) = (call.class.clone(), Era::or_any(export.tree));
     let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code;
     let methods = match obstacle(export, op) {
         Some(reason) => {
-            render!("tt_mlir/op_model_refusal.cpp", { "class": class, "reason": reason })?
+            render!("tt_mlir/op_model_refusal.cpp", { "class": class, "reason": reason, "era": era })?
         }
-        None if let Some(member) = Member::of(export) => member.add_op_model(patch)?,
+        None if let Some(member) = Member::of(export) => member.add_op_model(era, patch)?,
         None => {
             call.structs().for_each(|it| it.add_to_op_model(patch));
-            let declaration =
-                render!("tt_mlir/op_model.h", { "class": class, "parameters": parameters(&call) })?;
+            let declaration = render!("tt_mlir/op_model.h", { "class": class, "parameters": parameters(&call), "era": era })?;
             patch.insert("op_model_declaration", &class, titled("", declaration) + "\n");
-            patch.insert("op_model_definition", &class, titled("", definition(&call)?) + "\n");
-            interface(&call)?
+            patch.insert("op_model_definition", &class, titled("", definition(&call, era)?) + "\n");
+            interface(&call, era)?
         }
     };
 
@@ -97,7 +131,7 @@ fn parameters(call: &LibraryCall) -> String {
     )
 }
 
-fn definition(call: &LibraryCall) -> Result<String> {
+fn definition(call: &LibraryCall, era: Era) -> Result<String> {
     let passed = call.call(Side::OpModel)?;
     let query = |query: &str, state: &str| {
         let query =
@@ -105,10 +139,14 @@ fn definition(call: &LibraryCall) -> Result<String> {
         let (lambda, query) = passed.dispatched(Side::OpModel, query);
         format!("{lambda}return {query};")
     };
+    let constraints = match era.has_state {
+        true => query("QUERY_OP_CONSTRAINTS_WITH_STATE", "initialStateOpt, "),
+        false => query("QUERY_OP_CONSTRAINTS", ""),
+    };
     render!("tt_mlir/op_model.cpp", {
         "op": context::of(call), "parameters": parameters(call), "setup": passed.setup,
         "anchor": anchor(call), "query": variable(&format!("{}_op_query", call.signature.name)),
-        "constraints": query("QUERY_OP_CONSTRAINTS_WITH_STATE", "initialStateOpt, "),
+        "constraints": constraints, "era": era,
         "runtime": query("QUERY_OP_RUNTIME", ""),
     })
 }
@@ -129,12 +167,12 @@ pub fn handed_over(
     })
 }
 
-fn interface(call: &LibraryCall) -> Result<String> {
+fn interface(call: &LibraryCall, era: Era) -> Result<String> {
     let mut definitions = Vec::new();
     let values = call.stored.iter().map(|it| handed_over(call, it, &mut definitions));
     let values = values.collect::<Result<Vec<_>>>()?;
     render!("tt_mlir/op_model_interface.cpp", {
         "op": context::of(call), "definitions": definitions, "values": values,
-        "takes_dtype": takes_dtype(call),
+        "takes_dtype": takes_dtype(call), "era": era,
     })
 }

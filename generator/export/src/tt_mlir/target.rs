@@ -96,9 +96,7 @@ impl<'a> Source<'a> {
 
     fn definition(&self, op: &Op) -> Option<Definition> {
         match self.is_own(op) {
-            true if self.export.is_adopted && op.signature.dialect == Dialect::Ttir => {
-                super::adopt::definition(self.export, op).ok()
-            }
+            true if self.export.is_adopted => super::adopt::definition(self.export, op).ok(),
             true => ods::definition(self.export, op).ok(),
             false => self.export.definitions.ops.get(&op.signature.full_name()).cloned(),
         }
@@ -108,7 +106,7 @@ impl<'a> Source<'a> {
     pub fn pair(&self, op: &Op) -> Result<Vec<(Argument, Option<Field>)>> {
         let (signature, name) = (&op.signature, op.signature.full_name());
         let Some(definition) = self.definition(op) else { bail!("the tree has no {name}") };
-        let (theirs, ours) = (definition.result_count, signature.results.len());
+        let (theirs, ours) = (definition.results.len(), signature.results.len());
         if theirs != ours {
             bail!("the tree's {name} has {theirs} results, and the spec's has {ours}");
         }
@@ -347,6 +345,9 @@ impl cpp::Target for Source<'_> {
                     && let Some(config) = configs::initial(op) =>
                 {
                     config.replace("{}", &format!("{builder}.getContext()")).into()
+                }
+                _ if argument.constraint == "TTNN_LayoutAttr" && types.len() == 1 => {
+                    Code::call("getPageLayoutAttr", &[&types[0]], Ty::Opaque).term
                 }
                 _ => format!("/*{}=*/nullptr", argument.name).into(),
             });

@@ -1,14 +1,15 @@
 //! What a device op demands of its tensors: the factory method, and the op's hook to it.
 
-use super::names::{class, getter};
+use super::names::getter;
 use super::target::{Source, Stage};
 use super::{Export, Patch};
+use crate::contains_words;
 use anyhow::{Result, bail};
 use emit::cpp::{Accessors, Code, Printer, Value};
 use formula::{Kind, Ty};
 use heck::ToLowerCamelCase;
 use ir::{Arity, DType};
-use model::{Demand, Device, Field, LibraryArg, Op, Signature, Target};
+use model::{Demand, Device, Field, LibraryArg, Op, Target};
 
 const EMPTY: &str = "TTNNOperandsWorkarounds::createEmptyTTNNOperandsWorkarounds";
 
@@ -21,23 +22,26 @@ fn has_any(device: &Device) -> bool {
         .any(|it| !matches!(it, Demand::Anywhere))
 }
 
-fn factory(signature: &Signature) -> String {
-    format!("create{}OperandsWorkarounds", class(signature))
+pub fn factory(class: &str) -> String {
+    format!("create{class}OperandsWorkarounds")
+}
+
+/// The op's method, which calls the factory.
+pub fn method(class: &str, device: &Device) -> Option<String> {
+    has_any(device).then(|| {
+        format!(
+            "wa::TTNNOperandsWorkarounds getOperandsWorkarounds() {{
+      return wa::TTNNOperandsWorkaroundsFactory::{}(
+          getOperation());
+    }}",
+            factory(class)
+        )
+    })
 }
 
 /// The part of the op's definition.
-pub fn hook(signature: &Signature, device: &Device) -> Option<String> {
-    has_any(device).then(|| {
-        format!(
-            "  let extraClassDeclaration = [{{
-    wa::TTNNOperandsWorkarounds getOperandsWorkarounds() {{
-      return wa::TTNNOperandsWorkaroundsFactory::{}(
-          getOperation());
-    }}
-  }}];",
-            factory(signature)
-        )
-    })
+pub fn hook(class: &str, device: &Device) -> Option<String> {
+    method(class, device).map(|it| format!("  let extraClassDeclaration = [{{\n    {it}\n  }}];"))
 }
 
 fn note_faults(export: &Export, patch: &mut Patch) {
@@ -55,7 +59,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         return Ok(());
     };
     let (source, signature) = (Source::new(export, Stage::Ttir), &op.signature);
-    let (class, factory, name) = (class(signature), factory(signature), &signature.name);
+    let class = export.definitions.class(signature);
+    let (factory, name) = (factory(&class), &signature.name);
     let mut printer = source.printer("op->getContext()", &format!("return {EMPTY}(op);"));
     // The interface asks for the workarounds before the op has been verified.
     printer.checks = true;
@@ -162,7 +167,12 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let registration = format!(
         "        // {class}'s kernel rejects what its workarounds convert.\n        ttnn::{class}::getOperationName(),"
     );
-    patch.insert("workaround_registration", &class, registration);
+    let listed = format!("{class}::getOperationName()");
+    if !export.is_adopted
+        || !contains_words(&export.tree.original("workaround_registration")?, &listed)
+    {
+        patch.insert("workaround_registration", &class, registration);
+    }
     Ok(())
 }
 

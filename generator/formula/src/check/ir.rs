@@ -422,7 +422,9 @@ impl<'a> Checker<'a> {
             Query::ConvertedType | Query::ConvertedValue if !ir.converts => {
                 return self.fail(whole, "only a pass with `conversion` converts");
             }
-            Query::Producer | Query::User | Query::Uses if ir.reach == Reach::Parts => {
+            Query::Producer | Query::User | Query::Uses | Query::Splat
+                if ir.reach == Reach::Parts =>
+            {
                 return self.fail(whole, "a result's type follows from types and attributes alone");
             }
             _ => {}

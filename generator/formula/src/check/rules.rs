@@ -91,8 +91,9 @@ impl Checker<'_> {
         }
         let locals = self.locals.clone();
         let message = Checker { locals, ..Checker::new(self.context, self.scope, error) }.message();
+        let text = self.text.value.split_whitespace().collect();
         let that = self.check(&Ty::Bool);
-        Some(Rule { assumes, that: that?, message: message? })
+        Some(Rule { text, assumes, that: that?, message: message? })
     }
 
     /// `builtin(value, rest..)`, or nothing if `value` is absent. For the checks that an

@@ -184,6 +184,7 @@ impl<'a, 'r> Subject<'a, 'r> {
             Query::Producer => of_op(ir.producer(value()?)),
             Query::User => of_op(ir.only_user(value()?)),
             Query::Uses => ir.use_count(value()?).into(),
+            Query::Splat => ir.splat(value()?).into(),
             Query::TypeOf => ir.type_of(value()?).into(),
             Query::TypesOf => ir.types_of(&values(first)?).into(),
             Query::AttrType => ir.attribute_type(&first.get()?)?.into(),

@@ -12,7 +12,7 @@ const MAX_CALL_DEPTH: usize = 16;
 const DERIVED: [&str; 4] = ["clamp", "horner", "&&", "||"];
 
 fn builtins<'a>() -> impl Iterator<Item = &'a str> {
-    INSTRUCTIONS.iter().map(|it| it.name).filter(|it| !it.starts_with("chip ")).chain(DERIVED)
+    INSTRUCTIONS.iter().map(|it| it.name).chain(DERIVED)
 }
 
 impl Compiler<'_> {

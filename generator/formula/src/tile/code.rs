@@ -1,7 +1,7 @@
 //! Straight-line code under construction: constants fold, and equal values are shared.
 
 use sfpu::lane::INSTRUCTIONS;
-use sfpu::{Instruction, Node, Program, Source, Type};
+use sfpu::{Chip, Instruction, Node, ON_CHIP, Program, Source, Type};
 use std::collections::BTreeMap;
 
 /// The index of a node.
@@ -47,7 +47,7 @@ pub struct Code {
 }
 
 pub fn named(name: &str) -> impl Iterator<Item = &'static Instruction> {
-    INSTRUCTIONS.iter().filter(move |instruction| instruction.name == name)
+    INSTRUCTIONS.iter().chain(ON_CHIP).filter(move |instruction| instruction.name == name)
 }
 
 impl Code {
@@ -68,6 +68,9 @@ impl Code {
     }
 
     pub fn push(&mut self, node: Node) -> Value {
+        // Without the chip's arithmetic, a kernel is the same everywhere.
+        let is_moot = matches!(node, Node::Read(_, Source::Blackhole)) && !self.is_of_chip;
+        let node = if is_moot { Node::Constant(Type::Bool, 0) } else { node };
         let key = match &node {
             Node::Constant(ty, bits) => Key::Constant(*ty, *bits),
             Node::Read(_, source) => Key::Read(*source),
@@ -95,13 +98,16 @@ impl Code {
             Node::Constant(_, bits) => Some(bits),
             _ => None,
         });
-        let node = match constants.collect::<Option<Vec<_>>>() {
-            Some(words) => {
+        let folded = constants.collect::<Option<Vec<_>>>().map(|words| {
+            Chip::ALL.map(|chip| {
                 let mut result = [0];
-                (instruction.apply)(&Vec::from_iter(words.chunks(1)), &mut result);
-                Node::Constant(instruction.result, result[0])
-            }
-            None => Node::Apply(instruction, arguments),
+                (instruction.apply)(chip, &Vec::from_iter(words.chunks(1)), &mut result);
+                result[0]
+            })
+        });
+        let node = match folded {
+            Some([one, other]) if one == other => Node::Constant(instruction.result, one),
+            _ => Node::Apply(instruction, arguments),
         };
         Some(self.push(node))
     }
@@ -116,10 +122,14 @@ impl Code {
             let on_chip = self.instruction(&format!("chip {name}"), arguments);
             return on_chip.or_else(|| self.instruction(name, arguments));
         };
-        // The chip tests the bits of the difference, so that -0 and half the NaNs are below zero.
-        let is_zero = matches!(self.nodes[b], Node::Constant(_, 0));
-        let difference = if is_zero { a } else { self.apply("-", &[a, b])? };
-        let word = self.apply("bits", &[difference])?;
+        // The chip tests bits, so that -0 and half the NaNs are below zero.
+        let word = match (&self.nodes[b], name) {
+            (Node::Constant(_, 0), _) => self.apply("bits", &[a])?,
+            (_, "==" | "!=") => {
+                self.apply("-", &[a, b]).and_then(|it| self.apply("bits", &[it]))?
+            }
+            _ => self.apply("compare", &[a, b])?,
+        };
         let zero = self.push(Node::Constant(Type::Int, 0));
         self.apply(name, &[word, zero])
     }

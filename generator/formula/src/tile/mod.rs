@@ -21,9 +21,10 @@ const MAX_EXPRESSIONS: usize = 10_000;
 
 const CONSTANTS: [(&str, f32); 4] =
     [("PI", PI), ("E", E), ("INF", f32::INFINITY), ("NAN", f32::NAN)];
-const SOURCES: [(&str, Type, Source); 4] = [
+const SOURCES: [(&str, Type, Source); 5] = [
     ("approx", Type::Bool, Source::Approx),
     ("dst32", Type::Bool, Source::Dst32),
+    ("blackhole", Type::Bool, Source::Blackhole),
     ("first", Type::Bool, Source::First),
     ("random", Type::Int, Source::Random),
 ];

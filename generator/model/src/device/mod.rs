@@ -16,6 +16,7 @@ pub use workarounds::{Demand, Target, Wording, Workaround};
 use super::draft::Draft;
 use super::{Body, Op, TypeTable};
 use formula::Routine;
+use formula::{Field, Port};
 use text::Table;
 
 pub struct Device {
@@ -46,9 +47,18 @@ pub fn device_op(
     types: &TypeTable,
 ) -> Option<(Op, Device)> {
     let mut draft = Draft::new(ttir.0.context, &plan.signature);
+    let own = ttnn.text("formula");
+    // The device op's own rules may count on the ranks of the op that it computes.
+    if own.is_none() && ttnn.get("verify").is_some() {
+        for (index, port) in ttir.1.signature.operands.iter().enumerate() {
+            if let Some(to) = plan.receiver(Field::Operand(index)) {
+                let name = plan.signature.field_name(to);
+                draft.port_rules(&Port { name, dtypes: None, ..port.clone() });
+            }
+        }
+    }
     draft.add_rules(ttnn);
     let device = Device::read(plan, &draft, ttnn, types);
-    let own = ttnn.text("formula");
     let formula = match (own, &ttir.1.formula) {
         (Some(text), _) => Body::Formula(Routine::of(&draft.scope, draft.formula(text)?)),
         (None, Body::None(reason)) => Body::None(reason.clone()),

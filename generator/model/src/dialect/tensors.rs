@@ -60,13 +60,11 @@ impl TensorSpecs<'_> {
         self.model.ops.keys().cloned()
     }
 
-    /// The spec whose own op this is. A TTNN op that a TTIR op's spec defines has none.
+    /// Where the op's rewrites are: its spec, or `[ttnn]` for the device op of a TTIR op.
     fn table(&self, op: &str) -> Option<Table<'_>> {
-        let spec = self
-            .model
-            .spec(&self.model.ops.get(op)?.spec)
-            .filter(|it| it.rewrites && it.op == op)?;
+        let spec = self.model.spec(&self.model.ops.get(op)?.spec).filter(|it| it.rewrites)?;
         let node = self.files.iter().find(|file| file.name == spec.name)?.node.as_ref()?;
+        let node = if spec.op == op { node } else { node.get("ttnn")? };
         Some(Table { node, diagnostics: self.diagnostics })
     }
 

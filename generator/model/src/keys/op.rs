@@ -17,8 +17,8 @@ pub const SPEC: &[Key] = &[
     key("llk", Joined(tile::LLK), "The op's tile kernels."),
     dialect::TRAITS,
     dialect::METHODS,
-    Key { shape: List(&Table(dialect::TENSOR_FOLD)), ..dialect::FOLDS },
-    Key { shape: List(&Table(dialect::TENSOR_PATTERN)), ..dialect::PATTERNS },
+    TENSOR_FOLDS,
+    TENSOR_PATTERNS,
     key("fuses", Either(&[Bool, List(&Either(&[Expression, Table(SPELLING)]))]), "`true` if the op replaces its own formula where that is written out in other ops, or a list of further formulas that it replaces."),
     key("cases", CASES, "Examples, which become the op's tests in every layer."),
     key("implements", Either(&[OneOrMany(&Named(Names::Primitives)), Map(&Expression)]), "The primitive that this op is, or for each primitive an expression in terms of its arguments."),
@@ -30,6 +30,8 @@ pub const SPEC: &[Key] = &[
     key("version", Int, "The spec format. Default: 1."),
 ];
 
+const TENSOR_FOLDS: Key = Key { shape: List(&Table(dialect::TENSOR_FOLD)), ..dialect::FOLDS };
+const TENSOR_PATTERNS: Key = Key { shape: List(&Table(dialect::TENSOR_PATTERN)), ..dialect::PATTERNS };
 const OPERANDS: Shape = List(&Either(&[Text, Table(OPERAND)]));
 const ATTRS: Shape = List(&Table(ATTR));
 const RESULTS: Shape = List(&Either(&[Text, Table(RESULT)]));
@@ -97,6 +99,8 @@ pub const TTNN: &[Key] = &[
     key("faults", List(&Table(FAULT)), "Calls that the library takes, and that its kernel gets wrong. The compiler refuses them."),
     key("precision", OneOrMany(&Either(&[Number, Table(PRECISION)])), "The relative error of its arithmetic on the device, where that is coarser than the declared type."),
     key("unchecked", Table(UNCHECKED), "What a judge cannot hold the op to, with the reason."),
+    TENSOR_FOLDS,
+    TENSOR_PATTERNS,
     key("no_model", Text, "Why OpModel has no answer."),
 ];
 

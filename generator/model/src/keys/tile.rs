@@ -6,7 +6,10 @@ use text::{Key, key};
 
 pub const LLK: &[&[Key]] = &[KERNEL, PATH];
 pub const INT: &[&[Key]] = &[KERNEL];
-pub const PART: &[&[Key]] = &[KERNEL, &[key("inputs", TEXTS, "The names of its input tiles.")]];
+pub const PART: &[&[Key]] = &[KERNEL, &[
+    key("inputs", TEXTS, "The names of its input tiles."),
+    key("truncates", Bool, "With `chip`: a bf16 result is truncated, and not rounded."),
+]];
 
 const KERNEL: &[Key] = &[
     key("tile", Text, "The stem of the kernel's names, and its name after `llk::`. Default: the spec's name."),
@@ -26,7 +29,7 @@ const PATH: &[Key] = &[
     key("params", OneOrMany(&Either(&[Text, Table(PARAM)])), "Attributes, which travel as 32-bit patterns, and values that the host works out."),
     key("transposed", Bool, "Each element comes from its mirror image in the diagonal."),
     key("composed", Bool, "The header includes its parts' headers, and has no function for the op."),
-    key("steps", Expression, "In place of a kernel, nested calls of other ops' kernels."),
+    key("steps", Expression, "In place of a kernel, nested calls of other ops' kernels and of `parts`."),
     key("d2m", Text, "The D2M op, after `tile_`. Default: `tile`, less `_binary`."),
     key("before", Text, "An op whose kernel is applied to an f32 first operand before this one's."),
     key("fpu", Text, "The stem of the matrix unit's `<stem>_tiles`."),
@@ -36,9 +39,9 @@ const PATH: &[Key] = &[
     key("functions", Map(&Expression), "Closures that any tile formula may call, such as `half = \"|x| 0.5 * x\"`."),
     key("enums", Map(&List(&Text)), "Enums that the header declares, with their cases."),
     key("ported", Bool, "The formula is the hardware's approximation."),
-    key("chip", Choice(&["wormhole"]), "The float kernel has that chip's arithmetic, bit for bit, also in what it calls."),
+    key("chip", Bool, "The float kernel has the chip's arithmetic, bit for bit, also in what it calls."),
     key("truncates", Bool, "With `chip`: a bf16 result is truncated, and not rounded."),
-    key("digest", Table(DIGESTS), "With `chip`: the real kernel's results, as `accuracy` prints them. It becomes a test."),
+    key("digest", Table(CHIPS), "With `chip`: the real kernel's results, as `accuracy` prints them. It becomes a test."),
     key("max_ulp", Table(BOUNDS), "The largest error in the exact mode. It becomes a test."),
     key("domain", List(&Number), "`[low, high]`: the inputs that `max_ulp` holds for. Default: all finite ones."),
 ];
@@ -51,11 +54,17 @@ pub const MODES: &[Key] = &[
 pub const PARAM: &[Key] = &[
     key("name", Text, "Its name in the formula."),
     key("lane", Choice(&["float", "int"]), "How its 32 bits are read. Default: as the kernel reads its inputs."),
+    key("share_of", Text, "A float attribute from 0 to 1, which the kernel gets as a share of the largest i32."),
 ];
 
 pub const BOUNDS: &[Key] = &[
     key("bf16", Number, "The bound in ULP, on every bf16 input."),
     key("f32", Number, "The bound in ULP, on a sweep of f32 inputs."),
+];
+
+pub const CHIPS: &[Key] = &[
+    key("wormhole", Table(DIGESTS), "The digests of Wormhole's results."),
+    key("blackhole", Table(DIGESTS), "The digests of Blackhole's results."),
 ];
 
 pub const DIGESTS: &[Key] = &[

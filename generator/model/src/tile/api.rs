@@ -90,14 +90,16 @@ impl Function {
         parameter.map_or("DST_ACCUM_MODE", |it| &it.name)
     }
 
-    /// The template arguments that ask for the exact mode. None, if it is the default.
+    /// The template arguments that ask for the exact mode, at DST's width. None, if the defaults do.
     pub fn exact_arguments(&self) -> String {
-        let approximates =
-            |it: &Declaration| it.is_approx() && it.default.as_deref() != Some("false");
-        let Some(position) = self.template.iter().position(approximates) else {
+        let exact = |it: &Declaration| match it.default.as_deref() {
+            _ if it.name == "is_32bit" => Some("DST_ACCUM_MODE"),
+            default => (it.is_approx() && default != Some("false")).then_some("false"),
+        };
+        let Some(position) = self.template.iter().position(|it| exact(it).is_some()) else {
             return String::new();
         };
         let defaults = self.template[..position].iter().filter_map(|it| it.default.as_deref());
-        ir::join(defaults.chain(["false"]), ", ")
+        ir::join(defaults.chain(exact(&self.template[position])), ", ")
     }
 }

@@ -16,11 +16,11 @@ const FOLDER: &str = "api/compute/";
 /// tt-emule's own header, and ours for the guards and for the chip's arithmetic.
 pub const COMMON: &str = "api/compute/common.h";
 pub const WIRING: &str = "api/compute/eltwise_unary/sfpu_split_includes.h";
-pub const ARITHMETIC: &str = "api/compute/wormhole_arithmetic.h";
+pub const ARITHMETIC: &str = "api/compute/vector_unit.h";
 
 pub struct Kernel {
     pub api: Api,
-    /// Whether it has Wormhole's arithmetic, and so can give the real kernel's bits.
+    /// Whether it has the chip's arithmetic, and so can give the real kernel's bits.
     pub is_of_chip: bool,
     pub pattern: Pattern,
     pub program: Program,
@@ -48,6 +48,7 @@ pub struct Api {
 pub struct Param {
     pub name: String,
     pub lane: Lane,
+    pub share_of: Option<String>,
     pub default: Option<u32>,
 }
 
@@ -98,17 +99,30 @@ impl Param {
         lane: Lane,
         diagnostics: &Diagnostics,
     ) -> Option<Self> {
+        let attribute = |name: &Text| {
+            let (found, known) = (
+                signature.attrs.iter().find(|it| it.name == name.value),
+                signature.attrs.iter().map(|it| &it.name),
+            );
+            found.or_else(|| diagnostics.unknown(name.span, "attribute", &name.value, known))
+        };
         let Some(name) = node.as_text() else {
             let table = node.table(keys::tile::PARAM, diagnostics)?;
             let lane =
                 table.choice("lane", &[("float", Lane::Float), ("int", Lane::Int)]).unwrap_or(lane);
             let name = field_name(table.required_text("name")?, diagnostics)?;
-            return Some(Self { name, lane, default: None });
+            let Some(source) = table.text("share_of") else {
+                return Some(Self { name, lane, share_of: None, default: None });
+            };
+            let attr = attribute(source)?;
+            if !matches!(attr.ty.form, AttrKind::Float(_)) || lane != Lane::Int {
+                return diagnostics.fail(source.span, "a share is of a float, in the lane `int`");
+            }
+            let default = attr.default.as_ref().and_then(|it| bits(it, Lane::Float));
+            let default = default.map(|it| sfpu::Param::share(f32::from_bits(it).into()));
+            return Some(Self { name, lane, share_of: Some(attr.name.clone()), default });
         };
-        let Some(attr) = signature.attrs.iter().find(|attr| attr.name == name.value) else {
-            let known = signature.attrs.iter().map(|it| &it.name);
-            return diagnostics.unknown(name.span, "attribute", &name.value, known);
-        };
+        let attr = attribute(name)?;
         let lane = match attr.ty.form {
             AttrKind::Float(_) => Lane::Float,
             AttrKind::Bool | AttrKind::Int(_) => Lane::Int,
@@ -119,6 +133,7 @@ impl Param {
         Some(Self {
             name: name.clone(),
             lane,
+            share_of: None,
             default: default.as_ref().and_then(|it| bits(it, lane)),
         })
     }
@@ -209,6 +224,7 @@ impl<'a> Draft<'a> {
         let attributes = signature.attrs.iter().map(|attr| attr.name.clone()).collect();
         let formula = tile_formula::Function::formula(text, names, attributes, diagnostics)?;
         let chip = defaults.chip.filter(|_| lane == Lane::Float);
+        let chip = chip.map(|it| if table.flag("truncates") { Store::Truncated } else { it });
         let guard = guard.and_then(|name| identifier(name, diagnostics)).map(|it| it.value);
         let (approx, dst32) = (mode("approx"), mode("dst32"));
         let api = Api { tile, function, init, header, guard, lane, inputs, params, approx, dst32 };
@@ -246,7 +262,7 @@ impl<'a> Draft<'a> {
             let message = "a kernel has only one of `random`, `carry`, `transposed` and `composed`";
             return table.diagnostics.fail(table.span(), message);
         }
-        if self.chip.is_some() && pattern != Pattern::Elementwise {
+        if self.chip.is_some() && !matches!(pattern, Pattern::Elementwise | Pattern::Composed) {
             return table.diagnostics.fail(table.span(), "a kernel with `chip` is elementwise");
         }
         if program.reads(Source::Dst32) && !table.has("template") {

@@ -30,6 +30,7 @@ struct Subject<'a> {
     path: &'a TilePath,
     kernel: &'a Kernel,
     params: Vec<u32>,
+    chip: sfpu::Chip,
     references: BTreeMap<Format, Vec<f64>>,
 }
 
@@ -37,10 +38,10 @@ pub fn run(
     workspace: &Workspace,
     name: &str,
     plot: Option<&Path>,
-    library: &Options,
+    (arch, library): (sim::Arch, &Options),
 ) -> Result<()> {
     let model = workspace.load()?.into_model()?;
-    let subject = Subject::new(&model, name)?;
+    let subject = Subject::new(&model, name, backend::vector_unit(arch))?;
     let path = subject.path;
     println!("{name}, against its golden formula in f64");
     let (mut curves, mut failed) = (Vec::new(), Vec::new());
@@ -81,7 +82,7 @@ pub fn run(
 }
 
 impl<'a> Subject<'a> {
-    fn new(model: &'a Model, name: &str) -> Result<Self> {
+    fn new(model: &'a Model, name: &str, chip: sfpu::Chip) -> Result<Self> {
         let spec = model.spec(name).with_context(|| {
             let hint = suggestion(name, model.tiles.keys()).map(|hint| format!("; {hint}"));
             format!("there is no spec `{name}`{}", hint.unwrap_or_default())
@@ -106,7 +107,7 @@ impl<'a> Subject<'a> {
         let params = params.collect::<Result<_>>()?;
         let references =
             Format::ALL.into_iter().map(|it| Ok((it, reference(model, op, &values, it)?)));
-        Ok(Self { op, path, kernel, params, references: references.collect::<Result<_>>()? })
+        Ok(Self { op, path, kernel, params, chip, references: references.collect::<Result<_>>()? })
     }
 
     /// Each format with its title: exact, and then approximate if the kernel has that mode.
@@ -124,14 +125,15 @@ impl<'a> Subject<'a> {
         Sweep::new(
             &|call, output| program.run(*pattern, call, output),
             api.inputs.len(),
-            (format, approx),
+            (format, self.chip, approx),
             params,
             expected,
         )
     }
 
     fn bound(&self, format: Format) -> Option<f64> {
-        self.path.max_ulp.iter().find(|(bounded, _)| *bounded == format).map(|(_, bound)| *bound)
+        let bounds = self.path.max_ulp.iter().filter(|_| self.chip == sfpu::Chip::Wormhole);
+        bounds.filter(|it| it.0 == format).map(|it| it.1).next()
     }
 
     fn holds(&self, sweep: &Sweep, format: Format) -> bool {

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -23,54 +23,70 @@ ALWI void atan2_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
         const float rhs = __emule_compute_ctx().dst[idst1][i];
         const float rise = std::copysign(lhs, 1.0f);
         const float run = std::copysign(rhs, 1.0f);
-        const float most = wormhole::max(rise, run);
+        const float most = vector_unit::greatest(rise, run);
         const int32_t word = __builtin_bit_cast(int32_t, most);
-        const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = wormhole::mad(guess, minus, 1.454546f);
-        guess = wormhole::mad(guess, minus, 2.1212125f);
-        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-        float refined;
-        if (is_fp32_dest_acc_en) {
-            refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+        float inverse;
+        if (vector_unit::blackhole) {
+            const float guess = vector_unit::rough_inverse(most);
+            const float miss = vector_unit::mad(most, guess, -2.0f);
+            const float once = vector_unit::mad(guess, -miss, -0.0f);
+            float value;
+            if (is_fp32_dest_acc_en) {
+                value = vector_unit::mad(once, -vector_unit::mad(most, once, -2.0f), -0.0f);
+            } else {
+                value = once;
+            }
+            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value;
         } else {
-            refined = once;
+            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+            float guess_0 = 0.3232325f;
+            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+            const float sum = vector_unit::mad(minus, guess_0, 1.0f);
+            const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
+            float refined;
+            if (is_fp32_dest_acc_en) {
+                refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            } else {
+                refined = once_0;
+            }
+            const float value_0 = __builtin_bit_cast(float, (~word) & 0x7f800000);
+            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_0, 0.5f));
+            inverse = std::copysign(newton_inverse, most);
         }
-        const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-        const float inverse = std::copysign(wormhole::mul(refined, product), most);
-        const float slope = wormhole::mul(wormhole::min(rise, run), inverse);
-        const float square = wormhole::mul(slope, slope);
+        const float slope = vector_unit::times(vector_unit::least(rise, run), inverse);
+        const float square = vector_unit::times(slope, slope);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 0.003932953f;
-            curve = wormhole::mad(curve, square, -0.020248413f);
-            curve = wormhole::mad(curve, square, 0.049194336f);
-            curve = wormhole::mad(curve, square, -0.08026123f);
-            curve = wormhole::mad(curve, square, 0.10870361f);
-            curve = wormhole::mad(curve, square, -0.14257813f);
-            curve = wormhole::mad(curve, square, 0.19998844f);
-            curve = wormhole::mad(curve, square, -0.33333337f);
+            curve = vector_unit::mad(curve, square, -0.020248413f);
+            curve = vector_unit::mad(curve, square, 0.049194336f);
+            curve = vector_unit::mad(curve, square, -0.08026123f);
+            curve = vector_unit::mad(curve, square, 0.10870361f);
+            curve = vector_unit::mad(curve, square, -0.14257813f);
+            curve = vector_unit::mad(curve, square, 0.19998844f);
+            curve = vector_unit::mad(curve, square, -0.33333337f);
         } else {
             curve = -0.058410645f;
-            curve = wormhole::mad(curve, square, 0.17504883f);
-            curve = wormhole::mad(curve, square, -0.33203125f);
+            curve = vector_unit::mad(curve, square, 0.17504883f);
+            curve = vector_unit::mad(curve, square, -0.33203125f);
         }
-        const float octant = wormhole::mad(wormhole::mul(curve, square), slope, slope);
+        const float octant = vector_unit::mad(vector_unit::times(curve, square), slope, slope);
         const int32_t word_0 = __builtin_bit_cast(int32_t, rise);
         const int32_t word_1 = __builtin_bit_cast(int32_t, run);
-        const float difference = wormhole::sub(1.5707964f, octant);
+        const float difference = vector_unit::minus(1.5707964f, octant);
         const float chosen = word_0 > word_1 ? difference : (word == 0 ? 0.0f : 0.7853982f);
         const float quadrant = word_0 < word_1 ? octant : chosen;
-        const bool holds = __builtin_bit_cast(int32_t, rhs) < 0;
-        const float chosen_0 = holds ? wormhole::sub(3.1415927f, quadrant) : quadrant;
+        const float difference_0 = vector_unit::minus(3.1415927f, quadrant);
+        const float chosen_0 = __builtin_bit_cast(int32_t, rhs) < 0 ? difference_0 : quadrant;
         const float result = std::isnan(most) ? NAN : std::copysign(chosen_0, lhs);
-        float value;
+        float value_1;
         if (is_fp32_dest_acc_en) {
-            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value_1 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[odst][i] = value;
+        __emule_compute_ctx().dst[odst][i] = value_1;
     }
 }
 

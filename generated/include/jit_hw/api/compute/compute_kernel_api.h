@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -39,27 +39,27 @@ ALWI void exp2_tile(uint32_t idst) {
         float result;
         if (is_fp32_dest_acc_en) {
             const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(input), 32767.0f)), input));
-            const float difference = wormhole::sub(input, float(turns));
+            const float difference = vector_unit::minus(input, float(turns));
             float near_one = 0.00015342236f;
-            near_one = wormhole::mad(near_one, difference, 0.0013399124f);
-            near_one = wormhole::mad(near_one, difference, 0.0096206665f);
-            near_one = wormhole::mad(near_one, difference, 0.05550377f);
-            near_one = wormhole::mad(near_one, difference, 0.24022603f);
-            near_one = wormhole::mad(near_one, difference, 0.6931471f);
-            near_one = wormhole::mad(near_one, difference, 1.0f);
+            near_one = vector_unit::mad(near_one, difference, 0.0013399124f);
+            near_one = vector_unit::mad(near_one, difference, 0.0096206665f);
+            near_one = vector_unit::mad(near_one, difference, 0.05550377f);
+            near_one = vector_unit::mad(near_one, difference, 0.24022603f);
+            near_one = vector_unit::mad(near_one, difference, 0.6931471f);
+            near_one = vector_unit::mad(near_one, difference, 1.0f);
             const int32_t word = (__builtin_bit_cast(int32_t, near_one) >> 23) & 255;
             const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
             const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, near_one) & ~0x7f800000) | ((place & 255) << 23));
             const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
             result = std::isnan(input) ? input : times_power_of_two;
         } else {
-            const float bounded = wormhole::min(wormhole::max(wormhole::add(input, 127.0f), 0.0f), 255.0f);
-            const float product = wormhole::mul(bounded, 8388608.0f);
+            const float bounded = vector_unit::greatest(vector_unit::plus(input, 127.0f), 0.0f);
+            const float product = vector_unit::times(vector_unit::least(bounded, 255.0f), 8388608.0f);
             const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
             const float fraction = float(fixed & 0x7fffff);
             float parabola = 4.79175e-15f;
-            parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
-            parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+            parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
+            parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
             const int32_t word_0 = fixed >> 23;
             result = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
         }
@@ -67,7 +67,7 @@ ALWI void exp2_tile(uint32_t idst) {
         if (is_fp32_dest_acc_en) {
             value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_0 = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value_0;
     }
@@ -81,55 +81,55 @@ ALWI void expm1_tile(uint32_t idst) {
     __emule_dst_check(idst, "expm1_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = wormhole::mad(input, 1.442695f, 12582912.0f);
-        const float turns = wormhole::sub(biased, 12582912.0f);
+        const float biased = vector_unit::mad(input, 1.442695f, 12582912.0f);
+        const float turns = vector_unit::minus(biased, 12582912.0f);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 23);
         const float half = __builtin_bit_cast(float, int32_t(uint32_t(word) + 0x3f000000u));
-        const float offset = wormhole::sub(half, 0.5f);
+        const float offset = vector_unit::minus(half, 0.5f);
         const bool holds = __builtin_bit_cast(int32_t, turns) == 0;
         float result;
         if (is_fp32_dest_acc_en) {
-            const float sum = wormhole::mad(turns, -0.69314575f, input);
-            const float rest = wormhole::mad(turns, -1.4286068e-6f, sum);
+            const float sum = vector_unit::mad(turns, -0.69314575f, input);
+            const float rest = vector_unit::mad(turns, -1.4286068e-6f, sum);
             float curve = 0.00019741058f;
-            curve = wormhole::mad(curve, rest, 0.0013931079f);
-            curve = wormhole::mad(curve, rest, 0.00833344f);
-            curve = wormhole::mad(curve, rest, 0.041666802f);
-            curve = wormhole::mad(curve, rest, 0.16666672f);
-            curve = wormhole::mad(curve, rest, 0.49999997f);
-            const float difference = wormhole::sub(turns, 1.0f);
+            curve = vector_unit::mad(curve, rest, 0.0013931079f);
+            curve = vector_unit::mad(curve, rest, 0.00833344f);
+            curve = vector_unit::mad(curve, rest, 0.041666802f);
+            curve = vector_unit::mad(curve, rest, 0.16666672f);
+            curve = vector_unit::mad(curve, rest, 0.49999997f);
+            const float difference = vector_unit::minus(turns, 1.0f);
             const bool holds_0 = __builtin_bit_cast(int32_t, difference) == 0;
-            const float chosen = holds_0 ? wormhole::add(rest, 0.5f) : rest;
-            const float small = wormhole::mad(curve, wormhole::mul(rest, rest), chosen);
-            const float turns_0 = wormhole::sub(difference, 1.0f);
-            const float magnitude = wormhole::abs(turns_0);
+            const float chosen = holds_0 ? vector_unit::plus(rest, 0.5f) : rest;
+            const float small = vector_unit::mad(curve, vector_unit::times(rest, rest), chosen);
+            const float turns_0 = vector_unit::minus(difference, 1.0f);
+            const float magnitude = vector_unit::magnitude(turns_0);
             const int32_t word_0 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude), 32767.0f)), magnitude));
-            const float difference_0 = wormhole::sub(wormhole::sub(half, offset), 0.5f);
+            const float difference_0 = vector_unit::minus(vector_unit::minus(half, offset), 0.5f);
             const bool holds_1 = __builtin_bit_cast(int32_t, turns_0) < 0;
-            const float half_0 = wormhole::add(wormhole::mad(small, half, difference_0), offset);
-            const float chosen_0 = holds_1 ? -0.5f : wormhole::mul(turns_0, INFINITY);
+            const float half_0 = vector_unit::plus(vector_unit::mad(small, half, difference_0), offset);
+            const float chosen_0 = holds_1 ? -0.5f : vector_unit::times(turns_0, INFINITY);
             const float scaled = word_0 < 127 ? half_0 : chosen_0;
-            result = holds ? small : wormhole::mul(2.0f, holds_0 ? small : scaled);
+            result = holds ? small : vector_unit::times(2.0f, holds_0 ? small : scaled);
         } else {
-            const float rest_0 = wormhole::mad(turns, -0.6931472f, input);
+            const float rest_0 = vector_unit::mad(turns, -0.6931472f, input);
             float polynomial = 0.008361816f;
-            polynomial = wormhole::mad(polynomial, rest_0, 0.041778564f);
-            polynomial = wormhole::mad(polynomial, rest_0, 0.16662598f);
-            polynomial = wormhole::mad(polynomial, rest_0, 0.5f);
-            const float small_0 = wormhole::mad(polynomial, wormhole::mul(rest_0, rest_0), rest_0);
-            const float turns_1 = wormhole::sub(turns, 2.0f);
-            const float magnitude_0 = wormhole::abs(turns_1);
+            polynomial = vector_unit::mad(polynomial, rest_0, 0.041778564f);
+            polynomial = vector_unit::mad(polynomial, rest_0, 0.16662598f);
+            polynomial = vector_unit::mad(polynomial, rest_0, 0.5f);
+            const float small_0 = vector_unit::mad(polynomial, vector_unit::times(rest_0, rest_0), rest_0);
+            const float turns_1 = vector_unit::minus(turns, 2.0f);
+            const float magnitude_0 = vector_unit::magnitude(turns_1);
             const int32_t word_1 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude_0), 32767.0f)), magnitude_0));
             const bool holds_2 = __builtin_bit_cast(int32_t, turns_1) < 0;
-            const float chosen_1 = holds_2 ? -0.5f : wormhole::mul(turns_1, INFINITY);
-            const float expm1_bounded = word_1 < 127 ? wormhole::mad(half, small_0, offset) : chosen_1;
-            result = holds ? small_0 : wormhole::mul(2.0f, expm1_bounded);
+            const float chosen_1 = holds_2 ? -0.5f : vector_unit::times(turns_1, INFINITY);
+            const float expm1_bounded = word_1 < 127 ? vector_unit::mad(half, small_0, offset) : chosen_1;
+            result = holds ? small_0 : vector_unit::times(2.0f, expm1_bounded);
         }
         float value;
         if (is_fp32_dest_acc_en) {
             value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -144,36 +144,36 @@ ALWI void log_tile(uint32_t idst) {
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
         const float value = std::fabs(input) < 0x1p-126f ? std::copysign(0.0f, input) : input;
-        const float x = wormhole::add(value, 0.0f);
+        const float x = vector_unit::plus(value, 0.0f);
         const int32_t word = __builtin_bit_cast(int32_t, x);
         const int32_t exponent = int32_t(uint32_t(word) - 0x3f400000u) & int32_t(0xff800000);
         const float value_0 = __builtin_bit_cast(float, int32_t(uint32_t(word) - uint32_t(exponent)));
-        const float m = wormhole::sub(value_0, 1.0f);
+        const float m = vector_unit::minus(value_0, 1.0f);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = -0.04916382f;
-            curve = wormhole::mad(curve, m, 0.10748291f);
-            curve = wormhole::mad(curve, m, -0.13098145f);
-            curve = wormhole::mad(curve, m, 0.14416504f);
-            curve = wormhole::mad(curve, m, -0.1665039f);
-            curve = wormhole::mad(curve, m, 0.19995117f);
-            curve = wormhole::mad(curve, m, -0.2500004f);
-            curve = wormhole::mad(curve, m, 0.33333376f);
-            curve = wormhole::mad(curve, m, -0.5f);
+            curve = vector_unit::mad(curve, m, 0.10748291f);
+            curve = vector_unit::mad(curve, m, -0.13098145f);
+            curve = vector_unit::mad(curve, m, 0.14416504f);
+            curve = vector_unit::mad(curve, m, -0.1665039f);
+            curve = vector_unit::mad(curve, m, 0.19995117f);
+            curve = vector_unit::mad(curve, m, -0.2500004f);
+            curve = vector_unit::mad(curve, m, 0.33333376f);
+            curve = vector_unit::mad(curve, m, -0.5f);
         } else {
             curve = -0.25f;
-            curve = wormhole::mad(curve, m, 0.3635254f);
-            curve = wormhole::mad(curve, m, -0.50097656f);
+            curve = vector_unit::mad(curve, m, 0.3635254f);
+            curve = vector_unit::mad(curve, m, -0.50097656f);
         }
-        const float sum = wormhole::mad(curve, wormhole::mul(m, m), m);
-        const float value_1 = wormhole::mad(float(exponent), 8.262958e-8f, sum);
+        const float sum = vector_unit::mad(curve, vector_unit::times(m, m), m);
+        const float value_1 = vector_unit::mad(float(exponent), 8.262958e-8f, sum);
         const float chosen = word < 0 ? NAN : (std::isfinite(x) ? value_1 : x);
         const float result = word == 0 ? -INFINITY : chosen;
         float value_2;
         if (is_fp32_dest_acc_en) {
             value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_2 = wormhole::to_bf16(result);
+            value_2 = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value_2;
     }
@@ -189,67 +189,82 @@ ALWI void sigmoid_tile(uint32_t idst) {
         const float input = __emule_compute_ctx().dst[idst][i];
         float result;
         if (fast_and_approx) {
-            const float size = wormhole::abs(input);
-            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.0f)) < 0;
-            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
-            const float chosen = holds ? wormhole::mad(size, 0.265625f, -0.046875f) : 0.5f;
-            const float table = holds_0 ? wormhole::mul(size, 0.2265625f) : chosen;
-            result = wormhole::add(std::copysign(table, input), 0.5f);
+            const float size = vector_unit::magnitude(input);
+            const float sum = vector_unit::mad(size, 0.265625f, -0.046875f);
+            const float chosen = vector_unit::compare(size, 2.0f) < 0 ? sum : 0.5f;
+            const float product = vector_unit::times(size, 0.2265625f);
+            const float table = vector_unit::compare(size, 1.0f) < 0 ? product : chosen;
+            result = vector_unit::plus(std::copysign(table, input), 0.5f);
         } else {
             const float x = -input;
             float exp_exact;
             if (is_fp32_dest_acc_en) {
-                const float product = wormhole::mul(x, 1.442695f);
-                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
+                const float product_0 = vector_unit::times(x, 1.442695f);
+                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product_0), 32767.0f)), product_0));
                 const float times = float(turns);
-                const float sum = wormhole::mad(times, -0.69314575f, x);
-                const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum);
+                const float sum_0 = vector_unit::mad(times, -0.69314575f, x);
+                const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum_0);
                 float mantissa = 0.0013780594f;
-                mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
-                mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
-                mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
-                mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
-                mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
-                mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+                mantissa = vector_unit::mad(mantissa, less_log_two, 0.0083731245f);
+                mantissa = vector_unit::mad(mantissa, less_log_two, 0.041669536f);
+                mantissa = vector_unit::mad(mantissa, less_log_two, 0.16666472f);
+                mantissa = vector_unit::mad(mantissa, less_log_two, 0.49999985f);
+                mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
+                mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
                 const int32_t word = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
                 const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
                 const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
                 const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
                 exp_exact = std::isnan(x) ? x : times_power_of_two;
             } else {
-                const float bounded = wormhole::max(wormhole::mad(x, 1.442695f, 127.0f), 0.0f);
-                const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
-                const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+                const float bounded = vector_unit::greatest(vector_unit::mad(x, 1.442695f, 127.0f), 0.0f);
+                const float product_1 = vector_unit::times(vector_unit::least(bounded, 255.0f), 8388608.0f);
+                const int32_t fixed = std::isnan(product_1) ? 0 : product_1 >= 0x1p31f ? INT32_MAX : product_1 <= -0x1p31f ? INT32_MIN : int32_t(product_1);
                 const float fraction = float(fixed & 0x7fffff);
                 float parabola = 4.79175e-15f;
-                parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
-                parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+                parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
+                parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
                 const int32_t word_0 = fixed >> 23;
                 exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
             }
-            const float x_0 = wormhole::add(1.0f, exp_exact);
-            const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
-            const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
-            float guess = 0.3232325f;
-            guess = wormhole::mad(guess, minus, 1.454546f);
-            guess = wormhole::mad(guess, minus, 2.1212125f);
-            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-            float refined;
-            if (is_fp32_dest_acc_en) {
-                refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+            const float x_0 = vector_unit::plus(1.0f, exp_exact);
+            if (vector_unit::blackhole) {
+                const float guess = vector_unit::rough_inverse(x_0);
+                const float miss = vector_unit::mad(x_0, guess, -2.0f);
+                const float once = vector_unit::mad(guess, -miss, -0.0f);
+                float value_0;
+                if (is_fp32_dest_acc_en) {
+                    value_0 = vector_unit::mad(once, -vector_unit::mad(x_0, once, -2.0f), -0.0f);
+                } else {
+                    value_0 = once;
+                }
+                result = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value_0;
             } else {
-                refined = once;
+                const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
+                const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
+                float guess_0 = 0.3232325f;
+                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                const float sum_1 = vector_unit::mad(minus, guess_0, 1.0f);
+                const float once_0 = vector_unit::mad(guess_0, sum_1, guess_0);
+                float refined;
+                if (is_fp32_dest_acc_en) {
+                    refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                } else {
+                    refined = once_0;
+                }
+                const float value_1 = __builtin_bit_cast(float, (~word_1) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
+                result = std::copysign(newton_inverse, x_0);
             }
-            const float product_1 = wormhole::mul(__builtin_bit_cast(float, (~word_1) & 0x7f800000), 0.5f);
-            result = std::copysign(wormhole::mul(refined, product_1), x_0);
         }
-        float value_0;
+        float value_2;
         if (is_fp32_dest_acc_en) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_2 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
@@ -283,57 +298,73 @@ ALWI void silu_tile(uint32_t idst) {
         const float x = -input;
         float exp_exact;
         if (is_fp32_dest_acc_en) {
-            const float product = wormhole::mul(x, 1.442695f);
+            const float product = vector_unit::times(x, 1.442695f);
             const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
             const float times = float(turns);
-            const float sum = wormhole::mad(times, -0.69314575f, x);
-            const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum);
+            const float sum = vector_unit::mad(times, -0.69314575f, x);
+            const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum);
             float mantissa = 0.0013780594f;
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.0083731245f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.041669536f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.16666472f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.49999985f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
             const int32_t word = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
             const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
             const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
             const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
             exp_exact = std::isnan(x) ? x : times_power_of_two;
         } else {
-            const float bounded = wormhole::max(wormhole::mad(x, 1.442695f, 127.0f), 0.0f);
-            const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+            const float bounded = vector_unit::greatest(vector_unit::mad(x, 1.442695f, 127.0f), 0.0f);
+            const float product_0 = vector_unit::times(vector_unit::least(bounded, 255.0f), 8388608.0f);
             const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
             const float fraction = float(fixed & 0x7fffff);
             float parabola = 4.79175e-15f;
-            parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
-            parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+            parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
+            parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
             const int32_t word_0 = fixed >> 23;
             exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
         }
-        const float x_0 = wormhole::add(1.0f, exp_exact);
-        const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
-        const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = wormhole::mad(guess, minus, 1.454546f);
-        guess = wormhole::mad(guess, minus, 2.1212125f);
-        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-        float refined;
-        if (is_fp32_dest_acc_en) {
-            refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+        const float x_0 = vector_unit::plus(1.0f, exp_exact);
+        float inverse;
+        if (vector_unit::blackhole) {
+            const float guess = vector_unit::rough_inverse(x_0);
+            const float miss = vector_unit::mad(x_0, guess, -2.0f);
+            const float once = vector_unit::mad(guess, -miss, -0.0f);
+            float value_0;
+            if (is_fp32_dest_acc_en) {
+                value_0 = vector_unit::mad(once, -vector_unit::mad(x_0, once, -2.0f), -0.0f);
+            } else {
+                value_0 = once;
+            }
+            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value_0;
         } else {
-            refined = once;
+            const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
+            const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
+            float guess_0 = 0.3232325f;
+            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+            const float sum_0 = vector_unit::mad(minus, guess_0, 1.0f);
+            const float once_0 = vector_unit::mad(guess_0, sum_0, guess_0);
+            float refined;
+            if (is_fp32_dest_acc_en) {
+                refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            } else {
+                refined = once_0;
+            }
+            const float value_1 = __builtin_bit_cast(float, (~word_1) & 0x7f800000);
+            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
+            inverse = std::copysign(newton_inverse, x_0);
         }
-        const float product_1 = wormhole::mul(__builtin_bit_cast(float, (~word_1) & 0x7f800000), 0.5f);
-        const float inverse = std::copysign(wormhole::mul(refined, product_1), x_0);
-        const float result = wormhole::mul(input, inverse);
-        float value_0;
+        const float result = vector_unit::times(input, inverse);
+        float value_2;
         if (is_fp32_dest_acc_en) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_2 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
@@ -356,54 +387,63 @@ ALWI void tanh_tile(uint32_t idst) {
     __emule_dst_check(idst, "tanh_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = wormhole::abs(input);
+        const float size = vector_unit::magnitude(input);
         float value_0;
         if (fast_and_approx) {
-            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 3.0f)) < 0;
-            const float chosen = holds ? wormhole::mad(size, 0.0390625f, 0.8828125f) : 1.0f;
-            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.0f)) < 0;
-            const float chosen_0 = holds_0 ? wormhole::mad(size, 0.09643555f, 0.7680664f) : chosen;
-            const bool holds_1 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.5f)) < 0;
-            const float chosen_1 = holds_1 ? wormhole::mad(size, 0.28710938f, 0.4819336f) : chosen_0;
-            const bool holds_2 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
-            const float chosen_2 = holds_2 ? wormhole::mad(size, 0.5761719f, 0.1928711f) : chosen_1;
-            const bool holds_3 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5f)) < 0;
-            value_0 = holds_3 ? wormhole::mul(size, 0.96191406f) : chosen_2;
+            const float sum = vector_unit::mad(size, 0.0390625f, 0.8828125f);
+            const float chosen = vector_unit::compare(size, 3.0f) < 0 ? sum : 1.0f;
+            const float sum_0 = vector_unit::mad(size, 0.09643555f, 0.7680664f);
+            const float chosen_0 = vector_unit::compare(size, 2.0f) < 0 ? sum_0 : chosen;
+            const float sum_1 = vector_unit::mad(size, 0.28710938f, 0.4819336f);
+            const float chosen_1 = vector_unit::compare(size, 1.5f) < 0 ? sum_1 : chosen_0;
+            const float sum_2 = vector_unit::mad(size, 0.5761719f, 0.1928711f);
+            const float chosen_2 = vector_unit::compare(size, 1.0f) < 0 ? sum_2 : chosen_1;
+            const float product = vector_unit::times(size, 0.96191406f);
+            value_0 = vector_unit::compare(size, 0.5f) < 0 ? product : chosen_2;
         } else {
             if (is_fp32_dest_acc_en) {
                 const float x = std::copysign(input, 1.0f);
-                const float product = wormhole::mul(x, 2.88539f);
-                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
-                const float rest = wormhole::mad(float(turns), -0.6931472f, wormhole::add(x, x));
+                const float product_0 = vector_unit::times(x, 2.88539f);
+                const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product_0), 32767.0f)), product_0));
+                const float rest = vector_unit::mad(float(turns), -0.6931472f, vector_unit::plus(x, x));
                 float curve = 0.00019741058f;
-                curve = wormhole::mad(curve, rest, 0.0013933182f);
-                curve = wormhole::mad(curve, rest, 0.008331299f);
-                curve = wormhole::mad(curve, rest, 0.041666802f);
-                curve = wormhole::mad(curve, rest, 0.16666672f);
-                curve = wormhole::mad(curve, rest, 0.5f);
+                curve = vector_unit::mad(curve, rest, 0.0013933182f);
+                curve = vector_unit::mad(curve, rest, 0.008331299f);
+                curve = vector_unit::mad(curve, rest, 0.041666802f);
+                curve = vector_unit::mad(curve, rest, 0.16666672f);
+                curve = vector_unit::mad(curve, rest, 0.5f);
                 const int32_t word = int32_t(uint32_t(int32_t(uint32_t(turns) + 126u)) << 23);
                 const float half = __builtin_bit_cast(float, word);
-                const float sum = wormhole::mad(curve, wormhole::mul(rest, rest), rest);
-                const float above = wormhole::mad(sum, half, wormhole::sub(half, 0.5f));
-                const float below = wormhole::add(above, 1.0f);
-                const int32_t word_0 = __builtin_bit_cast(int32_t, below);
-                const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_0));
-                const float seed = __builtin_bit_cast(float, difference);
-                const float miss = wormhole::mad(below, seed, 1.0f);
-                const float inverse = wormhole::mad(seed, wormhole::mad(miss, miss, miss), seed);
-                const float quotient = wormhole::mul(above, inverse);
-                const float sum_0 = wormhole::mad(wormhole::mad(below, quotient, above), inverse, quotient);
-                const bool holds_4 = __builtin_bit_cast(int32_t, wormhole::sub(x, 0.00024414063f)) < 0;
-                value_0 = turns >= 61 ? (std::isnan(x) ? x : 1.0f) : (holds_4 ? x : sum_0);
+                const float sum_3 = vector_unit::mad(curve, vector_unit::times(rest, rest), rest);
+                const float above = vector_unit::mad(sum_3, half, vector_unit::minus(half, 0.5f));
+                const float below = vector_unit::plus(above, 1.0f);
+                const float negated = -below;
+                float inverse;
+                if (vector_unit::blackhole) {
+                    const float guess = vector_unit::rough_inverse(below);
+                    inverse = vector_unit::mad(guess, vector_unit::mad(negated, guess, 1.0f), guess);
+                } else {
+                    const int32_t word_0 = __builtin_bit_cast(int32_t, below);
+                    const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_0));
+                    const float seed = __builtin_bit_cast(float, difference);
+                    const float miss = vector_unit::mad(below, seed, 1.0f);
+                    inverse = vector_unit::mad(seed, vector_unit::mad(miss, miss, miss), seed);
+                }
+                const float quotient = vector_unit::times(above, inverse);
+                const float chosen_3 = (vector_unit::blackhole) ? negated : below;
+                const float rest_0 = vector_unit::mad(chosen_3, quotient, above);
+                const float sum_4 = vector_unit::mad(rest_0, inverse, quotient);
+                const float chosen_4 = vector_unit::compare(x, 0.00024414063f) < 0 ? x : sum_4;
+                value_0 = turns >= 61 ? (std::isnan(x) ? x : 1.0f) : chosen_4;
             } else {
                 float polynomial = 0.005876734f;
-                polynomial = wormhole::mad(polynomial, size, -0.06664902f);
-                polynomial = wormhole::mad(polynomial, size, 0.28191763f);
-                polynomial = wormhole::mad(polynomial, size, -0.48906597f);
-                polynomial = wormhole::mad(polynomial, size, 0.030897439f);
-                polynomial = wormhole::mad(polynomial, size, 0.99900436f);
-                const float curve_0 = wormhole::mul(size, polynomial);
-                value_0 = wormhole::min(curve_0, 1.0f);
+                polynomial = vector_unit::mad(polynomial, size, -0.06664902f);
+                polynomial = vector_unit::mad(polynomial, size, 0.28191763f);
+                polynomial = vector_unit::mad(polynomial, size, -0.48906597f);
+                polynomial = vector_unit::mad(polynomial, size, 0.030897439f);
+                polynomial = vector_unit::mad(polynomial, size, 0.99900436f);
+                const float curve_0 = vector_unit::times(size, polynomial);
+                value_0 = vector_unit::least(curve_0, 1.0f);
             }
         }
         const float result = std::copysign(value_0, input);
@@ -411,7 +451,7 @@ ALWI void tanh_tile(uint32_t idst) {
         if (is_fp32_dest_acc_en) {
             value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_1 = wormhole::to_bf16(result);
+            value_1 = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value_1;
     }

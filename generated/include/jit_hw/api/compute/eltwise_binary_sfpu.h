@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -141,41 +142,131 @@ ALWI void power_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float lhs = __emule_compute_ctx().dst[idst0][i];
         const float rhs = __emule_compute_ctx().dst[idst1][i];
-        const float size = std::fabs(lhs);
-        const int32_t word = __builtin_bit_cast(int32_t, size);
-        const int32_t exponent = int32_t(uint32_t(word) - 0x3f3504f3u) & int32_t(0xff800000);
-        const float mantissa = __builtin_bit_cast(float, int32_t(uint32_t(word) - uint32_t(exponent)));
-        const bool holds = size < INFINITY;
-        const float chosen = holds ? float(exponent >> 23) : size;
-        const float whole = size < 1.1754944e-38f ? -INFINITY : chosen;
-        const float ratio = (mantissa - 1.0f) / (mantissa + 1.0f);
-        const float square = ratio * ratio;
-        float polynomial = 0.3205989f;
-        polynomial = std::fma(polynomial, square, 0.41219857f);
-        polynomial = std::fma(polynomial, square, 0.57707804f);
-        polynomial = std::fma(polynomial, square, 0.9617967f);
-        polynomial = std::fma(polynomial, square, 2.88539f);
-        const float fraction = ratio * polynomial;
-        const float rough = rhs * (whole + fraction);
-        const float turns = std::nearbyint(rough);
-        const float x = 0.6931472f * std::fma(rhs, fraction, std::fma(rhs, whole, -turns));
-        float near_one = 0.0013780594f;
-        near_one = std::fma(near_one, x, 0.0083731245f);
-        near_one = std::fma(near_one, x, 0.041669536f);
-        near_one = std::fma(near_one, x, 0.16666472f);
-        near_one = std::fma(near_one, x, 0.49999985f);
-        near_one = std::fma(near_one, x, 1.0f);
-        near_one = std::fma(near_one, x, 1.0f);
-        const int32_t word_0 = __builtin_bit_cast(int32_t, turns + 12582912.0f);
-        const int32_t word_1 = __builtin_bit_cast(int32_t, near_one);
-        const int32_t sum = int32_t(uint32_t(word_1) + uint32_t(int32_t(uint32_t(word_0) << 23)));
-        const float inside = __builtin_bit_cast(float, sum);
-        const float chosen_0 = rough < -126.0f ? 0.0f : (rough < 128.0f ? inside : rough + INFINITY);
-        const float power = size == 1.0f && !std::isnan(rhs) ? 1.0f : chosen_0;
-        const float half = 0.5f * rhs;
-        const float chosen_1 = std::trunc(half) == half ? power : std::copysign(power, lhs);
-        const float signed_0 = std::trunc(rhs) != rhs ? (lhs < 0.0f && holds ? NAN : power) : chosen_1;
-        __emule_compute_ctx().dst[odst][i] = rhs == 0.0f || lhs == 1.0f ? 1.0f : signed_0;
+        const float base = vector_unit::magnitude(lhs);
+        const float value = std::copysign(lhs, 1.0f);
+        float power;
+        if (is_fp32_dest_acc_en) {
+            const float value_0 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, base) & ~0x7f800000) | ((127 & 255) << 23));
+            const bool is_high = vector_unit::compare(value_0, 1.4142135f) >= 0;
+            const int32_t chosen = is_high ? 126 : 127;
+            const float mantissa = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, base) & ~0x7f800000) | ((chosen & 255) << 23));
+            const int32_t word = (__builtin_bit_cast(int32_t, base) >> 23) & 255;
+            const float whole = float(int32_t(uint32_t(word) - uint32_t(chosen)));
+            const float sum = vector_unit::plus(mantissa, 1.0f);
+            const float guess = vector_unit::minus(1.0f, vector_unit::times(0.24264069f, sum));
+            const float difference = vector_unit::minus(2.0f, vector_unit::times(sum, guess));
+            const float once = vector_unit::times(guess, difference);
+            const float difference_0 = vector_unit::minus(2.0f, vector_unit::times(sum, once));
+            const float twice = vector_unit::times(once, difference_0);
+            const float difference_1 = vector_unit::minus(2.0f, vector_unit::times(sum, twice));
+            const float product = vector_unit::times(twice, difference_1);
+            const float ratio = vector_unit::times(vector_unit::minus(mantissa, 1.0f), product);
+            const float square = vector_unit::times(ratio, ratio);
+            float polynomial = 0.09090909f;
+            polynomial = vector_unit::mad(polynomial, square, 0.11111111f);
+            polynomial = vector_unit::mad(polynomial, square, 0.14285715f);
+            polynomial = vector_unit::mad(polynomial, square, 0.2f);
+            polynomial = vector_unit::mad(polynomial, square, 0.33333334f);
+            polynomial = vector_unit::mad(polynomial, square, 1.0f);
+            const float log_mantissa = vector_unit::times(2.0f, vector_unit::times(ratio, polynomial));
+            const float spread = vector_unit::times(rhs, 4097.0f);
+            const float head = vector_unit::minus(spread, vector_unit::minus(spread, rhs));
+            const float high = vector_unit::times(head, whole);
+            const float product_0 = vector_unit::times(rhs, vector_unit::times(log_mantissa, 1.442695f));
+            const float low = vector_unit::mad(vector_unit::minus(rhs, head), whole, product_0);
+            const float sum_0 = vector_unit::plus(high, low);
+            const bool is_tiny = vector_unit::compare(sum_0, -127.0f) < 0;
+            const float total = is_tiny ? -127.0f : sum_0;
+            const float difference_2 = vector_unit::minus(low, vector_unit::minus(sum_0, high));
+            const float lost = is_tiny ? 0.0f : difference_2;
+            const float biased = vector_unit::plus(total, 12582912.0f);
+            const float difference_3 = vector_unit::minus(total, vector_unit::minus(biased, 12582912.0f));
+            const float x = vector_unit::times(vector_unit::plus(difference_3, lost), 0.6931472f);
+            const float product_1 = vector_unit::times(x, 1.442695f);
+            const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product_1), 32767.0f)), product_1));
+            const float times = float(turns);
+            const float sum_1 = vector_unit::mad(times, -0.69314575f, x);
+            const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum_1);
+            float mantissa_0 = 0.0013780594f;
+            mantissa_0 = vector_unit::mad(mantissa_0, less_log_two, 0.0083731245f);
+            mantissa_0 = vector_unit::mad(mantissa_0, less_log_two, 0.041669536f);
+            mantissa_0 = vector_unit::mad(mantissa_0, less_log_two, 0.16666472f);
+            mantissa_0 = vector_unit::mad(mantissa_0, less_log_two, 0.49999985f);
+            mantissa_0 = vector_unit::mad(mantissa_0, less_log_two, 1.0f);
+            mantissa_0 = vector_unit::mad(mantissa_0, less_log_two, 1.0f);
+            const int32_t word_0 = (__builtin_bit_cast(int32_t, mantissa_0) >> 23) & 255;
+            const int32_t place = int32_t(uint32_t(word_0) + uint32_t(turns));
+            const float value_1 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa_0) & ~0x7f800000) | ((place & 255) << 23));
+            const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value_1 : INFINITY);
+            const float near_one = std::isnan(x) ? x : times_power_of_two;
+            const int32_t word_1 = (__builtin_bit_cast(int32_t, near_one) >> 23) & 255;
+            const int32_t word_2 = __builtin_bit_cast(int32_t, biased);
+            const int32_t sum_2 = int32_t(uint32_t(word_1) + uint32_t(word_2));
+            const int32_t place_0 = int32_t(uint32_t(sum_2) - 0x4b400000u);
+            const float value_2 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, near_one) & ~0x7f800000) | ((place_0 & 255) << 23));
+            power = place_0 < 255 ? value_2 : INFINITY;
+        } else {
+            const float value_3 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, value) & ~0x7f800000) | ((127 & 255) << 23));
+            float log_mantissa_0 = 0.14171147f;
+            log_mantissa_0 = vector_unit::mad(log_mantissa_0, value_3, -0.86891425f);
+            log_mantissa_0 = vector_unit::mad(log_mantissa_0, value_3, 2.3098683f);
+            log_mantissa_0 = vector_unit::mad(log_mantissa_0, value_3, -1.5826656f);
+            const int32_t difference_4 = int32_t(uint32_t((__builtin_bit_cast(int32_t, lhs) >> 23) & 255) - 127u);
+            const float sum_3 = vector_unit::mad(log_mantissa_0, 1.442695f, float(difference_4));
+            const float scaled = vector_unit::times(rhs, sum_3);
+            const float bounded = vector_unit::compare(scaled, -127.0f) < 0 ? -127.0f : scaled;
+            const int32_t word_3 = (__builtin_bit_cast(int32_t, bounded) >> 23) & 255;
+            const int32_t sum_4 = int32_t(uint32_t(word_3) + 23u);
+            const float value_4 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, bounded) & ~0x7f800000) | ((sum_4 & 255) << 23));
+            const float shifted = word_3 == 255 ? bounded : value_4;
+            const float x_0 = vector_unit::plus(shifted, 1065353200.0f);
+            const float value_5 = std::copysign(x_0, 1.0f);
+            const int32_t word_4 = std::isnan(value_5) ? 0 : value_5 >= 0x1p31f ? INT32_MAX : value_5 <= -0x1p31f ? INT32_MIN : int32_t(value_5);
+            const bool holds = ((__builtin_bit_cast(int32_t, x_0) >> 23) & 255) > 157;
+            const int32_t fixed = holds ? 0x7fffffff : word_4;
+            const int32_t fraction = fixed & 0x7fffff;
+            const float value_6 = float(int32_t(0xf94ee7u + uint32_t(fraction)));
+            const float value_7 = float(int32_t(22030u + uint32_t(fraction)));
+            const float x_1 = vector_unit::times(vector_unit::times(4.0196113e-8f, value_6), value_7);
+            const float value_8 = std::copysign(x_1, 1.0f);
+            const int32_t word_5 = std::isnan(value_8) ? 0 : value_8 >= 0x1p31f ? INT32_MAX : value_8 <= -0x1p31f ? INT32_MIN : int32_t(value_8);
+            const bool holds_0 = ((__builtin_bit_cast(int32_t, x_1) >> 23) & 255) > 157;
+            const int32_t mantissa_1 = holds_0 ? 0x7fffffff : word_5;
+            const float value_9 = __builtin_bit_cast(float, mantissa_1);
+            const int32_t word_6 = fixed >> 23;
+            power = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, value_9) & ~0x7f800000) | ((word_6 & 255) << 23));
+        }
+        float size;
+        if (is_fp32_dest_acc_en) {
+            size = vector_unit::magnitude(rhs);
+        } else {
+            size = rhs;
+        }
+        const int32_t whole_0 = int32_t(std::copysign(std::round(std::fmin(std::fabs(size), 32767.0f)), size));
+        const int32_t word_7 = __builtin_bit_cast(int32_t, power) & 0x7fffffff;
+        const float odd_or_even = __builtin_bit_cast(float, word_7 | int32_t(uint32_t(whole_0) << 31));
+        const int32_t word_8 = __builtin_bit_cast(int32_t, size);
+        const bool holds_1 = __builtin_bit_cast(int32_t, float(whole_0)) != word_8;
+        const bool holds_2 = __builtin_bit_cast(int32_t, lhs) >= 0;
+        const float signed_0 = holds_2 ? power : (holds_1 ? NAN : odd_or_even);
+        const int32_t word_9 = __builtin_bit_cast(int32_t, rhs);
+        const bool holds_3 = word_9 < 0;
+        float result;
+        if (is_fp32_dest_acc_en) {
+            const float value_10 = std::copysign(holds_3 ? INFINITY : 0.0f, signed_0);
+            const bool holds_4 = __builtin_bit_cast(int32_t, base) != 0 || word_8 == 0;
+            result = holds_4 ? signed_0 : (std::isnan(rhs) ? NAN : value_10);
+        } else {
+            const bool holds_5 = __builtin_bit_cast(int32_t, value) != 0 || word_9 == 0;
+            result = holds_5 ? signed_0 : (holds_3 ? NAN : 0.0f);
+        }
+        float value_11;
+        if (is_fp32_dest_acc_en) {
+            value_11 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_11 = vector_unit::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[odst][i] = value_11;
     }
 }
 

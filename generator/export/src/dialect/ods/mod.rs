@@ -30,7 +30,7 @@ use ir::join;
 use model::dialect::DialectSpec;
 use names::{Names, Sort};
 pub(crate) use patterns::fold;
-pub(crate) use queries::Queries;
+pub(crate) use queries::{Queries, range};
 use std::collections::{BTreeMap, BTreeSet};
 use support::embed;
 use upstream::DialectClass;

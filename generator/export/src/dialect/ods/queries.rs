@@ -110,6 +110,7 @@ impl Queries<'_> {
                 return collected(printer, "types", types, Ty::TYPE);
             }
             Query::Uses => first.method("getNumUses()", Ty::Int).widened(),
+            Query::Splat => return printer.splat(first),
             Query::TypeOf => first.method("getType()", Ty::TYPE),
             Query::AttrType if self.typed.borrow().contains(&first.term) => {
                 first.method("getType()", Ty::TYPE)

@@ -266,6 +266,7 @@ fn query_syntax(query: Query) -> &'static str {
         Query::Producer => "_producer(@)",
         Query::User => "_user(@)",
         Query::Uses => "len(list(@.uses))",
+        Query::Splat => "_splat(@)",
         Query::TypeOf => "@.type",
         Query::TypesOf => "_types(@)",
         Query::AttrType => "_attribute_type(@)",

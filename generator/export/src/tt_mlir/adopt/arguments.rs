@@ -46,8 +46,16 @@ pub fn slots<'a>(export: &Export, op: &Op, params: &[&'a LibraryParam]) -> Vec<S
     params.iter().map(slot).collect()
 }
 
-/// Refuses an added attribute that the call does not pass just as it is.
-pub fn ensure_plain(export: &Export, (op, device): (&Op, &Device)) -> Result<()> {
+/// Refuses an added attribute that the call does not pass just as it is, and a removed one whose
+/// parameter stays.
+pub fn ensure_passed(export: &Export, (op, device): (&Op, &Device)) -> Result<()> {
+    let removed = super::removed(export, op);
+    if let Some(it) = device.library.value.params.iter().find(|it| removed.contains(&&*it.name)) {
+        bail!(
+            "`{}` cannot be taken out of hand-written code while the call passes a value for it",
+            it.name
+        );
+    }
     let computed = device.library.value.exprs().filter(|it| !matches!(it.kind, Kind::Field(_)));
     let computed: Vec<_> =
         computed.chain(device.library.steps.iter().flat_map(|it| it.exprs())).collect();
@@ -80,6 +88,15 @@ fn is_constant(tokens: &[&str]) -> bool {
     !(0..tokens.len()).any(is_variable)
 }
 
+/// The statement that gives a constant to the variable that `item` is, if nothing else uses that.
+fn constant_local(editor: &Editor, item: &Range<usize>) -> Option<Range<usize>> {
+    let [name] = editor.tokens[item.clone()] else { return None };
+    let [defined, _] = &editor.find_all(name)[..] else { return None };
+    let end = defined.end + editor.tokens[defined.end..].iter().position(|it| *it == ";")?;
+    let ["=", ref value @ ..] = editor.tokens[defined.end..end] else { return None };
+    is_constant(value).then(|| editor.statement_of(defined.start)..end + 1)
+}
+
 /// Makes the call pass the added slots. Its arguments are `given`, which is a run of the items of
 /// `list`. `text` gives the argument for a slot.
 pub fn pass_added(
@@ -104,7 +121,12 @@ pub fn pass_added(
         match items.get(passed).filter(|_| !(slot.is_added && is_gained)) {
             None => editor.insert_item(list, given.start + passed, &text(index)?),
             Some(item) => {
-                if slot.is_added && !is_constant(&editor.tokens[item.clone()]) {
+                if slot.is_added
+                    && let Some(definition) = constant_local(editor, item)
+                {
+                    editor.remove_lines(&definition);
+                    editor.replace(item, text(index)?);
+                } else if slot.is_added && !is_constant(&editor.tokens[item.clone()]) {
                     bail!(
                         "the call passes `{}` where the spec has `{}`",
                         editor.text_of(item),

@@ -3,39 +3,50 @@
 
 use super::super::python::{Reference, builder, golden};
 use super::super::{Export, Patch};
-use super::{added, amend};
+use super::{Part, added, removed};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::Action;
 use anyhow::{Context, Result, anyhow, ensure};
 use ir::Arity;
+use model::Op;
 
 /// The parameters that every method ends with, and that callers pass by keyword.
 const COMMON: [&str; 3] = ["output_type", "loc", "unit_attrs"];
 
 pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
-    let Some(op) = export.ttir.filter(|op| !added(export, op).is_empty()) else { return Ok(()) };
+    let is_wanted = export.baseline.replaces(Part::Builder);
+    let has_changed = |op: &&Op| !added(export, op).is_empty() || !removed(export, op).is_empty();
+    let Some(op) = export.ttir.filter(|op| is_wanted || has_changed(op)) else { return Ok(()) };
     let mut own = Patch::new(&export.spec.name);
-    match replace_all(export, &export.definitions.class(&op.signature), &mut own) {
+    match replace_all(export, op, &mut own) {
         Ok(()) => patch.append(own),
+        Err(reason) if is_wanted => return Err(reason),
         Err(reason) => patch.note(format!(
-            "{}: its builder and golden lack the new attributes: {reason}",
+            "{}: its builder and golden keep their old attributes: {reason}",
             export.spec.name
         )),
     }
     Ok(())
 }
 
-fn replace_all(export: &Export, name: &str, patch: &mut Patch) -> Result<()> {
+fn replace_all(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
+    let (name, removed) = (export.definitions.class(&op.signature), removed(export, op));
     let (reference, class) = (
         Reference::new(export.model, export.spec).map_err(|it| anyhow!("{it}"))?,
         format!("ttir.{name}"),
     );
     let is_decorator =
         |line: &str| line.starts_with("    @") && line.trim_end().ends_with(&format!("({class})"));
-    let theirs = definitions(export, "builder_methods", "    ", is_decorator)?;
-    let theirs =
-        theirs.with_context(|| format!("the builder has no method with the tag {class}"))?;
+    let is_untagged = |line: &str| line.starts_with(&format!("    def {}(", export.spec.name));
+    let tagged = definitions(export, "builder_methods", "    ", is_decorator)?;
+    let theirs = tagged.or(definitions(export, "builder_methods", "    ", is_untagged)?);
     let methods = builder::Methods { op: &reference, class: &class, built: reference.signature };
+    replace_golden(export, &reference, &class, patch)?;
+    let text = methods.text()?;
+    let Some(theirs) = theirs else {
+        patch.insert("builder_methods", &class, format!("\n{text}"));
+        return Ok(());
+    };
     let editor = Editor::new(&theirs.text);
     let header = editor.lists(&format!("def {}(", export.spec.name)).into_iter().next();
     let header =
@@ -45,7 +56,7 @@ fn replace_all(export: &Export, name: &str, patch: &mut Patch) -> Result<()> {
     let mut ours = parameters.iter().filter_map(|it| it.split(':').next()).filter(|it| *it != "*");
     // Callers pass the operands by position.
     let operands = &reference.signature.operands;
-    for (at, name) in names.filter(|it| !COMMON.contains(it)).enumerate() {
+    for (at, name) in names.filter(|it| !COMMON.contains(it) && !removed.contains(it)).enumerate() {
         let is_positional = operands.get(at).is_some_and(|it| it.arity != Arity::Optional);
         ensure!(
             ours.next().is_some_and(|it| it == name || is_positional),
@@ -53,10 +64,8 @@ fn replace_all(export: &Export, name: &str, patch: &mut Patch) -> Result<()> {
             theirs.place()
         );
     }
-    replace_golden(export, &reference, &class, patch)?;
-    let text = methods.text()?;
     let without_banner = text.split_once("\n\n").map_or(&*text, |(_, rest)| rest);
-    amend(patch, name, "builder", &theirs, without_banner.to_owned());
+    patch.amend(&format!("{} builder", export.spec.name), &theirs, without_banner.to_owned());
     Ok(())
 }
 
@@ -70,18 +79,25 @@ fn replace_golden(
     let entry = definitions(export, "golden_mapping", "    ", |it| {
         it.starts_with(&format!("    {class}: "))
     })?;
-    let entry = entry.with_context(|| format!("the table of goldens has no {class}"))?;
     let (usual, text) = (golden::name(reference.signature), golden::function(reference));
     let mentions = export.tree.original("golden_function")?.matches(&usual).count();
     let written =
         definitions(export, "golden_function", "", |it| it.starts_with(&format!("def {usual}(")))?;
-    match written.filter(|_| mentions == 2 && entry.text.contains(&usual)) {
-        Some(written) => amend(patch, &usual, "golden", &written, format!("{}\n", text.trim())),
+    match written
+        .filter(|_| mentions == 2 && entry.as_ref().is_some_and(|it| it.text.contains(&usual)))
+    {
+        Some(written) => {
+            patch.amend(&format!("{usual} golden"), &written, format!("{}\n", text.trim()))
+        }
         None => {
             let name =
                 if mentions == 0 { usual.clone() } else { usual.replace("_golden", "_op_golden") };
             patch.insert("golden_function", &name, text.replacen(&usual, &name, 1) + "\n\n");
-            patch.replace(Action::ReplaceItem, class, &entry, format!("    {class}: {name},"));
+            let line = format!("    {class}: {name},");
+            match &entry {
+                Some(entry) => patch.replace(Action::ReplaceItem, class, entry, line),
+                None => patch.insert("golden_mapping", class, line),
+            }
         }
     }
     Ok(())

@@ -1,91 +1,50 @@
 //! An op that the tree has in code of its own. That code knows things that no spec says, so it
-//! stays, and gains the attributes that the spec adds. Code that the op shares with others cannot
-//! gain them, so the op then gets its own.
+//! stays, and is amended as the spec changes, unless the user has the spec replace a part of it.
+//! Code that the op shares with others cannot be amended, so the op then gets its own.
 
 mod arguments;
+mod baseline;
 mod builder;
+mod calls;
 mod op_model;
 mod patterns;
+mod removal;
 mod signature;
 mod stored;
+mod verifier;
+mod workarounds;
+
+pub use baseline::{Baseline, Fact, Part};
 
 use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
 use super::rewrites::Canonicalizer;
 use super::target::Stage;
-use super::{Export, Patch, Tree, composites, fusing, lit, sharding};
+use super::{Export, Patch, Tree, composites, fusing, lit, sharding, tiles};
 use crate::cpp_edit::{Editor, Excerpt};
-use crate::patch::{ADOPTED, Action};
-use anyhow::{Context, Result};
-use model::{Attr, Op, Role};
-use walkdir::WalkDir;
-
-/// Where other code builds the op, or says what it computes.
-const USERS: [&str; 3] = ["lib", "test/unittests", "tools"];
+use anyhow::{Context, Result, ensure};
+use model::{Attr, Op};
 
 pub fn has_happened(tree: &Tree, definitions: &Definitions, op: &Op) -> bool {
-    mark(tree, definitions, op).is_some()
-}
-
-/// What follows the record's name in the name of its piece, which is what `known` gave at first.
-fn mark<'t>(tree: &'t Tree, definitions: &Definitions, op: &Op) -> Option<Vec<&'t str>> {
-    let record = signature::piece_name(definitions, op);
-    tree.piece_names(ADOPTED).find_map(|name| {
-        let mut words = name.split(' ');
-        (words.next()? == record).then(|| words.collect())
-    })
-}
-
-/// The rewrites and foreign forms that the spec had when the op was adopted.
-pub fn known<'a>(export: &Export<'a>) -> Vec<&'a str> {
-    mark(export.tree, export.definitions, &export.model.ops[&export.spec.op]).unwrap_or_else(|| {
-        let forms = [Role::Composite, Role::StableHlo].into_iter().flat_map(|it| export.forms(it));
-        let names = export.rewrites().map(|it| &*it.name).chain(forms.map(|it| &*it.name.value));
-        names.chain(export.fuses().then_some(fusing::FUSES)).collect()
-    })
+    tree.facts(&signature::piece_name(definitions, op)).is_some()
 }
 
 /// The op as it will be once it is amended.
 pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
-    let mut definition = export.definitions.ops[&op.signature.full_name()].clone();
-    let is_added = |it: &Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
+    let mut definition = export.definitions.ops[&op.def.name].clone();
+    let (added, removed) = (added(export, op), removed(export, op));
+    let is_added = |it: &Argument| added.iter().any(|(_, attr)| attr.name == it.name);
+    definition.arguments.retain(|it| !removed.contains(&&*it.name));
     definition
         .arguments
         .extend(super::ods::definition(export, op)?.arguments.into_iter().filter(is_added));
     Ok(definition)
 }
 
-/// Tells whether the op now needs `hasCanonicalizer`.
-fn add_rewrites(export: &Export, patch: &mut Patch) -> Result<bool> {
-    let (folds, own) = (Canonicalizer::of(export), &export.model.ops[&export.spec.op]);
-    let class = export.definitions.class(&own.signature);
-    let method = |name: &str| -> Result<_> {
-        let head = format!("{class}::{name}(");
-        let found = export.tree.items("ttir_verifier", name)?;
-        Ok(found.into_iter().find(|it| it.head().has(&head)))
-    };
-    let Some(old) = method("getCanonicalizationPatterns")? else {
-        let own = method("canonicalize")?.map_or("", |_| "patterns.add(canonicalize);\n");
-        folds.add(&class, own, patch);
-        return Ok(!folds.is_empty());
-    };
-    let ((functions, additions), mut editor) = (folds.code(patch), Editor::new(&old.text));
-    editor.start_body_with(&additions);
-    amend(patch, &class, "canonicalization", &old, functions + &editor.finish());
-    Ok(false)
-}
-
 pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
     let mut patch = Patch::new(&export.spec.name);
     let done = match layer {
-        Layer::Dialect => {
-            let canonicalizes = add_rewrites(export, &mut patch)?;
-            signature::amend(export, canonicalizes, &mut patch)?;
-            export.ttnn.iter().try_for_each(|it| arguments::ensure_plain(export, *it))?;
-            patterns::conversion(export, &mut patch)?;
-            note_the_rest(export, &mut patch);
-            return Ok(patch);
-        }
+        Layer::Dialect => return dialect(export, &mut patch).map(|()| patch),
         Layer::Emitc => patterns::emitter(export, Stage::EmitC, &mut patch),
         Layer::Emitpy => patterns::emitter(export, Stage::EmitPy, &mut patch),
         Layer::Flatbuffer => stored::table(export, &mut patch),
@@ -97,16 +56,71 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Sharding => sharding::add(export, &mut patch),
         Layer::Fusing => fusing::add(export, &mut patch),
         Layer::Lit => lit::add_rewrites(export, &mut patch),
+        Layer::Tiles if export.baseline.replaces(Part::Tiles) => tile_path(export, &mut patch),
         Layer::OpModelTest | Layer::TtnnBuilder | Layer::Hoisting | Layer::Tiles => Ok(()),
     };
     done.with_context(|| format!("in the layer `{layer}`, which `--skip {layer}` leaves to you"))?;
     Ok(patch)
 }
 
+fn dialect(export: &Export, patch: &mut Patch) -> Result<()> {
+    export.ops().try_for_each(|op| signature::amend(export, op, patch))?;
+    for op in export.ops() {
+        add_rewrites(export, op, patch)?;
+        verifier::amend(export, op, patch)?;
+    }
+    workarounds::replace(export, patch)?;
+    op_model::end_exemption(export, patch)?;
+    export.ttnn.iter().try_for_each(|it| arguments::ensure_passed(export, *it))?;
+    patterns::conversion(export, patch)?;
+    calls::amend(export, patch)?;
+    for part in export.baseline.outdated(export) {
+        patch.note(format!(
+            "{}: the spec has changed, but the tree keeps its own {part}; `--replace {part}` writes the spec's",
+            export.spec.name
+        ));
+    }
+    Ok(())
+}
+
+fn add_rewrites(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
+    let (folds, class) = (Canonicalizer::of(export, op), export.definitions.class(&op.signature));
+    let Some(old) = method(export, op, "getCanonicalizationPatterns")? else {
+        let own =
+            method(export, op, "canonicalize")?.map_or("", |_| "patterns.add(canonicalize);\n");
+        folds.add(&class, own, patch);
+        return if folds.is_empty() {
+            Ok(())
+        } else {
+            signature::set(export, op, "hasCanonicalizer", patch)
+        };
+    };
+    let ((functions, additions), mut editor) = (folds.code(patch), Editor::new(&old.text));
+    editor.start_body_with(&additions);
+    patch.amend(&format!("{class} canonicalization"), &old, functions + &editor.finish());
+    Ok(())
+}
+
+fn tile_path(export: &Export, patch: &mut Patch) -> Result<()> {
+    if let Some(op) = export.ttir {
+        let class = format!("ttir::{}", export.definitions.class(&op.signature));
+        let has_one = crate::contains_words(&export.tree.original("d2m_registration")?, &class);
+        ensure!(!has_one, "the tree lowers {class} to D2M already");
+    }
+    tiles::add(export, patch)
+}
+
+/// One that the dialect's own file defines.
+fn method(export: &Export, op: &Op, name: &str) -> Result<Option<Excerpt>> {
+    let class = export.definitions.class(&op.signature);
+    let found = export.tree.items(&format!("{}_verifier", op.signature.dialect), &class)?;
+    Ok(found.into_iter().find(|it| it.head().has(&format!("{class}::{name}("))))
+}
+
 /// The op's attributes that the tree lacks, with their indices. A struct that only `params` has is
 /// the tree's to choose.
 fn added<'o>(export: &Export, op: &'o Op) -> Vec<(usize, &'o Attr)> {
-    let own = export.definitions.ops.get(&op.signature.full_name());
+    let own = export.definitions.ops.get(&op.def.name);
     let is_new = |attr: &Attr| {
         (attr.is_declared || attr.ty.structure().is_none())
             && own.is_some_and(|own| own.arguments.iter().all(|it| it.name != attr.name))
@@ -114,42 +128,11 @@ fn added<'o>(export: &Export, op: &'o Op) -> Vec<(usize, &'o Attr)> {
     op.signature.attrs.iter().enumerate().filter(|(_, attr)| is_new(attr)).collect()
 }
 
-/// Leaves alone what has not changed. `class` and `role` tell the piece from the op's others.
-fn amend(patch: &mut Patch, class: &str, role: &str, old: &Excerpt, text: String) {
-    if text != old.text {
-        patch.replace(Action::Replace, &format!("{class} {role}"), old, text);
-    }
-}
-
-fn note_the_rest(export: &Export, patch: &mut Patch) {
-    let ops = || export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op));
-    let mut names = Vec::from_iter(ops().flat_map(|op| added(export, op)).map(|(_, it)| &it.name));
-    names.sort();
-    names.dedup();
-    if names.is_empty() {
-        return;
-    }
-    let classes = Vec::from_iter(ops().map(|op| export.definitions.class(&op.signature)));
-    let root = &export.tree.options.into;
-    let is_amended = |path: &str| {
-        let places = ["conversion", "emitc", "emitpy", "flatbuffer_writer", "builder_methods"];
-        let places = places.into_iter().chain(["op_model_definition", "op_model_interface"]);
-        places.filter_map(|it| export.tree.places.get(it).ok()).any(|it| it.file == path)
+/// The attributes that the tree has, and that the spec has lost.
+fn removed<'a>(export: &Export<'a>, op: &Op) -> Vec<&'a str> {
+    let theirs = export.definitions.ops.get(&op.def.name).into_iter().flat_map(|it| &it.arguments);
+    let is_lost = |name: &&str| {
+        export.baseline.has(Fact::Attribute(op, name)) && op.signature.find(name).is_none()
     };
-    let files =
-        USERS.iter().flat_map(|it| WalkDir::new(root.join(it)).sort_by_file_name()).flatten();
-    let users = files.filter_map(|file| {
-        let path = file.path().strip_prefix(root).ok()?.to_str()?;
-        let is_code = [".cpp", ".h", ".py"].iter().any(|it| path.ends_with(it));
-        let text = std::fs::read_to_string(Some(file.path()).filter(|_| is_code)?).ok()?;
-        let is_word = |at: usize| !text[..at].ends_with(char::is_alphanumeric);
-        let names = |class: &String| memchr::memmem::find_iter(text.as_bytes(), class).any(is_word);
-        (classes.iter().any(names) && !is_amended(path)).then(|| format!("\n  {path}"))
-    });
-    patch.note(format!(
-        "{}: the tree's verifiers, workarounds, folds, other lowerings and tests do not know of `{}`. These files use the op:{}",
-        export.spec.name,
-        ir::join(names, "`, `"),
-        users.collect::<String>()
-    ));
+    theirs.map(|it| &*it.name).filter(is_lost).collect()
 }

@@ -2,47 +2,135 @@
 
 use super::super::call::Side;
 use super::super::{Export, Patch, op_model};
-use super::signature;
+use super::removal::Removal;
 use super::stored::Grown;
+use super::verifier::delete_helpers;
+use super::{Part, signature};
 use crate::cpp_edit::{Editor, Excerpt};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use model::{Device, Op};
 
 const METHODS: [&str; 2] = ["getOpConstraints", "getOpRuntime"];
 
-pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
-    let (Some(grown), Some((op, _))) = (Grown::of(export)?, export.ttnn) else { return Ok(()) };
-    let class = &grown.call.class;
-    let find = |place: &str, head: &str| -> Result<Vec<Excerpt>> {
-        Ok(export.tree.items(place, class)?.into_iter().filter(|it| it.head().has(head)).collect())
-    };
-    let Some(declaration) =
-        find("op_model_declaration", &format!("struct OpModel<{class}>"))?.pop()
-    else {
+/// The items at `place` that name the op, and whose heads have these tokens.
+fn find(export: &Export, place: &str, class: &str, head: &str) -> Result<Vec<Excerpt>> {
+    Ok(export.tree.items(place, class)?.into_iter().filter(|it| it.head().has(head)).collect())
+}
+
+/// The tree's code for the op: its declaration, its queries and its interface.
+fn code(export: &Export, class: &str) -> Result<[(&'static str, Vec<Excerpt>); 3]> {
+    let at = |place, head: String| find(export, place, class, &head).map(|it| (place, it));
+    Ok([
+        at("op_model_declaration", format!("struct OpModel<{class}>"))?,
+        at("op_model_definition", format!("OpModel<{class}>::"))?,
+        at("op_model_interface", format!("{class}::_("))?,
+    ])
+}
+
+fn replace(export: &Export, (op, device): (&Op, &Device), patch: &mut Patch) -> Result<()> {
+    signature::ensure_described(export, op)?;
+    op_model::Era::of(export.tree)?
+        .map_err(|it| anyhow!("this tree's OpModel is too old: {it}"))?;
+    ensure!(device.no_model.is_none(), "the spec has `no_model`");
+    op_model::add(export, patch)?;
+    let header = &device.library.value.header;
+    patch.ensure(
+        "op_model_library_header",
+        &format!("{header}\""),
+        format!("#include \"{header}\""),
+    );
+    for (place, items) in code(export, &export.definitions.class(&op.signature))? {
+        if !items.is_empty() {
+            let old = spanning(export, place, &items)?;
+            delete_helpers(export, place, &old, patch)?;
+            patch.redirect(place, &old);
+        }
+    }
+    Ok(())
+}
+
+/// An op that gets its first OpModel loses the trait that stood for none.
+pub fn end_exemption(export: &Export, patch: &mut Patch) -> Result<()> {
+    let Some((op, _)) = export.ttnn.filter(|_| export.baseline.replaces(Part::OpModel)) else {
         return Ok(());
     };
-    let interface = find("op_model_interface", &format!("{class}::_("))?;
-    if declaration.head().has(&format!("<{class}> :")) {
-        signature::ensure_described(export, op)?;
-        op_model::add(export, patch)?;
-        patch.redirect("op_model_declaration", &declaration);
-        patch.redirect("op_model_interface", &spanning(export, &interface)?);
+    let forms = [", [OpModelExempt]", ", OpModelExempt", "OpModelExempt, ", "OpModelExempt"];
+    signature::edit(export, op, patch, |record| {
+        Some(forms.iter().fold(record.to_owned(), |record, it| record.replacen(it, "", 1)))
+    })
+}
+
+pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
+    let Some((op, device)) = export.ttnn else { return Ok(()) };
+    if export.baseline.replaces(Part::OpModel) {
+        return replace(export, (op, device), patch);
+    }
+    let (grown, removal) = (Grown::of(export)?, Removal::of(export, op));
+    if grown.is_none() && removal.is_empty() {
         return Ok(());
     }
+    let class = export.definitions.class(&op.signature);
+    let [(_, declarations), (_, queries), (_, interface)] = code(export, &class)?;
+    let [declaration] = &declarations[..] else { return Ok(()) };
+    if declaration.head().has(&format!("<{class}> :")) {
+        return replace(export, (op, device), patch);
+    }
+    let code = Code { class: &class, declaration, queries: &queries, interface: &interface };
+    grown.iter().try_for_each(|grown| grow(grown, &code, patch))?;
+    shrink(export, removal, &code, patch)
+}
 
+struct Code<'a> {
+    class: &'a str,
+    declaration: &'a Excerpt,
+    queries: &'a [Excerpt],
+    interface: &'a [Excerpt],
+}
+
+fn shrink(export: &Export, mut removal: Removal, code: &Code, patch: &mut Patch) -> Result<()> {
+    // A parameter may have any name. It is as far from the result's layout as its argument is.
+    let before_layout = |item: &Excerpt, function: &str| {
+        let editor = Editor::new(&item.text);
+        let items =
+            editor.lists(&format!("{function}(")).pop().map(|it| it.items).unwrap_or_default();
+        Vec::from_iter(items.iter().rev().map(|it| editor.text_of(it).to_owned()))
+    };
+    let arguments = code.interface.last().map(|it| before_layout(it, "getOrCompute"));
+    let parameters = before_layout(code.declaration, "getOpRuntime");
+    for (argument, parameter) in arguments.iter().flatten().zip(&parameters) {
+        if Editor::new(argument).tokens.iter().any(|it| removal.is_named_by(it)) {
+            Editor::new(parameter).tokens.last().inspect(|it| removal.also(it));
+        }
+    }
+    // The interface may gather its arguments in a struct of the op's name.
+    let stem = format!("{}Args", code.class.trim_end_matches("Op"));
+    let gathering = export.tree.items("op_model_interface", &stem)?;
+    let items =
+        [code.declaration].into_iter().chain(code.queries).chain(code.interface).chain(&gathering);
+    for (number, item) in items.enumerate() {
+        removal.apply(
+            &format!("{} model {number}", code.class.trim_end_matches("Op")),
+            item,
+            patch,
+        )?;
+    }
+    Ok(())
+}
+
+fn grow(grown: &Grown, code: &Code, patch: &mut Patch) -> Result<()> {
+    let Code { class, declaration, queries, interface } = *code;
     let parameter = |it| format!("{} {}", op_model::parameter_type(it), it.variable());
     let parameters = ir::join(grown.added().map(parameter), ", ");
     let mut edit = |item: &Excerpt, role: String, change: &dyn Fn(&mut Editor) -> Result<()>| {
         let mut editor = Editor::new(&item.text);
         change(&mut editor).with_context(|| item.place())?;
-        super::amend(patch, class, &role, item, editor.finish());
+        patch.amend(&format!("{class} {role}"), item, editor.finish());
         anyhow::Ok(())
     };
-    edit(&declaration, "declaration".into(), &|it| {
+    edit(declaration, "declaration".into(), &|it| {
         pass_before_layout(it, &METHODS, &parameters).map(drop)
     })?;
-    for (index, item) in
-        find("op_model_definition", &format!("OpModel<{class}>::"))?.iter().enumerate()
-    {
+    for (index, item) in queries.iter().enumerate() {
         edit(item, format!("query {index}"), &|editor| {
             pass_before_layout(editor, &METHODS, &parameters)?;
             // The macros take the function, the device and perhaps its state, and then the arguments.
@@ -89,10 +177,14 @@ fn pass_before_layout(editor: &mut Editor, functions: &[&str], text: &str) -> Re
     Ok(places.iter().map(|(list, _)| list.open).collect())
 }
 
-/// The two methods as one run of lines, with any comment between them.
-fn spanning(export: &Export, methods: &[Excerpt]) -> Result<Excerpt> {
-    let [first, second] = methods else { bail!("the op's interface does not have two methods") };
-    let file = export.tree.original("op_model_interface")?;
+/// An item, or two as one run of lines, with any comment between them.
+fn spanning(export: &Export, place: &str, methods: &[Excerpt]) -> Result<Excerpt> {
+    let (first, second) = match methods {
+        [only] => return Ok(only.clone()),
+        [first, second] => (first, second),
+        _ => bail!("{}: the op has more than two methods here", methods[0].place()),
+    };
+    let file = export.tree.original(place)?;
     let between =
         file.split_inclusive('\n').take(second.line).skip(first.line + first.text.lines().count());
     let between: String = between.collect();

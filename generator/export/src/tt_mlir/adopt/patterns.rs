@@ -4,7 +4,8 @@ use super::super::names::attr_getter;
 use super::super::target::{Source, Stage};
 use super::super::{Export, Patch, emitters, lowering};
 use super::arguments::{pass_added, slots};
-use super::{added, amend};
+use super::removal::Removal;
+use super::{Part, added, signature};
 use crate::cpp_edit::{Editor, Excerpt, substituted};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
@@ -70,22 +71,18 @@ impl Pattern {
     /// Edits the class, or a copy of the template that only this op uses.
     fn edit(
         &self,
+        removal: &Removal,
         patch: &mut Patch,
         edit: impl FnOnce(&mut Editor, &str) -> Result<()>,
     ) -> Result<()> {
         let mut editor = Editor::new(&self.text);
         let variable = editor.parameter_of("matchAndRewrite").context("it has no matchAndRewrite");
         variable.and_then(|it| edit(&mut editor, it)).with_context(|| self.written.place())?;
-        let text = editor.finish();
+        let text = removal.without(editor.finish()).with_context(|| self.written.place())?;
         let Some((entry, registered)) = self.registration.as_ref().filter(|_| text != self.text)
         else {
-            amend(
-                patch,
-                &self.class,
-                self.place,
-                &Excerpt { text: self.text.clone(), ..self.written.clone() },
-                text,
-            );
+            let old = Excerpt { text: self.text.clone(), ..self.written.clone() };
+            patch.amend(&format!("{} {}", self.class, self.place), &old, text);
             return Ok(());
         };
         ensure!(
@@ -99,6 +96,40 @@ impl Pattern {
         patch.insert(self.place, &name, format!("namespace {{\n{text}}} // namespace\n\n"));
         Ok(())
     }
+}
+
+/// Has the class that `write` inserts at `place` convert `op`, instead of the tree's.
+fn replace(
+    export: &Export,
+    (place, op): (&'static str, &Op),
+    write: fn(&Export, &mut Patch) -> Result<()>,
+    patch: &mut Patch,
+) -> Result<()> {
+    signature::ensure_described(export, op)?;
+    export.ttnn.iter().try_for_each(|(op, _)| signature::ensure_readable(export, op))?;
+    let mut own = Patch::new(&export.spec.name);
+    write(export, &mut own)?;
+    if let Some(Pattern { class, written, registration, .. }) = Pattern::find(export, place, op)? {
+        let name = format!("{class}ConversionPattern");
+        ensure!(
+            !own.withdraw(&format!("{place}_registration")).is_empty(),
+            "the spec gives no {name}"
+        );
+        match registration {
+            Some((entry, text)) => own.replace(Action::ReplaceItem, &name, &entry, text),
+            None => {
+                let text = own.withdraw(place);
+                let inner = text
+                    .split_once("namespace {\n")
+                    .and_then(|it| it.1.rsplit_once("} // namespace"));
+                let text =
+                    substituted(inner.unwrap_or_default().0, &[(&name, written.head().tokens[1])]);
+                own.amend(&format!("{class} {place}"), &written, text);
+            }
+        }
+    }
+    patch.append(own);
+    Ok(())
 }
 
 /// The class that a template gives for these arguments, under another name.
@@ -157,6 +188,9 @@ fn forwarded<'o>(
 
 pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
     let (Some(source), Some((target, _))) = (export.ttir, export.ttnn) else { return Ok(()) };
+    if export.baseline.replaces(Part::Conversion) {
+        return replace(export, ("conversion", source), lowering::add, patch);
+    }
     let pairs = forwarded(export, source, target)?;
     if pairs.is_empty() {
         return Ok(());
@@ -166,7 +200,7 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
     let pattern =
         pattern.with_context(|| format!("the tree has no conversion of {name} to TTNN"))?;
     let mut has_other_ways = false;
-    pattern.edit(patch, |editor, op| {
+    pattern.edit(&Removal::default(), patch, |editor, op| {
         let calls = ["create", "replaceOpWithNewOp"]
             .map(|it| editor.lists(&format!("{it}<ttnn::{class}>(")));
         let replacements =
@@ -205,15 +239,23 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
 pub fn emitter(export: &Export, stage: Stage, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn else { return Ok(()) };
     let is_python = stage == Stage::EmitPy;
+    let (place, part, write): (_, _, fn(&Export, &mut Patch) -> _) = match is_python {
+        true => ("emitpy", Part::Emitpy, emitters::add_python),
+        false => ("emitc", Part::Emitc, emitters::add_cpp),
+    };
+    if export.baseline.replaces(part) {
+        return replace(export, (place, op), write, patch);
+    }
     let params = emitters::passed(device, is_python);
     let slots = slots(export, op, &params);
-    if !slots.iter().any(|it| it.is_added) {
+    let (has_grown, removal) = (slots.iter().any(|it| it.is_added), Removal::of(export, op));
+    if !has_grown && removal.is_empty() {
         return Ok(());
     }
-    let Some(pattern) = Pattern::find(export, if is_python { "emitpy" } else { "emitc" }, op)?
-    else {
-        return Ok(());
-    };
+    let Some(pattern) = Pattern::find(export, place, op)? else { return Ok(()) };
+    if !has_grown {
+        return pattern.edit(&removal, patch, |_, _| Ok(()));
+    }
     let source = Source::new(export, stage);
     let call = emitters::Call {
         signature: &op.signature,
@@ -221,7 +263,7 @@ pub fn emitter(export: &Export, stage: Stage, patch: &mut Patch) -> Result<()> {
         is_python,
         definitions: export.definitions,
     };
-    pattern.edit(patch, |editor, variable| {
+    pattern.edit(&removal, patch, |editor, variable| {
         let lists: Vec<_> = ["args{", "args = {"].iter().flat_map(|it| editor.lists(it)).collect();
         let [list] = &lists[..] else { bail!("it does not have one list of `args`") };
         ensure!(!editor.has("args.push_back"), "it adds to its list of `args`");

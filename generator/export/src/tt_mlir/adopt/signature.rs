@@ -3,7 +3,7 @@
 use super::super::definitions::{Argument, Definition, Definitions};
 use super::super::names::prefix;
 use super::super::{Export, Patch, ods};
-use super::added;
+use super::{added, removed};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
@@ -14,21 +14,15 @@ pub fn piece_name(definitions: &Definitions, op: &Op) -> String {
     format!("{}_{}", prefix(&op.signature), definitions.class(&op.signature))
 }
 
-pub fn amend(export: &Export, canonicalizes: bool, patch: &mut Patch) -> Result<()> {
-    for op in export.ttir.into_iter().chain(export.ttnn.map(|(op, _)| op)) {
-        let (name, record) = (op.signature.full_name(), record(export, op)?);
-        let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
-        export.definitions.declare_enums(&op.signature, patch)?;
-        let is_own = name == export.spec.op;
-        let is_first = !super::has_happened(
-            export.tree,
-            export.definitions,
-            &export.model.ops[&export.spec.op],
-        );
-        let defaults = changed_defaults(theirs, &ours);
-        let mut faults =
-            if is_own { differences(theirs, &ours, op.signature.dialect) } else { Vec::new() };
-        faults.extend(defaults.iter().filter(|_| is_first && is_own).map(|(theirs, ours)| {
+pub fn amend(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
+    let (name, record) = (&op.def.name, record(export, op)?);
+    let (theirs, ours) = (&export.definitions.ops[name], ods::definition(export, op)?);
+    export.definitions.declare_enums(&op.signature, patch)?;
+    let (is_own, removed) = (*name == export.spec.op, removed(export, op));
+    let defaults = if is_own { changed_defaults(theirs, &ours) } else { Vec::new() };
+    if is_own {
+        let mut faults = differences(theirs, &ours, op.signature.dialect, &removed);
+        faults.extend(defaults.iter().filter(|_| export.baseline.is_new).map(|(theirs, ours)| {
             let [theirs, ours] = [theirs, ours].map(|it| it.default.as_deref().unwrap_or_default());
             format!("has the default {theirs} where the spec has {ours}")
         }));
@@ -38,46 +32,71 @@ pub fn amend(export: &Export, canonicalizes: bool, patch: &mut Patch) -> Result<
             record.place(),
             faults.join(", and ")
         );
-
-        let is_added =
-            |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
-        let new: Vec<_> = ours.arguments.iter().filter(is_added).collect();
-        let defaults = if is_own { &defaults[..] } else { &[] };
-        let text = amended(&record.text, theirs, &new, defaults).and_then(|text| {
-            if canonicalizes && is_own {
-                with_field(&text, |_| "let hasCanonicalizer = 1;".into())
-            } else {
-                Some(text)
-            }
-        });
-        let text = text
-            .with_context(|| format!("{}: cannot read the arguments of {name}", record.place()))?;
         // The op's own record marks it as adopted, even while nothing in it changes.
-        if is_own || text != record.text {
-            let known = export.known.iter().filter(|_| is_own).map(|it| format!(" {it}"));
-            let name = piece_name(export.definitions, op) + &ir::join(known, "");
-            patch.replace(Action::Replace, &name, &record, text);
-        }
-        for it in new.iter().filter(|it| it.default.is_none() || it.constraint.starts_with('F')) {
-            patch.note(format!("the builders of {name} have no default for `{}`, so the C++ that calls them must pass it", it.name));
-        }
+        patch.replace(
+            Action::Replace,
+            &piece_name(export.definitions, op),
+            &record,
+            record.text.clone(),
+        );
+        patch.edits.last_mut().into_iter().for_each(|it| it.facts = export.baseline.facts.clone());
     }
+    let is_added = |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
+    let new: Vec<_> = ours.arguments.iter().filter(is_added).collect();
+    for it in new.iter().filter(|it| it.default.is_none() || it.constraint.starts_with('F')) {
+        patch.note(format!("the builders of {name} have no default for `{}`, so the C++ that calls them must pass it", it.name));
+    }
+    edit(export, op, patch, |record| amended(record, theirs, (&new, &removed), &defaults))
+}
+
+pub fn edit(
+    export: &Export,
+    op: &Op,
+    patch: &mut Patch,
+    change: impl FnOnce(&str) -> Option<String>,
+) -> Result<()> {
+    let record = record(export, op)?;
+    let text = change(patch.text_for(&record)).with_context(|| {
+        format!("{}: cannot read the definition of {}", record.place(), op.def.name)
+    })?;
+    patch.amend(&piece_name(export.definitions, op), &record, text);
     Ok(())
 }
 
-/// Refuses a device op for which code that is written from the spec would lose something.
+/// Sets a bit such as `hasVerifier`.
+pub fn set(export: &Export, op: &Op, flag: &str, patch: &mut Patch) -> Result<()> {
+    edit(export, op, patch, |record| with_field(record, |_| format!("let {flag} = 1;")))
+}
+
+/// Refuses an op for which code that is written from the spec would lose something.
 pub fn ensure_described(export: &Export, op: &Op) -> Result<()> {
+    ensure_fit(export, op, Dialect::Ttir)
+}
+
+/// The same for code that may ignore the optional attributes which only the tree's device op has.
+pub fn ensure_readable(export: &Export, op: &Op) -> Result<()> {
+    ensure_fit(export, op, op.signature.dialect)
+}
+
+fn ensure_fit(export: &Export, op: &Op, as_in: Dialect) -> Result<()> {
     let name = op.signature.full_name();
     let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
-    let mut faults = differences(theirs, &ours, Dialect::Ttir);
+    let mut faults = differences(theirs, &ours, as_in, &removed(export, op));
+    let ports = |it: &Definition| {
+        let operands = it.arguments.iter().filter(|it| it.is_tensor()).map(|it| it.name.clone());
+        Vec::from_iter(operands.chain(it.results.clone()))
+    };
+    let renamed =
+        ports(theirs).into_iter().zip(ports(&ours)).filter(|(theirs, ours)| theirs != ours);
+    faults.extend(renamed.map(|(theirs, ours)| format!("has `{theirs}` for `{ours}`")));
     let lacks = |it: &&Argument| theirs.arguments.iter().all(|own| own.name != it.name);
     let is_added = |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
-    let missing = ours.arguments.iter().filter(|it| lacks(it) && !is_added(it));
+    let missing = ours.arguments.iter().filter(|it| !it.is_tensor() && lacks(it) && !is_added(it));
     faults.extend(missing.map(|it| format!("lacks `{}`", it.name)));
     if !faults.is_empty() {
         let place = record(export, op)?.place();
         bail!(
-            "{place}: {name} needs code of its own now, but in the tree it {}",
+            "{place}: code that is written from the spec would not fit {name}, which in the tree {}",
             faults.join(", and ")
         );
     }
@@ -88,17 +107,23 @@ fn squeezed(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-fn differences(theirs: &Definition, ours: &Definition, dialect: Dialect) -> Vec<String> {
+fn differences(
+    theirs: &Definition,
+    ours: &Definition,
+    dialect: Dialect,
+    removed: &[&str],
+) -> Vec<String> {
     let operands = |it: &Definition| {
         Vec::from_iter(it.arguments.iter().filter(|it| it.is_tensor()).map(|it| it.arity))
     };
     let mut faults = Vec::new();
-    if operands(theirs) != operands(ours) || theirs.result_count != ours.result_count {
+    if operands(theirs) != operands(ours) || theirs.results.len() != ours.results.len() {
         faults.push("has other operands or results than the spec".to_owned());
     }
     for attr in theirs.arguments.iter().filter(|it| !it.is_tensor() && !it.is_device()) {
         let Argument { name, constraint, .. } = attr;
         match ours.arguments.iter().find(|it| it.name == *name) {
+            None if removed.contains(&&**name) => {}
             // Its optimizer sets some attributes of device ops.
             None if dialect == Dialect::Ttnn && attr.arity == Arity::Optional => {}
             None => faults.push(format!("has `{name}`, which the spec lacks")),
@@ -155,10 +180,10 @@ const ARGUMENTS: &str = "let arguments = (ins ";
 fn amended(
     record: &str,
     theirs: &Definition,
-    new: &[&Argument],
+    (new, removed): (&[&Argument], &[&str]),
     defaults: &[Pair],
 ) -> Option<String> {
-    if new.is_empty() && defaults.is_empty() {
+    if new.is_empty() && removed.is_empty() && defaults.is_empty() {
         return Some(record.to_owned());
     }
     let record = with_own_arguments(record, theirs)?;
@@ -170,16 +195,14 @@ fn amended(
     let list = editor.list(editor.find_all("(ins").iter().rfind(|it| it.start < end)?.start)?;
     let first = editor.bytes(&(list.open + 2..list.open + 3)).start + start;
     let column = first - record[..first].rfind('\n').map_or(0, |at| at + 1);
+    for (at, item) in list.items.iter().enumerate() {
+        if removed.contains(&editor.tokens[item.end - 1]) {
+            // `ins` stands in the first item.
+            (at > 0).then(|| editor.remove_item(&list, at))?;
+        }
+    }
     for (count, argument) in (list.close - list.open - 2..).zip(new) {
-        let separator = if count == 0 {
-            " ".to_owned()
-        } else {
-            format!(
-                ",
-{:column$}",
-                ""
-            )
-        };
+        let separator = if count == 0 { " ".to_owned() } else { format!(",\n{:column$}", "") };
         editor.insert_after(list.close - 1, separator + &argument.text);
     }
     for (theirs, ours) in defaults {
@@ -203,7 +226,7 @@ fn with_own_arguments(record: &str, theirs: &Definition) -> Option<String> {
 }
 
 /// `statement` gets the indent of the record's other fields.
-fn with_field(record: &str, statement: impl FnOnce(&str) -> String) -> Option<String> {
+pub fn with_field(record: &str, statement: impl FnOnce(&str) -> String) -> Option<String> {
     let field = record.lines().find(|it| it.trim_start().starts_with("let ")).unwrap_or("  ");
     let indent = &field[..field.len() - field.trim_start().len()];
     let statement = format!("{indent}{}\n", statement(indent));

@@ -3,7 +3,8 @@
 use super::super::call::{Argument, Call, Held, LibraryCall, Side, Stored, field};
 use super::super::{Export, Patch, flatbuffer, runtime};
 use super::arguments::{Slot, pass_added, slots};
-use super::{amend, signature};
+use super::removal::Removal;
+use super::{removed, signature};
 use crate::cpp_edit::{Editor, Excerpt, List, items};
 use crate::patch::ADOPTED;
 use anyhow::{Context, Result, bail, ensure};
@@ -74,15 +75,22 @@ impl<'a> Grown<'a> {
 
 /// The function that writes only this op, and its table. `None` if the op shares one.
 fn writer(export: &Export, class: &str) -> Result<Option<(Excerpt, String)>> {
+    // A template may serve one op too.
+    let (file, dispatch) = (export.tree.original("flatbuffer_writer")?, dispatch(export, class)?);
+    let dispatch = Editor::new(&dispatch.text);
+    let called = dispatch.find("(cache, _(cache").map(|it| dispatch.tokens[it.start + 3]);
+    let sole = called.filter(|it| file.matches(&format!("{it}(")).count() == 2);
     let of_op = |item: Excerpt| {
         let head = item.head();
-        let takes_op = head.has(&format!(", {class} _")) || head.has(&format!("::{class} _"));
+        let takes_op = head.has(&format!(", {class} _"))
+            || head.has(&format!("::{class} _"))
+            || sole.is_some_and(|it| head.tokens.contains(&it));
         let table = head.tokens
             [head.find("Offset<::tt::target::ttnn::_>").filter(|_| takes_op)?.end - 2]
             .to_owned();
         Some((item, table))
     };
-    Ok(export.tree.items("flatbuffer_writer", class)?.into_iter().find_map(of_op))
+    Ok(export.tree.items("flatbuffer_writer", sole.unwrap_or(class))?.into_iter().find_map(of_op))
 }
 
 /// The files that a CMakeLists.txt lists, with their paths.
@@ -98,46 +106,90 @@ fn listed(export: &Export, place: &str, extension: &str) -> Result<Vec<(String, 
 }
 
 pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
-    let (Some(grown), Some((op, _))) = (Grown::of(export)?, export.ttnn) else { return Ok(()) };
-    let class = &grown.call.class;
-    let Some((writer, name)) = writer(export, class)? else {
+    let Some((op, _)) = export.ttnn else { return Ok(()) };
+    let (grown, removal) = (Grown::of(export)?, Removal::of(export, op));
+    if grown.is_none() && removal.is_empty() {
+        return Ok(());
+    }
+    let class = export.definitions.class(&op.signature);
+    let Some((writer, name)) = writer(export, &class)? else {
         signature::ensure_described(export, op)?;
         flatbuffer::add(export, patch)?;
-        patch.redirect("flatbuffer_dispatch", &dispatch(export, class)?);
+        patch.redirect("flatbuffer_dispatch", &dispatch(export, &class)?);
         return Ok(());
     };
     let schemas = listed(export, "flatbuffer_sources", ".fbs")?;
     let tables = schemas.iter().flat_map(|(path, text)| items(path, text, &name));
     let table = tables.into_iter().find(|it| it.head().tokens == ["table", &name]);
     let table = table.with_context(|| format!("no schema has the table {name}"))?;
+    let is_union =
+        |ty: &str| schemas.iter().any(|(_, text)| text.contains(&format!("union {ty} ")));
+    if let Some(grown) = &grown {
+        grow(export, grown, (&table, &name), &writer, &is_union, patch)?;
+    }
+    removal.apply(&format!("{name} writer"), &writer, patch)?;
 
+    // The field keeps its slot, and `Create` loses its parameter.
+    let text = patch.text_for(&table).to_owned();
+    let mut schema = Editor::new(&text);
+    for attr in removed(export, op) {
+        let found = schema.find(&format!("{}:", field(attr)));
+        let is_written = Editor::new(&writer.text).tokens.iter().any(|it| removal.is_named_by(it));
+        ensure!(found.is_some() || !is_written, "{}: no field is called `{attr}`", table.place());
+        if let Some(found) = found {
+            let end =
+                found.end + schema.tokens[found.end..].iter().take_while(|it| **it != ";").count();
+            schema.insert_before(end, " (deprecated)");
+        }
+    }
+    patch.amend(&format!("{name} table"), &table, schema.finish());
+    Ok(())
+}
+
+fn grow(
+    export: &Export,
+    grown: &Grown,
+    (table, name): (&Excerpt, &str),
+    writer: &Excerpt,
+    is_union: &dyn Fn(&str) -> bool,
+    patch: &mut Patch,
+) -> Result<()> {
     // New fields come last, and after those of earlier exports, so that each slot keeps its meaning.
-    let earlier = export.tree.piece(ADOPTED, &format!("{name} table")).unwrap_or_default();
+    let (class, earlier) = (
+        &grown.call.class,
+        export.tree.piece(ADOPTED, &format!("{name} table")).unwrap_or_default(),
+    );
     let mut added: Vec<_> = grown.added().collect();
     added.sort_by_key(|it| earlier.find(&format!(" {}:", field(&it.name))).unwrap_or(usize::MAX));
     let mut schema = Editor::new(&table.text);
     let end = schema.tokens.len() - 1;
+    let mut lines = Vec::new();
     for stored in &added {
+        let own = field(&stored.name);
         ensure!(
-            !schema.has(&format!("{}:", field(&stored.name))),
+            !schema.has(&format!("{own}:")),
             "{}: the table has `{}` already",
             table.place(),
             stored.name
         );
-        schema.insert_before(
-            end,
-            format!("  {}: {};\n", field(&stored.name), flatbuffer::schema_type(stored)),
-        );
+        lines.push(format!("  {own}: {};", flatbuffer::schema_type(stored)));
     }
-    let is_union =
-        |ty: &str| schemas.iter().any(|(_, text)| text.contains(&format!("union {ty} ")));
+    let key = |line: &str| line.split(':').next().unwrap_or_default().trim().to_owned();
+    let own = Vec::from_iter(table.text.lines().map(key));
+    for (at, line) in earlier.lines().filter(|it| !own.contains(&key(it))).enumerate() {
+        if lines.iter().all(|it| key(it) != key(line)) {
+            lines.insert(at, line.replace(" (deprecated)", "").replace(';', " (deprecated);"));
+        }
+    }
+    schema.insert_before(end, lines.join("\n") + "\n");
     let mut fields = Vec::new();
     for at in schema.find_all(";").into_iter().map(|it| it.start) {
         let tokens = &schema.tokens[schema.statement_of(at)..at];
-        fields.extend(std::iter::repeat_n(
-            tokens.to_vec(),
-            1 + usize::from(is_union(schema.tokens[at - 1])),
-        ));
+        let parameters = 1 + usize::from(is_union(schema.tokens[at - 1]));
+        fields.extend(vec![
+            tokens.to_vec();
+            if tokens.contains(&"deprecated") { 0 } else { parameters }
+        ]);
     }
 
     let mut editor = Editor::new(&writer.text);
@@ -165,8 +217,8 @@ pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
         let definition = grown.call.definition(stored, &format!("{variable}."), false)?;
         editor.insert_before(editor.statement_of(call.open), definition + "\n");
     }
-    amend(patch, class, "writer", &writer, editor.finish());
-    amend(patch, &name, "table", &table, schema.finish());
+    patch.amend(&format!("{name} writer"), writer, editor.finish());
+    patch.amend(&format!("{name} table"), table, schema.finish());
     Ok(())
 }
 
@@ -183,27 +235,35 @@ fn dispatch(export: &Export, class: &str) -> Result<Excerpt> {
 }
 
 pub fn runtime(export: &Export, patch: &mut Patch) -> Result<()> {
-    let Some(grown) = Grown::of(export)? else { return Ok(()) };
-    let Some((_, table)) = writer(export, &grown.call.class)? else {
+    let Some((op, _)) = export.ttnn else { return Ok(()) };
+    let (grown, removal) = (Grown::of(export)?, Removal::of(export, op));
+    if grown.is_none() && removal.is_empty() {
+        return Ok(());
+    }
+    let Some((_, table)) = writer(export, &export.definitions.class(&op.signature))? else {
         return runtime::add(export, patch);
     };
     let files = listed(export, "runtime_sources", ".cpp")?;
     let functions = files.iter().flat_map(|(path, text)| items(path, text, &table));
-    let mut count = 0;
-    for caller in functions.filter(|it| it.head().has(&format!("ttnn::{table} *op"))) {
-        let mut editor = Editor::new(&caller.text);
-        let calls = grown.functions().flat_map(|it| editor.lists(&format!("{it}(")));
+    let mut is_passed = false;
+    for (number, caller) in
+        functions.filter(|it| it.head().has(&format!("ttnn::{table} *op"))).enumerate()
+    {
+        let (name, mut editor) = (format!("{table} runtime {number}"), Editor::new(&caller.text));
+        let calls =
+            grown.iter().flat_map(Grown::functions).flat_map(|it| editor.lists(&format!("{it}(")));
         let calls: Vec<_> = calls.map(|list| (list, 0)).collect();
-        if !calls.is_empty() {
+        if let Some(grown) = grown.as_ref().filter(|_| !calls.is_empty()) {
             grown.pass(&mut editor, &calls, Side::Runtime).with_context(|| caller.place())?;
-            amend(patch, &table, &format!("runtime {count}"), &caller, editor.finish());
-            count += 1;
+            patch.amend(&name, &caller, editor.finish());
+            is_passed = true;
         }
+        removal.apply(&name, &caller, patch)?;
     }
-    ensure!(
-        count > 0,
-        "no function of the runtime takes a {table} and calls {}",
-        grown.call.function()
-    );
-    Ok(())
+    match grown.filter(|_| !is_passed) {
+        Some(it) => {
+            bail!("no function of the runtime takes a {table} and calls {}", it.call.function())
+        }
+        None => Ok(()),
+    }
 }

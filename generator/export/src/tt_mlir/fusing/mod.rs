@@ -17,8 +17,6 @@ use model::{Op, Run};
 use std::cmp::Reverse;
 use variants::Variant;
 
-/// What the record of an adoption calls the op's fusions.
-pub const FUSES: &str = "fuses";
 const HEADER: &str = "ttmlir/Dialect/TTIR/Transforms/Fusing/FormulaMatchers.h";
 
 pub struct Fusion<'a> {

@@ -6,13 +6,13 @@ use super::super::{Export, Layer, Patch, composites::converts};
 use super::{checked, file, label};
 use anyhow::Result;
 use heck::ToSnakeCase;
-use model::{Role, Run, Verdict};
+use model::{Dialect, Op, Role, Run, Verdict};
 use std::collections::BTreeMap;
 
 const CHECK: &str = "FileCheck %s --input-file=%t";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
-    folds(export, patch);
+    export.ops().for_each(|op| folds(export, op, patch));
     if export.has(Layer::Fusing) {
         fusions(export, patch);
     }
@@ -25,24 +25,38 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn folds(export: &Export, patch: &mut Patch) {
-    let (name, written) = (&export.spec.name, Canonicalizer::of(export));
+fn folds(export: &Export, op: &Op, patch: &mut Patch) {
+    let (name, written) = (&export.spec.name, Canonicalizer::of(export, op));
     let mut functions = Vec::new();
-    for rewrite in export.rewrites().filter(|it| written.has(&it.name)) {
-        let Some(example) = export.samples.rewrites.iter().find(|it| it.rewrite == rewrite.name)
-        else {
-            patch.note(format!("{name}: `{}` has no lit test; give it an `example`", rewrite.name));
+    for rewrite in export.rewrites(op).filter(|it| written.has(&it.name)) {
+        let mut examples = export.samples.rewrites.iter().filter(|it| it.on == rewrite.on);
+        let Some(example) = examples.find(|it| it.rewrite == rewrite.name) else {
+            patch.note(format!("{name}: `{}` has no lit test; give it an `example` that no other fold changes further", rewrite.name));
             continue;
         };
-        let left = example.ops.iter().map(|op| format!("CHECK-NEXT: \"{op}\""));
+        // The tree may rewrite an op that only gives an operand, as it turns `lt` into `gt`.
+        let made = &example.ops[example.kept..];
+        let kept = example.ops[..example.kept]
+            .iter()
+            .map(|it| if *it == op.def.name { it } else { "{{.*}}" });
+        let takes_device = |name: &String| {
+            let definition = export.definitions.ops.get(name.as_str());
+            definition.is_some_and(|it| it.arguments.iter().any(|it| it.is_device()))
+        };
+        let device = made.iter().any(takes_device).then_some("ttnn.get_device");
+        let left = device.into_iter().chain(kept).chain(made.iter().map(String::as_str));
+        let left = left.map(|op| format!("CHECK-NEXT: \"{op}\""));
         let checks = [label(&example.function)].into_iter().chain(left);
         let checks: Vec<_> = checks.chain(["CHECK-NEXT: return".into()]).collect();
         functions.push(checked(&example.function, &checks));
     }
     if !functions.is_empty() {
+        let is_ttir = op.signature.dialect == Dialect::Ttir;
+        let folder = if is_ttir { "TTIR/canonicalize" } else { "TTNN/Canonicalizer" };
+        let device = if is_ttir { "" } else { " --ttcore-register-device" };
         patch.create(
-            &format!("test/ttmlir/Dialect/TTIR/canonicalize/{name}_patterns.mlir"),
-            file(&["ttmlir-opt --canonicalize -o %t %s", CHECK], functions),
+            &format!("test/ttmlir/Dialect/{folder}/{name}_patterns.mlir"),
+            file(&[&format!("ttmlir-opt{device} --canonicalize -o %t %s"), CHECK], functions),
         );
     }
 }

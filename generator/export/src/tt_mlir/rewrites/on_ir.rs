@@ -2,7 +2,7 @@
 
 use super::super::names::getter;
 use super::super::target::Source;
-use crate::dialect::ods::{Queries, nullable};
+use crate::dialect::ods::{Queries, nullable, range};
 use emit::cpp::{Code, Printer, Target, Tensor, Term, Value};
 use formula::{Enum, Expr, Intrinsic, Kind, Member, Query, Ty};
 use ir::{Arity, DType};
@@ -142,6 +142,16 @@ impl<'a> OnIr<'a> {
         }
     }
 
+    /// It keeps the attributes that only the tree has.
+    fn copy(&self, printer: &mut Printer, given: &[Expr]) -> Value {
+        let (op, operands) = (printer.expression(&given[0]), printer.expression(&given[1]));
+        let call = Code::call("rewriter.clone", vec![op.term.prefixed('*')], Ty::OP);
+        let copy = printer.performs("Operation *", "copy", &call);
+        let target = copy.term.prefixed('*');
+        printer.runs(target.method("setOperands", vec![range("ValueRange", &operands)]));
+        printer.collected(target.member("getResults()"), Ty::VALUE)
+    }
+
     fn build(&self, printer: &mut Printer, op: &Op, arguments: &[Expr]) -> Value {
         let signature = &op.signature;
         let given: Vec<_> = arguments.iter().map(|it| printer.value(it)).collect();
@@ -205,6 +215,7 @@ impl Target for OnIr<'_> {
             Intrinsic::Build(name) if let Some(op) = printer.model.ops.get(name) => {
                 self.build(printer, op, given)
             }
+            Intrinsic::Copy(changed) if changed.is_empty() => self.copy(printer, given),
             _ => printer.unsupported("it uses more than tensor ops and their types", ty),
         }
     }

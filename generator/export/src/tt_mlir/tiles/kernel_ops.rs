@@ -39,11 +39,11 @@ pub fn add<'a>(export: &Export, op: &TileOp<'a>, patch: &mut Patch) -> Result<Ve
 
 fn to_cpp(function: &Function, class: &str, header: &str, patch: &mut Patch) {
     let (name, op) = (format!("\"{}\"", function.name.value), format!("ttkernel::{class}"));
-    patch.insert(
-        "ttkernel_to_emitc",
-        class,
-        format!("        TTKernelToEmitCOpaqueRewriter<{op}>,"),
-    );
+    // A call of its own, since the tree's lists are near clang's limit of template arguments.
+    let pattern = format!("TTKernelToEmitCOpaqueRewriter<{op}>");
+    let registration =
+        format!("    patterns.add<{pattern}>(typeConverter, patterns.getContext());");
+    patch.insert("ttkernel_registration", class, registration);
     let key = format!("{{{name},");
     patch.ensure("kernel_header", &name, format!("        {key:50} {{\"{header}\", \"\"}}}},"));
 

@@ -6,7 +6,7 @@ mod to_ttkernel;
 
 pub use chain::compose;
 
-use super::names::{attr_getter, class};
+use super::names::attr_getter;
 use super::{Export, Patch};
 use crate::tablegen::op::builtin_attr;
 use crate::tablegen::prose;
@@ -72,13 +72,14 @@ fn path<'a>(export: &Export<'a>) -> Result<Option<Result<Path<'a>, String>>> {
     }
     let tablegen = export.tree.original("d2m_op")?;
     let steps = path.steps.iter().map(|step| {
-        let (class, mnemonic) = d2m_names(&export.model.tiles[&step.spec.value]);
-        let name = &step.spec.value;
+        let (spec, inputs) =
+            step.as_op().ok_or("Only `steps` that call other ops are exported.")?;
+        let (name, (class, mnemonic)) = (&spec.value, d2m_names(&export.model.tiles[&spec.value]));
         let is_exported =
             export.tree.has_exported(name) || export.together.iter().any(|it| it.name == *name);
         let class = defined(&tablegen, &mnemonic).or(is_exported.then_some(class));
         let class = class.ok_or(format!("The tree has no d2m.{mnemonic}, which `steps` calls."))?;
-        Ok((class, &step.inputs[..]))
+        Ok((class, inputs))
     });
     Ok(Some(steps.collect::<Result<_, String>>().map(Path::Steps)))
 }
@@ -124,7 +125,7 @@ pub fn is_exported(export: &Export) -> Result<bool> {
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let (Some(op), Some(path)) = (export.ttir, path(export)?) else { return Ok(()) };
-    let source = format!("ttir::{}", class(&op.signature));
+    let source = format!("ttir::{}", export.definitions.class(&op.signature));
     let branch = |body: String| {
         format!("    }} else if constexpr (std::is_same_v<ConcreteOp, {source}>) {{\n{body}")
     };
@@ -157,8 +158,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
                 &source,
                 branch(composition(&steps, op.signature.operands.len())),
             );
-            let last = export.model.tiles[&export.spec.name].steps.last();
-            let last = last.map(|step| d2m_names(&export.model.tiles[&step.spec.value]).1);
+            let last = export.model.tiles[&export.spec.name].last_op(&export.model.tiles);
+            let last = last.map(|name| format!("tile_{name}"));
             (steps[steps.len() - 1].0.clone(), last.unwrap_or_default())
         }
     };

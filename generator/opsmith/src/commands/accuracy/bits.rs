@@ -12,7 +12,7 @@ use judge::library::Options;
 use model::tile::{Function, Kernel};
 use serde_json::json;
 use sfpu::accuracy::Format;
-use sim::{Arch, Tensor};
+use sim::Tensor;
 
 const SERVICE: Service = Service {
     name: "tile_sweep",
@@ -25,39 +25,64 @@ const SHOWN_REGIONS: usize = 8;
 
 /// Whether nothing that could be compared differs.
 pub fn compare(subject: &Subject, workspace: &Workspace, library: &Options) -> Result<bool> {
-    let mut chip = open(workspace, library)?;
+    let mut chip = open(subject.chip, workspace, library)?;
     match &chip {
         Ok(chip) => println!("\nBits, against real kernels: {}, {}", chip.title, chip.arch),
         Err(why) => println!("\nBits, against `digest` alone: {why}"),
     }
-    let (Kernel { api, program, pattern, .. }, mut is_same) = (subject.kernel, true);
+    let (kernels, mut is_same) = (subject.path.float_functions(), true);
     for format in Format::ALL {
-        let (name, operands) = (format.name(), format.operands(api.inputs.len()));
-        let run = |call: sfpu::Call, output: &mut sfpu::Tile| program.run(*pattern, call, output);
-        let ours = format.results(&run, false, &subject.params, &operands);
-        let recorded = subject.path.digests.iter().find(|it| it.0 == format).map(|it| &it.1);
-        let holds = recorded.is_none_or(|recorded| *recorded == digest(&ours));
-        is_same &= holds;
-        if recorded.is_some() {
-            println!("  {name}: `digest` {}", if holds { "holds" } else { "FAILED" });
-        }
-        let Ok(chip) = &mut chip else { continue };
-        match on_chip(chip, subject, format, &operands)? {
-            Ok(theirs) => {
-                is_same &= print_differences(name, &operands, &ours, &theirs);
-                if recorded != Some(&digest(&theirs)) {
-                    println!("  To record the chip's: digest.{name} = \"{}\"", digest(&theirs));
+        let (name, mut ours, mut theirs) = (format.name(), Vec::new(), Vec::new());
+        for kernel @ Kernel { api, program, pattern, .. } in kernels {
+            let (operands, params) =
+                (format.operands(api.inputs.len()), &subject.params[..api.params.len()]);
+            let run =
+                |call: sfpu::Call, output: &mut sfpu::Tile| program.run(*pattern, call, output);
+            let own = format.results(&run, (subject.chip, false), params, &operands);
+            let title = if kernels.len() > 1 {
+                format!("{name}, {}", api.tile.value)
+            } else {
+                name.to_owned()
+            };
+            match chip
+                .as_mut()
+                .map(|chip| on_chip(chip, (kernel, params), format, &operands))
+                .ok()
+                .transpose()?
+            {
+                Some(Ok(real)) => {
+                    is_same &= print_differences(&title, &operands, &own, &real);
+                    theirs.extend(real);
                 }
+                Some(Err(Halt::NotJudged(why))) => {
+                    println!("  {title}: not judged: {}", why.message)
+                }
+                Some(Err(Halt::Failed(why))) => return Err(why.into()),
+                None => {}
             }
-            Err(Halt::NotJudged(why)) => println!("  {name}: not judged: {}", why.message),
-            Err(Halt::Failed(why)) => return Err(why.into()),
+            ours.extend(own);
+        }
+        let recorded =
+            subject.path.digests.iter().find(|it| it.0 == (subject.chip, format)).map(|it| &it.1);
+        if let Some(recorded) = recorded {
+            let holds = *recorded == digest(&ours);
+            println!("  {name}: `digest` {}", if holds { "holds" } else { "FAILED" });
+            is_same &= holds;
+        }
+        if theirs.len() == ours.len() && !theirs.is_empty() && recorded != Some(&digest(&theirs)) {
+            let (chip, digest) = (subject.chip.name(), digest(&theirs));
+            println!("  To record the chip's: digest.{chip}.{name} = \"{digest}\"");
         }
     }
     Ok(is_same)
 }
 
-/// A Wormhole, or why there is none.
-fn open(workspace: &Workspace, library: &Options) -> Result<Result<Chip, String>> {
+/// Such a chip, or why there is none.
+fn open(
+    wanted: sfpu::Chip,
+    workspace: &Workspace,
+    library: &Options,
+) -> Result<Result<Chip, String>> {
     if !chip::is_present() {
         return Ok(Err(NO_CHIP.to_owned()));
     }
@@ -65,14 +90,14 @@ fn open(workspace: &Workspace, library: &Options) -> Result<Result<Chip, String>
     let python = python.with_context(|| format!("no Python with ttnn is named: {HOW_TO_GET}"))?;
     let chip = Chip::open_with(SERVICE, &python, None, library.timeout(judge::KERNEL_SECONDS))?;
     Ok(match chip.arch {
-        Arch::Wormhole => Ok(chip),
-        other => Err(format!("the formula is Wormhole's, and the chip is {other}")),
+        arch if wanted == backend::vector_unit(arch) => Ok(chip),
+        other => Err(format!("the chip is {other}, which `--arch {}` compares with", other.name())),
     })
 }
 
 fn on_chip(
     chip: &mut Chip,
-    Subject { kernel: Kernel { api, .. }, params, .. }: &Subject,
+    (Kernel { api, .. }, params): (&Kernel, &[u32]),
     format: Format,
     operands: &[Vec<f32>],
 ) -> Result<Result<Vec<f32>, Halt>> {

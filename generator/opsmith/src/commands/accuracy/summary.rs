@@ -6,7 +6,7 @@ use model::Model;
 use serde_json::{Value, json};
 
 pub fn summary(model: &Model, name: &str) -> Result<Value> {
-    let subject = Subject::new(model, name)?;
+    let subject = Subject::new(model, name, sfpu::Chip::Wormhole)?;
     let (mut curves, mut rows) = (Vec::new(), Vec::new());
     for (title, format, approx) in subject.modes() {
         let sweep = subject.sweep(format, approx, &subject.params);

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -18,80 +18,116 @@ ALWI void erf_tile(uint32_t idst) {
     __emule_dst_check(idst, "erf_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::copysign(wormhole::min(wormhole::abs(input), 10.0f), input);
-        const float square = wormhole::mul(x, x);
+        const float bounded = vector_unit::least(vector_unit::magnitude(input), 10.0f);
+        const float x = std::copysign(bounded, input);
+        const float square = vector_unit::times(x, x);
         const bool twice = !fast_and_approx;
         float result;
         if (DST_ACCUM_MODE) {
             float polynomial = -2.8632063e-10f;
-            polynomial = wormhole::mad(polynomial, square, 2.7384647e-8f);
-            polynomial = wormhole::mad(polynomial, square, 1.7678321e-5f);
-            polynomial = wormhole::mad(polynomial, square, 0.00061307044f);
-            polynomial = wormhole::mad(polynomial, square, 0.0056230435f);
-            polynomial = wormhole::mad(polynomial, square, 0.062133435f);
-            polynomial = wormhole::mad(polynomial, square, 0.21477433f);
-            polynomial = wormhole::mad(polynomial, square, 1.1283791f);
-            const float above = wormhole::mul(x, polynomial);
+            polynomial = vector_unit::mad(polynomial, square, 2.7384647e-8f);
+            polynomial = vector_unit::mad(polynomial, square, 1.7678321e-5f);
+            polynomial = vector_unit::mad(polynomial, square, 0.00061307044f);
+            polynomial = vector_unit::mad(polynomial, square, 0.0056230435f);
+            polynomial = vector_unit::mad(polynomial, square, 0.062133435f);
+            polynomial = vector_unit::mad(polynomial, square, 0.21477433f);
+            polynomial = vector_unit::mad(polynomial, square, 1.1283791f);
+            const float above = vector_unit::times(x, polynomial);
             float below = -6.7350726e-12f;
-            below = wormhole::mad(below, square, -3.5153889e-9f);
-            below = wormhole::mad(below, square, 1.3156344e-6f);
-            below = wormhole::mad(below, square, 0.00013179057f);
-            below = wormhole::mad(below, square, 0.0019545555f);
-            below = wormhole::mad(below, square, 0.019642571f);
-            below = wormhole::mad(below, square, 0.12961707f);
-            below = wormhole::mad(below, square, 0.52367276f);
-            below = wormhole::mad(below, square, 1.0f);
-            const int32_t word = __builtin_bit_cast(int32_t, below);
-            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-            float guess = 0.3232325f;
-            guess = wormhole::mad(guess, minus, 1.454546f);
-            guess = wormhole::mad(guess, minus, 2.1212125f);
-            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-            float refined;
-            if (twice) {
-                refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+            below = vector_unit::mad(below, square, -3.5153889e-9f);
+            below = vector_unit::mad(below, square, 1.3156344e-6f);
+            below = vector_unit::mad(below, square, 0.00013179057f);
+            below = vector_unit::mad(below, square, 0.0019545555f);
+            below = vector_unit::mad(below, square, 0.019642571f);
+            below = vector_unit::mad(below, square, 0.12961707f);
+            below = vector_unit::mad(below, square, 0.52367276f);
+            below = vector_unit::mad(below, square, 1.0f);
+            float inverse;
+            if (vector_unit::blackhole) {
+                const float guess = vector_unit::rough_inverse(below);
+                const float miss = vector_unit::mad(below, guess, -2.0f);
+                const float once = vector_unit::mad(guess, -miss, -0.0f);
+                float value;
+                if (twice) {
+                    value = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
+                } else {
+                    value = once;
+                }
+                inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value;
             } else {
-                refined = once;
+                const int32_t word = __builtin_bit_cast(int32_t, below);
+                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                float guess_0 = 0.3232325f;
+                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                const float sum = vector_unit::mad(minus, guess_0, 1.0f);
+                const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
+                float refined;
+                if (twice) {
+                    refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                } else {
+                    refined = once_0;
+                }
+                const float value_0 = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_0, 0.5f));
+                inverse = std::copysign(newton_inverse, below);
             }
-            const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-            const float inverse = std::copysign(wormhole::mul(refined, product), below);
-            result = wormhole::min(wormhole::max(wormhole::mul(above, inverse), -1.0f), 1.0f);
+            const float bounded_0 = vector_unit::greatest(vector_unit::times(above, inverse), -1.0f);
+            result = vector_unit::least(bounded_0, 1.0f);
         } else {
             float polynomial_0 = 0.00074481184f;
-            polynomial_0 = wormhole::mad(polynomial_0, square, 0.04540028f);
-            polynomial_0 = wormhole::mad(polynomial_0, square, 0.2760921f);
-            polynomial_0 = wormhole::mad(polynomial_0, square, 1.1280932f);
-            const float above_0 = wormhole::mul(x, polynomial_0);
+            polynomial_0 = vector_unit::mad(polynomial_0, square, 0.04540028f);
+            polynomial_0 = vector_unit::mad(polynomial_0, square, 0.2760921f);
+            polynomial_0 = vector_unit::mad(polynomial_0, square, 1.1280932f);
+            const float above_0 = vector_unit::times(x, polynomial_0);
             float below_0 = 2.4813862e-5f;
-            below_0 = wormhole::mad(below_0, square, 0.008284461f);
-            below_0 = wormhole::mad(below_0, square, 0.13675764f);
-            below_0 = wormhole::mad(below_0, square, 0.5743919f);
-            below_0 = wormhole::mad(below_0, square, 1.0f);
-            const int32_t word_0 = __builtin_bit_cast(int32_t, below_0);
-            const float minus_0 = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
-            float guess_0 = 0.3232325f;
-            guess_0 = wormhole::mad(guess_0, minus_0, 1.454546f);
-            guess_0 = wormhole::mad(guess_0, minus_0, 2.1212125f);
-            const float once_0 = wormhole::mad(guess_0, wormhole::mad(minus_0, guess_0, 1.0f), guess_0);
-            float refined_0;
-            if (twice) {
-                refined_0 = wormhole::mad(once_0, wormhole::mad(minus_0, once_0, 1.0f), once_0);
+            below_0 = vector_unit::mad(below_0, square, 0.008284461f);
+            below_0 = vector_unit::mad(below_0, square, 0.13675764f);
+            below_0 = vector_unit::mad(below_0, square, 0.5743919f);
+            below_0 = vector_unit::mad(below_0, square, 1.0f);
+            float inverse_0;
+            if (vector_unit::blackhole) {
+                const float guess_1 = vector_unit::rough_inverse(below_0);
+                const float miss_0 = vector_unit::mad(below_0, guess_1, -2.0f);
+                const float once_1 = vector_unit::mad(guess_1, -miss_0, -0.0f);
+                float value_1;
+                if (twice) {
+                    const float negated = -vector_unit::mad(below_0, once_1, -2.0f);
+                    value_1 = vector_unit::mad(once_1, negated, -0.0f);
+                } else {
+                    value_1 = once_1;
+                }
+                inverse_0 = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess_1 : value_1;
             } else {
-                refined_0 = once_0;
+                const int32_t word_0 = __builtin_bit_cast(int32_t, below_0);
+                const float minus_0 = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
+                float guess_2 = 0.3232325f;
+                guess_2 = vector_unit::mad(guess_2, minus_0, 1.454546f);
+                guess_2 = vector_unit::mad(guess_2, minus_0, 2.1212125f);
+                const float sum_0 = vector_unit::mad(minus_0, guess_2, 1.0f);
+                const float once_2 = vector_unit::mad(guess_2, sum_0, guess_2);
+                float refined_0;
+                if (twice) {
+                    const float sum_1 = vector_unit::mad(minus_0, once_2, 1.0f);
+                    refined_0 = vector_unit::mad(once_2, sum_1, once_2);
+                } else {
+                    refined_0 = once_2;
+                }
+                const float value_2 = __builtin_bit_cast(float, (~word_0) & 0x7f800000);
+                const float newton_inverse_0 = vector_unit::times(refined_0, vector_unit::times(value_2, 0.5f));
+                inverse_0 = std::copysign(newton_inverse_0, below_0);
             }
-            const float product_0 = wormhole::mul(__builtin_bit_cast(float, (~word_0) & 0x7f800000), 0.5f);
-            const float inverse_0 = std::copysign(wormhole::mul(refined_0, product_0), below_0);
-            const float bounded = wormhole::max(wormhole::mul(above_0, inverse_0), -1.0f);
-            result = wormhole::min(bounded, 1.0f);
+            const float bounded_1 = vector_unit::greatest(vector_unit::times(above_0, inverse_0), -1.0f);
+            result = vector_unit::least(bounded_1, 1.0f);
         }
-        float value;
+        float value_3;
         if (DST_ACCUM_MODE) {
-            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_3 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
             const int32_t word_1 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
-            value = wormhole::to_bf16(__builtin_bit_cast(float, word_1));
+            value_3 = vector_unit::to_bf16(__builtin_bit_cast(float, word_1));
         }
-        __emule_compute_ctx().dst[idst][i] = value;
+        __emule_compute_ctx().dst[idst][i] = value_3;
     }
 }
 
@@ -101,50 +137,61 @@ ALWI void erfc_tile(uint32_t idst) {
     __emule_dst_check(idst, "erfc_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = wormhole::min(wormhole::abs(input), 5.0f);
-        const bool is_near = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.5f)) < 0;
+        const float size = vector_unit::least(vector_unit::magnitude(input), 5.0f);
+        const bool is_near = vector_unit::compare(size, 2.5f) < 0;
         float polynomial = 0.013746745f;
-        polynomial = wormhole::mad(polynomial, size, -0.15691982f);
-        polynomial = wormhole::mad(polynomial, size, 0.68185544f);
-        polynomial = wormhole::mad(polynomial, size, -1.3375676f);
-        polynomial = wormhole::mad(polynomial, size, 1.0000234f);
+        polynomial = vector_unit::mad(polynomial, size, -0.15691982f);
+        polynomial = vector_unit::mad(polynomial, size, 0.68185544f);
+        polynomial = vector_unit::mad(polynomial, size, -1.3375676f);
+        polynomial = vector_unit::mad(polynomial, size, 1.0000234f);
         float polynomial_0 = -4.7387182e-8f;
-        polynomial_0 = wormhole::mad(polynomial_0, size, 9.143977e-7f);
-        polynomial_0 = wormhole::mad(polynomial_0, size, -6.6162156e-6f);
-        polynomial_0 = wormhole::mad(polynomial_0, size, 2.1275577e-5f);
-        polynomial_0 = wormhole::mad(polynomial_0, size, -2.5655238e-5f);
+        polynomial_0 = vector_unit::mad(polynomial_0, size, 9.143977e-7f);
+        polynomial_0 = vector_unit::mad(polynomial_0, size, -6.6162156e-6f);
+        polynomial_0 = vector_unit::mad(polynomial_0, size, 2.1275577e-5f);
+        polynomial_0 = vector_unit::mad(polynomial_0, size, -2.5655238e-5f);
         const float above = is_near ? polynomial : polynomial_0;
         float polynomial_1 = 0.028375532f;
-        polynomial_1 = wormhole::mad(polynomial_1, size, 0.025104774f);
-        polynomial_1 = wormhole::mad(polynomial_1, size, -0.0034568668f);
-        polynomial_1 = wormhole::mad(polynomial_1, size, 0.43667087f);
-        polynomial_1 = wormhole::mad(polynomial_1, size, -0.20801517f);
-        polynomial_1 = wormhole::mad(polynomial_1, size, 1.0f);
+        polynomial_1 = vector_unit::mad(polynomial_1, size, 0.025104774f);
+        polynomial_1 = vector_unit::mad(polynomial_1, size, -0.0034568668f);
+        polynomial_1 = vector_unit::mad(polynomial_1, size, 0.43667087f);
+        polynomial_1 = vector_unit::mad(polynomial_1, size, -0.20801517f);
+        polynomial_1 = vector_unit::mad(polynomial_1, size, 1.0f);
         float polynomial_2 = -0.021375392f;
-        polynomial_2 = wormhole::mad(polynomial_2, size, 0.12677097f);
-        polynomial_2 = wormhole::mad(polynomial_2, size, -0.13888636f);
-        polynomial_2 = wormhole::mad(polynomial_2, size, -0.20572184f);
-        polynomial_2 = wormhole::mad(polynomial_2, size, -0.16457209f);
-        polynomial_2 = wormhole::mad(polynomial_2, size, 1.0f);
+        polynomial_2 = vector_unit::mad(polynomial_2, size, 0.12677097f);
+        polynomial_2 = vector_unit::mad(polynomial_2, size, -0.13888636f);
+        polynomial_2 = vector_unit::mad(polynomial_2, size, -0.20572184f);
+        polynomial_2 = vector_unit::mad(polynomial_2, size, -0.16457209f);
+        polynomial_2 = vector_unit::mad(polynomial_2, size, 1.0f);
         const float below = is_near ? polynomial_1 : polynomial_2;
-        const int32_t word = __builtin_bit_cast(int32_t, below);
-        const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = wormhole::mad(guess, minus, 1.454546f);
-        guess = wormhole::mad(guess, minus, 2.1212125f);
-        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-        const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-        const float tail = wormhole::mul(above, std::copysign(wormhole::mul(once, product), below));
+        float inverse;
+        if (vector_unit::blackhole) {
+            const float guess = vector_unit::rough_inverse(below);
+            const float miss = vector_unit::mad(below, guess, -2.0f);
+            const float once = vector_unit::mad(guess, -miss, -0.0f);
+            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : once;
+        } else {
+            const int32_t word = __builtin_bit_cast(int32_t, below);
+            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+            float guess_0 = 0.3232325f;
+            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+            const float sum = vector_unit::mad(minus, guess_0, 1.0f);
+            const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
+            const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
+            const float newton_inverse = vector_unit::times(once_0, vector_unit::times(value, 0.5f));
+            inverse = std::copysign(newton_inverse, below);
+        }
+        const float tail = vector_unit::times(above, inverse);
         const bool holds = __builtin_bit_cast(int32_t, input) < 0;
-        const float result = holds ? wormhole::sub(2.0f, tail) : tail;
-        float value;
+        const float result = holds ? vector_unit::minus(2.0f, tail) : tail;
+        float value_0;
         if (DST_ACCUM_MODE) {
-            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
             const int32_t word_0 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
-            value = wormhole::to_bf16(__builtin_bit_cast(float, word_0));
+            value_0 = vector_unit::to_bf16(__builtin_bit_cast(float, word_0));
         }
-        __emule_compute_ctx().dst[idst][i] = value;
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

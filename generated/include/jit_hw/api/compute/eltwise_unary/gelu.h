@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -20,97 +20,111 @@ ALWI void gelu_tile(uint32_t idst) {
         const float input = __emule_compute_ctx().dst[idst][i];
         float result;
         if (fast_and_approx) {
-            const float size = wormhole::abs(input);
-            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 3.0f)) < 0;
-            const float sum = wormhole::mad(size, 0.5402f, -0.1194f);
-            const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 2.0f)) < 0;
-            const float chosen = holds ? sum : wormhole::mul(size, 0.5f);
-            const bool holds_1 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.5f)) < 0;
-            const float chosen_0 = holds_0 ? wormhole::mad(size, 0.6099f, -0.2635f) : chosen;
-            const float chosen_1 = holds_1 ? wormhole::mad(size, 0.6188f, -0.2796f) : chosen_0;
-            const bool holds_2 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
-            const float chosen_2 = holds_2 ? wormhole::mad(size, 0.4939f, -0.1604f) : chosen_1;
-            const bool holds_3 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5f)) < 0;
-            const float table = holds_3 ? wormhole::mad(size, 0.1928f, -0.00010443f) : chosen_2;
-            result = wormhole::add(wormhole::mul(input, 0.5f), table);
+            const float size = vector_unit::magnitude(input);
+            const float chosen = (vector_unit::blackhole) ? -0.2795f : -0.2796f;
+            const float sum = vector_unit::mad(size, 0.5402f, -0.1194f);
+            const bool holds = vector_unit::compare(size, 3.0f) < 0;
+            const float chosen_0 = holds ? sum : vector_unit::times(size, 0.5f);
+            const float sum_0 = vector_unit::mad(size, 0.6099f, -0.2635f);
+            const float chosen_1 = vector_unit::compare(size, 2.0f) < 0 ? sum_0 : chosen_0;
+            const float sum_1 = vector_unit::mad(size, 0.6188f, chosen);
+            const float chosen_2 = vector_unit::compare(size, 1.5f) < 0 ? sum_1 : chosen_1;
+            const float sum_2 = vector_unit::mad(size, 0.4939f, -0.1604f);
+            const float chosen_3 = vector_unit::compare(size, 1.0f) < 0 ? sum_2 : chosen_2;
+            const float sum_3 = vector_unit::mad(size, 0.1928f, -0.00010443f);
+            const float table = vector_unit::compare(size, 0.5f) < 0 ? sum_3 : chosen_3;
+            result = vector_unit::plus(vector_unit::times(input, 0.5f), table);
         } else {
             float share;
             if (is_fp32_dest_acc_en) {
-                const float x = wormhole::min(wormhole::mul(input, 0.70710677f), 10.0f);
-                const float square = wormhole::mul(x, x);
+                const float x = vector_unit::least(vector_unit::times(input, 0.70710677f), 10.0f);
+                const float square = vector_unit::times(x, x);
                 float polynomial = -2.8632063e-10f;
-                polynomial = wormhole::mad(polynomial, square, 2.7384647e-8f);
-                polynomial = wormhole::mad(polynomial, square, 1.7678321e-5f);
-                polynomial = wormhole::mad(polynomial, square, 0.00061307044f);
-                polynomial = wormhole::mad(polynomial, square, 0.0056230435f);
-                polynomial = wormhole::mad(polynomial, square, 0.062133435f);
-                polynomial = wormhole::mad(polynomial, square, 0.21477433f);
-                polynomial = wormhole::mad(polynomial, square, 1.1283791f);
-                const float above = wormhole::mul(x, polynomial);
+                polynomial = vector_unit::mad(polynomial, square, 2.7384647e-8f);
+                polynomial = vector_unit::mad(polynomial, square, 1.7678321e-5f);
+                polynomial = vector_unit::mad(polynomial, square, 0.00061307044f);
+                polynomial = vector_unit::mad(polynomial, square, 0.0056230435f);
+                polynomial = vector_unit::mad(polynomial, square, 0.062133435f);
+                polynomial = vector_unit::mad(polynomial, square, 0.21477433f);
+                polynomial = vector_unit::mad(polynomial, square, 1.1283791f);
+                const float above = vector_unit::times(x, polynomial);
                 float below = -6.7350726e-12f;
-                below = wormhole::mad(below, square, -3.5153889e-9f);
-                below = wormhole::mad(below, square, 1.3156344e-6f);
-                below = wormhole::mad(below, square, 0.00013179057f);
-                below = wormhole::mad(below, square, 0.0019545555f);
-                below = wormhole::mad(below, square, 0.019642571f);
-                below = wormhole::mad(below, square, 0.12961707f);
-                below = wormhole::mad(below, square, 0.52367276f);
-                below = wormhole::mad(below, square, 1.0f);
-                const int32_t word = __builtin_bit_cast(int32_t, below);
-                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-                float guess = 0.3232325f;
-                guess = wormhole::mad(guess, minus, 1.454546f);
-                guess = wormhole::mad(guess, minus, 2.1212125f);
-                const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-                const float refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
-                const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-                const float inverse = std::copysign(wormhole::mul(refined, product), below);
-                const float error = wormhole::min(wormhole::max(wormhole::mul(above, inverse), -1.0f), 1.0f);
-                const bool holds_4 = __builtin_bit_cast(int32_t, wormhole::sub(error, -1.0f)) == 0;
-                share = holds_4 ? 2.9802322e-8f : wormhole::mad(error, 0.5f, 0.5f);
+                below = vector_unit::mad(below, square, -3.5153889e-9f);
+                below = vector_unit::mad(below, square, 1.3156344e-6f);
+                below = vector_unit::mad(below, square, 0.00013179057f);
+                below = vector_unit::mad(below, square, 0.0019545555f);
+                below = vector_unit::mad(below, square, 0.019642571f);
+                below = vector_unit::mad(below, square, 0.12961707f);
+                below = vector_unit::mad(below, square, 0.52367276f);
+                below = vector_unit::mad(below, square, 1.0f);
+                float inverse;
+                if (vector_unit::blackhole) {
+                    const float guess = vector_unit::rough_inverse(below);
+                    const float miss = vector_unit::mad(below, guess, -2.0f);
+                    const float once = vector_unit::mad(guess, -miss, -0.0f);
+                    const float sum_4 = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
+                    inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : sum_4;
+                } else {
+                    const int32_t word = __builtin_bit_cast(int32_t, below);
+                    const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                    float guess_0 = 0.3232325f;
+                    guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                    guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                    const float sum_5 = vector_unit::mad(minus, guess_0, 1.0f);
+                    const float once_0 = vector_unit::mad(guess_0, sum_5, guess_0);
+                    const float refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                    const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                    const float newton_inverse = vector_unit::times(refined, vector_unit::times(value, 0.5f));
+                    inverse = std::copysign(newton_inverse, below);
+                }
+                const float bounded = vector_unit::greatest(vector_unit::times(above, inverse), -1.0f);
+                const float error = vector_unit::least(bounded, 1.0f);
+                const bool holds_0 = __builtin_bit_cast(int32_t, vector_unit::minus(error, -1.0f)) == 0;
+                share = holds_0 ? 2.9802322e-8f : vector_unit::mad(error, 0.5f, 0.5f);
             } else {
-                const float square_0 = wormhole::mul(input, input);
-                const float bounded = wormhole::max(wormhole::mad(square_0, -0.7213475f, 127.0f), 0.0f);
-                const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
-                const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
+                const float square_0 = vector_unit::times(input, input);
+                const float biased = vector_unit::mad(square_0, -0.7213475f, 127.0f);
+                const float bounded_0 = vector_unit::least(vector_unit::greatest(biased, 0.0f), 255.0f);
+                const float product = vector_unit::times(bounded_0, 8388608.0f);
+                const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
                 const float fraction = float(fixed & 0x7fffff);
                 float parabola = 4.79175e-15f;
-                parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
-                parabola = wormhole::mad(parabola, fraction, 1.0017248f);
+                parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
+                parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
                 const int32_t word_0 = fixed >> 23;
                 const float bell = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
                 float polynomial_0 = 0.0007595048f;
-                polynomial_0 = wormhole::mad(polynomial_0, input, 0.013809984f);
-                polynomial_0 = wormhole::mad(polynomial_0, input, 0.09541339f);
-                polynomial_0 = wormhole::mad(polynomial_0, input, 0.3036999f);
-                const float tail = wormhole::sub(wormhole::mad(bell, polynomial_0, 0.375f), 0.375f);
+                polynomial_0 = vector_unit::mad(polynomial_0, input, 0.013809984f);
+                polynomial_0 = vector_unit::mad(polynomial_0, input, 0.09541339f);
+                polynomial_0 = vector_unit::mad(polynomial_0, input, 0.3036999f);
+                const float tail = vector_unit::minus(vector_unit::mad(bell, polynomial_0, 0.375f), 0.375f);
                 float core = 7.982141e-8f;
-                core = wormhole::mad(core, square_0, -3.8082057e-6f);
-                core = wormhole::mad(core, square_0, 8.181216e-5f);
-                core = wormhole::mad(core, square_0, -0.0010717807f);
-                core = wormhole::mad(core, square_0, 0.0097720055f);
-                core = wormhole::mad(core, square_0, -0.06636104f);
-                core = wormhole::mad(core, square_0, 0.3989423f);
-                const bool holds_5 = __builtin_bit_cast(int32_t, wormhole::sub(input, -3.125f)) >= 0;
-                const bool holds_6 = __builtin_bit_cast(int32_t, wormhole::sub(input, 2.78125f)) >= 0;
-                share = holds_6 ? 1.0f : (holds_5 ? wormhole::mad(input, core, 0.5f) : tail);
+                core = vector_unit::mad(core, square_0, -3.8082057e-6f);
+                core = vector_unit::mad(core, square_0, 8.181216e-5f);
+                core = vector_unit::mad(core, square_0, -0.0010717807f);
+                core = vector_unit::mad(core, square_0, 0.0097720055f);
+                core = vector_unit::mad(core, square_0, -0.06636104f);
+                core = vector_unit::mad(core, square_0, 0.3989423f);
+                const bool holds_1 = vector_unit::compare(input, -3.125f) >= 0;
+                const float chosen_4 = holds_1 ? vector_unit::mad(input, core, 0.5f) : tail;
+                share = vector_unit::compare(input, 2.78125f) >= 0 ? 1.0f : chosen_4;
             }
-            float value;
+            float value_0;
             if (is_fp32_dest_acc_en) {
-                value = wormhole::sub(input, input);
+                value_0 = vector_unit::minus(input, input);
             } else {
-                value = 0.0f;
+                value_0 = 0.0f;
             }
-            const bool holds_7 = __builtin_bit_cast(int32_t, wormhole::sub(input, -5.5425944f)) > 0;
-            result = holds_7 ? wormhole::mul(input, share) : value;
+            const bool holds_2 = vector_unit::compare(input, -5.5425944f) > 0;
+            result = holds_2 ? vector_unit::times(input, share) : value_0;
         }
-        float value_0;
+        float value_1;
         if (is_fp32_dest_acc_en) {
-            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_1 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_0;
+        __emule_compute_ctx().dst[idst][i] = value_1;
     }
 }
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -16,108 +16,127 @@ ALWI void i1_tile(uint32_t idst) {
     __emule_dst_check(idst, "i1_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float x = std::copysign(wormhole::min(wormhole::abs(input), 88.5f), input);
-        const float square = wormhole::mul(x, x);
+        const float bounded = vector_unit::least(vector_unit::magnitude(input), 88.5f);
+        const float x = std::copysign(bounded, input);
+        const float square = vector_unit::times(x, x);
         float above;
         if (DST_ACCUM_MODE) {
             above = 1.2293556e-12f;
-            above = wormhole::mad(above, square, 7.7937085e-10f);
-            above = wormhole::mad(above, square, 2.0916868e-7f);
-            above = wormhole::mad(above, square, 2.8397364e-5f);
-            above = wormhole::mad(above, square, 0.0019247246f);
-            above = wormhole::mad(above, square, 0.05681939f);
-            above = wormhole::mad(above, square, 0.5f);
+            above = vector_unit::mad(above, square, 7.7937085e-10f);
+            above = vector_unit::mad(above, square, 2.0916868e-7f);
+            above = vector_unit::mad(above, square, 2.8397364e-5f);
+            above = vector_unit::mad(above, square, 0.0019247246f);
+            above = vector_unit::mad(above, square, 0.05681939f);
+            above = vector_unit::mad(above, square, 0.5f);
         } else {
             above = 2.0223499e-5f;
-            above = wormhole::mad(above, square, 0.0016126292f);
-            above = wormhole::mad(above, square, 0.054503594f);
-            above = wormhole::mad(above, square, 0.49992737f);
+            above = vector_unit::mad(above, square, 0.0016126292f);
+            above = vector_unit::mad(above, square, 0.054503594f);
+            above = vector_unit::mad(above, square, 0.49992737f);
         }
         float below;
         if (DST_ACCUM_MODE) {
             below = 7.43015e-19f;
-            below = wormhole::mad(below, square, -3.063553e-16f);
-            below = wormhole::mad(below, square, -3.121817e-13f);
-            below = wormhole::mad(below, square, 3.812755e-10f);
-            below = wormhole::mad(below, square, -1.9771713e-7f);
-            below = wormhole::mad(below, square, 6.126814e-5f);
-            below = wormhole::mad(below, square, -0.011361219f);
-            below = wormhole::mad(below, square, 1.0f);
+            below = vector_unit::mad(below, square, -3.063553e-16f);
+            below = vector_unit::mad(below, square, -3.121817e-13f);
+            below = vector_unit::mad(below, square, 3.812755e-10f);
+            below = vector_unit::mad(below, square, -1.9771713e-7f);
+            below = vector_unit::mad(below, square, 6.126814e-5f);
+            below = vector_unit::mad(below, square, -0.011361219f);
+            below = vector_unit::mad(below, square, 1.0f);
         } else {
             below = -2.5076133e-7f;
-            below = wormhole::mad(below, square, 0.000103336606f);
-            below = wormhole::mad(below, square, -0.016242592f);
-            below = wormhole::mad(below, square, 1.0f);
+            below = vector_unit::mad(below, square, 0.000103336606f);
+            below = vector_unit::mad(below, square, -0.016242592f);
+            below = vector_unit::mad(below, square, 1.0f);
         }
-        const float x_0 = wormhole::abs(x);
+        const float x_0 = vector_unit::magnitude(x);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, x_0)) >> 1);
         const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word)));
-        const float miss = wormhole::mul(-seed, wormhole::mul(x_0, seed));
-        const float sum = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
-        const float guess = wormhole::mul(seed, sum);
-        const float sum_0 = wormhole::mad(-guess, wormhole::mul(x_0, guess), 1.0f);
-        const float root = wormhole::mad(sum_0, wormhole::mul(0.5f, guess), guess);
-        const float square_0 = wormhole::mul(root, root);
+        const float miss = vector_unit::times(-seed, vector_unit::times(x_0, seed));
+        const float sum = vector_unit::mad(miss, vector_unit::plus(2.253305f, miss), 2.2825186f);
+        const float guess = vector_unit::times(seed, sum);
+        const float sum_0 = vector_unit::mad(-guess, vector_unit::times(x_0, guess), 1.0f);
+        const float root = vector_unit::mad(sum_0, vector_unit::times(0.5f, guess), guess);
+        const float square_0 = vector_unit::times(root, root);
         float series = -0.33467922f;
-        series = wormhole::mad(series, square_0, -0.019748323f);
-        series = wormhole::mad(series, square_0, -0.043674592f);
-        series = wormhole::mad(series, square_0, -0.046652924f);
-        series = wormhole::mad(series, square_0, -0.14960496f);
-        series = wormhole::mad(series, square_0, 0.3989423f);
-        const int32_t word_0 = __builtin_bit_cast(int32_t, below);
-        const float minus = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
-        float guess_0 = 0.3232325f;
-        guess_0 = wormhole::mad(guess_0, minus, 1.454546f);
-        guess_0 = wormhole::mad(guess_0, minus, 2.1212125f);
-        const float once = wormhole::mad(guess_0, wormhole::mad(minus, guess_0, 1.0f), guess_0);
-        float refined;
-        if (!APPROX) {
-            refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
-        } else {
-            refined = once;
-        }
+        series = vector_unit::mad(series, square_0, -0.019748323f);
+        series = vector_unit::mad(series, square_0, -0.043674592f);
+        series = vector_unit::mad(series, square_0, -0.046652924f);
+        series = vector_unit::mad(series, square_0, -0.14960496f);
+        series = vector_unit::mad(series, square_0, 0.3989423f);
+        const bool twice = !APPROX;
         float exp_exact;
         if (DST_ACCUM_MODE) {
-            const float product = wormhole::mul(x_0, 1.442695f);
+            const float product = vector_unit::times(x_0, 1.442695f);
             const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
             const float times = float(turns);
-            const float sum_1 = wormhole::mad(times, -0.69314575f, x_0);
-            const float less_log_two = wormhole::mad(times, -1.4286068e-6f, sum_1);
+            const float sum_1 = vector_unit::mad(times, -0.69314575f, x_0);
+            const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum_1);
             float mantissa = 0.0013780594f;
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.0083731245f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.041669536f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.16666472f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 0.49999985f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
-            mantissa = wormhole::mad(mantissa, less_log_two, 1.0f);
-            const int32_t word_1 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
-            const int32_t place = int32_t(uint32_t(word_1) + uint32_t(turns));
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.0083731245f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.041669536f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.16666472f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 0.49999985f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
+            mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
+            const int32_t word_0 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+            const int32_t place = int32_t(uint32_t(word_0) + uint32_t(turns));
             const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
             const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
             exp_exact = std::isnan(x_0) ? x_0 : times_power_of_two;
         } else {
-            const float bounded = wormhole::max(wormhole::mad(x_0, 1.442695f, 127.0f), 0.0f);
-            const float product_0 = wormhole::mul(wormhole::min(bounded, 255.0f), 8388608.0f);
+            const float bounded_0 = vector_unit::greatest(vector_unit::mad(x_0, 1.442695f, 127.0f), 0.0f);
+            const float product_0 = vector_unit::times(vector_unit::least(bounded_0, 255.0f), 8388608.0f);
             const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
             const float fraction = float(fixed & 0x7fffff);
             float parabola = 4.79175e-15f;
-            parabola = wormhole::mad(parabola, fraction, 7.8396354e-8f);
-            parabola = wormhole::mad(parabola, fraction, 1.0017248f);
-            const int32_t word_2 = fixed >> 23;
-            exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_2 & 255) << 23));
+            parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
+            parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
+            const int32_t word_1 = fixed >> 23;
+            exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_1 & 255) << 23));
         }
-        const float product_1 = wormhole::mul(__builtin_bit_cast(float, (~word_0) & 0x7f800000), 0.5f);
-        const float inverse = std::copysign(wormhole::mul(refined, product_1), below);
-        const float value_0 = std::copysign(wormhole::mul(wormhole::mul(exp_exact, root), series), x);
-        const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(x_0, 10.0f)) > 0;
-        const float result = holds ? value_0 : wormhole::mul(wormhole::mul(above, x), inverse);
-        float value_1;
-        if (DST_ACCUM_MODE) {
-            value_1 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        const float product_1 = vector_unit::times(vector_unit::times(exp_exact, root), series);
+        float inverse;
+        if (vector_unit::blackhole) {
+            const float guess_0 = vector_unit::rough_inverse(below);
+            const float miss_0 = vector_unit::mad(below, guess_0, -2.0f);
+            const float once = vector_unit::mad(guess_0, -miss_0, -0.0f);
+            float value_0;
+            if (twice) {
+                value_0 = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
+            } else {
+                value_0 = once;
+            }
+            inverse = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess_0 : value_0;
         } else {
-            value_1 = wormhole::to_bf16(result);
+            const int32_t word_2 = __builtin_bit_cast(int32_t, below);
+            const float minus = __builtin_bit_cast(float, (word_2 & 0x7fffff) | int32_t(0xbf800000));
+            float guess_1 = 0.3232325f;
+            guess_1 = vector_unit::mad(guess_1, minus, 1.454546f);
+            guess_1 = vector_unit::mad(guess_1, minus, 2.1212125f);
+            const float sum_2 = vector_unit::mad(minus, guess_1, 1.0f);
+            const float once_0 = vector_unit::mad(guess_1, sum_2, guess_1);
+            float refined;
+            if (twice) {
+                refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            } else {
+                refined = once_0;
+            }
+            const float value_1 = __builtin_bit_cast(float, (~word_2) & 0x7f800000);
+            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
+            inverse = std::copysign(newton_inverse, below);
         }
-        __emule_compute_ctx().dst[idst][i] = value_1;
+        const float product_2 = vector_unit::times(vector_unit::times(above, x), inverse);
+        const bool holds = vector_unit::compare(x_0, 10.0f) > 0;
+        const float result = holds ? std::copysign(product_1, x) : product_2;
+        float value_2;
+        if (DST_ACCUM_MODE) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = vector_unit::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 

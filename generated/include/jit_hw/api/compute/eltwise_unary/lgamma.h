@@ -8,6 +8,7 @@
 #include "jit_hw/api/compute/common.h"
 #include "jit_hw/api/compute/compute_kernel_api.h"
 #include "jit_hw/api/compute/eltwise_unary/trigonometry.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -18,35 +19,58 @@ ALWI void lgamma_stirling_tile(uint32_t idst) {
     __emule_dst_check(idst, "lgamma_stirling_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float x = __emule_compute_ctx().dst[idst][i];
-        const float z = x < 0.5f ? 1.0f - x : x;
+        const float z = vector_unit::compare(x, 0.5f) < 0 ? vector_unit::minus(1.0f, x) : x;
         const int32_t word = __builtin_bit_cast(int32_t, z);
         const int32_t word_0 = word & 0x7fffff;
         const float value = __builtin_bit_cast(float, word_0 | 0x3f800000);
         float cubic = 0.14171147f;
-        cubic = std::fma(cubic, value, -0.86891425f);
-        cubic = std::fma(cubic, value, 2.3098683f);
-        cubic = std::fma(cubic, value, -1.5826656f);
-        const float log_z = std::fma(float(int32_t(uint32_t(word >> 23) - 127u)), 0.692871f, cubic);
-        const float minus = __builtin_bit_cast(float, word_0 | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
-        const float refined = std::fma(once, std::fma(minus, once, 1.0f), once);
-        const float newton_inverse = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-        const float inverse = std::copysign(newton_inverse, z);
-        const float square = inverse * inverse;
+        cubic = vector_unit::mad(cubic, value, -0.86891425f);
+        cubic = vector_unit::mad(cubic, value, 2.3098683f);
+        cubic = vector_unit::mad(cubic, value, -1.5826656f);
+        const float value_0 = float(int32_t(uint32_t(word >> 23) - 127u));
+        const float log_z = vector_unit::mad(value_0, 0.692871f, cubic);
+        float inverse;
+        if (vector_unit::blackhole) {
+            const float guess = vector_unit::rough_inverse(z);
+            const float miss = vector_unit::mad(z, guess, -2.0f);
+            const float once = vector_unit::mad(guess, -miss, -0.0f);
+            const float sum = vector_unit::mad(once, -vector_unit::mad(z, once, -2.0f), -0.0f);
+            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : sum;
+        } else {
+            const float minus = __builtin_bit_cast(float, word_0 | int32_t(0xbf800000));
+            float guess_0 = 0.3232325f;
+            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+            const float sum_0 = vector_unit::mad(minus, guess_0, 1.0f);
+            const float once_0 = vector_unit::mad(guess_0, sum_0, guess_0);
+            const float refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            const float value_1 = __builtin_bit_cast(float, (~word) & 0x7f800000);
+            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
+            inverse = std::copysign(newton_inverse, z);
+        }
+        const float square = vector_unit::times(inverse, inverse);
         float series = 0.0f;
-        series = std::fma(series, square, 0.0f);
-        series = std::fma(series, square, -0.0027777776f);
-        series = std::fma(series, square, 0.083333336f);
-        const float stirling = std::fma(inverse, series, std::fma(z - 0.5f, log_z, -z) + 0.9189385f);
-        __emule_compute_ctx().dst[idst][i] = x == 1.0f || x == 2.0f ? 0.0f : stirling;
+        series = vector_unit::mad(series, square, 0.0f);
+        series = vector_unit::mad(series, square, -0.0027777776f);
+        series = vector_unit::mad(series, square, 0.083333336f);
+        const bool holds = __builtin_bit_cast(int32_t, vector_unit::minus(x, 2.0f)) == 0;
+        const float sum_1 = vector_unit::mad(vector_unit::minus(z, 0.5f), log_z, -z);
+        const float stirling = vector_unit::mad(inverse, series, vector_unit::plus(sum_1, 0.9189385f));
+        const bool holds_0 = __builtin_bit_cast(int32_t, vector_unit::minus(x, 1.0f)) == 0 || holds;
+        const float result = holds_0 ? 0.0f : stirling;
+        float value_2;
+        if (is_fp32_dest_acc_en) {
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value_2 = vector_unit::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 
 ALWI void lgamma_stirling_float_tile_init() {}
 
+template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
 ALWI void lgamma_stirling_float_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
     __emule_dst_check(idst0, "lgamma_stirling_float_tile");
     __emule_dst_check(idst1, "lgamma_stirling_float_tile");
@@ -54,39 +78,61 @@ ALWI void lgamma_stirling_float_tile(uint32_t idst0, uint32_t idst1, uint32_t od
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float x = __emule_compute_ctx().dst[idst0][i];
         const float log_z = __emule_compute_ctx().dst[idst1][i];
-        const float z = x < 0.5f ? 1.0f - x : x;
-        const float difference = z - 0.5f;
-        const float difference_0 = z - 1.0f;
-        const float difference_1 = z - 2.0f;
-        const int32_t word = __builtin_bit_cast(int32_t, z);
-        const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = std::fma(guess, minus, 1.454546f);
-        guess = std::fma(guess, minus, 2.1212125f);
-        const float once = std::fma(guess, std::fma(minus, guess, 1.0f), guess);
-        const float refined = std::fma(once, std::fma(minus, once, 1.0f), once);
-        const float newton_inverse = refined * (__builtin_bit_cast(float, (~word) & 0x7f800000) * 0.5f);
-        const float inverse = std::copysign(newton_inverse, z);
-        const float square = inverse * inverse;
+        const float z = vector_unit::compare(x, 0.5f) < 0 ? vector_unit::minus(1.0f, x) : x;
+        const float difference = vector_unit::minus(z, 0.5f);
+        const float difference_0 = vector_unit::minus(z, 1.0f);
+        const float difference_1 = vector_unit::minus(z, 2.0f);
+        float inverse;
+        if (vector_unit::blackhole) {
+            const float guess = vector_unit::rough_inverse(z);
+            const float miss = vector_unit::mad(z, guess, -2.0f);
+            const float once = vector_unit::mad(guess, -miss, -0.0f);
+            const float sum = vector_unit::mad(once, -vector_unit::mad(z, once, -2.0f), -0.0f);
+            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : sum;
+        } else {
+            const int32_t word = __builtin_bit_cast(int32_t, z);
+            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+            float guess_0 = 0.3232325f;
+            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+            const float sum_0 = vector_unit::mad(minus, guess_0, 1.0f);
+            const float once_0 = vector_unit::mad(guess_0, sum_0, guess_0);
+            const float refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
+            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value, 0.5f));
+            inverse = std::copysign(newton_inverse, z);
+        }
+        const float square = vector_unit::times(inverse, inverse);
         float series = -0.000595238f;
-        series = std::fma(series, square, 0.0007936507f);
-        series = std::fma(series, square, -0.0027777776f);
-        series = std::fma(series, square, 0.083333336f);
+        series = vector_unit::mad(series, square, 0.0007936507f);
+        series = vector_unit::mad(series, square, -0.0027777776f);
+        series = vector_unit::mad(series, square, 0.083333336f);
         float polynomial = -0.20738555f;
-        polynomial = std::fma(polynomial, difference_0, 0.2705808f);
-        polynomial = std::fma(polynomial, difference_0, -0.40068564f);
-        polynomial = std::fma(polynomial, difference_0, 0.822467f);
-        polynomial = std::fma(polynomial, difference_0, -0.5772157f);
+        polynomial = vector_unit::mad(polynomial, difference_0, 0.2705808f);
+        polynomial = vector_unit::mad(polynomial, difference_0, -0.40068564f);
+        polynomial = vector_unit::mad(polynomial, difference_0, 0.822467f);
+        polynomial = vector_unit::mad(polynomial, difference_0, -0.5772157f);
         float polynomial_0 = -0.00738555f;
-        polynomial_0 = std::fma(polynomial_0, difference_1, 0.02058081f);
-        polynomial_0 = std::fma(polynomial_0, difference_1, -0.0673523f);
-        polynomial_0 = std::fma(polynomial_0, difference_1, 0.32246703f);
-        polynomial_0 = std::fma(polynomial_0, difference_1, 0.42278433f);
-        const float stirling = std::fma(inverse, series, std::fma(difference, log_z, -z) + 0.9189385f);
-        const bool holds = std::fabs(difference_1) <= 0.25f;
-        const float chosen = holds ? difference_1 * polynomial_0 : stirling;
-        const float chosen_0 = std::fabs(difference_0) <= 0.25f ? difference_0 * polynomial : chosen;
-        __emule_compute_ctx().dst[odst][i] = std::fabs(difference) < 0.01f ? 0.5723649f : chosen_0;
+        polynomial_0 = vector_unit::mad(polynomial_0, difference_1, 0.02058081f);
+        polynomial_0 = vector_unit::mad(polynomial_0, difference_1, -0.0673523f);
+        polynomial_0 = vector_unit::mad(polynomial_0, difference_1, 0.32246703f);
+        polynomial_0 = vector_unit::mad(polynomial_0, difference_1, 0.42278433f);
+        const float sum_1 = vector_unit::plus(vector_unit::mad(difference, log_z, -z), 0.9189385f);
+        const bool holds = vector_unit::compare(vector_unit::magnitude(difference_1), 0.25f) <= 0;
+        const float product = vector_unit::times(difference_1, polynomial_0);
+        const bool holds_0 = vector_unit::compare(vector_unit::magnitude(difference_0), 0.25f) <= 0;
+        const float chosen = holds ? product : vector_unit::mad(inverse, series, sum_1);
+        const bool holds_1 = vector_unit::compare(vector_unit::magnitude(difference), 0.01f) < 0;
+        const float chosen_0 = holds_0 ? vector_unit::times(difference_0, polynomial) : chosen;
+        const float result = holds_1 ? 0.5723649f : chosen_0;
+        float value_0;
+        if (is_fp32_dest_acc_en) {
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            const int32_t word_0 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
+            value_0 = vector_unit::to_bf16(__builtin_bit_cast(float, word_0));
+        }
+        __emule_compute_ctx().dst[odst][i] = value_0;
     }
 }
 
@@ -102,8 +148,16 @@ ALWI void lgamma_adjusted_tile(uint32_t idst0, uint32_t idst1, uint32_t idst2, u
         const float stirling = __emule_compute_ctx().dst[idst0][i];
         const float log_sine = __emule_compute_ctx().dst[idst1][i];
         const float x = __emule_compute_ctx().dst[idst2][i];
-        const float chosen = x < 0.5f ? 1.1447299f - log_sine - stirling : stirling;
-        __emule_compute_ctx().dst[odst][i] = is_fp32_dest_acc_en && std::isinf(x) ? INFINITY : chosen;
+        const float difference = vector_unit::minus(vector_unit::minus(1.1447299f, log_sine), stirling);
+        const float chosen = vector_unit::compare(x, 0.5f) < 0 ? difference : stirling;
+        const float result = is_fp32_dest_acc_en && std::isinf(x) ? INFINITY : chosen;
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value = vector_unit::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[odst][i] = value;
     }
 }
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -18,38 +18,38 @@ ALWI void log1p_tile(uint32_t idst) {
     __emule_dst_check(idst, "log1p_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float sum = wormhole::add(input, 1.0f);
+        const float sum = vector_unit::plus(input, 1.0f);
         const int32_t word = __builtin_bit_cast(int32_t, sum);
         const int32_t exponent = int32_t(uint32_t(word) - 0x3f400000u) & int32_t(0xff800000);
         const int32_t word_0 = __builtin_bit_cast(int32_t, input);
         const int32_t difference = int32_t(uint32_t(word_0) - uint32_t(exponent));
         const int32_t difference_0 = int32_t(uint32_t(int32_t(0xc0800000)) - uint32_t(exponent));
-        const float sum_0 = wormhole::mad(-0.25f, __builtin_bit_cast(float, difference_0), -1.0f);
-        const float m = wormhole::add(__builtin_bit_cast(float, difference), sum_0);
+        const float sum_0 = vector_unit::mad(-0.25f, __builtin_bit_cast(float, difference_0), -1.0f);
+        const float m = vector_unit::plus(__builtin_bit_cast(float, difference), sum_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = -0.04916382f;
-            curve = wormhole::mad(curve, m, 0.10748291f);
-            curve = wormhole::mad(curve, m, -0.13098145f);
-            curve = wormhole::mad(curve, m, 0.14416504f);
-            curve = wormhole::mad(curve, m, -0.1665039f);
-            curve = wormhole::mad(curve, m, 0.19995117f);
-            curve = wormhole::mad(curve, m, -0.2500004f);
-            curve = wormhole::mad(curve, m, 0.33333376f);
-            curve = wormhole::mad(curve, m, -0.5f);
+            curve = vector_unit::mad(curve, m, 0.10748291f);
+            curve = vector_unit::mad(curve, m, -0.13098145f);
+            curve = vector_unit::mad(curve, m, 0.14416504f);
+            curve = vector_unit::mad(curve, m, -0.1665039f);
+            curve = vector_unit::mad(curve, m, 0.19995117f);
+            curve = vector_unit::mad(curve, m, -0.2500004f);
+            curve = vector_unit::mad(curve, m, 0.33333376f);
+            curve = vector_unit::mad(curve, m, -0.5f);
         } else {
             curve = -0.25f;
-            curve = wormhole::mad(curve, m, 0.3635254f);
-            curve = wormhole::mad(curve, m, -0.50097656f);
+            curve = vector_unit::mad(curve, m, 0.3635254f);
+            curve = vector_unit::mad(curve, m, -0.50097656f);
         }
-        const float sum_1 = wormhole::mad(curve, wormhole::mul(m, m), m);
-        const float log_of_parts = wormhole::mad(float(exponent), 8.262958e-8f, sum_1);
+        const float sum_1 = vector_unit::mad(curve, vector_unit::times(m, m), m);
+        const float log_of_parts = vector_unit::mad(float(exponent), 8.262958e-8f, sum_1);
         const float result = word < 0 ? NAN : (std::isfinite(sum) ? log_of_parts : sum);
         float value;
         if (is_fp32_dest_acc_en) {
             value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -22,37 +22,74 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
     __emule_dst_check(idst, "recip_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const int32_t word = __builtin_bit_cast(int32_t, input);
-        const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-        const bool holds = approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate;
+        const float guess = vector_unit::rough_inverse(input);
         float result;
-        if ((dest_acc == ReciprocalDestAcc::FP32) || holds) {
-            float guess = 0.3232325f;
-            guess = wormhole::mad(guess, minus, 1.454546f);
-            guess = wormhole::mad(guess, minus, 2.1212125f);
-            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-            float refined;
-            if (!holds) {
-                refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
+        if (vector_unit::blackhole) {
+            if (approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate) {
+                result = guess;
             } else {
-                refined = once;
+                if (dest_acc == ReciprocalDestAcc::FP32) {
+                    const float miss = vector_unit::mad(-input, guess, 1.0f);
+                    const float sum = vector_unit::mad(vector_unit::mad(miss, miss, miss), miss, miss);
+                    result = vector_unit::mad(vector_unit::least(sum, 1.0f), guess, guess);
+                } else {
+                    const int32_t middle = __builtin_bit_cast(int32_t, guess) | 0x8000;
+                    const float value = __builtin_bit_cast(float, middle);
+                    const float sum_0 = vector_unit::mad(vector_unit::plus(input, 0.0f), value, -1.0f);
+                    const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, sum_0)) >> 16);
+                    const int32_t nudged = int32_t(uint32_t(middle) + uint32_t(word)) & int32_t(0xffff0000);
+                    result = __builtin_bit_cast(float, nudged);
+                }
             }
-            result = std::copysign(wormhole::mul(refined, product), input);
         } else {
-            float guess_0 = 0.321334f;
-            guess_0 = wormhole::mad(guess_0, minus, 1.4514148f);
-            guess_0 = wormhole::mad(guess_0, minus, 2.1200883f);
-            const float once_0 = wormhole::mad(guess_0, wormhole::mad(minus, guess_0, 1.0f), guess_0);
-            result = std::copysign(wormhole::mul(wormhole::to_bf16(once_0), product), input);
+            const int32_t word_0 = __builtin_bit_cast(int32_t, input);
+            const float minus = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
+            const float value_2 = __builtin_bit_cast(float, (~word_0) & 0x7f800000);
+            const float product = vector_unit::times(value_2, 0.5f);
+            const bool holds = approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate;
+            if ((dest_acc == ReciprocalDestAcc::FP32) || holds) {
+                const bool twice = !holds;
+                if (vector_unit::blackhole) {
+                    const float miss_0 = vector_unit::mad(input, guess, -2.0f);
+                    const float once = vector_unit::mad(guess, -miss_0, -0.0f);
+                    float value_3;
+                    if (twice) {
+                        value_3 = vector_unit::mad(once, -vector_unit::mad(input, once, -2.0f), -0.0f);
+                    } else {
+                        value_3 = once;
+                    }
+                    result = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess : value_3;
+                } else {
+                    float guess_0 = 0.3232325f;
+                    guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                    guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                    const float sum_1 = vector_unit::mad(minus, guess_0, 1.0f);
+                    const float once_0 = vector_unit::mad(guess_0, sum_1, guess_0);
+                    float refined;
+                    if (twice) {
+                        refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                    } else {
+                        refined = once_0;
+                    }
+                    result = std::copysign(vector_unit::times(refined, product), input);
+                }
+            } else {
+                float guess_1 = 0.321334f;
+                guess_1 = vector_unit::mad(guess_1, minus, 1.4514148f);
+                guess_1 = vector_unit::mad(guess_1, minus, 2.1200883f);
+                const float sum_2 = vector_unit::mad(minus, guess_1, 1.0f);
+                const float once_1 = vector_unit::mad(guess_1, sum_2, guess_1);
+                const float newton_inverse = vector_unit::times(vector_unit::to_bf16(once_1), product);
+                result = std::copysign(newton_inverse, input);
+            }
         }
-        float value;
+        float value_5;
         if (dest_acc == ReciprocalDestAcc::FP32) {
-            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_5 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value_5 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value;
+        __emule_compute_ctx().dst[idst][i] = value_5;
     }
 }
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -24,15 +24,15 @@ ALWI void rsqrt_tile(uint32_t idst) {
         float value;
         if (APPROX) {
             const float rough = __builtin_bit_cast(float, int32_t(0x5f0b3892u - uint32_t(word_0)));
-            const float sum = wormhole::mad(-rough, wormhole::mul(input, rough), 1.8909901f);
-            value = wormhole::mul(rough, sum);
+            const float sum = vector_unit::mad(-rough, vector_unit::times(input, rough), 1.8909901f);
+            value = vector_unit::times(rough, sum);
         } else {
             const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
-            const float miss = wormhole::mul(-seed, wormhole::mul(input, seed));
-            const float sum_0 = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
-            const float guess = wormhole::mul(seed, sum_0);
-            const float sum_1 = wormhole::mad(-guess, wormhole::mul(input, guess), 1.0f);
-            value = wormhole::mad(sum_1, wormhole::mul(0.5f, guess), guess);
+            const float miss = vector_unit::times(-seed, vector_unit::times(input, seed));
+            const float sum_0 = vector_unit::mad(miss, vector_unit::plus(2.253305f, miss), 2.2825186f);
+            const float guess = vector_unit::times(seed, sum_0);
+            const float sum_1 = vector_unit::mad(-guess, vector_unit::times(input, guess), 1.0f);
+            value = vector_unit::mad(sum_1, vector_unit::times(0.5f, guess), guess);
         }
         const int32_t flipped = int32_t(0x7f800000u - uint32_t(word));
         const bool holds = flipped == 0 || int32_t(uint32_t(word) << 1) == 0;
@@ -41,7 +41,7 @@ ALWI void rsqrt_tile(uint32_t idst) {
         if (is_fp32_dest_acc_en) {
             value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_0 = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value_0;
     }

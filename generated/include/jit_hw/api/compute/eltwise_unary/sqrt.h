@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -22,16 +22,17 @@ ALWI void sqrt_tile(uint32_t idst) {
         float value;
         if (APPROX) {
             const float rough = __builtin_bit_cast(float, int32_t(0x5f0b3892u - uint32_t(word_0)));
-            const float product = wormhole::mul(input, rough);
-            value = wormhole::mul(product, wormhole::mad(-rough, product, 1.8909901f));
+            const float product = vector_unit::times(input, rough);
+            const float sum = vector_unit::mad(-rough, product, 1.8909901f);
+            value = vector_unit::times(product, sum);
         } else {
             const float seed = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
-            const float miss = wormhole::mul(-seed, wormhole::mul(input, seed));
-            const float sum = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
-            const float guess = wormhole::mul(seed, sum);
-            const float root = wormhole::mul(input, guess);
-            const float sum_0 = wormhole::mad(-guess, root, 1.0f);
-            value = wormhole::mad(sum_0, wormhole::mul(0.5f, root), root);
+            const float miss = vector_unit::times(-seed, vector_unit::times(input, seed));
+            const float sum_0 = vector_unit::mad(miss, vector_unit::plus(2.253305f, miss), 2.2825186f);
+            const float guess = vector_unit::times(seed, sum_0);
+            const float root = vector_unit::times(input, guess);
+            const float sum_1 = vector_unit::mad(-guess, root, 1.0f);
+            value = vector_unit::mad(sum_1, vector_unit::times(0.5f, root), root);
         }
         const float chosen = word < 0 ? NAN : (std::isfinite(input) ? value : input);
         const float result = int32_t(uint32_t(word) << 1) == 0 ? input : chosen;
@@ -39,7 +40,7 @@ ALWI void sqrt_tile(uint32_t idst) {
         if (is_fp32_dest_acc_en) {
             value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_0 = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value_0;
     }

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
-#include "jit_hw/api/compute/wormhole_arithmetic.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -18,56 +18,58 @@ ALWI void acos_tile(uint32_t idst) {
     __emule_dst_check(idst, "acos_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = wormhole::abs(input);
-        const float half_gap = wormhole::mul(wormhole::sub(1.0f, size), 0.5f);
+        const float size = vector_unit::magnitude(input);
+        const float half_gap = vector_unit::times(vector_unit::minus(1.0f, size), 0.5f);
         const int32_t word = __builtin_bit_cast(int32_t, half_gap);
         const int32_t word_0 = int32_t(uint32_t(word) >> 1);
         float result;
         if (!is_fp32_dest_acc_en) {
-            const bool is_steep = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.625f)) >= 0;
+            const bool is_steep = vector_unit::compare(size, 0.625f) >= 0;
             const float seed = __builtin_bit_cast(float, int32_t(0x5f370000u - uint32_t(word_0)));
-            const float product = wormhole::mul(half_gap, -0.5f);
-            const float sum = wormhole::mad(wormhole::mul(seed, seed), product, 1.5f);
-            const float rsqrt_step = wormhole::mul(sum, seed);
-            const float sum_0 = wormhole::mad(wormhole::mul(rsqrt_step, rsqrt_step), product, 1.5f);
-            const float root = wormhole::mul(wormhole::mul(sum_0, rsqrt_step), half_gap);
+            const float product = vector_unit::times(half_gap, -0.5f);
+            const float sum = vector_unit::mad(vector_unit::times(seed, seed), product, 1.5f);
+            const float rsqrt_step = vector_unit::times(sum, seed);
+            const float square = vector_unit::times(rsqrt_step, rsqrt_step);
+            const float rsqrt_step_0 = vector_unit::times(vector_unit::mad(square, product, 1.5f), rsqrt_step);
+            const float root = vector_unit::times(rsqrt_step_0, half_gap);
             const float sine = !is_steep ? size : (word == 0 ? 0.0f : root);
-            const float square = wormhole::mul(sine, sine);
+            const float square_0 = vector_unit::times(sine, sine);
             float polynomial = 0.083148845f;
-            polynomial = wormhole::mad(polynomial, square, 0.06381263f);
-            polynomial = wormhole::mad(polynomial, square, 0.16771226f);
-            polynomial = wormhole::mad(polynomial, square, 0.9999786f);
-            const float angle = wormhole::mul(sine, polynomial);
-            const float chosen = is_steep ? wormhole::mad(-2.0f, angle, 1.5707964f) : angle;
-            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) <= 0;
-            result = holds ? wormhole::sub(1.5707964f, std::copysign(chosen, input)) : NAN;
+            polynomial = vector_unit::mad(polynomial, square_0, 0.06381263f);
+            polynomial = vector_unit::mad(polynomial, square_0, 0.16771226f);
+            polynomial = vector_unit::mad(polynomial, square_0, 0.9999786f);
+            const float angle = vector_unit::times(sine, polynomial);
+            const float chosen = is_steep ? vector_unit::mad(-2.0f, angle, 1.5707964f) : angle;
+            const float difference = vector_unit::minus(1.5707964f, std::copysign(chosen, input));
+            result = vector_unit::compare(size, 1.0f) <= 0 ? difference : NAN;
         } else {
-            const bool is_steep_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5625f)) >= 0;
+            const bool is_steep_0 = vector_unit::compare(size, 0.5625f) >= 0;
             const float seed_0 = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
-            const float miss = wormhole::mul(-seed_0, wormhole::mul(half_gap, seed_0));
-            const float sum_1 = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
-            const float guess = wormhole::mul(seed_0, sum_1);
-            const float root_0 = wormhole::mul(half_gap, guess);
-            const float sum_2 = wormhole::mad(-guess, root_0, 1.0f);
-            const float sqrt_refined = wormhole::mad(sum_2, wormhole::mul(0.5f, root_0), root_0);
+            const float miss = vector_unit::times(-seed_0, vector_unit::times(half_gap, seed_0));
+            const float sum_0 = vector_unit::mad(miss, vector_unit::plus(2.253305f, miss), 2.2825186f);
+            const float guess = vector_unit::times(seed_0, sum_0);
+            const float root_0 = vector_unit::times(half_gap, guess);
+            const float sum_1 = vector_unit::mad(-guess, root_0, 1.0f);
+            const float sqrt_refined = vector_unit::mad(sum_1, vector_unit::times(0.5f, root_0), root_0);
             const float sine_0 = is_steep_0 ? std::copysign(sqrt_refined, input) : -input;
-            const float square_0 = wormhole::mul(sine_0, sine_0);
+            const float square_1 = vector_unit::times(sine_0, sine_0);
             float curve = 0.04724121f;
-            curve = wormhole::mad(curve, square_0, 0.0069885254f);
-            curve = wormhole::mad(curve, square_0, 0.03387451f);
-            curve = wormhole::mad(curve, square_0, 0.044281006f);
-            curve = wormhole::mad(curve, square_0, 0.07501327f);
-            curve = wormhole::mad(curve, square_0, 0.16666664f);
-            const float angle_0 = wormhole::mad(wormhole::mul(curve, square_0), sine_0, sine_0);
-            const bool holds_0 = is_steep_0 && __builtin_bit_cast(int32_t, input) >= 0;
-            const float turned = holds_0 ? angle_0 : wormhole::add(angle_0, 1.5707964f);
-            result = word < 0 ? NAN : (is_steep_0 ? wormhole::add(turned, turned) : turned);
+            curve = vector_unit::mad(curve, square_1, 0.0069885254f);
+            curve = vector_unit::mad(curve, square_1, 0.03387451f);
+            curve = vector_unit::mad(curve, square_1, 0.044281006f);
+            curve = vector_unit::mad(curve, square_1, 0.07501327f);
+            curve = vector_unit::mad(curve, square_1, 0.16666664f);
+            const float angle_0 = vector_unit::mad(vector_unit::times(curve, square_1), sine_0, sine_0);
+            const bool holds = is_steep_0 && __builtin_bit_cast(int32_t, input) >= 0;
+            const float turned = holds ? angle_0 : vector_unit::plus(angle_0, 1.5707964f);
+            const float chosen_0 = is_steep_0 ? vector_unit::plus(turned, turned) : turned;
+            result = word < 0 ? NAN : chosen_0;
         }
         float value;
         if (is_fp32_dest_acc_en) {
             value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -81,54 +83,56 @@ ALWI void asin_tile(uint32_t idst) {
     __emule_dst_check(idst, "asin_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float size = wormhole::abs(input);
-        const float half_gap = wormhole::mul(wormhole::sub(1.0f, size), 0.5f);
+        const float size = vector_unit::magnitude(input);
+        const float half_gap = vector_unit::times(vector_unit::minus(1.0f, size), 0.5f);
         const int32_t word = __builtin_bit_cast(int32_t, half_gap);
         const int32_t word_0 = int32_t(uint32_t(word) >> 1);
         float result;
         if (!is_fp32_dest_acc_en) {
-            const bool is_steep = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.625f)) >= 0;
+            const bool is_steep = vector_unit::compare(size, 0.625f) >= 0;
             const float seed = __builtin_bit_cast(float, int32_t(0x5f370000u - uint32_t(word_0)));
-            const float product = wormhole::mul(half_gap, -0.5f);
-            const float sum = wormhole::mad(wormhole::mul(seed, seed), product, 1.5f);
-            const float rsqrt_step = wormhole::mul(sum, seed);
-            const float sum_0 = wormhole::mad(wormhole::mul(rsqrt_step, rsqrt_step), product, 1.5f);
-            const float root = wormhole::mul(wormhole::mul(sum_0, rsqrt_step), half_gap);
+            const float product = vector_unit::times(half_gap, -0.5f);
+            const float sum = vector_unit::mad(vector_unit::times(seed, seed), product, 1.5f);
+            const float rsqrt_step = vector_unit::times(sum, seed);
+            const float square = vector_unit::times(rsqrt_step, rsqrt_step);
+            const float rsqrt_step_0 = vector_unit::times(vector_unit::mad(square, product, 1.5f), rsqrt_step);
+            const float root = vector_unit::times(rsqrt_step_0, half_gap);
             const float sine = !is_steep ? size : (word == 0 ? 0.0f : root);
-            const float square = wormhole::mul(sine, sine);
+            const float square_0 = vector_unit::times(sine, sine);
             float polynomial = 0.083148845f;
-            polynomial = wormhole::mad(polynomial, square, 0.06381263f);
-            polynomial = wormhole::mad(polynomial, square, 0.16771226f);
-            polynomial = wormhole::mad(polynomial, square, 0.9999786f);
-            const float angle = wormhole::mul(sine, polynomial);
-            const float chosen = is_steep ? wormhole::mad(-2.0f, angle, 1.5707964f) : angle;
-            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) <= 0;
+            polynomial = vector_unit::mad(polynomial, square_0, 0.06381263f);
+            polynomial = vector_unit::mad(polynomial, square_0, 0.16771226f);
+            polynomial = vector_unit::mad(polynomial, square_0, 0.9999786f);
+            const float angle = vector_unit::times(sine, polynomial);
+            const float chosen = is_steep ? vector_unit::mad(-2.0f, angle, 1.5707964f) : angle;
+            const bool holds = vector_unit::compare(size, 1.0f) <= 0;
             result = holds ? std::copysign(chosen, input) : NAN;
         } else {
-            const bool is_steep_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 0.5625f)) >= 0;
+            const bool is_steep_0 = vector_unit::compare(size, 0.5625f) >= 0;
             const float seed_0 = __builtin_bit_cast(float, int32_t(0x5f1110a0u - uint32_t(word_0)));
-            const float miss = wormhole::mul(-seed_0, wormhole::mul(half_gap, seed_0));
-            const float sum_1 = wormhole::mad(miss, wormhole::add(2.253305f, miss), 2.2825186f);
-            const float guess = wormhole::mul(seed_0, sum_1);
-            const float root_0 = wormhole::mul(half_gap, guess);
-            const float sum_2 = wormhole::mad(-guess, root_0, 1.0f);
-            const float sqrt_refined = wormhole::mad(sum_2, wormhole::mul(0.5f, root_0), root_0);
+            const float miss = vector_unit::times(-seed_0, vector_unit::times(half_gap, seed_0));
+            const float sum_0 = vector_unit::mad(miss, vector_unit::plus(2.253305f, miss), 2.2825186f);
+            const float guess = vector_unit::times(seed_0, sum_0);
+            const float root_0 = vector_unit::times(half_gap, guess);
+            const float sum_1 = vector_unit::mad(-guess, root_0, 1.0f);
+            const float sqrt_refined = vector_unit::mad(sum_1, vector_unit::times(0.5f, root_0), root_0);
             const float sine_0 = is_steep_0 ? sqrt_refined : size;
-            const float square_0 = wormhole::mul(sine_0, sine_0);
+            const float square_1 = vector_unit::times(sine_0, sine_0);
             float polynomial_0 = 0.05053711f;
-            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.018936157f);
-            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.04660034f);
-            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.07485433f);
-            polynomial_0 = wormhole::mad(polynomial_0, square_0, 0.16667089f);
-            const float angle_0 = wormhole::mad(wormhole::mul(square_0, polynomial_0), sine_0, sine_0);
-            const float chosen_0 = is_steep_0 ? wormhole::mad(-2.0f, angle_0, 1.5707964f) : angle_0;
+            polynomial_0 = vector_unit::mad(polynomial_0, square_1, 0.018936157f);
+            polynomial_0 = vector_unit::mad(polynomial_0, square_1, 0.04660034f);
+            polynomial_0 = vector_unit::mad(polynomial_0, square_1, 0.07485433f);
+            polynomial_0 = vector_unit::mad(polynomial_0, square_1, 0.16667089f);
+            const float product_0 = vector_unit::times(square_1, polynomial_0);
+            const float angle_0 = vector_unit::mad(product_0, sine_0, sine_0);
+            const float chosen_0 = is_steep_0 ? vector_unit::mad(-2.0f, angle_0, 1.5707964f) : angle_0;
             result = word < 0 ? NAN : std::copysign(chosen_0, input);
         }
         float value;
         if (is_fp32_dest_acc_en) {
             value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -144,54 +148,72 @@ ALWI void atan_tile(uint32_t idst) {
         const float input = __emule_compute_ctx().dst[idst][i];
         const float size = std::copysign(input, 1.0f);
         const int32_t word = __builtin_bit_cast(int32_t, size);
-        float inverse;
+        const float guess = vector_unit::rough_inverse(size);
+        float inverse_0;
         if (!is_fp32_dest_acc_en) {
-            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-            float guess = 0.3232325f;
-            guess = wormhole::mad(guess, minus, 1.454546f);
-            guess = wormhole::mad(guess, minus, 2.1212125f);
-            const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-            const float refined = wormhole::mad(once, wormhole::mad(minus, once, 1.0f), once);
-            const float product = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-            inverse = std::copysign(wormhole::mul(refined, product), size);
+            if (vector_unit::blackhole) {
+                const float miss = vector_unit::mad(size, guess, -2.0f);
+                const float once = vector_unit::mad(guess, -miss, -0.0f);
+                const float sum = vector_unit::mad(once, -vector_unit::mad(size, once, -2.0f), -0.0f);
+                inverse_0 = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : sum;
+            } else {
+                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                float guess_0 = 0.3232325f;
+                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                const float sum_0 = vector_unit::mad(minus, guess_0, 1.0f);
+                const float once_0 = vector_unit::mad(guess_0, sum_0, guess_0);
+                const float refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(refined, vector_unit::times(value, 0.5f));
+                inverse_0 = std::copysign(newton_inverse, size);
+            }
         } else {
-            const int32_t difference = int32_t(uint32_t(int32_t(0xfef392e0)) - uint32_t(word));
-            const float seed = __builtin_bit_cast(float, difference);
-            const float guess_0 = wormhole::mad(seed, wormhole::mad(size, seed, 1.0f), seed);
-            const float miss = wormhole::mad(size, guess_0, 1.0f);
-            const float negated = -guess_0;
-            const bool holds = __builtin_bit_cast(int32_t, wormhole::sub(size, 67108864.0f)) < 0;
-            const float sum = wormhole::mad(negated, wormhole::mad(miss, miss, miss), negated);
-            inverse = holds ? sum : 0.0f;
+            float precise;
+            if (vector_unit::blackhole) {
+                const float negated = -size;
+                const float newton_step = vector_unit::mad(guess, vector_unit::mad(negated, guess, 1.0f), guess);
+                const float sum_1 = vector_unit::mad(negated, newton_step, 1.0f);
+                precise = vector_unit::mad(newton_step, sum_1, newton_step);
+            } else {
+                const int32_t difference = int32_t(uint32_t(int32_t(0xfef392e0)) - uint32_t(word));
+                const float seed = __builtin_bit_cast(float, difference);
+                const float guess_1 = vector_unit::mad(seed, vector_unit::mad(size, seed, 1.0f), seed);
+                const float miss_0 = vector_unit::mad(size, guess_1, 1.0f);
+                const float negated_0 = -guess_1;
+                const float sum_2 = vector_unit::mad(miss_0, miss_0, miss_0);
+                precise = vector_unit::mad(negated_0, sum_2, negated_0);
+            }
+            inverse_0 = vector_unit::compare(size, 67108864.0f) < 0 ? precise : 0.0f;
         }
-        const bool holds_0 = __builtin_bit_cast(int32_t, wormhole::sub(size, 1.0f)) < 0;
-        const float small = holds_0 ? size : inverse;
-        const float square = wormhole::mul(small, small);
+        const bool holds = vector_unit::compare(size, 1.0f) < 0;
+        const float small = holds ? size : inverse_0;
+        const float square = vector_unit::times(small, small);
         float angle;
         if (is_fp32_dest_acc_en) {
             float atan_tail = 0.003932953f;
-            atan_tail = wormhole::mad(atan_tail, square, -0.020248413f);
-            atan_tail = wormhole::mad(atan_tail, square, 0.049194336f);
-            atan_tail = wormhole::mad(atan_tail, square, -0.08026123f);
-            atan_tail = wormhole::mad(atan_tail, square, 0.10870361f);
-            atan_tail = wormhole::mad(atan_tail, square, -0.14257813f);
-            atan_tail = wormhole::mad(atan_tail, square, 0.1999884f);
-            atan_tail = wormhole::mad(atan_tail, square, -0.33333328f);
-            angle = wormhole::mad(atan_tail, wormhole::mul(square, small), small);
+            atan_tail = vector_unit::mad(atan_tail, square, -0.020248413f);
+            atan_tail = vector_unit::mad(atan_tail, square, 0.049194336f);
+            atan_tail = vector_unit::mad(atan_tail, square, -0.08026123f);
+            atan_tail = vector_unit::mad(atan_tail, square, 0.10870361f);
+            atan_tail = vector_unit::mad(atan_tail, square, -0.14257813f);
+            atan_tail = vector_unit::mad(atan_tail, square, 0.1999884f);
+            atan_tail = vector_unit::mad(atan_tail, square, -0.33333328f);
+            angle = vector_unit::mad(atan_tail, vector_unit::times(square, small), small);
         } else {
             float polynomial = -0.044326745f;
-            polynomial = wormhole::mad(polynomial, square, 0.155579f);
-            polynomial = wormhole::mad(polynomial, square, -0.32580858f);
-            polynomial = wormhole::mad(polynomial, square, 0.99978787f);
-            angle = wormhole::mul(small, polynomial);
+            polynomial = vector_unit::mad(polynomial, square, 0.155579f);
+            polynomial = vector_unit::mad(polynomial, square, -0.32580858f);
+            polynomial = vector_unit::mad(polynomial, square, 0.99978787f);
+            angle = vector_unit::times(small, polynomial);
         }
-        const float value = std::copysign(holds_0 ? angle : wormhole::sub(1.5707964f, angle), input);
-        const float result = std::isnan(input) ? NAN : value;
+        const float chosen = holds ? angle : vector_unit::minus(1.5707964f, angle);
+        const float result = std::isnan(input) ? NAN : std::copysign(chosen, input);
         float value_0;
         if (is_fp32_dest_acc_en) {
             value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_0 = wormhole::to_bf16(result);
+            value_0 = vector_unit::to_bf16(result);
         }
         __emule_compute_ctx().dst[idst][i] = value_0;
     }
@@ -204,32 +226,33 @@ ALWI void cos_tile(uint32_t idst) {
     __emule_dst_check(idst, "cos_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = wormhole::add(wormhole::mad(input, 0.31830987f, 0.5f), 12582912.0f);
-        const float turns = wormhole::sub(wormhole::sub(biased, 12582912.0f), 0.5f);
-        const float sum = wormhole::mad(turns, -3.140625f, input);
-        const float rest = wormhole::mad(turns, -0.00096702576f, sum);
-        const float sum_0 = wormhole::mad(turns, -6.277114e-7f, rest);
-        const float rest_0 = wormhole::mad(turns, -1.2154201e-10f, sum_0);
+        const float sum = vector_unit::mad(input, 0.31830987f, 0.5f);
+        const float biased = vector_unit::plus(sum, 12582912.0f);
+        const float turns = vector_unit::minus(vector_unit::minus(biased, 12582912.0f), 0.5f);
+        const float sum_0 = vector_unit::mad(turns, -3.140625f, input);
+        const float rest = vector_unit::mad(turns, -0.00096702576f, sum_0);
+        const float sum_1 = vector_unit::mad(turns, -6.277114e-7f, rest);
+        const float rest_0 = vector_unit::mad(turns, -1.2154201e-10f, sum_1);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 31);
         const float signed_0 = __builtin_bit_cast(float, __builtin_bit_cast(int32_t, rest_0) ^ word);
-        const float square = wormhole::mul(rest_0, rest_0);
+        const float square = vector_unit::times(rest_0, rest_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 2.6061034e-6f;
-            curve = wormhole::mad(curve, square, -0.00019809778f);
-            curve = wormhole::mad(curve, square, 0.008333069f);
-            curve = wormhole::mad(curve, square, -0.1666666f);
+            curve = vector_unit::mad(curve, square, -0.00019809778f);
+            curve = vector_unit::mad(curve, square, 0.008333069f);
+            curve = vector_unit::mad(curve, square, -0.1666666f);
         } else {
             curve = -0.00018838167f;
-            curve = wormhole::mad(curve, square, 0.008323983f);
-            curve = wormhole::mad(curve, square, -0.16666535f);
+            curve = vector_unit::mad(curve, square, 0.008323983f);
+            curve = vector_unit::mad(curve, square, -0.16666535f);
         }
-        const float sine_after = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
+        const float sine_after = vector_unit::mad(curve, vector_unit::times(signed_0, square), signed_0);
         float value;
         if (is_fp32_dest_acc_en) {
             value = std::fabs(sine_after) < 0x1p-126f ? std::copysign(0.0f, sine_after) : sine_after;
         } else {
-            value = wormhole::to_bf16(sine_after);
+            value = vector_unit::to_bf16(sine_after);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -242,32 +265,32 @@ ALWI void sin_tile(uint32_t idst) {
     __emule_dst_check(idst, "sin_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = wormhole::mad(input, 0.31830987f, 12582912.0f);
-        const float turns = wormhole::sub(biased, 12582912.0f);
-        const float sum = wormhole::mad(turns, -3.140625f, input);
-        const float rest = wormhole::mad(turns, -0.00096702576f, sum);
-        const float sum_0 = wormhole::mad(turns, -6.277114e-7f, rest);
-        const float rest_0 = wormhole::mad(turns, -1.2154201e-10f, sum_0);
+        const float biased = vector_unit::mad(input, 0.31830987f, 12582912.0f);
+        const float turns = vector_unit::minus(biased, 12582912.0f);
+        const float sum = vector_unit::mad(turns, -3.140625f, input);
+        const float rest = vector_unit::mad(turns, -0.00096702576f, sum);
+        const float sum_0 = vector_unit::mad(turns, -6.277114e-7f, rest);
+        const float rest_0 = vector_unit::mad(turns, -1.2154201e-10f, sum_0);
         const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 31);
         const float signed_0 = __builtin_bit_cast(float, __builtin_bit_cast(int32_t, rest_0) ^ word);
-        const float square = wormhole::mul(rest_0, rest_0);
+        const float square = vector_unit::times(rest_0, rest_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 2.6061034e-6f;
-            curve = wormhole::mad(curve, square, -0.00019809778f);
-            curve = wormhole::mad(curve, square, 0.008333069f);
-            curve = wormhole::mad(curve, square, -0.1666666f);
+            curve = vector_unit::mad(curve, square, -0.00019809778f);
+            curve = vector_unit::mad(curve, square, 0.008333069f);
+            curve = vector_unit::mad(curve, square, -0.1666666f);
         } else {
             curve = -0.00018838167f;
-            curve = wormhole::mad(curve, square, 0.008323983f);
-            curve = wormhole::mad(curve, square, -0.16666535f);
+            curve = vector_unit::mad(curve, square, 0.008323983f);
+            curve = vector_unit::mad(curve, square, -0.16666535f);
         }
-        const float sine_after = wormhole::mad(curve, wormhole::mul(signed_0, square), signed_0);
+        const float sine_after = vector_unit::mad(curve, vector_unit::times(signed_0, square), signed_0);
         float value;
         if (is_fp32_dest_acc_en) {
             value = std::fabs(sine_after) < 0x1p-126f ? std::copysign(0.0f, sine_after) : sine_after;
         } else {
-            value = wormhole::to_bf16(sine_after);
+            value = vector_unit::to_bf16(sine_after);
         }
         __emule_compute_ctx().dst[idst][i] = value;
     }
@@ -280,54 +303,70 @@ ALWI void tan_tile(uint32_t idst) {
     __emule_dst_check(idst, "tan_tile");
     for (uint32_t i = 0; i < __EMULE_TILE_ELEMS; i++) {
         const float input = __emule_compute_ctx().dst[idst][i];
-        const float biased = wormhole::mad(input, 0.63661975f, 12582912.0f);
-        const float turns = wormhole::sub(biased, 12582912.0f);
-        const float sum = wormhole::mad(turns, -1.5703125f, input);
-        const float rest = wormhole::mad(turns, -0.00048351288f, sum);
-        const float sum_0 = wormhole::mad(turns, -3.138557e-7f, rest);
-        const float rest_0 = wormhole::mad(turns, -6.0771006e-11f, sum_0);
-        const float square = wormhole::mul(rest_0, rest_0);
+        const float biased = vector_unit::mad(input, 0.63661975f, 12582912.0f);
+        const float turns = vector_unit::minus(biased, 12582912.0f);
+        const float sum = vector_unit::mad(turns, -1.5703125f, input);
+        const float rest = vector_unit::mad(turns, -0.00048351288f, sum);
+        const float sum_0 = vector_unit::mad(turns, -3.138557e-7f, rest);
+        const float rest_0 = vector_unit::mad(turns, -6.0771006e-11f, sum_0);
+        const float square = vector_unit::times(rest_0, rest_0);
         float curve;
         if (is_fp32_dest_acc_en) {
             curve = 0.0038652273f;
-            curve = wormhole::mad(curve, square, 0.0011415519f);
-            curve = wormhole::mad(curve, square, 0.009995438f);
-            curve = wormhole::mad(curve, square, 0.021609005f);
-            curve = wormhole::mad(curve, square, 0.053996604f);
-            curve = wormhole::mad(curve, square, 0.13333215f);
-            curve = wormhole::mad(curve, square, 0.33333334f);
+            curve = vector_unit::mad(curve, square, 0.0011415519f);
+            curve = vector_unit::mad(curve, square, 0.009995438f);
+            curve = vector_unit::mad(curve, square, 0.021609005f);
+            curve = vector_unit::mad(curve, square, 0.053996604f);
+            curve = vector_unit::mad(curve, square, 0.13333215f);
+            curve = vector_unit::mad(curve, square, 0.33333334f);
         } else {
             curve = 0.081816964f;
-            curve = wormhole::mad(curve, square, 0.12633038f);
-            curve = wormhole::mad(curve, square, 0.33357692f);
+            curve = vector_unit::mad(curve, square, 0.12633038f);
+            curve = vector_unit::mad(curve, square, 0.33357692f);
         }
-        const float product = wormhole::mul(curve, square);
-        const float near = wormhole::mad(product, rest_0, rest_0);
+        const float product = vector_unit::times(curve, square);
+        const float near = vector_unit::mad(product, rest_0, rest_0);
         const float x = -near;
-        const int32_t word = __builtin_bit_cast(int32_t, x);
-        const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-        float guess = 0.3232325f;
-        guess = wormhole::mad(guess, minus, 1.454546f);
-        guess = wormhole::mad(guess, minus, 2.1212125f);
-        const float once = wormhole::mad(guess, wormhole::mad(minus, guess, 1.0f), guess);
-        const float product_0 = wormhole::mul(__builtin_bit_cast(float, (~word) & 0x7f800000), 0.5f);
-        const float guess_0 = std::copysign(wormhole::mul(once, product_0), x);
+        float guess_1;
+        if (vector_unit::blackhole) {
+            const float rough = vector_unit::rough_inverse(near);
+            const float negated = -rough;
+            guess_1 = vector_unit::mad(negated, vector_unit::mad(x, rough, 1.0f), negated);
+        } else {
+            if (vector_unit::blackhole) {
+                const float guess = vector_unit::rough_inverse(x);
+                const float miss = vector_unit::mad(x, guess, -2.0f);
+                const float once = vector_unit::mad(guess, -miss, -0.0f);
+                guess_1 = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : once;
+            } else {
+                const int32_t word = __builtin_bit_cast(int32_t, x);
+                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                float guess_0 = 0.3232325f;
+                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                const float sum_1 = vector_unit::mad(minus, guess_0, 1.0f);
+                const float once_0 = vector_unit::mad(guess_0, sum_1, guess_0);
+                const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(once_0, vector_unit::times(value, 0.5f));
+                guess_1 = std::copysign(newton_inverse, x);
+            }
+        }
         float far;
         if (is_fp32_dest_acc_en) {
-            const float lost = wormhole::mad(product, rest_0, wormhole::sub(rest_0, near));
-            const float sum_1 = wormhole::mad(lost, guess_0, wormhole::mad(near, guess_0, 1.0f));
-            far = wormhole::mad(sum_1, guess_0, guess_0);
+            const float lost = vector_unit::mad(product, rest_0, vector_unit::minus(rest_0, near));
+            const float sum_2 = vector_unit::mad(lost, guess_1, vector_unit::mad(near, guess_1, 1.0f));
+            far = vector_unit::mad(sum_2, guess_1, guess_1);
         } else {
-            far = guess_0;
+            far = guess_1;
         }
         const float result = (__builtin_bit_cast(int32_t, biased) & 1) == 1 ? far : near;
-        float value;
+        float value_0;
         if (is_fp32_dest_acc_en) {
-            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value = wormhole::to_bf16(result);
+            value_0 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value;
+        __emule_compute_ctx().dst[idst][i] = value_0;
     }
 }
 

@@ -11,11 +11,6 @@ struct TTKernelToEmitCOpaqueRewriter {
 
 struct Pass {
   void runOnOperation() {
-    // A second `patterns.add<>` call, since there is a limit (on the
-    // template args) in `RewritePatternSet::add`.
-    patterns.add<
-        TTKernelToEmitCOpaqueRewriter<ttkernel::SampleWithALongNameTileInitOp>,
-        TTKernelToEmitCOpaqueRewriter<ttkernel::SampleWithALongNameTileOp>>(
-        typeConverter, context);
+    populateMemRefToEmitCTypeConversion(typeConverter);
   }
 };

@@ -1,0 +1,128 @@
+//! What a spec said when its op was adopted. The tree's own code stands for that, so only what the
+//! spec has gained or lost since is exported.
+
+use super::super::Export;
+use super::signature::piece_name;
+use clap::ValueEnum;
+use formula::{Rule, Step};
+use model::{Op, Role};
+use std::collections::BTreeSet;
+use std::fmt;
+
+/// Code of an adopted op that the spec can give in full.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Part {
+    /// The verifiers of both ops
+    Verifier,
+    Workarounds,
+    /// The pattern from TTIR to TTNN
+    Conversion,
+    Emitc,
+    Emitpy,
+    OpModel,
+    /// The golden and the builder's methods
+    Builder,
+    /// The D2M and TTKernel ops, for an op that has none
+    Tiles,
+}
+
+impl Part {
+    pub fn is_of_device_op(self) -> bool {
+        matches!(self, Self::Workarounds | Self::Emitc | Self::Emitpy | Self::OpModel)
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().iter().try_for_each(|it| f.write_str(it.get_name()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Fact<'a> {
+    Rewrite(&'a model::dialect::Rewrite),
+    Form(&'a str),
+    Fuses,
+    Attribute(&'a Op, &'a str),
+    Rule(&'a Op, &'a Rule),
+    /// The keys of the spec that a part is written from.
+    Source(Part, &'a str),
+    /// The spec has taken the part over.
+    Replaced(Part),
+}
+
+impl fmt::Display for Fact<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rewrite(it) => write!(f, "{} rewrite {}", it.on, it.name),
+            Self::Form(name) => write!(f, "form {name}"),
+            Self::Fuses => f.write_str("fuses"),
+            Self::Attribute(op, name) => write!(f, "{} attribute {name}", op.def.name),
+            Self::Rule(op, rule) => write!(f, "{} rule {}", op.def.name, rule.text),
+            Self::Source(part, text) => write!(f, "{part} from {text}"),
+            Self::Replaced(part) => write!(f, "replaced {part}"),
+        }
+    }
+}
+
+/// It is empty for an op that is not adopted.
+#[derive(Default)]
+pub struct Baseline {
+    pub facts: BTreeSet<String>,
+    /// Whether this is the export that adopts the op.
+    pub is_new: bool,
+}
+
+impl Baseline {
+    pub fn of(export: &Export, replaced: &[Part]) -> Self {
+        let own = &export.model.ops[&export.spec.op];
+        let recorded = export.tree.facts(&piece_name(export.definitions, own));
+        let mut facts = recorded.cloned().unwrap_or_else(|| current(export));
+        facts.extend(replaced.iter().map(|&part| Fact::Replaced(part).to_string()));
+        Self { facts, is_new: recorded.is_none() }
+    }
+
+    pub fn has(&self, fact: Fact) -> bool {
+        self.facts.contains(&fact.to_string())
+    }
+
+    pub fn replaces(&self, part: Part) -> bool {
+        self.has(Fact::Replaced(part))
+    }
+
+    /// The parts that the tree's code still gives, although the spec has changed or lost what they say.
+    pub fn outdated(&self, export: &Export) -> Vec<Part> {
+        let now = current(export);
+        let lacks_rule = self.facts.difference(&now).any(|it| it.split(' ').nth(1) == Some("rule"));
+        let changed =
+            sources(export).into_iter().filter(|&(part, text)| !self.has(Fact::Source(part, text)));
+        let parts = lacks_rule.then_some(Part::Verifier).into_iter().chain(changed.map(|it| it.0));
+        parts.filter(|&part| !self.replaces(part)).collect()
+    }
+}
+
+fn sources<'a>(export: &Export<'a>) -> [(Part, &'a str); 2] {
+    [
+        (Part::Conversion, &export.spec.lowering_text),
+        (Part::Workarounds, &export.spec.workarounds_text),
+    ]
+}
+
+fn current(export: &Export) -> BTreeSet<String> {
+    let spec = export.spec;
+    let forms = [Role::Composite, Role::StableHlo].into_iter().flat_map(|it| spec.forms(it));
+    let mut facts = Vec::from_iter(export.model.rewrites(spec).map(Fact::Rewrite));
+    facts.extend(
+        forms.map(|it| Fact::Form(&it.name.value)).chain(spec.fuses.then_some(Fact::Fuses)),
+    );
+    facts.extend(sources(export).map(|(part, text)| Fact::Source(part, text)));
+    for op in export.ops() {
+        facts.extend(op.signature.attrs.iter().map(|it| Fact::Attribute(op, &it.name)));
+        for step in op.verify.steps.iter().chain(&op.verify_results.steps) {
+            if let Step::Require(rule) = step {
+                facts.push(Fact::Rule(op, rule));
+            }
+        }
+    }
+    facts.iter().map(Fact::to_string).collect()
+}
