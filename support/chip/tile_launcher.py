@@ -77,6 +77,7 @@ def run_kernel(
     dtype: Any,
     dst32: bool,
     walk: str = "rows",
+    approx: bool = False,
 ) -> Any:
     """Each core gets a run of the result's tiles. Operands are broadcast to its shape.
 
@@ -116,7 +117,7 @@ def run_kernel(
         # Otherwise an f32 passes through the matrix unit's registers, which keep 11 of its bits.
         if tensor.dtype == ttnn.float32:
             modes[index] = ttnn.UnpackToDestMode.UnpackToDestFp32
-    compute = ttnn.ComputeConfigDescriptor(fp32_dest_acc_en=dst32)
+    compute = ttnn.ComputeConfigDescriptor(fp32_dest_acc_en=dst32, math_approx_mode=approx)
     compute.unpack_to_dest_mode = modes
 
     def accessors(tensors: list[Any]) -> list[int]:

@@ -61,6 +61,7 @@ void kernel_main() {
         tile_regs_acquire();
         $init();
         load<0>();
+        $init();  // Again, since joining bytes takes the registers that hold its tables.
         $function($arguments);
         tile_regs_commit();
         tile_regs_wait();
@@ -100,7 +101,10 @@ def work(device: Any, _progress: emitted.Progress, call: Json, files: list[list[
     try:
         pieces = [on_device(it) for [file] in files for it in halves(tensor_files.read(file))]
         dtype, shape = ttnn.float32 if call["dst32"] else ttnn.bfloat16, list(pieces[0].shape)
-        result = run_kernel(device, source(call, len(files)), pieces, shape, dtype, call["dst32"])
+        text = source(call, len(files))
+        result = run_kernel(
+            device, text, pieces, shape, dtype, call["dst32"], approx=call["approx"]
+        )
         return {"results": tensor_files.write([[ttnn.to_torch(result).float()]])}
     except Exception as error:
         return {"failed": chips.reason(error)[0]}

@@ -39,31 +39,37 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let rise = wide::copysign(lhs, 1.0);
     let run = wide::copysign(rhs, 1.0);
     let most = chip.greatest(rise, run);
+    let guess = wide::rough_inverse(most);
     let word = wide::bits(most);
-    let inverse = if chip == Chip::Blackhole {
-        let guess = wide::rough_inverse(most);
-        let miss = chip.mad(most, guess, -2.0);
-        let once = chip.mad(guess, wide::neg(miss), -0.0);
-        let value = if mode.dst32 {
-            chip.mad(once, wide::neg(chip.mad(most, once, -2.0)), -0.0)
-        } else {
-            once
-        };
-        wide::select(wide::ge_int(wide::bits(miss), 0), guess, value)
+    let inverse_or_guess = if (chip == Chip::Blackhole) && !mode.dst32 {
+        guess
     } else {
-        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-        let minus = wide::from_bits(word_0);
-        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
-        let refined = if mode.dst32 {
-            chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+        if chip == Chip::Blackhole {
+            let miss = chip.mad(most, guess, -2.0);
+            let once = chip.mad(guess, wide::neg(miss), -0.0);
+            let value = if mode.dst32 {
+                chip.mad(once, wide::neg(chip.mad(most, once, -2.0)), -0.0)
+            } else {
+                once
+            };
+            wide::select(wide::ge_int(wide::bits(miss), 0), guess, value)
         } else {
-            once_0
-        };
-        let value_0 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-        wide::copysign(chip.times(refined, chip.times(value_0, 0.5)), most)
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+            let refined = if mode.dst32 {
+                chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+            } else {
+                once_0
+            };
+            let value_0 = wide::from_bits(
+                wide::bit_and(wide::bit_not(word), 0x7f800000),
+            );
+            wide::copysign(chip.times(refined, chip.times(value_0, 0.5)), most)
+        }
     };
-    let slope = chip.times(chip.least(rise, run), inverse);
+    let slope = chip.times(chip.least(rise, run), inverse_or_guess);
     let square = chip.times(slope, slope);
     let curve = if mode.dst32 {
         chip.horner(

@@ -38,6 +38,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let x = wide::copysign(chip.least(chip.magnitude(input), 10.0), input);
     let square = chip.times(x, x);
     let twice = !mode.approx;
+    let holds = (chip == Chip::Blackhole) && !twice;
     let result = if mode.dst32 {
         let polynomial = chip
             .horner(
@@ -69,66 +70,76 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
                     -6.7350726e-12,
                 ],
             );
-        let inverse = if chip == Chip::Blackhole {
-            let guess = wide::rough_inverse(below);
-            let miss = chip.mad(below, guess, -2.0);
-            let once = chip.mad(guess, wide::neg(miss), -0.0);
-            let value = if twice {
-                chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0)
-            } else {
-                once
-            };
-            wide::select(wide::ge_int(wide::bits(miss), 0), guess, value)
+        let guess = wide::rough_inverse(below);
+        let inverse_or_guess = if holds {
+            guess
         } else {
-            let word = wide::bits(below);
-            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-            let minus = wide::from_bits(word_0);
-            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
-            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
-            let refined = if twice {
-                chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+            if chip == Chip::Blackhole {
+                let miss = chip.mad(below, guess, -2.0);
+                let once = chip.mad(guess, wide::neg(miss), -0.0);
+                let value = if twice {
+                    chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0)
+                } else {
+                    once
+                };
+                wide::select(wide::ge_int(wide::bits(miss), 0), guess, value)
             } else {
-                once_0
-            };
-            let value_0 = wide::from_bits(
-                wide::bit_and(wide::bit_not(word), 0x7f800000),
-            );
-            wide::copysign(chip.times(refined, chip.times(value_0, 0.5)), below)
+                let word = wide::bits(below);
+                let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+                let minus = wide::from_bits(word_0);
+                let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+                let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+                let refined = if twice {
+                    chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+                } else {
+                    once_0
+                };
+                let value_0 = wide::from_bits(
+                    wide::bit_and(wide::bit_not(word), 0x7f800000),
+                );
+                wide::copysign(chip.times(refined, chip.times(value_0, 0.5)), below)
+            }
         };
-        chip.least(chip.greatest(chip.times(above, inverse), -1.0), 1.0)
+        let bounded = chip.greatest(chip.times(above, inverse_or_guess), -1.0);
+        chip.least(bounded, 1.0)
     } else {
         let polynomial_0 = chip
             .horner(square, [1.1280932, 0.2760921, 0.04540028, 0.00074481184]);
         let above_0 = chip.times(x, polynomial_0);
         let below_0 = chip
             .horner(square, [1.0, 0.5743919, 0.13675764, 0.008284461, 2.4813862e-5]);
-        let inverse_0 = if chip == Chip::Blackhole {
-            let guess_1 = wide::rough_inverse(below_0);
-            let miss_0 = chip.mad(below_0, guess_1, -2.0);
-            let once_1 = chip.mad(guess_1, wide::neg(miss_0), -0.0);
-            let value_1 = if twice {
-                chip.mad(once_1, wide::neg(chip.mad(below_0, once_1, -2.0)), -0.0)
-            } else {
-                once_1
-            };
-            wide::select(wide::ge_int(wide::bits(miss_0), 0), guess_1, value_1)
+        let guess_1 = wide::rough_inverse(below_0);
+        let inverse_or_guess_0 = if holds {
+            guess_1
         } else {
-            let word_1 = wide::bits(below_0);
-            let word_2 = wide::bit_or(wide::bit_and(word_1, 0x7fffff), !0x407fffff);
-            let minus_0 = wide::from_bits(word_2);
-            let guess_2 = chip.horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
-            let once_2 = chip.mad(guess_2, chip.mad(minus_0, guess_2, 1.0), guess_2);
-            let refined_0 = if twice {
-                chip.mad(once_2, chip.mad(minus_0, once_2, 1.0), once_2)
+            if chip == Chip::Blackhole {
+                let miss_0 = chip.mad(below_0, guess_1, -2.0);
+                let once_1 = chip.mad(guess_1, wide::neg(miss_0), -0.0);
+                let value_1 = if twice {
+                    chip.mad(once_1, wide::neg(chip.mad(below_0, once_1, -2.0)), -0.0)
+                } else {
+                    once_1
+                };
+                wide::select(wide::ge_int(wide::bits(miss_0), 0), guess_1, value_1)
             } else {
-                once_2
-            };
-            let value_2 = wide::from_bits(
-                wide::bit_and(wide::bit_not(word_1), 0x7f800000),
-            );
-            wide::copysign(chip.times(refined_0, chip.times(value_2, 0.5)), below_0)
+                let word_1 = wide::bits(below_0);
+                let word_2 = wide::bit_or(wide::bit_and(word_1, 0x7fffff), !0x407fffff);
+                let minus_0 = wide::from_bits(word_2);
+                let guess_2 = chip.horner(minus_0, [2.1212125, 1.454546, 0.3232325]);
+                let once_2 = chip.mad(guess_2, chip.mad(minus_0, guess_2, 1.0), guess_2);
+                let refined_0 = if twice {
+                    chip.mad(once_2, chip.mad(minus_0, once_2, 1.0), once_2)
+                } else {
+                    once_2
+                };
+                let value_2 = wide::from_bits(
+                    wide::bit_and(wide::bit_not(word_1), 0x7f800000),
+                );
+                wide::copysign(chip.times(refined_0, chip.times(value_2, 0.5)), below_0)
+            }
         };
-        chip.least(chip.greatest(chip.times(above_0, inverse_0), -1.0), 1.0)
+        let bounded_0 = chip.greatest(chip.times(above_0, inverse_or_guess_0), -1.0);
+        chip.least(bounded_0, 1.0)
     };
     if mode.dst32 {
         wide::flush(result)

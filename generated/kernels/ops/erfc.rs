@@ -56,21 +56,25 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             [1.0, -0.16457209, -0.20572184, -0.13888636, 0.12677097, -0.021375392],
         );
     let below = wide::select(is_near, polynomial_1, polynomial_2);
-    let inverse = if chip == Chip::Blackhole {
-        let guess = wide::rough_inverse(below);
-        let miss = chip.mad(below, guess, -2.0);
-        let once = chip.mad(guess, wide::neg(miss), -0.0);
-        wide::select(wide::ge_int(wide::bits(miss), 0), guess, once)
+    let guess = wide::rough_inverse(below);
+    let inverse_or_guess = if (chip == Chip::Blackhole) && true {
+        guess
     } else {
-        let word = wide::bits(below);
-        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-        let minus = wide::from_bits(word_0);
-        let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
-        let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-        wide::copysign(chip.times(once_0, chip.times(value, 0.5)), below)
+        if chip == Chip::Blackhole {
+            let miss = chip.mad(below, guess, -2.0);
+            let once = chip.mad(guess, wide::neg(miss), -0.0);
+            wide::select(wide::ge_int(wide::bits(miss), 0), guess, once)
+        } else {
+            let word = wide::bits(below);
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+            let value = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
+            wide::copysign(chip.times(once_0, chip.times(value, 0.5)), below)
+        }
     };
-    let tail = chip.times(above, inverse);
+    let tail = chip.times(above, inverse_or_guess);
     let holds = wide::lt_int(wide::bits(input), 0);
     let result = wide::select(holds, chip.minus(2.0, tail), tail);
     if mode.dst32 {

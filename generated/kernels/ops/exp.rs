@@ -36,9 +36,15 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let chip = mode.chip;
     let input = lanes.input(0);
     let result = if mode.approx {
-        let bounded = chip.greatest(chip.mad(input, 369.32993, 32500.818), 0.0);
-        let line = chip.least(bounded, 65280.0);
-        wide::from_bits(wide::shl(wide::to_int(wide::round(line)), 15))
+        let sum = chip.mad(chip.greatest(input, -88.5), 369.32993, 32500.818);
+        let line = chip.least(sum, 65535.0);
+        let word = wide::shl(wide::to_int(chip.plus(chip.magnitude(line), 0.5)), 15);
+        let x = wide::from_bits(word);
+        if mode.dst32 {
+            x
+        } else {
+            wide::from_bits(wide::bit_and(wide::bits(x), !0xffff))
+        }
     } else {
         if mode.dst32 {
             let turns = wide::nearest_int(chip.times(input, 1.442695));
@@ -64,9 +70,9 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen);
             wide::select(wide::is_nan(input), input, times_power_of_two)
         } else {
-            let bounded_0 = chip
+            let bounded = chip
                 .least(chip.greatest(chip.mad(input, 1.442695, 127.0), 0.0), 255.0);
-            let fixed = wide::to_int(chip.times(bounded_0, 8388608.0));
+            let fixed = wide::to_int(chip.times(bounded, 8388608.0));
             let value_0 = wide::to_float(wide::bit_and(fixed, 0x7fffff));
             let mantissa_0 = chip
                 .horner(value_0, [1.0019531, 7.8396354e-8, 4.79175e-15]);

@@ -37,23 +37,44 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let input = lanes.input(0);
     let result = if mode.approx {
         let size = chip.magnitude(input);
-        let chosen = lane::select(chip == Chip::Blackhole, -0.2795, -0.2796);
+        let chosen = lane::select(chip == Chip::Blackhole, -0.27954102, -0.27954102);
+        let sum = chip.mad(size, 0.54003906, -0.119384766);
         let holds = wide::lt_int(chip.compare(size, 3.0), 0);
-        let sum = chip.mad(size, 0.5402, -0.1194);
         let chosen_0 = wide::select(holds, sum, chip.times(size, 0.5));
         let holds_0 = wide::lt_int(chip.compare(size, 2.0), 0);
-        let chosen_1 = wide::select(holds_0, chip.mad(size, 0.6099, -0.2635), chosen_0);
+        let chosen_1 = wide::select(
+            holds_0,
+            chip.mad(size, 0.6098633, -0.26342773),
+            chosen_0,
+        );
         let holds_1 = wide::lt_int(chip.compare(size, 1.5), 0);
-        let chosen_2 = wide::select(holds_1, chip.mad(size, 0.6188, chosen), chosen_1);
+        let chosen_2 = wide::select(
+            holds_1,
+            chip.mad(size, 0.61865234, chosen),
+            chosen_1,
+        );
         let holds_2 = wide::lt_int(chip.compare(size, 1.0), 0);
-        let chosen_3 = wide::select(holds_2, chip.mad(size, 0.4939, -0.1604), chosen_2);
-        let holds_3 = wide::lt_int(chip.compare(size, 0.5), 0);
-        let table = wide::select(holds_3, chip.mad(size, 0.1928, -0.00010443), chosen_3);
-        chip.plus(chip.times(input, 0.5), table)
+        let chosen_3 = wide::select(
+            holds_2,
+            chip.mad(size, 0.49389648, -0.16040039),
+            chosen_2,
+        );
+        let sum_0 = chip.mad(size, 0.19274902, -0.00010442734);
+        let table = wide::select(
+            wide::lt_int(chip.compare(size, 0.5), 0),
+            sum_0,
+            chosen_3,
+        );
+        let x = chip.mad(input, 0.5, table);
+        if mode.dst32 {
+            x
+        } else {
+            wide::from_bits(wide::bit_and(wide::bits(x), !0xffff))
+        }
     } else {
         let share = if mode.dst32 {
-            let x = chip.least(chip.times(input, 0.70710677), 10.0);
-            let square = chip.times(x, x);
+            let x_0 = chip.least(chip.times(input, 0.70710677), 10.0);
+            let square = chip.times(x_0, x_0);
             let polynomial = chip
                 .horner(
                     square,
@@ -68,7 +89,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
                         -2.8632063e-10,
                     ],
                 );
-            let above = chip.times(x, polynomial);
+            let above = chip.times(x_0, polynomial);
             let below = chip
                 .horner(
                     square,
@@ -84,31 +105,43 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
                         -6.7350726e-12,
                     ],
                 );
-            let inverse = if chip == Chip::Blackhole {
-                let guess = wide::rough_inverse(below);
-                let miss = chip.mad(below, guess, -2.0);
-                let once = chip.mad(guess, wide::neg(miss), -0.0);
-                let sum_0 = chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0);
-                wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum_0)
+            let guess = wide::rough_inverse(below);
+            let inverse_or_guess = if (chip == Chip::Blackhole) && false {
+                guess
             } else {
-                let word = wide::bits(below);
-                let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-                let minus = wide::from_bits(word_0);
-                let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
-                let once_0 = chip.mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
-                let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
-                let value = wide::from_bits(
-                    wide::bit_and(wide::bit_not(word), 0x7f800000),
-                );
-                wide::copysign(chip.times(refined, chip.times(value, 0.5)), below)
+                if chip == Chip::Blackhole {
+                    let miss = chip.mad(below, guess, -2.0);
+                    let once = chip.mad(guess, wide::neg(miss), -0.0);
+                    let sum_1 = chip
+                        .mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0);
+                    wide::select(wide::ge_int(wide::bits(miss), 0), guess, sum_1)
+                } else {
+                    let word = wide::bits(below);
+                    let word_0 = wide::bit_or(
+                        wide::bit_and(word, 0x7fffff),
+                        !0x407fffff,
+                    );
+                    let minus = wide::from_bits(word_0);
+                    let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+                    let once_0 = chip
+                        .mad(guess_0, chip.mad(minus, guess_0, 1.0), guess_0);
+                    let refined = chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0);
+                    let value = wide::from_bits(
+                        wide::bit_and(wide::bit_not(word), 0x7f800000),
+                    );
+                    wide::copysign(chip.times(refined, chip.times(value, 0.5)), below)
+                }
             };
-            let error = chip.least(chip.greatest(chip.times(above, inverse), -1.0), 1.0);
-            let holds_4 = wide::eq_int(wide::bits(chip.minus(error, -1.0)), 0);
-            wide::select(holds_4, 2.9802322e-8, chip.mad(error, 0.5, 0.5))
+            let bounded = chip.greatest(chip.times(above, inverse_or_guess), -1.0);
+            let error = chip.least(bounded, 1.0);
+            let holds_3 = wide::eq_int(wide::bits(chip.minus(error, -1.0)), 0);
+            wide::select(holds_3, 2.9802322e-8, chip.mad(error, 0.5, 0.5))
         } else {
             let square_0 = chip.times(input, input);
-            let bounded = chip.greatest(chip.mad(square_0, -0.7213475, 127.0), 0.0);
-            let fixed = wide::to_int(chip.times(chip.least(bounded, 255.0), 8388608.0));
+            let bounded_0 = chip.greatest(chip.mad(square_0, -0.7213475, 127.0), 0.0);
+            let fixed = wide::to_int(
+                chip.times(chip.least(bounded_0, 255.0), 8388608.0),
+            );
             let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
             let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
             let bell = wide::with_exponent(parabola, wide::shr(fixed, 23));
@@ -128,18 +161,18 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
                         7.982141e-8,
                     ],
                 );
-            let holds_5 = wide::ge_int(chip.compare(input, -3.125), 0);
-            let chosen_4 = wide::select(holds_5, chip.mad(input, core, 0.5), tail);
-            let holds_6 = wide::ge_int(chip.compare(input, 2.78125), 0);
-            wide::select(holds_6, 1.0, chosen_4)
+            let holds_4 = wide::ge_int(chip.compare(input, -3.125), 0);
+            let chosen_4 = wide::select(holds_4, chip.mad(input, core, 0.5), tail);
+            let holds_5 = wide::ge_int(chip.compare(input, 2.78125), 0);
+            wide::select(holds_5, 1.0, chosen_4)
         };
         let value_0 = if mode.dst32 {
             chip.minus(input, input)
         } else {
             Wide::from(0.0)
         };
-        let holds_7 = wide::gt_int(chip.compare(input, -5.5425944), 0);
-        wide::select(holds_7, chip.times(input, share), value_0)
+        let holds_6 = wide::gt_int(chip.compare(input, -5.5425944), 0);
+        wide::select(holds_6, chip.times(input, share), value_0)
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

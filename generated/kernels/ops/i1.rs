@@ -90,7 +90,8 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
                 -0.33467922,
             ],
         );
-    let twice = !mode.approx;
+    let is_exact = !mode.approx;
+    let guess_0 = wide::rough_inverse(below);
     let exp_exact = if mode.dst32 {
         let turns = wide::nearest_int(chip.times(x_0, 1.442695));
         let times = wide::to_float(turns);
@@ -122,32 +123,37 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
         wide::with_exponent(parabola, wide::shr(fixed, 23))
     };
-    let inverse = if chip == Chip::Blackhole {
-        let guess_0 = wide::rough_inverse(below);
-        let miss_0 = chip.mad(below, guess_0, -2.0);
-        let once = chip.mad(guess_0, wide::neg(miss_0), -0.0);
-        let value_0 = if twice {
-            chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0)
-        } else {
-            once
-        };
-        wide::select(wide::ge_int(wide::bits(miss_0), 0), guess_0, value_0)
+    let inverse_or_guess = if (chip == Chip::Blackhole) && !is_exact {
+        guess_0
     } else {
-        let word = wide::bits(below);
-        let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
-        let minus = wide::from_bits(word_0);
-        let guess_1 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
-        let once_0 = chip.mad(guess_1, chip.mad(minus, guess_1, 1.0), guess_1);
-        let refined = if twice {
-            chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+        if chip == Chip::Blackhole {
+            let miss_0 = chip.mad(below, guess_0, -2.0);
+            let once = chip.mad(guess_0, wide::neg(miss_0), -0.0);
+            let value_0 = if is_exact {
+                chip.mad(once, wide::neg(chip.mad(below, once, -2.0)), -0.0)
+            } else {
+                once
+            };
+            wide::select(wide::ge_int(wide::bits(miss_0), 0), guess_0, value_0)
         } else {
-            once_0
-        };
-        let value_1 = wide::from_bits(wide::bit_and(wide::bit_not(word), 0x7f800000));
-        wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), below)
+            let word = wide::bits(below);
+            let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
+            let minus = wide::from_bits(word_0);
+            let guess_1 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
+            let once_0 = chip.mad(guess_1, chip.mad(minus, guess_1, 1.0), guess_1);
+            let refined = if is_exact {
+                chip.mad(once_0, chip.mad(minus, once_0, 1.0), once_0)
+            } else {
+                once_0
+            };
+            let value_1 = wide::from_bits(
+                wide::bit_and(wide::bit_not(word), 0x7f800000),
+            );
+            wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), below)
+        }
     };
     let value_2 = wide::copysign(chip.times(chip.times(exp_exact, root), series), x);
-    let product = chip.times(chip.times(above, x), inverse);
+    let product = chip.times(chip.times(above, x), inverse_or_guess);
     let result = wide::select(
         wide::gt_int(chip.compare(x_0, 10.0), 0),
         value_2,

@@ -64,7 +64,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         let product = chip.times(value_1, 0.5);
         if mode.dst32 || mode.approx {
             let twice = !mode.approx;
-            if chip == Chip::Blackhole {
+            let inverse = if chip == Chip::Blackhole {
                 let miss_0 = chip.mad(input, guess, -2.0);
                 let once = chip.mad(guess, wide::neg(miss_0), -0.0);
                 let value_2 = if twice {
@@ -82,6 +82,11 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
                     once_0
                 };
                 wide::copysign(chip.times(refined, product), input)
+            };
+            if mode.dst32 {
+                inverse
+            } else {
+                wide::from_bits(wide::bit_and(wide::bits(inverse), !0xffff))
             }
         } else {
             let guess_1 = chip.horner(minus, [2.1200883, 1.4514148, 0.321334]);

@@ -40,67 +40,31 @@ pub static FLOAT: Kernel = Kernel {
     init_takes_format: false,
     exact_arguments: "",
     exact_init_arguments: "",
-    run: &sfpu::run::<FloatFormula>,
+    run: &|call, output| FLOAT_FORMULA.run(call, output),
 };
 
-struct FloatFormula;
+static FLOAT_FORMULA: WideFormula = WideFormula::new(float_formula);
 
-impl Formula for FloatFormula {
-    const PATTERN: Pattern = Pattern::Elementwise;
-
-    const READS_APPROX: bool = false;
-
-    const READS_DST32: bool = true;
-
-    #[inline(always)]
-    fn element(mode: Mode, element: Element) -> u32 {
-        let input = f32::load(element.inputs[0]);
-        let scale = f32::load(element.params[0]);
-        let alpha = f32::load(element.params[1]);
-        let biased = lane::fma(input, 1.442695, 12582912.0);
-        let turns = biased - 12582912.0;
-        let half = lane::from_bits(lane::add_int(lane::bits(biased) << 23, 0x3f000000));
-        let offset = half - 0.5;
-        let holds = turns == 0.0;
-        let expm1 = if mode.dst32 {
-            let rest = lane::fma(turns, -1.4286068e-6, lane::fma(turns, -0.69314575, input));
-            let curve = lane::horner(
-                rest,
-                [
-                    0.49999997,
-                    0.16666672,
-                    0.041666802,
-                    0.00833344,
-                    0.0013931079,
-                    0.00019741058,
-                ],
-            );
-            let holds_0 = turns == 1.0;
-            let small = lane::fma(
-                curve,
-                rest * rest,
-                lane::select(holds_0, rest + 0.5, rest),
-            );
-            let turns_0 = turns - 1.0 - 1.0;
-            let chosen = lane::select(turns_0 < 0.0, -0.5, turns_0 * f32::INFINITY);
-            let half_0 = lane::fma(small, half, half - offset - 0.5) + offset;
-            let holds_1 = lane::nearest_int(lane::abs(turns_0)) < 127;
-            let scaled = lane::select(holds_1, half_0, chosen);
-            lane::select(holds, small, 2.0 * lane::select(holds_0, small, scaled))
-        } else {
-            let rest_0 = lane::fma(turns, -0.6931472, input);
-            let polynomial = lane::horner(
-                rest_0,
-                [0.5, 0.16662598, 0.041778564, 0.008361816],
-            );
-            let small_0 = lane::fma(polynomial, rest_0 * rest_0, rest_0);
-            let turns_1 = turns - 2.0;
-            let chosen_0 = lane::select(turns_1 < 0.0, -0.5, turns_1 * f32::INFINITY);
-            let holds_2 = lane::nearest_int(lane::abs(turns_1)) < 127;
-            let product = 2.0
-                * lane::select(holds_2, lane::fma(half, small_0, offset), chosen_0);
-            lane::select(holds, small_0, product)
-        };
-        Word::store(lane::select(input >= 0.0, scale * input, scale * alpha * expm1))
-    }
+fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
+    let chip = mode.chip;
+    let input = lanes.input(0);
+    let scale = lanes.param::<f32>(0);
+    let alpha = lanes.param::<f32>(1);
+    let bounded = chip.greatest(input, -87.0);
+    let biased = chip.mad(bounded, 1.442695, 12582912.0);
+    let turns = chip.minus(biased, 12582912.0);
+    let rest = chip.mad(turns, -3.1946183e-5, chip.mad(turns, -0.69311523, bounded));
+    let slope = if mode.dst32 {
+        chip.horner(rest, [1.0, 0.5, 0.16666505, 0.04166624, 0.008369151, 0.0013948584])
+    } else {
+        chip.horner(rest, [1.0, 0.4999937, 0.16666433, 0.041875664, 0.0083751315])
+    };
+    let sum = wide::add_int(wide::sub_int(wide::bits(biased), 0x4b400000), 127);
+    let power = wide::with_exponent(1.0, sum);
+    let expm1_below_zero = chip
+        .mad(power, chip.times(rest, slope), chip.minus(power, 1.0));
+    let product = chip.times(chip.times(scale, alpha), expm1_below_zero);
+    let holds = wide::ge_int(wide::bits(input), 0);
+    let result = wide::select(holds, chip.times(scale, input), product);
+    if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }
 }

@@ -38,17 +38,23 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
     let result = if mode.approx {
         let size = chip.magnitude(input);
         let holds = wide::lt_int(chip.compare(size, 2.0), 0);
-        let chosen = wide::select(holds, chip.mad(size, 0.265625, -0.046875), 0.5);
+        let sum = chip.mad(size, 0.265625, -0.046875);
+        let chosen = wide::select(holds, sum, chip.mad(size, 0.0, 0.5));
         let holds_0 = wide::lt_int(chip.compare(size, 1.0), 0);
         let table = wide::select(holds_0, chip.times(size, 0.2265625), chosen);
-        chip.plus(wide::copysign(table, input), 0.5)
+        let x = chip.plus(wide::copysign(table, input), 0.5);
+        if mode.dst32 {
+            x
+        } else {
+            wide::from_bits(wide::bit_and(wide::bits(x), !0xffff))
+        }
     } else {
-        let x = wide::neg(input);
+        let x_0 = wide::neg(input);
         let exp_exact = if mode.dst32 {
-            let turns = wide::nearest_int(chip.times(x, 1.442695));
+            let turns = wide::nearest_int(chip.times(x_0, 1.442695));
             let times = wide::to_float(turns);
             let less_log_two = chip
-                .mad(times, -1.4286068e-6, chip.mad(times, -0.69314575, x));
+                .mad(times, -1.4286068e-6, chip.mad(times, -0.69314575, x_0));
             let mantissa = chip
                 .horner(
                     less_log_two,
@@ -66,28 +72,28 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let value = wide::with_exponent(mantissa, place);
             let chosen_0 = wide::select(wide::lt_int(place, 255), value, f32::INFINITY);
             let times_power_of_two = wide::select(wide::lt_int(place, 1), 0.0, chosen_0);
-            wide::select(wide::is_nan(x), x, times_power_of_two)
+            wide::select(wide::is_nan(x_0), x_0, times_power_of_two)
         } else {
             let bounded = chip
-                .least(chip.greatest(chip.mad(x, 1.442695, 127.0), 0.0), 255.0);
+                .least(chip.greatest(chip.mad(x_0, 1.442695, 127.0), 0.0), 255.0);
             let fixed = wide::to_int(chip.times(bounded, 8388608.0));
             let fraction = wide::to_float(wide::bit_and(fixed, 0x7fffff));
             let parabola = chip.horner(fraction, [1.0017248, 7.8396354e-8, 4.79175e-15]);
             wide::with_exponent(parabola, wide::shr(fixed, 23))
         };
-        let x_0 = chip.plus(1.0, exp_exact);
+        let x_1 = chip.plus(1.0, exp_exact);
         if chip == Chip::Blackhole {
-            let guess = wide::rough_inverse(x_0);
-            let miss = chip.mad(x_0, guess, -2.0);
+            let guess = wide::rough_inverse(x_1);
+            let miss = chip.mad(x_1, guess, -2.0);
             let once = chip.mad(guess, wide::neg(miss), -0.0);
             let value_0 = if mode.dst32 {
-                chip.mad(once, wide::neg(chip.mad(x_0, once, -2.0)), -0.0)
+                chip.mad(once, wide::neg(chip.mad(x_1, once, -2.0)), -0.0)
             } else {
                 once
             };
             wide::select(wide::ge_int(wide::bits(miss), 0), guess, value_0)
         } else {
-            let word = wide::bits(x_0);
+            let word = wide::bits(x_1);
             let word_0 = wide::bit_or(wide::bit_and(word, 0x7fffff), !0x407fffff);
             let minus = wide::from_bits(word_0);
             let guess_0 = chip.horner(minus, [2.1212125, 1.454546, 0.3232325]);
@@ -100,7 +106,7 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             let value_1 = wide::from_bits(
                 wide::bit_and(wide::bit_not(word), 0x7f800000),
             );
-            wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), x_0)
+            wide::copysign(chip.times(refined, chip.times(value_1, 0.5)), x_1)
         }
     };
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }

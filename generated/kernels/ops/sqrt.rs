@@ -50,7 +50,8 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
         let sum = chip.mad(wide::neg(guess), root, 1.0);
         chip.mad(sum, chip.times(0.5, root), root)
     };
-    let chosen = wide::select(wide::is_finite(input), value, input);
+    let holds = wide::and(mode.approx, wide::is_nan(input));
+    let chosen = wide::select(wide::or(wide::is_finite(input), holds), value, input);
     let chosen_0 = wide::select(wide::lt_int(word, 0), f32::NAN, chosen);
     let result = wide::select(wide::eq_int(wide::shl(word, 1), 0), input, chosen_0);
     if mode.dst32 { wide::flush(result) } else { wide::to_bf16(result) }

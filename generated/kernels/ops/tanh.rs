@@ -58,7 +58,12 @@ fn float_formula(mode: Mode, lanes: &Lanes) -> Wide<f32> {
             chosen_1,
         );
         let holds_3 = wide::lt_int(chip.compare(size, 0.5), 0);
-        wide::select(holds_3, chip.times(size, 0.96191406), chosen_2)
+        let table = wide::select(holds_3, chip.times(size, 0.96191406), chosen_2);
+        if mode.dst32 {
+            table
+        } else {
+            wide::from_bits(wide::bit_and(wide::bits(table), !0xffff))
+        }
     } else {
         if mode.dst32 {
             let x = wide::copysign(input, 1.0);

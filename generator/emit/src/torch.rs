@@ -35,9 +35,7 @@ pub fn manifest(model: &Model, spec: &Spec) -> Manifest {
         digests: tiles
             .iter()
             .flat_map(|it| &it.digests)
-            .map(|((chip, format), digest)| {
-                (format!("{}.{}", chip.name(), format.name()), digest.clone())
-            })
+            .map(|(trial, digest)| (trial.name(), digest.clone()))
             .collect(),
         domain: tiles.map_or([None; 2], |it| it.domain.map(|end| end.is_finite().then_some(end))),
         rewrites: model.rewrites(spec).map(|it| rewrite(model, it)).collect(),

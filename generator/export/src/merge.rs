@@ -228,7 +228,10 @@ impl<'a> Merge<'a> {
                     let (lines, mut piece) = (wanted.site(document)?, wanted.new_piece());
                     if is_link || wanted.edit.replaces.is_some() {
                         piece.replaced = document.text_of(lines.clone());
-                        piece.text = piece.replaced.clone();
+                        // The line that a deletion keeps may mark the place of the next piece.
+                        if is_link || !piece.is_deletion() {
+                            piece.text = piece.replaced.clone();
+                        }
                     }
                     document.splice(lines, &piece.text, Some(document.pieces.len()));
                     document.mark(piece, 0..0)

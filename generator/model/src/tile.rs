@@ -13,7 +13,7 @@ use super::{Dialect, Field, Signature};
 use crate::keys;
 use formula::tile::{self as tile_formula, Library, Store};
 use kernel::{Defaults, Draft, identifier};
-use sfpu::accuracy::{Domain, EVERYWHERE, Format};
+use sfpu::accuracy::{Domain, EVERYWHERE, Format, Trial};
 use sfpu::{Lane, Pattern};
 use std::collections::{BTreeMap, BTreeSet};
 use text::{Diagnostic, Diagnostics, Node, Span, Table, Text};
@@ -34,7 +34,7 @@ pub struct TilePath {
     pub enums: Vec<(Text, Vec<String>)>,
     /// Whether the formula is the hardware's approximation, or calls one.
     pub is_ported: bool,
-    pub digests: Vec<((sfpu::Chip, Format), String)>,
+    pub digests: Vec<(Trial, String)>,
     pub max_ulp: Vec<(Format, f64)>,
     pub domain: Domain,
 }
@@ -232,16 +232,11 @@ fn of_sweep<'a>(
     Some(table)
 }
 
-fn read_digests(signature: &Signature, llk: Table) -> Vec<((sfpu::Chip, Format), String)> {
-    let (chips, mut digests) = (of_sweep(signature, llk, "digest", keys::tile::CHIPS), Vec::new());
-    for chip in sfpu::Chip::ALL {
-        let table = chips.and_then(|it| it.table(chip.name(), keys::tile::DIGESTS));
-        let digest = |format: Format| {
-            Some(((chip, format), table?.text(format.name())?.value.to_lowercase()))
-        };
-        digests.extend(Format::ALL.into_iter().filter_map(digest));
-    }
-    digests
+fn read_digests(signature: &Signature, llk: Table) -> Vec<(Trial, String)> {
+    let chips = of_sweep(signature, llk, "digest", keys::tile::CHIPS);
+    let tables = sfpu::Chip::ALL.map(|chip| chips?.table(chip.name(), keys::tile::DIGESTS));
+    let digest = |trial: Trial| tables[trial.chip as usize]?.text(&trial.key());
+    Trial::all().filter_map(|it| Some((it, digest(it)?.value.to_lowercase()))).collect()
 }
 
 fn read_bounds(signature: &Signature, llk: Table) -> Vec<(Format, f64)> {

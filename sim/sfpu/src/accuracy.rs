@@ -16,6 +16,32 @@ pub const EVERYWHERE: Domain = [f64::NEG_INFINITY, f64::INFINITY];
 
 const F32_SAMPLES: u32 = 1 << 20;
 
+/// The setting in which a kernel's bits are compared with the real one's.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Trial {
+    pub chip: Chip,
+    pub format: Format,
+    pub approx: bool,
+}
+
+impl Trial {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let on = |chip| {
+            [false, true].map(|approx| Format::ALL.map(|format| Self { chip, format, approx }))
+        };
+        Chip::ALL.into_iter().flat_map(on).flatten()
+    }
+
+    /// Its key among the digests of its chip.
+    pub fn key(self) -> String {
+        format!("{}{}", self.format.name(), if self.approx { "_approx" } else { "" })
+    }
+
+    pub fn name(self) -> String {
+        format!("{}.{}", self.chip.name(), self.key())
+    }
+}
+
 impl Format {
     pub const ALL: [Self; 2] = [Self::Bf16, Self::F32];
 

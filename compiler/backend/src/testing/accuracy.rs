@@ -2,7 +2,7 @@
 
 use crate::testing::{Outcome, Suite};
 use ir::{DType, OpState, Result, TensorType, ensure, error};
-use sfpu::accuracy::{EVERYWHERE, Format, Sweep};
+use sfpu::accuracy::{EVERYWHERE, Format, Sweep, Trial};
 use sfpu::{Chip, Pattern};
 use sim::{Graph, Tensor, Traced};
 use xxhash_rust::xxh64::xxh64;
@@ -34,7 +34,7 @@ pub fn digest(results: &[f32]) -> String {
 }
 
 impl Suite<'_> {
-    /// In the exact mode, the tile kernel gives what the real one gave.
+    /// The tile kernel gives what the real one gave.
     pub(super) fn bits(&self) -> Outcome {
         let found = self.catalogue.tile_op(self.op()).and_then(|op| Some((op.float?, op.parts)));
         let kernels = match found {
@@ -44,14 +44,12 @@ impl Suite<'_> {
             Some((own, _)) => vec![own],
             None => return self.fail("a digest needs a float kernel"),
         };
-        for (chip, format) in
-            Chip::ALL.into_iter().flat_map(|chip| Format::ALL.map(|it| (chip, it)))
-        {
-            let name = format!("{}.{}", chip.name(), format.name());
+        for trial @ Trial { chip, format, approx } in Trial::all() {
+            let name = trial.name();
             let Some(recorded) = self.manifest.digests.get(&name) else { continue };
             let results = kernels.iter().flat_map(|kernel| {
                 let params = Vec::from_iter(kernel.params.iter().filter_map(|param| param.default));
-                format.results(kernel.run, (chip, false), &params, &format.operands(kernel.inputs))
+                format.results(kernel.run, (chip, approx), &params, &format.operands(kernel.inputs))
             });
             if digest(&Vec::from_iter(results)) != *recorded {
                 let how = "with ttsim, `opsmith accuracy` tells where";

@@ -70,4 +70,6 @@ pub const CHIPS: &[Key] = &[
 pub const DIGESTS: &[Key] = &[
     key("bf16", Text, "The digest of its results on every bf16 input."),
     key("f32", Text, "The digest of its results on a sweep of f32 inputs."),
+    key("bf16_approx", Text, "As `bf16`, in the approximate mode."),
+    key("f32_approx", Text, "As `f32`, in the approximate mode."),
 ];

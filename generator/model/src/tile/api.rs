@@ -90,16 +90,21 @@ impl Function {
         parameter.map_or("DST_ACCUM_MODE", |it| &it.name)
     }
 
-    /// The template arguments that ask for the exact mode, at DST's width. None, if the defaults do.
     pub fn exact_arguments(&self) -> String {
-        let exact = |it: &Declaration| match it.default.as_deref() {
+        self.arguments(false)
+    }
+
+    /// The template arguments that ask for this mode, at DST's width. None, if the defaults do.
+    pub fn arguments(&self, approx: bool) -> String {
+        let wanted = if approx { "true" } else { "false" };
+        let stated = |it: &Declaration| match it.default.as_deref() {
             _ if it.name == "is_32bit" => Some("DST_ACCUM_MODE"),
-            default => (it.is_approx() && default != Some("false")).then_some("false"),
+            default => (it.is_approx() && default != Some(wanted)).then_some(wanted),
         };
-        let Some(position) = self.template.iter().position(|it| exact(it).is_some()) else {
+        let Some(position) = self.template.iter().position(|it| stated(it).is_some()) else {
             return String::new();
         };
         let defaults = self.template[..position].iter().filter_map(|it| it.default.as_deref());
-        ir::join(defaults.chain(exact(&self.template[position])), ", ")
+        ir::join(defaults.chain(stated(&self.template[position])), ", ")
     }
 }

@@ -24,37 +24,41 @@ ALWI void atan2_binary_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
         const float rise = std::copysign(lhs, 1.0f);
         const float run = std::copysign(rhs, 1.0f);
         const float most = vector_unit::greatest(rise, run);
+        const float guess = vector_unit::rough_inverse(most);
         const int32_t word = __builtin_bit_cast(int32_t, most);
-        float inverse;
-        if (vector_unit::blackhole) {
-            const float guess = vector_unit::rough_inverse(most);
-            const float miss = vector_unit::mad(most, guess, -2.0f);
-            const float once = vector_unit::mad(guess, -miss, -0.0f);
-            float value;
-            if (is_fp32_dest_acc_en) {
-                value = vector_unit::mad(once, -vector_unit::mad(most, once, -2.0f), -0.0f);
-            } else {
-                value = once;
-            }
-            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value;
+        float inverse_or_guess;
+        if ((vector_unit::blackhole) && !is_fp32_dest_acc_en) {
+            inverse_or_guess = guess;
         } else {
-            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-            float guess_0 = 0.3232325f;
-            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
-            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
-            const float sum = vector_unit::mad(minus, guess_0, 1.0f);
-            const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
-            float refined;
-            if (is_fp32_dest_acc_en) {
-                refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            if (vector_unit::blackhole) {
+                const float miss = vector_unit::mad(most, guess, -2.0f);
+                const float once = vector_unit::mad(guess, -miss, -0.0f);
+                float value;
+                if (is_fp32_dest_acc_en) {
+                    value = vector_unit::mad(once, -vector_unit::mad(most, once, -2.0f), -0.0f);
+                } else {
+                    value = once;
+                }
+                inverse_or_guess = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value;
             } else {
-                refined = once_0;
+                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                float guess_0 = 0.3232325f;
+                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                const float sum = vector_unit::mad(minus, guess_0, 1.0f);
+                const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
+                float refined;
+                if (is_fp32_dest_acc_en) {
+                    refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                } else {
+                    refined = once_0;
+                }
+                const float value_0 = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_0, 0.5f));
+                inverse_or_guess = std::copysign(newton_inverse, most);
             }
-            const float value_0 = __builtin_bit_cast(float, (~word) & 0x7f800000);
-            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_0, 0.5f));
-            inverse = std::copysign(newton_inverse, most);
         }
-        const float slope = vector_unit::times(vector_unit::least(rise, run), inverse);
+        const float slope = vector_unit::times(vector_unit::least(rise, run), inverse_or_guess);
         const float square = vector_unit::times(slope, slope);
         float curve;
         if (is_fp32_dest_acc_en) {

@@ -191,18 +191,25 @@ ALWI void sigmoid_tile(uint32_t idst) {
         if (fast_and_approx) {
             const float size = vector_unit::magnitude(input);
             const float sum = vector_unit::mad(size, 0.265625f, -0.046875f);
-            const float chosen = vector_unit::compare(size, 2.0f) < 0 ? sum : 0.5f;
+            const bool holds = vector_unit::compare(size, 2.0f) < 0;
+            const float chosen = holds ? sum : vector_unit::mad(size, 0.0f, 0.5f);
             const float product = vector_unit::times(size, 0.2265625f);
             const float table = vector_unit::compare(size, 1.0f) < 0 ? product : chosen;
-            result = vector_unit::plus(std::copysign(table, input), 0.5f);
+            const float x = vector_unit::plus(std::copysign(table, input), 0.5f);
+            if (is_fp32_dest_acc_en) {
+                result = x;
+            } else {
+                const int32_t word = __builtin_bit_cast(int32_t, x) & int32_t(0xffff0000);
+                result = __builtin_bit_cast(float, word);
+            }
         } else {
-            const float x = -input;
+            const float x_0 = -input;
             float exp_exact;
             if (is_fp32_dest_acc_en) {
-                const float product_0 = vector_unit::times(x, 1.442695f);
+                const float product_0 = vector_unit::times(x_0, 1.442695f);
                 const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product_0), 32767.0f)), product_0));
                 const float times = float(turns);
-                const float sum_0 = vector_unit::mad(times, -0.69314575f, x);
+                const float sum_0 = vector_unit::mad(times, -0.69314575f, x_0);
                 const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum_0);
                 float mantissa = 0.0013780594f;
                 mantissa = vector_unit::mad(mantissa, less_log_two, 0.0083731245f);
@@ -211,37 +218,37 @@ ALWI void sigmoid_tile(uint32_t idst) {
                 mantissa = vector_unit::mad(mantissa, less_log_two, 0.49999985f);
                 mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
                 mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
-                const int32_t word = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
-                const int32_t place = int32_t(uint32_t(word) + uint32_t(turns));
+                const int32_t word_0 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+                const int32_t place = int32_t(uint32_t(word_0) + uint32_t(turns));
                 const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
                 const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
-                exp_exact = std::isnan(x) ? x : times_power_of_two;
+                exp_exact = std::isnan(x_0) ? x_0 : times_power_of_two;
             } else {
-                const float bounded = vector_unit::greatest(vector_unit::mad(x, 1.442695f, 127.0f), 0.0f);
+                const float bounded = vector_unit::greatest(vector_unit::mad(x_0, 1.442695f, 127.0f), 0.0f);
                 const float product_1 = vector_unit::times(vector_unit::least(bounded, 255.0f), 8388608.0f);
                 const int32_t fixed = std::isnan(product_1) ? 0 : product_1 >= 0x1p31f ? INT32_MAX : product_1 <= -0x1p31f ? INT32_MIN : int32_t(product_1);
                 const float fraction = float(fixed & 0x7fffff);
                 float parabola = 4.79175e-15f;
                 parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
                 parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
-                const int32_t word_0 = fixed >> 23;
-                exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
+                const int32_t word_1 = fixed >> 23;
+                exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_1 & 255) << 23));
             }
-            const float x_0 = vector_unit::plus(1.0f, exp_exact);
+            const float x_1 = vector_unit::plus(1.0f, exp_exact);
             if (vector_unit::blackhole) {
-                const float guess = vector_unit::rough_inverse(x_0);
-                const float miss = vector_unit::mad(x_0, guess, -2.0f);
+                const float guess = vector_unit::rough_inverse(x_1);
+                const float miss = vector_unit::mad(x_1, guess, -2.0f);
                 const float once = vector_unit::mad(guess, -miss, -0.0f);
                 float value_0;
                 if (is_fp32_dest_acc_en) {
-                    value_0 = vector_unit::mad(once, -vector_unit::mad(x_0, once, -2.0f), -0.0f);
+                    value_0 = vector_unit::mad(once, -vector_unit::mad(x_1, once, -2.0f), -0.0f);
                 } else {
                     value_0 = once;
                 }
                 result = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value_0;
             } else {
-                const int32_t word_1 = __builtin_bit_cast(int32_t, x_0);
-                const float minus = __builtin_bit_cast(float, (word_1 & 0x7fffff) | int32_t(0xbf800000));
+                const int32_t word_2 = __builtin_bit_cast(int32_t, x_1);
+                const float minus = __builtin_bit_cast(float, (word_2 & 0x7fffff) | int32_t(0xbf800000));
                 float guess_0 = 0.3232325f;
                 guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
                 guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
@@ -253,9 +260,9 @@ ALWI void sigmoid_tile(uint32_t idst) {
                 } else {
                     refined = once_0;
                 }
-                const float value_1 = __builtin_bit_cast(float, (~word_1) & 0x7f800000);
+                const float value_1 = __builtin_bit_cast(float, (~word_2) & 0x7f800000);
                 const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
-                result = std::copysign(newton_inverse, x_0);
+                result = std::copysign(newton_inverse, x_1);
             }
         }
         float value_2;
@@ -399,7 +406,13 @@ ALWI void tanh_tile(uint32_t idst) {
             const float sum_2 = vector_unit::mad(size, 0.5761719f, 0.1928711f);
             const float chosen_2 = vector_unit::compare(size, 1.0f) < 0 ? sum_2 : chosen_1;
             const float product = vector_unit::times(size, 0.96191406f);
-            value_0 = vector_unit::compare(size, 0.5f) < 0 ? product : chosen_2;
+            const float table = vector_unit::compare(size, 0.5f) < 0 ? product : chosen_2;
+            if (is_fp32_dest_acc_en) {
+                value_0 = table;
+            } else {
+                const int32_t word = __builtin_bit_cast(int32_t, table) & int32_t(0xffff0000);
+                value_0 = __builtin_bit_cast(float, word);
+            }
         } else {
             if (is_fp32_dest_acc_en) {
                 const float x = std::copysign(input, 1.0f);
@@ -412,8 +425,8 @@ ALWI void tanh_tile(uint32_t idst) {
                 curve = vector_unit::mad(curve, rest, 0.041666802f);
                 curve = vector_unit::mad(curve, rest, 0.16666672f);
                 curve = vector_unit::mad(curve, rest, 0.5f);
-                const int32_t word = int32_t(uint32_t(int32_t(uint32_t(turns) + 126u)) << 23);
-                const float half = __builtin_bit_cast(float, word);
+                const int32_t word_0 = int32_t(uint32_t(int32_t(uint32_t(turns) + 126u)) << 23);
+                const float half = __builtin_bit_cast(float, word_0);
                 const float sum_3 = vector_unit::mad(curve, vector_unit::times(rest, rest), rest);
                 const float above = vector_unit::mad(sum_3, half, vector_unit::minus(half, 0.5f));
                 const float below = vector_unit::plus(above, 1.0f);
@@ -423,8 +436,8 @@ ALWI void tanh_tile(uint32_t idst) {
                     const float guess = vector_unit::rough_inverse(below);
                     inverse = vector_unit::mad(guess, vector_unit::mad(negated, guess, 1.0f), guess);
                 } else {
-                    const int32_t word_0 = __builtin_bit_cast(int32_t, below);
-                    const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_0));
+                    const int32_t word_1 = __builtin_bit_cast(int32_t, below);
+                    const int32_t difference = int32_t(uint32_t(int32_t(0xfef30000)) - uint32_t(word_1));
                     const float seed = __builtin_bit_cast(float, difference);
                     const float miss = vector_unit::mad(below, seed, 1.0f);
                     inverse = vector_unit::mad(seed, vector_unit::mad(miss, miss, miss), seed);

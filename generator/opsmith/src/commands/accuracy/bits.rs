@@ -11,7 +11,7 @@ use ir::DType;
 use judge::library::Options;
 use model::tile::{Function, Kernel};
 use serde_json::json;
-use sfpu::accuracy::Format;
+use sfpu::accuracy::{Format, Trial};
 use sim::Tensor;
 
 const SERVICE: Service = Service {
@@ -30,49 +30,42 @@ pub fn compare(subject: &Subject, workspace: &Workspace, library: &Options) -> R
         Ok(chip) => println!("\nBits, against real kernels: {}, {}", chip.title, chip.arch),
         Err(why) => println!("\nBits, against `digest` alone: {why}"),
     }
-    let (kernels, mut is_same) = (subject.path.float_functions(), true);
-    for format in Format::ALL {
-        let (name, mut ours, mut theirs) = (format.name(), Vec::new(), Vec::new());
-        for kernel @ Kernel { api, program, pattern, .. } in kernels {
-            let (operands, params) =
-                (format.operands(api.inputs.len()), &subject.params[..api.params.len()]);
-            let run =
-                |call: sfpu::Call, output: &mut sfpu::Tile| program.run(*pattern, call, output);
-            let own = format.results(&run, (subject.chip, false), params, &operands);
-            let title = if kernels.len() > 1 {
-                format!("{name}, {}", api.tile.value)
-            } else {
-                name.to_owned()
-            };
-            match chip
-                .as_mut()
-                .map(|chip| on_chip(chip, (kernel, params), format, &operands))
-                .ok()
-                .transpose()?
-            {
-                Some(Ok(real)) => {
-                    is_same &= print_differences(&title, &operands, &own, &real);
-                    theirs.extend(real);
-                }
-                Some(Err(Halt::NotJudged(why))) => {
-                    println!("  {title}: not judged: {}", why.message)
-                }
-                Some(Err(Halt::Failed(why))) => return Err(why.into()),
-                None => {}
+    let (has_approx, mut is_same) = (subject.kernel.program.reads(sfpu::Source::Approx), true);
+    for trial in Trial::all().filter(|it| it.chip == subject.chip && (has_approx || !it.approx)) {
+        is_same &= compare_in(trial, subject, chip.as_mut().ok())?;
+    }
+    Ok(is_same)
+}
+
+fn compare_in(trial: Trial, subject: &Subject, mut chip: Option<&mut Chip>) -> Result<bool> {
+    let (kernels, key, mut is_same) = (subject.path.float_functions(), trial.key(), true);
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for kernel @ Kernel { api, program, pattern, .. } in kernels {
+        let operands = trial.format.operands(api.inputs.len());
+        let params =
+            subject.params.get(..api.params.len()).context("a part has its own `params`")?;
+        let run = |call: sfpu::Call, output: &mut sfpu::Tile| program.run(*pattern, call, output);
+        let own = trial.format.results(&run, (trial.chip, trial.approx), params, &operands);
+        ours.extend(&own);
+        let Some(chip) = &mut chip else { continue };
+        let title =
+            if kernels.len() > 1 { format!("{key}, {}", api.tile.value) } else { key.clone() };
+        match on_chip(chip, (kernel, params), trial, &operands)? {
+            Ok(real) => {
+                is_same &= print_differences(&title, &operands, &own, &real);
+                theirs.extend(real);
             }
-            ours.extend(own);
+            Err(Halt::NotJudged(why)) => println!("  {title}: not judged: {}", why.message),
+            Err(Halt::Failed(why)) => return Err(why.into()),
         }
-        let recorded =
-            subject.path.digests.iter().find(|it| it.0 == (subject.chip, format)).map(|it| &it.1);
-        if let Some(recorded) = recorded {
-            let holds = *recorded == digest(&ours);
-            println!("  {name}: `digest` {}", if holds { "holds" } else { "FAILED" });
-            is_same &= holds;
-        }
-        if theirs.len() == ours.len() && !theirs.is_empty() && recorded != Some(&digest(&theirs)) {
-            let (chip, digest) = (subject.chip.name(), digest(&theirs));
-            println!("  To record the chip's: digest.{chip}.{name} = \"{digest}\"");
-        }
+    }
+    let recorded = subject.path.digests.iter().find(|it| it.0 == trial).map(|it| &it.1);
+    if let Some(holds) = recorded.map(|it| *it == digest(&ours)) {
+        println!("  {key}: `digest` {}", if holds { "holds" } else { "FAILED" });
+        is_same &= holds;
+    }
+    if !theirs.is_empty() && theirs.len() == ours.len() && recorded != Some(&digest(&theirs)) {
+        println!("  To record the chip's: digest.{} = \"{}\"", trial.name(), digest(&theirs));
     }
     Ok(is_same)
 }
@@ -98,16 +91,16 @@ fn open(
 fn on_chip(
     chip: &mut Chip,
     (Kernel { api, .. }, params): (&Kernel, &[u32]),
-    format: Format,
+    Trial { format, approx, .. }: Trial,
     operands: &[Vec<f32>],
 ) -> Result<Result<Vec<f32>, Halt>> {
-    let exact = |function: &Function| match function.exact_arguments() {
+    let named = |function: &Function| match function.arguments(approx) {
         arguments if arguments.is_empty() => function.name.value.clone(),
         arguments => format!("{}<{arguments}>", function.name.value),
     };
     let call = json!({
-        "header": api.header, "init": exact(&api.init), "function": exact(&api.function),
-        "params": params, "dst32": format == Format::F32,
+        "header": api.header, "init": named(&api.init), "function": named(&api.function),
+        "params": params, "dst32": format == Format::F32, "approx": approx,
     });
     let tensors = operands.iter().map(|values| {
         let bytes = Vec::from_iter(values.iter().flat_map(|it| it.to_le_bytes()));

@@ -22,6 +22,7 @@ ALWI void erf_tile(uint32_t idst) {
         const float x = std::copysign(bounded, input);
         const float square = vector_unit::times(x, x);
         const bool twice = !fast_and_approx;
+        const bool holds = (vector_unit::blackhole) && !twice;
         float result;
         if (DST_ACCUM_MODE) {
             float polynomial = -2.8632063e-10f;
@@ -42,38 +43,42 @@ ALWI void erf_tile(uint32_t idst) {
             below = vector_unit::mad(below, square, 0.12961707f);
             below = vector_unit::mad(below, square, 0.52367276f);
             below = vector_unit::mad(below, square, 1.0f);
-            float inverse;
-            if (vector_unit::blackhole) {
-                const float guess = vector_unit::rough_inverse(below);
-                const float miss = vector_unit::mad(below, guess, -2.0f);
-                const float once = vector_unit::mad(guess, -miss, -0.0f);
-                float value;
-                if (twice) {
-                    value = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
-                } else {
-                    value = once;
-                }
-                inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value;
+            const float guess = vector_unit::rough_inverse(below);
+            float inverse_or_guess;
+            if (holds) {
+                inverse_or_guess = guess;
             } else {
-                const int32_t word = __builtin_bit_cast(int32_t, below);
-                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-                float guess_0 = 0.3232325f;
-                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
-                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
-                const float sum = vector_unit::mad(minus, guess_0, 1.0f);
-                const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
-                float refined;
-                if (twice) {
-                    refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                if (vector_unit::blackhole) {
+                    const float miss = vector_unit::mad(below, guess, -2.0f);
+                    const float once = vector_unit::mad(guess, -miss, -0.0f);
+                    float value;
+                    if (twice) {
+                        value = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
+                    } else {
+                        value = once;
+                    }
+                    inverse_or_guess = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : value;
                 } else {
-                    refined = once_0;
+                    const int32_t word = __builtin_bit_cast(int32_t, below);
+                    const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                    float guess_0 = 0.3232325f;
+                    guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                    guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                    const float sum = vector_unit::mad(minus, guess_0, 1.0f);
+                    const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
+                    float refined;
+                    if (twice) {
+                        refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                    } else {
+                        refined = once_0;
+                    }
+                    const float value_0 = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                    const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_0, 0.5f));
+                    inverse_or_guess = std::copysign(newton_inverse, below);
                 }
-                const float value_0 = __builtin_bit_cast(float, (~word) & 0x7f800000);
-                const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_0, 0.5f));
-                inverse = std::copysign(newton_inverse, below);
             }
-            const float bounded_0 = vector_unit::greatest(vector_unit::times(above, inverse), -1.0f);
-            result = vector_unit::least(bounded_0, 1.0f);
+            const float product = vector_unit::times(above, inverse_or_guess);
+            result = vector_unit::least(vector_unit::greatest(product, -1.0f), 1.0f);
         } else {
             float polynomial_0 = 0.00074481184f;
             polynomial_0 = vector_unit::mad(polynomial_0, square, 0.04540028f);
@@ -85,40 +90,44 @@ ALWI void erf_tile(uint32_t idst) {
             below_0 = vector_unit::mad(below_0, square, 0.13675764f);
             below_0 = vector_unit::mad(below_0, square, 0.5743919f);
             below_0 = vector_unit::mad(below_0, square, 1.0f);
-            float inverse_0;
-            if (vector_unit::blackhole) {
-                const float guess_1 = vector_unit::rough_inverse(below_0);
-                const float miss_0 = vector_unit::mad(below_0, guess_1, -2.0f);
-                const float once_1 = vector_unit::mad(guess_1, -miss_0, -0.0f);
-                float value_1;
-                if (twice) {
-                    const float negated = -vector_unit::mad(below_0, once_1, -2.0f);
-                    value_1 = vector_unit::mad(once_1, negated, -0.0f);
-                } else {
-                    value_1 = once_1;
-                }
-                inverse_0 = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess_1 : value_1;
+            const float guess_1 = vector_unit::rough_inverse(below_0);
+            float inverse_or_guess_0;
+            if (holds) {
+                inverse_or_guess_0 = guess_1;
             } else {
-                const int32_t word_0 = __builtin_bit_cast(int32_t, below_0);
-                const float minus_0 = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
-                float guess_2 = 0.3232325f;
-                guess_2 = vector_unit::mad(guess_2, minus_0, 1.454546f);
-                guess_2 = vector_unit::mad(guess_2, minus_0, 2.1212125f);
-                const float sum_0 = vector_unit::mad(minus_0, guess_2, 1.0f);
-                const float once_2 = vector_unit::mad(guess_2, sum_0, guess_2);
-                float refined_0;
-                if (twice) {
-                    const float sum_1 = vector_unit::mad(minus_0, once_2, 1.0f);
-                    refined_0 = vector_unit::mad(once_2, sum_1, once_2);
+                if (vector_unit::blackhole) {
+                    const float miss_0 = vector_unit::mad(below_0, guess_1, -2.0f);
+                    const float once_1 = vector_unit::mad(guess_1, -miss_0, -0.0f);
+                    float value_1;
+                    if (twice) {
+                        const float negated = -vector_unit::mad(below_0, once_1, -2.0f);
+                        value_1 = vector_unit::mad(once_1, negated, -0.0f);
+                    } else {
+                        value_1 = once_1;
+                    }
+                    inverse_or_guess_0 = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess_1 : value_1;
                 } else {
-                    refined_0 = once_2;
+                    const int32_t word_0 = __builtin_bit_cast(int32_t, below_0);
+                    const float minus_0 = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
+                    float guess_2 = 0.3232325f;
+                    guess_2 = vector_unit::mad(guess_2, minus_0, 1.454546f);
+                    guess_2 = vector_unit::mad(guess_2, minus_0, 2.1212125f);
+                    const float sum_0 = vector_unit::mad(minus_0, guess_2, 1.0f);
+                    const float once_2 = vector_unit::mad(guess_2, sum_0, guess_2);
+                    float refined_0;
+                    if (twice) {
+                        const float sum_1 = vector_unit::mad(minus_0, once_2, 1.0f);
+                        refined_0 = vector_unit::mad(once_2, sum_1, once_2);
+                    } else {
+                        refined_0 = once_2;
+                    }
+                    const float value_2 = __builtin_bit_cast(float, (~word_0) & 0x7f800000);
+                    const float newton_inverse_0 = vector_unit::times(refined_0, vector_unit::times(value_2, 0.5f));
+                    inverse_or_guess_0 = std::copysign(newton_inverse_0, below_0);
                 }
-                const float value_2 = __builtin_bit_cast(float, (~word_0) & 0x7f800000);
-                const float newton_inverse_0 = vector_unit::times(refined_0, vector_unit::times(value_2, 0.5f));
-                inverse_0 = std::copysign(newton_inverse_0, below_0);
             }
-            const float bounded_1 = vector_unit::greatest(vector_unit::times(above_0, inverse_0), -1.0f);
-            result = vector_unit::least(bounded_1, 1.0f);
+            const float product_0 = vector_unit::times(above_0, inverse_or_guess_0);
+            result = vector_unit::least(vector_unit::greatest(product_0, -1.0f), 1.0f);
         }
         float value_3;
         if (DST_ACCUM_MODE) {
@@ -163,25 +172,29 @@ ALWI void erfc_tile(uint32_t idst) {
         polynomial_2 = vector_unit::mad(polynomial_2, size, -0.16457209f);
         polynomial_2 = vector_unit::mad(polynomial_2, size, 1.0f);
         const float below = is_near ? polynomial_1 : polynomial_2;
-        float inverse;
-        if (vector_unit::blackhole) {
-            const float guess = vector_unit::rough_inverse(below);
-            const float miss = vector_unit::mad(below, guess, -2.0f);
-            const float once = vector_unit::mad(guess, -miss, -0.0f);
-            inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : once;
+        const float guess = vector_unit::rough_inverse(below);
+        float inverse_or_guess;
+        if ((vector_unit::blackhole) && true) {
+            inverse_or_guess = guess;
         } else {
-            const int32_t word = __builtin_bit_cast(int32_t, below);
-            const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-            float guess_0 = 0.3232325f;
-            guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
-            guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
-            const float sum = vector_unit::mad(minus, guess_0, 1.0f);
-            const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
-            const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
-            const float newton_inverse = vector_unit::times(once_0, vector_unit::times(value, 0.5f));
-            inverse = std::copysign(newton_inverse, below);
+            if (vector_unit::blackhole) {
+                const float miss = vector_unit::mad(below, guess, -2.0f);
+                const float once = vector_unit::mad(guess, -miss, -0.0f);
+                inverse_or_guess = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : once;
+            } else {
+                const int32_t word = __builtin_bit_cast(int32_t, below);
+                const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
+                float guess_0 = 0.3232325f;
+                guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                const float sum = vector_unit::mad(minus, guess_0, 1.0f);
+                const float once_0 = vector_unit::mad(guess_0, sum, guess_0);
+                const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(once_0, vector_unit::times(value, 0.5f));
+                inverse_or_guess = std::copysign(newton_inverse, below);
+            }
         }
-        const float tail = vector_unit::times(above, inverse);
+        const float tail = vector_unit::times(above, inverse_or_guess);
         const bool holds = __builtin_bit_cast(int32_t, input) < 0;
         const float result = holds ? vector_unit::minus(2.0f, tail) : tail;
         float value_0;

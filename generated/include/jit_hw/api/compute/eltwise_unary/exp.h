@@ -22,18 +22,25 @@ ALWI void exp_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Vect
         const float input = __emule_compute_ctx().dst[idst][i];
         float result;
         if (approx) {
-            const float sum = vector_unit::mad(input, 369.32993f, 32500.818f);
-            const float line = vector_unit::least(vector_unit::greatest(sum, 0.0f), 65280.0f);
-            const float value = std::nearbyint(line);
-            const int32_t word = std::isnan(value) ? 0 : value >= 0x1p31f ? INT32_MAX : value <= -0x1p31f ? INT32_MIN : int32_t(value);
-            result = __builtin_bit_cast(float, int32_t(uint32_t(word) << 15));
+            const float bounded = vector_unit::greatest(input, -88.5f);
+            const float sum = vector_unit::mad(bounded, 369.32993f, 32500.818f);
+            const float line = vector_unit::least(sum, 65535.0f);
+            const float sum_0 = vector_unit::plus(vector_unit::magnitude(line), 0.5f);
+            const int32_t word = std::isnan(sum_0) ? 0 : sum_0 >= 0x1p31f ? INT32_MAX : sum_0 <= -0x1p31f ? INT32_MIN : int32_t(sum_0);
+            const float x = __builtin_bit_cast(float, int32_t(uint32_t(word) << 15));
+            if (is_fp32_dest_acc_en) {
+                result = x;
+            } else {
+                const int32_t word_0 = __builtin_bit_cast(int32_t, x) & int32_t(0xffff0000);
+                result = __builtin_bit_cast(float, word_0);
+            }
         } else {
             if (is_fp32_dest_acc_en) {
                 const float product = vector_unit::times(input, 1.442695f);
                 const int32_t turns = int32_t(std::copysign(std::round(std::fmin(std::fabs(product), 32767.0f)), product));
                 const float times = float(turns);
-                const float sum_0 = vector_unit::mad(times, -0.69314575f, input);
-                const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum_0);
+                const float sum_1 = vector_unit::mad(times, -0.69314575f, input);
+                const float less_log_two = vector_unit::mad(times, -1.4286068e-6f, sum_1);
                 float mantissa = 0.0013780594f;
                 mantissa = vector_unit::mad(mantissa, less_log_two, 0.0083731245f);
                 mantissa = vector_unit::mad(mantissa, less_log_two, 0.041669536f);
@@ -41,30 +48,30 @@ ALWI void exp_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Vect
                 mantissa = vector_unit::mad(mantissa, less_log_two, 0.49999985f);
                 mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
                 mantissa = vector_unit::mad(mantissa, less_log_two, 1.0f);
-                const int32_t word_0 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
-                const int32_t place = int32_t(uint32_t(word_0) + uint32_t(turns));
-                const float value_0 = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
-                const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value_0 : INFINITY);
+                const int32_t word_1 = (__builtin_bit_cast(int32_t, mantissa) >> 23) & 255;
+                const int32_t place = int32_t(uint32_t(word_1) + uint32_t(turns));
+                const float value = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa) & ~0x7f800000) | ((place & 255) << 23));
+                const float times_power_of_two = place < 1 ? 0.0f : (place < 255 ? value : INFINITY);
                 result = std::isnan(input) ? input : times_power_of_two;
             } else {
-                const float bounded = vector_unit::greatest(vector_unit::mad(input, 1.442695f, 127.0f), 0.0f);
-                const float product_0 = vector_unit::times(vector_unit::least(bounded, 255.0f), 8388608.0f);
+                const float bounded_0 = vector_unit::greatest(vector_unit::mad(input, 1.442695f, 127.0f), 0.0f);
+                const float product_0 = vector_unit::times(vector_unit::least(bounded_0, 255.0f), 8388608.0f);
                 const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
-                const float value_1 = float(fixed & 0x7fffff);
+                const float value_0 = float(fixed & 0x7fffff);
                 float mantissa_0 = 4.79175e-15f;
-                mantissa_0 = vector_unit::mad(mantissa_0, value_1, 7.8396354e-8f);
-                mantissa_0 = vector_unit::mad(mantissa_0, value_1, 1.0019531f);
-                const int32_t word_1 = fixed >> 23;
-                result = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa_0) & ~0x7f800000) | ((word_1 & 255) << 23));
+                mantissa_0 = vector_unit::mad(mantissa_0, value_0, 7.8396354e-8f);
+                mantissa_0 = vector_unit::mad(mantissa_0, value_0, 1.0019531f);
+                const int32_t word_2 = fixed >> 23;
+                result = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, mantissa_0) & ~0x7f800000) | ((word_2 & 255) << 23));
             }
         }
-        float value_3;
+        float value_2;
         if (is_fp32_dest_acc_en) {
-            value_3 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+            value_2 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
-            value_3 = vector_unit::to_bf16(result);
+            value_2 = vector_unit::to_bf16(result);
         }
-        __emule_compute_ctx().dst[idst][i] = value_3;
+        __emule_compute_ctx().dst[idst][i] = value_2;
     }
 }
 

@@ -21,24 +21,30 @@ ALWI void gelu_tile(uint32_t idst) {
         float result;
         if (fast_and_approx) {
             const float size = vector_unit::magnitude(input);
-            const float chosen = (vector_unit::blackhole) ? -0.2795f : -0.2796f;
-            const float sum = vector_unit::mad(size, 0.5402f, -0.1194f);
+            const float chosen = (vector_unit::blackhole) ? -0.27954102f : -0.27954102f;
+            const float sum = vector_unit::mad(size, 0.54003906f, -0.119384766f);
             const bool holds = vector_unit::compare(size, 3.0f) < 0;
+            const float sum_0 = vector_unit::mad(size, 0.6098633f, -0.26342773f);
             const float chosen_0 = holds ? sum : vector_unit::times(size, 0.5f);
-            const float sum_0 = vector_unit::mad(size, 0.6099f, -0.2635f);
             const float chosen_1 = vector_unit::compare(size, 2.0f) < 0 ? sum_0 : chosen_0;
-            const float sum_1 = vector_unit::mad(size, 0.6188f, chosen);
+            const float sum_1 = vector_unit::mad(size, 0.61865234f, chosen);
             const float chosen_2 = vector_unit::compare(size, 1.5f) < 0 ? sum_1 : chosen_1;
-            const float sum_2 = vector_unit::mad(size, 0.4939f, -0.1604f);
+            const float sum_2 = vector_unit::mad(size, 0.49389648f, -0.16040039f);
             const float chosen_3 = vector_unit::compare(size, 1.0f) < 0 ? sum_2 : chosen_2;
-            const float sum_3 = vector_unit::mad(size, 0.1928f, -0.00010443f);
+            const float sum_3 = vector_unit::mad(size, 0.19274902f, -0.00010442734f);
             const float table = vector_unit::compare(size, 0.5f) < 0 ? sum_3 : chosen_3;
-            result = vector_unit::plus(vector_unit::times(input, 0.5f), table);
+            const float x = vector_unit::mad(input, 0.5f, table);
+            if (is_fp32_dest_acc_en) {
+                result = x;
+            } else {
+                const int32_t word = __builtin_bit_cast(int32_t, x) & int32_t(0xffff0000);
+                result = __builtin_bit_cast(float, word);
+            }
         } else {
             float share;
             if (is_fp32_dest_acc_en) {
-                const float x = vector_unit::least(vector_unit::times(input, 0.70710677f), 10.0f);
-                const float square = vector_unit::times(x, x);
+                const float x_0 = vector_unit::least(vector_unit::times(input, 0.70710677f), 10.0f);
+                const float square = vector_unit::times(x_0, x_0);
                 float polynomial = -2.8632063e-10f;
                 polynomial = vector_unit::mad(polynomial, square, 2.7384647e-8f);
                 polynomial = vector_unit::mad(polynomial, square, 1.7678321e-5f);
@@ -47,7 +53,7 @@ ALWI void gelu_tile(uint32_t idst) {
                 polynomial = vector_unit::mad(polynomial, square, 0.062133435f);
                 polynomial = vector_unit::mad(polynomial, square, 0.21477433f);
                 polynomial = vector_unit::mad(polynomial, square, 1.1283791f);
-                const float above = vector_unit::times(x, polynomial);
+                const float above = vector_unit::times(x_0, polynomial);
                 float below = -6.7350726e-12f;
                 below = vector_unit::mad(below, square, -3.5153889e-9f);
                 below = vector_unit::mad(below, square, 1.3156344e-6f);
@@ -57,42 +63,46 @@ ALWI void gelu_tile(uint32_t idst) {
                 below = vector_unit::mad(below, square, 0.12961707f);
                 below = vector_unit::mad(below, square, 0.52367276f);
                 below = vector_unit::mad(below, square, 1.0f);
-                float inverse;
-                if (vector_unit::blackhole) {
-                    const float guess = vector_unit::rough_inverse(below);
-                    const float miss = vector_unit::mad(below, guess, -2.0f);
-                    const float once = vector_unit::mad(guess, -miss, -0.0f);
-                    const float sum_4 = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
-                    inverse = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : sum_4;
+                const float guess = vector_unit::rough_inverse(below);
+                float inverse_or_guess;
+                if ((vector_unit::blackhole) && false) {
+                    inverse_or_guess = guess;
                 } else {
-                    const int32_t word = __builtin_bit_cast(int32_t, below);
-                    const float minus = __builtin_bit_cast(float, (word & 0x7fffff) | int32_t(0xbf800000));
-                    float guess_0 = 0.3232325f;
-                    guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
-                    guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
-                    const float sum_5 = vector_unit::mad(minus, guess_0, 1.0f);
-                    const float once_0 = vector_unit::mad(guess_0, sum_5, guess_0);
-                    const float refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
-                    const float value = __builtin_bit_cast(float, (~word) & 0x7f800000);
-                    const float newton_inverse = vector_unit::times(refined, vector_unit::times(value, 0.5f));
-                    inverse = std::copysign(newton_inverse, below);
+                    if (vector_unit::blackhole) {
+                        const float miss = vector_unit::mad(below, guess, -2.0f);
+                        const float once = vector_unit::mad(guess, -miss, -0.0f);
+                        const float sum_4 = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
+                        inverse_or_guess = __builtin_bit_cast(int32_t, miss) >= 0 ? guess : sum_4;
+                    } else {
+                        const int32_t word_0 = __builtin_bit_cast(int32_t, below);
+                        const float minus = __builtin_bit_cast(float, (word_0 & 0x7fffff) | int32_t(0xbf800000));
+                        float guess_0 = 0.3232325f;
+                        guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
+                        guess_0 = vector_unit::mad(guess_0, minus, 2.1212125f);
+                        const float sum_5 = vector_unit::mad(minus, guess_0, 1.0f);
+                        const float once_0 = vector_unit::mad(guess_0, sum_5, guess_0);
+                        const float refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                        const float value = __builtin_bit_cast(float, (~word_0) & 0x7f800000);
+                        const float newton_inverse = vector_unit::times(refined, vector_unit::times(value, 0.5f));
+                        inverse_or_guess = std::copysign(newton_inverse, below);
+                    }
                 }
-                const float bounded = vector_unit::greatest(vector_unit::times(above, inverse), -1.0f);
-                const float error = vector_unit::least(bounded, 1.0f);
+                const float product = vector_unit::times(above, inverse_or_guess);
+                const float error = vector_unit::least(vector_unit::greatest(product, -1.0f), 1.0f);
                 const bool holds_0 = __builtin_bit_cast(int32_t, vector_unit::minus(error, -1.0f)) == 0;
                 share = holds_0 ? 2.9802322e-8f : vector_unit::mad(error, 0.5f, 0.5f);
             } else {
                 const float square_0 = vector_unit::times(input, input);
                 const float biased = vector_unit::mad(square_0, -0.7213475f, 127.0f);
-                const float bounded_0 = vector_unit::least(vector_unit::greatest(biased, 0.0f), 255.0f);
-                const float product = vector_unit::times(bounded_0, 8388608.0f);
-                const int32_t fixed = std::isnan(product) ? 0 : product >= 0x1p31f ? INT32_MAX : product <= -0x1p31f ? INT32_MIN : int32_t(product);
+                const float bounded = vector_unit::least(vector_unit::greatest(biased, 0.0f), 255.0f);
+                const float product_0 = vector_unit::times(bounded, 8388608.0f);
+                const int32_t fixed = std::isnan(product_0) ? 0 : product_0 >= 0x1p31f ? INT32_MAX : product_0 <= -0x1p31f ? INT32_MIN : int32_t(product_0);
                 const float fraction = float(fixed & 0x7fffff);
                 float parabola = 4.79175e-15f;
                 parabola = vector_unit::mad(parabola, fraction, 7.8396354e-8f);
                 parabola = vector_unit::mad(parabola, fraction, 1.0017248f);
-                const int32_t word_0 = fixed >> 23;
-                const float bell = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_0 & 255) << 23));
+                const int32_t word_1 = fixed >> 23;
+                const float bell = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_1 & 255) << 23));
                 float polynomial_0 = 0.0007595048f;
                 polynomial_0 = vector_unit::mad(polynomial_0, input, 0.013809984f);
                 polynomial_0 = vector_unit::mad(polynomial_0, input, 0.09541339f);

@@ -65,7 +65,8 @@ ALWI void i1_tile(uint32_t idst) {
         series = vector_unit::mad(series, square_0, -0.046652924f);
         series = vector_unit::mad(series, square_0, -0.14960496f);
         series = vector_unit::mad(series, square_0, 0.3989423f);
-        const bool twice = !APPROX;
+        const bool is_exact = !APPROX;
+        const float guess_0 = vector_unit::rough_inverse(below);
         float exp_exact;
         if (DST_ACCUM_MODE) {
             const float product = vector_unit::times(x_0, 1.442695f);
@@ -97,37 +98,40 @@ ALWI void i1_tile(uint32_t idst) {
             exp_exact = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, parabola) & ~0x7f800000) | ((word_1 & 255) << 23));
         }
         const float product_1 = vector_unit::times(vector_unit::times(exp_exact, root), series);
-        float inverse;
-        if (vector_unit::blackhole) {
-            const float guess_0 = vector_unit::rough_inverse(below);
-            const float miss_0 = vector_unit::mad(below, guess_0, -2.0f);
-            const float once = vector_unit::mad(guess_0, -miss_0, -0.0f);
-            float value_0;
-            if (twice) {
-                value_0 = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
-            } else {
-                value_0 = once;
-            }
-            inverse = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess_0 : value_0;
+        float inverse_or_guess;
+        if ((vector_unit::blackhole) && !is_exact) {
+            inverse_or_guess = guess_0;
         } else {
-            const int32_t word_2 = __builtin_bit_cast(int32_t, below);
-            const float minus = __builtin_bit_cast(float, (word_2 & 0x7fffff) | int32_t(0xbf800000));
-            float guess_1 = 0.3232325f;
-            guess_1 = vector_unit::mad(guess_1, minus, 1.454546f);
-            guess_1 = vector_unit::mad(guess_1, minus, 2.1212125f);
-            const float sum_2 = vector_unit::mad(minus, guess_1, 1.0f);
-            const float once_0 = vector_unit::mad(guess_1, sum_2, guess_1);
-            float refined;
-            if (twice) {
-                refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+            if (vector_unit::blackhole) {
+                const float miss_0 = vector_unit::mad(below, guess_0, -2.0f);
+                const float once = vector_unit::mad(guess_0, -miss_0, -0.0f);
+                float value_0;
+                if (is_exact) {
+                    value_0 = vector_unit::mad(once, -vector_unit::mad(below, once, -2.0f), -0.0f);
+                } else {
+                    value_0 = once;
+                }
+                inverse_or_guess = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess_0 : value_0;
             } else {
-                refined = once_0;
+                const int32_t word_2 = __builtin_bit_cast(int32_t, below);
+                const float minus = __builtin_bit_cast(float, (word_2 & 0x7fffff) | int32_t(0xbf800000));
+                float guess_1 = 0.3232325f;
+                guess_1 = vector_unit::mad(guess_1, minus, 1.454546f);
+                guess_1 = vector_unit::mad(guess_1, minus, 2.1212125f);
+                const float sum_2 = vector_unit::mad(minus, guess_1, 1.0f);
+                const float once_0 = vector_unit::mad(guess_1, sum_2, guess_1);
+                float refined;
+                if (is_exact) {
+                    refined = vector_unit::mad(once_0, vector_unit::mad(minus, once_0, 1.0f), once_0);
+                } else {
+                    refined = once_0;
+                }
+                const float value_1 = __builtin_bit_cast(float, (~word_2) & 0x7f800000);
+                const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
+                inverse_or_guess = std::copysign(newton_inverse, below);
             }
-            const float value_1 = __builtin_bit_cast(float, (~word_2) & 0x7f800000);
-            const float newton_inverse = vector_unit::times(refined, vector_unit::times(value_1, 0.5f));
-            inverse = std::copysign(newton_inverse, below);
         }
-        const float product_2 = vector_unit::times(vector_unit::times(above, x), inverse);
+        const float product_2 = vector_unit::times(vector_unit::times(above, x), inverse_or_guess);
         const bool holds = vector_unit::compare(x_0, 10.0f) > 0;
         const float result = holds ? std::copysign(product_1, x) : product_2;
         float value_2;

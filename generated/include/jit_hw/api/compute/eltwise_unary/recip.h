@@ -49,6 +49,7 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
             const bool holds = approximation == ReciprocalApproxMode::Default ? APPROX : approximation == ReciprocalApproxMode::Approximate;
             if ((dest_acc == ReciprocalDestAcc::FP32) || holds) {
                 const bool twice = !holds;
+                float inverse;
                 if (vector_unit::blackhole) {
                     const float miss_0 = vector_unit::mad(input, guess, -2.0f);
                     const float once = vector_unit::mad(guess, -miss_0, -0.0f);
@@ -58,7 +59,7 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
                     } else {
                         value_3 = once;
                     }
-                    result = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess : value_3;
+                    inverse = __builtin_bit_cast(int32_t, miss_0) >= 0 ? guess : value_3;
                 } else {
                     float guess_0 = 0.3232325f;
                     guess_0 = vector_unit::mad(guess_0, minus, 1.454546f);
@@ -71,7 +72,13 @@ ALWI void recip_tile(uint32_t idst, [[maybe_unused]] VectorMode vector_mode = Ve
                     } else {
                         refined = once_0;
                     }
-                    result = std::copysign(vector_unit::times(refined, product), input);
+                    inverse = std::copysign(vector_unit::times(refined, product), input);
+                }
+                if (dest_acc == ReciprocalDestAcc::FP32) {
+                    result = inverse;
+                } else {
+                    const int32_t word_1 = __builtin_bit_cast(int32_t, inverse) & int32_t(0xffff0000);
+                    result = __builtin_bit_cast(float, word_1);
                 }
             } else {
                 float guess_1 = 0.321334f;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jit_hw/api/compute/common.h"
+#include "jit_hw/api/compute/vector_unit.h"
 
 namespace ckernel {
 
@@ -20,44 +21,41 @@ ALWI void selu_tile(uint32_t idst, uint32_t param0, uint32_t param1) {
         const float input = __emule_compute_ctx().dst[idst][i];
         const float scale = __builtin_bit_cast(float, param0);
         const float alpha = __builtin_bit_cast(float, param1);
-        const float biased = std::fma(input, 1.442695f, 12582912.0f);
-        const float turns = biased - 12582912.0f;
-        const int32_t word = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) << 23);
-        const float half = __builtin_bit_cast(float, int32_t(uint32_t(word) + 0x3f000000u));
-        const float offset = half - 0.5f;
-        const bool holds = turns == 0.0f;
-        float expm1;
+        const float bounded = vector_unit::greatest(input, -87.0f);
+        const float biased = vector_unit::mad(bounded, 1.442695f, 12582912.0f);
+        const float turns = vector_unit::minus(biased, 12582912.0f);
+        const float sum = vector_unit::mad(turns, -0.69311523f, bounded);
+        const float rest = vector_unit::mad(turns, -3.1946183e-5f, sum);
+        float slope;
         if (is_fp32_dest_acc_en) {
-            const float rest = std::fma(turns, -1.4286068e-6f, std::fma(turns, -0.69314575f, input));
-            float curve = 0.00019741058f;
-            curve = std::fma(curve, rest, 0.0013931079f);
-            curve = std::fma(curve, rest, 0.00833344f);
-            curve = std::fma(curve, rest, 0.041666802f);
-            curve = std::fma(curve, rest, 0.16666672f);
-            curve = std::fma(curve, rest, 0.49999997f);
-            const bool holds_0 = turns == 1.0f;
-            const float small = std::fma(curve, rest * rest, holds_0 ? rest + 0.5f : rest);
-            const float turns_0 = turns - 1.0f - 1.0f;
-            const float magnitude = std::fabs(turns_0);
-            const int32_t word_0 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude), 32767.0f)), magnitude));
-            const float half_0 = std::fma(small, half, half - offset - 0.5f) + offset;
-            const float scaled = word_0 < 127 ? half_0 : (turns_0 < 0.0f ? -0.5f : turns_0 * INFINITY);
-            expm1 = holds ? small : 2.0f * (holds_0 ? small : scaled);
+            slope = 0.0013948584f;
+            slope = vector_unit::mad(slope, rest, 0.008369151f);
+            slope = vector_unit::mad(slope, rest, 0.04166624f);
+            slope = vector_unit::mad(slope, rest, 0.16666505f);
+            slope = vector_unit::mad(slope, rest, 0.5f);
+            slope = vector_unit::mad(slope, rest, 1.0f);
         } else {
-            const float rest_0 = std::fma(turns, -0.6931472f, input);
-            float polynomial = 0.008361816f;
-            polynomial = std::fma(polynomial, rest_0, 0.041778564f);
-            polynomial = std::fma(polynomial, rest_0, 0.16662598f);
-            polynomial = std::fma(polynomial, rest_0, 0.5f);
-            const float small_0 = std::fma(polynomial, rest_0 * rest_0, rest_0);
-            const float turns_1 = turns - 2.0f;
-            const float magnitude_0 = std::fabs(turns_1);
-            const int32_t word_1 = int32_t(std::copysign(std::round(std::fmin(std::fabs(magnitude_0), 32767.0f)), magnitude_0));
-            const float chosen = turns_1 < 0.0f ? -0.5f : turns_1 * INFINITY;
-            const float product = 2.0f * (word_1 < 127 ? std::fma(half, small_0, offset) : chosen);
-            expm1 = holds ? small_0 : product;
+            slope = 0.0083751315f;
+            slope = vector_unit::mad(slope, rest, 0.041875664f);
+            slope = vector_unit::mad(slope, rest, 0.16666433f);
+            slope = vector_unit::mad(slope, rest, 0.4999937f);
+            slope = vector_unit::mad(slope, rest, 1.0f);
         }
-        __emule_compute_ctx().dst[idst][i] = input >= 0.0f ? scale * input : scale * alpha * expm1;
+        const int32_t difference = int32_t(uint32_t(__builtin_bit_cast(int32_t, biased)) - 0x4b400000u);
+        const int32_t sum_0 = int32_t(uint32_t(difference) + 127u);
+        const float power = __builtin_bit_cast(float, (__builtin_bit_cast(int32_t, 1.0f) & ~0x7f800000) | ((sum_0 & 255) << 23));
+        const float difference_0 = vector_unit::minus(power, 1.0f);
+        const float expm1_below_zero = vector_unit::mad(power, vector_unit::times(rest, slope), difference_0);
+        const float product = vector_unit::times(vector_unit::times(scale, alpha), expm1_below_zero);
+        const bool holds = __builtin_bit_cast(int32_t, input) >= 0;
+        const float result = holds ? vector_unit::times(scale, input) : product;
+        float value;
+        if (is_fp32_dest_acc_en) {
+            value = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
+        } else {
+            value = vector_unit::to_bf16(result);
+        }
+        __emule_compute_ctx().dst[idst][i] = value;
     }
 }
 

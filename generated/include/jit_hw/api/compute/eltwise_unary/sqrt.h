@@ -34,8 +34,8 @@ ALWI void sqrt_tile(uint32_t idst) {
             const float sum_1 = vector_unit::mad(-guess, root, 1.0f);
             value = vector_unit::mad(sum_1, vector_unit::times(0.5f, root), root);
         }
-        const float chosen = word < 0 ? NAN : (std::isfinite(input) ? value : input);
-        const float result = int32_t(uint32_t(word) << 1) == 0 ? input : chosen;
+        const float chosen = std::isfinite(input) || (APPROX && std::isnan(input)) ? value : input;
+        const float result = int32_t(uint32_t(word) << 1) == 0 ? input : (word < 0 ? NAN : chosen);
         float value_0;
         if (is_fp32_dest_acc_en) {
             value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
