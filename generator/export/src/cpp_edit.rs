@@ -15,6 +15,7 @@ pub struct Excerpt {
 /// The functions, classes and tables of `text` that mention `word`.
 pub fn items(path: &str, text: &str, word: &str) -> Vec<Excerpt> {
     let (mut items, mut start, mut has_body, mut offset) = (Vec::new(), None, false, 0);
+    let mut is_flush = false;
     for (number, line) in text.split_inclusive('\n').enumerate() {
         let opens = line.starts_with(|it| is_word(it) || it == ':');
         if start.is_none() && opens && !line.starts_with("namespace") {
@@ -24,7 +25,16 @@ pub fn items(path: &str, text: &str, word: &str) -> Vec<Excerpt> {
         let line = line.trim_end();
         has_body |= line.ends_with('{');
         let is_last = if has_body { line.starts_with('}') } else { line.ends_with([';', '}']) };
-        if let Some((line, start)) = start.take_if(|_| is_last) {
+        // In code that nothing has indented, inner braces stand in the first column too.
+        let is_open = |start: usize| {
+            let tokens = tokens(&text[start..offset]);
+            let count = |brace| tokens.iter().filter(|it| **it == brace).count();
+            count("{") > count("}")
+        };
+        let follows_flush = std::mem::replace(&mut is_flush, opens || line.starts_with('}'));
+        if let Some((line, start)) =
+            start.take_if(|it| is_last && !(follows_flush && is_open(it.1)))
+        {
             let text = &text[start..offset];
             if memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some() {
                 items.push(Excerpt { path: path.to_owned(), line, text: text.to_owned() });

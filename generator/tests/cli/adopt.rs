@@ -12,10 +12,6 @@ const DIM: &str = r#"{ name = "dim", type = "i32", axis_of = "input" }"#;
 /// Makes what was exported the tree's own code.
 fn disown(scratch: &Scratch) {
     std::fs::remove_dir_all(scratch.path("tree/.opsmith")).unwrap();
-    // Nothing has formatted the small tree, and a class ends at the first brace in the first column.
-    for (path, text) in sources(scratch).into_iter().filter(|(path, _)| path.ends_with(".cpp")) {
-        scratch.write(&format!("tree/{path}"), &text.replace("\n}\n};", "\n  }\n};"));
-    }
 }
 
 /// The tree has `pick` in code that no export knows of, and that has habits of its own.
@@ -183,7 +179,7 @@ fn the_verifier_gains_only_the_rules_that_come_after_adoption() {
     let (rules, own) = text.split_once("PickOp::verify()").unwrap();
     assert!(rules.contains("op.getPositions()") && rules.contains("too many"), "{text}");
     assert!(!rules.contains("index has rank"), "{text}");
-    assert!(own.contains("my index has rank") && own.contains("verifyPickOpRules(*this)"));
+    assert!(own.contains("my index has rank") && own.contains("return verifyPickOpRules(*this);"));
 }
 
 #[test]
