@@ -122,7 +122,9 @@ impl Document {
 
     /// The lines that new `text` takes the place of: none, unless the place is one to replace.
     pub fn site(&self, place: &Place, text: &str) -> Result<Range<usize>> {
-        let is_own = |line: &Line| line.piece.is_none_or(|it| self.pieces.get(it).is_some_and(Piece::is_deletion));
+        let is_own = |line: &Line| {
+            line.piece.is_none_or(|it| self.pieces.get(it).is_some_and(Piece::is_deletion))
+        };
         let own = self.lines.iter().enumerate().filter(|(_, line)| is_own(line));
         let own: Vec<_> = own.map(|(at, line)| (at + 1, line.bare())).collect();
         // The pieces that stand between two of the file's own lines come before the new one.

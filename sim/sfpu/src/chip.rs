@@ -70,8 +70,7 @@ pub fn mad(chip: Chip, a: f32, b: f32, c: f32) -> f32 {
     let place = exponent(rounded) + top - (127 + 23 + GUARD_BITS as i32);
     let bounded = ((place as u32) << 23 | rounded & (HIDDEN_BIT - 1)).min(INFINITY);
     // Blackhole rounds a sum that is too small one bit higher, and keeps it if that carries.
-    let near =
-        (size.cast_unsigned().wrapping_shl(size.leading_zeros()) >= 0xffff_ff00) & is_blackhole;
+    let near = ((size + (size >> 24) + 1) ^ size > size) & (size >= 1 << 23) & is_blackhole;
     let size = select((size == 0) | (place <= 0), select(near, HIDDEN_BIT, 0), bounded);
 
     let is_unbounded =

@@ -64,13 +64,16 @@ pub fn horner<const TERMS: usize>(x: f32, coefficients: [f32; TERMS]) -> f32 {
 /// Fills `results` from the words at the same place in each of `arguments`.
 macro_rules! in_each_lane {
     ($arguments:ident, $results:ident, |$($arg:ident: $ty:ty),*| $body:expr) => {{
-        let mut columns = $arguments.iter().map(|it| &it[..$results.len()]);
-        $(let $arg = columns.next().expect("a column for each parameter");)*
         crate::walk::vectorised(
             #[inline(always)]
-            || for at in 0..$results.len() {
-                $(let $arg = <$ty>::load($arg[at]);)*
-                $results[at] = $body.store();
+            move || {
+                let results = $results;
+                let mut columns = $arguments.iter().map(|it| &it[..results.len()]);
+                $(let $arg = columns.next().expect("a column for each parameter");)*
+                for at in 0..results.len() {
+                    $(let $arg = <$ty>::load($arg[at]);)*
+                    results[at] = $body.store();
+                }
             },
         );
     }};

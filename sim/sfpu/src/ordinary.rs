@@ -26,11 +26,16 @@ fn apply<const N: usize>(
     results: &mut [u32],
     function: impl Fn([f32; N]) -> f32,
 ) -> bool {
-    let columns: [_; N] = std::array::from_fn(|at| &arguments[at][..results.len()]);
     let mut applies = true;
     vectorised(
         #[inline(always)]
         || {
+            // Only locals of known length let the loop vectorise.
+            let (results, function) = (results, function);
+            let mut columns: [&[u32]; N] = [&[]; N];
+            for (column, argument) in columns.iter_mut().zip(0..N) {
+                *column = &arguments[argument][..results.len()];
+            }
             for column in columns {
                 applies &= is_ordinary(column);
             }
@@ -55,12 +60,12 @@ fn zero(chip: Chip) -> f32 {
 
 pub fn add(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
     let zero = zero(chip);
-    apply(arguments, results, |[a, b]| a + b + zero)
+    apply(arguments, results, move |[a, b]| a + b + zero)
 }
 
 pub fn sub(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
     let zero = zero(chip);
-    apply(arguments, results, |[a, b]| a - b + zero)
+    apply(arguments, results, move |[a, b]| a - b + zero)
 }
 
 pub fn mul(_: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
@@ -71,14 +76,51 @@ pub fn compare(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
     chip == Chip::Wormhole && sub(chip, arguments, results)
 }
 
-/// Both terms are scaled to the integers that the chip adds, in which an inexact one is odd.
 pub fn mad(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
+    as_in_ieee(arguments, results) || by_integers(chip, arguments, results)
+}
+
+/// Where the addend is the larger term and little cancels, as in most steps of a polynomial, the
+/// cut product keeps enough bits to round as a fused one does.
+fn as_in_ieee(arguments: &[&[u32]], results: &mut [u32]) -> bool {
+    let [a, b, c] = std::array::from_fn(|at| &arguments[at][..results.len()]);
+    let mut applies = true;
+    vectorised(
+        #[inline(always)]
+        || {
+            // The first few lanes tell most columns that do not fit.
+            for lanes in [0..results.len().min(16), results.len().min(16)..results.len()] {
+                // Each of these is negative if a lane does not fit.
+                let mut margins = 0;
+                let operands =
+                    a[lanes.clone()].iter().zip(&b[lanes.clone()]).zip(&c[lanes.clone()]);
+                for (result, ((&a, &b), &c)) in results[lanes].iter_mut().zip(operands) {
+                    let [x, y, z] = [a, b, c].map(f32::from_bits);
+                    *result = x.mul_add(y, z).to_bits();
+                    let [a, b, c] = [a, b, c].map(|it| ((it & EXPONENT) >> 23).cast_signed());
+                    let rise =
+                        (*result & 0x7fff_ffff).cast_signed().wrapping_sub(((c - 1) << 23) + 1);
+                    margins |= (c + 127 - a - b) | (127 + 50 - a.max(b).max(c)) | (c - (127 - 40));
+                    margins |= rise | ((3i32 << 23) - 2).wrapping_sub(rise);
+                }
+                applies = margins >= 0;
+                if !applies {
+                    break;
+                }
+            }
+        },
+    );
+    applies
+}
+
+/// Both terms are scaled to the integers that the chip adds, in which an inexact one is odd.
+fn by_integers(chip: Chip, arguments: &[&[u32]], results: &mut [u32]) -> bool {
     let (lost, negative_zero) = (if chip == Chip::Wormhole { 2 } else { 0 }, zero(chip).to_bits());
     apply(
         arguments,
         results,
         #[inline(always)]
-        |[a, b, c]| {
+        move |[a, b, c]| {
             let power = |it: f32| f32::from_bits(it.to_bits() & EXPONENT);
             let top =
                 (power(a) * power(b)).to_bits().max(power(c).to_bits()).max((127 - 100) << 23);
@@ -134,6 +176,32 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_fused_result_is_the_chips_wherever_it_is_taken() {
+        let (mut stream, mut taken) = (1, 0);
+        let mut draw = |exponent: u32| {
+            stream = xorshift(stream);
+            let kept =
+                [0x807f_ffff, 0x8000_0007, 0x807f_ffff, 0x807f_0000][stream as usize >> 23 & 3];
+            [stream & kept | exponent << 23]
+        };
+        for round in 0..2_000_000u32 {
+            let (first, last) = (round % 256, round / 256 % 256);
+            let second = (last + 127 + 2).saturating_sub(first + round / 65536).min(255);
+            let (words, mut result) = ([first, second, last].map(&mut draw), [0]);
+            if as_in_ieee(&words.each_ref().map(|it| &it[..]), &mut result) {
+                let [a, b, c] = words.map(|it| f32::from_bits(it[0]));
+                assert_eq!(
+                    Chip::ALL.map(|it| crate::chip::mad(it, a, b, c).to_bits()),
+                    [result[0]; 2],
+                    "{a:e} * {b:e} + {c:e}"
+                );
+                taken += 1;
+            }
+        }
+        assert!(taken > 100_000, "{taken}");
     }
 
     #[test]

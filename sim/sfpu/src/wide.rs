@@ -50,8 +50,14 @@ impl Lanes<'_> {
 
 pub struct WideFormula {
     formula: fn(Mode, &Lanes) -> Wide<f32>,
-    /// Its bf16 result for each bf16, for each chip, in the exact mode and in the approximate one.
-    tables: [[OnceLock<Vec<u16>>; 2]; 2],
+    /// For each chip, in the exact mode and in the approximate one.
+    tables: [[OnceLock<Table>; 2]; 2],
+}
+
+/// The bf16 result for each bf16, with the parameters of the first call.
+struct Table {
+    params: Vec<u32>,
+    results: Vec<u16>,
 }
 
 impl WideFormula {
@@ -63,8 +69,12 @@ impl WideFormula {
     pub fn run(&self, Call { mode, inputs, params, .. }: Call, output: &mut Tile) {
         let is_bf16 = |tile: &Tile| tile.iter().fold(0, |all, word| all | word) & 0xffff == 0;
         match inputs {
-            [input] if params.is_empty() && !mode.dst32 && is_bf16(input) => {
-                let table = &self.table(mode)[..BF16_VALUES];
+            [input]
+                if !mode.dst32
+                    && is_bf16(input)
+                    && let Some(table) = self.table(mode, params) =>
+            {
+                let table = &table[..BF16_VALUES];
                 for (result, word) in output.iter_mut().zip(*input) {
                     *result = u32::from(table[(word >> 16) as usize]) << 16;
                 }
@@ -82,12 +92,32 @@ impl WideFormula {
         }
     }
 
-    fn table(&self, mode: Mode) -> &[u16] {
-        self.tables[mode.chip as usize][usize::from(mode.approx)].get_or_init(|| {
+    fn table(&self, mode: Mode, params: &[u32]) -> Option<&[u16]> {
+        let table = self.tables[mode.chip as usize][usize::from(mode.approx)].get_or_init(|| {
             let every = Vec::from_iter((0..BF16_VALUES as u32).map(|half| half << 16));
             let mut results = vec![0; BF16_VALUES];
-            self.compute(mode, &[&every], &[], &mut results);
-            results.into_iter().map(|word| (word >> 16) as u16).collect()
-        })
+            self.compute(mode, &[&every], params, &mut results);
+            let results = results.into_iter().map(|word| (word >> 16) as u16).collect();
+            Table { params: params.to_vec(), results }
+        });
+        table.params.iter().eq(params).then_some(&table.results)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{State, TILE_ELEMENTS};
+
+    #[test]
+    fn a_table_serves_only_the_parameters_that_filled_it() {
+        let (formula, mut output) =
+            (WideFormula::new(|_, lanes| lanes.param(0)), [0; TILE_ELEMENTS]);
+        for param in [1.0f32, 2.0, 1.0].map(f32::to_bits) {
+            let (inputs, state) = (&[&[0; TILE_ELEMENTS]], &mut State::default());
+            formula
+                .run(Call { mode: Mode::default(), inputs, params: &[param], state }, &mut output);
+            assert_eq!(output, [param; TILE_ELEMENTS]);
+        }
     }
 }

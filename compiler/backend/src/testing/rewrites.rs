@@ -72,6 +72,9 @@ impl Suite<'_> {
         for rewrite in &self.manifest.rewrites {
             let mut found = Vec::new();
             self.each_match(rewrite, &mut |before, after| {
+                if rewrite.on.starts_with("ttnn.") != before.is_lowered() {
+                    return Ok(());
+                }
                 let mut simplified = before.clone();
                 registry
                     .pass("canonicalize")

@@ -50,6 +50,11 @@ struct Record {
 }
 
 impl Argument {
+    /// Older trees repeat the result's layout in an attribute.
+    pub fn is_page_layout(&self) -> bool {
+        self.constraint == "TTNN_LayoutAttr"
+    }
+
     pub fn is_device(&self) -> bool {
         self.constraint == "TTNN_Device"
     }

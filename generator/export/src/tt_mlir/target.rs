@@ -346,7 +346,7 @@ impl cpp::Target for Source<'_> {
                 {
                     config.replace("{}", &format!("{builder}.getContext()")).into()
                 }
-                _ if argument.constraint == "TTNN_LayoutAttr" && types.len() == 1 => {
+                _ if argument.is_page_layout() && types.len() == 1 => {
                     Code::call("getPageLayoutAttr", &[&types[0]], Ty::Opaque).term
                 }
                 _ => format!("/*{}=*/nullptr", argument.name).into(),

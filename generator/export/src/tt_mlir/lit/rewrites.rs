@@ -1,5 +1,6 @@
 //! Lit tests of an op's folds and fusions, and of the patterns that lead to it from StableHLO.
 
+use super::super::definitions::Argument;
 use super::super::fusing::Fusion;
 use super::super::rewrites::Canonicalizer;
 use super::super::{Export, Layer, Patch, composites::converts};
@@ -34,6 +35,22 @@ fn folds(export: &Export, op: &Op, patch: &mut Patch) {
             patch.note(format!("{name}: `{}` has no lit test; give it an `example` that no other fold changes further", rewrite.name));
             continue;
         };
+        let lacks = |argument: &Argument| {
+            argument.is_device() && !example.function.contains("ttnn.get_device")
+                || argument.is_page_layout() && !example.function.contains("#ttnn.layout<")
+        };
+        let mut used = export
+            .definitions
+            .ops
+            .iter()
+            .filter(|it| example.function.contains(&format!("\"{}\"", it.0)));
+        if let Some(lacking) = used.find_map(|it| it.1.arguments.iter().find(|it| lacks(it))) {
+            patch.note(format!(
+                "{name}: `{}` has no lit test, since its example lacks the tree's `{}`",
+                rewrite.name, lacking.name
+            ));
+            continue;
+        }
         // The tree may rewrite an op that only gives an operand, as it turns `lt` into `gt`.
         let made = &example.ops[example.kept..];
         let kept = example.ops[..example.kept]
