@@ -54,7 +54,7 @@ impl TilePath {
         match self.steps.last()? {
             Step::Op(spec, _) => Some(&all[&spec.value].d2m.value),
             Step::Part(index, _) => Some(&self.parts[*index].api.tile.value),
-            Step::Fill(_) | Step::ByWidth(..) => None,
+            Step::Fill(_) => None,
         }
     }
 

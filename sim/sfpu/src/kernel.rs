@@ -62,8 +62,6 @@ pub enum Step {
     /// A call to one of `parts`.
     Part(usize, &'static [usize]),
     Fill(f32),
-    /// One input if DST has 32 bits, and otherwise the other.
-    ByWidth(usize, usize),
 }
 
 /// One function of the compute API. Its arguments are the input slots, an output slot unless it

@@ -53,7 +53,11 @@ impl<'a> Link<'a> {
         let involved = || operands.iter().chain([&computed]);
         let result = format_of(dtype(result)?)?;
         let format = if involved().any(|dtype| dtype.is_float()) {
-            let is_wide = involved().any(|dtype| dtype.bits() >= 32) || result == Format::F32;
+            // Such steps are a numerical method, which rounding each of them to bf16 would spoil.
+            let is_method =
+                tile_op.is_some_and(|it| it.steps.iter().any(|it| !matches!(it, Step::Op(..))));
+            let is_wide =
+                involved().any(|dtype| dtype.bits() >= 32) || result == Format::F32 || is_method;
             if is_wide { Format::F32 } else { Format::Bf16 }
         } else if involved().all(|&dtype| dtype == DType::I1) {
             Format::Bf16
@@ -82,7 +86,6 @@ fn has_kernels(op: &TileOp, lane: Lane, catalogue: &Catalogue) -> bool {
     let is_possible = |step: &Step| match step {
         Step::Op(name, _) => has_kernel(name),
         Step::Part(..) | Step::Fill(_) => lane == Lane::Float,
-        Step::ByWidth(..) => true,
     };
     has_kernel(op.ttir) || !op.steps.is_empty() && op.steps.iter().all(is_possible)
 }
@@ -180,31 +183,16 @@ impl Context<'_> {
         op: &TileOp,
         operands: &[usize],
     ) -> Result<usize> {
-        let chosen = |&wide: &usize, &narrow: &usize| if link.is_wide() { wide } else { narrow };
-        let mut is_needed = vec![false; operands.len() + op.steps.len()];
-        is_needed[operands.len() + op.steps.len() - 1] = true;
-        for (index, step) in op.steps.iter().enumerate().rev() {
-            match step {
-                _ if !is_needed[operands.len() + index] => {}
-                Step::Op(_, inputs) | Step::Part(_, inputs) => {
-                    inputs.iter().for_each(|&it| is_needed[it] = true)
-                }
-                Step::ByWidth(wide, narrow) => is_needed[chosen(wide, narrow)] = true,
-                Step::Fill(_) => {}
-            }
-        }
         let (mut made, at) = (operands.to_vec(), &link.op.location);
         for step in op.steps {
             let all = |inputs: &[usize]| Vec::from_iter(inputs.iter().map(|&it| made[it]));
             made.push(match step {
-                _ if !is_needed[made.len()] => usize::MAX,
                 Step::Op(name, inputs) => self.call(body, link, name, all(inputs))?,
                 Step::Part(part, inputs) => {
                     let action = Action::Compute(Compute::new(op.parts[*part], None, link.op)?);
                     body.push(action, &all(inputs), link.format, at)
                 }
                 Step::Fill(number) => body.push(Action::Fill(*number), &[], link.format, at),
-                Step::ByWidth(wide, narrow) => made[chosen(wide, narrow)],
             });
         }
         Ok(made[made.len() - 1])

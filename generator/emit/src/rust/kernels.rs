@@ -63,10 +63,6 @@ pub fn module(model: &Model, spec: &Spec, path: &TilePath) -> Source {
             let number = Literal::f32_unsuffixed(*number);
             quote!(Step::Fill(#number))
         }
-        Step::ByWidth(wide, narrow) => {
-            let (wide, narrow) = (at(wide), at(narrow));
-            quote!(Step::ByWidth(#wide, #narrow))
-        }
     });
     let parts = path.parts.iter().enumerate().map(|(at, part)| {
         let (d2m, kernel) =

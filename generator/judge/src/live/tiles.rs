@@ -11,7 +11,6 @@ pub fn entry(model: &'static Model, name: &str, path: &'static TilePath) -> Tile
         Step::Op(ref spec, ref inputs) => sfpu::Step::Op(op_of(&spec.value), inputs),
         Step::Part(index, ref inputs) => sfpu::Step::Part(index, inputs),
         Step::Fill(number) => sfpu::Step::Fill(number),
-        Step::ByWidth(wide, narrow) => sfpu::Step::ByWidth(wide, narrow),
     });
     let d2m = |name: &str| interned(&format!("d2m.tile_{name}"));
     TileOp {

@@ -16,8 +16,6 @@ pub enum Step {
     /// One of the table's own `parts`.
     Part(usize, Vec<usize>),
     Fill(f32),
-    /// `if dst32 { .. } else { .. }`
-    ByWidth(usize, usize),
 }
 
 impl Step {
@@ -28,7 +26,7 @@ impl Step {
 }
 
 const FORM: &str = "`steps` holds nested calls of tile ops on operands and floats, such as \
-    `f(g(lhs), 0.5)`, with `let` and `if dst32 { .. } else { .. }`";
+    `f(g(lhs), 0.5)`, after any `let`s";
 
 /// `parts` has the name of each, and the number of its inputs.
 pub fn read(
@@ -78,13 +76,6 @@ impl Reader<'_> {
         }
     }
 
-    fn branch(&mut self, block: &syn::Block) -> Option<usize> {
-        let [Stmt::Expr(value, None)] = &block.stmts[..] else {
-            return self.diagnostics.fail(self.text.span, FORM);
-        };
-        self.value(value)
-    }
-
     fn value(&mut self, expr: &Expr) -> Option<usize> {
         let step = match expr {
             Expr::Call(call) => {
@@ -95,13 +86,6 @@ impl Reader<'_> {
                     Some(part) => Step::Part(part, inputs),
                     None => Step::Op(name, inputs),
                 }
-            }
-            Expr::If(choice)
-                if let Some((_, other)) = &choice.else_branch
-                    && let Expr::Block(other) = &**other
-                    && matches!(&*choice.cond, Expr::Path(it) if it.path.is_ident("dst32")) =>
-            {
-                Step::ByWidth(self.branch(&choice.then_branch)?, self.branch(&other.block)?)
             }
             _ if let Some(number) = float(expr) => Step::Fill(number),
             _ => {

@@ -70,7 +70,6 @@ ALWI void lgamma_stirling_tile(uint32_t idst) {
 
 ALWI void lgamma_stirling_float_tile_init() {}
 
-template <bool is_fp32_dest_acc_en = DST_ACCUM_MODE>
 ALWI void lgamma_stirling_float_tile(uint32_t idst0, uint32_t idst1, uint32_t odst) {
     __emule_dst_check(idst0, "lgamma_stirling_float_tile");
     __emule_dst_check(idst1, "lgamma_stirling_float_tile");
@@ -126,7 +125,7 @@ ALWI void lgamma_stirling_float_tile(uint32_t idst0, uint32_t idst1, uint32_t od
         const float chosen_0 = holds_0 ? vector_unit::times(difference_0, polynomial) : chosen;
         const float result = holds_1 ? 0.5723649f : chosen_0;
         float value_0;
-        if (is_fp32_dest_acc_en) {
+        if (DST_ACCUM_MODE) {
             value_0 = std::fabs(result) < 0x1p-126f ? std::copysign(0.0f, result) : result;
         } else {
             const int32_t word_0 = __builtin_bit_cast(int32_t, result) & int32_t(0xffff0000);
