@@ -64,3 +64,70 @@ getAxiswiseShardingRule(Operation *op, llvm::ArrayRef<int64_t> wholeAxes) {
   }
   return builder.build();
 }
+
+// The rule of an op that can be split along each of these sets of axes, of its
+// operands and of its results. An operand of size 1 there is not split.
+static mlir::sdy::OpShardingRuleAttr getSplitShardingRule(
+    Operation *op,
+    llvm::ArrayRef<std::pair<llvm::SmallVector<std::optional<int64_t>>,
+                             llvm::SmallVector<int64_t>>>
+        splits) {
+  // What the factors so far have left of each size.
+  llvm::SmallVector<llvm::SmallVector<int64_t>> sizes;
+  for (ValueRange values :
+       {ValueRange(op->getOperands()), ValueRange(op->getResults())}) {
+    for (Value value : values) {
+      sizes.emplace_back(
+          mlir::cast<RankedTensorType>(value.getType()).getShape());
+    }
+  }
+
+  mlir::sdy::OpShardingRuleBuilder builder(op);
+  size_t operandCount = op->getNumOperands();
+  auto addFactor = [&](llvm::ArrayRef<int64_t> dims, int64_t size,
+                       mlir::sdy::FactorType type) {
+    builder.addFactor(dims.take_front(operandCount),
+                      dims.drop_front(operandCount), size, type);
+  };
+  auto shapes = sizes;
+  for (const auto &[operandAxes, resultAxes] : splits) {
+    llvm::SmallVector<std::optional<int64_t>> axes = operandAxes;
+    axes.resize(operandCount);
+    llvm::append_range(axes, resultAxes);
+    if (axes.size() != sizes.size()) {
+      return nullptr;
+    }
+    llvm::SmallVector<int64_t> dims(sizes.size(), mlir::sdy::kNullDim);
+    int64_t common = 0;
+    for (auto [index, axis] : llvm::enumerate(axes)) {
+      int64_t rank = sizes[index].size();
+      if (axis && (*axis < -rank || *axis >= rank)) {
+        return nullptr;
+      }
+      int64_t dim = axis ? (*axis + rank) % rank : mlir::sdy::kNullDim;
+      if (axis && (shapes[index][dim] != 1 || index >= operandCount)) {
+        dims[index] = dim;
+        common = std::gcd(common, sizes[index][dim]);
+      }
+    }
+    if (common > 1) {
+      addFactor(dims, common, mlir::sdy::FactorType::kPassThrough);
+      for (auto [index, dim] : llvm::enumerate(dims)) {
+        if (dim != mlir::sdy::kNullDim) {
+          sizes[index][dim] /= common;
+        }
+      }
+    }
+  }
+
+  for (auto [index, rest] : llvm::enumerate(sizes)) {
+    for (auto [dim, size] : llvm::enumerate(rest)) {
+      llvm::SmallVector<int64_t> dims(sizes.size(), mlir::sdy::kNullDim);
+      dims[index] = dim;
+      if (size != 1) {
+        addFactor(dims, size, mlir::sdy::FactorType::kNeedReplication);
+      }
+    }
+  }
+  return builder.build();
+}

@@ -207,6 +207,23 @@ def test_a_custom_call_is_sharded_along_the_axes_that_its_formula_keeps(shapes, 
     assert f'rule = "{rule}"' in run(built[1], "--add-sharding-rules", stdin=function)
 
 
+@pytest.mark.parametrize(
+    ("groups", "rule"),
+    [
+        (2, "000=2 _21=5 0__=4! 1__=3! _1_=3! __0=4!"),
+        (1, "0_0=8 _21=5 1__=3! _1_=3!"),
+    ],
+)
+def test_stated_shards_split_by_the_common_factor_of_their_sizes(groups, rule, built):
+    rows, weights = "tensor<8x3xf32>", f"tensor<{groups}x3x5xf32>"
+    function = f"""func.func @f(%x: {rows}, %w: {weights}) {{
+      %0 = "stablehlo.custom_call"(%x, %w) <{{call_target_name = "tt.grouped_product"}}>
+        : ({rows}, {weights}) -> tensor<8x5xf32>
+      return
+    }}"""
+    assert f'rule = "{rule}"' in run(built[1], "--add-sharding-rules", stdin=function)
+
+
 def reformatted_lines(tree, path, text):
     """The lines of `text` that the tree's formatter for `path` would change, or add."""
     if path.suffix == ".py":

@@ -2,7 +2,14 @@
 // RUN: opc opt --stablehlo-to-ttir-pipeline %s | FileCheck %s --implicit-check-not=stablehlo.composite
 
 // CHECK-LABEL: func.func @tt_chunked_scaled_dot_product_attention_case_1(
-func.func @tt_chunked_scaled_dot_product_attention_case_1(%arg0: tensor<2x2x32x32xbf16>, %arg1: tensor<5x1x32x32xbf16>, %arg2: tensor<5x1x32x32xbf16>, %arg3: tensor<2x3xi32>) -> tensor<2x2x32x32xbf16> {
+func.func @tt_chunked_scaled_dot_product_attention_case_1(%arg0: tensor<2x4x32x32xbf16>, %arg1: tensor<5x2x32x32xbf16>, %arg2: tensor<5x2x32x32xbf16>, %arg3: tensor<2x3xi32> {opsmith.range = array<f64: 0.000000e+00, 5.000000e+00>}) -> tensor<2x4x32x32xbf16> {
+  %0 = "stablehlo.constant"() <{value = dense<32> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %1 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3, %0) <{composite_attributes = {}, name = "tt.chunked_scaled_dot_product_attention"}> : (tensor<2x4x32x32xbf16>, tensor<5x2x32x32xbf16>, tensor<5x2x32x32xbf16>, tensor<2x3xi32>, tensor<1xi32>) -> tensor<2x4x32x32xbf16>
+  return %1 : tensor<2x4x32x32xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_chunked_scaled_dot_product_attention_case_2(
+func.func @tt_chunked_scaled_dot_product_attention_case_2(%arg0: tensor<2x2x32x32xbf16>, %arg1: tensor<5x1x32x32xbf16>, %arg2: tensor<5x1x32x32xbf16>, %arg3: tensor<2x3xi32>) -> tensor<2x2x32x32xbf16> {
   %0 = "stablehlo.constant"() <{value = dense<32> : tensor<1xi32>}> : () -> tensor<1xi32>
   %1 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3, %0) <{composite_attributes = {}, name = "tt.chunked_scaled_dot_product_attention"}> : (tensor<2x2x32x32xbf16>, tensor<5x1x32x32xbf16>, tensor<5x1x32x32xbf16>, tensor<2x3xi32>, tensor<1xi32>) -> tensor<2x2x32x32xbf16>
   return %1 : tensor<2x2x32x32xbf16>

@@ -3,6 +3,7 @@
 use super::cases::{self, Case};
 use super::draft::Draft;
 use super::names::qualified_name;
+use super::shard::Shard;
 use super::{Body, Dialect, Field, Op, Run, Signature};
 use crate::{TypeTable, keys, signature};
 use formula::{Checker, Context, RoutineBuilder, Step};
@@ -23,6 +24,7 @@ pub struct Composite {
     pub is_approximate: bool,
     /// Whether its formula is just a call to the spec's op.
     pub is_direct: bool,
+    pub shards: Vec<Shard>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -147,6 +149,11 @@ fn composite(
     let cases = has_own_form.then(|| {
         table.required("cases").map(|_| cases::read(&signature, table)).unwrap_or_default()
     });
+    let shards = table
+        .array("shards")
+        .iter()
+        .filter_map(|it| Shard::read(it, &signature, diagnostics))
+        .collect();
     let mut draft = Draft::new(context, &signature);
     table
         .texts("let")
@@ -167,6 +174,7 @@ fn composite(
         role,
         number,
         is_direct: stated.is_none(),
+        shards,
         has_condition: when.is_some(),
         is_approximate: table.flag("approximate"),
     })

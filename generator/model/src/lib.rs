@@ -16,6 +16,7 @@ pub mod keys;
 pub mod live;
 mod load;
 mod names;
+mod shard;
 mod shelf;
 mod signature;
 mod spec;

@@ -483,3 +483,30 @@ fn an_op_of_a_family_joins_its_templates() {
     add_unary_family(&earlier);
     assert!(earlier.succeed(&EXPORT).stdout.contains("is up to date"));
 }
+
+#[test]
+fn a_shard_must_keep_the_values_of_a_case() {
+    let entry = r#"
+[[stablehlo]]
+name = "tt.pick"
+shards = [{ input = 0, index = 0, result = 0 }]
+cases = [{ input = "4x6xf32", index = { type = "4x3xi32", range = [0, 6] }, dim = 1 }]
+"#;
+    let scratch = with_tree();
+    for (old, new, cause) in [
+        ("input = 0, ", "", "changes the values of case_1"),
+        ("index = 0, result = 0", "index = 1, result = 1", "needs a case whose sizes"),
+        ("input = 0", "input = 2", "has no axis 2"),
+        (", result = 0", "", "each result needs an axis"),
+        ("index = 0", "indices = 0", "unknown operand or result `indices`"),
+    ] {
+        scratch.spec("pick", &format!("{PICK}{}", edited(entry, old, new)));
+        let said = scratch.fail(&EXPORT);
+        assert!(said.contains(cause), "{said}");
+    }
+    scratch.spec("pick", &format!("{PICK}{entry}"));
+    scratch.succeed(&EXPORT);
+    let rules =
+        scratch.read("tree/lib/Dialect/StableHLO/Transforms/RegisterCustomShardingRule.cpp");
+    assert!(rules.contains("getSplitShardingRule(op, {{{0, 0}, {0}}})"), "{rules}");
+}

@@ -242,6 +242,9 @@ impl Printer<'_> {
                 self.outlined(changed, Term::call("insert", terms![list.key(), &at]), value)
             }
             ("contains", [value]) => self.contains(list, value).into(),
+            ("position", [value]) if let Some(at) = constant_position(list, value) => {
+                Code::int(at).into()
+            }
             ("position", [value]) => {
                 let is_there = self.contains(list, value);
                 self.check(&is_there, &say![list, " does not contain ", value]);
@@ -336,6 +339,13 @@ impl Printer<'_> {
 
 pub(super) fn text_of(code: &Code) -> &str {
     code.as_text().unwrap_or("axis")
+}
+
+fn constant_position(list: &Value, value: &Code) -> Option<i128> {
+    let int = |it: &Value| if let Value::Code(it) = it { it.as_int() } else { None };
+    let (Value::Items(items, _), value) = (list, value.as_int()?) else { return None };
+    let items = items.iter().map(int).collect::<Option<Vec<_>>>()?;
+    items.iter().position(|it| *it == value).map(|at| at as i128)
 }
 
 /// Whether `part` was cut from that end of `list` which `test` looks at.

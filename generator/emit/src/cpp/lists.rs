@@ -44,12 +44,14 @@ impl Printer<'_> {
         if let (Value::Items(items, _), Some(at)) = (list, index.as_int()) {
             return items.get(at as usize).cloned().unwrap_or(Value::Never);
         }
+        let least = (matches!(list, Value::Items(..)) && self.is_size(list)).then_some(0);
         let (ty, list) = (item_type(list), self.stored(list, "values"));
         let mut item = match list.term.owner(SHAPE) {
             Some(tensor) => Code::atom(tensor.method("getDimSize", terms![index]), ty),
             None => Code::atom(list.term.index(index), ty),
         };
-        (item.known.below, item.known.least) = (list.known.below.clone(), list.known.least);
+        (item.known.below, item.known.least) =
+            (list.known.below.clone(), list.known.least.or(least));
         self.bounded(&item);
         self.unpack(&item)
     }

@@ -1,12 +1,13 @@
 //! Shardy's rule for a custom call. If no step of its formula moves an axis, all its tensors line up
 //! at their last axes. Any axis can then be sharded, unless a step works along it or reads its size.
+//! Otherwise its `shards` name the axes, and its cases must bear them out.
 
 use super::composites::{converts, read_custom_call};
 use super::lowering::steps_of_pattern;
 use super::target::{Source, Stage};
 use super::{Export, Patch};
 use crate::contains_words;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use emit::cpp::{Code, Printer, Target, Term, Value, string_literal};
 use emit::terms;
 use formula::{Builtin, Enum, Expr, Kind, Ty};
@@ -27,25 +28,58 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         }
         source.helpers.add(support::embed!("support/cpp/sharding.cpp"));
         let has_one_form = all.iter().filter(|it| it.name.value == *name).count() == 1;
-        let body = has_one_form.then(|| body(export.model, &source, entry));
+        check_shards(export, entry)?;
+        let body = has_one_form.then(|| match entry.shards.is_empty() {
+            true => derived(export.model, &source, entry),
+            false => stated(&source, entry),
+        });
         match body.context("it has several forms").flatten() {
             Ok(body) => {
                 let function = format!("get{}ShardingRule", name.to_upper_camel_case());
                 let text = format!(
-                    "static mlir::sdy::OpShardingRuleAttr {function}(mlir::stablehlo::CustomCallOp op) {{\n\
-                     llvm::SmallVector<int64_t> wholeAxes;\n{body}}}\n\n"
+                    "static mlir::sdy::OpShardingRuleAttr {function}(mlir::stablehlo::CustomCallOp op) {{\n{body}}}\n\n"
                 );
                 source.insert(patch, "sharding_rule", &function, text);
                 let item = format!("{{{}, {function}}},", string_literal(name));
                 patch.insert("sharding_rule_registration", &function, item);
             }
-            Err(reason) => patch.note(format!("{name} gets no sharding rule: {reason}")),
+            Err(reason) => patch
+                .note(format!("{name} gets no sharding rule: {reason}; `shards` can state one")),
         }
     }
     Ok(())
 }
 
-fn body(model: &Model, source: &Source, entry: &Composite) -> Result<String> {
+fn check_shards(export: &Export, entry: &Composite) -> Result<()> {
+    for shard in &entry.shards {
+        let place =
+            || format!("{}: the shard {} of {}", export.spec.path, shard.text, entry.name.value);
+        let mut is_tested = false;
+        for run in entry.examples(&export.spec.runs) {
+            let holds = shard.holds(&export.model.ops, &entry.op, run);
+            let holds =
+                holds.map_err(|it| anyhow!("{} fails on {}: {}", place(), run.name, it.message))?;
+            ensure!(holds != Some(false), "{} changes the values of {}", place(), run.name);
+            is_tested |= holds.is_some();
+        }
+        ensure!(is_tested, "{} needs a case whose sizes along those axes are even", place());
+    }
+    Ok(())
+}
+
+fn stated(source: &Source, entry: &Composite) -> Result<String> {
+    let shards = entry.shards.iter().map(|shard| {
+        let operands =
+            shard.operands.iter().map(|it| it.map_or("std::nullopt".into(), |it| it.to_string()));
+        format!("{{{{{}}}, {{{}}}}}", ir::join(operands, ", "), ir::join(&shard.results, ", "))
+    });
+    let mut printer = source.printer("op->getContext()", "return nullptr;");
+    let shards = format!("{{{}}}", ir::join(shards, ", "));
+    printer.returns(Term::call("getSplitShardingRule", terms!["op", shards]));
+    Ok(printer.finish()?.text)
+}
+
+fn derived(model: &Model, source: &Source, entry: &Composite) -> Result<String> {
     keeps_axes(model, entry)?;
     let (op, target) = (&entry.op, Axes(source));
     let formula = op.formula.routine().context("it has no formula")?;
@@ -57,7 +91,7 @@ fn body(model: &Model, source: &Source, entry: &Composite) -> Result<String> {
         printer.value(&formula.value)
     });
     printer.returns(Term::call("getAxiswiseShardingRule", terms!["op", "wholeAxes"]));
-    Ok(printer.finish()?.text)
+    Ok(format!("llvm::SmallVector<int64_t> wholeAxes;\n{}", printer.finish()?.text))
 }
 
 fn is_shape(expr: &Expr) -> bool {

@@ -181,6 +181,7 @@ pub const STABLEHLO: &[Key] = &[
     key("let", OneOrMany(&Expression), "`let` statements for `when` and `becomes`."),
     key("when", Expression, "The forms that this entry takes. Entries with a `when` are tried first."),
     key("becomes", Expression, "Its results, from `ttir::` calls and primitives. Default: the op, on the arguments that have the same names."),
+    key("shards", List(&Map(&Int)), "For a custom call, each set of axes along which it can be split, such as `{ query = 1, key = 1, result = 1 }`."),
     FOREIGN_CASES,
 ];
 
