@@ -80,7 +80,7 @@ impl Layer {
             Self::Builder => &[python::add],
             Self::TtnnBuilder => &[python::add_device_op],
             Self::Hoisting => &[hoisting::add],
-            Self::Tiles => &[tiles::add],
+            Self::Tiles => &[tiles::add, super::raising::add],
         };
         let mut patch = Patch::new(&export.spec.name);
         steps.iter().try_for_each(|step| step(export, &mut patch)).map(|()| patch)

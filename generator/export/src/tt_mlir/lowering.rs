@@ -88,8 +88,8 @@ pub fn decomposition_uses(export: &Export) -> Option<BTreeSet<String>> {
     decomposed(&source, export.ttir?).ok().map(|_| source.helpers.needed().1)
 }
 
-fn pattern(export: &Export, name: &str, op: &Op, body: &str) -> String {
-    let source = format!("ttir::{}", export.definitions.class(&op.signature));
+pub fn pattern(export: &Export, name: &str, op: &Op, body: &str) -> String {
+    let source = format!("{}::{}", op.signature.dialect, export.definitions.class(&op.signature));
     format!(
         "namespace {{
 class {name} : public OpConversionPattern<{source}> {{
@@ -104,7 +104,7 @@ LogicalResult matchAndRewrite({source} op, OpAdaptor adaptor, ConversionPatternR
     )
 }
 
-fn start<'a>(source: &'a Source, op: &Op) -> Printer<'a> {
+pub fn start<'a>(source: &'a Source, op: &Op) -> Printer<'a> {
     let mut printer = source.printer("rewriter.getContext()", NO_MATCH);
     printer.start_building("rewriter", "op.getLoc()");
     printer.read_fields(&op.signature, Accessors { op: "op.", values: "adaptor." });

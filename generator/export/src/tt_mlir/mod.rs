@@ -21,6 +21,7 @@ mod ods;
 mod op_model;
 mod op_model_test;
 mod python;
+mod raising;
 mod rewrites;
 mod runtime;
 mod sharding;
