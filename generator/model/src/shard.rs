@@ -100,7 +100,7 @@ impl Shard {
             let (axis, _) = axis_and_size(&ty, axis)?;
             ty.shape[axis] /= if half.is_some() { 2 } else { 1 };
             fields.insert(Field::Fact(index, Fact::Count), Dynamic::Int(1));
-            declare(&mut fields, index, &ty.into());
+            declare(&mut fields, index, &ty);
         }
         let formula = op.formula.routine().ok_or_else(|| error!("it has no formula"))?;
         let Some(outputs) = Interpreter::new(ops, g).run(formula, &fields)? else {
