@@ -48,10 +48,7 @@ fn check(op: &str, (start, narrow_tolerance): (usize, f32), reference: fn(f64, f
             let expected = reference(lhs.into(), rhs.into()) as f32;
             let nearby = [1.0 - tolerance, 1.0 + tolerance].map(|it| to_bf16(expected * it));
             let agrees = actual == expected
-                || !dst32
-                    && (nearby.contains(&actual)
-                        || actual == to_bf16(expected)
-                        || expected.is_nan() && actual.is_infinite())
+                || !dst32 && (nearby.contains(&actual) || actual == to_bf16(expected))
                 || actual.is_nan() && expected.is_nan()
                 || ((actual - expected) / expected).abs() <= tolerance;
             assert!(agrees, "{op}({lhs}, {rhs}) in {mode:?} gives {actual}, not {expected}");
@@ -61,8 +58,11 @@ fn check(op: &str, (start, narrow_tolerance): (usize, f32), reference: fn(f64, f
 
 #[test]
 fn pow_agrees_with_libm() {
-    // The chip departs from C at the edges, and has a cubic for the logarithm in bf16.
-    check("ttir.pow", (EDGES.len().pow(2), 1e-2), f64::powf);
+    // The chip departs from C at the edges. In bf16 its logarithm is off by up to 2e-3, which a power
+    // of 8 multiplies, and the exponential and the rounding add 6e-3.
+    let reference =
+        |base: f64, power| Some(base.powf(power)).filter(|it| !it.is_nan()).unwrap_or(f64::NAN);
+    check("ttir.pow", (EDGES.len().pow(2), 2.2e-2), reference);
 }
 
 #[test]
