@@ -165,25 +165,38 @@ pub fn unwrap<T>(option: Option<T>) -> Result<T> {
     option.ok_or_else(|| error!("needs a value that is absent"))
 }
 
-pub fn map<T: Clone, U>(list: &[T], f: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+/// The closure is erased, so that the loop is compiled once for each pair of types, and not for each use.
+fn map_each<T: Clone, U>(list: &[T], f: &mut dyn FnMut(T) -> Result<U>) -> Result<Vec<U>> {
     list.iter().cloned().map(f).collect()
 }
 
+pub fn map<T: Clone, U>(list: &[T], mut f: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+    map_each(list, &mut f)
+}
+
 pub fn filter<T: Clone>(list: &[T], f: impl FnMut(T) -> Result<bool>) -> Result<Vec<T>> {
-    let kept = list.iter().zip(map(list, f)?).filter(|&(_, keep)| keep);
+    kept(list, map(list, f))
+}
+
+fn kept<T: Clone>(list: &[T], keeps: Result<Vec<bool>>) -> Result<Vec<T>> {
+    let kept = list.iter().zip(keeps?).filter(|&(_, keep)| keep);
     Ok(kept.map(|(item, _)| item.clone()).collect())
 }
 
+fn has(answers: Result<Vec<bool>>, answer: bool) -> Result<bool> {
+    Ok(answers?.contains(&answer))
+}
+
 pub fn all<T: Clone>(list: &[T], f: impl FnMut(T) -> Result<bool>) -> Result<bool> {
-    Ok(!map(list, f)?.contains(&false))
+    has(map(list, f), false).map(std::ops::Not::not)
 }
 
 pub fn any<T: Clone>(list: &[T], f: impl FnMut(T) -> Result<bool>) -> Result<bool> {
-    Ok(map(list, f)?.contains(&true))
+    has(map(list, f), true)
 }
 
-pub fn fold<T: Clone, A>(list: &[T], start: A, f: impl FnMut(A, T) -> Result<A>) -> Result<A> {
-    list.iter().cloned().try_fold(start, f)
+pub fn fold<T: Clone, A>(list: &[T], start: A, mut f: impl FnMut(A, T) -> Result<A>) -> Result<A> {
+    list.iter().cloned().try_fold(start, &mut f as &mut dyn FnMut(A, T) -> Result<A>)
 }
 
 pub fn map_some<T, U>(option: Option<T>, f: impl FnOnce(T) -> Result<U>) -> Result<Option<U>> {

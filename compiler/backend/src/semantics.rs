@@ -3,6 +3,7 @@
 use crate::emit::LibraryCall;
 use crate::verdict::Precision;
 use crate::{CpuFunction, Op, Support};
+use dialect::OpDef;
 use ir::{Element, OpState, Quantization, Result, TensorType, error};
 use sim::device::Workaround;
 use sim::{Graph, Traced};
@@ -71,61 +72,87 @@ pub trait DeviceOp<'g>: Semantics<'g> {
 pub type Trace =
     &'static (dyn for<'g> Fn(&'g Graph, &OpState<Traced<'g>>) -> Result<Vec<Traced<'g>>> + Sync);
 
-fn present<'g>(
-    g: &'g Graph,
-    op: &impl Semantics<'g>,
-    mut outputs: Vec<Traced<'g>>,
-) -> Result<Vec<Traced<'g>>> {
-    outputs.truncate(op.output_count(g)?.unwrap_or(usize::MAX));
+type Outputs<'g> = Result<Vec<Traced<'g>>>;
+
+// The generic functions here are compiled for each op, so they leave their work to ones that are not.
+
+fn present<'g>(outputs: Outputs<'g>, count: &dyn Fn() -> Result<Option<usize>>) -> Outputs<'g> {
+    let mut outputs = outputs?;
+    outputs.truncate(count()?.unwrap_or(usize::MAX));
     Ok(outputs)
 }
 
 /// Verifies an op and records its formula. Result shapes are left for the caller to compare.
-pub fn trace<'g, O: Semantics<'g>>(
-    g: &'g Graph,
-    state: &OpState<Traced<'g>>,
-) -> Result<Vec<Traced<'g>>> {
+pub fn trace<'g, O: Semantics<'g>>(g: &'g Graph, state: &OpState<Traced<'g>>) -> Outputs<'g> {
     let op = O::read(state)?;
     g.checked(op.verify(g))?;
     g.checked(op.verify_results(g, &state.results))?;
-    present(g, &op, g.checked(op.formula(g))?)
+    present(g.checked(op.formula(g)), &|| op.output_count(g))
 }
 
 /// Records the lowering of an op that is known to be valid.
-pub fn lower<'g, O: Lower<'g>>(
-    g: &'g Graph,
-    state: &OpState<Traced<'g>>,
-) -> Result<Vec<Traced<'g>>> {
+pub fn lower<'g, O: Lower<'g>>(g: &'g Graph, state: &OpState<Traced<'g>>) -> Outputs<'g> {
     let op = O::read(state)?;
-    present(g, &op, g.checked(op.lower(g))?)
+    present(g.checked(op.lower(g)), &|| op.output_count(g))
 }
 
 /// `ttir::name(..)` or `ttnn::name(..)` inside a formula, for an op with one output.
 pub fn call<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Traced<'g>> {
-    call_array(g, op).map(|[output]| output)
+    only(call_list(g, op), O::definition())
 }
 
 pub fn call_array<'g, O: Semantics<'g>, const N: usize>(
     g: &'g Graph,
     op: O,
 ) -> Result<[Traced<'g>; N]> {
-    call_list(g, op)?
-        .try_into()
-        .map_err(|_| error!("{} does not have {N} outputs", O::definition().name))
+    exactly(call_list(g, op), O::definition())
+}
+
+fn only<'g>(outputs: Outputs<'g>, def: &OpDef) -> Result<Traced<'g>> {
+    exactly(outputs, def).map(|[output]| output)
+}
+
+fn exactly<'g, const N: usize>(outputs: Outputs<'g>, def: &OpDef) -> Result<[Traced<'g>; N]> {
+    outputs?.try_into().map_err(|_| error!("{} does not have {N} outputs", def.name))
 }
 
 /// Absent optional outputs come last, and are not part of the recorded call.
-pub fn call_list<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Vec<Traced<'g>>> {
-    g.checked(Ok(()))?;
-    let body = g.checked(op.verify(g).and_then(|()| op.formula(g)));
-    let body = body.map_err(|error| error.context(format_args!("in {}", O::definition().name)))?;
-    let given = present(g, &op, body.clone())?;
-    let results = given.iter().enumerate().map(|(index, output)| {
-        let ty = output.ty();
-        let element = op.result_quantization(index).map_or(ty.element, Element::Quantized);
-        Arc::new(TensorType { element, ..ty })
-    });
-    let mut outputs = g.call(&OpState { results: results.collect(), ..op.write()? }, &given);
-    outputs.extend(&body[outputs.len()..]);
-    Ok(outputs)
+pub fn call_list<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Outputs<'g> {
+    let callee = Callee {
+        def: O::definition(),
+        verify: &|| op.verify(g),
+        formula: &|| op.formula(g),
+        output_count: &|| op.output_count(g),
+        result_quantization: &|index| op.result_quantization(index),
+        state: &|| op.write(),
+    };
+    callee.record(g)
+}
+
+/// An op that a formula calls, whatever its type.
+struct Callee<'a, 'g> {
+    def: &'static OpDef,
+    verify: &'a dyn Fn() -> Result<()>,
+    formula: &'a dyn Fn() -> Outputs<'g>,
+    output_count: &'a dyn Fn() -> Result<Option<usize>>,
+    result_quantization: &'a dyn Fn(usize) -> Option<Arc<Quantization>>,
+    state: &'a dyn Fn() -> Result<OpState<Traced<'g>>>,
+}
+
+impl<'g> Callee<'_, 'g> {
+    fn record(&self, g: &'g Graph) -> Outputs<'g> {
+        g.checked(Ok(()))?;
+        let body = g.checked((self.verify)().and_then(|()| (self.formula)()));
+        let body = body.map_err(|error| error.context(format_args!("in {}", self.def.name)))?;
+        let given = present(Ok(body.clone()), self.output_count)?;
+        let results = given.iter().enumerate().map(|(index, output)| {
+            let ty = output.ty();
+            let element = (self.result_quantization)(index).map_or(ty.element, Element::Quantized);
+            Arc::new(TensorType { element, ..ty })
+        });
+        let mut outputs =
+            g.call(&OpState { results: results.collect(), ..(self.state)()? }, &given);
+        outputs.extend(&body[outputs.len()..]);
+        Ok(outputs)
+    }
 }
