@@ -1166,15 +1166,17 @@ def conv2d(
     restored = [order.index(axis) for axis in list(range(0, 4))]
     channels = input.shape[channel_dim]
     sizes = _unwrap_or(flattened_compat_info, [input.shape[axis] for axis in order[0:3]])
-    if math.prod(sizes) == input.shape[2] or flattened_compat_info is None:
-        image = _reshape(_permute(input, order), sizes + [channels])
-    else:
+    if flattened_compat_info is not None and math.prod(sizes) != input.shape[2]:
         image = _fail(
             "the flattened input has ",
             input.shape[2],
             " positions, but flattened_compat_info gives ",
             sizes
         )
+    else:
+        image = _fail(
+            "a flattened input must have the shape [1, 1, positions, channels], not ", input.shape
+        ) if flattened_compat_info is not None and math.prod(sizes) * channels != math.prod(input.shape) else _reshape(_permute(input, order), sizes + [channels])
     padded = _pad(_pad(image, 1, padding[0], padding[2], 0), 2, padding[1], padding[3], 0)
     kernel = weight.shape[2:]
     dilations = dilation

@@ -231,3 +231,13 @@ static double getLowestValue(Type type) {
              ? 0
              : -getHighestValue(type) - 1;
 }
+
+// Returns the entries of `values`, over and over until there are `count`.
+static llvm::SmallVector<int64_t> repeatEntries(llvm::ArrayRef<int64_t> values,
+                                                size_t count) {
+  llvm::SmallVector<int64_t> repeated;
+  for (size_t i = 0; i < count; ++i) {
+    repeated.push_back(values[i % values.size()]);
+  }
+  return repeated;
+}

@@ -447,7 +447,7 @@ def mutated(function, chance):
 
 
 def test_the_verifiers_of_ttir_give_the_verdicts_of_opc(built_ttir):
-    """They leave out each check that they can prove never to fail."""
+    """They leave out each check that a proof or a search finds needless."""
     folder, unchecked = built_ttir
     chance = random.Random(int(os.environ.get("OPSMITH_SEED", 0)))
     cases = [

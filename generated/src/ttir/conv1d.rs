@@ -119,6 +119,10 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
                 ),
             );
         }
+        let kernel = meta::part(&weight.shape(), 2, None);
+        if !meta::all(&kernel, |size| Ok(size > 0))? {
+            return ir::invalid(format!("the kernel {kernel:?} is empty"));
+        }
         let padded = self.padded(g)?;
         let span = self.span(g)?;
         if !meta::all(
@@ -130,6 +134,22 @@ impl<'g> Semantics<'g> for Conv1dOp<Traced<'g>> {
                     "the kernel spans {span:?}, more than the padded input's {:?}",
                     meta::part(&padded.shape(), 1, Some(-1)),
                 ),
+            );
+        }
+        let output_shape = self.output_shape(g, padded)?;
+        if let Some(offsets) = offsets
+            && !meta::all(
+                &meta::range(0, meta::len(&order))?,
+                |i| Ok(
+                    meta::contains(
+                        &[1, output_shape.at(i)?],
+                        offsets.shape().at(order.at(i)?)?,
+                    ),
+                ),
+            )?
+        {
+            return ir::invalid(
+                format!("bias {:?} does not broadcast to the result", offsets.shape()),
             );
         }
         Ok(())

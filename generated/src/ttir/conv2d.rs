@@ -91,6 +91,16 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
         if groups < 1 {
             return ir::invalid(format!("groups must be at least 1, not {groups}"));
         }
+        let flattened_compat_info = self.flattened_compat_info.as_deref().map(meta::ints);
+        if let Some(flattened_compat_info) = flattened_compat_info.clone()
+            && !meta::all(&flattened_compat_info, |each| Ok(each >= 0))?
+        {
+            return ir::invalid(
+                format!(
+                    "flattened_compat_info must be at least 0, not {flattened_compat_info:?}",
+                ),
+            );
+        }
         let channel_dim = meta::axis(self.channel_dim, input.rank(), "channel_dim")?;
         let order = self.order(g)?;
         if !meta::is_unique(&order) {
@@ -133,6 +143,10 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
                 ),
             );
         }
+        let kernel = meta::part(&weight.shape(), 2, None);
+        if !meta::all(&kernel, |size| Ok(size > 0))? {
+            return ir::invalid(format!("the kernel {kernel:?} is empty"));
+        }
         let image = self.image(g)?;
         let padded = self.padded(g, image)?;
         let span = self.span(g)?;
@@ -145,6 +159,28 @@ impl<'g> Semantics<'g> for Conv2dOp<Traced<'g>> {
                     "the kernel spans {span:?}, more than the padded input's {:?}",
                     meta::part(&padded.shape(), 1, Some(-1)),
                 ),
+            );
+        }
+        let positions = self.positions(g, padded)?;
+        let output_shape_head = if flattened_compat_info.is_some() {
+            vec![1, 1, meta::product(&positions)?]
+        } else {
+            positions.clone()
+        };
+        let output_shape = meta::chain(&output_shape_head, &[weight.shape().at(0)?])?;
+        if let Some(offsets) = offsets
+            && !meta::all(
+                &meta::range(0, meta::len(&order))?,
+                |i| Ok(
+                    meta::contains(
+                        &[1, output_shape.at(i)?],
+                        offsets.shape().at(order.at(i)?)?,
+                    ),
+                ),
+            )?
+        {
+            return ir::invalid(
+                format!("bias {:?} does not broadcast to the result", offsets.shape()),
             );
         }
         Ok(())
@@ -328,16 +364,25 @@ impl<'g> Conv2dOp<Traced<'g>> {
         let order = self.order(g)?;
         let channels = input.shape().at(channel_dim)?;
         let sizes = self.sizes(g)?;
-        if meta::product(&sizes)? == input.shape().at(2)? || flattened_compat_info.is_none()
+        if flattened_compat_info.is_some() && meta::product(&sizes)? != input.shape().at(2)?
         {
-            Ok(g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?))
-        } else {
             ir::invalid(
                 format!(
                     "the flattened input has {} positions, but flattened_compat_info gives {sizes:?}",
                     input.shape().at(2)?,
                 ),
             )
+        } else if flattened_compat_info.is_some()
+            && meta::product(&sizes)? * channels != meta::product(&input.shape())?
+        {
+            ir::invalid(
+                format!(
+                    "a flattened input must have the shape [1, 1, positions, channels], not {:?}",
+                    input.shape(),
+                ),
+            )
+        } else {
+            Ok(g.reshape(g.permute(input, &order), &meta::chain(&sizes, &[channels])?))
         }
     }
 

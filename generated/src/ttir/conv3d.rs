@@ -129,9 +129,12 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
                 ),
             );
         }
+        let kernel = meta::part(&weight.shape(), 2, None);
+        if !meta::all(&kernel, |size| Ok(size > 0))? {
+            return ir::invalid(format!("the kernel {kernel:?} is empty"));
+        }
         let volume = g.permute(input, &order);
         let padded = self.padded(g, volume)?;
-        let kernel = meta::part(&weight.shape(), 2, None);
         let span = kernel;
         if !meta::all(
             &meta::range(0, meta::len(&span))?,
@@ -142,6 +145,22 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
                     "the kernel spans {span:?}, more than the padded input's {:?}",
                     meta::part(&padded.shape(), 1, Some(-1)),
                 ),
+            );
+        }
+        let output_shape = self.output_shape(g, volume, padded)?;
+        if let Some(offsets) = offsets
+            && !meta::all(
+                &meta::range(0, meta::len(&order))?,
+                |i| Ok(
+                    meta::contains(
+                        &[1, output_shape.at(i)?],
+                        offsets.shape().at(order.at(i)?)?,
+                    ),
+                ),
+            )?
+        {
+            return ir::invalid(
+                format!("bias {:?} does not broadcast to the result", offsets.shape()),
             );
         }
         Ok(())
@@ -172,20 +191,7 @@ impl<'g> Semantics<'g> for Conv3dOp<Traced<'g>> {
         let padded = self.padded(g, volume)?;
         let kernel = meta::part(&weight.shape(), 2, None);
         let dilations = vec![1, 1, 1];
-        let span = kernel.clone();
-        let output_shape_head_tail = meta::map(
-            &meta::range(0, 3)?,
-            |i| {
-                let difference = padded.shape().at(i + 1)? - span.at(i)?;
-                let output_shape_head_tail_value = meta::div(difference, stride.at(i)?)?;
-                Ok(output_shape_head_tail_value + 1)
-            },
-        )?;
-        let output_shape_head = meta::chain(
-            &[volume.shape().at(0)?],
-            &output_shape_head_tail,
-        )?;
-        let output_shape = meta::chain(&output_shape_head, &[weight.shape().at(0)?])?;
+        let output_shape = self.output_shape(g, volume, padded)?;
         let offsets = bias;
         let n = meta::len(&kernel);
         let grouped_shape_head = meta::part(&padded.shape(), 0, Some(-1));
@@ -328,5 +334,27 @@ impl<'g> Conv3dOp<Traced<'g>> {
                 }
             },
         )
+    }
+
+    fn output_shape(
+        &self,
+        _g: &'g Graph,
+        volume: Traced<'g>,
+        padded: Traced<'g>,
+    ) -> Result<Vec<Int>> {
+        let weight = self.weight;
+        let stride = meta::spread(&self.stride, &[3], "stride")?;
+        let kernel = meta::part(&weight.shape(), 2, None);
+        let span = kernel;
+        let head_tail = meta::map(
+            &meta::range(0, 3)?,
+            |i| {
+                let difference = padded.shape().at(i + 1)? - span.at(i)?;
+                let head_tail_value = meta::div(difference, stride.at(i)?)?;
+                Ok(head_tail_value + 1)
+            },
+        )?;
+        let head = meta::chain(&[volume.shape().at(0)?], &head_tail)?;
+        meta::chain(&head, &[weight.shape().at(0)?])
     }
 }

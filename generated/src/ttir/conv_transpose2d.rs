@@ -100,6 +100,16 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
         if groups < 1 {
             return ir::invalid(format!("groups must be at least 1, not {groups}"));
         }
+        let flattened_compat_info = self.flattened_compat_info.as_deref().map(meta::ints);
+        if let Some(flattened_compat_info) = flattened_compat_info.clone()
+            && !meta::all(&flattened_compat_info, |each| Ok(each >= 0))?
+        {
+            return ir::invalid(
+                format!(
+                    "flattened_compat_info must be at least 0, not {flattened_compat_info:?}",
+                ),
+            );
+        }
         let channel_dim = meta::axis(self.channel_dim, input.rank(), "channel_dim")?;
         let order = self.order(g)?;
         if !meta::is_unique(&order) {
@@ -107,8 +117,7 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
                 format!("the attributes that name axes must all differ, not {order:?}"),
             );
         }
-        let flattened_compat_info = self.flattened_compat_info.as_deref().map(meta::ints);
-        if let Some(flattened_compat_info) = flattened_compat_info
+        if let Some(flattened_compat_info) = flattened_compat_info.clone()
             && meta::product(&flattened_compat_info)? != input.shape().at(2)?
         {
             return ir::invalid(
@@ -119,6 +128,17 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
             );
         }
         let channels = input.shape().at(channel_dim)?;
+        if let Some(flattened_compat_info) = flattened_compat_info
+            && meta::product(&flattened_compat_info)? * channels
+                != meta::product(&input.shape())?
+        {
+            return ir::invalid(
+                format!(
+                    "a flattened input must have the shape [1, 1, positions, channels], not {:?}",
+                    input.shape(),
+                ),
+            );
+        }
         if meta::rem(channels, groups)? != 0 {
             return ir::invalid(
                 format!("the {channels} input channels do not divide into {groups} groups"),
@@ -132,10 +152,31 @@ impl<'g> Semantics<'g> for ConvTranspose2dOp<Traced<'g>> {
                 ),
             );
         }
+        let kernel = meta::part(&weight.shape(), 2, None);
+        if !meta::all(&kernel, |size| Ok(size > 0))? {
+            return ir::invalid(format!("the kernel {kernel:?} is empty"));
+        }
         let grown = self.grown(g)?;
         if !meta::all(&grown, |size| Ok(size > 0))? {
             return ir::invalid(
                 format!("the padding leaves too small an output, of {grown:?}"),
+            );
+        }
+        let out_channels = weight.shape().at(1)? * groups;
+        let positions = self.positions(g)?;
+        if let Some(bias) = bias
+            && !meta::all(
+                &meta::range(0, 4)?,
+                |i| Ok(
+                    meta::contains(
+                        &[1, meta::chain(&positions, &[out_channels])?.at(i)?],
+                        bias.shape().at(order.at(i)?)?,
+                    ),
+                ),
+            )?
+        {
+            return ir::invalid(
+                format!("bias {:?} does not broadcast to the result", bias.shape()),
             );
         }
         Ok(())

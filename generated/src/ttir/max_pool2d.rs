@@ -65,13 +65,34 @@ impl<'g> Semantics<'g> for MaxPool2dOp<Traced<'g>> {
             return ir::invalid(format!("padding must be at least 0, not {padding:?}"));
         }
         let flattened_compat_info = self.flattened_compat_info.as_deref().map(meta::ints);
-        if let Some(flattened_compat_info) = flattened_compat_info
+        if let Some(flattened_compat_info) = flattened_compat_info.clone()
+            && !meta::all(&flattened_compat_info, |each| Ok(each >= 0))?
+        {
+            return ir::invalid(
+                format!(
+                    "flattened_compat_info must be at least 0, not {flattened_compat_info:?}",
+                ),
+            );
+        }
+        if let Some(flattened_compat_info) = flattened_compat_info.clone()
             && meta::product(&flattened_compat_info)? != input.shape().at(2)?
         {
             return ir::invalid(
                 format!(
                     "the flattened input has {} positions, but flattened_compat_info gives {flattened_compat_info:?}",
                     input.shape().at(2)?,
+                ),
+            );
+        }
+        let channels = input.shape().at(3)?;
+        if let Some(flattened_compat_info) = flattened_compat_info
+            && meta::product(&flattened_compat_info)? * channels
+                != meta::product(&input.shape())?
+        {
+            return ir::invalid(
+                format!(
+                    "a flattened input must have the shape [1, 1, positions, channels], not {:?}",
+                    input.shape(),
                 ),
             );
         }

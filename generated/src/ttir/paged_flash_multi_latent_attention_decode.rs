@@ -124,6 +124,22 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
                 ),
             );
         }
+        if let Some(attention_sink) = attention_sink
+            && meta::product(&attention_sink.shape())?
+                < heads
+                    * (if attention_sink.rank() > 1 {
+                        Int::max(attention_sink.shape().at(-1)?, 1)
+                    } else {
+                        1
+                    })
+        {
+            return ir::invalid(
+                format!(
+                    "attention_sink {:?} must have a row for each of the {heads} heads",
+                    attention_sink.shape(),
+                ),
+            );
+        }
         if page_table.shape().at(0)? != users {
             return ir::invalid(
                 format!(
@@ -155,6 +171,11 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
                 ),
             );
         }
+        if let Some(attention_mask) = attention_mask && attention_mask.shape().at(3)? <= 0 {
+            return ir::invalid(
+                format!("attention_mask {:?} covers no key", attention_mask.shape()),
+            );
+        }
         if key.dtype() != query.dtype() || value.unwrap_or(key).dtype() != query.dtype() {
             return ir::invalid("query, key and value must have the same element type");
         }
@@ -164,6 +185,15 @@ impl<'g> Semantics<'g> for PagedFlashMultiLatentAttentionDecodeOp<Traced<'g>> {
         if let Some(value) = value && value.shape().at(1)? != 1 {
             return ir::invalid(
                 format!("value must have 1 head, not {}", value.shape().at(1)?),
+            );
+        }
+        if let Some(value) = value && value.shape().at(2)? != key.shape().at(2)? {
+            return ir::invalid(
+                format!(
+                    "value has blocks of {} rows, but key has {}",
+                    value.shape().at(2)?,
+                    key.shape().at(2)?,
+                ),
             );
         }
         Ok(())

@@ -139,6 +139,22 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 ),
             );
         }
+        if let Some(attention_sink) = attention_sink
+            && meta::product(&attention_sink.shape())?
+                < heads
+                    * (if attention_sink.rank() > 1 {
+                        Int::max(attention_sink.shape().at(-1)?, 1)
+                    } else {
+                        1
+                    })
+        {
+            return ir::invalid(
+                format!(
+                    "attention_sink {:?} must have a row for each of the {heads} heads",
+                    attention_sink.shape(),
+                ),
+            );
+        }
         if page_table.shape().at(0)? != users {
             return ir::invalid(
                 format!(
@@ -168,6 +184,11 @@ impl<'g> Semantics<'g> for PagedScaledDotProductAttentionDecodeOp<Traced<'g>> {
                     "attention_mask {:?} must have rank 4, for 1 or {users} users and 1 or {heads} heads",
                     attention_mask.shape(),
                 ),
+            );
+        }
+        if let Some(attention_mask) = attention_mask && attention_mask.shape().at(3)? <= 0 {
+            return ir::invalid(
+                format!("attention_mask {:?} covers no key", attention_mask.shape()),
             );
         }
         if value.shape() != key.shape() || value.dtype() != key.dtype() {

@@ -42,7 +42,7 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
         },
     ];
 
-    fn verify(&self, _g: &'g Graph) -> Result<()> {
+    fn verify(&self, g: &'g Graph) -> Result<()> {
         let Self { query, key, value, attention_mask, attention_sink, is_causal, .. } = *self;
         if !query.dtype().is_float() {
             return ir::invalid(
@@ -126,6 +126,26 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionOp<Traced<'g>> {
             return ir::invalid(
                 format!(
                     "is_causal needs one sequence length, but query has {queries} and key has {keys}",
+                ),
+            );
+        }
+        let sink = self.sink(g)?;
+        if let Some(attention_sink) = attention_sink && let Some(sink) = sink
+            && (sink.rank() > 4
+                || !meta::all(
+                    &meta::range(0, sink.rank())?,
+                    |i| Ok(
+                        meta::contains(
+                            &[1, vec![1, queries, heads, batch].at(i)?],
+                            sink.shape().at(-1 - i)?,
+                        ),
+                    ),
+                )?)
+        {
+            return ir::invalid(
+                format!(
+                    "attention_sink {:?} must have a score for each of the {heads} heads",
+                    attention_sink.shape(),
                 ),
             );
         }

@@ -123,6 +123,22 @@ impl<'g> Semantics<'g> for ScaledDotProductAttentionDecodeOp<Traced<'g>> {
                 ),
             );
         }
+        if let Some(attention_sink) = attention_sink
+            && meta::product(&attention_sink.shape())?
+                < heads
+                    * (if attention_sink.rank() > 1 {
+                        Int::max(attention_sink.shape().at(-1)?, 1)
+                    } else {
+                        1
+                    })
+        {
+            return ir::invalid(
+                format!(
+                    "attention_sink {:?} must have a row for each of the {heads} heads",
+                    attention_sink.shape(),
+                ),
+            );
+        }
         if value.shape() != key.shape() || value.dtype() != key.dtype() {
             return ir::invalid("key and value must have the same type");
         }

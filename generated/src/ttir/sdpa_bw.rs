@@ -165,6 +165,18 @@ impl<'g> Semantics<'g> for SdpaBwOp<Traced<'g>> {
                 ),
             );
         }
+        if intermediates.rank() <= 0 || intermediates.shape().at(-1)? <= 0
+            || meta::product(&meta::part(&intermediates.shape(), 0, Some(-1)))?
+                != batch * heads * length
+        {
+            return ir::invalid(
+                format!(
+                    "intermediates {:?} must have a row for each of the {} queries",
+                    intermediates.shape(),
+                    batch * heads * length,
+                ),
+            );
+        }
         Ok(())
     }
 

@@ -2,15 +2,18 @@
 //! generated code does, which gives a case's result types before anything is compiled.
 
 mod on_ir;
+mod trail;
 
 pub use on_ir::{Dialects, Subject};
+pub use trail::Trail;
 
-use super::{Expr, Kind, Loop, Message, Operator, Part, Pattern, Routine, Rule, Step, Ty};
+use super::{Expr, Kind, Loop, Message, Operator, Part, Pattern, Routine, Rule, Site, Step, Ty};
 use crate::{Body, Fact, Field, Op};
 use ir::{Element, OpState, Result, bail, ensure, error};
+use rustc_hash::FxHashMap;
 use sim::{Binary, Dynamic, Graph, Traced, meta};
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub const MAX_STEPS: usize = 10_000_000;
 /// What it costs to set up a call or a case.
@@ -25,6 +28,7 @@ pub struct Interpreter<'a, 'g> {
     /// What a dialect's formula reads and changes.
     host: Option<&'a dyn on_ir::Host>,
     steps: Cell<usize>,
+    trail: Option<&'a Trail>,
     /// Those of the outermost routine.
     calls: RefCell<Vec<OpCall<'a, 'g>>>,
 }
@@ -39,13 +43,24 @@ pub struct OpCall<'a, 'g> {
 struct Frame<'i, 'a, 'g> {
     interpreter: &'i Interpreter<'a, 'g>,
     fields: &'i Arguments<'g>,
-    locals: HashMap<usize, Dynamic<'g>>,
+    locals: FxHashMap<usize, Dynamic<'g>>,
     outermost: bool,
 }
 
 impl<'a, 'g> Interpreter<'a, 'g> {
     pub fn new(ops: &'a BTreeMap<String, Op>, g: &'g Graph) -> Self {
-        Self { ops, g, host: None, steps: Cell::new(0), calls: RefCell::default() }
+        Self { ops, g, host: None, steps: Cell::new(0), trail: None, calls: RefCell::default() }
+    }
+
+    pub fn leaving(self, trail: &'a Trail) -> Self {
+        Self { trail: Some(trail), ..self }
+    }
+
+    fn noted<T>(&self, site: Site, outcome: Result<T>) -> Result<T> {
+        if let Some(trail) = self.trail {
+            trail.note(site, outcome.is_ok() && self.g.checked(Ok(())).is_ok());
+        }
+        outcome
     }
 
     /// Counts on from `steps`, so that several runs share the limit.
@@ -59,7 +74,7 @@ impl<'a, 'g> Interpreter<'a, 'g> {
     }
 
     fn frame<'i>(&'i self, fields: &'i Arguments<'g>, outermost: bool) -> Frame<'i, 'a, 'g> {
-        Frame { interpreter: self, fields, locals: HashMap::new(), outermost }
+        Frame { interpreter: self, fields, locals: FxHashMap::default(), outermost }
     }
 
     pub fn verify(&self, rules: &Routine<()>, fields: &Arguments<'g>) -> Result<()> {
@@ -117,6 +132,22 @@ impl<'a, 'g> Interpreter<'a, 'g> {
             outputs.truncate(meta::fit(count.get()?, "the number of results")?);
         }
         Ok(outputs)
+    }
+
+    /// Compares the formula's outputs with the shapes that the spec states for them.
+    pub fn check_shapes(&self, op: &Op, fields: &Arguments<'g>, outputs: &[Traced]) -> Result<()> {
+        for (index, routine) in &op.shapes {
+            let (Some(output), name) = (outputs.get(*index), &op.signature.results[*index].name)
+            else {
+                continue;
+            };
+            let stated = self.frame(fields, false).routine(routine)?.unwrap_or(Dynamic::Absent);
+            let given = Dynamic::from(output.sizes());
+            let misfit =
+                || error!("the `shape` of {name} is {stated}, but the formula gives {given}");
+            self.noted(routine.value.site, (stated == given).then_some(()).ok_or_else(misfit))?;
+        }
+        Ok(())
     }
 
     /// Gives the value of any expression that may follow `steps`.
@@ -204,7 +235,8 @@ impl<'g> Frame<'_, '_, 'g> {
                 return Ok(());
             }
         }
-        if self.holds(&rule.that)? { Ok(()) } else { self.fail(&rule.message) }
+        let outcome = if self.holds(&rule.that)? { Ok(()) } else { self.fail(&rule.message) };
+        self.interpreter.noted(rule.that.site, outcome)
     }
 
     fn fail<T>(&mut self, message: &Message) -> Result<T> {
@@ -216,10 +248,12 @@ impl<'g> Frame<'_, '_, 'g> {
     }
 
     fn define(&mut self, pattern: &Pattern, value: &Expr) -> Result<()> {
-        let value = self.value(value)?;
+        let (site, value) = (value.site, self.value(value)?);
         if let (Pattern::List(wanted), Dynamic::List(items)) = (pattern, &value) {
             let (wanted, found) = (wanted.len(), items.len());
-            ensure!(wanted == found, "expected {wanted} entries, but found {found}");
+            let misfit = || error!("expected {wanted} entries, but found {found}");
+            let outcome = (wanted == found).then_some(()).ok_or_else(misfit);
+            self.interpreter.noted(site, outcome)?;
         }
         self.matches(pattern, &value);
         Ok(())
@@ -268,7 +302,10 @@ impl<'g> Frame<'_, '_, 'g> {
     }
 
     fn value(&mut self, expr: &Expr) -> Result<Dynamic<'g>> {
-        let value = self.form(expr)?;
+        let value = match expr.kind {
+            Kind::Const(_) | Kind::Local(_) => self.form(expr)?,
+            _ => self.interpreter.noted(expr.site, self.form(expr))?,
+        };
         self.spend(weight(&value))?;
         Ok(value)
     }
@@ -382,6 +419,9 @@ impl<'g> Frame<'_, '_, 'g> {
         let body = (interpreter.verify(&op.verify, &fields))
             .and_then(|()| interpreter.all_outputs(op, &op.formula, &fields))
             .map_err(|error| error.context(format_args!("in {name}")))?;
+        if interpreter.trail.is_some() {
+            interpreter.check_shapes(op, &fields, &body)?;
+        }
         let given = interpreter.present(op, &fields, body.clone())?;
         let results = given.iter().enumerate().map(|(index, output)| {
             let mut ty = output.ty();

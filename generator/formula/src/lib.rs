@@ -27,7 +27,7 @@ pub use check::{Checker, Context};
 pub use declarations::{Declarations, InterfaceDef, dialect_of, enum_type, formula_type};
 pub use desugar::{Case, SUBJECT};
 pub use dialect::Enum;
-pub use interpret::{Arguments, Dialects, Interpreter, MAX_STEPS, Subject, binary};
+pub use interpret::{Arguments, Dialects, Interpreter, MAX_STEPS, Subject, Trail, binary};
 pub use intrinsic::{Intrinsic, IrTy, Member, Query};
 pub use op::{Body, Op};
 pub use op_state::{declare, interned, stored_value};
@@ -41,5 +41,5 @@ pub use syntax::{
     conjuncts, facts_read, is_keyword, let_statements, names_in, parse as parse_statements,
     paths_in, plain_names_in,
 };
-pub use tree::{Binding, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern};
+pub use tree::{Binding, Const, Expr, Kind, Loop, Message, Operator, Part, Pattern, Site};
 pub use ty::{Ty, case_named};

@@ -16,6 +16,8 @@ pub struct Op {
     /// How many outputs it has, if the last may be absent.
     pub output_count: Option<Routine<Expr>>,
     pub formula: Body,
+    /// The results whose shapes the spec states.
+    pub shapes: Vec<(usize, Routine<Expr>)>,
     pub reads_result_dtype: bool,
     pub precision: Vec<Precision>,
 }

@@ -47,6 +47,8 @@ pub struct Port {
     pub ranks: Option<Stated<Vec<i128>>>,
     /// Whether an optional result is there.
     pub when: Option<Text>,
+    /// What the formula gives a result, stated briefly.
+    pub shape: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,13 +121,13 @@ impl Fact {
 impl Port {
     /// One without limits.
     pub fn new(name: &str, span: Span, arity: Arity) -> Self {
-        let (in_place, dtypes, ranks, when) = Default::default();
-        Self { name: name.to_owned(), span, arity, in_place, dtypes, ranks, when }
+        let (in_place, dtypes, ranks, when, shape) = Default::default();
+        Self { name: name.to_owned(), span, arity, in_place, dtypes, ranks, when, shape }
     }
 
-    /// The same without what becomes a rule.
+    /// The same without what becomes a rule, or a check.
     pub fn unlimited(&self) -> Self {
-        Self { dtypes: None, ranks: None, ..self.clone() }
+        Self { dtypes: None, ranks: None, shape: None, ..self.clone() }
     }
 
     pub fn default_results(operands: &[Self], span: Span) -> Vec<Self> {

@@ -4,12 +4,18 @@ use super::{Builtin, Intrinsic, Ty};
 use crate::Field;
 use ir::DType;
 use sim::Dynamic;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 #[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: Kind,
     pub ty: Ty,
+    pub site: Site,
 }
+
+/// Tells an expression, and its copies, from every other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site(usize);
 
 #[derive(Clone, Debug)]
 pub enum Kind {
@@ -154,7 +160,8 @@ impl Pattern {
 
 impl Expr {
     pub fn new(kind: Kind, ty: Ty) -> Self {
-        Self { kind, ty }
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        Self { kind, ty, site: Site(MADE.fetch_add(1, Ordering::Relaxed)) }
     }
 
     pub fn constant(value: Const, ty: Ty) -> Self {

@@ -212,6 +212,7 @@ impl Subject<'_> {
             bail!("`when` does not hold")
         };
         let mut outputs = Interpreter::outputs(&outputs)?;
+        interpreter.check_shapes(op, &fields, &outputs)?;
         if let Some(count) = &op.output_count {
             let count = interpreter.run(count, &fields)?.unwrap_or(Dynamic::Absent).get()?;
             outputs.truncate(meta::fit(count, "the number of results")?);

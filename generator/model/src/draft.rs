@@ -185,6 +185,29 @@ impl<'a> Draft<'a> {
         Some(Routine::of(&self.scope, Expr::new(Kind::If(parts.into()), Ty::Int)))
     }
 
+    fn shapes(&self) -> Vec<(usize, Routine<Expr>)> {
+        let stated = self.scope.signature.results.iter().enumerate().filter_map(|(index, port)| {
+            let text = port.shape.as_ref()?;
+            if port.arity == Arity::Variadic {
+                return self
+                    .context
+                    .diagnostics
+                    .fail(text.span, "a list of results has no one shape");
+            }
+            let shape = self.checker(text).check(&Ty::ints())?;
+            let read = self.scope.fields_read(&[&shape]);
+            if read
+                .iter()
+                .any(|it| matches!(it, Field::Fact(..)) && !self.scope.signature.facts.contains(it))
+            {
+                let message = "this reads a result's type, which the formula does not";
+                return self.context.diagnostics.fail(text.span, message);
+            }
+            Some((index, Routine::of(&self.scope, shape)))
+        });
+        stated.collect()
+    }
+
     /// The last result whose declared type `rule` needs beyond what the op's struct holds.
     fn result_needed(&self, rule: &Rule) -> Option<usize> {
         let read = self.scope.fields_read(&rule.exprs());
@@ -231,6 +254,7 @@ impl<'a> Draft<'a> {
             verify: verify.finish(()),
             verify_results: verify_results.finish(()),
             output_count: self.output_count(),
+            shapes: self.shapes(),
             reads_result_dtype: self.fields_read(&formula).contains(&Field::Fact(0, Fact::DType)),
             precision: Vec::new(),
             formula,

@@ -11,6 +11,7 @@ mod device;
 pub mod dialect;
 mod draft;
 mod files;
+mod guarded;
 mod implements;
 pub mod keys;
 pub mod live;
@@ -37,6 +38,7 @@ pub use formula::{
     Attr, AttrType, Body, DTypes, Dialect, Fact, Field, Op, Port, Signature, Value, declare,
     interned,
 };
+pub use guarded::Search;
 pub use implements::Implementation;
 pub use load::{Loaded, load, load_untested, load_without};
 pub use names::{is_field_name, is_lower_case_name, op_name_fault};
@@ -45,7 +47,7 @@ pub use spec::Spec;
 pub use type_table::TypeTable;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub struct Model {
     pub types: TypeTable,
@@ -60,6 +62,8 @@ pub struct Model {
     /// Every dialect: those of these ops, MLIR's, and the workspace's own.
     /// A [`Shelf`] reads them only if its subject, or without one any of its specs, has rewrites.
     pub dialects: Arc<dialect::Dialects>,
+    /// By op, once it has been asked for.
+    searches: Mutex<BTreeMap<String, Arc<Search>>>,
 }
 
 impl Model {

@@ -153,7 +153,8 @@ pub fn build(
     let tiles = super::tile::read_all(&headers, part.map(|part| part.tiled), diagnostics);
     let (no_types, dialects) = Default::default();
     derive_effects(&mut ops);
-    let mut model = Model { types: no_types, specs, ops: ops.into(), tiles, devices, dialects };
+    let (ops, searches) = (ops.into(), Default::default());
+    let mut model = Model { types: no_types, specs, ops, tiles, devices, dialects, searches };
     run_cases(&mut model, &pending, diagnostics);
     Model { types: types.table, ..model }
 }

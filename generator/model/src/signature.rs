@@ -56,6 +56,7 @@ fn port(node: &Node, keys: &[Key], diagnostics: &Diagnostics) -> Option<Port> {
         dtypes: stated(table, "dtype", |node| dtypes(node, table)),
         ranks: stated(table, "rank", |_| some(table.ints("rank"))),
         when: table.text("when").cloned(),
+        shape: table.text("shape").cloned(),
         ..Port::new(&field_name(text, diagnostics)?, text.span, arity)
     })
 }

@@ -18,4 +18,5 @@ mod scratch;
 mod starter;
 mod tiles;
 mod try_op;
+mod verifiers;
 mod whole_path;

@@ -263,8 +263,7 @@ impl Printer<'_> {
     fn write_out(&mut self, op: &Op, formula: &Routine<Expr>, arguments: &[Value]) -> Value {
         self.inside(op, arguments, |printer| {
             printer.steps(&op.verify.steps);
-            printer.steps(&formula.steps);
-            printer.value(&formula.value)
+            printer.after_rules(op, formula)
         })
     }
 

@@ -6,6 +6,7 @@ use super::term::SHAPE;
 use super::{Code, Printer, Term, Value};
 use crate::{say, terms};
 use formula::{Builtin, Operator, Ty};
+use std::collections::BTreeSet;
 
 const NO_QUANTIZATION: &str = "quantization parameters are not read in C++";
 
@@ -151,7 +152,8 @@ impl Printer<'_> {
             ("axis", [rank, name]) => self.axes(list, rank, text_of(name)),
             ("entries", _) => list.clone(),
             ("@spread", [_, name]) => self.spread(list, &arguments[1], name),
-            ("@at", [index]) => self.at(list, index),
+            ("@at", [index]) if index.constant().is_some() => self.at(list, index),
+            ("@at", [index]) => self.at(&arguments[0], index),
             ("@part", [start, _]) => {
                 let (has_end, end) = arguments[2].presence();
                 let end = (has_end.as_bool() != Some(false))
@@ -321,19 +323,24 @@ impl Printer<'_> {
         let Value::Items(lengths, _) = lengths else { return Value::Never };
         let lengths: Vec<_> = lengths.iter().filter_map(|it| self.code(it).as_int()).collect();
         let found = self.length(given);
-        let fits =
-            self.contains(&Value::ints([1].iter().chain(&lengths).copied().map(Code::int)), &found);
+        let allowed = BTreeSet::from_iter([1].iter().chain(&lengths).copied());
+        let fits = self.contains(&Value::ints(allowed.into_iter().map(Code::int)), &found);
         let allowed = Code::string(&ir::join(&lengths, " or "));
         self.check(
             &fits,
             &say![name, " must be one integer or ", allowed, " of them, not ", found],
         );
-        let entries = (0..lengths.last().copied().unwrap_or(1)).map(|at| {
-            let at =
-                if at == 0 { Code::int(0) } else { Code::int(at).apply(Operator::Rem, &found) };
-            self.entry(given, &at)
-        });
-        Value::Items(entries.collect(), Ty::Int)
+        let (count, mut list) = (lengths.last().copied().unwrap_or(1), given.clone());
+        if count > 1 && !matches!(given, Value::Items(..)) {
+            let arguments = [self.code(given), Code::int(count)];
+            list = self.computed(&Code::call("repeatEntries", &arguments, Ty::ints()));
+            self.name(&list, &format!("full_{}", text_of(name)));
+        }
+        let length = found.as_int().unwrap_or(count).max(1);
+        Value::Items(
+            (0..count).map(|at| self.entry(&list, &Code::int(at % length))).collect(),
+            Ty::Int,
+        )
     }
 }
 

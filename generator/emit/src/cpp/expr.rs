@@ -30,7 +30,9 @@ impl Printer<'_> {
         for (index, step) in steps.iter().enumerate() {
             match step {
                 Step::Let(pattern, value) => self.define(pattern, value),
-                Step::Require(rule) => self.rule(rule, &rule.assumes),
+                Step::Require(rule) => {
+                    self.at_site(rule.that.site, |it| it.rule(rule, &rule.assumes))
+                }
                 Step::NeedResult(result) => {
                     let declared = self.declares(*result);
                     return self.when(&declared, |printer| printer.steps(&steps[index + 1..]));
@@ -67,15 +69,25 @@ impl Printer<'_> {
     }
 
     fn define(&mut self, pattern: &Pattern, value: &Expr) {
-        let value = self.value(value);
-        self.bind(pattern, &value);
+        let (site, value) = (value.site, self.value(value));
+        self.at_site(site, |printer| printer.bind(pattern, &value));
     }
 
     pub fn bind(&mut self, pattern: &Pattern, value: &Value) {
         match (pattern, value) {
             (Pattern::Bind(binding), _) => {
                 let value = match value {
+                    Value::Code(code) if code.term.is_entry() && self.itemises => value.clone(),
                     Value::Code(code) => self.hold(&binding.name, code).into(),
+                    Value::Items(items, Ty::Int) if self.itemises => {
+                        let held = items.iter().enumerate().map(|(at, item)| {
+                            let item = self.code(item);
+                            let item = self.sized(&item).into();
+                            self.name(&item, &format!("{}{at}", binding.name));
+                            item
+                        });
+                        Value::Items(held.collect(), Ty::Int)
+                    }
                     other => other.clone(),
                 };
                 self.name(&value, &binding.name);
@@ -88,7 +100,8 @@ impl Printer<'_> {
             (Pattern::List(patterns), Value::Code(_) | Value::Items(..)) => {
                 let (wanted, found) = (Code::int(patterns.len() as i128), self.length(value));
                 let fits = found.equals(&wanted);
-                self.check(&fits, &say!["expected ", wanted, " entries, but found ", found]);
+                let usual = say!["expected ", wanted, " entries, but found ", found];
+                self.check_length(value, &fits, &say!["rank ", wanted], &usual);
                 self.assume(&fits);
                 for (index, pattern) in patterns.iter().enumerate() {
                     let item = self.entry(value, &Code::int(index as i128));
@@ -144,6 +157,10 @@ impl Printer<'_> {
         if !self.step() {
             return Value::Never;
         }
+        self.at_site(expr.site, |printer| printer.form(expr, expected))
+    }
+
+    fn form(&mut self, expr: &Expr, expected: Expected) -> Value {
         match &expr.kind {
             Kind::Const(constant) => self.constant(constant, &expr.ty),
             Kind::Field(field) => match self.fields.get(field) {

@@ -45,6 +45,9 @@ impl Printer<'_> {
         };
         for (index, operand) in signature.operands.iter().enumerate() {
             let value = port(self, &operand.name, operand.arity, from.values);
+            if let Value::Tensor(tensor) = value.presence().1 {
+                self.shape_names.insert(tensor.shape.key(), operand.name.clone());
+            }
             self.remember_operand(&value, &get(from.values, &operand.name, Ty::Tensor));
             self.keep(Field::Operand(index), value, &operand.name);
         }

@@ -145,6 +145,12 @@ impl Printer<'_> {
 
     pub(super) fn at(&mut self, list: &Value, index: &Code) -> Value {
         let length = self.length(list);
+        if let Some(at) = index.as_int() {
+            let least = if at < 0 { -at } else { at + 1 };
+            let (fits, least) = (length.at_least(least), Code::int(least));
+            let usual = say!["a list of ", length, " has no entry ", index];
+            self.check_length(list, &fits, &say!["a rank of at least ", least], &usual);
+        }
         let position = self.position(index, &length, None);
         self.entry(list, &position)
     }
@@ -413,7 +419,10 @@ impl Printer<'_> {
                 });
             });
             let rank = self.length(start).term;
-            if reduces && self.checks && self.code(list).known.below == Some(rank) {
+            if reduces
+                && (self.checks || self.guarded.is_some())
+                && self.code(list).known.below == Some(rank)
+            {
                 return self.reduced(start.clone(), list);
             }
             total = if is_kept { shape } else { total };

@@ -2,7 +2,7 @@
 
 use super::statements::Role;
 use super::{Code, Printer, Term, Value, string_literal};
-use formula::{IrTy, Ty};
+use formula::{IrTy, Site, Ty};
 
 /// What the function does about an op that it cannot accept.
 #[derive(Clone)]
@@ -14,6 +14,7 @@ pub enum Failure {
 }
 
 /// A part of a message.
+#[derive(Clone)]
 pub enum Said<'a> {
     Text(&'a str),
     Value(Box<Value>),
@@ -39,7 +40,34 @@ impl Printer<'_> {
     pub(super) fn check(&mut self, condition: &Code, message: &[Said]) {
         if self.checks {
             self.require(condition, message);
+        } else if self.guarded.is_some() {
+            self.assume(condition);
         }
+    }
+
+    /// The same for the length of a list. If that is an operand's shape, it speaks of its rank.
+    pub(super) fn check_length(
+        &mut self,
+        list: &Value,
+        fits: &Code,
+        wanted: &[Said],
+        usual: &[Said],
+    ) {
+        let Some(name) = self.shape_names.get(&list.key()).cloned() else {
+            return self.check(fits, usual);
+        };
+        let (head, rank) = (say![[&name], " must have "], self.length(list));
+        let message = head.into_iter().chain(wanted.iter().cloned()).chain(say![", not ", rank]);
+        self.check(fits, &Vec::from_iter(message));
+    }
+
+    /// Writes a step of a formula, which a verifier checks only if the rules do not guard it.
+    pub(super) fn at_site<T>(&mut self, site: Site, write: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(guarded) = &self.guarded else { return write(self) };
+        let outer = std::mem::replace(&mut self.checks, !guarded.contains(&site));
+        let value = write(self);
+        self.checks = outer;
+        value
     }
 
     /// `handle` as a variable of that class, which must be set.

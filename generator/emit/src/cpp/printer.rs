@@ -8,7 +8,7 @@ use super::term::{SHAPE, TO_VECTOR};
 use super::{Code, Failure, Helpers, Names, Target, Tensor, Term, Value};
 use crate::terms;
 use anyhow::{Result, anyhow};
-use formula::{IrTy, Operator, Ty};
+use formula::{IrTy, Operator, Site, Ty};
 use heck::ToLowerCamelCase;
 use model::{Field, Model};
 use std::cell::RefCell;
@@ -25,6 +25,10 @@ pub struct Printer<'a> {
     pub failure: Failure,
     /// Whether the op may be invalid, so that every index and divisor needs a check.
     pub checks: bool,
+    /// In a verifier, the steps that need no check.
+    pub(super) guarded: Option<BTreeSet<Site>>,
+    /// The operands' shapes, for messages.
+    pub(super) shape_names: BTreeMap<Term, String>,
     /// Whether a list whose length is known is worked on entry by entry.
     pub(super) itemises: bool,
     pub(super) premises: RefCell<Rc<Premises>>,
@@ -90,6 +94,8 @@ impl<'a> Printer<'a> {
             helpers,
             failure,
             checks: false,
+            guarded: None,
+            shape_names: BTreeMap::new(),
             itemises: false,
             premises: RefCell::default(),
             builds: false,

@@ -157,6 +157,11 @@ impl Term {
         }
     }
 
+    /// Such as `stride[0]`.
+    pub(super) fn is_entry(&self) -> bool {
+        matches!(self, Index(list, at) if matches!((&**list, &**at), (Variable(_), Int(_))))
+    }
+
     /// Whether it makes a `SmallVector`.
     pub(super) fn is_new_list(&self) -> bool {
         matches!(self, Vector(..) | Braces(..)) || self.argument_of(TO_VECTOR).is_some()

@@ -1,11 +1,12 @@
 //! The body of an op's `verify()`.
 
-use super::{Accessors, Body, Code, Failure, Helpers, Printer, Target, Value};
+use super::{Accessors, Body, Code, Failure, Helpers, Printer, Target, Tensor, Value};
 use crate::say;
 use anyhow::Result;
-use formula::{Step, Ty};
+use formula::{Expr, Routine, Site, Step, Ty};
 use ir::Arity;
 use model::{Field, Model, Op, Signature};
+use std::collections::BTreeSet;
 
 /// The op's rules, and then its declared shapes against the inferred ones, unless a trait has
 /// compared them. The text is empty if there is nothing to check, and has no final `return`.
@@ -16,9 +17,28 @@ pub fn verifier(
     op: &Op,
     infers: bool,
 ) -> Result<Body> {
+    // The search is slow, and most formulas leave nothing that it could take out.
+    let text = |guarded| {
+        write(model, target, &Helpers::default(), op, infers, guarded).ok().map(|it| it.text)
+    };
+    let is_settled =
+        op.shapes.is_empty() && text(BTreeSet::new()) == text(model.searched_steps(op));
+    let guarded = if is_settled { BTreeSet::new() } else { model.search(op).guarded.clone() };
+    write(model, target, helpers, op, infers, guarded)
+}
+
+fn write(
+    model: &Model,
+    target: &dyn Target,
+    helpers: &Helpers,
+    op: &Op,
+    infers: bool,
+    guarded: BTreeSet<Site>,
+) -> Result<Body> {
     let failure = Failure::Diagnose("emitOpError()".to_owned());
     let mut printer = Printer::new(model, target, helpers, "getContext()", failure);
-    printer.checks = true;
+    (printer.checks, printer.guarded) = (true, Some(guarded));
+    printer.itemises = true;
     printer.read_fields(&op.signature, Accessors { op: "", values: "" });
     printer.steps(&op.verify.steps);
     printer.steps(&op.verify_results.steps);
@@ -30,9 +50,7 @@ pub fn verifier(
         printer.require(&wanted.or(&is_there.not()), &say!["must not have the result ", name]);
     }
     if let Some(formula) = op.formula.routine().filter(|_| infers) {
-        printer.itemises = true;
-        printer.steps(&formula.steps);
-        let outputs = printer.value(&formula.value);
+        let outputs = printer.after_rules(op, formula);
         if signature.gives_list() {
             printer.compare_list(&signature.results[0].name, &outputs);
             return printer.finish();
@@ -66,6 +84,30 @@ pub fn some_rules(
 }
 
 impl Printer<'_> {
+    /// The outputs of `formula`, once the op's rules have been written. In a verifier they have the
+    /// shapes that the spec states.
+    pub(super) fn after_rules(&mut self, op: &Op, formula: &Routine<Expr>) -> Value {
+        let mut defined = BTreeSet::from_iter(op.verify.steps.iter().filter_map(definition));
+        let mut value = |printer: &mut Self, routine: &Routine<Expr>| {
+            let is_new = |step: &&Step| definition(step).is_none_or(|it| defined.insert(it));
+            printer.steps(&Vec::from_iter(routine.steps.iter().filter(is_new).cloned()));
+            printer.value(&routine.value)
+        };
+        let mut outputs = value(self, formula);
+        for (index, routine) in &op.shapes {
+            let each = match &mut outputs {
+                Value::Tuple(items) => items,
+                only => std::slice::from_mut(only),
+            };
+            if let Some(Value::Tensor(output)) = each.get_mut(*index)
+                && self.guarded.as_ref().is_some_and(|it| it.contains(&routine.value.site))
+            {
+                *output = Tensor::new(value(self, routine), output.dtype.clone()).into();
+            }
+        }
+        outputs
+    }
+
     fn compare_list(&mut self, name: &str, inferred: &Value) {
         let (count, declared) =
             (self.length(inferred), Code::atom("getNumResults()", Ty::Int).widened());
@@ -102,4 +144,8 @@ impl Printer<'_> {
             printer.require(&fits, &say![[name], " has shape ", shape, [but], expected]);
         });
     }
+}
+
+fn definition(step: &Step) -> Option<Site> {
+    if let Step::Let(_, value) = step { Some(value.site) } else { None }
 }

@@ -90,7 +90,8 @@ impl Namer<'_> {
         self.shorten(expr, &mut lets);
         if !lets.is_empty() {
             let last = replace(expr, Expr::unit());
-            *expr = Expr { ty: last.ty.clone(), kind: Kind::Block(lets, last.into()) };
+            let ty = last.ty.clone();
+            *expr = Expr::new(Kind::Block(lets, last.into()), ty);
         }
     }
 

@@ -49,6 +49,15 @@ pub fn verifier(export: &Export, op: &Op, patch: &mut Patch) -> Result<Option<St
     let infers = dialect == Dialect::Ttnn || elementwise_base(export.model, op).is_none();
     let body = cpp::verifier(export.model, &source, &source.helpers, op, infers)?;
     note_omissions(op, &body, patch);
+    // A spec that states a shape means its rules to be all that the verifier checks.
+    for gap in
+        (!op.shapes.is_empty()).then(|| export.model.search(op)).iter().flat_map(|it| &it.gaps)
+    {
+        patch.note(format!(
+            "the verifier of {} follows the formula, as no rule rejects {gap}",
+            op.def.name
+        ));
+    }
     source.ensure_helpers(patch, &format!("{dialect}_verifier"));
     Ok((!body.text.is_empty()).then(|| verify_method(export, op, &body.text)))
 }

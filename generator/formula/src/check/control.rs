@@ -179,7 +179,8 @@ impl Checker<'_> {
             }
             let mut body = checker.expr(&closure.body, None)?;
             if !lets.is_empty() {
-                body = Expr { ty: body.ty.clone(), kind: Kind::Block(lets, body.into()) };
+                let ty = body.ty.clone();
+                body = Expr::new(Kind::Block(lets, body.into()), ty);
             }
             Some((parameters.into_iter().collect::<Option<_>>()?, body))
         })

@@ -40,7 +40,7 @@ impl Checker<'_> {
         if value.ty == *to {
             return value;
         }
-        let Expr { kind, ty: from } = value;
+        let Expr { kind, ty: from, .. } = value;
         let kind = match (kind, &from, to) {
             (Kind::Const(Const::Int(value)), _, Ty::Float) => {
                 Kind::Const(Const::Float(value as f64))

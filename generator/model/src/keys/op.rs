@@ -56,6 +56,7 @@ pub const RESULT: &[Key] = &[
     PORT_RANK,
     key("variadic", Bool, "It is a list of tensors. Only for the last result."),
     key("when", Expression, "Whether it is there. Only for the last result."),
+    key("shape", Expression, "The shape that the formula gives it. Exported verifiers compare with this, instead of following the formula."),
 ];
 
 pub const ATTR: &[Key] = &[

@@ -7,8 +7,9 @@ use super::{added, removed};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
+use formula::Ty;
 use ir::Arity;
-use model::{Dialect, Op};
+use model::{Attr, Dialect, Op};
 
 pub fn piece_name(definitions: &Definitions, op: &Op) -> String {
     format!("{}_{}", prefix(&op.signature), definitions.class(&op.signature))
@@ -73,14 +74,21 @@ pub fn ensure_described(export: &Export, op: &Op) -> Result<()> {
     ensure_fit(export, op, Dialect::Ttir)
 }
 
-/// The same for code that may ignore the optional attributes which only the tree's device op has.
+/// The same for code that may ignore the device op's structs, and the optional attributes which only
+/// the tree's has.
 pub fn ensure_readable(export: &Export, op: &Op) -> Result<()> {
     ensure_fit(export, op, op.signature.dialect)
 }
 
 fn ensure_fit(export: &Export, op: &Op, as_in: Dialect) -> Result<()> {
     let name = op.signature.full_name();
-    let (theirs, ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
+    let (theirs, mut ours) = (&export.definitions.ops[&name], ods::definition(export, op)?);
+    if as_in == Dialect::Ttnn {
+        let is_config = |it: &Attr| it.ty.structure().is_some() || it.ty.ty() == Ty::Opaque;
+        let configs =
+            Vec::from_iter(op.signature.attrs.iter().filter(|it| is_config(it)).map(|it| &it.name));
+        ours.arguments.retain(|it| !configs.contains(&&it.name));
+    }
     let mut faults = differences(theirs, &ours, as_in, &removed(export, op));
     let ports = |it: &Definition| {
         let operands = it.arguments.iter().filter(|it| it.is_tensor()).map(|it| it.name.clone());

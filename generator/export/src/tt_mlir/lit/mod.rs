@@ -160,6 +160,10 @@ fn rejections(export: &Export, dialect: &str, patch: &mut Patch) {
                 {
                     "doesn't match expected shape after broadcasting".to_owned()
                 }
+                // The verifier speaks of a rank where `opc` speaks of a shape's entries.
+                _ if ["but found", "has no entry"].iter().any(|it| reason.contains(it)) => {
+                    String::new()
+                }
                 _ => as_mlir_prints(reason),
             };
             let checks =
