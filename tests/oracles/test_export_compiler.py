@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from export_trees import TREES, export, files_of, merge, small_tt_mlir
+from export_trees import TREES, build_opt, export, files_of, merge, small_tt_mlir, tablegen
 from tools import FLATC, LLVM, ROOT, ToolError, in_parallel, opc, run
 
 # Between them: a list, an axis, an optional operand, a loop, and a formula that calls an op.
@@ -42,11 +42,6 @@ SOURCES = [
 ]
 
 
-def tablegen(tree, path, action):
-    includes = ["-I", tree / "include", "-I", LLVM.parent / "include"]
-    return run(LLVM / "mlir-tblgen", f"-gen-{action}", *includes, tree / "include/ttmlir" / path)
-
-
 def add_sharding_rule(tree, folder):
     """No custom call of the catalogue gets one. The tree could not build the rest of this op."""
     specs = shutil.copytree(ROOT / "specs", folder / "workspace/specs")
@@ -66,23 +61,7 @@ def built(tmp_path_factory):
     merge(tree, "div")
     export("tt-mlir", tree, *BUILT, *FOLDING, *FUSING, *FROM_STABLEHLO, "--no-format")
     add_sharding_rule(tree, folder)
-    for action in ["dialect-decls", "dialect-defs", "op-decls", "op-defs"]:
-        (folder / f"{action}.inc").write_text(tablegen(tree, "Dialect/TTIR/IR/TTIROps.td", action))
-        stand_in = tablegen(tree, "Dialect/StableHLO/StablehloOps.td", action)
-        (folder / f"stablehlo-{action}.inc").write_text(stand_in)
-    texts = [(tree / "lib" / source).read_text() for source in SOURCES]
-    flags = ["-std=c++17", "-DNDEBUG", "-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
-    flags += ["-Wno-deprecated-declarations"]  # tt-mlir still writes `rewriter.create<Op>`.
-    flags += [f"-isystem{folder}", f"-isystem{LLVM.parent / 'include'}", f"-I{tree / 'include'}"]
-    libraries = [
-        f"-L{LLVM.parent / 'lib'}",
-        "-lMLIR",
-        "-lLLVM",
-        f"-Wl,-rpath,{LLVM.parent / 'lib'}",
-    ]
-    tool = folder / "opt"
-    run(LLVM / "clang++", *flags, "-x", "c++", "-", *libraries, "-o", tool, stdin="\n".join(texts))
-    return tree, tool
+    return tree, build_opt(tree, folder, [(tree / "lib" / it).read_text() for it in SOURCES])
 
 
 @pytest.mark.parametrize("name", BUILT)

@@ -6,6 +6,7 @@ mod call_graph;
 mod case_runs;
 mod cases;
 mod composite;
+mod constants;
 mod cpp;
 mod device;
 pub mod dialect;
@@ -29,6 +30,7 @@ pub use aten::{AtenEntry, AtenParameter};
 pub use case_runs::{Run, Subject, Verdict};
 pub use cases::Input;
 pub use composite::{Composite, Role};
+pub use constants::Evaluated;
 pub use cpp::CppType;
 pub use device::{
     Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,

@@ -63,6 +63,8 @@ pub struct Spec {
     /// Of every [`Role`].
     pub foreign_forms: Vec<Composite>,
     pub fuses: bool,
+    /// Whether the exported op evaluates itself on constants.
+    pub has_folder: bool,
     pub runs: Vec<Run>,
     pub unchecked: Unchecked,
     /// Whether it has traits, folds or patterns, which only the whole model checks.
@@ -210,6 +212,7 @@ impl<'a> Header<'a> {
             torch: golden.and_then(|golden| golden.string("torch")),
             is_traced: golden.is_some_and(|golden| golden.flag("traced")),
             fuses: composite::fuses(&self.signature, table),
+            has_folder: table.flag("folder"),
             foreign_forms: composite::read((context, types), &self.signature, table),
             runs: Vec::new(),
             rewrites: rewriting(table.node).next().is_some(),

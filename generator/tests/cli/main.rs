@@ -6,6 +6,7 @@ mod dialect_mistakes;
 mod dialects;
 mod editor;
 mod export;
+mod folders;
 mod foreign_files;
 mod formats;
 mod generate;

@@ -126,7 +126,7 @@ impl Printer<'_> {
                 let mut tensor = Tensor::new(shape, self.code(&dtype));
                 if self.builds {
                     let value = self.leaf(join, &sides);
-                    let own = Tensor::of_value(&value);
+                    let own = self.built(&value);
                     tensor.value = Some(value);
                     tensor.shape = if shared[0] { tensor.shape } else { own.shape };
                     tensor.dtype = if shared[1] { tensor.dtype } else { own.dtype };
@@ -193,6 +193,7 @@ impl Printer<'_> {
             result.known.is_unique = known.iter().all(|it| it.is_unique);
         }
         result.known.is_float = codes.iter().flatten().all(|code| code.known.is_float);
+        let tensor_class = self.cpp_type(&Ty::Tensor);
         for (side, code) in codes.iter().enumerate() {
             // The variable starts out so.
             let Some(code) =
@@ -205,8 +206,8 @@ impl Printer<'_> {
             let unset = code
                 .term
                 .as_variable()
-                .filter(|_| join.is_single)
-                .map(|it| (Term::from("Value"), it));
+                .filter(|_| join.is_single && self.builds)
+                .map(|it| (Term::from(&tensor_class), it));
             if let Some((ty, inner)) = unset
                 && let Some(at) = statements.iter().position(|it| it.unset() == Some((&ty, inner)))
             {

@@ -110,6 +110,10 @@ impl Printer<'_> {
         if !self.builds {
             return result;
         }
+        if self.on_elements {
+            let value = self.obstacle(&format!("`{name}` is not elementwise"), &Ty::Tensor);
+            return Tensor { value: Some(value), fill: None, ..result };
+        }
         let Some(implementation) = self.implementation(name) else {
             let value = self.obstacle(&format!("no spec implements `{name}`"), &Ty::Tensor);
             return Tensor { value: Some(value), ..result };
@@ -140,7 +144,7 @@ impl Printer<'_> {
         }
         let types = self.as_types(arguments);
         let inferred = self.inferring(|printer| printer.apply_rule(rule, &types));
-        let Some(implementation) = self.implementation(name) else {
+        let Some(implementation) = self.implementation(name).filter(|_| !self.on_elements) else {
             return self.primitive(name, arguments, inferred);
         };
         let function = format!("build{}", name.to_upper_camel_case());
@@ -277,6 +281,14 @@ impl Printer<'_> {
     }
 
     pub fn call(&mut self, op: &Op, arguments: &[Value], expected: Expected) -> Value {
+        if self.on_elements {
+            let hold = |it: &Value| match it {
+                Value::Tensor(x) => self.held_element("element", x).into(),
+                other => other.clone(),
+            };
+            let arguments = Vec::from_iter(arguments.iter().map(hold));
+            return self.inline(op, &arguments);
+        }
         if !self.builds || !self.target.has(op) {
             return self.inline(op, arguments);
         }

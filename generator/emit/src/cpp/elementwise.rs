@@ -5,7 +5,7 @@ use super::{Code, Printer, Tensor, Term, Value};
 use crate::say;
 use formula::{Builtin, Operator, Ty};
 use ir::{DType, Number, TensorType};
-use sim::{Binary, Dynamic, Graph, Primitive, Traced, Unary};
+use sim::{Binary, Dynamic, Graph, Node, Primitive, Traced, Unary};
 
 fn is_bool(dtype: &Code) -> bool {
     dtype.as_dtype().is_some_and(DType::is_bool)
@@ -14,7 +14,9 @@ fn is_bool(dtype: &Code) -> bool {
 impl Printer<'_> {
     pub(super) fn scalar(&mut self, is_float: &Code, number: &Code) -> Tensor {
         let dtype = is_float.choose(&self.dtype(DType::F32), &self.dtype(DType::I32));
+        let is_either = self.on_elements && is_float.as_bool() != Some(number.ty == Ty::Float);
         Tensor {
+            value: is_either.then(|| self.bare_element(is_float, number)),
             fill: Some(number.clone()),
             is_scalar: true,
             ..Tensor::new(Value::ints([]), dtype)
@@ -73,6 +75,9 @@ impl Printer<'_> {
     }
 
     pub fn cast(&mut self, x: &Tensor, dtype: &Code) -> Tensor {
+        if self.on_elements {
+            return self.cast_element(x, dtype);
+        }
         if self.builds && is_bool(dtype) && x.fill.is_none() {
             let zero = self.scalar(&Code::bool(false), &Code::int(0));
             return if is_bool(&x.dtype) { x.clone() } else { self.binary(Binary::Ne, x, &zero) };
@@ -111,6 +116,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn unary(&mut self, op: Unary, x: &Tensor) -> Tensor {
+        if self.on_elements {
+            return self.unary_element(op, x);
+        }
         let op = if op == Unary::BitNot && is_bool(&x.dtype) { Unary::Not } else { op };
         let working = match op {
             Unary::Not => self.held_as(x),
@@ -134,6 +142,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn binary(&mut self, op: Binary, a: &Tensor, b: &Tensor) -> Tensor {
+        if self.on_elements {
+            return self.binary_element(op, a, b);
+        }
         let common = self.common_dtype(a, b);
         let op = match (op, is_bool(&common)) {
             (Binary::BitAnd, true) => Binary::And,
@@ -160,6 +171,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn select(&mut self, condition: &Tensor, a: &Tensor, b: &Tensor) -> Tensor {
+        if self.on_elements {
+            return self.select_element(condition, a, b);
+        }
         let (dtype, shape) = (self.common_dtype(a, b), self.broadcast(&condition.shape, &a.shape));
         let shape = self.broadcast(&shape, &b.shape);
         let held = if is_bool(&dtype) { self.held_as(a) } else { dtype.clone() };
@@ -204,13 +218,36 @@ impl Printer<'_> {
             let result: Traced = (builtin.run)(&g, &inputs).ok()?.get().ok()?;
             Some((g.nodes().to_vec(), result.id(), result.dtype()))
         };
-        let ((nodes, result, _), (.., of_integers)) = (record(DType::F32)?, record(DType::I32)?);
-        if of_integers.is_float() {
+        let ((nodes, result, _), (_, of_integers, dtype)) =
+            (record(DType::F32)?, record(DType::I32)?);
+        if dtype.is_float() && !self.on_elements {
             let dtype = self.floating(&operands[0].dtype);
             operands[0] = self.cast(&operands[0], &dtype);
+        } else if dtype.is_float() {
+            operands[0] = self.real_element(&operands[0]);
         }
-        let mut values = operands;
+        // An integer comes out of `round` as it went in.
+        let applies = self.is_float(&operands[0].dtype).or(&Code::bool(of_integers > 0));
+        let (first, mut is_whole) = (operands[0].clone(), true);
+        let play = |printer: &mut Self| {
+            let played = printer.play(&nodes, operands).and_then(|it| it.get(result).cloned());
+            is_whole = played.is_some();
+            played.map_or(Value::Never, Value::from)
+        };
+        let value = self.branch(&applies, play, |_| first.into());
+        is_whole.then(|| self.tensor(&value))
+    }
+
+    /// The value of each node, of which the first are the operands.
+    fn play(&mut self, nodes: &[Node], mut values: Vec<Tensor>) -> Option<Vec<Tensor>> {
+        let uses =
+            |id| nodes.iter().flat_map(|it| it.operands.iter()).filter(|it| **it == id).count();
         for node in &nodes[values.len()..] {
+            for &id in node.operands.iter().filter(|&&id| uses(id) > 1) {
+                if self.on_elements {
+                    values[id] = self.held_element("element", &values[id]);
+                }
+            }
             let inputs: Vec<_> = node.operands.iter().map(|&id| values[id].clone()).collect();
             values.push(match (&node.primitive, &inputs[..]) {
                 (Primitive::Scalar(Number::Int(value)), _) => {
@@ -225,6 +262,6 @@ impl Printer<'_> {
                 _ => return None,
             });
         }
-        values.get(result).cloned()
+        Some(values)
     }
 }

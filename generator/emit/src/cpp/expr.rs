@@ -88,6 +88,9 @@ impl Printer<'_> {
                         });
                         Value::Items(held.collect(), Ty::Int)
                     }
+                    Value::Tensor(x) if self.on_elements => {
+                        self.held_element(&binding.name, x).into()
+                    }
                     other => other.clone(),
                 };
                 self.name(&value, &binding.name);

@@ -34,6 +34,8 @@ pub struct Printer<'a> {
     pub(super) premises: RefCell<Rc<Premises>>,
     /// Whether tensors are made by new ops, and not only known by their types.
     pub(super) builds: bool,
+    /// Whether a tensor that is built stands for one of its elements.
+    pub(super) on_elements: bool,
     pub fields: BTreeMap<Field, Value>,
     /// An expression for the rows and columns of the mesh, where a function can know them.
     pub mesh: Option<String>,
@@ -99,6 +101,7 @@ impl<'a> Printer<'a> {
             itemises: false,
             premises: RefCell::default(),
             builds: false,
+            on_elements: false,
             fields: BTreeMap::new(),
             mesh: None,
             accessors: Vec::new(),

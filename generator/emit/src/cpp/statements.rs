@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What the code round a body calls things, and macros of the C library.
 const TAKEN: &str = "op srcOp adaptor rewriter builder emitter args success failure failed llvm mlir \
-    std ttir ttnn ttcore context converter detail emitError inferredTypes matched wholeAxes loc options errno assert stdin stdout stderr major minor linux unix";
+    std eltwise ttir ttnn ttcore context converter detail emitError inferredTypes matched wholeAxes loc options errno assert stdin stdout stderr major minor linux unix";
 
 pub struct Statement {
     pub role: Role,

@@ -106,6 +106,7 @@ impl Printer<'_> {
             // The text of a library's value, which may have been put together.
             Ty::Constant => "std::string".into(),
             Ty::DType => "Type".into(),
+            Ty::Tensor if self.on_elements => super::folder::ELEMENT.into(),
             Ty::Tensor if self.builds => "Value".into(),
             Ty::Tensor => "RankedTensorType".into(),
             Ty::Elements => "ElementsAttr".into(),
@@ -145,6 +146,9 @@ impl Printer<'_> {
                 let mut code = Code::atom(Term::braces(self.cpp_type(&ty), packed), ty);
                 code.known.length = Some(Code::int(items.len() as i128).into());
                 code
+            }
+            Value::Tensor(tensor) if self.on_elements => {
+                Code::atom(self.with_dtype(tensor), Ty::Tensor)
             }
             Value::Tensor(tensor) if self.builds => self.materialise(tensor),
             Value::Tensor(tensor) => self.type_of(tensor),
@@ -210,6 +214,11 @@ impl Printer<'_> {
         if is_owned { list.clone() } else { list.spelled(Term::call(TO_VECTOR, terms![list])) }
     }
 
+    /// The tensor that an expression of type `cpp_type(Ty::Tensor)` is, while building.
+    pub(super) fn built(&mut self, code: &Code) -> Tensor {
+        if self.on_elements { self.element(&code.term) } else { Tensor::of_value(code) }
+    }
+
     pub fn unpack(&mut self, code: &Code) -> Value {
         let get =
             |index: usize, ty: &Ty| Code::call(&format!("std::get<{index}>"), &[code], ty.clone());
@@ -222,7 +231,7 @@ impl Printer<'_> {
                 let inner = self.unpack(&code.prefixed('*', (**held).clone()));
                 Value::Maybe(code.method("has_value()", Ty::Bool), inner.into())
             }
-            Ty::Tensor if self.builds => Tensor::of_value(code).into(),
+            Ty::Tensor if self.builds => self.built(code).into(),
             Ty::Tensor => {
                 self.inferred_types.insert(code.into());
                 Tensor::of_type(code, None).into()

@@ -4,6 +4,7 @@ mod adopt;
 mod call;
 mod composites;
 mod configs;
+mod constant_folder;
 mod context;
 mod definitions;
 mod emitters;
@@ -83,6 +84,10 @@ impl<'a> Export<'a> {
 
     fn fuses(&self) -> bool {
         self.spec.fuses && !self.baseline.has(Fact::Fuses)
+    }
+
+    fn gains_folder(&self) -> bool {
+        self.spec.has_folder && !self.baseline.has(Fact::Folder)
     }
 
     fn has(&self, layer: Layer) -> bool {

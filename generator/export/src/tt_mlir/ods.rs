@@ -1,5 +1,6 @@
 //! Each op's TableGen definition and its verifier.
 
+use super::constant_folder::Folder;
 use super::definitions::{Argument, Definition, Definitions};
 use super::names::{class, prefix};
 use super::rewrites::Canonicalizer;
@@ -27,9 +28,11 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         let (dialect, class) = (op.signature.dialect, class(&op.signature));
         let (base, verifier) = (elementwise_base(export.model, op), verifier(export, op, patch)?);
         let folds = Canonicalizer::of(export, op);
+        let folder = Folder::of(export, op)?;
         let flags = [
             verifier.as_ref().map(|_| "hasVerifier"),
             (!folds.is_empty()).then_some("hasCanonicalizer"),
+            folder.as_ref().map(|_| "hasFolder"),
         ];
         let text = table_gen(export, op, base, flags.into_iter().flatten())?;
         patch.insert(&format!("{dialect}_op"), &class, text);
@@ -38,6 +41,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             patch.insert(&format!("{dialect}_verifier"), &class, text);
         }
         folds.add(&class, "", patch);
+        folder.into_iter().for_each(|it| it.add(patch));
     }
     Ok(())
 }

@@ -20,6 +20,7 @@ pub const SPEC: &[Key] = &[
     TENSOR_FOLDS,
     TENSOR_PATTERNS,
     key("fuses", Either(&[Bool, List(&Either(&[Expression, Table(SPELLING)]))]), "`true` if the op replaces its own formula where that is written out in other ops, or a list of further formulas that it replaces."),
+    key("folder", Bool, "`true` if the op gets a constant folder in tt-mlir. Its formula must be elementwise."),
     key("cases", CASES, "Examples, which become the op's tests in every layer."),
     key("implements", Either(&[OneOrMany(&Named(Names::Primitives)), Map(&Expression)]), "The primitive that this op is, or for each primitive an expression in terms of its arguments."),
     key("aten", Map(&Expression), "For each call of an ATen op, such as `add(a, b, alpha: float)`, its formula. `add-op` writes new specs with these."),

@@ -43,6 +43,7 @@ pub enum Fact<'a> {
     Rewrite(&'a model::dialect::Rewrite),
     Form(&'a str),
     Fuses,
+    Folder,
     Attribute(&'a Op, &'a str),
     Rule(&'a Op, &'a Rule),
     /// The keys of the spec that a part is written from.
@@ -57,6 +58,7 @@ impl fmt::Display for Fact<'_> {
             Self::Rewrite(it) => write!(f, "{} rewrite {}", it.on, it.name),
             Self::Form(name) => write!(f, "form {name}"),
             Self::Fuses => f.write_str("fuses"),
+            Self::Folder => f.write_str("folder"),
             Self::Attribute(op, name) => write!(f, "{} attribute {name}", op.def.name),
             Self::Rule(op, rule) => write!(f, "{} rule {}", op.def.name, rule.text),
             Self::Source(part, text) => write!(f, "{part} from {text}"),
@@ -115,6 +117,7 @@ fn current(export: &Export) -> BTreeSet<String> {
     facts.extend(
         forms.map(|it| Fact::Form(&it.name.value)).chain(spec.fuses.then_some(Fact::Fuses)),
     );
+    facts.extend(spec.has_folder.then_some(Fact::Folder));
     facts.extend(sources(export).map(|(part, text)| Fact::Source(part, text)));
     for op in export.ops() {
         facts.extend(op.signature.attrs.iter().map(|it| Fact::Attribute(op, &it.name)));

@@ -15,14 +15,16 @@ mod verifier;
 mod workarounds;
 
 pub use baseline::{Baseline, Fact, Part};
+pub use verifier::as_in_tree;
 
+use super::constant_folder::Folder;
 use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
 use super::rewrites::Canonicalizer;
 use super::target::Stage;
 use super::{Export, Patch, Tree, composites, fusing, lit, sharding, tiles};
 use crate::cpp_edit::{Editor, Excerpt};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use model::{Attr, Op};
 
 pub fn has_happened(tree: &Tree, definitions: &Definitions, op: &Op) -> bool {
@@ -67,6 +69,7 @@ fn dialect(export: &Export, patch: &mut Patch) -> Result<()> {
     export.ops().try_for_each(|op| signature::amend(export, op, patch))?;
     for op in export.ops() {
         add_rewrites(export, op, patch)?;
+        add_folder(export, op, patch)?;
         verifier::amend(export, op, patch)?;
     }
     workarounds::replace(export, patch)?;
@@ -99,6 +102,15 @@ fn add_rewrites(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     editor.start_body_with(&additions);
     patch.amend(&format!("{class} canonicalization"), &old, functions + &editor.finish());
     Ok(())
+}
+
+fn add_folder(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
+    let Some(folder) = Folder::of(export, op)? else { return Ok(()) };
+    if let Some(own) = method(export, op, "fold")? {
+        bail!("{}: {} has a folder already", own.place(), op.def.name);
+    }
+    folder.add(patch);
+    signature::set(export, op, "hasFolder", patch)
 }
 
 fn tile_path(export: &Export, patch: &mut Patch) -> Result<()> {

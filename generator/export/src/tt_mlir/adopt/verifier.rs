@@ -64,8 +64,9 @@ fn new_rules(
 }
 
 /// With the names that the tree gives the operands and the results.
-fn as_in_tree(export: &Export, op: &Op) -> Signature {
-    let (mut signature, theirs) = (op.signature.clone(), &export.definitions.ops[&op.def.name]);
+pub fn as_in_tree(export: &Export, op: &Op) -> Signature {
+    let mut signature = op.signature.clone();
+    let Some(theirs) = export.definitions.ops.get(&op.def.name) else { return signature };
     let operands = theirs.arguments.iter().filter(|it| it.is_tensor()).map(|it| &it.name);
     let ports = signature
         .operands

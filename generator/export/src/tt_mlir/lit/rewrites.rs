@@ -7,13 +7,19 @@ use super::super::{Export, Layer, Patch, composites::converts};
 use super::{checked, file, label};
 use anyhow::Result;
 use heck::ToSnakeCase;
-use model::{Dialect, Op, Role, Run, Verdict};
+use ir::{Attribute, DType, TensorType};
+use model::{Dialect, Evaluated, Op, Role, Run, Verdict};
 use std::collections::BTreeMap;
 
 const CHECK: &str = "FileCheck %s --input-file=%t";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     export.ops().for_each(|op| folds(export, op, patch));
+    export
+        .ttir
+        .filter(|_| export.gains_folder())
+        .into_iter()
+        .for_each(|op| constants(export, op, patch));
     if export.has(Layer::Fusing) {
         fusions(export, patch);
     }
@@ -76,6 +82,47 @@ fn folds(export: &Export, op: &Op, patch: &mut Patch) {
             file(&[&format!("ttmlir-opt{device} --canonicalize -o %t %s"), CHECK], functions),
         );
     }
+}
+
+/// One function for each dtype of the cases.
+fn constants(export: &Export, op: &Op, patch: &mut Patch) {
+    let (name, mut functions) = (&export.spec.name, BTreeMap::new());
+    let accepted = export.spec.runs.iter().filter(|it| matches!(it.verdict, Verdict::Accepted(_)));
+    for Evaluated { run, operands, result } in
+        accepted.filter_map(|it| it.on_constants(&export.model.ops, op))
+    {
+        let (dtype, mut checks) = (result.dtype(), vec![format!("CHECK-NOT: \"{}\"", op.def.name)]);
+        // The last digit of a wider float depends on the machine's math library.
+        let is_exact = !dtype.is_float() || dtype == DType::Bf16;
+        checks.push(match Attribute::Elements(result.into()) {
+            values if is_exact => format!("CHECK: {values}"),
+            _ => "CHECK: \"ttir.constant\"".to_owned(),
+        });
+        checks.push("CHECK-NEXT: return".to_owned());
+        let case = super::function(export, &Run { name: dtype.to_string(), ..run });
+        let Some((head, body)) = case.split_once('\n').filter(|_| dtype.bits() <= 32) else {
+            continue;
+        };
+        let (symbol, ty) = (head.split('(').next(), head.rsplit(") ").next());
+        let mut function = format!("{}() {}\n", symbol.unwrap_or(head), ty.unwrap_or(head));
+        for (index, values) in operands.into_iter().enumerate() {
+            let ty = TensorType::new(values.shape().to_vec(), dtype);
+            let values = Attribute::Elements(values.into());
+            function += &format!(
+                "  %arg{index} = \"ttir.constant\"() <{{value = {values}}}> : () -> {ty}\n"
+            );
+        }
+        checks.insert(0, label(&function));
+        functions.entry(dtype.name()).or_insert(checked(&(function + body), &checks));
+    }
+    if functions.is_empty() {
+        let wanted = "a case whose operands have the result's dtype";
+        return patch.note(format!("{name}: its folder has no lit test; give it {wanted}"));
+    }
+    patch.create(
+        &format!("test/ttmlir/Dialect/TTIR/canonicalize/{name}_constants.mlir"),
+        file(&["ttmlir-opt --canonicalize -o %t %s", CHECK], functions.into_values()),
+    );
 }
 
 /// For each form of the formula, the first case on floats of one type that the device op takes.

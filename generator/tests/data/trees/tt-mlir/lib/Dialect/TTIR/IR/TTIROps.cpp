@@ -1,3 +1,5 @@
+#include "ttmlir/Dialect/TTCore/IR/Utils.h"
+
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Dialect.h"
@@ -15,6 +17,13 @@
 namespace mlir::tt::ttir {
 
 // Constant folding helpers
+
+OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValueAttr(); }
+
+Operation *TTIRDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                            Type type, Location loc) {
+  return builder.create<ConstantOp>(loc, type, cast<ElementsAttr>(value));
+}
 
 void TTIRDialect::initialize() {
   addOperations<

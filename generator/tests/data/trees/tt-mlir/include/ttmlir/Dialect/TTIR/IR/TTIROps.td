@@ -8,6 +8,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 def TTIR_Dialect : Dialect {
   let name = "ttir";
   let cppNamespace = "::mlir::tt::ttir";
+  let hasConstantMaterializer = 1;
 }
 
 class TTIR_NamedOp<string mnemonic, list<Trait> traits = []> : Op<TTIR_Dialect, mnemonic, [Pure] # traits>;
@@ -54,9 +55,10 @@ class TTIR_NamedFullOp<string mnemonic> : TTIR_CreationOp<mnemonic> {
 def TTIR_ZerosOp : TTIR_NamedFullOp<"zeros">;
 def TTIR_OnesOp : TTIR_NamedFullOp<"ones">;
 
-def TTIR_ConstantOp : TTIR_CreationOp<"constant"> {
+def TTIR_ConstantOp : TTIR_CreationOp<"constant", [ConstantLike]> {
   let arguments = (ins ElementsAttr:$value);
   let results = (outs AnyRankedTensor:$result);
+  let hasFolder = 1;
 }
 
 def TTIR_WhereOp : TTIR_ElementwiseUnaryOp<"where"> {

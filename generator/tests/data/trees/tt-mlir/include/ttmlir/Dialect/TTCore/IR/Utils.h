@@ -1,0 +1,1 @@
+// The tests compile the sources as one unit, with TTIROps.cpp first.
