@@ -908,7 +908,7 @@ static STABLEHLO: &[Legalization] = &[
     },
     Legalization {
         name: "tt.paged_flash_mla_decode",
-        operands: 2..=usize::MAX,
+        operands: 3..=7,
         is_approximate: false,
         apply: &ttir::paged_flash_multi_latent_attention_decode::legalize_tt_paged_flash_mla_decode,
     },
@@ -998,7 +998,7 @@ static STABLEHLO: &[Legalization] = &[
     },
     Legalization {
         name: "tt.flash_mla_prefill",
-        operands: 2..=usize::MAX,
+        operands: 2..=4,
         is_approximate: false,
         apply: &ttir::scaled_dot_product_attention::legalize_tt_flash_mla_prefill,
     },

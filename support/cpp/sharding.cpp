@@ -131,3 +131,16 @@ static mlir::sdy::OpShardingRuleAttr getSplitShardingRule(
   }
   return builder.build();
 }
+
+// Leaves out the axes of the operands that are not given.
+static llvm::SmallVector<std::optional<int64_t>>
+getAxesOfGiven(llvm::ArrayRef<std::optional<int64_t>> axes,
+               llvm::ArrayRef<bool> isGiven) {
+  llvm::SmallVector<std::optional<int64_t>> kept;
+  for (auto [axis, given] : llvm::zip_equal(axes, isGiven)) {
+    if (given) {
+      kept.push_back(axis);
+    }
+  }
+  return kept;
+}

@@ -139,3 +139,10 @@ static ttnn::LayoutAttr getPageLayoutAttr(RankedTensorType type) {
   auto layout = mlir::cast<ttnn::TTNNLayoutAttr>(type.getEncoding());
   return ttnn::LayoutAttr::get(type.getContext(), layout.getLayout());
 }
+
+// Returns whether a frontend has written `attr`, in any form, as true.
+static bool isFlagSet(Attribute attr) {
+  auto flag = mlir::dyn_cast_if_present<IntegerAttr>(attr ? getScalarAttr(attr)
+                                                          : attr);
+  return flag && flag.getValue().getBoolValue();
+}

@@ -203,6 +203,21 @@ def test_stated_shards_split_by_the_common_factor_of_their_sizes(groups, rule, b
     assert f'rule = "{rule}"' in run(built[1], "--add-sharding-rules", stdin=function)
 
 
+@pytest.mark.parametrize(
+    ("shapes", "flag", "rule"),
+    [("8x4 8x1 4", "True", "00_0=8 1_01=4"), ("8x4 4", "False", "0_0=8 101=4")],
+)
+def test_flags_say_which_operands_the_shards_are_for(shapes, flag, rule, built):
+    types = [f"tensor<{it}xf32>" for it in shapes.split()]
+    names = [f"%arg{at}" for at in range(len(types))]
+    function = f"""func.func @f({", ".join(map(": ".join, zip(names, types, strict=True)))}) {{
+      %0 = "stablehlo.custom_call"({", ".join(names)}) <{{call_target_name = "tt.shifted_scale"}}>
+        {{mhlo.frontend_attributes = {{has_shift = "{flag}"}}}} : ({", ".join(types)}) -> {types[0]}
+      return
+    }}"""
+    assert f'rule = "{rule}"' in run(built[1], "--add-sharding-rules", stdin=function)
+
+
 def reformatted_lines(tree, path, text):
     """The lines of `text` that the tree's formatter for `path` would change, or add."""
     if path.suffix == ".py":

@@ -90,6 +90,24 @@ impl<'g> Composite<'g> {
         self.attributes.get(name).map(read).transpose()
     }
 
+    /// Operand `index` of the spec, where each of `flags` names the attribute that says whether its
+    /// operand is there.
+    pub fn flagged(&self, flags: &[Option<&str>], index: usize) -> Result<Option<Traced<'g>>> {
+        let (mut given, mut found) = (self.operands.iter().copied(), None);
+        for (at, flag) in flags.iter().enumerate() {
+            if flag.map_or(Ok(Some(true)), |flag| self.optional(flag))? == Some(true) {
+                let operand = given.next().ok_or_else(|| self.differs("number of operands"))?;
+                found = found.or((at == index).then_some(operand));
+            }
+        }
+        given.next().map_or(Ok(found), |_| Err(self.differs("number of operands")))
+    }
+
+    /// The same for one that is always there.
+    pub fn among_flagged(&self, flags: &[Option<&str>], index: usize) -> Result<Traced<'g>> {
+        self.flagged(flags, index)?.ok_or_else(|| self.differs("operand"))
+    }
+
     pub fn result(&self, index: usize) -> Result<&TensorType> {
         self.results.get(index).map(|ty| &**ty).ok_or_else(|| self.differs("result"))
     }

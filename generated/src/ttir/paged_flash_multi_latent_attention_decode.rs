@@ -428,53 +428,33 @@ pub(crate) fn legalize_tt_paged_flash_mla_decode<'g>(
     g: &'g Graph,
     composite: &Composite<'g>,
 ) -> Result<Vec<Traced<'g>>> {
-    let query = composite.operands[0];
-    let key = composite.operands[1];
-    let others = composite.operands[2..].to_vec();
+    const FLAGS: &[Option<&str>] = &[
+        None,
+        None,
+        Some("has_value"),
+        None,
+        Some("has_attention_mask"),
+        Some("has_cur_pos_tensor"),
+        Some("has_attention_sink"),
+    ];
+    let query = composite.among_flagged(FLAGS, 0)?;
+    let key = composite.among_flagged(FLAGS, 1)?;
+    let value = composite.flagged(FLAGS, 2)?;
+    let page_table = composite.among_flagged(FLAGS, 3)?;
+    let attention_mask = composite.flagged(FLAGS, 4)?;
+    let cur_pos_tensor = composite.flagged(FLAGS, 5)?;
+    let attention_sink = composite.flagged(FLAGS, 6)?;
     let head_dim_v = composite.required::<Int>("head_dim_v")?;
     let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
     let scale = composite.optional::<f64>("scale")?;
-    let has_value = composite.optional::<bool>("has_value")?.unwrap_or(false);
-    let has_attention_mask = composite
-        .optional::<bool>("has_attention_mask")?
-        .unwrap_or(false);
-    let has_cur_pos_tensor = composite
-        .optional::<bool>("has_cur_pos_tensor")?
-        .unwrap_or(false);
-    let has_attention_sink = composite
-        .optional::<bool>("has_attention_sink")?
-        .unwrap_or(false);
-    let (value, table) = if has_value {
-        (Some(others.at(0)?), 1)
-    } else {
-        (None::<Traced<'g>>, 0)
-    };
-    let given = vec![has_attention_mask, has_cur_pos_tensor, has_attention_sink];
-    let [mask, position, sink] = meta::unpack(
-        &meta::map(
-            &meta::range(0, 3)?,
-            |at| {
-                if given.at(at)? {
-                    let index_value = meta::len(
-                        &meta::filter(&meta::part(&given, 0, Some(at)), |it| Ok(it))?,
-                    );
-                    let index = table + 1 + index_value;
-                    let mask_value = others.at(index)?;
-                    Ok(Some(mask_value))
-                } else {
-                    Ok(None::<Traced<'g>>)
-                }
-            },
-        )?,
-    )?;
     let op = ttir::PagedFlashMultiLatentAttentionDecodeOp {
         query,
         key,
         value,
-        page_table: others.at(table)?,
-        attention_mask: mask,
-        cur_pos_tensor: position,
-        attention_sink: sink,
+        page_table,
+        attention_mask,
+        cur_pos_tensor,
+        attention_sink,
         head_dim_v: meta::fit(head_dim_v, "head_dim_v")?,
         is_causal,
         scale: meta::map_some(scale, |value| Ok(value as f32))?,

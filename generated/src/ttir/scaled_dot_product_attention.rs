@@ -487,31 +487,28 @@ pub(crate) fn legalize_tt_flash_mla_prefill<'g>(
     g: &'g Graph,
     composite: &Composite<'g>,
 ) -> Result<Vec<Traced<'g>>> {
-    let query = composite.operands[0];
-    let key = composite.operands[1];
-    let others = composite.operands[2..].to_vec();
+    const FLAGS: &[Option<&str>] = &[
+        None,
+        None,
+        Some("has_value"),
+        Some("has_attention_mask"),
+    ];
+    let query = composite.among_flagged(FLAGS, 0)?;
+    let key = composite.among_flagged(FLAGS, 1)?;
+    let value = composite.flagged(FLAGS, 2)?;
+    let mask = composite.flagged(FLAGS, 3)?;
     let head_dim_v = composite.required::<Int>("head_dim_v")?;
     let is_causal = composite.optional::<bool>("is_causal")?.unwrap_or(true);
     let scale = composite.optional::<f64>("scale")?;
-    let has_value = composite.optional::<bool>("has_value")?.unwrap_or(false);
-    let has_attention_mask = composite
-        .optional::<bool>("has_attention_mask")?
-        .unwrap_or(false);
-    let value = if has_value {
-        let high = key.shape().at(3)? - head_dim_v;
-        g.pad(others.at(0)?, 3, 0, high, Number::Float(0.0))
-    } else {
-        key
-    };
-    let mask = if has_attention_mask {
-        Some(others.at(-1)?)
-    } else {
-        None::<Traced<'g>>
-    };
+    let values_value = meta::map_some(
+        value,
+        |x| Ok(g.pad(x, 3, 0, key.shape().at(3)? - head_dim_v, Number::Float(0.0))),
+    )?;
+    let values = values_value.unwrap_or(key);
     let op = ttir::ScaledDotProductAttentionOp {
         query,
         key,
-        value,
+        value: values,
         attention_mask: mask,
         attention_sink: None,
         is_causal,

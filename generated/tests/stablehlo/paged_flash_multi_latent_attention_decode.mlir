@@ -3,6 +3,36 @@
 
 // CHECK-LABEL: func.func @tt_paged_flash_mla_decode_case_1(
 func.func @tt_paged_flash_mla_decode_case_1(%arg0: tensor<1x2x3x64xbf16>, %arg1: tensor<4x1x32x64xbf16>, %arg2: tensor<2x2xi32>, %arg3: tensor<2xi32>) -> tensor<1x2x3x32xbf16> {
-  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3) <{composite_attributes = {has_cur_pos_tensor = true, head_dim_v = 32 : i64}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x3x64xbf16>, tensor<4x1x32x64xbf16>, tensor<2x2xi32>, tensor<2xi32>) -> tensor<1x2x3x32xbf16>
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3) <{composite_attributes = {has_attention_mask = false, has_attention_sink = false, has_cur_pos_tensor = true, has_value = false, head_dim_v = 32 : i64}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x3x64xbf16>, tensor<4x1x32x64xbf16>, tensor<2x2xi32>, tensor<2xi32>) -> tensor<1x2x3x32xbf16>
   return %0 : tensor<1x2x3x32xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_paged_flash_mla_decode_case_1_no_cur_pos_tensor(
+func.func @tt_paged_flash_mla_decode_case_1_no_cur_pos_tensor(%arg0: tensor<1x2x3x64xbf16>, %arg1: tensor<4x1x32x64xbf16>, %arg2: tensor<2x2xi32>) -> tensor<1x2x3x32xbf16> {
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2) <{composite_attributes = {has_attention_mask = false, has_attention_sink = false, has_cur_pos_tensor = false, has_value = false, head_dim_v = 32 : i64}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x3x64xbf16>, tensor<4x1x32x64xbf16>, tensor<2x2xi32>) -> tensor<1x2x3x32xbf16>
+  return %0 : tensor<1x2x3x32xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_paged_flash_mla_decode_case_2(
+func.func @tt_paged_flash_mla_decode_case_2(%arg0: tensor<1x2x2x8xbf16>, %arg1: tensor<3x1x5x8xbf16>, %arg2: tensor<3x1x5x4xbf16>, %arg3: tensor<2x2xi32>, %arg4: tensor<2x2x1x8xbf16>) -> tensor<1x2x2x4xbf16> {
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3, %arg4) <{composite_attributes = {has_attention_mask = true, has_attention_sink = false, has_cur_pos_tensor = false, has_value = true, head_dim_v = 4 : i64, is_causal = false}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x2x8xbf16>, tensor<3x1x5x8xbf16>, tensor<3x1x5x4xbf16>, tensor<2x2xi32>, tensor<2x2x1x8xbf16>) -> tensor<1x2x2x4xbf16>
+  return %0 : tensor<1x2x2x4xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_paged_flash_mla_decode_case_2_no_value(
+func.func @tt_paged_flash_mla_decode_case_2_no_value(%arg0: tensor<1x2x2x8xbf16>, %arg1: tensor<3x1x5x8xbf16>, %arg2: tensor<2x2xi32>, %arg3: tensor<2x2x1x8xbf16>) -> tensor<1x2x2x4xbf16> {
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3) <{composite_attributes = {has_attention_mask = true, has_attention_sink = false, has_cur_pos_tensor = false, has_value = false, head_dim_v = 4 : i64, is_causal = false}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x2x8xbf16>, tensor<3x1x5x8xbf16>, tensor<2x2xi32>, tensor<2x2x1x8xbf16>) -> tensor<1x2x2x4xbf16>
+  return %0 : tensor<1x2x2x4xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_paged_flash_mla_decode_case_2_no_attention_mask(
+func.func @tt_paged_flash_mla_decode_case_2_no_attention_mask(%arg0: tensor<1x2x2x8xbf16>, %arg1: tensor<3x1x5x8xbf16>, %arg2: tensor<3x1x5x4xbf16>, %arg3: tensor<2x2xi32>) -> tensor<1x2x2x4xbf16> {
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2, %arg3) <{composite_attributes = {has_attention_mask = false, has_attention_sink = false, has_cur_pos_tensor = false, has_value = true, head_dim_v = 4 : i64, is_causal = false}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x2x8xbf16>, tensor<3x1x5x8xbf16>, tensor<3x1x5x4xbf16>, tensor<2x2xi32>) -> tensor<1x2x2x4xbf16>
+  return %0 : tensor<1x2x2x4xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_paged_flash_mla_decode_case_2_no_value_no_attention_mask(
+func.func @tt_paged_flash_mla_decode_case_2_no_value_no_attention_mask(%arg0: tensor<1x2x2x8xbf16>, %arg1: tensor<3x1x5x8xbf16>, %arg2: tensor<2x2xi32>) -> tensor<1x2x2x4xbf16> {
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2) <{composite_attributes = {has_attention_mask = false, has_attention_sink = false, has_cur_pos_tensor = false, has_value = false, head_dim_v = 4 : i64, is_causal = false}, name = "tt.paged_flash_mla_decode"}> : (tensor<1x2x2x8xbf16>, tensor<3x1x5x8xbf16>, tensor<2x2xi32>) -> tensor<1x2x2x4xbf16>
+  return %0 : tensor<1x2x2x4xbf16>
 }

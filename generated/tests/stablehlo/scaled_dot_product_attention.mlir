@@ -9,6 +9,24 @@ func.func @tt_scaled_dot_product_attention_case_1(%arg0: tensor<1x2x32x32xbf16>,
 
 // CHECK-LABEL: func.func @tt_flash_mla_prefill_case_1(
 func.func @tt_flash_mla_prefill_case_1(%arg0: tensor<1x2x32x64xbf16>, %arg1: tensor<1x1x32x64xbf16>, %arg2: tensor<1x1x32x32xbf16>) -> tensor<1x2x32x32xbf16> {
-  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2) <{composite_attributes = {has_value = true, head_dim_v = 32 : i64}, name = "tt.flash_mla_prefill"}> : (tensor<1x2x32x64xbf16>, tensor<1x1x32x64xbf16>, tensor<1x1x32x32xbf16>) -> tensor<1x2x32x32xbf16>
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2) <{composite_attributes = {has_attention_mask = false, has_value = true, head_dim_v = 32 : i64}, name = "tt.flash_mla_prefill"}> : (tensor<1x2x32x64xbf16>, tensor<1x1x32x64xbf16>, tensor<1x1x32x32xbf16>) -> tensor<1x2x32x32xbf16>
   return %0 : tensor<1x2x32x32xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_flash_mla_prefill_case_1_no_value(
+func.func @tt_flash_mla_prefill_case_1_no_value(%arg0: tensor<1x2x32x64xbf16>, %arg1: tensor<1x1x32x64xbf16>) -> tensor<1x2x32x32xbf16> {
+  %0 = "stablehlo.composite"(%arg0, %arg1) <{composite_attributes = {has_attention_mask = false, has_value = false, head_dim_v = 32 : i64}, name = "tt.flash_mla_prefill"}> : (tensor<1x2x32x64xbf16>, tensor<1x1x32x64xbf16>) -> tensor<1x2x32x32xbf16>
+  return %0 : tensor<1x2x32x32xbf16>
+}
+
+// CHECK-LABEL: func.func @tt_flash_mla_prefill_case_2(
+func.func @tt_flash_mla_prefill_case_2(%arg0: tensor<2x4x8x8xf32>, %arg1: tensor<2x2x8x8xf32>, %arg2: tensor<2x1x8x8xf32>) -> tensor<2x4x8x4xf32> {
+  %0 = "stablehlo.composite"(%arg0, %arg1, %arg2) <{composite_attributes = {has_attention_mask = true, has_value = false, head_dim_v = 4 : i64, is_causal = false}, name = "tt.flash_mla_prefill"}> : (tensor<2x4x8x8xf32>, tensor<2x2x8x8xf32>, tensor<2x1x8x8xf32>) -> tensor<2x4x8x4xf32>
+  return %0 : tensor<2x4x8x4xf32>
+}
+
+// CHECK-LABEL: func.func @tt_flash_mla_prefill_case_2_no_mask(
+func.func @tt_flash_mla_prefill_case_2_no_mask(%arg0: tensor<2x4x8x8xf32>, %arg1: tensor<2x2x8x8xf32>) -> tensor<2x4x8x4xf32> {
+  %0 = "stablehlo.composite"(%arg0, %arg1) <{composite_attributes = {has_attention_mask = false, has_value = false, head_dim_v = 4 : i64, is_causal = false}, name = "tt.flash_mla_prefill"}> : (tensor<2x4x8x8xf32>, tensor<2x2x8x8xf32>) -> tensor<2x4x8x4xf32>
+  return %0 : tensor<2x4x8x4xf32>
 }

@@ -85,6 +85,14 @@ fn written(name: &str, composite: &Composite, run: &Run, is_native: bool) -> Res
         };
         attributes.set(attr.name.as_str(), attribute);
     }
+    for (port, given) in composite.op.signature.operands.iter().zip(&run.operands) {
+        let Some(flag) = &port.flag else { continue };
+        let attribute = match is_native && composite.is_custom_call() {
+            true => Attribute::String(if given.is_empty() { "False" } else { "True" }.into()),
+            false => Attribute::bool(!given.is_empty()),
+        };
+        attributes.set(flag.value.as_str(), attribute);
+    }
     let results: Vec<_> =
         run.results.iter().map(|ty| values.add(Type::Tensor(ty.clone()))).collect();
     let new = |name: &str| Operation::new(name, operands, results.clone());

@@ -49,6 +49,8 @@ pub struct Port {
     pub when: Option<Text>,
     /// What the formula gives a result, stated briefly.
     pub shape: Option<Text>,
+    /// For an operand of a composite, the bool attribute that says whether it is there.
+    pub flag: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,8 +123,8 @@ impl Fact {
 impl Port {
     /// One without limits.
     pub fn new(name: &str, span: Span, arity: Arity) -> Self {
-        let (in_place, dtypes, ranks, when, shape) = Default::default();
-        Self { name: name.to_owned(), span, arity, in_place, dtypes, ranks, when, shape }
+        let (in_place, dtypes, ranks, when, shape, flag) = Default::default();
+        Self { name: name.to_owned(), span, arity, in_place, dtypes, ranks, when, shape, flag }
     }
 
     /// The same without what becomes a rule, or a check.
@@ -166,6 +168,12 @@ impl Attr {
 }
 
 impl Signature {
+    /// For each operand, its flag. `None` if no operand has one.
+    pub fn flags(&self) -> Option<Vec<Option<&str>>> {
+        let flags = Vec::from_iter(self.operands.iter().map(|it| Some(&*it.flag.as_ref()?.value)));
+        flags.iter().any(Option::is_some).then_some(flags)
+    }
+
     pub fn new(dialect: Dialect, name: &str) -> Self {
         let (operands, attrs, results, facts, broken) = Default::default();
         Self { dialect, name: name.to_owned(), operands, attrs, results, facts, broken }

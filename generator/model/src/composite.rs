@@ -131,9 +131,14 @@ fn composite(
         .chain([becomes])
         .for_each(|text| signature.note_facts(&text.value));
     signature::check(&signature, diagnostics);
-    // Operands come by position alone, so only the last can be left out.
+    // Without flags, operands come by position alone, so only the last can be left out.
     let mut flexible = signature.operands.iter().skip_while(|it| it.arity == Arity::One);
-    if let Some(operand) =
+    if signature.flags().is_some() {
+        for operand in flexible.filter(|it| it.arity != Arity::One && it.flag.is_none()) {
+            diagnostics
+                .error(operand.span, "beside a `flag`, an operand is required or has one too");
+        }
+    } else if let Some(operand) =
         flexible.clone().nth(1).and(flexible.find(|it| it.arity != Arity::Optional))
     {
         diagnostics.error(
@@ -202,7 +207,7 @@ impl Composite {
         !dialects.iter().any(|it| self.name.value.starts_with(it))
     }
 
-    /// The runs that a composite can express: no operand follows an absent one.
+    /// The runs that a composite can express: no operand follows an absent one, unless flags tell.
     pub fn examples<'a>(&'a self, of_the_op: &'a [Run]) -> impl Iterator<Item = &'a Run> {
         // An op that has the very form of a StableHLO op has nothing to show after its first case.
         let inherited = if self.role == Role::StableHlo {
@@ -211,9 +216,11 @@ impl Composite {
             of_the_op
         };
         let runs = if self.cases.is_some() { &self.runs } else { inherited };
-        runs.iter().filter(|run| {
+        let has_flags = self.op.signature.flags().is_some();
+        runs.iter().filter(move |run| {
             let mut after_a_gap = run.operands.iter().skip_while(|it| !it.is_empty());
-            matches!(run.verdict, super::Verdict::Accepted(_)) && after_a_gap.all(Vec::is_empty)
+            matches!(run.verdict, super::Verdict::Accepted(_))
+                && (has_flags || after_a_gap.all(Vec::is_empty))
         })
     }
 }

@@ -37,7 +37,8 @@ pub fn results(table: Table) -> Option<Vec<Port>> {
 }
 
 pub fn arity(table: Table) -> Option<Arity> {
-    match (table.flag("optional") || table.has("when"), table.flag("variadic")) {
+    match (table.flag("optional") || table.has("when") || table.has("flag"), table.flag("variadic"))
+    {
         (false, false) => Some(Arity::One),
         (true, false) => Some(Arity::Optional),
         (false, true) => Some(Arity::Variadic),
@@ -57,6 +58,7 @@ fn port(node: &Node, keys: &[Key], diagnostics: &Diagnostics) -> Option<Port> {
         ranks: stated(table, "rank", |_| some(table.ints("rank"))),
         when: table.text("when").cloned(),
         shape: table.text("shape").cloned(),
+        flag: table.text("flag").filter(|it| field_name(it, diagnostics).is_some()).cloned(),
         ..Port::new(&field_name(text, diagnostics)?, text.span, arity)
     })
 }
@@ -137,7 +139,13 @@ pub fn check(signature: &Signature, diagnostics: &Diagnostics) {
         signature.results.iter().chain(&signature.operands).map(|it| (it.name.clone(), it.span));
     let facts =
         signature.facts.iter().map(|&fact| (signature.field_name(fact), signature.span_of(fact)));
+    let flags = signature.operands.iter().filter_map(|it| it.flag.as_ref());
+    for flag in flags.clone().filter(|_| signature.dialect != Dialect::Composite) {
+        diagnostics
+            .error(flag.span, "only an operand of a composite or a custom call has a `flag`");
+    }
     let attrs = signature.attrs.iter().map(|it| (it.name.clone(), it.span));
+    let attrs = attrs.chain(flags.map(|it| (it.value.clone(), it.span)));
     let mut seen = BTreeMap::new();
     for (name, span) in ports.chain(facts).chain(attrs) {
         if let Some(first) = seen.insert(name.to_snake_case(), span) {

@@ -510,3 +510,27 @@ cases = [{ input = "4x6xf32", index = { type = "4x3xi32", range = [0, 6] }, dim 
         scratch.read("tree/lib/Dialect/StableHLO/Transforms/RegisterCustomShardingRule.cpp");
     assert!(rules.contains("getSplitShardingRule(op, {{{0, 0}, {0}}})"), "{rules}");
 }
+
+#[test]
+fn flags_tell_which_operands_a_custom_call_has() {
+    let entry = r#"
+[[stablehlo]]
+name = "tt.pick"
+operands = [{ name = "shift", flag = "has_shift" }, "input", "index"]
+becomes = "ttir::pick(shift.map(|it| input + it).unwrap_or(input), index, dim)"
+cases = [{ shift = "6xf32", input = "4x6xf32", index = { type = "4x3xi32", range = [0, 6] }, dim = 1 }]
+"#;
+    let scratch = with_tree();
+    for (old, new, cause) in [
+        (r#""index"]"#, r#"{ name = "index", optional = true }]"#, "is required or has one too"),
+        (r#""has_shift""#, r#""dim""#, "two things named `dim`"),
+    ] {
+        scratch.spec("pick", &format!("{PICK}{}", edited(entry, old, new)));
+        let said = scratch.fail(&["check"]);
+        assert!(said.contains(cause), "{said}");
+    }
+    scratch.spec("pick", &format!("{PICK}{entry}"));
+    scratch.succeed(&EXPORT);
+    let test = scratch.read("tree/test/ttmlir/Conversion/StableHLOToTTIR/to_pick.mlir");
+    assert!(test.contains(r#"has_shift = "True""#) && test.contains(r#"has_shift = "False""#));
+}

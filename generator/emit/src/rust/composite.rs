@@ -5,7 +5,7 @@ use super::fields::fact_of;
 use super::names::{number, value_type};
 use super::printer::{Printed, Printer};
 use super::semantics::printed;
-use formula::{Kind, Ty};
+use formula::Ty;
 use heck::ToSnakeCase;
 use ir::Arity;
 use model::{Composite, Field, Model, Role};
@@ -16,6 +16,13 @@ impl Printer<'_> {
     /// A field of the composite, already in its formula type.
     pub(super) fn composite_field(&self, field: Field) -> Code {
         match field {
+            Field::Operand(index) if self.signature.flags().is_some() => {
+                let position = number(index);
+                Code::fallible(match self.signature.operands[index].arity {
+                    Arity::One => quote!(composite.among_flagged(FLAGS, #position)),
+                    _ => quote!(composite.flagged(FLAGS, #position)),
+                })
+            }
             Field::Operand(index) => {
                 let position = number(index);
                 Code::atom(match self.signature.operands[index].arity {
@@ -71,10 +78,14 @@ pub fn function(model: &Model, composite: &Composite) -> Option<TokenStream> {
         printed(model, &composite.op.signature, routine.clone(), |printer, value| {
             printer.outputs(value)
         });
-    let mut is_read = composite.has_condition;
-    routine
-        .exprs()
-        .for_each(|expr| expr.walk(&mut |it| is_read |= matches!(it.kind, Kind::Field(_))));
+    let read = Vec::from_iter(routine.exprs().flat_map(|it| it.fields()));
+    let is_read = composite.has_condition || !read.is_empty();
+    let flags = composite.op.signature.flags();
+    let flags =
+        flags.filter(|_| read.iter().any(|it| matches!(it, Field::Operand(_)))).map(|flags| {
+            let flags = flags.iter().map(|it| it.map_or(quote!(None), |it| quote!(Some(#it))));
+            quote!(const FLAGS: &[Option<&str>] = &[#(#flags),*];)
+        });
     let parameter = format_ident!("{}composite", if is_read { "" } else { "_" });
     let (name, note) = (
         function_ident(composite),
@@ -86,7 +97,7 @@ pub fn function(model: &Model, composite: &Composite) -> Option<TokenStream> {
     );
     Some(quote! {
         #[doc = #note]
-        pub(crate) fn #name<'g>(#g: &'g Graph, #parameter: &Composite<'g>) -> Result<Vec<Traced<'g>>> { #body }
+        pub(crate) fn #name<'g>(#g: &'g Graph, #parameter: &Composite<'g>) -> Result<Vec<Traced<'g>>> { #flags #body }
     })
 }
 

@@ -36,9 +36,8 @@ impl Form {
         if self == Self::Op { "operands" } else { "adaptor.getOperands()" }
     }
 
-    fn attr(self, attr: &Attr) -> Code {
-        let name = string_literal(&attr.name);
-        let is_text = matches!(attr.ty.form, AttrKind::String);
+    fn attr(self, name: &str, is_text: bool) -> Code {
+        let name = string_literal(name);
         let text = match self {
             Self::Composite => format!("op.getCompositeAttributes().get({name})"),
             Self::CustomCall if is_text => format!("getCustomCallAttr(op, {name})"),
@@ -140,7 +139,7 @@ fn pattern(export: &Export, source: &Source, composite: &Composite) -> Result<(S
 fn body(export: &Export, source: &Source, composite: &Composite, form: Form) -> Result<String> {
     let (op, mut printer) = (&composite.op, source.printer("rewriter.getContext()", NO_MATCH));
     printer.start_building("rewriter", "op->getLoc()");
-    read_tensors(&mut printer, &op.signature, form.operands());
+    read_tensors(&mut printer, &op.signature, form, form.operands());
     // A value of StableHLO never changes, so nothing else may see a write to it.
     let own = &export.model.ops[&export.spec.op].signature.operands;
     for (at, operand) in
@@ -163,7 +162,7 @@ fn body(export: &Export, source: &Source, composite: &Composite, form: Form) -> 
 
 /// Gives the printer the fields of a custom call that is not being converted.
 pub fn read_custom_call(source: &Source, printer: &mut Printer, signature: &Signature) {
-    read_tensors(printer, signature, "op->getOperands()");
+    read_tensors(printer, signature, Form::CustomCall, "op->getOperands()");
     read_attrs(source, printer, signature, Form::CustomCall);
 }
 
@@ -171,19 +170,48 @@ fn read_attrs(source: &Source, printer: &mut Printer, signature: &Signature, for
     for (index, attr) in signature.attrs.iter().enumerate() {
         let value = match attr.name.as_str() {
             "result_count" => Code::atom("op->getNumResults()", Ty::Int).widened().into(),
-            _ => read_attr(source, printer, attr, &form.attr(attr)),
+            _ => read_attr(
+                source,
+                printer,
+                attr,
+                &form.attr(&attr.name, attr.ty.form == AttrKind::String),
+            ),
         };
         printer.keep(Field::Attr(index), value, &attr.name);
     }
 }
 
-fn read_tensors(printer: &mut Printer, signature: &Signature, given: &str) {
+/// For each operand of a custom call that has flags, whether it is there.
+pub fn read_flags_of_custom_call(
+    printer: &mut Printer,
+    signature: &Signature,
+) -> Option<Vec<Code>> {
+    read_flags(printer, signature, Form::CustomCall)
+}
+
+fn read_flags(printer: &mut Printer, signature: &Signature, form: Form) -> Option<Vec<Code>> {
+    let read = |flag: Option<&str>| match flag {
+        Some(flag) => {
+            printer.hold(flag, &Code::call("isFlagSet", [&form.attr(flag, false)], Ty::Bool))
+        }
+        None => Code::bool(true),
+    };
+    Some(signature.flags()?.into_iter().map(read).collect())
+}
+
+fn read_tensors(printer: &mut Printer, signature: &Signature, form: Form, given: &str) {
+    let flags = read_flags(printer, signature, form);
+    let counted = |flag: &Code| flag.choose(&Code::int(1), &Code::int(0));
     let (operands, results) =
         (Code::atom("op->getNumOperands()", Ty::Int), Code::atom("op->getNumResults()", Ty::Int));
     let all = Code::int(signature.operands.len() as i128);
     let required = signature.operands.iter().filter(|it| it.arity == Arity::One).count() as i128;
     let enough = if required == 0 { Code::bool(true) } else { operands.at_least(required) };
     let fits = match signature.operands.iter().map(|it| it.arity).find(|&it| it != Arity::One) {
+        _ if let Some(flags) = &flags => {
+            let count = flags.iter().fold(Code::int(0), |count, it| count.plus(&counted(it)));
+            operands.widened().equals(&count)
+        }
         None => operands.equals(&all),
         Some(Arity::Optional) => enough.and(&operands.compare(Operator::Le, &all)),
         Some(_) => enough,
@@ -203,7 +231,11 @@ fn read_tensors(printer: &mut Printer, signature: &Signature, given: &str) {
                 printer.typed(&value, &operand.name).into()
             }
             Arity::Optional => {
-                let is_there = operands.compare(Operator::Gt, &at);
+                let is_there = match &flags {
+                    Some(flags) => flags[index].clone(),
+                    None => operands.compare(Operator::Gt, &at),
+                };
+                count = if flags.is_some() { counted(&is_there) } else { count };
                 let value = printer.hold(
                     &operand.name,
                     &is_there.choose(&value, &Code::atom("Value()", Ty::Tensor)),

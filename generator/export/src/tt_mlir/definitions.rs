@@ -202,11 +202,6 @@ impl Definitions {
         own.unwrap_or_else(|| super::names::class(signature))
     }
 
-    /// Whether TTNN's ops have an attribute for their result's dtype, as they had until June 2026.
-    pub fn states_dtypes(&self) -> bool {
-        self.ops.get("ttnn.add").is_some_and(|op| op.arguments.iter().any(|it| it.name == "dtype"))
-    }
-
     /// Whether the tree decomposes the op, in some of its forms at least.
     pub fn is_decomposed(&self, op: &str) -> bool {
         let class = self.ops.get(op).filter(|_| op.starts_with("ttir.")).map(|it| &it.class);

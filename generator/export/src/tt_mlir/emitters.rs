@@ -7,7 +7,7 @@ use super::names::{attr_getter, getter};
 use super::structs::Struct;
 use super::target::{Source, Stage};
 use super::workarounds::data_type;
-use super::{Export, Patch};
+use super::{Era, Export, Patch};
 use anyhow::{Context, Result, bail, ensure};
 use dialect::AttrKind;
 use emit::cpp::{Accessors, Code, Printer, Value, string_literal};
@@ -39,7 +39,7 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
     }
     let (source, call) = (
         Source::new(export, stage),
-        Call { signature, device, is_python, definitions: export.definitions },
+        Call { signature, device, is_python, definitions: export.definitions, era: export.era },
     );
     let body = call.body(&source).with_context(|| format!("in its {kind} pattern"))?;
     let text = render!("tt_mlir/emitter_pattern.cpp", {
@@ -60,6 +60,7 @@ pub struct Call<'a> {
     pub device: &'a Device,
     pub is_python: bool,
     pub definitions: &'a Definitions,
+    pub era: Era,
 }
 
 /// The parameters that an emitter passes, in its order.
@@ -192,9 +193,20 @@ rewriter.replaceOp(srcOp, results);"
             true => format!("emitter.emitExpression({text}{keyword})"),
             false => format!("rewriter.getAttr<emitc::OpaqueAttr>({text})"),
         };
+        let output = match self.signature.results.is_empty() {
+            true => "srcOp->getOperand(0)",
+            false => "srcOp->getResult(0)",
+        };
         let (value, ty) = match &param.arg {
             LibraryArg::Absent if self.is_python => return Ok(emit("std::nullopt")),
             LibraryArg::Absent => return Ok(emit(&format!("/*{}=*/std::nullopt", param.name))),
+            LibraryArg::ResultMemoryConfig if self.era.states_memory => {
+                let config = format!("emitter.getMemoryConfig({output})");
+                return Ok(if self.is_python { emit(&config) } else { config });
+            }
+            LibraryArg::ResultDType if self.era.states_dtypes => {
+                return Ok(emit(&format!("emitter.getOutputDtype({output})")));
+            }
             LibraryArg::ResultMemoryConfig => return Ok(emit("srcOp.getMemoryConfigAttr()")),
             LibraryArg::ResultDType => return Ok(emit("srcOp.getDtypeAttr()")),
             LibraryArg::ResultLayout => {

@@ -87,7 +87,9 @@ fn is_reduction(export: &Export, op: &Op) -> bool {
 impl<'a> Member<'a> {
     /// The device op, if the templates would make the very call that its spec has.
     pub fn of(export: &Export<'a>) -> Option<Self> {
-        let (op, device) = export.ttnn.filter(|_| !export.is_adopted)?;
+        // Older templates need attributes that no exported op has.
+        let (op, device) =
+            export.ttnn.filter(|_| !export.is_adopted && !export.era.states_dtypes)?;
         let (signature, library) = (&op.signature, &device.library.value);
         let kind = match ods::elementwise_base(export.model, op) {
             Some(kind) if signature.attrs.is_empty() => kind,
@@ -223,7 +225,7 @@ impl<'a> Member<'a> {
     }
 
     /// Gives the methods of the interface.
-    pub fn add_op_model(&self, era: super::op_model::Era, patch: &mut Patch) -> Result<String> {
+    pub fn add_op_model(&self, era: super::Era, patch: &mut Patch) -> Result<String> {
         let (kind, Self { class, function, .. }) = (self.family.kind, self);
         let model =
             format!("{kind}{}OpModel<{class}>", if kind == "Reduction" { "" } else { "Eltwise" });

@@ -2,7 +2,7 @@
 
 use super::call::{Held, LibraryCall, Stored, field, int_type, variable};
 use super::family::Member;
-use super::{Export, Patch, context};
+use super::{Era, Export, Patch, context};
 use anyhow::Result;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -28,7 +28,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     patch.insert("flatbuffer_include", &file, format!("include \"ttmlir/Target/TTNN/{file}\";"));
     // Last, so that the tags of existing binaries keep their meaning.
     patch.insert("flatbuffer_union", &class, format!("  {class},"));
-    call.source.insert(patch, "flatbuffer_writer", &class, writer(&call)? + "\n");
+    call.source.insert(patch, "flatbuffer_writer", &class, writer(&call, export.era)? + "\n");
     let name = variable(&format!("{}_op", call.signature.name));
     let dispatch = format!(
         "  if (auto {name} = dyn_cast<{class}>(op); {name}) {{\n\
@@ -68,7 +68,7 @@ pub fn argument(stored: &Stored) -> String {
     }
 }
 
-fn writer(call: &LibraryCall) -> Result<String> {
+fn writer(call: &LibraryCall, era: Era) -> Result<String> {
     let value = |it: &Stored| {
         let mut definition = call.definition(it, "op.", false)?;
         if let Held::Struct(structure) = &it.held {
@@ -80,5 +80,5 @@ fn writer(call: &LibraryCall) -> Result<String> {
         }))
     };
     let values = call.stored.iter().map(value).collect::<Result<Vec<_>>>()?;
-    render!("tt_mlir/flatbuffer_writer.cpp", { "op": context::of(call), "values": values })
+    render!("tt_mlir/flatbuffer_writer.cpp", { "op": context::of(call), "values": values, "era": era })
 }

@@ -67,8 +67,10 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let text = render!("tt_mlir/cpu_pattern.cpp", {
         "title": title, "pattern": pattern, "class": class, "arguments": arguments(&reference),
     })?;
-    if text.contains("llvm::json") {
-        for header in ["llvm/Support/FormatVariadic.h", "llvm/Support/JSON.h"] {
+    for (name, header) in
+        [("llvm::formatv", "llvm/Support/FormatVariadic.h"), ("llvm::json", "llvm/Support/JSON.h")]
+    {
+        if text.contains(name) {
             patch.ensure("cpu_include", header, format!("#include \"{header}\""));
         }
     }
@@ -140,8 +142,10 @@ fn keyword_argument(attr: &Attr, got: &str) -> String {
             format!("std::to_string(static_cast<{}>({got}))", int_type(*dtype))
         }
         AttrKind::Int(_) => format!("std::to_string({got})"),
-        // Without `float`, Python would read a whole number as an integer.
-        AttrKind::Float(_) => format!("\"float(\" + formatAPFloat({got}) + \")\""),
+        // As a string, which may also be an infinity or NaN.
+        AttrKind::Float(_) => {
+            format!("llvm::formatv(\"float('{{0:e16}}')\", {got}.convertToDouble()).str()")
+        }
         AttrKind::Number => format!("formatScalarAttr({got})"),
         AttrKind::String => format!("llvm::formatv(\"{{0}}\", llvm::json::Value({got})).str()"),
         AttrKind::Case(_) => format!("(\"'\" + stringifyEnum({got}) + \"'\").str()"),

@@ -92,14 +92,14 @@ impl Layer {
         Ok(match self {
             _ if patch.edits.is_empty() => None,
             Self::Dialect | Self::Lit => None,
+            Self::OpModelTest if export.era.takes_grid => {
+                Some("its fixture builds layouts in an older way".to_owned())
+            }
             Self::Flatbuffer | Self::Runtime | Self::Emitc | Self::Emitpy => {
                 tree.missing_file(patch)?
             }
-            Self::OpModel => match tree.missing_place(patch)? {
-                None if !export.is_adopted => op_model::Era::of(tree)?.err().map(str::to_owned),
-                lack => lack,
-            },
-            Self::Composites
+            Self::OpModel
+            | Self::Composites
             | Self::Stablehlo
             | Self::Sharding
             | Self::Fusing

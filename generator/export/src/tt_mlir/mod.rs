@@ -9,6 +9,7 @@ mod context;
 mod definitions;
 mod emitters;
 mod enums;
+mod era;
 mod family;
 mod flatbuffer;
 mod folders;
@@ -38,6 +39,7 @@ use adopt::{Baseline, Fact};
 use anyhow::{Context, Result};
 use backend::testing::Samples;
 use definitions::Definitions;
+use era::Era;
 use layers::Layer;
 use model::dialect::Rewrite;
 use model::{Body, Composite, Device, Dialect, Model, Op, Role, Spec};
@@ -48,6 +50,7 @@ pub struct Export<'a> {
     pub spec: &'a Spec,
     pub tree: &'a Tree<'a>,
     definitions: &'a Definitions,
+    era: Era,
     /// Every spec of this export.
     pub together: &'a [&'a Spec],
     /// `None` for a TTNN-only spec.
@@ -111,6 +114,7 @@ pub fn patches(
 ) -> Result<Vec<Patch>> {
     let exported = specs.iter().flat_map(|spec| spec.device.iter().chain([&spec.op]));
     let definitions = &Definitions::read(tree, exported.map(|op| &model.ops[op].signature))?;
+    let era = Era::of(tree, definitions);
     let patch = |spec: &&Spec| {
         let ttir = Some(&model.ops[&spec.op]).filter(|op| op.signature.dialect == Dialect::Ttir);
         let ttnn = spec.device.as_ref().map(|name| (&model.ops[name], &model.devices[name]));
@@ -137,17 +141,14 @@ pub fn patches(
                 spec.name
             );
         }
-        let is_too_old = !is_adopted && ttnn.is_some() && definitions.states_dtypes();
-        let reason = "this tree's TTNN ops have attributes for their dtype and memory";
-        anyhow::ensure!(!is_too_old || ttir.is_some(), "cannot export {}: {reason}", spec.path);
-        let (ttnn, lowering) =
-            if is_too_old { (None, None) } else { (ttnn, spec.lowering.as_ref()) };
+        let lowering = spec.lowering.as_ref();
         let (absent, none) = (Vec::new(), Samples::default());
         let mut export = Export {
             model,
             spec,
             tree,
             definitions,
+            era,
             together: specs,
             is_adopted,
             ttir,
@@ -171,9 +172,6 @@ pub fn patches(
         })?;
         for lost in model.rewrites(spec).filter(|it| !exported.contains(&&it.on)) {
             patch.note(format!("{}: `{}` is left out, as {} is", spec.name, lost.name, lost.on));
-        }
-        if is_too_old {
-            patch.note(format!("the device op of {} is left out: {reason}", spec.name));
         }
         Ok(patch)
     };

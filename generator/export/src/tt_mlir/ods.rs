@@ -26,7 +26,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         export.definitions.declare_enums(&op.signature, patch)?;
         export.definitions.structs(&op.signature)?.iter().for_each(|it| it.declare(patch));
         let (dialect, class) = (op.signature.dialect, class(&op.signature));
-        let (base, verifier) = (elementwise_base(export.model, op), verifier(export, op, patch)?);
+        let has_bases = dialect == Dialect::Ttir || !export.era.states_dtypes;
+        let base = elementwise_base(export.model, op).filter(|_| has_bases);
+        let verifier = verifier(export, op, patch)?;
         let folds = Canonicalizer::of(export, op);
         let folder = Folder::of(export, op)?;
         let flags = [
@@ -39,6 +41,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         if let Some(verifier) = verifier {
             let text = format!("{}{verifier}\n", banner(&class));
             patch.insert(&format!("{dialect}_verifier"), &class, text);
+        }
+        if lacks_model(export, op) && export.era.models_every_op {
+            super::op_model::decline(export, &class, patch)?;
         }
         folds.add(&class, "", patch);
         folder.into_iter().for_each(|it| it.add(patch));
@@ -201,6 +206,11 @@ pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
     })
 }
 
+fn lacks_model(export: &Export, op: &Op) -> bool {
+    let device = export.model.devices.get(&op.def.name);
+    device.is_some_and(|it| it.no_model.is_some() || !export.has(super::Layer::OpModel))
+}
+
 fn table_gen(
     export: &Export,
     op: &Op,
@@ -218,11 +228,8 @@ fn table_gen(
         (_, Dialect::Ttir) => "NamedOp".to_owned(),
         _ => "Op".to_owned(),
     };
-    record.traits.extend(
-        device
-            .filter(|it| it.no_model.is_some() || !export.has(super::Layer::OpModel))
-            .map(|_| "OpModelExempt".into()),
-    );
+    let is_exempt = lacks_model(export, op) && !export.era.models_every_op;
+    record.traits.extend(is_exempt.then(|| "OpModelExempt".into()));
     let interface =
         configs::compute_config(signature).map(|_| "TTNN_ComputeKernelConfigOpInterface".into());
     record.traits.extend(interface);

@@ -3,55 +3,20 @@
 use super::call::{Argument, Held, LibraryCall, Side, Stored, int_type, variable};
 use super::family::Member;
 use super::ods::banner;
-use super::{Export, Patch, Tree, context};
+use super::{Era, Export, Patch, context};
 use anyhow::Result;
 use emit::layers::MESH_BUILTINS;
 use ir::Arity;
 use model::Op;
-use serde::Serialize;
 
 const SHAPE: &str = "llvm::ArrayRef<int64_t>";
-
-/// The form of a tree's OpModel.
-#[derive(Clone, Copy, Serialize)]
-pub struct Era {
-    /// Whether a query of constraints takes the allocator's state, as it has since August 2026.
-    pub has_state: bool,
-    tensor_spec: &'static str,
-}
-
-impl Era {
-    /// Or why the export cannot write for it.
-    pub fn of(tree: &Tree) -> Result<Result<Self, &'static str>> {
-        let (interface, model) =
-            (tree.original("op_model_interface")?, tree.original("op_model_definition")?);
-        if ["getValidatedDeviceGrid", "checkDeviceWorkerGrid"]
-            .iter()
-            .any(|it| interface.contains(it))
-        {
-            return Ok(Err("its queries take the device's grid"));
-        }
-        let is_in_ttnn = model.contains("::ttnn::TensorSpec");
-        let tensor_spec =
-            if is_in_ttnn { "::ttnn::TensorSpec" } else { "::tt::tt_metal::TensorSpec" };
-        Ok(Ok(Self { has_state: interface.contains("liveRecords"), tensor_spec }))
-    }
-
-    /// For a tree that gets no OpModel, any will do.
-    fn or_any(tree: &Tree) -> Self {
-        Self::of(tree)
-            .ok()
-            .and_then(Result::ok)
-            .unwrap_or(Self { has_state: false, tensor_spec: "" })
-    }
-}
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn.filter(|(_, device)| device.no_model.is_none()) else {
         return Ok(());
     };
     let call = LibraryCall::new(export, (op, device))?;
-    let (class, era) = (call.class.clone(), Era::or_any(export.tree));
+    let (class, era) = (call.class.clone(), export.era);
     let titled = |title: &str, code: String| banner(&format!("{class}{title}")) + &code;
     let methods = match obstacle(export, op) {
         Some(reason) => {
@@ -69,6 +34,14 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 
     let methods = titled(" - TTNN Op Model Interface", methods);
     call.source.insert(patch, "op_model_interface", &class, format!("\n{methods}"));
+    Ok(())
+}
+
+/// For an op that gets no OpModel, in a tree that cannot exempt it.
+pub fn decline(export: &Export, class: &str, patch: &mut Patch) -> Result<()> {
+    let methods = render!("tt_mlir/op_model_refusal.cpp", { "class": class, "reason": "MissingMetalDefinition", "era": export.era })?;
+    let title = banner(&format!("{class} - TTNN Op Model Interface"));
+    patch.insert("op_model_interface", &format!("{class} refusal"), format!("\n{title}{methods}"));
     Ok(())
 }
 

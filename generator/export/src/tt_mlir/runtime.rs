@@ -46,7 +46,13 @@ fn operation(export: &Export, call: &LibraryCall, patch: &mut Patch) -> Result<(
     let case = |body: String| format!("  case {TARGET}::OpType::{class}: {{\n{body}\n}}");
     let run = format!("return {scope}::run(op->type_as_{class}(), getContext());");
     patch.insert("executor_case", &class, case(run));
-    patch.insert("output_refs", &class, case(output_refs(call, &class) + "break;"));
+    if export.era.has_one_output_ref {
+        let one = format!("tensorRef = opContext.type_as_{class}()->out();\n");
+        let body = if call.has_one_result() { one } else { String::new() };
+        patch.insert("output_ref", &class, case(body + "break;"));
+    } else {
+        patch.insert("output_refs", &class, case(output_refs(call, &class) + "break;"));
+    }
     patch.insert("input_refs", &class, case(input_refs(call, &class) + "break;"));
     Ok(())
 }

@@ -2,7 +2,7 @@
 //! at their last axes. Any axis can then be sharded, unless a step works along it or reads its size.
 //! Otherwise its `shards` name the axes, and its cases must bear them out.
 
-use super::composites::{converts, read_custom_call};
+use super::composites::{converts, read_custom_call, read_flags_of_custom_call};
 use super::lowering::steps_of_pattern;
 use super::target::{Source, Stage};
 use super::{Export, Patch};
@@ -68,12 +68,19 @@ fn check_shards(export: &Export, entry: &Composite) -> Result<()> {
 }
 
 fn stated(source: &Source, entry: &Composite) -> Result<String> {
-    let shards = entry.shards.iter().map(|shard| {
-        let operands =
-            shard.operands.iter().map(|it| it.map_or("std::nullopt".into(), |it| it.to_string()));
-        format!("{{{{{}}}, {{{}}}}}", ir::join(operands, ", "), ir::join(&shard.results, ", "))
-    });
     let mut printer = source.printer("op->getContext()", "return nullptr;");
+    let given = read_flags_of_custom_call(&mut printer, &entry.op.signature).map(|flags| {
+        let flags = Term::braces("", flags.iter().map(Term::from).collect());
+        printer.declare("llvm::SmallVector<bool>", "is_given", &Code::atom(flags, Ty::Opaque))
+    });
+    let shards = entry.shards.iter().map(|shard| {
+        let axis = |it: &Option<i64>| it.map_or("std::nullopt".into(), |it| it.to_string());
+        let mut operands = format!("{{{}}}", ir::join(shard.operands.iter().map(axis), ", "));
+        if let Some(given) = &given {
+            operands = format!("getAxesOfGiven({operands}, {given})");
+        }
+        format!("{{{operands}, {{{}}}}}", ir::join(&shard.results, ", "))
+    });
     let shards = format!("{{{}}}", ir::join(shards, ", "));
     printer.returns(Term::call("getSplitShardingRule", terms!["op", shards]));
     Ok(printer.finish()?.text)

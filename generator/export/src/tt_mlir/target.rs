@@ -40,6 +40,9 @@ impl<'a> Source<'a> {
     pub fn new(export: &'a Export<'a>, stage: Stage) -> Self {
         let helpers = Helpers::default();
         helpers.add(support::embed!("support/cpp/tt_mlir_helpers.cpp"));
+        if export.era.lacks_layout_builder {
+            helpers.add(support::embed!("support/cpp/layout_without_builder.cpp"));
+        }
         Self { export, stage, helpers }
     }
 

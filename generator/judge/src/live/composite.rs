@@ -45,6 +45,9 @@ fn fields<'g>(op: &Op, given: &Composite<'g>) -> Result<Arguments<'g>> {
     let mut fields = Arguments::new();
     for field in read {
         let value = match field {
+            Field::Operand(index) if let Some(flags) = op.signature.flags() => {
+                given.flagged(&flags, index)?.into()
+            }
             Field::Operand(index) if op.signature.operands[index].arity == Arity::Variadic => {
                 given.operands[index..].to_vec().into()
             }

@@ -49,6 +49,7 @@ pub const OPERAND: &[Key] = &[
     key("optional", Bool, "It may be absent."),
     key("variadic", Bool, "It is a list of tensors."),
     key("in_place", Bool, "The op changes it, and has no results."),
+    key("flag", Text, "In a composite or a custom call, the bool attribute that says whether it is there."),
 ];
 
 pub const RESULT: &[Key] = &[

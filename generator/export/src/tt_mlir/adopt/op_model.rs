@@ -7,7 +7,7 @@ use super::stored::Grown;
 use super::verifier::delete_helpers;
 use super::{Part, signature};
 use crate::cpp_edit::{Editor, Excerpt};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use model::{Device, Op};
 
 const METHODS: [&str; 2] = ["getOpConstraints", "getOpRuntime"];
@@ -29,8 +29,6 @@ fn code(export: &Export, class: &str) -> Result<[(&'static str, Vec<Excerpt>); 3
 
 fn replace(export: &Export, (op, device): (&Op, &Device), patch: &mut Patch) -> Result<()> {
     signature::ensure_described(export, op)?;
-    op_model::Era::of(export.tree)?
-        .map_err(|it| anyhow!("this tree's OpModel is too old: {it}"))?;
     ensure!(device.no_model.is_none(), "the spec has `no_model`");
     op_model::add(export, patch)?;
     let header = &device.library.value.header;

@@ -258,6 +258,7 @@ pub fn emitter(export: &Export, stage: Stage, patch: &mut Patch) -> Result<()> {
     }
     let source = Source::new(export, stage);
     let call = emitters::Call {
+        era: export.era,
         signature: &op.signature,
         device,
         is_python,

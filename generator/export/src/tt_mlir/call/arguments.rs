@@ -82,6 +82,15 @@ impl LibraryCall<'_> {
                 self.argument(side, &choices[0], call)?,
                 self.argument(side, &choices[1], call)?
             ),
+            (Argument::Arms(arm, choices), _) => {
+                let (arm, mut text) = (side.source(&self.stored[*arm]), String::new());
+                for (at, choice) in choices.iter().enumerate() {
+                    let code = self.argument(side, choice, call)?;
+                    let is_last = at + 1 == choices.len();
+                    text += &if is_last { code } else { format!("{arm} == {at} ? {code} : ") };
+                }
+                format!("({text})")
+            }
             (&Argument::MemoryConfig { is_required }, _) => {
                 let config = match side {
                     Side::Runtime => "memoryConfig",

@@ -26,7 +26,7 @@ impl LibraryCall<'_> {
         let mut printer = self.source.printer(&format!("{op}getContext()"), failure);
         printer.read_fields(self.signature, Accessors { op, values: op });
         printer.steps(&self.device.library.steps);
-        let value = printer.value(stored.value);
+        let value = printer.value(&stored.value);
         let (is_there, value) = value.presence();
         printer.when(&is_there.not(), |printer| printer.returns("std::nullopt"));
         printer.assume(&is_there);

@@ -78,6 +78,8 @@ pub enum Argument {
     Config(usize, Option<String>, bool),
     /// By a stored flag.
     Choice(usize, Box<[Argument; 2]>),
+    /// By the stored position of a `match`'s arm.
+    Arms(usize, Vec<Argument>),
     MemoryConfig {
         is_required: bool,
     },
@@ -159,14 +161,24 @@ impl<'a> LibraryCall<'a> {
         if let Some(literal) = self.literal(value, ty) {
             return Ok(Argument::Literal(literal));
         }
+        let has_no_field = matches!(value.ty.present(), Ty::Constant | Ty::DType | Ty::Tensor);
         match &value.kind {
             &Kind::Field(Field::Operand(index)) => return Ok(Argument::Operand(index)),
-            Kind::If(parts)
-                if matches!(value.ty.present(), Ty::Constant | Ty::DType | Ty::Tensor) =>
-            {
+            Kind::Convert(inner) if has_no_field && inner.ty.present() == value.ty.present() => {
+                return self.valued(name, inner, ty);
+            }
+            Kind::Match(subject, arms) if has_no_field => {
+                let position = |at| Expr::new(Kind::Const(Const::Int(at)), Ty::Int);
+                let positions = arms.iter().zip(0..).map(|(arm, at)| (arm.0.clone(), position(at)));
+                let arm = Expr::new(Kind::Match(subject.clone(), positions.collect()), Ty::Int);
+                let arm = self.store(&format!("{name}_case"), &arm, &CppType::Plain)?;
+                let choices = arms.iter().map(|arm| self.chosen(name, &arm.1, ty));
+                return Ok(Argument::Arms(arm, choices.collect::<Result<_>>()?));
+            }
+            Kind::If(parts) if has_no_field => {
                 let [condition, if_true, if_false] = &**parts;
                 let flag = self.store(&format!("{name}_condition"), condition, &CppType::Plain)?;
-                let choices = [self.valued(name, if_true, ty)?, self.valued(name, if_false, ty)?];
+                let choices = [self.chosen(name, if_true, ty)?, self.chosen(name, if_false, ty)?];
                 return Ok(Argument::Choice(flag, choices.into()));
             }
             Kind::Block(lets, last) if lets.is_empty() => return self.valued(name, last, ty),
@@ -180,6 +192,18 @@ impl<'a> LibraryCall<'a> {
             bail!("tt-mlir's flatbuffers have no list of lists");
         }
         Ok(Argument::Stored(index, ty.clone()))
+    }
+
+    /// One side of a choice. `?:` finds no common type for a value and `std::nullopt`.
+    fn chosen(&mut self, name: &str, value: &'a Expr, ty: &CppType) -> Result<Argument> {
+        Ok(match self.valued(name, value, ty)? {
+            Argument::Literal(it)
+                if matches!(value.ty, Ty::Optional(_)) && it != "std::nullopt" =>
+            {
+                Argument::Literal(format!("std::make_optional({it})"))
+            }
+            other => other,
+        })
     }
 
     fn structured(
@@ -200,7 +224,7 @@ impl<'a> LibraryCall<'a> {
         Ok(Argument::Config(self.stored.len() - 1, default, is_optional))
     }
 
-    fn store(&mut self, name: &str, value: &'a Expr, ty: &CppType) -> Result<usize> {
+    fn store(&mut self, name: &str, value: &Expr, ty: &CppType) -> Result<usize> {
         let mut stored = Stored::new(self.signature, name, value, ty)?;
         let is_taken = |name: &String| {
             let operands = self.signature.operands.iter().map(|it| &it.name);

@@ -29,7 +29,7 @@ pub struct Stored<'a> {
     pub name: String,
     pub held: Held,
     pub is_optional: bool,
-    pub value: &'a Expr,
+    pub value: Expr,
     /// If it is nothing but this attribute.
     attr: Option<&'a Attr>,
 }
@@ -48,12 +48,7 @@ fn integers(ty: &CppType) -> Option<DType> {
 }
 
 impl<'a> Stored<'a> {
-    pub fn new(
-        signature: &'a Signature,
-        name: &str,
-        value: &'a Expr,
-        ty: &CppType,
-    ) -> Result<Self> {
+    pub fn new(signature: &'a Signature, name: &str, value: &Expr, ty: &CppType) -> Result<Self> {
         let held = match (value.ty.present(), ty, integers(ty)) {
             (_, CppType::Double, _) => Held::Double,
             (Ty::Float, ..) | (_, CppType::Float, _) => Held::Float,
@@ -73,12 +68,12 @@ impl<'a> Stored<'a> {
         ensure!(!is_optional || !is_number, "a float or integer cannot be optional here");
         ensure!(attr.is_some() || !is_number, "give it a `cpp` type: float, or an integer");
         let name = attr.map_or(name, |attr| &attr.name).to_owned();
-        Ok(Self { name, held, is_optional, value, attr })
+        Ok(Self { name, held, is_optional, value: value.clone(), attr })
     }
 
-    pub fn structure(held: Held, attr: &'a Attr, value: &'a Expr) -> Self {
+    pub fn structure(held: Held, attr: &'a Attr, value: &Expr) -> Self {
         let is_optional = matches!(held, Held::Config(_));
-        Self { name: attr.name.clone(), held, is_optional, value, attr: Some(attr) }
+        Self { name: attr.name.clone(), held, is_optional, value: value.clone(), attr: Some(attr) }
     }
 
     pub fn variable(&self) -> String {

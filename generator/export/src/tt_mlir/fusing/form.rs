@@ -283,11 +283,12 @@ impl<'a> Reader<'a> {
             return self.reduction(op, input, axes);
         }
         let (signature, mut parts) = (&self.known(op)?.signature, Vec::new());
-        // The operands of an op that is found are told apart by their positions.
+        // Positions tell where a list ends only if all other operands are there.
         let flexible = signature.operands.iter().filter(|it| it.arity != Arity::One).count();
+        let has_list = signature.operands.iter().any(|it| it.arity == Arity::Variadic);
         let has_one_result = matches!(&signature.results[..], [only] if only.arity == Arity::One);
         ensure!(
-            flexible <= 1 && has_one_result && signature.facts.is_empty(),
+            (flexible <= 1 || !has_list) && has_one_result && signature.facts.is_empty(),
             "{} cannot be matched",
             signature.full_name()
         );

@@ -1,7 +1,7 @@
 //! What follows a match: the op's attributes are read off the captures, the op is made, and then
 //! each capture must be what the formula says of that op.
 
-use super::super::names::attr_getter;
+use super::super::names::{attr_getter, getter};
 use super::super::target::Source;
 use super::lets::Lets;
 use super::matcher::{Capture, Matcher};
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use emit::cpp::{Code, Printer, Target, Tensor, Term, Value};
 use emit::terms;
 use formula::{Expr, Kind, Operator, Ty};
+use ir::Arity;
 use model::{Field, Op};
 
 pub struct Replacement<'a> {
@@ -192,6 +193,20 @@ impl Replacement<'_> {
                     it if it.presence().0.as_bool() == Some(false) => &[],
                     it => std::slice::from_ref(it),
                 });
+                // Their number does not tell which of several optional operands it has.
+                let is_optional = |at: &usize| op.signature.operands[*at].arity == Arity::Optional;
+                let optional = Vec::from_iter((0..operands.len()).filter(is_optional));
+                let is_given = |at: usize| operands[at].presence().0.as_bool() != Some(false);
+                for (argument, field) in self.source.pair(op)? {
+                    if let Some(Field::Operand(at)) = field
+                        && optional.contains(&at)
+                        && is_given(at)
+                        && !optional.iter().all(|&it| is_given(it))
+                    {
+                        let getter = format!("{}()", getter(&argument.name));
+                        conditions.push(Code::is_set(&found.method(&getter, Ty::Tensor)));
+                    }
+                }
                 // A broadcast under this op would change its values.
                 for (at, tensor) in tensors.enumerate() {
                     let actual = Code::atom(format!("{found}->getOperand({at})"), Ty::Tensor);
@@ -204,7 +219,10 @@ impl Replacement<'_> {
                         self.source.attr_of(&mut self.printer, found, op, index),
                         self.value(expected),
                     );
-                    conditions.push(self.printer.equal(&actual, &expected));
+                    // An attribute that was read off this op.
+                    if actual.key() != expected.key() {
+                        conditions.push(self.printer.equal(&actual, &expected));
+                    }
                 }
                 for (other, _) in self.source.pair(op)?.iter().filter(|it| it.1.is_none()) {
                     let getter = format!("{}()", attr_getter(&other.name));

@@ -8,7 +8,7 @@ use heck::ToLowerCamelCase;
 use ir::Arity;
 use model::{Body, Field, Op, Role, Run, Value};
 
-const MAX_VARIANTS: usize = 16;
+const MAX_VARIANTS: usize = 32;
 
 #[derive(Clone)]
 pub struct Variant<'a> {
