@@ -141,6 +141,16 @@ def test_what_is_only_like_the_formula_is_not_fused(old, new, built):
     assert "ttir.rms_norm" not in run(built[1], "--ttir-fusing", stdin=NORM.replace(old, new))
 
 
+def test_a_fusion_tells_apart_the_optional_operands_of_an_op_that_it_matches(tmp_path):
+    specs = shutil.copytree(ROOT / "specs", tmp_path / "workspace/specs")
+    shutil.copy(ROOT / "generator/tests/data/gated_norm.toml", specs / "normalisation")
+    tree = small_tt_mlir(tmp_path)
+    merge(tree, "div", "rms_norm")
+    export("tt-mlir", tree, "gated_norm", "--no-format", root=specs.parent)
+    fusing = (tree / "lib/Dialect/TTIR/Transforms/TTIRFusing.cpp").read_text()
+    assert "if (!matched.rmsNormOp.getWeight())" in fusing
+
+
 def from_stablehlo(built, name, edit=str):
     tree, tool = built
     test = tree / f"test/ttmlir/Conversion/StableHLOToTTIR/to_{name}.mlir"

@@ -340,3 +340,31 @@ fn only_the_folds_and_custom_calls_that_come_after_adoption_are_added() {
     scratch.succeed(&with("--remove"));
     assert!(sources(&scratch) == before);
 }
+
+#[test]
+fn a_compute_config_reaches_each_layer_of_the_device_op() {
+    let scratch = hand_written();
+    change(&scratch, RUNTIME, "#include \"tt/runtime/detail/ttnn/operations/utils.h\"\n", "");
+    let before = sources(&scratch);
+    scratch.succeed(&with("--adopt"));
+    scratch
+        .spec("pick", &edited(PICK, r#"}, "index"]"#, r#"}, "index", "compute_kernel_config"]"#));
+    scratch.succeed(&EXPORT);
+    let ops = "tree/include/ttmlir/Dialect/TTNN/IR/TTNNOps.td";
+    for (path, text) in [
+        (ops, "<\"gather\", [TTNN_ComputeKernelConfigOpInterface]>"),
+        (ops, "OptionalAttr<TTNN_DeviceComputeKernelConfig>:$compute_config);"),
+        ("tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp", ", /*compute_config=*/nullptr)"),
+        (EMITC, "emitter.emit(srcOp.getComputeConfigAttr())"),
+        (TABLE, "include \"ttmlir/Target/TTNN/operations/configs.fbs\";"),
+        (TABLE, "  compute_config: tt.target.ttnn.DeviceComputeKernelConfig;\n}"),
+        (RUNTIME, "ttnn/operations/utils.h"),
+        (RUNTIME, "index, *computeConfig)"),
+        ("tree/lib/OpModel/TTNN/TTNNOpModel.cpp", "indexSpec, *computeConfigValue)"),
+    ] {
+        assert!(scratch.read(path).contains(text), "no `{text}` in {}", scratch.read(path));
+    }
+    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
+    scratch.succeed(&with("--remove"));
+    assert!(sources(&scratch) == before);
+}

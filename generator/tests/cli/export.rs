@@ -517,8 +517,8 @@ fn flags_tell_which_operands_a_custom_call_has() {
 [[stablehlo]]
 name = "tt.pick"
 operands = [{ name = "shift", flag = "has_shift" }, "input", "index"]
-becomes = "ttir::pick(shift.map(|it| input + it).unwrap_or(input), index, dim)"
-cases = [{ shift = "6xf32", input = "4x6xf32", index = { type = "4x3xi32", range = [0, 6] }, dim = 1 }]
+becomes = "ttir::pick(shift.unwrap_or(input), index, dim)"
+cases = [{ shift = "4x6xf32", input = "4x6xf32", index = { type = "4x3xi32", range = [0, 6] }, dim = 1 }]
 "#;
     let scratch = with_tree();
     for (old, new, cause) in [
@@ -533,4 +533,54 @@ cases = [{ shift = "6xf32", input = "4x6xf32", index = { type = "4x3xi32", range
     scratch.succeed(&EXPORT);
     let test = scratch.read("tree/test/ttmlir/Conversion/StableHLOToTTIR/to_pick.mlir");
     assert!(test.contains(r#"has_shift = "True""#) && test.contains(r#"has_shift = "False""#));
+}
+
+#[test]
+fn a_match_in_params_is_stored_as_the_position_of_its_arm() {
+    let mode =
+        r#"attrs = [{ name = "mode", type = "string", default = "a", one_of = ["a", "b", "c"] }, "#;
+    let params = r#"}, "index", { from = "mode", only = "dialect" },
+        { name = "variant", cpp = "std::optional<DataType>", value = 'match mode { "a" => Some(bf16), "b" => None, _ => Some(f32) }' }]"#;
+    let scratch = with_tree();
+    scratch.spec("pick", &edited(&edited(PICK, "attrs = [", mode), r#"}, "index"]"#, params));
+    scratch.succeed(&EXPORT);
+    let runtime = scratch.read("tree/runtime/lib/ttnn/operations/test/gather.cpp");
+    let call = "::BFLOAT16) : op->variant_case() == 1 ? std::nullopt : std::make_optional(";
+    assert!(runtime.contains(call), "{runtime}");
+    let writer = scratch.read("tree/lib/Target/TTNN/TTNNToFlatbuffer.cpp");
+    assert!(writer.contains(r#"mode == "a" ? 0 : (mode == "b" ? 1 : 2)"#), "{writer}");
+}
+
+#[test]
+fn a_checkout_of_april_2026_gets_the_device_op_in_its_own_terms() {
+    let scratch = with_tree();
+    let ops = "tree/include/ttmlir/Dialect/TTNN/IR/TTNNOps.td";
+    let add = "def TTNN_AddOp : TTNN_Op<\"add\"> {\n  let arguments = (ins AnyRankedTensor:$lhs, \
+        OptionalAttr<DataType>:$dtype, OptionalAttr<Memory>:$memory_config);\n}\n\n#endif";
+    change(&scratch, ops, "#endif", add);
+    change(&scratch, "tree/runtime/lib/ttnn/runtime.cpp", "getOpOutputRefs", "getOpOutputRef");
+    let interface = "tree/lib/Dialect/TTNN/Interfaces/TTNNOpModelInterface.cpp";
+    scratch.write(interface, &format!("// checkDeviceWorkerGrid\n{}", scratch.read(interface)));
+    let params = r#"}, "index", "dtype", "memory_config"]"#;
+    scratch.spec("pick", &edited(PICK, r#"}, "index"]"#, params));
+
+    scratch.succeed(&with("--skip=op-model"));
+    assert!(!scratch.read(ops).contains("OpModelExempt"));
+    assert!(scratch.read(interface).contains("ReasonForLackOfSupport::MissingMetalDefinition"));
+    scratch.succeed(&EXPORT);
+    assert!(!scratch.read(interface).contains("MissingMetalDefinition"));
+    for (path, text) in [
+        (
+            "lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp",
+            "emitter.getMemoryConfig(srcOp->getResult(0))",
+        ),
+        ("lib/Conversion/TTNNToEmitPy/TTNNToEmitPy.cpp", "getOutputDtype(srcOp->getResult(0))"),
+        ("lib/Target/TTNN/TTNNToFlatbuffer.cpp", "getMemoryConfigFromTensorTypeIfNeeded(cache"),
+        ("lib/OpModel/TTNN/TTNNOpModel.cpp", "getContext(), deviceGrid, "),
+        ("lib/OpModel/TTNN/TTNNOpModel.cpp", "return inputSpecExp.takeError();"),
+        ("runtime/lib/ttnn/runtime.cpp", "tensorRef = opContext.type_as_GatherOp()->out();"),
+    ] {
+        let file = scratch.read(&format!("tree/{path}"));
+        assert!(file.contains(text), "no `{text}` in {file}");
+    }
 }

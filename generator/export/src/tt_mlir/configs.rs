@@ -25,6 +25,9 @@ const fn config(
     Config { mnemonic, name, table, schema }
 }
 
+/// Of an op with a compute config.
+pub const INTERFACE: &str = "TTNN_ComputeKernelConfigOpInterface";
+
 const CONFIGS: [Config; 4] = [
     config(
         "ttnn.device_compute_kernel_config",

@@ -230,8 +230,7 @@ fn table_gen(
     };
     let is_exempt = lacks_model(export, op) && !export.era.models_every_op;
     record.traits.extend(is_exempt.then(|| "OpModelExempt".into()));
-    let interface =
-        configs::compute_config(signature).map(|_| "TTNN_ComputeKernelConfigOpInterface".into());
+    let interface = configs::compute_config(signature).map(|_| configs::INTERFACE.into());
     record.traits.extend(interface);
     let (has_attrs, mut fields) = (!signature.attrs.is_empty(), Vec::new());
     // An elementwise class has the operands and the result already.

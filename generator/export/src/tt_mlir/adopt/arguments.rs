@@ -66,9 +66,11 @@ pub fn ensure_passed(export: &Export, (op, device): (&Op, &Device)) -> Result<()
                 is_used |= matches!(it.kind, Kind::Field(Field::Attr(it)) if it == index)
             });
         }
-        if is_used || attr.ty.structure().is_some() || attr.ty.ty() == formula::Ty::Number {
+        let lacks_conversions =
+            attr.ty.structure().is_some() && export.definitions.config(&attr.ty).is_none();
+        if is_used || lacks_conversions || attr.ty.ty() == formula::Ty::Number {
             bail!(
-                "`{}` cannot be added to hand-written code: it must be a bool, an integer, a float, a string or a list that the call passes as it is",
+                "`{}` cannot be added to hand-written code: it must be a bool, an integer, a float, a string, a list or one of the tree's configs, which the call passes as it is",
                 attr.name
             );
         }

@@ -1,7 +1,7 @@
 //! The rest of the tree's code that uses an adopted op whose attributes have changed.
 
 use super::super::{Export, Patch};
-use super::{added, removed};
+use super::{added, removed, starts_null};
 use crate::cpp_edit::{Editor, items};
 use anyhow::Result;
 use model::Op;
@@ -21,7 +21,7 @@ const AMENDED: [&str; 7] = [
     "op_model_interface",
 ];
 
-/// Takes removed attributes out of the calls that build the op, and says what is left to review.
+/// Brings the calls that build the op in line with its attributes, and says what is left to review.
 pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
     let gained = export.ops().flat_map(|op| added(export, op)).map(|(_, it)| &*it.name);
     let gained = BTreeSet::from_iter(gained);
@@ -32,7 +32,7 @@ pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
     let mut listed = String::new();
     for (path, text) in users(export)? {
         if path.ends_with(".cpp") {
-            export.ops().for_each(|op| drop_arguments(export, op, (&path, &text), patch));
+            export.ops().for_each(|op| amend_arguments(export, op, (&path, &text), patch));
         }
         if !AMENDED.iter().any(|it| export.tree.places.get(it).is_ok_and(|it| it.file == path)) {
             listed += &format!("\n  {path}");
@@ -71,11 +71,17 @@ fn users(export: &Export) -> Result<Vec<(String, String)>> {
 }
 
 /// Only a call that passes the types and then every argument shows which one is the attribute.
-fn drop_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: &mut Patch) {
+fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: &mut Patch) {
     let (theirs, lost) = (&export.definitions.ops[&op.def.name], removed(export, op));
     let (class, dialect) = (&theirs.class, op.signature.dialect.to_string());
     let is_home = path.to_lowercase().contains(&format!("/{dialect}/"));
-    for (number, item) in items(path, text, class).iter().enumerate().filter(|_| !lost.is_empty()) {
+    // Whether a call passes attributes or plain values is unknown, and only a null suits both.
+    let mut gained = Vec::from_iter(added(export, op).into_iter().map(|it| it.1));
+    if !gained.iter().all(|it| starts_null(it)) {
+        gained.clear();
+    }
+    let has_changed = !lost.is_empty() || !gained.is_empty();
+    for (number, item) in items(path, text, class).iter().enumerate().filter(|_| has_changed) {
         let text = patch.text_for(item).to_owned();
         let mut editor = Editor::new(&text);
         for found in editor.find_all(&format!("{class}>(")) {
@@ -90,6 +96,13 @@ fn drop_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: &
                 let arguments = theirs.arguments.iter().zip(leading..);
                 let gone = arguments.filter(|it| lost.contains(&&*it.0.name));
                 gone.for_each(|(_, at)| editor.remove_item(&list, at));
+                for attr in &gained {
+                    editor.insert_item(
+                        &list,
+                        list.items.len(),
+                        &format!("/*{}=*/nullptr", attr.name),
+                    );
+                }
             }
         }
         patch.amend(&format!("{class} use {number}"), item, editor.finish());

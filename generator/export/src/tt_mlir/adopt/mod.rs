@@ -129,15 +129,21 @@ fn method(export: &Export, op: &Op, name: &str) -> Result<Option<Excerpt>> {
     Ok(found.into_iter().find(|it| it.head().has(&format!("{class}::{name}("))))
 }
 
-/// The op's attributes that the tree lacks, with their indices. A struct that only `params` has is
-/// the tree's to choose.
+/// The op's attributes that the tree lacks, with their indices. A struct that only `params` had
+/// at adoption is the tree's to choose.
 fn added<'o>(export: &Export, op: &'o Op) -> Vec<(usize, &'o Attr)> {
     let own = export.definitions.ops.get(&op.def.name);
     let is_new = |attr: &Attr| {
-        (attr.is_declared || attr.ty.structure().is_none())
+        let was_there = export.baseline.has(Fact::Attribute(op, &attr.name));
+        (attr.is_declared || attr.ty.structure().is_none() || !was_there)
             && own.is_some_and(|own| own.arguments.iter().all(|it| it.name != attr.name))
     };
     op.signature.attrs.iter().enumerate().filter(|(_, attr)| is_new(attr)).collect()
+}
+
+/// Whether a builder takes a null attribute for an op that leaves it out.
+fn starts_null(attr: &Attr) -> bool {
+    attr.ty.structure().is_some() || attr.optional && attr.default.is_none()
 }
 
 /// The attributes that the tree has, and that the spec has lost.

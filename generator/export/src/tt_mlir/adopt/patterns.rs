@@ -2,7 +2,7 @@
 
 use super::super::names::attr_getter;
 use super::super::target::{Source, Stage};
-use super::super::{Export, Patch, emitters, lowering};
+use super::super::{Export, Patch, configs, emitters, lowering};
 use super::arguments::{pass_added, slots};
 use super::removal::Removal;
 use super::{Part, added, signature};
@@ -10,7 +10,7 @@ use crate::cpp_edit::{Editor, Excerpt, substituted};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
 use formula::{Expr, Kind};
-use model::{Body, Field, Op};
+use model::{Body, Field, LibraryArg, Op};
 
 /// The class that converts an op.
 struct Pattern {
@@ -157,7 +157,9 @@ fn forwarded<'o>(
     target: &'o Op,
 ) -> Result<Vec<(&'o str, &'o str)>> {
     let (fields, mut pairs) = (target.signature.fields(), Vec::new());
-    for (index, attr) in added(export, target) {
+    for (index, attr) in
+        added(export, target).into_iter().filter(|it| it.1.ty.structure().is_none())
+    {
         let position = fields.iter().position(|it| *it == Field::Attr(index));
         let mut given = Vec::new();
         if let Some(routine) = export.lowering.and_then(Body::routine) {
@@ -192,7 +194,9 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
         return replace(export, ("conversion", source), lowering::add, patch);
     }
     let pairs = forwarded(export, source, target)?;
-    if pairs.is_empty() {
+    let gains_config = added(export, target).iter().any(|it| it.1.name == "compute_config");
+    let initial = configs::initial(target).filter(|_| gains_config);
+    if pairs.is_empty() && initial.is_none() {
         return Ok(());
     }
     let (name, class) = (source.signature.full_name(), export.definitions.class(&target.signature));
@@ -222,6 +226,13 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
             let made = made.with_context(|| {
                 format!("its ttnn::{class} is not built in a statement of its own")
             })?;
+            if let Some(config) = &initial {
+                let config = config.replace("{}", &format!("{op}.getContext()"));
+                editor.insert_after(
+                    call.close + 1,
+                    format!("\n{made}.setComputeConfigAttr({config});"),
+                );
+            }
             for (to, from) in &pairs {
                 let (setter, getter) = (attr_getter(to).replacen('g', "s", 1), attr_getter(from));
                 editor.insert_after(call.close + 1, format!("\n{made}.{setter}({op}.{getter}());"));
@@ -269,6 +280,10 @@ pub fn emitter(export: &Export, stage: Stage, patch: &mut Patch) -> Result<()> {
         let [list] = &lists[..] else { bail!("it does not have one list of `args`") };
         ensure!(!editor.has("args.push_back"), "it adds to its list of `args`");
         let mut text = |index: usize| {
+            // The call had left it out, and the tree's op may lack it.
+            if !slots[index].is_added && matches!(params[index].arg, LibraryArg::Struct(..)) {
+                return Ok(format!("emitter.emit(/*{}=*/std::nullopt)", slots[index].name));
+            }
             let mut printer = call.printer(&source);
             let argument = call.argument(&mut printer, params[index])?;
             printer.returns(&*argument);

@@ -2,7 +2,7 @@
 
 use super::super::definitions::{Argument, Definition, Definitions};
 use super::super::names::prefix;
-use super::super::{Export, Patch, ods};
+use super::super::{Export, Patch, configs, ods};
 use super::{added, removed};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::Action;
@@ -44,10 +44,28 @@ pub fn amend(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     }
     let is_added = |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
     let new: Vec<_> = ours.arguments.iter().filter(is_added).collect();
-    for it in new.iter().filter(|it| it.default.is_none() || it.constraint.starts_with('F')) {
+    let lacks_default = |it: &&&Argument| it.default.is_none() || it.constraint.starts_with('F');
+    let are_null = added(export, op).iter().all(|it| super::starts_null(it.1));
+    for it in new.iter().filter(lacks_default).filter(|_| !are_null) {
         patch.note(format!("the builders of {name} have no default for `{}`, so the C++ that calls them must pass it", it.name));
     }
-    edit(export, op, patch, |record| amended(record, theirs, (&new, &removed), &defaults))
+    let config = configs::compute_config(&op.signature);
+    let gains_config = config.is_some_and(|config| new.iter().any(|it| it.name == config.name));
+    edit(export, op, patch, |record| {
+        let record = amended(record, theirs, (&new, &removed), &defaults)?;
+        if gains_config { with_trait(&record, configs::INTERFACE) } else { Some(record) }
+    })
+}
+
+/// The traits are the last argument of the record's class, if it has any.
+fn with_trait(record: &str, name: &str) -> Option<String> {
+    let (head, body) = record.split_at(record.find(['{', ';'])?);
+    let (arguments, rest) = head.split_at(head.rfind('>')?);
+    Some(match arguments.trim_end().strip_suffix(']') {
+        Some(open) if open.ends_with('[') => format!("{open}{name}]{rest}{body}"),
+        Some(open) => format!("{open}, {name}]{rest}{body}"),
+        None => format!("{arguments}, [{name}]{rest}{body}"),
+    })
 }
 
 pub fn edit(

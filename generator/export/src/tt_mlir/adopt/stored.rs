@@ -11,6 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use model::Language;
 use std::collections::BTreeSet;
 
+const CONFIG_HEADER: &str = "#include \"tt/runtime/detail/ttnn/operations/utils.h\"";
+
 /// The call of a device op that has gained a parameter.
 pub struct Grown<'a> {
     pub call: LibraryCall<'a>,
@@ -38,9 +40,10 @@ impl<'a> Grown<'a> {
 
     pub fn added(&self) -> impl Iterator<Item = &Stored<'a>> {
         self.slots.iter().zip(&self.call.arguments).filter_map(|pair| match pair {
-            (Slot { is_added: true, .. }, (_, Argument::Stored(index, _))) => {
-                Some(&self.call.stored[*index])
-            }
+            (
+                Slot { is_added: true, .. },
+                (_, Argument::Stored(index, _) | Argument::Config(index, ..)),
+            ) => Some(&self.call.stored[*index]),
             _ => None,
         })
     }
@@ -55,7 +58,7 @@ impl<'a> Grown<'a> {
                 (
                     name,
                     Argument::MemoryConfig { is_required: false } | Argument::Config(_, _, true),
-                ) => Ok(format!("/*{name}=*/std::nullopt")),
+                ) if !self.slots[index].is_added => Ok(format!("/*{name}=*/std::nullopt")),
                 (_, argument)
                     if self.slots[index].is_added || matches!(argument, Argument::Literal(_)) =>
                 {
@@ -103,6 +106,20 @@ fn listed(export: &Export, place: &str, extension: &str) -> Result<Vec<(String, 
         files.extend(export.tree.read(&path)?.map(|text| (path, text)));
     }
     Ok(files)
+}
+
+/// Adds `line` after the file's last one that includes a header in quotes, unless it has it.
+fn include(export: &Export, path: &str, line: &str, patch: &mut Patch) -> Result<()> {
+    let text = export.tree.read(path)?.unwrap_or_default();
+    let start = &line[..=line.find('"').unwrap_or_default()];
+    let last = text.lines().enumerate().filter(|it| it.1.starts_with(start)).last();
+    let (at, last) = last.with_context(|| format!("{path} includes nothing"))?;
+    if !text.contains(line) {
+        let old = Excerpt { path: path.to_owned(), line: at, text: format!("{last}\n") };
+        let new = format!("{}{line}\n", patch.text_for(&old).replace(&format!("{line}\n"), ""));
+        patch.amend(&format!("include of {path}"), &old, new);
+    }
+    Ok(())
 }
 
 pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
@@ -173,6 +190,12 @@ fn grow(
             stored.name
         );
         lines.push(format!("  {own}: {};", flatbuffer::schema_type(stored)));
+        if let Held::Config(config) = stored.held {
+            let path = format!("ttmlir/Target/TTNN/operations/{}", config.schema);
+            if !table.path.ends_with(&path) {
+                include(export, &table.path, &format!("include \"{path}\";"), patch)?;
+            }
+        }
     }
     let key = |line: &str| line.split(':').next().unwrap_or_default().trim().to_owned();
     let own = Vec::from_iter(table.text.lines().map(key));
@@ -256,6 +279,9 @@ pub fn runtime(export: &Export, patch: &mut Patch) -> Result<()> {
         if let Some(grown) = grown.as_ref().filter(|_| !calls.is_empty()) {
             grown.pass(&mut editor, &calls, Side::Runtime).with_context(|| caller.place())?;
             patch.amend(&name, &caller, editor.finish());
+            if grown.added().any(|it| matches!(it.held, Held::Config(_))) {
+                include(export, &caller.path, CONFIG_HEADER, patch)?;
+            }
             is_passed = true;
         }
         removal.apply(&name, &caller, patch)?;
