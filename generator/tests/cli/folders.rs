@@ -62,3 +62,20 @@ fn a_formula_that_moves_data_is_refused() {
     let error = scratch.fail(&EXPORT);
     assert!(error.contains("ttir.pick can have no `folder`: `take` is not elementwise"), "{error}");
 }
+
+#[test]
+fn a_header_that_an_earlier_pull_request_brought_stays_the_trees() {
+    let scratch = with_tree();
+    asking(&scratch, LEAKY);
+    scratch.succeed(&EXPORT);
+    let path = "tree/include/ttmlir/Dialect/TTIR/IR/ElementwiseFolding.h";
+    let header = scratch.read(path);
+    for (text, differs) in [(header.clone(), false), (header + "// More.\n", true)] {
+        let later = with_tree();
+        later.write(path, &text);
+        asking(&later, LEAKY);
+        assert_eq!(later.succeed(&EXPORT).stderr.contains("differs from the export's"), differs);
+        later.succeed(&with("--remove"));
+        assert_eq!(later.read(path), text);
+    }
+}

@@ -3,7 +3,6 @@
 use super::ods::banner;
 use super::target::{Source, Stage};
 use super::{Export, Patch};
-use crate::license;
 use anyhow::Result;
 use model::Op;
 
@@ -37,12 +36,12 @@ impl<'a> Folder<'a> {
         Ok(Some(Self { source, class, method }))
     }
 
-    pub fn add(self, patch: &mut Patch) {
-        let (name, header) =
-            (format!("{} folder", self.class), support::embed!("support/cpp/ElementwiseFolding.h"));
-        patch.create(&format!("include/{HEADER}"), format!("{}\n{header}", license("//")));
+    pub fn add(self, export: &Export, patch: &mut Patch) -> Result<()> {
+        let name = format!("{} folder", self.class);
+        export.share_header(HEADER, support::embed!("support/cpp/ElementwiseFolding.h"), patch)?;
         patch.ensure("ttir_verifier_own_include", HEADER, format!("#include \"{HEADER}\""));
         patch.claim("ttir_verifier", format!("{}::fold(", self.class));
         self.source.insert(patch, "ttir_verifier", &name, banner(&name) + &self.method);
+        Ok(())
     }
 }

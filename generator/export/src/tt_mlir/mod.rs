@@ -89,6 +89,21 @@ impl<'a> Export<'a> {
         self.spec.fuses && !self.baseline.has(Fact::Fuses)
     }
 
+    /// A header that all exported ops share. An earlier pull request may have given it to the tree.
+    fn share_header(&self, header: &str, text: &str, patch: &mut Patch) -> Result<()> {
+        let (path, squeezed) = (format!("include/{header}"), |it: &str| {
+            it.replace(|it: char| it.is_whitespace() || it == '\\', "")
+        });
+        match self.tree.read(&path)? {
+            None => patch.create(&path, format!("{}\n{text}", crate::license("//"))),
+            Some(own) if squeezed(&own).ends_with(&squeezed(text)) => {}
+            Some(_) => {
+                patch.note(format!("the tree keeps its {path}, which differs from the export's"))
+            }
+        }
+        Ok(())
+    }
+
     fn gains_folder(&self) -> bool {
         self.spec.has_folder && !self.baseline.has(Fact::Folder)
     }

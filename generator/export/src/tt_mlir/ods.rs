@@ -46,7 +46,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             super::op_model::decline(export, &class, patch)?;
         }
         folds.add(&class, "", patch);
-        folder.into_iter().for_each(|it| it.add(patch));
+        folder.into_iter().try_for_each(|it| it.add(export, patch))?;
     }
     Ok(())
 }

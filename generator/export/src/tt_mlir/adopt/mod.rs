@@ -109,7 +109,7 @@ fn add_folder(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     if let Some(own) = method(export, op, "fold")? {
         bail!("{}: {} has a folder already", own.place(), op.def.name);
     }
-    folder.add(patch);
+    folder.add(export, patch)?;
     signature::set(export, op, "hasFolder", patch)
 }
 

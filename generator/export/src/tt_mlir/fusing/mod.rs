@@ -10,7 +10,6 @@ mod variants;
 
 use super::target::{Source, Stage};
 use super::{Export, Patch};
-use crate::license;
 use anyhow::Result;
 use function::{Function, Writer};
 use model::{Op, Run};
@@ -86,8 +85,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         "class": class, "op": export.spec.op, "benefit": largest.size,
         "functions": fusion.functions,
     })?;
-    let matchers = support::embed!("support/cpp/FormulaMatchers.h");
-    patch.create(&format!("include/{HEADER}"), format!("{}\n{matchers}", license("//")));
+    export.share_header(HEADER, support::embed!("support/cpp/FormulaMatchers.h"), patch)?;
     patch.ensure("fusion_own_include", HEADER, format!("#include \"{HEADER}\""));
     patch.claim("fusion", format!("class {class}"));
     fusion.source.insert(patch, "fusion", &class, text + "\n");
