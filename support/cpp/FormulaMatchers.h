@@ -260,7 +260,7 @@ private:
     };
     for (unsigned some = 0; some < wanted; ++some) {
       if ((some & wanted) == some && some < (wanted ^ some) &&
-          (shares(rhs, lhs, some) || shares(lhs, rhs, some))) {
+          (shares(lhs, rhs, some) || shares(rhs, lhs, some))) {
         return true;
       }
     }

@@ -345,6 +345,11 @@ fn only_the_folds_and_custom_calls_that_come_after_adoption_are_added() {
 fn a_compute_config_reaches_each_layer_of_the_device_op() {
     let scratch = hand_written();
     change(&scratch, RUNTIME, "#include \"tt/runtime/detail/ttnn/operations/utils.h\"\n", "");
+    let trial = "tree/lib/Dialect/TTNN/Transforms/Trial.cpp";
+    scratch.write(
+        trial,
+        "void f() {\n  it.validateOp<GatherOp>(op, loc, {type}, x, index, dim);\n}\n",
+    );
     let before = sources(&scratch);
     scratch.succeed(&with("--adopt"));
     scratch
@@ -355,6 +360,7 @@ fn a_compute_config_reaches_each_layer_of_the_device_op() {
         (ops, "<\"gather\", [TTNN_ComputeKernelConfigOpInterface]>"),
         (ops, "OptionalAttr<TTNN_DeviceComputeKernelConfig>:$compute_config);"),
         ("tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp", ", /*compute_config=*/nullptr)"),
+        (trial, "dim, /*compute_config=*/nullptr)"),
         (EMITC, "emitter.emit(srcOp.getComputeConfigAttr())"),
         (TABLE, "include \"ttmlir/Target/TTNN/operations/configs.fbs\";"),
         (TABLE, "  compute_config: tt.target.ttnn.DeviceComputeKernelConfig;\n}"),

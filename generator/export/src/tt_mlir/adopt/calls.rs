@@ -91,8 +91,12 @@ fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: 
             };
             let Some(list) = editor.list(found.end - 1).filter(|_| is_this_op) else { continue };
             let leading = list.items.len().saturating_sub(theirs.arguments.len());
-            // The location, and each result's type or one range of them.
-            if [1 + theirs.results.len(), 2].contains(&leading) {
+            // The location, and each result's type or one range of them. A validator takes the
+            // op that it stands for first.
+            let callee = editor.tokens[..found.start].iter().rposition(|it| *it == "<");
+            let is_trial = callee.is_some_and(|at| editor.tokens[..at].ends_with(&["validateOp"]));
+            let usual = if is_trial { [3, 3] } else { [1 + theirs.results.len(), 2] };
+            if usual.contains(&leading) {
                 let arguments = theirs.arguments.iter().zip(leading..);
                 let gone = arguments.filter(|it| lost.contains(&&*it.0.name));
                 gone.for_each(|(_, at)| editor.remove_item(&list, at));
