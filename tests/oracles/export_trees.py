@@ -33,7 +33,7 @@ def files_of(tree: Path) -> dict[Path, bytes]:
 
 
 def tablegen(tree: Path, path: str, action: str) -> str:
-    includes = ["-I", tree / "include", "-I", LLVM.parent / "include"]
+    includes: list[str | Path] = ["-I", tree / "include", "-I", LLVM.parent / "include"]
     return run(LLVM / "mlir-tblgen", f"-gen-{action}", *includes, tree / "include/ttmlir" / path)
 
 

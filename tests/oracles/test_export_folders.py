@@ -86,9 +86,8 @@ def function(symbol, name, operands, attrs, result):
         f'%{at} = "ttir.constant"() <{{value = dense<{values}> : {ty}}}> : () -> {ty}'
         for at, (values, ty) in enumerate(operands)
     ]
-    uses, types = (
-        ", ".join(it) for it in zip(*((f"%{at}", it[1]) for at, it in enumerate(operands)))
-    )
+    uses = ", ".join(f"%{at}" for at in range(len(operands)))
+    types = ", ".join(ty for _, ty in operands)
     lines += [
         f'%r = "ttir.{name}"({uses}) {attrs} : ({types}) -> {result}',
         f"return %r : {result}",

@@ -71,7 +71,9 @@ impl Sample {
 
     fn numbers(&self) -> Vec<i128> {
         let sizes = self.tensors.iter().flatten().flat_map(|it| sim::meta::sizes(&it.shape));
-        let ints = |it: &Dynamic| it.get().or(it.get().map(|one| vec![one])).unwrap_or(Vec::new());
+        let ints = |it: &Dynamic| -> Vec<i128> {
+            it.get().or(it.get().map(|one| vec![one])).unwrap_or_default()
+        };
         sizes.chain(self.attrs.iter().flat_map(ints)).collect()
     }
 }
@@ -226,7 +228,7 @@ impl Changes {
             (_, Ty::OneOrMany) if self.below(3) == 0 => self.number(1, numbers).into(),
             (_, Ty::OneOrMany | Ty::List(_)) => {
                 let mut values =
-                    old.get().or(old.get().map(|one| vec![one; 2])).unwrap_or(Vec::new());
+                    old.get().or(old.get().map(|one| vec![one; 2])).unwrap_or_default();
                 self.list(&mut values, numbers);
                 values.into()
             }
