@@ -27,6 +27,13 @@ pub struct Input {
     pub values: Option<Arc<Elements>>,
 }
 
+impl Input {
+    /// Without a stated range, integers are 0 or 1, which most operands of indices allow.
+    pub(crate) fn range_or_usual(&self) -> [f64; 2] {
+        self.range.unwrap_or(if self.ty.dtype().is_float() { [-2.0, 2.0] } else { [0.0, 2.0] })
+    }
+}
+
 pub fn read(signature: &Signature, spec: Table) -> Vec<Case> {
     let ports = signature.operands.iter().chain(&signature.results).map(|it| &it.name);
     let names = ports.chain(signature.attrs.iter().map(|it| &it.name)).chain(&signature.broken);

@@ -54,10 +54,7 @@ impl Run {
 }
 
 fn seeded(input: &Input, seed: u64) -> Option<Tensor> {
-    let dtype = input.ty.dtype();
-    let [low, high] =
-        input.range.unwrap_or(if dtype.is_float() { [-2.0, 2.0] } else { [0.0, 2.0] });
-    sim::seeded(&input.ty.shape, dtype, (low, high), seed).ok()
+    sim::seeded(&input.ty.shape, input.ty.dtype(), input.range_or_usual().into(), seed).ok()
 }
 
 fn elements(tensor: &Tensor) -> Option<Elements> {

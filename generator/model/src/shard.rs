@@ -118,14 +118,12 @@ fn axis_and_size(ty: &TensorType, axis: i64) -> Result<(usize, usize)> {
     Ok((axis, ty.shape[axis]))
 }
 
-/// For each operand that is no constant, values spread over its range. Without one, integers are 0
-/// or 1, which most operands of indices allow.
+/// For each operand that is no constant, values spread over its range.
 fn inputs(run: &Run) -> Result<Vec<Tensor>> {
     let given = run.operands.iter().flatten().filter(|it| it.values.is_none());
     let tensors = given.zip(1..).map(|(input, number)| {
         let dtype = input.ty.dtype();
-        let [low, high] =
-            input.range.unwrap_or(if dtype.is_float() { [-2.0, 2.0] } else { [0.0, 2.0] });
+        let [low, high] = input.range_or_usual();
         let share = |at: usize| ((at * at + number) as f64 * 0.754_877_666_2).fract();
         let values = (0..input.ty.volume())
             .map(|at| dtype.round(Number::Float(low + (high - low) * share(at))));

@@ -1,6 +1,8 @@
 //! `export tt-mlir --adopt`
 
-use crate::export::{DEFINITIONS, EXPORT, VERIFIERS, change, exported, sources, with, with_tree};
+use crate::export::{
+    DEFINITIONS, EXPORT, VERIFIERS, change, disown, exported, sources, with, with_tree,
+};
 use crate::scratch::{PICK, Scratch, edited};
 
 const TABLE: &str = "tree/include/ttmlir/Target/TTNN/operations/gather.fbs";
@@ -8,11 +10,6 @@ const RUNTIME: &str = "tree/runtime/lib/ttnn/operations/test/gather.cpp";
 const EMITC: &str = "tree/lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp";
 const STABLEHLO: &str = "tree/lib/Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp";
 const DIM: &str = r#"{ name = "dim", type = "i32", axis_of = "input" }"#;
-
-/// Makes what was exported the tree's own code.
-fn disown(scratch: &Scratch) {
-    std::fs::remove_dir_all(scratch.path("tree/.opsmith")).unwrap();
-}
 
 /// The tree has `pick` in code that no export knows of, and that has habits of its own.
 fn hand_written() -> Scratch {

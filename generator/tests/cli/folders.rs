@@ -1,6 +1,6 @@
 //! `folder = true` in an export. The oracles build the folders, and check their values.
 
-use crate::export::{DEFINITIONS, EXPORT, VERIFIERS, change, sources, with, with_tree};
+use crate::export::{DEFINITIONS, EXPORT, VERIFIERS, change, disown, sources, with, with_tree};
 use crate::scratch::{PICK, Scratch};
 
 const LEAKY: &str = r#"summary = "Scales the negative values."
@@ -27,7 +27,7 @@ fn adopted() -> Scratch {
     let scratch = with_tree();
     scratch.spec("pick", LEAKY);
     scratch.succeed(&EXPORT);
-    std::fs::remove_dir_all(scratch.path("tree/.opsmith")).unwrap();
+    disown(&scratch);
     scratch.succeed(&with("--adopt"));
     scratch
 }

@@ -1,6 +1,7 @@
 //! `opsmith`, run as its users run it.
 
 mod adopt;
+mod custom_calls;
 mod diagnostics;
 mod dialect_mistakes;
 mod dialects;

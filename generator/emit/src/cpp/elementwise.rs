@@ -243,8 +243,8 @@ impl Printer<'_> {
         let uses =
             |id| nodes.iter().flat_map(|it| it.operands.iter()).filter(|it| **it == id).count();
         for node in &nodes[values.len()..] {
-            for &id in node.operands.iter().filter(|&&id| uses(id) > 1) {
-                if self.on_elements {
+            for &id in &node.operands {
+                if self.on_elements && uses(id) > 1 {
                     values[id] = self.held_element("element", &values[id]);
                 }
             }

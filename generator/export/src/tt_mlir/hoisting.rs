@@ -67,12 +67,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let text = render!("tt_mlir/cpu_pattern.cpp", {
         "title": title, "pattern": pattern, "class": class, "arguments": arguments(&reference),
     })?;
-    for (name, header) in
-        [("llvm::formatv", "llvm/Support/FormatVariadic.h"), ("llvm::json", "llvm/Support/JSON.h")]
-    {
-        if text.contains(name) {
-            patch.ensure("cpu_include", header, format!("#include \"{header}\""));
-        }
+    let json = text.contains("llvm::json").then_some("llvm/Support/JSON.h");
+    for header in emit::cpp::headers(&text).chain(json) {
+        patch.ensure("cpu_include", header, format!("#include \"{header}\""));
     }
     patch.claim("cpu_pattern", format!("class {pattern}"));
     patch.insert("cpu_pattern", &pattern, text + "\n");

@@ -1,7 +1,7 @@
 //! The rest of the tree's code that uses an adopted op whose attributes have changed.
 
 use super::super::{Export, Patch};
-use super::{added, removed, starts_null};
+use super::{added, added_as_nulls, removed};
 use crate::cpp_edit::{Editor, items};
 use anyhow::Result;
 use model::Op;
@@ -75,11 +75,7 @@ fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: 
     let (theirs, lost) = (&export.definitions.ops[&op.def.name], removed(export, op));
     let (class, dialect) = (&theirs.class, op.signature.dialect.to_string());
     let is_home = path.to_lowercase().contains(&format!("/{dialect}/"));
-    // Whether a call passes attributes or plain values is unknown, and only a null suits both.
-    let mut gained = Vec::from_iter(added(export, op).into_iter().map(|it| it.1));
-    if !gained.iter().all(|it| starts_null(it)) {
-        gained.clear();
-    }
+    let gained = added_as_nulls(export, op).unwrap_or_default();
     let has_changed = !lost.is_empty() || !gained.is_empty();
     for (number, item) in items(path, text, class).iter().enumerate().filter(|_| has_changed) {
         let text = patch.text_for(item).to_owned();
@@ -95,7 +91,7 @@ fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: 
             // op that it stands for first.
             let callee = editor.tokens[..found.start].iter().rposition(|it| *it == "<");
             let is_trial = callee.is_some_and(|at| editor.tokens[..at].ends_with(&["validateOp"]));
-            let usual = if is_trial { [3, 3] } else { [1 + theirs.results.len(), 2] };
+            let usual: &[usize] = if is_trial { &[3] } else { &[1 + theirs.results.len(), 2] };
             if usual.contains(&leading) {
                 let arguments = theirs.arguments.iter().zip(leading..);
                 let gone = arguments.filter(|it| lost.contains(&&*it.0.name));

@@ -22,7 +22,7 @@ use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
 use super::rewrites::Canonicalizer;
 use super::target::Stage;
-use super::{Export, Patch, Tree, composites, fusing, lit, sharding, tiles};
+use super::{Export, Patch, Tree, composites, configs, fusing, lit, sharding, tiles};
 use crate::cpp_edit::{Editor, Excerpt};
 use anyhow::{Context, Result, bail, ensure};
 use model::{Attr, Op};
@@ -141,9 +141,16 @@ fn added<'o>(export: &Export, op: &'o Op) -> Vec<(usize, &'o Attr)> {
     op.signature.attrs.iter().enumerate().filter(|(_, attr)| is_new(attr)).collect()
 }
 
-/// Whether a builder takes a null attribute for an op that leaves it out.
-fn starts_null(attr: &Attr) -> bool {
-    attr.ty.structure().is_some() || attr.optional && attr.default.is_none()
+/// The added attributes, if a builder takes a null for each. Whether a call passes attributes or
+/// plain values is unknown, and only a null suits both.
+fn added_as_nulls<'o>(export: &Export, op: &'o Op) -> Option<Vec<&'o Attr>> {
+    let takes_null = |it: &Attr| it.ty.structure().is_some() || it.optional && it.default.is_none();
+    added(export, op).into_iter().map(|(_, attr)| takes_null(attr).then_some(attr)).collect()
+}
+
+fn gains_compute_config(export: &Export, op: &Op) -> bool {
+    let config = configs::compute_config(&op.signature);
+    config.is_some_and(|config| added(export, op).iter().any(|it| it.1.name == config.name))
 }
 
 /// The attributes that the tree has, and that the spec has lost.

@@ -5,7 +5,7 @@ use super::super::target::{Source, Stage};
 use super::super::{Export, Patch, configs, emitters, lowering};
 use super::arguments::{pass_added, slots};
 use super::removal::Removal;
-use super::{Part, added, signature};
+use super::{Part, added, gains_compute_config, signature};
 use crate::cpp_edit::{Editor, Excerpt, substituted};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
@@ -194,8 +194,7 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
         return replace(export, ("conversion", source), lowering::add, patch);
     }
     let pairs = forwarded(export, source, target)?;
-    let gains_config = added(export, target).iter().any(|it| it.1.name == "compute_config");
-    let initial = configs::initial(target).filter(|_| gains_config);
+    let initial = configs::initial(target).filter(|_| gains_compute_config(export, target));
     if pairs.is_empty() && initial.is_none() {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use super::super::definitions::{Argument, Definition, Definitions};
 use super::super::names::prefix;
 use super::super::{Export, Patch, configs, ods};
-use super::{added, removed};
+use super::{added, added_as_nulls, gains_compute_config, removed};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
@@ -45,12 +45,11 @@ pub fn amend(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     let is_added = |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
     let new: Vec<_> = ours.arguments.iter().filter(is_added).collect();
     let lacks_default = |it: &&&Argument| it.default.is_none() || it.constraint.starts_with('F');
-    let are_null = added(export, op).iter().all(|it| super::starts_null(it.1));
+    let are_null = added_as_nulls(export, op).is_some();
     for it in new.iter().filter(lacks_default).filter(|_| !are_null) {
         patch.note(format!("the builders of {name} have no default for `{}`, so the C++ that calls them must pass it", it.name));
     }
-    let config = configs::compute_config(&op.signature);
-    let gains_config = config.is_some_and(|config| new.iter().any(|it| it.name == config.name));
+    let gains_config = gains_compute_config(export, op);
     edit(export, op, patch, |record| {
         let record = amended(record, theirs, (&new, &removed), &defaults)?;
         if gains_config { with_trait(&record, configs::INTERFACE) } else { Some(record) }

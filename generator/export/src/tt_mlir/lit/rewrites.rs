@@ -15,11 +15,9 @@ const CHECK: &str = "FileCheck %s --input-file=%t";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     export.ops().for_each(|op| folds(export, op, patch));
-    export
-        .ttir
-        .filter(|_| export.gains_folder())
-        .into_iter()
-        .for_each(|op| constants(export, op, patch));
+    if let Some(op) = export.ttir.filter(|_| export.gains_folder()) {
+        constants(export, op, patch);
+    }
     if export.has(Layer::Fusing) {
         fusions(export, patch);
     }
@@ -88,8 +86,10 @@ fn folds(export: &Export, op: &Op, patch: &mut Patch) {
 fn constants(export: &Export, op: &Op, patch: &mut Patch) {
     let (name, mut functions) = (&export.spec.name, BTreeMap::new());
     let accepted = export.spec.runs.iter().filter(|it| matches!(it.verdict, Verdict::Accepted(_)));
+    // No wider type is folded.
+    let narrow = accepted.filter(|it| it.results.iter().all(|ty| ty.dtype().bits() <= 32));
     for Evaluated { run, operands, result } in
-        accepted.filter_map(|it| it.on_constants(&export.model.ops, op))
+        narrow.filter_map(|it| it.on_constants(&export.model.ops, op))
     {
         let (dtype, mut checks) = (result.dtype(), vec![format!("CHECK-NOT: \"{}\"", op.def.name)]);
         // The last digit of a wider float depends on the machine's math library.
@@ -100,9 +100,7 @@ fn constants(export: &Export, op: &Op, patch: &mut Patch) {
         });
         checks.push("CHECK-NEXT: return".to_owned());
         let case = super::function(export, &Run { name: dtype.to_string(), ..run });
-        let Some((head, body)) = case.split_once('\n').filter(|_| dtype.bits() <= 32) else {
-            continue;
-        };
+        let (head, body) = case.split_once('\n').unwrap_or_default();
         let (symbol, ty) = (head.split('(').next(), head.rsplit(") ").next());
         let mut function = format!("{}() {}\n", symbol.unwrap_or(head), ty.unwrap_or(head));
         for (index, values) in operands.into_iter().enumerate() {
