@@ -70,3 +70,13 @@ fn a_shape_that_only_fits_the_cases_is_not_exported() {
     assert!(notes.contains("the `shape` of result is"), "{notes}");
     assert!(!verifier.contains(", 2}"), "{verifier}");
 }
+
+#[test]
+fn a_rejected_rank_is_tested_in_the_verifiers_own_words() {
+    let scratch = with_tree();
+    let case = "[[cases]]\ninput = \"4xbf16\"\nparts = 2\nrejects = \"expected 2 entries\"\n";
+    scratch.spec("pick", &format!("{FOLDED}\n{case}"));
+    scratch.succeed(&EXPORT);
+    let test = scratch.read("tree/test/ttmlir/Dialect/TTIR/pick/pick_tests_negative.mlir");
+    assert!(test.contains("CHECK-SAME: input must have rank 2, not\n"), "{test}");
+}

@@ -104,7 +104,7 @@ impl Printer<'_> {
                 let (wanted, found) = (Code::int(patterns.len() as i128), self.length(value));
                 let fits = found.equals(&wanted);
                 let usual = say!["expected ", wanted, " entries, but found ", found];
-                self.check_length(value, &fits, &say!["rank ", wanted], &usual);
+                self.check_length(value, &fits, &format!("rank {wanted}"), &usual);
                 self.assume(&fits);
                 for (index, pattern) in patterns.iter().enumerate() {
                     let item = self.entry(value, &Code::int(index as i128));

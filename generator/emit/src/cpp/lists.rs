@@ -147,9 +147,9 @@ impl Printer<'_> {
         let length = self.length(list);
         if let Some(at) = index.as_int() {
             let least = if at < 0 { -at } else { at + 1 };
-            let (fits, least) = (length.at_least(least), Code::int(least));
+            let (fits, wanted) = (length.at_least(least), format!("a rank of at least {least}"));
             let usual = say!["a list of ", length, " has no entry ", index];
-            self.check_length(list, &fits, &say!["a rank of at least ", least], &usual);
+            self.check_length(list, &fits, &wanted, &usual);
         }
         let position = self.position(index, &length, None);
         self.entry(list, &position)

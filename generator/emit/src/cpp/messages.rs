@@ -46,27 +46,22 @@ impl Printer<'_> {
     }
 
     /// The same for the length of a list. If that is an operand's shape, it speaks of its rank.
-    pub(super) fn check_length(
-        &mut self,
-        list: &Value,
-        fits: &Code,
-        wanted: &[Said],
-        usual: &[Said],
-    ) {
-        let Some(name) = self.shape_names.get(&list.key()).cloned() else {
-            return self.check(fits, usual);
-        };
-        let (head, rank) = (say![[&name], " must have "], self.length(list));
-        let message = head.into_iter().chain(wanted.iter().cloned()).chain(say![", not ", rank]);
-        self.check(fits, &Vec::from_iter(message));
+    pub(super) fn check_length(&mut self, list: &Value, fits: &Code, wanted: &str, usual: &[Said]) {
+        let Some(name) = self.shape_names.get(&list.key()) else { return self.check(fits, usual) };
+        let (head, rank) = (format!("{name} must have {wanted}, not "), self.length(list));
+        self.check(fits, &say![[&head], rank]);
+        if let Some(site) = self.step_site {
+            self.reworded.entry(site).or_default().insert(head);
+        }
     }
 
     /// Writes a step of a formula, which a verifier checks only if the rules do not guard it.
     pub(super) fn at_site<T>(&mut self, site: Site, write: impl FnOnce(&mut Self) -> T) -> T {
         let Some(guarded) = &self.guarded else { return write(self) };
-        let outer = std::mem::replace(&mut self.checks, !guarded.contains(&site));
+        let outer = (self.checks, self.step_site);
+        (self.checks, self.step_site) = (!guarded.contains(&site), Some(site));
         let value = write(self);
-        self.checks = outer;
+        (self.checks, self.step_site) = outer;
         value
     }
 

@@ -29,6 +29,9 @@ pub struct Printer<'a> {
     pub(super) guarded: Option<BTreeSet<Site>>,
     /// The operands' shapes, for messages.
     pub(super) shape_names: BTreeMap<Term, String>,
+    /// The step that is being written.
+    pub(super) step_site: Option<Site>,
+    pub(super) reworded: BTreeMap<Site, BTreeSet<String>>,
     /// Whether a list whose length is known is worked on entry by entry.
     pub(super) itemises: bool,
     pub(super) premises: RefCell<Rc<Premises>>,
@@ -79,6 +82,8 @@ pub struct Body {
     pub value: Option<Term>,
     /// Why some checks are left out.
     pub omissions: BTreeSet<String>,
+    /// How the errors start that speak of an operand's rank, where `opc` speaks of a list.
+    pub reworded: BTreeMap<Site, BTreeSet<String>>,
 }
 
 impl<'a> Printer<'a> {
@@ -98,6 +103,8 @@ impl<'a> Printer<'a> {
             checks: false,
             guarded: None,
             shape_names: BTreeMap::new(),
+            step_site: None,
+            reworded: BTreeMap::new(),
             itemises: false,
             premises: RefCell::default(),
             builds: false,
@@ -139,7 +146,8 @@ impl<'a> Printer<'a> {
             [Statement { term: Term::Return(value), .. }] => Some((**value).clone()),
             _ => None,
         };
-        Ok(Body { text: write(&body, &self.variables), uses, value, omissions })
+        let text = write(&body, &self.variables);
+        Ok(Body { text, uses, value, omissions, reworded: self.reworded })
     }
 
     /// Whether there is room for one more step.

@@ -54,9 +54,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 /// The op's `verify` method, if it has anything to check. Its helpers go into `patch`.
 pub fn verifier(export: &Export, op: &Op, patch: &mut Patch) -> Result<Option<String>> {
     let (source, dialect) = (Source::new(export, Stage::Ttir), op.signature.dialect);
-    // In TTIR, the trait of the elementwise classes compares the shapes.
-    let infers = dialect == Dialect::Ttnn || elementwise_base(export.model, op).is_none();
-    let body = cpp::verifier(export.model, &source, &source.helpers, op, infers)?;
+    let body = checks(export, &source, op)?;
     note_omissions(op, &body, patch);
     // A spec that states a shape means its rules to be all that the verifier checks.
     for gap in
@@ -69,6 +67,13 @@ pub fn verifier(export: &Export, op: &Op, patch: &mut Patch) -> Result<Option<St
     }
     source.ensure_helpers(patch, &format!("{dialect}_verifier"));
     Ok((!body.text.is_empty()).then(|| verify_method(export, op, &body.text)))
+}
+
+pub fn checks(export: &Export, source: &Source, op: &Op) -> Result<cpp::Body> {
+    // In TTIR, the trait of the elementwise classes compares the shapes.
+    let infers =
+        op.signature.dialect == Dialect::Ttnn || elementwise_base(export.model, op).is_none();
+    cpp::verifier(export.model, source, &source.helpers, op, infers)
 }
 
 pub fn verify_method(export: &Export, op: &Op, checks: &str) -> String {

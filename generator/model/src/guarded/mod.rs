@@ -5,7 +5,7 @@
 
 mod sample;
 
-use crate::{Body, Model, Op, Verdict};
+use crate::{Body, Model, Op, Run, Verdict};
 use formula::{Arguments, Const, Expr, Interpreter, Kind, Site, Step, Trail};
 use sample::{Changes, Sample};
 use sim::Graph;
@@ -42,6 +42,15 @@ impl Model {
             done().insert(op.def.name.clone(), search.clone());
             search
         })
+    }
+
+    /// The step at which a case of the op fails, if one does.
+    pub fn failing_step(&self, op: &Op, case: &Run) -> Option<Site> {
+        let (g, trail) = (Graph::on_mesh(case.mesh.unwrap_or([1, 1])), Trail::default());
+        let mut fields = case.fields(&op.signature, &g).ok()?;
+        case.results.iter().enumerate().for_each(|(at, ty)| crate::declare(&mut fields, at, ty));
+        run(&Interpreter::new(&self.ops, &g).leaving(&trail), op, &fields).err()?;
+        trail.failed.get()
     }
 
     fn search_anew(&self, op: &Op) -> Search {

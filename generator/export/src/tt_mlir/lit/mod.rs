@@ -1,12 +1,12 @@
 //! Lit tests, from the spec's cases and rejections.
 
+mod rejections;
 mod rewrites;
 
 pub use rewrites::add as add_rewrites;
 
-use super::{Export, Layer, Patch, lowering, ods};
+use super::{Export, Layer, Patch, lowering};
 use anyhow::Result;
-use ir::DType;
 use model::{Body, Input, Run, Verdict};
 
 const SYSTEM: &str = "system-desc-path=%system_desc_path%";
@@ -56,7 +56,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         &format!("test/ttmlir/Dialect/{dialect}/{name}/{name}_tests_positive.mlir"),
         file(&["ttmlir-opt -o %t %s", check], parsed),
     );
-    rejections(export, dialect, patch);
+    rejections::add(export, dialect, patch)?;
     if export.ttir.is_none() || matches!(spec.lowering, Some(Body::None(_))) {
         return Ok(());
     }
@@ -139,65 +139,4 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn rejections(export: &Export, dialect: &str, patch: &mut Patch) {
-    let (spec, op) = (export.spec, &export.model.ops[&export.spec.op]);
-    let has_trait = export.ttir.is_some() && ods::elementwise_base(export.model, op).is_some();
-    // The verifier has left out what depends on the mesh.
-    let knows_enough = !export.model.uses_builtin(op, &["mesh", "collective", "encoding"]);
-    let rejected =
-        spec.runs.iter().filter(|run| knows_enough && run.mesh.is_none()).filter_map(|run| {
-            let Verdict::Rejected(reason) = &run.verdict else { return None };
-            let mut shapes = run.operands.iter().flatten().map(|it| sim::meta::sizes(&it.ty.shape));
-            let reason = match shapes
-                .try_fold(Vec::new(), |all, shape| sim::meta::broadcast(&all, &shape))
-            {
-                Err(_) if has_trait => "is not broadcast compatible".to_owned(),
-                Ok(shape)
-                    if has_trait
-                        && run.results.iter().any(|it| sim::meta::sizes(&it.shape) != shape) =>
-                {
-                    "doesn't match expected shape after broadcasting".to_owned()
-                }
-                // The verifier speaks of a rank where `opc` speaks of a shape's entries.
-                _ if ["but found", "has no entry"].iter().any(|it| reason.contains(it)) => {
-                    String::new()
-                }
-                _ => as_mlir_prints(reason),
-            };
-            let checks =
-                [format!("CHECK: error: '{}' op", spec.op), format!("CHECK-SAME: {reason}")];
-            Some(checked(&function(export, run), &checks[..if reason.is_empty() { 1 } else { 2 }]))
-        });
-    let rejected: Vec<_> = rejected.collect();
-    if !rejected.is_empty() {
-        let text = file(
-            &["not ttmlir-opt --split-input-file %s 2>&1 | FileCheck %s"],
-            [rejected.join("\n// -----\n")],
-        );
-        patch.create(
-            &format!("test/ttmlir/Dialect/{dialect}/{0}/{0}_tests_negative.mlir", spec.name),
-            text,
-        );
-    }
-}
-
-/// A FileCheck pattern for part of a message. MLIR quotes types, and has its own way with floats.
-fn as_mlir_prints(reason: &str) -> String {
-    let reason = reason.split("RUN:").next().unwrap_or_default().lines().next().unwrap_or_default();
-    let is_word = |char: char| char.is_alphanumeric() || char == '.';
-    let pattern = reason.split_inclusive(|char| !is_word(char)).map(|piece| {
-        let word = piece.trim_end_matches(|char| !is_word(char));
-        match word {
-            _ if DType::from_name(word).is_some() => {
-                format!("{{{{'?{word}'?}}}}{}", &piece[word.len()..])
-            }
-            _ if word.contains('.') && word.parse::<f64>().is_ok() => {
-                format!("{{{{[0-9.e+-]+}}}}{}", &piece[word.len()..])
-            }
-            _ => piece.replace('{', "{{[{]}}"),
-        }
-    });
-    pattern.collect::<String>().replace("[[", "{{\\[\\[}}").trim().to_owned()
 }
