@@ -146,3 +146,26 @@ static bool isFlagSet(Attribute attr) {
                                                           : attr);
   return flag && flag.getValue().getBoolValue();
 }
+
+// Returns whether a write to `value` by `op` would show in anything else. A
+// reshape may share the buffer of its input.
+static bool isSharedAt(Value value, Operation *op) {
+  while (auto view = value.getDefiningOp<ttir::ReshapeOp>()) {
+    value = view.getInput();
+  }
+  int usesByOp = 0;
+  llvm::SmallVector<Value> views{value};
+  while (!views.empty()) {
+    for (Operation *user : views.pop_back_val().getUsers()) {
+      if (user == op) {
+        ++usesByOp;
+      } else if (mlir::isa<ttir::ReshapeOp>(user)) {
+        views.push_back(user->getResult(0));
+      } else if (user->getBlock() != op->getBlock() ||
+                 !user->isBeforeInBlock(op)) {
+        return true;
+      }
+    }
+  }
+  return usesByOp > 1;
+}

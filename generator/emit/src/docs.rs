@@ -219,7 +219,7 @@ pub fn page(model: &Model, spec: &Spec) -> Result<File> {
             ir::join(positional.iter().map(|param| param.name.clone()).chain(keywords), ", ");
         let workarounds = model.devices[name].workarounds.value.iter();
         json!({
-            "python": format!("{}({arguments})", library.python),
+            "python": library.has_python().then(|| format!("{}({arguments})", library.python)),
             "cpp": library.cpp,
             "header": library.header,
             "workarounds": Value::from_iter(workarounds.map(workaround)),

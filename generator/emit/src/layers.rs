@@ -17,6 +17,7 @@ enum Need {
     Nothing,
     Values,
     Device,
+    DeviceInPython,
     ValuesAndDevice,
     Model,
     Cpu,
@@ -35,7 +36,7 @@ pub const LAYERS: &[Layer] = &[
     },
     Layer { title: "golden", test: "golden", judge: Some("interpreter"), needs: Need::Values },
     Layer { title: "conversion", test: "conversion", judge: Some("verifier"), needs: Need::Device },
-    Layer { title: "EmitPy", test: "emit_python", judge: None, needs: Need::Device },
+    Layer { title: "EmitPy", test: "emit_python", judge: None, needs: Need::DeviceInPython },
     Layer { title: "EmitC", test: "emit_cpp", judge: None, needs: Need::Device },
     Layer { title: "flatbuffer", test: "flatbuffer", judge: Some("reader"), needs: Need::Device },
     Layer {
@@ -116,6 +117,7 @@ pub fn missing<'a>(model: &'a Model, spec: &'a Spec, layer: &Layer) -> Option<&'
     let reason = match layer.needs {
         Need::Cpu => return not_on_the_cpu(model, spec),
         Need::Python => return not_in_python(model, spec),
+        Need::DeviceInPython => return device.map(String::as_str).or(model.lacks_python(spec)),
         Need::Nothing => None,
         Need::Values => values,
         Need::Device => device,
@@ -151,7 +153,10 @@ pub fn is_custom(model: &Model, spec: &Spec, layer: &Layer) -> bool {
 
 /// Whether the layer's test may come upon hand-written Rust. `model` has only the specs that it needs.
 pub fn may_run_rust(model: &Model, spec: &Spec, layer: &Layer) -> bool {
-    let lowers = matches!(layer.needs, Need::Device | Need::ValuesAndDevice | Need::Model);
+    let lowers = matches!(
+        layer.needs,
+        Need::Device | Need::DeviceInPython | Need::ValuesAndDevice | Need::Model
+    );
     has_golden_in_rust(model, spec) || lowers && model.has_rust()
 }
 

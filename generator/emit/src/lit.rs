@@ -46,6 +46,12 @@ pub fn files(model: &Model, spec: &Spec) -> Result<Vec<File>> {
 
 /// The text of a function that applies the op once, and returns its outputs.
 pub fn function(model: &Model, signature: &Signature, run: &Run) -> String {
+    let (function, values) = application(model, signature, run);
+    function_text(function, values)
+}
+
+/// That function, before it is printed.
+pub fn application(model: &Model, signature: &Signature, run: &Run) -> (Operation, Values) {
     let mut values = Values::default();
     let mut add = |ty: &std::sync::Arc<ir::TensorType>| values.add(ir::Type::Tensor(ty.clone()));
     let groups: Vec<Vec<_>> =
@@ -88,7 +94,7 @@ pub fn function(model: &Model, signature: &Signature, run: &Run) -> String {
             .attributes
             .set("opsmith.mesh", Attribute::dense_array(mesh.map(|it| it as i128), DType::I64));
     }
-    function_text(function, values)
+    (function, values)
 }
 
 pub fn function_text(function: Operation, values: Values) -> String {

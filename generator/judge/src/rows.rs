@@ -81,9 +81,11 @@ impl Judge {
     }
 
     /// The spec's reason why there is nothing for this judge.
-    pub fn missing<'a>(self, model: &'a Model, spec: &'a Spec) -> Option<&'a String> {
+    pub fn missing<'a>(self, model: &'a Model, spec: &'a Spec) -> Option<&'a str> {
         let values = model.ops[&spec.op].formula.missing().filter(|_| self != Self::Mock);
-        values.or(spec.lowering.as_ref().and_then(Body::missing).filter(|_| self != Self::Torch))
+        let device = spec.lowering.as_ref().and_then(Body::missing).map(String::as_str);
+        let device = device.or(model.lacks_python(spec)).filter(|_| self != Self::Torch);
+        values.map(String::as_str).or(device)
     }
 }
 
@@ -149,7 +151,8 @@ fn failures<'a>(docket: &Docket, failed: impl Iterator<Item = (&'a str, String)>
 
 pub fn of_edges(docket: &Docket) -> Row {
     let (title, model, catalogue) = ("edge cases", docket.live.model, docket.live.catalogue);
-    if let Some(reason) = Judge::Kernels.missing(model, docket.spec) {
+    let device = docket.spec.lowering.as_ref().and_then(Body::missing);
+    if let Some(reason) = model.ops[&docket.spec.op].formula.missing().or(device) {
         return Row::new(title, Word::None, reason);
     } else if docket.cases.is_none() {
         return Row::new(title, Word::NotChecked, NEEDS_BUILD);

@@ -33,7 +33,7 @@ pub use composite::{Composite, Role};
 pub use constants::Evaluated;
 pub use cpp::CppType;
 pub use device::{
-    Demand, Device, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
+    Demand, Device, Home, Language, Library, LibraryArg, LibraryParam, Target, Wording, Workaround,
 };
 pub use files::{Listed, NO_FAMILY, list as list_specs, list_under};
 pub use formula::{
@@ -99,6 +99,21 @@ impl Model {
     /// The op, and those that its formula calls at any depth.
     pub fn reached<'a>(&'a self, op: &'a Op) -> Vec<&'a Op> {
         call_graph::reached(&self.ops, op)
+    }
+
+    /// Why no Python can run the op on a device.
+    pub fn lacks_python(&self, spec: &Spec) -> Option<&'static str> {
+        let called = spec.runs.iter().flat_map(|run| match &run.verdict {
+            Verdict::Accepted(device_ops) => Vec::from_iter(device_ops),
+            Verdict::Rejected(_) => Vec::new(),
+        });
+        let parts = spec.device.is_none().then(|| self.reached(&self.ops[&spec.op]));
+        let of_parts =
+            parts.into_iter().flatten().filter_map(|it| self.spec(&it.spec)?.device.as_ref());
+        let mut devices =
+            spec.device.iter().chain(called).chain(of_parts).filter_map(|it| self.devices.get(it));
+        let is_lacking = devices.any(|it| !it.library.value.has_python());
+        is_lacking.then_some("It calls TTML, which has no Python binding.")
     }
 
     /// Whether a layer of some op is hand-written.

@@ -54,5 +54,5 @@ pub fn header_path(text: &Text, diagnostics: &Diagnostics) -> Option<String> {
     if !text.value.is_empty() && text.value.chars().all(allowed) {
         return Some(text.value.clone());
     }
-    diagnostics.fail(text.span, "expected the path of a header, of letters, digits and `_-./`")
+    diagnostics.fail(text.span, "expected the path of a file, of letters, digits and `_-./`")
 }

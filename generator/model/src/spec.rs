@@ -65,6 +65,8 @@ pub struct Spec {
     pub fuses: bool,
     /// Whether the exported op evaluates itself on constants.
     pub has_folder: bool,
+    /// Whether tt-mlir's patterns make a `ttcore.composite` in its place.
+    pub is_composite: bool,
     pub runs: Vec<Run>,
     pub unchecked: Unchecked,
     /// Whether it has traits, folds or patterns, which only the whole model checks.
@@ -136,6 +138,8 @@ impl<'a> Header<'a> {
             (_, Some(ttnn)) => {
                 let keys = [
                     "op",
+                    "library",
+                    "sources",
                     "cpp_function",
                     "returns",
                     "results",
@@ -144,6 +148,7 @@ impl<'a> Header<'a> {
                     "workarounds",
                     "faults",
                     "no_model",
+                    "composite",
                     "folds",
                     "patterns",
                 ];
@@ -213,6 +218,7 @@ impl<'a> Header<'a> {
             is_traced: golden.is_some_and(|golden| golden.flag("traced")),
             fuses: composite::fuses(&self.signature, table),
             has_folder: table.flag("folder"),
+            is_composite: self.ttnn.is_some_and(|ttnn| ttnn.flag("composite")),
             foreign_forms: composite::read((context, types), &self.signature, table),
             runs: Vec::new(),
             rewrites: rewriting(table.node).next().is_some(),

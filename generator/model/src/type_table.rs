@@ -106,9 +106,11 @@ impl TypeTable {
                 diagnostics
                     .error(name.span, "a constant's name is in upper case, like `TILE_LAYOUT`");
             }
-            types
-                .constants
-                .insert(name.value.clone(), (string(table, "python"), string(table, "cpp")));
+            let cpp = string(table, "cpp");
+            let is_of_ttml =
+                cpp.trim_start_matches(':').starts_with("ttml::") && !table.has("python");
+            let python = if is_of_ttml { String::new() } else { string(table, "python") };
+            types.constants.insert(name.value.clone(), (python, cpp));
         }
         for (name, table) in section(root, "attributes", keys::types::ATTRIBUTE) {
             let ty = attr_type::read(name, table, &types.constants);

@@ -254,3 +254,27 @@ cases = [{{ x = "4xf32", beta = 1.7 }}]"#
         assert!(scratch.succeed(&["try", "curve", "--quick"]).stdout.contains("fusion"));
     }
 }
+
+/// The TTIR op only reads its input, but the device op doubles it in place.
+pub const TRIPLED: &str = r#"summary = "Three times the input."
+operands = ["input"]
+
+[golden]
+formula = "input * 3"
+torch = "input * 3"
+
+[ttnn]
+header = "double.hpp"
+params = [{ from = "input", in_place = true }]
+formula = "input * 2"
+lower = "ttnn::pick(input) + input"
+
+[[cases]]
+input = "4x8xf32"
+"#;
+
+#[test]
+fn a_device_op_that_writes_in_place_gets_a_copy_of_what_the_op_only_reads() {
+    let shown = Scratch::with_catalogue(TRIPLED).succeed(&["try", "pick"]).stdout;
+    assert!(shown.contains("  runtime and simulator  self-checked"), "{shown}");
+}

@@ -6,7 +6,7 @@ use sim::Dynamic;
 
 #[derive(Clone, Debug)]
 pub struct LibraryCall<'g> {
-    /// `ttnn.gather`
+    /// `ttnn.gather`, or nothing if only C++ has the function.
     pub python: &'static str,
     /// `ttnn::gather`
     pub cpp: &'static str,

@@ -223,7 +223,12 @@ impl<'a> Builder<'a, '_> {
         call.check()?;
         let count = op.results.len();
         let several = matches!(call.returns, Returns::List | Returns::Tuple);
-        ensure!(count <= 1 || several, "has {count} results, but {} returns one", call.python);
+        let name = match self.spelling.language() {
+            Language::Python => call.python,
+            Language::Cpp => call.cpp,
+        };
+        ensure!(!name.is_empty(), "calls {}, which has no Python binding", call.cpp);
+        ensure!(count <= 1 || several, "has {count} results, but {name} returns one");
         let tensors = op.operands.iter().copied().filter(|&value| !is_device(&values[value]));
         let arguments = Arguments {
             spelling: self.spelling,
@@ -232,10 +237,6 @@ impl<'a> Builder<'a, '_> {
             result: state.results.first().map(|result| &**result),
         };
         self.headers.insert(call.header);
-        let name = match self.spelling.language() {
-            Language::Python => call.python,
-            Language::Cpp => call.cpp,
-        };
         Ok((Callee::Library(name, call.returns), arguments.of(&call)?))
     }
 

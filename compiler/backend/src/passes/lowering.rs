@@ -29,6 +29,8 @@ pub(super) struct Lowering<'a, 'v> {
     pub device: Value,
     mesh: Mesh,
     conversions: &'a mut Conversions,
+    /// The operands that the ops which are being lowered only read.
+    read_only: Vec<Value>,
     depth: usize,
 }
 
@@ -40,7 +42,7 @@ impl<'a, 'v> Lowering<'a, 'v> {
         device: Value,
         conversions: &'a mut Conversions,
     ) -> Self {
-        Self { rewriter, catalogue, device, mesh, conversions, depth: 0 }
+        Self { rewriter, catalogue, device, mesh, conversions, read_only: Vec::new(), depth: 0 }
     }
 
     /// The op's results and then its changed operands. `types` are its operands' logical types.
@@ -60,7 +62,14 @@ impl<'a, 'v> Lowering<'a, 'v> {
             outputs.len(),
             targets.len()
         );
-        self.nested(&g, &op.operands, &outputs, &targets)
+        let changed =
+            Vec::from_iter(ttir.def.changed_operands(types.len()).map(|at| op.operands[at].value));
+        let outer = self.read_only.len();
+        self.read_only
+            .extend(op.operands.iter().map(|it| it.value).filter(|it| !changed.contains(it)));
+        let lowered = self.nested(&g, &op.operands, &outputs, &targets);
+        self.read_only.truncate(outer);
+        lowered
     }
 
     /// Lowers the graph that gives `outputs`, and brings each to the type of its target.
@@ -120,6 +129,11 @@ impl<'a, 'v> Lowering<'a, 'v> {
         }
         let mut operands =
             op.operands.iter().map(|&x| self.settled(x)).collect::<Result<Vec<_>>>()?;
+        for &at in &changed {
+            if self.read_only.contains(&operands[at]) {
+                operands[at] = super::copies::cloned(self.rewriter, self.catalogue, operands[at])?;
+            }
+        }
         let types =
             operands.iter().map(|&x| self.rewriter.values.tensor(x).map(|ty| (**ty).clone()));
         let types = types.collect::<Result<Vec<_>>>()?;

@@ -67,7 +67,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 
 pub fn add_stablehlo(export: &Export, patch: &mut Patch) -> Result<()> {
     for entry in export.forms(Role::StableHlo) {
-        let source = Source::new(export, Stage::Frontend);
+        let mut source = Source::new(export, Stage::Frontend);
+        source.wraps_own_op = export.makes_composite();
         let (class, text) = match stablehlo_pattern(export, &source, entry) {
             Ok(pattern) => pattern,
             Err(error) => {
@@ -76,6 +77,9 @@ pub fn add_stablehlo(export: &Export, patch: &mut Patch) -> Result<()> {
                 continue;
             }
         };
+        if source.wraps_own_op {
+            super::promotion::include("stablehlo", patch);
+        }
         source.insert(
             patch,
             "stablehlo",

@@ -17,6 +17,11 @@ use model::{CppType, Device, Field, Language, LibraryArg, LibraryParam, Signatur
 
 const TENSOR: &str = "rewriter.getType<emitc::OpaqueType>(\"::ttnn::Tensor\")";
 
+/// Emitted C++ calls it on an entry of a list, which may be an optional tensor.
+const UNWRAPPER: &str = "util_get_optional_value";
+const UNWRAPPER_PLACES: [&str; 3] =
+    ["precompiled_helper", "alchemist_local_helper", "alchemist_standalone_helper"];
+
 pub fn add_cpp(export: &Export, patch: &mut Patch) -> Result<()> {
     add(export, patch, Stage::EmitC)
 }
@@ -49,6 +54,15 @@ fn add(export: &Export, patch: &mut Patch, stage: Stage) -> Result<()> {
     })?;
     patch.claim(&place, format!("class {name}"));
     export.definitions.structs(signature)?.iter().for_each(|it| it.add_printers(patch, is_python));
+    if !is_python && library.returns == "List" && !signature.results.is_empty() {
+        for place in UNWRAPPER_PLACES.into_iter().filter(|it| export.tree.has_place(it)) {
+            patch.ensure(
+                place,
+                UNWRAPPER,
+                format!("{}\n", support::embed!("support/cpp/optional_value.cpp")),
+            );
+        }
+    }
     source.insert(patch, &place, &name, text + "\n");
     let registration = format!("  patterns.add<{name}>(typeConverter, ctx);");
     patch.insert(&format!("{place}_registration"), &name, registration);
@@ -161,17 +175,15 @@ rewriter.replaceOpWithNewOp<emitpy::SubscriptOp>(call, list.getType(), list, ind
         }
         let get = "results.push_back(rewriter.create<emitc::CallOpaqueOp>(loc, tensorType, \"::std::get\", /*args=*/nullptr, \
                    rewriter.getArrayAttr({rewriter.getI32IntegerAttr(i)}), call.getResult(0)).getResult(0));";
-        let subscript = "mlir::Value index = rewriter.create<emitc::LiteralOp>(loc, rewriter.getIndexType(), std::to_string(i));
-mlir::Value element = rewriter.create<emitc::SubscriptOp>(loc, emitc::LValueType::get(tensorType), call.getResult(0), index);
-results.push_back(rewriter.create<emitc::LoadOp>(loc, tensorType, element));";
-        let (returned, take) = if library.returns == "List" {
-            ("::std::vector<::ttnn::Tensor>", subscript)
-        } else {
-            ("auto", get)
-        };
+        let subscript = format!("auto entryType = rewriter.getType<emitc::OpaqueType>(\"::std::optional<::ttnn::Tensor>\");
+mlir::Value index = rewriter.create<emitc::LiteralOp>(loc, rewriter.getIndexType(), std::to_string(i));
+mlir::Value element = rewriter.create<emitc::SubscriptOp>(loc, emitc::LValueType::get(entryType), call.getResult(0), index);
+mlir::Value entry = rewriter.create<emitc::LoadOp>(loc, entryType, element);
+results.push_back(rewriter.create<emitc::CallOpaqueOp>(loc, tensorType, \"{UNWRAPPER}\", entry).getResult(0));");
+        let take = if library.returns == "List" { &subscript } else { get };
         Ok(format!(
             "{text}mlir::Location loc = srcOp.getLoc();
-auto call = rewriter.create<emitc::CallOpaqueOp>(loc, rewriter.getType<emitc::OpaqueType>(\"{returned}\"), {call});
+auto call = rewriter.create<emitc::CallOpaqueOp>(loc, rewriter.getType<emitc::OpaqueType>(\"auto\"), {call});
 
 auto tensorType = {TENSOR};
 llvm::SmallVector<mlir::Value> results;

@@ -22,6 +22,10 @@ pub struct Era {
     pub has_state: bool,
     /// Whether `TTNNLayoutAttr` has no `Builder`, as until May 2026.
     pub lacks_layout_builder: bool,
+    /// Whether TTIR's passes can tell the decomposition of a composite, as since June 2026.
+    pub marks_decompositions: bool,
+    /// Whether OpModel is linked with TTML, as since August 2026.
+    pub models_ttml: bool,
     tensor_spec: &'static str,
 }
 
@@ -41,6 +45,8 @@ impl Era {
             takes_grid,
             has_state: has("op_model_interface", "liveRecords"),
             lacks_layout_builder: takes_grid && !has("ttnn_attrs", "class Builder {"),
+            marks_decompositions: has("ttir_utilities", "kCompositeDecompositionAttr"),
+            models_ttml: has("op_model_build", "ttml_metal_ops"),
             tensor_spec: match has("op_model_definition", "::ttnn::TensorSpec") {
                 true => "::ttnn::TensorSpec",
                 false => "::tt::tt_metal::TensorSpec",

@@ -13,6 +13,8 @@ pub enum Layer {
     Dialect,
     Emitc,
     Emitpy,
+    /// The entry that promotes a `ttcore.composite` to the device op
+    Promotion,
     /// The patterns for StableHLO composites
     Composites,
     /// The patterns for StableHLO ops and custom calls
@@ -68,6 +70,7 @@ impl Layer {
             Self::Dialect => &[claims, ods::add, workarounds::add, lowering::add],
             Self::Emitc => &[emitters::add_cpp],
             Self::Emitpy => &[emitters::add_python],
+            Self::Promotion => &[super::promotion::add],
             Self::Composites => &[composites::add],
             Self::Stablehlo => &[composites::add_stablehlo],
             Self::Sharding => &[sharding::add],
@@ -92,13 +95,21 @@ impl Layer {
         Ok(match self {
             _ if patch.edits.is_empty() => None,
             Self::Dialect | Self::Lit => None,
+            Self::OpModel | Self::OpModelTest if export.calls_ttml() && !export.era.models_ttml => {
+                Some("its OpModel is not linked with TTML".to_owned())
+            }
+            Self::Emitpy if export.calls_ttml() => Some("TTML has no Python binding".to_owned()),
             Self::OpModelTest if export.era.takes_grid => {
                 Some("its fixture builds layouts in an older way".to_owned())
+            }
+            Self::Promotion if !export.era.marks_decompositions => {
+                Some("its TTIR passes know no composites".to_owned())
             }
             Self::Flatbuffer | Self::Runtime | Self::Emitc | Self::Emitpy => {
                 tree.missing_file(patch)?
             }
             Self::OpModel
+            | Self::Promotion
             | Self::Composites
             | Self::Stablehlo
             | Self::Sharding

@@ -32,14 +32,15 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         conversion(export, op, lowering, patch).context("in its conversion to TTNN")?;
     }
     // The tree has its own ways to the other backends.
-    if export.is_adopted && lowering.is_some_and(|it| condition(it).is_none()) {
+    let is_always_converted = lowering.is_some_and(|it| condition(it).is_none());
+    if export.is_adopted && is_always_converted && !export.makes_composite() {
         return Ok(());
     }
     match decomposition(export, op, lowering, patch) {
         Err(error) if export.lowering.is_none() && export.spec.lowering.is_some() => {
             patch.note(format!("{name} has no way to TTNN in this tree: {error}"));
         }
-        Err(error) if export.lowering.is_none() => {
+        Err(error) if export.lowering.is_none() || export.makes_composite() => {
             return Err(error.context("in its decomposition"));
         }
         Err(error) if op.formula.routine().is_some() => {
@@ -194,6 +195,7 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     }
     let mut printer = start(&source, op);
     steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
+    super::overwriting::guard(export, op, lowering, &mut printer);
     replace(&mut printer, op, &lowering.value, true)?;
     let name = format!("{}ConversionPattern", export.definitions.class(&op.signature));
     let body = printer.finish_whole()?;
@@ -214,7 +216,7 @@ fn decomposed(source: &Source, op: &Op) -> Result<String> {
     Ok(printer.finish()?.text)
 }
 
-fn decomposition(
+pub fn decomposition(
     export: &Export,
     op: &Op,
     lowering: Option<&Routine<Expr>>,
@@ -233,6 +235,12 @@ fn decomposition(
     };
     let has_tiles = super::tiles::is_exported(export)?;
     let on_tiles = if has_tiles { is_mode("TTMetal") } else { Code::bool(false) };
+    // There it stands for the formula, which is used if the device op is not.
+    if export.makes_composite() {
+        let is_inside =
+            Code::call("ttir::utils::isInsideCompositeDecomposition", terms!["op"], Ty::Bool);
+        printer.when(&is_inside, |printer| printer.returns(&Code::bool(false)));
+    }
     let is_legal = match lowering.map(condition) {
         Some(Some((steps, condition))) => {
             printer.when(&is_mode("TTNN").not(), |printer| printer.returns(&on_tiles));

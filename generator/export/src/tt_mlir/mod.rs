@@ -22,6 +22,8 @@ mod names;
 mod ods;
 mod op_model;
 mod op_model_test;
+mod overwriting;
+mod promotion;
 mod python;
 mod raising;
 mod rewrites;
@@ -42,7 +44,7 @@ use definitions::Definitions;
 use era::Era;
 use layers::Layer;
 use model::dialect::Rewrite;
-use model::{Body, Composite, Device, Dialect, Model, Op, Role, Spec};
+use model::{Body, Composite, Device, Dialect, Home, Model, Op, Role, Spec};
 
 /// One spec on its way into the tree.
 pub struct Export<'a> {
@@ -106,6 +108,19 @@ impl<'a> Export<'a> {
 
     fn gains_folder(&self) -> bool {
         self.spec.has_folder && !self.baseline.has(Fact::Folder)
+    }
+
+    fn calls_ttml(&self) -> bool {
+        self.ttnn.is_some_and(|(_, it)| matches!(it.library.value.home, Home::Ttml { .. }))
+    }
+
+    fn gains_composite(&self) -> bool {
+        self.spec.is_composite && !self.baseline.has(Fact::Composite)
+    }
+
+    /// Whether fusions and StableHLO patterns make a `ttcore.composite` in place of the op.
+    fn makes_composite(&self) -> bool {
+        self.gains_composite() && self.has(Layer::Promotion)
     }
 
     fn has(&self, layer: Layer) -> bool {

@@ -25,6 +25,13 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         None if let Some(member) = Member::of(export) => member.add_op_model(era, patch)?,
         None => {
             call.structs().for_each(|it| it.add_to_op_model(patch));
+            if export.calls_ttml() {
+                super::runtime::include(
+                    "op_model_library_header",
+                    &device.library.value.header,
+                    patch,
+                );
+            }
             let declaration = render!("tt_mlir/op_model.h", { "class": class, "parameters": parameters(&call), "era": era })?;
             patch.insert("op_model_declaration", &class, titled("", declaration) + "\n");
             patch.insert("op_model_definition", &class, titled("", definition(&call, era)?) + "\n");

@@ -6,10 +6,11 @@ use super::{Export, Patch, context, folders};
 use crate::license;
 use anyhow::Result;
 use ir::Arity;
+use model::{Home, Library};
 use std::collections::BTreeMap;
 
 const TARGET: &str = "::tt::target::ttnn";
-const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir operations runtime std target tt tt_metal ttnn ttsl utils workaround";
+const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir operations runtime std target tt tt_metal ttml ttnn ttsl utils workaround";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(op) = export.ttnn else { return Ok(()) };
@@ -18,29 +19,49 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         Some(member) => member.add_runtime(patch),
         None => operation(export, &call, patch)?,
     }
-    let header = &call.device.library.value.header;
+    let Library { home, header, .. } = &call.device.library.value;
+    if let Home::Ttml { sources } = home {
+        for source in sources {
+            patch.ensure("ttml_sources", source, format!("  ${{TTML_SOURCE_DIR}}/{source}"));
+        }
+        return Ok(());
+    }
     let from_operations = header.strip_prefix("ttnn/").filter(|it| it.starts_with("operations/"));
     let lists = [
         ("runtime_library_header", header.as_str()),
         ("op_model_library_header", header),
         ("precompiled_header", from_operations.unwrap_or(header)),
     ];
-    for (place, header) in lists {
-        patch.ensure(place, &format!("{header}\""), format!("#include \"{header}\""));
+    let of_alchemist = ["alchemist_local_header", "alchemist_standalone_header"];
+    let of_alchemist = of_alchemist.into_iter().filter(|it| export.tree.has_place(it));
+    for (place, header) in lists.into_iter().chain(of_alchemist.map(|it| (it, header.as_str()))) {
+        include(place, header, patch);
     }
     Ok(())
 }
 
+pub fn include(place: &str, header: &str, patch: &mut Patch) {
+    patch.ensure(place, &format!("{header}\""), format!("#include \"{header}\""));
+}
+
 fn operation(export: &Export, call: &LibraryCall, patch: &mut Patch) -> Result<()> {
     let (name, class) = (&call.signature.name, call.class.clone());
-    let stem = format!("{}/{name}", folders::runtime(export.spec));
+    let is_ttml = matches!(call.device.library.value.home, Home::Ttml { .. });
+    let stem = format!("{}/{name}", if is_ttml { "ttml" } else { folders::runtime(export.spec) });
     let (path, scope) =
         (format!("runtime/lib/ttnn/operations/{stem}"), format!("operations::{}", namespace(name)));
     let guard = path.replace('/', "_").to_uppercase() + "_H";
     let header = render!("tt_mlir/runtime.h", { "license": license("//"), "guard": guard, "scope": scope, "class": class });
     patch.create(&format!("{path}.h"), header?);
     patch.create(&format!("{path}.cpp"), source(call, &stem, &scope)?);
-    patch.insert("runtime_sources", name, format!("  ${{CMAKE_CURRENT_SOURCE_DIR}}/{stem}.cpp"));
+    match is_ttml {
+        true => patch.insert("ttml_runtime_sources", name, format!("  {name}.cpp")),
+        false => patch.insert(
+            "runtime_sources",
+            name,
+            format!("  ${{CMAKE_CURRENT_SOURCE_DIR}}/{stem}.cpp"),
+        ),
+    }
     patch.insert("executor_include", name, format!("#include \"operations/{stem}.h\""));
 
     let case = |body: String| format!("  case {TARGET}::OpType::{class}: {{\n{body}\n}}");
@@ -76,6 +97,7 @@ fn source(call: &LibraryCall, stem: &str, scope: &str) -> Result<String> {
         "license": license("//"), "stem": stem, "scope": scope, "op": context::of(call),
         "setup": passed.setup, "lambda": lambda, "call": invocation, "logs": logs,
         "function": library.cpp, "returns": library.returns,
+        "header": matches!(library.home, Home::Ttml { .. }).then_some(&library.header),
     })
 }
 

@@ -12,7 +12,8 @@ use model::{Attr, AttrType, Body, Dialect, Field, Op};
 use std::sync::Arc;
 
 /// The tree's headers that each name needs.
-const OWN_HEADERS: [(&str, &str); 2] = [
+const OWN_HEADERS: [(&str, &str); 3] = [
+    ("ttir::utils::isInsideCompositeDecomposition", "ttmlir/Dialect/TTIR/Utils/Utils.h"),
     ("ttcore::lookupDevice", "ttmlir/Dialect/TTCore/IR/Utils.h"),
     ("ttcore::CPUModuleOp", "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"),
 ];
@@ -34,6 +35,8 @@ pub struct Source<'a> {
     export: &'a Export<'a>,
     stage: Stage,
     pub helpers: Helpers,
+    /// Whether the spec's own TTIR op is made as a composite.
+    pub wraps_own_op: bool,
 }
 
 impl<'a> Source<'a> {
@@ -43,7 +46,7 @@ impl<'a> Source<'a> {
         if export.era.lacks_layout_builder {
             helpers.add(support::embed!("support/cpp/layout_without_builder.cpp"));
         }
-        Self { export, stage, helpers }
+        Self { export, stage, helpers, wraps_own_op: false }
     }
 
     pub fn printer(&self, context: &str, on_failure: &str) -> Printer<'_> {
@@ -251,6 +254,71 @@ impl<'a> Source<'a> {
         is_there.choose(&attr, &null)
     }
 
+    /// What the op's builder takes after the location and the result `types`.
+    pub fn arguments(
+        &self,
+        printer: &mut Printer,
+        op: &Op,
+        fields: &[Value],
+        types: &[Code],
+    ) -> Vec<Term> {
+        let (signature, builder, mut arguments) = (&op.signature, printer.site.0, Vec::new());
+        for (argument, field) in self.pair(op).unwrap_or_default() {
+            let value =
+                signature.fields().iter().position(|it| Some(*it) == field).map(|at| &fields[at]);
+            arguments.push(match (field, value) {
+                (Some(Field::Attr(index)), Some(value)) => {
+                    let own = &signature.attrs[index].ty;
+                    self.attribute(printer, value, self.attr_type(&argument, own).unwrap_or(own))
+                        .term
+                }
+                (_, Some(value)) => {
+                    let (is_there, held) = value.presence();
+                    let given = |printer: &mut Printer| match held {
+                        Value::Number(..) => printer.tensor(held).into(),
+                        _ => printer.code(held).into(),
+                    };
+                    let operand = printer
+                        .branch(&is_there, given, |_| Code::atom("Value()", Ty::Tensor).into());
+                    if is_there.constant().is_none() {
+                        printer.name(&operand, &argument.name);
+                    }
+                    printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).term
+                }
+                _ if argument.is_device() && builder == "rewriter" => {
+                    "ttnn::utils::getOrInsertDevice(rewriter, op)".into()
+                }
+                _ if argument.is_device() => Term::call("getDeviceValue", terms![builder]),
+                _ if argument.name == "compute_config"
+                    && self.is_own(op)
+                    && let Some(config) = configs::initial(op) =>
+                {
+                    config.replace("{}", &format!("{builder}.getContext()")).into()
+                }
+                _ if argument.is_page_layout() && types.len() == 1 => {
+                    Code::call("getPageLayoutAttr", &[&types[0]], Ty::Opaque).term
+                }
+                _ => format!("/*{}=*/nullptr", argument.name).into(),
+            });
+        }
+        arguments
+    }
+
+    /// The C++ type of each of those.
+    pub fn argument_types(&self, op: &Op) -> Result<Vec<String>> {
+        let of = |(argument, field): &(Argument, Option<Field>)| match *field {
+            _ if argument.arity == Arity::Variadic => "llvm::SmallVector<Value>".to_owned(),
+            _ if argument.is_tensor() => "Value".to_owned(),
+            Some(Field::Attr(index)) => {
+                let own = &op.signature.attrs[index].ty;
+                self.attribute_class(self.attr_type(argument, own).unwrap_or(own))
+            }
+            _ if argument.name == "compute_config" => "DeviceComputeKernelConfigAttr".to_owned(),
+            _ => "std::nullptr_t".to_owned(),
+        };
+        Ok(self.pair(op)?.iter().map(of).collect())
+    }
+
     fn attribute_class(&self, ty: &AttrType) -> String {
         let defined =
             |mnemonic: &str| self.export.definitions.attribute_class(mnemonic).unwrap_or_default();
@@ -315,48 +383,20 @@ impl cpp::Target for Source<'_> {
     }
 
     fn create(&self, printer: &mut Printer, op: &Op, fields: &[Value], types: &[Code]) -> Code {
-        let (signature, (builder, location)) = (&op.signature, printer.site.clone());
+        let (builder, location) = printer.site.clone();
         let mut arguments: Vec<_> = [&location].into_iter().chain(types).map(Term::from).collect();
-        for (argument, field) in self.pair(op).unwrap_or_default() {
-            let value =
-                signature.fields().iter().position(|it| Some(*it) == field).map(|at| &fields[at]);
-            arguments.push(match (field, value) {
-                (Some(Field::Attr(index)), Some(value)) => {
-                    let own = &signature.attrs[index].ty;
-                    self.attribute(printer, value, self.attr_type(&argument, own).unwrap_or(own))
-                        .term
-                }
-                (_, Some(value)) => {
-                    let (is_there, held) = value.presence();
-                    let given = |printer: &mut Printer| match held {
-                        Value::Number(..) => printer.tensor(held).into(),
-                        _ => printer.code(held).into(),
-                    };
-                    let operand = printer
-                        .branch(&is_there, given, |_| Code::atom("Value()", Ty::Tensor).into());
-                    if is_there.constant().is_none() {
-                        printer.name(&operand, &argument.name);
-                    }
-                    printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).term
-                }
-                _ if argument.is_device() && builder == "rewriter" => {
-                    "ttnn::utils::getOrInsertDevice(rewriter, op)".into()
-                }
-                _ if argument.is_device() => Term::call("getDeviceValue", terms![builder]),
-                _ if argument.name == "compute_config"
-                    && self.is_own(op)
-                    && let Some(config) = configs::initial(op) =>
-                {
-                    config.replace("{}", &format!("{builder}.getContext()")).into()
-                }
-                _ if argument.is_page_layout() && types.len() == 1 => {
-                    Code::call("getPageLayoutAttr", &[&types[0]], Ty::Opaque).term
-                }
-                _ => format!("/*{}=*/nullptr", argument.name).into(),
-            });
-        }
+        arguments.extend(self.arguments(printer, op, fields, types));
         let class = self.definition(op).map(|it| it.class).unwrap_or_default();
-        let class = format!("{}::{class}", signature.dialect);
-        Code::atom(Term::Create(Box::new(builder.into()), class, arguments), Ty::Tensor)
+        let class = format!("{}::{class}", op.signature.dialect);
+        let created = Term::Create(Box::new(builder.into()), class, arguments);
+        if !self.wraps_own_op || !self.is_own(op) {
+            return Code::atom(created, Ty::Tensor);
+        }
+        let name = cpp::string_literal(&self.export.spec.name);
+        let composite = Term::call("ttir::utils::wrapInComposite", terms![builder, name, created]);
+        Code::atom(
+            if types.len() == 1 { composite.member("getResult(0)") } else { composite },
+            Ty::Tensor,
+        )
     }
 }

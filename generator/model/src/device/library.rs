@@ -11,6 +11,8 @@ use ir::Arity;
 use text::{Data, Span, Table, Text};
 
 pub struct Library {
+    pub home: Home,
+    /// Empty for a function of TTML.
     pub python: String,
     pub cpp: String,
     pub header: String,
@@ -19,6 +21,15 @@ pub struct Library {
     pub params: Vec<LibraryParam>,
     /// Where the spec gives `python`, `cpp` and `header`.
     pub spans: [Span; 3],
+}
+
+/// The library that has the function.
+pub enum Home {
+    Ttnn,
+    /// tt-train's library, of which tt-mlir compiles only the sources that its ops need.
+    Ttml {
+        sources: Vec<String>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +67,10 @@ pub enum LibraryArg {
 }
 
 impl Library {
+    pub fn has_python(&self) -> bool {
+        matches!(self.home, Home::Ttnn)
+    }
+
     pub fn takes_device(&self) -> bool {
         self.params.iter().any(|param| matches!(param.arg, LibraryArg::Device { .. }))
     }
@@ -91,17 +106,37 @@ pub fn read(plan: &Plan, draft: &Draft, ttnn: Table, cpp: &CppTable) -> Option<R
         None => Some(plan.function.replace('.', "::")),
     };
     let span_of = |key| ttnn.get(key).map_or(plan.span, |node| node.span);
+    let home = home(ttnn)?;
+    let (python, namespace) = match home {
+        Home::Ttnn => (format!("ttnn.{}", plan.function), "ttnn"),
+        Home::Ttml { .. } => (String::new(), "ttml::metal"),
+    };
     let library = Library {
+        home,
+        python,
         spans: ["function", "cpp_function", "header"].map(span_of),
-        python: format!("ttnn.{}", plan.function),
         returns: ttnn.choice("returns", &kinds).unwrap_or(usual),
         header: header_path(ttnn.required_text("header")?, diagnostics)?,
-        cpp: format!("ttnn::{}", cpp?),
+        cpp: format!("{namespace}::{}", cpp?),
         params,
     };
     let mut routine = RoutineBuilder::new(&draft.scope);
     routine.need(library.exprs());
     Some(routine.finish(library))
+}
+
+pub fn is_in_ttml(ttnn: Table) -> bool {
+    ttnn.choice("library", &[("ttnn", false), ("ttml", true)]) == Some(true)
+}
+
+fn home(ttnn: Table) -> Option<Home> {
+    if !is_in_ttml(ttnn) {
+        ttnn.forbid(&["sources"], "without `library = \"ttml\"`");
+        return Some(Home::Ttnn);
+    }
+    ttnn.required("sources")?;
+    let sources = ttnn.texts("sources").into_iter().map(|it| header_path(it, ttnn.diagnostics));
+    Some(Home::Ttml { sources: Vec::from_iter(sources).into_iter().collect::<Option<_>>()? })
 }
 
 fn library_param(

@@ -8,7 +8,7 @@ mod params;
 mod workarounds;
 
 pub use accuracy::{Unchecked, precision};
-pub use library::{Language, Library, LibraryArg, LibraryParam};
+pub use library::{Home, Language, Library, LibraryArg, LibraryParam};
 pub use lowering::lowering;
 pub use params::{Plan, beyond_owner};
 pub use workarounds::{Demand, Target, Wording, Workaround};

@@ -54,7 +54,7 @@ impl Plan {
         let entries = if ttnn.has("params") {
             ttnn.array("params").to_vec()
         } else {
-            default_entries(own, span)
+            default_entries(own, ttnn, span)
         };
         for entry in entries.iter().map(|entry| spelled_out(entry, own, types)) {
             let added = entry
@@ -206,7 +206,16 @@ impl Plan {
 
     /// What two specs that share this op must agree on, each with its place in this spec.
     pub fn aspects(&self, ttnn: Table) -> Vec<(String, String, Span)> {
-        let keys = ["header", "cpp_function", "returns", "results", "formula", "no_model"];
+        let keys = [
+            "library",
+            "sources",
+            "header",
+            "cpp_function",
+            "returns",
+            "results",
+            "formula",
+            "no_model",
+        ];
         let mut aspects = vec![("`function`".to_owned(), self.function.clone(), self.span)];
         for (index, param) in self.params.iter().enumerate() {
             let held = param.field.map(|field| match field {
@@ -265,11 +274,12 @@ fn is_struct(param: Table, types: &Types) -> bool {
     ty.is_some_and(|ty| ty.structure().is_some())
 }
 
-fn default_entries(own: &Signature, span: Span) -> Vec<Node> {
+fn default_entries(own: &Signature, ttnn: Table, span: Span) -> Vec<Node> {
     let attrs =
         own.attrs.iter().filter(|it| it.unused.is_none()).map(|it| (it.name.as_str(), it.span));
     let names = own.operands.iter().map(|it| (it.name.as_str(), it.span)).chain(attrs);
-    let placement = (!own.results.is_empty()).then_some(("memory_config", span));
+    let is_placed = !own.results.is_empty() && !super::library::is_in_ttml(ttnn);
+    let placement = is_placed.then_some(("memory_config", span));
     names
         .chain(placement)
         .map(|(name, span)| Node { span, data: Data::Text(Text::derived(name, span)) })

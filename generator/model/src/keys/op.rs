@@ -87,6 +87,8 @@ pub const GOLDEN: &[Key] = &[
 
 pub const TTNN: &[Key] = &[
     key("header", Text, "The C++ header. It says that the spec defines a device op."),
+    key("library", Choice(&["ttnn", "ttml"]), "`ttml` for a function under `ttml::metal::`, in tt-train's library. That has no Python binding."),
+    key("sources", List(&Text), "The files of TTML that tt-mlir must compile for the function."),
     key("function", Text, "The Python function under `ttnn.`. Default: the op's name."),
     key("op", Text, "The name in the TTNN dialect. Default: the last part of `function`."),
     key("cpp_function", Text, "The C++ function under `ttnn::`. Default: `function`, with `::` for `.`."),
@@ -104,6 +106,7 @@ pub const TTNN: &[Key] = &[
     key("unchecked", Table(UNCHECKED), "What a judge cannot hold the op to, with the reason."),
     TENSOR_FOLDS,
     TENSOR_PATTERNS,
+    key("composite", Bool, "`true` if tt-mlir's fusions and StableHLO patterns make a `ttcore.composite`, which becomes the device op only if that accepts it."),
     key("no_model", Text, "Why OpModel has no answer."),
 ];
 

@@ -76,6 +76,6 @@ pub const CPP: &[Key] = &[
 ];
 
 pub const CONSTANT: &[Key] = &[
-    key("python", Text, "The value in Python."),
+    key("python", Text, "The value in Python. One of TTML has none."),
     key("cpp", Text, "The value in C++."),
 ];

@@ -53,8 +53,12 @@ impl Audit {
                 .with_context(|| format!("`{name}` calls no ttnn function of its own"))
         });
         let named: BTreeSet<_> = named.collect::<Result<_>>()?;
-        let ops: Vec<_> =
-            model.devices.keys().filter(|op| named.is_empty() || named.contains(op)).collect();
+        let is_in_ttnn = |op: &&String| model.devices[*op].library.value.has_python();
+        if let Some(op) = named.iter().find(|op| !is_in_ttnn(op)) {
+            anyhow::bail!("{op} calls TTML, and only ttnn's functions can be audited");
+        }
+        let ops = model.devices.keys().filter(is_in_ttnn);
+        let ops: Vec<_> = ops.filter(|op| named.is_empty() || named.contains(op)).collect();
 
         let accepted = Defaults::read(&workspace.root)?;
         let mut recorded =

@@ -52,6 +52,9 @@ impl Probe {
                 spec.path
             )
         })?;
+        if let Some(reason) = loaded.model.lacks_python(spec) {
+            anyhow::bail!("`{name}` cannot be probed. {reason}");
+        }
         let session = Session::start(&self.library, &workspace.root)?;
         let faults =
             signature::check(&session, &loaded.model, device_op, &Defaults::default())?.python;

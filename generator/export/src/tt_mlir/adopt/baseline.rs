@@ -44,6 +44,7 @@ pub enum Fact<'a> {
     Form(&'a str),
     Fuses,
     Folder,
+    Composite,
     Attribute(&'a Op, &'a str),
     Rule(&'a Op, &'a Rule),
     /// The keys of the spec that a part is written from.
@@ -58,6 +59,7 @@ impl fmt::Display for Fact<'_> {
             Self::Rewrite(it) => write!(f, "{} rewrite {}", it.on, it.name),
             Self::Form(name) => write!(f, "form {name}"),
             Self::Fuses => f.write_str("fuses"),
+            Self::Composite => f.write_str("composite"),
             Self::Folder => f.write_str("folder"),
             Self::Attribute(op, name) => write!(f, "{} attribute {name}", op.def.name),
             Self::Rule(op, rule) => write!(f, "{} rule {}", op.def.name, rule.text),
@@ -118,6 +120,7 @@ fn current(export: &Export) -> BTreeSet<String> {
         forms.map(|it| Fact::Form(&it.name.value)).chain(spec.fuses.then_some(Fact::Fuses)),
     );
     facts.extend(spec.has_folder.then_some(Fact::Folder));
+    facts.extend(spec.is_composite.then_some(Fact::Composite));
     facts.extend(sources(export).map(|(part, text)| Fact::Source(part, text)));
     for op in export.ops() {
         facts.extend(op.signature.attrs.iter().map(|it| Fact::Attribute(op, &it.name)));

@@ -22,7 +22,7 @@ use super::definitions::{Argument, Definition, Definitions};
 use super::layers::Layer;
 use super::rewrites::Canonicalizer;
 use super::target::Stage;
-use super::{Export, Patch, Tree, composites, configs, fusing, lit, sharding, tiles};
+use super::{Export, Patch, Tree, composites, configs, fusing, lit, promotion, sharding, tiles};
 use crate::cpp_edit::{Editor, Excerpt};
 use anyhow::{Context, Result, bail, ensure};
 use model::{Attr, Op};
@@ -55,6 +55,7 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Builder => builder::replace(export, &mut patch),
         Layer::Composites => composites::add(export, &mut patch),
         Layer::Stablehlo => composites::add_stablehlo(export, &mut patch),
+        Layer::Promotion => promotion::add(export, &mut patch),
         Layer::Sharding => sharding::add(export, &mut patch),
         Layer::Fusing => fusing::add(export, &mut patch),
         Layer::Lit => lit::add_rewrites(export, &mut patch),

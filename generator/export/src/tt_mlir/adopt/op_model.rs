@@ -1,7 +1,7 @@
 //! An adopted op's OpModel, and the interface that leads to it.
 
 use super::super::call::Side;
-use super::super::{Export, Patch, op_model};
+use super::super::{Export, Patch, op_model, runtime};
 use super::removal::Removal;
 use super::stored::Grown;
 use super::verifier::delete_helpers;
@@ -31,12 +31,7 @@ fn replace(export: &Export, (op, device): (&Op, &Device), patch: &mut Patch) -> 
     signature::ensure_described(export, op)?;
     ensure!(device.no_model.is_none(), "the spec has `no_model`");
     op_model::add(export, patch)?;
-    let header = &device.library.value.header;
-    patch.ensure(
-        "op_model_library_header",
-        &format!("{header}\""),
-        format!("#include \"{header}\""),
-    );
+    runtime::include("op_model_library_header", &device.library.value.header, patch);
     for (place, items) in code(export, &export.definitions.class(&op.signature))? {
         if !items.is_empty() {
             let old = spanning(export, place, &items)?;

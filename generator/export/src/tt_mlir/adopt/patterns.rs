@@ -10,7 +10,7 @@ use crate::cpp_edit::{Editor, Excerpt, substituted};
 use crate::patch::Action;
 use anyhow::{Context, Result, bail, ensure};
 use formula::{Expr, Kind};
-use model::{Body, Field, LibraryArg, Op};
+use model::{Body, Field, LibraryArg, Op, Role};
 
 /// The class that converts an op.
 struct Pattern {
@@ -192,6 +192,10 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
     let (Some(source), Some((target, _))) = (export.ttir, export.ttnn) else { return Ok(()) };
     if export.baseline.replaces(Part::Conversion) {
         return replace(export, ("conversion", source), lowering::add, patch);
+    }
+    // A new StableHLO pattern puts the op into the composite's decomposition.
+    if export.makes_composite() && export.forms(Role::StableHlo).next().is_some() {
+        lowering::decomposition(export, source, export.lowering.and_then(Body::routine), patch)?;
     }
     let pairs = forwarded(export, source, target)?;
     let initial = configs::initial(target).filter(|_| gains_compute_config(export, target));

@@ -108,6 +108,13 @@ fn listed(export: &Export, place: &str, extension: &str) -> Result<Vec<(String, 
     Ok(files)
 }
 
+fn runtime_files(export: &Export) -> Result<Vec<(String, String)>> {
+    let places = ["runtime_sources", "ttml_runtime_sources"]
+        .into_iter()
+        .filter(|it| export.tree.has_place(it));
+    Ok(places.map(|it| listed(export, it, ".cpp")).collect::<Result<Vec<_>>>()?.concat())
+}
+
 /// Adds `line` after the file's last one that includes a header in quotes, unless it has it.
 fn include(export: &Export, path: &str, line: &str, patch: &mut Patch) -> Result<()> {
     let text = export.tree.read(path)?.unwrap_or_default();
@@ -266,7 +273,7 @@ pub fn runtime(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((_, table)) = writer(export, &export.definitions.class(&op.signature))? else {
         return runtime::add(export, patch);
     };
-    let files = listed(export, "runtime_sources", ".cpp")?;
+    let files = runtime_files(export)?;
     let functions = files.iter().flat_map(|(path, text)| items(path, text, &table));
     let mut is_passed = false;
     for (number, caller) in

@@ -9,7 +9,7 @@ use super::matcher::{Matcher, Parts};
 use super::replacement::Replacement;
 use super::variants::Variant;
 use anyhow::{Context, Result, bail, ensure};
-use emit::cpp::{Code, Printer, Term, Value};
+use emit::cpp::{Code, Printer, Term, Value, string_literal};
 use emit::terms;
 use formula::Ty;
 use ir::Arity;
@@ -112,6 +112,11 @@ impl<'a> Writer<'a> {
             ))
         })?;
         let mut it = Replacement { source, own, printer, lets, matcher };
+        if self.export.makes_composite() {
+            let is_inside =
+                Code::call("utils::isInsideCompositeDecomposition", terms!["op"], Ty::Bool);
+            it.printer.require(&is_inside.not(), &[]);
+        }
         let open = it.find_attributes(&Vec::from_iter(variant.formula.exprs()))?;
         let fused = it.create();
         let lowering = self.export.lowering.and_then(Body::routine);
@@ -126,8 +131,16 @@ impl<'a> Writer<'a> {
         }
         open.iter()
             .try_for_each(|&at| it.check(&matcher.captures[at].0, &matcher.captures[at].1))?;
-        let inserted =
-            Term::from("rewriter").method("insert", vec![fused.term.member("release()")]);
+        let inserted = if self.export.makes_composite() {
+            let name = string_literal(&self.export.spec.name);
+            let given = terms!["rewriter", name, fused.term.prefixed('*'), "op"];
+            let composite = Code::call("utils::outlineComposite", given, Ty::Opaque);
+            let composite = it.printer.performs("auto", "composite", &composite);
+            it.printer.require(&Code::is_set(&composite), &[]);
+            composite.term
+        } else {
+            Term::from("rewriter").method("insert", vec![fused.term.member("release()")])
+        };
         it.printer.runs(Term::from("rewriter").method("replaceOp", terms!["op", inserted]));
         Ok(Function {
             name: variant.name(own),

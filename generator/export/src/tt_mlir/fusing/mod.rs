@@ -87,6 +87,9 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     })?;
     export.share_header(HEADER, support::embed!("support/cpp/FormulaMatchers.h"), patch)?;
     patch.ensure("fusion_own_include", HEADER, format!("#include \"{HEADER}\""));
+    if export.makes_composite() {
+        super::promotion::include("fusion", patch);
+    }
     patch.claim("fusion", format!("class {class}"));
     fusion.source.insert(patch, "fusion", &class, text + "\n");
     let registration = format!("      patterns.add<{class}>(&getContext());");

@@ -1,5 +1,6 @@
 //! Lit tests, from the spec's cases and rejections.
 
+mod promotion;
 mod rejections;
 mod rewrites;
 
@@ -13,6 +14,11 @@ const SYSTEM: &str = "system-desc-path=%system_desc_path%";
 
 /// The case as a function, without the hints that only `opc` reads.
 pub fn function(export: &Export, run: &Run) -> String {
+    let (function, values) = application(export, run);
+    emit::lit::function_text(function, values)
+}
+
+fn application(export: &Export, run: &Run) -> (ir::Operation, ir::Values) {
     let plain = |input: &Input| Input { range: None, values: None, ..input.clone() };
     let run = Run {
         name: format!("{}_{}", export.spec.name, run.name.trim_start_matches("case_")),
@@ -22,7 +28,7 @@ pub fn function(export: &Export, run: &Run) -> String {
         verdict: Verdict::Rejected(String::new()),
         ..run.clone()
     };
-    emit::lit::function(export.model, &export.model.ops[&export.spec.op].signature, &run)
+    emit::lit::application(export.model, &export.model.ops[&export.spec.op].signature, &run)
 }
 
 /// `checks` go at the top of the function's body.

@@ -18,6 +18,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     if let Some(op) = export.ttir.filter(|_| export.gains_folder()) {
         constants(export, op, patch);
     }
+    super::promotion::add(export, patch);
     if export.has(Layer::Fusing) {
         fusions(export, patch);
     }
@@ -123,6 +124,17 @@ fn constants(export: &Export, op: &Op, patch: &mut Patch) {
     );
 }
 
+/// The op that fusions and StableHLO patterns make, and what else its line must have.
+fn made<'a>(export: &Export<'a>) -> (&'a str, Option<String>) {
+    match export.makes_composite() {
+        true => (
+            "ttcore.composite",
+            Some(format!("CHECK-SAME: composite_name = \"{}\"", export.spec.name)),
+        ),
+        false => (&export.spec.op, None),
+    }
+}
+
 /// For each form of the formula, the first case on floats of one type that the device op takes.
 fn fusions(export: &Export, patch: &mut Patch) {
     let (spec, fusion, mut functions) = (export.spec, Fusion::of(export), BTreeMap::new());
@@ -138,11 +150,10 @@ fn fusions(export: &Export, patch: &mut Patch) {
         let own = &export.model.ops[&spec.op];
         if let Some(name) = run.and_then(|it| fusion.form_of(own, spelled.spelling, it)) {
             let function = format!("func.func @{}{}", name.to_snake_case(), spelled.function);
-            let checks = [
-                label(&function),
-                format!("CHECK: %[[FUSED:.*]] = \"{}\"(%arg0", spec.op),
-                "CHECK-NEXT: return %[[FUSED]]".to_owned(),
-            ];
+            let (op, more) = made(export);
+            let checks = [label(&function), format!("CHECK: %[[FUSED:.*]] = \"{op}\"(%arg0")];
+            let returned = "CHECK-NEXT: return %[[FUSED]]".to_owned();
+            let checks = Vec::from_iter(checks.into_iter().chain(more).chain([returned]));
             functions.entry(name).or_insert(checked(&function, &checks));
         }
     }
@@ -160,11 +171,12 @@ fn stablehlo(export: &Export, patch: &mut Patch) -> Result<()> {
         for run in entry.examples(&spec.runs) {
             let name = format!("{}_{}", entry.name.value.to_snake_case(), functions.len() + 1);
             let function = emit::composite_cases::native_function(&name, entry, run)?;
-            let own = entry.is_direct.then(|| format!("CHECK: \"{}\"", spec.op));
+            let (op, more) = made(export);
+            let own = entry.is_direct.then(|| [format!("CHECK: \"{op}\"")].into_iter().chain(more));
             let gone = format!("CHECK-NOT: {}", entry.name.value);
             let checks = [label(&function), gone.clone()]
                 .into_iter()
-                .chain(own.into_iter().flat_map(|it| [it, gone.clone()]));
+                .chain(own.into_iter().flat_map(|it| it.chain([gone.clone()])));
             functions.push(checked(&function, &Vec::from_iter(checks)));
         }
     }
