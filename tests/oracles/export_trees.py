@@ -8,6 +8,10 @@ from tools import LLVM, ROOT, opsmith_path, run
 TREES = ROOT / "generator/tests/data/trees"
 # The formulas of other ops create these, which they can do only once the tree has them.
 PRIMITIVES = ["concat", "full", "multiply", "pad"]
+STAND_INS = {
+    "stablehlo": "Dialect/StableHLO/StablehloOps.td",
+    "ttcore": "Dialect/TTCore/IR/TTCoreOps.td",
+}
 
 
 def export(target: str, tree: Path, *arguments: str | Path, root: Path = ROOT) -> str:
@@ -41,8 +45,8 @@ def build_opt(tree: Path, folder: Path, sources: list[str]) -> Path:
     """A program from these sources, as one unit that may include the dialects' generated code."""
     for action in ["dialect-decls", "dialect-defs", "op-decls", "op-defs"]:
         (folder / f"{action}.inc").write_text(tablegen(tree, "Dialect/TTIR/IR/TTIROps.td", action))
-        stand_in = tablegen(tree, "Dialect/StableHLO/StablehloOps.td", action)
-        (folder / f"stablehlo-{action}.inc").write_text(stand_in)
+        for dialect, path in STAND_INS.items():
+            (folder / f"{dialect}-{action}.inc").write_text(tablegen(tree, path, action))
     flags = ["-std=c++17", "-DNDEBUG", "-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror"]
     flags += ["-Wno-deprecated-declarations"]  # tt-mlir still writes `rewriter.create<Op>`.
     flags += [f"-isystem{folder}", f"-isystem{LLVM.parent / 'include'}", f"-I{tree / 'include'}"]

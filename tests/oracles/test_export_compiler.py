@@ -42,9 +42,8 @@ SOURCES = [
 ]
 
 
-def add_sharding_rule(tree, folder):
+def add_sharding_rule(tree, specs, folder):
     """No custom call of the catalogue gets one. The tree could not build the rest of this op."""
-    specs = shutil.copytree(ROOT / "specs", folder / "workspace/specs")
     shutil.copy(ROOT / "generator/tests/data/scaled_pick.toml", specs / "movement")
     other = shutil.copytree(tree, folder / "other")
     with (other / "include/ttmlir/Dialect/TTIR/IR/TTIROps.td").open("a") as definitions:
@@ -60,7 +59,10 @@ def built(tmp_path_factory):
     tree = small_tt_mlir(folder)
     merge(tree, "div")
     export("tt-mlir", tree, *BUILT, *FOLDING, *FUSING, *FROM_STABLEHLO, "--no-format")
-    add_sharding_rule(tree, folder)
+    specs = shutil.copytree(ROOT / "specs", folder / "workspace/specs")
+    shutil.copy(ROOT / "generator/tests/data/squash.toml", specs / "elementwise")
+    export("tt-mlir", tree, "squash", "--no-format", "--skip=sharding", root=specs.parent)
+    add_sharding_rule(tree, specs, folder)
     return tree, build_opt(tree, folder, [(tree / "lib" / it).read_text() for it in SOURCES])
 
 
@@ -84,7 +86,7 @@ def test_the_verifier_and_the_decomposition_pass_their_lit_tests(name, built):
 @pytest.mark.parametrize(
     ("flag", "path"),
     [("--canonicalize", f"canonicalize/{name}_patterns") for name in FOLDING]
-    + [("--ttir-fusing", f"fusing/{name}_formula") for name in FUSING],
+    + [("--ttir-fusing", f"fusing/{name}_formula") for name in [*FUSING, "squash"]],
 )
 def test_the_folds_and_fusions_pass_their_lit_test(flag, path, built):
     tree, tool = built
@@ -172,6 +174,23 @@ def test_a_custom_call_writes_in_place_only_to_a_tensor_that_it_alone_uses(built
         built, "fill_cache", lambda it: it.replace("return %0", "return %arg0")
     )
     assert "ttir.fill_cache" not in shared
+
+
+def test_a_fusion_moves_what_it_matched_into_the_decomposition_of_a_composite(built):
+    tree, tool = built
+    test = tree / "test/ttmlir/Dialect/TTIR/fusing/squash_formula.mlir"
+    fused = run(tool, "--ttir-fusing", test)
+    assert fused.count('"ttir.exp"') == fused.count('"ttcore.composite"') > 1
+    assert "ttir.squash" not in fused
+    assert run(tool, "--ttir-fusing", stdin=fused) == fused
+
+
+def test_a_custom_call_becomes_a_composite_whose_decomposition_is_the_formula(built):
+    test, converted = from_stablehlo(built, "squash")
+    run(LLVM / "FileCheck", test, stdin=converted)
+    assert "composite_attributes = {beta = 5.000000e-01 : f32" in converted
+    decomposed = run(built[1], "--decompose", stdin=converted)
+    assert decomposed.count('"ttir.exp"') == decomposed.count('"ttcore.composite"') > 1
 
 
 # A factor is its axis in input, index, scale and the result, and its size. `!` keeps it whole.

@@ -71,6 +71,7 @@ pub struct Tree<'a> {
     store: Store,
     /// The files that hold exported code.
     exported: BTreeMap<String, Document>,
+    needs: record::Needs,
     compose: Compose,
 }
 
@@ -98,9 +99,10 @@ impl<'a> Tree<'a> {
             let text = store.read(&path)?;
             Ok((path, Document::recorded(text, file)))
         };
-        let exported = store.record()?.files.into_iter().map(load).collect::<Result<_>>()?;
+        let Record { files, needs, .. } = store.record()?;
+        let exported = files.into_iter().map(load).collect::<Result<_>>()?;
         let compose: Compose = |place, _, _| bail!("nothing composes the place {place}");
-        Ok(Self { options, places: Places::of(target)?, store, exported, compose })
+        Ok(Self { options, places: Places::of(target)?, store, exported, needs, compose })
     }
 
     pub fn composing(self, compose: Compose) -> Self {
@@ -195,9 +197,26 @@ impl<'a> Tree<'a> {
         Ok(reason)
     }
 
+    /// Refuses to remove an owner that another still needs.
+    fn needs_after(&self, patches: &[Patch]) -> Result<record::Needs> {
+        let mut needs = self.needs.clone();
+        needs.extend(patches.iter().map(|it| (it.owner.clone(), it.needs.clone())));
+        needs.retain(|_, needed| !needed.is_empty());
+        for Patch { owner, .. } in
+            patches.iter().filter(|it| it.edits.is_empty() && it.kept.is_empty())
+        {
+            if let Some((user, _)) = needs.iter().find(|it| it.1.contains(owner)) {
+                bail!(
+                    "cannot remove {owner}: the code of {user} builds its op. Remove both, or first export {user} without that call"
+                );
+            }
+        }
+        Ok(needs)
+    }
+
     /// Makes the tree hold what each patch gives, in place of what its owner gave before.
     pub fn apply(self, patches: &[Patch]) -> Result<()> {
-        let documents = Merge::run(&self, patches)?;
+        let (needs, documents) = (self.needs_after(patches)?, Merge::run(&self, patches)?);
         let change = |(path, document): (&String, &Document)| Change {
             path: path.clone(),
             old: document.on_disk.clone(),
@@ -219,7 +238,7 @@ impl<'a> Tree<'a> {
         } else {
             let files =
                 documents.iter().filter_map(|(path, it)| Some((path.clone(), it.record()?)));
-            self.store.commit(&changes, &Record::new(files.collect()))?;
+            self.store.commit(&changes, &Record::new(files.collect(), needs))?;
             changes.iter().for_each(|change| println!("{}", change.summary()));
             match changes.len() {
                 0 => println!("{} is up to date", self.options.into.display()),

@@ -16,6 +16,8 @@ pub struct Patch {
     pub(super) advice: Option<String>,
     /// Not to be made. What the owner has in their files stays.
     pub(super) kept: Vec<Edit>,
+    /// The other owners without whose code its own does not build.
+    pub(super) needs: BTreeSet<String>,
     /// The path and the first text of each file that is its user's to write.
     pub(super) seeds: Vec<(String, String)>,
 }
@@ -58,8 +60,8 @@ impl Edit {
 
 impl Patch {
     pub fn new(owner: &str) -> Self {
-        let (edits, claims, notes, advice, kept, seeds) = Default::default();
-        Self { owner: owner.to_owned(), edits, claims, notes, advice, kept, seeds }
+        let (edits, claims, notes, advice, kept, needs, seeds) = Default::default();
+        Self { owner: owner.to_owned(), edits, claims, notes, advice, kept, needs, seeds }
     }
 
     pub fn append(&mut self, other: Self) {
@@ -67,12 +69,14 @@ impl Patch {
         self.claims.extend(other.claims);
         self.notes.extend(other.notes);
         self.advice = self.advice.take().or(other.advice);
+        self.needs.extend(other.needs);
         self.seeds.extend(other.seeds);
     }
 
     /// Leaves what an earlier form of `other` wrote as it is.
     pub fn keep(&mut self, other: Self) {
         self.kept.extend(other.edits);
+        self.needs.extend(other.needs);
     }
 
     fn add(&mut self, action: Action, place: &str, name: &str, mut text: String) {

@@ -10,7 +10,12 @@ pub const VERSION: u64 = 1;
 pub struct Record {
     version: u64,
     pub files: BTreeMap<String, File>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub needs: Needs,
 }
+
+/// For an owner, the others without whose code its own does not build.
+pub type Needs = BTreeMap<String, BTreeSet<String>>;
 
 #[derive(Serialize, Deserialize)]
 pub struct File {
@@ -37,8 +42,8 @@ pub struct Piece {
 }
 
 impl Record {
-    pub fn new(files: BTreeMap<String, File>) -> Self {
-        Self { version: VERSION, files }
+    pub fn new(files: BTreeMap<String, File>, needs: Needs) -> Self {
+        Self { version: VERSION, files, needs }
     }
 }
 

@@ -86,7 +86,9 @@ impl Store {
     }
 
     pub fn record(&self) -> Result<Record> {
-        Ok(self.versioned(&self.record)?.unwrap_or(Record::new(Default::default())))
+        Ok(self
+            .versioned(&self.record)?
+            .unwrap_or(Record::new(Default::default(), Default::default())))
     }
 
     pub fn commit(&self, changes: &[Change], record: &Record) -> Result<()> {

@@ -25,6 +25,8 @@ pub struct Composite {
     /// Whether its formula is just a call to the spec's op.
     pub is_direct: bool,
     pub shards: Vec<Shard>,
+    /// What its pattern is written from, however that is spaced.
+    pub meaning: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -171,7 +173,9 @@ fn composite(
         routine.push(Step::OnlyWhen(condition?));
     }
     let formula = Body::Formula(routine.giving(value?));
+    let keys = ["operands", "attrs", "results", "let", "when", "becomes"].map(|key| table.get(key));
     Some(Composite {
+        meaning: ir::join(keys.into_iter().flatten().map(text::Node::fingerprint), ";"),
         name: name.clone(),
         op: draft.finish(&own.name, formula),
         cases,

@@ -5,14 +5,14 @@ use crate::export::{
 };
 use crate::scratch::{PICK, Scratch, edited};
 
-const TABLE: &str = "tree/include/ttmlir/Target/TTNN/operations/gather.fbs";
-const RUNTIME: &str = "tree/runtime/lib/ttnn/operations/test/gather.cpp";
-const EMITC: &str = "tree/lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp";
-const STABLEHLO: &str = "tree/lib/Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp";
+pub const TABLE: &str = "tree/include/ttmlir/Target/TTNN/operations/gather.fbs";
+pub const RUNTIME: &str = "tree/runtime/lib/ttnn/operations/test/gather.cpp";
+pub const EMITC: &str = "tree/lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp";
+pub const STABLEHLO: &str = "tree/lib/Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp";
 const DIM: &str = r#"{ name = "dim", type = "i32", axis_of = "input" }"#;
 
 /// The tree has `pick` in code that no export knows of, and that has habits of its own.
-fn hand_written() -> Scratch {
+pub fn hand_written() -> Scratch {
     let scratch = exported();
     disown(&scratch);
     change(
@@ -180,73 +180,6 @@ fn the_verifier_gains_only_the_rules_that_come_after_adoption() {
 }
 
 #[test]
-fn a_change_that_the_trees_code_hides_is_noted_until_the_part_is_replaced() {
-    let scratch = hand_written();
-    let before = sources(&scratch);
-    scratch.succeed(&with("--adopt"));
-    let changed =
-        edited(PICK, r#"dtypes = ["ui32"]"#, r#"dtypes = ["ui32"], layout = "row_major""#);
-    scratch.spec(
-        "pick",
-        &edited(&changed, "rank(index) == rank(input)", "rank(input) == rank(index)"),
-    );
-    let notes = scratch.succeed(&EXPORT).stderr;
-    assert!(
-        notes.contains("`--replace workarounds`") && notes.contains("`--replace verifier`"),
-        "{notes}"
-    );
-
-    let replacing = [&EXPORT[..], &["--replace", "verifier,workarounds"]].concat();
-    assert!(!scratch.succeed(&replacing).stderr.contains("--replace"));
-    let factories = scratch.read("tree/lib/Dialect/TTNN/IR/TTNNWorkaroundsPass.cpp");
-    assert_eq!(factories.matches("::createGatherOpOperandsWorkarounds(").count(), 1, "{factories}");
-    assert!(factories.contains("Layout::RowMajor"), "{factories}");
-    assert!(!scratch.read(VERIFIERS).contains("my index has rank"));
-    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
-    scratch.succeed(&with("--remove"));
-    assert!(sources(&scratch) == before);
-}
-
-#[test]
-fn each_replaced_part_is_what_a_new_op_would_get() {
-    let scratch = hand_written();
-    let fresh = sources(&scratch);
-    let habits = [
-        (EMITC, "emitter.replaceOp"),
-        ("tree/lib/Conversion/TTNNToEmitPy/TTNNToEmitPy.cpp", "emitter.replaceOp"),
-        (
-            "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp",
-            "rewriter.replaceOpWithNewOp<ttnn::GatherOp>",
-        ),
-        ("tree/lib/OpModel/TTNN/TTNNOpModel.cpp", "operation::getOpRuntime"),
-    ];
-    habits.iter().for_each(|(path, old)| change(&scratch, path, old, "myHabit"));
-    let replacing = ["--replace", "emitc,emitpy,conversion,op-model"];
-    assert!(scratch.fail(&[&EXPORT[..], &replacing].concat()).contains("is for an adopted op"));
-    scratch.succeed(&[&with("--adopt")[..], &replacing].concat());
-    for (path, _) in habits {
-        let (now, fresh) = (scratch.read(path), &fresh[path.trim_start_matches("tree/")]);
-        assert!(now.split_whitespace().eq(fresh.split_whitespace()), "{now}");
-    }
-}
-
-#[test]
-fn an_exempt_op_gets_its_first_op_model() {
-    let scratch = with_tree();
-    scratch.succeed(&[&EXPORT[..], &["--skip", "op-model"]].concat());
-    disown(&scratch);
-    let definitions = "tree/include/ttmlir/Dialect/TTNN/IR/TTNNOps.td";
-    assert!(scratch.read(definitions).contains("OpModelExempt"));
-    scratch.succeed(&[&with("--adopt")[..], &["--replace", "op-model"]].concat());
-    assert!(!scratch.read(definitions).contains("OpModelExempt"));
-    assert!(
-        scratch
-            .read("tree/lib/OpModel/TTNN/TTNNOpModel.cpp")
-            .contains("OpModel<GatherOp>::getOpRuntime")
-    );
-}
-
-#[test]
 fn a_spec_that_describes_another_op_is_refused() {
     let scratch = hand_written();
     let cases = [
@@ -370,4 +303,31 @@ fn a_compute_config_reaches_each_layer_of_the_device_op() {
     assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
     scratch.succeed(&with("--remove"));
     assert!(sources(&scratch) == before);
+}
+
+#[test]
+fn an_integer_changes_its_sign_in_the_record_and_where_the_op_is_built() {
+    let user = "tree/lib/Dialect/TTNN/Transforms/Mine.cpp";
+    let scratch = hand_written();
+    let call = |dim: &str| format!("  b.create<GatherOp>(loc, type, x, index, {dim});\n");
+    let calls = ["b.getI32IntegerAttr(1)", "-1", "mine"].map(call).concat();
+    scratch.write(user, &format!("void build() {{\n{calls}}}\n"));
+    scratch.succeed(&with("--adopt"));
+    let retyped =
+        |ty: &str| edited(PICK, r#"from = "dim","#, &format!(r#"from = "dim", type = "{ty}","#));
+
+    scratch.spec("pick", &retyped("i64"));
+    assert!(scratch.fail(&EXPORT).contains("`dim` cannot change from I32Attr to I64Attr"));
+    scratch.spec("pick", &retyped("si32"));
+    assert!(scratch.fail(&EXPORT).contains("`--replace conversion`"));
+    let notes = scratch.succeed(&with("--replace=conversion")).stderr;
+    assert!(notes.contains("if `mine` is an attribute") && !notes.contains("`-1`"), "{notes}");
+    for (path, text) in [
+        ("tree/include/ttmlir/Dialect/TTNN/IR/TTNNOps.td", " SI32Attr:$dim"),
+        ("tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp", "getSI32IntegerAttr("),
+        (user, "b.getSI32IntegerAttr(1)"),
+    ] {
+        assert!(scratch.read(path).contains(text), "no `{text}` in {}", scratch.read(path));
+    }
+    assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
 }

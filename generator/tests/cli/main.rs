@@ -2,6 +2,7 @@
 
 mod adopt;
 mod custom_calls;
+mod device_ops;
 mod diagnostics;
 mod dialect_mistakes;
 mod dialects;
@@ -15,6 +16,7 @@ mod hostile;
 mod init;
 mod interrupted;
 mod judges;
+mod replace;
 mod review;
 mod scratch;
 mod starter;

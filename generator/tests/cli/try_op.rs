@@ -256,7 +256,7 @@ cases = [{{ x = "4xf32", beta = 1.7 }}]"#
 }
 
 /// The TTIR op only reads its input, but the device op doubles it in place.
-pub const TRIPLED: &str = r#"summary = "Three times the input."
+const TRIPLED: &str = r#"summary = "Three times the input."
 operands = ["input"]
 
 [golden]

@@ -67,30 +67,48 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 
 pub fn add_stablehlo(export: &Export, patch: &mut Patch) -> Result<()> {
     for entry in export.forms(Role::StableHlo) {
-        let mut source = Source::new(export, Stage::Frontend);
-        source.wraps_own_op = export.makes_composite();
-        let (class, text) = match stablehlo_pattern(export, &source, entry) {
-            Ok(pattern) => pattern,
+        match stablehlo_class(export, entry, patch) {
+            Ok((class, text)) => insert_stablehlo(entry, &class, &text, patch),
             Err(error) => {
                 let (spec, name) = (&export.spec.name, &entry.name.value);
                 patch.note(format!("{spec}: the conversion of {name} is left out: {error}"));
-                continue;
             }
-        };
-        if source.wraps_own_op {
-            super::promotion::include("stablehlo", patch);
         }
-        source.insert(
-            patch,
-            "stablehlo",
-            &class,
-            format!("namespace {{\n{text}}} // namespace\n\n"),
-        );
-        let benefit = if entry.has_condition { ", /*benefit=*/2" } else { "" };
-        let registration = format!("  patterns.add<{class}>(typeConverter, ctx{benefit});");
-        patch.insert("stablehlo_registration", &class, registration);
     }
     Ok(())
+}
+
+/// The name and the text of the entry's pattern. What that needs goes into `patch`.
+pub fn stablehlo_class(
+    export: &Export,
+    entry: &Composite,
+    patch: &mut Patch,
+) -> Result<(String, String)> {
+    let mut source = Source::new(export, Stage::Frontend);
+    source.wraps_own_op = export.makes_composite();
+    let class = stablehlo_pattern(export, &source, entry)?;
+    if source.wraps_own_op {
+        super::promotion::include("stablehlo", patch);
+    }
+    source.ensure_helpers(patch, "stablehlo");
+    Ok(class)
+}
+
+pub fn insert_stablehlo(entry: &Composite, class: &str, text: &str, patch: &mut Patch) {
+    patch.insert("stablehlo", class, format!("namespace {{\n{text}}} // namespace\n\n"));
+    let benefit = if entry.has_condition { ", /*benefit=*/2" } else { "" };
+    let registration = format!("  patterns.add<{class}>(typeConverter, ctx{benefit});");
+    patch.insert("stablehlo_registration", class, registration);
+}
+
+/// How the tree's patterns name the op or the call's target.
+pub fn mention(entry: &Composite) -> String {
+    match entry.name.value.split_once('.') {
+        Some((dialect, op)) if !entry.is_custom_call() => {
+            format!("{dialect}::{}Op", op.to_upper_camel_case())
+        }
+        _ => string_literal(&entry.name.value),
+    }
 }
 
 pub fn converts(export: &Export, entry: &Composite) -> bool {
@@ -102,21 +120,16 @@ fn stablehlo_pattern(
     source: &Source,
     entry: &Composite,
 ) -> Result<(String, String)> {
-    let name = &entry.name.value;
     let is_derived = |it: &&Attr| DERIVED.contains(&&*it.name) || it.name.ends_with("_dims");
     if let Some(attr) =
         entry.op.signature.attrs.iter().find(is_derived).filter(|_| !entry.is_custom_call())
     {
         anyhow::bail!("only `opc` reads `{}` from a region or from dimension numbers", attr.name);
     }
-    let sought = match name.split_once('.') {
-        Some((dialect, op)) if !entry.is_custom_call() => {
-            format!("{dialect}::{}Op", op.to_upper_camel_case())
-        }
-        _ => string_literal(name),
-    };
-    let is_there = export.tree.original("stablehlo").is_ok_and(|it| contains_words(&it, &sought));
-    ensure!(entry.has_condition || !is_there, "the tree converts it already");
+    let is_there =
+        export.tree.original("stablehlo").is_ok_and(|it| contains_words(&it, &mention(entry)));
+    let is_replaced = export.baseline.replaces(super::Part::Stablehlo);
+    ensure!(entry.has_condition || is_replaced || !is_there, "the tree converts it already");
     pattern(export, source, entry)
 }
 

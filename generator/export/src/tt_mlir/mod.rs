@@ -37,7 +37,7 @@ mod workarounds;
 pub use layers::Selection;
 
 use super::{Patch, Tree};
-use adopt::{Baseline, Fact};
+use adopt::{Baseline, Fact, Part};
 use anyhow::{Context, Result};
 use backend::testing::Samples;
 use definitions::Definitions;
@@ -84,7 +84,10 @@ impl<'a> Export<'a> {
     }
 
     fn forms(&self, role: Role) -> impl Iterator<Item = &'a Composite> {
-        self.spec.forms(role).filter(|it| !self.baseline.has(Fact::Form(&it.name.value)))
+        let is_replaced = role == Role::StableHlo && self.baseline.replaces(Part::Stablehlo);
+        self.spec
+            .forms(role)
+            .filter(move |it| is_replaced || !self.baseline.has(Fact::Form(&it.name.value)))
     }
 
     fn fuses(&self) -> bool {
@@ -110,6 +113,17 @@ impl<'a> Export<'a> {
         self.spec.has_folder && !self.baseline.has(Fact::Folder)
     }
 
+    /// Whether it is a device op that an export of its spec gives the tree, now or earlier.
+    fn gets_by_export(&self, op: &Op) -> bool {
+        let is_there = |name: &String| self.definitions.ops.contains_key(name);
+        let spec = self.model.spec(&op.spec).filter(|it| it.device.as_ref() == Some(&op.def.name));
+        spec.is_some_and(|it| {
+            is_exported(it, self.together, self.tree)
+                && !is_there(&it.op)
+                && !is_there(&op.def.name)
+        })
+    }
+
     fn calls_ttml(&self) -> bool {
         self.ttnn.is_some_and(|(_, it)| matches!(it.library.value.home, Home::Ttml { .. }))
     }
@@ -128,6 +142,10 @@ impl<'a> Export<'a> {
     }
 }
 
+fn is_exported(spec: &Spec, together: &[&Spec], tree: &Tree) -> bool {
+    together.iter().any(|it| it.name == spec.name) || tree.has_exported(&spec.name)
+}
+
 pub fn compose(place: &str, original: &str, links: &[&str]) -> Result<String> {
     match place.ends_with("_case") {
         true => Ok(family::compose(original, links)),
@@ -142,7 +160,8 @@ pub fn patches(
     selection: &Selection,
     sampler: Sampler,
 ) -> Result<Vec<Patch>> {
-    let exported = specs.iter().flat_map(|spec| spec.device.iter().chain([&spec.op]));
+    let exported = model.specs.iter().filter(|it| is_exported(it, specs, tree));
+    let exported = exported.flat_map(|spec| spec.device.iter().chain([&spec.op]));
     let definitions = &Definitions::read(tree, exported.map(|op| &model.ops[op].signature))?;
     let era = Era::of(tree, definitions);
     let patch = |spec: &&Spec| {

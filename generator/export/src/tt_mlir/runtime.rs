@@ -10,6 +10,12 @@ use model::{Home, Library};
 use std::collections::BTreeMap;
 
 const TARGET: &str = "::tt::target::ttnn";
+const LOGGER: &str = "tt/runtime/detail/common/logger.h";
+const HEADERS: [&str; 3] = [
+    "tt/runtime/detail/ttnn/operations/utils.h",
+    "tt/runtime/detail/ttnn/ttnn.h",
+    "tt/runtime/detail/ttnn/utils.h",
+];
 const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir operations runtime std target tt tt_metal ttml ttnn ttsl utils workaround";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
@@ -19,12 +25,18 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         Some(member) => member.add_runtime(patch),
         None => operation(export, &call, patch)?,
     }
+    add_library(export, &call, patch);
+    Ok(())
+}
+
+/// Has the tree compile the function, or include its header wherever it includes the library.
+pub fn add_library(export: &Export, call: &LibraryCall, patch: &mut Patch) {
     let Library { home, header, .. } = &call.device.library.value;
     if let Home::Ttml { sources } = home {
         for source in sources {
             patch.ensure("ttml_sources", source, format!("  ${{TTML_SOURCE_DIR}}/{source}"));
         }
-        return Ok(());
+        return;
     }
     let from_operations = header.strip_prefix("ttnn/").filter(|it| it.starts_with("operations/"));
     let lists = [
@@ -37,7 +49,6 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     for (place, header) in lists.into_iter().chain(of_alchemist.map(|it| (it, header.as_str()))) {
         include(place, header, patch);
     }
-    Ok(())
 }
 
 pub fn include(place: &str, header: &str, patch: &mut Patch) {
@@ -85,19 +96,32 @@ fn namespace(name: &str) -> String {
 }
 
 fn source(call: &LibraryCall, stem: &str, scope: &str) -> Result<String> {
+    render!("tt_mlir/runtime.cpp", {
+        "license": license("//"), "stem": stem, "scope": scope, "headers": headers(call)?, "function": function(call)?,
+    })
+}
+
+/// Those that `function` needs.
+pub fn headers<'a>(call: &'a LibraryCall) -> Result<Vec<&'a str>> {
+    let (passed, library) = (call.call(Side::Runtime)?, &call.device.library.value);
+    let counts_outputs = !call.signature.results.is_empty() && !call.has_one_result();
+    let logs = counts_outputs
+        || passed.setup.iter().chain(&passed.arguments).any(|it| it.contains("LOG_ASSERT"));
+    let own = matches!(library.home, Home::Ttml { .. }).then_some(&*library.header);
+    Ok(own.into_iter().chain(logs.then_some(LOGGER)).chain(HEADERS).collect())
+}
+
+/// `run`, after the functions that it calls.
+pub fn function(call: &LibraryCall) -> Result<String> {
     let (passed, library) = (call.call(Side::Runtime)?, &call.device.library.value);
     let invocation = format!("{}({})", call.function(), passed.arguments.join(", "));
     let (lambda, invocation) = passed.dispatched(Side::Runtime, invocation);
-    let logs =
-        passed.setup.iter().chain([&lambda, &invocation]).any(|it| it.contains("LOG_ASSERT"));
     let converters: BTreeMap<_, _> =
         call.structs().flat_map(|it| it.converters(Side::Runtime)).collect();
-    render!("tt_mlir/runtime.cpp", {
-        "converters": Vec::from_iter(converters.into_values()),
-        "license": license("//"), "stem": stem, "scope": scope, "op": context::of(call),
-        "setup": passed.setup, "lambda": lambda, "call": invocation, "logs": logs,
-        "function": library.cpp, "returns": library.returns,
-        "header": matches!(library.home, Home::Ttml { .. }).then_some(&library.header),
+    render!("tt_mlir/runtime_function.cpp", {
+        "converters": Vec::from_iter(converters.into_values()), "op": context::of(call),
+        "setup": passed.setup, "lambda": lambda, "call": invocation,
+        "function": library.cpp, "returns": library.returns, "places_as_result": call.places_as_result,
     })
 }
 

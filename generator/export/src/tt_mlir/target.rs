@@ -9,6 +9,8 @@ use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
 use model::{Attr, AttrType, Body, Dialect, Field, Op};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The tree's headers that each name needs.
@@ -37,6 +39,8 @@ pub struct Source<'a> {
     pub helpers: Helpers,
     /// Whether the spec's own TTIR op is made as a composite.
     pub wraps_own_op: bool,
+    /// The other exported specs whose ops the printed code builds.
+    needs: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Source<'a> {
@@ -46,7 +50,7 @@ impl<'a> Source<'a> {
         if export.era.lacks_layout_builder {
             helpers.add(support::embed!("support/cpp/layout_without_builder.cpp"));
         }
-        Self { export, stage, helpers, wraps_own_op: false }
+        Self { export, stage, helpers, wraps_own_op: false, needs: RefCell::default() }
     }
 
     pub fn printer(&self, context: &str, on_failure: &str) -> Printer<'_> {
@@ -70,6 +74,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn ensure_helpers(&self, patch: &mut Patch, place: &str) {
+        patch.needs.extend(self.needs.borrow().iter().cloned());
         let (helpers, names) = self.helpers.needed();
         for helper in helpers {
             let signature =
@@ -104,6 +109,7 @@ impl<'a> Source<'a> {
         match self.is_own(op) {
             true if self.export.is_adopted => super::adopt::definition(self.export, op).ok(),
             true => ods::definition(self.export, op).ok(),
+            false if self.export.gets_by_export(op) => ods::definition(self.export, op).ok(),
             false => self.export.definitions.ops.get(&op.signature.full_name()).cloned(),
         }
     }
@@ -388,6 +394,9 @@ impl cpp::Target for Source<'_> {
         arguments.extend(self.arguments(printer, op, fields, types));
         let class = self.definition(op).map(|it| it.class).unwrap_or_default();
         let class = format!("{}::{class}", op.signature.dialect);
+        if !self.is_own(op) && self.export.gets_by_export(op) {
+            self.needs.borrow_mut().insert(op.spec.clone());
+        }
         let created = Term::Create(Box::new(builder.into()), class, arguments);
         if !self.wraps_own_op || !self.is_own(op) {
             return Code::atom(created, Ty::Tensor);

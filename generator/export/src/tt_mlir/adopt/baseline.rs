@@ -1,16 +1,16 @@
 //! What a spec said when its op was adopted. The tree's own code stands for that, so only what the
 //! spec has gained or lost since is exported.
 
-use super::super::Export;
+use super::super::{Export, ods};
 use super::signature::piece_name;
 use clap::ValueEnum;
-use formula::{Rule, Step};
-use model::{Op, Role};
+use formula::{Expr, Kind, Rule, Step};
+use model::{Language, LibraryArg, Op, Role};
 use std::collections::BTreeSet;
 use std::fmt;
 
 /// Code of an adopted op that the spec can give in full.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Part {
     /// The verifiers of both ops
     Verifier,
@@ -19,7 +19,11 @@ pub enum Part {
     Conversion,
     Emitc,
     Emitpy,
+    /// The function that calls the library. The flatbuffer table stays
+    Runtime,
     OpModel,
+    /// The patterns for the StableHLO ops and custom calls that the spec names
+    Stablehlo,
     /// The golden and the builder's methods
     Builder,
     /// The D2M and TTKernel ops, for an op that has none
@@ -28,7 +32,10 @@ pub enum Part {
 
 impl Part {
     pub fn is_of_device_op(self) -> bool {
-        matches!(self, Self::Workarounds | Self::Emitc | Self::Emitpy | Self::OpModel)
+        matches!(
+            self,
+            Self::Workarounds | Self::Emitc | Self::Emitpy | Self::Runtime | Self::OpModel
+        )
     }
 }
 
@@ -46,9 +53,15 @@ pub enum Fact<'a> {
     Folder,
     Composite,
     Attribute(&'a Op, &'a str),
+    /// An attribute, and its constraint in ODS.
+    Type(&'a Op, &'a str, &'a str),
     Rule(&'a Op, &'a Rule),
     /// The keys of the spec that a part is written from.
     Source(Part, &'a str),
+    /// One of a part's entries.
+    Entry(Part, &'a str, &'a str),
+    /// The facts include types and entries.
+    Detailed,
     /// The spec has taken the part over.
     Replaced(Part),
 }
@@ -64,6 +77,9 @@ impl fmt::Display for Fact<'_> {
             Self::Attribute(op, name) => write!(f, "{} attribute {name}", op.def.name),
             Self::Rule(op, rule) => write!(f, "{} rule {}", op.def.name, rule.text),
             Self::Source(part, text) => write!(f, "{part} from {text}"),
+            Self::Type(op, name, ty) => write!(f, "{} type {name} {ty}", op.def.name),
+            Self::Entry(part, name, text) => write!(f, "{part} entry {name} {text}"),
+            Self::Detailed => f.write_str("detailed"),
             Self::Replaced(part) => write!(f, "replaced {part}"),
         }
     }
@@ -82,6 +98,9 @@ impl Baseline {
         let own = &export.model.ops[&export.spec.op];
         let recorded = export.tree.facts(&piece_name(export.definitions, own));
         let mut facts = recorded.cloned().unwrap_or_else(|| current(export));
+        if !facts.contains(&Fact::Detailed.to_string()) {
+            facts.extend(details(export));
+        }
         facts.extend(replaced.iter().map(|&part| Fact::Replaced(part).to_string()));
         Self { facts, is_new: recorded.is_none() }
     }
@@ -100,8 +119,15 @@ impl Baseline {
         let lacks_rule = self.facts.difference(&now).any(|it| it.split(' ').nth(1) == Some("rule"));
         let changed =
             sources(export).into_iter().filter(|&(part, text)| !self.has(Fact::Source(part, text)));
+        // A new form is exported as it is.
+        let is_changed = |&(part, name, text): &(Part, &str, &str)| {
+            !self.has(Fact::Entry(part, name, text))
+                && (part != Part::Stablehlo || self.has(Fact::Form(name)))
+        };
+        let of_entries = entries(export).into_iter().filter(is_changed).map(|it| it.0);
         let parts = lacks_rule.then_some(Part::Verifier).into_iter().chain(changed.map(|it| it.0));
-        parts.filter(|&part| !self.replaces(part)).collect()
+        let parts = BTreeSet::from_iter(parts.chain(of_entries));
+        parts.into_iter().filter(|&part| !self.replaces(part)).collect()
     }
 }
 
@@ -110,6 +136,44 @@ fn sources<'a>(export: &Export<'a>) -> [(Part, &'a str); 2] {
         (Part::Conversion, &export.spec.lowering_text),
         (Part::Workarounds, &export.spec.workarounds_text),
     ]
+}
+
+/// The StableHLO entries, and the parameters that pass a constant or something computed.
+fn entries<'a>(export: &Export<'a>) -> Vec<(Part, &'a str, &'a str)> {
+    let forms = export
+        .spec
+        .forms(Role::StableHlo)
+        .map(|it| (Part::Stablehlo, &*it.name.value, &*it.meaning));
+    let mut entries = Vec::from_iter(forms);
+    for param in export.ttnn.iter().flat_map(|it| &it.1.library.value.params) {
+        let parts: &[_] = match (&param.arg, param.only) {
+            (LibraryArg::Value(Expr { kind: Kind::Field(_), .. }, _), _) => &[],
+            (LibraryArg::Value(..) | LibraryArg::Constant(_), Some(Language::Python)) => {
+                &[Part::Emitpy]
+            }
+            (LibraryArg::Value(..) | LibraryArg::Constant(_), Some(Language::Cpp)) => {
+                &[Part::Emitc, Part::Runtime]
+            }
+            (LibraryArg::Value(..) | LibraryArg::Constant(_), None) => {
+                &[Part::Emitc, Part::Emitpy, Part::Runtime]
+            }
+            _ => &[],
+        };
+        entries.extend(parts.iter().map(|&part| (part, &*param.name, &*param.meaning)));
+    }
+    entries
+}
+
+fn details(export: &Export) -> Vec<String> {
+    let entries =
+        entries(export).into_iter().map(|(part, name, text)| Fact::Entry(part, name, text));
+    let mut facts = Vec::from_iter(entries.chain([Fact::Detailed]).map(|it| it.to_string()));
+    for op in export.ops() {
+        for it in ods::definition(export, op).iter().flat_map(|it| &it.arguments) {
+            facts.push(Fact::Type(op, &it.name, &it.constraint).to_string());
+        }
+    }
+    facts
 }
 
 fn current(export: &Export) -> BTreeSet<String> {

@@ -15,7 +15,11 @@ const COMMON: [&str; 3] = ["output_type", "loc", "unit_attrs"];
 
 pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
     let is_wanted = export.baseline.replaces(Part::Builder);
-    let has_changed = |op: &&Op| !added(export, op).is_empty() || !removed(export, op).is_empty();
+    let has_changed = |op: &&Op| {
+        !added(export, op).is_empty()
+            || !removed(export, op).is_empty()
+            || !super::retyping::retyped(export, op).is_empty()
+    };
     let Some(op) = export.ttir.filter(|op| is_wanted || has_changed(op)) else { return Ok(()) };
     let mut own = Patch::new(&export.spec.name);
     match replace_all(export, op, &mut own) {

@@ -1,9 +1,11 @@
 //! The rest of the tree's code that uses an adopted op whose attributes have changed.
 
+use super::super::names::attr_getter;
 use super::super::{Export, Patch};
-use super::{added, added_as_nulls, removed};
+use super::retyping::{Retyping, retyped};
+use super::{Part, added, added_as_nulls, removed};
 use crate::cpp_edit::{Editor, items};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use model::Op;
 use std::collections::BTreeSet;
 use walkdir::WalkDir;
@@ -26,19 +28,25 @@ pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
     let gained = export.ops().flat_map(|op| added(export, op)).map(|(_, it)| &*it.name);
     let gained = BTreeSet::from_iter(gained);
     let lost = BTreeSet::from_iter(export.ops().flat_map(|op| removed(export, op)));
-    if gained.is_empty() && lost.is_empty() {
+    let changed = Vec::from_iter(export.ops().flat_map(|op| retyped(export, op)));
+    let changed = BTreeSet::from_iter(changed.iter().map(|it| &*it.new.name));
+    if gained.is_empty() && lost.is_empty() && changed.is_empty() {
         return Ok(());
     }
     let mut listed = String::new();
     for (path, text) in users(export)? {
         if path.ends_with(".cpp") {
-            export.ops().for_each(|op| amend_arguments(export, op, (&path, &text), patch));
+            export.ops().try_for_each(|op| amend_arguments(export, op, (&path, &text), patch))?;
         }
         if !AMENDED.iter().any(|it| export.tree.places.get(it).is_ok_and(|it| it.file == path)) {
             listed += &format!("\n  {path}");
         }
     }
-    let changes = [("do not know of", gained), ("may still use", lost)];
+    let changes = [
+        ("do not know of", gained),
+        ("may still use", lost),
+        ("may expect the old type of", changed),
+    ];
     let changes = changes.iter().filter(|it| !it.1.is_empty());
     let changes = changes.map(|(verb, names)| format!("{verb} `{}`", ir::join(names, "`, `")));
     patch.note(format!(
@@ -71,15 +79,28 @@ fn users(export: &Export) -> Result<Vec<(String, String)>> {
 }
 
 /// Only a call that passes the types and then every argument shows which one is the attribute.
-fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: &mut Patch) {
+fn amend_arguments(
+    export: &Export,
+    op: &Op,
+    (path, text): (&str, &str),
+    patch: &mut Patch,
+) -> Result<()> {
     let (theirs, lost) = (&export.definitions.ops[&op.def.name], removed(export, op));
     let (class, dialect) = (&theirs.class, op.signature.dialect.to_string());
     let is_home = path.to_lowercase().contains(&format!("/{dialect}/"));
     let gained = added_as_nulls(export, op).unwrap_or_default();
-    let has_changed = !lost.is_empty() || !gained.is_empty();
+    let is_conversion = export.tree.places.get("conversion")?.file == path;
+    let (retyped, own) =
+        (retyped(export, op), export.ttir.map(|it| export.definitions.class(&it.signature)));
+    let has_changed = !lost.is_empty() || !gained.is_empty() || !retyped.is_empty();
     for (number, item) in items(path, text, class).iter().enumerate().filter(|_| has_changed) {
         let text = patch.text_for(item).to_owned();
         let mut editor = Editor::new(&text);
+        let is_own_conversion = is_conversion
+            && own.as_ref().is_some_and(|it| item.head().has(&format!("ttir::{it}>")));
+        if is_own_conversion && export.baseline.replaces(Part::Conversion) {
+            continue;
+        }
         for found in editor.find_all(&format!("{class}>(")) {
             let is_this_op = match editor.tokens[..found.start] {
                 [.., scope, ":", ":"] => scope == dialect,
@@ -94,6 +115,30 @@ fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: 
             let usual: &[usize] = if is_trial { &[3] } else { &[1 + theirs.results.len(), 2] };
             if usual.contains(&leading) {
                 let arguments = theirs.arguments.iter().zip(leading..);
+                for (argument, at) in arguments.clone() {
+                    let retyping = retyped.iter().find(|it| it.old.name == argument.name);
+                    let Some(Retyping { new, .. }) =
+                        retyping.filter(|it| !it.amend(&mut editor, &list.items[at]))
+                    else {
+                        continue;
+                    };
+                    let doubt = format!(
+                        "{}: if `{}` is an attribute, it must now be an {}",
+                        item.place(),
+                        editor.text_of(&list.items[at]),
+                        new.constraint
+                    );
+                    let is_forwarded = export.ops().all(|op| is_retyped(export, op, &new.name))
+                        && editor.tokens[list.items[at].clone()]
+                            .contains(&&*attr_getter(&new.name));
+                    if !is_forwarded {
+                        ensure!(
+                            !is_own_conversion,
+                            "{doubt}; `--replace conversion` writes the spec's"
+                        );
+                        patch.note(doubt);
+                    }
+                }
                 let gone = arguments.filter(|it| lost.contains(&&*it.0.name));
                 gone.for_each(|(_, at)| editor.remove_item(&list, at));
                 for attr in &gained {
@@ -107,4 +152,9 @@ fn amend_arguments(export: &Export, op: &Op, (path, text): (&str, &str), patch: 
         }
         patch.amend(&format!("{class} use {number}"), item, editor.finish());
     }
+    Ok(())
+}
+
+fn is_retyped(export: &Export, op: &Op, name: &str) -> bool {
+    retyped(export, op).iter().any(|it| it.new.name == name)
 }

@@ -9,7 +9,10 @@ mod calls;
 mod op_model;
 mod patterns;
 mod removal;
+mod retyping;
+mod runtime;
 mod signature;
+mod stablehlo;
 mod stored;
 mod verifier;
 mod workarounds;
@@ -33,7 +36,10 @@ pub fn has_happened(tree: &Tree, definitions: &Definitions, op: &Op) -> bool {
 
 /// The op as it will be once it is amended.
 pub fn definition(export: &Export, op: &Op) -> Result<Definition> {
-    let mut definition = export.definitions.ops[&op.def.name].clone();
+    let mut definition = signature::with_types(
+        &export.definitions.ops[&op.def.name],
+        &retyping::retyped(export, op),
+    );
     let (added, removed) = (added(export, op), removed(export, op));
     let is_added = |it: &Argument| added.iter().any(|(_, attr)| attr.name == it.name);
     definition.arguments.retain(|it| !removed.contains(&&*it.name));
@@ -50,11 +56,14 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Emitc => patterns::emitter(export, Stage::EmitC, &mut patch),
         Layer::Emitpy => patterns::emitter(export, Stage::EmitPy, &mut patch),
         Layer::Flatbuffer => stored::table(export, &mut patch),
+        Layer::Runtime if export.baseline.replaces(Part::Runtime) => {
+            runtime::replace(export, &mut patch)
+        }
         Layer::Runtime => stored::runtime(export, &mut patch),
         Layer::OpModel => op_model::amend(export, &mut patch),
         Layer::Builder => builder::replace(export, &mut patch),
         Layer::Composites => composites::add(export, &mut patch),
-        Layer::Stablehlo => composites::add_stablehlo(export, &mut patch),
+        Layer::Stablehlo => stablehlo::amend(export, &mut patch),
         Layer::Promotion => promotion::add(export, &mut patch),
         Layer::Sharding => sharding::add(export, &mut patch),
         Layer::Fusing => fusing::add(export, &mut patch),

@@ -1,7 +1,7 @@
 //! An adopted op's OpModel, and the interface that leads to it.
 
 use super::super::call::Side;
-use super::super::{Export, Patch, op_model, runtime};
+use super::super::{Export, Layer, Patch, op_model, runtime};
 use super::removal::Removal;
 use super::stored::Grown;
 use super::verifier::delete_helpers;
@@ -44,9 +44,8 @@ fn replace(export: &Export, (op, device): (&Op, &Device), patch: &mut Patch) -> 
 
 /// An op that gets its first OpModel loses the trait that stood for none.
 pub fn end_exemption(export: &Export, patch: &mut Patch) -> Result<()> {
-    let Some((op, _)) = export.ttnn.filter(|_| export.baseline.replaces(Part::OpModel)) else {
-        return Ok(());
-    };
+    let gets_model = export.baseline.replaces(Part::OpModel) && export.has(Layer::OpModel);
+    let Some((op, _)) = export.ttnn.filter(|_| gets_model) else { return Ok(()) };
     let forms = [", [OpModelExempt]", ", OpModelExempt", "OpModelExempt, ", "OpModelExempt"];
     signature::edit(export, op, patch, |record| {
         Some(forms.iter().fold(record.to_owned(), |record, it| record.replacen(it, "", 1)))

@@ -3,6 +3,7 @@
 use super::super::definitions::{Argument, Definition, Definitions};
 use super::super::names::prefix;
 use super::super::{Export, Patch, configs, ods};
+use super::retyping::{Retyping, retyped};
 use super::{added, added_as_nulls, gains_compute_config, removed};
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::patch::Action;
@@ -18,11 +19,14 @@ pub fn piece_name(definitions: &Definitions, op: &Op) -> String {
 pub fn amend(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     let (name, record) = (&op.def.name, record(export, op)?);
     let (theirs, ours) = (&export.definitions.ops[name], ods::definition(export, op)?);
+    let retyped = retyped(export, op);
+    retyped.iter().try_for_each(Retyping::ensure_possible).with_context(|| record.place())?;
     export.definitions.declare_enums(&op.signature, patch)?;
     let (is_own, removed) = (*name == export.spec.op, removed(export, op));
     let defaults = if is_own { changed_defaults(theirs, &ours) } else { Vec::new() };
     if is_own {
-        let mut faults = differences(theirs, &ours, op.signature.dialect, &removed);
+        let mut faults =
+            differences(&with_types(theirs, &retyped), &ours, op.signature.dialect, &removed);
         faults.extend(defaults.iter().filter(|_| export.baseline.is_new).map(|(theirs, ours)| {
             let [theirs, ours] = [theirs, ours].map(|it| it.default.as_deref().unwrap_or_default());
             format!("has the default {theirs} where the spec has {ours}")
@@ -51,7 +55,7 @@ pub fn amend(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     }
     let gains_config = gains_compute_config(export, op);
     edit(export, op, patch, |record| {
-        let record = amended(record, theirs, (&new, &removed), &defaults)?;
+        let record = amended(record, theirs, (&new, &removed), (&defaults, &retyped))?;
         if gains_config { with_trait(&record, configs::INTERFACE) } else { Some(record) }
     })
 }
@@ -106,7 +110,8 @@ fn ensure_fit(export: &Export, op: &Op, as_in: Dialect) -> Result<()> {
             Vec::from_iter(op.signature.attrs.iter().filter(|it| is_config(it)).map(|it| &it.name));
         ours.arguments.retain(|it| !configs.contains(&&it.name));
     }
-    let mut faults = differences(theirs, &ours, as_in, &removed(export, op));
+    let mut faults =
+        differences(&with_types(theirs, &retyped(export, op)), &ours, as_in, &removed(export, op));
     let ports = |it: &Definition| {
         let operands = it.arguments.iter().filter(|it| it.is_tensor()).map(|it| it.name.clone());
         Vec::from_iter(operands.chain(it.results.clone()))
@@ -126,6 +131,16 @@ fn ensure_fit(export: &Export, op: &Op, as_in: Dialect) -> Result<()> {
         );
     }
     Ok(())
+}
+
+pub fn with_types(definition: &Definition, retyped: &[Retyping]) -> Definition {
+    let mut definition = definition.clone();
+    for argument in &mut definition.arguments {
+        if let Some(it) = retyped.iter().find(|it| it.new.name == argument.name) {
+            argument.constraint = it.new.constraint.clone();
+        }
+    }
+    definition
 }
 
 fn squeezed(text: &str) -> String {
@@ -206,9 +221,9 @@ fn amended(
     record: &str,
     theirs: &Definition,
     (new, removed): (&[&Argument], &[&str]),
-    defaults: &[Pair],
+    (defaults, retyped): (&[Pair], &[Retyping]),
 ) -> Option<String> {
-    if new.is_empty() && removed.is_empty() && defaults.is_empty() {
+    if new.is_empty() && removed.is_empty() && defaults.is_empty() && retyped.is_empty() {
         return Some(record.to_owned());
     }
     let record = with_own_arguments(record, theirs)?;
@@ -234,6 +249,11 @@ fn amended(
         let name = editor.find(&format!(":${}", theirs.name))?.start;
         let literal = editor.tokens[..name].iter().rposition(|it| it.starts_with('"'))?;
         editor.replace(&(literal..literal + 1), ours.default.clone()?);
+    }
+    for Retyping { old, new } in retyped {
+        let name = editor.find(&format!(":${}", old.name))?.start;
+        let constraint = editor.tokens[..name].iter().rposition(|it| *it == old.constraint)?;
+        editor.replace(&(constraint..constraint + 1), &new.constraint);
     }
     Some(format!("{before}{}", editor.finish()))
 }

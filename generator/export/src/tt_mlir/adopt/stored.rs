@@ -4,7 +4,7 @@ use super::super::call::{Argument, Call, Held, LibraryCall, Side, Stored, field}
 use super::super::{Export, Patch, flatbuffer, runtime};
 use super::arguments::{Slot, pass_added, slots};
 use super::removal::Removal;
-use super::{removed, signature};
+use super::{Part, removed, signature};
 use crate::cpp_edit::{Editor, Excerpt, List, items};
 use crate::patch::ADOPTED;
 use anyhow::{Context, Result, bail, ensure};
@@ -108,15 +108,18 @@ fn listed(export: &Export, place: &str, extension: &str) -> Result<Vec<(String, 
     Ok(files)
 }
 
-fn runtime_files(export: &Export) -> Result<Vec<(String, String)>> {
+/// The functions of the runtime that take this table.
+pub fn callers(export: &Export, table: &str) -> Result<Vec<Excerpt>> {
     let places = ["runtime_sources", "ttml_runtime_sources"]
         .into_iter()
         .filter(|it| export.tree.has_place(it));
-    Ok(places.map(|it| listed(export, it, ".cpp")).collect::<Result<Vec<_>>>()?.concat())
+    let files = places.map(|it| listed(export, it, ".cpp")).collect::<Result<Vec<_>>>()?.concat();
+    let functions = files.iter().flat_map(|(path, text)| items(path, text, table));
+    Ok(functions.filter(|it| it.head().has(&format!("ttnn::{table} *op"))).collect())
 }
 
 /// Adds `line` after the file's last one that includes a header in quotes, unless it has it.
-fn include(export: &Export, path: &str, line: &str, patch: &mut Patch) -> Result<()> {
+pub fn include(export: &Export, path: &str, line: &str, patch: &mut Patch) -> Result<()> {
     let text = export.tree.read(path)?.unwrap_or_default();
     let start = &line[..=line.find('"').unwrap_or_default()];
     let last = text.lines().enumerate().filter(|it| it.1.starts_with(start)).last();
@@ -129,10 +132,22 @@ fn include(export: &Export, path: &str, line: &str, patch: &mut Patch) -> Result
     Ok(())
 }
 
+fn find_table(schemas: &[(String, String)], name: &str) -> Result<Excerpt> {
+    let mut tables = schemas.iter().flat_map(|(path, text)| items(path, text, name));
+    let table = tables.find(|it| it.head().tokens == ["table", name]);
+    table.with_context(|| format!("no schema has the table {name}"))
+}
+
+/// The table that only this op is written to, and its name.
+pub fn own_table(export: &Export, class: &str) -> Result<Option<(Excerpt, String)>> {
+    let Some((_, name)) = writer(export, class)? else { return Ok(None) };
+    Ok(Some((find_table(&listed(export, "flatbuffer_sources", ".fbs")?, &name)?, name)))
+}
+
 pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, _)) = export.ttnn else { return Ok(()) };
     let (grown, removal) = (Grown::of(export)?, Removal::of(export, op));
-    if grown.is_none() && removal.is_empty() {
+    if grown.is_none() && removal.is_empty() && !export.baseline.replaces(Part::Runtime) {
         return Ok(());
     }
     let class = export.definitions.class(&op.signature);
@@ -143,9 +158,7 @@ pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
         return Ok(());
     };
     let schemas = listed(export, "flatbuffer_sources", ".fbs")?;
-    let tables = schemas.iter().flat_map(|(path, text)| items(path, text, &name));
-    let table = tables.into_iter().find(|it| it.head().tokens == ["table", &name]);
-    let table = table.with_context(|| format!("no schema has the table {name}"))?;
+    let table = find_table(&schemas, &name)?;
     let is_union =
         |ty: &str| schemas.iter().any(|(_, text)| text.contains(&format!("union {ty} ")));
     if let Some(grown) = &grown {
@@ -273,12 +286,8 @@ pub fn runtime(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((_, table)) = writer(export, &export.definitions.class(&op.signature))? else {
         return runtime::add(export, patch);
     };
-    let files = runtime_files(export)?;
-    let functions = files.iter().flat_map(|(path, text)| items(path, text, &table));
     let mut is_passed = false;
-    for (number, caller) in
-        functions.filter(|it| it.head().has(&format!("ttnn::{table} *op"))).enumerate()
-    {
+    for (number, caller) in callers(export, &table)?.into_iter().enumerate() {
         let (name, mut editor) = (format!("{table} runtime {number}"), Editor::new(&caller.text));
         let calls =
             grown.iter().flat_map(Grown::functions).flat_map(|it| editor.lists(&format!("{it}(")));

@@ -4,7 +4,8 @@ use super::super::target::{Source, Stage};
 use super::super::{Export, Patch, ods};
 use super::removal::Removal;
 use super::{Fact, Part, added, method, signature};
-use crate::cpp_edit::{Editor, Excerpt};
+use crate::cpp_edit::{Editor, Excerpt, items};
+use crate::patch::Action;
 use anyhow::{Context, Result};
 use formula::{Expr, Kind, Step};
 use model::{Field, Op, Signature};
@@ -137,19 +138,41 @@ pub fn delete_helpers(
     old: &Excerpt,
     patch: &mut Patch,
 ) -> Result<()> {
-    let file = export.tree.original(place)?;
+    delete_helpers_in(
+        (&export.tree.places.get(place)?.file, &export.tree.original(place)?),
+        old,
+        patch,
+    );
+    Ok(())
+}
+
+pub fn delete_helpers_in((path, file): (&str, &str), old: &Excerpt, patch: &mut Patch) {
     let count = |text: &str, name: &str| {
         crate::cpp_scan::tokens(text).iter().filter(|it| **it == name).count()
     };
-    for helper in
-        export.tree.items(place, "static ")?.iter().filter(|it| it.text.starts_with("static "))
-    {
+    let is_static = |it: &Excerpt| it.text.starts_with("static ");
+    let mut left = Vec::from_iter(items(path, file, "static ").into_iter().filter(is_static));
+    let (mut gone, mut runs) = (old.text.clone(), Vec::<(String, Excerpt)>::new());
+    // A helper may be all that calls another, which then stands before it.
+    while let Some(helper) = left.pop() {
         let head = helper.head();
         let Some(name) = head.find("_(").map(|it| head.tokens[it.start]) else { continue };
-        let calls = count(&old.text, name);
-        if calls > 0 && count(&file, name) == calls + count(&helper.text, name) {
-            patch.delete(&format!("{name} helper"), helper, &file);
+        let calls = count(&gone, name);
+        let is_still_used = patch
+            .edits
+            .iter()
+            .any(|it| it.action == Action::Ensure && it.text.contains(&format!("{name}(")));
+        if calls == 0 || is_still_used || count(file, name) != calls + count(&helper.text, name) {
+            continue;
         }
+        gone += &helper.text;
+        let (name, mut run) = (format!("{name} helper"), helper.clone());
+        // Neighbours go as one, since a deletion takes the lines round it too.
+        let end = helper.line + helper.text.lines().count();
+        if let Some((_, next)) = runs.pop_if(|it| it.1.with_comments(file).line == end) {
+            run.text += &next.with_comments(file).text;
+        }
+        runs.push((name, run));
     }
-    Ok(())
+    runs.iter().for_each(|(name, run)| patch.delete(name, run, file));
 }

@@ -176,6 +176,13 @@ fn list(side: Side, stored: &Stored, ty: &CppType, name: &str) -> Result<String>
     };
     let (begin, end) = (side.member(stored, "begin()"), side.member(stored, "end()"));
     let at = |index: &str| match (side, stored.is_optional) {
+        (Side::Runtime, _) if stored.is_of_other_integers => {
+            format!(
+                "static_cast<{}>({})",
+                int_type(dtype),
+                side.member(stored, &format!("Get({index})"))
+            )
+        }
         (Side::Runtime, _) => side.member(stored, &format!("Get({index})")),
         (_, true) => format!("(*{})[{index}]", side.source(stored)),
         (_, false) => format!("{}[{index}]", side.source(stored)),

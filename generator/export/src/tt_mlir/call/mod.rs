@@ -17,6 +17,7 @@ use formula::{Const, Expr, Kind, Ty};
 use heck::{ToLowerCamelCase, ToSnakeCase};
 use ir::DType;
 use model::{Attr, CppType, Device, Field, Language, LibraryArg, Model, Op, Signature, Value};
+use std::collections::BTreeMap;
 
 /// The names that the functions round a call use.
 const RESERVED: &str = "cache context device op out outputs invoke memory_config tensor_pool op_config live_records \
@@ -97,6 +98,10 @@ pub struct LibraryCall<'a> {
     pub stored: Vec<Stored<'a>>,
     /// With the names of their parameters.
     pub arguments: Vec<(&'a str, Argument)>,
+    /// The fields of operands that a table of the tree's own has under other names.
+    pub renamed: BTreeMap<String, String>,
+    /// Whether the runtime takes the memory config from the result, and not from a field.
+    pub places_as_result: bool,
     model: &'a Model,
     pub source: Source<'a>,
 }
@@ -110,6 +115,8 @@ impl<'a> LibraryCall<'a> {
             device,
             stored: Vec::new(),
             arguments: Vec::new(),
+            renamed: BTreeMap::new(),
+            places_as_result: false,
             model: export.model,
             source: Source::new(export, Stage::Ttnn),
         };
@@ -134,14 +141,21 @@ impl<'a> LibraryCall<'a> {
         Ok(call)
     }
 
+    pub fn field_of(&self, operand: &str) -> String {
+        self.renamed.get(operand).cloned().unwrap_or_else(|| field(operand))
+    }
+
     pub fn function(&self) -> String {
         from_root(&self.device.library.value.cpp)
     }
 
     pub fn structs(&self) -> impl Iterator<Item = &Struct> {
-        self.stored
-            .iter()
-            .filter_map(|it| if let Held::Struct(it) = &it.held { Some(&**it) } else { None })
+        self.arguments.iter().filter_map(|(_, argument)| match *argument {
+            Argument::Config(index, ..) if let Held::Struct(it) = &self.stored[index].held => {
+                Some(&**it)
+            }
+            _ => None,
+        })
     }
 
     pub fn takes(&self, is_sought: fn(&Argument) -> bool) -> bool {

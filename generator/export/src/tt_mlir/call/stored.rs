@@ -29,6 +29,8 @@ pub struct Stored<'a> {
     pub name: String,
     pub held: Held,
     pub is_optional: bool,
+    /// Whether a table of the tree's own holds it with another width or sign.
+    pub is_of_other_integers: bool,
     pub value: Expr,
     /// If it is nothing but this attribute.
     attr: Option<&'a Attr>,
@@ -68,12 +70,30 @@ impl<'a> Stored<'a> {
         ensure!(!is_optional || !is_number, "a float or integer cannot be optional here");
         ensure!(attr.is_some() || !is_number, "give it a `cpp` type: float, or an integer");
         let name = attr.map_or(name, |attr| &attr.name).to_owned();
-        Ok(Self { name, held, is_optional, value: value.clone(), attr })
+        Ok(Self {
+            name,
+            held,
+            is_optional,
+            is_of_other_integers: false,
+            value: value.clone(),
+            attr,
+        })
     }
 
     pub fn structure(held: Held, attr: &'a Attr, value: &Expr) -> Self {
         let is_optional = matches!(held, Held::Config(_));
-        Self { name: attr.name.clone(), held, is_optional, value: value.clone(), attr: Some(attr) }
+        Self {
+            name: attr.name.clone(),
+            held,
+            is_optional,
+            is_of_other_integers: false,
+            value: value.clone(),
+            attr: Some(attr),
+        }
+    }
+
+    pub fn is_attribute(&self) -> bool {
+        self.attr.is_some()
     }
 
     pub fn variable(&self) -> String {

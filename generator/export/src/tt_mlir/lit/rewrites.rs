@@ -180,12 +180,12 @@ fn stablehlo(export: &Export, patch: &mut Patch) -> Result<()> {
             functions.push(checked(&function, &Vec::from_iter(checks)));
         }
     }
-    if !functions.is_empty() {
+    let path = format!("test/ttmlir/Conversion/StableHLOToTTIR/to_{}.mlir", spec.name);
+    if !functions.is_empty() && export.is_adopted && export.tree.read(&path)?.is_some() {
+        patch.note(format!("{}: the tree keeps its {path}", spec.name));
+    } else if !functions.is_empty() {
         let text = file(&["ttmlir-opt --convert-stablehlo-to-ttir -o %t %s", CHECK], functions);
-        patch.create(
-            &format!("test/ttmlir/Conversion/StableHLOToTTIR/to_{}.mlir", spec.name),
-            format!("// REQUIRES: stablehlo\n{text}"),
-        );
+        patch.create(&path, format!("// REQUIRES: stablehlo\n{text}"));
     }
     Ok(())
 }

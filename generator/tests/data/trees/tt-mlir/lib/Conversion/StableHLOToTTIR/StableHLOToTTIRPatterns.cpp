@@ -1,3 +1,5 @@
+#include "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"
+
 #include "mlir/Transforms/DialectConversion.h"
 
 #include "stablehlo-dialect-decls.inc"

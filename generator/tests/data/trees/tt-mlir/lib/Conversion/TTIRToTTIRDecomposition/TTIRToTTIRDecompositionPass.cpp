@@ -40,12 +40,12 @@ struct FromStableHLOPass : PassWrapper<FromStableHLOPass, OperationPass<>> {
   StringRef getArgument() const override { return "convert-stablehlo-to-ttir"; }
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<ttir::TTIRDialect>();
+    registry.insert<ttcore::TTCoreDialect, ttir::TTIRDialect>();
   }
 
   void runOnOperation() override {
     ConversionTarget legal(getContext());
-    legal.addLegalDialect<ttir::TTIRDialect>();
+    legal.addLegalDialect<func::FuncDialect, ttcore::TTCoreDialect, ttir::TTIRDialect>();
     TypeConverter types;
     types.addConversion([](Type type) { return type; });
     RewritePatternSet all(&getContext());
@@ -57,7 +57,7 @@ struct FromStableHLOPass : PassWrapper<FromStableHLOPass, OperationPass<>> {
 
 int main(int argc, char **argv) {
   DialectRegistry registry;
-  registry.insert<func::FuncDialect, stablehlo::StablehloDialect, ttir::TTIRDialect>();
+  registry.insert<func::FuncDialect, stablehlo::StablehloDialect, ttcore::TTCoreDialect, ttir::TTIRDialect>();
   registerCanonicalizerPass();
   PassRegistration<ttir::TTIRFusingPass>();
   PassRegistration<sharding::StablehloCustomCallShardingModel>();

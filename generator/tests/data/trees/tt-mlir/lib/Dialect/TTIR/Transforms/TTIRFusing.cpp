@@ -1,3 +1,4 @@
+#include "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"
 #include "ttmlir/Dialect/TTIR/IR/TTIROps.h"
 
 #include "mlir/Pass/Pass.h"
@@ -11,6 +12,10 @@ public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TTIRFusingPass)
 
   StringRef getArgument() const override { return "ttir-fusing"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<ttcore::TTCoreDialect>();
+  }
 
   void runOnOperation() final {
     {

@@ -1,0 +1,134 @@
+//! Exports of device ops that are reached or called in an unusual way.
+
+use crate::export::{EXPORT, sources, with, with_tree};
+use crate::scratch::{PICK, Scratch, edited};
+
+const CONVERSION: &str = "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp";
+const RESOLVER: &str = "tree/lib/Dialect/TTNN/Transforms/TTNNResolveComposites.cpp";
+const STABLEHLO: &str = "tree/lib/Conversion/StableHLOToTTIR/StableHLOToTTIRPatterns.cpp";
+const DOUBLED: &str = r#"summary = "Twice the input."
+operands = ["input"]
+
+[golden]
+formula = "input + input"
+torch = "input * 2"
+
+[ttnn]
+header = "double.hpp"
+
+[[cases]]
+input = "4x8xf32"
+"#;
+
+fn tree_for(spec: &str) -> Scratch {
+    let scratch = with_tree();
+    scratch.spec("pick", spec);
+    scratch
+}
+
+/// With the ops that a formula's primitives become.
+fn with_catalogue(spec: &str) -> Scratch {
+    let scratch = Scratch::with_catalogue(spec);
+    for (path, text) in sources(&with_tree()) {
+        scratch.write(&format!("tree/{path}"), &text);
+    }
+    scratch
+}
+
+fn composite() -> String {
+    let spec = "stablehlo = [\"tt.pick\"]\n".to_owned() + DOUBLED;
+    edited(&spec, "[ttnn]", "[ttnn]\ncomposite = true")
+}
+
+#[test]
+fn a_composite_is_promoted_where_the_tree_resolves_composites() {
+    let scratch = with_catalogue(&composite());
+    scratch.succeed(&with("--no-format"));
+    let entry = "registry[\"pick\"] = getCompositeEntry<ttir::PickOp, PickOp>(";
+    assert!(scratch.read(RESOLVER).contains(entry), "{}", scratch.read(RESOLVER));
+    assert!(scratch.read(STABLEHLO).contains("wrapInComposite(rewriter, \"pick\""));
+
+    let older = with_catalogue(&composite());
+    std::fs::remove_file(older.path("tree/include/ttmlir/Dialect/TTIR/Utils/Utils.h")).unwrap();
+    assert!(older.succeed(&EXPORT).stderr.contains("the layer `promotion` is left out"));
+    assert!(!older.read(STABLEHLO).contains("wrapInComposite"));
+}
+
+#[test]
+fn a_lowering_that_does_more_than_call_is_no_composite() {
+    let spec = edited(
+        &composite(),
+        "composite = true",
+        "composite = true\nlower = \"ttnn::pick(input + input)\"",
+    );
+    let said = with_catalogue(&spec).fail(&EXPORT);
+    assert!(said.contains("cannot be a `composite`") && said.contains("`input`"), "{said}");
+}
+
+fn in_ttml() -> String {
+    let library = "library = \"ttml\"\nsources = [\"metal/ops/gather.cpp\"]\nheader = \"metal/ops/gather.hpp\"";
+    edited(PICK, "header = \"gather.hpp\"", library)
+}
+
+#[test]
+fn a_function_of_ttml_is_compiled_and_called_from_cpp_alone() {
+    let scratch = tree_for(&in_ttml());
+    let notes = scratch.succeed(&EXPORT).stderr;
+    assert!(
+        ["`emitpy` is left out", "`op-model` is left out"].iter().all(|it| notes.contains(it)),
+        "{notes}"
+    );
+    for (path, text) in [
+        ("third_party/ttml/CMakeLists.txt", "${TTML_SOURCE_DIR}/metal/ops/gather.cpp\n)"),
+        ("runtime/lib/ttnn/operations/ttml/CMakeLists.txt", "  gather.cpp\n)"),
+        ("runtime/lib/ttnn/operations/ttml/gather.cpp", "#include \"metal/ops/gather.hpp\""),
+        ("runtime/lib/ttnn/operations/ttml/gather.cpp", "= ::ttml::metal::gather(input"),
+        ("lib/Conversion/TTNNToEmitC/TTNNToEmitC.cpp", "return \"ttml::metal::gather\";"),
+        ("include/ttmlir/Dialect/TTNN/IR/TTNNOps.td", "OpModelExempt"),
+    ] {
+        assert!(scratch.read(&format!("tree/{path}")).contains(text), "no `{text}` in {path}");
+    }
+    assert!(!scratch.read("tree/runtime/include/tt/runtime/detail/ttnn/ttnn.h").contains("gather"));
+}
+
+#[test]
+fn no_judge_that_needs_python_rules_on_a_function_of_ttml() {
+    let shown = Scratch::with_catalogue(&in_ttml()).succeed(&["try", "pick"]).stdout;
+    for row in ["EmitPy", "ttnn call", "values on the chip"] {
+        let line = shown.lines().find(|it| it.trim_start().starts_with(row)).unwrap();
+        assert!(
+            line.ends_with("none         It calls TTML, which has no Python binding."),
+            "{shown}"
+        );
+    }
+    let without = edited(&in_ttml(), "sources = [\"metal/ops/gather.cpp\"]\n", "");
+    assert!(tree_for(&without).fail(&["check"]).contains("missing key `sources`"));
+}
+
+#[test]
+fn an_operand_that_the_device_op_overwrites_must_not_be_shared() {
+    let scratch = with_catalogue(&edited(
+        DOUBLED,
+        "[ttnn]",
+        "[ttnn]\nparams = [{ from = \"input\", in_place = true }]",
+    ));
+    scratch.succeed(&with("--only=dialect"));
+    assert!(scratch.read(CONVERSION).contains("if (isSharedAt(op.getInput(), op))"));
+}
+
+#[test]
+fn a_lowering_builds_the_device_op_of_another_export_which_then_stays() {
+    let caller = "summary = \"Pick along the last axis.\"\noperands = [\"input\", { name = \"index\", dtype = \"int\" }]\n\
+        [golden]\nformula = \"take(input, index, rank(input) - 1)\"\ntorch = \"torch.gather(input, -1, index.long())\"\n\
+        [ttnn]\nlower = \"ttnn::gather(input, index, -1)\"\n[[cases]]\ninput = \"4x64xbf16\"\nindex = \"4x32xi32\"\n";
+    let scratch = with_tree();
+    scratch.spec("last", caller);
+    let export =
+        |more: &[&'static str]| [&["export", "tt-mlir", "--into", "../tree"], more].concat();
+    scratch.succeed(&export(&["pick", "last"]));
+    assert_eq!(scratch.read(CONVERSION).matches("<ttnn::GatherOp>").count(), 2);
+    assert!(scratch.succeed(&export(&["last"])).stdout.contains("is up to date"));
+    assert!(scratch.fail(&with("--remove")).contains("the code of last builds its op"));
+    scratch.succeed(&export(&["pick", "last", "--remove"]));
+    assert!(sources(&scratch) == sources(&with_tree()));
+}
