@@ -190,7 +190,7 @@ def test_a_custom_call_becomes_a_composite_whose_decomposition_is_the_formula(bu
     run(LLVM / "FileCheck", test, stdin=converted)
     assert "composite_attributes = {beta = 5.000000e-01 : f32" in converted
     decomposed = run(built[1], "--decompose", stdin=converted)
-    assert decomposed.count('"ttir.exp"') == decomposed.count('"ttcore.composite"') > 1
+    assert decomposed.count('"ttir.exp"') == decomposed.count('"ttcore.composite"') == 1
 
 
 # A factor is its axis in input, index, scale and the result, and its size. `!` keeps it whole.

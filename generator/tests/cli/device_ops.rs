@@ -1,6 +1,6 @@
 //! Exports of device ops that are reached or called in an unusual way.
 
-use crate::export::{EXPORT, sources, with, with_tree};
+use crate::export::{EXPORT, disown, sources, with, with_tree};
 use crate::scratch::{PICK, Scratch, edited};
 
 const CONVERSION: &str = "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp";
@@ -131,4 +131,31 @@ fn a_lowering_builds_the_device_op_of_another_export_which_then_stays() {
     assert!(scratch.fail(&with("--remove")).contains("the code of last builds its op"));
     scratch.succeed(&export(&["pick", "last", "--remove"]));
     assert!(sources(&scratch) == sources(&with_tree()));
+}
+
+#[test]
+fn nothing_is_built_on_a_result_that_is_absent() {
+    let spec = r#"summary = "Twice the input, and perhaps the input too."
+operands = ["input"]
+attrs = [{ name = "both", type = "bool" }]
+results = ["twice", { name = "once", when = "both" }]
+
+[golden]
+formula = "(input + input, input)"
+torch = "(input * 2, input) if both else input * 2"
+
+[ttnn]
+header = "double.hpp"
+lower = "let (twice, once) = ttnn::pick(reshape(input, [-1])); (reshape(twice, shape(input)), reshape(once, shape(input)))"
+
+[[cases]]
+input = "4x8xf32"
+both = false
+"#;
+    let scratch = with_catalogue(spec);
+    scratch.succeed(&["export", "tt-mlir", "full", "--into", "../tree", "--only=dialect"]);
+    disown(&scratch);
+    scratch.succeed(&with("--only=dialect"));
+    let text = scratch.read(CONVERSION);
+    assert!(text.contains("once = buildFull("), "{text}");
 }

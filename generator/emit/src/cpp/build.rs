@@ -313,7 +313,7 @@ impl Printer<'_> {
                 outputs.outputs().iter().map(|it| self.tensor(it)).collect()
             }
         };
-        let mut types = Vec::new();
+        let (mut types, mut presences) = (Vec::new(), Vec::new());
         for (port, result) in signature.results.iter().zip(&results) {
             let is_there = if port.arity == Arity::Optional {
                 self.inside(op, arguments, |printer| printer.wants_last_output(op))
@@ -326,6 +326,7 @@ impl Printer<'_> {
                 |_| Code::atom("nullptr", Ty::TYPE).into(),
             );
             types.push(self.code(&ty));
+            presences.push(is_there);
         }
         for (field, argument) in signature.fields().into_iter().zip(arguments) {
             if let (Field::Attr(index), Value::Code(_)) = (field, argument) {
@@ -336,11 +337,7 @@ impl Printer<'_> {
         let outputs: Vec<Value> = match &results[..] {
             [] => {
                 self.runs(created.term);
-                signature
-                    .in_place()
-                    .into_iter()
-                    .map(|index| arguments[index].presence().1.clone())
-                    .collect()
+                self.changed_operands(op, arguments, expected.is_some())
             }
             [result] => vec![
                 Tensor {
@@ -353,26 +350,50 @@ impl Printer<'_> {
             ],
             _ => {
                 let created = self.declare("auto", &format!("{}_op", signature.name), &created);
-                let value = |at: usize| {
-                    let (op, index) = (&created.term, vec![Term::Int(at as i128)]);
-                    let mut result = op.prefixed('*').method("getResult", index.clone());
-                    if signature.results[at].arity == Arity::Optional {
-                        let is_absent = op.method("getODSResults", index).member("empty()");
-                        let given = Term::call("Value", vec![result]);
-                        result = Term::Choice([is_absent, "Value()".into(), given].into());
-                    }
-                    Code::atom(result, Ty::Tensor)
-                };
                 let output = |(at, result): (usize, &Tensor)| {
-                    let value =
-                        Some(self.declare("Value", &signature.results[at].name, &value(at)));
-                    Tensor { value, ..Tensor::new(result.shape.clone(), result.dtype.clone()) }
-                        .into()
+                    let blank = Tensor::new(result.shape.clone(), result.dtype.clone());
+                    let made =
+                        created.term.prefixed('*').method("getResult", vec![Term::Int(at as i128)]);
+                    let absent = |printer: &mut Self| match expected {
+                        Some(_) => Code::atom("Value()", Ty::Tensor).into(),
+                        None => printer.code(&placeholder(result)).into(),
+                    };
+                    let given = self.branch(
+                        &presences[at],
+                        |_| Code::atom(made.clone(), Ty::Tensor).into(),
+                        absent,
+                    );
+                    let given = self.code(&given);
+                    Tensor {
+                        value: Some(self.declare("Value", &signature.results[at].name, &given)),
+                        ..blank
+                    }
+                    .into()
                 };
                 results.iter().enumerate().map(output).collect()
             }
         };
         <[Value; 1]>::try_from(outputs).map_or_else(Value::Tuple, |[only]| only)
+    }
+
+    /// The outputs of an op that works in place.
+    fn changed_operands(&mut self, op: &Op, arguments: &[Value], is_last: bool) -> Vec<Value> {
+        let changed = op.signature.in_place().into_iter().map(|index| arguments[index].presence());
+        let output = |(at, (is_there, held)): (usize, (Code, &Value))| {
+            let absent = |printer: &mut Self| {
+                let types = printer.as_types(arguments);
+                let outputs = printer.inferring(|printer| printer.inline(op, &types));
+                let inferred = printer.tensor(&outputs.outputs()[at]);
+                printer.code(&placeholder(&inferred)).into()
+            };
+            if is_last || is_there.as_bool() == Some(true) {
+                return held.clone();
+            }
+            let value = self.branch(&is_there, |printer| printer.code(held).into(), absent);
+            let value = self.code(&value);
+            self.typed(&value, "changed").into()
+        };
+        changed.enumerate().map(output).collect()
     }
 
     /// With `is_last`, the new op's results are to be those of the op that it replaces.
@@ -415,6 +436,12 @@ impl Printer<'_> {
             .first()
             .map_or(Code::bool(true), |condition| self.expression(condition))
     }
+}
+
+/// What stands for an output that the op does not give. The ops that are built on it are dead code.
+fn placeholder(like: &Tensor) -> Value {
+    Tensor { fill: Some(Code::int(0)), ..Tensor::new(like.shape.clone(), like.dtype.clone()) }
+        .into()
 }
 
 /// A primitive comes back to itself when the op that implements it has to be written out.
