@@ -169,3 +169,13 @@ static bool isSharedAt(Value value, Operation *op) {
   }
   return usesByOp > 1;
 }
+
+// Returns `value` with the layout of `type`.
+static Value buildToLayout(OpBuilder &builder, Location loc, Value value,
+                           Type type) {
+  if (value.getType() == type) {
+    return value;
+  }
+  Value output = builder.create<ttir::EmptyOp>(loc, type);
+  return builder.create<ttir::ToLayoutOp>(loc, value, output)->getResult(0);
+}

@@ -142,3 +142,13 @@ fn a_changed_custom_call_takes_the_place_of_the_trees_pattern() {
     );
     assert!(text.contains("std::max"), "{text}");
 }
+
+#[test]
+fn a_replaced_conversion_keeps_the_layout_that_the_tree_chooses_for_the_op() {
+    let scratch = hand_written();
+    let pass = "bool isRowMajor(Operation *op) { return isa<ttir::PickOp>(op); }\n";
+    scratch.write("tree/lib/Dialect/TTNN/Transforms/TTNNLayout.cpp", pass);
+    scratch.succeed(&[&with("--adopt")[..], &["--replace=conversion"]].concat());
+    let text = scratch.read("tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp");
+    assert_eq!(text.matches("buildToLayout(").count(), 2, "{text}");
+}

@@ -116,6 +116,16 @@ pub fn start<'a>(source: &'a Source, op: &Op) -> Printer<'a> {
 /// Works out the formula, and replaces the op by its outputs. With `trusts_types`, a call at the
 /// end gets the declared types, whatever its own formula gives.
 pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: bool) -> Result<()> {
+    replace_by(printer, op, (formula, trusts_types), &|_, result| result)
+}
+
+/// `finish` gets each result's position and value, and gives the value that replaces it.
+fn replace_by(
+    printer: &mut Printer,
+    op: &Op,
+    (formula, trusts_types): (&Expr, bool),
+    finish: &dyn Fn(usize, Code) -> Code,
+) -> Result<()> {
     let declared = printer.results.clone();
     let declared: Vec<Tensor> = declared.iter().map(|it| printer.tensor(it.presence().1)).collect();
     let signature = &op.signature;
@@ -144,7 +154,7 @@ pub fn replace(printer: &mut Printer, op: &Op, formula: &Expr, trusts_types: boo
         let (output, is_there) = (printer.tensor(output), printer.results[index].presence().0);
         let converted = |printer: &mut Printer| {
             let converted = printer.cast(&output, &declared.dtype).into();
-            printer.code(&converted).into()
+            finish(index, printer.code(&converted)).into()
         };
         let result =
             printer.branch(&is_there, converted, |_| Code::atom("Value()", Ty::Tensor).into());
@@ -196,8 +206,20 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     let mut printer = start(&source, op);
     steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
     super::overwriting::guard(export, op, lowering, &mut printer);
-    replace(&mut printer, op, &lowering.value, true)?;
-    let name = format!("{}ConversionPattern", export.definitions.class(&op.signature));
+    let class = export.definitions.class(&op.signature);
+    // New ops give tiles in DRAM, but the tree may have chosen another layout for an op of its own.
+    let layout_pass = export.tree.original("layout_pass").unwrap_or_default();
+    let has_own_layout =
+        export.is_adopted && crate::contains_words(&layout_pass, &format!("ttir::{class}"));
+    let finish = |index: usize, result: Code| match has_own_layout {
+        true => {
+            let ty = format!("op->getResult({index}).getType()");
+            Code::call("buildToLayout", terms!["rewriter", "op.getLoc()", &result, ty], Ty::Tensor)
+        }
+        false => result,
+    };
+    replace_by(&mut printer, op, (&lowering.value, true), &finish)?;
+    let name = format!("{class}ConversionPattern");
     let body = printer.finish_whole()?;
     patch.claim("conversion", format!("class {name}"));
     source.insert(patch, "conversion", &name, pattern(export, &name, op, &body));

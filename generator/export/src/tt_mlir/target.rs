@@ -273,6 +273,13 @@ impl<'a> Source<'a> {
             let value =
                 signature.fields().iter().position(|it| Some(*it) == field).map(|at| &fields[at]);
             arguments.push(match (field, value) {
+                // Only the tree knows the class of an opaque attribute.
+                (Some(Field::Attr(index)), Some(value))
+                    if signature.attrs[index].ty.ty() == Ty::Opaque
+                        && value.presence().0.as_bool() == Some(false) =>
+                {
+                    format!("/*{}=*/nullptr", argument.name).into()
+                }
                 (Some(Field::Attr(index)), Some(value)) => {
                     let own = &signature.attrs[index].ty;
                     self.attribute(printer, value, self.attr_type(&argument, own).unwrap_or(own))
@@ -315,7 +322,7 @@ impl<'a> Source<'a> {
         let of = |(argument, field): &(Argument, Option<Field>)| match *field {
             _ if argument.arity == Arity::Variadic => "llvm::SmallVector<Value>".to_owned(),
             _ if argument.is_tensor() => "Value".to_owned(),
-            Some(Field::Attr(index)) => {
+            Some(Field::Attr(index)) if op.signature.attrs[index].ty.ty() != Ty::Opaque => {
                 let own = &op.signature.attrs[index].ty;
                 self.attribute_class(self.attr_type(argument, own).unwrap_or(own))
             }
