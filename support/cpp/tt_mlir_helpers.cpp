@@ -170,6 +170,22 @@ static bool isSharedAt(Value value, Operation *op) {
   return usesByOp > 1;
 }
 
+// Returns whether `value` is a view of one of the `converted` operands that `op`
+// only reads, and a write to it would show in anything else.
+static bool isSharedOperand(Value value, Operation *op, ValueRange converted) {
+  while (!llvm::is_contained(converted, value)) {
+    auto view = value.getDefiningOp<ttir::ReshapeOp>();
+    if (!view) {
+      return false;
+    }
+    value = view.getInput();
+  }
+  Value operand =
+      op->getOperand(llvm::find(converted, value) - converted.begin());
+  return !hasEffect<MemoryEffects::Write>(op, operand) &&
+         isSharedAt(operand, op);
+}
+
 // Returns `value` with the layout of `type`.
 static Value buildToLayout(OpBuilder &builder, Location loc, Value value,
                            Type type) {

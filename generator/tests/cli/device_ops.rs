@@ -113,7 +113,11 @@ fn an_operand_that_the_device_op_overwrites_must_not_be_shared() {
         "[ttnn]\nparams = [{ from = \"input\", in_place = true }]",
     ));
     scratch.succeed(&with("--only=dialect"));
-    assert!(scratch.read(CONVERSION).contains("if (isSharedAt(op.getInput(), op))"));
+    assert!(
+        scratch
+            .read(CONVERSION)
+            .contains("if (isSharedOperand(adaptor.getInput(), op, adaptor.getOperands()))")
+    );
 }
 
 #[test]

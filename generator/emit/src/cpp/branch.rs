@@ -196,11 +196,12 @@ impl Printer<'_> {
         let tensor_class = self.cpp_type(&Ty::Tensor);
         for (side, code) in codes.iter().enumerate() {
             // The variable starts out so.
-            let Some(code) =
-                code.as_ref().filter(|it| it.as_bool() != Some(false) && !it.term.is_empty_list())
-            else {
-                continue;
+            let is_initial = |it: &Code| {
+                it.as_bool() == Some(false)
+                    || it.term.is_empty_list()
+                    || it.term == "Value()".into()
             };
+            let Some(code) = code.as_ref().filter(|it| !is_initial(it)) else { continue };
             // A chain of choices has one variable.
             let statements = &mut join.scopes[side].statements;
             let unset = code

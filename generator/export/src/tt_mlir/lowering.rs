@@ -199,13 +199,13 @@ pub fn steps_of_pattern(printer: &mut Printer, routine: &Routine<Expr>, refusal:
 }
 
 fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Patch) -> Result<()> {
-    let source = Source::new(export, Stage::Ttnn);
+    let mut source = Source::new(export, Stage::Ttnn);
+    source.guards_writes = true;
     if let Some(device_op) = &export.spec.device {
         source.pair(&export.model.ops[device_op])?;
     }
     let mut printer = start(&source, op);
     steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
-    super::overwriting::guard(export, op, lowering, &mut printer);
     let class = export.definitions.class(&op.signature);
     // New ops give tiles in DRAM, but the tree may have chosen another layout for an op of its own.
     let layout_pass = export.tree.original("layout_pass").unwrap_or_default();

@@ -22,7 +22,6 @@ mod names;
 mod ods;
 mod op_model;
 mod op_model_test;
-mod overwriting;
 mod promotion;
 mod python;
 mod raising;

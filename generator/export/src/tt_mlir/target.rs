@@ -4,7 +4,7 @@ use super::definitions::{Argument, Definition};
 use super::{Export, Patch, configs, lowering, ods};
 use anyhow::{Result, bail};
 use dialect::AttrKind;
-use emit::cpp::{self, Code, Failure, Helpers, Printer, Term, Value};
+use emit::cpp::{self, Code, Failure, Helpers, Printer, Said, Term, Value};
 use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
@@ -39,6 +39,8 @@ pub struct Source<'a> {
     pub helpers: Helpers,
     /// Whether the spec's own TTIR op is made as a composite.
     pub wraps_own_op: bool,
+    /// Whether the code converts an `op`, whose read-only operands it must keep from being written.
+    pub guards_writes: bool,
     /// The other exported specs whose ops the printed code builds.
     needs: RefCell<BTreeSet<String>>,
 }
@@ -50,7 +52,14 @@ impl<'a> Source<'a> {
         if export.era.lacks_layout_builder {
             helpers.add(support::embed!("support/cpp/layout_without_builder.cpp"));
         }
-        Self { export, stage, helpers, wraps_own_op: false, needs: RefCell::default() }
+        Self {
+            export,
+            stage,
+            helpers,
+            wraps_own_op: false,
+            guards_writes: false,
+            needs: RefCell::default(),
+        }
     }
 
     pub fn printer(&self, context: &str, on_failure: &str) -> Printer<'_> {
@@ -260,6 +269,24 @@ impl<'a> Source<'a> {
         is_there.choose(&attr, &null)
     }
 
+    /// Makes the pattern fail if a write to `tensor` would show. tt-mlir has no op that copies.
+    fn guard_write(&self, printer: &mut Printer, tensor: &Value) {
+        let (is_there, tensor) = tensor.presence();
+        let changed = self.export.ttir.into_iter().flat_map(|it| it.signature.in_place());
+        let mut changed = changed.filter_map(|at| printer.fields.get(&Field::Operand(at)));
+        if changed.any(|it| it.presence().1.key() == tensor.key()) {
+            return;
+        }
+        printer.when(&is_there, |printer| {
+            let given = terms![&printer.code(tensor), "op", "adaptor.getOperands()"];
+            let is_shared = Code::call("isSharedOperand", given, Ty::Bool);
+            printer.require(
+                &is_shared.not(),
+                &[Said::Text("an operand that would change in place has other uses")],
+            );
+        });
+    }
+
     /// What the op's builder takes after the location and the result `types`.
     pub fn arguments(
         &self,
@@ -397,6 +424,12 @@ impl cpp::Target for Source<'_> {
 
     fn create(&self, printer: &mut Printer, op: &Op, fields: &[Value], types: &[Code]) -> Code {
         let (builder, location) = printer.site.clone();
+        if self.guards_writes && builder == "rewriter" {
+            op.signature
+                .in_place()
+                .into_iter()
+                .for_each(|at| self.guard_write(printer, &fields[at]));
+        }
         let mut arguments: Vec<_> = [&location].into_iter().chain(types).map(Term::from).collect();
         arguments.extend(self.arguments(printer, op, fields, types));
         let class = self.definition(op).map(|it| it.class).unwrap_or_default();
