@@ -106,7 +106,7 @@ fn mistakes_in_the_device_op() {
     check(r#""int8_t""#, r#"§"int9_t""#, &["unknown C++ type `int9_t`"]);
     check(r#""int8_t""#, r#"§"std::vector<int>""#, &["cannot hold a value of type int"]);
     check(r#"operand = "index""#, r#"operand = §"idx""#, &["unknown operand `idx`"]);
-    check(r#""gather.hpp""#, r#"§"a.hpp\"\n#define""#, &["expected the path of a header"]);
+    check(r#""gather.hpp""#, r#"§"a.hpp\"\n#define""#, &["expected the path of a file"]);
     check(r#""gather""#, r#"§"gather(); import os""#, &["expected a name"]);
     check(
         r#", "index"]"#,
