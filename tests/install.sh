@@ -18,6 +18,8 @@ git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commi
 git reset --quiet --hard
 
 cargo package --quiet --no-verify --package 'opsmith*' --package generator
+# Cargo would take a build of an earlier commit from the same URL for this one's.
+rm -rf "$CARGO_TARGET_DIR"/debug/.fingerprint/{opsmith,generator}-*
 cd "$scratch"
 cargo install --quiet --debug --locked --root from-git --git "file://${source// /%20}" generator
 from-git/bin/opsmith init mine
