@@ -105,6 +105,11 @@ impl Patch {
         self.add(Action::Ensure, place, sought, text.into());
     }
 
+    /// Has the file of `place` include `header`, unless it does.
+    pub fn include(&mut self, place: &str, header: &str) {
+        self.ensure(place, header, format!("#include \"{header}\""));
+    }
+
     pub fn create(&mut self, path: &str, text: impl Into<String>) {
         self.add(Action::Create, "", path, text.into());
     }

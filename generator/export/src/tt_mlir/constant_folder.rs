@@ -39,7 +39,7 @@ impl<'a> Folder<'a> {
     pub fn add(self, export: &Export, patch: &mut Patch) -> Result<()> {
         let name = format!("{} folder", self.class);
         export.share_header(HEADER, support::embed!("support/cpp/ElementwiseFolding.h"), patch)?;
-        patch.ensure("ttir_verifier_own_include", HEADER, format!("#include \"{HEADER}\""));
+        patch.include("ttir_verifier_own_include", HEADER);
         patch.claim("ttir_verifier", format!("{}::fold(", self.class));
         self.source.insert(patch, "ttir_verifier", &name, banner(&name) + &self.method);
         Ok(())

@@ -69,7 +69,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     })?;
     let json = text.contains("llvm::json").then_some("llvm/Support/JSON.h");
     for header in emit::cpp::headers(&text).chain(json) {
-        patch.ensure("cpu_include", header, format!("#include \"{header}\""));
+        patch.include("cpu_include", header);
     }
     patch.claim("cpu_pattern", format!("class {pattern}"));
     patch.insert("cpu_pattern", &pattern, text + "\n");
@@ -105,9 +105,7 @@ fn add_linalg_patterns(export: &Export, patch: &mut Patch) {
             &name,
             format!("  patterns.add<{name}>(typeConverter, ctx);"),
         );
-        headers
-            .iter()
-            .for_each(|it| patch.ensure("linalg_include", it, format!("#include \"{it}\"")));
+        headers.iter().for_each(|it| patch.include("linalg_include", it));
     }
 }
 

@@ -208,9 +208,9 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     steps_of_pattern(&mut printer, lowering, "the device op does not take these arguments");
     let class = export.definitions.class(&op.signature);
     // New ops give tiles in DRAM, but the tree may have chosen another layout for an op of its own.
-    let layout_pass = export.tree.original("layout_pass").unwrap_or_default();
+    let names_op = |pass: String| crate::contains_words(&pass, &format!("ttir::{class}"));
     let has_own_layout =
-        export.is_adopted && crate::contains_words(&layout_pass, &format!("ttir::{class}"));
+        export.is_adopted && export.tree.original("layout_pass").is_ok_and(names_op);
     let finish = |index: usize, result: Code| match has_own_layout {
         true => {
             let ty = format!("op->getResult({index}).getType()");

@@ -14,7 +14,7 @@ const HEADER: &str = "ttmlir/Dialect/TTIR/Utils/CompositeOutlining.h";
 
 /// Has the file of `place` include the functions that make and read a composite.
 pub fn include(place: &str, patch: &mut Patch) {
-    patch.ensure(&format!("{place}_own_include"), HEADER, format!("#include \"{HEADER}\""));
+    patch.include(&format!("{place}_own_include"), HEADER);
 }
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {

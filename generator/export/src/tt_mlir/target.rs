@@ -92,10 +92,10 @@ impl<'a> Source<'a> {
             patch.ensure(&format!("{place}_helper"), sought, format!("{}\n", helper.text));
         }
         for (_, header) in OWN_HEADERS.into_iter().filter(|(name, _)| names.contains(*name)) {
-            patch.ensure(&format!("{place}_own_include"), header, format!("#include \"{header}\""));
+            patch.include(&format!("{place}_own_include"), header);
         }
         for header in cpp::headers_for(&names) {
-            patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
+            patch.include(&format!("{place}_include"), header);
         }
     }
 

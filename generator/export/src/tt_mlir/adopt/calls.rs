@@ -8,6 +8,7 @@ use crate::cpp_edit::{Editor, items};
 use anyhow::{Result, ensure};
 use model::Op;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use walkdir::WalkDir;
 
 /// Where other code builds the op, or says what it computes.
@@ -117,27 +118,16 @@ fn amend_arguments(
                 let arguments = theirs.arguments.iter().zip(leading..);
                 for (argument, at) in arguments.clone() {
                     let retyping = retyped.iter().find(|it| it.old.name == argument.name);
-                    let Some(Retyping { new, .. }) =
-                        retyping.filter(|it| !it.amend(&mut editor, &list.items[at]))
-                    else {
+                    let doubt =
+                        retyping.and_then(|it| retype(export, it, &mut editor, &list.items[at]));
+                    let Some(doubt) = doubt.map(|it| format!("{}: {it}", item.place())) else {
                         continue;
                     };
-                    let doubt = format!(
-                        "{}: if `{}` is an attribute, it must now be an {}",
-                        item.place(),
-                        editor.text_of(&list.items[at]),
-                        new.constraint
+                    ensure!(
+                        !is_own_conversion,
+                        "{doubt}; `--replace conversion` writes the spec's"
                     );
-                    let is_forwarded = export.ops().all(|op| is_retyped(export, op, &new.name))
-                        && editor.tokens[list.items[at].clone()]
-                            .contains(&&*attr_getter(&new.name));
-                    if !is_forwarded {
-                        ensure!(
-                            !is_own_conversion,
-                            "{doubt}; `--replace conversion` writes the spec's"
-                        );
-                        patch.note(doubt);
-                    }
+                    patch.note(doubt);
                 }
                 let gone = arguments.filter(|it| lost.contains(&&*it.0.name));
                 gone.for_each(|(_, at)| editor.remove_item(&list, at));
@@ -155,6 +145,22 @@ fn amend_arguments(
     Ok(())
 }
 
-fn is_retyped(export: &Export, op: &Op, name: &str) -> bool {
-    retyped(export, op).iter().any(|it| it.new.name == name)
+/// Amends `argument` for the new type, or says what is left for the user to check.
+fn retype(
+    export: &Export,
+    retyping: &Retyping,
+    editor: &mut Editor,
+    argument: &Range<usize>,
+) -> Option<String> {
+    if retyping.amend(editor, argument) {
+        return None;
+    }
+    let new = &retyping.new;
+    let is_retyped = |op| retyped(export, op).iter().any(|it| it.new.name == new.name);
+    let is_forwarded = export.ops().all(is_retyped)
+        && editor.tokens[argument.clone()].contains(&&*attr_getter(&new.name));
+    (!is_forwarded).then(|| {
+        let text = editor.text_of(argument);
+        format!("if `{text}` is an attribute, it must now be an {}", new.constraint)
+    })
 }

@@ -35,7 +35,7 @@ fn replace(export: &Export, (op, device): (&Op, &Device), patch: &mut Patch) -> 
     for (place, items) in code(export, &export.definitions.class(&op.signature))? {
         if !items.is_empty() {
             let old = spanning(export, place, &items)?;
-            delete_helpers(export, place, &old, patch)?;
+            delete_helpers(export, &old, patch)?;
             patch.redirect(place, &old);
         }
     }

@@ -4,7 +4,7 @@
 use super::super::call::{Argument, Held, LibraryCall, Stored, field};
 use super::super::{Export, Patch, flatbuffer, runtime};
 use super::stored::{Grown, callers, include, own_table};
-use super::verifier::delete_helpers_in;
+use super::verifier::delete_helpers;
 use super::{removed, signature};
 use crate::cpp_edit::{Editor, Excerpt};
 use anyhow::{Context, Result, bail, ensure};
@@ -37,8 +37,7 @@ pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
     }
 
     call.class = name.clone();
-    let file = export.tree.read(&old.path)?.unwrap_or_default();
-    delete_helpers_in((&old.path, &file), old, patch);
+    delete_helpers(export, old, patch)?;
     patch.amend(&format!("{name} runtime"), old, runtime::function(&call)?);
     for header in runtime::headers(&call)? {
         include(export, &old.path, &format!("#include \"{header}\""), patch)?;

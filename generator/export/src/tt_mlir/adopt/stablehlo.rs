@@ -26,7 +26,7 @@ pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
             .filter(|_| last.is_some_and(|it| it.number == entry.number))
         {
             Some(old) => {
-                delete_helpers(export, "stablehlo", &old, patch)?;
+                delete_helpers(export, &old, patch)?;
                 let own = old.head().tokens[1];
                 patch.amend(
                     &format!("{own} stablehlo"),

@@ -17,7 +17,7 @@ pub fn amend(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     let text = if export.baseline.replaces(Part::Verifier) {
         signature::ensure_readable(export, op)?;
         let text = ods::verifier(export, op, patch)?;
-        old.iter().try_for_each(|old| delete_helpers(export, &place, old, patch))?;
+        old.iter().try_for_each(|old| delete_helpers(export, old, patch))?;
         text.or(old.as_ref().map(|_| ods::verify_method(export, op, "")))
     } else {
         let kept = |old: &Excerpt| {
@@ -132,21 +132,8 @@ fn calling(verifier: &str, function: &str) -> String {
 }
 
 /// Deletes the `static` functions that only `old` calls, since tt-mlir refuses an unused one.
-pub fn delete_helpers(
-    export: &Export,
-    place: &str,
-    old: &Excerpt,
-    patch: &mut Patch,
-) -> Result<()> {
-    delete_helpers_in(
-        (&export.tree.places.get(place)?.file, &export.tree.original(place)?),
-        old,
-        patch,
-    );
-    Ok(())
-}
-
-pub fn delete_helpers_in((path, file): (&str, &str), old: &Excerpt, patch: &mut Patch) {
+pub fn delete_helpers(export: &Export, old: &Excerpt, patch: &mut Patch) -> Result<()> {
+    let (path, file) = (&old.path, &export.tree.read(&old.path)?.unwrap_or_default());
     let count = |text: &str, name: &str| {
         crate::cpp_scan::tokens(text).iter().filter(|it| **it == name).count()
     };
@@ -158,11 +145,11 @@ pub fn delete_helpers_in((path, file): (&str, &str), old: &Excerpt, patch: &mut 
         let head = helper.head();
         let Some(name) = head.find("_(").map(|it| head.tokens[it.start]) else { continue };
         let calls = count(&gone, name);
-        let is_still_used = patch
-            .edits
-            .iter()
-            .any(|it| it.action == Action::Ensure && it.text.contains(&format!("{name}(")));
-        if calls == 0 || is_still_used || count(file, name) != calls + count(&helper.text, name) {
+        let mut ensured = patch.edits.iter().filter(|it| it.action == Action::Ensure);
+        if calls == 0
+            || ensured.any(|it| it.text.contains(&format!("{name}(")))
+            || count(file, name) != calls + count(&helper.text, name)
+        {
             continue;
         }
         gone += &helper.text;
@@ -175,4 +162,5 @@ pub fn delete_helpers_in((path, file): (&str, &str), old: &Excerpt, patch: &mut 
         runs.push((name, run));
     }
     runs.iter().for_each(|(name, run)| patch.delete(name, run, file));
+    Ok(())
 }

@@ -60,7 +60,7 @@ fn delete_factory(export: &Export, name: &str, patch: &mut Patch) -> Result<()> 
         return Ok(());
     };
     patch.delete(&format!("{name} definition"), &definition, &export.tree.original("workaround")?);
-    delete_helpers(export, "workaround", &definition, patch)?;
+    delete_helpers(export, &definition, patch)?;
 
     let path = export.tree.places.get("workaround_declaration")?.file.clone();
     let header = Excerpt { path, line: 0, text: export.tree.original("workaround_declaration")? };

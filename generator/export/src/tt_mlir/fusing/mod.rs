@@ -86,7 +86,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
         "functions": fusion.functions,
     })?;
     export.share_header(HEADER, support::embed!("support/cpp/FormulaMatchers.h"), patch)?;
-    patch.ensure("fusion_own_include", HEADER, format!("#include \"{HEADER}\""));
+    patch.include("fusion_own_include", HEADER);
     if export.makes_composite() {
         super::promotion::include("fusion", patch);
     }

@@ -15,7 +15,7 @@ impl Struct {
         let header = "llvm/ADT/StringSwitch.h";
         let mut fields = self.variants.iter().flat_map(|it| &it.fields);
         if fields.any(|it| matches!(it.member.form, MemberForm::Enum(_))) {
-            patch.ensure(&format!("{place}_include"), header, format!("#include \"{header}\""));
+            patch.include(&format!("{place}_include"), header);
         }
         let mut add = |name: &str, class: String, body: String| {
             let head = format!("print{name}({class} attr)");
