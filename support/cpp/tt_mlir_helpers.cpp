@@ -147,43 +147,30 @@ static bool isFlagSet(Attribute attr) {
   return flag && flag.getValue().getBoolValue();
 }
 
-// Returns whether a write to `value` by `op` would show in anything else. A
-// reshape may share the buffer of its input.
-static bool isSharedAt(Value value, Operation *op) {
-  while (auto view = value.getDefiningOp<ttir::ReshapeOp>()) {
-    value = view.getInput();
-  }
-  int usesByOp = 0;
-  llvm::SmallVector<Value> views{value};
-  while (!views.empty()) {
-    for (Operation *user : views.pop_back_val().getUsers()) {
-      if (user == op) {
-        ++usesByOp;
-      } else if (mlir::isa<ttir::ReshapeOp>(user)) {
-        views.push_back(user->getResult(0));
-      } else if (user->getBlock() != op->getBlock() ||
-                 !user->isBeforeInBlock(op)) {
-        return true;
-      }
-    }
-  }
-  return usesByOp > 1;
+// Returns a copy of `value` for an op to overwrite. The distinct attribute keeps
+// CSE from merging two copies.
+static Value buildCopy(OpBuilder &builder, Location loc, Value value) {
+  auto copy = builder.create<ttnn::AssignOp>(loc, value.getType(), value);
+  copy->setAttr("copy", DistinctAttr::create(builder.getUnitAttr()));
+  return copy;
 }
 
-// Returns whether `value` is a view of one of the `converted` operands that `op`
-// only reads, and a write to it would show in anything else.
-static bool isSharedOperand(Value value, Operation *op, ValueRange converted) {
-  while (!llvm::is_contained(converted, value)) {
-    auto view = value.getDefiningOp<ttir::ReshapeOp>();
-    if (!view) {
-      return false;
+// Returns whether a workaround would convert an operand that `op` changes. The
+// write would then reach only the converted tensor.
+static bool convertsWrittenOperand(ttnn::wa::TTNNWorkaroundInterface op) {
+  ttnn::wa::TTNNOperandsWorkarounds workarounds = op.getOperandsWorkarounds();
+  for (auto [operand, workaround] : llvm::zip(
+           op->getOperands(), workarounds.getInputOperandWorkarounds())) {
+    if (!hasEffect<MemoryEffects::Write>(op, operand)) {
+      continue;
     }
-    value = view.getInput();
+    auto layout = ttnn::utils::getLayoutAttrFromTensor(
+        mlir::cast<RankedTensorType>(operand.getType()));
+    if (ttnn::wa::applyWorkarounds(workaround, layout).isModified()) {
+      return true;
+    }
   }
-  Value operand =
-      op->getOperand(llvm::find(converted, value) - converted.begin());
-  return !hasEffect<MemoryEffects::Write>(op, operand) &&
-         isSharedAt(operand, op);
+  return false;
 }
 
 // Returns `value` with the layout of `type`.

@@ -157,6 +157,17 @@ impl<'a> Editor<'a> {
         None
     }
 
+    /// Whether this token is `mark`, with no blank before it.
+    pub fn is_attached(&self, at: usize, mark: &str) -> bool {
+        at > 0 && self.tokens.get(at) == Some(&mark) && self.end(at - 1) == self.start(at)
+    }
+
+    /// Those that start at this token, if it is a `<` that is no comparison.
+    pub fn template_arguments(&self, open: usize) -> Option<List> {
+        let list = self.is_attached(open, "<").then(|| self.list(open))?;
+        list.filter(|it| self.tokens[it.close] == ">")
+    }
+
     /// The first token of the statement that has this one.
     pub fn statement_of(&self, token: usize) -> usize {
         self.tokens[..token]

@@ -8,6 +8,7 @@ macro_rules! render {
 }
 
 mod cpp_edit;
+mod cpp_flow;
 pub mod cpp_scan;
 pub mod cpp_unit;
 pub mod dialect;

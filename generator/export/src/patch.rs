@@ -153,6 +153,11 @@ impl Patch {
         self.replace(Action::ReplaceItem, name, &old, next.unwrap_or("\n").to_owned());
     }
 
+    /// What is to be inserted at `place`.
+    pub(super) fn text_at(&self, place: &str) -> String {
+        self.edits.iter().filter(|it| it.place == place).map(|it| &*it.text).collect()
+    }
+
     /// Gives back what was to be inserted at `place`.
     pub(super) fn withdraw(&mut self, place: &str) -> String {
         self.claims.retain(|it| it.0 != place);

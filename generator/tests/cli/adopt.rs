@@ -1,4 +1,4 @@
-//! `export tt-mlir --adopt`
+//! How `export tt-mlir --adopt` amends the tree's own code.
 
 use crate::export::{
     DEFINITIONS, EXPORT, VERIFIERS, change, disown, exported, sources, with, with_tree,
@@ -26,7 +26,12 @@ pub fn hand_written() -> Scratch {
     scratch
 }
 
-fn with_attributes(names: &[&str]) -> String {
+/// Adopts the op, and leaves all its code to be amended.
+pub fn keeping_all() -> Vec<&'static str> {
+    [&with("--adopt")[..], &["--keep=conversion,emitc,emitpy,runtime,op-model,builder"]].concat()
+}
+
+pub fn with_attributes(names: &[&str]) -> String {
     let attrs =
         names.iter().map(|it| format!(r#", {{ name = "{it}", type = "bool", default = false }}"#));
     let params = names.iter().map(|it| format!(r#", "{it}""#));
@@ -35,21 +40,21 @@ fn with_attributes(names: &[&str]) -> String {
 }
 
 #[test]
-fn adopting_changes_nothing_and_is_advised() {
+fn adopting_changes_no_part_that_is_kept_and_is_advised() {
     let scratch = hand_written();
     assert!(scratch.fail(&EXPORT).contains("--adopt takes over the tree's ttir.pick"));
     let before = sources(&scratch);
-    assert!(scratch.succeed(&with("--adopt")).stdout.contains("is up to date"));
+    assert!(scratch.succeed(&keeping_all()).stdout.contains("is up to date"));
     assert!(scratch.succeed(&EXPORT).stdout.contains("is up to date"));
     assert!(sources(&scratch) == before);
-    assert!(with_tree().fail(&with("--adopt")).contains("the tree has no ttir.pick"));
+    assert!(with_tree().fail(&keeping_all()).contains("the tree has no ttir.pick"));
 }
 
 #[test]
 fn a_new_attribute_reaches_each_layer_and_can_be_taken_back() {
     let scratch = hand_written();
     let before = sources(&scratch);
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     scratch.spec("pick", &with_attributes(&["sparse"]));
     let notes = scratch.succeed(&EXPORT).stderr;
     assert!(
@@ -93,7 +98,7 @@ fn a_new_attribute_reaches_each_layer_and_can_be_taken_back() {
 fn slots_and_edits_outlive_a_second_attribute() {
     let scratch = hand_written();
     scratch.spec("pick", &with_attributes(&["sparse"]));
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     change(
         &scratch,
         EMITC,
@@ -117,7 +122,7 @@ fn hand_written_with_attribute() -> Scratch {
     scratch.spec("pick", &with_attributes(&["sparse"]));
     scratch.succeed(&EXPORT);
     disown(&scratch);
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     scratch
 }
 
@@ -158,7 +163,7 @@ fn an_attribute_that_the_tree_computes_with_is_not_removed() {
 fn an_attribute_that_came_and_went_keeps_the_slots_after_it() {
     let scratch = hand_written();
     scratch.spec("pick", &with_attributes(&["sparse", "late"]));
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     scratch.spec("pick", &with_attributes(&["late"]));
     scratch.succeed(&EXPORT);
     assert!(scratch.read(TABLE).contains("  sparse: bool (deprecated);\n  late: bool;\n}"));
@@ -168,7 +173,7 @@ fn an_attribute_that_came_and_went_keeps_the_slots_after_it() {
 fn the_verifier_gains_only_the_rules_that_come_after_adoption() {
     let scratch = hand_written();
     change(&scratch, DEFINITIONS, "AnyRankedTensor:$index,", "AnyRankedTensor:$positions,");
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     let rule = "[[verify]]\nthat = \"shape(index)[dim] <= 64\"\nerror = \"too many\"\n\n[golden]";
     scratch.spec("pick", &edited(PICK, "[golden]", rule));
     scratch.succeed(&EXPORT);
@@ -190,7 +195,7 @@ fn a_spec_that_describes_another_op_is_refused() {
     let definitions = scratch.read(DEFINITIONS);
     for (old, new, reason) in cases {
         scratch.write(DEFINITIONS, &edited(&definitions, old, new));
-        let said = scratch.fail(&with("--adopt"));
+        let said = scratch.fail(&keeping_all());
         assert!(said.contains("TTIROps.td:") && said.contains(reason), "{said}");
     }
 }
@@ -204,10 +209,10 @@ fn a_default_must_agree_at_first_and_may_change_later() {
     };
     scratch.spec("pick", &with_default(-1));
     assert!(
-        scratch.fail(&with("--adopt")).contains("has the default \"0\" where the spec has \"-1\"")
+        scratch.fail(&keeping_all()).contains("has the default \"0\" where the spec has \"-1\"")
     );
     scratch.spec("pick", &with_default(0));
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     scratch.spec("pick", &with_default(-1));
     scratch.succeed(&EXPORT);
     assert!(scratch.read(DEFINITIONS).contains("DefaultValuedAttr<I32Attr, \"-1\">:$dim"));
@@ -218,9 +223,9 @@ fn a_call_that_has_something_else_in_the_place_is_refused() {
     let scratch = hand_written();
     change(&scratch, RUNTIME, "/*sparse=*/false", "isSparse(input)");
     scratch.spec("pick", &with_attributes(&["sparse"]));
-    let said = scratch.fail(&with("--adopt"));
+    let said = scratch.fail(&keeping_all());
     assert!(said.contains("gather.cpp:") && said.contains("passes `isSparse(input)`"), "{said}");
-    scratch.succeed(&[&with("--adopt")[..], &["--skip", "runtime"]].concat());
+    scratch.succeed(&[&keeping_all()[..], &["--skip", "runtime"]].concat());
 }
 
 #[test]
@@ -234,7 +239,7 @@ fn an_op_of_a_template_gets_a_class_of_its_own() {
     scratch
         .write(EMITC, &edited(&shared, "add<SharedPattern>", "add<SharedPattern<ttnn::GatherOp>>"));
     scratch.spec("pick", &with_attributes(&["sparse"]));
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     let text = scratch.read(EMITC);
     let (template, own) = text.split_once("class GatherOpConversionPattern").unwrap();
     assert!(template.contains("class SharedPattern") && !template.contains("Sparse"), "{text}");
@@ -257,7 +262,7 @@ fn only_the_folds_and_custom_calls_that_come_after_adoption_are_added() {
     let scratch = hand_written();
     let before = sources(&scratch);
     scratch.spec("pick", &spec(r#""tt.old""#, fold(-1)));
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     assert!(sources(&scratch) == before);
 
     scratch.spec("pick", &spec(r#""tt.old", "tt.new""#, fold(-1) + &fold(-2)));
@@ -281,7 +286,7 @@ fn a_compute_config_reaches_each_layer_of_the_device_op() {
         "void f() {\n  it.validateOp<GatherOp>(op, loc, {type}, x, index, dim);\n}\n",
     );
     let before = sources(&scratch);
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     scratch
         .spec("pick", &edited(PICK, r#"}, "index"]"#, r#"}, "index", "compute_kernel_config"]"#));
     scratch.succeed(&EXPORT);
@@ -312,7 +317,7 @@ fn an_integer_changes_its_sign_in_the_record_and_where_the_op_is_built() {
     let call = |dim: &str| format!("  b.create<GatherOp>(loc, type, x, index, {dim});\n");
     let calls = ["b.getI32IntegerAttr(1)", "-1", "mine"].map(call).concat();
     scratch.write(user, &format!("void build() {{\n{calls}}}\n"));
-    scratch.succeed(&with("--adopt"));
+    scratch.succeed(&keeping_all());
     let retyped =
         |ty: &str| edited(PICK, r#"from = "dim","#, &format!(r#"from = "dim", type = "{ty}","#));
 

@@ -105,19 +105,49 @@ fn no_judge_that_needs_python_rules_on_a_function_of_ttml() {
     assert!(tree_for(&without).fail(&["check"]).contains("missing key `sources`"));
 }
 
-#[test]
-fn an_operand_that_the_device_op_overwrites_must_not_be_shared() {
-    let scratch = with_catalogue(&edited(
-        DOUBLED,
-        "[ttnn]",
-        "[ttnn]\nparams = [{ from = \"input\", in_place = true }]",
-    ));
+/// A spec whose device op overwrites its operand.
+fn overwriting(more: &str) -> String {
+    let ttnn = format!("[ttnn]\nparams = [{{ from = \"input\", in_place = true }}]\n{more}");
+    edited(DOUBLED, "[ttnn]", &ttnn)
+}
+
+fn conversion_of(spec: &str) -> String {
+    let scratch = with_catalogue(spec);
     scratch.succeed(&with("--only=dialect"));
-    assert!(
-        scratch
-            .read(CONVERSION)
-            .contains("if (isSharedOperand(adaptor.getInput(), op, adaptor.getOperands()))")
+    scratch.read(CONVERSION)
+}
+
+#[test]
+fn a_device_op_overwrites_only_a_copy_of_what_the_op_reads() {
+    let conversion = conversion_of(&overwriting(""));
+    for line in [
+        "Value copy = buildCopy(rewriter, loc, adaptor.getInput());",
+        "rewriter.create<ttnn::PickOp>(loc, copy);",
+        "rewriter.replaceOp(op, buildCast(rewriter, loc, copy,",
+    ] {
+        assert!(conversion.contains(line), "no `{line}` in {conversion}");
+    }
+    assert!(!conversion.contains("convertsWrittenOperand"));
+}
+
+#[test]
+fn two_writes_to_one_tensor_get_a_copy_each() {
+    let spec = edited(
+        &overwriting("lower = \"ttnn::pick(input) + ttnn::pick(input)\""),
+        "input * 2",
+        "input * 4",
     );
+    let spec = edited(&spec, "input + input", "(input + input) + (input + input)");
+    let conversion = conversion_of(&edited(&spec, "[ttnn]", "[ttnn]\nformula = \"input + input\""));
+    assert_eq!(conversion.matches("= buildCopy(").count(), 2, "{conversion}");
+}
+
+#[test]
+fn a_write_that_a_workaround_would_lose_fails_the_conversion() {
+    let conversion = conversion_of(&overwriting(
+        "workarounds = [{ operand = \"input\", layout = \"row_major\" }]",
+    ));
+    assert!(conversion.contains("if (convertsWrittenOperand(pickOp))"), "{conversion}");
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod replace;
 mod review;
 mod scratch;
 mod starter;
+mod takeover;
 mod tiles;
 mod try_op;
 mod verifiers;

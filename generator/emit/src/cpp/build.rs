@@ -240,7 +240,7 @@ impl Printer<'_> {
     }
 
     /// A list of values as a list of their types.
-    fn as_types(&mut self, arguments: &[Value]) -> Vec<Value> {
+    pub(super) fn as_types(&mut self, arguments: &[Value]) -> Vec<Value> {
         let convert = |argument: &Value| match argument {
             Value::Code(list) if list.ty == Ty::Tensor.list() => {
                 self.inferring(|printer| printer.types_of(list))
@@ -256,7 +256,7 @@ impl Printer<'_> {
     }
 
     /// The outputs of the op's formula on these arguments, after its rules.
-    fn inline(&mut self, op: &Op, arguments: &[Value]) -> Value {
+    pub(super) fn inline(&mut self, op: &Op, arguments: &[Value]) -> Value {
         let Some(formula) = op.formula.routine() else {
             let reason = format!("{} has no formula", op.signature.full_name());
             return self.unsupported(&reason, &op.signature.output_type());
@@ -333,10 +333,11 @@ impl Printer<'_> {
                 self.hint(argument, &signature.attrs[index].name);
             }
         }
+        let arguments = &self.with_copies(op, arguments);
         let created = self.target.create(self, op, arguments, &types);
         let outputs: Vec<Value> = match &results[..] {
             [] => {
-                self.runs(created.term);
+                self.write_in_place(op, created);
                 self.changed_operands(op, arguments, expected.is_some())
             }
             [result] => vec![
@@ -374,26 +375,6 @@ impl Printer<'_> {
             }
         };
         <[Value; 1]>::try_from(outputs).map_or_else(Value::Tuple, |[only]| only)
-    }
-
-    /// The outputs of an op that works in place.
-    fn changed_operands(&mut self, op: &Op, arguments: &[Value], is_last: bool) -> Vec<Value> {
-        let changed = op.signature.in_place().into_iter().map(|index| arguments[index].presence());
-        let output = |(at, (is_there, held)): (usize, (Code, &Value))| {
-            let absent = |printer: &mut Self| {
-                let types = printer.as_types(arguments);
-                let outputs = printer.inferring(|printer| printer.inline(op, &types));
-                let inferred = printer.tensor(&outputs.outputs()[at]);
-                printer.code(&placeholder(&inferred)).into()
-            };
-            if is_last || is_there.as_bool() == Some(true) {
-                return held.clone();
-            }
-            let value = self.branch(&is_there, |printer| printer.code(held).into(), absent);
-            let value = self.code(&value);
-            self.typed(&value, "changed").into()
-        };
-        changed.enumerate().map(output).collect()
     }
 
     /// With `is_last`, the new op's results are to be those of the op that it replaces.
@@ -439,7 +420,7 @@ impl Printer<'_> {
 }
 
 /// What stands for an output that the op does not give. The ops that are built on it are dead code.
-fn placeholder(like: &Tensor) -> Value {
+pub(super) fn placeholder(like: &Tensor) -> Value {
     Tensor { fill: Some(Code::int(0)), ..Tensor::new(like.shape.clone(), like.dtype.clone()) }
         .into()
 }

@@ -403,6 +403,9 @@ impl Printer<'_> {
         if let Value::Items(items, _) = list {
             return items.iter().fold(start.clone(), |total, item| body(self, total, item.clone()));
         }
+        if self.fold_in_place(list, name, start, body) {
+            return start.clone();
+        }
         let (first, mut changes) = (self.pack(start, ty), false);
         let (variable, mut total) = self.variable("total", ty, Some(&first));
         if *ty == Ty::ints() && self.is_size(start) {

@@ -16,6 +16,7 @@ mod expr;
 mod fields;
 mod folder;
 mod helpers;
+mod in_place;
 mod lists;
 mod messages;
 mod polynomial;
@@ -99,6 +100,16 @@ pub trait Target {
     /// What to write in place of an op that could be created, but that nothing would lower.
     fn lowering(&self, _op: &Op) -> Option<&Routine<Expr>> {
         None
+    }
+
+    /// Whether a new op may change this `Value` in place. Otherwise it gets a copy.
+    fn may_overwrite(&self, _value: &Term) -> bool {
+        true
+    }
+
+    /// Whether a later pass may give a new `op` a converted operand in place of one that it changes.
+    fn may_lose_write(&self, _op: &Op) -> bool {
+        false
     }
 
     /// The expression that creates an op, from a value for each field and each result's type.

@@ -87,9 +87,6 @@ pub fn stablehlo_class(
     let mut source = Source::new(export, Stage::Frontend);
     source.wraps_own_op = export.makes_composite();
     let class = stablehlo_pattern(export, &source, entry)?;
-    if source.wraps_own_op {
-        super::promotion::include("stablehlo", patch);
-    }
     source.ensure_helpers(patch, "stablehlo");
     Ok(class)
 }

@@ -1,8 +1,9 @@
 //! An op that joins the tree's templates for its kind, with a line or so in each layer.
 
 use super::names::class;
-use super::{Export, Patch, lowering, ods};
+use super::{Export, Patch, Tree, lowering, ods};
 use crate::contains_words;
+use crate::cpp_edit::Editor;
 use anyhow::Result;
 use formula::{Kind, Step};
 use heck::ToLowerCamelCase;
@@ -87,9 +88,13 @@ fn is_reduction(export: &Export, op: &Op) -> bool {
 impl<'a> Member<'a> {
     /// The device op, if the templates would make the very call that its spec has.
     pub fn of(export: &Export<'a>) -> Option<Self> {
+        Self::if_new(export).filter(|_| !export.is_adopted)
+    }
+
+    /// The same, also for an op that the tree has.
+    pub fn if_new(export: &Export<'a>) -> Option<Self> {
         // Older templates need attributes that no exported op has.
-        let (op, device) =
-            export.ttnn.filter(|_| !export.is_adopted && !export.era.states_dtypes)?;
+        let (op, device) = export.ttnn.filter(|_| !export.era.states_dtypes)?;
         let (signature, library) = (&op.signature, &device.library.value);
         let kind = match ods::elementwise_base(export.model, op) {
             Some(kind) if signature.attrs.is_empty() => kind,
@@ -103,7 +108,8 @@ impl<'a> Member<'a> {
         let is_plain = library.returns == "Tensor"
             && library.python == signature.full_name()
             && library.cpp == format!("ttnn::{}", signature.name);
-        let member = Self { family, class: class(signature), function: &library.cpp };
+        let member =
+            Self { family, class: export.definitions.class(signature), function: &library.cpp };
         let has =
             |places: &[&str]| places.iter().all(|it| export.tree.has_place(&member.place(it)));
         let has_places = has(&["emitc", "emitpy", "op_model_instance"])
@@ -203,14 +209,14 @@ impl<'a> Member<'a> {
         Ok(())
     }
 
-    pub fn add_runtime(&self, patch: &mut Patch) {
+    fn runtime_statement(&self) -> String {
         let (Family { kind, stem, .. }, function) = (self.family, self.function);
         let run = |parameters: &str, arguments: &str| {
             format!(
                 "run{stem}Op(op, tensorPool, []({parameters}) {{\nreturn ::{function}({arguments});\n}});"
             )
         };
-        let statement = match *kind {
+        match *kind {
             // The template passes more than the spec knows the function to take.
             "Unary" => {
                 run("const auto &in, const auto &memoryConfig, auto &&...", "in, memoryConfig")
@@ -219,16 +225,49 @@ impl<'a> Member<'a> {
             _ => format!(
                 "out = ::{function}(in, dimArg, op->keep_dim(), outputMemoryConfig, computeConfig);"
             ),
-        };
-        let case = format!("  case {}: {{\n{statement}\nbreak;\n}}", self.enumerator());
+        }
+    }
+
+    pub fn add_runtime(&self, patch: &mut Patch) {
+        let case =
+            format!("  case {}: {{\n{}\nbreak;\n}}", self.enumerator(), self.runtime_statement());
         patch.insert(&self.place("runtime"), self.case(), case);
+    }
+
+    /// Whether the tree's own case for the op hands the spec's function to the family's code.
+    pub fn has_runtime_in(&self, tree: &Tree) -> Result<bool> {
+        if !self.family.shares_table {
+            return Ok(false);
+        }
+        let runtime = tree.original(&self.place("runtime"))?;
+        let start = format!("case {}: {{", self.enumerator());
+        let case = runtime.split_once(&start).and_then(|it| it.1.split_once("break;"));
+        let (case, function) = (Editor::new(case.unwrap_or_default().0), self.function);
+        let forms = [
+            format!("run{}Op(op, tensorPool, ::{function});", self.family.stem),
+            self.runtime_statement(),
+        ];
+        Ok(forms.iter().any(|it| Editor::new(it).tokens == case.tokens))
+    }
+
+    fn op_model(&self) -> String {
+        let kind = self.family.kind;
+        format!("{kind}{}OpModel<{}>", if kind == "Reduction" { "" } else { "Eltwise" }, self.class)
+    }
+
+    /// Whether the tree's own OpModel is the family's, for the spec's function.
+    pub fn has_op_model_in(&self, tree: &Tree) -> Result<bool> {
+        let has = |place, code: String| anyhow::Ok(Editor::new(&tree.original(place)?).has(&code));
+        let Self { class, function, .. } = self;
+        let symbol = format!("<OpTy, {class}>) {{ return WRAP_OP(::{function});");
+        Ok(has("op_model_declaration", format!(": {} {{}}", self.op_model()))?
+            && has("op_model_symbol", symbol)?)
     }
 
     /// Gives the methods of the interface.
     pub fn add_op_model(&self, era: super::Era, patch: &mut Patch) -> Result<String> {
         let (kind, Self { class, function, .. }) = (self.family.kind, self);
-        let model =
-            format!("{kind}{}OpModel<{class}>", if kind == "Reduction" { "" } else { "Eltwise" });
+        let model = self.op_model();
         let declaration = format!("template <>\nstruct OpModel<{class}> : {model} {{}};\n\n");
         patch.insert("op_model_declaration", class, declaration);
         let branch = format!(

@@ -1,5 +1,6 @@
 //! The parts of an export, and which of them a tree gets.
 
+use super::adopt::{self, Part};
 use super::{Export, Patch};
 use super::{claims, composites, emitters, flatbuffer, fusing, hoisting, lit, lowering};
 use super::{ods, op_model, op_model_test, python, runtime, sharding, tiles, workarounds};
@@ -47,12 +48,15 @@ pub struct Selection {
     /// Write all layers but these
     #[arg(long, value_name = "LAYER", value_delimiter = ',', conflicts_with = "remove")]
     skip: Vec<Layer>,
-    /// Take over ops that the tree has, so that later exports bring the spec's changes to its code
+    /// Take over ops that the tree has: replace each part that the spec gives to the same effect, and amend the others from now on
     #[arg(long, conflicts_with = "remove")]
     pub(super) adopt: bool,
-    /// From now on, write these parts of an adopted op from its spec, in place of the tree's code
+    /// From now on, write these parts of an adopted op from its spec, even if that changes what they do
     #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "remove")]
-    pub(super) replace: Vec<super::adopt::Part>,
+    pub(super) replace: Vec<Part>,
+    /// Leave these parts of an adopted op to the tree's own code, or give them back to it
+    #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "remove")]
+    pub(super) keep: Vec<Part>,
 }
 
 impl fmt::Display for Layer {
@@ -64,7 +68,7 @@ impl fmt::Display for Layer {
 impl Layer {
     fn patch(self, export: &Export) -> Result<Patch> {
         if export.is_adopted {
-            return super::adopt::layer(self, export);
+            return adopt::layer(self, export);
         }
         let steps: &[fn(&Export, &mut Patch) -> Result<()>] = match self {
             Self::Dialect => &[claims, ods::add, workarounds::add, lowering::add],
@@ -124,12 +128,15 @@ impl Layer {
 }
 
 impl Selection {
-    fn has(&self, layer: Layer) -> bool {
+    pub(super) fn has(&self, layer: Layer) -> bool {
         !self.skip.contains(&layer) && (self.only.is_empty() || self.only.contains(&layer))
     }
 
     pub fn patch(&self, mut export: Export) -> Result<Patch> {
         let (name, mut whole) = (&export.spec.name, Patch::new(&export.spec.name));
+        if export.is_adopted {
+            whole.notes = adopt::decide(&mut export, self);
+        }
         // Some layers refer to others, so they must know first which of those will be there.
         for &layer in Layer::value_variants() {
             let is_absent = match layer.patch(&export) {

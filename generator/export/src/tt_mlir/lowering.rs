@@ -109,6 +109,10 @@ pub fn start<'a>(source: &'a Source, op: &Op) -> Printer<'a> {
     let mut printer = source.printer("rewriter.getContext()", NO_MATCH);
     printer.start_building("rewriter", "op.getLoc()");
     printer.read_fields(&op.signature, Accessors { op: "op.", values: "adaptor." });
+    let changed = op.signature.in_place().into_iter().map(Field::Operand);
+    source
+        .writable
+        .get_or_init(|| changed.map(|it| printer.fields[&it].presence().1.key()).collect());
     printer.taking_for_granted(|printer| printer.steps(&op.verify.steps));
     printer
 }
@@ -199,8 +203,7 @@ pub fn steps_of_pattern(printer: &mut Printer, routine: &Routine<Expr>, refusal:
 }
 
 fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Patch) -> Result<()> {
-    let mut source = Source::new(export, Stage::Ttnn);
-    source.guards_writes = true;
+    let source = Source::new(export, Stage::Ttnn);
     if let Some(device_op) = &export.spec.device {
         source.pair(&export.model.ops[device_op])?;
     }

@@ -6,6 +6,7 @@ mod composites;
 mod configs;
 mod constant_folder;
 mod context;
+mod creation;
 mod definitions;
 mod emitters;
 mod enums;
@@ -43,7 +44,7 @@ use definitions::Definitions;
 use era::Era;
 use layers::Layer;
 use model::dialect::Rewrite;
-use model::{Body, Composite, Device, Dialect, Home, Model, Op, Role, Spec};
+use model::{Body, Composite, Device, Dialect, Model, Op, Role, Spec};
 
 /// One spec on its way into the tree.
 pub struct Export<'a> {
@@ -124,7 +125,7 @@ impl<'a> Export<'a> {
     }
 
     fn calls_ttml(&self) -> bool {
-        self.ttnn.is_some_and(|(_, it)| matches!(it.library.value.home, Home::Ttml { .. }))
+        self.ttnn.is_some_and(|(_, it)| it.library.value.is_ttml())
     }
 
     fn gains_composite(&self) -> bool {
@@ -159,6 +160,9 @@ pub fn patches(
     selection: &Selection,
     sampler: Sampler,
 ) -> Result<Vec<Patch>> {
+    if let Some(part) = selection.keep.iter().find(|it| selection.replace.contains(it)) {
+        anyhow::bail!("`{part}` is named by both --keep and --replace");
+    }
     let exported = model.specs.iter().filter(|it| is_exported(it, specs, tree));
     let exported = exported.flat_map(|spec| spec.device.iter().chain([&spec.op]));
     let definitions = &Definitions::read(tree, exported.map(|op| &model.ops[op].signature))?;
@@ -177,8 +181,9 @@ pub fn patches(
             spec.op
         );
         anyhow::ensure!(
-            is_adopted || selection.replace.is_empty(),
-            "--replace is for an adopted op, and {} is not one",
+            is_adopted || selection.replace.is_empty() && selection.keep.is_empty(),
+            "{} is for an adopted op, and {} is not one",
+            if selection.keep.is_empty() { "--replace" } else { "--keep" },
             spec.name
         );
         let ttnn = ttnn.filter(|(op, _)| ttir.is_none() || is_there(op) == is_adopted);
@@ -207,7 +212,7 @@ pub fn patches(
             samples: &none,
         };
         if is_adopted {
-            export.baseline = Baseline::of(&export, &selection.replace);
+            export.baseline = Baseline::of(&export);
         }
         let has_unit_test = ttnn.is_some() && !is_adopted && tree.has_place("op_model_test");
         let has_rewrites = export.ops().any(|op| export.rewrites(op).next().is_some());

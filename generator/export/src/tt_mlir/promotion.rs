@@ -10,19 +10,14 @@ use formula::{Expr, Kind, Routine, Ty};
 use ir::Arity;
 use model::{Body, Op};
 
-const HEADER: &str = "ttmlir/Dialect/TTIR/Utils/CompositeOutlining.h";
-
-/// Has the file of `place` include the functions that make and read a composite.
-pub fn include(place: &str, patch: &mut Patch) {
-    patch.include(&format!("{place}_own_include"), HEADER);
-}
+pub const HEADER: &str = "ttmlir/Dialect/TTIR/Utils/CompositeOutlining.h";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some(own) = export.ttir.filter(|_| export.gains_composite()) else { return Ok(()) };
     let source = Source::new(export, Stage::Ttnn);
     let entry = entry(export, &source, own).context("it cannot be a `composite`")?;
     export.share_header(HEADER, support::embed!("support/cpp/CompositeOutlining.h"), patch)?;
-    include("promotion", patch);
+    patch.include("promotion_own_include", HEADER);
     let helper = support::embed!("support/cpp/composite_entry.cpp");
     patch.ensure(
         "promotion_entry",

@@ -11,11 +11,9 @@ use std::collections::BTreeMap;
 
 const TARGET: &str = "::tt::target::ttnn";
 const LOGGER: &str = "tt/runtime/detail/common/logger.h";
-const HEADERS: [&str; 3] = [
-    "tt/runtime/detail/ttnn/operations/utils.h",
-    "tt/runtime/detail/ttnn/ttnn.h",
-    "tt/runtime/detail/ttnn/utils.h",
-];
+pub const CONVERSIONS: &str = "tt/runtime/detail/ttnn/operations/utils.h";
+const HEADERS: [&str; 3] =
+    [CONVERSIONS, "tt/runtime/detail/ttnn/ttnn.h", "tt/runtime/detail/ttnn/utils.h"];
 const NAMESPACES: &str = "common debug detail flatbuffers llvm logger mlir operations runtime std target tt tt_metal ttml ttnn ttsl utils workaround";
 
 pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
@@ -57,7 +55,7 @@ pub fn include(place: &str, header: &str, patch: &mut Patch) {
 
 fn operation(export: &Export, call: &LibraryCall, patch: &mut Patch) -> Result<()> {
     let (name, class) = (&call.signature.name, call.class.clone());
-    let is_ttml = matches!(call.device.library.value.home, Home::Ttml { .. });
+    let is_ttml = export.calls_ttml();
     let stem = format!("{}/{name}", if is_ttml { "ttml" } else { folders::runtime(export.spec) });
     let (path, scope) =
         (format!("runtime/lib/ttnn/operations/{stem}"), format!("operations::{}", namespace(name)));
@@ -107,7 +105,7 @@ pub fn headers<'a>(call: &'a LibraryCall) -> Result<Vec<&'a str>> {
     let counts_outputs = !call.signature.results.is_empty() && !call.has_one_result();
     let logs = counts_outputs
         || passed.setup.iter().chain(&passed.arguments).any(|it| it.contains("LOG_ASSERT"));
-    let own = matches!(library.home, Home::Ttml { .. }).then_some(&*library.header);
+    let own = library.is_ttml().then_some(&*library.header);
     Ok(own.into_iter().chain(logs.then_some(LOGGER)).chain(HEADERS).collect())
 }
 

@@ -1,20 +1,21 @@
 //! How printed formulas create the tree's ops, and how printed code gets into a file.
 
 use super::definitions::{Argument, Definition};
-use super::{Export, Patch, configs, lowering, ods};
+use super::{Export, Patch, lowering, ods, promotion, workarounds};
 use anyhow::{Result, bail};
-use dialect::AttrKind;
-use emit::cpp::{self, Code, Failure, Helpers, Printer, Said, Term, Value};
+use emit::cpp::{self, Code, Failure, Helpers, Printer, Term, Value};
 use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
 use ir::{Arity, DType};
 use model::{Attr, AttrType, Body, Dialect, Field, Op};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The tree's headers that each name needs.
-const OWN_HEADERS: [(&str, &str); 3] = [
+const OWN_HEADERS: [(&str, &str); 5] = [
+    ("utils::outlineComposite", promotion::HEADER),
+    ("ttir::utils::wrapInComposite", promotion::HEADER),
     ("ttir::utils::isInsideCompositeDecomposition", "ttmlir/Dialect/TTIR/Utils/Utils.h"),
     ("ttcore::lookupDevice", "ttmlir/Dialect/TTCore/IR/Utils.h"),
     ("ttcore::CPUModuleOp", "ttmlir/Dialect/TTCore/IR/TTCoreOps.h"),
@@ -34,13 +35,13 @@ pub enum Stage {
 
 /// One C++ file's share of an op.
 pub struct Source<'a> {
-    export: &'a Export<'a>,
+    pub export: &'a Export<'a>,
     stage: Stage,
     pub helpers: Helpers,
     /// Whether the spec's own TTIR op is made as a composite.
     pub wraps_own_op: bool,
-    /// Whether the code converts an `op`, whose read-only operands it must keep from being written.
-    pub guards_writes: bool,
+    /// If the code stands for one op, the operands that this op changes. Nothing else may change.
+    pub writable: OnceCell<Vec<Term>>,
     /// The other exported specs whose ops the printed code builds.
     needs: RefCell<BTreeSet<String>>,
 }
@@ -57,7 +58,7 @@ impl<'a> Source<'a> {
             stage,
             helpers,
             wraps_own_op: false,
-            guards_writes: false,
+            writable: OnceCell::new(),
             needs: RefCell::default(),
         }
     }
@@ -105,7 +106,7 @@ impl<'a> Source<'a> {
         Some(self.export.definitions.class(&op.signature))
     }
 
-    fn is_own(&self, op: &Op) -> bool {
+    pub fn is_own(&self, op: &Op) -> bool {
         // The op's decomposition must not come back to it.
         let own_ttir = self.export.ttir.filter(|_| self.stage == Stage::Frontend);
         own_ttir
@@ -207,167 +208,6 @@ impl<'a> Source<'a> {
         let ty = argument.and_then(|it| self.attr_type(&it.0, &own.ty)).unwrap_or(&own.ty);
         printer.attr_of(&Attr { ty: ty.clone(), ..own.clone() }, &format!("{owner}."))
     }
-
-    /// The attribute that holds `value`, or a null one.
-    pub fn attribute(&self, printer: &mut Printer, value: &Value, ty: &AttrType) -> Code {
-        if let Some(stored) = printer.stored_attr(value, ty) {
-            return stored;
-        }
-        let ((is_there, held), class) = (value.presence(), self.attribute_class(ty));
-        let null = Code::atom(format!("{class}()"), Ty::Opaque);
-        if is_there.as_bool() == Some(false) {
-            return null;
-        }
-        let builder = Term::from(printer.site.0);
-        let get = |kind: &str, value: &Code| {
-            Code::atom(builder.method(&format!("get{kind}Attr"), terms![value]), Ty::Opaque)
-        };
-        let any = |attr: Code| Code::call("Attribute", &[&attr], Ty::Opaque);
-        let integer = |dtype: &DType, value: &Code| match dtype.name() {
-            name @ ("i32" | "i64" | "si32" | "ui32") => {
-                get(&format!("{}Integer", name.to_uppercase()), value)
-            }
-            _ => {
-                let mut ty = terms![dtype.bits().to_string()];
-                let sign = format!("/*isSigned=*/{}", !dtype.is_unsigned());
-                ty.extend((!dtype.is_signless()).then(|| sign.into()));
-                let arguments = terms![builder.method("getIntegerType", ty), value];
-                Code::atom(builder.method("getIntegerAttr", arguments), Ty::Opaque)
-            }
-        };
-        let code = printer.code(held);
-        let narrowed = Code::call("llvm::to_vector_of<int32_t>", &[&code], Ty::Opaque);
-        let list = |bits| if bits == 64 { &code } else { &narrowed };
-        let made = |given: Vec<Term>| {
-            let given = [builder.member("getContext()")].into_iter().chain(given);
-            Code::call(&format!("{class}::get"), given, Ty::Opaque)
-        };
-        let attr = match &ty.form {
-            AttrKind::Bool => get("Bool", &code),
-            AttrKind::Int(dtype) => integer(dtype, &code),
-            AttrKind::Float(dtype) => get(&format!("F{}Float", dtype.bits()), &code),
-            AttrKind::Number => {
-                let is_float = printer.is_float_number(held);
-                let both = [get("F32Float", &code), get("I32Integer", &code)];
-                let [float, int] = if is_float.constant().is_some() { both } else { both.map(any) };
-                is_float.choose(&float, &int)
-            }
-            AttrKind::String => get("String", &code),
-            AttrKind::Array(it) => get(&format!("I{}Array", it.bits()), list(it.bits())),
-            AttrKind::DenseArray(it) => get(&format!("DenseI{}Array", it.bits()), list(it.bits())),
-            AttrKind::OneOrMany(dtype) => {
-                let one = any(integer(dtype, &printer.item(held, 0)));
-                let is_one = printer.length(held).equals(&Code::int(1));
-                is_one.choose(&one, &any(get("DenseI32Array", list(32))))
-            }
-            AttrKind::Record(_, fields) => {
-                made((0..fields.len()).map(|at| printer.item(held, at).term).collect())
-            }
-            AttrKind::Shape(_) | AttrKind::Case(_) => made(vec![code.term]),
-            _ => code,
-        };
-        is_there.choose(&attr, &null)
-    }
-
-    /// Makes the pattern fail if a write to `tensor` would show. tt-mlir has no op that copies.
-    fn guard_write(&self, printer: &mut Printer, tensor: &Value) {
-        let (is_there, tensor) = tensor.presence();
-        let changed = self.export.ttir.into_iter().flat_map(|it| it.signature.in_place());
-        let mut changed = changed.filter_map(|at| printer.fields.get(&Field::Operand(at)));
-        if changed.any(|it| it.presence().1.key() == tensor.key()) {
-            return;
-        }
-        printer.when(&is_there, |printer| {
-            let given = terms![&printer.code(tensor), "op", "adaptor.getOperands()"];
-            let is_shared = Code::call("isSharedOperand", given, Ty::Bool);
-            printer.require(
-                &is_shared.not(),
-                &[Said::Text("an operand that would change in place has other uses")],
-            );
-        });
-    }
-
-    /// What the op's builder takes after the location and the result `types`.
-    pub fn arguments(
-        &self,
-        printer: &mut Printer,
-        op: &Op,
-        fields: &[Value],
-        types: &[Code],
-    ) -> Vec<Term> {
-        let (signature, builder, mut arguments) = (&op.signature, printer.site.0, Vec::new());
-        for (argument, field) in self.pair(op).unwrap_or_default() {
-            let value =
-                signature.fields().iter().position(|it| Some(*it) == field).map(|at| &fields[at]);
-            arguments.push(match (field, value) {
-                // Only the tree knows the class of an opaque attribute.
-                (Some(Field::Attr(index)), Some(value))
-                    if signature.attrs[index].ty.ty() == Ty::Opaque
-                        && value.presence().0.as_bool() == Some(false) =>
-                {
-                    format!("/*{}=*/nullptr", argument.name).into()
-                }
-                (Some(Field::Attr(index)), Some(value)) => {
-                    let own = &signature.attrs[index].ty;
-                    self.attribute(printer, value, self.attr_type(&argument, own).unwrap_or(own))
-                        .term
-                }
-                (_, Some(value)) => {
-                    let (is_there, held) = value.presence();
-                    let given = |printer: &mut Printer| match held {
-                        Value::Number(..) => printer.tensor(held).into(),
-                        _ => printer.code(held).into(),
-                    };
-                    let operand = printer
-                        .branch(&is_there, given, |_| Code::atom("Value()", Ty::Tensor).into());
-                    if is_there.constant().is_none() {
-                        printer.name(&operand, &argument.name);
-                    }
-                    printer.stored_operand(value).unwrap_or_else(|| printer.code(&operand)).term
-                }
-                _ if argument.is_device() && builder == "rewriter" => {
-                    "ttnn::utils::getOrInsertDevice(rewriter, op)".into()
-                }
-                _ if argument.is_device() => Term::call("getDeviceValue", terms![builder]),
-                _ if argument.name == "compute_config"
-                    && self.is_own(op)
-                    && let Some(config) = configs::initial(op) =>
-                {
-                    config.replace("{}", &format!("{builder}.getContext()")).into()
-                }
-                _ if argument.is_page_layout() && types.len() == 1 => {
-                    Code::call("getPageLayoutAttr", &[&types[0]], Ty::Opaque).term
-                }
-                _ => format!("/*{}=*/nullptr", argument.name).into(),
-            });
-        }
-        arguments
-    }
-
-    /// The C++ type of each of those.
-    pub fn argument_types(&self, op: &Op) -> Result<Vec<String>> {
-        let of = |(argument, field): &(Argument, Option<Field>)| match *field {
-            _ if argument.arity == Arity::Variadic => "llvm::SmallVector<Value>".to_owned(),
-            _ if argument.is_tensor() => "Value".to_owned(),
-            Some(Field::Attr(index)) if op.signature.attrs[index].ty.ty() != Ty::Opaque => {
-                let own = &op.signature.attrs[index].ty;
-                self.attribute_class(self.attr_type(argument, own).unwrap_or(own))
-            }
-            _ if argument.name == "compute_config" => "DeviceComputeKernelConfigAttr".to_owned(),
-            _ => "std::nullptr_t".to_owned(),
-        };
-        Ok(self.pair(op)?.iter().map(of).collect())
-    }
-
-    fn attribute_class(&self, ty: &AttrType) -> String {
-        let defined =
-            |mnemonic: &str| self.export.definitions.attribute_class(mnemonic).unwrap_or_default();
-        match &ty.form {
-            AttrKind::Shape(mnemonic) | AttrKind::Record(mnemonic, _) => defined(mnemonic),
-            AttrKind::Case(definition) => defined(&definition.mnemonic),
-            form => crate::dialect::ods::storage(form),
-        }
-    }
 }
 
 impl cpp::Target for Source<'_> {
@@ -407,8 +247,19 @@ impl cpp::Target for Source<'_> {
     }
 
     fn has(&self, op: &Op) -> bool {
-        (op.signature.dialect == Dialect::Ttir || self.stage == Stage::Ttnn)
+        // TTIR has no op that copies, so there the formula stands in for a write.
+        let may_need_copy = self.writable.get().is_some() && !op.signature.in_place().is_empty();
+        (self.stage == Stage::Ttnn || op.signature.dialect == Dialect::Ttir && !may_need_copy)
             && self.pair(op).is_ok()
+    }
+
+    fn may_overwrite(&self, value: &Term) -> bool {
+        self.writable.get().is_none_or(|it| it.contains(value))
+    }
+
+    fn may_lose_write(&self, op: &Op) -> bool {
+        let device = self.export.model.devices.get(&op.def.name);
+        device.is_some_and(|it| workarounds::reach_written_operand(op, it))
     }
 
     /// The conversion to TTNN runs after the tree's decompositions, and cannot count on them.
@@ -424,12 +275,6 @@ impl cpp::Target for Source<'_> {
 
     fn create(&self, printer: &mut Printer, op: &Op, fields: &[Value], types: &[Code]) -> Code {
         let (builder, location) = printer.site.clone();
-        if self.guards_writes && builder == "rewriter" {
-            op.signature
-                .in_place()
-                .into_iter()
-                .for_each(|at| self.guard_write(printer, &fields[at]));
-        }
         let mut arguments: Vec<_> = [&location].into_iter().chain(types).map(Term::from).collect();
         arguments.extend(self.arguments(printer, op, fields, types));
         let class = self.definition(op).map(|it| it.class).unwrap_or_default();

@@ -6,7 +6,7 @@ use super::{Export, Patch};
 use crate::contains_words;
 use anyhow::{Result, bail};
 use emit::cpp::{Accessors, Code, Printer, Value};
-use formula::{Kind, Ty};
+use formula::{Expr, Kind, Ty};
 use heck::ToLowerCamelCase;
 use ir::{Arity, DType};
 use model::{Demand, Device, Field, LibraryArg, Op, Target};
@@ -20,6 +20,23 @@ fn has_any(device: &Device) -> bool {
         .iter()
         .flat_map(|it| &it.demands)
         .any(|it| !matches!(it, Demand::Anywhere))
+}
+
+fn operand_index(op: &Op, operand: &Expr) -> Option<usize> {
+    match &operand.kind {
+        Kind::Field(Field::Operand(index)) => Some(*index),
+        Kind::Local(binding) => op.signature.operands.iter().position(|it| it.name == binding.name),
+        _ => None,
+    }
+}
+
+/// tt-mlir meets a demand with a converted tensor, and copies nothing back.
+pub fn reach_written_operand(op: &Op, device: &Device) -> bool {
+    device.workarounds.value.iter().any(|workaround| {
+        let Target::Operand(operand) = &workaround.target else { return false };
+        operand_index(op, operand).is_some_and(|at| op.signature.operands[at].in_place)
+            && workaround.demands.iter().any(|it| !matches!(it, Demand::Anywhere))
+    })
 }
 
 pub fn factory(class: &str) -> String {
@@ -86,14 +103,7 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
             Target::EachResult => (&signature.results[0], printer.results[0].clone()),
             Target::Result(index) => (&signature.results[*index], printer.results[*index].clone()),
             Target::Operand(operand) => {
-                let index = match &operand.kind {
-                    Kind::Field(Field::Operand(index)) => Some(*index),
-                    Kind::Local(binding) => {
-                        signature.operands.iter().position(|it| it.name == binding.name)
-                    }
-                    _ => None,
-                };
-                let Some(index) = index else {
+                let Some(index) = operand_index(op, operand) else {
                     bail!("a workaround's operand is not one of the op's")
                 };
                 (&signature.operands[index], printer.fields[&Field::Operand(index)].clone())

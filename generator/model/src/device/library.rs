@@ -67,8 +67,12 @@ pub enum LibraryArg {
 }
 
 impl Library {
+    pub fn is_ttml(&self) -> bool {
+        matches!(self.home, Home::Ttml { .. })
+    }
+
     pub fn has_python(&self) -> bool {
-        matches!(self.home, Home::Ttnn)
+        !self.is_ttml()
     }
 
     pub fn takes_device(&self) -> bool {

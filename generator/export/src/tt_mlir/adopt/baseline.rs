@@ -24,8 +24,9 @@ pub enum Part {
     OpModel,
     /// The patterns for the StableHLO ops and custom calls that the spec names
     Stablehlo,
-    /// The golden and the builder's methods
+    /// The builder's methods
     Builder,
+    Golden,
     /// The D2M and TTKernel ops, for an op that has none
     Tiles,
 }
@@ -94,19 +95,26 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn of(export: &Export, replaced: &[Part]) -> Self {
+    pub fn of(export: &Export) -> Self {
         let own = &export.model.ops[&export.spec.op];
         let recorded = export.tree.facts(&piece_name(export.definitions, own));
         let mut facts = recorded.cloned().unwrap_or_else(|| current(export));
         if !facts.contains(&Fact::Detailed.to_string()) {
             facts.extend(details(export));
         }
-        facts.extend(replaced.iter().map(|&part| Fact::Replaced(part).to_string()));
         Self { facts, is_new: recorded.is_none() }
     }
 
     pub fn has(&self, fact: Fact) -> bool {
         self.facts.contains(&fact.to_string())
+    }
+
+    pub fn take(&mut self, part: Part) {
+        self.facts.insert(Fact::Replaced(part).to_string());
+    }
+
+    pub fn give_back(&mut self, part: Part) {
+        self.facts.remove(&Fact::Replaced(part).to_string());
     }
 
     pub fn replaces(&self, part: Part) -> bool {

@@ -1,29 +1,24 @@
-//! An adopted op's builder methods and golden. What they compute changes with an attribute, so the
-//! spec's take their place.
+//! An adopted op's builder methods and golden.
 
 use super::super::python::{Reference, builder, golden};
 use super::super::{Export, Patch};
+use super::likeness::Differences;
+use super::methods::MethodPair;
 use super::{Part, added, removed};
-use crate::cpp_edit::{Editor, Excerpt};
+use crate::cpp_edit::Excerpt;
 use crate::patch::Action;
-use anyhow::{Context, Result, anyhow, ensure};
-use ir::Arity;
+use anyhow::{Result, anyhow};
 use model::Op;
 
-/// The parameters that every method ends with, and that callers pass by keyword.
-const COMMON: [&str; 3] = ["output_type", "loc", "unit_attrs"];
-
-pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
-    let is_wanted = export.baseline.replaces(Part::Builder);
-    let has_changed = |op: &&Op| {
-        !added(export, op).is_empty()
-            || !removed(export, op).is_empty()
-            || !super::retyping::retyped(export, op).is_empty()
-    };
-    let Some(op) = export.ttir.filter(|op| is_wanted || has_changed(op)) else { return Ok(()) };
+pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
+    let is_wanted =
+        [Part::Builder, Part::Golden].into_iter().any(|it| export.baseline.replaces(it));
+    if !is_wanted && !export.ttir.is_some_and(|op| has_changed(export, op)) {
+        return Ok(());
+    }
     let mut own = Patch::new(&export.spec.name);
-    match replace_all(export, op, &mut own) {
-        Ok(()) => patch.append(own),
+    match replace(export, &mut own) {
+        Ok(_) => patch.append(own),
         Err(reason) if is_wanted => return Err(reason),
         Err(reason) => patch.note(format!(
             "{}: its builder and golden keep their old attributes: {reason}",
@@ -33,7 +28,15 @@ pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
     Ok(())
 }
 
-fn replace_all(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
+fn has_changed(export: &Export, op: &Op) -> bool {
+    !added(export, op).is_empty()
+        || !removed(export, op).is_empty()
+        || !super::retyping::retyped(export, op).is_empty()
+}
+
+/// The golden is tt-mlir's own judge of the op, so it stays for as long as the methods can call it.
+pub fn replace(export: &Export, patch: &mut Patch) -> Result<Differences> {
+    let Some(op) = export.ttir else { return Ok(Vec::new()) };
     let (name, removed) = (export.definitions.class(&op.signature), removed(export, op));
     let (reference, class) = (
         Reference::new(export.model, export.spec).map_err(|it| anyhow!("{it}"))?,
@@ -45,32 +48,22 @@ fn replace_all(export: &Export, op: &Op, patch: &mut Patch) -> Result<()> {
     let tagged = definitions(export, "builder_methods", "    ", is_decorator)?;
     let theirs = tagged.or(definitions(export, "builder_methods", "    ", is_untagged)?);
     let methods = builder::Methods { op: &reference, class: &class, built: reference.signature };
-    replace_golden(export, &reference, &class, patch)?;
     let text = methods.text()?;
     let Some(theirs) = theirs else {
+        replace_golden(export, &reference, &class, patch)?;
         patch.insert("builder_methods", &class, format!("\n{text}"));
-        return Ok(());
+        return Ok(vec![format!("the tree's builder has no method for {class}")]);
     };
-    let editor = Editor::new(&theirs.text);
-    let header = editor.lists(&format!("def {}(", export.spec.name)).into_iter().next();
-    let header =
-        header.with_context(|| format!("{}: the method has another name", theirs.place()))?;
-    let names = header.items.iter().skip(1).map(|it| editor.tokens[it.start]);
-    let parameters = methods.parameters();
-    let mut ours = parameters.iter().filter_map(|it| it.split(':').next()).filter(|it| *it != "*");
-    // Callers pass the operands by position.
-    let operands = &reference.signature.operands;
-    for (at, name) in names.filter(|it| !COMMON.contains(it) && !removed.contains(it)).enumerate() {
-        let is_positional = operands.get(at).is_some_and(|it| it.arity != Arity::Optional);
-        ensure!(
-            ours.next().is_some_and(|it| it == name || is_positional),
-            "{}: callers pass `{name}`, which the spec does not have there",
-            theirs.place()
-        );
+    let pair = MethodPair::new(&theirs, &text, reference.signature, &removed)?;
+    if export.baseline.replaces(Part::Golden)
+        || has_changed(export, op)
+        || !pair.call_golden_alike()
+    {
+        replace_golden(export, &reference, &class, patch)?;
     }
     let without_banner = text.split_once("\n\n").map_or(&*text, |(_, rest)| rest);
     patch.amend(&format!("{} builder", export.spec.name), &theirs, without_banner.to_owned());
-    Ok(())
+    Ok(pair.differences())
 }
 
 /// A function that other ops use stays, and the op gets another.

@@ -1,11 +1,13 @@
-//! An op that the tree has in code of its own. That code knows things that no spec says, so it
-//! stays, and is amended as the spec changes, unless the user has the spec replace a part of it.
-//! Code that the op shares with others cannot be amended, so the op then gets its own.
+//! An op that the tree has in code of its own. The spec takes over each part that it would write
+//! to the same effect. The rest knows things that no spec says, so it stays, and is amended as the
+//! spec changes. Code that the op shares with others cannot be amended, so the op then gets its own.
 
 mod arguments;
 mod baseline;
 mod builder;
 mod calls;
+mod likeness;
+mod methods;
 mod op_model;
 mod patterns;
 mod removal;
@@ -14,10 +16,12 @@ mod runtime;
 mod signature;
 mod stablehlo;
 mod stored;
+mod takeover;
 mod verifier;
 mod workarounds;
 
 pub use baseline::{Baseline, Fact, Part};
+pub use takeover::decide;
 pub use verifier::as_in_tree;
 
 use super::constant_folder::Folder;
@@ -57,11 +61,11 @@ pub fn layer(layer: Layer, export: &Export) -> Result<Patch> {
         Layer::Emitpy => patterns::emitter(export, Stage::EmitPy, &mut patch),
         Layer::Flatbuffer => stored::table(export, &mut patch),
         Layer::Runtime if export.baseline.replaces(Part::Runtime) => {
-            runtime::replace(export, &mut patch)
+            runtime::replace(export, &mut patch).map(drop)
         }
         Layer::Runtime => stored::runtime(export, &mut patch),
         Layer::OpModel => op_model::amend(export, &mut patch),
-        Layer::Builder => builder::replace(export, &mut patch),
+        Layer::Builder => builder::amend(export, &mut patch),
         Layer::Composites => composites::add(export, &mut patch),
         Layer::Stablehlo => stablehlo::amend(export, &mut patch),
         Layer::Promotion => promotion::add(export, &mut patch),

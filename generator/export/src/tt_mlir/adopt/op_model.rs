@@ -1,14 +1,16 @@
 //! An adopted op's OpModel, and the interface that leads to it.
 
 use super::super::call::Side;
+use super::super::family::Member;
 use super::super::{Export, Layer, Patch, op_model, runtime};
+use super::likeness::{self, Comparison, Differences};
 use super::removal::Removal;
 use super::stored::Grown;
 use super::verifier::delete_helpers;
 use super::{Part, signature};
 use crate::cpp_edit::{Editor, Excerpt};
 use anyhow::{Context, Result, bail, ensure};
-use model::{Device, Op};
+use model::Op;
 
 const METHODS: [&str; 2] = ["getOpConstraints", "getOpRuntime"];
 
@@ -27,19 +29,78 @@ fn code(export: &Export, class: &str) -> Result<[(&'static str, Vec<Excerpt>); 3
     ])
 }
 
-fn replace(export: &Export, (op, device): (&Op, &Device), patch: &mut Patch) -> Result<()> {
+pub fn replace(export: &Export, patch: &mut Patch) -> Result<Differences> {
+    let Some((op, device)) = export.ttnn else { return Ok(Vec::new()) };
+    if Member::if_new(export).map_or(Ok(false), |it| it.has_op_model_in(export.tree))? {
+        return Ok(Vec::new());
+    }
     signature::ensure_described(export, op)?;
     ensure!(device.no_model.is_none(), "the spec has `no_model`");
     op_model::add(export, patch)?;
-    runtime::include("op_model_library_header", &device.library.value.header, patch);
-    for (place, items) in code(export, &export.definitions.class(&op.signature))? {
+    let theirs = code(export, &export.definitions.class(&op.signature))?;
+    let differences = differences(export, op, &theirs, patch);
+    if !differences.is_empty() {
+        runtime::include("op_model_library_header", &device.library.value.header, patch);
+    }
+    for (place, items) in theirs {
         if !items.is_empty() {
             let old = spanning(export, place, &items)?;
             delete_helpers(export, &old, patch)?;
             patch.redirect(place, &old);
         }
     }
-    Ok(())
+    Ok(differences)
+}
+
+fn differences(
+    export: &Export,
+    op: &Op,
+    [declarations, queries, interface]: &[(&str, Vec<Excerpt>); 3],
+    ours: &Patch,
+) -> Differences {
+    if interface.1.is_empty() {
+        return vec![format!("the tree has no OpModel for {}", op.def.name)];
+    }
+    let declared = declarations.1.first();
+    // The tree's unit tests call the queries too.
+    let own_types = parameter_types(&ours.text_at(declarations.0));
+    if let Some(it) = declared.filter(|it| parameter_types(&it.text) != own_types) {
+        let is_inherited = it.head().has("> :");
+        let said = if is_inherited {
+            "inherits its queries"
+        } else {
+            "has other parameters than the spec gives"
+        };
+        return vec![format!("{} {said}", it.place())];
+    }
+    let mut found = Vec::new();
+    for ((place, items), code) in
+        [(queries, likeness::Code::Query), (interface, likeness::Code::Interface)]
+    {
+        for method in METHODS.map(|it| format!("::{it}")) {
+            let item = items.iter().find(|it| it.head().has(&method));
+            let compare = |it: &Excerpt| {
+                Comparison { export, op, code }.of(&method, (it, &it.text), &ours.text_at(place))
+            };
+            // Both methods mostly differ in one way.
+            if found.is_empty() {
+                found = item.map(compare).unwrap_or_default();
+            }
+        }
+    }
+    found
+}
+
+/// Of a declaration's second query. Callers convert between integers.
+fn parameter_types(declaration: &str) -> Vec<String> {
+    let editor = Editor::new(declaration);
+    let parameters = editor.lists("getOpRuntime(").pop().map(|it| it.items).unwrap_or_default();
+    let ty = |parameter: &std::ops::Range<usize>| {
+        let tokens = editor.tokens[parameter.start..parameter.end - 1].iter();
+        let ty = String::from_iter(tokens.copied().filter(|it| !["const", "&"].contains(it)));
+        if ty.trim_start_matches('u').starts_with("int") { "int".to_owned() } else { ty }
+    };
+    parameters.iter().map(ty).collect()
 }
 
 /// An op that gets its first OpModel loses the trait that stood for none.
@@ -53,9 +114,9 @@ pub fn end_exemption(export: &Export, patch: &mut Patch) -> Result<()> {
 }
 
 pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
-    let Some((op, device)) = export.ttnn else { return Ok(()) };
+    let Some((op, _)) = export.ttnn else { return Ok(()) };
     if export.baseline.replaces(Part::OpModel) {
-        return replace(export, (op, device), patch);
+        return replace(export, patch).map(drop);
     }
     let (grown, removal) = (Grown::of(export)?, Removal::of(export, op));
     if grown.is_none() && removal.is_empty() {
@@ -65,7 +126,7 @@ pub fn amend(export: &Export, patch: &mut Patch) -> Result<()> {
     let [(_, declarations), (_, queries), (_, interface)] = code(export, &class)?;
     let [declaration] = &declarations[..] else { return Ok(()) };
     if declaration.head().has(&format!("<{class}> :")) {
-        return replace(export, (op, device), patch);
+        return replace(export, patch).map(drop);
     }
     let code = Code { class: &class, declaration, queries: &queries, interface: &interface };
     grown.iter().try_for_each(|grown| grow(grown, &code, patch))?;

@@ -4,6 +4,7 @@ use super::super::names::attr_getter;
 use super::super::target::{Source, Stage};
 use super::super::{Export, Patch, configs, emitters, lowering};
 use super::arguments::{pass_added, slots};
+use super::likeness::{Code, Comparison, Differences};
 use super::removal::Removal;
 use super::{Part, added, gains_compute_config, signature};
 use crate::cpp_edit::{Editor, Excerpt, substituted};
@@ -98,38 +99,43 @@ impl Pattern {
     }
 }
 
-/// Has the class that `write` inserts at `place` convert `op`, instead of the tree's.
-fn replace(
-    export: &Export,
-    (place, op): (&'static str, &Op),
-    write: fn(&Export, &mut Patch) -> Result<()>,
-    patch: &mut Patch,
-) -> Result<()> {
+/// Has the spec's class convert the op at this stage, instead of the tree's.
+pub fn replace(export: &Export, stage: Stage, patch: &mut Patch) -> Result<Differences> {
+    let Some((device_op, _)) = export.ttnn else { return Ok(Vec::new()) };
+    let (place, op, write): (_, _, fn(&Export, &mut Patch) -> _) = match stage {
+        Stage::EmitC => ("emitc", device_op, emitters::add_cpp),
+        Stage::EmitPy => ("emitpy", device_op, emitters::add_python),
+        _ => ("conversion", export.ttir.unwrap_or(device_op), lowering::add),
+    };
     signature::ensure_described(export, op)?;
-    export.ttnn.iter().try_for_each(|(op, _)| signature::ensure_readable(export, op))?;
+    signature::ensure_readable(export, device_op)?;
     let mut own = Patch::new(&export.spec.name);
     write(export, &mut own)?;
-    if let Some(Pattern { class, written, registration, .. }) = Pattern::find(export, place, op)? {
-        let name = format!("{class}ConversionPattern");
-        ensure!(
-            !own.withdraw(&format!("{place}_registration")).is_empty(),
-            "the spec gives no {name}"
-        );
-        match registration {
-            Some((entry, text)) => own.replace(Action::ReplaceItem, &name, &entry, text),
-            None => {
-                let text = own.withdraw(place);
-                let inner = text
-                    .split_once("namespace {\n")
-                    .and_then(|it| it.1.rsplit_once("} // namespace"));
-                let text =
-                    substituted(inner.unwrap_or_default().0, &[(&name, written.head().tokens[1])]);
-                own.amend(&format!("{class} {place}"), &written, text);
-            }
+    let Some(theirs) = Pattern::find(export, place, op)? else {
+        patch.append(own);
+        return Ok(vec![format!("the tree has no such pattern for {}", op.def.name)]);
+    };
+    let Pattern { class, written, registration, .. } = &theirs;
+    let name = format!("{class}ConversionPattern");
+    let is_given = !own.withdraw(&format!("{place}_registration")).is_empty();
+    ensure!(is_given, "the spec gives no {name}");
+    let comparison = Comparison { export, op, code: Code::Pattern(stage) };
+    let differences = comparison.of_patterns((written, &theirs.text), &own.text_at(place));
+    match registration {
+        // The line that names the template is what a new op of its family would get.
+        Some(_) if differences.is_empty() => return Ok(differences),
+        Some((entry, text)) => own.replace(Action::ReplaceItem, &name, entry, text.clone()),
+        None => {
+            let text = own.withdraw(place);
+            let inner =
+                text.split_once("namespace {\n").and_then(|it| it.1.rsplit_once("} // namespace"));
+            let text =
+                substituted(inner.unwrap_or_default().0, &[(&name, written.head().tokens[1])]);
+            own.amend(&format!("{class} {place}"), written, text);
         }
     }
     patch.append(own);
-    Ok(())
+    Ok(differences)
 }
 
 /// The class that a template gives for these arguments, under another name.
@@ -191,7 +197,7 @@ fn forwarded<'o>(
 pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
     let (Some(source), Some((target, _))) = (export.ttir, export.ttnn) else { return Ok(()) };
     if export.baseline.replaces(Part::Conversion) {
-        return replace(export, ("conversion", source), lowering::add, patch);
+        return replace(export, Stage::Ttnn, patch).map(drop);
     }
     // A new StableHLO pattern puts the op into the composite's decomposition.
     if export.makes_composite() && export.forms(Role::StableHlo).next().is_some() {
@@ -253,12 +259,9 @@ pub fn conversion(export: &Export, patch: &mut Patch) -> Result<()> {
 pub fn emitter(export: &Export, stage: Stage, patch: &mut Patch) -> Result<()> {
     let Some((op, device)) = export.ttnn else { return Ok(()) };
     let is_python = stage == Stage::EmitPy;
-    let (place, part, write): (_, _, fn(&Export, &mut Patch) -> _) = match is_python {
-        true => ("emitpy", Part::Emitpy, emitters::add_python),
-        false => ("emitc", Part::Emitc, emitters::add_cpp),
-    };
+    let (place, part) = if is_python { ("emitpy", Part::Emitpy) } else { ("emitc", Part::Emitc) };
     if export.baseline.replaces(part) {
-        return replace(export, (place, op), write, patch);
+        return replace(export, stage, patch).map(drop);
     }
     let params = emitters::passed(device, is_python);
     let slots = slots(export, op, &params);

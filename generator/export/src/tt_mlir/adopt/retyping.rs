@@ -1,5 +1,6 @@
 //! An integer attribute whose sign the spec has changed. Its stored form and its values stay.
 
+use super::super::creation::integer_maker;
 use super::super::definitions::Argument;
 use super::super::{Export, ods};
 use super::Fact;
@@ -31,10 +32,8 @@ fn width(constraint: &str) -> Option<u32> {
     constraint.trim_start_matches(['S', 'U']).strip_prefix('I')?.strip_suffix("Attr")?.parse().ok()
 }
 
-/// The method of MLIR's builder that makes such an attribute.
 fn maker(constraint: &str) -> Option<String> {
-    let has_one = ["I32Attr", "SI32Attr", "UI32Attr", "I64Attr"].contains(&constraint);
-    has_one.then(|| format!("get{}IntegerAttr", constraint.trim_end_matches("Attr")))
+    integer_maker(constraint.strip_suffix("Attr")?)
 }
 
 impl Retyping {

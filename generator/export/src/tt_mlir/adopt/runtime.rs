@@ -2,7 +2,9 @@
 //! programs have it.
 
 use super::super::call::{Argument, Held, LibraryCall, Stored, field};
+use super::super::family::Member;
 use super::super::{Export, Patch, flatbuffer, runtime};
+use super::likeness::{Code, Comparison, Differences};
 use super::stored::{Grown, callers, include, own_table};
 use super::verifier::delete_helpers;
 use super::{removed, signature};
@@ -14,11 +16,15 @@ const TENSOR: &str = "tt.target.ttnn.TensorRef";
 /// The result's `TensorRef`, or the program's context, says the same as a field of these types.
 const REDUNDANT: [&str; 4] = ["MemoryConfig", "DataType", "TensorLayout", "DeviceRef"];
 
-pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
-    let Some((op, device)) = export.ttnn else { return Ok(()) };
+pub fn replace(export: &Export, patch: &mut Patch) -> Result<Differences> {
+    let Some((op, device)) = export.ttnn else { return Ok(Vec::new()) };
+    if stays_in_family(export)? {
+        return Ok(Vec::new());
+    }
     signature::ensure_readable(export, op)?;
     let Some((table, name)) = own_table(export, &export.definitions.class(&op.signature))? else {
-        return runtime::add(export, patch);
+        runtime::add(export, patch)?;
+        return Ok(vec![format!("{} shares its table, and would get one of its own", op.def.name)]);
     };
     let mut call = LibraryCall::new(export, (op, device))?;
     let functions = callers(export, &name)?;
@@ -38,12 +44,26 @@ pub fn replace(export: &Export, patch: &mut Patch) -> Result<()> {
 
     call.class = name.clone();
     delete_helpers(export, old, patch)?;
-    patch.amend(&format!("{name} runtime"), old, runtime::function(&call)?);
-    for header in runtime::headers(&call)? {
+    let function = runtime::function(&call)?;
+    let comparison = Comparison { export, op, code: Code::Runtime };
+    let differences = comparison.of_runtimes((old, &functions), &function);
+    let converts = function.replace("::utils::", "").contains("utils::");
+    patch.amend(&format!("{name} runtime"), old, function);
+    for header in
+        runtime::headers(&call)?.into_iter().filter(|it| converts || *it != runtime::CONVERSIONS)
+    {
         include(export, &old.path, &format!("#include \"{header}\""), patch)?;
     }
-    runtime::add_library(export, &call, patch);
-    Ok(())
+    // The tree that makes the same call has its header already.
+    if !differences.is_empty() {
+        runtime::add_library(export, &call, patch);
+    }
+    Ok(differences)
+}
+
+/// Whether the op has the case in a shared table that a new op of its family would get.
+pub fn stays_in_family(export: &Export) -> Result<bool> {
+    Member::if_new(export).map_or(Ok(false), |it| it.has_runtime_in(export.tree))
 }
 
 /// The name and the type of each field that is not deprecated.

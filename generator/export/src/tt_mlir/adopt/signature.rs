@@ -123,6 +123,15 @@ fn ensure_fit(export: &Export, op: &Op, as_in: Dialect) -> Result<()> {
     let is_added = |it: &&Argument| added(export, op).iter().any(|(_, attr)| attr.name == it.name);
     let missing = ours.arguments.iter().filter(|it| !it.is_tensor() && lacks(it) && !is_added(it));
     faults.extend(missing.map(|it| format!("lacks `{}`", it.name)));
+    // Only then does its getter give a `std::optional`.
+    let may_be_absent = |it: &Argument| it.arity == Arity::Optional && it.default.is_none();
+    for own in ours.arguments.iter().filter(|it| !it.is_tensor() && !it.is_device()) {
+        let unlike =
+            |it: &&Argument| it.name == own.name && may_be_absent(it) != may_be_absent(own);
+        let said = if may_be_absent(own) { "always has" } else { "may lack" };
+        faults
+            .extend(theirs.arguments.iter().find(unlike).map(|it| format!("{said} `{}`", it.name)));
+    }
     if !faults.is_empty() {
         let place = record(export, op)?.place();
         bail!(

@@ -4,14 +4,13 @@ use super::super::call::{Argument, Call, Held, LibraryCall, Side, Stored, field}
 use super::super::{Export, Patch, flatbuffer, runtime};
 use super::arguments::{Slot, pass_added, slots};
 use super::removal::Removal;
+use super::runtime::stays_in_family;
 use super::{Part, removed, signature};
 use crate::cpp_edit::{Editor, Excerpt, List, items};
 use crate::patch::ADOPTED;
 use anyhow::{Context, Result, bail, ensure};
 use model::Language;
 use std::collections::BTreeSet;
-
-const CONFIG_HEADER: &str = "#include \"tt/runtime/detail/ttnn/operations/utils.h\"";
 
 /// The call of a device op that has gained a parameter.
 pub struct Grown<'a> {
@@ -118,16 +117,20 @@ pub fn callers(export: &Export, table: &str) -> Result<Vec<Excerpt>> {
     Ok(functions.filter(|it| it.head().has(&format!("ttnn::{table} *op"))).collect())
 }
 
-/// Adds `line` after the file's last one that includes a header in quotes, unless it has it.
+/// Adds `line` to the file's last group of headers in quotes, in their order, unless it has it.
 pub fn include(export: &Export, path: &str, line: &str, patch: &mut Patch) -> Result<()> {
     let text = export.tree.read(path)?.unwrap_or_default();
-    let start = &line[..=line.find('"').unwrap_or_default()];
-    let last = text.lines().enumerate().filter(|it| it.1.starts_with(start)).last();
-    let (at, last) = last.with_context(|| format!("{path} includes nothing"))?;
+    let (start, lines) =
+        (&line[..=line.find('"').unwrap_or_default()], Vec::from_iter(text.lines()));
+    let last = lines.iter().rposition(|it| it.starts_with(start));
+    let last = last.with_context(|| format!("{path} includes nothing"))?;
+    let later = lines[..=last].iter().rev().take_while(|it| it.starts_with(start) && **it > line);
+    let at = last - later.count().saturating_sub(1);
     if !text.contains(line) {
-        let old = Excerpt { path: path.to_owned(), line: at, text: format!("{last}\n") };
-        let new = format!("{}{line}\n", patch.text_for(&old).replace(&format!("{line}\n"), ""));
-        patch.amend(&format!("include of {path}"), &old, new);
+        let old = Excerpt { path: path.to_owned(), line: at, text: format!("{}\n", lines[at]) };
+        let sorted = BTreeSet::from_iter(patch.text_for(&old).lines().chain([line]));
+        let name = format!("include {at} of {path}");
+        patch.amend(&name, &old, ir::join(sorted, "\n") + "\n");
     }
     Ok(())
 }
@@ -147,7 +150,8 @@ pub fn own_table(export: &Export, class: &str) -> Result<Option<(Excerpt, String
 pub fn table(export: &Export, patch: &mut Patch) -> Result<()> {
     let Some((op, _)) = export.ttnn else { return Ok(()) };
     let (grown, removal) = (Grown::of(export)?, Removal::of(export, op));
-    if grown.is_none() && removal.is_empty() && !export.baseline.replaces(Part::Runtime) {
+    let is_replaced = export.baseline.replaces(Part::Runtime) && !stays_in_family(export)?;
+    if grown.is_none() && removal.is_empty() && !is_replaced {
         return Ok(());
     }
     let class = export.definitions.class(&op.signature);
@@ -296,7 +300,12 @@ pub fn runtime(export: &Export, patch: &mut Patch) -> Result<()> {
             grown.pass(&mut editor, &calls, Side::Runtime).with_context(|| caller.place())?;
             patch.amend(&name, &caller, editor.finish());
             if grown.added().any(|it| matches!(it.held, Held::Config(_))) {
-                include(export, &caller.path, CONFIG_HEADER, patch)?;
+                include(
+                    export,
+                    &caller.path,
+                    &format!("#include \"{}\"", runtime::CONVERSIONS),
+                    patch,
+                )?;
             }
             is_passed = true;
         }

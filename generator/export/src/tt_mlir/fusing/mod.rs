@@ -87,9 +87,6 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     })?;
     export.share_header(HEADER, support::embed!("support/cpp/FormulaMatchers.h"), patch)?;
     patch.include("fusion_own_include", HEADER);
-    if export.makes_composite() {
-        super::promotion::include("fusion", patch);
-    }
     patch.claim("fusion", format!("class {class}"));
     fusion.source.insert(patch, "fusion", &class, text + "\n");
     let registration = format!("      patterns.add<{class}>(&getContext());");
