@@ -350,7 +350,7 @@ impl<'a> Reader<'a> {
             path += self.token(at);
             at += 1;
             if let Some(list) = self.editor.template_arguments(at) {
-                types.extend(list.items.iter().map(|it| self.token(it.end - 1)));
+                types.extend(list.items.iter().map(|it| self.editor.text_of(it)));
                 at = list.close + 1;
             }
             if !self.is_scope(at) || path == "return" {

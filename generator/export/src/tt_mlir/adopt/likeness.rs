@@ -5,7 +5,7 @@ use super::super::target::Stage;
 use crate::cpp_edit::{Editor, Excerpt};
 use crate::cpp_flow::{self, Idioms, Value};
 use ir::Arity;
-use model::{Language, Op};
+use model::Op;
 
 /// What a part of an op would do differently if the spec gave it.
 pub type Differences = Vec<String>;
@@ -13,7 +13,7 @@ pub type Differences = Vec<String>;
 /// They give their object or their argument in another type.
 const CONVERSIONS: &str = "static_cast cast begin end str value hasvalue makeoptional ref int sint \
     converttofloat converttodouble converttype ttnntensorandvalidate tottnnshape smallvector vector \
-    bool string emit";
+    bool string";
 /// They give what is only asked for something else.
 const OWNERS: [&str; 4] = ["getTensorPool", "getTypeConverter", "getContext", "getResult"];
 const MEMORY: &str = "memoryconfig";
@@ -108,27 +108,11 @@ impl Comparison<'_> {
         Some(format!("{}{}", new.trim_start_matches(':'), rest.unwrap_or_default()))
     }
 
-    /// What an emitter passes, by position. Python's `None` counts as its default.
-    fn emitted(&self, arguments: &Value) -> Vec<Value> {
-        let is_python = self.code == Code::Pattern(Stage::EmitPy);
-        let Some((_, device)) = self.export.ttnn.filter(|_| is_python) else {
-            return arguments.items().to_vec();
-        };
-        let mut params = Vec::from_iter(&device.library.value.params);
-        params.retain(|it| !matches!(it.only, Some(Language::Cpp)));
-        params.sort_by_key(|it| it.is_keyword);
-        let mut passed = vec![Value::default(); params.len().max(arguments.items().len())];
-        for (at, argument) in arguments.items().iter().enumerate().filter(|it| !it.1.is_absent()) {
-            let (name, value) = keyword(argument).unwrap_or(("", argument.clone()));
-            // The spec has its own name for a parameter that it passes by position.
-            let is_positional = name.is_empty() || params.get(at).is_some_and(|it| !it.is_keyword);
-            let position = params.iter().position(|it| it.name == name);
-            match position.or(is_positional.then_some(at)).filter(|&at| passed[at].is_absent()) {
-                Some(at) => passed[at] = value,
-                None => passed.push(argument.clone()),
-            }
-        }
-        passed
+    /// The tree's tests match emitted text, so a `None`, a keyword and C++'s kind of list all count.
+    fn emitted(&self, types: &[&str], parts: Vec<Value>) -> Value {
+        let is_cpp = self.code == Code::Pattern(Stage::EmitC);
+        let list = types.iter().find(|it| is_cpp && it.contains('<'));
+        Value::new(list.map_or("emit", |it| it.trim_start_matches(':')), parts)
     }
 
     /// A table repeats what the result's type says, unless the tree is one that states it.
@@ -156,19 +140,6 @@ impl Comparison<'_> {
             }
             _ => None,
         }
-    }
-}
-
-/// The name and the value of a keyword argument.
-fn keyword(argument: &Value) -> Option<(&str, Value)> {
-    match (&*argument.head, &*argument.parts) {
-        ("?", [condition, if_true, if_false]) => {
-            let ((name, if_true), (other, if_false)) = (keyword(if_true)?, keyword(if_false)?);
-            let chosen = Value::new("?", vec![condition.clone(), if_true, if_false]);
-            (name == other).then(|| (name, chosen.written(&argument.text)))
-        }
-        (head, [value]) => Some((head.strip_prefix('"')?.trim_end_matches('"'), value.clone())),
-        _ => None,
     }
 }
 
@@ -209,12 +180,8 @@ impl Idioms for Comparison<'_> {
             ("LOG_ASSERT", [condition, ..]) if is_routine_check(condition) => {
                 return Value::default();
             }
-            ("emit", [value, _]) if value.is_absent() => return Value::default(),
-            ("emit", [value, keyword]) => return Value::new(&keyword.head, vec![value.clone()]),
+            ("emit", _) => return self.emitted(types, parts),
             (_, [_, ..]) if is_conversion => return Value::converted(parts),
-            ("replaceOp", [_, arguments]) if self.code != Code::Pattern(Stage::Ttnn) => {
-                parts = self.emitted(arguments);
-            }
             _ => {}
         }
         if self.code == Code::Pattern(Stage::Ttnn) {
@@ -227,10 +194,15 @@ impl Idioms for Comparison<'_> {
         } else {
             while parts.pop_if(|it| it.is_absent()).is_some() {}
         }
-        Value::new(&(name + &types.concat()), parts)
+        let classes = types.iter().filter_map(|it| it.rsplit("::").next());
+        Value::new(&(name + &String::from_iter(classes)), parts)
     }
 
     fn is_optional(&self, value: &Value) -> bool {
+        // An emitter that leaves an argument out writes other text than one that passes `None`.
+        if matches!(self.code, Code::Pattern(Stage::EmitC | Stage::EmitPy)) {
+            return false;
+        }
         let signature = &self.op.signature;
         let operands = signature.operands.iter().filter(|it| it.arity == Arity::Optional);
         let attrs = signature.attrs.iter().filter(|it| it.optional);
