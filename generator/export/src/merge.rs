@@ -89,6 +89,12 @@ impl<'a> Merge<'a> {
                 merge.update(&path, &patch.owner, &own, kept.contains(&&path))?;
             }
         }
+        for (path, wanted) in &wanted {
+            for place in wanted.iter().filter_map(|it| it.place) {
+                let excess = place.excess(|| merge.documents[path].text());
+                excess.into_iter().for_each(|fault| merge.fault(fault));
+            }
+        }
         merge.stop_at_faults()?;
         Ok(merge.documents)
     }

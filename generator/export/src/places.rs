@@ -1,5 +1,6 @@
 //! Where code goes: `places.toml`.
 
+use crate::cpp_edit::Editor;
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -34,6 +35,7 @@ pub struct Place {
     end: bool,
     #[serde(default)]
     last: bool,
+    most: Option<usize>,
 }
 
 /// In terms of the lines that were searched.
@@ -62,6 +64,16 @@ impl Places {
 }
 
 impl Place {
+    /// Why `text`, which is its file, has too many items there.
+    pub fn excess(&self, text: impl FnOnce() -> Option<String>) -> Option<String> {
+        let (most, from, text) = (self.most?, self.from.as_ref()?, text()?);
+        let count = Editor::new(&text).lists(from).first()?.items.len();
+        let list = from.trim_end_matches([' ', '{']);
+        (count > most).then(|| {
+            format!("{}: `{list}` would have {count} members, and can have {most}", self.file)
+        })
+    }
+
     /// `lines` come with their numbers in the file.
     pub fn find(&self, lines: &[(usize, &str)]) -> Result<Spot> {
         let text: Vec<_> = lines.iter().map(|(_, line)| *line).collect();

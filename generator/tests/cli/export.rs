@@ -177,6 +177,20 @@ fn every_missing_or_ambiguous_place_is_named() {
 }
 
 #[test]
+fn an_op_is_refused_once_the_schema_has_no_tag_left() {
+    for (count, fits) in [(254, true), (255, false)] {
+        let scratch = with_tree();
+        let members = String::from_iter((1..count).map(|it| format!("  Op{it},\n")));
+        let schema = "tree/include/ttmlir/Target/TTNN/program.fbs";
+        change(&scratch, schema, "  SampleOp,\n", &format!("  SampleOp,\n{members}"));
+        match fits {
+            true => drop(scratch.succeed(&EXPORT)),
+            false => assert!(scratch.fail(&EXPORT).contains("256 members, and can have 255")),
+        }
+    }
+}
+
+#[test]
 fn an_op_that_the_tree_has_is_refused() {
     let scratch = with_tree();
     change(&scratch, DEFINITIONS, "#endif", "def TTIR_ChooseOp : TTIR_NamedOp< \"pick\">;\n#endif");
