@@ -1,6 +1,6 @@
 //! Exports of device ops that are reached or called in an unusual way.
 
-use crate::export::{EXPORT, disown, sources, with, with_tree};
+use crate::export::{DEFINITIONS, EXPORT, VERIFIERS, disown, sources, with, with_tree};
 use crate::scratch::{PICK, Scratch, edited};
 
 const CONVERSION: &str = "tree/lib/Conversion/TTIRToTTNN/TTIRToTTNN.cpp";
@@ -192,4 +192,38 @@ both = false
     scratch.succeed(&with("--only=dialect"));
     let text = scratch.read(CONVERSION);
     assert!(text.contains("once = buildFull("), "{text}");
+}
+
+#[test]
+fn an_op_that_the_tree_cannot_convert_is_not_built_without_a_way_to_ttnn() {
+    let spec = "summary = \"Shift and add.\"\noperands = [{ name = \"input\", dtype = [\"i32\"] }]\n\
+        [golden]\nformula = \"(input >> input) + ttir::square(input)\"\ntorch = \"(input >> input) + input * input\"\n\
+        [[cases]]\ninput = { type = \"4x8xi32\", range = [0, 9] }\n";
+    let scratch = with_catalogue(DOUBLED);
+    scratch.spec("pick", spec);
+    let definitions = [
+        "TTIR_MultiplyOp : TTIR_ElementwiseBinaryOp<\"multiply\">",
+        "TTIR_RightShiftOp : TTIR_ElementwiseBinaryOp<\"right_shift\">",
+        "TTIR_SquareOp : TTIR_ElementwiseUnaryOp<\"square\">",
+    ];
+    let own = scratch.read(DEFINITIONS);
+    let more = definitions.iter().filter(|it| !own.contains(**it)).map(|it| format!("def {it};\n"));
+    scratch.write(DEFINITIONS, &edited(&own, "#endif", &(String::from_iter(more) + "#endif")));
+    let notes = scratch.succeed(&EXPORT).stderr;
+    assert!(notes.contains("pick can be hoisted for EmitPy only"), "{notes}");
+    let decomposition =
+        scratch.read("tree/lib/Conversion/TTIRToTTIRDecomposition/TTIRToTTIRDecomposition.cpp");
+    assert!(decomposition.contains("ttir::MultiplyOp") && !decomposition.contains("SquareOp"));
+    assert_eq!(scratch.read(CONVERSION).matches("RightShiftAsLogicalShiftPattern").count(), 2);
+}
+
+#[test]
+fn an_elementwise_verifier_checks_the_widths_of_a_bitcast() {
+    let spec = "summary = \"The bits.\"\noperands = [\"input\"]\n\
+        [golden]\nformula = \"bitcast(input, i32)\"\ntorch = \"input.view(torch.int32)\"\n\
+        [ttnn]\nnone = \"It has no kernel.\"\n[[cases]]\ninput = \"4x8xf32\"\n";
+    let scratch = with_catalogue(DOUBLED);
+    scratch.spec("pick", spec);
+    scratch.succeed(&with("--only=dialect"));
+    assert!(scratch.read(VERIFIERS).contains("their widths differ"));
 }

@@ -16,6 +16,7 @@ pub struct Definitions {
     records: Vec<Record>,
     /// The text of the decomposition pass.
     legality: String,
+    conversion: String,
     /// Those of the exported ops that the tree lacks. They are among the records already.
     new_enums: Vec<NewEnum>,
 }
@@ -144,9 +145,14 @@ impl Record {
 
 impl Definitions {
     pub fn read<'a>(tree: &Tree, exported: impl Iterator<Item = &'a Signature>) -> Result<Self> {
-        let legality = tree.original("legality")?;
-        let mut definitions =
-            Self { ops: BTreeMap::new(), records: Vec::new(), legality, new_enums: Vec::new() };
+        let (legality, conversion) = (tree.original("legality")?, tree.original("conversion")?);
+        let mut definitions = Self {
+            ops: BTreeMap::new(),
+            records: Vec::new(),
+            legality,
+            conversion,
+            new_enums: Vec::new(),
+        };
         for dialect in [Dialect::Ttir, Dialect::Ttnn] {
             let records = records(&tree.original(&format!("{dialect}_op"))?);
             for record in records.iter().filter(|it| !it.is_class) {
@@ -209,6 +215,14 @@ impl Definitions {
             self.legality.contains(&format!("add{mark}Op<ttir::{class}>"))
         };
         class.is_some_and(|it| is_marked(it, "Illegal") || is_marked(it, "DynamicallyLegal"))
+    }
+
+    /// Whether it is a TTIR op of the tree's that only other backends take.
+    pub fn never_reaches_ttnn(&self, op: &str) -> bool {
+        let class = self.ops.get(op).filter(|_| op.starts_with("ttir.")).map(|it| &it.class);
+        let is_converted =
+            |class| crate::contains_words(&self.conversion, &format!("ttir::{class}"));
+        class.is_some_and(|it| !is_converted(it)) && !self.is_decomposed(op)
     }
 
     fn attribute(&self, mnemonic: &str) -> Option<&Record> {

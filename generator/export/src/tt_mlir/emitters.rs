@@ -266,7 +266,15 @@ rewriter.replaceOp(srcOp, results);"
                 )));
             }
             Kind::Field(Field::Attr(index))
-                if let Some(target) = converter(&self.signature.attrs[index].ty.form, ty) =>
+                if let (AttrKind::Shape(_), CppType::List { name, .. }) =
+                    (&self.signature.attrs[index].ty.form, ty)
+                    && from_root(name) == "::ttnn::Shape" =>
+            {
+                return Ok(emit(&format!("srcOp.{}()", getter(&self.signature.attrs[index].name))));
+            }
+            Kind::Field(Field::Attr(index))
+                if let Some(target) =
+                    converter(&self.signature.attrs[index].ty.form, ty, self.is_python) =>
             {
                 return Ok(format!(
                     "emitter.emit<{target}>(srcOp.{}(){keyword})",
@@ -416,7 +424,7 @@ rewriter.replaceOp(srcOp, results);"
 }
 
 /// The type under which the tree's own converters turn such an attribute into text.
-fn converter(form: &AttrKind, ty: &CppType) -> Option<String> {
+fn converter(form: &AttrKind, ty: &CppType, is_python: bool) -> Option<String> {
     Some(match (form, ty) {
         (AttrKind::Bool, CppType::Plain) => "bool".into(),
         (AttrKind::Int(_), CppType::Int { dtype, .. }) | (AttrKind::Int(dtype), CppType::Plain) => {
@@ -427,13 +435,18 @@ fn converter(form: &AttrKind, ty: &CppType) -> Option<String> {
         (AttrKind::String, _) => "std::string".into(),
         (
             AttrKind::Array(_) | AttrKind::DenseArray(_),
-            CppType::List { name, element, templates: None, wrapped: false, .. },
+            CppType::List { name, element, length, templates: None, wrapped: false },
         ) => {
-            let is_known =
-                ["std::vector<", "ttsl::SmallVector<"].iter().any(|it| name.starts_with(it));
             let CppType::Int { dtype, .. } = **element else { return None };
-            Some(format!("{}<{}>", from_root(name.split('<').next()?), int_type(dtype)))
-                .filter(|_| is_known && dtype.bits() >= 32)?
+            let int = Some(int_type(dtype)).filter(|_| dtype.bits() >= 32)?;
+            match (name.split('<').next()?, length) {
+                (list @ ("std::vector" | "ttsl::SmallVector"), _) => {
+                    format!("{}<{int}>", from_root(list))
+                }
+                _ if is_python => format!("std::vector<{int}>"),
+                ("std::array", Some(length)) => format!("std::array<{int}, {length}>"),
+                _ => return None,
+            }
         }
         _ => return None,
     })

@@ -16,6 +16,9 @@ use model::{Attr, Body};
 /// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`, and get none here.
 const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "random"];
 
+/// The same for ops that only some uses of a primitive become. Some forms of `put` sort first.
+const CLASSES_BEYOND_LINALG: [&str; 3] = ["ttir::CumProdOp", "ttir::RightShiftOp", "ttir::SortOp"];
+
 /// The ops that get one, each with its headers.
 const LINALG_PATTERNS: [(&str, &str, &[&str]); 2] = [
     ("GatherOp", support::embed!("support/cpp/linalg/gather.cpp"), &[]),
@@ -89,8 +92,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 /// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
 pub fn reaches_linalg(export: &Export) -> bool {
     let is_beyond = |op| export.model.uses_builtin(op, BEYOND_LINALG);
-    // Some forms of `put` sort first.
-    lowering::decomposition_uses(export).is_some_and(|uses| !uses.contains("ttir::SortOp"))
+    lowering::decomposition_uses(export)
+        .is_some_and(|uses| CLASSES_BEYOND_LINALG.iter().all(|it| !uses.contains(*it)))
         && !export.ttir.is_some_and(is_beyond)
 }
 

@@ -225,9 +225,24 @@ fn conversion(export: &Export, op: &Op, lowering: &Routine<Expr>, patch: &mut Pa
     let name = format!("{class}ConversionPattern");
     let body = printer.finish_whole()?;
     patch.claim("conversion", format!("class {name}"));
+    convert_shift(&source, patch);
     source.insert(patch, "conversion", &name, pattern(export, &name, op, &body));
     patch.insert("conversion_registration", &name, format!("{name},"));
     Ok(())
+}
+
+/// `>>` is the one primitive whose op tt-mlir does not take to TTNN, so its users bring a pattern.
+fn convert_shift(source: &Source, patch: &mut Patch) {
+    let is_used = source.helpers.needed().1.contains("ttir::RightShiftOp");
+    if is_used && source.export.definitions.never_reaches_ttnn("ttir.right_shift") {
+        let name = "RightShiftAsLogicalShiftPattern";
+        patch.insert(
+            "conversion",
+            name,
+            format!("{}\n", support::embed!("support/cpp/right_shift.cpp")),
+        );
+        patch.insert("conversion_registration", name, format!("{name},"));
+    }
 }
 
 fn decomposed(source: &Source, op: &Op) -> Result<String> {
@@ -288,6 +303,7 @@ pub fn decomposition(
         ),
     };
     pass.insert(patch, "legality", &class, legality);
+    convert_shift(&source, patch);
     patch.claim("decomposition", format!("class {name}"));
     source.insert(
         patch,

@@ -70,9 +70,10 @@ pub fn verifier(export: &Export, op: &Op, patch: &mut Patch) -> Result<Option<St
 }
 
 pub fn checks(export: &Export, source: &Source, op: &Op) -> Result<cpp::Body> {
-    // In TTIR, the trait of the elementwise classes compares the shapes.
-    let infers =
-        op.signature.dialect == Dialect::Ttnn || elementwise_base(export.model, op).is_none();
+    // In TTIR, the trait of the elementwise classes compares the shapes, and little else can fail.
+    let infers = op.signature.dialect == Dialect::Ttnn
+        || elementwise_base(export.model, op).is_none()
+        || export.model.uses_builtin(op, &["bitcast"]);
     cpp::verifier(export.model, source, &source.helpers, op, infers)
 }
 

@@ -3,6 +3,7 @@
 use super::definitions::{Argument, Definition};
 use super::{Export, Patch, lowering, ods, promotion, workarounds};
 use anyhow::{Result, bail};
+use backend::pass_ops::TTIR_TYPECAST;
 use emit::cpp::{self, Code, Failure, Helpers, Printer, Term, Value};
 use emit::terms;
 use formula::{Enum, Expr, Routine, Ty};
@@ -248,8 +249,20 @@ impl cpp::Target for Source<'_> {
 
     fn has(&self, op: &Op) -> bool {
         // TTIR has no op that copies, so there the formula stands in for a write.
-        let may_need_copy = self.writable.get().is_some() && !op.signature.in_place().is_empty();
+        let lowers = self.writable.get().is_some();
+        let may_need_copy = lowers && !op.signature.in_place().is_empty();
+        let is_primitive = || {
+            op.def.name == TTIR_TYPECAST
+                || self.export.model.spec(&op.spec).is_some_and(|it| !it.implementations.is_empty())
+        };
+        let is_dead_end = || {
+            lowers
+                && !self.is_own(op)
+                && !is_primitive()
+                && self.export.definitions.never_reaches_ttnn(&op.def.name)
+        };
         (self.stage == Stage::Ttnn || op.signature.dialect == Dialect::Ttir && !may_need_copy)
+            && !is_dead_end()
             && self.pair(op).is_ok()
     }
 

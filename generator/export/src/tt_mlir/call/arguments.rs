@@ -1,7 +1,9 @@
 //! The call itself, from a flatbuffer table or from OpModel's parameters.
 
 use super::super::configs::Config;
-use super::{Argument, Held, LibraryCall, Stored, field, filled, from_root, int_type, variable};
+use super::{
+    Argument, Held, LibraryCall, Stored, assigned, field, filled, from_root, int_type, variable,
+};
 use anyhow::{Context, Result};
 use ir::Arity;
 use model::CppType;
@@ -193,7 +195,7 @@ fn list(side: Side, stored: &Stored, ty: &CppType, name: &str) -> Result<String>
         (Some([_, template]), ..) => {
             let code = filled(template, |index| Some(at(&index.to_string())));
             let code = code.context("its C++ type has a `$` without a number")?;
-            (code.split(['(', '{']).next().unwrap_or_default().to_owned(), code)
+            (code.split(['(', '{']).next().unwrap_or_default().to_owned(), assigned(&code, "&"))
         }
         (_, Some(length), CppType::List { length: Some(inner), .. }) => {
             let row = |row: usize| {
@@ -230,8 +232,11 @@ fn list(side: Side, stored: &Stored, ty: &CppType, name: &str) -> Result<String>
             "std::optional<{spelling}> {name};\nif ({source}) {{\n{name} = {code};{after}\n}}"
         ));
     }
-    let initializer = code.strip_prefix(&spelling).filter(|rest| *rest != "()").unwrap_or_default();
-    Ok(format!("{spelling} {name}{initializer};{after}"))
+    Ok(match code.strip_prefix(&spelling) {
+        Some("()") => format!("{spelling} {name};{after}"),
+        Some(initializer) => format!("{spelling} {name}{initializer};{after}"),
+        None => format!("{spelling} {name} = {code};{after}"),
+    })
 }
 
 impl Call {

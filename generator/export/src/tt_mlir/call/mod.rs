@@ -61,13 +61,13 @@ pub fn fixed_struct(attr: &Attr, language: backend::emit::Language) -> Result<Op
 }
 
 /// `T{.a = 1}` as assignments, since tt-mlir's `-Wextra -Werror` refuses a list that skips a member.
-fn assigned(initializer: &str) -> String {
+fn assigned(initializer: &str, captures: &str) -> String {
     let Some((ty, members)) = initializer.strip_suffix('}').and_then(|it| it.split_once("{."))
     else {
         return initializer.to_owned();
     };
     let members = ir::join(members.split(", .").map(|it| format!("fixed.{it};\n")), "");
-    format!("[] {{\n{ty} fixed{{}};\n{members}return fixed;\n}}()")
+    format!("[{captures}] {{\n{ty} fixed{{}};\n{members}return fixed;\n}}()")
 }
 
 pub enum Argument {
@@ -227,8 +227,8 @@ impl<'a> LibraryCall<'a> {
         is_optional: bool,
     ) -> Result<Argument> {
         let attr = struct_attr(self.signature, value)?;
-        let default =
-            fixed_struct(attr, backend::emit::Language::Cpp)?.map(|it| assigned(&from_root(&it)));
+        let default = fixed_struct(attr, backend::emit::Language::Cpp)?
+            .map(|it| assigned(&from_root(&it), ""));
         let held = match export.definitions.config(&attr.ty) {
             Some(config) => Held::Config(config),
             None => Held::Struct(Struct::of(export.definitions, &attr.ty)?.into()),
@@ -290,7 +290,9 @@ impl<'a> LibraryCall<'a> {
                 let items: Vec<_> =
                     items.iter().map(|it| self.literal(it, element)).collect::<Option<_>>()?;
                 match templates {
-                    Some([_, template]) => filled(template, |index| items.get(index).cloned())?,
+                    Some([_, template]) => {
+                        assigned(&filled(template, |index| items.get(index).cloned())?, "")
+                    }
                     None if *wrapped => format!("{}({{{}}})", from_root(name), items.join(", ")),
                     None => format!("{}{{{}}}", from_root(name), items.join(", ")),
                 }

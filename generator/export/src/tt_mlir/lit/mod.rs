@@ -8,6 +8,7 @@ pub use rewrites::add as add_rewrites;
 
 use super::{Export, Layer, Patch, lowering};
 use anyhow::Result;
+use ir::DType;
 use model::{Body, Input, Run, Verdict};
 
 const SYSTEM: &str = "system-desc-path=%system_desc_path%";
@@ -71,6 +72,8 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     let is_direct = |device_ops: &std::collections::BTreeSet<String>| {
         export.lowering.and(spec.device.as_ref()).is_some_and(|it| device_ops.contains(it))
     };
+    // tt-mlir holds these as unsigned, and so may lower them otherwise than `opc`.
+    let is_narrow = |it: &Input| matches!(it.ty.dtype(), DType::I8 | DType::I16);
     let on_one_chip =
         accepted.iter().filter(|(run, ..)| run.mesh.is_none_or(|mesh| mesh == [1, 1]));
     let lowered: Vec<_> =
@@ -78,11 +81,11 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
     if lowered.is_empty() {
         return Ok(());
     }
-    let functions = lowered.iter().map(|(_, device_ops, it)| {
+    let functions = lowered.iter().map(|(run, device_ops, it)| {
         let own = spec
             .device
             .iter()
-            .filter(|_| is_direct(device_ops))
+            .filter(|_| is_direct(device_ops) && !run.operands.iter().flatten().any(is_narrow))
             .map(|op| format!("CHECK: \"{op}\""));
         checked(it, &[label(it)].into_iter().chain(own).collect::<Vec<_>>())
     });
