@@ -50,7 +50,8 @@ impl Record {
 impl Piece {
     /// Its one line is the file's own, and follows what was taken out.
     pub fn is_deletion(&self) -> bool {
-        self.text.lines().count() == 1 && self.replaced.ends_with(&format!("\n{}", self.text))
+        self.text.lines().take(2).count() == 1
+            && self.replaced.ends_with(&format!("\n{}", self.text))
     }
 
     pub fn is_of(&self, owner: &str) -> bool {

@@ -235,7 +235,7 @@ impl Printer<'_> {
             let result = printer.materialise(&result);
             printer.returns(&result);
             let body = printer.body().map_err(|error| error.to_string())?;
-            Ok(Helper { name: function.to_owned(), text: body.text + "}\n", uses: body.uses })
+            Ok(Helper { name: function.to_owned(), text: body.text + "}\n", uses: Some(body.uses) })
         })
     }
 

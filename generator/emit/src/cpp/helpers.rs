@@ -31,7 +31,14 @@ pub struct Helpers {
 pub struct Helper {
     pub name: String,
     pub text: String,
-    pub(super) uses: Names,
+    /// `None` for one that is written by hand. Few of those are needed, so they are read only then.
+    pub(super) uses: Option<Names>,
+}
+
+impl Helper {
+    fn uses(&self) -> Names {
+        self.uses.clone().unwrap_or_else(|| names_in(&self.text))
+    }
 }
 
 impl Default for Helpers {
@@ -48,8 +55,8 @@ impl Helpers {
         for function in source.replace('\r', "").split_inclusive("\n}\n") {
             let head = function.split_once("static ").and_then(|(_, rest)| rest.split_once('('));
             if let Some(name) = head.and_then(|(head, _)| head.rsplit([' ', '\n', '*']).next()) {
-                let (text, uses) = (function.trim_start().to_owned(), names_in(function));
-                let helper = Helper { name: name.to_owned(), text, uses };
+                let text = function.trim_start().to_owned();
+                let helper = Helper { name: name.to_owned(), text, uses: None };
                 self.functions.borrow_mut().insert(name.to_owned(), Ok(helper));
             }
         }
@@ -74,7 +81,7 @@ impl Helpers {
     pub fn needed(&self) -> (Vec<Helper>, Names) {
         let mut names = self.used.borrow().clone();
         let needed = self.collect(&names, "", Vec::new());
-        names.extend(needed.iter().flat_map(|it| it.uses.clone()));
+        names.extend(needed.iter().flat_map(Helper::uses));
         (needed, names)
     }
 
@@ -88,7 +95,7 @@ impl Helpers {
             if let Some(Ok(helper)) = self.functions.borrow().get(name)
                 && needed.iter().all(|it| it.name != *name)
             {
-                needed = self.collect(&helper.uses, name, needed);
+                needed = self.collect(&helper.uses(), name, needed);
                 needed.push(helper.clone());
             }
         }
