@@ -218,12 +218,24 @@ fn an_op_that_the_tree_cannot_convert_is_not_built_without_a_way_to_ttnn() {
 }
 
 #[test]
-fn an_elementwise_verifier_checks_the_widths_of_a_bitcast() {
+fn an_elementwise_verifier_checks_widths_and_quantized_types() {
     let spec = "summary = \"The bits.\"\noperands = [\"input\"]\n\
+        [[verify]]\nthat = \"quantization(result).is_none()\"\nerror = \"not plain\"\n\
         [golden]\nformula = \"bitcast(input, i32)\"\ntorch = \"input.view(torch.int32)\"\n\
         [ttnn]\nnone = \"It has no kernel.\"\n[[cases]]\ninput = \"4x8xf32\"\n";
     let scratch = with_catalogue(DOUBLED);
     scratch.spec("pick", spec);
     scratch.succeed(&with("--only=dialect"));
-    assert!(scratch.read(VERIFIERS).contains("their widths differ"));
+    for text in ["their widths differ", "isa<quant::QuantizedType>(", "Quant/IR/QuantTypes.h"] {
+        assert!(scratch.read(VERIFIERS).contains(text), "no `{text}`");
+    }
+}
+
+#[test]
+fn a_function_that_returns_nothing_declines_the_queries_of_op_model() {
+    let scratch = with_catalogue(DOUBLED);
+    scratch.succeed(&["export", "tt-mlir", "deallocate", "--into", "../tree"]);
+    let interface = scratch.read("tree/lib/Dialect/TTNN/Interfaces/TTNNOpModelInterface.cpp");
+    assert!(interface.contains("NoNeedForConstraintAPI"), "{interface}");
+    assert!(!scratch.read("tree/lib/OpModel/TTNN/TTNNOpModel.cpp").contains("DeallocateOp"));
 }

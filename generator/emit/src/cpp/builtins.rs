@@ -11,6 +11,15 @@ use std::collections::BTreeSet;
 const NO_QUANTIZATION: &str = "quantization parameters are not read in C++";
 
 impl Printer<'_> {
+    /// C++ can at most tell whether a tensor of this element type has any.
+    pub(super) fn quantization(&mut self, dtype: &Code) -> Value {
+        if !self.target.links_quant_dialect() {
+            return self.unsupported(NO_QUANTIZATION, &Ty::Quantization.optional());
+        }
+        let is_there = Code::call("mlir::isa<quant::QuantizedType>", [dtype], Ty::Bool);
+        Value::Maybe(is_there, self.unsupported(NO_QUANTIZATION, &Ty::Quantization).into())
+    }
+
     pub(super) fn builtin(
         &mut self,
         builtin: &'static Builtin,
@@ -66,7 +75,7 @@ impl Printer<'_> {
             ("dtype", _) => x.dtype.into(),
             ("is_complex", _) => Code::call("mlir::isa<ComplexType>", &[&x.dtype], Ty::Bool).into(),
             ("splat", Some(value)) => self.splat(value),
-            ("quantization", _) => self.unsupported(NO_QUANTIZATION, ty),
+            ("quantization", _) => self.quantization(&x.dtype),
             _ => self.no_such(name, ty),
         }
     }

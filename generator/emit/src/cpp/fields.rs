@@ -112,6 +112,7 @@ impl Printer<'_> {
         let tensor = self.tensor(declared.presence().1);
         let is_complex = Code::call("mlir::isa<ComplexType>", &[&tensor.dtype], Ty::Bool);
         let facts = [
+            (Fact::Quantization, self.quantization(&tensor.dtype)),
             (Fact::Shape, tensor.shape),
             (Fact::DType, tensor.dtype.into()),
             (Fact::Complex, is_complex.into()),

@@ -9,6 +9,7 @@ const WRITTEN: &str = support::embed!("support/cpp/helpers.cpp");
 const HEADERS: &[(&str, &str)] = &[
     ("OpTrait::util::getBroadcastedShape", "mlir/Dialect/Traits.h"),
     ("OpTrait::util::staticallyKnownBroadcastable", "mlir/Dialect/Traits.h"),
+    ("quant::QuantizedType", "mlir/Dialect/Quant/IR/QuantTypes.h"),
     ("m_Constant", "mlir/IR/Matchers.h"),
     ("llvm::seq", "llvm/ADT/Sequence.h"),
     ("llvm::map_to_vector", "llvm/ADT/SmallVectorExtras.h"),

@@ -74,6 +74,10 @@ pub trait Target {
         false
     }
 
+    fn links_quant_dialect(&self) -> bool {
+        false
+    }
+
     /// The function from a shape and an element type to the type of a new op's result.
     fn type_maker(&self) -> &'static str {
         "RankedTensorType::get"

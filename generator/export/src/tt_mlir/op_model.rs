@@ -57,6 +57,10 @@ fn obstacle(export: &Export, op: &Op) -> Option<&'static str> {
     if export.model.uses_builtin(op, MESH_BUILTINS) {
         return Some("NeedsMultiDevice");
     }
+    // ttnn's query of constraints does not compile for a function that returns nothing.
+    if op.signature.results.is_empty() && op.signature.in_place().is_empty() {
+        return Some("NoNeedForConstraintAPI");
+    }
     op.signature.operands.iter().all(|it| it.arity == Arity::Optional).then_some("NeedsMemoryIO")
 }
 

@@ -243,6 +243,10 @@ impl cpp::Target for Source<'_> {
         self.stage == Stage::Ttir
     }
 
+    fn links_quant_dialect(&self) -> bool {
+        true
+    }
+
     fn type_maker(&self) -> &'static str {
         if self.stage == Stage::Ttnn { "getDeviceTensorType" } else { "RankedTensorType::get" }
     }
