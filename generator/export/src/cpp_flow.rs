@@ -280,6 +280,10 @@ impl<'a> Reader<'a> {
                     "{" => self.value(mark..tokens.end)?,
                     _ => self.value(mark + 1..tokens.end)?,
                 };
+                // What nothing reads is there for its effect, as a lock is.
+                if editor.find_all(name).len() == 1 {
+                    return Some(Some(value.written(editor.text_of(&tokens))));
+                }
                 (name, value)
             }
             _ => return self.value(tokens).map(Some),
@@ -430,6 +434,7 @@ mod tests {
                 ["op->x() ? op->x() : nullptr", "op->x()"],
             ),
             ("if (!op->x()) { return; } g();", "g();", ["if (!op->x())", ""]),
+            ("Lock held(mutex); g();", "g();", ["Lock held(mutex)", ""]),
             ("g(); h();", "h(); g();", ["g()", "h()"]),
             ("T a = h(); a.b = 1; g(a);", "g(h());", ["a.b = 1", ""]),
         ] {

@@ -84,7 +84,10 @@ impl Comparison<'_> {
     /// Of two classes that convert the op.
     pub fn of_patterns(&self, (written, theirs): (&Excerpt, &str), ours: &str) -> Differences {
         let mut differences = self.of("matchAndRewrite", (written, theirs), ours);
+        let class = Editor::new(theirs);
+        let has_constructor = class.tokens.get(1).is_some_and(|it| class.has(&format!("{it}(")));
         let said = match [theirs, ours].map(|it| self.emitted_function(it)) {
+            _ if has_constructor => "has a constructor of its own".to_owned(),
             [Some(theirs), Some(ours)] if theirs == ours => return differences,
             [Some(theirs), Some(ours)] => format!("calls {theirs} where the spec calls {ours}"),
             _ => "works out the name of its function".to_owned(),
