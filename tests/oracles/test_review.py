@@ -28,6 +28,8 @@ def browser():
 def page(browser):
     """Fails its test on a script's error, a blocked load, a dialog or a second request."""
     page = browser.new_page(viewport={"width": 1100, "height": 640})
+    # The first page checks every spec, which is slow while other tests have the cores.
+    page.set_default_navigation_timeout(300_000)
     faults, requests = [], set()
     page.on("pageerror", faults.append)
     page.on("console", faults.append)

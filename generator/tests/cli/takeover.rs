@@ -87,6 +87,13 @@ fn code_that_does_something_else_stays_and_the_difference_is_named() {
             "tag(op);\nauto &mine",
             "has `tag(op)`, which the spec lacks",
         ),
+        (
+            "conversion",
+            CONVERSION,
+            "using OpConversionPattern<ttir::PickOp>::OpConversionPattern;",
+            "PickOpConversionPattern(MLIRContext *mine) {}",
+            "has a constructor of its own",
+        ),
         ("emitc", EMITC, "srcOp.getDim()", "srcOp.getDim() + 1", "has `srcOp.getDim() + 1` where"),
         (
             "emitpy",

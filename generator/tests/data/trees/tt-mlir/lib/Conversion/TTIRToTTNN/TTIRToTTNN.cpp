@@ -4,6 +4,7 @@
 
 namespace {
 class TensorEmptyConversionPattern;
+using ConvertedOps = std::tuple<ttir::MeanOp, ttir::SigmoidOp, ttir::ZerosOp, ttir::OnesOp>;
 } // namespace
 
 namespace mlir::tt {
