@@ -28,7 +28,7 @@ def browser():
 def page(browser):
     """Fails its test on a script's error, a blocked load, a dialog or a second request."""
     page = browser.new_page(viewport={"width": 1100, "height": 640})
-    # The first page checks every spec, which is slow while other tests have the cores.
+    # The first page checks every verdict, which is slow while other tests have the cores.
     page.set_default_navigation_timeout(300_000)
     faults, requests = [], set()
     page.on("pageerror", faults.append)
@@ -42,10 +42,11 @@ def page(browser):
 
 
 @pytest.fixture
-def workspace(tmp_path, monkeypatch):
+def workspace(tmp_path, tmp_path_factory, monkeypatch):
     """With the recorded verdicts, and no judge."""
     monkeypatch.setenv("OPSMITH_PYTHON", str(tmp_path / "absent"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    # Filling the cache takes most of a page's time, so the tests share it.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "review-cache"))
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     git = ["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@example.test"]
     for command in [["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Start"]]:
