@@ -5,7 +5,6 @@ use super::printer::Scope;
 use super::{Code, Printer, Said, Tensor, Value};
 use crate::terms;
 use formula::Ty;
-use ir::Arity;
 use model::Op;
 
 impl Printer<'_> {
@@ -13,12 +12,8 @@ impl Printer<'_> {
     pub(super) fn with_copies(&mut self, op: &Op, arguments: &[Value]) -> Vec<Value> {
         let mut arguments = arguments.to_vec();
         for at in op.signature.in_place() {
-            let (port, (is_there, held)) = (&op.signature.operands[at], arguments[at].presence());
+            let (is_there, held) = arguments[at].presence();
             if is_there.as_bool() == Some(false) || self.target.may_overwrite(&held.key()) {
-                continue;
-            }
-            if port.arity == Arity::Variadic {
-                self.obstacle(&format!("the list `{}` cannot be copied", port.name), &Ty::Tensor);
                 continue;
             }
             let (tensor, held) = (self.tensor(held), held.clone());

@@ -88,7 +88,7 @@ fn is_reduction(export: &Export, op: &Op) -> bool {
 impl<'a> Member<'a> {
     /// The device op, if the templates would make the very call that its spec has.
     pub fn of(export: &Export<'a>) -> Option<Self> {
-        Self::if_new(export).filter(|_| !export.is_adopted)
+        if export.is_adopted { None } else { Self::if_new(export) }
     }
 
     /// The same, also for an op that the tree has.
