@@ -1,12 +1,12 @@
 //! Values at the edge of what an op takes are the golden's on every target, or else an error.
 
 use backend::Program;
-use backend::run::on_tiles;
+use backend::run::{Engine, on_tiles, run};
 use backend::view::View;
 use generated::CATALOGUE;
 use ir::{DType, Number};
 use sim::Tensor;
-use tests::compile::{assert_has, one_op, verified};
+use tests::compile::{assert_has, lowered, one_op, verified};
 
 #[test]
 fn linalg_stops_at_an_index_out_of_range() {
@@ -31,4 +31,64 @@ fn a_float_function_of_integers_is_exact_on_tiles() {
         let results = on_tiles(&program, &CATALOGUE, vec![input.into()]).unwrap();
         assert_eq!(results[0].on_chip(0).values().unwrap(), numbers(expected), "{op}");
     }
+}
+
+/// The result of a function of at most one tensor, which holds a single 4. The simulator must give
+/// the same as the golden.
+fn integers(text: &str, input: Option<DType>) -> Vec<i128> {
+    let four = |dtype| Tensor::full(&[1], dtype, Number::Int(4)).unwrap().into();
+    let engines = [(verified(text), Engine::Golden), (lowered(text), Engine::Simulator)];
+    let [golden, device] = engines.map(|(module, engine)| {
+        let program = Program::new(&module, module.function(None).unwrap()).unwrap();
+        let inputs = Vec::from_iter(input.map(four));
+        let results = run(&program, &CATALOGUE, engine, inputs, &mut |_| Ok(())).unwrap();
+        Vec::from_iter(results[0].on_chip(0).values().unwrap().into_iter().map(Number::to_int))
+    });
+    assert_eq!(device, golden, "{text}");
+    golden
+}
+
+#[test]
+fn a_fill_value_wraps_at_the_declared_width() {
+    for (dtype, value, expected) in
+        [("i8", 300, 44), ("i8", -200, 56), ("i16", 70000, 4464), ("ui8", -1, 255), ("i1", 5, 1)]
+    {
+        let attributes = format!("shape = array<i32: 1>, fill_value = {value} : i32");
+        let text = one_op("full", &attributes, &format!("() -> (1x{dtype})"));
+        assert_eq!(integers(&text, None), [expected], "{text}");
+    }
+}
+
+fn pad(dtype: DType, value: &str) -> String {
+    let attributes = format!("padding = array<i32: 0, 1>, value = {value} : f32");
+    one_op("pad", &attributes, &format!("(1x{dtype}) -> (2x{dtype})"))
+}
+
+#[test]
+fn padding_is_the_nearest_value_of_the_declared_dtype() {
+    for (dtype, value, expected) in [
+        (DType::I8, "300.0", 127),
+        (DType::I16, "-70000.0", -32768),
+        (DType::Ui8, "300.0", 255),
+        (DType::Ui32, "3.0e9", 3_000_000_000),
+        (DType::Ui32, "0x7F800000", u32::MAX.into()),
+        (DType::I1, "300.0", 1),
+    ] {
+        assert_eq!(integers(&pad(dtype, value), Some(dtype))[1], expected, "{dtype} {value}");
+    }
+}
+
+#[test]
+fn a_float_constant_that_needs_64_bits_is_refused() {
+    let full = one_op("full", "shape = array<i32: 1>, fill_value = 5.0e9 : f32", "() -> (1xi64)");
+    for text in [full, pad(DType::I64, "5.0e9")] {
+        let error = backend::passes::lower_to_ttnn(&mut verified(&text), &CATALOGUE).unwrap_err();
+        assert_has(&error.message, "uses the constant 5000000000");
+    }
+}
+
+#[test]
+fn flipped_unsigned_bits_are_not_negative() {
+    let text = one_op("bitwise_not", "", "(1xui8) -> (1xf32)");
+    assert_eq!(integers(&text, Some(DType::Ui8)), [251]);
 }

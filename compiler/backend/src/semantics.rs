@@ -74,12 +74,36 @@ pub type Trace =
 
 type Outputs<'g> = Result<Vec<Traced<'g>>>;
 
-// The generic functions here are compiled for each op, so they leave their work to ones that are not.
+/// An op, whatever its type. The generic functions below are compiled for each op, so they leave
+/// their work to this.
+trait AnyOp<'g> {
+    fn check(&self, g: &'g Graph) -> Result<()>;
+    fn values(&self, g: &'g Graph) -> Outputs<'g>;
+    fn count(&self, g: &'g Graph) -> Result<Option<usize>>;
+    fn quantization(&self, result: usize) -> Option<Arc<Quantization>>;
+    fn state(&self) -> Result<OpState<Traced<'g>>>;
+}
 
-fn present<'g>(outputs: Outputs<'g>, count: &dyn Fn() -> Result<Option<usize>>) -> Outputs<'g> {
-    let mut outputs = outputs?;
-    outputs.truncate(count()?.unwrap_or(usize::MAX));
-    Ok(outputs)
+impl<'g, O: Semantics<'g>> AnyOp<'g> for O {
+    fn check(&self, g: &'g Graph) -> Result<()> {
+        self.verify(g)
+    }
+
+    fn values(&self, g: &'g Graph) -> Outputs<'g> {
+        self.formula(g)
+    }
+
+    fn count(&self, g: &'g Graph) -> Result<Option<usize>> {
+        self.output_count(g)
+    }
+
+    fn quantization(&self, result: usize) -> Option<Arc<Quantization>> {
+        self.result_quantization(result)
+    }
+
+    fn state(&self) -> Result<OpState<Traced<'g>>> {
+        self.write()
+    }
 }
 
 /// Verifies an op and records its formula. Result shapes are left for the caller to compare.
@@ -87,25 +111,36 @@ pub fn trace<'g, O: Semantics<'g>>(g: &'g Graph, state: &OpState<Traced<'g>>) ->
     let op = O::read(state)?;
     g.checked(op.verify(g))?;
     g.checked(op.verify_results(g, &state.results))?;
-    present(g.checked(op.formula(g)), &|| op.output_count(g))
+    present(g, &op, op.formula(g))
 }
 
 /// Records the lowering of an op that is known to be valid.
 pub fn lower<'g, O: Lower<'g>>(g: &'g Graph, state: &OpState<Traced<'g>>) -> Outputs<'g> {
     let op = O::read(state)?;
-    present(g.checked(op.lower(g)), &|| op.output_count(g))
+    present(g, &op, op.lower(g))
 }
 
 /// `ttir::name(..)` or `ttnn::name(..)` inside a formula, for an op with one output.
 pub fn call<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Result<Traced<'g>> {
-    only(call_list(g, op), O::definition())
+    only(record_call(g, &op, O::definition()), O::definition())
 }
 
 pub fn call_array<'g, O: Semantics<'g>, const N: usize>(
     g: &'g Graph,
     op: O,
 ) -> Result<[Traced<'g>; N]> {
-    exactly(call_list(g, op), O::definition())
+    exactly(record_call(g, &op, O::definition()), O::definition())
+}
+
+/// Absent optional outputs come last, and are not part of the recorded call.
+pub fn call_list<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Outputs<'g> {
+    record_call(g, &op, O::definition())
+}
+
+fn present<'g>(g: &'g Graph, op: &dyn AnyOp<'g>, outputs: Outputs<'g>) -> Outputs<'g> {
+    let mut outputs = g.checked(outputs)?;
+    outputs.truncate(op.count(g)?.unwrap_or(usize::MAX));
+    Ok(outputs)
 }
 
 fn only<'g>(outputs: Outputs<'g>, def: &OpDef) -> Result<Traced<'g>> {
@@ -116,43 +151,17 @@ fn exactly<'g, const N: usize>(outputs: Outputs<'g>, def: &OpDef) -> Result<[Tra
     outputs?.try_into().map_err(|_| error!("{} does not have {N} outputs", def.name))
 }
 
-/// Absent optional outputs come last, and are not part of the recorded call.
-pub fn call_list<'g, O: Semantics<'g>>(g: &'g Graph, op: O) -> Outputs<'g> {
-    let callee = Callee {
-        def: O::definition(),
-        verify: &|| op.verify(g),
-        formula: &|| op.formula(g),
-        output_count: &|| op.output_count(g),
-        result_quantization: &|index| op.result_quantization(index),
-        state: &|| op.write(),
-    };
-    callee.record(g)
-}
-
-/// An op that a formula calls, whatever its type.
-struct Callee<'a, 'g> {
-    def: &'static OpDef,
-    verify: &'a dyn Fn() -> Result<()>,
-    formula: &'a dyn Fn() -> Outputs<'g>,
-    output_count: &'a dyn Fn() -> Result<Option<usize>>,
-    result_quantization: &'a dyn Fn(usize) -> Option<Arc<Quantization>>,
-    state: &'a dyn Fn() -> Result<OpState<Traced<'g>>>,
-}
-
-impl<'g> Callee<'_, 'g> {
-    fn record(&self, g: &'g Graph) -> Outputs<'g> {
-        g.checked(Ok(()))?;
-        let body = g.checked((self.verify)().and_then(|()| (self.formula)()));
-        let body = body.map_err(|error| error.context(format_args!("in {}", self.def.name)))?;
-        let given = present(Ok(body.clone()), self.output_count)?;
-        let results = given.iter().enumerate().map(|(index, output)| {
-            let ty = output.ty();
-            let element = (self.result_quantization)(index).map_or(ty.element, Element::Quantized);
-            Arc::new(TensorType { element, ..ty })
-        });
-        let mut outputs =
-            g.call(&OpState { results: results.collect(), ..(self.state)()? }, &given);
-        outputs.extend(&body[outputs.len()..]);
-        Ok(outputs)
-    }
+fn record_call<'g>(g: &'g Graph, op: &dyn AnyOp<'g>, def: &OpDef) -> Outputs<'g> {
+    g.checked(Ok(()))?;
+    let body = g.checked(op.check(g).and_then(|()| op.values(g)));
+    let body = body.map_err(|error| error.context(format_args!("in {}", def.name)))?;
+    let given = present(g, op, Ok(body.clone()))?;
+    let results = given.iter().enumerate().map(|(index, output)| {
+        let ty = output.ty();
+        let element = op.quantization(index).map_or(ty.element, Element::Quantized);
+        Arc::new(TensorType { element, ..ty })
+    });
+    let mut outputs = g.call(&OpState { results: results.collect(), ..op.state()? }, &given);
+    outputs.extend(&body[outputs.len()..]);
+    Ok(outputs)
 }

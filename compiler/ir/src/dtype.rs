@@ -112,6 +112,15 @@ impl DType {
     pub fn round(self, number: Number) -> Number {
         self.decode(self.encode(number))
     }
+
+    /// The nearest integer of this type, so that an infinity is the end of its range. A float type
+    /// leaves the number as it is.
+    pub fn nearest(self, number: Number) -> Number {
+        match self.is_float() {
+            true => number,
+            false => number.to_int().clamp(self.int_range().0, self.int_range().1).into(),
+        }
+    }
 }
 
 impl Number {

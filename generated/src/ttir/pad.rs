@@ -141,11 +141,13 @@ pub(crate) fn implement_pad<'g>(
         } else {
             Int::max(Number::to_int(meta::lowest(x.dtype())), -2147483648)
         };
-        let whole_value = Int::min(
-            Number::to_int(value),
-            Int::min(Number::to_int(meta::highest(x.dtype())), 2147483647),
-        );
-        let whole = Int::max(least, whole_value);
+        let most_value = if x.dtype().is_unsigned() {
+            4294967295i128
+        } else {
+            2147483647
+        };
+        let most = Int::min(Number::to_int(meta::highest(x.dtype())), most_value);
+        let whole = Int::max(least, Int::min(Number::to_int(value), most));
         let [before, after] = meta::unpack(
             &(if x.dtype().is_float() {
                 edges.clone()

@@ -4,7 +4,7 @@ use crate::ownership;
 use crate::{File, Output};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, TextDiff};
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
@@ -172,7 +172,9 @@ impl Change {
 
     fn diff(&self) -> TextDiff<'_, '_, str> {
         let [old, new] = [&self.old, &self.new].map(|text| text.as_deref().unwrap_or_default());
-        TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new)
+        // The default, Myers, runs out of time on a long file with many insertions.
+        let mut config = TextDiff::configure();
+        config.algorithm(Algorithm::Patience).timeout(Duration::from_secs(1)).diff_lines(old, new)
     }
 
     pub fn unified_diff(&self) -> String {

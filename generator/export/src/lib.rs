@@ -128,6 +128,16 @@ impl<'a> Tree<'a> {
         self.read(path)?.with_context(|| self.places.no_file(path, &self.options.into))
     }
 
+    /// The same for all the C++ sources in its folder, one after another.
+    fn originals_beside(&self, place: &str) -> Result<String> {
+        let (folder, _) = self.places.get(place)?.file.rsplit_once('/').unwrap_or_default();
+        let mut text = String::new();
+        for name in self.store.list(folder).iter().filter(|it| it.ends_with(".cpp")) {
+            text.extend(self.read(&format!("{folder}/{name}"))?);
+        }
+        Ok(text)
+    }
+
     /// Its functions, classes and tables that mention `word`.
     fn items(&self, place: &str, word: &str) -> Result<Vec<cpp_edit::Excerpt>> {
         Ok(cpp_edit::items(&self.places.get(place)?.file, &self.original(place)?, word))

@@ -75,6 +75,12 @@ impl Store {
         read().with_context(|| format!("cannot read {}", self.root.join(path).display()))
     }
 
+    /// The names in a folder, or none if it is not there.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        entries.filter_map(|it| it.file_name().into_string().ok()).collect()
+    }
+
     fn versioned<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         let parse = |text: String| {
             let value: serde_json::Value = serde_json::from_str(&text)?;

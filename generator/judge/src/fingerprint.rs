@@ -103,19 +103,21 @@ pub fn of_matters(docket: &Docket, judge: Judge) -> String {
 }
 
 /// Of the text that an op's verdicts rest on. It is much quicker to work out than the cases'.
-pub fn of_specs(model: &Model, spec: &Spec, uses: &str) -> String {
+pub fn of_specs<'m>(model: &'m Model, spec: &Spec, uses: &str) -> String {
     let used = uses.split_whitespace().map(|name| model.spec(name).map_or("", |it| &it.meaning));
     // A spec without `params` has `memory_config` unsaid.
     let mut text = format!("{VERSION} memory_config {} {}", spec.cases_text, ir::join(used, " "));
     // An entry of the type table counts if the specs name it, or an entry that counts does.
-    let names = |text: &str, name: &str| memmem::find(text.as_bytes(), name.as_bytes()).is_some();
-    let mut entries: Vec<_> =
-        model.types.meanings.iter().map(|it| (names(&text, &it.0), it)).collect();
-    while let Some(at) = entries.iter().position(|(is_named, _)| *is_named) {
-        let (_, (_, meaning)) = entries.remove(at);
-        entries
-            .iter_mut()
-            .for_each(|(is_named, (name, _))| *is_named = *is_named || names(meaning, name));
+    let entry = |(name, meaning): &'m (String, String)| {
+        let name = memmem::Finder::new(name);
+        (name.find(text.as_bytes()).is_some(), name, meaning)
+    };
+    let mut entries: Vec<_> = model.types.meanings.iter().map(entry).collect();
+    while let Some(at) = entries.iter().position(|(is_named, ..)| *is_named) {
+        let (.., meaning) = entries.remove(at);
+        for (is_named, name, _) in entries.iter_mut().filter(|(is_named, ..)| !is_named) {
+            *is_named = name.find(meaning.as_bytes()).is_some();
+        }
         text += meaning;
     }
     digest(text)

@@ -232,6 +232,34 @@ fn an_elementwise_verifier_checks_widths_and_quantized_types() {
 }
 
 #[test]
+fn an_elementwise_verifier_has_the_rules_of_what_it_calls_and_no_shape_checks() {
+    let spec = "summary = \"Shifted back.\"\noperands = [\"lhs\", \"rhs\"]\n\
+        [golden]\nformula = \"ttir::right_shift(lhs, rhs) + 1\"\ntorch = \"(lhs >> rhs) + 1\"\n\
+        [ttnn]\nnone = \"It has no kernel.\"\n\
+        [[cases]]\nlhs = \"4x8xi32\"\nrhs = { type = \"8xi32\", range = [0, 9] }\n";
+    let scratch = with_catalogue(DOUBLED);
+    scratch.spec("pick", spec);
+    scratch.succeed(&with("--only=dialect"));
+    let verifiers = scratch.read(VERIFIERS);
+    let (_, verifier) = verifiers.split_once("PickOp::verify()").unwrap();
+    assert!(verifier.contains("the operands must be integers"), "{verifier}");
+    assert!(!verifier.contains("roadcast") && !verifier.contains("bit operations"), "{verifier}");
+}
+
+#[test]
+fn the_tree_decides_whether_an_op_reaches_linalg() {
+    let spec = "summary = \"Twice.\"\noperands = [\"input\"]\n\
+        [golden]\nformula = \"input + input\"\ntorch = \"input + input\"\n[[cases]]\ninput = \"4x8xf32\"\n";
+    let scratch = with_catalogue(DOUBLED);
+    scratch.spec("pick", spec);
+    let is_limited = || scratch.succeed(&EXPORT).stderr.contains("hoisted for EmitPy only");
+    assert!(is_limited());
+    let patterns = "Pattern<ttir::AddOp>, Pattern<ttir::BroadcastOp>, Pattern<ttir::TypecastOp>";
+    scratch.write("tree/lib/Conversion/TTIRToLinalg/Eltwise.cpp", patterns);
+    assert!(!is_limited());
+}
+
+#[test]
 fn a_function_that_returns_nothing_declines_the_queries_of_op_model() {
     let scratch = with_catalogue(DOUBLED);
     scratch.succeed(&["export", "tt-mlir", "deallocate", "--into", "../tree"]);

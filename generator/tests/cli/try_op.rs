@@ -278,3 +278,24 @@ fn a_device_op_that_writes_in_place_gets_a_copy_of_what_the_op_only_reads() {
     let shown = Scratch::with_catalogue(TRIPLED).succeed(&["try", "pick"]).stdout;
     assert!(shown.contains("  runtime and simulator  self-checked"), "{shown}");
 }
+
+#[test]
+fn a_device_op_that_narrows_its_result_is_wrapped_afterwards() {
+    let spec = r#"summary = "Half, in the result's dtype."
+operands = [{ name = "input", dtype = ["i32"] }]
+[golden]
+formula = "cast(input / 2, dtype(result))"
+torch = "(input // 2).to(result.dtype)"
+[ttnn]
+header = "halved.hpp"
+params = ["input", "dtype"]
+when = "!is_bool(dtype(result))"
+[[cases]]
+input = { type = "33xi32", range = [0, 999] }
+result = "33xi8"
+"#;
+    let scratch = Scratch::with_catalogue(PICK);
+    scratch.spec("halved", spec);
+    let shown = scratch.succeed(&["try", "halved"]).stdout;
+    assert!(shown.contains("runtime and simulator  self-checked"), "{shown}");
+}

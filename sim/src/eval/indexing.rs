@@ -27,15 +27,10 @@ pub(super) fn pad(
     value: Number,
     node: &Node,
 ) -> Result<Tensor> {
-    // An infinity stands for the end of an integer type's range.
-    let value = match node.dtype.is_float() {
-        true => value,
-        false => value.to_int().clamp(node.dtype.int_range().0, node.dtype.int_range().1).into(),
-    };
     let [low, high] = amounts.map(|amount| {
         let mut shape = x.shape().to_vec();
         shape[axis] = amount;
-        Tensor::full(&shape, x.dtype(), value)
+        Tensor::full(&shape, x.dtype(), node.dtype.nearest(value))
     });
     concat(&[low?, x.clone(), high?], axis, node)
 }

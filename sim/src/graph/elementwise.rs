@@ -69,7 +69,7 @@ impl Graph {
             return x;
         }
         let op = if op == Unary::BitNot && dtype.is_bool() { Unary::Not } else { op };
-        self.record(&[x], || {
+        let result = self.record(&[x], || {
             ensure!(
                 op != Unary::BitNot || dtype.is_int(),
                 "`!` needs integers or bools, not {dtype}"
@@ -80,7 +80,9 @@ impl Graph {
                 _ => floating(dtype),
             };
             Ok((Primitive::Unary(op), x.sizes(), dtype))
-        })
+        });
+        // Arithmetic happens in a wider type, whose further bits must not be flipped.
+        if op == Unary::BitNot && dtype.is_unsigned() { self.cast(result, dtype) } else { result }
     }
 
     pub fn binary<'g>(&'g self, op: Binary, a: Traced<'g>, b: Traced<'g>) -> Traced<'g> {

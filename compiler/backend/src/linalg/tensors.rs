@@ -159,18 +159,11 @@ impl Lowering<'_, '_> {
 
     fn pad(&mut self, id: NodeId, axis: usize, amounts: [usize; 2], value: Number) -> Result<Held> {
         let (node, dtype) = (&self.nodes[id], self.plans[id].dtype);
-        // An infinity stands for the end of an integer type's range.
-        let value = match node.dtype.is_float() {
-            true => value,
-            false => {
-                value.to_int().clamp(node.dtype.int_range().0, node.dtype.int_range().1).into()
-            }
-        };
         let (x, rank, mut block) =
             (self.tensor(node.operands[0])?, node.shape.len(), Block::default());
         let [low, high] = amounts
             .map(|amount| Vec::from_iter((0..rank).map(|it| if it == axis { amount } else { 0 })));
-        let value = block.constant(value, dtype);
+        let value = block.constant(node.dtype.nearest(value), dtype);
         let text = format!(
             " {x} low{low:?} high{high:?} {{\n^bb0({}):{} : {} to {}",
             join((0..rank).map(|it| format!("%i{it}: index")), ", "),

@@ -2,7 +2,8 @@
 
 use super::copies::{cloned, write_back};
 use super::dead_code;
-use super::lowering::{Lowered, Lowering, saturated_elements};
+use super::integers::saturated_elements;
+use super::lowering::{Lowered, Lowering};
 use crate::aliasing::Buffers;
 use crate::effects::{Effects, ModuleEffects};
 use crate::hoisted::{self, Kind};

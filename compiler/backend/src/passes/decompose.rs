@@ -3,7 +3,8 @@
 //! A formula's arithmetic is done wide and rounded once. So is its decomposition, except where a
 //! single device op already does just that.
 
-use super::lowering::{Lowered, Lowering, saturated};
+use super::integers::{is_beyond, saturated};
+use super::lowering::{Lowered, Lowering};
 use ir::{DType, Element, Number, OpState, Result, TensorType, error};
 use rustc_hash::FxHashMap;
 use sim::{Call, Graph, Node, NodeId, Primitive, Unary};
@@ -85,7 +86,7 @@ fn fill_without_data(nodes: &[Node], id: NodeId) -> Option<Number> {
         _ if !is_empty(*node.operands.first()?) => None,
         Primitive::Reduce { combine, .. } => Some(combine.identity(node.dtype)),
         Primitive::Contract { .. } => Some(Number::Int(0)),
-        Primitive::Pad { value, .. } => Some(value),
+        Primitive::Pad { value, .. } => Some(node.dtype.nearest(value)),
         _ => None,
     }
 }
@@ -222,7 +223,13 @@ impl Walk<'_, '_, '_> {
         let keeps_dtype =
             node.dtype != common || matches!(node.primitive, Primitive::Argsort { .. });
         let dtype = if keeps_dtype { node.dtype } else { working };
-        self.lowering.primitive(&Node { dtype, ..node.clone() }, &operands)
+        let mut primitive = node.primitive.clone();
+        if let Primitive::Pad { value, .. } = &mut primitive
+            && is_beyond(*value, node.dtype)
+        {
+            *value = node.dtype.nearest(*value);
+        }
+        self.lowering.primitive(&Node { primitive, dtype, ..node.clone() }, &operands)
     }
 
     fn held(&self, id: NodeId) -> DType {

@@ -1,13 +1,13 @@
 //! Builds the TTNN ops for one TTIR op, from the calls that its `lower` formula records.
 
+use super::integers::{is_narrow, may_overflow, overflows_a_constant};
 use super::result_dtypes::{on_types, result_dtypes};
 use crate::pass_ops::TYPECAST;
 use crate::{Catalogue, Mesh, TtnnOp};
 use ir::{Attributes, DType, OpState, Result, Rewriter, TensorType, Value, bail, ensure, error};
-use ir::{Elements, Number};
 use rustc_hash::FxHashMap;
 use sim::casts::holds;
-use sim::{Binary, Dynamic, Graph, Node, Primitive, Traced, Unary};
+use sim::{Dynamic, Graph, Node, Primitive, Traced};
 use std::sync::Arc;
 
 const MAX_DEPTH: usize = 64;
@@ -50,8 +50,15 @@ impl<'a, 'v> Lowering<'a, 'v> {
         let Some(ttir) = self.catalogue.ttir_op(op.name) else { bail!("is not a TTIR op") };
         let lower = ttir.lower.map_err(|reason| error!("has no device form: {reason}"))?;
         // The device has no empty tensors to compute with, but the formula shows what is left to do.
-        let has_empty = types.iter().any(|ty| ty.volume() == 0) && ttir.def.values.is_ok();
-        let lower = if has_empty { ttir.def.trace } else { lower };
+        let has_empty = types.iter().any(|ty| ty.volume() == 0);
+        let overflows = || {
+            let g = Graph::on_mesh(self.mesh);
+            op.results.iter().any(|ty| is_narrow(ty.dtype()))
+                && (ttir.def.trace)(&g, &on_types(&g, op, types)).is_ok()
+                && overflows_a_constant(&g)
+        };
+        let needs_formula = ttir.def.values.is_ok() && (has_empty || overflows());
+        let lower = if needs_formula { ttir.def.trace } else { lower };
         let changed = ttir.def.changed_operands(types.len()).map(|position| &types[position]);
         let targets: Vec<_> = op.results.iter().map(Arc::as_ref).chain(changed).collect();
         let g = Graph::on_mesh(self.mesh);
@@ -180,7 +187,17 @@ impl<'a, 'v> Lowering<'a, 'v> {
             op.operands.iter().map(|&x| self.logical_type(x)).collect::<Result<Vec<_>>>()?;
         let outputs = (device_op.def.trace)(&g, &on_types(&g, op, &types))?;
         let uses = g.use_counts(&outputs.iter().map(|it| it.id()).collect::<Vec<_>>());
-        if !g.nodes().iter().zip(uses).any(|(node, uses)| uses > 0 && may_overflow(node, &narrow)) {
+        let nodes = g.nodes();
+        let needs_wrap = |node: &Node| match node.primitive {
+            // An op that converts its operand is told the wider dtype that stands in for this one.
+            Primitive::Cast if device_op.def.reads_result_dtype && !types.is_empty() => {
+                (self.catalogue.device_dtype)(node.dtype).bits() > node.dtype.bits()
+                    && !holds(node.dtype, nodes[node.operands[0]].dtype)
+            }
+            _ => may_overflow(node),
+        };
+        let mut used = nodes.iter().zip(uses).filter(|(_, uses)| *uses > 0);
+        if !used.any(|(node, _)| narrow.contains(&node.dtype) && needs_wrap(node)) {
             return Ok(None);
         }
         ensure!(
@@ -260,45 +277,4 @@ impl<'a, 'v> Lowering<'a, 'v> {
     fn logical_type(&self, x: Lowered) -> Result<TensorType> {
         Ok(TensorType::new(self.rewriter.values.tensor(x.value)?.shape.clone(), x.dtype))
     }
-}
-
-fn is_narrow(dtype: DType) -> bool {
-    dtype.is_int() && dtype.bits() < 32
-}
-
-/// Whether the node can leave the range of one of an op's `narrow` outputs.
-fn may_overflow(node: &Node, narrow: &[DType]) -> bool {
-    let grows = match node.primitive {
-        Primitive::Unary(op) => matches!(op, Unary::Neg | Unary::Abs | Unary::BitNot),
-        Primitive::Binary(Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Shr, _) => {
-            false
-        }
-        _ => node.primitive.needs_digits(),
-    };
-    grows && narrow.contains(&node.dtype)
-}
-
-/// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it
-/// can. `wide_constants` has made sure that no op can tell.
-pub(super) fn saturated(catalogue: &Catalogue, value: Number, dtype: DType) -> Number {
-    match (value, (catalogue.device_dtype)(dtype)) {
-        (Number::Int(value), held) if held.is_int() => {
-            value.clamp(held.int_range().0, held.int_range().1).into()
-        }
-        _ => value,
-    }
-}
-
-pub(super) fn saturated_elements(
-    catalogue: &Catalogue,
-    elements: &Arc<Elements>,
-) -> Result<Arc<Elements>> {
-    elements.check_has_values()?;
-    let dtype = elements.dtype();
-    if !dtype.is_int() || dtype.bits() <= (catalogue.device_dtype)(dtype).bits() {
-        return Ok(elements.clone());
-    }
-    let values: Vec<_> =
-        elements.stored().map(|value| saturated(catalogue, value, dtype)).collect();
-    Elements::new(elements.shape().to_vec(), dtype, &values).map(Arc::new)
 }

@@ -8,6 +8,7 @@ mod dead_code;
 mod deallocate;
 mod decompose;
 mod form;
+mod integers;
 mod layout;
 mod lowering;
 mod outline;

@@ -42,7 +42,7 @@ fn is_wide(attribute: &Attribute) -> bool {
             it.check_has_values().is_ok()
                 && it.stored().any(|it| matches!(it, Number::Int(it) if is_wide(it)))
         }
-        other => matches!(other.as_number(), Some(Number::Int(it)) if is_wide(it)),
+        other => other.as_number().is_some_and(|it| is_wide(it.to_int())),
     }
 }
 
@@ -71,6 +71,9 @@ fn through(
         let dtype = if let Primitive::Binary(_, both) = node.primitive { both } else { node.dtype };
         let operands = node.operands.iter().map(|&at| match nodes[at].primitive {
             Primitive::Scalar(value) => Beyond::from_iter(beyond(value, dtype)),
+            Primitive::Full(value @ Number::Float(_)) if node.primitive == Primitive::Cast => {
+                Beyond::from_iter(beyond(value, dtype))
+            }
             _ => held[at].clone(),
         });
         held.push(match &node.primitive {
@@ -78,6 +81,9 @@ fn through(
             Primitive::Full(value) => beyond(*value, dtype).into_iter().collect(),
             Primitive::Constant(elements) => {
                 elements.stored().filter_map(|it| beyond(it, dtype)).collect()
+            }
+            Primitive::Pad { value, .. } => {
+                operands.flatten().chain(beyond(dtype.nearest(*value), dtype)).collect()
             }
             _ => of_node(node, &operands.collect::<Vec<_>>())?,
         });

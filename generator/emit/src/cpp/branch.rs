@@ -145,6 +145,11 @@ impl Printer<'_> {
         let is_size =
             |side: usize| self.within(&mut join.scopes[side], |it| it.is_size(sides[side].0));
         let least = [0, 1].map(is_size).iter().all(|it| *it).then_some(0);
+        let mut floats = codes.iter().zip(&mut join.scopes).filter_map(|(code, scope)| {
+            let dtype = code.as_ref().filter(|it| it.ty == Ty::DType)?;
+            Some(self.within(scope, |printer| printer.is_float(dtype).as_bool()))
+        });
+        let is_float = floats.next().flatten().filter(|&first| floats.all(|it| it == Some(first)));
         let is_outer = codes.iter().flatten().all(|code| !join.is_inner(&code.term));
         let ty = match &codes {
             [Some(a), Some(b)] => a.ty.join(&b.ty).unwrap_or(a.ty.clone()),
@@ -159,7 +164,7 @@ impl Printer<'_> {
             {
                 let mut chosen = join.condition.choose(a, b);
                 // What is known on one side may rest on its condition.
-                chosen.known.least = least;
+                (chosen.known.least, chosen.known.is_float) = (least, is_float);
                 chosen.known.below.take_if(|it| b.known.below.as_ref() != Some(it));
                 self.bounded(&chosen);
                 let is_guarded = sides.iter().any(|(_, guard)| guard.as_bool() != Some(true));
@@ -192,7 +197,7 @@ impl Printer<'_> {
             result.known.below = shared(&|it| it.below.clone());
             result.known.is_unique = known.iter().all(|it| it.is_unique);
         }
-        result.known.is_float = codes.iter().flatten().all(|code| code.known.is_float);
+        result.known.is_float = is_float;
         let tensor_class = self.cpp_type(&Ty::Tensor);
         for (side, code) in codes.iter().enumerate() {
             // The variable starts out so.

@@ -44,7 +44,7 @@ pub(super) struct Known {
     pub is_unique: bool,
     pub opposite: Option<Box<Code>>,
     /// Of a dtype.
-    pub is_float: bool,
+    pub is_float: Option<bool>,
 }
 
 /// How far `x >= n` is spelled out as `x >= 1`, `x >= 2`, and so on.
@@ -264,7 +264,8 @@ impl Code {
                 let ty = if b.ty == Ty::Float { &b.ty } else { &a.ty };
                 let mut code =
                     Self::atom(Term::Choice([self.into(), side(a), side(b)].into()), ty.clone());
-                code.known.is_float = a.known.is_float && b.known.is_float;
+                code.known.is_float =
+                    a.known.is_float.filter(|_| a.known.is_float == b.known.is_float);
                 code
             }
         }

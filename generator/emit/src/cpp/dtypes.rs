@@ -22,14 +22,13 @@ impl Printer<'_> {
     pub fn dtype(&mut self, dtype: DType) -> Code {
         let made = scalar_type(dtype, &self.context);
         let mut code = Code::atom(made, Ty::DType).being(Const::DType(dtype));
-        code.known.is_float = dtype.is_float();
+        code.known.is_float = Some(dtype.is_float());
         code
     }
 
     pub fn is_float(&self, dtype: &Code) -> Code {
-        match dtype.as_dtype() {
-            _ if dtype.known.is_float => Code::bool(true),
-            Some(_) => Code::bool(false),
+        match dtype.known.is_float.or(dtype.as_dtype().map(DType::is_float)) {
+            Some(known) => Code::bool(known),
             None => self.settled(&Code::call("mlir::isa<FloatType>", &[dtype], Ty::Bool)),
         }
     }
@@ -68,7 +67,8 @@ impl Printer<'_> {
             _ => {
                 let held = [&self.physical(a), &self.physical(b)];
                 let mut common = Code::call("getCommonElementType", &held, Ty::DType);
-                common.known.is_float = self.holds(&self.is_float(a).or(&self.is_float(b)));
+                common.known.is_float =
+                    self.settled(&self.is_float(a).or(&self.is_float(b))).as_bool();
                 common.known.covers = &a.known.covers | &b.known.covers;
                 common.known.covers.extend([a.term.clone(), b.term.clone()]);
                 self.hold("common_type", &common)
@@ -83,7 +83,7 @@ impl Printer<'_> {
             Some(false) => self.dtype(DType::F32),
             None => {
                 let mut float = Code::call("getFloatingPointType", &[dtype], Ty::DType);
-                float.known.is_float = true;
+                float.known.is_float = Some(true);
                 float.known.covers =
                     dtype.known.covers.iter().chain([&dtype.term]).cloned().collect();
                 self.hold("float_type", &float)
@@ -139,7 +139,10 @@ impl Printer<'_> {
                     let sign = if name == "signed" { "Signed" } else { "Unsigned" };
                     let bits = a.term.member("getIntOrFloatBitWidth()");
                     let arguments = terms![&self.context, bits, format!("IntegerType::{sign}")];
-                    Code::call("Type", [Term::call("IntegerType::get", arguments)], Ty::DType)
+                    let made = Term::call("IntegerType::get", arguments);
+                    let mut integer = Code::call("Type", [made], Ty::DType);
+                    integer.known.is_float = Some(false);
+                    integer
                 }
             },
             _ => {

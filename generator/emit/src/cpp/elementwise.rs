@@ -51,9 +51,12 @@ impl Printer<'_> {
             let (variable, mut shape) = printer.variable("broadcastShape", &Ty::ints(), None);
             let function = "OpTrait::util::getBroadcastedShape";
             let call = Code::call(function, [&first, &second, &shape], Ty::Bool);
-            let role = if printer.checks { Role::Depends } else { Role::Sets };
+            let may_fail = printer.checks && !printer.operands_broadcast;
+            let role = if may_fail { Role::Depends } else { Role::Sets };
             printer.states(role(variable), call.term.clone());
-            printer.check(&call, &say!["shapes ", a, " and ", b, " do not broadcast together"]);
+            if !printer.operands_broadcast {
+                printer.check(&call, &say!["shapes ", a, " and ", b, " do not broadcast together"]);
+            }
             shape.known.covers = covers;
             let lengths = [a, b].map(|it| printer.length(it));
             let is_longer =

@@ -27,6 +27,8 @@ pub struct Printer<'a> {
     pub checks: bool,
     /// In a verifier, the steps that need no check.
     pub(super) guarded: Option<BTreeSet<Site>>,
+    /// Whether a trait has checked that all operands broadcast together.
+    pub(super) operands_broadcast: bool,
     /// The operands' shapes, for messages.
     pub(super) shape_names: BTreeMap<Term, String>,
     /// The step that is being written.
@@ -102,6 +104,7 @@ impl<'a> Printer<'a> {
             failure,
             checks: false,
             guarded: None,
+            operands_broadcast: false,
             shape_names: BTreeMap::new(),
             step_site: None,
             reworded: BTreeMap::new(),

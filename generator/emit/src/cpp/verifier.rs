@@ -8,23 +8,25 @@ use ir::Arity;
 use model::{Field, Model, Op, Signature};
 use std::collections::BTreeSet;
 
-/// The op's rules, and then its declared shapes against the inferred ones, unless a trait has
-/// compared them. The text is empty if there is nothing to check, and has no final `return`.
+/// The op's rules, what else can fail in its formula, and then its declared shapes against the
+/// inferred ones, unless a trait has compared them. The text is empty if there is nothing to check, and has no final `return`.
 pub fn verifier(
     model: &Model,
     target: &dyn Target,
     helpers: &Helpers,
     op: &Op,
-    infers: bool,
+    has_shape_trait: bool,
 ) -> Result<Body> {
     // The search is slow, and most formulas leave nothing that it could take out.
     let text = |guarded| {
-        write(model, target, &Helpers::default(), op, infers, guarded).ok().map(|it| it.text)
+        write(model, target, &Helpers::default(), op, has_shape_trait, guarded)
+            .ok()
+            .map(|it| it.text)
     };
     let is_settled =
         op.shapes.is_empty() && text(BTreeSet::new()) == text(model.searched_steps(op));
     let guarded = if is_settled { BTreeSet::new() } else { model.search(op).guarded.clone() };
-    write(model, target, helpers, op, infers, guarded)
+    write(model, target, helpers, op, has_shape_trait, guarded)
 }
 
 fn write(
@@ -32,7 +34,7 @@ fn write(
     target: &dyn Target,
     helpers: &Helpers,
     op: &Op,
-    infers: bool,
+    has_shape_trait: bool,
     guarded: BTreeSet<Site>,
 ) -> Result<Body> {
     let failure = Failure::Diagnose("emitOpError()".to_owned());
@@ -49,8 +51,12 @@ fn write(
         printer.require(&wanted.not().or(&is_there), &say!["needs the result ", name]);
         printer.require(&wanted.or(&is_there.not()), &say!["must not have the result ", name]);
     }
-    if let Some(formula) = op.formula.routine().filter(|_| infers) {
+    if let Some(formula) = op.formula.routine() {
+        printer.operands_broadcast = has_shape_trait;
         let outputs = printer.after_rules(op, formula);
+        if has_shape_trait {
+            return printer.finish();
+        }
         if signature.gives_list() {
             printer.compare_list(&signature.results[0].name, &outputs);
             return printer.finish();

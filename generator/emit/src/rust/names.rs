@@ -36,7 +36,9 @@ pub fn field_ident(name: &str) -> Ident {
 }
 
 pub fn variable_name(name: &str) -> String {
-    let name = name.to_snake_case();
+    // Most names are one word, and every use of a variable comes here.
+    let is_word = name.bytes().all(|it| it.is_ascii_lowercase());
+    let name = if is_word { name.to_owned() } else { name.to_snake_case() };
     if PARAMETERS.contains(&name.as_str()) { name + "_" } else { name }
 }
 

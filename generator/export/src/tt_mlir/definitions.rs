@@ -8,7 +8,7 @@ use dialect::AttrKind;
 use formula::Enum;
 use ir::Arity;
 use model::{AttrType, Dialect, Signature};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Definitions {
     /// By full name.
@@ -16,7 +16,9 @@ pub struct Definitions {
     records: Vec<Record>,
     /// The text of the decomposition pass.
     legality: String,
-    conversion: String,
+    /// The TTIR classes that the conversions to TTNN name, and those to Linalg.
+    to_ttnn: BTreeSet<String>,
+    to_linalg: BTreeSet<String>,
     /// Those of the exported ops that the tree lacks. They are among the records already.
     new_enums: Vec<NewEnum>,
 }
@@ -145,12 +147,12 @@ impl Record {
 
 impl Definitions {
     pub fn read<'a>(tree: &Tree, exported: impl Iterator<Item = &'a Signature>) -> Result<Self> {
-        let (legality, conversion) = (tree.original("legality")?, tree.original("conversion")?);
         let mut definitions = Self {
             ops: BTreeMap::new(),
             records: Vec::new(),
-            legality,
-            conversion,
+            legality: tree.original("legality")?,
+            to_ttnn: ttir_classes(&tree.original("conversion")?),
+            to_linalg: ttir_classes(&tree.originals_beside("linalg")?),
             new_enums: Vec::new(),
         };
         for dialect in [Dialect::Ttir, Dialect::Ttnn] {
@@ -220,9 +222,16 @@ impl Definitions {
     /// Whether it is a TTIR op of the tree's that only other backends take.
     pub fn never_reaches_ttnn(&self, op: &str) -> bool {
         let class = self.ops.get(op).filter(|_| op.starts_with("ttir.")).map(|it| &it.class);
-        let is_converted =
-            |class| crate::contains_words(&self.conversion, &format!("ttir::{class}"));
-        class.is_some_and(|it| !is_converted(it)) && !self.is_decomposed(op)
+        class.is_some_and(|it| !self.to_ttnn.contains(it)) && !self.is_decomposed(op)
+    }
+
+    /// Whether it is the class of a TTIR op that the tree neither converts to Linalg nor decomposes
+    /// on the way there.
+    pub fn never_reaches_linalg(&self, class: &str) -> bool {
+        let on_the_cpu = || self.legality.split("DecompMode::TTNN").next().unwrap_or_default();
+        !self.to_linalg.contains(class)
+            && self.ops.iter().any(|(op, it)| op.starts_with("ttir.") && it.class == class)
+            && !on_the_cpu().contains(&format!("addIllegalOp<ttir::{class}>"))
     }
 
     fn attribute(&self, mnemonic: &str) -> Option<&Record> {
@@ -303,6 +312,11 @@ impl Definitions {
             kind => builtin_attr(kind),
         })
     }
+}
+
+fn ttir_classes(code: &str) -> BTreeSet<String> {
+    let name = |rest: &str| rest.chars().take_while(char::is_ascii_alphanumeric).collect();
+    code.split("ttir::").skip(1).map(name).collect()
 }
 
 /// The list after `key` in the record, or else in the nearest class above it that has one.

@@ -13,15 +13,10 @@ use heck::ToUpperCamelCase;
 use ir::Arity;
 use model::{Attr, Body};
 
-/// The primitives whose TTIR ops have no pattern in tt-mlir's `TTIRToLinalg`, and get none here.
-const BEYOND_LINALG: &[&str] = &["argsort", "bitcast", "flip", "random"];
-
-/// The same for ops that only some uses of a primitive become. Some forms of `put` sort first.
-const CLASSES_BEYOND_LINALG: [&str; 3] = ["ttir::CumProdOp", "ttir::RightShiftOp", "ttir::SortOp"];
-
-/// The ops that get one, each with its headers.
-const LINALG_PATTERNS: [(&str, &str, &[&str]); 2] = [
+/// The ops of primitives that tt-mlir's `TTIRToLinalg` lacks and the export adds, each with its headers.
+const LINALG_PATTERNS: [(&str, &str, &[&str]); 3] = [
     ("GatherOp", support::embed!("support/cpp/linalg/gather.cpp"), &[]),
+    ("ReverseOp", support::embed!("support/cpp/linalg/reverse.cpp"), &[]),
     (
         "ScatterOp",
         support::embed!("support/cpp/linalg/scatter.cpp"),
@@ -91,10 +86,11 @@ pub fn add(export: &Export, patch: &mut Patch) -> Result<()> {
 
 /// Whether the op decomposes into ops that tt-mlir lowers to Linalg.
 pub fn reaches_linalg(export: &Export) -> bool {
-    let is_beyond = |op| export.model.uses_builtin(op, BEYOND_LINALG);
-    lowering::decomposition_uses(export)
-        .is_some_and(|uses| CLASSES_BEYOND_LINALG.iter().all(|it| !uses.contains(*it)))
-        && !export.ttir.is_some_and(is_beyond)
+    let Some(uses) = lowering::decomposition_uses(export) else { return false };
+    uses.iter().filter_map(|name| name.strip_prefix("ttir::")).all(|class| {
+        LINALG_PATTERNS.iter().any(|it| it.0 == class)
+            || !export.definitions.never_reaches_linalg(class)
+    })
 }
 
 fn add_linalg_patterns(export: &Export, patch: &mut Patch) {

@@ -70,11 +70,10 @@ pub fn verifier(export: &Export, op: &Op, patch: &mut Patch) -> Result<Option<St
 }
 
 pub fn checks(export: &Export, source: &Source, op: &Op) -> Result<cpp::Body> {
-    // In TTIR, the trait of the elementwise classes compares the shapes, and little else can fail.
-    let infers = op.signature.dialect == Dialect::Ttnn
-        || elementwise_base(export.model, op).is_none()
-        || export.model.uses_builtin(op, &["bitcast"]);
-    cpp::verifier(export.model, source, &source.helpers, op, infers)
+    // In TTIR, the trait of the elementwise classes compares the shapes.
+    let has_shape_trait =
+        op.signature.dialect == Dialect::Ttir && elementwise_base(export.model, op).is_some();
+    cpp::verifier(export.model, source, &source.helpers, op, has_shape_trait)
 }
 
 pub fn verify_method(export: &Export, op: &Op, checks: &str) -> String {

@@ -37,6 +37,6 @@ pub fn format(def: &OpDef) -> Option<String> {
 /// The statements of the op's verifier, and why some checks are left out.
 pub fn verifier(project: &Project, op: &Op) -> Result<(String, BTreeSet<String>)> {
     let target = Formulas::new(project, project.bundle.name(), "*this");
-    let body = cpp::verifier(project.bundle.model, &target, &project.helpers, op, true)?;
+    let body = cpp::verifier(project.bundle.model, &target, &project.helpers, op, false)?;
     Ok((body.text, body.omissions))
 }

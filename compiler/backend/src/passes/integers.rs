@@ -1,0 +1,65 @@
+//! The device holds some integer dtypes in wider ones, and some in narrower ones.
+
+use crate::Catalogue;
+use ir::{DType, Elements, Number, Result};
+use sim::{Binary, Graph, Node, Primitive, Unary};
+use std::sync::Arc;
+
+pub(super) fn is_narrow(dtype: DType) -> bool {
+    dtype.is_int() && dtype.bits() < 32
+}
+
+/// Whether the node's arithmetic can leave the range of its dtype.
+pub(super) fn may_overflow(node: &Node) -> bool {
+    match node.primitive {
+        Primitive::Unary(op) => matches!(op, Unary::Neg | Unary::Abs | Unary::BitNot),
+        Primitive::Binary(Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Shr, _) => {
+            false
+        }
+        _ => node.primitive.needs_digits(),
+    }
+}
+
+/// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it
+/// can. `wide_constants` has made sure that no op can tell.
+pub(super) fn saturated(catalogue: &Catalogue, value: Number, dtype: DType) -> Number {
+    match (value, (catalogue.device_dtype)(dtype)) {
+        (Number::Int(_), held) if held.is_int() => held.nearest(value),
+        _ => value,
+    }
+}
+
+pub(super) fn saturated_elements(
+    catalogue: &Catalogue,
+    elements: &Arc<Elements>,
+) -> Result<Arc<Elements>> {
+    elements.check_has_values()?;
+    let dtype = elements.dtype();
+    if !dtype.is_int() || dtype.bits() <= (catalogue.device_dtype)(dtype).bits() {
+        return Ok(elements.clone());
+    }
+    let values: Vec<_> =
+        elements.stored().map(|value| saturated(catalogue, value, dtype)).collect();
+    Elements::new(elements.shape().to_vec(), dtype, &values).map(Arc::new)
+}
+
+/// Whether it is a finite number outside the range of an integer or bool dtype.
+pub(super) fn is_beyond(value: Number, dtype: DType) -> bool {
+    !dtype.is_float() && value.to_f64().is_finite() && dtype.nearest(value) != value.to_int().into()
+}
+
+/// Whether the formula puts a number into a narrow dtype that does not hold it. A device op that
+/// got the same number would keep it in a wider dtype, or cut it in its own way.
+pub(super) fn overflows_a_constant(formula: &Graph) -> bool {
+    let nodes = formula.nodes();
+    let constant = |node: &Node| match (&node.primitive, node.operands.first()) {
+        (Primitive::Pad { value, .. }, _) => Some(*value),
+        (Primitive::Cast, Some(&from)) => match nodes[from].primitive {
+            Primitive::Scalar(value) | Primitive::Full(value) => Some(value),
+            _ => None,
+        },
+        _ => None,
+    };
+    let overflows = |node: &Node| constant(node).is_some_and(|it| is_beyond(it, node.dtype));
+    nodes.iter().any(|node| is_narrow(node.dtype) && overflows(node))
+}
