@@ -189,8 +189,10 @@ class Bench:
             measure(["git", "clone", ROOT, clone])
             measure(["git", "checkout", revision], clone)
             measure(["cargo", "fetch"], clone)
-            cargo: Command = ["env", "-u", "CARGO_TARGET_DIR", "cargo", *arguments.split()]
-            seconds.append(measure(cargo, clone).cpu)
+            # A newcomer has no cached verdicts, and no judges.
+            fresh: Command = ["env", "-u", "CARGO_TARGET_DIR", "-u", "OPSMITH_PYTHON"]
+            fresh.append(f"XDG_CACHE_HOME={clone / 'target/cache'}")
+            seconds.append(measure([*fresh, "cargo", *arguments.split()], clone).cpu)
             shutil.rmtree(clone)
         yield Row(f"{work}, in a clean clone; version 0.1.0", seconds[0], seconds[1], "CPU s", goal)
 

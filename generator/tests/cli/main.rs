@@ -8,6 +8,7 @@ mod dialect_mistakes;
 mod dialects;
 mod editor;
 mod export;
+mod exported_code;
 mod folders;
 mod foreign_files;
 mod formats;
