@@ -31,6 +31,6 @@ pub use graph::{
 };
 pub use meta::Int;
 pub use precision::Precision;
-pub use random::{random_stream, seeded};
+pub use random::{formula_seed, random_stream, seeded};
 pub use storage::{peak_memory, set_memory_limit};
 pub use tensor::Tensor;

@@ -14,6 +14,12 @@ pub fn random_stream(seed: u64) -> u64 {
     mix(seed.wrapping_add(1))
 }
 
+/// The seed behind a formula's `random`. It is none that a made-up input has, or a mask would
+/// depend on the very values that it is applied to.
+pub fn formula_seed(seed: u32) -> u64 {
+    1 << 62 | u64::from(seed)
+}
+
 /// A tensor of values uniform in `low..high`, the same for the same seed on every machine.
 pub fn seeded(shape: &[usize], dtype: DType, (low, high): (f64, f64), seed: u64) -> Result<Tensor> {
     let stream = random_stream(seed);

@@ -67,7 +67,7 @@ def _random(shape: list[int], seed: int) -> _Value:
         return state
 
     steps = torch.arange(math.prod(shape)) * _wrapped(0x9E3779B97F4A7C15)
-    bits = mix(mix(torch.tensor(_wrapped(seed + 1))) + steps) >> 40 & 0xFFFFFF
+    bits = mix(mix(torch.tensor(_wrapped((1 << 62 | seed) + 1))) + steps) >> 40 & 0xFFFFFF
     return _Value((bits.float() / (1 << 24)).reshape(shape), torch.float32)
 
 

@@ -216,7 +216,9 @@ fn apply(
         }),
         Primitive::Constant(ref elements) => Tensor::from_elements(elements),
         Primitive::Iota { axis } => indexing::iota(shape, axis),
-        Primitive::Random { seed } => crate::seeded(shape, DType::F32, (0.0, 1.0), seed.into()),
+        Primitive::Random { seed } => {
+            crate::seeded(shape, DType::F32, (0.0, 1.0), crate::formula_seed(seed))
+        }
         Primitive::Output { .. } => Ok(operand(0).clone()),
         Primitive::Bitcast => {
             Ok(operand(0).cast(nodes[node.operands[0]].dtype)?.reinterpret(node.dtype))

@@ -144,7 +144,8 @@ impl Block {
             block.binary(op, x, &value, WORD)
         };
         let step = with(self, Binary::Mul, position, 0x9E37_79B9_7F4A_7C15);
-        let mut x = with(self, Binary::Add, &step, sim::random_stream(seed.into()).into());
+        let mut x =
+            with(self, Binary::Add, &step, sim::random_stream(sim::formula_seed(seed)).into());
         for (bits, factor) in
             [(30, Some(0xBF58_476D_1CE4_E5B9)), (27, Some(0x94D0_49BB_1331_11EB)), (31, None)]
         {

@@ -3,7 +3,7 @@
 //! A formula's arithmetic is done wide and rounded once. So is its decomposition, except where a
 //! single device op already does just that.
 
-use super::integers::{is_beyond, saturated};
+use super::integers::{is_beyond, outgrows_its_dtype, saturated};
 use super::lowering::{Lowered, Lowering};
 use ir::{DType, Element, Number, OpState, Result, TensorType, error};
 use rustc_hash::FxHashMap;
@@ -18,15 +18,17 @@ pub(super) fn lower_graph(
     wanted: &[(NodeId, DType)],
 ) -> Result<Vec<Lowered>> {
     let (nodes, calls) = (g.nodes(), g.calls());
+    let needs = needs(&nodes, &calls, wanted);
     let mut walk = Walk {
         lowering,
         g,
+        needs: &needs,
         nodes: &nodes,
         calls: &calls,
         lowered: inputs.iter().copied().enumerate().collect(),
         constants: FxHashMap::default(),
     };
-    for (id, need) in needs(&nodes, &calls, wanted).into_iter().enumerate() {
+    for (id, &need) in needs.iter().enumerate() {
         if need != Need::Nothing && !walk.lowered.contains_key(&id) && !is_constant(&nodes, id) {
             walk.lower(id, need)?;
         }
@@ -113,6 +115,7 @@ struct Walk<'a, 'l, 'v> {
     g: &'a Graph,
     nodes: &'a [Node],
     calls: &'a [Call],
+    needs: &'a [Need],
     /// A value here may have a wider dtype than its node.
     lowered: FxHashMap<NodeId, Lowered>,
     constants: FxHashMap<(NodeId, DType), Lowered>,
@@ -170,7 +173,15 @@ impl Walk<'_, '_, '_> {
         let changed = def.changed_operands(operands.len()).count();
         let results = call.outputs.iter().take(call.outputs.len().saturating_sub(changed));
         let results = results.enumerate().map(|(index, &id)| {
-            let inferred = self.g.get(id).ty();
+            let mut inferred = self.g.get(id).ty();
+            // A call's output is not wrapped either, as the formula may go on with all its digits.
+            if self.needs[id] == Need::Unrounded
+                && !def.reads_result_dtype
+                && def.name().starts_with("ttir.")
+                && outgrows_its_dtype(self.nodes, id, &call.op.operands)
+            {
+                inferred = TensorType::new(inferred.shape, DType::I32);
+            }
             let declared = call.op.results.get(index).filter(|ty| ty.quantization().is_some());
             declared.filter(|ty| ty.shape == inferred.shape).cloned().unwrap_or(inferred.into())
         });

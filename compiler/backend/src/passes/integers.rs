@@ -2,7 +2,8 @@
 
 use crate::Catalogue;
 use ir::{DType, Elements, Number, Result};
-use sim::{Binary, Graph, Node, Primitive, Unary};
+use rustc_hash::FxHashSet;
+use sim::{Binary, Graph, Node, NodeId, Primitive, Traced, Unary};
 use std::sync::Arc;
 
 pub(super) fn is_narrow(dtype: DType) -> bool {
@@ -18,6 +19,31 @@ pub(super) fn may_overflow(node: &Node) -> bool {
         }
         _ => node.primitive.needs_digits(),
     }
+}
+
+/// The dtype of a node that is a cast to a narrow one, or a call's output that is.
+pub(super) fn narrowing_cast(nodes: &[Node], id: NodeId) -> Option<DType> {
+    match &nodes[id] {
+        Node { primitive: Primitive::Output { .. }, operands, .. } => {
+            narrowing_cast(nodes, operands[0])
+        }
+        node => Some(node.dtype).filter(|&it| node.primitive == Primitive::Cast && is_narrow(it)),
+    }
+}
+
+/// Whether the node has a narrow dtype, and arithmetic on `inputs` may have left its range.
+pub(super) fn outgrows_its_dtype(nodes: &[Node], id: NodeId, inputs: &[NodeId]) -> bool {
+    let (mut pending, mut seen) = (vec![id], FxHashSet::from_iter(inputs.iter().copied()));
+    while let Some(id) = pending.pop() {
+        let node = &nodes[id];
+        if seen.insert(id) && is_narrow(node.dtype) && node.primitive != Primitive::Cast {
+            if may_overflow(node) {
+                return true;
+            }
+            pending.extend(&node.operands);
+        }
+    }
+    false
 }
 
 /// An integer constant that the device's narrower dtype cannot hold becomes the nearest that it
@@ -46,6 +72,16 @@ pub(super) fn saturated_elements(
 /// Whether it is a finite number outside the range of an integer or bool dtype.
 pub(super) fn is_beyond(value: Number, dtype: DType) -> bool {
     !dtype.is_float() && value.to_f64().is_finite() && dtype.nearest(value) != value.to_int().into()
+}
+
+/// Whether a 16-bit float that would be rounded on the device is to become an integer. Rounding
+/// may carry it over a whole number, and the integer would be off by one.
+pub(super) fn truncates_a_rounded_float(output: Traced, to: DType) -> bool {
+    let from = output.dtype();
+    to.is_int()
+        && from.is_float()
+        && from.bits() < 32
+        && output.node().primitive != Primitive::Input
 }
 
 /// Whether the formula puts a number into a narrow dtype that does not hold it. A device op that

@@ -1,6 +1,8 @@
 //! Builds the TTNN ops for one TTIR op, from the calls that its `lower` formula records.
 
-use super::integers::{is_narrow, may_overflow, overflows_a_constant};
+use super::integers::{
+    is_narrow, may_overflow, narrowing_cast, overflows_a_constant, truncates_a_rounded_float,
+};
 use super::result_dtypes::{on_types, result_dtypes};
 use crate::pass_ops::TYPECAST;
 use crate::{Catalogue, Mesh, TtnnOp};
@@ -19,6 +21,13 @@ const MAX_DEPTH: usize = 64;
 pub(super) struct Lowered {
     pub value: Value,
     pub dtype: DType,
+}
+
+/// A device op on 32-bit integers in place of narrower ones.
+struct Widened {
+    op: OpState<Lowered>,
+    /// For each result, the narrow dtype that its formula ends by converting to.
+    casts: Vec<Option<DType>>,
 }
 
 type Conversions = FxHashMap<(Value, DType), Value>;
@@ -51,13 +60,20 @@ impl<'a, 'v> Lowering<'a, 'v> {
         let lower = ttir.lower.map_err(|reason| error!("has no device form: {reason}"))?;
         // The device has no empty tensors to compute with, but the formula shows what is left to do.
         let has_empty = types.iter().any(|ty| ty.volume() == 0);
-        let overflows = || {
-            let g = Graph::on_mesh(self.mesh);
-            op.results.iter().any(|ty| is_narrow(ty.dtype()))
-                && (ttir.def.trace)(&g, &on_types(&g, op, types)).is_ok()
-                && overflows_a_constant(&g)
+        let loses_integers = || {
+            let (g, dtypes) = (Graph::on_mesh(self.mesh), op.results.iter().map(|ty| ty.dtype()));
+            let has_short_float =
+                types.iter().any(|ty| ty.dtype().is_float() && ty.dtype().bits() < 32);
+            dtypes.clone().any(|it| is_narrow(it) || it.is_int() && has_short_float)
+                && (ttir.def.trace)(&g, &on_types(&g, op, types)).is_ok_and(|outputs| {
+                    overflows_a_constant(&g)
+                        || outputs
+                            .into_iter()
+                            .zip(dtypes)
+                            .any(|(x, to)| truncates_a_rounded_float(x, to))
+                })
         };
-        let needs_formula = ttir.def.values.is_ok() && (has_empty || overflows());
+        let needs_formula = ttir.def.values.is_ok() && (has_empty || loses_integers());
         let lower = if needs_formula { ttir.def.trace } else { lower };
         let changed = ttir.def.changed_operands(types.len()).map(|position| &types[position]);
         let targets: Vec<_> = op.results.iter().map(Arc::as_ref).chain(changed).collect();
@@ -127,8 +143,9 @@ impl<'a, 'v> Lowering<'a, 'v> {
             return Ok(vec![self.cast(x, result.dtype())?]);
         }
         let device_op = self.catalogue.known_ttnn_op(op.name)?;
-        if let Some(widened) = self.widened(device_op, op)? {
-            return self.ttnn(&widened);
+        if let Some(Widened { op, casts }) = self.widened(device_op, op)? {
+            let outputs = self.ttnn(&op)?.into_iter().zip(casts);
+            return outputs.map(|(x, to)| self.cast(x, to.unwrap_or(x.dtype))).collect();
         }
         let changed: Vec<_> = device_op.def.changed_operands(op.operands.len()).collect();
         if !changed.is_empty() {
@@ -170,11 +187,7 @@ impl<'a, 'v> Lowering<'a, 'v> {
 
     /// The op on 32-bit integers, if it computes narrower ones that may overflow. The device has no
     /// narrow arithmetic that wraps, so [`Self::cast`] wraps its results afterwards.
-    fn widened(
-        &mut self,
-        device_op: &TtnnOp,
-        op: &OpState<Lowered>,
-    ) -> Result<Option<OpState<Lowered>>> {
+    fn widened(&mut self, device_op: &TtnnOp, op: &OpState<Lowered>) -> Result<Option<Widened>> {
         let changed =
             device_op.def.changed_operands(op.operands.len()).map(|at| op.operands[at].dtype);
         let plain = op.results.iter().filter(|ty| ty.quantization().is_none()).map(|ty| ty.dtype());
@@ -215,7 +228,13 @@ impl<'a, 'v> Lowering<'a, 'v> {
             .iter()
             .map(|&x| if is_narrow(x.dtype) { self.cast(x, DType::I32) } else { Ok(x) });
         let operands = operands.collect::<Result<_>>()?;
-        Ok(Some(OpState { operands, results: op.results.iter().map(wide).collect(), ..op.clone() }))
+        let casts = (0..op.results.len())
+            .map(|at| outputs.get(at).and_then(|output| narrowing_cast(&nodes, output.id())));
+        let results = op.results.iter().map(wide).collect();
+        Ok(Some(Widened {
+            op: OpState { operands, results, ..op.clone() },
+            casts: casts.collect(),
+        }))
     }
 
     pub fn cast(&mut self, x: Lowered, dtype: DType) -> Result<Lowered> {

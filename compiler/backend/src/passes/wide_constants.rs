@@ -68,7 +68,16 @@ fn through(
                 .int_range();
             Some(value.to_int()).filter(|it| !(least..=most).contains(it))
         };
-        let dtype = if let Primitive::Binary(_, both) = node.primitive { both } else { node.dtype };
+        let dtype = match (&node.primitive, state.results.first()) {
+            // A float bound on integers ends up in the result's dtype.
+            (Primitive::Binary(Binary::Min | Binary::Max, both), Some(result))
+                if both.is_float() =>
+            {
+                result.dtype()
+            }
+            (Primitive::Binary(_, both), _) => *both,
+            _ => node.dtype,
+        };
         let operands = node.operands.iter().map(|&at| match nodes[at].primitive {
             Primitive::Scalar(value) => Beyond::from_iter(beyond(value, dtype)),
             Primitive::Full(value @ Number::Float(_)) if node.primitive == Primitive::Cast => {

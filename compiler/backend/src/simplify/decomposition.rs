@@ -37,6 +37,10 @@ pub fn decompose(site: &Site) -> Result<Option<Value>> {
             "needs the conversion"
         );
         ensure!(!g.has_requirements() && !g.has_read_mesh(), "needs the conversion");
+        // A cast after the last op would come too late for the digits that that op drops.
+        let (given, declared) = (outputs[0].dtype(), state.results[0].dtype());
+        let is_cast = !given.same_values(declared) && (given.is_int() || declared.is_int());
+        ensure!(!is_cast, "needs the conversion");
         Ok(expansion.of(
             &g,
             op.operands.iter().copied().enumerate(),
