@@ -95,9 +95,7 @@ impl Elements {
     pub fn saturated(&self, dtype: DType) -> Result<Self> {
         self.check_has_values()?;
         let held = |value| match value {
-            Number::Int(value) if dtype.is_int() => {
-                Number::Int(value.clamp(dtype.int_range().0, dtype.int_range().1))
-            }
+            Number::Int(_) if dtype.is_int() => dtype.nearest(value),
             value => value,
         };
         Self::new(self.shape.clone(), self.dtype, &self.stored().map(held).collect::<Vec<_>>())

@@ -25,12 +25,7 @@ struct Line {
 
 impl Line {
     fn bare(&self) -> &str {
-        // By bytes, which is several times as fast in an unoptimised build.
-        let mut end = self.text.len();
-        while let [.., b'\r' | b'\n'] = self.text.as_bytes()[..end] {
-            end -= 1;
-        }
-        &self.text[..end]
+        self.text.trim_end_matches(['\r', '\n'])
     }
 }
 

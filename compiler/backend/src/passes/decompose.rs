@@ -30,7 +30,7 @@ pub(super) fn lower_graph(
     };
     for (id, &need) in needs.iter().enumerate() {
         if need != Need::Nothing && !walk.lowered.contains_key(&id) && !is_constant(&nodes, id) {
-            walk.lower(id, need)?;
+            walk.lower(id)?;
         }
     }
     wanted.iter().map(|&(id, dtype)| walk.value(id, dtype)).collect()
@@ -152,7 +152,7 @@ impl Walk<'_, '_, '_> {
         }
     }
 
-    fn lower(&mut self, id: NodeId, need: Need) -> Result<()> {
+    fn lower(&mut self, id: NodeId) -> Result<()> {
         let node = &self.nodes[id];
         let lowered = match node.primitive {
             Primitive::Output { call, .. } => return self.call(&self.calls[call]),
@@ -160,7 +160,7 @@ impl Walk<'_, '_, '_> {
             Primitive::Put { .. } if self.nodes[node.operands[1]].shape.contains(&0) => {
                 self.value(node.operands[0], node.dtype)?
             }
-            _ => self.primitive(node, need)?,
+            _ => self.primitive(node, self.needs[id])?,
         };
         self.lowered.insert(id, lowered);
         Ok(())

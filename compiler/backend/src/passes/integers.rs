@@ -10,6 +10,10 @@ pub(super) fn is_narrow(dtype: DType) -> bool {
     dtype.is_int() && dtype.bits() < 32
 }
 
+pub(super) fn is_short_float(dtype: DType) -> bool {
+    dtype.is_float() && dtype.bits() < 32
+}
+
 /// Whether the node's arithmetic can leave the range of its dtype.
 pub(super) fn may_overflow(node: &Node) -> bool {
     match node.primitive {
@@ -60,13 +64,11 @@ pub(super) fn saturated_elements(
     elements: &Arc<Elements>,
 ) -> Result<Arc<Elements>> {
     elements.check_has_values()?;
-    let dtype = elements.dtype();
-    if !dtype.is_int() || dtype.bits() <= (catalogue.device_dtype)(dtype).bits() {
+    let (dtype, held) = (elements.dtype(), (catalogue.device_dtype)(elements.dtype()));
+    if !dtype.is_int() || dtype.bits() <= held.bits() {
         return Ok(elements.clone());
     }
-    let values: Vec<_> =
-        elements.stored().map(|value| saturated(catalogue, value, dtype)).collect();
-    Elements::new(elements.shape().to_vec(), dtype, &values).map(Arc::new)
+    sim::meta::saturate(elements, held)
 }
 
 /// Whether it is a finite number outside the range of an integer or bool dtype.
@@ -77,11 +79,7 @@ pub(super) fn is_beyond(value: Number, dtype: DType) -> bool {
 /// Whether a 16-bit float that would be rounded on the device is to become an integer. Rounding
 /// may carry it over a whole number, and the integer would be off by one.
 pub(super) fn truncates_a_rounded_float(output: Traced, to: DType) -> bool {
-    let from = output.dtype();
-    to.is_int()
-        && from.is_float()
-        && from.bits() < 32
-        && output.node().primitive != Primitive::Input
+    to.is_int() && is_short_float(output.dtype()) && output.node().primitive != Primitive::Input
 }
 
 /// Whether the formula puts a number into a narrow dtype that does not hold it. A device op that

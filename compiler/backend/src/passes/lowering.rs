@@ -1,11 +1,12 @@
 //! Builds the TTNN ops for one TTIR op, from the calls that its `lower` formula records.
 
 use super::integers::{
-    is_narrow, may_overflow, narrowing_cast, overflows_a_constant, truncates_a_rounded_float,
+    is_narrow, is_short_float, may_overflow, narrowing_cast, overflows_a_constant,
+    truncates_a_rounded_float,
 };
 use super::result_dtypes::{on_types, result_dtypes};
 use crate::pass_ops::TYPECAST;
-use crate::{Catalogue, Mesh, TtnnOp};
+use crate::{Catalogue, Mesh, Trace, TtnnOp};
 use ir::{Attributes, DType, OpState, Result, Rewriter, TensorType, Value, bail, ensure, error};
 use rustc_hash::FxHashMap;
 use sim::casts::holds;
@@ -60,20 +61,8 @@ impl<'a, 'v> Lowering<'a, 'v> {
         let lower = ttir.lower.map_err(|reason| error!("has no device form: {reason}"))?;
         // The device has no empty tensors to compute with, but the formula shows what is left to do.
         let has_empty = types.iter().any(|ty| ty.volume() == 0);
-        let loses_integers = || {
-            let (g, dtypes) = (Graph::on_mesh(self.mesh), op.results.iter().map(|ty| ty.dtype()));
-            let has_short_float =
-                types.iter().any(|ty| ty.dtype().is_float() && ty.dtype().bits() < 32);
-            dtypes.clone().any(|it| is_narrow(it) || it.is_int() && has_short_float)
-                && (ttir.def.trace)(&g, &on_types(&g, op, types)).is_ok_and(|outputs| {
-                    overflows_a_constant(&g)
-                        || outputs
-                            .into_iter()
-                            .zip(dtypes)
-                            .any(|(x, to)| truncates_a_rounded_float(x, to))
-                })
-        };
-        let needs_formula = ttir.def.values.is_ok() && (has_empty || loses_integers());
+        let needs_formula = ttir.def.values.is_ok()
+            && (has_empty || self.loses_integers(ttir.def.trace, op, types));
         let lower = if needs_formula { ttir.def.trace } else { lower };
         let changed = ttir.def.changed_operands(types.len()).map(|position| &types[position]);
         let targets: Vec<_> = op.results.iter().map(Arc::as_ref).chain(changed).collect();
@@ -93,6 +82,19 @@ impl<'a, 'v> Lowering<'a, 'v> {
         let lowered = self.nested(&g, &op.operands, &outputs, &targets);
         self.read_only.truncate(outer);
         lowered
+    }
+
+    /// Whether a device op would give other integers than the `formula` of `op`.
+    fn loses_integers(&self, formula: Trace, op: &OpState<Lowered>, types: &[TensorType]) -> bool {
+        let results = || op.results.iter().map(|ty| ty.dtype());
+        let has_short_float = types.iter().any(|ty| is_short_float(ty.dtype()));
+        if !results().any(|it| is_narrow(it) || it.is_int() && has_short_float) {
+            return false;
+        }
+        let g = Graph::on_mesh(self.mesh);
+        let Ok(outputs) = formula(&g, &on_types(&g, op, types)) else { return false };
+        overflows_a_constant(&g)
+            || outputs.into_iter().zip(results()).any(|(x, to)| truncates_a_rounded_float(x, to))
     }
 
     /// Lowers the graph that gives `outputs`, and brings each to the type of its target.

@@ -9,7 +9,8 @@ use model::{Field, Model, Op, Signature};
 use std::collections::BTreeSet;
 
 /// The op's rules, what else can fail in its formula, and then its declared shapes against the
-/// inferred ones, unless a trait has compared them. The text is empty if there is nothing to check, and has no final `return`.
+/// inferred ones, unless a trait has compared them. The text is empty if there is nothing to check,
+/// and has no final `return`.
 pub fn verifier(
     model: &Model,
     target: &dyn Target,
